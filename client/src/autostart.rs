@@ -1,0 +1,86 @@
+//! Starting the daemon on demand. Of many clients that race, one starts it and the rest connect.
+
+use std::{
+    env,
+    io::{self, BufRead, BufReader, Read},
+    path::PathBuf,
+    process::{Command, Stdio},
+    time::{Duration, Instant},
+};
+
+use ash_shared::{ON_DEMAND_FLAG, READY_LINE, home::Home, lock::Lock};
+use tokio::net::UnixStream;
+
+use crate::{connect, error::Error, output};
+
+/// Paces a wait for another process, and says so once if it lasts.
+#[derive(Default)]
+pub struct Patience {
+    since: Option<Instant>,
+    explained: bool,
+}
+
+impl Patience {
+    pub async fn pause(&mut self) {
+        let waited = self.since.get_or_insert_with(Instant::now).elapsed();
+        if waited > Duration::from_secs(2) && !std::mem::replace(&mut self.explained, true) {
+            output::notice("waiting for the previous daemon to finish its runs; 'ash daemon stop' ends them");
+        }
+        tokio::time::sleep((waited / 4).clamp(Duration::from_millis(2), Duration::from_millis(200))).await;
+    }
+}
+
+/// Returns a connection to the daemon, whoever started it.
+pub async fn start(home: &Home, patience: &mut Patience) -> Result<UnixStream, Error> {
+    home.prepare()?;
+    let take = |path: PathBuf| Lock::try_take(&path).map_err(Error::file("lock", path));
+    loop {
+        let starting = take(home.start_lock())?;
+        if let Some(stream) = connect::dial(home).await? {
+            return Ok(stream);
+        }
+        if starting.is_some() && take(home.life_lock())?.is_some() {
+            let launched = launch(home);
+            // If a service manager won the race, its daemon is as good as ours.
+            return match connect::dial(home).await? {
+                Some(stream) => Ok(stream),
+                None => Err(launched.err().unwrap_or_else(|| Error::Start("it stopped at once".into()))),
+            };
+        }
+        drop(starting);
+        patience.pause().await;
+    }
+}
+
+/// Returns when the daemon is listening, or with what it said as it failed.
+fn launch(home: &Home) -> Result<(), Error> {
+    let program = daemon_program();
+    let failed = |source| Error::Spawn { program: program.clone(), source };
+    let (report, reporter) = io::pipe().map_err(failed)?;
+    let mut daemon = Command::new(&program)
+        .arg(ON_DEMAND_FLAG)
+        .env_clear()
+        .env("ASH_HOME", home.root())
+        .current_dir("/")
+        .stdin(Stdio::null())
+        .stdout(reporter.try_clone().map_err(failed)?)
+        .stderr(reporter)
+        .spawn()
+        .map_err(failed)?;
+    let (mut report, mut said) = (BufReader::new(report.take(4096)), String::new());
+    report.read_line(&mut said).map_err(failed)?;
+    if said.trim_end() == READY_LINE {
+        return Ok(());
+    }
+    report.read_to_string(&mut said).map_err(failed)?;
+    let status = daemon.wait().map_err(failed)?;
+    let said = said.trim().trim_start_matches("ashd: ");
+    Err(Error::Start(if said.is_empty() { status.to_string() } else { said.into() }))
+}
+
+/// The two programs are installed together, so the `ashd` beside this `ash` has its version.
+pub fn daemon_program() -> PathBuf {
+    env::current_exe()
+        .and_then(|ash| ash.canonicalize())
+        .map_or_else(|_| "ashd".into(), |ash| ash.with_file_name("ashd"))
+}

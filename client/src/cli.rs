@@ -1,0 +1,167 @@
+//! The definition of the command line. Help, completions and the man page are made from it.
+
+use clap::{Args, Parser, Subcommand};
+
+const EXAMPLES: &str = "\
+Ask a question in your terminal. A language model answers it, looking around the machine if it must.
+
+Examples:
+  ash what is using the disk space here
+  git diff | ash review this
+  ash -c and in the parent folder
+  ash history search nginx";
+
+const EXIT_CODES: &str = "\
+Exit codes: 0 a whole answer, 1 failure, 2 usage or settings, 3 incomplete answer, 4 refused by a limit or policy.
+In scripts write 'ash ask ...' or quote the question, as later releases may add commands.";
+
+#[derive(Debug, Parser)]
+#[command(
+    name = "ash",
+    version,
+    about = EXAMPLES,
+    after_help = EXIT_CODES,
+    override_usage = "ash [FLAGS] WORDS...\n       ash COMMAND ...",
+    args_conflicts_with_subcommands = true,
+    max_term_width = 120
+)]
+pub struct Cli {
+    #[command(flatten)]
+    pub question: Question,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Ask a question, whatever its first word
+    Ask(Question),
+    /// List, show, search, remove or export conversations
+    #[command(subcommand)]
+    History(History),
+    /// Start, stop or inspect the daemon
+    #[command(subcommand)]
+    Daemon(Daemon),
+}
+
+#[derive(Debug, Args)]
+pub struct Question {
+    #[command(flatten)]
+    pub run: RunFlags,
+    #[command(flatten)]
+    pub conversation: ConversationFlags,
+    /// Print one JSON object: the answer, conversation, model, usage and tool calls
+    #[arg(long)]
+    pub json: bool,
+    /// Print the request and send nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Leave standard input alone
+    #[arg(short, long)]
+    pub no_stdin: bool,
+    /// The question. Flags end at its first word
+    #[arg(trailing_var_arg = true)]
+    pub words: Vec<String>,
+}
+
+/// How a question is put to the model.
+#[derive(Debug, Args)]
+pub struct RunFlags {
+    /// The model for this run
+    #[arg(short, long, value_name = "[PROVIDER/]MODEL")]
+    pub model: Option<String>,
+    /// Replace the system prompt
+    #[arg(long, value_name = "TEXT")]
+    pub system: Option<String>,
+    /// Offer the model no tools
+    #[arg(long)]
+    pub no_tools: bool,
+    /// Keep no history of this question
+    #[arg(long)]
+    pub no_save: bool,
+}
+
+#[derive(Debug, Args)]
+#[group(multiple = false)]
+pub struct ConversationFlags {
+    /// Continue this shell's conversation, else the latest
+    #[arg(short = 'c', long = "continue")]
+    pub resume: bool,
+    /// Continue or start the conversation with this name
+    #[arg(short = 's', long = "conversation", value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub named: Option<String>,
+    /// Start a fresh conversation
+    #[arg(long = "new")]
+    pub fresh: bool,
+}
+
+#[derive(Clone, Copy, Debug, Args)]
+pub struct Format {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum History {
+    /// List conversations, most recently used first
+    List {
+        /// List at most this many [default: 20 on a terminal, else all]
+        #[arg(long, value_name = "N")]
+        limit: Option<u32>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Show a conversation
+    Show {
+        /// Its id or name [default: the latest]
+        conversation: Option<String>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Find the turns that hold all of these words
+    Search {
+        /// Plain words; there is no query syntax
+        #[arg(required = true)]
+        words: Vec<String>,
+        /// List at most this many [default: 20 on a terminal, else all]
+        #[arg(long, value_name = "N")]
+        limit: Option<u32>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Delete conversations
+    Rm {
+        /// Their ids or names
+        #[arg(required = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+        conversations: Vec<String>,
+    },
+    /// Print conversations whole, as a JSON array
+    Export {
+        /// Their ids or names [default: all]
+        conversations: Vec<String>,
+        /// The output is always JSON; accepted so that every listing takes the flag
+        #[arg(long, hide = true)]
+        json: bool,
+    },
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Daemon {
+    /// Start the daemon, unless it is running
+    Start,
+    /// Stop the daemon, and return once it is gone
+    Stop,
+    /// Stop the daemon, then start it
+    Restart,
+    /// Describe the running daemon; exit 1 if there is none
+    Status(Format),
+    /// Print the end of the daemon's log
+    Logs {
+        /// How many lines
+        #[arg(short = 'n', long, default_value_t = 50)]
+        lines: usize,
+        #[command(flatten)]
+        format: Format,
+    },
+}

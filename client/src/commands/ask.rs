@@ -1,0 +1,47 @@
+//! `ash WORDS` and `ash ask`.
+
+use ash_proto::v1::{Start, start::Conversation};
+
+use crate::{
+    caller,
+    cli::{ConversationFlags, Question, RunFlags},
+    error::Error,
+    input,
+    render::{json::Summary, stream::Stream},
+    run::run,
+};
+
+pub async fn execute(question: Question) -> Result<(), Error> {
+    let mut start = start(&question.run)?;
+    start.conversation = conversation(&question.conversation);
+    start.dry_run = question.dry_run;
+    start.words = question.words.join(" ");
+    if !question.no_stdin {
+        start.stdin = input::read_stdin()?;
+    }
+    if start.words.trim().is_empty() && start.stdin.is_empty() {
+        return Err(Error::NoQuestion);
+    }
+    if question.json && !question.dry_run {
+        run(start, &mut Summary::default()).await
+    } else {
+        run(start, &mut Stream::default()).await
+    }
+}
+
+/// A request with everything but the question.
+pub fn start(flags: &RunFlags) -> Result<Start, Error> {
+    Ok(Start {
+        caller: Some(caller::describe()?),
+        model: flags.model.clone().unwrap_or_default(),
+        system: flags.system.clone(),
+        no_tools: flags.no_tools,
+        no_save: flags.no_save,
+        ..Start::default()
+    })
+}
+
+pub fn conversation(flags: &ConversationFlags) -> Option<Conversation> {
+    let named = flags.named.clone().map(Conversation::Named);
+    named.or(flags.resume.then_some(Conversation::Resume(true))).or(flags.fresh.then_some(Conversation::Fresh(true)))
+}

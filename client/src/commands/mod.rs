@@ -1,0 +1,15 @@
+//! One file for each verb.
+
+mod ask;
+mod daemon;
+mod history;
+
+use crate::{cli::Command, error::Error};
+
+pub async fn dispatch(command: Command) -> Result<(), Error> {
+    match command {
+        Command::Ask(question) => ask::execute(question).await,
+        Command::History(command) => history::execute(command).await,
+        Command::Daemon(command) => daemon::execute(command).await,
+    }
+}

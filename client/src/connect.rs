@@ -1,0 +1,123 @@
+//! Reaching the daemon: connect, check who is listening, and present the token.
+
+use std::{io, time::Duration};
+
+use ash_proto::{
+    LEAVING_HEADER, VERSION_HEADER,
+    v1::{StatusRequest, daemon_client::DaemonClient},
+};
+use ash_shared::{VERSION, home::Home, peer, token};
+use hyper_util::rt::TokioIo;
+use tokio::net::UnixStream;
+use tonic::{
+    Code, Request, Status,
+    metadata::AsciiMetadataValue,
+    service::{Interceptor, interceptor::InterceptedService},
+    transport::{Channel, Endpoint},
+};
+
+use crate::{
+    autostart::{self, Patience},
+    error::{Error, is_transport_failure},
+};
+
+/// How often a daemon may vanish between connecting and the first reply before that is reported.
+const MAX_BROKEN_ATTEMPTS: u32 = 4;
+/// A daemon that is stopped or stuck still accepts connections, through the kernel.
+const FIRST_REPLY_TIMEOUT: Duration = Duration::from_secs(20);
+
+pub type Link = InterceptedService<Channel, Credentials>;
+
+#[derive(Clone)]
+pub struct Credentials {
+    authorization: AsciiMetadataValue,
+    announce_version: bool,
+}
+
+impl Interceptor for Credentials {
+    fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
+        request.metadata_mut().insert("authorization", self.authorization.clone());
+        if self.announce_version {
+            request.metadata_mut().insert(VERSION_HEADER, AsciiMetadataValue::from_static(VERSION));
+        }
+        Ok(request)
+    }
+}
+
+/// A link to a daemon that is at least as new as this client, started if need be.
+pub async fn daemon() -> Result<Link, Error> {
+    establish(async |link| DaemonClient::new(link.clone()).status(StatusRequest {}).await.map(|_| link)).await
+}
+
+/// Makes the first call on a new link, starting or replacing the daemon if need be.
+///
+/// `opening` may be repeated, so it must have no effect.
+pub async fn establish<T>(opening: impl AsyncFn(Link) -> Result<T, Status>) -> Result<T, Error> {
+    let home = Home::locate()?;
+    let (mut broken, mut patience) = (0, Patience::default());
+    loop {
+        let stream = match dial(&home).await? {
+            Some(stream) => stream,
+            None => autostart::start(&home, &mut patience).await?,
+        };
+        let status = match in_time(async { opening(link(&home, stream, true).await?).await }).await {
+            Ok(opened) => return Ok(opened),
+            Err(status) => status,
+        };
+        if !status.metadata().contains_key(LEAVING_HEADER) {
+            broken += 1;
+            let replaced = status.code() == Code::Unauthenticated || is_transport_failure(&status);
+            if !replaced || broken == MAX_BROKEN_ATTEMPTS {
+                return Err(status.into());
+            }
+        }
+        patience.pause().await;
+    }
+}
+
+/// Calls the daemon that is running now, whatever its version. Starts and replaces nothing.
+pub async fn call_running<T>(home: &Home, call: impl AsyncFnOnce(Link) -> Result<T, Status>) -> Result<T, Error> {
+    let stream = dial(home).await?.ok_or(Error::NotRunning)?;
+    Ok(in_time(async { call(link(home, stream, false).await?).await }).await?)
+}
+
+async fn in_time<T>(call: impl Future<Output = Result<T, Status>>) -> Result<T, Status> {
+    let silent = |_| Status::deadline_exceeded("the daemon does not answer. End the ashd process, then try again");
+    tokio::time::timeout(FIRST_REPLY_TIMEOUT, call).await.map_err(silent)?
+}
+
+/// `None` if nothing is listening.
+pub async fn dial(home: &Home) -> Result<Option<UnixStream>, Error> {
+    use io::ErrorKind::{ConnectionRefused, ConnectionReset, NotADirectory, NotFound, PermissionDenied, WouldBlock};
+    let socket = home.socket();
+    let stream = loop {
+        match UnixStream::connect(&socket).await {
+            Ok(stream) => break stream,
+            Err(error) => match error.kind() {
+                // Starting the daemon names what is wrong with the folder.
+                NotFound | ConnectionRefused | ConnectionReset | NotADirectory | PermissionDenied => return Ok(None),
+                // The daemon's backlog is full.
+                WouldBlock => tokio::time::sleep(Duration::from_millis(10)).await,
+                _ => return Err(Error::file("connect to", socket)(error)),
+            },
+        }
+    };
+    peer::require_same_user(&stream).map_err(|source| Error::Peer { socket, source })?;
+    Ok(Some(stream))
+}
+
+async fn link(home: &Home, stream: UnixStream, announce_version: bool) -> Result<Link, Status> {
+    let authorization = token::read(home).ok().and_then(|value| value.parse().ok()).ok_or_else(|| {
+        Status::unauthenticated(format!("cannot read {}. End the ashd process, then try again", home.token().display()))
+    })?;
+    // Only the stream whose peer was checked is ever used: the channel cannot reconnect.
+    let mut stream = Some(TokioIo::new(stream));
+    let connector = tower::service_fn(move |_| std::future::ready(stream.take().ok_or(io::Error::other("closed"))));
+    let channel = Endpoint::from_static("http://localhost").connect_with_connector(connector).await;
+    let channel = channel.map_err(|error| {
+        let mut status = Status::unavailable(error.to_string());
+        status.set_source(std::sync::Arc::new(error));
+        status
+    })?;
+    Ok(InterceptedService::new(channel, Credentials { authorization, announce_version }))
+}

@@ -1,0 +1,116 @@
+//! Everything that can go wrong in the client, and the exit code for each.
+
+use std::{io, path::PathBuf};
+
+use ash_proto::v1::Outcome;
+use ash_shared::{home::HomeError, peer::PeerError};
+use tonic::{Code, Status};
+
+use crate::output;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Success = 0,
+    Failure = 1,
+    Usage = 2,
+    Incomplete = 3,
+    Refused = 4,
+    Interrupted = 130,
+    OutputClosed = 141,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A usage error, or the text of `--help` or `--version`.
+    #[error(transparent)]
+    Arguments(#[from] clap::Error),
+    #[error("'{word}' is not a command. Did you mean 'ash {command}'? To ask it as a question: ash ask {word}")]
+    Misspelt { word: String, command: &'static str },
+    #[error("there is no question. Try: ash what is in this folder (or ash --help)")]
+    NoQuestion,
+    #[error("cannot read the current folder: {0}. If it was deleted, cd to one that exists")]
+    Cwd(io::Error),
+    #[error("the name of the current folder is not UTF-8: {0}. Rename it, or cd elsewhere")]
+    CwdNotText(PathBuf),
+    #[error("cannot read standard input: {0}. Pass --no-stdin to leave it alone")]
+    Stdin(io::Error),
+    #[error("{what} is over the limit of {} MiB. Send a part of it, with head, tail or grep", limit >> 20)]
+    TooLarge { what: String, limit: usize },
+    #[error("cannot write to standard output: {0}")]
+    Stdout(io::Error),
+    #[error("cannot {attempt} {path}: {source}")]
+    File { attempt: &'static str, path: PathBuf, source: io::Error },
+    #[error("cannot start: {0}")]
+    Runtime(io::Error),
+    #[error(transparent)]
+    Home(#[from] HomeError),
+    #[error("cannot run {program}: {source}. Install ashd in the same folder as ash")]
+    Spawn { program: PathBuf, source: io::Error },
+    #[error("the daemon did not start: {0}")]
+    Start(String),
+    #[error("refusing the socket {socket}: {source}. Remove it, or set ASH_HOME to a folder of your own")]
+    Peer { socket: PathBuf, source: PeerError },
+    #[error("the daemon is not running. It starts with the next question, or with: ash daemon start")]
+    NotRunning,
+    #[error("the daemon (process {0}) did not stop. To force it: kill -9 {0}")]
+    NotStopped(u32),
+    #[error("{}", describe(.0))]
+    Daemon(#[from] Status),
+    #[error("the daemon went away before the answer was complete. See 'ash daemon logs', then ask again")]
+    Abandoned { partial: bool },
+    #[error("{message}")]
+    Run { outcome: Outcome, message: String },
+    #[error("interrupted")]
+    Interrupted,
+}
+
+impl Error {
+    pub fn file(attempt: &'static str, path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
+        move |source| Self::File { attempt, path: path.into(), source }
+    }
+
+    pub fn exit(&self) -> Exit {
+        match self {
+            Self::Arguments(error) if !error.use_stderr() => Exit::Success,
+            Self::Arguments(_) | Self::Misspelt { .. } | Self::NoQuestion | Self::Cwd(_) | Self::CwdNotText(_) => {
+                Exit::Usage
+            }
+            Self::TooLarge { .. } => Exit::Refused,
+            Self::Stdout(error) if error.kind() == io::ErrorKind::BrokenPipe => Exit::OutputClosed,
+            Self::Daemon(status) => match status.code() {
+                Code::InvalidArgument | Code::NotFound => Exit::Usage,
+                Code::ResourceExhausted | Code::PermissionDenied | Code::OutOfRange => Exit::Refused,
+                _ => Exit::Failure,
+            },
+            Self::Abandoned { partial: true } | Self::Run { outcome: Outcome::Incomplete, .. } => Exit::Incomplete,
+            Self::Run { outcome: Outcome::Invalid, .. } => Exit::Usage,
+            Self::Run { outcome: Outcome::Refused, .. } => Exit::Refused,
+            Self::Interrupted => Exit::Interrupted,
+            _ => Exit::Failure,
+        }
+    }
+
+    /// The one place where an error is printed.
+    pub fn report(&self) {
+        match self {
+            Self::Arguments(error) => drop(error.print()),
+            _ if matches!(self.exit(), Exit::OutputClosed | Exit::Interrupted) => {}
+            _ => output::notice(&self.to_string()),
+        }
+    }
+}
+
+/// Whether the status was made here, from a broken connection, and not sent by the daemon.
+pub fn is_transport_failure(status: &Status) -> bool {
+    std::error::Error::source(status).is_some()
+}
+
+fn describe(status: &Status) -> String {
+    if is_transport_failure(status) {
+        format!("lost the connection to the daemon ({}). See 'ash daemon logs'", status.message())
+    } else if status.code() == Code::Unimplemented {
+        "the running daemon does not know this request. Run: ash daemon restart".into()
+    } else {
+        status.message().into()
+    }
+}

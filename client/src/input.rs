@@ -1,0 +1,34 @@
+//! Standard input, when it is piped or redirected.
+
+use std::{
+    io::{self, IsTerminal, Read},
+    os::fd::AsFd,
+};
+
+use ash_proto::MAX_STDIN_BYTES;
+use nix::poll::{PollFd, PollFlags, poll};
+
+use crate::{error::Error, output};
+
+const PATIENCE_MS: u16 = 2000;
+
+/// All of standard input, or nothing if it is a terminal.
+pub fn read_stdin() -> Result<Vec<u8>, Error> {
+    let stdin = io::stdin();
+    if stdin.is_terminal() {
+        return Ok(Vec::new());
+    }
+    if poll(&mut [PollFd::new(stdin.as_fd(), PollFlags::POLLIN)], PATIENCE_MS) == Ok(0) {
+        output::notice("waiting for standard input to end; pass --no-stdin if there is none to read");
+    }
+    read_at_most(stdin.lock(), MAX_STDIN_BYTES)
+        .map_err(Error::Stdin)?
+        .ok_or_else(|| Error::TooLarge { what: "standard input".into(), limit: MAX_STDIN_BYTES })
+}
+
+/// `None` if there is more than `limit`.
+fn read_at_most(source: impl Read, limit: usize) -> io::Result<Option<Vec<u8>>> {
+    let mut bytes = Vec::new();
+    source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    Ok((bytes.len() <= limit).then_some(bytes))
+}

@@ -1,0 +1,73 @@
+//! Tells a question from a command.
+
+use std::ffi::OsString;
+
+use clap::{CommandFactory, Parser};
+
+use crate::{
+    cli::{Cli, Command, Question},
+    error::Error,
+};
+
+/// Listed here so that a question does not pay for building every command's parser. A test keeps it true.
+const COMMANDS: &[&str] = &["ask", "history", "daemon", "help"];
+
+#[derive(Parser)]
+#[command(name = "ash", override_usage = "ash [FLAGS] WORDS...")]
+struct QuestionOnly {
+    #[command(flatten)]
+    question: Question,
+}
+
+pub fn parse(argv: Vec<OsString>) -> Result<Command, Error> {
+    let words: Vec<_> = argv.iter().skip(1).map(|word| word.to_string_lossy()).collect();
+    let words: Vec<&str> = words.iter().map(AsRef::as_ref).collect();
+    match words[..] {
+        [first, ..] if COMMANDS.contains(&first) => match parse_whole(&argv) {
+            Err(_) if reads_as_question(&words) => parse_question(&argv),
+            parsed => parsed,
+        },
+        [word] if let Some(command) = COMMANDS.iter().find(|command| is_close(word, command)) => {
+            Err(Error::Misspelt { word: word.into(), command })
+        }
+        // The whole parser words the error, and knows --help and --version.
+        _ => parse_question(&argv).or_else(|_| parse_whole(&argv)),
+    }
+}
+
+fn parse_whole(argv: &[OsString]) -> Result<Command, Error> {
+    let cli = Cli::try_parse_from(argv)?;
+    Ok(cli.command.unwrap_or(Command::Ask(cli.question)))
+}
+
+fn parse_question(argv: &[OsString]) -> Result<Command, Error> {
+    Ok(Command::Ask(QuestionOnly::try_parse_from(argv)?.question))
+}
+
+/// For a line that starts with a command's name and is not that command: `ash history of the unix shell`.
+fn reads_as_question(words: &[&str]) -> bool {
+    let [command, second, _, ..] = words else { return false };
+    let cli = Cli::command();
+    let parent = cli.find_subcommand(command).unwrap_or(&cli);
+    !words.iter().any(|word| word.len() > 1 && word.starts_with('-'))
+        && !parent.get_subcommands().any(|subcommand| is_close(second, subcommand.get_name()))
+}
+
+/// Typos rarely touch the first letter, and demanding it keeps "what" from looking like "chat".
+fn is_close(word: &str, name: &str) -> bool {
+    let word = word.to_lowercase();
+    let allowed = if name.len() > 6 { 2 } else { 1 };
+    word.len() < 32 && word.chars().next() == name.chars().next() && strsim::osa_distance(&word, name) <= allowed
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_list_of_commands_matches_the_parser() {
+        let mut cli = Cli::command();
+        cli.build();
+        assert_eq!(cli.get_subcommands().map(clap::Command::get_name).collect::<Vec<_>>(), COMMANDS);
+    }
+}

@@ -1,0 +1,37 @@
+//! `ash`: forwards a question to the daemon and prints what comes back.
+
+mod autostart;
+mod caller;
+mod cli;
+mod commands;
+mod connect;
+mod error;
+mod input;
+mod interrupt;
+mod invocation;
+mod output;
+mod render;
+mod run;
+
+use std::process::ExitCode;
+
+use error::{Error, Exit};
+
+/// Runs the command line of this process.
+pub fn main() -> ExitCode {
+    let Err(error) = execute() else { return ExitCode::SUCCESS };
+    error.report();
+    if error.exit() == Exit::Interrupted {
+        interrupt::die();
+    }
+    ExitCode::from(error.exit() as u8)
+}
+
+fn execute() -> Result<(), Error> {
+    let command = invocation::parse(std::env::args_os().collect())?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::Runtime)?;
+    let result = runtime.block_on(commands::dispatch(command));
+    // The process is about to end, and nothing in the runtime needs tidying.
+    std::mem::forget(runtime);
+    result
+}

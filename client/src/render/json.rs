@@ -1,0 +1,52 @@
+//! `--json`: the whole run as one object, printed when it ends.
+
+use ash_proto::v1::{Finished, ToolReport, Usage, run_event::Event};
+use serde::Serialize;
+
+use super::{Display, progress};
+use crate::{error::Error, output};
+
+#[derive(Default, Serialize)]
+pub struct Summary {
+    answer: String,
+    conversation: String,
+    model: String,
+    finish: String,
+    usage: Usage,
+    tool_calls: Vec<ToolReport>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+    #[serde(skip)]
+    accepted: bool,
+}
+
+impl Display for Summary {
+    fn show(&mut self, event: Event) -> Result<(), Error> {
+        progress::show(&event);
+        match event {
+            Event::Accepted(run) => {
+                (self.conversation, self.model, self.accepted) = (run.conversation, run.model, true)
+            }
+            Event::Text(text) => self.answer += &text,
+            Event::Tool(report) => self.tool_calls.push(report),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn close(&mut self, end: Result<&Finished, &Error>) -> Result<(), Error> {
+        match end {
+            Ok(finished) => {
+                self.finish.clone_from(&finished.finish);
+                self.usage = finished.usage.unwrap_or_default();
+                self.error = Some(finished.message.clone()).filter(|message| !message.is_empty());
+            }
+            Err(_) if !self.accepted => return Ok(()),
+            Err(error) => {
+                self.finish = if matches!(error, Error::Interrupted) { "interrupted" } else { "cut" }.into();
+                self.error = Some(error.to_string());
+            }
+        }
+        output::json(self)
+    }
+}

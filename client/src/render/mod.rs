@@ -1,0 +1,18 @@
+//! How things are shown: a run as it happens, and the lists that commands print.
+
+pub mod json;
+pub mod listing;
+pub mod progress;
+pub mod stream;
+
+use ash_proto::v1::{Finished, run_event::Event};
+
+use crate::error::Error;
+
+/// Somewhere for a run's events to go.
+pub trait Display {
+    fn show(&mut self, event: Event) -> Result<(), Error>;
+
+    /// Called once, however the run ended.
+    fn close(&mut self, end: Result<&Finished, &Error>) -> Result<(), Error>;
+}

@@ -1,0 +1,69 @@
+//! The client's side of one run: send the question, pass events to a display, turn Ctrl-C into a cancel.
+
+use std::time::Duration;
+
+use ash_proto::v1::{
+    Cancel, Finished, Outcome, RunEvent, RunInput, Start, ask_client::AskClient, run_event::Event, run_input::Input,
+};
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::Streaming;
+
+use crate::{
+    connect,
+    error::{Error, is_transport_failure},
+    interrupt::Interrupt,
+    render::Display,
+};
+
+/// How long the daemon gets to store an interrupted turn, so that the next command sees it.
+const CANCEL_GRACE: Duration = Duration::from_secs(2);
+
+/// `Ok` only for a whole answer.
+pub async fn run(start: Start, display: &mut impl Display) -> Result<(), Error> {
+    // The question is held back until a daemon has taken the call, so reconnecting can never send it twice.
+    let (inputs, mut events) = connect::establish(async |link| {
+        let (inputs, outgoing) = mpsc::channel(4);
+        let mut client = AskClient::new(link).max_decoding_message_size(usize::MAX);
+        Ok((inputs, client.run(ReceiverStream::new(outgoing)).await?.into_inner()))
+    })
+    .await?;
+    let interrupt = Interrupt::catch()?;
+    let send = async |input| drop(inputs.send(RunInput { input: Some(input) }).await);
+    send(Input::Start(start)).await;
+
+    let result = tokio::select! {
+        biased;
+        () = interrupt.pressed() => Err(Error::Interrupted),
+        result = follow(&mut events, display) => result,
+    };
+    drop(interrupt);
+    if matches!(result, Err(Error::Interrupted | Error::Stdout(_))) {
+        send(Input::Cancel(Cancel {})).await;
+        let _ = tokio::time::timeout(CANCEL_GRACE, async { while let Ok(Some(_)) = events.message().await {} }).await;
+    }
+    let closed = display.close(result.as_ref());
+    let finished = result?;
+    closed?;
+    match finished.outcome() {
+        Outcome::Complete => Ok(()),
+        outcome => Err(Error::Run { outcome, message: finished.message }),
+    }
+}
+
+async fn follow(events: &mut Streaming<RunEvent>, display: &mut impl Display) -> Result<Finished, Error> {
+    let mut partial = false;
+    loop {
+        match events.message().await {
+            Ok(Some(RunEvent { event: Some(Event::Finished(finished)) })) => return Ok(finished),
+            Ok(Some(RunEvent { event: Some(event) })) => {
+                partial |= matches!(event, Event::Text(_));
+                display.show(event)?;
+            }
+            // An event that a newer daemon has and this client does not know.
+            Ok(Some(RunEvent { event: None })) => {}
+            Err(status) if !is_transport_failure(&status) && !partial => return Err(status.into()),
+            Ok(None) | Err(_) => return Err(Error::Abandoned { partial }),
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! What a run tells whoever started it.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use super::Failure;
+use crate::{log::RequestLog, model::Usage};
+
+const CAPACITY: usize = 4;
+/// How long a cancelled run still waits for its listener.
+const LAST_WORD: Duration = Duration::from_millis(500);
+
+#[derive(Debug)]
+pub enum Event {
+    Accepted {
+        run: String,
+        conversation: String,
+        model: String,
+    },
+    Text(String),
+    Notice(String),
+    Waiting(String),
+    Tool(ToolReport),
+    Log(String),
+    Preview(String),
+    Finished(Finished),
+    /// In place of `Accepted`: the run did not begin.
+    Rejected(Failure),
+}
+
+#[derive(Clone, Debug)]
+pub struct ToolReport {
+    pub tool: String,
+    pub call: String,
+    pub status: &'static str,
+    pub detail: String,
+}
+
+#[derive(Debug)]
+pub struct Finished {
+    /// `None` for a whole answer.
+    pub failure: Option<Failure>,
+    pub usage: Usage,
+}
+
+/// A run's link to its listener.
+pub struct Events {
+    sender: mpsc::Sender<Event>,
+    cancel: CancellationToken,
+    pub log: Arc<RequestLog>,
+}
+
+impl Events {
+    pub fn channel(log: Arc<RequestLog>, cancel: CancellationToken) -> (Self, mpsc::Receiver<Event>) {
+        let (sender, receiver) = mpsc::channel(CAPACITY);
+        (Self { sender, cancel, log }, receiver)
+    }
+
+    /// Waits for a slow listener, but not once the run is cancelled.
+    pub async fn send(&self, event: Event) {
+        let deliver = async {
+            for event in self.log.take_lines().into_iter().map(Event::Log).chain([event]) {
+                let _ = self.sender.send(event).await;
+            }
+        };
+        let give_up = async {
+            self.cancel.cancelled().await;
+            tokio::time::sleep(LAST_WORD).await;
+        };
+        tokio::select! {
+            biased;
+            () = deliver => {}
+            () = give_up => {}
+        }
+    }
+
+    pub async fn notice(&self, text: impl Into<String>) {
+        self.send(Event::Notice(text.into())).await;
+    }
+
+    /// Room for one event; `None` if nobody is listening.
+    pub async fn reserve(&self) -> Option<mpsc::Permit<'_, Event>> {
+        self.sender.reserve().await.ok()
+    }
+
+    /// Resolves when the run is cancelled or its listener has gone.
+    pub async fn abandoned(&self) {
+        tokio::select! {
+            () = self.cancel.cancelled() => {}
+            () = self.sender.closed() => {}
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Every way in which a run can end without a whole answer.
+
+use std::{io, path::PathBuf};
+
+use crate::{
+    config::{ConfigError, Target},
+    provider::ProviderError,
+    store::StoreError,
+};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("the answer could not be saved: {0}")]
+    NotSaved(StoreError),
+    #[error("cannot open ASH_LOG_FILE {path}: {source}")]
+    LogFile { path: PathBuf, source: io::Error },
+    #[error("cannot keep the input in the scratch folder: {0}")]
+    Scratch(io::Error),
+    #[error("the question is empty")]
+    NoQuestion,
+    #[error("{0} is binary data, not text. Convert it first, for example with strings or xxd")]
+    Binary(String),
+    #[error("{what} is over the limit of {limit} bytes")]
+    TooLarge { what: String, limit: usize },
+    #[error("{explanation}")]
+    Provider { explanation: String, cut: bool },
+    #[error("the answer is incomplete: the model reached its token limit. Ask it to go on: ash -c continue")]
+    TokenLimit,
+    #[error("the answer is incomplete: the provider stopped it ({0})")]
+    Stopped(String),
+    #[error("the answer is incomplete: it was cut at {0} characters (limits.max_answer_chars)")]
+    TooLong(usize),
+    #[error("the model gave an empty answer. Ask again, or try another model")]
+    Empty,
+    #[error("no answer after {0} rounds of tool calls. Ask for less at once, or raise ASH_MAX_TOOL_ITERS")]
+    Rounds(usize),
+    #[error("the run was interrupted before the answer was complete")]
+    Interrupted,
+}
+
+/// The classes of failure that callers tell apart. Each has its exit code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    Failed,
+    Invalid,
+    Incomplete,
+    Refused,
+    Interrupted,
+}
+
+impl Failure {
+    /// `shown` is whether part of the reply has reached the user.
+    pub fn provider(error: &ProviderError, target: &Target, shown: bool) -> Self {
+        let cut = shown || matches!(error, ProviderError::Cut(_) | ProviderError::Endless);
+        let prefix = if cut { "the answer is incomplete: " } else { "" };
+        Self::Provider { explanation: format!("{prefix}{}", error.explain(target)), cut }
+    }
+
+    pub fn severity(&self) -> Severity {
+        self.classify().0
+    }
+
+    /// The `finish` of `--json` and of history.
+    pub fn finish(&self) -> &'static str {
+        self.classify().1
+    }
+
+    fn classify(&self) -> (Severity, &'static str) {
+        match self {
+            Self::Config(_) | Self::LogFile { .. } | Self::NoQuestion | Self::Binary(_) => (Severity::Invalid, "error"),
+            Self::Store(_) | Self::NotSaved(_) | Self::Scratch(_) | Self::Provider { cut: false, .. } => {
+                (Severity::Failed, "error")
+            }
+            Self::TooLarge { .. } => (Severity::Refused, "refused"),
+            Self::Provider { cut: true, .. } => (Severity::Incomplete, "cut"),
+            Self::TokenLimit | Self::TooLong(_) => (Severity::Incomplete, "length"),
+            Self::Stopped(_) => (Severity::Incomplete, "filtered"),
+            Self::Empty => (Severity::Incomplete, "empty"),
+            Self::Rounds(_) => (Severity::Incomplete, "rounds"),
+            Self::Interrupted => (Severity::Interrupted, "interrupted"),
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Relays a model's text to the listener, stripped and capped.
+
+use ash_shared::terminal_text::Stripper;
+
+use super::{Event, Events};
+use crate::provider::{ProviderError, ReplyStream};
+
+/// Keeps one message well under the size that gRPC clients accept by default.
+const MAX_EVENT_BYTES: usize = 256 << 10;
+
+/// The text of one run, over all its rounds.
+#[derive(Default)]
+pub struct Answer {
+    /// The reply being read.
+    current: String,
+    /// Text that the listener has not taken yet. It waits here, within the cap, so a slow reader holds up no provider.
+    unsent: String,
+    /// Due before the next text, if there is any more.
+    separator: &'static str,
+    /// The last two characters so far.
+    ending: [char; 2],
+    chars: usize,
+}
+
+impl Answer {
+    pub fn current(&self) -> &str {
+        &self.current
+    }
+
+    pub fn take_current(&mut self) -> String {
+        std::mem::take(&mut self.current)
+    }
+
+    /// Reads a reply to its end. `false` if it was cut at `max_chars` instead.
+    pub async fn listen(
+        &mut self,
+        stream: &mut ReplyStream,
+        events: &Events,
+        max_chars: usize,
+    ) -> Result<bool, ProviderError> {
+        let (mut stripper, mut piece) = (Stripper::default(), String::new());
+        loop {
+            tokio::select! {
+                biased;
+                Some(room) = events.reserve(), if !self.unsent.is_empty() => room.send(self.next_event()),
+                text = stream.next_text() => {
+                    let Some(text) = text? else { return Ok(true) };
+                    piece.clear();
+                    stripper.push(text, &mut piece);
+                    let excess = piece.char_indices().nth(max_chars - self.chars).map(|(at, _)| at);
+                    self.append(&piece[..excess.unwrap_or(piece.len())]);
+                    if excess.is_some() {
+                        return Ok(false);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Sets what a model said before calling tools apart from what it says afterwards.
+    pub async fn end_paragraph(&mut self, events: &Events) {
+        if self.chars > 0 && self.separator.is_empty() {
+            if self.ending[1] != '\n' {
+                self.unsent.push('\n');
+            }
+            self.separator = if self.ending == ['\n'; 2] { "" } else { "\n" };
+        }
+        self.flush(events).await;
+    }
+
+    pub async fn flush(&mut self, events: &Events) {
+        while !self.unsent.is_empty() {
+            events.send(self.next_event()).await;
+        }
+    }
+
+    fn append(&mut self, text: &str) {
+        if !text.is_empty() {
+            self.unsent += std::mem::take(&mut self.separator);
+            self.unsent += text;
+            self.current += text;
+            for c in text.chars() {
+                self.ending = [self.ending[1], c];
+                self.chars += 1;
+            }
+        }
+    }
+
+    fn next_event(&mut self) -> Event {
+        let rest = self.unsent.split_off(self.unsent.floor_char_boundary(MAX_EVENT_BYTES));
+        Event::Text(std::mem::replace(&mut self.unsent, rest))
+    }
+}

@@ -1,0 +1,47 @@
+//! One run: a question, the tool loop and the stored turn. It emits events and knows nothing of terminals or gRPC.
+
+mod calls;
+mod event;
+mod failure;
+mod listen;
+mod memory;
+mod question;
+mod run;
+mod turn;
+mod untrusted;
+
+use ash_shared::home::Home;
+pub use event::{Event, Events, Finished, ToolReport};
+pub use failure::{Failure, Severity};
+pub use run::run;
+
+use crate::{config::Caller, net::Http, store::Store};
+
+/// What all runs share.
+pub struct Services {
+    pub home: Home,
+    pub store: Store,
+    pub http: Http,
+}
+
+pub struct Request {
+    pub caller: Caller,
+    pub words: String,
+    pub stdin: Vec<u8>,
+    pub conversation: Continuation,
+    pub model: Option<String>,
+    pub system: Option<String>,
+    pub tools: bool,
+    pub save: bool,
+    pub dry_run: bool,
+}
+
+/// Which conversation a question belongs to.
+pub enum Continuation {
+    /// The calling shell's, else a fresh one.
+    Session,
+    /// The calling shell's, else the latest.
+    Resume,
+    Named(String),
+    Fresh,
+}

@@ -1,0 +1,129 @@
+//! A run from start to finish: prepare, converse, store, report.
+
+use std::time::Instant;
+
+use ash_shared::terminal_text::{shorten, strip};
+use jiff::Timestamp;
+
+use super::{
+    Event, Events, Failure, Finished, Request, Services,
+    memory::{self, Memory},
+    question::Composer,
+    turn::Turn,
+    untrusted::Gate,
+};
+use crate::{
+    config::Settings,
+    log::Payload,
+    model::Message,
+    prompt, provider,
+    store::{self, Conversation},
+    tool::{self, Scratch},
+};
+
+const TITLE_CHARS: usize = 60;
+
+pub async fn run(services: &Services, request: Request, events: Events) {
+    let last = events.log.scope(answer(services, request, &events)).await;
+    events.send(last.map_or_else(Event::Rejected, Event::Finished)).await;
+}
+
+/// An error means that nothing was sent to a model.
+async fn answer(services: &Services, mut request: Request, events: &Events) -> Result<Finished, Failure> {
+    let (started, clock) = (Timestamp::now(), Instant::now());
+    let settings = Settings::load(&services.home, request.caller.clone())?;
+    copy_log(&settings, events)?;
+    let target = settings.target(request.model.as_deref())?;
+    let mut notices = settings.warnings.clone();
+    let Memory { mut conversation, turns } =
+        memory::recall(&services.store, &settings, &request.conversation, &mut notices).await?;
+
+    let (scratch, mut gate) = (Scratch::of(&services.home, &conversation.id), Gate::new(conversation.tainted));
+    let mut composer = Composer { settings: &settings, scratch: &scratch, gate: &mut gate, notices: &mut notices };
+    let question = composer.compose(&request)?;
+    request.stdin = Vec::new();
+    log!(info, "run.started", conversation = conversation.id, question = %Payload(&question.text));
+    if conversation.title.is_empty() {
+        conversation.title = shorten(strip(&question.text).trim().lines().next().unwrap_or_default(), TITLE_CHARS);
+    }
+    let (run, model) = (events.log.id().into(), target.model.clone());
+    events.send(Event::Accepted { run, conversation: conversation.id.clone(), model }).await;
+    for notice in notices {
+        events.notice(notice).await;
+    }
+
+    let mut messages = turns.concat();
+    let earlier = messages.len();
+    messages.push(Message::User(question));
+    let mut turn = Turn {
+        services,
+        events,
+        system: prompt::system_prompt(&settings, request.system.as_deref()),
+        tools: if request.tools { tool::offered(&settings) } else { Vec::new() },
+        settings: &settings,
+        target: &target,
+        scratch: &scratch,
+        gate,
+        messages,
+        earlier,
+        answer: Default::default(),
+        usage: Default::default(),
+    };
+    if request.dry_run {
+        events.send(Event::Preview(format!("{:#}", provider::preview(&target, &turn.request())))).await;
+        return Ok(Finished { failure: None, usage: turn.usage });
+    }
+
+    let mut failure = turn.converse().await.err();
+    if request.save {
+        let saved = save(&mut turn, conversation, started, failure.as_ref()).await;
+        match (saved, &failure) {
+            (Err(error), None) => failure = Some(error),
+            (Err(error), Some(_)) => events.notice(error.to_string()).await,
+            (Ok(()), _) => {}
+        }
+    } else if conversation.turn_count == 0 {
+        let _ = scratch.remove();
+    }
+    turn.answer.flush(events).await;
+    log!(
+        info,
+        "run.finished",
+        finish = finish(failure.as_ref()),
+        seconds = (clock.elapsed().as_secs_f64() * 1e4).round() / 1e4,
+        input_tokens = turn.usage.input,
+        output_tokens = turn.usage.output,
+        cached_tokens = turn.usage.cached
+    );
+    Ok(Finished { failure, usage: turn.usage })
+}
+
+fn copy_log(settings: &Settings, events: &Events) -> Result<(), Failure> {
+    let log = &settings.log;
+    if !log.verbose && log.file.is_none() {
+        return Ok(());
+    }
+    let failed = |source| Failure::LogFile { path: log.file.clone().unwrap_or_default(), source };
+    events.log.copy_to(log.file.clone(), log.max_bytes).map_err(failed)
+}
+
+async fn save(
+    turn: &mut Turn<'_>,
+    mut conversation: Conversation,
+    started: Timestamp,
+    failure: Option<&Failure>,
+) -> Result<(), Failure> {
+    conversation.tainted = turn.gate.is_tainted();
+    let record = store::Turn {
+        started,
+        model: turn.target.model.clone(),
+        finish: finish(failure).into(),
+        usage: turn.usage,
+        messages: turn.messages.split_off(turn.earlier),
+    };
+    turn.services.store.save_turn(conversation, record).await.map_err(Failure::NotSaved)
+}
+
+fn finish(failure: Option<&Failure>) -> &'static str {
+    failure.map_or("stop", Failure::finish)
+}

@@ -1,0 +1,42 @@
+//! What can be wrong with settings. No message quotes a value, since any value might be a key in the wrong place.
+
+use std::{fmt, io, path::PathBuf};
+
+/// Where a setting came from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Source {
+    Environment,
+    Line(PathBuf, usize),
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Environment => formatter.write_str("the environment"),
+            Self::Line(path, line) => write!(formatter, "{}, line {line}", path.display()),
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    #[error("the working folder {0} does not exist. cd to one that does")]
+    Cwd(PathBuf),
+    #[error("cannot read {path}: {source}")]
+    Unreadable { path: PathBuf, source: io::Error },
+    #[error("others can write to {0}, so it is not used. Check its content, then run: chmod 600 {0}")]
+    Writable(PathBuf),
+    #[error("{0} is not a text file of at most 1 MiB")]
+    NotAFile(PathBuf),
+    #[error("{place}: {problem}")]
+    Syntax { place: Source, problem: String },
+    #[error("{name} (in {place}) must be {expected}")]
+    Value { name: String, place: Source, expected: String },
+    #[error(
+        "no model provider is configured. Set AI_ENDPOINT and AI_MODEL (and AI_AUTH_TOKEN, if it needs a key), \
+         or add a provider to {0}"
+    )]
+    NoProvider(PathBuf),
+    #[error("no model is chosen for {0}. Pass -m MODEL, or set AI_MODEL")]
+    NoModel(String),
+}

@@ -1,0 +1,113 @@
+//! Settings. They are read afresh for each request, so an edit applies to the next one and no caller's leak to another.
+
+mod env_file;
+mod error;
+mod file;
+mod names;
+mod target;
+mod tools;
+mod user_file;
+mod value;
+mod variables;
+
+use std::{collections::HashMap, path::PathBuf, time::Duration};
+
+use ash_shared::home::Home;
+pub use error::ConfigError;
+use jiff::tz::TimeZone;
+pub use target::{Kind, Target};
+pub use tools::ToolSettings;
+use user_file::{Reader, Sensitivity};
+pub use variables::Variables;
+
+/// The process that is asking.
+#[derive(Clone, Debug)]
+pub struct Caller {
+    pub cwd: PathBuf,
+    pub env: HashMap<String, String>,
+    pub time_zone: String,
+}
+
+impl Caller {
+    pub fn var(&self, name: &str) -> Option<&str> {
+        self.env.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    /// As with the C library, a `TZ` that names no zone means UTC.
+    pub fn zone(&self) -> TimeZone {
+        let named = Some(self.time_zone.as_bytes()).filter(|name| !name.is_empty());
+        TimeZone::try_system_with_tz_env(named).unwrap_or(TimeZone::UTC)
+    }
+
+    /// The absolute entries of `PATH`. A relative one would let a project folder supply programs.
+    pub fn search_path(&self) -> Vec<PathBuf> {
+        std::env::split_paths(self.var("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin"))
+            .filter(|folder| folder.is_absolute())
+            .collect()
+    }
+}
+
+/// An immutable snapshot of everything that one request depends on.
+pub struct Settings {
+    pub home: Home,
+    pub caller: Caller,
+    pub variables: Variables,
+    pub file: file::ConfigFile,
+    /// The text of `.ash_system`.
+    pub system: Option<String>,
+    pub tools: ToolSettings,
+    /// How long a provider may stay silent.
+    pub timeout: Duration,
+    pub history_max: usize,
+    pub log: LogSettings,
+    /// For the user: things that work but should be put right.
+    pub warnings: Vec<String>,
+}
+
+pub struct LogSettings {
+    pub verbose: bool,
+    pub file: Option<PathBuf>,
+    pub max_bytes: u64,
+}
+
+impl Settings {
+    pub fn load(home: &Home, caller: Caller) -> Result<Self, ConfigError> {
+        if !caller.cwd.is_absolute() || !caller.cwd.is_dir() {
+            return Err(ConfigError::Cwd(caller.cwd));
+        }
+        let mut reader = Reader::new(home);
+        reader.check_privacy("ash.db");
+        let file = reader.read("config.toml", Sensitivity::Private)?.as_ref().map(file::parse).transpose()?;
+        let stored = reader.read(".ash_env", Sensitivity::Private)?.as_ref().map(env_file::parse).transpose()?;
+        let variables = Variables::new(&caller, stored.unwrap_or_default());
+        Ok(Self {
+            home: home.clone(),
+            system: reader.read(".ash_system", Sensitivity::Policy)?.map(|file| file.text),
+            tools: ToolSettings::load(&variables, &mut reader)?,
+            timeout: variables.parse("AI_TIMEOUT", value::positive_duration)?.unwrap_or(Duration::from_secs(180)),
+            history_max: variables.parse("ASH_HISTORY_MAX", value::count)?.unwrap_or(40),
+            log: LogSettings {
+                verbose: variables.parse("ASH_VERBOSE", value::boolean)?.unwrap_or(false),
+                file: variables.get("ASH_LOG_FILE").map(|setting| caller.cwd.join(&setting.value)),
+                max_bytes: variables
+                    .parse("ASH_LOG_MAX_BYTES", value::positive_count)?
+                    .map_or(crate::log::DEFAULT_MAX_BYTES, |bytes| bytes as u64),
+            },
+            warnings: reader.into_warnings(),
+            file: file.unwrap_or_default(),
+            variables,
+            caller,
+        })
+    }
+
+    pub fn session(&self) -> Option<&str> {
+        self.variables.get("ASH_SESSION_ID").map(|setting| setting.value.as_str())
+    }
+
+    /// Whether this variable holds, or by its name may hold, a key.
+    pub fn is_key_variable(&self, name: &str) -> bool {
+        let upper = name.to_uppercase();
+        upper.split('_').any(|word| ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD"].contains(&word))
+            || self.file.providers.values().any(|provider| provider.api_key_env.as_deref() == Some(name))
+    }
+}

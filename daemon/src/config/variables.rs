@@ -1,0 +1,75 @@
+//! Variables in two layers: the caller's environment over `.ash_env`.
+
+use std::collections::HashMap;
+
+use super::{
+    Caller,
+    error::{ConfigError, Source},
+    value::Expected,
+};
+
+pub struct Setting {
+    pub value: String,
+    pub place: Source,
+}
+
+/// Where settings come from, weakest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Layer {
+    ConfigFile,
+    EnvFile,
+    Environment,
+    Flag,
+}
+
+impl Setting {
+    pub fn layer(&self) -> Layer {
+        if self.place == Source::Environment { Layer::Environment } else { Layer::EnvFile }
+    }
+
+    pub fn parse<T>(&self, name: &str, parser: impl Fn(&str) -> Result<T, Expected>) -> Result<T, ConfigError> {
+        parser(&self.value).map_err(|Expected(expected)| ConfigError::Value {
+            name: name.into(),
+            place: self.place.clone(),
+            expected,
+        })
+    }
+}
+
+pub struct Variables {
+    environment: HashMap<String, Setting>,
+    stored: HashMap<String, Setting>,
+}
+
+impl Variables {
+    pub fn new(caller: &Caller, stored: HashMap<String, Setting>) -> Self {
+        let setting = |value: &str| Setting { value: value.trim().into(), place: Source::Environment };
+        Self { environment: caller.env.iter().map(|(name, value)| (name.clone(), setting(value))).collect(), stored }
+    }
+
+    /// An empty value counts as unset.
+    pub fn get(&self, name: &str) -> Option<&Setting> {
+        self.get_up_to(Layer::Environment, name)
+    }
+
+    /// The value as it would be without the layers above `top`.
+    pub fn get_up_to(&self, top: Layer, name: &str) -> Option<&Setting> {
+        self.all(name).find(|setting| setting.layer() <= top && !setting.value.is_empty())
+    }
+
+    /// Every value given for this name or its alias, empty ones too, strongest first.
+    pub fn all(&self, name: &str) -> impl Iterator<Item = &Setting> + use<'_> {
+        let spellings = match name {
+            "ASH_ALLOW" => [Some(name.into()), Some("ASH_TOOL_ALLOWLIST".into())],
+            _ => [name.starts_with("AI_").then(|| format!("ASH_{name}")), Some(name.to_owned())],
+        };
+        let [first, second] = spellings.map(|spelling| {
+            spelling.map(|name| (self.environment.get(&name), self.stored.get(&name))).unwrap_or_default()
+        });
+        [first.0, second.0, first.1, second.1].into_iter().flatten()
+    }
+
+    pub fn parse<T>(&self, name: &str, parser: impl Fn(&str) -> Result<T, Expected>) -> Result<Option<T>, ConfigError> {
+        self.get(name).map(|setting| setting.parse(name, parser)).transpose()
+    }
+}

@@ -1,0 +1,37 @@
+//! What the daemon and a supervisor tell each other.
+
+use std::{fmt, path::PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+/// Processes joined by pipes. The first reads nothing.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Plan {
+    pub cwd: PathBuf,
+    pub stages: Vec<Stage>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Stage {
+    pub program: PathBuf,
+    pub argv: Vec<String>,
+    /// The whole environment.
+    pub env: Vec<(String, String)>,
+}
+
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+    NotStarted(String),
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Code(code) => write!(formatter, "exit {code}"),
+            Self::Signal(signal) => write!(formatter, "ended by signal {signal}"),
+            Self::NotStarted(cause) => write!(formatter, "could not start: {cause}"),
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! `ashd`: the per-user daemon behind `ash`.
+//!
+//! A module imports only from the rows below its own:
+//!
+//! | `rpc`, `lifecycle` |
+//! | `agent` |
+//! | `provider`, `tool`, `prompt` |
+//! | `exec`, `net`, `store` |
+//! | `policy` |
+//! | `config`, `model` |
+//! | `log` |
+
+#[macro_use]
+mod log;
+
+mod agent;
+mod config;
+mod exec;
+mod lifecycle;
+mod model;
+mod net;
+mod policy;
+mod prompt;
+mod provider;
+mod rpc;
+mod store;
+mod tool;
+
+use std::process::ExitCode;
+
+use ash_shared::{ON_DEMAND_FLAG, VERSION};
+
+const USAGE: &str = "\
+usage: ashd [--version | --help]
+
+Runs ash's daemon in the foreground, for ASH_HOME (default ~/.ash).
+ash starts it when needed; see 'ash daemon --help'.";
+
+/// Runs the command line of this process.
+pub fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let served = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        [exec::SUPERVISOR_FLAG] => return exec::supervise(),
+        [] => lifecycle::serve(lifecycle::Launch::Foreground),
+        [ON_DEMAND_FLAG] => lifecycle::serve(lifecycle::Launch::OnDemand),
+        ["-V" | "--version"] => {
+            println!("ashd {VERSION}");
+            Ok(())
+        }
+        ["-h" | "--help"] => {
+            println!("{USAGE}");
+            Ok(())
+        }
+        _ => {
+            eprintln!("{USAGE}");
+            return ExitCode::from(2);
+        }
+    };
+    served.map_or_else(
+        |error| {
+            eprintln!("ashd: {error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}

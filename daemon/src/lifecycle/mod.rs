@@ -1,0 +1,118 @@
+//! The daemon's life: take the lock, listen, serve, and leave in good order.
+
+mod detach;
+mod shutdown;
+mod socket;
+mod watch;
+
+use std::{
+    io,
+    path::PathBuf,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use ash_shared::{
+    VERSION,
+    home::{Home, HomeError},
+    lock::Lock,
+    token,
+};
+pub use shutdown::Shutdown;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    agent::Services,
+    net::Http,
+    rpc::{self, Api},
+    store::{Store, StoreError},
+};
+
+/// How long open connections get to close once the last run has ended.
+const CLOSING_TIME: Duration = Duration::from_millis(500);
+/// A client that checks whether a daemon lives holds its lock for an instant.
+const LOCK_PATIENCE: Duration = Duration::from_millis(200);
+const MAX_STREAMS_PER_CONNECTION: u32 = 1024;
+const MAX_WORKERS: usize = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Launch {
+    Foreground,
+    /// By a client, which waits for a line on stdout.
+    OnDemand,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Home(#[from] HomeError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("a daemon is already running for {0}. See: ash daemon status")]
+    AlreadyRunning(PathBuf),
+    #[error("cannot {attempt} {path}: {source}. Check that its folder is writable and its disk is not full")]
+    File { attempt: &'static str, path: PathBuf, source: io::Error },
+    #[error("{0}")]
+    System(#[from] io::Error),
+}
+
+fn failed(attempt: &'static str, path: PathBuf) -> impl FnOnce(io::Error) -> StartError {
+    move |source| StartError::File { attempt, path, source }
+}
+
+pub fn serve(launch: Launch) -> Result<(), StartError> {
+    let home = Home::locate()?;
+    detach::shed_inheritance(launch)?;
+    home.prepare()?;
+    let _life = take_life_lock(&home)?;
+    crate::log::start(&home).map_err(failed("open", home.log()))?;
+    let store = Store::open(&home.database())?;
+    let workers = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS);
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
+    let services = Arc::new(Services { home, store, http: Http::default() });
+    // Spawned, so that accepting a connection does not hop between the main thread and a worker.
+    let served = runtime.block_on(runtime.spawn(listen(services, launch))).map_err(io::Error::other)?;
+    runtime.shutdown_background();
+    served
+}
+
+fn take_life_lock(home: &Home) -> Result<Lock, StartError> {
+    let deadline = Instant::now() + LOCK_PATIENCE;
+    loop {
+        match Lock::try_take(&home.life_lock()).map_err(failed("lock", home.life_lock()))? {
+            Some(lock) => return Ok(lock),
+            None if Instant::now() > deadline => return Err(StartError::AlreadyRunning(home.root().into())),
+            None => std::thread::sleep(Duration::from_millis(2)),
+        }
+    }
+}
+
+async fn listen(services: Arc<Services>, launch: Launch) -> Result<(), StartError> {
+    let (home, shutdown) = (&services.home, Shutdown::default());
+    // The token comes first: whoever can connect must find the right one.
+    let authorization = token::issue(home).map_err(failed("write", home.token()))?;
+    let api = Api { services: services.clone(), shutdown: shutdown.clone(), started: jiff::Timestamp::now() };
+    let routes = rpc::routes(api, authorization).map_err(io::Error::other)?;
+    let (socket, connections) = socket::bind(&home.socket()).map_err(failed("listen on", home.socket()))?;
+    watch::signals(&shutdown)?;
+    watch::run_folder(home, &shutdown);
+
+    let closing = CancellationToken::new();
+    let server = tonic::transport::Server::builder()
+        .max_concurrent_streams(MAX_STREAMS_PER_CONNECTION)
+        .add_routes(routes)
+        .serve_with_incoming_shutdown(connections, closing.clone().cancelled_owned());
+    let server = tokio::spawn(server);
+    log!(info, "daemon.started", version = VERSION, pid = u64::from(std::process::id()));
+    detach::announce_ready(launch)?;
+
+    shutdown.drained().await;
+    socket.remove();
+    closing.cancel();
+    let _ = tokio::time::timeout(CLOSING_TIME, server).await;
+    if let Err(error) = services.store.checkpoint().await {
+        log!(warn, "daemon.checkpoint_failed", %error);
+    }
+    log!(info, "daemon.stopped");
+    Ok(())
+}

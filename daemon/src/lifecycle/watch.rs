@@ -1,0 +1,53 @@
+//! Outside events that end the daemon.
+
+use std::{io, path::PathBuf};
+
+use ash_shared::home::Home;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::Shutdown;
+
+pub fn signals(shutdown: &Shutdown) -> io::Result<()> {
+    for kind in [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()] {
+        let (mut signal, shutdown) = (signal(kind)?, shutdown.clone());
+        tokio::spawn(async move {
+            signal.recv().await;
+            shutdown.stop("a signal");
+        });
+    }
+    Ok(())
+}
+
+/// Without its socket, token or lock the daemon can never be reached again, so it makes way for a new one.
+pub fn run_folder(home: &Home, shutdown: &Shutdown) {
+    let (files, shutdown) = ([home.socket(), home.token(), home.life_lock()], shutdown.clone());
+    std::thread::spawn(move || match wait_for_removal(&files) {
+        Ok(()) => shutdown.drain("its files in run/ were removed"),
+        Err(error) => log!(warn, "daemon.cannot_watch", %error),
+    });
+}
+
+#[cfg(target_os = "linux")]
+fn wait_for_removal(files: &[PathBuf]) -> io::Result<()> {
+    use nix::sys::inotify::{AddWatchFlags as Flags, InitFlags, Inotify};
+
+    let inotify = Inotify::init(InitFlags::IN_CLOEXEC)?;
+    for folder in files.iter().filter_map(|file| file.parent()) {
+        inotify.add_watch(folder, Flags::IN_DELETE | Flags::IN_MOVED_FROM | Flags::IN_MOVE_SELF)?;
+    }
+    let is_ours = |name: &std::ffi::OsString| files.iter().any(|file| file.ends_with(name));
+    let mut gone = files.iter().any(|file| !file.exists());
+    while !gone {
+        // An event without a name is about the folder itself.
+        gone = inotify.read_events()?.iter().any(|event| event.name.as_ref().is_none_or(is_ours));
+    }
+    Ok(())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn wait_for_removal(files: &[PathBuf]) -> io::Result<()> {
+    while files.iter().all(|file| file.exists()) {
+        std::thread::sleep(std::time::Duration::from_secs(10));
+    }
+    Ok(())
+}

@@ -1,0 +1,69 @@
+//! Turns each event into one line of JSON.
+
+use std::{
+    fmt,
+    sync::{Mutex, PoisonError},
+};
+
+use serde_json::{Map, Value};
+use tracing::{
+    Event, Subscriber,
+    field::{Field, Visit},
+};
+use tracing_subscriber::{Layer, layer::Context};
+
+use super::{REQUEST, RotatingFile};
+
+pub struct JsonLayer {
+    file: Option<Mutex<RotatingFile>>,
+}
+
+impl JsonLayer {
+    pub fn new(file: Option<RotatingFile>) -> Self {
+        Self { file: file.map(Mutex::new) }
+    }
+}
+
+impl<S: Subscriber> Layer<S> for JsonLayer {
+    fn on_event(&self, event: &Event, _: Context<S>) {
+        let mut fields = Fields(Map::new());
+        fields.0.insert("time".into(), format!("{:.3}", jiff::Timestamp::now()).into());
+        fields.0.insert("level".into(), event.metadata().level().as_str().to_lowercase().into());
+        event.record(&mut fields);
+        let line = Value::Object(fields.0).to_string();
+        if let Some(file) = &self.file {
+            file.lock().unwrap_or_else(PoisonError::into_inner).append(&line);
+        }
+        let _ = REQUEST.try_with(|request| request.record(&line));
+    }
+}
+
+struct Fields(Map<String, Value>);
+
+impl Fields {
+    fn set(&mut self, field: &Field, value: impl Into<Value>) {
+        self.0.insert(field.name().into(), value.into());
+    }
+}
+
+impl Visit for Fields {
+    fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
+        self.set(field, format!("{value:?}"));
+    }
+
+    fn record_str(&mut self, field: &Field, value: &str) {
+        self.set(field, value);
+    }
+
+    fn record_u64(&mut self, field: &Field, value: u64) {
+        self.set(field, value);
+    }
+
+    fn record_f64(&mut self, field: &Field, value: f64) {
+        self.set(field, value);
+    }
+
+    fn record_bool(&mut self, field: &Field, value: bool) {
+        self.set(field, value);
+    }
+}

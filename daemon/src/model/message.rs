@@ -1,0 +1,94 @@
+//! A conversation, in no provider's format. The serialised form is what the database holds.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "role", rename_all = "snake_case")]
+pub enum Message {
+    User(User),
+    Assistant(Assistant),
+    Tool(ToolResult),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct User {
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Assistant {
+    pub text: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<ToolCall>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub native: Option<Native>,
+}
+
+/// Signed or reasoning items that a provider wants back untouched, and that no other may be sent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Native {
+    /// The wire format, origin and model that made them.
+    pub maker: String,
+    pub items: Value,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// As the model wrote them, which need not be JSON.
+    pub arguments: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolResult {
+    pub call_id: String,
+    pub name: String,
+    pub text: String,
+    pub failed: bool,
+}
+
+/// A tool as it is offered to the model.
+#[derive(Clone, Debug)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    pub schema: Value,
+}
+
+impl Message {
+    pub fn text(&self) -> &str {
+        match self {
+            Self::User(User { text, .. })
+            | Self::Assistant(Assistant { text, .. })
+            | Self::Tool(ToolResult { text, .. }) => text,
+        }
+    }
+}
+
+impl Assistant {
+    pub fn saying(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    pub fn native_for(&self, maker: &str) -> Option<&Value> {
+        self.native.as_ref().filter(|native| native.maker == maker).map(|native| &native.items)
+    }
+}
+
+impl ToolCall {
+    /// No arguments at all count as an empty object.
+    pub fn parse_arguments(&self) -> serde_json::Result<Map<String, Value>> {
+        if self.arguments.trim().is_empty() { Ok(Map::new()) } else { serde_json::from_str(&self.arguments) }
+    }
+
+    /// The arguments to send back in history, where servers refuse anything but an object.
+    pub fn replayable_arguments(&self) -> Value {
+        Value::Object(self.parse_arguments().unwrap_or_default())
+    }
+
+    pub fn result(&self, text: String, failed: bool) -> Message {
+        Message::Tool(ToolResult { call_id: self.id.clone(), name: self.name.clone(), text, failed })
+    }
+}

@@ -1,0 +1,17 @@
+//! The plain nouns that the rest of the daemon passes around.
+
+mod id;
+mod message;
+mod secret;
+mod usage;
+
+pub use id::{call_id, conversation_id, id_for_name, run_id};
+pub use message::{Assistant, Message, Native, ToolCall, ToolSpec, User};
+pub use secret::Secret;
+pub use usage::Usage;
+
+/// Bytes as text: UTF-8, unless a byte order mark says otherwise. The flag tells whether any could not be decoded.
+pub fn decode(bytes: &[u8]) -> (String, bool) {
+    let (text, _, damaged) = encoding_rs::UTF_8.decode(bytes);
+    (text.into_owned(), damaged)
+}

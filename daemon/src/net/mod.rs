@@ -1,0 +1,104 @@
+//! The only HTTP client. Connections stay open between runs, and no redirect is ever followed.
+
+use std::{
+    collections::HashMap,
+    error::Error,
+    path::PathBuf,
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
+
+use reqwest::{Client, redirect};
+use url::Url;
+
+use crate::config::Settings;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_CLIENTS: usize = 32;
+const MAX_IDLE_PER_HOST: usize = 8;
+
+#[derive(Debug, thiserror::Error)]
+pub enum NetError {
+    #[error("found no trusted certificates. Install your system's ca-certificates package, or set SSL_CERT_FILE")]
+    NoRoots,
+    #[error("cannot set up an HTTP client: {0}")]
+    Setup(String),
+}
+
+/// What a caller's settings change about a connection. Callers share a connection only if they agree on all of it.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Route {
+    /// `None` for plain HTTP, which is spared loading certificates.
+    roots: Option<Roots>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Roots {
+    file: Option<PathBuf>,
+    folder: Option<PathBuf>,
+}
+
+#[derive(Default)]
+pub struct Http {
+    clients: Mutex<HashMap<Route, Client>>,
+}
+
+impl Http {
+    pub fn client(&self, url: &Url, settings: &Settings) -> Result<Client, NetError> {
+        let path = |name| settings.variables.get(name).map(|setting| settings.caller.cwd.join(&setting.value));
+        let roots =
+            (url.scheme() == "https").then(|| Roots { file: path("SSL_CERT_FILE"), folder: path("SSL_CERT_DIR") });
+        let route = Route { roots };
+        let mut clients = self.clients.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(client) = clients.get(&route) {
+            return Ok(client.clone());
+        }
+        if clients.len() >= MAX_CLIENTS {
+            clients.clear();
+        }
+        let client = build(&route)?;
+        clients.insert(route, client.clone());
+        Ok(client)
+    }
+}
+
+fn build(route: &Route) -> Result<Client, NetError> {
+    Client::builder()
+        .tls_backend_preconfigured(tls(route.roots.as_ref())?)
+        .user_agent(concat!("ash/", env!("CARGO_PKG_VERSION")))
+        .redirect(redirect::Policy::none())
+        .no_proxy()
+        .connect_timeout(CONNECT_TIMEOUT)
+        // The server decides when an idle connection ends. A timer here would wake an idle daemon.
+        .pool_idle_timeout(None)
+        .pool_max_idle_per_host(MAX_IDLE_PER_HOST)
+        .tcp_keepalive(Duration::from_secs(45))
+        .build()
+        .map_err(|error| NetError::Setup(cause(&error)))
+}
+
+fn tls(roots: Option<&Roots>) -> Result<rustls::ClientConfig, NetError> {
+    let mut store = rustls::RootCertStore::empty();
+    if let Some(Roots { file, folder }) = roots {
+        let found = match (file, folder) {
+            (None, None) => rustls_native_certs::load_native_certs(),
+            _ => rustls_native_certs::load_certs_from_paths(file.as_deref(), folder.as_deref()),
+        };
+        if store.add_parsable_certificates(found.certs).0 == 0 {
+            return Err(NetError::NoRoots);
+        }
+    }
+    let mut config =
+        rustls::ClientConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()))
+            .with_safe_default_protocol_versions()
+            .map_err(|error| NetError::Setup(error.to_string()))?
+            .with_root_certificates(store)
+            .with_no_client_auth();
+    config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
+    Ok(config)
+}
+
+/// The innermost cause, which says "connection refused" where the outer ones say "error sending request".
+pub fn cause(error: &(dyn Error + 'static)) -> String {
+    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
+}

@@ -1,0 +1,23 @@
+//! What a model sent back for one request.
+
+use crate::model::{Native, ToolCall, Usage};
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Reply {
+    pub text: String,
+    pub calls: Vec<ToolCall>,
+    pub native: Option<Native>,
+    pub usage: Usage,
+    /// `None` until the provider has said why it stopped.
+    pub stop: Option<Stop>,
+}
+
+/// Whether there are calls to run is told by the calls, never by the stop reason: servers get that wrong.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// The model had finished.
+    End,
+    Length,
+    /// A filter, a refusal or a fault, with the provider's word for it.
+    Other(String),
+}

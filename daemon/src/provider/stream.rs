@@ -1,0 +1,78 @@
+//! A reply as it arrives.
+
+use std::time::Duration;
+
+use futures_util::StreamExt;
+
+use super::{
+    ProviderError, Reply, error,
+    framing::{Frame, Frames},
+    wire::{Decoder, Flow},
+};
+use crate::model::{self, Native};
+
+/// How long a server gets to end its response after the terminal marker, so that the connection can be used again.
+const LINGER: Duration = Duration::from_secs(2);
+
+pub struct ReplyStream {
+    frames: Option<Frames>,
+    decoder: Box<dyn Decoder>,
+    maker: String,
+    reply: Reply,
+    /// How much of the text has been returned.
+    returned: usize,
+}
+
+impl ReplyStream {
+    pub(super) fn new(frames: Frames, decoder: Box<dyn Decoder>, maker: String) -> Self {
+        Self { frames: Some(frames), decoder, maker, reply: Reply::default(), returned: 0 }
+    }
+
+    /// The next piece of text, or `None` once the reply has ended properly. Safe to cancel.
+    pub async fn next_text(&mut self) -> Result<Option<&str>, ProviderError> {
+        while self.returned == self.reply.text.len() {
+            let Some(frames) = &mut self.frames else {
+                return if self.reply.stop.is_some() { Ok(None) } else { Err(ProviderError::Cut(None)) };
+            };
+            let frame = frames.next().await.transpose()?;
+            if self.take(frame)? == Flow::End {
+                self.end();
+            }
+        }
+        let start = std::mem::replace(&mut self.returned, self.reply.text.len());
+        Ok(self.reply.text.get(start..))
+    }
+
+    /// The reply so far.
+    pub fn into_reply(self) -> Reply {
+        self.reply
+    }
+
+    fn take(&mut self, frame: Option<Frame>) -> Result<Flow, ProviderError> {
+        if let Some(Frame::Event(value) | Frame::Whole(value)) = &frame {
+            error::check(value)?;
+        }
+        match frame {
+            Some(Frame::Event(event)) => self.decoder.event(&event, &mut self.reply),
+            Some(Frame::Whole(body)) => self.decoder.whole(&body, &mut self.reply).map(|()| Flow::End),
+            Some(Frame::Done) | None => Ok(Flow::End),
+        }
+    }
+
+    fn end(&mut self) {
+        let items = self.decoder.finish(&mut self.reply);
+        self.reply.native = items.map(|items| Native { maker: self.maker.clone(), items });
+        for index in 0..self.reply.calls.len() {
+            let (earlier, rest) = self.reply.calls.split_at_mut(index);
+            if rest[0].id.is_empty() || earlier.iter().any(|call| call.id == rest[0].id) {
+                rest[0].id = model::call_id();
+            }
+        }
+        if let Some(frames) = self.frames.take() {
+            tokio::spawn(tokio::time::timeout(
+                LINGER,
+                frames.take_while(|frame| std::future::ready(frame.is_ok())).count(),
+            ));
+        }
+    }
+}

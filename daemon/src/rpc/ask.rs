@@ -1,0 +1,119 @@
+//! `ash.v1.Ask`: joins a stream of messages to a run.
+
+use std::time::Duration;
+
+use ash_proto::v1::{self as proto, RunEvent, RunInput, ask_server::Ask, run_event, run_input::Input, start};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use tokio_stream::wrappers::ReceiverStream;
+use tokio_util::{sync::CancellationToken, task::task_tracker::TaskTrackerToken};
+use tonic::{Request, Response, Status, Streaming};
+
+use super::{Api, Reply, Rows, convert, guard};
+use crate::{
+    agent::{self, Continuation, Event, Events, Failure, Finished, Severity},
+    log::RequestLog,
+    model,
+};
+
+const START_TIMEOUT: Duration = Duration::from_secs(30);
+
+#[tonic::async_trait]
+impl Ask for Api {
+    type RunStream = Rows<RunEvent>;
+
+    /// Replies before the Start is read, so a client can hold its question back until a daemon has taken the call.
+    async fn run(&self, request: Request<Streaming<RunInput>>) -> Reply<Self::RunStream> {
+        let admission = self.shutdown.admit().ok_or_else(guard::leaving)?;
+        let events = stream::once(self.clone().begin(request.into_inner(), admission)).try_flatten();
+        Ok(Response::new(events.boxed()))
+    }
+}
+
+impl Api {
+    async fn begin(
+        self,
+        mut inputs: Streaming<RunInput>,
+        admission: TaskTrackerToken,
+    ) -> Result<Rows<RunEvent>, Status> {
+        let first = tokio::time::timeout(START_TIMEOUT, inputs.message()).await.unwrap_or(Ok(None))?;
+        let Some(RunInput { input: Some(Input::Start(start)) }) = first else {
+            return Err(Status::invalid_argument("the first message must be a Start"));
+        };
+        let request = request(start)?;
+        let cancel = self.shutdown.cancellation();
+        let (events, receiver) = Events::channel(RequestLog::new(model::run_id()), cancel.clone());
+        tokio::spawn(async move {
+            tokio::select! {
+                () = agent::run(&self.services, request, events) => {}
+                () = relay(inputs, &cancel) => {}
+            }
+            drop(admission);
+        });
+        Ok(ReceiverStream::new(receiver).map(event).boxed())
+    }
+}
+
+/// Passes on what the client sends during a run. Never returns.
+async fn relay(mut inputs: Streaming<RunInput>, cancel: &CancellationToken) {
+    while let Some(input) = inputs.next().await {
+        if matches!(input, Ok(RunInput { input: Some(Input::Cancel(_)) }) | Err(_)) {
+            cancel.cancel();
+            break;
+        }
+    }
+    std::future::pending().await
+}
+
+fn request(start: proto::Start) -> Result<agent::Request, Status> {
+    Ok(agent::Request {
+        caller: convert::caller(start.caller)?,
+        words: start.words,
+        stdin: start.stdin,
+        conversation: match start.conversation {
+            Some(start::Conversation::Named(name)) if !name.is_empty() => Continuation::Named(name),
+            Some(start::Conversation::Resume(true)) => Continuation::Resume,
+            Some(start::Conversation::Fresh(true)) => Continuation::Fresh,
+            _ => Continuation::Session,
+        },
+        model: convert::given(start.model),
+        system: start.system,
+        tools: !start.no_tools,
+        save: !start.no_save,
+        dry_run: start.dry_run,
+    })
+}
+
+fn event(event: Event) -> Result<RunEvent, Status> {
+    use run_event::Event as Wire;
+    let event = match event {
+        Event::Accepted { run, conversation, model } => Wire::Accepted(proto::Accepted { run, conversation, model }),
+        Event::Text(text) => Wire::Text(text),
+        Event::Notice(text) => Wire::Notice(text),
+        Event::Waiting(what) => Wire::Waiting(what),
+        Event::Tool(agent::ToolReport { tool, call, status, detail }) => {
+            Wire::Tool(proto::ToolReport { tool, call, status: status.into(), detail })
+        }
+        Event::Log(line) => Wire::Log(line),
+        Event::Preview(request) => Wire::Preview(request),
+        Event::Finished(end) => Wire::Finished(finished(&end)),
+        Event::Rejected(failure) => return Err(failure.into()),
+    };
+    Ok(RunEvent { event: Some(event) })
+}
+
+fn finished(Finished { failure, usage }: &Finished) -> proto::Finished {
+    let outcome = match failure.as_ref().map(Failure::severity) {
+        None => proto::Outcome::Complete,
+        Some(Severity::Failed) => proto::Outcome::Failed,
+        Some(Severity::Invalid) => proto::Outcome::Invalid,
+        Some(Severity::Incomplete) => proto::Outcome::Incomplete,
+        Some(Severity::Refused) => proto::Outcome::Refused,
+        Some(Severity::Interrupted) => proto::Outcome::Interrupted,
+    };
+    proto::Finished {
+        outcome: outcome.into(),
+        finish: failure.as_ref().map_or("stop", Failure::finish).into(),
+        message: failure.as_ref().map(Failure::to_string).unwrap_or_default(),
+        usage: Some((*usage).into()),
+    }
+}

@@ -1,0 +1,57 @@
+//! Conversions that more than one service needs.
+
+use ash_proto::v1 as proto;
+use jiff::Timestamp;
+use tonic::{Code, Status};
+
+use crate::{
+    agent::{Failure, Severity},
+    config::{Caller, ConfigError},
+    model::Usage,
+    store::StoreError,
+};
+
+pub fn caller(caller: Option<proto::Caller>) -> Result<Caller, Status> {
+    let proto::Caller { cwd, env, time_zone } = caller.ok_or_else(|| Status::invalid_argument("caller is missing"))?;
+    Ok(Caller { cwd: cwd.into(), env, time_zone })
+}
+
+pub fn time(time: Timestamp) -> String {
+    format!("{time:.0}")
+}
+
+/// In proto3 an empty string is an absent one.
+pub fn given(text: String) -> Option<String> {
+    Some(text).filter(|text| !text.is_empty())
+}
+
+impl From<Usage> for proto::Usage {
+    fn from(usage: Usage) -> Self {
+        Self { input_tokens: usage.input, output_tokens: usage.output, cached_tokens: usage.cached }
+    }
+}
+
+impl From<Failure> for Status {
+    fn from(failure: Failure) -> Self {
+        let code = match failure.severity() {
+            Severity::Invalid => Code::InvalidArgument,
+            Severity::Refused => Code::ResourceExhausted,
+            Severity::Interrupted => Code::Cancelled,
+            Severity::Failed | Severity::Incomplete => Code::Internal,
+        };
+        // It travels in a header, and a long one would break the connection.
+        Self::new(code, ash_shared::terminal_text::shorten(&failure.to_string(), 1500))
+    }
+}
+
+impl From<StoreError> for Status {
+    fn from(error: StoreError) -> Self {
+        Failure::from(error).into()
+    }
+}
+
+impl From<ConfigError> for Status {
+    fn from(error: ConfigError) -> Self {
+        Failure::from(error).into()
+    }
+}

@@ -1,0 +1,24 @@
+//! `ash.v1.Daemon`.
+
+use ash_proto::v1::{DaemonStatus, StatusRequest, StopRequest, daemon_server::Daemon};
+use tonic::{Request, Response};
+
+use super::{Api, Reply, convert};
+
+#[tonic::async_trait]
+impl Daemon for Api {
+    async fn status(&self, _: Request<StatusRequest>) -> Reply<DaemonStatus> {
+        Ok(Response::new(DaemonStatus {
+            pid: std::process::id(),
+            version: ash_shared::VERSION.into(),
+            socket: self.services.home.socket().to_string_lossy().into(),
+            started: convert::time(self.started),
+            runs: self.shutdown.runs() as u32,
+        }))
+    }
+
+    async fn stop(&self, _: Request<StopRequest>) -> Reply<DaemonStatus> {
+        self.shutdown.stop("a request");
+        self.status(Request::new(StatusRequest {})).await
+    }
+}

@@ -1,0 +1,93 @@
+//! `ash.v1.History`.
+
+use ash_proto::v1::{self as proto, history_server::History};
+use ash_shared::terminal_text::shorten;
+use tonic::{Request, Response, Status};
+
+use super::{Api, Reply, Rows, convert, rows};
+use crate::{
+    model::Message,
+    store::{Conversation, Selector, Turn},
+    tool::Scratch,
+};
+
+#[tonic::async_trait]
+impl History for Api {
+    type ListStream = Rows<proto::Conversation>;
+    type SearchStream = Rows<proto::SearchHit>;
+
+    async fn list(&self, request: Request<proto::ListHistoryRequest>) -> Reply<Self::ListStream> {
+        rows(self.services.store.conversations(request.get_ref().limit).await?.into_iter().map(conversation))
+    }
+
+    async fn show(&self, request: Request<proto::ConversationRef>) -> Reply<proto::Transcript> {
+        let wanted = request.into_inner().conversation;
+        let selector = convert::given(wanted.clone()).map_or(Selector::Latest, Selector::Named);
+        let found = self.services.store.conversation(vec![selector], usize::MAX).await?;
+        let (found, turns) = found.ok_or_else(|| unknown(&wanted))?;
+        Ok(Response::new(proto::Transcript {
+            conversation: Some(conversation(found)),
+            turns: turns.into_iter().map(turn).collect(),
+        }))
+    }
+
+    async fn search(&self, request: Request<proto::SearchHistoryRequest>) -> Reply<Self::SearchStream> {
+        let hits = self.services.store.search(&request.get_ref().query, request.get_ref().limit).await?;
+        rows(hits.into_iter().map(|hit| proto::SearchHit {
+            id: hit.conversation,
+            name: hit.name,
+            time: convert::time(hit.time),
+            excerpt: hit.excerpt,
+        }))
+    }
+
+    async fn remove(&self, request: Request<proto::ConversationRef>) -> Reply<proto::Conversation> {
+        let wanted = request.into_inner().conversation;
+        let removed = self.services.store.remove_conversation(Selector::Named(wanted.clone())).await?;
+        let removed = removed.ok_or_else(|| unknown(&wanted))?;
+        let cleaned = Scratch::of(&self.services.home, &removed.id).remove();
+        cleaned.map_err(|error| {
+            Status::internal(format!("removed {}, but not its scratch folder: {error}", removed.id))
+        })?;
+        Ok(Response::new(conversation(removed)))
+    }
+}
+
+fn unknown(wanted: &str) -> Status {
+    Status::not_found(match wanted {
+        "" => "there are no conversations yet".into(),
+        _ => format!("there is no conversation '{}'. See: ash history list", shorten(wanted, 100)),
+    })
+}
+
+fn conversation(stored: Conversation) -> proto::Conversation {
+    proto::Conversation {
+        id: stored.id,
+        name: stored.name,
+        title: stored.title,
+        created: convert::time(stored.created),
+        updated: convert::time(stored.updated),
+        turn_count: stored.turn_count,
+        tainted: stored.tainted,
+    }
+}
+
+fn turn(stored: Turn) -> proto::Turn {
+    proto::Turn {
+        started: convert::time(stored.started),
+        model: stored.model,
+        finish: stored.finish,
+        usage: Some(stored.usage.into()),
+        messages: stored.messages.into_iter().map(message).collect(),
+    }
+}
+
+fn message(message: Message) -> proto::Message {
+    let (role, text, calls) = match message {
+        Message::User(user) => ("user", user.text, Vec::new()),
+        Message::Assistant(assistant) => ("assistant", assistant.text, assistant.calls),
+        Message::Tool(result) => ("tool", result.text, Vec::new()),
+    };
+    let tool_calls = calls.into_iter().map(|call| proto::ToolCall { name: call.name, arguments: call.arguments });
+    proto::Message { role: role.into(), text, tool_calls: tool_calls.collect() }
+}

@@ -1,0 +1,54 @@
+//! The gRPC services. Protobuf types and `tonic::Status` go no further than this module.
+
+mod ask;
+mod convert;
+mod daemon;
+mod guard;
+mod history;
+
+use std::sync::Arc;
+
+use ash_proto::{
+    MAX_RUN_MESSAGE_BYTES,
+    v1::{ask_server::AskServer, daemon_server::DaemonServer, history_server::HistoryServer},
+};
+use futures_util::stream::BoxStream;
+use guard::Guard;
+use tonic::{
+    Response, Status,
+    service::{Routes, interceptor::InterceptedService},
+};
+
+use crate::{agent::Services, lifecycle::Shutdown};
+
+/// Implements every service.
+#[derive(Clone)]
+pub struct Api {
+    pub services: Arc<Services>,
+    pub shutdown: Shutdown,
+    pub started: jiff::Timestamp,
+}
+
+type Reply<T> = Result<Response<T>, Status>;
+type Rows<T> = BoxStream<'static, Result<T, Status>>;
+
+fn rows<T: Send + 'static>(rows: impl Iterator<Item = T> + Send + 'static) -> Reply<Rows<T>> {
+    Ok(Response::new(Box::pin(futures_util::stream::iter(rows.map(Ok)))))
+}
+
+/// Every service but the health check sits behind the token.
+pub fn routes(api: Api, authorization: String) -> Result<Routes, tonic_reflection::server::Error> {
+    let guard = Guard::new(authorization, api.shutdown.clone());
+    let reflection = || {
+        tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(ash_proto::DESCRIPTORS)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+    };
+    let ask = AskServer::new(api.clone()).max_decoding_message_size(MAX_RUN_MESSAGE_BYTES);
+    Ok(Routes::new(tonic_health::server::health_reporter().1)
+        .add_service(InterceptedService::new(ask, guard.clone()))
+        .add_service(HistoryServer::with_interceptor(api.clone(), guard.clone()))
+        .add_service(DaemonServer::with_interceptor(api, guard.clone()))
+        .add_service(InterceptedService::new(reflection().build_v1()?, guard.clone()))
+        .add_service(InterceptedService::new(reflection().build_v1alpha()?, guard)))
+}

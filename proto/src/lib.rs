@@ -1,0 +1,21 @@
+//! The gRPC API of `ashd`, compiled from `ash/v1/*.proto`. Those files are the interface; these items are internal.
+
+#[allow(unused_qualifications, clippy::large_enum_variant, reason = "generated code")]
+pub mod v1 {
+    tonic::include_proto!("ash.v1");
+}
+
+/// The encoded `FileDescriptorSet`, for reflection.
+pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
+
+/// Request metadata: the client's version. A daemon older than this makes way for a new one.
+pub const VERSION_HEADER: &str = "ash-version";
+
+/// Response metadata on a refusal by a daemon that is on its way out. The call was not acted on and may be sent again.
+pub const LEAVING_HEADER: &str = "ash-leaving";
+
+/// The most that piped input may hold.
+pub const MAX_STDIN_BYTES: usize = 64 << 20;
+
+/// The largest message that `Ask.Run` takes: piped input, attachments and the environment together.
+pub const MAX_RUN_MESSAGE_BYTES: usize = 96 << 20;

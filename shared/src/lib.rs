@@ -1,0 +1,30 @@
+//! What both `ash` and `ashd` need, and nothing else. These items are internal to the two programs.
+
+pub mod home;
+pub mod lock;
+pub mod peer;
+pub mod private;
+pub mod terminal_text;
+pub mod token;
+
+/// The version of both programs.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// The flag with which the client starts the daemon, and the line with which the daemon says that it is listening.
+pub const ON_DEMAND_FLAG: &str = "--on-demand";
+pub const READY_LINE: &str = "ready";
+
+/// Lower-case hexadecimal.
+pub fn hex(bytes: &[u8]) -> String {
+    bytes
+        .iter()
+        .flat_map(|byte| [byte >> 4, byte & 15])
+        .filter_map(|digit| char::from_digit(digit.into(), 16))
+        .collect()
+}
+
+/// SHA-256, in hexadecimal.
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    use sha2::Digest;
+    hex(&sha2::Sha256::digest(bytes))
+}
