@@ -1,0 +1,36 @@
+//! Watching processes from outside, since a tool's process may be unable to leave any other trace.
+
+use std::fs;
+
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
+
+/// A zombie counts as gone: in a container nothing may ever reap it.
+pub fn alive(pid: u32) -> bool {
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
+    stat.rsplit_once(") ").is_some_and(|(_, fields)| !fields.starts_with('Z'))
+}
+
+pub fn signal(pid: u32, signal: Signal) {
+    kill(Pid::from_raw(pid.try_into().unwrap()), signal).unwrap();
+}
+
+/// An argument for `sleep` that outlasts any wait and that no other test uses.
+pub struct Sleep {
+    pub seconds: String,
+}
+
+impl Sleep {
+    pub fn new() -> Self {
+        Self { seconds: format!("120.{}", fastrand::u64(..)) }
+    }
+
+    /// How many processes are sleeping for this long.
+    pub fn running(&self) -> usize {
+        let wanted = format!("sleep\0{}\0", self.seconds);
+        let command_lines = fs::read_dir("/proc").unwrap().flatten().flat_map(|p| fs::read(p.path().join("cmdline")));
+        command_lines.filter(|line| line.ends_with(wanted.as_bytes())).count()
+    }
+}

@@ -1,0 +1,238 @@
+//! A model provider on loopback that answers each request with the next step of its script, and records it.
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    io::{self, BufRead, BufReader, ErrorKind, Read, Write},
+    net::{SocketAddr, TcpListener, TcpStream},
+    sync::{Arc, Mutex, MutexGuard},
+    thread,
+};
+
+use serde_json::Value;
+
+use super::{ANSWER, Gate, Step, openai, say, step::Reply, wait::POLL};
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// Its place among this provider's requests, from 0.
+    pub number: usize,
+    pub connection: usize,
+    pub path: String,
+    /// By lower-case name.
+    pub headers: BTreeMap<String, String>,
+    pub text: String,
+}
+
+impl Request {
+    pub fn body(&self) -> Value {
+        serde_json::from_str(&self.text).unwrap()
+    }
+
+    pub fn messages(&self) -> Vec<Value> {
+        self.body()["messages"].as_array().unwrap().clone()
+    }
+
+    pub fn roles(&self) -> Vec<String> {
+        self.messages().iter().map(|message| message["role"].as_str().unwrap().into()).collect()
+    }
+
+    /// The text of each message with this role.
+    pub fn texts(&self, role: &str) -> Vec<String> {
+        self.messages().iter().filter(|message| message["role"] == role).map(content).collect()
+    }
+
+    pub fn system(&self) -> String {
+        self.texts("system").join("\n")
+    }
+
+    /// The text of the newest message: after a tool call, its result.
+    pub fn newest(&self) -> String {
+        content(self.messages().last().unwrap())
+    }
+
+    pub fn tools(&self) -> Vec<String> {
+        let body = self.body();
+        body["tools"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|tool| tool["function"]["name"].as_str().unwrap().into())
+            .collect()
+    }
+
+    /// Real providers refuse a call without its result, and a result without its call.
+    #[track_caller]
+    pub fn assert_calls_are_paired(&self) {
+        let mut open = Vec::new();
+        for message in self.messages() {
+            if message["role"] == "tool" {
+                let place = open.iter().position(|id| *id == message["tool_call_id"]);
+                open.remove(place.unwrap_or_else(|| panic!("a result without its call: {}", self.text)));
+            } else {
+                assert!(open.is_empty(), "a call without its result: {}", self.text);
+                open.extend(message["tool_calls"].as_array().into_iter().flatten().map(|call| call["id"].clone()));
+            }
+        }
+        assert!(open.is_empty(), "a call without its result: {}", self.text);
+    }
+}
+
+fn content(message: &Value) -> String {
+    match &message["content"] {
+        Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
+        other => other.as_str().unwrap_or_default().into(),
+    }
+}
+
+struct State {
+    script: VecDeque<Step>,
+    otherwise: Step,
+    requests: Vec<Request>,
+    hangups: usize,
+    closed: bool,
+}
+
+pub struct Provider {
+    address: SocketAddr,
+    state: Arc<Mutex<State>>,
+}
+
+impl Provider {
+    pub fn start() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let state =
+            State { script: VecDeque::new(), otherwise: say(ANSWER), requests: Vec::new(), hangups: 0, closed: false };
+        let provider = Self { address: listener.local_addr().unwrap(), state: Arc::new(Mutex::new(state)) };
+        let state = provider.state.clone();
+        thread::spawn(move || {
+            for (connection, stream) in listener.incoming().flatten().enumerate() {
+                if state.lock().unwrap().closed {
+                    break;
+                }
+                let state = state.clone();
+                thread::spawn(move || serve(&stream, connection, &state));
+            }
+        });
+        provider
+    }
+
+    pub fn origin(&self) -> String {
+        format!("http://{}", self.address)
+    }
+
+    pub fn endpoint(&self) -> String {
+        self.origin() + "/v1"
+    }
+
+    /// The replies to the next requests.
+    pub fn script(&self, steps: impl IntoIterator<Item = Step>) {
+        self.state().script = steps.into_iter().collect();
+    }
+
+    /// The reply once the script has run out. At first it is `say(ANSWER)`.
+    pub fn otherwise(&self, step: Step) {
+        self.state().otherwise = step;
+    }
+
+    pub fn requests(&self) -> Vec<Request> {
+        self.state().requests.clone()
+    }
+
+    pub fn count(&self) -> usize {
+        self.state().requests.len()
+    }
+
+    #[track_caller]
+    pub fn last(&self) -> Request {
+        let last = self.state().requests.last().cloned();
+        last.expect("the provider has had no request")
+    }
+
+    /// How many replies the peer walked away from.
+    pub fn hangups(&self) -> usize {
+        self.state().hangups
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+}
+
+impl Drop for Provider {
+    fn drop(&mut self) {
+        self.state().closed = true;
+        // Wakes the accepting thread, so that it ends.
+        let _ = TcpStream::connect(self.address);
+    }
+}
+
+fn serve(stream: &TcpStream, connection: usize, state: &Mutex<State>) -> io::Result<()> {
+    stream.set_nodelay(true)?;
+    let mut reader = BufReader::new(stream);
+    loop {
+        let mut request = read_request(&mut reader, connection)?;
+        let step = {
+            let mut state = state.lock().unwrap();
+            request.number = state.requests.len();
+            state.requests.push(request.clone());
+            state.script.pop_front().unwrap_or_else(|| state.otherwise.clone())
+        };
+        let (step, chunks) = render(step, &request);
+        respond(stream, &step, &chunks).inspect_err(|_| state.lock().unwrap().hangups += 1)?;
+        if step.cut {
+            return Ok(());
+        }
+    }
+}
+
+fn read_request(reader: &mut impl BufRead, connection: usize) -> io::Result<Request> {
+    let mut lines = reader.lines();
+    let mut line = || lines.next().unwrap_or_else(|| Err(ErrorKind::UnexpectedEof.into()));
+    let path = line()?.split(' ').nth(1).ok_or(ErrorKind::InvalidData)?.to_owned();
+    let mut headers = BTreeMap::new();
+    while let Some((name, value)) = line()?.split_once(':') {
+        headers.insert(name.to_lowercase(), value.trim().to_owned());
+    }
+    let length = headers.get("content-length").map_or(0, |length| length.parse().unwrap());
+    let text = io::read_to_string(reader.take(length))?;
+    Ok(Request { number: 0, connection, path, headers, text })
+}
+
+/// The one place that knows which wire format a reply takes.
+fn render(step: Step, request: &Request) -> (Step, Vec<Vec<u8>>) {
+    let bytes = |events: Vec<String>| events.into_iter().map(String::into_bytes).collect();
+    let chunks = match &step.reply {
+        Reply::Decide(choose) => return render(choose(request), request),
+        Reply::Raw(chunks) => chunks.clone(),
+        Reply::Say(chunks) => bytes(openai::say(chunks)),
+        Reply::Calls(calls) => bytes(openai::calls(request.number, calls)),
+    };
+    (step, chunks)
+}
+
+fn respond(mut stream: &TcpStream, step: &Step, chunks: &[Vec<u8>]) -> io::Result<()> {
+    let headers: String = step.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+    let head = format!("HTTP/1.1 {} Scripted\r\n{headers}transfer-encoding: chunked\r\n\r\n", step.status);
+    stream.write_all(head.as_bytes())?;
+    for (index, chunk) in chunks.iter().enumerate() {
+        if let Some((_, gate)) = step.hold.as_ref().filter(|(after, _)| *after == index) {
+            wait_at(gate, stream)?;
+        }
+        // The body's end travels with its last chunk, so whether the connection is reusable is never a race.
+        let end: &[u8] = if index + 1 == chunks.len() && !step.cut { b"0\r\n\r\n" } else { b"" };
+        stream.write_all(&[format!("{:x}\r\n", chunk.len()).as_bytes(), chunk, b"\r\n", end].concat())?;
+    }
+    Ok(())
+}
+
+/// Fails if the peer hangs up first.
+fn wait_at(gate: &Gate, stream: &TcpStream) -> io::Result<()> {
+    stream.set_read_timeout(Some(POLL))?;
+    while !gate.is_open() {
+        match stream.peek(&mut [0]) {
+            Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
+            _ => return Err(ErrorKind::ConnectionAborted.into()),
+        }
+    }
+    stream.set_read_timeout(None)
+}
