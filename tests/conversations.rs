@@ -119,3 +119,22 @@ fn text_that_the_user_did_not_type_taints_a_conversation_for_good() {
         assert_eq!(tainted(name), true, "{name}");
     }
 }
+
+#[test]
+fn a_shell_keeps_its_conversation_when_another_joins_it() {
+    let w = World::new();
+    w.ash(&["apples"]).env("ASH_SESSION_ID", "one").ok();
+    w.ash(&["-c", "pears"]).env("ASH_SESSION_ID", "two").ok();
+    assert_eq!(sent(&w, w.ash(&["which"]).env("ASH_SESSION_ID", "one")), ["apples", "pears", "which"]);
+}
+
+#[test]
+fn a_question_after_the_database_was_deleted_is_still_kept() {
+    let w = World::new();
+    w.ask().ok();
+    std::fs::remove_file(w.home.join(".ash/ash.db")).unwrap();
+    until("the daemon to leave", || !w.home.join(".ash/run/ashd.sock").exists());
+    w.ash(&["-s", "fruit", "apples"]).ok();
+    w.ash(&["daemon", "restart"]).ok();
+    assert_eq!(w.ash(&["--json", "history", "list"]).json()[0]["name"], "fruit");
+}

@@ -2,7 +2,10 @@
 
 use std::ffi::OsString;
 
-use clap::{CommandFactory, Parser};
+use clap::{
+    CommandFactory, Parser,
+    error::{ContextKind, ContextValue},
+};
 
 use crate::{
     cli::{Cli, Command, Question},
@@ -25,8 +28,16 @@ pub fn parse(argv: Vec<OsString>) -> Result<Command, Error> {
     match words[..] {
         [first, ..] if COMMANDS.contains(&first) => match parse_whole(&argv) {
             Err(_) if reads_as_question(&words) => parse_question(&argv),
+            Err(Error::Arguments(mut error)) if words.len() > 2 && error.use_stderr() => {
+                let tip = "if this is a question, put 'ask' before it, or quote it";
+                error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+                Err(error.into())
+            }
             parsed => parsed,
         },
+        ["--json", first, ..] if first != "ask" && COMMANDS.contains(&first) => {
+            parse_whole(&[&argv[..1], &argv[2..], &argv[1..2]].concat()).or_else(|_| parse_question(&argv))
+        }
         [word] if let Some(command) = COMMANDS.iter().find(|command| is_close(word, command)) => {
             Err(Error::Misspelt { word: word.into(), command })
         }

@@ -37,6 +37,8 @@ pub enum ConfigError {
          or add a provider to {0}"
     )]
     NoProvider(PathBuf),
+    #[error("{0}, which holds the provider's key, is not set. Export it, or put it in .ash_env")]
+    NoKey(String),
     #[error("no model is chosen for {0}. Pass -m MODEL, or set AI_MODEL")]
     NoModel(String),
 }

@@ -25,7 +25,7 @@ pub struct Provider {
     pub endpoint: Url,
     #[serde(default, deserialize_with = "variable_name")]
     pub api_key_env: Option<String>,
-    #[serde(default, rename = "api_key", alias = "key", alias = "token", deserialize_with = "literal_key")]
+    #[serde(default, rename = "api_key", deserialize_with = "literal_key")]
     _literal_key: (),
 }
 
@@ -47,7 +47,9 @@ pub fn parse(file: &UserFile) -> Result<ConfigFile, ConfigError> {
     static QUOTED: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#"(?s)string ".*""#).ok());
     toml::from_str(&file.text).map_err(|error| ConfigError::Syntax {
         place: file.place_of(error.span().map_or(0, |span| span.start)),
-        problem: QUOTED.as_ref().map_or("invalid".into(), |quoted| quoted.replace(error.message(), "string").into()),
+        problem: QUOTED
+            .as_ref()
+            .map_or("invalid".into(), |quoted| quoted.replace(error.message(), "string").replace(", `api_key`", "")),
     })
 }
 

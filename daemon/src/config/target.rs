@@ -63,11 +63,11 @@ impl Settings {
             let only = self.file.providers.values().next().filter(|_| self.file.providers.len() == 1);
             let provider = named.map(|(_, provider)| provider).or(only);
             let provider = provider.ok_or_else(|| ConfigError::NoProvider(self.home.config()))?;
-            (
-                provider.kind,
-                provider.endpoint.clone(),
-                provider.api_key_env.as_ref().and_then(|name| self.variables.get(name)),
-            )
+            let key = provider
+                .api_key_env
+                .as_ref()
+                .map(|name| self.variables.get(name).ok_or_else(|| ConfigError::NoKey(name.clone())));
+            (provider.kind, provider.endpoint.clone(), key.transpose()?)
         };
         let model = choices.first().map(|(_, choice)| split(choice).map_or((*choice).into(), |(_, model)| model));
         Ok(Target {

@@ -4,6 +4,8 @@ use std::{collections::VecDeque, io};
 
 use tokio::io::{AsyncRead, AsyncReadExt};
 
+use crate::model::decode;
+
 /// How far past the cap output is read, so that a wordy command can finish and its last lines be seen.
 const OVERRUN: u64 = 16 << 20;
 
@@ -56,12 +58,15 @@ impl Captured {
 
     /// The text, with a line that marks what was left out.
     pub fn text(&self) -> String {
-        let mut bytes = self.head.clone();
-        if self.omitted() > 0 {
-            bytes.extend(format!("\n[output truncated: {} bytes left out here]\n", self.omitted()).bytes());
+        let tail: Vec<u8> = self.tail.iter().copied().collect();
+        if self.omitted() == 0 {
+            return decode(&[&self.head[..], &tail].concat()).0;
         }
-        bytes.extend(&self.tail);
-        crate::model::decode(&bytes).0
+        // Either cut may have fallen inside a character.
+        let (head, tail) = (decode(&self.head).0, decode(&tail).0);
+        let (head, tail) =
+            (head.trim_end_matches(char::REPLACEMENT_CHARACTER), tail.trim_start_matches(char::REPLACEMENT_CHARACTER));
+        format!("{head}\n[output truncated: {} bytes left out here]\n{tail}", self.omitted())
     }
 }
 

@@ -95,7 +95,7 @@ async fn listen(services: Arc<Services>, launch: Launch) -> Result<(), StartErro
     let routes = rpc::routes(api, authorization).map_err(io::Error::other)?;
     let (socket, connections) = socket::bind(&home.socket()).map_err(failed("listen on", home.socket()))?;
     watch::signals(&shutdown)?;
-    watch::run_folder(home, &shutdown);
+    watch::own_files(home, &shutdown);
 
     let closing = CancellationToken::new();
     let server = tonic::transport::Server::builder()

@@ -18,11 +18,12 @@ pub fn signals(shutdown: &Shutdown) -> io::Result<()> {
     Ok(())
 }
 
-/// Without its socket, token or lock the daemon can never be reached again, so it makes way for a new one.
-pub fn run_folder(home: &Home, shutdown: &Shutdown) {
-    let (files, shutdown) = ([home.socket(), home.token(), home.life_lock()], shutdown.clone());
+/// Without its socket, token or lock the daemon can never be reached again, and without its database it would
+/// save into thin air. So it makes way for a new one.
+pub fn own_files(home: &Home, shutdown: &Shutdown) {
+    let (files, shutdown) = ([home.socket(), home.token(), home.life_lock(), home.database()], shutdown.clone());
     std::thread::spawn(move || match wait_for_removal(&files) {
-        Ok(()) => shutdown.drain("its files in run/ were removed"),
+        Ok(()) => shutdown.drain("one of its files was removed"),
         Err(error) => log!(warn, "daemon.cannot_watch", %error),
     });
 }

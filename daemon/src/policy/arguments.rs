@@ -12,7 +12,7 @@ pub fn check(argument: &str) -> Result<(), Refusal> {
     if let Some(syntax) = SHELL_SYNTAX.into_iter().find(|syntax| argument.contains(syntax)) {
         return Err(Refusal::ShellSyntax(syntax));
     }
-    match argument.rsplit('/').find(|segment| !matches!(*segment, "" | ".")) {
+    match argument.rsplit(['/', '=']).find(|segment| !matches!(*segment, "" | ".")) {
         Some(name) if name.starts_with('.') && name != ".." => Err(Refusal::Dotfile(name.into())),
         _ => Ok(()),
     }

@@ -69,7 +69,9 @@ impl ProviderError {
             Self::Malformed(_) => ". Check that the endpoint is the provider's API address",
             Self::Rejected(rejection) => match rejection.status {
                 Some(300..=399) => ". Redirects are not followed: set the endpoint to the final address",
-                Some(401 | 403) if target.key.is_none() => ". No key was sent: set AI_AUTH_TOKEN",
+                Some(401 | 403) if target.key.is_none() => {
+                    ". No key was sent: set AI_AUTH_TOKEN in the same place as AI_ENDPOINT, as a key goes only to its own endpoint"
+                }
                 Some(401 | 403) => ". Check the key (AI_AUTH_TOKEN, or the provider's api_key_env)",
                 Some(404 | 405) => ". Check the endpoint and the model's name",
                 Some(408 | 429 | 500..) => ". Try again later",

@@ -10,7 +10,7 @@ use crate::model::{Message, Usage};
 pub struct Conversation {
     pub id: String,
     pub name: Option<String>,
-    /// The shell that last continued it.
+    /// The shell to put in this conversation when it is saved.
     pub session: Option<String>,
     pub title: String,
     pub created: Timestamp,
@@ -41,7 +41,7 @@ const SELECT: &str =
     "SELECT *, (SELECT count(*) FROM turns WHERE conversation = c.id) AS turn_count FROM conversations c";
 const BY_ID: &str = "WHERE id = ?1";
 const BY_NAME: &str = "WHERE name = ?1";
-const BY_SESSION: &str = "WHERE session = ?1 ORDER BY updated DESC LIMIT 1";
+const BY_SESSION: &str = "WHERE id = (SELECT conversation FROM sessions WHERE id = ?1)";
 
 impl Store {
     /// The first conversation that a selector finds, with its newest whole turns up to `max_messages`, oldest first.
@@ -78,20 +78,19 @@ impl Store {
             let Conversation { id, name, session, title, created, tainted, .. } = conversation;
             transaction
                 .prepare_cached(
-                    "INSERT INTO conversations (id, name, session, title, created, updated, tainted)
-                     VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
-                     ON CONFLICT (id) DO UPDATE SET session = ?3, updated = ?6, tainted = tainted OR ?7",
+                    "INSERT INTO conversations (id, name, title, created, updated, tainted)
+                     VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+                     ON CONFLICT (id) DO UPDATE SET updated = ?5, tainted = tainted OR ?6",
                 )?
-                .execute(params![
-                    id,
-                    name,
-                    session,
-                    title,
+                .execute(params![id, name, title,
                     created.as_millisecond(),
                     Timestamp::now().as_millisecond(),
                     tainted
                 ])?;
-            let [input, output, cached] = [turn.usage.input, turn.usage.output, turn.usage.cached].map(integer);
+            if let Some(session) = session {
+ transaction.prepare_cached("INSERT INTO sessions VALUES (?1, ?2) ON CONFLICT DO UPDATE SET conversation = ?2 WHERE conversation <> ?2")?.execute([&session, &id])?;
+}
+let [input, output, cached] = [turn.usage.input, turn.usage.output, turn.usage.cached].map(integer);
             transaction
                 .prepare_cached(
                     "INSERT INTO turns
@@ -162,7 +161,7 @@ fn conversation(row: &Row) -> rusqlite::Result<Conversation> {
     Ok(Conversation {
         id: row.get("id")?,
         name: row.get("name")?,
-        session: row.get("session")?,
+        session: None,
         title: row.get("title")?,
         created: time(row, "created")?,
         updated: time(row, "updated")?,

@@ -2,15 +2,20 @@
 CREATE TABLE conversations (
     id      TEXT PRIMARY KEY,
     name    TEXT,
-    session TEXT,
     title   TEXT NOT NULL,
     created INTEGER NOT NULL,
     updated INTEGER NOT NULL,
     tainted INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 CREATE UNIQUE INDEX conversations_by_name ON conversations (name) WHERE name IS NOT NULL;
-CREATE INDEX conversations_by_session ON conversations (session, updated) WHERE session IS NOT NULL;
 CREATE INDEX conversations_by_use ON conversations (updated);
+
+-- The conversation that each shell is in. Several may be in the same one.
+CREATE TABLE sessions (
+    id           TEXT PRIMARY KEY,
+    conversation TEXT NOT NULL REFERENCES conversations (id) ON DELETE CASCADE
+) STRICT, WITHOUT ROWID;
+CREATE INDEX sessions_by_conversation ON sessions (conversation);
 
 CREATE TABLE turns (
     id            INTEGER PRIMARY KEY,
