@@ -39,6 +39,11 @@ pub enum Command {
     /// List, show, search, remove or export conversations
     #[command(subcommand)]
     History(History),
+    /// Show or change what the model may run
+    #[command(subcommand)]
+    Policy(Policy),
+    /// List tool calls and decisions, or verify that record
+    Audit(Audit),
     /// Start, stop or inspect the daemon
     #[command(subcommand)]
     Daemon(Daemon),
@@ -73,6 +78,9 @@ pub struct RunFlags {
     /// Replace the system prompt
     #[arg(long, value_name = "TEXT")]
     pub system: Option<String>,
+    /// Allow these effects without asking
+    #[arg(long, value_name = "EFFECT", value_delimiter = ',', ignore_case = true, value_parser = ["read-outside", "network", "persist", "write"])]
+    pub grant: Vec<String>,
     /// Offer the model no tools
     #[arg(long)]
     pub no_tools: bool,
@@ -144,6 +152,50 @@ pub enum History {
         #[arg(long, hide = true)]
         json: bool,
     },
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Policy {
+    /// Show the sandbox and the allowed and denied programs
+    Show(Format),
+    /// Add programs to the allow list
+    Allow {
+        /// Their bare names
+        #[arg(required = true)]
+        names: Vec<String>,
+    },
+    /// Add programs to the deny list, which beats the allow list
+    Deny {
+        /// Their bare names
+        #[arg(required = true)]
+        names: Vec<String>,
+    },
+    /// Say what would happen if the model ran a command, and why
+    Check {
+        #[command(flatten)]
+        format: Format,
+        /// The command and its arguments
+        #[arg(required = true, trailing_var_arg = true)]
+        argv: Vec<String>,
+    },
+}
+
+#[derive(Debug, Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Audit {
+    #[command(subcommand)]
+    pub command: Option<AuditCommand>,
+    /// List at most this many rows [default: 20 on a terminal, else all]
+    #[arg(long, value_name = "N")]
+    pub limit: Option<u32>,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum AuditCommand {
+    /// Check the hash chain; exit 1 if a row was edited or removed
+    Verify(Format),
 }
 
 #[derive(Debug, Subcommand)]

@@ -1,5 +1,6 @@
 //! `ash`: forwards a question to the daemon and prints what comes back.
 
+mod approve;
 mod autostart;
 mod caller;
 mod cli;
@@ -12,6 +13,7 @@ mod invocation;
 mod output;
 mod render;
 mod run;
+mod terminal;
 
 use std::process::ExitCode;
 

@@ -3,14 +3,15 @@
 use std::time::Duration;
 
 use ash_proto::v1::{
-    Cancel, Finished, Outcome, RunEvent, RunInput, Start, ask_client::AskClient, run_event::Event, run_input::Input,
+    ApprovalReply, Cancel, Finished, Outcome, RunEvent, RunInput, Start, ask_client::AskClient, run_event::Event,
+    run_input::Input,
 };
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::Streaming;
 
 use crate::{
-    connect,
+    approve, connect,
     error::{Error, is_transport_failure},
     interrupt::Interrupt,
     render::Display,
@@ -35,12 +36,19 @@ pub async fn run(start: Start, display: &mut impl Display) -> Result<(), Error> 
     let result = tokio::select! {
         biased;
         () = interrupt.pressed() => Err(Error::Interrupted),
-        result = follow(&mut events, display) => result,
+        result = follow(&mut events, display, &send) => result,
     };
     drop(interrupt);
     if matches!(result, Err(Error::Interrupted | Error::Stdout(_))) {
         send(Input::Cancel(Cancel {})).await;
-        let _ = tokio::time::timeout(CANCEL_GRACE, async { while let Ok(Some(_)) = events.message().await {} }).await;
+        let wind_up = async {
+            while let Ok(Some(RunEvent { event })) = events.message().await {
+                if let Some(report @ Event::Tool(_)) = event {
+                    let _ = display.show(report);
+                }
+            }
+        };
+        let _ = tokio::time::timeout(CANCEL_GRACE, wind_up).await;
     }
     let closed = display.close(result.as_ref());
     let finished = result?;
@@ -51,11 +59,19 @@ pub async fn run(start: Start, display: &mut impl Display) -> Result<(), Error> 
     }
 }
 
-async fn follow(events: &mut Streaming<RunEvent>, display: &mut impl Display) -> Result<Finished, Error> {
+async fn follow(
+    events: &mut Streaming<RunEvent>,
+    display: &mut impl Display,
+    send: impl AsyncFn(Input),
+) -> Result<Finished, Error> {
     let mut partial = false;
     loop {
         match events.message().await {
             Ok(Some(RunEvent { event: Some(Event::Finished(finished)) })) => return Ok(finished),
+            Ok(Some(RunEvent { event: Some(Event::Approval(approval)) })) => {
+                let permission = approve::ask(&approval)?.into();
+                send(Input::Approval(ApprovalReply { id: approval.id, permission })).await;
+            }
             Ok(Some(RunEvent { event: Some(event) })) => {
                 partial |= matches!(event, Event::Text(_));
                 display.show(event)?;

@@ -37,6 +37,8 @@ pub fn start(flags: &RunFlags) -> Result<Start, Error> {
         system: flags.system.clone(),
         no_tools: flags.no_tools,
         no_save: flags.no_save,
+        grants: flags.grant.clone(),
+        can_approve: true,
         ..Start::default()
     })
 }

@@ -11,14 +11,16 @@ use crate::{
     connect::{self, Link},
     error::Error,
     output,
-    render::listing::{self, local_time},
+    render::listing::{self, Order, local_time},
 };
 
 pub async fn execute(command: History) -> Result<(), Error> {
     let mut client = HistoryClient::new(connect::daemon().await?).max_decoding_message_size(usize::MAX);
     match command {
         History::List { limit, format } => {
-            let rows = listing::limited(limit, format, async |limit| client.list(ListHistoryRequest { limit }).await);
+            let rows = listing::limited(limit, format, Order::NewestFirst, async |limit| {
+                client.list(ListHistoryRequest { limit }).await
+            });
             let header = ["ID", "LAST USED", "TURNS", "NAME", "FIRST QUESTION"];
             listing::print(&rows.await?, format, "there are no conversations yet", header, |row| {
                 [
@@ -37,7 +39,7 @@ pub async fn execute(command: History) -> Result<(), Error> {
         History::Search { words, limit, format } => {
             let query = words.join(" ");
             let search = async |limit| client.search(SearchHistoryRequest { query, limit }).await;
-            let rows = listing::limited(limit, format, search).await?;
+            let rows = listing::limited(limit, format, Order::NewestFirst, search).await?;
             listing::print(&rows, format, "nothing matches", ["ID", "WHEN", "NAME", "EXCERPT"], |hit| {
                 [hit.id.clone(), local_time(&hit.time), hit.name().into(), hit.excerpt.clone()]
             })

@@ -46,10 +46,16 @@ pub async fn collect<T>(response: Response<Streaming<T>>) -> Result<Vec<T>, Erro
     Ok(rows)
 }
 
+pub enum Order {
+    NewestFirst,
+    NewestLast,
+}
+
 /// Fetches the rows that `--limit` asks for. `fetch` takes zero to mean all.
 pub async fn limited<T>(
     limit: Option<u32>,
     format: Format,
+    order: Order,
     fetch: impl AsyncFnOnce(u32) -> Result<Response<Streaming<T>>, tonic::Status>,
 ) -> Result<Vec<T>, Error> {
     if limit.is_some() || format.json || !output::is_terminal() {
@@ -57,7 +63,7 @@ pub async fn limited<T>(
     }
     let mut rows = collect(fetch(SCREENFUL + 1).await?).await?;
     if rows.len() > SCREENFUL as usize {
-        rows.pop();
+        rows.remove(if matches!(order, Order::NewestFirst) { rows.len() - 1 } else { 0 });
         output::notice(&format!("showing the newest {SCREENFUL}; --limit 0 shows all"));
     }
     Ok(rows)

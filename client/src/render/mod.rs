@@ -16,3 +16,9 @@ pub trait Display {
     /// Called once, however the run ended.
     fn close(&mut self, end: Result<&Finished, &Error>) -> Result<(), Error>;
 }
+
+/// Whether a terminal should get colour and emphasis.
+pub fn wants_style() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && std::env::var_os("TERM").is_some_and(|term| term != "dumb")
+}

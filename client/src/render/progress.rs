@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal};
 use ash_proto::v1::{ToolReport, run_event::Event};
 use ash_shared::terminal_text::{reveal_line, shorten, strip};
 
+use super::wants_style;
 use crate::output;
 
 const MAX_CALL_CHARS: usize = 200;
@@ -24,9 +25,4 @@ fn show_tool(report: &ToolReport) {
     let line = format!("· {call} ({refused}{})", reveal_line(&report.detail));
     let dim = io::stderr().is_terminal() && wants_style();
     output::write_stderr(&if dim { format!("\x1b[2m{line}\x1b[0m\n") } else { line + "\n" });
-}
-
-fn wants_style() -> bool {
-    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-        && std::env::var_os("TERM").is_some_and(|term| term != "dumb")
 }

@@ -23,6 +23,7 @@ pub enum Event {
     Notice(String),
     Waiting(String),
     Tool(ToolReport),
+    Approval(u32, Approval),
     Log(String),
     Preview(String),
     Finished(Finished),
@@ -39,6 +40,22 @@ pub struct ToolReport {
 }
 
 #[derive(Debug)]
+pub struct Approval {
+    pub call: String,
+    pub effects: Vec<String>,
+    pub meaning: String,
+    pub detail: String,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Permission {
+    Unattended,
+    No,
+    Once,
+    Always,
+}
+
+#[derive(Debug)]
 pub struct Finished {
     /// `None` for a whole answer.
     pub failure: Option<Failure>,
@@ -50,12 +67,35 @@ pub struct Events {
     sender: mpsc::Sender<Event>,
     cancel: CancellationToken,
     pub log: Arc<RequestLog>,
+    /// The last approval's number, and where replies come from.
+    approver: Option<tokio::sync::Mutex<(u32, Replies)>>,
 }
+
+type Replies = mpsc::Receiver<(u32, Permission)>;
 
 impl Events {
     pub fn channel(log: Arc<RequestLog>, cancel: CancellationToken) -> (Self, mpsc::Receiver<Event>) {
         let (sender, receiver) = mpsc::channel(CAPACITY);
-        (Self { sender, cancel, log }, receiver)
+        (Self { sender, cancel, log, approver: None }, receiver)
+    }
+
+    /// Without this, nobody is there to approve anything.
+    pub fn take_approvals_from(&mut self, replies: Replies) {
+        self.approver = Some((0, replies).into());
+    }
+
+    pub async fn ask(&self, approval: Approval) -> Permission {
+        let Some(approver) = &self.approver else { return Permission::Unattended };
+        let (id, replies) = &mut *approver.lock().await;
+        *id += 1;
+        self.send(Event::Approval(*id, approval)).await;
+        loop {
+            match replies.recv().await {
+                Some((answered, permission)) if answered == *id => return permission,
+                Some(_) => {}
+                None => return Permission::Unattended,
+            }
+        }
     }
 
     /// Waits for a slow listener, but not once the run is cancelled.

@@ -62,6 +62,7 @@ fn fresh(wanted: &Continuation) -> Conversation {
         created: now,
         updated: now,
         tainted: false,
+        consent: model::Consent::default(),
         turn_count: 0,
     }
 }

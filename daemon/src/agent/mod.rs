@@ -3,25 +3,35 @@
 mod calls;
 mod event;
 mod failure;
+mod housekeeping;
+mod judge;
 mod listen;
 mod memory;
 mod question;
 mod run;
+mod strict;
 mod turn;
 mod untrusted;
 
 use ash_shared::home::Home;
-pub use event::{Event, Events, Finished, ToolReport};
+pub use event::{Approval, Event, Events, Finished, Permission, ToolReport};
 pub use failure::{Failure, Severity};
 pub use run::run;
 
-use crate::{config::Caller, net::Http, store::Store};
+use crate::{config::Caller, model::Effects, net::Http, store::Store};
 
 /// What all runs share.
 pub struct Services {
     pub home: Home,
     pub store: Store,
     pub http: Http,
+    housekeeping: housekeeping::Housekeeping,
+}
+
+impl Services {
+    pub fn new(home: Home, store: Store) -> Self {
+        Self { home, store, http: Http::default(), housekeeping: Default::default() }
+    }
 }
 
 pub struct Request {
@@ -32,6 +42,7 @@ pub struct Request {
     pub model: Option<String>,
     pub system: Option<String>,
     pub tools: bool,
+    pub grants: Effects,
     pub save: bool,
     pub dry_run: bool,
 }

@@ -7,8 +7,9 @@ use jiff::Timestamp;
 
 use super::{
     Event, Events, Failure, Finished, Request, Services,
+    judge::Judge,
     memory::{self, Memory},
-    question::Composer,
+    question::{Composer, looks_typed},
     turn::Turn,
     untrusted::Gate,
 };
@@ -16,6 +17,7 @@ use crate::{
     config::Settings,
     log::Payload,
     model::Message,
+    policy::{self, Standing},
     prompt, provider,
     store::{self, Conversation},
     tool::{self, Scratch},
@@ -38,9 +40,14 @@ async fn answer(services: &Services, mut request: Request, events: &Events) -> R
     let Memory { mut conversation, turns } =
         memory::recall(&services.store, &settings, &request.conversation, &mut notices).await?;
 
-    let (scratch, mut gate) = (Scratch::of(&services.home, &conversation.id), Gate::new(conversation.tainted));
-    let mut composer = Composer { settings: &settings, scratch: &scratch, gate: &mut gate, notices: &mut notices };
-    let question = composer.compose(&request)?;
+    let (scratch, mut gate) =
+        (Scratch::of(&services.home, &conversation.id), Gate::new(&settings, conversation.tainted));
+    let mut composer = Composer { settings: &settings, request: &request, scratch: &scratch, notices: &mut notices };
+    let question = composer.compose(&mut gate)?;
+    if looks_typed(&request.words) {
+        conversation.consent.paths.extend(policy::typed_paths(&request.words, &settings.caller));
+    }
+    let standing = Standing { tainted: false, consent: conversation.consent.clone(), granted: request.grants.clone() };
     request.stdin = Vec::new();
     log!(info, "run.started", conversation = conversation.id, question = %Payload(&question.text));
     if conversation.title.is_empty() {
@@ -59,7 +66,10 @@ async fn answer(services: &Services, mut request: Request, events: &Events) -> R
         services,
         events,
         system: prompt::system_prompt(&settings, request.system.as_deref()),
-        tools: if request.tools { tool::offered(&settings) } else { Vec::new() },
+        tools: if request.tools { tool::offered(&settings) } else { Default::default() },
+        conversation: conversation.id.clone(),
+        judge: Judge::new(standing),
+        running: Vec::new(),
         settings: &settings,
         target: &target,
         scratch: &scratch,
@@ -76,6 +86,7 @@ async fn answer(services: &Services, mut request: Request, events: &Events) -> R
 
     let mut failure = turn.converse().await.err();
     if request.save {
+        scratch.touch();
         let saved = save(&mut turn, conversation, started, failure.as_ref()).await;
         match (saved, &failure) {
             (Err(error), None) => failure = Some(error),
@@ -114,6 +125,7 @@ async fn save(
     failure: Option<&Failure>,
 ) -> Result<(), Failure> {
     conversation.tainted = turn.gate.is_tainted();
+    conversation.consent = turn.judge.standing.consent.clone();
     let record = store::Turn {
         started,
         model: turn.target.model.clone(),

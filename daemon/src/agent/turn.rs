@@ -1,12 +1,13 @@
 //! The tool loop: ask the model, run what it calls, and ask again until it answers.
 
-use super::{Event, Events, Failure, Services, listen::Answer, untrusted::Gate};
+use super::{Event, Events, Failure, Services, judge::Judge, listen::Answer, untrusted::Gate};
 use crate::{
     config::{Settings, Target},
     log::Payload,
-    model::{Assistant, Message, ToolSpec, Usage},
+    model::{Assistant, Message, Usage},
     provider::{self, Reply, Stop},
-    tool::Scratch,
+    store::AuditEntry,
+    tool::{Scratch, Toolbox},
 };
 
 pub struct Turn<'a> {
@@ -16,7 +17,12 @@ pub struct Turn<'a> {
     pub target: &'a Target,
     pub scratch: &'a Scratch,
     pub system: String,
-    pub tools: Vec<ToolSpec>,
+    pub tools: Toolbox,
+    /// Its id.
+    pub conversation: String,
+    pub judge: Judge,
+    /// The calls that have begun and not ended.
+    pub running: Vec<AuditEntry>,
     pub gate: Gate,
     /// Earlier turns, then this one.
     pub messages: Vec<Message>,
@@ -28,7 +34,7 @@ pub struct Turn<'a> {
 
 impl Turn<'_> {
     pub fn request(&self) -> provider::Request<'_> {
-        provider::Request { system: &self.system, messages: &self.messages, tools: &self.tools }
+        provider::Request { system: &self.system, messages: &self.messages, tools: self.tools.specs() }
     }
 
     /// However this ends, `messages` holds all that was said, and each call in it has a result.
@@ -41,6 +47,7 @@ impl Turn<'_> {
         };
         if let Err(failure) = &result {
             self.close(failure);
+            self.report_interrupted_calls().await;
         }
         result
     }

@@ -2,24 +2,72 @@
 
 use ash_shared::terminal_text::strip;
 
+use super::strict;
+use crate::config::Settings;
+
+/// Where untrusted text came from.
+#[derive(Clone, Copy)]
+pub enum Origin<'a> {
+    Stdin,
+    /// Words that look substituted rather than typed.
+    Words,
+    Tool(&'a str),
+}
+
+impl<'a> Origin<'a> {
+    fn kind_and_source(self) -> (&'static str, &'a str) {
+        match self {
+            Self::Stdin => ("INPUT", "stdin"),
+            Self::Words => ("INPUT", "arguments"),
+            Self::Tool(name) => ("TOOL_OUTPUT", name),
+        }
+    }
+}
+
 /// Admits untrusted text to one conversation, and remembers that it did.
 pub struct Gate {
     tainted: bool,
+    strict: bool,
+    notices: Vec<String>,
 }
 
 impl Gate {
-    pub fn new(tainted: bool) -> Self {
-        Self { tainted }
+    pub fn new(settings: &Settings, tainted: bool) -> Self {
+        Self { tainted, strict: settings.tools.strict, notices: Vec::new() }
     }
 
     pub fn is_tainted(&self) -> bool {
         self.tainted
     }
 
+    /// What the user should know of the changes made to admitted text.
+    pub fn take_notices(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.notices)
+    }
+
     /// The text as the model and the database may have it.
-    pub fn admit(&mut self, text: &str) -> String {
+    pub fn admit(&mut self, origin: Origin, text: &str) -> String {
+        let Ok(text) = self.admit_shaped(origin, text, Ok::<_, std::convert::Infallible>);
+        text
+    }
+
+    /// `shape` may shorten or store the text once it is clean.
+    pub fn admit_shaped<E>(
+        &mut self,
+        origin: Origin,
+        text: &str,
+        shape: impl FnOnce(String) -> Result<String, E>,
+    ) -> Result<String, E> {
         self.tainted = true;
-        strip(&keep_readable(text))
+        let (kind, source) = origin.kind_and_source();
+        let mut text = strip(&keep_readable(text));
+        if self.strict && strict::looks_like_injection(&text) {
+            self.notices
+                .push(format!("text from {source} looks like prompt injection, and was withheld whole (ASH_STRICT)"));
+            text = strict::BLOCKED.into();
+        }
+        let text = shape(text)?;
+        Ok(if self.strict { strict::wrap(kind, source, &text) } else { text })
     }
 }
 

@@ -24,6 +24,10 @@ pub enum ConfigError {
     Cwd(PathBuf),
     #[error("cannot read {path}: {source}")]
     Unreadable { path: PathBuf, source: io::Error },
+    #[error("cannot write {path}: {source}")]
+    Unwritable { path: PathBuf, source: io::Error },
+    #[error("'{0}' is not a bare program name: it has no '/' and no leading dot")]
+    Name(String),
     #[error("others can write to {0}, so it is not used. Check its content, then run: chmod 600 {0}")]
     Writable(PathBuf),
     #[error("{0} is not a text file of at most 1 MiB")]

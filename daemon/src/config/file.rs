@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer, de::Error};
 use url::Url;
 
 use super::{Kind, error::ConfigError, user_file::UserFile, value};
+use crate::model::{Effect, Effects};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -14,6 +15,39 @@ pub struct ConfigFile {
     pub model: Option<String>,
     pub providers: BTreeMap<String, Provider>,
     pub limits: Limits,
+    pub commands: BTreeMap<String, Command>,
+    pub sandbox: Sandbox,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Command {
+    pub effects: Option<DeclaredEffects>,
+    pub expressions: Option<bool>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+pub struct DeclaredEffects(pub Effects);
+
+impl TryFrom<Vec<String>> for DeclaredEffects {
+    type Error = String;
+
+    fn try_from(names: Vec<String>) -> Result<Self, String> {
+        let effects = names.iter().map(|name| Effect::grantable(name)).collect::<Option<_>>();
+        effects.map(Self).ok_or_else(|| format!("each effect must be {}", Effect::GRANTABLE))
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sandbox {
+    #[serde(rename = "mode", deserialize_with = "is_off")]
+    pub off: bool,
+    pub max_abi: Option<u32>,
+    #[serde(deserialize_with = "folders")]
+    pub read: Vec<String>,
+    pub visible: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -67,6 +101,21 @@ fn variable_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<St
         let plain = !name.is_empty() && name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
         plain.then(|| Some(name.into())).ok_or("the upper-case name of a variable, not the key itself".into())
     })
+}
+
+fn is_off<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+    value::from_toml(deserializer, |mode| match mode.trim().to_lowercase().as_str() {
+        "on" => Ok(false),
+        "off" => Ok(true),
+        _ => Err("on or off".into()),
+    })
+}
+
+/// A relative folder would mean something else in each project.
+fn folders<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let folders = Vec::<String>::deserialize(deserializer)?;
+    let anchored = folders.iter().all(|folder| folder.starts_with('/') || folder == "~" || folder.starts_with("~/"));
+    if anchored { Ok(folders) } else { Err(D::Error::custom("each folder must start with / or ~/")) }
 }
 
 fn literal_key<'de, D: Deserializer<'de>>(_: D) -> Result<(), D::Error> {

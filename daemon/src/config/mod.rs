@@ -15,6 +15,7 @@ use std::{collections::HashMap, path::PathBuf, time::Duration};
 use ash_shared::home::Home;
 pub use error::ConfigError;
 use jiff::tz::TimeZone;
+pub use names::{BUILT_IN, List, ListEdit, edit_list};
 pub use target::{Kind, Target};
 pub use tools::ToolSettings;
 use user_file::{Reader, Sensitivity};
@@ -37,6 +38,14 @@ impl Caller {
     pub fn zone(&self) -> TimeZone {
         let named = Some(self.time_zone.as_bytes()).filter(|name| !name.is_empty());
         TimeZone::try_system_with_tz_env(named).unwrap_or(TimeZone::UTC)
+    }
+
+    /// A leading `~` stands for `HOME`.
+    pub fn expand_home(&self, path: &str) -> PathBuf {
+        match (std::path::Path::new(path).strip_prefix("~"), self.var("HOME")) {
+            (Ok(rest), Some(home)) => PathBuf::from(home).join(rest),
+            _ => path.into(),
+        }
     }
 
     /// The absolute entries of `PATH`. A relative one would let a project folder supply programs.

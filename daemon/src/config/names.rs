@@ -1,30 +1,99 @@
 //! The allow and deny lists: program names, by line or comma.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, path::PathBuf};
 
-use super::{error::ConfigError, user_file::UserFile, value::Expected};
+use ash_shared::{home::Home, private};
+
+use super::{
+    error::ConfigError,
+    user_file::{Reader, Sensitivity, UserFile},
+    value::Expected,
+};
 
 pub type Names = BTreeSet<String>;
 
-pub fn parse(list: &str) -> Result<Names, Expected> {
-    let names = list.split(|c: char| c == ',' || c.is_whitespace()).filter(|name| !name.is_empty());
-    names.map(|name| validate(name.trim_matches(['"', '\''])).map(String::from)).collect()
+/// In an allow list, stands for the built-in list.
+pub const BUILT_IN: &str = "$BUILT_IN";
+const DIRECTIVES: [&str; 1] = [BUILT_IN];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum List {
+    Allow,
+    Deny,
 }
 
-pub fn validate(name: &str) -> Result<&str, Expected> {
-    let plain = |c: char| c.is_alphanumeric() || "._-+@[".contains(c);
-    if name.is_empty() || name.starts_with('.') || !name.chars().all(plain) {
-        return Err("bare program names, by line or comma, with no '/' and no leading dot".into());
-    }
-    Ok(name)
+pub enum ListEdit {
+    Add,
+    Remove,
 }
 
-pub fn parse_file(file: &UserFile) -> Result<Names, ConfigError> {
-    let mut names = Names::new();
-    for (place, line) in file.lines() {
-        let list = line.split('#').next().unwrap_or_default();
-        let invalid = |Expected(expected)| ConfigError::Syntax { place, problem: format!("expected {expected}") };
-        names.extend(parse(list).map_err(invalid)?);
+impl List {
+    pub(super) fn read(self, reader: &mut Reader) -> Result<Option<UserFile>, ConfigError> {
+        let found = reader.read(self.file_name(), Sensitivity::Policy)?;
+        if found.is_none() && self == Self::Allow { reader.read(".ash_tools", Sensitivity::Policy) } else { Ok(found) }
     }
-    Ok(names)
+
+    fn file_name(self) -> &'static str {
+        if self == Self::Allow { ".ash_allow" } else { ".ash_deny" }
+    }
+
+    pub(super) fn parse(self, text: &str) -> Result<Names, Expected> {
+        let name = |word: &str| match DIRECTIVES.iter().find(|directive| directive.eq_ignore_ascii_case(word)) {
+            Some(directive) if self == Self::Allow => Ok((*directive).into()),
+            _ if is_name(word) => Ok(word.into()),
+            _ => Err("bare program names, by line or comma, with no '/' and no leading dot".into()),
+        };
+        words(text).map(name).collect()
+    }
+
+    pub(super) fn parse_file(self, file: &UserFile) -> Result<Names, ConfigError> {
+        let mut names = Names::new();
+        for (place, line) in file.lines() {
+            let invalid = |Expected(expected)| ConfigError::Syntax { place, problem: format!("expected {expected}") };
+            names.extend(self.parse(split_comment(line).0).map_err(invalid)?);
+        }
+        Ok(names)
+    }
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| c == ',' || c.is_whitespace())
+        .filter(|word| !word.is_empty())
+        .map(|word| word.trim_matches(['"', '\'']))
+}
+
+fn is_name(word: &str) -> bool {
+    !word.is_empty() && !word.starts_with('.') && word.chars().all(|c| c.is_alphanumeric() || "._-+@[".contains(c))
+}
+
+fn split_comment(line: &str) -> (&str, &str) {
+    line.split_at(line.find('#').unwrap_or(line.len()))
+}
+
+/// Changes one name in a list's file and leaves the rest as the user wrote it. Returns the file, if it changed.
+pub fn edit_list(home: &Home, list: List, edit: ListEdit, name: &str) -> Result<Option<PathBuf>, ConfigError> {
+    if !is_name(name) {
+        return Err(ConfigError::Name(name.into()));
+    }
+    let file = list.read(&mut Reader::new(home))?.unwrap_or_else(|| UserFile {
+        path: home.join(list.file_name()),
+        // A new allow list would otherwise replace the built-in one.
+        text: if list == List::Allow { format!("{BUILT_IN}\n") } else { String::new() },
+    });
+    let without = |line: &str| {
+        let (names, comment) = split_comment(line);
+        if !words(names).any(|word| word == name) {
+            return Some(format!("{line}\n"));
+        }
+        let kept = words(names).filter(|word| *word != name).collect::<Vec<_>>().join(", ");
+        Some(format!("{kept} {comment}").trim().to_owned() + "\n").filter(|line| line != "\n")
+    };
+    let text: String = match (edit, list.parse_file(&file)?.contains(name)) {
+        (ListEdit::Add, false) => file.text.lines().chain([name]).map(|line| format!("{line}\n")).collect(),
+        (ListEdit::Remove, true) => file.text.lines().filter_map(without).collect(),
+        _ => return Ok(None),
+    };
+    private::replace(&file.path, text.as_bytes())
+        .map_err(|source| ConfigError::Unwritable { path: file.path.clone(), source })?;
+    Ok(Some(file.path))
 }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::{
     ConfigError, Variables,
-    names::{self, Names},
-    user_file::{Reader, Sensitivity},
+    names::{List, Names},
+    user_file::Reader,
     value,
 };
 
@@ -16,21 +16,22 @@ pub struct ToolSettings {
     pub timeout: Duration,
     pub output_max: usize,
     pub max_rounds: usize,
+    /// How often one call may be made in a run.
+    pub repeat_limit: usize,
+    pub strict: bool,
 }
 
 impl ToolSettings {
     pub(super) fn load(variables: &Variables, reader: &mut Reader) -> Result<Self, ConfigError> {
-        let mut list = |name| reader.read(name, Sensitivity::Policy)?.as_ref().map(names::parse_file).transpose();
-        let mut allow = variables.parse("ASH_ALLOW", names::parse)?;
-        for name in [".ash_allow", ".ash_tools"] {
-            if allow.is_none() {
-                allow = list(name)?;
-            }
-        }
+        let mut from_file = |list: List| list.read(reader)?.map(|file| list.parse_file(&file)).transpose();
+        let allow = match variables.parse("ASH_ALLOW", |text| List::Allow.parse(text))? {
+            None => from_file(List::Allow)?,
+            replaced => replaced,
+        };
         // Denials add up: no layer can lift another's.
-        let mut deny = list(".ash_deny")?.unwrap_or_default();
+        let mut deny = from_file(List::Deny)?.unwrap_or_default();
         for setting in variables.all("ASH_DENY") {
-            deny.extend(setting.parse("ASH_DENY", names::parse)?);
+            deny.extend(setting.parse("ASH_DENY", |text| List::Deny.parse(text))?);
         }
         Ok(Self {
             allow,
@@ -38,6 +39,13 @@ impl ToolSettings {
             timeout: variables.parse("ASH_TOOL_TIMEOUT", value::positive_duration)?.unwrap_or(Duration::from_secs(15)),
             output_max: variables.parse("ASH_TOOL_OUTPUT_MAX", value::positive_count)?.unwrap_or(8192),
             max_rounds: variables.parse("ASH_MAX_TOOL_ITERS", value::positive_count)?.unwrap_or(16),
+            repeat_limit: variables.parse("ASH_TOOL_REPEAT_LIMIT", value::positive_count)?.unwrap_or(2),
+            strict: variables
+                .parse(
+                    "ASH_STRICT",
+                    |text| if text.eq_ignore_ascii_case("strict") { Ok(true) } else { value::boolean(text) },
+                )?
+                .unwrap_or(false),
         })
     }
 }

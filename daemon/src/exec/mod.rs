@@ -5,12 +5,13 @@
 
 mod capture;
 mod plan;
+mod sandbox;
 mod supervisor;
 
 use std::{io, os::fd::OwnedFd, path::PathBuf, process::Stdio, time::Duration};
 
 pub use capture::Captured;
-pub use plan::{Exit, Plan, Stage};
+pub use plan::{Exit, Plan, Report, Stage};
 pub use supervisor::supervise;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -30,10 +31,9 @@ pub struct Bounds {
     pub output_max: usize,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug)]
 pub enum Ending {
-    /// One for each stage.
-    Exited(Vec<Exit>),
+    Exited(Report),
     TimedOut,
     /// Stopped, as its output went on far past the cap.
     Flooded,

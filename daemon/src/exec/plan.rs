@@ -4,6 +4,8 @@ use std::{fmt, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::policy::Grants;
+
 /// Processes joined by pipes. The first reads nothing.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Plan {
@@ -17,6 +19,16 @@ pub struct Stage {
     pub argv: Vec<String>,
     /// The whole environment.
     pub env: Vec<(String, String)>,
+    /// `None` runs it unconfined.
+    pub grants: Option<Grants>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Report {
+    /// One for each stage.
+    pub exits: Vec<Exit>,
+    /// Whether part of a granted folder was too big to search for secrets, and so stayed closed.
+    pub unreached: bool,
 }
 
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]

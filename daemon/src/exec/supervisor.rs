@@ -18,7 +18,7 @@ use nix::{
     unistd::{Pid, setsid},
 };
 
-use super::{Exit, Plan, Stage};
+use super::{Exit, Plan, Report, Stage, sandbox};
 
 /// Reads a plan from stdin, a socket, and writes back how each stage ended.
 pub fn supervise() -> ExitCode {
@@ -35,7 +35,8 @@ fn run_plan() -> io::Result<()> {
     #[cfg(target_os = "linux")]
     nix::sys::prctl::set_child_subreaper(true)?;
 
-    let started = start_all(&plan);
+    let mut unreached = false;
+    let started = start_all(&plan, &mut unreached);
     let leaders: Vec<_> = started.iter().flatten().map(|child| Pid::from_raw(child.id().cast_signed())).collect();
     let doomed = leaders.clone();
     std::thread::spawn(move || {
@@ -46,23 +47,30 @@ fn run_plan() -> io::Result<()> {
     leaders.iter().for_each(|&leader| _ = killpg(leader, Signal::SIGKILL));
     end_orphans();
     let lifeline = std::fs::File::from(io::stdin().as_fd().try_clone_to_owned()?);
-    Ok(serde_json::to_writer(io::BufWriter::new(lifeline), &exits)?)
+    Ok(serde_json::to_writer(io::BufWriter::new(lifeline), &Report { exits, unreached })?)
 }
 
-fn start_all(plan: &Plan) -> Vec<io::Result<Child>> {
+fn start_all(plan: &Plan, unreached: &mut bool) -> Vec<io::Result<Child>> {
     let mut started: Vec<io::Result<Child>> = Vec::new();
     for (index, stage) in plan.stages.iter().enumerate() {
         let input = started.last_mut().and_then(|previous| previous.as_mut().ok()?.stdout.take());
         let output = if index + 1 == plan.stages.len() { Stdio::inherit() } else { Stdio::piped() };
-        started.push(start(plan, stage, input.map_or(Stdio::null(), Stdio::from), output));
+        started.push(start(plan, stage, input.map_or(Stdio::null(), Stdio::from), output, unreached));
     }
     started
 }
 
-fn start(plan: &Plan, stage: &Stage, input: Stdio, output: Stdio) -> io::Result<Child> {
+fn start(plan: &Plan, stage: &Stage, input: Stdio, output: Stdio, unreached: &mut bool) -> io::Result<Child> {
     let (name, args) = stage.argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-    let mut command = Command::new(&stage.program);
-    command.arg0(name).args(args).env_clear().envs(stage.env.iter().cloned()).current_dir(&plan.cwd);
+    let mut command = match &stage.grants {
+        Some(grants) => sandbox::command(stage, name, grants, unreached)?,
+        None => {
+            let mut command = Command::new(&stage.program);
+            command.arg0(name);
+            command
+        }
+    };
+    command.args(args).env_clear().envs(stage.env.iter().cloned()).current_dir(&plan.cwd);
     command.stdin(input).stdout(output).process_group(0).spawn()
 }
 

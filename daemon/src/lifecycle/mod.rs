@@ -23,7 +23,6 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     agent::Services,
-    net::Http,
     rpc::{self, Api},
     store::{Store, StoreError},
 };
@@ -69,7 +68,7 @@ pub fn serve(launch: Launch) -> Result<(), StartError> {
     let store = Store::open(&home.database())?;
     let workers = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS);
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
-    let services = Arc::new(Services { home, store, http: Http::default() });
+    let services = Arc::new(Services::new(home, store));
     // Spawned, so that accepting a connection does not hop between the main thread and a worker.
     let served = runtime.block_on(runtime.spawn(listen(services, launch))).map_err(io::Error::other)?;
     runtime.shutdown_background();
@@ -105,6 +104,7 @@ async fn listen(services: Arc<Services>, launch: Launch) -> Result<(), StartErro
     let server = tokio::spawn(server);
     log!(info, "daemon.started", version = VERSION, pid = u64::from(std::process::id()));
     detach::announce_ready(launch)?;
+    services.keep_house();
 
     shutdown.drained().await;
     socket.remove();

@@ -1,10 +1,12 @@
 //! The plain nouns that the rest of the daemon passes around.
 
+mod effect;
 mod id;
 mod message;
 mod secret;
 mod usage;
 
+pub use effect::{Consent, Effect, Effects};
 pub use id::{call_id, conversation_id, id_for_name, run_id};
 pub use message::{Assistant, Message, Native, ToolCall, ToolSpec, User};
 pub use secret::Secret;

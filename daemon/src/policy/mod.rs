@@ -1,49 +1,92 @@
 //! Decides what may run. Decisions read the file system but change nothing, and never consult the model.
 //!
-//! Only this module can make an [`Authorized`], and running a tool takes one.
+//! Only this module can make an [`Authorized`], running a tool takes one, and what runs is the [`Action`] inside it.
 
 mod arguments;
+mod files;
+mod grants;
+mod level;
+mod process;
 mod program;
 mod refusal;
+mod scope;
+pub mod secrets;
+mod table;
+mod verdict;
 
-use std::path::PathBuf;
-
-pub use program::allowed_programs;
+pub use files::{Area, FileAction, FileOperation};
+pub use grants::{Grants, is_kernel};
+pub use level::Level;
+pub use process::Process;
+pub use program::{allowed_programs, find_program, python};
 pub use refusal::Refusal;
-
-use crate::config::Settings;
+pub use scope::{Scope, git_root, typed_paths};
+pub use table::{built_in_names, profile};
+pub use verdict::{Authorized, Question, Standing, Verdict};
 
 /// What a tool call asks for.
 #[derive(Debug)]
 pub enum Intent {
-    Command(Vec<String>),
+    /// One command, or the stages of a pipeline.
+    Commands(Vec<Vec<String>>),
+    Python {
+        source: PythonSource,
+        argv: Vec<String>,
+    },
+    File {
+        area: Area,
+        path: String,
+        operation: FileOperation,
+    },
+    Ports(Option<u16>),
+}
+
+#[derive(Debug)]
+pub enum PythonSource {
+    Code(String),
+    /// Relative to the scratch folder.
+    Script(String),
 }
 
 /// Exactly what will be done.
 #[derive(Debug)]
 pub enum Action {
     Processes(Vec<Process>),
+    File(FileAction),
+    Ports(Option<u16>),
 }
 
-#[derive(Debug)]
-pub struct Process {
-    pub program: PathBuf,
-    pub argv: Vec<String>,
-}
-
-#[derive(Debug)]
-pub struct Authorized(Action);
-
-impl Authorized {
-    pub fn into_action(self) -> Action {
-        self.0
+impl Intent {
+    /// Whether another call in the same round might depend on this one having finished.
+    pub fn changes_files(&self, scope: &Scope) -> bool {
+        let writes = |argv: &Vec<String>| {
+            argv.split_first().is_some_and(|(name, args)| {
+                profile(name, args, scope.settings).effects.contains(&crate::model::Effect::Write)
+            })
+        };
+        match self {
+            Self::Commands(stages) => stages.iter().any(writes),
+            Self::Python { .. } => writes(&vec![program::PYTHON.into()]),
+            Self::File { operation, .. } => !matches!(operation, FileOperation::Read),
+            Self::Ports(_) => false,
+        }
     }
 }
 
-pub fn decide(intent: Intent, settings: &Settings) -> Result<Authorized, Refusal> {
-    let Intent::Command(argv) = intent;
-    let (name, args) = argv.split_first().ok_or_else(|| Refusal::NotAName(String::new()))?;
-    let program = program::resolve(name, settings)?;
-    args.iter().try_for_each(|argument| arguments::check(argument))?;
-    Ok(Authorized(Action::Processes(vec![Process { program, argv }])))
+pub fn decide(intent: Intent, scope: &Scope, standing: &Standing) -> Result<Verdict, Refusal> {
+    let mut needs = verdict::Needs::default();
+    let action = match intent {
+        Intent::Commands(stages) => {
+            let stages = stages.into_iter().map(|argv| process::command(argv, scope, standing, &mut needs));
+            Action::Processes(stages.collect::<Result<_, _>>()?)
+        }
+        Intent::Python { source, argv } => {
+            Action::Processes(vec![process::python(source, argv, scope, standing, &mut needs)?])
+        }
+        Intent::File { area, path, operation } => {
+            Action::File(files::action(area, &path, operation, scope, &mut needs)?)
+        }
+        Intent::Ports(port) => Action::Ports(port),
+    };
+    Ok(needs.judge(action, standing))
 }

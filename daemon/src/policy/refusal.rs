@@ -10,32 +10,51 @@ pub enum Refusal {
     NotAllowed(String),
     #[error("{0} is not installed")]
     NotInstalled(String),
+    #[error("Python is off in strict mode")]
+    Strict,
+    #[error("{0}")]
+    CannotWork(&'static str),
     #[error("an argument holds {0:?}, and there is no shell")]
     ShellSyntax(&'static str),
     #[error("an argument is longer than {0} characters")]
     TooLong(usize),
     #[error("{0} is a dotfile")]
     Dotfile(String),
+    #[error("{0} is, or leads to, a secret or a hidden part of the home folder")]
+    Secret(String),
+    #[error("{0} is protected: no tool may change secrets, .git, start-up files or folders on PATH")]
+    Protected(String),
+    #[error("'{0}' is not a path inside this tool's folder")]
+    NotBeneath(String),
+    #[error("script_path must name a .py file in scratch")]
+    NotAScript,
 }
 
 impl Refusal {
     pub fn for_model(&self) -> String {
         let instead = match self {
             Self::NotAName(_) => "Put only the program's name in \"command\", and each argument in \"args\".",
-            Self::Denied(_) | Self::NotAllowed(_) | Self::NotInstalled(_) => {
+            Self::Denied(_) | Self::NotAllowed(_) | Self::NotInstalled(_) | Self::Strict => {
                 "Use another allowed program, or give the user the command to run."
             }
-            Self::ShellSyntax(_) => "Pass plain arguments, and make one call for each command.",
+            Self::CannotWork(_) => "",
+            Self::ShellSyntax(_) => "Pass plain arguments. For a pipe use run_unix_pipeline; end find -exec with +.",
             Self::TooLong(_) => "Use a shorter one.",
-            Self::Dotfile(_) => "Hidden files are private. Ask the user for what you need from it.",
+            Self::Dotfile(_) | Self::Secret(_) => "It is private. Ask the user for what you need from it.",
+            Self::Protected(_) => "Show the user the change, for them to make.",
+            Self::NotBeneath(_) => "Use a relative path without '..'.",
+            Self::NotAScript => "Write one with ash_write_scratch_file, or pass \"code\".",
         };
-        format!("Refused: {self}. {instead}")
+        format!("Refused: {self}. {instead}").trim_end().into()
     }
 
     pub fn for_user(&self) -> String {
         match self {
             Self::Denied(_) => format!("{self}; see .ash_deny and ASH_DENY"),
-            Self::NotAllowed(_) => format!("{self}; to allow it, add it to .ash_allow"),
+            Self::NotAllowed(name) => format!("{self}; to allow it: ash policy allow {name}"),
+            Self::Dotfile(_) => format!("{self}; to allow it, list it in sandbox.visible, or pipe it in"),
+            Self::Secret(_) => format!("{self}; to share it, pipe it in"),
+            Self::CannotWork(advice) => advice.split(". ").next().unwrap_or(advice).into(),
             _ => self.to_string(),
         }
     }

@@ -4,12 +4,14 @@ use std::{path::Path, sync::LazyLock};
 
 use ash_shared::terminal_text::reveal_line;
 
-use crate::config::Settings;
+use crate::{config::Settings, policy};
 
 const DEFAULT: &str = "\
 You are ash, an assistant in the user's terminal. Answer briefly and directly, in Markdown, with commands in code blocks.
 When the answer depends on this machine, look with the tools instead of guessing. Never claim to have run or seen \
 something that you did not. If a call is refused, do not work around it: say so, and give the user the command to run.";
+
+const PYTHON_HINT: &str = "Python is available through run_python3: use it for arithmetic and for processing data.";
 
 /// Sent with every request, whoever wrote the rest.
 const EVIDENCE: &str = "\
@@ -21,9 +23,12 @@ pub fn system_prompt(settings: &Settings, replacement: Option<&str>) -> String {
     let main = replacement.or(own.as_deref()).unwrap_or(DEFAULT).trim();
     let caller = &settings.caller;
     let shell = caller.var("SHELL").and_then(|shell| Path::new(shell).file_name()?.to_str()).unwrap_or("unknown");
+    let root = policy::git_root(&caller.cwd).filter(|root| *root != caller.cwd);
+    let project =
+        root.map(|root| format!("\nProject root: {}", reveal_line(&root.to_string_lossy()))).unwrap_or_default();
     let today = jiff::Timestamp::now().to_zoned_datetime(caller.zone());
     let prompt = format!(
-        "{main}\n\n{EVIDENCE}\n\nOS: {}\nShell: {}\nCurrent folder: {}\nDate: {}",
+        "{main}\n\n{EVIDENCE}\n\nOS: {}\nShell: {}\nCurrent folder: {}{project}\nDate: {}",
         *OPERATING_SYSTEM,
         reveal_line(shell),
         reveal_line(&caller.cwd.to_string_lossy()),
@@ -78,7 +83,8 @@ fn value(name: &str, settings: &Settings) -> String {
         "UNAME" => UNAME.clone(),
         "ASH_MAX_TOOL_ITERS" => settings.tools.max_rounds.to_string(),
         // Reserved: the environment cannot set them.
-        "TOOLS_DIR_LIST" | "PLUGINS_DIR_LIST" | "IF_PYTHON_AVAILABLE" => String::new(),
+        "IF_PYTHON_AVAILABLE" => policy::python(settings).map(|_| PYTHON_HINT.into()).unwrap_or_default(),
+        "TOOLS_DIR_LIST" | "PLUGINS_DIR_LIST" => String::new(),
         _ if settings.is_key_variable(name) => String::new(),
         _ => settings.variables.get(name).map(|setting| setting.value.clone()).unwrap_or_default(),
     }

@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use ash_proto::v1::{self as proto, RunEvent, RunInput, ask_server::Ask, run_event, run_input::Input, start};
 use futures_util::{StreamExt, TryStreamExt, stream};
+use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::{sync::CancellationToken, task::task_tracker::TaskTrackerToken};
 use tonic::{Request, Response, Status, Streaming};
 
 use super::{Api, Reply, Rows, convert, guard};
 use crate::{
-    agent::{self, Continuation, Event, Events, Failure, Finished, Severity},
+    agent::{self, Continuation, Event, Events, Failure, Finished, Permission, Severity},
     log::RequestLog,
     model,
 };
@@ -39,14 +40,19 @@ impl Api {
         let Some(RunInput { input: Some(Input::Start(start)) }) = first else {
             return Err(Status::invalid_argument("the first message must be a Start"));
         };
-        let request = request(start)?;
+        let (can_approve, request) = (start.can_approve, request(start)?);
         let cancel = self.shutdown.cancellation();
-        let (events, receiver) = Events::channel(RequestLog::new(model::run_id()), cancel.clone());
+        let (mut events, receiver) = Events::channel(RequestLog::new(model::run_id()), cancel.clone());
+        let (approvals, replies) = mpsc::channel(4);
+        if can_approve {
+            events.take_approvals_from(replies);
+        }
         tokio::spawn(async move {
             tokio::select! {
                 () = agent::run(&self.services, request, events) => {}
-                () = relay(inputs, &cancel) => {}
+                () = relay(inputs, approvals, &cancel) => {}
             }
+            self.services.keep_house();
             drop(admission);
         });
         Ok(ReceiverStream::new(receiver).map(event).boxed())
@@ -54,18 +60,37 @@ impl Api {
 }
 
 /// Passes on what the client sends during a run. Never returns.
-async fn relay(mut inputs: Streaming<RunInput>, cancel: &CancellationToken) {
+async fn relay(
+    mut inputs: Streaming<RunInput>,
+    approvals: mpsc::Sender<(u32, Permission)>,
+    cancel: &CancellationToken,
+) {
     while let Some(input) = inputs.next().await {
-        if matches!(input, Ok(RunInput { input: Some(Input::Cancel(_)) }) | Err(_)) {
-            cancel.cancel();
-            break;
+        match input.map(|input| input.input) {
+            Ok(Some(Input::Approval(reply))) => {
+                let permission = match reply.permission() {
+                    proto::Permission::Unattended => Permission::Unattended,
+                    proto::Permission::No => Permission::No,
+                    proto::Permission::Once => Permission::Once,
+                    proto::Permission::Always => Permission::Always,
+                };
+                // Only one is ever awaited, so a full channel holds replies to nothing.
+                let _ = approvals.try_send((reply.id, permission));
+            }
+            Ok(Some(Input::Cancel(_))) | Err(_) => {
+                cancel.cancel();
+                break;
+            }
+            Ok(Some(Input::Start(_)) | None) => {}
         }
     }
+    drop(approvals);
     std::future::pending().await
 }
 
 fn request(start: proto::Start) -> Result<agent::Request, Status> {
     Ok(agent::Request {
+        grants: convert::grants(&start.grants)?,
         caller: convert::caller(start.caller)?,
         words: start.words,
         stdin: start.stdin,
@@ -92,6 +117,9 @@ fn event(event: Event) -> Result<RunEvent, Status> {
         Event::Waiting(what) => Wire::Waiting(what),
         Event::Tool(agent::ToolReport { tool, call, status, detail }) => {
             Wire::Tool(proto::ToolReport { tool, call, status: status.into(), detail })
+        }
+        Event::Approval(id, agent::Approval { call, effects, meaning, detail }) => {
+            Wire::Approval(proto::Approval { id, call, effects, meaning, detail })
         }
         Event::Log(line) => Wire::Log(line),
         Event::Preview(request) => Wire::Preview(request),

@@ -7,7 +7,7 @@ use tonic::{Code, Status};
 use crate::{
     agent::{Failure, Severity},
     config::{Caller, ConfigError},
-    model::Usage,
+    model::{Effect, Effects, Usage},
     store::StoreError,
 };
 
@@ -54,4 +54,9 @@ impl From<ConfigError> for Status {
     fn from(error: ConfigError) -> Self {
         Failure::from(error).into()
     }
+}
+
+pub fn grants(names: &[String]) -> Result<Effects, Status> {
+    let effects = names.iter().map(|name| Effect::grantable(name)).collect::<Option<_>>();
+    effects.ok_or_else(|| Status::invalid_argument(format!("each grant must be {}", Effect::GRANTABLE)))
 }

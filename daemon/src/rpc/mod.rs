@@ -1,16 +1,21 @@
 //! The gRPC services. Protobuf types and `tonic::Status` go no further than this module.
 
 mod ask;
+mod audit;
 mod convert;
 mod daemon;
 mod guard;
 mod history;
+mod policy;
 
 use std::sync::Arc;
 
 use ash_proto::{
     MAX_RUN_MESSAGE_BYTES,
-    v1::{ask_server::AskServer, daemon_server::DaemonServer, history_server::HistoryServer},
+    v1::{
+        ask_server::AskServer, audit_server::AuditServer, daemon_server::DaemonServer, history_server::HistoryServer,
+        policy_server::PolicyServer,
+    },
 };
 use futures_util::stream::BoxStream;
 use guard::Guard;
@@ -19,7 +24,7 @@ use tonic::{
     service::{Routes, interceptor::InterceptedService},
 };
 
-use crate::{agent::Services, lifecycle::Shutdown};
+use crate::{agent::Services, config::Settings, lifecycle::Shutdown};
 
 /// Implements every service.
 #[derive(Clone)]
@@ -27,6 +32,12 @@ pub struct Api {
     pub services: Arc<Services>,
     pub shutdown: Shutdown,
     pub started: jiff::Timestamp,
+}
+
+impl Api {
+    fn settings(&self, caller: Option<ash_proto::v1::Caller>) -> Result<Settings, Status> {
+        Ok(Settings::load(&self.services.home, convert::caller(caller)?)?)
+    }
 }
 
 type Reply<T> = Result<Response<T>, Status>;
@@ -48,6 +59,8 @@ pub fn routes(api: Api, authorization: String) -> Result<Routes, tonic_reflectio
     Ok(Routes::new(tonic_health::server::health_reporter().1)
         .add_service(InterceptedService::new(ask, guard.clone()))
         .add_service(HistoryServer::with_interceptor(api.clone(), guard.clone()))
+        .add_service(PolicyServer::with_interceptor(api.clone(), guard.clone()))
+        .add_service(AuditServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(DaemonServer::with_interceptor(api, guard.clone()))
         .add_service(InterceptedService::new(reflection().build_v1()?, guard.clone()))
         .add_service(InterceptedService::new(reflection().build_v1alpha()?, guard)))

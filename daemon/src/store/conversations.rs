@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use super::{Store, StoreError, count, from_json, integer, limit, time, to_json};
-use crate::model::{Message, Usage};
+use crate::model::{Consent, Message, Usage};
 
 #[derive(Clone, Debug)]
 pub struct Conversation {
@@ -16,6 +16,7 @@ pub struct Conversation {
     pub created: Timestamp,
     pub updated: Timestamp,
     pub tainted: bool,
+    pub consent: Consent,
     pub turn_count: u32,
 }
 
@@ -75,18 +76,16 @@ impl Store {
     pub async fn save_turn(&self, conversation: Conversation, turn: Turn) -> Result<(), StoreError> {
         self.call(move |db| {
             let transaction = db.transaction()?;
-            let Conversation { id, name, session, title, created, tainted, .. } = conversation;
+            let Conversation { id, name, session, title, created, tainted, consent, .. } = conversation;
             transaction
                 .prepare_cached(
-                    "INSERT INTO conversations (id, name, title, created, updated, tainted)
-                     VALUES (?1, ?2, ?3, ?4, ?5, ?6)
-                     ON CONFLICT (id) DO UPDATE SET updated = ?5, tainted = tainted OR ?6",
+                    "INSERT INTO conversations (id, name, title, created, updated, tainted, consent)
+                     VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+                     ON CONFLICT (id) DO UPDATE SET updated = ?5, tainted = tainted OR ?6, consent = ?7",
                 )?
                 .execute(params![id, name, title,
                     created.as_millisecond(),
-                    Timestamp::now().as_millisecond(),
-                    tainted
-                ])?;
+                    Timestamp::now().as_millisecond(), tainted, to_json(&consent)?])?;
             if let Some(session) = session {
  transaction.prepare_cached("INSERT INTO sessions VALUES (?1, ?2) ON CONFLICT DO UPDATE SET conversation = ?2 WHERE conversation <> ?2")?.execute([&session, &id])?;
 }
@@ -166,6 +165,7 @@ fn conversation(row: &Row) -> rusqlite::Result<Conversation> {
         created: time(row, "created")?,
         updated: time(row, "updated")?,
         tainted: row.get("tainted")?,
+        consent: from_json(row, "consent")?,
         turn_count: row.get("turn_count")?,
     })
 }

@@ -1,5 +1,6 @@
 //! State, in one SQLite file. One thread owns the connection, so no async thread ever waits for the disk.
 
+mod audit;
 mod conversations;
 mod schema;
 mod search;
@@ -11,6 +12,7 @@ use std::{
     sync::mpsc,
 };
 
+pub use audit::{AuditEntry, AuditRow, Chain};
 pub use conversations::{Conversation, Selector, Turn};
 use jiff::Timestamp;
 use rusqlite::{Connection, ErrorCode, Row};

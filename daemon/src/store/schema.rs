@@ -7,7 +7,7 @@ use rusqlite::{Connection, TransactionBehavior};
 
 use super::StoreError;
 
-const MIGRATIONS: &[&str] = &[include_str!("migrations/001_history.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("migrations/001_history.sql"), include_str!("migrations/002_audit.sql")];
 
 pub fn open(path: &Path) -> Result<Connection, StoreError> {
     let failed = |source| StoreError::Sqlite { path: path.into(), source };

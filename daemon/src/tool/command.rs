@@ -1,16 +1,17 @@
 //! `run_unix_command`.
 
 use serde::Deserialize;
-use serde_json::{Value, json};
 
-use super::{CallError, Parsed, process, typed};
+use super::{
+    CallError, Parsed, command_line,
+    definition::{Tool, string, strings},
+};
 use crate::{
     config::Settings,
-    model::ToolSpec,
     policy::{self, Intent},
 };
 
-pub const NAME: &str = "run_unix_command";
+pub const MAX_ARGUMENTS: usize = 256;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -19,27 +20,20 @@ struct Arguments {
     args: Option<Vec<String>>,
 }
 
-pub fn spec(settings: &Settings) -> ToolSpec {
-    ToolSpec {
-        name: NAME.into(),
-        description: format!(
-            "Run one program and get its output. There is no shell: no globs, ~, $VARS or redirection. Allowed: {}",
-            policy::allowed_programs(settings).join(" ")
-        ),
-        schema: json!({
-            "type": "object",
-            "properties": {
-                "command": { "type": "string", "description": "The program's name alone, such as ls" },
-                "args": { "type": "array", "items": { "type": "string" } },
-            },
-            "required": ["command"],
-            "additionalProperties": false,
-        }),
-    }
+pub fn tool(settings: &Settings) -> Tool {
+    let description = format!(
+        "Run one program and get its output. There is no shell: no globs, ~, $VARS or redirection. command is one of: {}",
+        Vec::from_iter(policy::allowed_programs(settings)).join(" ")
+    );
+    Tool::new("run_unix_command", &description, [string("command"), strings("args?")], |Arguments { command, args }| {
+        parsed(vec![[command].into_iter().chain(args.unwrap_or_default()).collect()])
+    })
 }
 
-pub fn parse(arguments: Value) -> Result<Parsed, CallError> {
-    let Arguments { command, args } = typed(arguments)?;
-    let argv: Vec<_> = [command].into_iter().chain(args.unwrap_or_default()).collect();
-    Ok(Parsed { summary: process::command_line(&argv), intent: Intent::Command(argv) })
+pub fn parsed(stages: Vec<Vec<String>>) -> Result<Parsed, CallError> {
+    if stages.iter().any(|argv| argv.len() > MAX_ARGUMENTS + 1) {
+        return Err(CallError::Invalid("a command takes at most 256 arguments"));
+    }
+    let summary = stages.iter().map(|argv| command_line(argv)).collect::<Vec<_>>().join(" | ");
+    Ok(Parsed { summary, intent: Intent::Commands(stages) })
 }

@@ -1,33 +1,30 @@
 //! The tools offered to the model. A call is parsed into an intent, which `policy` turns into what is run.
 
+mod beneath;
 mod command;
+mod definition;
+mod file_access;
+mod files;
+mod pipeline;
+mod ports;
 mod process;
+mod python;
 mod scratch;
+mod workspace;
 
-use ash_shared::terminal_text::shorten;
+pub use definition::{CallError, Parsed, Toolbox};
+pub use process::command_line;
 pub use scratch::Scratch;
-use serde::de::DeserializeOwned;
-use serde_json::Value;
 
 use crate::{
     config::Settings,
-    model::{ToolCall, ToolSpec},
-    policy::{Action, Authorized, Intent},
+    policy::{Action, Authorized},
 };
-
-const MAX_ARGUMENT_BYTES: usize = 1 << 20;
 
 /// What a running tool may use.
 pub struct Context<'a> {
     pub settings: &'a Settings,
     pub scratch: &'a Scratch,
-}
-
-/// A call that is well formed.
-pub struct Parsed {
-    pub intent: Intent,
-    /// The call as the user would write it.
-    pub summary: String,
 }
 
 pub struct Outcome {
@@ -38,42 +35,49 @@ pub struct Outcome {
     pub failed: bool,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum CallError {
-    #[error("there is no tool named '{0}'")]
-    Unknown(String),
-    #[error("the arguments are over {MAX_ARGUMENT_BYTES} bytes")]
-    TooLarge,
-    #[error("the arguments are not a valid JSON object: {0}")]
-    NotJson(serde_json::Error),
-    #[error("the arguments do not fit the tool's schema: {}", shorten(&.0.to_string(), 200))]
-    Schema(serde_json::Error),
+impl Outcome {
+    fn ok(text: String) -> Self {
+        Self { text, detail: "ok".into(), failed: false }
+    }
+
+    pub fn failed(cause: impl ToString) -> Self {
+        let detail = cause.to_string();
+        Self { text: format!("[{detail}]"), detail, failed: true }
+    }
 }
 
 /// In a fixed order, so that the start of a request is the same each time and providers can cache it.
-pub fn offered(settings: &Settings) -> Vec<ToolSpec> {
-    vec![command::spec(settings)]
+pub fn offered(settings: &Settings) -> Toolbox {
+    let processes = [Some(command::tool(settings)), Some(pipeline::tool()), python::tool(settings), ports::tool()];
+    processes.into_iter().flatten().chain(files::tools()).collect()
 }
 
-pub fn parse(call: &ToolCall, offered: &[ToolSpec]) -> Result<Parsed, CallError> {
-    let unknown = || CallError::Unknown(shorten(&call.name, 64));
-    offered.iter().find(|spec| spec.name == call.name).ok_or_else(unknown)?;
-    if call.arguments.len() > MAX_ARGUMENT_BYTES {
-        return Err(CallError::TooLarge);
-    }
-    let arguments = Value::Object(call.parse_arguments().map_err(CallError::NotJson)?);
-    match call.name.as_str() {
-        command::NAME => command::parse(arguments),
-        _ => Err(unknown()),
+/// What the user must see, beyond the call itself, to judge it. An error means that it is bound to fail.
+pub fn preview(action: &Action) -> Result<String, Outcome> {
+    match action {
+        Action::File(action) => file_access::diff(action).map_err(Outcome::failed),
+        _ => Ok(String::new()),
     }
 }
 
 pub async fn run(authorized: Authorized, context: &Context<'_>) -> Outcome {
+    let output_max = context.settings.tools.output_max;
     match authorized.into_action() {
         Action::Processes(processes) => process::run(processes, context).await,
+        Action::File(action) => {
+            blocking(move || file_access::perform(&action, output_max).map_or_else(Outcome::failed, Outcome::ok)).await
+        }
+        Action::Ports(port) => blocking(move || Outcome::ok(capped(ports::list(port).as_bytes(), output_max))).await,
     }
 }
 
-fn typed<T: DeserializeOwned>(arguments: Value) -> Result<T, CallError> {
-    serde_json::from_value(arguments).map_err(CallError::Schema)
+async fn blocking(work: impl FnOnce() -> Outcome + Send + 'static) -> Outcome {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(Outcome::failed)
+}
+
+/// The start and the end of `bytes`, with a line that marks what was left out.
+fn capped(bytes: &[u8], max: usize) -> String {
+    let mut captured = crate::exec::Captured::new(max);
+    captured.push(bytes);
+    captured.text()
 }

@@ -1,6 +1,11 @@
 //! Runs authorized processes, and words the result for the model.
 
-use std::{io, path::Path};
+use std::{
+    fs::{self, Permissions},
+    io,
+    os::unix::fs::{MetadataExt, PermissionsExt},
+    path::{Path, PathBuf},
+};
 
 use super::{Context, Outcome};
 use crate::{
@@ -9,61 +14,129 @@ use crate::{
     policy::Process,
 };
 
+/// Plain `git status` would run a repository's own fsmonitor program, and try to rewrite its index.
+const GIT_ENVIRONMENT: [(&str, &str); 5] = [
+    ("GIT_CONFIG_COUNT", "1"),
+    ("GIT_CONFIG_KEY_0", "core.fsmonitor"),
+    ("GIT_CONFIG_VALUE_0", "false"),
+    ("GIT_OPTIONAL_LOCKS", "0"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+];
+
+const SANDBOX_HINT: &str = "[The sandbox hides secrets, hard-linked files and paths outside the project, and blocks \
+    the network and writing. Do not work around it.]";
+const UNREACHED: &str =
+    "[This tree is too big to check for secrets, so part of it could not be read. Name a smaller folder.]";
+
 pub async fn run(processes: Vec<Process>, context: &Context<'_>) -> Outcome {
     let bounds = Bounds { timeout: context.settings.tools.timeout, output_max: context.settings.tools.output_max };
-    match launch(processes, context, bounds).await {
-        Ok(output) => describe(&output, bounds),
-        Err(error) => {
-            let detail = Exit::NotStarted(error.to_string()).to_string();
-            Outcome { text: format!("[{detail}]"), detail, failed: true }
+    let confined = processes.iter().any(|process| process.grants.is_some());
+    let rewritten: Vec<_> =
+        processes.iter().flat_map(|process| Rewritten::named_by(process, &context.settings.caller.cwd)).collect();
+    let output = launch(processes, context, bounds).await;
+    rewritten.iter().for_each(Rewritten::restore_mode);
+    output.map_or_else(
+        |error| Outcome::failed(Exit::NotStarted(error.to_string())),
+        |output| describe(&output, bounds, confined),
+    )
+}
+
+async fn launch(processes: Vec<Process>, context: &Context<'_>, bounds: Bounds) -> io::Result<Output> {
+    let (caller, scratch) = (&context.settings.caller, context.scratch.create()?);
+    let stage = |Process { program, argv, grants }| Stage {
+        env: environment(&program, caller, scratch),
+        program,
+        argv,
+        grants,
+    };
+    exec::run(&Plan { cwd: caller.cwd.clone(), stages: processes.into_iter().map(stage).collect() }, bounds).await
+}
+
+/// Built up from nothing, since the caller's may hold keys.
+pub fn environment(program: &Path, caller: &Caller, scratch: &Path) -> Vec<(String, String)> {
+    const PASSED: [&str; 13] = [
+        "HOME",
+        "USER",
+        "TZ",
+        "LANG",
+        "LANGUAGE",
+        "LC_ALL",
+        "LC_COLLATE",
+        "LC_CTYPE",
+        "LC_MESSAGES",
+        "LC_MONETARY",
+        "LC_NUMERIC",
+        "LC_TIME",
+        "LC_PAPER",
+    ];
+    let search_path = std::env::join_paths(caller.search_path()).unwrap_or_default();
+    let (search_path, scratch) = (search_path.to_string_lossy(), scratch.to_string_lossy());
+    let passed = PASSED.into_iter().filter_map(|name| Some((name, caller.var(name)?)));
+    let git = GIT_ENVIRONMENT.into_iter().filter(|_| program.ends_with("git"));
+    passed
+        .chain([("PATH", &*search_path), ("TMPDIR", &*scratch)])
+        .chain(git)
+        .map(|(name, value)| (name.into(), value.into()))
+        .collect()
+}
+
+/// A file that a command may replace with a new one, as `sed -i` does. The sandbox forbids chmod, so the new file
+/// would lose the old one's mode.
+struct Rewritten {
+    path: PathBuf,
+    mode: u32,
+}
+
+impl Rewritten {
+    fn named_by(process: &Process, cwd: &Path) -> Vec<Self> {
+        let Some(project) = process.grants.as_ref().and_then(|grants| grants.writable.as_ref()) else {
+            return Vec::new();
+        };
+        let paths = process.argv.iter().skip(1).filter_map(|argument| cwd.join(argument).canonicalize().ok());
+        let files = paths.filter(|path| path.starts_with(project) && path.is_file());
+        files.filter_map(|path| Some(Self { mode: path.metadata().ok()?.mode() & 0o777, path })).collect()
+    }
+
+    /// Every process of the call has ended by now, so nothing can swap the path.
+    fn restore_mode(&self) {
+        let is_bare = |file: fs::Metadata| file.is_file() && file.nlink() == 1 && file.mode() & 0o777 == 0o600;
+        if self.path.canonicalize().is_ok_and(|path| path == self.path) && self.path.metadata().is_ok_and(is_bare) {
+            let _ = fs::set_permissions(&self.path, Permissions::from_mode(self.mode));
         }
     }
 }
 
-async fn launch(processes: Vec<Process>, context: &Context<'_>, bounds: Bounds) -> io::Result<Output> {
-    let caller = &context.settings.caller;
-    let env = environment(caller, context.scratch.create()?);
-    let stages = processes.into_iter().map(|Process { program, argv }| Stage { program, argv, env: env.clone() });
-    exec::run(&Plan { cwd: caller.cwd.clone(), stages: stages.collect() }, bounds).await
-}
-
-/// Built up from nothing, since the caller's may hold keys.
-fn environment(caller: &Caller, scratch: &Path) -> Vec<(String, String)> {
-    let is_passed =
-        |name: &str| matches!(name, "HOME" | "USER" | "LANG" | "LANGUAGE" | "TZ") || name.starts_with("LC_");
-    let mut env: Vec<_> = caller
-        .env
-        .iter()
-        .filter(|(name, _)| is_passed(name))
-        .map(|(name, value)| (name.clone(), value.clone()))
-        .collect();
-    let path = std::env::join_paths(caller.search_path()).unwrap_or_default();
-    env.extend([("PATH".into(), path.to_string_lossy().into()), ("TMPDIR".into(), scratch.to_string_lossy().into())]);
-    env
-}
-
-fn describe(output: &Output, bounds: Bounds) -> Outcome {
+fn describe(output: &Output, bounds: Bounds, confined: bool) -> Outcome {
     let (mut detail, failed) = match &output.ending {
-        Ending::Exited(exits) => {
+        Ending::Exited(report) => {
             // An earlier stage dies of SIGPIPE when a later one, such as head, has read enough.
-            let failure = exits.iter().rfind(|exit| !matches!(exit, Exit::Code(0) | Exit::Signal(libc::SIGPIPE)));
+            let failure =
+                report.exits.iter().rfind(|exit| !matches!(exit, Exit::Code(0) | Exit::Signal(libc::SIGPIPE)));
             (failure.map_or("ok".into(), Exit::to_string), failure.is_some())
         }
         Ending::TimedOut => (format!("timed out after {}", humantime::format_duration(bounds.timeout)), true),
         Ending::Flooded => ("stopped for endless output".into(), true),
     };
-    let (stdout, stderr) = (output.stdout.text(), output.stderr.text());
-    let parts = [
-        stdout,
-        if stderr.is_empty() { stderr } else { format!("[stderr]\n{stderr}") },
-        if failed { format!("[{detail}]") } else { String::new() },
-    ];
-    let mut text = String::new();
-    for part in parts.iter().filter(|part| !part.is_empty()) {
+    let (mut text, stderr) = (output.stdout.text(), output.stderr.text());
+    let mut add = |part: &str| {
         if !text.is_empty() && !text.ends_with('\n') {
             text.push('\n');
         }
         text += part;
+    };
+    if !stderr.is_empty() {
+        add(&format!("[stderr]\n{stderr}"));
+    }
+    if failed {
+        add(&format!("[{detail}]"));
+    }
+    if confined && failed && ["Permission denied", "Operation not permitted"].iter().any(|sign| stderr.contains(sign)) {
+        add(SANDBOX_HINT);
+        detail += ", some access denied";
+    }
+    if matches!(&output.ending, Ending::Exited(report) if report.unreached) {
+        add(UNREACHED);
+        detail += ", tree too big to read whole";
     }
     if output.stdout.omitted() + output.stderr.omitted() > 0 {
         detail += ", output truncated";

@@ -1,11 +1,15 @@
 //! A conversation's scratch folder. It is made on first use, so a question without tools never touches it.
 
 use std::{
-    fs, io,
+    fs::{self, File},
+    io,
     path::{Path, PathBuf},
+    time::{Duration, SystemTime},
 };
 
 use ash_shared::{home::Home, private};
+
+const KEPT_FOR: Duration = Duration::from_secs(48 * 3600);
 
 pub struct Scratch {
     folder: PathBuf,
@@ -16,13 +20,35 @@ impl Scratch {
         Self { folder: home.scratch().join(conversation) }
     }
 
+    pub fn path(&self) -> &Path {
+        &self.folder
+    }
+
     pub fn create(&self) -> io::Result<&Path> {
         private::create_folder(&self.folder)?;
         Ok(&self.folder)
     }
 
+    /// Starts its two days afresh.
+    pub fn touch(&self) {
+        let _ = File::open(&self.folder).and_then(|folder| folder.set_modified(SystemTime::now()));
+    }
+
     pub fn remove(&self) -> io::Result<()> {
         fs::remove_dir_all(&self.folder)
             .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+    }
+
+    /// Removes the folders that no conversation has used for two days.
+    pub fn sweep(home: &Home) {
+        for entry in fs::read_dir(home.scratch()).into_iter().flatten().flatten() {
+            let idle =
+                entry.metadata().and_then(|metadata| metadata.modified()).ok().and_then(|used| used.elapsed().ok());
+            if idle.is_some_and(|idle| idle > KEPT_FOR)
+                && let Err(error) = (Self { folder: entry.path() }).remove()
+            {
+                log!(warn, "scratch.sweep_failed", %error);
+            }
+        }
     }
 }

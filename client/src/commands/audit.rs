@@ -1,0 +1,32 @@
+//! `ash audit`.
+
+use ash_proto::v1::{ListAuditRequest, VerifyAuditRequest, audit_client::AuditClient};
+use ash_shared::terminal_text::shorten;
+
+use crate::{
+    cli::{Audit, AuditCommand},
+    connect,
+    error::Error,
+    output,
+    render::listing::{self, Order, local_time},
+};
+
+pub async fn execute(Audit { command, limit, format }: Audit) -> Result<(), Error> {
+    let mut client = AuditClient::new(connect::daemon().await?);
+    if let Some(AuditCommand::Verify(format)) = command {
+        let chain = client.verify(VerifyAuditRequest {}).await?.into_inner();
+        return match chain.rows {
+            _ if format.json => output::json(&chain),
+            0 => output::line("the audit chain is empty"),
+            rows => output::line(&format!("the audit chain is whole: {rows} rows, ending in {}", chain.head)),
+        };
+    }
+    let rows =
+        listing::limited(limit, format, Order::NewestLast, async |limit| client.list(ListAuditRequest { limit }).await)
+            .await?;
+    listing::print(&rows, format, "no tool has been called yet", ["ROW", "WHEN", "WHAT", "EFFECTS", "CALL"], |row| {
+        let what =
+            if row.stage == "outcome" { format!("→ {}", shorten(&row.detail, 24)) } else { row.decision.clone() };
+        [row.id.to_string(), local_time(&row.time), what, row.effects.join(","), row.call.clone()]
+    })
+}

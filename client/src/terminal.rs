@@ -1,0 +1,53 @@
+//! The controlling terminal, which is there to ask on even when stdin and stdout are pipes.
+
+use std::{
+    fs::File,
+    io::{Read, Write},
+    os::fd::AsFd,
+};
+
+use nix::{
+    errno::Errno,
+    poll::{PollFd, PollFlags, PollTimeout, poll},
+    sys::termios::{FlushArg, tcflush},
+};
+
+use crate::{error::Error, interrupt};
+
+pub struct Terminal(File);
+
+impl Terminal {
+    pub fn open() -> Option<Self> {
+        File::options().read(true).write(true).open("/dev/tty").ok().map(Self)
+    }
+
+    /// Shows safe text and reads a line in reply. `None` if the terminal gives none.
+    pub fn ask(&mut self, prompt: &str) -> Result<Option<String>, Error> {
+        // Keys pressed before the question was shown are not an answer to it.
+        if tcflush(&self.0, FlushArg::TCIFLUSH).is_err() || self.0.write_all(prompt.as_bytes()).is_err() {
+            return Ok(None);
+        }
+        let (mut line, mut byte) = (Vec::new(), [0]);
+        loop {
+            let mut watched = vec![PollFd::new(self.0.as_fd(), PollFlags::POLLIN)];
+            watched.extend(interrupt::descriptor().map(|pressed| PollFd::new(pressed, PollFlags::POLLIN)));
+            if poll(&mut watched, PollTimeout::NONE) == Err(Errno::EINTR) {
+                continue;
+            }
+            if watched[0].any() == Some(false) {
+                let _ = self.0.write_all(b"\n");
+                return Err(Error::Interrupted);
+            }
+            match self.0.read(&mut byte) {
+                Ok(1) if matches!(byte[0], b'\n' | b'\r') => {
+                    return Ok(Some(String::from_utf8_lossy(&line).trim().into()));
+                }
+                Ok(1) => line.push(byte[0]),
+                _ => {
+                    let _ = self.0.write_all(b"\n");
+                    return Ok(None);
+                }
+            }
+        }
+    }
+}

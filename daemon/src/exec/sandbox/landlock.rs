@@ -1,0 +1,76 @@
+//! The Landlock ruleset: files on every ABI, then TCP, signals and Unix sockets as the kernel learns them.
+
+use std::{io, os::fd::BorrowedFd, path::Path};
+
+use landlock::{
+    ABI, Access, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr,
+    RulesetCreated, RulesetCreatedAttr, RulesetError, RulesetStatus, Scope, make_bitflags,
+};
+
+use super::walk::{Purpose, Walk};
+use crate::policy::Grants;
+
+const READ: BitFlags<AccessFs> = make_bitflags!(AccessFs::{ReadFile | Execute});
+const WRITE_FILE: BitFlags<AccessFs> = make_bitflags!(AccessFs::{WriteFile | Truncate});
+/// No devices, sockets, FIFOs or symlinks.
+const WRITE_FOLDER: BitFlags<AccessFs> =
+    make_bitflags!(AccessFs::{WriteFile | Truncate | MakeReg | MakeDir | RemoveFile | RemoveDir | Refer});
+
+pub fn ruleset(grants: &Grants, unreached: &mut bool) -> io::Result<RulesetCreated> {
+    let abi = ABI::from(i32::try_from(grants.abi).unwrap_or(i32::MAX));
+    let mut ruleset = create(abi, grants).map_err(io::Error::other)?;
+    let mut open = |purpose,
+                    on_folder: BitFlags<AccessFs>,
+                    on_file: BitFlags<AccessFs>,
+                    visit: &dyn Fn(&mut Walk) -> io::Result<()>| {
+        let mut grant = |descriptor: BorrowedFd, is_folder: bool| {
+            let access = if is_folder { on_folder } else { on_file } & AccessFs::from_all(abi);
+            (&mut ruleset).add_rule(PathBeneath::new(descriptor, access)).map(drop).map_err(io::Error::other)
+        };
+        let mut walk = Walk::new(&grants.secrets, purpose, &mut grant);
+        visit(&mut walk)?;
+        *unreached |= walk.ran_out();
+        io::Result::Ok(())
+    };
+    let whole = |paths: &'static [&str]| {
+        move |walk: &mut Walk| paths.iter().try_for_each(|path| walk.whole(Path::new(path), &[]))
+    };
+    let read_write = WRITE_FILE | AccessFs::ReadFile;
+
+    open(Purpose::Reading, AccessFs::ReadDir.into(), BitFlags::EMPTY, &whole(&["/"]))?;
+    open(Purpose::Reading, READ, READ, &whole(&["/dev/zero", "/dev/random", "/dev/urandom"]))?;
+    open(Purpose::Writing, read_write, read_write, &whole(&["/dev/null"]))?;
+    open(Purpose::Writing, READ | WRITE_FOLDER, read_write, &|walk| walk.whole(&grants.scratch, &[]))?;
+    open(Purpose::Reading, READ, READ, &|walk| {
+        let holes: Vec<_> = [&grants.secrets.paths, &grants.secrets.homes, &grants.searched]
+            .into_iter()
+            .flatten()
+            .map(AsRef::as_ref)
+            .collect();
+        grants.trusted.iter().try_for_each(|path| walk.whole(path, &holes))?;
+        grants.searched.iter().try_for_each(|path| walk.search(path))
+    })?;
+    if let Some(project) = &grants.writable {
+        open(Purpose::Writing, WRITE_FOLDER, WRITE_FILE, &|walk| walk.search(project))?;
+    }
+    Ok(ruleset)
+}
+
+fn create(abi: ABI, grants: &Grants) -> Result<RulesetCreated, RulesetError> {
+    let mut ruleset =
+        Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(AccessFs::from_all(abi))?;
+    if !grants.network && !AccessNet::from_all(abi).is_empty() {
+        ruleset = ruleset.handle_access(AccessNet::from_all(abi))?;
+    }
+    if !Scope::from_all(abi).is_empty() {
+        ruleset = ruleset.scope(Scope::from_all(abi))?;
+    }
+    ruleset.create()
+}
+
+pub fn enforce(ruleset: RulesetCreated) -> io::Result<()> {
+    match ruleset.restrict_self() {
+        Ok(status) if status.ruleset == RulesetStatus::FullyEnforced => Ok(()),
+        _ => Err(io::Error::from_raw_os_error(libc::ENOTSUP)),
+    }
+}

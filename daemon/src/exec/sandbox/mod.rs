@@ -1,0 +1,61 @@
+//! Turns grants into kernel rules. This runs in the supervisor, and any failure means that the process does not start.
+
+#[cfg(target_os = "linux")]
+mod landlock;
+#[cfg(any(target_os = "macos", test))]
+mod seatbelt;
+#[cfg(target_os = "linux")]
+mod seccomp;
+#[cfg(target_os = "linux")]
+mod walk;
+
+use std::{io, os::unix::process::CommandExt, process::Command};
+
+use super::Stage;
+use crate::policy::Grants;
+
+/// A command for the stage's program, with no arguments yet, that confines itself as it starts.
+/// Sets `unreached` if part of a granted folder was too big to search for secrets, and so stays closed.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code, reason = "confinement must happen between fork and exec")]
+pub fn command(stage: &Stage, name: &str, grants: &Grants, unreached: &mut bool) -> io::Result<Command> {
+    use nix::sys::{prctl, resource, signal::Signal};
+
+    /// So that a runaway process cannot fill the disk with one file.
+    const MAX_FILE_BYTES: u64 = 1 << 30;
+
+    let mut ruleset = Some(landlock::ruleset(grants, unreached)?);
+    let filter = seccomp::filter(grants)?;
+    let confine = move || {
+        // A limit that is lower already cannot be raised to this one, and need not be.
+        let _ = resource::setrlimit(resource::Resource::RLIMIT_FSIZE, MAX_FILE_BYTES, MAX_FILE_BYTES);
+        resource::setrlimit(resource::Resource::RLIMIT_CORE, 0, 0)?;
+        prctl::set_no_new_privs()?;
+        drop_capabilities()?;
+        prctl::set_pdeathsig(Signal::SIGKILL)?;
+        landlock::enforce(ruleset.take().ok_or(io::ErrorKind::InvalidInput)?)?;
+        seccompiler::apply_filter(&filter).map_err(|_| io::Error::last_os_error())
+    };
+    let mut command = Command::new(&stage.program);
+    // SAFETY: the supervisor has one thread until every stage has started, so the child inherits no held lock.
+    unsafe { command.arg0(name).pre_exec(confine) };
+    Ok(command)
+}
+
+/// Under `no_new_privs`, even root regains nothing at exec that it gave up here.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code, reason = "neither std nor nix wraps capset")]
+fn drop_capabilities() -> io::Result<()> {
+    const VERSION_3: u32 = 0x2008_0522;
+    let (header, sets) = ([VERSION_3, 0], [0_u32; 6]);
+    // SAFETY: the arrays have the layout of a version 3 header and its two data structures, and outlive the call.
+    let result = unsafe { libc::syscall(libc::SYS_capset, header.as_ptr(), sets.as_ptr()) };
+    if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+#[cfg(target_os = "macos")]
+pub fn command(stage: &Stage, _name: &str, grants: &Grants, _unreached: &mut bool) -> io::Result<Command> {
+    let mut command = Command::new("/usr/bin/sandbox-exec");
+    command.arg0("sandbox-exec").arg("-p").arg(seatbelt::profile(grants)).arg(&stage.program);
+    Ok(command)
+}

@@ -1,0 +1,146 @@
+//! The macOS sandbox profile, from the same grants. Of the rules that match an operation, the last one wins.
+
+use std::path::{Path, PathBuf};
+
+use crate::policy::{
+    Grants,
+    secrets::{CA_BUNDLES, KEY_BEGINNINGS, PROTECTED_NAMES, PUBLIC_ENDINGS, SECRET_ENDINGS, SECRET_NAMES},
+};
+
+const BASE: &str = r#"(version 1)
+(deny default)
+(allow process-fork process-exec file-map-executable)
+(allow signal (target same-sandbox))
+(allow process-info-listpids process-info-pidinfo)
+(allow sysctl-read)
+(deny sysctl-read (sysctl-name-prefix "kern.procargs"))
+(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
+(allow file-read-metadata)
+(allow file-read-data (literal "/dev/null") (literal "/dev/zero") (literal "/dev/random") (literal "/dev/urandom"))
+(allow file-write-data (literal "/dev/null"))
+"#;
+
+const NETWORK: &str = r#"(allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
+(allow mach-lookup (global-name "com.apple.trustd.agent") (global-name "com.apple.SystemConfiguration.configd"))
+"#;
+
+const READ: &str = "file-read-data";
+const WRITE: &str = "file-write-data file-write-create file-write-unlink";
+
+pub fn profile(grants: &Grants) -> String {
+    let secrets = &grants.secrets;
+    let hidden =
+        [subpaths(&secrets.paths), secrets.homes.iter().map(|home| regex(&format!("^{}/\\.", escape(home)))).collect()]
+            .concat();
+    let public = regex(&format!("({}|/({}))$", alternatives(PUBLIC_ENDINGS), alternatives(CA_BUNDLES)));
+    let secret_name = regex(&format!(
+        "/({}|({})[^/]*|{}[^/.]*|[^/]*({}))(/|$)",
+        alternatives(SECRET_NAMES),
+        alternatives(&[KEY_BEGINNINGS, &[".env"]].concat()),
+        alternatives(&["id_"]),
+        alternatives(SECRET_ENDINGS)
+    ));
+    let named = |root: &PathBuf| format!("(require-all {} {secret_name} (require-not {public}))", subpath(root));
+    let (beneath_secret, plain): (Vec<_>, Vec<_>) =
+        grants.trusted.iter().chain(&grants.searched).cloned().partition(|path| secrets.hides(path));
+
+    let mut profile = String::from(BASE);
+    let mut rule = |verb: &str, operations: &str, filters: Vec<String>| {
+        // A rule with no filter would match everything.
+        if !filters.is_empty() {
+            profile += &format!("({verb} {operations}\n  {})\n", filters.join("\n  "));
+        }
+    };
+    rule("allow", READ, subpaths(&plain));
+    rule("deny", READ, hidden.clone());
+    rule("allow", READ, subpaths(&beneath_secret));
+    rule("deny", READ, grants.searched.iter().map(named).collect());
+    rule("allow", READ, vec!["(vnode-type DIRECTORY)".into()]);
+    if let Some(project) = &grants.writable {
+        let protected = regex(&format!("/({})(/|$)", alternatives(PROTECTED_NAMES)));
+        rule("allow", WRITE, vec![subpath(project)]);
+        rule("deny", WRITE, [hidden, subpaths(&secrets.protected), vec![named(project), protected]].concat());
+    }
+    rule("allow", &format!("{READ} {WRITE}"), vec![subpath(&grants.scratch)]);
+    profile + if grants.network { NETWORK } else { "" }
+}
+
+fn subpaths(paths: &[PathBuf]) -> Vec<String> {
+    paths.iter().map(|path| subpath(path)).collect()
+}
+
+fn subpath(path: &Path) -> String {
+    format!("(subpath {})", string(&path.to_string_lossy()))
+}
+
+fn regex(pattern: &str) -> String {
+    format!("(regex {})", string(pattern))
+}
+
+fn string(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
+}
+
+fn escape(path: &Path) -> String {
+    let escaped = |c: char| if ".^$*+?()[]{}|\\".contains(c) { format!("\\{c}") } else { c.into() };
+    path.to_string_lossy().chars().map(escaped).collect()
+}
+
+/// Matches any of the names, in any letter case.
+fn alternatives(names: &[&str]) -> String {
+    let either_case = |c: char| match c {
+        '.' => "\\.".into(),
+        'a'..='z' => format!("[{c}{}]", c.to_ascii_uppercase()),
+        _ => c.to_string(),
+    };
+    names.iter().map(|name| name.chars().map(either_case).collect::<String>()).collect::<Vec<_>>().join("|")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::policy::secrets::Secrets;
+
+    fn grants(project: &str) -> Grants {
+        Grants {
+            trusted: vec!["/usr".into(), "/Users/a/.gitconfig".into()],
+            searched: vec![project.into()],
+            scratch: "/Users/a/.ash/scratch/c".into(),
+            secrets: Secrets {
+                paths: vec!["/Users/a/.ash".into()],
+                homes: vec!["/Users/a".into()],
+                protected: Vec::new(),
+            },
+            ..Grants::default()
+        }
+    }
+
+    #[test]
+    fn secrets_are_denied_after_the_project_and_before_their_exceptions() {
+        let profile = profile(&grants("/Users/a/p"));
+        let order = [
+            "(deny default)",
+            "(subpath \"/Users/a/p\")",
+            "(subpath \"/Users/a/.ash\")",
+            r"^/Users/a/\\.",
+            ".gitconfig",
+            "scratch/c",
+        ];
+        assert!(order.map(|part| profile.find(part).unwrap()).is_sorted(), "{profile}");
+        assert!(!profile.contains("network") && profile.matches("file-write-create").count() == 1);
+    }
+
+    #[test]
+    fn effects_add_their_rules() {
+        let profile = profile(&Grants { network: true, writable: Some("/p".into()), ..grants("/p") });
+        assert!(profile.contains("(allow network-outbound (remote ip"));
+        let (_, after) = profile.split_once(&format!("(allow {WRITE}\n  (subpath \"/p\"))")).unwrap();
+        assert!(after.starts_with(&format!("\n(deny {WRITE}")) && after.contains(r"\\.[gG][iI][tT]|"));
+    }
+
+    #[test]
+    fn a_folder_name_cannot_add_a_rule() {
+        let profile = profile(&grants("/p\\\")) (allow default) ((\""));
+        assert!(profile.contains(r#"(subpath "/p\\\")) (allow default) ((\"")"#), "{profile}");
+    }
+}

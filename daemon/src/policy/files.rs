@@ -1,0 +1,99 @@
+//! What the daemon's own file tools may touch. They run outside the sandbox, so these rules are their only guard,
+//! together with opening each path beneath its folder without following a symlink.
+
+use std::path::{Component, Path, PathBuf};
+
+use super::{Refusal, Scope, arguments::Rules, is_kernel, verdict::Needs};
+use crate::model::Effect;
+
+const MAX_DEPTH: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Area {
+    Scratch,
+    Workspace,
+    Project,
+}
+
+#[derive(Debug)]
+pub enum FileOperation {
+    Read,
+    Write { content: String, purpose: Option<String> },
+    Append(String),
+    Edit { old: String, new: String },
+}
+
+#[derive(Debug)]
+pub struct FileAction {
+    pub area: Area,
+    pub folder: PathBuf,
+    /// Plain names only.
+    pub path: PathBuf,
+    pub operation: FileOperation,
+}
+
+pub(super) fn action(
+    area: Area,
+    written: &str,
+    operation: FileOperation,
+    scope: &Scope,
+    needs: &mut Needs,
+) -> Result<FileAction, Refusal> {
+    let folder = match area {
+        Area::Scratch => scope.scratch.clone(),
+        Area::Workspace => scope.settings.home.join("workspace"),
+        Area::Project => scope.project.clone(),
+    };
+    let path = relative(written, &folder, &Rules::new(scope, false))?;
+    let whole = folder.join(&path);
+    match (area, &operation) {
+        (Area::Project, _) if scope.secrets.forbids_writing(&whole) || is_kernel(&whole) => {
+            return Err(Refusal::Protected(written.into()));
+        }
+        (Area::Project, _) => needs.add("the project file tools", [Effect::Write]),
+        (Area::Scratch, _) | (Area::Workspace, FileOperation::Read) => {}
+        (Area::Workspace, _) => needs.add("the workspace tool", [Effect::Persist]),
+    }
+    Ok(FileAction { area, folder, path, operation })
+}
+
+pub(super) fn relative(written: &str, folder: &Path, rules: &Rules) -> Result<PathBuf, Refusal> {
+    let path = beneath(written, folder).ok_or_else(|| Refusal::NotBeneath(written.into()))?;
+    rules.check_plain(&path.to_string_lossy())?;
+    Ok(path)
+}
+
+fn beneath(written: &str, folder: &Path) -> Option<PathBuf> {
+    let path = Path::new(written);
+    let names = path.strip_prefix(folder).unwrap_or(path).components().filter(|part| *part != Component::CurDir);
+    let names: PathBuf =
+        names.map(|part| matches!(part, Component::Normal(_)).then_some(part)).collect::<Option<_>>()?;
+    let is_plain = !written.contains(|c: char| c.is_control()) && !written.starts_with("~/");
+    (is_plain && (1..=MAX_DEPTH).contains(&names.components().count())).then_some(names)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    #[test]
+    fn a_path_may_be_relative_or_spelt_out() {
+        for written in ["a/b", "./a//b", "/base/a/b"] {
+            assert_eq!(beneath(written, Path::new("/base")), Some("a/b".into()));
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 2000, ..ProptestConfig::default() })]
+
+        #[test]
+        fn no_accepted_path_leads_out(written in "(/|\\.|\\.\\.|base|a|é|~|\0|\n){0,9}") {
+            if let Some(path) = beneath(&written, Path::new("/base")) {
+                let text = path.to_str().unwrap();
+                prop_assert!(text.split('/').all(|name| !["", ".", ".."].contains(&name)) && !text.contains(['\0', '\n']));
+            }
+        }
+    }
+}

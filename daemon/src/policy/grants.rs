@@ -1,0 +1,142 @@
+//! What the sandbox opens to one process. Everything else is closed.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Level, Scope,
+    secrets::{Secrets, canonical},
+    table::{Profile, Reads},
+};
+use crate::model::{Effect, Effects};
+
+/// Beside a `bin` or `shims` folder, these hold what its programs need: a virtual environment, conda, pyenv, asdf.
+const RUNTIME_NAMES: &[&str] = &["lib", "lib64", "libexec", "pyvenv.cfg"];
+const VERSION_MANAGER_NAMES: &[&str] = &["bin", "versions", "installs", "plugins", "pyenv.d", "version"];
+const GIT_CONFIG: &[&str] = &[
+    "~/.gitconfig",
+    "~/.gitignore_global",
+    "~/.config/git/config",
+    "~/.config/git/ignore",
+    "~/.config/git/attributes",
+];
+
+/// All paths in here are canonical. A listed path is opened even if it lies beneath a secret.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Grants {
+    /// Readable whole, but for `secrets.paths`, `secrets.homes` and `searched` paths beneath them.
+    pub trusted: Vec<PathBuf>,
+    /// Readable but for every secret found in them, most wanted first.
+    pub searched: Vec<PathBuf>,
+    /// Writable but for what is secret or protected.
+    pub writable: Option<PathBuf>,
+    pub scratch: PathBuf,
+    pub network: bool,
+    pub netlink: bool,
+    /// The Landlock ABI to use.
+    pub abi: u32,
+    pub secrets: Secrets,
+}
+
+impl Grants {
+    /// `named` are the paths in its arguments that it may read. `None` if there is no sandbox.
+    pub(super) fn for_process(
+        scope: &Scope,
+        program: &Path,
+        profile: &Profile,
+        effects: &Effects,
+        named: Vec<PathBuf>,
+    ) -> Option<Self> {
+        let abi = match scope.level {
+            Level::Landlock(abi) => abi,
+            Level::Seatbelt => 0,
+            Level::Missing | Level::Off => return None,
+        };
+        let writes = effects.contains(&Effect::Write);
+        let mut grants = Self {
+            trusted: scope.system.clone(),
+            searched: named,
+            writable: Some(scope.project.clone())
+                .filter(|project| writes && !scope.secrets.forbids_writing(project) && !is_kernel(project)),
+            scratch: scope.scratch.clone(),
+            network: effects.contains(&Effect::Network),
+            netlink: profile.netlink,
+            abi,
+            secrets: scope.secrets.clone(),
+        };
+        let whole_project = profile.reads == Reads::Tree || writes;
+        for folder in [&scope.cwd, &scope.project].into_iter().chain(&scope.also_project) {
+            // A project inside a system folder is always searched, or the system's grant would cover its secrets.
+            if (whole_project || scope.is_system(folder)) && !scope.secrets.hides(folder) && !is_kernel(folder) {
+                grants.searched.push(folder.clone());
+            }
+        }
+        grants.add_programs(scope, program);
+        if profile.reads == Reads::Tree {
+            grants.trusted.extend(canonical(GIT_CONFIG.iter().map(|path| scope.settings.caller.expand_home(path))));
+            grants
+                .searched
+                .extend(linked_repository(&scope.project).filter(|repository| !scope.secrets.hides(repository)));
+        }
+        Some(grants)
+    }
+
+    fn add_programs(&mut self, scope: &Scope, program: &Path) {
+        let home = &scope.settings.home;
+        // A PATH entry in the project, such as node_modules/.bin, may be a link that the project's author planted.
+        let leads_out = |folder: &PathBuf| {
+            scope.is_project(folder)
+                && !scope.secrets.homes.contains(&scope.project)
+                && folder.canonicalize().is_ok_and(|real| !scope.is_project(&real))
+        };
+        let search_path = scope.settings.caller.search_path().into_iter().filter(|folder| !leads_out(folder));
+        let folders = canonical(search_path.chain([home.join("tools"), home.join("plugins")]));
+        // A PATH that lists the home folder or the project itself does not open them.
+        let is_broad = |folder: &Path| {
+            scope.secrets.homes.iter().chain([&scope.project]).any(|inner| inner.starts_with(folder))
+                || home.root().starts_with(folder)
+        };
+        self.searched.extend(folders.into_iter().filter(|folder| !scope.is_system(folder) && !is_broad(folder)));
+
+        let real = canonical([program.to_owned()]);
+        for path in [program].into_iter().chain(real.iter().map(PathBuf::as_path)) {
+            let Some((folder, prefix)) =
+                path.parent().and_then(|folder| Some((folder, folder.parent()?.canonicalize().ok()?)))
+            else {
+                continue;
+            };
+            let manager = if folder.ends_with("shims") { VERSION_MANAGER_NAMES } else { &[] };
+            if scope.is_system(&prefix) || is_broad(&prefix) || !(folder.ends_with("bin") || folder.ends_with("shims"))
+            {
+                continue;
+            }
+            let names = RUNTIME_NAMES.iter().chain(manager);
+            let runtime =
+                canonical(names.map(|name| prefix.join(name))).into_iter().filter(|path| path.starts_with(&prefix));
+            let in_project = scope.is_project(&prefix) && !scope.secrets.hides(&prefix);
+            if in_project { &mut self.searched } else { &mut self.trusted }.extend(runtime);
+        }
+        self.trusted.extend(real.into_iter().filter(|real| !scope.is_system(real)));
+    }
+}
+
+/// Folders that hold devices, sockets or the kernel's state rather than files. No walk enters or grants them.
+pub fn is_kernel(path: &Path) -> bool {
+    ["/dev", "/proc", "/sys"].iter().any(|folder| path.starts_with(folder)) || path == Path::new("/run")
+}
+
+/// The repository of a linked worktree. It must point back, or a `.git` file could name any folder.
+fn linked_repository(project: &Path) -> Option<PathBuf> {
+    let short = |path: PathBuf| {
+        path.metadata().is_ok_and(|file| file.is_file() && file.len() < 4096).then(|| fs::read_to_string(path).ok())?
+    };
+    let worktree = project.join(short(project.join(".git"))?.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?;
+    let back = worktree.join(short(worktree.join("gitdir"))?.trim()).canonicalize().ok()?;
+    let worktrees =
+        worktree.parent().filter(|folder| folder.ends_with("worktrees") && !worktree.starts_with(project))?;
+    (back == project.join(".git")).then(|| worktrees.parent().map(Path::to_owned))?
+}

@@ -1,0 +1,125 @@
+//! Turns a command into a process with its effects and grants.
+
+use std::path::{Path, PathBuf};
+
+use super::{
+    Grants, Level, PythonSource, Refusal, Scope, Standing,
+    arguments::{self, Rules},
+    files, is_kernel, program,
+    table::{self, Profile, Reads},
+    verdict::Needs,
+};
+use crate::model::Effect;
+
+#[derive(Debug)]
+pub struct Process {
+    pub program: PathBuf,
+    pub argv: Vec<String>,
+    /// `None` if there is no sandbox.
+    pub grants: Option<Grants>,
+}
+
+pub(super) fn command(
+    argv: Vec<String>,
+    scope: &Scope,
+    standing: &Standing,
+    needs: &mut Needs,
+) -> Result<Process, Refusal> {
+    let (name, args) = argv.split_first().ok_or_else(|| Refusal::NotAName(String::new()))?;
+    let profile = table::profile(name, args, scope.settings);
+    let resolved = program::resolve(name, scope.settings);
+    // Allowing such a program would not help, so say what would.
+    if let Some(advice) =
+        profile.refuse.filter(|_| scope.level.confines() && !matches!(resolved, Err(Refusal::Denied(_))))
+    {
+        return Err(Refusal::CannotWork(advice));
+    }
+    let program = resolved?;
+    let rules = Rules::new(scope, profile.expressions);
+    args.iter().try_for_each(|argument| rules.check(argument))?;
+    let grants = confine(name, &program, args, &profile, scope, standing, needs)?;
+    Ok(Process { program, argv, grants })
+}
+
+pub(super) fn python(
+    source: PythonSource,
+    args: Vec<String>,
+    scope: &Scope,
+    standing: &Standing,
+    needs: &mut Needs,
+) -> Result<Process, Refusal> {
+    let program = program::python(scope.settings).ok_or_else(|| Refusal::NotInstalled(program::PYTHON.into()))?;
+    let rules = Rules::new(scope, false);
+    args.iter().try_for_each(|argument| rules.check_plain(argument))?;
+    // Named by its path, as a virtual environment finds itself by that.
+    let mut argv = vec![program.to_string_lossy().into(), "-B".into()];
+    match source {
+        PythonSource::Code(code) => argv.extend(["-c".into(), code]),
+        PythonSource::Script(path) if path.ends_with(".py") => {
+            argv.push(scope.scratch.join(files::relative(&path, &scope.scratch, &rules)?).to_string_lossy().into());
+        }
+        PythonSource::Script(_) => return Err(Refusal::NotAScript),
+    }
+    let profile = table::profile(program::PYTHON, &[], scope.settings);
+    let grants = confine(program::PYTHON, &program, &args, &profile, scope, standing, needs)?;
+    argv.extend(args);
+    Ok(Process { program, argv, grants })
+}
+
+fn confine(
+    name: &str,
+    program: &Path,
+    args: &[String],
+    profile: &Profile,
+    scope: &Scope,
+    standing: &Standing,
+    needs: &mut Needs,
+) -> Result<Option<Grants>, Refusal> {
+    let mut effects = profile.effects.clone();
+    let mut readable = Vec::new();
+    for (written, path) in named_paths(args, profile.reads, scope) {
+        let own = [scope.scratch.clone(), scope.settings.home.join("tools"), scope.settings.home.join("plugins")];
+        if own.iter().any(|folder| path.starts_with(folder)) || is_kernel(&path) {
+            continue;
+        }
+        if scope.secrets.hides(&path) {
+            return Err(Refusal::Secret(written.into()));
+        }
+        if scope.is_system(&path) {
+            // Granted already, but a search through it must pass over any keys.
+            readable.extend(Some(path).filter(|path| path.is_dir() && path.starts_with("/etc")));
+            continue;
+        }
+        if !scope.is_project(&path) && !standing.consent.paths.iter().any(|typed| path.starts_with(typed)) {
+            effects.insert(Effect::ReadOutside);
+            needs.outside.push(path.clone());
+        }
+        readable.push(path);
+    }
+    if profile.reads == Reads::Tree {
+        readable.extend(
+            standing
+                .consent
+                .paths
+                .iter()
+                .filter(|typed| !scope.secrets.hides(typed) && !scope.is_system(typed) && !is_kernel(typed))
+                .cloned(),
+        );
+    }
+    if scope.level == Level::Missing {
+        effects.insert(Effect::Unconfined);
+    }
+    let grants = Grants::for_process(scope, program, profile, &effects, readable);
+    needs.add(name, effects);
+    Ok(grants)
+}
+
+/// The arguments that name something whose content the program would read, and where each really leads.
+fn named_paths<'a>(args: &'a [String], reads: Reads, scope: &'a Scope) -> impl Iterator<Item = (&'a str, PathBuf)> {
+    let written =
+        args.iter().filter(move |_| reads != Reads::Names).flat_map(|argument| arguments::possible_paths(argument));
+    // To a program that takes only files, "/" is a separator, as in cut -d /.
+    written
+        .filter_map(|written| Some((written, scope.cwd.join(written).canonicalize().ok()?)))
+        .filter(move |(_, path)| reads == Reads::Tree || !path.is_dir())
+}

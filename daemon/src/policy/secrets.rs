@@ -1,0 +1,276 @@
+//! What no grant opens, and what no grant lets anything change. Names match in any letter case.
+
+use std::{
+    ffi::OsStr,
+    fs,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::Settings;
+
+pub const SECRET_NAMES: &[&str] = &[
+    ".ssh",
+    ".aws",
+    ".azure",
+    ".gnupg",
+    ".kube",
+    ".docker",
+    ".netrc",
+    ".npmrc",
+    ".pypirc",
+    ".pgpass",
+    ".my.cnf",
+    ".htpasswd",
+    ".git-credentials",
+    ".vault-token",
+    ".ash",
+    ".ash_env",
+    "credentials.json",
+    "secrets.json",
+    "secrets.yaml",
+    "secrets.yml",
+    "secrets.toml",
+];
+pub const SECRET_ENDINGS: &[&str] =
+    &[".key", ".pem", ".p12", ".pfx", ".jks", ".keystore", ".kdbx", ".ppk", ".env", ".tfstate"];
+pub const KEY_BEGINNINGS: &[&str] = &["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "ssh_host_"];
+pub const PUBLIC_ENDINGS: &[&str] = &[".example", ".sample", ".template", ".dist", ".pub"];
+pub const CA_BUNDLES: &[&str] =
+    &["cacert.pem", "ca.pem", "ca-bundle.pem", "ca-certificates.pem", "tls-ca-bundle.pem", "roots.pem"];
+
+/// Whatever is written to these is later run by the user's shell or by git.
+pub const PROTECTED_NAMES: &[&str] = &[
+    ".git",
+    ".gitconfig",
+    ".bashrc",
+    ".bash_profile",
+    ".bash_login",
+    ".bash_logout",
+    ".bash_aliases",
+    ".profile",
+    ".zshrc",
+    ".zshenv",
+    ".zprofile",
+    ".zlogin",
+    ".zlogout",
+    ".kshrc",
+    ".cshrc",
+    "config.fish",
+];
+
+const SYSTEM_SECRETS: &[&str] = &[
+    "/etc/shadow",
+    "/etc/shadow-",
+    "/etc/gshadow",
+    "/etc/gshadow-",
+    "/etc/master.passwd",
+    "/etc/security/opasswd",
+    "/etc/sudoers",
+    "/etc/sudoers.d",
+    "/etc/krb5.keytab",
+    "/etc/ssl/private",
+    "/etc/pki/tls/private",
+    "/etc/letsencrypt",
+    "/etc/wireguard",
+    "/etc/NetworkManager/system-connections",
+    "/etc/wpa_supplicant",
+    "/etc/credstore",
+    "/etc/credstore.encrypted",
+    "/etc/apt/auth.conf",
+    "/etc/apt/auth.conf.d",
+    "/etc/environment",
+    "/etc/ssh/ssh_host_rsa_key",
+    "/etc/ssh/ssh_host_dsa_key",
+    "/etc/ssh/ssh_host_ecdsa_key",
+    "/etc/ssh/ssh_host_ed25519_key",
+];
+/// Start-up files for every user, which matter when root works in `/` or `/etc`.
+const SYSTEM_START_UP: &[&str] =
+    &["/etc/profile", "/etc/profile.d", "/etc/bash.bashrc", "/etc/bashrc", "/etc/zsh", "/etc/fish"];
+
+/// All paths in here are canonical.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Secrets {
+    /// Unreadable, with everything beneath.
+    pub paths: Vec<PathBuf>,
+    /// Folders whose hidden entries are unreadable.
+    pub homes: Vec<PathBuf>,
+    /// Readable, but never writable.
+    pub protected: Vec<PathBuf>,
+}
+
+/// The rules for the entries of one folder, worked out once so that a walk can test names quickly.
+pub struct FolderRules<'a> {
+    is_home: bool,
+    holds_certificates: bool,
+    hidden: Vec<&'a OsStr>,
+    protected: Vec<&'a OsStr>,
+}
+
+impl Secrets {
+    pub fn gather(settings: &Settings, project: &Path) -> Self {
+        let homes = [settings.caller.var("HOME").map(PathBuf::from), ash_shared::home::account_home()];
+        let mut secrets = Self { homes: canonical(homes.into_iter().flatten()), ..Self::default() };
+        let home = &settings.home;
+        // Where the system refuses this user anyway, hiding a file would only cost time.
+        let readable = SYSTEM_SECRETS
+            .iter()
+            .map(PathBuf::from)
+            .filter(|path| nix::unistd::access(path, nix::unistd::AccessFlags::R_OK).is_ok());
+        let own = [home.root().into(), home.socket(), home.config(), home.join(".ash_env")];
+        secrets.paths = canonical(readable.chain(own));
+        let policy = [".ash_allow", ".ash_tools", ".ash_deny", ".ash_system", "prompts", "tools", "plugins"]
+            .map(|name| home.join(name));
+        secrets.protected = canonical(
+            settings.caller.search_path().into_iter().chain(policy).chain(SYSTEM_START_UP.iter().map(PathBuf::from)),
+        );
+        for folder in secrets.homes.clone().iter().map(PathBuf::as_path).chain([project]) {
+            secrets.follow_links_in(folder);
+        }
+        secrets
+    }
+
+    /// People link such files into a dotfiles repository, where they have other names.
+    fn follow_links_in(&mut self, folder: &Path) {
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        for link in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink())) {
+            let (name, Ok(target)) = (link.file_name(), link.path().canonicalize()) else { continue };
+            let leads_nowhere_private =
+                folder.starts_with(&target) || target.starts_with("/dev") || target.to_str().is_none();
+            if leads_nowhere_private {
+                continue;
+            }
+            if is_secret_name(name.as_bytes()) {
+                self.paths.push(target);
+            } else if is_one_of(name.as_bytes(), PROTECTED_NAMES)
+                || (name.as_bytes().starts_with(b".") && self.is_home(folder))
+            {
+                self.protected.push(target);
+            }
+        }
+    }
+
+    fn is_home(&self, folder: &Path) -> bool {
+        self.homes.iter().any(|home| home == folder)
+            || folder == Path::new("/root")
+            || folder.parent().is_some_and(|parent| parent == Path::new("/home") || parent == Path::new("/Users"))
+    }
+
+    pub fn in_folder(&self, folder: &Path) -> FolderRules<'_> {
+        fn children<'a>(paths: &'a [PathBuf], folder: &Path) -> Vec<&'a OsStr> {
+            let prefix = folder.as_os_str().as_bytes();
+            let near = paths.iter().filter(|path| path.as_os_str().as_bytes().starts_with(prefix));
+            near.filter(|path| path.parent() == Some(folder)).filter_map(|path| path.file_name()).collect()
+        }
+        FolderRules {
+            is_home: self.is_home(folder),
+            holds_certificates: folder == Path::new("/etc/ssl/certs") || folder.starts_with("/etc/pki/ca-trust"),
+            hidden: children(&self.paths, folder),
+            protected: children(&self.protected, folder),
+        }
+    }
+
+    /// Whether a canonical path is, or lies beneath, a secret.
+    pub fn hides(&self, path: &Path) -> bool {
+        self.any_ancestor(path, |rules, name| rules.hides(name))
+    }
+
+    pub fn forbids_writing(&self, path: &Path) -> bool {
+        self.any_ancestor(path, |rules, name| rules.forbids_writing(name))
+    }
+
+    fn any_ancestor(&self, path: &Path, test: impl Fn(&FolderRules, &OsStr) -> bool) -> bool {
+        path.ancestors()
+            .filter_map(|step| step.parent().zip(step.file_name()))
+            .any(|(folder, name)| test(&self.in_folder(folder), name))
+    }
+}
+
+impl FolderRules<'_> {
+    pub fn hides(&self, name: &OsStr) -> bool {
+        (self.is_home && name.as_bytes().starts_with(b"."))
+            || self.hidden.contains(&name)
+            || (is_secret_name(name.as_bytes())
+                && !(self.holds_certificates && ends_with_any(name.as_bytes(), &[".pem"])))
+    }
+
+    pub fn forbids_writing(&self, name: &OsStr) -> bool {
+        self.hides(name) || self.protected.contains(&name) || is_one_of(name.as_bytes(), PROTECTED_NAMES)
+    }
+}
+
+fn is_secret_name(name: &[u8]) -> bool {
+    // id_work is a key, and id_generator.rs is not.
+    let is_key = begins_with_any(name, KEY_BEGINNINGS) || (begins_with_any(name, &["id_"]) && !name.contains(&b'.'));
+    (is_key || begins_with_any(name, &[".env"]) || ends_with_any(name, SECRET_ENDINGS) || is_one_of(name, SECRET_NAMES))
+        && !ends_with_any(name, PUBLIC_ENDINGS)
+        && !is_one_of(name, CA_BUNDLES)
+}
+
+fn is_one_of(name: &[u8], names: &[&str]) -> bool {
+    names.iter().any(|known| name.eq_ignore_ascii_case(known.as_bytes()))
+}
+
+fn begins_with_any(name: &[u8], beginnings: &[&str]) -> bool {
+    beginnings
+        .iter()
+        .any(|known| name.get(..known.len()).is_some_and(|start| start.eq_ignore_ascii_case(known.as_bytes())))
+}
+
+fn ends_with_any(name: &[u8], endings: &[&str]) -> bool {
+    endings.iter().any(|known| {
+        name.len().checked_sub(known.len()).is_some_and(|at| name[at..].eq_ignore_ascii_case(known.as_bytes()))
+    })
+}
+
+/// Those that exist, with symlinks resolved, each once.
+pub fn canonical(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    for path in paths.into_iter().filter_map(|path| path.canonicalize().ok()) {
+        if !found.contains(&path) {
+            found.push(path);
+        }
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_are_known_by_name_at_any_depth() {
+        let secrets = Secrets { homes: vec!["/h".into()], paths: vec!["/srv/ash".into()], ..Secrets::default() };
+        for path in [
+            "/p/a/.env",
+            "/p/.ENV.production",
+            "/p/prod.env",
+            "/p/.ssh/config",
+            "/p/id_ed25519",
+            "/p/id_work",
+            "/p/tls.pem",
+            "/h/.config/x",
+            "/home/other/.profile",
+            "/srv/ash/ash.db",
+        ] {
+            assert!(secrets.hides(Path::new(path)), "{path}");
+        }
+        for path in [
+            "/p/.env.example",
+            "/p/id_rsa.pub",
+            "/p/id_pool.rs",
+            "/p/cacert.pem",
+            "/p/.gitignore",
+            "/h/p/.git/HEAD",
+            "/srv/ashes",
+        ] {
+            assert!(!secrets.hides(Path::new(path)), "{path}");
+        }
+        assert!(
+            secrets.forbids_writing(Path::new("/p/.git/hooks/x")) && !secrets.forbids_writing(Path::new("/p/src/x"))
+        );
+    }
+}

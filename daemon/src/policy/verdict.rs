@@ -1,0 +1,89 @@
+//! Whether an action's effects run or ask.
+
+use std::{collections::BTreeSet, path::PathBuf};
+
+use super::Action;
+use crate::model::{Consent, Effect, Effects};
+
+/// What a conversation has been exposed to, and what its user has agreed to.
+#[derive(Clone, Debug, Default)]
+pub struct Standing {
+    pub tainted: bool,
+    pub consent: Consent,
+    /// By `--grant`, for this run.
+    pub granted: Effects,
+}
+
+pub enum Verdict {
+    Run(Authorized),
+    Ask(Question),
+}
+
+#[derive(Debug)]
+pub struct Authorized {
+    action: Action,
+    pub effects: Effects,
+    /// Whether it would have asked, but for a grant or an earlier "always".
+    pub granted: bool,
+}
+
+/// An action that waits for the user's word.
+pub struct Question {
+    pending: Authorized,
+    /// Each program or tool with an effect that the user must agree to.
+    pub open: BTreeSet<(String, Effect)>,
+    /// Where paths outside the project really lead.
+    pub outside: Vec<PathBuf>,
+}
+
+/// The effects of an action, each with the program or tool that has it.
+#[derive(Default)]
+pub(super) struct Needs {
+    pub effects: BTreeSet<(String, Effect)>,
+    pub outside: Vec<PathBuf>,
+}
+
+impl Needs {
+    pub fn add(&mut self, subject: &str, effects: impl IntoIterator<Item = Effect>) {
+        self.effects.extend(effects.into_iter().map(|effect| (subject.into(), effect)));
+    }
+
+    pub fn judge(self, action: Action, standing: &Standing) -> Verdict {
+        let effects = self.effects.iter().map(|(_, effect)| *effect).collect();
+        let mut open = self.effects;
+        open.retain(|(_, effect)| standing.tainted || matches!(effect, Effect::Write | Effect::Unconfined));
+        let authorized = Authorized { action, effects, granted: !open.is_empty() };
+        open.retain(|need| !standing.granted.contains(&need.1) && !standing.consent.always.contains(need));
+        if open.is_empty() {
+            Verdict::Run(authorized)
+        } else {
+            Verdict::Ask(Question { pending: authorized, open, outside: self.outside })
+        }
+    }
+}
+
+impl Authorized {
+    pub fn action(&self) -> &Action {
+        &self.action
+    }
+
+    pub fn into_action(self) -> Action {
+        self.action
+    }
+}
+
+impl Question {
+    pub fn action(&self) -> &Action {
+        &self.pending.action
+    }
+
+    /// The effects that are being asked about.
+    pub fn effects(&self) -> Effects {
+        self.open.iter().map(|(_, effect)| *effect).collect()
+    }
+
+    /// Call this only with the user's yes.
+    pub fn approve(self) -> Authorized {
+        self.pending
+    }
+}

@@ -1,0 +1,103 @@
+//! What makes a tool: its description for the model, and the parser of its arguments.
+
+use ash_shared::terminal_text::shorten;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+
+use crate::{
+    model::{ToolCall, ToolSpec},
+    policy::Intent,
+};
+
+const MAX_ARGUMENT_BYTES: usize = 1 << 20;
+
+/// A call that is well formed.
+pub struct Parsed {
+    pub intent: Intent,
+    /// The call as the user would write it.
+    pub summary: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum CallError {
+    #[error("there is no tool named '{0}'")]
+    Unknown(String),
+    #[error("the arguments are over {MAX_ARGUMENT_BYTES} bytes")]
+    TooLarge,
+    #[error("the arguments are not a valid JSON object: {0}")]
+    NotJson(serde_json::Error),
+    #[error("the arguments do not fit the tool's schema: {}", shorten(.0, 200))]
+    Schema(String),
+    #[error("{0}")]
+    Invalid(&'static str),
+}
+
+type Parser = Box<dyn Fn(Value) -> Result<Parsed, CallError> + Send + Sync>;
+
+pub struct Tool {
+    spec: ToolSpec,
+    parser: Parser,
+}
+
+/// A name, which ends in `?` if the argument is optional, and its schema.
+pub type Parameter = (&'static str, Value);
+
+impl Tool {
+    /// `A` must refuse unknown fields, as the schema says that it does.
+    pub fn new<A: DeserializeOwned>(
+        name: &str,
+        description: &str,
+        parameters: impl IntoIterator<Item = Parameter>,
+        parse: impl Fn(A) -> Result<Parsed, CallError> + Send + Sync + 'static,
+    ) -> Self {
+        let (mut properties, mut required) = (Map::new(), Vec::new());
+        for (name, schema) in parameters {
+            required.extend(Some(name).filter(|name| !name.ends_with('?')));
+            properties.insert(name.trim_end_matches('?').into(), schema);
+        }
+        let mut schema = json!({ "type": "object", "required": required, "additionalProperties": false });
+        schema["properties"] = properties.into();
+        let typed = |arguments| serde_json::from_value(arguments).map_err(|error| CallError::Schema(error.to_string()));
+        Self {
+            spec: ToolSpec { name: name.into(), description: description.into(), schema },
+            parser: Box::new(move |arguments| parse(typed(arguments)?)),
+        }
+    }
+}
+
+pub fn string(name: &'static str) -> Parameter {
+    (name, json!({ "type": "string" }))
+}
+
+pub fn strings(name: &'static str) -> Parameter {
+    (name, json!({ "type": "array", "items": { "type": "string" } }))
+}
+
+/// The tools of one run. A call to any other is refused.
+#[derive(Default)]
+pub struct Toolbox {
+    specs: Vec<ToolSpec>,
+    parsers: Vec<Parser>,
+}
+
+impl FromIterator<Tool> for Toolbox {
+    fn from_iter<I: IntoIterator<Item = Tool>>(tools: I) -> Self {
+        let (specs, parsers) = tools.into_iter().map(|tool| (tool.spec, tool.parser)).unzip();
+        Self { specs, parsers }
+    }
+}
+
+impl Toolbox {
+    pub fn specs(&self) -> &[ToolSpec] {
+        &self.specs
+    }
+
+    pub fn parse(&self, call: &ToolCall) -> Result<Parsed, CallError> {
+        let index = self.specs.iter().position(|spec| spec.name == call.name);
+        let index = index.ok_or_else(|| CallError::Unknown(shorten(&call.name, 64)))?;
+        if call.arguments.len() > MAX_ARGUMENT_BYTES {
+            return Err(CallError::TooLarge);
+        }
+        self.parsers[index](Value::Object(call.parse_arguments().map_err(CallError::NotJson)?))
+    }
+}
