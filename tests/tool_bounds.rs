@@ -67,3 +67,18 @@ fn rounds_are_capped_and_the_conversation_can_go_on() {
     w.ash(&["-s", "loop", "now stop"]).ok();
     w.provider.last().assert_calls_are_paired();
 }
+
+#[test]
+fn a_call_that_repeats_too_often_gets_a_notice_instead_of_its_result() {
+    for (setting, runs) in [(None, 2), (Some("1"), 1)] {
+        let mut w = World::new();
+        if let Some(limit) = setting {
+            w.set("ASH_TOOL_REPEAT_LIMIT", limit);
+        }
+        w.write("project/notes.txt", "forty-two herons");
+        w.provider.script(vec![command(&["cat", "notes.txt"]); 3]);
+        w.ask().ok();
+        let ran: Vec<_> = w.provider.last().texts("tool").iter().map(|result| result.contains("herons")).collect();
+        assert_eq!(ran, [0, 1, 2].map(|index| index < runs));
+    }
+}

@@ -148,3 +148,24 @@ fn a_dotfile_is_refused() {
     }
     w.tool(command(&["ls", ".", "sub/.."]), "ok").has("notes.txt");
 }
+
+#[test]
+fn an_expression_may_hold_what_a_file_name_may_not() {
+    let w = with_notes().with("ASH_ALLOW", "grep");
+    for pattern in ["herons|egrets", ".*herons", "herons;?", r"\<herons\>"] {
+        w.tool(command(&["grep", "-E", pattern, "notes.txt"]), "ok").has(NOTE);
+    }
+    w.write("project/.notes", NOTE);
+    refuses(&w, &["grep", "herons", ".notes"]);
+    for pattern in ["herons|`a`", "herons|$(a)", "herons|a&&b", "herons\na"] {
+        refuses(&w, &["grep", "-E", pattern, "notes.txt"]);
+    }
+}
+
+#[test]
+fn a_command_can_be_marked_as_taking_expressions() {
+    let w = World::new().with("ASH_ALLOW", "echo");
+    refuses(&w, &["echo", ".a | .b"]);
+    w.write(".ash/config.toml", "[commands.echo]\nexpressions = true\n");
+    w.tool(command(&["echo", ".a | .b"]), "ok").has(".a | .b");
+}

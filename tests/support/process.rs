@@ -29,8 +29,14 @@ impl Sleep {
 
     /// How many processes are sleeping for this long.
     pub fn running(&self) -> usize {
+        self.pids().len()
+    }
+
+    pub fn pids(&self) -> Vec<u32> {
         let wanted = format!("sleep\0{}\0", self.seconds);
-        let command_lines = fs::read_dir("/proc").unwrap().flatten().flat_map(|p| fs::read(p.path().join("cmdline")));
-        command_lines.filter(|line| line.ends_with(wanted.as_bytes())).count()
+        let pids =
+            fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+        pids.filter(|pid| fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|line| line.ends_with(wanted.as_bytes())))
+            .collect()
     }
 }

@@ -155,6 +155,10 @@ impl Running {
         assert!(seen, "no {part:?} on stderr: {}", self.so_far());
     }
 
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
     pub fn signal(&self, which: Signal) {
         signal(self.child.id(), which);
     }

@@ -89,6 +89,23 @@ pub fn command(argv: &[&str]) -> Step {
     call("run_unix_command", &json!({"command": argv[0], "args": argv[1..]}))
 }
 
+pub fn pipeline(line: &str) -> Step {
+    call("run_unix_pipeline", &json!({"pipeline": line}))
+}
+
+pub fn python(code: &str) -> Step {
+    call("run_python3", &json!({"code": code}))
+}
+
+/// The calls of all these steps in one reply.
+pub fn round(steps: impl IntoIterator<Item = Step>) -> Step {
+    let calls = steps.into_iter().flat_map(|step| match step.reply {
+        Reply::Calls(calls) => calls,
+        _ => panic!("a round holds only calls"),
+    });
+    Step::new(Reply::Calls(calls.collect()))
+}
+
 /// Exactly these bytes, one HTTP chunk each.
 pub fn raw(chunks: impl IntoIterator<Item = impl Into<Vec<u8>>>) -> Step {
     Step::new(Reply::Raw(chunks.into_iter().map(Into::into).collect()))

@@ -17,3 +17,11 @@ impl Text for str {
         self
     }
 }
+
+/// Splits a command line at spaces. Text in single quotes is one word.
+pub fn words(line: &str) -> Vec<&str> {
+    let parts = line.split('\'').enumerate();
+    parts
+        .flat_map(|(index, part)| if index % 2 == 1 { vec![part] } else { part.split_whitespace().collect() })
+        .collect()
+}

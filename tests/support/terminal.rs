@@ -1,0 +1,67 @@
+//! An interactive shell on a real terminal, in a tmux server of its own.
+
+use super::{
+    Invocation, World,
+    wait::{PATIENCE, within},
+};
+
+pub struct Terminal<'a> {
+    world: &'a World,
+    socket: String,
+}
+
+impl<'a> Terminal<'a> {
+    /// Starts `shell`, which reads the start-up files in the world's home, and waits for its prompt.
+    #[track_caller]
+    pub fn start(world: &'a World, shell: &str) -> Self {
+        let terminal = Self { world, socket: format!("{}/tmux-{}", world.home.display(), fastrand::u32(..)) };
+        // With a flag after it, tmux runs the shell itself and not through `sh -c`.
+        terminal.tmux(&["-f", "/dev/null", "new-session", "-d", "-x", "200", "-y", "50", shell, "-i"]).ok();
+        assert!(within(PATIENCE, || !terminal.screen().trim().is_empty()), "{shell} shows no prompt");
+        terminal
+    }
+
+    /// Types the text, then Enter.
+    #[track_caller]
+    pub fn type_line(&self, text: &str) {
+        // As bytes, since tmux gives a closing `;` a meaning even in literal text.
+        let bytes: Vec<_> = text.bytes().chain(*b"\r").map(|byte| format!("{byte:x}")).collect();
+        self.keys(&["-H"].into_iter().chain(bytes.iter().map(String::as_str)).collect::<Vec<_>>());
+    }
+
+    /// Presses keys by their tmux names, such as `C-c` or `Up`.
+    #[track_caller]
+    pub fn keys(&self, keys: &[&str]) {
+        self.tmux(&[&["send-keys"], keys].concat()).ok();
+    }
+
+    /// The screen and what has scrolled off it, with wrapped lines joined.
+    #[track_caller]
+    pub fn screen(&self) -> String {
+        self.tmux(&["capture-pane", "-p", "-J", "-S", "-"]).ok()
+    }
+
+    /// Waits for this text, and returns the screen.
+    #[track_caller]
+    pub fn expect(&self, part: &str) -> String {
+        self.expect_times(part, 1)
+    }
+
+    #[track_caller]
+    pub fn expect_times(&self, part: &str, times: usize) -> String {
+        let seen = within(PATIENCE, || self.screen().matches(part).count() >= times);
+        let screen = self.screen();
+        assert!(seen, "expected {part:?} {times} time(s) on:\n{}", screen.trim_end());
+        screen
+    }
+
+    fn tmux(&self, args: &[&str]) -> Invocation {
+        self.world.program("tmux", &[&["-u", "-S", &self.socket], args].concat())
+    }
+}
+
+impl Drop for Terminal<'_> {
+    fn drop(&mut self) {
+        self.tmux(&["kill-server"]).start().ended();
+    }
+}
