@@ -169,3 +169,23 @@ fn a_command_can_be_marked_as_taking_expressions() {
     w.write(".ash/config.toml", "[commands.echo]\nexpressions = true\n");
     w.tool(command(&["echo", ".a | .b"]), "ok").has(".a | .b");
 }
+
+#[test]
+fn a_link_hides_neither_a_hidden_home_entry_nor_where_a_typed_path_leads() {
+    let w = World::new();
+    w.write("dotfiles/config/token.yml", "plum-otter");
+    w.write("private/diary.txt", "plum-otter");
+    w.write("project/.git/HEAD", "");
+    let source = w.write("project/src/a.txt", "see /tmp");
+    std::os::unix::fs::symlink(w.home.join("dotfiles/config"), w.home.join(".config")).unwrap();
+    std::os::unix::fs::symlink(w.home.join("private"), w.project.join("NOTES")).unwrap();
+    let status = |words: &str, cwd: &std::path::Path, argv: &[&str]| {
+        w.provider.script([command(argv)]);
+        w.ash(&["--json", words]).cwd(cwd).input("untrusted").json()["tool_calls"][0]["status"].clone()
+    };
+    let src = source.parent().unwrap();
+    assert_eq!(status("look", &w.home, &["cat", "dotfiles/config/token.yml"]), "refused");
+    assert_eq!(status("summarise ../NOTES", src, &["cat", "../NOTES/diary.txt"]), "refused");
+    assert_eq!(status("summarise ../../private", src, &["cat", "../NOTES/diary.txt"]), "ok");
+    assert_eq!(status("a pattern is no path", src, &["grep", "-rn", "/tmp", "."]), "ok");
+}

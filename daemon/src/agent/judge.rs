@@ -78,7 +78,7 @@ impl Judge {
     }
 
     async fn ask(&mut self, question: Question, summary: &str, events: &Events) -> Decision {
-        let effects = question.effects();
+        let (effects, shown) = (question.effects(), tool::fingerprint(question.action()));
         let detail = match tool::preview(question.action()) {
             Ok(diff) => {
                 question.outside.iter().map(|path| format!("outside the project: {path:?}\n")).collect::<String>()
@@ -90,6 +90,13 @@ impl Judge {
         let approval =
             Approval { call: summary.into(), effects: Effect::names(&effects), meaning: meaning.clone(), detail };
         let (name, why, for_user) = match events.ask(approval).await {
+            Permission::Once | Permission::Always if tool::fingerprint(question.action()) != shown => {
+                let cause = "the file changed while the user was being asked";
+                return Decision {
+                    effects,
+                    ..Decision::refused(format!("Not done: {cause}. Read it again."), cause.into())
+                };
+            }
             Permission::Once => return Decision::run("approved", question.approve()),
             Permission::Always => {
                 self.standing.consent.always.extend(question.open.iter().cloned());

@@ -15,7 +15,7 @@ use std::{collections::HashMap, path::PathBuf, time::Duration};
 use ash_shared::home::Home;
 pub use error::ConfigError;
 use jiff::tz::TimeZone;
-pub use names::{BUILT_IN, List, ListEdit, edit_list};
+pub use names::{BUILT_IN, List, ListEdit, check_name, edit_list};
 pub use target::{Kind, Target};
 pub use tools::ToolSettings;
 use user_file::{Reader, Sensitivity};

@@ -70,11 +70,13 @@ fn split_comment(line: &str) -> (&str, &str) {
     line.split_at(line.find('#').unwrap_or(line.len()))
 }
 
+pub fn check_name(name: &str) -> Result<(), ConfigError> {
+    if is_name(name) { Ok(()) } else { Err(ConfigError::Name(name.into())) }
+}
+
 /// Changes one name in a list's file and leaves the rest as the user wrote it. Returns the file, if it changed.
 pub fn edit_list(home: &Home, list: List, edit: ListEdit, name: &str) -> Result<Option<PathBuf>, ConfigError> {
-    if !is_name(name) {
-        return Err(ConfigError::Name(name.into()));
-    }
+    check_name(name)?;
     let file = list.read(&mut Reader::new(home))?.unwrap_or_else(|| UserFile {
         path: home.join(list.file_name()),
         // A new allow list would otherwise replace the built-in one.

@@ -32,6 +32,8 @@ pub struct Grants {
     pub trusted: Vec<PathBuf>,
     /// Readable but for every secret found in them, most wanted first.
     pub searched: Vec<PathBuf>,
+    /// Folders of programs: searched in the same way, but what is in their subfolders stays closed.
+    pub programs: Vec<PathBuf>,
     /// Writable but for what is secret or protected.
     pub writable: Option<PathBuf>,
     pub scratch: PathBuf,
@@ -60,6 +62,7 @@ impl Grants {
         let mut grants = Self {
             trusted: scope.system.clone(),
             searched: named,
+            programs: Vec::new(),
             writable: Some(scope.project.clone())
                 .filter(|project| writes && !scope.secrets.forbids_writing(project) && !is_kernel(project)),
             scratch: scope.scratch.clone(),
@@ -74,6 +77,12 @@ impl Grants {
             if (whole_project || scope.is_system(folder)) && !scope.secrets.hides(folder) && !is_kernel(folder) {
                 grants.searched.push(folder.clone());
             }
+        }
+        // Services' keys are closed to other users, but not to root, and these programs can open files unnamed.
+        if (profile.reads == Reads::Tree || profile.expressions) && nix::unistd::geteuid().is_root() {
+            let etc = canonical(["/etc".into()]);
+            grants.trusted.retain(|folder| !etc.contains(folder));
+            grants.searched.splice(..0, etc);
         }
         grants.add_programs(scope, program);
         if profile.reads == Reads::Tree {
@@ -94,13 +103,14 @@ impl Grants {
                 && folder.canonicalize().is_ok_and(|real| !scope.is_project(&real))
         };
         let search_path = scope.settings.caller.search_path().into_iter().filter(|folder| !leads_out(folder));
-        let folders = canonical(search_path.chain([home.join("tools"), home.join("plugins")]));
+        let folders = canonical(search_path);
+        self.searched.extend(canonical([home.join("tools"), home.join("plugins")]));
         // A PATH that lists the home folder or the project itself does not open them.
         let is_broad = |folder: &Path| {
             scope.secrets.homes.iter().chain([&scope.project]).any(|inner| inner.starts_with(folder))
                 || home.root().starts_with(folder)
         };
-        self.searched.extend(folders.into_iter().filter(|folder| !scope.is_system(folder) && !is_broad(folder)));
+        self.programs.extend(folders.into_iter().filter(|folder| !scope.is_system(folder) && !is_broad(folder)));
 
         let real = canonical([program.to_owned()]);
         for path in [program].into_iter().chain(real.iter().map(PathBuf::as_path)) {

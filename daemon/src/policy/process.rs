@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{
     Grants, Level, PythonSource, Refusal, Scope, Standing,
     arguments::{self, Rules},
-    files, is_kernel, program,
+    files, is_kernel, program, secrets,
     table::{self, Profile, Reads},
     verdict::Needs,
 };
@@ -51,8 +51,8 @@ pub(super) fn python(
     let program = program::python(scope.settings).ok_or_else(|| Refusal::NotInstalled(program::PYTHON.into()))?;
     let rules = Rules::new(scope, false);
     args.iter().try_for_each(|argument| rules.check_plain(argument))?;
-    // Named by its path, as a virtual environment finds itself by that.
-    let mut argv = vec![program.to_string_lossy().into(), "-B".into()];
+    // Named by its path, as a virtual environment finds itself by that. Isolated, or a json.py in the project would run.
+    let mut argv = vec![program.to_string_lossy().into(), "-IB".into()];
     match source {
         PythonSource::Code(code) => argv.extend(["-c".into(), code]),
         PythonSource::Script(path) if path.ends_with(".py") => {
@@ -77,7 +77,14 @@ fn confine(
 ) -> Result<Option<Grants>, Refusal> {
     let mut effects = profile.effects.clone();
     let mut readable = Vec::new();
-    for (written, path) in named_paths(args, profile.reads, scope) {
+    if effects.contains(&Effect::Write) {
+        // The sandbox protects what exists, but cannot tell which names a command creates.
+        let is_protected = |argument: &&String| Path::new(argument).iter().any(secrets::is_protected_name);
+        if let Some(argument) = args.iter().find(is_protected) {
+            return Err(Refusal::Protected(argument.clone()));
+        }
+    }
+    for (written, path) in named_paths(args, profile, scope) {
         let own = [scope.scratch.clone(), scope.settings.home.join("tools"), scope.settings.home.join("plugins")];
         if own.iter().any(|folder| path.starts_with(folder)) || is_kernel(&path) {
             continue;
@@ -115,11 +122,11 @@ fn confine(
 }
 
 /// The arguments that name something whose content the program would read, and where each really leads.
-fn named_paths<'a>(args: &'a [String], reads: Reads, scope: &'a Scope) -> impl Iterator<Item = (&'a str, PathBuf)> {
-    let written =
-        args.iter().filter(move |_| reads != Reads::Names).flat_map(|argument| arguments::possible_paths(argument));
+fn named_paths<'a>(args: &'a [String], profile: &Profile, scope: &Scope) -> Vec<(&'a str, PathBuf)> {
+    let operands =
+        args.iter().enumerate().filter(|(at, _)| profile.reads != Reads::Names && Some(*at) != profile.expression_at);
+    let written = operands.flat_map(|(_, argument)| arguments::possible_paths(argument));
+    let existing = written.filter_map(|written| Some((written, scope.cwd.join(written).canonicalize().ok()?)));
     // To a program that takes only files, "/" is a separator, as in cut -d /.
-    written
-        .filter_map(|written| Some((written, scope.cwd.join(written).canonicalize().ok()?)))
-        .filter(move |(_, path)| reads == Reads::Tree || !path.is_dir())
+    existing.filter(|(_, path)| profile.reads == Reads::Tree || !path.is_dir()).collect()
 }

@@ -18,7 +18,7 @@ pub fn allowed_programs(settings: &Settings) -> BTreeSet<&str> {
     if settings.tools.allow.as_ref().is_none_or(|names| names.contains(BUILT_IN)) {
         table::built_in_names().for_each(|name| _ = names.insert(name));
     }
-    names.retain(|name| !is_denied(name, settings) && !(settings.tools.strict && is_python(name)));
+    names.retain(|name| !(is_denied(name, settings) || (settings.tools.strict && is_python(name))));
     names
 }
 

@@ -117,13 +117,14 @@ pub fn typed_paths(words: &str, caller: &Caller) -> Vec<PathBuf> {
     });
     let written =
         bare.chain(quoted).filter(|word| word.starts_with(['/', '~']) || word.starts_with("../") || *word == "..");
-    // What is spelt as a path in the cwd is left out: a link planted there must not turn the user's word into a grant.
-    let paths = canonical(
-        written
-            .map(|word| caller.expand_home(word))
-            .filter(|path| !path.starts_with(&caller.cwd))
-            .map(|path| caller.cwd.join(path)),
-    );
+    // A link planted in the project must not turn the user's word into a grant.
+    let is_planted = |step: &Path| {
+        let project = git_root(&caller.cwd).unwrap_or(&caller.cwd).canonicalize();
+        let folder = step.parent().and_then(|folder| folder.canonicalize().ok());
+        folder.zip(project.ok()).is_none_or(|(folder, project)| folder.starts_with(project))
+    };
+    let paths = written.map(|word| caller.cwd.join(caller.expand_home(word)).components().collect::<PathBuf>());
+    let paths = canonical(paths.filter(|path| !path.ancestors().any(|step| step.is_symlink() && is_planted(step))));
     if paths.is_empty() {
         return paths;
     }

@@ -87,6 +87,7 @@ const SYSTEM_SECRETS: &[&str] = &[
     "/etc/ssh/ssh_host_ecdsa_key",
     "/etc/ssh/ssh_host_ed25519_key",
 ];
+const PACKAGE_STORES: &[&str] = &["/usr", "/opt", "/nix", "/gnu"];
 /// Start-up files for every user, which matter when root works in `/` or `/etc`.
 const SYSTEM_START_UP: &[&str] =
     &["/etc/profile", "/etc/profile.d", "/etc/bash.bashrc", "/etc/bashrc", "/etc/zsh", "/etc/fish"];
@@ -128,13 +129,13 @@ impl Secrets {
             settings.caller.search_path().into_iter().chain(policy).chain(SYSTEM_START_UP.iter().map(PathBuf::from)),
         );
         for folder in secrets.homes.clone().iter().map(PathBuf::as_path).chain([project]) {
-            secrets.follow_links_in(folder);
+            secrets.follow_links_in(folder, project);
         }
         secrets
     }
 
     /// People link such files into a dotfiles repository, where they have other names.
-    fn follow_links_in(&mut self, folder: &Path) {
+    fn follow_links_in(&mut self, folder: &Path, project: &Path) {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
         for link in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink())) {
             let (name, Ok(target)) = (link.file_name(), link.path().canonicalize()) else { continue };
@@ -143,11 +144,12 @@ impl Secrets {
             if leads_nowhere_private {
                 continue;
             }
-            if is_secret_name(name.as_bytes()) {
+            let hidden_at_home = name.as_bytes().starts_with(b".") && self.is_home(folder);
+            let is_public =
+                project.starts_with(&target) || PACKAGE_STORES.iter().any(|store| target.starts_with(store));
+            if is_secret_name(name.as_bytes()) || (hidden_at_home && !is_public) {
                 self.paths.push(target);
-            } else if is_one_of(name.as_bytes(), PROTECTED_NAMES)
-                || (name.as_bytes().starts_with(b".") && self.is_home(folder))
-            {
+            } else if hidden_at_home || is_one_of(name.as_bytes(), PROTECTED_NAMES) {
                 self.protected.push(target);
             }
         }
@@ -200,6 +202,10 @@ impl FolderRules<'_> {
     pub fn forbids_writing(&self, name: &OsStr) -> bool {
         self.hides(name) || self.protected.contains(&name) || is_one_of(name.as_bytes(), PROTECTED_NAMES)
     }
+}
+
+pub fn is_protected_name(name: &OsStr) -> bool {
+    is_one_of(name.as_bytes(), PROTECTED_NAMES)
 }
 
 fn is_secret_name(name: &[u8]) -> bool {

@@ -57,6 +57,8 @@ pub struct Profile {
     pub reason: &'static str,
     pub reads: Reads,
     pub expressions: bool,
+    /// Which argument is surely a pattern or program, even if a file has that name.
+    pub expression_at: Option<usize>,
     pub netlink: bool,
     pub effects: Effects,
     pub refuse: Option<&'static str>,
@@ -74,6 +76,7 @@ pub fn profile(name: &str, args: &[String], settings: &Settings) -> Profile {
             reason: &entry.reason,
             reads: entry.reads,
             expressions: entry.expressions,
+            expression_at: expression_at(args).filter(|_| entry.expressions),
             netlink: entry.netlink,
             effects: entry.effects.clone(),
             refuse: entry.refuse.as_deref(),
@@ -110,6 +113,14 @@ impl Entry {
             }
         }
     }
+}
+
+/// The first operand, unless a flag may have supplied the expression or made that operand its own value.
+fn expression_at(args: &[String]) -> Option<usize> {
+    let supplies = |argument: &String| {
+        argument.starts_with("--") && argument != "--" || ["-e", "-f"].iter().any(|flag| has_flag(argument, flag))
+    };
+    args.iter().position(|argument| !argument.starts_with('-')).filter(|_| !args.iter().any(supplies))
 }
 
 fn has_flag(argument: &str, flag: &str) -> bool {

@@ -7,7 +7,7 @@ use tonic::{Request, Response, Status};
 
 use super::{Api, Reply};
 use crate::{
-    config::{List, ListEdit, edit_list},
+    config::{List, ListEdit, check_name, edit_list},
     model::Effect,
     policy::{self, Action, Intent, Level, Scope, Standing, Verdict},
 };
@@ -70,6 +70,7 @@ impl policy_server::Policy for Api {
 
     async fn edit(&self, request: Request<proto::EditPolicyRequest>) -> Reply<proto::Notices> {
         let proto::EditPolicyRequest { caller, allow, deny } = request.into_inner();
+        allow.iter().chain(&deny).try_for_each(|name| check_name(name))?;
         let (home, mut notices) = (&self.services.home, Vec::new());
         let mut edit = |list, edit, name: &str, done: &str| {
             let changed = edit_list(home, list, edit, name)?;

@@ -46,9 +46,11 @@ pub fn perform(action: &FileAction, output_max: usize) -> Result<String, FileErr
 pub fn diff(action: &FileAction) -> Result<String, FileError> {
     let Some(Change { before, after }) = change(action)? else { return Ok(String::new()) };
     let name = action.folder.join(&action.path).display().to_string();
-    let diff = similar::TextDiff::configure()
-        .timeout(Duration::from_secs(1))
-        .diff_lines(before.as_deref().unwrap_or_default(), after.as_str());
+    // Split here, as the library would also end a line at CR, and show a "+" that is not in the text.
+    let [old, new] =
+        [before.as_deref().unwrap_or_default(), &after].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let diff =
+        similar::TextDiff::configure().timeout(Duration::from_secs(1)).newline_terminated(true).diff_slices(&old, &new);
     let mut shown = diff.unified_diff().header(if before.is_some() { &name } else { "/dev/null" }, &name).to_string();
     if let FileOperation::Write { purpose: Some(purpose), .. } = &action.operation {
         shown += &format!("purpose: {purpose:?}\n");

@@ -52,6 +52,12 @@ pub fn offered(settings: &Settings) -> Toolbox {
     processes.into_iter().flatten().chain(files::tools()).collect()
 }
 
+/// Changes when the file that an action would replace does.
+pub fn fingerprint(action: &Action) -> Option<String> {
+    let Action::File(action) = action else { return None };
+    beneath::read(&action.folder, &action.path).ok()?.map(ash_shared::sha256)
+}
+
 /// What the user must see, beyond the call itself, to judge it. An error means that it is bound to fail.
 pub fn preview(action: &Action) -> Result<String, Outcome> {
     match action {

@@ -23,8 +23,17 @@ const GIT_ENVIRONMENT: [(&str, &str); 5] = [
     ("GIT_TERMINAL_PROMPT", "0"),
 ];
 
-const SANDBOX_HINT: &str = "[The sandbox hides secrets, hard-linked files and paths outside the project, and blocks \
-    the network and writing. Do not work around it.]";
+const DENIED: &str = "[The sandbox hides secrets, hard-linked files and paths outside the project, and blocks the network \
+    and writing. Do not work around it. To change a project file, use ash_edit_project_file.]";
+/// What a failed command may say on stderr, and what the model should know then.
+const HINTS: [(&str, &str); 5] = [
+    ("cannot hash", "[git cannot read a tracked secret. Leave it out, as in: git diff -- . :!FILE]"),
+    ("Permission denied", DENIED),
+    ("Operation not permitted", DENIED),
+    ("*", UNEXPANDED),
+    ("~", UNEXPANDED),
+];
+const UNEXPANDED: &str = "[Nothing expands * or ~ here. Use find -name, grep --include or a full path.]";
 const UNREACHED: &str =
     "[This tree is too big to check for secrets, so part of it could not be read. Name a smaller folder.]";
 
@@ -130,9 +139,10 @@ fn describe(output: &Output, bounds: Bounds, confined: bool) -> Outcome {
     if failed {
         add(&format!("[{detail}]"));
     }
-    if confined && failed && ["Permission denied", "Operation not permitted"].iter().any(|sign| stderr.contains(sign)) {
-        add(SANDBOX_HINT);
-        detail += ", some access denied";
+    let applies = |&(sign, hint): &(&str, &str)| failed && stderr.contains(sign) && (confined || hint == UNEXPANDED);
+    if let Some((_, hint)) = HINTS.into_iter().find(applies) {
+        add(hint);
+        detail += if hint == UNEXPANDED { "" } else { ", some access denied" };
     }
     if matches!(&output.ending, Ending::Exited(report) if report.unreached) {
         add(UNREACHED);

@@ -48,7 +48,9 @@ pub fn ruleset(grants: &Grants, unreached: &mut bool) -> io::Result<RulesetCreat
             .map(AsRef::as_ref)
             .collect();
         grants.trusted.iter().try_for_each(|path| walk.whole(path, &holes))?;
-        grants.searched.iter().try_for_each(|path| walk.search(path))
+        grants.searched.iter().try_for_each(|path| walk.search(path))?;
+        walk.stay_shallow();
+        grants.programs.iter().try_for_each(|path| walk.search(path))
     })?;
     if let Some(project) = &grants.writable {
         open(Purpose::Writing, WRITE_FOLDER, WRITE_FILE, &|walk| walk.search(project))?;

@@ -41,8 +41,13 @@ pub fn profile(grants: &Grants) -> String {
         alternatives(SECRET_ENDINGS)
     ));
     let named = |root: &PathBuf| format!("(require-all {} {secret_name} (require-not {public}))", subpath(root));
-    let (beneath_secret, plain): (Vec<_>, Vec<_>) =
-        grants.trusted.iter().chain(&grants.searched).cloned().partition(|path| secrets.hides(path));
+    let (beneath_secret, plain): (Vec<_>, Vec<_>) = grants
+        .trusted
+        .iter()
+        .chain(&grants.searched)
+        .chain(&grants.programs)
+        .cloned()
+        .partition(|path| secrets.hides(path));
 
     let mut profile = String::from(BASE);
     let mut rule = |verb: &str, operations: &str, filters: Vec<String>| {
@@ -54,7 +59,7 @@ pub fn profile(grants: &Grants) -> String {
     rule("allow", READ, subpaths(&plain));
     rule("deny", READ, hidden.clone());
     rule("allow", READ, subpaths(&beneath_secret));
-    rule("deny", READ, grants.searched.iter().map(named).collect());
+    rule("deny", READ, grants.searched.iter().chain(&grants.programs).map(named).collect());
     rule("allow", READ, vec!["(vnode-type DIRECTORY)".into()]);
     if let Some(project) = &grants.writable {
         let protected = regex(&format!("/({})(/|$)", alternatives(PROTECTED_NAMES)));

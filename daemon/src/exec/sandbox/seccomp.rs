@@ -96,22 +96,37 @@ const fn is(argument: u8, value: c_int) -> Test {
 }
 
 pub fn filter(grants: &Grants) -> io::Result<BpfProgram> {
-    let mut program = compile(&allowed(grants)).map_err(io::Error::other)?;
-    // The filter cannot see these calls' arguments. ENOSYS makes C libraries fall back to clone and openat.
-    let instruction = |code: u32, jt, jf, k| sock_filter { code: code as u16, jt, jf, k };
-    let prelude = [
-        instruction(BPF_LD | BPF_W | BPF_ABS, 0, 0, 0),
-        instruction(BPF_JMP | BPF_JEQ | BPF_K, 1, 0, SYS_clone3 as u32),
-        instruction(BPF_JMP | BPF_JEQ | BPF_K, 0, 1, SYS_openat2 as u32),
-        instruction(BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ERRNO | ENOSYS as u32),
-    ];
-    program.splice(..0, prelude);
-    Ok(program)
+    Ok([unconditional(), compile(&allowed(grants)).map_err(io::Error::other)?].concat())
 }
 
-/// Each call with one way in which it is allowed: all of these tests hold.
+/// Decides the calls whose arguments do not matter, and lets the rest fall through. seccompiler spends five
+/// instructions on each of these where one will do, and the kernel's time to load a filter grows with its length.
+fn unconditional() -> BpfProgram {
+    const NUMBER_OFFSET: u32 = 0;
+    const ARCHITECTURE_OFFSET: u32 = 4;
+    const AUDIT_ARCH: u32 = if cfg!(target_arch = "x86_64") { 0xc000_003e } else { 0xc000_00b7 };
+    // A jump spans at most 255 instructions.
+    const COUNT: u8 = {
+        assert!(ALWAYS.len() + ARCHITECTURE.len() < 250);
+        (ALWAYS.len() + ARCHITECTURE.len()) as u8
+    };
+    let instruction = |code: u32, jt, jf, k| sock_filter { code: code as u16, jt, jf, k };
+    let load = |offset| instruction(BPF_LD | BPF_W | BPF_ABS, 0, 0, offset);
+    let if_equal = |value, skip, otherwise| instruction(BPF_JMP | BPF_JEQ | BPF_K, skip, otherwise, value);
+    let give = |action| instruction(BPF_RET | BPF_K, 0, 0, action);
+
+    let mut program = vec![load(ARCHITECTURE_OFFSET), if_equal(AUDIT_ARCH, 0, COUNT + 5), load(NUMBER_OFFSET)];
+    let calls = ALWAYS.iter().chain(ARCHITECTURE).zip((1..=COUNT).rev());
+    program.extend(calls.map(|(&call, remaining)| if_equal(call as u32, remaining + 2, 0)));
+    // No filter can see these two calls' arguments. ENOSYS makes C libraries fall back to clone and openat.
+    program.extend([if_equal(SYS_clone3 as u32, 1, 0), if_equal(SYS_openat2 as u32, 0, 2)]);
+    program.extend([give(SECCOMP_RET_ERRNO | ENOSYS as u32), give(SECCOMP_RET_ALLOW)]);
+    program
+}
+
+/// Each other call with one way in which it is allowed: all of these tests hold.
 fn allowed(grants: &Grants) -> Vec<(c_long, Vec<Test>)> {
-    let mut calls: Vec<_> = ALWAYS.iter().chain(ARCHITECTURE).map(|&call| (call, Vec::new())).collect();
+    let mut calls = Vec::new();
     let mut allow = |call, tests: &[Test]| calls.push((call, tests.to_vec()));
     allow(SYS_clone, &[(0, NAMESPACES, 0)]);
     allow(SYS_prlimit64, &[is(0, 0)]);

@@ -48,6 +48,7 @@ pub struct Walk<'a> {
     spent: usize,
     deadline: Instant,
     ran_out: bool,
+    shallow: bool,
     /// Folders searched already, and whether each was free of secrets.
     searched: HashMap<PathBuf, bool>,
 }
@@ -55,7 +56,12 @@ pub struct Walk<'a> {
 impl<'a> Walk<'a> {
     pub fn new(secrets: &'a Secrets, purpose: Purpose, grant: Grant<'a>) -> Self {
         let deadline = Instant::now() + TIME_BUDGET;
-        Self { secrets, purpose, grant, spent: 0, deadline, ran_out: false, searched: HashMap::new() }
+        Self { secrets, purpose, grant, spent: 0, deadline, ran_out: false, shallow: false, searched: HashMap::new() }
+    }
+
+    /// From now on, leaves subfolders closed rather than search them.
+    pub fn stay_shallow(&mut self) {
+        self.shallow = true;
     }
 
     pub fn ran_out(&self) -> bool {
@@ -109,7 +115,7 @@ impl<'a> Walk<'a> {
         if self.purpose == Purpose::Reading && path.ends_with(".git/objects") {
             return Ok(true);
         }
-        if self.spent > BUDGET || depth > MAX_DEPTH || Instant::now() > self.deadline {
+        if !self.shallow && (self.spent > BUDGET || depth > MAX_DEPTH || Instant::now() > self.deadline) {
             self.ran_out = true;
             return Ok(false);
         }
@@ -123,6 +129,7 @@ impl<'a> Walk<'a> {
                 // The kernel judges a link by where it leads, and seccomp keeps sockets closed.
                 Type::Symlink | Type::Socket => continue,
                 _ if rules.hides(name) => false,
+                Type::Directory if self.shallow => false,
                 Type::Directory => {
                     path.push(name);
                     let clean = self.search_folder(folder.as_fd(), name, path, depth + 1)?;
