@@ -4,6 +4,7 @@ use std::{io, path::PathBuf};
 
 use crate::{
     config::{ConfigError, Target},
+    policy::EgressRefusal,
     provider::ProviderError,
     store::StoreError,
 };
@@ -14,6 +15,10 @@ pub enum Failure {
     Config(#[from] ConfigError),
     #[error(transparent)]
     Store(#[from] StoreError),
+    #[error(transparent)]
+    Egress(#[from] EgressRefusal),
+    #[error("api_key_command gave no key: {0}")]
+    KeyCommand(String),
     #[error("the answer could not be saved: {0}")]
     NotSaved(StoreError),
     #[error("cannot open ASH_LOG_FILE {path}: {source}")]
@@ -71,11 +76,13 @@ impl Failure {
 
     fn classify(&self) -> (Severity, &'static str) {
         match self {
-            Self::Config(_) | Self::LogFile { .. } | Self::NoQuestion | Self::Binary(_) => (Severity::Invalid, "error"),
+            Self::Config(_) | Self::KeyCommand(_) | Self::LogFile { .. } | Self::NoQuestion | Self::Binary(_) => {
+                (Severity::Invalid, "error")
+            }
             Self::Store(_) | Self::NotSaved(_) | Self::Scratch(_) | Self::Provider { cut: false, .. } => {
                 (Severity::Failed, "error")
             }
-            Self::TooLarge { .. } => (Severity::Refused, "refused"),
+            Self::TooLarge { .. } | Self::Egress(_) => (Severity::Refused, "refused"),
             Self::Provider { cut: true, .. } => (Severity::Incomplete, "cut"),
             Self::TokenLimit | Self::TooLong(_) => (Severity::Incomplete, "length"),
             Self::Stopped(_) => (Severity::Incomplete, "filtered"),

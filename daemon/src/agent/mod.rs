@@ -1,10 +1,13 @@
 //! One run: a question, the tool loop and the stored turn. It emits events and knows nothing of terminals or gRPC.
 
 mod calls;
+mod choose;
+pub mod discover;
 mod event;
 mod failure;
 mod housekeeping;
 mod judge;
+mod keys;
 mod listen;
 mod memory;
 mod question;
@@ -14,6 +17,7 @@ mod turn;
 mod untrusted;
 
 use ash_shared::home::Home;
+pub use choose::Chosen;
 pub use event::{Approval, Event, Events, Finished, Permission, ToolReport};
 pub use failure::{Failure, Severity};
 pub use run::run;
@@ -25,12 +29,13 @@ pub struct Services {
     pub home: Home,
     pub store: Store,
     pub http: Http,
+    keys: keys::KeyCache,
     housekeeping: housekeeping::Housekeeping,
 }
 
 impl Services {
     pub fn new(home: Home, store: Store) -> Self {
-        Self { home, store, http: Http::default(), housekeeping: Default::default() }
+        Self { home, store, http: Http::default(), keys: Default::default(), housekeeping: Default::default() }
     }
 }
 

@@ -41,7 +41,7 @@ impl Composer<'_> {
             (_, Some(piped)) => format!("{words}\n\n<stdin>\n{}\n</stdin>", piped.trim_end_matches('\n')),
         };
         self.notices.extend(gate.take_notices());
-        Ok(User { text })
+        Ok(User { text, attachments: Vec::new() })
     }
 
     fn piped(&mut self, gate: &mut Gate) -> Result<Option<String>, Failure> {
@@ -64,7 +64,7 @@ impl Composer<'_> {
 
     /// Text past the limit loses its middle, and is kept whole where the model can search it.
     fn fit(&mut self, text: String, what: &str) -> Result<String, Failure> {
-        let limit = self.settings.file.limits.max_input_bytes;
+        let limit = self.settings.file.limits.input_bytes();
         if text.len() <= limit {
             return Ok(text);
         }

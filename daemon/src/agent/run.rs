@@ -35,8 +35,9 @@ async fn answer(services: &Services, mut request: Request, events: &Events) -> R
     let (started, clock) = (Timestamp::now(), Instant::now());
     let settings = Settings::load(&services.home, request.caller.clone())?;
     copy_log(&settings, events)?;
-    let target = settings.target(request.model.as_deref())?;
     let mut notices = settings.warnings.clone();
+    let chosen = services.choose_target(&settings, request.model.as_deref(), &mut notices).await?;
+    let target = chosen.target.clone();
     let Memory { mut conversation, turns } =
         memory::recall(&services.store, &settings, &request.conversation, &mut notices).await?;
 

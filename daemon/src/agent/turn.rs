@@ -34,7 +34,15 @@ pub struct Turn<'a> {
 
 impl Turn<'_> {
     pub fn request(&self) -> provider::Request<'_> {
-        provider::Request { system: &self.system, messages: &self.messages, tools: self.tools.specs() }
+        provider::Request {
+            system: &self.system,
+            messages: &self.messages,
+            tools: self.tools.specs(),
+            schema: None,
+            temperature: None,
+            stream: self.settings.stream,
+            cache: self.settings.cache,
+        }
     }
 
     /// However this ends, `messages` holds all that was said, and each call in it has a result.
@@ -80,7 +88,7 @@ impl Turn<'_> {
         self.events.send(Event::Waiting(self.target.model.clone())).await;
         let sent = provider::send(&self.services.http, self.settings, self.target, &self.request()).await;
         let mut stream = sent.map_err(|error| Failure::provider(&error, self.target, false))?;
-        let limit = self.settings.file.limits.max_answer_chars;
+        let limit = self.settings.file.limits.answer_chars();
         let heard = self.answer.listen(&mut stream, self.events, limit).await;
         let reply = stream.into_reply();
         self.usage += reply.usage;

@@ -37,12 +37,19 @@ pub enum ConfigError {
     #[error("{name} (in {place}) must be {expected}")]
     Value { name: String, place: Source, expected: String },
     #[error(
-        "no model provider is configured. Set AI_ENDPOINT and AI_MODEL (and AI_AUTH_TOKEN, if it needs a key), \
-         or add a provider to {0}"
+        "no model provider is configured, and no key or local server was found. Run 'ash setup', or set AI_ENDPOINT and AI_MODEL"
     )]
-    NoProvider(PathBuf),
+    NoProvider,
+    #[error("{0} has several providers, and the model names none. Write it as PROVIDER/MODEL")]
+    WhichProvider(PathBuf),
+    #[error(
+        "the provider '{0}' has no endpoint. Set AI_ENDPOINT or its endpoint in config.toml (for Bedrock, AWS_REGION will do)"
+    )]
+    NoEndpoint(String),
+    #[error("{origin} needs a key: {advice}. If it takes none, set auth = \"none\" or AI_AUTH_TYPE=none")]
+    NeedsKey { origin: String, advice: String },
     #[error("{0}, which holds the provider's key, is not set. Export it, or put it in .ash_env")]
     NoKey(String),
-    #[error("no model is chosen for {0}. Pass -m MODEL, or set AI_MODEL")]
+    #[error("no model is chosen for {0}. Pass -m MODEL or set AI_MODEL; 'ash models' lists them")]
     NoModel(String),
 }

@@ -4,16 +4,16 @@ use std::{collections::BTreeMap, sync::LazyLock};
 
 use regex::Regex;
 use serde::{Deserialize, Deserializer, de::Error};
-use url::Url;
 
-use super::{Kind, error::ConfigError, user_file::UserFile, value};
+use super::{Limits, error::ConfigError, provider_table::ProviderTable, user_file::UserFile, value};
 use crate::model::{Effect, Effects};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ConfigFile {
     pub model: Option<String>,
-    pub providers: BTreeMap<String, Provider>,
+    pub providers: BTreeMap<String, ProviderTable>,
+    pub network: Network,
     pub limits: Limits,
     pub commands: BTreeMap<String, Command>,
     pub sandbox: Sandbox,
@@ -51,28 +51,14 @@ pub struct Sandbox {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Provider {
-    #[serde(default, deserialize_with = "kind")]
-    pub kind: Option<Kind>,
-    #[serde(deserialize_with = "endpoint")]
-    pub endpoint: Url,
-    #[serde(default, deserialize_with = "variable_name")]
-    pub api_key_env: Option<String>,
-    #[serde(default, rename = "api_key", deserialize_with = "literal_key")]
-    _literal_key: (),
-}
-
-#[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Limits {
-    pub max_input_bytes: usize,
-    pub max_answer_chars: usize,
+pub struct Network {
+    pub allow_external: bool,
 }
 
-impl Default for Limits {
+impl Default for Network {
     fn default() -> Self {
-        Self { max_input_bytes: 256 << 10, max_answer_chars: 1_000_000 }
+        Self { allow_external: true }
     }
 }
 
@@ -84,22 +70,6 @@ pub fn parse(file: &UserFile) -> Result<ConfigFile, ConfigError> {
         problem: QUOTED
             .as_ref()
             .map_or("invalid".into(), |quoted| quoted.replace(error.message(), "string").replace(", `api_key`", "")),
-    })
-}
-
-fn kind<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Kind>, D::Error> {
-    value::from_toml(deserializer, Kind::parse).map(Some)
-}
-
-fn endpoint<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Url, D::Error> {
-    value::from_toml(deserializer, value::endpoint)
-}
-
-fn variable_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
-    value::from_toml(deserializer, |name| {
-        let name = name.trim();
-        let plain = !name.is_empty() && name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
-        plain.then(|| Some(name.into())).ok_or("the upper-case name of a variable, not the key itself".into())
     })
 }
 
@@ -116,8 +86,4 @@ fn folders<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D:
     let folders = Vec::<String>::deserialize(deserializer)?;
     let anchored = folders.iter().all(|folder| folder.starts_with('/') || folder == "~" || folder.starts_with("~/"));
     if anchored { Ok(folders) } else { Err(D::Error::custom("each folder must start with / or ~/")) }
-}
-
-fn literal_key<'de, D: Deserializer<'de>>(_: D) -> Result<(), D::Error> {
-    Err(D::Error::custom("a key does not belong in this file. Put it in a variable, and name that with api_key_env"))
 }

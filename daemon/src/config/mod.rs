@@ -1,9 +1,13 @@
 //! Settings. They are read afresh for each request, so an edit applies to the next one and no caller's leak to another.
 
+mod choice;
 mod env_file;
 mod error;
 mod file;
+mod limits;
 mod names;
+mod presets;
+mod provider_table;
 mod target;
 mod tools;
 mod user_file;
@@ -13,10 +17,13 @@ mod variables;
 use std::{collections::HashMap, path::PathBuf, time::Duration};
 
 use ash_shared::home::Home;
+pub use choice::Choice;
 pub use error::ConfigError;
 use jiff::tz::TimeZone;
+pub use limits::Limits;
 pub use names::{BUILT_IN, List, ListEdit, check_name, edit_list};
-pub use target::{Kind, Target};
+pub use presets::{PRESETS, Preset};
+pub use target::{AwsCredentials, Kind, Target};
 pub use tools::ToolSettings;
 use user_file::{Reader, Sensitivity};
 pub use variables::Variables;
@@ -67,10 +74,21 @@ pub struct Settings {
     pub tools: ToolSettings,
     /// How long a provider may stay silent.
     pub timeout: Duration,
+    pub stream: bool,
+    pub cache: bool,
+    pub retry: Retry,
+    pub attachment_max: usize,
     pub history_max: usize,
     pub log: LogSettings,
     /// For the user: things that work but should be put right.
     pub warnings: Vec<String>,
+}
+
+pub struct Retry {
+    /// The first try included.
+    pub attempts: u32,
+    pub base_delay: Duration,
+    pub max_delay: Duration,
 }
 
 pub struct LogSettings {
@@ -94,6 +112,18 @@ impl Settings {
             system: reader.read(".ash_system", Sensitivity::Policy)?.map(|file| file.text),
             tools: ToolSettings::load(&variables, &mut reader)?,
             timeout: variables.parse("AI_TIMEOUT", value::positive_duration)?.unwrap_or(Duration::from_secs(180)),
+            stream: variables.parse("ASH_STREAM", value::boolean)?.unwrap_or(true),
+            cache: variables.parse("AI_CACHE", value::boolean)?.unwrap_or(true),
+            retry: Retry {
+                attempts: variables
+                    .parse("ASH_RETRY_MAX_ATTEMPTS", value::positive_count)?
+                    .map_or(3, |attempts| attempts as u32),
+                base_delay: variables
+                    .parse("ASH_RETRY_BASE_DELAY", value::duration)?
+                    .unwrap_or(Duration::from_millis(250)),
+                max_delay: variables.parse("ASH_RETRY_MAX_DELAY", value::duration)?.unwrap_or(Duration::from_secs(2)),
+            },
+            attachment_max: variables.parse("ASH_ATTACHMENT_MAX_BYTES", value::positive_count)?.unwrap_or(10 << 20),
             history_max: variables.parse("ASH_HISTORY_MAX", value::count)?.unwrap_or(40),
             log: LogSettings {
                 verbose: variables.parse("ASH_VERBOSE", value::boolean)?.unwrap_or(false),
@@ -111,6 +141,21 @@ impl Settings {
 
     pub fn session(&self) -> Option<&str> {
         self.variables.get("ASH_SESSION_ID").map(|setting| setting.value.as_str())
+    }
+
+    /// Where to look for a model server when none is configured. Here an empty value means nowhere.
+    pub fn local_servers(&self) -> Result<Vec<url::Url>, ConfigError> {
+        const NAME: &str = "ASH_LOCAL_SERVERS";
+        match self.variables.all(NAME).next() {
+            Some(setting) => setting.parse(NAME, |list| {
+                list.split(',').filter(|url| !url.trim().is_empty()).map(value::endpoint).collect()
+            }),
+            None => Ok(PRESETS
+                .iter()
+                .filter(|preset| preset.key_variables.is_empty())
+                .filter_map(|preset| preset.endpoint.parse().ok())
+                .collect()),
+        }
     }
 
     /// Whether this variable holds, or by its name may hold, a key.

@@ -1,35 +1,70 @@
-//! Which provider and model a run talks to, and with which key.
+//! The provider and model that a run talks to.
+
+use std::path::PathBuf;
 
 use url::Url;
 
-use super::{
-    ConfigError, Settings,
-    value::{self, Expected},
-    variables::Layer,
-};
+use super::value::Expected;
 use crate::model::Secret;
 
 /// A wire format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
+    /// Chat Completions.
     OpenAi,
+    Responses,
+    Anthropic,
+    Gemini,
+    Ollama,
+    Azure,
+    Cohere,
+    Bedrock,
 }
 
 impl Kind {
     pub fn parse(text: &str) -> Result<Self, Expected> {
         match text.trim().to_lowercase().as_str() {
             "openai" => Ok(Self::OpenAi),
-            _ => Err("openai".into()),
+            "openai-responses" => Ok(Self::Responses),
+            "anthropic" => Ok(Self::Anthropic),
+            "google" | "gemini" => Ok(Self::Gemini),
+            "ollama" => Ok(Self::Ollama),
+            "azure" => Ok(Self::Azure),
+            "cohere" => Ok(Self::Cohere),
+            "bedrock" => Ok(Self::Bedrock),
+            _ => Err("openai, openai-responses, anthropic, google, ollama, azure, cohere or bedrock".into()),
         }
     }
 }
 
 #[derive(Clone, Debug)]
 pub struct Target {
+    /// Its name in `config.toml`, else its preset's, else its host.
+    pub name: String,
+    /// The well-known host whose dialect it speaks.
+    pub preset: Option<&'static str>,
     pub kind: Kind,
     pub endpoint: Url,
     pub model: String,
     pub key: Option<Secret>,
+    /// Send the key as a bearer token, whatever the format's own header.
+    pub bearer: bool,
+    pub aws: Option<AwsCredentials>,
+    pub max_tokens: Option<u64>,
+    pub context_window: Option<u64>,
+    pub api_version: Option<String>,
+    /// Reach the endpoint through this Unix socket.
+    pub socket: Option<PathBuf>,
+    /// What to do if the provider refuses the key, or its absence.
+    pub key_advice: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct AwsCredentials {
+    pub access_key_id: String,
+    pub secret_key: Secret,
+    pub session_token: Option<Secret>,
+    pub region: String,
 }
 
 impl Target {
@@ -40,41 +75,5 @@ impl Target {
 
     pub fn origin(&self) -> String {
         self.endpoint.origin().ascii_serialization()
-    }
-}
-
-impl Settings {
-    pub fn target(&self, model_flag: Option<&str>) -> Result<Target, ConfigError> {
-        let from_variable = self.variables.get("AI_MODEL").map(|setting| (setting.layer(), setting.value.as_str()));
-        let from_file = self.file.model.as_deref().map(|model| (Layer::ConfigFile, model.trim()));
-        let choices: Vec<_> =
-            [model_flag.map(|model| (Layer::Flag, model)), from_variable, from_file].into_iter().flatten().collect();
-        let split = |choice: &'_ str| {
-            choice.split_once('/').and_then(|(name, model)| Some((self.file.providers.get(name)?, model.to_owned())))
-        };
-        let named = choices.iter().find_map(|(layer, choice)| Some((*layer, split(choice)?.0)));
-
-        let direct =
-            self.variables.get("AI_ENDPOINT").filter(|setting| named.is_none_or(|(layer, _)| setting.layer() > layer));
-        let (kind, endpoint, key) = if let Some(setting) = direct {
-            let key = self.variables.get("AI_AUTH_TOKEN").filter(|key| key.layer() >= setting.layer());
-            (self.variables.parse("AI_PROVIDER", Kind::parse)?, setting.parse("AI_ENDPOINT", value::endpoint)?, key)
-        } else {
-            let only = self.file.providers.values().next().filter(|_| self.file.providers.len() == 1);
-            let provider = named.map(|(_, provider)| provider).or(only);
-            let provider = provider.ok_or_else(|| ConfigError::NoProvider(self.home.config()))?;
-            let key = provider
-                .api_key_env
-                .as_ref()
-                .map(|name| self.variables.get(name).ok_or_else(|| ConfigError::NoKey(name.clone())));
-            (provider.kind, provider.endpoint.clone(), key.transpose()?)
-        };
-        let model = choices.first().map(|(_, choice)| split(choice).map_or((*choice).into(), |(_, model)| model));
-        Ok(Target {
-            kind: kind.unwrap_or(Kind::OpenAi),
-            model: model.ok_or_else(|| ConfigError::NoModel(endpoint.origin().ascii_serialization()))?,
-            key: key.map(|setting| Secret::new(&setting.value)),
-            endpoint,
-        })
     }
 }

@@ -63,3 +63,7 @@ pub fn from_toml<'de, D: Deserializer<'de>, T>(
     parser(&String::deserialize(deserializer)?)
         .map_err(|Expected(expected)| D::Error::custom(format!("this must be {expected}")))
 }
+
+pub fn toml_duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+    from_toml(deserializer, duration).map(Some)
+}

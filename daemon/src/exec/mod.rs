@@ -7,6 +7,7 @@ mod capture;
 mod plan;
 mod sandbox;
 mod supervisor;
+mod trusted;
 
 use std::{io, os::fd::OwnedFd, path::PathBuf, process::Stdio, time::Duration};
 
@@ -18,13 +19,14 @@ use tokio::{
     net::UnixStream,
     process::{Child, Command},
 };
+pub use trusted::run_trusted;
 
 pub const SUPERVISOR_FLAG: &str = "--supervise";
 
 /// How long ended processes get to vanish. One stuck in the kernel can take for ever.
 const CLEAN_UP_TIME: Duration = Duration::from_secs(2);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Bounds {
     pub timeout: Duration,
     /// For each of stdout and stderr.

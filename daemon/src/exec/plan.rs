@@ -11,6 +11,8 @@ use crate::policy::Grants;
 pub struct Plan {
     pub cwd: PathBuf,
     pub stages: Vec<Stage>,
+    /// Leave alone a process that has made a session of its own, as the gpg-agent behind a password manager does.
+    pub spare_daemons: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

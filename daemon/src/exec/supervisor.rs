@@ -45,7 +45,9 @@ fn run_plan() -> io::Result<()> {
     });
     let exits: Vec<_> = started.into_iter().map(wait).collect();
     leaders.iter().for_each(|&leader| _ = killpg(leader, Signal::SIGKILL));
-    end_orphans();
+    if !plan.spare_daemons {
+        end_orphans();
+    }
     let lifeline = std::fs::File::from(io::stdin().as_fd().try_clone_to_owned()?);
     Ok(serde_json::to_writer(io::BufWriter::new(lifeline), &Report { exits, unreached })?)
 }

@@ -8,7 +8,7 @@ mod usage;
 
 pub use effect::{Consent, Effect, Effects};
 pub use id::{call_id, conversation_id, id_for_name, run_id};
-pub use message::{Assistant, Message, Native, ToolCall, ToolSpec, User};
+pub use message::{Assistant, Attachment, Message, Native, ToolCall, ToolSpec, User};
 pub use secret::Secret;
 pub use usage::Usage;
 

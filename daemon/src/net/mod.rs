@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     error::Error,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{Arc, Mutex, PoisonError},
     time::Duration,
 };
@@ -11,7 +11,10 @@ use std::{
 use reqwest::{Client, redirect};
 use url::Url;
 
-use crate::config::Settings;
+use crate::{
+    config::Settings,
+    policy::{self, EgressRefusal},
+};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_CLIENTS: usize = 32;
@@ -23,6 +26,10 @@ pub enum NetError {
     NoRoots,
     #[error("cannot set up an HTTP client: {0}")]
     Setup(String),
+    #[error(transparent)]
+    Refused(#[from] EgressRefusal),
+    #[error("the proxy variable (HTTPS_PROXY or ALL_PROXY) is not an http or https URL")]
+    Proxy,
 }
 
 /// What a caller's settings change about a connection. Callers share a connection only if they agree on all of it.
@@ -30,6 +37,9 @@ pub enum NetError {
 struct Route {
     /// `None` for plain HTTP, which is spared loading certificates.
     roots: Option<Roots>,
+    /// With the hosts that bypass it.
+    proxy: Option<(String, String)>,
+    socket: Option<PathBuf>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -44,11 +54,18 @@ pub struct Http {
 }
 
 impl Http {
-    pub fn client(&self, url: &Url, settings: &Settings) -> Result<Client, NetError> {
+    /// A client for `url` alone, which policy has let through.
+    pub fn client(&self, url: &Url, socket: Option<&Path>, settings: &Settings) -> Result<Client, NetError> {
+        policy::check_egress(url, settings)?;
         let path = |name| settings.variables.get(name).map(|setting| settings.caller.cwd.join(&setting.value));
         let roots =
             (url.scheme() == "https").then(|| Roots { file: path("SSL_CERT_FILE"), folder: path("SSL_CERT_DIR") });
-        let route = Route { roots };
+        let first = |names: &[&str]| names.iter().find_map(|name| Some(settings.variables.get(name)?.value.clone()));
+        // A proxy would take a local request, and its key, off the machine.
+        let proxy = first(&["https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"])
+            .filter(|_| !policy::is_local(url, settings.tools.strict));
+        let proxy = proxy.map(|proxy| (proxy, first(&["no_proxy", "NO_PROXY"]).unwrap_or_default()));
+        let route = Route { roots, proxy, socket: socket.map(Into::into) };
         let mut clients = self.clients.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(client) = clients.get(&route) {
             return Ok(client.clone());
@@ -63,11 +80,18 @@ impl Http {
 }
 
 fn build(route: &Route) -> Result<Client, NetError> {
-    Client::builder()
+    let mut builder = Client::builder().no_proxy();
+    if let Some((proxy, bypass)) = &route.proxy {
+        let proxy = reqwest::Proxy::all(proxy).ok().filter(|_| !proxy.starts_with("socks")).ok_or(NetError::Proxy)?;
+        builder = builder.proxy(proxy.no_proxy(reqwest::NoProxy::from_string(bypass)));
+    }
+    if let Some(socket) = &route.socket {
+        builder = builder.unix_socket(socket.clone());
+    }
+    builder
         .tls_backend_preconfigured(tls(route.roots.as_ref())?)
         .user_agent(concat!("ash/", env!("CARGO_PKG_VERSION")))
         .redirect(redirect::Policy::none())
-        .no_proxy()
         .connect_timeout(CONNECT_TIMEOUT)
         // The server decides when an idle connection ends. A timer here would wake an idle daemon.
         .pool_idle_timeout(None)

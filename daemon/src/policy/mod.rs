@@ -3,6 +3,7 @@
 //! Only this module can make an [`Authorized`], running a tool takes one, and what runs is the [`Action`] inside it.
 
 mod arguments;
+mod egress;
 mod files;
 mod grants;
 mod level;
@@ -14,6 +15,7 @@ pub mod secrets;
 mod table;
 mod verdict;
 
+pub use egress::{EgressRefusal, check_egress, is_local};
 pub use files::{Area, FileAction, FileOperation};
 pub use grants::{Grants, is_kernel};
 pub use level::Level;
@@ -88,5 +90,10 @@ pub fn decide(intent: Intent, scope: &Scope, standing: &Standing) -> Result<Verd
         }
         Intent::Ports(port) => Action::Ports(port),
     };
+    if !scope.settings.file.network.allow_external
+        && needs.effects.iter().any(|(_, effect)| *effect == crate::model::Effect::Network)
+    {
+        return Err(Refusal::Offline);
+    }
     Ok(needs.judge(action, standing))
 }

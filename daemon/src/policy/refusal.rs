@@ -12,6 +12,8 @@ pub enum Refusal {
     NotInstalled(String),
     #[error("Python is off in strict mode")]
     Strict,
+    #[error("it needs the network, and network.allow_external is false")]
+    Offline,
     #[error("{0}")]
     CannotWork(&'static str),
     #[error("an argument holds {0:?}, and there is no shell")]
@@ -34,7 +36,7 @@ impl Refusal {
     pub fn for_model(&self) -> String {
         let instead = match self {
             Self::NotAName(_) => "Put only the program's name in \"command\", and each argument in \"args\".",
-            Self::Denied(_) | Self::NotAllowed(_) | Self::NotInstalled(_) | Self::Strict => {
+            Self::Denied(_) | Self::NotAllowed(_) | Self::NotInstalled(_) | Self::Strict | Self::Offline => {
                 "Use another allowed program, or give the user the command to run."
             }
             Self::CannotWork(_) => "",

@@ -22,7 +22,7 @@ use crate::{
 
 fn wire(kind: Kind) -> &'static dyn Wire {
     match kind {
-        Kind::OpenAi => &openai::ChatCompletions,
+        _ => &openai::ChatCompletions,
     }
 }
 
@@ -44,7 +44,11 @@ pub async fn send(
         messages = request.messages.len(),
         bytes = body.len()
     );
-    let mut builder = http.client(&url, settings)?.post(url).header(CONTENT_TYPE, "application/json").body(body);
+    let mut builder = http
+        .client(&url, target.socket.as_deref(), settings)?
+        .post(url)
+        .header(CONTENT_TYPE, "application/json")
+        .body(body);
     if let Some(key) = &target.key {
         let (name, value) = wire.authorization(key.expose());
         let mut value = HeaderValue::from_str(&value).map_err(|_| ProviderError::BadKey)?;

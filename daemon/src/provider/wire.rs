@@ -14,6 +14,10 @@ pub struct Request<'a> {
     /// Every call in them is followed by its result.
     pub messages: &'a [Message],
     pub tools: &'a [ToolSpec],
+    pub schema: Option<&'a Value>,
+    pub temperature: Option<f64>,
+    pub stream: bool,
+    pub cache: bool,
 }
 
 pub struct HttpRequest {

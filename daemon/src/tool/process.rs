@@ -58,7 +58,11 @@ async fn launch(processes: Vec<Process>, context: &Context<'_>, bounds: Bounds) 
         argv,
         grants,
     };
-    exec::run(&Plan { cwd: caller.cwd.clone(), stages: processes.into_iter().map(stage).collect() }, bounds).await
+    exec::run(
+        &Plan { cwd: caller.cwd.clone(), stages: processes.into_iter().map(stage).collect(), spare_daemons: false },
+        bounds,
+    )
+    .await
 }
 
 /// Built up from nothing, since the caller's may hold keys.

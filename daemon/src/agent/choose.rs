@@ -1,0 +1,74 @@
+//! Settles which provider, model and key a request uses.
+
+use ash_shared::private;
+
+use super::{Failure, Services, discover};
+use crate::{
+    config::{Choice, ConfigError, Limits, Settings, Target},
+    policy,
+};
+
+pub struct Chosen {
+    pub target: Target,
+    pub limits: Limits,
+}
+
+impl Services {
+    pub async fn choose_target(
+        &self,
+        settings: &Settings,
+        model: Option<&str>,
+        notices: &mut Vec<String>,
+    ) -> Result<Chosen, Failure> {
+        let mut chosen = self.choose_provider(settings, model, notices).await?;
+        let target = &mut chosen.target;
+        if target.model.is_empty() {
+            // A hosted provider's first model is arbitrary, and may be costly.
+            let listed = if policy::is_local(&target.endpoint, false) {
+                discover::first_model(self, settings, target).await
+            } else {
+                None
+            };
+            target.model = listed.ok_or_else(|| ConfigError::NoModel(target.name.clone()))?;
+        }
+        Ok(chosen)
+    }
+
+    /// As [`Self::choose_target`], but the model may be left empty.
+    pub async fn choose_provider(
+        &self,
+        settings: &Settings,
+        model: Option<&str>,
+        notices: &mut Vec<String>,
+    ) -> Result<Chosen, Failure> {
+        let choice = match settings.choose(model)? {
+            Some(choice) => choice,
+            None => {
+                let found = discover::first(self, settings, model).await?;
+                notices.extend(announce_once(settings, &found));
+                found.choice
+            }
+        };
+        let Choice { mut target, key_command, missing_key, model_file, limits } = choice;
+        policy::check_egress(&target.endpoint, settings)?;
+        if let Some(error) = missing_key.filter(|_| !policy::is_local(&target.endpoint, settings.tools.strict)) {
+            return Err(error.into());
+        }
+        if let Some(argv) = key_command {
+            target.key = Some(self.keys.get(argv, settings).await?);
+        }
+        // LOCAL MODEL: lease a server for `model_file` here.
+        let _ = model_file;
+        Ok(Chosen { target, limits })
+    }
+}
+
+fn announce_once(settings: &Settings, found: &discover::Candidate) -> Option<String> {
+    let (target, record) = (&found.choice.target, settings.home.join("run/announced"));
+    if std::fs::read(&record).is_ok_and(|announced| announced == target.origin().as_bytes()) {
+        return None;
+    }
+    // If this fails, the notice is merely repeated.
+    let _ = private::replace(&record, target.origin().as_bytes());
+    Some(format!("using {}/{}, as {}. To choose another: ash setup", target.name, target.model, found.reason))
+}

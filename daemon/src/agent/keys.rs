@@ -1,0 +1,58 @@
+//! Keys from `api_key_command`. They are held in memory for a while, as a password manager is slow and may prompt.
+
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
+
+use tokio::sync::Mutex;
+
+use super::Failure;
+use crate::{
+    config::Settings,
+    exec::{self, Bounds},
+    model::Secret,
+};
+
+const KEPT_FOR: Duration = Duration::from_secs(15 * 60);
+const BOUNDS: Bounds = Bounds { timeout: Duration::from_secs(60), output_max: 64 << 10 };
+/// These differ from one command line to the next, and choose no key.
+const INCIDENTAL: [&str; 5] = ["PWD", "OLDPWD", "_", "SHLVL", "ASH_SESSION_ID"];
+
+#[derive(Default)]
+pub struct KeyCache {
+    /// By a digest of the command and its environment, so that no caller gets a key that only another would.
+    keys: Mutex<HashMap<String, (Instant, Secret)>>,
+}
+
+impl KeyCache {
+    pub async fn get(&self, argv: Vec<String>, settings: &Settings) -> Result<Secret, Failure> {
+        let mut env = Vec::from_iter(settings.caller.env.clone());
+        env.sort();
+        let telling: Vec<_> = env.iter().filter(|(name, _)| !INCIDENTAL.contains(&name.as_str())).collect();
+        let identity = ash_shared::sha256(format!("{argv:?}{telling:?}"));
+        // Held throughout, so that twenty questions at once prompt for one passphrase.
+        let mut keys = self.keys.lock().await;
+        keys.retain(|_, (fetched, _)| fetched.elapsed() < KEPT_FOR);
+        if let Some((_, key)) = keys.get(&identity) {
+            return Ok(key.clone());
+        }
+        let printed = exec::run_trusted(argv, env, settings, BOUNDS)
+            .await
+            .map_err(|error| Failure::KeyCommand(error.to_string()))?;
+        // pass prints notes after the first line.
+        let key = Secret::new(
+            printed
+                .lines()
+                .find(|line| !line.trim().is_empty())
+                .ok_or(Failure::KeyCommand("it printed no key".into()))?,
+        );
+        keys.insert(identity, (Instant::now(), key.clone()));
+        Ok(key)
+    }
+
+    /// After a provider's refusal, since the key may have been replaced.
+    pub fn forget(&self) {
+        let _ = self.keys.try_lock().map(|mut keys| keys.clear());
+    }
+}

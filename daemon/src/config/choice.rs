@@ -1,0 +1,288 @@
+//! Works out from flags, variables and `config.toml` where a run goes, and which key belongs there.
+
+use std::path::PathBuf;
+
+use url::Url;
+
+use super::{
+    AwsCredentials, ConfigError, Kind, Limits, Preset, Settings, Target,
+    provider_table::{Auth, ProviderTable},
+    value,
+    variables::Layer,
+};
+use crate::model::Secret;
+
+/// A target as far as settings alone can tell. Its model is empty if nothing names one.
+pub struct Choice {
+    pub target: Target,
+    pub key_command: Option<Vec<String>>,
+    /// Why a host that is not local cannot be used as it is.
+    pub missing_key: Option<ConfigError>,
+    /// A GGUF file for the daemon to serve.
+    pub model_file: Option<PathBuf>,
+    pub limits: Limits,
+}
+
+struct Place<'a> {
+    table: Option<(&'a str, &'a ProviderTable)>,
+    preset: Option<&'static Preset>,
+    kind: Option<Kind>,
+    endpoint: Url,
+    model: Option<&'a str>,
+}
+
+const TOKEN: &str = "AI_AUTH_TOKEN";
+
+impl Settings {
+    /// `None` if nothing names a provider.
+    pub fn choose(&self, model_flag: Option<&str>) -> Result<Option<Choice>, ConfigError> {
+        self.place(Layer::Environment, model_flag)?.map(|place| self.complete(&place, true)).transpose()
+    }
+
+    /// For a provider that was found rather than named.
+    pub fn choose_found(&self, endpoint: Url, model_flag: Option<&str>) -> Result<Choice, ConfigError> {
+        let model = self.models(Layer::Environment, model_flag).first().map(|(_, model)| *model);
+        self.complete(&Place { table: None, preset: Preset::at(&endpoint), kind: None, endpoint, model }, false)
+    }
+
+    /// Each `[PROVIDER/]MODEL` that is given, strongest first.
+    fn models<'a>(&'a self, top: Layer, flag: Option<&'a str>) -> Vec<(Layer, &'a str)> {
+        let variables = self.variables.all("AI_MODEL").map(|setting| (setting.layer(), setting.value.as_str()));
+        let stored = self.file.model.as_deref().map(|model| (Layer::ConfigFile, model.trim()));
+        let given = variables.chain(stored).filter(|(layer, _)| *layer <= top);
+        flag.map(|model| (Layer::Flag, model)).into_iter().chain(given).filter(|(_, model)| !model.is_empty()).collect()
+    }
+
+    /// Where a run would go if there were no layers above `top`.
+    fn place<'a>(&'a self, top: Layer, flag: Option<&'a str>) -> Result<Option<Place<'a>>, ConfigError> {
+        let (endpoint, provider) =
+            (self.variables.get_up_to(top, "AI_ENDPOINT"), self.variables.get_up_to(top, "AI_PROVIDER"));
+        let split = |&(layer, choice): &(Layer, &'a str)| {
+            let (name, model) = choice.split_once('/')?;
+            // To a server that the user has pointed at, "openai/gpt-oss" is a model's name and not a way to leave it.
+            let pointed = layer > Layer::ConfigFile
+                && (endpoint.is_some() || provider.is_some_and(|given| given.layer() >= layer && given.value != name));
+            let is_provider = self.file.providers.contains_key(name) || (!pointed && is_well_known(name));
+            is_provider.then_some((layer, name, model))
+        };
+        let models = self.models(top, flag);
+        let model = models
+            .first()
+            .map(|first| split(first).map_or(first.1, |(_, _, model)| model))
+            .filter(|model| !model.is_empty());
+        let pointer = endpoint.or(provider).map(super::variables::Setting::layer);
+        if let Some((_, name, _)) = models.iter().find_map(split).filter(|(layer, ..)| {
+            pointer.is_none_or(|pointer| *layer > pointer || (*layer == pointer && endpoint.is_none()))
+        }) {
+            return self.named(name, model, None).map(Some);
+        }
+        let endpoint = endpoint.map(|setting| setting.parse("AI_ENDPOINT", value::endpoint)).transpose()?;
+        match (provider, endpoint) {
+            (Some(setting), endpoint) => {
+                let known = self.file.providers.contains_key(&setting.value) || is_well_known(&setting.value);
+                let kind = if known {
+                    Kind::parse(&setting.value).ok()
+                } else {
+                    Some(setting.parse("AI_PROVIDER", Kind::parse)?)
+                };
+                let mut place = self.named(&setting.value, model, endpoint)?;
+                place.kind = if place.table.is_some() { place.kind } else { kind.or(place.kind) };
+                Ok(Some(place))
+            }
+            (None, Some(endpoint)) => {
+                Ok(Some(Place { table: None, preset: Preset::at(&endpoint), kind: None, endpoint, model }))
+            }
+            (None, None) => match Vec::from_iter(self.file.providers.keys())[..] {
+                [] => Ok(None),
+                [only] => self.named(only, model, None).map(Some),
+
+                _ => Err(ConfigError::WhichProvider(self.home.config())),
+            },
+        }
+    }
+
+    fn named<'a>(
+        &'a self,
+        name: &str,
+        model: Option<&'a str>,
+        endpoint: Option<Url>,
+    ) -> Result<Place<'a>, ConfigError> {
+        let table = self.file.providers.get_key_value(name).map(|(name, table)| (name.as_str(), table));
+        let own = table.and_then(|(_, table)| table.endpoint.clone());
+        // With an endpoint of its own, "openai" or "anthropic" names a format and not that company's dialect.
+        let by_name =
+            Preset::named(name).filter(|_| (endpoint.is_none() && own.is_none()) || Kind::parse(name).is_err());
+        let preset = table.and_then(|(_, table)| table.preset).or(by_name);
+        let kind =
+            table.and_then(|(_, table)| table.kind).or_else(|| Kind::parse(name).ok().filter(|_| preset.is_none()));
+        let usual = match kind {
+            _ if table.is_some_and(|(_, table)| table.model_file.is_some()) => Some("http://localhost/v1".into()),
+            Some(Kind::Bedrock) => {
+                self.aws_region().map(|region| format!("https://bedrock-runtime.{region}.amazonaws.com"))
+            }
+            Some(Kind::Azure) => self.variables.get("AZURE_OPENAI_ENDPOINT").map(|setting| setting.value.clone()),
+            _ => preset.map(|preset| preset.endpoint.into()),
+        };
+        let endpoint = endpoint
+            .or(own)
+            .or_else(|| value::endpoint(&usual?).ok())
+            .ok_or_else(|| ConfigError::NoEndpoint(name.into()))?;
+        Ok(Place { table, preset: preset.or_else(|| Preset::at(&endpoint)), kind, endpoint, model })
+    }
+
+    fn complete(&self, place: &Place, named: bool) -> Result<Choice, ConfigError> {
+        let table = place.table.map(|(_, table)| table);
+        let (kind, endpoint) = self.format(place)?;
+        let auth = self.variables.parse("AI_AUTH_TYPE", Auth::parse)?.or(table.and_then(|table| table.auth));
+        let model_file = table
+            .and_then(|table| table.model_file.as_deref())
+            .map(|path| self.home.root().join(self.caller.expand_home(path)));
+        let host = &endpoint[url::Position::BeforeHost..url::Position::AfterPort];
+        let mut choice = Choice {
+            target: Target {
+                name: place
+                    .table
+                    .map(|(name, _)| name)
+                    .or(place.preset.map(|preset| preset.name))
+                    .unwrap_or(host)
+                    .into(),
+                preset: place.preset.map(|preset| preset.name).or(model_file.as_ref().map(|_| "llama.cpp")),
+                kind,
+                model: place.model.or(place.preset.and_then(|preset| preset.model)).unwrap_or_default().into(),
+                key: None,
+                bearer: auth == Some(Auth::Bearer),
+                aws: None,
+                max_tokens: table.and_then(|table| table.max_tokens),
+                context_window: table.and_then(|table| table.context_window),
+                api_version: table.and_then(|table| table.api_version.clone()),
+                socket: None,
+                key_advice: "No key was sent, as auth is none".into(),
+                endpoint,
+            },
+            key_command: None,
+            missing_key: None,
+            limits: self.file.limits.overridden_by(table.map(ProviderTable::limits).unwrap_or_default()),
+            model_file,
+        };
+        if auth != Some(Auth::None) && choice.model_file.is_none() {
+            self.find_key(place, named, &mut choice)?;
+        }
+        Ok(choice)
+    }
+
+    fn format(&self, place: &Place) -> Result<(Kind, Url), ConfigError> {
+        let (mut endpoint, host) = (place.endpoint.clone(), place.endpoint.host_str().unwrap_or_default());
+        let path = place.endpoint.path().trim_end_matches('/');
+        let kind = place.kind.unwrap_or(match place.preset {
+            Some(preset) if preset.kind == Kind::Gemini && path.ends_with("/openai") => Kind::OpenAi,
+            Some(preset) => preset.kind,
+            None if host.ends_with(".openai.azure.com") => Kind::Azure,
+            None if host.starts_with("bedrock-runtime") && host.ends_with(".amazonaws.com") => Kind::Bedrock,
+            None => Kind::OpenAi,
+        });
+        if kind != Kind::Ollama {
+            return Ok((kind, endpoint));
+        }
+        endpoint.set_path(path.strip_suffix("/v1").unwrap_or(path));
+        let compatible = self.variables.parse("ASH_ALWAYS_OPENAI_API", value::boolean)?.unwrap_or(false);
+        Ok((if compatible { Kind::OpenAi } else { kind }, endpoint))
+    }
+
+    /// A key goes only to the origin that it was configured with.
+    fn find_key(&self, place: &Place, named: bool, choice: &mut Choice) -> Result<(), ConfigError> {
+        let (origin, target) = (place.endpoint.origin(), &mut choice.target);
+        let mut take = |name: &str, value: &str| {
+            (target.key, target.key_advice) = (Some(Secret::new(value)), format!("Check the key in {name}"))
+        };
+        let tokens: Vec<_> = self.variables.all(TOKEN).filter(|token| !token.value.is_empty()).collect();
+        let belongs = |layer| match self.place(layer, None) {
+            Ok(Some(its)) => its.endpoint.origin() == origin,
+            _ => named && layer == Layer::Environment,
+        };
+        if let Some(token) = tokens.iter().find(|token| belongs(token.layer())) {
+            take(TOKEN, &token.value);
+            return Ok(());
+        }
+        let is_here =
+            |table: &&ProviderTable| table.endpoint.as_ref().is_some_and(|endpoint| endpoint.origin() == origin);
+        let table = match place.table {
+            Some((name, table)) => {
+                self.named(name, None, None).is_ok_and(|its| its.endpoint.origin() == origin).then_some(table)
+            }
+            None => self.file.providers.values().find(is_here),
+        };
+        if let Some(name) = table.and_then(|table| table.api_key_env.as_ref()) {
+            take(name, &self.variables.get(name).ok_or_else(|| ConfigError::NoKey(name.clone()))?.value);
+            return Ok(());
+        }
+        let usual = self.usual_key_variables(&place.endpoint);
+        if let Some(command) = table.and_then(|table| table.api_key_command.clone()) {
+            (choice.key_command, choice.target.key_advice) =
+                (Some(command), "Check the key that api_key_command prints".into());
+        } else if let Some((name, setting)) = usual.iter().find_map(|name| Some((name, self.variables.get(name)?))) {
+            take(name, &setting.value);
+        } else if let Some(aws) = self.aws_credentials(&place.endpoint).filter(|_| choice.target.kind == Kind::Bedrock)
+        {
+            (choice.target.aws, choice.target.key_advice) =
+                (Some(aws), "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY".into());
+        } else {
+            let advice = match (usual.first(), place.table, tokens.first()) {
+                (Some(name), ..) => format!("set {name}"),
+                (_, Some(_), _) => "give the provider an api_key_env or api_key_command".into(),
+                (_, _, Some(token)) => {
+                    format!("{TOKEN} (in {}) belongs to another endpoint, so set one beside AI_ENDPOINT", token.place)
+                }
+                _ => format!("set {TOKEN}"),
+            };
+            choice.target.key_advice = format!("No key was sent: {advice}");
+            choice.missing_key = Some(ConfigError::NeedsKey { origin: origin.ascii_serialization(), advice });
+        }
+        Ok(())
+    }
+
+    fn usual_key_variables(&self, endpoint: &Url) -> &'static [&'static str] {
+        match endpoint.host_str().unwrap_or_default() {
+            host if host.ends_with(".openai.azure.com") => &["AZURE_OPENAI_API_KEY"],
+            host if host.starts_with("bedrock-runtime") && host.ends_with(".amazonaws.com") => {
+                &["AWS_BEARER_TOKEN_BEDROCK"]
+            }
+            _ => Preset::at(endpoint).map_or(&[], |preset| preset.key_variables),
+        }
+    }
+
+    fn aws_region(&self) -> Option<&str> {
+        let region = &self.variables.get("AWS_REGION").or(self.variables.get("AWS_DEFAULT_REGION"))?.value;
+        region.chars().all(|c| c.is_ascii_alphanumeric() || c == '-').then_some(region)
+    }
+
+    /// A signature does not give the key away, so these may sign for any endpoint that speaks Bedrock.
+    fn aws_credentials(&self, endpoint: &Url) -> Option<AwsCredentials> {
+        let secret = |name| self.variables.get(name).map(|setting| Secret::new(&setting.value));
+        let in_host =
+            endpoint.host_str()?.strip_suffix(".amazonaws.com").and_then(|host| host.strip_prefix("bedrock-runtime."));
+        Some(AwsCredentials {
+            access_key_id: self.variables.get("AWS_ACCESS_KEY_ID")?.value.clone(),
+            secret_key: secret("AWS_SECRET_ACCESS_KEY")?,
+            session_token: secret("AWS_SESSION_TOKEN"),
+            region: in_host.or(self.aws_region()).unwrap_or("us-east-1").into(),
+        })
+    }
+
+    /// Every provider key that this caller has, so that none is sent or stored by accident.
+    pub fn known_keys(&self) -> Vec<Secret> {
+        const OTHERS: [&str; 5] =
+            [TOKEN, "AZURE_OPENAI_API_KEY", "AWS_BEARER_TOKEN_BEDROCK", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
+        let configured = self.file.providers.values().filter_map(|table| table.api_key_env.as_deref());
+        let usual = super::PRESETS.iter().flat_map(|preset| preset.key_variables).chain(&OTHERS).copied();
+        configured
+            .chain(usual)
+            .flat_map(|name| self.variables.all(name))
+            .filter(|setting| !setting.value.is_empty())
+            .map(|setting| Secret::new(&setting.value))
+            .collect()
+    }
+}
+
+fn is_well_known(name: &str) -> bool {
+    Preset::named(name).is_some() || Kind::parse(name).is_ok()
+}

@@ -1,0 +1,50 @@
+//! Commands that the user wrote, which run as the user: no sandbox, and the caller's environment.
+
+use std::{io, path::PathBuf};
+
+use super::{Bounds, Ending, Exit, Output, Plan, Stage};
+use crate::{config::Settings, policy};
+
+#[derive(Debug, thiserror::Error)]
+pub enum CommandError {
+    #[error("its program was not found on PATH")]
+    NotFound,
+    #[error("it could not start: {0}")]
+    Io(#[from] io::Error),
+    #[error("it did not end within {}", humantime::format_duration(.0.timeout))]
+    TimedOut(Bounds),
+    #[error("it printed more than {} bytes", .0.output_max)]
+    TooMuch(Bounds),
+    #[error("it failed ({exit}){}{stderr}", if stderr.is_empty() { "" } else { ": " })]
+    Failed { exit: Exit, stderr: String },
+}
+
+/// Returns its whole stdout. `env` is all the environment that it gets.
+pub async fn run_trusted(
+    argv: Vec<String>,
+    env: Vec<(String, String)>,
+    settings: &Settings,
+    bounds: Bounds,
+) -> Result<String, CommandError> {
+    let program: PathBuf = match argv.first().ok_or(CommandError::NotFound)? {
+        path if path.contains('/') => settings.home.root().join(settings.caller.expand_home(path)),
+        name => policy::find_program(name, settings).ok_or(CommandError::NotFound)?,
+    };
+    let plan = Plan {
+        cwd: settings.caller.cwd.clone(),
+        stages: vec![Stage { program, argv, env, grants: None }],
+        spare_daemons: true,
+    };
+    let Output { stdout, stderr, ending } = super::run(&plan, bounds).await?;
+    match ending {
+        Ending::TimedOut => Err(CommandError::TimedOut(bounds)),
+        Ending::Exited(mut report) if stdout.omitted() == 0 => match report.exits.pop() {
+            Some(Exit::Code(0)) | None => Ok(stdout.text()),
+            Some(exit) => Err(CommandError::Failed {
+                exit,
+                stderr: ash_shared::terminal_text::shorten(stderr.text().trim(), 400),
+            }),
+        },
+        Ending::Exited(_) | Ending::Flooded => Err(CommandError::TooMuch(bounds)),
+    }
+}
