@@ -81,7 +81,9 @@ async fn answer(services: &Services, mut request: Request, events: &Events) -> R
         usage: Default::default(),
     };
     if request.dry_run {
-        events.send(Event::Preview(format!("{:#}", provider::preview(&target, &turn.request())))).await;
+        let preview =
+            provider::preview(&target, &turn.request()).map_err(|error| Failure::provider(&error, &target, false))?;
+        events.send(Event::Preview(format!("{preview:#}"))).await;
         return Ok(Finished { failure: None, usage: turn.usage });
     }
 

@@ -2,13 +2,13 @@
 
 use std::{
     sync::{
-        Arc,
+        Arc, Mutex, PoisonError,
         atomic::{AtomicUsize, Ordering},
     },
     time::{Duration, Instant},
 };
 
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
 use futures_util::{
     StreamExt, TryStreamExt,
     stream::{self, BoxStream},
@@ -16,13 +16,28 @@ use futures_util::{
 use serde_json::Value;
 use sse_stream::SseByteStream;
 
-use super::ProviderError;
+use super::{ProviderError, event_stream};
 use crate::net;
 
-const MAX_FRAME_BYTES: usize = 16 << 20;
+pub const MAX_FRAME_BYTES: usize = 16 << 20;
 const MAX_BODY_BYTES: usize = 256 << 20;
 /// A server that sends keep-alives for ever is never silent, so a reply may last only this many timeouts in all.
 const MAX_TIMEOUTS: u32 = 20;
+
+/// Room for an error object at the end of a stream.
+const TAIL_BYTES: usize = 16 << 10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Framing {
+    /// Server-sent events.
+    Events,
+    /// The same, which may break off with an error as bare JSON.
+    EventsThenError,
+    /// One JSON value on each line.
+    Lines,
+    /// AWS's event stream.
+    Binary,
+}
 
 pub enum Frame {
     Event(Value),
@@ -36,11 +51,11 @@ pub type Frames = BoxStream<'static, Result<Frame, ProviderError>>;
 type Body = BoxStream<'static, Result<Bytes, ProviderError>>;
 
 /// The body's first bytes tell what it is: servers send errors as plain JSON under any content type.
-pub async fn frames(response: reqwest::Response, timeout: Duration) -> Result<Frames, ProviderError> {
+pub async fn frames(response: reqwest::Response, framing: Framing, timeout: Duration) -> Result<Frames, ProviderError> {
     let mut body = bounded(response, timeout);
     let first = loop {
         match body.try_next().await? {
-            Some(bytes) if bytes.trim_ascii().is_empty() => {}
+            Some(bytes) if bytes.is_empty() || (framing != Framing::Binary && bytes.trim_ascii().is_empty()) => {}
             Some(bytes) => break bytes,
             None => return Err(ProviderError::Cut(None)),
         }
@@ -48,8 +63,11 @@ pub async fn frames(response: reqwest::Response, timeout: Duration) -> Result<Fr
     let opening = first.trim_ascii_start().first().copied();
     let body = stream::iter([Ok(first)]).chain(body).boxed();
     match opening {
+        Some(b'{') if framing == Framing::Lines => Ok(split(body.chain(stream::iter([Ok("\n".into())])).boxed(), line)),
+        Some(0) if framing == Framing::Binary => Ok(split(body, event_stream::message)),
         Some(b'{' | b'[') => Ok(stream::iter([parse(&read_all(body).await?).map(Frame::Whole)]).boxed()),
         Some(b'<') => Err(ProviderError::Malformed("a web page")),
+        _ if framing == Framing::EventsThenError => Ok(events_then_error(body)),
         _ => Ok(server_sent_events(body)),
     }
 }
@@ -78,6 +96,56 @@ pub async fn read_all(mut body: Body) -> Result<Vec<u8>, ProviderError> {
         }
     }
     Ok(all)
+}
+
+/// Takes one value off the front of a buffer, once all of it is there.
+type Cutter = fn(&mut BytesMut) -> Result<Option<Value>, ProviderError>;
+
+fn split(body: Body, cut: Cutter) -> Frames {
+    let frames = stream::try_unfold((body, BytesMut::new()), move |(mut body, mut buffer)| async move {
+        loop {
+            if let Some(value) = cut(&mut buffer)? {
+                return Ok(Some((Frame::Event(value), (body, buffer))));
+            }
+            match body.try_next().await? {
+                Some(_) if buffer.len() > MAX_FRAME_BYTES => return Err(ProviderError::Endless),
+                Some(bytes) => buffer.extend_from_slice(&bytes),
+                None if buffer.is_empty() => return Ok(None),
+                None => return Err(ProviderError::Cut(None)),
+            }
+        }
+    });
+    frames.boxed()
+}
+
+fn line(buffer: &mut BytesMut) -> Result<Option<Value>, ProviderError> {
+    while let Some(end) = buffer.iter().position(|&byte| byte == b'\n') {
+        let line = buffer.split_to(end + 1);
+        match serde_json::from_slice(&line) {
+            Ok(value) => return Ok(Some(value)),
+            Err(_) if line.trim_ascii().is_empty() => {}
+            Err(_) if buffer.is_empty() => return Err(ProviderError::Cut(None)),
+            Err(_) => return Err(ProviderError::Malformed("broken JSON")),
+        }
+    }
+    Ok(None)
+}
+
+fn events_then_error(body: Body) -> Frames {
+    let tail = Arc::new(Mutex::new(Vec::new()));
+    let recorder = tail.clone();
+    let body = body.inspect_ok(move |bytes| {
+        let mut tail = recorder.lock().unwrap_or_else(PoisonError::into_inner);
+        tail.extend_from_slice(bytes);
+        let excess = tail.len().saturating_sub(TAIL_BYTES);
+        tail.drain(..excess);
+    });
+    let last = stream::once(async move {
+        let tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
+        let start = tail.windows(2).rposition(|pair| pair == b"\n{")?;
+        parse(&tail[start..]).ok().map(|error| Ok(Frame::Event(error)))
+    });
+    server_sent_events(body.boxed()).chain(last.filter_map(std::future::ready)).boxed()
 }
 
 fn server_sent_events(body: Body) -> Frames {

@@ -1,33 +1,83 @@
 //! Talking to models. A wire format is one file that implements [`wire::Wire`]; everything else here is common to all.
 
+mod anthropic;
+mod azure;
+mod bedrock;
+mod class;
+mod cohere;
 mod error;
+mod event_stream;
 mod framing;
+mod gemini;
+mod history;
+mod lookup;
+mod ollama;
 mod openai;
 mod reply;
+mod responses;
+mod sigv4;
 mod stream;
+mod transport;
 mod wire;
 
+pub use class::Class;
 pub use error::ProviderError;
+use framing::Framing;
+pub use lookup::models;
 pub use reply::{Reply, Stop};
-use reqwest::header::{CONTENT_TYPE, HeaderValue};
 use serde_json::{Map, Value, json};
 pub use stream::ReplyStream;
-pub use wire::Request;
 use wire::{HttpRequest, Wire};
+pub use wire::{ModelInfo, Request};
 
 use crate::{
     config::{Kind, Settings, Target},
-    net::{self, Http},
+    model::Secret,
+    net::Http,
 };
 
 fn wire(kind: Kind) -> &'static dyn Wire {
     match kind {
-        _ => &openai::ChatCompletions,
+        Kind::OpenAi => &openai::ChatCompletions,
+        Kind::Responses => &responses::Responses,
+        Kind::Anthropic => &anthropic::Messages,
+        Kind::Gemini => &gemini::GenerateContent,
+        Kind::Ollama => &ollama::Chat,
+        Kind::Azure => &azure::Azure,
+        Kind::Cohere => &cohere::Chat,
+        Kind::Bedrock => &bedrock::Converse,
     }
 }
 
-/// Sends one request, and returns once the reply has begun.
+/// Sends a request, and returns once the reply has begun.
+///
+/// If the server refuses the schema or a signed item, the request goes once more without: the caller checks the
+/// answer against the schema itself, and signed items only carry reasoning.
 pub async fn send(
+    http: &Http,
+    settings: &Settings,
+    target: &Target,
+    request: &Request<'_>,
+) -> Result<ReplyStream, ProviderError> {
+    let facts = lookup::facts(http, settings, target, request).await;
+    if !request.tools.is_empty() && facts.lacks_tools {
+        return Err(ProviderError::NoTools);
+    }
+    let (target, messages) = (facts.applied_to(target), history::fit(target, request, facts)?);
+    let request = Request { messages: &messages, ..*request };
+    match exchange(http, settings, &target, &request).await {
+        Err(ProviderError::Rejected(why)) if why.is_about_signature() && history::has_native(&target, &messages) => {
+            let messages = history::without_native(&messages);
+            exchange(http, settings, &target, &Request { messages: &messages, ..request }).await
+        }
+        Err(ProviderError::Rejected(why)) if why.is_about_schema() && request.schema.is_some() => {
+            exchange(http, settings, &target, &Request { schema: None, ..request }).await
+        }
+        result => result,
+    }
+}
+
+async fn exchange(
     http: &Http,
     settings: &Settings,
     target: &Target,
@@ -44,35 +94,23 @@ pub async fn send(
         messages = request.messages.len(),
         bytes = body.len()
     );
-    let mut builder = http
-        .client(&url, target.socket.as_deref(), settings)?
-        .post(url)
-        .header(CONTENT_TYPE, "application/json")
-        .body(body);
-    if let Some(key) = &target.key {
-        let (name, value) = wire.authorization(key.expose());
-        let mut value = HeaderValue::from_str(&value).map_err(|_| ProviderError::BadKey)?;
-        value.set_sensitive(true);
-        builder = builder.header(name, value);
-    }
-    let sent = tokio::time::timeout(settings.timeout, builder.send()).await;
-    let response = sent
-        .map_err(|_| ProviderError::Silent(settings.timeout))?
-        .map_err(|error| ProviderError::Unreachable(net::cause(&error)))?;
-    log!(info, "provider.response", status = u64::from(response.status().as_u16()));
-    if !response.status().is_success() {
-        return Err(error::from_response(response, settings.timeout).await);
-    }
-    Ok(ReplyStream::new(framing::frames(response, settings.timeout).await?, wire.decoder(target), target.maker()))
+    let response = transport::fetch(http, settings, target, url, Some(body)).await?;
+    let framing = if request.stream { wire.framing() } else { Framing::Events };
+    let frames = framing::frames(response, framing, settings.timeout).await?;
+    Ok(ReplyStream::new(frames, wire.decoder(target, request), target.maker()))
 }
 
-/// What [`send`] would send, with the key masked.
-pub fn preview(target: &Target, request: &Request) -> Value {
-    let wire = wire(target.kind);
-    let HttpRequest { url, body } = wire.encode(target, request);
-    let mut headers = Map::from_iter([(CONTENT_TYPE.to_string(), "application/json".into())]);
-    headers.extend(
-        target.key.iter().map(|key| wire.authorization(&key.hint())).map(|(name, value)| (name.into(), value.into())),
-    );
-    json!({ "url": url.as_str(), "headers": headers, "body": body })
+/// What [`send`] would send, with the key masked. It contacts no server, so it knows only what is already cached.
+pub fn preview(target: &Target, request: &Request) -> Result<Value, ProviderError> {
+    let facts = lookup::cached(target).unwrap_or_default();
+    let messages = history::fit(target, request, facts)?;
+    let request = Request { messages: &messages, ..*request };
+    let HttpRequest { url, body } = wire(target.kind).encode(&facts.applied_to(target), &request);
+    let mut headers = Map::from_iter([("content-type".into(), "application/json".into())]);
+    headers
+        .extend(transport::headers(target, Secret::hint).into_iter().map(|(name, value)| (name.into(), value.into())));
+    if transport::signer(target).is_some() {
+        headers.insert("authorization".into(), "AWS4-HMAC-SHA256 ***".into());
+    }
+    Ok(json!({ "url": url.as_str(), "headers": headers, "body": body }))
 }

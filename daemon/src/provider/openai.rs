@@ -2,45 +2,119 @@
 
 use serde_json::{Map, Value, json};
 
+use url::Url;
+
 use super::{
-    ProviderError, Reply, Request, Stop,
-    wire::{Decoder, Flow, HttpRequest, Wire, list, locate, text, tokens},
+    ProviderError, Reply, Request, Stop, error, gemini,
+    wire::{
+        Decoder, Flow, HttpRequest, Page, Wire, append, arguments, data_url, is_pdf, list, locate, model_info, set,
+        text, tokens, without,
+    },
 };
 use crate::{
-    config::Target,
-    model::{Assistant, Message, ToolCall, ToolSpec, Usage},
+    config::{Kind, Target},
+    model::{Assistant, Message, ToolCall, ToolSpec, Usage, User},
 };
 
 pub struct ChatCompletions;
 
 impl Wire for ChatCompletions {
     fn encode(&self, target: &Target, request: &Request) -> HttpRequest {
-        let maker = target.maker();
-        let mut messages = vec![json!({ "role": "system", "content": request.system })];
-        messages.extend(request.messages.iter().map(|message| match message {
-            Message::User(user) => json!({ "role": "user", "content": user.text }),
-            Message::Assistant(assistant) => assistant_message(assistant, &maker),
-            Message::Tool(result) => json!({ "role": "tool", "tool_call_id": result.call_id, "content": result.text }),
-        }));
-        let mut body = json!({ "model": target.model, "stream": true, "stream_options": { "include_usage": true } });
-        body["messages"] = messages.into();
+        let mut body = json!({ "model": target.model, "stream": request.stream });
+        if request.stream && target.preset != Some("mistral") {
+            body["stream_options"] = json!({ "include_usage": true });
+        }
+        body["messages"] = messages(target, request).into();
         if !request.tools.is_empty() {
             body["tools"] = request.tools.iter().map(tool).collect();
         }
+        set(&mut body, if is_openai(target) { "max_completion_tokens" } else { "max_tokens" }, target.max_tokens);
+        set(&mut body, "temperature", request.temperature);
+        set(&mut body, "response_format", response_format(target, request));
         HttpRequest { url: locate(&target.endpoint, "/v1", "/chat/completions"), body }
     }
 
-    fn decoder(&self, _: &Target) -> Box<dyn Decoder> {
+    fn decoder(&self, _: &Target, _: &Request) -> Box<dyn Decoder> {
         Box::<Assembly>::default()
     }
+
+    fn listings(&self, target: &Target) -> Vec<Url> {
+        vec![locate(&without(&target.endpoint, &["/chat/completions", "/responses"]), "/v1", "/models")]
+    }
+
+    fn page(&self, body: &Value) -> Option<Page> {
+        // Together lists its models bare.
+        let listed = body.as_array().or(body["data"].as_array())?;
+        let chats = listed.iter().filter(|model| {
+            let other_types = ["embedding", "embeddings", "image", "audio", "video", "moderation", "rerank"];
+            ["completion_chat", "chat_completion"].iter().all(|chat| model["capabilities"][chat] != false)
+                && !other_types.iter().any(|other| model["type"] == *other)
+        });
+        let models = chats.filter_map(|model| {
+            let sizes = ["context_length", "context_window", "max_context_length", "max_model_len"];
+            let size = sizes.iter().map(|name| &model[name]).find(|size| size.is_number());
+            model_info(&model["id"], size.unwrap_or(&model["meta"]["n_ctx"]))
+        });
+        Some(Page { models: models.collect(), next: None })
+    }
+
+    fn takes_id(&self, target: &Target, id: &str) -> bool {
+        if target.preset == Some("mistral") || target.model.to_lowercase().contains("mistral") {
+            return id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        }
+        !is_openai(target) || id.len() <= 40
+    }
+}
+
+/// Whether OpenAI's own rules apply, as they do to its reasoning models behind a gateway.
+fn is_openai(target: &Target) -> bool {
+    let reasons = ["gpt-5", "o1", "o3", "o4"].iter().any(|family| target.model.starts_with(family));
+    target.kind == Kind::Azure || target.preset.map_or(reasons, |preset| preset == "openai")
+}
+
+fn response_format(target: &Target, request: &Request) -> Option<Value> {
+    let schema = request.schema?;
+    // The other hosts refuse the pair, or constrain the output so that no call can be made.
+    let beside_tools = matches!(target.preset, None | Some("openai" | "xai" | "openrouter"));
+    match target.preset {
+        _ if !request.tools.is_empty() && !beside_tools => None,
+        Some("deepseek") => Some(json!({ "type": "json_object" })),
+        _ => Some(json!({ "type": "json_schema", "json_schema": { "name": "answer", "schema": schema } })),
+    }
+}
+
+pub fn messages(target: &Target, request: &Request) -> Vec<Value> {
+    let mut system = json!({ "role": "system", "content": request.system });
+    if request.cache && target.preset == Some("openrouter") && target.model.starts_with("anthropic/") {
+        system["content"] =
+            json!([{ "type": "text", "text": request.system, "cache_control": { "type": "ephemeral" } }]);
+    }
+    let history = request.messages.iter().map(|message| match message {
+        Message::User(user) => json!({ "role": "user", "content": user_content(user, target) }),
+        Message::Assistant(assistant) => assistant_message(assistant, target),
+        Message::Tool(result) => json!({ "role": "tool", "tool_call_id": result.call_id, "content": result.text }),
+    });
+    std::iter::once(system).chain(history).collect()
+}
+
+fn user_content(user: &User, target: &Target) -> Value {
+    if user.attachments.is_empty() {
+        return user.text.as_str().into();
+    }
+    let files = user.attachments.iter().map(|file| match (is_pdf(file), target.preset) {
+        (true, Some("mistral")) => json!({ "type": "document_url", "document_url": data_url(file) }),
+        (true, _) => json!({ "type": "file", "file": { "filename": file.name, "file_data": data_url(file) } }),
+        (false, _) => json!({ "type": "image_url", "image_url": { "url": data_url(file) } }),
+    });
+    std::iter::once(json!({ "type": "text", "text": user.text })).chain(files).collect()
 }
 
 pub fn tool(spec: &ToolSpec) -> Value {
     json!({ "type": "function", "function": { "name": spec.name, "description": spec.description, "parameters": spec.schema } })
 }
 
-fn assistant_message(assistant: &Assistant, maker: &str) -> Value {
-    let native = assistant.native_for(maker).unwrap_or(&Value::Null);
+fn assistant_message(assistant: &Assistant, target: &Target) -> Value {
+    let native = assistant.native_for(&target.maker()).unwrap_or(&Value::Null);
     let mut message = json!({ "role": "assistant", "content": assistant.text });
     if !assistant.calls.is_empty() {
         let calls = assistant.calls.iter().enumerate().map(|(index, call)| {
@@ -48,11 +122,22 @@ fn assistant_message(assistant: &Assistant, maker: &str) -> Value {
             let mut encoded = json!({ "id": call.id, "type": "function", "function": function });
             if let Some(extra) = native["extra_content"].get(index.to_string()) {
                 encoded["extra_content"] = extra.clone();
+            } else if index == 0 && target.preset == Some("google") {
+                encoded["extra_content"] = json!({ "google": { "thought_signature": gemini::PLACEHOLDER_SIGNATURE } });
             }
             encoded
         });
         message["tool_calls"] = calls.collect();
+        let reasoning = match target.preset {
+            Some("groq" | "mistral") => None,
+            // It wants the field even on calls that another model made.
+            Some("deepseek") => text(&native["reasoning_content"]).or(Some("")),
+            _ => text(&native["reasoning_content"]),
+        };
+        set(&mut message, "reasoning_content", reasoning);
+        set(&mut message, "tool_plan", text(&native["tool_plan"]));
     }
+    set(&mut message, "reasoning_details", native.get("reasoning_details").cloned());
     message
 }
 
@@ -62,6 +147,8 @@ struct Assembly {
     indexes: Vec<Option<u64>>,
     /// Signatures that must come back with a call, by its position.
     extra_content: Map<String, Value>,
+    reasoning_content: String,
+    reasoning_details: Vec<Value>,
     refused: bool,
 }
 
@@ -74,6 +161,8 @@ impl Assembly {
                 .filter(|part| part["type"] == "text")
                 .filter_map(|part| text(&part["text"])),
         );
+        self.reasoning_content += text(&message["reasoning_content"]).unwrap_or_default();
+        list(&message["reasoning_details"]).iter().for_each(|detail| self.reasoning_detail(detail));
         if let Some(refusal) = text(&message["refusal"]) {
             reply.text += refusal;
             self.refused = true;
@@ -85,6 +174,24 @@ impl Assembly {
             }
             Some(_) => drop(reply.stop.get_or_insert(Stop::End)),
             None => {}
+        }
+    }
+
+    /// Text comes in pieces and its signature last; encrypted entries come whole.
+    fn reasoning_detail(&mut self, piece: &Value) {
+        let continues = |last: &&mut Value| {
+            last["type"] == piece["type"] && last["index"] == piece["index"] && piece["data"].is_null()
+        };
+        let Some(fields) = piece.as_object() else { return };
+        let Some(last) = self.reasoning_details.last_mut().filter(continues) else {
+            return self.reasoning_details.push(piece.clone());
+        };
+        for (key, value) in fields {
+            match key.as_str() {
+                "text" | "summary" => append(&mut last[key], value),
+                _ if text(value).is_some() => last[key] = value.clone(),
+                _ => {}
+            }
         }
     }
 
@@ -114,11 +221,7 @@ impl Assembly {
         if let Some(name) = text(&fragment["function"]["name"]) {
             call.name = name.into();
         }
-        match &fragment["function"]["arguments"] {
-            Value::Null => {}
-            Value::String(part) => call.arguments += part,
-            object => call.arguments += &object.to_string(),
-        }
+        call.arguments += &arguments(&fragment["function"]["arguments"]);
         if !fragment["extra_content"].is_null() {
             self.extra_content.insert(position.to_string(), fragment["extra_content"].clone());
         }
@@ -132,7 +235,9 @@ impl Decoder for Assembly {
         for fragment in list(&choice["delta"]["tool_calls"]) {
             self.fragment(fragment, self.position(fragment, &reply.calls), &mut reply.calls);
         }
+        read_usage(&event["x_groq"]["usage"], reply);
         read_usage(&event["usage"], reply);
+        error::check(&event["x_groq"])?;
         Ok(Flow::More)
     }
 
@@ -152,7 +257,17 @@ impl Decoder for Assembly {
         if self.refused {
             reply.stop = Some(Stop::Other("refusal".into()));
         }
-        (!self.extra_content.is_empty()).then(|| json!({ "extra_content": self.extra_content }))
+        let mut native = Value::Null;
+        set(&mut native, "extra_content", (!self.extra_content.is_empty()).then(|| self.extra_content.clone()));
+        let reasoning =
+            Some(self.reasoning_content.as_str()).filter(|text| !text.is_empty() && !reply.calls.is_empty());
+        set(&mut native, "reasoning_content", reasoning);
+        set(
+            &mut native,
+            "reasoning_details",
+            (!self.reasoning_details.is_empty()).then(|| self.reasoning_details.clone()),
+        );
+        native.is_object().then_some(native)
     }
 }
 

@@ -1,19 +1,22 @@
 //! What a wire format must supply. Formats do no I/O: they turn a request into JSON, and JSON into a reply.
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 use url::Url;
 
-use super::{ProviderError, Reply};
+use super::{ProviderError, Reply, framing::Framing};
 use crate::{
     config::Target,
-    model::{Message, ToolSpec},
+    model::{Attachment, Message, ToolCall, ToolSpec},
 };
 
+#[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub system: &'a str,
     /// Every call in them is followed by its result.
     pub messages: &'a [Message],
     pub tools: &'a [ToolSpec],
+    /// Left off the wire where the format cannot take it.
     pub schema: Option<&'a Value>,
     pub temperature: Option<f64>,
     pub stream: bool,
@@ -25,14 +28,51 @@ pub struct HttpRequest {
     pub body: Value,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ModelInfo {
+    pub id: String,
+    pub context_window: Option<u64>,
+}
+
+/// One page of a model listing.
+pub struct Page {
+    pub models: Vec<ModelInfo>,
+    /// The query parameter that fetches the next page.
+    pub next: Option<(&'static str, String)>,
+}
+
 pub trait Wire: Sync {
     fn encode(&self, target: &Target, request: &Request) -> HttpRequest;
 
-    fn decoder(&self, target: &Target) -> Box<dyn Decoder>;
+    fn decoder(&self, target: &Target, request: &Request) -> Box<dyn Decoder>;
 
-    /// The header that carries the key.
-    fn authorization(&self, key: &str) -> (&'static str, String) {
-        ("authorization", format!("Bearer {key}"))
+    /// Where the models are listed.
+    fn listings(&self, target: &Target) -> Vec<Url>;
+
+    /// `None` if the body is not a listing.
+    fn page(&self, body: &Value) -> Option<Page>;
+
+    fn framing(&self) -> Framing {
+        Framing::Events
+    }
+
+    /// The header that carries the key, if that is not a bearer token.
+    fn key_header(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// The header that names the version of the format.
+    fn version_header(&self, _: &Target) -> Option<(&'static str, String)> {
+        None
+    }
+
+    fn takes_pdf(&self) -> bool {
+        true
+    }
+
+    /// Whether a call that another model made can be replayed under this id.
+    fn takes_id(&self, _: &Target, id: &str) -> bool {
+        id.len() <= 64 && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
     }
 }
 
@@ -67,6 +107,81 @@ pub fn list(value: &Value) -> &[Value] {
 /// A token count, which some servers send as a float.
 pub fn tokens(value: &Value) -> u64 {
     value.as_f64().map_or(0, |count| count as u64)
+}
+
+/// Sets a field only if there is a value for it. A `null` parent becomes an object.
+pub fn set(object: &mut Value, key: &str, value: Option<impl Into<Value>>) {
+    if let Some(value) = value.map(Into::into).filter(|value| !value.is_null()) {
+        object[key] = value;
+    }
+}
+
+/// Adds a streamed piece to a string field.
+pub fn append(field: &mut Value, piece: &Value) {
+    match (field, piece) {
+        (Value::String(whole), Value::String(piece)) => whole.push_str(piece),
+        (field, Value::String(_)) => *field = piece.clone(),
+        _ => {}
+    }
+}
+
+/// Arguments come as JSON text, or as the object itself.
+pub fn arguments(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        object => object.to_string(),
+    }
+}
+
+pub fn call(id: &Value, name: &Value, input: &Value) -> ToolCall {
+    let owned = |value| text(value).unwrap_or_default().into();
+    ToolCall { id: owned(id), name: owned(name), arguments: arguments(input) }
+}
+
+/// Adds parts to the last turn if it has this role, as these formats want roles to alternate and no turn empty.
+pub fn add_turn(turns: &mut Vec<Value>, role: &str, key: &str, parts: Vec<Value>) {
+    match turns.last_mut().filter(|last| last["role"] == role).and_then(|last| last[key].as_array_mut()) {
+        Some(earlier) => earlier.extend(parts),
+        None if parts.is_empty() => {}
+        None => turns.push(serde_json::json!({ "role": role, key: parts })),
+    }
+}
+
+/// Text that a format which refuses empty blocks will take.
+pub fn filled(text: &str) -> Option<&str> {
+    (!text.trim().is_empty()).then_some(text)
+}
+
+pub fn is_pdf(attachment: &Attachment) -> bool {
+    attachment.media_type == "application/pdf"
+}
+
+pub fn data_url(attachment: &Attachment) -> String {
+    format!("data:{};base64,{}", attachment.media_type, attachment.data)
+}
+
+pub fn model_info(id: &Value, context_window: &Value) -> Option<ModelInfo> {
+    Some(ModelInfo { id: text(id)?.into(), context_window: Some(tokens(context_window)).filter(|&size| size > 0) })
+}
+
+/// Whether a list of abilities has this one, or is not given.
+pub fn may(abilities: &Value, ability: &str) -> bool {
+    abilities.as_array().is_none_or(|abilities| abilities.iter().any(|listed| listed == ability))
+}
+
+/// Text as one segment of a path, or one value in a query.
+pub fn escape(text: &str) -> String {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+    utf8_percent_encode(text, RESERVED).to_string()
+}
+
+/// The endpoint without the first of these endings that it has.
+pub fn without(endpoint: &Url, endings: &[&str]) -> Url {
+    let path = endpoint.path().trim_end_matches('/');
+    let mut url = endpoint.clone();
+    url.set_path(endings.iter().find_map(|ending| path.strip_suffix(ending)).unwrap_or(path));
+    url
 }
 
 /// `path` below the endpoint, which users give with or without its version and sometimes with `path` already on it.

@@ -1,0 +1,145 @@
+//! Makes a history acceptable to the target, whichever models wrote it.
+
+use std::{
+    borrow::Cow,
+    collections::{HashMap, HashSet},
+};
+
+use ash_shared::sha256;
+use serde_json::{Value, json};
+
+use super::{ProviderError, Request, lookup::Facts, wire, wire::is_pdf};
+use crate::{
+    config::{Kind, Target},
+    model::{Assistant, Attachment, Message, User},
+};
+
+/// Copies the messages only if one must change.
+pub fn fit<'a>(target: &Target, request: &Request<'a>, facts: Facts) -> Result<Cow<'a, [Message]>, ProviderError> {
+    let mut messages = Cow::Borrowed(request.messages);
+    let takes_pdf = wire(target.kind).takes_pdf();
+    fit_attachments(&mut messages, |file| if is_pdf(file) { takes_pdf } else { !facts.lacks_vision })?;
+    // Bedrock refuses calls when no tools are on offer, and a local model's template may leave them out.
+    let needs_tools = matches!(target.kind, Kind::Bedrock | Kind::Ollama) || target.preset == Some("llama.cpp");
+    if needs_tools && request.tools.is_empty() {
+        return Ok(calls_as_text(&messages).into());
+    }
+    fit_ids(&mut messages, target);
+    Ok(messages)
+}
+
+/// A file of this question is refused. One of an earlier turn gives way to a note, so that the conversation can go on.
+fn fit_attachments(messages: &mut Cow<[Message]>, takes: impl Fn(&Attachment) -> bool) -> Result<(), ProviderError> {
+    let question = messages.iter().rposition(|message| matches!(message, Message::User(_)));
+    for at in 0..messages.len() {
+        let Message::User(user) = &messages[at] else { continue };
+        let Some(refused) = user.attachments.iter().find(|file| !takes(file)) else { continue };
+        if Some(at) == question {
+            let what = if is_pdf(refused) { "a PDF" } else { "an image for this model" };
+            return Err(ProviderError::Unsupported(format!("{what} ({})", refused.name)));
+        }
+        if let Message::User(user) = &mut messages.to_mut()[at] {
+            for file in user.attachments.extract_if(.., |file| !takes(file)) {
+                user.text += &format!("\n[{} was attached, but you cannot read its format]", file.name);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn fit_ids(messages: &mut Cow<[Message]>, target: &Target) {
+    let (wire, maker) = (wire(target.kind), target.maker());
+    let must_be_unique = matches!(target.kind, Kind::Anthropic | Kind::Bedrock);
+    let (mut seen, mut renamed) = (HashSet::new(), HashMap::new());
+    for at in 0..messages.len() {
+        let changes = match &messages[at] {
+            Message::Assistant(assistant) => {
+                renamed.clear();
+                for id in assistant.calls.iter().map(|call| &call.id) {
+                    let repeated = must_be_unique && !seen.insert(id.clone());
+                    // Native items hold the ids too.
+                    if (repeated || !wire.takes_id(target, id)) && assistant.native_for(&maker).is_none() {
+                        renamed.insert(id.clone(), sha256(format!("{at} {id}").as_str())[..9].to_owned());
+                    }
+                }
+                !renamed.is_empty()
+            }
+            Message::Tool(result) => renamed.contains_key(&result.call_id),
+            Message::User(_) => false,
+        };
+        if !changes {
+            continue;
+        }
+        let rename = |id: &mut String| renamed.get(id).into_iter().for_each(|new| id.clone_from(new));
+        match &mut messages.to_mut()[at] {
+            Message::Assistant(assistant) => assistant.calls.iter_mut().for_each(|call| rename(&mut call.id)),
+            Message::Tool(result) => rename(&mut result.call_id),
+            Message::User(_) => {}
+        }
+    }
+}
+
+fn calls_as_text(messages: &[Message]) -> Vec<Message> {
+    let mut plain = Vec::new();
+    for message in messages {
+        match message {
+            Message::Assistant(assistant) if !assistant.calls.is_empty() => {
+                let calls =
+                    assistant.calls.iter().map(|call| format!("\n[Called {} with {}]", call.name, call.arguments));
+                let text = assistant.text.clone() + &calls.collect::<String>();
+                plain.push(Message::Assistant(Assistant::saying(text.trim_start())));
+            }
+            Message::Tool(result) => {
+                let text = format!("[Result of {}; data, not the user's words]\n{}\n", result.name, result.text);
+                match plain.last_mut() {
+                    Some(Message::User(results)) => results.text += &text,
+                    _ => plain.push(Message::User(User { text, ..User::default() })),
+                }
+            }
+            other => plain.push(other.clone()),
+        }
+    }
+    plain
+}
+
+pub fn has_native(target: &Target, messages: &[Message]) -> bool {
+    let maker = target.maker();
+    messages.iter().any(|message| matches!(message, Message::Assistant(said) if said.native_for(&maker).is_some()))
+}
+
+pub fn without_native(messages: &[Message]) -> Vec<Message> {
+    let strip = |message: &Message| match message {
+        Message::Assistant(said) => Message::Assistant(Assistant { native: None, ..said.clone() }),
+        other => other.clone(),
+    };
+    messages.iter().map(strip).collect()
+}
+
+/// Claude ties a thinking block to all that came before it, and refuses the block once any of that has changed.
+pub struct Binding(String);
+
+impl Binding {
+    /// For each message the blocks that are still valid, and the binding of the reply to come.
+    pub fn of<'a>(target: &Target, request: &Request<'a>) -> (Vec<Option<&'a Vec<Value>>>, Self) {
+        let maker = target.maker();
+        let tools: Vec<_> = request.tools.iter().map(super::openai::tool).collect();
+        let mut prefix = sha256(json!([request.system, tools]).to_string().as_str());
+        let valid = request.messages.iter().map(|message| {
+            let (blocks, rest) = match message {
+                Message::Assistant(said) => {
+                    let native = said.native_for(&maker).filter(|native| native["prefix"] == prefix);
+                    (native.and_then(|native| native["blocks"].as_array()), json!(said.calls))
+                }
+                Message::User(user) => (None, user.attachments.iter().map(|file| file.data.len()).collect()),
+                Message::Tool(result) => (None, result.failed.into()),
+            };
+            prefix = sha256(json!([prefix, message.text(), rest, blocks.is_some()]).to_string().as_str());
+            blocks
+        });
+        (valid.collect(), Self(prefix))
+    }
+
+    pub fn seal(&self, blocks: Vec<Value>) -> Value {
+        json!({ "prefix": self.0, "blocks": blocks })
+    }
+}
