@@ -1,5 +1,7 @@
 //! The definition of the command line. Help, completions and the man page are made from it.
 
+use std::path::PathBuf;
+
 use clap::{Args, Parser, Subcommand};
 
 const EXAMPLES: &str = "\
@@ -39,6 +41,21 @@ pub enum Command {
     /// List, show, search, remove or export conversations
     #[command(subcommand)]
     History(History),
+    /// Show tokens used, by day, model and job
+    Usage {
+        /// How many days back; 0 is all
+        #[arg(long, default_value_t = 30)]
+        days: u32,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// List a provider's models
+    Models {
+        /// Its name [default: the one in use]
+        provider: Option<String>,
+        #[command(flatten)]
+        format: Format,
+    },
     /// Show or change what the model may run
     #[command(subcommand)]
     Policy(Policy),
@@ -78,6 +95,15 @@ pub struct RunFlags {
     /// Replace the system prompt
     #[arg(long, value_name = "TEXT")]
     pub system: Option<String>,
+    /// Attach a text file, an image or a PDF; may be repeated
+    #[arg(short, long, value_name = "PATH")]
+    pub attach: Vec<PathBuf>,
+    /// Answer in JSON that is valid under this JSON Schema
+    #[arg(long, value_name = "FILE")]
+    pub schema: Option<PathBuf>,
+    /// Mask no secrets in input and tool results
+    #[arg(long)]
+    pub no_redact: bool,
     /// Allow these effects without asking
     #[arg(long, value_name = "EFFECT", value_delimiter = ',', ignore_case = true, value_parser = ["read-outside", "network", "persist", "write"])]
     pub grant: Vec<String>,

@@ -34,6 +34,8 @@ pub enum Error {
     CwdNotText(PathBuf),
     #[error("cannot read standard input: {0}. Pass --no-stdin to leave it alone")]
     Stdin(io::Error),
+    #[error("cannot read {path}: {source}")]
+    Attachment { path: PathBuf, source: io::Error },
     #[error("{what} is over the limit of {} MiB. Send a part of it, with head, tail or grep", limit >> 20)]
     TooLarge { what: String, limit: usize },
     #[error("cannot write to standard output: {0}")]
@@ -72,9 +74,12 @@ impl Error {
     pub fn exit(&self) -> Exit {
         match self {
             Self::Arguments(error) if !error.use_stderr() => Exit::Success,
-            Self::Arguments(_) | Self::Misspelt { .. } | Self::NoQuestion | Self::Cwd(_) | Self::CwdNotText(_) => {
-                Exit::Usage
-            }
+            Self::Arguments(_)
+            | Self::Misspelt { .. }
+            | Self::NoQuestion
+            | Self::Attachment { .. }
+            | Self::Cwd(_)
+            | Self::CwdNotText(_) => Exit::Usage,
             Self::TooLarge { .. } => Exit::Refused,
             Self::Stdout(error) if error.kind() == io::ErrorKind::BrokenPipe => Exit::OutputClosed,
             Self::Daemon(status) => match status.code() {

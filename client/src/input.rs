@@ -1,11 +1,13 @@
-//! Standard input, when it is piped or redirected.
+//! Piped input and attached files. The client reads them, so that `--attach <(command)` works.
 
 use std::{
+    fs,
     io::{self, IsTerminal, Read},
     os::fd::AsFd,
+    path::PathBuf,
 };
 
-use ash_proto::MAX_STDIN_BYTES;
+use ash_proto::{MAX_STDIN_BYTES, v1::File};
 use nix::poll::{PollFd, PollFlags, poll};
 
 use crate::{error::Error, output};
@@ -24,6 +26,21 @@ pub fn read_stdin() -> Result<Vec<u8>, Error> {
     read_at_most(stdin.lock(), MAX_STDIN_BYTES)
         .map_err(Error::Stdin)?
         .ok_or_else(|| Error::TooLarge { what: "standard input".into(), limit: MAX_STDIN_BYTES })
+}
+
+pub fn read_files(paths: &[PathBuf]) -> Result<Vec<File>, Error> {
+    let mut room = MAX_STDIN_BYTES;
+    let read = |path: &PathBuf| {
+        let content = fs::File::open(path).and_then(|file| read_at_most(file, room));
+        let content = content.map_err(|source| Error::Attachment { path: path.clone(), source })?;
+        let content = content.ok_or_else(|| Error::TooLarge {
+            what: format!("what is attached, up to {},", path.display()),
+            limit: MAX_STDIN_BYTES,
+        })?;
+        room -= content.len();
+        Ok(File { name: path.to_string_lossy().into(), content })
+    };
+    paths.iter().map(read).collect()
 }
 
 /// `None` if there is more than `limit`.

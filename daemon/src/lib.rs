@@ -5,7 +5,7 @@
 //! | `rpc`, `lifecycle` |
 //! | `agent` |
 //! | `provider`, `tool`, `prompt` |
-//! | `exec`, `net`, `store` |
+//! | `exec`, `net`, `limit`, `store` |
 //! | `policy` |
 //! | `config`, `model` |
 //! | `log` |
@@ -17,6 +17,7 @@ mod agent;
 mod config;
 mod exec;
 mod lifecycle;
+mod limit;
 mod model;
 mod net;
 mod policy;

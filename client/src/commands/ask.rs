@@ -19,7 +19,7 @@ pub async fn execute(question: Question) -> Result<(), Error> {
     if !question.no_stdin {
         start.stdin = input::read_stdin()?;
     }
-    if start.words.trim().is_empty() && start.stdin.is_empty() {
+    if start.words.trim().is_empty() && start.stdin.is_empty() && start.attachments.is_empty() {
         return Err(Error::NoQuestion);
     }
     if question.json && !question.dry_run {
@@ -39,6 +39,9 @@ pub fn start(flags: &RunFlags) -> Result<Start, Error> {
         no_save: flags.no_save,
         grants: flags.grant.clone(),
         can_approve: true,
+        no_redact: flags.no_redact,
+        attachments: input::read_files(&flags.attach)?,
+        schema: input::read_files(flags.schema.as_slice())?.pop().map(|file| file.content),
         ..Start::default()
     })
 }

@@ -4,7 +4,9 @@ mod ask;
 mod audit;
 mod daemon;
 mod history;
+mod models;
 mod policy;
+mod usage;
 
 use crate::{cli::Command, error::Error};
 
@@ -12,6 +14,8 @@ pub async fn dispatch(command: Command) -> Result<(), Error> {
     match command {
         Command::Ask(question) => ask::execute(question).await,
         Command::History(command) => history::execute(command).await,
+        Command::Usage { days, format } => usage::execute(days, format).await,
+        Command::Models { provider, format } => models::execute(provider, format).await,
         Command::Policy(command) => policy::execute(command).await,
         Command::Audit(command) => audit::execute(command).await,
         Command::Daemon(command) => daemon::execute(command).await,

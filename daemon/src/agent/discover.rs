@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 use super::{Failure, Services};
 use crate::{
     config::{Choice, ConfigError, PRESETS, Settings, Target},
-    policy,
+    policy, provider,
 };
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -62,6 +62,7 @@ async fn running(services: &Services, settings: &Settings, model: Option<&str>) 
 }
 
 pub async fn first_model(services: &Services, settings: &Settings, target: &Target) -> Option<String> {
-    let _ = (services, settings, target, PROBE_TIMEOUT);
-    None
+    let listed =
+        tokio::time::timeout(PROBE_TIMEOUT, provider::models(&services.http, settings, target)).await.ok()?.ok()?;
+    listed.into_iter().map(|model| model.id).find(|id| !id.contains("embed"))
 }

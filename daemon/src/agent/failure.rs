@@ -4,8 +4,9 @@ use std::{io, path::PathBuf};
 
 use crate::{
     config::{ConfigError, Target},
+    limit::Hold,
     policy::EgressRefusal,
-    provider::ProviderError,
+    provider::{Class, ProviderError},
     store::StoreError,
 };
 
@@ -25,9 +26,21 @@ pub enum Failure {
     LogFile { path: PathBuf, source: io::Error },
     #[error("cannot keep the input in the scratch folder: {0}")]
     Scratch(io::Error),
+    #[error("the schema is not a valid JSON Schema: {0}")]
+    BadSchema(String),
+    #[error("the answer does not fit the schema, even after a second try: {0}")]
+    SchemaNotMet(String),
+    #[error("{0}")]
+    Unsupported(String),
+    #[error("{what} is over the limit of {limit} bytes. Shrink it, or raise ASH_ATTACHMENT_MAX_BYTES")]
+    AttachmentTooLarge { what: String, limit: usize },
+    #[error("{provider} was not asked, as {hold}, and the wait is longer than limits.max_wait. Try again soon")]
+    Rate { provider: String, hold: Hold },
+    #[error("today's budget is spent: {spent} tokens of {budget} (tokens_per_day in config.toml). See: ash usage")]
+    Budget { budget: u64, spent: u64 },
     #[error("the question is empty")]
     NoQuestion,
-    #[error("{0} is binary data, not text. Convert it first, for example with strings or xxd")]
+    #[error("{0} is binary data: not text, an image or a PDF. Convert it first, for example with strings or xxd")]
     Binary(String),
     #[error("{what} is over the limit of {limit} bytes")]
     TooLarge { what: String, limit: usize },
@@ -60,6 +73,9 @@ pub enum Severity {
 impl Failure {
     /// `shown` is whether part of the reply has reached the user.
     pub fn provider(error: &ProviderError, target: &Target, shown: bool) -> Self {
+        if matches!(error.class(), Class::Unsupported) {
+            return Self::Unsupported(error.explain(target));
+        }
         let cut = shown || matches!(error, ProviderError::Cut(_) | ProviderError::Endless);
         let prefix = if cut { "the answer is incomplete: " } else { "" };
         Self::Provider { explanation: format!("{prefix}{}", error.explain(target)), cut }
@@ -76,16 +92,25 @@ impl Failure {
 
     fn classify(&self) -> (Severity, &'static str) {
         match self {
-            Self::Config(_) | Self::KeyCommand(_) | Self::LogFile { .. } | Self::NoQuestion | Self::Binary(_) => {
-                (Severity::Invalid, "error")
-            }
+            Self::Config(_)
+            | Self::BadSchema(_)
+            | Self::Unsupported(_)
+            | Self::KeyCommand(_)
+            | Self::LogFile { .. }
+            | Self::NoQuestion
+            | Self::Binary(_) => (Severity::Invalid, "error"),
             Self::Store(_) | Self::NotSaved(_) | Self::Scratch(_) | Self::Provider { cut: false, .. } => {
                 (Severity::Failed, "error")
             }
-            Self::TooLarge { .. } | Self::Egress(_) => (Severity::Refused, "refused"),
+            Self::TooLarge { .. }
+            | Self::Egress(_)
+            | Self::AttachmentTooLarge { .. }
+            | Self::Rate { .. }
+            | Self::Budget { .. } => (Severity::Refused, "refused"),
             Self::Provider { cut: true, .. } => (Severity::Incomplete, "cut"),
             Self::TokenLimit | Self::TooLong(_) => (Severity::Incomplete, "length"),
             Self::Stopped(_) => (Severity::Incomplete, "filtered"),
+            Self::SchemaNotMet(_) => (Severity::Incomplete, "schema"),
             Self::Empty => (Severity::Incomplete, "empty"),
             Self::Rounds(_) => (Severity::Incomplete, "rounds"),
             Self::Interrupted => (Severity::Interrupted, "interrupted"),

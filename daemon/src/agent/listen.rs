@@ -20,9 +20,20 @@ pub struct Answer {
     /// The last two characters so far.
     ending: [char; 2],
     chars: usize,
+    /// Nothing is relayed, as the answer must be checked first.
+    held: bool,
 }
 
 impl Answer {
+    pub fn new(held: bool) -> Self {
+        Self { held, ..Self::default() }
+    }
+
+    /// Lets a held answer through, in this form.
+    pub fn release(&mut self, text: &str) {
+        self.unsent = text.into();
+    }
+
     pub fn current(&self) -> &str {
         &self.current
     }
@@ -59,7 +70,7 @@ impl Answer {
 
     /// Sets what a model said before calling tools apart from what it says afterwards.
     pub async fn end_paragraph(&mut self, events: &Events) {
-        if self.chars > 0 && self.separator.is_empty() {
+        if self.chars > 0 && !self.held && self.separator.is_empty() {
             if self.ending[1] != '\n' {
                 self.unsent.push('\n');
             }
@@ -76,8 +87,10 @@ impl Answer {
 
     fn append(&mut self, text: &str) {
         if !text.is_empty() {
-            self.unsent += std::mem::take(&mut self.separator);
-            self.unsent += text;
+            if !self.held {
+                self.unsent += std::mem::take(&mut self.separator);
+                self.unsent += text;
+            }
             self.current += text;
             for c in text.chars() {
                 self.ending = [self.ending[1], c];

@@ -1,5 +1,6 @@
 //! One run: a question, the tool loop and the stored turn. It emits events and knows nothing of terminals or gRPC.
 
+mod attempt;
 mod calls;
 mod choose;
 pub mod discover;
@@ -9,9 +10,11 @@ mod housekeeping;
 mod judge;
 mod keys;
 mod listen;
+mod mask;
 mod memory;
 mod question;
 mod run;
+mod schema;
 mod strict;
 mod turn;
 mod untrusted;
@@ -22,20 +25,34 @@ pub use event::{Approval, Event, Events, Finished, Permission, ToolReport};
 pub use failure::{Failure, Severity};
 pub use run::run;
 
-use crate::{config::Caller, model::Effects, net::Http, store::Store};
+use crate::{
+    config::Caller,
+    limit::{Limiter, Priority},
+    model::Effects,
+    net::Http,
+    store::Store,
+};
 
 /// What all runs share.
 pub struct Services {
     pub home: Home,
     pub store: Store,
     pub http: Http,
+    limiter: Limiter,
     keys: keys::KeyCache,
     housekeeping: housekeeping::Housekeeping,
 }
 
 impl Services {
     pub fn new(home: Home, store: Store) -> Self {
-        Self { home, store, http: Http::default(), keys: Default::default(), housekeeping: Default::default() }
+        Self {
+            home,
+            store,
+            http: Http::default(),
+            limiter: Limiter::default(),
+            keys: Default::default(),
+            housekeeping: Default::default(),
+        }
     }
 }
 
@@ -43,6 +60,11 @@ pub struct Request {
     pub caller: Caller,
     pub words: String,
     pub stdin: Vec<u8>,
+    /// Attachments, each with its name.
+    pub files: Vec<(String, Vec<u8>)>,
+    pub schema: Option<Vec<u8>>,
+    pub redact: bool,
+    pub priority: Priority,
     pub conversation: Continuation,
     pub model: Option<String>,
     pub system: Option<String>,

@@ -1,8 +1,10 @@
-//! Makes the user's message from their words and piped input.
+//! Makes the user's message from their words, piped input and attachments.
 
 use std::{fs::File, io::Write, os::unix::fs::OpenOptionsExt, path::PathBuf};
 
 use ash_proto::MAX_STDIN_BYTES;
+use ash_shared::terminal_text::reveal_line;
+use base64::prelude::*;
 
 use super::{
     Failure, Request,
@@ -10,16 +12,24 @@ use super::{
 };
 use crate::{
     config::Settings,
-    model::{self, User},
+    model::{self, Attachment, User},
     tool::Scratch,
 };
 
 const MAX_TYPED_CHARS: usize = 500;
+const STDIN: &str = "standard input";
+
+enum Input {
+    Empty,
+    Text(String),
+    Media(Attachment),
+}
 
 pub struct Composer<'a> {
     pub settings: &'a Settings,
     pub request: &'a Request,
     pub scratch: &'a Scratch,
+    pub max_input_bytes: usize,
     pub notices: &'a mut Vec<String>,
 }
 
@@ -30,41 +40,71 @@ pub fn looks_typed(words: &str) -> bool {
 
 impl Composer<'_> {
     pub fn compose(&mut self, gate: &mut Gate) -> Result<User, Failure> {
-        let words = match self.request.words.trim() {
-            words if looks_typed(words) => words.into(),
+        let request = self.request;
+        let words = match request.words.trim() {
+            words if looks_typed(words) => gate.mask_typed(words),
             words => gate.admit(Origin::Words, words),
         };
-        let text = match (words.as_str(), self.piped(gate)?) {
-            ("", None) => return Err(Failure::NoQuestion),
-            ("", Some(piped)) => piped,
-            (_, None) => words,
-            (_, Some(piped)) => format!("{words}\n\n<stdin>\n{}\n</stdin>", piped.trim_end_matches('\n')),
-        };
+        let (mut parts, mut attachments) = (Vec::from_iter(Some(words).filter(|words| !words.is_empty())), Vec::new());
+        if request.stdin.len() > MAX_STDIN_BYTES {
+            return Err(Failure::TooLarge { what: STDIN.into(), limit: MAX_STDIN_BYTES });
+        }
+        match self.read(Origin::Stdin, STDIN, &request.stdin, gate)? {
+            Input::Text(text) if parts.is_empty() => parts.push(text),
+            Input::Text(text) => parts.push(format!("<stdin>\n{}\n</stdin>", text.trim_end_matches('\n'))),
+            Input::Media(attachment) => attachments.push(attachment),
+            Input::Empty => {}
+        }
+        for (name, content) in &request.files {
+            let name = &reveal_line(name);
+            self.check_size(name, content)?;
+            match self.read(Origin::File(name), name, content, gate)? {
+                Input::Text(text) => {
+                    parts.push(format!("<file name={name:?}>\n{}\n</file>", text.trim_end_matches('\n')))
+                }
+                Input::Media(attachment) => attachments.push(attachment),
+                Input::Empty => self.notices.push(format!("{name} is empty, so it is not attached")),
+            }
+        }
+        if parts.is_empty() {
+            parts.push(attachments.first().map(|_| "Describe this.".into()).ok_or(Failure::NoQuestion)?);
+        }
         self.notices.extend(gate.take_notices());
-        Ok(User { text, attachments: Vec::new() })
+        Ok(User { text: parts.join("\n\n"), attachments })
     }
 
-    fn piped(&mut self, gate: &mut Gate) -> Result<Option<String>, Failure> {
-        const WHAT: &str = "standard input";
-        if self.request.stdin.len() > MAX_STDIN_BYTES {
-            return Err(Failure::TooLarge { what: WHAT.into(), limit: MAX_STDIN_BYTES });
+    fn read(&mut self, origin: Origin, what: &str, bytes: &[u8], gate: &mut Gate) -> Result<Input, Failure> {
+        if let Some(media_type) = media_type(bytes) {
+            self.check_size(what, bytes)?;
+            gate.admit_opaque();
+            let name = what.rsplit('/').next().unwrap_or(what).into();
+            return Ok(Input::Media(Attachment {
+                name,
+                media_type: media_type.into(),
+                data: BASE64_STANDARD.encode(bytes),
+            }));
         }
-        let (text, damaged) = model::decode(&self.request.stdin);
+        let (text, damaged) = model::decode(bytes);
         if text.contains('\0') {
-            return Err(Failure::Binary(WHAT.into()));
+            return Err(Failure::Binary(what.into()));
         }
         if text.trim().is_empty() {
-            return Ok(None);
+            return Ok(Input::Empty);
         }
         if damaged {
-            self.notices.push(format!("{WHAT} is not valid UTF-8; the bytes that could not be decoded were replaced"));
+            self.notices.push(format!("{what} is not valid UTF-8; the bytes that could not be decoded were replaced"));
         }
-        gate.admit_shaped(Origin::Stdin, &text, |text| self.fit(text, WHAT)).map(Some)
+        gate.admit_shaped(origin, &text, |text| self.fit(text, what)).map(Input::Text)
+    }
+
+    fn check_size(&self, what: &str, bytes: &[u8]) -> Result<(), Failure> {
+        let limit = self.settings.attachment_max;
+        if bytes.len() > limit { Err(Failure::AttachmentTooLarge { what: what.into(), limit }) } else { Ok(()) }
     }
 
     /// Text past the limit loses its middle, and is kept whole where the model can search it.
     fn fit(&mut self, text: String, what: &str) -> Result<String, Failure> {
-        let limit = self.settings.file.limits.input_bytes();
+        let limit = self.max_input_bytes;
         if text.len() <= limit {
             return Ok(text);
         }
@@ -89,5 +129,16 @@ impl Composer<'_> {
             Ok(path)
         };
         write().map_err(Failure::Scratch)
+    }
+}
+
+/// The kinds that providers take, by their first bytes.
+fn media_type(bytes: &[u8]) -> Option<&'static str> {
+    match bytes {
+        [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
+        [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
+        _ if bytes.starts_with(b"GIF87a") || bytes.starts_with(b"GIF89a") => Some("image/gif"),
+        _ if bytes.starts_with(b"RIFF") && bytes.get(8..12) == Some(b"WEBP") => Some("image/webp"),
+        _ => bytes.starts_with(b"%PDF-").then_some("application/pdf"),
     }
 }

@@ -8,8 +8,10 @@ use jiff::Timestamp;
 use super::{
     Event, Events, Failure, Finished, Request, Services,
     judge::Judge,
+    listen::Answer,
     memory::{self, Memory},
     question::{Composer, looks_typed},
+    schema::Schema,
     turn::Turn,
     untrusted::Gate,
 };
@@ -19,7 +21,7 @@ use crate::{
     model::Message,
     policy::{self, Standing},
     prompt, provider,
-    store::{self, Conversation},
+    store::{self, Conversation, Spending},
     tool::{self, Scratch},
 };
 
@@ -37,19 +39,27 @@ async fn answer(services: &Services, mut request: Request, events: &Events) -> R
     copy_log(&settings, events)?;
     let mut notices = settings.warnings.clone();
     let chosen = services.choose_target(&settings, request.model.as_deref(), &mut notices).await?;
-    let target = chosen.target.clone();
+    let target = &chosen.target;
+    let schema = request.schema.as_deref().map(Schema::parse).transpose()?;
     let Memory { mut conversation, turns } =
         memory::recall(&services.store, &settings, &request.conversation, &mut notices).await?;
 
+    let keys = request.redact.then(|| settings.known_keys().into_iter().chain(target.key.clone()).collect());
     let (scratch, mut gate) =
-        (Scratch::of(&services.home, &conversation.id), Gate::new(&settings, conversation.tainted));
-    let mut composer = Composer { settings: &settings, request: &request, scratch: &scratch, notices: &mut notices };
+        (Scratch::of(&services.home, &conversation.id), Gate::new(&settings, conversation.tainted, keys));
+    let mut composer = Composer {
+        settings: &settings,
+        request: &request,
+        scratch: &scratch,
+        max_input_bytes: chosen.limits.input_bytes(),
+        notices: &mut notices,
+    };
     let question = composer.compose(&mut gate)?;
     if looks_typed(&request.words) {
         conversation.consent.paths.extend(policy::typed_paths(&request.words, &settings.caller));
     }
     let standing = Standing { tainted: false, consent: conversation.consent.clone(), granted: request.grants.clone() };
-    request.stdin = Vec::new();
+    (request.stdin, request.files) = Default::default();
     log!(info, "run.started", conversation = conversation.id, question = %Payload(&question.text));
     if conversation.title.is_empty() {
         conversation.title = shorten(strip(&question.text).trim().lines().next().unwrap_or_default(), TITLE_CHARS);
@@ -63,41 +73,51 @@ async fn answer(services: &Services, mut request: Request, events: &Events) -> R
     let mut messages = turns.concat();
     let earlier = messages.len();
     messages.push(Message::User(question));
+    let mut system = prompt::system_prompt(&settings, request.system.as_deref());
+    system.extend(schema.iter().map(|schema| format!("\n\n{}", schema.instruction())));
     let mut turn = Turn {
         services,
         events,
-        system: prompt::system_prompt(&settings, request.system.as_deref()),
+        system,
         tools: if request.tools { tool::offered(&settings) } else { Default::default() },
         conversation: conversation.id.clone(),
         judge: Judge::new(standing),
         running: Vec::new(),
         settings: &settings,
-        target: &target,
+        chosen: &chosen,
+        priority: request.priority,
+        temperature: None,
+        unrecorded: Spending { provider: target.name.clone(), model: target.model.clone(), ..Spending::default() },
+        unmetered: false,
         scratch: &scratch,
         gate,
         messages,
         earlier,
-        answer: Default::default(),
+        answer: Answer::new(schema.is_some()),
+        schema,
         usage: Default::default(),
     };
     if request.dry_run {
         let preview =
-            provider::preview(&target, &turn.request()).map_err(|error| Failure::provider(&error, &target, false))?;
+            provider::preview(target, &turn.request()).map_err(|error| Failure::provider(&error, target, false))?;
         events.send(Event::Preview(format!("{preview:#}"))).await;
         return Ok(Finished { failure: None, usage: turn.usage });
     }
 
     let mut failure = turn.converse().await.err();
-    if request.save {
+    let stored = if request.save {
         scratch.touch();
-        let saved = save(&mut turn, conversation, started, failure.as_ref()).await;
-        match (saved, &failure) {
-            (Err(error), None) => failure = Some(error),
-            (Err(error), Some(_)) => events.notice(error.to_string()).await,
-            (Ok(()), _) => {}
+        save(&mut turn, conversation, started, failure.as_ref()).await
+    } else {
+        if conversation.turn_count == 0 {
+            let _ = scratch.remove();
         }
-    } else if conversation.turn_count == 0 {
-        let _ = scratch.remove();
+        services.store.spend(turn.take_spending()).await.map_err(Failure::from)
+    };
+    match (stored, &failure) {
+        (Err(error), None) => failure = Some(error),
+        (Err(error), Some(_)) => events.notice(error.to_string()).await,
+        (Ok(()), _) => {}
     }
     turn.answer.flush(events).await;
     log!(
@@ -131,12 +151,12 @@ async fn save(
     conversation.consent = turn.judge.standing.consent.clone();
     let record = store::Turn {
         started,
-        model: turn.target.model.clone(),
+        model: turn.chosen.target.model.clone(),
         finish: finish(failure).into(),
         usage: turn.usage,
         messages: turn.messages.split_off(turn.earlier),
     };
-    turn.services.store.save_turn(conversation, record).await.map_err(Failure::NotSaved)
+    turn.services.store.save_turn(conversation, record, turn.take_spending()).await.map_err(Failure::NotSaved)
 }
 
 fn finish(failure: Option<&Failure>) -> &'static str {

@@ -1,12 +1,13 @@
 //! The tool loop: ask the model, run what it calls, and ask again until it answers.
 
-use super::{Event, Events, Failure, Services, judge::Judge, listen::Answer, untrusted::Gate};
+use super::{Chosen, Events, Failure, Services, judge::Judge, listen::Answer, schema::Schema, untrusted::Gate};
 use crate::{
-    config::{Settings, Target},
+    config::Settings,
+    limit::Priority,
     log::Payload,
-    model::{Assistant, Message, Usage},
+    model::{Assistant, Message, Usage, User},
     provider::{self, Reply, Stop},
-    store::AuditEntry,
+    store::{AuditEntry, Spending},
     tool::{Scratch, Toolbox},
 };
 
@@ -14,7 +15,10 @@ pub struct Turn<'a> {
     pub services: &'a Services,
     pub events: &'a Events,
     pub settings: &'a Settings,
-    pub target: &'a Target,
+    pub chosen: &'a Chosen,
+    pub priority: Priority,
+    pub schema: Option<Schema>,
+    pub temperature: Option<f64>,
     pub scratch: &'a Scratch,
     pub system: String,
     pub tools: Toolbox,
@@ -29,7 +33,12 @@ pub struct Turn<'a> {
     /// How many of the messages are from earlier turns.
     pub earlier: usize,
     pub answer: Answer,
+    /// As the provider reported it.
     pub usage: Usage,
+    /// What has not yet been charged to the day's budget.
+    pub unrecorded: Spending,
+    /// Whether a reply is being read, whose tokens have not been counted.
+    pub unmetered: bool,
 }
 
 impl Turn<'_> {
@@ -38,8 +47,8 @@ impl Turn<'_> {
             system: &self.system,
             messages: &self.messages,
             tools: self.tools.specs(),
-            schema: None,
-            temperature: None,
+            schema: self.schema.as_ref().map(|schema| &schema.value),
+            temperature: self.temperature,
             stream: self.settings.stream,
             cache: self.settings.cache,
         }
@@ -54,6 +63,7 @@ impl Turn<'_> {
             result = self.rounds() => result,
         };
         if let Err(failure) = &result {
+            self.meter(Usage::default());
             self.close(failure);
             self.report_interrupted_calls().await;
         }
@@ -61,7 +71,8 @@ impl Turn<'_> {
     }
 
     async fn rounds(&mut self) -> Result<(), Failure> {
-        for round in 0.. {
+        let (mut rounds, mut repaired) = (0, false);
+        loop {
             let Reply { calls, native, stop, .. } = self.ask().await?;
             match stop {
                 Some(Stop::Length) => return Err(Failure::TokenLimit),
@@ -71,31 +82,29 @@ impl Turn<'_> {
             }
             let text = self.answer.take_current();
             log!(info, "run.reply", text = %Payload(&text), calls = calls.len());
-            self.messages.push(Message::Assistant(Assistant { text, calls: calls.clone(), native }));
-            if calls.is_empty() {
-                break;
+            self.messages.push(Message::Assistant(Assistant { text: text.clone(), calls: calls.clone(), native }));
+            if !calls.is_empty() {
+                if rounds == self.settings.tools.max_rounds {
+                    return Err(Failure::Rounds(rounds));
+                }
+                rounds += 1;
+                self.answer.end_paragraph(self.events).await;
+                self.run_calls(&calls).await?;
+                continue;
             }
-            if round == self.settings.tools.max_rounds {
-                return Err(Failure::Rounds(round));
+            match self.schema.as_ref().map(|schema| schema.check(&text)) {
+                None => return Ok(()),
+                Some(Ok(json)) => {
+                    self.answer.release(json);
+                    return Ok(());
+                }
+                Some(Err(fault)) if std::mem::replace(&mut repaired, true) => return Err(Failure::SchemaNotMet(fault)),
+                Some(Err(fault)) => {
+                    self.events.notice("the answer does not fit the schema; asking for a correction").await;
+                    let text = format!("That does not fit the schema: {fault}. Reply with only the corrected JSON.");
+                    self.messages.push(Message::User(User { text, attachments: Vec::new() }));
+                }
             }
-            self.answer.end_paragraph(self.events).await;
-            self.run_calls(&calls).await?;
-        }
-        Ok(())
-    }
-
-    async fn ask(&mut self) -> Result<Reply, Failure> {
-        self.events.send(Event::Waiting(self.target.model.clone())).await;
-        let sent = provider::send(&self.services.http, self.settings, self.target, &self.request()).await;
-        let mut stream = sent.map_err(|error| Failure::provider(&error, self.target, false))?;
-        let limit = self.settings.file.limits.answer_chars();
-        let heard = self.answer.listen(&mut stream, self.events, limit).await;
-        let reply = stream.into_reply();
-        self.usage += reply.usage;
-        match heard {
-            Ok(true) => Ok(reply),
-            Ok(false) => Err(Failure::TooLong(limit)),
-            Err(error) => Err(Failure::provider(&error, self.target, !self.answer.current().is_empty())),
         }
     }
 

@@ -2,13 +2,14 @@
 
 use ash_shared::terminal_text::strip;
 
-use super::strict;
-use crate::config::Settings;
+use super::{mask, strict};
+use crate::{config::Settings, model::Secret};
 
 /// Where untrusted text came from.
 #[derive(Clone, Copy)]
 pub enum Origin<'a> {
     Stdin,
+    File(&'a str),
     /// Words that look substituted rather than typed.
     Words,
     Tool(&'a str),
@@ -18,6 +19,7 @@ impl<'a> Origin<'a> {
     fn kind_and_source(self) -> (&'static str, &'a str) {
         match self {
             Self::Stdin => ("INPUT", "stdin"),
+            Self::File(name) => ("FILE", name),
             Self::Words => ("INPUT", "arguments"),
             Self::Tool(name) => ("TOOL_OUTPUT", name),
         }
@@ -28,12 +30,14 @@ impl<'a> Origin<'a> {
 pub struct Gate {
     tainted: bool,
     strict: bool,
+    /// `None` if nothing is to be masked.
+    keys: Option<Vec<Secret>>,
     notices: Vec<String>,
 }
 
 impl Gate {
-    pub fn new(settings: &Settings, tainted: bool) -> Self {
-        Self { tainted, strict: settings.tools.strict, notices: Vec::new() }
+    pub fn new(settings: &Settings, tainted: bool, keys: Option<Vec<Secret>>) -> Self {
+        Self { tainted, strict: settings.tools.strict, keys, notices: Vec::new() }
     }
 
     pub fn is_tainted(&self) -> bool {
@@ -51,6 +55,28 @@ impl Gate {
         text
     }
 
+    /// For an image or a PDF, which can be neither masked nor checked.
+    pub fn admit_opaque(&mut self) {
+        self.tainted = true;
+    }
+
+    /// Typed words are the user's own, but a provider's key in them is a slip.
+    pub fn mask_typed(&mut self, words: &str) -> String {
+        self.mask(words.into(), "the question", false)
+    }
+
+    fn mask(&mut self, text: String, source: &str, by_pattern: bool) -> String {
+        let Some(keys) = &self.keys else { return text };
+        let (text, known) = mask::mask_keys(text, keys);
+        let (text, others) = if by_pattern { mask::mask_secrets(text) } else { (text, 0) };
+        match known + others {
+            0 => {}
+            1 => self.notices.push(format!("masked 1 secret from {source} (--no-redact sends it)")),
+            count => self.notices.push(format!("masked {count} secrets from {source} (--no-redact sends them)")),
+        }
+        text
+    }
+
     /// `shape` may shorten or store the text once it is clean.
     pub fn admit_shaped<E>(
         &mut self,
@@ -60,7 +86,7 @@ impl Gate {
     ) -> Result<String, E> {
         self.tainted = true;
         let (kind, source) = origin.kind_and_source();
-        let mut text = strip(&keep_readable(text));
+        let mut text = self.mask(strip(&keep_readable(text)), source, true);
         if self.strict && strict::looks_like_injection(&text) {
             self.notices
                 .push(format!("text from {source} looks like prompt injection, and was withheld whole (ASH_STRICT)"));

@@ -94,6 +94,10 @@ fn request(start: proto::Start) -> Result<agent::Request, Status> {
         caller: convert::caller(start.caller)?,
         words: start.words,
         stdin: start.stdin,
+        files: start.attachments.into_iter().map(|file| (file.name, file.content)).collect(),
+        schema: start.schema,
+        redact: !start.no_redact,
+        priority: crate::limit::Priority::Typed,
         conversation: match start.conversation {
             Some(start::Conversation::Named(name)) if !name.is_empty() => Continuation::Named(name),
             Some(start::Conversation::Resume(true)) => Continuation::Resume,

@@ -84,7 +84,11 @@ fn turn(stored: Turn) -> proto::Turn {
 
 fn message(message: Message) -> proto::Message {
     let (role, text, calls) = match message {
-        Message::User(user) => ("user", user.text, Vec::new()),
+        Message::User(user) => {
+            let attached =
+                user.attachments.iter().map(|file| format!("\n[attached: {}, {}]", file.name, file.media_type));
+            ("user", user.text + &attached.collect::<String>(), Vec::new())
+        }
         Message::Assistant(assistant) => ("assistant", assistant.text, assistant.calls),
         Message::Tool(result) => ("tool", result.text, Vec::new()),
     };

@@ -7,6 +7,7 @@ mod daemon;
 mod guard;
 mod history;
 mod policy;
+mod providers;
 
 use std::sync::Arc;
 
@@ -14,7 +15,7 @@ use ash_proto::{
     MAX_RUN_MESSAGE_BYTES,
     v1::{
         ask_server::AskServer, audit_server::AuditServer, daemon_server::DaemonServer, history_server::HistoryServer,
-        policy_server::PolicyServer,
+        policy_server::PolicyServer, providers_server::ProvidersServer,
     },
 };
 use futures_util::stream::BoxStream;
@@ -60,6 +61,7 @@ pub fn routes(api: Api, authorization: String) -> Result<Routes, tonic_reflectio
         .add_service(InterceptedService::new(ask, guard.clone()))
         .add_service(HistoryServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(PolicyServer::with_interceptor(api.clone(), guard.clone()))
+        .add_service(ProvidersServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(AuditServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(DaemonServer::with_interceptor(api, guard.clone()))
         .add_service(InterceptedService::new(reflection().build_v1()?, guard.clone()))

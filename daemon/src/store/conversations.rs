@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
-use super::{Store, StoreError, count, from_json, integer, limit, time, to_json};
+use super::{Spending, Store, StoreError, from_json, integer, limit, time, to_json, usage};
 use crate::model::{Consent, Message, Usage};
 
 #[derive(Clone, Debug)]
@@ -73,7 +73,12 @@ impl Store {
         .await
     }
 
-    pub async fn save_turn(&self, conversation: Conversation, turn: Turn) -> Result<(), StoreError> {
+    pub async fn save_turn(
+        &self,
+        conversation: Conversation,
+        turn: Turn,
+        spending: Spending,
+    ) -> Result<(), StoreError> {
         self.call(move |db| {
             let transaction = db.transaction()?;
             let Conversation { id, name, session, title, created, tainted, consent, .. } = conversation;
@@ -89,6 +94,7 @@ impl Store {
             if let Some(session) = session {
  transaction.prepare_cached("INSERT INTO sessions VALUES (?1, ?2) ON CONFLICT DO UPDATE SET conversation = ?2 WHERE conversation <> ?2")?.execute([&session, &id])?;
 }
+usage::add(&transaction, &spending)?;
 let [input, output, cached] = [turn.usage.input, turn.usage.output, turn.usage.cached].map(integer);
             transaction
                 .prepare_cached(
@@ -175,11 +181,7 @@ fn turn(row: &Row) -> rusqlite::Result<Turn> {
         started: time(row, "started")?,
         model: row.get("model")?,
         finish: row.get("finish")?,
-        usage: Usage {
-            input: count(row, "input_tokens")?,
-            output: count(row, "output_tokens")?,
-            cached: count(row, "cached_tokens")?,
-        },
+        usage: usage::tokens(row)?,
         messages: from_json(row, "messages")?,
     })
 }

@@ -4,6 +4,7 @@ mod audit;
 mod conversations;
 mod schema;
 mod search;
+mod usage;
 
 use std::{
     io,
@@ -17,6 +18,7 @@ pub use conversations::{Conversation, Selector, Turn};
 use jiff::Timestamp;
 use rusqlite::{Connection, ErrorCode, Row};
 use tokio::sync::oneshot;
+pub use usage::Spending;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {

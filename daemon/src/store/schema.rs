@@ -7,7 +7,11 @@ use rusqlite::{Connection, TransactionBehavior};
 
 use super::StoreError;
 
-const MIGRATIONS: &[&str] = &[include_str!("migrations/001_history.sql"), include_str!("migrations/002_audit.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/001_history.sql"),
+    include_str!("migrations/002_audit.sql"),
+    include_str!("migrations/003_usage.sql"),
+];
 
 pub fn open(path: &Path) -> Result<Connection, StoreError> {
     let failed = |source| StoreError::Sqlite { path: path.into(), source };

@@ -1,0 +1,16 @@
+//! `ash usage`.
+
+use ash_proto::v1::{UsageRequest, providers_client::ProvidersClient};
+
+use crate::{cli::Format, connect, error::Error, render::listing};
+
+pub async fn execute(days: u32, format: Format) -> Result<(), Error> {
+    let rows =
+        listing::collect(ProvidersClient::new(connect::daemon().await?).usage(UsageRequest { days }).await?).await?;
+    let header = ["DAY", "PROVIDER", "MODEL", "JOB", "CALLS", "INPUT", "CACHED", "OUTPUT"];
+    listing::print(&rows, format, "no tokens were used in that time", header, |row| {
+        let [calls, input, cached, output] =
+            [row.calls, row.input_tokens, row.cached_tokens, row.output_tokens].map(|count| count.to_string());
+        [row.day.clone(), row.provider.clone(), row.model.clone(), row.job().into(), calls, input, cached, output]
+    })
+}

@@ -1,0 +1,44 @@
+//! `ash.v1.Providers`.
+
+use ash_proto::v1::{self as proto, providers_server::Providers};
+use tonic::{Request, Response};
+
+use super::{Api, Reply, Rows, convert, rows};
+use crate::{agent::Failure, provider};
+
+#[tonic::async_trait]
+impl Providers for Api {
+    type UsageStream = Rows<proto::UsageRow>;
+
+    async fn models(&self, request: Request<proto::ModelsRequest>) -> Reply<proto::ModelList> {
+        let proto::ModelsRequest { caller, provider } = request.into_inner();
+        let (settings, mut notices) = (self.settings(caller)?, Vec::new());
+        let wanted = convert::given(provider).map(|name| name + "/");
+        let chosen = self.services.choose_provider(&settings, wanted.as_deref(), &mut notices).await?;
+        if wanted.is_some_and(|wanted| wanted == chosen.target.model) {
+            return Err(tonic::Status::not_found(
+                "there is no such provider, or AI_ENDPOINT points elsewhere. See: ash setup",
+            ));
+        }
+        let listed = provider::models(&self.services.http, &settings, &chosen.target).await;
+        let mut listed = listed.map_err(|error| Failure::provider(&error, &chosen.target, false))?;
+        listed.sort_by(|a, b| a.id.cmp(&b.id));
+        let models =
+            listed.into_iter().map(|model| proto::Model { id: model.id, context_window: model.context_window });
+        Ok(Response::new(proto::ModelList { models: models.collect(), notices }))
+    }
+
+    async fn usage(&self, request: Request<proto::UsageRequest>) -> Reply<Self::UsageStream> {
+        let days = u16::try_from(request.get_ref().days).ok().filter(|&days| days > 0).unwrap_or(u16::MAX);
+        rows(self.services.store.spending(days).await?.into_iter().map(|(day, spent)| proto::UsageRow {
+            day,
+            provider: spent.provider,
+            model: spent.model,
+            job: convert::given(spent.job),
+            calls: spent.calls,
+            input_tokens: spent.usage.input,
+            output_tokens: spent.usage.output,
+            cached_tokens: spent.usage.cached,
+        }))
+    }
+}
