@@ -61,6 +61,10 @@ pub enum Command {
     Policy(Policy),
     /// List tool calls and decisions, or verify that record
     Audit(Audit),
+    /// Choose a provider and model, or get a model to run on this machine
+    Setup(crate::commands::setup::Setup),
+    /// Check the files, daemon, settings, sandbox and provider, and name each fix
+    Doctor(Format),
     /// Start, stop or inspect the daemon
     #[command(subcommand)]
     Daemon(Daemon),

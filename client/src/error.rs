@@ -62,6 +62,12 @@ pub enum Error {
     Abandoned { partial: bool },
     #[error("{message}")]
     Run { outcome: Outcome, message: String },
+    #[error("there is no terminal to ask on. Pass --provider or --endpoint, and --model; or pass --local")]
+    NoTerminalForSetup,
+    #[error("nothing was changed")]
+    SetupDeclined,
+    #[error("{failed} of {checks} checks failed")]
+    Unhealthy { failed: usize, checks: usize },
     #[error("interrupted")]
     Interrupted,
 }
@@ -80,6 +86,7 @@ impl Error {
             | Self::Attachment { .. }
             | Self::Cwd(_)
             | Self::CwdNotText(_) => Exit::Usage,
+            Self::NoTerminalForSetup => Exit::Usage,
             Self::TooLarge { .. } => Exit::Refused,
             Self::Stdout(error) if error.kind() == io::ErrorKind::BrokenPipe => Exit::OutputClosed,
             Self::Daemon(status) => match status.code() {

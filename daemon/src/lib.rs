@@ -4,7 +4,7 @@
 //!
 //! | `rpc`, `lifecycle` |
 //! | `agent` |
-//! | `provider`, `tool`, `prompt` |
+//! | `provider`, `local`, `tool`, `prompt` |
 //! | `exec`, `net`, `limit`, `store` |
 //! | `policy` |
 //! | `config`, `model` |
@@ -18,6 +18,7 @@ mod config;
 mod exec;
 mod lifecycle;
 mod limit;
+mod local;
 mod model;
 mod net;
 mod policy;

@@ -3,9 +3,11 @@
 mod ask;
 mod audit;
 mod daemon;
+mod doctor;
 mod history;
 mod models;
 mod policy;
+pub mod setup;
 mod usage;
 
 use crate::{cli::Command, error::Error};
@@ -18,6 +20,8 @@ pub async fn dispatch(command: Command) -> Result<(), Error> {
         Command::Models { provider, format } => models::execute(provider, format).await,
         Command::Policy(command) => policy::execute(command).await,
         Command::Audit(command) => audit::execute(command).await,
+        Command::Setup(setup) => setup::execute(setup).await,
+        Command::Doctor(format) => doctor::execute(format).await,
         Command::Daemon(command) => daemon::execute(command).await,
     }
 }

@@ -5,12 +5,15 @@ use ash_shared::private;
 use super::{Failure, Services, discover};
 use crate::{
     config::{Choice, ConfigError, Limits, Settings, Target},
+    local::Lease,
     policy,
 };
 
 pub struct Chosen {
     pub target: Target,
     pub limits: Limits,
+    /// Keeps a local model's server running.
+    _lease: Option<Lease>,
 }
 
 impl Services {
@@ -57,9 +60,12 @@ impl Services {
         if let Some(argv) = key_command {
             target.key = Some(self.keys.get(argv, settings).await?);
         }
-        // LOCAL MODEL: lease a server for `model_file` here.
-        let _ = model_file;
-        Ok(Chosen { target, limits })
+        let lease = match model_file {
+            Some(file) => Some(self.local.lease(&self.http, settings, &file).await?),
+            None => None,
+        };
+        target.socket = lease.as_ref().map(|lease| lease.socket().into());
+        Ok(Chosen { target, limits, _lease: lease })
     }
 }
 

@@ -5,6 +5,7 @@ use std::{io, path::PathBuf};
 use crate::{
     config::{ConfigError, Target},
     limit::Hold,
+    local::LocalError,
     policy::EgressRefusal,
     provider::{Class, ProviderError},
     store::StoreError,
@@ -16,6 +17,8 @@ pub enum Failure {
     Config(#[from] ConfigError),
     #[error(transparent)]
     Store(#[from] StoreError),
+    #[error(transparent)]
+    Local(#[from] LocalError),
     #[error(transparent)]
     Egress(#[from] EgressRefusal),
     #[error("api_key_command gave no key: {0}")]
@@ -92,6 +95,9 @@ impl Failure {
 
     fn classify(&self) -> (Severity, &'static str) {
         match self {
+            Self::Local(error) if error.is_refusal() => (Severity::Refused, "refused"),
+            Self::Local(error) if error.is_mistake() => (Severity::Invalid, "error"),
+            Self::Local(_) => (Severity::Failed, "error"),
             Self::Config(_)
             | Self::BadSchema(_)
             | Self::Unsupported(_)

@@ -1,6 +1,7 @@
 //! Settings. They are read afresh for each request, so an edit applies to the next one and no caller's leak to another.
 
 mod choice;
+mod edit;
 mod env_file;
 mod error;
 mod file;
@@ -13,11 +14,13 @@ mod tools;
 mod user_file;
 mod value;
 mod variables;
+mod wish;
 
 use std::{collections::HashMap, path::PathBuf, time::Duration};
 
 use ash_shared::home::Home;
 pub use choice::Choice;
+pub use edit::{ProviderEdit, choose_provider};
 pub use error::ConfigError;
 use jiff::tz::TimeZone;
 pub use limits::Limits;
@@ -26,7 +29,9 @@ pub use presets::{PRESETS, Preset};
 pub use target::{AwsCredentials, Kind, Target};
 pub use tools::ToolSettings;
 use user_file::{Reader, Sensitivity};
+pub use value::{duration as parse_duration, endpoint as parse_endpoint};
 pub use variables::Variables;
+pub use wish::Wish;
 
 /// The process that is asking.
 #[derive(Clone, Debug)]

@@ -6,6 +6,7 @@
 mod capture;
 mod plan;
 mod sandbox;
+mod service;
 mod supervisor;
 mod trusted;
 
@@ -13,6 +14,7 @@ use std::{io, os::fd::OwnedFd, path::PathBuf, process::Stdio, time::Duration};
 
 pub use capture::Captured;
 pub use plan::{Exit, Plan, Report, Stage};
+pub use service::Service;
 pub use supervisor::supervise;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},

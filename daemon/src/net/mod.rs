@@ -1,4 +1,7 @@
-//! The only HTTP client. Connections stay open between runs, and no redirect is ever followed.
+//! The only HTTP client. Connections stay open between runs, and only a download follows redirects.
+
+mod download;
+mod health;
 
 use std::{
     collections::HashMap,
@@ -8,6 +11,7 @@ use std::{
     time::Duration,
 };
 
+pub use download::{Download, DownloadError, fetch_small};
 use reqwest::{Client, redirect};
 use url::Url;
 

@@ -4,10 +4,12 @@ mod ask;
 mod audit;
 mod convert;
 mod daemon;
+mod doctor;
 mod guard;
 mod history;
 mod policy;
 mod providers;
+mod setup;
 
 use std::sync::Arc;
 
@@ -15,7 +17,7 @@ use ash_proto::{
     MAX_RUN_MESSAGE_BYTES,
     v1::{
         ask_server::AskServer, audit_server::AuditServer, daemon_server::DaemonServer, history_server::HistoryServer,
-        policy_server::PolicyServer, providers_server::ProvidersServer,
+        policy_server::PolicyServer, providers_server::ProvidersServer, setup_server::SetupServer,
     },
 };
 use futures_util::stream::BoxStream;
@@ -62,6 +64,7 @@ pub fn routes(api: Api, authorization: String) -> Result<Routes, tonic_reflectio
         .add_service(HistoryServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(PolicyServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(ProvidersServer::with_interceptor(api.clone(), guard.clone()))
+        .add_service(SetupServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(AuditServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(DaemonServer::with_interceptor(api, guard.clone()))
         .add_service(InterceptedService::new(reflection().build_v1()?, guard.clone()))

@@ -1,0 +1,71 @@
+//! `ash doctor`. The files are checked here, since a wrong mode may be why the daemon does not start.
+
+use std::{fs, path::Path};
+
+use ash_proto::v1::{Check, setup_client::SetupClient};
+use ash_shared::{home::Home, private};
+
+use crate::{caller, cli::Format, connect, error::Error, output};
+
+/// Others must not read these, nor write anything in `ASH_HOME`.
+const PRIVATE: &[&str] = &["config.toml", ".ash_env", "ash.db", "run", "logs", "scratch"];
+
+pub async fn execute(format: Format) -> Result<(), Error> {
+    let (home, caller) = (Home::locate()?, caller::describe()?);
+    let mut checks = check_files(&home);
+    let diagnosis = async { Ok::<_, Error>(SetupClient::new(connect::daemon().await?).diagnose(caller).await?) };
+    match diagnosis.await {
+        Ok(diagnosis) => {
+            checks.push(Check::ok("daemon", format!("answers on {}", home.socket().display())));
+            checks.extend(diagnosis.into_inner().checks);
+        }
+        Err(error) => {
+            let fix = "put that right, then run 'ash daemon restart'. Settings, sandbox and provider were not checked";
+            checks.push(Check::fail("daemon", error, fix));
+        }
+    }
+    if format.json {
+        output::json(&checks)?;
+    } else {
+        checks.iter().try_for_each(show)?;
+    }
+    match checks.iter().filter(|check| check.failed()).count() {
+        0 => Ok(()),
+        failed => Err(Error::Unhealthy { failed, checks: checks.len() }),
+    }
+}
+
+fn show(check: &Check) -> Result<(), Error> {
+    let fix = if check.fix.is_empty() { String::new() } else { format!("\nfix: {}", check.fix) };
+    let text = format!("{}{fix}", check.detail).replace('\n', &format!("\n{:16}", ""));
+    output::line(&format!("{:<6}{:<10}{text}", check.status, check.name))
+}
+
+fn check_files(home: &Home) -> Vec<Check> {
+    let mut paths: Vec<_> = fs::read_dir(home.root()).into_iter().flatten().flatten().map(|file| file.path()).collect();
+    paths.extend([home.root().into(), home.token()]);
+    paths.sort();
+    let is_private = |path: &Path| path == home.token() || PRIVATE.iter().any(|name| path == home.join(name));
+    let faults: Vec<_> = paths.iter().filter_map(|path| check_mode(path, is_private(path))).collect();
+    if faults.is_empty() {
+        vec![Check::ok("files", format!("{} is yours alone", home.root().display()))]
+    } else {
+        faults
+    }
+}
+
+fn check_mode(path: &Path, is_private: bool) -> Option<Check> {
+    let metadata = fs::metadata(path).ok()?;
+    let access = if private::others_can_write(&metadata) {
+        "write to"
+    } else if is_private && private::others_can_read(&metadata) {
+        "read"
+    } else {
+        return None;
+    };
+    let quoted = format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"));
+    let owned = std::os::unix::fs::MetadataExt::uid(&metadata) == nix::unistd::geteuid().as_raw();
+    let chown = if owned { String::new() } else { format!("sudo chown \"$USER\" {quoted} && ") };
+    let fix = format!("{chown}chmod {} {quoted}", if metadata.is_dir() { 700 } else { 600 });
+    Some(Check::fail("files", format!("others can {access} {}", path.display()), fix))
+}

@@ -1,0 +1,66 @@
+//! Recording a choice of provider in `config.toml`, and leaving the rest of the file as the user wrote it.
+
+use ash_shared::{home::Home, private};
+use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
+
+use super::{
+    ConfigError, file,
+    user_file::{Reader, Sensitivity, UserFile},
+};
+
+pub struct ProviderEdit {
+    pub name: String,
+    pub model: String,
+    /// Keys of `[providers.NAME]`. `None` removes one.
+    pub keys: Vec<(&'static str, Option<String>)>,
+}
+
+/// Writes nothing unless the result is a valid file.
+pub fn choose_provider(home: &Home, edit: &ProviderEdit) -> Result<(), ConfigError> {
+    let path = home.config();
+    let old = Reader::new(home).read("config.toml", Sensitivity::Private)?;
+    let old = old.unwrap_or_else(|| UserFile { path: path.clone(), text: String::new() });
+    let invalid = |problem: &str| ConfigError::Syntax { place: old.place_of(0), problem: problem.into() };
+    let mut document: DocumentMut = old.text.parse().map_err(|error: toml_edit::TomlError| invalid(error.message()))?;
+    // In a file of comments alone, they would otherwise end up below what is added.
+    let heading = if document.is_empty() { std::mem::take(&mut document).to_string() } else { String::new() };
+
+    set(document.as_table_mut(), "model", &format!("{}/{}", edit.name, edit.model));
+    if !edit.keys.is_empty() {
+        let provider = child(document.as_table_mut(), "providers").and_then(|all| child(all, &edit.name));
+        let provider = provider.ok_or_else(|| invalid("each provider must be a table"))?;
+        for (key, value) in &edit.keys {
+            match value {
+                Some(value) => set(provider, key, value),
+                None => drop(provider.remove(key)),
+            }
+        }
+    }
+    let separator = if heading.is_empty() || heading.ends_with('\n') { "" } else { "\n" };
+    let new = UserFile { path: path.clone(), text: format!("{heading}{separator}{document}") };
+    file::parse(&new)?;
+    let crlf = std::fs::read(&path).is_ok_and(|bytes| bytes.windows(2).any(|pair| pair == b"\r\n"));
+    let text = if crlf { new.text.replace('\n', "\r\n") } else { new.text };
+    private::replace(&path, text.as_bytes()).map_err(|source| ConfigError::Unwritable { path, source })
+}
+
+fn child<'a>(parent: &'a mut dyn TableLike, name: &str) -> Option<&'a mut dyn TableLike> {
+    if !parent.contains_key(name) {
+        let mut table = Table::new();
+        table.set_implicit(true);
+        parent.insert(name, Item::Table(table));
+    }
+    parent.get_mut(name)?.as_table_like_mut()
+}
+
+/// Keeps the comments above and after the old value.
+fn set(table: &mut dyn TableLike, key: &str, text: &str) {
+    let mut new = Value::from(text);
+    match table.get_mut(key).and_then(Item::as_value_mut) {
+        Some(old) => {
+            *new.decor_mut() = old.decor().clone();
+            *old = new;
+        }
+        None => drop(table.insert(key, Item::Value(new))),
+    }
+}

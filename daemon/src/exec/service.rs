@@ -1,0 +1,73 @@
+//! A long-lived process, such as a server. It ends when its handle is dropped, or when the daemon dies.
+
+use std::{
+    collections::VecDeque,
+    io,
+    process::Stdio,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use tokio::{
+    io::{AsyncRead, AsyncReadExt},
+    sync::watch,
+};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{Plan, Report, launch};
+
+const TAIL_BYTES: usize = 8 << 10;
+
+pub struct Service {
+    tail: Arc<Tail>,
+    ending: watch::Receiver<Option<String>>,
+    /// Owns the supervisor's lifeline.
+    _watcher: AbortOnDropHandle<()>,
+}
+
+impl Service {
+    pub async fn start(plan: &Plan) -> io::Result<Self> {
+        let (mut child, mut lifeline) = launch(plan, Stdio::piped(), Stdio::piped()).await?;
+        let (Some(out), Some(err)) = (child.stdout.take(), child.stderr.take()) else {
+            return Err(io::Error::other("no pipe to the supervisor"));
+        };
+        let (tail, (ended, ending)) = (Arc::new(Tail::default()), watch::channel(None));
+        let log = tail.clone();
+        let watcher = tokio::spawn(async move {
+            let mut report = Vec::new();
+            let _ = tokio::join!(log.follow(out), log.follow(err), lifeline.read_to_end(&mut report), child.wait());
+            let exit = serde_json::from_slice(&report).ok().and_then(|mut report: Report| report.exits.pop());
+            ended.send_replace(Some(exit.map_or("its supervisor died".into(), |exit| exit.to_string())));
+        });
+        Ok(Self { tail, ending, _watcher: AbortOnDropHandle::new(watcher) })
+    }
+
+    /// How the process ended. `None` while it runs.
+    pub fn ending(&self) -> Option<String> {
+        self.ending.borrow().clone()
+    }
+
+    /// The last lines that it wrote to stdout and stderr.
+    pub fn last_lines(&self, count: usize) -> Vec<String> {
+        let mut bytes = self.tail.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let text = String::from_utf8_lossy(bytes.make_contiguous());
+        let mut lines: Vec<_> =
+            text.lines().rev().filter(|line| !line.trim().is_empty()).take(count).map(String::from).collect();
+        lines.reverse();
+        lines
+    }
+}
+
+#[derive(Default)]
+struct Tail(Mutex<VecDeque<u8>>);
+
+impl Tail {
+    async fn follow(&self, mut pipe: impl AsyncRead + Unpin) {
+        let mut chunk = vec![0; TAIL_BYTES];
+        while let Ok(length @ 1..) = pipe.read(&mut chunk).await {
+            let mut bytes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            bytes.extend(&chunk[..length]);
+            let excess = bytes.len().saturating_sub(TAIL_BYTES);
+            bytes.drain(..excess);
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! Fetching public files. These requests carry no key, so they alone may follow redirects.
+
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use ash_shared::private;
+use bytes::Bytes;
+use reqwest::{Response, StatusCode, header};
+use sha2::{Digest, Sha256};
+use tokio::{task::block_in_place, time::timeout};
+use url::Url;
+
+use super::{Http, NetError, cause};
+use crate::config::Settings;
+
+const MAX_REDIRECTS: usize = 8;
+const MAX_SMALL_BYTES: usize = 8 << 20;
+
+#[derive(Debug, thiserror::Error)]
+pub enum DownloadError {
+    #[error(transparent)]
+    Net(#[from] NetError),
+    #[error("cannot reach {origin}: {cause}. Check your connection, then run this again")]
+    Unreachable { origin: String, cause: String },
+    #[error("{place} answered {status}. Check the name; a model that needs a login must be downloaded by hand")]
+    Status { place: String, status: StatusCode },
+    #[error("{0} redirects without end, or to an address that is not https")]
+    Redirect(String),
+    #[error("the download broke off: {0}. Run this again to resume it")]
+    Cut(String),
+    #[error("the server sent more than was expected, so it was discarded")]
+    Oversized,
+    #[error("the download does not match its published SHA-256, so it was discarded. Run this again")]
+    Checksum,
+    #[error("{0} is already being downloaded. Wait for that to finish")]
+    Busy(PathBuf),
+    #[error("cannot write {path}: {source}. Make room, then run this again")]
+    File { path: PathBuf, source: io::Error },
+}
+
+pub struct Download {
+    pub url: Url,
+    /// Nothing appears here until it is verified.
+    pub path: PathBuf,
+    pub size: u64,
+    pub sha256: String,
+}
+
+impl Download {
+    pub fn missing_bytes(&self) -> u64 {
+        if length(&self.path) == self.size { 0 } else { self.size.saturating_sub(length(&self.partial())) }
+    }
+
+    /// Carries on where an earlier attempt ended. `progress` is told how many bytes there are so far.
+    pub async fn run(&self, http: &Http, settings: &Settings, progress: impl Fn(u64)) -> Result<(), DownloadError> {
+        if length(&self.path) == self.size && self.is_intact(&self.path) {
+            return Ok(());
+        }
+        let partial = self.partial();
+        let unwritable = |source| DownloadError::File { path: partial.clone(), source };
+        partial.parent().map_or(Ok(()), private::create_folder).map_err(unwritable)?;
+        let mut file = private::open_append(&partial).map_err(unwritable)?;
+        if matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock)) {
+            return Err(DownloadError::Busy(self.path.clone()));
+        }
+        let mut done = length(&partial);
+        if done < self.size {
+            let mut response = get(http, settings, self.url.clone(), done).await?;
+            if response.status() != StatusCode::PARTIAL_CONTENT {
+                file.set_len(0).map_err(unwritable)?;
+                done = 0;
+            }
+            while let Some(chunk) = next_chunk(&mut response, settings.timeout).await? {
+                done += chunk.len() as u64;
+                if done > self.size {
+                    fs::remove_file(&partial).map_err(unwritable)?;
+                    return Err(DownloadError::Oversized);
+                }
+                block_in_place(|| file.write_all(&chunk)).map_err(unwritable)?;
+                progress(done);
+            }
+        }
+        if done < self.size {
+            return Err(DownloadError::Cut("it ended early".into()));
+        }
+        if !self.is_intact(&partial) {
+            fs::remove_file(&partial).map_err(unwritable)?;
+            return Err(DownloadError::Checksum);
+        }
+        block_in_place(|| file.sync_all()).and_then(|()| fs::rename(&partial, &self.path)).map_err(unwritable)
+    }
+
+    fn partial(&self) -> PathBuf {
+        self.path.with_added_extension("part")
+    }
+
+    fn is_intact(&self, path: &Path) -> bool {
+        block_in_place(|| sha256(path)).is_ok_and(|digest| digest == self.sha256)
+    }
+}
+
+/// A document that fits in memory.
+pub async fn fetch_small(http: &Http, settings: &Settings, url: Url) -> Result<Vec<u8>, DownloadError> {
+    let (mut response, mut body) = (get(http, settings, url, 0).await?, Vec::new());
+    while let Some(chunk) = next_chunk(&mut response, settings.timeout).await? {
+        body.extend(chunk);
+        if body.len() > MAX_SMALL_BYTES {
+            return Err(DownloadError::Oversized);
+        }
+    }
+    Ok(body)
+}
+
+async fn get(http: &Http, settings: &Settings, mut url: Url, offset: u64) -> Result<Response, DownloadError> {
+    // A later hop's address may hold a signature, so errors name the first.
+    let place = format!("{}{}", url.origin().ascii_serialization(), url.path());
+    for _ in 0..=MAX_REDIRECTS {
+        let mut request = http.client(&url, None, settings)?.get(url.clone());
+        if offset > 0 {
+            request = request.header(header::RANGE, format!("bytes={offset}-"));
+        }
+        let unreachable = |cause| DownloadError::Unreachable { origin: url.origin().ascii_serialization(), cause };
+        let sent = timeout(settings.timeout, request.send()).await.map_err(|_| unreachable("no answer".into()))?;
+        let response = sent.map_err(|error| unreachable(cause(&error)))?;
+        match response.status() {
+            status if status.is_success() => return Ok(response),
+            status if status.is_redirection() => {}
+            status => return Err(DownloadError::Status { place, status }),
+        }
+        let next = response.headers().get(header::LOCATION).and_then(|next| url.join(next.to_str().ok()?).ok());
+        let Some(next) = next.filter(|next| next.scheme() == "https" || next.origin() == url.origin()) else { break };
+        url = next;
+    }
+    Err(DownloadError::Redirect(place))
+}
+
+async fn next_chunk(response: &mut Response, patience: Duration) -> Result<Option<Bytes>, DownloadError> {
+    let chunk = timeout(patience, response.chunk()).await.map_err(|_| DownloadError::Cut("it stalled".into()))?;
+    chunk.map_err(|error| DownloadError::Cut(cause(&error)))
+}
+
+fn length(path: &Path) -> u64 {
+    path.metadata().map_or(0, |metadata| metadata.len())
+}
+
+fn sha256(path: &Path) -> io::Result<String> {
+    let (mut file, mut hasher, mut block) = (File::open(path)?, Sha256::new(), vec![0; 1 << 20]);
+    while let length @ 1.. = io::Read::read(&mut file, &mut block)? {
+        hasher.update(&block[..length]);
+    }
+    Ok(ash_shared::hex(&hasher.finalize()))
+}

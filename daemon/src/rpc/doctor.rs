@@ -1,0 +1,68 @@
+//! The checks of `ash doctor` that only the daemon can make.
+
+use std::time::Duration;
+
+use ash_proto::v1::Check;
+
+use crate::{
+    agent::{Failure, Services},
+    config::{Caller, Settings},
+    policy::Level,
+    provider::{self, ProviderError},
+};
+
+const PROBE_TIMEOUT: Duration = Duration::from_secs(15);
+
+pub async fn examine(services: &Services, caller: Caller) -> Vec<Check> {
+    let settings = match Settings::load(&services.home, caller) {
+        Ok(settings) => settings,
+        Err(error) => {
+            return vec![Check::fail("settings", error, "correct that. Sandbox and provider were not checked")];
+        }
+    };
+    let mut checks = vec![Check::ok("settings", "all are valid")];
+    checks.extend(settings.warnings.iter().map(|warning| {
+        let (detail, fix) = warning.rsplit_once(". ").unwrap_or((warning, "correct that"));
+        Check::warn("settings", detail, fix)
+    }));
+    checks.extend([sandbox(&settings), provider(services, &settings).await]);
+    checks
+}
+
+fn sandbox(settings: &Settings) -> Check {
+    let level = Level::of(settings);
+    let fix = match level {
+        Level::Landlock(_) | Level::Seatbelt => return Check::ok("sandbox", level),
+        Level::Off => "remove mode from [sandbox] in config.toml",
+        Level::Missing if settings.file.sandbox.max_abi == Some(0) => "remove max_abi from [sandbox] in config.toml",
+        Level::Missing => "use Linux 5.13 or later, with landlock in the kernel's lsm= list",
+    };
+    Check::warn("sandbox", level, fix)
+}
+
+async fn provider(services: &Services, settings: &Settings) -> Check {
+    const NAME: &str = "provider";
+    let chosen = match services.choose_target(settings, None, &mut Vec::new()).await {
+        Ok(chosen) => chosen,
+        Err(error @ Failure::Local(_)) => {
+            return Check::fail(NAME, error, "update llama.cpp, or choose another model: ash setup --local");
+        }
+        Err(error) => return Check::fail(NAME, error, "correct that, or choose a provider: ash setup"),
+    };
+    let target = &chosen.target;
+    let choice = format!("{}/{}", target.name, target.model);
+    if target.socket.is_some() {
+        return Check::ok(NAME, format!("{choice} is loaded in llama-server"));
+    }
+    let listed = tokio::time::timeout(PROBE_TIMEOUT, provider::models(&services.http, settings, target)).await;
+    let is_chosen =
+        |model: &provider::ModelInfo| model.id.trim_end_matches(":latest") == target.model.trim_end_matches(":latest");
+    match listed.unwrap_or(Err(ProviderError::Silent(PROBE_TIMEOUT))) {
+        Ok(models) if models.iter().any(is_chosen) => Check::ok(NAME, format!("{choice} at {}", target.origin())),
+        Ok(_) => {
+            let detail = format!("{} answers, but does not list {}", target.origin(), target.model);
+            Check::warn(NAME, detail, "if questions fail, pick one from 'ash models' with: ash setup --model MODEL")
+        }
+        Err(error) => Check::fail(NAME, error.explain(target), "check the address and key, or choose again: ash setup"),
+    }
+}

@@ -1,0 +1,56 @@
+//! `ash doctor`.
+
+use serde_json::Value;
+
+use crate::support::*;
+
+fn world() -> World {
+    let w = World::new();
+    w.provider.otherwise(raw([r#"{"data":[{"id":"test-model"}]}"#]).header("content-type", "application/json"));
+    w
+}
+
+#[track_caller]
+fn check(w: &World, code: i32, name: &str) -> Value {
+    let checks = w.ash(&["doctor", "--json"]).exits(code).json();
+    let found = checks.as_array().unwrap().iter().find(|check| check["name"] == name);
+    found.unwrap_or_else(|| panic!("no {name} in {checks}")).clone()
+}
+
+#[test]
+fn a_sound_setup_passes_every_check() {
+    let w = world();
+    for name in ["files", "daemon", "settings", "provider"] {
+        assert_eq!(check(&w, 0, name)["status"], "ok");
+    }
+    w.write(".ash/config.toml", "[sandbox]\nmode = 'off'\n");
+    assert_eq!(check(&w, 0, "sandbox")["status"], "warn");
+}
+
+#[test]
+fn a_refused_key_and_a_missing_provider_fail_and_an_unlisted_model_warns() {
+    let w = world().with("AI_MODEL", "other");
+    assert_eq!(check(&w, 0, "provider")["status"], "warn");
+    w.provider.otherwise(failure(401, "bad key"));
+    check(&w, 1, "provider")["detail"].as_str().unwrap().has("bad key");
+    check(&w.unconfigured(), 1, "provider")["fix"].as_str().unwrap().has("ash setup");
+}
+
+#[test]
+fn a_broken_config_is_located() {
+    let w = world();
+    w.write(".ash/config.toml", "\nmodle = 'x'\n");
+    check(&w, 1, "settings")["detail"].as_str().unwrap().has("line 2");
+}
+
+#[test]
+fn the_fix_for_a_file_mode_works_even_when_the_daemon_cannot_start() {
+    let w = world();
+    w.write(".ash/.ash_env", "");
+    for (path, open, daemon) in [(".ash", 0o777, "fail"), (".ash/.ash_env", 0o644, "ok")] {
+        set_mode(w.home.join(path), open);
+        assert_eq!(check(&w, 1, "daemon")["status"], daemon);
+        w.shell(check(&w, 1, "files")["fix"].as_str().unwrap());
+        w.ash(&["doctor"]).ok().has("yours alone");
+    }
+}

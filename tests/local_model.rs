@@ -1,0 +1,125 @@
+//! `ash setup --local`, with the scripted server as the hub, and the `llama-server` that the daemon runs.
+
+use std::{fs, process::Command, time::Duration};
+
+use nix::sys::signal::Signal;
+use serde_json::json;
+
+use crate::support::*;
+
+const MODEL: &str = "GGUF and some weights";
+const STORED: &str = ".ash/models/acme/tiny/tiny-Q4_K_M.gguf";
+
+fn hub() -> World {
+    let w = World::new().unconfigured();
+    w.write_script("bin/llama-server", "echo 'unknown architecture' >&2; exit 7");
+    let origin = w.provider.origin();
+    w.with("HF_ENDPOINT", origin)
+}
+
+fn listing() -> Step {
+    let lfs = json!({"oid": ash_shared::sha256(MODEL), "size": MODEL.len()});
+    let files =
+        ["../up-Q4_K_M.gguf", "tiny-Q8_0.gguf", "tiny-Q4_K_M.gguf"].map(|path| json!({"path": path, "lfs": lfs}));
+    raw([json!(files).to_string()])
+}
+
+/// The listing is read twice: to show the size, and to download.
+fn install(w: &World, download: impl IntoIterator<Item = Step>) -> Invocation {
+    w.provider.script([listing(), listing()].into_iter().chain(download));
+    w.ash(&["setup", "--local", "acme/tiny"])
+}
+
+#[test]
+fn a_download_shows_its_size_follows_a_redirect_and_is_not_repeated() {
+    let w = hub().with("HF_TOKEN", KEY);
+    let said = install(&w, [raw(["moved"]).status(302).header("location", "/cdn"), raw([MODEL])]).exits(0).stderr;
+    assert!(said.find("21 bytes to download").unwrap() < said.find("100%").unwrap(), "{said}");
+    assert_eq!(w.provider.requests()[2].path, "/acme/tiny/resolve/main/tiny-Q4_K_M.gguf");
+    assert!(w.provider.requests().iter().all(|request| !request.headers.contains_key("authorization")));
+    assert_eq!(w.read(STORED), MODEL);
+    w.read(".ash/config.toml").has(STORED);
+    install(&w, []).exits(0);
+    assert_eq!(w.provider.count(), 6);
+}
+
+#[test]
+fn a_cut_download_resumes_or_starts_again_if_the_hub_cannot() {
+    for rest in [raw([&MODEL[8..]]).status(206), raw([MODEL])] {
+        let w = hub();
+        install(&w, [raw([&MODEL[..8]]).cut()]).exits(1).stderr.has("resume");
+        assert!(!w.home.join(STORED).exists() && !w.home.join(".ash/config.toml").exists());
+        install(&w, [rest]).exits(0).stderr.has("13 bytes left");
+        assert_eq!(w.provider.last().headers["range"], "bytes=8-");
+        assert_eq!(w.read(STORED), MODEL);
+    }
+}
+
+#[test]
+fn a_wrong_download_is_discarded() {
+    let (w, elsewhere) = (hub(), Provider::start());
+    install(&w, [raw([MODEL.replace("some", "evil")])]).exits(1).stderr.has("SHA-256");
+    install(&w, [raw([MODEL.repeat(2)])]).exits(1).stderr.has("more than");
+    install(&w, [raw(["moved"]).status(302).header("location", &elsewhere.origin())]).exits(1).stderr.has("https");
+    assert_eq!(elsewhere.count(), 0);
+    assert!(!w.home.join(STORED).exists() && !w.home.join(".ash/config.toml").exists());
+}
+
+#[test]
+fn a_wrong_name_or_file_is_explained() {
+    let w = hub();
+    w.write("project/notes.txt", "text");
+    w.ash(&["setup", "--local", "notes.txt"]).fails(2).has("not a GGUF");
+    w.ash(&["setup", "--local", "models/gone.gguf"]).fails(2).has("cannot read");
+    w.ash(&["setup", "--local", "llama"]).fails(2).has("OWNER/REPO");
+    assert_eq!(w.provider.count(), 0);
+    w.provider.script([listing(), failure(404, "no")]);
+    w.ash(&["setup", "--local", "acme/tiny:Q2_K"]).fails(2).has("tiny-Q8_0.gguf");
+    w.ash(&["setup", "--local"]).fails(1).has("Qwen3-4B");
+}
+
+#[test]
+fn a_server_that_fails_shows_its_log() {
+    let w = hub();
+    w.write("project/m.gguf", MODEL);
+    w.ash(&["setup", "--local", "m.gguf"]).exits(0);
+    for said in [w.ask().exits(1).stderr, w.ash(&["doctor"]).exits(1).stdout] {
+        said.has("exit 7");
+        said.has("unknown architecture");
+    }
+}
+
+fn servers(w: &World) -> Vec<u32> {
+    let wanted = format!("--host\0{}/.ash/run/", w.home.display());
+    let pids = fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    pids.filter(|pid| fs::read_to_string(format!("/proc/{pid}/cmdline")).is_ok_and(|line| line.contains(&wanted)))
+        .collect()
+}
+
+#[test]
+fn the_real_server_starts_on_demand_and_ends_when_idle_or_orphaned() {
+    let found = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/fetch-model")).arg("--check").output();
+    let paths = String::from_utf8(found.unwrap().stdout).unwrap();
+    let (program, model) = paths.trim_end().split_once('\n').expect("run scripts/fetch-model");
+    let w = World::new().unconfigured().with("LLAMA_ARG_THREADS", "1").with("LLAMA_ARG_N_PREDICT", "2000");
+    let w = w.with("LLAMA_ARG_CTX_SIZE", "2048").with("OTHER_KEY", KEY);
+    w.write_script("bin/llama-server", &format!("exec '{program}' --temp 0 \"$@\""));
+    w.ash(&["setup", "--local", model]).exits(0);
+    assert!(servers(&w).is_empty());
+    let ask = || {
+        let question = ["--no-tools", "--system", "Answer briefly.", "What is the capital of France?"];
+        w.ash(&question).patience(Duration::from_secs(300))
+    };
+
+    ask().ok().has("Paris");
+    let first = servers(&w);
+    assert_eq!((first.len(), mode(w.home.join(".ash/run/m1.sock"))), (1, 0o600));
+    assert!(!fs::read_to_string(format!("/proc/{}/environ", first[0])).unwrap().contains(KEY));
+    w.ash(&["doctor"]).ok().has("SmolLM2");
+    assert_eq!(servers(&w), first);
+
+    signal(w.daemon_pid(), Signal::SIGKILL);
+    until("the server dies with the daemon", || !alive(first[0]));
+    ask().env("ASH_LOCAL_IDLE", "50ms").ok().has("Paris");
+    until("the idle server stops", || servers(&w).is_empty());
+}
