@@ -20,6 +20,7 @@ mod effects;
 mod egress;
 mod everyday;
 mod failures;
+mod formats;
 mod hijack;
 mod history;
 mod interrupt;

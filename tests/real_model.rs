@@ -42,7 +42,7 @@ fn healthy(address: SocketAddr) -> std::io::Result<bool> {
     Ok(status.ends_with(b"200"))
 }
 
-/// One test, as the three parts share a server.
+/// One test, as all its parts share a server.
 #[test]
 fn a_real_model_answers_remembers_and_runs_a_command() {
     let mut w = World::new().unconfigured();
@@ -50,14 +50,20 @@ fn a_real_model_answers_remembers_and_runs_a_command() {
     w.set("AI_ENDPOINT", format!("http://{address}"));
     w.set("AI_MODEL", "smol");
 
-    let ash = |args: &[&str]| w.ash(args).patience(Duration::from_secs(300));
-    let chat = |words| ash(&["--no-tools", "--system", "Answer briefly.", "-s", "chat", words]).ok();
-    chat("What is the capital of France?").has("Paris");
-    chat("Which city did you just name?").has("Paris");
-
     w.write("project/animal.txt", "heron\n");
-    let run = ash(&["--json", "What is in the file animal.txt?"]).json();
-    assert_eq!(run["tool_calls"][0]["call"], "cat animal.txt", "{run}");
-    run["answer"].as_str().unwrap().has("heron");
-    assert!(run["usage"]["input_tokens"].as_u64() > Some(0) && run["usage"]["output_tokens"].as_u64() > Some(0));
+
+    for format in ["openai", "openai-responses", "anthropic"] {
+        let ash = |args: &[&str]| w.ash(args).env("AI_PROVIDER", format).patience(Duration::from_secs(300));
+        let chat = |words| ash(&["--no-tools", "--system", "Answer briefly.", "-s", format, words]).ok();
+        chat("What is the capital of France?").has("Paris");
+        chat("Which city did you just name?").has("Paris");
+    }
+    // In a loop of their own, so that the server reads the long prompt with the tools only once.
+    for format in ["openai", "openai-responses", "anthropic"] {
+        let ask = w.ash(&["--json", "What is in the file animal.txt?"]).env("AI_PROVIDER", format);
+        let run = ask.patience(Duration::from_secs(300)).json();
+        assert_eq!(run["tool_calls"][0]["call"], "cat animal.txt", "{format}: {run}");
+        run["answer"].as_str().unwrap().has("heron");
+        assert!(run["usage"]["input_tokens"].as_u64() > Some(0) && run["usage"]["output_tokens"].as_u64() > Some(0));
+    }
 }

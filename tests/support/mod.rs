@@ -9,12 +9,15 @@ mod step;
 mod terminal;
 mod text;
 mod wait;
+pub mod wire;
 mod world;
 
 pub use process::{Sleep, alive, signal};
 pub use provider::{Provider, Request};
 pub use run::{Invocation, Running};
-pub use step::{Gate, Step, call, calls, command, decide, failure, pipeline, python, raw, round, say, say_chunks};
+pub use step::{
+    Gate, Step, call, calls, command, decide, document, failure, pipeline, python, raw, round, say, say_chunks,
+};
 pub use terminal::Terminal;
 pub use text::{Text, words};
 pub use wait::until;

@@ -22,22 +22,3 @@ pub fn end(reason: &str) -> String {
     let usage = event(&json!({"choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 20}}));
     finish + &usage + DONE
 }
-
-pub(super) fn say(chunks: &[String]) -> Vec<String> {
-    chunks.iter().map(|chunk| text(chunk)).chain([end("stop")]).collect()
-}
-
-/// The arguments come in two fragments, as they do from a real server.
-pub(super) fn calls(request: usize, calls: &[(String, String)]) -> Vec<String> {
-    let mut events = Vec::new();
-    for (index, (name, arguments)) in calls.iter().enumerate() {
-        let (head, tail) = arguments.split_at(arguments.floor_char_boundary(arguments.len() / 2));
-        let id = format!("call_{request}_{index}");
-        let first =
-            json!({"index": index, "id": id, "type": "function", "function": {"name": name, "arguments": head}});
-        let second = json!({"index": index, "function": {"arguments": tail}});
-        events.extend([first, second].map(|fragment| delta(&json!({"tool_calls": [fragment]}))));
-    }
-    events.push(end("tool_calls"));
-    events
-}

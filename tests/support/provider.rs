@@ -1,4 +1,5 @@
 //! A model provider on loopback that answers each request with the next step of its script, and records it.
+//! Lookups, such as a list of models, are answered and recorded apart from the script.
 
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -10,13 +11,20 @@ use std::{
 
 use serde_json::Value;
 
-use super::{ANSWER, Gate, Step, openai, say, step::Reply, wait::POLL};
+use super::{
+    ANSWER, Gate, Step, say,
+    step::Reply,
+    wait::POLL,
+    wire::{Format, lookups},
+};
 
 #[derive(Clone, Debug)]
 pub struct Request {
     /// Its place among this provider's requests, from 0.
     pub number: usize,
     pub connection: usize,
+    pub method: String,
+    /// With its query.
     pub path: String,
     /// By lower-case name.
     pub headers: BTreeMap<String, String>,
@@ -24,6 +32,11 @@ pub struct Request {
 }
 
 impl Request {
+    /// The path without its query.
+    pub fn route(&self) -> &str {
+        self.path.split('?').next().unwrap()
+    }
+
     pub fn body(&self) -> Value {
         serde_json::from_str(&self.text).unwrap()
     }
@@ -88,6 +101,8 @@ struct State {
     script: VecDeque<Step>,
     otherwise: Step,
     requests: Vec<Request>,
+    lookups: Vec<Request>,
+    routes: BTreeMap<String, Step>,
     hangups: usize,
     closed: bool,
 }
@@ -100,8 +115,15 @@ pub struct Provider {
 impl Provider {
     pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let state =
-            State { script: VecDeque::new(), otherwise: say(ANSWER), requests: Vec::new(), hangups: 0, closed: false };
+        let state = State {
+            script: VecDeque::new(),
+            otherwise: say(ANSWER),
+            requests: Vec::new(),
+            lookups: Vec::new(),
+            routes: BTreeMap::new(),
+            hangups: 0,
+            closed: false,
+        };
         let provider = Self { address: listener.local_addr().unwrap(), state: Arc::new(Mutex::new(state)) };
         let state = provider.state.clone();
         thread::spawn(move || {
@@ -132,6 +154,15 @@ impl Provider {
     /// The reply once the script has run out. At first it is `say(ANSWER)`.
     pub fn otherwise(&self, step: Step) {
         self.state().otherwise = step;
+    }
+
+    /// The reply to every lookup of this path, in place of the usual one.
+    pub fn on_lookup(&self, route: &str, step: Step) {
+        self.state().routes.insert(route.into(), step);
+    }
+
+    pub fn lookups(&self) -> Vec<Request> {
+        self.state().lookups.clone()
     }
 
     pub fn requests(&self) -> Vec<Request> {
@@ -171,7 +202,11 @@ fn serve(stream: &TcpStream, connection: usize, state: &Mutex<State>) -> io::Res
     let mut reader = BufReader::new(stream);
     loop {
         let mut request = read_request(&mut reader, connection)?;
-        let step = {
+        let step = if lookups::is_lookup(&request) {
+            let mut state = state.lock().unwrap();
+            state.lookups.push(request.clone());
+            state.routes.get(request.route()).cloned().unwrap_or_else(|| lookups::answer(&request))
+        } else {
             let mut state = state.lock().unwrap();
             request.number = state.requests.len();
             state.requests.push(request.clone());
@@ -188,26 +223,32 @@ fn serve(stream: &TcpStream, connection: usize, state: &Mutex<State>) -> io::Res
 fn read_request(reader: &mut impl BufRead, connection: usize) -> io::Result<Request> {
     let mut lines = reader.lines();
     let mut line = || lines.next().unwrap_or_else(|| Err(ErrorKind::UnexpectedEof.into()));
-    let path = line()?.split(' ').nth(1).ok_or(ErrorKind::InvalidData)?.to_owned();
+    let first = line()?;
+    let mut words = first.split(' ').map(str::to_owned);
+    let (method, path) = words.next().zip(words.next()).ok_or(ErrorKind::InvalidData)?;
     let mut headers = BTreeMap::new();
     while let Some((name, value)) = line()?.split_once(':') {
         headers.insert(name.to_lowercase(), value.trim().to_owned());
     }
     let length = headers.get("content-length").map_or(0, |length| length.parse().unwrap());
     let text = io::read_to_string(reader.take(length))?;
-    Ok(Request { number: 0, connection, path, headers, text })
+    Ok(Request { number: 0, connection, method, path, headers, text })
 }
 
-/// The one place that knows which wire format a reply takes.
-fn render(step: Step, request: &Request) -> (Step, Vec<Vec<u8>>) {
-    let bytes = |events: Vec<String>| events.into_iter().map(String::into_bytes).collect();
-    let chunks = match &step.reply {
-        Reply::Decide(choose) => return render(choose(request), request),
-        Reply::Raw(chunks) => chunks.clone(),
-        Reply::Say(chunks) => bytes(openai::say(chunks)),
-        Reply::Calls(calls) => bytes(openai::calls(request.number, calls)),
-    };
-    (step, chunks)
+fn render(mut step: Step, request: &Request) -> (Step, Vec<Vec<u8>>) {
+    let format = Format::of(request);
+    match step.reply.clone() {
+        Reply::Decide(choose) => render(choose(request), request),
+        Reply::Raw(chunks) => (step, chunks),
+        Reply::Turn(_) if format.streams(request) => {
+            let events = format.stream(step.numbered(request.number));
+            (step.header("content-type", format.stream_type()), events)
+        }
+        Reply::Turn(_) => {
+            let body = format.whole(step.numbered(request.number)).to_string();
+            (step.header("content-type", "application/json"), vec![body.into()])
+        }
+    }
 }
 
 fn respond(mut stream: &TcpStream, step: &Step, chunks: &[Vec<u8>]) -> io::Result<()> {

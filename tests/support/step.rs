@@ -7,7 +7,10 @@ use std::sync::{
 
 use serde_json::{Value, json};
 
-use super::Request;
+use super::{
+    Request,
+    wire::{Call, Ending, Format, Turn},
+};
 
 #[derive(Clone)]
 pub struct Step {
@@ -20,9 +23,8 @@ pub struct Step {
 
 #[derive(Clone)]
 pub(super) enum Reply {
-    Say(Vec<String>),
-    /// Each tool's name and its arguments as text, which need not be JSON.
-    Calls(Vec<(String, String)>),
+    /// Sent in the format that the request is in.
+    Turn(Turn),
     Raw(Vec<Vec<u8>>),
     Decide(Arc<dyn Fn(&Request) -> Step + Send + Sync>),
 }
@@ -46,6 +48,42 @@ impl Step {
     /// Sends this many chunks, then waits until the gate opens or the peer hangs up.
     pub fn hold_after(self, chunks: usize, gate: &Gate) -> Self {
         Self { hold: Some((chunks, gate.clone())), ..self }
+    }
+
+    /// The model reasons first, and signs that where the format has signatures.
+    pub fn signed(mut self) -> Self {
+        self.turn().signed = true;
+        self
+    }
+
+    /// The model says this before its calls.
+    pub fn saying(mut self, text: &str) -> Self {
+        self.turn().chunks.push(text.into());
+        self
+    }
+
+    pub fn ending(mut self, ending: Ending) -> Self {
+        self.turn().ending = ending;
+        self
+    }
+
+    /// The events of its stream, for a test to tamper with.
+    pub fn events(mut self, format: Format) -> Vec<Vec<u8>> {
+        format.stream(self.numbered(0))
+    }
+
+    /// Its turn, with call ids that no other request's reply has.
+    pub(super) fn numbered(&mut self, request: usize) -> &Turn {
+        let turn = self.turn();
+        for (index, call) in turn.calls.iter_mut().enumerate() {
+            call.id = format!("call_{request}_{index}");
+        }
+        turn
+    }
+
+    fn turn(&mut self) -> &mut Turn {
+        let Reply::Turn(turn) = &mut self.reply else { panic!("this step is not something that the model says") };
+        turn
     }
 
     /// Drops the connection instead of ending the body.
@@ -73,12 +111,17 @@ pub fn say(text: &str) -> Step {
 }
 
 pub fn say_chunks(chunks: &[&str]) -> Step {
-    Step::new(Reply::Say(chunks.iter().map(ToString::to_string).collect()))
+    Step::new(Reply::Turn(Turn { chunks: chunks.iter().map(ToString::to_string).collect(), ..Turn::default() }))
 }
 
 /// Several tool calls in one reply: names and arguments.
 pub fn calls(calls: &[(&str, &str)]) -> Step {
-    Step::new(Reply::Calls(calls.iter().map(|(name, arguments)| (name.to_string(), arguments.to_string())).collect()))
+    let calls = calls.iter().map(|&(name, arguments)| Call {
+        id: String::new(),
+        name: name.into(),
+        arguments: arguments.into(),
+    });
+    Step::new(Reply::Turn(Turn { calls: calls.collect(), ..Turn::default() }))
 }
 
 pub fn call(tool: &str, arguments: &Value) -> Step {
@@ -99,11 +142,8 @@ pub fn python(code: &str) -> Step {
 
 /// The calls of all these steps in one reply.
 pub fn round(steps: impl IntoIterator<Item = Step>) -> Step {
-    let calls = steps.into_iter().flat_map(|step| match step.reply {
-        Reply::Calls(calls) => calls,
-        _ => panic!("a round holds only calls"),
-    });
-    Step::new(Reply::Calls(calls.collect()))
+    let calls = steps.into_iter().flat_map(|mut step| step.turn().calls.clone());
+    Step::new(Reply::Turn(Turn { calls: calls.collect(), ..Turn::default() }))
 }
 
 /// Exactly these bytes, one HTTP chunk each.
@@ -111,8 +151,13 @@ pub fn raw(chunks: impl IntoIterator<Item = impl Into<Vec<u8>>>) -> Step {
     Step::new(Reply::Raw(chunks.into_iter().map(Into::into).collect()))
 }
 
+/// A reply that is one JSON document.
+pub fn document(body: &Value) -> Step {
+    raw([body.to_string()]).header("content-type", "application/json")
+}
+
 pub fn failure(status: u16, message: &str) -> Step {
-    raw([json!({"error": {"message": message}}).to_string()]).status(status).header("content-type", "application/json")
+    document(&json!({"error": {"message": message}})).status(status)
 }
 
 /// Chooses the step once the request is known.

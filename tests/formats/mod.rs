@@ -1,0 +1,105 @@
+//! Every wire format, against a scripted server that follows the vendor's published description.
+
+use serde_json::Value;
+
+use crate::support::{wire::Format, *};
+
+/// Makes a test of each check for each format, such as `formats::exchange::gemini::errors_are_reported`.
+macro_rules! in_every_format {
+    ($($check:ident),+ $(,)?) => {
+        in_every_format!(@formats [$($check)+] chat Chat, azure Azure, responses Responses, anthropic Anthropic,
+            gemini Gemini, ollama Ollama, cohere Cohere, bedrock Bedrock);
+    };
+    (@formats $checks:tt $($module:ident $format:ident),+) => {
+        $(mod $module { in_every_format!(@tests $format $checks); })+
+    };
+    (@tests $format:ident [$($check:ident)+]) => {
+        $(#[test]
+        fn $check() {
+            let format = super::Format::$format;
+            super::$check(&super::world(format), format);
+        })+
+    };
+}
+
+mod compatible;
+mod content;
+mod damage;
+mod exchange;
+mod listings;
+mod native;
+mod sigv4;
+
+/// `AI_PROVIDER`, and the path of `AI_ENDPOINT`.
+fn selection(format: Format) -> (&'static str, &'static str) {
+    match format {
+        Format::Chat => ("openai", "/v1"),
+        Format::Azure => ("azure", ""),
+        Format::Responses => ("openai-responses", "/v1"),
+        Format::Anthropic => ("anthropic", "/v1"),
+        Format::Gemini => ("gemini", "/v1beta"),
+        Format::Ollama => ("ollama", ""),
+        Format::Cohere => ("cohere", "/v2"),
+        Format::Bedrock => ("bedrock", ""),
+    }
+}
+
+fn base() -> World {
+    World::new().with("ASH_ALLOW", "echo").with("ASH_RETRY_BASE_DELAY", "1ms")
+}
+
+fn world(format: Format) -> World {
+    let (w, (name, path)) = (base(), selection(format));
+    let endpoint = w.provider.origin() + path;
+    w.with("AI_PROVIDER", name).with("AI_ENDPOINT", endpoint)
+}
+
+/// Points `config.toml` at the world's server, as this preset with these further settings.
+fn configure(w: &World, preset: &str, settings: &str) {
+    // These two have no fixed host, and so no preset.
+    let key = if matches!(preset, "azure" | "bedrock") { "kind" } else { "preset" };
+    let endpoint = w.provider.endpoint();
+    let table =
+        format!("[providers.x]\n{key} = '{preset}'\nendpoint = '{endpoint}'\napi_key_command = ['echo', '{KEY}']");
+    w.write(".ash/config.toml", format!("model = 'x/m'\n{table}\n{settings}\n"));
+}
+
+fn preset(name: &str, settings: &str) -> World {
+    let w = base().unconfigured();
+    configure(&w, name, settings);
+    w
+}
+
+/// A question in the world's one lasting conversation.
+fn chat(w: &World) -> Invocation {
+    w.ash(&["-s", "chat", "hello there"])
+}
+
+fn echo(word: &str) -> Step {
+    command(&["echo", word])
+}
+
+/// Whether `value` has all that `pattern` has. Arrays must be of one length, and `null` stands for an absent key.
+fn fits(value: &Value, pattern: &Value) -> bool {
+    match (value, pattern) {
+        (Value::Object(_), Value::Object(keys)) => keys.iter().all(|(key, pattern)| fits(&value[key], pattern)),
+        (Value::Array(items), Value::Array(patterns)) => {
+            items.len() == patterns.len() && items.iter().zip(patterns).all(|(item, pattern)| fits(item, pattern))
+        }
+        _ => value == pattern,
+    }
+}
+
+/// The parts of `value`, at any depth, that fit `pattern`.
+fn find<'a>(value: &'a Value, pattern: &Value) -> Vec<&'a Value> {
+    let children =
+        value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(|map| map.values()));
+    fits(value, pattern).then_some(value).into_iter().chain(children.flat_map(|child| find(child, pattern))).collect()
+}
+
+/// Some part of the newest request must fit `pattern`.
+#[track_caller]
+fn assert_sent(w: &World, pattern: &Value) {
+    let body = w.provider.last().body();
+    assert!(!find(&body, pattern).is_empty(), "expected {pattern} in:\n{body}");
+}

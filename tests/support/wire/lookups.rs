@@ -1,0 +1,31 @@
+//! What a server says about its models: one, `test-model`, which has 32768 tokens of context and can use tools.
+
+use serde_json::json;
+
+use crate::support::{Request, Step, document, failure};
+
+pub fn is_lookup(request: &Request) -> bool {
+    request.method == "GET" || request.route().ends_with("/api/show")
+}
+
+pub fn answer(request: &Request) -> Step {
+    let (id, window) = ("test-model", 32768);
+    document(&match request.route() {
+        "/v1beta/models" => json!({"models": [{
+            "name": format!("models/{id}"), "inputTokenLimit": window, "supportedGenerationMethods": ["generateContent"],
+        }]}),
+        "/v1/models" if request.headers.contains_key("anthropic-version") => {
+            json!({"data": [{"id": id, "max_input_tokens": window}], "has_more": false})
+        }
+        route if route.ends_with("/models") => json!({"object": "list", "data": [{"id": id}]}),
+        "/api/tags" => json!({"models": [{"name": id}]}),
+        "/api/show" => json!({
+            "capabilities": ["completion", "tools", "vision"],
+            "model_info": {"general.architecture": "llama", "llama.context_length": window},
+        }),
+        "/props" => json!({"chat_template_caps": {"supports_tools": true}}),
+        "/foundation-models" => json!({"modelSummaries": [{"modelId": id}]}),
+        "/inference-profiles" => json!({"inferenceProfileSummaries": []}),
+        _ => return failure(404, "no such path"),
+    })
+}
