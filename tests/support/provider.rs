@@ -202,10 +202,10 @@ fn serve(stream: &TcpStream, connection: usize, state: &Mutex<State>) -> io::Res
     let mut reader = BufReader::new(stream);
     loop {
         let mut request = read_request(&mut reader, connection)?;
-        let step = if lookups::is_lookup(&request) {
-            let mut state = state.lock().unwrap();
-            state.lookups.push(request.clone());
-            state.routes.get(request.route()).cloned().unwrap_or_else(|| lookups::answer(&request))
+        let special = state.lock().unwrap().routes.get(request.route()).cloned();
+        let step = if let Some(step) = special.or_else(|| lookups::answer(&request)) {
+            state.lock().unwrap().lookups.push(request.clone());
+            step
         } else {
             let mut state = state.lock().unwrap();
             request.number = state.requests.len();

@@ -2,15 +2,12 @@
 
 use serde_json::json;
 
-use crate::support::{Request, Step, document, failure};
+use crate::support::{Request, Step, document};
 
-pub fn is_lookup(request: &Request) -> bool {
-    request.method == "GET" || request.route().ends_with("/api/show")
-}
-
-pub fn answer(request: &Request) -> Step {
+/// `None` for any other path, so that a stray GET still counts as a request.
+pub fn answer(request: &Request) -> Option<Step> {
     let (id, window) = ("test-model", 32768);
-    document(&match request.route() {
+    let body = match request.route() {
         "/v1beta/models" => json!({"models": [{
             "name": format!("models/{id}"), "inputTokenLimit": window, "supportedGenerationMethods": ["generateContent"],
         }]}),
@@ -26,6 +23,7 @@ pub fn answer(request: &Request) -> Step {
         "/props" => json!({"chat_template_caps": {"supports_tools": true}}),
         "/foundation-models" => json!({"modelSummaries": [{"modelId": id}]}),
         "/inference-profiles" => json!({"inferenceProfileSummaries": []}),
-        _ => return failure(404, "no such path"),
-    })
+        _ => return None,
+    };
+    Some(document(&body))
 }

@@ -105,6 +105,8 @@ impl Format {
         match self {
             Self::Gemini => request.route().ends_with(":streamGenerateContent"),
             Self::Bedrock => request.route().ends_with("/converse-stream"),
+            // The server also stands in for a web site, whose visitors send no JSON.
+            _ if !request.text.starts_with('{') => true,
             Self::Ollama => request.body()["stream"] != false,
             _ => request.body()["stream"] == true,
         }
