@@ -23,7 +23,6 @@ pub struct Request {
     /// Its place among this provider's requests, from 0.
     pub number: usize,
     pub connection: usize,
-    pub method: String,
     /// With its query.
     pub path: String,
     /// By lower-case name.
@@ -223,16 +222,14 @@ fn serve(stream: &TcpStream, connection: usize, state: &Mutex<State>) -> io::Res
 fn read_request(reader: &mut impl BufRead, connection: usize) -> io::Result<Request> {
     let mut lines = reader.lines();
     let mut line = || lines.next().unwrap_or_else(|| Err(ErrorKind::UnexpectedEof.into()));
-    let first = line()?;
-    let mut words = first.split(' ').map(str::to_owned);
-    let (method, path) = words.next().zip(words.next()).ok_or(ErrorKind::InvalidData)?;
+    let path = line()?.split(' ').nth(1).ok_or(ErrorKind::InvalidData)?.to_owned();
     let mut headers = BTreeMap::new();
     while let Some((name, value)) = line()?.split_once(':') {
         headers.insert(name.to_lowercase(), value.trim().to_owned());
     }
     let length = headers.get("content-length").map_or(0, |length| length.parse().unwrap());
     let text = io::read_to_string(reader.take(length))?;
-    Ok(Request { number: 0, connection, method, path, headers, text })
+    Ok(Request { number: 0, connection, path, headers, text })
 }
 
 fn render(mut step: Step, request: &Request) -> (Step, Vec<Vec<u8>>) {
