@@ -31,7 +31,7 @@ fn a_sound_setup_passes_every_check() {
 fn a_refused_key_and_a_missing_provider_fail_and_an_unlisted_model_warns() {
     let w = world().with("AI_MODEL", "other");
     assert_eq!(check(&w, 0, "provider")["status"], "warn");
-    w.provider.otherwise(failure(401, "bad key"));
+    w.provider.on_lookup("/v1/models", failure(401, "bad key"));
     check(&w, 1, "provider")["detail"].as_str().unwrap().has("bad key");
     check(&w.unconfigured(), 1, "provider")["fix"].as_str().unwrap().has("ash setup");
 }

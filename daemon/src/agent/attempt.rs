@@ -63,7 +63,12 @@ impl Turn<'_> {
                         .await;
                 }
                 _ => {
-                    self.services.keys.forget();
+                    if let (Class::Fatal, Some(key)) = (class, &self.chosen.target.key) {
+                        self.services.keys.forget(key);
+                    }
+                    if let Class::RateLimited(Some(hint)) = class {
+                        self.events.notice(format!("the provider asks for a wait of {}s", hint.as_secs().max(1))).await;
+                    }
                     return Err(Failure::provider(&error, &self.chosen.target, shown));
                 }
             }

@@ -12,6 +12,8 @@ use crate::{
 pub struct Chosen {
     pub target: Target,
     pub limits: Limits,
+    /// Whether it was found rather than configured, and a notice says so.
+    announced: bool,
     /// Keeps a local model's server running.
     _lease: Option<Lease>,
 }
@@ -28,7 +30,9 @@ impl Services {
         if target.model.is_empty() {
             // A hosted provider's first model is arbitrary, and may be costly.
             let listed = if policy::is_local(&target.endpoint, false) {
-                discover::first_model(self, settings, target).await
+                discover::first_model(self, settings, target)
+                    .await
+                    .map_err(|error| Failure::provider(&error, target, false))?
             } else {
                 None
             };
@@ -44,12 +48,12 @@ impl Services {
         model: Option<&str>,
         notices: &mut Vec<String>,
     ) -> Result<Chosen, Failure> {
-        let choice = match settings.choose(model)? {
-            Some(choice) => choice,
+        let (choice, announced) = match settings.choose(model)? {
+            Some(choice) => (choice, false),
             None => {
                 let found = discover::first(self, settings, model).await?;
-                notices.extend(announce_once(settings, &found));
-                found.choice
+                let announcement = announcement(settings, &found);
+                (found.choice, announcement.map(|notice| notices.push(notice)).is_some())
             }
         };
         let Choice { mut target, key_command, missing_key, model_file, limits } = choice;
@@ -65,16 +69,24 @@ impl Services {
             None => None,
         };
         target.socket = lease.as_ref().map(|lease| lease.socket().into());
-        Ok(Chosen { target, limits, _lease: lease })
+        Ok(Chosen { target, limits, announced, _lease: lease })
     }
 }
 
-fn announce_once(settings: &Settings, found: &discover::Candidate) -> Option<String> {
-    let (target, record) = (&found.choice.target, settings.home.join("run/announced"));
-    if std::fs::read(&record).is_ok_and(|announced| announced == target.origin().as_bytes()) {
-        return None;
+const ANNOUNCED: &str = "run/announced";
+
+impl Chosen {
+    /// Once a real question has carried the notice, it is not repeated.
+    pub fn remember_announcement(&self, settings: &Settings) {
+        if self.announced {
+            let _ = private::replace(&settings.home.join(ANNOUNCED), self.target.origin().as_bytes());
+        }
     }
-    // If this fails, the notice is merely repeated.
-    let _ = private::replace(&record, target.origin().as_bytes());
-    Some(format!("using {}/{}, as {}. To choose another: ash setup", target.name, target.model, found.reason))
+}
+
+fn announcement(settings: &Settings, found: &discover::Candidate) -> Option<String> {
+    let target = &found.choice.target;
+    let said = std::fs::read(settings.home.join(ANNOUNCED)).is_ok_and(|origin| origin == target.origin().as_bytes());
+    (!said)
+        .then(|| format!("using {}/{}, as {}. To choose another: ash setup", target.name, target.model, found.reason))
 }

@@ -7,7 +7,8 @@ use futures_util::future::join_all;
 use super::{Failure, Services};
 use crate::{
     config::{Choice, ConfigError, PRESETS, Settings, Target},
-    policy, provider,
+    policy,
+    provider::{self, ProviderError},
 };
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -52,7 +53,7 @@ async fn running(services: &Services, settings: &Settings, model: Option<&str>) 
         settings.local_servers()?.into_iter().filter(|endpoint| policy::is_local(endpoint, settings.tools.strict));
     let choices = endpoints.map(|endpoint| settings.choose_found(endpoint, model)).collect::<Result<Vec<_>, _>>()?;
     let probes = choices.into_iter().map(|mut choice| async move {
-        let listed = first_model(services, settings, &choice.target).await?;
+        let listed = first_model(services, settings, &choice.target).await.ok()??;
         if choice.target.model.is_empty() {
             choice.target.model = listed;
         }
@@ -61,8 +62,12 @@ async fn running(services: &Services, settings: &Settings, model: Option<&str>) 
     Ok(join_all(probes).await.into_iter().flatten().collect())
 }
 
-pub async fn first_model(services: &Services, settings: &Settings, target: &Target) -> Option<String> {
-    let listed =
-        tokio::time::timeout(PROBE_TIMEOUT, provider::models(&services.http, settings, target)).await.ok()?.ok()?;
-    listed.into_iter().map(|model| model.id).find(|id| !id.contains("embed"))
+pub async fn first_model(
+    services: &Services,
+    settings: &Settings,
+    target: &Target,
+) -> Result<Option<String>, ProviderError> {
+    let listed = tokio::time::timeout(PROBE_TIMEOUT, provider::models(&services.http, settings, target)).await;
+    let listed = listed.map_err(|_| ProviderError::Silent(PROBE_TIMEOUT))??;
+    Ok(listed.into_iter().map(|model| model.id).find(|id| !id.contains("embed")))
 }

@@ -2,10 +2,11 @@
 
 use std::{
     collections::HashMap,
+    sync::{Arc, Mutex, PoisonError},
     time::{Duration, Instant},
 };
 
-use tokio::sync::Mutex;
+use tokio::sync::OnceCell;
 
 use super::Failure;
 use crate::{
@@ -22,7 +23,7 @@ const INCIDENTAL: [&str; 5] = ["PWD", "OLDPWD", "_", "SHLVL", "ASH_SESSION_ID"];
 #[derive(Default)]
 pub struct KeyCache {
     /// By a digest of the command and its environment, so that no caller gets a key that only another would.
-    keys: Mutex<HashMap<String, (Instant, Secret)>>,
+    keys: Mutex<HashMap<String, (Instant, Arc<OnceCell<Secret>>)>>,
 }
 
 impl KeyCache {
@@ -31,28 +32,29 @@ impl KeyCache {
         env.sort();
         let telling: Vec<_> = env.iter().filter(|(name, _)| !INCIDENTAL.contains(&name.as_str())).collect();
         let identity = ash_shared::sha256(format!("{argv:?}{telling:?}"));
-        // Held throughout, so that twenty questions at once prompt for one passphrase.
-        let mut keys = self.keys.lock().await;
-        keys.retain(|_, (fetched, _)| fetched.elapsed() < KEPT_FOR);
-        if let Some((_, key)) = keys.get(&identity) {
-            return Ok(key.clone());
-        }
-        let printed = exec::run_trusted(argv, env, settings, BOUNDS)
-            .await
-            .map_err(|error| Failure::KeyCommand(error.to_string()))?;
-        // pass prints notes after the first line.
-        let key = Secret::new(
+        // One cell for each, so that twenty questions at once prompt for one passphrase.
+        let cell = {
+            let mut keys = self.keys.lock().unwrap_or_else(PoisonError::into_inner);
+            keys.retain(|_, (asked, _)| asked.elapsed() < KEPT_FOR);
+            keys.entry(identity).or_insert_with(|| (Instant::now(), Arc::default())).1.clone()
+        };
+        let fetch = async || {
+            let printed = exec::run_trusted(argv, env, settings, BOUNDS)
+                .await
+                .map_err(|error| Failure::KeyCommand(error.to_string()))?;
+            // pass prints notes after the first line.
             printed
                 .lines()
                 .find(|line| !line.trim().is_empty())
-                .ok_or(Failure::KeyCommand("it printed no key".into()))?,
-        );
-        keys.insert(identity, (Instant::now(), key.clone()));
-        Ok(key)
+                .map(Secret::new)
+                .ok_or(Failure::KeyCommand("it printed no key".into()))
+        };
+        cell.get_or_try_init(fetch).await.cloned()
     }
 
     /// After a provider's refusal, since the key may have been replaced.
-    pub fn forget(&self) {
-        let _ = self.keys.try_lock().map(|mut keys| keys.clear());
+    pub fn forget(&self, refused: &Secret) {
+        let mut keys = self.keys.lock().unwrap_or_else(PoisonError::into_inner);
+        keys.retain(|_, (_, cell)| cell.get().is_none_or(|key| key.expose() != refused.expose()));
     }
 }

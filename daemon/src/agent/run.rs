@@ -104,6 +104,7 @@ async fn answer(services: &Services, mut request: Request, events: &Events) -> R
         return Ok(Finished { failure: None, usage: turn.usage });
     }
 
+    chosen.remember_announcement(&settings);
     let mut failure = turn.converse().await.err();
     let stored = if request.save {
         scratch.touch();

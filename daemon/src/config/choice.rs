@@ -62,7 +62,15 @@ impl Settings {
             // To a server that the user has pointed at, "openai/gpt-oss" is a model's name and not a way to leave it.
             let pointed = layer > Layer::ConfigFile
                 && (endpoint.is_some() || provider.is_some_and(|given| given.layer() >= layer && given.value != name));
-            let is_provider = self.file.providers.contains_key(name) || (!pointed && is_well_known(name));
+            // Nor, with a provider chosen, does "-m openai/gpt-oss" mean OpenAI to someone who has no key for it.
+            let keyless = |preset: &Preset| {
+                !preset.key_variables.is_empty()
+                    && preset.key_variables.iter().all(|key| self.variables.get(key).is_none())
+            };
+            let stays = layer > Layer::ConfigFile
+                && self.file.model.as_ref().is_some_and(|chosen| !chosen.starts_with(name))
+                && Preset::named(name).is_some_and(keyless);
+            let is_provider = self.file.providers.contains_key(name) || (!pointed && !stays && is_well_known(name));
             is_provider.then_some((layer, name, model))
         };
         let models = self.models(top, flag);
@@ -190,7 +198,7 @@ impl Settings {
 
     /// A key goes only to the origin that it was configured with.
     fn find_key(&self, place: &Place, named: bool, choice: &mut Choice) -> Result<(), ConfigError> {
-        let (origin, target) = (place.endpoint.origin(), &mut choice.target);
+        let (origin, kind, target) = (place.endpoint.origin(), choice.target.kind, &mut choice.target);
         let mut take = |name: &str, value: &str| {
             (target.key, target.key_advice) = (Some(Secret::new(value)), format!("Check the key in {name}"))
         };
@@ -199,7 +207,12 @@ impl Settings {
             Ok(Some(its)) => its.endpoint.origin() == origin,
             _ => named && layer == Layer::Environment,
         };
-        if let Some(token) = tokens.iter().find(|token| belongs(token.layer())) {
+        // Beside the variable that names this provider, the token beats the provider's own key. Elsewhere it may be
+        // left over from another provider, so it is the last resort, and for a well-known host only if exported.
+        let points =
+            |layer| ["AI_ENDPOINT", "AI_PROVIDER"].iter().any(|name| self.variables.get_up_to(layer, name).is_some());
+        let token = tokens.iter().find(|token| belongs(token.layer()));
+        if let Some(token) = token.filter(|token| points(token.layer())) {
             take(TOKEN, &token.value);
             return Ok(());
         }
@@ -221,10 +234,11 @@ impl Settings {
                 (Some(command), "Check the key that api_key_command prints".into());
         } else if let Some((name, setting)) = usual.iter().find_map(|name| Some((name, self.variables.get(name)?))) {
             take(name, &setting.value);
-        } else if let Some(aws) = self.aws_credentials(&place.endpoint).filter(|_| choice.target.kind == Kind::Bedrock)
-        {
+        } else if let Some(aws) = self.aws_credentials(&place.endpoint).filter(|_| kind == Kind::Bedrock) {
             (choice.target.aws, choice.target.key_advice) =
                 (Some(aws), "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY".into());
+        } else if let Some(token) = token.filter(|token| usual.is_empty() || token.layer() == Layer::Environment) {
+            take(TOKEN, &token.value);
         } else {
             let advice = match (usual.first(), place.table, tokens.first()) {
                 (Some(name), ..) => format!("set {name}"),
