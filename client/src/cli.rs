@@ -63,6 +63,8 @@ pub enum Command {
     Audit(Audit),
     /// Choose a provider and model, or get a model to run on this machine
     Setup(crate::commands::setup::Setup),
+    /// Print "ask" or "shell" for each line: where it would go if typed at the prompt
+    Route(crate::commands::route::Route),
     /// Check the files, daemon, settings, sandbox and provider, and name each fix
     Doctor(Format),
     /// Start, stop or inspect the daemon

@@ -14,7 +14,7 @@ use crate::{
 
 /// Listed here so that a question does not pay for building every command's parser. A test keeps it true.
 const COMMANDS: &[&str] =
-    &["ask", "history", "usage", "models", "policy", "audit", "setup", "doctor", "daemon", "help"];
+    &["ask", "history", "usage", "models", "policy", "audit", "setup", "route", "doctor", "daemon", "help"];
 
 #[derive(Parser)]
 #[command(name = "ash", override_usage = "ash [FLAGS] WORDS...")]

@@ -12,6 +12,7 @@ mod interrupt;
 mod invocation;
 mod output;
 mod render;
+mod route;
 mod run;
 mod terminal;
 

@@ -7,6 +7,7 @@ mod doctor;
 mod history;
 mod models;
 mod policy;
+pub mod route;
 pub mod setup;
 mod usage;
 
@@ -21,6 +22,7 @@ pub async fn dispatch(command: Command) -> Result<(), Error> {
         Command::Policy(command) => policy::execute(command).await,
         Command::Audit(command) => audit::execute(command).await,
         Command::Setup(setup) => setup::execute(setup).await,
+        Command::Route(route) => route::execute(route),
         Command::Doctor(format) => doctor::execute(format).await,
         Command::Daemon(command) => daemon::execute(command).await,
     }

@@ -1,0 +1,140 @@
+//! Decides whether a line typed at a shell's prompt is a question. In doubt, it is the shell's.
+
+mod vocabulary;
+mod words;
+
+pub use vocabulary::AMBIGUOUS;
+use vocabulary::{
+    BUILTINS, PROGRAMS, QUESTION_OPENERS, STRONG_GRAMMAR, VERBS, VERBS_OF_ASKING, WEAK_GRAMMAR, WRAPPERS, has,
+};
+use words::{Token, tokens};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Verdict {
+    Ask,
+    Shell,
+}
+
+/// What the shell knows of a line's first word.
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum First {
+    Command,
+    Missing,
+}
+
+pub fn first_word(line: &str) -> &str {
+    line.split_whitespace().next().unwrap_or_default()
+}
+
+pub fn is_builtin(name: &str) -> bool {
+    has(BUILTINS, name)
+}
+
+pub fn classify(line: &str, first: First) -> Verdict {
+    let name = first_word(line);
+    let ambiguous = AMBIGUOUS.contains(&name);
+    if (first == First::Command && !ambiguous) || line.trim().contains('\n') || line.trim_end().ends_with('\\') {
+        return Verdict::Shell;
+    }
+    let tokens = tokens(line);
+    // An assignment, a path and a subshell all begin with something other than a word.
+    let [Token::Word(opener), rest @ ..] = &tokens[..] else { return Verdict::Shell };
+    let sentence = Sentence::new(line, opener, rest);
+    let asks = match first {
+        First::Command => sentence.outweighs_a_command(),
+        First::Missing => sentence.is_request(ambiguous),
+    };
+    if asks { Verdict::Ask } else { Verdict::Shell }
+}
+
+/// The evidence that a line is English.
+struct Sentence<'a> {
+    opener: &'a str,
+    /// What follows the opener, up to the first flag or operator: later words may be any program's free text.
+    body: &'a [Token],
+    has_flag_or_operator: bool,
+    capitalised: bool,
+    question_mark: bool,
+    /// Two for each strong word of grammar and for a question mark, one for each weak word.
+    grammar: usize,
+}
+
+impl<'a> Sentence<'a> {
+    fn new(line: &str, opener: &'a str, rest: &'a [Token]) -> Self {
+        let body = rest.split(|token| matches!(token, Token::Flag | Token::Operator)).next().unwrap_or_default();
+        let has_flag_or_operator = body.len() < rest.len();
+        // After anything but a word, `?` is more likely a glob or `$?`.
+        let question_mark =
+            !has_flag_or_operator && line.trim_end().ends_with('?') && matches!(body.last(), Some(Token::Word(_)));
+        let name = first_word(line);
+        Self {
+            opener,
+            body,
+            has_flag_or_operator,
+            capitalised: name.starts_with(char::is_uppercase) && !name.chars().skip(1).any(char::is_uppercase),
+            question_mark,
+            grammar: body.iter().map(weight).sum::<usize>() + 2 * usize::from(question_mark),
+        }
+    }
+
+    /// The line would run, so taking it needs the most evidence.
+    fn outweighs_a_command(&self) -> bool {
+        let [second @ Token::Word(word), _, ..] = self.body else { return false };
+        let who_am_i = self.opener == "who" && word == "am" && !self.question_mark;
+        if self.has_flag_or_operator || who_am_i || (has(WRAPPERS, self.opener) && weight(second) == 0) {
+            return false;
+        }
+        // `read a b i` and `test a = a` hold letters, not grammar.
+        let letters = self.body.iter().skip(1).filter(|token| is_letter(token)).map(weight).sum::<usize>();
+        let grammar = self.grammar - letters;
+        let article = word == "a" && self.body[1..].iter().all(|token| *token != Token::Other && !is_letter(token));
+        weight(second) == 2 || grammar >= 3 || (self.body.len() >= 3 && (grammar >= 2 || article))
+    }
+
+    /// The first word is no command here, but may be a typo or a program that is not installed.
+    fn is_request(&self, is_command_elsewhere: bool) -> bool {
+        let Some(second) = self.body.first() else { return false };
+        let length = self.body.len();
+        if has(QUESTION_OPENERS, self.opener) {
+            return self.grammar >= 1 || length >= 2;
+        }
+        if is_command_elsewhere {
+            return self.grammar >= 2 || self.outweighs_a_command();
+        }
+        if is_verb(self.opener) {
+            let only_words = !self.has_flag_or_operator && !self.body.contains(&Token::Other);
+            // `go` and `run` take subcommands and script names.
+            let takes_names = has("go run", self.opener) && !self.capitalised;
+            return self.grammar >= 2
+                || has(VERBS_OF_ASKING, self.opener)
+                || (!takes_names && length >= 2 && (self.grammar >= 1 || self.capitalised || only_words));
+        }
+        if resembles_a_program(self.opener) && !self.question_mark {
+            return false;
+        }
+        if self.capitalised {
+            return length >= 2 && self.grammar >= 2;
+        }
+        matches!(second, Token::Word(_)) && length >= 2 && (self.grammar >= 4 || self.question_mark)
+    }
+}
+
+fn weight(token: &Token) -> usize {
+    match token {
+        Token::Word(word) if has(STRONG_GRAMMAR, word) => 2,
+        Token::Word(word) if has(WEAK_GRAMMAR, word) => 1,
+        _ => 0,
+    }
+}
+
+fn is_letter(token: &Token) -> bool {
+    matches!(token, Token::Word(word) if word.len() == 1)
+}
+
+fn is_verb(word: &str) -> bool {
+    has(VERBS, word) || word.strip_suffix('s').is_some_and(|stem| has(VERBS, stem))
+}
+
+fn resembles_a_program(word: &str) -> bool {
+    word.len() < 16 && PROGRAMS.split(' ').any(|program| strsim::osa_distance(word, program) <= 1)
+}
