@@ -30,6 +30,7 @@ mod logs;
 mod openai;
 mod policy_command;
 mod real_model;
+mod route;
 mod settings;
 mod setup;
 mod stdin;

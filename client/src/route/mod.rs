@@ -42,6 +42,7 @@ pub fn classify(line: &str, first: First) -> Verdict {
     let sentence = Sentence::new(line, opener, rest);
     let asks = match first {
         First::Command => sentence.outweighs_a_command(),
+        First::Missing if is_builtin(name) && !ambiguous => false,
         First::Missing => sentence.is_request(ambiguous),
     };
     if asks { Verdict::Ask } else { Verdict::Shell }
@@ -77,18 +78,32 @@ impl<'a> Sentence<'a> {
         }
     }
 
+    fn is_who_am_i(&self) -> bool {
+        self.opener == "who" && matches!(self.body, [Token::Word(am), _] if am == "am") && !self.question_mark
+    }
+
     /// The line would run, so taking it needs the most evidence.
     fn outweighs_a_command(&self) -> bool {
-        let [second @ Token::Word(word), _, ..] = self.body else { return false };
-        let who_am_i = self.opener == "who" && word == "am" && !self.question_mark;
-        if self.has_flag_or_operator || who_am_i || (has(WRAPPERS, self.opener) && weight(second) == 0) {
+        let [second @ Token::Word(word), third, ..] = self.body else { return false };
+        if has(QUESTION_OPENERS, self.opener) && has("is are does", word) {
+            return true;
+        }
+        if self.has_flag_or_operator || self.is_who_am_i() || (has(WRAPPERS, self.opener) && weight(second) == 0) {
+            return false;
+        }
+        // `test this = that` compares, and `set x this is text` assigns.
+        if (self.opener == "test" && *third == Token::Other) || (is_letter(second) && weight(second) == 0) {
             return false;
         }
         // `read a b i` and `test a = a` hold letters, not grammar.
         let letters = self.body.iter().skip(1).filter(|token| is_letter(token)).map(weight).sum::<usize>();
         let grammar = self.grammar - letters;
         let article = word == "a" && self.body[1..].iter().all(|token| *token != Token::Other && !is_letter(token));
-        weight(second) == 2 || grammar >= 3 || (self.body.len() >= 3 && (grammar >= 2 || article))
+        match self.body.len() {
+            // `diff this that` may name two files.
+            2 => self.question_mark || (weight(second) == 2 && weight(third) < 2),
+            _ => grammar >= 2 || article,
+        }
     }
 
     /// The first word is no command here, but may be a typo or a program that is not installed.
@@ -96,10 +111,12 @@ impl<'a> Sentence<'a> {
         let Some(second) = self.body.first() else { return false };
         let length = self.body.len();
         if has(QUESTION_OPENERS, self.opener) {
-            return self.grammar >= 1 || length >= 2;
+            return !self.is_who_am_i()
+                && (self.grammar >= 1 || length >= 2)
+                && (!is_command_elsewhere || !self.body.iter().all(is_letter));
         }
         if is_command_elsewhere {
-            return self.grammar >= 2 || self.outweighs_a_command();
+            return self.outweighs_a_command() || (*second == Token::Other && self.grammar >= 3);
         }
         if is_verb(self.opener) {
             let only_words = !self.has_flag_or_operator && !self.body.contains(&Token::Other);
@@ -109,7 +126,7 @@ impl<'a> Sentence<'a> {
                 || has(VERBS_OF_ASKING, self.opener)
                 || (!takes_names && length >= 2 && (self.grammar >= 1 || self.capitalised || only_words));
         }
-        if resembles_a_program(self.opener) && !self.question_mark {
+        if has(PROGRAMS, self.opener) || (resembles_a_program(self.opener) && !self.question_mark) {
             return false;
         }
         if self.capitalised {
@@ -137,4 +154,28 @@ fn is_verb(word: &str) -> bool {
 
 fn resembles_a_program(word: &str) -> bool {
     word.len() < 16 && PROGRAMS.split(' ').any(|program| strsim::osa_distance(word, program) <= 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    const LINE: &str = r#"(what |find |Show |ls )?(the |is |a |[ '"`’|&;?#\\\n-]|\PC){0,24}"#;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(5),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn no_line_panics_and_only_ambiguous_commands_are_taken(line in LINE) {
+            classify(&line, First::Missing);
+            let verdict = classify(&line, First::Command);
+            prop_assert!(verdict == Verdict::Shell || AMBIGUOUS.contains(&first_word(&line)));
+        }
+    }
 }

@@ -15,9 +15,9 @@ pub const AMBIGUOUS: &[&str] = &[
 pub const BUILTINS: &str = "\
     abbr alias and argparse autoload begin bg bind bindkey break builtin caller case cd command compgen complete \
     contains continue coproc declare dirs disown do done echo elif else emulate enable end esac eval exec exit export \
-    false fc fg fi for foreach function functions getopts hash help history if jobs kill let local logout mapfile math \
-    noglob not or popd print printf pushd pwd read readarray readonly repeat return select set setopt shift shopt \
-    source status string suspend switch test then time times trap true type typeset ulimit umask unalias unset \
+    false fc fg fi for foreach function functions getopts hash help history if jobs kill let local logout mapfile \
+    math noglob not or popd print printf pushd pwd read readarray readonly repeat return select set setopt shift \
+    shopt source status string suspend switch test then time times trap true type typeset ulimit umask unalias unset \
     unsetopt until wait whence where which while";
 
 /// Commands whose arguments are another command, which may hold any words.
@@ -25,14 +25,14 @@ pub const WRAPPERS: &str = "do time watch";
 
 /// Programs that are often mistyped or given free text. Installed or not, they begin no question.
 pub const PROGRAMS: &str = "\
-    ack aider ansible apt ash aws banner brew cargo cat claude codex cowsay curl ddgr docker echo espeak figlet gcloud \
-    gemini git googler grep helm howdoi jrnl kubectl llm logger lolcat make man mkdir npm ollama pip podman printf \
-    python say sgpt ssh sudo task terraform tldr todo toilet touch trans wall yarn";
+    ack aider ansible apt ash aws banner brew cargo cat claude codex cowsay curl ddgr docker echo espeak figlet \
+    gcloud gemini git googler grep helm howdoi jrnl kubectl llm logger lolcat make man mkdir npm ollama pip podman \
+    printf python say sgpt ssh sudo task terraform tldr todo toilet touch trans wall yarn";
 
 pub const QUESTION_OPENERS: &str = "\
-    am any anything are aren't can can't could did didn't do does doesn't don't has have hello hey hi how how's hows i \
-    i'd i'm i've is isn't it's let's my please should thanks was were what what's whats when when's where where's \
-    which who who's whose why why's will won't would";
+    am any anything are aren't can can't could did didn't difference do does doesn't don't has have hello hey hi how \
+    how's hows i i'd i'm i've is isn't it's let's my please should thanks was were what what's whats when when's \
+    where where's which who who's whose why why's will won't would";
 
 pub const VERBS: &str = "\
     add analyse analyze append archive assign build calculate change check clean close combine compare compress \
@@ -56,7 +56,7 @@ pub const STRONG_GRAMMAR: &str = "\
 pub const WEAK_GRAMMAR: &str = "\
     a about above after all and as at be before below bigger biggest but by called can containing current directories \
     directory do except files folder folders for from i if in inside larger largest last modified most named newer \
-    not of older on only or out over owned owns recursively running since smaller so some to uses with";
+    not of older on only or out over owned owns recursively running since smaller so some to uses versus vs with";
 
 pub fn has(list: &str, word: &str) -> bool {
     list.split(' ').any(|listed| listed == word)
