@@ -29,6 +29,7 @@ mod local_model;
 mod logs;
 mod openai;
 mod policy_command;
+mod proposals;
 mod real_model;
 mod route;
 mod settings;

@@ -4,14 +4,15 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-const EXAMPLES: &str = "\
+pub const EXAMPLES: &str = "\
 Ask a question in your terminal. A language model answers it, looking around the machine if it must.
 
 Examples:
   ash what is using the disk space here
   git diff | ash review this
   ash -c and in the parent folder
-  ash history search nginx";
+  ash cmd find files over 100 MB
+  ash fix";
 
 const EXIT_CODES: &str = "\
 Exit codes: 0 a whole answer, 1 failure, 2 usage or settings, 3 incomplete answer, 4 refused by a limit or policy.
@@ -38,6 +39,43 @@ pub struct Cli {
 pub enum Command {
     /// Ask a question, whatever its first word
     Ask(Question),
+    /// Hold a conversation, with line editing
+    Chat {
+        #[command(flatten)]
+        run: RunFlags,
+        #[command(flatten)]
+        conversation: ConversationFlags,
+    },
+    /// Propose one shell command, to run, edit, have explained or cancel
+    Cmd {
+        #[command(flatten)]
+        run: RunFlags,
+        /// Leave standard input alone
+        #[arg(short, long)]
+        no_stdin: bool,
+        /// What the command should do
+        #[arg(required = true, trailing_var_arg = true)]
+        words: Vec<String>,
+    },
+    /// Explain this shell's last failed command, and propose a correction
+    Fix {
+        #[command(flatten)]
+        run: RunFlags,
+        /// Leave standard input alone
+        #[arg(short, long)]
+        no_stdin: bool,
+        /// What you wanted, or anything else to add
+        #[arg(trailing_var_arg = true)]
+        words: Vec<String>,
+    },
+    /// Print the completion script for a shell
+    Completions {
+        /// The shell
+        #[arg(value_parser = crate::commands::completions::shells())]
+        shell: clap_complete::Shell,
+    },
+    /// Print the man page
+    Manual,
     /// List, show, search, remove or export conversations
     #[command(subcommand)]
     History(History),

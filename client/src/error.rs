@@ -28,6 +28,14 @@ pub enum Error {
     Misspelt { word: String, command: &'static str },
     #[error("there is no question. Try: ash what is in this folder (or ash --help)")]
     NoQuestion,
+    #[error("the model proposed no command. It said: {0}")]
+    NoCommand(String),
+    #[error("no failed command is known in this shell. 'ash install' sets that up; or pipe its output to 'ash fix'")]
+    NothingFailed,
+    #[error("cannot chat: {0}")]
+    Chat(&'static str),
+    #[error("cannot read from the terminal: {0}")]
+    Terminal(io::Error),
     #[error("cannot read the current folder: {0}. If it was deleted, cd to one that exists")]
     Cwd(io::Error),
     #[error("the name of the current folder is not UTF-8: {0}. Rename it, or cd elsewhere")]
@@ -87,6 +95,8 @@ impl Error {
             | Self::Cwd(_)
             | Self::CwdNotText(_) => Exit::Usage,
             Self::NoTerminalForSetup => Exit::Usage,
+            Self::NothingFailed | Self::Chat(_) => Exit::Usage,
+            Self::NoCommand(_) => Exit::Incomplete,
             Self::TooLarge { .. } => Exit::Refused,
             Self::Stdout(error) if error.kind() == io::ErrorKind::BrokenPipe => Exit::OutputClosed,
             Self::Daemon(status) => match status.code() {

@@ -13,8 +13,24 @@ use crate::{
 };
 
 /// Listed here so that a question does not pay for building every command's parser. A test keeps it true.
-const COMMANDS: &[&str] =
-    &["ask", "history", "usage", "models", "policy", "audit", "setup", "route", "doctor", "daemon", "help"];
+const COMMANDS: &[&str] = &[
+    "ask",
+    "audit",
+    "chat",
+    "cmd",
+    "completions",
+    "daemon",
+    "doctor",
+    "fix",
+    "help",
+    "history",
+    "manual",
+    "models",
+    "policy",
+    "route",
+    "setup",
+    "usage",
+];
 
 #[derive(Parser)]
 #[command(name = "ash", override_usage = "ash [FLAGS] WORDS...")]
@@ -74,12 +90,15 @@ fn is_close(word: &str, name: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use super::*;
 
     #[test]
     fn the_list_of_commands_matches_the_parser() {
         let mut cli = Cli::command();
         cli.build();
-        assert_eq!(cli.get_subcommands().map(clap::Command::get_name).collect::<Vec<_>>(), COMMANDS);
+        let parsed: BTreeSet<_> = cli.get_subcommands().map(clap::Command::get_name).collect();
+        assert_eq!(parsed, COMMANDS.iter().copied().collect());
     }
 }

@@ -2,8 +2,12 @@
 
 mod ask;
 mod audit;
+mod chat;
+mod cmd;
+pub mod completions;
 mod daemon;
 mod doctor;
+mod fix;
 mod history;
 mod models;
 mod policy;
@@ -16,6 +20,11 @@ use crate::{cli::Command, error::Error};
 pub async fn dispatch(command: Command) -> Result<(), Error> {
     match command {
         Command::Ask(question) => ask::execute(question).await,
+        Command::Chat { run, conversation } => chat::execute(&run, &conversation).await,
+        Command::Cmd { run, no_stdin, words } => cmd::execute(&run, no_stdin, &words).await,
+        Command::Fix { run, no_stdin, words } => fix::execute(&run, no_stdin, &words).await,
+        Command::Completions { shell } => completions::completions(shell),
+        Command::Manual => completions::manual(),
         Command::History(command) => history::execute(command).await,
         Command::Usage { days, format } => usage::execute(days, format).await,
         Command::Models { provider, format } => models::execute(provider, format).await,

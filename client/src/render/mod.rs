@@ -3,6 +3,7 @@
 pub mod json;
 pub mod listing;
 pub mod progress;
+pub mod recorder;
 pub mod stream;
 
 use ash_proto::v1::{Finished, run_event::Event};

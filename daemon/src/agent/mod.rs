@@ -70,6 +70,8 @@ pub struct Request {
     pub conversation: Continuation,
     pub model: Option<String>,
     pub system: Option<String>,
+    /// Added to the system prompt.
+    pub task: Option<String>,
     pub tools: bool,
     pub grants: Effects,
     pub save: bool,

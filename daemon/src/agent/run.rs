@@ -74,7 +74,14 @@ async fn answer(services: &Services, mut request: Request, events: &Events) -> R
     let earlier = messages.len();
     messages.push(Message::User(question));
     let mut system = prompt::system_prompt(&settings, request.system.as_deref());
-    system.extend(schema.iter().map(|schema| format!("\n\n{}", schema.instruction())));
+    system.extend(
+        request
+            .task
+            .take()
+            .into_iter()
+            .chain(schema.as_ref().map(Schema::instruction))
+            .map(|part| format!("\n\n{part}")),
+    );
     let mut turn = Turn {
         services,
         events,

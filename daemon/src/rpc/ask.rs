@@ -106,6 +106,7 @@ fn request(start: proto::Start) -> Result<agent::Request, Status> {
         },
         model: convert::given(start.model),
         system: start.system,
+        task: convert::given(start.task),
         tools: !start.no_tools,
         save: !start.no_save,
         dry_run: start.dry_run,

@@ -1,0 +1,52 @@
+//! `ash completions` and `ash manual`, both made from the definition of the command line.
+
+use clap::{CommandFactory, builder::PossibleValue};
+use clap_complete::Shell;
+use clap_mangen::Man;
+
+use crate::{cli::Cli, error::Error, output};
+
+pub fn shells() -> impl clap::builder::TypedValueParser<Value = Shell> {
+    use clap::builder::TypedValueParser;
+    clap::builder::PossibleValuesParser::new(["bash", "zsh", "fish"].map(PossibleValue::new))
+        .try_map(|name| name.parse())
+}
+
+pub fn completions(shell: Shell) -> Result<(), Error> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "ash", &mut script);
+    output::write(&String::from_utf8_lossy(&script))
+}
+
+pub fn manual() -> Result<(), Error> {
+    let mut page = Vec::new();
+    let mut cli = Cli::command().about("ask a language model from the terminal").disable_help_subcommand(true);
+    cli.build();
+    render(&cli, &mut page).map_err(Error::Stdout)?;
+    output::write(&String::from_utf8_lossy(&page))
+}
+
+/// One page for all commands: the generator would refer to a page for each.
+fn render(cli: &clap::Command, page: &mut Vec<u8>) -> std::io::Result<()> {
+    let man = Man::new(cli.clone().long_about(crate::cli::EXAMPLES));
+    man.render_title(page)?;
+    man.render_name_section(page)?;
+    man.render_synopsis_section(page)?;
+    man.render_description_section(page)?;
+    man.render_options_section(page)?;
+    page.extend(b".SH COMMANDS\n");
+    cli.get_subcommands().for_each(|command| render_command(command, page));
+    man.render_extra_section(page)
+}
+
+fn render_command(command: &clap::Command, page: &mut Vec<u8>) {
+    if !command.is_subcommand_required_set() && !command.is_hide_set() {
+        let help = command.clone().term_width(70).render_help().to_string();
+        let lines = help.lines().map(|line| format!("\\&{}\n", line.replace('\\', "\\e").replace('-', "\\-")));
+        page.extend(
+            format!(".SS \"{}\"\n.nf\n{}.fi\n", command.get_bin_name().unwrap_or_default(), lines.collect::<String>())
+                .bytes(),
+        );
+    }
+    command.get_subcommands().for_each(|command| render_command(command, page));
+}

@@ -1,0 +1,37 @@
+//! Keeps a run's answer and conversation for a command that acts on them.
+
+use ash_proto::v1::{Finished, run_event::Event};
+
+use super::{Display, stream::Stream};
+use crate::error::Error;
+
+#[derive(Default)]
+pub struct Recorder {
+    pub answer: String,
+    /// Known once the run has begun.
+    pub conversation: Option<String>,
+    shown: Stream,
+    quiet: bool,
+}
+
+impl Recorder {
+    /// One that shows everything but the answer.
+    pub fn quiet() -> Self {
+        Self { quiet: true, ..Self::default() }
+    }
+}
+
+impl Display for Recorder {
+    fn show(&mut self, event: Event) -> Result<(), Error> {
+        match &event {
+            Event::Accepted(run) => self.conversation = Some(run.conversation.clone()),
+            Event::Text(text) => self.answer += text,
+            _ => {}
+        }
+        if self.quiet && matches!(event, Event::Text(_)) { Ok(()) } else { self.shown.show(event) }
+    }
+
+    fn close(&mut self, end: Result<&Finished, &Error>) -> Result<(), Error> {
+        self.shown.close(end)
+    }
+}
