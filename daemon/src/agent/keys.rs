@@ -20,10 +20,12 @@ const BOUNDS: Bounds = Bounds { timeout: Duration::from_secs(60), output_max: 64
 /// These differ from one command line to the next, and choose no key.
 const INCIDENTAL: [&str; 5] = ["PWD", "OLDPWD", "_", "SHLVL", "ASH_SESSION_ID"];
 
+type Cell = Arc<OnceCell<Secret>>;
+
 #[derive(Default)]
 pub struct KeyCache {
     /// By a digest of the command and its environment, so that no caller gets a key that only another would.
-    keys: Mutex<HashMap<String, (Instant, Arc<OnceCell<Secret>>)>>,
+    keys: Mutex<HashMap<String, (Instant, Cell)>>,
 }
 
 impl KeyCache {
