@@ -37,6 +37,7 @@ mod setup;
 mod stdin;
 mod strict;
 mod system_prompt;
+mod terminal_output;
 mod tool_bounds;
 mod tool_files;
 mod tool_loop;

@@ -14,7 +14,7 @@ use crate::{
     approve, connect,
     error::{Error, is_transport_failure},
     interrupt::Interrupt,
-    render::Display,
+    render::{Display, progress, spinner::Spinner},
 };
 
 /// How long the daemon gets to store an interrupted turn, so that the next command sees it.
@@ -44,7 +44,7 @@ pub async fn run(start: Start, display: &mut impl Display) -> Result<(), Error> 
         let wind_up = async {
             while let Ok(Some(RunEvent { event })) = events.message().await {
                 if let Some(report @ Event::Tool(_)) = event {
-                    let _ = display.show(report);
+                    let _ = show(display, &report);
                 }
             }
         };
@@ -59,22 +59,32 @@ pub async fn run(start: Start, display: &mut impl Display) -> Result<(), Error> 
     }
 }
 
+/// The display goes first, so that it can end its line before one is written to stderr.
+fn show(display: &mut impl Display, event: &Event) -> Result<(), Error> {
+    let shown = display.show(event.clone());
+    progress::show(event);
+    shown
+}
+
 async fn follow(
     events: &mut Streaming<RunEvent>,
     display: &mut impl Display,
     send: impl AsyncFn(Input),
 ) -> Result<Finished, Error> {
     let mut partial = false;
+    let mut spinner = Spinner::new();
     loop {
-        match events.message().await {
+        match spinner.during(events.message()).await {
             Ok(Some(RunEvent { event: Some(Event::Finished(finished)) })) => return Ok(finished),
             Ok(Some(RunEvent { event: Some(Event::Approval(approval)) })) => {
+                display.show(Event::Approval(approval.clone()))?;
                 let permission = approve::ask(&approval)?.into();
                 send(Input::Approval(ApprovalReply { id: approval.id, permission })).await;
             }
             Ok(Some(RunEvent { event: Some(event) })) => {
                 partial |= matches!(event, Event::Text(_));
-                display.show(event)?;
+                spinner.observe(&event);
+                show(display, &event)?;
             }
             // An event that a newer daemon has and this client does not know.
             Ok(Some(RunEvent { event: None })) => {}

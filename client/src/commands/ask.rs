@@ -24,6 +24,8 @@ pub async fn execute(question: Question) -> Result<(), Error> {
     }
     if question.json && !question.dry_run {
         run(start, &mut Summary::default()).await
+    } else if start.schema.is_some() {
+        run(start, &mut Stream::verbatim()).await
     } else {
         run(start, &mut Stream::default()).await
     }

@@ -3,7 +3,7 @@
 use ash_proto::v1::{Finished, ToolReport, Usage, run_event::Event};
 use serde::Serialize;
 
-use super::{Display, progress};
+use super::Display;
 use crate::{error::Error, output};
 
 #[derive(Default, Serialize)]
@@ -22,7 +22,6 @@ pub struct Summary {
 
 impl Display for Summary {
     fn show(&mut self, event: Event) -> Result<(), Error> {
-        progress::show(&event);
         match event {
             Event::Accepted(run) => {
                 (self.conversation, self.model, self.accepted) = (run.conversation, run.model, true)

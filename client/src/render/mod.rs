@@ -2,8 +2,11 @@
 
 pub mod json;
 pub mod listing;
+mod markdown;
 pub mod progress;
 pub mod recorder;
+mod screen;
+pub mod spinner;
 pub mod stream;
 
 use ash_proto::v1::{Finished, run_event::Event};
@@ -12,6 +15,7 @@ use crate::error::Error;
 
 /// Somewhere for a run's events to go.
 pub trait Display {
+    /// The spinner, a line on stderr or a prompt may follow any event but text, so end an open line on a terminal.
     fn show(&mut self, event: Event) -> Result<(), Error>;
 
     /// Called once, however the run ended.
@@ -20,6 +24,5 @@ pub trait Display {
 
 /// Whether a terminal should get colour and emphasis.
 pub fn wants_style() -> bool {
-    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-        && std::env::var_os("TERM").is_some_and(|term| term != "dumb")
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()) && screen::is_capable()
 }

@@ -1,0 +1,18 @@
+//! What the terminal can do.
+
+use std::os::fd::{AsFd, AsRawFd};
+
+use nix::libc;
+
+/// Whether the terminal understands escape sequences.
+pub fn is_capable() -> bool {
+    std::env::var_os("TERM").is_some_and(|term| !term.is_empty() && term != "dumb")
+}
+
+#[allow(unsafe_code, reason = "nix has no safe call for a terminal's size")]
+pub fn columns(terminal: impl AsFd) -> usize {
+    let mut size = libc::winsize { ws_row: 0, ws_col: 0, ws_xpixel: 0, ws_ypixel: 0 };
+    // SAFETY: TIOCGWINSZ writes one `winsize` through the pointer, or nothing if it fails.
+    unsafe { libc::ioctl(terminal.as_fd().as_raw_fd(), libc::TIOCGWINSZ, &raw mut size) };
+    if size.ws_col == 0 { 80 } else { size.ws_col.into() }
+}
