@@ -34,6 +34,7 @@ mod real_model;
 mod route;
 mod settings;
 mod setup;
+mod shell;
 mod stdin;
 mod strict;
 mod system_prompt;

@@ -103,6 +103,21 @@ pub enum Command {
     Setup(crate::commands::setup::Setup),
     /// Print "ask" or "shell" for each line: where it would go if typed at the prompt
     Route(crate::commands::route::Route),
+    /// Add the hook to your shell, so that questions can be typed at its prompt
+    Install(crate::commands::install::Install),
+    /// Remove the hook from your shells
+    Uninstall(crate::commands::install::Install),
+    /// Print the hook for a shell
+    Init {
+        #[arg(ignore_case = true)]
+        shell: crate::commands::init::Shell,
+    },
+    /// Leave every typed line to the shell for a while
+    Snooze {
+        /// How long, or 'off'
+        #[arg(value_name = "DURATION", default_value = "5m", value_parser = crate::commands::snooze::parse)]
+        pause: std::time::Duration,
+    },
     /// Check the files, daemon, settings, sandbox and provider, and name each fix
     Doctor(Format),
     /// Start, stop or inspect the daemon

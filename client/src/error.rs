@@ -72,6 +72,12 @@ pub enum Error {
     Run { outcome: Outcome, message: String },
     #[error("there is no terminal to ask on. Pass --provider or --endpoint, and --model; or pass --local")]
     NoTerminalForSetup,
+    #[error("SHELL does not name bash, zsh or fish. Pass --shell with one of them")]
+    UnknownShell,
+    #[error("the '>>> ash >>>' and '<<< ash <<<' lines in {0} do not pair up. Remove what is left of that block")]
+    DamagedBlock(PathBuf),
+    #[error("the path {0:?} cannot go in a shell's start-up file. Move ash to a folder with a plainer name")]
+    ProgramPath(PathBuf),
     #[error("nothing was changed")]
     SetupDeclined,
     #[error("{failed} of {checks} checks failed")]
@@ -94,7 +100,7 @@ impl Error {
             | Self::Attachment { .. }
             | Self::Cwd(_)
             | Self::CwdNotText(_) => Exit::Usage,
-            Self::NoTerminalForSetup => Exit::Usage,
+            Self::NoTerminalForSetup | Self::UnknownShell | Self::DamagedBlock(_) => Exit::Usage,
             Self::NothingFailed | Self::Chat(_) => Exit::Usage,
             Self::NoCommand(_) => Exit::Incomplete,
             Self::TooLarge { .. } => Exit::Refused,

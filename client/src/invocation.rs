@@ -24,11 +24,15 @@ const COMMANDS: &[&str] = &[
     "fix",
     "help",
     "history",
+    "init",
+    "install",
     "manual",
     "models",
     "policy",
     "route",
     "setup",
+    "snooze",
+    "uninstall",
     "usage",
 ];
 

@@ -9,10 +9,14 @@ mod daemon;
 mod doctor;
 mod fix;
 mod history;
+pub mod init;
+pub mod install;
 mod models;
 mod policy;
+mod rc_file;
 pub mod route;
 pub mod setup;
+pub mod snooze;
 mod usage;
 
 use crate::{cli::Command, error::Error};
@@ -32,6 +36,10 @@ pub async fn dispatch(command: Command) -> Result<(), Error> {
         Command::Audit(command) => audit::execute(command).await,
         Command::Setup(setup) => setup::execute(setup).await,
         Command::Route(route) => route::execute(route),
+        Command::Install(options) => install::install(&options),
+        Command::Uninstall(options) => install::uninstall(&options),
+        Command::Init { shell } => init::execute(shell),
+        Command::Snooze { pause } => snooze::execute(pause),
         Command::Doctor(format) => doctor::execute(format).await,
         Command::Daemon(command) => daemon::execute(command).await,
     }
