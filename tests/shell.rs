@@ -108,6 +108,8 @@ fn completions_load_at_the_first_tab(shell: &str) {
     let terminal = hooked(&w, shell, if shell == "zsh" { "autoload compinit; compinit -u" } else { "" });
     terminal.keys(&["ash snoo", "Tab"]);
     terminal.expect("ash snooze");
+    terminal.keys(&["C-u", "ash daemon resta", "Tab"]);
+    terminal.expect("ash daemon restart");
 }
 
 macro_rules! in_each_shell {

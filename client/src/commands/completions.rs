@@ -14,7 +14,14 @@ pub fn shells() -> impl clap::builder::TypedValueParser<Value = Shell> {
 
 pub fn completions(shell: Shell) -> Result<(), Error> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "ash", &mut script);
+    // Without the question's words, which zsh's script would count as coming before a command.
+    let whole = Cli::command();
+    let flags = whole.get_arguments().filter(|argument| !argument.is_positional()).cloned();
+    let mut cli = clap::Command::new("ash")
+        .version(ash_shared::VERSION)
+        .args(flags)
+        .subcommands(whole.get_subcommands().cloned());
+    clap_complete::generate(shell, &mut cli, "ash", &mut script);
     output::write(&String::from_utf8_lossy(&script))
 }
 
