@@ -168,3 +168,15 @@ fn bad_input_names_its_fix_and_changes_nothing() {
     w.ash(&["install"]).fails(2).has("--shell");
     w.ash(&["snooze", "10"]).exits(2).stderr.has("1h30m");
 }
+
+#[test]
+fn fix_knows_a_failure_that_followed_a_call_of_ash() {
+    for shell in ["bash", "zsh", "fish"] {
+        let w = World::new();
+        let terminal = hooked(&w, shell, "");
+        terminal.type_line("ash --version; ls /gone");
+        settle(&terminal);
+        terminal.type_line("ash fix");
+        terminal.expect("about: ash --version; ls /gone (exit 2)");
+    }
+}

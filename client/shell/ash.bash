@@ -68,7 +68,9 @@ __ash_prompt() {
     # Seen here and not in the function, which a pipeline runs in a subshell.
     if [[ "|$__ash_line " == *[\|\;\&\(]"ash "* || "$__ash_line " == *[\|\;\&]" ash "* ]]; then
         __ash_used=$SECONDS
-    elif [[ $__ash_line == *[![:space:]]* ]] && ((status != 0 && status != 130)); then
+    fi
+    local last="${__ash_line##*[;&|]} "
+    if [[ $last == *[![:space:]]* && ${last# } != "ash "* ]] && ((status != 0 && status != 130)); then
         __ash_failed=$__ash_line __ash_failed_status=$status __ash_failed_cwd=$__ash_cwd
     fi
     __ash_at_prompt=1 __ash_line=''

@@ -116,7 +116,7 @@ if status is-interactive; and not set -q __ash_program
     function __ash_postexec --on-event fish_postexec
         set -l code $status
         set -g __ash_at_prompt 1
-        if not contains $code 0 130; and not string match -qr -- '(^|[|;&(])\s*(ash|__ash_ask)(\s|$)' $argv[1]
+        if not contains $code 0 130; and not string match -qr -- '(^|[|;&(])\s*(ash|__ash_ask)(\s[^|;&]*)?$' $argv[1]
             set -g __ash_failed $argv[1] $code $__ash_cwd
         end
     end

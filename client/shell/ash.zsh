@@ -62,7 +62,9 @@ __ash_prompt() {
     # Seen here and not in the function, which a pipeline may run in a subshell.
     if [[ $__ash_line == __ash_ask || "|$__ash_line " == *[\|\;\&\(](| )"ash "* ]]; then
         __ash_used=$EPOCHSECONDS
-    elif [[ -n $__ash_line ]] && (( code != 0 && code != 130 )); then
+    fi
+    local last="${__ash_line##*[;&|]} "
+    if [[ -n $__ash_line && $last != (| )(ash|__ash_ask)" "* ]] && (( code != 0 && code != 130 )); then
         __ash_failed=$__ash_line __ash_failed_status=$code __ash_failed_cwd=$__ash_cwd
     fi
     __ash_line= __ash_seen=

@@ -3,6 +3,7 @@
 use std::{env, process::Command};
 
 use ash_proto::v1::Start;
+use ash_shared::terminal_text::{reveal_line, shorten};
 
 use super::ask;
 use crate::{cli::RunFlags, error::Error, input, output, proposal, render::recorder::Recorder, run::run};
@@ -20,6 +21,7 @@ pub async fn execute(flags: &RunFlags, no_stdin: bool, words: &[String]) -> Resu
         Some(command) => {
             let [status, folder] =
                 ["ASH_LAST_STATUS", "ASH_LAST_CWD"].map(|name| variable(name).unwrap_or("unknown".into()));
+            output::notice(&format!("about: {} (exit {status})", shorten(&reveal_line(&command), 100)));
             let printed = variable("TMUX_PANE").and_then(|pane| output_of(&command, &capture(&pane)?));
             let printed = printed.map_or("Its output was not captured.".into(), |text| format!("Output:\n{text}"));
             format!("Command: {command}\nExit status: {status}\nFolder: {folder}\n{printed}").into()
