@@ -4,12 +4,14 @@ mod effect;
 mod id;
 mod message;
 mod secret;
+mod timing;
 mod usage;
 
 pub use effect::{Consent, Effect, Effects};
 pub use id::{call_id, conversation_id, id_for_name, run_id};
 pub use message::{Assistant, Attachment, Message, Native, ToolCall, ToolSpec, User};
 pub use secret::Secret;
+pub use timing::{Timing, TimingError, find_zone, parse_moment};
 pub use usage::Usage;
 
 /// Bytes as text: UTF-8, unless a byte order mark says otherwise. The flag tells whether any could not be decoded.
