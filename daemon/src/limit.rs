@@ -18,7 +18,6 @@ const DEFAULT_MAX_WAIT: Duration = Duration::from_secs(30);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Priority {
     Typed,
-    #[cfg_attr(not(test), expect(dead_code, reason = "nothing runs in the background yet"))]
     Background,
 }
 

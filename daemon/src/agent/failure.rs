@@ -41,6 +41,8 @@ pub enum Failure {
     Rate { provider: String, hold: Hold },
     #[error("today's budget is spent: {spent} tokens of {budget} (tokens_per_day in config.toml). See: ash usage")]
     Budget { budget: u64, spent: u64 },
+    #[error("{0} detached runs are going already. Wait for one, or end one: ash runs list")]
+    TooManyDetached(usize),
     #[error("the question is empty")]
     NoQuestion,
     #[error("{0} is binary data: not text, an image or a PDF. Convert it first, for example with strings or xxd")]
@@ -110,6 +112,7 @@ impl Failure {
             }
             Self::TooLarge { .. }
             | Self::Egress(_)
+            | Self::TooManyDetached(_)
             | Self::AttachmentTooLarge { .. }
             | Self::Rate { .. }
             | Self::Budget { .. } => (Severity::Refused, "refused"),

@@ -7,23 +7,32 @@ pub mod discover;
 mod event;
 mod failure;
 mod housekeeping;
+mod inbox;
 mod judge;
 mod keys;
 mod listen;
+mod live;
 mod mask;
 mod memory;
+mod notify;
 mod question;
 mod run;
 mod schema;
+mod shutdown;
 mod strict;
+mod transcript;
 mod turn;
+mod unattended;
 mod untrusted;
 
 use ash_shared::home::Home;
 pub use choose::Chosen;
 pub use event::{Approval, Event, Events, Finished, Permission, ToolReport};
 pub use failure::{Failure, Severity};
+pub use live::{LiveRun, RunKind};
 pub use run::run;
+pub use shutdown::Shutdown;
+pub use transcript::{Ended, Ending, Follower, Replayed};
 
 use crate::{
     config::Caller,
@@ -38,6 +47,10 @@ pub struct Services {
     pub home: Home,
     pub store: Store,
     pub http: Http,
+    pub shutdown: Shutdown,
+    pub live: live::Registry,
+    /// Held while the unread marker is brought up to date.
+    marking: tokio::sync::Mutex<()>,
     local: crate::local::Servers,
     limiter: Limiter,
     keys: keys::KeyCache,
@@ -50,6 +63,9 @@ impl Services {
             home,
             store,
             http: Http::default(),
+            shutdown: Shutdown::default(),
+            live: Default::default(),
+            marking: Default::default(),
             local: Default::default(),
             limiter: Limiter::default(),
             keys: Default::default(),

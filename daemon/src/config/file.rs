@@ -17,6 +17,14 @@ pub struct ConfigFile {
     pub limits: Limits,
     pub commands: BTreeMap<String, Command>,
     pub sandbox: Sandbox,
+    pub notify: Notify,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Notify {
+    pub desktop: bool,
+    pub command: Vec<String>,
 }
 
 #[derive(Deserialize)]

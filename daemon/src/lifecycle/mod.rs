@@ -1,7 +1,6 @@
 //! The daemon's life: take the lock, listen, serve, and leave in good order.
 
 mod detach;
-mod shutdown;
 mod socket;
 mod watch;
 
@@ -18,7 +17,6 @@ use ash_shared::{
     lock::Lock,
     token,
 };
-pub use shutdown::Shutdown;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -87,10 +85,11 @@ fn take_life_lock(home: &Home) -> Result<Lock, StartError> {
 }
 
 async fn listen(services: Arc<Services>, launch: Launch) -> Result<(), StartError> {
-    let (home, shutdown) = (&services.home, Shutdown::default());
+    let (home, shutdown) = (&services.home, services.shutdown.clone());
+    services.recover_inbox().await;
     // The token comes first: whoever can connect must find the right one.
     let authorization = token::issue(home).map_err(failed("write", home.token()))?;
-    let api = Api { services: services.clone(), shutdown: shutdown.clone(), started: jiff::Timestamp::now() };
+    let api = Api { services: services.clone(), started: jiff::Timestamp::now() };
     let routes = rpc::routes(api, authorization).map_err(io::Error::other)?;
     let (socket, connections) = socket::bind(&home.socket()).map_err(failed("listen on", home.socket()))?;
     watch::signals(&shutdown)?;

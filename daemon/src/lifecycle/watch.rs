@@ -5,7 +5,7 @@ use std::{io, path::PathBuf};
 use ash_shared::home::Home;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::Shutdown;
+use crate::agent::Shutdown;
 
 pub fn signals(shutdown: &Shutdown) -> io::Result<()> {
     for kind in [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()] {

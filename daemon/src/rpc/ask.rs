@@ -11,9 +11,8 @@ use tonic::{Request, Response, Status, Streaming};
 
 use super::{Api, Reply, Rows, convert, guard};
 use crate::{
-    agent::{self, Continuation, Event, Events, Failure, Finished, Permission, Severity},
+    agent::{self, Continuation, Ending, Event, Events, Permission, RunKind, Severity},
     log::RequestLog,
-    model,
 };
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
@@ -24,7 +23,7 @@ impl Ask for Api {
 
     /// Replies before the Start is read, so a client can hold its question back until a daemon has taken the call.
     async fn run(&self, request: Request<Streaming<RunInput>>) -> Reply<Self::RunStream> {
-        let admission = self.shutdown.admit().ok_or_else(guard::leaving)?;
+        let admission = self.services.shutdown.admit().ok_or_else(guard::leaving)?;
         let events = stream::once(self.clone().begin(request.into_inner(), admission)).try_flatten();
         Ok(Response::new(events.boxed()))
     }
@@ -40,9 +39,17 @@ impl Api {
         let Some(RunInput { input: Some(Input::Start(start)) }) = first else {
             return Err(Status::invalid_argument("the first message must be a Start"));
         };
-        let (can_approve, request) = (start.can_approve, request(start)?);
-        let cancel = self.shutdown.cancellation();
-        let (mut events, receiver) = Events::channel(RequestLog::new(model::run_id()), cancel.clone());
+        if start.detach && start.dry_run {
+            return Err(Status::invalid_argument("a dry run cannot be detached"));
+        }
+        let (can_approve, detach, request) = (start.can_approve, start.detach, request(start)?);
+        if detach {
+            let opening = self.services.detach(request, admission).await?;
+            return Ok(stream::iter(opening).map(event).boxed());
+        }
+        let cancel = self.services.shutdown.cancellation();
+        let registered = self.services.live.register(RunKind::Typed, &request.words, cancel.clone())?;
+        let (mut events, receiver) = Events::channel(RequestLog::new(registered.id.clone()), cancel.clone());
         let (approvals, replies) = mpsc::channel(4);
         if can_approve {
             events.take_approvals_from(replies);
@@ -52,6 +59,7 @@ impl Api {
                 () = agent::run(&self.services, request, events) => {}
                 () = relay(inputs, approvals, &cancel) => {}
             }
+            drop(registered);
             self.services.keep_house();
             drop(admission);
         });
@@ -113,7 +121,7 @@ fn request(start: proto::Start) -> Result<agent::Request, Status> {
     })
 }
 
-fn event(event: Event) -> Result<RunEvent, Status> {
+pub(super) fn event(event: Event) -> Result<RunEvent, Status> {
     use run_event::Event as Wire;
     let event = match event {
         Event::Accepted { run, conversation, model } => Wire::Accepted(proto::Accepted { run, conversation, model }),
@@ -128,14 +136,14 @@ fn event(event: Event) -> Result<RunEvent, Status> {
         }
         Event::Log(line) => Wire::Log(line),
         Event::Preview(request) => Wire::Preview(request),
-        Event::Finished(end) => Wire::Finished(finished(&end)),
+        Event::Finished(end) => Wire::Finished(finished(Ending::from(&end))),
         Event::Rejected(failure) => return Err(failure.into()),
     };
     Ok(RunEvent { event: Some(event) })
 }
 
-fn finished(Finished { failure, usage }: &Finished) -> proto::Finished {
-    let outcome = match failure.as_ref().map(Failure::severity) {
+pub(super) fn finished(Ending { severity, finish, message, usage }: Ending) -> proto::Finished {
+    let outcome = match severity {
         None => proto::Outcome::Complete,
         Some(Severity::Failed) => proto::Outcome::Failed,
         Some(Severity::Invalid) => proto::Outcome::Invalid,
@@ -143,10 +151,5 @@ fn finished(Finished { failure, usage }: &Finished) -> proto::Finished {
         Some(Severity::Refused) => proto::Outcome::Refused,
         Some(Severity::Interrupted) => proto::Outcome::Interrupted,
     };
-    proto::Finished {
-        outcome: outcome.into(),
-        finish: failure.as_ref().map_or("stop", Failure::finish).into(),
-        message: failure.as_ref().map(Failure::to_string).unwrap_or_default(),
-        usage: Some((*usage).into()),
-    }
+    proto::Finished { outcome: outcome.into(), finish: finish.into(), message, usage: Some(usage.into()) }
 }

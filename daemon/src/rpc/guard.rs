@@ -7,7 +7,7 @@ use ash_shared::VERSION;
 use subtle::ConstantTimeEq;
 use tonic::{Request, Status, metadata::MetadataValue, service::Interceptor};
 
-use crate::lifecycle::Shutdown;
+use crate::agent::Shutdown;
 
 #[derive(Clone)]
 pub struct Guard {

@@ -7,8 +7,10 @@ mod daemon;
 mod doctor;
 mod guard;
 mod history;
+mod inbox;
 mod policy;
 mod providers;
+mod runs;
 mod setup;
 
 use std::sync::Arc;
@@ -17,7 +19,8 @@ use ash_proto::{
     MAX_RUN_MESSAGE_BYTES,
     v1::{
         ask_server::AskServer, audit_server::AuditServer, daemon_server::DaemonServer, history_server::HistoryServer,
-        policy_server::PolicyServer, providers_server::ProvidersServer, setup_server::SetupServer,
+        inbox_server::InboxServer, policy_server::PolicyServer, providers_server::ProvidersServer,
+        runs_server::RunsServer, setup_server::SetupServer,
     },
 };
 use futures_util::stream::BoxStream;
@@ -27,13 +30,12 @@ use tonic::{
     service::{Routes, interceptor::InterceptedService},
 };
 
-use crate::{agent::Services, config::Settings, lifecycle::Shutdown};
+use crate::{agent::Services, config::Settings};
 
 /// Implements every service.
 #[derive(Clone)]
 pub struct Api {
     pub services: Arc<Services>,
-    pub shutdown: Shutdown,
     pub started: jiff::Timestamp,
 }
 
@@ -52,7 +54,7 @@ fn rows<T: Send + 'static>(rows: impl Iterator<Item = T> + Send + 'static) -> Re
 
 /// Every service but the health check sits behind the token.
 pub fn routes(api: Api, authorization: String) -> Result<Routes, tonic_reflection::server::Error> {
-    let guard = Guard::new(authorization, api.shutdown.clone());
+    let guard = Guard::new(authorization, api.services.shutdown.clone());
     let reflection = || {
         tonic_reflection::server::Builder::configure()
             .register_encoded_file_descriptor_set(ash_proto::DESCRIPTORS)
@@ -65,6 +67,8 @@ pub fn routes(api: Api, authorization: String) -> Result<Routes, tonic_reflectio
         .add_service(PolicyServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(ProvidersServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(SetupServer::with_interceptor(api.clone(), guard.clone()))
+        .add_service(RunsServer::with_interceptor(api.clone(), guard.clone()))
+        .add_service(InboxServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(AuditServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(DaemonServer::with_interceptor(api, guard.clone()))
         .add_service(InterceptedService::new(reflection().build_v1()?, guard.clone()))

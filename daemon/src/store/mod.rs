@@ -2,6 +2,7 @@
 
 mod audit;
 mod conversations;
+mod inbox;
 mod schema;
 mod search;
 mod usage;
@@ -15,6 +16,7 @@ use std::{
 
 pub use audit::{AuditEntry, AuditRow, Chain};
 pub use conversations::{Conversation, Selector, Turn};
+pub use inbox::InboxItem;
 use jiff::Timestamp;
 use rusqlite::{Connection, ErrorCode, Row};
 use tokio::sync::oneshot;

@@ -11,6 +11,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/001_history.sql"),
     include_str!("migrations/002_audit.sql"),
     include_str!("migrations/003_usage.sql"),
+    include_str!("migrations/004_inbox.sql"),
 ];
 
 pub fn open(path: &Path) -> Result<Connection, StoreError> {

@@ -1,0 +1,87 @@
+//! Getting an unattended run's answer to the user: the stored item, the marker that shells read, a notification.
+
+use std::{fs, io};
+
+use ash_shared::{private, terminal_text::shorten};
+use jiff::Timestamp;
+
+use super::{Ended, Services, notify};
+use crate::{
+    config::Caller,
+    store::{InboxItem, StoreError},
+};
+
+/// In `ASH_HOME`. It holds the newest unread item's id and how many are unread, and is absent when none is.
+const MARKER: &str = "unread";
+const PROMPT_CHARS: usize = 2000;
+
+pub(super) fn kept_prompt(prompt: &str) -> String {
+    shorten(prompt, PROMPT_CHARS)
+}
+
+pub(super) fn item(job: Option<&str>, prompt: &str, ended: &Ended) -> InboxItem {
+    let Ended { run, conversation, answer, notes, failure, status } = ended.clone();
+    let (time, job, prompt) = (Timestamp::now(), job.map(String::from), kept_prompt(prompt));
+    InboxItem { time, job, run, conversation, prompt, answer, status: status.into(), notes, error: failure }
+}
+
+impl Services {
+    pub async fn deliver(
+        &self,
+        caller: &Caller,
+        job: Option<&str>,
+        prompt: &str,
+        ended: &Ended,
+    ) -> Result<(), StoreError> {
+        let item = item(job, prompt, ended);
+        let id = self.file(item.clone()).await?;
+        self.announce(caller, id, &item).await;
+        Ok(())
+    }
+
+    pub(super) async fn file(&self, item: InboxItem) -> Result<i64, StoreError> {
+        let id = self.store.add_item(item).await?;
+        self.update_marker().await;
+        Ok(id)
+    }
+
+    pub(super) async fn announce(&self, caller: &Caller, id: i64, item: &InboxItem) {
+        for fault in notify::send(&self.home, caller, item).await {
+            if let Err(error) = self.store.note_on_item(id, fault).await {
+                log!(warn, "inbox.note_not_stored", %error);
+            }
+        }
+    }
+
+    pub async fn mark_read(&self, ids: Vec<i64>) -> Result<(), StoreError> {
+        self.store.mark_read(ids).await?;
+        self.update_marker().await;
+        Ok(())
+    }
+
+    /// Before any run begins: reports the detached runs that died with the last daemon.
+    pub async fn recover_inbox(&self) {
+        let cause = "the daemon ended before the answer was complete. Ask again";
+        if let Err(error) = self.store.break_promises(cause).await {
+            log!(warn, "inbox.not_recovered", %error);
+        }
+        self.update_marker().await;
+    }
+
+    async fn update_marker(&self) {
+        let (_turn, path) = (self.marking.lock().await, self.home.join(MARKER));
+        let update = async {
+            let unread = self.store.unread().await.map_err(io::Error::other)?;
+            let content = unread.map(|(newest, count)| format!("{newest} {count}\n"));
+            let write = move || match content {
+                _ if fs::read_to_string(&path).ok() == content => Ok(()),
+                Some(content) => private::replace(&path, content.as_bytes()),
+                None => fs::remove_file(&path),
+            };
+            tokio::task::spawn_blocking(write).await?
+        };
+        if let Err(error) = update.await {
+            log!(warn, "inbox.marker_failed", %error);
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Runs that no client waits for. They queue behind typed ones and can approve nothing.
+
+use std::sync::Arc;
+
+use tokio::sync::{mpsc, oneshot};
+use tokio_util::task::task_tracker::TaskTrackerToken;
+
+use super::{
+    Ended, Ending, Event, Events, Failure, LiveRun, Request, RunKind, Services, inbox, transcript::Transcript,
+};
+use crate::{limit::Priority, log::RequestLog};
+
+impl Services {
+    /// The caller holds the shutdown admission, and delivers the result if it sees fit.
+    pub async fn run_unattended(self: &Arc<Self>, request: Request, job: Option<String>) -> Ended {
+        let kind = job.map_or(RunKind::Detached, RunKind::Job);
+        let run = match self.live.register(kind, &request.words, self.shutdown.cancellation()) {
+            Ok(run) => run,
+            Err(failure) => return Transcript::default().result("", &Ending::of(failure)),
+        };
+        let (events, mut receiver) = channel(&run);
+        let ((), ending) = tokio::join!(self.run_in_background(request, events), transcribe(&run, &mut receiver));
+        let ended = run.transcript.borrow().result(&run.id, &ending);
+        run.transcript.send_modify(|transcript| transcript.ending = Some(ending));
+        ended
+    }
+
+    /// Returns the events up to `Accepted`, and leaves the run going.
+    pub async fn detach(
+        self: &Arc<Self>,
+        request: Request,
+        admission: TaskTrackerToken,
+    ) -> Result<Vec<Event>, Failure> {
+        let run = self.live.register(RunKind::Detached, &request.words, self.shutdown.cancellation())?;
+        let (services, caller, prompt) = (self.clone(), request.caller.clone(), request.words.clone());
+        let (opened, opening) = oneshot::channel();
+        tokio::spawn(async move {
+            let (events, mut receiver) = channel(&run);
+            let listen = async {
+                let opening = services.await_acceptance(&run, &prompt, &mut receiver).await;
+                let accepted = opening.is_ok();
+                if let Err(failure) = &opening {
+                    run.cancel.cancel();
+                    receiver.close();
+                    let ending = Ending { message: failure.to_string(), ..Ending::of(Failure::Interrupted) };
+                    run.transcript.send_modify(|transcript| transcript.ending = Some(ending));
+                }
+                // A client that left before it learnt the id has called the run off.
+                if opened.send(opening).is_err() {
+                    run.cancel.cancel();
+                }
+                if accepted { Some(transcribe(&run, &mut receiver).await) } else { None }
+            };
+            if let ((), Some(mut ending)) = tokio::join!(services.run_in_background(request, events), listen) {
+                let ended = run.transcript.borrow().result(&run.id, &ending);
+                // Before followers hear of the end, so that the item is there when they look.
+                let item = inbox::item(None, &prompt, &ended);
+                let filed = services.file(item.clone()).await;
+                let id = filed.map_err(|error| {
+                    log!(warn, "inbox.not_stored", %error);
+                    ending = Ending::of(Failure::NotSaved(error));
+                });
+                run.transcript.send_modify(|transcript| transcript.ending = Some(ending));
+                drop(run);
+                if let Ok(id) = id {
+                    services.announce(&caller, id, &item).await;
+                }
+            }
+            drop(admission);
+        });
+        opening.await.unwrap_or(Err(Failure::Interrupted))
+    }
+
+    async fn await_acceptance(
+        &self,
+        run: &LiveRun,
+        prompt: &str,
+        receiver: &mut mpsc::Receiver<Event>,
+    ) -> Result<Vec<Event>, Failure> {
+        let mut opening = Vec::new();
+        loop {
+            let event = receiver.recv().await.ok_or(Failure::Interrupted)?;
+            run.transcript.send_modify(|transcript| transcript.record(&event));
+            match event {
+                Event::Rejected(failure) => return Err(failure),
+                Event::Accepted { .. } => {
+                    self.store.promise_item(run.id.clone(), inbox::kept_prompt(prompt)).await?;
+                    opening.push(event);
+                    return Ok(opening);
+                }
+                _ => opening.push(event),
+            }
+        }
+    }
+
+    async fn run_in_background(self: &Arc<Self>, request: Request, events: Events) {
+        Box::pin(super::run(self, Request { priority: Priority::Background, ..request }, events)).await;
+        self.keep_house();
+    }
+}
+
+fn channel(run: &LiveRun) -> (Events, mpsc::Receiver<Event>) {
+    Events::channel(RequestLog::new(run.id.clone()), run.cancel.clone())
+}
+
+async fn transcribe(run: &LiveRun, receiver: &mut mpsc::Receiver<Event>) -> Ending {
+    loop {
+        match receiver.recv().await {
+            Some(Event::Finished(finished)) => return Ending::from(&finished),
+            Some(Event::Rejected(failure)) => return Ending::of(failure),
+            Some(event) => run.transcript.send_modify(|transcript| transcript.record(&event)),
+            None => return Ending::of(Failure::Interrupted),
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! The answers of jobs and detached runs.
+
+use jiff::Timestamp;
+use rusqlite::{OptionalExtension, Row, params};
+
+use super::{Store, StoreError, from_json, time, to_json};
+
+/// Unread items are never removed.
+const READ_ITEMS_KEPT: u32 = 1000;
+const PAGE_ITEMS: u32 = 16;
+
+#[derive(Clone, Debug)]
+pub struct InboxItem {
+    pub time: Timestamp,
+    pub job: Option<String>,
+    pub run: String,
+    pub conversation: Option<String>,
+    pub prompt: String,
+    pub answer: String,
+    pub status: String,
+    pub notes: Vec<String>,
+    pub error: Option<String>,
+}
+
+impl Store {
+    /// Records that this run owes the inbox an item.
+    pub async fn promise_item(&self, run: String, prompt: String) -> Result<(), StoreError> {
+        self.call(move |db| db.execute("INSERT INTO inbox_promised VALUES (?1, ?2)", [run, prompt]).map(drop)).await
+    }
+
+    /// Turns each item that is still owed into an interrupted one.
+    pub async fn break_promises(&self, cause: &'static str) -> Result<(), StoreError> {
+        self.call(move |db| {
+            if !db.prepare("SELECT 1 FROM inbox_promised")?.exists([])? {
+                return Ok(());
+            }
+            let transaction = db.transaction()?;
+            transaction.execute(
+                "INSERT INTO inbox (time, run, prompt, status, error)
+                 SELECT ?1, run, prompt, 'interrupted', ?2 FROM inbox_promised ORDER BY rowid",
+                params![Timestamp::now().as_millisecond(), cause],
+            )?;
+            transaction.execute("DELETE FROM inbox_promised", [])?;
+            transaction.commit()
+        })
+        .await
+    }
+
+    /// Returns its id.
+    pub async fn add_item(&self, item: InboxItem) -> Result<i64, StoreError> {
+        self.call(move |db| {
+            let InboxItem { time, job, run, conversation, prompt, answer, status, notes, error } = item;
+            let transaction = db.transaction()?;
+            transaction.execute("DELETE FROM inbox_promised WHERE run = ?1", [&run])?;
+            transaction.execute(
+                "INSERT INTO inbox (time, job, run, conversation, prompt, answer, status, notes, error)
+                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
+                params![time.as_millisecond(), job, run, conversation, prompt, answer, status, to_json(&notes)?, error],
+            )?;
+            let id = transaction.last_insert_rowid();
+            transaction.commit().map(|()| id)
+        })
+        .await
+    }
+
+    pub async fn note_on_item(&self, id: i64, note: String) -> Result<(), StoreError> {
+        let sql = "UPDATE inbox SET notes = json_insert(notes, '$[#]', ?2) WHERE id = ?1";
+        self.call(move |db| db.execute(sql, params![id, note]).map(drop)).await
+    }
+
+    /// The next few items after the id `after`, oldest first, each with its id.
+    pub async fn inbox_page(&self, after: i64, read_too: bool) -> Result<Vec<(i64, InboxItem)>, StoreError> {
+        self.call(move |db| {
+            let mut statement =
+                db.prepare_cached("SELECT * FROM inbox WHERE id > ?1 AND (?2 OR NOT is_read) ORDER BY id LIMIT ?3")?;
+            statement.query_map(params![after, read_too, PAGE_ITEMS], |row| Ok((row.get("id")?, item(row)?)))?.collect()
+        })
+        .await
+    }
+
+    pub async fn item_of_run(&self, run: String) -> Result<Option<InboxItem>, StoreError> {
+        self.call(move |db| db.query_row("SELECT * FROM inbox WHERE run = ?1 ORDER BY id", [run], item).optional())
+            .await
+    }
+
+    pub async fn mark_read(&self, ids: Vec<i64>) -> Result<(), StoreError> {
+        self.call(move |db| {
+            let transaction = db.transaction()?;
+            transaction.execute(
+                "UPDATE inbox SET is_read = 1 WHERE NOT is_read AND id IN (SELECT value FROM json_each(?1))",
+                [to_json(&ids)?],
+            )?;
+            transaction.execute(
+                "DELETE FROM inbox WHERE id IN
+                 (SELECT id FROM inbox WHERE is_read = 1 ORDER BY id DESC LIMIT -1 OFFSET ?1)",
+                [READ_ITEMS_KEPT],
+            )?;
+            transaction.commit()
+        })
+        .await
+    }
+
+    /// The newest unread item's id and how many are unread, if any is.
+    pub async fn unread(&self) -> Result<Option<(i64, i64)>, StoreError> {
+        self.call(|db| {
+            db.query_row("SELECT max(id), count(*) FROM inbox WHERE is_read = 0", [], |row| {
+                Ok(row.get::<_, Option<i64>>(0)?.zip(Some(row.get(1)?)))
+            })
+        })
+        .await
+    }
+}
+
+fn item(row: &Row) -> rusqlite::Result<InboxItem> {
+    Ok(InboxItem {
+        time: time(row, "time")?,
+        job: row.get("job")?,
+        run: row.get("run")?,
+        conversation: row.get("conversation")?,
+        prompt: row.get("prompt")?,
+        answer: row.get("answer")?,
+        status: row.get("status")?,
+        notes: from_json(row, "notes")?,
+        error: row.get("error")?,
+    })
+}
