@@ -3,7 +3,7 @@
 use crate::support::*;
 
 /// A prompt of two lines, and an earlier handler for missing commands.
-fn hooked<'a>(w: &'a World, shell: &str, extra: &str) -> Terminal<'a> {
+pub fn hooked<'a>(w: &'a World, shell: &str, extra: &str) -> Terminal<'a> {
     let (file, start) = match shell {
         "bash" => (".bashrc", "PS1='top\\n> '\ncommand_not_found_handle() { echo \"no $1\"; return 127; }"),
         "zsh" => (".zshrc", "PS1=$'top\\n> '\ncommand_not_found_handler() { echo \"no $1\"; return 127; }"),
@@ -21,7 +21,7 @@ fn hooked<'a>(w: &'a World, shell: &str, extra: &str) -> Terminal<'a> {
     terminal
 }
 
-fn settle(terminal: &Terminal) {
+pub fn settle(terminal: &Terminal) {
     let stamp = fastrand::u32(..);
     terminal.type_line(&format!("echo ready'-'{stamp}"));
     terminal.expect(&format!("ready-{stamp}\ntop"));

@@ -63,6 +63,15 @@ __ash_ask() {
     __ash_call ask -- "$__ash_question"
 }
 
+# The daemon keeps the newest unread id and the count in this file.
+__ash_announce() {
+    local marker=${ASH_HOME:-$HOME/.ash}/unread newest count
+    [[ -r $marker ]] && IFS=' ' read -r newest count 2>/dev/null <"$marker" || return 0
+    [[ $newest != "${__ash_announced-}" && $count != *[!0-9]* ]] || return 0
+    __ash_announced=$newest
+    printf 'ash: %s unread in the inbox. See: ash inbox\n' "$count" >&2
+}
+
 __ash_prompt() {
     local status=$?
     # Seen here and not in the function, which a pipeline runs in a subshell.
@@ -74,6 +83,7 @@ __ash_prompt() {
         __ash_failed=$__ash_line __ash_failed_status=$status __ash_failed_cwd=$__ash_cwd
     fi
     __ash_at_prompt=1 __ash_line=''
+    __ash_announce
     return "$status"
 }
 

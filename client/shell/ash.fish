@@ -121,6 +121,16 @@ if status is-interactive; and not set -q __ash_program
         end
     end
 
+    # The daemon keeps the newest unread id and the count in this file.
+    function __ash_announce --on-event fish_prompt
+        set -l marker $HOME/.ash/unread
+        test -n "$ASH_HOME"; and set marker $ASH_HOME/unread
+        test -r $marker; and read -l newest count <$marker; or return 0
+        test "$newest" != "$__ash_announced"; and string match -qr '^\d+$' -- $count; or return 0
+        set -g __ash_announced $newest
+        echo "ash: $count unread in the inbox. See: ash inbox" >&2
+    end
+
     # fish has its own use for Alt-e. A binding of the user's stays.
     for __ash_mode in default insert
         bind --user -M $__ash_mode \ej &>/dev/null; or bind -M $__ash_mode \ej __ash_propose

@@ -57,6 +57,16 @@ __ash_keep_in_history() { [[ $1 != __ash_ask$'\n' ]] }
 
 __ash_preexec() { __ash_line=${1:-$3} __ash_cwd=$PWD }
 
+# The daemon keeps the newest unread id and the count in this file.
+__ash_announce() {
+    emulate -L zsh
+    local marker=${ASH_HOME:-$HOME/.ash}/unread newest count
+    [[ -r $marker ]] && IFS=' ' read -r newest count 2>/dev/null <$marker || return 0
+    [[ $newest != "${__ash_announced-}" && $count == <-> ]] || return 0
+    typeset -g __ash_announced=$newest
+    print -ru2 -- "ash: $count unread in the inbox. See: ash inbox"
+}
+
 __ash_prompt() {
     local code=$?
     # Seen here and not in the function, which a pipeline may run in a subshell.
@@ -68,6 +78,7 @@ __ash_prompt() {
         __ash_failed=$__ash_line __ash_failed_status=$code __ash_failed_cwd=$__ash_cwd
     fi
     __ash_line= __ash_seen=
+    __ash_announce
 }
 
 __ash_propose() {

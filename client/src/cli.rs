@@ -79,6 +79,11 @@ pub enum Command {
     /// List, show, search, remove or export conversations
     #[command(subcommand)]
     History(History),
+    /// Show the answers of jobs and detached runs, and mark them read
+    Inbox(crate::commands::inbox::Inbox),
+    /// List, follow or cancel the runs that are going
+    #[command(subcommand)]
+    Runs(crate::commands::runs::Runs),
     /// Show tokens used, by day, model and job
     Usage {
         /// How many days back; 0 is all
@@ -137,6 +142,9 @@ pub struct Question {
     /// Print the request and send nothing
     #[arg(long)]
     pub dry_run: bool,
+    /// Print the run's id and return; the answer goes to the inbox
+    #[arg(long, conflicts_with = "dry_run")]
+    pub detach: bool,
     /// Leave standard input alone
     #[arg(short, long)]
     pub no_stdin: bool,

@@ -20,15 +20,19 @@ use crate::{
 /// How long the daemon gets to store an interrupted turn, so that the next command sees it.
 const CANCEL_GRACE: Duration = Duration::from_secs(2);
 
-/// `Ok` only for a whole answer.
-pub async fn run(start: Start, display: &mut impl Display) -> Result<(), Error> {
+pub async fn open() -> Result<(mpsc::Sender<RunInput>, Streaming<RunEvent>), Error> {
     // The question is held back until a daemon has taken the call, so reconnecting can never send it twice.
-    let (inputs, mut events) = connect::establish(async |link| {
+    connect::establish(async |link| {
         let (inputs, outgoing) = mpsc::channel(4);
         let mut client = AskClient::new(link).max_decoding_message_size(usize::MAX);
         Ok((inputs, client.run(ReceiverStream::new(outgoing)).await?.into_inner()))
     })
-    .await?;
+    .await
+}
+
+/// `Ok` only for a whole answer.
+pub async fn run(start: Start, display: &mut impl Display) -> Result<(), Error> {
+    let (inputs, mut events) = open().await?;
     let interrupt = Interrupt::catch()?;
     let send = async |input| drop(inputs.send(RunInput { input: Some(input) }).await);
     send(Input::Start(start)).await;
@@ -50,6 +54,10 @@ pub async fn run(start: Start, display: &mut impl Display) -> Result<(), Error> 
         };
         let _ = tokio::time::timeout(CANCEL_GRACE, wind_up).await;
     }
+    conclude(result, display)
+}
+
+pub fn conclude(result: Result<Finished, Error>, display: &mut impl Display) -> Result<(), Error> {
     let closed = display.close(result.as_ref());
     let finished = result?;
     closed?;
@@ -66,7 +74,7 @@ fn show(display: &mut impl Display, event: &Event) -> Result<(), Error> {
     shown
 }
 
-async fn follow(
+pub async fn follow(
     events: &mut Streaming<RunEvent>,
     display: &mut impl Display,
     send: impl AsyncFn(Input),

@@ -22,7 +22,9 @@ pub async fn execute(question: Question) -> Result<(), Error> {
     if start.words.trim().is_empty() && start.stdin.is_empty() && start.attachments.is_empty() {
         return Err(Error::NoQuestion);
     }
-    if question.json && !question.dry_run {
+    if question.detach {
+        super::runs::detach(start, question.json).await
+    } else if question.json && !question.dry_run {
         run(start, &mut Summary::default()).await
     } else if start.schema.is_some() {
         run(start, &mut Stream::verbatim()).await

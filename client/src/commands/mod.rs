@@ -9,12 +9,14 @@ mod daemon;
 mod doctor;
 mod fix;
 mod history;
+pub mod inbox;
 pub mod init;
 pub mod install;
 mod models;
 mod policy;
 mod rc_file;
 pub mod route;
+pub mod runs;
 pub mod setup;
 pub mod snooze;
 mod usage;
@@ -30,6 +32,8 @@ pub async fn dispatch(command: Command) -> Result<(), Error> {
         Command::Completions { shell } => completions::completions(shell),
         Command::Manual => completions::manual(),
         Command::History(command) => history::execute(command).await,
+        Command::Inbox(inbox) => inbox::execute(inbox).await,
+        Command::Runs(command) => runs::execute(command).await,
         Command::Usage { days, format } => usage::execute(days, format).await,
         Command::Models { provider, format } => models::execute(provider, format).await,
         Command::Policy(command) => policy::execute(command).await,
