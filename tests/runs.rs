@@ -36,8 +36,7 @@ fn attaching_replays_and_follows_and_ctrl_c_only_detaches() {
 #[test]
 fn attaching_gives_the_exit_code_of_the_run() {
     let (w, gate) = (World::new(), Gate::default());
-    w.provider
-        .script([say_chunks(&["one two", " three"]).hold_after(1, &gate).ending(crate::support::wire::Ending::Length)]);
+    w.provider.script([say_chunks(&["one two", " three"]).hold_after(1, &gate).ending(wire::Ending::Length)]);
     let id = w.ash(&["--detach", "count for me"]).ok();
     let running = attached(&w, &id);
     gate.open();
