@@ -14,6 +14,8 @@ Examples:
   ash cmd find files over 100 MB
   ash fix";
 
+pub const EFFECTS: [&str; 4] = ["read-outside", "network", "persist", "write"];
+
 const EXIT_CODES: &str = "\
 Exit codes: 0 a whole answer, 1 failure, 2 usage or settings, 3 incomplete answer, 4 refused by a limit or policy.
 In scripts write 'ash ask ...' or quote the question, as later releases may add commands.";
@@ -84,6 +86,9 @@ pub enum Command {
     /// List, follow or cancel the runs that are going
     #[command(subcommand)]
     Runs(crate::commands::runs::Runs),
+    /// Schedule prompts, and manage them
+    #[command(subcommand)]
+    Jobs(crate::commands::jobs::Jobs),
     /// Show tokens used, by day, model and job
     Usage {
         /// How many days back; 0 is all
@@ -172,7 +177,7 @@ pub struct RunFlags {
     #[arg(long)]
     pub no_redact: bool,
     /// Allow these effects without asking
-    #[arg(long, value_name = "EFFECT", value_delimiter = ',', ignore_case = true, value_parser = ["read-outside", "network", "persist", "write"])]
+    #[arg(long, value_name = "EFFECT", value_delimiter = ',', ignore_case = true, value_parser = EFFECTS)]
     pub grant: Vec<String>,
     /// Offer the model no tools
     #[arg(long)]

@@ -27,6 +27,7 @@ const COMMANDS: &[&str] = &[
     "inbox",
     "init",
     "install",
+    "jobs",
     "manual",
     "models",
     "policy",

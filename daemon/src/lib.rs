@@ -3,6 +3,7 @@
 //! A module imports only from the rows below its own:
 //!
 //! | `rpc`, `lifecycle` |
+//! | `schedule` |
 //! | `agent` |
 //! | `provider`, `local`, `tool`, `prompt` |
 //! | `exec`, `net`, `limit`, `store` |
@@ -25,6 +26,7 @@ mod policy;
 mod prompt;
 mod provider;
 mod rpc;
+mod schedule;
 mod store;
 mod tool;
 

@@ -12,6 +12,7 @@ mod history;
 pub mod inbox;
 pub mod init;
 pub mod install;
+pub mod jobs;
 mod models;
 mod policy;
 mod rc_file;
@@ -34,6 +35,7 @@ pub async fn dispatch(command: Command) -> Result<(), Error> {
         Command::History(command) => history::execute(command).await,
         Command::Inbox(inbox) => inbox::execute(inbox).await,
         Command::Runs(command) => runs::execute(command).await,
+        Command::Jobs(command) => jobs::execute(command).await,
         Command::Usage { days, format } => usage::execute(days, format).await,
         Command::Models { provider, format } => models::execute(provider, format).await,
         Command::Policy(command) => policy::execute(command).await,

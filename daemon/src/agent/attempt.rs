@@ -134,7 +134,7 @@ impl Turn<'_> {
     async fn queue(&self) -> Result<Ticket, Failure> {
         let target = &self.chosen.target;
         let rate = Rate::new(&self.chosen.limits, policy::is_local(&target.endpoint, false));
-        let mut ticket = self.services.limiter.join(target.origin(), rate, self.priority);
+        let mut ticket = self.services.limiter.join(target.origin(), rate, self.asked.priority);
         let admitted = match tokio::time::timeout(NOTICEABLE, ticket.admit()).await {
             Ok(admitted) => admitted,
             Err(_) => {

@@ -5,13 +5,14 @@ use futures_util::{StreamExt, stream};
 
 use super::{
     Event, Failure, ToolReport,
+    host::{Author, RunHost},
     judge::{Decision, Denial},
     turn::Turn,
     untrusted::Origin,
 };
 use crate::{
     log::Payload,
-    model::{Effect, ToolCall},
+    model::{Effect, Inherited, ToolCall},
     policy::Scope,
     store::AuditEntry,
     tool::{self, CallError, Context, Outcome, Parsed},
@@ -89,7 +90,17 @@ impl Turn<'_> {
             let calls: Vec<_> = self.running.iter().map(|entry| entry.call.as_str()).collect();
             self.events.send(Event::Waiting(calls.join(", "))).await;
         }
-        let context = &Context { settings: self.settings, scratch: self.scratch };
+        let inherited =
+            Inherited { tainted: self.judge.standing.tainted, paths: self.judge.standing.consent.paths.clone() };
+        let host = &RunHost {
+            services: self.services,
+            events: self.events,
+            request: self.asked,
+            conversation: &self.conversation,
+            brood: &self.brood,
+            author: Author { settings: self.settings, target: &self.chosen.target, inherited },
+        };
+        let context = &Context { settings: self.settings, scratch: self.scratch, host };
         let runs = group.into_iter().map(|Judged { call, decision, entry }| async move {
             match decision.result {
                 Ok(authorized) => (call, entry, Ok(tool::run(authorized, context).await)),

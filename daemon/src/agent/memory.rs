@@ -27,7 +27,7 @@ pub async fn recall(
         Continuation::Session => own.into_iter().collect(),
         Continuation::Resume => own.into_iter().chain([Selector::Latest]).collect(),
         Continuation::Named(name) => vec![Selector::Named(name.clone())],
-        Continuation::Fresh => Vec::new(),
+        Continuation::Fresh | Continuation::Child(_) => Vec::new(),
     };
     // The new question is one of the messages sent.
     let room = settings.history_max.saturating_sub(1);
@@ -55,7 +55,11 @@ fn fresh(wanted: &Continuation) -> Conversation {
     let name = if let Continuation::Named(name) = wanted { Some(name.clone()) } else { None };
     let now = Timestamp::now();
     Conversation {
-        id: name.as_deref().map_or_else(model::conversation_id, model::id_for_name),
+        id: match wanted {
+            Continuation::Named(name) => model::id_for_name(name),
+            Continuation::Child(id) => id.clone(),
+            _ => model::conversation_id(),
+        },
         name,
         session: None,
         title: String::new(),

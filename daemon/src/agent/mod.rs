@@ -6,6 +6,7 @@ mod choose;
 pub mod discover;
 mod event;
 mod failure;
+mod host;
 mod housekeeping;
 mod inbox;
 mod judge;
@@ -29,8 +30,10 @@ use ash_shared::home::Home;
 pub use choose::Chosen;
 pub use event::{Approval, Event, Events, Finished, Permission, ToolReport};
 pub use failure::{Failure, Severity};
+pub use host::{Author, Scheduling};
 pub use live::{LiveRun, RunKind};
 pub use run::run;
+pub use schema::Schema;
 pub use shutdown::Shutdown;
 pub use transcript::{Ended, Ending, Follower, Replayed};
 
@@ -54,6 +57,8 @@ pub struct Services {
     local: crate::local::Servers,
     limiter: Limiter,
     keys: keys::KeyCache,
+    /// Set once the scheduler has started.
+    pub scheduling: std::sync::OnceLock<std::sync::Arc<dyn Scheduling>>,
     housekeeping: housekeeping::Housekeeping,
 }
 
@@ -69,6 +74,7 @@ impl Services {
             local: Default::default(),
             limiter: Limiter::default(),
             keys: Default::default(),
+            scheduling: Default::default(),
             housekeeping: Default::default(),
         }
     }
@@ -92,6 +98,39 @@ pub struct Request {
     pub grants: Effects,
     pub save: bool,
     pub dry_run: bool,
+    pub lineage: Lineage,
+}
+
+/// Where a request came from, if not straight from the user.
+#[derive(Default)]
+pub struct Lineage {
+    pub job: Option<String>,
+    /// Present if a model wrote the words.
+    pub inherited: Option<crate::model::Inherited>,
+}
+
+impl Request {
+    /// An empty question in a fresh conversation.
+    pub fn new(caller: Caller) -> Self {
+        Self {
+            caller,
+            words: String::new(),
+            stdin: Vec::new(),
+            files: Vec::new(),
+            schema: None,
+            redact: true,
+            priority: Priority::Typed,
+            conversation: Continuation::Fresh,
+            model: None,
+            system: None,
+            task: None,
+            tools: true,
+            grants: Effects::new(),
+            save: true,
+            dry_run: false,
+            lineage: Lineage::default(),
+        }
+    }
 }
 
 /// Which conversation a question belongs to.
@@ -102,4 +141,6 @@ pub enum Continuation {
     Resume,
     Named(String),
     Fresh,
+    /// A sub-agent's, with this id.
+    Child(String),
 }

@@ -1,6 +1,6 @@
 //! A run from start to finish: prepare, converse, store, report.
 
-use std::time::Instant;
+use std::{sync::Arc, time::Instant};
 
 use ash_shared::terminal_text::{shorten, strip};
 use jiff::Timestamp;
@@ -27,13 +27,13 @@ use crate::{
 
 const TITLE_CHARS: usize = 60;
 
-pub async fn run(services: &Services, request: Request, events: Events) {
+pub async fn run(services: &Arc<Services>, request: Request, events: Events) {
     let last = events.log.scope(answer(services, request, &events)).await;
     events.send(last.map_or_else(Event::Rejected, Event::Finished)).await;
 }
 
 /// An error means that nothing was sent to a model.
-async fn answer(services: &Services, mut request: Request, events: &Events) -> Result<Finished, Failure> {
+async fn answer(services: &Arc<Services>, mut request: Request, events: &Events) -> Result<Finished, Failure> {
     let (started, clock) = (Timestamp::now(), Instant::now());
     let settings = Settings::load(&services.home, request.caller.clone())?;
     copy_log(&settings, events)?;
@@ -44,6 +44,10 @@ async fn answer(services: &Services, mut request: Request, events: &Events) -> R
     let Memory { mut conversation, turns } =
         memory::recall(&services.store, &settings, &request.conversation, &mut notices).await?;
 
+    if let Some(inherited) = &request.lineage.inherited {
+        conversation.tainted |= inherited.tainted;
+        conversation.consent.paths.extend(inherited.paths.iter().cloned());
+    }
     let keys = request.redact.then(|| settings.known_keys().into_iter().chain(target.key.clone()).collect());
     let (scratch, mut gate) =
         (Scratch::of(&services.home, &conversation.id), Gate::new(&settings, conversation.tainted, keys));
@@ -55,7 +59,7 @@ async fn answer(services: &Services, mut request: Request, events: &Events) -> R
         notices: &mut notices,
     };
     let question = composer.compose(&mut gate)?;
-    if looks_typed(&request.words) {
+    if request.lineage.inherited.is_none() && looks_typed(&request.words) {
         conversation.consent.paths.extend(policy::typed_paths(&request.words, &settings.caller));
     }
     let standing = Standing { tainted: false, consent: conversation.consent.clone(), granted: request.grants.clone() };
@@ -86,15 +90,21 @@ async fn answer(services: &Services, mut request: Request, events: &Events) -> R
         services,
         events,
         system,
-        tools: if request.tools { tool::offered(&settings) } else { Default::default() },
+        tools: if request.tools { tool::offered(&settings, request.lineage.job.is_some()) } else { Default::default() },
         conversation: conversation.id.clone(),
         judge: Judge::new(standing),
         running: Vec::new(),
         settings: &settings,
         chosen: &chosen,
-        priority: request.priority,
+        asked: &request,
+        brood: Default::default(),
         temperature: None,
-        unrecorded: Spending { provider: target.name.clone(), model: target.model.clone(), ..Spending::default() },
+        unrecorded: Spending {
+            provider: target.name.clone(),
+            model: target.model.clone(),
+            job: request.lineage.job.clone().unwrap_or_default(),
+            ..Spending::default()
+        },
         unmetered: false,
         scratch: &scratch,
         gate,
@@ -113,6 +123,7 @@ async fn answer(services: &Services, mut request: Request, events: &Events) -> R
 
     chosen.remember_announcement(&settings);
     let mut failure = turn.converse().await.err();
+    turn.usage += turn.brood.usage();
     let stored = if request.save {
         scratch.touch();
         save(&mut turn, conversation, started, failure.as_ref()).await

@@ -3,7 +3,6 @@
 use super::{Chosen, Events, Failure, Services, judge::Judge, listen::Answer, schema::Schema, untrusted::Gate};
 use crate::{
     config::Settings,
-    limit::Priority,
     log::Payload,
     model::{Assistant, Message, Usage, User},
     provider::{self, Reply, Stop},
@@ -12,11 +11,12 @@ use crate::{
 };
 
 pub struct Turn<'a> {
-    pub services: &'a Services,
+    pub services: &'a std::sync::Arc<Services>,
     pub events: &'a Events,
     pub settings: &'a Settings,
     pub chosen: &'a Chosen,
-    pub priority: Priority,
+    pub asked: &'a super::Request,
+    pub brood: super::host::Brood,
     pub schema: Option<Schema>,
     pub temperature: Option<f64>,
     pub scratch: &'a Scratch,

@@ -22,6 +22,19 @@ pub enum Kind {
 }
 
 impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::OpenAi => "openai",
+            Self::Responses => "openai-responses",
+            Self::Anthropic => "anthropic",
+            Self::Gemini => "google",
+            Self::Ollama => "ollama",
+            Self::Azure => "azure",
+            Self::Cohere => "cohere",
+            Self::Bedrock => "bedrock",
+        }
+    }
+
     pub fn parse(text: &str) -> Result<Self, Expected> {
         match text.trim().to_lowercase().as_str() {
             "openai" => Ok(Self::OpenAi),

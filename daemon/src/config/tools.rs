@@ -19,6 +19,9 @@ pub struct ToolSettings {
     /// How often one call may be made in a run.
     pub repeat_limit: usize,
     pub strict: bool,
+    pub max_agents: usize,
+    /// A sub-agent's rights.
+    pub read_only: bool,
 }
 
 impl ToolSettings {
@@ -35,6 +38,10 @@ impl ToolSettings {
         }
         Ok(Self {
             allow,
+            max_agents: variables.parse("ASH_MAX_AGENTS", value::count)?.unwrap_or(6),
+            read_only: variables
+                .parse("ASH_CHILD_AGENT", |text| (text == "1").then_some(()).ok_or("1, or unset".into()))?
+                .is_some(),
             deny,
             timeout: variables.parse("ASH_TOOL_TIMEOUT", value::positive_duration)?.unwrap_or(Duration::from_secs(15)),
             output_max: variables.parse("ASH_TOOL_OUTPUT_MAX", value::positive_count)?.unwrap_or(8192),

@@ -89,7 +89,8 @@ async fn listen(services: Arc<Services>, launch: Launch) -> Result<(), StartErro
     services.recover_inbox().await;
     // The token comes first: whoever can connect must find the right one.
     let authorization = token::issue(home).map_err(failed("write", home.token()))?;
-    let api = Api { services: services.clone(), started: jiff::Timestamp::now() };
+    let scheduler = crate::schedule::Scheduler::start(&services).await;
+    let api = Api { services: services.clone(), scheduler, started: jiff::Timestamp::now() };
     let routes = rpc::routes(api, authorization).map_err(io::Error::other)?;
     let (socket, connections) = socket::bind(&home.socket()).map_err(failed("listen on", home.socket()))?;
     watch::signals(&shutdown)?;

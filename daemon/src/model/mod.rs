@@ -2,6 +2,7 @@
 
 mod effect;
 mod id;
+mod job;
 mod message;
 mod secret;
 mod timing;
@@ -9,6 +10,7 @@ mod usage;
 
 pub use effect::{Consent, Effect, Effects};
 pub use id::{call_id, conversation_id, id_for_name, run_id};
+pub use job::{Inherited, Job, Work};
 pub use message::{Assistant, Attachment, Message, Native, ToolCall, ToolSpec, User};
 pub use secret::Secret;
 pub use timing::{Timing, TimingError, find_zone, parse_moment};

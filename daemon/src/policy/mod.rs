@@ -6,6 +6,7 @@ mod arguments;
 mod egress;
 mod files;
 mod grants;
+mod jobs;
 mod level;
 mod process;
 mod program;
@@ -18,6 +19,7 @@ mod verdict;
 pub use egress::{EgressRefusal, check_egress, is_local};
 pub use files::{Area, FileAction, FileOperation};
 pub use grants::{Grants, is_kernel};
+pub use jobs::JobAction;
 pub use level::Level;
 pub use process::Process;
 pub use program::{allowed_programs, find_program, python};
@@ -25,6 +27,8 @@ pub use refusal::Refusal;
 pub use scope::{Scope, git_root, typed_paths};
 pub use table::{built_in_names, profile};
 pub use verdict::{Authorized, Question, Standing, Verdict};
+
+use crate::model::Effect;
 
 /// What a tool call asks for.
 #[derive(Debug)]
@@ -41,6 +45,9 @@ pub enum Intent {
         operation: FileOperation,
     },
     Ports(Option<u16>),
+    Job(JobAction),
+    /// To a sub-agent.
+    Delegate(String),
 }
 
 #[derive(Debug)]
@@ -56,21 +63,24 @@ pub enum Action {
     Processes(Vec<Process>),
     File(FileAction),
     Ports(Option<u16>),
+    Job(JobAction),
+    /// To a sub-agent.
+    Delegate(String),
 }
 
 impl Intent {
     /// Whether another call in the same round might depend on this one having finished.
     pub fn changes_files(&self, scope: &Scope) -> bool {
         let writes = |argv: &Vec<String>| {
-            argv.split_first().is_some_and(|(name, args)| {
-                profile(name, args, scope.settings).effects.contains(&crate::model::Effect::Write)
-            })
+            argv.split_first()
+                .is_some_and(|(name, args)| profile(name, args, scope.settings).effects.contains(&Effect::Write))
         };
         match self {
             Self::Commands(stages) => stages.iter().any(writes),
             Self::Python { .. } => writes(&vec![program::PYTHON.into()]),
             Self::File { operation, .. } => !matches!(operation, FileOperation::Read),
-            Self::Ports(_) => false,
+            Self::Job(action) => action.changes_jobs(),
+            Self::Ports(_) | Self::Delegate(_) => false,
         }
     }
 }
@@ -89,10 +99,14 @@ pub fn decide(intent: Intent, scope: &Scope, standing: &Standing) -> Result<Verd
             Action::File(files::action(area, &path, operation, scope, &mut needs)?)
         }
         Intent::Ports(port) => Action::Ports(port),
+        Intent::Job(action) => Action::Job(jobs::action(action, scope, standing, &mut needs)?),
+        Intent::Delegate(prompt) => Action::Delegate(prompt),
     };
-    if !scope.settings.file.network.allow_external
-        && needs.effects.iter().any(|(_, effect)| *effect == crate::model::Effect::Network)
-    {
+    let has = |wanted: &[Effect]| needs.effects.iter().any(|(_, effect)| wanted.contains(effect));
+    if scope.settings.tools.read_only && has(&[Effect::Network, Effect::Persist, Effect::Write]) {
+        return Err(Refusal::ReadOnly);
+    }
+    if !scope.settings.file.network.allow_external && has(&[Effect::Network]) {
         return Err(Refusal::Offline);
     }
     Ok(needs.judge(action, standing))

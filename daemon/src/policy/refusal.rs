@@ -12,6 +12,10 @@ pub enum Refusal {
     NotInstalled(String),
     #[error("Python is off in strict mode")]
     Strict,
+    #[error("a sub-agent may only read")]
+    ReadOnly,
+    #[error("{0} is not an existing folder")]
+    NoFolder(String),
     #[error("it needs the network, and network.allow_external is false")]
     Offline,
     #[error("{0}")]
@@ -40,6 +44,8 @@ impl Refusal {
                 "Use another allowed program, or give the user the command to run."
             }
             Self::CannotWork(_) => "",
+            Self::ReadOnly => "Report what you would have done.",
+            Self::NoFolder(_) => "Give one such as /var/log, or leave cwd out.",
             Self::ShellSyntax(_) => "Pass plain arguments. For a pipe use run_unix_pipeline; end find -exec with +.",
             Self::TooLong(_) => "Use a shorter one.",
             Self::Dotfile(_) | Self::Secret(_) => "It is private. Ask the user for what you need from it.",

@@ -118,6 +118,7 @@ fn request(start: proto::Start) -> Result<agent::Request, Status> {
         tools: !start.no_tools,
         save: !start.no_save,
         dry_run: start.dry_run,
+        lineage: Default::default(),
     })
 }
 

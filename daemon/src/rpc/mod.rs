@@ -8,6 +8,7 @@ mod doctor;
 mod guard;
 mod history;
 mod inbox;
+mod jobs;
 mod policy;
 mod providers;
 mod runs;
@@ -19,8 +20,8 @@ use ash_proto::{
     MAX_RUN_MESSAGE_BYTES,
     v1::{
         ask_server::AskServer, audit_server::AuditServer, daemon_server::DaemonServer, history_server::HistoryServer,
-        inbox_server::InboxServer, policy_server::PolicyServer, providers_server::ProvidersServer,
-        runs_server::RunsServer, setup_server::SetupServer,
+        inbox_server::InboxServer, jobs_server::JobsServer, policy_server::PolicyServer,
+        providers_server::ProvidersServer, runs_server::RunsServer, setup_server::SetupServer,
     },
 };
 use futures_util::stream::BoxStream;
@@ -36,6 +37,7 @@ use crate::{agent::Services, config::Settings};
 #[derive(Clone)]
 pub struct Api {
     pub services: Arc<Services>,
+    pub scheduler: Arc<crate::schedule::Scheduler>,
     pub started: jiff::Timestamp,
 }
 
@@ -69,6 +71,7 @@ pub fn routes(api: Api, authorization: String) -> Result<Routes, tonic_reflectio
         .add_service(SetupServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(RunsServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(InboxServer::with_interceptor(api.clone(), guard.clone()))
+        .add_service(JobsServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(AuditServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(DaemonServer::with_interceptor(api, guard.clone()))
         .add_service(InterceptedService::new(reflection().build_v1()?, guard.clone()))

@@ -3,6 +3,7 @@
 mod audit;
 mod conversations;
 mod inbox;
+mod jobs;
 mod schema;
 mod search;
 mod usage;
@@ -18,6 +19,7 @@ pub use audit::{AuditEntry, AuditRow, Chain};
 pub use conversations::{Conversation, Selector, Turn};
 pub use inbox::InboxItem;
 use jiff::Timestamp;
+pub use jobs::{Claim, LogRow};
 use rusqlite::{Connection, ErrorCode, Row};
 use tokio::sync::oneshot;
 pub use usage::Spending;

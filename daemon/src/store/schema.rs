@@ -12,6 +12,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/002_audit.sql"),
     include_str!("migrations/003_usage.sql"),
     include_str!("migrations/004_inbox.sql"),
+    include_str!("migrations/005_jobs.sql"),
 ];
 
 pub fn open(path: &Path) -> Result<Connection, StoreError> {

@@ -37,22 +37,29 @@ struct Edit {
     new_text: String,
 }
 
-pub fn tools() -> [Tool; 8] {
-    let content = || [string("path"), string("content")];
-    let read = |name, description, area| {
-        Tool::new(name, description, [string("path")], move |Read { path }| parsed(area, path, FileOperation::Read))
-    };
-    let write = |name, description, area| {
-        Tool::new(name, description, content(), move |Write { path, content }| {
-            parsed(area, path, FileOperation::Write { content, purpose: None })
-        })
-    };
-    let edit = |name, description, area| {
-        Tool::new(name, description, [string("path"), string("old_text"), string("new_text")], move |edit: Edit| {
-            parsed(area, edit.path, FileOperation::Edit { old: edit.old_text, new: edit.new_text })
-        })
-    };
+/// Those that change nothing but scratch.
+pub fn harmless() -> [Tool; 5] {
+    let append = |Write { path, content }| parsed(Area::Scratch, path, FileOperation::Append(content));
     [
+        read("ash_read_scratch_file", "Read a temporary file of this conversation.", Area::Scratch),
+        write("ash_write_scratch_file", "Write a temporary file for this conversation.", Area::Scratch),
+        Tool::new("ash_append_scratch_file", "Add to a temporary file.", [string("path"), string("content")], append),
+        edit("ash_edit_scratch_file", "Replace old_text, which must match once, in a temporary file.", Area::Scratch),
+        read("ash_read_workspace_file", "Read a note that you kept earlier. inventory.md lists them.", Area::Workspace),
+    ]
+}
+
+/// Those whose changes outlast the conversation.
+pub fn lasting() -> [Tool; 3] {
+    [
+        Tool::new(
+            "ash_write_workspace_file",
+            "Keep a note for later conversations, when the user asks you to remember something.",
+            [string("path"), string("content"), string("purpose")],
+            |Note { path, content, purpose }| {
+                parsed(Area::Workspace, path, FileOperation::Write { content, purpose: Some(purpose) })
+            },
+        ),
         write(
             "ash_write_project_file",
             "Create or replace a file; path is relative to the project's root. The user is asked first.",
@@ -63,22 +70,23 @@ pub fn tools() -> [Tool; 8] {
             "Replace old_text, which must match once, in a file; path is relative to the project's root. The user is asked first.",
             Area::Project,
         ),
-        read("ash_read_scratch_file", "Read a temporary file of this conversation.", Area::Scratch),
-        write("ash_write_scratch_file", "Write a temporary file for this conversation.", Area::Scratch),
-        Tool::new("ash_append_scratch_file", "Add to a temporary file.", content(), |Write { path, content }| {
-            parsed(Area::Scratch, path, FileOperation::Append(content))
-        }),
-        edit("ash_edit_scratch_file", "Replace old_text, which must match once, in a temporary file.", Area::Scratch),
-        read("ash_read_workspace_file", "Read a note that you kept earlier. inventory.md lists them.", Area::Workspace),
-        Tool::new(
-            "ash_write_workspace_file",
-            "Keep a note for later conversations, when the user asks you to remember something.",
-            [string("path"), string("content"), string("purpose")],
-            |Note { path, content, purpose }| {
-                parsed(Area::Workspace, path, FileOperation::Write { content, purpose: Some(purpose) })
-            },
-        ),
     ]
+}
+
+fn read(name: &str, description: &str, area: Area) -> Tool {
+    Tool::new(name, description, [string("path")], move |Read { path }| parsed(area, path, FileOperation::Read))
+}
+
+fn write(name: &str, description: &str, area: Area) -> Tool {
+    Tool::new(name, description, [string("path"), string("content")], move |Write { path, content }| {
+        parsed(area, path, FileOperation::Write { content, purpose: None })
+    })
+}
+
+fn edit(name: &str, description: &str, area: Area) -> Tool {
+    Tool::new(name, description, [string("path"), string("old_text"), string("new_text")], move |edit: Edit| {
+        parsed(area, edit.path, FileOperation::Edit { old: edit.old_text, new: edit.new_text })
+    })
 }
 
 fn parsed(area: Area, path: String, operation: FileOperation) -> Result<Parsed, CallError> {

@@ -5,6 +5,7 @@ mod command;
 mod definition;
 mod file_access;
 mod files;
+mod jobs;
 mod pipeline;
 mod ports;
 mod process;
@@ -13,18 +14,27 @@ mod scratch;
 mod workspace;
 
 pub use definition::{CallError, Parsed, Toolbox};
+use futures_util::future::BoxFuture;
 pub use process::command_line;
 pub use scratch::Scratch;
 
 use crate::{
     config::Settings,
-    policy::{Action, Authorized},
+    policy::{Action, Authorized, JobAction},
 };
 
 /// What a running tool may use.
 pub struct Context<'a> {
     pub settings: &'a Settings,
     pub scratch: &'a Scratch,
+    pub host: &'a dyn Host,
+}
+
+/// The tools whose work is done in a higher row.
+pub trait Host: Sync {
+    fn schedule(&self, action: JobAction) -> BoxFuture<'_, Outcome>;
+
+    fn delegate(&self, prompt: String) -> BoxFuture<'_, Outcome>;
 }
 
 pub struct Outcome {
@@ -36,7 +46,7 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    fn ok(text: String) -> Self {
+    pub fn ok(text: String) -> Self {
         Self { text, detail: "ok".into(), failed: false }
     }
 
@@ -47,9 +57,15 @@ impl Outcome {
 }
 
 /// In a fixed order, so that the start of a request is the same each time and providers can cache it.
-pub fn offered(settings: &Settings) -> Toolbox {
+pub fn offered(settings: &Settings, is_job: bool) -> Toolbox {
     let processes = [Some(command::tool(settings)), Some(pipeline::tool()), python::tool(settings), ports::tool()];
-    processes.into_iter().flatten().chain(files::tools()).collect()
+    let mut tools: Vec<_> = processes.into_iter().flatten().chain(files::harmless()).collect();
+    if !settings.tools.read_only {
+        tools.extend(files::lasting());
+        tools.extend((settings.tools.max_agents > 0).then(jobs::delegation));
+        tools.extend((!is_job).then(jobs::scheduling).into_iter().flatten());
+    }
+    tools.into_iter().collect()
 }
 
 /// Changes when the file that an action would replace does.
@@ -73,6 +89,8 @@ pub async fn run(authorized: Authorized, context: &Context<'_>) -> Outcome {
         Action::File(action) => {
             blocking(move || file_access::perform(&action, output_max).map_or_else(Outcome::failed, Outcome::ok)).await
         }
+        Action::Job(action) => context.host.schedule(action).await,
+        Action::Delegate(prompt) => context.host.delegate(prompt).await,
         Action::Ports(port) => blocking(move || Outcome::ok(capped(ports::list(port).as_bytes(), output_max))).await,
     }
 }
@@ -82,7 +100,7 @@ async fn blocking(work: impl FnOnce() -> Outcome + Send + 'static) -> Outcome {
 }
 
 /// The start and the end of `bytes`, with a line that marks what was left out.
-fn capped(bytes: &[u8], max: usize) -> String {
+pub fn capped(bytes: &[u8], max: usize) -> String {
     let mut captured = crate::exec::Captured::new(max);
     captured.push(bytes);
     captured.text()

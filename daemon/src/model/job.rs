@@ -1,0 +1,86 @@
+//! A scheduled prompt. The serialised form is what the database holds.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
+
+use jiff::{Timestamp, tz::TimeZone};
+use serde::{Deserialize, Serialize};
+
+use super::{Effects, Timing, find_zone};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Job {
+    pub id: String,
+    pub timing: Timing,
+    /// A zone's name, or [`Self::MACHINE_ZONE`].
+    pub tz: String,
+    pub skip_missed: bool,
+    #[serde(skip)]
+    pub next_run: Option<Timestamp>,
+    /// Why it is paused, if it is.
+    pub paused: Option<String>,
+    /// In a row.
+    pub failures: u32,
+    pub work: Work,
+}
+
+/// All that a run needs, with no shell around.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Work {
+    pub prompt: String,
+    pub purpose: Option<String>,
+    pub cwd: PathBuf,
+    /// Its creator's settings, with the provider and model pinned. Never a key.
+    pub env: BTreeMap<String, String>,
+    pub system: Option<String>,
+    pub schema: Option<String>,
+    /// Read afresh for each run.
+    pub attachments: Vec<PathBuf>,
+    pub conversation: Option<String>,
+    pub no_tools: bool,
+    pub no_save: bool,
+    pub no_redact: bool,
+    pub grants: Effects,
+    pub notify_if: Option<String>,
+    /// Present if a model wrote the prompt.
+    pub inherited: Option<Inherited>,
+}
+
+/// What passes from a conversation to a prompt that its model wrote.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Inherited {
+    pub tainted: bool,
+    /// Those that the user typed. Paths in the model's own words count for nothing.
+    pub paths: BTreeSet<PathBuf>,
+}
+
+impl Job {
+    /// For a machine whose zone has no name.
+    pub const MACHINE_ZONE: &str = "local";
+
+    pub fn zone(&self) -> TimeZone {
+        find_zone(&self.tz).unwrap_or_else(|_| TimeZone::system())
+    }
+
+    pub fn state(&self) -> &'static str {
+        match (&self.paused, self.next_run) {
+            (Some(_), _) => "paused",
+            (None, Some(_)) => "active",
+            (None, None) => "done",
+        }
+    }
+
+    /// In RFC 3339, with the job's own offset.
+    pub fn local(&self, time: Timestamp) -> String {
+        format!("{:.0}", time.display_with_offset(self.zone().to_offset(time)))
+    }
+
+    /// What was stored, as its creator is told it.
+    pub fn describe(&self) -> String {
+        let next = self.next_run.map_or(self.state().into(), |time| format!("next run {}", self.local(time)));
+        format!("job {}: {} ({}); {next}", self.id, self.timing.describe(), self.tz)
+    }
+}

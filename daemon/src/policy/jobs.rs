@@ -1,0 +1,60 @@
+//! The effects of the scheduling tools.
+
+use std::path::PathBuf;
+
+use super::{Refusal, Scope, Standing, verdict::Needs};
+use crate::model::Effect;
+
+#[derive(Debug)]
+pub enum JobAction {
+    /// With either `cron` or `when`.
+    Create {
+        prompt: String,
+        cron: Option<String>,
+        when: Option<String>,
+        cwd: Option<PathBuf>,
+        purpose: Option<String>,
+    },
+    Modify {
+        id: String,
+        cron: Option<String>,
+        prompt: Option<String>,
+    },
+    Cancel(String),
+    Explain(String),
+    List,
+}
+
+impl JobAction {
+    pub fn changes_jobs(&self) -> bool {
+        !matches!(self, Self::Explain(_) | Self::List)
+    }
+}
+
+pub(super) fn action(
+    mut action: JobAction,
+    scope: &Scope,
+    standing: &Standing,
+    needs: &mut Needs,
+) -> Result<JobAction, Refusal> {
+    const SUBJECT: &str = "the scheduling tools";
+    needs.add(SUBJECT, action.changes_jobs().then_some(Effect::Persist));
+    if let JobAction::Create { cwd: Some(cwd), .. } = &mut action {
+        let written = cwd.to_string_lossy().into_owned();
+        *cwd = scope
+            .cwd
+            .join(scope.settings.caller.expand_home(&written))
+            .canonicalize()
+            .map_err(|_| Refusal::NoFolder(written.clone()))?;
+        if scope.secrets.hides(cwd) {
+            return Err(Refusal::Secret(written));
+        }
+        // The job's project will be the repository around that folder.
+        let project = super::git_root(cwd).unwrap_or(cwd);
+        if !scope.is_project(project) && !standing.consent.paths.iter().any(|typed| project.starts_with(typed)) {
+            needs.add(SUBJECT, [Effect::ReadOutside]);
+            needs.outside.push(project.into());
+        }
+    }
+    Ok(action)
+}

@@ -1,0 +1,89 @@
+//! The scheduling tools. A model's job carries its conversation's taint, and never a grant.
+
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use jiff::Timestamp;
+
+use super::{Changes, JobError, Scheduler, Stored, When, manage::check_prompt};
+use crate::{
+    agent::{Author, Scheduling},
+    model::{Job, Timing, Work},
+    policy::JobAction,
+    tool::Outcome,
+};
+
+const SHORTEST_GAP: Duration = Duration::from_secs(15 * 60);
+
+impl Scheduling for Scheduler {
+    fn perform<'a>(&'a self, action: JobAction, author: Author<'a>) -> BoxFuture<'a, Outcome> {
+        Box::pin(async move {
+            match self.act(action, &author).await {
+                Ok((text, None)) => Outcome::ok(text),
+                Ok((text, Some(detail))) => Outcome { detail, ..Outcome::ok(text) },
+                Err(error) => Outcome::failed(error),
+            }
+        })
+    }
+}
+
+impl Scheduler {
+    /// Returns the result for the model and, after a change, what the user is told was stored.
+    async fn act(&self, action: JobAction, author: &Author<'_>) -> Result<(String, Option<String>), JobError> {
+        let echo = |said: String| Ok((said.clone(), Some(said)));
+        match action {
+            JobAction::List => {
+                let jobs = self.services.store.jobs().await?;
+                let live: Vec<_> = jobs.iter().filter(|job| job.state() != "done").map(explain).collect();
+                let text = if live.is_empty() { "There are no jobs.".into() } else { live.join("\n") };
+                Ok((crate::tool::capped(text.as_bytes(), author.settings.tools.output_max), None))
+            }
+            JobAction::Explain(id) => Ok((explain(&self.get(&id).await?), None)),
+            JobAction::Cancel(id) => echo(format!("removed job {}", self.remove(&id).await?.id)),
+            JobAction::Create { prompt, cron, when, cwd, purpose } => {
+                cron.as_deref().map(modest).transpose()?;
+                let when = cron.map(When::Cron).or(when.map(When::At));
+                let cwd = cwd.unwrap_or_else(|| author.settings.caller.cwd.clone());
+                let work = Work { prompt, purpose, cwd, inherited: Some(author.inherited.clone()), ..Work::default() };
+                let Stored { job, notices } =
+                    self.add(author.settings, author.target, work, Changes { when, ..Changes::default() }).await?;
+                echo([vec![job.describe()], notices].concat().join("; "))
+            }
+            JobAction::Modify { id, cron, prompt } => {
+                let timing = cron.as_deref().map(modest).transpose()?;
+                prompt.as_deref().map(check_prompt).transpose()?;
+                let (mut inherited, had_grants) =
+                    (author.inherited.clone(), !self.get(&id).await?.work.grants.is_empty());
+                let strict = author.settings.tools.strict;
+                let job = self.change(&id, move |job| {
+                    if let Some(timing) = timing {
+                        job.next_run =
+                            timing.next_after(Timestamp::now(), &job.zone()).filter(|_| job.paused.is_none());
+                        job.timing = timing;
+                    }
+                    let work = &mut job.work;
+                    inherited.tainted |= work.inherited.as_ref().is_some_and(|earlier| earlier.tainted);
+                    (work.prompt, work.inherited) = (prompt.unwrap_or(work.prompt.clone()), Some(inherited));
+                    work.env.extend(strict.then(|| ("ASH_STRICT".into(), "1".into())));
+                    work.grants.clear();
+                });
+                echo(job.await?.describe() + if had_grants { "; its grants were dropped" } else { "" })
+            }
+        }
+    }
+}
+
+fn modest(cron: &str) -> Result<Timing, JobError> {
+    let timing = Timing::cron(cron)?;
+    if timing.shortest_gap().is_some_and(|gap| gap < SHORTEST_GAP) {
+        return Err(JobError::Limit(
+            "a model may schedule at most every 15 minutes; the user can do more with: ash jobs add",
+        ));
+    }
+    Ok(timing)
+}
+
+fn explain(job: &Job) -> String {
+    let purpose = job.work.purpose.as_ref().map(|purpose| format!("; purpose: {purpose:?}")).unwrap_or_default();
+    format!("{}; in {}; prompt: {:?}{purpose}", job.describe(), job.work.cwd.display(), job.work.prompt)
+}

@@ -1,0 +1,215 @@
+//! Creating, changing and removing jobs.
+
+use std::sync::Arc;
+
+use jiff::{Timestamp, tz::TimeZone};
+
+use super::{JobError, Scheduler, snapshot};
+use crate::{
+    config::{Caller, Settings, Target},
+    model::{self, Effects, Job, Timing, Work, find_zone},
+};
+
+const MAX_JOBS: u32 = 20_000;
+const MAX_JOBS_BY_MODELS: u32 = 50;
+const MAX_PROMPT_BYTES: usize = 64 << 10;
+
+pub enum When {
+    Cron(String),
+    Every(String),
+    At(String),
+}
+
+/// `None` leaves a part as it is, or for a new job at its default.
+#[derive(Default)]
+pub struct Changes {
+    pub when: Option<When>,
+    pub tz: Option<String>,
+    pub skip_missed: Option<bool>,
+    pub prompt: Option<String>,
+    pub grants: Option<Effects>,
+    /// Empty removes the condition.
+    pub notify_if: Option<String>,
+    pub model: Option<String>,
+}
+
+pub struct Stored {
+    pub job: Job,
+    pub notices: Vec<String>,
+}
+
+impl When {
+    pub(super) fn timing(&self, zone: &TimeZone) -> Result<Timing, JobError> {
+        Ok(match self {
+            Self::Cron(expression) => Timing::cron(expression)?,
+            Self::Every(duration) => Timing::every(duration, Timestamp::now())?,
+            Self::At(time) => Timing::at(time, Timestamp::now(), zone)?,
+        })
+    }
+}
+
+/// The zone that was asked for, else the caller's, with the name to store.
+pub fn zone_name(asked: Option<&str>, caller: &Caller) -> Result<(TimeZone, String), JobError> {
+    let zone = asked.map_or_else(|| Ok(caller.zone()), find_zone)?;
+    let unnamed =
+        asked.or(Some(caller.time_zone.as_str()).filter(|name| find_zone(name).is_ok())).unwrap_or(Job::MACHINE_ZONE);
+    let name = zone.iana_name().unwrap_or(unnamed).into();
+    Ok((zone, name))
+}
+
+pub(super) fn check_prompt(prompt: &str) -> Result<(), JobError> {
+    match prompt.trim().len() {
+        0 => {
+            Err(JobError::Invalid("a job needs a prompt, as in: ash jobs add --cron '0 9 * * 1-5' is the disk filling"))
+        }
+        1..=MAX_PROMPT_BYTES => Ok(()),
+        _ => Err(JobError::Limit("a job's prompt holds at most 64 KiB")),
+    }
+}
+
+impl Scheduler {
+    pub async fn add(
+        &self,
+        settings: &Settings,
+        target: &Target,
+        mut work: Work,
+        changes: Changes,
+    ) -> Result<Stored, JobError> {
+        let (zone, tz) = zone_name(changes.tz.as_deref(), &settings.caller)?;
+        let timing = changes.when.ok_or(JobError::Invalid("a job needs --cron, --every or --at"))?.timing(&zone)?;
+        check_prompt(&work.prompt)?;
+        if !work.cwd.is_dir() {
+            return Err(JobError::NoFolder(work.cwd));
+        }
+        if let Some(path) = work.attachments.iter().find(|path| !path.is_file()) {
+            return Err(JobError::NotAFile(path.clone()));
+        }
+        let (env, secrets) = snapshot::environment(settings, target);
+        (work.env, work.notify_if) = (env, changes.notify_if.filter(|condition| !condition.trim().is_empty()));
+        // From a moment ago, so that a time that has only just passed still runs.
+        let since = if timing.is_once() { Timestamp::UNIX_EPOCH } else { Timestamp::now() };
+        let (id, next_run, skip_missed) =
+            (model::run_id(), timing.next_after(since, &zone), changes.skip_missed.unwrap_or(false));
+        let job = Job { id, timing, tz, skip_missed, next_run, paused: None, failures: 0, work };
+
+        let mut notices = Vec::from_iter(self.key_warning(&job, &secrets));
+        if !ash_shared::service::is_installed(&settings.home) {
+            notices.push(
+                "after a reboot, jobs wait until ash is next used. To have them run anyway: ash install --service"
+                    .into(),
+            );
+        }
+        self.held.set(&job.id, secrets);
+        let added = self.services.store.add_job(job.clone(), MAX_JOBS, MAX_JOBS_BY_MODELS).await;
+        if !matches!(added, Ok(true)) {
+            self.held.set(&job.id, Vec::new());
+            added?;
+            return Err(JobError::Limit(
+                "there are too many jobs (20000 in all, 50 made by a model). Remove some with: ash jobs rm",
+            ));
+        }
+        self.changed.notify_one();
+        Ok(Stored { job, notices })
+    }
+
+    /// Call this before the job's secrets are held, so that it sees what a new daemon would.
+    fn key_warning(&self, job: &Job, secrets: &[(String, model::Secret)]) -> Option<String> {
+        let names: Vec<_> = secrets.iter().map(|(name, _)| name.as_str()).collect();
+        let choice = || Settings::load(&self.services.home, self.held.caller(job)).ok()?.choose(None).ok()?;
+        let lasts = || choice().is_some_and(|choice| choice.missing_key.is_none());
+        (!names.is_empty() && !lasts()).then(|| {
+            let beside = if names.iter().any(|name| name.ends_with("AI_AUTH_TOKEN")) { ", with AI_ENDPOINT," } else { "" };
+            format!("{} is only in this shell, so the job holds it in memory until the daemon stops. To make it last, put it{beside} in .ash_env", names.join(", "))
+        })
+    }
+
+    pub async fn get(&self, id: &str) -> Result<Job, JobError> {
+        self.services.store.job(id.into()).await?.ok_or_else(|| unknown(id))
+    }
+
+    /// The user's edit. A new model is looked up with the caller's settings, and the job takes those on.
+    pub async fn edit(&self, id: &str, settings: &Settings, changes: Changes) -> Result<Stored, JobError> {
+        let Changes { when, tz, skip_missed, prompt, grants, notify_if, model } = changes;
+        let (old, mut notices) = (self.get(id).await?, Vec::new());
+        let (zone, tz) =
+            if tz.is_some() { zone_name(tz.as_deref(), &settings.caller)? } else { (old.zone(), old.tz.clone()) };
+        let timing = when.map(|when| when.timing(&zone)).transpose()?;
+        prompt.as_deref().map(check_prompt).transpose()?;
+        let mut pinned = None;
+        if let Some(model) = model {
+            let chosen = self.services.choose_target(settings, Some(&model), &mut notices).await?;
+            let (env, secrets) = snapshot::environment(settings, &chosen.target);
+            let mut moved = old.clone();
+            moved.work.env.retain(|name, _| !name.starts_with("AI_"));
+            moved.work.env.extend(env.into_iter().filter(|(name, _)| name.starts_with("AI_")));
+            self.held.set(id, Vec::new());
+            notices.extend(self.key_warning(&moved, &secrets));
+            self.held.set(id, secrets);
+            pinned = Some(moved.work.env);
+        }
+        let job = self.change(id, move |job| {
+            let moved = timing.is_some() || (job.tz != tz && !job.timing.is_once());
+            (job.timing, job.tz) = (timing.unwrap_or(job.timing.clone()), tz);
+            if moved && job.paused.is_none() {
+                job.next_run = job.timing.next_after(Timestamp::now(), &zone);
+            }
+            job.skip_missed = skip_missed.unwrap_or(job.skip_missed);
+            let work = &mut job.work;
+            if let Some(prompt) = prompt {
+                (work.prompt, work.inherited) = (prompt, None);
+            }
+            work.env = pinned.unwrap_or(work.env.clone());
+            work.grants = grants.unwrap_or(work.grants.clone());
+            work.notify_if = notify_if.or(work.notify_if.take()).filter(|condition| !condition.trim().is_empty());
+        });
+        Ok(Stored { job: job.await?, notices })
+    }
+
+    pub async fn pause(&self, id: &str) -> Result<Job, JobError> {
+        self.change(id, |job| job.paused = job.next_run.take().map(|_| "by the user".into()).or(job.paused.take()))
+            .await
+    }
+
+    /// Slots that passed during the pause are not made up, but a job of one slot still gets it.
+    pub async fn resume(&self, id: &str) -> Result<Job, JobError> {
+        self.change(id, |job| {
+            if job.paused.take().is_some() {
+                let since = if job.timing.is_once() { Timestamp::UNIX_EPOCH } else { Timestamp::now() };
+                (job.next_run, job.failures) = (job.timing.next_after(since, &job.zone()), 0);
+            }
+        })
+        .await
+    }
+
+    pub async fn run_now(self: &Arc<Self>, id: &str) -> Result<Job, JobError> {
+        let admission = self.services.shutdown.admit().ok_or(JobError::Limit("the daemon is stopping. Try again"))?;
+        let claim = self.services.store.claim_now(id.into()).await?.ok_or_else(|| unknown(id))?;
+        let job = claim
+            .row
+            .map(|_| claim.job.clone())
+            .ok_or(JobError::Limit("that job is running now. See: ash runs list"))?;
+        self.launch(claim, admission);
+        Ok(job)
+    }
+
+    pub async fn remove(&self, id: &str) -> Result<Job, JobError> {
+        let job = self.services.store.remove_job(id.into()).await?.ok_or_else(|| unknown(id))?;
+        self.held.set(id, Vec::new());
+        self.changed.notify_one();
+        Ok(job)
+    }
+
+    pub(super) async fn change(
+        &self,
+        id: &str,
+        change: impl FnOnce(&mut Job) + Send + 'static,
+    ) -> Result<Job, JobError> {
+        let job = self.services.store.change_job(id.into(), change).await?.ok_or_else(|| unknown(id))?;
+        self.changed.notify_one();
+        Ok(job)
+    }
+}
+
+fn unknown(id: &str) -> JobError {
+    JobError::Unknown(ash_shared::terminal_text::shorten(id, 40))
+}

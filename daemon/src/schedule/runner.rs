@@ -1,0 +1,132 @@
+//! Runs a claimed slot, delivers its answer and records how it ended.
+
+use std::{fs::File, io::Read, sync::Arc};
+
+use ash_proto::MAX_STDIN_BYTES;
+use jiff::Timestamp;
+use tokio_util::task::task_tracker::TaskTrackerToken;
+
+use super::{JobError, Scheduler};
+use crate::{
+    agent::{Continuation, Ended, Lineage, Request},
+    limit::Priority,
+    model::Job,
+    store::{Claim, LogRow, StoreError},
+};
+
+const MAX_FAILURES: u32 = 5;
+const ALL_CLEAR: &str = "ALL CLEAR";
+
+impl Scheduler {
+    pub(super) fn launch(self: &Arc<Self>, Claim { job, row }: Claim, admission: TaskTrackerToken) {
+        let scheduler = self.clone();
+        tokio::spawn(async move {
+            let recorded = match row {
+                Some(row) => scheduler.conclude(&job, row, scheduler.run(&job).await).await,
+                // Its only slot was skipped, and the user is waiting for it.
+                None if job.timing.is_once() => {
+                    scheduler.deliver(&job, &unstarted("skipped", "its time was missed")).await
+                }
+                None => Ok(()),
+            };
+            if let Err(error) = recorded {
+                log!(error, "jobs.not_recorded", job = job.id, %error);
+            }
+            drop(admission);
+        });
+    }
+
+    pub(super) async fn recover(&self) -> Result<(), StoreError> {
+        for Claim { job, row } in self.services.store.abandoned_job_runs().await? {
+            let ended = unstarted("interrupted", "the daemon died during this run. It is not run again");
+            self.conclude(&job, row.unwrap_or_default(), ended).await?;
+        }
+        Ok(())
+    }
+
+    async fn run(&self, job: &Job) -> Ended {
+        let _room = self.room.acquire().await;
+        match self.request(job) {
+            Ok(request) => self.services.run_unattended(request, Some(job.id.clone())).await,
+            Err(error) => unstarted("failed", &error.to_string()),
+        }
+    }
+
+    fn request(&self, job: &Job) -> Result<Request, JobError> {
+        let work = job.work.clone();
+        let read = |path: std::path::PathBuf| {
+            let mut content = Vec::new();
+            let file = path.is_file().then(|| File::open(&path).ok()).flatten();
+            file.and_then(|file| file.take(MAX_STDIN_BYTES as u64).read_to_end(&mut content).ok())
+                .ok_or_else(|| JobError::NotAFile(path.clone()))?;
+            Ok((path.to_string_lossy().into(), content))
+        };
+        let mut task =
+            String::from("This is a scheduled run, with nobody there to reply. Your answer goes to the user's inbox.");
+        task.extend(work.notify_if.map(|condition| format!(" They want to hear only if this holds: {condition}\nIf it does not hold, reply with exactly: {ALL_CLEAR}")));
+        Ok(Request {
+            words: work.prompt,
+            files: work.attachments.into_iter().map(read).collect::<Result<_, JobError>>()?,
+            schema: work.schema.map(String::into_bytes),
+            redact: !work.no_redact,
+            priority: Priority::Background,
+            conversation: work.conversation.map_or(Continuation::Fresh, Continuation::Named),
+            system: work.system,
+            task: Some(task),
+            tools: !work.no_tools,
+            grants: work.grants,
+            save: !work.no_save,
+            lineage: Lineage { job: Some(job.id.clone()), inherited: work.inherited },
+            ..Request::new(self.held.caller(job))
+        })
+    }
+
+    /// The answer is delivered first: a crash in between then repeats a notice, and loses nothing.
+    async fn conclude(&self, job: &Job, row: i64, mut ended: Ended) -> Result<(), StoreError> {
+        let failed = !matches!(ended.status, "ok" | "interrupted");
+        let failures = if failed {
+            job.failures + 1
+        } else if ended.status == "ok" {
+            0
+        } else {
+            job.failures
+        };
+        let pause =
+            (failures >= MAX_FAILURES && !job.timing.is_once()).then(|| format!("it failed {failures} times in a row"));
+        ended.notes.extend(
+            pause.iter().map(|why| format!("the job is paused, as {why}. To go on: ash jobs resume {}", job.id)),
+        );
+        // In doubt, such as after a refused call, the user hears of it.
+        let said = ended.answer.trim_matches(|c: char| !c.is_alphanumeric());
+        let quiet = job.work.notify_if.is_some()
+            && ended.status == "ok"
+            && said.eq_ignore_ascii_case(ALL_CLEAR)
+            && !ended.notes.iter().any(|note| note.contains("refused"));
+        let delivered = if quiet { Ok(()) } else { self.deliver(job, &ended).await };
+        let detail = delivered
+            .as_ref()
+            .err()
+            .map(|error| format!("not delivered: {error}"))
+            .or(ended.failure)
+            .unwrap_or_default();
+        let end = LogRow {
+            conversation: ended.conversation,
+            ..LogRow::new(Timestamp::now(), 0, if quiet { "quiet" } else { ended.status }, &detail)
+        };
+        let change = move |job: &mut Job| {
+            job.failures = failures;
+            if pause.is_some() {
+                (job.paused, job.next_run) = (pause, None);
+            }
+        };
+        self.services.store.finish_job_run(job.id.clone(), row, end, change).await.and(delivered)
+    }
+
+    async fn deliver(&self, job: &Job, ended: &Ended) -> Result<(), StoreError> {
+        self.services.deliver(&self.held.caller(job), Some(&job.id), &job.work.prompt, ended).await
+    }
+}
+
+fn unstarted(status: &'static str, why: &str) -> Ended {
+    Ended { status, failure: Some(why.into()), ..Ended::default() }
+}

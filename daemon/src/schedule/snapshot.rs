@@ -1,0 +1,105 @@
+//! What a job keeps of the shell that made it. Settings are stored; a key is only ever held in memory.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::{Mutex, PoisonError},
+};
+
+use crate::{
+    config::{Caller, Settings, Target},
+    model::{Job, Secret},
+};
+
+const KEPT: &[&str] = &[
+    "PATH",
+    "HOME",
+    "USER",
+    "SHELL",
+    "LANG",
+    "LANGUAGE",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "AWS_REGION",
+    "AWS_DEFAULT_REGION",
+    "DISPLAY",
+    "WAYLAND_DISPLAY",
+    "DBUS_SESSION_BUS_ADDRESS",
+    "XDG_RUNTIME_DIR",
+    "NO_PROXY",
+    "no_proxy",
+];
+/// These may hold a password.
+const PROXIES: &[&str] = &["HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"];
+/// Settings that belong to one shell or one call, or that are pinned instead.
+const DROPPED: &[&str] = &[
+    "SESSION_ID",
+    "VERBOSE",
+    "LOG_FILE",
+    "LAST_COMMAND",
+    "LAST_STATUS",
+    "LAST_CWD",
+    "AI_ENDPOINT",
+    "AI_MODEL",
+    "AI_PROVIDER",
+];
+
+type Variables = Vec<(String, Secret)>;
+
+/// The environment to store, and the part of it that must not be.
+pub fn environment(settings: &Settings, target: &Target) -> (BTreeMap<String, String>, Variables) {
+    let (mut env, mut secret) = (BTreeMap::new(), Variables::new());
+    for (name, value) in &settings.caller.env {
+        let is_setting = ["ASH_", "AI_"].iter().any(|prefix| name.starts_with(prefix))
+            && !DROPPED.contains(&name.trim_start_matches("ASH_"));
+        let is_key =
+            target.key.as_ref().is_some_and(|key| key.expose() == value.trim()) && settings.is_key_variable(name);
+        let is_proxy = PROXIES.contains(&name.as_str());
+        if is_key
+            || (target.aws.is_some() && name.starts_with("AWS_") && settings.is_key_variable(name))
+            || (is_proxy && value.contains('@'))
+        {
+            secret.push((name.clone(), Secret::new(value)));
+        } else if (is_setting || is_proxy || name.starts_with("LC_") || KEPT.contains(&name.as_str()))
+            && !settings.is_key_variable(name)
+        {
+            env.insert(name.clone(), value.clone());
+        }
+    }
+    let mut pin = |name: &str, value: String| env.insert(name.into(), value);
+    if settings.file.providers.contains_key(&target.name) {
+        pin("AI_MODEL", format!("{}/{}", target.name, target.model));
+    } else {
+        pin("AI_MODEL", target.model.clone());
+        pin("AI_ENDPOINT", target.endpoint.to_string());
+        pin("AI_PROVIDER", target.kind.name().into());
+    }
+    if settings.tools.strict {
+        pin("ASH_STRICT", "1".into());
+    }
+    (env, secret)
+}
+
+/// By job.
+#[derive(Default)]
+pub struct HeldSecrets(Mutex<HashMap<String, Variables>>);
+
+impl HeldSecrets {
+    pub fn set(&self, id: &str, variables: Variables) {
+        let mut held = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if variables.is_empty() {
+            held.remove(id)
+        } else {
+            held.insert(id.into(), variables)
+        };
+    }
+
+    pub fn caller(&self, job: &Job) -> Caller {
+        let held = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let secrets =
+            held.get(&job.id).into_iter().flatten().map(|(name, value)| (name.clone(), value.expose().into()));
+        let mut env: HashMap<_, _> = job.work.env.clone().into_iter().chain(secrets).collect();
+        let time_zone = if job.tz == Job::MACHINE_ZONE { String::new() } else { job.tz.clone() };
+        env.extend(Some(("TZ".into(), time_zone.clone())).filter(|_| !time_zone.is_empty()));
+        Caller { cwd: job.work.cwd.clone(), env, time_zone }
+    }
+}

@@ -1,0 +1,117 @@
+//! The scheduling tools and `run_sub_agent`, as the model sees them.
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{
+    CallError, Parsed,
+    definition::{Tool, string},
+};
+use crate::policy::{Intent, JobAction};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Future {
+    prompt: String,
+    when: String,
+    cwd: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Recurring {
+    prompt: String,
+    cron: String,
+    cwd: Option<String>,
+    purpose: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Manage {
+    action: String,
+    id: Option<String>,
+    cron: Option<String>,
+    prompt: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Delegate {
+    prompt: String,
+}
+
+pub fn scheduling() -> [Tool; 3] {
+    let actions = ("action", json!({ "type": "string", "enum": ["list", "cancel", "modify", "explain"] }));
+    [
+        Tool::new(
+            "schedule_future_prompt",
+            "Run a prompt once, later; its answer goes to the user's inbox. when: 'in 20 minutes', '17:30', 'tomorrow 9am' or '2027-03-01 09:00'.",
+            [string("prompt"), string("when"), string("cwd?")],
+            |Future { prompt, when, cwd }| create(prompt, None, Some(when), cwd, None),
+        ),
+        Tool::new(
+            "schedule_recurring_prompt",
+            "Run a prompt on a schedule; answers go to the user's inbox. cron has five fields, such as '0 9 * * 1-5'.",
+            [string("prompt"), string("cron"), string("cwd?"), string("purpose?")],
+            |Recurring { prompt, cron, cwd, purpose }| create(prompt, Some(cron), None, cwd, purpose),
+        ),
+        Tool::new(
+            "manage_recurring_jobs",
+            "List, cancel, modify or explain scheduled jobs.",
+            [actions, string("id?"), string("cron?"), string("prompt?")],
+            manage,
+        ),
+    ]
+}
+
+pub fn delegation() -> Tool {
+    let description = "Give a self-contained, read-only task to a helper and get its answer. Several can run at once.";
+    Tool::new("run_sub_agent", description, [string("prompt")], |Delegate { prompt }| {
+        Ok(Parsed { summary: format!("sub-agent: {prompt}"), intent: Intent::Delegate(prompt) })
+    })
+}
+
+fn given(text: Option<String>) -> Option<String> {
+    text.filter(|text| !text.trim().is_empty())
+}
+
+/// Each part that is given, for the user who must approve it.
+fn parts(parts: &[(&str, &Option<String>)]) -> String {
+    parts.iter().filter_map(|(name, value)| Some(format!(" {name}={:?}", value.as_ref()?))).collect()
+}
+
+fn create(
+    prompt: String,
+    cron: Option<String>,
+    when: Option<String>,
+    cwd: Option<String>,
+    purpose: Option<String>,
+) -> Result<Parsed, CallError> {
+    let (cwd, purpose) = (given(cwd), given(purpose));
+    let summary = format!(
+        "schedule {prompt:?}{}",
+        parts(&[("cron", &cron), ("when", &when), ("cwd", &cwd), ("purpose", &purpose)])
+    );
+    Ok(Parsed {
+        summary,
+        intent: Intent::Job(JobAction::Create { prompt, cron, when, cwd: cwd.map(Into::into), purpose }),
+    })
+}
+
+fn manage(Manage { action, id, cron, prompt }: Manage) -> Result<Parsed, CallError> {
+    let (id, cron, prompt) = (given(id), given(cron), given(prompt));
+    let summary = format!("{action} jobs{}", parts(&[("id", &id), ("cron", &cron), ("prompt", &prompt)]));
+    let action = match (action.as_str(), id) {
+        ("list", _) => JobAction::List,
+        ("cancel", Some(id)) => JobAction::Cancel(id),
+        ("explain", Some(id)) => JobAction::Explain(id),
+        ("modify", Some(id)) if cron.is_some() || prompt.is_some() => JobAction::Modify { id, cron, prompt },
+        _ => {
+            return Err(CallError::Invalid(
+                "action is list, or cancel or explain with an id, or modify with an id and a cron or prompt",
+            ));
+        }
+    };
+    Ok(Parsed { summary, intent: Intent::Job(action) })
+}
