@@ -34,6 +34,8 @@ mod proposals;
 mod real_model;
 mod route;
 mod runs;
+#[cfg(target_os = "linux")]
+mod service;
 mod settings;
 mod setup;
 mod shell;

@@ -115,7 +115,7 @@ pub enum Command {
     Route(crate::commands::route::Route),
     /// Add the hook to your shell, so that questions can be typed at its prompt
     Install(crate::commands::install::Install),
-    /// Remove the hook from your shells
+    /// Remove the hook from your shells, and the service
     Uninstall(crate::commands::install::Install),
     /// Print the hook for a shell
     Init {

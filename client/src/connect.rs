@@ -6,7 +6,7 @@ use ash_proto::{
     LEAVING_HEADER, VERSION_HEADER,
     v1::{StatusRequest, daemon_client::DaemonClient},
 };
-use ash_shared::{VERSION, home::Home, peer, token};
+use ash_shared::{VERSION, home::Home, lock::Lock, peer, service, token};
 use hyper_util::rt::TokioIo;
 use tokio::net::UnixStream;
 use tonic::{
@@ -77,6 +77,10 @@ pub async fn establish<T>(opening: impl AsyncFn(Link) -> Result<T, Status>) -> R
 
 /// Calls the daemon that is running now, whatever its version. Starts and replaces nothing.
 pub async fn call_running<T>(home: &Home, call: impl AsyncFnOnce(Link) -> Result<T, Status>) -> Result<T, Error> {
+    // Connecting to the service manager's socket would start a daemon.
+    if service::is_installed(home) && matches!(Lock::try_take(&home.life_lock()), Ok(Some(_))) {
+        return Err(Error::NotRunning);
+    }
     let stream = dial(home).await?.ok_or(Error::NotRunning)?;
     Ok(in_time(async { call(link(home, stream, false).await?).await }).await?)
 }
@@ -107,6 +111,11 @@ pub async fn dial(home: &Home) -> Result<Option<UnixStream>, Error> {
 }
 
 async fn link(home: &Home, stream: UnixStream, announce_version: bool) -> Result<Link, Status> {
+    // Behind a service manager's socket the daemon may still be starting. It writes its token before it greets.
+    // A question does not wait for that, as it is asked again if its token was stale.
+    if !announce_version || !home.token().exists() {
+        let _ = stream.readable().await;
+    }
     let authorization = token::read(home).ok().and_then(|value| value.parse().ok()).ok_or_else(|| {
         Status::unauthenticated(format!("cannot read {}. End the ashd process, then try again", home.token().display()))
     })?;

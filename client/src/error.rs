@@ -78,6 +78,8 @@ pub enum Error {
     DamagedBlock(PathBuf),
     #[error("the path {0:?} cannot go in a shell's start-up file. Move ash to a folder with a plainer name")]
     ProgramPath(PathBuf),
+    #[error(transparent)]
+    Service(#[from] crate::commands::service::ServiceError),
     #[error("nothing was changed")]
     SetupDeclined,
     #[error("{failed} of {checks} checks failed")]

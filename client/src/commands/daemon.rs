@@ -49,7 +49,7 @@ async fn status(home: &Home, format: Format) -> Result<(), Error> {
     ))
 }
 
-async fn stop(home: &Home) -> Result<(), Error> {
+pub async fn stop(home: &Home) -> Result<(), Error> {
     let pid = match connect::call_running(home, async |link| DaemonClient::new(link).stop(StopRequest {}).await).await {
         Ok(status) => status.into_inner().pid,
         Err(Error::NotRunning) => return Ok(()),

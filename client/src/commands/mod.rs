@@ -18,6 +18,7 @@ mod policy;
 mod rc_file;
 pub mod route;
 pub mod runs;
+pub mod service;
 pub mod setup;
 pub mod snooze;
 mod usage;
@@ -42,7 +43,7 @@ pub async fn dispatch(command: Command) -> Result<(), Error> {
         Command::Audit(command) => audit::execute(command).await,
         Command::Setup(setup) => setup::execute(setup).await,
         Command::Route(route) => route::execute(route),
-        Command::Install(options) => install::install(&options),
+        Command::Install(options) => install::install(&options).await,
         Command::Uninstall(options) => install::uninstall(&options),
         Command::Init { shell } => init::execute(shell),
         Command::Snooze { pause } => snooze::execute(pause),

@@ -56,5 +56,6 @@ pub fn announce_ready(launch: Launch) -> io::Result<()> {
         dup2_stdout(&null)?;
         dup2_stderr(&null)?;
     }
-    Ok(())
+    // Does nothing unless systemd asked to be told.
+    sd_notify::notify(&[sd_notify::NotifyState::Ready])
 }

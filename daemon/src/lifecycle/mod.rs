@@ -6,6 +6,7 @@ mod watch;
 
 use std::{
     io,
+    os::unix::net::UnixListener,
     path::PathBuf,
     sync::Arc,
     time::{Duration, Instant},
@@ -29,6 +30,8 @@ use crate::{
 const CLOSING_TIME: Duration = Duration::from_millis(500);
 /// A client that checks whether a daemon lives holds its lock for an instant.
 const LOCK_PATIENCE: Duration = Duration::from_millis(200);
+/// A service manager's socket displaces that of a daemon started on demand, which then finishes its runs and leaves.
+const TAKEOVER_PATIENCE: Duration = Duration::from_secs(60);
 const MAX_STREAMS_PER_CONNECTION: u32 = 1024;
 const MAX_WORKERS: usize = 4;
 
@@ -61,20 +64,21 @@ pub fn serve(launch: Launch) -> Result<(), StartError> {
     let home = Home::locate()?;
     detach::shed_inheritance(launch)?;
     home.prepare()?;
-    let _life = take_life_lock(&home)?;
+    let activated = socket::activated(&home.socket())?;
+    let _life = take_life_lock(&home, if activated.is_some() { TAKEOVER_PATIENCE } else { LOCK_PATIENCE })?;
     crate::log::start(&home).map_err(failed("open", home.log()))?;
     let store = Store::open(&home.database())?;
     let workers = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS);
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
     let services = Arc::new(Services::new(home, store));
     // Spawned, so that accepting a connection does not hop between the main thread and a worker.
-    let served = runtime.block_on(runtime.spawn(listen(services, launch))).map_err(io::Error::other)?;
+    let served = runtime.block_on(runtime.spawn(listen(services, launch, activated))).map_err(io::Error::other)?;
     runtime.shutdown_background();
     served
 }
 
-fn take_life_lock(home: &Home) -> Result<Lock, StartError> {
-    let deadline = Instant::now() + LOCK_PATIENCE;
+fn take_life_lock(home: &Home, patience: Duration) -> Result<Lock, StartError> {
+    let deadline = Instant::now() + patience;
     loop {
         match Lock::try_take(&home.life_lock()).map_err(failed("lock", home.life_lock()))? {
             Some(lock) => return Ok(lock),
@@ -84,7 +88,7 @@ fn take_life_lock(home: &Home) -> Result<Lock, StartError> {
     }
 }
 
-async fn listen(services: Arc<Services>, launch: Launch) -> Result<(), StartError> {
+async fn listen(services: Arc<Services>, launch: Launch, activated: Option<UnixListener>) -> Result<(), StartError> {
     let (home, shutdown) = (&services.home, services.shutdown.clone());
     services.recover_inbox().await;
     // The token comes first: whoever can connect must find the right one.
@@ -92,7 +96,8 @@ async fn listen(services: Arc<Services>, launch: Launch) -> Result<(), StartErro
     let scheduler = crate::schedule::Scheduler::start(&services).await;
     let api = Api { services: services.clone(), scheduler, started: jiff::Timestamp::now() };
     let routes = rpc::routes(api, authorization).map_err(io::Error::other)?;
-    let (socket, connections) = socket::bind(&home.socket()).map_err(failed("listen on", home.socket()))?;
+    let (socket, connections) =
+        socket::listen(&home.socket(), activated).map_err(failed("listen on", home.socket()))?;
     watch::signals(&shutdown)?;
     watch::own_files(home, &shutdown);
 

@@ -3,7 +3,10 @@
 use std::{
     fs::{self, Permissions},
     io::{self, IoSlice},
-    os::unix::fs::{MetadataExt, PermissionsExt},
+    os::unix::{
+        fs::{MetadataExt, PermissionsExt},
+        net,
+    },
     path::{Path, PathBuf},
     pin::Pin,
     sync::Arc,
@@ -27,18 +30,35 @@ const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
 
 pub struct SocketFile {
     path: PathBuf,
-    inode: u64,
+    /// `None` if the file is the service manager's, which goes on listening when the daemon has left.
+    inode: Option<u64>,
 }
 
-/// The caller holds the life lock, so a socket that is already there is stale.
-pub fn bind(path: &Path) -> io::Result<(SocketFile, impl Stream<Item = io::Result<Connection>> + use<>)> {
-    match fs::remove_file(path) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
-        _ => {}
+/// The socket that a service manager passed, if any. Must run before any thread starts, as it edits the environment.
+pub fn activated(path: &Path) -> io::Result<Option<net::UnixListener>> {
+    let Some(listener) = listenfd::ListenFd::from_env().take_unix_listener(0)? else { return Ok(None) };
+    let address = listener.local_addr()?;
+    let passed = address.as_pathname().map(|passed| passed.canonicalize().unwrap_or_else(|_| passed.into()));
+    if passed.as_deref() != Some(path) {
+        let wanted = path.display();
+        return Err(io::Error::other(format!("the socket passed in is not {wanted}. Run: ash install --service")));
     }
-    let listener = UnixListener::bind(path)?;
+    Ok(Some(listener))
+}
+
+pub fn listen(
+    path: &Path,
+    activated: Option<net::UnixListener>,
+) -> io::Result<(SocketFile, impl Stream<Item = io::Result<Connection>> + use<>)> {
+    // Nobody can reach a passed socket whose file was deleted.
+    let (listener, inode) = match activated.filter(|_| path.exists()) {
+        Some(listener) => (listener, None),
+        None => (bind(path)?, Some(fs::metadata(path)?.ino())),
+    };
+    listener.set_nonblocking(true)?;
+    let listener = UnixListener::from_std(listener)?;
     fs::set_permissions(path, Permissions::from_mode(0o600))?;
-    let file = SocketFile { path: path.into(), inode: fs::metadata(path)?.ino() };
+    let file = SocketFile { path: path.into(), inode };
     let connections =
         stream::unfold((listener, Arc::new(Semaphore::new(MAX_CONNECTIONS))), async |(listener, slots)| {
             let slot = slots.clone().acquire_owned().await.ok()?;
@@ -48,10 +68,18 @@ pub fn bind(path: &Path) -> io::Result<(SocketFile, impl Stream<Item = io::Resul
     Ok((file, connections))
 }
 
+/// The caller holds the life lock, so a socket that is already there is stale.
+fn bind(path: &Path) -> io::Result<net::UnixListener> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+        _ => net::UnixListener::bind(path),
+    }
+}
+
 impl SocketFile {
     /// Unless it was deleted and a successor has made its own.
     pub fn remove(self) {
-        if fs::metadata(&self.path).is_ok_and(|metadata| metadata.ino() == self.inode) {
+        if fs::metadata(&self.path).is_ok_and(|metadata| Some(metadata.ino()) == self.inode) {
             let _ = fs::remove_file(&self.path);
         }
         // A socket that did not fit in ASH_HOME has a folder to itself; run/ is never empty.
