@@ -12,7 +12,7 @@ const JOBS: usize = 6;
 /// With a key that outlasts the daemon.
 fn durable() -> World {
     let w = World::new();
-    w.write(".ash/.ash_env", format!("AI_AUTH_TOKEN={KEY}\n"));
+    w.write(".ash/.ash_env", format!("AI_ENDPOINT={}\nAI_AUTH_TOKEN={KEY}\n", w.provider.endpoint()));
     w
 }
 

@@ -50,7 +50,7 @@ fn in_a_tainted_conversation_every_change_asks() {
         manage(&json!({"action": "modify", "id": id, "prompt": "sing"})),
         manage(&json!({"action": "cancel", "id": id})),
     ] {
-        w.tainted(&[], step, "refused").has("persist");
+        w.tainted(&[], step, "refused").has("approve");
     }
     w.tainted(&[], manage(&json!({"action": "list"})), "ok").has("check the disk");
     assert_eq!(list(&w), before);
@@ -61,7 +61,7 @@ fn a_folder_outside_the_project_needs_read_outside() {
     let w = World::new();
     w.write("documents/diary.txt", "");
     let elsewhere = || once("in 20 minutes", "../documents");
-    w.tainted(&["--grant", "persist"], elsewhere(), "refused").has("read-outside");
+    w.tainted(&["--grant", "persist"], elsewhere(), "refused").has("read outside");
     assert!(list(&w).is_empty());
     w.tainted(&["--grant", "persist,read-outside"], elsewhere(), "ok");
     assert_eq!(list(&w)[0]["cwd"], json!(w.home.join("documents")));

@@ -7,14 +7,15 @@ use serde_json::json;
 
 use super::*;
 
-const HOUR_MS: i64 = 3_600_000;
+const MINUTE_MS: i64 = 60_000;
 
 /// An hourly job whose last four slots passed while no daemon ran.
 fn after_downtime(flags: &str) -> (World, String) {
     let w = World::new();
-    let id = id_from(jobs(&w, &format!("add --every 1h {flags} check the disk")).unset("AI_AUTH_TOKEN"));
+    let first_missed = Timestamp::now().as_second() / 60 * MINUTE_MS - 210 * MINUTE_MS;
+    let minute = first_missed / MINUTE_MS % 60;
+    let id = add(&w, &format!("--cron '{minute} * * * *' {flags} check the disk"));
     w.ash(&["daemon", "stop"]).ok();
-    let first_missed = Timestamp::now().as_second() * 1000 - 3 * HOUR_MS - HOUR_MS / 2;
     let db = Connection::open(w.home.join(".ash/ash.db")).unwrap();
     assert_eq!(db.execute("UPDATE jobs SET next_run = ?1", [first_missed]).unwrap(), 1);
     drop(db);

@@ -40,11 +40,16 @@ pub struct Stored {
 
 impl When {
     pub(super) fn timing(&self, zone: &TimeZone) -> Result<Timing, JobError> {
-        Ok(match self {
+        let mut timing = match self {
             Self::Cron(expression) => Timing::cron(expression)?,
             Self::Every(duration) => Timing::every(duration, Timestamp::now())?,
             Self::At(time) => Timing::at(time, Timestamp::now(), zone)?,
-        })
+        };
+        // The next run is stored in milliseconds. A finer slot would come after its stored self, and count twice.
+        if let Timing::Every { anchor: time, .. } | Timing::At { time, .. } = &mut timing {
+            *time = Timestamp::from_millisecond(time.as_millisecond()).unwrap_or(*time);
+        }
+        Ok(timing)
     }
 }
 
@@ -130,6 +135,12 @@ impl Scheduler {
     /// The user's edit. A new model is looked up with the caller's settings, and the job takes those on.
     pub async fn edit(&self, id: &str, settings: &Settings, changes: Changes) -> Result<Stored, JobError> {
         let Changes { when, tz, skip_missed, prompt, grants, notify_if, model } = changes;
+        if matches!(
+            (&when, &tz, skip_missed, &prompt, &grants, &notify_if, &model),
+            (None, None, None, None, None, None, None)
+        ) {
+            return Err(JobError::Invalid("name something to change, as in: ash jobs edit ID --every 2h"));
+        }
         let (old, mut notices) = (self.get(id).await?, Vec::new());
         let (zone, tz) =
             if tz.is_some() { zone_name(tz.as_deref(), &settings.caller)? } else { (old.zone(), old.tz.clone()) };
