@@ -154,7 +154,17 @@ fn stored(Stored { job: stored, notices }: Stored) -> Response<proto::StoredJob>
 
 fn job(job: Job) -> proto::Job {
     proto::Job {
-        schedule: job.timing.describe(),
+        schedule: if job.timing.is_once() {
+            format!(
+                "once, at {}",
+                job.timing
+                    .next_after(Timestamp::UNIX_EPOCH, &job.zone())
+                    .map(|time| job.local(time))
+                    .unwrap_or_default()
+            )
+        } else {
+            job.timing.describe()
+        },
         expression: job.timing.source(),
         next_run: job.next_run.map(|time| job.local(time)),
         state: job.state().into(),

@@ -50,10 +50,22 @@ impl Scheduler {
                 echo([vec![job.describe()], notices].concat().join("; "))
             }
             JobAction::Modify { id, cron, prompt } => {
-                let timing = cron.as_deref().map(modest).transpose()?;
+                let timing = cron.as_deref().map(Timing::cron).transpose()?;
                 prompt.as_deref().map(check_prompt).transpose()?;
-                let (mut inherited, had_grants) =
-                    (author.inherited.clone(), !self.get(&id).await?.work.grants.is_empty());
+                let old = self.get(&id).await?;
+                let here = &author.settings.caller.cwd;
+                let is_elsewhere = !old.work.cwd.starts_with(crate::policy::git_root(here).unwrap_or(here));
+                if old.state() == "done" {
+                    return Err(JobError::Invalid("that job has ended; schedule a new one"));
+                }
+                // The user approves a change to a job, and is not shown where it runs.
+                if prompt.is_some() && author.inherited.tainted && is_elsewhere {
+                    return Err(JobError::Invalid(
+                        "that job runs in another project; the user can change its prompt with: ash jobs edit",
+                    ));
+                }
+                check_gap(timing.as_ref().unwrap_or(&old.timing))?;
+                let (mut inherited, had_grants) = (author.inherited.clone(), !old.work.grants.is_empty());
                 let strict = author.settings.tools.strict;
                 let job = self.change(&id, move |job| {
                     if let Some(timing) = timing {
@@ -75,12 +87,16 @@ impl Scheduler {
 
 fn modest(cron: &str) -> Result<Timing, JobError> {
     let timing = Timing::cron(cron)?;
+    check_gap(&timing).map(|()| timing)
+}
+
+fn check_gap(timing: &Timing) -> Result<(), JobError> {
     if timing.shortest_gap().is_some_and(|gap| gap < SHORTEST_GAP) {
         return Err(JobError::Limit(
             "a model may schedule at most every 15 minutes; the user can do more with: ash jobs add",
         ));
     }
-    Ok(timing)
+    Ok(())
 }
 
 fn explain(job: &Job) -> String {

@@ -146,6 +146,10 @@ impl Scheduler {
             if tz.is_some() { zone_name(tz.as_deref(), &settings.caller)? } else { (old.zone(), old.tz.clone()) };
         let timing = when.map(|when| when.timing(&zone)).transpose()?;
         prompt.as_deref().map(check_prompt).transpose()?;
+        if old.work.inherited.is_some() && prompt.is_none() && grants.as_ref().is_some_and(|grants| !grants.is_empty())
+        {
+            notices.push(format!("these grants go to a prompt that a model wrote: {:?}", old.work.prompt));
+        }
         let mut pinned = None;
         if let Some(model) = model {
             let chosen = self.services.choose_target(settings, Some(&model), &mut notices).await?;
@@ -167,7 +171,7 @@ impl Scheduler {
             job.skip_missed = skip_missed.unwrap_or(job.skip_missed);
             let work = &mut job.work;
             if let Some(prompt) = prompt {
-                (work.prompt, work.inherited) = (prompt, None);
+                (work.prompt, work.purpose, work.inherited) = (prompt, None, None);
             }
             work.env = pinned.unwrap_or(work.env.clone());
             work.grants = grants.unwrap_or(work.grants.clone());

@@ -46,7 +46,8 @@ impl Scheduler {
 
     async fn run(&self, job: &Job) -> Ended {
         let _room = self.room.acquire().await;
-        match self.request(job) {
+        // It may have been removed or changed while it waited for room.
+        match self.get(&job.id).await.and_then(|job| self.request(&job)) {
             Ok(request) => self.services.run_unattended(request, Some(job.id.clone())).await,
             Err(error) => unstarted("failed", &error.to_string()),
         }
