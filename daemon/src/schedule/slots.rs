@@ -18,7 +18,10 @@ pub fn advance(job: &mut Job, now: Timestamp, is_running: bool) -> Vec<LogRow> {
         return Vec::new();
     };
     job.next_run = job.timing.next_after(now, &zone);
-    let missed = |count| LogRow::new(first, count, SKIPPED, "missed while the daemon or the machine was not running");
+    let (last, more) = if count == MAX_COUNTED { (now, ", as were all later ones until now") } else { (last, "") };
+    let missed = |count| {
+        LogRow::new(first, count, SKIPPED, &format!("missed while the daemon or the machine was not running{more}"))
+    };
     match count {
         _ if is_running => vec![LogRow::new(first, count, SKIPPED, "the previous run had not ended")],
         _ if job.skip_missed && now.duration_since(last) > GRACE => vec![missed(count)],
