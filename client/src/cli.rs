@@ -89,6 +89,9 @@ pub enum Command {
     /// Schedule prompts, and manage them
     #[command(subcommand)]
     Jobs(crate::commands::jobs::Jobs),
+    /// List, show, render or trust prompt files
+    #[command(subcommand)]
+    Prompts(crate::commands::prompts::Prompts),
     /// Show tokens used, by day, model and job
     Usage {
         /// How many days back; 0 is all
@@ -167,6 +170,12 @@ pub struct RunFlags {
     /// Replace the system prompt
     #[arg(long, value_name = "TEXT")]
     pub system: Option<String>,
+    /// Begin with this prompt file: a name, or a path that ends in .md
+    #[arg(short, long, value_name = "NAME")]
+    pub prompt: Option<String>,
+    /// A parameter of the prompt file; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", requires = "prompt", value_parser = assignment)]
+    pub set: Vec<(String, String)>,
     /// Attach a text file, an image or a PDF; may be repeated
     #[arg(short, long, value_name = "PATH")]
     pub attach: Vec<PathBuf>,
@@ -314,4 +323,9 @@ pub enum Daemon {
         #[command(flatten)]
         format: Format,
     },
+}
+
+pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').filter(|(name, _)| !name.trim().is_empty()).ok_or("expected KEY=VALUE")?;
+    Ok((name.trim().into(), value.into()))
 }

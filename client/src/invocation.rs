@@ -31,6 +31,7 @@ const COMMANDS: &[&str] = &[
     "manual",
     "models",
     "policy",
+    "prompts",
     "route",
     "runs",
     "setup",

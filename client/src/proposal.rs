@@ -62,7 +62,7 @@ pub async fn offer(command: &str, request: &Start) -> Result<(), Error> {
                 // As input and not as words, since the user did not type it.
                 let (stdin, attachments, task) = (command.into(), Vec::new(), String::new());
                 run(
-                    Start { words, stdin, attachments, task, no_tools: true, ..request.clone() },
+                    Start { words, stdin, attachments, task, no_tools: true, prompt: None, ..request.clone() },
                     &mut Stream::default(),
                 )
                 .await?;

@@ -114,6 +114,13 @@ impl Home {
         self.join("config.toml")
     }
 
+    /// The user's prompts and the built-in ones.
+    pub fn prompt_names(&self) -> std::collections::BTreeSet<String> {
+        let files = fs::read_dir(self.join("prompts")).into_iter().flatten().flatten();
+        let own = files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".md")?.to_owned()));
+        own.filter(|name| !name.starts_with('.')).chain(crate::BUILT_IN_PROMPTS.map(String::from)).collect()
+    }
+
     pub fn scratch(&self) -> PathBuf {
         self.join("scratch")
     }

@@ -15,6 +15,8 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub const ON_DEMAND_FLAG: &str = "--on-demand";
 pub const READY_LINE: &str = "ready";
 
+pub const BUILT_IN_PROMPTS: [&str; 4] = ["commit", "explain-error", "review", "summarise-log"];
+
 /// Lower-case hexadecimal.
 pub fn hex(bytes: &[u8]) -> String {
     bytes

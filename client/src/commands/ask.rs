@@ -19,7 +19,8 @@ pub async fn execute(question: Question) -> Result<(), Error> {
     if !question.no_stdin {
         start.stdin = input::read_stdin()?;
     }
-    if start.words.trim().is_empty() && start.stdin.is_empty() && start.attachments.is_empty() {
+    if start.words.trim().is_empty() && start.stdin.is_empty() && start.attachments.is_empty() && start.prompt.is_none()
+    {
         return Err(Error::NoQuestion);
     }
     if question.detach {
@@ -43,6 +44,10 @@ pub fn start(flags: &RunFlags) -> Result<Start, Error> {
         no_save: flags.no_save,
         grants: flags.grant.clone(),
         can_approve: true,
+        prompt: flags
+            .prompt
+            .clone()
+            .map(|name| ash_proto::v1::PromptCall { name, set: flags.set.iter().cloned().collect() }),
         no_redact: flags.no_redact,
         attachments: input::read_files(&flags.attach)?,
         schema: input::read_files(flags.schema.as_slice())?.pop().map(|file| file.content),

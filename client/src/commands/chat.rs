@@ -28,6 +28,12 @@ pub async fn execute(flags: &RunFlags, conversation: &ConversationFlags) -> Resu
     let history = home.join("chat_history");
     let mut next = Start { conversation: ask::conversation(conversation), ..ask::start(flags)? };
     output::notice("Ctrl-C stops an answer, Ctrl-D leaves, /new starts afresh");
+    if next.prompt.is_some() {
+        turn(String::new(), &mut next).await?;
+        if next.prompt.is_some() {
+            return Err(Error::Chat("its prompt file could not be used"));
+        }
+    }
     loop {
         let words = match line_editor::read("› ", "", Some(&history)) {
             Err(Error::Interrupted) => continue,
@@ -52,7 +58,7 @@ async fn turn(words: String, next: &mut Start) -> Result<(), Error> {
     }
     if let Some(id) = recorder.conversation {
         next.conversation = Some(Conversation::Named(id));
-        next.attachments.clear();
+        (next.attachments, next.prompt) = Default::default();
     }
     output::write("\n")
 }

@@ -21,8 +21,27 @@ pub fn completions(shell: Shell) -> Result<(), Error> {
         .version(ash_shared::VERSION)
         .args(flags)
         .subcommands(whole.get_subcommands().cloned());
+    cli = with_prompts(cli, prompt_names());
     clap_complete::generate(shell, &mut cli, "ash", &mut script);
     output::write(&String::from_utf8_lossy(&script))
+}
+
+/// Those that are safe to write into a script.
+fn prompt_names() -> &'static [String] {
+    let names = ash_shared::home::Home::locate().map(|home| home.prompt_names()).unwrap_or_default();
+    Vec::from_iter(names.into_iter().filter(|name| name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))))
+        .leak()
+}
+
+fn with_prompts(command: clap::Command, names: &'static [String]) -> clap::Command {
+    let offer = |argument: clap::Arg| {
+        if argument.get_id() == "prompt" {
+            argument.value_parser(Vec::from_iter(names.iter().map(String::as_str)))
+        } else {
+            argument
+        }
+    };
+    command.mut_args(offer).mut_subcommands(|command| with_prompts(command, names))
 }
 
 pub fn manual() -> Result<(), Error> {

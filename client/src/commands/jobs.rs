@@ -172,7 +172,10 @@ pub async fn execute(command: Jobs) -> Result<(), Error> {
                     job.id.clone(),
                     job.next_run.as_deref().map_or(job.state.clone(), local_time),
                     job.schedule.clone(),
-                    shorten(&job.prompt, 60),
+                    shorten(
+                        &(job.prompt_file.as_ref().map(|name| format!("-p {name} ")).unwrap_or_default() + &job.prompt),
+                        60,
+                    ),
                 ]
             })?;
         }
@@ -235,6 +238,7 @@ fn show(job: &Job, format: Format) -> Result<(), Error> {
     let fields = [
         ("paused", job.note()),
         ("prompt", &job.prompt),
+        ("prompt file", job.prompt_file()),
         ("purpose", job.purpose()),
         ("notify if", job.notify_if()),
         ("folder", &job.cwd),

@@ -15,6 +15,7 @@ pub mod install;
 pub mod jobs;
 mod models;
 mod policy;
+pub mod prompts;
 mod rc_file;
 pub mod route;
 pub mod runs;
@@ -37,6 +38,7 @@ pub async fn dispatch(command: Command) -> Result<(), Error> {
         Command::Inbox(inbox) => inbox::execute(inbox).await,
         Command::Runs(command) => runs::execute(command).await,
         Command::Jobs(command) => jobs::execute(command).await,
+        Command::Prompts(command) => prompts::execute(command).await,
         Command::Usage { days, format } => usage::execute(days, format).await,
         Command::Models { provider, format } => models::execute(provider, format).await,
         Command::Policy(command) => policy::execute(command).await,

@@ -43,6 +43,8 @@ pub enum Failure {
     Budget { budget: u64, spent: u64 },
     #[error("{0} detached runs are going already. Wait for one, or end one: ash runs list")]
     TooManyDetached(usize),
+    #[error(transparent)]
+    Prompt(#[from] crate::prompt::PromptError),
     #[error("the question is empty")]
     NoQuestion,
     #[error("{0} is binary data: not text, an image or a PDF. Convert it first, for example with strings or xxd")]
@@ -100,7 +102,9 @@ impl Failure {
             Self::Local(error) if error.is_refusal() => (Severity::Refused, "refused"),
             Self::Local(error) if error.is_mistake() => (Severity::Invalid, "error"),
             Self::Local(_) => (Severity::Failed, "error"),
-            Self::Config(_)
+            Self::Prompt(crate::prompt::PromptError::Untrusted(_)) => (Severity::Refused, "refused"),
+            Self::Prompt(_)
+            | Self::Config(_)
             | Self::BadSchema(_)
             | Self::Unsupported(_)
             | Self::KeyCommand(_)

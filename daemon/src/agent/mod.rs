@@ -16,6 +16,7 @@ mod live;
 mod mask;
 mod memory;
 mod notify;
+mod prompted;
 mod question;
 mod run;
 mod schema;
@@ -82,6 +83,7 @@ impl Services {
 
 pub struct Request {
     pub caller: Caller,
+    pub prompt: Option<crate::model::PromptCall>,
     pub words: String,
     pub stdin: Vec<u8>,
     /// Attachments, each with its name.
@@ -114,6 +116,7 @@ impl Request {
     pub fn new(caller: Caller) -> Self {
         Self {
             caller,
+            prompt: None,
             words: String::new(),
             stdin: Vec::new(),
             files: Vec::new(),

@@ -12,11 +12,10 @@ use super::{
 };
 use crate::{
     config::Settings,
-    model::{self, Attachment, User},
+    model::{self, Attachment, User, looks_typed},
     tool::Scratch,
 };
 
-const MAX_TYPED_CHARS: usize = 500;
 const STDIN: &str = "standard input";
 
 enum Input {
@@ -33,19 +32,20 @@ pub struct Composer<'a> {
     pub notices: &'a mut Vec<String>,
 }
 
-/// `ash explain "$(cat mail)"` reaches us as words. Short ones cannot be told from typing.
-pub fn looks_typed(words: &str) -> bool {
-    !words.trim().contains(['\n', '\r']) && words.chars().nth(MAX_TYPED_CHARS).is_none()
-}
-
 impl Composer<'_> {
-    pub fn compose(&mut self, gate: &mut Gate) -> Result<User, Failure> {
+    /// `opening` is a prompt file's text.
+    pub fn compose(&mut self, opening: Option<String>, gate: &mut Gate) -> Result<User, Failure> {
         let request = self.request;
         let words = match request.words.trim() {
             words if looks_typed(words) => gate.mask_typed(words),
             words => gate.admit(Origin::Words, words),
         };
-        let (mut parts, mut attachments) = (Vec::from_iter(Some(words).filter(|words| !words.is_empty())), Vec::new());
+        let (mut parts, mut attachments) = (
+            Vec::from_iter(
+                opening.map(|text| text.trim().to_owned()).into_iter().chain([words]).filter(|part| !part.is_empty()),
+            ),
+            Vec::new(),
+        );
         if request.stdin.len() > MAX_STDIN_BYTES {
             return Err(Failure::TooLarge { what: STDIN.into(), limit: MAX_STDIN_BYTES });
         }

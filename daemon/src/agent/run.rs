@@ -10,7 +10,7 @@ use super::{
     judge::Judge,
     listen::Answer,
     memory::{self, Memory},
-    question::{Composer, looks_typed},
+    question::Composer,
     schema::Schema,
     turn::Turn,
     untrusted::Gate,
@@ -18,7 +18,7 @@ use super::{
 use crate::{
     config::Settings,
     log::Payload,
-    model::Message,
+    model::{Message, looks_typed},
     policy::{self, Standing},
     prompt, provider,
     store::{self, Conversation, Spending},
@@ -38,6 +38,10 @@ async fn answer(services: &Arc<Services>, mut request: Request, events: &Events)
     let settings = Settings::load(&services.home, request.caller.clone())?;
     copy_log(&settings, events)?;
     let mut notices = settings.warnings.clone();
+    let mut prompted = None;
+    if let Some(call) = request.prompt.take() {
+        prompted.insert(services.open_prompt(call, &settings).await?).fill_in(&mut request, &mut notices)?;
+    }
     let chosen = services.choose_target(&settings, request.model.as_deref(), &mut notices).await?;
     let target = &chosen.target;
     let schema = request.schema.as_deref().map(Schema::parse).transpose()?;
@@ -51,6 +55,13 @@ async fn answer(services: &Arc<Services>, mut request: Request, events: &Events)
     let keys = request.redact.then(|| settings.known_keys().into_iter().chain(target.key.clone()).collect());
     let (scratch, mut gate) =
         (Scratch::of(&services.home, &conversation.id), Gate::new(&settings, conversation.tainted, keys));
+    let opening = match &prompted {
+        Some(prompted) => Some(tokio::select! {
+            rendered = prompted.render(&settings, &mut gate) => rendered?,
+            () = events.abandoned() => return Err(Failure::Interrupted),
+        }),
+        None => None,
+    };
     let mut composer = Composer {
         settings: &settings,
         request: &request,
@@ -58,7 +69,7 @@ async fn answer(services: &Arc<Services>, mut request: Request, events: &Events)
         max_input_bytes: chosen.limits.input_bytes(),
         notices: &mut notices,
     };
-    let question = composer.compose(&mut gate)?;
+    let question = composer.compose(opening, &mut gate)?;
     if request.lineage.inherited.is_none() && looks_typed(&request.words) {
         conversation.consent.paths.extend(policy::typed_paths(&request.words, &settings.caller));
     }
@@ -98,7 +109,7 @@ async fn answer(services: &Arc<Services>, mut request: Request, events: &Events)
         chosen: &chosen,
         asked: &request,
         brood: Default::default(),
-        temperature: None,
+        temperature: prompted.and_then(|prompted| prompted.temperature()),
         unrecorded: Spending {
             provider: target.name.clone(),
             model: target.model.clone(),

@@ -17,6 +17,7 @@ pub struct ConfigFile {
     pub limits: Limits,
     pub commands: BTreeMap<String, Command>,
     pub sandbox: Sandbox,
+    pub prompts: Prompts,
     pub notify: Notify,
 }
 
@@ -67,6 +68,22 @@ pub struct Network {
 impl Default for Network {
     fn default() -> Self {
         Self { allow_external: true }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Prompts {
+    pub shell: bool,
+    pub erb: bool,
+    /// Whether those two beat a file's own.
+    pub locked: bool,
+    pub max_include_depth: usize,
+}
+
+impl Default for Prompts {
+    fn default() -> Self {
+        Self { shell: true, erb: true, locked: false, max_include_depth: 10 }
     }
 }
 

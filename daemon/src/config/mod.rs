@@ -29,6 +29,7 @@ pub use presets::{PRESETS, Preset};
 pub use target::{AwsCredentials, Kind, Target};
 pub use tools::ToolSettings;
 use user_file::{Reader, Sensitivity};
+pub use value::boolean;
 pub use value::{duration as parse_duration, endpoint as parse_endpoint};
 pub use variables::Variables;
 pub use wish::Wish;
@@ -117,8 +118,8 @@ impl Settings {
             system: reader.read(".ash_system", Sensitivity::Policy)?.map(|file| file.text),
             tools: ToolSettings::load(&variables, &mut reader)?,
             timeout: variables.parse("AI_TIMEOUT", value::positive_duration)?.unwrap_or(Duration::from_secs(180)),
-            stream: variables.parse("ASH_STREAM", value::boolean)?.unwrap_or(true),
-            cache: variables.parse("AI_CACHE", value::boolean)?.unwrap_or(true),
+            stream: variables.parse("ASH_STREAM", boolean)?.unwrap_or(true),
+            cache: variables.parse("AI_CACHE", boolean)?.unwrap_or(true),
             retry: Retry {
                 attempts: variables
                     .parse("ASH_RETRY_MAX_ATTEMPTS", value::positive_count)?
@@ -131,7 +132,7 @@ impl Settings {
             attachment_max: variables.parse("ASH_ATTACHMENT_MAX_BYTES", value::positive_count)?.unwrap_or(10 << 20),
             history_max: variables.parse("ASH_HISTORY_MAX", value::count)?.unwrap_or(40),
             log: LogSettings {
-                verbose: variables.parse("ASH_VERBOSE", value::boolean)?.unwrap_or(false),
+                verbose: variables.parse("ASH_VERBOSE", boolean)?.unwrap_or(false),
                 file: variables.get("ASH_LOG_FILE").map(|setting| caller.cwd.join(&setting.value)),
                 max_bytes: variables
                     .parse("ASH_LOG_MAX_BYTES", value::positive_count)?

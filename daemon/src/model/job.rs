@@ -31,6 +31,8 @@ pub struct Job {
 #[serde(default)]
 pub struct Work {
     pub prompt: String,
+    /// Rendered at each run, before `prompt`.
+    pub prompt_file: Option<PromptCall>,
     pub purpose: Option<String>,
     pub cwd: PathBuf,
     /// Its creator's settings, with the provider and model pinned. Never a key.
@@ -47,6 +49,13 @@ pub struct Work {
     pub notify_if: Option<String>,
     /// Present if a model wrote the prompt.
     pub inherited: Option<Inherited>,
+}
+
+/// A prompt file and values for its parameters.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PromptCall {
+    pub name: String,
+    pub set: BTreeMap<String, String>,
 }
 
 /// What passes from a conversation to a prompt that its model wrote.

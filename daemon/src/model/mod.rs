@@ -10,7 +10,7 @@ mod usage;
 
 pub use effect::{Consent, Effect, Effects};
 pub use id::{call_id, conversation_id, id_for_name, run_id};
-pub use job::{Inherited, Job, Work};
+pub use job::{Inherited, Job, PromptCall, Work};
 pub use message::{Assistant, Attachment, Message, Native, ToolCall, ToolSpec, User};
 pub use secret::Secret;
 pub use timing::{Timing, TimingError, find_zone, parse_moment};
@@ -20,4 +20,10 @@ pub use usage::Usage;
 pub fn decode(bytes: &[u8]) -> (String, bool) {
     let (text, _, damaged) = encoding_rs::UTF_8.decode(bytes);
     (text.into_owned(), damaged)
+}
+
+/// `ash explain "$(cat mail)"` reaches us as words. Short ones cannot be told from typing.
+pub fn looks_typed(words: &str) -> bool {
+    const MAX_TYPED_CHARS: usize = 500;
+    !words.trim().contains(['\n', '\r']) && words.chars().nth(MAX_TYPED_CHARS).is_none()
 }

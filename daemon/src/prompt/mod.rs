@@ -1,5 +1,20 @@
-//! Text that goes to the model on the user's behalf.
+//! Text that goes to the model on the user's behalf: the system prompt, and prompt files.
+//!
+//! A prompt file is parsed once, into a tree. Whatever is fetched while rendering it is a value, and is never parsed.
 
+mod catalogue;
+mod error;
+mod evaluate;
+mod expression;
+mod front_matter;
+mod load;
+mod render;
+mod scan;
 mod system;
+mod tree;
+mod trust;
 
+pub use catalogue::{Entry, entries, source};
+pub use error::PromptError;
+pub use load::PromptFile;
 pub use system::system_prompt;

@@ -4,6 +4,7 @@ use std::{path::Path, sync::LazyLock};
 
 use ash_shared::terminal_text::reveal_line;
 
+use super::scan::variable_at;
 use crate::{config::Settings, policy};
 
 const DEFAULT: &str = "\
@@ -67,15 +68,6 @@ fn expand(template: &str, settings: &Settings) -> String {
         }
     }
     expanded + rest
-}
-
-/// The upper-case name that `text` starts with, bare or in braces, and what follows it.
-fn variable_at(text: &str) -> Option<(&str, &str)> {
-    let inner = text.strip_prefix('{');
-    let body = inner.unwrap_or(text);
-    let (name, rest) = body.split_at(body.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(body.len()));
-    let is_name = name.starts_with(|c: char| !c.is_ascii_digit()) && !name.contains(|c: char| c.is_ascii_lowercase());
-    is_name.then_some((name, if inner.is_some() { rest.strip_prefix('}')? } else { rest }))
 }
 
 fn value(name: &str, settings: &Settings) -> String {

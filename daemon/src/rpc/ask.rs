@@ -119,6 +119,7 @@ fn request(start: proto::Start) -> Result<agent::Request, Status> {
         save: !start.no_save,
         dry_run: start.dry_run,
         lineage: Default::default(),
+        prompt: start.prompt.map(convert::prompt),
     })
 }
 

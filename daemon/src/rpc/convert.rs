@@ -60,3 +60,7 @@ pub fn grants(names: &[String]) -> Result<Effects, Status> {
     let effects = names.iter().map(|name| Effect::grantable(name)).collect::<Option<_>>();
     effects.ok_or_else(|| Status::invalid_argument(format!("each grant must be {}", Effect::GRANTABLE)))
 }
+
+pub fn prompt(call: proto::PromptCall) -> crate::model::PromptCall {
+    crate::model::PromptCall { name: call.name, set: call.set.into_iter().collect() }
+}

@@ -25,11 +25,17 @@ impl Jobs for Api {
         if settings.tools.read_only {
             return Err(Status::permission_denied("a sub-agent may not create jobs (ASH_CHILD_AGENT)"));
         }
-        let chosen =
-            self.services.choose_target(&settings, convert::given(start.model).as_deref(), &mut notices).await?;
+        let (mut model, mut prompt_file) = (convert::given(start.model), start.prompt.map(convert::prompt));
+        if let Some(call) = &mut prompt_file {
+            call.set.values_mut().for_each(|value| *value = self.services.without_keys(&settings, value.clone()));
+            let prompted = self.services.open_prompt(call.clone(), &settings).await?;
+            model = model.or_else(|| prompted.model(&mut notices));
+        }
+        let chosen = self.services.choose_target(&settings, model.as_deref(), &mut notices).await?;
         let cwd = settings.caller.cwd.clone();
         let work = Work {
             prompt: self.services.without_keys(&settings, start.words),
+            prompt_file,
             system: start.system,
             schema: start
                 .schema
@@ -177,6 +183,7 @@ fn job(job: Job) -> proto::Job {
         tz: job.tz,
         note: job.paused,
         prompt: job.work.prompt,
+        prompt_file: job.work.prompt_file.map(|call| call.name),
         purpose: job.work.purpose,
         notify_if: job.work.notify_if,
     }

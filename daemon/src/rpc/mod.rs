@@ -10,6 +10,7 @@ mod history;
 mod inbox;
 mod jobs;
 mod policy;
+mod prompts;
 mod providers;
 mod runs;
 mod setup;
@@ -20,7 +21,7 @@ use ash_proto::{
     MAX_RUN_MESSAGE_BYTES,
     v1::{
         ask_server::AskServer, audit_server::AuditServer, daemon_server::DaemonServer, history_server::HistoryServer,
-        inbox_server::InboxServer, jobs_server::JobsServer, policy_server::PolicyServer,
+        inbox_server::InboxServer, jobs_server::JobsServer, policy_server::PolicyServer, prompts_server::PromptsServer,
         providers_server::ProvidersServer, runs_server::RunsServer, setup_server::SetupServer,
     },
 };
@@ -72,6 +73,7 @@ pub fn routes(api: Api, authorization: String) -> Result<Routes, tonic_reflectio
         .add_service(RunsServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(InboxServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(JobsServer::with_interceptor(api.clone(), guard.clone()))
+        .add_service(PromptsServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(AuditServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(DaemonServer::with_interceptor(api, guard.clone()))
         .add_service(InterceptedService::new(reflection().build_v1()?, guard.clone()))

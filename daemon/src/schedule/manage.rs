@@ -82,7 +82,9 @@ impl Scheduler {
     ) -> Result<Stored, JobError> {
         let (zone, tz) = zone_name(changes.tz.as_deref(), &settings.caller)?;
         let timing = changes.when.ok_or(JobError::Invalid("a job needs --cron, --every or --at"))?.timing(&zone)?;
-        check_prompt(&work.prompt)?;
+        if work.prompt_file.is_none() || !work.prompt.is_empty() {
+            check_prompt(&work.prompt)?;
+        }
         if !work.cwd.is_dir() {
             return Err(JobError::NoFolder(work.cwd));
         }

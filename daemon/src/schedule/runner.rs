@@ -66,6 +66,9 @@ impl Scheduler {
             String::from("This is a scheduled run, with nobody there to reply. Your answer goes to the user's inbox.");
         task.extend(work.notify_if.map(|condition| format!(" They want to hear only if this holds: {condition}\nIf it does not hold, reply with exactly: {ALL_CLEAR}")));
         Ok(Request {
+            // As a flag, or the prompt file's model would beat the one that the job was made with.
+            model: work.prompt_file.as_ref().and(work.env.get("AI_MODEL").cloned()),
+            prompt: work.prompt_file,
             words: work.prompt,
             files: work.attachments.into_iter().map(read).collect::<Result<_, JobError>>()?,
             schema: work.schema.map(String::into_bytes),
@@ -124,7 +127,8 @@ impl Scheduler {
     }
 
     async fn deliver(&self, job: &Job, ended: &Ended) -> Result<(), StoreError> {
-        self.services.deliver(&self.held.caller(job), Some(&job.id), &job.work.prompt, ended).await
+        let file = job.work.prompt_file.as_ref().map(|call| format!("-p {} ", call.name)).unwrap_or_default();
+        self.services.deliver(&self.held.caller(job), Some(&job.id), (file + &job.work.prompt).trim(), ended).await
     }
 }
 

@@ -6,6 +6,7 @@ mod inbox;
 mod jobs;
 mod schema;
 mod search;
+mod trust;
 mod usage;
 
 use std::{

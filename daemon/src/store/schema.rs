@@ -13,6 +13,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/003_usage.sql"),
     include_str!("migrations/004_inbox.sql"),
     include_str!("migrations/005_jobs.sql"),
+    include_str!("migrations/006_trust.sql"),
 ];
 
 pub fn open(path: &Path) -> Result<Connection, StoreError> {
