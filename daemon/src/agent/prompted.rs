@@ -46,7 +46,11 @@ impl Prompted {
     /// Flags beat the file.
     pub fn fill_in(&self, request: &mut Request, notices: &mut Vec<String>) -> Result<(), Failure> {
         request.model = request.model.take().or_else(|| self.model(notices));
-        request.system = request.system.take().or_else(|| self.file.front().system.clone());
+        let system = self.file.front().system.clone();
+        if system.is_some() && !self.vouched {
+            notices.push(format!("the system prompt in {} is ignored, as the file is not trusted", self.call.name));
+        }
+        request.system = request.system.take().or(system.filter(|_| self.vouched));
         request.schema = request.schema.take().map_or_else(|| self.file.schema(), |own| Ok(Some(own)))?;
         Ok(())
     }

@@ -64,7 +64,10 @@ pub fn find(name: &str, settings: &Settings) -> Result<(Source, Option<PathBuf>)
     }
     let built_in = ash_shared::BUILT_IN_PROMPTS.iter().zip(BUILT_IN).find(|(known, _)| **known == name);
     let (_, text) = built_in.ok_or_else(|| PromptError::Unknown(ash_shared::terminal_text::shorten(name, 200)))?;
-    Ok((Source { name: format!("built-in {name}"), text: text.into(), chain: String::new() }, None))
+    Ok((
+        Source { name: format!("{}{name}", super::error::BUILT_IN_PREFIX), text: text.into(), chain: String::new() },
+        None,
+    ))
 }
 
 pub fn read(path: &Path) -> Result<String, String> {

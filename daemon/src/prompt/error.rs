@@ -18,6 +18,8 @@ pub enum PromptError {
     Untrusted(PathBuf),
 }
 
+pub const BUILT_IN_PREFIX: &str = "built-in ";
+
 /// A problem at a byte offset of the file being handled.
 #[derive(Debug, PartialEq)]
 pub struct Fault {
@@ -48,6 +50,10 @@ impl Source {
 
     pub fn locate(&self, Fault { at, problem }: Fault) -> PromptError {
         let at = self.text.floor_char_boundary(at);
+        // Its source is of no use to someone who did not write it.
+        if self.name.starts_with(BUILT_IN_PREFIX) {
+            return PromptError::At(format!("{}: {}", self.name, shorten(&problem, 500)));
+        }
         // On a long line, only the neighbourhood.
         let start = self.text[..at]
             .rfind('\n')
@@ -57,7 +63,7 @@ impl Source {
         PromptError::At(format!(
             "{}: {}\n  {}{}",
             self.place(at),
-            shorten(&problem, 500),
+            ash_shared::terminal_text::reveal(&shorten(&problem, 500)),
             reveal_line(&shorten(line, 140)),
             self.chain
         ))

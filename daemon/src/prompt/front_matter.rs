@@ -48,6 +48,8 @@ fn parse(yaml: &str, offset: usize) -> Result<FrontMatter, Fault> {
         let (line, column) = error.location().map_or((1, 1), |place| (place.line() as usize, place.column() as usize));
         let at = yaml.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum::<usize>()
             + column.saturating_sub(1);
+        let error = error.to_string();
+        let error = error.split(" at line ").next().unwrap_or_default();
         Fault {
             at: offset + at.min(yaml.len()),
             problem: format!("the front matter is not plain YAML (no aliases or tags): {error}"),

@@ -1,7 +1,7 @@
 //! Loads a prompt file with everything that it includes, so that all can be checked before anything runs.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
 };
 
@@ -67,13 +67,13 @@ impl Fence {
             .ok_or_else(|| format!("{written} leads outside the prompt's folder, prompts/ and the current folder"))
     }
 
+    /// By where it really is: a link in `prompts/` may lead to a file that a `git pull` changes.
     fn is_own(&self, path: &Path) -> bool {
-        let folder = path
-            .parent()
-            .and_then(|folder| folder.canonicalize().ok())
-            .filter(|folder| folder.starts_with(&self.prompts));
         let is_private = |path: &Path| path.metadata().is_ok_and(|metadata| !private::others_can_write(&metadata));
-        folder.is_some_and(|folder| is_private(&folder) && is_private(path))
+        path.canonicalize().is_ok_and(|real| {
+            real.starts_with(&self.prompts)
+                && real.ancestors().take_while(|step| step.starts_with(&self.prompts)).all(is_private)
+        })
     }
 }
 
@@ -167,22 +167,17 @@ impl PromptFile {
             template: &Template,
             mut values: Map<String, Value>,
             set: &BTreeMap<String, String>,
-            missing: &mut Vec<String>,
+            missing: &mut BTreeSet<String>,
         ) -> Result<(), PromptError> {
             template.apply_defaults(&mut values, set)?;
             let declared = template.front.parameters.iter().flatten().map(|(name, _)| name);
-            missing.extend(
-                declared
-                    .filter(|name| !values.contains_key(*name) && !missing.contains(name))
-                    .cloned()
-                    .collect::<Vec<_>>(),
-            );
+            missing.extend(declared.filter(|name| !values.contains_key(*name)).cloned());
             values.extend(template.tree.loop_names.iter().map(|name| (name.clone(), Value::Null)));
             template.includes.iter().try_for_each(|included| check(included, values.clone(), set, missing))
         }
-        let mut missing = Vec::new();
+        let mut missing = BTreeSet::new();
         check(&self.top, Map::new(), set, &mut missing)?;
-        if missing.is_empty() { Ok(()) } else { Err(PromptError::Missing(missing)) }
+        if missing.is_empty() { Ok(()) } else { Err(PromptError::Missing(missing.into_iter().collect())) }
     }
 }
 

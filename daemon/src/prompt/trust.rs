@@ -45,6 +45,12 @@ impl PromptFile {
             .templates()
             .into_iter()
             .flat_map(|template| template.tree.powers.iter().map(|power| format!("{}: {power}", template.source.name)));
-        model.chain(each).collect()
+        let system = self
+            .top
+            .front
+            .system
+            .iter()
+            .map(|text| format!("{}: sets the system prompt: {text}", self.top.source.name));
+        model.chain(system).chain(each).collect()
     }
 }
