@@ -31,6 +31,7 @@ mod local_model;
 mod logs;
 mod openai;
 mod policy_command;
+mod prompt_files;
 mod proposals;
 mod real_model;
 mod route;
