@@ -30,6 +30,7 @@ mod limits;
 mod local_model;
 mod logs;
 mod openai;
+mod own_tools;
 mod policy_command;
 mod prompt_files;
 mod proposals;

@@ -133,6 +133,9 @@ pub enum Command {
     },
     /// Check the files, daemon, settings, sandbox and provider, and name each fix
     Doctor(Format),
+    /// Manage the Python environment that tools use
+    #[command(subcommand)]
+    Venv(crate::commands::venv::Venv),
     /// Start, stop or inspect the daemon
     #[command(subcommand)]
     Daemon(Daemon),

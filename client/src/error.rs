@@ -32,6 +32,8 @@ pub enum Error {
     NoCommand(String),
     #[error("no failed command is known in this shell. 'ash install' sets that up; or pipe its output to 'ash fix'")]
     NothingFailed,
+    #[error("{what} failed ({status}); see its message above")]
+    Helper { what: &'static str, status: std::process::ExitStatus },
     #[error("cannot chat: {0}")]
     Chat(&'static str),
     #[error("cannot read from the terminal: {0}")]

@@ -38,6 +38,7 @@ const COMMANDS: &[&str] = &[
     "snooze",
     "uninstall",
     "usage",
+    "venv",
 ];
 
 #[derive(Parser)]

@@ -121,6 +121,10 @@ impl Home {
         own.filter(|name| !name.starts_with('.')).chain(crate::BUILT_IN_PROMPTS.map(String::from)).collect()
     }
 
+    pub fn managed_python(&self) -> PathBuf {
+        self.join("venv/bin/python3")
+    }
+
     pub fn scratch(&self) -> PathBuf {
         self.join("scratch")
     }

@@ -23,6 +23,7 @@ pub mod service;
 pub mod setup;
 pub mod snooze;
 mod usage;
+pub mod venv;
 
 use crate::{cli::Command, error::Error};
 
@@ -50,6 +51,7 @@ pub async fn dispatch(command: Command) -> Result<(), Error> {
         Command::Init { shell } => init::execute(shell),
         Command::Snooze { pause } => snooze::execute(pause),
         Command::Doctor(format) => doctor::execute(format).await,
+        Command::Venv(command) => venv::execute(&command),
         Command::Daemon(command) => daemon::execute(command).await,
     }
 }

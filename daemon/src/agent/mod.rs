@@ -58,6 +58,7 @@ pub struct Services {
     local: crate::local::Servers,
     limiter: Limiter,
     keys: keys::KeyCache,
+    scripts: crate::tool::Scripts,
     /// Set once the scheduler has started.
     pub scheduling: std::sync::OnceLock<std::sync::Arc<dyn Scheduling>>,
     housekeeping: housekeeping::Housekeeping,
@@ -75,6 +76,7 @@ impl Services {
             local: Default::default(),
             limiter: Limiter::default(),
             keys: Default::default(),
+            scripts: Default::default(),
             scheduling: Default::default(),
             housekeeping: Default::default(),
         }

@@ -79,6 +79,11 @@ async fn answer(services: &Arc<Services>, mut request: Request, events: &Events)
     if conversation.title.is_empty() {
         conversation.title = shorten(strip(&question.text).trim().lines().next().unwrap_or_default(), TITLE_CHARS);
     }
+    let mut tools = tool::Toolbox::default();
+    if request.tools {
+        tools = tool::offered(&settings, request.lineage.job.is_some());
+        services.scripts.offer(&mut tools, &settings, &mut notices).await;
+    }
     let (run, model) = (events.log.id().into(), target.model.clone());
     events.send(Event::Accepted { run, conversation: conversation.id.clone(), model }).await;
     for notice in notices {
@@ -101,7 +106,7 @@ async fn answer(services: &Arc<Services>, mut request: Request, events: &Events)
         services,
         events,
         system,
-        tools: if request.tools { tool::offered(&settings, request.lineage.job.is_some()) } else { Default::default() },
+        tools,
         conversation: conversation.id.clone(),
         judge: Judge::new(standing),
         running: Vec::new(),

@@ -24,7 +24,7 @@ pub use edit::{ProviderEdit, choose_provider};
 pub use error::ConfigError;
 use jiff::tz::TimeZone;
 pub use limits::Limits;
-pub use names::{BUILT_IN, List, ListEdit, check_name, edit_list};
+pub use names::{BUILT_IN, List, ListEdit, OWN_FOLDERS, check_name, edit_list};
 pub use presets::{PRESETS, Preset};
 pub use target::{AwsCredentials, Kind, Target};
 pub use tools::ToolSettings;

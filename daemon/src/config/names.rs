@@ -14,7 +14,9 @@ pub type Names = BTreeSet<String>;
 
 /// In an allow list, stands for the built-in list.
 pub const BUILT_IN: &str = "$BUILT_IN";
-const DIRECTIVES: [&str; 1] = [BUILT_IN];
+/// The folders of the user's own programs, each with the line that allows all of it.
+pub const OWN_FOLDERS: [(&str, &str); 2] = [("tools", "$TOOLS_DIR_LIST"), ("plugins", "$PLUGINS_DIR_LIST")];
+const DIRECTIVES: [&str; 3] = [BUILT_IN, OWN_FOLDERS[0].1, OWN_FOLDERS[1].1];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum List {

@@ -94,6 +94,11 @@ impl Grants {
         Some(grants)
     }
 
+    pub(super) fn with_file(mut self, file: Option<PathBuf>) -> Self {
+        self.trusted.extend(canonical(file));
+        self
+    }
+
     fn add_programs(&mut self, scope: &Scope, program: &Path) {
         let home = &scope.settings.home;
         // A PATH entry in the project, such as node_modules/.bin, may be a link that the project's author planted.

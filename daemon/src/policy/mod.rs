@@ -22,7 +22,7 @@ pub use grants::{Grants, is_kernel};
 pub use jobs::JobAction;
 pub use level::Level;
 pub use process::Process;
-pub use program::{allowed_programs, find_program, python};
+pub use program::{allowed_own_programs, allowed_programs, find_program, python};
 pub use refusal::Refusal;
 pub use scope::{Scope, git_root, typed_paths};
 pub use table::{built_in_names, profile};
@@ -110,4 +110,14 @@ pub fn decide(intent: Intent, scope: &Scope, standing: &Standing) -> Result<Verd
         return Err(Refusal::Offline);
     }
     Ok(needs.judge(action, standing))
+}
+
+/// Authorizes asking one of the user's allowed programs for `--ai-docs`.
+pub fn describe(name: &str, scope: &Scope) -> Option<Authorized> {
+    match verdict::Needs::default()
+        .judge(Action::Processes(vec![process::describe(name, scope)?]), &Standing::default())
+    {
+        Verdict::Run(authorized) => Some(authorized),
+        Verdict::Ask(_) => None,
+    }
 }

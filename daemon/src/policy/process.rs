@@ -37,8 +37,35 @@ pub(super) fn command(
     let program = resolved?;
     let rules = Rules::new(scope, profile.expressions);
     args.iter().try_for_each(|argument| rules.check(argument))?;
+    let (program, launched, script) = with_interpreter(program, &argv, scope)?;
     let grants = confine(name, &program, args, &profile, scope, standing, needs)?;
-    Ok(Process { program, argv, grants })
+    Ok(Process { program, argv: launched, grants: grants.map(|grants| grants.with_file(script)) })
+}
+
+/// A call for a script's description: no effects and no project, whatever its config says. `None` with no sandbox.
+pub(super) fn describe(name: &str, scope: &Scope) -> Option<Process> {
+    let program = program::resolve(name, scope.settings).ok()?;
+    let (program, argv, script) = with_interpreter(program, &[name.into(), "--ai-docs".into()], scope).ok()?;
+    let profile = Profile { reads: Reads::Names, ..Profile::default() };
+    let grants = Grants::for_process(scope, &program, &profile, &profile.effects, Vec::new())?;
+    Some(Process { program, argv, grants: Some(grants.with_file(script)) })
+}
+
+/// The user's `.py` tools run in the Python that they have chosen. Returns the script too, in that case.
+fn with_interpreter(
+    program: PathBuf,
+    argv: &[String],
+    scope: &Scope,
+) -> Result<(PathBuf, Vec<String>, Option<PathBuf>), Refusal> {
+    let Some((_, args)) = argv
+        .split_first()
+        .filter(|(name, _)| name.ends_with(".py") && program::own_program(name, scope.settings).is_some())
+    else {
+        return Ok((program, argv.to_vec(), None));
+    };
+    let python = program::python(scope.settings).ok_or_else(|| Refusal::NotInstalled(program::PYTHON.into()))?;
+    let argv = [&[python.to_string_lossy().into(), "-B".into(), program.to_string_lossy().into()], args].concat();
+    Ok((python, argv, Some(program)))
 }
 
 pub(super) fn python(

@@ -1,25 +1,62 @@
 //! Which programs may be started, and where they are.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
+    fs,
     path::{Path, PathBuf},
 };
 
 use nix::unistd::{AccessFlags, access};
 
 use super::{Refusal, table};
-use crate::config::{BUILT_IN, Settings};
+use crate::config::{BUILT_IN, OWN_FOLDERS, Settings, check_name};
 
 pub const PYTHON: &str = "python3";
 
-pub fn allowed_programs(settings: &Settings) -> BTreeSet<&str> {
+pub fn allowed_programs(settings: &Settings) -> BTreeSet<String> {
     let listed = settings.tools.allow.iter().flatten().map(String::as_str).filter(|name| !name.starts_with('$'));
-    let mut names: BTreeSet<_> = listed.collect();
+    let mut names: BTreeSet<_> = listed.map(String::from).collect();
+    for (folder, directive) in OWN_FOLDERS {
+        if !settings.tools.strict && settings.tools.allow.as_ref().is_some_and(|names| names.contains(directive)) {
+            names.extend(names_in(folder, settings));
+        }
+    }
     if settings.tools.allow.as_ref().is_none_or(|names| names.contains(BUILT_IN)) {
-        table::built_in_names().for_each(|name| _ = names.insert(name));
+        names.extend(table::built_in_names().map(String::from));
     }
     names.retain(|name| !(is_denied(name, settings) || (settings.tools.strict && is_python(name))));
     names
+}
+
+fn names_in(folder: &str, settings: &Settings) -> Vec<String> {
+    let names = fs::read_dir(settings.home.join(folder))
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|file| file.file_name().into_string().ok());
+    names.filter(|name| check_name(name).is_ok() && own_program_in(folder, name, settings).is_some()).collect()
+}
+
+/// One that others can change is not the user's.
+fn own_program_in(folder: &str, name: &str, settings: &Settings) -> Option<PathBuf> {
+    let is_private =
+        |path: &Path| path.metadata().is_ok_and(|metadata| !ash_shared::private::others_can_write(&metadata));
+    let folder = settings.home.join(folder);
+    Some(folder.join(name)).filter(|path| is_executable(path) && is_private(path) && is_private(&folder))
+}
+
+pub(super) fn own_program(name: &str, settings: &Settings) -> Option<PathBuf> {
+    OWN_FOLDERS.iter().find_map(|(folder, _)| own_program_in(folder, name, settings))
+}
+
+/// The allowed programs in `tools/` and `plugins/`, by name.
+pub fn allowed_own_programs(settings: &Settings) -> BTreeMap<String, PathBuf> {
+    let mut names: Vec<_> = OWN_FOLDERS.iter().flat_map(|(folder, _)| names_in(folder, settings)).collect();
+    if !names.is_empty() {
+        let allowed = allowed_programs(settings);
+        names.retain(|name| allowed.contains(name));
+    }
+    names.into_iter().filter_map(|name| Some((name.clone(), own_program(&name, settings)?))).collect()
 }
 
 /// In any letter case, as macOS would find the program in any.
@@ -49,9 +86,11 @@ pub(super) fn resolve(name: &str, settings: &Settings) -> Result<PathBuf, Refusa
     find_program(name, settings).ok_or_else(|| Refusal::NotInstalled(name.into()))
 }
 
-/// Where the caller's `PATH` leads for this name.
+/// The user's own program of this name, else where the caller's `PATH` leads.
 pub fn find_program(name: &str, settings: &Settings) -> Option<PathBuf> {
-    settings.caller.search_path().into_iter().map(|folder| folder.join(name)).find(|path| is_executable(path))
+    let on_path =
+        || settings.caller.search_path().into_iter().map(|folder| folder.join(name)).find(|path| is_executable(path));
+    own_program(name, settings).or_else(on_path)
 }
 
 /// The interpreter for `run_python3`, if that tool is to be offered.
@@ -63,7 +102,10 @@ pub fn python(settings: &Settings) -> Option<PathBuf> {
         Some(path) if path.contains('/') => {
             Some(settings.caller.cwd.join(settings.caller.expand_home(path))).filter(|path| is_executable(path))
         }
-        name => find_program(name.unwrap_or(PYTHON), settings),
+        Some(name) => find_program(name, settings),
+        None => Some(settings.home.managed_python())
+            .filter(|path| is_executable(path))
+            .or_else(|| find_program(PYTHON, settings)),
     }
 }
 

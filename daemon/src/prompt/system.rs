@@ -76,8 +76,16 @@ fn value(name: &str, settings: &Settings) -> String {
         "ASH_MAX_TOOL_ITERS" => settings.tools.max_rounds.to_string(),
         // Reserved: the environment cannot set them.
         "IF_PYTHON_AVAILABLE" => policy::python(settings).map(|_| PYTHON_HINT.into()).unwrap_or_default(),
-        "TOOLS_DIR_LIST" | "PLUGINS_DIR_LIST" => String::new(),
+        "TOOLS_DIR_LIST" => listed("tools", settings),
+        "PLUGINS_DIR_LIST" => listed("plugins", settings),
         _ if settings.is_key_variable(name) => String::new(),
         _ => settings.variables.get(name).map(|setting| setting.value.clone()).unwrap_or_default(),
     }
+}
+
+fn listed(folder: &str, settings: &Settings) -> String {
+    let here = policy::allowed_own_programs(settings)
+        .into_iter()
+        .filter(|(_, path)| path.starts_with(settings.home.join(folder)));
+    here.map(|(name, _)| name).collect::<Vec<_>>().join(", ")
 }

@@ -18,7 +18,7 @@ impl policy_server::Policy for Api {
         let settings = self.settings(Some(request.into_inner()))?;
         let allowed = policy::allowed_programs(&settings);
         let mut names: BTreeSet<&str> =
-            allowed.iter().copied().chain(settings.file.commands.keys().map(String::as_str)).collect();
+            allowed.iter().map(String::as_str).chain(settings.file.commands.keys().map(String::as_str)).collect();
         policy::built_in_names().for_each(|name| _ = names.insert(name));
         let describe = |name: &str| {
             let profile = policy::profile(name, &[], &settings);

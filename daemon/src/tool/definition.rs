@@ -43,6 +43,20 @@ pub struct Tool {
 pub type Parameter = (&'static str, Value);
 
 impl Tool {
+    /// For a tool that brings its own schema. The error says why that cannot be used.
+    pub fn with_schema(
+        spec: ToolSpec,
+        parse: impl Fn(Value) -> Result<Parsed, CallError> + Send + Sync + 'static,
+    ) -> Result<Self, String> {
+        let validator = jsonschema::validator_for(&spec.schema)
+            .map_err(|error| format!("its schema is invalid ({})", shorten(&error.to_string(), 200)))?;
+        let parser = move |arguments: Value| {
+            validator.validate(&arguments).map_err(|error| CallError::Schema(error.to_string()))?;
+            parse(arguments)
+        };
+        Ok(Self { spec, parser: Box::new(parser) })
+    }
+
     /// `A` must refuse unknown fields, as the schema says that it does.
     pub fn new<A: DeserializeOwned>(
         name: &str,
@@ -88,6 +102,16 @@ impl FromIterator<Tool> for Toolbox {
 }
 
 impl Toolbox {
+    /// `false` if its name is taken.
+    pub fn add(&mut self, tool: Tool) -> bool {
+        let is_new = self.specs.iter().all(|spec| spec.name != tool.spec.name);
+        if is_new {
+            self.specs.push(tool.spec);
+            self.parsers.push(tool.parser);
+        }
+        is_new
+    }
+
     pub fn specs(&self) -> &[ToolSpec] {
         &self.specs
     }

@@ -11,12 +11,14 @@ mod ports;
 mod process;
 mod python;
 mod scratch;
+mod scripts;
 mod workspace;
 
 pub use definition::{CallError, Parsed, Toolbox};
 use futures_util::future::BoxFuture;
 pub use process::command_line;
 pub use scratch::Scratch;
+pub use scripts::Scripts;
 
 use crate::{
     config::Settings,

@@ -7,9 +7,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Context, Outcome};
+use super::{Context, Outcome, Scratch};
 use crate::{
-    config::Caller,
+    config::{Caller, Settings},
     exec::{self, Bounds, Ending, Exit, Output, Plan, Stage},
     policy::Process,
 };
@@ -42,7 +42,7 @@ pub async fn run(processes: Vec<Process>, context: &Context<'_>) -> Outcome {
     let confined = processes.iter().any(|process| process.grants.is_some());
     let rewritten: Vec<_> =
         processes.iter().flat_map(|process| Rewritten::named_by(process, &context.settings.caller.cwd)).collect();
-    let output = launch(processes, context, bounds).await;
+    let output = launch(processes, context.settings, context.scratch, bounds).await;
     rewritten.iter().for_each(Rewritten::restore_mode);
     output.map_or_else(
         |error| Outcome::failed(Exit::NotStarted(error.to_string())),
@@ -50,8 +50,13 @@ pub async fn run(processes: Vec<Process>, context: &Context<'_>) -> Outcome {
     )
 }
 
-async fn launch(processes: Vec<Process>, context: &Context<'_>, bounds: Bounds) -> io::Result<Output> {
-    let (caller, scratch) = (&context.settings.caller, context.scratch.create()?);
+pub async fn launch(
+    processes: Vec<Process>,
+    settings: &Settings,
+    scratch: &Scratch,
+    bounds: Bounds,
+) -> io::Result<Output> {
+    let (caller, scratch) = (&settings.caller, scratch.create()?);
     let stage = |Process { program, argv, grants }| Stage {
         env: environment(&program, caller, scratch),
         program,

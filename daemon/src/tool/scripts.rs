@@ -1,0 +1,135 @@
+//! The user's scripts and plugins that describe themselves with `--ai-docs`, offered as typed tools.
+//!
+//! A description only shapes the arguments. The call is then a command like any other, with the effects that the user's
+//! config gives it.
+
+use std::{
+    collections::HashMap,
+    fs,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+    sync::{Mutex, PoisonError},
+    time::Duration,
+};
+
+use ash_shared::{
+    private,
+    terminal_text::{shorten, strip},
+};
+use futures_util::{StreamExt, stream};
+use serde_json::{Map, Value};
+
+use super::{CallError, Scratch, Toolbox, command, definition::Tool, process};
+use crate::{
+    config::Settings,
+    exec::{Bounds, Ending},
+    model::{self, ToolSpec},
+    policy::{self, Action, Scope},
+};
+
+const BOUNDS: Bounds = Bounds { timeout: Duration::from_secs(3), output_max: 64 << 10 };
+const MAX_DESCRIPTION_CHARS: usize = 1000;
+const AT_ONCE: usize = 8;
+
+/// Changes whenever the file does, and spares hashing it for each question.
+type Stamp = (u64, u64, i64, i64);
+
+#[derive(Default)]
+pub struct Scripts {
+    /// What each file printed.
+    known: Mutex<HashMap<PathBuf, (Stamp, String)>>,
+}
+
+impl Scripts {
+    pub async fn offer(&self, tools: &mut Toolbox, settings: &Settings, notices: &mut Vec<String>) {
+        let ask = |(name, path): (String, PathBuf)| async move { (self.docs(&name, &path, settings).await, name) };
+        let asking: Vec<_> = policy::allowed_own_programs(settings).into_iter().map(ask).collect();
+        for (printed, name) in stream::iter(asking).buffered(AT_ONCE).collect::<Vec<_>>().await {
+            // Most scripts do not know the flag, and stay plain commands.
+            let Some(docs) = printed.and_then(|printed| serde_json::from_str::<Map<_, _>>(&printed).ok()) else {
+                continue;
+            };
+            let added = typed_tool(&name, &docs)
+                .and_then(|tool| tools.add(tool).then_some(()).ok_or("its name is taken".into()));
+            notices.extend(
+                added
+                    .err()
+                    .map(|why| format!("{name} --ai-docs is ignored, as {why}; it is still offered as a command")),
+            );
+        }
+    }
+
+    async fn docs(&self, name: &str, path: &Path, settings: &Settings) -> Option<String> {
+        let stamp = path.metadata().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec())).ok()?;
+        let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, printed)) = known().get(path).filter(|(seen, _)| *seen == stamp) {
+            return Some(printed.clone());
+        }
+        let folder = settings.home.join("cache/ai-docs");
+        let cached = folder.join(ash_shared::sha256(fs::read(path).ok()?));
+        let printed = match fs::read_to_string(&cached) {
+            Ok(printed) => printed,
+            Err(_) => {
+                let printed = ask(name, settings).await?;
+                // Only a description is worth keeping: a failure may have been the interpreter's.
+                if printed.trim_start().starts_with('{') {
+                    let _ =
+                        private::create_folder(&folder).and_then(|()| private::replace(&cached, printed.as_bytes()));
+                }
+                printed
+            }
+        };
+        known().insert(path.into(), (stamp, printed.clone()));
+        Some(printed)
+    }
+}
+
+/// What it prints for `--ai-docs`. `None` if it cannot be asked safely.
+async fn ask(name: &str, settings: &Settings) -> Option<String> {
+    let scratch = Scratch::of(&settings.home, &model::conversation_id());
+    let Action::Processes(processes) = policy::describe(name, &Scope::new(settings, scratch.path()))?.into_action()
+    else {
+        return None;
+    };
+    let output = process::launch(processes, settings, &scratch, BOUNDS).await;
+    let _ = scratch.remove();
+    let output = output.ok()?;
+    Some(if matches!(output.ending, Ending::Exited(_)) { output.stdout.text() } else { String::new() })
+}
+
+fn typed_tool(program: &str, docs: &Map<String, Value>) -> Result<Tool, String> {
+    let is_plain = |name: &str| {
+        name.len() <= 64
+            && name.starts_with(|c: char| c.is_ascii_alphabetic())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+    };
+    let text = |field| docs.get(field).and_then(Value::as_str).ok_or(format!("it has no {field}"));
+    let name = Some(text("name")?).filter(|name| is_plain(name) && !name.starts_with("mcp_"));
+    let name = name.ok_or("its name must be up to 64 letters, digits, _ or -, and not start with mcp_")?;
+    let mut schema = docs.get("input_schema").and_then(Value::as_object).ok_or("it has no input_schema")?.clone();
+    if !schema.get("properties").and_then(Value::as_object).is_none_or(|flags| flags.keys().all(|flag| is_plain(flag)))
+    {
+        return Err("a property's name cannot be a flag".into());
+    }
+    // Or the model could make up flags.
+    schema.shift_remove("patternProperties");
+    schema.extend([("type".into(), "object".into()), ("additionalProperties".into(), false.into())]);
+    let description = shorten(&strip(text("description")?), MAX_DESCRIPTION_CHARS);
+    let program = program.to_owned();
+    Tool::with_schema(ToolSpec { name: name.into(), description, schema: schema.into() }, move |arguments| {
+        let flags = arguments.as_object().ok_or(CallError::Invalid("the arguments must be an object"))?;
+        command::parsed(vec![
+            [program.clone()].into_iter().chain(flags.iter().flat_map(|(name, value)| flag(name, value))).collect(),
+        ])
+    })
+}
+
+fn flag(name: &str, value: &Value) -> Vec<String> {
+    match value {
+        Value::Null | Value::Bool(false) => Vec::new(),
+        Value::Bool(true) => vec![format!("--{name}")],
+        Value::Array(items) => items.iter().flat_map(|item| flag(name, item)).collect(),
+        Value::String(text) => vec![format!("--{name}"), text.clone()],
+        other => vec![format!("--{name}"), other.to_string()],
+    }
+}
