@@ -6,6 +6,7 @@ mod support;
 
 mod access;
 mod api;
+mod api_docs;
 mod approval;
 mod ask;
 mod attach;

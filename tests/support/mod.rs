@@ -1,5 +1,6 @@
 //! The harness. A test makes a `World`, scripts its provider, runs `ash`, and looks at what came out and what was sent.
 
+mod clients;
 pub mod openai;
 mod process;
 mod provider;
@@ -12,6 +13,7 @@ mod wait;
 pub mod wire;
 mod world;
 
+pub use clients::clients;
 pub use process::{Sleep, alive, signal};
 pub use provider::{Provider, Request};
 pub use run::{Invocation, Running};
