@@ -21,6 +21,7 @@ mod effects;
 mod egress;
 mod everyday;
 mod failures;
+mod fetch;
 mod formats;
 mod hijack;
 mod history;

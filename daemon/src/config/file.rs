@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::LazyLock};
 use regex::Regex;
 use serde::{Deserialize, Deserializer, de::Error};
 
-use super::{Limits, error::ConfigError, provider_table::ProviderTable, user_file::UserFile, value};
+use super::{Limits, error::ConfigError, fetch::Fetch, provider_table::ProviderTable, user_file::UserFile, value};
 use crate::model::{Effect, Effects};
 
 #[derive(Default, Deserialize)]
@@ -14,6 +14,7 @@ pub struct ConfigFile {
     pub model: Option<String>,
     pub providers: BTreeMap<String, ProviderTable>,
     pub network: Network,
+    pub fetch: Fetch,
     pub limits: Limits,
     pub commands: BTreeMap<String, Command>,
     pub sandbox: Sandbox,

@@ -1,6 +1,7 @@
-//! The only HTTP client. Connections stay open between runs, and only a download follows redirects.
+//! The only HTTP client. Connections stay open between runs, and only a download or a fetch follows redirects.
 
 mod download;
+pub mod fetch;
 mod health;
 
 use std::{
@@ -20,6 +21,7 @@ use crate::{
     policy::{self, EgressRefusal},
 };
 
+const USER_AGENT: &str = concat!("ash/", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_CLIENTS: usize = 32;
 const MAX_IDLE_PER_HOST: usize = 8;
@@ -61,15 +63,12 @@ impl Http {
     /// A client for `url` alone, which policy has let through.
     pub fn client(&self, url: &Url, socket: Option<&Path>, settings: &Settings) -> Result<Client, NetError> {
         policy::check_egress(url, settings)?;
-        let path = |name| settings.variables.get(name).map(|setting| settings.caller.cwd.join(&setting.value));
-        let roots =
-            (url.scheme() == "https").then(|| Roots { file: path("SSL_CERT_FILE"), folder: path("SSL_CERT_DIR") });
         let first = |names: &[&str]| names.iter().find_map(|name| Some(settings.variables.get(name)?.value.clone()));
         // A proxy would take a local request, and its key, off the machine.
         let proxy = first(&["https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"])
             .filter(|_| !policy::is_local(url, settings.tools.strict));
         let proxy = proxy.map(|proxy| (proxy, first(&["no_proxy", "NO_PROXY"]).unwrap_or_default()));
-        let route = Route { roots, proxy, socket: socket.map(Into::into) };
+        let route = Route { roots: roots(url, settings), proxy, socket: socket.map(Into::into) };
         let mut clients = self.clients.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(client) = clients.get(&route) {
             return Ok(client.clone());
@@ -83,6 +82,11 @@ impl Http {
     }
 }
 
+fn roots(url: &Url, settings: &Settings) -> Option<Roots> {
+    let path = |name| settings.variables.get(name).map(|setting| settings.caller.cwd.join(&setting.value));
+    (url.scheme() == "https").then(|| Roots { file: path("SSL_CERT_FILE"), folder: path("SSL_CERT_DIR") })
+}
+
 fn build(route: &Route) -> Result<Client, NetError> {
     let mut builder = Client::builder().no_proxy();
     if let Some((proxy, bypass)) = &route.proxy {
@@ -94,7 +98,7 @@ fn build(route: &Route) -> Result<Client, NetError> {
     }
     builder
         .tls_backend_preconfigured(tls(route.roots.as_ref())?)
-        .user_agent(concat!("ash/", env!("CARGO_PKG_VERSION")))
+        .user_agent(USER_AGENT)
         .redirect(redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT)
         // The server decides when an idle connection ends. A timer here would wake an idle daemon.

@@ -4,6 +4,7 @@
 
 mod arguments;
 mod egress;
+pub mod fetch;
 mod files;
 mod grants;
 mod jobs;
@@ -44,6 +45,7 @@ pub enum Intent {
         path: String,
         operation: FileOperation,
     },
+    Fetch(url::Url),
     Ports(Option<u16>),
     Job(JobAction),
     /// To a sub-agent.
@@ -62,6 +64,7 @@ pub enum PythonSource {
 pub enum Action {
     Processes(Vec<Process>),
     File(FileAction),
+    Fetch(url::Url),
     Ports(Option<u16>),
     Job(JobAction),
     /// To a sub-agent.
@@ -80,7 +83,7 @@ impl Intent {
             Self::Python { .. } => writes(&vec![program::PYTHON.into()]),
             Self::File { operation, .. } => !matches!(operation, FileOperation::Read),
             Self::Job(action) => action.changes_jobs(),
-            Self::Ports(_) | Self::Delegate(_) => false,
+            Self::Fetch(_) | Self::Ports(_) | Self::Delegate(_) => false,
         }
     }
 }
@@ -98,6 +101,7 @@ pub fn decide(intent: Intent, scope: &Scope, standing: &Standing) -> Result<Verd
         Intent::File { area, path, operation } => {
             Action::File(files::action(area, &path, operation, scope, &mut needs)?)
         }
+        Intent::Fetch(url) => Action::Fetch(fetch::action(url, scope.settings, &mut needs)?),
         Intent::Ports(port) => Action::Ports(port),
         Intent::Job(action) => Action::Job(jobs::action(action, scope, standing, &mut needs)?),
         Intent::Delegate(prompt) => Action::Delegate(prompt),

@@ -8,7 +8,7 @@ use std::{
 
 use nix::unistd::{AccessFlags, access};
 
-use super::{Refusal, table};
+use super::{Refusal, fetch::FETCH_URL, table};
 use crate::config::{BUILT_IN, OWN_FOLDERS, Settings, check_name};
 
 pub const PYTHON: &str = "python3";
@@ -24,6 +24,7 @@ pub fn allowed_programs(settings: &Settings) -> BTreeSet<String> {
     if settings.tools.allow.as_ref().is_none_or(|names| names.contains(BUILT_IN)) {
         names.extend(table::built_in_names().map(String::from));
     }
+    names.remove(FETCH_URL);
     names.retain(|name| !(is_denied(name, settings) || (settings.tools.strict && is_python(name))));
     names
 }
@@ -60,7 +61,7 @@ pub fn allowed_own_programs(settings: &Settings) -> BTreeMap<String, PathBuf> {
 }
 
 /// In any letter case, as macOS would find the program in any.
-fn is_denied(name: &str, settings: &Settings) -> bool {
+pub(super) fn is_denied(name: &str, settings: &Settings) -> bool {
     settings.tools.deny.iter().any(|denied| denied.eq_ignore_ascii_case(name))
 }
 
@@ -71,7 +72,8 @@ fn is_python(name: &str) -> bool {
 }
 
 pub(super) fn resolve(name: &str, settings: &Settings) -> Result<PathBuf, Refusal> {
-    if name.is_empty() || name.contains(|c: char| c == '/' || c.is_whitespace() || c.is_control()) {
+    if name.is_empty() || name == FETCH_URL || name.contains(|c: char| c == '/' || c.is_whitespace() || c.is_control())
+    {
         return Err(Refusal::NotAName(name.into()));
     }
     if is_denied(name, settings) {

@@ -34,6 +34,8 @@ pub enum Refusal {
     NotBeneath(String),
     #[error("script_path must name a .py file in scratch")]
     NotAScript,
+    #[error(transparent)]
+    Fetch(super::fetch::FetchRefusal),
 }
 
 impl Refusal {
@@ -43,7 +45,7 @@ impl Refusal {
             Self::Denied(_) | Self::NotAllowed(_) | Self::NotInstalled(_) | Self::Strict | Self::Offline => {
                 "Use another allowed program, or give the user the command to run."
             }
-            Self::CannotWork(_) => "",
+            Self::CannotWork(_) | Self::Fetch(_) => "",
             Self::ReadOnly => "Report what you would have done.",
             Self::NoFolder(_) => "Give one such as /var/log, or leave cwd out.",
             Self::ShellSyntax(_) => "Pass plain arguments. For a pipe use run_unix_pipeline; end find -exec with +.",

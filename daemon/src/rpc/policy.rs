@@ -84,7 +84,8 @@ impl policy_server::Policy for Api {
         deny.iter().try_for_each(|name| edit(List::Deny, ListEdit::Add, name, "now in"))?;
 
         let settings = self.settings(caller)?;
-        for name in &allow {
+        let is_working_tool = |name: &str| name == policy::fetch::FETCH_URL && policy::fetch::may_fetch(&settings);
+        for name in allow.iter().filter(|name| !is_working_tool(name)) {
             if !policy::allowed_programs(&settings).contains(name.as_str()) {
                 notices.push(format!("{name} is still not allowed here, because of ASH_ALLOW, ASH_DENY or ASH_STRICT"));
             } else if let Some(advice) = policy::profile(name, &[], &settings).refuse {

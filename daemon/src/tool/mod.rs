@@ -3,8 +3,10 @@
 mod beneath;
 mod command;
 mod definition;
+mod fetch;
 mod file_access;
 mod files;
+mod html;
 mod jobs;
 mod pipeline;
 mod ports;
@@ -64,6 +66,7 @@ pub fn offered(settings: &Settings, is_job: bool) -> Toolbox {
     let mut tools: Vec<_> = processes.into_iter().flatten().chain(files::harmless()).collect();
     if !settings.tools.read_only {
         tools.extend(files::lasting());
+        tools.extend(fetch::tool(settings));
         tools.extend((settings.tools.max_agents > 0).then(jobs::delegation));
         tools.extend((!is_job).then(jobs::scheduling).into_iter().flatten());
     }
@@ -91,6 +94,7 @@ pub async fn run(authorized: Authorized, context: &Context<'_>) -> Outcome {
         Action::File(action) => {
             blocking(move || file_access::perform(&action, output_max).map_or_else(Outcome::failed, Outcome::ok)).await
         }
+        Action::Fetch(url) => fetch::run(url, context.settings).await,
         Action::Job(action) => context.host.schedule(action).await,
         Action::Delegate(prompt) => context.host.delegate(prompt).await,
         Action::Ports(port) => blocking(move || Outcome::ok(capped(ports::list(port).as_bytes(), output_max))).await,
