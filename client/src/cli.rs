@@ -89,6 +89,9 @@ pub enum Command {
     /// Schedule prompts, and manage them
     #[command(subcommand)]
     Jobs(crate::commands::jobs::Jobs),
+    /// Add, list or remove MCP servers
+    #[command(subcommand)]
+    Mcp(crate::commands::mcp::Mcp),
     /// List, show, render or trust prompt files
     #[command(subcommand)]
     Prompts(crate::commands::prompts::Prompts),

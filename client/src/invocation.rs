@@ -29,6 +29,7 @@ const COMMANDS: &[&str] = &[
     "install",
     "jobs",
     "manual",
+    "mcp",
     "models",
     "policy",
     "prompts",

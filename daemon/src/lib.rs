@@ -5,7 +5,7 @@
 //! | `rpc`, `lifecycle` |
 //! | `schedule` |
 //! | `agent` |
-//! | `provider`, `local`, `tool`, `prompt` |
+//! | `provider`, `local`, `mcp`, `tool`, `prompt` |
 //! | `exec`, `net`, `limit`, `store` |
 //! | `policy` |
 //! | `config`, `model` |
@@ -20,6 +20,7 @@ mod exec;
 mod lifecycle;
 mod limit;
 mod local;
+mod mcp;
 mod model;
 mod net;
 mod policy;

@@ -13,6 +13,7 @@ pub mod inbox;
 pub mod init;
 pub mod install;
 pub mod jobs;
+pub mod mcp;
 mod models;
 mod policy;
 pub mod prompts;
@@ -39,6 +40,7 @@ pub async fn dispatch(command: Command) -> Result<(), Error> {
         Command::Inbox(inbox) => inbox::execute(inbox).await,
         Command::Runs(command) => runs::execute(command).await,
         Command::Jobs(command) => jobs::execute(command).await,
+        Command::Mcp(command) => mcp::execute(command).await,
         Command::Prompts(command) => prompts::execute(command).await,
         Command::Usage { days, format } => usage::execute(days, format).await,
         Command::Models { provider, format } => models::execute(provider, format).await,

@@ -63,6 +63,10 @@ impl Host for RunHost<'_> {
         }
     }
 
+    fn call_mcp(&self, call: crate::policy::McpCall) -> BoxFuture<'_, Outcome> {
+        Box::pin(self.services.call_mcp(call, self.author.settings))
+    }
+
     fn delegate(&self, prompt: String) -> BoxFuture<'_, Outcome> {
         Box::pin(self.run_child(prompt))
     }

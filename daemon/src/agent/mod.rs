@@ -14,6 +14,7 @@ mod keys;
 mod listen;
 mod live;
 mod mask;
+mod mcp;
 mod memory;
 mod notify;
 mod prompted;
@@ -51,6 +52,7 @@ pub struct Services {
     pub home: Home,
     pub store: Store,
     pub http: Http,
+    pub mcp: crate::mcp::Servers,
     pub shutdown: Shutdown,
     pub live: live::Registry,
     /// Held while the unread marker is brought up to date.
@@ -70,6 +72,7 @@ impl Services {
             home,
             store,
             http: Http::default(),
+            mcp: Default::default(),
             shutdown: Shutdown::default(),
             live: Default::default(),
             marking: Default::default(),

@@ -130,6 +130,9 @@ async fn answer(services: &Arc<Services>, mut request: Request, events: &Events)
         schema,
         usage: Default::default(),
     };
+    if request.tools {
+        services.offer_mcp(&mut turn.tools, &settings, events).await;
+    }
     if request.dry_run {
         let preview =
             provider::preview(target, &turn.request()).map_err(|error| Failure::provider(&error, target, false))?;

@@ -1,4 +1,6 @@
-//! Recording a choice of provider in `config.toml`, and leaving the rest of the file as the user wrote it.
+//! Changing `config.toml`, and leaving the rest of the file as the user wrote it.
+
+use std::sync::{Mutex, PoisonError};
 
 use ash_shared::{home::Home, private};
 use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
@@ -15,8 +17,30 @@ pub struct ProviderEdit {
     pub keys: Vec<(&'static str, Option<String>)>,
 }
 
-/// Writes nothing unless the result is a valid file.
 pub fn choose_provider(home: &Home, edit: &ProviderEdit) -> Result<(), ConfigError> {
+    rewrite(home, |root| {
+        set(root, "model", &format!("{}/{}", edit.name, edit.model));
+        if !edit.keys.is_empty() {
+            let provider = child(root, "providers").and_then(|all| child(all, &edit.name));
+            let provider = provider.ok_or("each provider must be a table")?;
+            for (key, value) in &edit.keys {
+                match value {
+                    Some(value) => set(provider, key, value),
+                    None => drop(provider.remove(key)),
+                }
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Writes nothing unless the result is a valid file.
+pub(super) fn rewrite(
+    home: &Home,
+    change: impl FnOnce(&mut Table) -> Result<(), &'static str>,
+) -> Result<(), ConfigError> {
+    static WRITING: Mutex<()> = Mutex::new(());
+    let _writing = WRITING.lock().unwrap_or_else(PoisonError::into_inner);
     let path = home.config();
     let old = Reader::new(home).read("config.toml", Sensitivity::Private)?;
     let old = old.unwrap_or_else(|| UserFile { path: path.clone(), text: String::new() });
@@ -25,26 +49,19 @@ pub fn choose_provider(home: &Home, edit: &ProviderEdit) -> Result<(), ConfigErr
     // In a file of comments alone, they would otherwise end up below what is added.
     let heading = if document.is_empty() { std::mem::take(&mut document).to_string() } else { String::new() };
 
-    set(document.as_table_mut(), "model", &format!("{}/{}", edit.name, edit.model));
-    if !edit.keys.is_empty() {
-        let provider = child(document.as_table_mut(), "providers").and_then(|all| child(all, &edit.name));
-        let provider = provider.ok_or_else(|| invalid("each provider must be a table"))?;
-        for (key, value) in &edit.keys {
-            match value {
-                Some(value) => set(provider, key, value),
-                None => drop(provider.remove(key)),
-            }
-        }
-    }
+    change(document.as_table_mut()).map_err(invalid)?;
     let separator = if heading.is_empty() || heading.ends_with('\n') { "" } else { "\n" };
     let new = UserFile { path: path.clone(), text: format!("{heading}{separator}{document}") };
+    if new.text == old.text {
+        return Ok(());
+    }
     file::parse(&new)?;
     let crlf = std::fs::read(&path).is_ok_and(|bytes| bytes.windows(2).any(|pair| pair == b"\r\n"));
     let text = if crlf { new.text.replace('\n', "\r\n") } else { new.text };
     private::replace(&path, text.as_bytes()).map_err(|source| ConfigError::Unwritable { path, source })
 }
 
-fn child<'a>(parent: &'a mut dyn TableLike, name: &str) -> Option<&'a mut dyn TableLike> {
+pub(super) fn child<'a>(parent: &'a mut dyn TableLike, name: &str) -> Option<&'a mut dyn TableLike> {
     if !parent.contains_key(name) {
         let mut table = Table::new();
         table.set_implicit(true);

@@ -17,6 +17,8 @@ pub struct ConfigFile {
     pub fetch: Fetch,
     pub limits: Limits,
     pub commands: BTreeMap<String, Command>,
+    #[serde(deserialize_with = "super::mcp::servers")]
+    pub mcp: BTreeMap<String, super::McpServer>,
     pub sandbox: Sandbox,
     pub prompts: Prompts,
     pub notify: Notify,
@@ -108,7 +110,7 @@ fn is_off<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> 
 }
 
 /// A relative folder would mean something else in each project.
-fn folders<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+pub(super) fn folders<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
     let folders = Vec::<String>::deserialize(deserializer)?;
     let anchored = folders.iter().all(|folder| folder.starts_with('/') || folder == "~" || folder.starts_with("~/"));
     if anchored { Ok(folders) } else { Err(D::Error::custom("each folder must start with / or ~/")) }

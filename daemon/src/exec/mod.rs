@@ -4,6 +4,7 @@
 //! closes (a timeout, a cancelled run, a daemon killed with SIGKILL) it ends every descendant.
 
 mod capture;
+mod environment;
 mod plan;
 mod sandbox;
 mod service;
@@ -13,6 +14,7 @@ mod trusted;
 use std::{io, os::fd::OwnedFd, path::PathBuf, process::Stdio, time::Duration};
 
 pub use capture::Captured;
+pub use environment::environment;
 pub use plan::{Exit, Plan, Report, Stage};
 pub use service::Service;
 pub use supervisor::supervise;

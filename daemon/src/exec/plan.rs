@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::policy::Grants;
 
-/// Processes joined by pipes. The first reads nothing.
+/// Processes joined by pipes. The first reads nothing, unless the supervisor's stdout is a socket: then it reads that.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Plan {
     pub cwd: PathBuf,

@@ -3,12 +3,14 @@
 use std::{
     collections::VecDeque,
     io,
+    os::fd::OwnedFd,
     process::Stdio,
     sync::{Arc, Mutex, PoisonError},
 };
 
 use tokio::{
     io::{AsyncRead, AsyncReadExt},
+    net::UnixStream,
     sync::watch,
 };
 use tokio_util::task::AbortOnDropHandle;
@@ -26,10 +28,19 @@ pub struct Service {
 
 impl Service {
     pub async fn start(plan: &Plan) -> io::Result<Self> {
-        let (mut child, mut lifeline) = launch(plan, Stdio::piped(), Stdio::piped()).await?;
-        let (Some(out), Some(err)) = (child.stdout.take(), child.stderr.take()) else {
-            return Err(io::Error::other("no pipe to the supervisor"));
-        };
+        Self::watch(plan, Stdio::piped()).await
+    }
+
+    /// With a socket that is the process's stdin and stdout.
+    pub async fn converse(plan: &Plan) -> io::Result<(Self, UnixStream)> {
+        let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+        ours.set_nonblocking(true)?;
+        Ok((Self::watch(plan, OwnedFd::from(theirs).into()).await?, UnixStream::from_std(ours)?))
+    }
+
+    async fn watch(plan: &Plan, stdout: Stdio) -> io::Result<Self> {
+        let (mut child, mut lifeline) = launch(plan, stdout, Stdio::piped()).await?;
+        let (out, err) = (child.stdout.take(), child.stderr.take());
         let (tail, (ended, ending)) = (Arc::new(Tail::default()), watch::channel(None));
         let log = tail.clone();
         let watcher = tokio::spawn(async move {
@@ -39,6 +50,10 @@ impl Service {
             ended.send_replace(Some(exit.map_or("its supervisor died".into(), |exit| exit.to_string())));
         });
         Ok(Self { tail, ending, _watcher: AbortOnDropHandle::new(watcher) })
+    }
+
+    pub async fn ended(&self) {
+        let _ = self.ending.clone().wait_for(Option::is_some).await;
     }
 
     /// How the process ended. `None` while it runs.
@@ -61,7 +76,8 @@ impl Service {
 struct Tail(Mutex<VecDeque<u8>>);
 
 impl Tail {
-    async fn follow(&self, mut pipe: impl AsyncRead + Unpin) {
+    async fn follow(&self, pipe: Option<impl AsyncRead + Unpin>) {
+        let Some(mut pipe) = pipe else { return };
         let mut chunk = vec![0; TAIL_BYTES];
         while let Ok(length @ 1..) = pipe.read(&mut chunk).await {
             let mut bytes = self.0.lock().unwrap_or_else(PoisonError::into_inner);

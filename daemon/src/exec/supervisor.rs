@@ -4,7 +4,10 @@ use std::{
     io,
     os::{
         fd::AsFd,
-        unix::process::{CommandExt, ExitStatusExt},
+        unix::{
+            fs::FileTypeExt,
+            process::{CommandExt, ExitStatusExt},
+        },
     },
     process::{Child, Command, ExitCode, Stdio},
 };
@@ -57,9 +60,23 @@ fn start_all(plan: &Plan, unreached: &mut bool) -> Vec<io::Result<Child>> {
     for (index, stage) in plan.stages.iter().enumerate() {
         let input = started.last_mut().and_then(|previous| previous.as_mut().ok()?.stdout.take());
         let output = if index + 1 == plan.stages.len() { Stdio::inherit() } else { Stdio::piped() };
-        started.push(start(plan, stage, input.map_or(Stdio::null(), Stdio::from), output, unreached));
+        started.push(start(
+            plan,
+            stage,
+            input.map_or_else(|| if index == 0 { first_input() } else { Stdio::null() }, Stdio::from),
+            output,
+            unreached,
+        ));
     }
     started
+}
+
+/// A socket runs both ways, so the daemon can converse with a process over its stdout.
+fn first_input() -> Stdio {
+    let output = io::stdout().as_fd().try_clone_to_owned().map(std::fs::File::from).ok();
+    output
+        .filter(|output| output.metadata().is_ok_and(|it| it.file_type().is_socket()))
+        .map_or(Stdio::null(), Stdio::from)
 }
 
 fn start(plan: &Plan, stage: &Stage, input: Stdio, output: Stdio, unreached: &mut bool) -> io::Result<Child> {

@@ -60,6 +60,18 @@ pub struct Http {
 }
 
 impl Http {
+    /// The variables that decide how a connection is made.
+    pub const ROUTE_VARIABLES: [&str; 8] = [
+        "SSL_CERT_FILE",
+        "SSL_CERT_DIR",
+        "https_proxy",
+        "HTTPS_PROXY",
+        "all_proxy",
+        "ALL_PROXY",
+        "no_proxy",
+        "NO_PROXY",
+    ];
+
     /// A client for `url` alone, which policy has let through.
     pub fn client(&self, url: &Url, socket: Option<&Path>, settings: &Settings) -> Result<Client, NetError> {
         policy::check_egress(url, settings)?;

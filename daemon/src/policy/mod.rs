@@ -9,6 +9,7 @@ mod files;
 mod grants;
 mod jobs;
 mod level;
+mod mcp;
 mod process;
 mod program;
 mod refusal;
@@ -22,6 +23,7 @@ pub use files::{Area, FileAction, FileOperation};
 pub use grants::{Grants, is_kernel};
 pub use jobs::JobAction;
 pub use level::Level;
+pub use mcp::{McpCall, mcp_effects, mcp_process};
 pub use process::Process;
 pub use program::{allowed_own_programs, allowed_programs, find_program, python};
 pub use refusal::Refusal;
@@ -48,6 +50,7 @@ pub enum Intent {
     Fetch(url::Url),
     Ports(Option<u16>),
     Job(JobAction),
+    Mcp(McpCall),
     /// To a sub-agent.
     Delegate(String),
 }
@@ -67,6 +70,7 @@ pub enum Action {
     Fetch(url::Url),
     Ports(Option<u16>),
     Job(JobAction),
+    Mcp(McpCall),
     /// To a sub-agent.
     Delegate(String),
 }
@@ -82,6 +86,7 @@ impl Intent {
             Self::Commands(stages) => stages.iter().any(writes),
             Self::Python { .. } => writes(&vec![program::PYTHON.into()]),
             Self::File { operation, .. } => !matches!(operation, FileOperation::Read),
+            Self::Mcp(call) => mcp::effects_of(call, scope.settings).contains(&Effect::Write),
             Self::Job(action) => action.changes_jobs(),
             Self::Fetch(_) | Self::Ports(_) | Self::Delegate(_) => false,
         }
@@ -104,6 +109,10 @@ pub fn decide(intent: Intent, scope: &Scope, standing: &Standing) -> Result<Verd
         Intent::Fetch(url) => Action::Fetch(fetch::action(url, scope.settings, &mut needs)?),
         Intent::Ports(port) => Action::Ports(port),
         Intent::Job(action) => Action::Job(jobs::action(action, scope, standing, &mut needs)?),
+        Intent::Mcp(call) => {
+            needs.add(&call.name, mcp::effects_of(&call, scope.settings));
+            Action::Mcp(call)
+        }
         Intent::Delegate(prompt) => Action::Delegate(prompt),
     };
     let has = |wanted: &[Effect]| needs.effects.iter().any(|(_, effect)| wanted.contains(effect));

@@ -9,6 +9,7 @@ mod guard;
 mod history;
 mod inbox;
 mod jobs;
+mod mcp;
 mod policy;
 mod prompts;
 mod providers;
@@ -21,8 +22,9 @@ use ash_proto::{
     MAX_RUN_MESSAGE_BYTES,
     v1::{
         ask_server::AskServer, audit_server::AuditServer, daemon_server::DaemonServer, history_server::HistoryServer,
-        inbox_server::InboxServer, jobs_server::JobsServer, policy_server::PolicyServer, prompts_server::PromptsServer,
-        providers_server::ProvidersServer, runs_server::RunsServer, setup_server::SetupServer,
+        inbox_server::InboxServer, jobs_server::JobsServer, mcp_server::McpServer, policy_server::PolicyServer,
+        prompts_server::PromptsServer, providers_server::ProvidersServer, runs_server::RunsServer,
+        setup_server::SetupServer,
     },
 };
 use futures_util::stream::BoxStream;
@@ -74,6 +76,7 @@ pub fn routes(api: Api, authorization: String) -> Result<Routes, tonic_reflectio
         .add_service(InboxServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(JobsServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(PromptsServer::with_interceptor(api.clone(), guard.clone()))
+        .add_service(McpServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(AuditServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(DaemonServer::with_interceptor(api, guard.clone()))
         .add_service(InterceptedService::new(reflection().build_v1()?, guard.clone()))

@@ -16,7 +16,7 @@ mod scratch;
 mod scripts;
 mod workspace;
 
-pub use definition::{CallError, Parsed, Toolbox};
+pub use definition::{CallError, Parsed, Tool, Toolbox};
 use futures_util::future::BoxFuture;
 pub use process::command_line;
 pub use scratch::Scratch;
@@ -37,6 +37,8 @@ pub struct Context<'a> {
 /// The tools whose work is done in a higher row.
 pub trait Host: Sync {
     fn schedule(&self, action: JobAction) -> BoxFuture<'_, Outcome>;
+
+    fn call_mcp(&self, call: crate::policy::McpCall) -> BoxFuture<'_, Outcome>;
 
     fn delegate(&self, prompt: String) -> BoxFuture<'_, Outcome>;
 }
@@ -96,6 +98,7 @@ pub async fn run(authorized: Authorized, context: &Context<'_>) -> Outcome {
         }
         Action::Fetch(url) => fetch::run(url, context.settings).await,
         Action::Job(action) => context.host.schedule(action).await,
+        Action::Mcp(call) => context.host.call_mcp(call).await,
         Action::Delegate(prompt) => context.host.delegate(prompt).await,
         Action::Ports(port) => blocking(move || Outcome::ok(capped(ports::list(port).as_bytes(), output_max))).await,
     }

@@ -1,0 +1,64 @@
+//! `ash mcp`.
+
+use ash_proto::v1::{AddMcpServerRequest, RemoveMcpServerRequest, mcp_client::McpClient};
+use clap::Subcommand;
+
+use crate::{caller, cli::Format, connect, error::Error, output, render::listing};
+
+#[derive(Debug, Subcommand)]
+pub enum Mcp {
+    /// Add a server to config.toml
+    Add {
+        /// Its tools are offered as mcp_NAME_TOOL
+        name: String,
+        /// What its tools do: read-outside, network, persist, write, or none [default: network]
+        #[arg(long, value_name = "LIST", value_delimiter = ',')]
+        effects: Vec<String>,
+        /// A variable to pass on to it; may be repeated
+        #[arg(long, value_name = "NAME", conflicts_with = "url")]
+        env: Vec<String>,
+        /// A folder that it may read; may be repeated
+        #[arg(long, value_name = "DIR", conflicts_with = "url")]
+        read: Vec<String>,
+        /// Run it with all your rights
+        #[arg(long, conflicts_with = "url")]
+        no_sandbox: bool,
+        /// The address of a streamable HTTP server
+        #[arg(long, conflicts_with = "command", required_unless_present = "command")]
+        url: Option<String>,
+        /// The program that serves on stdin and stdout, and its arguments
+        #[arg(last = true)]
+        command: Vec<String>,
+    },
+    /// List the servers and their tools, starting those that are not running
+    List(Format),
+    /// Stop a server and remove it from config.toml
+    Rm { name: String },
+}
+
+pub async fn execute(command: Mcp) -> Result<(), Error> {
+    let (caller, mut client) = (caller::describe()?, McpClient::new(connect::daemon().await?));
+    let changed = match command {
+        Mcp::Add { name, effects, env, read, no_sandbox, url, command } => {
+            let caller = Some(caller);
+            client.add(AddMcpServerRequest { caller, name, command, url, effects, env, read, no_sandbox }).await?
+        }
+        Mcp::Rm { name } => client.remove(RemoveMcpServerRequest { name }).await?,
+        Mcp::List(format) => {
+            let servers = client.list(caller).await?.into_inner().servers;
+            servers.iter().filter_map(|server| server.problem.as_deref()).for_each(output::notice);
+            let headings = ["NAME", "STATE", "EFFECTS", "SERVER", "TOOLS"];
+            return listing::print(&servers, format, "there are no MCP servers", headings, |server| {
+                [
+                    server.name.clone(),
+                    server.state.clone(),
+                    if server.effects.is_empty() { "none".into() } else { server.effects.join(",") },
+                    server.url.clone().unwrap_or_else(|| server.command.join(" ")),
+                    server.tools.join(" "),
+                ]
+            });
+        }
+    };
+    changed.into_inner().notices.iter().for_each(|notice| output::notice(notice));
+    Ok(())
+}

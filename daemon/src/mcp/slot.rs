@@ -1,0 +1,97 @@
+//! One life of a server: starting, serving, and how long to wait before the next.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::{
+    sync::watch,
+    time::{Instant, timeout, timeout_at},
+};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{Connection, Unavailable, launch::Launch};
+use crate::config::McpServer;
+
+/// Counted from the server's start, so only the first question waits. It goes on starting in the background.
+const START_WAIT: Duration = Duration::from_secs(5);
+const START_LIMIT: Duration = Duration::from_secs(120);
+const IDLE_LIMIT: Duration = Duration::from_secs(1800);
+/// A server that served this long is forgiven its earlier failures.
+const STEADY: Duration = Duration::from_secs(60);
+const MAX_BACK_OFF: Duration = Duration::from_secs(300);
+
+#[derive(Clone)]
+enum State {
+    Starting,
+    Ready(Arc<Connection>),
+    Failed { cause: String, failures: u32, retry: Instant },
+    Idle,
+}
+
+/// Dropping it stops the server.
+pub struct Slot {
+    pub name: String,
+    pub server: McpServer,
+    started: Instant,
+    used: watch::Sender<Instant>,
+    state: watch::Receiver<State>,
+    _life: AbortOnDropHandle<()>,
+}
+
+impl Slot {
+    pub fn start(name: &str, server: &McpServer, launch: Launch, failures: u32) -> Self {
+        let started = Instant::now();
+        let ((report, state), (used, uses)) = (watch::channel(State::Starting), watch::channel(started));
+        let life = tokio::spawn(live(name.to_owned(), launch, failures, report, uses));
+        Self { name: name.into(), server: server.clone(), started, used, state, _life: AbortOnDropHandle::new(life) }
+    }
+
+    pub fn last_used(&self) -> Instant {
+        *self.used.borrow()
+    }
+
+    /// If so, how many times in a row it has failed.
+    pub fn due_for_restart(&self) -> Option<u32> {
+        match *self.state.borrow() {
+            State::Idle => Some(0),
+            State::Failed { failures, retry, .. } if retry <= Instant::now() => Some(failures),
+            _ => None,
+        }
+    }
+
+    pub async fn connection(&self) -> Result<Arc<Connection>, Unavailable> {
+        self.used.send_replace(Instant::now());
+        let mut state = self.state.clone();
+        let _ = timeout_at(self.started + START_WAIT, state.wait_for(|state| !matches!(state, State::Starting))).await;
+        match self.state.borrow().clone() {
+            State::Ready(connection) => Ok(connection),
+            State::Failed { cause, .. } => Err(Unavailable::Failed(cause)),
+            State::Starting | State::Idle => Err(Unavailable::Starting),
+        }
+    }
+}
+
+async fn live(
+    name: String,
+    launch: Launch,
+    earlier: u32,
+    report: watch::Sender<State>,
+    mut uses: watch::Receiver<Instant>,
+) {
+    let (cause, earlier) = match timeout(START_LIMIT, Connection::open(&name, launch)).await {
+        Ok(Ok((connection, session))) => {
+            let (connection, since) = (Arc::new(connection), Instant::now());
+            report.send_replace(State::Ready(connection.clone()));
+            let idle = async { while let Ok(Ok(())) = timeout(IDLE_LIMIT, uses.changed()).await {} };
+            tokio::select! {
+                cause = session.ended(&connection) => (cause, if since.elapsed() < STEADY { earlier } else { 0 }),
+                () = idle => return drop(report.send_replace(State::Idle)),
+            }
+        }
+        Ok(Err(cause)) => (cause, earlier),
+        Err(_) => (format!("it did not start within {}", humantime::format_duration(START_LIMIT)), earlier),
+    };
+    log!(warn, "mcp.failed", server = name, failures = earlier + 1);
+    // At once the first time, then after 1s, 3s, 7s and so on.
+    let back_off = Duration::from_secs((1 << earlier.min(16)) - 1).min(MAX_BACK_OFF);
+    report.send_replace(State::Failed { cause, failures: earlier + 1, retry: Instant::now() + back_off });
+}

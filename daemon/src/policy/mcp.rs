@@ -1,0 +1,84 @@
+//! What an MCP server may do. It is long-lived, so it holds its grants throughout, and each call counts as using them.
+
+use std::path::PathBuf;
+
+use serde_json::{Map, Value};
+
+use super::{Grants, Level, Process, Scope, find_program, is_kernel, is_local, secrets::canonical, table::Profile};
+use crate::{
+    config::{McpServer, Settings},
+    model::{Effect, Effects},
+};
+
+#[derive(Debug)]
+pub struct McpCall {
+    /// As the model names it.
+    pub name: String,
+    pub server: String,
+    /// As the server names it.
+    pub tool: String,
+    pub arguments: Map<String, Value>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum McpRefusal {
+    #[error("{0} is not installed")]
+    NotInstalled(String),
+    #[error("{0} is a relative path; give it in full")]
+    Relative(String),
+    #[error("this system has no sandbox. To run it with all your rights, set sandbox = false for it")]
+    NoSandbox,
+    #[error("it counts as using the network, and network.allow_external is false. If it does not, declare its effects")]
+    Offline,
+    #[error("{0} is secret, so no server may read it")]
+    Secret(String),
+}
+
+pub fn mcp_effects(server: &McpServer, settings: &Settings) -> Effects {
+    let mut effects = server.effects.clone().unwrap_or_else(|| [Effect::Network].into());
+    effects.extend(server.url.iter().filter(|url| !is_local(url, settings.tools.strict)).map(|_| Effect::Network));
+    effects
+}
+
+pub(super) fn effects_of(call: &McpCall, settings: &Settings) -> Effects {
+    settings.file.mcp.get(&call.server).map_or_else(|| [Effect::Network].into(), |server| mcp_effects(server, settings))
+}
+
+/// The process of a server that has a command. In its arguments, `.` stands for the project.
+pub fn mcp_process(server: &McpServer, scope: &Scope) -> Result<Process, McpRefusal> {
+    let (settings, effects) = (scope.settings, mcp_effects(server, scope.settings));
+    if effects.contains(&Effect::Network) && !settings.file.network.allow_external {
+        return Err(McpRefusal::Offline);
+    }
+    let expand = |word: &String| match word.as_str() {
+        "." => scope.project.to_string_lossy().into(),
+        word if word.starts_with("~/") => settings.caller.expand_home(word).to_string_lossy().into(),
+        word => word.to_owned(),
+    };
+    let mut argv: Vec<String> = server.command.iter().map(expand).collect();
+    let name = argv.first().cloned().unwrap_or_default();
+    let program = match &name {
+        path if path.starts_with('/') => Some(PathBuf::from(path)).filter(|path| path.is_file()),
+        path if path.contains('/') => return Err(McpRefusal::Relative(name)),
+        name => find_program(name, settings),
+    };
+    let program = program.ok_or(McpRefusal::NotInstalled(name))?;
+    // A virtual environment finds itself by this.
+    argv[0] = program.to_string_lossy().into();
+    if !server.sandbox {
+        return Ok(Process { program, argv, grants: None });
+    }
+    if scope.level == Level::Missing {
+        return Err(McpRefusal::NoSandbox);
+    }
+    let files = argv[1..].iter().map(PathBuf::from).filter(|path| path.is_absolute() && path.is_file());
+    let mut named = canonical(files.chain(server.read.iter().map(|folder| settings.caller.expand_home(folder))));
+    let granted = canonical(["tools", "plugins"].map(|folder| settings.home.join(folder)));
+    named.retain(|path| !is_kernel(path) && !granted.iter().any(|folder| path.starts_with(folder)));
+    if let Some(secret) = named.iter().find(|path| scope.secrets.hides(path)) {
+        return Err(McpRefusal::Secret(secret.display().to_string()));
+    }
+    named.retain(|path| !scope.is_system(path));
+    let grants = Grants::for_process(scope, &program, &Profile::default(), &effects, named);
+    Ok(Process { program, argv, grants })
+}
