@@ -31,6 +31,7 @@ mod jobs;
 mod limits;
 mod local_model;
 mod logs;
+mod mcp;
 mod openai;
 mod own_tools;
 mod policy_command;
