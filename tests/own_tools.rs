@@ -82,6 +82,8 @@ fn the_managed_python_serves_run_python3_and_py_tools_unless_overridden() {
     w.tool(command(&["where.py"]), "ok").has("legs 2");
     w.ash(&["venv", "add", "./no-such-package/"])
         .patience(std::time::Duration::from_secs(60))
-        .exits(1).stderr.has("pip install");
+        .exits(1)
+        .stderr
+        .has("pip install");
     w.with("ASH_PYTHON", "/usr/bin/python3").tool(call("run_python3", &json!({ "code": code })), "failed").has("heron");
 }

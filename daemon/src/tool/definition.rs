@@ -51,7 +51,9 @@ impl Tool {
         let validator = jsonschema::validator_for(&spec.schema)
             .map_err(|error| format!("its schema is invalid ({})", shorten(&error.to_string(), 200)))?;
         let parser = move |arguments: Value| {
-            validator.validate(&arguments).map_err(|error| CallError::Schema(error.to_string()))?;
+            validator
+                .validate(&arguments)
+                .map_err(|error| CallError::Schema(format!("at '{}': {error}", error.instance_path())))?;
             parse(arguments)
         };
         Ok(Self { spec, parser: Box::new(parser) })

@@ -9,7 +9,7 @@ use std::{
 
 use super::{Context, Outcome, Scratch};
 use crate::{
-    config::{Caller, Settings},
+    config::Settings,
     exec::{self, Bounds, Ending, Exit, Output, Plan, Stage, environment},
     policy::Process,
 };
