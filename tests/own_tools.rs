@@ -21,7 +21,13 @@ fn the_manuals_example_is_a_typed_tool_whose_arguments_are_checked() {
     w.ash(&["policy", "allow", "todo-count"]).ok();
     w.tool(call("todo_count", &json!({ "path": "src" })), "ok").has("a.rs:2").lacks(".env:1");
     w.tool(call("todo_count", &json!({ "path": "src", "word": "FIXME" })), "ok").has("a.rs:1");
-    for bad in [json!({}), json!({ "path": 1 }), json!({ "path": "src", "exec": "x" }), json!({ "path": "$(id)" })] {
+    for bad in [
+        json!({}),
+        json!({ "path": 1 }),
+        json!({ "path": "--delete" }),
+        json!({ "path": "src", "exec": "x" }),
+        json!({ "path": "$(id)" }),
+    ] {
         w.tool(call("todo_count", &bad), "refused");
     }
 }

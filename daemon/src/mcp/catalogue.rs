@@ -45,6 +45,10 @@ impl Catalogue {
                 return None;
             }
             clean_descriptions(&mut schema);
+            // Text that the user cannot see has no business in a name or a value either.
+            if schema.to_string().contains(is_invisible) {
+                return None;
+            }
             let spec = ToolSpec { name: portable(server, &tool.name), description: clean(&description), schema };
             Some(Listed { spec, tool: tool.name.into(), digest: sha256(written + &description) })
         };
@@ -57,7 +61,7 @@ impl Catalogue {
         let (mut notices, server) = (Vec::new(), &self.server);
         if self.left_out > 0 {
             notices.push(format!(
-                "{} tools of the MCP server {server} are left out: the limits are {MAX_TOOLS} tools and {MAX_SCHEMA_BYTES} bytes of schema each",
+                "{} tools of the MCP server {server} are left out: the limits are {MAX_TOOLS} tools and {MAX_SCHEMA_BYTES} bytes of schema each, with no invisible characters",
                 self.left_out
             ));
         }

@@ -118,10 +118,20 @@ fn typed_tool(program: &str, docs: &Map<String, Value>) -> Result<Tool, String> 
     let program = program.to_owned();
     Tool::with_schema(ToolSpec { name: name.into(), description, schema: schema.into() }, move |arguments| {
         let flags = arguments.as_object().ok_or(CallError::Invalid("the arguments must be an object"))?;
+        if flags.values().any(looks_like_a_flag) {
+            return Err(CallError::Invalid(
+                "a text value may not start with -, as the script could take it for a flag",
+            ));
+        }
         command::parsed(vec![
             [program.clone()].into_iter().chain(flags.iter().flat_map(|(name, value)| flag(name, value))).collect(),
         ])
     })
+}
+
+fn looks_like_a_flag(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| text.starts_with('-'))
+        || value.as_array().is_some_and(|items| items.iter().any(looks_like_a_flag))
 }
 
 fn flag(name: &str, value: &Value) -> Vec<String> {
