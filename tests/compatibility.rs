@@ -1,0 +1,1 @@
+//! What a release stored, and its API, stay usable.

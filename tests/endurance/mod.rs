@@ -1,0 +1,1 @@
+//! Abuse that the daemon must outlive.

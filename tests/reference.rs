@@ -1,0 +1,1 @@
+//! The manual, checked against the code.
