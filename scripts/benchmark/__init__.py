@@ -1,0 +1,1 @@
+"""Times ash beside its peers. Run it with scripts/bench."""

@@ -1,0 +1,70 @@
+"""Size, memory and wake-ups, read from Linux's /proc."""
+
+import json
+import re
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from .contestants import Arena, Contestant
+from .report import Finding
+from .stopwatch import ask, check, launch
+
+# Long enough for the threads that served the last question to have retired.
+SETTLE_SECONDS, WATCH_SECONDS = 15, 60
+STREAMS = 1000
+
+
+def counter(status: Path, name: str) -> int:
+    return sum(int(value) for value in re.findall(rf"^\w*{name}:\s*(\d+)", status.read_text(), re.MULTILINE))
+
+
+def megabytes(pid: int, name: str) -> float:
+    return counter(Path(f"/proc/{pid}/status"), name) * 1024 / 1e6
+
+
+def switches(pid: int) -> int:
+    return sum(counter(status, "ctxt_switches") for status in Path(f"/proc/{pid}/task").glob("*/status"))
+
+
+def daemon(ash: Contestant) -> int:
+    return int(json.loads(ash.run("daemon", "status", "--json"))["pid"])
+
+
+def client(arena: Arena) -> Iterator[Finding]:
+    sizes = {name: (arena.binaries / name).stat().st_size / 1e6 for name in ["ash", "ashd"]}
+    yield Finding("client's file", f"ashd's is {sizes['ashd']:.1f} MB", sizes["ash"], 4, " MB")
+    with arena.ash(arena.provider.plain) as ash:
+        ask(ash, 20)
+        # The first is held half-way until the second arrives, and can be looked at meanwhile.
+        held = launch(ash, "say chunks=2000 together=2")
+        time.sleep(1)
+        peak = megabytes(held.pid, "VmHWM")
+        for running in [launch(ash, "say chunks=2000 together=2"), held]:
+            check("ash", running.finish(), 2000)
+    yield Finding("client's memory", "peak resident, during an answer", peak, 8, " MB")
+
+
+def idle(arena: Arena) -> Iterator[Finding]:
+    with arena.ash(arena.provider.distant) as ash:
+        for _ in range(50):
+            ask(ash, 20)
+        pid = daemon(ash)
+        time.sleep(SETTLE_SECONDS)
+        before = switches(pid)
+        time.sleep(WATCH_SECONDS)
+        woken, resident, private = switches(pid) - before, megabytes(pid, "VmRSS"), megabytes(pid, "RssAnon")
+    yield Finding("idle daemon's memory", f"after 50 questions over TLS; {private:.1f} MB is heap", resident, 20, " MB")
+    yield Finding("idle daemon's wake-ups", f"context switches in {WATCH_SECONDS} s", abs(woken), 0)
+
+
+def crowd(arena: Arena) -> Iterator[Finding]:
+    with arena.ash(arena.provider.plain) as ash:
+        ask(ash, 20)
+        began = time.perf_counter()
+        for running in [launch(ash, f"say chunks=200 together={STREAMS}") for _ in range(STREAMS)]:
+            check("ash", running.finish(), 200)
+        seconds, pid = time.perf_counter() - began, daemon(ash)
+        peak, after = megabytes(pid, "VmHWM"), megabytes(pid, "VmRSS")
+    measured = f"none failed, {seconds:.1f} s in all; the daemon's peak, and {after:.0f} MB afterwards"
+    yield Finding("1,000 streams at once", measured, peak, 150, " MB")
