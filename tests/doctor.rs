@@ -20,7 +20,7 @@ fn check(w: &World, code: i32, name: &str) -> Value {
 #[test]
 fn a_sound_setup_passes_every_check() {
     let w = world();
-    for name in ["files", "daemon", "settings", "provider"] {
+    for name in ["files", "command", "daemon", "settings", "provider"] {
         assert_eq!(check(&w, 0, name)["status"], "ok");
     }
     w.write(".ash/config.toml", "[sandbox]\nmode = 'off'\n");
@@ -53,4 +53,29 @@ fn the_fix_for_a_file_mode_works_even_when_the_daemon_cannot_start() {
         w.shell(check(&w, 1, "files")["fix"].as_str().unwrap());
         w.ash(&["doctor"]).ok().has("yours alone");
     }
+}
+
+#[test]
+fn an_ash_that_is_missing_or_another_program_warns_and_the_fix_works() {
+    let mut w = world();
+    w.set("PATH", w.home.join("bin"));
+    w.write("bin/ash", "not executable");
+    let missing = check(&w, 0, "command");
+    assert_eq!(missing["status"], "warn");
+    missing["detail"].as_str().unwrap().has("no 'ash' on PATH");
+
+    w.write_script("bin/ash", "echo a shell");
+    let shadowed = check(&w, 0, "command");
+    assert_eq!(shadowed["status"], "warn");
+    shadowed["detail"].as_str().unwrap().has(&format!("{}/bin/ash, which is not this", w.home.display()));
+    let (_, fix) = shadowed["fix"].as_str().unwrap().rsplit_once("profile: ").unwrap();
+    w.program("/bin/sh", &["-ec", &format!("{fix}; ash doctor")]).ok().has("'ash' is this program");
+}
+
+#[test]
+fn a_link_to_this_program_counts_as_it() {
+    let mut w = world();
+    w.shell(&format!("mkdir ~/bin; ln -s '{}' ~/bin/ash", env!("CARGO_BIN_EXE_ash")));
+    w.set("PATH", w.home.join("bin"));
+    assert_eq!(check(&w, 0, "command")["status"], "ok");
 }

@@ -1,10 +1,12 @@
 //! `ash doctor`. The files are checked here, since a wrong mode may be why the daemon does not start.
 
-use std::{fs, path::Path};
+use std::{env, fs, path::Path};
 
 use ash_proto::v1::{Check, setup_client::SetupClient};
 use ash_shared::{home::Home, private};
+use nix::unistd::{AccessFlags, access};
 
+use super::init::Shell;
 use crate::{caller, cli::Format, connect, error::Error, output};
 
 /// Others must not read these, nor write anything in `ASH_HOME`.
@@ -13,6 +15,7 @@ const PRIVATE: &[&str] = &["config.toml", ".ash_env", "ash.db", "run", "logs", "
 pub async fn execute(format: Format) -> Result<(), Error> {
     let (home, caller) = (Home::locate()?, caller::describe()?);
     let mut checks = check_files(&home);
+    checks.push(check_name(&env::current_exe().and_then(|path| path.canonicalize()).map_err(Error::Runtime)?));
     let diagnosis = async { Ok::<_, Error>(SetupClient::new(connect::daemon().await?).diagnose(caller).await?) };
     match diagnosis.await {
         Ok(diagnosis) => {
@@ -41,6 +44,29 @@ fn show(check: &Check) -> Result<(), Error> {
     output::line(&format!("{:<6}{:<10}{text}", check.status, check.name))
 }
 
+/// Whether `ash` means this program. Debian and BusyBox use the name for a shell, and an older copy may come first.
+fn check_name(this: &Path) -> Check {
+    let search = env::var_os("PATH").unwrap_or_default();
+    let runs = |path: &Path| path.is_file() && access(path, AccessFlags::X_OK).is_ok();
+    let fault = match env::split_paths(&search).map(|folder| folder.join("ash")).find(|path| runs(path)) {
+        Some(found) if found.canonicalize().is_ok_and(|real| real == this) => {
+            return Check::ok("command", format!("'ash' is this program, at {}", found.display()));
+        }
+        Some(found) => format!("'ash' on PATH is {}, which is not this program", found.display()),
+        None => "there is no 'ash' on PATH".into(),
+    };
+    let fix = format!(
+        "for your prompt, run: {} install\nfor scripts too, add to your profile: export PATH={}:\"$PATH\"",
+        quoted(this),
+        quoted(this.parent().unwrap_or(this))
+    );
+    Check::warn("command", fault, fix)
+}
+
+fn quoted(path: &Path) -> String {
+    Shell::Bash.quote(&path.to_string_lossy())
+}
+
 fn check_files(home: &Home) -> Vec<Check> {
     let mut paths: Vec<_> = fs::read_dir(home.root()).into_iter().flatten().flatten().map(|file| file.path()).collect();
     paths.extend([home.root().into(), home.token()]);
@@ -63,7 +89,7 @@ fn check_mode(path: &Path, is_private: bool) -> Option<Check> {
     } else {
         return None;
     };
-    let quoted = format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"));
+    let quoted = quoted(path);
     let owned = std::os::unix::fs::MetadataExt::uid(&metadata) == nix::unistd::geteuid().as_raw();
     let chown = if owned { String::new() } else { format!("sudo chown \"$USER\" {quoted} && ") };
     let fix = format!("{chown}chmod {} {quoted}", if metadata.is_dir() { 700 } else { 600 });

@@ -22,7 +22,7 @@ impl Shell {
         }
     }
 
-    fn quote(self, text: &str) -> String {
+    pub fn quote(self, text: &str) -> String {
         match self {
             Self::Bash | Self::Zsh => format!("'{}'", text.replace('\'', r"'\''")),
             Self::Fish => format!("'{}'", text.replace('\\', r"\\").replace('\'', r"\'")),

@@ -1,0 +1,71 @@
+//! `scripts/package`, from the binaries under test.
+
+use std::{fs, path::Path, time::Duration};
+
+use crate::support::*;
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+#[test]
+fn each_package_holds_its_files_and_answers_outside_the_checkout() {
+    let mut w = World::new();
+    w.set("PATH", format!("{}/.local/bin:/usr/bin:/bin", w.home.display()));
+    w.write(".ash/prompts/of-the-packager.md", "hello");
+    let binaries = Path::new(env!("CARGO_BIN_EXE_ash")).parent().unwrap().to_str().unwrap();
+    let script = w.program(&format!("{ROOT}/scripts/package"), &["--fast", "--binaries", binaries, "--output", "."]);
+    script.patience(Duration::from_mins(3)).ok();
+    let answers = |program: &Path, daemon: &str| {
+        assert_eq!(w.program(program.to_str().unwrap(), &["hello there"]).ok().trim(), ANSWER);
+        assert_eq!(fs::read_link(format!("/proc/{}/exe", w.daemon_pid())).unwrap(), w.home.join(daemon));
+        w.ash(&["daemon", "stop"]).ok();
+    };
+
+    let page = fs::read_to_string(format!("{ROOT}/docs/install.md")).unwrap();
+    w.shell(page.lines().find(|line| line.contains("tar -xzf")).unwrap());
+    answers(Path::new("ash"), ".local/bin/ashd");
+    w.shell("man ash").has("ash history search");
+    for script in ["bash-completion/completions/ash", "zsh/site-functions/_ash", "fish/vendor_completions.d/ash.fish"] {
+        w.read(&format!(".local/share/{script}")).has("summarise-log").lacks("of-the-packager");
+    }
+    w.read(".local/share/systemd/user/ashd.service").has("ExecStart=%h/.local/bin/ashd\n");
+    w.read(".local/share/ash-assistant/ash.ashd.plist").has("<plist");
+    w.read(".local/share/doc/ash-assistant/LICENSE").has("MIT");
+
+    if !Path::new("/usr/bin/dpkg-deb").exists() {
+        assert!(std::env::var_os("CI").is_none(), "CI must have dpkg");
+        return eprintln!("SKIPPED: the .deb, as there is no dpkg");
+    }
+    w.shell("dpkg-deb --raw-extract ./*.deb ~/deb");
+    answers(&w.home.join("deb/usr/bin/ash-assistant"), "deb/usr/lib/ash-assistant/ashd");
+    w.read("deb/DEBIAN/control").has("Package: ash-assistant\n").has("libc6 (>=").lacks("@");
+    w.read("deb/usr/lib/systemd/user/ashd.service").has("ExecStart=/usr/lib/ash-assistant/ashd\n");
+    w.read("deb/usr/share/doc/ash-assistant/docs/install.md");
+    let files = w.shell("cd ~/deb; find usr");
+    files.has("man1/ash-assistant.1.gz").lacks("bin/ash\n").lacks("man1/ash.1").lacks("doc/ash/");
+}
+
+#[test]
+fn the_deb_takes_the_name_ash_only_where_it_is_free() {
+    let w = World::new();
+    let run = |script: &str, action: &str| {
+        w.program(&format!("{ROOT}/packaging/debian/{script}"), &[action]).env("DPKG_ROOT", &w.project).ok()
+    };
+    let links = || w.shell("find . -type l -printf '%P %l\\n' | sort");
+
+    assert_eq!(run("postinst", "configure"), "");
+    let made = links();
+    made.has("usr/local/bin/ash /usr/lib/ash-assistant/ash\n").has("man1/ash.1.gz ");
+    assert_eq!(run("prerm", "upgrade") + &run("postinst", "configure"), "");
+    assert_eq!(links(), made);
+    run("prerm", "remove");
+    assert_eq!(links(), "");
+
+    for shell in ["bin/ash", "usr/bin/ash", "usr/local/bin/ash"] {
+        w.shell(&format!("mkdir -p bin usr/bin; ln -s dash {shell}"));
+        run("postinst", "configure").has("the command is 'ash-assistant'");
+        assert_eq!(links(), format!("{shell} dash\n"));
+        run("prerm", "remove");
+        assert_eq!(links(), format!("{shell} dash\n"));
+        w.shell(&format!("rm {shell}"));
+    }
+}
