@@ -130,15 +130,6 @@ fn a_failed_start_reports_its_cause() {
 }
 
 #[test]
-fn a_database_from_a_newer_ash_is_left_alone() {
-    let w = World::new();
-    w.ask().ok();
-    w.ash(&["daemon", "stop"]).ok();
-    rusqlite::Connection::open(w.home.join(".ash/ash.db")).unwrap().pragma_update(None, "user_version", 9999).unwrap();
-    w.ask().fails(1).has("ash.db").has("newer");
-}
-
-#[test]
 fn stop_lets_a_run_finish() {
     let w = World::new();
     let gate = Gate::default();

@@ -36,6 +36,8 @@ mod logs;
 mod mcp;
 mod openai;
 mod own_tools;
+#[cfg(target_os = "linux")]
+mod package;
 mod policy_command;
 mod prompt_files;
 mod proposals;

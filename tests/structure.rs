@@ -1,1 +1,162 @@
 //! The layout of the source, checked.
+
+use std::{collections::BTreeMap, fs, iter::Peekable, path::Path, process::Command};
+
+use proc_macro2::{Delimiter, TokenStream, TokenTree, token_stream::IntoIter};
+
+use crate::support::Text;
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+/// Parts of paths, and the only modules of the daemon that may name them.
+const RESERVED: &[(&[&str], &[&str])] = &[
+    (&["process::Command", "process::*", "fork", "execv", "execve", "execvp", "posix_spawn"], &["exec"]),
+    (&["Client::new", "Client::builder", "Client::default", "ClientBuilder", "reqwest::get"], &["net"]),
+    (&["ash_proto", "prost", "tonic", "tonic_health", "tonic_reflection"], &["rpc", "lifecycle"]),
+    (&["rusqlite"], &["store"]),
+];
+
+/// Each file under a folder of the repository, by its path in that folder, with its text.
+pub fn files(folder: &str, extension: &str) -> BTreeMap<String, String> {
+    let top = Path::new(ROOT).join(folder);
+    let (mut found, mut pending) = (BTreeMap::new(), vec![top.clone()]);
+    while let Some(path) = pending.pop() {
+        if path.is_dir() {
+            pending.extend(fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()));
+        } else if path.extension().is_some_and(|ending| ending == extension) {
+            found.insert(path.strip_prefix(&top).unwrap().to_str().unwrap().into(), fs::read_to_string(&path).unwrap());
+        }
+    }
+    assert!(!found.is_empty(), "no .{extension} file in {folder}");
+    found
+}
+
+/// The row of each module in the table of `lib.rs`, from the top.
+fn rows() -> BTreeMap<&'static str, usize> {
+    let table = include_str!("../daemon/src/lib.rs").lines().filter(|line| line.starts_with("//! |"));
+    table.zip(0..).flat_map(|(line, row)| line.split('`').skip(1).step_by(2).map(move |name| (name, row))).collect()
+}
+
+/// Every path that a file names. It reads tokens, since a syntax tree leaves the arguments of macros unparsed.
+#[derive(Default)]
+struct Paths {
+    found: Vec<Vec<String>>,
+    renamed: BTreeMap<String, Vec<String>>,
+}
+
+impl Paths {
+    fn read(&mut self, tokens: TokenStream, module: &[String], prefix: &[String]) {
+        let mut tokens = tokens.into_iter().peekable();
+        while let Some(token) = tokens.next() {
+            match token {
+                TokenTree::Ident(word) if word == "pub" => _ = group(&mut tokens, Delimiter::Parenthesis),
+                TokenTree::Ident(word) if word == "mod" => {
+                    let inner = [module, &[tokens.next().unwrap().to_string()]].concat();
+                    self.read(group(&mut tokens, Delimiter::Brace).unwrap_or_default(), &inner, &[]);
+                }
+                TokenTree::Ident(word) => self.path([prefix, &[word.to_string()]].concat(), &mut tokens, module),
+                TokenTree::Punct(star) if star.as_char() == '*' => self.add([prefix, &["*".into()]].concat(), module),
+                TokenTree::Group(group) => self.read(group.stream(), module, prefix),
+                _ => {}
+            }
+        }
+    }
+
+    fn path(&mut self, mut path: Vec<String>, tokens: &mut Peekable<IntoIter>, module: &[String]) {
+        let is = |wanted| move |token: &TokenTree| !matches!(token, TokenTree::Group(_)) && token.to_string() == wanted;
+        while tokens.next_if(is(":")).is_some() && tokens.next_if(is(":")).is_some() {
+            if let Some(branches) = group(tokens, Delimiter::Brace) {
+                return self.read(branches, module, &path);
+            }
+            path.extend(tokens.next().map(|segment| segment.to_string()));
+        }
+        if tokens.next_if(is("as")).is_some() && path.len() > 1 {
+            self.renamed.extend(tokens.peek().map(|name| (name.to_string(), path.clone())));
+        }
+        self.add(path, module);
+    }
+
+    fn add(&mut self, mut path: Vec<String>, module: &[String]) {
+        if let Some(original) = self.renamed.get(&path[0]) {
+            path.splice(..1, original.clone());
+        }
+        path.retain(|segment| segment != "self");
+        let ups = path.iter().take_while(|segment| *segment == "super").count();
+        if ups > 0 {
+            path.splice(..ups, [&["crate".into()], &module[..module.len() - ups]].concat());
+        }
+        self.found.push(path);
+    }
+}
+
+fn group(tokens: &mut Peekable<IntoIter>, delimiter: Delimiter) -> Option<TokenStream> {
+    match tokens.next_if(|token| matches!(token, TokenTree::Group(group) if group.delimiter() == delimiter))? {
+        TokenTree::Group(group) => Some(group.stream()),
+        _ => None,
+    }
+}
+
+/// What this file of the daemon names and must not.
+fn violations(file: &str, text: &str) -> Vec<String> {
+    let module = file.trim_end_matches(".rs").trim_end_matches("/mod").split('/').map(String::from).collect::<Vec<_>>();
+    let (own, rows, mut paths) = (module[0].as_str(), rows(), Paths::default());
+    let row = rows.get(own).unwrap_or_else(|| panic!("{own} has no row in daemon/src/lib.rs"));
+    paths.read(text.parse().unwrap(), &module, &[]);
+    let is_barred = |path: &Vec<String>| {
+        // `seeds` is test data.
+        let is_below = |other: &String| {
+            other == own || other == "seeds" || rows.get(other.as_str()).is_some_and(|other| other > row)
+        };
+        let names = |part: &&str| format!("::{}::", path.join("::")).contains(&format!("::{part}::"));
+        (path.first().is_some_and(|first| first == "crate") && !path.get(1).is_some_and(is_below))
+            || RESERVED.iter().any(|(parts, owners)| parts.iter().any(names) && !owners.contains(&own))
+    };
+    paths.found.into_iter().filter(is_barred).map(|path| format!("{file}: {}", path.join("::"))).collect()
+}
+
+#[test]
+fn each_module_of_the_daemon_keeps_to_its_row_and_its_job() {
+    let mut files = files("daemon/src", "rs");
+    files.remove("lib.rs");
+    let found: Vec<_> = files.iter().flat_map(|(file, text)| violations(file, text)).collect();
+    assert!(found.is_empty(), "see the table in daemon/src/lib.rs, and RESERVED:\n{}", found.join("\n"));
+    for name in rows().keys() {
+        assert!(files.contains_key(&format!("{name}.rs")) || files.contains_key(&format!("{name}/mod.rs")), "{name}");
+    }
+}
+
+#[test]
+fn each_way_round_the_rules_is_caught() {
+    for (file, code, path) in [
+        ("policy/a.rs", "use crate::{model::Usage, agent::{self}};", "crate::agent"),
+        ("policy/a.rs", "use super::super::store::Store;", "crate::store::Store"),
+        ("policy/mod.rs", "use super::*;", "crate::*"),
+        ("policy/a.rs", "use crate as top;", "crate"),
+        ("limit.rs", "mod a { fn f() { log!(super::super::rpc::X) } }", "crate::rpc::X"),
+        ("rpc/a.rs", "fn f(x: crate::lifecycle::Launch) {}", "crate::lifecycle::Launch"),
+        ("tool/a.rs", "use std::{fs, process::{Command, Stdio}};", "std::process::Command"),
+        ("tool/a.rs", "use tokio::process as p; fn f() { p::Command::new(x) }", "tokio::process::Command::new"),
+        ("tool/a.rs", "fn f() { reqwest::Client::new() }", "reqwest::Client::new"),
+        ("agent/a.rs", "fn f() -> Result<(), tonic::Status> {}", "tonic::Status"),
+    ] {
+        assert_eq!(violations(file, code), [format!("{file}: {path}")]);
+    }
+    let allowed = "use super::B; pub(crate) use crate::model::*; mod tests { use super::*; } // crate::rpc";
+    assert_eq!(violations("policy/a.rs", allowed), [""; 0]);
+}
+
+#[test]
+fn the_client_links_no_tls_sqlite_or_yaml() {
+    let linked = |package| {
+        let flags = ["tree", "--frozen", "--edges", "normal", "--prefix", "none", "--format", "{lib}", "--package"];
+        let output = Command::new(env!("CARGO")).args(flags).arg(package).current_dir(ROOT).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    };
+    let (client, daemon) = (linked("ash-client"), linked("ash-daemon"));
+    for part in ["tls", "aws_lc", "sqlite", "saphyr", "reqwest", "ash_daemon"] {
+        daemon.has(part);
+        client.lacks(part);
+    }
+    client.has("tonic").lacks("ssl").lacks("yaml");
+}

@@ -7,7 +7,8 @@ use std::{
     path::PathBuf,
 };
 
-use ash_proto::{MAX_STDIN_BYTES, v1::File};
+use ash_proto::v1::File;
+use ash_shared::MAX_STDIN_BYTES;
 use nix::poll::{PollFd, PollFlags, poll};
 
 use crate::{error::Error, output};

@@ -7,6 +7,8 @@ mod cli;
 mod commands;
 mod connect;
 mod error;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod input;
 mod interrupt;
 mod invocation;
@@ -16,6 +18,9 @@ mod proposal;
 mod render;
 mod route;
 mod run;
+#[cfg(test)]
+#[path = "../../fuzz/seeds.rs"]
+mod seeds;
 mod terminal;
 
 use std::process::ExitCode;

@@ -2,13 +2,15 @@
 //!
 //! A module imports only from the rows below its own:
 //!
-//! | `rpc`, `lifecycle` |
+//! | `lifecycle` |
+//! | `rpc` |
 //! | `schedule` |
 //! | `agent` |
 //! | `provider`, `local`, `mcp`, `tool`, `prompt` |
 //! | `exec`, `net`, `limit`, `store` |
 //! | `policy` |
-//! | `config`, `model` |
+//! | `config` |
+//! | `model` |
 //! | `log` |
 
 #[macro_use]
@@ -28,12 +30,19 @@ mod prompt;
 mod provider;
 mod rpc;
 mod schedule;
+#[cfg(test)]
+#[path = "../../fuzz/seeds.rs"]
+mod seeds;
 mod store;
 mod tool;
 
 use std::process::ExitCode;
 
 use ash_shared::{ON_DEMAND_FLAG, VERSION};
+#[cfg(fuzzing)]
+pub use {
+    prompt::fuzz::check as fuzz_prompt, provider::fuzz::check as fuzz_provider, tool::fuzz::check as fuzz_pipeline,
+};
 
 const USAGE: &str = "\
 usage: ashd [--version | --help]

@@ -16,8 +16,5 @@ pub const VERSION_HEADER: &str = "ash-version";
 /// Response metadata on a refusal by a daemon that is on its way out. The call was not acted on and may be sent again.
 pub const LEAVING_HEADER: &str = "ash-leaving";
 
-/// The most that piped input may hold.
-pub const MAX_STDIN_BYTES: usize = 64 << 20;
-
 /// The largest message that `Ask.Run` takes: piped input, attachments and the environment together.
 pub const MAX_RUN_MESSAGE_BYTES: usize = 96 << 20;

@@ -15,6 +15,9 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub const ON_DEMAND_FLAG: &str = "--on-demand";
 pub const READY_LINE: &str = "ready";
 
+/// The most that piped input may hold.
+pub const MAX_STDIN_BYTES: usize = 64 << 20;
+
 pub const BUILT_IN_PROMPTS: [&str; 4] = ["commit", "explain-error", "review", "summarise-log"];
 
 /// Lower-case hexadecimal.

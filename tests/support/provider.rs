@@ -252,12 +252,13 @@ fn respond(mut stream: &TcpStream, step: &Step, chunks: &[Vec<u8>]) -> io::Resul
     let headers: String = step.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
     let head = format!("HTTP/1.1 {} Scripted\r\n{headers}transfer-encoding: chunked\r\n\r\n", step.status);
     stream.write_all(head.as_bytes())?;
-    for (index, chunk) in chunks.iter().enumerate() {
+    let repeats = chunks.last().filter(|_| step.endless).into_iter().cycle();
+    for (index, chunk) in chunks.iter().chain(repeats).enumerate() {
         if let Some((_, gate)) = step.hold.as_ref().filter(|(after, _)| *after == index) {
             wait_at(gate, stream)?;
         }
         // The body's end travels with its last chunk, so whether the connection is reusable is never a race.
-        let end: &[u8] = if index + 1 == chunks.len() && !step.cut { b"0\r\n\r\n" } else { b"" };
+        let end: &[u8] = if index + 1 == chunks.len() && !step.cut && !step.endless { b"0\r\n\r\n" } else { b"" };
         stream.write_all(&[format!("{:x}\r\n", chunk.len()).as_bytes(), chunk, b"\r\n", end].concat())?;
     }
     Ok(())

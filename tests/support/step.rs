@@ -19,6 +19,7 @@ pub struct Step {
     pub(super) headers: Vec<(String, String)>,
     pub(super) hold: Option<(usize, Gate)>,
     pub(super) cut: bool,
+    pub(super) endless: bool,
 }
 
 #[derive(Clone)]
@@ -32,7 +33,7 @@ pub(super) enum Reply {
 impl Step {
     fn new(reply: Reply) -> Self {
         let headers = vec![("content-type".into(), "text/event-stream".into())];
-        Self { reply, status: 200, headers, hold: None, cut: false }
+        Self { reply, status: 200, headers, hold: None, cut: false, endless: false }
     }
 
     pub fn status(self, status: u16) -> Self {
@@ -89,6 +90,11 @@ impl Step {
     /// Drops the connection instead of ending the body.
     pub fn cut(self) -> Self {
         Self { cut: true, ..self }
+    }
+
+    /// Sends its last chunk again and again, until the peer hangs up.
+    pub fn endless(self) -> Self {
+        Self { endless: true, ..self }
     }
 }
 

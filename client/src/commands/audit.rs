@@ -15,10 +15,14 @@ pub async fn execute(Audit { command, limit, format }: Audit) -> Result<(), Erro
     let mut client = AuditClient::new(connect::daemon().await?);
     if let Some(AuditCommand::Verify(format)) = command {
         let chain = client.verify(VerifyAuditRequest {}).await?.into_inner();
+        let pruned = match chain.pruned {
+            0 => String::new(),
+            rows => format!("; {rows} older rows were pruned (retention.audit)"),
+        };
         return match chain.rows {
             _ if format.json => output::json(&chain),
-            0 => output::line("the audit chain is empty"),
-            rows => output::line(&format!("the audit chain is whole: {rows} rows, ending in {}", chain.head)),
+            0 => output::line(&format!("the audit chain is empty{pruned}")),
+            rows => output::line(&format!("the audit chain is whole: {rows} rows, ending in {}{pruned}", chain.head)),
         };
     }
     let rows =

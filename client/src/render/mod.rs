@@ -2,7 +2,7 @@
 
 pub mod json;
 pub mod listing;
-mod markdown;
+pub mod markdown;
 pub mod progress;
 pub mod recorder;
 mod screen;

@@ -27,7 +27,7 @@ pub enum Failure {
     NotSaved(StoreError),
     #[error("cannot open ASH_LOG_FILE {path}: {source}")]
     LogFile { path: PathBuf, source: io::Error },
-    #[error("cannot keep the input in the scratch folder: {0}")]
+    #[error("cannot keep the input in the scratch folder: {0}. Check that its disk has free space")]
     Scratch(io::Error),
     #[error("the schema is not a valid JSON Schema: {0}")]
     BadSchema(String),

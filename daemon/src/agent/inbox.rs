@@ -59,13 +59,11 @@ impl Services {
         Ok(())
     }
 
-    /// Before any run begins: reports the detached runs that died with the last daemon.
-    pub async fn recover_inbox(&self) {
-        let cause = "the daemon ended before the answer was complete. Ask again";
-        if let Err(error) = self.store.break_promises(cause).await {
-            log!(warn, "inbox.not_recovered", %error);
-        }
+    /// Files as interrupted those of these detached runs that still owe an item.
+    pub async fn report_lost(&self, runs: Vec<String>) -> Result<(), StoreError> {
+        let filed = self.store.break_promises(runs, "the daemon ended before the answer was complete. Ask again").await;
         self.update_marker().await;
+        filed
     }
 
     async fn update_marker(&self) {

@@ -1,12 +1,15 @@
 //! Relays a model's text to the listener, stripped and capped.
 
 use ash_shared::terminal_text::Stripper;
+use futures_util::FutureExt;
 
 use super::{Event, Events};
 use crate::provider::{ProviderError, ReplyStream};
 
 /// Keeps one message well under the size that gRPC clients accept by default.
 const MAX_EVENT_BYTES: usize = 256 << 10;
+/// Text that arrives faster than it can be relayed piece by piece leaves in batches of about this size.
+const BATCH_BYTES: usize = 16 << 10;
 
 /// The text of one run, over all its rounds.
 #[derive(Default)]
@@ -49,11 +52,31 @@ impl Answer {
         events: &Events,
         max_chars: usize,
     ) -> Result<bool, ProviderError> {
+        let heard = self.relay(stream, events, max_chars).await;
+        // The last batch is shown while the turn is being stored.
+        if let Some(Some(room)) = events.reserve().now_or_never().filter(|_| !self.unsent.is_empty()) {
+            room.send(self.next_event());
+        }
+        heard
+    }
+
+    async fn relay(
+        &mut self,
+        stream: &mut ReplyStream,
+        events: &Events,
+        max_chars: usize,
+    ) -> Result<bool, ProviderError> {
         let (mut stripper, mut piece) = (Stripper::default(), String::new());
         loop {
+            let is_full = self.unsent.len() >= BATCH_BYTES;
+            // Yielding lets the connection hand over what it has already read, and adds no wait if there is none.
+            let lull = async {
+                tokio::task::yield_now().await;
+                events.reserve().await
+            };
             tokio::select! {
                 biased;
-                Some(room) = events.reserve(), if !self.unsent.is_empty() => room.send(self.next_event()),
+                Some(room) = events.reserve(), if is_full => room.send(self.next_event()),
                 text = stream.next_text() => {
                     let Some(text) = text? else { return Ok(true) };
                     piece.clear();
@@ -64,6 +87,7 @@ impl Answer {
                         return Ok(false);
                     }
                 }
+                Some(room) = lull, if !is_full && !self.unsent.is_empty() => room.send(self.next_event()),
             }
         }
     }

@@ -38,6 +38,7 @@ pub use run::run;
 pub use schema::Schema;
 pub use shutdown::Shutdown;
 pub use transcript::{Ended, Ending, Follower, Replayed};
+pub use untrusted::without_keys;
 
 use crate::{
     config::Caller,

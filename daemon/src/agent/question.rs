@@ -2,8 +2,7 @@
 
 use std::{fs::File, io::Write, os::unix::fs::OpenOptionsExt, path::PathBuf};
 
-use ash_proto::MAX_STDIN_BYTES;
-use ash_shared::terminal_text::reveal_line;
+use ash_shared::{MAX_STDIN_BYTES, terminal_text::reveal_line};
 use base64::prelude::*;
 
 use super::{

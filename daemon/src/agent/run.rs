@@ -47,6 +47,7 @@ async fn answer(services: &Arc<Services>, mut request: Request, events: &Events)
     let schema = request.schema.as_deref().map(Schema::parse).transpose()?;
     let Memory { mut conversation, turns } =
         memory::recall(&services.store, &settings, &request.conversation, &mut notices).await?;
+    let _in_use = (conversation.turn_count > 0).then(|| services.housekeeping.spare(&conversation.id));
 
     if let Some(inherited) = &request.lineage.inherited {
         conversation.tainted |= inherited.tainted;
@@ -144,6 +145,10 @@ async fn answer(services: &Arc<Services>, mut request: Request, events: &Events)
     let mut failure = turn.converse().await.err();
     turn.usage += turn.brood.usage();
     let stored = if request.save {
+        // Any other conversation may have a second run, which is using the folder.
+        if conversation.turn_count == 0 && conversation.name.is_none() {
+            scratch.remove_if_empty();
+        }
         scratch.touch();
         save(&mut turn, conversation, started, failure.as_ref()).await
     } else {

@@ -97,11 +97,9 @@ impl Gate {
     }
 }
 
-impl super::Services {
-    /// For words that will be stored before any run sees them.
-    pub fn without_keys(&self, settings: &Settings, words: String) -> String {
-        mask::mask_keys(words, &settings.known_keys()).0
-    }
+/// For words that will be stored before any run sees them.
+pub fn without_keys(settings: &Settings, words: String) -> String {
+    mask::mask_keys(words, &settings.known_keys()).0
 }
 
 /// Stripping alone would fuse lines that end in CR, and let a string sequence that is never closed eat its line.

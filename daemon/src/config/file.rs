@@ -22,6 +22,7 @@ pub struct ConfigFile {
     pub sandbox: Sandbox,
     pub prompts: Prompts,
     pub notify: Notify,
+    pub retention: super::Retention,
 }
 
 #[derive(Default, Deserialize)]

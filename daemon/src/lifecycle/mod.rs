@@ -1,6 +1,7 @@
 //! The daemon's life: take the lock, listen, serve, and leave in good order.
 
 mod detach;
+mod recovery;
 mod socket;
 mod watch;
 
@@ -23,6 +24,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     agent::Services,
     rpc::{self, Api},
+    schedule::Scheduler,
     store::{Store, StoreError},
 };
 
@@ -63,6 +65,7 @@ fn failed(attempt: &'static str, path: PathBuf) -> impl FnOnce(io::Error) -> Sta
 pub fn serve(launch: Launch) -> Result<(), StartError> {
     let home = Home::locate()?;
     detach::shed_inheritance(launch)?;
+    watch::outlive_file_size_limit()?;
     home.prepare()?;
     let activated = socket::activated(&home.socket())?;
     let _life = take_life_lock(&home, if activated.is_some() { TAKEOVER_PATIENCE } else { LOCK_PATIENCE })?;
@@ -90,10 +93,11 @@ fn take_life_lock(home: &Home, patience: Duration) -> Result<Lock, StartError> {
 
 async fn listen(services: Arc<Services>, launch: Launch, activated: Option<UnixListener>) -> Result<(), StartError> {
     let (home, shutdown) = (&services.home, services.shutdown.clone());
-    services.recover_inbox().await;
     // The token comes first: whoever can connect must find the right one.
     let authorization = token::issue(home).map_err(failed("write", home.token()))?;
-    let scheduler = crate::schedule::Scheduler::start(&services).await;
+    let scheduler = Scheduler::new(&services);
+    recovery::start(&services, &scheduler).await;
+    tokio::spawn(scheduler.clone().keep_time());
     let api = Api { services: services.clone(), scheduler, started: jiff::Timestamp::now() };
     let routes = rpc::routes(api, authorization).map_err(io::Error::other)?;
     let (socket, connections) =

@@ -1,6 +1,10 @@
 //! Outside events that end the daemon.
 
-use std::{io, path::PathBuf};
+use std::{
+    io,
+    path::PathBuf,
+    sync::{Arc, atomic::AtomicBool},
+};
 
 use ash_shared::home::Home;
 use tokio::signal::unix::{SignalKind, signal};
@@ -16,6 +20,11 @@ pub fn signals(shutdown: &Shutdown) -> io::Result<()> {
         });
     }
     Ok(())
+}
+
+/// A write past the limit then fails, as on a full disk. A handler, as tools would inherit an ignored signal.
+pub fn outlive_file_size_limit() -> io::Result<()> {
+    signal_hook::flag::register(libc::SIGXFSZ, Arc::new(AtomicBool::new(false))).map(drop)
 }
 
 /// Without its socket, token or lock the daemon can never be reached again, and without its database it would

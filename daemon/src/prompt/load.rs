@@ -132,6 +132,10 @@ impl Loader<'_> {
 impl PromptFile {
     pub fn load(name: &str, settings: &Settings) -> Result<Self, PromptError> {
         let (source, path) = catalogue::find(name, settings)?;
+        Self::from_source(source, path, settings)
+    }
+
+    pub(super) fn from_source(source: Source, path: Option<PathBuf>, settings: &Settings) -> Result<Self, PromptError> {
         let prompts = canonical([settings.home.join("prompts")]).pop().unwrap_or_else(|| settings.home.join("prompts"));
         let own_folder = canonical(path.clone()).pop().and_then(|path| Some(path.parent()?.to_owned()));
         let folders = canonical([prompts.clone(), settings.caller.cwd.clone()].into_iter().chain(own_folder));

@@ -7,6 +7,8 @@ mod error;
 mod evaluate;
 mod expression;
 mod front_matter;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod load;
 mod render;
 mod scan;

@@ -41,6 +41,8 @@ pub enum Framing {
 
 pub enum Frame {
     Event(Value),
+    /// An event's JSON, left unread as a decoder may have a quicker way.
+    Data(String),
     /// The body was one JSON value.
     Whole(Value),
     /// `data: [DONE]`.
@@ -51,8 +53,7 @@ pub type Frames = BoxStream<'static, Result<Frame, ProviderError>>;
 type Body = BoxStream<'static, Result<Bytes, ProviderError>>;
 
 /// The body's first bytes tell what it is: servers send errors as plain JSON under any content type.
-pub async fn frames(response: reqwest::Response, framing: Framing, timeout: Duration) -> Result<Frames, ProviderError> {
-    let mut body = bounded(response, timeout);
+pub async fn frames(mut body: Body, framing: Framing) -> Result<Frames, ProviderError> {
     let first = loop {
         match body.try_next().await? {
             Some(bytes) if bytes.is_empty() || (framing != Framing::Binary && bytes.trim_ascii().is_empty()) => {}
@@ -159,7 +160,7 @@ fn server_sent_events(body: Body) -> Frames {
     let frames = SseByteStream::new(capped).filter_map(move |event| {
         since_event.store(0, Ordering::Relaxed);
         std::future::ready(match event {
-            Ok(event) => event.data.and_then(|data| data_frame(data.trim())),
+            Ok(event) => event.data.and_then(data_frame).map(Ok),
             Err(sse_stream::Error::Body(cause)) => {
                 Some(Err(cause.downcast().map_or(ProviderError::Cut(None), |own| *own)))
             }
@@ -169,10 +170,10 @@ fn server_sent_events(body: Body) -> Frames {
     frames.boxed()
 }
 
-fn data_frame(data: &str) -> Option<Result<Frame, ProviderError>> {
-    match data {
-        "[DONE]" => Some(Ok(Frame::Done)),
-        _ if data.starts_with(['{', '[']) => Some(parse(data.as_bytes()).map(Frame::Event)),
+fn data_frame(data: String) -> Option<Frame> {
+    match data.trim() {
+        "[DONE]" => Some(Frame::Done),
+        json if json.starts_with(['{', '[']) => Some(Frame::Data(data)),
         // A keep-alive, or a comment that a gateway rewrapped as data.
         _ => None,
     }

@@ -8,6 +8,8 @@ mod cohere;
 mod error;
 mod event_stream;
 mod framing;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod gemini;
 mod history;
 mod lookup;
@@ -17,6 +19,7 @@ mod reply;
 mod responses;
 mod sigv4;
 mod stream;
+mod text_chunk;
 mod transport;
 mod wire;
 
@@ -96,7 +99,7 @@ async fn exchange(
     );
     let response = transport::fetch(http, settings, target, url, Some(body)).await?;
     let framing = if request.stream { wire.framing() } else { Framing::Events };
-    let frames = framing::frames(response, framing, settings.timeout).await?;
+    let frames = framing::frames(framing::bounded(response, settings.timeout), framing).await?;
     Ok(ReplyStream::new(frames, wire.decoder(target, request), target.maker()))
 }
 

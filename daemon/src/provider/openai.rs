@@ -1,11 +1,10 @@
 //! OpenAI's Chat Completions format, as its many imitators really speak it.
 
 use serde_json::{Map, Value, json};
-
 use url::Url;
 
 use super::{
-    ProviderError, Reply, Request, Stop, error, gemini,
+    ProviderError, Reply, Request, Stop, error, gemini, text_chunk,
     wire::{
         Decoder, Flow, HttpRequest, Page, Wire, append, arguments, data_url, is_pdf, list, locate, model_info, set,
         text, tokens, without,
@@ -239,6 +238,10 @@ impl Decoder for Assembly {
         read_usage(&event["usage"], reply);
         error::check(&event["x_groq"])?;
         Ok(Flow::More)
+    }
+
+    fn only_text(&self, json: &str) -> Option<String> {
+        text_chunk::read(json)
     }
 
     fn whole(&mut self, body: &Value, reply: &mut Reply) -> Result<(), ProviderError> {

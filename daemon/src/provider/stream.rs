@@ -6,7 +6,7 @@ use futures_util::StreamExt;
 
 use super::{
     ProviderError, Reply, error,
-    framing::{Frame, Frames},
+    framing::{self, Frame, Frames},
     wire::{Decoder, Flow},
 };
 use crate::model::{self, Native};
@@ -53,6 +53,13 @@ impl ReplyStream {
             error::check(value)?;
         }
         match frame {
+            Some(Frame::Data(json)) => match self.decoder.only_text(&json) {
+                Some(text) => {
+                    self.reply.text += &text;
+                    Ok(Flow::More)
+                }
+                None => self.take(Some(Frame::Event(framing::parse(json.as_bytes())?))),
+            },
             Some(Frame::Event(event)) => self.decoder.event(&event, &mut self.reply),
             Some(Frame::Whole(body)) => self.decoder.whole(&body, &mut self.reply).map(|()| Flow::End),
             Some(Frame::Done) | None => Ok(Flow::End),

@@ -87,6 +87,11 @@ pub enum Flow {
 pub trait Decoder: Send {
     fn event(&mut self, event: &Value, reply: &mut Reply) -> Result<Flow, ProviderError>;
 
+    /// The event's text, if [`Self::event`] would do nothing but add that to the reply. Declining is always right.
+    fn only_text(&self, _json: &str) -> Option<String> {
+        None
+    }
+
     /// A body that is one JSON value rather than a stream.
     fn whole(&mut self, body: &Value, reply: &mut Reply) -> Result<(), ProviderError>;
 

@@ -30,7 +30,7 @@ impl Audit for Api {
 
     async fn verify(&self, _: Request<proto::VerifyAuditRequest>) -> Reply<proto::AuditChain> {
         let fault = match self.services.store.verify_audit().await? {
-            Chain::Whole { rows, head } => return Ok(Response::new(proto::AuditChain { rows, head })),
+            Chain::Whole { rows, pruned, head } => return Ok(Response::new(proto::AuditChain { rows, head, pruned })),
             Chain::Edited(id) => format!("row {id} has been edited"),
             Chain::Missing(id) => format!("row {id} has been removed"),
             Chain::EndsEdited => "the record of its last row has been edited".into(),

@@ -6,7 +6,7 @@ use tonic::{Request, Response, Status};
 
 use super::{Api, Reply, Rows, convert, rows};
 use crate::{
-    agent::Schema,
+    agent::{Schema, without_keys},
     model::{self, Job, Timing, Work},
     schedule::{Changes, JobError, Stored, When, zone_name},
 };
@@ -27,14 +27,14 @@ impl Jobs for Api {
         }
         let (mut model, mut prompt_file) = (convert::given(start.model), start.prompt.map(convert::prompt));
         if let Some(call) = &mut prompt_file {
-            call.set.values_mut().for_each(|value| *value = self.services.without_keys(&settings, value.clone()));
+            call.set.values_mut().for_each(|value| *value = without_keys(&settings, value.clone()));
             let prompted = self.services.open_prompt(call.clone(), &settings).await?;
             model = model.or_else(|| prompted.model(&mut notices));
         }
         let chosen = self.services.choose_target(&settings, model.as_deref(), &mut notices).await?;
         let cwd = settings.caller.cwd.clone();
         let work = Work {
-            prompt: self.services.without_keys(&settings, start.words),
+            prompt: without_keys(&settings, start.words),
             prompt_file,
             system: start.system,
             schema: start
@@ -63,7 +63,7 @@ impl Jobs for Api {
             request.into_inner();
         let (settings, grants) =
             (self.settings(caller)?, replace_grants.then(|| convert::grants(&grants)).transpose()?);
-        let prompt = prompt.map(|prompt| self.services.without_keys(&settings, prompt));
+        let prompt = prompt.map(|prompt| without_keys(&settings, prompt));
         Ok(stored(
             self.scheduler
                 .edit(&id, &settings, Changes { prompt, model, grants, ..changes.unwrap_or_default().into() })

@@ -62,8 +62,7 @@ pub struct Scheduler {
 }
 
 impl Scheduler {
-    /// Returns once runs that an earlier daemon left are recorded as interrupted.
-    pub async fn start(services: &Arc<Services>) -> Arc<Self> {
+    pub fn new(services: &Arc<Services>) -> Arc<Self> {
         let scheduler = Arc::new(Self {
             services: services.clone(),
             changed: Notify::new(),
@@ -71,15 +70,11 @@ impl Scheduler {
             held: Default::default(),
         });
         let _ = services.scheduling.set(scheduler.clone());
-        if let Err(error) = scheduler.recover().await {
-            log!(error, "jobs.recovery_failed", %error);
-        }
-        tokio::spawn(scheduler.clone().keep_time());
         scheduler
     }
 
     /// With no job to run it waits without a timer, so an idle daemon never wakes.
-    async fn keep_time(self: Arc<Self>) {
+    pub async fn keep_time(self: Arc<Self>) {
         while !self.services.shutdown.is_leaving() {
             let wait = self.start_due().await.unwrap_or_else(|error| {
                 log!(error, "jobs.claim_failed", %error);

@@ -2,13 +2,13 @@
 
 use std::{fs::File, io::Read, sync::Arc};
 
-use ash_proto::MAX_STDIN_BYTES;
+use ash_shared::MAX_STDIN_BYTES;
 use jiff::Timestamp;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::{JobError, Scheduler};
 use crate::{
-    agent::{Continuation, Ended, Lineage, Request},
+    agent::{Continuation, Ended, Failure, Lineage, Request},
     limit::Priority,
     model::Job,
     store::{Claim, LogRow, StoreError},
@@ -36,10 +36,13 @@ impl Scheduler {
         });
     }
 
-    pub(super) async fn recover(&self) -> Result<(), StoreError> {
-        for Claim { job, row } in self.services.store.abandoned_job_runs().await? {
-            let ended = unstarted("interrupted", "the daemon died during this run. It is not run again");
-            self.conclude(&job, row.unwrap_or_default(), ended).await?;
+    /// Records as interrupted those of these rows of the log that never ended.
+    pub async fn report_lost(&self, rows: &[i64]) -> Result<(), StoreError> {
+        for Claim { job, row } in self.services.store.running_jobs().await? {
+            if let Some(row) = row.filter(|row| rows.contains(row)) {
+                let ended = unstarted("interrupted", "the daemon died during this run. It is not run again");
+                self.conclude(&job, row, ended).await?;
+            }
         }
         Ok(())
     }
@@ -58,8 +61,11 @@ impl Scheduler {
         let read = |path: std::path::PathBuf| {
             let mut content = Vec::new();
             let file = path.is_file().then(|| File::open(&path).ok()).flatten();
-            file.and_then(|file| file.take(MAX_STDIN_BYTES as u64).read_to_end(&mut content).ok())
+            file.and_then(|file| file.take(MAX_STDIN_BYTES as u64 + 1).read_to_end(&mut content).ok())
                 .ok_or_else(|| JobError::NotAFile(path.clone()))?;
+            if content.len() > MAX_STDIN_BYTES {
+                return Err(Failure::TooLarge { what: path.display().to_string(), limit: MAX_STDIN_BYTES }.into());
+            }
             Ok((path.to_string_lossy().into(), content))
         };
         let mut task =

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
-use super::{Store, StoreError, limit, time};
+use super::{Store, StoreError, limit, prune::BATCH, time};
 
 #[derive(Clone, Debug, Default)]
 pub struct AuditEntry {
@@ -29,6 +29,8 @@ pub struct AuditRow {
 pub enum Chain {
     Whole {
         rows: i64,
+        /// How many rows came before these.
+        pruned: i64,
         head: String,
     },
     Edited(i64),
@@ -120,8 +122,33 @@ impl Store {
             Ok(match link {
                 _ if link.id < head.id => Chain::Missing(link.id + 1),
                 _ if link != head => Chain::EndsEdited,
-                Link { id, hash } => Chain::Whole { rows: id - base, head: hash },
+                Link { id, hash } => Chain::Whole { rows: id - base, pruned: base, head: hash },
             })
+        })
+        .await
+    }
+
+    /// Removes a few of the oldest rows that are from before `cutoff`, and starts the chain after them. Returns how many.
+    /// It stops at a break in the chain, or pruning would destroy the evidence.
+    pub async fn prune_audit(&self, cutoff: Timestamp) -> Result<usize, StoreError> {
+        self.call(move |db| {
+            let transaction = db.transaction()?;
+            let Some((mut base, _)) = ends(&transaction).optional()? else { return Ok(0) };
+            let first = base.id + 1;
+            for stored in transaction.prepare("SELECT * FROM audit ORDER BY id LIMIT ?1")?.query_map([BATCH], row)? {
+                let AuditRow { id, time, entry, hash } = stored?;
+                let link = Link { id, hash };
+                if time >= cutoff || link != base.next(time, &entry) {
+                    break;
+                }
+                base = link;
+            }
+            let removed = transaction.execute("DELETE FROM audit WHERE id BETWEEN ?1 AND ?2", [first, base.id])?;
+            if removed > 0 {
+                transaction
+                    .execute("UPDATE audit_ends SET base_id = ?1, base_hash = ?2", params![base.id, base.hash])?;
+            }
+            transaction.commit().map(|()| removed)
         })
         .await
     }

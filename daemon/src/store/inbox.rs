@@ -5,8 +5,6 @@ use rusqlite::{OptionalExtension, Row, params};
 
 use super::{Store, StoreError, from_json, time, to_json};
 
-/// Unread items are never removed.
-const READ_ITEMS_KEPT: u32 = 1000;
 const PAGE_ITEMS: u32 = 16;
 
 #[derive(Clone, Debug)]
@@ -28,20 +26,25 @@ impl Store {
         self.call(move |db| db.execute("INSERT INTO inbox_promised VALUES (?1, ?2)", [run, prompt]).map(drop)).await
     }
 
-    /// Turns each item that is still owed into an interrupted one.
-    pub async fn break_promises(&self, cause: &'static str) -> Result<(), StoreError> {
+    pub async fn promised_runs(&self) -> Result<Vec<String>, StoreError> {
+        const OWED: &str = "SELECT run FROM inbox_promised ORDER BY rowid";
+        self.call(|db| db.prepare(OWED)?.query_map([], |row| row.get(0))?.collect()).await
+    }
+
+    /// Turns each item that these runs still owe into an interrupted one.
+    pub async fn break_promises(&self, runs: Vec<String>, cause: &'static str) -> Result<(), StoreError> {
         self.call(move |db| {
-            if !db.prepare("SELECT 1 FROM inbox_promised")?.exists([])? {
-                return Ok(());
+            for run in runs {
+                let transaction = db.transaction()?;
+                transaction.execute(
+                    "INSERT INTO inbox (time, run, prompt, status, error)
+                     SELECT ?1, run, prompt, 'interrupted', ?2 FROM inbox_promised WHERE run = ?3",
+                    params![Timestamp::now().as_millisecond(), cause, run],
+                )?;
+                transaction.execute("DELETE FROM inbox_promised WHERE run = ?1", [run])?;
+                transaction.commit()?;
             }
-            let transaction = db.transaction()?;
-            transaction.execute(
-                "INSERT INTO inbox (time, run, prompt, status, error)
-                 SELECT ?1, run, prompt, 'interrupted', ?2 FROM inbox_promised ORDER BY rowid",
-                params![Timestamp::now().as_millisecond(), cause],
-            )?;
-            transaction.execute("DELETE FROM inbox_promised", [])?;
-            transaction.commit()
+            Ok(())
         })
         .await
     }
@@ -71,8 +74,8 @@ impl Store {
     /// The next few items after the id `after`, oldest first, each with its id.
     pub async fn inbox_page(&self, after: i64, read_too: bool) -> Result<Vec<(i64, InboxItem)>, StoreError> {
         self.call(move |db| {
-            let mut statement =
-                db.prepare_cached("SELECT * FROM inbox WHERE id > ?1 AND (?2 OR NOT is_read) ORDER BY id LIMIT ?3")?;
+            let mut statement = db
+                .prepare_cached("SELECT * FROM inbox WHERE id > ?1 AND (?2 OR read_at IS NULL) ORDER BY id LIMIT ?3")?;
             statement.query_map(params![after, read_too, PAGE_ITEMS], |row| Ok((row.get("id")?, item(row)?)))?.collect()
         })
         .await
@@ -84,26 +87,16 @@ impl Store {
     }
 
     pub async fn mark_read(&self, ids: Vec<i64>) -> Result<(), StoreError> {
-        self.call(move |db| {
-            let transaction = db.transaction()?;
-            transaction.execute(
-                "UPDATE inbox SET is_read = 1 WHERE NOT is_read AND id IN (SELECT value FROM json_each(?1))",
-                [to_json(&ids)?],
-            )?;
-            transaction.execute(
-                "DELETE FROM inbox WHERE id IN
-                 (SELECT id FROM inbox WHERE is_read = 1 ORDER BY id DESC LIMIT -1 OFFSET ?1)",
-                [READ_ITEMS_KEPT],
-            )?;
-            transaction.commit()
-        })
-        .await
+        const MARK: &str =
+            "UPDATE inbox SET read_at = coalesce(read_at, ?2) WHERE id IN (SELECT value FROM json_each(?1))";
+        self.call(move |db| db.execute(MARK, params![to_json(&ids)?, Timestamp::now().as_millisecond()]).map(drop))
+            .await
     }
 
     /// The newest unread item's id and how many are unread, if any is.
     pub async fn unread(&self) -> Result<Option<(i64, i64)>, StoreError> {
         self.call(|db| {
-            db.query_row("SELECT max(id), count(*) FROM inbox WHERE is_read = 0", [], |row| {
+            db.query_row("SELECT max(id), count(*) FROM inbox WHERE read_at IS NULL", [], |row| {
                 Ok(row.get::<_, Option<i64>>(0)?.zip(Some(row.get(1)?)))
             })
         })

@@ -145,8 +145,8 @@ impl Store {
         .await
     }
 
-    /// The runs that an earlier daemon left in progress.
-    pub async fn abandoned_job_runs(&self) -> Result<Vec<Claim>, StoreError> {
+    /// The runs that are claimed and have not ended.
+    pub async fn running_jobs(&self) -> Result<Vec<Claim>, StoreError> {
         const RUNNING: &str =
             "SELECT jobs.*, job_runs.id AS run FROM job_runs JOIN jobs ON jobs.id = job WHERE status = 'running'";
         self.call(|db| {

@@ -4,6 +4,7 @@ mod audit;
 mod conversations;
 mod inbox;
 mod jobs;
+mod prune;
 mod schema;
 mod search;
 mod trust;

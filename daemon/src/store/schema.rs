@@ -3,7 +3,7 @@
 use std::{path::Path, time::Duration};
 
 use ash_shared::private;
-use rusqlite::{Connection, TransactionBehavior};
+use rusqlite::{Connection, TransactionBehavior, config::DbConfig};
 
 use super::StoreError;
 
@@ -19,11 +19,15 @@ const MIGRATIONS: &[&str] = &[
 pub fn open(path: &Path) -> Result<Connection, StoreError> {
     let failed = |source| StoreError::Sqlite { path: path.into(), source };
     // SQLite would create it readable by all, and open a read-only one without a word.
-    private::open_append(path).map_err(|source| StoreError::Open { path: path.into(), source })?;
+    let companions = ["db-wal", "db-shm"].map(|ending| path.with_extension(ending));
+    for path in companions.into_iter().filter(|companion| companion.exists()).chain([path.into()]) {
+        private::open_append(&path).map_err(|source| StoreError::Open { path, source })?;
+    }
     let mut db = Connection::open(path).map_err(failed)?;
     db.busy_timeout(Duration::from_secs(5)).map_err(failed)?;
     let (found, known) = (version(&db).map_err(failed)?, MIGRATIONS.len() as u32);
     if found > known {
+        db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).map_err(failed)?;
         return Err(StoreError::Newer { path: path.into(), found, known });
     }
     db.execute_batch(

@@ -6,6 +6,8 @@ mod definition;
 mod fetch;
 mod file_access;
 mod files;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod html;
 mod jobs;
 mod pipeline;

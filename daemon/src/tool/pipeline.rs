@@ -21,7 +21,7 @@ pub fn tool() -> Tool {
     })
 }
 
-fn split(pipeline: &str) -> Result<Vec<Vec<String>>, &'static str> {
+pub(super) fn split(pipeline: &str) -> Result<Vec<Vec<String>>, &'static str> {
     const UNCLOSED: &str = "a quote is not closed";
     let (mut stages, mut words, mut word) = (Vec::new(), Vec::new(), None::<String>);
     let mut chars = pipeline.trim().chars().peekable();

@@ -34,6 +34,11 @@ impl Scratch {
         let _ = File::open(&self.folder).and_then(|folder| folder.set_modified(SystemTime::now()));
     }
 
+    /// A process needs the folder whether or not it writes there, and most do not.
+    pub fn remove_if_empty(&self) {
+        let _ = fs::remove_dir(&self.folder);
+    }
+
     pub fn remove(&self) -> io::Result<()> {
         fs::remove_dir_all(&self.folder)
             .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })

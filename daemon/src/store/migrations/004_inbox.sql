@@ -1,7 +1,7 @@
 -- AUTOINCREMENT, as shells tell a new item by an id that they have not seen.
 CREATE TABLE inbox (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
-    is_read INTEGER NOT NULL DEFAULT 0,
+    read_at INTEGER, -- null while unread
     time INTEGER NOT NULL,
     job TEXT,
     run TEXT NOT NULL,
@@ -12,7 +12,7 @@ CREATE TABLE inbox (
     notes TEXT NOT NULL DEFAULT '[]',
     answer TEXT NOT NULL DEFAULT ''
 ) STRICT;
-CREATE INDEX inbox_by_state ON inbox (is_read, id);
+CREATE INDEX inbox_by_reading ON inbox (read_at);
 
 -- Detached runs that have no item yet, so that a crash leaves a trace of them.
 CREATE TABLE inbox_promised (

@@ -1,0 +1,55 @@
+//! Recording the runs that died with an earlier daemon.
+//!
+//! One whose `run/` was removed may still be finishing its runs beside this one. So each daemon also locks `ASH_HOME`
+//! itself, and a run counts as dead only once that lock is free.
+
+use std::{
+    fs::{File, TryLockError},
+    sync::Arc,
+};
+
+use crate::{agent::Services, schedule::Scheduler, store::StoreError};
+
+/// Must return before any run begins.
+pub async fn start(services: &Arc<Services>, scheduler: &Arc<Scheduler>) {
+    let (services, scheduler) = (services.clone(), scheduler.clone());
+    let (folder, unfinished) = (File::open(services.home.root()), Unfinished::list(&services).await);
+    let record = async move {
+        if let Err(error) = async { unfinished?.record(&services, &scheduler).await }.await {
+            log!(error, "daemon.recovery_failed", %error);
+        }
+    };
+    // Where a folder cannot be locked, the lock in `run/` is all there is to go by.
+    let Ok(folder) = folder else { return record.await };
+    if matches!(folder.try_lock(), Err(TryLockError::WouldBlock)) {
+        let alone = tokio::task::spawn_blocking(move || folder.lock().map(|()| hold_for_life(folder)));
+        tokio::spawn(async move {
+            let _ = alone.await;
+            record.await;
+        });
+    } else {
+        hold_for_life(folder);
+        record.await;
+    }
+}
+
+fn hold_for_life(lock: File) {
+    std::mem::forget(lock);
+}
+
+struct Unfinished {
+    detached: Vec<String>,
+    job_rows: Vec<i64>,
+}
+
+impl Unfinished {
+    async fn list(services: &Services) -> Result<Self, StoreError> {
+        let job_rows = services.store.running_jobs().await?.into_iter().filter_map(|claim| claim.row).collect();
+        Ok(Self { detached: services.store.promised_runs().await?, job_rows })
+    }
+
+    /// Those that have ended meanwhile are left as they are.
+    async fn record(self, services: &Services, scheduler: &Scheduler) -> Result<(), StoreError> {
+        services.report_lost(self.detached).await.and(scheduler.report_lost(&self.job_rows).await)
+    }
+}

@@ -1,0 +1,46 @@
+//! What must hold of any text as a prompt file. Commands are parsed and never run, and no file can be read.
+
+use std::{collections::BTreeMap, sync::LazyLock};
+
+use ash_shared::home::Home;
+use futures_util::FutureExt;
+
+use super::{
+    PromptFile,
+    error::Source,
+    front_matter,
+    scan::{Features, scan},
+    tree::Tree,
+};
+use crate::config::{Caller, Settings};
+
+const NOWHERE: &str = "/dev/null/nowhere";
+
+#[allow(clippy::unwrap_used, reason = "a check that could not be set up must fail")]
+static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
+    let caller = Caller { cwd: "/".into(), env: Default::default(), time_zone: "UTC".into() };
+    let mut settings = Settings::load(&Home::at("/nonexistent".as_ref()).unwrap(), caller).unwrap();
+    (settings.file.prompts.shell, settings.file.prompts.locked) = (false, true);
+    settings.caller.cwd = NOWHERE.into();
+    settings
+});
+
+pub fn check(input: &[u8]) {
+    let source = Source { name: "f".into(), text: String::from_utf8_lossy(input).into(), chain: String::new() };
+    let tokens = front_matter::split(&source.text)
+        .and_then(|(_, start)| scan(&source.text, start, Features { shell: true, erb: true }));
+    if let Err(fault) = tokens.and_then(Tree::build) {
+        assert!(fault.at <= source.text.len() && source.locate(fault).to_string().starts_with("f:"));
+    }
+    let Ok(file) = PromptFile::from_source(source, None, &SETTINGS) else { return };
+    let set = BTreeMap::from([("given".into(), "<%= 1 %>, $(true), é".into())]);
+    if file.check_parameters(&set).is_ok() && file.schema().is_ok() {
+        let mut admit = |_: &str, text: &str| text.into();
+        assert!(file.render(&set, &SETTINGS, &mut admit).now_or_never().is_some(), "it waited for something");
+    }
+}
+
+#[test]
+fn each_seed_holds() {
+    crate::seeds::of("prompt").iter().for_each(|seed| check(seed));
+}

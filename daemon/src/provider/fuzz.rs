@@ -1,0 +1,141 @@
+//! What must hold of any bytes that a provider sends. The input's first line names the format.
+
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+
+use super::{Framing, Reply, ReplyStream, Request, error, event_stream, framing, wire};
+use crate::{
+    config::{Kind, Target},
+    model::{Assistant, Message},
+};
+
+const REQUEST: Request =
+    Request { system: "", messages: &[], tools: &[], schema: None, temperature: None, stream: true, cache: true };
+
+pub fn check(input: &[u8]) {
+    let mut parts = input.splitn(2, |&byte| byte == b'\n');
+    let (Some(name), Some(body)) = (parts.next(), parts.next()) else { return };
+    let Some(target) = target(&String::from_utf8_lossy(name)) else { return };
+    the_short_cut_agrees(&target, body);
+    if target.kind == Kind::Bedrock {
+        assert!(matches!(event_stream::message(&mut sealed(body).as_slice().into()), Ok(Some(_)) | Err(_)));
+    }
+    let Some(reply) = decode(&target, body, usize::MAX) else { return };
+    if let Some(in_pieces) = decode(&target, body, 1 + body.len() % 50) {
+        assert_eq!(gist(&reply), gist(&in_pieces), "chunking changed the reply");
+    }
+    // Whatever was taken in must be fit to send back.
+    let results = reply.calls.iter().map(|call| call.result("done".into(), false)).collect::<Vec<_>>();
+    let said = Message::Assistant(Assistant { text: reply.text, calls: reply.calls, native: reply.native });
+    let messages = [vec![said], results].concat();
+    assert!(wire(target.kind).encode(&target, &Request { messages: &messages, ..REQUEST }).body.is_object());
+}
+
+fn target(format: &str) -> Option<Target> {
+    Some(Target {
+        name: String::new(),
+        preset: None,
+        kind: Kind::parse(format).ok()?,
+        endpoint: "http://localhost".parse().ok()?,
+        model: "claude".into(),
+        key: None,
+        bearer: false,
+        aws: None,
+        max_tokens: None,
+        context_window: None,
+        api_version: None,
+        socket: None,
+        key_advice: String::new(),
+    })
+}
+
+fn decode(target: &Target, body: &[u8], chunk_bytes: usize) -> Option<Reply> {
+    let wire = wire(target.kind);
+    // A fuzzer cannot guess checksums, so the events of a binary stream may be given as lines.
+    let framing = if body.starts_with(br#"{"event""#) { Framing::Lines } else { wire.framing() };
+    let chunks: Vec<_> = body.chunks(chunk_bytes).map(|chunk| Ok(Bytes::copy_from_slice(chunk))).collect();
+    let read = async {
+        let frames = framing::frames(stream::iter(chunks).boxed(), framing).await?;
+        let (mut stream, mut shown) =
+            (ReplyStream::new(frames, wire.decoder(target, &REQUEST), target.maker()), String::new());
+        while let Some(text) = stream.next_text().await? {
+            shown += text;
+        }
+        let reply = stream.into_reply();
+        assert!(reply.stop.is_some() && reply.text == shown, "it ended well, but not with what was shown");
+        Ok(reply)
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().ok()?;
+    runtime.block_on(read).inspect_err(|error: &super::ProviderError| _ = (error.class(), error.explain(target))).ok()
+}
+
+/// All but the ids, which are made up where there are none.
+fn gist(reply: &Reply) -> impl PartialEq + std::fmt::Debug {
+    let calls: Vec<_> = reply.calls.iter().map(|call| (&call.name, &call.arguments)).collect();
+    (&reply.text, calls, reply.usage, &reply.stop)
+}
+
+fn the_short_cut_agrees(target: &Target, body: &[u8]) {
+    for json in String::from_utf8_lossy(body).lines().filter_map(|line| line.strip_prefix("data:")) {
+        let (mut decoder, mut reply) = (wire(target.kind).decoder(target, &REQUEST), Reply::default());
+        if let Some(text) = decoder.only_text(json)
+            && let Ok(event) = framing::parse(json.as_bytes())
+            && event["choices"][0]["delta"].is_object()
+        {
+            assert!(error::check(&event).is_ok() && decoder.event(&event, &mut reply).is_ok());
+            assert_eq!((decoder.finish(&mut reply), reply), (None, Reply { text, ..Reply::default() }));
+        }
+    }
+}
+
+/// One message of an event stream, with true checksums around these headers and payload.
+fn sealed(content: &[u8]) -> Vec<u8> {
+    let header_bytes = content.iter().position(|&byte| byte == b'{').unwrap_or(content.len());
+    let mut message = [content.len() + 16, header_bytes].map(|length| (length as u32).to_be_bytes()).concat();
+    message.extend(crc32fast::hash(&message).to_be_bytes());
+    message.extend(content);
+    message.extend(crc32fast::hash(&message).to_be_bytes());
+    message
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// The value again, with one part of it replaced, in every way.
+    fn misshapen(value: &Value) -> Vec<Value> {
+        let mut all = vec![Value::Null, json!(-1), json!(1e30), json!("x"), json!([]), json!([0]), json!({})];
+        for (key, field) in value.as_object().into_iter().flatten() {
+            all.extend(misshapen(field).into_iter().map(|wrong| with(value, key, wrong)));
+        }
+        for (index, item) in wire::list(value).iter().enumerate() {
+            all.extend(misshapen(item).into_iter().map(|wrong| with(value, index, wrong)));
+        }
+        all
+    }
+
+    fn with(value: &Value, index: impl serde_json::value::Index, part: Value) -> Value {
+        let mut changed = value.clone();
+        changed[index] = part;
+        changed
+    }
+
+    #[test]
+    fn each_seed_holds_with_any_one_field_of_a_wrong_type() {
+        let mut whole = 0;
+        for seed in crate::seeds::of("provider") {
+            check(&seed);
+            let seed = String::from_utf8_lossy(&seed);
+            let (format, body) = seed.split_once('\n').unwrap();
+            whole += usize::from(decode(&target(format).unwrap(), body.as_bytes(), 1).is_some());
+            for json in body.lines().map(|line| line.trim_start_matches("data: ")) {
+                for wrong in serde_json::from_str(json).iter().flat_map(misshapen) {
+                    check(seed.replacen(json, &wrong.to_string(), 1).as_bytes());
+                }
+            }
+        }
+        assert!(whole >= 14, "each format has a stream and a whole reply, but {whole} were read");
+    }
+}

@@ -1,1 +1,0 @@
-//! What a release stored, and its API, stay usable.

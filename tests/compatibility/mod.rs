@@ -1,0 +1,12 @@
+//! What a release stored still opens, and what was written against one still works.
+
+mod interface;
+mod stored;
+
+/// Set to write the fixtures of this version.
+const RECORD: &str = "RECORD_RELEASE";
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/releases");
+
+fn is_recording() -> bool {
+    std::env::var_os(RECORD).is_some()
+}
