@@ -4,6 +4,11 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
+use crate::commands::{
+    audit, completions, daemon, history, inbox, init, install, jobs, mcp, policy, prompts, route, runs, setup, snooze,
+    venv,
+};
+
 pub const EXAMPLES: &str = "\
 Ask a question in your terminal. A language model answers it, looking around the machine if it must.
 
@@ -73,28 +78,28 @@ pub enum Command {
     /// Print the completion script for a shell
     Completions {
         /// The shell
-        #[arg(value_parser = crate::commands::completions::shells())]
+        #[arg(value_parser = completions::shells())]
         shell: clap_complete::Shell,
     },
     /// Print the man page
     Manual,
     /// List, show, search, remove or export conversations
     #[command(subcommand)]
-    History(History),
+    History(history::History),
     /// Show the answers of jobs and detached runs, and mark them read
-    Inbox(crate::commands::inbox::Inbox),
+    Inbox(inbox::Inbox),
     /// List, follow or cancel the runs that are going
     #[command(subcommand)]
-    Runs(crate::commands::runs::Runs),
+    Runs(runs::Runs),
     /// Schedule prompts, and manage them
     #[command(subcommand)]
-    Jobs(crate::commands::jobs::Jobs),
+    Jobs(jobs::Jobs),
     /// Add, list or remove MCP servers
     #[command(subcommand)]
-    Mcp(crate::commands::mcp::Mcp),
+    Mcp(mcp::Mcp),
     /// List, show, render or trust prompt files
     #[command(subcommand)]
-    Prompts(crate::commands::prompts::Prompts),
+    Prompts(prompts::Prompts),
     /// Show tokens used, by day, model and job
     Usage {
         /// How many days back; 0 is all
@@ -112,36 +117,36 @@ pub enum Command {
     },
     /// Show or change what the model may run
     #[command(subcommand)]
-    Policy(Policy),
+    Policy(policy::Policy),
     /// List tool calls and decisions, or verify that record
-    Audit(Audit),
+    Audit(audit::Audit),
     /// Choose a provider and model, or get a model to run on this machine
-    Setup(crate::commands::setup::Setup),
+    Setup(setup::Setup),
     /// Print "ask" or "shell" for each line: where it would go if typed at the prompt
-    Route(crate::commands::route::Route),
+    Route(route::Route),
     /// Add the hook to your shell, so that questions can be typed at its prompt
-    Install(crate::commands::install::Install),
+    Install(install::Install),
     /// Remove the hook from your shells, and the service
-    Uninstall(crate::commands::install::Install),
+    Uninstall(install::Install),
     /// Print the hook for a shell
     Init {
         #[arg(ignore_case = true)]
-        shell: crate::commands::init::Shell,
+        shell: init::Shell,
     },
     /// Leave every typed line to the shell for a while
     Snooze {
         /// How long, or 'off'
-        #[arg(value_name = "DURATION", default_value = "5m", value_parser = crate::commands::snooze::parse)]
+        #[arg(value_name = "DURATION", default_value = "5m", value_parser = snooze::parse)]
         pause: std::time::Duration,
     },
     /// Check the files, daemon, settings, sandbox and provider, and name each fix
     Doctor(Format),
     /// Manage the Python environment that tools use
     #[command(subcommand)]
-    Venv(crate::commands::venv::Venv),
+    Venv(venv::Venv),
     /// Start, stop or inspect the daemon
     #[command(subcommand)]
-    Daemon(Daemon),
+    Daemon(daemon::Daemon),
 }
 
 #[derive(Debug, Args)]
@@ -221,114 +226,6 @@ pub struct Format {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
-}
-
-#[derive(Debug, Subcommand)]
-pub enum History {
-    /// List conversations, most recently used first
-    List {
-        /// List at most this many [default: 20 on a terminal, else all]
-        #[arg(long, value_name = "N")]
-        limit: Option<u32>,
-        #[command(flatten)]
-        format: Format,
-    },
-    /// Show a conversation
-    Show {
-        /// Its id or name [default: the latest]
-        conversation: Option<String>,
-        #[command(flatten)]
-        format: Format,
-    },
-    /// Find the turns that hold all of these words
-    Search {
-        /// Plain words; there is no query syntax
-        #[arg(required = true)]
-        words: Vec<String>,
-        /// List at most this many [default: 20 on a terminal, else all]
-        #[arg(long, value_name = "N")]
-        limit: Option<u32>,
-        #[command(flatten)]
-        format: Format,
-    },
-    /// Delete conversations
-    Rm {
-        /// Their ids or names
-        #[arg(required = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]
-        conversations: Vec<String>,
-    },
-    /// Print conversations whole, as a JSON array
-    Export {
-        /// Their ids or names [default: all]
-        conversations: Vec<String>,
-        /// The output is always JSON; accepted so that every listing takes the flag
-        #[arg(long, hide = true)]
-        json: bool,
-    },
-}
-
-#[derive(Debug, Subcommand)]
-pub enum Policy {
-    /// Show the sandbox and the allowed and denied programs
-    Show(Format),
-    /// Add programs to the allow list
-    Allow {
-        /// Their bare names
-        #[arg(required = true)]
-        names: Vec<String>,
-    },
-    /// Add programs to the deny list, which beats the allow list
-    Deny {
-        /// Their bare names
-        #[arg(required = true)]
-        names: Vec<String>,
-    },
-    /// Say what would happen if the model ran a command, and why
-    Check {
-        #[command(flatten)]
-        format: Format,
-        /// The command and its arguments
-        #[arg(required = true, trailing_var_arg = true)]
-        argv: Vec<String>,
-    },
-}
-
-#[derive(Debug, Args)]
-#[command(args_conflicts_with_subcommands = true)]
-pub struct Audit {
-    #[command(subcommand)]
-    pub command: Option<AuditCommand>,
-    /// List at most this many rows [default: 20 on a terminal, else all]
-    #[arg(long, value_name = "N")]
-    pub limit: Option<u32>,
-    #[command(flatten)]
-    pub format: Format,
-}
-
-#[derive(Debug, Subcommand)]
-pub enum AuditCommand {
-    /// Check the hash chain; exit 1 if a row was edited or removed
-    Verify(Format),
-}
-
-#[derive(Debug, Subcommand)]
-pub enum Daemon {
-    /// Start the daemon, unless it is running
-    Start,
-    /// Stop the daemon, and return once it is gone
-    Stop,
-    /// Stop the daemon, then start it
-    Restart,
-    /// Describe the running daemon; exit 1 if there is none
-    Status(Format),
-    /// Print the end of the daemon's log
-    Logs {
-        /// How many lines
-        #[arg(short = 'n', long, default_value_t = 50)]
-        lines: usize,
-        #[command(flatten)]
-        format: Format,
-    },
 }
 
 pub fn assignment(text: &str) -> Result<(String, String), &'static str> {

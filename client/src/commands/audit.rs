@@ -2,14 +2,33 @@
 
 use ash_proto::v1::{ListAuditRequest, VerifyAuditRequest, audit_client::AuditClient};
 use ash_shared::terminal_text::shorten;
+use clap::{Args, Subcommand};
 
 use crate::{
-    cli::{Audit, AuditCommand},
+    cli::Format,
     connect,
     error::Error,
     output,
     render::listing::{self, Order, local_time},
 };
+
+#[derive(Debug, Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Audit {
+    #[command(subcommand)]
+    pub command: Option<AuditCommand>,
+    /// List at most this many rows [default: 20 on a terminal, else all]
+    #[arg(long, value_name = "N")]
+    pub limit: Option<u32>,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum AuditCommand {
+    /// Check the hash chain; exit 1 if a row was edited or removed
+    Verify(Format),
+}
 
 pub async fn execute(Audit { command, limit, format }: Audit) -> Result<(), Error> {
     let mut client = AuditClient::new(connect::daemon().await?);

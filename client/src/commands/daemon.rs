@@ -7,17 +7,32 @@ use std::{
 
 use ash_proto::v1::{StatusRequest, StopRequest, daemon_client::DaemonClient};
 use ash_shared::home::Home;
+use clap::Subcommand;
 use nix::{sys::signal::kill, unistd::Pid};
 
-use crate::{
-    cli::{Daemon, Format},
-    connect,
-    error::Error,
-    output,
-    render::listing::local_time,
-};
+use crate::{cli::Format, connect, error::Error, output, render::listing::local_time};
 
 const STOP_TIMEOUT: Duration = Duration::from_secs(20);
+
+#[derive(Debug, Subcommand)]
+pub enum Daemon {
+    /// Start the daemon, unless it is running
+    Start,
+    /// Stop the daemon, and return once it is gone
+    Stop,
+    /// Stop the daemon, then start it
+    Restart,
+    /// Describe the running daemon; exit 1 if there is none
+    Status(Format),
+    /// Print the end of the daemon's log
+    Logs {
+        /// How many lines
+        #[arg(short = 'n', long, default_value_t = 50)]
+        lines: usize,
+        #[command(flatten)]
+        format: Format,
+    },
+}
 
 pub async fn execute(command: Daemon) -> Result<(), Error> {
     let home = Home::locate()?;

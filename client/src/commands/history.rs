@@ -4,15 +4,60 @@ use ash_proto::v1::{
     Conversation, ConversationRef, ListHistoryRequest, SearchHistoryRequest, Transcript, Turn,
     history_client::HistoryClient,
 };
+use clap::Subcommand;
 use serde::Serialize;
 
 use crate::{
-    cli::History,
+    cli::Format,
     connect::{self, Link},
     error::Error,
     output,
     render::listing::{self, Order, local_time},
 };
+
+#[derive(Debug, Subcommand)]
+pub enum History {
+    /// List conversations, most recently used first
+    List {
+        /// List at most this many [default: 20 on a terminal, else all]
+        #[arg(long, value_name = "N")]
+        limit: Option<u32>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Show a conversation
+    Show {
+        /// Its id or name [default: the latest]
+        conversation: Option<String>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Find the turns that hold all of these words
+    Search {
+        /// Plain words; there is no query syntax
+        #[arg(required = true)]
+        words: Vec<String>,
+        /// List at most this many [default: 20 on a terminal, else all]
+        #[arg(long, value_name = "N")]
+        limit: Option<u32>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Delete conversations
+    Rm {
+        /// Their ids or names
+        #[arg(required = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+        conversations: Vec<String>,
+    },
+    /// Print conversations whole, as a JSON array
+    Export {
+        /// Their ids or names [default: all]
+        conversations: Vec<String>,
+        /// The output is always JSON; accepted so that every listing takes the flag
+        #[arg(long, hide = true)]
+        json: bool,
+    },
+}
 
 pub async fn execute(command: History) -> Result<(), Error> {
     let mut client = HistoryClient::new(connect::daemon().await?).max_decoding_message_size(usize::MAX);

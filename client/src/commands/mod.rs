@@ -1,21 +1,21 @@
 //! One file for each verb.
 
 mod ask;
-mod audit;
+pub mod audit;
 mod chat;
 mod cmd;
 pub mod completions;
-mod daemon;
+pub mod daemon;
 mod doctor;
 mod fix;
-mod history;
+pub mod history;
 pub mod inbox;
 pub mod init;
 pub mod install;
 pub mod jobs;
 pub mod mcp;
 mod models;
-mod policy;
+pub mod policy;
 pub mod prompts;
 mod rc_file;
 pub mod route;

@@ -1,15 +1,35 @@
 //! `ash policy`.
 
 use ash_proto::v1::{CheckRequest, CommandVerdict, EditPolicyRequest, PolicySummary, policy_client::PolicyClient};
+use clap::Subcommand;
 
-use crate::{
-    caller,
-    cli::{Format, Policy},
-    connect,
-    error::Error,
-    output,
-    render::listing,
-};
+use crate::{caller, cli::Format, connect, error::Error, output, render::listing};
+
+#[derive(Debug, Subcommand)]
+pub enum Policy {
+    /// Show the sandbox and the allowed and denied programs
+    Show(Format),
+    /// Add programs to the allow list
+    Allow {
+        /// Their bare names
+        #[arg(required = true)]
+        names: Vec<String>,
+    },
+    /// Add programs to the deny list, which beats the allow list
+    Deny {
+        /// Their bare names
+        #[arg(required = true)]
+        names: Vec<String>,
+    },
+    /// Say what would happen if the model ran a command, and why
+    Check {
+        #[command(flatten)]
+        format: Format,
+        /// The command and its arguments
+        #[arg(required = true, trailing_var_arg = true)]
+        argv: Vec<String>,
+    },
+}
 
 pub async fn execute(command: Policy) -> Result<(), Error> {
     let (caller, mut client) = (caller::describe()?, PolicyClient::new(connect::daemon().await?));

@@ -6,6 +6,7 @@ mod env_file;
 mod error;
 mod fetch;
 mod file;
+mod key;
 mod limits;
 mod mcp;
 mod names;
