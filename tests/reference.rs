@@ -91,8 +91,8 @@ fn the_command_reference_is_what_the_help_says() {
 #[test]
 fn the_code_and_the_manual_name_the_same_variables() {
     /// Beginnings of names that look like settings: words of a wire format, and what is only passed between programs.
-    const NOT_SETTINGS: &str = "FINISH_REASON STOP_SEQUENCE MAX_TOKENS TOOL_CALL TOOL_OUTPUT CARGO_ GIT_ LC_ ASH_LAST_ LAST_ \
-                                SESSION_ID LOG_FILE JOURNAL_STREAM DBUS_ WAYLAND_ XDG_RUNTIME_DIR";
+    const NOT_SETTINGS: &str = "FINISH_REASON STOP_SEQUENCE MAX_TOKENS TOOL_CALL TOOL_OUTPUT CARGO_ GIT_ LC_ \
+                                ASH_LAST_ LAST_ SESSION_ID LOG_FILE JOURNAL_STREAM DBUS_ WAYLAND_ XDG_RUNTIME_DIR";
     /// Beginnings of names in the manual that the code does not spell out.
     const NOT_READ: &str = "ASH_PARAM_ ASH_TOKEN ASH_BENCH_ WORK_KEY PROMPT_COMMAND REWRITE_DOCS CARGO_ Q8_0 OUTCOME_ \
                             INVALID_ARGUMENT NOT_FOUND PERMISSION_DENIED RESOURCE_EXHAUSTED";

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, builder::NonEmptyStringValueParser};
 
 use crate::commands::{
     audit, completions, daemon, history, inbox, init, install, jobs, mcp, policy, prompts, route, runs, setup, snooze,
@@ -214,7 +214,7 @@ pub struct ConversationFlags {
     #[arg(short = 'c', long = "continue")]
     pub resume: bool,
     /// Continue or start the conversation with this name
-    #[arg(short = 's', long = "conversation", value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(short = 's', long = "conversation", value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     pub named: Option<String>,
     /// Start a fresh conversation
     #[arg(long = "new")]

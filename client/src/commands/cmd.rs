@@ -5,8 +5,9 @@ use ash_proto::v1::Start;
 use super::ask;
 use crate::{cli::RunFlags, error::Error, input, output, proposal, render::recorder::Recorder, run::run};
 
-const TASK: &str = "Reply with exactly one command for the user's shell and OS that does what they ask, in one fenced code \
-                    block, and nothing else. Do not carry it out yourself. If no command can, say why in one sentence.";
+const TASK: &str = "Reply with exactly one command for the user's shell and OS that does what they ask, in one fenced \
+                    code block, and nothing else. Do not carry it out yourself. If no command can, say why in one \
+                    sentence.";
 
 pub async fn execute(flags: &RunFlags, no_stdin: bool, words: &[String]) -> Result<(), Error> {
     let stdin = if no_stdin { Vec::new() } else { input::read_stdin()? };

@@ -8,8 +8,8 @@ use ash_shared::terminal_text::{reveal_line, shorten};
 use super::ask;
 use crate::{cli::RunFlags, error::Error, input, output, proposal, render::recorder::Recorder, run::run};
 
-const TASK: &str = "A command of the user's failed. Say why in a sentence or two, then give the corrected command in one \
-                    fenced code block. Do not run the failed command again.";
+const TASK: &str = "A command of the user's failed. Say why in a sentence or two, then give the corrected command in \
+                    one fenced code block. Do not run the failed command again.";
 const SCROLLBACK_LINES: &str = "-500";
 
 pub async fn execute(flags: &RunFlags, no_stdin: bool, words: &[String]) -> Result<(), Error> {
@@ -44,7 +44,7 @@ fn capture(pane: &str) -> Option<String> {
     screen.status.success().then(|| String::from_utf8_lossy(&screen.stdout).into())
 }
 
-/// What follows the command on the screen, up to the next prompt. The rest of the screen is none of the model's business.
+/// What follows the command on the screen, up to the next prompt. The model is sent nothing else on it.
 fn output_of(command: &str, screen: &str) -> Option<String> {
     let typed = command.lines().next()?.trim();
     let lines: Vec<_> = screen.trim_end().lines().collect();
@@ -80,7 +80,8 @@ mod tests {
 
     #[test]
     fn only_the_failed_commands_output_is_taken() {
-        let screen = "me@pc:~$ cat diary\nprivate\nme@pc:~$ gti\nzsh: command not found: gti\nme@pc:~/x$ cat diary\nprivate\nme@pc:~/x$ ash fix\n\n";
+        let screen = "me@pc:~$ cat diary\nprivate\nme@pc:~$ gti\nzsh: command not found: gti\nme@pc:~/x$ cat \
+                      diary\nprivate\nme@pc:~/x$ ash fix\n\n";
         assert_eq!(output_of("gti", screen).as_deref(), Some("zsh: command not found: gti"));
         assert_eq!(output_of("make", screen), None);
     }

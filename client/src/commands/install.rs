@@ -54,8 +54,8 @@ fn install_hook(shell: Shell, options: &Install) -> Result<(), Error> {
         Some(content) => {
             file.write(&content)?;
             output::line(&format!(
-                "Put the hook in {path}. It also loads completions, at the first Tab.\n\
-                 Open a new shell, or run 'exec {}', and type a question.",
+                "Put the hook in {path}. It also loads completions, at the first Tab.\nOpen a new shell, or run 'exec \
+                 {}', and type a question.",
                 shell.name()
             ))
         }

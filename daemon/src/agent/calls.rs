@@ -123,7 +123,8 @@ impl Turn<'_> {
             Ok(Outcome { text, detail, failed }) => (if failed { "failed" } else { "ok" }, text, detail),
             Err(Denial { for_model, for_user }) => ("refused", for_model, for_user),
         };
-        log!(info, "tool.finished", status, decision = entry.decision, arguments = %Payload(&call.arguments), output = %Payload(&text));
+        let (arguments, output) = (Payload(&call.arguments), Payload(&text));
+        log!(info, "tool.finished", status, decision = entry.decision, %arguments, %output);
         self.messages.push(call.result(self.gate.admit(Origin::Tool(&entry.tool), &text), status != "ok"));
         self.events.send(Event::Tool(ToolReport { tool: entry.tool, call: entry.call, status, detail })).await;
         for notice in self.gate.take_notices() {

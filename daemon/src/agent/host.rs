@@ -17,8 +17,8 @@ use crate::{
     tool::{self, Host, Outcome},
 };
 
-const TASK: &str = "You are a sub-agent with one task, and can only read. Do not try to gain more rights or to go beyond the \
-                    task. Reply with your findings alone.";
+const TASK: &str = "You are a sub-agent with one task, and can only read. Do not try to gain more rights or to go \
+                    beyond the task. Reply with your findings alone.";
 
 /// The conversation whose model is creating or changing a job.
 pub struct Author<'a> {

@@ -75,8 +75,8 @@ mod tests {
 
     #[test]
     fn ordinary_text_is_left_alone() {
-        let text = "task-runner-with-a-very-long-descriptive-name-indeed http://host:80/a@b https://u:${PASS}@h password = x \
-                    3f786850e387550fdab836ed7e6dc881de23001b sk-learn";
+        let text = "task-runner-with-a-very-long-descriptive-name-indeed http://host:80/a@b https://u:${PASS}@h \
+                    password = x 3f786850e387550fdab836ed7e6dc881de23001b sk-learn";
         assert_eq!(mask_secrets(text.into()), (text.into(), 0));
     }
 }

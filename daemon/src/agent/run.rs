@@ -95,14 +95,9 @@ async fn answer(services: &Arc<Services>, mut request: Request, events: &Events)
     let earlier = messages.len();
     messages.push(Message::User(question));
     let mut system = prompt::system_prompt(&settings, request.system.as_deref());
-    system.extend(
-        request
-            .task
-            .take()
-            .into_iter()
-            .chain(schema.as_ref().map(Schema::instruction))
-            .map(|part| format!("\n\n{part}")),
-    );
+    for part in request.task.take().into_iter().chain(schema.as_ref().map(Schema::instruction)) {
+        system.extend(["\n\n", &part]);
+    }
     let mut turn = Turn {
         services,
         events,
@@ -145,17 +140,9 @@ async fn answer(services: &Arc<Services>, mut request: Request, events: &Events)
     let mut failure = turn.converse().await.err();
     turn.usage += turn.brood.usage();
     let stored = if request.save {
-        // Any other conversation may have a second run, which is using the folder.
-        if conversation.turn_count == 0 && conversation.name.is_none() {
-            scratch.remove_if_empty();
-        }
-        scratch.touch();
         save(&mut turn, conversation, started, failure.as_ref()).await
     } else {
-        if conversation.turn_count == 0 {
-            let _ = scratch.remove();
-        }
-        services.store.spend(turn.take_spending()).await.map_err(Failure::from)
+        discard(&mut turn, &conversation).await
     };
     match (stored, &failure) {
         (Err(error), None) => failure = Some(error),
@@ -190,6 +177,11 @@ async fn save(
     started: Timestamp,
     failure: Option<&Failure>,
 ) -> Result<(), Failure> {
+    // Any other conversation may have a second run, which is using the folder.
+    if conversation.turn_count == 0 && conversation.name.is_none() {
+        turn.scratch.remove_if_empty();
+    }
+    turn.scratch.touch();
     conversation.tainted = turn.gate.is_tainted();
     conversation.consent = turn.judge.standing.consent.clone();
     let record = store::Turn {
@@ -200,6 +192,14 @@ async fn save(
         messages: turn.messages.split_off(turn.earlier),
     };
     turn.services.store.save_turn(conversation, record, turn.take_spending()).await.map_err(Failure::NotSaved)
+}
+
+/// What was spent is recorded all the same.
+async fn discard(turn: &mut Turn<'_>, conversation: &Conversation) -> Result<(), Failure> {
+    if conversation.turn_count == 0 {
+        let _ = turn.scratch.remove();
+    }
+    Ok(turn.services.store.spend(turn.take_spending()).await?)
 }
 
 fn finish(failure: Option<&Failure>) -> &'static str {

@@ -37,13 +37,15 @@ pub enum ConfigError {
     #[error("{name} (in {place}) must be {expected}")]
     Value { name: String, place: Source, expected: String },
     #[error(
-        "no model provider is configured, and no key or local server was found. Run 'ash setup', or set AI_ENDPOINT and AI_MODEL"
+        "no model provider is configured, and no key or local server was found. Run 'ash setup', or set AI_ENDPOINT \
+         and AI_MODEL"
     )]
     NoProvider,
     #[error("{0} has several providers, and the model names none. Write it as PROVIDER/MODEL")]
     WhichProvider(PathBuf),
     #[error(
-        "the provider '{0}' has no endpoint. Set AI_ENDPOINT or its endpoint in config.toml (for Bedrock, AWS_REGION will do)"
+        "the provider '{0}' has no endpoint. Set AI_ENDPOINT or its endpoint in config.toml (for Bedrock, AWS_REGION \
+         will do)"
     )]
     NoEndpoint(String),
     #[error("{origin} needs a key: {advice}. If it takes none, set auth = \"none\" or AI_AUTH_TYPE=none")]

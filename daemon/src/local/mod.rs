@@ -33,8 +33,8 @@ pub enum LocalError {
     #[error("{repository} has no file for {wanted}. Name one as {repository}/FILE, out of: {files}")]
     NoMatch { repository: String, wanted: String, files: String },
     #[error(
-        "llama-server is not on your PATH. Install llama.cpp: brew install llama.cpp, or \
-         conda install -c conda-forge llama.cpp"
+        "llama-server is not on your PATH. Install llama.cpp: brew install llama.cpp, or conda install -c conda-forge \
+         llama.cpp"
     )]
     NoServer,
     #[error("cannot start llama-server: {0}")]

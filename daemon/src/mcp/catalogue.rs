@@ -61,14 +61,16 @@ impl Catalogue {
         let (mut notices, server) = (Vec::new(), &self.server);
         if self.left_out > 0 {
             notices.push(format!(
-                "{} tools of the MCP server {server} are left out: the limits are {MAX_TOOLS} tools and {MAX_SCHEMA_BYTES} bytes of schema each, with no invisible characters",
+                "{} tools of the MCP server {server} are left out: the limits are {MAX_TOOLS} tools and \
+                 {MAX_SCHEMA_BYTES} bytes of schema each, with no invisible characters",
                 self.left_out
             ));
         }
         match self.record(home) {
             Ok(changed) if changed.is_empty() => {}
             Ok(changed) => notices.push(format!(
-                "the MCP server {server} has added or changed the description or schema of {}. To read them: ash --dry-run hello",
+                "the MCP server {server} has added or changed the description or schema of {}. To read them: ash \
+                 --dry-run hello",
                 changed.join(", ")
             )),
             Err(error) => notices.push(format!(

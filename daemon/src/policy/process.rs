@@ -78,7 +78,7 @@ pub(super) fn python(
     let program = program::python(scope.settings).ok_or_else(|| Refusal::NotInstalled(program::PYTHON.into()))?;
     let rules = Rules::new(scope, false);
     args.iter().try_for_each(|argument| rules.check_plain(argument))?;
-    // Named by its path, as a virtual environment finds itself by that. Isolated, or a json.py in the project would run.
+    // By path, which is how a virtual environment finds itself. Isolated, or a json.py in the project would run.
     let mut argv = vec![program.to_string_lossy().into(), "-IB".into()];
     match source {
         PythonSource::Code(code) => argv.extend(["-c".into(), code]),

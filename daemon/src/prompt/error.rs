@@ -13,7 +13,8 @@ pub enum PromptError {
     #[error("the prompt needs {}", .0.iter().map(|name| format!("--set {name}=…")).collect::<Vec<_>>().join(" "))]
     Missing(Vec<String>),
     #[error(
-        "{0} would run commands, or read variables or files, and is not trusted as it now is. Read it, then: ash prompts trust {0}"
+        "{0} would run commands, or read variables or files, and is not trusted as it now is. Read it, then: ash \
+         prompts trust {0}"
     )]
     Untrusted(PathBuf),
 }

@@ -59,7 +59,8 @@ impl Renderer<'_> {
             Expression::Name(name) => match self.lookup(name) {
                 None if strict => {
                     return Err(format!(
-                        "{name} is unknown. Declare it under parameters, pass --set {name}=…, or write {name} || \"default\""
+                        "{name} is unknown. Declare it under parameters, pass --set {name}=…, or write {name} || \
+                         \"default\""
                     ));
                 }
                 found => found.unwrap_or_default(),

@@ -110,8 +110,12 @@ impl Parser {
     pub fn finish(&mut self) -> Result<(), String> {
         match self.next() {
             None => Ok(()),
-            Some(Word::Name(word)) if ["if", "unless"].contains(&word.as_str()) => Err(format!("write it as <% {word} … %>text<% end %>")),
-            Some(_) => Err("this Ruby is not supported: a tag holds one value, or one of if, elsif, else, unless, case, when, each and end".into()),
+            Some(Word::Name(word)) if ["if", "unless"].contains(&word.as_str()) => {
+                Err(format!("write it as <% {word} … %>text<% end %>"))
+            }
+            Some(_) => Err("this Ruby is not supported: a tag holds one value, or one of if, elsif, else, unless, \
+                            case, when, each and end"
+                .into()),
         }
     }
 
@@ -199,7 +203,8 @@ impl Parser {
                 "File" | "IO" | "Dir" | "Kernel" | "Date" | "Time" | "system" | "exec" | "eval" | "require"
                 | "while" | "loop" | "for" | "def" => {
                     return Err(format!(
-                        "{name} is not supported. Use $(command), insert \"file\", list.each do |item|, Date.today or Time.now"
+                        "{name} is not supported. Use $(command), insert \"file\", list.each do |item|, Date.today or \
+                         Time.now"
                     ));
                 }
                 _ => Expression::Name(name),

@@ -173,7 +173,8 @@ mod tests {
         scan::{Features, scan},
     };
 
-    const PARTS: &str = "<% <%= <%- <%# <%% %> -%> $( ) ( $ ${ } \\ \n ``` ~~~ <!-- --> --- if else end case when x .each do | é \" ' [ ] . ! || 1 - include : A";
+    const PARTS: &str = "<% <%= <%- <%# <%% %> -%> $( ) ( $ ${ } \\ \n ``` ~~~ <!-- --> --- if else end case when x \
+                         .each do | é \" ' [ ] . ! || 1 - include : A";
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 20_000, ..ProptestConfig::default() })]

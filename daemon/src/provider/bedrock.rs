@@ -38,7 +38,8 @@ impl Wire for Converse {
         let mut body = json!({ "messages": turns, "system": system });
         if !request.tools.is_empty() {
             let tools = request.tools.iter().map(|tool| {
-                json!({ "toolSpec": { "name": tool.name, "description": tool.description, "inputSchema": { "json": tool.schema } } })
+                let schema = json!({ "json": tool.schema });
+                json!({ "toolSpec": { "name": tool.name, "description": tool.description, "inputSchema": schema } })
             });
             body["toolConfig"]["tools"] = tools.collect();
         }

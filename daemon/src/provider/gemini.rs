@@ -29,7 +29,9 @@ impl Wire for GenerateContent {
         set(&mut config, "maxOutputTokens", target.max_tokens);
         set(&mut config, "temperature", request.temperature);
         if !request.tools.is_empty() {
-            let tools = request.tools.iter().map(|tool| json!({ "name": tool.name, "description": tool.description, "parametersJsonSchema": tool.schema }));
+            let tools = request.tools.iter().map(|tool| {
+                json!({ "name": tool.name, "description": tool.description, "parametersJsonSchema": tool.schema })
+            });
             body["tools"] = json!([{ "functionDeclarations": tools.collect::<Value>() }]);
         } else if let Some(schema) = request.schema {
             config["responseMimeType"] = "application/json".into();

@@ -32,7 +32,9 @@ impl Wire for Chat {
         set(&mut options, "num_predict", target.max_tokens);
         set(&mut options, "temperature", request.temperature);
         // Left to itself, Ollama cuts a long prompt without a word.
-        let mut body = json!({ "model": target.model, "stream": request.stream, "truncate": false, "shift": false, "options": options });
+        let mut body = json!({
+            "model": target.model, "stream": request.stream, "truncate": false, "shift": false, "options": options,
+        });
         body["messages"] = messages.collect();
         if request.tools.is_empty() {
             set(&mut body, "format", request.schema.cloned());
@@ -78,7 +80,10 @@ fn encode(message: &Message, maker: &str) -> Value {
             let mut encoded = json!({ "role": "assistant", "content": said.text });
             set(&mut encoded, "thinking", said.native_for(maker).and_then(|native| text(&native["thinking"])));
             if !said.calls.is_empty() {
-                let calls = said.calls.iter().map(|call| json!({ "id": call.id, "function": { "name": call.name, "arguments": call.replayable_arguments() } }));
+                let calls = said.calls.iter().map(|call| {
+                    let function = json!({ "name": call.name, "arguments": call.replayable_arguments() });
+                    json!({ "id": call.id, "function": function })
+                });
                 encoded["tool_calls"] = calls.collect();
             }
             encoded

@@ -109,7 +109,8 @@ fn user_content(user: &User, target: &Target) -> Value {
 }
 
 pub fn tool(spec: &ToolSpec) -> Value {
-    json!({ "type": "function", "function": { "name": spec.name, "description": spec.description, "parameters": spec.schema } })
+    let function = json!({ "name": spec.name, "description": spec.description, "parameters": spec.schema });
+    json!({ "type": "function", "function": function })
 }
 
 fn assistant_message(assistant: &Assistant, target: &Target) -> Value {

@@ -32,13 +32,18 @@ impl Wire for Responses {
         body["input"] = input.collect();
         if !request.tools.is_empty() {
             let tools = request.tools.iter().map(|tool| {
-                json!({ "type": "function", "name": tool.name, "description": tool.description, "parameters": tool.schema, "strict": false })
+                json!({
+                    "type": "function", "name": tool.name, "description": tool.description,
+                    "parameters": tool.schema, "strict": false,
+                })
             });
             body["tools"] = tools.collect();
         }
         set(&mut body, "max_output_tokens", target.max_tokens);
         set(&mut body, "temperature", request.temperature);
-        let format = request.schema.map(|schema| json!({ "format": { "type": "json_schema", "name": "answer", "schema": schema, "strict": false } }));
+        let format = request.schema.map(|schema| {
+            json!({ "format": { "type": "json_schema", "name": "answer", "schema": schema, "strict": false } })
+        });
         set(&mut body, "text", format);
         HttpRequest { url: locate(&target.endpoint, "/v1", "/responses"), body }
     }

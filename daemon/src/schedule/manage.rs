@@ -125,8 +125,13 @@ impl Scheduler {
         let choice = || Settings::load(&self.services.home, self.held.caller(job)).ok()?.choose(None).ok()?;
         let lasts = || choice().is_some_and(|choice| choice.missing_key.is_none());
         (!names.is_empty() && !lasts()).then(|| {
-            let beside = if names.iter().any(|name| name.ends_with("AI_AUTH_TOKEN")) { ", with AI_ENDPOINT," } else { "" };
-            format!("{} is only in this shell, so the job holds it in memory until the daemon stops. To make it last, put it{beside} in .ash_env", names.join(", "))
+            let beside =
+                if names.iter().any(|name| name.ends_with("AI_AUTH_TOKEN")) { ", with AI_ENDPOINT," } else { "" };
+            format!(
+                "{} is only in this shell, so the job holds it in memory until the daemon stops. To make it last, put \
+                 it{beside} in .ash_env",
+                names.join(", ")
+            )
         })
     }
 

@@ -70,7 +70,12 @@ impl Scheduler {
         };
         let mut task =
             String::from("This is a scheduled run, with nobody there to reply. Your answer goes to the user's inbox.");
-        task.extend(work.notify_if.map(|condition| format!(" They want to hear only if this holds: {condition}\nIf it does not hold, reply with exactly: {ALL_CLEAR}")));
+        task.extend(work.notify_if.map(|condition| {
+            format!(
+                " They want to hear only if this holds: {condition}\nIf it does not hold, reply with exactly: \
+                 {ALL_CLEAR}"
+            )
+        }));
         Ok(Request {
             // As a flag, or the prompt file's model would beat the one that the job was made with.
             model: work.prompt_file.as_ref().and(work.env.get("AI_MODEL").cloned()),

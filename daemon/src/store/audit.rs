@@ -128,7 +128,7 @@ impl Store {
         .await
     }
 
-    /// Removes a few of the oldest rows that are from before `cutoff`, and starts the chain after them. Returns how many.
+    /// Removes a few of the oldest rows from before `cutoff`, and starts the chain after them. Returns how many.
     /// It stops at a break in the chain, or pruning would destroy the evidence.
     pub async fn prune_audit(&self, cutoff: Timestamp) -> Result<usize, StoreError> {
         self.call(move |db| {

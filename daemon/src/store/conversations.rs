@@ -88,14 +88,25 @@ impl Store {
                      VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
                      ON CONFLICT (id) DO UPDATE SET updated = ?5, tainted = tainted OR ?6, consent = ?7",
                 )?
-                .execute(params![id, name, title,
+                .execute(params![
+                    id,
+                    name,
+                    title,
                     created.as_millisecond(),
-                    Timestamp::now().as_millisecond(), tainted, to_json(&consent)?])?;
+                    Timestamp::now().as_millisecond(),
+                    tainted,
+                    to_json(&consent)?
+                ])?;
             if let Some(session) = session {
- transaction.prepare_cached("INSERT INTO sessions VALUES (?1, ?2) ON CONFLICT DO UPDATE SET conversation = ?2 WHERE conversation <> ?2")?.execute([&session, &id])?;
-}
-usage::add(&transaction, &spending)?;
-let [input, output, cached] = [turn.usage.input, turn.usage.output, turn.usage.cached].map(integer);
+                transaction
+                    .prepare_cached(
+                        "INSERT INTO sessions VALUES (?1, ?2)
+                         ON CONFLICT DO UPDATE SET conversation = ?2 WHERE conversation <> ?2",
+                    )?
+                    .execute([&session, &id])?;
+            }
+            usage::add(&transaction, &spending)?;
+            let [input, output, cached] = [turn.usage.input, turn.usage.output, turn.usage.cached].map(integer);
             transaction
                 .prepare_cached(
                     "INSERT INTO turns

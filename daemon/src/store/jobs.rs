@@ -134,10 +134,15 @@ impl Store {
         self.call(move |db| {
             let transaction = db.transaction()?;
             transaction
-                .prepare_cached("UPDATE job_runs SET status = ?3, detail = ?4, conversation = ?5 WHERE id = ?1 AND job = ?2")?
+                .prepare_cached(
+                    "UPDATE job_runs SET status = ?3, detail = ?4, conversation = ?5 WHERE id = ?1 AND job = ?2",
+                )?
                 .execute(params![row, id, end.status, end.detail, end.conversation])?;
             transaction
-                .prepare_cached("DELETE FROM job_runs WHERE id IN (SELECT id FROM job_runs WHERE job = ?1 ORDER BY id DESC LIMIT -1 OFFSET ?2)")?
+                .prepare_cached(
+                    "DELETE FROM job_runs WHERE id IN (SELECT id FROM job_runs WHERE job = ?1 ORDER BY id DESC LIMIT \
+                     -1 OFFSET ?2)",
+                )?
                 .execute(params![id, LOG_ROWS_PER_JOB])?;
             change_in(&transaction, &id, change)?;
             transaction.commit()

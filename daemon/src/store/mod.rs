@@ -31,7 +31,8 @@ pub enum StoreError {
     #[error("cannot open {path}: {source}. Check that the file and its folder are writable")]
     Open { path: PathBuf, source: io::Error },
     #[error(
-        "{path} is from a newer ash (format {found}; this one reads up to {known}), and was left untouched. Upgrade ash"
+        "{path} is from a newer ash (format {found}; this one reads up to {known}), and was left untouched. Upgrade \
+         ash"
     )]
     Newer { path: PathBuf, found: u32, known: u32 },
     #[error("cannot use {path}: {source}. {}", remedy(source))]

@@ -67,7 +67,8 @@ pub fn lasting() -> [Tool; 3] {
         ),
         edit(
             "ash_edit_project_file",
-            "Replace old_text, which must match once, in a file; path is relative to the project's root. The user is asked first.",
+            "Replace old_text, which must match once, in a file; path is relative to the project's root. The user is \
+             asked first.",
             Area::Project,
         ),
     ]

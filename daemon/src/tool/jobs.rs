@@ -46,7 +46,8 @@ pub fn scheduling() -> [Tool; 3] {
     [
         Tool::new(
             "schedule_future_prompt",
-            "Run a prompt once, later; its answer goes to the user's inbox. when: 'in 20 minutes', '17:30', 'tomorrow 9am' or '2027-03-01 09:00'.",
+            "Run a prompt once, later; its answer goes to the user's inbox. when: 'in 20 minutes', '17:30', 'tomorrow \
+             9am' or '2027-03-01 09:00'.",
             [string("prompt"), string("when"), string("cwd?")],
             |Future { prompt, when, cwd }| create(prompt, None, Some(when), cwd, None),
         ),

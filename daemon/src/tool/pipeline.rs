@@ -14,8 +14,8 @@ struct Arguments {
 }
 
 pub fn tool() -> Tool {
-    let description = "Run 2 to 16 of the same programs joined by |, such as: ps aux | sort -k4 -nr | head. \
-                       Quotes work; globs, $VARS and redirection do not.";
+    let description = "Run 2 to 16 of the same programs joined by |, such as: ps aux | sort -k4 -nr | head. Quotes \
+                       work; globs, $VARS and redirection do not.";
     Tool::new("run_unix_pipeline", description, [string("pipeline")], |Arguments { pipeline }| {
         command::parsed(split(&pipeline).map_err(CallError::Invalid)?)
     })
@@ -45,9 +45,8 @@ pub(super) fn split(pipeline: &str) -> Result<Vec<Vec<String>>, &'static str> {
             '\\' => word.get_or_insert_default().push(chars.next().ok_or("it ends in a backslash")?),
             // Unquoted, these were meant for a shell, and passing them on as text would do something else.
             ';' | '&' | '<' | '>' | '`' | '\n' | '\r' => {
-                return Err(
-                    "there is no shell, so no redirection, ; or &. Only | joins commands, and stderr is captured anyway",
-                );
+                return Err("there is no shell, so no redirection, ; or &. Only | joins commands, and stderr is \
+                            captured anyway");
             }
             other => word.get_or_insert_default().push(other),
         }

@@ -14,8 +14,9 @@ use crate::{
     policy::Process,
 };
 
-const DENIED: &str = "[The sandbox hides secrets, hard-linked files and paths outside the project, and blocks the network \
-    and writing. Do not work around it. To change a project file, use ash_edit_project_file.]";
+const DENIED: &str = "[The sandbox hides secrets, hard-linked files and paths outside the project, and blocks the \
+                      network and writing. Do not work around it. To change a project file, use \
+                      ash_edit_project_file.]";
 /// What a failed command may say on stderr, and what the model should know then.
 const HINTS: [(&str, &str); 5] = [
     ("cannot hash", "[git cannot read a tracked secret. Leave it out, as in: git diff -- . :!FILE]"),

@@ -23,8 +23,8 @@ pub enum ServiceError {
     #[error("{0} was not written for this ASH_HOME. Run 'ash uninstall --service' with its ASH_HOME, or remove it")]
     Foreign(PathBuf),
     #[error(
-        "'{command}' failed: {reason}. Run this in a login session that has a service manager; \
-         without one, have 'ash daemon start' run at login"
+        "'{command}' failed: {reason}. Run this in a login session that has a service manager; without one, have 'ash \
+         daemon start' run at login"
     )]
     Manager { command: String, reason: String },
 }

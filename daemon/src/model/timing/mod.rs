@@ -27,8 +27,8 @@ pub enum Timing {
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum TimingError {
     #[error(
-        "{text:?} is not a cron expression: {reason}. Give minute, hour, day, month and weekday, \
-         such as \"0 9 * * 1-5\", or @daily"
+        "{text:?} is not a cron expression: {reason}. Give minute, hour, day, month and weekday, such as \"0 9 * * \
+         1-5\", or @daily"
     )]
     Cron { text: String, reason: String },
     #[error("{0:?} never fires: none of its months has that day. Try one such as \"0 9 28 2 *\"")]
