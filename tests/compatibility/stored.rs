@@ -71,7 +71,8 @@ fn view(w: &World, line: &str) -> Value {
 
 /// Gives every table some rows, and returns the views that show them.
 fn populate(w: &World) -> Vec<String> {
-    let ash = |line: &str| w.ash(&words(line)).cwd(FOLDER);
+    // A job stores its PATH, which would name the build folder.
+    let ash = |line: &str| w.ash(&words(line)).cwd(FOLDER).env("PATH", "/usr/bin:/bin");
     w.write(".ash/.ash_env", "export ASH_HISTORY_MAX=30\n");
     w.write(".ash/.ash_allow", "ls, wc # a comment\n$TOOLS_DIR_LIST\n");
     w.write(".ash/.ash_deny", "curl\n");
