@@ -149,7 +149,7 @@ pub enum Command {
     Daemon(daemon::Daemon),
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Default, Args)]
 pub struct Question {
     #[command(flatten)]
     pub run: RunFlags,
@@ -173,7 +173,7 @@ pub struct Question {
 }
 
 /// How a question is put to the model.
-#[derive(Debug, Args)]
+#[derive(Debug, Default, Args)]
 pub struct RunFlags {
     /// The model for this run
     #[arg(short, long, value_name = "[PROVIDER/]MODEL")]
@@ -207,7 +207,7 @@ pub struct RunFlags {
     pub no_save: bool,
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Default, Args)]
 #[group(multiple = false)]
 pub struct ConversationFlags {
     /// Continue this shell's conversation, else the latest

@@ -68,6 +68,10 @@ pub fn parse(argv: Vec<OsString>) -> Result<Command, Error> {
         [word] if let Some(command) = COMMANDS.iter().find(|command| is_close(word, command)) => {
             Err(Error::Misspelt { word: word.into(), command })
         }
+        // Flags end at the first word, so there is nothing to parse.
+        [first, ..] if !first.starts_with('-') && argv.iter().all(|word| word.to_str().is_some()) => {
+            Ok(Command::Ask(Question { words: words.into_iter().map(String::from).collect(), ..Question::default() }))
+        }
         // The whole parser words the error, and knows --help and --version.
         _ => parse_question(&argv).or_else(|_| parse_whole(&argv)),
     }
@@ -110,5 +114,13 @@ mod tests {
         cli.build();
         let parsed: BTreeSet<_> = cli.get_subcommands().map(clap::Command::get_name).collect();
         assert_eq!(parsed, COMMANDS.iter().copied().collect());
+    }
+
+    #[test]
+    fn a_question_with_no_flags_is_read_as_the_parser_reads_it() {
+        for line in ["ash why", "ash why --json -m x", "ash why -- --help", "ash why --", "ash  two,words - -h"] {
+            let argv: Vec<OsString> = line.split(' ').map(Into::into).collect();
+            assert_eq!(format!("{:?}", parse(argv.clone())), format!("{:?}", parse_question(&argv)), "{line}");
+        }
     }
 }

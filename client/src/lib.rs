@@ -39,7 +39,8 @@ pub fn main() -> ExitCode {
 
 fn execute() -> Result<(), Error> {
     let command = invocation::parse(std::env::args_os().collect())?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::Runtime)?;
+    // Unlike a plain runtime, this one links no multi-thread scheduler, which would load libm at every start.
+    let runtime = tokio::runtime::LocalRuntime::new().map_err(Error::Runtime)?;
     let result = runtime.block_on(commands::dispatch(command));
     // The process is about to end, and nothing in the runtime needs tidying.
     std::mem::forget(runtime);

@@ -65,6 +65,7 @@ def crowd(arena: Arena) -> Iterator[Finding]:
         for running in [launch(ash, f"say chunks=200 together={STREAMS}") for _ in range(STREAMS)]:
             check("ash", running.finish(), 200)
         seconds, pid = time.perf_counter() - began, daemon(ash)
+        time.sleep(SETTLE_SECONDS)
         peak, after = megabytes(pid, "VmHWM"), megabytes(pid, "VmRSS")
-    measured = f"none failed, {seconds:.1f} s in all; the daemon's peak, and {after:.0f} MB afterwards"
+    measured = f"none failed, {seconds:.1f} s in all; the daemon's peak, and {after:.0f} MB once idle"
     yield Finding("1,000 streams at once", measured, peak, 150, " MB")

@@ -1,7 +1,8 @@
 //! Leaving: no new runs begin, and those in progress end by themselves or are interrupted.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
+use tokio::sync::Notify;
 use tokio_util::{
     sync::CancellationToken,
     task::{TaskTracker, task_tracker::TaskTrackerToken},
@@ -15,6 +16,7 @@ const WIND_UP: Duration = Duration::from_secs(5);
 #[derive(Clone, Default)]
 pub struct Shutdown {
     runs: TaskTracker,
+    admitted: Arc<Notify>,
     stopping: CancellationToken,
     interrupt: CancellationToken,
 }
@@ -22,8 +24,14 @@ pub struct Shutdown {
 impl Shutdown {
     /// The daemon stays for as long as the returned value lives. `None` if it is leaving.
     pub fn admit(&self) -> Option<TaskTrackerToken> {
+        self.admitted.notify_one();
         // Counted before the check, so that the daemon cannot see no runs and leave in between.
         Some(self.runs.token()).filter(|_| !self.is_leaving())
+    }
+
+    /// Returns once a run has begun since it last returned.
+    pub async fn admitted(&self) {
+        self.admitted.notified().await;
     }
 
     /// A token for one run, which a stop also cancels.

@@ -1,6 +1,7 @@
 //! The daemon's life: take the lock, listen, serve, and leave in good order.
 
 mod detach;
+mod memory;
 mod recovery;
 mod socket;
 mod watch;
@@ -104,6 +105,7 @@ async fn listen(services: Arc<Services>, launch: Launch, activated: Option<UnixL
         socket::listen(&home.socket(), activated).map_err(failed("listen on", home.socket()))?;
     watch::signals(&shutdown)?;
     watch::own_files(home, &shutdown);
+    tokio::spawn(memory::return_after_runs(shutdown.clone()));
 
     let closing = CancellationToken::new();
     let server = tonic::transport::Server::builder()

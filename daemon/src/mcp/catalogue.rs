@@ -13,7 +13,7 @@ use ash_shared::{
 };
 use serde_json::Value;
 
-use crate::model::ToolSpec;
+use crate::model::{Json, ToolSpec};
 
 const MAX_TOOLS: usize = 100;
 /// The longest that every provider takes.
@@ -49,6 +49,7 @@ impl Catalogue {
             if schema.to_string().contains(is_invisible) {
                 return None;
             }
+            let schema = Json::Parsed(schema.into());
             let spec = ToolSpec { name: portable(server, &tool.name), description: clean(&description), schema };
             Some(Listed { spec, tool: tool.name.into(), digest: sha256(written + &description) })
         };

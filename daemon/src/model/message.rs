@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::Json;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
 pub enum Message {
@@ -65,7 +67,18 @@ pub struct ToolResult {
 pub struct ToolSpec {
     pub name: String,
     pub description: String,
-    pub schema: Value,
+    pub schema: Json<'static>,
+}
+
+impl ToolSpec {
+    /// Its name, its description, and its schema under `schema_key`.
+    pub fn members(&self, schema_key: &'static str) -> [(&str, Json<'_>); 3] {
+        [
+            ("name", Json::Text(&self.name)),
+            ("description", Json::Text(&self.description)),
+            (schema_key, Json::Borrowed(&self.schema)),
+        ]
+    }
 }
 
 impl Message {

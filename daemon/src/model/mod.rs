@@ -3,6 +3,7 @@
 mod effect;
 mod id;
 mod job;
+mod json;
 mod message;
 mod secret;
 mod timing;
@@ -11,6 +12,7 @@ mod usage;
 pub use effect::{Consent, Effect, Effects};
 pub use id::{call_id, conversation_id, id_for_name, run_id};
 pub use job::{Inherited, Job, PromptCall, Work};
+pub use json::Json;
 pub use message::{Assistant, Attachment, Message, Native, ToolCall, ToolSpec, User};
 pub use secret::Secret;
 pub use timing::{Timing, TimingError, find_zone, parse_moment};

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     config::Target,
-    model::{Assistant, Message, Usage, User},
+    model::{Assistant, Json, Message, ToolSpec, Usage, User},
 };
 
 const VERSION: &str = "2023-06-01";
@@ -51,17 +51,14 @@ impl Wire for Messages {
         let mut body = json!({ "model": target.model, "max_tokens": max_tokens, "stream": request.stream });
         set(&mut body, "system", system.map(|block| vec![block]));
         body["messages"] = turns.into();
-        if !request.tools.is_empty() {
-            let tools = request
-                .tools
-                .iter()
-                .map(|tool| json!({ "name": tool.name, "description": tool.description, "input_schema": tool.schema }));
-            body["tools"] = tools.collect();
-        }
         set(&mut body, "temperature", request.temperature);
         let format = request.schema.map(|schema| json!({ "format": { "type": "json_schema", "schema": schema } }));
         set(&mut body, "output_config", format);
         HttpRequest { url: locate(&target.endpoint, "/v1", "/messages"), body }
+    }
+
+    fn offer<'a>(&self, _: &Target, tools: &'a [ToolSpec]) -> (&'static str, Json<'a>) {
+        ("tools", Json::list(tools.iter().map(|tool| Json::object(tool.members("input_schema")))))
     }
 
     fn decoder(&self, target: &Target, request: &Request) -> Box<dyn Decoder> {

@@ -9,7 +9,10 @@ use super::{
     responses::Responses,
     wire::{Decoder, HttpRequest, Page, Wire, escape},
 };
-use crate::config::Target;
+use crate::{
+    config::Target,
+    model::{Json, ToolSpec},
+};
 
 const VERSION: &str = "2024-10-21";
 
@@ -52,6 +55,10 @@ impl Wire for Azure {
             address(target, "/chat/completions", true)
         };
         HttpRequest { url, ..format(target).encode(target, request) }
+    }
+
+    fn offer<'a>(&self, target: &Target, tools: &'a [ToolSpec]) -> (&'static str, Json<'a>) {
+        format(target).offer(target, tools)
     }
 
     fn decoder(&self, target: &Target, request: &Request) -> Box<dyn Decoder> {

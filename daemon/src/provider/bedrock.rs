@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     config::Target,
-    model::{Assistant, Message, Usage, User},
+    model::{Assistant, Json, Message, ToolSpec, Usage, User},
 };
 
 pub struct Converse;
@@ -36,13 +36,6 @@ impl Wire for Converse {
             }
         }
         let mut body = json!({ "messages": turns, "system": system });
-        if !request.tools.is_empty() {
-            let tools = request.tools.iter().map(|tool| {
-                let schema = json!({ "json": tool.schema });
-                json!({ "toolSpec": { "name": tool.name, "description": tool.description, "inputSchema": schema } })
-            });
-            body["toolConfig"]["tools"] = tools.collect();
-        }
         let mut config = Value::Null;
         set(&mut config, "maxTokens", target.max_tokens);
         set(&mut config, "temperature", request.temperature);
@@ -53,6 +46,14 @@ impl Wire for Converse {
         }
         let method = if request.stream { "converse-stream" } else { "converse" };
         HttpRequest { url: locate(&target.endpoint, "", &format!("/model/{}/{method}", escape(&target.model))), body }
+    }
+
+    fn offer<'a>(&self, _: &Target, tools: &'a [ToolSpec]) -> (&'static str, Json<'a>) {
+        let specs = tools.iter().map(|tool| {
+            let [name, description, schema] = tool.members("json");
+            Json::object([("toolSpec", Json::object([name, description, ("inputSchema", Json::object([schema]))]))])
+        });
+        ("toolConfig", Json::object([("tools", Json::list(specs))]))
     }
 
     fn decoder(&self, target: &Target, request: &Request) -> Box<dyn Decoder> {

@@ -38,8 +38,6 @@ impl Wire for Chat {
         if request.tools.is_empty() {
             let format = request.schema.map(|schema| json!({ "type": "json_object", "json_schema": schema }));
             set(&mut body, "response_format", format);
-        } else {
-            body["tools"] = request.tools.iter().map(openai::tool).collect();
         }
         set(&mut body, "max_tokens", target.max_tokens);
         set(&mut body, "temperature", request.temperature);

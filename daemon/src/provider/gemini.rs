@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     config::Target,
-    model::{Assistant, Message, Usage, User},
+    model::{Assistant, Json, Message, ToolSpec, Usage, User},
 };
 
 /// Stands in for the signature on a call that another model made.
@@ -28,12 +28,7 @@ impl Wire for GenerateContent {
         let mut config = Value::Null;
         set(&mut config, "maxOutputTokens", target.max_tokens);
         set(&mut config, "temperature", request.temperature);
-        if !request.tools.is_empty() {
-            let tools = request.tools.iter().map(|tool| {
-                json!({ "name": tool.name, "description": tool.description, "parametersJsonSchema": tool.schema })
-            });
-            body["tools"] = json!([{ "functionDeclarations": tools.collect::<Value>() }]);
-        } else if let Some(schema) = request.schema {
+        if let Some(schema) = request.schema.filter(|_| request.tools.is_empty()) {
             config["responseMimeType"] = "application/json".into();
             config["responseJsonSchema"] = schema.clone();
         }
@@ -46,6 +41,11 @@ impl Wire for GenerateContent {
             url.query_pairs_mut().append_pair("alt", "sse");
         }
         HttpRequest { url, body }
+    }
+
+    fn offer<'a>(&self, _: &Target, tools: &'a [ToolSpec]) -> (&'static str, Json<'a>) {
+        let declarations = tools.iter().map(|tool| Json::object(tool.members("parametersJsonSchema")));
+        ("tools", Json::list([Json::object([("functionDeclarations", Json::list(declarations))])]))
     }
 
     fn decoder(&self, _: &Target, _: &Request) -> Box<dyn Decoder> {

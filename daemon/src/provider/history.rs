@@ -122,7 +122,7 @@ impl Binding {
     /// For each message the blocks that are still valid, and the binding of the reply to come.
     pub fn of<'a>(target: &Target, request: &Request<'a>) -> (Vec<Option<&'a Vec<Value>>>, Self) {
         let maker = target.maker();
-        let tools: Vec<_> = request.tools.iter().map(super::openai::tool).collect();
+        let tools = super::openai::functions(request.tools);
         let mut prefix = sha256(json!([request.system, tools]).to_string().as_str());
         let valid = request.messages.iter().map(|message| {
             let (blocks, rest) = match message {

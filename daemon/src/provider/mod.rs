@@ -28,14 +28,16 @@ pub use error::ProviderError;
 use framing::Framing;
 pub use lookup::models;
 pub use reply::{Reply, Stop};
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 pub use stream::ReplyStream;
+use url::Url;
 use wire::{HttpRequest, Wire};
 pub use wire::{ModelInfo, Request};
 
 use crate::{
     config::{Kind, Settings, Target},
-    model::Secret,
+    model::{Json, Secret},
     net::Http,
 };
 
@@ -50,6 +52,21 @@ fn wire(kind: Kind) -> &'static dyn Wire {
         Kind::Cohere => &cohere::Chat,
         Kind::Bedrock => &bedrock::Converse,
     }
+}
+
+#[derive(Serialize)]
+struct Body<'a> {
+    #[serde(flatten)]
+    rest: Value,
+    #[serde(flatten)]
+    tools: Json<'a>,
+}
+
+fn encode<'a>(target: &Target, request: &Request<'a>) -> (Url, Body<'a>) {
+    let wire = wire(target.kind);
+    let HttpRequest { url, body } = wire.encode(target, request);
+    let tools = (!request.tools.is_empty()).then(|| wire.offer(target, request.tools));
+    (url, Body { rest: body, tools: Json::object(tools) })
 }
 
 /// Sends a request, and returns once the reply has begun.
@@ -87,8 +104,8 @@ async fn exchange(
     request: &Request<'_>,
 ) -> Result<ReplyStream, ProviderError> {
     let wire = wire(target.kind);
-    let HttpRequest { url, body } = wire.encode(target, request);
-    let body = body.to_string();
+    let (url, body) = encode(target, request);
+    let body = serde_json::to_string(&body).map_err(|error| ProviderError::Unsupported(error.to_string()))?;
     log!(
         info,
         "provider.request",
@@ -108,7 +125,7 @@ pub fn preview(target: &Target, request: &Request) -> Result<Value, ProviderErro
     let facts = lookup::cached(target).unwrap_or_default();
     let messages = history::fit(target, request, facts)?;
     let request = Request { messages: &messages, ..*request };
-    let HttpRequest { url, body } = wire(target.kind).encode(&facts.applied_to(target), &request);
+    let (url, body) = encode(&facts.applied_to(target), &request);
     let mut headers = Map::from_iter([("content-type".into(), "application/json".into())]);
     headers
         .extend(transport::headers(target, Secret::hint).into_iter().map(|(name, value)| (name.into(), value.into())));

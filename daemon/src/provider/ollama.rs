@@ -6,7 +6,6 @@ use url::Url;
 use super::{
     ProviderError, Reply, Request, Stop,
     framing::Framing,
-    openai,
     wire::{Decoder, Flow, HttpRequest, Page, Wire, call, list, locate, may, model_info, set, text, tokens, without},
 };
 use crate::{
@@ -38,8 +37,6 @@ impl Wire for Chat {
         body["messages"] = messages.collect();
         if request.tools.is_empty() {
             set(&mut body, "format", request.schema.cloned());
-        } else {
-            body["tools"] = request.tools.iter().map(openai::tool).collect();
         }
         HttpRequest { url: url(target, "/api/chat"), body }
     }

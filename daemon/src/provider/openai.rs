@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     config::{Kind, Target},
-    model::{Assistant, Message, ToolCall, ToolSpec, Usage, User},
+    model::{Assistant, Json, Message, ToolCall, ToolSpec, Usage, User},
 };
 
 pub struct ChatCompletions;
@@ -24,9 +24,6 @@ impl Wire for ChatCompletions {
             body["stream_options"] = json!({ "include_usage": true });
         }
         body["messages"] = messages(target, request).into();
-        if !request.tools.is_empty() {
-            body["tools"] = request.tools.iter().map(tool).collect();
-        }
         set(&mut body, if is_openai(target) { "max_completion_tokens" } else { "max_tokens" }, target.max_tokens);
         set(&mut body, "temperature", request.temperature);
         set(&mut body, "response_format", response_format(target, request));
@@ -108,9 +105,10 @@ fn user_content(user: &User, target: &Target) -> Value {
     std::iter::once(json!({ "type": "text", "text": user.text })).chain(files).collect()
 }
 
-pub fn tool(spec: &ToolSpec) -> Value {
-    let function = json!({ "name": spec.name, "description": spec.description, "parameters": spec.schema });
-    json!({ "type": "function", "function": function })
+pub fn functions(tools: &[ToolSpec]) -> Json<'_> {
+    Json::list(tools.iter().map(|tool| {
+        Json::object([("type", Json::Text("function")), ("function", Json::object(tool.members("parameters")))])
+    }))
 }
 
 fn assistant_message(assistant: &Assistant, target: &Target) -> Value {

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     config::Target,
-    model::{Assistant, Message, Usage, User},
+    model::{Assistant, Json, Message, ToolSpec, Usage, User},
 };
 
 pub struct Responses;
@@ -30,15 +30,6 @@ impl Wire for Responses {
         let mut body =
             json!({ "model": target.model, "stream": request.stream, "store": false, "instructions": request.system });
         body["input"] = input.collect();
-        if !request.tools.is_empty() {
-            let tools = request.tools.iter().map(|tool| {
-                json!({
-                    "type": "function", "name": tool.name, "description": tool.description,
-                    "parameters": tool.schema, "strict": false,
-                })
-            });
-            body["tools"] = tools.collect();
-        }
         set(&mut body, "max_output_tokens", target.max_tokens);
         set(&mut body, "temperature", request.temperature);
         let format = request.schema.map(|schema| {
@@ -46,6 +37,14 @@ impl Wire for Responses {
         });
         set(&mut body, "text", format);
         HttpRequest { url: locate(&target.endpoint, "/v1", "/responses"), body }
+    }
+
+    fn offer<'a>(&self, _: &Target, tools: &'a [ToolSpec]) -> (&'static str, Json<'a>) {
+        let functions = tools.iter().map(|tool| {
+            let [name, description, schema] = tool.members("parameters");
+            Json::object([("type", Json::Text("function")), name, description, schema, ("strict", Json::Flag(false))])
+        });
+        ("tools", Json::list(functions))
     }
 
     fn decoder(&self, target: &Target, _: &Request) -> Box<dyn Decoder> {

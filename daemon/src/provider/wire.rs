@@ -7,7 +7,7 @@ use url::Url;
 use super::{ProviderError, Reply, framing::Framing};
 use crate::{
     config::Target,
-    model::{Attachment, Message, ToolCall, ToolSpec},
+    model::{Attachment, Json, Message, ToolCall, ToolSpec},
 };
 
 #[derive(Clone, Copy)]
@@ -42,7 +42,13 @@ pub struct Page {
 }
 
 pub trait Wire: Sync {
+    /// All but the tools.
     fn encode(&self, target: &Target, request: &Request) -> HttpRequest;
+
+    /// The member of the body that offers tools. Most formats copy Chat Completions.
+    fn offer<'a>(&self, _: &Target, tools: &'a [ToolSpec]) -> (&'static str, Json<'a>) {
+        ("tools", super::openai::functions(tools))
+    }
 
     fn decoder(&self, target: &Target, request: &Request) -> Box<dyn Decoder>;
 

@@ -2,10 +2,10 @@
 
 use ash_shared::terminal_text::shorten;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::{
-    model::{ToolCall, ToolSpec},
+    model::{Json, ToolCall, ToolSpec},
     policy::Intent,
 };
 
@@ -40,7 +40,7 @@ pub struct Tool {
 }
 
 /// A name, which ends in `?` if the argument is optional, and its schema.
-pub type Parameter = (&'static str, Value);
+pub type Parameter = (&'static str, Json<'static>);
 
 impl Tool {
     /// For a tool that brings its own schema. The error says why that cannot be used.
@@ -48,7 +48,7 @@ impl Tool {
         spec: ToolSpec,
         parse: impl Fn(Value) -> Result<Parsed, CallError> + Send + Sync + 'static,
     ) -> Result<Self, String> {
-        let validator = jsonschema::validator_for(&spec.schema)
+        let validator = jsonschema::validator_for(&json!(spec.schema))
             .map_err(|error| format!("its schema is invalid ({})", shorten(&error.to_string(), 200)))?;
         let parser = move |arguments: Value| {
             validator
@@ -66,13 +66,17 @@ impl Tool {
         parameters: impl IntoIterator<Item = Parameter>,
         parse: impl Fn(A) -> Result<Parsed, CallError> + Send + Sync + 'static,
     ) -> Self {
-        let (mut properties, mut required) = (Map::new(), Vec::new());
+        let (mut properties, mut required) = (Vec::new(), Vec::new());
         for (name, schema) in parameters {
-            required.extend(Some(name).filter(|name| !name.ends_with('?')));
-            properties.insert(name.trim_end_matches('?').into(), schema);
+            required.extend((!name.ends_with('?')).then_some(Json::Text(name)));
+            properties.push((name.trim_end_matches('?'), schema));
         }
-        let mut schema = json!({ "type": "object", "required": required, "additionalProperties": false });
-        schema["properties"] = properties.into();
+        let schema = Json::object([
+            ("type", Json::Text("object")),
+            ("required", Json::List(required)),
+            ("additionalProperties", Json::Flag(false)),
+            ("properties", Json::Object(properties)),
+        ]);
         let typed = |arguments| serde_json::from_value(arguments).map_err(|error| CallError::Schema(error.to_string()));
         Self {
             spec: ToolSpec { name: name.into(), description: description.into(), schema },
@@ -82,11 +86,19 @@ impl Tool {
 }
 
 pub fn string(name: &'static str) -> Parameter {
-    (name, json!({ "type": "string" }))
+    (name, Json::object([("type", Json::Text("string"))]))
 }
 
 pub fn strings(name: &'static str) -> Parameter {
-    (name, json!({ "type": "array", "items": { "type": "string" } }))
+    (name, Json::object([("type", Json::Text("array")), string("items")]))
+}
+
+pub fn integer(name: &'static str) -> Parameter {
+    (name, Json::object([("type", Json::Text("integer"))]))
+}
+
+pub fn one_of(name: &'static str, words: &[&'static str]) -> Parameter {
+    (name, Json::object([("type", Json::Text("string")), ("enum", Json::list(words.iter().copied().map(Json::Text)))]))
 }
 
 /// The tools of one run. A call to any other is refused.

@@ -1,11 +1,10 @@
 //! The scheduling tools and `run_sub_agent`, as the model sees them.
 
 use serde::Deserialize;
-use serde_json::json;
 
 use super::{
     CallError, Parsed,
-    definition::{Tool, string},
+    definition::{Tool, one_of, string},
 };
 use crate::policy::{Intent, JobAction};
 
@@ -42,7 +41,7 @@ struct Delegate {
 }
 
 pub fn scheduling() -> [Tool; 3] {
-    let actions = ("action", json!({ "type": "string", "enum": ["list", "cancel", "modify", "explain"] }));
+    let actions = one_of("action", &["list", "cancel", "modify", "explain"]);
     [
         Tool::new(
             "schedule_future_prompt",

@@ -10,9 +10,11 @@ use std::{
 };
 
 use serde::Deserialize;
-use serde_json::json;
 
-use super::{Parsed, definition::Tool};
+use super::{
+    Parsed,
+    definition::{Tool, integer},
+};
 use crate::policy::Intent;
 
 /// Each table, with the state that a listening socket has in it.
@@ -32,8 +34,7 @@ pub fn tool() -> Option<Tool> {
         })
     };
     let description = "List listening TCP and UDP ports with the process that holds each.";
-    cfg!(target_os = "linux")
-        .then(|| Tool::new("ash_list_ports", description, [("port?", json!({ "type": "integer" }))], parse))
+    cfg!(target_os = "linux").then(|| Tool::new("ash_list_ports", description, [integer("port?")], parse))
 }
 
 pub fn list(wanted: Option<u16>) -> String {

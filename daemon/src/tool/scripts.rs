@@ -23,7 +23,7 @@ use super::{CallError, Scratch, Toolbox, command, definition::Tool, process};
 use crate::{
     config::Settings,
     exec::{Bounds, Ending},
-    model::{self, ToolSpec},
+    model::{self, Json, ToolSpec},
     policy::{self, Action, Scope},
 };
 
@@ -116,17 +116,20 @@ fn typed_tool(program: &str, docs: &Map<String, Value>) -> Result<Tool, String> 
     schema.extend([("type".into(), "object".into()), ("additionalProperties".into(), false.into())]);
     let description = shorten(&strip(text("description")?), MAX_DESCRIPTION_CHARS);
     let program = program.to_owned();
-    Tool::with_schema(ToolSpec { name: name.into(), description, schema: schema.into() }, move |arguments| {
-        let flags = arguments.as_object().ok_or(CallError::Invalid("the arguments must be an object"))?;
-        if flags.values().any(looks_like_a_flag) {
-            return Err(CallError::Invalid(
-                "a text value may not start with -, as the script could take it for a flag",
-            ));
-        }
-        command::parsed(vec![
-            [program.clone()].into_iter().chain(flags.iter().flat_map(|(name, value)| flag(name, value))).collect(),
-        ])
-    })
+    Tool::with_schema(
+        ToolSpec { name: name.into(), description, schema: Json::Parsed(Value::Object(schema).into()) },
+        move |arguments| {
+            let flags = arguments.as_object().ok_or(CallError::Invalid("the arguments must be an object"))?;
+            if flags.values().any(looks_like_a_flag) {
+                return Err(CallError::Invalid(
+                    "a text value may not start with -, as the script could take it for a flag",
+                ));
+            }
+            command::parsed(vec![
+                [program.clone()].into_iter().chain(flags.iter().flat_map(|(name, value)| flag(name, value))).collect(),
+            ])
+        },
+    )
 }
 
 fn looks_like_a_flag(value: &Value) -> bool {
