@@ -94,8 +94,8 @@ fn the_code_and_the_manual_name_the_same_variables() {
     const NOT_SETTINGS: &str = "FINISH_REASON STOP_SEQUENCE MAX_TOKENS TOOL_CALL TOOL_OUTPUT CARGO_ GIT_ LC_ \
                                 ASH_LAST_ LAST_ SESSION_ID LOG_FILE JOURNAL_STREAM DBUS_ WAYLAND_ XDG_RUNTIME_DIR";
     /// Beginnings of names in the manual that the code does not spell out.
-    const NOT_READ: &str = "ASH_PARAM_ ASH_TOKEN ASH_BENCH_ WORK_KEY PROMPT_COMMAND REWRITE_DOCS CARGO_ Q8_0 OUTCOME_ \
-                            INVALID_ARGUMENT NOT_FOUND PERMISSION_DENIED RESOURCE_EXHAUSTED";
+    const NOT_READ: &str = "ASH_PARAM_ ASH_TOKEN ASH_BIN WORK_KEY PROMPT_COMMAND REWRITE_DOCS RECORD_RELEASE CARGO_ \
+                            Q8_0 OUTCOME_ INVALID_ARGUMENT NOT_FOUND PERMISSION_DENIED RESOURCE_EXHAUSTED";
     const NAME: &str = "([A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+)";
     let sources = ["client/src", "daemon/src", "shared/src"].into_iter().flat_map(|folder| files(folder, "rs"));
     let code: String =

@@ -1,7 +1,7 @@
 """A scripted Chat Completions server on loopback: plain, and over TLS behind a slow link.
 
-The question says what it wants: `chunks=N` is the answer's length, and `together=N` holds each answer half-way
-until N are in progress.
+The question says what it wants: `chunks=N` is the answer's length, `together=N` holds each answer half-way until
+N are in progress, and `call=PROGRAM,ARGUMENT,...` first runs a command, which must print the needle.
 """
 
 import contextlib
@@ -15,12 +15,13 @@ import ssl
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
 ROUND_TRIP = 0.040
+NEEDLE = "what the command printed"
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
 
 
@@ -35,26 +36,41 @@ def words(chunks: int) -> list[str]:
     return [f"w{index} " for index in range(chunks)]
 
 
-@functools.cache
-def response(chunks: int) -> bytes:
+def streamed(deltas: Sequence[Mapping[str, object]], finish: str) -> bytes:
     """Each event is an HTTP chunk of its own, with the fields that OpenAI sends."""
 
     def event(choices: list[object], usage: object = None) -> str:
         fixed = {"id": "chatcmpl-0123456789abcdef", "object": "chat.completion.chunk", "created": 1, "model": "bench"}
         return json.dumps({**fixed, "choices": choices, "usage": usage}, separators=(",", ":"))
 
-    def delta(fields: dict[str, str], finish: str | None = None) -> str:
+    def delta(fields: Mapping[str, object], finish: str | None = None) -> str:
         return event([{"index": 0, "delta": fields, "logprobs": None, "finish_reason": finish}])
 
     events = [
         delta({"role": "assistant", "content": ""}),
-        *(delta({"content": word}) for word in words(chunks)),
-        delta({}, "stop"),
-        event([], {"prompt_tokens": 9, "completion_tokens": chunks, "total_tokens": 9 + chunks}),
+        *map(delta, deltas),
+        delta({}, finish),
+        event([], {"prompt_tokens": 9, "completion_tokens": len(deltas), "total_tokens": 9 + len(deltas)}),
         "[DONE]",
     ]
     frames = [f"data: {data}\n\n".encode() for data in events] + [b""]
     return HEAD + b"".join(b"%x\r\n%b\r\n" % (len(frame), frame) for frame in frames)
+
+
+@functools.cache
+def text(chunks: int) -> bytes:
+    return streamed([{"content": word} for word in words(chunks)], "stop")
+
+
+def response(request: bytes, chunks: int) -> bytes:
+    if not (call := re.search(rb"call=([\w,-]+)", request)):
+        return text(chunks)
+    last = json.loads(request)["messages"][-1]
+    if last["role"] == "tool":
+        return text(chunks) if NEEDLE in last["content"] else streamed([{"content": last["content"]}], "stop")
+    program, *arguments = call[1].decode().split(",")
+    function = {"name": "run_unix_command", "arguments": json.dumps({"command": program, "args": arguments})}
+    return streamed([{"tool_calls": [{"index": 0, "id": "1", "type": "function", "function": function}]}], "tool_calls")
 
 
 def read_request(stream: BinaryIO) -> bytes | None:
@@ -71,7 +87,7 @@ def read_request(stream: BinaryIO) -> bytes | None:
 def answer(connection: socket.socket, barriers: dict[int, threading.Barrier]) -> None:
     with connection, connection.makefile("rb") as stream:
         while (body := read_request(stream)) and (wish := re.search(rb"chunks=(\d+)(?: together=(\d+))?", body)):
-            reply = memoryview(response(int(wish[1])))
+            reply = memoryview(response(body, int(wish[1])))
             if together := int(wish[2] or 0):
                 half = len(reply) // 2
                 connection.sendall(reply[:half])

@@ -4,7 +4,7 @@ import os
 import random
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from .contestants import Contestant
@@ -29,10 +29,12 @@ class Running:
         return printed
 
 
-def launch(contestant: Contestant, question: str) -> Running:
+def launch(contestant: Contestant, question: str, quiet: bool = False) -> Running:
     reading, writing = os.pipe()
     plumbing = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0), (os.POSIX_SPAWN_DUP2, writing, 1)]
-    pid = os.posix_spawn(contestant.program, [contestant.program, question], contestant.env, file_actions=plumbing)
+    if quiet:
+        plumbing.append((os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0))
+    pid = os.posix_spawn(contestant.program, [str(contestant.program), question], contestant.env, file_actions=plumbing)
     os.close(writing)
     return Running(contestant.name, pid, reading)
 
@@ -42,16 +44,17 @@ def check(name: str, printed: bytes, chunks: int) -> None:
         raise SystemExit(f"bench: {name} printed {len(printed)} bytes that are not the answer: {printed[:200]!r}")
 
 
-def ask(contestant: Contestant, chunks: int) -> float:
+def ask(contestant: Contestant, chunks: int, call: str = "") -> float:
     """Seconds for one right answer."""
+    question = f"say chunks={chunks}" + (call and f" call={call}")
     began = time.perf_counter()
-    printed = launch(contestant, f"say chunks={chunks}").finish()
+    printed = launch(contestant, question, quiet=bool(call)).finish()
     seconds = time.perf_counter() - began
     check(contestant.name, printed, chunks)
     return seconds
 
 
-def interleave(trials: dict[str, Callable[[], float]], rounds: int) -> dict[str, float]:
+def interleave(trials: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, float]:
     """Median milliseconds. Each round runs every trial in a new order, so that drift favours none."""
     shuffler = random.Random(1)
     samples: dict[str, list[float]] = {name: [] for name in trials}
