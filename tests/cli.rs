@@ -31,9 +31,22 @@ fn these_lines_are_questions() {
 }
 
 #[test]
+fn json_before_a_command_adds_nothing_to_its_words() {
+    let w = World::new();
+    assert_eq!(w.ash(&words("--json ask hello there")).json()["answer"], "all done");
+    assert_eq!(w.provider.last().newest(), "hello there");
+    w.ash(&words("--json history of unix")).json();
+    assert_eq!(w.provider.last().newest(), "history of unix");
+    w.ash(&words("jobs add --every 1000h check the disk")).ok();
+    assert_eq!(w.ash(&words("--json jobs list")).json()[0]["prompt"], "check the disk");
+}
+
+#[test]
 fn these_lines_are_usage_errors_and_reach_no_model() {
     let w = World::new();
-    let cases: [&[&str]; 9] = [
+    let cases: [&[&str]; 11] = [
+        &["--json", "jobs", "add", "--every", "1000h", "check", "the", "disk"],
+        &["--json", "history", "serach", "apples"],
         &["--no-such-flag", "hello there"],
         &["-m"],
         &["--new", "-c", "hello there"],

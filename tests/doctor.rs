@@ -20,7 +20,7 @@ fn check(w: &World, code: i32, name: &str) -> Value {
 #[test]
 fn a_sound_setup_passes_every_check() {
     let w = world();
-    for name in ["files", "command", "daemon", "settings", "provider"] {
+    for name in ["files", "command", "daemon", "database", "settings", "provider"] {
         assert_eq!(check(&w, 0, name)["status"], "ok");
     }
     w.write(".ash/config.toml", "[sandbox]\nmode = 'off'\n");
@@ -34,6 +34,24 @@ fn a_refused_key_and_a_missing_provider_fail_and_an_unlisted_model_warns() {
     w.provider.on_lookup("/v1/models", failure(401, "bad key"));
     check(&w, 1, "provider")["detail"].as_str().unwrap().has("bad key");
     check(&w.unconfigured(), 1, "provider")["fix"].as_str().unwrap().has("ash setup");
+}
+
+#[test]
+fn a_damaged_page_of_the_database_is_found() {
+    let w = world();
+    w.provider.script([say("noted"), say("noted")]);
+    // A search index that lags behind is no damage.
+    for line in ["remember apples", "history search apples", "remember pears"] {
+        w.ash(&words(line)).ok();
+    }
+    assert_eq!(check(&w, 0, "database")["status"], "ok");
+    w.ash(&["daemon", "stop"]).ok();
+    let path = w.home.join(".ash/ash.db");
+    let mut file = std::fs::read(&path).unwrap();
+    let turn = file.windows(5).position(|bytes| bytes == b"noted").unwrap();
+    file[turn / 4096 * 4096..][..4096].fill(0xa5);
+    std::fs::write(&path, file).unwrap();
+    check(&w, 1, "database")["fix"].as_str().unwrap().has("move it aside");
 }
 
 #[test]

@@ -60,7 +60,7 @@ pub async fn establish<T>(opening: impl AsyncFn(Link) -> Result<T, Status>) -> R
             Some(stream) => stream,
             None => autostart::start(&home, &mut patience).await?,
         };
-        let status = match in_time(async { opening(link(&home, stream, true).await?).await }).await {
+        let status = match first_call(&home, stream, true, &opening).await {
             Ok(opened) => return Ok(opened),
             Err(status) => status,
         };
@@ -82,12 +82,34 @@ pub async fn call_running<T>(home: &Home, call: impl AsyncFnOnce(Link) -> Result
         return Err(Error::NotRunning);
     }
     let stream = dial(home).await?.ok_or(Error::NotRunning)?;
-    Ok(in_time(async { call(link(home, stream, false).await?).await }).await?)
+    Ok(first_call(home, stream, false, call).await?)
 }
 
-async fn in_time<T>(call: impl Future<Output = Result<T, Status>>) -> Result<T, Status> {
-    let silent = |_| Status::deadline_exceeded("the daemon does not answer. End the ashd process, then try again");
-    tokio::time::timeout(FIRST_REPLY_TIMEOUT, call).await.map_err(silent)?
+/// A daemon that is silent, or refuses the token, cannot be asked to stop either. So the error says how to end it.
+async fn first_call<T>(
+    home: &Home,
+    stream: UnixStream,
+    announce_version: bool,
+    call: impl AsyncFnOnce(Link) -> Result<T, Status>,
+) -> Result<T, Status> {
+    let listener = stream.peer_cred().ok().and_then(|peer| peer.pid());
+    let advice = || format!("End {}, then try again", name_process(listener));
+    let call = async { call(link(home, stream, announce_version).await?).await };
+    match tokio::time::timeout(FIRST_REPLY_TIMEOUT, call).await {
+        Err(_) => Err(Status::deadline_exceeded(format!("the daemon does not answer. {}", advice()))),
+        Ok(Err(status)) if status.code() == Code::Unauthenticated => Err(Status::unauthenticated(format!(
+            "the daemon's token cannot be read from {}. {}",
+            home.token().display(),
+            advice()
+        ))),
+        Ok(result) => result,
+    }
+}
+
+/// The listener may be a service manager, which nobody must be told to end.
+fn name_process(listener: Option<i32>) -> String {
+    let is_daemon = |pid: &i32| std::fs::read(format!("/proc/{pid}/comm")).is_ok_and(|name| name == b"ashd\n");
+    listener.filter(is_daemon).map_or("the ashd process".into(), |pid| format!("the ashd process ({pid})"))
 }
 
 /// `None` if nothing is listening.
@@ -116,9 +138,8 @@ async fn link(home: &Home, stream: UnixStream, announce_version: bool) -> Result
     if !announce_version || !home.token().exists() {
         let _ = stream.readable().await;
     }
-    let authorization = token::read(home).ok().and_then(|value| value.parse().ok()).ok_or_else(|| {
-        Status::unauthenticated(format!("cannot read {}. End the ashd process, then try again", home.token().display()))
-    })?;
+    let authorization = token::read(home).ok().and_then(|value| value.parse().ok());
+    let authorization = authorization.ok_or_else(|| Status::unauthenticated("no token"))?;
     // Only the stream whose peer was checked is ever used: the channel cannot reconnect.
     let mut stream = Some(TokioIo::new(stream));
     let connector = tower::service_fn(move |_| std::future::ready(stream.take().ok_or(io::Error::other("closed"))));

@@ -30,7 +30,10 @@ pub enum Error {
     NoQuestion,
     #[error("the model proposed no command. It said: {0}")]
     NoCommand(String),
-    #[error("no failed command is known in this shell. 'ash install' sets that up; or pipe its output to 'ash fix'")]
+    #[error(
+        "no failed command is known in this shell. 'ash install' sets that up; or pipe its output to 'ash fix'.\nIf \
+         you meant a question, write: ash ask fix ..."
+    )]
     NothingFailed,
     #[error("{what} failed ({status}); see its message above")]
     Helper { what: &'static str, status: std::process::ExitStatus },

@@ -12,6 +12,10 @@ use std::{
     },
 };
 
+use nix::{
+    errno::Errno,
+    poll::{PollFd, PollFlags, PollTimeout, poll},
+};
 use signal_hook::{consts::SIGINT, flag, low_level};
 
 use crate::error::Error;
@@ -62,9 +66,12 @@ fn handler() -> io::Result<&'static Handler> {
     Ok(HANDLER.get_or_init(|| Handler { uncaught, pressed }))
 }
 
-/// For code that blocks in `poll`: a descriptor that turns readable on a caught Ctrl-C.
-pub fn descriptor() -> Option<BorrowedFd<'static>> {
-    HANDLER.get().map(|handler| handler.pressed.as_fd())
+/// Blocks until `descriptor` is ready, or Ctrl-C is caught while it is not.
+pub fn wait_for(descriptor: BorrowedFd, ready: PollFlags) -> Result<(), Error> {
+    let mut watched = vec![PollFd::new(descriptor, ready)];
+    watched.extend(HANDLER.get().map(|handler| PollFd::new(handler.pressed.as_fd(), PollFlags::POLLIN)));
+    while poll(&mut watched, PollTimeout::NONE) == Err(Errno::EINTR) {}
+    if watched[0].any() == Some(false) { Err(Error::Interrupted) } else { Ok(()) }
 }
 
 /// Dies of SIGINT, which a shell reports as 130. A plain exit would not stop a shell loop around ash.

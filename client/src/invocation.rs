@@ -62,8 +62,14 @@ pub fn parse(argv: Vec<OsString>) -> Result<Command, Error> {
             }
             parsed => parsed,
         },
-        ["--json", first, ..] if first != "ask" && COMMANDS.contains(&first) => {
-            parse_whole(&[&argv[..1], &argv[2..], &argv[1..2]].concat()).or_else(|_| parse_question(&argv))
+        ["--json", first, ..] if COMMANDS.contains(&first) => {
+            // Right after the command's name: further on, it could be taken for one of its words.
+            let (name, rest) = argv[2..].split_at(name_length(&words[1..]));
+            let is_question = || matches!(parse([&argv[..1], &argv[2..]].concat()), Ok(Command::Ask(_)));
+            match parse_whole(&[&argv[..1], name, &argv[1..2], rest].concat()) {
+                Err(_) if is_question() => parse_question(&argv),
+                parsed => parsed,
+            }
         }
         [word] if let Some(command) = COMMANDS.iter().find(|command| is_close(word, command)) => {
             Err(Error::Misspelt { word: word.into(), command })
@@ -84,6 +90,16 @@ fn parse_whole(argv: &[OsString]) -> Result<Command, Error> {
 
 fn parse_question(argv: &[OsString]) -> Result<Command, Error> {
     Ok(Command::Ask(QuestionOnly::try_parse_from(argv)?.question))
+}
+
+/// How many of the first words name a command and its subcommand.
+fn name_length(words: &[&str]) -> usize {
+    let cli = Cli::command();
+    let named = words.iter().scan(&cli, |command, word| {
+        *command = command.find_subcommand(word)?;
+        Some(())
+    });
+    named.count()
 }
 
 /// For a line that starts with a command's name and is not that command: `ash history of the unix shell`.

@@ -6,10 +6,7 @@ use std::{
 };
 
 use ash_shared::terminal_text::{is_hazard, strip};
-use nix::{
-    errno::Errno,
-    poll::{PollFd, PollFlags, PollTimeout, poll},
-};
+use nix::{errno::Errno, poll::PollFlags};
 use serde::Serialize;
 
 use crate::{error::Error, interrupt};
@@ -22,14 +19,7 @@ pub fn write(text: &str) -> Result<(), Error> {
     let stdout = io::stdout();
     let mut rest = text.as_bytes();
     while !rest.is_empty() {
-        let mut watched = vec![PollFd::new(stdout.as_fd(), PollFlags::POLLOUT)];
-        watched.extend(interrupt::descriptor().map(|pressed| PollFd::new(pressed, PollFlags::POLLIN)));
-        if poll(&mut watched, PollTimeout::NONE) == Err(Errno::EINTR) {
-            continue;
-        }
-        if watched[0].any() == Some(false) {
-            return Err(Error::Interrupted);
-        }
+        interrupt::wait_for(stdout.as_fd(), PollFlags::POLLOUT)?;
         match nix::unistd::write(&stdout, &rest[..rest.len().min(PIPE_BUF)]) {
             Ok(written) => rest = &rest[written..],
             Err(Errno::EINTR | Errno::EAGAIN) => {}

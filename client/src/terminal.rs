@@ -7,8 +7,7 @@ use std::{
 };
 
 use nix::{
-    errno::Errno,
-    poll::{PollFd, PollFlags, PollTimeout, poll},
+    poll::PollFlags,
     sys::termios::{FlushArg, tcflush},
 };
 
@@ -29,14 +28,9 @@ impl Terminal {
         }
         let (mut line, mut byte) = (Vec::new(), [0]);
         loop {
-            let mut watched = vec![PollFd::new(self.0.as_fd(), PollFlags::POLLIN)];
-            watched.extend(interrupt::descriptor().map(|pressed| PollFd::new(pressed, PollFlags::POLLIN)));
-            if poll(&mut watched, PollTimeout::NONE) == Err(Errno::EINTR) {
-                continue;
-            }
-            if watched[0].any() == Some(false) {
+            if let Err(interrupted) = interrupt::wait_for(self.0.as_fd(), PollFlags::POLLIN) {
                 let _ = self.0.write_all(b"\n");
-                return Err(Error::Interrupted);
+                return Err(interrupted);
             }
             match self.0.read(&mut byte) {
                 Ok(1) if matches!(byte[0], b'\n' | b'\r') => {

@@ -34,3 +34,8 @@ pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     use sha2::Digest;
     hex(&sha2::Sha256::digest(bytes))
 }
+
+/// Such as `90s` or `1h30m`, in either case: to humantime a capital M is a month, but who types 15M means minutes.
+pub fn duration(text: &str) -> Option<std::time::Duration> {
+    humantime::parse_duration(&text.trim().to_lowercase()).ok()
+}

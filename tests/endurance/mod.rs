@@ -9,6 +9,7 @@ mod retention;
 mod run_folder;
 mod slow_client;
 mod soak;
+mod unreachable;
 
 use std::path::PathBuf;
 

@@ -97,12 +97,15 @@ fn a_file_overrides_the_settings_unless_they_are_locked() {
 }
 
 #[test]
-fn files_saved_on_windows_behave_like_clean_ones() {
+fn files_saved_on_other_systems_behave_like_clean_ones() {
     let w = World::new();
     let clean = "--- \nparameters:\n  a: é\n---\n<% if a -%>\n<%= a %>\n<% end -%>\n```\n$(x)\n```\n$(echo b\n)\n";
     let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
     let utf16: Vec<_> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [clean.as_bytes(), windows.as_bytes(), &utf16] {
-        assert_eq!(render(&w, bytes, "").ok(), "é\n```\n$(x)\n```\nb\n");
+    for bytes in [clean.as_bytes(), windows.as_bytes(), &utf16, clean.replace('\n', "\r").as_bytes()] {
+        let rendered = "é\n```\n$(x)\n```\nb\n";
+        assert_eq!(render(&w, bytes, "").ok(), rendered);
+        std::fs::write(w.home.join(".ash/prompts/part.md"), bytes).unwrap();
+        assert_eq!(render(&w, b"<%= include 'part.md' %>", "").ok(), rendered);
     }
 }

@@ -13,8 +13,7 @@ const LONGEST: Duration = Duration::from_secs(366 * 86_400);
 pub fn parse(text: &str) -> Result<Duration, &'static str> {
     match text.trim().to_lowercase().as_str() {
         "off" => Ok(Duration::ZERO),
-        text => humantime::parse_duration(text)
-            .ok()
+        text => ash_shared::duration(text)
             .filter(|pause| *pause <= LONGEST)
             .ok_or("give 'off', or a duration of up to a year with its unit, such as 90s or 1h30m"),
     }

@@ -104,7 +104,7 @@ pub fn without_keys(settings: &Settings, words: String) -> String {
 
 /// Stripping alone would fuse lines that end in CR, and let a string sequence that is never closed eat its line.
 fn keep_readable(text: &str) -> String {
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let text = crate::model::unify_line_ends(text);
     let mut kept = String::with_capacity(text.len());
     let mut pieces = text.split('\x1b').peekable();
     kept += pieces.next().unwrap_or_default();

@@ -69,7 +69,7 @@ impl<'a> Reader<'a> {
         if damaged {
             self.warnings.push(format!("{} has bytes that are not UTF-8. Save it as UTF-8", path.display()));
         }
-        Ok(Some(UserFile { path, text: text.replace("\r\n", "\n").replace('\r', "\n") }))
+        Ok(Some(UserFile { path, text: model::unify_line_ends(&text) }))
     }
 
     pub fn check_privacy(&mut self, name: &str) {

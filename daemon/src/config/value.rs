@@ -27,9 +27,7 @@ pub fn boolean(text: &str) -> Result<bool, Expected> {
 }
 
 pub fn duration(text: &str) -> Result<Duration, Expected> {
-    // In lower case, or "5M" would be five months.
-    let parsed = humantime::parse_duration(&text.trim().to_lowercase()).ok();
-    parsed
+    ash_shared::duration(text)
         .filter(|duration| *duration <= MAX_DURATION)
         .ok_or("a duration with its unit, such as 250ms, 15s or 1h30m".into())
 }

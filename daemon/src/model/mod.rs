@@ -24,6 +24,11 @@ pub fn decode(bytes: &[u8]) -> (String, bool) {
     (text.into_owned(), damaged)
 }
 
+/// CRLF, and a lone CR, as LF.
+pub fn unify_line_ends(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
 /// `ash explain "$(cat mail)"` reaches us as words. Short ones cannot be told from typing.
 pub fn looks_typed(words: &str) -> bool {
     const MAX_TYPED_CHARS: usize = 500;

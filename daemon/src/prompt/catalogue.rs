@@ -58,7 +58,7 @@ pub fn find(name: &str, settings: &Settings) -> Result<(Source, Option<PathBuf>)
     if path.symlink_metadata().is_ok() {
         let text = read(&path).map_err(|problem| PromptError::At(format!("{}: {problem}", path.display())))?;
         return Ok((
-            Source { name: path.display().to_string(), text: text.replace("\r\n", "\n"), chain: String::new() },
+            Source { name: path.display().to_string(), text: model::unify_line_ends(&text), chain: String::new() },
             Some(path),
         ));
     }

@@ -17,6 +17,7 @@ use super::{
 };
 use crate::{
     config::Settings,
+    model::unify_line_ends,
     policy::secrets::{Secrets, canonical},
 };
 
@@ -104,7 +105,7 @@ impl Loader<'_> {
             let (included, text) =
                 self.open(written, path.as_deref()).map_err(|problem| source.locate(Fault { at: *at, problem }))?;
             let chain = format!("\n  included from {}{}", source.place(*at), source.chain);
-            let source = Source { name: included.display().to_string(), text: text.replace("\r\n", "\n"), chain };
+            let source = Source { name: included.display().to_string(), text: unify_line_ends(&text), chain };
             includes.push(self.load(source, Some(included), features.shell)?);
         }
         self.within.pop();

@@ -14,19 +14,37 @@ use crate::{
 const PROBE_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub async fn examine(services: &Services, caller: Caller) -> Vec<Check> {
+    let mut checks = vec![database(services).await];
     let settings = match Settings::load(&services.home, caller) {
         Ok(settings) => settings,
         Err(error) => {
-            return vec![Check::fail("settings", error, "correct that. Sandbox and provider were not checked")];
+            checks.push(Check::fail("settings", error, "correct that. Sandbox and provider were not checked"));
+            return checks;
         }
     };
-    let mut checks = vec![Check::ok("settings", "all are valid")];
+    checks.push(Check::ok("settings", "all are valid"));
     checks.extend(settings.warnings.iter().map(|warning| {
-        let (detail, fix) = warning.rsplit_once(". ").unwrap_or((warning, "correct that"));
+        let (detail, fix) = split_advice(warning);
         Check::warn("settings", detail, fix)
     }));
     checks.extend([sandbox(&settings), provider(services, &settings).await]);
     checks
+}
+
+/// A message's last sentence says what to do.
+fn split_advice(message: &str) -> (&str, &str) {
+    message.rsplit_once(". ").unwrap_or((message, "correct that"))
+}
+
+async fn database(services: &Services) -> Check {
+    match services.store.check().await {
+        Ok(()) => Check::ok("database", format!("{} is sound", services.home.database().display())),
+        Err(error) => {
+            let message = error.to_string();
+            let (detail, fix) = split_advice(&message);
+            Check::fail("database", detail, fix)
+        }
+    }
 }
 
 fn sandbox(settings: &Settings) -> Check {

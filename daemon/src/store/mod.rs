@@ -22,7 +22,7 @@ pub use conversations::{Conversation, Selector, Turn};
 pub use inbox::InboxItem;
 use jiff::Timestamp;
 pub use jobs::{Claim, LogRow};
-use rusqlite::{Connection, ErrorCode, Row};
+use rusqlite::{Connection, ErrorCode, Row, ffi};
 use tokio::sync::oneshot;
 pub use usage::Spending;
 
@@ -74,6 +74,18 @@ impl Store {
     /// Moves everything from the write-ahead log into the main file, so that the one file is a whole backup.
     pub async fn checkpoint(&self) -> Result<(), StoreError> {
         self.call(|db| db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")).await
+    }
+
+    /// Reads every page, so that damage is found before a question meets it.
+    pub async fn check(&self) -> Result<(), StoreError> {
+        self.call(|db| match db.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))?.as_str() {
+            "ok" => Ok(()),
+            _ => Err(rusqlite::Error::SqliteFailure(
+                ffi::Error::new(ffi::SQLITE_CORRUPT),
+                Some("it is malformed".into()),
+            )),
+        })
+        .await
     }
 
     async fn call<T: Send + 'static>(

@@ -59,7 +59,7 @@ impl Timing {
     pub fn every(text: &str, now: Timestamp) -> Result<Self, TimingError> {
         let source = tidy(text)?;
         let whole = |interval: &Duration| !interval.is_zero() && interval.subsec_nanos() == 0;
-        match moment::duration(&source).filter(whole).filter(|&interval| now.checked_add(interval).is_ok()) {
+        match ash_shared::duration(&source).filter(whole).filter(|&interval| now.checked_add(interval).is_ok()) {
             Some(interval) => Ok(Self::Every { source, seconds: interval.as_secs(), anchor: now }),
             None => Err(TimingError::Interval(source)),
         }

@@ -1,7 +1,5 @@
 //! Times and zones as people type them.
 
-use std::time::Duration;
-
 use jiff::{
     Timestamp,
     civil::{Date, DateTime, Time},
@@ -26,18 +24,13 @@ pub fn parse_moment(text: &str, now: Timestamp, zone: &TimeZone) -> Result<Times
     moment.ok_or(TimingError::Moment(text))
 }
 
-pub fn duration(text: &str) -> Option<Duration> {
-    // To humantime a capital M is a month; someone who types 15M means minutes.
-    humantime::parse_duration(&text.to_lowercase()).ok()
-}
-
 fn in_words(text: &str, now: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
     let on = |date: Date, time| zone.to_timestamp(date.to_datetime(time)).ok();
     let today = zone.to_datetime(now).date();
     let (first, rest) = text.split_once(' ').unwrap_or((text, ""));
     match first {
         "now" if rest.is_empty() => Some(now),
-        "in" => now.checked_add(duration(rest)?).ok(),
+        "in" => now.checked_add(ash_shared::duration(rest)?).ok(),
         "today" => on(today, time_of_day(rest)?),
         "tomorrow" => on(today.tomorrow().ok()?, time_of_day(rest)?),
         _ => match (first.parse::<DateTime>(), time_of_day(text)) {
