@@ -77,6 +77,17 @@ fn a_script_is_asked_confined_once_for_each_content_and_cannot_claim_effects() {
 }
 
 #[test]
+fn a_script_that_never_finishes_describing_itself_is_reported_once_and_stays_a_command() {
+    for (endless, why) in [("sleep 600", "it took over 3 s"), ("yes", "it printed too much")] {
+        let w = World::new().with("ASH_ALLOW", "probe");
+        w.write_script(".ash/tools/probe", &format!("[ \"$1\" = --ai-docs ] && exec {endless}\necho ran"));
+        w.ask().exits(0).stderr.has(&format!("probe --ai-docs is ignored, as {why}"));
+        w.ask().exits(0).stderr.lacks("--ai-docs");
+        w.tool(command(&["probe"]), "ok").has("ran");
+    }
+}
+
+#[test]
 fn the_managed_python_serves_run_python3_and_py_tools_unless_overridden() {
     let w = World::new().with("ASH_ALLOW", "where.py");
     w.ash(&["venv", "create"]).patience(std::time::Duration::from_secs(120)).ok();

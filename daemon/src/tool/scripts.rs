@@ -45,11 +45,14 @@ impl Scripts {
         let ask = |(name, path): (String, PathBuf)| async move { (self.docs(&name, &path, settings).await, name) };
         let asking: Vec<_> = policy::allowed_own_programs(settings).into_iter().map(ask).collect();
         for (printed, name) in stream::iter(asking).buffered(AT_ONCE).collect::<Vec<_>>().await {
-            // Most scripts do not know the flag, and stay plain commands.
-            let Some(docs) = printed.and_then(|printed| serde_json::from_str::<Map<_, _>>(&printed).ok()) else {
-                continue;
+            let docs = match printed.map(|printed| printed.map(|text| serde_json::from_str::<Map<_, _>>(&text))) {
+                Some(Ok(Ok(docs))) => Ok(docs),
+                Some(Err(why)) => Err(why),
+                // Most scripts do not know the flag, and stay plain commands.
+                None | Some(Ok(Err(_))) => continue,
             };
-            let added = typed_tool(&name, &docs)
+            let added = docs
+                .and_then(|docs| typed_tool(&name, &docs))
                 .and_then(|tool| tools.add(tool).then_some(()).ok_or("its name is taken".into()));
             notices.extend(
                 added
@@ -59,33 +62,36 @@ impl Scripts {
         }
     }
 
-    async fn docs(&self, name: &str, path: &Path, settings: &Settings) -> Option<String> {
+    /// As [`ask`], but a script that had to be stopped is reported once, and then counts as having printed nothing.
+    async fn docs(&self, name: &str, path: &Path, settings: &Settings) -> Option<Result<String, String>> {
         let stamp = path.metadata().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec())).ok()?;
         let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, printed)) = known().get(path).filter(|(seen, _)| *seen == stamp) {
-            return Some(printed.clone());
+            return Some(Ok(printed.clone()));
         }
         let folder = settings.home.join("cache/ai-docs");
         let cached = folder.join(ash_shared::sha256(fs::read(path).ok()?));
         let printed = match fs::read_to_string(&cached) {
-            Ok(printed) => printed,
+            Ok(printed) => Ok(printed),
             Err(_) => {
                 let printed = ask(name, settings).await?;
                 // Only a description is worth keeping: a failure may have been the interpreter's.
-                if printed.trim_start().starts_with('{') {
+                if let Ok(printed) = &printed
+                    && printed.trim_start().starts_with('{')
+                {
                     let _ =
                         private::create_folder(&folder).and_then(|()| private::replace(&cached, printed.as_bytes()));
                 }
                 printed
             }
         };
-        known().insert(path.into(), (stamp, printed.clone()));
+        known().insert(path.into(), (stamp, printed.clone().unwrap_or_default()));
         Some(printed)
     }
 }
 
-/// What it prints for `--ai-docs`. `None` if it cannot be asked safely.
-async fn ask(name: &str, settings: &Settings) -> Option<String> {
+/// What it prints for `--ai-docs`, or why it was stopped. `None` if it cannot be asked safely.
+async fn ask(name: &str, settings: &Settings) -> Option<Result<String, String>> {
     let scratch = Scratch::of(&settings.home, &model::conversation_id());
     let Action::Processes(processes) = policy::describe(name, &Scope::new(settings, scratch.path()))?.into_action()
     else {
@@ -94,7 +100,11 @@ async fn ask(name: &str, settings: &Settings) -> Option<String> {
     let output = process::launch(processes, settings, &scratch, BOUNDS).await;
     let _ = scratch.remove();
     let output = output.ok()?;
-    Some(if matches!(output.ending, Ending::Exited(_)) { output.stdout.text() } else { String::new() })
+    Some(match output.ending {
+        Ending::Exited(_) => Ok(output.stdout.text()),
+        Ending::TimedOut => Err(format!("it took over {} s", BOUNDS.timeout.as_secs())),
+        Ending::Flooded => Err("it printed too much".into()),
+    })
 }
 
 fn typed_tool(program: &str, docs: &Map<String, Value>) -> Result<Tool, String> {
