@@ -43,7 +43,10 @@ fn wait_for_removal(files: &[PathBuf]) -> io::Result<()> {
 
     let inotify = Inotify::init(InitFlags::IN_CLOEXEC)?;
     for folder in files.iter().filter_map(|file| file.parent()) {
-        inotify.add_watch(folder, Flags::IN_DELETE | Flags::IN_MOVED_FROM | Flags::IN_MOVE_SELF)?;
+        match inotify.add_watch(folder, Flags::IN_DELETE | Flags::IN_MOVED_FROM | Flags::IN_MOVE_SELF) {
+            Err(nix::errno::Errno::ENOENT) => return Ok(()),
+            added => added?,
+        };
     }
     let is_ours = |name: &std::ffi::OsString| files.iter().any(|file| file.ends_with(name));
     let mut gone = files.iter().any(|file| !file.exists());
@@ -60,4 +63,15 @@ fn wait_for_removal(files: &[PathBuf]) -> io::Result<()> {
         std::thread::sleep(std::time::Duration::from_secs(10));
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_that_went_before_the_watch_began_counts_as_removed() {
+        let home = tempfile::tempdir().unwrap();
+        assert!(wait_for_removal(&[home.path().join("run/token")]).is_ok());
+    }
 }
