@@ -45,15 +45,16 @@ impl Scripts {
         let ask = |(name, path): (String, PathBuf)| async move { (self.docs(&name, &path, settings).await, name) };
         let asking: Vec<_> = policy::allowed_own_programs(settings).into_iter().map(ask).collect();
         for (printed, name) in stream::iter(asking).buffered(AT_ONCE).collect::<Vec<_>>().await {
-            let docs = match printed.map(|printed| printed.map(|text| serde_json::from_str::<Map<_, _>>(&text))) {
-                Some(Ok(Ok(docs))) => Ok(docs),
+            let tool = match printed {
+                None => continue,
                 Some(Err(why)) => Err(why),
-                // Most scripts do not know the flag, and stay plain commands.
-                None | Some(Ok(Err(_))) => continue,
+                Some(Ok(text)) => {
+                    // Most scripts do not know the flag, and stay plain commands.
+                    let Ok(docs) = serde_json::from_str(&text) else { continue };
+                    typed_tool(&name, &docs)
+                }
             };
-            let added = docs
-                .and_then(|docs| typed_tool(&name, &docs))
-                .and_then(|tool| tools.add(tool).then_some(()).ok_or("its name is taken".into()));
+            let added = tool.and_then(|tool| tools.add(tool).then_some(()).ok_or("its name is taken".into()));
             notices.extend(
                 added
                     .err()
