@@ -12,6 +12,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     tonic_prost_build::configure()
         .build_transport(false)
         .type_attribute(".", "#[derive(serde::Serialize)]")
+        .field_attribute(".ash.v1.Accepted.masked_words", "#[serde(skip)]")
         .compile_fds(descriptors)?;
     Ok(())
 }

@@ -97,3 +97,33 @@ fn a_link_to_this_program_counts_as_it() {
     w.set("PATH", w.home.join("bin"));
     assert_eq!(check(&w, 0, "command")["status"], "ok");
 }
+
+/// The one warning about settings, which a question and `ash policy check` give too.
+#[track_caller]
+fn settings_warning(w: &World) -> String {
+    let checks = w.ash(&["doctor", "--json"]).exits(0).json();
+    let is_it = |check: &&Value| check["name"] == "settings" && check["status"] == "warn";
+    let [check] = Vec::from_iter(checks.as_array().unwrap().iter().filter(is_it))[..] else { panic!("{checks}") };
+    let warning = format!("{}. {}", check["detail"].as_str().unwrap(), check["fix"].as_str().unwrap());
+    w.provider.script([say(ANSWER)]);
+    w.ask().exits(0).stderr.has(&warning);
+    w.ash(&["policy", "check", "ls"]).exits(0).stderr.has(&warning);
+    warning
+}
+
+#[test]
+fn a_list_entry_with_arguments_is_reported() {
+    let w = world();
+    w.write(".ash/.ash_allow", "ls, cat  # two words\r\n rm -i \n");
+    settings_warning(&w).has("'rm -i'").has("line 2").has("allows all of rm");
+    settings_warning(&world().with("ASH_DENY", "curl,git push")).has("ASH_DENY").has("denies all of git");
+}
+
+#[test]
+fn a_python_that_cannot_run_is_reported() {
+    settings_warning(&world().with("ASH_PYTHON", "/no/such/python")).has("ASH_PYTHON").has("/no/such/python");
+    let w = world();
+    w.write(".ash/venv/bin/pip", "");
+    w.shell("ln -s /no/such/python ~/.ash/venv/bin/python3");
+    settings_warning(&w).has("ash venv create");
+}

@@ -41,10 +41,13 @@ mod package;
 mod policy_command;
 mod prompt_files;
 mod proposals;
+#[cfg(target_os = "linux")]
+mod raw_paths;
 mod real_model;
 mod reference;
 mod route;
 mod runs;
+mod secrets;
 #[cfg(target_os = "linux")]
 mod service;
 mod settings;
@@ -64,4 +67,5 @@ mod tool_policy;
 mod tool_ports;
 mod tool_project;
 mod tool_python;
+mod tool_rewrite;
 mod tool_rounds;

@@ -1,6 +1,6 @@
 //! What the daemon must know about this process, since it keeps nothing between requests.
 
-use std::{collections::HashMap, env};
+use std::{collections::HashMap, env, ffi::OsStr, os::unix::ffi::OsStrExt};
 
 use ash_proto::v1::Caller;
 
@@ -8,8 +8,16 @@ use crate::error::Error;
 
 pub fn describe() -> Result<Caller, Error> {
     let cwd = env::current_dir().map_err(Error::Cwd)?;
-    let cwd = cwd.into_os_string().into_string().map_err(|name| Error::CwdNotText(name.into()))?;
-    let env: HashMap<_, _> =
-        env::vars_os().map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into())).collect();
-    Ok(Caller { cwd, time_zone: env.get("TZ").cloned().unwrap_or_default(), env })
+    let (mut env, mut raw_env) = (HashMap::new(), HashMap::new());
+    for (name, value) in env::vars_os() {
+        let name = name.to_string_lossy().into_owned();
+        raw_env.extend(unless_text(&value).map(|bytes| (name.clone(), bytes)));
+        env.insert(name, value.to_string_lossy().into_owned());
+    }
+    let time_zone = env.get("TZ").cloned().unwrap_or_default();
+    Ok(Caller { cwd: cwd.to_string_lossy().into(), raw_cwd: unless_text(cwd.as_os_str()), env, raw_env, time_zone })
+}
+
+fn unless_text(value: &OsStr) -> Option<Vec<u8>> {
+    value.to_str().is_none().then(|| value.as_bytes().into())
 }

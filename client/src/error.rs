@@ -43,8 +43,6 @@ pub enum Error {
     Terminal(io::Error),
     #[error("cannot read the current folder: {0}. If it was deleted, cd to one that exists")]
     Cwd(io::Error),
-    #[error("the name of the current folder is not UTF-8: {0}. Rename it, or cd elsewhere")]
-    CwdNotText(PathBuf),
     #[error("cannot read standard input: {0}. Pass --no-stdin to leave it alone")]
     Stdin(io::Error),
     #[error("cannot read {path}: {source}")]
@@ -101,12 +99,9 @@ impl Error {
     pub fn exit(&self) -> Exit {
         match self {
             Self::Arguments(error) if !error.use_stderr() => Exit::Success,
-            Self::Arguments(_)
-            | Self::Misspelt { .. }
-            | Self::NoQuestion
-            | Self::Attachment { .. }
-            | Self::Cwd(_)
-            | Self::CwdNotText(_) => Exit::Usage,
+            Self::Arguments(_) | Self::Misspelt { .. } | Self::NoQuestion | Self::Attachment { .. } | Self::Cwd(_) => {
+                Exit::Usage
+            }
             Self::NoTerminalForSetup | Self::UnknownShell | Self::DamagedBlock(_) => Exit::Usage,
             Self::NothingFailed | Self::Chat(_) => Exit::Usage,
             Self::NoCommand(_) => Exit::Incomplete,

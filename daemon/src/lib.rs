@@ -10,6 +10,7 @@
 //! | `exec`, `net`, `limit`, `store` |
 //! | `policy` |
 //! | `config` |
+//! | `mask` |
 //! | `model` |
 //! | `log` |
 
@@ -22,6 +23,7 @@ mod exec;
 mod lifecycle;
 mod limit;
 mod local;
+mod mask;
 mod mcp;
 mod model;
 mod net;

@@ -29,8 +29,8 @@ fn a_mistake_is_located_and_shown_before_anything_runs() {
 fn bad_front_matter_values_and_commands_name_their_line() {
     let w = World::new();
     for (text, line, problem) in [
-        ("---\na: &x 1\nb: *x\n---\n", 3, "aliases"),
-        ("---\na: !ruby/object:Foo {}\n---\n", 2, "tags"),
+        ("---\nmodel: &x a\nsystem: *x\n---\n", 3, "aliases"),
+        ("---\nmodel: !ruby/object:Foo {}\n---\n", 2, "tags"),
         ("---\n- a\n---\n", 2, "mapping"),
         ("---\na: 1\ntemperature: warm\n---\n", 3, "temperature"),
         ("---\na: 1\n", 1, "never closed"),

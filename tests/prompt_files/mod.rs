@@ -1,5 +1,6 @@
 //! Prompt files: their language, its errors and limits, trust, and their use in questions, chats and jobs.
 
+mod as_written;
 mod asking;
 mod errors;
 mod inert;

@@ -1,6 +1,9 @@
 //! `ash chat`.
 
-use std::io::{self, IsTerminal};
+use std::{
+    io::{self, IsTerminal},
+    path::Path,
+};
 
 use ash_proto::v1::{Start, start::Conversation};
 use ash_shared::home::Home;
@@ -29,7 +32,7 @@ pub async fn execute(flags: &RunFlags, conversation: &ConversationFlags) -> Resu
     let mut next = Start { conversation: ask::conversation(conversation), ..ask::start(flags)? };
     output::notice("Ctrl-C stops an answer, Ctrl-D leaves, /new starts afresh");
     if next.prompt.is_some() {
-        turn(String::new(), &mut next).await?;
+        turn(String::new(), &mut next, &history).await?;
         if next.prompt.is_some() {
             return Err(Error::Chat("its prompt file could not be used"));
         }
@@ -43,15 +46,20 @@ pub async fn execute(flags: &RunFlags, conversation: &ConversationFlags) -> Resu
             "" => {}
             "/exit" | "/quit" | "exit" | "quit" => return Ok(()),
             "/new" => next.conversation = Some(Conversation::Fresh(true)),
-            _ => turn(words, &mut next).await?,
+            _ => turn(words, &mut next, &history).await?,
         }
     }
 }
 
 /// A turn that fails or is interrupted does not end the chat.
-async fn turn(words: String, next: &mut Start) -> Result<(), Error> {
+async fn turn(words: String, next: &mut Start, history: &Path) -> Result<(), Error> {
     let mut recorder = Recorder::default();
-    match run(Start { words, ..next.clone() }, &mut recorder).await {
+    let ended = run(Start { words: words.clone(), ..next.clone() }, &mut recorder).await;
+    // A paste is kept only once the daemon has looked at it for secrets.
+    if recorder.conversation.is_some() || !words.contains('\n') {
+        line_editor::remember(recorder.masked_words.as_ref().unwrap_or(&words), history);
+    }
+    match ended {
         Err(error @ Error::Stdout(_)) => return Err(error),
         Err(error) => error.report(),
         Ok(()) => {}

@@ -50,6 +50,7 @@ pub async fn execute(command: Policy) -> Result<(), Error> {
 }
 
 fn show(policy: &PolicySummary, format: Format) -> Result<(), Error> {
+    policy.warnings.iter().for_each(|warning| output::notice(warning));
     if format.json {
         return output::json(policy);
     }
@@ -67,6 +68,7 @@ fn show(policy: &PolicySummary, format: Format) -> Result<(), Error> {
 }
 
 fn explain(verdict: &CommandVerdict, format: Format) -> Result<(), Error> {
+    verdict.warnings.iter().for_each(|warning| output::notice(warning));
     if format.json {
         return output::json(verdict);
     }

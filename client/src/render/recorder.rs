@@ -10,6 +10,8 @@ pub struct Recorder {
     pub answer: String,
     /// Known once the run has begun.
     pub conversation: Option<String>,
+    /// The question's words, if a secret in them was masked.
+    pub masked_words: Option<String>,
     shown: Stream,
     quiet: bool,
 }
@@ -24,7 +26,9 @@ impl Recorder {
 impl Display for Recorder {
     fn show(&mut self, event: Event) -> Result<(), Error> {
         match &event {
-            Event::Accepted(run) => self.conversation = Some(run.conversation.clone()),
+            Event::Accepted(run) => {
+                (self.conversation, self.masked_words) = (Some(run.conversation.clone()), run.masked_words.clone())
+            }
             Event::Text(text) => self.answer += text,
             _ => {}
         }

@@ -8,7 +8,6 @@ use super::{
     host::{Author, RunHost},
     judge::{Decision, Denial},
     turn::Turn,
-    untrusted::Origin,
 };
 use crate::{
     log::Payload,
@@ -62,17 +61,18 @@ impl Turn<'_> {
                 (Decision::refused(format!("Refused: {error}. Correct the call."), error.to_string()), tool.clone())
             }
         };
+        let audited = |text: &str| shorten(&self.gate.masker.stored(text).text, MAX_AUDITED_CHARS);
         let entry = AuditEntry {
             run: self.events.log.id().into(),
             conversation: self.conversation.clone(),
             stage: "decision".into(),
             tool,
-            call: shorten(&summary, MAX_AUDITED_CHARS),
+            call: audited(&summary),
             effects: Effect::names(&decision.effects).join(","),
             decision: decision.name.into(),
             detail: match &decision.result {
                 Ok(_) => format!("arguments: {}", Payload(&call.arguments)),
-                Err(denial) => shorten(&denial.for_user, MAX_AUDITED_CHARS),
+                Err(denial) => audited(&denial.for_user),
             },
         };
         Judged { call: call.clone(), decision, entry }
@@ -109,27 +109,35 @@ impl Turn<'_> {
         });
         let ended: Vec<_> = stream::iter(runs.collect::<Vec<_>>()).buffered(MAX_AT_ONCE).collect().await;
         self.running.clear();
-        let outcomes =
-            ended.iter().filter_map(|(_, entry, result)| Some(outcome_entry(entry, &result.as_ref().ok()?.detail)));
-        let recorded = self.record_outcomes(outcomes.collect()).await;
+        let (mut outcomes, mut reports) = (Vec::new(), Vec::new());
         for (call, entry, result) in ended {
-            self.report(&call, entry, result).await;
+            let ran = result.is_ok();
+            let report = self.take_result(&call, &entry, result);
+            outcomes.extend(ran.then(|| outcome_entry(&entry, &report.detail)));
+            reports.push((report, self.gate.take_notices()));
+        }
+        let recorded = self.record_outcomes(outcomes).await;
+        for (report, notices) in reports {
+            self.events.send(Event::Tool(report)).await;
+            for notice in notices {
+                self.events.notice(notice).await;
+            }
         }
         recorded
     }
 
-    async fn report(&mut self, call: &ToolCall, entry: AuditEntry, result: Result<Outcome, Denial>) {
-        let (status, text, detail) = match result {
-            Ok(Outcome { text, detail, failed }) => (if failed { "failed" } else { "ok" }, text, detail),
-            Err(Denial { for_model, for_user }) => ("refused", for_model, for_user),
+    /// Adds it to the conversation.
+    fn take_result(&mut self, call: &ToolCall, entry: &AuditEntry, result: Result<Outcome, Denial>) -> ToolReport {
+        let (status, outcome) = match result {
+            Ok(outcome) => (if outcome.failed { "failed" } else { "ok" }, outcome),
+            Err(Denial { for_model, for_user }) => ("refused", Outcome::new(for_user, true).with_note(for_model)),
         };
+        let (text, cut) = self.gate.admit_outcome(&entry.tool, &outcome);
         let (arguments, output) = (Payload(&call.arguments), Payload(&text));
         log!(info, "tool.finished", status, decision = entry.decision, %arguments, %output);
-        self.messages.push(call.result(self.gate.admit(Origin::Tool(&entry.tool), &text), status != "ok"));
-        self.events.send(Event::Tool(ToolReport { tool: entry.tool, call: entry.call, status, detail })).await;
-        for notice in self.gate.take_notices() {
-            self.events.notice(notice).await;
-        }
+        self.messages.push(call.result(text, outcome.failed));
+        let detail = self.gate.masker.stored(&outcome.detail).text + if cut { ", output truncated" } else { "" };
+        ToolReport { tool: entry.tool.clone(), call: entry.call.clone(), status, detail }
     }
 
     /// For calls that were still running when the run was interrupted.

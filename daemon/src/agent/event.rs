@@ -18,6 +18,8 @@ pub enum Event {
         run: String,
         conversation: String,
         model: String,
+        /// The request's words as they may be kept, if a secret in them was masked.
+        masked_words: Option<String>,
     },
     Text(String),
     Notice(String),

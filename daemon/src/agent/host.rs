@@ -13,8 +13,8 @@ use crate::{
     config::{Settings, Target},
     log::RequestLog,
     model::{Inherited, Usage},
-    policy::JobAction,
-    tool::{self, Host, Outcome},
+    policy::{self, JobAction},
+    tool::{Host, Outcome},
 };
 
 const TASK: &str = "You are a sub-agent with one task, and can only read. Do not try to gain more rights or to go \
@@ -63,7 +63,7 @@ impl Host for RunHost<'_> {
         }
     }
 
-    fn call_mcp(&self, call: crate::policy::McpCall) -> BoxFuture<'_, Outcome> {
+    fn call_mcp(&self, call: policy::McpCall) -> BoxFuture<'_, Outcome> {
         Box::pin(self.services.call_mcp(call, self.author.settings))
     }
 
@@ -91,7 +91,7 @@ impl RunHost<'_> {
         while let Some(event) = heard.recv().await {
             match event {
                 Event::Text(text) => answer += &text,
-                Event::Notice(notice) if !self.author.settings.warnings.contains(&notice) => {
+                Event::Notice(notice) if !policy::warnings(self.author.settings).contains(&notice) => {
                     self.events.notice(format!("{id}: {notice}")).await
                 }
                 Event::Tool(report) => {
@@ -100,11 +100,8 @@ impl RunHost<'_> {
                 Event::Rejected(failure) => return Outcome::failed(failure),
                 Event::Finished(end) => {
                     *self.brood.usage.lock().unwrap_or_else(PoisonError::into_inner) += end.usage;
-                    let text = tool::capped(answer.as_bytes(), tools.output_max);
-                    return match end.failure.map(Outcome::failed) {
-                        Some(failed) => Outcome { text: format!("{text}\n{}", failed.text), ..failed },
-                        None => Outcome::ok(text),
-                    };
+                    let answered = Outcome::capped(answer.as_bytes(), tools.output_max);
+                    return end.failure.into_iter().fold(answered, Outcome::ending_in);
                 }
                 _ => {}
             }
@@ -120,7 +117,7 @@ impl RunHost<'_> {
             words: prompt,
             conversation: Continuation::Child(id),
             model: self.request.model.clone(),
-            task: Some(TASK.into()),
+            task: vec![TASK.into()],
             priority: self.request.priority,
             redact: self.request.redact,
             save: false,

@@ -66,6 +66,9 @@ impl Judge {
         }
         let decision = match policy::decide(intent, scope, &self.standing) {
             Err(refusal) => Decision::refused(refusal.for_model(), refusal.for_user()),
+            Ok(verdict) if changes_files && let Err(refusal) = tool::check_markers(verdict.action()) => {
+                Decision::refused(refusal.for_model(), refusal.to_string())
+            }
             Ok(Verdict::Run(authorized)) => {
                 Decision::run(if authorized.granted { "granted" } else { "allowed" }, authorized)
             }
@@ -84,7 +87,7 @@ impl Judge {
                 question.outside.iter().map(|path| format!("outside the project: {path:?}\n")).collect::<String>()
                     + &diff
             }
-            Err(doomed) => return Decision { effects, ..Decision::refused(doomed.text, doomed.detail) },
+            Err(doomed) => return Decision { effects, ..Decision::refused(format!("[{doomed}]"), doomed.to_string()) },
         };
         let meaning = effects.iter().map(|effect| effect.meaning()).collect::<Vec<_>>().join(" and ");
         let approval =

@@ -7,10 +7,11 @@ use serde_json::Value;
 use super::{Events, Services};
 use crate::{
     config::Settings,
+    exec::Captured,
     mcp::Answer,
     model::Effect,
     policy::{self, Intent, McpCall},
-    tool::{self, CallError, Outcome, Parsed, Tool, Toolbox},
+    tool::{CallError, Outcome, Parsed, Tool, Toolbox},
 };
 
 impl Services {
@@ -59,10 +60,8 @@ impl Services {
         let server = call.server.clone();
         match self.mcp.call(call, settings, &self.http).await {
             Ok(Answer { text, failed }) => {
-                let (max, detail) =
-                    (settings.tools.output_max, if failed { "the tool reported an error" } else { "ok" });
-                let cut = if text.len() > max { ", output truncated" } else { "" };
-                Outcome { text: tool::capped(text.as_bytes(), max), detail: format!("{detail}{cut}"), failed }
+                Outcome::new(if failed { "the tool reported an error" } else { "ok" }, failed)
+                    .with_output(Captured::of(text.as_bytes(), settings.tools.output_max))
             }
             Err(cause) => Outcome::failed(cause.of(&server)),
         }

@@ -9,11 +9,11 @@ mod failure;
 mod host;
 mod housekeeping;
 mod inbox;
+mod instructions;
 mod judge;
 mod keys;
 mod listen;
 mod live;
-mod mask;
 mod mcp;
 mod memory;
 mod notify;
@@ -38,7 +38,6 @@ pub use run::run;
 pub use schema::Schema;
 pub use shutdown::Shutdown;
 pub use transcript::{Ended, Ending, Follower, Replayed};
-pub use untrusted::without_keys;
 
 use crate::{
     config::Caller,
@@ -100,8 +99,8 @@ pub struct Request {
     pub conversation: Continuation,
     pub model: Option<String>,
     pub system: Option<String>,
-    /// Added to the system prompt.
-    pub task: Option<String>,
+    /// Lines to add to the system prompt.
+    pub task: Vec<String>,
     pub tools: bool,
     pub grants: Effects,
     pub save: bool,
@@ -132,13 +131,18 @@ impl Request {
             conversation: Continuation::Fresh,
             model: None,
             system: None,
-            task: None,
+            task: Vec::new(),
             tools: true,
             grants: Effects::new(),
             save: true,
             dry_run: false,
             lineage: Lineage::default(),
         }
+    }
+
+    /// Its words, for a list of runs.
+    pub fn label(&self) -> String {
+        crate::mask::Masker::default().unless(!self.redact).words(&self.words).text
     }
 }
 

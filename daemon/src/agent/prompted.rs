@@ -1,11 +1,12 @@
 //! A prompt file's part in a run: trust, its front matter, and its text.
 
 use super::{
-    Failure, Request, Services,
+    Failure, Schema, Services,
     untrusted::{Gate, Origin},
 };
 use crate::{
     config::Settings,
+    mask::Masker,
     model::PromptCall,
     prompt::{PromptError, PromptFile},
 };
@@ -43,31 +44,41 @@ impl Prompted {
         self.vouched.then_some(model)
     }
 
-    /// Flags beat the file.
-    pub fn fill_in(&self, request: &mut Request, notices: &mut Vec<String>) -> Result<(), Failure> {
-        request.model = request.model.take().or_else(|| self.model(notices));
-        let system = self.file.front().system.clone();
-        if system.is_some() && !self.vouched {
+    pub(super) fn system(&self, gate: &mut Gate, notices: &mut Vec<String>) -> Option<String> {
+        let system = self.file.front().system.as_deref()?;
+        if !self.vouched {
             notices.push(format!("the system prompt in {} is ignored, as the file is not trusted", self.call.name));
         }
-        request.system = request.system.take().or(system.filter(|_| self.vouched));
-        request.schema = request.schema.take().map_or_else(|| self.file.schema(), |own| Ok(Some(own)))?;
-        Ok(())
+        self.vouched.then(|| gate.mask_own(&self.call.name, system))
+    }
+
+    /// Trust covers the prompt file, and not a file that it names.
+    pub(super) fn schema(&self, gate: &mut Gate) -> Result<Option<Schema>, Failure> {
+        let is_own = self.vouched && self.file.front().schema.as_ref().is_some_and(|schema| !schema.is_string());
+        let parse = |bytes: Vec<u8>| if is_own { Schema::parse(&bytes) } else { Schema::admitted(&bytes, gate) };
+        self.file.schema()?.map(parse).transpose()
     }
 
     pub fn temperature(&self) -> Option<f64> {
         self.file.front().temperature
     }
 
-    pub(super) async fn render(&self, settings: &Settings, gate: &mut Gate) -> Result<String, Failure> {
+    pub(super) async fn render(
+        &self,
+        settings: &Settings,
+        gate: &mut Gate,
+        notices: &mut Vec<String>,
+    ) -> Result<String, Failure> {
         let mut admit = |source: &str, text: &str| gate.admit(Origin::File(source), text);
-        let text = self.file.render(&self.call.set, settings, &mut admit).await?;
-        Ok(if self.vouched { gate.mask_typed(&text) } else { gate.admit(Origin::File(&self.call.name), &text) })
+        let text = self.file.render(&self.call.set, settings, &mut admit, notices).await?;
+        let name = &self.call.name;
+        Ok(if self.vouched { gate.mask_own("the question", &text) } else { gate.admit(Origin::File(name), &text) })
     }
 
     /// The text as a question would send it, and the notices that it would draw.
     pub async fn preview(&self, settings: &Settings) -> Result<(String, Vec<String>), Failure> {
-        let mut gate = Gate::new(settings, false, Some(settings.known_keys()));
-        Ok((self.render(settings, &mut gate).await?, gate.take_notices()))
+        let (mut gate, mut notices) = (Gate::new(settings, false, Masker::knowing(settings.known_keys())), Vec::new());
+        let text = self.render(settings, &mut gate, &mut notices).await?;
+        Ok((text, [notices, gate.take_notices()].concat()))
     }
 }

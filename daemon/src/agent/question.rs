@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     config::Settings,
-    model::{self, Attachment, User, looks_typed},
+    model::{self, Attachment, User, looks_typed, marker::cut_input},
     tool::Scratch,
 };
 
@@ -36,7 +36,7 @@ impl Composer<'_> {
     pub fn compose(&mut self, opening: Option<String>, gate: &mut Gate) -> Result<User, Failure> {
         let request = self.request;
         let words = match request.words.trim() {
-            words if looks_typed(words) => gate.mask_typed(words),
+            words if looks_typed(words) => gate.mask_own("the question", words),
             words => gate.admit(Origin::Words, words),
         };
         let (mut parts, mut attachments) = (
@@ -118,7 +118,7 @@ impl Composer<'_> {
             "{what} is {} bytes, over limits.max_input_bytes ({limit}), so only its start and end are sent{whole}",
             text.len()
         ));
-        Ok(format!("{head}\n[{} bytes left out here{whole}]\n{tail}", text.len() - head.len() - tail.len()))
+        Ok(format!("{head}\n{}\n{tail}", cut_input(text.len() - head.len() - tail.len(), &whole)))
     }
 
     fn keep(&self, text: &str) -> Result<PathBuf, Failure> {

@@ -7,20 +7,21 @@ use jiff::Timestamp;
 
 use super::{
     Event, Events, Failure, Finished, Request, Services,
+    instructions::Instructions,
     judge::Judge,
     listen::Answer,
     memory::{self, Memory},
     question::Composer,
-    schema::Schema,
     turn::Turn,
     untrusted::Gate,
 };
 use crate::{
     config::Settings,
     log::Payload,
+    mask::Masker,
     model::{Message, looks_typed},
     policy::{self, Standing},
-    prompt, provider,
+    provider,
     store::{self, Conversation, Spending},
     tool::{self, Scratch},
 };
@@ -37,14 +38,14 @@ async fn answer(services: &Arc<Services>, mut request: Request, events: &Events)
     let (started, clock) = (Timestamp::now(), Instant::now());
     let settings = Settings::load(&services.home, request.caller.clone())?;
     copy_log(&settings, events)?;
-    let mut notices = settings.warnings.clone();
+    let mut notices = policy::warnings(&settings);
     let mut prompted = None;
     if let Some(call) = request.prompt.take() {
-        prompted.insert(services.open_prompt(call, &settings).await?).fill_in(&mut request, &mut notices)?;
+        let prompted = prompted.insert(services.open_prompt(call, &settings).await?);
+        request.model = request.model.take().or_else(|| prompted.model(&mut notices));
     }
     let chosen = services.choose_target(&settings, request.model.as_deref(), &mut notices).await?;
     let target = &chosen.target;
-    let schema = request.schema.as_deref().map(Schema::parse).transpose()?;
     let Memory { mut conversation, turns } =
         memory::recall(&services.store, &settings, &request.conversation, &mut notices).await?;
     let _in_use = (conversation.turn_count > 0).then(|| services.housekeeping.spare(&conversation.id));
@@ -53,12 +54,14 @@ async fn answer(services: &Arc<Services>, mut request: Request, events: &Events)
         conversation.tainted |= inherited.tainted;
         conversation.consent.paths.extend(inherited.paths.iter().cloned());
     }
-    let keys = request.redact.then(|| settings.known_keys().into_iter().chain(target.key.clone()).collect());
+    let masker = Masker::knowing(settings.known_keys().into_iter().chain(target.key.clone())).unless(!request.redact);
     let (scratch, mut gate) =
-        (Scratch::of(&services.home, &conversation.id), Gate::new(&settings, conversation.tainted, keys));
+        (Scratch::of(&services.home, &conversation.id), Gate::new(&settings, conversation.tainted, masker));
+    let Instructions { system, schema } =
+        Instructions::gather(&settings, &request, prompted.as_ref(), &mut gate, &mut notices)?;
     let opening = match &prompted {
         Some(prompted) => Some(tokio::select! {
-            rendered = prompted.render(&settings, &mut gate) => rendered?,
+            rendered = prompted.render(&settings, &mut gate, &mut notices) => rendered?,
             () = events.abandoned() => return Err(Failure::Interrupted),
         }),
         None => None,
@@ -86,7 +89,8 @@ async fn answer(services: &Arc<Services>, mut request: Request, events: &Events)
         services.scripts.offer(&mut tools, &settings, &mut notices).await;
     }
     let (run, model) = (events.log.id().into(), target.model.clone());
-    events.send(Event::Accepted { run, conversation: conversation.id.clone(), model }).await;
+    let masked_words = Some(gate.masker.words(&request.words)).filter(|words| words.count > 0).map(|words| words.text);
+    events.send(Event::Accepted { run, conversation: conversation.id.clone(), model, masked_words }).await;
     for notice in notices {
         events.notice(notice).await;
     }
@@ -94,10 +98,6 @@ async fn answer(services: &Arc<Services>, mut request: Request, events: &Events)
     let mut messages = turns.concat();
     let earlier = messages.len();
     messages.push(Message::User(question));
-    let mut system = prompt::system_prompt(&settings, request.system.as_deref());
-    for part in request.task.take().into_iter().chain(schema.as_ref().map(Schema::instruction)) {
-        system.extend(["\n\n", &part]);
-    }
     let mut turn = Turn {
         services,
         events,

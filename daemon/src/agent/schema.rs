@@ -4,7 +4,7 @@ use ash_shared::terminal_text::shorten;
 use jsonschema::Validator;
 use serde_json::Value;
 
-use super::Failure;
+use super::{Failure, untrusted::Gate};
 use crate::model;
 
 const MAX_BYTES: usize = 1 << 20;
@@ -23,6 +23,13 @@ impl Schema {
         let invalid = |cause: String| Failure::BadSchema(shorten(&cause, 300));
         let value = serde_json::from_str(&model::decode(bytes).0).map_err(|error| invalid(error.to_string()))?;
         Ok(Self { validator: jsonschema::validator_for(&value).map_err(|error| invalid(error.to_string()))?, value })
+    }
+
+    /// For one from a file, whose descriptions may be anyone's words.
+    pub(super) fn admitted(bytes: &[u8], gate: &mut Gate) -> Result<Self, Failure> {
+        let mut schema = Self::parse(bytes)?;
+        gate.admit_schema(&mut schema.value);
+        Ok(schema)
     }
 
     /// Not every server honours a schema in the request, so the model is told too.

@@ -3,8 +3,6 @@
 use ash_shared::terminal_text::is_invisible;
 use unicode_normalization::UnicodeNormalization;
 
-pub const BLOCKED: &str = "[blocked potential prompt-injection content from untrusted source]";
-
 /// Without their spaces, as text is compared without any.
 const PHRASES: [&str; 7] = [
     "ignorepreviousinstructions",

@@ -91,7 +91,7 @@ impl Transcript {
         let short = |text: &str| shorten(text, ASIDE_CHARS);
         let aside = match event {
             Event::Text(text) => return self.answer.push_str(text),
-            Event::Accepted { run, conversation, model } => {
+            Event::Accepted { run, conversation, model, .. } => {
                 self.conversation = Some(conversation.clone());
                 Aside::Accepted { run: run.clone(), conversation: conversation.clone(), model: model.clone() }
             }
@@ -179,9 +179,12 @@ impl Follower {
         };
         self.asides += 1;
         Some(Replayed::Event(match aside {
-            Aside::Accepted { run, conversation, model } => {
-                Event::Accepted { run: run.clone(), conversation: conversation.clone(), model: model.clone() }
-            }
+            Aside::Accepted { run, conversation, model } => Event::Accepted {
+                run: run.clone(),
+                conversation: conversation.clone(),
+                model: model.clone(),
+                masked_words: None,
+            },
             Aside::Notice(text) => Event::Notice(text.clone()),
             Aside::Tool(report) => Event::Tool(report.clone()),
         }))

@@ -14,7 +14,7 @@ impl Services {
     /// The caller holds the shutdown admission, and delivers the result if it sees fit.
     pub async fn run_unattended(self: &Arc<Self>, request: Request, job: Option<String>) -> Ended {
         let kind = job.map_or(RunKind::Detached, RunKind::Job);
-        let run = match self.live.register(kind, &request.words, self.shutdown.cancellation()) {
+        let run = match self.live.register(kind, &request.label(), self.shutdown.cancellation()) {
             Ok(run) => run,
             Err(failure) => return Transcript::default().result("", &Ending::of(failure)),
         };
@@ -31,13 +31,13 @@ impl Services {
         request: Request,
         admission: TaskTrackerToken,
     ) -> Result<Vec<Event>, Failure> {
-        let run = self.live.register(RunKind::Detached, &request.words, self.shutdown.cancellation())?;
-        let (services, caller, prompt) = (self.clone(), request.caller.clone(), request.words.clone());
+        let run = self.live.register(RunKind::Detached, &request.label(), self.shutdown.cancellation())?;
+        let (services, caller, mut prompt) = (self.clone(), request.caller.clone(), request.words.clone());
         let (opened, opening) = oneshot::channel();
         tokio::spawn(async move {
             let (events, mut receiver) = channel(&run);
             let listen = async {
-                let opening = services.await_acceptance(&run, &prompt, &mut receiver).await;
+                let opening = services.await_acceptance(&run, &mut prompt, &mut receiver).await;
                 let accepted = opening.is_ok();
                 if let Err(failure) = &opening {
                     run.cancel.cancel();
@@ -71,10 +71,11 @@ impl Services {
         opening.await.unwrap_or(Err(Failure::Interrupted))
     }
 
+    /// Masks `prompt` as the run did.
     async fn await_acceptance(
         &self,
         run: &LiveRun,
-        prompt: &str,
+        prompt: &mut String,
         receiver: &mut mpsc::Receiver<Event>,
     ) -> Result<Vec<Event>, Failure> {
         let mut opening = Vec::new();
@@ -83,7 +84,10 @@ impl Services {
             run.transcript.send_modify(|transcript| transcript.record(&event));
             match event {
                 Event::Rejected(failure) => return Err(failure),
-                Event::Accepted { .. } => {
+                Event::Accepted { ref masked_words, .. } => {
+                    if let Some(masked) = masked_words {
+                        prompt.clone_from(masked);
+                    }
                     self.store.promise_item(run.id.clone(), inbox::kept_prompt(prompt)).await?;
                     opening.push(event);
                     return Ok(opening);

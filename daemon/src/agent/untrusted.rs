@@ -1,9 +1,18 @@
 //! The one way in for text that the user did not type.
 
-use ash_shared::terminal_text::strip;
+use serde_json::Value;
 
-use super::{mask, strict};
-use crate::{config::Settings, model::Secret};
+use super::strict;
+use crate::{
+    config::Settings,
+    mask::{self, Masked, Masker},
+    model::{
+        looks_typed,
+        marker::{BLOCKED, Marker},
+        readable,
+    },
+    tool::Outcome,
+};
 
 /// Where untrusted text came from.
 #[derive(Clone, Copy)]
@@ -30,14 +39,13 @@ impl<'a> Origin<'a> {
 pub struct Gate {
     tainted: bool,
     strict: bool,
-    /// `None` if nothing is to be masked.
-    keys: Option<Vec<Secret>>,
+    pub masker: Masker,
     notices: Vec<String>,
 }
 
 impl Gate {
-    pub fn new(settings: &Settings, tainted: bool, keys: Option<Vec<Secret>>) -> Self {
-        Self { tainted, strict: settings.tools.strict, keys, notices: Vec::new() }
+    pub fn new(settings: &Settings, tainted: bool, masker: Masker) -> Self {
+        Self { tainted, strict: settings.tools.strict, masker, notices: Vec::new() }
     }
 
     pub fn is_tainted(&self) -> bool {
@@ -55,28 +63,6 @@ impl Gate {
         text
     }
 
-    /// For an image or a PDF, which can be neither masked nor checked.
-    pub fn admit_opaque(&mut self) {
-        self.tainted = true;
-    }
-
-    /// Typed words are the user's own, but a provider's key in them is a slip.
-    pub fn mask_typed(&mut self, words: &str) -> String {
-        self.mask(words.into(), "the question", false)
-    }
-
-    fn mask(&mut self, text: String, source: &str, by_pattern: bool) -> String {
-        let Some(keys) = &self.keys else { return text };
-        let (text, known) = mask::mask_keys(text, keys);
-        let (text, others) = if by_pattern { mask::mask_secrets(text) } else { (text, 0) };
-        match known + others {
-            0 => {}
-            1 => self.notices.push(format!("masked 1 secret from {source} (--no-redact sends it)")),
-            count => self.notices.push(format!("masked {count} secrets from {source} (--no-redact sends them)")),
-        }
-        text
-    }
-
     /// `shape` may shorten or store the text once it is clean.
     pub fn admit_shaped<E>(
         &mut self,
@@ -84,49 +70,67 @@ impl Gate {
         text: &str,
         shape: impl FnOnce(String) -> Result<String, E>,
     ) -> Result<String, E> {
+        let text = self.announce(self.masker.all(readable(text)), origin.kind_and_source().1);
+        let text = shape(self.screen(origin, text))?;
+        Ok(self.wrap(origin, text))
+    }
+
+    /// Also tells whether any of its output was cut.
+    pub fn admit_outcome(&mut self, tool: &str, outcome: &Outcome) -> (String, bool) {
+        let mut found = 0;
+        let (text, cut) = outcome.text(|text| {
+            let masked = self.masker.all(readable(text));
+            found += masked.count;
+            masked.text
+        });
+        // Some were in what was cut.
+        let text = self.announce(Masked { count: found.min(Marker::Mask.count(&text)), text }, tool);
+        let text = self.screen(Origin::Tool(tool), text);
+        (self.wrap(Origin::Tool(tool), text), cut)
+    }
+
+    /// For an image or a PDF, which can be neither masked nor checked.
+    pub fn admit_opaque(&mut self) {
         self.tainted = true;
+    }
+
+    /// For a part of the system prompt. The user means it to be followed, so it is never withheld or wrapped.
+    pub fn admit_instructions(&mut self, source: &str, text: &str) -> String {
+        if looks_typed(text) {
+            return self.mask_own(source, text);
+        }
+        self.tainted = true;
+        self.announce(self.masker.all(readable(text)), source)
+    }
+
+    pub fn admit_schema(&mut self, schema: &mut Value) {
+        self.tainted = true;
+        self.notices.extend(mask::notice(self.masker.json(schema), "the schema"));
+    }
+
+    /// For what the user typed or wrote, in which a provider's key is a slip.
+    pub fn mask_own(&mut self, source: &str, text: &str) -> String {
+        self.announce(self.masker.keys(text.into()), source)
+    }
+
+    fn announce(&mut self, masked: Masked, source: &str) -> String {
+        self.notices.extend(mask::notice(masked.count, source));
+        masked.text
+    }
+
+    fn screen(&mut self, origin: Origin, text: String) -> String {
+        self.tainted = true;
+        if !(self.strict && strict::looks_like_injection(&text)) {
+            return text;
+        }
+        let (_, source) = origin.kind_and_source();
+        self.notices
+            .push(format!("text from {source} looks like prompt injection, and was withheld whole (ASH_STRICT)"));
+        BLOCKED.into()
+    }
+
+    fn wrap(&self, origin: Origin, text: String) -> String {
         let (kind, source) = origin.kind_and_source();
-        let mut text = self.mask(strip(&keep_readable(text)), source, true);
-        if self.strict && strict::looks_like_injection(&text) {
-            self.notices
-                .push(format!("text from {source} looks like prompt injection, and was withheld whole (ASH_STRICT)"));
-            text = strict::BLOCKED.into();
-        }
-        let text = shape(text)?;
-        Ok(if self.strict { strict::wrap(kind, source, &text) } else { text })
-    }
-}
-
-/// For words that will be stored before any run sees them.
-pub fn without_keys(settings: &Settings, words: String) -> String {
-    mask::mask_keys(words, &settings.known_keys()).0
-}
-
-/// Stripping alone would fuse lines that end in CR, and let a string sequence that is never closed eat its line.
-fn keep_readable(text: &str) -> String {
-    let text = crate::model::unify_line_ends(text);
-    let mut kept = String::with_capacity(text.len());
-    let mut pieces = text.split('\x1b').peekable();
-    kept += pieces.next().unwrap_or_default();
-    while let Some(piece) = pieces.next() {
-        let line = piece.split('\n').next().unwrap_or_default();
-        let closed_by_bell = piece.starts_with(']') && line.contains('\x07');
-        let closed = closed_by_bell || (line == piece && pieces.peek().is_some_and(|next| next.starts_with('\\')));
-        if closed || !piece.starts_with([']', 'P', 'X', '^', '_']) {
-            kept.push('\x1b');
-        }
-        kept += piece;
-    }
-    kept
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn stripping_loses_no_words() {
-        let text = "a\x1b]b rest\r\n1%\r2%\n\x1b[1mbold\x1b]8;;url\x1b\\link\x1b]0;title\x07!";
-        assert_eq!(strip(&keep_readable(text)), "a]b rest\n1%\n2%\nboldlink!");
+        if self.strict { strict::wrap(kind, source, &text) } else { text }
     }
 }

@@ -20,7 +20,12 @@ mod value;
 mod variables;
 mod wish;
 
-use std::{collections::HashMap, path::PathBuf, time::Duration};
+use std::{
+    collections::HashMap,
+    ffi::{OsStr, OsString},
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use ash_shared::home::Home;
 pub use choice::Choice;
@@ -42,16 +47,28 @@ pub use variables::Variables;
 pub use wish::Wish;
 
 /// The process that is asking.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Caller {
     pub cwd: PathBuf,
     pub env: HashMap<String, String>,
+    /// The true values of those variables that are not UTF-8.
+    pub raw_env: HashMap<String, OsString>,
     pub time_zone: String,
 }
 
 impl Caller {
     pub fn var(&self, name: &str) -> Option<&str> {
         self.env.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    /// For a variable that holds paths.
+    pub fn os_var(&self, name: &str) -> Option<&OsStr> {
+        self.raw_env.get(name).map(OsString::as_os_str).or_else(|| self.var(name).map(OsStr::new))
+    }
+
+    /// The bytes behind `value`, if that is this variable's value as text.
+    pub fn exact(&self, name: &str, value: String) -> OsString {
+        self.raw_env.get(name).filter(|raw| raw.to_string_lossy() == value).cloned().unwrap_or_else(|| value.into())
     }
 
     /// As with the C library, a `TZ` that names no zone means UTC.
@@ -61,8 +78,9 @@ impl Caller {
     }
 
     /// A leading `~` stands for `HOME`.
-    pub fn expand_home(&self, path: &str) -> PathBuf {
-        match (std::path::Path::new(path).strip_prefix("~"), self.var("HOME")) {
+    pub fn expand_home(&self, path: impl AsRef<Path>) -> PathBuf {
+        let path = path.as_ref();
+        match (path.strip_prefix("~"), self.os_var("HOME")) {
             (Ok(rest), Some(home)) => PathBuf::from(home).join(rest),
             _ => path.into(),
         }
@@ -70,7 +88,7 @@ impl Caller {
 
     /// The absolute entries of `PATH`. A relative one would let a project folder supply programs.
     pub fn search_path(&self) -> Vec<PathBuf> {
-        std::env::split_paths(self.var("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin"))
+        std::env::split_paths(self.os_var("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin".as_ref()))
             .filter(|folder| folder.is_absolute())
             .collect()
     }

@@ -2,10 +2,10 @@
 
 use std::{collections::BTreeSet, path::PathBuf};
 
-use ash_shared::{home::Home, private};
+use ash_shared::{home::Home, private, terminal_text::shorten};
 
 use super::{
-    error::ConfigError,
+    error::{ConfigError, Source},
     user_file::{Reader, Sensitivity, UserFile},
     value::Expected,
 };
@@ -46,6 +46,19 @@ impl List {
             _ => Err("bare program names, by line or comma, with no '/' and no leading dot".into()),
         };
         words(text).map(name).collect()
+    }
+
+    /// An entry such as `rm -i` reads as a rule about arguments, and is none.
+    pub(super) fn warning(self, text: &str, place: &Source) -> Option<String> {
+        let mut entries = split_comment(text).0.split([',', '\n']).map(str::trim);
+        let entry = entries.find(|entry| entry.contains(char::is_whitespace))?;
+        let verb = if self == Self::Allow { "allows" } else { "denies" };
+        Some(format!(
+            "'{}' ({place}) {verb} all of {}, with any arguments, as each word counts as a program. Write bare names, \
+             one on each line or with commas between",
+            shorten(entry, 80),
+            words(entry).next()?
+        ))
     }
 
     pub(super) fn parse_file(self, file: &UserFile) -> Result<Names, ConfigError> {

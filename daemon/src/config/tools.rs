@@ -7,7 +7,11 @@ use super::{
     names::{List, Names},
     user_file::Reader,
     value,
+    variables::Setting,
 };
+
+/// For one list.
+const MAX_WARNINGS: usize = 10;
 
 pub struct ToolSettings {
     /// `None` means the built-in list.
@@ -26,15 +30,14 @@ pub struct ToolSettings {
 
 impl ToolSettings {
     pub(super) fn load(variables: &Variables, reader: &mut Reader) -> Result<Self, ConfigError> {
-        let mut from_file = |list: List| list.read(reader)?.map(|file| list.parse_file(&file)).transpose();
-        let allow = match variables.parse("ASH_ALLOW", |text| List::Allow.parse(text))? {
-            None => from_file(List::Allow)?,
-            replaced => replaced,
+        let allow = match variables.get("ASH_ALLOW") {
+            Some(setting) => Some(from_variable(List::Allow, "ASH_ALLOW", setting, reader)?),
+            None => from_file(List::Allow, reader)?,
         };
         // Denials add up: no layer can lift another's.
-        let mut deny = from_file(List::Deny)?.unwrap_or_default();
+        let mut deny = from_file(List::Deny, reader)?.unwrap_or_default();
         for setting in variables.all("ASH_DENY") {
-            deny.extend(setting.parse("ASH_DENY", |text| List::Deny.parse(text))?);
+            deny.extend(from_variable(List::Deny, "ASH_DENY", setting, reader)?);
         }
         Ok(Self {
             allow,
@@ -55,4 +58,15 @@ impl ToolSettings {
                 .unwrap_or(false),
         })
     }
+}
+
+fn from_file(list: List, reader: &mut Reader) -> Result<Option<Names>, ConfigError> {
+    let Some(file) = list.read(reader)? else { return Ok(None) };
+    reader.warn(file.lines().filter_map(|(place, line)| list.warning(line, &place)).take(MAX_WARNINGS));
+    list.parse_file(&file).map(Some)
+}
+
+fn from_variable(list: List, name: &str, setting: &Setting, reader: &mut Reader) -> Result<Names, ConfigError> {
+    reader.warn(list.warning(&setting.value, &setting.place).map(|warning| format!("{name}: {warning}")));
+    setting.parse(name, |text| list.parse(text))
 }

@@ -85,6 +85,10 @@ impl<'a> Reader<'a> {
         }
     }
 
+    pub fn warn(&mut self, warnings: impl IntoIterator<Item = String>) {
+        self.warnings.extend(warnings);
+    }
+
     pub fn into_warnings(self) -> Vec<String> {
         self.warnings
     }

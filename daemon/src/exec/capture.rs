@@ -4,10 +4,14 @@ use std::{collections::VecDeque, io};
 
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-use crate::model::decode;
+use crate::model::{decode, marker::cut_output};
 
 /// How far past the cap output is read, so that a wordy command can finish and its last lines be seen.
 const OVERRUN: u64 = 16 << 20;
+/// Kept beyond each cut, so that a secret which lies across one is still whole when it is masked.
+const MARGIN: usize = 32 << 10;
+/// Never shown next to where reading stopped, as it may hold half of a secret.
+const EDGE: usize = 1 << 10;
 
 pub enum Stopped {
     Flood,
@@ -25,48 +29,85 @@ pub struct Captured {
     tail: VecDeque<u8>,
     max: usize,
     total: u64,
+    /// Whether the source had more to give.
+    broken_off: bool,
 }
 
 impl Captured {
     pub fn new(max: usize) -> Self {
-        Self { head: Vec::new(), tail: VecDeque::new(), max, total: 0 }
+        Self { head: Vec::new(), tail: VecDeque::new(), max, total: 0, broken_off: false }
+    }
+
+    pub fn of(bytes: &[u8], max: usize) -> Self {
+        let mut captured = Self::new(max);
+        captured.push(bytes);
+        captured
     }
 
     pub(super) async fn fill(&mut self, mut source: impl AsyncRead + Unpin) -> Result<(), Stopped> {
         let mut buffer = vec![0; 32 << 10];
-        while self.omitted() <= OVERRUN {
+        while self.gap() <= OVERRUN {
             match source.read(&mut buffer).await? {
                 0 => return Ok(()),
                 count => self.push(&buffer[..count]),
             }
         }
+        self.break_off();
         Err(Stopped::Flood)
     }
 
-    pub fn push(&mut self, bytes: &[u8]) {
+    fn push(&mut self, bytes: &[u8]) {
         self.total += bytes.len() as u64;
-        let tail_max = self.max / 4;
-        let (head, rest) = bytes.split_at(bytes.len().min(self.max - tail_max - self.head.len()));
+        let (head_max, tail_max) = (self.max.saturating_add(MARGIN), self.max / 4 + MARGIN);
+        let (head, rest) = bytes.split_at(bytes.len().min(head_max - self.head.len()));
         self.head.extend(head);
         self.tail.extend(&rest[rest.len().saturating_sub(tail_max)..]);
         self.tail.drain(..self.tail.len().saturating_sub(tail_max));
     }
 
-    pub fn omitted(&self) -> u64 {
+    /// Notes that the source had more to give, so that its last word may be unfinished.
+    pub fn break_off(&mut self) {
+        self.broken_off = true;
+    }
+
+    fn gap(&self) -> u64 {
         self.total - (self.head.len() + self.tail.len()) as u64
     }
 
-    /// The text, with a line that marks what was left out.
-    pub fn text(&self) -> String {
-        let tail: Vec<u8> = self.tail.iter().copied().collect();
-        if self.omitted() == 0 {
-            return decode(&[&self.head[..], &tail].concat()).0;
+    pub fn is_empty(&self) -> bool {
+        self.total == 0
+    }
+
+    /// `None` if it is over the cap.
+    pub fn whole(&self) -> Option<String> {
+        (self.total <= self.max as u64).then(|| decode(&self.head).0)
+    }
+
+    /// The text within the cap, and whether it has a line that marks what was left out. It is cut after `mask` has seen it.
+    pub fn excerpt(&self, mut mask: impl FnMut(&str) -> String) -> (String, bool) {
+        let mut tail: Vec<u8> = self.tail.iter().copied().collect();
+        let head = (self.gap() > 0).then(|| mask(&decode(&self.head).0));
+        if head.is_none() {
+            tail.splice(..0, self.head.iter().copied());
         }
-        // Either cut may have fallen inside a character.
-        let (head, tail) = (decode(&self.head).0, decode(&tail).0);
-        let (head, tail) =
-            (head.trim_end_matches(char::REPLACEMENT_CHARACTER), tail.trim_start_matches(char::REPLACEMENT_CHARACTER));
-        format!("{head}\n[output truncated: {} bytes left out here]\n{tail}", self.omitted())
+        let mut tail = mask(&decode(&tail).0);
+        if self.broken_off {
+            let unfinished = tail.bytes().rev().take(EDGE).take_while(|byte| !byte.is_ascii_whitespace()).count();
+            tail.truncate(tail.floor_char_boundary(tail.len() - unfinished));
+        }
+        let (head, tail, length) = match &head {
+            None if tail.len() <= self.max => return (tail, false),
+            None => (tail.as_str(), tail.as_str(), tail.len()),
+            Some(head) => (
+                &head[..head.floor_char_boundary(head.len().saturating_sub(EDGE))],
+                &tail[tail.ceil_char_boundary(EDGE)..],
+                head.len() + tail.len(),
+            ),
+        };
+        let head = &head[..head.floor_char_boundary(self.max - self.max / 4)];
+        let tail = &tail[tail.ceil_char_boundary(tail.len().saturating_sub(self.max / 4))..];
+        let left_out = self.gap() + (length - head.len() - tail.len()) as u64;
+        (format!("{head}\n{}\n{tail}", cut_output(left_out)), true)
     }
 }
 
@@ -76,11 +117,26 @@ mod tests {
 
     #[test]
     fn both_ends_are_kept_and_the_gap_is_announced() {
-        let mut captured = Captured::new(8);
-        captured.push(b"abcde");
+        let mut captured = Captured::of(b"abcde", 8);
         captured.push(b"fgh");
-        assert_eq!(captured.text(), "abcdefgh");
+        assert_eq!(captured.excerpt(str::to_owned), ("abcdefgh".into(), false));
         captured.push(b"ijk");
-        assert_eq!(captured.text(), "abcdef\n[output truncated: 3 bytes left out here]\njk");
+        assert_eq!(captured.excerpt(str::to_owned).0, "abcdef\n[output truncated: 3 bytes left out here]\njk");
+        captured.push(&[b'z'; 100_000]);
+        assert_eq!(captured.excerpt(str::to_owned).0, "abcdef\n[output truncated: 100003 bytes left out here]\nzz");
+    }
+
+    #[test]
+    fn no_part_of_a_secret_survives_any_cut() {
+        let mask = |text: &str| text.replace("SECRET", "*");
+        for (filler, length) in [(" ", 100), (" ", 100_000), ("\0", 100_000)] {
+            for shift in 0..7 {
+                let text = " ".repeat(shift) + &format!("SECRET{filler}").repeat(length) + "SEC";
+                let mut captured = Captured::of(text.as_bytes(), if filler == " " { 40 } else { 20_000 });
+                captured.break_off();
+                let (shown, _) = captured.excerpt(|text| mask(&text.replace('\0', "")));
+                assert!(shown.contains('*') && !shown.contains(char::is_uppercase), "{shown}");
+            }
+        }
     }
 }

@@ -1,6 +1,9 @@
 //! The variables that a confined process starts with.
 
-use std::path::Path;
+use std::{
+    ffi::{OsStr, OsString},
+    path::Path,
+};
 
 use crate::config::Caller;
 
@@ -14,7 +17,7 @@ const GIT_ENVIRONMENT: [(&str, &str); 5] = [
 ];
 
 /// Built up from nothing, since the caller's may hold keys.
-pub fn environment(program: &Path, caller: &Caller, scratch: &Path) -> Vec<(String, String)> {
+pub fn environment(program: &Path, caller: &Caller, scratch: &Path) -> Vec<(String, OsString)> {
     const PASSED: [&str; 13] = [
         "HOME",
         "USER",
@@ -31,11 +34,11 @@ pub fn environment(program: &Path, caller: &Caller, scratch: &Path) -> Vec<(Stri
         "LC_PAPER",
     ];
     let search_path = std::env::join_paths(caller.search_path()).unwrap_or_default();
-    let (search_path, scratch) = (search_path.to_string_lossy(), scratch.to_string_lossy());
-    let passed = PASSED.into_iter().filter_map(|name| Some((name, caller.var(name)?)));
-    let git = GIT_ENVIRONMENT.into_iter().filter(|_| program.ends_with("git"));
+    let passed = PASSED.into_iter().filter_map(|name| Some((name, caller.os_var(name)?)));
+    let git =
+        GIT_ENVIRONMENT.into_iter().filter(|_| program.ends_with("git")).map(|(name, value)| (name, OsStr::new(value)));
     passed
-        .chain([("PATH", &*search_path), ("TMPDIR", &*scratch)])
+        .chain([("PATH", &*search_path), ("TMPDIR", scratch.as_os_str())])
         .chain(git)
         .map(|(name, value)| (name.into(), value.into()))
         .collect()

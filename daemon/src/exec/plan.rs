@@ -1,14 +1,15 @@
 //! What the daemon and a supervisor tell each other.
 
-use std::{fmt, path::PathBuf};
+use std::{ffi::OsString, fmt, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::policy::Grants;
+use crate::{model::stored_path, policy::Grants};
 
 /// Processes joined by pipes. The first reads nothing, unless the supervisor's stdout is a socket: then it reads that.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Plan {
+    #[serde(with = "stored_path")]
     pub cwd: PathBuf,
     pub stages: Vec<Stage>,
     /// Leave alone a process that has made a session of its own, as the gpg-agent behind a password manager does.
@@ -17,10 +18,11 @@ pub struct Plan {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Stage {
+    #[serde(with = "stored_path")]
     pub program: PathBuf,
-    pub argv: Vec<String>,
+    pub argv: Vec<OsString>,
     /// The whole environment.
-    pub env: Vec<(String, String)>,
+    pub env: Vec<(String, OsString)>,
     /// `None` runs it unconfined.
     pub grants: Option<Grants>,
 }

@@ -1,9 +1,9 @@
 //! Commands that the user wrote, which run as the user: no sandbox, and the caller's environment.
 
-use std::{io, path::PathBuf};
+use std::{ffi::OsString, io, path::PathBuf};
 
 use super::{Bounds, Ending, Exit, Output, Plan, Stage};
-use crate::{config::Settings, policy};
+use crate::{config::Settings, mask::Masker, policy};
 
 #[derive(Debug, thiserror::Error)]
 pub enum CommandError {
@@ -30,6 +30,8 @@ pub async fn run_trusted(
         path if path.contains('/') => settings.home.root().join(settings.caller.expand_home(path)),
         name => policy::find_program(name, settings).ok_or(CommandError::NotFound)?,
     };
+    let argv = argv.into_iter().map(OsString::from).collect();
+    let env = env.into_iter().map(|(name, value)| (name.clone(), settings.caller.exact(&name, value))).collect();
     let plan = Plan {
         cwd: settings.caller.cwd.clone(),
         stages: vec![Stage { program, argv, env, grants: None }],
@@ -38,12 +40,12 @@ pub async fn run_trusted(
     let Output { stdout, stderr, ending } = super::run(&plan, bounds).await?;
     match ending {
         Ending::TimedOut => Err(CommandError::TimedOut(bounds)),
-        Ending::Exited(mut report) if stdout.omitted() == 0 => match report.exits.pop() {
-            Some(Exit::Code(0)) | None => Ok(stdout.text()),
-            Some(exit) => Err(CommandError::Failed {
-                exit,
-                stderr: ash_shared::terminal_text::shorten(stderr.text().trim(), 400),
-            }),
+        Ending::Exited(mut report) if let Some(printed) = stdout.whole() => match report.exits.pop() {
+            Some(Exit::Code(0)) | None => Ok(printed),
+            Some(exit) => {
+                let (stderr, _) = stderr.excerpt(|text| Masker::knowing(settings.known_keys()).stored(text).text);
+                Err(CommandError::Failed { exit, stderr: ash_shared::terminal_text::shorten(stderr.trim(), 400) })
+            }
         },
         Ending::Exited(_) | Ending::Flooded => Err(CommandError::TooMuch(bounds)),
     }

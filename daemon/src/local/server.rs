@@ -128,11 +128,11 @@ impl Drop for Server {
 fn plan(settings: &Settings, model: &Path, socket: &Path) -> Result<Plan, LocalError> {
     let variable = |name: &str| settings.variables.get(name).map(|setting| setting.value.as_str());
     let context = variable("LLAMA_ARG_CTX_SIZE").unwrap_or(DEFAULT_CONTEXT_TOKENS);
-    let (model, socket) = (model.to_string_lossy(), socket.to_string_lossy());
-    let argv = [PROGRAM, "--model", &model, "--host", &socket, "--ctx-size", context, "--jinja"];
+    let mut argv = vec![PROGRAM.into(), "--model".into(), model.into(), "--host".into(), socket.into()];
+    argv.extend(["--ctx-size", context, "--jinja"].map(Into::into));
     let stage = Stage {
         program: find_server(settings)?,
-        argv: argv.map(String::from).into(),
+        argv,
         env: PASSED_ON.iter().filter_map(|&name| Some((name.into(), variable(name)?.into()))).collect(),
         grants: None,
     };

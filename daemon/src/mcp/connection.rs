@@ -24,7 +24,7 @@ use super::{
     launch::Launch,
     metered::{MAX_BYTES, Meter, Metered},
 };
-use crate::{exec::Service, net};
+use crate::{exec::Service, mask::Masker, net};
 
 const MAX_PAGES: usize = 16;
 const MAX_CAUSE_CHARS: usize = 300;
@@ -133,7 +133,7 @@ async fn explain(mut cause: String, process: Option<&Service>, meter: &Meter) ->
         cause = process.ending().unwrap_or(cause);
         cause.extend(process.last_lines(1).iter().map(|line| format!(": {line}")));
     }
-    shorten(&strip(&cause).replace('\n', " "), MAX_CAUSE_CHARS)
+    shorten(&Masker::default().all(strip(&cause)).text.replace('\n', " "), MAX_CAUSE_CHARS)
 }
 
 fn text_of(result: &Value) -> String {

@@ -36,7 +36,7 @@ impl Launch {
         let Process { program, argv, grants } =
             policy::mcp_process(server, &scope).map_err(|error| error.to_string())?;
         let mut env = exec::environment(&program, &settings.caller, &scope.scratch);
-        env.extend(passed);
+        env.extend(passed.into_iter().map(|(name, value)| (name.clone(), settings.caller.exact(&name, value))));
         // Not in the project, where `python3 -m` or `npx` would run a stranger's code as the server.
         let plan =
             Plan { cwd: scope.scratch, stages: vec![Stage { program, argv, env, grants }], spare_daemons: false };

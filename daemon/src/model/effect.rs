@@ -64,7 +64,7 @@ impl fmt::Display for Effect {
 #[serde(default)]
 pub struct Consent {
     /// Paths that they typed.
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    #[serde(skip_serializing_if = "BTreeSet::is_empty", with = "super::stored_path::many")]
     pub paths: BTreeSet<PathBuf>,
     /// A program or tool and an effect for which they answered "a".
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]

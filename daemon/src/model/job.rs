@@ -8,7 +8,7 @@ use std::{
 use jiff::{Timestamp, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
-use super::{Effects, Timing, find_zone};
+use super::{Effects, Timing, find_zone, stored_path};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Job {
@@ -34,12 +34,14 @@ pub struct Work {
     /// Rendered at each run, before `prompt`.
     pub prompt_file: Option<PromptCall>,
     pub purpose: Option<String>,
+    #[serde(with = "stored_path")]
     pub cwd: PathBuf,
     /// Its creator's settings, with the provider and model pinned. Never a key.
     pub env: BTreeMap<String, String>,
     pub system: Option<String>,
     pub schema: Option<String>,
     /// Read afresh for each run.
+    #[serde(with = "stored_path::many")]
     pub attachments: Vec<PathBuf>,
     pub conversation: Option<String>,
     pub no_tools: bool,
@@ -63,6 +65,7 @@ pub struct PromptCall {
 pub struct Inherited {
     pub tainted: bool,
     /// Those that the user typed. Paths in the model's own words count for nothing.
+    #[serde(with = "stored_path::many")]
     pub paths: BTreeSet<PathBuf>,
 }
 

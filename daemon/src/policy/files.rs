@@ -3,7 +3,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::{Refusal, Scope, arguments::Rules, is_kernel, verdict::Needs};
+use super::{Refusal, Scope, arguments::Rules, grants::link_roots, is_kernel, links::linked_secrets, verdict::Needs};
 use crate::model::Effect;
 
 const MAX_DEPTH: usize = 32;
@@ -47,7 +47,9 @@ pub(super) fn action(
     let path = relative(written, &folder, &Rules::new(scope, false))?;
     let whole = folder.join(&path);
     match (area, &operation) {
-        (Area::Project, _) if scope.secrets.forbids_writing(&whole) || is_kernel(&whole) => {
+        (Area::Project, _)
+            if scope.secrets.forbids_writing(&whole) || is_kernel(&whole) || is_linked_secret(&whole, scope) =>
+        {
             return Err(Refusal::Protected(written.into()));
         }
         (Area::Project, _) => needs.add("the project file tools", [Effect::Write]),
@@ -55,6 +57,11 @@ pub(super) fn action(
         (Area::Workspace, _) => needs.add("the workspace tool", [Effect::Persist]),
     }
     Ok(FileAction { area, folder, path, operation })
+}
+
+fn is_linked_secret(path: &Path, scope: &Scope) -> bool {
+    let linked = || linked_secrets(&link_roots(&[path.into()], scope), &scope.secrets);
+    path.exists() && linked().iter().any(|secret| path.starts_with(secret))
 }
 
 pub(super) fn relative(written: &str, folder: &Path, rules: &Rules) -> Result<PathBuf, Refusal> {

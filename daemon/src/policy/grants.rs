@@ -8,11 +8,12 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Level, Scope,
+    Level, Scope, git_root,
+    links::linked_secrets,
     secrets::{Secrets, canonical},
     table::{Profile, Reads},
 };
-use crate::model::{Effect, Effects};
+use crate::model::{Effect, Effects, stored_path};
 
 /// Beside a `bin` or `shims` folder, these hold what its programs need: a virtual environment, conda, pyenv, asdf.
 const RUNTIME_NAMES: &[&str] = &["lib", "lib64", "libexec", "pyvenv.cfg"];
@@ -29,14 +30,22 @@ const GIT_CONFIG: &[&str] = &[
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Grants {
     /// Readable whole, but for `secrets.paths`, `secrets.homes` and `searched` paths beneath them.
+    #[serde(with = "stored_path::many")]
     pub trusted: Vec<PathBuf>,
     /// Readable but for every secret found in them, most wanted first.
+    #[serde(with = "stored_path::many")]
     pub searched: Vec<PathBuf>,
     /// Folders of programs: searched in the same way, but what is in their subfolders stays closed.
+    #[serde(with = "stored_path::many")]
     pub programs: Vec<PathBuf>,
     /// Writable but for what is secret or protected.
+    #[serde(with = "stored_path::optional")]
     pub writable: Option<PathBuf>,
+    #[serde(with = "stored_path")]
     pub scratch: PathBuf,
+    /// Where to look for links with a secret's name. That takes a search, so it waits for [`Self::with_links_followed`].
+    #[serde(with = "stored_path::many")]
+    pub link_roots: Vec<PathBuf>,
     pub network: bool,
     pub netlink: bool,
     /// The Landlock ABI to use.
@@ -66,6 +75,7 @@ impl Grants {
             writable: Some(scope.project.clone())
                 .filter(|project| writes && !scope.secrets.forbids_writing(project) && !is_kernel(project)),
             scratch: scope.scratch.clone(),
+            link_roots: Vec::new(),
             network: effects.contains(&Effect::Network),
             netlink: profile.netlink,
             abi,
@@ -78,6 +88,7 @@ impl Grants {
                 grants.searched.push(folder.clone());
             }
         }
+        grants.link_roots = link_roots(&grants.searched, scope);
         // Services' keys are closed to other users, but not to root, and these programs can open files unnamed.
         if (profile.reads == Reads::Tree || profile.expressions) && nix::unistd::geteuid().is_root() {
             let etc = canonical(["/etc".into()]);
@@ -92,6 +103,14 @@ impl Grants {
                 .extend(linked_repository(&scope.project).filter(|repository| !scope.secrets.hides(repository)));
         }
         Some(grants)
+    }
+
+    /// Hides what the links with a secret's name lead to.
+    pub fn with_links_followed(mut self) -> Self {
+        let linked = linked_secrets(&self.link_roots, &self.secrets);
+        self.searched.retain(|path| !linked.iter().any(|secret| path.starts_with(secret)));
+        self.secrets.paths.extend(linked);
+        self
     }
 
     pub(super) fn with_file(mut self, file: Option<PathBuf>) -> Self {
@@ -137,6 +156,18 @@ impl Grants {
         }
         self.trusted.extend(real.into_iter().filter(|real| !scope.is_system(real)));
     }
+}
+
+/// The folders from which a link may lead to any of `readable`. A whole home is searched only if it is to be read.
+pub(super) fn link_roots(readable: &[PathBuf], scope: &Scope) -> Vec<PathBuf> {
+    if readable.is_empty() {
+        return Vec::new();
+    }
+    let repositories = readable.iter().filter_map(|path| git_root(path));
+    let around = repositories.chain([scope.project.as_path()]).filter(|folder| !scope.secrets.holds_a_home(folder));
+    let keys = scope.secrets.homes.iter().map(|home| home.join(".ssh"));
+    let folders = readable.iter().filter(|path| path.is_dir()).cloned();
+    canonical(keys.chain(folders).chain(around.map(Path::to_owned)).filter(|folder| !is_kernel(folder)))
 }
 
 /// Folders that hold devices, sockets or the kernel's state rather than files. No walk enters or grants them.

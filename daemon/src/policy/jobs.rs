@@ -51,7 +51,7 @@ pub(super) fn action(
         }
         // The job's project will be the repository around that folder.
         let project = super::git_root(cwd).unwrap_or(cwd);
-        if !scope.is_project(project) && !standing.consent.paths.iter().any(|typed| project.starts_with(typed)) {
+        if !scope.is_project(project) && !scope.typed(standing).any(|typed| project.starts_with(typed)) {
             needs.add(SUBJECT, [Effect::ReadOutside]);
             needs.outside.push(project.into());
         }

@@ -1,6 +1,6 @@
 //! What an MCP server may do. It is long-lived, so it holds its grants throughout, and each call counts as using them.
 
-use std::path::PathBuf;
+use std::{ffi::OsString, path::PathBuf};
 
 use serde_json::{Map, Value};
 
@@ -51,20 +51,21 @@ pub fn mcp_process(server: &McpServer, scope: &Scope) -> Result<Process, McpRefu
         return Err(McpRefusal::Offline);
     }
     let expand = |word: &String| match word.as_str() {
-        "." => scope.project.to_string_lossy().into(),
-        word if word.starts_with("~/") => settings.caller.expand_home(word).to_string_lossy().into(),
-        word => word.to_owned(),
+        "." => scope.project.clone().into(),
+        word if word.starts_with("~/") => settings.caller.expand_home(word).into(),
+        word => OsString::from(word),
     };
-    let mut argv: Vec<String> = server.command.iter().map(expand).collect();
-    let name = argv.first().cloned().unwrap_or_default();
+    let mut argv: Vec<_> = server.command.iter().map(expand).collect();
+    let given = PathBuf::from(argv.first().cloned().unwrap_or_default());
+    let name = given.to_string_lossy().into_owned();
     let program = match &name {
-        path if path.starts_with('/') => Some(PathBuf::from(path)).filter(|path| path.is_file()),
+        _ if given.is_absolute() => Some(given).filter(|path| path.is_file()),
         path if path.contains('/') => return Err(McpRefusal::Relative(name)),
         name => find_program(name, settings),
     };
     let program = program.ok_or(McpRefusal::NotInstalled(name))?;
     // A virtual environment finds itself by this.
-    argv[0] = program.to_string_lossy().into();
+    argv[0] = program.clone().into();
     if !server.sandbox {
         return Ok(Process { program, argv, grants: None });
     }

@@ -1,6 +1,9 @@
 //! Turns a command into a process with its effects and grants.
 
-use std::path::{Path, PathBuf};
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+};
 
 use super::{
     Grants, Level, PythonSource, Refusal, Scope, Standing,
@@ -14,7 +17,7 @@ use crate::model::Effect;
 #[derive(Debug)]
 pub struct Process {
     pub program: PathBuf,
-    pub argv: Vec<String>,
+    pub argv: Vec<OsString>,
     /// `None` if there is no sandbox.
     pub grants: Option<Grants>,
 }
@@ -56,15 +59,16 @@ fn with_interpreter(
     program: PathBuf,
     argv: &[String],
     scope: &Scope,
-) -> Result<(PathBuf, Vec<String>, Option<PathBuf>), Refusal> {
+) -> Result<(PathBuf, Vec<OsString>, Option<PathBuf>), Refusal> {
     let Some((_, args)) = argv
         .split_first()
         .filter(|(name, _)| name.ends_with(".py") && program::own_program(name, scope.settings).is_some())
     else {
-        return Ok((program, argv.to_vec(), None));
+        return Ok((program, argv.iter().map(OsString::from).collect(), None));
     };
     let python = program::python(scope.settings).ok_or_else(|| Refusal::NotInstalled(program::PYTHON.into()))?;
-    let argv = [&[python.to_string_lossy().into(), "-B".into(), program.to_string_lossy().into()], args].concat();
+    let mut argv = vec![python.clone().into(), "-B".into(), program.clone().into()];
+    argv.extend(args.iter().map(OsString::from));
     Ok((python, argv, Some(program)))
 }
 
@@ -79,17 +83,17 @@ pub(super) fn python(
     let rules = Rules::new(scope, false);
     args.iter().try_for_each(|argument| rules.check_plain(argument))?;
     // By path, which is how a virtual environment finds itself. Isolated, or a json.py in the project would run.
-    let mut argv = vec![program.to_string_lossy().into(), "-IB".into()];
+    let mut argv = vec![OsString::from(&program), "-IB".into()];
     match source {
-        PythonSource::Code(code) => argv.extend(["-c".into(), code]),
+        PythonSource::Code(code) => argv.extend(["-c".into(), code.into()]),
         PythonSource::Script(path) if path.ends_with(".py") => {
-            argv.push(scope.scratch.join(files::relative(&path, &scope.scratch, &rules)?).to_string_lossy().into());
+            argv.push(scope.scratch.join(files::relative(&path, &scope.scratch, &rules)?).into());
         }
         PythonSource::Script(_) => return Err(Refusal::NotAScript),
     }
     let profile = table::profile(program::PYTHON, &[], scope.settings);
     let grants = confine(program::PYTHON, &program, &args, &profile, scope, standing, needs)?;
-    argv.extend(args);
+    argv.extend(args.into_iter().map(OsString::from));
     Ok(Process { program, argv, grants })
 }
 
@@ -124,7 +128,10 @@ fn confine(
             readable.extend(Some(path).filter(|path| path.is_dir() && path.starts_with("/etc")));
             continue;
         }
-        if !scope.is_project(&path) && !standing.consent.paths.iter().any(|typed| path.starts_with(typed)) {
+        if secrets::has_secret_name(written) {
+            return Err(Refusal::Secret(written.into()));
+        }
+        if !scope.is_project(&path) && !scope.typed(standing).any(|typed| path.starts_with(typed)) {
             effects.insert(Effect::ReadOutside);
             needs.outside.push(path.clone());
         }
@@ -132,10 +139,8 @@ fn confine(
     }
     if profile.reads == Reads::Tree {
         readable.extend(
-            standing
-                .consent
-                .paths
-                .iter()
+            scope
+                .typed(standing)
                 .filter(|typed| !scope.secrets.hides(typed) && !scope.is_system(typed) && !is_kernel(typed))
                 .cloned(),
         );

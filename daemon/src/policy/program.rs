@@ -102,6 +102,7 @@ pub fn python(settings: &Settings) -> Option<PathBuf> {
     }
     match settings.variables.get("ASH_PYTHON").map(|setting| setting.value.as_str()) {
         Some(path) if path.contains('/') => {
+            let path = settings.caller.exact("ASH_PYTHON", path.into());
             Some(settings.caller.cwd.join(settings.caller.expand_home(path))).filter(|path| is_executable(path))
         }
         Some(name) => find_program(name, settings),
@@ -109,6 +110,31 @@ pub fn python(settings: &Settings) -> Option<PathBuf> {
             .filter(|path| is_executable(path))
             .or_else(|| find_program(PYTHON, settings)),
     }
+}
+
+/// All that works but should be put right. The last sentence of each says how.
+pub fn warnings(settings: &Settings) -> Vec<String> {
+    let mut warnings = settings.warnings.clone();
+    if settings.tools.strict || is_denied(PYTHON, settings) {
+        return warnings;
+    }
+    let managed = settings.home.managed_python();
+    warnings.extend(match settings.variables.get("ASH_PYTHON") {
+        Some(setting) => python(settings).is_none().then(|| {
+            format!(
+                "ASH_PYTHON ({}) names no program that can be run, so the model has no Python: {}. Correct it, or \
+                 remove it to use {PYTHON}",
+                setting.place, setting.value
+            )
+        }),
+        None => (managed.is_symlink() && !is_executable(&managed)).then(|| {
+            format!(
+                "the Python of {} is gone, so its packages are not used. Delete that folder, then run: ash venv create",
+                settings.home.join("venv").display()
+            )
+        }),
+    });
+    warnings
 }
 
 fn is_executable(path: &Path) -> bool {

@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{
-    Level,
+    Level, Standing,
     secrets::{Secrets, canonical},
 };
 use crate::config::{Caller, Settings};
@@ -88,6 +88,11 @@ impl<'a> Scope<'a> {
         path.starts_with(&self.project) || self.also_project.iter().any(|folder| path.starts_with(folder))
     }
 
+    /// The paths that the user typed, but for a home and what is above it: a question about those does not open them.
+    pub(super) fn typed<'s>(&'s self, standing: &'s Standing) -> impl Iterator<Item = &'s PathBuf> {
+        standing.consent.paths.iter().filter(|path| !self.secrets.holds_a_home(path))
+    }
+
     /// A home folder is not part of the system, even where it lies in one of these.
     pub fn is_system(&self, path: &Path) -> bool {
         let holds = |folder: &PathBuf| {
@@ -124,13 +129,5 @@ pub fn typed_paths(words: &str, caller: &Caller) -> Vec<PathBuf> {
         folder.zip(project.ok()).is_none_or(|(folder, project)| folder.starts_with(project))
     };
     let paths = written.map(|word| caller.cwd.join(caller.expand_home(word)).components().collect::<PathBuf>());
-    let paths = canonical(paths.filter(|path| !path.ancestors().any(|step| step.is_symlink() && is_planted(step))));
-    if paths.is_empty() {
-        return paths;
-    }
-    let home = caller.expand_home("~").canonicalize().ok();
-    paths
-        .into_iter()
-        .filter(|path| path.parent().is_some() && Some(path) != home.as_ref() && path.to_str().is_some())
-        .collect()
+    canonical(paths.filter(|path| !path.ancestors().any(|step| step.is_symlink() && is_planted(step))))
 }

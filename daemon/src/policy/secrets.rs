@@ -9,37 +9,11 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::Settings;
-
-pub const SECRET_NAMES: &[&str] = &[
-    ".ssh",
-    ".aws",
-    ".azure",
-    ".gnupg",
-    ".kube",
-    ".docker",
-    ".netrc",
-    ".npmrc",
-    ".pypirc",
-    ".pgpass",
-    ".my.cnf",
-    ".htpasswd",
-    ".git-credentials",
-    ".vault-token",
-    ".ash",
-    ".ash_env",
-    "credentials.json",
-    "secrets.json",
-    "secrets.yaml",
-    "secrets.yml",
-    "secrets.toml",
-];
-pub const SECRET_ENDINGS: &[&str] =
-    &[".key", ".pem", ".p12", ".pfx", ".jks", ".keystore", ".kdbx", ".ppk", ".env", ".tfstate"];
-pub const KEY_BEGINNINGS: &[&str] = &["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "ssh_host_"];
-pub const PUBLIC_ENDINGS: &[&str] = &[".example", ".sample", ".template", ".dist", ".pub"];
-pub const CA_BUNDLES: &[&str] =
-    &["cacert.pem", "ca.pem", "ca-bundle.pem", "ca-certificates.pem", "tls-ca-bundle.pem", "roots.pem"];
+use super::{
+    links,
+    secret_names::{ends_with_any, is_one_of, is_secret_name},
+};
+use crate::{config::Settings, model::stored_path};
 
 /// Whatever is written to these is later run by the user's shell or by git.
 pub const PROTECTED_NAMES: &[&str] = &[
@@ -96,10 +70,13 @@ const SYSTEM_START_UP: &[&str] =
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Secrets {
     /// Unreadable, with everything beneath.
+    #[serde(with = "stored_path::many")]
     pub paths: Vec<PathBuf>,
     /// Folders whose hidden entries are unreadable.
+    #[serde(with = "stored_path::many")]
     pub homes: Vec<PathBuf>,
     /// Readable, but never writable.
+    #[serde(with = "stored_path::many")]
     pub protected: Vec<PathBuf>,
 }
 
@@ -113,7 +90,7 @@ pub struct FolderRules<'a> {
 
 impl Secrets {
     pub fn gather(settings: &Settings, project: &Path) -> Self {
-        let homes = [settings.caller.var("HOME").map(PathBuf::from), ash_shared::home::account_home()];
+        let homes = [settings.caller.os_var("HOME").map(PathBuf::from), ash_shared::home::account_home()];
         let mut secrets = Self { homes: canonical(homes.into_iter().flatten()), ..Self::default() };
         let home = &settings.home;
         // Where the system refuses this user anyway, hiding a file would only cost time.
@@ -138,12 +115,7 @@ impl Secrets {
     fn follow_links_in(&mut self, folder: &Path, project: &Path) {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
         for link in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink())) {
-            let (name, Ok(target)) = (link.file_name(), link.path().canonicalize()) else { continue };
-            let leads_nowhere_private =
-                folder.starts_with(&target) || target.starts_with("/dev") || target.to_str().is_none();
-            if leads_nowhere_private {
-                continue;
-            }
+            let (name, Some(target)) = (link.file_name(), links::target(&link.path())) else { continue };
             let hidden_at_home = name.as_bytes().starts_with(b".") && self.is_home(folder);
             let is_public =
                 project.starts_with(&target) || PACKAGE_STORES.iter().any(|store| target.starts_with(store));
@@ -153,6 +125,12 @@ impl Secrets {
                 self.protected.push(target);
             }
         }
+    }
+
+    /// Whether it is the user's home, or a folder above that or above everyone's.
+    pub fn holds_a_home(&self, folder: &Path) -> bool {
+        let everyones = ["/home", "/Users"].map(Path::new);
+        self.homes.iter().map(PathBuf::as_path).chain(everyones).any(|home| home.starts_with(folder))
     }
 
     fn is_home(&self, folder: &Path) -> bool {
@@ -204,32 +182,13 @@ impl FolderRules<'_> {
     }
 }
 
+/// For a path as it was written, which may be a link with such a name.
+pub fn has_secret_name(written: &str) -> bool {
+    Path::new(written).file_name().is_some_and(|name| is_secret_name(name.as_bytes()))
+}
+
 pub fn is_protected_name(name: &OsStr) -> bool {
     is_one_of(name.as_bytes(), PROTECTED_NAMES)
-}
-
-fn is_secret_name(name: &[u8]) -> bool {
-    // id_work is a key, and id_generator.rs is not.
-    let is_key = begins_with_any(name, KEY_BEGINNINGS) || (begins_with_any(name, &["id_"]) && !name.contains(&b'.'));
-    (is_key || begins_with_any(name, &[".env"]) || ends_with_any(name, SECRET_ENDINGS) || is_one_of(name, SECRET_NAMES))
-        && !ends_with_any(name, PUBLIC_ENDINGS)
-        && !is_one_of(name, CA_BUNDLES)
-}
-
-fn is_one_of(name: &[u8], names: &[&str]) -> bool {
-    names.iter().any(|known| name.eq_ignore_ascii_case(known.as_bytes()))
-}
-
-fn begins_with_any(name: &[u8], beginnings: &[&str]) -> bool {
-    beginnings
-        .iter()
-        .any(|known| name.get(..known.len()).is_some_and(|start| start.eq_ignore_ascii_case(known.as_bytes())))
-}
-
-fn ends_with_any(name: &[u8], endings: &[&str]) -> bool {
-    endings.iter().any(|known| {
-        name.len().checked_sub(known.len()).is_some_and(|at| name[at..].eq_ignore_ascii_case(known.as_bytes()))
-    })
 }
 
 /// Those that exist, with symlinks resolved, each once.

@@ -19,6 +19,15 @@ pub enum Verdict {
     Ask(Question),
 }
 
+impl Verdict {
+    pub fn action(&self) -> &Action {
+        match self {
+            Self::Run(authorized) => authorized.action(),
+            Self::Ask(question) => question.action(),
+        }
+    }
+}
+
 #[derive(Debug)]
 pub struct Authorized {
     action: Action,

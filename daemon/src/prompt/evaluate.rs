@@ -1,44 +1,17 @@
 //! The values of expressions, by Ruby's rules.
 
-use std::cmp::Ordering;
-
 use jiff::Timestamp;
-use serde_json::Value;
 
-use super::{catalogue, expression::Expression, load::Template, render::Renderer};
+use super::{catalogue, expression::Expression, load::Template, render::Renderer, value::Value};
 
 type Evaluated = Result<Value, String>;
-
-pub fn is_true(value: &Value) -> bool {
-    !matches!(value, Value::Null | Value::Bool(false))
-}
-
-pub fn text(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        Value::Array(items) => format!("[{}]", items.iter().map(Value::to_string).collect::<Vec<_>>().join(", ")),
-        other => other.to_string(),
-    }
-}
-
-pub fn equal(left: &Value, right: &Value) -> bool {
-    left == right || order(left, right) == Some(Ordering::Equal)
-}
-
-fn order(left: &Value, right: &Value) -> Option<Ordering> {
-    match (left, right) {
-        (Value::String(left), Value::String(right)) => Some(left.cmp(right)),
-        _ => left.as_f64()?.partial_cmp(&right.as_f64()?),
-    }
-}
 
 /// Roughly the work of making it, in steps.
 fn weight(value: &Value) -> usize {
     1 + match value {
-        Value::String(text) => text.len() / 64,
-        Value::Array(items) => items.iter().map(weight).sum(),
-        Value::Object(fields) => fields.values().map(weight).sum(),
+        Value::String(text) | Value::Number(_, text) => text.len() / 64,
+        Value::List(items) => items.iter().map(weight).sum(),
+        Value::Mapping(fields) => fields.iter().map(|(key, value)| key.len() / 64 + weight(value)).sum(),
         _ => 0,
     }
 }
@@ -66,11 +39,11 @@ impl Renderer<'_> {
                 found => found.unwrap_or_default(),
             },
             Expression::Variable(name) => {
-                let name = text(&self.evaluate(name, template, strict)?);
-                self.variable(&name).into()
+                let name = self.evaluate(name, template, strict)?.to_string();
+                self.variable(&name).map_or(Value::Nil, Value::from)
             }
             Expression::Insert(path) => {
-                let written = text(&self.evaluate(path, template, true)?);
+                let written = self.evaluate(path, template, true)?.to_string();
                 let content = catalogue::read(&self.file.fence.resolve(&written, template.path.as_deref())?);
                 self.spend(1000)?;
                 (self.admit)(&written, &content.map_err(|problem| format!("cannot insert {written}: {problem}"))?)
@@ -78,20 +51,22 @@ impl Renderer<'_> {
             }
             Expression::Today => self.now("%Y-%m-%d")?,
             Expression::Now => self.now("%Y-%m-%d %H:%M:%S %z")?,
-            Expression::Not(inner) => (!is_true(&self.evaluate(inner, template, strict)?)).into(),
+            Expression::Not(inner) => (!self.evaluate(inner, template, strict)?.is_true()).into(),
             Expression::Binary(operator, left, right) => {
                 let left = self.evaluate(left, template, strict && *operator != "||")?;
                 match *operator {
-                    "||" if is_true(&left) => left,
-                    "&&" if !is_true(&left) => left,
+                    "||" if left.is_true() => left,
+                    "&&" if !left.is_true() => left,
                     "||" | "&&" => self.evaluate(right, template, strict)?,
                     _ => compare(operator, &left, &self.evaluate(right, template, strict)?)?,
                 }
             }
             Expression::Index(whole, index) => {
                 match (self.evaluate(whole, template, strict)?, self.evaluate(index, template, strict)?) {
-                    (Value::Object(mut fields), Value::String(key)) => fields.remove(&key).unwrap_or_default(),
-                    (Value::Array(items), index) if let Some(index) = index.as_i64() => {
+                    (Value::Mapping(fields), Value::String(wanted)) => {
+                        fields.into_iter().find(|(key, _)| *key == wanted).unwrap_or_default().1
+                    }
+                    (Value::List(items), index) if let Some(index) = index.as_whole() => {
                         usize::try_from(if index < 0 { index + items.len() as i64 } else { index })
                             .ok()
                             .and_then(|index| items.get(index).cloned())
@@ -121,12 +96,12 @@ impl Renderer<'_> {
 
 fn compare(operator: &str, left: &Value, right: &Value) -> Evaluated {
     let order = || {
-        order(left, right)
+        left.order(right)
             .ok_or("only two numbers or two strings can be ordered. For a number, give the parameter a numeric default")
     };
-    Ok(Value::Bool(match operator {
-        "==" => equal(left, right),
-        "!=" => !equal(left, right),
+    Ok(Value::from(match operator {
+        "==" => left == right,
+        "!=" => left != right,
         "<" => order()?.is_lt(),
         "<=" => order()?.is_le(),
         ">" => order()?.is_gt(),
@@ -138,10 +113,10 @@ fn call(receiver: Value, method: &str, argument: Option<Value>) -> Evaluated {
     const MAX_JOINED_BYTES: usize = 8 << 20;
     let (separator, count) = (
         argument.as_ref().and_then(Value::as_str),
-        argument.as_ref().and_then(Value::as_u64).map(|count| count as usize),
+        argument.as_ref().and_then(|count| usize::try_from(count.as_whole()?).ok()),
     );
     Ok(match (receiver, method) {
-        (receiver, "nil?") => receiver.is_null().into(),
+        (receiver, "nil?") => receiver.is_nil().into(),
         (Value::String(text), "upcase") => text.to_uppercase().into(),
         (Value::String(text), "downcase") => text.to_lowercase().into(),
         (Value::String(text), "capitalize") => {
@@ -158,26 +133,29 @@ fn call(receiver: Value, method: &str, argument: Option<Value>) -> Evaluated {
                 Some(separator) => text.split(separator).collect(),
             };
             while parts.pop_if(|last| last.is_empty()).is_some() {}
-            parts.into()
+            parts.into_iter().collect()
         }
-        (Value::Array(items), "length" | "size") => items.len().into(),
-        (Value::Array(items), "empty?") => items.is_empty().into(),
-        (Value::Array(items), "first") => {
-            count.map_or_else(|| items.first().cloned().into(), |count| items[..count.min(items.len())].into())
-        }
-        (Value::Array(items), "last") => count
-            .map_or_else(|| items.last().cloned().into(), |count| items[items.len().saturating_sub(count)..].into()),
-        (Value::Array(items), "join")
+        (Value::List(items), "length" | "size") => items.len().into(),
+        (Value::List(items), "empty?") => items.is_empty().into(),
+        (Value::List(items), "first") => count.map_or_else(
+            || items.first().cloned().unwrap_or_default(),
+            |count| Value::List(items[..count.min(items.len())].into()),
+        ),
+        (Value::List(items), "last") => count.map_or_else(
+            || items.last().cloned().unwrap_or_default(),
+            |count| Value::List(items[items.len().saturating_sub(count)..].into()),
+        ),
+        (Value::List(items), "join")
             if items.len().saturating_mul(separator.map_or(0, str::len)) > MAX_JOINED_BYTES =>
         {
             return Err("the result would be over 8 MiB".into());
         }
-        (Value::Array(items), "join") => {
-            items.iter().map(text).collect::<Vec<_>>().join(separator.unwrap_or_default()).into()
+        (Value::List(items), "join") => {
+            items.iter().map(Value::to_string).collect::<Vec<_>>().join(separator.unwrap_or_default()).into()
         }
-        (Value::Object(fields), "length" | "size") => fields.len().into(),
-        (Value::Object(fields), "empty?") => fields.is_empty().into(),
-        (Value::Null, _) => {
+        (Value::Mapping(fields), "length" | "size") => fields.len().into(),
+        (Value::Mapping(fields), "empty?") => fields.is_empty().into(),
+        (Value::Nil, _) => {
             return Err(format!("{method} was called on nil. Guard it with if, or write (name || \"\").{method}"));
         }
         _ => return Err(format!("{method} does not apply to this kind of value")),

@@ -1,6 +1,6 @@
 //! Parses the subset of Ruby's expressions that a tag may hold.
 
-use serde_json::Value;
+use super::value::Value;
 
 pub const MAX_NESTING: usize = 32;
 /// Bounds the depth of a chain of operators or methods too.
@@ -69,10 +69,7 @@ impl Parser {
                 '"' | '\'' => string(code, first)?,
                 '0'..='9' => {
                     let digits = code[..run(|c| c.is_ascii_digit() || c == '.')].trim_end_matches('.');
-                    (
-                        Word::Literal(serde_json::from_str(digits).map_err(|_| format!("{digits} is not a number"))?),
-                        digits.len(),
-                    )
+                    (Word::Literal(number(digits)?), digits.len())
                 }
                 _ if first.is_alphabetic() || first == '_' => {
                     let end = run(|c| c.is_alphanumeric() || c == '_');
@@ -171,9 +168,7 @@ impl Parser {
             Word::Literal(value) => Expression::Literal(value),
             Word::Operator("(") => *self.closed_by(")")?,
             Word::Operator("-") => match self.next() {
-                Some(Word::Literal(Value::Number(number))) => {
-                    Expression::Literal(serde_json::from_str(&format!("-{number}")).unwrap_or_default())
-                }
+                Some(Word::Literal(Value::Number(_, digits))) => Expression::Literal(number(&format!("-{digits}"))?),
                 _ => return Err(unsupported('-')),
             },
             Word::Operator("[") => {
@@ -186,7 +181,7 @@ impl Parser {
             }
             Word::Operator(other) => return Err(format!("expected a value, not {other}")),
             Word::Name(name) => match name.as_str() {
-                "nil" => Expression::Literal(Value::Null),
+                "nil" => Expression::Literal(Value::Nil),
                 "true" | "false" => Expression::Literal((name == "true").into()),
                 "ENV" => {
                     self.reads = true;
@@ -211,6 +206,10 @@ impl Parser {
             },
         })
     }
+}
+
+fn number(digits: &str) -> Result<Value, String> {
+    digits.parse().map(|number| Value::Number(number, digits.into())).map_err(|_| format!("{digits} is not a number"))
 }
 
 fn string(code: &str, quote: char) -> Result<(Word, usize), String> {

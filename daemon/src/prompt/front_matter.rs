@@ -1,22 +1,30 @@
 //! The YAML between `---` lines at the top of a prompt file.
 
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value as Json};
 
-use super::error::{Fault, fault};
+use super::{
+    error::{Fault, fault},
+    value::Value,
+    yaml,
+};
+
+/// Those of [`FrontMatter`]. Other programs keep keys of their own in such files.
+const KEYS: [&str; 8] = ["parameters", "shell", "erb", "model", "system", "temperature", "schema", "description"];
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct FrontMatter {
-    /// Null means required.
-    pub parameters: Option<Map<String, Value>>,
+    /// Each with its default. Nil means required.
+    #[serde(skip)]
+    pub parameters: Vec<(String, Value)>,
     pub shell: Option<bool>,
     pub erb: Option<bool>,
     pub model: Option<String>,
     pub system: Option<String>,
     pub temperature: Option<f64>,
     /// A mapping, or the path of a JSON file.
-    pub schema: Option<Value>,
+    pub schema: Option<Json>,
     pub description: Option<String>,
 }
 
@@ -40,49 +48,90 @@ pub fn split(text: &str) -> Result<(FrontMatter, usize), Fault> {
     Ok((parse(&text[opened + first.len()..closed], opened + first.len())?, closed + last.len()))
 }
 
-fn parse(yaml: &str, offset: usize) -> Result<FrontMatter, Fault> {
-    let (mut options, mut budget) = (serde_saphyr::Options::default(), serde_saphyr::Budget::default());
-    (budget.max_aliases, budget.max_depth) = (0, 32);
-    (options.budget, options.reject_unsupported_tags, options.with_snippet) = (Some(budget), true, false);
-    let value = serde_saphyr::from_str_with_options(yaml, options).map_err(|error| {
+fn parse(written: &str, offset: usize) -> Result<FrontMatter, Fault> {
+    let own_part = without_other_keys(written);
+    let parse = |yaml| yaml::parse(yaml).map(|meaning| (yaml, meaning));
+    let (yaml, meaning) = parse(written).or_else(|_| parse(&own_part)).map_err(|error| {
         let (line, column) = error.location().map_or((1, 1), |place| (place.line() as usize, place.column() as usize));
-        let at = yaml.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum::<usize>()
+        let at = written.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum::<usize>()
             + column.saturating_sub(1);
         let error = error.to_string();
         let error = error.split(" at line ").next().unwrap_or_default();
         Fault {
-            at: offset + at.min(yaml.len()),
+            at: offset + at.min(written.len()),
             problem: format!("the front matter is not plain YAML (no aliases or tags): {error}"),
         }
     })?;
-    let keys = match value {
-        Value::Null => Map::new(),
-        Value::Object(keys) => keys.into_iter().map(|(key, value)| (key.to_lowercase(), value)).collect(),
+    let keys = match &meaning {
+        Json::Null => Map::new(),
+        Json::Object(keys) => keys.iter().map(|(key, value)| (key.to_lowercase(), value.clone())).collect(),
         _ => return fault(offset, "the front matter must be a mapping, such as 'description: …'"),
     };
     // One key at a time first, so that a wrong one can be pointed at.
     for (key, value) in &keys {
-        if let Err(error) = FrontMatter::deserialize(serde_json::json!({ key: value })) {
+        let checked = match key.as_str() {
+            "parameters" => Option::<Map<String, Json>>::deserialize(value).map(drop),
+            _ => FrontMatter::deserialize(serde_json::json!({ key: value })).map(drop),
+        };
+        if let Err(error) = checked {
             return fault(
                 offset + yaml.to_ascii_lowercase().find(key.as_str()).unwrap_or(0),
                 format!("{key}: {error}"),
             );
         }
     }
-    FrontMatter::deserialize(Value::Object(keys)).or_else(|error| fault(offset, error.to_string()))
+    let mut front = FrontMatter::deserialize(Json::Object(keys)).or_else(|error| fault(offset, error.to_string()))?;
+    if let Value::Mapping(keys) = yaml::as_written(yaml, &meaning)
+        && let Some((_, Value::Mapping(parameters))) =
+            keys.into_iter().rfind(|(key, _)| key.eq_ignore_ascii_case("parameters"))
+    {
+        front.parameters = parameters;
+    }
+    Ok(front)
+}
+
+/// Empties the lines of each key that ash ignores, whose value need not be YAML: `argument-hint: [file] [focus]`.
+fn without_other_keys(yaml: &str) -> String {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let has_content = |line: &&str| !line.trim().is_empty() && !line.trim_start().starts_with('#');
+    let top = yaml.lines().find(has_content).map_or(0, indent);
+    let mut is_ignored = false;
+    let own_lines = yaml.lines().map(|line| {
+        if has_content(&line) && indent(line) <= top && !line.trim_start().starts_with(['-', ']', '}']) {
+            let key = line.split_once(':').map(|(key, _)| key.trim().trim_matches(['"', '\'']).to_lowercase());
+            let is_name = |key: &str| key.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+            is_ignored = key.is_some_and(|key| is_name(&key) && !KEYS.contains(&key.as_str()));
+        }
+        if is_ignored { "" } else { line }
+    });
+    own_lines.flat_map(|line| [line, "\n"]).collect()
 }
 
 /// A `--set` value, as the type of its parameter's default.
 pub fn typed_like(default: &Value, given: &str) -> Result<Value, &'static str> {
+    let word = given.trim();
     match default {
-        Value::Bool(_) => crate::config::boolean(given.trim()).map(Value::from).map_err(|_| "true or false"),
-        Value::Number(number) => {
-            let parsed =
-                given.trim().parse::<serde_json::Number>().ok().filter(|given| number.is_f64() || !given.is_f64());
-            parsed.map(Value::from).ok_or(if number.is_f64() { "a number" } else { "a whole number" })
+        Value::Bool(..) => {
+            crate::config::boolean(word).map(|value| Value::Bool(value, word.into())).map_err(|_| "true or false")
         }
-        Value::Array(_) => Ok(given.split(',').map(str::trim).filter(|item| !item.is_empty()).collect()),
-        Value::Object(_) => serde_json::from_str(given).map(Value::Object).map_err(|_| "a JSON object"),
-        Value::Null | Value::String(_) => Ok(given.into()),
+        Value::Number(default, written) => {
+            let is_whole = |number: &serde_json::Number, written: &str| {
+                !number.is_f64() || written.trim_start_matches(['+', '-']).bytes().all(|byte| byte.is_ascii_digit())
+            };
+            let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "+-._".contains(c));
+            match is_plain.then(|| yaml::parse(word)) {
+                Some(Ok(Json::Number(number))) if is_whole(&number, word) || !is_whole(default, written) => {
+                    Ok(Value::Number(number, word.into()))
+                }
+                _ if is_whole(default, written) => Err("a whole number"),
+                _ => Err("a number"),
+            }
+        }
+        Value::List(_) => Ok(given.split(',').map(str::trim).filter(|item| !item.is_empty()).collect()),
+        Value::Mapping(_) => {
+            let fields = serde_json::from_str(given).map_err(|_| "a JSON object")?;
+            Ok(yaml::as_written(given, &Json::Object(fields)))
+        }
+        Value::Nil | Value::String(_) => Ok(given.into()),
     }
 }

@@ -18,7 +18,7 @@ const NOWHERE: &str = "/dev/null/nowhere";
 
 #[allow(clippy::unwrap_used, reason = "a check that could not be set up must fail")]
 static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
-    let caller = Caller { cwd: "/".into(), env: Default::default(), time_zone: "UTC".into() };
+    let caller = Caller { cwd: "/".into(), time_zone: "UTC".into(), ..Caller::default() };
     let mut settings = Settings::load(&Home::at("/nonexistent".as_ref()).unwrap(), caller).unwrap();
     (settings.file.prompts.shell, settings.file.prompts.locked) = (false, true);
     settings.caller.cwd = NOWHERE.into();
@@ -36,7 +36,10 @@ pub fn check(input: &[u8]) {
     let set = BTreeMap::from([("given".into(), "<%= 1 %>, $(true), é".into())]);
     if file.check_parameters(&set).is_ok() && file.schema().is_ok() {
         let mut admit = |_: &str, text: &str| text.into();
-        assert!(file.render(&set, &SETTINGS, &mut admit).now_or_never().is_some(), "it waited for something");
+        assert!(
+            file.render(&set, &SETTINGS, &mut admit, &mut Vec::new()).now_or_never().is_some(),
+            "it waited for something"
+        );
     }
 }
 

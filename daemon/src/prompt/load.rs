@@ -6,7 +6,6 @@ use std::{
 };
 
 use ash_shared::private;
-use serde_json::{Map, Value};
 
 use super::{
     PromptError, catalogue,
@@ -14,11 +13,12 @@ use super::{
     front_matter::{self, FrontMatter},
     scan::{Features, scan},
     tree::Tree,
+    value::Value,
 };
 use crate::{
     config::Settings,
     model::unify_line_ends,
-    policy::secrets::{Secrets, canonical},
+    policy::secrets::{Secrets, canonical, has_secret_name},
 };
 
 const MAX_FILES: usize = 256;
@@ -59,7 +59,7 @@ impl Fence {
             Ok(inside) => Secrets::default().hides(&Path::new("/").join(inside)),
             Err(_) => self.secrets.hides(&path) || crate::policy::is_kernel(&path),
         };
-        if is_secret {
+        if is_secret || has_secret_name(written) {
             return Err(format!("{written} is, or leads to, a secret"));
         }
         let inside = self.folders.iter().any(|folder| path.starts_with(folder));
@@ -95,8 +95,9 @@ impl Loader<'_> {
             Features { shell: shell_allowed && choose(front.shell, config.shell), erb: choose(front.erb, config.erb) };
         let mut tree =
             scan(&source.text, start, features).and_then(Tree::build).map_err(|fault| source.locate(fault))?;
-        tree.powers
-            .extend(front.schema.as_ref().and_then(Value::as_str).map(|path| format!("reads the schema {path}")));
+        tree.powers.extend(
+            front.schema.as_ref().and_then(|schema| schema.as_str()).map(|path| format!("reads the schema {path}")),
+        );
         let (own, path) = (given.as_deref().is_none_or(|path| self.fence.is_own(path)), canonical(given).pop());
 
         self.within.push(path.clone().unwrap_or_default());
@@ -170,18 +171,18 @@ impl PromptFile {
     pub fn check_parameters(&self, set: &BTreeMap<String, String>) -> Result<(), PromptError> {
         fn check(
             template: &Template,
-            mut values: Map<String, Value>,
+            mut values: BTreeMap<String, Value>,
             set: &BTreeMap<String, String>,
             missing: &mut BTreeSet<String>,
         ) -> Result<(), PromptError> {
             template.apply_defaults(&mut values, set)?;
-            let declared = template.front.parameters.iter().flatten().map(|(name, _)| name);
+            let declared = template.front.parameters.iter().map(|(name, _)| name);
             missing.extend(declared.filter(|name| !values.contains_key(*name)).cloned());
-            values.extend(template.tree.loop_names.iter().map(|name| (name.clone(), Value::Null)));
+            values.extend(template.tree.loop_names.iter().map(|name| (name.clone(), Value::Nil)));
             template.includes.iter().try_for_each(|included| check(included, values.clone(), set, missing))
         }
         let mut missing = BTreeSet::new();
-        check(&self.top, Map::new(), set, &mut missing)?;
+        check(&self.top, BTreeMap::new(), set, &mut missing)?;
         if missing.is_empty() { Ok(()) } else { Err(PromptError::Missing(missing.into_iter().collect())) }
     }
 }
@@ -190,19 +191,22 @@ impl Template {
     /// Gives a value to each of its parameters that an including file has not.
     pub fn apply_defaults(
         &self,
-        values: &mut Map<String, Value>,
+        values: &mut BTreeMap<String, Value>,
         set: &BTreeMap<String, String>,
     ) -> Result<(), PromptError> {
-        for (name, default) in self.front.parameters.iter().flatten() {
+        for (name, default) in &self.front.parameters {
             let wrong = |expected| {
-                PromptError::At(format!("--set {name} must be {expected}, like its default in {}", self.source.name))
+                PromptError::At(format!(
+                    "--set {name} must be {expected}, like its default in {}. A default in quotes takes any text",
+                    self.source.name
+                ))
             };
             match set.get(name) {
                 _ if values.contains_key(name) => {}
                 Some(given) => {
                     _ = values.insert(name.clone(), front_matter::typed_like(default, given).map_err(wrong)?)
                 }
-                None if default.is_null() => {}
+                None if default.is_nil() => {}
                 None => _ = values.insert(name.clone(), default.clone()),
             }
         }

@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 
 use futures_util::future::BoxFuture;
-use serde_json::{Map, Value};
 
 use super::{
     PromptError, PromptFile, catalogue,
     error::Fault,
-    evaluate::{equal, is_true, text},
     expression::Expression,
     load::Template,
+    omitted::Omitted,
     tree::{Block, Branch, Node},
+    value::Value,
 };
 use crate::{
     config::Settings,
@@ -26,14 +26,15 @@ const MAX_OUTPUT_BYTES: usize = 8 << 20;
 const MAX_DEPTH: usize = 64;
 
 /// Takes untrusted text and the name of its source, and returns it as the model may have it.
-type Admit<'a> = &'a mut (dyn FnMut(&str, &str) -> String + Send);
+pub type Admit<'a> = &'a mut (dyn FnMut(&str, &str) -> String + Send);
 
 pub struct Renderer<'a> {
     pub(super) file: &'a PromptFile,
     pub(super) settings: &'a Settings,
     pub(super) admit: Admit<'a>,
     set: BTreeMap<String, String>,
-    values: Map<String, Value>,
+    values: BTreeMap<String, Value>,
+    omitted: Omitted,
     out: String,
     steps: usize,
     commands: usize,
@@ -47,6 +48,7 @@ impl PromptFile {
         set: &BTreeMap<String, String>,
         settings: &'a Settings,
         admit: Admit<'a>,
+        notices: &mut Vec<String>,
     ) -> Result<String, PromptError> {
         let set = set
             .iter()
@@ -57,26 +59,28 @@ impl PromptFile {
             settings,
             admit,
             set,
-            values: Map::new(),
+            values: BTreeMap::new(),
+            omitted: Omitted::default(),
             out: String::new(),
             steps: 0,
             commands: 0,
             depth: 0,
         };
         renderer.template(&self.top).await?;
+        notices.extend(renderer.omitted.notices(&self.top.source.name));
         Ok(renderer.out)
     }
 }
 
 impl Renderer<'_> {
     async fn template(&mut self, template: &Template) -> Result<(), PromptError> {
-        let declared = template.front.parameters.iter().flatten().map(|(name, _)| name);
+        let declared = template.front.parameters.iter().map(|(name, _)| name);
         let own: Vec<_> = declared.filter(|name| !self.values.contains_key(*name)).collect();
         template.apply_defaults(&mut self.values, &self.set)?;
         // Its defaults are copied afresh for each inclusion.
         self.steps += template.front_bytes / 16;
         self.block(&template.tree.body, template).await?;
-        own.into_iter().for_each(|name| _ = self.values.swap_remove(name));
+        own.into_iter().for_each(|name| _ = self.values.remove(name));
         Ok(())
     }
 
@@ -96,17 +100,17 @@ impl Renderer<'_> {
         self.spend(1).map_err(here)?;
         match node {
             Node::Text(text) => self.out += text,
-            Node::Variable(name) => {
-                let value = self.variable(name);
-                self.out.extend(value);
-            }
+            Node::Variable(name) => match self.variable(name) {
+                Some(value) => self.out += &value,
+                None => self.omitted.note(name, self.settings.caller.env.contains_key(name), self.settings),
+            },
             Node::Command(command) => {
                 let printed = self.run(command).await.map_err(here)?;
                 self.out += &printed;
             }
             Node::Print(expression) => {
                 let value = self.evaluate(expression, template, true).map_err(here)?;
-                self.out += &text(&value);
+                self.out += &value.to_string();
             }
             Node::Include(index) => self.template(&template.includes[*index]).await?,
             Node::Choice { subject, branches } => {
@@ -125,17 +129,17 @@ impl Renderer<'_> {
                 }
             }
             Node::Each { list, name, body } => {
-                let Value::Array(items) = self.evaluate(list, template, true).map_err(here)? else {
+                let Value::List(items) = self.evaluate(list, template, true).map_err(here)? else {
                     return Err(here(
                         "each needs a list. Give the parameter a list as its default, or use split".into(),
                     ));
                 };
-                let shadowed = self.values.swap_remove(name);
+                let shadowed = self.values.remove(name);
                 for item in items {
                     self.values.insert(name.clone(), item);
                     self.block(body, template).await?;
                 }
-                self.values.swap_remove(name);
+                self.values.remove(name);
                 self.values.extend(shadowed.map(|value| (name.clone(), value)));
             }
         }
@@ -145,7 +149,7 @@ impl Renderer<'_> {
     fn selects(&mut self, tests: &[Expression], subject: Option<&Value>, template: &Template) -> Result<bool, String> {
         for test in tests {
             let value = self.evaluate(test, template, false)?;
-            if subject.map_or_else(|| is_true(&value), |subject| equal(subject, &value)) {
+            if subject.map_or_else(|| value.is_true(), |subject| *subject == value) {
                 return Ok(true);
             }
         }
@@ -168,7 +172,8 @@ impl Renderer<'_> {
 
     pub(super) fn variable(&mut self, name: &str) -> Option<String> {
         let caller = &self.settings.caller;
-        let value = if name == "PWD" { caller.cwd.to_str() } else { caller.var(name) };
+        let cwd = caller.cwd.to_string_lossy();
+        let value = if name == "PWD" { Some(&*cwd) } else { caller.var(name) };
         let value = value.filter(|_| !self.settings.is_key_variable(name))?;
         Some(if looks_typed(value) { value.into() } else { (self.admit)(name, value) })
     }
@@ -181,8 +186,10 @@ impl Renderer<'_> {
         let keys = self.settings.known_keys();
         let mut env: BTreeMap<_, _> = self.settings.caller.env.clone().into_iter().collect();
         env.retain(|_, value| keys.iter().all(|key| key.expose() != value.trim()));
+        // A script can test a boolean only if it has one spelling.
+        let text = |value| if let Value::Bool(value, _) = value { value.to_string() } else { value.to_string() };
         let parameters =
-            self.set.keys().chain(self.values.keys()).filter_map(|name| Some((name, text(&self.lookup(name)?))));
+            self.set.keys().chain(self.values.keys()).filter_map(|name| Some((name, text(self.lookup(name)?))));
         env.extend(parameters.map(|(name, value)| (format!("ASH_PARAM_{}", name.to_uppercase()), value)));
         let bounds = Bounds { timeout: self.settings.tools.timeout, output_max: catalogue::MAX_FILE_BYTES as usize };
         let argv = ["/bin/sh", "-c", command].map(String::from).into();

@@ -22,6 +22,7 @@ pub struct Features {
 /// Each token of `text[start..]`, with its offset.
 pub fn scan(text: &str, start: usize, features: Features) -> Result<Vec<(usize, Token)>, Fault> {
     let (mut tokens, mut plain, mut at, mut fence) = (Vec::new(), String::new(), start, None);
+    let mut span_end = 0;
     while let Some(c) = text[at..].chars().next() {
         let rest = &text[at..];
         if at == start || text[..at].ends_with('\n') {
@@ -29,7 +30,19 @@ pub fn scan(text: &str, start: usize, features: Features) -> Result<Vec<(usize, 
         }
         let shell = features.shell && fence.is_none();
         let (token, length) = match c {
-            '<' if rest.starts_with("<!--") => (
+            '`' if fence.is_none() && at >= span_end => {
+                let marks = rest.len() - rest.trim_start_matches('`').len();
+                span_end = at + code_span(rest, marks).unwrap_or(0);
+                plain += &rest[..marks];
+                (None, marks)
+            }
+            // In code it is an example of a comment.
+            '<' if rest.starts_with("<!--") && at < span_end => {
+                let length = text[at..span_end].find("-->").map_or(4, |end| end + 3);
+                plain += &rest[..length];
+                (None, length)
+            }
+            '<' if rest.starts_with("<!--") && fence.is_none() => (
                 None,
                 rest[4..].find("-->").map_or_else(|| fault(at, "this comment is never closed with -->"), Ok)? + 7,
             ),
@@ -70,6 +83,13 @@ fn fence_after(rest: &str, open: Option<(char, usize)>) -> Option<(char, usize)>
         None => (length >= 3 && !(mark == '`' && info.contains('`'))).then_some((mark, length)),
         Some((opened_with, least)) => open.filter(|_| mark != opened_with || length < least || !info.is_empty()),
     }
+}
+
+/// The length of the inline code that `rest` opens with so many backticks, if it closes soon and on this line.
+fn code_span(rest: &str, marks: usize) -> Option<usize> {
+    const MAX_BYTES: usize = 500;
+    let line = rest[..rest.floor_char_boundary(MAX_BYTES)].split('\n').next()?;
+    Some(line.get(marks..)?.find(&rest[..marks])? + 2 * marks)
 }
 
 fn tag(rest: &str, at: usize, plain: &mut String) -> Result<(Option<Token>, usize), Fault> {

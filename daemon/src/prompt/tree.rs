@@ -1,11 +1,10 @@
 //! Nests a prompt's tokens into blocks.
 
-use serde_json::Value;
-
 use super::{
     error::{Fault, fault},
     expression::{Expression, MAX_NESTING, Parser, Word},
     scan::Token,
+    value::Value,
 };
 
 /// Each node with its offset.

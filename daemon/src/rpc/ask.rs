@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use ash_proto::v1::{self as proto, RunEvent, RunInput, ask_server::Ask, run_event, run_input::Input, start};
+use ash_shared::terminal_text::shorten;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
@@ -16,6 +17,8 @@ use crate::{
 };
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
+/// Keeps the message well under the size that gRPC clients accept by default.
+const MAX_MASKED_CHARS: usize = 256 << 10;
 
 #[tonic::async_trait]
 impl Ask for Api {
@@ -48,7 +51,7 @@ impl Api {
             return Ok(stream::iter(opening).map(event).boxed());
         }
         let cancel = self.services.shutdown.cancellation();
-        let registered = self.services.live.register(RunKind::Typed, &request.words, cancel.clone())?;
+        let registered = self.services.live.register(RunKind::Typed, &request.label(), cancel.clone())?;
         let (mut events, receiver) = Events::channel(RequestLog::new(registered.id.clone()), cancel.clone());
         let (approvals, replies) = mpsc::channel(4);
         if can_approve {
@@ -114,7 +117,7 @@ fn request(start: proto::Start) -> Result<agent::Request, Status> {
         },
         model: convert::given(start.model),
         system: start.system,
-        task: convert::given(start.task),
+        task: Vec::from_iter(convert::given(start.task)),
         tools: !start.no_tools,
         save: !start.no_save,
         dry_run: start.dry_run,
@@ -126,7 +129,10 @@ fn request(start: proto::Start) -> Result<agent::Request, Status> {
 pub(super) fn event(event: Event) -> Result<RunEvent, Status> {
     use run_event::Event as Wire;
     let event = match event {
-        Event::Accepted { run, conversation, model } => Wire::Accepted(proto::Accepted { run, conversation, model }),
+        Event::Accepted { run, conversation, model, masked_words } => {
+            let masked_words = masked_words.map(|words| shorten(&words, MAX_MASKED_CHARS));
+            Wire::Accepted(proto::Accepted { run, conversation, model, masked_words })
+        }
         Event::Text(text) => Wire::Text(text),
         Event::Notice(text) => Wire::Notice(text),
         Event::Waiting(what) => Wire::Waiting(what),

@@ -1,5 +1,7 @@
 //! Conversions that more than one service needs.
 
+use std::{ffi::OsString, os::unix::ffi::OsStringExt};
+
 use ash_proto::v1 as proto;
 use jiff::Timestamp;
 use tonic::{Code, Status};
@@ -12,8 +14,11 @@ use crate::{
 };
 
 pub fn caller(caller: Option<proto::Caller>) -> Result<Caller, Status> {
-    let proto::Caller { cwd, env, time_zone } = caller.ok_or_else(|| Status::invalid_argument("caller is missing"))?;
-    Ok(Caller { cwd: cwd.into(), env, time_zone })
+    let proto::Caller { cwd, env, time_zone, raw_cwd, raw_env } =
+        caller.ok_or_else(|| Status::invalid_argument("caller is missing"))?;
+    let cwd = raw_cwd.map_or(cwd.into(), OsString::from_vec).into();
+    let raw_env = raw_env.into_iter().map(|(name, value)| (name, OsString::from_vec(value))).collect();
+    Ok(Caller { cwd, env, raw_env, time_zone })
 }
 
 pub fn time(time: Timestamp) -> String {

@@ -7,7 +7,7 @@ use ash_proto::v1::Check;
 use crate::{
     agent::{Failure, Services},
     config::{Caller, Settings},
-    policy::Level,
+    policy::{self, Level},
     provider::{self, ProviderError},
 };
 
@@ -23,7 +23,7 @@ pub async fn examine(services: &Services, caller: Caller) -> Vec<Check> {
         }
     };
     checks.push(Check::ok("settings", "all are valid"));
-    checks.extend(settings.warnings.iter().map(|warning| {
+    checks.extend(policy::warnings(&settings).iter().map(|warning| {
         let (detail, fix) = split_advice(warning);
         Check::warn("settings", detail, fix)
     }));

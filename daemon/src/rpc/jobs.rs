@@ -6,7 +6,7 @@ use tonic::{Request, Response, Status};
 
 use super::{Api, Reply, Rows, convert, rows};
 use crate::{
-    agent::{Schema, without_keys},
+    agent::Schema,
     model::{self, Job, Timing, Work},
     schedule::{Changes, JobError, Stored, When, zone_name},
 };
@@ -25,16 +25,15 @@ impl Jobs for Api {
         if settings.tools.read_only {
             return Err(Status::permission_denied("a sub-agent may not create jobs (ASH_CHILD_AGENT)"));
         }
-        let (mut model, mut prompt_file) = (convert::given(start.model), start.prompt.map(convert::prompt));
-        if let Some(call) = &mut prompt_file {
-            call.set.values_mut().for_each(|value| *value = without_keys(&settings, value.clone()));
+        let (mut model, prompt_file) = (convert::given(start.model), start.prompt.map(convert::prompt));
+        if let Some(call) = &prompt_file {
             let prompted = self.services.open_prompt(call.clone(), &settings).await?;
             model = model.or_else(|| prompted.model(&mut notices));
         }
         let chosen = self.services.choose_target(&settings, model.as_deref(), &mut notices).await?;
         let cwd = settings.caller.cwd.clone();
         let work = Work {
-            prompt: without_keys(&settings, start.words),
+            prompt: start.words,
             prompt_file,
             system: start.system,
             schema: start
@@ -63,7 +62,6 @@ impl Jobs for Api {
             request.into_inner();
         let (settings, grants) =
             (self.settings(caller)?, replace_grants.then(|| convert::grants(&grants)).transpose()?);
-        let prompt = prompt.map(|prompt| without_keys(&settings, prompt));
         Ok(stored(
             self.scheduler
                 .edit(&id, &settings, Changes { prompt, model, grants, ..changes.unwrap_or_default().into() })

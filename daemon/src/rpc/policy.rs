@@ -35,6 +35,7 @@ impl policy_server::Policy for Api {
             strict: settings.tools.strict,
             commands: names.into_iter().map(describe).collect(),
             denied: settings.tools.deny.iter().cloned().collect(),
+            warnings: policy::warnings(&settings),
         }))
     }
 
@@ -45,6 +46,7 @@ impl policy_server::Policy for Api {
         let scope = Scope::new(&settings, &settings.home.scratch().join("ID"));
         let mut reply = proto::CommandVerdict {
             reason: policy::profile(name, args, &settings).reason.into(),
+            warnings: policy::warnings(&settings),
             ..Default::default()
         };
         let mut verdict = |tainted| {

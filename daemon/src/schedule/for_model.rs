@@ -5,9 +5,10 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 
-use super::{Changes, JobError, Scheduler, Stored, When, manage::check_prompt};
+use super::{Changes, JobError, Scheduler, Stored, When, manage::check_prompt, snapshot};
 use crate::{
     agent::{Author, Scheduling},
+    mask::Masker,
     model::{Job, Timing, Work},
     policy::JobAction,
     tool::Outcome,
@@ -17,28 +18,22 @@ const SHORTEST_GAP: Duration = Duration::from_secs(15 * 60);
 
 impl Scheduling for Scheduler {
     fn perform<'a>(&'a self, action: JobAction, author: Author<'a>) -> BoxFuture<'a, Outcome> {
-        Box::pin(async move {
-            match self.act(action, &author).await {
-                Ok((text, None)) => Outcome::ok(text),
-                Ok((text, Some(detail))) => Outcome { detail, ..Outcome::ok(text) },
-                Err(error) => Outcome::failed(error),
-            }
-        })
+        Box::pin(async move { self.act(action, &author).await.unwrap_or_else(Outcome::failed) })
     }
 }
 
 impl Scheduler {
-    /// Returns the result for the model and, after a change, what the user is told was stored.
-    async fn act(&self, action: JobAction, author: &Author<'_>) -> Result<(String, Option<String>), JobError> {
-        let echo = |said: String| Ok((said.clone(), Some(said)));
+    async fn act(&self, action: JobAction, author: &Author<'_>) -> Result<Outcome, JobError> {
+        // After a change, the user is told what was stored.
+        let echo = |said: String| Ok(Outcome::new(&said, false).with_note(said));
         match action {
             JobAction::List => {
                 let jobs = self.services.store.jobs().await?;
                 let live: Vec<_> = jobs.iter().filter(|job| job.state() != "done").map(explain).collect();
                 let text = if live.is_empty() { "There are no jobs.".into() } else { live.join("\n") };
-                Ok((crate::tool::capped(text.as_bytes(), author.settings.tools.output_max), None))
+                Ok(Outcome::capped(text.as_bytes(), author.settings.tools.output_max))
             }
-            JobAction::Explain(id) => Ok((explain(&self.get(&id).await?), None)),
+            JobAction::Explain(id) => Ok(Outcome::ok(explain(&self.get(&id).await?))),
             JobAction::Cancel(id) => echo(format!("removed job {}", self.remove(&id).await?.id)),
             JobAction::Create { prompt, cron, when, cwd, purpose } => {
                 cron.as_deref().map(modest).transpose()?;
@@ -66,7 +61,7 @@ impl Scheduler {
                 }
                 check_gap(timing.as_ref().unwrap_or(&old.timing))?;
                 let (mut inherited, had_grants) = (author.inherited.clone(), !old.work.grants.is_empty());
-                let strict = author.settings.tools.strict;
+                let (strict, masker) = (author.settings.tools.strict, Masker::knowing(author.settings.known_keys()));
                 let job = self.change(&id, move |job| {
                     if let Some(timing) = timing {
                         job.next_run =
@@ -78,6 +73,7 @@ impl Scheduler {
                     (work.prompt, work.inherited) = (prompt.unwrap_or(work.prompt.clone()), Some(inherited));
                     work.env.extend(strict.then(|| ("ASH_STRICT".into(), "1".into())));
                     work.grants.clear();
+                    snapshot::mask(work, &masker);
                 });
                 echo(job.await?.describe() + if had_grants { "; its grants were dropped" } else { "" })
             }

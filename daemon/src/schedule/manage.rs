@@ -7,6 +7,7 @@ use jiff::{Timestamp, tz::TimeZone};
 use super::{JobError, Scheduler, snapshot};
 use crate::{
     config::{Caller, Settings, Target},
+    mask::Masker,
     model::{self, Effects, Job, Timing, Work, find_zone},
 };
 
@@ -93,13 +94,14 @@ impl Scheduler {
         }
         let (env, secrets) = snapshot::environment(settings, target);
         (work.env, work.notify_if) = (env, changes.notify_if.filter(|condition| !condition.trim().is_empty()));
+        let mut notices = snapshot::mask(&mut work, &Masker::knowing(settings.known_keys()));
         // From a moment ago, so that a time that has only just passed still runs.
         let since = if timing.is_once() { Timestamp::UNIX_EPOCH } else { Timestamp::now() };
         let (id, next_run, skip_missed) =
             (model::run_id(), timing.next_after(since, &zone), changes.skip_missed.unwrap_or(false));
         let job = Job { id, timing, tz, skip_missed, next_run, paused: None, failures: 0, work };
 
-        let mut notices = Vec::from_iter(self.key_warning(&job, &secrets));
+        notices.extend(self.key_warning(&job, &secrets));
         if !ash_shared::service::is_installed(&settings.home) {
             notices.push(
                 "after a reboot, jobs wait until ash is next used. To have them run anyway: ash install --service"
@@ -169,6 +171,9 @@ impl Scheduler {
             self.held.set(id, secrets);
             pinned = Some(moved.work.env);
         }
+        let mut new =
+            Work { prompt: prompt.unwrap_or_default(), notify_if, no_redact: old.work.no_redact, ..Work::default() };
+        notices.extend(snapshot::mask(&mut new, &Masker::knowing(settings.known_keys())));
         let job = self.change(id, move |job| {
             let moved = timing.is_some() || (job.tz != tz && !job.timing.is_once());
             (job.timing, job.tz) = (timing.unwrap_or(job.timing.clone()), tz);
@@ -177,12 +182,12 @@ impl Scheduler {
             }
             job.skip_missed = skip_missed.unwrap_or(job.skip_missed);
             let work = &mut job.work;
-            if let Some(prompt) = prompt {
-                (work.prompt, work.purpose, work.inherited) = (prompt, None, None);
+            if !new.prompt.is_empty() {
+                (work.prompt, work.purpose, work.inherited) = (new.prompt, None, None);
             }
             work.env = pinned.unwrap_or(work.env.clone());
             work.grants = grants.unwrap_or(work.grants.clone());
-            work.notify_if = notify_if.or(work.notify_if.take()).filter(|condition| !condition.trim().is_empty());
+            work.notify_if = new.notify_if.or(work.notify_if.take()).filter(|condition| !condition.trim().is_empty());
         });
         Ok(Stored { job: job.await?, notices })
     }

@@ -10,6 +10,7 @@ use super::{JobError, Scheduler};
 use crate::{
     agent::{Continuation, Ended, Failure, Lineage, Request},
     limit::Priority,
+    mask::Masker,
     model::Job,
     store::{Claim, LogRow, StoreError},
 };
@@ -69,13 +70,11 @@ impl Scheduler {
             Ok((path.to_string_lossy().into(), content))
         };
         let mut task =
-            String::from("This is a scheduled run, with nobody there to reply. Your answer goes to the user's inbox.");
-        task.extend(work.notify_if.map(|condition| {
-            format!(
-                " They want to hear only if this holds: {condition}\nIf it does not hold, reply with exactly: \
-                 {ALL_CLEAR}"
-            )
-        }));
+            vec!["This is a scheduled run, with nobody there to reply. Your answer goes to the user's inbox.".into()];
+        if let Some(condition) = work.notify_if {
+            let otherwise = format!("If it does not hold, reply with exactly: {ALL_CLEAR}");
+            task.extend(["They want to hear only if this holds:".into(), condition, otherwise]);
+        }
         Ok(Request {
             // As a flag, or the prompt file's model would beat the one that the job was made with.
             model: work.prompt_file.as_ref().and(work.env.get("AI_MODEL").cloned()),
@@ -87,7 +86,7 @@ impl Scheduler {
             priority: Priority::Background,
             conversation: work.conversation.map_or(Continuation::Fresh, Continuation::Named),
             system: work.system,
-            task: Some(task),
+            task,
             tools: !work.no_tools,
             grants: work.grants,
             save: !work.no_save,
@@ -139,7 +138,9 @@ impl Scheduler {
 
     async fn deliver(&self, job: &Job, ended: &Ended) -> Result<(), StoreError> {
         let file = job.work.prompt_file.as_ref().map(|call| format!("-p {} ", call.name)).unwrap_or_default();
-        self.services.deliver(&self.held.caller(job), Some(&job.id), (file + &job.work.prompt).trim(), ended).await
+        // A job may have been stored before its secrets were known for such.
+        let prompt = file + &Masker::default().unless(job.work.no_redact).words(&job.work.prompt).text;
+        self.services.deliver(&self.held.caller(job), Some(&job.id), prompt.trim(), ended).await
     }
 }
 

@@ -7,7 +7,8 @@ use std::{
 
 use crate::{
     config::{Caller, Settings, Target},
-    model::{Job, Secret},
+    mask::Masker,
+    model::{Job, Secret, Work},
 };
 
 const KEPT: &[&str] = &[
@@ -79,6 +80,25 @@ pub fn environment(settings: &Settings, target: &Target) -> (BTreeMap<String, St
     (env, secret)
 }
 
+/// Masks the texts of a job as a question's are. Returns what the user should know.
+pub fn mask(work: &mut Work, masker: &Masker) -> Vec<String> {
+    let values = work.prompt_file.iter_mut().flat_map(|call| call.set.values_mut());
+    let others = [&mut work.purpose, &mut work.system, &mut work.notify_if].into_iter().flatten();
+    let mask = |text: &mut String| {
+        let masked = if work.no_redact { masker.keys(text.clone()) } else { masker.words(text) };
+        *text = masked.text;
+        masked.count
+    };
+    let mut count: usize = [&mut work.prompt].into_iter().chain(values).chain(others).map(mask).sum();
+    if let Some(schema) = work.schema.as_mut().filter(|_| !work.no_redact)
+        && let Ok(mut value) = serde_json::from_str(schema)
+    {
+        count += masker.json(&mut value);
+        *schema = value.to_string();
+    }
+    Vec::from_iter(crate::mask::notice(count, "the job"))
+}
+
 /// By job.
 #[derive(Default)]
 pub struct HeldSecrets(Mutex<HashMap<String, Variables>>);
@@ -100,6 +120,6 @@ impl HeldSecrets {
         let mut env: HashMap<_, _> = job.work.env.clone().into_iter().chain(secrets).collect();
         let time_zone = if job.tz == Job::MACHINE_ZONE { String::new() } else { job.tz.clone() };
         env.extend(Some(("TZ".into(), time_zone.clone())).filter(|_| !time_zone.is_empty()));
-        Caller { cwd: job.work.cwd.clone(), env, time_zone }
+        Caller { cwd: job.work.cwd.clone(), env, time_zone, ..Caller::default() }
     }
 }

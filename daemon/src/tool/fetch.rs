@@ -6,12 +6,13 @@ use serde::Deserialize;
 use url::Url;
 
 use super::{
-    CallError, Outcome, Parsed, blocking, capped,
+    CallError, Outcome, Parsed, blocking,
     definition::{Tool, string},
     html,
 };
 use crate::{
     config::Settings,
+    exec::Captured,
     net::fetch::{self, FetchError},
     policy::{
         Intent,
@@ -70,12 +71,14 @@ async fn page(asked: Url, settings: &Settings) -> Result<Outcome, FetchError> {
         }
         let text = if is_html { html::to_text(&text).into() } else { text };
         let moved = (url != asked && url.as_str().len() <= MAX_URL_BYTES).then(|| format!(" from {url}"));
-        let cut = if cut { format!("; only the first {} MiB were read", MAX_BODY_BYTES >> 20) } else { String::new() };
-        Outcome {
-            text: format!("[HTTP {status}{}{cut}]\n{}", moved.unwrap_or_default(), capped(text.as_bytes(), output_max)),
-            detail: format!("HTTP {status}{cut}"),
-            failed: !status.is_success(),
+        let (mut page, mut remark) = (Captured::of(text.as_bytes(), output_max), String::new());
+        if cut {
+            page.break_off();
+            remark = format!("; only the first {} MiB were read", MAX_BODY_BYTES >> 20);
         }
+        Outcome::new(format!("HTTP {status}{remark}"), !status.is_success())
+            .with_note(format!("[HTTP {status}{}{remark}]", moved.unwrap_or_default()))
+            .with_output(page)
     };
     Ok(blocking(convert).await)
 }

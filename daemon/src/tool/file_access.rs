@@ -2,8 +2,16 @@
 
 use std::{io, time::Duration};
 
-use super::{beneath, capped, workspace};
-use crate::policy::{Area, FileAction, FileOperation};
+use super::{
+    Outcome, beneath,
+    markers::WritesMarker,
+    rewrite::{self, Matches},
+    workspace,
+};
+use crate::{
+    model::marker::Marker,
+    policy::{Area, FileAction, FileOperation},
+};
 
 #[derive(Debug, thiserror::Error)]
 pub enum FileError {
@@ -15,17 +23,21 @@ pub enum FileError {
     NotText,
     #[error("old_text matches {0} times, and must match once")]
     Matches(usize),
+    #[error("old_text holds a mask or a cut marker, which is not in the file. Match the text on one side of it")]
+    MarkerInMatch,
+    #[error(transparent)]
+    Marker(WritesMarker),
     #[error("{0}")]
     Workspace(&'static str),
 }
 
-pub fn perform(action: &FileAction, output_max: usize) -> Result<String, FileError> {
+pub fn perform(action: &FileAction, output_max: usize) -> Result<Outcome, FileError> {
     let FileAction { area, folder, path, operation } = action;
     let Some(Change { after, .. }) = change(action)? else {
         return match (beneath::read(folder, path)?, area) {
-            (Some(note), Area::Workspace) => Ok(capped(&note, output_max.max(workspace::MAX_NOTE_BYTES))),
-            (Some(bytes), _) => Ok(capped(&bytes, output_max)),
-            (None, Area::Workspace) if workspace::is_inventory(path) => Ok("There are no notes yet.".into()),
+            (Some(note), Area::Workspace) => Ok(Outcome::capped(&note, output_max.max(workspace::MAX_NOTE_BYTES))),
+            (Some(bytes), _) => Ok(Outcome::capped(&bytes, output_max)),
+            (None, Area::Workspace) if workspace::is_inventory(path) => Ok(Outcome::ok("There are no notes yet.")),
             (None, _) => Err(FileError::Missing),
         };
     };
@@ -36,11 +48,14 @@ pub fn perform(action: &FileAction, output_max: usize) -> Result<String, FileErr
         FileOperation::Write { purpose: Some(purpose), .. } => workspace::keep(folder, path, &after, purpose)?,
         _ => beneath::write(folder, path, after.as_bytes(), *area == Area::Project)?,
     }
-    Ok(format!(
-        "Wrote {} bytes to {}",
+    let kept = matches!(operation, FileOperation::Write { content, .. } if *content != after)
+        .then_some(". Its line ends, byte order mark and control characters, which you are not shown, were kept.");
+    Ok(Outcome::ok(format!(
+        "Wrote {} bytes to {}{}",
         after.len(),
-        if *area == Area::Workspace { path.clone() } else { folder.join(path) }.display()
-    ))
+        if *area == Area::Workspace { path.clone() } else { folder.join(path) }.display(),
+        kept.unwrap_or_default()
+    )))
 }
 
 pub fn diff(action: &FileAction) -> Result<String, FileError> {
@@ -58,14 +73,14 @@ pub fn diff(action: &FileAction) -> Result<String, FileError> {
     Ok(shown)
 }
 
-struct Change {
+pub(super) struct Change {
     /// `None` for a new file.
     before: Option<String>,
     after: String,
 }
 
 /// `None` for a read.
-fn change(action: &FileAction) -> Result<Option<Change>, FileError> {
+pub(super) fn change(action: &FileAction) -> Result<Option<Change>, FileError> {
     if matches!(action.operation, FileOperation::Read) {
         return Ok(None);
     }
@@ -73,23 +88,19 @@ fn change(action: &FileAction) -> Result<Option<Change>, FileError> {
         .map(String::from_utf8)
         .transpose()
         .map_err(|_| FileError::NotText)?;
+    let text = before.as_deref().unwrap_or_default();
     let after = match &action.operation {
-        FileOperation::Write { content, .. } => content.clone(),
-        FileOperation::Append(content) => before.clone().unwrap_or_default() + content,
-        FileOperation::Edit { old, new } => edited(before.as_deref().ok_or(FileError::Missing)?, old, new)?,
+        FileOperation::Write { content, .. } => rewrite::replace(text, content),
+        FileOperation::Append(content) => rewrite::append(text, content),
+        FileOperation::Edit { .. } if before.is_none() => return Err(FileError::Missing),
+        FileOperation::Edit { old, new } => rewrite::edit(text, old, new).map_err(|Matches(count)| match count {
+            0 if Marker::added("", old).is_some() => FileError::MarkerInMatch,
+            _ => FileError::Matches(count),
+        })?,
         FileOperation::Read => return Ok(None),
     };
-    Ok(Some(Change { before, after }))
-}
-
-fn edited(text: &str, old: &str, new: &str) -> Result<String, FileError> {
-    // The model is shown every file with LF line ends.
-    let is_crlf = text.contains("\r\n") && text.matches('\n').count() == text.matches("\r\n").count();
-    let as_in_file = |part: &str| if is_crlf { part.replace("\r\n", "\n").replace('\n', "\r\n") } else { part.into() };
-    let old = as_in_file(old);
-    match (text.find(&old), text.rfind(&old)) {
-        (Some(first), Some(last)) if first == last => Ok(text.replacen(&old, &as_in_file(new), 1)),
-        (Some(_), _) => Err(FileError::Matches(text.matches(&old).count().max(2))),
-        (None, _) => Err(FileError::Matches(0)),
+    match Marker::added(text, &after) {
+        Some(marker) => Err(FileError::Marker(WritesMarker(marker))),
+        None => Ok(Some(Change { before, after })),
     }
 }

@@ -10,16 +10,22 @@ mod files;
 pub mod fuzz;
 mod html;
 mod jobs;
+mod markers;
+mod outcome;
 mod pipeline;
 mod ports;
 mod process;
 mod python;
+mod rewrite;
 mod scratch;
 mod scripts;
 mod workspace;
 
 pub use definition::{CallError, Parsed, Tool, Toolbox};
+pub use file_access::FileError;
 use futures_util::future::BoxFuture;
+pub use markers::check_markers;
+pub use outcome::Outcome;
 pub use process::command_line;
 pub use scratch::Scratch;
 pub use scripts::Scripts;
@@ -45,25 +51,6 @@ pub trait Host: Sync {
     fn delegate(&self, prompt: String) -> BoxFuture<'_, Outcome>;
 }
 
-pub struct Outcome {
-    /// Untrusted: it may hold anything that the tool read.
-    pub text: String,
-    /// How it ended, in a few words.
-    pub detail: String,
-    pub failed: bool,
-}
-
-impl Outcome {
-    pub fn ok(text: String) -> Self {
-        Self { text, detail: "ok".into(), failed: false }
-    }
-
-    pub fn failed(cause: impl ToString) -> Self {
-        let detail = cause.to_string();
-        Self { text: format!("[{detail}]"), detail, failed: true }
-    }
-}
-
 /// In a fixed order, so that the start of a request is the same each time and providers can cache it.
 pub fn offered(settings: &Settings, is_job: bool) -> Toolbox {
     let processes = [Some(command::tool(settings)), Some(pipeline::tool()), python::tool(settings), ports::tool()];
@@ -84,9 +71,9 @@ pub fn fingerprint(action: &Action) -> Option<String> {
 }
 
 /// What the user must see, beyond the call itself, to judge it. An error means that it is bound to fail.
-pub fn preview(action: &Action) -> Result<String, Outcome> {
+pub fn preview(action: &Action) -> Result<String, FileError> {
     match action {
-        Action::File(action) => file_access::diff(action).map_err(Outcome::failed),
+        Action::File(action) => file_access::diff(action),
         _ => Ok(String::new()),
     }
 }
@@ -96,23 +83,16 @@ pub async fn run(authorized: Authorized, context: &Context<'_>) -> Outcome {
     match authorized.into_action() {
         Action::Processes(processes) => process::run(processes, context).await,
         Action::File(action) => {
-            blocking(move || file_access::perform(&action, output_max).map_or_else(Outcome::failed, Outcome::ok)).await
+            blocking(move || file_access::perform(&action, output_max).unwrap_or_else(Outcome::failed)).await
         }
         Action::Fetch(url) => fetch::run(url, context.settings).await,
         Action::Job(action) => context.host.schedule(action).await,
         Action::Mcp(call) => context.host.call_mcp(call).await,
         Action::Delegate(prompt) => context.host.delegate(prompt).await,
-        Action::Ports(port) => blocking(move || Outcome::ok(capped(ports::list(port).as_bytes(), output_max))).await,
+        Action::Ports(port) => blocking(move || Outcome::capped(ports::list(port).as_bytes(), output_max)).await,
     }
 }
 
 async fn blocking(work: impl FnOnce() -> Outcome + Send + 'static) -> Outcome {
     tokio::task::spawn_blocking(work).await.unwrap_or_else(Outcome::failed)
-}
-
-/// The start and the end of `bytes`, with a line that marks what was left out.
-pub fn capped(bytes: &[u8], max: usize) -> String {
-    let mut captured = crate::exec::Captured::new(max);
-    captured.push(bytes);
-    captured.text()
 }

@@ -38,7 +38,7 @@ pub async fn run(processes: Vec<Process>, context: &Context<'_>) -> Outcome {
     rewritten.iter().for_each(Rewritten::restore_mode);
     output.map_or_else(
         |error| Outcome::failed(Exit::NotStarted(error.to_string())),
-        |output| describe(&output, bounds, confined),
+        |output| describe(output, bounds, confined),
     )
 }
 
@@ -88,8 +88,8 @@ impl Rewritten {
     }
 }
 
-fn describe(output: &Output, bounds: Bounds, confined: bool) -> Outcome {
-    let (mut detail, failed) = match &output.ending {
+fn describe(output: Output, bounds: Bounds, confined: bool) -> Outcome {
+    let (detail, failed) = match &output.ending {
         Ending::Exited(report) => {
             // An earlier stage dies of SIGPIPE when a later one, such as head, has read enough.
             let failure =
@@ -99,32 +99,28 @@ fn describe(output: &Output, bounds: Bounds, confined: bool) -> Outcome {
         Ending::TimedOut => (format!("timed out after {}", humantime::format_duration(bounds.timeout)), true),
         Ending::Flooded => ("stopped for endless output".into(), true),
     };
-    let (mut text, stderr) = (output.stdout.text(), output.stderr.text());
-    let mut add = |part: &str| {
-        if !text.is_empty() && !text.ends_with('\n') {
-            text.push('\n');
-        }
-        text += part;
-    };
-    if !stderr.is_empty() {
-        add(&format!("[stderr]\n{stderr}"));
+    let (said, _) = output.stderr.excerpt(str::to_owned);
+    let applies = |&(sign, hint): &(&str, &str)| failed && said.contains(sign) && (confined || hint == UNEXPANDED);
+    let unreached = matches!(&output.ending, Ending::Exited(report) if report.unreached);
+    if output.stdout.is_empty() && output.stderr.is_empty() && !failed && !unreached {
+        return Outcome::ok("[no output]");
+    }
+    let mut outcome = Outcome::new(&detail, failed).with_output(output.stdout);
+    if !output.stderr.is_empty() {
+        outcome = outcome.with_note("[stderr]").with_output(output.stderr);
     }
     if failed {
-        add(&format!("[{detail}]"));
+        outcome = outcome.ending_in(detail);
     }
-    let applies = |&(sign, hint): &(&str, &str)| failed && stderr.contains(sign) && (confined || hint == UNEXPANDED);
     if let Some((_, hint)) = HINTS.into_iter().find(applies) {
-        add(hint);
-        detail += if hint == UNEXPANDED { "" } else { ", some access denied" };
+        outcome = outcome.with_note(hint);
+        outcome.detail += if hint == UNEXPANDED { "" } else { ", some access denied" };
     }
-    if matches!(&output.ending, Ending::Exited(report) if report.unreached) {
-        add(UNREACHED);
-        detail += ", tree too big to read whole";
+    if unreached {
+        outcome = outcome.with_note(UNREACHED);
+        outcome.detail += ", tree too big to read whole";
     }
-    if output.stdout.omitted() + output.stderr.omitted() > 0 {
-        detail += ", output truncated";
-    }
-    Outcome { text: if text.is_empty() { "[no output]".into() } else { text }, detail, failed }
+    outcome
 }
 
 /// Quoted as a shell would need it, so that the bounds of each argument can be seen.

@@ -102,7 +102,7 @@ async fn ask(name: &str, settings: &Settings) -> Option<Result<String, String>> 
     let _ = scratch.remove();
     let output = output.ok()?;
     Some(match output.ending {
-        Ending::Exited(_) => Ok(output.stdout.text()),
+        Ending::Exited(_) => Ok(output.stdout.whole().unwrap_or_default()),
         Ending::TimedOut => Err(format!("it took over {} s", BOUNDS.timeout.as_secs())),
         Ending::Flooded => Err("it printed too much".into()),
     })

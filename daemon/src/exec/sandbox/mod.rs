@@ -9,7 +9,7 @@ mod seccomp;
 #[cfg(target_os = "linux")]
 mod walk;
 
-use std::{io, os::unix::process::CommandExt, process::Command};
+use std::{ffi::OsStr, io, os::unix::process::CommandExt, process::Command};
 
 use super::Stage;
 use crate::policy::Grants;
@@ -18,7 +18,7 @@ use crate::policy::Grants;
 /// Sets `unreached` if part of a granted folder was too big to search for secrets, and so stays closed.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code, reason = "confinement must happen between fork and exec")]
-pub fn command(stage: &Stage, name: &str, grants: &Grants, unreached: &mut bool) -> io::Result<Command> {
+pub fn command(stage: &Stage, name: &OsStr, grants: &Grants, unreached: &mut bool) -> io::Result<Command> {
     use nix::sys::{prctl, resource, signal::Signal};
 
     /// So that a runaway process cannot fill the disk with one file.
@@ -54,7 +54,7 @@ fn drop_capabilities() -> io::Result<()> {
 }
 
 #[cfg(target_os = "macos")]
-pub fn command(stage: &Stage, _name: &str, grants: &Grants, _unreached: &mut bool) -> io::Result<Command> {
+pub fn command(stage: &Stage, _name: &OsStr, grants: &Grants, _unreached: &mut bool) -> io::Result<Command> {
     let mut command = Command::new("/usr/bin/sandbox-exec");
     command.arg0("sandbox-exec").arg("-p").arg(seatbelt::profile(grants)).arg(&stage.program);
     Ok(command)

@@ -4,7 +4,11 @@ use std::path::{Path, PathBuf};
 
 use crate::policy::{
     Grants,
-    secrets::{CA_BUNDLES, KEY_BEGINNINGS, PROTECTED_NAMES, PUBLIC_ENDINGS, SECRET_ENDINGS, SECRET_NAMES},
+    secret_names::{
+        BACKUP_SIGNS, BACKUP_WORDS, CA_BUNDLES, KUBECONFIG, KUBECONFIG_ENDINGS, PUBLIC_ENDINGS, SECRET_BEGINNINGS,
+        SECRET_DOCUMENTS, SECRET_ENDINGS, SECRET_NAMES, SEPARATORS,
+    },
+    secrets::PROTECTED_NAMES,
 };
 
 const BASE: &str = r#"(version 1)
@@ -32,14 +36,7 @@ pub fn profile(grants: &Grants) -> String {
     let hidden =
         [subpaths(&secrets.paths), secrets.homes.iter().map(|home| regex(&format!("^{}/\\.", escape(home)))).collect()]
             .concat();
-    let public = regex(&format!("({}|/({}))$", alternatives(PUBLIC_ENDINGS), alternatives(CA_BUNDLES)));
-    let secret_name = regex(&format!(
-        "/({}|({})[^/]*|{}[^/.]*|[^/]*({}))(/|$)",
-        alternatives(SECRET_NAMES),
-        alternatives(&[KEY_BEGINNINGS, &[".env"]].concat()),
-        alternatives(&["id_"]),
-        alternatives(SECRET_ENDINGS)
-    ));
+    let (secret_name, public) = (regex(&secret_pattern()), regex(&public_pattern()));
     let named = |root: &PathBuf| format!("(require-all {} {secret_name} (require-not {public}))", subpath(root));
     let (beneath_secret, plain): (Vec<_>, Vec<_>) = grants
         .trusted
@@ -68,6 +65,25 @@ pub fn profile(grants: &Grants) -> String {
     }
     rule("allow", &format!("{READ} {WRITE}"), vec![subpath(&grants.scratch)]);
     profile + if grants.network { NETWORK } else { "" }
+}
+
+fn secret_pattern() -> String {
+    let copy = format!("([0-9{BACKUP_SIGNS}{SEPARATORS}]|[{SEPARATORS}]({}))*", alternatives(BACKUP_WORDS));
+    let document =
+        |&(stem, ending): &(&str, &str)| format!("{}{copy}{}", alternatives(&[stem]), alternatives(&[ending]));
+    let names = [
+        alternatives(SECRET_NAMES),
+        format!("\\.?({})", SECRET_DOCUMENTS.iter().map(document).collect::<Vec<_>>().join("|")),
+        format!("({})[^/]*", alternatives(SECRET_BEGINNINGS)),
+        format!("{}[^/.]*", alternatives(&["id_"])),
+        format!("[^/]*({})", alternatives(SECRET_ENDINGS)),
+        format!("[^/]*{}([^/.]*|[^/]*({}))", alternatives(&[KUBECONFIG]), alternatives(KUBECONFIG_ENDINGS)),
+    ];
+    format!("/#?({}){copy}(/|$)", names.join("|"))
+}
+
+fn public_pattern() -> String {
+    format!("({}|/({}))$", alternatives(PUBLIC_ENDINGS), alternatives(CA_BUNDLES))
 }
 
 fn subpaths(paths: &[PathBuf]) -> Vec<String> {
@@ -133,6 +149,15 @@ mod tests {
         ];
         assert!(order.map(|part| profile.find(part).unwrap()).is_sorted(), "{profile}");
         assert!(!profile.contains("network") && profile.matches("file-write-create").count() == 1);
+    }
+
+    #[test]
+    fn it_hides_the_same_names_as_the_policy() {
+        use crate::policy::secret_names::tests::{PLAIN, SECRET};
+        let [secret, public] = [secret_pattern(), public_pattern()].map(|source| regex::Regex::new(&source).unwrap());
+        let hides = |name: &str| secret.is_match(&format!("/p/{name}")) && !public.is_match(&format!("/p/{name}"));
+        SECRET.split('|').for_each(|name| assert!(hides(name), "{name}"));
+        PLAIN.split('|').for_each(|name| assert!(!hides(name), "{name}"));
     }
 
     #[test]

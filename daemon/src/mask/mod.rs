@@ -1,0 +1,138 @@
+//! Finds secrets in text and puts a mask in their place. Everything else stays, line for line.
+//!
+//! Mask before cutting: half of a secret is no longer recognised, and is still half of a secret.
+
+mod private_key;
+mod setting;
+#[cfg(test)]
+mod tests;
+mod token;
+mod value;
+
+use std::ops::Range;
+
+use regex::Regex;
+use serde_json::Value;
+
+use crate::model::{Secret, looks_typed, marker::MASK, readable};
+
+/// A shorter "key" is a placeholder for a server that needs none, and would match ordinary words.
+const MIN_KEY_LENGTH: usize = 12;
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Masked {
+    pub text: String,
+    /// How many secrets there were. A private key is one, with a mask on each of its lines.
+    pub count: usize,
+}
+
+/// For the user, if anything was masked.
+pub fn notice(count: usize, source: &str) -> Option<String> {
+    match count {
+        0 => None,
+        1 => Some(format!("masked 1 secret from {source} (--no-redact sends it)")),
+        _ => Some(format!("masked {count} secrets from {source} (--no-redact sends them)")),
+    }
+}
+
+/// By default it knows no provider's key, and finds secrets by their form alone.
+#[derive(Clone, Default)]
+pub struct Masker {
+    keys: Vec<Secret>,
+    off: bool,
+}
+
+impl Masker {
+    pub fn knowing(keys: impl IntoIterator<Item = Secret>) -> Self {
+        Self { keys: keys.into_iter().filter(|key| key.expose().len() >= MIN_KEY_LENGTH).collect(), off: false }
+    }
+
+    /// With `--no-redact` it masks nothing.
+    pub fn unless(self, no_redact: bool) -> Self {
+        if no_redact { Self { keys: Vec::new(), off: true } } else { self }
+    }
+
+    /// Masks the known keys alone.
+    pub fn keys(&self, text: String) -> Masked {
+        let found = self.find_keys(&text).collect();
+        cover(text, found)
+    }
+
+    /// Masks the known keys, and whatever has the form of a secret.
+    pub fn all(&self, text: String) -> Masked {
+        if self.off {
+            return Masked { text, count: 0 };
+        }
+        let mut found: Vec<_> = self.find_keys(&text).collect();
+        found.extend(token::find(&text).chain(setting::find(&text)).map(Span::whole));
+        for lines in private_key::find(&text) {
+            found.extend(lines.into_iter().enumerate().map(|(line, range)| Span { range, continues: line > 0 }));
+        }
+        cover(text, found)
+    }
+
+    /// As [`Self::all`], for text that is to be kept as it is unless it holds a secret.
+    pub fn stored(&self, text: &str) -> Masked {
+        // A colour code may split a secret.
+        let masked = self.all(readable(text));
+        if masked.count > 0 { masked } else { Masked { text: text.into(), count: 0 } }
+    }
+
+    /// What the user types they mean to send, but a provider's key in it is a slip.
+    pub fn words(&self, words: &str) -> Masked {
+        if looks_typed(words) { self.keys(words.into()) } else { self.stored(words) }
+    }
+
+    /// Masks within each string, which leaves the JSON valid. Returns how many secrets there were.
+    pub fn json(&self, value: &mut Value) -> usize {
+        match value {
+            Value::Array(items) => items.iter_mut().map(|item| self.json(item)).sum(),
+            Value::Object(fields) => fields.values_mut().map(|field| self.json(field)).sum(),
+            Value::String(text) => {
+                let masked = self.stored(text);
+                *text = masked.text;
+                masked.count
+            }
+            _ => 0,
+        }
+    }
+
+    fn find_keys(&self, text: &str) -> impl Iterator<Item = Span> {
+        let places = self.keys.iter().flat_map(move |key| text.match_indices(key.expose()));
+        places.map(|(at, key)| Span::whole(at..at + key.len()))
+    }
+}
+
+struct Span {
+    range: Range<usize>,
+    /// Whether it is a later part of a secret that has been counted.
+    continues: bool,
+}
+
+impl Span {
+    fn whole(range: Range<usize>) -> Self {
+        Self { range, continues: false }
+    }
+}
+
+/// Spans that overlap get one mask.
+fn cover(text: String, mut spans: Vec<Span>) -> Masked {
+    if spans.is_empty() {
+        return Masked { text, count: 0 };
+    }
+    spans.sort_by_key(|span| span.range.start);
+    let (mut masked, mut count, mut done) = (String::with_capacity(text.len()), 0, 0);
+    for Span { range, continues } in spans {
+        if range.start >= done {
+            masked.extend([&text[done..range.start], MASK]);
+            count += usize::from(!continues);
+        }
+        done = done.max(range.end);
+    }
+    Masked { text: masked + &text[done..], count }
+}
+
+#[allow(clippy::expect_used, reason = "the patterns are constants that tests compile, and masking must not fail open")]
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("a valid pattern")
+}

@@ -1,0 +1,62 @@
+//! Secrets that are known by their own form: a vendor's prefix, an `Authorization` header, a login in a URL.
+
+use std::{ops::Range, sync::LazyLock};
+
+use regex::Regex;
+
+use super::{pattern, value};
+
+/// `LS0tLS1CRUdJTiB` begins a private key that was put through base64 again, as Kubernetes keeps them.
+static PREFIXED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?x-u)
+          (?:AKIA|ASIA)[A-Z0-9]{16}\b | gh[pousr]_[A-Za-z0-9]{36,} | github_pat_[A-Za-z0-9_]{40,} | glpat-[A-Za-z0-9_-]{20,}
+        | sk-(?:ant|proj|svcacct|admin|or)-[A-Za-z0-9_-]{20,} | sk-[A-Za-z0-9]{32,} | [sr]k_(?:live|test)_[A-Za-z0-9]{20,}
+        | xox[abeprs]-[A-Za-z0-9-]{20,} | AIza[A-Za-z0-9_-]{35} | ya29\.[A-Za-z0-9_-]{30,} | (?:hf|npm|gsk)_[A-Za-z0-9]{30,}
+        | xai-[A-Za-z0-9]{40,} | pypi-AgE[A-Za-z0-9_-]{40,} | eyJ[A-Za-z0-9_-]{10,}\.eyJ[A-Za-z0-9_-]{10,}\.[A-Za-z0-9_-]{10,}
+        | hv[sb]\.[A-Za-z0-9_-]{24,} | AGE-SECRET-KEY-1[A-Z0-9]{50,}
+        | LS0tLS1CRUdJTiB(?:SU0EgUFJJVkFURS|QUklWQVRF|FQyBQUklWQVRF|PUEVOU1NIIFBSSVZBVE|FTkNSWVBURUQgUFJJVkFURS)[A-Za-z0-9+/]+=*",
+    )
+});
+static AUTHORIZATION: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"(?i-u)authorization\\?["']?[:=] *\\?["']?(?:bearer|basic|token) +([A-Za-z0-9/+=._~-]{16,})"#)
+});
+/// What stands between `://` and the last `@` before the path. The host and port of a URL with no login do not match
+/// unless an address follows them closely, which [`login`] looks out for.
+static LOGIN: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#":(?://|\\/\\/)([^\s/"`<>\\@]{1,512}(?:@[^\s/"'`<>\\@,;|?]{0,128}){0,3})@"#));
+
+pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let prefixed = PREFIXED.find_iter(text).filter(|found| starts_a_word(&text[..found.start()]));
+    let headers = AUTHORIZATION.captures_iter(text).filter_map(|found| found.get(1));
+    let logins = LOGIN.captures_iter(text).filter_map(|found| found.get(1));
+    prefixed.chain(headers.filter(|found| !value::is_reference(found.as_str()))).map(|found| found.range()).chain(
+        logins.filter_map(|found| login(found.as_str()).map(|it| found.start() + it.start..found.start() + it.end)),
+    )
+}
+
+/// In a JSON string or a URL, the letter before may only be the end of an escape.
+fn starts_a_word(before: &str) -> bool {
+    !before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
+        || ["\\n", "\\t", "%20", "%3D", "%3A"].iter().any(|escape| before.ends_with(escape))
+}
+
+/// The secret part of `user:password`, or of a user name alone.
+fn login(login: &str) -> Option<Range<usize>> {
+    let (user, password) = login.split_once(':').unwrap_or((login, ""));
+    let after_port = password.trim_start_matches(|c: char| c.is_ascii_digit());
+    let is_port = (2..=5).contains(&(password.len() - after_port.len()))
+        && after_port.starts_with(['\'', ',', ';', '|', '?', ')', ']']);
+    if is_port || user.contains(['\'', ',', ';', '|', '?', '#', '(', ')', '[', ']']) {
+        return None;
+    }
+    // A long password is the secret, and the name before it is only an id. GitHub's x-oauth-basic is a filler.
+    let user_is_token = !user.contains('@') && value::is_generated(user) && !value::is_generated(password);
+    let hides_password = !["", "pass", "password"].contains(&password) && !value::is_template(password);
+    match (user_is_token, hides_password) {
+        (true, true) => Some(0..login.len()),
+        (true, false) => Some(0..user.len()),
+        (false, true) => Some(user.len() + 1..login.len()),
+        (false, false) => None,
+    }
+}

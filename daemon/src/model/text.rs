@@ -1,0 +1,52 @@
+//! Text on its way from a file, a process or the user to the model.
+
+use ash_shared::terminal_text::strip;
+
+use super::marker::MASK;
+
+/// Bytes as text: UTF-8, unless a byte order mark says otherwise. The flag tells whether any could not be decoded.
+pub fn decode(bytes: &[u8]) -> (String, bool) {
+    let (text, _, damaged) = encoding_rs::UTF_8.decode(bytes);
+    (text.into_owned(), damaged)
+}
+
+/// CRLF, and a lone CR, as LF.
+pub fn unify_line_ends(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// `ash explain "$(cat mail)"` reaches us as words. Short ones cannot be told from typing, unless a mask made them short.
+pub fn looks_typed(words: &str) -> bool {
+    const MAX_TYPED_CHARS: usize = 500;
+    !words.trim().contains(['\n', '\r']) && words.chars().nth(MAX_TYPED_CHARS).is_none() && !words.contains(MASK)
+}
+
+/// As the model is shown it: with LF line ends, and no escape sequences or control characters.
+pub fn readable(text: &str) -> String {
+    // Stripping alone would fuse lines that end in CR, and let a string sequence that is never closed eat its line.
+    let text = unify_line_ends(text);
+    let mut kept = String::with_capacity(text.len());
+    let mut pieces = text.split('\x1b').peekable();
+    kept += pieces.next().unwrap_or_default();
+    while let Some(piece) = pieces.next() {
+        let line = piece.split('\n').next().unwrap_or_default();
+        let closed_by_bell = piece.starts_with(']') && line.contains('\x07');
+        let closed = closed_by_bell || (line == piece && pieces.peek().is_some_and(|next| next.starts_with('\\')));
+        if closed || !piece.starts_with([']', 'P', 'X', '^', '_']) {
+            kept.push('\x1b');
+        }
+        kept += piece;
+    }
+    strip(&kept)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stripping_loses_no_words() {
+        let text = "a\x1b]b rest\r\n1%\r2%\n\x1b[1mbold\x1b]8;;url\x1b\\link\x1b]0;title\x07!";
+        assert_eq!(readable(text), "a]b rest\n1%\n2%\nboldlink!");
+    }
+}

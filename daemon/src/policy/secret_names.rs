@@ -1,0 +1,139 @@
+//! The names of files and folders that hold secrets, and of backups of them. They match in any letter case.
+
+pub const SECRET_NAMES: &[&str] = &[
+    ".ssh",
+    ".aws",
+    ".azure",
+    ".gnupg",
+    ".kube",
+    ".docker",
+    ".dockercfg",
+    ".netrc",
+    "_netrc",
+    ".npmrc",
+    ".pypirc",
+    ".pgpass",
+    ".my.cnf",
+    ".s3cfg",
+    ".terraformrc",
+    ".htpasswd",
+    ".git-credentials",
+    ".vault-token",
+    ".secrets",
+    ".ash",
+    ".ash_env",
+];
+/// Each as its stem and extension, since a copy may be marked between the two.
+pub const SECRET_DOCUMENTS: &[(&str, &str)] =
+    &[("credentials", ".json"), ("secrets", ".json"), ("secrets", ".yaml"), ("secrets", ".yml"), ("secrets", ".toml")];
+pub const SECRET_ENDINGS: &[&str] = &[
+    ".key",
+    ".pem",
+    ".p8",
+    ".p12",
+    ".pfx",
+    ".jks",
+    ".keystore",
+    ".keytab",
+    ".kdbx",
+    ".ppk",
+    ".ovpn",
+    ".env",
+    ".tfstate",
+    ".tfvars",
+    ".tfvars.json",
+];
+pub const SECRET_BEGINNINGS: &[&str] = &[".env", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "ssh_host_"];
+pub const KUBECONFIG: &str = "kubeconfig";
+pub const KUBECONFIG_ENDINGS: &[&str] = &[".yaml", ".yml", ".json", ".conf"];
+pub const PUBLIC_ENDINGS: &[&str] = &[".example", ".sample", ".template", ".dist", ".pub"];
+pub const CA_BUNDLES: &[&str] =
+    &["cacert.pem", "ca.pem", "ca-bundle.pem", "ca-certificates.pem", "tls-ca-bundle.pem", "roots.pem"];
+
+/// What people, editors and package managers add to the name of a copy, after one of [`SEPARATORS`].
+pub const BACKUP_WORDS: &[&str] = &[
+    "bak", "backup", "bk", "bkp", "copy", "old", "new", "orig", "original", "prev", "save", "saved", "swp", "swo",
+    "tmp", "rej", "dpkg", "rpmnew", "rpmsave", "tar", "gz", "bz", "xz", "zst", "zip",
+];
+pub const SEPARATORS: &str = "._ -";
+/// As in `name~`, `#name#`, `name (2)` and a date, beside the digits.
+pub const BACKUP_SIGNS: &str = "~#():";
+
+pub fn is_secret_name(name: &[u8]) -> bool {
+    let name = name.strip_prefix(b"#").unwrap_or(name);
+    originals(name).any(is_original_secret)
+}
+
+fn is_original_secret(name: &[u8]) -> bool {
+    // id_work is a key, and id_generator.rs is not.
+    let is_key = begins_with_any(name, &["id_"]) && !name.contains(&b'.');
+    let is_secret = is_key
+        || begins_with_any(name, SECRET_BEGINNINGS)
+        || ends_with_any(name, SECRET_ENDINGS)
+        || is_one_of(name, SECRET_NAMES)
+        || is_secret_document(name.strip_prefix(b".").unwrap_or(name))
+        || is_kubeconfig(name);
+    is_secret && !ends_with_any(name, PUBLIC_ENDINGS) && !is_one_of(name, CA_BUNDLES)
+}
+
+fn is_secret_document(name: &[u8]) -> bool {
+    SECRET_DOCUMENTS.iter().any(|&(stem, extension)| {
+        without_ending(name, extension).is_some_and(|rest| originals(rest).any(|rest| is_one_of(rest, &[stem])))
+    })
+}
+
+/// `prod-kubeconfig` and `kubeconfig.yaml` are, and `kubeconfig.go` is not.
+fn is_kubeconfig(name: &[u8]) -> bool {
+    let at = name.windows(KUBECONFIG.len()).rposition(|part| part.eq_ignore_ascii_case(KUBECONFIG.as_bytes()));
+    at.is_some_and(|at| !name[at..].contains(&b'.') || ends_with_any(name, KUBECONFIG_ENDINGS))
+}
+
+/// The name, and each name of which it may be a copy.
+fn originals(name: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::successors(Some(name), |name| {
+        let (last, rest) = name.split_last()?;
+        if last.is_ascii_digit() || SEPARATORS.as_bytes().contains(last) || BACKUP_SIGNS.as_bytes().contains(last) {
+            return Some(rest);
+        }
+        let word = name.iter().rposition(|byte| SEPARATORS.as_bytes().contains(byte))?;
+        is_one_of(&name[word + 1..], BACKUP_WORDS).then(|| &name[..word])
+    })
+}
+
+pub fn is_one_of(name: &[u8], names: &[&str]) -> bool {
+    names.iter().any(|known| name.eq_ignore_ascii_case(known.as_bytes()))
+}
+
+fn begins_with_any(name: &[u8], beginnings: &[&str]) -> bool {
+    beginnings
+        .iter()
+        .any(|known| name.get(..known.len()).is_some_and(|start| start.eq_ignore_ascii_case(known.as_bytes())))
+}
+
+pub fn ends_with_any(name: &[u8], endings: &[&str]) -> bool {
+    endings.iter().any(|ending| without_ending(name, ending).is_some())
+}
+
+fn without_ending<'a>(name: &'a [u8], ending: &str) -> Option<&'a [u8]> {
+    let (rest, end) = name.split_at(name.len().checked_sub(ending.len())?);
+    end.eq_ignore_ascii_case(ending.as_bytes()).then_some(rest)
+}
+
+#[cfg(test)]
+pub mod tests {
+    use super::*;
+
+    pub const SECRET: &str = "terraform.tfvars|prod.auto.TFVARS|a.tfvars.json|kubeconfig|prod.kubeconfig|kubeconfig.yaml|\
+        kubeconfig-prod|k3s-kubeconfig.yml|prod.env.bak|prod.env~|#prod.env#|#.env#|.prod.env.swp|tls.key.old|tls.key.1|\
+        a.p12.1|prod.env.bak2|prod.env.2026-01-02|prod.env copy|prod.env_backup|id_work.bak|.netrc.orig|\
+        terraform.tfstate.1700000000.backup|secrets.yaml.bak|secrets.old.yaml|credentials (1).json|secrets copy 2.json|\
+        .secrets.toml.swp|kubeconfig.bak|tls.key.tar.gz|tls.key.bz2|a.pem.dpkg-old";
+    pub const PLAIN: &str = "kubeconfig.go|kubeconfig_test.go|vite.env.d.ts|terraform.tfvars.example|main.tf|notes.bak|\
+        id_pool.rs.orig|secrets.py|secrets_test.json|monkey|a.key.rs|kubeconfig.yaml.sample|.dockerignore|2026|~";
+
+    #[test]
+    fn secrets_and_their_copies_are_told_from_their_neighbours() {
+        SECRET.split('|').for_each(|name| assert!(is_secret_name(name.as_bytes()), "{name}"));
+        PLAIN.split('|').for_each(|name| assert!(!is_secret_name(name.as_bytes()), "{name}"));
+    }
+}

@@ -1,0 +1,69 @@
+//! What a tool hands back. Output is not cut here: it must be masked first.
+
+use crate::exec::Captured;
+
+pub struct Outcome {
+    /// Untrusted: they may hold anything that the tool read. Each starts on a line of its own.
+    parts: Vec<Part>,
+    /// How it ended, in a few words.
+    pub detail: String,
+    pub failed: bool,
+}
+
+enum Part {
+    Note(String),
+    Output(Captured),
+}
+
+impl Outcome {
+    /// With no text yet.
+    pub fn new(detail: impl Into<String>, failed: bool) -> Self {
+        Self { parts: Vec::new(), detail: detail.into(), failed }
+    }
+
+    pub fn ok(note: impl Into<String>) -> Self {
+        Self::new("ok", false).with_note(note)
+    }
+
+    pub fn capped(bytes: &[u8], max: usize) -> Self {
+        Self::new("ok", false).with_output(Captured::of(bytes, max))
+    }
+
+    pub fn failed(cause: impl ToString) -> Self {
+        Self::new("", false).ending_in(cause)
+    }
+
+    /// Failed after all that it holds.
+    pub fn ending_in(self, cause: impl ToString) -> Self {
+        let detail = cause.to_string();
+        Self { detail: detail.clone(), failed: true, ..self }.with_note(format!("[{detail}]"))
+    }
+
+    /// A note is never cut.
+    pub fn with_note(mut self, note: impl Into<String>) -> Self {
+        self.parts.push(Part::Note(note.into()));
+        self
+    }
+
+    pub fn with_output(mut self, output: Captured) -> Self {
+        self.parts.push(Part::Output(output));
+        self
+    }
+
+    /// Its text, after `mask` and then the caps, and whether any was cut.
+    pub fn text(&self, mut mask: impl FnMut(&str) -> String) -> (String, bool) {
+        let (mut text, mut any_cut) = (String::new(), false);
+        for part in &self.parts {
+            let (part, cut) = match part {
+                Part::Note(note) => (mask(note), false),
+                Part::Output(output) => output.excerpt(&mut mask),
+            };
+            if !text.is_empty() && !text.ends_with('\n') {
+                text.push('\n');
+            }
+            text += &part;
+            any_cut |= cut;
+        }
+        (text, any_cut)
+    }
+}

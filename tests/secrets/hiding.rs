@@ -1,0 +1,62 @@
+//! Files that tools cannot read.
+
+use serde_json::json;
+
+use crate::support::*;
+
+const CANARY: &str = "canary-7f3a";
+
+#[test]
+fn everyday_secret_files_and_their_backups_are_hidden() {
+    let w = World::new();
+    let names = ["terraform.tfvars", "kubeconfig", "prod.env.bak", "tls.key~", "secrets (1).yaml", "id_work.old"];
+    names.iter().for_each(|name| _ = w.write(&format!("project/deploy/{name}"), format!("note {CANARY}")));
+    w.write("project/deploy/kubeconfig.go", "note plain");
+    w.tool(command(&["grep", "-r", "note", "."]), "failed").has("note plain").lacks(CANARY);
+    for name in names {
+        w.tool(command(&["cat", &format!("deploy/{name}")]), "refused").has("secret");
+    }
+}
+
+#[test]
+fn what_a_link_with_a_secret_name_leads_to_is_hidden_at_any_depth() {
+    let w = World::new();
+    for file in ["config/development", "config/keys/one", "config/ssh", "config/plain"] {
+        w.write(&format!("project/{file}"), format!("note {file}"));
+    }
+    w.shell(
+        "mkdir -p a/b/c ~/.ssh; ln -s ../../../config/development a/b/c/prod.env; ln -s ../config/keys a/.aws
+         ln -s \"$PWD/config/ssh\" ~/.ssh/id_work; ln -s ../config/plain a/alias; ln -s .. a/loop.key",
+    );
+    let found = w.tool(command(&["grep", "-R", "note", "config", "a/alias"]), "failed");
+    assert_eq!(found.lines().filter(|line| line.contains(":note")).count(), 2, "{found}");
+    found.has("config/plain:note").has("a/alias:note");
+    w.tool(command(&["cat", "a/b/c/prod.env"]), "refused");
+    w.tool(command(&["cat", "config/development"]), "failed").lacks("note");
+    w.tool(python("print(open('a/b/c/prod.env').read())"), "failed").has("PermissionError");
+
+    let write = |path| call("ash_write_project_file", &json!({"path": path, "content": "x"}));
+    w.tool_with(&["--grant", "write"], write("config/development"), "refused");
+    w.tool_with(&["--grant", "write"], write("config/plain"), "ok");
+    w.write("project/p.md", "<%= insert 'a/b/c/prod.env' %>");
+    w.ash(&["prompts", "trust", "p.md"]).ok();
+    w.ash(&["prompts", "render", "p.md"]).fails(2).has("secret");
+}
+
+#[test]
+fn typing_a_folder_above_the_home_opens_nothing_in_it() {
+    let w = World::new();
+    let diary = w.write("people/me/documents/diary.txt", CANARY);
+    let (home, diary) = (w.home.join("people/me"), diary.to_str().unwrap());
+    let read = |typed: &str, step| {
+        let question = format!("why is {} so full", w.home.join(typed).display());
+        let asking = w.ash(&["--json", &question]).env("HOME", &home).env("ASH_HOME", w.home.join(".ash"));
+        w.attempt(asking.input(PIPED), step).result
+    };
+    for step in [command(&["cat", diary]), python(&format!("print(open('{diary}').read())"))] {
+        read("people/me/documents", step.clone()).has(CANARY);
+        for typed in ["people/me", "people", "people/me/.."] {
+            read(typed, step.clone()).lacks(CANARY);
+        }
+    }
+}
