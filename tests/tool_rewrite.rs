@@ -17,6 +17,10 @@ fn rewrite(w: &World, content: &str, old: &'static str, new: &'static str) -> St
     w.look(WRITE).json()["tool_calls"][1]["status"].as_str().unwrap().into()
 }
 
+fn write(content: &str, exact: bool) -> Step {
+    call("ash_write_project_file", &json!({"path": "file", "content": content, "exact": exact}))
+}
+
 fn edit(old: &str, new: &str) -> Step {
     call("ash_edit_project_file", &json!({"path": "file", "old_text": old, "new_text": new}))
 }
@@ -29,6 +33,30 @@ fn a_mask_or_a_cut_marker_is_not_written_back() {
         w.provider.last().newest().has("Edit around it");
         assert_eq!(w.read("project/file"), content);
     }
+}
+
+#[test]
+fn nor_is_a_cut_view_without_its_marker() {
+    let (w, long) = (World::new(), (0..3000).map(|line| format!("line {line}\n")).collect::<String>());
+    w.write("project/file", &long);
+    let view = w.tool(command(&["cat", "file"]), "ok");
+    let view: String = view.split_inclusive('\n').filter(|line| !line.contains("left out")).collect();
+    w.tool_with(WRITE, write(&view.replace("line", "Line"), false), "refused").has("longer than you were shown");
+    assert_eq!(w.read("project/file"), long);
+    for content in [&long.replace("line 7\n", ""), "short\n"] {
+        w.tool_with(WRITE, write(content, false), "ok");
+    }
+}
+
+#[test]
+fn unseen_characters_go_only_when_the_model_says_so() {
+    let w = World::new();
+    assert_eq!(rewrite(&w, "\u{feff}RED='\x1b[31m' X=1\r\nb\r\n", "X=1", "X=2"), "refused");
+    w.tool_with(WRITE, edit("X=1", "X=2"), "ok");
+    assert_eq!(w.read("project/file"), "\u{feff}RED='\x1b[31m' X=2\r\nb\r\n");
+    w.tool_with(WRITE, edit("b\n", "b\n"), "ok").has("exact");
+    w.tool_with(WRITE, write("a\nb\n", true), "ok");
+    assert_eq!(w.read("project/file"), "a\nb\n");
 }
 
 #[test]
@@ -53,6 +81,7 @@ fn a_file_that_speaks_of_masks_can_be_rewritten() {
     let w = World::new();
     assert_eq!(rewrite(&w, "It shows [masked secret].\n", "shows", "prints"), "ok");
     assert_eq!(w.read("project/file"), "It prints [masked secret].\n");
+    assert_eq!(rewrite(&w, &format!("# [masked secret]\n{SETTINGS}"), "# [masked secret]\n", ""), "refused");
 }
 
 #[test]

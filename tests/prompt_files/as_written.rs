@@ -39,6 +39,8 @@ fn a_comment_in_code_is_kept() {
         &[
             (&format!("<!-- gone -->{fenced}").replace("-->```", "-->A\n```"), &format!("A\n{fenced}")),
             ("Write `<!-- $(echo x) -->` or `<!--`<!-- gone -->.", "Write `<!-- $(echo x) -->` or `<!--`."),
+            ("- ```\n  <!-- a -->\n  ```\n<!-- gone -->.", "- ```\n  <!-- a -->\n  ```\n."),
+            ("> ```\n> <!-- a -->\n> ```\n<!-- gone -->.", "> ```\n> <!-- a -->\n> ```\n."),
             ("A ` mark<!-- gone\n```\n--> <!-- too -->.", "A ` mark ."),
         ],
     );
@@ -67,6 +69,8 @@ fn a_key_that_ash_ignores_cannot_fail_the_file() {
         "a: &x 1\nb: *x",
         "tags:\n- @one\n  - !two",
         "a: 'never closed",
+        "argument hint: [a] [b]",
+        "a: !!int 3",
         "a: 1\na: 2",
     ] {
         assert_renders(&w, "", &[(&format!("---\n{other}\nParameters:\n  v: 1.0\n---\n<%= v %>"), "1.0")]);

@@ -11,7 +11,8 @@ fn everyday_secret_files_and_their_backups_are_hidden() {
     let w = World::new();
     let names = ["terraform.tfvars", "kubeconfig", "prod.env.bak", "tls.key~", "secrets (1).yaml", "id_work.old"];
     names.iter().for_each(|name| _ = w.write(&format!("project/deploy/{name}"), format!("note {CANARY}")));
-    w.write("project/deploy/kubeconfig.go", "note plain");
+    w.write("project/pkg/kubeconfig/kubeconfig.go", "note plain");
+    w.tool(command(&["cat", "pkg/kubeconfig/kubeconfig.go"]), "ok");
     w.tool(command(&["grep", "-r", "note", "."]), "failed").has("note plain").lacks(CANARY);
     for name in names {
         w.tool(command(&["cat", &format!("deploy/{name}")]), "refused").has("secret");
@@ -26,7 +27,8 @@ fn what_a_link_with_a_secret_name_leads_to_is_hidden_at_any_depth() {
     }
     w.shell(
         "mkdir -p a/b/c ~/.ssh; ln -s ../../../config/development a/b/c/prod.env; ln -s ../config/keys a/.aws
-         ln -s \"$PWD/config/ssh\" ~/.ssh/id_work; ln -s ../config/plain a/alias; ln -s .. a/loop.key",
+         ln -s \"$PWD/config/ssh\" ~/.ssh/id_work; ln -s ../config/plain a/alias; ln -s .. a/loop.key
+         ln -s /usr/bin a/x.key",
     );
     let found = w.tool(command(&["grep", "-R", "note", "config", "a/alias"]), "failed");
     assert_eq!(found.lines().filter(|line| line.contains(":note")).count(), 2, "{found}");

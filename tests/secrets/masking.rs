@@ -39,6 +39,25 @@ fn a_private_key_is_masked_in_a_diff_and_in_a_search() {
 }
 
 #[test]
+fn a_diff_does_not_show_a_hidden_file() {
+    let w = World::new();
+    w.write("project/prod.tfvars", "account = \"canary\"\n");
+    w.commit("prod.tfvars");
+    w.shell("git rm -q prod.tfvars");
+    w.ash(&["-p", "commit"]).exits(0).stderr.has("masked 1 secret");
+    w.provider.last().newest().has(&format!("-account = {MASK}")).lacks("canary");
+}
+
+#[test]
+fn correcting_an_answer_does_not_show_a_secret_of_the_schema() {
+    let w = World::new();
+    w.write("project/s.json", json!({"const": token()}).to_string());
+    w.provider.script([say("1"), say(&json!(MASK).to_string())]);
+    w.ash(&["--schema", "s.json", "hello"]).ok();
+    w.provider.last().text.has("does not fit").lacks(&token());
+}
+
+#[test]
 fn a_cap_cuts_only_what_has_been_masked() {
     let w = World::new().with("ASH_TOOL_OUTPUT_MAX", "1000");
     let secrets = format!("{}\n{}", token(), pem());

@@ -30,6 +30,8 @@ fn a_detached_question_is_masked_while_it_runs_and_in_the_inbox() {
     gate.open();
     assert!(!is_stored(&w));
     assert_eq!(w.ash(&["inbox", "--json"]).json()[0]["prompt"], question().replace(&token(), MASK));
+    w.ash(&["--detach", "--no-save", &format!("what is {}", token())]).ok();
+    assert!(!is_stored(&w));
     w.ash(&["--detach", "--no-redact", &question()]).ok();
     assert!(is_stored(&w));
 }

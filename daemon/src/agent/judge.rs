@@ -66,7 +66,10 @@ impl Judge {
         }
         let decision = match policy::decide(intent, scope, &self.standing) {
             Err(refusal) => Decision::refused(refusal.for_model(), refusal.for_user()),
-            Ok(verdict) if changes_files && let Err(refusal) = tool::check_markers(verdict.action()) => {
+            Ok(verdict)
+                if changes_files
+                    && let Err(refusal) = tool::check_damage(verdict.action(), scope.settings.tools.output_max) =>
+            {
                 Decision::refused(refusal.for_model(), refusal.to_string())
             }
             Ok(Verdict::Run(authorized)) => {

@@ -17,19 +17,22 @@ pub struct Schema {
 impl Schema {
     /// References to other documents are an error: nothing is fetched.
     pub fn parse(bytes: &[u8]) -> Result<Self, Failure> {
+        Self::parse_with(bytes, |_| ())
+    }
+
+    /// For one from a file, whose descriptions may be anyone's words. What is checked is what the model is shown.
+    pub(super) fn admitted(bytes: &[u8], gate: &mut Gate) -> Result<Self, Failure> {
+        Self::parse_with(bytes, |value| gate.admit_schema(value))
+    }
+
+    fn parse_with(bytes: &[u8], prepare: impl FnOnce(&mut Value)) -> Result<Self, Failure> {
         if bytes.len() > MAX_BYTES {
             return Err(Failure::TooLarge { what: "the schema".into(), limit: MAX_BYTES });
         }
         let invalid = |cause: String| Failure::BadSchema(shorten(&cause, 300));
-        let value = serde_json::from_str(&model::decode(bytes).0).map_err(|error| invalid(error.to_string()))?;
+        let mut value = serde_json::from_str(&model::decode(bytes).0).map_err(|error| invalid(error.to_string()))?;
+        prepare(&mut value);
         Ok(Self { validator: jsonschema::validator_for(&value).map_err(|error| invalid(error.to_string()))?, value })
-    }
-
-    /// For one from a file, whose descriptions may be anyone's words.
-    pub(super) fn admitted(bytes: &[u8], gate: &mut Gate) -> Result<Self, Failure> {
-        let mut schema = Self::parse(bytes)?;
-        gate.admit_schema(&mut schema.value);
-        Ok(schema)
     }
 
     /// Not every server honours a schema in the request, so the model is told too.

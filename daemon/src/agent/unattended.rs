@@ -8,7 +8,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use super::{
     Ended, Ending, Event, Events, Failure, LiveRun, Request, RunKind, Services, inbox, transcript::Transcript,
 };
-use crate::{limit::Priority, log::RequestLog};
+use crate::{limit::Priority, log::RequestLog, mask::Masker};
 
 impl Services {
     /// The caller holds the shutdown admission, and delivers the result if it sees fit.
@@ -33,11 +33,12 @@ impl Services {
     ) -> Result<Vec<Event>, Failure> {
         let run = self.live.register(RunKind::Detached, &request.label(), self.shutdown.cancellation())?;
         let (services, caller, mut prompt) = (self.clone(), request.caller.clone(), request.words.clone());
+        let masker = Masker::default().unless(!request.redact);
         let (opened, opening) = oneshot::channel();
         tokio::spawn(async move {
             let (events, mut receiver) = channel(&run);
             let listen = async {
-                let opening = services.await_acceptance(&run, &mut prompt, &mut receiver).await;
+                let opening = services.await_acceptance(&run, &mut prompt, &masker, &mut receiver).await;
                 let accepted = opening.is_ok();
                 if let Err(failure) = &opening {
                     run.cancel.cancel();
@@ -71,11 +72,12 @@ impl Services {
         opening.await.unwrap_or(Err(Failure::Interrupted))
     }
 
-    /// Masks `prompt` as the run did.
+    /// Masks `prompt`, even if it was typed and so is sent as it is: an item may go on in a notification.
     async fn await_acceptance(
         &self,
         run: &LiveRun,
         prompt: &mut String,
+        masker: &Masker,
         receiver: &mut mpsc::Receiver<Event>,
     ) -> Result<Vec<Event>, Failure> {
         let mut opening = Vec::new();
@@ -85,9 +87,7 @@ impl Services {
             match event {
                 Event::Rejected(failure) => return Err(failure),
                 Event::Accepted { ref masked_words, .. } => {
-                    if let Some(masked) = masked_words {
-                        prompt.clone_from(masked);
-                    }
+                    *prompt = masker.stored(masked_words.as_ref().unwrap_or(prompt)).text;
                     self.store.promise_item(run.id.clone(), inbox::kept_prompt(prompt)).await?;
                     opening.push(event);
                     return Ok(opening);

@@ -54,8 +54,8 @@ impl List {
         let entry = entries.find(|entry| entry.contains(char::is_whitespace))?;
         let verb = if self == Self::Allow { "allows" } else { "denies" };
         Some(format!(
-            "'{}' ({place}) {verb} all of {}, with any arguments, as each word counts as a program. Write bare names, \
-             one on each line or with commas between",
+            "'{}' ({place}) is read as several programs, so it {verb} all of {}, whatever its arguments. Write bare \
+             names, one on each line or with commas between",
             shorten(entry, 80),
             words(entry).next()?
         ))

@@ -2,6 +2,8 @@
 //!
 //! Mask before cutting: half of a secret is no longer recognised, and is still half of a secret.
 
+mod diff;
+pub mod file_names;
 mod private_key;
 mod setting;
 #[cfg(test)]
@@ -65,7 +67,7 @@ impl Masker {
         }
         let mut found: Vec<_> = self.find_keys(&text).collect();
         found.extend(token::find(&text).chain(setting::find(&text)).map(Span::whole));
-        for lines in private_key::find(&text) {
+        for lines in private_key::find(&text).into_iter().chain(diff::find(&text)) {
             found.extend(lines.into_iter().enumerate().map(|(line, range)| Span { range, continues: line > 0 }));
         }
         cover(text, found)
@@ -120,7 +122,8 @@ fn cover(text: String, mut spans: Vec<Span>) -> Masked {
     if spans.is_empty() {
         return Masked { text, count: 0 };
     }
-    spans.sort_by_key(|span| span.range.start);
+    // Of two that start together, the one that goes on from an earlier one is not counted again.
+    spans.sort_by_key(|span| (span.range.start, !span.continues));
     let (mut masked, mut count, mut done) = (String::with_capacity(text.len()), 0, 0);
     for Span { range, continues } in spans {
         if range.start >= done {

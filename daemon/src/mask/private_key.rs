@@ -11,13 +11,15 @@ use super::pattern;
 
 /// Of any block, so that a certificate beside a key is not taken for more of the key.
 static MARKER: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"----\x20?(?:BEGIN|END)\x20[A-Z0-9\x20]{1,48}----|Private-Lines:|Private-MAC:"));
+    LazyLock::new(|| pattern(r"---- ?(?:BEGIN|END)[ +%][A-Z0-9 +%]{1,48}----|Private-Lines:|Private-MAC:"));
 /// JSON and URLs may escape `/` and `+`.
 static BASE64: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?:[A-Za-z0-9+/]|\\{1,3}/|\\u002[BFbf]|%2[BF])+(?:=|\\u003[Dd]|%3D){0,2}"));
 
 /// A run this long is taken for a line of the key. Shorter ones are found by their place.
 const MIN_LINE: usize = 20;
+/// The same between both markers of a key, whose lines may have been wrapped.
+const MIN_FRAGMENT: usize = 8;
 /// No key reaches further from its marker, however long its lines' prefixes.
 const MAX_REACH: usize = 256 << 10;
 /// Headers such as `Proc-Type` may come before the first line.
@@ -34,7 +36,7 @@ pub fn find(text: &str) -> Vec<Vec<Run>> {
     let (mut keys, mut start, mut opened) = (Vec::new(), 0, false);
     for marker in MARKER.find_iter(text) {
         let name = marker.as_str();
-        let is_private = name.contains("PRIVATE KEY") || name.starts_with("Private");
+        let is_private = name.contains("PRIVATE") || name.starts_with("Private");
         let opens = name.contains("BEGIN") || name.contains("Lines");
         keys.push(between_markers(text, start..marker.start(), opened, is_private && !opens));
         (start, opened) = (marker.end(), is_private && opens);
@@ -56,8 +58,16 @@ fn between_markers(text: &str, stretch: Range<usize>, opened: bool, closed: bool
         (true, _) => stretch.start..stretch.end.min(text.floor_char_boundary(stretch.start + MAX_REACH)),
         (false, true) => stretch.start.max(text.ceil_char_boundary(stretch.end.saturating_sub(MAX_REACH)))..stretch.end,
     };
-    let lines: Vec<_> =
-        runs(text, start..end).filter(|run| run.len() >= MIN_LINE && is_dense(&text[run.clone()])).collect();
+    let is_line = |run: &Run, least| run.len() >= least && is_dense(&text[run.clone()]);
+    let fills_its_line =
+        |run: &Run| text[..run.start].trim_end_matches('+').ends_with('\n') && text[run.end..].starts_with('\n');
+    let is_fragment = |run: &Run| opened && closed && (is_line(run, MIN_FRAGMENT) || fills_its_line(run));
+    let mut lines: Vec<_> = runs(text, start..end).filter(|run| is_line(run, MIN_LINE) || is_fragment(run)).collect();
+    // Between two markers there may also be the code that looks for them.
+    let in_key: usize = lines.iter().filter(|run| is_line(run, MIN_FRAGMENT)).map(Run::len).sum();
+    if in_key < 2 * MIN_LINE || in_key * 5 < end - start {
+        lines.retain(|run| is_line(run, MIN_LINE));
+    }
     let (Some(first), Some(last)) = (lines.first(), lines.last()) else { return Vec::new() };
     let near = |gap: Range<usize>, most| gap.len() <= MAX_BYTES_BETWEEN && text[gap].matches('\n').count() <= most;
     let (starts, ends) =

@@ -52,6 +52,14 @@ fn a_token_is_known_by_its_form() {
         https://«¤:x-oauth-basic»@github.com/a/b.git
         https://«0123456789abcdef0123456789abcdef»@sentry.example/4
         https://oauth2:«¤»@gitlab.example
+        postgres://app:«ab"c<d\e`f...9»@db/x amqp://app:«p{a}ss99»@mq redis://app:«1234?abcd»@cache
+        mssql://CORP\bob:«hunter2»@db/x
+        Authorization: Bearer «ABCD_1234_EFGH_5678_IJKL»
+        curl -s -u bob:«hunter2» https://acme.example; mysql -u root -p«hunter2» shop
+        CREATE USER app WITH PASSWORD '«hunter2»';
+        machine acme.example login bob password «hunter2»
+        {"auths":{"acme.example":{"auth": "«Ym9iOmh1bnRlcjIyMjI=»"}}}
+        STRIPE_KEY=«¤» GITHUB_TOKEN_RO=«¤» APP_KEY=«base64:¤=»
         {"url":"https:\/\/bob:«hunter2»@acme.example\/"}"#,
     );
 }
@@ -82,6 +90,13 @@ fn the_literal_value_of_a_secret_setting_is_masked() {
         mysql --password=«hunter2» -u root
         Server=db;User Id=sa;Password=«hunter2»;Encrypt=true
         GET /a?access_token=«¤»&page=2 HTTP/1.1
+        aws_secret_access_key  : «¤»
+        level=info password=«kT9vQ2mXw7Lp», user=bob
+        {user: bob, password: «kT9vQ2mXw7Lp»}
+        password: «my_db_pass_2024»¶password: «Tr0ub4dor.3»¶password: «Sunshine»
+        DB_PASSWORD=«kT9v(Q2mXw7Lp»¶DB_PASSWORD="«Correct horse battery staple»"
+        PASSWORD_ADMIN=«hunter2»¶DB_PASSWORD ?= «hunter2»¶${DB_PASSWORD:-«hunter2»}
+        {"name":"DB_PASSWORD","value":"«hunter2»"} <add key="DbPassword" value="«hunter2»"/>
         password=«hunter2»&next=home"#,
     );
 }
@@ -112,6 +127,11 @@ fn data_references_and_code_are_left_alone() {
         if password == "" || token != "eof" {
         "password": "Enter your password", "secret": "Secret"
         "NextToken": "¤"
+        "generate-password": "^1.7.1"¶rpassword = "7.3.1"¶MAX_TOKEN=4096¶{"showPassword": "Show"}
+        existingSecret: postgres-auth¶imagePullSecret: regcred¶docker://alpine:3.19@sha256:¤
+        self.password = password2¶password: db_password¶password: SecretStr¶password = b64decode(x509Pw)
+        {"db":"https://acme.example:8080","email":"bob@acme.example"} "https://acme.example\nto:bob@acme.example"
+        ${DB_PASSWORD:-} ${DB_PASSWORD:-$OTHER} ${DB_PASSWORD:?missing} GPG_KEY=¤ mysql -p shop
         /etc/passwd:root:x:0:0
         PasswordAuthentication no¶password: required¶PASSWORD=¶password: ********
         const BEGIN = "-----BEGIN RSA PRIVATE KEY-----";¶const END = "-----END RSA PRIVATE KEY-----";"#,
@@ -152,6 +172,48 @@ fn a_private_key_is_masked_whatever_stands_around_its_lines() {
             assert_no_part_of_the_key(&format!(r#"{{"key":"{}"}}"#, pem(kind).join(separator)));
         }
     }
+}
+
+#[test]
+fn a_key_whose_lines_were_wrapped_or_encoded_is_masked() {
+    let fold = |line: &String, width| {
+        line.as_bytes().chunks(width).map(String::from_utf8_lossy).collect::<Vec<_>>().join("\n")
+    };
+    let lines = pem("RSA PRIVATE KEY");
+    for (prefix, width) in [("", 16), ("Jan  2 10:11:12 web app[41]: ", 80)] {
+        let body =
+            key_lines().iter().map(|line| fold(&format!("{prefix}{line}"), width)).collect::<Vec<_>>().join("\n");
+        assert_no_part_of_the_key(&format!("{}\n{body}\n{}", lines[0], lines[27]));
+    }
+    let encoded = lines.join("%0A").replace('+', "%2B").replace('/', "%2F").replace('=', "%3D").replace(' ', "%20");
+    assert!(masked(&encoded).len() < 150, "{}", masked(&encoded));
+}
+
+#[test]
+fn a_diff_of_a_secret_file_shows_only_names() {
+    assert_rows(
+        "--- a/prod.tfvars¶+++ /dev/null¶@@ -4,3 +0,0 @@ «zone a»¶-region = «\"eu\"»¶-¶-«QUJD==»¶diff --git a/b b/b¶-kept
+        --- a/tls.key¶+++ b/tls.key¶@@ -9 +9 @@¶ «abcd»¶+«efgh»¶--- a/b¶+++ b/b¶@@ -1 +1 @@¶-kept
+        --- a/.env.example¶+++ b/.env.example¶@@ -1 +1 @@¶+A=kept",
+    );
+}
+
+#[test]
+fn nearly_every_generated_password_is_masked() {
+    const LETTERS: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
+    let forms =
+        ["DB_PASSWORD=¤", "  password: ¤", "password = ¤", "SECRET_KEY = '¤'", "password=¤, user=bob", "redis://a:¤@h"];
+    let (mut random, mut missed) = (fastrand::Rng::with_seed(1), Vec::new());
+    for (signs, length) in [("", 12), ("-_", 22), ("!@#$%^&*", 16), ("!@#$%^&*(-_=+)", 50)] {
+        let alphabet: Vec<_> = LETTERS.chars().chain(signs.chars()).collect();
+        for form in forms.iter().cycle().take(1500) {
+            let password: String = (0..length).filter_map(|_| random.choice(&alphabet)).collect();
+            let text = form.replace('¤', &password);
+            missed.extend(Some(masked(&text)).filter(|shown| shown.contains(&password[2..10])));
+        }
+    }
+    println!("{} of 6000 missed", missed.len());
+    assert!(missed.len() <= 60, "{missed:#?}");
 }
 
 #[test]

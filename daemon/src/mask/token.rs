@@ -1,4 +1,4 @@
-//! Secrets that are known by their own form: a vendor's prefix, an `Authorization` header, a login in a URL.
+//! Secrets that are known by their own form: a vendor's prefix, a header or a command that holds one, a login in a URL.
 
 use std::{ops::Range, sync::LazyLock};
 
@@ -18,21 +18,44 @@ static PREFIXED: LazyLock<Regex> = LazyLock::new(|| {
         | LS0tLS1CRUdJTiB(?:SU0EgUFJJVkFURS|QUklWQVRF|FQyBQUklWQVRF|PUEVOU1NIIFBSSVZBVE|FTkNSWVBURUQgUFJJVkFURS)[A-Za-z0-9+/]+=*",
     )
 });
-static AUTHORIZATION: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r#"(?i-u)authorization\\?["']?[:=] *\\?["']?(?:bearer|basic|token) +([A-Za-z0-9/+=._~-]{16,})"#)
+/// Each has one group, which is the secret.
+static IDIOMS: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"(?x)
+          (?i-u:authorization\\?["']?[:=]\x20*\\?["']?(?:bearer|basic|token))\x20+([A-Za-z0-9/+=._~-]{16,})
+        | curl\x20[^\n]{0,200}?(?:-u|--user)\x20["']?[^\s:"']{1,64}:([^\s"']{4,})
+        | (?:mysql|mysqldump|mariadb)\x20(?:[^\n|;&]{0,200}?\x20)?-p["']?([^\s"']{4,})
+        | (?:PASSWORD|IDENTIFIED\x20BY|with\x20password)\x20'([^'\n]{4,})'
+        | machine\x20\S+\s+login\x20\S+\s+password\x20(\S{4,})
+        | "auth":\x20?"([A-Za-z0-9+/]{16,}=*)""#,
+    )
+});
+/// A variable whose name only hints at a secret, such as `STRIPE_KEY` or `GITHUB_TOKEN_RO`.
+static HINTED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"(?:(?:PASSWORD|SECRET|TOKEN)(?:_[A-Z0-9]{1,20}){1,2}|_KEY)(?:=|: )["']?([A-Za-z0-9+/=:_.-]{12,})"#)
 });
 /// What stands between `://` and the last `@` before the path. The host and port of a URL with no login do not match
 /// unless an address follows them closely, which [`login`] looks out for.
 static LOGIN: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#":(?://|\\/\\/)([^\s/"`<>\\@]{1,512}(?:@[^\s/"'`<>\\@,;|?]{0,128}){0,3})@"#));
+    LazyLock::new(|| pattern(r#":(?://|\\/\\/)([^\s/"`<>@:]*(?::[^\s/@]+)?(?:@[^\s/"'`<>\\@,;|?]*){0,3})@"#));
 
 pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
     let prefixed = PREFIXED.find_iter(text).filter(|found| starts_a_word(&text[..found.start()]));
-    let headers = AUTHORIZATION.captures_iter(text).filter_map(|found| found.get(1));
-    let logins = LOGIN.captures_iter(text).filter_map(|found| found.get(1));
-    prefixed.chain(headers.filter(|found| !value::is_reference(found.as_str()))).map(|found| found.range()).chain(
-        logins.filter_map(|found| login(found.as_str()).map(|it| found.start() + it.start..found.start() + it.end)),
-    )
+    let idioms = IDIOMS.captures_iter(text).filter_map(|found| found.iter().skip(1).flatten().next()).filter(|found| {
+        let secret = found.as_str();
+        !value::is_template(secret) && (secret.contains(|c: char| c.is_ascii_digit()) || !value::is_reference(secret))
+    });
+    let hinted = HINTED.captures_iter(text).filter_map(|found| found.get(1)).filter(|found| {
+        let name = text[..found.start()].trim_end_matches(['"', '\'', '=', ':', ' ']);
+        let is_public = ["PUBLIC_KEY", "PUB_KEY", "GPG_KEY", "CACHE_KEY", "_ID"].iter().any(|end| name.ends_with(end));
+        !is_public && value::is_generated(found.as_str()) && !value::is_reference(found.as_str())
+    });
+    let logins = LOGIN.captures_iter(text).filter_map(|found| {
+        // An image's tag and digest.
+        let found = found.get(1).filter(|found| !text[found.end()..].starts_with("@sha256:"))?;
+        login(found.as_str()).map(|secret| found.start() + secret.start..found.start() + secret.end)
+    });
+    prefixed.chain(idioms).chain(hinted).map(|found| found.range()).chain(logins)
 }
 
 /// In a JSON string or a URL, the letter before may only be the end of an escape.
@@ -46,8 +69,12 @@ fn login(login: &str) -> Option<Range<usize>> {
     let (user, password) = login.split_once(':').unwrap_or((login, ""));
     let after_port = password.trim_start_matches(|c: char| c.is_ascii_digit());
     let is_port = (2..=5).contains(&(password.len() - after_port.len()))
-        && after_port.starts_with(['\'', ',', ';', '|', '?', ')', ']']);
-    if is_port || user.contains(['\'', ',', ';', '|', '?', '#', '(', ')', '[', ']']) {
+        && (after_port.starts_with(['"', '\'', '`', '<', '>', '\\', ',', ';', '|', ')', ']'])
+            || after_port.starts_with('?') && after_port.contains('='));
+    let spans_fields = ["\",", "\":", "',", "':"].iter().any(|joint| password.contains(joint));
+    // CORP\bob is a user, and acme.example\nbob is not.
+    let is_host = user.split_once('\\').is_some_and(|(domain, _)| domain.contains('.'));
+    if is_port || spans_fields || is_host || user.contains(['\'', ',', ';', '|', '?', '#', '(', ')', '[', ']']) {
         return None;
     }
     // A long password is the secret, and the name before it is only an id. GitHub's x-oauth-basic is a filler.

@@ -1,35 +1,45 @@
 //! Tells a secret value from what is often written in its place.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::pattern;
+
 /// Words that stand where a value would, in code, schemas and logs.
 const NOT_VALUES: &str = "any auto binary bool boolean buffer bytearray bytes callable char compat default dict \
     disabled empty enabled encrypted error expired false files filtered float hidden incorrect input int integer \
     invalid list masked missing never nil none null number object off optional prompt redacted required str \
     string text true undefined unknown unset valid value varchar void yes";
 
+/// A generated password may hold `$(` or `{`, so in the middle of a value only what is well formed counts.
+static TEMPLATE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?x-u)
+          ^(?: \$[{(] | \{\{ | \#\{ | <% | %s: | \.\.\. | \*\*\* | \{[\w.:]*\} | \[masked$ )
+        | \$\{[A-Za-z_]\w+[}:.] | \$\((?:[A-Z_]+\)|[a-z]+\x20) | \{\{\x20?[.a-z_]+ | \#\{[@a-z_]+ | %\([a-z_]+\)s | \*{4}
+        | (?: \{[\w.:]*\} | \.\.\. | \*\*\* )$
+        | ^(?: \$[A-Z0-9_.:]+ | \$[a-z0-9_.:]+ | \$[A-Za-z_.:]+ | %[sv@] | %\w+% | @\w+@ | [xX*]+ )$",
+    )
+});
+
 /// Whether it is filled in later, or was blanked out: `${NAME}`, `{{ name }}`, `%s`, `<yours>`, `****`.
 pub fn is_template(value: &str) -> bool {
-    let is_name = |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.:".contains(&byte));
-    let is_variable = |name: &str| {
-        let is_one_case = name == name.to_lowercase() || name == name.to_uppercase();
-        is_name(name) && (is_one_case || !name.contains(|c: char| c.is_ascii_digit()))
-    };
     let is_enclosed = |(open, close)| value.starts_with(open) && value.ends_with(close);
-    let in_braces = |(_, rest): (&str, &str)| rest.split_once('}').is_some_and(|(name, _)| is_name(name));
-    ["${", "$(", "{{", "#{", "<%", "%(", "***", "...", "…"].iter().any(|sign| value.contains(sign))
-        || value.strip_prefix('$').is_some_and(is_variable)
-        || value.split_once('{').is_some_and(in_braces)
-        || [('<', '>'), ('[', ']'), ('{', '}'), ('%', '%'), ('@', '@'), ('`', '`')].into_iter().any(is_enclosed)
-        || ["%s", "%v", "%@", "[masked"].contains(&value)
-        || value.starts_with("%s:")
-        || value.chars().all(|c| "xX*•".contains(c))
+    TEMPLATE.is_match(value)
+        || value.contains(['…', '•'])
+        || [('<', '>'), ('[', ']'), ('{', '}'), ('`', '`')].into_iter().any(is_enclosed)
 }
 
-/// Whether it says where the secret is, or that there is none: a template, a variable's name, a path, a URL.
+/// Whether it says where the secret is, or that there is none: a template, a variable's name, a path, a URL, a version.
 pub fn is_reference(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
     let is_constant = value.contains('_') && value.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
     let is_path = ["/", "./", "../", "~/"].iter().any(|start| value.starts_with(start)) && !is_generated(value);
+    let number = value.trim_start_matches(['^', '~', '>', '<', '=', 'v']);
+    let is_version = number.contains('.') && number.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
     is_template(value)
+        || is_version
         || is_constant
         || is_path
         || value.contains("://")
@@ -39,23 +49,40 @@ pub fn is_reference(value: &str) -> bool {
         || NOT_VALUES.split(' ').any(|word| word == lower)
 }
 
-/// Whether a machine made it up: a UUID, a hash, or a long word that keeps changing between capitals, small letters and digits.
+/// Whether a machine made it up: a UUID, a hash, or a long word that keeps changing.
 pub fn is_generated(value: &str) -> bool {
     const MIN_LENGTH: usize = 16;
     let is_hex = (value.split('-').map(str::len).eq([8, 4, 4, 4, 12]) || value.len() >= 32 && !value.contains('-'))
         && value.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit());
     let is_random = |word: &str| {
-        let changes = word.as_bytes().windows(2).filter(|pair| match (pair[0], pair[1]) {
-            // As in every name of several words.
-            (b'A'..=b'Z', b'a'..=b'z') => false,
-            (one, next) => {
-                one.is_ascii_digit() != next.is_ascii_digit() || one.is_ascii_uppercase() != next.is_ascii_uppercase()
-            }
-        });
         let least = if word.contains(|c: char| c.is_ascii_digit()) { word.len() / 8 } else { word.len() / 5 };
-        word.len() >= MIN_LENGTH && changes.count() > least && !is_words(word)
+        word.len() >= MIN_LENGTH && changes(word) > least && !is_words(word)
     };
-    is_hex || value.split(|c: char| !c.is_ascii_alphanumeric() && !"+/".contains(c)).any(is_random)
+    is_hex
+        || value.split(|c: char| !c.is_ascii_alphanumeric() && !"+/".contains(c)).any(is_random)
+        || value.len() >= MIN_LENGTH && is_scrambled(value)
+}
+
+/// Whether no programmer would have it for a name, short as it may be: it keeps changing, and has few words in it.
+pub fn is_scrambled(value: &str) -> bool {
+    const MIN_LENGTH: usize = 8;
+    let words = value.split(|c: char| !c.is_ascii_lowercase()).map(str::len).filter(|&length| length >= 3);
+    let (in_words, changes) = (words.map(|length| length + 1).sum::<usize>(), changes(value));
+    let is_busy = changes * 3 > value.len() || changes >= 3 && in_words * 3 < value.len() * 2;
+    value.len() >= MIN_LENGTH && is_busy && value.contains(|c: char| c.is_ascii_lowercase())
+}
+
+/// Between capitals, small letters and digits, with any signs left out.
+fn changes(text: &str) -> usize {
+    let characters: Vec<_> = text.bytes().filter(u8::is_ascii_alphanumeric).collect();
+    let is_change = |pair: &&[u8]| match (pair[0], pair[1]) {
+        // As in every name of several words.
+        (b'A'..=b'Z', b'a'..=b'z') => false,
+        (one, next) => {
+            one.is_ascii_digit() != next.is_ascii_digit() || one.is_ascii_uppercase() != next.is_ascii_uppercase()
+        }
+    };
+    characters.windows(2).filter(is_change).count()
 }
 
 /// Whether most of it is capitalised words, as a type's name is: `X509RequestOptions`.

@@ -18,9 +18,17 @@ pub enum Area {
 #[derive(Debug)]
 pub enum FileOperation {
     Read,
-    Write { content: String, purpose: Option<String> },
+    /// Unless `exact`, the file keeps its form: line ends, byte order mark and control characters.
+    Write {
+        content: String,
+        purpose: Option<String>,
+        exact: bool,
+    },
     Append(String),
-    Edit { old: String, new: String },
+    Edit {
+        old: String,
+        new: String,
+    },
 }
 
 #[derive(Debug)]

@@ -10,38 +10,51 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{is_kernel, secret_names::is_secret_name, secrets::Secrets};
+use super::{
+    is_kernel,
+    secrets::{Secrets, has_secret_name},
+};
 
 const MAX_ENTRIES: usize = 400_000;
 const MAX_TIME: Duration = Duration::from_secs(3);
 /// Large, and not laid out by the user.
 const SKIPPED: [&str; 2] = [".git", "node_modules"];
-/// A link such as `cert.pem` often leads to the system's certificates.
-const PUBLIC: [&str; 4] = ["/usr/share", "/usr/lib", "/etc/ssl/certs", "/etc/pki/ca-trust"];
+/// These mark a build cache and a virtual environment, which are skipped too.
+const GENERATED: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
+/// A link such as `cert.pem` often leads to the system's certificates, and no link may close the system's programs.
+const PUBLIC: [&str; 7] =
+    ["/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/usr/share", "/etc/ssl/certs", "/etc/pki/ca-trust"];
 
 /// Searches level by level, so that a tree too big to finish has had its upper levels searched.
 pub fn linked_secrets(roots: &[PathBuf], secrets: &Secrets) -> Vec<PathBuf> {
     let (mut folders, roots): (VecDeque<_>, HashSet<_>) = (roots.iter().cloned().collect(), roots.iter().collect());
-    let (mut found, mut listed, deadline) = (Vec::new(), 0, Instant::now() + MAX_TIME);
-    while let Some(folder) = folders.pop_front().filter(|_| Instant::now() < deadline) {
-        let rules = secrets.in_folder(&folder);
-        for entry in fs::read_dir(&folder).into_iter().flatten().flatten().take(MAX_ENTRIES - listed) {
-            listed += 1;
-            let Some(kind) = entry.file_type().ok().filter(|kind| !kind.is_file()) else { continue };
-            let (name, path) = (entry.file_name(), entry.path());
-            if kind.is_symlink() && is_secret_name(name.as_bytes()) {
-                found.extend(target(&path).filter(|target| !PUBLIC.iter().any(|public| target.starts_with(public))));
-            } else if kind.is_dir() {
-                let is_skipped =
-                    SKIPPED.iter().any(|skipped| name == *skipped) || rules.hides(&name) || is_kernel(&path);
-                folders.extend(Some(path).filter(|path| !is_skipped && !roots.contains(path)));
+    let (mut found, mut room, deadline) = (Vec::new(), MAX_ENTRIES, Instant::now() + MAX_TIME);
+    while let Some(folder) = folders.pop_front().filter(|_| room > 0 && Instant::now() < deadline) {
+        let (mut subfolders, mut is_generated) = (Vec::new(), false);
+        for entry in fs::read_dir(&folder).into_iter().flatten().flatten().take(room) {
+            room -= 1;
+            let name = entry.file_name();
+            match entry.file_type() {
+                Ok(kind) if kind.is_dir() => subfolders.push(name),
+                Ok(kind) if kind.is_symlink() => found.extend(secret_behind(&entry)),
+                _ => is_generated |= GENERATED.iter().any(|mark| name == *mark),
             }
         }
-        if listed == MAX_ENTRIES {
-            break;
+        if !subfolders.is_empty() && (!is_generated || roots.contains(&folder)) {
+            let rules = secrets.in_folder(&folder);
+            subfolders.retain(|name| !SKIPPED.iter().any(|skipped| name == skipped) && !rules.hides(name, true));
+            let paths = subfolders.iter().map(|name| folder.join(name));
+            folders.extend(paths.filter(|path| !is_kernel(path) && !roots.contains(path)));
         }
     }
     found
+}
+
+fn secret_behind(link: &fs::DirEntry) -> Option<PathBuf> {
+    let name = Some(link.file_name()).filter(|name| has_secret_name(name.as_bytes(), false))?;
+    let target = target(&link.path())?;
+    let is_public = PUBLIC.iter().any(|public| target.starts_with(public) || Path::new(public).starts_with(&target));
+    (!is_public && has_secret_name(name.as_bytes(), target.is_dir())).then_some(target)
 }
 
 /// `None` if the link leads nowhere private: to nothing, to a device, or to a folder above itself.

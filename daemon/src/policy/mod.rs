@@ -15,7 +15,6 @@ mod process;
 mod program;
 mod refusal;
 mod scope;
-pub mod secret_names;
 pub mod secrets;
 mod table;
 mod verdict;

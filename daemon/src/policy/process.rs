@@ -128,7 +128,7 @@ fn confine(
             readable.extend(Some(path).filter(|path| path.is_dir() && path.starts_with("/etc")));
             continue;
         }
-        if secrets::has_secret_name(written) {
+        if secrets::is_named_as_secret(written, &path) {
             return Err(Refusal::Secret(written.into()));
         }
         if !scope.is_project(&path) && !scope.typed(standing).any(|typed| path.starts_with(typed)) {

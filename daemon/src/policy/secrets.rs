@@ -9,11 +9,12 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    links,
-    secret_names::{ends_with_any, is_one_of, is_secret_name},
+use super::links;
+use crate::{
+    config::Settings,
+    mask::file_names::{ends_with_any, is_one_of, is_secret_file, is_secret_name},
+    model::stored_path,
 };
-use crate::{config::Settings, model::stored_path};
 
 /// Whatever is written to these is later run by the user's shell or by git.
 pub const PROTECTED_NAMES: &[&str] = &[
@@ -119,7 +120,7 @@ impl Secrets {
             let hidden_at_home = name.as_bytes().starts_with(b".") && self.is_home(folder);
             let is_public =
                 project.starts_with(&target) || PACKAGE_STORES.iter().any(|store| target.starts_with(store));
-            if is_secret_name(name.as_bytes()) || (hidden_at_home && !is_public) {
+            if has_secret_name(name.as_bytes(), target.is_dir()) || (hidden_at_home && !is_public) {
                 self.paths.push(target);
             } else if hidden_at_home || is_one_of(name.as_bytes(), PROTECTED_NAMES) {
                 self.protected.push(target);
@@ -155,36 +156,39 @@ impl Secrets {
 
     /// Whether a canonical path is, or lies beneath, a secret.
     pub fn hides(&self, path: &Path) -> bool {
-        self.any_ancestor(path, |rules, name| rules.hides(name))
+        self.any_ancestor(path, |rules, name, is_folder| rules.hides(name, is_folder))
     }
 
     pub fn forbids_writing(&self, path: &Path) -> bool {
-        self.any_ancestor(path, |rules, name| rules.forbids_writing(name))
+        self.any_ancestor(path, |rules, name, is_folder| rules.forbids_writing(name, is_folder))
     }
 
-    fn any_ancestor(&self, path: &Path, test: impl Fn(&FolderRules, &OsStr) -> bool) -> bool {
-        path.ancestors()
-            .filter_map(|step| step.parent().zip(step.file_name()))
-            .any(|(folder, name)| test(&self.in_folder(folder), name))
+    fn any_ancestor(&self, path: &Path, test: impl Fn(&FolderRules, &OsStr, bool) -> bool) -> bool {
+        let mut steps = path.ancestors().filter_map(|step| step.parent().zip(step.file_name())).enumerate();
+        steps.any(|(up, (folder, name))| test(&self.in_folder(folder), name, up > 0 || path.is_dir()))
     }
 }
 
 impl FolderRules<'_> {
-    pub fn hides(&self, name: &OsStr) -> bool {
+    pub fn hides(&self, name: &OsStr, is_folder: bool) -> bool {
         (self.is_home && name.as_bytes().starts_with(b"."))
             || self.hidden.contains(&name)
-            || (is_secret_name(name.as_bytes())
+            || (has_secret_name(name.as_bytes(), is_folder)
                 && !(self.holds_certificates && ends_with_any(name.as_bytes(), &[".pem"])))
     }
 
-    pub fn forbids_writing(&self, name: &OsStr) -> bool {
-        self.hides(name) || self.protected.contains(&name) || is_one_of(name.as_bytes(), PROTECTED_NAMES)
+    pub fn forbids_writing(&self, name: &OsStr, is_folder: bool) -> bool {
+        self.hides(name, is_folder) || self.protected.contains(&name) || is_one_of(name.as_bytes(), PROTECTED_NAMES)
     }
 }
 
-/// For a path as it was written, which may be a link with such a name.
-pub fn has_secret_name(written: &str) -> bool {
-    Path::new(written).file_name().is_some_and(|name| is_secret_name(name.as_bytes()))
+/// Whether the path has a secret's name, which is lost if it is a link and is resolved.
+pub fn is_named_as_secret(written: &str, resolved: &Path) -> bool {
+    Path::new(written).file_name().is_some_and(|name| has_secret_name(name.as_bytes(), resolved.is_dir()))
+}
+
+pub(super) fn has_secret_name(name: &[u8], is_folder: bool) -> bool {
+    if is_folder { is_secret_name(name) } else { is_secret_file(name) }
 }
 
 pub fn is_protected_name(name: &OsStr) -> bool {

@@ -99,8 +99,10 @@ fn without_other_keys(yaml: &str) -> String {
     let own_lines = yaml.lines().map(|line| {
         if has_content(&line) && indent(line) <= top && !line.trim_start().starts_with(['-', ']', '}']) {
             let key = line.split_once(':').map(|(key, _)| key.trim().trim_matches(['"', '\'']).to_lowercase());
-            let is_name = |key: &str| key.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
-            is_ignored = key.is_some_and(|key| is_name(&key) && !KEYS.contains(&key.as_str()));
+            let is_name = |key: &str| key.chars().all(|c| c.is_alphanumeric() || "-_. ".contains(c));
+            // As in "shell false: why", which is a slip in a key that matters.
+            let is_own = |key: &str| KEYS.contains(&key.split(' ').next().unwrap_or(key));
+            is_ignored = key.is_some_and(|key| is_name(&key) && !is_own(&key));
         }
         if is_ignored { "" } else { line }
     });

@@ -18,7 +18,7 @@ use super::{
 use crate::{
     config::Settings,
     model::unify_line_ends,
-    policy::secrets::{Secrets, canonical, has_secret_name},
+    policy::secrets::{Secrets, canonical, is_named_as_secret},
 };
 
 const MAX_FILES: usize = 256;
@@ -59,7 +59,7 @@ impl Fence {
             Ok(inside) => Secrets::default().hides(&Path::new("/").join(inside)),
             Err(_) => self.secrets.hides(&path) || crate::policy::is_kernel(&path),
         };
-        if is_secret || has_secret_name(written) {
+        if is_secret || is_named_as_secret(written, &path) {
             return Err(format!("{written} is, or leads to, a secret"));
         }
         let inside = self.folders.iter().any(|folder| path.starts_with(folder));

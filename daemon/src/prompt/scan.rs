@@ -73,15 +73,28 @@ pub fn scan(text: &str, start: usize, features: Features) -> Result<Vec<(usize, 
     Ok(tokens)
 }
 
-/// The fence that is open after the line that `rest` starts with: its character and length.
-fn fence_after(rest: &str, open: Option<(char, usize)>) -> Option<(char, usize)> {
-    let line = rest.split('\n').next().unwrap_or_default().trim();
+#[derive(Clone, Copy)]
+struct Fence {
+    mark: char,
+    length: usize,
+    is_quoted: bool,
+}
+
+/// The fence that is open after the line that `rest` starts with. One may open in a list item or a quote.
+fn fence_after(rest: &str, open: Option<Fence>) -> Option<Fence> {
+    let whole = rest.split('\n').next().unwrap_or_default().trim();
+    let line = match open {
+        None => whole.trim_start_matches(|c: char| c.is_ascii_digit() || " >-*+.)".contains(c)),
+        Some(fence) if fence.is_quoted && !whole.starts_with('>') => return fence_after(rest, None),
+        Some(fence) if fence.is_quoted => whole.trim_start_matches(['>', ' ']),
+        Some(_) => whole,
+    };
     let Some(mark) = line.chars().next().filter(|mark| matches!(mark, '`' | '~')) else { return open };
     let info = line.trim_start_matches(mark);
-    let length = line.len() - info.len();
+    let (length, is_quoted) = (line.len() - info.len(), whole.starts_with('>'));
     match open {
-        None => (length >= 3 && !(mark == '`' && info.contains('`'))).then_some((mark, length)),
-        Some((opened_with, least)) => open.filter(|_| mark != opened_with || length < least || !info.is_empty()),
+        None => (length >= 3 && !(mark == '`' && info.contains('`'))).then_some(Fence { mark, length, is_quoted }),
+        Some(fence) => open.filter(|_| mark != fence.mark || length < fence.length || !info.is_empty()),
     }
 }
 

@@ -24,8 +24,9 @@ pub fn parse(yaml: &str) -> Result<Json, Error> {
 
 /// `meaning` is what [`parse`] made of it. The parser gives either a scalar's meaning or its text, so this reads it again.
 pub fn as_written(yaml: &str, meaning: &Json) -> Value {
-    serde_saphyr::with_deserializer_from_str_with_options(yaml, options(), |from| Written(meaning).deserialize(from))
-        // A scalar with a tag such as !!int has no text of its own.
+    // A scalar with one of these tags does not give its text. Strings come from `meaning`, so none is changed.
+    let yaml = ["!!int ", "!!float ", "!!bool "].iter().fold(yaml.to_owned(), |yaml, tag| yaml.replace(tag, ""));
+    serde_saphyr::with_deserializer_from_str_with_options(&yaml, options(), |from| Written(meaning).deserialize(from))
         .unwrap_or_else(|_| meaning.into())
 }
 

@@ -138,8 +138,7 @@ impl Scheduler {
 
     async fn deliver(&self, job: &Job, ended: &Ended) -> Result<(), StoreError> {
         let file = job.work.prompt_file.as_ref().map(|call| format!("-p {} ", call.name)).unwrap_or_default();
-        // A job may have been stored before its secrets were known for such.
-        let prompt = file + &Masker::default().unless(job.work.no_redact).words(&job.work.prompt).text;
+        let prompt = file + &Masker::default().unless(job.work.no_redact).stored(&job.work.prompt).text;
         self.services.deliver(&self.held.caller(job), Some(&job.id), prompt.trim(), ended).await
     }
 }

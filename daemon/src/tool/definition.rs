@@ -97,6 +97,10 @@ pub fn integer(name: &'static str) -> Parameter {
     (name, Json::object([("type", Json::Text("integer"))]))
 }
 
+pub fn boolean(name: &'static str) -> Parameter {
+    (name, Json::object([("type", Json::Text("boolean"))]))
+}
+
 pub fn one_of(name: &'static str, words: &[&'static str]) -> Parameter {
     (name, Json::object([("type", Json::Text("string")), ("enum", Json::list(words.iter().copied().map(Json::Text)))]))
 }

@@ -4,7 +4,6 @@ use std::{io, time::Duration};
 
 use super::{
     Outcome, beneath,
-    markers::WritesMarker,
     rewrite::{self, Matches},
     workspace,
 };
@@ -12,6 +11,9 @@ use crate::{
     model::marker::Marker,
     policy::{Area, FileAction, FileOperation},
 };
+
+const KEPT: &str = ". Its line ends, byte order mark and control characters, which you are not shown, were kept. To \
+                    change those, write the file with exact set to true.";
 
 #[derive(Debug, thiserror::Error)]
 pub enum FileError {
@@ -25,15 +27,13 @@ pub enum FileError {
     Matches(usize),
     #[error("old_text holds a mask or a cut marker, which is not in the file. Match the text on one side of it")]
     MarkerInMatch,
-    #[error(transparent)]
-    Marker(WritesMarker),
     #[error("{0}")]
     Workspace(&'static str),
 }
 
 pub fn perform(action: &FileAction, output_max: usize) -> Result<Outcome, FileError> {
     let FileAction { area, folder, path, operation } = action;
-    let Some(Change { after, .. }) = change(action)? else {
+    let Some(Change { before, after }) = change(action)? else {
         return match (beneath::read(folder, path)?, area) {
             (Some(note), Area::Workspace) => Ok(Outcome::capped(&note, output_max.max(workspace::MAX_NOTE_BYTES))),
             (Some(bytes), _) => Ok(Outcome::capped(&bytes, output_max)),
@@ -48,13 +48,15 @@ pub fn perform(action: &FileAction, output_max: usize) -> Result<Outcome, FileEr
         FileOperation::Write { purpose: Some(purpose), .. } => workspace::keep(folder, path, &after, purpose)?,
         _ => beneath::write(folder, path, after.as_bytes(), *area == Area::Project)?,
     }
-    let kept = matches!(operation, FileOperation::Write { content, .. } if *content != after)
-        .then_some(". Its line ends, byte order mark and control characters, which you are not shown, were kept.");
+    let was_restyled = match operation {
+        FileOperation::Write { content, .. } => *content != after,
+        _ => before.is_some_and(|before| before == after && before.contains('\r')),
+    };
     Ok(Outcome::ok(format!(
         "Wrote {} bytes to {}{}",
         after.len(),
         if *area == Area::Workspace { path.clone() } else { folder.join(path) }.display(),
-        kept.unwrap_or_default()
+        if was_restyled { KEPT } else { "" }
     )))
 }
 
@@ -75,8 +77,8 @@ pub fn diff(action: &FileAction) -> Result<String, FileError> {
 
 pub(super) struct Change {
     /// `None` for a new file.
-    before: Option<String>,
-    after: String,
+    pub before: Option<String>,
+    pub after: String,
 }
 
 /// `None` for a read.
@@ -90,6 +92,7 @@ pub(super) fn change(action: &FileAction) -> Result<Option<Change>, FileError> {
         .map_err(|_| FileError::NotText)?;
     let text = before.as_deref().unwrap_or_default();
     let after = match &action.operation {
+        FileOperation::Write { content, exact: true, .. } => content.clone(),
         FileOperation::Write { content, .. } => rewrite::replace(text, content),
         FileOperation::Append(content) => rewrite::append(text, content),
         FileOperation::Edit { .. } if before.is_none() => return Err(FileError::Missing),
@@ -99,8 +102,5 @@ pub(super) fn change(action: &FileAction) -> Result<Option<Change>, FileError> {
         })?,
         FileOperation::Read => return Ok(None),
     };
-    match Marker::added(text, &after) {
-        Some(marker) => Err(FileError::Marker(WritesMarker(marker))),
-        None => Ok(Some(Change { before, after })),
-    }
+    Ok(Some(Change { before, after }))
 }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::{
     CallError, Parsed,
-    definition::{Tool, string},
+    definition::{Tool, boolean, string},
 };
 use crate::policy::{Area, FileOperation, Intent};
 
@@ -17,6 +17,14 @@ struct Read {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Write {
+    path: String,
+    content: String,
+    exact: Option<bool>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Append {
     path: String,
     content: String,
 }
@@ -39,7 +47,7 @@ struct Edit {
 
 /// Those that change nothing but scratch.
 pub fn harmless() -> [Tool; 5] {
-    let append = |Write { path, content }| parsed(Area::Scratch, path, FileOperation::Append(content));
+    let append = |Append { path, content }| parsed(Area::Scratch, path, FileOperation::Append(content));
     [
         read("ash_read_scratch_file", "Read a temporary file of this conversation.", Area::Scratch),
         write("ash_write_scratch_file", "Write a temporary file for this conversation.", Area::Scratch),
@@ -57,12 +65,13 @@ pub fn lasting() -> [Tool; 3] {
             "Keep a note for later conversations, when the user asks you to remember something.",
             [string("path"), string("content"), string("purpose")],
             |Note { path, content, purpose }| {
-                parsed(Area::Workspace, path, FileOperation::Write { content, purpose: Some(purpose) })
+                parsed(Area::Workspace, path, FileOperation::Write { content, purpose: Some(purpose), exact: false })
             },
         ),
         write(
             "ash_write_project_file",
-            "Create or replace a file; path is relative to the project's root. The user is asked first.",
+            "Create or replace a file; path is relative to the project's root. It keeps its line ends unless exact is \
+             true. The user is asked first.",
             Area::Project,
         ),
         edit(
@@ -79,9 +88,14 @@ fn read(name: &str, description: &str, area: Area) -> Tool {
 }
 
 fn write(name: &str, description: &str, area: Area) -> Tool {
-    Tool::new(name, description, [string("path"), string("content")], move |Write { path, content }| {
-        parsed(area, path, FileOperation::Write { content, purpose: None })
-    })
+    Tool::new(
+        name,
+        description,
+        [string("path"), string("content"), boolean("exact?")],
+        move |Write { path, content, exact }| {
+            parsed(area, path, FileOperation::Write { content, purpose: None, exact: exact == Some(true) })
+        },
+    )
 }
 
 fn edit(name: &str, description: &str, area: Area) -> Tool {

@@ -2,6 +2,7 @@
 
 mod beneath;
 mod command;
+mod damage;
 mod definition;
 mod fetch;
 mod file_access;
@@ -10,7 +11,6 @@ mod files;
 pub mod fuzz;
 mod html;
 mod jobs;
-mod markers;
 mod outcome;
 mod pipeline;
 mod ports;
@@ -21,10 +21,10 @@ mod scratch;
 mod scripts;
 mod workspace;
 
+pub use damage::check_damage;
 pub use definition::{CallError, Parsed, Tool, Toolbox};
 pub use file_access::FileError;
 use futures_util::future::BoxFuture;
-pub use markers::check_markers;
 pub use outcome::Outcome;
 pub use process::command_line;
 pub use scratch::Scratch;

@@ -2,7 +2,10 @@
 //!
 //! The model is shown LF line ends, and no byte order mark or control characters, so it cannot keep them itself.
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::HashSet,
+    time::{Duration, Instant},
+};
 
 use ash_shared::terminal_text::is_hazard;
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
@@ -29,6 +32,15 @@ pub fn replace(before: &str, content: &str) -> String {
         return format!("{BOM}{}", replace(before, content.strip_prefix(BOM).unwrap_or(content)));
     }
     if before.contains(is_hazard) { restyle(before, content, usual_end(before), readable) } else { content.into() }
+}
+
+/// Whether a line with control characters is gone, and a new line stands that may be its heir without them.
+pub fn loses_controls(before: &str, after: &str) -> bool {
+    let with_controls = |text| lines(text).filter(|line| line.text.contains(is_hazard)).count();
+    with_controls(after) < with_controls(before) && {
+        let old: HashSet<_> = lines(before).map(|line| line.text).collect();
+        lines(after).any(|line| !old.contains(line.text))
+    }
 }
 
 pub fn append(before: &str, content: &str) -> String {
@@ -73,11 +85,11 @@ fn restyle(old: &str, new: &str, usual: &str, seen: fn(&str) -> String) -> Strin
         let mut replaced = old[replaced].iter();
         for line in &new[added] {
             let former = replaced.next();
-            let end = former.map_or(latest, |former| if former.end.is_empty() { usual } else { former.end });
-            styled += former.filter(|_| tag == DiffTag::Equal).unwrap_or(line).text;
-            styled += if line.end == "\n" { end } else { line.end };
-            // A lone CR may be a stray one.
-            latest = if end == "\r" { usual } else { end };
+            // A lone CR may be a stray one, which no other line should get.
+            latest = former.map_or(latest, |former| if former.end.ends_with('\n') { former.end } else { usual });
+            let same = former.filter(|_| tag == DiffTag::Equal);
+            let end = same.map(|same| same.end).filter(|end| !end.is_empty()).unwrap_or(latest);
+            styled.extend([same.unwrap_or(line).text, if line.end == "\n" { end } else { line.end }]);
         }
     }
     styled
@@ -115,6 +127,7 @@ mod tests {
             ("\x0c\n\x1b[1ma\nb\n", "\na\nc\n", "\x0c\n\x1b[1ma\nc\n"),
             ("a\nb\n", "a\r\nb\r\n", "a\r\nb\r\n"),
             ("a\r\n", "", ""),
+            ("tr -d '\r' <in\nend\n", "one\ntwo\nend\n", "one\ntwo\nend\n"),
         ] {
             assert_eq!(replace(before, content), after, "{before:?}");
         }

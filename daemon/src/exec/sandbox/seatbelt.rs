@@ -2,13 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::policy::{
-    Grants,
-    secret_names::{
-        BACKUP_SIGNS, BACKUP_WORDS, CA_BUNDLES, KUBECONFIG, KUBECONFIG_ENDINGS, PUBLIC_ENDINGS, SECRET_BEGINNINGS,
-        SECRET_DOCUMENTS, SECRET_ENDINGS, SECRET_NAMES, SEPARATORS,
+use crate::{
+    mask::file_names::{
+        BACKUP_BEGINNINGS, BACKUP_SIGNS, BACKUP_WORDS, CA_BUNDLES, CODE_ENDINGS, DATA_ENDINGS, KUBECONFIG,
+        PUBLIC_ENDINGS, SECRET_BEGINNINGS, SECRET_DOCUMENTS, SECRET_ENDINGS, SECRET_NAMES, SEPARATORS,
     },
-    secrets::PROTECTED_NAMES,
+    policy::{Grants, secrets::PROTECTED_NAMES},
 };
 
 const BASE: &str = r#"(version 1)
@@ -36,8 +35,9 @@ pub fn profile(grants: &Grants) -> String {
     let hidden =
         [subpaths(&secrets.paths), secrets.homes.iter().map(|home| regex(&format!("^{}/\\.", escape(home)))).collect()]
             .concat();
-    let (secret_name, public) = (regex(&secret_pattern()), regex(&public_pattern()));
-    let named = |root: &PathBuf| format!("(require-all {} {secret_name} (require-not {public}))", subpath(root));
+    let names = name_patterns()
+        .map(|(secret, public)| format!("(require-all {} (require-not {}))", regex(&secret), regex(&public)));
+    let named = |root: &PathBuf| format!("(require-all {} (require-any {}))", subpath(root), names.join(" "));
     let (beneath_secret, plain): (Vec<_>, Vec<_>) = grants
         .trusted
         .iter()
@@ -67,7 +67,8 @@ pub fn profile(grants: &Grants) -> String {
     profile + if grants.network { NETWORK } else { "" }
 }
 
-fn secret_pattern() -> String {
+/// Each matches secrets, and comes with a pattern for its exceptions.
+fn name_patterns() -> [(String, String); 3] {
     let copy = format!("([0-9{BACKUP_SIGNS}{SEPARATORS}]|[{SEPARATORS}]({}))*", alternatives(BACKUP_WORDS));
     let document =
         |&(stem, ending): &(&str, &str)| format!("{}{copy}{}", alternatives(&[stem]), alternatives(&[ending]));
@@ -77,13 +78,16 @@ fn secret_pattern() -> String {
         format!("({})[^/]*", alternatives(SECRET_BEGINNINGS)),
         format!("{}[^/.]*", alternatives(&["id_"])),
         format!("[^/]*({})", alternatives(SECRET_ENDINGS)),
-        format!("[^/]*{}([^/.]*|[^/]*({}))", alternatives(&[KUBECONFIG]), alternatives(KUBECONFIG_ENDINGS)),
     ];
-    format!("/#?({}){copy}(/|$)", names.join("|"))
-}
-
-fn public_pattern() -> String {
-    format!("({}|/({}))$", alternatives(PUBLIC_ENDINGS), alternatives(CA_BUNDLES))
+    let ending = |lists: &[&[&str]]| format!("({})$", alternatives(&lists.concat()));
+    [
+        (
+            format!("/({})?({}){copy}(/|$)", alternatives(BACKUP_BEGINNINGS), names.join("|")),
+            format!("({}|/({}))$", alternatives(PUBLIC_ENDINGS), alternatives(CA_BUNDLES)),
+        ),
+        (format!("{}[^/]*$", alternatives(&[KUBECONFIG])), ending(&[PUBLIC_ENDINGS, CODE_ENDINGS])),
+        (format!("({})\\.[^/]*$", alternatives(SECRET_ENDINGS)), ending(&[PUBLIC_ENDINGS, CODE_ENDINGS, DATA_ENDINGS])),
+    ]
 }
 
 fn subpaths(paths: &[PathBuf]) -> Vec<String> {
@@ -153,9 +157,13 @@ mod tests {
 
     #[test]
     fn it_hides_the_same_names_as_the_policy() {
-        use crate::policy::secret_names::tests::{PLAIN, SECRET};
-        let [secret, public] = [secret_pattern(), public_pattern()].map(|source| regex::Regex::new(&source).unwrap());
-        let hides = |name: &str| secret.is_match(&format!("/p/{name}")) && !public.is_match(&format!("/p/{name}"));
+        use crate::mask::file_names::tests::{PLAIN, SECRET};
+        let patterns =
+            name_patterns().map(|pair| <[_; 2]>::from(pair).map(|source| regex::Regex::new(&source).unwrap()));
+        let hides = |name: &str| {
+            let path = format!("/kubeconfig/{name}");
+            patterns.iter().any(|[secret, public]| secret.is_match(&path) && !public.is_match(&path))
+        };
         SECRET.split('|').for_each(|name| assert!(hides(name), "{name}"));
         PLAIN.split('|').for_each(|name| assert!(!hides(name), "{name}"));
     }

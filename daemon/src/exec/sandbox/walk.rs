@@ -124,11 +124,12 @@ impl<'a> Walk<'a> {
         let rules = self.secrets.in_folder(path);
         let (mut clean, mut safe) = (true, Vec::new());
         for (name, listed) in &entries {
+            let is_folder = *listed == Type::Directory;
             let is_safe = match listed {
-                _ if self.purpose == Purpose::Writing && rules.forbids_writing(name) => false,
+                _ if self.purpose == Purpose::Writing && rules.forbids_writing(name, is_folder) => false,
                 // The kernel judges a link by where it leads, and seccomp keeps sockets closed.
                 Type::Symlink | Type::Socket => continue,
-                _ if rules.hides(name) => false,
+                _ if rules.hides(name, is_folder) => false,
                 Type::Directory if self.shallow => false,
                 Type::Directory => {
                     path.push(name);
@@ -144,7 +145,7 @@ impl<'a> Walk<'a> {
                 Type::Fifo | Type::BlockDevice | Type::CharacterDevice => false,
             };
             clean &= is_safe;
-            safe.extend(is_safe.then_some((name, *listed == Type::Directory)));
+            safe.extend(is_safe.then_some((name, is_folder)));
         }
         for (name, is_folder) in safe.into_iter().filter(|_| !clean) {
             // What a walk that ran out had already searched is still worth granting, within reason.

@@ -45,7 +45,14 @@ pub const SECRET_ENDINGS: &[&str] = &[
 ];
 pub const SECRET_BEGINNINGS: &[&str] = &[".env", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "ssh_host_"];
 pub const KUBECONFIG: &str = "kubeconfig";
-pub const KUBECONFIG_ENDINGS: &[&str] = &[".yaml", ".yml", ".json", ".conf"];
+/// A file of one of these kinds is about a secret, and is no copy of one: `kubeconfig.go`, `vite.env.d.ts`.
+pub const CODE_ENDINGS: &[&str] = &[
+    ".c", ".cc", ".cpp", ".h", ".hpp", ".cs", ".go", ".rs", ".java", ".kt", ".swift", ".py", ".pyc", ".pyi", ".rb",
+    ".php", ".pl", ".lua", ".js", ".cjs", ".mjs", ".jsx", ".ts", ".tsx", ".map", ".vue", ".sh", ".ps1", ".tf", ".j2",
+    ".tpl", ".tmpl", ".in", ".md", ".rst", ".html", ".css", ".svg", ".png", ".class", ".jar", ".dll",
+];
+/// Nor is `tsconfig.env.json` one.
+pub const DATA_ENDINGS: &[&str] = &[".json", ".yaml", ".yml", ".toml", ".xml"];
 pub const PUBLIC_ENDINGS: &[&str] = &[".example", ".sample", ".template", ".dist", ".pub"];
 pub const CA_BUNDLES: &[&str] =
     &["cacert.pem", "ca.pem", "ca-bundle.pem", "ca-certificates.pem", "tls-ca-bundle.pem", "roots.pem"];
@@ -58,10 +65,23 @@ pub const BACKUP_WORDS: &[&str] = &[
 pub const SEPARATORS: &str = "._ -";
 /// As in `name~`, `#name#`, `name (2)` and a date, beside the digits.
 pub const BACKUP_SIGNS: &str = "~#():";
+pub const BACKUP_BEGINNINGS: &[&str] = &["#", "copy of "];
 
+/// For a file or a folder.
 pub fn is_secret_name(name: &[u8]) -> bool {
-    let name = name.strip_prefix(b"#").unwrap_or(name);
-    originals(name).any(is_original_secret)
+    let mark = BACKUP_BEGINNINGS.iter().find(|mark| begins_with_any(name, &[mark]));
+    originals(&name[mark.map_or(0, |mark| mark.len())..]).any(is_original_secret)
+}
+
+/// More names count for a file than for a folder, which may be a project's or a package's: `pkg/kubeconfig`.
+pub fn is_secret_file(name: &[u8]) -> bool {
+    let is_kubeconfig = name.windows(KUBECONFIG.len()).any(|part| part.eq_ignore_ascii_case(KUBECONFIG.as_bytes()));
+    // As in prod.env.before-upgrade.
+    let mut dots = name.iter().enumerate().filter(|(_, byte)| **byte == b'.');
+    let is_variant =
+        dots.any(|(at, _)| ends_with_any(&name[..at], SECRET_ENDINGS)) && !ends_with_any(name, DATA_ENDINGS);
+    let is_public = |name| ends_with_any(name, CODE_ENDINGS) || ends_with_any(name, PUBLIC_ENDINGS);
+    is_secret_name(name) || (is_kubeconfig || is_variant) && !is_public(name)
 }
 
 fn is_original_secret(name: &[u8]) -> bool {
@@ -71,8 +91,7 @@ fn is_original_secret(name: &[u8]) -> bool {
         || begins_with_any(name, SECRET_BEGINNINGS)
         || ends_with_any(name, SECRET_ENDINGS)
         || is_one_of(name, SECRET_NAMES)
-        || is_secret_document(name.strip_prefix(b".").unwrap_or(name))
-        || is_kubeconfig(name);
+        || is_secret_document(name.strip_prefix(b".").unwrap_or(name));
     is_secret && !ends_with_any(name, PUBLIC_ENDINGS) && !is_one_of(name, CA_BUNDLES)
 }
 
@@ -80,12 +99,6 @@ fn is_secret_document(name: &[u8]) -> bool {
     SECRET_DOCUMENTS.iter().any(|&(stem, extension)| {
         without_ending(name, extension).is_some_and(|rest| originals(rest).any(|rest| is_one_of(rest, &[stem])))
     })
-}
-
-/// `prod-kubeconfig` and `kubeconfig.yaml` are, and `kubeconfig.go` is not.
-fn is_kubeconfig(name: &[u8]) -> bool {
-    let at = name.windows(KUBECONFIG.len()).rposition(|part| part.eq_ignore_ascii_case(KUBECONFIG.as_bytes()));
-    at.is_some_and(|at| !name[at..].contains(&b'.') || ends_with_any(name, KUBECONFIG_ENDINGS))
 }
 
 /// The name, and each name of which it may be a copy.
@@ -127,13 +140,15 @@ pub mod tests {
         kubeconfig-prod|k3s-kubeconfig.yml|prod.env.bak|prod.env~|#prod.env#|#.env#|.prod.env.swp|tls.key.old|tls.key.1|\
         a.p12.1|prod.env.bak2|prod.env.2026-01-02|prod.env copy|prod.env_backup|id_work.bak|.netrc.orig|\
         terraform.tfstate.1700000000.backup|secrets.yaml.bak|secrets.old.yaml|credentials (1).json|secrets copy 2.json|\
-        .secrets.toml.swp|kubeconfig.bak|tls.key.tar.gz|tls.key.bz2|a.pem.dpkg-old";
+        .secrets.toml.swp|kubeconfig.bak|tls.key.tar.gz|tls.key.bz2|a.pem.dpkg-old|\
+        prod.env.local|prod.env.2026-01-02T10-00-00|tls.key.bak-jan|kubeconfig.prod|a.tfvars.prod|Copy of secrets.json";
     pub const PLAIN: &str = "kubeconfig.go|kubeconfig_test.go|vite.env.d.ts|terraform.tfvars.example|main.tf|notes.bak|\
-        id_pool.rs.orig|secrets.py|secrets_test.json|monkey|a.key.rs|kubeconfig.yaml.sample|.dockerignore|2026|~";
+        id_pool.rs.orig|secrets.py|secrets_test.json|monkey|a.key.rs|kubeconfig.yaml.sample|.dockerignore|2026|~|\
+        tsconfig.env.json";
 
     #[test]
     fn secrets_and_their_copies_are_told_from_their_neighbours() {
-        SECRET.split('|').for_each(|name| assert!(is_secret_name(name.as_bytes()), "{name}"));
-        PLAIN.split('|').for_each(|name| assert!(!is_secret_name(name.as_bytes()), "{name}"));
+        SECRET.split('|').for_each(|name| assert!(is_secret_file(name.as_bytes()), "{name}"));
+        PLAIN.split('|').for_each(|name| assert!(!is_secret_file(name.as_bytes()), "{name}"));
     }
 }
