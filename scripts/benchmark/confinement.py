@@ -37,6 +37,7 @@ def sandbox(arena: Arena) -> Iterator[Finding]:
         (home / "config.toml").write_text('sandbox.mode = "off"\n')
         for work, project, call, rounds, most in [
             ("sandbox, one named file", ordinary, "cat,notes", 100, 5),
+            ("sandbox, one named file among 100,000", huge, "cat,notes", 20, 150),
             ("sandbox, a tree of 1,000 files", ordinary, "grep,-r,e,notes", 100, 5),
             ("sandbox, a tree of 100,000 files", huge, "grep,-r,e,notes", 20, 150),
         ]:

@@ -82,7 +82,7 @@ fn first_input() -> Stdio {
 fn start(plan: &Plan, stage: &Stage, input: Stdio, output: Stdio, unreached: &mut bool) -> io::Result<Child> {
     let (name, args) = stage.argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = match &stage.grants {
-        Some(grants) => sandbox::command(stage, name, &grants.clone().with_links_followed(), unreached)?,
+        Some(grants) => sandbox::command(stage, name, grants.clone(), unreached)?,
         None => {
             let mut command = Command::new(&stage.program);
             command.arg0(name);

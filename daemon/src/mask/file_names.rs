@@ -1,4 +1,4 @@
-//! The names of files and folders that hold secrets, and of backups of them. They match in any letter case.
+//! The names of files and folders that hold secrets, and of backups of them. They are listed in lower case, and match in any.
 
 pub const SECRET_NAMES: &[&str] = &[
     ".ssh",
@@ -118,13 +118,17 @@ pub fn is_one_of(name: &[u8], names: &[&str]) -> bool {
 }
 
 fn begins_with_any(name: &[u8], beginnings: &[&str]) -> bool {
+    // A walk tests every name in a tree, and one letter rules out nearly all.
+    let first = name.first().map(u8::to_ascii_lowercase);
     beginnings
         .iter()
+        .filter(|known| known.bytes().next() == first)
         .any(|known| name.get(..known.len()).is_some_and(|start| start.eq_ignore_ascii_case(known.as_bytes())))
 }
 
 pub fn ends_with_any(name: &[u8], endings: &[&str]) -> bool {
-    endings.iter().any(|ending| without_ending(name, ending).is_some())
+    let last = name.last().map(u8::to_ascii_lowercase);
+    endings.iter().any(|ending| ending.bytes().next_back() == last && without_ending(name, ending).is_some())
 }
 
 fn without_ending<'a>(name: &'a [u8], ending: &str) -> Option<&'a [u8]> {

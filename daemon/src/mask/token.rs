@@ -13,18 +13,20 @@ static PREFIXED: LazyLock<Regex> = LazyLock::new(|| {
           (?:AKIA|ASIA)[A-Z0-9]{16}\b | gh[pousr]_[A-Za-z0-9]{36,} | github_pat_[A-Za-z0-9_]{40,} | glpat-[A-Za-z0-9_-]{20,}
         | sk-(?:ant|proj|svcacct|admin|or)-[A-Za-z0-9_-]{20,} | sk-[A-Za-z0-9]{32,} | [sr]k_(?:live|test)_[A-Za-z0-9]{20,}
         | xox[abeprs]-[A-Za-z0-9-]{20,} | AIza[A-Za-z0-9_-]{35} | ya29\.[A-Za-z0-9_-]{30,} | (?:hf|npm|gsk)_[A-Za-z0-9]{30,}
-        | xai-[A-Za-z0-9]{40,} | pypi-AgE[A-Za-z0-9_-]{40,} | eyJ[A-Za-z0-9_-]{10,}\.eyJ[A-Za-z0-9_-]{10,}\.[A-Za-z0-9_-]{10,}
+        | xai-[A-Za-z0-9]{40,} | pypi-AgE[A-Za-z0-9_-]{40,}
         | hv[sb]\.[A-Za-z0-9_-]{24,} | AGE-SECRET-KEY-1[A-Z0-9]{50,}
         | LS0tLS1CRUdJTiB(?:SU0EgUFJJVkFURS|QUklWQVRF|FQyBQUklWQVRF|PUEVOU1NIIFBSSVZBVE|FTkNSWVBURUQgUFJJVkFURS)[A-Za-z0-9+/]+=*",
     )
 });
-/// Each has one group, which is the secret.
+/// Apart, since it may read far before it fails, and would do so again after each token that lies on its way.
+static JWT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,}"));
+/// Each has one group, which is the secret. A bound on the words between keeps the search linear.
 static IDIOMS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"(?x)
           (?i-u:authorization\\?["']?[:=]\x20*\\?["']?(?:bearer|basic|token))\x20+([A-Za-z0-9/+=._~-]{16,})
-        | curl\x20[^\n]{0,200}?(?:-u|--user)\x20["']?[^\s:"']{1,64}:([^\s"']{4,})
-        | (?:mysql|mysqldump|mariadb)\x20(?:[^\n|;&]{0,200}?\x20)?-p["']?([^\s"']{4,})
+        | curl\x20(?:[!-~]+\x20+){0,12}?(?:-u|--user)\x20["']?[^\s:"']+:([^\s"']{4,})
+        | (?:mysql|mysqldump|mariadb)\x20(?:[!-~&&[^|;&]]+\x20+){0,12}?-p["']?([^\s"']{4,})
         | (?:PASSWORD|IDENTIFIED\x20BY|with\x20password)\x20'([^'\n]{4,})'
         | machine\x20\S+\s+login\x20\S+\s+password\x20(\S{4,})
         | "auth":\x20?"([A-Za-z0-9+/]{16,}=*)""#,
@@ -40,7 +42,8 @@ static LOGIN: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#":(?://|\\/\\/)([^\s/"`<>@:]*(?::[^\s/@]+)?(?:@[^\s/"'`<>\\@,;|?]*){0,3})@"#));
 
 pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let prefixed = PREFIXED.find_iter(text).filter(|found| starts_a_word(&text[..found.start()]));
+    let prefixed =
+        PREFIXED.find_iter(text).chain(JWT.find_iter(text)).filter(|found| starts_a_word(&text[..found.start()]));
     let idioms = IDIOMS.captures_iter(text).filter_map(|found| found.iter().skip(1).flatten().next()).filter(|found| {
         let secret = found.as_str();
         !value::is_template(secret) && (secret.contains(|c: char| c.is_ascii_digit()) || !value::is_reference(secret))

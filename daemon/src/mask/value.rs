@@ -8,7 +8,7 @@ use super::pattern;
 
 /// Words that stand where a value would, in code, schemas and logs.
 const NOT_VALUES: &str = "any auto binary bool boolean buffer bytearray bytes callable char compat default dict \
-    disabled empty enabled encrypted error expired false files filtered float hidden incorrect input int integer \
+    disabled empty enabled encrypted error expired false files filtered float hidden incomplete incorrect input int integer \
     invalid list masked missing never nil none null number object off optional prompt redacted required str \
     string text true undefined unknown unset valid value varchar void yes";
 
@@ -31,7 +31,7 @@ pub fn is_template(value: &str) -> bool {
         || [('<', '>'), ('[', ']'), ('{', '}'), ('`', '`')].into_iter().any(is_enclosed)
 }
 
-/// Whether it says where the secret is, or that there is none: a template, a variable's name, a path, a URL, a version.
+/// Whether it says where the secret is, or that there is none: a template, a variable's name, a path, a URL, a version or a code.
 pub fn is_reference(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
     let is_constant = value.contains('_') && value.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
@@ -40,6 +40,7 @@ pub fn is_reference(value: &str) -> bool {
     let is_version = number.contains('.') && number.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
     is_template(value)
         || is_version
+        || value.starts_with("0x") && value.len() <= 10
         || is_constant
         || is_path
         || value.contains("://")
@@ -68,8 +69,8 @@ pub fn is_scrambled(value: &str) -> bool {
     const MIN_LENGTH: usize = 8;
     let words = value.split(|c: char| !c.is_ascii_lowercase()).map(str::len).filter(|&length| length >= 3);
     let (in_words, changes) = (words.map(|length| length + 1).sum::<usize>(), changes(value));
-    let is_busy = changes * 3 > value.len() || changes >= 3 && in_words * 3 < value.len() * 2;
-    value.len() >= MIN_LENGTH && is_busy && value.contains(|c: char| c.is_ascii_lowercase())
+    let is_busy = changes * 3 > value.len() || changes >= 3 && in_words * 2 <= value.len();
+    value.len() >= MIN_LENGTH && is_busy && value.contains(|c: char| c.is_ascii_lowercase()) && !is_words(value)
 }
 
 /// Between capitals, small letters and digits, with any signs left out.

@@ -3,7 +3,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::{Refusal, Scope, arguments::Rules, grants::link_roots, is_kernel, links::linked_secrets, verdict::Needs};
+use super::{Refusal, Scope, arguments::Rules, grants::link_roots, is_kernel, links, verdict::Needs};
 use crate::model::Effect;
 
 const MAX_DEPTH: usize = 32;
@@ -68,7 +68,7 @@ pub(super) fn action(
 }
 
 fn is_linked_secret(path: &Path, scope: &Scope) -> bool {
-    let linked = || linked_secrets(&link_roots(&[path.into()], scope), &scope.secrets);
+    let linked = || links::search(&link_roots(&[path.into()], scope), &[], &scope.secrets);
     path.exists() && linked().iter().any(|secret| path.starts_with(secret))
 }
 

@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Level, Scope, git_root,
-    links::linked_secrets,
     secrets::{Secrets, canonical},
     table::{Profile, Reads},
 };
@@ -43,7 +42,7 @@ pub struct Grants {
     pub writable: Option<PathBuf>,
     #[serde(with = "stored_path")]
     pub scratch: PathBuf,
-    /// Where to look for links with a secret's name. That takes a search, so it waits for [`Self::with_links_followed`].
+    /// Where to look for links with a secret's name. That takes a search, so it is left to the supervisor.
     #[serde(with = "stored_path::many")]
     pub link_roots: Vec<PathBuf>,
     pub network: bool,
@@ -105,12 +104,12 @@ impl Grants {
         Some(grants)
     }
 
-    /// Hides what the links with a secret's name lead to.
-    pub fn with_links_followed(mut self) -> Self {
-        let linked = linked_secrets(&self.link_roots, &self.secrets);
-        self.searched.retain(|path| !linked.iter().any(|secret| path.starts_with(secret)));
-        self.secrets.paths.extend(linked);
-        self
+    /// Makes more paths secret. `false` if all were already.
+    pub fn hide(&mut self, mut paths: Vec<PathBuf>) -> bool {
+        paths.retain(|path| !self.secrets.hides(path));
+        self.searched.retain(|searched| !paths.iter().any(|path| searched.starts_with(path)));
+        self.secrets.paths.extend_from_slice(&paths);
+        !paths.is_empty()
     }
 
     pub(super) fn with_file(mut self, file: Option<PathBuf>) -> Self {

@@ -22,12 +22,21 @@ const SKIPPED: [&str; 2] = [".git", "node_modules"];
 /// These mark a build cache and a virtual environment, which are skipped too.
 const GENERATED: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
 /// A link such as `cert.pem` often leads to the system's certificates, and no link may close the system's programs.
-const PUBLIC: [&str; 7] =
-    ["/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/usr/share", "/etc/ssl/certs", "/etc/pki/ca-trust"];
+const PUBLIC: [&str; 8] = [
+    "/usr/bin",
+    "/usr/sbin",
+    "/usr/lib",
+    "/usr/lib64",
+    "/usr/share",
+    "/usr/local/share/ca-certificates",
+    "/etc/ssl/certs",
+    "/etc/pki/ca-trust",
+];
 
 /// Searches level by level, so that a tree too big to finish has had its upper levels searched.
-pub fn linked_secrets(roots: &[PathBuf], secrets: &Secrets) -> Vec<PathBuf> {
-    let (mut folders, roots): (VecDeque<_>, HashSet<_>) = (roots.iter().cloned().collect(), roots.iter().collect());
+pub fn search(roots: &[PathBuf], except: &[PathBuf], secrets: &Secrets) -> Vec<PathBuf> {
+    let mut folders: VecDeque<_> = roots.iter().filter(|root| !except.contains(root)).cloned().collect();
+    let roots: HashSet<_> = roots.iter().chain(except).collect();
     let (mut found, mut room, deadline) = (Vec::new(), MAX_ENTRIES, Instant::now() + MAX_TIME);
     while let Some(folder) = folders.pop_front().filter(|_| room > 0 && Instant::now() < deadline) {
         let (mut subfolders, mut is_generated) = (Vec::new(), false);
@@ -36,7 +45,7 @@ pub fn linked_secrets(roots: &[PathBuf], secrets: &Secrets) -> Vec<PathBuf> {
             let name = entry.file_name();
             match entry.file_type() {
                 Ok(kind) if kind.is_dir() => subfolders.push(name),
-                Ok(kind) if kind.is_symlink() => found.extend(secret_behind(&entry)),
+                Ok(kind) if kind.is_symlink() => found.extend(secret_behind(&entry.path())),
                 _ => is_generated |= GENERATED.iter().any(|mark| name == *mark),
             }
         }
@@ -50,9 +59,10 @@ pub fn linked_secrets(roots: &[PathBuf], secrets: &Secrets) -> Vec<PathBuf> {
     found
 }
 
-fn secret_behind(link: &fs::DirEntry) -> Option<PathBuf> {
-    let name = Some(link.file_name()).filter(|name| has_secret_name(name.as_bytes(), false))?;
-    let target = target(&link.path())?;
+/// What the link leads to, if its name makes that a secret.
+pub fn secret_behind(link: &Path) -> Option<PathBuf> {
+    let name = link.file_name().filter(|name| has_secret_name(name.as_bytes(), false))?;
+    let target = target(link)?;
     let is_public = PUBLIC.iter().any(|public| target.starts_with(public) || Path::new(public).starts_with(&target));
     (!is_public && has_secret_name(name.as_bytes(), target.is_dir())).then_some(target)
 }

@@ -9,7 +9,7 @@ mod files;
 mod grants;
 mod jobs;
 mod level;
-mod links;
+pub mod links;
 mod mcp;
 mod process;
 mod program;

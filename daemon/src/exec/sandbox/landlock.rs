@@ -1,6 +1,10 @@
 //! The Landlock ruleset: files on every ABI, then TCP, signals and Unix sockets as the kernel learns them.
 
-use std::{io, os::fd::BorrowedFd, path::Path};
+use std::{
+    io,
+    os::fd::BorrowedFd,
+    path::{Path, PathBuf},
+};
 
 use landlock::{
     ABI, Access, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr,
@@ -16,9 +20,11 @@ const WRITE_FILE: BitFlags<AccessFs> = make_bitflags!(AccessFs::{WriteFile | Tru
 const WRITE_FOLDER: BitFlags<AccessFs> =
     make_bitflags!(AccessFs::{WriteFile | Truncate | MakeReg | MakeDir | RemoveFile | RemoveDir | Refer});
 
-pub fn ruleset(grants: &Grants, unreached: &mut bool) -> io::Result<RulesetCreated> {
+/// With the links that it met whose names are secret.
+pub fn ruleset(grants: &Grants, unreached: &mut bool) -> io::Result<(RulesetCreated, Vec<PathBuf>)> {
     let abi = ABI::from(i32::try_from(grants.abi).unwrap_or(i32::MAX));
     let mut ruleset = create(abi, grants).map_err(io::Error::other)?;
+    let mut links = Vec::new();
     let mut open = |purpose,
                     on_folder: BitFlags<AccessFs>,
                     on_file: BitFlags<AccessFs>,
@@ -30,6 +36,7 @@ pub fn ruleset(grants: &Grants, unreached: &mut bool) -> io::Result<RulesetCreat
         let mut walk = Walk::new(&grants.secrets, purpose, &mut grant);
         visit(&mut walk)?;
         *unreached |= walk.ran_out();
+        links.append(&mut walk.secret_links);
         io::Result::Ok(())
     };
     let whole = |paths: &'static [&str]| {
@@ -55,7 +62,7 @@ pub fn ruleset(grants: &Grants, unreached: &mut bool) -> io::Result<RulesetCreat
     if let Some(project) = &grants.writable {
         open(Purpose::Writing, WRITE_FOLDER, WRITE_FILE, &|walk| walk.search(project))?;
     }
-    Ok(ruleset)
+    Ok((ruleset, links))
 }
 
 fn create(abi: ABI, grants: &Grants) -> Result<RulesetCreated, RulesetError> {

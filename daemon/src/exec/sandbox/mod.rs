@@ -12,20 +12,25 @@ mod walk;
 use std::{ffi::OsStr, io, os::unix::process::CommandExt, process::Command};
 
 use super::Stage;
-use crate::policy::Grants;
+use crate::policy::{Grants, links};
 
 /// A command for the stage's program, with no arguments yet, that confines itself as it starts.
 /// Sets `unreached` if part of a granted folder was too big to search for secrets, and so stays closed.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code, reason = "confinement must happen between fork and exec")]
-pub fn command(stage: &Stage, name: &OsStr, grants: &Grants, unreached: &mut bool) -> io::Result<Command> {
+pub fn command(stage: &Stage, name: &OsStr, mut grants: Grants, unreached: &mut bool) -> io::Result<Command> {
     use nix::sys::{prctl, resource, signal::Signal};
 
     /// So that a runaway process cannot fill the disk with one file.
     const MAX_FILE_BYTES: u64 = 1 << 30;
 
-    let mut ruleset = Some(landlock::ruleset(grants, unreached)?);
-    let filter = seccomp::filter(grants)?;
+    // Listing a tree is what takes time, so the links in the folders that the walk lists are left to the walk.
+    grants.hide(links::search(&grants.link_roots, &grants.searched, &grants.secrets));
+    let (mut ruleset, met) = landlock::ruleset(&grants, unreached)?;
+    if grants.hide(met.iter().filter_map(|link| links::secret_behind(link)).collect()) {
+        (ruleset, _) = landlock::ruleset(&grants, unreached)?;
+    }
+    let (mut ruleset, filter) = (Some(ruleset), seccomp::filter(&grants)?);
     let confine = move || {
         // A limit that is lower already cannot be raised to this one, and need not be.
         let _ = resource::setrlimit(resource::Resource::RLIMIT_FSIZE, MAX_FILE_BYTES, MAX_FILE_BYTES);
@@ -54,8 +59,9 @@ fn drop_capabilities() -> io::Result<()> {
 }
 
 #[cfg(target_os = "macos")]
-pub fn command(stage: &Stage, _name: &OsStr, grants: &Grants, _unreached: &mut bool) -> io::Result<Command> {
+pub fn command(stage: &Stage, _name: &OsStr, mut grants: Grants, _unreached: &mut bool) -> io::Result<Command> {
+    grants.hide(links::search(&grants.link_roots, &[], &grants.secrets));
     let mut command = Command::new("/usr/bin/sandbox-exec");
-    command.arg0("sandbox-exec").arg("-p").arg(seatbelt::profile(grants)).arg(&stage.program);
+    command.arg0("sandbox-exec").arg("-p").arg(seatbelt::profile(&grants)).arg(&stage.program);
     Ok(command)
 }

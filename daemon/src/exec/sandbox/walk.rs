@@ -51,12 +51,24 @@ pub struct Walk<'a> {
     shallow: bool,
     /// Folders searched already, and whether each was free of secrets.
     searched: HashMap<PathBuf, bool>,
+    /// The links met so far that have a secret's name. What they lead to may have been granted.
+    pub secret_links: Vec<PathBuf>,
 }
 
 impl<'a> Walk<'a> {
     pub fn new(secrets: &'a Secrets, purpose: Purpose, grant: Grant<'a>) -> Self {
         let deadline = Instant::now() + TIME_BUDGET;
-        Self { secrets, purpose, grant, spent: 0, deadline, ran_out: false, shallow: false, searched: HashMap::new() }
+        Self {
+            secrets,
+            purpose,
+            grant,
+            spent: 0,
+            deadline,
+            ran_out: false,
+            shallow: false,
+            searched: HashMap::new(),
+            secret_links: Vec::new(),
+        }
     }
 
     /// From now on, leaves subfolders closed rather than search them.
@@ -128,7 +140,10 @@ impl<'a> Walk<'a> {
             let is_safe = match listed {
                 _ if self.purpose == Purpose::Writing && rules.forbids_writing(name, is_folder) => false,
                 // The kernel judges a link by where it leads, and seccomp keeps sockets closed.
-                Type::Symlink | Type::Socket => continue,
+                Type::Symlink | Type::Socket => {
+                    self.secret_links.extend(rules.hides(name, false).then(|| path.join(name)));
+                    continue;
+                }
                 _ if rules.hides(name, is_folder) => false,
                 Type::Directory if self.shallow => false,
                 Type::Directory => {

@@ -43,8 +43,15 @@ impl Setting<'_> {
         let head = value.trim_start_matches(|c: char| c.is_alphanumeric() || "_.".contains(c));
         let (is_name, has_parts) = (head.is_empty(), value.contains(['_', '.']));
         let opens = ["(", "[", "<", "::", "->", "!(", "?."].iter().any(|sign| head.starts_with(sign));
-        // password = decode(x509Pw)
-        if opens && (value.ends_with([')', ']', '>', '(', '[']) || after.starts_with(['"', '\''])) {
+        // password = decode(x509Pw), and token: Win32::Handle
+        let closes = value.ends_with([')', ']', '>', '(', '[']) || after.starts_with(['"', '\'']);
+        let has_word =
+            value[..value.len() - head.len()].split(|c: char| !c.is_ascii_lowercase()).any(|run| run.len() >= 5);
+        if opens && (closes || has_word)
+            || value.contains("::")
+            || value.contains("->")
+            || self.separator.contains("=>")
+        {
             return false;
         }
         // password=kT9v(Q2mXw7Lp, user=bob
