@@ -83,7 +83,7 @@ impl Captured {
         (self.total <= self.max as u64).then(|| decode(&self.head).0)
     }
 
-    /// The text within the cap, and whether it has a line that marks what was left out. It is cut after `mask` has seen it.
+    /// The text, masked and then cut to the cap, and whether it has a line that marks what was left out.
     pub fn excerpt(&self, mut mask: impl FnMut(&str) -> String) -> (String, bool) {
         let mut tail: Vec<u8> = self.tail.iter().copied().collect();
         let head = (self.gap() > 0).then(|| mask(&decode(&self.head).0));

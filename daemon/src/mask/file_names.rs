@@ -1,4 +1,6 @@
-//! The names of files and folders that hold secrets, and of backups of them. They are listed in lower case, and match in any.
+//! The names of files and folders that hold secrets, and of backups of them.
+//!
+//! They are listed in lower case, and match in any.
 
 pub const SECRET_NAMES: &[&str] = &[
     ".ssh",

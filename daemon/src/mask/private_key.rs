@@ -1,7 +1,7 @@
 //! Private keys in PEM, OpenSSH, PGP and PuTTY form.
 //!
 //! A diff, `grep -n` or a log puts its own text around each line of a key, and a cut may leave only one of its markers.
-//! So a key is not matched whole: it is the runs of base64 that follow its opening marker or lead up to its closing one.
+//! So a key is not matched whole: it is the runs of base64 after its opening marker or before its closing one.
 
 use std::{ops::Range, sync::LazyLock};
 

@@ -191,6 +191,13 @@ fn a_key_whose_lines_were_wrapped_or_encoded_is_masked() {
 }
 
 #[test]
+fn a_putty_key_loses_only_its_private_lines() {
+    let lines = key_lines();
+    let file = |private: &str| format!("Public-Lines: 1\n{}\nPrivate-Lines: 2\n{private}\nPrivate-MAC: 00ff", lines[0]);
+    assert_eq!(masked(&file(&lines[1..3].join("\n"))), file(&format!("{MASK}\n{MASK}")));
+}
+
+#[test]
 fn a_diff_of_a_secret_file_shows_only_names() {
     assert_rows(
         "--- a/prod.tfvars¶+++ /dev/null¶@@ -4,3 +0,0 @@ «zone a»¶-region = «\"eu\"»¶-¶-«QUJD==»¶diff --git a/b b/b¶-kept

@@ -49,8 +49,8 @@ pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
         !value::is_template(secret) && (secret.contains(|c: char| c.is_ascii_digit()) || !value::is_reference(secret))
     });
     let hinted = HINTED.captures_iter(text).filter_map(|found| found.get(1)).filter(|found| {
-        let name = text[..found.start()].trim_end_matches(['"', '\'', '=', ':', ' ']);
-        let is_public = ["PUBLIC_KEY", "PUB_KEY", "GPG_KEY", "CACHE_KEY", "_ID"].iter().any(|end| name.ends_with(end));
+        let name = text[..found.start()].trim_end_matches(['"', '\'', '=', ':', ' ']).trim_end_matches("_KEY");
+        let is_public = ["PUBLIC", "PUB", "GPG", "CACHE", "_ID"].iter().any(|end| name.ends_with(end));
         !is_public && value::is_generated(found.as_str()) && !value::is_reference(found.as_str())
     });
     let logins = LOGIN.captures_iter(text).filter_map(|found| {

@@ -31,7 +31,7 @@ pub fn is_template(value: &str) -> bool {
         || [('<', '>'), ('[', ']'), ('{', '}'), ('`', '`')].into_iter().any(is_enclosed)
 }
 
-/// Whether it says where the secret is, or that there is none: a template, a variable's name, a path, a URL, a version or a code.
+/// Whether it says where the secret is, or that there is none: a template, a name, a path, a URL, a version, a code.
 pub fn is_reference(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
     let is_constant = value.contains('_') && value.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));

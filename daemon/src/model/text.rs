@@ -15,7 +15,7 @@ pub fn unify_line_ends(text: &str) -> String {
     text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
-/// `ash explain "$(cat mail)"` reaches us as words. Short ones cannot be told from typing, unless a mask made them short.
+/// `ash explain "$(cat mail)"` reaches us as words. Short ones cannot be told from typing, unless masked.
 pub fn looks_typed(words: &str) -> bool {
     const MAX_TYPED_CHARS: usize = 500;
     !words.trim().contains(['\n', '\r']) && words.chars().nth(MAX_TYPED_CHARS).is_none() && !words.contains(MASK)

@@ -22,7 +22,7 @@ pub fn parse(yaml: &str) -> Result<Json, Error> {
     serde_saphyr::from_str_with_options(yaml, options())
 }
 
-/// `meaning` is what [`parse`] made of it. The parser gives either a scalar's meaning or its text, so this reads it again.
+/// `meaning` is what [`parse`] made of it. The parser gives a scalar's meaning or its text, so this reads it again.
 pub fn as_written(yaml: &str, meaning: &Json) -> Value {
     // A scalar with one of these tags does not give its text. Strings come from `meaning`, so none is changed.
     let yaml = ["!!int ", "!!float ", "!!bool "].iter().fold(yaml.to_owned(), |yaml, tag| yaml.replace(tag, ""));
