@@ -98,6 +98,7 @@ fn the_code_and_the_manual_name_the_same_variables() {
                             Q8_0 OUTCOME_ INVALID_ARGUMENT NOT_FOUND PERMISSION_DENIED RESOURCE_EXHAUSTED";
     const NAME: &str = "([A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+)";
     let sources = ["client/src", "daemon/src", "shared/src"].into_iter().flat_map(|folder| files(folder, "rs"));
+    let sources = sources.filter(|(path, _)| !path.ends_with("tests.rs"));
     let code: String =
         sources.map(|(_, text)| text.split("#[cfg(test)]\nmod tests {").next().unwrap().to_owned()).collect();
     let mut read = matches(&format!(r#""\$?{NAME}""#), &code);
