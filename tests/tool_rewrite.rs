@@ -95,6 +95,14 @@ fn a_rewrite_keeps_line_ends_the_byte_order_mark_and_unseen_characters() {
 }
 
 #[test]
+fn a_file_of_nothing_but_byte_order_marks_can_be_rewritten() {
+    let w = World::new().with("ASH_TOOL_OUTPUT_MAX", "4000000");
+    w.write("project/file", "\u{feff}".repeat(300_000));
+    w.tool_with(WRITE, write("a\n", false), "ok");
+    assert!(w.read("project/file") == "\u{feff}a\n");
+}
+
+#[test]
 fn an_edit_matches_in_a_file_with_mixed_line_ends() {
     let w = World::new();
     w.write("project/file", "one\r\ntwo\nthree\r\nfour\n");

@@ -76,5 +76,6 @@ fn a_key_that_ash_ignores_cannot_fail_the_file() {
         assert_renders(&w, "", &[(&format!("---\n{other}\nParameters:\n  v: 1.0\n---\n<%= v %>"), "1.0")]);
     }
     refusal(&w, "---\nhint: [a] [b]\nshell: [false] [x]\n---\n", "").has("p.md:3:");
+    refusal(&w, "---\nhint: [a] [b]\ntemperature: warm\n---\n", "").has("p.md:3:1:");
     refusal(&w, "---\nhint: [a] [b]\nshell false\n---\n", "").has("front matter");
 }

@@ -39,6 +39,7 @@ fn what_a_link_with_a_secret_name_leads_to_is_hidden_at_any_depth() {
 
     let write = |path| call("ash_write_project_file", &json!({"path": path, "content": "x"}));
     w.tool_with(&["--grant", "write"], write("config/development"), "refused");
+    w.tool_with(&["--grant", "write"], write("config/keys/new"), "refused");
     w.tool_with(&["--grant", "write"], write("config/plain"), "ok");
     w.write("project/p.md", "<%= insert 'a/b/c/prod.env' %>");
     w.ash(&["prompts", "trust", "p.md"]).ok();

@@ -191,6 +191,21 @@ fn a_key_whose_lines_were_wrapped_or_encoded_is_masked() {
 }
 
 #[test]
+fn a_key_is_one_secret_despite_a_header_or_a_cut() {
+    let [begin, end] = ["BEGIN", "END"].map(|edge| format!("-----{edge} RSA PRIVATE KEY-----"));
+    for form in [
+        format!("a\n{begin}\nProc-Type: 4\n\n*\n{end}\nb"),
+        format!("{begin}\n*\n[cut]\n*\n{end}"),
+        format!("{begin}\n*\n[cut]"),
+        format!("[cut]\n*\n?\n{end}"),
+    ] {
+        let text = form.replace('*', &"QUJD".repeat(16)).replace('?', "QQ==");
+        assert_eq!(Masker::default().all(text), Masked { text: form.replace(['*', '?'], MASK), count: 1 });
+    }
+    assert_rows("password = x");
+}
+
+#[test]
 fn a_putty_key_loses_only_its_private_lines() {
     let lines = key_lines();
     let file = |private: &str| format!("Public-Lines: 1\n{}\nPrivate-Lines: 2\n{private}\nPrivate-MAC: 00ff", lines[0]);

@@ -68,8 +68,8 @@ pub(super) fn action(
 }
 
 fn is_linked_secret(path: &Path, scope: &Scope) -> bool {
-    let linked = || links::search(&link_roots(&[path.into()], scope), &[], &scope.secrets);
-    path.exists() && linked().iter().any(|secret| path.starts_with(secret))
+    let linked = links::search(&link_roots(&[path.into()], scope), &[], &scope.secrets);
+    linked.iter().any(|secret| path.starts_with(secret))
 }
 
 pub(super) fn relative(written: &str, folder: &Path, rules: &Rules) -> Result<PathBuf, Refusal> {

@@ -75,7 +75,7 @@ fn parse(written: &str, offset: usize) -> Result<FrontMatter, Fault> {
         };
         if let Err(error) = checked {
             return fault(
-                offset + yaml.to_ascii_lowercase().find(key.as_str()).unwrap_or(0),
+                offset + written.to_ascii_lowercase().find(key.as_str()).unwrap_or(0),
                 format!("{key}: {error}"),
             );
         }

@@ -28,10 +28,15 @@ struct Line<'a> {
 
 /// A line that looks unchanged to the model stays as it was, byte for byte.
 pub fn replace(before: &str, content: &str) -> String {
-    if let Some(before) = before.strip_prefix(BOM) {
-        return format!("{BOM}{}", replace(before, content.strip_prefix(BOM).unwrap_or(content)));
+    let (mark, before, content) = match before.strip_prefix(BOM) {
+        Some(rest) => (BOM.to_string(), rest, content.strip_prefix(BOM).unwrap_or(content)),
+        None => (String::new(), before, content),
+    };
+    if before.contains(is_hazard) {
+        mark + &restyle(before, content, usual_end(before), readable)
+    } else {
+        mark + content
     }
-    if before.contains(is_hazard) { restyle(before, content, usual_end(before), readable) } else { content.into() }
 }
 
 /// Whether a line with control characters is gone, and a new line stands that may be its heir without them.
