@@ -87,11 +87,11 @@ impl RunHost<'_> {
         let (events, mut heard) =
             Events::channel(RequestLog::new(format!("{}.{suffix}", self.events.log.id())), CancellationToken::new());
         tokio::spawn(child(self.services.clone(), self.child_request(prompt, id.clone()), events));
-        let mut answer = String::new();
+        let (mut answer, told_already) = (String::new(), policy::warnings(self.author.settings));
         while let Some(event) = heard.recv().await {
             match event {
                 Event::Text(text) => answer += &text,
-                Event::Notice(notice) if !policy::warnings(self.author.settings).contains(&notice) => {
+                Event::Notice(notice) if !told_already.contains(&notice) => {
                     self.events.notice(format!("{id}: {notice}")).await
                 }
                 Event::Tool(report) => {

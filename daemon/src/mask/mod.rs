@@ -38,7 +38,7 @@ pub fn notice(count: usize, source: &str) -> Option<String> {
 }
 
 /// By default it knows no provider's key, and finds secrets by their form alone.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Masker {
     keys: Vec<Secret>,
     off: bool,

@@ -97,7 +97,7 @@ pub fn find_program(name: &str, settings: &Settings) -> Option<PathBuf> {
 
 /// The interpreter for `run_python3`, if that tool is to be offered.
 pub fn python(settings: &Settings) -> Option<PathBuf> {
-    if settings.tools.strict || is_denied(PYTHON, settings) {
+    if is_python_off(settings) {
         return None;
     }
     match settings.variables.get("ASH_PYTHON").map(|setting| setting.value.as_str()) {
@@ -112,10 +112,14 @@ pub fn python(settings: &Settings) -> Option<PathBuf> {
     }
 }
 
+fn is_python_off(settings: &Settings) -> bool {
+    settings.tools.strict || is_denied(PYTHON, settings)
+}
+
 /// All that works but should be put right. The last sentence of each says how.
 pub fn warnings(settings: &Settings) -> Vec<String> {
     let mut warnings = settings.warnings.clone();
-    if settings.tools.strict || is_denied(PYTHON, settings) {
+    if is_python_off(settings) {
         return warnings;
     }
     let managed = settings.home.managed_python();

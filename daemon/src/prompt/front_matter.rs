@@ -80,8 +80,10 @@ fn parse(written: &str, offset: usize) -> Result<FrontMatter, Fault> {
             );
         }
     }
+    let has_parameters = keys.contains_key("parameters");
     let mut front = FrontMatter::deserialize(Json::Object(keys)).or_else(|error| fault(offset, error.to_string()))?;
-    if let Value::Mapping(keys) = yaml::as_written(yaml, &meaning)
+    if has_parameters
+        && let Value::Mapping(keys) = yaml::as_written(yaml, &meaning)
         && let Some((_, Value::Mapping(parameters))) =
             keys.into_iter().rfind(|(key, _)| key.eq_ignore_ascii_case("parameters"))
     {

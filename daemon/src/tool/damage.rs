@@ -76,9 +76,13 @@ fn in_file(action: &FileAction, Change { before, after }: &Change, output_max: u
 /// A model may drop the marker. What it writes then has nearly the lines and bytes of the view, and not of the file.
 fn is_cut_view(before: &str, after: &str, output_max: usize) -> bool {
     let (view, cut) = Captured::of(before.as_bytes(), output_max).excerpt(readable);
+    if !cut {
+        return false;
+    }
+    let texts = [view, readable(before), readable(after)];
     let is_like_view = |size: fn(&str) -> usize| {
-        let [view, before, after] = [view.as_str(), &readable(before), &readable(after)].map(size);
+        let [view, before, after] = texts.each_ref().map(|text| size(text));
         after.abs_diff(view) <= view / 10 + 2 && after.abs_diff(view) < after.abs_diff(before)
     };
-    cut && is_like_view(str::len) && is_like_view(|text| text.lines().count())
+    is_like_view(str::len) && is_like_view(|text| text.lines().count())
 }

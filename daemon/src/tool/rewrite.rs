@@ -61,7 +61,7 @@ pub fn edit(before: &str, old: &str, new: &str) -> Result<String, Matches> {
     let start = find_once(&unify_line_ends(before), &old)?;
     let (start, end) = (offset_in(before, start), offset_in(before, start + old.len()));
     let here = lines(&before[end..]).next().map(|line| line.end).filter(|end| end.ends_with('\n'));
-    let new = restyle(&before[start..end], new, here.unwrap_or(usual_end(before)), str::to_owned);
+    let new = restyle(&before[start..end], new, here.unwrap_or_else(|| usual_end(before)), str::to_owned);
     Ok([&before[..start], &new, &before[end..]].concat())
 }
 
