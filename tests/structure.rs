@@ -128,7 +128,7 @@ fn each_module_of_the_daemon_keeps_to_its_row_and_its_job() {
 #[test]
 fn each_way_round_the_rules_is_caught() {
     for (file, code, path) in [
-        ("policy/a.rs", "use crate::{model::Usage, agent::{self}};", "crate::agent"),
+        ("policy/a.rs", "use crate::{domain::Usage, agent::{self}};", "crate::agent"),
         ("policy/a.rs", "use super::super::store::Store;", "crate::store::Store"),
         ("policy/mod.rs", "use super::*;", "crate::*"),
         ("policy/a.rs", "use crate as top;", "crate"),
@@ -141,7 +141,7 @@ fn each_way_round_the_rules_is_caught() {
     ] {
         assert_eq!(violations(file, code), [format!("{file}: {path}")]);
     }
-    let allowed = "use super::B; pub(crate) use crate::model::*; mod tests { use super::*; } // crate::rpc";
+    let allowed = "use super::B; pub(crate) use crate::domain::*; mod tests { use super::*; } // crate::rpc";
     assert_eq!(violations("policy/a.rs", allowed), [""; 0]);
 }
 

@@ -11,7 +11,7 @@
 //! | `policy` |
 //! | `config` |
 //! | `mask` |
-//! | `model` |
+//! | `domain` |
 //! | `log` |
 
 #[macro_use]
@@ -19,13 +19,13 @@ mod log;
 
 mod agent;
 mod config;
+mod domain;
 mod exec;
 mod lifecycle;
 mod limit;
 mod local;
 mod mask;
 mod mcp;
-mod model;
 mod net;
 mod policy;
 mod prompt;

@@ -7,8 +7,8 @@ use ash_shared::terminal_text::shorten;
 use super::{Event, Failure, turn::Turn};
 use crate::{
     config::Retry,
+    domain::Usage,
     limit::{Rate, Ticket},
-    model::Usage,
     policy,
     provider::{self, Class, ProviderError, Reply},
 };

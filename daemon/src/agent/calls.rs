@@ -10,8 +10,8 @@ use super::{
     turn::Turn,
 };
 use crate::{
+    domain::{Effect, Inherited, ToolCall},
     log::Payload,
-    model::{Effect, Inherited, ToolCall},
     policy::Scope,
     store::AuditEntry,
     tool::{self, CallError, Context, Outcome, Parsed},
@@ -30,7 +30,7 @@ struct Judged {
 impl Turn<'_> {
     pub async fn run_calls(&mut self, calls: &[ToolCall]) -> Result<(), Failure> {
         // The model made all these calls before it saw the result of any.
-        self.judge.standing.tainted = self.gate.is_tainted();
+        self.judge.rights.tainted = self.gate.is_tainted();
         self.scratch.touch();
         let scope = Scope::new(self.settings, self.scratch.path());
         let mut group = Vec::new();
@@ -91,7 +91,7 @@ impl Turn<'_> {
             self.events.send(Event::Waiting(calls.join(", "))).await;
         }
         let inherited =
-            Inherited { tainted: self.judge.standing.tainted, paths: self.judge.standing.consent.paths.clone() };
+            Inherited { tainted: self.judge.rights.tainted, paths: self.judge.rights.consent.paths.clone() };
         let host = &RunHost {
             services: self.services,
             events: self.events,

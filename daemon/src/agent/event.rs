@@ -6,7 +6,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::Failure;
-use crate::{log::RequestLog, model::Usage};
+use crate::{domain::Usage, log::RequestLog};
 
 const CAPACITY: usize = 4;
 /// How long a cancelled run still waits for its listener.

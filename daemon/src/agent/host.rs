@@ -11,8 +11,8 @@ use tokio_util::sync::CancellationToken;
 use super::{Continuation, Event, Events, Lineage, Request, Services, ToolReport};
 use crate::{
     config::{Settings, Target},
+    domain::{Inherited, Usage},
     log::RequestLog,
-    model::{Inherited, Usage},
     policy::{self, JobAction},
     tool::{Host, Outcome},
 };

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use super::{Approval, Events, Permission};
 use crate::{
-    model::{Effect, Effects, ToolCall},
-    policy::{self, Authorized, Intent, Question, Scope, Standing, Verdict},
+    domain::{Effect, Effects, ToolCall},
+    policy::{self, Authorized, Intent, Question, Rights, Scope, Verdict},
     tool,
 };
 
@@ -32,14 +32,14 @@ impl Decision {
 }
 
 pub struct Judge {
-    pub standing: Standing,
+    pub rights: Rights,
     /// How often each call has been made since files last changed.
     made: HashMap<String, usize>,
 }
 
 impl Judge {
-    pub fn new(standing: Standing) -> Self {
-        Self { standing, made: HashMap::new() }
+    pub fn new(rights: Rights) -> Self {
+        Self { rights, made: HashMap::new() }
     }
 
     pub async fn decide(
@@ -64,7 +64,7 @@ impl Judge {
                 ..Decision::refused(for_model, "repeated too often; see ASH_TOOL_REPEAT_LIMIT".into())
             };
         }
-        let decision = match policy::decide(intent, scope, &self.standing) {
+        let decision = match policy::decide(intent, scope, &self.rights) {
             Err(refusal) => Decision::refused(refusal.for_model(), refusal.for_user()),
             Ok(verdict)
                 if changes_files
@@ -105,7 +105,7 @@ impl Judge {
             }
             Permission::Once => return Decision::run("approved", question.approve()),
             Permission::Always => {
-                self.standing.consent.always.extend(question.open.iter().cloned());
+                self.rights.consent.always.extend(question.open.iter().cloned());
                 return Decision::run("approved-always", question.approve());
             }
             Permission::No => ("declined", "the user said no", "you said no".into()),

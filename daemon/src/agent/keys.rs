@@ -11,8 +11,8 @@ use tokio::sync::OnceCell;
 use super::Failure;
 use crate::{
     config::Settings,
+    domain::Secret,
     exec::{self, Bounds},
-    model::Secret,
 };
 
 const KEPT_FOR: Duration = Duration::from_secs(15 * 60);

@@ -12,7 +12,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::{Failure, Follower, transcript::Transcript};
-use crate::model;
+use crate::domain;
 
 /// Each holds its input and its answer in memory, and no client waits to slow a script that starts them.
 const MAX_DETACHED: usize = 64;
@@ -65,7 +65,7 @@ impl Registry {
             return Err(Failure::TooManyDetached(MAX_DETACHED));
         }
         let run = Arc::new(LiveRun {
-            id: model::run_id(),
+            id: domain::run_id(),
             kind,
             started: Timestamp::now(),
             prompt: shorten(prompt, PROMPT_CHARS),

@@ -7,9 +7,9 @@ use serde_json::Value;
 use super::{Events, Services};
 use crate::{
     config::Settings,
+    domain::Effect,
     exec::Captured,
     mcp::Answer,
-    model::Effect,
     policy::{self, Intent, McpCall},
     tool::{CallError, Outcome, Parsed, Tool, Toolbox},
 };

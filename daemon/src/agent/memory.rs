@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::{Continuation, Failure};
 use crate::{
     config::Settings,
-    model::{self, Assistant, Message},
+    domain::{self, Assistant, Message},
     store::{Conversation, Selector, Store, Turn},
 };
 
@@ -56,9 +56,9 @@ fn fresh(wanted: &Continuation) -> Conversation {
     let now = Timestamp::now();
     Conversation {
         id: match wanted {
-            Continuation::Named(name) => model::id_for_name(name),
+            Continuation::Named(name) => domain::id_for_name(name),
             Continuation::Child(id) => id.clone(),
-            _ => model::conversation_id(),
+            _ => domain::conversation_id(),
         },
         name,
         session: None,
@@ -66,7 +66,7 @@ fn fresh(wanted: &Continuation) -> Conversation {
         created: now,
         updated: now,
         tainted: false,
-        consent: model::Consent::default(),
+        consent: domain::Consent::default(),
         turn_count: 0,
     }
 }

@@ -41,8 +41,8 @@ pub use transcript::{Ended, Ending, Follower, Replayed};
 
 use crate::{
     config::Caller,
+    domain::Effects,
     limit::{Limiter, Priority},
-    model::Effects,
     net::Http,
     store::Store,
 };
@@ -88,7 +88,7 @@ impl Services {
 
 pub struct Request {
     pub caller: Caller,
-    pub prompt: Option<crate::model::PromptCall>,
+    pub prompt: Option<crate::domain::PromptCall>,
     pub words: String,
     pub stdin: Vec<u8>,
     /// Attachments, each with its name.
@@ -113,7 +113,7 @@ pub struct Request {
 pub struct Lineage {
     pub job: Option<String>,
     /// Present if a model wrote the words.
-    pub inherited: Option<crate::model::Inherited>,
+    pub inherited: Option<crate::domain::Inherited>,
 }
 
 impl Request {

@@ -6,8 +6,8 @@ use super::{
 };
 use crate::{
     config::Settings,
+    domain::PromptCall,
     mask::Masker,
-    model::PromptCall,
     prompt::{PromptError, PromptFile},
 };
 

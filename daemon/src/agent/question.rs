@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     config::Settings,
-    model::{self, Attachment, User, looks_typed, marker::cut_input},
+    domain::{self, Attachment, User, looks_typed, marker::cut_input},
     tool::Scratch,
 };
 
@@ -83,7 +83,7 @@ impl Composer<'_> {
                 data: BASE64_STANDARD.encode(bytes),
             }));
         }
-        let (text, damaged) = model::decode(bytes);
+        let (text, damaged) = domain::decode(bytes);
         if text.contains('\0') {
             return Err(Failure::Binary(what.into()));
         }
@@ -123,7 +123,7 @@ impl Composer<'_> {
 
     fn keep(&self, text: &str) -> Result<PathBuf, Failure> {
         let write = || {
-            let path = self.scratch.create()?.join(format!("input-{}.txt", model::run_id()));
+            let path = self.scratch.create()?.join(format!("input-{}.txt", domain::run_id()));
             File::options().write(true).create_new(true).mode(0o600).open(&path)?.write_all(text.as_bytes())?;
             Ok(path)
         };

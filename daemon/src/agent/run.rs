@@ -17,10 +17,10 @@ use super::{
 };
 use crate::{
     config::Settings,
+    domain::{Message, looks_typed},
     log::Payload,
     mask::Masker,
-    model::{Message, looks_typed},
-    policy::{self, Standing},
+    policy::{self, Rights},
     provider,
     store::{self, Conversation, Spending},
     tool::{self, Scratch},
@@ -77,7 +77,7 @@ async fn answer(services: &Arc<Services>, mut request: Request, events: &Events)
     if request.lineage.inherited.is_none() && looks_typed(&request.words) {
         conversation.consent.paths.extend(policy::typed_paths(&request.words, &settings.caller));
     }
-    let standing = Standing { tainted: false, consent: conversation.consent.clone(), granted: request.grants.clone() };
+    let rights = Rights { tainted: false, consent: conversation.consent.clone(), granted: request.grants.clone() };
     (request.stdin, request.files) = Default::default();
     log!(info, "run.started", conversation = conversation.id, question = %Payload(&question.text));
     if conversation.title.is_empty() {
@@ -104,7 +104,7 @@ async fn answer(services: &Arc<Services>, mut request: Request, events: &Events)
         system,
         tools,
         conversation: conversation.id.clone(),
-        judge: Judge::new(standing),
+        judge: Judge::new(rights),
         running: Vec::new(),
         settings: &settings,
         chosen: &chosen,
@@ -183,7 +183,7 @@ async fn save(
     }
     turn.scratch.touch();
     conversation.tainted = turn.gate.is_tainted();
-    conversation.consent = turn.judge.standing.consent.clone();
+    conversation.consent = turn.judge.rights.consent.clone();
     let record = store::Turn {
         started,
         model: turn.chosen.target.model.clone(),

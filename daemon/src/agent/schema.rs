@@ -5,7 +5,7 @@ use jsonschema::Validator;
 use serde_json::Value;
 
 use super::{Failure, untrusted::Gate};
-use crate::model;
+use crate::domain;
 
 const MAX_BYTES: usize = 1 << 20;
 
@@ -30,7 +30,7 @@ impl Schema {
             return Err(Failure::TooLarge { what: "the schema".into(), limit: MAX_BYTES });
         }
         let invalid = |cause: String| Failure::BadSchema(shorten(&cause, 300));
-        let mut value = serde_json::from_str(&model::decode(bytes).0).map_err(|error| invalid(error.to_string()))?;
+        let mut value = serde_json::from_str(&domain::decode(bytes).0).map_err(|error| invalid(error.to_string()))?;
         prepare(&mut value);
         Ok(Self { validator: jsonschema::validator_for(&value).map_err(|error| invalid(error.to_string()))?, value })
     }

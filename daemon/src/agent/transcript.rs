@@ -4,7 +4,7 @@ use ash_shared::terminal_text::shorten;
 use tokio::sync::watch;
 
 use super::{Event, Failure, Finished, Severity, ToolReport};
-use crate::model::Usage;
+use crate::domain::Usage;
 
 /// The answer needs no cap here, as `limits.max_answer_chars` is one.
 const MAX_ASIDES: usize = 1000;

@@ -3,8 +3,8 @@
 use super::{Chosen, Events, Failure, Services, judge::Judge, listen::Answer, schema::Schema, untrusted::Gate};
 use crate::{
     config::Settings,
+    domain::{Assistant, Message, Usage, User},
     log::Payload,
-    model::{Assistant, Message, Usage, User},
     provider::{self, Reply, Stop},
     store::{AuditEntry, Spending},
     tool::{Scratch, Toolbox},

@@ -5,12 +5,12 @@ use serde_json::Value;
 use super::strict;
 use crate::{
     config::Settings,
-    mask::{self, Masked, Masker},
-    model::{
+    domain::{
         looks_typed,
         marker::{BLOCKED, Marker},
         readable,
     },
+    mask::{self, Masked, Masker},
     tool::Outcome,
 };
 

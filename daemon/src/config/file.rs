@@ -6,7 +6,7 @@ use regex::Regex;
 use serde::{Deserialize, Deserializer, de::Error};
 
 use super::{Limits, error::ConfigError, fetch::Fetch, provider_table::ProviderTable, user_file::UserFile, value};
-use crate::model::{Effect, Effects};
+use crate::domain::{Effect, Effects};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -8,7 +8,7 @@ use super::{
     provider_table::ProviderTable,
     variables::Layer,
 };
-use crate::model::Secret;
+use crate::domain::Secret;
 
 const TOKEN: &str = "AI_AUTH_TOKEN";
 

@@ -12,7 +12,7 @@ use super::{
     file::{self, DeclaredEffects},
     value,
 };
-use crate::model::{Effect, Effects};
+use crate::domain::{Effect, Effects};
 
 const NAME_RULE: &str = "an MCP server's name is 1 to 32 letters, digits, '-' or '_'";
 

@@ -13,12 +13,12 @@ mod names;
 mod presets;
 mod provider_table;
 mod retention;
+mod setup_choice;
 mod target;
 mod tools;
 mod user_file;
 mod value;
 mod variables;
-mod wish;
 
 use std::{
     collections::HashMap,
@@ -38,13 +38,12 @@ pub use mcp::{McpServer, add_mcp_server, remove_mcp_server};
 pub use names::{BUILT_IN, List, ListEdit, OWN_FOLDERS, check_name, edit_list};
 pub use presets::{PRESETS, Preset};
 pub use retention::Retention;
+pub use setup_choice::SetupChoice;
 pub use target::{AwsCredentials, Kind, Target};
 pub use tools::ToolSettings;
 use user_file::{Reader, Sensitivity};
-pub use value::boolean;
-pub use value::{duration as parse_duration, endpoint as parse_endpoint};
+pub use value::{boolean, duration as parse_duration, endpoint as parse_endpoint};
 pub use variables::Variables;
-pub use wish::Wish;
 
 /// The process that is asking.
 #[derive(Clone, Debug, Default)]

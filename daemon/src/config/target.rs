@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use url::Url;
 
 use super::value::Expected;
-use crate::model::Secret;
+use crate::domain::Secret;
 
 /// A wire format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,7 +9,7 @@ use std::{
 use ash_shared::{home::Home, private};
 
 use super::error::{ConfigError, Source};
-use crate::model;
+use crate::domain;
 
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -65,11 +65,11 @@ impl<'a> Reader<'a> {
         if sensitivity == Sensitivity::Private {
             self.warn_if_readable(&path, &metadata);
         }
-        let (text, damaged) = model::decode(&fs::read(&path).map_err(unreadable)?);
+        let (text, damaged) = domain::decode(&fs::read(&path).map_err(unreadable)?);
         if damaged {
             self.warnings.push(format!("{} has bytes that are not UTF-8. Save it as UTF-8", path.display()));
         }
-        Ok(Some(UserFile { path, text: model::unify_line_ends(&text) }))
+        Ok(Some(UserFile { path, text: domain::unify_line_ends(&text) }))
     }
 
     pub fn check_privacy(&mut self, name: &str) {

@@ -4,7 +4,7 @@ use std::{collections::VecDeque, io};
 
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-use crate::model::{decode, marker::cut_output};
+use crate::domain::{decode, marker::cut_output};
 
 /// How far past the cap output is read, so that a wordy command can finish and its last lines be seen.
 const OVERRUN: u64 = 16 << 20;

@@ -4,7 +4,7 @@ use std::{ffi::OsString, fmt, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{model::stored_path, policy::Grants};
+use crate::{domain::stored_path, policy::Grants};
 
 /// Processes joined by pipes. The first reads nothing, unless the supervisor's stdout is a socket: then it reads that.
 #[derive(Debug, Serialize, Deserialize)]

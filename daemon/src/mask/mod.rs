@@ -16,7 +16,7 @@ use std::ops::Range;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::model::{Secret, looks_typed, marker::MASK, readable};
+use crate::domain::{Secret, looks_typed, marker::MASK, readable};
 
 /// A shorter "key" is a placeholder for a server that needs none, and would match ordinary words.
 const MIN_KEY_LENGTH: usize = 12;

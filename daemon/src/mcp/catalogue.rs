@@ -13,7 +13,7 @@ use ash_shared::{
 };
 use serde_json::Value;
 
-use crate::model::{Json, ToolSpec};
+use crate::domain::{Json, ToolSpec};
 
 const MAX_TOOLS: usize = 100;
 /// The longest that every provider takes.

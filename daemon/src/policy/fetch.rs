@@ -7,7 +7,7 @@ use url::Url;
 use super::{Refusal, program, verdict::Needs};
 use crate::{
     config::{ListedHost, Settings},
-    model::Effect,
+    domain::Effect,
 };
 
 pub const FETCH_URL: &str = "fetch_url";

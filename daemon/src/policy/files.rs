@@ -4,7 +4,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use super::{Refusal, Scope, arguments::Rules, grants::link_roots, is_kernel, links, verdict::Needs};
-use crate::model::Effect;
+use crate::domain::Effect;
 
 const MAX_DEPTH: usize = 32;
 

@@ -12,7 +12,7 @@ use super::{
     secrets::{Secrets, canonical},
     table::{Profile, Reads},
 };
-use crate::model::{Effect, Effects, stored_path};
+use crate::domain::{Effect, Effects, stored_path};
 
 /// Beside a `bin` or `shims` folder, these hold what its programs need: a virtual environment, conda, pyenv, asdf.
 const RUNTIME_NAMES: &[&str] = &["lib", "lib64", "libexec", "pyvenv.cfg"];

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::{Refusal, Scope, Standing, verdict::Needs};
-use crate::model::Effect;
+use super::{Refusal, Rights, Scope, verdict::Needs};
+use crate::domain::Effect;
 
 #[derive(Debug)]
 pub enum JobAction {
@@ -34,7 +34,7 @@ impl JobAction {
 pub(super) fn action(
     mut action: JobAction,
     scope: &Scope,
-    standing: &Standing,
+    rights: &Rights,
     needs: &mut Needs,
 ) -> Result<JobAction, Refusal> {
     const SUBJECT: &str = "the scheduling tools";
@@ -51,7 +51,7 @@ pub(super) fn action(
         }
         // The job's project will be the repository around that folder.
         let project = super::git_root(cwd).unwrap_or(cwd);
-        if !scope.is_project(project) && !scope.typed(standing).any(|typed| project.starts_with(typed)) {
+        if !scope.is_project(project) && !scope.typed(rights).any(|typed| project.starts_with(typed)) {
             needs.add(SUBJECT, [Effect::ReadOutside]);
             needs.outside.push(project.into());
         }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::{Grants, Level, Process, Scope, find_program, is_kernel, is_local, secrets::canonical, table::Profile};
 use crate::{
     config::{McpServer, Settings},
-    model::{Effect, Effects},
+    domain::{Effect, Effects},
 };
 
 #[derive(Debug)]

@@ -30,9 +30,9 @@ pub use program::{allowed_own_programs, allowed_programs, find_program, python, 
 pub use refusal::Refusal;
 pub use scope::{Scope, git_root, typed_paths};
 pub use table::{built_in_names, profile};
-pub use verdict::{Authorized, Question, Standing, Verdict};
+pub use verdict::{Authorized, Question, Rights, Verdict};
 
-use crate::model::Effect;
+use crate::domain::Effect;
 
 /// What a tool call asks for.
 #[derive(Debug)]
@@ -94,22 +94,22 @@ impl Intent {
     }
 }
 
-pub fn decide(intent: Intent, scope: &Scope, standing: &Standing) -> Result<Verdict, Refusal> {
+pub fn decide(intent: Intent, scope: &Scope, rights: &Rights) -> Result<Verdict, Refusal> {
     let mut needs = verdict::Needs::default();
     let action = match intent {
         Intent::Commands(stages) => {
-            let stages = stages.into_iter().map(|argv| process::command(argv, scope, standing, &mut needs));
+            let stages = stages.into_iter().map(|argv| process::command(argv, scope, rights, &mut needs));
             Action::Processes(stages.collect::<Result<_, _>>()?)
         }
         Intent::Python { source, argv } => {
-            Action::Processes(vec![process::python(source, argv, scope, standing, &mut needs)?])
+            Action::Processes(vec![process::python(source, argv, scope, rights, &mut needs)?])
         }
         Intent::File { area, path, operation } => {
             Action::File(files::action(area, &path, operation, scope, &mut needs)?)
         }
         Intent::Fetch(url) => Action::Fetch(fetch::action(url, scope.settings, &mut needs)?),
         Intent::Ports(port) => Action::Ports(port),
-        Intent::Job(action) => Action::Job(jobs::action(action, scope, standing, &mut needs)?),
+        Intent::Job(action) => Action::Job(jobs::action(action, scope, rights, &mut needs)?),
         Intent::Mcp(call) => {
             needs.add(&call.name, mcp::effects_of(&call, scope.settings));
             Action::Mcp(call)
@@ -123,13 +123,12 @@ pub fn decide(intent: Intent, scope: &Scope, standing: &Standing) -> Result<Verd
     if !scope.settings.file.network.allow_external && has(&[Effect::Network]) {
         return Err(Refusal::Offline);
     }
-    Ok(needs.judge(action, standing))
+    Ok(needs.judge(action, rights))
 }
 
 /// Authorizes asking one of the user's allowed programs for `--ai-docs`.
 pub fn describe(name: &str, scope: &Scope) -> Option<Authorized> {
-    match verdict::Needs::default()
-        .judge(Action::Processes(vec![process::describe(name, scope)?]), &Standing::default())
+    match verdict::Needs::default().judge(Action::Processes(vec![process::describe(name, scope)?]), &Rights::default())
     {
         Verdict::Run(authorized) => Some(authorized),
         Verdict::Ask(_) => None,

@@ -6,13 +6,13 @@ use std::{
 };
 
 use super::{
-    Grants, Level, PythonSource, Refusal, Scope, Standing,
+    Grants, Level, PythonSource, Refusal, Rights, Scope,
     arguments::{self, Rules},
     files, is_kernel, program, secrets,
     table::{self, Profile, Reads},
     verdict::Needs,
 };
-use crate::model::Effect;
+use crate::domain::Effect;
 
 #[derive(Debug)]
 pub struct Process {
@@ -25,7 +25,7 @@ pub struct Process {
 pub(super) fn command(
     argv: Vec<String>,
     scope: &Scope,
-    standing: &Standing,
+    rights: &Rights,
     needs: &mut Needs,
 ) -> Result<Process, Refusal> {
     let (name, args) = argv.split_first().ok_or_else(|| Refusal::NotAName(String::new()))?;
@@ -41,7 +41,7 @@ pub(super) fn command(
     let rules = Rules::new(scope, profile.expressions);
     args.iter().try_for_each(|argument| rules.check(argument))?;
     let (program, launched, script) = with_interpreter(program, &argv, scope)?;
-    let grants = confine(name, &program, args, &profile, scope, standing, needs)?;
+    let grants = confine(name, &program, args, &profile, scope, rights, needs)?;
     Ok(Process { program, argv: launched, grants: grants.map(|grants| grants.with_file(script)) })
 }
 
@@ -76,7 +76,7 @@ pub(super) fn python(
     source: PythonSource,
     args: Vec<String>,
     scope: &Scope,
-    standing: &Standing,
+    rights: &Rights,
     needs: &mut Needs,
 ) -> Result<Process, Refusal> {
     let program = program::python(scope.settings).ok_or_else(|| Refusal::NotInstalled(program::PYTHON.into()))?;
@@ -92,7 +92,7 @@ pub(super) fn python(
         PythonSource::Script(_) => return Err(Refusal::NotAScript),
     }
     let profile = table::profile(program::PYTHON, &[], scope.settings);
-    let grants = confine(program::PYTHON, &program, &args, &profile, scope, standing, needs)?;
+    let grants = confine(program::PYTHON, &program, &args, &profile, scope, rights, needs)?;
     argv.extend(args.into_iter().map(OsString::from));
     Ok(Process { program, argv, grants })
 }
@@ -103,7 +103,7 @@ fn confine(
     args: &[String],
     profile: &Profile,
     scope: &Scope,
-    standing: &Standing,
+    rights: &Rights,
     needs: &mut Needs,
 ) -> Result<Option<Grants>, Refusal> {
     let mut effects = profile.effects.clone();
@@ -131,7 +131,7 @@ fn confine(
         if secrets::is_named_as_secret(written, &path) {
             return Err(Refusal::Secret(written.into()));
         }
-        if !scope.is_project(&path) && !scope.typed(standing).any(|typed| path.starts_with(typed)) {
+        if !scope.is_project(&path) && !scope.typed(rights).any(|typed| path.starts_with(typed)) {
             effects.insert(Effect::ReadOutside);
             needs.outside.push(path.clone());
         }
@@ -140,7 +140,7 @@ fn confine(
     if profile.reads == Reads::Tree {
         readable.extend(
             scope
-                .typed(standing)
+                .typed(rights)
                 .filter(|typed| !scope.secrets.hides(typed) && !scope.is_system(typed) && !is_kernel(typed))
                 .cloned(),
         );

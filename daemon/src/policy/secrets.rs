@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::links;
 use crate::{
     config::Settings,
+    domain::stored_path,
     mask::file_names::{ends_with_any, is_one_of, is_secret_file, is_secret_name},
-    model::stored_path,
 };
 
 /// Whatever is written to these is later run by the user's shell or by git.

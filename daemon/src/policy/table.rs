@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::{config::Settings, model::Effects};
+use crate::{config::Settings, domain::Effects};
 
 /// How much file content a program needs. The sandbox opens, and so must walk, no more than this.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]

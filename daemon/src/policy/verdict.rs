@@ -3,11 +3,11 @@
 use std::{collections::BTreeSet, path::PathBuf};
 
 use super::Action;
-use crate::model::{Consent, Effect, Effects};
+use crate::domain::{Consent, Effect, Effects};
 
 /// What a conversation has been exposed to, and what its user has agreed to.
 #[derive(Clone, Debug, Default)]
-pub struct Standing {
+pub struct Rights {
     pub tainted: bool,
     pub consent: Consent,
     /// By `--grant`, for this run.
@@ -57,12 +57,12 @@ impl Needs {
         self.effects.extend(effects.into_iter().map(|effect| (subject.into(), effect)));
     }
 
-    pub fn judge(self, action: Action, standing: &Standing) -> Verdict {
+    pub fn judge(self, action: Action, rights: &Rights) -> Verdict {
         let effects = self.effects.iter().map(|(_, effect)| *effect).collect();
         let mut open = self.effects;
-        open.retain(|(_, effect)| standing.tainted || matches!(effect, Effect::Write | Effect::Unconfined));
+        open.retain(|(_, effect)| rights.tainted || matches!(effect, Effect::Write | Effect::Unconfined));
         let authorized = Authorized { action, effects, granted: !open.is_empty() };
-        open.retain(|need| !standing.granted.contains(&need.1) && !standing.consent.always.contains(need));
+        open.retain(|need| !rights.granted.contains(&need.1) && !rights.consent.always.contains(need));
         if open.is_empty() {
             Verdict::Run(authorized)
         } else {

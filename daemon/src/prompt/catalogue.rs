@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{PromptError, error::Source, front_matter};
-use crate::{config::Settings, model};
+use crate::{config::Settings, domain};
 
 pub const MAX_FILE_BYTES: u64 = 1 << 20;
 
@@ -58,7 +58,7 @@ pub fn find(name: &str, settings: &Settings) -> Result<(Source, Option<PathBuf>)
     if path.symlink_metadata().is_ok() {
         let text = read(&path).map_err(|problem| PromptError::At(format!("{}: {problem}", path.display())))?;
         return Ok((
-            Source { name: path.display().to_string(), text: model::unify_line_ends(&text), chain: String::new() },
+            Source { name: path.display().to_string(), text: domain::unify_line_ends(&text), chain: String::new() },
             Some(path),
         ));
     }
@@ -75,7 +75,7 @@ pub fn read(path: &Path) -> Result<String, String> {
     if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
         return Err("it is not a regular file of at most 1 MiB".into());
     }
-    match model::decode(&fs::read(path).map_err(|error| error.to_string())?) {
+    match domain::decode(&fs::read(path).map_err(|error| error.to_string())?) {
         (text, false) if !text.contains('\0') => Ok(text),
         _ => Err("it is not text. Save it as UTF-8".into()),
     }

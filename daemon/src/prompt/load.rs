@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     config::Settings,
-    model::unify_line_ends,
+    domain::unify_line_ends,
     policy::secrets::{Secrets, canonical, is_named_as_secret},
 };
 

@@ -15,8 +15,8 @@ use super::{
 };
 use crate::{
     config::Settings,
+    domain::looks_typed,
     exec::{self, Bounds},
-    model::looks_typed,
 };
 
 const MAX_STEPS: usize = 2_000_000;

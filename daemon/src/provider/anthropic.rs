@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     config::Target,
-    model::{Assistant, Json, Message, ToolSpec, Usage, User},
+    domain::{Assistant, Json, Message, ToolSpec, Usage, User},
 };
 
 const VERSION: &str = "2023-06-01";

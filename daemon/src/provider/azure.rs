@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     config::Target,
-    model::{Json, ToolSpec},
+    domain::{Json, ToolSpec},
 };
 
 const VERSION: &str = "2024-10-21";

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     config::Target,
-    model::{Assistant, Json, Message, ToolSpec, Usage, User},
+    domain::{Assistant, Json, Message, ToolSpec, Usage, User},
 };
 
 pub struct Converse;

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     config::Target,
-    model::{ToolCall, Usage},
+    domain::{ToolCall, Usage},
 };
 
 pub struct Chat;

@@ -117,7 +117,7 @@ pub async fn from_response(response: reqwest::Response, timeout: Duration) -> Pr
     let (status, headers) = (response.status(), response.headers().clone());
     let body = framing::read_all(framing::bounded(response, timeout)).await.unwrap_or_default();
     let plain = || {
-        Some(crate::model::decode(&body).0)
+        Some(crate::domain::decode(&body).0)
             .filter(|text| !text.trim().is_empty() && !text.trim_start().starts_with('<'))
     };
     let value = framing::parse(&body).unwrap_or_default();

@@ -6,7 +6,7 @@ use futures_util::{StreamExt, stream};
 use super::{Framing, Reply, ReplyStream, Request, error, event_stream, framing, wire};
 use crate::{
     config::{Kind, Target},
-    model::{Assistant, Message},
+    domain::{Assistant, Message},
 };
 
 const REQUEST: Request =

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     config::Target,
-    model::{Assistant, Json, Message, ToolSpec, Usage, User},
+    domain::{Assistant, Json, Message, ToolSpec, Usage, User},
 };
 
 /// Stands in for the signature on a call that another model made.

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{ProviderError, Request, lookup::Facts, wire, wire::is_pdf};
 use crate::{
     config::{Kind, Target},
-    model::{Assistant, Attachment, Message, User},
+    domain::{Assistant, Attachment, Message, User},
 };
 
 /// Copies the messages only if one must change.

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     config::{Kind, Settings, Target},
-    model::Message,
+    domain::Message,
     net::Http,
 };
 

@@ -37,7 +37,7 @@ pub use wire::{ModelInfo, Request};
 
 use crate::{
     config::{Kind, Settings, Target},
-    model::{Json, Secret},
+    domain::{Json, Secret},
     net::Http,
 };
 

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     config::Target,
-    model::{Message, Usage},
+    domain::{Message, Usage},
 };
 
 /// The largest window asked for unless the user sets one: memory grows with it.

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     config::{Kind, Target},
-    model::{Assistant, Json, Message, ToolCall, ToolSpec, Usage, User},
+    domain::{Assistant, Json, Message, ToolCall, ToolSpec, Usage, User},
 };
 
 pub struct ChatCompletions;

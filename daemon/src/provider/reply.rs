@@ -1,6 +1,6 @@
 //! What a model sent back for one request.
 
-use crate::model::{Native, ToolCall, Usage};
+use crate::domain::{Native, ToolCall, Usage};
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Reply {

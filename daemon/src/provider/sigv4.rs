@@ -50,7 +50,7 @@ pub fn sign(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Secret;
+    use crate::domain::Secret;
 
     /// `get-vanilla` and `get-vanilla-query-order-key-case` of AWS's test suite.
     #[test]

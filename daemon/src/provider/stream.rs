@@ -9,7 +9,7 @@ use super::{
     framing::{self, Frame, Frames},
     wire::{Decoder, Flow},
 };
-use crate::model::{self, Native};
+use crate::domain::{self, Native};
 
 /// How long a server gets to end its response after the terminal marker, so that the connection can be used again.
 const LINGER: Duration = Duration::from_secs(2);
@@ -72,7 +72,7 @@ impl ReplyStream {
         for index in 0..self.reply.calls.len() {
             let (earlier, rest) = self.reply.calls.split_at_mut(index);
             if rest[0].id.is_empty() || earlier.iter().any(|call| call.id == rest[0].id) {
-                rest[0].id = model::call_id();
+                rest[0].id = domain::call_id();
             }
         }
         if let Some(frames) = self.frames.take() {

@@ -7,7 +7,7 @@ use url::Url;
 use super::{ProviderError, error, framing, sigv4, wire};
 use crate::{
     config::{AwsCredentials, Kind, Settings, Target},
-    model::Secret,
+    domain::Secret,
     net::Http,
 };
 

@@ -7,7 +7,7 @@ use url::Url;
 use super::{ProviderError, Reply, framing::Framing};
 use crate::{
     config::Target,
-    model::{Attachment, Json, Message, ToolCall, ToolSpec},
+    domain::{Attachment, Json, Message, ToolCall, ToolSpec},
 };
 
 #[derive(Clone, Copy)]

@@ -9,7 +9,7 @@ use tonic::{Code, Status};
 use crate::{
     agent::{Failure, Severity},
     config::{Caller, ConfigError},
-    model::{Effect, Effects, Usage},
+    domain::{Effect, Effects, Usage},
     store::StoreError,
 };
 
@@ -66,6 +66,6 @@ pub fn grants(names: &[String]) -> Result<Effects, Status> {
     effects.ok_or_else(|| Status::invalid_argument(format!("each grant must be {}", Effect::GRANTABLE)))
 }
 
-pub fn prompt(call: proto::PromptCall) -> crate::model::PromptCall {
-    crate::model::PromptCall { name: call.name, set: call.set.into_iter().collect() }
+pub fn prompt(call: proto::PromptCall) -> crate::domain::PromptCall {
+    crate::domain::PromptCall { name: call.name, set: call.set.into_iter().collect() }
 }

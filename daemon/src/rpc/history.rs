@@ -6,7 +6,7 @@ use tonic::{Request, Response, Status};
 
 use super::{Api, Reply, Rows, convert, rows};
 use crate::{
-    model::Message,
+    domain::Message,
     store::{Conversation, Selector, Turn},
     tool::Scratch,
 };

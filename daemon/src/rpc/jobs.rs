@@ -7,7 +7,7 @@ use tonic::{Request, Response, Status};
 use super::{Api, Reply, Rows, convert, rows};
 use crate::{
     agent::Schema,
-    model::{self, Job, Timing, Work},
+    domain::{self, Job, Timing, Work},
     schedule::{Changes, JobError, Stored, When, zone_name},
 };
 
@@ -113,7 +113,7 @@ impl Jobs for Api {
         }
         let (zone, _) = zone_name(tz.as_deref(), &convert::caller(caller)?)?;
         let (timing, now) = (Timing::cron(&cron).map_err(JobError::from)?, Timestamp::now());
-        let after = after.map_or(Ok(now), |text| model::parse_moment(&text, now, &zone)).map_err(JobError::from)?;
+        let after = after.map_or(Ok(now), |text| domain::parse_moment(&text, now, &zone)).map_err(JobError::from)?;
         let coming = std::iter::successors(timing.next_after(after, &zone), |&time| timing.next_after(time, &zone));
         let times =
             coming.take(count as usize).map(|time| format!("{:.0}", time.display_with_offset(zone.to_offset(time))));
@@ -175,7 +175,7 @@ fn job(job: Job) -> proto::Job {
         missed: if job.skip_missed { "skip" } else { "run-once" }.into(),
         cwd: job.work.cwd.to_string_lossy().into(),
         model: job.work.env.get("AI_MODEL").cloned().unwrap_or_default(),
-        grants: model::Effect::names(&job.work.grants),
+        grants: domain::Effect::names(&job.work.grants),
         tainted: job.work.inherited.is_some_and(|inherited| inherited.tainted),
         id: job.id,
         tz: job.tz,

@@ -9,8 +9,8 @@ use tonic::{Request, Response, Status};
 use super::{Api, Reply};
 use crate::{
     config::{self, McpServer, Settings},
+    domain::{Effect, Effects},
     mcp::Unavailable,
-    model::{Effect, Effects},
     policy,
 };
 

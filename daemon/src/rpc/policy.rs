@@ -8,8 +8,8 @@ use tonic::{Request, Response, Status};
 use super::{Api, Reply};
 use crate::{
     config::{List, ListEdit, check_name, edit_list},
-    model::Effect,
-    policy::{self, Action, Intent, Level, Scope, Standing, Verdict},
+    domain::Effect,
+    policy::{self, Action, Intent, Level, Rights, Scope, Verdict},
 };
 
 #[tonic::async_trait]
@@ -50,8 +50,8 @@ impl policy_server::Policy for Api {
             ..Default::default()
         };
         let mut verdict = |tainted| {
-            let standing = Standing { tainted, ..Standing::default() };
-            let (word, authorized) = match policy::decide(Intent::Commands(vec![argv.clone()]), &scope, &standing) {
+            let rights = Rights { tainted, ..Rights::default() };
+            let (word, authorized) = match policy::decide(Intent::Commands(vec![argv.clone()]), &scope, &rights) {
                 Ok(Verdict::Run(authorized)) => ("runs", authorized),
                 // Only looked at; nothing is run here.
                 Ok(Verdict::Ask(question)) => ("asks", question.approve()),

@@ -10,7 +10,7 @@ use tonic::{Request, Response, Status};
 use super::{Api, Reply, Rows, convert, doctor};
 use crate::{
     agent::{Failure, discover},
-    config::{PRESETS, Preset, ProviderEdit, Settings, Wish, choose_provider},
+    config::{PRESETS, Preset, ProviderEdit, Settings, SetupChoice, choose_provider},
     local::{self, Model},
 };
 
@@ -40,7 +40,7 @@ impl setup_server::Setup for Api {
         let [provider, endpoint, model, key_env, kind] =
             [&request.provider, &request.endpoint, &request.model, &request.key_env, &request.kind]
                 .map(|text| Some(text.trim()).filter(|text| !text.is_empty()));
-        let edit = Wish { provider, endpoint, model, key_env, kind }.to_edit(&settings);
+        let edit = SetupChoice { provider, endpoint, model, key_env, kind }.to_edit(&settings);
         let edit = edit.map_err(|mistake| Status::invalid_argument(mistake.to_string()))?;
         Ok(Response::new(record(&settings, &edit)?))
     }

@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use super::{Changes, JobError, Scheduler, Stored, When, manage::check_prompt, snapshot};
 use crate::{
     agent::{Author, Scheduling},
+    domain::{Job, Timing, Work},
     mask::Masker,
-    model::{Job, Timing, Work},
     policy::JobAction,
     tool::Outcome,
 };

@@ -7,8 +7,8 @@ use jiff::{Timestamp, tz::TimeZone};
 use super::{JobError, Scheduler, snapshot};
 use crate::{
     config::{Caller, Settings, Target},
+    domain::{self, Effects, Job, Timing, Work, find_zone},
     mask::Masker,
-    model::{self, Effects, Job, Timing, Work, find_zone},
 };
 
 const MAX_JOBS: u32 = 20_000;
@@ -98,7 +98,7 @@ impl Scheduler {
         // From a moment ago, so that a time that has only just passed still runs.
         let since = if timing.is_once() { Timestamp::UNIX_EPOCH } else { Timestamp::now() };
         let (id, next_run, skip_missed) =
-            (model::run_id(), timing.next_after(since, &zone), changes.skip_missed.unwrap_or(false));
+            (domain::run_id(), timing.next_after(since, &zone), changes.skip_missed.unwrap_or(false));
         let job = Job { id, timing, tz, skip_missed, next_run, paused: None, failures: 0, work };
 
         notices.extend(self.key_warning(&job, &secrets));
@@ -122,7 +122,7 @@ impl Scheduler {
     }
 
     /// Call this before the job's secrets are held, so that it sees what a new daemon would.
-    fn key_warning(&self, job: &Job, secrets: &[(String, model::Secret)]) -> Option<String> {
+    fn key_warning(&self, job: &Job, secrets: &[(String, domain::Secret)]) -> Option<String> {
         let names: Vec<_> = secrets.iter().map(|(name, _)| name.as_str()).collect();
         let choice = || Settings::load(&self.services.home, self.held.caller(job)).ok()?.choose(None).ok()?;
         let lasts = || choice().is_some_and(|choice| choice.missing_key.is_none());

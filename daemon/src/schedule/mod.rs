@@ -15,7 +15,7 @@ use tokio::sync::{Notify, Semaphore};
 use crate::{
     agent::{Failure, Services},
     config::ConfigError,
-    model::TimingError,
+    domain::TimingError,
     store::StoreError,
 };
 

@@ -9,9 +9,9 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use super::{JobError, Scheduler};
 use crate::{
     agent::{Continuation, Ended, Failure, Lineage, Request},
+    domain::Job,
     limit::Priority,
     mask::Masker,
-    model::Job,
     store::{Claim, LogRow, StoreError},
 };
 

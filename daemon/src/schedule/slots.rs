@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{model::Job, store::LogRow};
+use crate::{domain::Job, store::LogRow};
 
 /// A slot that is older than this was missed, not merely late.
 const GRACE: SignedDuration = SignedDuration::from_secs(60);
@@ -33,7 +33,7 @@ pub fn advance(job: &mut Job, now: Timestamp, is_running: bool) -> Vec<LogRow> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Timing;
+    use crate::domain::Timing;
 
     fn at(time: &str) -> Timestamp {
         format!("2027-03-01T{time}Z").parse().unwrap()

@@ -7,8 +7,8 @@ use std::{
 
 use crate::{
     config::{Caller, Settings, Target},
+    domain::{Job, Secret, Work},
     mask::Masker,
-    model::{Job, Secret, Work},
 };
 
 const KEPT: &[&str] = &[

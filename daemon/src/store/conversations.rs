@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use super::{Spending, Store, StoreError, from_json, integer, limit, time, to_json, usage};
-use crate::model::{Consent, Message, Usage};
+use crate::domain::{Consent, Message, Usage};
 
 #[derive(Clone, Debug)]
 pub struct Conversation {

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use super::{Store, StoreError, from_json, limit, time, to_json};
-use crate::model::Job;
+use crate::domain::Job;
 
 /// Due jobs claimed in one commit.
 const BATCH: u32 = 256;

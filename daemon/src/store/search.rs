@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, params};
 
 use super::{Store, StoreError, from_json, limit, time};
-use crate::model::Message;
+use crate::domain::Message;
 
 /// Turns indexed in one go. Questions are served between batches.
 const BATCH: usize = 500;

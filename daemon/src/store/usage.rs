@@ -4,7 +4,7 @@ use jiff::{ToSpan, ZonedDateTime};
 use rusqlite::{Connection, params};
 
 use super::{Store, StoreError, count, integer};
-use crate::model::Usage;
+use crate::domain::Usage;
 
 /// A provider could report anything, and a sum must not overflow.
 const MAX_TOKENS_PER_ENTRY: u64 = 1 << 40;

@@ -40,7 +40,7 @@ pub fn write(folder: &Path, path: &Path, content: &[u8], shared: bool) -> io::Re
     let mode = |bits| Mode::from_bits_truncate(if shared { bits } else { bits & 0o700 });
     let (parent, name) = parent(folder, path, Some(mode(0o755))).map_err(explain)?;
     let existing = fstatat(&parent, name, AtFlags::AT_SYMLINK_NOFOLLOW).ok();
-    let sibling = format!(".ash-{}", crate::model::run_id());
+    let sibling = format!(".ash-{}", crate::domain::run_id());
     let mut file = File::from(openat(
         &parent,
         sibling.as_str(),

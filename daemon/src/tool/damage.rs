@@ -2,9 +2,9 @@
 
 use super::file_access::{self, Change};
 use crate::{
+    domain::{marker::Marker, readable},
     exec::Captured,
     mask::Masker,
-    model::{marker::Marker, readable},
     policy::{Action, Area, FileAction, FileOperation},
 };
 

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::{
-    model::{Json, ToolCall, ToolSpec},
+    domain::{Json, ToolCall, ToolSpec},
     policy::Intent,
 };
 

@@ -8,7 +8,7 @@ use super::{
     workspace,
 };
 use crate::{
-    model::marker::Marker,
+    domain::marker::Marker,
     policy::{Area, FileAction, FileOperation},
 };
 

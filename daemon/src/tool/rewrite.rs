@@ -10,7 +10,7 @@ use std::{
 use ash_shared::terminal_text::is_hazard;
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
-use crate::model::{readable, unify_line_ends};
+use crate::domain::{readable, unify_line_ends};
 
 const BOM: char = '\u{feff}';
 const DIFF_TIME: Duration = Duration::from_secs(1);

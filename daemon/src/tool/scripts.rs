@@ -22,8 +22,8 @@ use serde_json::{Map, Value};
 use super::{CallError, Scratch, Toolbox, command, definition::Tool, process};
 use crate::{
     config::Settings,
+    domain::{self, Json, ToolSpec},
     exec::{Bounds, Ending},
-    model::{self, Json, ToolSpec},
     policy::{self, Action, Scope},
 };
 
@@ -93,7 +93,7 @@ impl Scripts {
 
 /// What it prints for `--ai-docs`, or why it was stopped. `None` if it cannot be asked safely.
 async fn ask(name: &str, settings: &Settings) -> Option<Result<String, String>> {
-    let scratch = Scratch::of(&settings.home, &model::conversation_id());
+    let scratch = Scratch::of(&settings.home, &domain::conversation_id());
     let Action::Processes(processes) = policy::describe(name, &Scope::new(settings, scratch.path()))?.into_action()
     else {
         return None;

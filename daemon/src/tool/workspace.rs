@@ -28,7 +28,7 @@ pub fn keep(folder: &Path, path: &Path, content: &str, purpose: &str) -> Result<
     }
     let _writing = WRITING.lock().unwrap_or_else(PoisonError::into_inner);
     let inventory = beneath::read(folder, Path::new(INVENTORY))?
-        .map_or("# Notes\n\n".into(), |bytes| crate::model::decode(&bytes).0);
+        .map_or("# Notes\n\n".into(), |bytes| crate::domain::decode(&bytes).0);
     let label = format!("- `{}`: ", path.display());
     let mut lines: Vec<_> = inventory.lines().filter(|line| !line.starts_with(&label)).map(String::from).collect();
     if lines.iter().filter(|line| line.starts_with("- `")).count() >= MAX_NOTES {

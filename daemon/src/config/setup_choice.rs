@@ -7,7 +7,7 @@ const UNNAMED: &str = "custom";
 /// A shorter value may equal a name by chance.
 const MIN_KEY_CHARS: usize = 12;
 
-pub struct Wish<'a> {
+pub struct SetupChoice<'a> {
     pub provider: Option<&'a str>,
     pub endpoint: Option<&'a str>,
     pub model: Option<&'a str>,
@@ -30,7 +30,7 @@ pub enum Mistake {
     NoModel,
 }
 
-impl Wish<'_> {
+impl SetupChoice<'_> {
     pub fn to_edit(&self, settings: &Settings) -> Result<ProviderEdit, Mistake> {
         self.refuse_keys(settings)?;
         let wrong = |flag| move |value::Expected(expected)| Mistake::Value(flag, expected);
