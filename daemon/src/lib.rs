@@ -7,7 +7,7 @@
 //! | `schedule` |
 //! | `agent` |
 //! | `provider`, `local`, `mcp`, `tool`, `prompt` |
-//! | `exec`, `net`, `limit`, `store` |
+//! | `exec`, `net`, `template`, `limit`, `store` |
 //! | `policy` |
 //! | `config` |
 //! | `mask` |
@@ -36,6 +36,7 @@ mod schedule;
 #[path = "../../fuzz/seeds.rs"]
 mod seeds;
 mod store;
+mod template;
 mod tool;
 
 use std::process::ExitCode;

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use ash_shared::terminal_text::{reveal_line, shorten};
 
+use crate::template::fault::Fault;
+
 #[derive(Debug, thiserror::Error)]
 pub enum PromptError {
     #[error("there is no prompt '{0}'. See 'ash prompts list', or give a path that ends in .md")]
@@ -20,17 +22,6 @@ pub enum PromptError {
 }
 
 pub const BUILT_IN_PREFIX: &str = "built-in ";
-
-/// A problem at a byte offset of the file being handled.
-#[derive(Debug, PartialEq)]
-pub struct Fault {
-    pub at: usize,
-    pub problem: String,
-}
-
-pub fn fault<T>(at: usize, problem: impl Into<String>) -> Result<T, Fault> {
-    Err(Fault { at, problem: problem.into() })
-}
 
 /// A file's text, and how it was reached.
 #[derive(Debug)]

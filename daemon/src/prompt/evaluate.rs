@@ -2,7 +2,8 @@
 
 use jiff::Timestamp;
 
-use super::{catalogue, expression::Expression, load::Template, render::Renderer, value::Value};
+use super::{catalogue, load::Template, render::Renderer};
+use crate::template::{expression::Expression, value::Value};
 
 type Evaluated = Result<Value, String>;
 

@@ -3,10 +3,10 @@
 use serde::Deserialize;
 use serde_json::{Map, Value as Json};
 
-use super::{
-    error::{Fault, fault},
+use super::yaml;
+use crate::template::{
+    fault::{Fault, fault},
     value::Value,
-    yaml,
 };
 
 /// Those of [`FrontMatter`]. Other programs keep keys of their own in such files.

@@ -5,14 +5,14 @@ use std::{collections::BTreeMap, sync::LazyLock};
 use ash_shared::home::Home;
 use futures_util::FutureExt;
 
-use super::{
-    PromptFile,
-    error::Source,
-    front_matter,
-    scan::{Features, scan},
-    tree::Tree,
+use super::{PromptFile, error::Source, front_matter};
+use crate::{
+    config::{Caller, Settings},
+    template::{
+        scan::{Features, scan},
+        tree::Tree,
+    },
 };
-use crate::config::{Caller, Settings};
 
 const NOWHERE: &str = "/dev/null/nowhere";
 

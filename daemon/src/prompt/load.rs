@@ -9,16 +9,19 @@ use ash_shared::private;
 
 use super::{
     PromptError, catalogue,
-    error::{Fault, Source},
+    error::Source,
     front_matter::{self, FrontMatter},
-    scan::{Features, scan},
-    tree::Tree,
-    value::Value,
 };
 use crate::{
     config::Settings,
     domain::unify_line_ends,
     policy::secrets::{Secrets, canonical, is_named_as_secret},
+    template::{
+        fault::Fault,
+        scan::{Features, scan},
+        tree::Tree,
+        value::Value,
+    },
 };
 
 const MAX_FILES: usize = 256;
@@ -211,5 +214,28 @@ impl Template {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
+
+    use super::*;
+
+    const PARTS: &str = "<% <%= <%- <%# <%% %> -%> $( ) ( $ ${ } \\ \n ``` ~~~ <!-- --> --- if else end case when x \
+                         .each do | é \" ' [ ] . ! || 1 - include : A";
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 20_000, ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_text_is_parsed_or_refused_with_its_place(parts in vec(select(PARTS.split(' ').chain([" "]).collect::<Vec<_>>()), 0..16)) {
+            let source = Source { name: "f".into(), text: parts.concat(), chain: String::new() };
+            let tokens = front_matter::split(&source.text).and_then(|(_, start)| scan(&source.text, start, Features { shell: true, erb: true }));
+            if let Err(fault) = tokens.and_then(Tree::build) {
+                prop_assert!(fault.at <= source.text.len() && source.locate(fault).to_string().starts_with("f:"));
+            }
+        }
     }
 }

@@ -5,18 +5,14 @@
 mod catalogue;
 mod error;
 mod evaluate;
-mod expression;
 mod front_matter;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod load;
 mod omitted;
 mod render;
-mod scan;
 mod system;
-mod tree;
 mod trust;
-mod value;
 mod yaml;
 
 pub use catalogue::{Entry, entries, source};

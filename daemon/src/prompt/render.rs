@@ -4,19 +4,17 @@ use std::collections::BTreeMap;
 
 use futures_util::future::BoxFuture;
 
-use super::{
-    PromptError, PromptFile, catalogue,
-    error::Fault,
-    expression::Expression,
-    load::Template,
-    omitted::Omitted,
-    tree::{Block, Branch, Node},
-    value::Value,
-};
+use super::{PromptError, PromptFile, catalogue, load::Template, omitted::Omitted};
 use crate::{
     config::Settings,
     domain::looks_typed,
     exec::{self, Bounds},
+    template::{
+        expression::Expression,
+        fault::Fault,
+        tree::{Block, Branch, Node},
+        value::Value,
+    },
 };
 
 const MAX_STEPS: usize = 2_000_000;

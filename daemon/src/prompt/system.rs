@@ -4,8 +4,8 @@ use std::{path::Path, sync::LazyLock};
 
 use ash_shared::terminal_text::reveal_line;
 
-use super::{omitted::Omitted, render::Admit, scan::variable_at};
-use crate::{config::Settings, domain::marker::MASK, policy};
+use super::{omitted::Omitted, render::Admit};
+use crate::{config::Settings, domain::marker::MASK, policy, template::scan::variable_at};
 
 const DEFAULT: &str = "\
 You are ash, an assistant in the user's terminal. Answer briefly and directly, in Markdown, with commands in code blocks.

@@ -9,7 +9,7 @@ use serde::{
 use serde_json::Value as Json;
 use serde_saphyr::{Budget, Error, Options};
 
-use super::value::Value;
+use crate::template::value::Value;
 
 fn options() -> Options {
     let (mut options, mut budget) = (Options::default(), Budget::default());

@@ -1,6 +1,6 @@
 //! Cuts a prompt's body into text, variables, commands and ERB tags, in one pass.
 
-use super::error::{Fault, fault};
+use super::fault::{Fault, fault};
 
 #[derive(Debug, PartialEq)]
 pub enum Token {

@@ -1,8 +1,8 @@
 //! Nests a prompt's tokens into blocks.
 
 use super::{
-    error::{Fault, fault},
     expression::{Expression, MAX_NESTING, Parser, Word},
+    fault::{Fault, fault},
     scan::Token,
     value::Value,
 };
@@ -158,33 +158,5 @@ impl Tree {
         };
         block.push((at, node));
         Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
-
-    use super::*;
-    use crate::prompt::{
-        error::Source,
-        front_matter,
-        scan::{Features, scan},
-    };
-
-    const PARTS: &str = "<% <%= <%- <%# <%% %> -%> $( ) ( $ ${ } \\ \n ``` ~~~ <!-- --> --- if else end case when x \
-                         .each do | é \" ' [ ] . ! || 1 - include : A";
-
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 20_000, ..ProptestConfig::default() })]
-
-        #[test]
-        fn any_text_is_parsed_or_refused_with_its_place(parts in vec(select(PARTS.split(' ').chain([" "]).collect::<Vec<_>>()), 0..16)) {
-            let source = Source { name: "f".into(), text: parts.concat(), chain: String::new() };
-            let tokens = front_matter::split(&source.text).and_then(|(_, start)| scan(&source.text, start, Features { shell: true, erb: true }));
-            if let Err(fault) = tokens.and_then(Tree::build) {
-                prop_assert!(fault.at <= source.text.len() && source.locate(fault).to_string().starts_with("f:"));
-            }
-        }
     }
 }
