@@ -7,11 +7,9 @@ use url::Url;
 
 use super::{
     ProviderError, Reply, Request, Stop,
-    history::Binding,
-    wire::{
-        Decoder, Flow, HttpRequest, Page, Wire, add_turn, append, call, filled, is_pdf, list, locate, model_info, set,
-        text, tokens, without,
-    },
+    binding::Binding,
+    fields::{append, list, set, text, tokens},
+    wire::{Decoder, Flow, HttpRequest, Page, Wire, add_turn, call, filled, is_pdf, locate, model_info, without},
 };
 use crate::{
     config::Target,

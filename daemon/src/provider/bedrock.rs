@@ -7,12 +7,10 @@ use url::Url;
 
 use super::{
     ProviderError, Reply, Request, anthropic,
+    binding::Binding,
+    fields::{append, list, set, text, tokens},
     framing::Framing,
-    history::Binding,
-    wire::{
-        Decoder, Flow, HttpRequest, Page, Wire, add_turn, append, call, escape, filled, is_pdf, list, locate, may,
-        model_info, set, text, tokens,
-    },
+    wire::{Decoder, Flow, HttpRequest, Page, Wire, add_turn, call, escape, filled, is_pdf, locate, may, model_info},
 };
 use crate::{
     config::Target,

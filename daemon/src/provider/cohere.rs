@@ -6,11 +6,10 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::{
-    ProviderError, Reply, Request, Stop, error, openai,
-    wire::{
-        Decoder, Flow, HttpRequest, Page, Wire, arguments, call, list, locate, may, model_info, set, text, tokens,
-        without,
-    },
+    ProviderError, Reply, Request, Stop, error_body,
+    fields::{arguments, list, set, text, tokens},
+    openai,
+    wire::{Decoder, Flow, HttpRequest, Page, Wire, call, locate, may, model_info, without},
 };
 use crate::{
     config::Target,
@@ -83,7 +82,7 @@ fn end(ending: &Value, reply: &mut Reply) -> Result<(), ProviderError> {
     let counts = if usage["tokens"].is_object() { &usage["tokens"] } else { &usage["billed_units"] };
     let (input, output) = (tokens(&counts["input_tokens"]), tokens(&counts["output_tokens"]));
     reply.usage = Usage { input, output, cached: tokens(&usage["cached_tokens"]) };
-    error::check(ending)?;
+    error_body::check(ending)?;
     reply.stop = Some(match text(&ending["finish_reason"]) {
         None | Some("COMPLETE" | "TOOL_CALL" | "STOP_SEQUENCE") => Stop::End,
         Some("MAX_TOKENS") => Stop::Length,

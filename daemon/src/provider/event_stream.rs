@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use bytes::{Buf, BytesMut};
 use serde_json::{Value, json};
 
-use super::{ProviderError, framing};
+use super::{ProviderError, frame};
 
 const PRELUDE_BYTES: usize = 12;
 const CHECKSUM_BYTES: usize = 4;
@@ -15,7 +15,7 @@ const DAMAGED: ProviderError = ProviderError::Malformed("a damaged event");
 pub fn message(buffer: &mut BytesMut) -> Result<Option<Value>, ProviderError> {
     let Some(mut prelude) = buffer.get(..PRELUDE_BYTES) else { return Ok(None) };
     let (total, header_bytes) = (prelude.get_u32() as usize, prelude.get_u32() as usize);
-    let possible = header_bytes.saturating_add(PRELUDE_BYTES + CHECKSUM_BYTES)..=framing::MAX_FRAME_BYTES;
+    let possible = header_bytes.saturating_add(PRELUDE_BYTES + CHECKSUM_BYTES)..=frame::MAX_FRAME_BYTES;
     if prelude.get_u32() != crc32fast::hash(&buffer[..8]) || !possible.contains(&total) {
         return Err(DAMAGED);
     }
@@ -31,14 +31,14 @@ pub fn message(buffer: &mut BytesMut) -> Result<Option<Value>, ProviderError> {
     let headers = string_headers(headers).ok_or(DAMAGED)?;
     Ok(Some(match headers.get(":message-type").copied() {
         Some("exception") => {
-            let (name, payload) = (headers.get(":exception-type"), framing::parse(payload).unwrap_or_default());
+            let (name, payload) = (headers.get(":exception-type"), frame::parse(payload).unwrap_or_default());
             json!({ "error": { "type": name, "message": payload["message"].as_str().or(name.copied()) } })
         }
         Some("error") => {
             json!({ "error": { "type": headers.get(":error-code"), "message": headers.get(":error-message") } })
         }
         _ if payload.is_empty() => json!({ "event": headers.get(":event-type") }),
-        _ => json!({ "event": headers.get(":event-type"), "payload": framing::parse(payload)? }),
+        _ => json!({ "event": headers.get(":event-type"), "payload": frame::parse(payload)? }),
     }))
 }
 

@@ -16,10 +16,12 @@ use futures_util::{
 use serde_json::Value;
 use sse_stream::SseByteStream;
 
-use super::{ProviderError, event_stream};
+use super::{
+    ProviderError, event_stream,
+    frame::{MAX_FRAME_BYTES, parse},
+};
 use crate::net;
 
-pub const MAX_FRAME_BYTES: usize = 16 << 20;
 const MAX_BODY_BYTES: usize = 256 << 20;
 /// A server that sends keep-alives for ever is never silent, so a reply may last only this many timeouts in all.
 const MAX_TIMEOUTS: u32 = 20;
@@ -177,8 +179,4 @@ fn data_frame(data: String) -> Option<Frame> {
         // A keep-alive, or a comment that a gateway rewrapped as data.
         _ => None,
     }
-}
-
-pub fn parse(bytes: &[u8]) -> Result<Value, ProviderError> {
-    serde_json::from_slice(bytes).map_err(|_| ProviderError::Malformed("broken JSON"))
 }

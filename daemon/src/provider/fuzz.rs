@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 
-use super::{Framing, Reply, ReplyStream, Request, error, event_stream, framing, wire};
+use super::{Framing, Reply, ReplyStream, Request, error_body, event_stream, formats, frame, framing};
 use crate::{
     config::{Kind, Target},
     domain::{Assistant, Message},
@@ -28,7 +28,7 @@ pub fn check(input: &[u8]) {
     let results = reply.calls.iter().map(|call| call.result("done".into(), false)).collect::<Vec<_>>();
     let said = Message::Assistant(Assistant { text: reply.text, calls: reply.calls, native: reply.native });
     let messages = [vec![said], results].concat();
-    assert!(wire(target.kind).encode(&target, &Request { messages: &messages, ..REQUEST }).body.is_object());
+    assert!(formats::of(target.kind).encode(&target, &Request { messages: &messages, ..REQUEST }).body.is_object());
 }
 
 fn target(format: &str) -> Option<Target> {
@@ -50,7 +50,7 @@ fn target(format: &str) -> Option<Target> {
 }
 
 fn decode(target: &Target, body: &[u8], chunk_bytes: usize) -> Option<Reply> {
-    let wire = wire(target.kind);
+    let wire = formats::of(target.kind);
     // A fuzzer cannot guess checksums, so the events of a binary stream may be given as lines.
     let framing = if body.starts_with(br#"{"event""#) { Framing::Lines } else { wire.framing() };
     let chunks: Vec<_> = body.chunks(chunk_bytes).map(|chunk| Ok(Bytes::copy_from_slice(chunk))).collect();
@@ -77,12 +77,12 @@ fn gist(reply: &Reply) -> impl PartialEq + std::fmt::Debug {
 
 fn the_short_cut_agrees(target: &Target, body: &[u8]) {
     for json in String::from_utf8_lossy(body).lines().filter_map(|line| line.strip_prefix("data:")) {
-        let (mut decoder, mut reply) = (wire(target.kind).decoder(target, &REQUEST), Reply::default());
+        let (mut decoder, mut reply) = (formats::of(target.kind).decoder(target, &REQUEST), Reply::default());
         if let Some(text) = decoder.only_text(json)
-            && let Ok(event) = framing::parse(json.as_bytes())
+            && let Ok(event) = frame::parse(json.as_bytes())
             && event["choices"][0]["delta"].is_object()
         {
-            assert!(error::check(&event).is_ok() && decoder.event(&event, &mut reply).is_ok());
+            assert!(error_body::check(&event).is_ok() && decoder.event(&event, &mut reply).is_ok());
             assert_eq!((decoder.finish(&mut reply), reply), (None, Reply { text, ..Reply::default() }));
         }
     }
@@ -110,7 +110,7 @@ mod tests {
         for (key, field) in value.as_object().into_iter().flatten() {
             all.extend(misshapen(field).into_iter().map(|wrong| with(value, key, wrong)));
         }
-        for (index, item) in wire::list(value).iter().enumerate() {
+        for (index, item) in crate::provider::fields::list(value).iter().enumerate() {
             all.extend(misshapen(item).into_iter().map(|wrong| with(value, index, wrong)));
         }
         all

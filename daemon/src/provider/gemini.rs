@@ -4,12 +4,10 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::{
-    ProviderError, Reply, Request, Stop, error,
+    ProviderError, Reply, Request, Stop, error_body,
+    fields::{append, list, set, text, tokens},
     framing::Framing,
-    wire::{
-        Decoder, Flow, HttpRequest, Page, Wire, add_turn, append, call, escape, filled, list, locate, may, model_info,
-        set, text, tokens,
-    },
+    wire::{Decoder, Flow, HttpRequest, Page, Wire, add_turn, call, escape, filled, locate, may, model_info},
 };
 use crate::{
     config::Target,
@@ -171,7 +169,7 @@ impl Decoder for Assembly {
     fn whole(&mut self, body: &Value, reply: &mut Reply) -> Result<(), ProviderError> {
         // A gateway that drops `alt=sse` sends the events as one list.
         for event in body.as_array().map_or(std::slice::from_ref(body), Vec::as_slice) {
-            error::check(event)?;
+            error_body::check(event)?;
             self.event(event, reply)?;
         }
         if reply.stop.is_none() && self.parts.is_empty() {

@@ -6,9 +6,8 @@ use std::{
 };
 
 use ash_shared::sha256;
-use serde_json::{Value, json};
 
-use super::{ProviderError, Request, lookup::Facts, wire, wire::is_pdf};
+use super::{ProviderError, Request, formats, lookup::Facts, wire::is_pdf};
 use crate::{
     config::{Kind, Target},
     domain::{Assistant, Attachment, Message, User},
@@ -17,7 +16,7 @@ use crate::{
 /// Copies the messages only if one must change.
 pub fn fit<'a>(target: &Target, request: &Request<'a>, facts: Facts) -> Result<Cow<'a, [Message]>, ProviderError> {
     let mut messages = Cow::Borrowed(request.messages);
-    let takes_pdf = wire(target.kind).takes_pdf();
+    let takes_pdf = formats::of(target.kind).takes_pdf();
     fit_attachments(&mut messages, |file| if is_pdf(file) { takes_pdf } else { !facts.lacks_vision })?;
     // Bedrock refuses calls when no tools are on offer, and a local model's template may leave them out.
     let needs_tools = matches!(target.kind, Kind::Bedrock | Kind::Ollama) || target.preset == Some("llama.cpp");
@@ -48,7 +47,7 @@ fn fit_attachments(messages: &mut Cow<[Message]>, takes: impl Fn(&Attachment) ->
 }
 
 fn fit_ids(messages: &mut Cow<[Message]>, target: &Target) {
-    let (wire, maker) = (wire(target.kind), target.maker());
+    let (wire, maker) = (formats::of(target.kind), target.maker());
     let must_be_unique = matches!(target.kind, Kind::Anthropic | Kind::Bedrock);
     let (mut seen, mut renamed) = (HashSet::new(), HashMap::new());
     for at in 0..messages.len() {
@@ -113,33 +112,4 @@ pub fn without_native(messages: &[Message]) -> Vec<Message> {
         other => other.clone(),
     };
     messages.iter().map(strip).collect()
-}
-
-/// Claude ties a thinking block to all that came before it, and refuses the block once any of that has changed.
-pub struct Binding(String);
-
-impl Binding {
-    /// For each message the blocks that are still valid, and the binding of the reply to come.
-    pub fn of<'a>(target: &Target, request: &Request<'a>) -> (Vec<Option<&'a Vec<Value>>>, Self) {
-        let maker = target.maker();
-        let tools = super::openai::functions(request.tools);
-        let mut prefix = sha256(json!([request.system, tools]).to_string().as_str());
-        let valid = request.messages.iter().map(|message| {
-            let (blocks, rest) = match message {
-                Message::Assistant(said) => {
-                    let native = said.native_for(&maker).filter(|native| native["prefix"] == prefix);
-                    (native.and_then(|native| native["blocks"].as_array()), json!(said.calls))
-                }
-                Message::User(user) => (None, user.attachments.iter().map(|file| file.data.len()).collect()),
-                Message::Tool(result) => (None, result.failed.into()),
-            };
-            prefix = sha256(json!([prefix, message.text(), rest, blocks.is_some()]).to_string().as_str());
-            blocks
-        });
-        (valid.collect(), Self(prefix))
-    }
-
-    pub fn seal(&self, blocks: Vec<Value>) -> Value {
-        json!({ "prefix": self.0, "blocks": blocks })
-    }
 }

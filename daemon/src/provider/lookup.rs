@@ -10,9 +10,8 @@ use std::{
 use serde_json::{Value, json};
 
 use super::{
-    ModelInfo, ProviderError, Request, ollama,
+    ModelInfo, ProviderError, Request, formats, ollama,
     transport::fetch_json,
-    wire,
     wire::{locate, may, without},
 };
 use crate::{
@@ -102,7 +101,7 @@ fn from_llama_cpp(props: &Value) -> Facts {
 
 /// The models on offer, in the server's order, without those that its listing marks as unable to chat.
 pub async fn models(http: &Http, settings: &Settings, target: &Target) -> Result<Vec<ModelInfo>, ProviderError> {
-    let wire = wire(target.kind);
+    let wire = formats::of(target.kind);
     let (mut models, mut seen) = (Vec::new(), HashSet::new());
     for first in wire.listings(target) {
         let mut url = first.clone();

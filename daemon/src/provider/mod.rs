@@ -3,10 +3,14 @@
 mod anthropic;
 mod azure;
 mod bedrock;
-mod class;
+mod binding;
 mod cohere;
 mod error;
+mod error_body;
 mod event_stream;
+mod fields;
+mod formats;
+mod frame;
 mod framing;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
@@ -15,6 +19,7 @@ mod history;
 mod lookup;
 mod ollama;
 mod openai;
+mod rejection;
 mod reply;
 mod responses;
 mod sigv4;
@@ -23,36 +28,23 @@ mod text_chunk;
 mod transport;
 mod wire;
 
-pub use class::Class;
 pub use error::ProviderError;
 use framing::Framing;
 pub use lookup::models;
+pub use rejection::Class;
 pub use reply::{Reply, Stop};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 pub use stream::ReplyStream;
 use url::Url;
-use wire::{HttpRequest, Wire};
+use wire::HttpRequest;
 pub use wire::{ModelInfo, Request};
 
 use crate::{
-    config::{Kind, Settings, Target},
+    config::{Settings, Target},
     domain::{Json, Secret},
     net::Http,
 };
-
-fn wire(kind: Kind) -> &'static dyn Wire {
-    match kind {
-        Kind::OpenAi => &openai::ChatCompletions,
-        Kind::Responses => &responses::Responses,
-        Kind::Anthropic => &anthropic::Messages,
-        Kind::Gemini => &gemini::GenerateContent,
-        Kind::Ollama => &ollama::Chat,
-        Kind::Azure => &azure::Azure,
-        Kind::Cohere => &cohere::Chat,
-        Kind::Bedrock => &bedrock::Converse,
-    }
-}
 
 #[derive(Serialize)]
 struct Body<'a> {
@@ -63,7 +55,7 @@ struct Body<'a> {
 }
 
 fn encode<'a>(target: &Target, request: &Request<'a>) -> (Url, Body<'a>) {
-    let wire = wire(target.kind);
+    let wire = formats::of(target.kind);
     let HttpRequest { url, body } = wire.encode(target, request);
     let tools = (!request.tools.is_empty()).then(|| wire.offer(target, request.tools));
     (url, Body { rest: body, tools: Json::object(tools) })
@@ -103,7 +95,7 @@ async fn exchange(
     target: &Target,
     request: &Request<'_>,
 ) -> Result<ReplyStream, ProviderError> {
-    let wire = wire(target.kind);
+    let wire = formats::of(target.kind);
     let (url, body) = encode(target, request);
     let body = serde_json::to_string(&body).map_err(|error| ProviderError::Unsupported(error.to_string()))?;
     log!(

@@ -5,8 +5,9 @@ use url::Url;
 
 use super::{
     ProviderError, Reply, Request, Stop,
+    fields::{list, set, text, tokens},
     framing::Framing,
-    wire::{Decoder, Flow, HttpRequest, Page, Wire, call, list, locate, may, model_info, set, text, tokens, without},
+    wire::{Decoder, Flow, HttpRequest, Page, Wire, call, locate, may, model_info, without},
 };
 use crate::{
     config::Target,

@@ -4,15 +4,14 @@ use serde_json::{Map, Value, json};
 use url::Url;
 
 use super::{
-    ProviderError, Reply, Request, Stop, error, gemini, text_chunk,
-    wire::{
-        Decoder, Flow, HttpRequest, Page, Wire, append, arguments, data_url, is_pdf, list, locate, model_info, set,
-        text, tokens, without,
-    },
+    ProviderError, Reply, Request, Stop, error_body,
+    fields::{append, arguments, list, set, text, tokens},
+    gemini, text_chunk,
+    wire::{Decoder, Flow, HttpRequest, Page, Wire, data_url, is_pdf, locate, model_info, without},
 };
 use crate::{
     config::{Kind, Target},
-    domain::{Assistant, Json, Message, ToolCall, ToolSpec, Usage, User},
+    domain::{Assistant, Message, ToolCall, Usage, User},
 };
 
 pub struct ChatCompletions;
@@ -103,12 +102,6 @@ fn user_content(user: &User, target: &Target) -> Value {
         (false, _) => json!({ "type": "image_url", "image_url": { "url": data_url(file) } }),
     });
     std::iter::once(json!({ "type": "text", "text": user.text })).chain(files).collect()
-}
-
-pub fn functions(tools: &[ToolSpec]) -> Json<'_> {
-    Json::list(tools.iter().map(|tool| {
-        Json::object([("type", Json::Text("function")), ("function", Json::object(tool.members("parameters")))])
-    }))
 }
 
 fn assistant_message(assistant: &Assistant, target: &Target) -> Value {
@@ -235,7 +228,7 @@ impl Decoder for Assembly {
         }
         read_usage(&event["x_groq"]["usage"], reply);
         read_usage(&event["usage"], reply);
-        error::check(&event["x_groq"])?;
+        error_body::check(&event["x_groq"])?;
         Ok(Flow::More)
     }
 

@@ -4,9 +4,10 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::{
-    ProviderError, Reply, Request, Stop, error,
+    ProviderError, Reply, Request, Stop, error_body,
+    fields::{list, set, text, tokens},
     openai::ChatCompletions,
-    wire::{Decoder, Flow, HttpRequest, Page, Wire, call, data_url, filled, is_pdf, list, locate, set, text, tokens},
+    wire::{Decoder, Flow, HttpRequest, Page, Wire, call, data_url, filled, is_pdf, locate},
 };
 use crate::{
     config::Target,
@@ -97,7 +98,7 @@ impl Assembly {
             output: tokens(&usage["output_tokens"]),
             cached: tokens(&usage["input_tokens_details"]["cached_tokens"]),
         };
-        error::check(response)?;
+        error_body::check(response)?;
         if self.items.is_empty() {
             self.items = list(&response["output"]).to_vec();
         }

@@ -5,8 +5,8 @@ use std::time::Duration;
 use futures_util::StreamExt;
 
 use super::{
-    ProviderError, Reply, error,
-    framing::{self, Frame, Frames},
+    ProviderError, Reply, error_body, frame,
+    framing::{Frame, Frames},
     wire::{Decoder, Flow},
 };
 use crate::domain::{self, Native};
@@ -50,7 +50,7 @@ impl ReplyStream {
 
     fn take(&mut self, frame: Option<Frame>) -> Result<Flow, ProviderError> {
         if let Some(Frame::Event(value) | Frame::Whole(value)) = &frame {
-            error::check(value)?;
+            error_body::check(value)?;
         }
         match frame {
             Some(Frame::Data(json)) => match self.decoder.only_text(&json) {
@@ -58,7 +58,7 @@ impl ReplyStream {
                     self.reply.text += &text;
                     Ok(Flow::More)
                 }
-                None => self.take(Some(Frame::Event(framing::parse(json.as_bytes())?))),
+                None => self.take(Some(Frame::Event(frame::parse(json.as_bytes())?))),
             },
             Some(Frame::Event(event)) => self.decoder.event(&event, &mut self.reply),
             Some(Frame::Whole(body)) => self.decoder.whole(&body, &mut self.reply).map(|()| Flow::End),

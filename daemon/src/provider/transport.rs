@@ -4,7 +4,7 @@ use reqwest::header::{CONTENT_TYPE, HeaderValue};
 use serde_json::Value;
 use url::Url;
 
-use super::{ProviderError, error, framing, sigv4, wire};
+use super::{ProviderError, error_body, formats, frame, framing, sigv4};
 use crate::{
     config::{AwsCredentials, Kind, Settings, Target},
     domain::Secret,
@@ -13,7 +13,7 @@ use crate::{
 
 /// The format's own headers, with the key as `reveal` shows it.
 pub fn headers(target: &Target, reveal: fn(&Secret) -> String) -> Vec<(&'static str, String)> {
-    let wire = wire(target.kind);
+    let wire = formats::of(target.kind);
     let key = target.key.as_ref().map(reveal).map(|key| match wire.key_header() {
         Some(name) if !target.bearer => (name, key),
         _ => ("authorization", format!("Bearer {key}")),
@@ -49,13 +49,14 @@ pub async fn fetch(
         builder = builder.header(name, value);
     }
     let sent = tokio::time::timeout(settings.timeout, builder.send()).await;
-    let response =
-        sent.map_err(|_| ProviderError::Silent(settings.timeout))?.map_err(|error| error::from_transport(&error))?;
+    let response = sent
+        .map_err(|_| ProviderError::Silent(settings.timeout))?
+        .map_err(|error| error_body::from_transport(&error))?;
     log!(info, "provider.response", status = u64::from(response.status().as_u16()));
     if response.status().is_success() {
         Ok(response)
     } else {
-        Err(error::from_response(response, settings.timeout).await)
+        Err(error_body::from_response(response, settings.timeout).await)
     }
 }
 
@@ -67,7 +68,7 @@ pub async fn fetch_json(
     body: Option<String>,
 ) -> Result<Value, ProviderError> {
     let response = fetch(http, settings, target, url, body).await?;
-    let value = framing::parse(&framing::read_all(framing::bounded(response, settings.timeout)).await?)?;
-    error::check(&value)?;
+    let value = frame::parse(&framing::read_all(framing::bounded(response, settings.timeout)).await?)?;
+    error_body::check(&value)?;
     Ok(value)
 }

@@ -4,7 +4,11 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 use url::Url;
 
-use super::{ProviderError, Reply, framing::Framing};
+use super::{
+    ProviderError, Reply,
+    fields::{arguments, text, tokens},
+    framing::Framing,
+};
 use crate::{
     config::Target,
     domain::{Attachment, Json, Message, ToolCall, ToolSpec},
@@ -47,7 +51,7 @@ pub trait Wire: Sync {
 
     /// The member of the body that offers tools. Most formats copy Chat Completions.
     fn offer<'a>(&self, _: &Target, tools: &'a [ToolSpec]) -> (&'static str, Json<'a>) {
-        ("tools", super::openai::functions(tools))
+        ("tools", functions(tools))
     }
 
     fn decoder(&self, target: &Target, request: &Request) -> Box<dyn Decoder>;
@@ -105,44 +109,11 @@ pub trait Decoder: Send {
     fn finish(&mut self, reply: &mut Reply) -> Option<Value>;
 }
 
-/// A string field. Absent, `null` and `""` are alike.
-pub fn text(value: &Value) -> Option<&str> {
-    value.as_str().filter(|text| !text.is_empty())
-}
-
-/// A list field. Absent and `null` are empty.
-pub fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// A token count, which some servers send as a float.
-pub fn tokens(value: &Value) -> u64 {
-    value.as_f64().map_or(0, |count| count as u64)
-}
-
-/// Sets a field only if there is a value for it. A `null` parent becomes an object.
-pub fn set(object: &mut Value, key: &str, value: Option<impl Into<Value>>) {
-    if let Some(value) = value.map(Into::into).filter(|value| !value.is_null()) {
-        object[key] = value;
-    }
-}
-
-/// Adds a streamed piece to a string field.
-pub fn append(field: &mut Value, piece: &Value) {
-    match (field, piece) {
-        (Value::String(whole), Value::String(piece)) => whole.push_str(piece),
-        (field, Value::String(_)) => *field = piece.clone(),
-        _ => {}
-    }
-}
-
-/// Arguments come as JSON text, or as the object itself.
-pub fn arguments(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        object => object.to_string(),
-    }
+/// Tools as Chat Completions offers them.
+pub fn functions(tools: &[ToolSpec]) -> Json<'_> {
+    Json::list(tools.iter().map(|tool| {
+        Json::object([("type", Json::Text("function")), ("function", Json::object(tool.members("parameters")))])
+    }))
 }
 
 pub fn call(id: &Value, name: &Value, input: &Value) -> ToolCall {

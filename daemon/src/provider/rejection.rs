@@ -1,8 +1,7 @@
-//! What can be done about an error. Providers share no codes, so this goes by status, label and wording.
+//! An error that a provider sent, and what can be done about it.
+//! Providers share no codes, so this goes by status, label and wording.
 
 use std::time::Duration;
-
-use super::{ProviderError, error::Rejection};
 
 /// A duration is how long the server asked to be left alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,25 +45,31 @@ const RATE_LIMITED: &[&str] = &["429", "rate_limit", "too_many_requests", "resou
 const TRANSIENT: &[&str] =
     &["server_error", "api_error", "overloaded", "timeout", "unavailable", "internal", "modelstreamerror"];
 
-impl ProviderError {
-    pub fn class(&self) -> Class {
-        match self {
-            Self::Dropped(_) | Self::Cut(_) => Class::Transient(None),
-            Self::NoTools => Class::NoTools,
-            Self::Unsupported(_) => Class::Unsupported,
-            Self::Rejected(rejection) => rejection.class(),
-            Self::Net(_)
-            | Self::BadKey
-            | Self::Unreachable(_)
-            | Self::Silent(_)
-            | Self::Malformed(_)
-            | Self::Endless => Class::Fatal,
+/// An error in the provider's own words.
+#[derive(Debug, Default)]
+pub struct Rejection {
+    /// `None` inside a response that began with 200.
+    pub status: Option<u16>,
+    pub message: String,
+    /// Its codes and types for the error, in lower case.
+    pub labels: String,
+    /// How long it asks to be left alone.
+    pub wait: Option<Duration>,
+    /// Whether it says that another try can help.
+    pub retry: Option<bool>,
+}
+
+impl std::fmt::Display for Rejection {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self.status {
+            Some(status) => write!(formatter, "answered {status}: {}", self.message),
+            None => write!(formatter, "reported an error: {}", self.message),
         }
     }
 }
 
 impl Rejection {
-    fn class(&self) -> Class {
+    pub(super) fn class(&self) -> Class {
         let labelled = |signs: &[&str]| signs.iter().any(|sign| self.labels.contains(sign));
         // Inside a stream, some providers give the status as the error's code.
         let code = self.labels.split(' ').find_map(|label| label.parse().ok()).filter(|code| (400..600).contains(code));
