@@ -1,6 +1,12 @@
 //! The layout of the source, checked.
 
-use std::{collections::BTreeMap, fs, iter::Peekable, path::Path, process::Command};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    iter::Peekable,
+    path::Path,
+    process::Command,
+};
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree, token_stream::IntoIter};
 
@@ -96,9 +102,13 @@ fn group(tokens: &mut Peekable<IntoIter>, delimiter: Delimiter) -> Option<TokenS
     }
 }
 
+fn module_of(file: &str) -> Vec<String> {
+    file.trim_end_matches(".rs").trim_end_matches("/mod").split('/').map(String::from).collect()
+}
+
 /// What this file of the daemon names and must not.
 fn violations(file: &str, text: &str) -> Vec<String> {
-    let module = file.trim_end_matches(".rs").trim_end_matches("/mod").split('/').map(String::from).collect::<Vec<_>>();
+    let module = module_of(file);
     let (own, rows, mut paths) = (module[0].as_str(), rows(), Paths::default());
     let row = rows.get(own).unwrap_or_else(|| panic!("{own} has no row in daemon/src/lib.rs"));
     paths.read(text.parse().unwrap(), &module, &[]);
@@ -143,6 +153,53 @@ fn each_way_round_the_rules_is_caught() {
     }
     let allowed = "use super::B; pub(crate) use crate::domain::*; mod tests { use super::*; } // crate::rpc";
     assert_eq!(violations("policy/a.rs", allowed), [""; 0]);
+}
+
+/// The file that a path leads into, by way of what a `mod.rs` passes on from its own files.
+fn home_of(path: &[String], files: &BTreeMap<Vec<String>, Paths>) -> Option<Vec<String>> {
+    let module = (1..=path.len()).rev().map(|length| &path[..length]).find(|module| files.contains_key(*module))?;
+    let passes_on = |used: &&Vec<String>| used.len() > 1 && used.last() == path.get(module.len());
+    let inner = files[module].found.iter().filter(passes_on).map(|used| [module, &used[..1]].concat());
+    inner.chain([module.to_vec()]).find(|file| files.contains_key(file))
+}
+
+/// The files that lie on a circle of imports, or between two.
+fn entangled(sources: &BTreeMap<String, String>) -> Vec<String> {
+    let read = |(file, text): (&String, &String)| {
+        let (module, mut paths) = (module_of(file), Paths::default());
+        paths.read(text.parse().unwrap(), &module, &[]);
+        (module, paths)
+    };
+    let files: BTreeMap<_, _> = sources.iter().map(read).collect();
+    let mut imports = BTreeSet::new();
+    for (module, paths) in &files {
+        for path in &paths.found {
+            let whole = match &path[..] {
+                [root, rest @ ..] if root == "crate" => rest.to_vec(),
+                [_, _, ..] => [module, &path[..]].concat(),
+                _ => continue,
+            };
+            imports.extend(home_of(&whole, &files).filter(|other| other != module).map(|other| (module, other)));
+        }
+    }
+    loop {
+        let before = imports.clone();
+        imports.retain(|(from, to)| before.iter().any(|it| it.0 == to) && before.iter().any(|it| it.1 == **from));
+        if imports == before {
+            return imports.iter().map(|(from, to)| format!("{} -> {}", from.join("/"), to.join("/"))).collect();
+        }
+    }
+}
+
+#[test]
+fn no_files_of_the_client_or_of_provider_import_each_other_in_a_circle() {
+    let mut provider = files("daemon/src", "rs");
+    provider.retain(|file, _| file.starts_with("provider/"));
+    assert_eq!([entangled(&files("client/src", "rs")), entangled(&provider)], [[""; 0]; 2]);
+
+    let circle = [("a/mod.rs", "pub use b::B;"), ("a/b.rs", "use crate::c::C;"), ("c.rs", "fn f(b: crate::a::B) {}")];
+    let circle = circle.map(|(file, text)| (file.into(), text.into()));
+    assert_eq!(entangled(&circle.into()), ["a/b -> c", "c -> a/b"]);
 }
 
 #[test]

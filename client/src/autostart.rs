@@ -11,7 +11,7 @@ use std::{
 use ash_shared::{ON_DEMAND_FLAG, READY_LINE, home::Home, lock::Lock};
 use tokio::net::UnixStream;
 
-use crate::{connect, error::Error, output};
+use crate::{dial::dial, error::Error, output};
 
 /// Paces a wait for another process, and says so once if it lasts.
 #[derive(Default)]
@@ -36,13 +36,13 @@ pub async fn start(home: &Home, patience: &mut Patience) -> Result<UnixStream, E
     let take = |path: PathBuf| Lock::try_take(&path).map_err(Error::file("lock", path));
     loop {
         let starting = take(home.start_lock())?;
-        if let Some(stream) = connect::dial(home).await? {
+        if let Some(stream) = dial(home).await? {
             return Ok(stream);
         }
         if starting.is_some() && take(home.life_lock())?.is_some() {
             let launched = launch(home);
             // If a service manager won the race, its daemon is as good as ours.
-            return match connect::dial(home).await? {
+            return match dial(home).await? {
                 Some(stream) => Ok(stream),
                 None => Err(launched.err().unwrap_or_else(|| Error::Start("it stopped at once".into()))),
             };

@@ -1,15 +1,17 @@
-//! The definition of the command line. Help, completions and the man page are made from it.
+//! The command line, and which file carries out each command. Help, completions and the man page are made from it.
 
-use std::path::PathBuf;
+use clap::{CommandFactory, Parser, Subcommand};
 
-use clap::{Args, Parser, Subcommand, builder::NonEmptyStringValueParser};
-
-use crate::commands::{
-    audit, completions, daemon, history, inbox, init, install, jobs, mcp, policy, prompts, route, runs, setup, snooze,
-    venv,
+use crate::{
+    commands::{
+        ask, audit, chat, cmd, completions, daemon, doctor, fix, history, inbox, init, install, jobs, mcp, models,
+        policy, prompts, route, runs, setup, snooze, usage, venv,
+    },
+    error::Error,
+    flags::{ConversationFlags, Format, Question, RunFlags},
 };
 
-pub const EXAMPLES: &str = "\
+const EXAMPLES: &str = "\
 Ask a question in your terminal. A language model answers it, looking around the machine if it must.
 
 Examples:
@@ -18,8 +20,6 @@ Examples:
   ash -c and in the parent folder
   ash cmd find files over 100 MB
   ash fix";
-
-pub const EFFECTS: [&str; 4] = ["read-outside", "network", "persist", "write"];
 
 const EXIT_CODES: &str = "\
 Exit codes: 0 a whole answer, 1 failure, 2 usage or settings, 3 incomplete answer, 4 refused by a limit or policy.
@@ -149,86 +149,32 @@ pub enum Command {
     Daemon(daemon::Daemon),
 }
 
-#[derive(Debug, Default, Args)]
-pub struct Question {
-    #[command(flatten)]
-    pub run: RunFlags,
-    #[command(flatten)]
-    pub conversation: ConversationFlags,
-    /// Print one JSON object: the answer, conversation, model, usage and tool calls
-    #[arg(long)]
-    pub json: bool,
-    /// Print the request and send nothing
-    #[arg(long)]
-    pub dry_run: bool,
-    /// Print the run's id and return; the answer goes to the inbox
-    #[arg(long, conflicts_with = "dry_run")]
-    pub detach: bool,
-    /// Leave standard input alone
-    #[arg(short, long)]
-    pub no_stdin: bool,
-    /// The question. Flags end at its first word
-    #[arg(trailing_var_arg = true)]
-    pub words: Vec<String>,
-}
-
-/// How a question is put to the model.
-#[derive(Debug, Default, Args)]
-pub struct RunFlags {
-    /// The model for this run
-    #[arg(short, long, value_name = "[PROVIDER/]MODEL")]
-    pub model: Option<String>,
-    /// Replace the system prompt
-    #[arg(long, value_name = "TEXT")]
-    pub system: Option<String>,
-    /// Begin with this prompt file: a name, or a path that ends in .md
-    #[arg(short, long, value_name = "NAME")]
-    pub prompt: Option<String>,
-    /// A parameter of the prompt file; may be repeated
-    #[arg(long, value_name = "KEY=VALUE", requires = "prompt", value_parser = assignment)]
-    pub set: Vec<(String, String)>,
-    /// Attach a text file, an image or a PDF; may be repeated
-    #[arg(short, long, value_name = "PATH")]
-    pub attach: Vec<PathBuf>,
-    /// Answer in JSON that is valid under this JSON Schema
-    #[arg(long, value_name = "FILE")]
-    pub schema: Option<PathBuf>,
-    /// Mask no secrets in input and tool results
-    #[arg(long)]
-    pub no_redact: bool,
-    /// Allow these effects without asking
-    #[arg(long, value_name = "EFFECT", value_delimiter = ',', ignore_case = true, value_parser = EFFECTS)]
-    pub grant: Vec<String>,
-    /// Offer the model no tools
-    #[arg(long)]
-    pub no_tools: bool,
-    /// Keep no history of this question
-    #[arg(long)]
-    pub no_save: bool,
-}
-
-#[derive(Debug, Default, Args)]
-#[group(multiple = false)]
-pub struct ConversationFlags {
-    /// Continue this shell's conversation, else the latest
-    #[arg(short = 'c', long = "continue")]
-    pub resume: bool,
-    /// Continue or start the conversation with this name
-    #[arg(short = 's', long = "conversation", value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
-    pub named: Option<String>,
-    /// Start a fresh conversation
-    #[arg(long = "new")]
-    pub fresh: bool,
-}
-
-#[derive(Clone, Copy, Debug, Args)]
-pub struct Format {
-    /// Print JSON
-    #[arg(long)]
-    pub json: bool,
-}
-
-pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text.split_once('=').filter(|(name, _)| !name.trim().is_empty()).ok_or("expected KEY=VALUE")?;
-    Ok((name.trim().into(), value.into()))
+pub async fn dispatch(command: Command) -> Result<(), Error> {
+    match command {
+        Command::Ask(question) => ask::execute(question).await,
+        Command::Chat { run, conversation } => chat::execute(&run, &conversation).await,
+        Command::Cmd { run, no_stdin, words } => cmd::execute(&run, no_stdin, &words).await,
+        Command::Fix { run, no_stdin, words } => fix::execute(&run, no_stdin, &words).await,
+        Command::Completions { shell } => completions::completions(shell, &Cli::command()),
+        Command::Manual => completions::manual(Cli::command(), EXAMPLES),
+        Command::History(command) => history::execute(command).await,
+        Command::Inbox(inbox) => inbox::execute(inbox).await,
+        Command::Runs(command) => runs::execute(command).await,
+        Command::Jobs(command) => jobs::execute(command).await,
+        Command::Mcp(command) => mcp::execute(command).await,
+        Command::Prompts(command) => prompts::execute(command).await,
+        Command::Usage { days, format } => usage::execute(days, format).await,
+        Command::Models { provider, format } => models::execute(provider, format).await,
+        Command::Policy(command) => policy::execute(command).await,
+        Command::Audit(command) => audit::execute(command).await,
+        Command::Setup(setup) => setup::execute(setup).await,
+        Command::Route(route) => route::execute(route),
+        Command::Install(options) => install::install(&options).await,
+        Command::Uninstall(options) => install::uninstall(&options),
+        Command::Init { shell } => init::execute(shell),
+        Command::Snooze { pause } => snooze::execute(pause),
+        Command::Doctor(format) => doctor::execute(format).await,
+        Command::Venv(command) => venv::execute(&command),
+        Command::Daemon(command) => daemon::execute(command).await,
+    }
 }

@@ -1,4 +1,4 @@
-//! Reaching the daemon: connect, check who is listening, and present the token.
+//! Reaching the daemon: start it if need be, and present the token.
 
 use std::{io, time::Duration};
 
@@ -6,7 +6,7 @@ use ash_proto::{
     LEAVING_HEADER, VERSION_HEADER,
     v1::{StatusRequest, daemon_client::DaemonClient},
 };
-use ash_shared::{VERSION, home::Home, lock::Lock, peer, service, token};
+use ash_shared::{VERSION, home::Home, lock::Lock, service, token};
 use hyper_util::rt::TokioIo;
 use tokio::net::UnixStream;
 use tonic::{
@@ -18,6 +18,7 @@ use tonic::{
 
 use crate::{
     autostart::{self, Patience},
+    dial::dial,
     error::{Error, is_transport_failure},
 };
 
@@ -110,26 +111,6 @@ async fn first_call<T>(
 fn name_process(listener: Option<i32>) -> String {
     let is_daemon = |pid: &i32| std::fs::read(format!("/proc/{pid}/comm")).is_ok_and(|name| name == b"ashd\n");
     listener.filter(is_daemon).map_or("the ashd process".into(), |pid| format!("the ashd process ({pid})"))
-}
-
-/// `None` if nothing is listening.
-pub async fn dial(home: &Home) -> Result<Option<UnixStream>, Error> {
-    use io::ErrorKind::{ConnectionRefused, ConnectionReset, NotADirectory, NotFound, PermissionDenied, WouldBlock};
-    let socket = home.socket();
-    let stream = loop {
-        match UnixStream::connect(&socket).await {
-            Ok(stream) => break stream,
-            Err(error) => match error.kind() {
-                // Starting the daemon names what is wrong with the folder.
-                NotFound | ConnectionRefused | ConnectionReset | NotADirectory | PermissionDenied => return Ok(None),
-                // The daemon's backlog is full.
-                WouldBlock => tokio::time::sleep(Duration::from_millis(10)).await,
-                _ => return Err(Error::file("connect to", socket)(error)),
-            },
-        }
-    };
-    peer::require_same_user(&stream).map_err(|source| Error::Peer { socket, source })?;
-    Ok(Some(stream))
 }
 
 async fn link(home: &Home, stream: UnixStream, announce_version: bool) -> Result<Link, Status> {

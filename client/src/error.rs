@@ -6,8 +6,6 @@ use ash_proto::v1::Outcome;
 use ash_shared::{home::HomeError, peer::PeerError};
 use tonic::{Code, Status};
 
-use crate::output;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     Success = 0,
@@ -82,13 +80,26 @@ pub enum Error {
     #[error("the path {0:?} cannot go in a shell's start-up file. Move ash to a folder with a plainer name")]
     ProgramPath(PathBuf),
     #[error(transparent)]
-    Service(#[from] crate::commands::service::ServiceError),
+    Service(#[from] ServiceError),
     #[error("nothing was changed")]
     SetupDeclined,
     #[error("{failed} of {checks} checks failed")]
     Unhealthy { failed: usize, checks: usize },
     #[error("interrupted")]
     Interrupted,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ServiceError {
+    #[error("the path {0:?} cannot go in a service file. Use a folder with a plainer name")]
+    Path(PathBuf),
+    #[error("{0} was not written for this ASH_HOME. Run 'ash uninstall --service' with its ASH_HOME, or remove it")]
+    Foreign(PathBuf),
+    #[error(
+        "'{command}' failed: {reason}. Run this in a login session that has a service manager; without one, have 'ash \
+         daemon start' run at login"
+    )]
+    Manager { command: String, reason: String },
 }
 
 impl Error {
@@ -117,15 +128,6 @@ impl Error {
             Self::Run { outcome: Outcome::Refused, .. } => Exit::Refused,
             Self::Interrupted => Exit::Interrupted,
             _ => Exit::Failure,
-        }
-    }
-
-    /// The one place where an error is printed.
-    pub fn report(&self) {
-        match self {
-            Self::Arguments(error) => drop(error.print()),
-            _ if matches!(self.exit(), Exit::OutputClosed | Exit::Interrupted) => {}
-            _ => output::notice(&self.to_string()),
         }
     }
 }

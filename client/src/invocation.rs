@@ -8,8 +8,9 @@ use clap::{
 };
 
 use crate::{
-    cli::{Cli, Command, Question},
+    cli::{Cli, Command},
     error::Error,
+    flags::Question,
 };
 
 /// Listed here so that a question does not pay for building every command's parser. A test keeps it true.

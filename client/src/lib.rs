@@ -6,7 +6,9 @@ mod caller;
 mod cli;
 mod commands;
 mod connect;
+mod dial;
 mod error;
+mod flags;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod input;
@@ -30,7 +32,7 @@ use error::{Error, Exit};
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
     let Err(error) = execute() else { return ExitCode::SUCCESS };
-    error.report();
+    output::report(&error);
     if error.exit() == Exit::Interrupted {
         interrupt::die();
     }
@@ -41,7 +43,7 @@ fn execute() -> Result<(), Error> {
     let command = invocation::parse(std::env::args_os().collect())?;
     // Unlike a plain runtime, this one links no multi-thread scheduler, which would load libm at every start.
     let runtime = tokio::runtime::LocalRuntime::new().map_err(Error::Runtime)?;
-    let result = runtime.block_on(commands::dispatch(command));
+    let result = runtime.block_on(cli::dispatch(command));
     // The process is about to end, and nothing in the runtime needs tidying.
     std::mem::forget(runtime);
     result

@@ -9,7 +9,10 @@ use ash_shared::terminal_text::{is_hazard, strip};
 use nix::{errno::Errno, poll::PollFlags};
 use serde::Serialize;
 
-use crate::{error::Error, interrupt};
+use crate::{
+    error::{Error, Exit},
+    interrupt,
+};
 
 /// A pipe that polls as writable takes this much without blocking.
 const PIPE_BUF: usize = nix::libc::PIPE_BUF;
@@ -54,6 +57,15 @@ pub fn to_json(value: &impl Serialize) -> Result<String, Error> {
 /// A message from ash itself, on stderr.
 pub fn notice(text: &str) {
     write_stderr(&format!("ash: {}\n", strip(text)));
+}
+
+/// The one place where an error is printed.
+pub fn report(error: &Error) {
+    match error {
+        Error::Arguments(error) => drop(error.print()),
+        _ if matches!(error.exit(), Exit::OutputClosed | Exit::Interrupted) => {}
+        _ => notice(&error.to_string()),
+    }
 }
 
 /// A closed stderr is no reason to lose the answer, so errors are ignored.

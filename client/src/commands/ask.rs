@@ -4,8 +4,8 @@ use ash_proto::v1::{Start, start::Conversation};
 
 use crate::{
     caller,
-    cli::{ConversationFlags, Question, RunFlags},
     error::Error,
+    flags::{ConversationFlags, Question, RunFlags},
     input,
     render::{json::Summary, stream::Stream},
     run::run,

@@ -5,9 +5,9 @@ use ash_shared::terminal_text::shorten;
 use clap::{Args, Subcommand};
 
 use crate::{
-    cli::Format,
     connect,
     error::Error,
+    flags::Format,
     output,
     render::listing::{self, Order, local_time},
 };

@@ -10,8 +10,8 @@ use ash_shared::home::Home;
 
 use super::ask;
 use crate::{
-    cli::{ConversationFlags, RunFlags},
     error::Error,
+    flags::{ConversationFlags, RunFlags},
     line_editor, output,
     render::recorder::Recorder,
     run::run,
@@ -61,7 +61,7 @@ async fn turn(words: String, next: &mut Start, history: &Path) -> Result<(), Err
     }
     match ended {
         Err(error @ Error::Stdout(_)) => return Err(error),
-        Err(error) => error.report(),
+        Err(error) => output::report(&error),
         Ok(()) => {}
     }
     if let Some(id) = recorder.conversation {

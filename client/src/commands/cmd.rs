@@ -3,7 +3,7 @@
 use ash_proto::v1::Start;
 
 use super::ask;
-use crate::{cli::RunFlags, error::Error, input, output, proposal, render::recorder::Recorder, run::run};
+use crate::{error::Error, flags::RunFlags, input, output, proposal, render::recorder::Recorder, run::run};
 
 const TASK: &str = "Reply with exactly one command for the user's shell and OS that does what they ask, in one fenced \
                     code block, and nothing else. Do not carry it out yourself. If no command can, say why in one \

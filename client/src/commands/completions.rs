@@ -1,10 +1,10 @@
 //! `ash completions` and `ash manual`, both made from the definition of the command line.
 
-use clap::{CommandFactory, builder::PossibleValue};
+use clap::builder::PossibleValue;
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-use crate::{cli::Cli, error::Error, output};
+use crate::{error::Error, output};
 
 pub fn shells() -> impl clap::builder::TypedValueParser<Value = Shell> {
     use clap::builder::TypedValueParser;
@@ -12,10 +12,9 @@ pub fn shells() -> impl clap::builder::TypedValueParser<Value = Shell> {
         .try_map(|name| name.parse())
 }
 
-pub fn completions(shell: Shell) -> Result<(), Error> {
+pub fn completions(shell: Shell, whole: &clap::Command) -> Result<(), Error> {
     let mut script = Vec::new();
     // Without the question's words, which zsh's script would count as coming before a command.
-    let whole = Cli::command();
     let flags = whole.get_arguments().filter(|argument| !argument.is_positional()).cloned();
     let mut cli = clap::Command::new("ash")
         .version(ash_shared::VERSION)
@@ -44,17 +43,17 @@ fn with_prompts(command: clap::Command, names: &'static [String]) -> clap::Comma
     command.mut_args(offer).mut_subcommands(|command| with_prompts(command, names))
 }
 
-pub fn manual() -> Result<(), Error> {
+pub fn manual(cli: clap::Command, description: &'static str) -> Result<(), Error> {
     let mut page = Vec::new();
-    let mut cli = Cli::command().about("ask a language model from the terminal").disable_help_subcommand(true);
+    let mut cli = cli.about("ask a language model from the terminal").disable_help_subcommand(true);
     cli.build();
-    render(&cli, &mut page).map_err(Error::Stdout)?;
+    render(&cli.long_about(description), &mut page).map_err(Error::Stdout)?;
     output::write(&String::from_utf8_lossy(&page))
 }
 
 /// One page for all commands: the generator would refer to a page for each.
 fn render(cli: &clap::Command, page: &mut Vec<u8>) -> std::io::Result<()> {
-    let man = Man::new(cli.clone().long_about(crate::cli::EXAMPLES));
+    let man = Man::new(cli.clone());
     man.render_title(page)?;
     man.render_name_section(page)?;
     man.render_synopsis_section(page)?;

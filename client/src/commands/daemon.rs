@@ -10,7 +10,7 @@ use ash_shared::home::Home;
 use clap::Subcommand;
 use nix::{sys::signal::kill, unistd::Pid};
 
-use crate::{cli::Format, connect, error::Error, output, render::listing::local_time};
+use crate::{connect, error::Error, flags::Format, output, render::listing::local_time};
 
 const STOP_TIMEOUT: Duration = Duration::from_secs(20);
 

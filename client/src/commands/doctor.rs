@@ -7,7 +7,7 @@ use ash_shared::{home::Home, private};
 use nix::unistd::{AccessFlags, access};
 
 use super::init::Shell;
-use crate::{caller, cli::Format, connect, error::Error, output};
+use crate::{caller, connect, error::Error, flags::Format, output};
 
 /// Others must not read these, nor write anything in `ASH_HOME`.
 const PRIVATE: &[&str] = &["config.toml", ".ash_env", "ash.db", "run", "logs", "scratch"];

@@ -6,7 +6,7 @@ use ash_proto::v1::Start;
 use ash_shared::terminal_text::{reveal_line, shorten};
 
 use super::ask;
-use crate::{cli::RunFlags, error::Error, input, output, proposal, render::recorder::Recorder, run::run};
+use crate::{error::Error, flags::RunFlags, input, output, proposal, render::recorder::Recorder, run::run};
 
 const TASK: &str = "A command of the user's failed. Say why in a sentence or two, then give the corrected command in \
                     one fenced code block. Do not run the failed command again.";

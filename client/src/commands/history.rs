@@ -8,9 +8,9 @@ use clap::Subcommand;
 use serde::Serialize;
 
 use crate::{
-    cli::Format,
     connect::{self, Link},
     error::Error,
+    flags::Format,
     output,
     render::listing::{self, Order, local_time},
 };

@@ -5,9 +5,9 @@ use ash_shared::terminal_text::{reveal_line, shorten};
 use clap::Args;
 
 use crate::{
-    cli::Format,
     connect,
     error::Error,
+    flags::Format,
     output,
     render::{
         Display,

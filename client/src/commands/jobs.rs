@@ -9,10 +9,9 @@ use clap::{ArgGroup, Args, Subcommand};
 
 use super::ask;
 use crate::{
-    caller,
-    cli::{EFFECTS, Format, RunFlags},
-    connect,
+    caller, connect,
     error::Error,
+    flags::{EFFECTS, Format, RunFlags},
     output,
     render::listing::{self, Order, local_time},
 };

@@ -3,7 +3,7 @@
 use ash_proto::v1::{AddMcpServerRequest, RemoveMcpServerRequest, mcp_client::McpClient};
 use clap::Subcommand;
 
-use crate::{caller, cli::Format, connect, error::Error, output, render::listing};
+use crate::{caller, connect, error::Error, flags::Format, output, render::listing};
 
 #[derive(Debug, Subcommand)]
 pub enum Mcp {

@@ -2,7 +2,7 @@
 
 use ash_proto::v1::{ModelsRequest, providers_client::ProvidersClient};
 
-use crate::{caller, cli::Format, connect, error::Error, output, render::listing};
+use crate::{caller, connect, error::Error, flags::Format, output, render::listing};
 
 pub async fn execute(provider: Option<String>, format: Format) -> Result<(), Error> {
     let request = ModelsRequest { caller: Some(caller::describe()?), provider: provider.unwrap_or_default() };

@@ -3,7 +3,7 @@
 use ash_proto::v1::{CheckRequest, CommandVerdict, EditPolicyRequest, PolicySummary, policy_client::PolicyClient};
 use clap::Subcommand;
 
-use crate::{caller, cli::Format, connect, error::Error, output, render::listing};
+use crate::{caller, connect, error::Error, flags::Format, output, render::listing};
 
 #[derive(Debug, Subcommand)]
 pub enum Policy {

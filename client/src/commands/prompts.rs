@@ -5,10 +5,9 @@ use ash_shared::terminal_text::{reveal, reveal_line, shorten};
 use clap::Subcommand;
 
 use crate::{
-    caller,
-    cli::{Format, assignment},
-    connect,
+    caller, connect,
     error::Error,
+    flags::{Format, assignment},
     output,
     render::listing,
 };

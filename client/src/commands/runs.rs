@@ -6,9 +6,9 @@ use ash_proto::v1::{
 use clap::Subcommand;
 
 use crate::{
-    cli::Format,
     connect,
     error::Error,
+    flags::Format,
     interrupt::Interrupt,
     output,
     render::{

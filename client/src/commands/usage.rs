@@ -2,7 +2,7 @@
 
 use ash_proto::v1::{UsageRequest, providers_client::ProvidersClient};
 
-use crate::{cli::Format, connect, error::Error, render::listing};
+use crate::{connect, error::Error, flags::Format, render::listing};
 
 pub async fn execute(days: u32, format: Format) -> Result<(), Error> {
     let rows =

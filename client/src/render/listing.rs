@@ -5,7 +5,7 @@ use serde::Serialize;
 use tonic::{Response, Streaming};
 use unicode_width::UnicodeWidthStr;
 
-use crate::{cli::Format, error::Error, output};
+use crate::{error::Error, flags::Format, output};
 
 /// How many rows a terminal gets of a long list, unless `--limit` says otherwise.
 const SCREENFUL: u32 = 20;

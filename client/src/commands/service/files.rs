@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ash_shared::home::Home;
 
-use super::ServiceError;
+use crate::error::ServiceError;
 
 pub const SERVICE: &str = "ashd.service";
 pub const SOCKET: &str = "ashd.socket";

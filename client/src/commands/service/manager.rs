@@ -8,10 +8,8 @@ use std::{
 
 use ash_shared::home::{Home, HomeError, user_home};
 
-use super::{
-    ServiceError,
-    files::{self, PLIST, SERVICE, SOCKET},
-};
+use super::files::{self, PLIST, SERVICE, SOCKET};
+use crate::error::ServiceError;
 
 #[derive(Clone, Copy)]
 pub enum Manager {

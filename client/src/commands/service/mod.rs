@@ -12,22 +12,13 @@ use std::{
 use ash_shared::{home::Home, private, service};
 use manager::Manager;
 
-use crate::{autostart::daemon_program, error::Error, output};
+use crate::{
+    autostart::daemon_program,
+    error::{Error, ServiceError},
+    output,
+};
 
 const MANAGER: Manager = Manager::NATIVE;
-
-#[derive(Debug, thiserror::Error)]
-pub enum ServiceError {
-    #[error("the path {0:?} cannot go in a service file. Use a folder with a plainer name")]
-    Path(PathBuf),
-    #[error("{0} was not written for this ASH_HOME. Run 'ash uninstall --service' with its ASH_HOME, or remove it")]
-    Foreign(PathBuf),
-    #[error(
-        "'{command}' failed: {reason}. Run this in a login session that has a service manager; without one, have 'ash \
-         daemon start' run at login"
-    )]
-    Manager { command: String, reason: String },
-}
 
 pub async fn install(dry_run: bool) -> Result<(), Error> {
     let (home, program, main_file) = (Home::locate()?, daemon_program(), MANAGER.main_file()?);
