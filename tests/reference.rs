@@ -8,7 +8,7 @@ use std::{
 
 use regex::Regex;
 
-use crate::{structure::files, support::*};
+use crate::{architecture::structure::files, support::*};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const REWRITE: &str = "REWRITE_DOCS";

@@ -5,6 +5,7 @@ mod crashes;
 mod model_tools;
 mod rights;
 mod running;
+mod sub_agents;
 
 use jiff::Timestamp;
 use serde_json::Value;

@@ -21,7 +21,7 @@ use crate::support::{
     *,
 };
 
-const PEER: &str = include_str!("fixtures/peer.py");
+const PEER: &str = include_str!("../fixtures/peer.py");
 
 /// The words that run a command as `nobody`, if this user may.
 fn as_nobody(w: &World) -> Option<&'static [&'static str]> {

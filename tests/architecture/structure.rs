@@ -39,7 +39,7 @@ pub fn files(folder: &str, extension: &str) -> BTreeMap<String, String> {
 
 /// The row of each module in the table of `lib.rs`, from the top.
 fn rows() -> BTreeMap<&'static str, usize> {
-    let table = include_str!("../daemon/src/lib.rs").lines().filter(|line| line.starts_with("//! |"));
+    let table = include_str!("../../daemon/src/lib.rs").lines().filter(|line| line.starts_with("//! |"));
     table.zip(0..).flat_map(|(line, row)| line.split('`').skip(1).step_by(2).map(move |name| (name, row))).collect()
 }
 

@@ -1,8 +1,8 @@
 //! Every command of the built-in list that is installed does its usual job in the sandbox.
 
-use crate::{everyday::census, support::*};
+use crate::{security::everyday::census, support::*};
 
-const SAMPLES: &str = include_str!("fixtures/samples.txt");
+const SAMPLES: &str = include_str!("../fixtures/samples.txt");
 
 #[test]
 fn every_installed_default_command_works_confined() {

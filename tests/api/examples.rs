@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::support::*;
 
-const PAGE: &str = include_str!("../docs/api.md");
+const PAGE: &str = include_str!("../../docs/api.md");
 
 /// The code block that holds this text.
 fn example(part: &str) -> &'static str {

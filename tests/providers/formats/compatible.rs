@@ -1,4 +1,4 @@
-//! Hosts that speak Chat Completions, each in its own way. `tests/openai.rs` has the deviations that need no preset.
+//! Hosts that speak Chat Completions, each in its own way. `../openai.rs` has the deviations that need no preset.
 
 use serde_json::{Value, json};
 

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const PLAIN: &str = include_str!("fixtures/mcp_plain.py");
-const SDK: &str = include_str!("fixtures/mcp_sdk.py");
+const PLAIN: &str = include_str!("../fixtures/mcp_plain.py");
+const SDK: &str = include_str!("../fixtures/mcp_sdk.py");
 
 /// Makes the plain server `[mcp.plain]`, with these further settings.
 fn configure(w: &World, settings: &str) {

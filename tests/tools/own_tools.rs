@@ -6,7 +6,7 @@ use crate::support::*;
 
 /// The complete example in the manual.
 fn install_example(w: &World) {
-    let manual = include_str!("../docs/tools.md");
+    let manual = include_str!("../../docs/tools.md");
     let script = manual.split_once("```sh\n#!/bin/sh\n").unwrap().1.split_once("```").unwrap().0;
     w.write_script(".ash/tools/todo-count", script);
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::{
-    shell::{hooked, settle},
+    shell::hooks::{hooked, settle},
     support::*,
 };
 

@@ -1,0 +1,4 @@
+//! The gRPC API: docs/api.md.
+
+mod calls;
+mod examples;

@@ -1,0 +1,14 @@
+//! Questions, conversations and history: docs/asking.md and docs/commands.md.
+
+mod answers;
+mod attach;
+mod cli;
+mod conversations;
+mod failures;
+mod history;
+mod interrupt;
+mod proposals;
+#[cfg(target_os = "linux")]
+mod raw_paths;
+mod stdin;
+mod terminal_output;

@@ -1,0 +1,4 @@
+//! Detached runs, and where their answers go: docs/inbox.md.
+
+mod items;
+mod runs;

@@ -1,0 +1,4 @@
+//! Questions typed at the prompt: docs/shell.md and docs/routing.md.
+
+pub mod hooks;
+mod route;

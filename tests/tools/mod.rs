@@ -1,0 +1,16 @@
+//! The model's tools: docs/tools.md and docs/fetch-url.md.
+
+mod bounds;
+mod calling;
+mod default_commands;
+mod fetch;
+mod files;
+mod lists;
+mod mcp;
+mod own_tools;
+mod pipeline;
+mod ports;
+mod project;
+mod python;
+mod rewrite;
+mod rounds;
