@@ -5,9 +5,13 @@
 //! | `lifecycle` |
 //! | `rpc` |
 //! | `schedule` |
-//! | `agent` |
-//! | `provider`, `local`, `mcp`, `tool`, `prompt` |
-//! | `exec`, `net`, `template`, `limit`, `store` |
+//! | `runs` |
+//! | `turn`, `inbox`, `retention` |
+//! | `context` |
+//! | `untrusted`, `target` |
+//! | `tool`, `failure` |
+//! | `provider`, `local`, `mcp`, `prompt`, `jobs` |
+//! | `exec`, `net`, `template`, `limit`, `store`, `shutdown` |
 //! | `policy` |
 //! | `config` |
 //! | `mask` |
@@ -17,10 +21,13 @@
 #[macro_use]
 mod log;
 
-mod agent;
 mod config;
+mod context;
 mod domain;
 mod exec;
+mod failure;
+mod inbox;
+mod jobs;
 mod lifecycle;
 mod limit;
 mod local;
@@ -30,14 +37,20 @@ mod net;
 mod policy;
 mod prompt;
 mod provider;
+mod retention;
 mod rpc;
+mod runs;
 mod schedule;
 #[cfg(test)]
 #[path = "../../fuzz/seeds.rs"]
 mod seeds;
+mod shutdown;
 mod store;
+mod target;
 mod template;
 mod tool;
+mod turn;
+mod untrusted;
 
 use std::process::ExitCode;
 

@@ -138,7 +138,7 @@ fn each_module_of_the_daemon_keeps_to_its_row_and_its_job() {
 #[test]
 fn each_way_round_the_rules_is_caught() {
     for (file, code, path) in [
-        ("policy/a.rs", "use crate::{domain::Usage, agent::{self}};", "crate::agent"),
+        ("policy/a.rs", "use crate::{domain::Usage, turn::{self}};", "crate::turn"),
         ("policy/a.rs", "use super::super::store::Store;", "crate::store::Store"),
         ("policy/mod.rs", "use super::*;", "crate::*"),
         ("policy/a.rs", "use crate as top;", "crate"),
@@ -147,7 +147,7 @@ fn each_way_round_the_rules_is_caught() {
         ("tool/a.rs", "use std::{fs, process::{Command, Stdio}};", "std::process::Command"),
         ("tool/a.rs", "use tokio::process as p; fn f() { p::Command::new(x) }", "tokio::process::Command::new"),
         ("tool/a.rs", "fn f() { reqwest::Client::new() }", "reqwest::Client::new"),
-        ("agent/a.rs", "fn f() -> Result<(), tonic::Status> {}", "tonic::Status"),
+        ("turn/a.rs", "fn f() -> Result<(), tonic::Status> {}", "tonic::Status"),
     ] {
         assert_eq!(violations(file, code), [format!("{file}: {path}")]);
     }

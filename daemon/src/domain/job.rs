@@ -26,6 +26,14 @@ pub struct Job {
     pub work: Work,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum JobState {
+    Active,
+    Paused,
+    Done,
+}
+
 /// All that a run needs, with no shell around.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -77,11 +85,11 @@ impl Job {
         find_zone(&self.tz).unwrap_or_else(|_| TimeZone::system())
     }
 
-    pub fn state(&self) -> &'static str {
+    pub fn state(&self) -> JobState {
         match (&self.paused, self.next_run) {
-            (Some(_), _) => "paused",
-            (None, Some(_)) => "active",
-            (None, None) => "done",
+            (Some(_), _) => JobState::Paused,
+            (None, Some(_)) => JobState::Active,
+            (None, None) => JobState::Done,
         }
     }
 
@@ -92,7 +100,7 @@ impl Job {
 
     /// What was stored, as its creator is told it.
     pub fn describe(&self) -> String {
-        let next = self.next_run.map_or(self.state().into(), |time| format!("next run {}", self.local(time)));
+        let next = self.next_run.map_or(self.state().to_string(), |time| format!("next run {}", self.local(time)));
         format!("job {}: {} ({}); {next}", self.id, self.timing.describe(), self.tz)
     }
 }

@@ -14,7 +14,7 @@ mod usage;
 
 pub use effect::{Consent, Effect, Effects};
 pub use id::{call_id, conversation_id, id_for_name, run_id};
-pub use job::{Inherited, Job, PromptCall, Work};
+pub use job::{Inherited, Job, JobState, PromptCall, Work};
 pub use json::Json;
 pub use message::{Assistant, Attachment, Message, Native, ToolCall, ToolSpec, User};
 pub use secret::Secret;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::agent::Shutdown;
+use crate::shutdown::Shutdown;
 
 const REST: Duration = Duration::from_secs(5);
 

@@ -23,10 +23,15 @@ use ash_shared::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    agent::Services,
-    rpc::{self, Api},
+    inbox::Inbox,
+    retention::Pruner,
+    rpc,
+    rpc::Api,
+    runs::Runs,
     schedule::Scheduler,
+    shutdown::Shutdown,
     store::{Store, StoreError},
+    turn::Services,
 };
 
 /// How long open connections get to close once the last run has ended.
@@ -93,13 +98,17 @@ fn take_life_lock(home: &Home, patience: Duration) -> Result<Lock, StartError> {
 }
 
 async fn listen(services: Arc<Services>, launch: Launch, activated: Option<UnixListener>) -> Result<(), StartError> {
-    let (home, shutdown) = (&services.home, services.shutdown.clone());
+    let (home, shutdown) = (&services.home, Shutdown::default());
+    let store = &services.store;
     // The token comes first: whoever can connect must find the right one.
     let authorization = token::issue(home).map_err(failed("write", home.token()))?;
-    let scheduler = Scheduler::new(&services);
-    recovery::start(&services, &scheduler).await;
+    let inbox = Arc::new(Inbox::new(home.clone(), store.clone()));
+    let pruner = Arc::new(Pruner::new(home.clone(), store.clone(), shutdown.clone()));
+    let runs = Arc::new(Runs::new(services.clone(), inbox.clone(), pruner.clone(), shutdown.clone()));
+    let scheduler = Arc::new(Scheduler::new(store.clone(), services.jobs.clone(), runs.clone(), inbox.clone()));
+    recovery::start(home, store, inbox.clone(), scheduler.clone()).await;
     tokio::spawn(scheduler.clone().keep_time());
-    let api = Api { services: services.clone(), scheduler, started: jiff::Timestamp::now() };
+    let api = Api { services: services.clone(), runs, inbox, scheduler, started: jiff::Timestamp::now() };
     let routes = rpc::routes(api, authorization).map_err(io::Error::other)?;
     let (socket, connections) =
         socket::listen(&home.socket(), activated).map_err(failed("listen on", home.socket()))?;
@@ -115,13 +124,13 @@ async fn listen(services: Arc<Services>, launch: Launch, activated: Option<UnixL
     let server = tokio::spawn(server);
     log!(info, "daemon.started", version = VERSION, pid = u64::from(std::process::id()));
     detach::announce_ready(launch)?;
-    services.keep_house();
+    pruner.start_if_due();
 
     shutdown.drained().await;
     socket.remove();
     closing.cancel();
     let _ = tokio::time::timeout(CLOSING_TIME, server).await;
-    if let Err(error) = services.store.checkpoint().await {
+    if let Err(error) = store.checkpoint().await {
         log!(warn, "daemon.checkpoint_failed", %error);
     }
     log!(info, "daemon.stopped");

@@ -8,14 +8,19 @@ use std::{
     sync::Arc,
 };
 
-use crate::{agent::Services, schedule::Scheduler, store::StoreError};
+use ash_shared::home::Home;
+
+use crate::{
+    inbox::Inbox,
+    schedule::Scheduler,
+    store::{Store, StoreError},
+};
 
 /// Must return before any run begins.
-pub async fn start(services: &Arc<Services>, scheduler: &Arc<Scheduler>) {
-    let (services, scheduler) = (services.clone(), scheduler.clone());
-    let (folder, unfinished) = (File::open(services.home.root()), Unfinished::list(&services).await);
+pub async fn start(home: &Home, store: &Store, inbox: Arc<Inbox>, scheduler: Arc<Scheduler>) {
+    let (folder, unfinished) = (File::open(home.root()), Unfinished::list(store).await);
     let record = async move {
-        if let Err(error) = async { unfinished?.record(&services, &scheduler).await }.await {
+        if let Err(error) = async { unfinished?.record(&inbox, &scheduler).await }.await {
             log!(error, "daemon.recovery_failed", %error);
         }
     };
@@ -43,13 +48,13 @@ struct Unfinished {
 }
 
 impl Unfinished {
-    async fn list(services: &Services) -> Result<Self, StoreError> {
-        let job_rows = services.store.running_jobs().await?.into_iter().filter_map(|claim| claim.row).collect();
-        Ok(Self { detached: services.store.promised_runs().await?, job_rows })
+    async fn list(store: &Store) -> Result<Self, StoreError> {
+        let job_rows = store.running_jobs().await?.into_iter().filter_map(|claim| claim.row).collect();
+        Ok(Self { detached: store.expected_runs().await?, job_rows })
     }
 
     /// Those that have ended meanwhile are left as they are.
-    async fn record(self, services: &Services, scheduler: &Scheduler) -> Result<(), StoreError> {
-        services.report_lost(self.detached).await.and(scheduler.report_lost(&self.job_rows).await)
+    async fn record(self, inbox: &Inbox, scheduler: &Scheduler) -> Result<(), StoreError> {
+        inbox.report_lost(self.detached).await.and(scheduler.report_lost(&self.job_rows).await)
     }
 }

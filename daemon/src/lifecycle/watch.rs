@@ -9,7 +9,7 @@ use std::{
 use ash_shared::home::Home;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::agent::Shutdown;
+use crate::shutdown::Shutdown;
 
 pub fn signals(shutdown: &Shutdown) -> io::Result<()> {
     for kind in [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()] {

@@ -7,22 +7,28 @@ use crate::domain::Effect;
 
 #[derive(Debug)]
 pub enum JobAction {
-    /// With either `cron` or `when`.
-    Create {
-        prompt: String,
-        cron: Option<String>,
-        when: Option<String>,
-        cwd: Option<PathBuf>,
-        purpose: Option<String>,
-    },
-    Modify {
-        id: String,
-        cron: Option<String>,
-        prompt: Option<String>,
-    },
+    Create(NewJob),
+    Modify(JobChange),
     Cancel(String),
     Explain(String),
     List,
+}
+
+/// With either `cron` or `when`.
+#[derive(Clone, Debug)]
+pub struct NewJob {
+    pub prompt: String,
+    pub cron: Option<String>,
+    pub when: Option<String>,
+    pub cwd: Option<PathBuf>,
+    pub purpose: Option<String>,
+}
+
+#[derive(Debug)]
+pub struct JobChange {
+    pub id: String,
+    pub cron: Option<String>,
+    pub prompt: Option<String>,
 }
 
 impl JobAction {
@@ -39,7 +45,7 @@ pub(super) fn action(
 ) -> Result<JobAction, Refusal> {
     const SUBJECT: &str = "the scheduling tools";
     needs.add(SUBJECT, action.changes_jobs().then_some(Effect::Persist));
-    if let JobAction::Create { cwd: Some(cwd), .. } = &mut action {
+    if let JobAction::Create(NewJob { cwd: Some(cwd), .. }) = &mut action {
         let written = cwd.to_string_lossy().into_owned();
         *cwd = scope
             .cwd

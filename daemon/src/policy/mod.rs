@@ -22,7 +22,7 @@ mod verdict;
 pub use egress::{EgressRefusal, check_egress, is_local};
 pub use files::{Area, FileAction, FileOperation};
 pub use grants::{Grants, is_kernel};
-pub use jobs::JobAction;
+pub use jobs::{JobAction, JobChange, NewJob};
 pub use level::Level;
 pub use mcp::{McpCall, mcp_effects, mcp_process};
 pub use process::Process;

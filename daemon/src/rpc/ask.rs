@@ -12,8 +12,13 @@ use tonic::{Request, Response, Status, Streaming};
 
 use super::{Api, Reply, Rows, convert, guard};
 use crate::{
-    agent::{self, Continuation, Ending, Event, Events, Permission, RunKind, Severity},
+    context,
+    context::Continuation,
+    failure::Severity,
     log::RequestLog,
+    runs::{Ending, RunKind},
+    turn,
+    turn::{Event, Events, Permission},
 };
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
@@ -26,7 +31,7 @@ impl Ask for Api {
 
     /// Replies before the Start is read, so a client can hold its question back until a daemon has taken the call.
     async fn run(&self, request: Request<Streaming<RunInput>>) -> Reply<Self::RunStream> {
-        let admission = self.services.shutdown.admit().ok_or_else(guard::leaving)?;
+        let admission = self.runs.shutdown.admit().ok_or_else(guard::leaving)?;
         let events = stream::once(self.clone().begin(request.into_inner(), admission)).try_flatten();
         Ok(Response::new(events.boxed()))
     }
@@ -47,11 +52,11 @@ impl Api {
         }
         let (can_approve, detach, request) = (start.can_approve, start.detach, request(start)?);
         if detach {
-            let opening = self.services.detach(request, admission).await?;
+            let opening = self.runs.detach(request, admission).await?;
             return Ok(stream::iter(opening).map(event).boxed());
         }
-        let cancel = self.services.shutdown.cancellation();
-        let registered = self.services.live.register(RunKind::Typed, &request.label(), cancel.clone())?;
+        let cancel = self.runs.shutdown.cancellation();
+        let registered = self.runs.live.register(RunKind::Typed, &request.label(), cancel.clone())?;
         let (mut events, receiver) = Events::channel(RequestLog::new(registered.id.clone()), cancel.clone());
         let (approvals, replies) = mpsc::channel(4);
         if can_approve {
@@ -59,11 +64,11 @@ impl Api {
         }
         tokio::spawn(async move {
             tokio::select! {
-                () = agent::run(&self.services, request, events) => {}
+                () = turn::run(&self.services, request, events) => {}
                 () = relay(inputs, approvals, &cancel) => {}
             }
             drop(registered);
-            self.services.keep_house();
+            self.runs.pruner.start_if_due();
             drop(admission);
         });
         Ok(ReceiverStream::new(receiver).map(event).boxed())
@@ -99,14 +104,19 @@ async fn relay(
     std::future::pending().await
 }
 
-fn request(start: proto::Start) -> Result<agent::Request, Status> {
-    Ok(agent::Request {
+fn request(start: proto::Start) -> Result<turn::Request, Status> {
+    Ok(turn::Request {
         grants: convert::grants(&start.grants)?,
         caller: convert::caller(start.caller)?,
-        words: start.words,
-        stdin: start.stdin,
-        files: start.attachments.into_iter().map(|file| (file.name, file.content)).collect(),
-        schema: start.schema,
+        input: context::Input {
+            prompt: start.prompt.map(convert::prompt),
+            words: start.words,
+            stdin: start.stdin,
+            files: start.attachments.into_iter().map(|file| (file.name, file.content)).collect(),
+            schema: start.schema,
+            system: start.system,
+            task: Vec::from_iter(convert::given(start.task)),
+        },
         redact: !start.no_redact,
         priority: crate::limit::Priority::Typed,
         conversation: match start.conversation {
@@ -116,13 +126,10 @@ fn request(start: proto::Start) -> Result<agent::Request, Status> {
             _ => Continuation::Session,
         },
         model: convert::given(start.model),
-        system: start.system,
-        task: Vec::from_iter(convert::given(start.task)),
         tools: !start.no_tools,
         save: !start.no_save,
         dry_run: start.dry_run,
         lineage: Default::default(),
-        prompt: start.prompt.map(convert::prompt),
     })
 }
 
@@ -136,10 +143,10 @@ pub(super) fn event(event: Event) -> Result<RunEvent, Status> {
         Event::Text(text) => Wire::Text(text),
         Event::Notice(text) => Wire::Notice(text),
         Event::Waiting(what) => Wire::Waiting(what),
-        Event::Tool(agent::ToolReport { tool, call, status, detail }) => {
+        Event::Tool(turn::ToolReport { tool, call, status, detail }) => {
             Wire::Tool(proto::ToolReport { tool, call, status: status.into(), detail })
         }
-        Event::Approval(id, agent::Approval { call, effects, meaning, detail }) => {
+        Event::Approval(id, turn::Approval { call, effects, meaning, detail }) => {
             Wire::Approval(proto::Approval { id, call, effects, meaning, detail })
         }
         Event::Log(line) => Wire::Log(line),

@@ -7,9 +7,9 @@ use jiff::Timestamp;
 use tonic::{Code, Status};
 
 use crate::{
-    agent::{Failure, Severity},
     config::{Caller, ConfigError},
     domain::{Effect, Effects, Usage},
+    failure::{Failure, Severity},
     store::StoreError,
 };
 

@@ -13,12 +13,12 @@ impl Daemon for Api {
             version: ash_shared::VERSION.into(),
             socket: self.services.home.socket().to_string_lossy().into(),
             started: convert::time(self.started),
-            runs: self.services.shutdown.runs() as u32,
+            runs: self.runs.shutdown.runs() as u32,
         }))
     }
 
     async fn stop(&self, _: Request<StopRequest>) -> Reply<DaemonStatus> {
-        self.services.shutdown.stop("a request");
+        self.runs.shutdown.stop("a request");
         self.status(Request::new(StatusRequest {})).await
     }
 }

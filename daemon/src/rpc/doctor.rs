@@ -5,10 +5,13 @@ use std::time::Duration;
 use ash_proto::v1::Check;
 
 use crate::{
-    agent::{Failure, Services},
     config::{Caller, Settings},
-    policy::{self, Level},
-    provider::{self, ProviderError},
+    failure::Failure,
+    policy,
+    policy::Level,
+    provider,
+    provider::ProviderError,
+    turn::Services,
 };
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(15);
@@ -60,7 +63,7 @@ fn sandbox(settings: &Settings) -> Check {
 
 async fn provider(services: &Services, settings: &Settings) -> Check {
     const NAME: &str = "provider";
-    let chosen = match services.choose_target(settings, None, &mut Vec::new()).await {
+    let chosen = match services.targets.choose(settings, None, &mut Vec::new()).await {
         Ok(chosen) => chosen,
         Err(error @ Failure::Local(_)) => {
             return Check::fail(NAME, error, "update llama.cpp, or choose another model: ash setup --local");

@@ -7,7 +7,7 @@ use ash_shared::VERSION;
 use subtle::ConstantTimeEq;
 use tonic::{Request, Status, metadata::MetadataValue, service::Interceptor};
 
-use crate::agent::Shutdown;
+use crate::shutdown::Shutdown;
 
 #[derive(Clone)]
 pub struct Guard {

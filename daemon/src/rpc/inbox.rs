@@ -22,7 +22,7 @@ impl Inbox for Api {
     }
 
     async fn mark_read(&self, request: Request<proto::MarkReadRequest>) -> Reply<proto::MarkReadReply> {
-        self.services.mark_read(request.into_inner().ids).await?;
+        self.inbox.mark_read(request.into_inner().ids).await?;
         Ok(Response::new(proto::MarkReadReply {}))
     }
 }

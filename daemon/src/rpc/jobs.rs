@@ -6,9 +6,10 @@ use tonic::{Request, Response, Status};
 
 use super::{Api, Reply, Rows, convert, rows};
 use crate::{
-    agent::Schema,
-    domain::{self, Job, Timing, Work},
-    schedule::{Changes, JobError, Stored, When, zone_name},
+    context::{Prompted, Schema},
+    domain,
+    domain::{Job, Timing, Work},
+    jobs::{Changes, JobError, Stored, When, zone_name},
 };
 
 const MAX_COMING: u32 = 1000;
@@ -27,10 +28,10 @@ impl Jobs for Api {
         }
         let (mut model, prompt_file) = (convert::given(start.model), start.prompt.map(convert::prompt));
         if let Some(call) = &prompt_file {
-            let prompted = self.services.open_prompt(call.clone(), &settings).await?;
+            let prompted = Prompted::open(call.clone(), &settings, &self.services.store).await?;
             model = model.or_else(|| prompted.model(&mut notices));
         }
-        let chosen = self.services.choose_target(&settings, model.as_deref(), &mut notices).await?;
+        let chosen = self.services.targets.choose(&settings, model.as_deref(), &mut notices).await?;
         let cwd = settings.caller.cwd.clone();
         let work = Work {
             prompt: start.words,
@@ -52,7 +53,8 @@ impl Jobs for Api {
             cwd,
             ..Work::default()
         };
-        let mut added = self.scheduler.add(&settings, &chosen.target, work, changes.unwrap_or_default().into()).await?;
+        let mut added =
+            self.services.jobs.add(&settings, &chosen.target, work, changes.unwrap_or_default().into()).await?;
         added.notices.extend(notices);
         Ok(stored(added))
     }
@@ -62,11 +64,14 @@ impl Jobs for Api {
             request.into_inner();
         let (settings, grants) =
             (self.settings(caller)?, replace_grants.then(|| convert::grants(&grants)).transpose()?);
-        Ok(stored(
-            self.scheduler
-                .edit(&id, &settings, Changes { prompt, model, grants, ..changes.unwrap_or_default().into() })
-                .await?,
-        ))
+        let (mut target, mut notices) = (None, Vec::new());
+        if let Some(model) = model {
+            target = Some(self.services.targets.choose(&settings, Some(&model), &mut notices).await?.target);
+        }
+        let changes = Changes { prompt, target, grants, ..changes.unwrap_or_default().into() };
+        let mut edited = self.services.jobs.edit(&id, &settings, changes).await?;
+        edited.notices.extend(notices);
+        Ok(stored(edited))
     }
 
     async fn list(&self, _: Request<proto::ListJobsRequest>) -> Reply<Self::ListStream> {
@@ -74,15 +79,15 @@ impl Jobs for Api {
     }
 
     async fn show(&self, request: Request<proto::JobRef>) -> Reply<proto::Job> {
-        Ok(Response::new(job(self.scheduler.get(&request.get_ref().id).await?)))
+        Ok(Response::new(job(self.services.jobs.get(&request.get_ref().id).await?)))
     }
 
     async fn pause(&self, request: Request<proto::JobRef>) -> Reply<proto::Job> {
-        Ok(Response::new(job(self.scheduler.pause(&request.get_ref().id).await?)))
+        Ok(Response::new(job(self.services.jobs.pause(&request.get_ref().id).await?)))
     }
 
     async fn resume(&self, request: Request<proto::JobRef>) -> Reply<proto::Job> {
-        Ok(Response::new(job(self.scheduler.resume(&request.get_ref().id).await?)))
+        Ok(Response::new(job(self.services.jobs.resume(&request.get_ref().id).await?)))
     }
 
     async fn run(&self, request: Request<proto::JobRef>) -> Reply<proto::Job> {
@@ -90,11 +95,11 @@ impl Jobs for Api {
     }
 
     async fn remove(&self, request: Request<proto::JobRef>) -> Reply<proto::Job> {
-        Ok(Response::new(job(self.scheduler.remove(&request.get_ref().id).await?)))
+        Ok(Response::new(job(self.services.jobs.remove(&request.get_ref().id).await?)))
     }
 
     async fn log(&self, request: Request<proto::JobLogRequest>) -> Reply<Self::LogStream> {
-        let job = self.scheduler.get(&request.get_ref().id).await?;
+        let job = self.services.jobs.get(&request.get_ref().id).await?;
         let log = self.services.store.job_log(job.id.clone(), request.get_ref().limit).await?;
         rows(log.into_iter().map(move |row| proto::JobRun {
             due: job.local(row.due),
@@ -142,7 +147,8 @@ impl From<JobError> for Status {
     fn from(error: JobError) -> Self {
         let message = ash_shared::terminal_text::shorten(&error.to_string(), 1500);
         match error {
-            JobError::Run(failure) => failure.into(),
+            JobError::Store(error) => error.into(),
+            JobError::Config(error) => error.into(),
             JobError::Unknown(_) => Self::not_found(message),
             JobError::Limit(_) => Self::resource_exhausted(message),
             JobError::Timing(_) | JobError::NoFolder(_) | JobError::NotAFile(_) | JobError::Invalid(_) => {
@@ -171,7 +177,7 @@ fn job(job: Job) -> proto::Job {
         },
         expression: job.timing.source(),
         next_run: job.next_run.map(|time| job.local(time)),
-        state: job.state().into(),
+        state: job.state().to_string(),
         missed: if job.skip_missed { "skip" } else { "run-once" }.into(),
         cwd: job.work.cwd.to_string_lossy().into(),
         model: job.work.env.get("AI_MODEL").cloned().unwrap_or_default(),

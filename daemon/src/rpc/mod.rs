@@ -34,12 +34,14 @@ use tonic::{
     service::{Routes, interceptor::InterceptedService},
 };
 
-use crate::{agent::Services, config::Settings};
+use crate::{config::Settings, turn::Services};
 
 /// Implements every service.
 #[derive(Clone)]
 pub struct Api {
     pub services: Arc<Services>,
+    pub runs: Arc<crate::runs::Runs>,
+    pub inbox: Arc<crate::inbox::Inbox>,
     pub scheduler: Arc<crate::schedule::Scheduler>,
     pub started: jiff::Timestamp,
 }
@@ -59,7 +61,7 @@ fn rows<T: Send + 'static>(rows: impl Iterator<Item = T> + Send + 'static) -> Re
 
 /// Every service but the health check sits behind the token.
 pub fn routes(api: Api, authorization: String) -> Result<Routes, tonic_reflection::server::Error> {
-    let guard = Guard::new(authorization, api.services.shutdown.clone());
+    let guard = Guard::new(authorization, api.runs.shutdown.clone());
     let reflection = || {
         tonic_reflection::server::Builder::configure()
             .register_encoded_file_descriptor_set(ash_proto::DESCRIPTORS)

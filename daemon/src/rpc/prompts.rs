@@ -5,8 +5,10 @@ use tonic::{Request, Response};
 
 use super::{Api, Reply, convert};
 use crate::{
-    agent::Failure,
-    prompt::{self, Entry, PromptFile},
+    context::Prompted,
+    failure::Failure,
+    prompt,
+    prompt::{Entry, PromptFile},
 };
 
 #[tonic::async_trait]
@@ -30,12 +32,11 @@ impl Prompts for Api {
     async fn render(&self, request: Request<proto::PromptRequest>) -> Reply<proto::PromptText> {
         let proto::PromptRequest { caller, prompt } = request.into_inner();
         let settings = self.settings(caller)?;
-        let (text, notices) = self
-            .services
-            .open_prompt(convert::prompt(prompt.unwrap_or_default()), &settings)
-            .await?
-            .preview(&settings)
-            .await?;
+        let (text, notices) =
+            Prompted::open(convert::prompt(prompt.unwrap_or_default()), &settings, &self.services.store)
+                .await?
+                .preview(&settings)
+                .await?;
         Ok(Response::new(proto::PromptText { text, notices }))
     }
 

@@ -4,7 +4,7 @@ use ash_proto::v1::{self as proto, providers_server::Providers};
 use tonic::{Request, Response};
 
 use super::{Api, Reply, Rows, convert, rows};
-use crate::{agent::Failure, provider};
+use crate::{failure::Failure, provider};
 
 #[tonic::async_trait]
 impl Providers for Api {
@@ -14,7 +14,7 @@ impl Providers for Api {
         let proto::ModelsRequest { caller, provider } = request.into_inner();
         let (settings, mut notices) = (self.settings(caller)?, Vec::new());
         let wanted = convert::given(provider).map(|name| name + "/");
-        let chosen = self.services.choose_provider(&settings, wanted.as_deref(), &mut notices).await?;
+        let chosen = self.services.targets.choose_provider(&settings, wanted.as_deref(), &mut notices).await?;
         if wanted.is_some_and(|wanted| wanted == chosen.target.model) {
             return Err(tonic::Status::not_found(
                 "there is no such provider, or AI_ENDPOINT points elsewhere. See: ash setup",

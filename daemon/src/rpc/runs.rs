@@ -8,7 +8,10 @@ use futures_util::{StreamExt, stream};
 use tonic::{Request, Response, Status};
 
 use super::{Api, Reply, Rows, ask, convert, rows};
-use crate::agent::{Ending, Event, LiveRun, Replayed, RunKind};
+use crate::{
+    runs::{Ending, LiveRun, Replayed, RunKind},
+    turn::Event,
+};
 
 const WIND_UP: Duration = Duration::from_secs(10);
 
@@ -18,12 +21,12 @@ impl Runs for Api {
     type AttachStream = Rows<RunEvent>;
 
     async fn list(&self, _: Request<proto::ListRunsRequest>) -> Reply<Self::ListStream> {
-        rows(self.services.live.list().into_iter().map(|run| describe(&run)))
+        rows(self.runs.live.list().into_iter().map(|run| describe(&run)))
     }
 
     async fn attach(&self, request: Request<proto::RunId>) -> Reply<Self::AttachStream> {
         let id = id(request);
-        let Some(run) = self.services.live.find(&id) else {
+        let Some(run) = self.runs.live.find(&id) else {
             let item = self.services.store.item_of_run(id.clone()).await?.ok_or_else(|| unknown(&id))?;
             let events = item.notes.into_iter().map(Event::Notice).chain([Event::Text(item.answer)]);
             let end = Replayed::End(Ending::from_status(&item.status, item.error.unwrap_or_default()));
@@ -40,7 +43,7 @@ impl Runs for Api {
 
     async fn cancel(&self, request: Request<proto::RunId>) -> Reply<proto::LiveRun> {
         let id = id(request);
-        let run = self.services.live.find(&id).ok_or_else(|| unknown(&id))?;
+        let run = self.runs.live.find(&id).ok_or_else(|| unknown(&id))?;
         let slow =
             |_| Status::deadline_exceeded(format!("run {id} was told to stop and has not yet. See: ash runs list"));
         tokio::time::timeout(WIND_UP, run.cancel()).await.map_err(slow)?;

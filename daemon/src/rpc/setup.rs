@@ -9,9 +9,11 @@ use tonic::{Request, Response, Status};
 
 use super::{Api, Reply, Rows, convert, doctor};
 use crate::{
-    agent::{Failure, discover},
     config::{PRESETS, Preset, ProviderEdit, Settings, SetupChoice, choose_provider},
-    local::{self, Model},
+    failure::Failure,
+    local,
+    local::Model,
+    target::discover,
 };
 
 #[tonic::async_trait]
@@ -19,7 +21,7 @@ impl setup_server::Setup for Api {
     async fn list_options(&self, request: Request<proto::Caller>) -> Reply<proto::SetupOptions> {
         let settings = self.settings(Some(request.into_inner()))?;
         let mut options = Vec::new();
-        for discover::Candidate { choice, reason } in discover::candidates(&self.services, &settings).await? {
+        for discover::Candidate { choice, reason } in discover::candidates(&self.services.http, &settings).await? {
             let target = choice.target;
             let endpoint = if Preset::named(&target.name).is_some() { String::new() } else { target.endpoint.into() };
             options.push(proto::SetupOption { provider: target.name, endpoint, model: target.model, found: reason });

@@ -1,101 +1,72 @@
-//! Jobs: when they are due, running them, and changing them.
+//! When jobs are due, and running them then.
 
-mod for_model;
-mod manage;
 mod runner;
 mod slots;
-mod snapshot;
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
-pub use manage::{Changes, Stored, When, zone_name};
-use tokio::sync::{Notify, Semaphore};
+use tokio::sync::Semaphore;
 
 use crate::{
-    agent::{Failure, Services},
-    config::ConfigError,
-    domain::TimingError,
-    store::StoreError,
+    domain::Job,
+    inbox::Inbox,
+    jobs::{JobError, Jobs},
+    runs::Runs,
+    store::{Store, StoreError},
 };
 
 /// Timers stand still during suspend and ignore a clock that is set, so the wall clock is read at least this often.
 const LONGEST_SLEEP: Duration = Duration::from_secs(15);
 const MAX_RUNNING: usize = 32;
 
-#[derive(Debug, thiserror::Error)]
-pub enum JobError {
-    #[error(transparent)]
-    Timing(#[from] TimingError),
-    #[error(transparent)]
-    Run(#[from] Failure),
-    #[error("there is no job '{0}'. See: ash jobs list")]
-    Unknown(String),
-    #[error("{0} is not an existing folder. Give one such as /var/log")]
-    NoFolder(PathBuf),
-    #[error("{0} is not a regular file, and a job reads its attachments afresh for each run")]
-    NotAFile(PathBuf),
-    #[error("{0}")]
-    Invalid(&'static str),
-    #[error("{0}")]
-    Limit(&'static str),
-}
-
-impl From<StoreError> for JobError {
-    fn from(error: StoreError) -> Self {
-        Self::Run(error.into())
-    }
-}
-
-impl From<ConfigError> for JobError {
-    fn from(error: ConfigError) -> Self {
-        Self::Run(error.into())
-    }
-}
-
 pub struct Scheduler {
-    services: Arc<Services>,
-    /// Rung when a job's next run may have moved.
-    changed: Notify,
+    store: Store,
+    jobs: Arc<Jobs>,
+    runs: Arc<Runs>,
+    inbox: Arc<Inbox>,
     room: Semaphore,
-    held: snapshot::HeldSecrets,
 }
 
 impl Scheduler {
-    pub fn new(services: &Arc<Services>) -> Arc<Self> {
-        let scheduler = Arc::new(Self {
-            services: services.clone(),
-            changed: Notify::new(),
-            room: Semaphore::new(MAX_RUNNING),
-            held: Default::default(),
-        });
-        let _ = services.scheduling.set(scheduler.clone());
-        scheduler
+    pub fn new(store: Store, jobs: Arc<Jobs>, runs: Arc<Runs>, inbox: Arc<Inbox>) -> Self {
+        Self { store, jobs, runs, inbox, room: Semaphore::new(MAX_RUNNING) }
+    }
+
+    pub async fn run_now(self: &Arc<Self>, id: &str) -> Result<Job, JobError> {
+        let admission = self.runs.shutdown.admit().ok_or(JobError::Limit("the daemon is stopping. Try again"))?;
+        let claim = self.store.claim_now(id.into()).await?.ok_or_else(|| JobError::unknown(id))?;
+        let job = claim
+            .row
+            .map(|_| claim.job.clone())
+            .ok_or(JobError::Limit("that job is running now. See: ash runs list"))?;
+        self.launch(claim, admission);
+        Ok(job)
     }
 
     /// With no job to run it waits without a timer, so an idle daemon never wakes.
     pub async fn keep_time(self: Arc<Self>) {
-        while !self.services.shutdown.is_leaving() {
+        while !self.runs.shutdown.is_leaving() {
             let wait = self.start_due().await.unwrap_or_else(|error| {
                 log!(error, "jobs.claim_failed", %error);
                 Some(LONGEST_SLEEP)
             });
             match wait {
-                Some(wait) => _ = tokio::time::timeout(wait.min(LONGEST_SLEEP), self.changed.notified()).await,
-                None => self.changed.notified().await,
+                Some(wait) => _ = tokio::time::timeout(wait.min(LONGEST_SLEEP), self.jobs.changed()).await,
+                None => self.jobs.changed().await,
             }
         }
     }
 
     /// Returns how long it is until the next job is due.
     async fn start_due(self: &Arc<Self>) -> Result<Option<Duration>, StoreError> {
-        let store = &self.services.store;
+        let store = &self.store;
         let Some(due) = store.next_due().await? else { return Ok(None) };
         let now = Timestamp::now();
         if due > now {
             return Ok(Some(due.duration_since(now).unsigned_abs()));
         }
-        let Some(admission) = self.services.shutdown.admit() else { return Ok(None) };
+        let Some(admission) = self.runs.shutdown.admit() else { return Ok(None) };
         for claim in store.claim_due(now, slots::advance).await? {
             self.launch(claim, admission.clone());
         }

@@ -6,17 +6,30 @@ use ash_shared::MAX_STDIN_BYTES;
 use jiff::Timestamp;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::{JobError, Scheduler};
+use super::Scheduler;
 use crate::{
-    agent::{Continuation, Ended, Failure, Lineage, Request},
+    context::{Continuation, Input},
     domain::Job,
+    failure::Failure,
+    jobs::JobError,
     limit::Priority,
     mask::Masker,
+    runs::Ended,
     store::{Claim, LogRow, StoreError},
+    turn::{Lineage, Request},
 };
 
 const MAX_FAILURES: u32 = 5;
 const ALL_CLEAR: &str = "ALL CLEAR";
+
+/// Why a job's run did not begin.
+#[derive(Debug, thiserror::Error)]
+enum Unstarted {
+    #[error(transparent)]
+    Job(#[from] JobError),
+    #[error(transparent)]
+    Input(#[from] Failure),
+}
 
 impl Scheduler {
     pub(super) fn launch(self: &Arc<Self>, Claim { job, row }: Claim, admission: TaskTrackerToken) {
@@ -39,7 +52,7 @@ impl Scheduler {
 
     /// Records as interrupted those of these rows of the log that never ended.
     pub async fn report_lost(&self, rows: &[i64]) -> Result<(), StoreError> {
-        for Claim { job, row } in self.services.store.running_jobs().await? {
+        for Claim { job, row } in self.store.running_jobs().await? {
             if let Some(row) = row.filter(|row| rows.contains(row)) {
                 let ended = unstarted("interrupted", "the daemon died during this run. It is not run again");
                 self.conclude(&job, row, ended).await?;
@@ -51,13 +64,13 @@ impl Scheduler {
     async fn run(&self, job: &Job) -> Ended {
         let _room = self.room.acquire().await;
         // It may have been removed or changed while it waited for room.
-        match self.get(&job.id).await.and_then(|job| self.request(&job)) {
-            Ok(request) => self.services.run_unattended(request, Some(job.id.clone())).await,
+        match self.jobs.get(&job.id).await.map_err(Unstarted::from).and_then(|job| self.request(&job)) {
+            Ok(request) => self.runs.run_job(request, job.id.clone()).await,
             Err(error) => unstarted("failed", &error.to_string()),
         }
     }
 
-    fn request(&self, job: &Job) -> Result<Request, JobError> {
+    fn request(&self, job: &Job) -> Result<Request, Unstarted> {
         let work = job.work.clone();
         let read = |path: std::path::PathBuf| {
             let mut content = Vec::new();
@@ -78,20 +91,23 @@ impl Scheduler {
         Ok(Request {
             // As a flag, or the prompt file's model would beat the one that the job was made with.
             model: work.prompt_file.as_ref().and(work.env.get("AI_MODEL").cloned()),
-            prompt: work.prompt_file,
-            words: work.prompt,
-            files: work.attachments.into_iter().map(read).collect::<Result<_, JobError>>()?,
-            schema: work.schema.map(String::into_bytes),
+            input: Input {
+                prompt: work.prompt_file,
+                words: work.prompt,
+                stdin: Vec::new(),
+                files: work.attachments.into_iter().map(read).collect::<Result<_, Unstarted>>()?,
+                schema: work.schema.map(String::into_bytes),
+                system: work.system,
+                task,
+            },
             redact: !work.no_redact,
             priority: Priority::Background,
             conversation: work.conversation.map_or(Continuation::Fresh, Continuation::Named),
-            system: work.system,
-            task,
             tools: !work.no_tools,
             grants: work.grants,
             save: !work.no_save,
             lineage: Lineage { job: Some(job.id.clone()), inherited: work.inherited },
-            ..Request::new(self.held.caller(job))
+            ..Request::new(self.jobs.caller(job))
         })
     }
 
@@ -133,13 +149,13 @@ impl Scheduler {
                 (job.paused, job.next_run) = (pause, None);
             }
         };
-        self.services.store.finish_job_run(job.id.clone(), row, end, change).await.and(delivered)
+        self.store.finish_job_run(job.id.clone(), row, end, change).await.and(delivered)
     }
 
     async fn deliver(&self, job: &Job, ended: &Ended) -> Result<(), StoreError> {
         let file = job.work.prompt_file.as_ref().map(|call| format!("-p {} ", call.name)).unwrap_or_default();
         let prompt = file + &Masker::default().unless(job.work.no_redact).stored(&job.work.prompt).text;
-        self.services.deliver(&self.held.caller(job), Some(&job.id), prompt.trim(), ended).await
+        self.inbox.deliver(&self.jobs.caller(job), ended.item(Some(&job.id), prompt.trim())).await
     }
 }
 

@@ -22,17 +22,17 @@ pub struct InboxItem {
 
 impl Store {
     /// Records that this run owes the inbox an item.
-    pub async fn promise_item(&self, run: String, prompt: String) -> Result<(), StoreError> {
+    pub async fn expect_item(&self, run: String, prompt: String) -> Result<(), StoreError> {
         self.call(move |db| db.execute("INSERT INTO inbox_promised VALUES (?1, ?2)", [run, prompt]).map(drop)).await
     }
 
-    pub async fn promised_runs(&self) -> Result<Vec<String>, StoreError> {
+    pub async fn expected_runs(&self) -> Result<Vec<String>, StoreError> {
         const OWED: &str = "SELECT run FROM inbox_promised ORDER BY rowid";
         self.call(|db| db.prepare(OWED)?.query_map([], |row| row.get(0))?.collect()).await
     }
 
     /// Turns each item that these runs still owe into an interrupted one.
-    pub async fn break_promises(&self, runs: Vec<String>, cause: &'static str) -> Result<(), StoreError> {
+    pub async fn file_lost_runs(&self, runs: Vec<String>, cause: &'static str) -> Result<(), StoreError> {
         self.call(move |db| {
             for run in runs {
                 let transaction = db.transaction()?;

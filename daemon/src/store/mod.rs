@@ -14,7 +14,7 @@ use std::{
     io,
     panic::{AssertUnwindSafe, catch_unwind},
     path::{Path, PathBuf},
-    sync::mpsc,
+    sync::{Arc, mpsc},
 };
 
 pub use audit::{AuditEntry, AuditRow, Chain};
@@ -57,6 +57,7 @@ type Job = Box<dyn FnOnce(&mut Connection) + Send>;
 #[derive(Clone)]
 pub struct Store {
     jobs: mpsc::Sender<Job>,
+    in_use: Arc<prune::InUse>,
     path: PathBuf,
 }
 
@@ -68,7 +69,7 @@ impl Store {
             move || queue.into_iter().for_each(|job| drop(catch_unwind(AssertUnwindSafe(|| job(&mut connection)))));
         let spawned = std::thread::Builder::new().name("store".into()).spawn(work);
         spawned.map_err(|source| StoreError::Open { path: path.into(), source })?;
-        Ok(Self { jobs, path: path.into() })
+        Ok(Self { jobs, in_use: Arc::default(), path: path.into() })
     }
 
     /// Moves everything from the write-ahead log into the main file, so that the one file is a whole backup.

@@ -1,6 +1,9 @@
 //! Removing old conversations and inbox items. Each call is one short commit, so questions are served in between.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    time::{Duration, Instant},
+};
 
 use jiff::Timestamp;
 use rusqlite::params;
@@ -11,13 +14,32 @@ pub(super) const BATCH: u32 = 200;
 /// Conversations differ so much in size that a count alone is no bound.
 const BATCH_TIME: Duration = Duration::from_millis(2);
 
+/// The conversations that runs are continuing.
+#[derive(Default)]
+pub(super) struct InUse(Mutex<Vec<Weak<str>>>);
+
+impl InUse {
+    fn ids(&self) -> MutexGuard<'_, Vec<Weak<str>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn holds(&self, conversation: &str) -> bool {
+        self.ids().iter().filter_map(Weak::upgrade).any(|id| *id == *conversation)
+    }
+}
+
 impl Store {
+    /// However old the conversation is, it is not pruned while the returned value lives.
+    pub fn keep_from_pruning(&self, conversation: &str) -> Arc<str> {
+        let (held, mut ids) = (Arc::from(conversation), self.in_use.ids());
+        ids.retain(|id| id.strong_count() > 0);
+        ids.push(Arc::downgrade(&held));
+        held
+    }
+
     /// Removes a few of those last used before `cutoff`, with their turns and search entries. Returns their ids.
-    pub async fn prune_conversations(
-        &self,
-        cutoff: Timestamp,
-        in_use: impl Fn(&str) -> bool + Send + 'static,
-    ) -> Result<Vec<String>, StoreError> {
+    pub async fn prune_conversations(&self, cutoff: Timestamp) -> Result<Vec<String>, StoreError> {
+        let in_use = self.in_use.clone();
         self.call(move |db| {
             let (transaction, began) = (db.transaction()?, Instant::now());
             let expired: Vec<String> = transaction
@@ -25,7 +47,7 @@ impl Store {
                 .query_map(params![cutoff.as_millisecond(), BATCH], |row| row.get(0))?
                 .collect::<Result<_, _>>()?;
             let mut removed = Vec::new();
-            for id in expired.into_iter().filter(|id| !in_use(id)) {
+            for id in expired.into_iter().filter(|id| !in_use.holds(id)) {
                 transaction.prepare_cached("DELETE FROM conversations WHERE id = ?1")?.execute([&id])?;
                 removed.push(id);
                 if began.elapsed() > BATCH_TIME {

@@ -3,10 +3,14 @@
 use serde::Deserialize;
 
 use super::{
-    CallError, Parsed,
+    CallError, Outcome, Parsed,
     definition::{Tool, one_of, string},
 };
-use crate::policy::{Intent, JobAction};
+use crate::{
+    domain::{Job, JobState},
+    jobs::{Author, JobError, Jobs, for_model},
+    policy::{Intent, JobAction, JobChange, NewJob},
+};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -95,7 +99,7 @@ fn create(
     );
     Ok(Parsed {
         summary,
-        intent: Intent::Job(JobAction::Create { prompt, cron, when, cwd: cwd.map(Into::into), purpose }),
+        intent: Intent::Job(JobAction::Create(NewJob { prompt, cron, when, cwd: cwd.map(Into::into), purpose })),
     })
 }
 
@@ -106,7 +110,7 @@ fn manage(Manage { action, id, cron, prompt }: Manage) -> Result<Parsed, CallErr
         ("list", _) => JobAction::List,
         ("cancel", Some(id)) => JobAction::Cancel(id),
         ("explain", Some(id)) => JobAction::Explain(id),
-        ("modify", Some(id)) if cron.is_some() || prompt.is_some() => JobAction::Modify { id, cron, prompt },
+        ("modify", Some(id)) if cron.is_some() || prompt.is_some() => JobAction::Modify(JobChange { id, cron, prompt }),
         _ => {
             return Err(CallError::Invalid(
                 "action is list, or cancel or explain with an id, or modify with an id and a cron or prompt",
@@ -114,4 +118,26 @@ fn manage(Manage { action, id, cron, prompt }: Manage) -> Result<Parsed, CallErr
         }
     };
     Ok(Parsed { summary, intent: Intent::Job(action) })
+}
+
+pub async fn run(action: JobAction, jobs: &Jobs, author: &Author<'_>) -> Result<Outcome, JobError> {
+    // After a change, the user is told what was stored.
+    let echo = |said: String| Outcome::new(&said, false).with_note(said);
+    Ok(match action {
+        JobAction::List => {
+            let all = jobs.list().await?;
+            let live: Vec<_> = all.iter().filter(|job| job.state() != JobState::Done).map(explain).collect();
+            let text = if live.is_empty() { "There are no jobs.".into() } else { live.join("\n") };
+            Outcome::capped(text.as_bytes(), author.settings.tools.output_max)
+        }
+        JobAction::Explain(id) => Outcome::ok(explain(&jobs.get(&id).await?)),
+        JobAction::Cancel(id) => echo(format!("removed job {}", jobs.remove(&id).await?.id)),
+        JobAction::Create(new) => echo(for_model::create(jobs, new, author).await?),
+        JobAction::Modify(change) => echo(for_model::modify(jobs, change, author).await?),
+    })
+}
+
+fn explain(job: &Job) -> String {
+    let purpose = job.work.purpose.as_ref().map(|purpose| format!("; purpose: {purpose:?}")).unwrap_or_default();
+    format!("{}; in {}; prompt: {:?}{purpose}", job.describe(), job.work.cwd.display(), job.work.prompt)
 }

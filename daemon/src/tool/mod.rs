@@ -11,6 +11,7 @@ mod files;
 pub mod fuzz;
 mod html;
 mod jobs;
+mod mcp;
 mod outcome;
 mod pipeline;
 mod ports;
@@ -24,7 +25,7 @@ mod workspace;
 pub use damage::check_damage;
 pub use definition::{CallError, Parsed, Tool, Toolbox};
 pub use file_access::FileError;
-use futures_util::future::BoxFuture;
+pub use mcp::offer as offer_mcp;
 pub use outcome::Outcome;
 pub use process::command_line;
 pub use scratch::Scratch;
@@ -32,23 +33,25 @@ pub use scripts::Scripts;
 
 use crate::{
     config::Settings,
-    policy::{Action, Authorized, JobAction},
+    jobs::{Author, Jobs},
+    mcp::Servers,
+    net::Http,
+    policy::{Action, Authorized},
 };
 
 /// What a running tool may use.
 pub struct Context<'a> {
-    pub settings: &'a Settings,
+    pub author: &'a Author<'a>,
     pub scratch: &'a Scratch,
-    pub host: &'a dyn Host,
+    pub jobs: &'a Jobs,
+    pub mcp: &'a Servers,
+    pub http: &'a Http,
 }
 
-/// The tools whose work is done in a higher row.
-pub trait Host: Sync {
-    fn schedule(&self, action: JobAction) -> BoxFuture<'_, Outcome>;
-
-    fn call_mcp(&self, call: crate::policy::McpCall) -> BoxFuture<'_, Outcome>;
-
-    fn delegate(&self, prompt: String) -> BoxFuture<'_, Outcome>;
+pub enum Handled {
+    Done(Outcome),
+    /// A sub-agent's question. That takes a turn of its own, which is the caller's to run.
+    ForSubAgent(String),
 }
 
 /// In a fixed order, so that the start of a request is the same each time and providers can cache it.
@@ -78,19 +81,20 @@ pub fn preview(action: &Action) -> Result<String, FileError> {
     }
 }
 
-pub async fn run(authorized: Authorized, context: &Context<'_>) -> Outcome {
-    let output_max = context.settings.tools.output_max;
-    match authorized.into_action() {
-        Action::Processes(processes) => process::run(processes, context).await,
+pub async fn run(authorized: Authorized, context: &Context<'_>) -> Handled {
+    let settings = context.author.settings;
+    let output_max = settings.tools.output_max;
+    Handled::Done(match authorized.into_action() {
+        Action::Processes(processes) => process::run(processes, settings, context.scratch).await,
         Action::File(action) => {
             blocking(move || file_access::perform(&action, output_max).unwrap_or_else(Outcome::failed)).await
         }
-        Action::Fetch(url) => fetch::run(url, context.settings).await,
-        Action::Job(action) => context.host.schedule(action).await,
-        Action::Mcp(call) => context.host.call_mcp(call).await,
-        Action::Delegate(prompt) => context.host.delegate(prompt).await,
+        Action::Fetch(url) => fetch::run(url, settings).await,
+        Action::Job(action) => jobs::run(action, context.jobs, context.author).await.unwrap_or_else(Outcome::failed),
+        Action::Mcp(call) => mcp::run(call, context.mcp, settings, context.http).await,
+        Action::Delegate(prompt) => return Handled::ForSubAgent(prompt),
         Action::Ports(port) => blocking(move || Outcome::capped(ports::list(port).as_bytes(), output_max)).await,
-    }
+    })
 }
 
 async fn blocking(work: impl FnOnce() -> Outcome + Send + 'static) -> Outcome {

@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Context, Outcome, Scratch};
+use super::{Outcome, Scratch};
 use crate::{
     config::Settings,
     exec::{self, Bounds, Ending, Exit, Output, Plan, Stage, environment},
@@ -29,12 +29,12 @@ const UNEXPANDED: &str = "[Nothing expands * or ~ here. Use find -name, grep --i
 const UNREACHED: &str =
     "[This tree is too big to check for secrets, so part of it could not be read. Name a smaller folder.]";
 
-pub async fn run(processes: Vec<Process>, context: &Context<'_>) -> Outcome {
-    let bounds = Bounds { timeout: context.settings.tools.timeout, output_max: context.settings.tools.output_max };
+pub async fn run(processes: Vec<Process>, settings: &Settings, scratch: &Scratch) -> Outcome {
+    let bounds = Bounds { timeout: settings.tools.timeout, output_max: settings.tools.output_max };
     let confined = processes.iter().any(|process| process.grants.is_some());
     let rewritten: Vec<_> =
-        processes.iter().flat_map(|process| Rewritten::named_by(process, &context.settings.caller.cwd)).collect();
-    let output = launch(processes, context.settings, context.scratch, bounds).await;
+        processes.iter().flat_map(|process| Rewritten::named_by(process, &settings.caller.cwd)).collect();
+    let output = launch(processes, settings, scratch, bounds).await;
     rewritten.iter().for_each(Rewritten::restore_mode);
     output.map_or_else(
         |error| Outcome::failed(Exit::NotStarted(error.to_string())),

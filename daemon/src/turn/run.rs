@@ -5,25 +5,22 @@ use std::{sync::Arc, time::Instant};
 use ash_shared::terminal_text::{shorten, strip};
 use jiff::Timestamp;
 
-use super::{
-    Event, Events, Failure, Finished, Request, Services,
-    instructions::Instructions,
-    judge::Judge,
-    listen::Answer,
-    memory::{self, Memory},
-    question::Composer,
-    turn::Turn,
-    untrusted::Gate,
-};
+use super::{Event, Events, Finished, Request, Services, driver::Turn, judge::Judge, relay::Relay};
 use crate::{
     config::Settings,
+    context::{
+        Composer, Instructions, Prompted,
+        window::{self, Memory},
+    },
     domain::{Message, looks_typed},
+    failure::Failure,
     log::Payload,
     mask::Masker,
     policy::{self, Rights},
     provider,
     store::{self, Conversation, Spending},
     tool::{self, Scratch},
+    untrusted::Gate,
 };
 
 const TITLE_CHARS: usize = 60;
@@ -40,15 +37,15 @@ async fn answer(services: &Arc<Services>, mut request: Request, events: &Events)
     copy_log(&settings, events)?;
     let mut notices = policy::warnings(&settings);
     let mut prompted = None;
-    if let Some(call) = request.prompt.take() {
-        let prompted = prompted.insert(services.open_prompt(call, &settings).await?);
+    if let Some(call) = request.input.prompt.take() {
+        let prompted = prompted.insert(Prompted::open(call, &settings, &services.store).await?);
         request.model = request.model.take().or_else(|| prompted.model(&mut notices));
     }
-    let chosen = services.choose_target(&settings, request.model.as_deref(), &mut notices).await?;
+    let chosen = services.targets.choose(&settings, request.model.as_deref(), &mut notices).await?;
     let target = &chosen.target;
     let Memory { mut conversation, turns } =
-        memory::recall(&services.store, &settings, &request.conversation, &mut notices).await?;
-    let _in_use = (conversation.turn_count > 0).then(|| services.housekeeping.spare(&conversation.id));
+        window::recall(&services.store, &settings, &request.conversation, &mut notices).await?;
+    let _in_use = (conversation.turn_count > 0).then(|| services.store.keep_from_pruning(&conversation.id));
 
     if let Some(inherited) = &request.lineage.inherited {
         conversation.tainted |= inherited.tainted;
@@ -58,7 +55,7 @@ async fn answer(services: &Arc<Services>, mut request: Request, events: &Events)
     let (scratch, mut gate) =
         (Scratch::of(&services.home, &conversation.id), Gate::new(&settings, conversation.tainted, masker));
     let Instructions { system, schema } =
-        Instructions::gather(&settings, &request, prompted.as_ref(), &mut gate, &mut notices)?;
+        Instructions::gather(&settings, &request.input, prompted.as_ref(), &mut gate, &mut notices)?;
     let opening = match &prompted {
         Some(prompted) => Some(tokio::select! {
             rendered = prompted.render(&settings, &mut gate, &mut notices) => rendered?,
@@ -68,17 +65,18 @@ async fn answer(services: &Arc<Services>, mut request: Request, events: &Events)
     };
     let mut composer = Composer {
         settings: &settings,
-        request: &request,
+        input: &request.input,
+        dry_run: request.dry_run,
         scratch: &scratch,
         max_input_bytes: chosen.limits.input_bytes(),
         notices: &mut notices,
     };
     let question = composer.compose(opening, &mut gate)?;
-    if request.lineage.inherited.is_none() && looks_typed(&request.words) {
-        conversation.consent.paths.extend(policy::typed_paths(&request.words, &settings.caller));
+    if request.lineage.inherited.is_none() && looks_typed(&request.input.words) {
+        conversation.consent.paths.extend(policy::typed_paths(&request.input.words, &settings.caller));
     }
     let rights = Rights { tainted: false, consent: conversation.consent.clone(), granted: request.grants.clone() };
-    (request.stdin, request.files) = Default::default();
+    (request.input.stdin, request.input.files) = Default::default();
     log!(info, "run.started", conversation = conversation.id, question = %Payload(&question.text));
     if conversation.title.is_empty() {
         conversation.title = shorten(strip(&question.text).trim().lines().next().unwrap_or_default(), TITLE_CHARS);
@@ -89,7 +87,8 @@ async fn answer(services: &Arc<Services>, mut request: Request, events: &Events)
         services.scripts.offer(&mut tools, &settings, &mut notices).await;
     }
     let (run, model) = (events.log.id().into(), target.model.clone());
-    let masked_words = Some(gate.masker.words(&request.words)).filter(|words| words.count > 0).map(|words| words.text);
+    let masked_words =
+        Some(gate.masker.words(&request.input.words)).filter(|words| words.count > 0).map(|words| words.text);
     events.send(Event::Accepted { run, conversation: conversation.id.clone(), model, masked_words }).await;
     for notice in notices {
         events.notice(notice).await;
@@ -109,7 +108,7 @@ async fn answer(services: &Arc<Services>, mut request: Request, events: &Events)
         settings: &settings,
         chosen: &chosen,
         asked: &request,
-        brood: Default::default(),
+        sub_agents: Default::default(),
         temperature: prompted.and_then(|prompted| prompted.temperature()),
         unrecorded: Spending {
             provider: target.name.clone(),
@@ -122,12 +121,19 @@ async fn answer(services: &Arc<Services>, mut request: Request, events: &Events)
         gate,
         messages,
         earlier,
-        answer: Answer::new(schema.is_some()),
+        answer: Relay::new(schema.is_some()),
         schema,
         usage: Default::default(),
     };
     if request.tools {
-        services.offer_mcp(&mut turn.tools, &settings, events).await;
+        let notices = tokio::select! {
+            biased;
+            notices = tool::offer_mcp(&mut turn.tools, &services.mcp, &settings, &services.http) => notices,
+            () = events.abandoned() => Vec::new(),
+        };
+        for notice in notices {
+            events.notice(notice).await;
+        }
     }
     if request.dry_run {
         let preview =
@@ -138,7 +144,7 @@ async fn answer(services: &Arc<Services>, mut request: Request, events: &Events)
 
     chosen.remember_announcement(&settings);
     let mut failure = turn.converse().await.err();
-    turn.usage += turn.brood.usage();
+    turn.usage += turn.sub_agents.usage();
     let stored = if request.save {
         save(&mut turn, conversation, started, failure.as_ref()).await
     } else {

@@ -5,8 +5,7 @@ use std::{sync::Arc, time::Duration};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::Failure;
-use crate::{domain::Usage, log::RequestLog};
+use crate::{domain::Usage, failure::Failure, log::RequestLog};
 
 const CAPACITY: usize = 4;
 /// How long a cancelled run still waits for its listener.

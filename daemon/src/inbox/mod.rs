@@ -1,51 +1,50 @@
 //! Getting an unattended run's answer to the user: the stored item, the marker that shells read, a notification.
 
+mod notify;
+
 use std::{fs, io};
 
-use ash_shared::{private, terminal_text::shorten};
-use jiff::Timestamp;
+use ash_shared::{home::Home, private, terminal_text::shorten};
+use tokio::sync::Mutex;
 
-use super::{Ended, Services, notify};
 use crate::{
     config::Caller,
-    store::{InboxItem, StoreError},
+    store::{InboxItem, Store, StoreError},
 };
 
 /// In `ASH_HOME`. It holds the newest unread item's id and how many are unread, and is absent when none is.
 const MARKER: &str = "unread";
 const PROMPT_CHARS: usize = 2000;
 
-pub(super) fn kept_prompt(prompt: &str) -> String {
+pub fn kept_prompt(prompt: &str) -> String {
     shorten(prompt, PROMPT_CHARS)
 }
 
-pub(super) fn item(job: Option<&str>, prompt: &str, ended: &Ended) -> InboxItem {
-    let Ended { run, conversation, answer, notes, failure, status } = ended.clone();
-    let (time, job, prompt) = (Timestamp::now(), job.map(String::from), kept_prompt(prompt));
-    InboxItem { time, job, run, conversation, prompt, answer, status: status.into(), notes, error: failure }
+pub struct Inbox {
+    home: Home,
+    store: Store,
+    /// Held while the marker is brought up to date.
+    marking: Mutex<()>,
 }
 
-impl Services {
-    pub async fn deliver(
-        &self,
-        caller: &Caller,
-        job: Option<&str>,
-        prompt: &str,
-        ended: &Ended,
-    ) -> Result<(), StoreError> {
-        let item = item(job, prompt, ended);
+impl Inbox {
+    pub fn new(home: Home, store: Store) -> Self {
+        Self { home, store, marking: Mutex::default() }
+    }
+
+    pub async fn deliver(&self, caller: &Caller, item: InboxItem) -> Result<(), StoreError> {
         let id = self.file(item.clone()).await?;
         self.announce(caller, id, &item).await;
         Ok(())
     }
 
-    pub(super) async fn file(&self, item: InboxItem) -> Result<i64, StoreError> {
+    pub async fn file(&self, item: InboxItem) -> Result<i64, StoreError> {
         let id = self.store.add_item(item).await?;
         self.update_marker().await;
         Ok(id)
     }
 
-    pub(super) async fn announce(&self, caller: &Caller, id: i64, item: &InboxItem) {
+    pub async fn announce(&self, caller: &Caller, id: i64, item: &InboxItem) {
         for fault in notify::send(&self.home, caller, item).await {
             if let Err(error) = self.store.note_on_item(id, fault).await {
                 log!(warn, "inbox.note_not_stored", %error);
@@ -61,7 +60,7 @@ impl Services {
 
     /// Files as interrupted those of these detached runs that still owe an item.
     pub async fn report_lost(&self, runs: Vec<String>) -> Result<(), StoreError> {
-        let filed = self.store.break_promises(runs, "the daemon ended before the answer was complete. Ask again").await;
+        let filed = self.store.file_lost_runs(runs, "the daemon ended before the answer was complete. Ask again").await;
         self.update_marker().await;
         filed
     }

@@ -1,11 +1,19 @@
 //! Settles which provider, model and key a request uses.
 
+pub mod discover;
+mod keys;
+
+use std::sync::Arc;
+
 use ash_shared::private;
 
-use super::{Failure, Services, discover};
 use crate::{
     config::{Choice, ConfigError, Limits, Settings, Target},
+    domain::Secret,
+    failure::Failure,
+    local,
     local::Lease,
+    net::Http,
     policy,
 };
 
@@ -18,8 +26,23 @@ pub struct Chosen {
     _lease: Option<Lease>,
 }
 
-impl Services {
-    pub async fn choose_target(
+pub struct Targets {
+    http: Arc<Http>,
+    keys: keys::KeyCache,
+    local: local::Servers,
+}
+
+impl Targets {
+    pub fn new(http: Arc<Http>) -> Self {
+        Self { http, keys: Default::default(), local: Default::default() }
+    }
+
+    /// After a provider has refused it, since it may have been replaced.
+    pub fn forget_key(&self, key: &Secret) {
+        self.keys.forget(key);
+    }
+
+    pub async fn choose(
         &self,
         settings: &Settings,
         model: Option<&str>,
@@ -30,7 +53,7 @@ impl Services {
         if target.model.is_empty() {
             // A hosted provider's first model is arbitrary, and may be costly.
             let listed = if policy::is_local(&target.endpoint, false) {
-                discover::first_model(self, settings, target)
+                discover::first_model(&self.http, settings, target)
                     .await
                     .map_err(|error| Failure::provider(&error, target, false))?
             } else {
@@ -41,7 +64,7 @@ impl Services {
         Ok(chosen)
     }
 
-    /// As [`Self::choose_target`], but the model may be left empty.
+    /// As [`Self::choose`], but the model may be left empty.
     pub async fn choose_provider(
         &self,
         settings: &Settings,
@@ -51,7 +74,7 @@ impl Services {
         let (choice, announced) = match settings.choose(model)? {
             Some(choice) => (choice, false),
             None => {
-                let found = discover::first(self, settings, model).await?;
+                let found = discover::first(&self.http, settings, model).await?;
                 let announcement = announcement(settings, &found);
                 (found.choice, announcement.map(|notice| notices.push(notice)).is_some())
             }

@@ -4,17 +4,19 @@ use ash_shared::terminal_text::shorten;
 use futures_util::{StreamExt, stream};
 
 use super::{
-    Event, Failure, ToolReport,
-    host::{Author, RunHost},
+    Event, ToolReport,
+    driver::Turn,
     judge::{Decision, Denial},
-    turn::Turn,
+    sub_agent::Parent,
 };
 use crate::{
     domain::{Effect, Inherited, ToolCall},
+    failure::Failure,
+    jobs::Author,
     log::Payload,
     policy::Scope,
     store::AuditEntry,
-    tool::{self, CallError, Context, Outcome, Parsed},
+    tool::{self, CallError, Context, Handled, Outcome, Parsed},
 };
 
 const MAX_CALLS_PER_ROUND: usize = 64;
@@ -92,18 +94,27 @@ impl Turn<'_> {
         }
         let inherited =
             Inherited { tainted: self.judge.rights.tainted, paths: self.judge.rights.consent.paths.clone() };
-        let host = &RunHost {
+        let parent = &Parent {
             services: self.services,
             events: self.events,
             request: self.asked,
             conversation: &self.conversation,
-            brood: &self.brood,
+            tally: &self.sub_agents,
             author: Author { settings: self.settings, target: &self.chosen.target, inherited },
         };
-        let context = &Context { settings: self.settings, scratch: self.scratch, host };
+        let context = &Context {
+            author: &parent.author,
+            scratch: self.scratch,
+            jobs: &self.services.jobs,
+            mcp: &self.services.mcp,
+            http: &self.services.http,
+        };
         let runs = group.into_iter().map(|Judged { call, decision, entry }| async move {
             match decision.result {
-                Ok(authorized) => (call, entry, Ok(tool::run(authorized, context).await)),
+                Ok(authorized) => match tool::run(authorized, context).await {
+                    Handled::Done(outcome) => (call, entry, Ok(outcome)),
+                    Handled::ForSubAgent(prompt) => (call, entry, Ok(parent.run_child(prompt).await)),
+                },
                 Err(denial) => (call, entry, Err(denial)),
             }
         });

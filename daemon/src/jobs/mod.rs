@@ -1,14 +1,20 @@
-//! Creating, changing and removing jobs.
+//! Creating, changing and removing jobs. `schedule` runs them.
 
-use std::sync::Arc;
+mod error;
+pub mod for_model;
+mod snapshot;
 
+use ash_shared::home::Home;
+pub use error::JobError;
+pub use for_model::Author;
 use jiff::{Timestamp, tz::TimeZone};
+use tokio::sync::Notify;
 
-use super::{JobError, Scheduler, snapshot};
 use crate::{
     config::{Caller, Settings, Target},
     domain::{self, Effects, Job, Timing, Work, find_zone},
     mask::Masker,
+    store::Store,
 };
 
 const MAX_JOBS: u32 = 20_000;
@@ -31,7 +37,8 @@ pub struct Changes {
     pub grants: Option<Effects>,
     /// Empty removes the condition.
     pub notify_if: Option<String>,
-    pub model: Option<String>,
+    /// The job takes on the settings that reach it.
+    pub target: Option<Target>,
 }
 
 pub struct Stored {
@@ -40,7 +47,7 @@ pub struct Stored {
 }
 
 impl When {
-    pub(super) fn timing(&self, zone: &TimeZone) -> Result<Timing, JobError> {
+    fn timing(&self, zone: &TimeZone) -> Result<Timing, JobError> {
         let mut timing = match self {
             Self::Cron(expression) => Timing::cron(expression)?,
             Self::Every(duration) => Timing::every(duration, Timestamp::now())?,
@@ -63,7 +70,7 @@ pub fn zone_name(asked: Option<&str>, caller: &Caller) -> Result<(TimeZone, Stri
     Ok((zone, name))
 }
 
-pub(super) fn check_prompt(prompt: &str) -> Result<(), JobError> {
+fn check_prompt(prompt: &str) -> Result<(), JobError> {
     match prompt.trim().len() {
         0 => {
             Err(JobError::Invalid("a job needs a prompt, as in: ash jobs add --cron '0 9 * * 1-5' is the disk filling"))
@@ -73,7 +80,32 @@ pub(super) fn check_prompt(prompt: &str) -> Result<(), JobError> {
     }
 }
 
-impl Scheduler {
+pub struct Jobs {
+    store: Store,
+    /// Rung when a job's next run may have moved.
+    changed: Notify,
+    held: snapshot::HeldSecrets,
+}
+
+impl Jobs {
+    pub fn new(store: Store) -> Self {
+        Self { store, changed: Notify::new(), held: Default::default() }
+    }
+
+    /// Returns once a job's next run may have moved.
+    pub async fn changed(&self) {
+        self.changed.notified().await;
+    }
+
+    /// Who asks when this job runs.
+    pub fn caller(&self, job: &Job) -> Caller {
+        self.held.caller(job)
+    }
+
+    pub async fn list(&self) -> Result<Vec<Job>, JobError> {
+        Ok(self.store.jobs().await?)
+    }
+
     pub async fn add(
         &self,
         settings: &Settings,
@@ -101,7 +133,7 @@ impl Scheduler {
             (domain::run_id(), timing.next_after(since, &zone), changes.skip_missed.unwrap_or(false));
         let job = Job { id, timing, tz, skip_missed, next_run, paused: None, failures: 0, work };
 
-        notices.extend(self.key_warning(&job, &secrets));
+        notices.extend(self.key_warning(&settings.home, &job, &secrets));
         if !ash_shared::service::is_installed(&settings.home) {
             notices.push(
                 "after a reboot, jobs wait until ash is next used. To have them run anyway: ash install --service"
@@ -109,7 +141,7 @@ impl Scheduler {
             );
         }
         self.held.set(&job.id, secrets);
-        let added = self.services.store.add_job(job.clone(), MAX_JOBS, MAX_JOBS_BY_MODELS).await;
+        let added = self.store.add_job(job.clone(), MAX_JOBS, MAX_JOBS_BY_MODELS).await;
         if !matches!(added, Ok(true)) {
             self.held.set(&job.id, Vec::new());
             added?;
@@ -122,9 +154,9 @@ impl Scheduler {
     }
 
     /// Call this before the job's secrets are held, so that it sees what a new daemon would.
-    fn key_warning(&self, job: &Job, secrets: &[(String, domain::Secret)]) -> Option<String> {
+    fn key_warning(&self, home: &Home, job: &Job, secrets: &[(String, domain::Secret)]) -> Option<String> {
         let names: Vec<_> = secrets.iter().map(|(name, _)| name.as_str()).collect();
-        let choice = || Settings::load(&self.services.home, self.held.caller(job)).ok()?.choose(None).ok()?;
+        let choice = || Settings::load(home, self.held.caller(job)).ok()?.choose(None).ok()?;
         let lasts = || choice().is_some_and(|choice| choice.missing_key.is_none());
         (!names.is_empty() && !lasts()).then(|| {
             let beside =
@@ -138,14 +170,14 @@ impl Scheduler {
     }
 
     pub async fn get(&self, id: &str) -> Result<Job, JobError> {
-        self.services.store.job(id.into()).await?.ok_or_else(|| unknown(id))
+        self.store.job(id.into()).await?.ok_or_else(|| JobError::unknown(id))
     }
 
-    /// The user's edit. A new model is looked up with the caller's settings, and the job takes those on.
+    /// The user's edit.
     pub async fn edit(&self, id: &str, settings: &Settings, changes: Changes) -> Result<Stored, JobError> {
-        let Changes { when, tz, skip_missed, prompt, grants, notify_if, model } = changes;
+        let Changes { when, tz, skip_missed, prompt, grants, notify_if, target } = changes;
         if matches!(
-            (&when, &tz, skip_missed, &prompt, &grants, &notify_if, &model),
+            (&when, &tz, skip_missed, &prompt, &grants, &notify_if, &target),
             (None, None, None, None, None, None, None)
         ) {
             return Err(JobError::Invalid("name something to change, as in: ash jobs edit ID --every 2h"));
@@ -160,14 +192,13 @@ impl Scheduler {
             notices.push(format!("these grants go to a prompt that a model wrote: {:?}", old.work.prompt));
         }
         let mut pinned = None;
-        if let Some(model) = model {
-            let chosen = self.services.choose_target(settings, Some(&model), &mut notices).await?;
-            let (env, secrets) = snapshot::environment(settings, &chosen.target);
+        if let Some(target) = target {
+            let (env, secrets) = snapshot::environment(settings, &target);
             let mut moved = old.clone();
             moved.work.env.retain(|name, _| !name.starts_with("AI_"));
             moved.work.env.extend(env.into_iter().filter(|(name, _)| name.starts_with("AI_")));
             self.held.set(id, Vec::new());
-            notices.extend(self.key_warning(&moved, &secrets));
+            notices.extend(self.key_warning(&settings.home, &moved, &secrets));
             self.held.set(id, secrets);
             pinned = Some(moved.work.env);
         }
@@ -208,35 +239,16 @@ impl Scheduler {
         .await
     }
 
-    pub async fn run_now(self: &Arc<Self>, id: &str) -> Result<Job, JobError> {
-        let admission = self.services.shutdown.admit().ok_or(JobError::Limit("the daemon is stopping. Try again"))?;
-        let claim = self.services.store.claim_now(id.into()).await?.ok_or_else(|| unknown(id))?;
-        let job = claim
-            .row
-            .map(|_| claim.job.clone())
-            .ok_or(JobError::Limit("that job is running now. See: ash runs list"))?;
-        self.launch(claim, admission);
-        Ok(job)
-    }
-
     pub async fn remove(&self, id: &str) -> Result<Job, JobError> {
-        let job = self.services.store.remove_job(id.into()).await?.ok_or_else(|| unknown(id))?;
+        let job = self.store.remove_job(id.into()).await?.ok_or_else(|| JobError::unknown(id))?;
         self.held.set(id, Vec::new());
         self.changed.notify_one();
         Ok(job)
     }
 
-    pub(super) async fn change(
-        &self,
-        id: &str,
-        change: impl FnOnce(&mut Job) + Send + 'static,
-    ) -> Result<Job, JobError> {
-        let job = self.services.store.change_job(id.into(), change).await?.ok_or_else(|| unknown(id))?;
+    async fn change(&self, id: &str, change: impl FnOnce(&mut Job) + Send + 'static) -> Result<Job, JobError> {
+        let job = self.store.change_job(id.into(), change).await?.ok_or_else(|| JobError::unknown(id))?;
         self.changed.notify_one();
         Ok(job)
     }
-}
-
-fn unknown(id: &str) -> JobError {
-    JobError::Unknown(ash_shared::terminal_text::shorten(id, 40))
 }

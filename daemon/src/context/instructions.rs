@@ -1,7 +1,7 @@
 //! What the model is told before the conversation: the system prompt and the schema. Flags beat a prompt file.
 
-use super::{Failure, Request, Schema, prompted::Prompted, untrusted::Gate};
-use crate::{config::Settings, prompt};
+use super::{Input, Prompted, Schema};
+use crate::{config::Settings, failure::Failure, prompt, untrusted::Gate};
 
 pub struct Instructions {
     pub system: String,
@@ -11,19 +11,19 @@ pub struct Instructions {
 impl Instructions {
     pub fn gather(
         settings: &Settings,
-        request: &Request,
+        input: &Input,
         prompted: Option<&Prompted>,
         gate: &mut Gate,
         notices: &mut Vec<String>,
     ) -> Result<Self, Failure> {
-        let replacement = match &request.system {
+        let replacement = match &input.system {
             Some(given) => Some(gate.admit_instructions("--system", given)),
             None => prompted.and_then(|prompted| prompted.system(gate, notices)),
         };
         let mut admit = |source: &str, text: &str| gate.admit_instructions(source, text);
         let mut system = prompt::system_prompt(settings, replacement.as_deref(), &mut admit, notices);
-        let task: Vec<_> = request.task.iter().map(|line| admit("the task", line)).collect();
-        let schema = match (&request.schema, prompted) {
+        let task: Vec<_> = input.task.iter().map(|line| admit("the task", line)).collect();
+        let schema = match (&input.schema, prompted) {
             (Some(given), _) => Some(Schema::admitted(given, gate)?),
             (None, Some(prompted)) => prompted.schema(gate)?,
             (None, None) => None,

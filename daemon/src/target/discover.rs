@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
-use super::{Failure, Services};
 use crate::{
     config::{Choice, ConfigError, PRESETS, Settings, Target},
+    failure::Failure,
+    net::Http,
     policy,
     provider::{self, ProviderError},
 };
@@ -20,16 +21,16 @@ pub struct Candidate {
 }
 
 /// All that can be found, best first.
-pub async fn candidates(services: &Services, settings: &Settings) -> Result<Vec<Candidate>, Failure> {
+pub async fn candidates(http: &Http, settings: &Settings) -> Result<Vec<Candidate>, Failure> {
     let mut found = with_keys(settings, None)?;
-    found.extend(running(services, settings, None).await?);
+    found.extend(running(http, settings, None).await?);
     Ok(found)
 }
 
-pub async fn first(services: &Services, settings: &Settings, model: Option<&str>) -> Result<Candidate, Failure> {
+pub async fn first(http: &Http, settings: &Settings, model: Option<&str>) -> Result<Candidate, Failure> {
     let mut found = with_keys(settings, model)?;
     if found.is_empty() {
-        found = running(services, settings, model).await?;
+        found = running(http, settings, model).await?;
     }
     Ok(found.into_iter().next().ok_or(ConfigError::NoProvider)?)
 }
@@ -48,12 +49,12 @@ fn with_keys(settings: &Settings, model: Option<&str>) -> Result<Vec<Candidate>,
         .collect()
 }
 
-async fn running(services: &Services, settings: &Settings, model: Option<&str>) -> Result<Vec<Candidate>, ConfigError> {
+async fn running(http: &Http, settings: &Settings, model: Option<&str>) -> Result<Vec<Candidate>, ConfigError> {
     let endpoints =
         settings.local_servers()?.into_iter().filter(|endpoint| policy::is_local(endpoint, settings.tools.strict));
     let choices = endpoints.map(|endpoint| settings.choose_found(endpoint, model)).collect::<Result<Vec<_>, _>>()?;
     let probes = choices.into_iter().map(|mut choice| async move {
-        let listed = first_model(services, settings, &choice.target).await.ok()??;
+        let listed = first_model(http, settings, &choice.target).await.ok()??;
         if choice.target.model.is_empty() {
             choice.target.model = listed;
         }
@@ -62,12 +63,8 @@ async fn running(services: &Services, settings: &Settings, model: Option<&str>) 
     Ok(join_all(probes).await.into_iter().flatten().collect())
 }
 
-pub async fn first_model(
-    services: &Services,
-    settings: &Settings,
-    target: &Target,
-) -> Result<Option<String>, ProviderError> {
-    let listed = tokio::time::timeout(PROBE_TIMEOUT, provider::models(&services.http, settings, target)).await;
+pub async fn first_model(http: &Http, settings: &Settings, target: &Target) -> Result<Option<String>, ProviderError> {
+    let listed = tokio::time::timeout(PROBE_TIMEOUT, provider::models(http, settings, target)).await;
     let listed = listed.map_err(|_| ProviderError::Silent(PROBE_TIMEOUT))??;
     Ok(listed.into_iter().map(|model| model.id).find(|id| !id.contains("embed")))
 }

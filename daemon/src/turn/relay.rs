@@ -13,7 +13,7 @@ const BATCH_BYTES: usize = 16 << 10;
 
 /// The text of one run, over all its rounds.
 #[derive(Default)]
-pub struct Answer {
+pub struct Relay {
     /// The reply being read.
     current: String,
     /// Text that the listener has not taken yet. It waits here, within the cap, so a slow reader holds up no provider.
@@ -27,7 +27,7 @@ pub struct Answer {
     held: bool,
 }
 
-impl Answer {
+impl Relay {
     pub fn new(held: bool) -> Self {
         Self { held, ..Self::default() }
     }

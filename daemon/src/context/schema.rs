@@ -4,8 +4,7 @@ use ash_shared::terminal_text::shorten;
 use jsonschema::Validator;
 use serde_json::Value;
 
-use super::{Failure, untrusted::Gate};
-use crate::domain;
+use crate::{domain, failure::Failure, untrusted::Gate};
 
 const MAX_BYTES: usize = 1 << 20;
 
@@ -21,7 +20,7 @@ impl Schema {
     }
 
     /// For one from a file, whose descriptions may be anyone's words. What is checked is what the model is shown.
-    pub(super) fn admitted(bytes: &[u8], gate: &mut Gate) -> Result<Self, Failure> {
+    pub fn admitted(bytes: &[u8], gate: &mut Gate) -> Result<Self, Failure> {
         Self::parse_with(bytes, |value| gate.admit_schema(value))
     }
 

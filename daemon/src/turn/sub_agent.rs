@@ -1,4 +1,4 @@
-//! What tools need from the rows above theirs: sub-agents and the scheduler.
+//! Sub-agents: read-only runs that answer to the turn that started them.
 
 use std::sync::{
     Arc, Mutex, PoisonError,
@@ -8,75 +8,46 @@ use std::sync::{
 use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 
-use super::{Continuation, Event, Events, Lineage, Request, Services, ToolReport};
+use super::{Event, Events, Lineage, Request, Services, ToolReport};
 use crate::{
-    config::{Settings, Target},
-    domain::{Inherited, Usage},
+    context::{Continuation, Input},
+    domain::Usage,
+    jobs::Author,
     log::RequestLog,
-    policy::{self, JobAction},
-    tool::{Host, Outcome},
+    policy,
+    tool::Outcome,
 };
 
 const TASK: &str = "You are a sub-agent with one task, and can only read. Do not try to gain more rights or to go \
                     beyond the task. Reply with your findings alone.";
 
-/// The conversation whose model is creating or changing a job.
-pub struct Author<'a> {
-    pub settings: &'a Settings,
-    pub target: &'a Target,
-    pub inherited: Inherited,
-}
-
-/// Wired in at start-up, since the scheduler is built on runs.
-pub trait Scheduling: Send + Sync {
-    fn perform<'a>(&'a self, action: JobAction, author: Author<'a>) -> BoxFuture<'a, Outcome>;
-}
-
 /// One run's sub-agents.
 #[derive(Default)]
-pub struct Brood {
+pub struct Tally {
     started: AtomicUsize,
     usage: Mutex<Usage>,
 }
 
-impl Brood {
+impl Tally {
     pub fn usage(&self) -> Usage {
         *self.usage.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-pub struct RunHost<'a> {
+pub struct Parent<'a> {
     pub services: &'a Arc<Services>,
     pub events: &'a Events,
     pub request: &'a Request,
     pub conversation: &'a str,
-    pub brood: &'a Brood,
+    pub tally: &'a Tally,
     pub author: Author<'a>,
 }
 
-impl Host for RunHost<'_> {
-    fn schedule(&self, action: JobAction) -> BoxFuture<'_, Outcome> {
-        let author = Author { inherited: self.author.inherited.clone(), ..self.author };
-        match self.services.scheduling.get() {
-            Some(scheduler) => scheduler.perform(action, author),
-            None => Box::pin(std::future::ready(Outcome::failed("the scheduler is not running"))),
-        }
-    }
-
-    fn call_mcp(&self, call: policy::McpCall) -> BoxFuture<'_, Outcome> {
-        Box::pin(self.services.call_mcp(call, self.author.settings))
-    }
-
-    fn delegate(&self, prompt: String) -> BoxFuture<'_, Outcome> {
-        Box::pin(self.run_child(prompt))
-    }
-}
-
-impl RunHost<'_> {
+impl Parent<'_> {
     /// Dropping this future drops the child's listener, which interrupts it.
-    async fn run_child(&self, prompt: String) -> Outcome {
+    pub async fn run_child(&self, prompt: String) -> Outcome {
         let tools = &self.author.settings.tools;
-        if self.brood.started.fetch_add(1, Ordering::Relaxed) >= tools.max_agents {
+        if self.tally.started.fetch_add(1, Ordering::Relaxed) >= tools.max_agents {
             return Outcome::failed(format!(
                 "no more than {} sub-agents may run for one question (ASH_MAX_AGENTS)",
                 tools.max_agents
@@ -99,7 +70,7 @@ impl RunHost<'_> {
                 }
                 Event::Rejected(failure) => return Outcome::failed(failure),
                 Event::Finished(end) => {
-                    *self.brood.usage.lock().unwrap_or_else(PoisonError::into_inner) += end.usage;
+                    *self.tally.usage.lock().unwrap_or_else(PoisonError::into_inner) += end.usage;
                     let answered = Outcome::capped(answer.as_bytes(), tools.output_max);
                     return end.failure.into_iter().fold(answered, Outcome::ending_in);
                 }
@@ -114,10 +85,9 @@ impl RunHost<'_> {
         caller.env.retain(|name, _| !["ASH_SESSION_ID", "ASH_VERBOSE"].contains(&name.as_str()));
         caller.env.insert("ASH_CHILD_AGENT".into(), "1".into());
         Request {
-            words: prompt,
+            input: Input { words: prompt, task: vec![TASK.into()], ..Input::default() },
             conversation: Continuation::Child(id),
             model: self.request.model.clone(),
-            task: vec![TASK.into()],
             priority: self.request.priority,
             redact: self.request.redact,
             save: false,

@@ -1,8 +1,9 @@
 //! The one way in for text that the user did not type.
 
+mod strict;
+
 use serde_json::Value;
 
-use super::strict;
 use crate::{
     config::Settings,
     domain::{

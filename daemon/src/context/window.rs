@@ -2,12 +2,24 @@
 
 use jiff::Timestamp;
 
-use super::{Continuation, Failure};
 use crate::{
     config::Settings,
     domain::{self, Assistant, Message},
+    failure::Failure,
     store::{Conversation, Selector, Store, Turn},
 };
+
+/// Which conversation a question belongs to.
+pub enum Continuation {
+    /// The calling shell's, else a fresh one.
+    Session,
+    /// The calling shell's, else the latest.
+    Resume,
+    Named(String),
+    Fresh,
+    /// A sub-agent's, with this id.
+    Child(String),
+}
 
 pub struct Memory {
     pub conversation: Conversation,

@@ -11,8 +11,8 @@ use jiff::Timestamp;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::{Failure, Follower, transcript::Transcript};
-use crate::domain;
+use super::{Follower, transcript::Transcript};
+use crate::{domain, failure::Failure};
 
 /// Each holds its input and its answer in memory, and no client waits to slow a script that starts them.
 const MAX_DETACHED: usize = 64;

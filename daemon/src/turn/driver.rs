@@ -1,13 +1,17 @@
 //! The tool loop: ask the model, run what it calls, and ask again until it answers.
 
-use super::{Chosen, Events, Failure, Services, judge::Judge, listen::Answer, schema::Schema, untrusted::Gate};
+use super::{Events, Services, judge::Judge, relay::Relay};
 use crate::{
     config::Settings,
+    context::Schema,
     domain::{Assistant, Message, Usage, User},
+    failure::Failure,
     log::Payload,
     provider::{self, Reply, Stop},
     store::{AuditEntry, Spending},
+    target::Chosen,
     tool::{Scratch, Toolbox},
+    untrusted::Gate,
 };
 
 pub struct Turn<'a> {
@@ -16,7 +20,7 @@ pub struct Turn<'a> {
     pub settings: &'a Settings,
     pub chosen: &'a Chosen,
     pub asked: &'a super::Request,
-    pub brood: super::host::Brood,
+    pub sub_agents: super::sub_agent::Tally,
     pub schema: Option<Schema>,
     pub temperature: Option<f64>,
     pub scratch: &'a Scratch,
@@ -32,7 +36,7 @@ pub struct Turn<'a> {
     pub messages: Vec<Message>,
     /// How many of the messages are from earlier turns.
     pub earlier: usize,
-    pub answer: Answer,
+    pub answer: Relay,
     /// As the provider reported it.
     pub usage: Usage,
     /// What has not yet been charged to the day's budget.

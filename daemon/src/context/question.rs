@@ -5,19 +5,18 @@ use std::{fs::File, io::Write, os::unix::fs::OpenOptionsExt, path::PathBuf};
 use ash_shared::{MAX_STDIN_BYTES, terminal_text::reveal_line};
 use base64::prelude::*;
 
-use super::{
-    Failure, Request,
-    untrusted::{Gate, Origin},
-};
+use super::Input;
 use crate::{
     config::Settings,
     domain::{self, Attachment, User, looks_typed, marker::cut_input},
+    failure::Failure,
     tool::Scratch,
+    untrusted::{Gate, Origin},
 };
 
 const STDIN: &str = "standard input";
 
-enum Input {
+enum Content {
     Empty,
     Text(String),
     Media(Attachment),
@@ -25,8 +24,9 @@ enum Input {
 
 pub struct Composer<'a> {
     pub settings: &'a Settings,
-    pub request: &'a Request,
+    pub input: &'a Input,
     pub scratch: &'a Scratch,
+    pub dry_run: bool,
     pub max_input_bytes: usize,
     pub notices: &'a mut Vec<String>,
 }
@@ -34,8 +34,8 @@ pub struct Composer<'a> {
 impl Composer<'_> {
     /// `opening` is a prompt file's text.
     pub fn compose(&mut self, opening: Option<String>, gate: &mut Gate) -> Result<User, Failure> {
-        let request = self.request;
-        let words = match request.words.trim() {
+        let input = self.input;
+        let words = match input.words.trim() {
             words if looks_typed(words) => gate.mask_own("the question", words),
             words => gate.admit(Origin::Words, words),
         };
@@ -45,24 +45,24 @@ impl Composer<'_> {
             ),
             Vec::new(),
         );
-        if request.stdin.len() > MAX_STDIN_BYTES {
+        if input.stdin.len() > MAX_STDIN_BYTES {
             return Err(Failure::TooLarge { what: STDIN.into(), limit: MAX_STDIN_BYTES });
         }
-        match self.read(Origin::Stdin, STDIN, &request.stdin, gate)? {
-            Input::Text(text) if parts.is_empty() => parts.push(text),
-            Input::Text(text) => parts.push(format!("<stdin>\n{}\n</stdin>", text.trim_end_matches('\n'))),
-            Input::Media(attachment) => attachments.push(attachment),
-            Input::Empty => {}
+        match self.read(Origin::Stdin, STDIN, &input.stdin, gate)? {
+            Content::Text(text) if parts.is_empty() => parts.push(text),
+            Content::Text(text) => parts.push(format!("<stdin>\n{}\n</stdin>", text.trim_end_matches('\n'))),
+            Content::Media(attachment) => attachments.push(attachment),
+            Content::Empty => {}
         }
-        for (name, content) in &request.files {
+        for (name, content) in &input.files {
             let name = &reveal_line(name);
             self.check_size(name, content)?;
             match self.read(Origin::File(name), name, content, gate)? {
-                Input::Text(text) => {
+                Content::Text(text) => {
                     parts.push(format!("<file name={name:?}>\n{}\n</file>", text.trim_end_matches('\n')))
                 }
-                Input::Media(attachment) => attachments.push(attachment),
-                Input::Empty => self.notices.push(format!("{name} is empty, so it is not attached")),
+                Content::Media(attachment) => attachments.push(attachment),
+                Content::Empty => self.notices.push(format!("{name} is empty, so it is not attached")),
             }
         }
         if parts.is_empty() {
@@ -72,12 +72,12 @@ impl Composer<'_> {
         Ok(User { text: parts.join("\n\n"), attachments })
     }
 
-    fn read(&mut self, origin: Origin, what: &str, bytes: &[u8], gate: &mut Gate) -> Result<Input, Failure> {
+    fn read(&mut self, origin: Origin, what: &str, bytes: &[u8], gate: &mut Gate) -> Result<Content, Failure> {
         if let Some(media_type) = media_type(bytes) {
             self.check_size(what, bytes)?;
             gate.admit_opaque();
             let name = what.rsplit('/').next().unwrap_or(what).into();
-            return Ok(Input::Media(Attachment {
+            return Ok(Content::Media(Attachment {
                 name,
                 media_type: media_type.into(),
                 data: BASE64_STANDARD.encode(bytes),
@@ -88,12 +88,12 @@ impl Composer<'_> {
             return Err(Failure::Binary(what.into()));
         }
         if text.trim().is_empty() {
-            return Ok(Input::Empty);
+            return Ok(Content::Empty);
         }
         if damaged {
             self.notices.push(format!("{what} is not valid UTF-8; the bytes that could not be decoded were replaced"));
         }
-        gate.admit_shaped(origin, &text, |text| self.fit(text, what)).map(Input::Text)
+        gate.admit_shaped(origin, &text, |text| self.fit(text, what)).map(Content::Text)
     }
 
     fn check_size(&self, what: &str, bytes: &[u8]) -> Result<(), Failure> {
@@ -109,11 +109,8 @@ impl Composer<'_> {
         }
         let (head, tail) =
             (&text[..text.floor_char_boundary(limit / 2)], &text[text.ceil_char_boundary(text.len() - limit / 2)..]);
-        let whole = if self.request.dry_run {
-            String::new()
-        } else {
-            format!("; the whole is in {}", self.keep(&text)?.display())
-        };
+        let whole =
+            if self.dry_run { String::new() } else { format!("; the whole is in {}", self.keep(&text)?.display()) };
         self.notices.push(format!(
             "{what} is {} bytes, over limits.max_input_bytes ({limit}), so only its start and end are sent{whole}",
             text.len()

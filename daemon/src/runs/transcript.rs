@@ -1,15 +1,21 @@
 //! What an unattended run has said so far. There is one copy, and each follower holds only its place in it.
 
 use ash_shared::terminal_text::shorten;
+use jiff::Timestamp;
 use tokio::sync::watch;
 
-use super::{Event, Failure, Finished, Severity, ToolReport};
-use crate::domain::Usage;
+use crate::{
+    domain::Usage,
+    failure::{Failure, Severity},
+    inbox,
+    store::InboxItem,
+    turn::{Event, Finished, ToolReport},
+};
 
 /// The answer needs no cap here, as `limits.max_answer_chars` is one.
-const MAX_ASIDES: usize = 1000;
+const MAX_PROGRESS: usize = 1000;
 const MAX_NOTES: usize = 100;
-const ASIDE_CHARS: usize = 1000;
+const PROGRESS_CHARS: usize = 1000;
 const PIECE_BYTES: usize = 16 << 10;
 
 const STATUSES: [(&str, Severity); 4] = [
@@ -30,6 +36,14 @@ pub struct Ended {
     pub failure: Option<String>,
     /// "ok", "failed", "incomplete", "refused" or "interrupted".
     pub status: &'static str,
+}
+
+impl Ended {
+    pub fn item(&self, job: Option<&str>, prompt: &str) -> InboxItem {
+        let Self { run, conversation, answer, notes, failure, status } = self.clone();
+        let (time, job, prompt) = (Timestamp::now(), job.map(String::from), inbox::kept_prompt(prompt));
+        InboxItem { time, job, run, conversation, prompt, answer, status: status.into(), notes, error: failure }
+    }
 }
 
 /// [`Finished`], in a form that many can be told.
@@ -70,7 +84,7 @@ impl Ending {
     }
 }
 
-enum Aside {
+enum Progress {
     Accepted { run: String, conversation: String, model: String },
     Notice(String),
     Tool(ToolReport),
@@ -81,39 +95,39 @@ pub struct Transcript {
     conversation: Option<String>,
     answer: String,
     /// Each with the length that the answer had then.
-    asides: Vec<(usize, Aside)>,
+    progress: Vec<(usize, Progress)>,
     notes: Vec<String>,
     pub ending: Option<Ending>,
 }
 
 impl Transcript {
     pub fn record(&mut self, event: &Event) {
-        let short = |text: &str| shorten(text, ASIDE_CHARS);
-        let aside = match event {
+        let short = |text: &str| shorten(text, PROGRESS_CHARS);
+        let entry = match event {
             Event::Text(text) => return self.answer.push_str(text),
             Event::Accepted { run, conversation, model, .. } => {
                 self.conversation = Some(conversation.clone());
-                Aside::Accepted { run: run.clone(), conversation: conversation.clone(), model: model.clone() }
+                Progress::Accepted { run: run.clone(), conversation: conversation.clone(), model: model.clone() }
             }
             Event::Notice(text) => {
                 self.note(short(text));
-                Aside::Notice(short(text))
+                Progress::Notice(short(text))
             }
             Event::Tool(ToolReport { tool, call, status, detail }) => {
                 let (call, detail) = (short(call), short(detail));
                 if *status == "refused" {
                     self.note(format!("refused {call}: {detail}"));
                 }
-                Aside::Tool(ToolReport { tool: tool.clone(), call, status, detail })
+                Progress::Tool(ToolReport { tool: tool.clone(), call, status, detail })
             }
             _ => return,
         };
-        let aside = match self.asides.len() {
-            ..MAX_ASIDES => aside,
-            MAX_ASIDES => Aside::Notice("later notices and tool calls are left out; see: ash audit".into()),
+        let entry = match self.progress.len() {
+            ..MAX_PROGRESS => entry,
+            MAX_PROGRESS => Progress::Notice("later notices and tool calls are left out; see: ash audit".into()),
             _ => return,
         };
-        self.asides.push((self.answer.len(), aside));
+        self.progress.push((self.answer.len(), entry));
     }
 
     fn note(&mut self, note: String) {
@@ -145,13 +159,13 @@ pub enum Replayed {
 pub struct Follower {
     transcript: watch::Receiver<Transcript>,
     bytes: usize,
-    asides: usize,
+    progress: usize,
     done: bool,
 }
 
 impl Follower {
     pub(super) fn new(transcript: watch::Receiver<Transcript>) -> Self {
-        Self { transcript, bytes: 0, asides: 0, done: false }
+        Self { transcript, bytes: 0, progress: 0, done: false }
     }
 
     pub async fn next(&mut self) -> Option<Replayed> {
@@ -166,27 +180,27 @@ impl Follower {
 
     fn advance(&mut self) -> Option<Replayed> {
         let transcript = self.transcript.borrow_and_update();
-        let aside = transcript.asides.get(self.asides);
-        let unread = &transcript.answer[self.bytes..aside.map_or(transcript.answer.len(), |(at, _)| *at)];
+        let entry = transcript.progress.get(self.progress);
+        let unread = &transcript.answer[self.bytes..entry.map_or(transcript.answer.len(), |(at, _)| *at)];
         if !unread.is_empty() {
             let piece = &unread[..unread.floor_char_boundary(PIECE_BYTES)];
             self.bytes += piece.len();
             return Some(Replayed::Event(Event::Text(piece.into())));
         }
-        let Some((_, aside)) = aside else {
+        let Some((_, entry)) = entry else {
             self.done = transcript.ending.is_some();
             return transcript.ending.clone().map(Replayed::End);
         };
-        self.asides += 1;
-        Some(Replayed::Event(match aside {
-            Aside::Accepted { run, conversation, model } => Event::Accepted {
+        self.progress += 1;
+        Some(Replayed::Event(match entry {
+            Progress::Accepted { run, conversation, model } => Event::Accepted {
                 run: run.clone(),
                 conversation: conversation.clone(),
                 model: model.clone(),
                 masked_words: None,
             },
-            Aside::Notice(text) => Event::Notice(text.clone()),
-            Aside::Tool(report) => Event::Tool(report.clone()),
+            Progress::Notice(text) => Event::Notice(text.clone()),
+            Progress::Tool(report) => Event::Tool(report.clone()),
         }))
     }
 }

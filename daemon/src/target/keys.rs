@@ -8,11 +8,11 @@ use std::{
 
 use tokio::sync::OnceCell;
 
-use super::Failure;
 use crate::{
     config::Settings,
     domain::Secret,
     exec::{self, Bounds},
+    failure::Failure,
 };
 
 const KEPT_FOR: Duration = Duration::from_secs(15 * 60);
@@ -54,7 +54,6 @@ impl KeyCache {
         cell.get_or_try_init(fetch).await.cloned()
     }
 
-    /// After a provider's refusal, since the key may have been replaced.
     pub fn forget(&self, refused: &Secret) {
         let mut keys = self.keys.lock().unwrap_or_else(PoisonError::into_inner);
         keys.retain(|_, (_, cell)| cell.get().is_none_or(|key| key.expose() != refused.expose()));

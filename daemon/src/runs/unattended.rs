@@ -5,15 +5,21 @@ use std::sync::Arc;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::{
-    Ended, Ending, Event, Events, Failure, LiveRun, Request, RunKind, Services, inbox, transcript::Transcript,
+use super::{Ended, Ending, LiveRun, RunKind, Runs, transcript::Transcript};
+use crate::{
+    failure::Failure,
+    inbox,
+    limit::Priority,
+    log::RequestLog,
+    mask::Masker,
+    turn,
+    turn::{Event, Events, Request},
 };
-use crate::{limit::Priority, log::RequestLog, mask::Masker};
 
-impl Services {
+impl Runs {
     /// The caller holds the shutdown admission, and delivers the result if it sees fit.
-    pub async fn run_unattended(self: &Arc<Self>, request: Request, job: Option<String>) -> Ended {
-        let kind = job.map_or(RunKind::Detached, RunKind::Job);
+    pub async fn run_job(&self, request: Request, job: String) -> Ended {
+        let kind = RunKind::Job(job);
         let run = match self.live.register(kind, &request.label(), self.shutdown.cancellation()) {
             Ok(run) => run,
             Err(failure) => return Transcript::default().result("", &Ending::of(failure)),
@@ -32,13 +38,13 @@ impl Services {
         admission: TaskTrackerToken,
     ) -> Result<Vec<Event>, Failure> {
         let run = self.live.register(RunKind::Detached, &request.label(), self.shutdown.cancellation())?;
-        let (services, caller, mut prompt) = (self.clone(), request.caller.clone(), request.words.clone());
+        let (runs, caller, mut prompt) = (self.clone(), request.caller.clone(), request.input.words.clone());
         let masker = Masker::default().unless(!request.redact);
         let (opened, opening) = oneshot::channel();
         tokio::spawn(async move {
             let (events, mut receiver) = channel(&run);
             let listen = async {
-                let opening = services.await_acceptance(&run, &mut prompt, &masker, &mut receiver).await;
+                let opening = runs.await_acceptance(&run, &mut prompt, &masker, &mut receiver).await;
                 let accepted = opening.is_ok();
                 if let Err(failure) = &opening {
                     run.cancel.cancel();
@@ -52,11 +58,11 @@ impl Services {
                 }
                 if accepted { Some(transcribe(&run, &mut receiver).await) } else { None }
             };
-            if let ((), Some(mut ending)) = tokio::join!(services.run_in_background(request, events), listen) {
+            if let ((), Some(mut ending)) = tokio::join!(runs.run_in_background(request, events), listen) {
                 let ended = run.transcript.borrow().result(&run.id, &ending);
                 // Before followers hear of the end, so that the item is there when they look.
-                let item = inbox::item(None, &prompt, &ended);
-                let filed = services.file(item.clone()).await;
+                let item = ended.item(None, &prompt);
+                let filed = runs.inbox.file(item.clone()).await;
                 let id = filed.map_err(|error| {
                     log!(warn, "inbox.not_stored", %error);
                     ending = Ending::of(Failure::NotSaved(error));
@@ -64,7 +70,7 @@ impl Services {
                 run.transcript.send_modify(|transcript| transcript.ending = Some(ending));
                 drop(run);
                 if let Ok(id) = id {
-                    services.announce(&caller, id, &item).await;
+                    runs.inbox.announce(&caller, id, &item).await;
                 }
             }
             drop(admission);
@@ -88,7 +94,7 @@ impl Services {
                 Event::Rejected(failure) => return Err(failure),
                 Event::Accepted { ref masked_words, .. } => {
                     *prompt = masker.stored(masked_words.as_ref().unwrap_or(prompt)).text;
-                    self.store.promise_item(run.id.clone(), inbox::kept_prompt(prompt)).await?;
+                    self.services.store.expect_item(run.id.clone(), inbox::kept_prompt(prompt)).await?;
                     opening.push(event);
                     return Ok(opening);
                 }
@@ -97,9 +103,9 @@ impl Services {
         }
     }
 
-    async fn run_in_background(self: &Arc<Self>, request: Request, events: Events) {
-        Box::pin(super::run(self, Request { priority: Priority::Background, ..request }, events)).await;
-        self.keep_house();
+    async fn run_in_background(&self, request: Request, events: Events) {
+        Box::pin(turn::run(&self.services, Request { priority: Priority::Background, ..request }, events)).await;
+        self.pruner.start_if_due();
     }
 }
 

@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use ash_shared::terminal_text::shorten;
 
-use super::{Event, Failure, turn::Turn};
+use super::{Event, driver::Turn};
 use crate::{
     config::Retry,
     domain::Usage,
+    failure::Failure,
     limit::{Rate, Ticket},
     policy,
     provider::{self, Class, ProviderError, Reply},
@@ -64,7 +65,7 @@ impl Turn<'_> {
                 }
                 _ => {
                     if let (Class::Fatal, Some(key)) = (class, &self.chosen.target.key) {
-                        self.services.keys.forget(key);
+                        self.services.targets.forget_key(key);
                     }
                     if let Class::RateLimited(Some(hint)) = class {
                         self.events.notice(format!("the provider asks for a wait of {}s", hint.as_secs().max(1))).await;

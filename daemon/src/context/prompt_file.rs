@@ -1,14 +1,14 @@
 //! A prompt file's part in a run: trust, its front matter, and its text.
 
-use super::{
-    Failure, Schema, Services,
-    untrusted::{Gate, Origin},
-};
+use super::Schema;
 use crate::{
     config::Settings,
     domain::PromptCall,
+    failure::Failure,
     mask::Masker,
     prompt::{PromptError, PromptFile},
+    store::Store,
+    untrusted::{Gate, Origin},
 };
 
 /// A prompt file that may be rendered.
@@ -19,21 +19,19 @@ pub struct Prompted {
     vouched: bool,
 }
 
-impl Services {
+impl Prompted {
     /// Checks trust and parameters. Runs nothing.
-    pub async fn open_prompt(&self, call: PromptCall, settings: &Settings) -> Result<Prompted, Failure> {
+    pub async fn open(call: PromptCall, settings: &Settings, store: &Store) -> Result<Self, Failure> {
         let file = PromptFile::load(&call.name, settings)?;
         let path = file.path().map(std::path::Path::to_owned).unwrap_or_default();
-        let vouched = file.is_own() || self.store.is_trusted(path.to_string_lossy().into(), file.digest()).await?;
+        let vouched = file.is_own() || store.is_trusted(path.to_string_lossy().into(), file.digest()).await?;
         if file.needs_trust() && !vouched {
             return Err(PromptError::Untrusted(path).into());
         }
         file.check_parameters(&call.set)?;
-        Ok(Prompted { file, call, vouched })
+        Ok(Self { file, call, vouched })
     }
-}
 
-impl Prompted {
     /// A stranger's file does not get to choose where the question goes.
     pub fn model(&self, notices: &mut Vec<String>) -> Option<String> {
         let model = self.file.front().model.clone()?;
@@ -44,7 +42,7 @@ impl Prompted {
         self.vouched.then_some(model)
     }
 
-    pub(super) fn system(&self, gate: &mut Gate, notices: &mut Vec<String>) -> Option<String> {
+    pub fn system(&self, gate: &mut Gate, notices: &mut Vec<String>) -> Option<String> {
         let system = self.file.front().system.as_deref()?;
         if !self.vouched {
             notices.push(format!("the system prompt in {} is ignored, as the file is not trusted", self.call.name));
@@ -53,7 +51,7 @@ impl Prompted {
     }
 
     /// Trust covers the prompt file, and not a file that it names.
-    pub(super) fn schema(&self, gate: &mut Gate) -> Result<Option<Schema>, Failure> {
+    pub fn schema(&self, gate: &mut Gate) -> Result<Option<Schema>, Failure> {
         let is_own = self.vouched && self.file.front().schema.as_ref().is_some_and(|schema| !schema.is_string());
         let parse = |bytes: Vec<u8>| if is_own { Schema::parse(&bytes) } else { Schema::admitted(&bytes, gate) };
         self.file.schema()?.map(parse).transpose()
@@ -63,7 +61,7 @@ impl Prompted {
         self.file.front().temperature
     }
 
-    pub(super) async fn render(
+    pub async fn render(
         &self,
         settings: &Settings,
         gate: &mut Gate,

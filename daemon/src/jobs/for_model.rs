@@ -1,0 +1,78 @@
+//! Jobs that a model makes or changes. They carry its conversation's taint, and never a grant.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::{Changes, JobError, Jobs, Stored, When, check_prompt, snapshot};
+use crate::{
+    config::{Settings, Target},
+    domain::{Inherited, JobState, Timing, Work},
+    mask::Masker,
+    policy::{JobChange, NewJob},
+};
+
+const SHORTEST_GAP: Duration = Duration::from_secs(15 * 60);
+
+/// The conversation whose model is making a call.
+pub struct Author<'a> {
+    pub settings: &'a Settings,
+    pub target: &'a Target,
+    pub inherited: Inherited,
+}
+
+/// Returns what was stored, in words.
+pub async fn create(jobs: &Jobs, new: NewJob, author: &Author<'_>) -> Result<String, JobError> {
+    let NewJob { prompt, cron, when, cwd, purpose } = new;
+    cron.as_deref().map(|cron| check_gap(&Timing::cron(cron)?)).transpose()?;
+    let when = cron.map(When::Cron).or(when.map(When::At));
+    let cwd = cwd.unwrap_or_else(|| author.settings.caller.cwd.clone());
+    let work = Work { prompt, purpose, cwd, inherited: Some(author.inherited.clone()), ..Work::default() };
+    let Stored { job, notices } =
+        jobs.add(author.settings, author.target, work, Changes { when, ..Changes::default() }).await?;
+    Ok([vec![job.describe()], notices].concat().join("; "))
+}
+
+/// Returns what was stored, in words.
+pub async fn modify(jobs: &Jobs, change: JobChange, author: &Author<'_>) -> Result<String, JobError> {
+    let JobChange { id, cron, prompt } = change;
+    let timing = cron.as_deref().map(Timing::cron).transpose()?;
+    prompt.as_deref().map(check_prompt).transpose()?;
+    let old = jobs.get(&id).await?;
+    let here = &author.settings.caller.cwd;
+    let is_elsewhere = !old.work.cwd.starts_with(crate::policy::git_root(here).unwrap_or(here));
+    if old.state() == JobState::Done {
+        return Err(JobError::Invalid("that job has ended; schedule a new one"));
+    }
+    // The user approves a change to a job, and is not shown where it runs.
+    if prompt.is_some() && author.inherited.tainted && is_elsewhere {
+        return Err(JobError::Invalid(
+            "that job runs in another project; the user can change its prompt with: ash jobs edit",
+        ));
+    }
+    check_gap(timing.as_ref().unwrap_or(&old.timing))?;
+    let (mut inherited, had_grants) = (author.inherited.clone(), !old.work.grants.is_empty());
+    let (strict, masker) = (author.settings.tools.strict, Masker::knowing(author.settings.known_keys()));
+    let job = jobs.change(&id, move |job| {
+        if let Some(timing) = timing {
+            job.next_run = timing.next_after(Timestamp::now(), &job.zone()).filter(|_| job.paused.is_none());
+            job.timing = timing;
+        }
+        let work = &mut job.work;
+        inherited.tainted |= work.inherited.as_ref().is_some_and(|earlier| earlier.tainted);
+        (work.prompt, work.inherited) = (prompt.unwrap_or(work.prompt.clone()), Some(inherited));
+        work.env.extend(strict.then(|| ("ASH_STRICT".into(), "1".into())));
+        work.grants.clear();
+        snapshot::mask(work, &masker);
+    });
+    Ok(job.await?.describe() + if had_grants { "; its grants were dropped" } else { "" })
+}
+
+fn check_gap(timing: &Timing) -> Result<(), JobError> {
+    if timing.shortest_gap().is_some_and(|gap| gap < SHORTEST_GAP) {
+        return Err(JobError::Limit(
+            "a model may schedule at most every 15 minutes; the user can do more with: ash jobs add",
+        ));
+    }
+    Ok(())
+}

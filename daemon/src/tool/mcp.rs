@@ -1,0 +1,64 @@
+//! Offers the tools of MCP servers to a run. A server that cannot be used costs a notice, not the answer.
+
+use ash_shared::terminal_text::shorten;
+use futures_util::future::join_all;
+use serde_json::Value;
+
+use crate::{
+    config::Settings,
+    domain::Effect,
+    exec::Captured,
+    mcp::{Answer, Servers},
+    net::Http,
+    policy::{self, Intent, McpCall},
+    tool::{CallError, Outcome, Parsed, Tool, Toolbox},
+};
+
+/// Returns the notices.
+pub async fn offer(tools: &mut Toolbox, servers: &Servers, settings: &Settings, http: &Http) -> Vec<String> {
+    servers.keep_only(&settings.file.mcp);
+    let usable = settings.file.mcp.iter().filter(|(_, server)| {
+        !settings.tools.read_only
+            || policy::mcp_effects(server, settings).iter().all(|effect| *effect == Effect::ReadOutside)
+    });
+    let connecting: Vec<_> =
+        usable.map(|(name, _)| async move { (name, servers.connect(name, settings, http).await) }).collect();
+    let mut notices = Vec::new();
+    for (server, connection) in join_all(connecting).await {
+        match connection {
+            Ok(connection) => {
+                notices.extend(connection.review(&settings.home));
+                for listed in &connection.catalogue.tools {
+                    let added = Tool::with_schema(listed.spec.clone(), parser(&listed.spec.name, server, &listed.tool))
+                        .and_then(|tool| tools.add(tool).then_some(()).ok_or("another tool has its name".into()));
+                    notices.extend(added.err().map(|cause| {
+                        format!("{} of the MCP server {server} is left out: {}", listed.spec.name, shorten(&cause, 200))
+                    }));
+                }
+            }
+            Err(cause) => notices.push(format!("{}; answering without its tools", cause.of(server))),
+        }
+    }
+    notices
+}
+
+pub async fn run(call: McpCall, servers: &Servers, settings: &Settings, http: &Http) -> Outcome {
+    let server = call.server.clone();
+    match servers.call(call, settings, http).await {
+        Ok(Answer { text, failed }) => Outcome::new(if failed { "the tool reported an error" } else { "ok" }, failed)
+            .with_output(Captured::of(text.as_bytes(), settings.tools.output_max)),
+        Err(cause) => Outcome::failed(cause.of(&server)),
+    }
+}
+
+fn parser(name: &str, server: &str, tool: &str) -> impl Fn(Value) -> Result<Parsed, CallError> + use<> {
+    let (name, server, tool) = (name.to_owned(), server.to_owned(), tool.to_owned());
+    move |arguments| {
+        let summary = format!("{name} {arguments}");
+        let Value::Object(arguments) = arguments else {
+            return Err(CallError::Invalid("the arguments must be an object"));
+        };
+        let call = McpCall { name: name.clone(), server: server.clone(), tool: tool.clone(), arguments };
+        Ok(Parsed { intent: Intent::Mcp(call), summary })
+    }
+}

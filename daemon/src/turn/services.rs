@@ -1,0 +1,34 @@
+//! What all turns share.
+
+use std::sync::Arc;
+
+use ash_shared::home::Home;
+
+use crate::{jobs::Jobs, limit::Limiter, mcp, net::Http, store::Store, target::Targets, tool::Scripts};
+
+pub struct Services {
+    pub home: Home,
+    pub store: Store,
+    pub http: Arc<Http>,
+    pub targets: Targets,
+    pub limiter: Limiter,
+    pub mcp: mcp::Servers,
+    pub scripts: Scripts,
+    pub jobs: Arc<Jobs>,
+}
+
+impl Services {
+    pub fn new(home: Home, store: Store) -> Self {
+        let http = Arc::<Http>::default();
+        Self {
+            targets: Targets::new(http.clone()),
+            limiter: Limiter::default(),
+            mcp: mcp::Servers::default(),
+            scripts: Scripts::default(),
+            jobs: Arc::new(Jobs::new(store.clone())),
+            home,
+            store,
+            http,
+        }
+    }
+}
