@@ -29,7 +29,7 @@ fn prompt(approval: &Approval, styled: bool) -> String {
         prompt += &format!("│ {}\n", paint(colour, &reveal(line)));
     }
     format!(
-        "{prompt}ash: the model asks for: {}\nThis would {} ({}). Allow it? a = always, in this conversation [y/N/a] ",
+        "{prompt}ash: the model asks for: {}\nThis would {} ({}). Allow it? a = always, in this conversation and project [y/N/a] ",
         paint("1", &reveal_line(&approval.call)),
         reveal_line(&approval.meaning),
         reveal_line(&approval.effects.join(", ")),

@@ -3,17 +3,23 @@
 use std::{
     env,
     io::{self, BufRead, BufReader, Read},
+    os::fd::AsFd,
     path::PathBuf,
     process::{Command, Stdio},
+    sync::Once,
     time::{Duration, Instant},
 };
 
 use ash_shared::{ON_DEMAND_FLAG, READY_LINE, home::Home, lock::Lock};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use tokio::net::UnixStream;
 
 use crate::{dial::dial, error::Error, output};
 
-/// Paces a wait for another process, and says so once if it lasts.
+/// A shorter wait needs no word.
+const UNREMARKED: Duration = Duration::from_secs(2);
+
+/// Paces a wait for another process, and says why once if it lasts.
 #[derive(Default)]
 pub struct Patience {
     since: Option<Instant>,
@@ -21,13 +27,25 @@ pub struct Patience {
 }
 
 impl Patience {
-    pub async fn pause(&mut self) {
+    pub async fn pause(&mut self, home: &Home) {
         let waited = self.since.get_or_insert_with(Instant::now).elapsed();
-        if waited > Duration::from_secs(2) && !std::mem::replace(&mut self.explained, true) {
+        if waited > UNREMARKED && !std::mem::replace(&mut self.explained, true) && !explain_upgrade(home) {
             output::notice("waiting for the previous daemon to finish its runs; 'ash daemon stop' ends them");
         }
         tokio::time::sleep((waited / 4).clamp(Duration::from_millis(2), Duration::from_millis(200))).await;
     }
+}
+
+/// Whether the daemon is bringing its database up to date. If so the user is told, once.
+pub fn explain_upgrade(home: &Home) -> bool {
+    static TOLD: Once = Once::new();
+    let is_upgrading = home.upgrade_marker().exists();
+    if is_upgrading {
+        TOLD.call_once(|| {
+            output::notice("bringing your history up to date for this version of ash; this happens once")
+        });
+    }
+    is_upgrading
 }
 
 /// Returns a connection to the daemon, whoever started it.
@@ -48,7 +66,7 @@ pub async fn start(home: &Home, patience: &mut Patience) -> Result<UnixStream, E
             };
         }
         drop(starting);
-        patience.pause().await;
+        patience.pause(home).await;
     }
 }
 
@@ -67,6 +85,10 @@ fn launch(home: &Home) -> Result<(), Error> {
         .stderr(reporter)
         .spawn()
         .map_err(failed)?;
+    let patience = PollTimeout::try_from(UNREMARKED).unwrap_or(PollTimeout::MAX);
+    while poll(&mut [PollFd::new(report.as_fd(), PollFlags::POLLIN)], patience) == Ok(0) {
+        explain_upgrade(home);
+    }
     let (mut report, mut said) = (BufReader::new(report.take(4096)), String::new());
     report.read_line(&mut said).map_err(failed)?;
     if said.trim_end() == READY_LINE {

@@ -8,6 +8,11 @@ use crate::error::Error;
 
 pub fn describe() -> Result<Caller, Error> {
     let cwd = env::current_dir().map_err(Error::Cwd)?;
+    Ok(Caller { cwd: cwd.to_string_lossy().into(), raw_cwd: unless_text(cwd.as_os_str()), ..variables() })
+}
+
+/// For a call that needs no folder, and so must work in one that was deleted.
+pub fn variables() -> Caller {
     let (mut env, mut raw_env) = (HashMap::new(), HashMap::new());
     for (name, value) in env::vars_os() {
         let name = name.to_string_lossy().into_owned();
@@ -15,7 +20,7 @@ pub fn describe() -> Result<Caller, Error> {
         env.insert(name, value.to_string_lossy().into_owned());
     }
     let time_zone = env.get("TZ").cloned().unwrap_or_default();
-    Ok(Caller { cwd: cwd.to_string_lossy().into(), raw_cwd: unless_text(cwd.as_os_str()), env, raw_env, time_zone })
+    Caller { env, raw_env, time_zone, ..Caller::default() }
 }
 
 fn unless_text(value: &OsStr) -> Option<Vec<u8>> {

@@ -25,7 +25,7 @@ use crate::{
 /// How often a daemon may vanish between connecting and the first reply before that is reported.
 const MAX_BROKEN_ATTEMPTS: u32 = 4;
 /// A daemon that is stopped or stuck still accepts connections, through the kernel.
-const FIRST_REPLY_TIMEOUT: Duration = Duration::from_secs(20);
+const FIRST_REPLY_SECONDS: u32 = 20;
 
 pub type Link = InterceptedService<Channel, Credentials>;
 
@@ -72,7 +72,7 @@ pub async fn establish<T>(opening: impl AsyncFn(Link) -> Result<T, Status>) -> R
                 return Err(status.into());
             }
         }
-        patience.pause().await;
+        patience.pause(&home).await;
     }
 }
 
@@ -96,14 +96,26 @@ async fn first_call<T>(
     let listener = stream.peer_cred().ok().and_then(|peer| peer.pid());
     let advice = || format!("End {}, then try again", name_process(listener));
     let call = async { call(link(home, stream, announce_version).await?).await };
-    match tokio::time::timeout(FIRST_REPLY_TIMEOUT, call).await {
-        Err(_) => Err(Status::deadline_exceeded(format!("the daemon does not answer. {}", advice()))),
-        Ok(Err(status)) if status.code() == Code::Unauthenticated => Err(Status::unauthenticated(format!(
+    let replied = tokio::select! {
+        replied = call => replied,
+        () = silence(home) => return Err(Status::deadline_exceeded(format!("the daemon does not answer. {}", advice()))),
+    };
+    match replied {
+        Err(status) if status.code() == Code::Unauthenticated => Err(Status::unauthenticated(format!(
             "the daemon's token cannot be read from {}. {}",
             home.token().display(),
             advice()
         ))),
-        Ok(result) => result,
+        result => result,
+    }
+}
+
+/// Returns once the daemon has had its time. Behind a service manager's socket it may be upgrading, which does not count.
+async fn silence(home: &Home) {
+    let mut seconds = 0;
+    while seconds < FIRST_REPLY_SECONDS {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        seconds = if autostart::explain_upgrade(home) { 0 } else { seconds + 1 };
     }
 }
 

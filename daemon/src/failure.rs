@@ -4,6 +4,7 @@ use std::{io, path::PathBuf};
 
 use crate::{
     config::{ConfigError, Target},
+    domain::Finish,
     limit::Hold,
     local::LocalError,
     policy::EgressRefusal,
@@ -25,6 +26,8 @@ pub enum Failure {
     KeyCommand(String),
     #[error("the answer could not be saved: {0}")]
     NotSaved(StoreError),
+    #[error("the answer was not saved, as its conversation has been removed")]
+    Removed,
     #[error("cannot open ASH_LOG_FILE {path}: {source}")]
     LogFile { path: PathBuf, source: io::Error },
     #[error("cannot keep the input in the scratch folder: {0}. Check that its disk has free space")]
@@ -78,12 +81,12 @@ pub enum Severity {
 }
 
 impl Failure {
-    /// `shown` is whether part of the reply has reached the user.
-    pub fn provider(error: &ProviderError, target: &Target, shown: bool) -> Self {
+    /// `begun` is whether part of the reply has arrived.
+    pub fn provider(error: &ProviderError, target: &Target, begun: bool) -> Self {
         if matches!(error.class(), Class::Unsupported) {
             return Self::Unsupported(error.explain(target));
         }
-        let cut = shown || matches!(error, ProviderError::Cut(_) | ProviderError::Endless);
+        let cut = begun || matches!(error, ProviderError::Cut(_) | ProviderError::Endless);
         let prefix = if cut { "the answer is incomplete: " } else { "" };
         Self::Provider { explanation: format!("{prefix}{}", error.explain(target)), cut }
     }
@@ -92,17 +95,16 @@ impl Failure {
         self.classify().0
     }
 
-    /// The `finish` of `--json` and of history.
-    pub fn finish(&self) -> &'static str {
+    pub fn finish(&self) -> Finish {
         self.classify().1
     }
 
-    fn classify(&self) -> (Severity, &'static str) {
+    fn classify(&self) -> (Severity, Finish) {
         match self {
-            Self::Local(error) if error.is_refusal() => (Severity::Refused, "refused"),
-            Self::Local(error) if error.is_mistake() => (Severity::Invalid, "error"),
-            Self::Local(_) => (Severity::Failed, "error"),
-            Self::Prompt(crate::prompt::PromptError::Untrusted(_)) => (Severity::Refused, "refused"),
+            Self::Local(error) if error.is_refusal() => (Severity::Refused, Finish::Refused),
+            Self::Local(error) if error.is_mistake() => (Severity::Invalid, Finish::Error),
+            Self::Local(_) => (Severity::Failed, Finish::Error),
+            Self::Prompt(crate::prompt::PromptError::Untrusted(_)) => (Severity::Refused, Finish::Refused),
             Self::Prompt(_)
             | Self::Config(_)
             | Self::BadSchema(_)
@@ -110,23 +112,25 @@ impl Failure {
             | Self::KeyCommand(_)
             | Self::LogFile { .. }
             | Self::NoQuestion
-            | Self::Binary(_) => (Severity::Invalid, "error"),
-            Self::Store(_) | Self::NotSaved(_) | Self::Scratch(_) | Self::Provider { cut: false, .. } => {
-                (Severity::Failed, "error")
-            }
+            | Self::Binary(_) => (Severity::Invalid, Finish::Error),
+            Self::Store(_)
+            | Self::NotSaved(_)
+            | Self::Removed
+            | Self::Scratch(_)
+            | Self::Provider { cut: false, .. } => (Severity::Failed, Finish::Error),
             Self::TooLarge { .. }
             | Self::Egress(_)
             | Self::TooManyDetached(_)
             | Self::AttachmentTooLarge { .. }
             | Self::Rate { .. }
-            | Self::Budget { .. } => (Severity::Refused, "refused"),
-            Self::Provider { cut: true, .. } => (Severity::Incomplete, "cut"),
-            Self::TokenLimit | Self::TooLong(_) => (Severity::Incomplete, "length"),
-            Self::Stopped(_) => (Severity::Incomplete, "filtered"),
-            Self::SchemaNotMet(_) => (Severity::Incomplete, "schema"),
-            Self::Empty => (Severity::Incomplete, "empty"),
-            Self::Rounds(_) => (Severity::Incomplete, "rounds"),
-            Self::Interrupted => (Severity::Interrupted, "interrupted"),
+            | Self::Budget { .. } => (Severity::Refused, Finish::Refused),
+            Self::Provider { cut: true, .. } => (Severity::Incomplete, Finish::Cut),
+            Self::TokenLimit | Self::TooLong(_) => (Severity::Incomplete, Finish::Length),
+            Self::Stopped(_) => (Severity::Incomplete, Finish::Filtered),
+            Self::SchemaNotMet(_) => (Severity::Incomplete, Finish::Schema),
+            Self::Empty => (Severity::Incomplete, Finish::Empty),
+            Self::Rounds(_) => (Severity::Incomplete, Finish::Rounds),
+            Self::Interrupted => (Severity::Interrupted, Finish::Interrupted),
         }
     }
 }

@@ -70,8 +70,12 @@ def multiply_conversation(database: Path) -> None:
     letters = random.Random(1)
     ids = [("".join(letters.choices("abcdefghjkmnpqrstuvwxyz23456789", k=10)),) for _ in range(STORED)]
     with contextlib.closing(sqlite3.connect(database)) as db, db:
-        for table, key in [("conversations", "id"), ("turns", "conversation")]:
-            rest = ", ".join(row[1] for row in db.execute(f"PRAGMA table_info({table})") if row[1] not in ("id", key))
-            original = db.execute(f"SELECT {rest} FROM {table}").fetchone()
-            marks = ", ?" * len(original)
-            db.executemany(f"INSERT INTO {table} ({key}, {rest}) VALUES (?{marks})", (id + original for id in ids))
+        steps = db.execute("SELECT time, kind, text, body FROM steps ORDER BY id").fetchall()
+        db.executemany(
+            "INSERT INTO conversations SELECT ?, name, title, created, updated, tainted, turn_count"
+            " FROM conversations LIMIT 1",
+            ids,
+        )
+        for number, (conversation,) in enumerate(ids, start=1):
+            turn = number * len(steps) + 1
+            db.executemany("INSERT INTO steps VALUES (NULL, ?, ?, ?, ?, ?, ?)", ((conversation, turn, *s) for s in steps))

@@ -92,6 +92,11 @@ impl Home {
         self.join("run/token")
     }
 
+    /// There while a starting daemon brings the database up to date.
+    pub fn upgrade_marker(&self) -> PathBuf {
+        self.join("run/upgrading")
+    }
+
     /// Held by a client while it starts the daemon.
     pub fn start_lock(&self) -> PathBuf {
         self.join("run/start.lock")

@@ -4,6 +4,7 @@ use std::fs;
 
 use nix::unistd::getuid;
 use rusqlite::config::DbConfig;
+use serde_json::json;
 
 use super::*;
 
@@ -58,17 +59,48 @@ fn a_damaged_file_is_named_and_the_advice_works() {
 }
 
 #[test]
-fn one_damaged_turn_spoils_only_its_own_conversation() {
+fn a_damaged_turn_is_named_and_stops_nothing_and_the_advice_works() {
+    for damage in ["body = '[{'", "kind = 'rubbish'", "text = CAST(text || x'ff' AS TEXT)"] {
+        let w = World::new();
+        w.provider.on_lookup("/v1/models", document(&json!({"data": [{"id": "test-model"}]})));
+        for (name, fruit) in [("spoilt", "apples"), ("spoilt", "plums"), ("sound", "pears")] {
+            w.ash(&["-s", name, "remember some", fruit]).ok();
+        }
+        open_database(&w).execute(&format!("UPDATE steps SET {damage} WHERE id = 1"), []).unwrap();
+        assert_eq!(w.finishes("spoilt"), ["damaged", "stop"]);
+        let export = w.ash(&["history", "export"]).exits(0);
+        export.stdout.has("apples").has("plums").has("pears");
+        export.stderr.has("damaged");
+        w.ash(&["history", "search", "pears"]).ok().has("sound");
+        w.ash(&["history", "search", "apples"]).ok().has("spoilt");
+        w.ash(&["-s", "spoilt", "which fruit"]).exits(0).stderr.has("damaged");
+        w.provider.last().text.has("plums").lacks("apples");
+
+        let advice = w.ash(&["doctor"]).exits(1).stdout;
+        for command in advice.lines().filter_map(|line| line.split_once(": ash history ")) {
+            w.ash(&words(&format!("history {}", command.1))).ok();
+        }
+        w.ash(&["doctor"]).ok();
+        assert_eq!(w.finishes("sound"), ["stop"]);
+    }
+}
+
+#[test]
+fn a_damaged_job_or_item_stops_no_other() {
     let w = World::new();
-    w.ash(&["-s", "spoilt", "remember apples"]).ok();
-    w.ash(&["-s", "sound", "remember pears"]).ok();
-    let daemon = w.daemon_pid();
-    open_database(&w).execute("UPDATE turns SET messages = '[{' WHERE id = 1", []).unwrap();
-    w.ash(&["-s", "spoilt", "which fruit"]).fails(1).has("ash.db").has("damaged");
-    w.ash(&["-s", "sound", "which fruit"]).ok();
-    w.ash(&["history", "rm", "spoilt"]).ok();
-    w.ash(&["history", "search", "pears"]).ok().has("sound");
-    assert_serves(&w, daemon);
+    let add = || w.ash(&words("jobs add --every 1000h check the disk")).ok().trim().to_owned();
+    let (spoilt, sound) = (add(), add());
+    w.ash(&["--detach", "hello there"]).ok();
+    await_no_runs(&w);
+    let damage =
+        format!("UPDATE jobs SET plan = '{{', next_run = 1 WHERE id = '{spoilt}'; UPDATE inbox SET notes = '['");
+    open_database(&w).execute_batch(&damage).unwrap();
+    w.ash(&["jobs", "list"]).ok().has(&sound);
+    w.ash(&["jobs", "show", &spoilt]).ok().has("damaged").has(&format!("ash jobs rm {spoilt}"));
+    w.ash(&words("jobs add --every 1s count the herons")).ok();
+    until("another job runs", || inbox(&w, "--all").len() > 1);
+    inbox(&w, "--all")[0]["notes"].to_string().has("damaged");
+    w.ash(&["jobs", "rm", &spoilt]).ok();
 }
 
 #[test]

@@ -43,7 +43,7 @@ fn write_audit(w: &World, ages: impl IntoIterator<Item = i64>) {
     let (transaction, mut hash) = (db.transaction().unwrap(), String::new());
     for (id, time) in (1..).zip(ages.into_iter().map(days_ago)) {
         hash = ash_shared::sha256(json!([hash, id, time, "", "", "decision", "", "ls", "", "allowed", ""]).to_string());
-        let row = "INSERT INTO audit VALUES (?1, ?2, '', '', 'decision', '', 'ls', '', 'allowed', '', ?3)";
+        let row = "INSERT INTO audit VALUES (?1, ?2, '', '', 'decision', '', 'ls', '', 'allowed', '', ?3, NULL)";
         transaction.execute(row, (id, time, &hash)).unwrap();
         transaction.execute("UPDATE audit_ends SET head_id = ?1, head_hash = ?2", (id, &hash)).unwrap();
     }
@@ -108,7 +108,7 @@ fn a_value_that_could_be_misread_is_an_error() {
 }
 
 #[test]
-fn an_old_conversation_goes_with_its_search_entries_and_scratch_files() {
+fn an_old_conversation_goes_with_its_text_and_scratch_files() {
     let w = World::new();
     for (name, bird) in [("old", "cormorant"), ("recent", "heron")] {
         w.provider.script([call("ash_write_scratch_file", &json!({"path": "notes", "content": "seen"}))]);

@@ -101,18 +101,31 @@ pub async fn execute(command: History) -> Result<(), Error> {
 }
 
 async fn fetch(client: &mut HistoryClient<Link>, conversation: String) -> Result<Transcript, Error> {
-    Ok(client.show(ConversationRef { conversation }).await?.into_inner())
+    let transcript = client.show(ConversationRef { conversation }).await?.into_inner();
+    if let Some(Conversation { id, .. }) = &transcript.conversation
+        && transcript.turns.iter().any(|turn| turn.finish == "damaged")
+    {
+        output::notice(&format!(
+            "conversation {id} has a damaged turn; what cannot be read is printed as it is stored"
+        ));
+    }
+    Ok(transcript)
 }
 
 /// One conversation at a time, so that a large history need not fit in memory.
 async fn export(client: &mut HistoryClient<Link>, mut wanted: Vec<String>) -> Result<(), Error> {
-    if wanted.is_empty() {
+    let wants_all = wanted.is_empty();
+    if wants_all {
         let all = listing::collect(client.list(ListHistoryRequest { limit: 0 }).await?).await?;
         wanted = all.into_iter().map(|conversation| conversation.id).collect();
     }
     let mut separator = "[\n";
     for conversation in wanted {
-        let transcript = fetch(client, conversation).await?;
+        let transcript = match fetch(client, conversation).await {
+            // It has been removed since it was listed.
+            Err(Error::Daemon(status)) if wants_all && status.code() == tonic::Code::NotFound => continue,
+            fetched => fetched?,
+        };
         output::write(&format!("{separator}{}", output::to_json(&Flat::from(&transcript))?))?;
         separator = ",\n";
     }

@@ -178,16 +178,16 @@ pub async fn execute(command: Jobs) -> Result<(), Error> {
                 ]
             })?;
         }
-        Jobs::Show { id, format } => show(&client.show(JobRef { id }).await?.into_inner(), format)?,
-        Jobs::Pause(Id { id }) => output::notice(&summary(client.pause(JobRef { id }).await?.get_ref())),
-        Jobs::Resume(Id { id }) => output::notice(&summary(client.resume(JobRef { id }).await?.get_ref())),
+        Jobs::Show { id, format } => show(&client.show(job(id)).await?.into_inner(), format)?,
+        Jobs::Pause(Id { id }) => output::notice(&summary(client.pause(job(id)).await?.get_ref())),
+        Jobs::Resume(Id { id }) => output::notice(&summary(client.resume(job(id)).await?.get_ref())),
         Jobs::Run(Id { id }) => output::notice(&format!(
             "job {} has started; its answer goes to: ash inbox",
-            client.run(JobRef { id }).await?.get_ref().id
+            client.run(job(id)).await?.get_ref().id
         )),
         Jobs::Rm { ids } => {
             for id in ids {
-                output::notice(&format!("removed job {}", client.remove(JobRef { id }).await?.get_ref().id));
+                output::notice(&format!("removed job {}", client.remove(job(id)).await?.get_ref().id));
             }
         }
         Jobs::Log { id, limit, format } => {
@@ -251,4 +251,8 @@ fn show(job: &Job, format: Format) -> Result<(), Error> {
         .filter(|(_, value)| !value.is_empty())
         .map(|(name, value)| format!("\n{name}: {}", reveal(value)));
     output::line(&(summary(job) + &lines.collect::<String>()))
+}
+
+fn job(id: String) -> JobRef {
+    JobRef { id, caller: Some(caller::variables()) }
 }

@@ -43,7 +43,7 @@ pub async fn execute(command: Mcp) -> Result<(), Error> {
             let caller = Some(caller);
             client.add(AddMcpServerRequest { caller, name, command, url, effects, env, read, no_sandbox }).await?
         }
-        Mcp::Rm { name } => client.remove(RemoveMcpServerRequest { name }).await?,
+        Mcp::Rm { name } => client.remove(RemoveMcpServerRequest { name, caller: Some(caller::variables()) }).await?,
         Mcp::List(format) => {
             let servers = client.list(caller).await?.into_inner().servers;
             servers.iter().filter_map(|server| server.problem.as_deref()).for_each(output::notice);

@@ -40,7 +40,7 @@ pub use presets::{PRESETS, Preset};
 pub use retention::Retention;
 pub use setup_choice::SetupChoice;
 pub use target::{AwsCredentials, Kind, Target};
-pub use tools::ToolSettings;
+pub use tools::{Access, ToolSettings};
 use user_file::{Reader, Sensitivity};
 pub use value::{boolean, duration as parse_duration, endpoint as parse_endpoint};
 pub use variables::Variables;
@@ -135,8 +135,7 @@ impl Settings {
         let mut reader = Reader::new(home);
         reader.check_privacy("ash.db");
         let file = reader.read("config.toml", Sensitivity::Private)?.as_ref().map(file::parse).transpose()?;
-        let stored = reader.read(".ash_env", Sensitivity::Private)?.as_ref().map(env_file::parse).transpose()?;
-        let variables = Variables::new(&caller, stored.unwrap_or_default());
+        let variables = Variables::load(&caller, &mut reader)?;
         Ok(Self {
             home: home.clone(),
             system: reader.read(".ash_system", Sensitivity::Policy)?.map(|file| file.text),

@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
+use ash_shared::home::Home;
+
 use super::{
-    ConfigError, Variables,
+    Caller, ConfigError, Variables,
     names::{List, Names},
     user_file::Reader,
     value,
@@ -24,8 +26,26 @@ pub struct ToolSettings {
     pub repeat_limit: usize,
     pub strict: bool,
     pub max_agents: usize,
+    pub access: Access,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Full,
     /// A sub-agent's rights.
-    pub read_only: bool,
+    ReadOnly,
+}
+
+impl Access {
+    /// It reads no other setting, so that a mistake in one does not keep the user from removing a job.
+    pub fn of(home: &Home, caller: &Caller) -> Result<Self, ConfigError> {
+        Self::given(&Variables::load(caller, &mut Reader::new(home))?)
+    }
+
+    fn given(variables: &Variables) -> Result<Self, ConfigError> {
+        let read_only = |text: &str| (text == "1").then_some(Self::ReadOnly).ok_or("1, or unset".into());
+        Ok(variables.parse("ASH_CHILD_AGENT", read_only)?.unwrap_or(Self::Full))
+    }
 }
 
 impl ToolSettings {
@@ -42,9 +62,7 @@ impl ToolSettings {
         Ok(Self {
             allow,
             max_agents: variables.parse("ASH_MAX_AGENTS", value::count)?.unwrap_or(6),
-            read_only: variables
-                .parse("ASH_CHILD_AGENT", |text| (text == "1").then_some(()).ok_or("1, or unset".into()))?
-                .is_some(),
+            access: Access::given(variables)?,
             deny,
             timeout: variables.parse("ASH_TOOL_TIMEOUT", value::positive_duration)?.unwrap_or(Duration::from_secs(15)),
             output_max: variables.parse("ASH_TOOL_OUTPUT_MAX", value::positive_count)?.unwrap_or(8192),

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use super::{
-    Caller,
+    Caller, env_file,
     error::{ConfigError, Source},
+    user_file::{Reader, Sensitivity},
     value::Expected,
 };
 
@@ -42,9 +43,11 @@ pub struct Variables {
 }
 
 impl Variables {
-    pub fn new(caller: &Caller, stored: HashMap<String, Setting>) -> Self {
+    pub(super) fn load(caller: &Caller, reader: &mut Reader) -> Result<Self, ConfigError> {
+        let stored = reader.read(".ash_env", Sensitivity::Private)?.as_ref().map(env_file::parse).transpose()?;
         let setting = |value: &str| Setting { value: value.trim().into(), place: Source::Environment };
-        Self { environment: caller.env.iter().map(|(name, value)| (name.clone(), setting(value))).collect(), stored }
+        let environment = caller.env.iter().map(|(name, value)| (name.clone(), setting(value))).collect();
+        Ok(Self { environment, stored: stored.unwrap_or_default() })
     }
 
     /// An empty value counts as unset.

@@ -6,6 +6,7 @@ use crate::{config::Settings, failure::Failure, prompt, untrusted::Gate};
 pub struct Instructions {
     pub system: String,
     pub schema: Option<Schema>,
+    pub temperature: Option<f64>,
 }
 
 impl Instructions {
@@ -33,6 +34,6 @@ impl Instructions {
         {
             system.extend(["\n\n", &part]);
         }
-        Ok(Self { system, schema })
+        Ok(Self { system, schema, temperature: prompted.and_then(Prompted::temperature) })
     }
 }

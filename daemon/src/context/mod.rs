@@ -4,12 +4,13 @@ mod input;
 mod instructions;
 mod prompt_file;
 mod question;
+mod recall;
 mod schema;
-pub mod window;
+mod window;
 
 pub use input::Input;
 pub use instructions::Instructions;
 pub use prompt_file::Prompted;
 pub use question::Composer;
+pub use recall::{Continuation, Past, Place};
 pub use schema::Schema;
-pub use window::Continuation;

@@ -1,5 +1,7 @@
 //! A prompt file's part in a run: trust, its front matter, and its text.
 
+use tokio::task::block_in_place;
+
 use super::Schema;
 use crate::{
     config::Settings,
@@ -22,9 +24,10 @@ pub struct Prompted {
 impl Prompted {
     /// Checks trust and parameters. Runs nothing.
     pub async fn open(call: PromptCall, settings: &Settings, store: &Store) -> Result<Self, Failure> {
-        let file = PromptFile::load(&call.name, settings)?;
+        let file = block_in_place(|| PromptFile::load(&call.name, settings))?;
         let path = file.path().map(std::path::Path::to_owned).unwrap_or_default();
-        let vouched = file.is_own() || store.is_trusted(path.to_string_lossy().into(), file.digest()).await?;
+        let vouched =
+            block_in_place(|| file.is_own()) || store.is_trusted(path.to_string_lossy().into(), file.digest()).await?;
         if file.needs_trust() && !vouched {
             return Err(PromptError::Untrusted(path).into());
         }

@@ -1,6 +1,6 @@
 //! What a tool call may do beyond reading the project.
 
-use std::{collections::BTreeSet, fmt, path::PathBuf};
+use std::{collections::BTreeSet, fmt};
 
 use serde::{Deserialize, Serialize};
 
@@ -57,16 +57,4 @@ impl fmt::Display for Effect {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(self.name())
     }
-}
-
-/// What the user has opened to one conversation, for as long as it lasts.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Consent {
-    /// Paths that they typed.
-    #[serde(skip_serializing_if = "BTreeSet::is_empty", with = "super::stored_path::many")]
-    pub paths: BTreeSet<PathBuf>,
-    /// A program or tool and an effect for which they answered "a".
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub always: BTreeSet<(String, Effect)>,
 }

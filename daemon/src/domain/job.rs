@@ -8,7 +8,7 @@ use std::{
 use jiff::{Timestamp, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
-use super::{Effects, Timing, find_zone, stored_path};
+use super::{Effects, RunStatus, Timing, find_zone, stored_path};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Job {
@@ -91,6 +91,21 @@ impl Job {
             (None, Some(_)) => JobState::Active,
             (None, None) => JobState::Done,
         }
+    }
+
+    /// Counts a run that has ended. Returns whether that pauses the job.
+    pub fn count_run(&mut self, status: RunStatus) -> bool {
+        const MAX_FAILURES: u32 = 5;
+        self.failures = match status {
+            RunStatus::Ok | RunStatus::Quiet => 0,
+            RunStatus::Failed | RunStatus::Incomplete | RunStatus::Refused => self.failures.saturating_add(1),
+            RunStatus::Interrupted | RunStatus::Skipped | RunStatus::Running => self.failures,
+        };
+        let pauses = self.failures >= MAX_FAILURES && !self.timing.is_once();
+        if pauses {
+            (self.paused, self.next_run) = (Some(format!("it failed {} times in a row", self.failures)), None);
+        }
+        pauses
     }
 
     /// In RFC 3339, with the job's own offset.

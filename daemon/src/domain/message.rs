@@ -1,12 +1,11 @@
-//! A conversation, in no provider's format. The serialised form is what the database holds.
+//! Messages, in no provider's format. The serialised forms are what the database holds.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::Json;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "role", rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Message {
     User(User),
     Assistant(Assistant),
@@ -112,7 +111,7 @@ impl ToolCall {
         Value::Object(self.parse_arguments().unwrap_or_default())
     }
 
-    pub fn result(&self, text: String, failed: bool) -> Message {
-        Message::Tool(ToolResult { call_id: self.id.clone(), name: self.name.clone(), text, failed })
+    pub fn result(&self, text: String, failed: bool) -> ToolResult {
+        ToolResult { call_id: self.id.clone(), name: self.name.clone(), text, failed }
     }
 }

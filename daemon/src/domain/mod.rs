@@ -1,5 +1,6 @@
 //! The plain nouns that the rest of the daemon passes around.
 
+mod consent;
 mod effect;
 mod id;
 mod job;
@@ -7,17 +8,22 @@ mod json;
 pub mod marker;
 mod message;
 mod secret;
+mod status;
+mod step;
 pub mod stored_path;
 mod text;
 mod timing;
 mod usage;
 
-pub use effect::{Consent, Effect, Effects};
+pub use consent::{Consent, Lifetime};
+pub use effect::{Effect, Effects};
 pub use id::{call_id, conversation_id, id_for_name, run_id};
 pub use job::{Inherited, Job, JobState, PromptCall, Work};
 pub use json::Json;
-pub use message::{Assistant, Attachment, Message, Native, ToolCall, ToolSpec, User};
+pub use message::{Assistant, Attachment, Message, Native, ToolCall, ToolResult, ToolSpec, User};
 pub use secret::Secret;
+pub use status::{CallStatus, Decision, Finish, RunStatus};
+pub use step::{Step, Turn};
 pub use text::{decode, looks_typed, readable, unify_line_ends};
 pub use timing::{Timing, TimingError, find_zone, parse_moment};
 pub use usage::Usage;

@@ -2,13 +2,19 @@
 
 use std::ops::AddAssign;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Usage {
-    /// Includes `cached`.
+    /// Includes `cached` and `cache_written`.
     pub input: u64,
-    /// Includes reasoning.
+    /// Includes `reasoning`.
     pub output: u64,
+    /// Read from the provider's cache.
     pub cached: u64,
+    pub cache_written: u64,
+    pub reasoning: u64,
 }
 
 impl AddAssign for Usage {
@@ -16,5 +22,7 @@ impl AddAssign for Usage {
         self.input = self.input.saturating_add(other.input);
         self.output = self.output.saturating_add(other.output);
         self.cached = self.cached.saturating_add(other.cached);
+        self.cache_written = self.cache_written.saturating_add(other.cache_written);
+        self.reasoning = self.reasoning.saturating_add(other.reasoning);
     }
 }

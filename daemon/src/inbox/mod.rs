@@ -2,14 +2,16 @@
 
 mod notify;
 
-use std::{fs, io};
+use std::{fs, io, sync::Arc};
 
 use ash_shared::{home::Home, private, terminal_text::shorten};
+use jiff::Timestamp;
 use tokio::sync::Mutex;
 
 use crate::{
     config::Caller,
-    store::{InboxItem, Store, StoreError},
+    domain::RunStatus,
+    store::{InboxItem, Store, StoreError, Unwritten},
 };
 
 /// In `ASH_HOME`. It holds the newest unread item's id and how many are unread, and is absent when none is.
@@ -32,20 +34,34 @@ impl Inbox {
         Self { home, store, marking: Mutex::default() }
     }
 
-    pub async fn deliver(&self, caller: &Caller, item: InboxItem) -> Result<(), StoreError> {
-        let id = self.file(item.clone()).await?;
-        self.announce(caller, id, &item).await;
-        Ok(())
+    /// Stores an item. Returns the sending of its notification, which can take seconds, with `notify`'s settings.
+    /// If storing it is postponed, so is all the rest.
+    pub async fn file(
+        self: &Arc<Self>,
+        item: InboxItem,
+        notify: Option<Caller>,
+    ) -> Result<impl Future<Output = ()> + use<>, StoreError> {
+        let inbox = self.clone();
+        match self.store.add_item(item.clone()).await {
+            Ok(id) => {
+                self.update_marker().await;
+                Ok(async move { inbox.announce(notify, id, &item).await })
+            }
+            Err(Unwritten { error, later }) => {
+                tokio::spawn(async move {
+                    if let Ok(id) = later.await {
+                        inbox.update_marker().await;
+                        inbox.announce(notify, id, &item).await;
+                    }
+                });
+                Err(error)
+            }
+        }
     }
 
-    pub async fn file(&self, item: InboxItem) -> Result<i64, StoreError> {
-        let id = self.store.add_item(item).await?;
-        self.update_marker().await;
-        Ok(id)
-    }
-
-    pub async fn announce(&self, caller: &Caller, id: i64, item: &InboxItem) {
-        for fault in notify::send(&self.home, caller, item).await {
+    async fn announce(&self, caller: Option<Caller>, id: i64, item: &InboxItem) {
+        let Some(caller) = caller else { return };
+        for fault in notify::send(&self.home, &caller, item).await {
             if let Err(error) = self.store.note_on_item(id, fault).await {
                 log!(warn, "inbox.note_not_stored", %error);
             }
@@ -59,8 +75,14 @@ impl Inbox {
     }
 
     /// Files as interrupted those of these detached runs that still owe an item.
-    pub async fn report_lost(&self, runs: Vec<String>) -> Result<(), StoreError> {
-        let filed = self.store.file_lost_runs(runs, "the daemon ended before the answer was complete. Ask again").await;
+    pub async fn report_lost(self: &Arc<Self>, runs: &[String]) -> Result<(), StoreError> {
+        let mut filed = Ok(());
+        for (run, prompt) in self.store.expected_items().await?.into_iter().filter(|(run, _)| runs.contains(run)) {
+            let (time, status) = (Timestamp::now(), RunStatus::Interrupted);
+            let error = Some("the daemon ended before the answer was complete. Ask again".into());
+            let item = InboxItem { time, run, prompt, status, error, ..InboxItem::default() };
+            filed = filed.and(self.file(item, None).await.map(drop));
+        }
         self.update_marker().await;
         filed
     }

@@ -6,6 +6,7 @@ use ash_shared::{
     home::Home,
     terminal_text::{shorten, strip},
 };
+use tokio::task::block_in_place;
 
 use crate::{
     config::{Caller, Settings},
@@ -20,7 +21,7 @@ const DESKTOP_CHARS: usize = 300;
 /// Returns a note for each thing that failed.
 pub async fn send(home: &Home, caller: &Caller, item: &InboxItem) -> Vec<String> {
     // The run's folder may be gone, or hold someone else's files.
-    let settings = match Settings::load(home, Caller { cwd: home.root().into(), ..caller.clone() }) {
+    let settings = match block_in_place(|| Settings::load(home, Caller { cwd: home.root().into(), ..caller.clone() })) {
         Ok(settings) => settings,
         Err(error) => return vec![format!("no notification was sent: {error}")],
     };
@@ -44,7 +45,7 @@ fn environment(caller: &Caller, item: &InboxItem) -> Vec<(String, String)> {
     let told = [
         ("ASH_ANSWER", item.answer.as_str()),
         ("ASH_PROMPT", &item.prompt),
-        ("ASH_STATUS", &item.status),
+        ("ASH_STATUS", &item.status.to_string()),
         ("ASH_ERROR", item.error.as_deref().unwrap_or_default()),
         ("ASH_JOB", item.job.as_deref().unwrap_or_default()),
         ("ASH_RUN", &item.run),
@@ -52,7 +53,7 @@ fn environment(caller: &Caller, item: &InboxItem) -> Vec<(String, String)> {
     env.extend(told.map(|(name, text)| (name.into(), shorten(strip(text).trim(), VARIABLE_CHARS))));
     // A job keeps no desktop session's variables. With systemd, the session bus is found through this folder.
     let runtime = format!("/run/user/{}", nix::unistd::geteuid());
-    if std::path::Path::new(&runtime).is_dir() {
+    if block_in_place(|| std::path::Path::new(&runtime).is_dir()) {
         env.entry("XDG_RUNTIME_DIR".into()).or_insert(runtime);
     }
     env.into_iter().collect()

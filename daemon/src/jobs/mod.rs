@@ -8,17 +8,18 @@ use ash_shared::home::Home;
 pub use error::JobError;
 pub use for_model::Author;
 use jiff::{Timestamp, tz::TimeZone};
-use tokio::sync::Notify;
+use tokio::{sync::Notify, task::block_in_place};
 
 use crate::{
     config::{Caller, Settings, Target},
     domain::{self, Effects, Job, Timing, Work, find_zone},
     mask::Masker,
-    store::Store,
+    store::{JobLimits, Store},
 };
 
-const MAX_JOBS: u32 = 20_000;
-const MAX_JOBS_BY_MODELS: u32 = 50;
+const LIMITS: JobLimits = JobLimits { in_all: 20_000, by_models: 50 };
+const TOO_MANY: JobError =
+    JobError::Limit("there are too many jobs (20000 in all, 50 made by a model). Remove some with: ash jobs rm");
 const MAX_PROMPT_BYTES: usize = 64 << 10;
 
 pub enum When {
@@ -80,6 +81,23 @@ fn check_prompt(prompt: &str) -> Result<(), JobError> {
     }
 }
 
+/// Returns a new job's timing, its zone, and the name to store for that.
+fn validate(settings: &Settings, work: &Work, changes: &Changes) -> Result<(Timing, TimeZone, String), JobError> {
+    let (zone, tz) = zone_name(changes.tz.as_deref(), &settings.caller)?;
+    let timing =
+        changes.when.as_ref().ok_or(JobError::Invalid("a job needs --cron, --every or --at"))?.timing(&zone)?;
+    if work.prompt_file.is_none() || !work.prompt.is_empty() {
+        check_prompt(&work.prompt)?;
+    }
+    if !work.cwd.is_dir() {
+        return Err(JobError::NoFolder(work.cwd.clone()));
+    }
+    if let Some(path) = work.attachments.iter().find(|path| !path.is_file()) {
+        return Err(JobError::NotAFile(path.clone()));
+    }
+    Ok((timing, zone, tz))
+}
+
 pub struct Jobs {
     store: Store,
     /// Rung when a job's next run may have moved.
@@ -106,6 +124,12 @@ impl Jobs {
         Ok(self.store.jobs().await?)
     }
 
+    /// Fails as [`Self::add`] would.
+    async fn check_new(&self, settings: &Settings, work: &Work, changes: &Changes) -> Result<(), JobError> {
+        block_in_place(|| validate(settings, work, changes))?;
+        if self.store.has_room_for_job(work.inherited.is_some(), LIMITS).await? { Ok(()) } else { Err(TOO_MANY) }
+    }
+
     pub async fn add(
         &self,
         settings: &Settings,
@@ -113,17 +137,7 @@ impl Jobs {
         mut work: Work,
         changes: Changes,
     ) -> Result<Stored, JobError> {
-        let (zone, tz) = zone_name(changes.tz.as_deref(), &settings.caller)?;
-        let timing = changes.when.ok_or(JobError::Invalid("a job needs --cron, --every or --at"))?.timing(&zone)?;
-        if work.prompt_file.is_none() || !work.prompt.is_empty() {
-            check_prompt(&work.prompt)?;
-        }
-        if !work.cwd.is_dir() {
-            return Err(JobError::NoFolder(work.cwd));
-        }
-        if let Some(path) = work.attachments.iter().find(|path| !path.is_file()) {
-            return Err(JobError::NotAFile(path.clone()));
-        }
+        let (timing, zone, tz) = block_in_place(|| validate(settings, &work, &changes))?;
         let (env, secrets) = snapshot::environment(settings, target);
         (work.env, work.notify_if) = (env, changes.notify_if.filter(|condition| !condition.trim().is_empty()));
         let mut notices = snapshot::mask(&mut work, &Masker::knowing(settings.known_keys()));
@@ -134,20 +148,18 @@ impl Jobs {
         let job = Job { id, timing, tz, skip_missed, next_run, paused: None, failures: 0, work };
 
         notices.extend(self.key_warning(&settings.home, &job, &secrets));
-        if !ash_shared::service::is_installed(&settings.home) {
+        if !block_in_place(|| ash_shared::service::is_installed(&settings.home)) {
             notices.push(
                 "after a reboot, jobs wait until ash is next used. To have them run anyway: ash install --service"
                     .into(),
             );
         }
         self.held.set(&job.id, secrets);
-        let added = self.store.add_job(job.clone(), MAX_JOBS, MAX_JOBS_BY_MODELS).await;
+        let added = self.store.add_job(job.clone(), LIMITS).await;
         if !matches!(added, Ok(true)) {
             self.held.set(&job.id, Vec::new());
             added?;
-            return Err(JobError::Limit(
-                "there are too many jobs (20000 in all, 50 made by a model). Remove some with: ash jobs rm",
-            ));
+            return Err(TOO_MANY);
         }
         self.changed.notify_one();
         Ok(Stored { job, notices })
@@ -157,7 +169,7 @@ impl Jobs {
     fn key_warning(&self, home: &Home, job: &Job, secrets: &[(String, domain::Secret)]) -> Option<String> {
         let names: Vec<_> = secrets.iter().map(|(name, _)| name.as_str()).collect();
         let choice = || Settings::load(home, self.held.caller(job)).ok()?.choose(None).ok()?;
-        let lasts = || choice().is_some_and(|choice| choice.missing_key.is_none());
+        let lasts = || block_in_place(choice).is_some_and(|choice| choice.missing_key.is_none());
         (!names.is_empty() && !lasts()).then(|| {
             let beside =
                 if names.iter().any(|name| name.ends_with("AI_AUTH_TOKEN")) { ", with AI_ENDPOINT," } else { "" };
@@ -183,8 +195,10 @@ impl Jobs {
             return Err(JobError::Invalid("name something to change, as in: ash jobs edit ID --every 2h"));
         }
         let (old, mut notices) = (self.get(id).await?, Vec::new());
-        let (zone, tz) =
-            if tz.is_some() { zone_name(tz.as_deref(), &settings.caller)? } else { (old.zone(), old.tz.clone()) };
+        let (zone, tz) = block_in_place(|| match tz {
+            Some(tz) => zone_name(Some(&tz), &settings.caller).map(|(zone, tz)| (zone, Some(tz))),
+            None => Ok((old.zone(), None)),
+        })?;
         let timing = when.map(|when| when.timing(&zone)).transpose()?;
         prompt.as_deref().map(check_prompt).transpose()?;
         if old.work.inherited.is_some() && prompt.is_none() && grants.as_ref().is_some_and(|grants| !grants.is_empty())
@@ -195,28 +209,28 @@ impl Jobs {
         if let Some(target) = target {
             let (env, secrets) = snapshot::environment(settings, &target);
             let mut moved = old.clone();
-            moved.work.env.retain(|name, _| !name.starts_with("AI_"));
-            moved.work.env.extend(env.into_iter().filter(|(name, _)| name.starts_with("AI_")));
+            snapshot::pin_provider(&mut moved.work, &env);
             self.held.set(id, Vec::new());
             notices.extend(self.key_warning(&settings.home, &moved, &secrets));
             self.held.set(id, secrets);
-            pinned = Some(moved.work.env);
+            pinned = Some(env);
         }
         let mut new =
             Work { prompt: prompt.unwrap_or_default(), notify_if, no_redact: old.work.no_redact, ..Work::default() };
         notices.extend(snapshot::mask(&mut new, &Masker::knowing(settings.known_keys())));
         let job = self.change(id, move |job| {
+            let tz = tz.unwrap_or(job.tz.clone());
             let moved = timing.is_some() || (job.tz != tz && !job.timing.is_once());
             (job.timing, job.tz) = (timing.unwrap_or(job.timing.clone()), tz);
             if moved && job.paused.is_none() {
-                job.next_run = job.timing.next_after(Timestamp::now(), &zone);
+                job.next_run = job.timing.next_after(Timestamp::now(), &job.zone());
             }
             job.skip_missed = skip_missed.unwrap_or(job.skip_missed);
             let work = &mut job.work;
             if !new.prompt.is_empty() {
                 (work.prompt, work.purpose, work.inherited) = (new.prompt, None, None);
             }
-            work.env = pinned.unwrap_or(work.env.clone());
+            pinned.inspect(|env| snapshot::pin_provider(work, env));
             work.grants = grants.unwrap_or(work.grants.clone());
             work.notify_if = new.notify_if.or(work.notify_if.take()).filter(|condition| !condition.trim().is_empty());
         });

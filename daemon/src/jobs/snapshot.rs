@@ -80,6 +80,12 @@ pub fn environment(settings: &Settings, target: &Target) -> (BTreeMap<String, St
     (env, secret)
 }
 
+/// Gives a job the provider, model and key of this environment, and leaves its other settings.
+pub fn pin_provider(work: &mut Work, env: &BTreeMap<String, String>) {
+    work.env.retain(|name, _| !name.starts_with("AI_"));
+    work.env.extend(env.clone().into_iter().filter(|(name, _)| name.starts_with("AI_")));
+}
+
 /// Masks the texts of a job as a question's are. Returns what the user should know.
 pub fn mask(work: &mut Work, masker: &Masker) -> Vec<String> {
     let values = work.prompt_file.iter_mut().flat_map(|call| call.set.values_mut());

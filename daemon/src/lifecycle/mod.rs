@@ -7,7 +7,7 @@ mod socket;
 mod watch;
 
 use std::{
-    io,
+    fs, io,
     os::unix::net::UnixListener,
     path::PathBuf,
     sync::Arc,
@@ -76,7 +76,9 @@ pub fn serve(launch: Launch) -> Result<(), StartError> {
     let activated = socket::activated(&home.socket())?;
     let _life = take_life_lock(&home, if activated.is_some() { TAKEOVER_PATIENCE } else { LOCK_PATIENCE })?;
     crate::log::start(&home).map_err(failed("open", home.log()))?;
-    let store = Store::open(&home.database())?;
+    let store = Store::open(&home.database(), || announce_upgrade(&home));
+    let _ = fs::remove_file(home.upgrade_marker());
+    let store = store?;
     let workers = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS);
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
     let services = Arc::new(Services::new(home, store));
@@ -84,6 +86,13 @@ pub fn serve(launch: Launch) -> Result<(), StartError> {
     let served = runtime.block_on(runtime.spawn(listen(services, launch, activated))).map_err(io::Error::other)?;
     runtime.shutdown_background();
     served
+}
+
+/// So that clients, and a service manager, wait for as long as it takes.
+fn announce_upgrade(home: &Home) {
+    log!(info, "store.upgrading");
+    let _ = fs::write(home.upgrade_marker(), "");
+    let _ = sd_notify::notify(&[sd_notify::NotifyState::ExtendTimeoutUsec(u32::MAX)]);
 }
 
 fn take_life_lock(home: &Home, patience: Duration) -> Result<Lock, StartError> {
@@ -113,7 +122,7 @@ async fn listen(services: Arc<Services>, launch: Launch, activated: Option<UnixL
     let (socket, connections) =
         socket::listen(&home.socket(), activated).map_err(failed("listen on", home.socket()))?;
     watch::signals(&shutdown)?;
-    watch::own_files(home, &shutdown);
+    watch::own_files(home, store, &shutdown);
     tokio::spawn(memory::return_after_runs(shutdown.clone()));
 
     let closing = CancellationToken::new();
@@ -130,6 +139,9 @@ async fn listen(services: Arc<Services>, launch: Launch, activated: Option<UnixL
     socket.remove();
     closing.cancel();
     let _ = tokio::time::timeout(CLOSING_TIME, server).await;
+    if let Ok(writes @ 1..) = store.catch_up().await {
+        log!(error, "daemon.writes_lost", writes);
+    }
     if let Err(error) = store.checkpoint().await {
         log!(warn, "daemon.checkpoint_failed", %error);
     }

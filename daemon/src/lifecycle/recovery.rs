@@ -19,8 +19,9 @@ use crate::{
 /// Must return before any run begins.
 pub async fn start(home: &Home, store: &Store, inbox: Arc<Inbox>, scheduler: Arc<Scheduler>) {
     let (folder, unfinished) = (File::open(home.root()), Unfinished::list(store).await);
+    let store = store.clone();
     let record = async move {
-        if let Err(error) = async { unfinished?.record(&inbox, &scheduler).await }.await {
+        if let Err(error) = async { unfinished?.record(&store, &inbox, &scheduler).await }.await {
             log!(error, "daemon.recovery_failed", %error);
         }
     };
@@ -43,6 +44,7 @@ fn hold_for_life(lock: File) {
 }
 
 struct Unfinished {
+    runs: Vec<String>,
     detached: Vec<String>,
     job_rows: Vec<i64>,
 }
@@ -50,11 +52,16 @@ struct Unfinished {
 impl Unfinished {
     async fn list(store: &Store) -> Result<Self, StoreError> {
         let job_rows = store.running_jobs().await?.into_iter().filter_map(|claim| claim.row).collect();
-        Ok(Self { detached: store.expected_runs().await?, job_rows })
+        let detached = store.expected_items().await?.into_iter().map(|(run, _)| run).collect();
+        Ok(Self { runs: store.unfinished_runs().await?, detached, job_rows })
     }
 
     /// Those that have ended meanwhile are left as they are.
-    async fn record(self, inbox: &Inbox, scheduler: &Scheduler) -> Result<(), StoreError> {
-        inbox.report_lost(self.detached).await.and(scheduler.report_lost(&self.job_rows).await)
+    async fn record(self, store: &Store, inbox: &Arc<Inbox>, scheduler: &Scheduler) -> Result<(), StoreError> {
+        let mut ended = Ok(());
+        for run in self.runs {
+            ended = ended.and(store.end_lost_run(run).await);
+        }
+        ended.and(inbox.report_lost(&self.detached).await).and(scheduler.report_lost(&self.job_rows).await)
     }
 }

@@ -9,7 +9,7 @@ use std::{
 use ash_shared::home::Home;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::shutdown::Shutdown;
+use crate::{shutdown::Shutdown, store::Store};
 
 pub fn signals(shutdown: &Shutdown) -> io::Result<()> {
     for kind in [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()] {
@@ -29,10 +29,17 @@ pub fn outlive_file_size_limit() -> io::Result<()> {
 
 /// Without its socket, token or lock the daemon can never be reached again, and without its database it would
 /// save into thin air. So it makes way for a new one.
-pub fn own_files(home: &Home, shutdown: &Shutdown) {
-    let (files, shutdown) = ([home.socket(), home.token(), home.life_lock(), home.database()], shutdown.clone());
+pub fn own_files(home: &Home, store: &Store, shutdown: &Shutdown) {
+    let mut files = vec![home.socket(), home.token(), home.life_lock(), home.database()];
+    // Behind a link to the database it lies elsewhere.
+    files.extend(Some(home.join("ash.db-wal")).filter(|log| log.exists()));
+    let (store, shutdown, runtime) = (store.clone(), shutdown.clone(), tokio::runtime::Handle::current());
     std::thread::spawn(move || match wait_for_removal(&files) {
-        Ok(()) => shutdown.drain("one of its files was removed"),
+        Ok(()) => {
+            shutdown.drain("one of its files was removed or replaced");
+            // At once: if the daemon were killed now, its log would be applied to a database that has been put back.
+            let _ = runtime.block_on(store.checkpoint());
+        }
         Err(error) => log!(warn, "daemon.cannot_watch", %error),
     });
 }
@@ -43,7 +50,7 @@ fn wait_for_removal(files: &[PathBuf]) -> io::Result<()> {
 
     let inotify = Inotify::init(InitFlags::IN_CLOEXEC)?;
     for folder in files.iter().filter_map(|file| file.parent()) {
-        match inotify.add_watch(folder, Flags::IN_DELETE | Flags::IN_MOVED_FROM | Flags::IN_MOVE_SELF) {
+        match inotify.add_watch(folder, Flags::IN_DELETE | Flags::IN_MOVE | Flags::IN_MOVE_SELF) {
             Err(nix::errno::Errno::ENOENT) => return Ok(()),
             added => added?,
         };
@@ -59,7 +66,11 @@ fn wait_for_removal(files: &[PathBuf]) -> io::Result<()> {
 
 #[cfg(not(target_os = "linux"))]
 fn wait_for_removal(files: &[PathBuf]) -> io::Result<()> {
-    while files.iter().all(|file| file.exists()) {
+    use std::os::unix::fs::MetadataExt;
+
+    let inodes = || files.iter().map(|file| file.metadata().ok().map(|file| file.ino())).collect::<Option<Vec<_>>>();
+    let first = inodes();
+    while first.is_some() && inodes() == first {
         std::thread::sleep(std::time::Duration::from_secs(10));
     }
     Ok(())

@@ -32,7 +32,7 @@ pub use scope::{Scope, git_root, typed_paths};
 pub use table::{built_in_names, profile};
 pub use verdict::{Authorized, Question, Rights, Verdict};
 
-use crate::domain::Effect;
+use crate::{config::Access, domain::Effect};
 
 /// What a tool call asks for.
 #[derive(Debug)]
@@ -117,19 +117,22 @@ pub fn decide(intent: Intent, scope: &Scope, rights: &Rights) -> Result<Verdict,
         Intent::Delegate(prompt) => Action::Delegate(prompt),
     };
     let has = |wanted: &[Effect]| needs.effects.iter().any(|(_, effect)| wanted.contains(effect));
-    if scope.settings.tools.read_only && has(&[Effect::Network, Effect::Persist, Effect::Write]) {
+    if scope.settings.tools.access == Access::ReadOnly && has(&[Effect::Network, Effect::Persist, Effect::Write]) {
         return Err(Refusal::ReadOnly);
     }
     if !scope.settings.file.network.allow_external && has(&[Effect::Network]) {
         return Err(Refusal::Offline);
     }
-    Ok(needs.judge(action, rights))
+    Ok(needs.judge(action, rights, &scope.project))
 }
 
 /// Authorizes asking one of the user's allowed programs for `--ai-docs`.
 pub fn describe(name: &str, scope: &Scope) -> Option<Authorized> {
-    match verdict::Needs::default().judge(Action::Processes(vec![process::describe(name, scope)?]), &Rights::default())
-    {
+    match verdict::Needs::default().judge(
+        Action::Processes(vec![process::describe(name, scope)?]),
+        &Rights::default(),
+        &scope.project,
+    ) {
         Verdict::Run(authorized) => Some(authorized),
         Verdict::Ask(_) => None,
     }

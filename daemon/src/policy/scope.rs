@@ -90,7 +90,7 @@ impl<'a> Scope<'a> {
 
     /// The paths that the user typed, but for a home and what is above it: a question about those does not open them.
     pub(super) fn typed<'s>(&'s self, rights: &'s Rights) -> impl Iterator<Item = &'s PathBuf> {
-        rights.consent.paths.iter().filter(|path| !self.secrets.holds_a_home(path))
+        rights.typed_paths().filter(|path| !self.secrets.holds_a_home(path))
     }
 
     /// A home folder is not part of the system, even where it lies in one of these.

@@ -1,6 +1,9 @@
 //! Whether an action's effects run or ask.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use super::Action;
 use crate::domain::{Consent, Effect, Effects};
@@ -9,9 +12,13 @@ use crate::domain::{Consent, Effect, Effects};
 #[derive(Clone, Debug, Default)]
 pub struct Rights {
     pub tainted: bool,
-    pub consent: Consent,
-    /// By `--grant`, for this run.
-    pub granted: Effects,
+    pub consents: BTreeSet<Consent>,
+}
+
+impl Rights {
+    pub fn typed_paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.consents.iter().filter_map(Consent::path)
+    }
 }
 
 pub enum Verdict {
@@ -57,12 +64,14 @@ impl Needs {
         self.effects.extend(effects.into_iter().map(|effect| (subject.into(), effect)));
     }
 
-    pub fn judge(self, action: Action, rights: &Rights) -> Verdict {
+    pub fn judge(self, action: Action, rights: &Rights, project: &Path) -> Verdict {
         let effects = self.effects.iter().map(|(_, effect)| *effect).collect();
         let mut open = self.effects;
         open.retain(|(_, effect)| rights.tainted || matches!(effect, Effect::Write | Effect::Unconfined));
         let authorized = Authorized { action, effects, granted: !open.is_empty() };
-        open.retain(|need| !rights.granted.contains(&need.1) && !rights.consent.always.contains(need));
+        open.retain(|(program, effect)| {
+            !rights.consents.iter().any(|consent| consent.allows(program, *effect, project))
+        });
         if open.is_empty() {
             Verdict::Run(authorized)
         } else {

@@ -161,7 +161,13 @@ impl Assembly {
         let [fresh, written, cached, output] =
             ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"]
                 .map(|name| tokens(&self.usage[name]));
-        reply.usage = Usage { input: fresh.saturating_add(written).saturating_add(cached), output, cached };
+        reply.usage = Usage {
+            input: fresh.saturating_add(written).saturating_add(cached),
+            output,
+            cached,
+            cache_written: written,
+            reasoning: 0,
+        };
     }
 }
 

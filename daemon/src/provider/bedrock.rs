@@ -170,7 +170,13 @@ fn read_usage(usage: &Value) -> Usage {
     let [fresh, written, cached, output] =
         ["inputTokens", "cacheWriteInputTokens", "cacheReadInputTokens", "outputTokens"]
             .map(|name| tokens(&usage[name]));
-    Usage { input: fresh.saturating_add(written).saturating_add(cached), output, cached }
+    Usage {
+        input: fresh.saturating_add(written).saturating_add(cached),
+        output,
+        cached,
+        cache_written: written,
+        reasoning: 0,
+    }
 }
 
 impl Decoder for Assembly {

@@ -81,7 +81,7 @@ fn end(ending: &Value, reply: &mut Reply) -> Result<(), ProviderError> {
     let usage = &ending["usage"];
     let counts = if usage["tokens"].is_object() { &usage["tokens"] } else { &usage["billed_units"] };
     let (input, output) = (tokens(&counts["input_tokens"]), tokens(&counts["output_tokens"]));
-    reply.usage = Usage { input, output, cached: tokens(&usage["cached_tokens"]) };
+    reply.usage = Usage { input, output, cached: tokens(&usage["cached_tokens"]), ..Usage::default() };
     error_body::check(ending)?;
     reply.stop = Some(match text(&ending["finish_reason"]) {
         None | Some("COMPLETE" | "TOOL_CALL" | "STOP_SEQUENCE") => Stop::End,

@@ -52,6 +52,14 @@ impl ProviderError {
         }
     }
 
+    /// Whether another key might succeed.
+    pub fn is_about_key(&self) -> bool {
+        match self {
+            Self::Rejected(rejection) => rejection.is_about_key(),
+            other => matches!(other, Self::BadKey),
+        }
+    }
+
     /// What failed, why, and what to do, in a line that never holds the key.
     pub fn explain(&self, target: &Target) -> String {
         // Stripped first, or a control character inside the key would hide it; masked before it is shortened.

@@ -25,7 +25,7 @@ pub fn check(input: &[u8]) {
         assert_eq!(gist(&reply), gist(&in_pieces), "chunking changed the reply");
     }
     // Whatever was taken in must be fit to send back.
-    let results = reply.calls.iter().map(|call| call.result("done".into(), false)).collect::<Vec<_>>();
+    let results = reply.calls.iter().map(|call| Message::Tool(call.result("done".into(), false))).collect::<Vec<_>>();
     let said = Message::Assistant(Assistant { text: reply.text, calls: reply.calls, native: reply.native });
     let messages = [vec![said], results].concat();
     assert!(formats::of(target.kind).encode(&target, &Request { messages: &messages, ..REQUEST }).body.is_object());

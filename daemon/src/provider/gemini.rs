@@ -155,6 +155,8 @@ impl Decoder for Assembly {
                 input: sum("promptTokenCount", "toolUsePromptTokenCount"),
                 output: sum("candidatesTokenCount", "thoughtsTokenCount"),
                 cached: tokens(&usage["cachedContentTokenCount"]),
+                cache_written: 0,
+                reasoning: tokens(&usage["thoughtsTokenCount"]),
             };
         }
         match text(&candidate["finishReason"]).or(text(&event["promptFeedback"]["blockReason"])) {

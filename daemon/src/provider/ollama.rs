@@ -109,8 +109,11 @@ impl Decoder for Assembly {
         if event["done"] != true {
             return Ok(Flow::More);
         }
-        reply.usage =
-            Usage { input: tokens(&event["prompt_eval_count"]), output: tokens(&event["eval_count"]), cached: 0 };
+        reply.usage = Usage {
+            input: tokens(&event["prompt_eval_count"]),
+            output: tokens(&event["eval_count"]),
+            ..Usage::default()
+        };
         reply.stop = Some(match text(&event["done_reason"]) {
             None | Some("stop") => Stop::End,
             Some("length") => Stop::Length,

@@ -275,6 +275,8 @@ fn read_usage(usage: &Value, reply: &mut Reply) {
             output: tokens(&usage["completion_tokens"]).max(tokens(&usage["total_tokens"]).saturating_sub(input)),
             cached: tokens(&usage["prompt_tokens_details"]["cached_tokens"])
                 .max(tokens(&usage["prompt_cache_hit_tokens"])),
+            cache_written: tokens(&usage["prompt_tokens_details"]["cache_write_tokens"]),
+            reasoning: tokens(&usage["completion_tokens_details"]["reasoning_tokens"]),
         };
     }
 }

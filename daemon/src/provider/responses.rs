@@ -97,6 +97,8 @@ impl Assembly {
             input: tokens(&usage["input_tokens"]),
             output: tokens(&usage["output_tokens"]),
             cached: tokens(&usage["input_tokens_details"]["cached_tokens"]),
+            cache_written: tokens(&usage["input_tokens_details"]["cache_write_tokens"]),
+            reasoning: tokens(&usage["output_tokens_details"]["reasoning_tokens"]),
         };
         error_body::check(response)?;
         if self.items.is_empty() {

@@ -15,10 +15,11 @@ use crate::{
     context,
     context::Continuation,
     failure::Severity,
+    limit::Priority,
     log::RequestLog,
     runs::{Ending, RunKind},
     turn,
-    turn::{Event, Events, Permission},
+    turn::{Asker, Event, Events, Keeping, Options, Permission, RunRequest},
 };
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
@@ -64,7 +65,7 @@ impl Api {
         }
         tokio::spawn(async move {
             tokio::select! {
-                () = turn::run(&self.services, request, events) => {}
+                () = turn::answer(self.services.clone(), request, events) => {}
                 () = relay(inputs, approvals, &cancel) => {}
             }
             drop(registered);
@@ -104,33 +105,35 @@ async fn relay(
     std::future::pending().await
 }
 
-fn request(start: proto::Start) -> Result<turn::Request, Status> {
-    Ok(turn::Request {
-        grants: convert::grants(&start.grants)?,
-        caller: convert::caller(start.caller)?,
-        input: context::Input {
-            prompt: start.prompt.map(convert::prompt),
-            words: start.words,
-            stdin: start.stdin,
-            files: start.attachments.into_iter().map(|file| (file.name, file.content)).collect(),
-            schema: start.schema,
-            system: start.system,
-            task: Vec::from_iter(convert::given(start.task)),
-        },
-        redact: !start.no_redact,
-        priority: crate::limit::Priority::Typed,
-        conversation: match start.conversation {
-            Some(start::Conversation::Named(name)) if !name.is_empty() => Continuation::Named(name),
-            Some(start::Conversation::Resume(true)) => Continuation::Resume,
-            Some(start::Conversation::Fresh(true)) => Continuation::Fresh,
-            _ => Continuation::Session,
-        },
+fn request(start: proto::Start) -> Result<RunRequest, Status> {
+    let options = Options {
         model: convert::given(start.model),
         tools: !start.no_tools,
-        save: !start.no_save,
-        dry_run: start.dry_run,
-        lineage: Default::default(),
-    })
+        grants: convert::grants(&start.grants)?,
+        redact: !start.no_redact,
+        priority: Priority::Typed,
+        keeping: match (start.dry_run, start.no_save) {
+            (true, _) => Keeping::DryRun,
+            (false, true) => Keeping::Discard,
+            (false, false) => Keeping::Save,
+        },
+    };
+    let input = context::Input {
+        prompt: start.prompt.map(convert::prompt),
+        words: start.words,
+        stdin: start.stdin,
+        files: start.attachments.into_iter().map(|file| (file.name, file.content)).collect(),
+        schema: start.schema,
+        system: start.system,
+        task: Vec::from_iter(convert::given(start.task)),
+    };
+    let conversation = match start.conversation {
+        Some(start::Conversation::Named(name)) if !name.is_empty() => Continuation::Named(name),
+        Some(start::Conversation::Resume(true)) => Continuation::Resume,
+        Some(start::Conversation::Fresh(true)) => Continuation::Fresh,
+        _ => Continuation::Session,
+    };
+    Ok(RunRequest { caller: convert::caller(start.caller)?, asker: Asker::User, input, conversation, options })
 }
 
 pub(super) fn event(event: Event) -> Result<RunEvent, Status> {
@@ -141,10 +144,10 @@ pub(super) fn event(event: Event) -> Result<RunEvent, Status> {
             Wire::Accepted(proto::Accepted { run, conversation, model, masked_words })
         }
         Event::Text(text) => Wire::Text(text),
-        Event::Notice(text) => Wire::Notice(text),
+        Event::Notice(text) | Event::Shortfall(text) => Wire::Notice(text),
         Event::Waiting(what) => Wire::Waiting(what),
         Event::Tool(turn::ToolReport { tool, call, status, detail }) => {
-            Wire::Tool(proto::ToolReport { tool, call, status: status.into(), detail })
+            Wire::Tool(proto::ToolReport { tool, call, status: status.to_string(), detail })
         }
         Event::Approval(id, turn::Approval { call, effects, meaning, detail }) => {
             Wire::Approval(proto::Approval { id, call, effects, meaning, detail })
@@ -157,7 +160,7 @@ pub(super) fn event(event: Event) -> Result<RunEvent, Status> {
     Ok(RunEvent { event: Some(event) })
 }
 
-pub(super) fn finished(Ending { severity, finish, message, usage }: Ending) -> proto::Finished {
+pub(super) fn finished(Ending { severity, finish, message, usage, .. }: Ending) -> proto::Finished {
     let outcome = match severity {
         None => proto::Outcome::Complete,
         Some(Severity::Failed) => proto::Outcome::Failed,
@@ -166,5 +169,5 @@ pub(super) fn finished(Ending { severity, finish, message, usage }: Ending) -> p
         Some(Severity::Refused) => proto::Outcome::Refused,
         Some(Severity::Interrupted) => proto::Outcome::Interrupted,
     };
-    proto::Finished { outcome: outcome.into(), finish: finish.into(), message, usage: Some(usage.into()) }
+    proto::Finished { outcome: outcome.into(), finish: finish.to_string(), message, usage: Some(usage.into()) }
 }

@@ -12,12 +12,13 @@ impl Audit for Api {
 
     async fn list(&self, request: Request<proto::ListAuditRequest>) -> Reply<Self::ListStream> {
         rows(self.services.store.audit(request.get_ref().limit).await?.into_iter().map(
-            |AuditRow { id, time, entry, hash }| proto::AuditRow {
+            |AuditRow { id, time, stage, entry, hash }| proto::AuditRow {
                 id,
                 time: convert::time(time),
                 run: entry.run,
                 conversation: entry.conversation,
-                stage: entry.stage,
+                stage,
+                call_id: entry.call_id,
                 tool: entry.tool,
                 call: entry.call,
                 effects: entry.effects.split_terminator(',').map(String::from).collect(),

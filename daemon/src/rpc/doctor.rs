@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use ash_proto::v1::Check;
+use nix::sys::statvfs::statvfs;
+use tokio::task::block_in_place;
 
 use crate::{
     config::{Caller, Settings},
@@ -11,9 +13,11 @@ use crate::{
     policy::Level,
     provider,
     provider::ProviderError,
+    store::StoreError,
     turn::Services,
 };
 
+const MIN_FREE_BYTES: u128 = 1 << 20;
 const PROBE_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub async fn examine(services: &Services, caller: Caller) -> Vec<Check> {
@@ -40,13 +44,36 @@ fn split_advice(message: &str) -> (&str, &str) {
 }
 
 async fn database(services: &Services) -> Check {
-    match services.store.check().await {
-        Ok(()) => Check::ok("database", format!("{} is sound", services.home.database().display())),
+    const NAME: &str = "database";
+    let (store, path) = (&services.store, services.home.database());
+    let examined = async {
+        store.check_pages().await?;
+        store.check_writing().await?;
+        Ok::<_, StoreError>((store.catch_up().await?, store.damaged_conversations().await?))
+    };
+    let (postponed, damaged) = match examined.await {
+        Ok(found) => found,
         Err(error) => {
             let message = error.to_string();
             let (detail, fix) = split_advice(&message);
-            Check::fail("database", detail, fix)
+            return Check::fail(NAME, detail, fix);
         }
+    };
+    let free = block_in_place(|| statvfs(&path))
+        .map(|disk| u128::from(disk.blocks_available()) * u128::from(disk.fragment_size()));
+    // A commit can succeed on a full disk, for as long as the write-ahead log has room of its own.
+    if let Some(free) = free.ok().filter(|&free| free < MIN_FREE_BYTES) {
+        let detail = format!("the disk that holds {} is full ({} KiB are free)", path.display(), free >> 10);
+        Check::fail(NAME, detail, "free some space there")
+    } else if postponed > 0 {
+        let detail = format!("{postponed} records wait in memory, as {} has no room for them", path.display());
+        Check::fail(NAME, detail, "free some space on its disk, before the daemon stops")
+    } else if !damaged.is_empty() {
+        let ids = damaged.join(" ");
+        let fix = format!("to keep what is left: ash history export {ids}\nthen: ash history rm {ids}");
+        Check::fail(NAME, format!("these conversations have a damaged turn: {ids}"), fix)
+    } else {
+        Check::ok(NAME, format!("{} is sound", path.display()))
     }
 }
 

@@ -2,12 +2,13 @@
 
 use ash_proto::v1::{self as proto, history_server::History};
 use ash_shared::terminal_text::shorten;
+use tokio::task::block_in_place;
 use tonic::{Request, Response, Status};
 
 use super::{Api, Reply, Rows, convert, rows};
 use crate::{
-    domain::Message,
-    store::{Conversation, Selector, Turn},
+    domain::{Message, Step, Turn},
+    store::{Conversation, Selector},
     tool::Scratch,
 };
 
@@ -23,7 +24,7 @@ impl History for Api {
     async fn show(&self, request: Request<proto::ConversationRef>) -> Reply<proto::Transcript> {
         let wanted = request.into_inner().conversation;
         let selector = convert::given(wanted.clone()).map_or(Selector::Latest, Selector::Named);
-        let found = self.services.store.conversation(vec![selector], usize::MAX).await?;
+        let found = self.services.store.conversation(selector).await?;
         let (found, turns) = found.ok_or_else(|| unknown(&wanted))?;
         Ok(Response::new(proto::Transcript {
             conversation: Some(conversation(found)),
@@ -45,7 +46,7 @@ impl History for Api {
         let wanted = request.into_inner().conversation;
         let removed = self.services.store.remove_conversation(Selector::Named(wanted.clone())).await?;
         let removed = removed.ok_or_else(|| unknown(&wanted))?;
-        let cleaned = Scratch::of(&self.services.home, &removed.id).remove();
+        let cleaned = block_in_place(|| Scratch::of(&self.services.home, &removed.id).remove());
         cleaned.map_err(|error| {
             Status::internal(format!("removed {}, but not its scratch folder: {error}", removed.id))
         })?;
@@ -73,25 +74,32 @@ fn conversation(stored: Conversation) -> proto::Conversation {
 }
 
 fn turn(stored: Turn) -> proto::Turn {
+    let unreadable = stored.steps.iter().filter_map(|step| match step {
+        Step::Damaged { text } => {
+            Some(proto::Message { role: "damaged".into(), text: text.clone(), ..Default::default() })
+        }
+        _ => None,
+    });
     proto::Turn {
         started: convert::time(stored.started),
-        model: stored.model,
-        finish: stored.finish,
-        usage: Some(stored.usage.into()),
-        messages: stored.messages.into_iter().map(message).collect(),
+        model: stored.model().into(),
+        finish: stored.finish().to_string(),
+        usage: Some(stored.usage().into()),
+        messages: stored.messages().into_iter().map(message).chain(unreadable).collect(),
     }
 }
 
 fn message(message: Message) -> proto::Message {
-    let (role, text, calls) = match message {
+    let (role, text, calls, call_id) = match message {
         Message::User(user) => {
             let attached =
                 user.attachments.iter().map(|file| format!("\n[attached: {}, {}]", file.name, file.media_type));
-            ("user", user.text + &attached.collect::<String>(), Vec::new())
+            ("user", user.text + &attached.collect::<String>(), Vec::new(), None)
         }
-        Message::Assistant(assistant) => ("assistant", assistant.text, assistant.calls),
-        Message::Tool(result) => ("tool", result.text, Vec::new()),
+        Message::Assistant(assistant) => ("assistant", assistant.text, assistant.calls, None),
+        Message::Tool(result) => ("tool", result.text, Vec::new(), Some(result.call_id)),
     };
-    let tool_calls = calls.into_iter().map(|call| proto::ToolCall { name: call.name, arguments: call.arguments });
-    proto::Message { role: role.into(), text, tool_calls: tool_calls.collect() }
+    let tool_calls =
+        calls.into_iter().map(|call| proto::ToolCall { id: call.id, name: call.name, arguments: call.arguments });
+    proto::Message { role: role.into(), text, tool_calls: tool_calls.collect(), call_id }
 }

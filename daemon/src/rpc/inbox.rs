@@ -29,5 +29,6 @@ impl Inbox for Api {
 
 fn item((id, item): (i64, InboxItem)) -> proto::InboxItem {
     let InboxItem { time, job, run, conversation, prompt, answer, status, notes, error } = item;
-    proto::InboxItem { id, time: convert::time(time), job, run, conversation, prompt, answer, status, notes, error }
+    let (time, status) = (convert::time(time), status.to_string());
+    proto::InboxItem { id, time, job, run, conversation, prompt, answer, status, notes, error }
 }

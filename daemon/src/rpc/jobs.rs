@@ -22,10 +22,7 @@ impl Jobs for Api {
     async fn add(&self, request: Request<proto::AddJobRequest>) -> Reply<proto::StoredJob> {
         let proto::AddJobRequest { question, settings: changes } = request.into_inner();
         let start = question.ok_or_else(|| Status::invalid_argument("question is missing"))?;
-        let (settings, mut notices) = (self.settings(start.caller)?, Vec::new());
-        if settings.tools.read_only {
-            return Err(Status::permission_denied("a sub-agent may not create jobs (ASH_CHILD_AGENT)"));
-        }
+        let (settings, mut notices) = (self.settings_to_change(start.caller)?, Vec::new());
         let (mut model, prompt_file) = (convert::given(start.model), start.prompt.map(convert::prompt));
         if let Some(call) = &prompt_file {
             let prompted = Prompted::open(call.clone(), &settings, &self.services.store).await?;
@@ -63,7 +60,7 @@ impl Jobs for Api {
         let proto::EditJobRequest { caller, id, settings: changes, prompt, model, grants, replace_grants } =
             request.into_inner();
         let (settings, grants) =
-            (self.settings(caller)?, replace_grants.then(|| convert::grants(&grants)).transpose()?);
+            (self.settings_to_change(caller)?, replace_grants.then(|| convert::grants(&grants)).transpose()?);
         let (mut target, mut notices) = (None, Vec::new());
         if let Some(model) = model {
             target = Some(self.services.targets.choose(&settings, Some(&model), &mut notices).await?.target);
@@ -83,19 +80,23 @@ impl Jobs for Api {
     }
 
     async fn pause(&self, request: Request<proto::JobRef>) -> Reply<proto::Job> {
-        Ok(Response::new(job(self.services.jobs.pause(&request.get_ref().id).await?)))
+        let id = self.job_to_change(request)?;
+        Ok(Response::new(job(self.services.jobs.pause(&id).await?)))
     }
 
     async fn resume(&self, request: Request<proto::JobRef>) -> Reply<proto::Job> {
-        Ok(Response::new(job(self.services.jobs.resume(&request.get_ref().id).await?)))
+        let id = self.job_to_change(request)?;
+        Ok(Response::new(job(self.services.jobs.resume(&id).await?)))
     }
 
     async fn run(&self, request: Request<proto::JobRef>) -> Reply<proto::Job> {
-        Ok(Response::new(job(self.scheduler.run_now(&request.get_ref().id).await?)))
+        let id = self.job_to_change(request)?;
+        Ok(Response::new(job(self.scheduler.run_now(&id).await?)))
     }
 
     async fn remove(&self, request: Request<proto::JobRef>) -> Reply<proto::Job> {
-        Ok(Response::new(job(self.services.jobs.remove(&request.get_ref().id).await?)))
+        let id = self.job_to_change(request)?;
+        Ok(Response::new(job(self.services.jobs.remove(&id).await?)))
     }
 
     async fn log(&self, request: Request<proto::JobLogRequest>) -> Reply<Self::LogStream> {
@@ -105,7 +106,7 @@ impl Jobs for Api {
             due: job.local(row.due),
             slots: row.slots,
             manual: row.slots == 0,
-            status: row.status,
+            status: row.status.to_string(),
             detail: row.detail,
             conversation: row.conversation,
         }))
@@ -123,6 +124,13 @@ impl Jobs for Api {
         let times =
             coming.take(count as usize).map(|time| format!("{:.0}", time.display_with_offset(zone.to_offset(time))));
         Ok(Response::new(proto::Times { times: times.collect() }))
+    }
+}
+
+impl Api {
+    fn job_to_change(&self, request: Request<proto::JobRef>) -> Result<String, Status> {
+        let proto::JobRef { id, caller } = request.into_inner();
+        self.allow_change(caller).map(|()| id)
     }
 }
 

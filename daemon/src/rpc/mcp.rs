@@ -27,7 +27,7 @@ impl Mcp for Api {
     async fn add(&self, request: Request<proto::AddMcpServerRequest>) -> Reply<proto::Notices> {
         let proto::AddMcpServerRequest { caller, name, command, url, effects, env, read, no_sandbox } =
             request.into_inner();
-        let settings = self.settings(caller)?;
+        let settings = self.settings_to_change(caller)?;
         McpServer::check_name(&name).map_err(Status::invalid_argument)?;
         if settings.file.mcp.contains_key(&name) {
             return Err(Status::invalid_argument(format!(
@@ -62,7 +62,8 @@ impl Mcp for Api {
     }
 
     async fn remove(&self, request: Request<proto::RemoveMcpServerRequest>) -> Reply<proto::Notices> {
-        let (name, home) = (request.into_inner().name, &self.services.home);
+        let (proto::RemoveMcpServerRequest { name, caller }, home) = (request.into_inner(), &self.services.home);
+        self.allow_change(caller)?;
         if !config::remove_mcp_server(home, &name)? {
             return Err(Status::not_found(format!("there is no MCP server named {name}. See: ash mcp list")));
         }

@@ -29,12 +29,16 @@ use ash_proto::{
 };
 use futures_util::stream::BoxStream;
 use guard::Guard;
+use tokio::task::block_in_place;
 use tonic::{
     Response, Status,
     service::{Routes, interceptor::InterceptedService},
 };
 
-use crate::{config::Settings, turn::Services};
+use crate::{
+    config::{Access, Settings},
+    turn::Services,
+};
 
 /// Implements every service.
 #[derive(Clone)]
@@ -48,7 +52,29 @@ pub struct Api {
 
 impl Api {
     fn settings(&self, caller: Option<ash_proto::v1::Caller>) -> Result<Settings, Status> {
-        Ok(Settings::load(&self.services.home, convert::caller(caller)?)?)
+        let caller = convert::caller(caller)?;
+        Ok(block_in_place(|| Settings::load(&self.services.home, caller))?)
+    }
+
+    /// For a call that changes what later runs do.
+    fn settings_to_change(&self, caller: Option<ash_proto::v1::Caller>) -> Result<Settings, Status> {
+        let settings = self.settings(caller)?;
+        require_full(settings.tools.access).map(|()| settings)
+    }
+
+    /// As [`Self::settings_to_change`], for a call that needs no settings and may come without a caller.
+    fn allow_change(&self, caller: Option<ash_proto::v1::Caller>) -> Result<(), Status> {
+        let caller = convert::caller(Some(caller.unwrap_or_default()))?;
+        require_full(block_in_place(|| Access::of(&self.services.home, &caller))?)
+    }
+}
+
+fn require_full(access: Access) -> Result<(), Status> {
+    match access {
+        Access::Full => Ok(()),
+        Access::ReadOnly => Err(Status::permission_denied(
+            "a sub-agent may not change jobs, policy, trust, MCP servers or the provider (ASH_CHILD_AGENT)",
+        )),
     }
 }
 

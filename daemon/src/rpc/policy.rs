@@ -72,6 +72,7 @@ impl policy_server::Policy for Api {
 
     async fn edit(&self, request: Request<proto::EditPolicyRequest>) -> Reply<proto::Notices> {
         let proto::EditPolicyRequest { caller, allow, deny } = request.into_inner();
+        self.allow_change(caller.clone())?;
         allow.iter().chain(&deny).try_for_each(|name| check_name(name))?;
         let (home, mut notices) = (&self.services.home, Vec::new());
         let mut edit = |list, edit, name: &str, done: &str| {

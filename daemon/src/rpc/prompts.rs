@@ -42,8 +42,8 @@ impl Prompts for Api {
 
     async fn trust(&self, request: Request<proto::PromptRequest>) -> Reply<proto::TrustedPrompt> {
         let proto::PromptRequest { caller, prompt } = request.into_inner();
-        let file =
-            PromptFile::load(&prompt.unwrap_or_default().name, &self.settings(caller)?).map_err(Failure::from)?;
+        let file = PromptFile::load(&prompt.unwrap_or_default().name, &self.settings_to_change(caller)?)
+            .map_err(Failure::from)?;
         if let Some(path) = file.path() {
             self.services.store.trust(path.to_string_lossy().into(), file.digest()).await?;
         }

@@ -30,8 +30,8 @@ impl Providers for Api {
 
     async fn usage(&self, request: Request<proto::UsageRequest>) -> Reply<Self::UsageStream> {
         let days = u16::try_from(request.get_ref().days).ok().filter(|&days| days > 0).unwrap_or(u16::MAX);
-        rows(self.services.store.spending(days).await?.into_iter().map(|(day, spent)| proto::UsageRow {
-            day,
+        rows(self.services.store.spending(days).await?.into_iter().map(|spent| proto::UsageRow {
+            day: spent.day,
             provider: spent.provider,
             model: spent.model,
             job: convert::given(spent.job),
@@ -39,6 +39,8 @@ impl Providers for Api {
             input_tokens: spent.usage.input,
             output_tokens: spent.usage.output,
             cached_tokens: spent.usage.cached,
+            cache_written_tokens: spent.usage.cache_written,
+            reasoning_tokens: spent.usage.reasoning,
         }))
     }
 }

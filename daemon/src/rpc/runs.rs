@@ -29,7 +29,7 @@ impl Runs for Api {
         let Some(run) = self.runs.live.find(&id) else {
             let item = self.services.store.item_of_run(id.clone()).await?.ok_or_else(|| unknown(&id))?;
             let events = item.notes.into_iter().map(Event::Notice).chain([Event::Text(item.answer)]);
-            let end = Replayed::End(Ending::from_status(&item.status, item.error.unwrap_or_default()));
+            let end = Replayed::End(Ending::from_status(item.status, item.error.unwrap_or_default()));
             return Ok(Response::new(stream::iter(events.map(Replayed::Event).chain([end])).map(event).boxed()));
         };
         let follower = run.follow().ok_or_else(|| {

@@ -38,7 +38,7 @@ impl setup_server::Setup for Api {
 
     async fn choose(&self, request: Request<proto::ChooseRequest>) -> Reply<proto::Notices> {
         let request = request.into_inner();
-        let settings = self.settings(request.caller)?;
+        let settings = self.settings_to_change(request.caller)?;
         let [provider, endpoint, model, key_env, kind] =
             [&request.provider, &request.endpoint, &request.model, &request.key_env, &request.kind]
                 .map(|text| Some(text.trim()).filter(|text| !text.is_empty()));
@@ -94,7 +94,7 @@ const LOCAL: &str = "local";
 
 impl Api {
     async fn find_model(&self, request: proto::LocalRequest) -> Result<(Settings, Model), Status> {
-        let settings = self.settings(request.caller)?;
+        let settings = self.settings_to_change(request.caller)?;
         let model = Model::find(&self.services.http, &settings, &request.source).await.map_err(Failure::from)?;
         Ok((settings, model))
     }

@@ -5,10 +5,10 @@ use jiff::Timestamp;
 use tokio::sync::watch;
 
 use crate::{
-    domain::Usage,
+    domain::{CallStatus, Finish, RunStatus, Usage},
     failure::{Failure, Severity},
     inbox,
-    store::InboxItem,
+    store::{InboxItem, StoreError},
     turn::{Event, Finished, ToolReport},
 };
 
@@ -18,11 +18,11 @@ const MAX_NOTES: usize = 100;
 const PROGRESS_CHARS: usize = 1000;
 const PIECE_BYTES: usize = 16 << 10;
 
-const STATUSES: [(&str, Severity); 4] = [
-    ("failed", Severity::Failed),
-    ("incomplete", Severity::Incomplete),
-    ("refused", Severity::Refused),
-    ("interrupted", Severity::Interrupted),
+const STATUSES: [(RunStatus, Severity); 4] = [
+    (RunStatus::Failed, Severity::Failed),
+    (RunStatus::Incomplete, Severity::Incomplete),
+    (RunStatus::Refused, Severity::Refused),
+    (RunStatus::Interrupted, Severity::Interrupted),
 ];
 
 /// The result of an unattended run.
@@ -34,15 +34,16 @@ pub struct Ended {
     /// Notices, and refused calls with their reason.
     pub notes: Vec<String>,
     pub failure: Option<String>,
-    /// "ok", "failed", "incomplete", "refused" or "interrupted".
-    pub status: &'static str,
+    pub status: RunStatus,
+    /// Whether a call was refused, or some tools were missing.
+    pub hampered: bool,
 }
 
 impl Ended {
     pub fn item(&self, job: Option<&str>, prompt: &str) -> InboxItem {
-        let Self { run, conversation, answer, notes, failure, status } = self.clone();
+        let Self { run, conversation, answer, notes, failure, status, .. } = self.clone();
         let (time, job, prompt) = (Timestamp::now(), job.map(String::from), inbox::kept_prompt(prompt));
-        InboxItem { time, job, run, conversation, prompt, answer, status: status.into(), notes, error: failure }
+        InboxItem { time, job, run, conversation, prompt, answer, status, notes, error: failure }
     }
 }
 
@@ -51,18 +52,21 @@ impl Ended {
 pub struct Ending {
     /// `None` for a whole answer.
     pub severity: Option<Severity>,
-    pub finish: &'static str,
+    pub finish: Finish,
     pub message: String,
     pub usage: Usage,
+    /// Whether the only fault is that a whole answer waits for storage to return.
+    only_postponed: bool,
 }
 
 impl From<&Finished> for Ending {
     fn from(Finished { failure, usage }: &Finished) -> Self {
         Self {
             severity: failure.as_ref().map(Failure::severity),
-            finish: failure.as_ref().map_or("stop", Failure::finish),
+            finish: failure.as_ref().map_or(Finish::Stop, Failure::finish),
             message: failure.as_ref().map(Failure::to_string).unwrap_or_default(),
             usage: *usage,
+            only_postponed: matches!(failure, Some(Failure::NotSaved(StoreError::Postponed(_)))),
         }
     }
 }
@@ -72,15 +76,22 @@ impl Ending {
         Self::from(&Finished { failure: Some(failure), usage: Usage::default() })
     }
 
-    /// As far as an inbox item tells.
-    pub fn from_status(status: &str, message: String) -> Self {
-        let severity = STATUSES.iter().find(|(name, _)| *name == status).map(|(_, severity)| *severity);
-        Self { severity, finish: if severity.is_some() { "error" } else { "stop" }, message, usage: Usage::default() }
+    /// For a detached run that could not begin.
+    pub fn rejected(failure: &Failure) -> Self {
+        Self { message: failure.to_string(), ..Self::of(Failure::Interrupted) }
     }
 
-    fn status(&self) -> &'static str {
-        let Some(severity) = self.severity else { return "ok" };
-        STATUSES.iter().find(|(_, known)| *known == severity).map_or("failed", |(name, _)| name)
+    /// As far as an inbox item tells.
+    pub fn from_status(status: RunStatus, message: String) -> Self {
+        let severity = STATUSES.iter().find(|(name, _)| *name == status).map(|(_, severity)| *severity);
+        let finish = if severity.is_some() { Finish::Error } else { Finish::Stop };
+        Self { severity, finish, message, usage: Usage::default(), only_postponed: false }
+    }
+
+    /// For an item, which is stored only after its turn.
+    fn status(&self) -> RunStatus {
+        let Some(severity) = self.severity.filter(|_| !self.only_postponed) else { return RunStatus::Ok };
+        STATUSES.iter().find(|(_, known)| *known == severity).map_or(RunStatus::Failed, |(status, _)| *status)
     }
 }
 
@@ -97,6 +108,7 @@ pub struct Transcript {
     /// Each with the length that the answer had then.
     progress: Vec<(usize, Progress)>,
     notes: Vec<String>,
+    hampered: bool,
     pub ending: Option<Ending>,
 }
 
@@ -109,16 +121,18 @@ impl Transcript {
                 self.conversation = Some(conversation.clone());
                 Progress::Accepted { run: run.clone(), conversation: conversation.clone(), model: model.clone() }
             }
-            Event::Notice(text) => {
+            Event::Notice(text) | Event::Shortfall(text) => {
+                self.hampered |= matches!(event, Event::Shortfall(_));
                 self.note(short(text));
                 Progress::Notice(short(text))
             }
             Event::Tool(ToolReport { tool, call, status, detail }) => {
                 let (call, detail) = (short(call), short(detail));
-                if *status == "refused" {
+                if *status == CallStatus::Refused {
+                    self.hampered = true;
                     self.note(format!("refused {call}: {detail}"));
                 }
-                Progress::Tool(ToolReport { tool: tool.clone(), call, status, detail })
+                Progress::Tool(ToolReport { tool: tool.clone(), call, status: *status, detail })
             }
             _ => return,
         };
@@ -144,7 +158,8 @@ impl Transcript {
             conversation: self.conversation.clone(),
             answer: self.answer.clone(),
             notes: self.notes.clone(),
-            failure: ending.severity.map(|_| ending.message.clone()),
+            failure: (ending.status() != RunStatus::Ok).then(|| ending.message.clone()),
+            hampered: self.hampered,
             status: ending.status(),
         }
     }

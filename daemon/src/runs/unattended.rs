@@ -13,12 +13,12 @@ use crate::{
     log::RequestLog,
     mask::Masker,
     turn,
-    turn::{Event, Events, Request},
+    turn::{Event, Events, RunRequest},
 };
 
 impl Runs {
     /// The caller holds the shutdown admission, and delivers the result if it sees fit.
-    pub async fn run_job(&self, request: Request, job: String) -> Ended {
+    pub async fn run_job(&self, request: RunRequest, job: String) -> Ended {
         let kind = RunKind::Job(job);
         let run = match self.live.register(kind, &request.label(), self.shutdown.cancellation()) {
             Ok(run) => run,
@@ -34,12 +34,12 @@ impl Runs {
     /// Returns the events up to `Accepted`, and leaves the run going.
     pub async fn detach(
         self: &Arc<Self>,
-        request: Request,
+        request: RunRequest,
         admission: TaskTrackerToken,
     ) -> Result<Vec<Event>, Failure> {
         let run = self.live.register(RunKind::Detached, &request.label(), self.shutdown.cancellation())?;
         let (runs, caller, mut prompt) = (self.clone(), request.caller.clone(), request.input.words.clone());
-        let masker = Masker::default().unless(!request.redact);
+        let masker = Masker::default().unless(!request.options.redact);
         let (opened, opening) = oneshot::channel();
         tokio::spawn(async move {
             let (events, mut receiver) = channel(&run);
@@ -49,7 +49,7 @@ impl Runs {
                 if let Err(failure) = &opening {
                     run.cancel.cancel();
                     receiver.close();
-                    let ending = Ending { message: failure.to_string(), ..Ending::of(Failure::Interrupted) };
+                    let ending = Ending::rejected(failure);
                     run.transcript.send_modify(|transcript| transcript.ending = Some(ending));
                 }
                 // A client that left before it learnt the id has called the run off.
@@ -61,16 +61,15 @@ impl Runs {
             if let ((), Some(mut ending)) = tokio::join!(runs.run_in_background(request, events), listen) {
                 let ended = run.transcript.borrow().result(&run.id, &ending);
                 // Before followers hear of the end, so that the item is there when they look.
-                let item = ended.item(None, &prompt);
-                let filed = runs.inbox.file(item.clone()).await;
-                let id = filed.map_err(|error| {
+                let filed = runs.inbox.file(ended.item(None, &prompt), Some(caller)).await;
+                let notifying = filed.map_err(|error| {
                     log!(warn, "inbox.not_stored", %error);
                     ending = Ending::of(Failure::NotSaved(error));
                 });
                 run.transcript.send_modify(|transcript| transcript.ending = Some(ending));
                 drop(run);
-                if let Ok(id) = id {
-                    runs.inbox.announce(&caller, id, &item).await;
+                if let Ok(notifying) = notifying {
+                    notifying.await;
                 }
             }
             drop(admission);
@@ -103,8 +102,9 @@ impl Runs {
         }
     }
 
-    async fn run_in_background(&self, request: Request, events: Events) {
-        Box::pin(turn::run(&self.services, Request { priority: Priority::Background, ..request }, events)).await;
+    async fn run_in_background(&self, mut request: RunRequest, events: Events) {
+        request.options.priority = Priority::Background;
+        Box::pin(turn::answer(self.services.clone(), request, events)).await;
         self.pruner.start_if_due();
     }
 }

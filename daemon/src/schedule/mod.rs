@@ -18,6 +18,8 @@ use crate::{
 
 /// Timers stand still during suspend and ignore a clock that is set, so the wall clock is read at least this often.
 const LONGEST_SLEEP: Duration = Duration::from_secs(15);
+/// After storage has failed.
+const RETRY_INTERVAL: Duration = Duration::from_secs(2);
 const MAX_RUNNING: usize = 32;
 
 pub struct Scheduler {
@@ -49,7 +51,7 @@ impl Scheduler {
         while !self.runs.shutdown.is_leaving() {
             let wait = self.start_due().await.unwrap_or_else(|error| {
                 log!(error, "jobs.claim_failed", %error);
-                Some(LONGEST_SLEEP)
+                Some(RETRY_INTERVAL)
             });
             match wait {
                 Some(wait) => _ = tokio::time::timeout(wait.min(LONGEST_SLEEP), self.jobs.changed()).await,

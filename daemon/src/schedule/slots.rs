@@ -2,13 +2,18 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{domain::Job, store::LogRow};
+use crate::{
+    domain::{
+        Job,
+        RunStatus::{Running, Skipped},
+    },
+    store::LogRow,
+};
 
 /// A slot that is older than this was missed, not merely late.
 const GRACE: SignedDuration = SignedDuration::from_secs(60);
 /// Counting stops here, so that a year's sleep does not hold up other jobs.
 const MAX_COUNTED: u32 = 100_000;
-const SKIPPED: &str = "skipped";
 
 /// Moves the job past `now`.
 pub fn advance(job: &mut Job, now: Timestamp, is_running: bool) -> Vec<LogRow> {
@@ -20,13 +25,13 @@ pub fn advance(job: &mut Job, now: Timestamp, is_running: bool) -> Vec<LogRow> {
     job.next_run = job.timing.next_after(now, &zone);
     let (last, more) = if count == MAX_COUNTED { (now, ", as were all later ones until now") } else { (last, "") };
     let missed = |count| {
-        LogRow::new(first, count, SKIPPED, &format!("missed while the daemon or the machine was not running{more}"))
+        LogRow::new(first, count, Skipped, &format!("missed while the daemon or the machine was not running{more}"))
     };
     match count {
-        _ if is_running => vec![LogRow::new(first, count, SKIPPED, "the previous run had not ended")],
+        _ if is_running => vec![LogRow::new(first, count, Skipped, "the previous run had not ended")],
         _ if job.skip_missed && now.duration_since(last) > GRACE => vec![missed(count)],
-        1 => vec![LogRow::new(last, 1, LogRow::RUNNING, "")],
-        _ => vec![missed(count - 1), LogRow::new(last, 1, LogRow::RUNNING, "")],
+        1 => vec![LogRow::new(last, 1, Running, "")],
+        _ => vec![missed(count - 1), LogRow::new(last, 1, Running, "")],
     }
 }
 
@@ -53,7 +58,7 @@ mod tests {
             work: Default::default(),
         };
         let rows = advance(&mut job, at(now), is_running);
-        (rows.into_iter().map(|row| (row.due, row.slots, row.status)).collect(), job.next_run.unwrap())
+        (rows.into_iter().map(|row| (row.due, row.slots, row.status.to_string())).collect(), job.next_run.unwrap())
     }
 
     #[test]

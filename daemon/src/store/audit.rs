@@ -3,14 +3,19 @@
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
-use super::{Store, StoreError, limit, prune::BATCH, time};
+use super::{
+    Store, StoreError,
+    column::{limit, time},
+    prune::BATCH,
+};
 
-#[derive(Clone, Debug, Default)]
+/// All text, as the hash covers the words that were stored, whatever they are.
+#[derive(Clone, Debug)]
 pub struct AuditEntry {
     pub run: String,
     pub conversation: String,
-    /// "decision", written before anything runs, or "outcome".
-    pub stage: String,
+    /// The model's id for the call. Rows from format 6 have none.
+    pub call_id: Option<String>,
     pub tool: String,
     pub call: String,
     /// Joined by commas.
@@ -22,6 +27,8 @@ pub struct AuditEntry {
 pub struct AuditRow {
     pub id: i64,
     pub time: Timestamp,
+    /// "decision", written before anything runs, or "outcome".
+    pub stage: String,
     pub entry: AuditEntry,
     pub hash: String,
 }
@@ -46,10 +53,10 @@ struct Link {
 }
 
 impl Link {
-    fn next(&self, time: Timestamp, entry: &AuditEntry) -> Self {
-        let AuditEntry { run, conversation, stage, tool, call, effects, decision, detail } = entry;
+    fn next(&self, time: Timestamp, stage: &str, entry: &AuditEntry) -> Self {
+        let AuditEntry { run, conversation, call_id, tool, call, effects, decision, detail } = entry;
         let id = self.id + 1;
-        let fields = serde_json::json!([
+        let mut fields = serde_json::json!([
             self.hash,
             id,
             time.as_millisecond(),
@@ -62,43 +69,14 @@ impl Link {
             decision,
             detail
         ]);
+        if let (Some(fields), Some(call_id)) = (fields.as_array_mut(), call_id) {
+            fields.push(call_id.as_str().into());
+        }
         Self { id, hash: ash_shared::sha256(fields.to_string()) }
     }
 }
 
 impl Store {
-    /// Durable when this returns.
-    pub async fn record(&self, entries: Vec<AuditEntry>) -> Result<(), StoreError> {
-        self.call(move |db| {
-            let (transaction, now) = (db.transaction()?, Timestamp::now());
-            let (_, mut head) = ends(&transaction)?;
-            for entry in &entries {
-                head = head.next(now, entry);
-                let AuditEntry { run, conversation, stage, tool, call, effects, decision, detail } = entry;
-                transaction
-                    .prepare_cached("INSERT INTO audit VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)")?
-                    .execute(params![
-                        head.id,
-                        now.as_millisecond(),
-                        run,
-                        conversation,
-                        stage,
-                        tool,
-                        call,
-                        effects,
-                        decision,
-                        detail,
-                        head.hash
-                    ])?;
-            }
-            transaction
-                .prepare_cached("UPDATE audit_ends SET head_id = ?1, head_hash = ?2")?
-                .execute(params![head.id, head.hash])?;
-            transaction.commit()
-        })
-        .await
-    }
-
     /// The newest rows, oldest first.
     pub async fn audit(&self, most: u32) -> Result<Vec<AuditRow>, StoreError> {
         const NEWEST: &str = "SELECT * FROM (SELECT * FROM audit ORDER BY id DESC LIMIT ?1) ORDER BY id";
@@ -111,7 +89,7 @@ impl Store {
             let base = link.id;
             for stored in db.prepare("SELECT * FROM audit ORDER BY id")?.query_map([], row)? {
                 let stored = stored?;
-                link = link.next(stored.time, &stored.entry);
+                link = link.next(stored.time, &stored.stage, &stored.entry);
                 if stored.id > link.id {
                     return Ok(Chain::Missing(link.id));
                 }
@@ -136,9 +114,9 @@ impl Store {
             let Some((mut base, _)) = ends(&transaction).optional()? else { return Ok(0) };
             let first = base.id + 1;
             for stored in transaction.prepare("SELECT * FROM audit ORDER BY id LIMIT ?1")?.query_map([BATCH], row)? {
-                let AuditRow { id, time, entry, hash } = stored?;
+                let AuditRow { id, time, stage, entry, hash } = stored?;
                 let link = Link { id, hash };
-                if time >= cutoff || link != base.next(time, &entry) {
+                if time >= cutoff || link != base.next(time, &stage, &entry) {
                     break;
                 }
                 base = link;
@@ -154,6 +132,46 @@ impl Store {
     }
 }
 
+/// Adds a decision. Returns its row.
+pub(super) fn append(db: &Connection, time: Timestamp, entry: &AuditEntry) -> rusqlite::Result<i64> {
+    add_link(db, time, "decision", entry)
+}
+
+/// Adds the outcome of the open call of this run at `position`, or of them all.
+pub(super) fn close_calls(
+    db: &Connection,
+    time: Timestamp,
+    run: &str,
+    position: Option<u32>,
+    detail: &str,
+) -> rusqlite::Result<()> {
+    let mut decisions: Vec<i64> = db
+        .prepare_cached(
+            "DELETE FROM open_calls WHERE run = ?1 AND position = coalesce(?2, position) RETURNING decision",
+        )?
+        .query_map((run, position), |row| row.get(0))?
+        .collect::<Result<_, _>>()?;
+    decisions.sort_unstable();
+    for id in decisions {
+        if let Some(decided) =
+            db.prepare_cached("SELECT * FROM audit WHERE id = ?1")?.query_row([id], row).optional()?
+        {
+            add_link(db, time, "outcome", &AuditEntry { detail: detail.into(), ..decided.entry })?;
+        }
+    }
+    Ok(())
+}
+
+fn add_link(db: &Connection, time: Timestamp, stage: &str, entry: &AuditEntry) -> rusqlite::Result<i64> {
+    let Link { id, hash } = ends(db)?.1.next(time, stage, entry);
+    let (time, AuditEntry { run, conversation, call_id, tool, call, effects, decision, detail }) =
+        (time.as_millisecond(), entry);
+    db.prepare_cached("INSERT INTO audit VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)")?
+        .execute(params![id, time, run, conversation, stage, tool, call, effects, decision, detail, hash, call_id])?;
+    db.prepare_cached("UPDATE audit_ends SET head_id = ?1, head_hash = ?2")?.execute(params![id, hash])?;
+    Ok(id)
+}
+
 fn ends(db: &Connection) -> rusqlite::Result<(Link, Link)> {
     let link = |row: &Row, at| Ok::<_, rusqlite::Error>(Link { id: row.get(at)?, hash: row.get(at + 1)? });
     db.prepare_cached("SELECT * FROM audit_ends")?.query_row([], |row| Ok((link(row, 0)?, link(row, 2)?)))
@@ -163,12 +181,18 @@ fn row(row: &Row) -> rusqlite::Result<AuditRow> {
     let entry = AuditEntry {
         run: row.get("run")?,
         conversation: row.get("conversation")?,
-        stage: row.get("stage")?,
+        call_id: row.get("call_id")?,
         tool: row.get("tool")?,
         call: row.get("call")?,
         effects: row.get("effects")?,
         decision: row.get("decision")?,
         detail: row.get("detail")?,
     };
-    Ok(AuditRow { id: row.get("id")?, time: time(row, "time")?, entry, hash: row.get("hash")? })
+    Ok(AuditRow {
+        id: row.get("id")?,
+        time: time(row, "time")?,
+        stage: row.get("stage")?,
+        entry,
+        hash: row.get("hash")?,
+    })
 }

@@ -1,32 +1,37 @@
-//! Conversations and their turns. A turn is written whole, in one commit.
+//! Finding, reading and removing conversations.
 
 use jiff::Timestamp;
-use rusqlite::{Connection, OptionalExtension, Row, params};
+use rusqlite::{Connection, OptionalExtension, Row};
 
-use super::{Spending, Store, StoreError, from_json, integer, limit, time, to_json, usage};
-use crate::domain::{Consent, Message, Usage};
+use super::{
+    Durability, InUse, Store, StoreError,
+    column::{limit, time},
+    steps,
+};
+use crate::domain::{Consent, Finish, Step, Turn};
+
+/// Turns removed in one commit. Questions are served in between.
+const REMOVED_AT_ONCE: u32 = 100;
 
 #[derive(Clone, Debug)]
 pub struct Conversation {
     pub id: String,
     pub name: Option<String>,
-    /// The shell to put in this conversation when it is saved.
-    pub session: Option<String>,
     pub title: String,
     pub created: Timestamp,
+    /// When its last question was asked.
     pub updated: Timestamp,
     pub tainted: bool,
-    pub consent: Consent,
     pub turn_count: u32,
 }
 
-#[derive(Clone, Debug)]
-pub struct Turn {
-    pub started: Timestamp,
-    pub model: String,
-    pub finish: String,
-    pub usage: Usage,
-    pub messages: Vec<Message>,
+/// What a new turn needs of its conversation.
+pub struct Recalled {
+    pub conversation: Conversation,
+    pub consents: Vec<Consent>,
+    /// The newest, oldest first.
+    pub turns: Vec<Turn>,
+    pub in_use: InUse,
 }
 
 #[derive(Clone, Debug)]
@@ -38,28 +43,31 @@ pub enum Selector {
     Latest,
 }
 
-const SELECT: &str =
-    "SELECT *, (SELECT count(*) FROM turns WHERE conversation = c.id) AS turn_count FROM conversations c";
+const SELECT: &str = "SELECT * FROM conversations";
 const BY_ID: &str = "WHERE id = ?1";
 const BY_NAME: &str = "WHERE name = ?1";
 const BY_SESSION: &str = "WHERE id = (SELECT conversation FROM sessions WHERE id = ?1)";
 
 impl Store {
-    /// The first conversation that a selector finds, with its newest whole turns up to `max_messages`, oldest first.
-    /// The very newest turn is included whatever its size.
-    pub async fn conversation(
-        &self,
-        selectors: Vec<Selector>,
-        max_messages: usize,
-    ) -> Result<Option<(Conversation, Vec<Turn>)>, StoreError> {
+    /// The first conversation that a selector finds, with enough turns to fill `max_messages`.
+    pub async fn recall(&self, selectors: Vec<Selector>, max_messages: usize) -> Result<Option<Recalled>, StoreError> {
+        let store = self.clone();
         self.call(move |db| {
-            for selector in &selectors {
-                if let Some(conversation) = find(db, selector)? {
-                    let turns = newest_turns(db, &conversation.id, max_messages)?;
-                    return Ok(Some((conversation, turns)));
-                }
-            }
-            Ok(None)
+            let found = selectors.iter().find_map(|selector| find(db, selector).transpose()).transpose()?;
+            let Some(conversation) = found else { return Ok(None) };
+            let id = &conversation.id;
+            let (consents, turns) = (consents(db, id)?, newest_turns(db, id, max_messages)?);
+            Ok(Some(Recalled { in_use: store.mark_in_use(id), conversation, consents, turns }))
+        })
+        .await
+    }
+
+    /// With all its turns, oldest first.
+    pub async fn conversation(&self, selector: Selector) -> Result<Option<(Conversation, Vec<Turn>)>, StoreError> {
+        self.call(move |db| {
+            let Some(conversation) = find(db, &selector)? else { return Ok(None) };
+            let turns = newest_turns(db, &conversation.id, usize::MAX)?;
+            Ok(Some((conversation, turns)))
         })
         .await
     }
@@ -73,74 +81,29 @@ impl Store {
         .await
     }
 
-    pub async fn save_turn(
-        &self,
-        conversation: Conversation,
-        turn: Turn,
-        spending: Spending,
-    ) -> Result<(), StoreError> {
-        self.call(move |db| {
-            let transaction = db.transaction()?;
-            let Conversation { id, name, session, title, created, tainted, consent, .. } = conversation;
-            transaction
-                .prepare_cached(
-                    "INSERT INTO conversations (id, name, title, created, updated, tainted, consent)
-                     VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
-                     ON CONFLICT (id) DO UPDATE SET updated = ?5, tainted = tainted OR ?6, consent = ?7",
-                )?
-                .execute(params![
-                    id,
-                    name,
-                    title,
-                    created.as_millisecond(),
-                    Timestamp::now().as_millisecond(),
-                    tainted,
-                    to_json(&consent)?
-                ])?;
-            if let Some(session) = session {
-                transaction
-                    .prepare_cached(
-                        "INSERT INTO sessions VALUES (?1, ?2)
-                         ON CONFLICT DO UPDATE SET conversation = ?2 WHERE conversation <> ?2",
-                    )?
-                    .execute([&session, &id])?;
-            }
-            usage::add(&transaction, &spending)?;
-            let [input, output, cached] = [turn.usage.input, turn.usage.output, turn.usage.cached].map(integer);
-            transaction
-                .prepare_cached(
-                    "INSERT INTO turns
-                     (conversation, started, model, finish, input_tokens, output_tokens, cached_tokens, messages)
-                     VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
-                )?
-                .execute(params![
-                    id,
-                    turn.started.as_millisecond(),
-                    turn.model,
-                    turn.finish,
-                    input,
-                    output,
-                    cached,
-                    to_json(&turn.messages)?
-                ])?;
-            transaction.commit()
-        })
-        .await
-    }
-
     /// Returns what was removed. Its text is overwritten in the file, not merely unlinked.
     pub async fn remove_conversation(&self, selector: Selector) -> Result<Option<Conversation>, StoreError> {
-        let removed = self.call(move |db| {
-            let found = find(db, &selector)?;
-            if let Some(conversation) = &found {
-                db.execute("DELETE FROM conversations WHERE id = ?1", [&conversation.id])?;
-            }
-            Ok(found)
-        });
-        let removed = removed.await?;
+        let Some(found) = self.call(move |db| find(db, &selector)).await? else { return Ok(None) };
+        for _ in 0..found.turn_count / REMOVED_AT_ONCE {
+            let id = found.id.clone();
+            self.submit(move |database| database.commit(Durability::Synced, |db| remove_oldest(db, &id))).await??;
+        }
+        let id = found.id.clone();
+        self.call(move |db| db.execute("DELETE FROM conversations WHERE id = ?1", [id])).await?;
         self.checkpoint().await?;
-        Ok(removed)
+        Ok(Some(found))
     }
+}
+
+fn remove_oldest(db: &Connection, id: &str) -> rusqlite::Result<()> {
+    db.prepare_cached(
+        "DELETE FROM steps WHERE conversation = ?1
+         AND turn IN (SELECT DISTINCT turn FROM steps WHERE conversation = ?1 ORDER BY turn LIMIT ?2)",
+    )?
+    .execute((id, REMOVED_AT_ONCE))?;
+    db.prepare_cached("UPDATE conversations SET turn_count = max(turn_count - ?2, 0) WHERE id = ?1")?
+        .execute((id, REMOVED_AT_ONCE))
+        .map(drop)
 }
 
 fn find(db: &Connection, selector: &Selector) -> rusqlite::Result<Option<Conversation>> {
@@ -158,41 +121,48 @@ fn find(db: &Connection, selector: &Selector) -> rusqlite::Result<Option<Convers
     filters.into_iter().find_map(|filter| lookup(filter).transpose()).transpose()
 }
 
+/// One that cannot be read allows nothing.
+fn consents(db: &Connection, id: &str) -> rusqlite::Result<Vec<Consent>> {
+    let mut statement = db.prepare_cached(
+        "SELECT * FROM steps INDEXED BY consents_by_conversation WHERE conversation = ?1 AND kind = 'consent'",
+    )?;
+    let consent = |row: &Row| Ok(if let Step::Consent(consent) = steps::decode(row)? { Some(consent) } else { None });
+    statement.query_map([id], consent)?.filter_map(Result::transpose).collect()
+}
+
+/// Oldest first. It stops once the ended ones hold `max_messages`, but never before the first of them.
 fn newest_turns(db: &Connection, id: &str, max_messages: usize) -> rusqlite::Result<Vec<Turn>> {
-    let mut statement = db.prepare_cached("SELECT * FROM turns WHERE conversation = ?1 ORDER BY id DESC")?;
+    let mut ids = db.prepare_cached("SELECT DISTINCT turn FROM steps WHERE conversation = ?1 ORDER BY turn DESC")?;
     let (mut turns, mut messages) = (Vec::new(), 0);
-    for turn in statement.query_map([id], turn)? {
-        let turn = turn?;
-        messages += turn.messages.len();
-        if messages > max_messages && !turns.is_empty() {
-            break;
+    for turn_id in ids.query_map([id], |row| row.get(0))? {
+        let turn = turn(db, id, turn_id?)?;
+        if !matches!(turn.finish(), Finish::Running | Finish::Damaged) {
+            messages += turn.steps.iter().filter(|step| step.is_message()).count();
         }
         turns.push(turn);
+        if messages >= max_messages.max(1) {
+            break;
+        }
     }
     turns.reverse();
     Ok(turns)
+}
+
+fn turn(db: &Connection, conversation: &str, id: i64) -> rusqlite::Result<Turn> {
+    let mut statement = db.prepare_cached("SELECT * FROM steps WHERE conversation = ?1 AND turn = ?2 ORDER BY id")?;
+    let rows = statement.query_map((conversation, id), |row| Ok((time(row, "time").ok(), steps::decode(row)?)))?;
+    let (times, steps): (Vec<_>, _) = rows.collect::<Result<_, _>>()?;
+    Ok(Turn { started: times.into_iter().flatten().next().unwrap_or_default(), steps })
 }
 
 fn conversation(row: &Row) -> rusqlite::Result<Conversation> {
     Ok(Conversation {
         id: row.get("id")?,
         name: row.get("name")?,
-        session: None,
         title: row.get("title")?,
         created: time(row, "created")?,
         updated: time(row, "updated")?,
         tainted: row.get("tainted")?,
-        consent: from_json(row, "consent")?,
         turn_count: row.get("turn_count")?,
-    })
-}
-
-fn turn(row: &Row) -> rusqlite::Result<Turn> {
-    Ok(Turn {
-        started: time(row, "started")?,
-        model: row.get("model")?,
-        finish: row.get("finish")?,
-        usage: usage::tokens(row)?,
-        messages: from_json(row, "messages")?,
     })
 }

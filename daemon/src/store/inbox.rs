@@ -3,11 +3,15 @@
 use jiff::Timestamp;
 use rusqlite::{OptionalExtension, Row, params};
 
-use super::{Store, StoreError, from_json, time, to_json};
+use super::{
+    Durability, Store, StoreError, Unwritten,
+    column::{from_json, status, time, to_json},
+};
+use crate::domain::RunStatus;
 
 const PAGE_ITEMS: u32 = 16;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct InboxItem {
     pub time: Timestamp,
     pub job: Option<String>,
@@ -15,7 +19,7 @@ pub struct InboxItem {
     pub conversation: Option<String>,
     pub prompt: String,
     pub answer: String,
-    pub status: String,
+    pub status: RunStatus,
     pub notes: Vec<String>,
     pub error: Option<String>,
 }
@@ -26,49 +30,31 @@ impl Store {
         self.call(move |db| db.execute("INSERT INTO inbox_promised VALUES (?1, ?2)", [run, prompt]).map(drop)).await
     }
 
-    pub async fn expected_runs(&self) -> Result<Vec<String>, StoreError> {
-        const OWED: &str = "SELECT run FROM inbox_promised ORDER BY rowid";
-        self.call(|db| db.prepare(OWED)?.query_map([], |row| row.get(0))?.collect()).await
-    }
-
-    /// Turns each item that these runs still owe into an interrupted one.
-    pub async fn file_lost_runs(&self, runs: Vec<String>, cause: &'static str) -> Result<(), StoreError> {
-        self.call(move |db| {
-            for run in runs {
-                let transaction = db.transaction()?;
-                transaction.execute(
-                    "INSERT INTO inbox (time, run, prompt, status, error)
-                     SELECT ?1, run, prompt, 'interrupted', ?2 FROM inbox_promised WHERE run = ?3",
-                    params![Timestamp::now().as_millisecond(), cause, run],
-                )?;
-                transaction.execute("DELETE FROM inbox_promised WHERE run = ?1", [run])?;
-                transaction.commit()?;
-            }
-            Ok(())
-        })
-        .await
+    /// The runs that owe an item, each with its prompt.
+    pub async fn expected_items(&self) -> Result<Vec<(String, String)>, StoreError> {
+        const OWED: &str = "SELECT run, prompt FROM inbox_promised ORDER BY rowid";
+        self.call(|db| db.prepare(OWED)?.query_map([], |row| row.try_into())?.collect()).await
     }
 
     /// Returns its id.
-    pub async fn add_item(&self, item: InboxItem) -> Result<i64, StoreError> {
-        self.call(move |db| {
-            let InboxItem { time, job, run, conversation, prompt, answer, status, notes, error } = item;
-            let transaction = db.transaction()?;
-            transaction.execute("DELETE FROM inbox_promised WHERE run = ?1", [&run])?;
-            transaction.execute(
+    pub async fn add_item(&self, item: InboxItem) -> Result<i64, Unwritten<i64>> {
+        let added = self.keep(item.run.clone(), Durability::Synced, move |db| {
+            let InboxItem { time, job, run, conversation, prompt, answer, status, notes, error } = &item;
+            let (time, status, notes) = (time.as_millisecond(), status.to_string(), to_json(notes)?);
+            db.execute("DELETE FROM inbox_promised WHERE run = ?1", [run])?;
+            db.prepare(
                 "INSERT INTO inbox (time, job, run, conversation, prompt, answer, status, notes, error)
                  VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
-                params![time.as_millisecond(), job, run, conversation, prompt, answer, status, to_json(&notes)?, error],
-            )?;
-            let id = transaction.last_insert_rowid();
-            transaction.commit().map(|()| id)
-        })
-        .await
+            )?
+            .insert(params![time, job, run, conversation, prompt, answer, status, notes, error])
+        });
+        added.await
     }
 
     pub async fn note_on_item(&self, id: i64, note: String) -> Result<(), StoreError> {
         let sql = "UPDATE inbox SET notes = json_insert(notes, '$[#]', ?2) WHERE id = ?1";
-        self.call(move |db| db.execute(sql, params![id, note]).map(drop)).await
+        let noted = self.keep(String::new(), Durability::Synced, move |db| db.execute(sql, params![id, note]));
+        noted.await.map(drop).map_err(|unwritten| unwritten.error)
     }
 
     /// The next few items after the id `after`, oldest first, each with its id.
@@ -112,8 +98,8 @@ fn item(row: &Row) -> rusqlite::Result<InboxItem> {
         conversation: row.get("conversation")?,
         prompt: row.get("prompt")?,
         answer: row.get("answer")?,
-        status: row.get("status")?,
-        notes: from_json(row, "notes")?,
+        status: status(row)?,
+        notes: from_json(row, "notes").unwrap_or_else(|_| vec!["the notes of this item are damaged".into()]),
         error: row.get("error")?,
     })
 }

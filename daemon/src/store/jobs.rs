@@ -3,8 +3,11 @@
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
-use super::{Store, StoreError, from_json, limit, time, to_json};
-use crate::domain::Job;
+use super::{
+    Durability, Store, StoreError,
+    column::{from_json, limit, status, time, to_json},
+};
+use crate::domain::{Job, RunStatus, Timing, Work};
 
 /// Due jobs claimed in one commit.
 const BATCH: u32 = 256;
@@ -14,16 +17,14 @@ pub struct LogRow {
     pub due: Timestamp,
     /// How many slots it stands for; zero for a run started by hand.
     pub slots: u32,
-    pub status: String,
+    pub status: RunStatus,
     pub detail: String,
     pub conversation: Option<String>,
 }
 
 impl LogRow {
-    pub const RUNNING: &str = "running";
-
-    pub fn new(due: Timestamp, slots: u32, status: &str, detail: &str) -> Self {
-        Self { due, slots, status: status.into(), detail: detail.into(), conversation: None }
+    pub fn new(due: Timestamp, slots: u32, status: RunStatus, detail: &str) -> Self {
+        Self { due, slots, status, detail: detail.into(), conversation: None }
     }
 }
 
@@ -33,16 +34,22 @@ pub struct Claim {
     pub row: Option<i64>,
 }
 
+/// On the jobs that are still to run.
+#[derive(Clone, Copy)]
+pub struct JobLimits {
+    pub in_all: u32,
+    pub by_models: u32,
+}
+
 impl Store {
-    /// `false` if there are `most` jobs still to run already, or `most_by_models` that a model wrote.
-    pub async fn add_job(&self, job: Job, most: u32, most_by_models: u32) -> Result<bool, StoreError> {
+    pub async fn has_room_for_job(&self, by_a_model: bool, limits: JobLimits) -> Result<bool, StoreError> {
+        self.call(move |db| has_room(db, by_a_model, limits)).await
+    }
+
+    /// `false` if there is no room for it.
+    pub async fn add_job(&self, job: Job, limits: JobLimits) -> Result<bool, StoreError> {
         self.call(move |db| {
-            let count = |filter: &str| {
-                db.query_row(&format!("SELECT count(*) FROM jobs WHERE {filter}"), [], |row| row.get::<_, u32>(0))
-            };
-            const LIVE: &str = "(next_run IS NOT NULL OR plan ->> 'paused' IS NOT NULL)";
-            let by_models = || count(&format!("{LIVE} AND plan ->> '$.work.inherited' IS NOT NULL"));
-            if count(LIVE)? >= most || (job.work.inherited.is_some() && by_models()? >= most_by_models) {
+            if !has_room(db, job.work.inherited.is_some(), limits)? {
                 return Ok(false);
             }
             let next_run = job.next_run.map(Timestamp::as_millisecond);
@@ -92,6 +99,8 @@ impl Store {
         now: Timestamp,
         advance: fn(&mut Job, Timestamp, bool) -> Vec<LogRow>,
     ) -> Result<Vec<Claim>, StoreError> {
+        // A run whose end is postponed would count as still going.
+        self.catch_up().await?;
         self.call(move |db| {
             let transaction = db.transaction()?;
             let due: Vec<_> = transaction
@@ -103,7 +112,7 @@ impl Store {
                 let (running, mut row) = (is_running(&transaction, &job.id)?, None);
                 for entry in advance(&mut job, now, running) {
                     let id = log(&transaction, &job.id, &entry)?;
-                    row = row.or((entry.status == LogRow::RUNNING).then_some(id));
+                    row = row.or((entry.status == RunStatus::Running).then_some(id));
                 }
                 update(&transaction, &job)?;
                 claims.push(Claim { job, row });
@@ -115,39 +124,30 @@ impl Store {
 
     /// A run outside the schedule. It gets no row if the job is running.
     pub async fn claim_now(&self, id: String) -> Result<Option<Claim>, StoreError> {
+        self.catch_up().await?;
         self.call(move |db| {
             let Some(job) = find(db, &id)? else { return Ok(None) };
-            let entry = LogRow::new(Timestamp::now(), 0, LogRow::RUNNING, "");
+            let entry = LogRow::new(Timestamp::now(), 0, RunStatus::Running, "");
             Ok(Some(Claim { job, row: (!is_running(db, &id)?).then(|| log(db, &id, &entry)).transpose()? }))
         })
         .await
     }
 
-    /// Records how a run ended. The job may have been removed meanwhile.
-    pub async fn finish_job_run(
-        &self,
-        id: String,
-        row: i64,
-        end: LogRow,
-        change: impl FnOnce(&mut Job) + Send + 'static,
-    ) -> Result<(), StoreError> {
-        self.call(move |db| {
-            let transaction = db.transaction()?;
-            transaction
-                .prepare_cached(
-                    "UPDATE job_runs SET status = ?3, detail = ?4, conversation = ?5 WHERE id = ?1 AND job = ?2",
-                )?
-                .execute(params![row, id, end.status, end.detail, end.conversation])?;
-            transaction
-                .prepare_cached(
-                    "DELETE FROM job_runs WHERE id IN (SELECT id FROM job_runs WHERE job = ?1 ORDER BY id DESC LIMIT \
-                     -1 OFFSET ?2)",
-                )?
-                .execute(params![id, LOG_ROWS_PER_JOB])?;
-            change_in(&transaction, &id, change)?;
-            transaction.commit()
-        })
-        .await
+    /// Records how a run ended, after all else that it has written. The job may have been removed meanwhile.
+    pub async fn finish_job_run(&self, id: String, run: String, row: i64, end: LogRow) -> Result<(), StoreError> {
+        let finished = self.keep(run, Durability::Synced, move |db| {
+            db.prepare_cached(
+                "UPDATE job_runs SET status = ?3, detail = ?4, conversation = ?5 WHERE id = ?1 AND job = ?2",
+            )?
+            .execute(params![row, id, end.status.to_string(), end.detail, end.conversation])?;
+            db.prepare_cached(
+                "DELETE FROM job_runs
+                 WHERE id IN (SELECT id FROM job_runs WHERE job = ?1 ORDER BY id DESC LIMIT -1 OFFSET ?2)",
+            )?
+            .execute(params![id, LOG_ROWS_PER_JOB])?;
+            change_in(db, &id, |job| _ = job.count_run(end.status))
+        });
+        finished.await.map(drop).map_err(|unwritten| unwritten.error)
     }
 
     /// The runs that are claimed and have not ended.
@@ -167,13 +167,22 @@ impl Store {
                 "SELECT * FROM (SELECT * FROM job_runs WHERE job = ?1 ORDER BY id DESC LIMIT ?2) ORDER BY id",
             )?;
             let rows = statement.query_map(params![id, limit(most)], |row| {
-                let (status, detail, conversation) = (row.get("status")?, row.get("detail")?, row.get("conversation")?);
+                let (status, detail, conversation) = (status(row)?, row.get("detail")?, row.get("conversation")?);
                 Ok(LogRow { due: time(row, "due")?, slots: row.get("slots")?, status, detail, conversation })
             })?;
             rows.collect()
         })
         .await
     }
+}
+
+fn has_room(db: &Connection, by_a_model: bool, limits: JobLimits) -> rusqlite::Result<bool> {
+    const LIVE: &str = "json_valid(plan) AND (next_run IS NOT NULL OR plan ->> 'paused' IS NOT NULL)";
+    let count = |filter| {
+        db.query_row(&format!("SELECT count(*) FROM jobs WHERE {LIVE} {filter}"), [], |row| row.get::<_, u32>(0))
+    };
+    Ok(count("")? < limits.in_all
+        && (!by_a_model || count("AND plan ->> '$.work.inherited' IS NOT NULL")? < limits.by_models))
 }
 
 fn find(db: &Connection, id: &str) -> rusqlite::Result<Option<Job>> {
@@ -198,10 +207,24 @@ fn is_running(db: &Connection, id: &str) -> rusqlite::Result<bool> {
 fn log(db: &Connection, id: &str, row: &LogRow) -> rusqlite::Result<i64> {
     let mut statement =
         db.prepare_cached("INSERT INTO job_runs (job, due, slots, status, detail) VALUES (?1, ?2, ?3, ?4, ?5)")?;
-    statement.insert(params![id, row.due.as_millisecond(), row.slots, row.status, row.detail])
+    statement.insert(params![id, row.due.as_millisecond(), row.slots, row.status.to_string(), row.detail])
 }
 
 fn job(row: &Row) -> rusqlite::Result<Job> {
     let next_run = row.get::<_, Option<i64>>("next_run")?.map(|_| time(row, "next_run")).transpose()?;
-    Ok(Job { next_run, ..from_json(row, "plan")? })
+    from_json(row, "plan").map(|job| Job { next_run, ..job }).or_else(|_| row.get("id").map(damaged))
+}
+
+/// Stands for a job whose plan cannot be read, so that it is listed and can be removed, and stops no other.
+fn damaged(id: String) -> Job {
+    Job {
+        paused: Some(format!("its stored plan is damaged. Remove it: ash jobs rm {id}")),
+        id,
+        timing: Timing::At { source: String::new(), time: Timestamp::UNIX_EPOCH },
+        tz: Job::MACHINE_ZONE.into(),
+        skip_missed: true,
+        next_run: None,
+        failures: 0,
+        work: Work::default(),
+    }
 }

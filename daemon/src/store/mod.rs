@@ -1,130 +1,109 @@
 //! State, in one SQLite file. One thread owns the connection, so no async thread ever waits for the disk.
 
 mod audit;
+mod column;
 mod conversations;
+mod database;
+mod error;
+mod health;
 mod inbox;
 mod jobs;
 mod prune;
 mod schema;
 mod search;
+mod steps;
 mod trust;
 mod usage;
 
 use std::{
-    io,
-    panic::{AssertUnwindSafe, catch_unwind},
-    path::{Path, PathBuf},
+    path::Path,
     sync::{Arc, mpsc},
 };
 
 pub use audit::{AuditEntry, AuditRow, Chain};
-pub use conversations::{Conversation, Selector, Turn};
+pub use conversations::{Conversation, Recalled, Selector};
+pub use database::Durability;
+use database::{Database, Postponed, Task};
+pub use error::StoreError;
 pub use inbox::InboxItem;
-use jiff::Timestamp;
-pub use jobs::{Claim, LogRow};
-use rusqlite::{Connection, ErrorCode, Row, ffi};
+pub use jobs::{Claim, JobLimits, LogRow};
+pub use prune::InUse;
+use rusqlite::Connection;
+pub use steps::{Appended, Commit, Opening, Record, Session};
 use tokio::sync::oneshot;
-pub use usage::Spending;
-
-#[derive(Debug, thiserror::Error)]
-pub enum StoreError {
-    #[error("cannot open {path}: {source}. Check that the file and its folder are writable")]
-    Open { path: PathBuf, source: io::Error },
-    #[error(
-        "{path} is from a newer ash (format {found}; this one reads up to {known}), and was left untouched. Upgrade \
-         ash"
-    )]
-    Newer { path: PathBuf, found: u32, known: u32 },
-    #[error("cannot use {path}: {source}. {}", remedy(source))]
-    Sqlite { path: PathBuf, source: rusqlite::Error },
-    #[error("the storage thread failed. See 'ash daemon logs'")]
-    Gone,
-}
-
-fn remedy(error: &rusqlite::Error) -> &'static str {
-    match error.sqlite_error_code() {
-        Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => "Check that its disk has free space",
-        Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
-            "Check that the file and its folder are writable"
-        }
-        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => "Close the other program that has it open",
-        _ => "It may be damaged: run 'ash daemon stop', then move it aside to start afresh",
-    }
-}
-
-type Job = Box<dyn FnOnce(&mut Connection) + Send>;
+pub use usage::ProviderCall;
 
 #[derive(Clone)]
 pub struct Store {
-    jobs: mpsc::Sender<Job>,
-    in_use: Arc<prune::InUse>,
-    path: PathBuf,
+    tasks: mpsc::Sender<Task>,
+    in_use: Arc<prune::Users>,
+}
+
+/// A write whose first try failed.
+pub struct Unwritten<T> {
+    pub error: StoreError,
+    /// Gets its result, if it was postponed and then succeeds.
+    pub later: oneshot::Receiver<T>,
 }
 
 impl Store {
-    pub fn open(path: &Path) -> Result<Self, StoreError> {
-        let mut connection = schema::open(path)?;
-        let (jobs, queue) = mpsc::channel::<Job>();
-        let work =
-            move || queue.into_iter().for_each(|job| drop(catch_unwind(AssertUnwindSafe(|| job(&mut connection)))));
-        let spawned = std::thread::Builder::new().name("store".into()).spawn(work);
-        spawned.map_err(|source| StoreError::Open { path: path.into(), source })?;
-        Ok(Self { jobs, in_use: Arc::default(), path: path.into() })
+    /// `upgrading` is called before stored data is brought up to date, which can take seconds.
+    pub fn open(path: &Path, upgrading: impl FnOnce()) -> Result<Self, StoreError> {
+        let database = Database::new(schema::open(path, upgrading)?, path)?;
+        let (tasks, queue) = mpsc::channel();
+        let spawned = std::thread::Builder::new().name("store".into()).spawn(move || database.serve(&queue));
+        spawned.map_err(StoreError::opening(path))?;
+        Ok(Self { tasks, in_use: Arc::default() })
     }
 
     /// Moves everything from the write-ahead log into the main file, so that the one file is a whole backup.
     pub async fn checkpoint(&self) -> Result<(), StoreError> {
-        self.call(|db| db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")).await
+        self.submit(Database::checkpoint).await?
     }
 
-    /// Reads every page, so that damage is found before a question meets it.
-    pub async fn check(&self) -> Result<(), StoreError> {
-        self.call(|db| match db.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))?.as_str() {
-            "ok" => Ok(()),
-            _ => Err(rusqlite::Error::SqliteFailure(
-                ffi::Error::new(ffi::SQLITE_CORRUPT),
-                Some("it is malformed".into()),
-            )),
-        })
-        .await
+    /// Tries the postponed writes now. Returns how many are left.
+    pub async fn catch_up(&self) -> Result<usize, StoreError> {
+        self.submit(Database::catch_up).await
     }
 
+    /// For a read, or a write that is not to happen at all if it cannot happen now.
     async fn call<T: Send + 'static>(
         &self,
-        job: impl FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static,
+        work: impl FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, StoreError> {
-        let (reply, replied) = oneshot::channel();
-        self.jobs.send(Box::new(move |db| drop(reply.send(job(db))))).map_err(|_| StoreError::Gone)?;
-        let result = replied.await.map_err(|_| StoreError::Gone)?;
-        result.map_err(|source| StoreError::Sqlite { path: self.path.clone(), source })
+        self.submit(|database| database.run(work)).await?
     }
-}
 
-fn time(row: &Row, column: &str) -> rusqlite::Result<Timestamp> {
-    Timestamp::from_millisecond(row.get(column)?).map_err(unreadable)
-}
+    /// Records something that has happened, in one commit. While the disk is full or the file is locked, it waits in
+    /// memory. The writes of one run keep their order. It is under way whether or not the result is awaited.
+    fn keep<T: Send + 'static, F: Fn(&Connection) -> rusqlite::Result<T> + Send + 'static>(
+        &self,
+        run: String,
+        durability: Durability,
+        work: F,
+    ) -> impl Future<Output = Result<T, Unwritten<T>>> + use<T, F> {
+        let (done, later) = oneshot::channel();
+        let first = self.submit(move |database| {
+            database.write(&run, durability, &work).map_err(|error| {
+                let mut done = Some(done);
+                let retry = Box::new(move |database: &mut Database, durability| {
+                    let written = database.commit(durability, &work)?;
+                    done.take().map(|done| done.send(written));
+                    Ok(())
+                });
+                database.postpone(Postponed { run, retry }, error)
+            })
+        });
+        async move { first.await.flatten().map_err(|error| Unwritten { error, later }) }
+    }
 
-fn count(row: &Row, column: &str) -> rusqlite::Result<u64> {
-    Ok(row.get::<_, i64>(column)?.max(0).cast_unsigned())
-}
-
-fn integer(count: u64) -> i64 {
-    count.try_into().unwrap_or(i64::MAX)
-}
-
-/// SQLite takes a negative limit to mean none.
-fn limit(most: u32) -> i64 {
-    if most == 0 { -1 } else { most.into() }
-}
-
-fn from_json<T: serde::de::DeserializeOwned>(row: &Row, column: &str) -> rusqlite::Result<T> {
-    serde_json::from_str(&row.get::<_, String>(column)?).map_err(unreadable)
-}
-
-fn to_json(value: &impl serde::Serialize) -> rusqlite::Result<String> {
-    serde_json::to_string(value).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
-}
-
-fn unreadable(error: impl std::error::Error + Send + Sync + 'static) -> rusqlite::Error {
-    rusqlite::types::FromSqlError::Other(error.into()).into()
+    fn submit<T: Send + 'static, F: FnOnce(&mut Database) -> T + Send + 'static>(
+        &self,
+        task: F,
+    ) -> impl Future<Output = Result<T, StoreError>> + use<T, F> {
+        let (reply, replied) = oneshot::channel();
+        // If the thread has gone, the task is dropped, and the reply says so.
+        let _ = self.tasks.send(Box::new(move |database| drop(reply.send(task(database)))));
+        async move { replied.await.map_err(|_| StoreError::Gone) }
+    }
 }

@@ -1,7 +1,8 @@
 //! Removing old conversations and inbox items. Each call is one short commit, so questions are served in between.
 
 use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    collections::{HashMap, hash_map::Entry},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
 
@@ -14,30 +15,46 @@ pub(super) const BATCH: u32 = 200;
 /// Conversations differ so much in size that a count alone is no bound.
 const BATCH_TIME: Duration = Duration::from_millis(2);
 
-/// The conversations that runs are continuing.
+/// How many runs use each conversation.
 #[derive(Default)]
-pub(super) struct InUse(Mutex<Vec<Weak<str>>>);
+pub(super) struct Users(Mutex<HashMap<String, usize>>);
 
-impl InUse {
-    fn ids(&self) -> MutexGuard<'_, Vec<Weak<str>>> {
+impl Users {
+    fn counts(&self) -> MutexGuard<'_, HashMap<String, usize>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
 
-    fn holds(&self, conversation: &str) -> bool {
-        self.ids().iter().filter_map(Weak::upgrade).any(|id| *id == *conversation)
+/// However old its conversation is, that is not pruned while this lives.
+pub struct InUse {
+    users: Arc<Users>,
+    conversation: String,
+}
+
+impl InUse {
+    /// Whether another run uses the conversation too.
+    pub fn is_shared(&self) -> bool {
+        self.users.counts().get(&self.conversation).is_some_and(|&runs| runs > 1)
+    }
+}
+
+impl Drop for InUse {
+    fn drop(&mut self) {
+        match self.users.counts().entry(std::mem::take(&mut self.conversation)) {
+            Entry::Occupied(mut runs) if *runs.get() > 1 => *runs.get_mut() -= 1,
+            Entry::Occupied(last) => drop(last.remove_entry()),
+            Entry::Vacant(_) => {}
+        }
     }
 }
 
 impl Store {
-    /// However old the conversation is, it is not pruned while the returned value lives.
-    pub fn keep_from_pruning(&self, conversation: &str) -> Arc<str> {
-        let (held, mut ids) = (Arc::from(conversation), self.in_use.ids());
-        ids.retain(|id| id.strong_count() > 0);
-        ids.push(Arc::downgrade(&held));
-        held
+    pub fn mark_in_use(&self, conversation: &str) -> InUse {
+        *self.in_use.counts().entry(conversation.into()).or_default() += 1;
+        InUse { users: self.in_use.clone(), conversation: conversation.into() }
     }
 
-    /// Removes a few of those last used before `cutoff`, with their turns and search entries. Returns their ids.
+    /// Removes a few of those last used before `cutoff`, with their steps. Returns their ids.
     pub async fn prune_conversations(&self, cutoff: Timestamp) -> Result<Vec<String>, StoreError> {
         let in_use = self.in_use.clone();
         self.call(move |db| {
@@ -47,7 +64,7 @@ impl Store {
                 .query_map(params![cutoff.as_millisecond(), BATCH], |row| row.get(0))?
                 .collect::<Result<_, _>>()?;
             let mut removed = Vec::new();
-            for id in expired.into_iter().filter(|id| !in_use.holds(id)) {
+            for id in expired.into_iter().filter(|id| !in_use.counts().contains_key(id)) {
                 transaction.prepare_cached("DELETE FROM conversations WHERE id = ?1")?.execute([&id])?;
                 removed.push(id);
                 if began.elapsed() > BATCH_TIME {

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use url::Url;
 
 use super::{
-    CallError, Outcome, Parsed, blocking,
+    CallError, Outcome, Parsed,
     definition::{Tool, string},
     html,
 };
@@ -80,7 +80,7 @@ async fn page(asked: Url, settings: &Settings) -> Result<Outcome, FetchError> {
             .with_note(format!("[HTTP {status}{}{remark}]", moved.unwrap_or_default()))
             .with_output(page)
     };
-    Ok(blocking(convert).await)
+    Ok(tokio::task::spawn_blocking(convert).await.unwrap_or_else(Outcome::failed))
 }
 
 fn may_be_text(media: &str) -> bool {

@@ -5,7 +5,7 @@ use futures_util::future::join_all;
 use serde_json::Value;
 
 use crate::{
-    config::Settings,
+    config::{Access, Settings},
     domain::Effect,
     exec::Captured,
     mcp::{Answer, Servers},
@@ -14,16 +14,23 @@ use crate::{
     tool::{CallError, Outcome, Parsed, Tool, Toolbox},
 };
 
-/// Returns the notices.
-pub async fn offer(tools: &mut Toolbox, servers: &Servers, settings: &Settings, http: &Http) -> Vec<String> {
+/// What the user should know.
+#[derive(Default)]
+pub struct Offered {
+    pub notices: Vec<String>,
+    /// One for each server that cannot be used.
+    pub unavailable: Vec<String>,
+}
+
+pub async fn offer(tools: &mut Toolbox, servers: &Servers, settings: &Settings, http: &Http) -> Offered {
     servers.keep_only(&settings.file.mcp);
     let usable = settings.file.mcp.iter().filter(|(_, server)| {
-        !settings.tools.read_only
+        settings.tools.access == Access::Full
             || policy::mcp_effects(server, settings).iter().all(|effect| *effect == Effect::ReadOutside)
     });
     let connecting: Vec<_> =
         usable.map(|(name, _)| async move { (name, servers.connect(name, settings, http).await) }).collect();
-    let mut notices = Vec::new();
+    let Offered { mut notices, mut unavailable } = Offered::default();
     for (server, connection) in join_all(connecting).await {
         match connection {
             Ok(connection) => {
@@ -36,10 +43,10 @@ pub async fn offer(tools: &mut Toolbox, servers: &Servers, settings: &Settings, 
                     }));
                 }
             }
-            Err(cause) => notices.push(format!("{}; answering without its tools", cause.of(server))),
+            Err(cause) => unavailable.push(format!("{}; answering without its tools", cause.of(server))),
         }
     }
-    notices
+    Offered { notices, unavailable }
 }
 
 pub async fn run(call: McpCall, servers: &Servers, settings: &Settings, http: &Http) -> Outcome {

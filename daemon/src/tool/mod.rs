@@ -30,9 +30,10 @@ pub use outcome::Outcome;
 pub use process::command_line;
 pub use scratch::Scratch;
 pub use scripts::Scripts;
+use tokio::task::block_in_place;
 
 use crate::{
-    config::Settings,
+    config::{Access, Settings},
     jobs::{Author, Jobs},
     mcp::Servers,
     net::Http,
@@ -50,6 +51,7 @@ pub struct Context<'a> {
 
 pub enum Handled {
     Done(Outcome),
+    Interrupted,
     /// A sub-agent's question. That takes a turn of its own, which is the caller's to run.
     ForSubAgent(String),
 }
@@ -58,7 +60,7 @@ pub enum Handled {
 pub fn offered(settings: &Settings, is_job: bool) -> Toolbox {
     let processes = [Some(command::tool(settings)), Some(pipeline::tool()), python::tool(settings), ports::tool()];
     let mut tools: Vec<_> = processes.into_iter().flatten().chain(files::harmless()).collect();
-    if !settings.tools.read_only {
+    if settings.tools.access == Access::Full {
         tools.extend(files::lasting());
         tools.extend(fetch::tool(settings));
         tools.extend((settings.tools.max_agents > 0).then(jobs::delegation));
@@ -81,22 +83,31 @@ pub fn preview(action: &Action) -> Result<String, FileError> {
     }
 }
 
-pub async fn run(authorized: Authorized, context: &Context<'_>) -> Handled {
+/// `stop` ends a call that can be ended part-way. A change to a file or a job is seen through, so its outcome is known.
+pub async fn run(authorized: Authorized, context: &Context<'_>, stop: impl Future<Output = ()>) -> Handled {
     let settings = context.author.settings;
     let output_max = settings.tools.output_max;
-    Handled::Done(match authorized.into_action() {
-        Action::Processes(processes) => process::run(processes, settings, context.scratch).await,
+    match authorized.into_action() {
+        Action::Processes(processes) => until(stop, process::run(processes, settings, context.scratch)).await,
+        Action::Fetch(url) => until(stop, fetch::run(url, settings)).await,
+        Action::Mcp(call) => until(stop, mcp::run(call, context.mcp, settings, context.http)).await,
         Action::File(action) => {
-            blocking(move || file_access::perform(&action, output_max).unwrap_or_else(Outcome::failed)).await
+            Handled::Done(block_in_place(|| file_access::perform(&action, output_max)).unwrap_or_else(Outcome::failed))
         }
-        Action::Fetch(url) => fetch::run(url, settings).await,
-        Action::Job(action) => jobs::run(action, context.jobs, context.author).await.unwrap_or_else(Outcome::failed),
-        Action::Mcp(call) => mcp::run(call, context.mcp, settings, context.http).await,
-        Action::Delegate(prompt) => return Handled::ForSubAgent(prompt),
-        Action::Ports(port) => blocking(move || Outcome::capped(ports::list(port).as_bytes(), output_max)).await,
-    })
+        Action::Job(action) => {
+            Handled::Done(jobs::run(action, context.jobs, context.author).await.unwrap_or_else(Outcome::failed))
+        }
+        Action::Ports(port) => {
+            Handled::Done(Outcome::capped(block_in_place(|| ports::list(port)).as_bytes(), output_max))
+        }
+        Action::Delegate(prompt) => Handled::ForSubAgent(prompt),
+    }
 }
 
-async fn blocking(work: impl FnOnce() -> Outcome + Send + 'static) -> Outcome {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(Outcome::failed)
+async fn until(stop: impl Future<Output = ()>, work: impl Future<Output = Outcome>) -> Handled {
+    tokio::select! {
+        biased;
+        outcome = work => Handled::Done(outcome),
+        () = stop => Handled::Interrupted,
+    }
 }

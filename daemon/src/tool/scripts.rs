@@ -4,7 +4,7 @@
 //! config gives it.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     fs,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
@@ -41,9 +41,16 @@ pub struct Scripts {
 }
 
 impl Scripts {
-    pub async fn offer(&self, tools: &mut Toolbox, settings: &Settings, notices: &mut Vec<String>) {
+    /// `programs` are the user's own that are allowed, each with its name.
+    pub async fn offer(
+        &self,
+        programs: BTreeMap<String, PathBuf>,
+        tools: &mut Toolbox,
+        settings: &Settings,
+        notices: &mut Vec<String>,
+    ) {
         let ask = |(name, path): (String, PathBuf)| async move { (self.docs(&name, &path, settings).await, name) };
-        let asking: Vec<_> = policy::allowed_own_programs(settings).into_iter().map(ask).collect();
+        let asking: Vec<_> = programs.into_iter().map(ask).collect();
         for (printed, name) in stream::iter(asking).buffered(AT_ONCE).collect::<Vec<_>>().await {
             let tool = match printed {
                 None => continue,

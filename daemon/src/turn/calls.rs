@@ -1,175 +1,256 @@
-//! One round of tool calls. Each is judged, recorded, run and reported; those that change no file run side by side.
+//! Carries out a turn's calls: each is judged, recorded, run and reported.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    panic::AssertUnwindSafe,
+    sync::Arc,
+};
 
 use ash_shared::terminal_text::shorten;
-use futures_util::{StreamExt, stream};
+use futures_util::FutureExt;
+use tokio::{
+    sync::Semaphore,
+    task::{JoinSet, block_in_place},
+};
 
 use super::{
     Event, ToolReport,
-    driver::Turn,
-    judge::{Decision, Denial},
-    sub_agent::Parent,
+    judge::{Case, Denial, inherited},
+    machine::{CallTraits, Input},
+    recorder::Recorder,
+    run::Run,
+    sub_agent::SubAgents,
 };
 use crate::{
-    domain::{Effect, Inherited, ToolCall},
+    domain::{CallStatus, Consent, Decision, Effect, Inherited, ToolCall, Usage},
     failure::Failure,
-    jobs::Author,
     log::Payload,
-    policy::Scope,
-    store::AuditEntry,
-    tool::{self, CallError, Context, Handled, Outcome, Parsed},
+    policy::{Authorized, Rights, Scope},
+    store::{AuditEntry, Record},
+    tool::{self, CallError, Context, Handled, Outcome, Toolbox},
+    untrusted::Gate,
 };
 
 const MAX_CALLS_PER_ROUND: usize = 64;
 const MAX_AT_ONCE: usize = 8;
 const MAX_AUDITED_CHARS: usize = 8192;
+const MAX_NAME_CHARS: usize = 64;
+const INTERRUPTED: &str = "interrupted";
 
-struct Judged {
-    call: ToolCall,
-    decision: Decision,
-    entry: AuditEntry,
+/// A call is named by its position in the last reply.
+pub struct Calls<'a> {
+    run: &'a Arc<Run>,
+    tools: &'a Toolbox,
+    rights: Rights,
+    sub_agents: Arc<SubAgents>,
+    /// Surveyed afresh for each reply.
+    scope: Option<Scope<'a>>,
+    cases: Vec<Case>,
+    denied: VecDeque<(usize, Denial)>,
+    running: JoinSet<(usize, Ran)>,
+    /// What the user is yet to be told of the calls that have ended.
+    reports: HashMap<usize, Vec<Event>>,
 }
 
-impl Turn<'_> {
-    pub async fn run_calls(&mut self, calls: &[ToolCall]) -> Result<(), Failure> {
-        // The model made all these calls before it saw the result of any.
-        self.judge.rights.tainted = self.gate.is_tainted();
-        self.scratch.touch();
-        let scope = Scope::new(self.settings, self.scratch.path());
-        let mut group = Vec::new();
-        for (index, call) in calls.iter().enumerate() {
-            let parsed = match index {
-                ..MAX_CALLS_PER_ROUND => self.tools.parse(call),
+/// With no outcome if it was interrupted. The usage is a sub-agent's.
+type Ran = (Option<Outcome>, Usage);
+
+impl<'a> Calls<'a> {
+    pub fn new(run: &'a Arc<Run>, tools: &'a Toolbox, rights: Rights) -> Self {
+        let (sub_agents, scope, cases, denied, running, reports) = Default::default();
+        Self { run, tools, rights, sub_agents, scope, cases, denied, running, reports }
+    }
+
+    pub fn any_made(&self) -> bool {
+        !self.cases.is_empty()
+    }
+
+    pub fn allow(&mut self, consent: Consent) {
+        self.rights.consents.insert(consent);
+    }
+
+    /// All are judged by the taint of this moment: the model made them before it saw the result of any.
+    pub fn parse(&mut self, calls: Vec<ToolCall>, offers_tools: bool, tainted: bool) -> Input {
+        let none = Toolbox::default();
+        let tools = if offers_tools { self.tools } else { &none };
+        let case = |(position, call)| {
+            let parsed = match position {
+                ..MAX_CALLS_PER_ROUND => tools.parse(&call),
                 _ => Err(CallError::Invalid("a round takes at most 64 calls")),
             };
-            let alone = parsed.as_ref().is_ok_and(|parsed| parsed.intent.changes_files(&scope));
-            if alone {
-                self.run_group(std::mem::take(&mut group)).await?;
-            }
-            group.push(self.judge_call(call, parsed, &scope).await);
-            if alone {
-                self.run_group(std::mem::take(&mut group)).await?;
-            }
-        }
-        self.run_group(group).await
+            Case::new(call, parsed)
+        };
+        (self.cases, self.rights.tainted) = (calls.into_iter().enumerate().map(case).collect(), tainted);
+        block_in_place(|| {
+            self.run.scratch().touch();
+            let scope = self.scope.insert(survey(self.run));
+            Input::Parsed(self.cases.iter().map(|case| traits(case, scope)).collect())
+        })
     }
 
-    async fn judge_call(&mut self, call: &ToolCall, parsed: Result<Parsed, CallError>, scope: &Scope<'_>) -> Judged {
-        let tool = shorten(&call.name, 64);
-        let (decision, summary) = match parsed {
-            Ok(Parsed { intent, summary }) => {
-                (self.judge.decide(call, intent, &summary, scope, self.events).await, summary)
-            }
-            Err(error) => {
-                (Decision::refused(format!("Refused: {error}. Correct the call."), error.to_string()), tool.clone())
-            }
-        };
-        let audited = |text: &str| shorten(&self.gate.masker.stored(text).text, MAX_AUDITED_CHARS);
-        let entry = AuditEntry {
-            run: self.events.log.id().into(),
-            conversation: self.conversation.clone(),
-            stage: "decision".into(),
-            tool,
-            call: audited(&summary),
-            effects: Effect::names(&decision.effects).join(","),
-            decision: decision.name.into(),
-            detail: match &decision.result {
-                Ok(_) => format!("arguments: {}", Payload(&call.arguments)),
-                Err(denial) => audited(&denial.for_user),
-            },
-        };
-        Judged { call: call.clone(), decision, entry }
+    pub async fn judge(&mut self, position: usize) -> Input {
+        let scope = self.scope.get_or_insert_with(|| survey(self.run));
+        Input::Judged(self.cases[position].judge(self.run, scope, &self.rights).await)
     }
 
-    async fn run_group(&mut self, group: Vec<Judged>) -> Result<(), Failure> {
-        if group.is_empty() {
-            return Ok(());
+    pub async fn ask_user(&mut self, position: usize) -> Input {
+        tokio::select! {
+            biased;
+            () = self.run.events.abandoned() => stopped(Failure::Interrupted),
+            input = self.cases[position].ask_user(self.run) => input,
         }
-        // What cannot be recorded does not run.
-        self.services.store.record(group.iter().map(|judged| judged.entry.clone()).collect()).await?;
-        self.running =
-            group.iter().filter(|judged| judged.decision.result.is_ok()).map(|judged| judged.entry.clone()).collect();
-        if !self.running.is_empty() {
-            let calls: Vec<_> = self.running.iter().map(|entry| entry.call.as_str()).collect();
-            self.events.send(Event::Waiting(calls.join(", "))).await;
+    }
+
+    /// Returns an input only if they cannot begin.
+    pub async fn begin(
+        &mut self,
+        group: Vec<(usize, Decision)>,
+        gate: &Gate,
+        recorder: &mut Recorder<'_>,
+    ) -> Option<Input> {
+        if self.run.events.is_abandoned() {
+            self.abandon(group, gate, recorder);
+            return Some(stopped(Failure::Interrupted));
         }
-        let inherited =
-            Inherited { tainted: self.judge.rights.tainted, paths: self.judge.rights.consent.paths.clone() };
-        let parent = &Parent {
-            services: self.services,
-            events: self.events,
-            request: self.asked,
-            conversation: &self.conversation,
-            tally: &self.sub_agents,
-            author: Author { settings: self.settings, target: &self.chosen.target, inherited },
-        };
-        let context = &Context {
-            author: &parent.author,
-            scratch: self.scratch,
-            jobs: &self.services.jobs,
-            mcp: &self.services.mcp,
-            http: &self.services.http,
-        };
-        let runs = group.into_iter().map(|Judged { call, decision, entry }| async move {
-            match decision.result {
-                Ok(authorized) => match tool::run(authorized, context).await {
-                    Handled::Done(outcome) => (call, entry, Ok(outcome)),
-                    Handled::ForSubAgent(prompt) => (call, entry, Ok(parent.run_child(prompt).await)),
-                },
-                Err(denial) => (call, entry, Err(denial)),
+        let (decisions, authorized) = self.settle(group, gate);
+        let cases = || authorized.iter().map(|(position, _)| &self.cases[*position]);
+        let call_ids = cases().map(|case| case.call.id.clone()).collect();
+        if let Err(error) = recorder.begin(decisions, call_ids, gate.is_tainted()).await {
+            return Some(stopped(error.into()));
+        }
+        if !authorized.is_empty() {
+            let summaries: Vec<_> = cases().map(|case| audited(gate, &case.summary)).collect();
+            self.run.events.send(Event::Waiting(summaries.join(", "))).await;
+        }
+        // Tasks of their own, so that they go on while a result is stored or a slow listener is waited for.
+        let room = Arc::new(Semaphore::new(MAX_AT_ONCE));
+        for (position, authorized) in authorized {
+            let work =
+                execute(self.run.clone(), authorized, inherited(&self.rights), self.sub_agents.clone(), room.clone());
+            let crashed =
+                |_| (Some(Outcome::failed("ash failed while running it; see: ash daemon logs")), Usage::default());
+            let work = AssertUnwindSafe(work).catch_unwind().map(move |ran| (position, ran.unwrap_or_else(crashed)));
+            self.running.spawn(self.run.events.log.scope(work));
+        }
+        None
+    }
+
+    pub fn abandon(&mut self, group: Vec<(usize, Decision)>, gate: &Gate, recorder: &mut Recorder<'_>) {
+        let (decisions, authorized) = self.settle(group, gate);
+        recorder.decisions(decisions);
+        for (position, _) in authorized {
+            recorder.outcome(position, format!("{INTERRUPTED} before it began"));
+        }
+    }
+
+    /// Waits for the next call to end, and takes its result in.
+    pub async fn next_ended(&mut self, gate: &mut Gate, recorder: &mut Recorder<'_>) -> Input {
+        let (position, status, outcome) = match self.denied.pop_front() {
+            Some((position, denial)) => (position, CallStatus::Refused, Some(denial.outcome())),
+            None => {
+                let Some(Ok((position, (outcome, usage)))) = self.running.join_next().await else {
+                    return stopped(Failure::Interrupted);
+                };
+                recorder.spent_by_sub_agent(usage);
+                let failed = outcome.as_ref().is_none_or(|outcome| outcome.failed);
+                (position, if failed { CallStatus::Failed } else { CallStatus::Ok }, outcome)
             }
+        };
+        let Case { call, summary, .. } = &self.cases[position];
+        let (tool, mut detail) = (shorten(&call.name, MAX_NAME_CHARS), INTERRUPTED.to_owned());
+        let result = outcome.map(|outcome| {
+            let (text, cut) = gate.admit_outcome(&tool, &outcome);
+            log!(info, "tool.finished", %status, arguments = %Payload(&call.arguments), output = %Payload(&text));
+            detail = gate.masker.stored(&outcome.detail).text + if cut { ", output truncated" } else { "" };
+            call.result(text, outcome.failed)
         });
-        let ended: Vec<_> = stream::iter(runs.collect::<Vec<_>>()).buffered(MAX_AT_ONCE).collect().await;
-        self.running.clear();
-        let (mut outcomes, mut reports) = (Vec::new(), Vec::new());
-        for (call, entry, result) in ended {
-            let ran = result.is_ok();
-            let report = self.take_result(&call, &entry, result);
-            outcomes.extend(ran.then(|| outcome_entry(&entry, &report.detail)));
-            reports.push((report, self.gate.take_notices()));
+        if status != CallStatus::Refused {
+            recorder.outcome(position, detail.clone());
         }
-        let recorded = self.record_outcomes(outcomes).await;
-        for (report, notices) in reports {
-            self.events.send(Event::Tool(report)).await;
-            for notice in notices {
-                self.events.notice(notice).await;
+        let report = Event::Tool(ToolReport { tool, call: audited(gate, summary), status, detail });
+        self.reports
+            .insert(position, [report].into_iter().chain(gate.take_notices().into_iter().map(Event::Notice)).collect());
+        Input::CallEnded { position, result }
+    }
+
+    pub async fn report(&mut self, position: usize) {
+        for event in self.reports.remove(&position).into_iter().flatten() {
+            self.run.events.send(event).await;
+        }
+    }
+
+    /// Returns the rows for the audit, and the calls that are to run.
+    fn settle(&mut self, group: Vec<(usize, Decision)>, gate: &Gate) -> (Vec<Record>, Vec<(usize, Authorized)>) {
+        let (mut decisions, mut to_run) = (Vec::new(), Vec::new());
+        for (position, decision) in group {
+            let case = &mut self.cases[position];
+            let settled = case.settle(decision, self.run.settings.tools.repeat_limit);
+            let entry = AuditEntry {
+                run: self.run.id().into(),
+                conversation: self.run.conversation.id.clone(),
+                call_id: Some(audited(gate, &case.call.id)),
+                tool: shorten(&case.call.name, MAX_NAME_CHARS),
+                call: audited(gate, &case.summary),
+                effects: Effect::names(&case.effects).join(","),
+                decision: decision.to_string(),
+                detail: match &settled {
+                    Ok(_) => format!("arguments: {}", Payload(&case.call.arguments)),
+                    Err(denial) => audited(gate, &denial.for_user),
+                },
+            };
+            log!(info, "tool.decided", %decision, arguments = %Payload(&case.call.arguments));
+            decisions.push(Record::Decision { position: position as u32, entry, runs: settled.is_ok() });
+            match settled {
+                Ok(authorized) => to_run.push((position, authorized)),
+                Err(denial) => self.denied.push_back((position, denial)),
             }
         }
-        recorded
-    }
-
-    /// Adds it to the conversation.
-    fn take_result(&mut self, call: &ToolCall, entry: &AuditEntry, result: Result<Outcome, Denial>) -> ToolReport {
-        let (status, outcome) = match result {
-            Ok(outcome) => (if outcome.failed { "failed" } else { "ok" }, outcome),
-            Err(Denial { for_model, for_user }) => ("refused", Outcome::new(for_user, true).with_note(for_model)),
-        };
-        let (text, cut) = self.gate.admit_outcome(&entry.tool, &outcome);
-        let (arguments, output) = (Payload(&call.arguments), Payload(&text));
-        log!(info, "tool.finished", status, decision = entry.decision, %arguments, %output);
-        self.messages.push(call.result(text, outcome.failed));
-        let detail = self.gate.masker.stored(&outcome.detail).text + if cut { ", output truncated" } else { "" };
-        ToolReport { tool: entry.tool.clone(), call: entry.call.clone(), status, detail }
-    }
-
-    /// For calls that were still running when the run was interrupted.
-    pub async fn report_interrupted_calls(&mut self) {
-        const DETAIL: &str = "interrupted";
-        let running = std::mem::take(&mut self.running);
-        if let Err(error) =
-            self.record_outcomes(running.iter().map(|entry| outcome_entry(entry, DETAIL)).collect()).await
-        {
-            self.events.notice(error.to_string()).await;
-        }
-        for AuditEntry { tool, call, .. } in running {
-            self.events.send(Event::Tool(ToolReport { tool, call, status: "failed", detail: DETAIL.into() })).await;
-        }
-    }
-
-    async fn record_outcomes(&self, entries: Vec<AuditEntry>) -> Result<(), Failure> {
-        if entries.is_empty() { Ok(()) } else { Ok(self.services.store.record(entries).await?) }
+        (decisions, to_run)
     }
 }
 
-fn outcome_entry(decided: &AuditEntry, detail: &str) -> AuditEntry {
-    AuditEntry { stage: "outcome".into(), detail: detail.into(), ..decided.clone() }
+async fn execute(
+    run: Arc<Run>,
+    authorized: Authorized,
+    inherited: Inherited,
+    sub_agents: Arc<SubAgents>,
+    room: Arc<Semaphore>,
+) -> Ran {
+    let _room = room.acquire().await;
+    if run.events.is_abandoned() {
+        return Ran::default();
+    }
+    let (services, author) = (&run.services, run.author(inherited));
+    let context = Context {
+        author: &author,
+        scratch: &run.scratch(),
+        jobs: &services.jobs,
+        mcp: &services.mcp,
+        http: &services.http,
+    };
+    match tool::run(authorized, &context, run.events.abandoned()).await {
+        Handled::Done(outcome) => (Some(outcome), Usage::default()),
+        Handled::Interrupted => Ran::default(),
+        Handled::ForSubAgent(prompt) => sub_agents.run(&run, prompt, author.inherited).await,
+    }
+}
+
+fn survey(run: &Run) -> Scope<'_> {
+    Scope::new(&run.settings, run.scratch().path())
+}
+
+fn traits(case: &Case, scope: &Scope) -> CallTraits {
+    case.intent().map_or_else(CallTraits::default, |intent| CallTraits {
+        // The intent rather than the arguments, which the model may space or order differently each time.
+        identity: Some(ash_shared::sha256(format!("{} {intent:?}", case.call.name))),
+        changes_files: intent.changes_files(scope),
+    })
+}
+
+fn audited(gate: &Gate, text: &str) -> String {
+    shorten(&gate.masker.stored(text).text, MAX_AUDITED_CHARS)
+}
+
+fn stopped(failure: Failure) -> Input {
+    Input::Stopped { failure, partial: String::new() }
 }

@@ -1,129 +1,177 @@
-//! The tool loop: ask the model, run what it calls, and ask again until it answers.
+//! Takes a turn from its request to its end, doing what the machine commands.
 
-use super::{Events, Services, judge::Judge, relay::Relay};
+use std::{collections::VecDeque, sync::Arc, time::Instant};
+
+use tokio::task::block_in_place;
+
+use super::{
+    Event, Events, Finished, Keeping, RunRequest, Services,
+    ask::Dialogue,
+    calls::Calls,
+    machine::{Command, Input, Machine, Rules},
+    prepare::{Offer, Prepared, prepare},
+    recorder::Recorder,
+    run::Run,
+};
 use crate::{
-    config::Settings,
-    context::Schema,
-    domain::{Assistant, Message, Usage, User},
+    domain::{Finish, Step},
     failure::Failure,
-    log::Payload,
-    provider::{self, Reply, Stop},
-    store::{AuditEntry, Spending},
-    target::Chosen,
-    tool::{Scratch, Toolbox},
+    store::StoreError,
+    tool,
     untrusted::Gate,
 };
 
-pub struct Turn<'a> {
-    pub services: &'a std::sync::Arc<Services>,
-    pub events: &'a Events,
-    pub settings: &'a Settings,
-    pub chosen: &'a Chosen,
-    pub asked: &'a super::Request,
-    pub sub_agents: super::sub_agent::Tally,
-    pub schema: Option<Schema>,
-    pub temperature: Option<f64>,
-    pub scratch: &'a Scratch,
-    pub system: String,
-    pub tools: Toolbox,
-    /// Its id.
-    pub conversation: String,
-    pub judge: Judge,
-    /// The calls that have begun and not ended.
-    pub running: Vec<AuditEntry>,
-    pub gate: Gate,
-    /// Earlier turns, then this one.
-    pub messages: Vec<Message>,
-    /// How many of the messages are from earlier turns.
-    pub earlier: usize,
-    pub answer: Relay,
-    /// As the provider reported it.
-    pub usage: Usage,
-    /// What has not yet been charged to the day's budget.
-    pub unrecorded: Spending,
-    /// Whether a reply is being read, whose tokens have not been counted.
-    pub unmetered: bool,
+/// Its last event is `Finished`, or `Rejected` if nothing was sent to a model.
+pub async fn answer(services: Arc<Services>, request: RunRequest, events: Events) {
+    let events = Arc::new(events);
+    let last = events.log.scope(take_turn(services, request, events.clone())).await;
+    events.send(last.map_or_else(Event::Rejected, Event::Finished)).await;
 }
 
-impl Turn<'_> {
-    pub fn request(&self) -> provider::Request<'_> {
-        provider::Request {
-            system: &self.system,
-            messages: &self.messages,
-            tools: self.tools.specs(),
-            schema: self.schema.as_ref().map(|schema| &schema.value),
-            temperature: self.temperature,
-            stream: self.settings.stream,
-            cache: self.settings.cache,
-        }
+async fn take_turn(services: Arc<Services>, request: RunRequest, events: Arc<Events>) -> Result<Finished, Failure> {
+    let clock = Instant::now();
+    // Boxed, so that a turn does not carry the room for this for as long as it lasts.
+    let Prepared { run, gate, rights, offer, opening, steps, events } =
+        Box::pin(prepare(services, request, events)).await?;
+    let (run, Offer { instructions, mut tools, earlier }) = (Arc::new(run), offer);
+    let recorder = Recorder::open(&run, opening, steps, gate.is_tainted());
+    for event in events {
+        run.events.send(event).await;
     }
-
-    /// However this ends, `messages` holds all that was said, and each call in it has a result.
-    pub async fn converse(&mut self) -> Result<(), Failure> {
-        let events = self.events;
-        let result = tokio::select! {
-            biased;
-            () = events.abandoned() => Err(Failure::Interrupted),
-            result = self.rounds() => result,
-        };
-        if let Err(failure) = &result {
-            self.meter(Usage::default());
-            self.close(failure);
-            self.report_interrupted_calls().await;
-        }
-        result
+    if run.options.tools {
+        offer_mcp(&run, &mut tools).await;
     }
+    let mut dialogue = Dialogue::new(&run, &instructions, tools.specs(), earlier);
+    if run.options.keeping == Keeping::DryRun {
+        run.events.send(Event::Preview(dialogue.preview(recorder.turn())?)).await;
+        return Ok(Finished { failure: None, usage: recorder.usage() });
+    }
+    let rules = Rules {
+        model: &run.chosen.target.model,
+        schema: instructions.schema.as_ref(),
+        max_rounds: run.settings.tools.max_rounds,
+        max_tries: run.settings.retry.attempts,
+        repeat_limit: run.settings.tools.repeat_limit,
+    };
+    let (machine, first) = Machine::start(rules, dialogue.everything());
+    let mut driver = Driver { run: &run, dialogue, calls: Calls::new(&run, &tools, rights), gate, recorder };
+    let failure = driver.drive(machine, first).await;
+    Ok(driver.finish(failure, clock).await)
+}
 
-    async fn rounds(&mut self) -> Result<(), Failure> {
-        let (mut rounds, mut repaired) = (0, false);
+async fn offer_mcp(run: &Run, tools: &mut tool::Toolbox) {
+    let offered = tokio::select! {
+        biased;
+        offered = tool::offer_mcp(tools, &run.services.mcp, &run.settings, &run.services.http) => offered,
+        () = run.events.abandoned() => return,
+    };
+    let shortfalls = offered.unavailable.into_iter().map(Event::Shortfall);
+    for event in offered.notices.into_iter().map(Event::Notice).chain(shortfalls) {
+        run.events.send(event).await;
+    }
+}
+
+struct Driver<'a> {
+    run: &'a Run,
+    dialogue: Dialogue<'a>,
+    calls: Calls<'a>,
+    gate: Gate,
+    recorder: Recorder<'a>,
+}
+
+impl Driver<'_> {
+    /// `None` for a whole answer.
+    async fn drive(&mut self, mut machine: Machine<'_>, first: Command) -> Option<Failure> {
+        let mut commands = VecDeque::from([first]);
         loop {
-            let Reply { calls, native, stop, .. } = self.ask().await?;
-            match stop {
-                Some(Stop::Length) => return Err(Failure::TokenLimit),
-                Some(Stop::Other(reason)) => return Err(Failure::Stopped(reason)),
-                _ if calls.is_empty() && self.answer.current().trim().is_empty() => return Err(Failure::Empty),
-                _ => {}
+            let command = commands.pop_front();
+            // Nothing stays unwritten over a wait. So a plain answer and its end share one commit.
+            if !matches!(command, Some(Command::Record(_) | Command::Release(_) | Command::End(_))) {
+                self.recorder.flush(self.gate.is_tainted()).await;
             }
-            let text = self.answer.take_current();
-            log!(info, "run.reply", text = %Payload(&text), calls = calls.len());
-            self.messages.push(Message::Assistant(Assistant { text: text.clone(), calls: calls.clone(), native }));
-            if !calls.is_empty() {
-                if rounds == self.settings.tools.max_rounds {
-                    return Err(Failure::Rounds(rounds));
-                }
-                rounds += 1;
-                self.answer.end_paragraph(self.events).await;
-                self.run_calls(&calls).await?;
-                continue;
-            }
-            match self.schema.as_ref().map(|schema| schema.check(&text)) {
-                None => return Ok(()),
-                Some(Ok(json)) => {
-                    self.answer.release(json);
-                    return Ok(());
-                }
-                Some(Err(fault)) if std::mem::replace(&mut repaired, true) => return Err(Failure::SchemaNotMet(fault)),
-                Some(Err(fault)) => {
-                    self.events.notice("the answer does not fit the schema; asking for a correction").await;
-                    let text = format!("That does not fit the schema: {fault}. Reply with only the corrected JSON.");
-                    self.messages.push(Message::User(User { text, attachments: Vec::new() }));
-                }
-            }
+            let input = match command {
+                Some(Command::End(failure)) => return failure,
+                Some(command) => self.perform(command).await,
+                None => Some(self.calls.next_ended(&mut self.gate, &mut self.recorder).await),
+            };
+            commands.extend(input.into_iter().flat_map(|input| machine.next(input)));
         }
     }
 
-    /// Keeps a partial answer, and gives a result to each call that has none: providers refuse a history without.
-    fn close(&mut self, failure: &Failure) {
-        let answered = self.messages.iter().rev().take_while(|message| matches!(message, Message::Tool(_))).count();
-        if let Some(Message::Assistant(asking)) = self.messages.iter().rev().nth(answered) {
-            let note = format!("[No result, as the run ended: {}]", failure.finish());
-            let results: Vec<_> =
-                asking.calls.iter().skip(answered).map(|call| call.result(note.clone(), true)).collect();
-            self.messages.extend(results);
+    async fn perform(&mut self, command: Command) -> Option<Input> {
+        let events = &self.run.events;
+        match command {
+            Command::Ask { sending, tries } => {
+                return Some(self.dialogue.ask(sending, tries, &mut self.recorder).await);
+            }
+            Command::Wait(wait) => {
+                log!(warn, "provider.retry", wait_ms = wait.as_millis() as u64);
+                let _ = tokio::time::timeout(wait, events.abandoned()).await;
+                return Some(Input::Waited);
+            }
+            Command::Parse(calls) => {
+                self.dialogue.relay.end_paragraph(events).await;
+                return Some(self.calls.parse(calls, self.dialogue.offers_tools(), self.gate.is_tainted()));
+            }
+            Command::Judge(position) => return Some(self.calls.judge(position).await),
+            Command::AskUser(position) => return Some(self.calls.ask_user(position).await),
+            Command::Begin(group) => return self.calls.begin(group, &self.gate, &mut self.recorder).await,
+            Command::Abandon(group) => self.calls.abandon(group, &self.gate, &mut self.recorder),
+            Command::Report(position) => self.calls.report(position).await,
+            Command::Record(step) => {
+                if let Step::Consent(consent) = &step {
+                    self.calls.allow(consent.clone());
+                }
+                self.recorder.step(step);
+            }
+            Command::Notice(text) => events.notice(text).await,
+            Command::Shortfall(text) => events.send(Event::Shortfall(text)).await,
+            Command::Release(json) => self.dialogue.relay.release(json),
+            Command::End(_) => {}
         }
-        let partial = self.answer.take_current();
-        if !partial.trim().is_empty() {
-            self.messages.push(Message::Assistant(Assistant::saying(partial)));
+        None
+    }
+
+    async fn finish(mut self, mut failure: Option<Failure>, clock: Instant) -> Finished {
+        let (run, usage, finish) =
+            (self.run, self.recorder.usage(), failure.as_ref().map_or(Finish::Stop, Failure::finish));
+        let closing = self.recorder.close(finish, self.gate.is_tainted());
+        log!(
+            info,
+            "run.finished",
+            %finish,
+            seconds = (clock.elapsed().as_secs_f64() * 1e4).round() / 1e4,
+            input_tokens = usage.input,
+            output_tokens = usage.output,
+            cached_tokens = usage.cached
+        );
+        let stored = closing.await;
+        tidy_scratch(run, self.calls.any_made(), matches!(stored, Err(Failure::Removed)));
+        if let Err(error) = stored {
+            log!(warn, "run.not_saved", %error);
+            // With no answer to save, a record that is only late spoils nothing.
+            if failure.is_some() || matches!(error, Failure::Store(StoreError::Postponed(_))) {
+                run.events.notice(error.to_string()).await;
+            } else {
+                failure = Some(error);
+            }
         }
+        self.dialogue.relay.flush(&run.events).await;
+        Finished { failure, usage }
+    }
+}
+
+fn tidy_scratch(run: &Run, made_calls: bool, was_removed: bool) {
+    let (scratch, conversation) = (run.scratch(), &run.conversation);
+    let is_alone = !conversation.in_use.is_shared();
+    if is_alone && (was_removed || (conversation.is_new && run.options.keeping == Keeping::Discard)) {
+        let _ = block_in_place(|| scratch.remove());
+    } else if made_calls {
+        block_in_place(|| {
+            if is_alone && conversation.is_new {
+                scratch.remove_if_empty();
+            }
+            scratch.touch();
+        });
     }
 }

@@ -5,7 +5,11 @@ use std::{sync::Arc, time::Duration};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use crate::{domain::Usage, failure::Failure, log::RequestLog};
+use crate::{
+    domain::{CallStatus, Usage},
+    failure::Failure,
+    log::RequestLog,
+};
 
 const CAPACITY: usize = 4;
 /// How long a cancelled run still waits for its listener.
@@ -22,6 +26,8 @@ pub enum Event {
     },
     Text(String),
     Notice(String),
+    /// A notice that the model must answer without some of its tools.
+    Shortfall(String),
     Waiting(String),
     Tool(ToolReport),
     Approval(u32, Approval),
@@ -36,7 +42,7 @@ pub enum Event {
 pub struct ToolReport {
     pub tool: String,
     pub call: String,
-    pub status: &'static str,
+    pub status: CallStatus,
     pub detail: String,
 }
 
@@ -119,6 +125,10 @@ impl Events {
 
     pub async fn notice(&self, text: impl Into<String>) {
         self.send(Event::Notice(text.into())).await;
+    }
+
+    pub fn is_abandoned(&self) -> bool {
+        self.cancel.is_cancelled() || self.sender.is_closed()
     }
 
     /// Room for one event; `None` if nobody is listening.

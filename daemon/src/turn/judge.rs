@@ -1,123 +1,186 @@
-//! Takes one tool call to a decision: repeat detection, the policy, and the user's word where that is needed.
+//! Takes one tool call to the point where it can run, must wait for the user's word, or is refused.
 
-use std::collections::HashMap;
+use tokio::task::block_in_place;
 
-use super::{Approval, Events, Permission};
+use super::{
+    Approval, Permission,
+    machine::{Input, Judgement},
+    run::Run,
+};
 use crate::{
-    domain::{Effect, Effects, ToolCall},
-    policy::{self, Authorized, Intent, Question, Rights, Scope, Verdict},
-    tool,
+    domain::{Consent, Decision, Effect, Effects, Inherited, ToolCall},
+    jobs::for_model,
+    policy::{self, Action, Authorized, Intent, Question, Rights, Scope, Verdict},
+    tool::{self, CallError, Outcome, Parsed},
 };
 
-pub struct Decision {
-    /// Its word in the audit.
-    pub name: &'static str,
+/// A call on its way to a decision.
+pub struct Case {
+    pub call: ToolCall,
+    /// As the user would write it.
+    pub summary: String,
+    /// Those that it has, or that the user is asked about.
     pub effects: Effects,
-    pub result: Result<Authorized, Denial>,
+    stage: Stage,
+}
+
+enum Stage {
+    Parsed(Intent),
+    /// `fingerprint` is of the file as it was when `approval` was written.
+    Asking {
+        question: Question,
+        approval: Option<Approval>,
+        fingerprint: Option<String>,
+    },
+    Authorized(Authorized),
+    Denied(Denial),
+    Settled,
 }
 
 pub struct Denial {
-    pub for_model: String,
+    for_model: String,
     pub for_user: String,
 }
 
-impl Decision {
-    pub fn refused(for_model: String, for_user: String) -> Self {
-        Self { name: "refused", effects: Effects::new(), result: Err(Denial { for_model, for_user }) }
+impl Denial {
+    fn new(for_model: String, for_user: impl ToString) -> Self {
+        Self { for_model, for_user: for_user.to_string() }
     }
 
-    fn run(name: &'static str, authorized: Authorized) -> Self {
-        Self { name, effects: authorized.effects.clone(), result: Ok(authorized) }
+    fn doomed(cause: impl std::fmt::Display) -> Self {
+        Self::new(format!("[{cause}]"), cause)
+    }
+
+    pub fn outcome(self) -> Outcome {
+        Outcome::new(self.for_user, true).with_note(self.for_model)
     }
 }
 
-pub struct Judge {
-    pub rights: Rights,
-    /// How often each call has been made since files last changed.
-    made: HashMap<String, usize>,
-}
-
-impl Judge {
-    pub fn new(rights: Rights) -> Self {
-        Self { rights, made: HashMap::new() }
+impl Case {
+    pub fn new(call: ToolCall, parsed: Result<Parsed, CallError>) -> Self {
+        let (stage, summary) = match parsed {
+            Ok(Parsed { intent, summary }) => (Stage::Parsed(intent), summary),
+            Err(error) => {
+                let denial = Denial::new(format!("Refused: {error}. Correct the call."), error);
+                (Stage::Denied(denial), ash_shared::terminal_text::shorten(&call.name, 64))
+            }
+        };
+        Self { call, summary, effects: Effects::new(), stage }
     }
 
-    pub async fn decide(
+    pub fn intent(&self) -> Option<&Intent> {
+        if let Stage::Parsed(intent) = &self.stage { Some(intent) } else { None }
+    }
+
+    pub async fn judge(&mut self, run: &Run, scope: &Scope<'_>, rights: &Rights) -> Judgement {
+        self.stage = match std::mem::replace(&mut self.stage, Stage::Settled) {
+            Stage::Parsed(intent) => self.put_to_policy(intent, run, scope, rights).await.unwrap_or_else(Stage::Denied),
+            other => other,
+        };
+        match &self.stage {
+            Stage::Authorized(authorized) if authorized.granted => Judgement::Decided(Decision::Granted),
+            Stage::Authorized(_) => Judgement::Decided(Decision::Allowed),
+            Stage::Asking { question, .. } => {
+                let always =
+                    |(program, effect): &(String, _)| Consent::always(program.clone(), *effect, scope.project.clone());
+                Judgement::Open { always: question.open.iter().map(always).collect() }
+            }
+            _ => Judgement::Decided(Decision::Refused),
+        }
+    }
+
+    /// What is bound to fail is refused here, so that the user is never asked about it.
+    async fn put_to_policy(
         &mut self,
-        call: &ToolCall,
         intent: Intent,
-        summary: &str,
+        run: &Run,
         scope: &Scope<'_>,
-        events: &Events,
-    ) -> Decision {
-        // The intent rather than the arguments, which the model may space or order differently each time.
-        let identity = ash_shared::sha256(format!("{} {intent:?}", call.name));
-        let (limit, changes_files) = (scope.settings.tools.repeat_limit, intent.changes_files(scope));
-        let made = self.made.entry(identity.clone()).or_default();
-        *made += 1;
-        if *made > limit {
-            let for_model = format!(
-                "Not run: this repeats a call that you have made {limit} times. Use its result, or try something else."
-            );
-            return Decision {
-                name: "repeated",
-                ..Decision::refused(for_model, "repeated too often; see ASH_TOOL_REPEAT_LIMIT".into())
-            };
-        }
-        let decision = match policy::decide(intent, scope, &self.rights) {
-            Err(refusal) => Decision::refused(refusal.for_model(), refusal.for_user()),
-            Ok(verdict)
-                if changes_files
-                    && let Err(refusal) = tool::check_damage(verdict.action(), scope.settings.tools.output_max) =>
-            {
-                Decision::refused(refusal.for_model(), refusal.to_string())
+        rights: &Rights,
+    ) -> Result<Stage, Denial> {
+        let question = match block_in_place(|| decide(intent, scope, rights))? {
+            Verdict::Run(authorized) => {
+                self.effects = authorized.effects.clone();
+                return Ok(Stage::Authorized(authorized));
             }
-            Ok(Verdict::Run(authorized)) => {
-                Decision::run(if authorized.granted { "granted" } else { "allowed" }, authorized)
-            }
-            Ok(Verdict::Ask(question)) => self.ask(question, summary, events).await,
+            Verdict::Ask(question) => question,
         };
-        if changes_files && decision.result.is_ok() {
-            self.made.retain(|other, _| *other == identity);
+        self.effects = question.effects();
+        if let Action::Job(action) = question.action() {
+            let author = run.author(inherited(rights));
+            for_model::check(&run.services.jobs, action, &author).await.map_err(Denial::doomed)?;
         }
-        decision
+        let (fingerprint, diff) =
+            block_in_place(|| (tool::fingerprint(question.action()), tool::preview(question.action())));
+        let outside = question.outside.iter().map(|path| format!("outside the project: {path:?}\n"));
+        let approval = Approval {
+            call: self.summary.clone(),
+            effects: Effect::names(&self.effects),
+            meaning: meaning(&self.effects),
+            detail: outside.chain([diff.map_err(Denial::doomed)?]).collect(),
+        };
+        Ok(Stage::Asking { question, approval: Some(approval), fingerprint })
     }
 
-    async fn ask(&mut self, question: Question, summary: &str, events: &Events) -> Decision {
-        let (effects, shown) = (question.effects(), tool::fingerprint(question.action()));
-        let detail = match tool::preview(question.action()) {
-            Ok(diff) => {
-                question.outside.iter().map(|path| format!("outside the project: {path:?}\n")).collect::<String>()
-                    + &diff
-            }
-            Err(doomed) => return Decision { effects, ..Decision::refused(format!("[{doomed}]"), doomed.to_string()) },
-        };
-        let meaning = effects.iter().map(|effect| effect.meaning()).collect::<Vec<_>>().join(" and ");
-        let approval =
-            Approval { call: summary.into(), effects: Effect::names(&effects), meaning: meaning.clone(), detail };
-        let (name, why, for_user) = match events.ask(approval).await {
-            Permission::Once | Permission::Always if tool::fingerprint(question.action()) != shown => {
-                let cause = "the file changed while the user was being asked";
-                return Decision {
-                    effects,
-                    ..Decision::refused(format!("Not done: {cause}. Read it again."), cause.into())
-                };
-            }
-            Permission::Once => return Decision::run("approved", question.approve()),
-            Permission::Always => {
-                self.rights.consent.always.extend(question.open.iter().cloned());
-                return Decision::run("approved-always", question.approve());
-            }
-            Permission::No => ("declined", "the user said no", "you said no".into()),
-            Permission::Unattended => {
-                ("unattended", "the user is not there to approve that", unattended_advice(&effects, &meaning))
-            }
-        };
-        let for_model = format!(
-            "Refused: this would {meaning}, and {why}. Do not try another way: tell the user what you wanted to do."
-        );
-        Decision { name, effects, ..Decision::refused(for_model, for_user) }
+    pub async fn ask_user(&mut self, run: &Run) -> Input {
+        let refused = Input::Judged(Judgement::Decided(Decision::Refused));
+        let Stage::Asking { question, approval, fingerprint } = &mut self.stage else { return refused };
+        let Some(approval) = approval.take() else { return refused };
+        let permission = run.events.ask(approval).await;
+        if matches!(permission, Permission::Once | Permission::Always)
+            && block_in_place(|| tool::fingerprint(question.action())) != *fingerprint
+        {
+            let cause = "the file changed while the user was being asked";
+            self.stage = Stage::Denied(Denial::new(format!("Not done: {cause}. Read it again."), cause));
+            return refused;
+        }
+        Input::Answered(permission)
     }
+
+    /// It runs only if both the decision and the policy's verdict say so.
+    pub fn settle(&mut self, decision: Decision, repeat_limit: usize) -> Result<Authorized, Denial> {
+        let meaning = meaning(&self.effects);
+        let withheld = |why: &str, for_user: String| {
+            let advice = "Do not try another way: tell the user what you wanted to do.";
+            Err(Denial::new(format!("Refused: this would {meaning}, and {why}. {advice}"), for_user))
+        };
+        match (std::mem::replace(&mut self.stage, Stage::Settled), decision) {
+            (Stage::Authorized(authorized), Decision::Allowed | Decision::Granted) => Ok(authorized),
+            (Stage::Asking { question, .. }, Decision::Approved | Decision::ApprovedAlways) => {
+                let authorized = question.approve();
+                self.effects = authorized.effects.clone();
+                Ok(authorized)
+            }
+            (Stage::Denied(denial), _) => Err(denial),
+            (_, Decision::Repeated) => Err(Denial::new(
+                format!(
+                    "Not run: this repeats a call that you have made {repeat_limit} times. Use its result, or try something else."
+                ),
+                "repeated too often; see ASH_TOOL_REPEAT_LIMIT",
+            )),
+            (_, Decision::Declined) => withheld("the user said no", "you said no".into()),
+            _ => withheld("the user is not there to approve that", unattended_advice(&self.effects, &meaning)),
+        }
+    }
+}
+
+/// What passes to a job or a sub-agent that a call starts.
+pub fn inherited(rights: &Rights) -> Inherited {
+    Inherited { tainted: rights.tainted, paths: rights.typed_paths().cloned().collect() }
+}
+
+fn decide(intent: Intent, scope: &Scope, rights: &Rights) -> Result<Verdict, Denial> {
+    let changes_files = intent.changes_files(scope);
+    let verdict = policy::decide(intent, scope, rights)
+        .map_err(|refusal| Denial::new(refusal.for_model(), refusal.for_user()))?;
+    if changes_files {
+        let output_max = scope.settings.tools.output_max;
+        tool::check_damage(verdict.action(), output_max).map_err(|damage| Denial::new(damage.for_model(), damage))?;
+    }
+    Ok(verdict)
+}
+
+fn meaning(effects: &Effects) -> String {
+    effects.iter().map(|effect| effect.meaning()).collect::<Vec<_>>().join(" and ")
 }
 
 fn unattended_advice(effects: &Effects, meaning: &str) -> String {

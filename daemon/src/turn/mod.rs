@@ -1,17 +1,21 @@
-//! One turn: a question, the tool loop and what is stored. It emits events and knows nothing of terminals or gRPC.
+//! One turn. `machine` decides what happens next, and `driver` carries that out. It emits events, and knows nothing of
+//! terminals or gRPC.
 
-mod attempt;
+mod ask;
 mod calls;
 mod driver;
 mod event;
 mod judge;
+mod machine;
+mod prepare;
+mod recorder;
 mod relay;
 mod request;
 mod run;
 mod services;
 mod sub_agent;
 
+pub use driver::answer;
 pub use event::{Approval, Event, Events, Finished, Permission, ToolReport};
-pub use request::{Lineage, Request};
-pub use run::run;
+pub use request::{Asker, Keeping, Options, RunRequest};
 pub use services::Services;

@@ -33,16 +33,17 @@ impl Relay {
     }
 
     /// Lets a held answer through, in this form.
-    pub fn release(&mut self, text: &str) {
-        self.unsent = text.into();
+    pub fn release(&mut self, text: String) {
+        self.unsent = text;
     }
 
-    pub fn current(&self) -> &str {
-        &self.current
-    }
-
-    pub fn take_current(&mut self) -> String {
+    pub fn take_reply(&mut self) -> String {
         std::mem::take(&mut self.current)
+    }
+
+    /// A reply that broke off does not count toward the cap of the one that replaces it.
+    pub fn forget(&mut self, reply: &str) {
+        self.chars -= reply.chars().count();
     }
 
     /// Reads a reply to its end. `false` if it was cut at `max_chars` instead.

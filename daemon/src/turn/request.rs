@@ -3,52 +3,74 @@
 use crate::{
     config::Caller,
     context::{Continuation, Input},
-    domain::Effects,
+    domain::{Effects, Inherited},
     limit::Priority,
+    mask::Masker,
 };
 
-pub struct Request {
+pub struct RunRequest {
     pub caller: Caller,
+    pub asker: Asker,
     pub input: Input,
-    pub redact: bool,
-    pub priority: Priority,
     pub conversation: Continuation,
+    pub options: Options,
+}
+
+pub enum Asker {
+    User,
+    /// `inherited` is present if a model wrote the words.
+    Job {
+        id: String,
+        inherited: Option<Inherited>,
+    },
+    /// `job` is its parent's.
+    SubAgent {
+        job: Option<String>,
+        inherited: Inherited,
+    },
+}
+
+#[derive(Clone)]
+pub struct Options {
     pub model: Option<String>,
     pub tools: bool,
     pub grants: Effects,
-    pub save: bool,
-    pub dry_run: bool,
-    pub lineage: Lineage,
+    pub redact: bool,
+    pub priority: Priority,
+    pub keeping: Keeping,
 }
 
-/// Where a request came from, if not straight from the user.
-#[derive(Default)]
-pub struct Lineage {
-    pub job: Option<String>,
-    /// Present if a model wrote the words.
-    pub inherited: Option<crate::domain::Inherited>,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Keeping {
+    Save,
+    /// Only usage and the audit are stored.
+    Discard,
+    /// Nothing is sent or stored.
+    DryRun,
 }
 
-impl Request {
-    /// An empty question in a fresh conversation.
-    pub fn new(caller: Caller) -> Self {
-        Self {
-            caller,
-            input: Input::default(),
-            redact: true,
-            priority: Priority::Typed,
-            conversation: Continuation::Fresh,
-            model: None,
-            tools: true,
-            grants: Effects::new(),
-            save: true,
-            dry_run: false,
-            lineage: Lineage::default(),
+impl Asker {
+    pub fn job(&self) -> Option<&String> {
+        match self {
+            Self::User => None,
+            Self::Job { id, .. } => Some(id),
+            Self::SubAgent { job, .. } => job.as_ref(),
         }
     }
 
+    /// Present if a model wrote the words.
+    pub fn inherited(&self) -> Option<&Inherited> {
+        match self {
+            Self::User => None,
+            Self::Job { inherited, .. } => inherited.as_ref(),
+            Self::SubAgent { inherited, .. } => Some(inherited),
+        }
+    }
+}
+
+impl RunRequest {
     /// Its words, for a list of runs.
     pub fn label(&self) -> String {
-        crate::mask::Masker::default().unless(!self.redact).words(&self.input.words).text
+        Masker::default().unless(!self.options.redact).words(&self.input.words).text
     }
 }

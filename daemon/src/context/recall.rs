@@ -1,0 +1,100 @@
+//! Finds the conversation that a question continues, or names a new one.
+
+use super::window::{Window, window};
+use crate::{
+    config::Settings,
+    domain::{self, Consent, Finish, Message},
+    failure::Failure,
+    store::{InUse, Recalled, Selector, Session, Store},
+};
+
+/// Which conversation a question belongs to.
+pub enum Continuation {
+    /// The calling shell's, else a fresh one.
+    Session,
+    /// The calling shell's, else the latest.
+    Resume,
+    Named(String),
+    Fresh,
+    /// A sub-agent's, with this id.
+    Child(String),
+}
+
+/// The conversation that a turn belongs to.
+pub struct Place {
+    pub id: String,
+    pub name: Option<String>,
+    pub is_new: bool,
+    pub in_use: InUse,
+}
+
+/// What its earlier turns leave to this one.
+#[derive(Default)]
+pub struct Past {
+    pub tainted: bool,
+    pub consents: Vec<Consent>,
+    pub messages: Vec<Message>,
+}
+
+impl Continuation {
+    /// What asking does to the calling shell.
+    pub fn session(&self, settings: &Settings) -> Option<Session> {
+        let shell = settings.session()?.into();
+        match self {
+            Self::Fresh => Some(Session::Move(shell)),
+            Self::Session | Self::Resume => Some(Session::Join(shell)),
+            // A side trip: the shell's own conversation carries on after it.
+            Self::Named(_) | Self::Child(_) => None,
+        }
+    }
+
+    pub async fn recall(
+        &self,
+        store: &Store,
+        settings: &Settings,
+        notices: &mut Vec<String>,
+    ) -> Result<(Place, Past), Failure> {
+        let own = settings.session().map(|shell| Selector::Session(shell.into()));
+        let selectors: Vec<_> = match self {
+            Self::Session => own.into_iter().collect(),
+            Self::Resume => own.into_iter().chain([Selector::Latest]).collect(),
+            Self::Named(name) => vec![Selector::Named(name.clone())],
+            Self::Fresh | Self::Child(_) => Vec::new(),
+        };
+        // The new question is one of the messages sent.
+        let room = settings.history_max.saturating_sub(1);
+        let found = if selectors.is_empty() { None } else { store.recall(selectors, room).await? };
+        let Some(Recalled { conversation, consents, turns, in_use }) = found else {
+            if matches!(self, Self::Resume) {
+                notices.push("there is no conversation to continue, so this starts one".into());
+            }
+            return Ok((self.new_place(store), Past::default()));
+        };
+        let Window { messages, trimmed } = window(&turns, room);
+        if trimmed || turns.len() < conversation.turn_count as usize {
+            let most = settings.history_max;
+            notices.push(format!("older messages of this conversation are not sent (ASH_HISTORY_MAX is {most})"));
+        }
+        let has = |finish| turns.iter().any(|turn| turn.finish() == finish);
+        if has(Finish::Running) {
+            notices.push("another question of this conversation has no answer yet, so it is not sent".into());
+        }
+        if has(Finish::Damaged) {
+            notices.push(format!(
+                "a damaged turn of this conversation is not sent. See: ash history show {}",
+                conversation.id
+            ));
+        }
+        let past = Past { tainted: conversation.tainted, consents, messages };
+        Ok((Place { id: conversation.id, name: conversation.name, is_new: false, in_use }, past))
+    }
+
+    fn new_place(&self, store: &Store) -> Place {
+        let (id, name) = match self {
+            Self::Named(name) => (domain::id_for_name(name), Some(name.clone())),
+            Self::Child(id) => (id.clone(), None),
+            _ => (domain::conversation_id(), None),
+        };
+        Place { in_use: store.mark_in_use(&id), id, name, is_new: true }
+    }
+}

@@ -1,0 +1,107 @@
+//! A conversation is a log of steps that only grows. What is shown of it, and what a model is sent, follow from them.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Assistant, Consent, Finish, Message, ToolCall, ToolResult, Usage, User};
+
+/// The serialised form is what the database holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Step {
+    /// Begins a turn.
+    Question {
+        model: String,
+        #[serde(flatten)]
+        message: User,
+    },
+    /// A whole one, or as much as arrived.
+    Reply(Assistant),
+    /// What ash tells a model whose answer does not fit the schema.
+    Correction(User),
+    CallBegun {
+        call_id: String,
+    },
+    CallEnded(ToolResult),
+    Consent(Consent),
+    End {
+        finish: Finish,
+        /// As providers reported it, for the turn and its sub-agents.
+        usage: Usage,
+    },
+    /// Stands for a stored step that cannot be read, with all that was stored.
+    Damaged {
+        text: String,
+    },
+}
+
+impl Step {
+    pub fn is_message(&self) -> bool {
+        matches!(self, Self::Question { .. } | Self::Reply(_) | Self::Correction(_) | Self::CallEnded(_))
+    }
+}
+
+/// A question and all that followed from it.
+#[derive(Clone, Debug)]
+pub struct Turn {
+    pub started: Timestamp,
+    pub steps: Vec<Step>,
+}
+
+impl Turn {
+    pub fn model(&self) -> &str {
+        if let Some(Step::Question { model, .. }) = self.steps.first() { model } else { "" }
+    }
+
+    pub fn finish(&self) -> Finish {
+        let is_damaged = |step: &Step| matches!(step, Step::Damaged { .. });
+        if self.steps.iter().any(is_damaged) || !matches!(self.steps.first(), Some(Step::Question { .. })) {
+            return Finish::Damaged;
+        }
+        self.end().map_or(Finish::Running, |(finish, _)| finish)
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.end().map(|(_, usage)| usage).unwrap_or_default()
+    }
+
+    /// What was said. Results follow the order of their calls, whichever ended first. Once the turn has ended every
+    /// call has a result, as providers refuse a history without.
+    pub fn messages(&self) -> Vec<Message> {
+        let mut messages = Vec::new();
+        for (at, step) in self.steps.iter().enumerate() {
+            match step {
+                Step::Question { message, .. } | Step::Correction(message) => {
+                    messages.push(Message::User(message.clone()));
+                }
+                Step::Reply(reply) => {
+                    messages.push(Message::Assistant(reply.clone()));
+                    let later = &self.steps[at + 1..];
+                    let round = later.split(|step| matches!(step, Step::Reply(_))).next().unwrap_or(later);
+                    messages.extend(reply.calls.iter().filter_map(|call| self.result(call, round)).map(Message::Tool));
+                }
+                _ => {}
+            }
+        }
+        messages
+    }
+
+    fn result(&self, call: &ToolCall, round: &[Step]) -> Option<ToolResult> {
+        let mut had_begun = "";
+        for step in round {
+            match step {
+                Step::CallEnded(result) if result.call_id == call.id => return Some(result.clone()),
+                Step::CallBegun { call_id } if *call_id == call.id => had_begun = ". The call had begun",
+                _ => {}
+            }
+        }
+        self.end().map(|(finish, _)| call.result(format!("[No result, as the run ended: {finish}{had_begun}]"), true))
+    }
+
+    fn end(&self) -> Option<(Finish, Usage)> {
+        self.steps.iter().rev().find_map(|step| match step {
+            Step::End { finish, usage } => Some((*finish, *usage)),
+            _ => None,
+        })
+    }
+}

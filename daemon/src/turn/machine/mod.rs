@@ -1,0 +1,229 @@
+//! The rules of a turn: from its state and an input, the next state and what to do. There is no I/O and no clock here.
+
+mod round;
+#[cfg(test)]
+mod tests;
+
+use std::time::Duration;
+
+use round::Round;
+pub use round::{CallTraits, Judgement};
+
+use super::event::Permission;
+use crate::{
+    context::Schema,
+    domain::{Assistant, Decision, Step, ToolCall, ToolResult, User},
+    failure::Failure,
+    provider::{Class, Stop},
+};
+
+/// A provider that asks for a longer wait than this has refused.
+pub const MAX_HINTED_WAIT: Duration = Duration::from_secs(120);
+
+pub struct Rules<'a> {
+    pub model: &'a str,
+    /// If there is one, the answer is held back until it fits.
+    pub schema: Option<&'a Schema>,
+    pub max_rounds: usize,
+    /// For one reply, the first included.
+    pub max_tries: u32,
+    /// How often one call may be made.
+    pub repeat_limit: usize,
+}
+
+/// What goes with the question, for as long as the model can take it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sending {
+    pub earlier_turns: bool,
+    pub tools: bool,
+}
+
+pub enum Input {
+    Replied {
+        message: Assistant,
+        stop: Option<Stop>,
+    },
+    /// `partial` is as much of the reply as arrived.
+    ProviderFailed {
+        setback: Setback,
+        partial: String,
+    },
+    Waited,
+    Parsed(Vec<CallTraits>),
+    Judged(Judgement),
+    Answered(Permission),
+    /// With no result if it was interrupted.
+    CallEnded {
+        position: usize,
+        result: Option<ToolResult>,
+    },
+    /// By something that no rule here can mend. It never comes while a call is running.
+    Stopped {
+        failure: Failure,
+        partial: String,
+    },
+}
+
+/// A provider's error.
+pub struct Setback {
+    pub class: Class,
+    /// In a few words.
+    pub cause: String,
+    /// Before another try.
+    pub wait: Duration,
+    /// If there is no other try.
+    pub failure: Failure,
+}
+
+/// A call is named by its position in the last reply.
+#[derive(Debug)]
+pub enum Command {
+    Record(Step),
+    Notice(String),
+    Shortfall(String),
+    /// Ends in `Replied` or `ProviderFailed`.
+    Ask {
+        sending: Sending,
+        tries: u32,
+    },
+    /// Ends in `Waited`.
+    Wait(Duration),
+    /// Ends in `Parsed`.
+    Parse(Vec<ToolCall>),
+    /// Ends in `Judged`.
+    Judge(usize),
+    /// Ends in `Answered`, or in `Judged` if the call is refused after all.
+    AskUser(usize),
+    /// Record these decisions, then act on them side by side. Each ends in `CallEnded`.
+    Begin(Vec<(usize, Decision)>),
+    /// Record these decisions, which the turn ended too soon to act on.
+    Abandon(Vec<(usize, Decision)>),
+    /// Tell the user how a call ended.
+    Report(usize),
+    /// Show the answer that was held back.
+    Release(String),
+    /// `None` for a whole answer.
+    End(Option<Failure>),
+}
+
+pub struct Machine<'a> {
+    rules: Rules<'a>,
+    sending: Sending,
+    tries: u32,
+    rounds: usize,
+    corrected: bool,
+    round: Round,
+}
+
+impl<'a> Machine<'a> {
+    pub fn start(rules: Rules<'a>, sending: Sending) -> (Self, Command) {
+        let round = Round::new(rules.repeat_limit);
+        let mut machine = Self { rules, sending, tries: 0, rounds: 0, corrected: false, round };
+        let first = machine.ask_afresh();
+        (machine, first)
+    }
+
+    pub fn next(&mut self, input: Input) -> Vec<Command> {
+        let mut commands = Vec::new();
+        match input {
+            Input::Replied { message, stop } => return self.replied(message, stop),
+            Input::ProviderFailed { setback, partial } => return self.set_back(setback, partial),
+            Input::Waited => return vec![self.ask()],
+            Input::Stopped { failure, partial } => return self.fail(failure, partial),
+            Input::Parsed(calls) => self.round.open(calls),
+            Input::Judged(judgement) => self.round.judged(judgement, &mut commands),
+            Input::Answered(permission) => self.round.answered(permission, &mut commands),
+            Input::CallEnded { position, result } => self.round.ended(position, result, &mut commands),
+        }
+        match self.round.advance() {
+            round::Next::Do(command) => commands.push(command),
+            round::Next::Wait => {}
+            round::Next::Done => commands.push(self.ask_afresh()),
+            round::Next::Interrupted => commands.extend(self.fail(Failure::Interrupted, String::new())),
+        }
+        commands
+    }
+
+    fn ask(&self) -> Command {
+        Command::Ask { sending: self.sending, tries: self.tries }
+    }
+
+    fn ask_afresh(&mut self) -> Command {
+        self.tries = 1;
+        self.ask()
+    }
+
+    fn replied(&mut self, message: Assistant, stop: Option<Stop>) -> Vec<Command> {
+        match stop {
+            Some(Stop::Length) => return self.fail(Failure::TokenLimit, message.text),
+            Some(Stop::Other(reason)) => return self.fail(Failure::Stopped(reason), message.text),
+            _ if message.calls.is_empty() && message.text.trim().is_empty() => {
+                return self.fail(Failure::Empty, message.text);
+            }
+            _ => {}
+        }
+        let then = if message.calls.is_empty() {
+            self.check_answer(&message.text)
+        } else if self.rounds == self.rules.max_rounds {
+            vec![Command::End(Some(Failure::Rounds(self.rounds)))]
+        } else {
+            self.rounds += 1;
+            vec![Command::Parse(message.calls.clone())]
+        };
+        [Command::Record(Step::Reply(message))].into_iter().chain(then).collect()
+    }
+
+    fn check_answer(&mut self, text: &str) -> Vec<Command> {
+        match self.rules.schema.map(|schema| schema.check(text)) {
+            None => vec![Command::End(None)],
+            Some(Ok(json)) => vec![Command::Release(json.into()), Command::End(None)],
+            Some(Err(fault)) if std::mem::replace(&mut self.corrected, true) => {
+                vec![Command::End(Some(Failure::SchemaNotMet(fault)))]
+            }
+            Some(Err(fault)) => {
+                let text = format!("That does not fit the schema: {fault}. Reply with only the corrected JSON.");
+                vec![
+                    Command::Record(Step::Correction(User { text, attachments: Vec::new() })),
+                    Command::Notice("the answer does not fit the schema; asking for a correction".into()),
+                    self.ask_afresh(),
+                ]
+            }
+        }
+    }
+
+    /// Asking again is right only while the user has seen none of the reply.
+    fn set_back(&mut self, Setback { class, cause, wait, failure }: Setback, partial: String) -> Vec<Command> {
+        let unseen = partial.is_empty() || self.rules.schema.is_some();
+        match class {
+            Class::Transient(hint) | Class::RateLimited(hint)
+                if unseen && self.tries < self.rules.max_tries && hint.is_none_or(|hint| hint <= MAX_HINTED_WAIT) =>
+            {
+                self.tries += 1;
+                let notice = format!("{cause}; trying again in {:.1}s", wait.as_secs_f64());
+                vec![Command::Notice(notice), Command::Wait(wait)]
+            }
+            Class::Overflow if unseen && self.sending.earlier_turns => {
+                self.sending.earlier_turns = false;
+                let notice = "the conversation is too long for the model, so its earlier turns are not sent";
+                vec![Command::Notice(notice.into()), self.ask()]
+            }
+            Class::NoTools if unseen && self.sending.tools => {
+                self.sending.tools = false;
+                let model = self.rules.model;
+                let notice = format!("{model} cannot use tools, so it answers without looking at this machine");
+                vec![Command::Shortfall(notice), self.ask()]
+            }
+            Class::RateLimited(Some(hint)) => {
+                let notice = format!("the provider asks for a wait of {}s", hint.as_secs().max(1));
+                [Command::Notice(notice)].into_iter().chain(self.fail(failure, partial)).collect()
+            }
+            _ => self.fail(failure, partial),
+        }
+    }
+
+    /// Keeps a partial answer, and the decisions that were made.
+    fn fail(&mut self, failure: Failure, partial: String) -> Vec<Command> {
+        let partial = (!partial.trim().is_empty()).then(|| Command::Record(Step::Reply(Assistant::saying(partial))));
+        partial.into_iter().chain(self.round.abandon()).chain([Command::End(Some(failure))]).collect()
+    }
+}

@@ -1,0 +1,176 @@
+use super::*;
+use crate::domain::{Consent, Effect};
+
+const EVERYTHING: Sending = Sending { earlier_turns: true, tools: true };
+
+fn machine(schema: Option<&Schema>) -> Machine<'_> {
+    Machine::start(Rules { model: "m", schema, max_rounds: 3, max_tries: 2, repeat_limit: 1 }, EVERYTHING).0
+}
+
+/// The commands that an input draws, in short.
+fn after(machine: &mut Machine, input: Input) -> String {
+    let brief = |command| match command {
+        Command::Record(Step::Reply(reply)) => format!("record '{}'", reply.text),
+        Command::Record(Step::CallEnded(result)) => format!("record result {}", result.text),
+        Command::Record(Step::Consent(_)) => "record consent".into(),
+        Command::Record(Step::Correction(_)) => "record correction".into(),
+        Command::Notice(_) | Command::Shortfall(_) => "notice".into(),
+        Command::Ask { sending: EVERYTHING, tries } => format!("ask {tries}"),
+        Command::Ask { sending, .. } => format!("ask, earlier {}, tools {}", sending.earlier_turns, sending.tools),
+        Command::Parse(_) => "parse".into(),
+        Command::End(failure) => format!("end {}", failure.map_or("whole".into(), |it| it.finish().to_string())),
+        other => format!("{other:?}"),
+    };
+    machine.next(input).into_iter().map(brief).collect::<Vec<_>>().join("; ")
+}
+
+fn says(text: &str) -> Input {
+    Input::Replied { message: Assistant::saying(text), stop: Some(Stop::End) }
+}
+
+fn calling(stop: Stop) -> Input {
+    Input::Replied { message: Assistant { calls: vec![ToolCall::default()], ..Assistant::default() }, stop: Some(stop) }
+}
+
+fn fails(class: Class, partial: &str) -> Input {
+    let failure = Failure::Provider { explanation: String::new(), cut: !partial.is_empty() };
+    let setback = Setback { class, cause: String::new(), wait: Duration::from_secs(1), failure };
+    Input::ProviderFailed { setback, partial: partial.into() }
+}
+
+/// Opens a round with a call for each word. One that begins with `w` changes files.
+fn round(machine: &mut Machine, calls: &str) -> String {
+    assert_eq!(after(machine, calling(Stop::End)), "record ''; parse");
+    let traits = |word: &str| CallTraits { identity: Some(word.into()), changes_files: word.starts_with('w') };
+    after(machine, Input::Parsed(calls.split(' ').map(traits).collect()))
+}
+
+fn allowed() -> Input {
+    Input::Judged(Judgement::Decided(Decision::Allowed))
+}
+
+fn needs_approval() -> Input {
+    Input::Judged(Judgement::Open { always: vec![Consent::always("sed".into(), Effect::Write, "/p".into())] })
+}
+
+fn ends(position: usize) -> Input {
+    Input::CallEnded { position, result: Some(ToolCall::default().result(position.to_string(), false)) }
+}
+
+#[test]
+fn only_a_reply_that_ended_with_something_said_is_whole() {
+    let cut = |stop| Input::Replied { message: Assistant::saying("half"), stop: Some(stop) };
+    for (input, expected) in [
+        (says("yes"), "record 'yes'; end whole"),
+        (says(" \n"), "end empty"),
+        (cut(Stop::Length), "record 'half'; end length"),
+        (cut(Stop::Other("filter".into())), "record 'half'; end filtered"),
+        (calling(Stop::Length), "end length"),
+        (Input::Stopped { failure: Failure::Interrupted, partial: "half".into() }, "record 'half'; end interrupted"),
+    ] {
+        assert_eq!(after(&mut machine(None), input), expected);
+    }
+}
+
+#[test]
+fn a_passing_error_is_tried_again_until_the_tries_are_spent_or_text_was_shown() {
+    let mut turn = machine(None);
+    assert_eq!(after(&mut turn, fails(Class::Transient(None), "")), "notice; Wait(1s)");
+    assert_eq!(after(&mut turn, Input::Waited), "ask 2");
+    assert_eq!(after(&mut turn, fails(Class::Transient(None), "")), "end error");
+
+    assert_eq!(after(&mut machine(None), fails(Class::Transient(None), "half")), "record 'half'; end cut");
+    assert_eq!(after(&mut machine(None), fails(Class::Fatal, "")), "end error");
+    assert_eq!(
+        after(&mut machine(None), fails(Class::RateLimited(Some(MAX_HINTED_WAIT * 2)), "")),
+        "notice; end error"
+    );
+}
+
+#[test]
+fn what_the_model_cannot_take_is_dropped_once() {
+    let mut turn = machine(None);
+    assert_eq!(after(&mut turn, fails(Class::Overflow, "")), "notice; ask, earlier false, tools true");
+    assert_eq!(after(&mut turn, fails(Class::NoTools, "")), "notice; ask, earlier false, tools false");
+    assert_eq!(after(&mut turn, fails(Class::Overflow, "")), "end error");
+}
+
+#[test]
+fn a_held_answer_is_asked_for_again_if_cut_and_corrected_once() {
+    let schema = Schema::parse(br#"{"type": "integer"}"#).unwrap();
+    let corrected = || {
+        let mut turn = machine(Some(&schema));
+        assert_eq!(after(&mut turn, fails(Class::Transient(None), "4")), "notice; Wait(1s)");
+        assert_eq!(after(&mut turn, Input::Waited), "ask 2");
+        assert_eq!(after(&mut turn, says("four")), "record 'four'; record correction; notice; ask 1");
+        turn
+    };
+    assert_eq!(after(&mut corrected(), says("4")), r#"record '4'; Release("4"); end whole"#);
+    assert_eq!(after(&mut corrected(), says("IV")), "record 'IV'; end schema");
+}
+
+#[test]
+fn reads_run_together_and_a_change_runs_alone() {
+    let mut turn = machine(None);
+    assert_eq!(round(&mut turn, "a b write c"), "Judge(0)");
+    assert_eq!(after(&mut turn, allowed()), "Judge(1)");
+    assert_eq!(after(&mut turn, allowed()), "Begin([(0, Allowed), (1, Allowed)])");
+    assert_eq!(after(&mut turn, ends(1)), "record result 1");
+    assert_eq!(after(&mut turn, ends(0)), "record result 0; Report(0); Report(1); Judge(2)");
+    assert_eq!(after(&mut turn, allowed()), "Begin([(2, Allowed)])");
+    assert_eq!(after(&mut turn, ends(2)), "record result 2; Report(2); Judge(3)");
+    assert_eq!(after(&mut turn, allowed()), "Begin([(3, Allowed)])");
+    assert_eq!(after(&mut turn, ends(3)), "record result 3; Report(3); ask 1");
+}
+
+#[test]
+fn the_users_answer_is_the_decision_and_only_always_leaves_a_consent() {
+    for (permission, expected) in [
+        (Permission::Once, "Begin([(0, Approved)])"),
+        (Permission::Always, "record consent; Begin([(0, ApprovedAlways)])"),
+        (Permission::No, "Begin([(0, Declined)])"),
+        (Permission::Unattended, "Begin([(0, Unattended)])"),
+    ] {
+        let mut turn = machine(None);
+        round(&mut turn, "write");
+        assert_eq!(after(&mut turn, needs_approval()), "AskUser(0)");
+        assert_eq!(after(&mut turn, Input::Answered(permission)), expected);
+    }
+}
+
+#[test]
+fn an_interruption_keeps_the_results_that_there_are_and_begins_nothing_more() {
+    let mut turn = machine(None);
+    round(&mut turn, "a b write");
+    after(&mut turn, allowed());
+    after(&mut turn, allowed());
+    assert_eq!(after(&mut turn, Input::CallEnded { position: 0, result: None }), "Report(0)");
+    assert_eq!(after(&mut turn, ends(1)), "record result 1; Report(1); end interrupted");
+}
+
+#[test]
+fn an_interruption_at_a_prompt_keeps_the_decisions_before_it() {
+    let mut turn = machine(None);
+    round(&mut turn, "a b");
+    after(&mut turn, allowed());
+    assert_eq!(after(&mut turn, needs_approval()), "AskUser(1)");
+    let stopped = Input::Stopped { failure: Failure::Interrupted, partial: String::new() };
+    assert_eq!(after(&mut turn, stopped), "Abandon([(0, Allowed)]); end interrupted");
+}
+
+#[test]
+fn a_call_may_be_repeated_only_after_a_change_and_rounds_are_bounded() {
+    let mut turn = machine(None);
+    round(&mut turn, "a a");
+    assert_eq!(after(&mut turn, allowed()), "Begin([(0, Allowed), (1, Repeated)])");
+    after(&mut turn, ends(0));
+    after(&mut turn, ends(1));
+    round(&mut turn, "write a");
+    after(&mut turn, allowed());
+    assert_eq!(after(&mut turn, ends(0)), "record result 0; Report(0); Judge(1)");
+    after(&mut turn, allowed());
+    after(&mut turn, ends(1));
+    assert_eq!(round(&mut turn, "write"), "Begin([(0, Repeated)])");
+    after(&mut turn, ends(0));
+    assert_eq!(after(&mut turn, calling(Stop::End)), "record ''; end rounds");
+}

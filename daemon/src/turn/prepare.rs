@@ -1,0 +1,147 @@
+//! All that comes before a model is asked: settings, the target, the conversation, the question and the tools.
+
+use std::sync::Arc;
+
+use ash_shared::terminal_text::{shorten, strip};
+use tokio::task::block_in_place;
+
+use super::{Asker, Event, Events, Keeping, RunRequest, Services, run::Run};
+use crate::{
+    config::{Access, Caller, Settings},
+    context::{Composer, Input, Instructions, Past, Prompted},
+    domain::{Consent, Lifetime, Message, Step, looks_typed},
+    failure::Failure,
+    log::Payload,
+    mask::Masker,
+    policy::{self, Rights},
+    store::Opening,
+    tool::{self, Toolbox},
+    untrusted::Gate,
+};
+
+const TITLE_CHARS: usize = 60;
+
+pub struct Prepared {
+    pub run: Run,
+    pub gate: Gate,
+    pub rights: Rights,
+    pub offer: Offer,
+    pub opening: Opening,
+    /// The question, and the consents that it brings.
+    pub steps: Vec<Step>,
+    /// `Accepted`, and notices.
+    pub events: Vec<Event>,
+}
+
+/// What goes to the model beside the turn's own steps.
+pub struct Offer {
+    pub instructions: Instructions,
+    pub tools: Toolbox,
+    pub earlier: Vec<Message>,
+}
+
+pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<Events>) -> Result<Prepared, Failure> {
+    let RunRequest { caller, asker, mut input, conversation, mut options } = request;
+    let (settings, mut notices) = block_in_place(|| load_settings(&services, caller, &asker, &events))?;
+    let mut prompted = None;
+    if let Some(call) = input.prompt.take() {
+        let prompted = prompted.insert(Prompted::open(call, &settings, &services.store).await?);
+        options.model = options.model.take().or_else(|| prompted.model(&mut notices));
+    }
+    let chosen = services.targets.choose(&settings, options.model.as_deref(), &mut notices).await?;
+    let (place, Past { tainted, consents, messages: earlier }) =
+        conversation.recall(&services.store, &settings, &mut notices).await?;
+    let run = Run { services, events, settings, chosen, asker, options, conversation: place };
+    let Run { settings, events, asker, .. } = &run;
+
+    let keys = settings.known_keys().into_iter().chain(run.chosen.target.key.clone());
+    let tainted = tainted || asker.inherited().is_some_and(|inherited| inherited.tainted);
+    let mut gate = Gate::new(settings, tainted, Masker::knowing(keys).unless(!run.options.redact));
+    let rendered = match &prompted {
+        Some(prompted) => Some(tokio::select! {
+            rendered = prompted.render(settings, &mut gate, &mut notices) => rendered?,
+            () = events.abandoned() => return Err(Failure::Interrupted),
+        }),
+        None => None,
+    };
+    let (instructions, question, (rights, given), (mut tools, own_programs)) = block_in_place(|| {
+        let instructions = Instructions::gather(settings, &input, prompted.as_ref(), &mut gate, &mut notices)?;
+        let mut composer = Composer {
+            settings,
+            input: &input,
+            dry_run: run.options.keeping == Keeping::DryRun,
+            scratch: &run.scratch(),
+            max_input_bytes: run.chosen.limits.input_bytes(),
+            notices: &mut notices,
+        };
+        let question = composer.compose(rendered, &mut gate)?;
+        if run.options.keeping != Keeping::DryRun {
+            run.chosen.remember_announcement(settings);
+            run.scratch().touch();
+        }
+        let tools = run
+            .options
+            .tools
+            .then(|| (tool::offered(settings, asker.job().is_some()), policy::allowed_own_programs(settings)));
+        Ok::<_, Failure>((instructions, question, rights(&run, &input, consents), tools.unwrap_or_default()))
+    })?;
+    run.services.scripts.offer(own_programs, &mut tools, settings, &mut notices).await;
+    log!(info, "run.started", conversation = run.conversation.id, question = %Payload(&question.text));
+
+    let opening = Opening {
+        conversation: run.conversation.id.clone(),
+        name: run.conversation.name.clone(),
+        title: shorten(strip(&question.text).trim().lines().next().unwrap_or_default(), TITLE_CHARS),
+        session: conversation.session(settings),
+    };
+    let question = Step::Question { model: run.chosen.target.model.clone(), message: question };
+    let steps = [question].into_iter().chain(given.into_iter().map(Step::Consent)).collect();
+    let events = [accepted(&run, &input, &gate)].into_iter().chain(notices.into_iter().map(Event::Notice)).collect();
+    Ok(Prepared { run, gate, rights, offer: Offer { instructions, tools, earlier }, opening, steps, events })
+}
+
+/// With what the user should know of them.
+fn load_settings(
+    services: &Services,
+    caller: Caller,
+    asker: &Asker,
+    events: &Events,
+) -> Result<(Settings, Vec<String>), Failure> {
+    let mut settings = Settings::load(&services.home, caller)?;
+    let log = &settings.log;
+    if log.verbose || log.file.is_some() {
+        let failed = |source| Failure::LogFile { path: log.file.clone().unwrap_or_default(), source };
+        events.log.copy_to(log.file.clone(), log.max_bytes).map_err(failed)?;
+    }
+    if matches!(asker, Asker::SubAgent { .. }) {
+        settings.tools.access = Access::ReadOnly;
+        // Its parent has given the warnings.
+        return Ok((settings, Vec::new()));
+    }
+    let warnings = policy::warnings(&settings);
+    Ok((settings, warnings))
+}
+
+/// Also returns the consents that are new to the conversation, and last as long as it does.
+fn rights(run: &Run, input: &Input, mut earlier: Vec<Consent>) -> (Rights, Vec<Consent>) {
+    earlier.retain(|consent| matches!(run.asker, Asker::User) || consent.path().is_some());
+    let paths = match run.asker.inherited() {
+        Some(inherited) => inherited.paths.iter().cloned().collect(),
+        None if looks_typed(&input.words) => policy::typed_paths(&input.words, &run.settings.caller),
+        None => Vec::new(),
+    };
+    let mut rights = Rights { tainted: false, consents: earlier.into_iter().collect() };
+    let given = paths.into_iter().map(Consent::typed).chain(run.options.grants.iter().copied().map(Consent::granted));
+    let new = given.filter(|consent| rights.consents.insert(consent.clone()));
+    let lasting = new.filter(|consent| consent.lasts == Lifetime::Conversation).collect();
+    (rights, lasting)
+}
+
+fn accepted(run: &Run, input: &Input, gate: &Gate) -> Event {
+    Event::Accepted {
+        run: run.id().into(),
+        conversation: run.conversation.id.clone(),
+        model: run.chosen.target.model.clone(),
+        masked_words: Some(gate.masker.words(&input.words)).filter(|words| words.count > 0).map(|words| words.text),
+    }
+}
