@@ -56,8 +56,9 @@ pub enum Hold {
 type Place = (Priority, u64);
 
 struct Lane {
-    /// Calls taken from the bucket and not yet earned back.
-    spent: f64,
+    /// For each `calls_per_minute` that callers have, the calls taken from its bucket and not yet earned back. Every
+    /// call draws on them all and each refills at its own rate, so no caller's settings change what another may do.
+    spent: BTreeMap<u32, f64>,
     counted: Instant,
     paused_until: Instant,
     active: u32,
@@ -66,13 +67,20 @@ struct Lane {
 }
 
 impl Lane {
+    /// From the bucket of this rate. A new one starts as empty as the emptiest.
+    fn spent(&mut self, per_minute: u32, now: Instant) -> f64 {
+        let minutes = now.saturating_duration_since(std::mem::replace(&mut self.counted, now)).as_secs_f64() / 60.0;
+        for (&rate, spent) in &mut self.spent {
+            *spent = (spent.min(rate.into()) - minutes * f64::from(rate)).max(0.0);
+        }
+        let most = self.spent.values().copied().fold(0.0, f64::max);
+        *self.spent.entry(per_minute).or_insert(most.min(per_minute.into()))
+    }
+
     /// What stands in the way now, and when that ends if time alone ends it.
     fn hold(&mut self, rate: Rate, now: Instant) -> Option<(Hold, Option<Instant>)> {
         let per_second = f64::from(rate.per_minute) / 60.0;
-        let earned =
-            now.saturating_duration_since(std::mem::replace(&mut self.counted, now)).as_secs_f64() * per_second;
-        self.spent = (self.spent - earned).clamp(0.0, rate.per_minute.into());
-        let short = self.spent + 1.0 - f64::from(rate.per_minute);
+        let short = self.spent(rate.per_minute, now) + 1.0 - f64::from(rate.per_minute);
         if self.paused_until > now {
             Some((Hold::Paused, Some(self.paused_until)))
         } else if rate.per_minute > 0 && short > 0.0 {
@@ -108,8 +116,14 @@ pub struct Ticket {
 impl Limiter {
     pub fn join(&self, origin: String, rate: Rate, priority: Priority) -> Ticket {
         let (now, wake) = (Instant::now(), Arc::<Notify>::default());
-        let empty =
-            || Lane { spent: 0.0, counted: now, paused_until: now, active: 0, queue: BTreeMap::new(), arrivals: 0 };
+        let empty = || Lane {
+            spent: BTreeMap::new(),
+            counted: now,
+            paused_until: now,
+            active: 0,
+            queue: BTreeMap::new(),
+            arrivals: 0,
+        };
         let lane = lock(&self.lanes).entry(origin).or_insert_with(|| Arc::new(empty().into())).clone();
         let place = {
             let mut lane = lock(&lane);
@@ -146,16 +160,17 @@ impl Ticket {
 
     fn try_admit(&mut self) -> Option<(Hold, Option<Instant>)> {
         let mut lane = lock(&self.lane);
-        let hold = lane.hold(self.rate, Instant::now());
+        let now = Instant::now();
+        let (hold, spent) = (lane.hold(self.rate, now), lane.spent(self.rate.per_minute, now));
         let limited = self.rate.per_minute > 0 || self.rate.concurrent > 0;
         // Those ahead need only the moment in which they are next polled, unless there is too little room for all.
         let ahead = if limited { lane.queue.range(..self.place).count() as u32 } else { 0 };
         let fits = |limit: u32, used: f64| limit == 0 || used + f64::from(ahead) + 1.0 <= f64::from(limit);
-        if hold.is_some() || !fits(self.rate.per_minute, lane.spent) || !fits(self.rate.concurrent, lane.active.into())
-        {
+        if hold.is_some() || !fits(self.rate.per_minute, spent) || !fits(self.rate.concurrent, lane.active.into()) {
             return hold.or(Some((Hold::Queue, None)));
         }
-        (lane.spent, lane.active, self.admitted) = (lane.spent + 1.0, lane.active + 1, true);
+        lane.spent.values_mut().for_each(|spent| *spent += 1.0);
+        (lane.active, self.admitted) = (lane.active + 1, true);
         lane.queue.remove(&self.place);
         lane.wake_first();
         None
