@@ -1,5 +1,7 @@
 //! The daemon's life, its logs and the layout of the source: docs/architecture.md.
 
 mod daemon;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod disk;
 mod logs;
 pub mod structure;

@@ -40,6 +40,7 @@ pub use presets::{PRESETS, Preset};
 pub use retention::Retention;
 pub use setup_choice::SetupChoice;
 pub use target::{AwsCredentials, Kind, Target};
+use tokio::task::block_in_place;
 pub use tools::{Access, ToolSettings};
 use user_file::{Reader, Sensitivity};
 pub use value::{boolean, duration as parse_duration, endpoint as parse_endpoint};
@@ -73,7 +74,7 @@ impl Caller {
     /// As with the C library, a `TZ` that names no zone means UTC.
     pub fn zone(&self) -> TimeZone {
         let named = Some(self.time_zone.as_bytes()).filter(|name| !name.is_empty());
-        TimeZone::try_system_with_tz_env(named).unwrap_or(TimeZone::UTC)
+        block_in_place(|| TimeZone::try_system_with_tz_env(named)).unwrap_or(TimeZone::UTC)
     }
 
     /// A leading `~` stands for `HOME`.

@@ -7,6 +7,7 @@ use std::{
 
 use jiff::{Timestamp, tz::TimeZone};
 use serde::{Deserialize, Serialize};
+use tokio::task::block_in_place;
 
 use super::{Effects, RunStatus, Timing, find_zone, stored_path};
 
@@ -82,7 +83,8 @@ impl Job {
     pub const MACHINE_ZONE: &str = "local";
 
     pub fn zone(&self) -> TimeZone {
-        find_zone(&self.tz).unwrap_or_else(|_| TimeZone::system())
+        // It may read the zone from a file.
+        block_in_place(|| find_zone(&self.tz).unwrap_or_else(|_| TimeZone::system()))
     }
 
     pub fn state(&self) -> JobState {

@@ -22,6 +22,7 @@ use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::UnixStream,
     process::{Child, Command},
+    task::block_in_place,
 };
 pub use trusted::run_trusted;
 
@@ -78,14 +79,10 @@ pub async fn run(plan: &Plan, bounds: Bounds) -> io::Result<Output> {
 
 async fn launch(plan: &Plan, stdout: Stdio, stderr: Stdio) -> io::Result<(Child, UnixStream)> {
     let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
-    let child = Command::new(own_program()?)
-        .arg0("ashd")
-        .arg(SUPERVISOR_FLAG)
-        .env_clear()
-        .stdin(OwnedFd::from(theirs))
-        .stdout(stdout)
-        .stderr(stderr)
-        .spawn()?;
+    let mut command = Command::new(own_program()?);
+    command.arg0("ashd").arg(SUPERVISOR_FLAG).env_clear().stdin(OwnedFd::from(theirs)).stdout(stdout).stderr(stderr);
+    // Moved, so that the supervisor holds the only copies of its ends.
+    let child = block_in_place(move || command.spawn())?;
     ours.set_nonblocking(true)?;
     let mut lifeline = UnixStream::from_std(ours)?;
     let mut line = serde_json::to_vec(plan)?;

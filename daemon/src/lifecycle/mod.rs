@@ -75,7 +75,7 @@ pub fn serve(launch: Launch) -> Result<(), StartError> {
     home.prepare()?;
     let activated = socket::activated(&home.socket())?;
     let _life = take_life_lock(&home, if activated.is_some() { TAKEOVER_PATIENCE } else { LOCK_PATIENCE })?;
-    crate::log::start(&home).map_err(failed("open", home.log()))?;
+    let _logging = crate::log::start(&home).map_err(failed("open", home.log()))?;
     let store = Store::open(&home.database(), || announce_upgrade(&home));
     let _ = fs::remove_file(home.upgrade_marker());
     let store = store?;

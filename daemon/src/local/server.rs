@@ -10,7 +10,7 @@ use std::{
 };
 
 use ash_shared::terminal_text::shorten;
-use tokio::sync::Mutex;
+use tokio::{sync::Mutex, task::block_in_place};
 
 use super::{LocalError, source::check_gguf};
 use crate::{
@@ -98,9 +98,9 @@ impl Drop for Lease {
 impl Server {
     async fn start(http: &Http, settings: &Settings, model: &Path, socket: PathBuf) -> Result<Self, LocalError> {
         check_gguf(model)?;
-        let plan = plan(settings, model, &socket)?;
+        let plan = block_in_place(|| plan(settings, model, &socket))?;
         // A daemon that was killed leaves one behind.
-        let _ = fs::remove_file(&socket);
+        let _ = block_in_place(|| fs::remove_file(&socket));
         let server = Self { service: Service::start(&plan).await.map_err(LocalError::Spawn)?, socket };
         let clock = Instant::now();
         while !http.is_healthy(&server.socket, settings).await {
@@ -112,7 +112,8 @@ impl Server {
             }
             tokio::time::sleep(POLL).await;
         }
-        fs::set_permissions(&server.socket, Permissions::from_mode(0o600)).map_err(LocalError::Spawn)?;
+        block_in_place(|| fs::set_permissions(&server.socket, Permissions::from_mode(0o600)))
+            .map_err(LocalError::Spawn)?;
         log!(info, "local.started", model = %model.display(), seconds = clock.elapsed().as_secs_f64());
         Ok(server)
     }
@@ -120,7 +121,7 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        let _ = fs::remove_file(&self.socket);
+        let _ = block_in_place(|| fs::remove_file(&self.socket));
         log!(info, "local.stopped");
     }
 }

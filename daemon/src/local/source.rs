@@ -6,6 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use tokio::task::block_in_place;
+
 use super::{LocalError, hub};
 use crate::{
     config::Settings,
@@ -26,12 +28,12 @@ impl Model {
     pub async fn find(http: &Http, settings: &Settings, source: &str) -> Result<Self, LocalError> {
         let source = Some(source.trim()).filter(|source| !source.is_empty()).unwrap_or(DEFAULT);
         let path = settings.caller.cwd.join(settings.caller.expand_home(source));
-        match hub::Name::parse(source).filter(|_| !path.is_file()) {
+        match hub::Name::parse(source).filter(|_| !block_in_place(|| path.is_file())) {
             Some(name) => {
                 let download = name.resolve(http, settings).await?;
                 Ok(Self { path: download.path.clone(), size: download.size, download: Some(download) })
             }
-            None if path.exists() || source.to_lowercase().ends_with(".gguf") => {
+            None if block_in_place(|| path.exists()) || source.to_lowercase().ends_with(".gguf") => {
                 Ok(Self { size: check_gguf(&path)?, path: path.components().collect(), download: None })
             }
             None => Err(LocalError::Source(source.into())),
@@ -61,6 +63,6 @@ pub(super) fn check_gguf(path: &Path) -> Result<u64, LocalError> {
         }
         Ok((magic == b"GGUF").then_some(metadata.len()))
     };
-    let size = inspect().map_err(|source| LocalError::Unreadable { path: path.into(), source })?;
+    let size = block_in_place(inspect).map_err(|source| LocalError::Unreadable { path: path.into(), source })?;
     size.ok_or_else(|| LocalError::NotGguf(path.into()))
 }

@@ -1,9 +1,6 @@
 //! Turns each event into one line of JSON.
 
-use std::{
-    fmt,
-    sync::{Mutex, PoisonError},
-};
+use std::fmt;
 
 use serde_json::{Map, Value};
 use tracing::{
@@ -12,16 +9,10 @@ use tracing::{
 };
 use tracing_subscriber::{Layer, layer::Context};
 
-use super::{REQUEST, RotatingFile};
+use super::{REQUEST, Writer};
 
 pub struct JsonLayer {
-    file: Option<Mutex<RotatingFile>>,
-}
-
-impl JsonLayer {
-    pub fn new(file: Option<RotatingFile>) -> Self {
-        Self { file: file.map(Mutex::new) }
-    }
+    pub file: Option<Writer>,
 }
 
 impl<S: Subscriber> Layer<S> for JsonLayer {
@@ -31,10 +22,10 @@ impl<S: Subscriber> Layer<S> for JsonLayer {
         fields.0.insert("level".into(), event.metadata().level().as_str().to_lowercase().into());
         event.record(&mut fields);
         let line = Value::Object(fields.0).to_string();
-        if let Some(file) = &self.file {
-            file.lock().unwrap_or_else(PoisonError::into_inner).append(&line);
-        }
         let _ = REQUEST.try_with(|request| request.record(&line));
+        if let Some(file) = &self.file {
+            file.append(line);
+        }
     }
 }
 

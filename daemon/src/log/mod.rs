@@ -2,6 +2,7 @@
 
 mod json_layer;
 mod rotating;
+mod writer;
 
 use std::{
     fmt, io,
@@ -10,8 +11,10 @@ use std::{
 };
 
 use ash_shared::{home::Home, private};
-pub use rotating::RotatingFile;
+use rotating::RotatingFile;
+use tokio::task::block_in_place;
 use tracing_subscriber::{Layer, filter, layer::SubscriberExt};
+use writer::Writer;
 
 pub const DEFAULT_MAX_BYTES: u64 = 1 << 20;
 
@@ -70,7 +73,7 @@ impl RequestLog {
 
     fn record(&self, line: &str) {
         match &mut *self.copy() {
-            Some(Copy::File(file)) => file.append(line),
+            Some(Copy::File(file)) => block_in_place(|| file.append(line)),
             Some(Copy::Held(lines)) => lines.push(line.into()),
             None => {}
         }
@@ -94,24 +97,34 @@ impl fmt::Display for Payload<'_> {
     }
 }
 
+/// Dropping it waits until all that has been logged is written.
+pub struct Logging(Option<Writer>);
+
+impl Drop for Logging {
+    fn drop(&mut self) {
+        self.0.iter().for_each(Writer::flush);
+    }
+}
+
 /// Logs to journald when systemd started the daemon, else to a rotated file.
-pub fn start(home: &Home) -> io::Result<()> {
+pub fn start(home: &Home) -> io::Result<Logging> {
     let journal = std::env::var_os("JOURNAL_STREAM").and_then(|_| tracing_journald::layer().ok());
     let file = match journal {
         Some(_) => None,
         None => {
             private::create_folder(&home.join("logs"))?;
-            Some(RotatingFile::open(home.log(), DEFAULT_MAX_BYTES)?)
+            Some(Writer::start(RotatingFile::open(home.log(), DEFAULT_MAX_BYTES)?)?)
         }
     };
     // Libraries' events may quote headers or bodies, so only ash's own are kept.
     let own = filter::Targets::new().with_target(env!("CARGO_CRATE_NAME"), tracing::Level::INFO);
     let journal = journal.map(|layer| layer.with_field_prefix(None));
-    let subscriber = tracing_subscriber::registry().with(json_layer::JsonLayer::new(file).and_then(journal)).with(own);
+    let subscriber =
+        tracing_subscriber::registry().with(json_layer::JsonLayer { file: file.clone() }.and_then(journal)).with(own);
     tracing::subscriber::set_global_default(subscriber).map_err(io::Error::other)?;
     // A panic's message may quote the text that caused it.
     std::panic::set_hook(Box::new(|panic| {
         log!(error, "daemon.panic", at = panic.location().map(ToString::to_string));
     }));
-    Ok(())
+    Ok(Logging(file))
 }

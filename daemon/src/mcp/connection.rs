@@ -17,7 +17,7 @@ use rmcp::{
     transport::{StreamableHttpClientTransport, streamable_http_client::StreamableHttpClientTransportConfig},
 };
 use serde_json::{Map, Value};
-use tokio::{sync::watch, time::timeout};
+use tokio::{sync::watch, task::block_in_place, time::timeout};
 
 use super::{
     catalogue::Catalogue,
@@ -69,7 +69,7 @@ impl Connection {
         (config.client_info.name, config.client_info.version) = ("ash".into(), ash_shared::VERSION.into());
         let (client, process) = match launch {
             Launch::Process(plan) => {
-                private::create_folder(&plan.cwd)
+                block_in_place(|| private::create_folder(&plan.cwd))
                     .map_err(|error| format!("cannot make its scratch folder: {error}"))?;
                 let (process, socket) = Service::converse(&plan).await.map_err(|error| error.to_string())?;
                 let (reader, writer) = socket.into_split();

@@ -14,6 +14,7 @@ use std::{
 pub use connection::{Answer, Connection};
 use launch::Launch;
 use slot::Slot;
+use tokio::task::block_in_place;
 
 use crate::{
     config::{McpServer, Settings},
@@ -59,7 +60,8 @@ impl Servers {
     /// Waits a bounded time for it to start.
     pub async fn connect(&self, name: &str, settings: &Settings, http: &Http) -> Result<Arc<Connection>, Unavailable> {
         let server = settings.file.mcp.get(name).ok_or_else(|| Unavailable::Refused("it is not configured".into()))?;
-        let (key, launch) = Launch::prepare(name, server, settings, http).map_err(Unavailable::Refused)?;
+        let (key, launch) =
+            block_in_place(|| Launch::prepare(name, server, settings, http)).map_err(Unavailable::Refused)?;
         self.slot(key, name, server, launch).connection().await
     }
 

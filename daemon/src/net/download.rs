@@ -62,8 +62,8 @@ impl Download {
         }
         let partial = self.partial();
         let unwritable = |source| DownloadError::File { path: partial.clone(), source };
-        partial.parent().map_or(Ok(()), private::create_folder).map_err(unwritable)?;
-        let mut file = private::open_append(&partial).map_err(unwritable)?;
+        block_in_place(|| partial.parent().map_or(Ok(()), private::create_folder)).map_err(unwritable)?;
+        let mut file = block_in_place(|| private::open_append(&partial)).map_err(unwritable)?;
         if matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock)) {
             return Err(DownloadError::Busy(self.path.clone()));
         }
@@ -71,13 +71,13 @@ impl Download {
         if done < self.size {
             let mut response = get(http, settings, self.url.clone(), done).await?;
             if response.status() != StatusCode::PARTIAL_CONTENT {
-                file.set_len(0).map_err(unwritable)?;
+                block_in_place(|| file.set_len(0)).map_err(unwritable)?;
                 done = 0;
             }
             while let Some(chunk) = next_chunk(&mut response, settings.timeout).await? {
                 done += chunk.len() as u64;
                 if done > self.size {
-                    fs::remove_file(&partial).map_err(unwritable)?;
+                    block_in_place(|| fs::remove_file(&partial)).map_err(unwritable)?;
                     return Err(DownloadError::Oversized);
                 }
                 block_in_place(|| file.write_all(&chunk)).map_err(unwritable)?;
@@ -88,10 +88,10 @@ impl Download {
             return Err(DownloadError::Cut("it ended early".into()));
         }
         if !self.is_intact(&partial) {
-            fs::remove_file(&partial).map_err(unwritable)?;
+            block_in_place(|| fs::remove_file(&partial)).map_err(unwritable)?;
             return Err(DownloadError::Checksum);
         }
-        block_in_place(|| file.sync_all()).and_then(|()| fs::rename(&partial, &self.path)).map_err(unwritable)
+        block_in_place(|| file.sync_all().and_then(|()| fs::rename(&partial, &self.path))).map_err(unwritable)
     }
 
     fn partial(&self) -> PathBuf {
@@ -144,7 +144,7 @@ async fn next_chunk(response: &mut Response, patience: Duration) -> Result<Optio
 }
 
 fn length(path: &Path) -> u64 {
-    path.metadata().map_or(0, |metadata| metadata.len())
+    block_in_place(|| path.metadata()).map_or(0, |metadata| metadata.len())
 }
 
 fn sha256(path: &Path) -> io::Result<String> {

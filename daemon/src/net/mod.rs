@@ -14,6 +14,7 @@ use std::{
 
 pub use download::{Download, DownloadError, fetch_small};
 use reqwest::{Client, redirect};
+use tokio::task::block_in_place;
 use url::Url;
 
 use crate::{
@@ -57,6 +58,7 @@ struct Roots {
 #[derive(Default)]
 pub struct Http {
     clients: Mutex<HashMap<Route, Client>>,
+    building: Mutex<()>,
 }
 
 impl Http {
@@ -81,16 +83,22 @@ impl Http {
             .filter(|_| !policy::is_local(url, settings.tools.strict));
         let proxy = proxy.map(|proxy| (proxy, first(&["no_proxy", "NO_PROXY"]).unwrap_or_default()));
         let route = Route { roots: roots(url, settings), proxy, socket: socket.map(Into::into) };
-        let mut clients = self.clients.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(client) = clients.get(&route) {
+        let clients = || self.clients.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(client) = clients().get(&route) {
             return Ok(client.clone());
         }
-        if clients.len() >= MAX_CLIENTS {
-            clients.clear();
-        }
-        let client = build(&route)?;
-        clients.insert(route, client.clone());
-        Ok(client)
+        // It reads certificates. One at a time, or a crowd of first questions would each read them all.
+        block_in_place(|| {
+            let _building = self.building.lock().unwrap_or_else(PoisonError::into_inner);
+            let built = clients().get(&route).cloned();
+            let client = built.map_or_else(|| build(&route), Ok)?;
+            let mut clients = clients();
+            if clients.len() >= MAX_CLIENTS {
+                clients.clear();
+            }
+            clients.insert(route, client.clone());
+            Ok(client)
+        })
     }
 }
 

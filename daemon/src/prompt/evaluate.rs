@@ -1,6 +1,7 @@
 //! The values of expressions, by Ruby's rules.
 
 use jiff::Timestamp;
+use tokio::task::block_in_place;
 
 use super::{catalogue, load::Template, render::Renderer};
 use crate::template::{expression::Expression, value::Value};
@@ -45,7 +46,8 @@ impl Renderer<'_> {
             }
             Expression::Insert(path) => {
                 let written = self.evaluate(path, template, true)?.to_string();
-                let content = catalogue::read(&self.file.fence.resolve(&written, template.path.as_deref())?);
+                let path = block_in_place(|| self.file.fence.resolve(&written, template.path.as_deref()))?;
+                let content = block_in_place(|| catalogue::read(&path));
                 self.spend(1000)?;
                 (self.admit)(&written, &content.map_err(|problem| format!("cannot insert {written}: {problem}"))?)
                     .into()

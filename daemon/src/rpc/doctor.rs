@@ -22,7 +22,7 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub async fn examine(services: &Services, caller: Caller) -> Vec<Check> {
     let mut checks = vec![database(services).await];
-    let settings = match Settings::load(&services.home, caller) {
+    let settings = match block_in_place(|| Settings::load(&services.home, caller)) {
         Ok(settings) => settings,
         Err(error) => {
             checks.push(Check::fail("settings", error, "correct that. Sandbox and provider were not checked"));
@@ -30,7 +30,7 @@ pub async fn examine(services: &Services, caller: Caller) -> Vec<Check> {
         }
     };
     checks.push(Check::ok("settings", "all are valid"));
-    checks.extend(policy::warnings(&settings).iter().map(|warning| {
+    checks.extend(block_in_place(|| policy::warnings(&settings)).iter().map(|warning| {
         let (detail, fix) = split_advice(warning);
         Check::warn("settings", detail, fix)
     }));

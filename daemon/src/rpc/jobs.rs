@@ -2,6 +2,7 @@
 
 use ash_proto::v1::{self as proto, job_settings, jobs_server::Jobs};
 use jiff::Timestamp;
+use tokio::task::block_in_place;
 use tonic::{Request, Response, Status};
 
 use super::{Api, Reply, Rows, convert, rows};
@@ -72,7 +73,8 @@ impl Jobs for Api {
     }
 
     async fn list(&self, _: Request<proto::ListJobsRequest>) -> Reply<Self::ListStream> {
-        rows(self.services.store.jobs().await?.into_iter().map(job))
+        let jobs = self.services.jobs.list().await?;
+        rows(block_in_place(|| Vec::from_iter(jobs.into_iter().map(job))).into_iter())
     }
 
     async fn show(&self, request: Request<proto::JobRef>) -> Reply<proto::Job> {
@@ -113,17 +115,21 @@ impl Jobs for Api {
     }
 
     async fn next(&self, request: Request<proto::NextTimesRequest>) -> Reply<proto::Times> {
-        let proto::NextTimesRequest { caller, cron, tz, after, count } = request.into_inner();
-        if count > MAX_COMING {
-            return Err(Status::invalid_argument(format!("--count is at most {MAX_COMING}")));
-        }
-        let (zone, _) = zone_name(tz.as_deref(), &convert::caller(caller)?)?;
-        let (timing, now) = (Timing::cron(&cron).map_err(JobError::from)?, Timestamp::now());
-        let after = after.map_or(Ok(now), |text| domain::parse_moment(&text, now, &zone)).map_err(JobError::from)?;
-        let coming = std::iter::successors(timing.next_after(after, &zone), |&time| timing.next_after(time, &zone));
-        let times =
-            coming.take(count as usize).map(|time| format!("{:.0}", time.display_with_offset(zone.to_offset(time))));
-        Ok(Response::new(proto::Times { times: times.collect() }))
+        block_in_place(|| {
+            let proto::NextTimesRequest { caller, cron, tz, after, count } = request.into_inner();
+            if count > MAX_COMING {
+                return Err(Status::invalid_argument(format!("--count is at most {MAX_COMING}")));
+            }
+            let (zone, _) = zone_name(tz.as_deref(), &convert::caller(caller)?)?;
+            let (timing, now) = (Timing::cron(&cron).map_err(JobError::from)?, Timestamp::now());
+            let after =
+                after.map_or(Ok(now), |text| domain::parse_moment(&text, now, &zone)).map_err(JobError::from)?;
+            let coming = std::iter::successors(timing.next_after(after, &zone), |&time| timing.next_after(time, &zone));
+            let times = coming
+                .take(count as usize)
+                .map(|time| format!("{:.0}", time.display_with_offset(zone.to_offset(time))));
+            Ok(Response::new(proto::Times { times: times.collect() }))
+        })
     }
 }
 

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ash_proto::v1::{self as proto, mcp_server::Mcp};
 use futures_util::future::join_all;
+use tokio::task::block_in_place;
 use tonic::{Request, Response, Status};
 
 use super::{Api, Reply};
@@ -25,52 +26,58 @@ impl Mcp for Api {
     }
 
     async fn add(&self, request: Request<proto::AddMcpServerRequest>) -> Reply<proto::Notices> {
-        let proto::AddMcpServerRequest { caller, name, command, url, effects, env, read, no_sandbox } =
-            request.into_inner();
-        let settings = self.settings_to_change(caller)?;
-        McpServer::check_name(&name).map_err(Status::invalid_argument)?;
-        if settings.file.mcp.contains_key(&name) {
-            return Err(Status::invalid_argument(format!(
-                "there is an MCP server named {name} already. First run: ash mcp rm {name}"
-            )));
-        }
-        // The server will not start in this folder, so paths are stored in full.
-        let full =
-            |path: &str| settings.caller.cwd.join(settings.caller.expand_home(path)).components().collect::<PathBuf>();
-        let anchor = |(index, word): (usize, String)| {
-            let is_path = (index > 0 || word.contains('/')) && Path::new(&word).is_relative() && full(&word).is_file();
-            if is_path { full(&word).to_string_lossy().into() } else { word }
-        };
-        if let Some(missing) = read.iter().find(|folder| !full(folder).exists()) {
-            return Err(Status::invalid_argument(format!("{missing} does not exist, so it cannot be read")));
-        }
-        let url = url.as_deref().map(config::parse_endpoint).transpose();
-        let server = McpServer {
-            command: command.into_iter().enumerate().map(anchor).collect(),
-            url: url.map_err(|_| {
-                Status::invalid_argument("the URL must be http or https, with no user name or password")
-            })?,
-            effects: declared(&effects)?,
-            env,
-            read: read.iter().map(|folder| full(folder).to_string_lossy().into()).collect(),
-            sandbox: !no_sandbox,
-        };
-        server.check().map_err(Status::invalid_argument)?;
-        config::add_mcp_server(&settings.home, &name, &server)?;
-        let notice = format!("{name} is now in {}. To try it: ash mcp list", settings.home.config().display());
-        Ok(Response::new(proto::Notices { notices: vec![notice] }))
+        block_in_place(|| {
+            let proto::AddMcpServerRequest { caller, name, command, url, effects, env, read, no_sandbox } =
+                request.into_inner();
+            let settings = self.settings_to_change(caller)?;
+            McpServer::check_name(&name).map_err(Status::invalid_argument)?;
+            if settings.file.mcp.contains_key(&name) {
+                return Err(Status::invalid_argument(format!(
+                    "there is an MCP server named {name} already. First run: ash mcp rm {name}"
+                )));
+            }
+            // The server will not start in this folder, so paths are stored in full.
+            let full = |path: &str| {
+                settings.caller.cwd.join(settings.caller.expand_home(path)).components().collect::<PathBuf>()
+            };
+            let anchor = |(index, word): (usize, String)| {
+                let is_path =
+                    (index > 0 || word.contains('/')) && Path::new(&word).is_relative() && full(&word).is_file();
+                if is_path { full(&word).to_string_lossy().into() } else { word }
+            };
+            if let Some(missing) = read.iter().find(|folder| !full(folder).exists()) {
+                return Err(Status::invalid_argument(format!("{missing} does not exist, so it cannot be read")));
+            }
+            let url = url.as_deref().map(config::parse_endpoint).transpose();
+            let server = McpServer {
+                command: command.into_iter().enumerate().map(anchor).collect(),
+                url: url.map_err(|_| {
+                    Status::invalid_argument("the URL must be http or https, with no user name or password")
+                })?,
+                effects: declared(&effects)?,
+                env,
+                read: read.iter().map(|folder| full(folder).to_string_lossy().into()).collect(),
+                sandbox: !no_sandbox,
+            };
+            server.check().map_err(Status::invalid_argument)?;
+            config::add_mcp_server(&settings.home, &name, &server)?;
+            let notice = format!("{name} is now in {}. To try it: ash mcp list", settings.home.config().display());
+            Ok(Response::new(proto::Notices { notices: vec![notice] }))
+        })
     }
 
     async fn remove(&self, request: Request<proto::RemoveMcpServerRequest>) -> Reply<proto::Notices> {
-        let (proto::RemoveMcpServerRequest { name, caller }, home) = (request.into_inner(), &self.services.home);
-        self.allow_change(caller)?;
-        if !config::remove_mcp_server(home, &name)? {
-            return Err(Status::not_found(format!("there is no MCP server named {name}. See: ash mcp list")));
-        }
-        self.services.mcp.stop(&name);
-        Ok(Response::new(proto::Notices {
-            notices: vec![format!("{name} is no longer in {}", home.config().display())],
-        }))
+        block_in_place(|| {
+            let (proto::RemoveMcpServerRequest { name, caller }, home) = (request.into_inner(), &self.services.home);
+            self.allow_change(caller)?;
+            if !config::remove_mcp_server(home, &name)? {
+                return Err(Status::not_found(format!("there is no MCP server named {name}. See: ash mcp list")));
+            }
+            self.services.mcp.stop(&name);
+            Ok(Response::new(proto::Notices {
+                notices: vec![format!("{name} is no longer in {}", home.config().display())],
+            }))
+        })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use ash_proto::v1::{self as proto, setup_server};
-use tokio::sync::mpsc;
+use tokio::{sync::mpsc, task::block_in_place};
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Request, Response, Status};
 
@@ -44,7 +44,7 @@ impl setup_server::Setup for Api {
                 .map(|text| Some(text.trim()).filter(|text| !text.is_empty()));
         let edit = SetupChoice { provider, endpoint, model, key_env, kind }.to_edit(&settings);
         let edit = edit.map_err(|mistake| Status::invalid_argument(mistake.to_string()))?;
-        Ok(Response::new(record(&settings, &edit)?))
+        Ok(Response::new(block_in_place(|| record(&settings, &edit))?))
     }
 
     async fn plan_local(&self, request: Request<proto::LocalRequest>) -> Reply<proto::LocalPlan> {
@@ -53,7 +53,7 @@ impl setup_server::Setup for Api {
             name: model.name(),
             path: model.path.to_string_lossy().into(),
             total_bytes: model.size,
-            missing_bytes: model.download.map_or(0, |download| download.missing_bytes()),
+            missing_bytes: model.download.map_or(0, |download| block_in_place(|| download.missing_bytes())),
         }))
     }
 
@@ -76,7 +76,9 @@ impl setup_server::Setup for Api {
                 fetched = model.fetch(&services.http, &settings, progress) => fetched,
                 () = updates.closed() => return,
             };
-            let finished = fetched.map_err(|error| Failure::from(error).into()).and_then(|()| adopt(&settings, &model));
+            let finished = fetched
+                .map_err(|error| Failure::from(error).into())
+                .and_then(|()| block_in_place(|| adopt(&settings, &model)));
             let last = |notices| proto::LocalProgress { done_bytes: total_bytes, total_bytes, finished: Some(notices) };
             let _ = updates.send(finished.map(last));
         });

@@ -6,6 +6,7 @@ mod keys;
 use std::sync::Arc;
 
 use ash_shared::private;
+use tokio::task::block_in_place;
 
 use crate::{
     config::{Choice, ConfigError, Limits, Settings, Target},
@@ -75,7 +76,7 @@ impl Targets {
             Some(choice) => (choice, false),
             None => {
                 let found = discover::first(&self.http, settings, model).await?;
-                let announcement = announcement(settings, &found);
+                let announcement = block_in_place(|| announcement(settings, &found));
                 (found.choice, announcement.map(|notice| notices.push(notice)).is_some())
             }
         };

@@ -3,6 +3,7 @@
 use ash_shared::terminal_text::shorten;
 use futures_util::future::join_all;
 use serde_json::Value;
+use tokio::task::block_in_place;
 
 use crate::{
     config::{Access, Settings},
@@ -34,7 +35,7 @@ pub async fn offer(tools: &mut Toolbox, servers: &Servers, settings: &Settings, 
     for (server, connection) in join_all(connecting).await {
         match connection {
             Ok(connection) => {
-                notices.extend(connection.review(&settings.home));
+                notices.extend(block_in_place(|| connection.review(&settings.home)));
                 for listed in &connection.catalogue.tools {
                     let added = Tool::with_schema(listed.spec.clone(), parser(&listed.spec.name, server, &listed.tool))
                         .and_then(|tool| tools.add(tool).then_some(()).ok_or("another tool has its name".into()));

@@ -7,6 +7,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use tokio::task::block_in_place;
+
 use super::{Outcome, Scratch};
 use crate::{
     config::Settings,
@@ -32,10 +34,11 @@ const UNREACHED: &str =
 pub async fn run(processes: Vec<Process>, settings: &Settings, scratch: &Scratch) -> Outcome {
     let bounds = Bounds { timeout: settings.tools.timeout, output_max: settings.tools.output_max };
     let confined = processes.iter().any(|process| process.grants.is_some());
-    let rewritten: Vec<_> =
-        processes.iter().flat_map(|process| Rewritten::named_by(process, &settings.caller.cwd)).collect();
+    let rewritten: Vec<_> = block_in_place(|| {
+        processes.iter().flat_map(|process| Rewritten::named_by(process, &settings.caller.cwd)).collect()
+    });
     let output = launch(processes, settings, scratch, bounds).await;
-    rewritten.iter().for_each(Rewritten::restore_mode);
+    block_in_place(|| rewritten.iter().for_each(Rewritten::restore_mode));
     output.map_or_else(
         |error| Outcome::failed(Exit::NotStarted(error.to_string())),
         |output| describe(output, bounds, confined),
@@ -48,7 +51,7 @@ pub async fn launch(
     scratch: &Scratch,
     bounds: Bounds,
 ) -> io::Result<Output> {
-    let (caller, scratch) = (&settings.caller, scratch.create()?);
+    let (caller, scratch) = (&settings.caller, block_in_place(|| scratch.create())?);
     let stage = |Process { program, argv, grants }| Stage {
         env: environment(&program, caller, scratch),
         program,

@@ -18,6 +18,7 @@ use ash_shared::{
 };
 use futures_util::{StreamExt, stream};
 use serde_json::{Map, Value};
+use tokio::task::block_in_place;
 
 use super::{CallError, Scratch, Toolbox, command, definition::Tool, process};
 use crate::{
@@ -72,14 +73,16 @@ impl Scripts {
 
     /// As [`ask`], but a script that had to be stopped is reported once, and then counts as having printed nothing.
     async fn docs(&self, name: &str, path: &Path, settings: &Settings) -> Option<Result<String, String>> {
-        let stamp = path.metadata().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec())).ok()?;
+        let stamp = block_in_place(|| path.metadata())
+            .map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
+            .ok()?;
         let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, printed)) = known().get(path).filter(|(seen, _)| *seen == stamp) {
             return Some(Ok(printed.clone()));
         }
         let folder = settings.home.join("cache/ai-docs");
-        let cached = folder.join(ash_shared::sha256(fs::read(path).ok()?));
-        let printed = match fs::read_to_string(&cached) {
+        let cached = folder.join(ash_shared::sha256(block_in_place(|| fs::read(path)).ok()?));
+        let printed = match block_in_place(|| fs::read_to_string(&cached)) {
             Ok(printed) => Ok(printed),
             Err(_) => {
                 let printed = ask(name, settings).await?;
@@ -87,8 +90,9 @@ impl Scripts {
                 if let Ok(printed) = &printed
                     && printed.trim_start().starts_with('{')
                 {
-                    let _ =
-                        private::create_folder(&folder).and_then(|()| private::replace(&cached, printed.as_bytes()));
+                    let _ = block_in_place(|| {
+                        private::create_folder(&folder).and_then(|()| private::replace(&cached, printed.as_bytes()))
+                    });
                 }
                 printed
             }
@@ -101,12 +105,13 @@ impl Scripts {
 /// What it prints for `--ai-docs`, or why it was stopped. `None` if it cannot be asked safely.
 async fn ask(name: &str, settings: &Settings) -> Option<Result<String, String>> {
     let scratch = Scratch::of(&settings.home, &domain::conversation_id());
-    let Action::Processes(processes) = policy::describe(name, &Scope::new(settings, scratch.path()))?.into_action()
+    let Action::Processes(processes) =
+        block_in_place(|| policy::describe(name, &Scope::new(settings, scratch.path())))?.into_action()
     else {
         return None;
     };
     let output = process::launch(processes, settings, &scratch, BOUNDS).await;
-    let _ = scratch.remove();
+    let _ = block_in_place(|| scratch.remove());
     let output = output.ok()?;
     Some(match output.ending {
         Ending::Exited(_) => Ok(output.stdout.whole().unwrap_or_default()),
