@@ -145,3 +145,36 @@ fn a_conversation_larger_than_a_default_grpc_message_can_be_shown() {
     }
     assert_eq!(w.finishes("long"), ["stop"; 5]);
 }
+
+#[test]
+fn search_finds_words_in_any_script_whatever_their_accents() {
+    let w = World::new();
+    let padding = "这是一段很长的文字".repeat(50);
+    w.ash(&["-s", "zh", &format!("{padding}如何查看磁盘空间使用情况")]).ok();
+    w.ash(&["-s", "ja", "サーバーのnginxログを確認して"]).ok();
+    w.ash(&["-s", "fr", "un cafe\u{301} à Zürich"]).ok();
+    for (query, name) in
+        [("磁盘", "zh"), ("盘 情况", "zh"), ("ログ", "ja"), ("nginx 確認", "ja"), ("CAFÉ zurich", "fr")]
+    {
+        assert_eq!(names(&search(&w, query)), [name], "{query}");
+    }
+    search(&w, "磁盘")[0]["excerpt"].as_str().unwrap().has("磁盘");
+    for query in ["磁空", "ginx"] {
+        assert_eq!(search(&w, query), json!([]), "{query}");
+    }
+}
+
+#[test]
+fn search_keeps_turns_apart_and_leaves_out_what_tools_printed() {
+    let (w, gate) = (World::new(), Gate::default());
+    w.write("project/notes.txt", "a cormorant");
+    w.provider.script([command(&["cat", "notes.txt"]), say("an egret").hold_after(0, &gate), say("a stork")]);
+    let slow = w.ash(&["-s", "slow", "a heron"]).input("heron ".repeat(40_000)).start();
+    until("it is asked again", || w.provider.count() == 2);
+    w.ash(&["-s", "quick", "a crane"]).ok();
+    gate.open();
+    slow.exits(0);
+    assert_eq!(names(&search(&w, "a")), ["quick", "slow"]);
+    assert_eq!(names(&search(&w, "heron egret")), ["slow"]);
+    assert_eq!([search(&w, "crane egret"), search(&w, "cormorant")], [json!([]), json!([])]);
+}

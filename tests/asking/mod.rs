@@ -11,4 +11,5 @@ mod proposals;
 #[cfg(target_os = "linux")]
 mod raw_paths;
 mod stdin;
+mod steps;
 mod terminal_output;

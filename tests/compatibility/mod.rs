@@ -2,6 +2,7 @@
 
 mod interface;
 mod stored;
+mod upgrade;
 
 /// Set to write the fixtures of this version.
 const RECORD: &str = "RECORD_RELEASE";

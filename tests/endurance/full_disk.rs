@@ -18,7 +18,73 @@ fn an_answer_that_cannot_be_saved_is_shown_and_not_called_a_success() {
     assert_eq!(w.finishes("talk"), ["stop"]);
 
     limit_files(&w, daemon, "unlimited");
+    until("it is saved after all", || w.finishes("talk") == ["stop"; 2]);
     assert_serves(&w, daemon);
+}
+
+#[test]
+fn a_large_turn_with_no_room_holds_up_no_other() {
+    let w = World::new();
+    let daemon = start_daemon(&w);
+    limit_files(&w, daemon, "1000000");
+    w.write("project/big.gif", [&b"GIF89a"[..], &[0; 2_000_000]].concat());
+    w.ash(&words("-s big -a big.gif what is this")).exits(1).stderr.has("as soon as it can");
+    assert_serves(&w, daemon);
+    w.ash(&["doctor"]).exits(1).stdout.has("wait in memory");
+    limit_files(&w, daemon, "unlimited");
+    w.ash(&["daemon", "stop"]).ok();
+    assert_eq!(w.finishes("big"), ["stop"]);
+}
+
+/// A job and a detached run end while `outage` has taken storage away.
+fn outcomes_are_recorded_after<T>(outage: impl FnOnce(&World) -> T, restore: impl FnOnce(&World, T)) {
+    let (w, gate) = (World::new(), Gate::default());
+    w.write(".ash/config.toml", "[notify]\ncommand = ['sh', '-c', 'mkdir ~/told-$ASH_RUN']");
+    w.provider.otherwise(say("forty-two").hold_after(0, &gate));
+    let job = w.ash(&words("jobs add --every 1000h check the disk")).ok();
+    w.ash(&["jobs", "run", job.trim()]).ok();
+    let run = w.ash(&["--detach", "hello there"]).ok();
+    until("both are stored as running", || w.provider.count() == 2 && w.conversations().len() == 2);
+    let lost = outage(&w);
+    gate.open();
+    await_no_runs(&w);
+    assert!(inbox(&w, "--all").is_empty());
+    restore(&w, lost);
+
+    until("shells and the user are told", || {
+        w.home.join(format!("told-{}", run.trim())).exists() && w.read(".ash/unread").ends_with(" 2\n")
+    });
+    for item in inbox(&w, "") {
+        assert_eq!([&item["status"], &item["answer"]], ["ok", "forty-two"]);
+        assert_eq!(w.finishes(item["conversation"].as_str().unwrap()), ["stop"]);
+    }
+    assert_eq!(w.ash(&["jobs", "log", "--json", job.trim()]).json()[0]["status"], "ok");
+    w.ash(&["jobs", "run", job.trim()]).ok();
+}
+
+#[test]
+fn outcomes_are_recorded_once_there_is_room() {
+    outcomes_are_recorded_after(
+        |w| limit_files(w, w.daemon_pid(), "0"),
+        |w, ()| limit_files(w, w.daemon_pid(), "unlimited"),
+    );
+}
+
+#[test]
+fn outcomes_are_recorded_once_a_lock_is_gone() {
+    let lock = |w: &World| {
+        let holder = open_database(w);
+        holder.execute_batch("BEGIN IMMEDIATE").unwrap();
+        holder
+    };
+    outcomes_are_recorded_after(lock, |_, holder| drop(holder));
+}
+
+#[test]
+fn doctor_says_that_nothing_can_be_saved() {
+    let w = World::new();
+    limit_files(&w, start_daemon(&w), "0");
+    w.ash(&["doctor"]).exits(1).stdout.has("ash.db").has("free space");
 }
 
 #[test]

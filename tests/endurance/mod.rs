@@ -1,5 +1,6 @@
 //! Abuse that the daemon must outlive.
 
+mod backup;
 mod database;
 mod full_disk;
 mod garbage;

@@ -115,3 +115,30 @@ fn a_key_from_the_shell_is_held_in_memory_only() {
     w.provider.last().headers["authorization"].has(KEY);
     jobs(&w, &format!("add {RARELY} check again")).exits(0).stderr.lacks("AI_AUTH_TOKEN");
 }
+
+#[test]
+fn a_caller_with_a_sub_agents_rights_changes_nothing_that_later_runs_do() {
+    let w = World::new();
+    let id = add_idle(&w, "");
+    w.write("project/p.md", "$(true)");
+    w.ash(&words("mcp add time -- true")).ok();
+    let before = (list(&w), w.read(".ash/config.toml"));
+    let on_the_job = ["pause", "resume", "run", "rm", "edit --grant write"].map(|verb| format!("jobs {verb} {id}"));
+    let others = [
+        "jobs add --every 1h sing",
+        "policy allow curl",
+        "prompts trust p.md",
+        "mcp add x -- true",
+        "mcp rm time",
+        "setup --provider openai",
+    ];
+    for line in on_the_job.iter().map(String::as_str).chain(others) {
+        w.ash(&words(line)).env("ASH_CHILD_AGENT", "1").fails(4).has("ASH_CHILD_AGENT");
+    }
+    jobs(&w, &format!("show {id}")).env("ASH_CHILD_AGENT", "1").ok();
+    assert_eq!((list(&w), w.read(".ash/config.toml")), before);
+    assert_eq!(w.provider.count(), 0);
+
+    w.write(".ash/config.toml", "this is broken");
+    w.shell(&format!("mkdir gone; cd gone; rmdir ../gone; ash jobs rm {id}"));
+}

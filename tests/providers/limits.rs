@@ -1,5 +1,7 @@
 //! Retries, rates and budgets.
 
+use serde_json::json;
+
 use crate::support::*;
 
 fn world(config: &str) -> World {
@@ -81,4 +83,46 @@ fn the_budget_stops_a_tool_loop() {
     w.provider.otherwise(command(&["pwd"]));
     w.ask().fails(4).has("budget");
     assert_eq!(w.provider.count(), 1);
+}
+
+#[test]
+fn a_caller_with_no_limit_or_a_higher_one_does_not_refill_the_bucket() {
+    let w = world("");
+    let table =
+        |name, rate| format!("[providers.{name}]\nendpoint = '{}'\ncalls_per_minute = {rate}\n", w.provider.endpoint());
+    w.write(
+        ".ash/config.toml",
+        format!("[limits]\ncalls_per_minute = 1\nmax_wait = '0s'\n{}{}", table("free", 0), table("fast", 600_000)),
+    );
+    w.ask().ok();
+    for model in ["free/m", "fast/m"] {
+        w.ash(&["-m", model, "hello there"]).ok();
+        w.ask().fails(4).has("calls_per_minute (1)");
+    }
+}
+
+#[test]
+fn an_answer_held_back_for_its_schema_is_asked_for_again_if_it_was_cut() {
+    let w = world("[limits]\nmax_answer_chars = 6");
+    w.write("project/schema.json", r#"{"type": "array"}"#);
+    w.provider.script([raw([r#"data: {"choices":[{"delta":{"content":"[1, 2"}}]}"#, "\n\n"]).cut(), say("[1, 2]")]);
+    let output = w.ash(&words("-s talk --schema schema.json count them")).exits(0);
+    assert_eq!(output.stdout, "[1, 2]\n");
+    output.stderr.has("trying again");
+    assert_eq!(w.ash(&words("history show --json talk")).json()["turns"][0]["messages"].as_array().unwrap().len(), 2);
+    assert_eq!(w.ash(&["usage", "--json"]).json()[0]["calls"], 2);
+}
+
+#[test]
+fn usage_counts_each_kind_of_token() {
+    let w = world("");
+    let usage = json!({"prompt_tokens": 50, "completion_tokens": 9, "completion_tokens_details": {"reasoning_tokens": 4},
+        "prompt_tokens_details": {"cached_tokens": 30, "cache_write_tokens": 10}});
+    let choice = json!({"message": {"content": ANSWER}, "finish_reason": "stop"});
+    w.provider.otherwise(document(&json!({"choices": [choice], "usage": usage})));
+    w.ask().ok();
+    w.ask().ok();
+    let row = &w.ash(&["usage", "--json"]).json()[0];
+    let counts = ["input", "output", "cached", "cache_written", "reasoning"].map(|kind| &row[format!("{kind}_tokens")]);
+    assert_eq!(counts, [100, 18, 60, 20, 8]);
 }

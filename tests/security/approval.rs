@@ -72,6 +72,46 @@ fn always_covers_that_program_and_effect_in_that_conversation() {
 }
 
 #[test]
+fn always_passes_neither_to_another_project_nor_to_a_job() {
+    let (w, site) = with_site();
+    w.write("project/src/a.txt", "");
+    w.commit(".");
+    w.provider.script([fetch(&site, "one")]);
+    let terminal = asked(&w);
+    terminal.type_line("a");
+    terminal.expect("status=0");
+    w.write("other/a.txt", "");
+    for (folder, status) in [("other", "refused"), ("", "refused"), ("project/src", "ok")] {
+        w.attempt(w.look(&["-s", "talk"]).cwd(w.home.join(folder)), fetch(&site, "two")).ended(status);
+    }
+    let job = w.ash(&words("jobs add --every 1000h -s talk check this")).ok();
+    w.provider.script([fetch(&site, "three")]);
+    w.ash(&["jobs", "run", job.trim()]).ok();
+    until("the job has run", || w.status()["runs"] == 0);
+    assert_eq!(w.decisions().pop().unwrap(), "unattended");
+    assert_eq!(pages(&site), ["/one", "/two"]);
+}
+
+#[test]
+fn a_job_change_that_would_be_refused_is_not_asked_about() {
+    let w = World::new();
+    let elsewhere = w.write("other/a.txt", "");
+    let job = w.ash(&words("jobs add --every 1000h check this")).cwd(elsewhere.parent().unwrap()).ok();
+    let manage = |arguments| call("manage_recurring_jobs", &arguments);
+    w.provider.script([round([
+        manage(json!({"action": "modify", "id": job.trim(), "prompt": "sing"})),
+        manage(json!({"action": "modify", "id": job.trim(), "cron": "* * * * *"})),
+        manage(json!({"action": "cancel", "id": "nothing"})),
+        call("schedule_future_prompt", &json!({"prompt": "sing", "when": "whenever"})),
+        call("schedule_recurring_prompt", &json!({"prompt": " ", "cron": "@daily"})),
+    ])]);
+    let terminal = Terminal::start(&w, "bash");
+    terminal.type_line("echo y | ash check this; echo status=$?");
+    terminal.expect("status=0").lacks(PROMPT).has("another project").has("15 minutes").has("not a time");
+    assert_eq!(w.decisions(), ["refused"; 5]);
+}
+
+#[test]
 fn an_interrupt_at_the_prompt_runs_nothing() {
     let (w, site) = with_site();
     w.provider.script([fetch(&site, "page")]);

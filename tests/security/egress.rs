@@ -51,7 +51,13 @@ fn a_key_command_runs_once_and_its_key_is_stored_nowhere() {
     w.ash(&["my key is", KEY]).ok();
     w.tool(command(&["cat", "leak.txt"]), "ok").lacks(KEY);
     assert_eq!(w.provider.last().headers["authorization"], format!("Bearer {KEY}"));
-    assert_eq!(w.read("runs"), "run\n");
+    // Only an error about the key is a reason to ask the vault again.
+    for (status, runs) in [(400, "run\n"), (404, "run\n"), (401, "run\nrun\n")] {
+        w.provider.script([failure(status, "no")]);
+        w.ask().fails(1);
+        w.ask().ok();
+        assert_eq!(w.read("runs"), runs);
+    }
     w.ash(&["daemon", "stop"]).ok();
     for file in [".ash/ash.db", ".ash/logs/ashd.log"] {
         String::from_utf8_lossy(&std::fs::read(w.home.join(file)).unwrap()).lacks(KEY);
