@@ -7,10 +7,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import confinement, footprint, provider, report, speed
+from . import confinement, footprint, provider, report, speed, stored
 from .contestants import Arena
 
-TIMED = [speed.short, speed.distant, speed.long, speed.cold, speed.history, confinement.sandbox]
+TIMED = [speed.short, speed.distant, speed.long, speed.cold, stored.history, confinement.sandbox]
 MEASUREMENTS = {each.__name__: each for each in [*TIMED, footprint.client, footprint.idle, footprint.crowd]}
 
 
