@@ -70,10 +70,12 @@ impl Prompted {
         gate: &mut Gate,
         notices: &mut Vec<String>,
     ) -> Result<String, Failure> {
-        let mut admit = |source: &str, text: &str| gate.admit(Origin::File(source), text);
+        let mut admit = |source: &str, text: &str| block_in_place(|| gate.admit(Origin::File(source), text));
         let text = self.file.render(&self.call.set, settings, &mut admit, notices).await?;
         let name = &self.call.name;
-        Ok(if self.vouched { gate.mask_own("the question", &text) } else { gate.admit(Origin::File(name), &text) })
+        Ok(block_in_place(|| {
+            if self.vouched { gate.mask_own("the question", &text) } else { gate.admit(Origin::File(name), &text) }
+        }))
     }
 
     /// The text as a question would send it, and the notices that it would draw.

@@ -41,7 +41,6 @@ const LOCK_PATIENCE: Duration = Duration::from_millis(200);
 /// A service manager's socket displaces that of a daemon started on demand, which then finishes its runs and leaves.
 const TAKEOVER_PATIENCE: Duration = Duration::from_secs(60);
 const MAX_STREAMS_PER_CONNECTION: u32 = 1024;
-const MAX_WORKERS: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Launch {
@@ -79,8 +78,8 @@ pub fn serve(launch: Launch) -> Result<(), StartError> {
     let store = Store::open(&home.database(), || announce_upgrade(&home));
     let _ = fs::remove_file(home.upgrade_marker());
     let store = store?;
-    let workers = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS);
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
+    // The worker only moves bytes between sockets. A second would cost more in wake-ups than it took off the first.
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
     let services = Arc::new(Services::new(home, store));
     // Spawned, so that accepting a connection does not hop between the main thread and a worker.
     let served = runtime.block_on(runtime.spawn(listen(services, launch, activated))).map_err(io::Error::other)?;

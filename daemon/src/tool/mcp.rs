@@ -34,8 +34,8 @@ pub async fn offer(tools: &mut Toolbox, servers: &Servers, settings: &Settings, 
     let Offered { mut notices, mut unavailable } = Offered::default();
     for (server, connection) in join_all(connecting).await {
         match connection {
-            Ok(connection) => {
-                notices.extend(block_in_place(|| connection.review(&settings.home)));
+            Ok(connection) => block_in_place(|| {
+                notices.extend(connection.review(&settings.home));
                 for listed in &connection.catalogue.tools {
                     let added = Tool::with_schema(listed.spec.clone(), parser(&listed.spec.name, server, &listed.tool))
                         .and_then(|tool| tools.add(tool).then_some(()).ok_or("another tool has its name".into()));
@@ -43,7 +43,7 @@ pub async fn offer(tools: &mut Toolbox, servers: &Servers, settings: &Settings, 
                         format!("{} of the MCP server {server} is left out: {}", listed.spec.name, shorten(&cause, 200))
                     }));
                 }
-            }
+            }),
             Err(cause) => unavailable.push(format!("{}; answering without its tools", cause.of(server))),
         }
     }

@@ -57,6 +57,10 @@ impl<'a> Dialogue<'a> {
         !self.tools.is_empty()
     }
 
+    pub fn has_schema(&self) -> bool {
+        self.instructions.schema.is_some()
+    }
+
     pub fn preview(&mut self, turn: &Turn) -> Result<String, Failure> {
         self.compose(self.everything(), turn);
         let target = &self.run.chosen.target;

@@ -80,8 +80,8 @@ impl<'a> Calls<'a> {
             };
             Case::new(call, parsed)
         };
-        (self.cases, self.rights.tainted) = (calls.into_iter().enumerate().map(case).collect(), tainted);
         block_in_place(|| {
+            (self.cases, self.rights.tainted) = (calls.into_iter().enumerate().map(case).collect(), tainted);
             self.run.scratch().touch();
             let scope = self.scope.insert(survey(self.run));
             Input::Parsed(self.cases.iter().map(|case| traits(case, scope)).collect())
@@ -159,7 +159,7 @@ impl<'a> Calls<'a> {
         let Case { call, summary, .. } = &self.cases[position];
         let (tool, mut detail) = (shorten(&call.name, MAX_NAME_CHARS), INTERRUPTED.to_owned());
         let result = outcome.map(|outcome| {
-            let (text, cut) = gate.admit_outcome(&tool, &outcome);
+            let (text, cut) = block_in_place(|| gate.admit_outcome(&tool, &outcome));
             log!(info, "tool.finished", %status, arguments = %Payload(&call.arguments), output = %Payload(&text));
             detail = gate.masker.stored(&outcome.detail).text + if cut { ", output truncated" } else { "" };
             call.result(text, outcome.failed)

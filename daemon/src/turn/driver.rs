@@ -94,7 +94,14 @@ impl Driver<'_> {
                 Some(command) => self.perform(command).await,
                 None => Some(self.calls.next_ended(&mut self.gate, &mut self.recorder).await),
             };
-            commands.extend(input.into_iter().flat_map(|input| machine.next(input)));
+            match input {
+                // Checking a reply takes as long as its schema makes it.
+                Some(input @ Input::Replied { .. }) if self.dialogue.has_schema() => {
+                    commands.extend(block_in_place(|| machine.next(input)));
+                }
+                Some(input) => commands.extend(machine.next(input)),
+                None => {}
+            }
         }
     }
 

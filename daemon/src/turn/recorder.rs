@@ -105,13 +105,14 @@ impl<'a> Recorder<'a> {
         let (opening, mut failed) = (self.opening, self.failed);
         let not_saved = move |error| if saves { Failure::NotSaved(error) } else { Failure::Store(error) };
         async move {
-            if let Some(opening) = opening {
-                failed.extend(opening.await.err());
-            }
             let appended = match last {
                 Some(last) => last.await.map_err(|unwritten| not_saved(unwritten.error))?,
                 None => Appended::All,
             };
+            // It is done by now. Waiting for it first would wake this task twice.
+            if let Some(opening) = opening {
+                failed.extend(opening.await.err());
+            }
             match failed.into_iter().find_map(|mut write| write.later.try_recv().err().map(|_| write.error)) {
                 Some(error) => Err(not_saved(error)),
                 None if appended == Appended::WithoutSteps => Err(Failure::Removed),
