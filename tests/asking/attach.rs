@@ -1,7 +1,7 @@
 //! `--attach` and `--schema`.
 
 use nix::sys::signal::Signal;
-use serde_json::{Map, json};
+use serde_json::json;
 
 use crate::support::*;
 
@@ -54,19 +54,15 @@ fn a_schema_that_is_broken_or_points_elsewhere_is_refused() {
 }
 
 #[test]
-fn a_schema_that_takes_for_ever_to_check_holds_up_no_other_question() {
+fn a_schema_that_is_slow_to_check_holds_up_no_other_question() {
     let w = World::new();
-    let level = |n: u32| json!({"$ref": format!("#/$defs/{n}")});
-    let mut levels: Map<_, _> =
-        (0..60).map(|n| (n.to_string(), json!({"allOf": [level(n + 1), level(n + 1)]}))).collect();
-    levels.insert("60".into(), json!({"type": "integer"}));
-    w.write("project/s.json", json!({"$defs": levels, "$ref": "#/$defs/0"}).to_string());
+    w.write("project/s.json", json!({"contains": {"pattern": r"^(a|aa)+(?=b)\1$"}}).to_string());
     w.ask().ok();
     w.write(".ash/logs/ashd.log", "");
-    w.provider.script([say("3")]);
-    let endless = w.ash(&["--schema", "s.json", "count"]).start();
+    w.provider.script([say(&json!(vec!["a".repeat(40); 1000]).to_string())]);
+    let slow = w.ash(&["--schema", "s.json", "count"]).start();
     until("the reply is being checked", || w.read(".ash/logs/ashd.log").contains("run.reply"));
     w.ask().ok();
     signal(w.daemon_pid(), Signal::SIGKILL);
-    assert_eq!(endless.finish().stdout, "");
+    slow.exits(1).stderr.lacks("does not fit");
 }
