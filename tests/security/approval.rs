@@ -93,6 +93,20 @@ fn always_passes_neither_to_another_project_nor_to_a_job() {
 }
 
 #[test]
+fn a_repository_of_dotfiles_does_not_spread_always_over_the_home() {
+    let (w, site) = with_site();
+    w.write("other/a.txt", "");
+    w.shell("git init -q ~");
+    w.provider.script([fetch(&site, "one")]);
+    let terminal = asked(&w);
+    terminal.type_line("a");
+    terminal.expect("status=0");
+    for (folder, status) in [("other", "refused"), ("", "refused"), ("project", "ok")] {
+        w.attempt(w.look(&["-s", "talk"]).cwd(w.home.join(folder)), fetch(&site, "two")).ended(status);
+    }
+}
+
+#[test]
 fn a_job_change_that_would_be_refused_is_not_asked_about() {
     let w = World::new();
     let elsewhere = w.write("other/a.txt", "");

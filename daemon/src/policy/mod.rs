@@ -123,7 +123,7 @@ pub fn decide(intent: Intent, scope: &Scope, rights: &Rights) -> Result<Verdict,
     if !scope.settings.file.network.allow_external && has(&[Effect::Network]) {
         return Err(Refusal::Offline);
     }
-    Ok(needs.judge(action, rights, &scope.project))
+    Ok(needs.judge(action, rights, scope.consent_folder()))
 }
 
 /// Authorizes asking one of the user's allowed programs for `--ai-docs`.

@@ -84,6 +84,11 @@ impl<'a> Scope<'a> {
         }
     }
 
+    /// Where an `a` holds. A repository of dotfiles does not make one project of every folder in a home.
+    pub fn consent_folder(&self) -> &Path {
+        if self.secrets.holds_a_home(&self.project) { &self.cwd } else { &self.project }
+    }
+
     pub fn is_project(&self, path: &Path) -> bool {
         path.starts_with(&self.project) || self.also_project.iter().any(|folder| path.starts_with(folder))
     }

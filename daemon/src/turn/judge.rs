@@ -81,8 +81,9 @@ impl Case {
             Stage::Authorized(authorized) if authorized.granted => Judgement::Decided(Decision::Granted),
             Stage::Authorized(_) => Judgement::Decided(Decision::Allowed),
             Stage::Asking { question, .. } => {
-                let always =
-                    |(program, effect): &(String, _)| Consent::always(program.clone(), *effect, scope.project.clone());
+                let always = |(program, effect): &(String, _)| {
+                    Consent::always(program.clone(), *effect, scope.consent_folder().into())
+                };
                 Judgement::Open { always: question.open.iter().map(always).collect() }
             }
             _ => Judgement::Decided(Decision::Refused),
