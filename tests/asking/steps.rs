@@ -93,6 +93,19 @@ fn a_run_that_ends_late_moves_neither_the_shell_nor_the_latest() {
 }
 
 #[test]
+fn a_job_that_runs_during_a_question_does_not_become_the_latest() {
+    let (w, gate) = (World::new(), Gate::default());
+    let job = w.ash(&words("jobs add --every 1000h check the disk")).ok();
+    let slow = held(&w, &[], &gate);
+    w.ash(&["jobs", "run", job.trim()]).ok();
+    until("the job has run", || w.provider.count() == 2 && w.status()["runs"] == 1);
+    gate.open();
+    slow.exits(0);
+    w.ash(&["-c", "go on"]).ok();
+    assert_eq!(w.provider.last().texts("user"), ["slow question", "go on"]);
+}
+
+#[test]
 fn a_path_typed_beside_a_running_turn_stays_open_and_that_turn_is_not_sent() {
     let (w, gate) = (World::new(), Gate::default());
     let outside = w.write("other/notes.txt", "OUTSIDE");
@@ -120,4 +133,21 @@ fn a_removed_conversation_stays_removed_and_the_run_in_it_says_so() {
     output.stderr.has("not saved").has("removed");
     w.ash(&["history", "export"]).ok().has("a new start").lacks("private").lacks("slow");
     assert_eq!(w.ash(&["usage", "--json"]).json()[0]["calls"], 3);
+}
+
+#[test]
+fn a_conversation_removed_while_a_question_is_prepared_stays_removed() {
+    for namesakes in 0..2 {
+        let w = World::new();
+        w.ash(&["-s", "talk", "a private title"]).ok();
+        w.write(".ash/prompts/slow.md", "slow $(touch ~/begun; until [ -e ~/go ]; do sleep 0.02; done)");
+        let slow = w.ash(&words("-s talk -p slow")).start();
+        until("the prompt is being rendered", || w.home.join("begun").exists());
+        w.ash(&["history", "rm", "talk"]).ok();
+        (0..namesakes).for_each(|_| _ = w.ash(&["-s", "talk", "a new start"]).ok());
+        w.write("go", "");
+        slow.exits(1).stderr.has("removed");
+        assert_eq!(w.conversations().len(), namesakes);
+        w.ash(&["history", "export"]).ok().lacks("private").lacks("slow");
+    }
 }

@@ -60,7 +60,8 @@ fn a_damaged_file_is_named_and_the_advice_works() {
 
 #[test]
 fn a_damaged_turn_is_named_and_stops_nothing_and_the_advice_works() {
-    for damage in ["body = '[{'", "kind = 'rubbish'", "text = CAST(text || x'ff' AS TEXT)"] {
+    let no_question = "kind = 'correction', time = 9e18";
+    for damage in ["body = '[{'", "kind = 'rubbish'", "text = CAST(text || x'ff' AS TEXT)", no_question] {
         let w = World::new();
         w.provider.on_lookup("/v1/models", document(&json!({"data": [{"id": "test-model"}]})));
         for (name, fruit) in [("spoilt", "apples"), ("spoilt", "plums"), ("sound", "pears")] {
@@ -118,4 +119,20 @@ fn a_newer_format_is_refused_and_not_a_byte_changes() {
         w.ask().fails(1).has("ash.db").has("newer").has("Upgrade");
         assert!(bytes(&w).map(Option::unwrap_or_default) == before, "crashed: {crashed}");
     }
+}
+
+#[test]
+fn a_removal_goes_on_when_its_client_is_interrupted() {
+    let w = World::new();
+    w.ash(&["-s", "talk", "remember apples"]).ok();
+    let db = open_database(&w);
+    db.execute_batch(
+        "WITH RECURSIVE more(id) AS (SELECT 10 UNION ALL SELECT id + 1 FROM more LIMIT 50000)
+         INSERT INTO steps SELECT more.id, conversation, more.id, time, kind, text, body FROM more, steps WHERE steps.id = 1",
+    )
+    .unwrap();
+    let removal = w.ash(&words("history rm talk")).start();
+    until("the first turn has gone", || !db.prepare("SELECT 1 FROM steps WHERE id = 1").unwrap().exists([]).unwrap());
+    drop(removal);
+    until("the rest has gone", || w.conversations().is_empty());
 }

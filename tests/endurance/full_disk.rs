@@ -36,6 +36,33 @@ fn a_large_turn_with_no_room_holds_up_no_other() {
     assert_eq!(w.finishes("big"), ["stop"]);
 }
 
+#[test]
+fn a_question_that_is_saved_late_does_not_undo_a_newer_one() {
+    let w = World::new().with("ASH_SESSION_ID", "shell");
+    let daemon = start_daemon(&w);
+    limit_files(&w, daemon, "1000000");
+    w.write("project/big.gif", [&b"GIF89a"[..], &[0; 2_000_000]].concat());
+    w.ash(&words("--new -a big.gif old topic")).exits(1);
+    w.ash(&words("--new fresh topic")).ok();
+    limit_files(&w, daemon, "unlimited");
+    w.ash(&["go on"]).ok();
+    assert_eq!(w.provider.last().texts("user"), ["fresh topic", "go on"]);
+    assert_eq!(w.conversations().len(), 2);
+}
+
+#[test]
+fn a_follow_up_gets_the_turn_that_was_waiting_or_a_notice() {
+    let w = World::new();
+    let daemon = start_daemon(&w);
+    limit_files(&w, daemon, "0");
+    w.ash(&["-s", "talk", "remember apples"]).exits(1).stderr.lacks("not sent");
+    w.ash(&["-s", "talk", "which fruit"]).exits(1).stderr.has("waiting to be saved are not sent");
+    limit_files(&w, daemon, "unlimited");
+    w.ash(&["-s", "talk", "which fruit"]).exits(0).stderr.lacks("not sent");
+    w.provider.last().text.has("apples");
+    assert_eq!(w.status()["unsaved"], 0);
+}
+
 /// A job and a detached run end while `outage` has taken storage away.
 fn outcomes_are_recorded_after<T>(outage: impl FnOnce(&World) -> T, restore: impl FnOnce(&World, T)) {
     let (w, gate) = (World::new(), Gate::default());
@@ -117,7 +144,8 @@ fn a_detached_answer_that_cannot_be_saved_leaves_a_trace() {
     gate.open();
     following.exits(1).stderr.has("free space");
 
-    w.ash(&["daemon", "restart"]).ok();
+    w.ash(&["daemon", "status"]).ok().has("waiting to be saved");
+    w.ash(&["daemon", "restart"]).exits(0).stderr.has("are lost");
     assert_eq!(inbox(&w, "")[0]["status"], "interrupted");
 }
 

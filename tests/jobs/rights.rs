@@ -131,6 +131,7 @@ fn a_caller_with_a_sub_agents_rights_changes_nothing_that_later_runs_do() {
         "mcp add x -- true",
         "mcp rm time",
         "setup --provider openai",
+        "history rm talk",
     ];
     for line in on_the_job.iter().map(String::as_str).chain(others) {
         w.ash(&words(line)).env("ASH_CHILD_AGENT", "1").fails(4).has("ASH_CHILD_AGENT");

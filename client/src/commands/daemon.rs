@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use ash_proto::v1::{StatusRequest, StopRequest, daemon_client::DaemonClient};
+use ash_proto::v1::{DaemonStatus, StatusRequest, StopRequest, daemon_client::DaemonClient};
 use ash_shared::home::Home;
 use clap::Subcommand;
 use nix::{sys::signal::kill, unistd::Pid};
@@ -61,15 +61,23 @@ async fn status(home: &Home, format: Format) -> Result<(), Error> {
         local_time(&status.started),
         status.socket,
         status.runs
-    ))
+    ))?;
+    if status.unsaved > 0 {
+        output::line(&format!("records waiting to be saved: {}. See: ash doctor", status.unsaved))?;
+    }
+    Ok(())
 }
 
 pub async fn stop(home: &Home) -> Result<(), Error> {
-    let pid = match connect::call_running(home, async |link| DaemonClient::new(link).stop(StopRequest {}).await).await {
-        Ok(status) => status.into_inner().pid,
-        Err(Error::NotRunning) => return Ok(()),
-        Err(error) => return Err(error),
-    };
+    let DaemonStatus { pid, unsaved, .. } =
+        match connect::call_running(home, async |link| DaemonClient::new(link).stop(StopRequest {}).await).await {
+            Ok(status) => status.into_inner(),
+            Err(Error::NotRunning) => return Ok(()),
+            Err(error) => return Err(error),
+        };
+    if unsaved > 0 {
+        output::notice(&format!("the database cannot be written, so records that were waiting are lost: {unsaved}"));
+    }
     let deadline = Instant::now() + STOP_TIMEOUT;
     while is_alive(pid) {
         if Instant::now() > deadline {

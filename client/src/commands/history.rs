@@ -8,6 +8,7 @@ use clap::Subcommand;
 use serde::Serialize;
 
 use crate::{
+    caller,
     connect::{self, Link},
     error::Error,
     flags::Format,
@@ -91,7 +92,10 @@ pub async fn execute(command: History) -> Result<(), Error> {
         }
         History::Rm { conversations } => {
             for conversation in conversations {
-                let removed = client.remove(ConversationRef { conversation }).await?.into_inner();
+                let removed = client
+                    .remove(ConversationRef { conversation, caller: Some(caller::variables()) })
+                    .await?
+                    .into_inner();
                 output::notice(&format!("removed {} ({})", removed.id, removed.title));
             }
             Ok(())
@@ -101,7 +105,7 @@ pub async fn execute(command: History) -> Result<(), Error> {
 }
 
 async fn fetch(client: &mut HistoryClient<Link>, conversation: String) -> Result<Transcript, Error> {
-    let transcript = client.show(ConversationRef { conversation }).await?.into_inner();
+    let transcript = client.show(ConversationRef { conversation, caller: None }).await?.into_inner();
     if let Some(Conversation { id, .. }) = &transcript.conversation
         && transcript.turns.iter().any(|turn| turn.finish == "damaged")
     {

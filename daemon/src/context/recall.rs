@@ -1,5 +1,7 @@
 //! Finds the conversation that a question continues, or names a new one.
 
+use jiff::Timestamp;
+
 use super::window::{Window, window};
 use crate::{
     config::Settings,
@@ -24,7 +26,8 @@ pub enum Continuation {
 pub struct Place {
     pub id: String,
     pub name: Option<String>,
-    pub is_new: bool,
+    /// `None` for a new one.
+    pub created: Option<Timestamp>,
     pub in_use: InUse,
 }
 
@@ -63,6 +66,9 @@ impl Continuation {
         };
         // The new question is one of the messages sent.
         let room = settings.history_max.saturating_sub(1);
+        if !selectors.is_empty() && store.catch_up().await? > 0 {
+            notices.push("turns that are still waiting to be saved are not sent. See: ash doctor".into());
+        }
         let found = if selectors.is_empty() { None } else { store.recall(selectors, room).await? };
         let Some(Recalled { conversation, consents, turns, in_use }) = found else {
             if matches!(self, Self::Resume) {
@@ -86,7 +92,7 @@ impl Continuation {
             ));
         }
         let past = Past { tainted: conversation.tainted, consents, messages };
-        Ok((Place { id: conversation.id, name: conversation.name, is_new: false, in_use }, past))
+        Ok((Place { id: conversation.id, name: conversation.name, created: Some(conversation.created), in_use }, past))
     }
 
     fn new_place(&self, store: &Store) -> Place {
@@ -95,6 +101,6 @@ impl Continuation {
             Self::Child(id) => (id.clone(), None),
             _ => (domain::conversation_id(), None),
         };
-        Place { in_use: store.mark_in_use(&id), id, name, is_new: true }
+        Place { in_use: store.mark_in_use(&id), id, name, created: None }
     }
 }

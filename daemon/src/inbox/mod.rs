@@ -79,7 +79,7 @@ impl Inbox {
         let mut filed = Ok(());
         for (run, prompt) in self.store.expected_items().await?.into_iter().filter(|(run, _)| runs.contains(run)) {
             let (time, status) = (Timestamp::now(), RunStatus::Interrupted);
-            let error = Some("the daemon ended before the answer was complete. Ask again".into());
+            let error = Some("the daemon ended before the answer was saved. Ask again".into());
             let item = InboxItem { time, run, prompt, status, error, ..InboxItem::default() };
             filed = filed.and(self.file(item, None).await.map(drop));
         }

@@ -14,10 +14,13 @@ impl Daemon for Api {
             socket: self.services.home.socket().to_string_lossy().into(),
             started: convert::time(self.started),
             runs: self.runs.shutdown.runs() as u32,
+            unsaved: self.services.store.postponed() as u32,
         }))
     }
 
     async fn stop(&self, _: Request<StopRequest>) -> Reply<DaemonStatus> {
+        // So that the reply counts only what cannot be saved.
+        let _ = self.services.store.catch_up().await;
         self.runs.shutdown.stop("a request");
         self.status(Request::new(StatusRequest {})).await
     }

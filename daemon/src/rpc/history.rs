@@ -1,5 +1,7 @@
 //! `ash.v1.History`.
 
+use std::sync::Arc;
+
 use ash_proto::v1::{self as proto, history_server::History};
 use ash_shared::terminal_text::shorten;
 use tokio::task::block_in_place;
@@ -10,6 +12,7 @@ use crate::{
     domain::{Message, Step, Turn},
     store::{Conversation, Selector},
     tool::Scratch,
+    turn::Services,
 };
 
 #[tonic::async_trait]
@@ -43,15 +46,20 @@ impl History for Api {
     }
 
     async fn remove(&self, request: Request<proto::ConversationRef>) -> Reply<proto::Conversation> {
-        let wanted = request.into_inner().conversation;
-        let removed = self.services.store.remove_conversation(Selector::Named(wanted.clone())).await?;
-        let removed = removed.ok_or_else(|| unknown(&wanted))?;
-        let cleaned = block_in_place(|| Scratch::of(&self.services.home, &removed.id).remove());
-        cleaned.map_err(|error| {
-            Status::internal(format!("removed {}, but not its scratch folder: {error}", removed.id))
-        })?;
-        Ok(Response::new(conversation(removed)))
+        let proto::ConversationRef { conversation: wanted, caller } = request.into_inner();
+        self.allow_change(caller)?;
+        // In a task of its own, so that a client that goes away does not leave half a conversation.
+        let removal = tokio::spawn(remove(self.services.clone(), wanted)).await;
+        Ok(Response::new(conversation(removal.map_err(|error| Status::internal(error.to_string()))??)))
     }
+}
+
+async fn remove(services: Arc<Services>, wanted: String) -> Result<Conversation, Status> {
+    let removed = services.store.remove_conversation(Selector::Named(wanted.clone())).await?;
+    let removed = removed.ok_or_else(|| unknown(&wanted))?;
+    block_in_place(|| Scratch::of(&services.home, &removed.id).remove())
+        .map_err(|error| Status::internal(format!("removed {}, but not its scratch folder: {error}", removed.id)))?;
+    Ok(removed)
 }
 
 fn unknown(wanted: &str) -> Status {

@@ -1,5 +1,7 @@
 //! Finding, reading and removing conversations.
 
+use std::time::{Duration, Instant};
+
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Row};
 
@@ -10,8 +12,8 @@ use super::{
 };
 use crate::domain::{Consent, Finish, Step, Turn};
 
-/// Turns removed in one commit. Questions are served in between.
-const REMOVED_AT_ONCE: u32 = 100;
+/// How long one commit goes on removing turns. Questions are served in between.
+const REMOVAL_TIME: Duration = Duration::from_millis(10);
 
 #[derive(Clone, Debug)]
 pub struct Conversation {
@@ -19,7 +21,7 @@ pub struct Conversation {
     pub name: Option<String>,
     pub title: String,
     pub created: Timestamp,
-    /// When its last question was asked.
+    /// When its last question was asked, or answered if a job ran meanwhile.
     pub updated: Timestamp,
     pub tainted: bool,
     pub turn_count: u32,
@@ -84,26 +86,28 @@ impl Store {
     /// Returns what was removed. Its text is overwritten in the file, not merely unlinked.
     pub async fn remove_conversation(&self, selector: Selector) -> Result<Option<Conversation>, StoreError> {
         let Some(found) = self.call(move |db| find(db, &selector)).await? else { return Ok(None) };
-        for _ in 0..found.turn_count / REMOVED_AT_ONCE {
-            let id = found.id.clone();
-            self.submit(move |database| database.commit(Durability::Synced, |db| remove_oldest(db, &id))).await??;
-        }
-        let id = found.id.clone();
-        self.call(move |db| db.execute("DELETE FROM conversations WHERE id = ?1", [id])).await?;
+        let remove_some =
+            |id: String| self.submit(move |database| database.commit(Durability::Synced, |db| remove_oldest(db, &id)));
+        while !remove_some(found.id.clone()).await?? {}
         self.checkpoint().await?;
         Ok(Some(found))
     }
 }
 
-fn remove_oldest(db: &Connection, id: &str) -> rusqlite::Result<()> {
-    db.prepare_cached(
-        "DELETE FROM steps WHERE conversation = ?1
-         AND turn IN (SELECT DISTINCT turn FROM steps WHERE conversation = ?1 ORDER BY turn LIMIT ?2)",
-    )?
-    .execute((id, REMOVED_AT_ONCE))?;
-    db.prepare_cached("UPDATE conversations SET turn_count = max(turn_count - ?2, 0) WHERE id = ?1")?
-        .execute((id, REMOVED_AT_ONCE))
-        .map(drop)
+/// Returns whether the conversation has gone.
+fn remove_oldest(db: &Connection, id: &str) -> rusqlite::Result<bool> {
+    let mut oldest = db.prepare_cached(
+        "DELETE FROM steps WHERE conversation = ?1 AND turn = (SELECT min(turn) FROM steps WHERE conversation = ?1)",
+    )?;
+    let (began, mut removed) = (Instant::now(), 0);
+    while oldest.execute([id])? > 0 {
+        removed += 1;
+        if began.elapsed() > REMOVAL_TIME {
+            db.execute("UPDATE conversations SET turn_count = max(turn_count - ?2, 0) WHERE id = ?1", (id, removed))?;
+            return Ok(false);
+        }
+    }
+    db.execute("DELETE FROM conversations WHERE id = ?1", [id]).map(|_| true)
 }
 
 fn find(db: &Connection, selector: &Selector) -> rusqlite::Result<Option<Conversation>> {

@@ -5,7 +5,11 @@ use std::{
     os::unix::fs::MetadataExt,
     panic::{AssertUnwindSafe, catch_unwind},
     path::{Path, PathBuf},
-    sync::mpsc::{Receiver, RecvTimeoutError},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+        mpsc::{Receiver, RecvTimeoutError},
+    },
     time::{Duration, Instant},
 };
 
@@ -39,6 +43,8 @@ pub struct Database {
     opened: [(PathBuf, Option<(u64, u64)>); 2],
     /// Oldest first.
     postponed: Vec<Postponed>,
+    /// How many those are, for other threads.
+    pub backlog: Arc<AtomicUsize>,
     next_retry: Instant,
 }
 
@@ -47,7 +53,14 @@ impl Database {
         let mut log = path.canonicalize().map_err(StoreError::opening(path))?.into_os_string();
         log.push("-wal");
         let opened = [path, log.as_ref()].map(|file| (file.into(), identity(file)));
-        Ok(Self { connection, path: path.into(), opened, postponed: Vec::new(), next_retry: Instant::now() })
+        Ok(Self {
+            connection,
+            path: path.into(),
+            opened,
+            postponed: Vec::new(),
+            backlog: Arc::default(),
+            next_retry: Instant::now(),
+        })
     }
 
     /// With nothing postponed it waits without a timer, so an idle daemon never wakes.
@@ -114,6 +127,7 @@ impl Database {
             self.next_retry = Instant::now() + RETRY_INTERVAL;
         }
         self.postponed.push(write);
+        self.backlog.store(self.postponed.len(), Relaxed);
         StoreError::Postponed(error.into())
     }
 
@@ -145,6 +159,7 @@ impl Database {
                 }
                 Err(error) => log!(error, "store.write_lost", run, %error),
             }
+            self.backlog.store(self.postponed.len(), Relaxed);
         }
         Ok(())
     }

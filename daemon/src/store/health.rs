@@ -30,14 +30,18 @@ impl Store {
         .await
     }
 
-    /// The ids of those with a step that cannot be read.
+    /// The ids of those with a step that cannot be read, or a turn that begins with no question.
     pub async fn damaged_conversations(&self) -> Result<Vec<String>, StoreError> {
         let (mut damaged, mut after) = (Vec::new(), i64::MIN);
         loop {
             let batch = self.call(move |db| {
                 let mut statement = db.prepare_cached("SELECT * FROM steps WHERE id > ?1 ORDER BY id LIMIT ?2")?;
                 let rows = statement.query_map((after, BATCH), |row| {
-                    let is_damaged = matches!(steps::decode(row)?, Step::Damaged { .. });
+                    let is_damaged = match steps::decode(row)? {
+                        Step::Damaged { .. } => true,
+                        Step::Question { .. } => false,
+                        _ => row.get_ref("id")? == row.get_ref("turn")?,
+                    };
                     Ok((row.get("id")?, is_damaged.then(|| row.get("conversation")).transpose()?))
                 })?;
                 rows.collect::<Result<Vec<(i64, Option<String>)>, _>>()

@@ -17,7 +17,11 @@ mod usage;
 
 use std::{
     path::Path,
-    sync::{Arc, mpsc},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+        mpsc,
+    },
 };
 
 pub use audit::{AuditEntry, AuditRow, Chain};
@@ -37,6 +41,7 @@ pub use usage::ProviderCall;
 pub struct Store {
     tasks: mpsc::Sender<Task>,
     in_use: Arc<prune::Users>,
+    backlog: Arc<AtomicUsize>,
 }
 
 /// A write whose first try failed.
@@ -50,10 +55,10 @@ impl Store {
     /// `upgrading` is called before stored data is brought up to date, which can take seconds.
     pub fn open(path: &Path, upgrading: impl FnOnce()) -> Result<Self, StoreError> {
         let database = Database::new(schema::open(path, upgrading)?, path)?;
-        let (tasks, queue) = mpsc::channel();
+        let (backlog, (tasks, queue)) = (database.backlog.clone(), mpsc::channel());
         let spawned = std::thread::Builder::new().name("store".into()).spawn(move || database.serve(&queue));
         spawned.map_err(StoreError::opening(path))?;
-        Ok(Self { tasks, in_use: Arc::default() })
+        Ok(Self { tasks, in_use: Arc::default(), backlog })
     }
 
     /// Moves everything from the write-ahead log into the main file, so that the one file is a whole backup.
@@ -61,8 +66,17 @@ impl Store {
         self.submit(Database::checkpoint).await?
     }
 
-    /// Tries the postponed writes now. Returns how many are left.
+    pub fn postponed(&self) -> usize {
+        self.backlog.load(Relaxed)
+    }
+
+    /// Tries the postponed writes now, if there are any. Returns how many are left.
     pub async fn catch_up(&self) -> Result<usize, StoreError> {
+        if self.postponed() == 0 { Ok(0) } else { self.finish_writes().await }
+    }
+
+    /// As [`Self::catch_up`], but also for writes that are still queued.
+    pub async fn finish_writes(&self) -> Result<usize, StoreError> {
         self.submit(Database::catch_up).await
     }
 

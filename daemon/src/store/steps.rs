@@ -31,11 +31,15 @@ pub enum Record {
         detail: String,
     },
     Spent(ProviderCall),
+    /// Makes the conversation the latest again. Comes before the turn's end.
+    Latest,
 }
 
-/// The conversation that a turn belongs to. It is made if it does not exist, and else keeps its name and title.
+/// The conversation that a turn belongs to. One that exists keeps its name and title.
 pub struct Opening {
     pub conversation: String,
+    /// When it was made, if the turn has read it. Such a one is never made again, nor taken for a namesake.
+    pub created: Option<Timestamp>,
     pub name: Option<String>,
     pub title: String,
     pub session: Option<Session>,
@@ -43,7 +47,7 @@ pub struct Opening {
 
 /// What the question does to the shell with this id.
 pub enum Session {
-    /// It leaves whatever conversation it is in.
+    /// It leaves its conversation, unless a later question was asked there while this one's write was postponed.
     Move(String),
     /// Unless a later question has put it in another conversation meanwhile.
     Join(String),
@@ -100,7 +104,7 @@ fn write(db: &Connection, Commit { run, time, tainted, records }: &Commit) -> ru
     let (mut turn, mut appended) = (open_turn(db, run)?, Appended::All);
     for record in records {
         match (record, &turn) {
-            (Record::Opening(opening), _) => turn = Some(open(db, *time, opening)?),
+            (Record::Opening(opening), _) => turn = open(db, *time, opening)?,
             (Record::Step(step), Some(turn)) => {
                 insert(db, turn, *time, step)?;
                 if matches!(step, Step::Question { .. }) {
@@ -116,6 +120,8 @@ fn write(db: &Connection, Commit { run, time, tainted, records }: &Commit) -> ru
             }
             (Record::Outcome { position, detail }, _) => audit::close_calls(db, *time, run, Some(*position), detail)?,
             (Record::Spent(call), _) => usage::add(db, *time, run, call)?,
+            (Record::Latest, Some(turn)) => make_latest(db, *time, &turn.conversation)?,
+            (Record::Latest, None) => {}
         }
     }
     if let Some(turn) = turn.filter(|_| *tainted) {
@@ -125,21 +131,57 @@ fn write(db: &Connection, Commit { run, time, tainted, records }: &Commit) -> ru
     Ok(appended)
 }
 
-fn open(db: &Connection, time: Timestamp, opening: &Opening) -> rusqlite::Result<OpenTurn> {
-    let Opening { conversation, name, title, session } = opening;
-    db.prepare_cached(
-        "INSERT INTO conversations (id, name, title, created, updated, tainted, turn_count)
-         VALUES (?1, ?2, ?3, ?4, ?4, 0, 1)
-         ON CONFLICT (id) DO UPDATE SET updated = ?4, turn_count = turn_count + 1",
-    )?
-    .execute(params![conversation, name, title, time.as_millisecond()])?;
+/// `None` if the conversation has been removed.
+fn open(db: &Connection, time: Timestamp, opening: &Opening) -> rusqlite::Result<Option<OpenTurn>> {
+    let (Opening { conversation, created, name, title, session }, time) = (opening, time.as_millisecond());
+    let opened = match created {
+        Some(created) => db
+            .prepare_cached(
+                "UPDATE conversations SET updated = max(updated, ?3), turn_count = turn_count + 1
+                 WHERE id = ?1 AND created = ?2",
+            )?
+            .execute((conversation, created.as_millisecond(), time))?,
+        None => db
+            .prepare_cached(
+                "INSERT INTO conversations (id, name, title, created, updated, tainted, turn_count)
+                 VALUES (?1, ?2, ?3, ?4, ?4, 0, 1)
+                 ON CONFLICT (id) DO UPDATE SET updated = max(updated, ?4), turn_count = turn_count + 1",
+            )?
+            .execute((conversation, name, title, time))?,
+    };
+    if opened == 0 {
+        return Ok(None);
+    }
     if let Some(session @ (Session::Move(shell) | Session::Join(shell))) = session {
-        db.prepare_cached("INSERT INTO sessions VALUES (?1, ?2) ON CONFLICT DO UPDATE SET conversation = ?2 WHERE ?3")?
-            .execute((shell, conversation, matches!(session, Session::Move(_))))?;
+        // A question that is dated in the future comes from a clock that has been set back, and is no later one.
+        db.prepare_cached(
+            "INSERT INTO sessions VALUES (?1, ?2) ON CONFLICT DO UPDATE SET conversation = ?2
+             WHERE ?3 AND NOT EXISTS (
+                 SELECT 1 FROM steps WHERE time > ?4 AND time <= ?5
+                 AND id = (SELECT max(turn) FROM steps WHERE conversation = sessions.conversation)
+             )",
+        )?
+        .execute((
+            shell,
+            conversation,
+            matches!(session, Session::Move(_)),
+            time,
+            Timestamp::now().as_millisecond(),
+        ))?;
     }
     // The id that the question is about to get.
     let id = db.prepare_cached("SELECT coalesce(max(id), 0) + 1 FROM steps")?.query_row([], |row| row.get(0))?;
-    Ok(OpenTurn { conversation: conversation.clone(), id })
+    Ok(Some(OpenTurn { conversation: conversation.clone(), id }))
+}
+
+/// Writes nothing in the usual case, that it still is.
+fn make_latest(db: &Connection, time: Timestamp, conversation: &str) -> rusqlite::Result<()> {
+    db.prepare_cached(
+        "UPDATE conversations SET updated = max(updated, ?2)
+         WHERE id = ?1 AND updated < (SELECT max(updated) FROM conversations)",
+    )?
+    .execute((conversation, time.as_millisecond()))
+    .map(drop)
 }
 
 fn open_turn(db: &Connection, run: &str) -> rusqlite::Result<Option<OpenTurn>> {

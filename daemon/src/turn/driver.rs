@@ -170,12 +170,12 @@ impl Driver<'_> {
 
 fn tidy_scratch(run: &Run, made_calls: bool, was_removed: bool) {
     let (scratch, conversation) = (run.scratch(), &run.conversation);
-    let is_alone = !conversation.in_use.is_shared();
-    if is_alone && (was_removed || (conversation.is_new && run.options.keeping == Keeping::Discard)) {
+    let (is_alone, is_new) = (!conversation.in_use.is_shared(), conversation.created.is_none());
+    if is_alone && (was_removed || (is_new && run.options.keeping == Keeping::Discard)) {
         let _ = block_in_place(|| scratch.remove());
     } else if made_calls {
         block_in_place(|| {
-            if is_alone && conversation.is_new {
+            if is_alone && is_new {
                 scratch.remove_if_empty();
             }
             scratch.touch();

@@ -90,6 +90,7 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
 
     let opening = Opening {
         conversation: run.conversation.id.clone(),
+        created: run.conversation.created,
         name: run.conversation.name.clone(),
         title: shorten(strip(&question.text).trim().lines().next().unwrap_or_default(), TITLE_CHARS),
         session: conversation.session(settings),

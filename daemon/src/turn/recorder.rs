@@ -1,9 +1,11 @@
 //! Writes a turn's steps, its audit and its usage to the store, as they happen.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 
-use super::{Keeping, run::Run};
+use super::{Asker, Keeping, run::Run};
 use crate::{
     domain::{Finish, Step, Turn, Usage},
     failure::Failure,
@@ -18,6 +20,8 @@ pub struct Recorder<'a> {
     turn: Turn,
     /// As providers reported it.
     usage: Usage,
+    /// Its place among the user's own questions, if it is one.
+    number: Option<u64>,
     unwritten: Vec<Record>,
     /// The question's write, which nothing waits for until the turn ends.
     opening: Option<Write>,
@@ -28,8 +32,17 @@ impl<'a> Recorder<'a> {
     /// `steps` begin with the question. Their write is under way when this returns.
     pub fn open(run: &'a Run, opening: Opening, steps: Vec<Step>, tainted: bool) -> Self {
         let turn = Turn { started: Timestamp::now(), steps: Vec::new() };
-        let mut recorder =
-            Self { run, turn, usage: Usage::default(), unwritten: Vec::new(), opening: None, failed: Vec::new() };
+        let counts = matches!(run.asker, Asker::User) && run.options.keeping == Keeping::Save;
+        let number = counts.then(|| run.services.questions.fetch_add(1, Relaxed) + 1);
+        let mut recorder = Self {
+            run,
+            turn,
+            usage: Usage::default(),
+            number,
+            unwritten: Vec::new(),
+            opening: None,
+            failed: Vec::new(),
+        };
         recorder.unwritten.extend(recorder.saves().then_some(Record::Opening(opening)));
         steps.into_iter().for_each(|step| recorder.step(step));
         recorder.opening = recorder.write(tainted, Durability::Written);
@@ -100,6 +113,10 @@ impl<'a> Recorder<'a> {
 
     /// The write is under way when this returns. `Ok` means that the whole turn is on the disk.
     pub fn close(mut self, finish: Finish, tainted: bool) -> impl Future<Output = Result<(), Failure>> + use<> {
+        // The user's last question is what `-c` goes on from, even if a job has run meanwhile.
+        if self.number == Some(self.run.services.questions.load(Relaxed)) {
+            self.unwritten.push(Record::Latest);
+        }
         self.step(Step::End { finish, usage: self.usage });
         let (last, saves) = (self.write(tainted, Durability::Synced), self.saves());
         let (opening, mut failed) = (self.opening, self.failed);

@@ -1,6 +1,6 @@
 //! What all turns share.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::AtomicU64};
 
 use ash_shared::home::Home;
 
@@ -15,6 +15,8 @@ pub struct Services {
     pub mcp: mcp::Servers,
     pub scripts: Scripts,
     pub jobs: Arc<Jobs>,
+    /// How many of the user's own questions have been saved.
+    pub questions: AtomicU64,
 }
 
 impl Services {
@@ -26,6 +28,7 @@ impl Services {
             mcp: mcp::Servers::default(),
             scripts: Scripts::default(),
             jobs: Arc::new(Jobs::new(store.clone())),
+            questions: AtomicU64::default(),
             home,
             store,
             http,

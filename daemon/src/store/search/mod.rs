@@ -81,7 +81,12 @@ fn describe(db: &Connection, found: Vec<(i64, String)>) -> rusqlite::Result<Vec<
     )?;
     let hit = |(turn, excerpt)| {
         let hit = statement.query_row([turn], |row| {
-            Ok(SearchHit { conversation: row.get(0)?, name: row.get(1)?, time: time(row, "time")?, excerpt })
+            Ok(SearchHit {
+                conversation: row.get(0)?,
+                name: row.get(1)?,
+                time: time(row, "time").unwrap_or_default(),
+                excerpt,
+            })
         });
         hit.optional().transpose()
     };
