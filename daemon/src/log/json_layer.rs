@@ -4,16 +4,14 @@ use std::fmt;
 
 use serde_json::{Map, Value};
 use tracing::{
-    Event, Subscriber,
+    Event, Level, Subscriber,
     field::{Field, Visit},
 };
 use tracing_subscriber::{Layer, layer::Context};
 
-use super::{REQUEST, Writer};
+use super::{FILE, REQUEST};
 
-pub struct JsonLayer {
-    pub file: Option<Writer>,
-}
+pub struct JsonLayer;
 
 impl<S: Subscriber> Layer<S> for JsonLayer {
     fn on_event(&self, event: &Event, _: Context<S>) {
@@ -22,9 +20,12 @@ impl<S: Subscriber> Layer<S> for JsonLayer {
         fields.0.insert("level".into(), event.metadata().level().as_str().to_lowercase().into());
         event.record(&mut fields);
         let line = Value::Object(fields.0).to_string();
-        let _ = REQUEST.try_with(|request| request.record(&line));
-        if let Some(file) = &self.file {
+        let in_request = REQUEST.try_with(|request| request.record(&line)).is_ok();
+        if let Some(file) = FILE.get() {
             file.append(line);
+            if !in_request || *event.metadata().level() != Level::INFO {
+                file.hurry();
+            }
         }
     }
 }

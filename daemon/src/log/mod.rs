@@ -7,7 +7,7 @@ mod writer;
 use std::{
     fmt, io,
     path::PathBuf,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
 use ash_shared::{home::Home, private};
@@ -24,6 +24,9 @@ macro_rules! log {
         tracing::$level!(eid = $eid, request_id = $crate::log::request_id() $(, $($fields)+)?)
     };
 }
+
+/// Unset under journald.
+static FILE: OnceLock<Writer> = OnceLock::new();
 
 tokio::task_local! {
     static REQUEST: Arc<RequestLog>;
@@ -97,34 +100,35 @@ impl fmt::Display for Payload<'_> {
     }
 }
 
+/// A request's routine lines reach the file a moment late, unless this is called.
+pub fn hurry() {
+    FILE.get().inspect(|file| file.hurry());
+}
+
 /// Dropping it waits until all that has been logged is written.
-pub struct Logging(Option<Writer>);
+pub struct Logging;
 
 impl Drop for Logging {
     fn drop(&mut self) {
-        self.0.iter().for_each(Writer::flush);
+        FILE.get().inspect(|file| file.flush());
     }
 }
 
 /// Logs to journald when systemd started the daemon, else to a rotated file.
 pub fn start(home: &Home) -> io::Result<Logging> {
     let journal = std::env::var_os("JOURNAL_STREAM").and_then(|_| tracing_journald::layer().ok());
-    let file = match journal {
-        Some(_) => None,
-        None => {
-            private::create_folder(&home.join("logs"))?;
-            Some(Writer::start(RotatingFile::open(home.log(), DEFAULT_MAX_BYTES)?)?)
-        }
-    };
+    if journal.is_none() {
+        private::create_folder(&home.join("logs"))?;
+        let _ = FILE.set(Writer::start(RotatingFile::open(home.log(), DEFAULT_MAX_BYTES)?)?);
+    }
     // Libraries' events may quote headers or bodies, so only ash's own are kept.
     let own = filter::Targets::new().with_target(env!("CARGO_CRATE_NAME"), tracing::Level::INFO);
     let journal = journal.map(|layer| layer.with_field_prefix(None));
-    let subscriber =
-        tracing_subscriber::registry().with(json_layer::JsonLayer { file: file.clone() }.and_then(journal)).with(own);
+    let subscriber = tracing_subscriber::registry().with(json_layer::JsonLayer.and_then(journal)).with(own);
     tracing::subscriber::set_global_default(subscriber).map_err(io::Error::other)?;
     // A panic's message may quote the text that caused it.
     std::panic::set_hook(Box::new(|panic| {
         log!(error, "daemon.panic", at = panic.location().map(ToString::to_string));
     }));
-    Ok(Logging(file))
+    Ok(Logging)
 }

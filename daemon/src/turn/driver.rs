@@ -152,6 +152,7 @@ impl Driver<'_> {
             output_tokens = usage.output,
             cached_tokens = usage.cached
         );
+        crate::log::hurry();
         let stored = closing.await;
         tidy_scratch(run, self.calls.any_made(), matches!(stored, Err(Failure::Removed)));
         if let Err(error) = stored {
