@@ -7,10 +7,10 @@ use nix::{
     unistd::Pid,
 };
 
-/// A zombie counts as gone: in a container nothing may ever reap it.
+/// A zombie counts as gone, as in a container nothing may ever reap it. Its sockets stay open until its last thread ends.
 pub fn alive(pid: u32) -> bool {
-    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
-    stat.rsplit_once(") ").is_some_and(|(_, fields)| !fields.starts_with('Z'))
+    fs::read_to_string(format!("/proc/{pid}/status"))
+        .is_ok_and(|status| !(status.contains("State:\tZ") && status.contains("Threads:\t1\n")))
 }
 
 pub fn signal(pid: u32, signal: Signal) {
