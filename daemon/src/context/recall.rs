@@ -66,7 +66,7 @@ impl Continuation {
         };
         // The new question is one of the messages sent.
         let room = settings.history_max.saturating_sub(1);
-        if !selectors.is_empty() && store.catch_up().await? > 0 {
+        if !selectors.is_empty() && store.postponed() > 0 && store.catch_up().await? > 0 {
             notices.push("turns that are still waiting to be saved are not sent. See: ash doctor".into());
         }
         let found = if selectors.is_empty() { None } else { store.recall(selectors, room).await? };

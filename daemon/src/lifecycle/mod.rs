@@ -138,7 +138,7 @@ async fn listen(services: Arc<Services>, launch: Launch, activated: Option<UnixL
     socket.remove();
     closing.cancel();
     let _ = tokio::time::timeout(CLOSING_TIME, server).await;
-    if let Ok(writes @ 1..) = store.finish_writes().await {
+    if let Ok(writes @ 1..) = store.catch_up().await {
         log!(error, "daemon.writes_lost", writes);
     }
     if let Err(error) = store.checkpoint().await {

@@ -20,7 +20,9 @@ impl Daemon for Api {
 
     async fn stop(&self, _: Request<StopRequest>) -> Reply<DaemonStatus> {
         // So that the reply counts only what cannot be saved.
-        let _ = self.services.store.catch_up().await;
+        if self.services.store.postponed() > 0 {
+            let _ = self.services.store.catch_up().await;
+        }
         self.runs.shutdown.stop("a request");
         self.status(Request::new(StatusRequest {})).await
     }

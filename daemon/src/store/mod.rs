@@ -66,17 +66,13 @@ impl Store {
         self.submit(Database::checkpoint).await?
     }
 
+    /// How many writes wait for storage. Asking does not wake the storage thread.
     pub fn postponed(&self) -> usize {
         self.backlog.load(Relaxed)
     }
 
-    /// Tries the postponed writes now, if there are any. Returns how many are left.
+    /// Tries the postponed writes now. Returns how many are left.
     pub async fn catch_up(&self) -> Result<usize, StoreError> {
-        if self.postponed() == 0 { Ok(0) } else { self.finish_writes().await }
-    }
-
-    /// As [`Self::catch_up`], but also for writes that are still queued.
-    pub async fn finish_writes(&self) -> Result<usize, StoreError> {
         self.submit(Database::catch_up).await
     }
 
