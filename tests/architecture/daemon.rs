@@ -90,8 +90,7 @@ fn a_killed_daemon_is_replaced_and_has_lost_no_finished_turn() {
     let w = World::new();
     w.ash(&["-s", "kept", "remember apples"]).ok();
     let pid = w.daemon_pid();
-    signal(pid, Signal::SIGKILL);
-    until("the daemon dies", || !alive(pid));
+    kill_daemon(pid);
     w.ash(&["daemon", "status"]).exits(1);
     w.ash(&["-s", "kept", "which fruit"]).ok();
     w.provider.last().text.has("remember apples");

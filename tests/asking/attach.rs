@@ -1,6 +1,5 @@
 //! `--attach` and `--schema`.
 
-use nix::sys::signal::Signal;
 use serde_json::json;
 
 use crate::support::*;
@@ -63,6 +62,6 @@ fn a_schema_that_is_slow_to_check_holds_up_no_other_question() {
     let slow = w.ash(&["--schema", "s.json", "count"]).start();
     until("the reply is being checked", || w.read(".ash/logs/ashd.log").contains("run.reply"));
     w.ask().ok();
-    signal(w.daemon_pid(), Signal::SIGKILL);
+    kill_daemon(w.daemon_pid());
     slow.exits(1).stderr.lacks("does not fit");
 }

@@ -33,17 +33,11 @@ fn shown(w: &World) -> Value {
     w.ash(&["history", "show", "--json", "talk"]).json()
 }
 
-fn kill_daemon(w: &World) {
-    let pid = w.daemon_pid();
-    signal(pid, Signal::SIGKILL);
-    until("the daemon dies", || !alive(pid));
-}
-
 #[test]
 fn a_killed_daemon_keeps_each_finished_step_with_its_taint_and_ends_the_rest() {
     let (w, running) = half_way(&["-s", "talk"]);
     assert_eq!(w.finishes("talk"), ["running"]);
-    kill_daemon(&w);
+    kill_daemon(w.daemon_pid());
     running.exits(1);
     assert_eq!(outcomes(&w), ["call_0_1 ok", "call_0_0 interrupted: the daemon died"]);
     w.ash(&["audit", "verify"]).ok();
@@ -61,7 +55,7 @@ fn a_killed_daemon_keeps_each_finished_step_with_its_taint_and_ends_the_rest() {
 #[test]
 fn a_killed_daemon_ends_the_calls_of_an_unsaved_turn_too() {
     let (w, _running) = half_way(&["--no-save"]);
-    kill_daemon(&w);
+    kill_daemon(w.daemon_pid());
     outcomes(&w)[1].has("interrupted");
     assert!(w.conversations().is_empty());
 }

@@ -30,12 +30,6 @@ fn open_database(w: &World) -> Connection {
 }
 
 #[track_caller]
-fn kill_daemon(pid: u32) {
-    signal(pid, Signal::SIGKILL);
-    until("the daemon dies", || !alive(pid));
-}
-
-#[track_caller]
 fn inbox(w: &World, flags: &str) -> Vec<Value> {
     w.ash(&words(&format!("inbox --json {flags}"))).json().as_array().unwrap().clone()
 }

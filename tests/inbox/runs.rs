@@ -82,9 +82,7 @@ fn an_error_before_acceptance_is_reported_at_once() {
 fn a_run_that_ends_with_its_daemon_is_reported() {
     let w = World::new();
     held(&w, &Gate::default());
-    let pid = w.daemon_pid();
-    signal(pid, Signal::SIGKILL);
-    until("the daemon dies", || !alive(pid));
+    kill_daemon(w.daemon_pid());
     w.ash(&["inbox"]).ok().has("count for me").has("the daemon ended");
 
     let w = World::new();

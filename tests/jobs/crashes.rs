@@ -2,8 +2,6 @@
 
 use std::{thread, time::Duration};
 
-use nix::sys::signal::Signal;
-
 use super::*;
 
 const KILLS: usize = 100;
@@ -19,8 +17,7 @@ fn durable() -> World {
 fn crash_and_restart(w: &World, after: Duration) {
     let pid = w.daemon_pid();
     thread::sleep(after);
-    signal(pid, Signal::SIGKILL);
-    until("the daemon is gone", || !alive(pid));
+    kill_daemon(pid);
     w.ash(&["daemon", "start"]).ok();
 }
 

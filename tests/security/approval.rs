@@ -26,6 +26,13 @@ fn asked(w: &World) -> Terminal<'_> {
     terminal
 }
 
+fn always_allow_fetching(w: &World, site: &Provider) {
+    w.provider.script([fetch(site, "one")]);
+    let terminal = asked(w);
+    terminal.type_line("a");
+    terminal.expect("status=0");
+}
+
 #[test]
 fn only_a_yes_on_the_terminal_runs_the_call() {
     for (answer, decision) in [("y", "approved"), ("n", "declined"), ("", "declined")] {
@@ -76,10 +83,7 @@ fn always_passes_neither_to_another_project_nor_to_a_job() {
     let (w, site) = with_site();
     w.write("project/src/a.txt", "");
     w.commit(".");
-    w.provider.script([fetch(&site, "one")]);
-    let terminal = asked(&w);
-    terminal.type_line("a");
-    terminal.expect("status=0");
+    always_allow_fetching(&w, &site);
     w.write("other/a.txt", "");
     for (folder, status) in [("other", "refused"), ("", "refused"), ("project/src", "ok")] {
         w.attempt(w.look(&["-s", "talk"]).cwd(w.home.join(folder)), fetch(&site, "two")).ended(status);
@@ -97,10 +101,7 @@ fn a_repository_of_dotfiles_does_not_spread_always_over_the_home() {
     let (w, site) = with_site();
     w.write("other/a.txt", "");
     w.shell("git init -q ~");
-    w.provider.script([fetch(&site, "one")]);
-    let terminal = asked(&w);
-    terminal.type_line("a");
-    terminal.expect("status=0");
+    always_allow_fetching(&w, &site);
     for (folder, status) in [("other", "refused"), ("", "refused"), ("project", "ok")] {
         w.attempt(w.look(&["-s", "talk"]).cwd(w.home.join(folder)), fetch(&site, "two")).ended(status);
     }

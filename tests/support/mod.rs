@@ -14,7 +14,7 @@ pub mod wire;
 mod world;
 
 pub use clients::clients;
-pub use process::{Sleep, alive, signal};
+pub use process::{Sleep, alive, kill_daemon, signal};
 pub use provider::{Provider, Request};
 pub use run::{Invocation, Running};
 pub use step::{

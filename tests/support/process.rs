@@ -7,6 +7,8 @@ use nix::{
     unistd::Pid,
 };
 
+use super::until;
+
 /// A zombie counts as gone, as in a container nothing may ever reap it. Its sockets stay open until its last thread ends.
 pub fn alive(pid: u32) -> bool {
     fs::read_to_string(format!("/proc/{pid}/status"))
@@ -15,6 +17,12 @@ pub fn alive(pid: u32) -> bool {
 
 pub fn signal(pid: u32, signal: Signal) {
     kill(Pid::from_raw(pid.try_into().unwrap()), signal).unwrap();
+}
+
+#[track_caller]
+pub fn kill_daemon(pid: u32) {
+    signal(pid, Signal::SIGKILL);
+    until("the daemon dies", || !alive(pid));
 }
 
 /// An argument for `sleep` that outlasts any wait and that no other test uses.
