@@ -73,7 +73,7 @@ fn require_full(access: Access) -> Result<(), Status> {
     match access {
         Access::Full => Ok(()),
         Access::ReadOnly => Err(Status::permission_denied(
-            "a sub-agent may not change jobs, policy, trust, MCP servers or the provider (ASH_CHILD_AGENT)",
+            "a sub-agent may not change jobs, history, policy, trust, MCP servers or the provider (ASH_CHILD_AGENT)",
         )),
     }
 }
