@@ -1,17 +1,35 @@
 //! Asks the user whether a tool call may run. The call is shown whole, with anything hidden in it made visible.
 
-use ash_proto::v1::{Approval, Permission};
+use ash_proto::v1::{Approval, ApprovalReply, Permission};
 use ash_shared::terminal_text::{reveal, reveal_line};
 
-use crate::{error::Error, render::wants_style, terminal::Terminal};
+use crate::{
+    error::Error,
+    render::wants_style,
+    review::{self, Verdict},
+    terminal::Terminal,
+};
 
-pub fn ask(approval: &Approval) -> Result<Permission, Error> {
-    let Some(mut terminal) = Terminal::open() else { return Ok(Permission::Unattended) };
-    Ok(match terminal.ask(&prompt(approval, wants_style()))?.map(|line| line.to_lowercase()).as_deref() {
-        Some("y" | "yes") => Permission::Once,
-        Some("a" | "always") => Permission::Always,
-        _ => Permission::No,
-    })
+pub fn ask(approval: &Approval) -> Result<ApprovalReply, Error> {
+    let reply =
+        |permission: Permission, words| Ok(ApprovalReply { id: approval.id, permission: permission.into(), words });
+    let Some(mut terminal) = Terminal::open() else { return reply(Permission::Unattended, String::new()) };
+    if let Some(review) = &approval.review {
+        return match review::ask(&mut terminal, review, "Apply?")? {
+            Some(Verdict::Yes) => reply(Permission::Once, String::new()),
+            Some(Verdict::No) => reply(Permission::No, String::new()),
+            Some(Verdict::Words(words)) => reply(Permission::No, words),
+            // A terminal that has gone has not said to throw the work away.
+            None => reply(Permission::Unattended, String::new()),
+        };
+    }
+    let line = terminal.ask(&prompt(approval, wants_style()))?.unwrap_or_default();
+    match line.to_lowercase().as_str() {
+        "y" | "yes" => reply(Permission::Once, String::new()),
+        "a" | "always" => reply(Permission::Always, String::new()),
+        "n" | "no" => reply(Permission::No, String::new()),
+        _ => reply(Permission::No, line),
+    }
 }
 
 /// The call comes last, so that a long diff cannot push it off the screen.

@@ -3,12 +3,18 @@
 use std::{collections::HashMap, env, ffi::OsStr, os::unix::ffi::OsStrExt};
 
 use ash_proto::v1::Caller;
+use nix::sys::stat::{Mode, umask};
 
 use crate::error::Error;
 
 pub fn describe() -> Result<Caller, Error> {
     let cwd = env::current_dir().map_err(Error::Cwd)?;
-    Ok(Caller { cwd: cwd.to_string_lossy().into(), raw_cwd: unless_text(cwd.as_os_str()), ..variables() })
+    // It can be read only by setting it.
+    let mask = umask(Mode::S_IRWXG | Mode::S_IRWXO);
+    umask(mask);
+    #[allow(clippy::useless_conversion, reason = "a mode has 16 bits on macOS")]
+    let umask = Some(mask.bits().into());
+    Ok(Caller { umask, cwd: cwd.to_string_lossy().into(), raw_cwd: unless_text(cwd.as_os_str()), ..variables() })
 }
 
 /// For a call that needs no folder, and so must work in one that was deleted.

@@ -4,8 +4,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{
     commands::{
-        ask, audit, chat, cmd, completions, daemon, doctor, fix, history, inbox, init, install, jobs, mcp, models,
-        policy, prompts, route, runs, setup, snooze, usage, venv,
+        ask, audit, changes, chat, cmd, completions, daemon, doctor, fix, history, inbox, init, install, jobs, mcp,
+        models, policy, prompts, route, runs, setup, snooze, usage, venv,
     },
     error::Error,
     flags::{ConversationFlags, Format, Question, RunFlags},
@@ -18,6 +18,8 @@ Examples:
   ash what is using the disk space here
   git diff | ash review this
   ash -c and in the parent folder
+  ash rename these photos by date
+  ash undo
   ash cmd find files over 100 MB
   ash fix";
 
@@ -75,6 +77,11 @@ pub enum Command {
         #[arg(trailing_var_arg = true)]
         words: Vec<String>,
     },
+    /// List, show, apply or discard what turns have changed
+    #[command(subcommand)]
+    Changes(changes::Changes),
+    /// Take back an applied set of changes
+    Undo(changes::Confirmed),
     /// Print the completion script for a shell
     Completions {
         /// The shell
@@ -155,6 +162,8 @@ pub async fn dispatch(command: Command) -> Result<(), Error> {
         Command::Chat { run, conversation } => chat::execute(&run, &conversation).await,
         Command::Cmd { run, no_stdin, words } => cmd::execute(&run, no_stdin, &words).await,
         Command::Fix { run, no_stdin, words } => fix::execute(&run, no_stdin, &words).await,
+        Command::Changes(command) => changes::execute(command).await,
+        Command::Undo(confirmed) => changes::undo(confirmed).await,
         Command::Completions { shell } => completions::completions(shell, &Cli::command()),
         Command::Manual => completions::manual(Cli::command(), EXAMPLES),
         Command::History(command) => history::execute(command).await,

@@ -82,7 +82,11 @@ pub enum Error {
     #[error(transparent)]
     Service(#[from] ServiceError),
     #[error("nothing was changed")]
-    SetupDeclined,
+    Declined,
+    #[error("there is no terminal to review it on{}", if *sensitive { ", and it is sensitive" } else { ". To go ahead unseen, pass --yes" })]
+    NoTerminalForReview { sensitive: bool },
+    #[error("the daemon went away. The next one finishes the change or rolls it back; to see which: ash changes list")]
+    ChangesCutShort,
     #[error("{failed} of {checks} checks failed")]
     Unhealthy { failed: usize, checks: usize },
     #[error("interrupted")]
@@ -116,7 +120,7 @@ impl Error {
             Self::NoTerminalForSetup | Self::UnknownShell | Self::DamagedBlock(_) => Exit::Usage,
             Self::NothingFailed | Self::Chat(_) => Exit::Usage,
             Self::NoCommand(_) => Exit::Incomplete,
-            Self::TooLarge { .. } => Exit::Refused,
+            Self::TooLarge { .. } | Self::NoTerminalForReview { .. } => Exit::Refused,
             Self::Stdout(error) if error.kind() == io::ErrorKind::BrokenPipe => Exit::OutputClosed,
             Self::Daemon(status) => match status.code() {
                 Code::InvalidArgument | Code::NotFound => Exit::Usage,

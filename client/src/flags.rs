@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, builder::NonEmptyStringValueParser};
 
-pub const EFFECTS: [&str; 4] = ["read-outside", "network", "persist", "write"];
+pub const EFFECTS: [&str; 5] = ["read-outside", "network", "persist", "write", "git"];
 
 #[derive(Debug, Default, Args)]
 pub struct Question {
@@ -12,7 +12,7 @@ pub struct Question {
     pub run: RunFlags,
     #[command(flatten)]
     pub conversation: ConversationFlags,
-    /// Print one JSON object: the answer, conversation, model, usage and tool calls
+    /// Print one JSON object: the answer, conversation, model, usage, tool calls and changes
     #[arg(long)]
     pub json: bool,
     /// Print the request and send nothing

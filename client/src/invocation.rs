@@ -9,6 +9,7 @@ use clap::{
 
 use crate::{
     cli::{Cli, Command},
+    commands::changes,
     error::Error,
     flags::Question,
 };
@@ -17,6 +18,7 @@ use crate::{
 const COMMANDS: &[&str] = &[
     "ask",
     "audit",
+    "changes",
     "chat",
     "cmd",
     "completions",
@@ -38,6 +40,7 @@ const COMMANDS: &[&str] = &[
     "runs",
     "setup",
     "snooze",
+    "undo",
     "uninstall",
     "usage",
     "venv",
@@ -54,6 +57,12 @@ pub fn parse(argv: Vec<OsString>) -> Result<Command, Error> {
     let words: Vec<_> = argv.iter().skip(1).map(|word| word.to_string_lossy()).collect();
     let words: Vec<&str> = words.iter().map(AsRef::as_ref).collect();
     match words[..] {
+        // These were questions before they were commands.
+        ["undo" | "changes", second, ..]
+            if !second.starts_with('-') && !changes::is_id(second) && name_length(&words) == 1 =>
+        {
+            parse_question(&argv)
+        }
         [first, ..] if COMMANDS.contains(&first) => match parse_whole(&argv) {
             Err(_) if reads_as_question(&words) => parse_question(&argv),
             Err(Error::Arguments(mut error)) if words.len() > 2 && error.use_stderr() => {

@@ -18,6 +18,7 @@ mod line_editor;
 mod output;
 mod proposal;
 mod render;
+mod review;
 mod route;
 mod run;
 #[cfg(test)]

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use ash_proto::v1::{
-    ApprovalReply, Cancel, Finished, Outcome, RunEvent, RunInput, Start, ask_client::AskClient, run_event::Event,
-    run_input::Input,
+    Cancel, Finished, Outcome, RunEvent, RunInput, Start, ask_client::AskClient, run_event::Event, run_input::Input,
 };
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
@@ -47,7 +46,7 @@ pub async fn run(start: Start, display: &mut impl Display) -> Result<(), Error> 
         send(Input::Cancel(Cancel {})).await;
         let wind_up = async {
             while let Ok(Some(RunEvent { event })) = events.message().await {
-                if let Some(report @ Event::Tool(_)) = event {
+                if let Some(report @ (Event::Tool(_) | Event::Notice(_) | Event::Changes(_))) = event {
                     let _ = show(display, &report);
                 }
             }
@@ -86,8 +85,8 @@ pub async fn follow(
             Ok(Some(RunEvent { event: Some(Event::Finished(finished)) })) => return Ok(finished),
             Ok(Some(RunEvent { event: Some(Event::Approval(approval)) })) => {
                 display.show(Event::Approval(approval.clone()))?;
-                let permission = approve::ask(&approval)?.into();
-                send(Input::Approval(ApprovalReply { id: approval.id, permission })).await;
+                send(Input::Approval(approve::ask(&approval)?)).await;
+                spinner = Spinner::new();
             }
             Ok(Some(RunEvent { event: Some(event) })) => {
                 partial |= matches!(event, Event::Text(_));

@@ -3,6 +3,7 @@
 use std::{io, path::PathBuf};
 
 use crate::{
+    changes::ChangeError,
     config::{ConfigError, Target},
     domain::Finish,
     limit::Hold,
@@ -20,6 +21,8 @@ pub enum Failure {
     Store(#[from] StoreError),
     #[error(transparent)]
     Local(#[from] LocalError),
+    #[error(transparent)]
+    Changes(#[from] ChangeError),
     #[error(transparent)]
     Egress(#[from] EgressRefusal),
     #[error("api_key_command gave no key: {0}")]
@@ -103,7 +106,9 @@ impl Failure {
         match self {
             Self::Local(error) if error.is_refusal() => (Severity::Refused, Finish::Refused),
             Self::Local(error) if error.is_mistake() => (Severity::Invalid, Finish::Error),
-            Self::Local(_) => (Severity::Failed, Finish::Error),
+            Self::Changes(error) if error.is_refusal() => (Severity::Refused, Finish::Refused),
+            Self::Changes(error) if error.is_mistake() => (Severity::Invalid, Finish::Error),
+            Self::Local(_) | Self::Changes(_) => (Severity::Failed, Finish::Error),
             Self::Prompt(crate::prompt::PromptError::Untrusted(_)) => (Severity::Refused, Finish::Refused),
             Self::Prompt(_)
             | Self::Config(_)

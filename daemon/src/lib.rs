@@ -10,7 +10,7 @@
 //! | `context` |
 //! | `untrusted`, `target` |
 //! | `tool`, `failure` |
-//! | `provider`, `local`, `mcp`, `prompt`, `jobs` |
+//! | `provider`, `local`, `mcp`, `prompt`, `jobs`, `changes` |
 //! | `exec`, `net`, `template`, `limit`, `store`, `shutdown` |
 //! | `policy` |
 //! | `config` |
@@ -21,6 +21,7 @@
 #[macro_use]
 mod log;
 
+mod changes;
 mod config;
 mod context;
 mod domain;

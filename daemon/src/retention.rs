@@ -9,7 +9,8 @@ use ash_shared::home::Home;
 use jiff::Timestamp;
 
 use crate::{
-    config::Retention,
+    changes::{ChangeError, Sets},
+    config::{ChangeLimits, Retention},
     failure::Failure,
     shutdown::Shutdown,
     store::{Store, StoreError},
@@ -56,7 +57,7 @@ impl Pruner {
             self.store.checkpoint().await?;
             log!(info, "retention.pruned", conversations, audit_rows, inbox_items);
         }
-        Ok(())
+        Ok(Sets::of(&self.home).prune(ChangeLimits::load(&self.home)?).map_err(ChangeError::Storage)?)
     }
 
     async fn in_batches(

@@ -130,6 +130,10 @@ impl Home {
         self.join("venv/bin/python3")
     }
 
+    pub fn changes(&self) -> PathBuf {
+        self.join("changes")
+    }
+
     pub fn scratch(&self) -> PathBuf {
         self.join("scratch")
     }

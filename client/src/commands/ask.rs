@@ -44,6 +44,7 @@ pub fn start(flags: &RunFlags) -> Result<Start, Error> {
         no_save: flags.no_save,
         grants: flags.grant.clone(),
         can_approve: true,
+        can_review: true,
         prompt: flags
             .prompt
             .clone()

@@ -2,6 +2,7 @@
 
 pub mod ask;
 pub mod audit;
+pub mod changes;
 pub mod chat;
 pub mod cmd;
 pub mod completions;

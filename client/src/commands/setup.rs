@@ -108,7 +108,7 @@ async fn guide(client: &mut Client, caller: &Caller, terminal: &mut Terminal) ->
 
 fn ask(terminal: &mut Terminal, question: &str, default: &str) -> Result<String, Error> {
     let hint = if default.is_empty() { String::new() } else { format!(" [{}]", reveal_line(default)) };
-    let answer = terminal.ask(&format!("{question}{hint}: "))?.ok_or(Error::SetupDeclined)?;
+    let answer = terminal.ask(&format!("{question}{hint}: "))?.ok_or(Error::Declined)?;
     Ok(if answer.is_empty() { default.into() } else { answer })
 }
 
@@ -121,7 +121,7 @@ async fn install(client: &mut Client, request: LocalRequest, terminal: Option<Te
         if let Some(mut terminal) = terminal
             && !matches!(ask(&mut terminal, "Download it?", "yes")?.to_lowercase().as_str(), "y" | "yes")
         {
-            return Err(Error::SetupDeclined);
+            return Err(Error::Declined);
         }
     }
     let (mut updates, mut meter) = (client.install_local(request).await?.into_inner(), Meter::default());

@@ -1,6 +1,6 @@
 //! `--json`: the whole run as one object, printed when it ends.
 
-use ash_proto::v1::{Finished, ToolReport, Usage, run_event::Event};
+use ash_proto::v1::{ChangeSet, Finished, ToolReport, Usage, run_event::Event};
 use serde::Serialize;
 
 use super::Display;
@@ -14,6 +14,7 @@ pub struct Summary {
     finish: String,
     usage: Usage,
     tool_calls: Vec<ToolReport>,
+    changes: Option<ChangeSet>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
     #[serde(skip)]
@@ -28,6 +29,7 @@ impl Display for Summary {
             }
             Event::Text(text) => self.answer += &text,
             Event::Tool(report) => self.tool_calls.push(report),
+            Event::Changes(set) => self.changes = Some(set),
             _ => {}
         }
         Ok(())

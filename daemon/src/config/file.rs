@@ -1,11 +1,19 @@
 //! `config.toml`. An unknown key is an error, so that a misspelt limit is never ignored.
 
-use std::{collections::BTreeMap, sync::LazyLock};
+use std::{collections::BTreeMap, num::NonZeroU64, sync::LazyLock};
 
+use ash_shared::home::Home;
 use regex::Regex;
 use serde::{Deserialize, Deserializer, de::Error};
 
-use super::{Limits, error::ConfigError, fetch::Fetch, provider_table::ProviderTable, user_file::UserFile, value};
+use super::{
+    Limits,
+    error::ConfigError,
+    fetch::Fetch,
+    provider_table::ProviderTable,
+    user_file::{Reader, Sensitivity, UserFile},
+    value,
+};
 use crate::domain::{Effect, Effects};
 
 #[derive(Default, Deserialize)]
@@ -20,6 +28,7 @@ pub struct ConfigFile {
     #[serde(deserialize_with = "super::mcp::servers")]
     pub mcp: BTreeMap<String, super::McpServer>,
     pub sandbox: Sandbox,
+    pub changes: super::ChangeLimits,
     pub prompts: Prompts,
     pub notify: Notify,
     pub retention: super::Retention,
@@ -61,6 +70,9 @@ pub struct Sandbox {
     #[serde(deserialize_with = "folders")]
     pub read: Vec<String>,
     pub visible: Vec<String>,
+    pub view: Option<bool>,
+    pub max_processes: Option<NonZeroU64>,
+    pub max_memory: Option<NonZeroU64>,
 }
 
 #[derive(Deserialize)]
@@ -89,6 +101,12 @@ impl Default for Prompts {
     fn default() -> Self {
         Self { shell: true, erb: true, locked: false, max_include_depth: 10 }
     }
+}
+
+/// It needs no caller: what all share must not depend on one shell's variables.
+pub(super) fn load(home: &Home) -> Result<ConfigFile, ConfigError> {
+    let file = Reader::new(home).read("config.toml", Sensitivity::Policy)?;
+    Ok(file.as_ref().map(parse).transpose()?.unwrap_or_default())
 }
 
 pub fn parse(file: &UserFile) -> Result<ConfigFile, ConfigError> {

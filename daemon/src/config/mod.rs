@@ -1,5 +1,6 @@
 //! Settings. They are read afresh for each request, so an edit applies to the next one and no caller's leak to another.
 
+mod changes;
 mod choice;
 mod edit;
 mod env_file;
@@ -28,6 +29,7 @@ use std::{
 };
 
 use ash_shared::home::Home;
+pub use changes::ChangeLimits;
 pub use choice::Choice;
 pub use edit::{ProviderEdit, choose_provider};
 pub use error::ConfigError;
@@ -46,6 +48,8 @@ use user_file::{Reader, Sensitivity};
 pub use value::{boolean, duration as parse_duration, endpoint as parse_endpoint};
 pub use variables::Variables;
 
+pub const DEFAULT_UMASK: u32 = 0o022;
+
 /// The process that is asking.
 #[derive(Clone, Debug, Default)]
 pub struct Caller {
@@ -54,9 +58,14 @@ pub struct Caller {
     /// The true values of those variables that are not UTF-8.
     pub raw_env: HashMap<String, OsString>,
     pub time_zone: String,
+    pub umask: Option<u32>,
 }
 
 impl Caller {
+    pub fn umask(&self) -> u32 {
+        self.umask.unwrap_or(DEFAULT_UMASK) & 0o777
+    }
+
     pub fn var(&self, name: &str) -> Option<&str> {
         self.env.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }

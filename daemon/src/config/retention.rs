@@ -6,11 +6,7 @@ use ash_shared::home::Home;
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
-use super::{
-    ConfigError, file,
-    user_file::{Reader, Sensitivity},
-    value,
-};
+use super::{ConfigError, file, value};
 
 const DAY: Duration = Duration::from_secs(86_400);
 
@@ -35,10 +31,8 @@ impl Default for Retention {
 }
 
 impl Retention {
-    /// It needs no caller: what all share must not depend on one shell's variables.
     pub fn load(home: &Home) -> Result<Self, ConfigError> {
-        let file = Reader::new(home).read("config.toml", Sensitivity::Policy)?;
-        Ok(file.as_ref().map(file::parse).transpose()?.unwrap_or_default().retention)
+        Ok(file::load(home)?.retention)
     }
 }
 

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::window::{Window, window};
 use crate::{
     config::Settings,
-    domain::{self, Consent, Finish, Message},
+    domain::{self, Consent, Fate, Finish, Message, Step, Turn},
     failure::Failure,
     store::{InUse, Recalled, Selector, Session, Store},
 };
@@ -37,6 +37,8 @@ pub struct Past {
     pub tainted: bool,
     pub consents: Vec<Consent>,
     pub messages: Vec<Message>,
+    /// The change sets of those turns, each with what the model was last told of it.
+    pub sets: Vec<(String, Option<Fate>)>,
 }
 
 impl Continuation {
@@ -91,7 +93,7 @@ impl Continuation {
                 conversation.id
             ));
         }
-        let past = Past { tainted: conversation.tainted, consents, messages };
+        let past = Past { tainted: conversation.tainted, consents, messages, sets: sets(&turns) };
         Ok((Place { id: conversation.id, name: conversation.name, created: Some(conversation.created), in_use }, past))
     }
 
@@ -103,4 +105,18 @@ impl Continuation {
         };
         Place { in_use: store.mark_in_use(&id), id, name, created: None }
     }
+}
+
+fn sets(turns: &[Turn]) -> Vec<(String, Option<Fate>)> {
+    let mut sets = Vec::new();
+    for turn in turns {
+        // A turn with no reply is not sent again, nor is what came with its question.
+        let first_reply = turn.steps.iter().position(|step| matches!(step, Step::Reply(_)));
+        for (at, step) in turn.steps.iter().enumerate().filter(|_| first_reply.is_some()) {
+            let Step::Changes(fate) = step else { continue };
+            sets.retain(|(id, _)| *id != fate.set);
+            sets.push((fate.set.clone(), (Some(at) < first_reply).then(|| fate.clone())));
+        }
+    }
+    sets
 }

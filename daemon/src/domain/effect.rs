@@ -13,6 +13,8 @@ pub enum Effect {
     Write,
     /// Running with no sandbox. Only a person at the terminal can agree to it.
     Unconfined,
+    /// Of a change set, and never of a call.
+    Git,
 }
 
 pub type Effects = BTreeSet<Effect>;
@@ -27,6 +29,11 @@ impl Effect {
             .find(|effect| effect.name().eq_ignore_ascii_case(name.trim()))
     }
 
+    /// What `--grant` takes: those, and `git`.
+    pub fn granted(name: &str) -> Option<Self> {
+        Self::grantable(name).or(name.trim().eq_ignore_ascii_case("git").then_some(Self::Git))
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::ReadOutside => "read-outside",
@@ -34,6 +41,7 @@ impl Effect {
             Self::Persist => "persist",
             Self::Write => "write",
             Self::Unconfined => "unconfined",
+            Self::Git => "git",
         }
     }
 
@@ -45,6 +53,7 @@ impl Effect {
             Self::Persist => "store something that later conversations act on",
             Self::Write => "change files in the project",
             Self::Unconfined => "run with no sandbox, as this system has none",
+            Self::Git => "change git's refs and commits",
         }
     }
 

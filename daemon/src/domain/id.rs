@@ -20,6 +20,11 @@ pub fn run_id() -> String {
     easy(8)
 }
 
+/// It starts with a digit, so that `ash undo ID` cannot be taken for a question.
+pub fn set_id() -> String {
+    format!("{}{}", fastrand::u8(2..10), easy(7))
+}
+
 /// Nine letters or digits: the one shape that every provider accepts.
 pub fn call_id() -> String {
     (0..9).map(|_| fastrand::alphanumeric()).collect()

@@ -45,6 +45,8 @@ pub struct Work {
     pub purpose: Option<String>,
     #[serde(with = "stored_path")]
     pub cwd: PathBuf,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub umask: Option<u32>,
     /// Its creator's settings, with the provider and model pinned. Never a key.
     pub env: BTreeMap<String, String>,
     pub system: Option<String>,

@@ -2,6 +2,7 @@
 
 mod consent;
 mod effect;
+mod file_time;
 mod id;
 mod job;
 mod json;
@@ -17,13 +18,14 @@ mod usage;
 
 pub use consent::{Consent, Lifetime};
 pub use effect::{Effect, Effects};
-pub use id::{call_id, conversation_id, id_for_name, run_id};
+pub use file_time::change_time;
+pub use id::{call_id, conversation_id, id_for_name, run_id, set_id};
 pub use job::{Inherited, Job, JobState, PromptCall, Work};
 pub use json::Json;
 pub use message::{Assistant, Attachment, Message, Native, ToolCall, ToolResult, ToolSpec, User};
 pub use secret::Secret;
-pub use status::{CallStatus, Decision, Finish, RunStatus};
-pub use step::{Step, Turn};
-pub use text::{decode, looks_typed, readable, unify_line_ends};
+pub use status::{CallStatus, ChangeStatus, Decision, Finish, RunStatus};
+pub use step::{Fate, Step, Turn};
+pub use text::{counted, decode, looks_typed, readable, size, unify_line_ends};
 pub use timing::{Timing, TimingError, find_zone, parse_moment};
 pub use usage::Usage;

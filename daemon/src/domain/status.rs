@@ -49,6 +49,17 @@ pub enum CallStatus {
     Refused,
 }
 
+/// Of a change set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum ChangeStatus {
+    Pending,
+    Applied,
+    Discarded,
+    Undone,
+}
+
 /// Why a call runs, or does not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 #[strum(serialize_all = "kebab-case")]

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Assistant, Consent, Finish, Message, ToolCall, ToolResult, Usage, User};
+use super::{Assistant, ChangeStatus, Consent, Finish, Message, ToolCall, ToolResult, Usage, User};
 
 /// The serialised form is what the database holds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,13 +17,15 @@ pub enum Step {
     },
     /// A whole one, or as much as arrived.
     Reply(Assistant),
-    /// What ash tells a model whose answer does not fit the schema.
+    /// What a model is told when its answer does not fit the schema, or the user answers a review in words.
     Correction(User),
     CallBegun {
         call_id: String,
     },
     CallEnded(ToolResult),
     Consent(Consent),
+    /// What has become of a change set. Before the turn's first reply, it goes to the model with the question.
+    Changes(Fate),
     End {
         finish: Finish,
         /// As providers reported it, for the turn and its sub-agents.
@@ -33,6 +35,28 @@ pub enum Step {
     Damaged {
         text: String,
     },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fate {
+    pub set: String,
+    pub status: ChangeStatus,
+    /// Whether any of what the model did was left out of it.
+    pub is_partial: bool,
+}
+
+/// For the model. It holds no name that the model chose, so it taints nothing.
+impl std::fmt::Display for Fate {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let became = match self.status {
+            ChangeStatus::Pending => "are pending: not applied, so the files are as they were before",
+            ChangeStatus::Applied if self.is_partial => "were applied, but for some that ash never applies",
+            ChangeStatus::Applied => "were applied",
+            ChangeStatus::Discarded => "were discarded, so the files are as they were before",
+            ChangeStatus::Undone => "were applied, and then undone by the user",
+        };
+        write!(formatter, "[ash: your earlier changes (set {}) {became}]", self.set)
+    }
 }
 
 impl Step {
@@ -73,6 +97,9 @@ impl Turn {
             match step {
                 Step::Question { message, .. } | Step::Correction(message) => {
                     messages.push(Message::User(message.clone()));
+                }
+                Step::Changes(fate) if let [Message::User(question)] = &mut messages[..] => {
+                    question.text += &format!("\n\n{fate}");
                 }
                 Step::Reply(reply) => {
                     messages.push(Message::Assistant(reply.clone()));

@@ -7,14 +7,28 @@ use std::{
 
 use crate::config::Caller;
 
-/// Plain `git status` would run a repository's own fsmonitor program, and try to rewrite its index.
-const GIT_ENVIRONMENT: [(&str, &str); 5] = [
-    ("GIT_CONFIG_COUNT", "1"),
+/// Plain `git status` would run a repository's own fsmonitor program, and try to rewrite its index. A commit would start
+/// an editor that nobody sees, and maintenance that the end of the call cuts short.
+const GIT_ENVIRONMENT: [(&str, &str); 10] = [
+    ("GIT_CONFIG_COUNT", "3"),
     ("GIT_CONFIG_KEY_0", "core.fsmonitor"),
     ("GIT_CONFIG_VALUE_0", "false"),
+    ("GIT_CONFIG_KEY_1", "gc.auto"),
+    ("GIT_CONFIG_VALUE_1", "0"),
+    ("GIT_CONFIG_KEY_2", "maintenance.auto"),
+    ("GIT_CONFIG_VALUE_2", "false"),
+    ("GIT_EDITOR", "true"),
     ("GIT_OPTIONAL_LOCKS", "0"),
     ("GIT_TERMINAL_PROMPT", "0"),
 ];
+
+/// For a shell, which may start any program.
+pub fn shell_environment(caller: &Caller, temporary: &Path) -> Vec<(String, OsString)> {
+    let mut variables = environment(Path::new("git"), caller, temporary);
+    // As root, tar would try to give files away, which takes a capability.
+    variables.extend(nix::unistd::geteuid().is_root().then(|| ("TAR_OPTIONS".into(), "--no-same-owner".into())));
+    variables
+}
 
 /// Built up from nothing, since the caller's may hold keys.
 pub fn environment(program: &Path, caller: &Caller, scratch: &Path) -> Vec<(String, OsString)> {

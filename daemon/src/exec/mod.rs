@@ -5,16 +5,19 @@
 
 mod capture;
 mod environment;
+mod family;
+pub mod leftovers;
 mod plan;
 mod sandbox;
 mod service;
 mod supervisor;
 mod trusted;
+pub mod view;
 
 use std::{io, os::fd::OwnedFd, path::PathBuf, process::Stdio, time::Duration};
 
 pub use capture::Captured;
-pub use environment::environment;
+pub use environment::{environment, shell_environment};
 pub use plan::{Exit, Plan, Report, Stage};
 pub use service::Service;
 pub use supervisor::supervise;

@@ -4,6 +4,7 @@ use std::{ffi::OsString, fmt, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::view::{Exceeded, View};
 use crate::{domain::stored_path, policy::Grants};
 
 /// Processes joined by pipes. The first reads nothing, unless the supervisor's stdout is a socket: then it reads that.
@@ -14,6 +15,15 @@ pub struct Plan {
     pub stages: Vec<Stage>,
     /// Leave alone a process that has made a session of its own, as the gpg-agent behind a password manager does.
     pub spare_daemons: bool,
+    pub umask: u32,
+    /// With none, they see the real files.
+    pub view: Option<View>,
+}
+
+impl Plan {
+    pub fn new(cwd: PathBuf, stages: Vec<Stage>) -> Self {
+        Self { cwd, stages, spare_daemons: false, umask: crate::config::DEFAULT_UMASK, view: None }
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -27,12 +37,20 @@ pub struct Stage {
     pub grants: Option<Grants>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Report {
     /// One for each stage.
     pub exits: Vec<Exit>,
     /// Whether part of a granted folder was too big to search for secrets, and so stayed closed.
     pub unreached: bool,
+    /// Why the view could not be made. Nothing has run then.
+    pub no_view: Option<String>,
+    /// Folders that the view could not show.
+    #[serde(with = "stored_path::many")]
+    pub closed: Vec<PathBuf>,
+    /// Whether the current folder is gone from the view, so that the call began above it.
+    pub lost_cwd: bool,
+    pub exceeded: Option<Exceeded>,
 }
 
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -9,19 +9,23 @@ use std::{
             process::{CommandExt, ExitStatusExt},
         },
     },
+    path::Path,
     process::{Child, Command, ExitCode, Stdio},
+    sync::OnceLock,
 };
 
 use nix::{
     sys::{
         signal::{Signal, kill, killpg},
         stat::{Mode, umask},
-        wait::{WaitPidFlag, WaitStatus, waitpid},
     },
     unistd::{Pid, setsid},
 };
 
-use super::{Exit, Plan, Report, Stage, sandbox};
+use super::{
+    Exit, Plan, Report, Stage, family, sandbox,
+    view::{self, Entered, Exceeded},
+};
 
 /// Reads a plan from stdin, a socket, and writes back how each stage ended.
 pub fn supervise() -> ExitCode {
@@ -31,42 +35,54 @@ pub fn supervise() -> ExitCode {
 fn run_plan() -> io::Result<()> {
     let mut line = String::new();
     io::stdin().read_line(&mut line)?;
-    let plan: Plan = serde_json::from_str(&line)?;
+    // Its threads use it until the process ends.
+    let plan: &Plan = Box::leak(serde_json::from_str(&line)?);
     // No controlling terminal, even when the daemon runs in one.
     setsid()?;
-    umask(Mode::from_bits_truncate(0o022));
     #[cfg(target_os = "linux")]
     nix::sys::prctl::set_child_subreaper(true)?;
+    let abi = plan.stages.iter().filter_map(|stage| Some(stage.grants.as_ref()?.abi)).min().unwrap_or(u32::MAX);
+    let entered = plan.view.as_ref().map(|view| view::enter(view, abi)).transpose();
+    let report = match &entered {
+        Ok(entered) => run_stages(plan, entered.as_ref()),
+        Err(error) => Report { no_view: Some(error.to_string()), ..Report::default() },
+    };
+    let lifeline = std::fs::File::from(io::stdin().as_fd().try_clone_to_owned()?);
+    Ok(serde_json::to_writer(io::BufWriter::new(lifeline), &report)?)
+}
 
+fn run_stages(plan: &'static Plan, view: Option<&Entered>) -> Report {
+    static EXCEEDED: OnceLock<Exceeded> = OnceLock::new();
+    umask(Mode::from_bits_truncate(plan.umask as libc::mode_t));
+    let cwd = plan.cwd.ancestors().find(|folder| view.is_none() || folder.is_dir()).unwrap_or(&plan.cwd);
     let mut unreached = false;
-    let started = start_all(&plan, &mut unreached);
+    let started = start_all(plan, cwd, view, &mut unreached);
     let leaders: Vec<_> = started.iter().flatten().map(|child| Pid::from_raw(child.id().cast_signed())).collect();
     let doomed = leaders.clone();
     std::thread::spawn(move || {
         let _ = io::copy(&mut io::stdin(), &mut io::sink());
         doomed.iter().for_each(|&leader| _ = (killpg(leader, Signal::SIGKILL), kill(leader, Signal::SIGKILL)));
     });
+    if let Some((view, staged_in)) = plan.view.as_ref().zip(view.map(Entered::staged_in)) {
+        std::thread::spawn(move || view::watch(&view.limits, &staged_in, &EXCEEDED));
+    }
     let exits: Vec<_> = started.into_iter().map(wait).collect();
     leaders.iter().for_each(|&leader| _ = killpg(leader, Signal::SIGKILL));
     if !plan.spare_daemons {
-        end_orphans();
+        family::end_all();
     }
-    let lifeline = std::fs::File::from(io::stdin().as_fd().try_clone_to_owned()?);
-    Ok(serde_json::to_writer(io::BufWriter::new(lifeline), &Report { exits, unreached })?)
+    let closed = view.map(|view| view.closed.clone()).unwrap_or_default();
+    Report { exits, unreached, no_view: None, closed, lost_cwd: cwd != plan.cwd, exceeded: EXCEEDED.get().copied() }
 }
 
-fn start_all(plan: &Plan, unreached: &mut bool) -> Vec<io::Result<Child>> {
+fn start_all(plan: &Plan, cwd: &Path, view: Option<&Entered>, unreached: &mut bool) -> Vec<io::Result<Child>> {
     let mut started: Vec<io::Result<Child>> = Vec::new();
     for (index, stage) in plan.stages.iter().enumerate() {
         let input = started.last_mut().and_then(|previous| previous.as_mut().ok()?.stdout.take());
+        let input = input.map_or_else(|| if index == 0 { first_input() } else { Stdio::null() }, Stdio::from);
         let output = if index + 1 == plan.stages.len() { Stdio::inherit() } else { Stdio::piped() };
-        started.push(start(
-            plan,
-            stage,
-            input.map_or_else(|| if index == 0 { first_input() } else { Stdio::null() }, Stdio::from),
-            output,
-            unreached,
-        ));
+        let command = command(stage, view, unreached);
+        started.push(command.and_then(|mut command| command.current_dir(cwd).stdin(input).stdout(output).spawn()));
     }
     started
 }
@@ -79,18 +95,19 @@ fn first_input() -> Stdio {
         .map_or(Stdio::null(), Stdio::from)
 }
 
-fn start(plan: &Plan, stage: &Stage, input: Stdio, output: Stdio, unreached: &mut bool) -> io::Result<Child> {
+/// It starts as the leader of a process group.
+fn command(stage: &Stage, view: Option<&Entered>, unreached: &mut bool) -> io::Result<Command> {
     let (name, args) = stage.argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = match &stage.grants {
-        Some(grants) => sandbox::command(stage, name, grants.clone(), unreached)?,
+        Some(grants) => sandbox::command(stage, name, grants.clone(), view, unreached)?,
         None => {
             let mut command = Command::new(&stage.program);
-            command.arg0(name);
+            command.arg0(name).process_group(0);
             command
         }
     };
-    command.args(args).env_clear().envs(stage.env.iter().cloned()).current_dir(&plan.cwd);
-    command.stdin(input).stdout(output).process_group(0).spawn()
+    command.args(args).env_clear().envs(stage.env.iter().cloned());
+    Ok(command)
 }
 
 fn wait(started: io::Result<Child>) -> Exit {
@@ -98,26 +115,4 @@ fn wait(started: io::Result<Child>) -> Exit {
         Ok(status) => status.code().map_or_else(|| Exit::Signal(status.signal().unwrap_or(0)), Exit::Code),
         Err(error) => Exit::NotStarted(error.to_string()),
     }
-}
-
-/// A process that left its group is handed to us, as subreaper, when its parent dies.
-fn end_orphans() {
-    while let Ok(status) = waitpid(None, Some(WaitPidFlag::WNOHANG)) {
-        if status == WaitStatus::StillAlive {
-            children().into_iter().for_each(|child| _ = kill(child, Signal::SIGKILL));
-            std::thread::sleep(std::time::Duration::from_millis(1));
-        }
-    }
-}
-
-fn children() -> Vec<Pid> {
-    let own = std::process::id().to_string();
-    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    let child = |entry: std::fs::DirEntry| {
-        let pid = entry.file_name().to_str()?.parse().ok()?;
-        // A process may give itself a name that is not text.
-        let stat = String::from_utf8_lossy(&std::fs::read(entry.path().join("stat")).ok()?).into_owned();
-        (stat.rsplit_once(')')?.1.split_whitespace().nth(1)? == own).then(|| Pid::from_raw(pid))
-    };
-    entries.filter_map(child).collect()
 }

@@ -126,6 +126,6 @@ impl HeldSecrets {
         let mut env: HashMap<_, _> = job.work.env.clone().into_iter().chain(secrets).collect();
         let time_zone = if job.tz == Job::MACHINE_ZONE { String::new() } else { job.tz.clone() };
         env.extend(Some(("TZ".into(), time_zone.clone())).filter(|_| !time_zone.is_empty()));
-        Caller { cwd: job.work.cwd.clone(), env, time_zone, ..Caller::default() }
+        Caller { cwd: job.work.cwd.clone(), env, time_zone, umask: job.work.umask, ..Caller::default() }
     }
 }

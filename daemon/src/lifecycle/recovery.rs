@@ -1,4 +1,4 @@
-//! Recording the runs that died with an earlier daemon.
+//! Recording the runs that died with an earlier daemon, and settling the changes that it left half done.
 //!
 //! One whose `run/` was removed may still be finishing its runs beside this one. So each daemon also locks `ASH_HOME`
 //! itself, and a run counts as dead only once that lock is free.
@@ -11,6 +11,8 @@ use std::{
 use ash_shared::home::Home;
 
 use crate::{
+    changes::Sets,
+    config::ChangeLimits,
     inbox::Inbox,
     schedule::Scheduler,
     store::{Store, StoreError},
@@ -19,8 +21,16 @@ use crate::{
 /// Must return before any run begins.
 pub async fn start(home: &Home, store: &Store, inbox: Arc<Inbox>, scheduler: Arc<Scheduler>) {
     let (folder, unfinished) = (File::open(home.root()), Unfinished::list(store).await);
-    let store = store.clone();
+    let (store, home, sets) = (store.clone(), home.clone(), Sets::of(home));
+    let left = sets.folders();
     let record = async move {
+        if !left.is_empty() {
+            tokio::task::block_in_place(|| {
+                let limits = ChangeLimits::load(&home).unwrap_or_default();
+                let errors = left.iter().filter_map(|folder| sets.recover(folder, limits).err());
+                errors.for_each(|error| log!(error, "changes.recovery_failed", %error));
+            });
+        }
         if let Err(error) = async { unfinished?.record(&store, &inbox, &scheduler).await }.await {
             log!(error, "daemon.recovery_failed", %error);
         }

@@ -137,7 +137,7 @@ fn plan(settings: &Settings, model: &Path, socket: &Path) -> Result<Plan, LocalE
         env: PASSED_ON.iter().filter_map(|&name| Some((name.into(), variable(name)?.into()))).collect(),
         grants: None,
     };
-    Ok(Plan { cwd: "/".into(), stages: vec![stage], spare_daemons: false })
+    Ok(Plan::new("/".into(), vec![stage]))
 }
 
 /// On `PATH`, else where `scripts/fetch-model` installs it.

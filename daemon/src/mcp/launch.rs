@@ -38,8 +38,7 @@ impl Launch {
         let mut env = exec::environment(&program, &settings.caller, &scope.scratch);
         env.extend(passed.into_iter().map(|(name, value)| (name.clone(), settings.caller.exact(&name, value))));
         // Not in the project, where `python3 -m` or `npx` would run a stranger's code as the server.
-        let plan =
-            Plan { cwd: scope.scratch, stages: vec![Stage { program, argv, env, grants }], spare_daemons: false };
+        let plan = Plan::new(scope.scratch, vec![Stage { program, argv, env, grants }]);
         Ok((sha256(serde_json::to_vec(&plan).map_err(|error| error.to_string())?), Self::Process(plan)))
     }
 }

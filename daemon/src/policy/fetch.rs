@@ -47,7 +47,7 @@ pub fn may_fetch(settings: &Settings) -> bool {
 /// No name is looked up here: a lookup already tells a stranger something, so it waits for the verdict.
 pub(super) fn action(url: Url, settings: &Settings, needs: &mut Needs) -> Result<Url, Refusal> {
     if !may_fetch(settings) {
-        return Err(Refusal::NotAllowed(FETCH_URL.into()));
+        return Err(Refusal::not_allowed(FETCH_URL, settings));
     }
     check_url(&url).map_err(Refusal::Fetch)?;
     needs.add(FETCH_URL, [Effect::Network]);

@@ -52,7 +52,13 @@ pub(super) fn action(
         Area::Workspace => scope.settings.home.join("workspace"),
         Area::Project => scope.project.clone(),
     };
-    let path = relative(written, &folder, &Rules::new(scope, false))?;
+    let path = match area {
+        // The project's dotfiles are plain files, but for the secret and protected ones.
+        Area::Project if !scope.settings.tools.strict => {
+            beneath(written, &folder).ok_or_else(|| Refusal::NotBeneath(written.into()))?
+        }
+        _ => relative(written, &folder, &Rules::new(scope, false))?,
+    };
     let whole = folder.join(&path);
     match (area, &operation) {
         (Area::Project, _)
@@ -60,7 +66,7 @@ pub(super) fn action(
         {
             return Err(Refusal::Protected(written.into()));
         }
-        (Area::Project, _) => needs.add("the project file tools", [Effect::Write]),
+        (Area::Project, _) => needs.stages = true,
         (Area::Scratch, _) | (Area::Workspace, FileOperation::Read) => {}
         (Area::Workspace, _) => needs.add("the workspace tool", [Effect::Persist]),
     }

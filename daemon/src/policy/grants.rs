@@ -1,9 +1,6 @@
 //! What the sandbox opens to one process. Everything else is closed.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -40,6 +37,8 @@ pub struct Grants {
     /// Writable but for what is secret or protected.
     #[serde(with = "stored_path::optional")]
     pub writable: Option<PathBuf>,
+    /// In place of that: it may write anything in a view of the project.
+    pub stages: bool,
     #[serde(with = "stored_path")]
     pub scratch: PathBuf,
     /// Where to look for links with a secret's name. That takes a search, so it is left to the supervisor.
@@ -71,8 +70,10 @@ impl Grants {
             trusted: scope.system.clone(),
             searched: named,
             programs: Vec::new(),
-            writable: Some(scope.project.clone())
-                .filter(|project| writes && !scope.secrets.forbids_writing(project) && !is_kernel(project)),
+            writable: Some(scope.project.clone()).filter(|project| {
+                writes && !scope.has_view && !scope.secrets.forbids_writing(project) && !is_kernel(project)
+            }),
+            stages: writes && scope.has_view,
             scratch: scope.scratch.clone(),
             link_roots: Vec::new(),
             network: effects.contains(&Effect::Network),
@@ -97,9 +98,8 @@ impl Grants {
         grants.add_programs(scope, program);
         if profile.reads == Reads::Tree {
             grants.trusted.extend(canonical(GIT_CONFIG.iter().map(|path| scope.settings.caller.expand_home(path))));
-            grants
-                .searched
-                .extend(linked_repository(&scope.project).filter(|repository| !scope.secrets.hides(repository)));
+            let linked = scope.repository.iter().filter(|repository| repository.points_back);
+            grants.searched.extend(linked.map(|repository| repository.common.clone()));
         }
         Some(grants)
     }
@@ -172,16 +172,4 @@ pub(super) fn link_roots(readable: &[PathBuf], scope: &Scope) -> Vec<PathBuf> {
 /// Folders that hold devices, sockets or the kernel's state rather than files. No walk enters or grants them.
 pub fn is_kernel(path: &Path) -> bool {
     ["/dev", "/proc", "/sys"].iter().any(|folder| path.starts_with(folder)) || path == Path::new("/run")
-}
-
-/// The repository of a linked worktree. It must point back, or a `.git` file could name any folder.
-fn linked_repository(project: &Path) -> Option<PathBuf> {
-    let short = |path: PathBuf| {
-        path.metadata().is_ok_and(|file| file.is_file() && file.len() < 4096).then(|| fs::read_to_string(path).ok())?
-    };
-    let worktree = project.join(short(project.join(".git"))?.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?;
-    let back = worktree.join(short(worktree.join("gitdir"))?.trim()).canonicalize().ok()?;
-    let worktrees =
-        worktree.parent().filter(|folder| folder.ends_with("worktrees") && !worktree.starts_with(project))?;
-    (back == project.join(".git")).then(|| worktrees.parent().map(Path::to_owned))?
 }

@@ -3,9 +3,12 @@
 //! Only this module can make an [`Authorized`], running a tool takes one, and what runs is the [`Action`] inside it.
 
 mod arguments;
+pub mod change;
+mod closed_folder;
 mod egress;
 pub mod fetch;
 mod files;
+mod git_names;
 mod grants;
 mod jobs;
 mod level;
@@ -14,8 +17,11 @@ mod mcp;
 mod process;
 mod program;
 mod refusal;
+mod repository;
 mod scope;
+pub mod search;
 pub mod secrets;
+mod shell;
 mod table;
 mod verdict;
 
@@ -28,7 +34,9 @@ pub use mcp::{McpCall, mcp_effects, mcp_process};
 pub use process::Process;
 pub use program::{allowed_own_programs, allowed_programs, find_program, python, warnings};
 pub use refusal::Refusal;
-pub use scope::{Scope, git_root, typed_paths};
+pub use repository::Repository;
+pub use scope::{Scope, can_be_viewed, git_root, project_of, typed_paths};
+pub use shell::{Shell, ShellCall, denied_programs, shell, shell_would_work};
 pub use table::{built_in_names, profile};
 pub use verdict::{Authorized, Question, Rights, Verdict};
 
@@ -39,6 +47,7 @@ use crate::{config::Access, domain::Effect};
 pub enum Intent {
     /// One command, or the stages of a pipeline.
     Commands(Vec<Vec<String>>),
+    Shell(ShellCall),
     Python {
         source: PythonSource,
         argv: Vec<String>,
@@ -67,6 +76,7 @@ pub enum PythonSource {
 #[derive(Debug)]
 pub enum Action {
     Processes(Vec<Process>),
+    Shell(Shell),
     File(FileAction),
     Fetch(url::Url),
     Ports(Option<u16>),
@@ -85,12 +95,17 @@ impl Intent {
         };
         match self {
             Self::Commands(stages) => stages.iter().any(writes),
+            Self::Shell(_) => scope.has_view && scope.settings.tools.access == Access::Full,
             Self::Python { .. } => writes(&vec![program::PYTHON.into()]),
             Self::File { operation, .. } => !matches!(operation, FileOperation::Read),
             Self::Mcp(call) => mcp::effects_of(call, scope.settings).contains(&Effect::Write),
             Self::Job(action) => action.changes_jobs(),
             Self::Fetch(_) | Self::Ports(_) | Self::Delegate(_) => false,
         }
+    }
+
+    pub fn starts_processes(&self) -> bool {
+        matches!(self, Self::Commands(_) | Self::Shell(_) | Self::Python { .. } | Self::Delegate(_))
     }
 }
 
@@ -101,6 +116,7 @@ pub fn decide(intent: Intent, scope: &Scope, rights: &Rights) -> Result<Verdict,
             let stages = stages.into_iter().map(|argv| process::command(argv, scope, rights, &mut needs));
             Action::Processes(stages.collect::<Result<_, _>>()?)
         }
+        Intent::Shell(call) => Action::Shell(shell::action(call, scope, rights, &mut needs)?),
         Intent::Python { source, argv } => {
             Action::Processes(vec![process::python(source, argv, scope, rights, &mut needs)?])
         }
@@ -116,7 +132,7 @@ pub fn decide(intent: Intent, scope: &Scope, rights: &Rights) -> Result<Verdict,
         }
         Intent::Delegate(prompt) => Action::Delegate(prompt),
     };
-    let has = |wanted: &[Effect]| needs.effects.iter().any(|(_, effect)| wanted.contains(effect));
+    let has = |wanted: &[Effect]| needs.all().any(|effect| wanted.contains(&effect));
     if scope.settings.tools.access == Access::ReadOnly && has(&[Effect::Network, Effect::Persist, Effect::Write]) {
         return Err(Refusal::ReadOnly);
     }
@@ -126,13 +142,18 @@ pub fn decide(intent: Intent, scope: &Scope, rights: &Rights) -> Result<Verdict,
     Ok(needs.judge(action, rights, scope.consent_folder()))
 }
 
+/// Authorizes a git that only reads, to describe a change set for its review.
+pub fn inspect_git(args: Vec<std::ffi::OsString>, scope: &Scope) -> Option<Authorized> {
+    authorize(process::inspect_git(args, scope)?, scope)
+}
+
 /// Authorizes asking one of the user's allowed programs for `--ai-docs`.
 pub fn describe(name: &str, scope: &Scope) -> Option<Authorized> {
-    match verdict::Needs::default().judge(
-        Action::Processes(vec![process::describe(name, scope)?]),
-        &Rights::default(),
-        &scope.project,
-    ) {
+    authorize(process::describe(name, scope)?, scope)
+}
+
+fn authorize(process: Process, scope: &Scope) -> Option<Authorized> {
+    match verdict::Needs::default().judge(Action::Processes(vec![process]), &Rights::default(), &scope.project) {
         Verdict::Run(authorized) => Some(authorized),
         Verdict::Ask(_) => None,
     }

@@ -8,7 +8,7 @@ use std::{
 use super::{
     Grants, Level, PythonSource, Refusal, Rights, Scope,
     arguments::{self, Rules},
-    files, is_kernel, program, secrets,
+    closed_folder, files, is_kernel, program, secrets,
     table::{self, Profile, Reads},
     verdict::Needs,
 };
@@ -32,17 +32,46 @@ pub(super) fn command(
     let profile = table::profile(name, args, scope.settings);
     let resolved = program::resolve(name, scope.settings);
     // Allowing such a program would not help, so say what would.
-    if let Some(advice) =
-        profile.refuse.filter(|_| scope.level.confines() && !matches!(resolved, Err(Refusal::Denied(_))))
-    {
-        return Err(Refusal::CannotWork(advice));
+    if scope.level.confines() && !matches!(resolved, Err(Refusal::Denied(_))) {
+        profile.refuse.map_or(Ok(()), |advice| Err(Refusal::CannotWork(advice)))?;
+        (scope.has_view || !profile.needs_view).then_some(()).ok_or(Refusal::NeedsView)?;
     }
     let program = resolved?;
     let rules = Rules::new(scope, profile.expressions);
-    args.iter().try_for_each(|argument| rules.check(argument))?;
+    args.iter().try_for_each(|argument| rules.check(argument).map_err(|refusal| deepen(refusal, argument, scope)))?;
+    if profile.effects.contains(&Effect::Write) {
+        // With no view, the sandbox protects what exists but cannot tell which names a command creates.
+        let is_protected = |argument: &&String| Path::new(argument).iter().any(secrets::is_protected_name);
+        args.iter().find(is_protected).map_or(Ok(()), |argument| Err(Refusal::Protected(argument.clone())))?;
+        if !scope.has_view && matches!(scope.level, Level::Landlock(_)) {
+            closed_folder::find(args, &profile, scope).map_or(Ok(()), |folder| Err(Refusal::ClosedFolder(folder)))?;
+        }
+    }
     let (program, launched, script) = with_interpreter(program, &argv, scope)?;
     let grants = confine(name, &program, args, &profile, scope, rights, needs)?;
     Ok(Process { program, argv: launched, grants: grants.map(|grants| grants.with_file(script)) })
+}
+
+/// `sandbox.visible` would not open a dotfile that is secret too, so it must not be advised.
+fn deepen(refusal: Refusal, argument: &str, scope: &Scope) -> Refusal {
+    let is_secret = |written: &str| {
+        let path = scope.cwd.join(scope.settings.caller.expand_home(written));
+        scope.secrets.hides(&path.canonicalize().unwrap_or(path))
+    };
+    match (refusal, arguments::possible_paths(argument).find(|written| is_secret(written))) {
+        (Refusal::Dotfile(_), Some(written)) => Refusal::Secret(written.into()),
+        (refusal, _) => refusal,
+    }
+}
+
+/// `None` with no sandbox, or if git is denied or missing.
+pub(super) fn inspect_git(args: Vec<OsString>, scope: &Scope) -> Option<Process> {
+    let program =
+        program::find_program("git", scope.settings).filter(|_| !program::is_denied("git", scope.settings))?;
+    let linked = scope.repository.iter().map(|repository| repository.common.clone()).collect();
+    let profile = Profile::default();
+    let grants = Grants::for_process(scope, &program, &profile, &profile.effects, linked)?;
+    Some(Process { program, argv: ["git".into()].into_iter().chain(args).collect(), grants: Some(grants) })
 }
 
 /// A call for a script's description: no effects and no project, whatever its config says. `None` with no sandbox.
@@ -97,7 +126,7 @@ pub(super) fn python(
     Ok(Process { program, argv, grants })
 }
 
-fn confine(
+pub(super) fn confine(
     name: &str,
     program: &Path,
     args: &[String],
@@ -108,14 +137,9 @@ fn confine(
 ) -> Result<Option<Grants>, Refusal> {
     let mut effects = profile.effects.clone();
     let mut readable = Vec::new();
-    if effects.contains(&Effect::Write) {
-        // The sandbox protects what exists, but cannot tell which names a command creates.
-        let is_protected = |argument: &&String| Path::new(argument).iter().any(secrets::is_protected_name);
-        if let Some(argument) = args.iter().find(is_protected) {
-            return Err(Refusal::Protected(argument.clone()));
-        }
-    }
-    for (written, path) in named_paths(args, profile, scope) {
+    let git_folder = scope.repository.iter().filter(|repository| profile.runs_git && !repository.points_back);
+    let git_folder = git_folder.map(|repository| (".git", repository.common.clone()));
+    for (written, path) in named_paths(args, profile, scope).into_iter().chain(git_folder) {
         let own = [scope.scratch.clone(), scope.settings.home.join("tools"), scope.settings.home.join("plugins")];
         if own.iter().any(|folder| path.starts_with(folder)) || is_kernel(&path) {
             continue;
@@ -149,6 +173,7 @@ fn confine(
         effects.insert(Effect::Unconfined);
     }
     let grants = Grants::for_process(scope, program, profile, &effects, readable);
+    needs.stages |= scope.has_view && effects.remove(&Effect::Write);
     needs.add(name, effects);
     Ok(grants)
 }
@@ -158,7 +183,18 @@ fn named_paths<'a>(args: &'a [String], profile: &Profile, scope: &Scope) -> Vec<
     let operands =
         args.iter().enumerate().filter(|(at, _)| profile.reads != Reads::Names && Some(*at) != profile.expression_at);
     let written = operands.flat_map(|(_, argument)| arguments::possible_paths(argument));
-    let existing = written.filter_map(|written| Some((written, scope.cwd.join(written).canonicalize().ok()?)));
+    let existing = written.filter_map(|written| {
+        let path = scope.cwd.join(written);
+        Some((written, path.canonicalize().ok().or_else(|| perhaps_staged(&path, scope))?))
+    });
     // To a program that takes only files, "/" is a separator, as in cut -d /.
     existing.filter(|(_, path)| profile.reads == Reads::Tree || !path.is_dir()).collect()
+}
+
+/// A path in the project that only the view may have. One with a secret's name is not meant, or not to be read.
+fn perhaps_staged(path: &Path, scope: &Scope) -> Option<PathBuf> {
+    let (above, real) = path.ancestors().find_map(|above| Some((above, above.canonicalize().ok()?)))?;
+    let rest = path.strip_prefix(above).ok().filter(|rest| rest.iter().all(|name| name != ".."))?;
+    Some(real.join(rest))
+        .filter(|path| scope.has_view && path.starts_with(&scope.project) && !scope.secrets.hides(path))
 }

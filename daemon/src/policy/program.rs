@@ -83,7 +83,9 @@ pub(super) fn resolve(name: &str, settings: &Settings) -> Result<PathBuf, Refusa
         return Err(Refusal::Strict);
     }
     if !allowed_programs(settings).contains(name) {
-        return Err(Refusal::NotAllowed(name.into()));
+        // Allowing a program that is not there would not help.
+        find_program(name, settings).ok_or_else(|| Refusal::NotInstalled(name.into()))?;
+        return Err(Refusal::not_allowed(name, settings));
     }
     find_program(name, settings).ok_or_else(|| Refusal::NotInstalled(name.into()))
 }

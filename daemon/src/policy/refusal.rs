@@ -1,13 +1,17 @@
 //! Why a call is refused: once for the model, which should try another way, and once for the user, who can allow it.
 
+use std::path::PathBuf;
+
+use crate::config::Settings;
+
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
     #[error("'{0}' is not a program name")]
     NotAName(String),
     #[error("{0} is on the deny list")]
     Denied(String),
-    #[error("{0} is not on the allow list")]
-    NotAllowed(String),
+    #[error("{name} is not on the allow list")]
+    NotAllowed { name: String, by_variable: bool },
     #[error("{0} is not installed")]
     NotInstalled(String),
     #[error("Python is off in strict mode")]
@@ -20,6 +24,10 @@ pub enum Refusal {
     Offline,
     #[error("{0}")]
     CannotWork(&'static str),
+    #[error("it can work only in a view, and there is none here")]
+    NeedsView,
+    #[error("with no view, a command cannot add or remove entries in {0}, as .git or a secret lies beneath it")]
+    ClosedFolder(PathBuf),
     #[error("an argument holds {0:?}, and there is no shell")]
     ShellSyntax(&'static str),
     #[error("an argument is longer than {0} characters")]
@@ -28,7 +36,7 @@ pub enum Refusal {
     Dotfile(String),
     #[error("{0} is, or leads to, a secret or a hidden part of the home folder")]
     Secret(String),
-    #[error("{0} is protected: no tool may change secrets, .git, start-up files or folders on PATH")]
+    #[error("{0} is protected: this tool changes no secrets, .git, start-up files or folders on PATH")]
     Protected(String),
     #[error("'{0}' is not a path inside this tool's folder")]
     NotBeneath(String),
@@ -39,10 +47,18 @@ pub enum Refusal {
 }
 
 impl Refusal {
-    pub fn for_model(&self) -> String {
+    pub(super) fn not_allowed(name: &str, settings: &Settings) -> Self {
+        Self::NotAllowed { name: name.into(), by_variable: settings.variables.get("ASH_ALLOW").is_some() }
+    }
+
+    pub fn for_model(&self, shell_would_work: bool) -> String {
         let instead = match self {
+            _ if shell_would_work => "Use run_shell.",
+            Self::NeedsView | Self::ClosedFolder(_) => {
+                "Use the project file tools, or give the user the command to run."
+            }
             Self::NotAName(_) => "Put only the program's name in \"command\", and each argument in \"args\".",
-            Self::Denied(_) | Self::NotAllowed(_) | Self::NotInstalled(_) | Self::Strict | Self::Offline => {
+            Self::Denied(_) | Self::NotAllowed { .. } | Self::NotInstalled(_) | Self::Strict | Self::Offline => {
                 "Use another allowed program, or give the user the command to run."
             }
             Self::CannotWork(_) | Self::Fetch(_) => "",
@@ -61,7 +77,9 @@ impl Refusal {
     pub fn for_user(&self) -> String {
         match self {
             Self::Denied(_) => format!("{self}; see .ash_deny and ASH_DENY"),
-            Self::NotAllowed(name) => format!("{self}; to allow it: ash policy allow {name}"),
+            Self::NeedsView | Self::ClosedFolder(_) => format!("{self}; see: ash doctor"),
+            Self::NotAllowed { by_variable: true, .. } => format!("{self}; to allow it, add it to ASH_ALLOW"),
+            Self::NotAllowed { name, .. } => format!("{self}; to allow it: ash policy allow {name}"),
             Self::Dotfile(_) => format!("{self}; to allow it, list it in sandbox.visible, or pipe it in"),
             Self::Secret(_) => format!("{self}; to share it, pipe it in"),
             Self::CannotWork(advice) => advice.split(". ").next().unwrap_or(advice).into(),

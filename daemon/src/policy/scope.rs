@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{
-    Level, Rights,
+    Level, Repository, Rights, is_kernel,
     secrets::{Secrets, canonical},
 };
 use crate::config::{Caller, Settings};
@@ -61,19 +61,25 @@ pub struct Scope<'a> {
     pub system: Vec<PathBuf>,
     pub scratch: PathBuf,
     pub secrets: Secrets,
+    pub repository: Option<Repository>,
+    /// Whether what a process writes to the project is staged.
+    pub has_view: bool,
 }
 
 impl<'a> Scope<'a> {
     pub fn new(settings: &'a Settings, scratch: &Path) -> Self {
         let cwd = settings.caller.cwd.canonicalize().unwrap_or_else(|_| settings.caller.cwd.clone());
-        let project = git_root(&cwd).unwrap_or(&cwd).to_owned();
+        let project = project_of(&cwd);
         let mut system = canonical(SYSTEM_FOLDERS.iter().map(PathBuf::from));
         let all = system.clone();
         system.retain(|folder| !all.iter().any(|other| other != folder && folder.starts_with(other)));
+        let secrets = Secrets::gather(settings, &project);
         Self {
             settings,
             level: Level::of(settings),
-            secrets: Secrets::gather(settings, &project),
+            repository: Repository::of(&project, &secrets),
+            has_view: false,
+            secrets,
             also_project: canonical(
                 settings.file.sandbox.read.iter().map(|folder| settings.caller.expand_home(folder)),
             ),
@@ -106,6 +112,21 @@ impl<'a> Scope<'a> {
         };
         self.system.iter().any(holds)
     }
+}
+
+pub fn project_of(cwd: &Path) -> PathBuf {
+    let cwd = cwd.canonicalize().unwrap_or_else(|_| cwd.into());
+    git_root(&cwd).unwrap_or(&cwd).into()
+}
+
+/// Whether the settings and the project allow a view. The system may still refuse one.
+pub fn can_be_viewed(settings: &Settings) -> bool {
+    let project = project_of(&settings.caller.cwd);
+    matches!(Level::of(settings), Level::Landlock(_))
+        && settings.file.sandbox.view != Some(false)
+        && project.parent().is_some()
+        && !is_kernel(&project)
+        && !Secrets::at_least(settings).hides(&project)
 }
 
 /// A `.git` that another user planted, in `/tmp` say, must not widen the project.

@@ -90,6 +90,12 @@ pub struct FolderRules<'a> {
 }
 
 impl Secrets {
+    /// Those that take no search to know.
+    pub(super) fn at_least(settings: &Settings) -> Self {
+        let homes = canonical(settings.caller.os_var("HOME").map(PathBuf::from));
+        Self { homes, paths: vec![settings.home.root().into()], protected: Vec::new() }
+    }
+
     pub fn gather(settings: &Settings, project: &Path) -> Self {
         let homes = [settings.caller.os_var("HOME").map(PathBuf::from), ash_shared::home::account_home()];
         let mut secrets = Self { homes: canonical(homes.into_iter().flatten()), ..Self::default() };
@@ -156,16 +162,19 @@ impl Secrets {
 
     /// Whether a canonical path is, or lies beneath, a secret.
     pub fn hides(&self, path: &Path) -> bool {
-        self.any_ancestor(path, |rules, name, is_folder| rules.hides(name, is_folder))
+        self.hides_as(path, path.is_dir())
+    }
+
+    /// The same, for a path that need not exist.
+    pub fn hides_as(&self, path: &Path, is_folder: bool) -> bool {
+        path.parent()
+            .zip(path.file_name())
+            .is_some_and(|(folder, name)| self.in_folder(folder).hides(name, is_folder) || self.hides_as(folder, true))
     }
 
     pub fn forbids_writing(&self, path: &Path) -> bool {
-        self.any_ancestor(path, |rules, name, is_folder| rules.forbids_writing(name, is_folder))
-    }
-
-    fn any_ancestor(&self, path: &Path, test: impl Fn(&FolderRules, &OsStr, bool) -> bool) -> bool {
         let mut steps = path.ancestors().filter_map(|step| step.parent().zip(step.file_name())).enumerate();
-        steps.any(|(up, (folder, name))| test(&self.in_folder(folder), name, up > 0 || path.is_dir()))
+        steps.any(|(up, (folder, name))| self.in_folder(folder).forbids_writing(name, up > 0 || path.is_dir()))
     }
 }
 

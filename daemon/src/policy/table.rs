@@ -28,6 +28,9 @@ struct Entry {
     netlink: bool,
     effects: Effects,
     refuse: Option<String>,
+    needs_view: bool,
+    creates: bool,
+    removes: bool,
     /// Flags before the subcommand that take the next argument.
     value_flags: Vec<String>,
     when: Vec<Case>,
@@ -40,7 +43,8 @@ struct Case {
     subcommands: Vec<String>,
     reads: Option<Reads>,
     effects: Effects,
-    refuse: Option<String>,
+    needs_view: bool,
+    removes: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -62,6 +66,10 @@ pub struct Profile {
     pub netlink: bool,
     pub effects: Effects,
     pub refuse: Option<&'static str>,
+    pub needs_view: bool,
+    pub creates: bool,
+    pub removes: bool,
+    pub runs_git: bool,
 }
 
 pub fn built_in_names() -> impl Iterator<Item = &'static str> {
@@ -80,6 +88,10 @@ pub fn profile(name: &str, args: &[String], settings: &Settings) -> Profile {
             netlink: entry.netlink,
             effects: entry.effects.clone(),
             refuse: entry.refuse.as_deref(),
+            needs_view: entry.needs_view,
+            creates: entry.creates,
+            removes: entry.removes,
+            runs_git: name == "git",
         });
     if let Some(own) = settings.file.commands.get(name) {
         profile.expressions = own.expressions.unwrap_or(profile.expressions);
@@ -91,7 +103,8 @@ pub fn profile(name: &str, args: &[String], settings: &Settings) -> Profile {
     for case in entry.iter().flat_map(|entry| entry.when.iter().filter(|case| entry.is_case(case, args))) {
         profile.reads = case.reads.unwrap_or(profile.reads);
         profile.effects.extend(&case.effects);
-        profile.refuse = case.refuse.as_deref().or(profile.refuse);
+        profile.needs_view |= case.needs_view;
+        profile.removes |= case.removes;
     }
     profile
 }

@@ -57,15 +57,21 @@ pub struct Question {
 pub(super) struct Needs {
     pub effects: BTreeSet<(String, Effect)>,
     pub outside: Vec<PathBuf>,
+    /// Whether it writes where that is not real. The review asks about that, so the call does not.
+    pub stages: bool,
 }
 
 impl Needs {
+    pub fn all(&self) -> impl Iterator<Item = Effect> {
+        self.effects.iter().map(|(_, effect)| *effect).chain(self.stages.then_some(Effect::Write))
+    }
+
     pub fn add(&mut self, subject: &str, effects: impl IntoIterator<Item = Effect>) {
         self.effects.extend(effects.into_iter().map(|effect| (subject.into(), effect)));
     }
 
     pub fn judge(self, action: Action, rights: &Rights, project: &Path) -> Verdict {
-        let effects = self.effects.iter().map(|(_, effect)| *effect).collect();
+        let effects = self.all().collect();
         let mut open = self.effects;
         open.retain(|(_, effect)| rights.tainted || matches!(effect, Effect::Write | Effect::Unconfined));
         let authorized = Authorized { action, effects, granted: !open.is_empty() };

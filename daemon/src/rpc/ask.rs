@@ -10,7 +10,7 @@ use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::{sync::CancellationToken, task::task_tracker::TaskTrackerToken};
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{Api, Reply, Rows, convert, guard};
+use super::{Api, Reply, Rows, changes, convert, guard};
 use crate::{
     context,
     context::Continuation,
@@ -19,7 +19,7 @@ use crate::{
     log::RequestLog,
     runs::{Ending, RunKind},
     turn,
-    turn::{Asker, Event, Events, Keeping, Options, Permission, RunRequest},
+    turn::{Answer, Asker, Event, Events, Keeping, Options, Permission, RunRequest},
 };
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
@@ -51,7 +51,8 @@ impl Api {
         if start.detach && start.dry_run {
             return Err(Status::invalid_argument("a dry run cannot be detached"));
         }
-        let (can_approve, detach, request) = (start.can_approve, start.detach, request(start)?);
+        let (can_approve, can_review, detach, request) =
+            (start.can_approve, start.can_review, start.detach, request(start)?);
         if detach {
             let opening = self.runs.detach(request, admission).await?;
             return Ok(stream::iter(opening).map(event).boxed());
@@ -62,6 +63,9 @@ impl Api {
         let (approvals, replies) = mpsc::channel(4);
         if can_approve {
             events.take_approvals_from(replies);
+        }
+        if can_review {
+            events.send_reviews();
         }
         tokio::spawn(async move {
             tokio::select! {
@@ -77,11 +81,7 @@ impl Api {
 }
 
 /// Passes on what the client sends during a run. Never returns.
-async fn relay(
-    mut inputs: Streaming<RunInput>,
-    approvals: mpsc::Sender<(u32, Permission)>,
-    cancel: &CancellationToken,
-) {
+async fn relay(mut inputs: Streaming<RunInput>, approvals: mpsc::Sender<(u32, Answer)>, cancel: &CancellationToken) {
     while let Some(input) = inputs.next().await {
         match input.map(|input| input.input) {
             Ok(Some(Input::Approval(reply))) => {
@@ -91,8 +91,9 @@ async fn relay(
                     proto::Permission::Once => Permission::Once,
                     proto::Permission::Always => Permission::Always,
                 };
+                let words = convert::given(shorten(reply.words.trim(), MAX_MASKED_CHARS));
                 // Only one is ever awaited, so a full channel holds replies to nothing.
-                let _ = approvals.try_send((reply.id, permission));
+                let _ = approvals.try_send((reply.id, Answer { permission, words }));
             }
             Ok(Some(Input::Cancel(_))) | Err(_) => {
                 cancel.cancel();
@@ -149,9 +150,11 @@ pub(super) fn event(event: Event) -> Result<RunEvent, Status> {
         Event::Tool(turn::ToolReport { tool, call, status, detail }) => {
             Wire::Tool(proto::ToolReport { tool, call, status: status.to_string(), detail })
         }
-        Event::Approval(id, turn::Approval { call, effects, meaning, detail }) => {
-            Wire::Approval(proto::Approval { id, call, effects, meaning, detail })
+        Event::Approval(id, turn::Approval { call, effects, meaning, detail, review }) => {
+            let review = review.map(|(review, sensitive)| changes::review(review, sensitive));
+            Wire::Approval(proto::Approval { id, call, effects, meaning, detail, review })
         }
+        Event::Changes(listing) => Wire::Changes(changes::change_set(*listing)),
         Event::Log(line) => Wire::Log(line),
         Event::Preview(request) => Wire::Preview(request),
         Event::Finished(end) => Wire::Finished(finished(Ending::from(&end))),

@@ -14,11 +14,11 @@ use crate::{
 };
 
 pub fn caller(caller: Option<proto::Caller>) -> Result<Caller, Status> {
-    let proto::Caller { cwd, env, time_zone, raw_cwd, raw_env } =
+    let proto::Caller { cwd, env, time_zone, raw_cwd, raw_env, umask } =
         caller.ok_or_else(|| Status::invalid_argument("caller is missing"))?;
     let cwd = raw_cwd.map_or(cwd.into(), OsString::from_vec).into();
     let raw_env = raw_env.into_iter().map(|(name, value)| (name, OsString::from_vec(value))).collect();
-    Ok(Caller { cwd, env, raw_env, time_zone })
+    Ok(Caller { cwd, env, raw_env, time_zone, umask })
 }
 
 pub fn time(time: Timestamp) -> String {
@@ -62,8 +62,8 @@ impl From<ConfigError> for Status {
 }
 
 pub fn grants(names: &[String]) -> Result<Effects, Status> {
-    let effects = names.iter().map(|name| Effect::grantable(name)).collect::<Option<_>>();
-    effects.ok_or_else(|| Status::invalid_argument(format!("each grant must be {}", Effect::GRANTABLE)))
+    let effects = names.iter().map(|name| Effect::granted(name)).collect::<Option<_>>();
+    effects.ok_or_else(|| Status::invalid_argument(format!("each grant must be git, {}", Effect::GRANTABLE)))
 }
 
 pub fn prompt(call: proto::PromptCall) -> crate::domain::PromptCall {

@@ -34,7 +34,7 @@ pub async fn examine(services: &Services, caller: Caller) -> Vec<Check> {
         let (detail, fix) = split_advice(warning);
         Check::warn("settings", detail, fix)
     }));
-    checks.extend([sandbox(&settings), provider(services, &settings).await]);
+    checks.extend([sandbox(&settings), view(services, &settings).await, provider(services, &settings).await]);
     checks
 }
 
@@ -86,6 +86,56 @@ fn sandbox(settings: &Settings) -> Check {
         Level::Missing => "use Linux 5.13 or later, with landlock in the kernel's lsm= list",
     };
     Check::warn("sandbox", level, fix)
+}
+
+async fn view(services: &Services, settings: &Settings) -> Check {
+    const NAME: &str = "view";
+    let none = |cause: &str| format!("none, as {cause}; a shell can only read, and the file tools stage their changes");
+    let cause = match Level::of(settings) {
+        Level::Seatbelt => return Check::ok(NAME, none("macOS has none")),
+        Level::Missing | Level::Off => {
+            return Check::warn(NAME, "none, and no shell, as there is no sandbox", "see the sandbox, above");
+        }
+        _ if settings.file.sandbox.view == Some(false) => {
+            return Check::warn(NAME, none("sandbox.view is false"), "remove view from [sandbox] in config.toml");
+        }
+        Level::Landlock(_) => match services.views.examine(&services.home).await {
+            Ok(()) if block_in_place(|| policy::can_be_viewed(settings)) => {
+                return Check::ok(NAME, "copy-on-write: commands are rehearsed, and their changes reviewed");
+            }
+            Ok(()) => {
+                return Check::ok(
+                    NAME,
+                    "copy-on-write, but not in this folder, which is hidden or holds the whole system",
+                );
+            }
+            Err(cause) => cause,
+        },
+    };
+    let fix = match block_in_place(apparmor_fix) {
+        _ if !cause.contains("are refused") => {
+            "set ASH_HOME to a folder on a local file system, such as ext4, XFS or Btrfs".into()
+        }
+        Some(fix) => fix,
+        None => {
+            "allow user namespaces: sudo sysctl user.max_user_namespaces=15000. In Docker, start the container with \
+                 --security-opt seccomp=unconfined --security-opt apparmor=unconfined"
+                .into()
+        }
+    };
+    Check::warn(NAME, none(&cause), fix)
+}
+
+/// Where AppArmor keeps user namespaces from programs that have no profile, as on Ubuntu 24.04.
+fn apparmor_fix() -> Option<String> {
+    const FILE: &str = "/etc/apparmor.d/ashd";
+    std::fs::read_to_string("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+        .ok()
+        .filter(|value| value.trim() == "1")?;
+    let program = std::env::current_exe().ok()?;
+    let profile = format!("abi <abi/4.0>, profile ashd {program:?} flags=(unconfined) {{ userns, }}");
+    let echo = crate::tool::command_line(&["echo".into(), profile]);
+    Some(format!("{echo} | sudo tee {FILE} && sudo apparmor_parser -r {FILE} && ash daemon restart"))
 }
 
 async fn provider(services: &Services, settings: &Settings) -> Check {

@@ -49,6 +49,7 @@ impl Jobs for Api {
             no_redact: start.no_redact,
             grants: convert::grants(&start.grants)?,
             cwd,
+            umask: settings.caller.umask,
             ..Work::default()
         };
         let mut added =

@@ -2,6 +2,7 @@
 
 mod ask;
 mod audit;
+mod changes;
 mod convert;
 mod daemon;
 mod doctor;
@@ -21,10 +22,10 @@ use std::sync::Arc;
 use ash_proto::{
     MAX_RUN_MESSAGE_BYTES,
     v1::{
-        ask_server::AskServer, audit_server::AuditServer, daemon_server::DaemonServer, history_server::HistoryServer,
-        inbox_server::InboxServer, jobs_server::JobsServer, mcp_server::McpServer, policy_server::PolicyServer,
-        prompts_server::PromptsServer, providers_server::ProvidersServer, runs_server::RunsServer,
-        setup_server::SetupServer,
+        ask_server::AskServer, audit_server::AuditServer, changes_server::ChangesServer, daemon_server::DaemonServer,
+        history_server::HistoryServer, inbox_server::InboxServer, jobs_server::JobsServer, mcp_server::McpServer,
+        policy_server::PolicyServer, prompts_server::PromptsServer, providers_server::ProvidersServer,
+        runs_server::RunsServer, setup_server::SetupServer,
     },
 };
 use futures_util::stream::BoxStream;
@@ -73,7 +74,7 @@ fn require_full(access: Access) -> Result<(), Status> {
     match access {
         Access::Full => Ok(()),
         Access::ReadOnly => Err(Status::permission_denied(
-            "a sub-agent may not change jobs, history, policy, trust, MCP servers or the provider (ASH_CHILD_AGENT)",
+            "a sub-agent may not change files, jobs, history, policy, trust, MCP servers or the provider (ASH_CHILD_AGENT)",
         )),
     }
 }
@@ -96,6 +97,7 @@ pub fn routes(api: Api, authorization: String) -> Result<Routes, tonic_reflectio
     let ask = AskServer::new(api.clone()).max_decoding_message_size(MAX_RUN_MESSAGE_BYTES);
     Ok(Routes::new(tonic_health::server::health_reporter().1)
         .add_service(InterceptedService::new(ask, guard.clone()))
+        .add_service(ChangesServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(HistoryServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(PolicyServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(ProvidersServer::with_interceptor(api.clone(), guard.clone()))

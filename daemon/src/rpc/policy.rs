@@ -43,11 +43,13 @@ impl policy_server::Policy for Api {
     }
 
     async fn check(&self, request: Request<proto::CheckRequest>) -> Reply<proto::CommandVerdict> {
+        let has_view = self.services.views.work(&self.services.home).await;
         block_in_place(|| {
             let proto::CheckRequest { caller, argv } = request.into_inner();
             let settings = self.settings(caller)?;
             let (name, args) = argv.split_first().ok_or_else(|| Status::invalid_argument("argv is empty"))?;
-            let scope = Scope::new(&settings, &settings.home.scratch().join("ID"));
+            let has_view = has_view && policy::can_be_viewed(&settings);
+            let scope = Scope { has_view, ..Scope::new(&settings, &settings.home.scratch().join("ID")) };
             let mut reply = proto::CommandVerdict {
                 reason: policy::profile(name, args, &settings).reason.into(),
                 warnings: policy::warnings(&settings),

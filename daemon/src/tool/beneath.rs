@@ -12,7 +12,7 @@ use nix::{
     errno::Errno,
     fcntl::{AtFlags, OFlag, open, openat, renameat},
     sys::stat::{Mode, fchmod, fstatat, mkdirat},
-    unistd::{Gid, Uid, UnlinkatFlags, fchown, fsync, unlinkat},
+    unistd::{UnlinkatFlags, fsync, unlinkat},
 };
 
 const MAX_FILE_BYTES: u64 = 80 << 20;
@@ -21,7 +21,7 @@ const SAFELY: OFlag = OFlag::O_NOFOLLOW.union(OFlag::O_CLOEXEC).union(OFlag::O_N
 /// `None` if there is no such file.
 pub fn read(folder: &Path, path: &Path) -> io::Result<Option<Vec<u8>>> {
     let mut file =
-        match parent(folder, path, None).and_then(|(parent, name)| openat(&parent, name, SAFELY, Mode::empty())) {
+        match parent(folder, path, false).and_then(|(parent, name)| openat(&parent, name, SAFELY, Mode::empty())) {
             Err(Errno::ENOENT) => return Ok(None),
             opened => File::from(opened.map_err(explain)?),
         };
@@ -35,25 +35,21 @@ pub fn read(folder: &Path, path: &Path) -> io::Result<Option<Vec<u8>>> {
     Ok(Some(bytes))
 }
 
-/// Replaces the file whole, keeping its mode and owner. What is new is private, unless `shared`.
-pub fn write(folder: &Path, path: &Path, content: &[u8], shared: bool) -> io::Result<()> {
-    let mode = |bits| Mode::from_bits_truncate(if shared { bits } else { bits & 0o700 });
-    let (parent, name) = parent(folder, path, Some(mode(0o755))).map_err(explain)?;
+/// Replaces the file whole, keeping its mode. What is new is private.
+pub fn write(folder: &Path, path: &Path, content: &[u8]) -> io::Result<()> {
+    const PRIVATE: Mode = Mode::S_IRUSR.union(Mode::S_IWUSR);
+    let (parent, name) = parent(folder, path, true).map_err(explain)?;
     let existing = fstatat(&parent, name, AtFlags::AT_SYMLINK_NOFOLLOW).ok();
     let sibling = format!(".ash-{}", crate::domain::run_id());
     let mut file = File::from(openat(
         &parent,
         sibling.as_str(),
         SAFELY | OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_EXCL,
-        mode(0o600),
+        PRIVATE,
     )?);
     let mut replace = || {
         file.write_all(content)?;
-        if let Some(old) = existing {
-            // Only root can, and for anyone else the file is usually theirs already.
-            let _ = fchown(&file, Some(Uid::from_raw(old.st_uid)), Some(Gid::from_raw(old.st_gid)));
-        }
-        fchmod(&file, existing.map_or(mode(0o644), |old| Mode::from_bits_truncate(old.st_mode & 0o777)))?;
+        fchmod(&file, existing.map_or(PRIVATE, |old| Mode::from_bits_truncate(old.st_mode & 0o777)))?;
         file.sync_all()?;
         renameat(&parent, sibling.as_str(), &parent, name)?;
         Ok(fsync(&parent)?)
@@ -61,18 +57,14 @@ pub fn write(folder: &Path, path: &Path, content: &[u8], shared: bool) -> io::Re
     replace().inspect_err(|_| _ = unlinkat(&parent, sibling.as_str(), UnlinkatFlags::NoRemoveDir))
 }
 
-/// The folder that holds the path's last name. Missing folders are made with `create`, if given.
-fn parent<'a>(folder: &Path, path: &'a Path, create: Option<Mode>) -> nix::Result<(OwnedFd, &'a OsStr)> {
+/// The folder that holds the path's last name. Missing folders are made if `create` is set.
+fn parent<'a>(folder: &Path, path: &'a Path, create: bool) -> nix::Result<(OwnedFd, &'a OsStr)> {
     let mut names = path.iter();
     let last = names.next_back().ok_or(Errno::EINVAL)?;
     let mut current = open(folder, OFlag::O_DIRECTORY | OFlag::O_CLOEXEC, Mode::empty())?;
     for name in names {
-        let made = create.filter(|&mode| mkdirat(&current, name, mode).is_ok());
+        let _ = create.then(|| mkdirat(&current, name, Mode::S_IRWXU));
         current = openat(&current, name, SAFELY | OFlag::O_DIRECTORY, Mode::empty())?;
-        if let Some(mode) = made {
-            // The daemon's umask is stricter than a project wants.
-            fchmod(&current, mode)?;
-        }
     }
     Ok((current, last))
 }

@@ -2,6 +2,7 @@
 
 use super::file_access::{self, Change};
 use crate::{
+    changes::Stage,
     domain::{marker::Marker, readable},
     exec::Captured,
     mask::Masker,
@@ -41,15 +42,16 @@ impl Damage {
 }
 
 /// For an action that changes files. `output_max` is the cap on what a tool shows.
-pub fn check_damage(action: &Action, output_max: usize) -> Result<(), Damage> {
+pub fn check_damage(action: &Action, stage: &Stage, output_max: usize) -> Result<(), Damage> {
     let within = |text: &str| Marker::added("", text).map(Damage::Marker);
     let found = match action {
         Action::File(action) => {
-            file_access::change(action).ok().flatten().and_then(|change| in_file(action, &change, output_max))
+            file_access::change(action, stage).ok().flatten().and_then(|change| in_file(action, &change, output_max))
         }
         Action::Processes(stages) => {
             stages.iter().flat_map(|stage| &stage.argv).find_map(|argument| within(&argument.to_string_lossy()))
         }
+        Action::Shell(shell) => within(&shell.command),
         Action::Mcp(call) => call.arguments.values().find_map(|argument| within(&argument.to_string())),
         _ => None,
     };

@@ -30,6 +30,8 @@ pub enum CallError {
     Schema(String),
     #[error("{0}")]
     Invalid(&'static str),
+    #[error("{0}")]
+    NotAPipeline(&'static str),
 }
 
 type Parser = Box<dyn Fn(Value) -> Result<Parsed, CallError> + Send + Sync>;
@@ -122,12 +124,16 @@ impl FromIterator<Tool> for Toolbox {
 impl Toolbox {
     /// `false` if its name is taken.
     pub fn add(&mut self, tool: Tool) -> bool {
-        let is_new = self.specs.iter().all(|spec| spec.name != tool.spec.name);
+        let is_new = !self.has(&tool.spec.name);
         if is_new {
             self.specs.push(tool.spec);
             self.parsers.push(tool.parser);
         }
         is_new
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.specs.iter().any(|spec| spec.name == name)
     }
 
     pub fn specs(&self) -> &[ToolSpec] {

@@ -1,13 +1,17 @@
 //! Carries out an authorized file operation, or shows what it would change.
 
-use std::{io, time::Duration};
+use std::{
+    io,
+    time::{Duration, Instant},
+};
 
 use super::{
-    Outcome, beneath,
+    Outcome, Site, beneath,
     rewrite::{self, Matches},
     workspace,
 };
 use crate::{
+    changes::{Stage, review},
     domain::marker::Marker,
     policy::{Area, FileAction, FileOperation},
 };
@@ -31,9 +35,9 @@ pub enum FileError {
     Workspace(&'static str),
 }
 
-pub fn perform(action: &FileAction, output_max: usize) -> Result<Outcome, FileError> {
-    let FileAction { area, folder, path, operation } = action;
-    let Some(Change { before, after }) = change(action)? else {
+pub fn perform(action: &FileAction, site: &Site, stage: &mut Stage) -> Result<Outcome, FileError> {
+    let (FileAction { area, folder, path, operation }, output_max) = (action, site.settings.tools.output_max);
+    let Some(Change { before, after }) = change(action, stage)? else {
         return match (beneath::read(folder, path)?, area) {
             (Some(note), Area::Workspace) => Ok(Outcome::capped(&note, output_max.max(workspace::MAX_NOTE_BYTES))),
             (Some(bytes), _) => Ok(Outcome::capped(&bytes, output_max)),
@@ -46,29 +50,28 @@ pub fn perform(action: &FileAction, output_max: usize) -> Result<Outcome, FileEr
     }
     match operation {
         FileOperation::Write { purpose: Some(purpose), .. } => workspace::keep(folder, path, &after, purpose)?,
-        _ => beneath::write(folder, path, after.as_bytes(), *area == Area::Project)?,
+        _ if *area == Area::Project => stage.write(&site.scope(), path, after.as_bytes())?,
+        _ => beneath::write(folder, path, after.as_bytes())?,
     }
     let was_restyled = match operation {
         FileOperation::Write { content, .. } => *content != after,
         _ => before.is_some_and(|before| before == after && before.contains('\r')),
     };
     Ok(Outcome::ok(format!(
-        "Wrote {} bytes to {}{}",
+        "{} {} bytes to {}{}",
+        if *area == Area::Project { "Staged" } else { "Wrote" },
         after.len(),
         if *area == Area::Workspace { path.clone() } else { folder.join(path) }.display(),
         if was_restyled { KEPT } else { "" }
     )))
 }
 
-pub fn diff(action: &FileAction) -> Result<String, FileError> {
-    let Some(Change { before, after }) = change(action)? else { return Ok(String::new()) };
+pub fn diff(action: &FileAction, stage: &Stage) -> Result<String, FileError> {
+    let Some(Change { before, after }) = change(action, stage)? else { return Ok(String::new()) };
     let name = action.folder.join(&action.path).display().to_string();
-    // Split here, as the library would also end a line at CR, and show a "+" that is not in the text.
-    let [old, new] =
-        [before.as_deref().unwrap_or_default(), &after].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let diff =
-        similar::TextDiff::configure().timeout(Duration::from_secs(1)).newline_terminated(true).diff_slices(&old, &new);
-    let mut shown = diff.unified_diff().header(if before.is_some() { &name } else { "/dev/null" }, &name).to_string();
+    let names = (if before.is_some() { &name } else { "/dev/null" }, &*name);
+    let mut shown =
+        review::unified(&before.unwrap_or_default(), &after, Some(names), Instant::now() + Duration::from_secs(1));
     if let FileOperation::Write { purpose: Some(purpose), .. } = &action.operation {
         shown += &format!("purpose: {purpose:?}\n");
     }
@@ -82,11 +85,16 @@ pub(super) struct Change {
 }
 
 /// `None` for a read.
-pub(super) fn change(action: &FileAction) -> Result<Option<Change>, FileError> {
+pub(super) fn change(action: &FileAction, stage: &Stage) -> Result<Option<Change>, FileError> {
     if matches!(action.operation, FileOperation::Read) {
         return Ok(None);
     }
-    let before = beneath::read(&action.folder, &action.path)?
+    let place = match action.area {
+        Area::Project => stage.locate(&action.folder, &action.path),
+        Area::Scratch | Area::Workspace => Some((action.folder.clone(), action.path.clone())),
+    };
+    let before = place
+        .map_or(Ok(None), |(folder, path)| beneath::read(&folder, &path))?
         .map(String::from_utf8)
         .transpose()
         .map_err(|_| FileError::NotText)?;

@@ -71,13 +71,13 @@ pub fn lasting() -> [Tool; 3] {
         write(
             "ash_write_project_file",
             "Create or replace a file; path is relative to the project's root. It keeps its line ends unless exact is \
-             true. The user is asked first.",
+             true. The user reviews it after your answer.",
             Area::Project,
         ),
         edit(
             "ash_edit_project_file",
-            "Replace old_text, which must match once, in a file; path is relative to the project's root. The user is \
-             asked first.",
+            "Replace old_text, which must match once, in a file; path is relative to the project's root. The user \
+             reviews it after your answer.",
             Area::Project,
         ),
     ]

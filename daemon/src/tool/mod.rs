@@ -11,6 +11,7 @@ mod files;
 pub mod fuzz;
 mod html;
 mod jobs;
+mod launch;
 mod mcp;
 mod outcome;
 mod pipeline;
@@ -20,19 +21,22 @@ mod python;
 mod rewrite;
 mod scratch;
 mod scripts;
+mod shell;
 mod workspace;
 
 pub use damage::check_damage;
 pub use definition::{CallError, Parsed, Tool, Toolbox};
 pub use file_access::FileError;
+pub use launch::Site;
 pub use mcp::offer as offer_mcp;
 pub use outcome::Outcome;
-pub use process::command_line;
+pub use process::{command_line, inspect_git};
 pub use scratch::Scratch;
 pub use scripts::Scripts;
-use tokio::task::block_in_place;
+use tokio::{sync::Mutex, task::block_in_place};
 
 use crate::{
+    changes::Stage,
     config::{Access, Settings},
     jobs::{Author, Jobs},
     mcp::Servers,
@@ -43,7 +47,8 @@ use crate::{
 /// What a running tool may use.
 pub struct Context<'a> {
     pub author: &'a Author<'a>,
-    pub scratch: &'a Scratch,
+    pub site: Site<'a>,
+    pub stage: &'a Mutex<Stage>,
     pub jobs: &'a Jobs,
     pub mcp: &'a Servers,
     pub http: &'a Http,
@@ -57,8 +62,14 @@ pub enum Handled {
 }
 
 /// In a fixed order, so that the start of a request is the same each time and providers can cache it.
-pub fn offered(settings: &Settings, is_job: bool) -> Toolbox {
-    let processes = [Some(command::tool(settings)), Some(pipeline::tool()), python::tool(settings), ports::tool()];
+pub fn offered(settings: &Settings, is_job: bool, has_view: bool) -> Toolbox {
+    let processes = [
+        shell::tool(settings, has_view),
+        Some(command::tool(settings)),
+        Some(pipeline::tool()),
+        python::tool(settings),
+        ports::tool(),
+    ];
     let mut tools: Vec<_> = processes.into_iter().flatten().chain(files::harmless()).collect();
     if settings.tools.access == Access::Full {
         tools.extend(files::lasting());
@@ -76,9 +87,9 @@ pub fn fingerprint(action: &Action) -> Option<String> {
 }
 
 /// What the user must see, beyond the call itself, to judge it. An error means that it is bound to fail.
-pub fn preview(action: &Action) -> Result<String, FileError> {
+pub fn preview(action: &Action, stage: &Stage) -> Result<String, FileError> {
     match action {
-        Action::File(action) => file_access::diff(action),
+        Action::File(action) => file_access::diff(action, stage),
         _ => Ok(String::new()),
     }
 }
@@ -88,11 +99,14 @@ pub async fn run(authorized: Authorized, context: &Context<'_>, stop: impl Futur
     let settings = context.author.settings;
     let output_max = settings.tools.output_max;
     match authorized.into_action() {
-        Action::Processes(processes) => until(stop, process::run(processes, settings, context.scratch)).await,
+        Action::Processes(processes) => until(stop, process::run(processes, &context.site)).await,
+        Action::Shell(shell) => until(stop, shell::run(shell, &context.site)).await,
         Action::Fetch(url) => until(stop, fetch::run(url, settings)).await,
         Action::Mcp(call) => until(stop, mcp::run(call, context.mcp, settings, context.http)).await,
         Action::File(action) => {
-            Handled::Done(block_in_place(|| file_access::perform(&action, output_max)).unwrap_or_else(Outcome::failed))
+            let mut stage = context.stage.lock().await;
+            let done = block_in_place(|| file_access::perform(&action, &context.site, &mut stage));
+            Handled::Done(done.unwrap_or_else(Outcome::failed))
         }
         Action::Job(action) => {
             Handled::Done(jobs::run(action, context.jobs, context.author).await.unwrap_or_else(Outcome::failed))

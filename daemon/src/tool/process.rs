@@ -1,6 +1,7 @@
 //! Runs authorized processes, and words the result for the model.
 
 use std::{
+    ffi::OsString,
     fs::{self, Permissions},
     io,
     os::unix::fs::{MetadataExt, PermissionsExt},
@@ -9,64 +10,75 @@ use std::{
 
 use tokio::task::block_in_place;
 
-use super::{Outcome, Scratch};
+use super::{
+    Outcome,
+    launch::{Launched, Site, launch},
+};
 use crate::{
-    config::Settings,
-    exec::{self, Bounds, Ending, Exit, Output, Plan, Stage, environment},
-    policy::Process,
+    changes::names,
+    config::Access,
+    exec::{Bounds, Ending, Exit},
+    policy::{self, Action, Process},
 };
 
 const DENIED: &str = "[The sandbox hides secrets, hard-linked files and paths outside the project, and blocks the \
-                      network and writing. Do not work around it. To change a project file, use \
-                      ash_edit_project_file.]";
-/// What a failed command may say on stderr, and what the model should know then.
-const HINTS: [(&str, &str); 5] = [
-    ("cannot hash", "[git cannot read a tracked secret. Leave it out, as in: git diff -- . :!FILE]"),
-    ("Permission denied", DENIED),
-    ("Operation not permitted", DENIED),
-    ("*", UNEXPANDED),
-    ("~", UNEXPANDED),
-];
+                      network and writing. Do not work around it.]";
+const DENIALS: [&str; 3] = ["Permission denied", "Operation not permitted", "Read-only file system"];
+const TRACKED_SECRET: &str = "[git cannot read a tracked secret. Leave it out, as in: git diff -- . :!FILE]";
 const UNEXPANDED: &str = "[Nothing expands * or ~ here. Use find -name, grep --include or a full path.]";
 const UNREACHED: &str =
     "[This tree is too big to check for secrets, so part of it could not be read. Name a smaller folder.]";
 
-pub async fn run(processes: Vec<Process>, settings: &Settings, scratch: &Scratch) -> Outcome {
+pub async fn run(processes: Vec<Process>, site: &Site<'_>) -> Outcome {
+    let settings = site.settings;
     let bounds = Bounds { timeout: settings.tools.timeout, output_max: settings.tools.output_max };
     let confined = processes.iter().any(|process| process.grants.is_some());
     let rewritten: Vec<_> = block_in_place(|| {
         processes.iter().flat_map(|process| Rewritten::named_by(process, &settings.caller.cwd)).collect()
     });
-    let output = launch(processes, settings, scratch, bounds).await;
-    block_in_place(|| rewritten.iter().for_each(Rewritten::restore_mode));
-    output.map_or_else(
-        |error| Outcome::failed(Exit::NotStarted(error.to_string())),
-        |output| describe(output, bounds, confined),
-    )
-}
-
-pub async fn launch(
-    processes: Vec<Process>,
-    settings: &Settings,
-    scratch: &Scratch,
-    bounds: Bounds,
-) -> io::Result<Output> {
-    let (caller, scratch) = (&settings.caller, block_in_place(|| scratch.create())?);
-    let stage = |Process { program, argv, grants }| Stage {
-        env: environment(&program, caller, scratch),
-        program,
-        argv,
-        grants,
+    let launched = launch(processes, false, site, bounds).await;
+    let has_shell = block_in_place(|| {
+        rewritten.iter().for_each(Rewritten::restore_mode);
+        policy::shell(settings, site.view.is_some()).is_some()
+    });
+    let launched = match launched {
+        Ok(launched) => launched,
+        Err(error) => return not_started(&error),
     };
-    exec::run(
-        &Plan { cwd: caller.cwd.clone(), stages: processes.into_iter().map(stage).collect(), spare_daemons: false },
-        bounds,
-    )
-    .await
+    let (said, _) = launched.output.stderr.excerpt(str::to_owned);
+    let to_write = match settings.tools.access {
+        Access::Full if has_shell && site.view.is_some() => Some("[To change the project's files, use run_shell.]"),
+        Access::Full => Some("[To change a project file, use ash_edit_project_file.]"),
+        Access::ReadOnly => None,
+    };
+    describe(launched, bounds, |failed| match failed {
+        true if confined && said.contains("cannot hash") => vec![TRACKED_SECRET],
+        true if confined && DENIALS.iter().any(|sign| said.contains(sign)) => {
+            [DENIED].into_iter().chain(to_write).collect()
+        }
+        true if said.contains(['*', '~']) => {
+            vec![if has_shell { "[Nothing expands * or ~ here. Use run_shell.]" } else { UNEXPANDED }]
+        }
+        _ => Vec::new(),
+    })
 }
 
-/// A file that a command may replace with a new one, as `sed -i` does. The sandbox forbids chmod, so the new file
-/// would lose the old one's mode.
+/// What a confined git prints for these arguments, in the view. `None` if it fails.
+pub async fn inspect_git(arguments: Vec<OsString>, site: &Site<'_>, bounds: Bounds) -> Option<String> {
+    let authorized = block_in_place(|| policy::inspect_git(arguments, &site.scope()))?;
+    let Action::Processes(processes) = authorized.into_action() else { return None };
+    let output = launch(processes, false, site, bounds).await.ok()?.output;
+    let succeeded = matches!(&output.ending, Ending::Exited(report) if report.exits == [Exit::Code(0)]);
+    let (text, _) = output.stdout.excerpt(str::to_owned);
+    succeeded.then_some(text)
+}
+
+pub fn not_started(error: &io::Error) -> Outcome {
+    Outcome::failed(Exit::NotStarted(error.to_string()))
+}
+
+/// A file that a command may replace with a new one, as `sed -i` does. With no view there is no chmod, so the new
+/// file would lose the old one's mode.
 struct Rewritten {
     path: PathBuf,
     mode: u32,
@@ -91,39 +103,50 @@ impl Rewritten {
     }
 }
 
-fn describe(output: Output, bounds: Bounds, confined: bool) -> Outcome {
-    let (detail, failed) = match &output.ending {
+/// `hints` gives what the model should know beside the output, given whether the call failed.
+pub fn describe(launched: Launched, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'static str>) -> Outcome {
+    let Launched { output, mut unreached, noticed } = launched;
+    let mut notes = Vec::new();
+    let failure = match &output.ending {
         Ending::Exited(report) => {
+            unreached |= report.unreached;
+            notes.extend(
+                report.lost_cwd.then(|| "[The current folder is gone, so this ran in the one above it.]".into()),
+            );
+            notes.extend(
+                (!report.closed.is_empty()).then(|| format!("[These cannot be shown here: {}]", names(&report.closed))),
+            );
             // An earlier stage dies of SIGPIPE when a later one, such as head, has read enough.
-            let failure =
-                report.exits.iter().rfind(|exit| !matches!(exit, Exit::Code(0) | Exit::Signal(libc::SIGPIPE)));
-            (failure.map_or("ok".into(), Exit::to_string), failure.is_some())
+            let exit = report.exits.iter().rfind(|exit| !matches!(exit, Exit::Code(0) | Exit::Signal(libc::SIGPIPE)));
+            let no_view = report
+                .no_view
+                .as_ref()
+                .map(|cause| format!("could not start: {cause}; to do without a view, set sandbox.view = false"));
+            no_view.or(report.exceeded.map(|limit| limit.to_string())).or(exit.map(Exit::to_string))
         }
-        Ending::TimedOut => (format!("timed out after {}", humantime::format_duration(bounds.timeout)), true),
-        Ending::Flooded => ("stopped for endless output".into(), true),
+        Ending::TimedOut => Some(format!("timed out after {}", humantime::format_duration(bounds.timeout))),
+        Ending::Flooded => Some("stopped for endless output".into()),
     };
-    let (said, _) = output.stderr.excerpt(str::to_owned);
-    let applies = |&(sign, hint): &(&str, &str)| failed && said.contains(sign) && (confined || hint == UNEXPANDED);
-    let unreached = matches!(&output.ending, Ending::Exited(report) if report.unreached);
-    if output.stdout.is_empty() && output.stderr.is_empty() && !failed && !unreached {
-        return Outcome::ok("[no output]");
-    }
-    let mut outcome = Outcome::new(&detail, failed).with_output(output.stdout);
+    let hints = hints(failure.is_some());
+    let is_silent = output.stdout.is_empty() && output.stderr.is_empty() && failure.is_none();
+    let mut outcome =
+        if is_silent { Outcome::ok("[no output]") } else { Outcome::new("ok", false).with_output(output.stdout) };
     if !output.stderr.is_empty() {
         outcome = outcome.with_note("[stderr]").with_output(output.stderr);
     }
-    if failed {
-        outcome = outcome.ending_in(detail);
-    }
-    if let Some((_, hint)) = HINTS.into_iter().find(applies) {
-        outcome = outcome.with_note(hint);
-        outcome.detail += if hint == UNEXPANDED { "" } else { ", some access denied" };
-    }
-    if unreached {
-        outcome = outcome.with_note(UNREACHED);
-        outcome.detail += ", tree too big to read whole";
-    }
-    outcome
+    outcome = failure.into_iter().fold(outcome, Outcome::ending_in);
+    outcome.detail +=
+        if hints.iter().any(|hint| [DENIED, TRACKED_SECRET].contains(hint)) { ", some access denied" } else { "" };
+    outcome.detail += if unreached { ", tree too big to read whole" } else { "" };
+    notes.extend(hints.into_iter().chain(unreached.then_some(UNREACHED)).map(String::from));
+    let lists = [
+        ("By-products, which last only for this turn", noticed.by_products),
+        ("Never applied, as a secret, a setuid file or a special file", noticed.never_applied),
+    ];
+    notes.extend(
+        lists.iter().filter(|(_, paths)| !paths.is_empty()).map(|(what, paths)| format!("[{what}: {}]", names(paths))),
+    );
+    notes.into_iter().fold(outcome, Outcome::with_note)
 }
 
 /// Quoted as a shell would need it, so that the bounds of each argument can be seen.

@@ -40,8 +40,7 @@ impl Scratch {
     }
 
     pub fn remove(&self) -> io::Result<()> {
-        fs::remove_dir_all(&self.folder)
-            .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+        crate::exec::leftovers::remove(&self.folder)
     }
 
     /// Removes the folders that no conversation has used for two days.

@@ -20,7 +20,11 @@ use futures_util::{StreamExt, stream};
 use serde_json::{Map, Value};
 use tokio::task::block_in_place;
 
-use super::{CallError, Scratch, Toolbox, command, definition::Tool, process};
+use super::{
+    CallError, Scratch, Toolbox, command,
+    definition::Tool,
+    launch::{Site, launch},
+};
 use crate::{
     config::Settings,
     domain::{self, Json, ToolSpec},
@@ -110,9 +114,9 @@ async fn ask(name: &str, settings: &Settings) -> Option<Result<String, String>> 
     else {
         return None;
     };
-    let output = process::launch(processes, settings, &scratch, BOUNDS).await;
+    let output = launch(processes, false, &Site { settings, scratch: &scratch, view: None }, BOUNDS).await;
     let _ = block_in_place(|| scratch.remove());
-    let output = output.ok()?;
+    let output = output.ok()?.output;
     Some(match output.ending {
         Ending::Exited(_) => Ok(output.stdout.whole().unwrap_or_default()),
         Ending::TimedOut => Err(format!("it took over {} s", BOUNDS.timeout.as_secs())),

@@ -35,6 +35,6 @@ pub fn keep(folder: &Path, path: &Path, content: &str, purpose: &str) -> Result<
         return Err(FileError::Workspace("the workspace holds 500 notes already; replace one"));
     }
     lines.push(label + &shorten(&strip(purpose).split_whitespace().collect::<Vec<_>>().join(" "), 200));
-    beneath::write(folder, path, content.as_bytes(), false)?;
-    Ok(beneath::write(folder, Path::new(INVENTORY), (lines.join("\n") + "\n").as_bytes(), false)?)
+    beneath::write(folder, path, content.as_bytes())?;
+    Ok(beneath::write(folder, Path::new(INVENTORY), (lines.join("\n") + "\n").as_bytes())?)
 }

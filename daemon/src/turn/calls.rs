@@ -78,7 +78,7 @@ impl<'a> Calls<'a> {
                 ..MAX_CALLS_PER_ROUND => tools.parse(&call),
                 _ => Err(CallError::Invalid("a round takes at most 64 calls")),
             };
-            Case::new(call, parsed)
+            Case::new(call, parsed, tools.has("run_shell"))
         };
         block_in_place(|| {
             (self.cases, self.rights.tainted) = (calls.into_iter().enumerate().map(case).collect(), tainted);
@@ -86,6 +86,10 @@ impl<'a> Calls<'a> {
             let scope = self.scope.insert(survey(self.run));
             Input::Parsed(self.cases.iter().map(|case| traits(case, scope)).collect())
         })
+    }
+
+    pub fn case(&mut self, position: usize) -> &mut Case {
+        &mut self.cases[position]
     }
 
     pub async fn judge(&mut self, position: usize) -> Input {
@@ -156,9 +160,10 @@ impl<'a> Calls<'a> {
                 (position, if failed { CallStatus::Failed } else { CallStatus::Ok }, outcome)
             }
         };
-        let Case { call, summary, .. } = &self.cases[position];
+        let Case { call, summary, note, .. } = &self.cases[position];
         let (tool, mut detail) = (shorten(&call.name, MAX_NAME_CHARS), INTERRUPTED.to_owned());
         let result = outcome.map(|outcome| {
+            let outcome = note.iter().fold(outcome, Outcome::with_note);
             let (text, cut) = block_in_place(|| gate.admit_outcome(&tool, &outcome));
             log!(info, "tool.finished", %status, arguments = %Payload(&call.arguments), output = %Payload(&text));
             detail = gate.masker.stored(&outcome.detail).text + if cut { ", output truncated" } else { "" };
@@ -220,10 +225,11 @@ async fn execute(
     if run.events.is_abandoned() {
         return Ran::default();
     }
-    let (services, author) = (&run.services, run.author(inherited));
+    let (services, author, scratch) = (&run.services, run.author(inherited), run.scratch());
     let context = Context {
         author: &author,
-        scratch: &run.scratch(),
+        site: run.site(&scratch),
+        stage: &run.stage,
         jobs: &services.jobs,
         mcp: &services.mcp,
         http: &services.http,
@@ -236,7 +242,7 @@ async fn execute(
 }
 
 fn survey(run: &Run) -> Scope<'_> {
-    Scope::new(&run.settings, run.scratch().path())
+    Scope { has_view: run.has_view, ..Scope::new(&run.settings, run.scratch().path()) }
 }
 
 fn traits(case: &Case, scope: &Scope) -> CallTraits {
@@ -251,6 +257,6 @@ fn audited(gate: &Gate, text: &str) -> String {
     shorten(&gate.masker.stored(text).text, MAX_AUDITED_CHARS)
 }
 
-fn stopped(failure: Failure) -> Input {
+pub fn stopped(failure: Failure) -> Input {
     Input::Stopped { failure, partial: String::new() }
 }

@@ -5,20 +5,22 @@ use std::{collections::VecDeque, sync::Arc, time::Instant};
 use tokio::task::block_in_place;
 
 use super::{
-    Event, Events, Finished, Keeping, RunRequest, Services,
+    Asker, Event, Events, Finished, Keeping, RunRequest, Services,
     ask::Dialogue,
-    calls::Calls,
-    machine::{Command, Input, Machine, Rules},
+    calls::{Calls, stopped},
+    machine::{Command, Input, Judgement, Machine, Rules},
     prepare::{Offer, Prepared, prepare},
     recorder::Recorder,
+    review::{Occasion, Reviewed, review},
     run::Run,
 };
 use crate::{
-    domain::{Finish, Step},
+    domain::{Decision, Finish, Step, looks_typed},
     failure::Failure,
+    policy::Intent,
     store::StoreError,
     tool,
-    untrusted::Gate,
+    untrusted::{Gate, Origin},
 };
 
 /// Its last event is `Finished`, or `Rejected` if nothing was sent to a model.
@@ -120,7 +122,18 @@ impl Driver<'_> {
                 self.dialogue.relay.end_paragraph(events).await;
                 return Some(self.calls.parse(calls, self.dialogue.offers_tools(), self.gate.is_tainted()));
             }
-            Command::Judge(position) => return Some(self.calls.judge(position).await),
+            Command::Judge(position) => return Some(self.judge(position).await),
+            Command::Review => {
+                self.dialogue.relay.flush(events).await;
+                return Some(match self.review(Occasion::Ask).await {
+                    Ok(Reviewed::Settled(_)) => Input::Reviewed(None),
+                    Ok(Reviewed::Words(words)) => {
+                        self.dialogue.relay.end_paragraph(events).await;
+                        Input::Reviewed(Some(words))
+                    }
+                    Err(failure) => stopped(failure),
+                });
+            }
             Command::AskUser(position) => return Some(self.calls.ask_user(position).await),
             Command::Begin(group) => return self.calls.begin(group, &self.gate, &mut self.recorder).await,
             Command::Abandon(group) => self.calls.abandon(group, &self.gate, &mut self.recorder),
@@ -139,7 +152,39 @@ impl Driver<'_> {
         None
     }
 
+    /// With no view a process sees only the real files, so what is staged is settled first.
+    async fn judge(&mut self, position: usize) -> Input {
+        if !self.run.has_view && self.calls.case(position).intent().is_some_and(Intent::starts_processes) {
+            match self.review(Occasion::Ask).await {
+                Ok(Reviewed::Settled(fate)) => self.calls.case(position).note = fate.map(|fate| fate.to_string()),
+                Ok(Reviewed::Words(words)) => {
+                    self.calls.case(position).decline(&words);
+                    return Input::Judged(Judgement::Decided(Decision::Declined));
+                }
+                Err(failure) => return stopped(failure),
+            }
+        }
+        self.calls.judge(position).await
+    }
+
+    async fn review(&mut self, occasion: Occasion) -> Result<Reviewed, Failure> {
+        if matches!(self.run.asker, Asker::SubAgent { .. }) {
+            return Ok(Reviewed::Settled(None));
+        }
+        // Boxed, so that a turn that changes nothing does not carry the room for it.
+        Ok(match Box::pin(review(self.run, occasion, &mut self.recorder, self.gate.is_tainted())).await? {
+            Reviewed::Words(words) if looks_typed(&words) => Reviewed::Words(self.gate.mask_own("your reply", &words)),
+            Reviewed::Words(words) => Reviewed::Words(self.gate.admit(Origin::Words, &words)),
+            settled => settled,
+        })
+    }
+
     async fn finish(mut self, mut failure: Option<Failure>, clock: Instant) -> Finished {
+        if self.calls.any_made()
+            && let Err(error) = self.review(Occasion::Unfinished).await
+        {
+            self.run.events.notice(error.to_string()).await;
+        }
         let (run, usage, finish) =
             (self.run, self.recorder.usage(), failure.as_ref().map_or(Finish::Stop, Failure::finish));
         let closing = self.recorder.close(finish, self.gate.is_tainted());

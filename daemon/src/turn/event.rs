@@ -6,6 +6,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
+    changes::{Listing, review::Review},
     domain::{CallStatus, Usage},
     failure::Failure,
     log::RequestLog,
@@ -31,6 +32,7 @@ pub enum Event {
     Waiting(String),
     Tool(ToolReport),
     Approval(u32, Approval),
+    Changes(Box<Listing>),
     Log(String),
     Preview(String),
     Finished(Finished),
@@ -52,6 +54,20 @@ pub struct Approval {
     pub effects: Vec<String>,
     pub meaning: String,
     pub detail: String,
+    /// For a change set: its review, and whether it is sensitive.
+    pub review: Option<(Review, bool)>,
+}
+
+pub struct Answer {
+    pub permission: Permission,
+    /// What the user said in place of a plain no.
+    pub words: Option<String>,
+}
+
+impl From<Permission> for Answer {
+    fn from(permission: Permission) -> Self {
+        Self { permission, words: None }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -76,14 +92,15 @@ pub struct Events {
     pub log: Arc<RequestLog>,
     /// The last approval's number, and where replies come from.
     approver: Option<tokio::sync::Mutex<(u32, Replies)>>,
+    can_review: bool,
 }
 
-type Replies = mpsc::Receiver<(u32, Permission)>;
+type Replies = mpsc::Receiver<(u32, Answer)>;
 
 impl Events {
     pub fn channel(log: Arc<RequestLog>, cancel: CancellationToken) -> (Self, mpsc::Receiver<Event>) {
         let (sender, receiver) = mpsc::channel(CAPACITY);
-        (Self { sender, cancel, log, approver: None }, receiver)
+        (Self { sender, cancel, log, approver: None, can_review: false }, receiver)
     }
 
     /// Without this, nobody is there to approve anything.
@@ -91,16 +108,25 @@ impl Events {
         self.approver = Some((0, replies).into());
     }
 
-    pub async fn ask(&self, approval: Approval) -> Permission {
-        let Some(approver) = &self.approver else { return Permission::Unattended };
+    /// Without this, the listener hears only of what an older client can judge.
+    pub fn send_reviews(&mut self) {
+        self.can_review = true;
+    }
+
+    pub fn can_review(&self) -> bool {
+        self.can_review
+    }
+
+    pub async fn ask(&self, approval: Approval) -> Answer {
+        let Some(approver) = &self.approver else { return Permission::Unattended.into() };
         let (id, replies) = &mut *approver.lock().await;
         *id += 1;
         self.send(Event::Approval(*id, approval)).await;
         loop {
             match replies.recv().await {
-                Some((answered, permission)) if answered == *id => return permission,
+                Some((answered, answer)) if answered == *id => return answer,
                 Some(_) => {}
-                None => return Permission::Unattended,
+                None => return Permission::Unattended.into(),
             }
         }
     }

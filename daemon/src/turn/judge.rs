@@ -3,11 +3,12 @@
 use tokio::task::block_in_place;
 
 use super::{
-    Approval, Permission,
+    Answer, Approval, Permission,
     machine::{Input, Judgement},
     run::Run,
 };
 use crate::{
+    changes,
     domain::{Consent, Decision, Effect, Effects, Inherited, ToolCall},
     jobs::for_model,
     policy::{self, Action, Authorized, Intent, Question, Rights, Scope, Verdict},
@@ -21,6 +22,8 @@ pub struct Case {
     pub summary: String,
     /// Those that it has, or that the user is asked about.
     pub effects: Effects,
+    /// What the model is told beside its result.
+    pub note: Option<String>,
     stage: Stage,
 }
 
@@ -57,15 +60,17 @@ impl Denial {
 }
 
 impl Case {
-    pub fn new(call: ToolCall, parsed: Result<Parsed, CallError>) -> Self {
+    pub fn new(call: ToolCall, parsed: Result<Parsed, CallError>, has_shell: bool) -> Self {
         let (stage, summary) = match parsed {
             Ok(Parsed { intent, summary }) => (Stage::Parsed(intent), summary),
             Err(error) => {
-                let denial = Denial::new(format!("Refused: {error}. Correct the call."), error);
+                let needs_shell = has_shell && matches!(error, CallError::NotAPipeline(_));
+                let advice = if needs_shell { "Use run_shell" } else { "Correct the call" };
+                let denial = Denial::new(format!("Refused: {error}. {advice}."), error);
                 (Stage::Denied(denial), ash_shared::terminal_text::shorten(&call.name, 64))
             }
         };
-        Self { call, summary, effects: Effects::new(), stage }
+        Self { call, summary, effects: Effects::new(), note: None, stage }
     }
 
     pub fn intent(&self) -> Option<&Intent> {
@@ -98,7 +103,8 @@ impl Case {
         scope: &Scope<'_>,
         rights: &Rights,
     ) -> Result<Stage, Denial> {
-        let question = match block_in_place(|| decide(intent, scope, rights))? {
+        let staged = run.stage.lock().await;
+        let question = match block_in_place(|| decide(intent, scope, rights, &staged))? {
             Verdict::Run(authorized) => {
                 self.effects = authorized.effects.clone();
                 return Ok(Stage::Authorized(authorized));
@@ -111,13 +117,14 @@ impl Case {
             for_model::check(&run.services.jobs, action, &author).await.map_err(Denial::doomed)?;
         }
         let (fingerprint, diff) =
-            block_in_place(|| (tool::fingerprint(question.action()), tool::preview(question.action())));
+            block_in_place(|| (tool::fingerprint(question.action()), tool::preview(question.action(), &staged)));
         let outside = question.outside.iter().map(|path| format!("outside the project: {path:?}\n"));
         let approval = Approval {
             call: self.summary.clone(),
             effects: Effect::names(&self.effects),
             meaning: meaning(&self.effects),
             detail: outside.chain([diff.map_err(Denial::doomed)?]).collect(),
+            review: None,
         };
         Ok(Stage::Asking { question, approval: Some(approval), fingerprint })
     }
@@ -126,7 +133,11 @@ impl Case {
         let refused = Input::Judged(Judgement::Decided(Decision::Refused));
         let Stage::Asking { question, approval, fingerprint } = &mut self.stage else { return refused };
         let Some(approval) = approval.take() else { return refused };
-        let permission = run.events.ask(approval).await;
+        let Answer { permission, words } = run.events.ask(approval).await;
+        if let Some(words) = words.filter(|_| matches!(permission, Permission::No)) {
+            self.decline(&words);
+            return Input::Answered(permission);
+        }
         if matches!(permission, Permission::Once | Permission::Always)
             && block_in_place(|| tool::fingerprint(question.action())) != *fingerprint
         {
@@ -135,6 +146,11 @@ impl Case {
             return refused;
         }
         Input::Answered(permission)
+    }
+
+    /// With the user's words, for the model.
+    pub fn decline(&mut self, words: &str) {
+        self.stage = Stage::Denied(Denial::new(format!("Not done. The user said: {words}"), "you said no"));
     }
 
     /// It runs only if both the decision and the policy's verdict say so.
@@ -169,13 +185,15 @@ pub fn inherited(rights: &Rights) -> Inherited {
     Inherited { tainted: rights.tainted, paths: rights.typed_paths().cloned().collect() }
 }
 
-fn decide(intent: Intent, scope: &Scope, rights: &Rights) -> Result<Verdict, Denial> {
-    let changes_files = intent.changes_files(scope);
-    let verdict = policy::decide(intent, scope, rights)
-        .map_err(|refusal| Denial::new(refusal.for_model(), refusal.for_user()))?;
+fn decide(intent: Intent, scope: &Scope, rights: &Rights, staged: &changes::Stage) -> Result<Verdict, Denial> {
+    let (changes_files, is_command) = (intent.changes_files(scope), matches!(intent, Intent::Commands(_)));
+    let verdict = policy::decide(intent, scope, rights).map_err(|refusal| {
+        Denial::new(refusal.for_model(is_command && policy::shell_would_work(&refusal, scope)), refusal.for_user())
+    })?;
     if changes_files {
         let output_max = scope.settings.tools.output_max;
-        tool::check_damage(verdict.action(), output_max).map_err(|damage| Denial::new(damage.for_model(), damage))?;
+        tool::check_damage(verdict.action(), staged, output_max)
+            .map_err(|damage| Denial::new(damage.for_model(), damage))?;
     }
     Ok(verdict)
 }

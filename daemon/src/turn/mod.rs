@@ -11,11 +11,12 @@ mod prepare;
 mod recorder;
 mod relay;
 mod request;
+mod review;
 mod run;
 mod services;
 mod sub_agent;
 
 pub use driver::answer;
-pub use event::{Approval, Event, Events, Finished, Permission, ToolReport};
+pub use event::{Answer, Approval, Event, Events, Finished, Permission, ToolReport};
 pub use request::{Asker, Keeping, Options, RunRequest};
 pub use services::Services;

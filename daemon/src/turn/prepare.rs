@@ -7,9 +7,10 @@ use tokio::task::block_in_place;
 
 use super::{Asker, Event, Events, Keeping, RunRequest, Services, run::Run};
 use crate::{
+    changes::{Sets, Stage},
     config::{Access, Caller, Settings},
     context::{Composer, Input, Instructions, Past, Prompted},
-    domain::{Consent, Lifetime, Message, Step, looks_typed},
+    domain::{Consent, Fate, Lifetime, Message, Step, looks_typed},
     failure::Failure,
     log::Payload,
     mask::Masker,
@@ -42,16 +43,24 @@ pub struct Offer {
 
 pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<Events>) -> Result<Prepared, Failure> {
     let RunRequest { caller, asker, mut input, conversation, mut options } = request;
-    let (settings, mut notices) = block_in_place(|| load_settings(&services, caller, &asker, &events))?;
+    let (may_have_view, (settings, mut notices)) = block_in_place(|| {
+        let loaded = load_settings(&services, caller, &asker, &events)?;
+        Ok::<_, Failure>((options.tools && policy::can_be_viewed(&loaded.0), loaded))
+    })?;
     let mut prompted = None;
     if let Some(call) = input.prompt.take() {
         let prompted = prompted.insert(Prompted::open(call, &settings, &services.store).await?);
         options.model = options.model.take().or_else(|| prompted.model(&mut notices));
     }
     let chosen = services.targets.choose(&settings, options.model.as_deref(), &mut notices).await?;
-    let (place, Past { tainted, consents, messages: earlier }) =
+    let (place, Past { tainted, consents, messages: earlier, sets }) =
         conversation.recall(&services.store, &settings, &mut notices).await?;
-    let run = Run { services, events, settings, chosen, asker, options, conversation: place };
+    let stage = match &asker {
+        Asker::SubAgent { stage, .. } => stage.clone(),
+        _ => Arc::new(Stage::new(&services.home, &place.id).into()),
+    };
+    let has_view = may_have_view && services.views.work(&services.home).await;
+    let run = Run { services, events, settings, chosen, asker, options, conversation: place, stage, has_view };
     let Run { settings, events, asker, .. } = &run;
 
     let keys = settings.known_keys().into_iter().chain(run.chosen.target.key.clone());
@@ -79,10 +88,9 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
             run.chosen.remember_announcement(settings);
             run.scratch().touch();
         }
-        let tools = run
-            .options
-            .tools
-            .then(|| (tool::offered(settings, asker.job().is_some()), policy::allowed_own_programs(settings)));
+        let tools = run.options.tools.then(|| {
+            (tool::offered(settings, asker.job().is_some(), has_view), policy::allowed_own_programs(settings))
+        });
         Ok::<_, Failure>((instructions, question, rights(&run, &input, consents), tools.unwrap_or_default()))
     })?;
     run.services.scripts.offer(own_programs, &mut tools, settings, &mut notices).await;
@@ -96,9 +104,22 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
         session: conversation.session(settings),
     };
     let question = Step::Question { model: run.chosen.target.model.clone(), message: question };
-    let steps = [question].into_iter().chain(given.into_iter().map(Step::Consent)).collect();
+    let news = if sets.is_empty() { Vec::new() } else { block_in_place(|| news(&run, sets)) };
+    let steps = [question]
+        .into_iter()
+        .chain(news.into_iter().map(Step::Changes))
+        .chain(given.into_iter().map(Step::Consent))
+        .collect();
     let events = [accepted(&run, &input, &gate)].into_iter().chain(notices.into_iter().map(Event::Notice)).collect();
     Ok(Prepared { run, gate, rights, offer: Offer { instructions, tools, earlier }, opening, steps, events })
+}
+
+/// What has become of the conversation's change sets, where that is not what the model was last told.
+fn news(run: &Run, sets: Vec<(String, Option<Fate>)>) -> Vec<Fate> {
+    let all = Sets::of(&run.services.home);
+    sets.into_iter()
+        .filter_map(|(id, told)| all.get(&id).ok().map(|set| set.fate()).filter(|fate| Some(fate) != told.as_ref()))
+        .collect()
 }
 
 /// With what the user should know of them.

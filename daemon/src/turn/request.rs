@@ -1,6 +1,11 @@
 //! What a run is asked to do.
 
+use std::sync::Arc;
+
+use tokio::sync::Mutex;
+
 use crate::{
+    changes::Stage,
     config::Caller,
     context::{Continuation, Input},
     domain::{Effects, Inherited},
@@ -23,10 +28,11 @@ pub enum Asker {
         id: String,
         inherited: Option<Inherited>,
     },
-    /// `job` is its parent's.
+    /// `job` and `stage` are its parent's.
     SubAgent {
         job: Option<String>,
         inherited: Inherited,
+        stage: Arc<Mutex<Stage>>,
     },
 }
 

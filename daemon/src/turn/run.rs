@@ -2,8 +2,18 @@
 
 use std::sync::Arc;
 
+use tokio::sync::Mutex;
+
 use super::{Asker, Events, Options, Services};
-use crate::{config::Settings, context::Place, domain::Inherited, jobs::Author, target::Chosen, tool::Scratch};
+use crate::{
+    changes::Stage,
+    config::Settings,
+    context::Place,
+    domain::Inherited,
+    jobs::Author,
+    target::Chosen,
+    tool::{Scratch, Site},
+};
 
 pub struct Run {
     pub services: Arc<Services>,
@@ -13,6 +23,9 @@ pub struct Run {
     pub asker: Asker,
     pub options: Options,
     pub conversation: Place,
+    /// A sub-agent's is its parent's.
+    pub stage: Arc<Mutex<Stage>>,
+    pub has_view: bool,
 }
 
 impl Run {
@@ -22,6 +35,10 @@ impl Run {
 
     pub fn scratch(&self) -> Scratch {
         Scratch::of(&self.services.home, &self.conversation.id)
+    }
+
+    pub fn site<'a>(&'a self, scratch: &'a Scratch) -> Site<'a> {
+        Site { settings: &self.settings, scratch, view: self.has_view.then(|| (&*self.stage, &self.services.views)) }
     }
 
     pub fn author(&self, inherited: Inherited) -> Author<'_> {

@@ -4,7 +4,7 @@ use std::sync::{Arc, atomic::AtomicU64};
 
 use ash_shared::home::Home;
 
-use crate::{jobs::Jobs, limit::Limiter, mcp, net::Http, store::Store, target::Targets, tool::Scripts};
+use crate::{changes::Views, jobs::Jobs, limit::Limiter, mcp, net::Http, store::Store, target::Targets, tool::Scripts};
 
 pub struct Services {
     pub home: Home,
@@ -14,6 +14,7 @@ pub struct Services {
     pub limiter: Limiter,
     pub mcp: mcp::Servers,
     pub scripts: Scripts,
+    pub views: Views,
     pub jobs: Arc<Jobs>,
     /// How many of the user's own questions have been saved.
     pub questions: AtomicU64,
@@ -27,6 +28,7 @@ impl Services {
             limiter: Limiter::default(),
             mcp: mcp::Servers::default(),
             scripts: Scripts::default(),
+            views: Views::default(),
             jobs: Arc::new(Jobs::new(store.clone())),
             questions: AtomicU64::default(),
             home,

@@ -75,7 +75,7 @@ impl SubAgents {
 fn request(parent: &Run, prompt: String, id: String, inherited: Inherited) -> RunRequest {
     RunRequest {
         caller: parent.settings.caller.clone(),
-        asker: Asker::SubAgent { job: parent.asker.job().cloned(), inherited },
+        asker: Asker::SubAgent { job: parent.asker.job().cloned(), inherited, stage: parent.stage.clone() },
         input: Input { words: prompt, task: vec![TASK.into()], ..Input::default() },
         conversation: Continuation::Child(id),
         options: Options { grants: Effects::new(), keeping: Keeping::Discard, ..parent.options.clone() },

@@ -12,18 +12,26 @@ use landlock::{
 };
 
 use super::walk::{Purpose, Walk};
-use crate::policy::Grants;
+use crate::{exec::view::Entered, policy::Grants};
 
 const READ: BitFlags<AccessFs> = make_bitflags!(AccessFs::{ReadFile | Execute});
 const WRITE_FILE: BitFlags<AccessFs> = make_bitflags!(AccessFs::{WriteFile | Truncate});
 /// No devices, sockets, FIFOs or symlinks.
 const WRITE_FOLDER: BitFlags<AccessFs> =
     make_bitflags!(AccessFs::{WriteFile | Truncate | MakeReg | MakeDir | RemoveFile | RemoveDir | Refer});
+/// In a view, where what is written is not real.
+const STAGE: BitFlags<AccessFs> = make_bitflags!(AccessFs::{ReadFile | Execute | WriteFile | Truncate | MakeReg | MakeDir | RemoveFile | RemoveDir | Refer
+        | MakeSym | MakeFifo | MakeSock | ResolveUnix | IoctlDev});
 
 /// With the links that it met whose names are secret.
-pub fn ruleset(grants: &Grants, unreached: &mut bool) -> io::Result<(RulesetCreated, Vec<PathBuf>)> {
+pub fn ruleset(
+    grants: &Grants,
+    view: Option<&Entered>,
+    unreached: &mut bool,
+) -> io::Result<(RulesetCreated, Vec<PathBuf>)> {
     let abi = ABI::from(i32::try_from(grants.abi).unwrap_or(i32::MAX));
-    let mut ruleset = create(abi, grants).map_err(io::Error::other)?;
+    let mut ruleset = create(abi, grants.network || view.is_some_and(|view| view.view.private.is_some()))
+        .map_err(io::Error::other)?;
     let mut links = Vec::new();
     let mut open = |purpose,
                     on_folder: BitFlags<AccessFs>,
@@ -55,6 +63,9 @@ pub fn ruleset(grants: &Grants, unreached: &mut bool) -> io::Result<(RulesetCrea
             .map(AsRef::as_ref)
             .collect();
         grants.trusted.iter().try_for_each(|path| walk.whole(path, &holes))?;
+        view.iter().filter(|view| view.view.is_masked).flat_map(|view| &view.view.layers).for_each(|layer| {
+            walk.trust(&layer.root);
+        });
         grants.searched.iter().try_for_each(|path| walk.search(path))?;
         walk.stay_shallow();
         grants.programs.iter().try_for_each(|path| walk.search(path))
@@ -62,13 +73,21 @@ pub fn ruleset(grants: &Grants, unreached: &mut bool) -> io::Result<(RulesetCrea
     if let Some(project) = &grants.writable {
         open(Purpose::Writing, WRITE_FOLDER, WRITE_FILE, &|walk| walk.search(project))?;
     }
+    if let Some(Entered { view, temporary, .. }) = view {
+        let layers = view.layers.iter().filter(|layer| grants.stages && view.is_masked && layer.upper.is_some());
+        let terminals = view.private.as_ref().map(|_| PathBuf::from("/dev/ptmx"));
+        let places: Vec<_> = layers.map(|layer| &layer.root).chain(temporary).chain(&terminals).collect();
+        open(Purpose::Writing, STAGE, read_write | AccessFs::IoctlDev, &|walk| {
+            places.iter().try_for_each(|place| walk.whole(place, &[]))
+        })?;
+    }
     Ok((ruleset, links))
 }
 
-fn create(abi: ABI, grants: &Grants) -> Result<RulesetCreated, RulesetError> {
+fn create(abi: ABI, has_network: bool) -> Result<RulesetCreated, RulesetError> {
     let mut ruleset =
         Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(AccessFs::from_all(abi))?;
-    if !grants.network && !AccessNet::from_all(abi).is_empty() {
+    if !has_network && !AccessNet::from_all(abi).is_empty() {
         ruleset = ruleset.handle_access(AccessNet::from_all(abi))?;
     }
     if !Scope::from_all(abi).is_empty() {

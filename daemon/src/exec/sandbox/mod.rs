@@ -11,14 +11,20 @@ mod walk;
 
 use std::{ffi::OsStr, io, os::unix::process::CommandExt, process::Command};
 
-use super::Stage;
+use super::{Stage, view::Entered};
 use crate::policy::{Grants, links};
 
 /// A command for the stage's program, with no arguments yet, that confines itself as it starts.
 /// Sets `unreached` if part of a granted folder was too big to search for secrets, and so stays closed.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code, reason = "confinement must happen between fork and exec")]
-pub fn command(stage: &Stage, name: &OsStr, mut grants: Grants, unreached: &mut bool) -> io::Result<Command> {
+pub fn command(
+    stage: &Stage,
+    name: &OsStr,
+    mut grants: Grants,
+    view: Option<&Entered>,
+    unreached: &mut bool,
+) -> io::Result<Command> {
     use nix::sys::{prctl, resource, signal::Signal};
 
     /// So that a runaway process cannot fill the disk with one file.
@@ -26,14 +32,21 @@ pub fn command(stage: &Stage, name: &OsStr, mut grants: Grants, unreached: &mut 
 
     // Listing a tree is what takes time, so the links in the folders that the walk lists are left to the walk.
     grants.hide(links::search(&grants.link_roots, &grants.searched, &grants.secrets));
-    let (mut ruleset, met) = landlock::ruleset(&grants, unreached)?;
+    let (mut ruleset, met) = landlock::ruleset(&grants, view, unreached)?;
     if grants.hide(met.iter().filter_map(|link| links::secret_behind(link)).collect()) {
-        (ruleset, _) = landlock::ruleset(&grants, unreached)?;
+        (ruleset, _) = landlock::ruleset(&grants, view, unreached)?;
     }
-    let (mut ruleset, filter) = (Some(ruleset), seccomp::filter(&grants)?);
+    let (mut ruleset, filter) = (Some(ruleset), seccomp::filter(&grants, view)?);
+    let limits = view.map(|view| &view.view.limits);
+    // Past what the supervisor allows, so that it is the one to end the call, and can say why.
+    let file_bytes = limits.map_or(MAX_FILE_BYTES, |limits| limits.staged.saturating_add(1 << 20));
+    let processes = limits.map(|limits| limits.processes.saturating_mul(2));
     let confine = move || {
+        // A session of its own, so that it cannot join the supervisor's group and signal that.
+        nix::unistd::setsid()?;
+        let _ = processes.map(|most| resource::setrlimit(resource::Resource::RLIMIT_NPROC, most, most));
         // A limit that is lower already cannot be raised to this one, and need not be.
-        let _ = resource::setrlimit(resource::Resource::RLIMIT_FSIZE, MAX_FILE_BYTES, MAX_FILE_BYTES);
+        let _ = resource::setrlimit(resource::Resource::RLIMIT_FSIZE, file_bytes, file_bytes);
         resource::setrlimit(resource::Resource::RLIMIT_CORE, 0, 0)?;
         prctl::set_no_new_privs()?;
         drop_capabilities()?;
@@ -42,7 +55,8 @@ pub fn command(stage: &Stage, name: &OsStr, mut grants: Grants, unreached: &mut 
         seccompiler::apply_filter(&filter).map_err(|_| io::Error::last_os_error())
     };
     let mut command = Command::new(&stage.program);
-    // SAFETY: the supervisor has one thread until every stage has started, so the child inherits no held lock.
+    // SAFETY: until every stage has started, the only other thread is one that takes no lock but the allocator's,
+    // which the C library resets in the child.
     unsafe { command.arg0(name).pre_exec(confine) };
     Ok(command)
 }
@@ -59,9 +73,15 @@ fn drop_capabilities() -> io::Result<()> {
 }
 
 #[cfg(target_os = "macos")]
-pub fn command(stage: &Stage, _name: &OsStr, mut grants: Grants, _unreached: &mut bool) -> io::Result<Command> {
+pub fn command(
+    stage: &Stage,
+    _name: &OsStr,
+    mut grants: Grants,
+    _view: Option<&Entered>,
+    _unreached: &mut bool,
+) -> io::Result<Command> {
     grants.hide(links::search(&grants.link_roots, &[], &grants.secrets));
     let mut command = Command::new("/usr/bin/sandbox-exec");
-    command.arg0("sandbox-exec").arg("-p").arg(seatbelt::profile(&grants)).arg(&stage.program);
+    command.arg0("sandbox-exec").arg("-p").arg(seatbelt::profile(&grants)).arg(&stage.program).process_group(0);
     Ok(command)
 }

@@ -4,6 +4,8 @@
 //! link and mknod; setsid and setpgid, so that no process leaves its group; ptrace and its relatives; System V IPC;
 //! keyrings; namespaces and mounts; io_uring, which bypasses this filter; listen and accept. Only exact numbers match,
 //! so the x32 forms of all calls are refused, and another architecture's are fatal.
+//!
+//! A view makes some of these safe: all that is real is read-only there, and its supervisor follows every descendant.
 
 use std::{collections::BTreeMap, io};
 
@@ -13,7 +15,7 @@ use seccompiler::{
     SeccompRule, sock_filter,
 };
 
-use crate::policy::Grants;
+use crate::{exec::view::Entered, policy::Grants};
 
 #[rustfmt::skip]
 const ALWAYS: &[c_long] = &[
@@ -60,6 +62,43 @@ const ARCHITECTURE: &[c_long] = &[
 #[cfg(not(target_arch = "x86_64"))]
 const ARCHITECTURE: &[c_long] = &[38, 71, 163, 164, 223];
 
+#[rustfmt::skip]
+const IN_A_VIEW: &[c_long] = &[
+    SYS_fchmod, SYS_fchmodat, SYS_fchmodat2, SYS_fchown, SYS_fchownat, SYS_utimensat, SYS_linkat, SYS_symlinkat, SYS_mknodat,
+    SYS_truncate, SYS_setsid, SYS_setpgid, SYS_mincore, SYS_sync_file_range, SYS_pidfd_open, SYS_futex_waitv,
+    // The view has its own System V objects.
+    SYS_semget, SYS_semop, SYS_semtimedop, SYS_semctl, SYS_shmget, SYS_shmat, SYS_shmdt, SYS_shmctl,
+];
+
+#[cfg(target_arch = "x86_64")]
+const IN_A_VIEW_HERE: &[c_long] =
+    &[SYS_chmod, SYS_chown, SYS_lchown, SYS_utime, SYS_utimes, SYS_futimesat, SYS_link, SYS_symlink, SYS_mknod];
+#[cfg(not(target_arch = "x86_64"))]
+const IN_A_VIEW_HERE: &[c_long] = &[];
+
+/// Programs make do without these if told that the file system has no such thing. Attributes would not be applied, and
+/// fallocate fills a disk faster than the supervisor looks.
+const UNSUPPORTED_IN_A_VIEW: &[c_long] =
+    &[SYS_setxattr, SYS_lsetxattr, SYS_fsetxattr, SYS_removexattr, SYS_lremovexattr, SYS_fremovexattr, SYS_fallocate];
+
+/// For the terminals that a shell makes itself. It can open no other.
+const TERMINAL_REQUESTS: &[Ioctl] = &[
+    TCSETS,
+    TCSETSW,
+    TCSETSF,
+    TCSETS2,
+    TCSETSW2,
+    TCSETSF2,
+    TCFLSH,
+    TIOCSWINSZ,
+    TIOCSPGRP,
+    TIOCSCTTY,
+    TIOCNOTTY,
+    TIOCGPTN,
+    TIOCSPTLCK,
+    TIOCGPTPEER,
+];
+
 /// Not F_SETOWN and its kin, with which a process can have the kernel signal another.
 const FCNTL_COMMANDS: &[c_int] = &[
     F_DUPFD,
@@ -95,33 +134,62 @@ const fn is(argument: u8, value: c_int) -> Test {
     (argument, !0, value)
 }
 
-pub fn filter(grants: &Grants) -> io::Result<BpfProgram> {
-    Ok([unconditional(), compile(&allowed(grants)).map_err(io::Error::other)?].concat())
+pub fn filter(grants: &Grants, view: Option<&Entered>) -> io::Result<BpfProgram> {
+    let view = view.filter(|view| grants.stages || view.view.private.is_some());
+    let mut calls = allowed(grants);
+    calls.extend(view.map(|view| allowed_in_view(grants, view)).unwrap_or_default());
+    Ok([unconditional(view.is_some()), compile(&calls).map_err(io::Error::other)?].concat())
 }
 
 /// Decides the calls whose arguments do not matter, and lets the rest fall through. seccompiler spends five
 /// instructions on each of these where one will do, and the kernel's time to load a filter grows with its length.
-fn unconditional() -> BpfProgram {
+fn unconditional(in_view: bool) -> BpfProgram {
     const NUMBER_OFFSET: u32 = 0;
     const ARCHITECTURE_OFFSET: u32 = 4;
     const AUDIT_ARCH: u32 = if cfg!(target_arch = "x86_64") { 0xc000_003e } else { 0xc000_00b7 };
     // A jump spans at most 255 instructions.
-    const COUNT: u8 = {
-        assert!(ALWAYS.len() + ARCHITECTURE.len() < 250);
-        (ALWAYS.len() + ARCHITECTURE.len()) as u8
-    };
+    const _: () = assert!(ALWAYS.len() + ARCHITECTURE.len() + IN_A_VIEW.len() + IN_A_VIEW_HERE.len() < 255);
     let instruction = |code: u32, jt, jf, k| sock_filter { code: code as u16, jt, jf, k };
     let load = |offset| instruction(BPF_LD | BPF_W | BPF_ABS, 0, 0, offset);
     let if_equal = |value, skip, otherwise| instruction(BPF_JMP | BPF_JEQ | BPF_K, skip, otherwise, value);
     let give = |action| instruction(BPF_RET | BPF_K, 0, 0, action);
-
-    let mut program = vec![load(ARCHITECTURE_OFFSET), if_equal(AUDIT_ARCH, 0, COUNT + 5), load(NUMBER_OFFSET)];
-    let calls = ALWAYS.iter().chain(ARCHITECTURE).zip((1..=COUNT).rev());
-    program.extend(calls.map(|(&call, remaining)| if_equal(call as u32, remaining + 2, 0)));
+    let mut program = vec![load(ARCHITECTURE_OFFSET), if_equal(AUDIT_ARCH, 1, 0), give(SECCOMP_RET_KILL_PROCESS)];
+    program.push(load(NUMBER_OFFSET));
+    let mut decide = |calls: &[c_long], action| {
+        // The last test skips the action if it fails; the others jump to it if they hold.
+        let tests = calls.iter().zip((0..calls.len() as u8).rev());
+        program.extend(tests.map(|(&call, later)| if_equal(call as u32, later, u8::from(later == 0))));
+        program.push(give(action));
+    };
+    let more = if in_view { [IN_A_VIEW, IN_A_VIEW_HERE].concat() } else { Vec::new() };
+    decide(&[ALWAYS, ARCHITECTURE, &more].concat(), SECCOMP_RET_ALLOW);
     // No filter can see these two calls' arguments. ENOSYS makes C libraries fall back to clone and openat.
-    program.extend([if_equal(SYS_clone3 as u32, 1, 0), if_equal(SYS_openat2 as u32, 0, 2)]);
-    program.extend([give(SECCOMP_RET_ERRNO | ENOSYS as u32), give(SECCOMP_RET_ALLOW)]);
+    decide(&[SYS_clone3, SYS_openat2], SECCOMP_RET_ERRNO | ENOSYS as u32);
+    if in_view {
+        decide(UNSUPPORTED_IN_A_VIEW, SECCOMP_RET_ERRNO | EOPNOTSUPP as u32);
+    }
     program
+}
+
+fn allowed_in_view(grants: &Grants, view: &Entered) -> Vec<(c_long, Vec<Test>)> {
+    let mut calls = vec![(SYS_setpriority, vec![is(0, PRIO_PROCESS as c_int), is(1, 0)])];
+    let mut allow = |call, tests: &[Test]| calls.push((call, tests.to_vec()));
+    if view.checks_signals {
+        [SYS_kill, SYS_tkill, SYS_tgkill].into_iter().for_each(|call| allow(call, &[]));
+    }
+    if grants.abi >= 6 {
+        allow(SYS_pidfd_send_signal, &[]);
+    }
+    if view.view.private.is_some() {
+        [SYS_bind, SYS_connect, SYS_listen, SYS_accept, SYS_accept4].into_iter().for_each(|call| allow(call, &[]));
+        [AF_INET, AF_INET6].into_iter().for_each(|family| allow(SYS_socket, &[is(0, family)]));
+        TERMINAL_REQUESTS.iter().for_each(|&request| allow(SYS_ioctl, &[is(1, request as c_int)]));
+        // From ABI 9, Landlock keeps the machine's Unix sockets out of reach.
+        if grants.abi >= 9 {
+            [SYS_socket, SYS_socketpair].into_iter().for_each(|call| allow(call, &[is(0, AF_UNIX)]));
+        }
+    }
+    calls
 }
 
 /// Each other call with one way in which it is allowed: all of these tests hold.
@@ -185,7 +253,8 @@ fn compile(allowed: &[(c_long, Vec<Test>)]) -> Result<BpfProgram, BackendError> 
     let mut rules = BTreeMap::<_, Vec<_>>::new();
     for (call, tests) in allowed {
         let ways = rules.entry(*call).or_default();
-        if !tests.is_empty() {
+        // A call with no rules is allowed in every way.
+        if !allowed.iter().any(|(other, tests)| other == call && tests.is_empty()) {
             ways.push(SeccompRule::new(tests.iter().map(condition).collect::<Result<_, _>>()?)?);
         }
     }

@@ -51,6 +51,8 @@ pub struct Walk<'a> {
     shallow: bool,
     /// Folders searched already, and whether each was free of secrets.
     searched: HashMap<PathBuf, bool>,
+    /// Folders in which a view has masked every secret.
+    masked: Vec<PathBuf>,
     /// The links met so far that have a secret's name. What they lead to may have been granted.
     pub secret_links: Vec<PathBuf>,
 }
@@ -67,6 +69,7 @@ impl<'a> Walk<'a> {
             ran_out: false,
             shallow: false,
             searched: HashMap::new(),
+            masked: Vec::new(),
             secret_links: Vec::new(),
         }
     }
@@ -74,6 +77,11 @@ impl<'a> Walk<'a> {
     /// From now on, leaves subfolders closed rather than search them.
     pub fn stay_shallow(&mut self) {
         self.shallow = true;
+    }
+
+    /// From now on, takes it that no secret can be read in this folder.
+    pub fn trust(&mut self, folder: &Path) {
+        self.masked.push(folder.into());
     }
 
     pub fn ran_out(&self) -> bool {
@@ -122,6 +130,9 @@ impl<'a> Walk<'a> {
     ) -> io::Result<bool> {
         if let Some(&clean) = self.searched.get(path) {
             return Ok(clean);
+        }
+        if self.masked.iter().any(|folder| path.starts_with(folder)) {
+            return Ok(true);
         }
         // Git's own store has no secret names, and may have very many.
         if self.purpose == Purpose::Reading && path.ends_with(".git/objects") {

@@ -52,6 +52,8 @@ pub enum Input {
     Parsed(Vec<CallTraits>),
     Judged(Judgement),
     Answered(Permission),
+    /// With the user's words, if the model is to go on.
+    Reviewed(Option<String>),
     /// With no result if it was interrupted.
     CallEnded {
         position: usize,
@@ -100,6 +102,8 @@ pub enum Command {
     Abandon(Vec<(usize, Decision)>),
     /// Tell the user how a call ended.
     Report(usize),
+    /// Settle what the turn has staged. Ends in `Reviewed`.
+    Review,
     /// Show the answer that was held back.
     Release(String),
     /// `None` for a whole answer.
@@ -112,13 +116,15 @@ pub struct Machine<'a> {
     tries: u32,
     rounds: usize,
     corrected: bool,
+    /// The answer that fits the schema, until its changes are reviewed.
+    held: Option<String>,
     round: Round,
 }
 
 impl<'a> Machine<'a> {
     pub fn start(rules: Rules<'a>, sending: Sending) -> (Self, Command) {
         let round = Round::new(rules.repeat_limit);
-        let mut machine = Self { rules, sending, tries: 0, rounds: 0, corrected: false, round };
+        let mut machine = Self { rules, sending, tries: 0, rounds: 0, corrected: false, held: None, round };
         let first = machine.ask_afresh();
         (machine, first)
     }
@@ -130,6 +136,7 @@ impl<'a> Machine<'a> {
             Input::ProviderFailed { setback, partial } => return self.set_back(setback, partial),
             Input::Waited => return vec![self.ask()],
             Input::Stopped { failure, partial } => return self.fail(failure, partial),
+            Input::Reviewed(words) => return self.reviewed(words),
             Input::Parsed(calls) => self.round.open(calls),
             Input::Judged(judgement) => self.round.judged(judgement, &mut commands),
             Input::Answered(permission) => self.round.answered(permission, &mut commands),
@@ -175,8 +182,8 @@ impl<'a> Machine<'a> {
 
     fn check_answer(&mut self, text: &str) -> Vec<Command> {
         match self.rules.schema.map(|schema| schema.check(text)) {
-            None => vec![Command::End(None)],
-            Some(Ok(json)) => vec![Command::Release(json.into()), Command::End(None)],
+            None => self.conclude(None),
+            Some(Ok(json)) => self.conclude(Some(json.into())),
             Some(Err(fault)) if std::mem::replace(&mut self.corrected, true) => {
                 vec![Command::End(Some(Failure::SchemaNotMet(fault)))]
             }
@@ -189,6 +196,23 @@ impl<'a> Machine<'a> {
                 ]
             }
         }
+    }
+
+    fn conclude(&mut self, held: Option<String>) -> Vec<Command> {
+        self.held = held;
+        if self.round.has_changed_files() { vec![Command::Review] } else { self.reviewed(None) }
+    }
+
+    /// Words are a new request, with rounds of its own.
+    fn reviewed(&mut self, words: Option<String>) -> Vec<Command> {
+        let Some(words) = words else {
+            return self.held.take().map(Command::Release).into_iter().chain([Command::End(None)]).collect();
+        };
+        (self.rounds, self.corrected) = (0, false);
+        self.round.forget_calls();
+        let text =
+            format!("[ash: your changes are still staged, and not applied. At their review the user said:]\n{words}");
+        vec![Command::Record(Step::Correction(User { text, attachments: Vec::new() })), self.ask_afresh()]
     }
 
     /// Asking again is right only while the user has seen none of the reply.

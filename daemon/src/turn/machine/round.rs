@@ -40,6 +40,7 @@ pub struct Round {
     repeat_limit: usize,
     /// How often each call has been made in this turn, since files last changed.
     made: HashMap<String, usize>,
+    has_changed_files: bool,
     calls: Vec<CallTraits>,
     /// The first call that has no decision.
     undecided: usize,
@@ -59,7 +60,21 @@ impl Round {
     }
 
     pub fn open(&mut self, calls: Vec<CallTraits>) {
-        *self = Self { calls, made: take(&mut self.made), ..Self::new(self.repeat_limit) };
+        *self = Self {
+            calls,
+            made: take(&mut self.made),
+            has_changed_files: self.has_changed_files,
+            ..Self::new(self.repeat_limit)
+        };
+    }
+
+    /// In any round of the turn.
+    pub fn has_changed_files(&self) -> bool {
+        self.has_changed_files
+    }
+
+    pub fn forget_calls(&mut self) {
+        self.made.clear();
     }
 
     pub fn judged(&mut self, judgement: Judgement, commands: &mut Vec<Command>) {
@@ -128,6 +143,7 @@ impl Round {
     fn decide(&mut self, decision: Decision) {
         let Some(call) = self.calls.get(self.undecided) else { return };
         if call.changes_files && decision.runs() {
+            self.has_changed_files = true;
             self.made.retain(|identity, _| Some(identity) == call.identity.as_ref());
         }
         self.group.push((self.undecided, decision));

@@ -1,0 +1,183 @@
+//! `ash changes` and `ash undo`.
+
+use ash_proto::v1::{
+    ChangeProgress, ChangeSet, ChangeSetRef, ListChangesRequest, Review, ShowChangesRequest, ShownChanges,
+    changes_client::ChangesClient, run_event::Event,
+};
+use clap::{Args, Subcommand};
+use serde::Serialize;
+use tonic::Streaming;
+
+use crate::{
+    caller,
+    connect::{self, Link},
+    error::Error,
+    flags::Format,
+    output,
+    render::{
+        listing::{self, Order, local_time},
+        spinner::Spinner,
+        wants_style,
+    },
+    review::{self, Verdict},
+    terminal::Terminal,
+};
+
+#[derive(Debug, Subcommand)]
+pub enum Changes {
+    /// List change sets, newest first
+    List {
+        /// List at most this many [default: 20 on a terminal, else all]
+        #[arg(long, value_name = "N")]
+        limit: Option<u32>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Show a set with its diffs
+    Show {
+        #[command(flatten)]
+        set: Which,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Review and apply a pending or undone set
+    Apply(Confirmed),
+    /// Drop a pending set
+    Discard(Which),
+    /// Free what is kept for undo
+    Purge,
+}
+
+#[derive(Debug, Args)]
+pub struct Which {
+    /// The set's id [default: this project's newest such set]
+    #[arg(value_parser = id)]
+    id: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct Confirmed {
+    #[command(flatten)]
+    set: Which,
+    /// Do not ask. It does not apply a sensitive set
+    #[arg(short, long)]
+    yes: bool,
+}
+
+#[derive(Serialize)]
+struct Shown {
+    #[serde(flatten)]
+    set: ChangeSet,
+    review: String,
+}
+
+pub async fn execute(command: Changes) -> Result<(), Error> {
+    let mut client = client().await?;
+    match command {
+        Changes::List { limit, format } => {
+            let fetch = async |limit| client.list(ListChangesRequest { limit }).await;
+            let sets = listing::limited(limit, format, Order::NewestFirst, fetch).await?;
+            listing::print(&sets, format, "no turn has changed anything yet", ["ID", "WHEN", "STATUS", "WHAT"], |set| {
+                let remark = if set.sensitive { " (sensitive)" } else { "" };
+                [set.id.clone(), local_time(&set.time), set.status.clone(), format!("{}{remark}", set.summary)]
+            })
+        }
+        Changes::Show { set, format } => {
+            let (set, review) = show(&mut client, set.reference()?, "").await?;
+            if format.json {
+                return output::json(&Shown { set, review: review.whole });
+            }
+            output::line(&format!("set {}, {}, {}", set.id, set.status, local_time(&set.time)))?;
+            output::write(&review::paint(&review.whole, output::is_terminal() && wants_style()))
+        }
+        Changes::Apply(confirmed) => {
+            let set = confirm(&mut client, confirmed, false).await?;
+            follow(client.apply(set).await?.into_inner()).await
+        }
+        Changes::Discard(set) => {
+            let set = client.discard(set.reference()?).await?.into_inner();
+            output::notice(&format!("discarded set {}: {}", set.id, set.summary));
+            Ok(())
+        }
+        Changes::Purge => {
+            client
+                .purge(caller::variables())
+                .await?
+                .into_inner()
+                .notices
+                .iter()
+                .for_each(|notice| output::notice(notice));
+            Ok(())
+        }
+    }
+}
+
+pub async fn undo(confirmed: Confirmed) -> Result<(), Error> {
+    let mut client = client().await?;
+    let set = confirm(&mut client, confirmed, true).await?;
+    follow(client.undo(set).await?.into_inner()).await
+}
+
+/// Whether a word has the form of a set's id, which tells `ash undo ID` from `ash undo that`.
+pub fn is_id(word: &str) -> bool {
+    word.len() == 8 && word.chars().all(|c| c.is_ascii_alphanumeric()) && word.contains(|c: char| c.is_ascii_digit())
+}
+
+fn id(word: &str) -> Result<String, &'static str> {
+    is_id(word.trim()).then(|| word.trim().into()).ok_or("that is not a set's id. See: ash changes list")
+}
+
+impl Which {
+    fn reference(self) -> Result<ChangeSetRef, Error> {
+        // With an id it needs no folder, and the set may be what removed this one.
+        let caller = if self.id.is_some() { caller::variables() } else { caller::describe()? };
+        Ok(ChangeSetRef { caller: Some(caller), id: self.id.unwrap_or_default(), reviewed: false })
+    }
+}
+
+async fn client() -> Result<ChangesClient<Link>, Error> {
+    Ok(ChangesClient::new(connect::daemon().await?).max_decoding_message_size(usize::MAX))
+}
+
+async fn show(client: &mut ChangesClient<Link>, set: ChangeSetRef, to_be: &str) -> Result<(ChangeSet, Review), Error> {
+    let ShownChanges { set, review } =
+        client.show(ShowChangesRequest { set: Some(set), to_be: to_be.into() }).await?.into_inner();
+    Ok((set.unwrap_or_default(), review.unwrap_or_default()))
+}
+
+/// Returns the set that the user has agreed to.
+async fn confirm(
+    client: &mut ChangesClient<Link>,
+    Confirmed { set, yes }: Confirmed,
+    is_undo: bool,
+) -> Result<ChangeSetRef, Error> {
+    let reference = set.reference()?;
+    if yes {
+        return Ok(reference);
+    }
+    let (set, mut review) = show(client, reference.clone(), if is_undo { "undone" } else { "applied" }).await?;
+    review.sensitive &= !is_undo;
+    let question = format!("{} set {}?", if is_undo { "Take back" } else { "Apply" }, set.id);
+    let verdict =
+        Terminal::open().map(|mut terminal| review::ask(&mut terminal, &review, &question)).transpose()?.flatten();
+    match verdict {
+        Some(Verdict::Yes) => Ok(ChangeSetRef { id: set.id, reviewed: true, ..reference }),
+        Some(Verdict::No | Verdict::Words(_)) => Err(Error::Declined),
+        None => Err(Error::NoTerminalForReview { sensitive: review.sensitive }),
+    }
+}
+
+async fn follow(mut progress: Streaming<ChangeProgress>) -> Result<(), Error> {
+    let mut spinner = Spinner::new();
+    loop {
+        match spinner.during(progress.message()).await {
+            Ok(Some(ChangeProgress { finished: Some(finished), .. })) => {
+                finished.notices.iter().for_each(|notice| output::notice(notice));
+                return Ok(());
+            }
+            Ok(Some(ChangeProgress { waiting, .. })) => spinner.observe(&Event::Waiting(waiting)),
+            Err(status) if !crate::error::is_transport_failure(&status) => return Err(status.into()),
+            Ok(None) | Err(_) => return Err(Error::ChangesCutShort),
+        }
+    }
+}

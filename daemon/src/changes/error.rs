@@ -1,0 +1,67 @@
+//! Why a change set cannot be made, applied or taken back.
+
+use std::{io, path::PathBuf};
+
+use ash_shared::terminal_text::reveal_line;
+
+use crate::domain::ChangeStatus;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ChangeError {
+    #[error("nothing was changed, as these have changed meanwhile: {}. See: ash changes show {id}", names(paths))]
+    Conflict { id: String, paths: Vec<PathBuf> },
+    #[error("nothing was changed: {source}. Put that right, then: ash {verb} {id}")]
+    Failed { id: String, verb: &'static str, source: io::Error },
+    #[error(
+        "set {id} was interrupted, and cannot be rolled back: {source}. The files that it had taken away are in {}. Put \
+         that right, then: ash daemon restart", kept.display()
+    )]
+    Stuck { id: String, kept: PathBuf, source: io::Error },
+    #[error("the staged changes cannot be read or kept, so none is applied: {0}")]
+    Unsealed(io::Error),
+    #[error("cannot use the stored change sets: {0}")]
+    Storage(#[from] io::Error),
+    #[error("there is no change set '{}'. See: ash changes list", reveal_line(.0))]
+    Unknown(String),
+    #[error("this project has no {0}change set. See: ash changes list")]
+    NoneHere(&'static str),
+    #[error("set {id} is {status}, so it cannot be {wanted}")]
+    WrongStatus { id: String, status: ChangeStatus, wanted: ChangeStatus },
+    #[error("the files of set {0} are no longer kept (changes.max_bytes, or ash changes purge)")]
+    NotKept(String),
+    #[error(
+        "set {0} is sensitive, so it must be read and answered with 'yes'. On a terminal, run: ash changes apply {0}"
+    )]
+    Sensitive(String),
+}
+
+impl ChangeError {
+    pub fn is_refusal(&self) -> bool {
+        matches!(self, Self::Conflict { .. } | Self::NotKept(_) | Self::Sensitive(_))
+    }
+
+    /// For the audit, which holds no file's name.
+    pub fn outcome(&self) -> &'static str {
+        if matches!(self, Self::Conflict { .. }) { "not done: files had changed" } else { "failed" }
+    }
+
+    pub fn is_mistake(&self) -> bool {
+        matches!(self, Self::Unknown(_) | Self::NoneHere(_) | Self::WrongStatus { .. })
+    }
+}
+
+/// The first few, safe to print.
+pub fn names(paths: &[PathBuf]) -> String {
+    const SHOWN: usize = 8;
+    let shown = paths
+        .iter()
+        .take(SHOWN)
+        .map(|path| ash_shared::terminal_text::shorten(&reveal_line(&path.to_string_lossy()), 120));
+    let more = (paths.len() > SHOWN).then(|| format!("and {} more", paths.len() - SHOWN));
+    shown.chain(more).collect::<Vec<_>>().join(", ")
+}
+
+/// Adds the path to an error about it.
+pub(super) fn at(path: &std::path::Path) -> impl FnOnce(io::Error) -> io::Error {
+    move |error| io::Error::new(error.kind(), format!("{}: {error}", names(&[path.into()])))
+}

@@ -1,0 +1,74 @@
+//! The lines that a change adds and removes.
+
+use std::time::{Duration, Instant};
+
+use ash_shared::terminal_text::reveal;
+
+use crate::{
+    changes::{
+        Survey,
+        entry::{ChangedFile, Kind, Verb},
+    },
+    domain::size,
+    policy::change::{Class, Outlook},
+};
+
+/// For one review. What is sensitive is shown first, and whatever is left.
+const MAX_BYTES: usize = 8 << 20;
+const MAX_FILE_BYTES: u64 = 2 << 20;
+/// After this, a diff is still true but may be longer than it need be.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+pub struct Diffs<'a> {
+    survey: &'a Survey,
+    room: usize,
+    deadline: Instant,
+}
+
+impl<'a> Diffs<'a> {
+    pub fn new(survey: &'a Survey) -> Self {
+        Self { survey, room: MAX_BYTES, deadline: Instant::now() + PATIENCE }
+    }
+
+    pub fn of(&mut self, ChangedFile { entry, verb, class, .. }: &ChangedFile) -> String {
+        let is_sensitive = matches!(class, Class::Sensitive(_));
+        let Some(after) = entry.after.as_ref().filter(|after| after.kind == Kind::File && after.content.is_some())
+        else {
+            return String::new();
+        };
+        // A hook that is moved into place, or made executable, has never been read.
+        let is_known = *verb == Verb::Moved || entry.is_mode_change();
+        if is_known && !is_sensitive {
+            return String::new();
+        }
+        let too_long = || format!("│ (not shown for its size: {})\n", size(after.size));
+        let sizes = [Some(after), entry.before.as_ref()].into_iter().flatten().map(|node| node.size);
+        if sizes.max() > Some(MAX_FILE_BYTES) || self.room == 0 {
+            return too_long();
+        }
+        let Some(new) = self.survey.text(&entry.path) else { return too_long() };
+        let old = self.survey.text_before(entry).filter(|_| *verb == Verb::Changed && !is_known).unwrap_or_default();
+        // A shell runs a script whatever bytes it holds, so one that is sensitive is shown all the same.
+        if (old.contains('\0') || new.contains('\0')) && !(is_sensitive && after.size < 16 << 10) {
+            return format!("│ (binary: {})\n", size(after.size));
+        }
+        let shown = quote(&unified(&old, &new, None, self.deadline));
+        self.room = self.room.saturating_sub(shown.len());
+        shown
+    }
+}
+
+/// With the two names as its header, if they are given.
+pub fn unified(old: &str, new: &str, names: Option<(&str, &str)>, deadline: Instant) -> String {
+    // Split here, as the library would also end a line at CR, and show a "+" that is not in the text.
+    let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let diff = similar::TextDiff::configure().deadline(deadline).newline_terminated(true).diff_slices(&old, &new);
+    let mut unified = diff.unified_diff();
+    names.into_iter().for_each(|(old, new)| _ = unified.header(old, new));
+    unified.to_string()
+}
+
+/// Each line behind a bar, with anything hidden in it spelt out.
+pub fn quote(text: &str) -> String {
+    text.split_terminator('\n').map(|line| format!("│ {}\n", reveal(line))).collect()
+}

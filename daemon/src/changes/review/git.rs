@@ -1,0 +1,229 @@
+//! Git's own data, as refs and commits. The commits are read by a confined git, which the caller runs in the view.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    ffi::OsString,
+    path::{Path, PathBuf},
+};
+
+use ash_shared::terminal_text::{reveal_line, shorten};
+
+use super::{diff::quote, name};
+use crate::{
+    changes::{
+        Survey,
+        entry::{Entry, Node},
+        git_refs::Refs,
+    },
+    domain::counted,
+    policy::change::Class,
+};
+
+const MAX_REPOSITORIES: usize = 8;
+const MAX_TIPS: usize = 5000;
+/// Starts the line of each commit. No line of a message or a diff can.
+const COMMIT: &str = "commit ";
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Topic {
+    Commits,
+    Index,
+}
+
+/// The arguments for one run of git.
+pub struct Inquiry {
+    pub arguments: Vec<OsString>,
+    about: (PathBuf, Topic),
+}
+
+/// What git printed for each inquiry that it could answer.
+#[derive(Default)]
+pub struct Commits(HashMap<(PathBuf, Topic), String>);
+
+impl Commits {
+    pub fn add(&mut self, inquiry: Inquiry, printed: String) {
+        self.0.insert(inquiry.about, printed);
+    }
+}
+
+/// What a set does to one git folder.
+#[derive(Default)]
+struct Repository<'a> {
+    entries: Vec<(String, &'a Entry)>,
+}
+
+impl Repository<'_> {
+    fn refs(&self, survey: &Survey, folder: &Path) -> [Refs; 2] {
+        let before = Refs::read(folder);
+        let mut after = before.clone();
+        for (name, entry) in &self.entries {
+            after.set(name, survey.contents.get(&entry.path).map(PathBuf::as_path));
+        }
+        [before, after]
+    }
+
+    fn has_index(&self) -> bool {
+        self.entries.iter().any(|(name, entry)| name == "index" && entry.after.is_some())
+    }
+}
+
+fn repositories(survey: &Survey) -> BTreeMap<PathBuf, Repository<'_>> {
+    let mut found = BTreeMap::<_, Repository>::new();
+    for entry in survey.entries.iter().filter(|entry| matches!(entry.class, Class::Git | Class::Outside)) {
+        // A bare one is known by its files, and not by its name.
+        let bare = || {
+            let folder = entry
+                .path
+                .ancestors()
+                .skip(1)
+                .find(|it| crate::policy::change::Outlook::exists(survey, &it.join("objects")))?;
+            Some((folder.to_owned(), entry.path.strip_prefix(folder).ok()?.to_string_lossy().into()))
+        };
+        let place = survey.rules.in_git(&entry.path).map(|place| (place.folder, place.names.join("/"))).or_else(bare);
+        let (folder, name) = place.unwrap_or_else(|| (entry.path.clone(), String::new()));
+        found.entry(folder).or_default().entries.push((name, entry));
+    }
+    found
+}
+
+pub fn inquiries(survey: &Survey) -> Vec<Inquiry> {
+    let is_hash = |value: &&str| matches!(value.len(), 40 | 64) && value.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let mut inquiries = Vec::new();
+    for (folder, repository) in repositories(survey).into_iter().take(MAX_REPOSITORIES) {
+        // Bare, so that no attributes file in the project decides what is shown.
+        let settings =
+            "--bare --no-replace-objects -c core.commitGraph=false -c log.showSignature=false -c core.quotePath=false";
+        let mut ask = |topic, words: Vec<&str>| {
+            let (command, rest) = words.split_at(1);
+            let diff = ["--no-ext-diff", "--no-textconv", "--no-color", "--patch", "--find-renames"];
+            let words = settings.split(' ').chain(command.iter().copied()).chain(diff).chain(rest.iter().copied());
+            let arguments =
+                ["--git-dir".into(), folder.clone().into()].into_iter().chain(words.map(OsString::from)).collect();
+            inquiries.push(Inquiry { arguments, about: (folder.clone(), topic) });
+        };
+        let [before, after] = repository.refs(survey, &folder);
+        // A worktree's own folder has only its HEAD.
+        let shared = folder
+            .parent()
+            .filter(|above| above.ends_with("worktrees"))
+            .and_then(Path::parent)
+            .map(Refs::read)
+            .unwrap_or_default();
+        let old: BTreeSet<_> =
+            before.values().into_values().chain(shared.values().into_values()).filter(is_hash).collect();
+        let new: BTreeSet<_> =
+            after.values().into_values().filter(|value| is_hash(value) && !old.contains(value)).collect();
+        if !new.is_empty() {
+            let log = [
+                "log",
+                "--ignore-missing",
+                "--root",
+                "--diff-merges=first-parent",
+                "--format=commit %h %s (%an)%n%w(0,4,4)%b",
+            ];
+            let tips = new.into_iter().take(MAX_TIPS).chain(["--not"]).chain(old.into_iter().take(MAX_TIPS));
+            ask(Topic::Commits, log.into_iter().chain(tips).chain(["--"]).collect());
+        }
+        if repository.has_index() {
+            ask(Topic::Index, vec!["diff", "--cached"]);
+        }
+    }
+    inquiries
+}
+
+#[derive(Default)]
+pub struct Described {
+    pub rows: Vec<String>,
+    /// The same rows, with their diffs.
+    pub whole: String,
+}
+
+impl Described {
+    fn add(&mut self, label: &str, what: &str, diff: &str) {
+        let row = format!("  {label:<8} {}\n", shorten(&reveal_line(what), 200));
+        self.whole.extend([&*row, &quote(diff.trim_matches('\n'))]);
+        self.rows.push(row);
+    }
+}
+
+pub fn describe(survey: &Survey, commits: &Commits) -> Described {
+    let mut described = Described::default();
+    for (folder, repository) in repositories(survey) {
+        let is_outside = repository.entries.iter().any(|(_, entry)| entry.class == Class::Outside);
+        let is_new = repository.entries.iter().any(|(name, entry)| name == "HEAD" && entry.before.is_none());
+        if is_outside || is_new || folder != survey.rules.project.join(".git") {
+            let remark = if is_new {
+                " (a new repository)"
+            } else if is_outside {
+                " (outside the project)"
+            } else {
+                ""
+            };
+            described.add("git", &format!("{}{remark}", name(survey, &folder)), "");
+        }
+        let (rows, [before, after]) = (described.rows.len(), repository.refs(survey, &folder));
+        let (before, after) = (before.values(), after.values());
+        let mut has_moved = false;
+        for reference in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
+            let [old, new] = [&before, &after].map(|refs| refs.get(reference).copied());
+            if old != new {
+                has_moved |= new.is_some_and(|new| !new.starts_with("ref:") && !before.values().any(|old| *old == new));
+                let (label, short) = label(reference);
+                described.add(label, &format!("{short}: {} → {}", value(old), value(new)), "");
+            }
+        }
+        let answer = |topic| commits.0.get(&(folder.clone(), topic));
+        match answer(Topic::Commits) {
+            Some(log) => {
+                for commit in format!("\n{log}").split(&format!("\n{COMMIT}")).skip(1) {
+                    let (title, diff) = commit.split_once('\n').unwrap_or((commit, ""));
+                    described.add("commit", title, diff);
+                }
+            }
+            None if has_moved => described.add("commit", "not shown, as git could not read them", ""),
+            None => {}
+        }
+        match answer(Topic::Index) {
+            Some(diff) if !diff.is_empty() => {
+                described.add(
+                    "index",
+                    &format!(
+                        "{} staged for the next commit",
+                        counted(diff.lines().filter(|line| line.starts_with("diff ")).count(), "file")
+                    ),
+                    diff,
+                );
+            }
+            None if repository.has_index() => {
+                described.add("index", "changed; not shown, as git could not read it", "")
+            }
+            _ => {}
+        }
+        let is_removed = |(name, entry): &&(String, &Entry)| {
+            name.starts_with("objects/") && entry.after.is_none() && !entry.before.as_ref().is_some_and(Node::is_folder)
+        };
+        match repository.entries.iter().filter(is_removed).count() {
+            0 if described.rows.len() == rows => described.add(
+                "git",
+                &format!("{} of its own, and no ref", counted(repository.entries.len(), "file")),
+                "",
+            ),
+            0 => {}
+            removed => described.add("git", &format!("{} of objects deleted", counted(removed, "file")), ""),
+        }
+    }
+    described
+}
+
+fn label(reference: &str) -> (&str, &str) {
+    let kinds = [("branch", "refs/heads/"), ("tag", "refs/tags/"), ("ref", "")];
+    kinds.into_iter().find_map(|(label, prefix)| Some((label, reference.strip_prefix(prefix)?))).unwrap_or_default()
+}
+
+fn value(value: Option<&str>) -> String {
+    match value.map(|value| (value, value.strip_prefix("ref: "))) {
+        None => "none".into(),
+        Some((_, Some(reference))) => label(reference).1.into(),
+        Some((hash, None)) => hash.chars().take(7).collect(),
+    }
+}

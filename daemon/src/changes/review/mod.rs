@@ -1,0 +1,139 @@
+//! Words a survey for the user. Every name and line from the files is made safe here.
+//!
+//! Rows start with two spaces and lines of files with a bar, so that no content can pass for a row.
+
+mod diff;
+mod git;
+mod rows;
+
+use std::path::Path;
+
+use ash_shared::terminal_text::reveal_line;
+pub use diff::unified;
+pub use git::{Commits, inquiries};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Survey, by_product,
+    entry::{ChangedFile, Verb, listed},
+    error::names,
+    progress::Progress,
+    survey::Reason,
+};
+use crate::{
+    domain::{counted, size},
+    policy::change::Class,
+};
+
+/// Diffs past either of these wait for `d`.
+const BRIEF_LINES: usize = 50;
+const BRIEF_BYTES: usize = 6000;
+const BRIEF_ROWS: usize = 24;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Review {
+    /// About a screenful, but for what is sensitive.
+    pub brief: String,
+    /// Every name and every diff.
+    pub whole: String,
+}
+
+pub fn write(survey: &Survey, commits: &Commits, max_bytes: u64, progress: &Progress) -> Review {
+    progress.begin("the diffs", 0);
+    let files = listed(&survey.entries);
+    let of = |is_wanted: fn(Class) -> bool| files.iter().filter(|file| is_wanted(file.class)).collect::<Vec<_>>();
+    let (sensitive, ordinary) =
+        (of(|class| matches!(class, Class::Sensitive(_))), of(|class| class == Class::Ordinary));
+    let mut diffs = diff::Diffs::new(survey);
+    let mut opening = String::new();
+    if !sensitive.is_empty() {
+        opening += "Sensitive:\n";
+        sensitive.iter().for_each(|file| opening.extend([rows::one(survey, file), diffs.of(file)]));
+        opening.push('\n');
+    }
+    opening += &format!("{}\n", summary(survey));
+    let mut closing: String = remarks(survey).iter().map(|remark| format!("{remark}\n")).collect();
+    if !survey.lost.is_empty() {
+        closing += &format!(
+            "Would be lost, as they were moved to a place that is not kept: {}\n",
+            relative(survey, &survey.lost)
+        );
+    }
+    if survey.replaced_bytes() > max_bytes {
+        closing += &format!(
+            "This replaces {}, which is too big to undo (changes.max_bytes).\n",
+            size(survey.replaced_bytes())
+        );
+    }
+    if !survey.stale.is_empty() {
+        closing +=
+            &format!("This cannot be applied, as these changed during the turn: {}\n", relative(survey, &survey.stale));
+    }
+    if !sensitive.is_empty() {
+        closing += &format!("Read the {} at the top.\n", counted(sensitive.len(), "sensitive change"));
+    }
+    let git = git::describe(survey, commits);
+    let detailed: String =
+        ordinary.iter().flat_map(|file| [rows::one(survey, file), diffs.of(file)]).chain([git.whole]).collect();
+    let whole = format!("{opening}{detailed}{closing}");
+    let grouped = rows::grouped(survey, &ordinary);
+    if grouped.len() == ordinary.len() && detailed.lines().count() <= BRIEF_LINES && detailed.len() <= BRIEF_BYTES {
+        return Review { brief: whole.clone(), whole };
+    }
+    let rows: Vec<_> = git.rows.into_iter().chain(grouped).collect();
+    let more = rows.len().checked_sub(BRIEF_ROWS).filter(|&more| more > 0).map(|more| format!("  … and {more} more\n"));
+    let rows: String = rows.into_iter().take(BRIEF_ROWS).chain(more).collect();
+    Review { brief: format!("{opening}{rows}{closing}d shows every file and diff.\n"), whole }
+}
+
+/// Such as `2 files changed, 1 added in ~/shop`.
+pub fn summary(survey: &Survey) -> String {
+    let (git, files): (Vec<_>, Vec<ChangedFile>) =
+        listed(&survey.entries).into_iter().partition(|file| matches!(file.class, Class::Git | Class::Outside));
+    let counts = [Verb::Changed, Verb::Added, Verb::Moved, Verb::Deleted]
+        .map(|verb| (files.iter().filter(|file| file.verb == verb).count(), verb));
+    let counts = counts.into_iter().filter(|(count, _)| *count > 0).enumerate();
+    let mut parts: Vec<_> = counts
+        .map(|(at, (count, verb))| {
+            format!("{} {verb}", if at == 0 { counted(count, "file") } else { count.to_string() })
+        })
+        .collect();
+    parts.extend((!git.is_empty()).then(|| "git's data changed".into()));
+    let project = &survey.rules.project;
+    let at_home = survey.rules.secrets.homes.first().and_then(|home| project.strip_prefix(home).ok());
+    let place: std::path::PathBuf =
+        at_home.map_or(project.clone(), |inner| Path::new("~").iter().chain(inner).collect());
+    format!("{} in {}", parts.join(", "), reveal_line(&place.to_string_lossy()))
+}
+
+/// What the user must hear even if there is no review: what is never applied, and build output that is dropped.
+pub fn remarks(survey: &Survey) -> Vec<String> {
+    let mut reasons: Vec<Reason> = Vec::new();
+    survey
+        .left_out
+        .values()
+        .for_each(|reason| reasons.extend(Some(reason).filter(|reason| !reasons.contains(reason)).copied()));
+    let left_out = reasons.into_iter().map(|reason| {
+        let paths: Vec<_> =
+            survey.left_out.iter().filter(|(_, why)| **why == reason).map(|(path, _)| path.clone()).collect();
+        format!("Left out, as {reason}: {}", relative(survey, &paths))
+    });
+    let built: Vec<_> =
+        survey.dropped.iter().map(|(path, _)| path.clone()).filter(|path| !by_product::is_named(path)).collect();
+    left_out
+        .chain((!built.is_empty()).then(|| format!("Not kept, as it is a cache: {}", relative(survey, &built))))
+        .collect()
+}
+
+fn relative(survey: &Survey, paths: &[std::path::PathBuf]) -> String {
+    names(&paths.iter().map(|path| within(&survey.rules.project, path).into()).collect::<Vec<_>>())
+}
+
+/// Relative to the project, if it is in it.
+pub fn within<'a>(project: &Path, path: &'a Path) -> &'a Path {
+    path.strip_prefix(project).map_or(path, |inner| if inner.as_os_str().is_empty() { Path::new(".") } else { inner })
+}
+
+fn name(survey: &Survey, path: &Path) -> String {
+    reveal_line(&within(&survey.rules.project, path).to_string_lossy())
+}

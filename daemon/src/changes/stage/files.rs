@@ -1,0 +1,79 @@
+//! The view as the daemon's own file tools see it. They use the upper folders directly, so they need no mount.
+
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
+
+use super::{Stage, layout, overlay};
+use crate::{
+    domain::size,
+    exec::leftovers::{set_mode, with_access},
+    policy::Scope,
+};
+
+impl Stage {
+    /// The folder and the path within it that hold what the view has at `path` in `project`. `None` if that is deleted.
+    pub fn locate(&self, project: &Path, path: &Path) -> Option<(PathBuf, PathBuf)> {
+        let (whole, real) = (project.join(path), Some((project.to_owned(), path.to_owned())));
+        let layers = self.layers.iter().enumerate().filter(|(_, root)| whole.starts_with(root) && **root != whole);
+        let Some((layer, root)) = layers.max_by_key(|(_, root)| *root) else { return real };
+        let (upper, inner) = (self.upper(layer), whole.strip_prefix(root).ok()?);
+        let (mut staged, mut shows_real) = (upper.clone(), true);
+        for name in inner {
+            staged.push(name);
+            match staged.symlink_metadata() {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => return real.filter(|_| shows_real),
+                Ok(status) if overlay::is_whiteout(&status) => return None,
+                Ok(status) if status.is_dir() => shows_real &= !overlay::is_opaque(&staged),
+                _ => break,
+            }
+        }
+        Some((upper, inner.into()))
+    }
+
+    /// Stages a file, which keeps its mode. The caller has read it through [`Self::locate`], following no link.
+    pub fn write(&mut self, scope: &Scope, path: &Path, content: &[u8]) -> io::Result<()> {
+        let (umask, most) = (scope.settings.caller.umask(), scope.settings.file.changes.max_bytes);
+        if self.bytes + content.len() as u64 > most {
+            return Err(io::Error::other(format!("that would stage over {} (changes.max_bytes)", size(most))));
+        }
+        self.begin(scope)?;
+        let (lock, whole) = (self.lock()?, scope.project.join(path));
+        let existing =
+            self.locate(&scope.project, path).and_then(|(folder, inner)| folder.join(inner).symlink_metadata().ok());
+        let root = layout::root_for(&scope.project, &whole);
+        let (mut staged, mut real, mut shows_real) = (self.layer(&root)?, root.clone(), true);
+        for name in whole.parent().and_then(|folder| folder.strip_prefix(&root).ok()).unwrap_or(Path::new("")) {
+            let (above, status) = (staged.clone(), staged.metadata()?);
+            staged.push(name);
+            real.push(name);
+            let beneath = real.symlink_metadata().ok().filter(|_| shows_real);
+            with_access(&above, &status, || enter_folder(&staged, beneath, 0o777 & !umask))?;
+            shows_real &= !overlay::is_opaque(&staged);
+        }
+        let fresh = self.workshop().join("written");
+        crate::exec::leftovers::remove(&fresh)?;
+        File::create_new(&fresh)?.write_all(content)?;
+        set_mode(&fresh, existing.map_or(0o666 & !umask, |old| old.mode() & 0o777))?;
+        let name = whole.file_name().ok_or(io::ErrorKind::InvalidInput)?;
+        with_access(&staged, &staged.metadata()?, || fs::rename(fresh, staged.join(name)))?;
+        drop(lock);
+        self.notice().map(drop)
+    }
+}
+
+fn enter_folder(staged: &Path, real: Option<fs::Metadata>, new_mode: u32) -> io::Result<()> {
+    let make = || fs::create_dir(staged).and_then(|()| set_mode(staged, new_mode));
+    match (staged.symlink_metadata().ok(), real) {
+        (Some(status), _) if status.is_dir() => Ok(()),
+        (Some(status), _) if overlay::is_whiteout(&status) => {
+            fs::remove_file(staged).and_then(|()| make()).and_then(|()| overlay::make_opaque(staged))
+        }
+        (None, Some(real)) if real.is_dir() => overlay::mirror_folder(staged, &real),
+        (None, None) => make(),
+        _ => Err(io::ErrorKind::NotADirectory.into()),
+    }
+}

@@ -1,0 +1,205 @@
+//! What a turn has changed so far: the upper folders of its view's overlays, in the folder of the set that it will become.
+//!
+//! Whatever is in them was put there by the model. Nothing here follows a link in them.
+
+mod files;
+mod layout;
+pub(super) mod overlay;
+mod views;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs::{self, File},
+    io,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+use ash_shared::{home::Home, private};
+use serde::{Deserialize, Serialize};
+pub use views::Views;
+
+use super::{by_product, git_index};
+use crate::{
+    domain::{set_id, stored_path},
+    exec::{leftovers, view::Mask},
+    policy::{Scope, change::ChangeRules},
+};
+
+const RECORD: &str = "stage.json";
+
+/// It is stored before each call that can write, so that the next daemon can keep the changes if this one dies.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Stage {
+    pub(super) id: String,
+    pub(super) conversation: String,
+    /// A real file that changed after this may not be as the model saw it.
+    pub(super) since: SystemTime,
+    /// `None` until it is first used.
+    pub(super) rules: Option<ChangeRules>,
+    /// The root of each overlay. Its position names its upper folder.
+    #[serde(with = "stored_path::many")]
+    pub(super) layers: Vec<PathBuf>,
+    /// What has been masked once stays so.
+    pub(super) masks: Vec<Mask>,
+    /// The staged files that had a real one beneath them when they were first seen.
+    #[serde(with = "stored_path::many")]
+    pub(super) covering: BTreeSet<PathBuf>,
+    /// What each real git index listed then.
+    pub(super) indexes: BTreeMap<String, String>,
+    #[serde(with = "stored_path")]
+    pub(super) scratch: PathBuf,
+    #[serde(skip)]
+    pub(super) folder: PathBuf,
+    #[serde(skip)]
+    bytes: u64,
+    #[serde(skip)]
+    has_changes: bool,
+    #[serde(skip)]
+    mentioned: BTreeSet<PathBuf>,
+}
+
+/// What a call has staged that will not be applied, and that the model has not been told of yet.
+#[derive(Default)]
+pub struct Noticed {
+    pub by_products: Vec<PathBuf>,
+    pub never_applied: Vec<PathBuf>,
+}
+
+impl Stage {
+    /// Touches no file.
+    pub fn new(home: &Home, conversation: &str) -> Self {
+        let (id, since) = (set_id(), SystemTime::now());
+        let (rules, layers, masks, covering, indexes, scratch, bytes, has_changes, mentioned) = Default::default();
+        let (folder, conversation) = (home.changes().join(&id), conversation.into());
+        Self {
+            id,
+            conversation,
+            since,
+            rules,
+            layers,
+            masks,
+            covering,
+            indexes,
+            scratch,
+            folder,
+            bytes,
+            has_changes,
+            mentioned,
+        }
+    }
+
+    pub(super) fn left_in(folder: &Path) -> Option<Self> {
+        let stage = serde_json::from_slice(&fs::read(folder.join("stage").join(RECORD)).ok()?).ok()?;
+        Some(Self { folder: folder.into(), ..stage })
+    }
+
+    pub fn is_used(&self) -> bool {
+        self.rules.is_some()
+    }
+
+    /// Some may turn out to change nothing.
+    pub fn has_changes(&self) -> bool {
+        self.has_changes
+    }
+
+    pub(super) fn workshop(&self) -> PathBuf {
+        self.folder.join("stage")
+    }
+
+    fn staged(&self) -> PathBuf {
+        self.workshop().join("staged")
+    }
+
+    pub(super) fn upper(&self, layer: usize) -> PathBuf {
+        self.staged().join(layer.to_string())
+    }
+
+    pub(super) fn tmp(&self) -> PathBuf {
+        self.staged().join("tmp")
+    }
+
+    /// Returns once no process of the view is left, and keeps any from starting.
+    pub(super) fn lock(&self) -> io::Result<File> {
+        let folder = File::open(self.workshop())?;
+        folder.lock().map(|()| folder)
+    }
+
+    fn begin(&mut self, scope: &Scope) -> io::Result<()> {
+        if self.rules.is_none() {
+            private::create_folder(&self.tmp())?;
+            (self.rules, self.scratch) = (Some(ChangeRules::of(scope)), scope.scratch.clone());
+        }
+        Ok(())
+    }
+
+    /// The upper folder for an overlay on `root`, made if need be.
+    fn layer(&mut self, root: &Path) -> io::Result<PathBuf> {
+        if let Some(known) = self.layers.iter().position(|layer| layer == root) {
+            return Ok(self.upper(known));
+        }
+        let upper = self.upper(self.layers.len());
+        overlay::mirror_folder(&upper, &root.metadata()?)?;
+        self.layers.push(root.into());
+        Ok(upper)
+    }
+
+    /// Takes stock after a call that could write.
+    pub fn notice(&mut self) -> io::Result<Noticed> {
+        let (_lock, mut noticed) = (self.lock()?, Noticed::default());
+        self.bytes = leftovers::disk_use(&[self.staged()]);
+        for (layer, root) in self.layers.clone().into_iter().enumerate() {
+            let upper = self.upper(layer);
+            let is_remoded = upper.metadata()?.mode() != root.metadata().map_or(0, |root| root.mode());
+            self.has_changes |= is_remoded || fs::read_dir(&upper).map_or(true, |mut entries| entries.next().is_some());
+            let mut folders = vec![(upper, root)];
+            while let Some((staged, real)) = folders.pop() {
+                for entry in fs::read_dir(staged).into_iter().flatten().flatten() {
+                    let (staged, real, Ok(status)) = (entry.path(), real.join(entry.file_name()), entry.metadata())
+                    else {
+                        continue;
+                    };
+                    if !status.is_dir() {
+                        noticed.never_applied.extend(self.notice_file(real, &status));
+                    } else if !by_product::is_staged(&staged, &real) {
+                        folders.push((staged, real));
+                    } else if self.mentioned.insert(real.clone()) {
+                        noticed.by_products.push(real);
+                    }
+                }
+            }
+        }
+        if self.has_changes { self.save() } else { Ok(()) }.map(|()| noticed)
+    }
+
+    /// Returns the path if it is to be mentioned.
+    fn notice_file(&mut self, real: PathBuf, staged: &fs::Metadata) -> Option<PathBuf> {
+        if overlay::is_whiteout(staged) {
+            return None;
+        }
+        if real.symlink_metadata().is_ok() && self.covering.insert(real.clone()) && real.ends_with("index") {
+            self.indexes.extend(git_index::digest_of(&real).map(|digest| (real.to_string_lossy().into(), digest)));
+        }
+        let is_special = !staged.is_symlink() && (!staged.is_file() || staged.mode() & 0o6000 != 0);
+        let is_rewritten =
+            self.covering.contains(&real) && self.masks.binary_search_by(|mask| mask.path.cmp(&real)).is_ok();
+        ((is_special || is_rewritten) && self.mentioned.insert(real.clone())).then_some(real)
+    }
+
+    /// Not synced: nor is what it describes.
+    fn save(&self) -> io::Result<()> {
+        let (record, fresh) = (self.workshop().join(RECORD), self.workshop().join("stage.new"));
+        fs::write(&fresh, serde_json::to_vec(self)?)?;
+        fs::rename(fresh, record)
+    }
+
+    /// Removes what is staged, and the set's folder too if no set was made of it.
+    pub fn clear(&self) -> io::Result<()> {
+        let _lock = self.lock();
+        // First, or a daemon that died here would leave part of the changes to be kept.
+        leftovers::remove(&self.workshop().join(RECORD))?;
+        leftovers::remove(&self.workshop())?;
+        if super::Set::is_in(&self.folder) { Ok(()) } else { leftovers::remove(&self.folder) }
+    }
+}

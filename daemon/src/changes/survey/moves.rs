@@ -1,0 +1,109 @@
+//! Tells moves from deletions and additions. A view copies a file to move it, but keeps its size and its time.
+
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    ffi::OsString,
+    path::{Path, PathBuf},
+};
+
+use super::{Draft, Reason, Survey};
+use crate::{
+    changes::{
+        by_product,
+        entry::{Entry, Kind, Node, digest},
+    },
+    exec::leftovers,
+};
+
+/// Files of one size and time are compared with at most this many others.
+const MAX_TRIES: usize = 8;
+
+/// `moved` holds the place of each mask that was found elsewhere, and where. Returns the paths to leave out.
+pub fn of_masks(survey: &Survey, draft: &mut Draft, moved: &[(PathBuf, PathBuf)]) -> Vec<(PathBuf, Reason)> {
+    let (mut refused, mut vacated) = (Vec::new(), BTreeSet::new());
+    for (origin, path) in moved {
+        let Some(mask) = survey.mask(origin) else { continue };
+        let mount = |path| draft.get(path).map(|entry| entry.mount);
+        let has_left = draft.get(origin).is_some_and(|entry| entry.before.is_some()) && mount(origin) == mount(path);
+        let stays_hidden = !mask.is_secret || survey.rules.secrets.hides_as(path, mask.is_folder);
+        if has_left && stays_hidden && vacated.insert(origin) {
+            draft.entry(path.clone()).and_modify(|entry| entry.from = Some(origin.clone()));
+        } else {
+            refused.extend([origin, path].map(|end| (end.clone(), Reason::SecretRenamed)));
+        }
+    }
+    let is_rewritten =
+        |entry: &&Entry| entry.before.is_some() && entry.after.is_some() && !vacated.contains(&entry.path);
+    let masked = survey.stage.masks.iter().filter_map(|mask| draft.get(&mask.path));
+    refused.extend(masked.filter(is_rewritten).map(|entry| (entry.path.clone(), Reason::SecretRewritten)));
+    refused
+}
+
+pub fn of_files(survey: &Survey, draft: &mut Draft) {
+    let key = |entry: &Entry, node: &Node| (entry.mount, node.kind == Kind::Link, node.size, node.modified);
+    let is_movable = |node: &&Node| matches!(node.kind, Kind::File | Kind::Link);
+    // By name too, as the files of one archive or checkout may all have one time.
+    let mut sources = HashMap::<_, HashMap<OsString, Vec<PathBuf>>>::new();
+    for entry in draft.values().filter(|entry| !entry.is_mode_change() && survey.mask(&entry.path).is_none()) {
+        if let Some(before) = entry.before.as_ref().filter(is_movable) {
+            let name = entry.path.file_name().unwrap_or_default().into();
+            sources.entry(key(entry, before)).or_default().entry(name).or_default().push(entry.path.clone());
+        }
+    }
+    sources.values_mut().flat_map(HashMap::values_mut).for_each(|paths| paths.reverse());
+    let mut found = Vec::new();
+    for entry in draft.values().filter(|entry| entry.from.is_none() && !entry.is_mode_change()) {
+        let Some(after) = entry.after.as_ref().filter(is_movable) else { continue };
+        let Some(by_name) = sources.get_mut(&key(entry, after)) else { continue };
+        let own = entry.path.file_name().unwrap_or_default();
+        let names = by_name.get_key_value(own).into_iter().chain(by_name.iter());
+        let candidates =
+            names.flat_map(|(name, paths)| paths.iter().enumerate().rev().map(move |(at, path)| (name, at, path)));
+        let is_source =
+            |(.., path): &(_, _, &PathBuf)| **path != entry.path && digest(path, after.kind).ok() == after.content;
+        let Some((name, at)) = candidates.take(MAX_TRIES).find(is_source).map(|(name, at, _)| (name.clone(), at))
+        else {
+            continue;
+        };
+        let paths = by_name.entry(name.clone()).or_default();
+        found.push((paths.remove(at), entry.path.clone(), after.content.clone()));
+        if paths.is_empty() {
+            by_name.remove(&name);
+        }
+    }
+    for (source, path, content) in found {
+        if let Some(before) = draft.get_mut(&source).and_then(|entry| entry.before.as_mut()) {
+            before.content = content;
+        }
+        draft.entry(path).and_modify(|entry| entry.from = Some(source));
+    }
+}
+
+/// The files that look deleted, but that the model took for moved: to `/tmp`, to scratch or into a by-product.
+pub fn to_dropped_places(survey: &Survey, draft: &Draft) -> Vec<PathBuf> {
+    let sources: HashSet<_> = draft.values().filter_map(|entry| entry.from.as_deref()).collect();
+    let is_cache = |path: &Path| path.ancestors().any(by_product::is_named);
+    let gone = draft
+        .values()
+        .filter(|entry| entry.after.is_none() && !sources.contains(&*entry.path) && !is_cache(&entry.path));
+    let gone: Vec<_> =
+        gone.filter_map(|entry| Some((&entry.path, entry.before.as_ref().filter(|it| !it.is_folder())?))).collect();
+    if gone.is_empty() {
+        return Vec::new();
+    }
+    let (mut dropped, stage) = (HashSet::new(), &survey.stage);
+    let places = survey.dropped.iter().map(|(_, staged)| staged.clone()).chain([stage.tmp(), stage.scratch.clone()]);
+    let mut times = HashSet::new();
+    for place in places {
+        leftovers::visit(&place, |_, status| {
+            let node = Node::of(status);
+            dropped.extend((!node.is_folder()).then_some((node.size, node.modified)));
+            times.extend(status.modified().ok().filter(|_| node.size == 0));
+        });
+    }
+    let is_lost = |(path, node): &(&PathBuf, &Node)| {
+        dropped.contains(&(node.size, node.modified))
+            || survey.mask(path).is_some_and(|mask| times.contains(&mask.modified))
+    };
+    gone.into_iter().filter(is_lost).map(|(path, _)| path.clone()).collect()
+}

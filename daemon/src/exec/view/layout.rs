@@ -1,0 +1,103 @@
+//! What a view is made of, as the daemon describes it to a supervisor. All paths are canonical.
+
+use std::{fmt, path::PathBuf, time::SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+use crate::domain::{size, stored_path};
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct View {
+    /// The supervisor's own. It is locked for as long as a process of the view may live.
+    #[serde(with = "stored_path")]
+    pub workshop: PathBuf,
+    /// Each after those above it.
+    pub layers: Vec<Layer>,
+    /// Whether the layers can be written to.
+    pub writable: bool,
+    /// Whether every secret in the layers is masked, so that they can be read whole.
+    pub is_masked: bool,
+    pub masks: Vec<Mask>,
+    /// Folders of another owner or group. The kernel can copy one up only if a mask layer has it too.
+    #[serde(with = "stored_path::many")]
+    pub foreign: Vec<PathBuf>,
+    pub stand_ins: Vec<StandIn>,
+    /// Readable files that a mask or the private `/tmp` would cover.
+    #[serde(with = "stored_path::many")]
+    pub files: Vec<PathBuf>,
+    #[serde(with = "stored_path::optional")]
+    pub scratch: Option<PathBuf>,
+    /// Programs that must not start.
+    #[serde(with = "stored_path::many")]
+    pub denied: Vec<PathBuf>,
+    /// Gives the view a network, shared memory and terminals of its own, and this folder as `/tmp`.
+    #[serde(with = "stored_path::optional")]
+    pub private: Option<PathBuf>,
+    pub limits: Limits,
+}
+
+/// One overlay.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Layer {
+    #[serde(with = "stored_path")]
+    pub root: PathBuf,
+    /// Where its changes are staged. With none it takes no writes.
+    #[serde(with = "stored_path::optional")]
+    pub upper: Option<PathBuf>,
+    /// The kernel overlays no folder with a mount beneath it. So this one's own files are copied, and each of its
+    /// folders is another layer.
+    pub is_split: bool,
+}
+
+/// An empty file or folder of mode 000, in place of the real one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Mask {
+    #[serde(with = "stored_path")]
+    pub path: PathBuf,
+    pub is_folder: bool,
+    /// If not, it is a folder that was not searched.
+    pub is_secret: bool,
+    /// No other mask has this time, so it tells where one was moved to.
+    pub modified: SystemTime,
+}
+
+/// A file that the view shows in place of the real one.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct StandIn {
+    #[serde(with = "stored_path")]
+    pub path: PathBuf,
+    #[serde(with = "stored_path")]
+    pub content: PathBuf,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Limits {
+    /// Threads count.
+    pub processes: u64,
+    /// `None` is half of the machine's.
+    pub memory: Option<u64>,
+    pub staged: u64,
+    pub staged_before: u64,
+    #[serde(with = "stored_path::many")]
+    pub staged_in: Vec<PathBuf>,
+}
+
+/// The limit that ended a call.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Exceeded {
+    Processes(u64),
+    Memory(u64),
+    Staged(u64),
+}
+
+impl fmt::Display for Exceeded {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match *self {
+            Self::Processes(most) => write!(formatter, "stopped for over {most} processes (sandbox.max_processes)"),
+            Self::Memory(most) => {
+                write!(formatter, "stopped for using over {} of memory (sandbox.max_memory)", size(most))
+            }
+            Self::Staged(most) => write!(formatter, "stopped for staging over {} (changes.max_bytes)", size(most)),
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Lets a real folder be renamed in a view.
+//!
+//! An overlay renames only a folder that is wholly staged, and answers EXDEV for any other, which `git mv` and
+//! `os.rename` do not expect. So the folder is first rebuilt where it is, entry by entry. That changes nothing that the
+//! view shows, and the rename itself is left to the process that asked for it, with its own rights.
+
+use std::{
+    ffi::{OsStr, OsString},
+    fs::File,
+    os::{
+        fd::{AsFd, BorrowedFd},
+        unix::{ffi::OsStrExt, fs::MetadataExt},
+    },
+    path::Path,
+};
+
+use nix::{
+    dir::Dir,
+    errno::Errno,
+    fcntl::{AtFlags, OFlag, open, openat, renameat},
+    sys::{
+        stat::{Mode, fchmod, fstat, fstatat, futimens, mkdirat},
+        time::TimeSpec,
+    },
+    unistd::{Gid, Uid, UnlinkatFlags, fchown, unlinkat},
+};
+
+const MAX_DEPTH: usize = 100;
+const FOLDER: OFlag = OFlag::O_DIRECTORY.union(OFlag::O_NOFOLLOW).union(OFlag::O_CLOEXEC);
+
+/// Does nothing unless `path` is a folder in one of the overlays with these device numbers.
+pub fn prepare(path: &Path, devices: &[u64]) -> Option<()> {
+    path.symlink_metadata().ok().filter(|status| status.is_dir())?;
+    let parent = File::from(open(path.parent()?, OFlag::O_DIRECTORY | OFlag::O_CLOEXEC, Mode::empty()).ok()?);
+    devices.contains(&parent.metadata().ok()?.dev()).then_some(())?;
+    stage_whole(parent.as_fd(), path.file_name()?, 0).ok()
+}
+
+fn stage_whole(parent: BorrowedFd, name: &OsStr, depth: usize) -> nix::Result<()> {
+    let spare = OsString::from(format!(".ash-moving-{:08x}", fastrand::u32(..)));
+    match renameat(parent, name, parent, &*spare) {
+        Ok(()) => return renameat(parent, &*spare, parent, name),
+        Err(Errno::EXDEV) if depth < MAX_DEPTH => {}
+        Err(error) => return Err(error),
+    }
+    let mut old = Dir::openat(parent, name, FOLDER, Mode::empty())?;
+    let status = fstat(&old)?;
+    let mut names = old
+        .iter()
+        .map(|entry| Ok(OsStr::from_bytes(entry?.file_name().to_bytes()).to_owned()))
+        .collect::<nix::Result<Vec<_>>>()?;
+    names.retain(|name| name != "." && name != "..");
+    for name in &names {
+        if fstatat(&old, &**name, AtFlags::AT_SYMLINK_NOFOLLOW)?.st_mode & libc::S_IFMT == libc::S_IFDIR {
+            stage_whole(old.as_fd(), name, depth + 1)?;
+        }
+    }
+    mkdirat(parent, &*spare, Mode::S_IRWXU)?;
+    let new = openat(parent, &*spare, FOLDER, Mode::empty())?;
+    let _ = fchown(&new, Some(Uid::from_raw(status.st_uid)), Some(Gid::from_raw(status.st_gid)));
+    let rebuilt = names.iter().try_for_each(|name| renameat(&old, &**name, &new, &**name)).and_then(|()| {
+        fchmod(&new, Mode::from_bits_truncate(status.st_mode))?;
+        futimens(&new, &TimeSpec::UTIME_OMIT, &TimeSpec::new(status.st_mtime, status.st_mtime_nsec))?;
+        renameat(parent, &*spare, parent, name)
+    });
+    rebuilt.inspect_err(|_| {
+        names.iter().for_each(|name| _ = renameat(&new, &**name, &old, &**name));
+        let _ = unlinkat(parent, &*spare, UnlinkatFlags::RemoveDir);
+    })
+}

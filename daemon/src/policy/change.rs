@@ -1,0 +1,233 @@
+//! What it takes to apply one change: a grant, a review, or a review that is answered with `yes`.
+
+use std::{
+    cell::RefCell,
+    collections::HashMap,
+    os::unix::ffi::OsStrExt,
+    path::{Component, Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Repository, Scope, git_names, is_kernel,
+    secrets::{Secrets, has_secret_name, is_protected_name},
+};
+use crate::domain::stored_path;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Class {
+    Ordinary,
+    Git,
+    /// Git's data, in a repository that does not point back to the project.
+    Outside,
+    Sensitive(Danger),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+pub enum Danger {
+    #[strum(to_string = "git may run or obey this")]
+    GitSettings,
+    #[strum(to_string = "it rewrites what git has stored")]
+    GitObject,
+    #[strum(to_string = "a start-up file, or on your PATH")]
+    Run,
+    #[strum(to_string = "a secret, or hidden in your home")]
+    Secret,
+    #[strum(to_string = "it was not searched for secrets")]
+    Unsearched,
+    #[strum(to_string = "it leads to a place that the model may not read")]
+    Link,
+    #[strum(to_string = "it gains a marker in place of text that the model was not shown")]
+    Marker,
+}
+
+/// The files as they would be once a set is applied.
+pub trait Outlook {
+    fn exists(&self, path: &Path) -> bool;
+    fn link_target(&self, path: &Path) -> Option<PathBuf>;
+    /// Only of a file in the set.
+    fn text(&self, path: &Path) -> Option<String>;
+}
+
+/// One path of a set.
+pub struct Change<'a> {
+    pub path: &'a Path,
+    /// Before or after.
+    pub is_folder: bool,
+    /// Whether a file is there before and after.
+    pub is_rewrite: bool,
+}
+
+/// A path within a git folder.
+pub struct InGit {
+    pub folder: PathBuf,
+    pub names: Vec<String>,
+}
+
+impl InGit {
+    pub fn names(&self) -> Vec<&str> {
+        self.names.iter().map(String::as_str).collect()
+    }
+
+    pub fn is_object(&self) -> bool {
+        git_names::is_object(&self.names())
+    }
+}
+
+/// It is stored with what a turn has staged, so that the next daemon can judge that if this one dies.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ChangeRules {
+    #[serde(with = "stored_path")]
+    pub project: PathBuf,
+    pub repository: Option<Repository>,
+    pub secrets: Secrets,
+    /// Beside the project.
+    #[serde(with = "stored_path::many")]
+    readable: Vec<PathBuf>,
+    /// As written, since one that is not there yet can be made.
+    #[serde(with = "stored_path::many")]
+    search_path: Vec<PathBuf>,
+}
+
+impl ChangeRules {
+    pub fn of(scope: &Scope) -> Self {
+        let anchored = |folder: PathBuf| {
+            let resolved = |above: &Path| Some(above.canonicalize().ok()?.join(folder.strip_prefix(above).ok()?));
+            folder.ancestors().find_map(resolved)
+        };
+        Self {
+            project: scope.project.clone(),
+            repository: scope.repository.clone(),
+            secrets: scope.secrets.clone(),
+            readable: scope.system.iter().chain(&scope.also_project).filter(|it| !is_kernel(it)).cloned().collect(),
+            search_path: scope.settings.caller.search_path().into_iter().filter_map(anchored).collect(),
+        }
+    }
+
+    /// The git folder that holds the path, going by names and by the real files alone.
+    pub fn in_git(&self, path: &Path) -> Option<InGit> {
+        let linked = self.repository.as_ref().map(|repository| repository.common.as_path()).filter(|common| {
+            path.starts_with(common) && (common.starts_with(&self.project) || !path.starts_with(&self.project))
+        });
+        let within = path.ancestors().take_while(|folder| *folder != self.project);
+        let named = || within.filter(|folder| folder.file_name().is_some_and(|name| name == ".git")).last();
+        Some(innermost(linked.or_else(named)?, path))
+    }
+}
+
+/// A worktree's or a submodule's folder counts as a git folder once it is really there.
+fn innermost(folder: &Path, path: &Path) -> InGit {
+    let inner = path.strip_prefix(folder).unwrap_or(path);
+    if inner.starts_with("modules") || inner.starts_with("worktrees") {
+        let between =
+            path.ancestors().skip(1).take_while(|between| between.parent() != Some(folder) && *between != folder);
+        if let Some(nested) = between.filter(|between| between.join("HEAD").is_file()).last() {
+            return innermost(nested, path);
+        }
+    }
+    InGit { folder: folder.into(), names: inner.iter().map(|name| name.to_string_lossy().into()).collect() }
+}
+
+pub struct Judge<'a, O> {
+    rules: &'a ChangeRules,
+    outlook: &'a O,
+    /// Whether git would take each folder for a repository, whatever its name.
+    repositories: RefCell<HashMap<PathBuf, bool>>,
+}
+
+impl<'a, O: Outlook> Judge<'a, O> {
+    pub fn new(rules: &'a ChangeRules, outlook: &'a O) -> Self {
+        Self { rules, outlook, repositories: RefCell::default() }
+    }
+
+    pub fn class(&self, change: &Change) -> Class {
+        let (path, rules) = (change.path, self.rules);
+        let link = self.outlook.link_target(path);
+        if let Some(place) = rules.in_git(path).or_else(|| self.in_bare_repository(path)) {
+            return match self.git_danger(change, &place, link.is_some()) {
+                Some(danger) => Class::Sensitive(danger),
+                None if path.starts_with(&rules.project) => Class::Git,
+                None if rules.repository.as_ref().is_some_and(|repository| repository.points_back) => Class::Git,
+                None => Class::Outside,
+            };
+        }
+        let names = || path.strip_prefix(&rules.project).unwrap_or(path).iter();
+        let mut run = rules.search_path.iter().chain(&rules.secrets.protected);
+        let danger = if rules.secrets.hides_as(path, change.is_folder) {
+            Danger::Secret
+        } else if names().any(|name| name.eq_ignore_ascii_case(".git")) {
+            Danger::GitSettings
+        } else if names().any(is_protected_name)
+            || run.any(|place| path.starts_with(place) || (link.is_some() && place.starts_with(path)))
+        {
+            Danger::Run
+        } else if link.is_some() && !self.resolve(path).is_some_and(|target| self.may_read(&target)) {
+            Danger::Link
+        } else {
+            return Class::Ordinary;
+        };
+        Class::Sensitive(danger)
+    }
+
+    fn git_danger(&self, change: &Change, place: &InGit, is_link: bool) -> Option<Danger> {
+        let (names, real) = (place.names(), |name| place.folder.join(name).symlink_metadata().is_ok());
+        let was_repository = real("HEAD") && (real("commondir") || (real("objects") && real("refs")));
+        let is_inert = match names[..] {
+            _ if is_link => false,
+            _ if change.is_rewrite && place.is_object() => return Some(Danger::GitObject),
+            _ if was_repository => git_names::is_inert(&names),
+            // Settings that were planted earlier would come to life.
+            _ if ["config", "hooks", "commondir"].into_iter().any(real) => false,
+            [] => change.is_folder,
+            ["config"] => self.outlook.text(change.path).is_some_and(|text| git_names::are_settings_inert(&text)),
+            _ => git_names::is_inert_when_new(&names),
+        };
+        (!is_inert).then_some(Danger::GitSettings)
+    }
+
+    fn in_bare_repository(&self, path: &Path) -> Option<InGit> {
+        let is_repository = |folder: &Path| {
+            let has = |name| self.outlook.exists(&folder.join(name));
+            let known = self.repositories.borrow().get(folder).copied();
+            known.unwrap_or_else(|| {
+                let is = has("HEAD") && (has("commondir") || (has("objects") && has("refs")));
+                self.repositories.borrow_mut().insert(folder.into(), is);
+                is
+            })
+        };
+        let within = path.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.rules.project));
+        Some(innermost(within.filter(|folder| is_repository(folder)).last()?, path))
+    }
+
+    /// `None` if there are too many links on the way, or one of them has a secret's name.
+    fn resolve(&self, link: &Path) -> Option<PathBuf> {
+        const MAX_LINKS: usize = 40;
+        let (mut resolved, mut rest, mut links) = (PathBuf::new(), link.to_owned(), 0);
+        loop {
+            let mut parts = rest.components();
+            let Some(part) = parts.next() else { return Some(resolved) };
+            let mut later = parts.as_path().to_owned();
+            match part {
+                Component::ParentDir => _ = resolved.pop(),
+                Component::CurDir => {}
+                part => resolved.push(part),
+            }
+            if let Some(target) = self.outlook.link_target(&resolved) {
+                links += 1;
+                (links <= MAX_LINKS && !has_secret_name(resolved.file_name()?.as_bytes(), false)).then_some(())?;
+                resolved.pop();
+                later = target.join(later);
+            }
+            rest = later;
+        }
+    }
+
+    fn may_read(&self, path: &Path) -> bool {
+        let rules = self.rules;
+        let is_open = rules.readable.iter().chain([&rules.project]).any(|folder| path.starts_with(folder));
+        (is_open && !rules.secrets.hides(path) && rules.in_git(path).is_none()) || path == Path::new("/dev/null")
+    }
+}

@@ -1,0 +1,65 @@
+//! A project's git folder, where that is not simply `.git`: in a worktree, a submodule, or with `--separate-git-dir`.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{is_kernel, secrets::Secrets};
+use crate::domain::stored_path;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Repository {
+    /// Holds this work tree's HEAD and index.
+    #[serde(with = "stored_path")]
+    pub own: PathBuf,
+    /// Holds the objects and refs.
+    #[serde(with = "stored_path")]
+    pub common: PathBuf,
+    /// Whether it names the project in turn. If not, a planted `.git` could have named anyone's repository.
+    pub points_back: bool,
+}
+
+impl Repository {
+    pub fn of(project: &Path, secrets: &Secrets) -> Option<Self> {
+        let git = project.join(".git");
+        let own = match small_file(&git) {
+            Some(text) => resolve(project, text.strip_prefix("gitdir:")?)?,
+            None => git.canonicalize().ok()?,
+        };
+        let common = small_file(&own.join("commondir")).map_or(Some(own.clone()), |text| resolve(&own, &text))?;
+        let is_repository = common.join("HEAD").is_file() && common.join("objects").is_dir();
+        if common == git
+            || !is_repository
+            || secrets.hides(&common)
+            || secrets.holds_a_home(&common)
+            || is_kernel(&common)
+        {
+            return None;
+        }
+        let points_back = if own == common {
+            work_tree(&own).is_some_and(|tree| tree == project)
+        } else {
+            own.parent() == Some(&common.join("worktrees"))
+                && small_file(&own.join("gitdir")).and_then(|text| resolve(&own, &text)) == Some(git)
+        };
+        Some(Self { points_back: points_back || common.starts_with(project), own, common })
+    }
+}
+
+fn work_tree(git_folder: &Path) -> Option<PathBuf> {
+    let config = small_file(&git_folder.join("config"))?;
+    let mut settings = config.lines().filter_map(|line| line.split_once('='));
+    let (_, value) = settings.rfind(|(name, _)| name.trim().eq_ignore_ascii_case("worktree"))?;
+    resolve(git_folder, value.trim().trim_matches('"'))
+}
+
+fn resolve(folder: &Path, written: &str) -> Option<PathBuf> {
+    folder.join(written.trim()).canonicalize().ok()
+}
+
+fn small_file(path: &Path) -> Option<String> {
+    path.metadata().is_ok_and(|file| file.is_file() && file.len() < 1 << 20).then(|| fs::read_to_string(path).ok())?
+}

@@ -1,0 +1,90 @@
+//! Whether there is a shell, and what it may read. Its command is not judged: the sandbox and the view hold it.
+
+use std::{path::PathBuf, time::Duration};
+
+use super::{
+    Level, Process, Refusal, Rights, Scope,
+    fetch::FETCH_URL,
+    find_program, process, program,
+    secrets::canonical,
+    table::{self, Profile},
+    verdict::Needs,
+};
+use crate::{
+    config::{Access, BUILT_IN, Settings},
+    domain::Effect,
+};
+
+const BASH: &str = "bash";
+const USUAL_TIME: Duration = Duration::from_secs(120);
+const LONGEST_TIME: Duration = Duration::from_secs(600);
+
+#[derive(Debug)]
+pub struct ShellCall {
+    pub command: String,
+    /// To be read, beside the project.
+    pub paths: Vec<String>,
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Debug)]
+pub struct Shell {
+    pub process: Process,
+    pub command: String,
+    pub timeout: Duration,
+}
+
+/// The program for `run_shell`, if that tool is to be offered.
+pub fn shell(settings: &Settings, has_view: bool) -> Option<PathBuf> {
+    let tools = &settings.tools;
+    let is_allowed = tools.allow.as_ref().is_none_or(|names| names.contains(BASH) || names.contains(BUILT_IN));
+    // Only a view can keep a denied program from starting.
+    let can_deny = has_view || tools.deny.iter().all(|name| name == FETCH_URL);
+    let is_offered = is_allowed && can_deny && !tools.strict && !program::is_denied(BASH, settings);
+    (is_offered && Level::of(settings).confines()).then(|| find_program(BASH, settings))?
+}
+
+/// Every file that a denied name leads to on `PATH`.
+pub fn denied_programs(settings: &Settings) -> Vec<PathBuf> {
+    let names = settings.tools.deny.iter().flat_map(|name| [name.clone(), name.to_lowercase()]);
+    let folders = settings.caller.search_path();
+    let paths = names.flat_map(|name| folders.iter().map(move |folder| folder.join(&name)));
+    canonical(paths.filter(|path| path.is_file()))
+}
+
+/// Whether `run_shell` would do what an argv tool was refused.
+pub fn shell_would_work(refusal: &Refusal, scope: &Scope) -> bool {
+    let can_write = scope.has_view && scope.settings.tools.access == Access::Full;
+    let would_work = match refusal {
+        Refusal::NotAllowed { name, .. } => {
+            let effects = table::profile(name, &[], scope.settings).effects;
+            effects.iter().all(|&effect| effect == Effect::Write && can_write)
+        }
+        Refusal::Protected(_) => can_write,
+        Refusal::ShellSyntax(_) | Refusal::TooLong(_) | Refusal::Dotfile(_) => true,
+        _ => false,
+    };
+    would_work && shell(scope.settings, scope.has_view).is_some()
+}
+
+pub(super) fn action(call: ShellCall, scope: &Scope, rights: &Rights, needs: &mut Needs) -> Result<Shell, Refusal> {
+    let settings = scope.settings;
+    let program = shell(settings, scope.has_view).ok_or_else(|| Refusal::Denied(BASH.into()))?;
+    let stages = scope.has_view && settings.tools.access == Access::Full;
+    let profile = Profile {
+        effects: stages.then_some(Effect::Write).into_iter().collect(),
+        netlink: true,
+        runs_git: call.command.split(|c: char| !c.is_alphanumeric()).any(|word| word == "git"),
+        ..Profile::default()
+    };
+    let paths = call.paths.iter().map(|path| settings.caller.expand_home(path).to_string_lossy().into_owned());
+    let grants = process::confine("run_shell", &program, &paths.collect::<Vec<_>>(), &profile, scope, rights, needs)?;
+    let longest =
+        if settings.variables.get("ASH_TOOL_TIMEOUT").is_some() { settings.tools.timeout } else { LONGEST_TIME };
+    let argv = [BASH, "--noprofile", "--norc", "-c", "--", &call.command].map(Into::into).into();
+    Ok(Shell {
+        process: Process { program, argv, grants },
+        timeout: call.timeout.unwrap_or(USUAL_TIME).min(LONGEST_TIME).min(longest),
+        command: call.command,
+    })
+}

@@ -1,0 +1,71 @@
+//! Starts authorized processes: in the turn's view if they may write or must see what is staged, and else on the real files.
+
+use std::io;
+
+use tokio::{sync::Mutex, task::block_in_place};
+
+use super::Scratch;
+use crate::{
+    changes::{Noticed, Stage, Views},
+    config::Settings,
+    exec::{self, Bounds, Output, Plan},
+    policy::{Process, Scope},
+};
+
+/// Where a call runs.
+pub struct Site<'a> {
+    pub settings: &'a Settings,
+    pub scratch: &'a Scratch,
+    /// `None` where there is no view.
+    pub view: Option<(&'a Mutex<Stage>, &'a Views)>,
+}
+
+impl<'a> Site<'a> {
+    pub fn scope(&self) -> Scope<'a> {
+        Scope { has_view: self.view.is_some(), ..Scope::new(self.settings, self.scratch.path()) }
+    }
+}
+
+pub struct Launched {
+    pub output: Output,
+    /// Whether part of the project was too big to search for secrets, and so was masked.
+    pub unreached: bool,
+    pub noticed: Noticed,
+}
+
+pub async fn launch(
+    mut processes: Vec<Process>,
+    is_shell: bool,
+    site: &Site<'_>,
+    bounds: Bounds,
+) -> io::Result<Launched> {
+    let writes = processes.iter().flat_map(|process| &process.grants).any(|grants| grants.stages);
+    // Held throughout, since two mounts of one stage would disagree.
+    let mut staging = match site.view {
+        Some((stage, views)) => {
+            Some((stage.lock().await, views)).filter(|(stage, _)| is_shell || writes || stage.has_changes())
+        }
+        None => None,
+    };
+    let (scratch, view) = block_in_place(|| {
+        let (scratch, mut grants) =
+            (site.scratch.create()?, Vec::from_iter(processes.iter_mut().flat_map(|process| &mut process.grants)));
+        let view = staging.as_mut().map(|(stage, views)| stage.view(&site.scope(), views, &mut grants, is_shell));
+        io::Result::Ok((scratch, view.transpose()?))
+    })?;
+    let (view, unreached) = view.map_or((None, false), |(view, unreached)| (Some(view), unreached));
+    let caller = &site.settings.caller;
+    let stage = |Process { program, argv, grants }| {
+        let env = match (is_shell, &view) {
+            (true, Some(_)) => exec::shell_environment(caller, "/tmp".as_ref()),
+            (true, None) => exec::shell_environment(caller, scratch),
+            (false, _) => exec::environment(&program, caller, scratch),
+        };
+        exec::Stage { program, argv, env, grants }
+    };
+    let stages = processes.into_iter().map(stage).collect();
+    let output =
+        exec::run(&Plan { view, umask: caller.umask(), ..Plan::new(caller.cwd.clone(), stages) }, bounds).await?;
+    let noticed = staging.as_mut().filter(|_| writes).map(|(stage, _)| block_in_place(|| stage.notice()));
+    Ok(Launched { output, unreached, noticed: noticed.transpose()?.unwrap_or_default() })
+}

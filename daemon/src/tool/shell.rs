@@ -1,0 +1,138 @@
+//! `run_shell`, and what its result must say so that the view misleads nobody.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::{
+    CallError, Outcome, Parsed, command,
+    definition::{Tool, integer, string, strings},
+    launch::{Site, launch},
+    process,
+};
+use crate::{
+    config::{Access, Settings},
+    exec::{self, Bounds},
+    policy::{self, Intent, Shell, ShellCall},
+};
+
+/// The command is one argument, and Linux allows an argument 128 KiB.
+const MAX_COMMAND_BYTES: usize = 100_000;
+
+const IN_A_VIEW: &str = "Run a bash command on a private copy of the project. Nothing is real until the user has reviewed \
+    it after your answer, so work freely: edit, build, test, commit. Changes and /tmp last between calls; processes do not.";
+const READ_ONLY: &str = "Run a bash command. It can write only to $TMPDIR.";
+const ARGUMENTS: &str = "Secrets are unreadable, and there is no network. paths: more files or folders to read. \
+    timeout: seconds, 120 unless given, at most 600.";
+
+const NETWORK: &str = "[This shell has a network of its own, with only loopback. It reaches no host, and sees none of the \
+    machine's ports or interfaces: for those use ash_list_ports, or ss or ip through run_unix_command.]";
+const NO_NETWORK: &str = "[This shell has no network.]";
+const TMP: &str =
+    "[/tmp here is this turn's own, and is not kept. For the machine's, use ls or du through run_unix_command.]";
+const MOUNTS: &str =
+    "[The project and /tmp are mounted specially here. For the machine's disks, use df through run_unix_command.]";
+const OWNERS: &str = "[Other users and groups show as nobody here. For true owners, use ls or ps through run_unix_command before you change anything.]";
+const FOREIGN: &str = "[This shell cannot change a file of another owner or group. Use the project file tools.]";
+const VARIABLES: &str =
+    "[This shell has only a few of the user's variables, so one that is empty here may be set for them.]";
+const DENIED: &str = "[Secrets, hidden entries of the home folder and files outside the project cannot be read, and only the \
+    project and /tmp can be written to. Name a path in \"paths\" to read it. Do not work around the rest.]";
+const DENIED_READ_ONLY: &str =
+    "[This shell writes only to $TMPDIR, and reads no secret and nothing outside the project.]";
+const PROCESSES: &str = "[Processes that this call did not start cannot be signalled.]";
+const GIT_FOLDER: &str = "[This project's git folder is outside it, and is opened only to a command that names git.]";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Arguments {
+    command: String,
+    paths: Option<Vec<String>>,
+    timeout: Option<f64>,
+}
+
+pub fn tool(settings: &Settings, has_view: bool) -> Option<Tool> {
+    policy::shell(settings, has_view)?;
+    let what = match settings.tools.access {
+        Access::Full if has_view => IN_A_VIEW.into(),
+        Access::Full => format!("{READ_ONLY} To change files, use the project file tools."),
+        Access::ReadOnly => READ_ONLY.to_owned(),
+    };
+    let parameters = [string("command"), strings("paths?"), integer("timeout?")];
+    Some(Tool::new("run_shell", &format!("{what} {ARGUMENTS}"), parameters, parse))
+}
+
+fn parse(Arguments { command, paths, timeout }: Arguments) -> Result<Parsed, CallError> {
+    let paths = paths.unwrap_or_default();
+    if command.trim().is_empty() || command.len() > MAX_COMMAND_BYTES || command.contains('\0') {
+        return Err(CallError::Invalid("the command is empty, holds a NUL or is over 100000 bytes"));
+    }
+    if paths.len() > command::MAX_ARGUMENTS {
+        return Err(CallError::Invalid("paths holds at most 256"));
+    }
+    let timeout = timeout
+        .filter(|&seconds| seconds > 0.0)
+        .map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
+    Ok(Parsed { summary: command.clone(), intent: Intent::Shell(ShellCall { command, paths, timeout }) })
+}
+
+pub async fn run(Shell { process, command, timeout }: Shell, site: &Site<'_>) -> Outcome {
+    let bounds = Bounds { timeout, output_max: site.settings.tools.output_max };
+    let launched = match launch(vec![process], true, site, bounds).await {
+        Ok(launched) => launched,
+        Err(error) => return process::not_started(&error),
+    };
+    let said =
+        [&launched.output.stdout, &launched.output.stderr].map(|stream| stream.excerpt(str::to_owned).0).concat();
+    let notes = differences(&command, &said, site);
+    process::describe(launched, bounds, |_| notes)
+}
+
+/// Goes by words, so it errs toward saying too much.
+fn differences(command: &str, said: &str, site: &Site) -> Vec<&'static str> {
+    let split = |joining: &'static str| command.split(move |c: char| !c.is_alphanumeric() && !joining.contains(c));
+    let runs = |names: &[&str]| split("_.-").any(|word| names.contains(&word));
+    let says = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));
+    let (in_view, caller) = (site.view.is_some(), &site.settings.caller);
+    let passed = exec::shell_environment(caller, "/".as_ref());
+    let is_scrubbed = |name: &str| {
+        caller.var(name).is_some()
+            && !passed.iter().any(|(kept, _)| kept == name)
+            && !["PWD", "OLDPWD", "SHLVL", "_"].contains(&name)
+    };
+    let fails_to_connect = says(&[
+        "Could not resolve",
+        "name resolution",
+        "Network is unreachable",
+        "Connection refused",
+        "ENOTFOUND",
+        "EAI_AGAIN",
+    ]);
+    let uses_network = fails_to_connect
+        || runs(&["curl", "wget", "nc", "ping", "dig", "ssh", "localhost"])
+        || command.contains("127.0.0.1");
+    let sees_network = runs(&["ss", "netstat", "lsof", "fuser", "ip", "ifconfig", "hostname", "nmap"])
+        || command.contains("/proc/net");
+    let is_denied = says(&["Permission denied", "Operation not permitted", "Read-only file system", "EACCES", "EROFS"]);
+    let can_write = in_view && site.settings.tools.access == Access::Full;
+    [
+        (NETWORK, in_view && (uses_network || sees_network)),
+        (NO_NETWORK, !in_view && uses_network),
+        (TMP, in_view && command.match_indices("/tmp").any(|(at, _)| !command[..at].ends_with(char::is_alphanumeric))),
+        (MOUNTS, in_view && runs(&["df", "mount", "findmnt", "lsblk", "mountinfo", "mounts"])),
+        (OWNERS, in_view && !nix::unistd::geteuid().is_root() && says(&["nobody", "nogroup", "65534"])),
+        (FOREIGN, in_view && says(&["Value too large for defined data type"])),
+        (
+            VARIABLES,
+            runs(&["env", "printenv"])
+                || split("_").any(|word| ["environ", "getenv"].contains(&word) || is_scrubbed(word)),
+        ),
+        (PROCESSES, is_denied && runs(&["kill", "pkill", "killall"])),
+        (GIT_FOLDER, says(&["not a git repository: "]) && !runs(&["git"])),
+        (DENIED, is_denied && can_write),
+        (DENIED_READ_ONLY, is_denied && !can_write),
+    ]
+    .into_iter()
+    .filter_map(|(note, applies)| applies.then_some(note))
+    .collect()
+}
