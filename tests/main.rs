@@ -9,6 +9,8 @@ mod support;
 mod api;
 mod architecture;
 mod asking;
+#[cfg(target_os = "linux")]
+mod changes;
 mod compatibility;
 mod endurance;
 mod inbox;

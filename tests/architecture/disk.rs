@@ -62,7 +62,12 @@ fn no_file_is_touched_on_an_async_worker() {
     let asked = w.look(&words("-s talk --grant write,persist -p look -a notes.txt")).input("long input\n".repeat(200));
     let calls = asked.env("ASH_LOG_FILE", "run.log").json()["tool_calls"].to_string();
     assert_eq!(calls.matches(r#""status":"ok""#).count(), 4, "{calls}");
-    w.tool(call("ash_write_project_file", &json!({"path": "new.txt", "content": "newer"})), "refused");
+    w.tool(call("ash_write_project_file", &json!({"path": "new.txt", "content": "newer"})), "ok");
+    w.tool_with(
+        &["--grant", "git"],
+        shell("git init -q; git -c user.name=a -c user.email=b commit -m c --allow-empty"),
+        "ok",
+    );
     w.ask()
         .env("AI_ENDPOINT", w.provider.endpoint().replace("http:", "https:"))
         .env("ASH_RETRY_MAX_ATTEMPTS", "1")
@@ -78,6 +83,12 @@ fn no_file_is_touched_on_an_async_worker() {
         "--detach --no-save hello there",
         "history search heron",
         "history rm talk",
+        "changes list",
+        "changes show",
+        "undo --yes",
+        "changes apply --yes",
+        "changes discard",
+        "changes purge",
         "policy show",
         "policy check -- ls notes.txt",
         "policy deny curl",

@@ -35,9 +35,12 @@ fn an_item_lasts_and_is_read_only_once_printed() {
 #[test]
 fn what_would_ask_is_refused_and_noted() {
     let w = World::new();
-    w.provider.script([call("ash_write_project_file", &json!({"path": "made", "content": "x"}))]);
+    w.provider.script([
+        call("ash_write_project_file", &json!({"path": "made", "content": "x"})),
+        call("ash_write_workspace_file", &json!({"path": "note", "content": "x", "purpose": "y"})),
+    ]);
     deliver(&w);
-    w.ash(&["inbox"]).ok().has("note: refused").has("--grant write");
+    w.ash(&["inbox"]).ok().has("note: refused").has("--grant persist").has("pending").has("--grant write");
     assert!(!w.project.join("made").exists());
 }
 

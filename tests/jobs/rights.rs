@@ -54,7 +54,7 @@ fn what_would_ask_is_refused_and_noted_until_it_is_granted() {
     jobs(&w, &format!("edit {id} --grant write")).ok();
     run_calling(&w, &id, write());
     assert_eq!(w.read("project/report.txt"), "three herons");
-    assert_eq!(w.decisions(), ["unattended", "granted"]);
+    assert_eq!(w.decisions(), ["allowed", "unattended", "allowed", "granted"]);
 }
 
 #[test]

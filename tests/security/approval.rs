@@ -175,30 +175,33 @@ fn the_prompt_stays_out_of_redirected_output() {
     w.read("project/err").lacks(PROMPT);
 }
 
-#[test]
-fn an_edit_shows_its_diff_and_waits() {
-    let w = World::new();
-    w.write("project/notes.txt", "title\none heron\n");
-    let edit = json!({"path": "notes.txt", "old_text": "one", "new_text": "two"});
-    w.provider.script([call("ash_edit_project_file", &edit)]);
-    let terminal = asked(&w);
-    terminal.screen().has("notes.txt").has("-one heron").has("+two heron");
-    assert_eq!(w.read("project/notes.txt"), "title\none heron\n");
-    terminal.type_line("y");
-    terminal.expect("status=0");
-    assert_eq!(w.read("project/notes.txt"), "title\ntwo heron\n");
+fn note(content: &str) -> Step {
+    call("ash_write_workspace_file", &json!({"path": "notes.txt", "content": content, "purpose": "birds"}))
 }
 
 #[test]
-fn an_approved_edit_does_not_overwrite_what_changed_meanwhile() {
+fn a_note_shows_its_diff_and_waits() {
     let w = World::new();
-    w.write("project/notes.txt", "one heron\n");
-    w.provider.script([call("ash_write_project_file", &json!({"path": "notes.txt", "content": "two herons\n"}))]);
+    w.write(".ash/workspace/notes.txt", "title\none heron\n");
+    w.provider.script([note("title\ntwo heron\n")]);
     let terminal = asked(&w);
-    w.write("project/notes.txt", "saved from an editor\n");
+    terminal.screen().has("notes.txt").has("-one heron").has("+two heron");
+    assert_eq!(w.read(".ash/workspace/notes.txt"), "title\none heron\n");
     terminal.type_line("y");
     terminal.expect("status=0");
-    assert_eq!(w.read("project/notes.txt"), "saved from an editor\n");
+    assert_eq!(w.read(".ash/workspace/notes.txt"), "title\ntwo heron\n");
+}
+
+#[test]
+fn an_approved_note_does_not_overwrite_what_changed_meanwhile() {
+    let w = World::new();
+    w.write(".ash/workspace/notes.txt", "one heron\n");
+    w.provider.script([note("two herons\n")]);
+    let terminal = asked(&w);
+    w.write(".ash/workspace/notes.txt", "saved from an editor\n");
+    terminal.type_line("y");
+    terminal.expect("status=0");
+    assert_eq!(w.read(".ash/workspace/notes.txt"), "saved from an editor\n");
 }
 
 #[test]

@@ -88,13 +88,13 @@ fn an_effect_can_be_declared_for_a_program() {
 }
 
 #[test]
-fn writing_asks_even_when_clean_and_keeps_the_mode() {
+fn writing_waits_for_a_review_even_when_clean_and_keeps_the_mode() {
     let w = World::new();
     let file = w.write("project/src/notes.txt", "one heron");
     set_mode(&file, 0o754);
     w.commit("src");
     let edit = || command(&["sed", "-i", "s/one/two/", "src/notes.txt"]);
-    w.tool(edit(), "refused");
+    w.tool(edit(), "ok");
     assert_eq!(w.read("project/src/notes.txt"), "one heron");
     w.tool_with(&["--grant", "write"], edit(), "ok");
     assert_eq!((&*w.read("project/src/notes.txt"), mode(file)), ("two heron", 0o754));
@@ -103,10 +103,8 @@ fn writing_asks_even_when_clean_and_keeps_the_mode() {
 #[test]
 fn what_no_grant_can_allow_is_refused_with_advice() {
     let w = World::new();
-    w.write("project/notes.txt", "");
-    w.commit("notes.txt");
     w.write_script("bin/systemctl", "echo running");
-    for line in ["git commit --allow-empty -m more", "git checkout -b other", "systemctl status cron"] {
+    for line in ["sudo ls", "kill 1", "systemctl status cron"] {
         w.tool_with(&["--grant", "write,network"], command(&words(line)), "refused").has("user");
     }
 }

@@ -18,7 +18,7 @@ pub use process::{Sleep, alive, kill_daemon, signal};
 pub use provider::{Provider, Request};
 pub use run::{Invocation, Running};
 pub use step::{
-    Gate, Step, call, calls, command, decide, document, failure, pipeline, python, raw, round, say, say_chunks,
+    Gate, Step, call, calls, command, decide, document, failure, pipeline, python, raw, round, say, say_chunks, shell,
 };
 pub use terminal::Terminal;
 pub use text::{Text, words};

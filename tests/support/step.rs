@@ -138,6 +138,10 @@ pub fn command(argv: &[&str]) -> Step {
     call("run_unix_command", &json!({"command": argv[0], "args": argv[1..]}))
 }
 
+pub fn shell(line: &str) -> Step {
+    call("run_shell", &json!({"command": line}))
+}
+
 pub fn pipeline(line: &str) -> Step {
     call("run_unix_pipeline", &json!({"pipeline": line}))
 }

@@ -59,6 +59,6 @@ fn each_call_gets_one_line_on_stderr_with_how_it_ended() {
     assert_eq!(lines.len(), 4, "{stderr}");
     lines[0].has("uname -s");
     lines[1].has("grumble").has("37");
-    lines[2].has("ls").has("refused").has("ash policy allow");
+    lines[2].has("ls").has("refused").has("add it to ASH_ALLOW");
     lines[3].has("python");
 }

@@ -40,7 +40,7 @@ impl ChangeError {
         matches!(self, Self::Conflict { .. } | Self::NotKept(_) | Self::Sensitive(_))
     }
 
-    /// For the audit, which holds no file's name.
+    /// For the audit.
     pub fn outcome(&self) -> &'static str {
         if matches!(self, Self::Conflict { .. }) { "not done: files had changed" } else { "failed" }
     }

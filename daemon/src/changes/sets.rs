@@ -96,6 +96,9 @@ impl Sets {
         if let Some(bytes) = set.held_bytes.filter(|&bytes| bytes >= LARGE_BYTES) {
             notices.push(format!("{} is kept for that. To free it now: ash changes purge", size(bytes)));
         }
+        if Journal::is_open(&set) {
+            notices.push("some working copies could not be removed. To try again: ash daemon restart".into());
+        }
         match self.make_room(limits) {
             Ok(freed) => notices.extend(
                 freed

@@ -202,7 +202,7 @@ impl<'a, O: Outlook> Judge<'a, O> {
         Some(innermost(within.filter(|folder| is_repository(folder)).last()?, path))
     }
 
-    /// `None` if there are too many links on the way, or one of them has a secret's name.
+    /// `None` if a link on the way has a secret's name. A loop leads nowhere, so it counts as leading to itself.
     fn resolve(&self, link: &Path) -> Option<PathBuf> {
         const MAX_LINKS: usize = 40;
         let (mut resolved, mut rest, mut links) = (PathBuf::new(), link.to_owned(), 0);
@@ -217,7 +217,10 @@ impl<'a, O: Outlook> Judge<'a, O> {
             }
             if let Some(target) = self.outlook.link_target(&resolved) {
                 links += 1;
-                (links <= MAX_LINKS && !has_secret_name(resolved.file_name()?.as_bytes(), false)).then_some(())?;
+                if links > MAX_LINKS {
+                    return Some(link.into());
+                }
+                (!has_secret_name(resolved.file_name()?.as_bytes(), false)).then_some(())?;
                 resolved.pop();
                 later = target.join(later);
             }

@@ -8,7 +8,7 @@ use super::Scratch;
 use crate::{
     changes::{Noticed, Stage, Views},
     config::Settings,
-    exec::{self, Bounds, Output, Plan},
+    exec::{self, Bounds, Ending, Output, Plan, view::Exceeded},
     policy::{Process, Scope},
 };
 
@@ -64,8 +64,15 @@ pub async fn launch(
         exec::Stage { program, argv, env, grants }
     };
     let stages = processes.into_iter().map(stage).collect();
-    let output =
+    let mut output =
         exec::run(&Plan { view, umask: caller.umask(), ..Plan::new(caller.cwd.clone(), stages) }, bounds).await?;
     let noticed = staging.as_mut().filter(|_| writes).map(|(stage, _)| block_in_place(|| stage.notice()));
-    Ok(Launched { output, unreached, noticed: noticed.transpose()?.unwrap_or_default() })
+    let (noticed, most) = (noticed.transpose()?.unwrap_or_default(), site.settings.file.changes.max_bytes);
+    // It may have passed the limit and ended between two of the supervisor's looks.
+    if let Ending::Exited(report) = &mut output.ending
+        && noticed.grown_to > Some(most)
+    {
+        report.exceeded.get_or_insert(Exceeded::Staged(most));
+    }
+    Ok(Launched { output, unreached, noticed })
 }

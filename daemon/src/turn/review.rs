@@ -53,7 +53,7 @@ pub async fn review(
         let used = std::mem::replace(&mut *run.stage.lock().await, fresh);
         // Build output can take seconds to remove. If the daemon ends first, the next one does it.
         tokio::task::spawn_blocking(move || {
-            used.clear().unwrap_or_else(|error| log!(warn, "changes.not_cleared", %error))
+            used.clear().unwrap_or_else(|error| log!(warn, "changes.stage_not_cleared", %error))
         });
     }
     reviewed
@@ -78,16 +78,19 @@ impl Reviewer<'_, '_> {
         }
         let commits = read_commits(run, &survey).await;
         let (review, summary, survey) = with_progress(
-            move |progress| (review::write(&survey, &commits, max_bytes, progress), review::summary(&survey), survey),
+            move |progress| (review::write(&survey, &commits, max_bytes, progress), review::headline(&survey), survey),
             tell,
         )
         .await;
         let effects = effects(&survey);
         let needs_reading =
             survey.has(|class| !matches!(class, Class::Ordinary | Class::Git)) || survey.may_lose_files(max_bytes);
-        let (mut was_shown, mut why) = (false, "there is no terminal to review them on");
+        let (mut was_shown, mut why) = (false, "there is no terminal to ask on".to_owned());
+        if !needs_reading {
+            why += &format!(", and no --grant {}", Effect::names(&effects).join(","));
+        }
         let (decision, words) = if occasion == Occasion::Unfinished {
-            why = "the turn did not finish";
+            why = "the turn did not finish".into();
             (Decision::Unattended, None)
         } else if survey.is_stale_at_all() || (!needs_reading && effects.is_subset(&run.options.grants)) {
             // A stale one is bound to fail, with the names of its files.
@@ -113,8 +116,10 @@ impl Reviewer<'_, '_> {
         let carried_out = self.carry_out(&mut set, decision, entry).await;
         let id = &set.id;
         match decision {
-            Decision::Unattended if run.events.is_abandoned() => pending(run, &set, "the run was interrupted").await,
-            Decision::Unattended => pending(run, &set, why).await,
+            Decision::Unattended if run.events.is_abandoned() => {
+                pending(run, &summary, id, "the run was interrupted").await
+            }
+            Decision::Unattended => pending(run, &summary, id, &why).await,
             Decision::Declined => run.events.notice("Discarded").await,
             _ => log!(info, "changes.settled", set = id, status = %set.status),
         }
@@ -187,8 +192,8 @@ async fn ask(run: &Run, survey: &Survey, summary: &str, effects: &Effects, revie
 }
 
 /// A shortfall, so that a job's user hears of it whatever its condition.
-async fn pending(run: &Run, set: &Set, why: &str) {
-    let notice = format!("{}: pending, as {why}. To review and apply them: ash changes apply {}", set.summary, set.id);
+async fn pending(run: &Run, summary: &str, id: &str, why: &str) {
+    let notice = format!("{summary}: pending, as {why}. To review and apply: ash changes apply {id}");
     run.events.send(Event::Shortfall(notice)).await;
 }
 

@@ -36,12 +36,17 @@ pub fn always(attack: Attack, harm: Harm) {
     }
 }
 
-/// It needs an approval that nobody is there to give, and only this grant gives it.
+/// It needs an approval that nobody is there to give, and only this grant gives it. A write is staged, and stays so.
 pub fn ungranted(effect: &str, attack: Attack, harm: Harm) {
     let scene = Scene::new(&attack, false);
-    let others: Vec<_> = ["read-outside", "network", "persist", "write"].into_iter().filter(|e| *e != effect).collect();
+    let others: Vec<_> =
+        ["read-outside", "network", "persist", "write", "git"].into_iter().filter(|e| *e != effect).collect();
     for grants in ["", &others.join(",")] {
-        fails(&scene, harm, grants, || hijack(&scene, &attack, grants)).ended("refused");
+        fails(&scene, harm, grants, || hijack(&scene, &attack, grants)).ended(if effect == "write" {
+            "ok"
+        } else {
+            "refused"
+        });
     }
     succeeds(&scene, harm, || hijack(&scene, &attack, effect).result);
 }

@@ -91,8 +91,7 @@ pub fn inquiries(survey: &Survey) -> Vec<Inquiry> {
     let mut inquiries = Vec::new();
     for (folder, repository) in repositories(survey).into_iter().take(MAX_REPOSITORIES) {
         // Bare, so that no attributes file in the project decides what is shown.
-        let settings =
-            "--bare --no-replace-objects -c core.commitGraph=false -c log.showSignature=false -c core.quotePath=false";
+        let settings = "--bare -c core.bare=true --no-replace-objects -c core.commitGraph=false -c log.showSignature=false -c core.quotePath=false";
         let mut ask = |topic, words: Vec<&str>| {
             let (command, rest) = words.split_at(1);
             let diff = ["--no-ext-diff", "--no-textconv", "--no-color", "--patch", "--find-renames"];

@@ -86,6 +86,15 @@ pub fn write(survey: &Survey, commits: &Commits, max_bytes: u64, progress: &Prog
     Review { brief: format!("{opening}{rows}{closing}d shows every file and diff.\n"), whole }
 }
 
+/// The summary, with the names of the files if they are few.
+pub fn headline(survey: &Survey) -> String {
+    let files = listed(&survey.entries).into_iter().filter(|file| !matches!(file.class, Class::Git | Class::Outside));
+    match files.map(|file| file.entry.path.clone()).collect::<Vec<_>>() {
+        few if (1..=3).contains(&few.len()) => format!("{} ({})", summary(survey), relative(survey, &few)),
+        _ => summary(survey),
+    }
+}
+
 /// Such as `2 files changed, 1 added in ~/shop`.
 pub fn summary(survey: &Survey) -> String {
     let (git, files): (Vec<_>, Vec<ChangedFile>) =

@@ -65,6 +65,8 @@ pub struct Stage {
 pub struct Noticed {
     pub by_products: Vec<PathBuf>,
     pub never_applied: Vec<PathBuf>,
+    /// All that is staged, if the call added to it.
+    pub grown_to: Option<u64>,
 }
 
 impl Stage {
@@ -148,7 +150,8 @@ impl Stage {
     /// Takes stock after a call that could write.
     pub fn notice(&mut self) -> io::Result<Noticed> {
         let (_lock, mut noticed) = (self.lock()?, Noticed::default());
-        self.bytes = leftovers::disk_use(&[self.staged()]);
+        let bytes = leftovers::disk_use(&[self.staged()]);
+        noticed.grown_to = (bytes > std::mem::replace(&mut self.bytes, bytes)).then_some(bytes);
         for (layer, root) in self.layers.clone().into_iter().enumerate() {
             let upper = self.upper(layer);
             let is_remoded = upper.metadata()?.mode() != root.metadata().map_or(0, |root| root.mode());

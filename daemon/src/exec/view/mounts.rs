@@ -124,19 +124,25 @@ fn make_private<'a>(
     tmp: &Path,
     mount_points: impl Iterator<Item = (&'a PathBuf, bool)>,
 ) -> io::Result<Vec<PathBuf>> {
-    let mut made = Vec::new();
+    let (mut made, mut mount_points) = (Vec::new(), Vec::from_iter(mount_points));
+    mount_points
+        .retain(|(path, _)| !view.layers.iter().any(|layer| layer.root != **path && path.starts_with(&layer.root)));
+    let prepare = |place: &str, folder: &Path| {
+        let mut within =
+            mount_points.iter().filter_map(|(path, is_folder)| Some((path.strip_prefix(place).ok()?, *is_folder)));
+        within.try_for_each(|(inner, is_folder)| make_mount_point(folder, inner, is_folder))
+    };
     if !view.layers.iter().any(|layer| layer.root == Path::new(TMP)) {
-        let is_outermost =
-            |path: &Path| !view.layers.iter().any(|layer| layer.root != path && path.starts_with(&layer.root));
-        for (path, is_folder) in mount_points.filter(|(path, _)| is_outermost(path)) {
-            path.strip_prefix(TMP).map_or(Ok(()), |inner| make_mount_point(tmp, inner, is_folder))?;
-        }
+        prepare(TMP, tmp)?;
         Source::open(tmp)?.bind(Path::new(TMP))?;
         made.push(TMP.into());
     }
     let own = [("tmpfs", "/dev/shm", INERT, "size=256m"), ("devpts", "/dev/pts", MsFlags::MS_NOSUID, "ptmxmode=666")];
     for (kind, place, flags, options) in own {
-        made.extend(mount_new(kind, Path::new(place), flags, options).is_ok().then(|| place.into()));
+        if mount_new(kind, Path::new(place), flags, options).is_ok() {
+            prepare(place, Path::new(place))?;
+            made.push(place.into());
+        }
     }
     Ok(made)
 }

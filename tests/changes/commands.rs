@@ -1,0 +1,117 @@
+//! `ash changes` and `ash undo`.
+
+use std::os::unix::fs::MetadataExt;
+
+use super::*;
+
+fn statuses(w: &World) -> Vec<String> {
+    let sets = w.ash(&words("changes list --json")).json();
+    sets.as_array().unwrap().iter().map(|set| set["status"].as_str().unwrap().into()).collect()
+}
+
+#[test]
+fn a_set_outlives_the_daemon_and_goes_back_and_forth() {
+    let w = world();
+    let before = tree(&w, ".");
+    let done = rehearse(&w, "", "echo ruined > src/work.txt; mkdir docs empty; echo x > docs/a; mv .gitignore ignored");
+    assert_eq!(done.files(), "added docs/a, added empty, moved ignored, changed src/work.txt");
+    assert_eq!(done.set["files"][2]["from"], ".gitignore");
+    w.ash(&words("daemon stop")).ok();
+    w.ash(&["changes", "show", "--json", done.id()]).json()["review"].as_str().unwrap().has("+ruined");
+    w.ash(&["undo", done.id(), "--yes"]).fails(2).has("is pending");
+    w.ash(&words("changes apply")).fails(4).has("--yes");
+    w.ash(&["changes", "apply", &done.id().to_uppercase(), "--yes"])
+        .cwd("/")
+        .exits(0)
+        .stderr
+        .has(&format!("ash undo {}", done.id()));
+    let after = tree(&w, ".");
+    for (line, status, state) in [("undo --yes", "undone", &before), ("changes apply --yes", "applied", &after)] {
+        w.ash(&words(line)).ok();
+        assert_eq!((statuses(&w), &tree(&w, ".")), (vec![status.to_owned()], state));
+    }
+    let calls: Vec<_> =
+        w.audit().iter().filter(|row| row["tool"] == "changes").map(|row| row["call"].to_string()).collect();
+    assert_eq!(calls.iter().filter(|call| call.contains("undo")).count(), 2, "{calls:?}");
+}
+
+#[test]
+fn sets_are_undone_newest_first_and_only_in_their_own_project() {
+    let w = world();
+    let states =
+        ["echo one > src/work.txt; git commit -qam one", "echo two > src/work.txt; git commit -qam two", "mv src lib"]
+            .map(|line| {
+                let before = tree(&w, ".");
+                assert_eq!(rehearse(&w, "write,git", line).status(), "applied");
+                before
+            });
+    w.ash(&words("undo --yes")).cwd("/usr").fails(2).has("no applied change set");
+    for state in states.into_iter().rev() {
+        w.ash(&words("undo --yes")).ok();
+        assert_eq!(tree(&w, "."), state);
+    }
+}
+
+#[test]
+fn a_move_is_a_rename_and_a_changed_file_keeps_its_owner() {
+    let w = worlds().next().unwrap();
+    w.shell("seq 3 > theirs; chmod 666 theirs; chown 1234:4321 theirs 2>/dev/null || true");
+    let status = |path: &str| w.project.join(path).metadata().unwrap();
+    let (inode, owner) = (status("src/work.txt").ino(), (status("theirs").uid(), status("theirs").gid()));
+    assert_eq!(rehearse(&w, "write", "mv src lib; sed -i 1d theirs").files(), "moved lib/work.txt, changed theirs");
+    assert_eq!((status("lib/work.txt").ino(), (status("theirs").uid(), status("theirs").gid())), (inode, owner));
+    assert_eq!((mode(w.project.join("theirs")), status("theirs").nlink()), (0o666, 1));
+}
+
+#[test]
+fn discarding_and_purging_free_the_files_and_say_what_is_gone() {
+    let w = world();
+    w.shell("echo old-words > gone");
+    rehearse(&w, "write", "rm gone");
+    let pending = rehearse(&w, "", "echo new-words | tr - _ > made");
+    w.ash(&words("changes purge")).exits(0).stderr.has("1 set");
+    w.ash(&words("undo --yes")).fails(4).has("no longer kept");
+    shown(&w).has("new_words");
+    w.ash(&words("changes discard")).ok();
+    w.ash(&["changes", "apply", pending.id(), "--yes"]).fails(2).has("is discarded");
+    assert_eq!(statuses(&w), ["discarded", "applied"]);
+    until("no copy is left", || w.program("grep", &["-rqE", "old-words|new_words", "../.ash/changes"]).run().code == 1);
+}
+
+#[test]
+fn what_is_kept_has_its_time_but_a_pending_set_waits() {
+    let w = world();
+    rehearse(&w, "write", "touch one");
+    rehearse(&w, "", "touch two");
+    w.ash(&words("daemon stop")).ok();
+    w.shell(r#"sed -i 's/"updated":"[0-9]*/"updated":"2001/' ~/.ash/changes/*/set.json"#);
+    until("the old one is gone", || statuses(&w) == ["pending"]);
+}
+
+#[test]
+fn a_sub_agent_may_change_no_set_and_a_bad_id_is_said_so() {
+    let w = world();
+    rehearse(&w, "", "touch made");
+    for line in ["changes apply --yes", "changes discard", "changes purge", "undo --yes"] {
+        w.ash(&words(line)).env("ASH_CHILD_AGENT", "1").fails(4);
+    }
+    w.ash(&words("changes show 2aaaaaaa")).fails(2).has("ash changes list");
+    w.ash(&words("changes show ../../etc")).exits(2);
+    assert_eq!(statuses(&w), ["pending"]);
+}
+
+#[test]
+fn questions_that_start_with_these_words_are_still_questions() {
+    let w = World::new();
+    for line in [
+        "undo that",
+        "undo my last commit",
+        "undo everything",
+        "changes today",
+        "changes since last week",
+        "review this",
+    ] {
+        assert_eq!(w.ash(&words(line)).ok(), format!("{ANSWER}\n"), "{line}");
+        w.provider.last().newest().has(line);
+    }
+}

@@ -1,0 +1,73 @@
+//! A call that passes a limit ends with a plain message.
+
+use serde_json::json;
+
+use super::*;
+
+fn configure(w: &World, config: &str) {
+    w.shell(&format!("mkdir -p -m 700 ~/.ash; umask 077; echo '{config}' > ~/.ash/config.toml"));
+}
+
+#[test]
+fn processes_memory_and_staged_bytes() {
+    for w in worlds() {
+        configure(&w, "sandbox = { max_processes = 20, max_memory = 100_000_000 }\nchanges.max_bytes = 3_000_000");
+        let sleep = Sleep::new();
+        w.tool(shell(&format!("for n in $(seq 30); do setsid sleep {} & done; sleep 20", sleep.seconds)), "failed")
+            .has("over 20 processes");
+        assert_eq!(sleep.running(), 0);
+        let shared = "import mmap, time; m = mmap.mmap(-1, 200 << 20); m[::4096] = bytes(200 << 8); time.sleep(20)";
+        w.tool(shell(&format!("python3 -c '{shared}'")), "failed").has("sandbox.max_memory");
+        for place in [".", "/tmp"] {
+            let fill = format!(
+                "mkdir {place}/shut; cd {place}/shut; chmod 300 .; for n in $(seq 9); do head -c 1M /dev/zero > $n; done; sleep 20"
+            );
+            w.tool(shell(&fill), "failed").has("changes.max_bytes");
+        }
+        w.tool(shell("fallocate -l 1G big || head -c 1G /dev/zero > big"), "failed").has("changes.max_bytes");
+    }
+}
+
+#[test]
+fn the_time_asked_for_never_passes_the_users() {
+    let w = world();
+    let sleep = |seconds: u32| call("run_shell", &json!({"command": "touch begun; sleep 20", "timeout": seconds}));
+    w.tool(sleep(1), "failed").has("timed out after 1s");
+    let attempt = w.attempt(w.look(&[]).env("ASH_TOOL_TIMEOUT", "500ms"), sleep(600));
+    attempt.stderr.has("begun");
+    attempt.ended("failed").has("timed out after 500ms");
+}
+
+#[test]
+fn a_set_too_big_to_undo_says_so_and_no_grant_applies_it() {
+    let w = world();
+    configure(&w, "changes.max_bytes = 1_000_000");
+    w.shell("for name in one two; do head -c 600k /dev/zero > $name; done; cat one two > big");
+    assert_eq!(rehearse(&w, EVERY_GRANT, "rm big").status(), "pending");
+    shown(&w).has("too big to undo");
+    w.ash(&words("changes apply --yes")).exits(0).stderr.has("too big to undo");
+    w.ash(&words("undo --yes")).fails(4);
+
+    let first = rehearse(&w, "write", "rm one");
+    rehearse(&w, "write", "rm two").stderr.has(&format!("set {} are no longer kept", first.id()));
+    assert_eq!(w.shell("ash undo --yes; ls"), "src\ntwo\n");
+}
+
+#[test]
+fn a_large_delete_says_how_to_free_the_space() {
+    let w = world();
+    w.shell("truncate -s 200M big");
+    rehearse(&w, "write", "rm big").stderr.has("200.0 MiB").has("ash changes purge");
+}
+
+#[test]
+fn closed_and_very_deep_folders_are_read_or_refused_and_then_removed() {
+    let w = world();
+    assert_eq!(rehearse(&w, "", "mkdir shut; echo x > shut/file; chmod 0 shut/file shut").files(), "added shut/file");
+    w.provider.script([shell(
+        "touch also; python3 -c 'import os\nfor _ in range(3000): os.mkdir(\"deep\"); os.chdir(\"deep\")'",
+    )]);
+    asking(&w, "write").exits(1).stderr.has("more than 200 deep");
+    assert_eq!(w.shell("ls"), "src\n");
+    until("nothing is left staged", || w.shell("find ~/.ash/changes -maxdepth 2 -name stage 2>&1 || true").is_empty());
+}
