@@ -7,10 +7,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import confinement, footprint, provider, report, speed, stored
+from . import confinement, footprint, provider, rehearsal, report, speed, stored
 from .contestants import Arena
 
 TIMED = [speed.short, speed.distant, speed.long, speed.cold, stored.history, confinement.sandbox]
+TIMED += [rehearsal.shell, rehearsal.changes]
 MEASUREMENTS = {each.__name__: each for each in [*TIMED, footprint.client, footprint.idle, footprint.crowd]}
 
 

@@ -2,6 +2,7 @@
 
 The question says what it wants: `chunks=N` is the answer's length, `together=N` holds each answer half-way until
 N are in progress, and `call=PROGRAM,ARGUMENT,...` first runs a command, which must print the needle.
+`call=shell,WORD,...` runs it in the shell.
 """
 
 import contextlib
@@ -70,6 +71,8 @@ def response(request: bytes, chunks: int) -> bytes:
         return text(chunks) if NEEDLE in last["content"] else streamed([{"content": last["content"]}], "stop")
     program, *arguments = call[1].decode().split(",")
     function = {"name": "run_unix_command", "arguments": json.dumps({"command": program, "args": arguments})}
+    if program == "shell":
+        function = {"name": "run_shell", "arguments": json.dumps({"command": " ".join(arguments)})}
     return streamed([{"tool_calls": [{"index": 0, "id": "1", "type": "function", "function": function}]}], "tool_calls")
 
 

@@ -40,6 +40,7 @@ fn each_package_holds_its_files_and_answers_outside_the_checkout() {
     w.read("deb/DEBIAN/control").has("Package: ash-assistant\n").has("libc6 (>=").lacks("@");
     w.read("deb/usr/lib/systemd/user/ashd.service").has("ExecStart=/usr/lib/ash-assistant/ashd\n");
     w.read("deb/usr/share/doc/ash-assistant/docs/install.md");
+    w.read("deb/usr/share/ash-assistant/apparmor-profile").has(" /usr/lib/ash-assistant/ashd ").has("userns,");
     let files = w.shell("cd ~/deb; find usr");
     files.has("man1/ash-assistant.1.gz").lacks("bin/ash\n").lacks("man1/ash.1").lacks("doc/ash/");
 }
@@ -68,4 +69,15 @@ fn the_deb_takes_the_name_ash_only_where_it_is_free() {
         assert_eq!(links(), format!("{shell} dash\n"));
         w.shell(&format!("rm {shell}"));
     }
+}
+
+#[test]
+fn the_deb_adds_its_apparmor_profile_only_where_that_can_be_read() {
+    let w = World::new().with("DPKG_ROOT", ".");
+    let profiles = |script: &str| w.shell(&format!("'{ROOT}/packaging/debian/'{script}; find etc -type l"));
+    w.shell("mkdir -p etc/apparmor.d/abi; touch etc/apparmor.d/abi/3.0");
+    assert_eq!(profiles("postinst configure"), "");
+    w.shell("touch etc/apparmor.d/abi/4.0");
+    assert_eq!(profiles("postinst configure"), "etc/apparmor.d/ash-assistant\n");
+    assert_eq!(profiles("prerm remove"), "");
 }
