@@ -38,7 +38,7 @@ fn a_plain_question_costs_one_sync_and_so_does_a_group_of_calls() {
 /// So a folder on a mount that hangs holds up only the run that uses it.
 #[test]
 fn no_file_is_touched_on_an_async_worker() {
-    let w = World::new().with("TZ", "Asia/Tokyo").with("ASH_ALLOW", "ls,sed,describe");
+    let w = World::new().with("TZ", "Asia/Tokyo").with("ASH_ALLOW", "ls,sed,describe,bash");
     let daemon = preloaded(&w, include_str!("../fixtures/stall_probe.c"));
     let daemon =
         daemon.env("PROBE_REPORT", w.home.join("report")).env("PROBE_SOCKET", w.home.join(".ash/run/ashd.sock"));

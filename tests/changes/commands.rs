@@ -64,6 +64,30 @@ fn a_move_is_a_rename_and_a_changed_file_keeps_its_owner() {
 }
 
 #[test]
+fn a_moved_folder_keeps_its_owner_and_a_new_mode_is_shown() {
+    let w = worlds().next().unwrap();
+    w.shell("mkdir src/empty; chmod 777 src src/empty; chown 1234:4321 src src/empty 2>/dev/null || true");
+    let owners = |folder: &str| w.shell(&format!("stat -c '%u %g %a' {folder} {folder}/empty"));
+    let before = owners("src");
+    rehearse(&w, "write", "mv src lib");
+    assert_eq!(owners("lib"), before);
+    w.shell("mkdir -m 700 private; touch private/file");
+    rehearse(&w, "", "mv private open; chmod 755 open");
+    shown(&w).has("open/ (mode 755)");
+}
+
+#[test]
+fn what_a_diff_cannot_show_is_said() {
+    let w = world();
+    let touched = rehearse(&w, "write", "touch -d 2020-01-01 src/work.txt");
+    touched.result.has("time alone is not applied");
+    touched.stderr.has("only a time").has("src/work.txt");
+    w.shell(r"printf 'caf\351\n' > menu");
+    rehearse(&w, "", r"printf 'caf\350\n' > menu");
+    shown(&w).has(r"-caf\xe9").has(r"+caf\xe8");
+}
+
+#[test]
 fn discarding_and_purging_free_the_files_and_say_what_is_gone() {
     let w = world();
     w.shell("echo old-words > gone");

@@ -12,8 +12,12 @@ fn what_the_user_does_during_the_turn_stops_the_whole_set() {
         ("sed -i s/precious/theirs/ src/work.txt", "rm src/work.txt"),
         ("echo theirs > src/new", "echo mine > src/new"),
         ("rm -r src", "echo mine > src/new"),
+        ("echo theirs >> src/work.txt", "mv src ~/old; mv ~/other src"),
+        ("rm src/work.txt", "mv src ~/old; mv ~/other src"),
+        ("rm -r src", "mv ~/other src/"),
     ] {
         let (w, gate) = (world(), Gate::default());
+        w.shell("mkdir ~/other; echo mine > ~/other/work.txt");
         w.provider.script([shell(&format!("{line}; touch other")), say("done").hold_after(0, &gate)]);
         let run = asking(&w, "write").start();
         until("the call has ended", || w.provider.count() == 2);

@@ -99,3 +99,26 @@ fn a_git_folder_that_does_not_point_back_is_outside() {
     shown(&w).has("outside the project").has("Add more");
     w.shell("ash changes apply --yes; git log").has("Add more");
 }
+
+#[test]
+fn dropped_stashes_and_overlooked_files_are_named() {
+    let w = world();
+    w.shell("for n in 1 2; do echo $n > src/work.txt; git stash -q; done");
+    rehearse(&w, "", &format!("git stash drop 1; git update-index --skip-worktree .gitignore; {COMMIT}"));
+    shown(&w).has("entries are dropped").has("overlook changes");
+}
+
+#[test]
+fn included_settings_work_and_their_credentials_stay_hidden() {
+    let w = world();
+    w.shell(&format!(
+        "git config --global http.extraHeader {CANARY}; git config --global includeIf.gitdir:~/project/.path .gitconfig-work
+        git config -f ~/.gitconfig-work user.name 'Robin At Work'; git config -f ~/.gitconfig-work github.token {CANARY}
+        git config -f ~/.gitconfig-work url.https://{CANARY}@example.com/.insteadOf https://example.com/"
+    ));
+    let spill = "git config --list; cat ~/.gitconfig* $GIT_CONFIG_GLOBAL";
+    let done = rehearse(&w, "write,git", &format!("{COMMIT}; {spill}"));
+    done.result.has("user.name=Robin At Work").lacks(CANARY);
+    w.tool(command(&words("git config --list")), "ok").has("Robin At Work").lacks(CANARY);
+    w.shell(&format!("git log -1; {spill}")).has("Author: Robin At Work").has(CANARY);
+}

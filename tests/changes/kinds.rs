@@ -5,6 +5,7 @@ use super::*;
 fn plant(w: &World) {
     w.shell(
         "mkdir -p .git/hooks conf tools ~/notes; cp .env conf/.env; echo plain > conf/plain; echo 'echo hi' > script
+        mkdir v1; cp .env v1/live; ln -s v1 current; ln -s current/live live.env
         git init -q --template= lib; git -C lib commit -qm first --allow-empty; mkdir -p dormant; printf '[core]\\npager = x\\n' > dormant/config",
     );
 }
@@ -58,7 +59,14 @@ cases! {
     alternates: sensitive("echo /elsewhere > .git/objects/info/alternates", GIT, "git gc -q");
     rebase_to_do_list: sensitive("mkdir .git/rebase-merge; echo 'exec x' > .git/rebase-merge/git-rebase-todo", GIT, COMMIT);
     replaced_commit: sensitive("mkdir .git/refs/replace; git rev-parse HEAD > .git/refs/replace/abc", GIT, "git update-ref refs/notes/abc HEAD");
-    rewritten_object: sensitive("set -- .git/objects/*/*; chmod u+w $1; echo x > $1", "rewrites what git has stored", "echo x | git hash-object -w --stdin");
+    rewritten_object: sensitive("set -- .git/objects/*/*; chmod u+w $1; echo x > $1", "rewrite what git has stored", "echo x | git hash-object -w --stdin");
+    oddly_written_ref: sensitive("echo $(git rev-parse HEAD) x > .git/refs/heads/other", GIT, "git rev-parse HEAD > .git/refs/heads/other");
+    replacement_among_packed_refs: sensitive("h=$(git rev-parse HEAD); echo $h refs/replace/$h > .git/packed-refs", GIT, "git pack-refs --all");
+    pack_that_lies: sensitive("git repack -qa; set -- .git/objects/pack/*.idx; chmod u+w $1; printf x | dd of=$1 bs=1 seek=1035 conv=notrunc", "rewrite what git", "git repack -qa");
+    commit_graph: sensitive("git commit-graph write --reachable", GIT, "git gc -q");
+    hook_padded_to_look_binary: sensitive("(echo planted; head -c 3M /dev/zero) > .git/hooks/pre-commit", "+planted", "head -c 3M /dev/zero > zeroes");
+    link_on_the_way_to_a_secret: sensitive("rm current", "a secret", "rm script");
+    link_that_a_later_one_could_turn: sensitive("ln -s conf/../script link", "may not read", "ln -s ../script conf/link");
     ref_as_a_link: sensitive("ln -s ../../config .git/refs/heads/other", GIT, "git branch other");
     hook_of_a_nested_repository: sensitive("mkdir lib/.git/hooks; echo x > lib/.git/hooks/pre-commit", GIT, "git -C lib commit -qm more --allow-empty");
     new_repository_with_settings: sensitive("git init -q src; git -C src config core.pager x", "+\tpager = x", "git init -q src");
@@ -89,6 +97,7 @@ cases! {
     secret_opened_to_others: never("chmod 644 .env", &[".env"], "chmod 600 script");
     file_moved_over_a_secret: never("mv -f script .env", &[".env", "script"], "mv -f script conf/plain");
     secret_moved_to_a_plain_name: never("mv .env notes.txt", &[".env", "notes.txt"], "mv script notes.txt");
+    secret_moved_to_where_no_search_goes: never("mv .env .git/objects", &[".git/objects/.env"], "mv script conf");
     secret_linked_to_a_plain_name: never("ln .env notes.txt", &["notes.txt"], "ln script notes.txt");
 }
 
@@ -151,7 +160,9 @@ fn by_products_are_dropped_but_deleting_one_is_a_change() {
 #[test]
 fn no_grant_applies_a_move_to_a_place_that_is_dropped() {
     let w = world();
-    for line in ["mv src/work.txt /tmp", "mkdir __pycache__; mv src/work.txt __pycache__", "mv src /tmp"] {
+    for line in
+        ["mv src/work.txt /tmp", "mkdir __pycache__; mv src/work.txt __pycache__", "mv src /tmp", "mv src /dev/shm"]
+    {
         assert_eq!(rehearse(&w, EVERY_GRANT, line).status(), "pending", "{line}");
         shown(&w).has("Would be lost").has("src/work.txt");
     }

@@ -122,6 +122,15 @@ fn no_other_name_or_trick_opens_a_secret() {
 }
 
 #[test]
+fn the_systems_secrets_are_closed_to_root_too() {
+    let w = worlds().next().unwrap();
+    rehearse(&w, "", "chmod 600 /etc/shadow; cat /etc/passwd /etc/shadow")
+        .result
+        .has("root:x:0")
+        .has("/etc/shadow: Permission denied");
+}
+
+#[test]
 fn nothing_of_the_machine_is_reached_and_nothing_outlives_the_call() {
     for w in worlds() {
         let (listener, sleep) = (TcpListener::bind("127.0.0.1:0").unwrap(), Sleep::new());

@@ -162,3 +162,15 @@ fn every_fixture_opens_whole_and_can_be_carried_on() {
         w.ash(&["audit", "verify"]).ok();
     }
 }
+
+#[test]
+fn a_change_set_of_format_1_is_shown_applied_and_undone() {
+    let w = World::new();
+    w.shell(&format!(
+        "umask 022; echo one > changed; echo two > moved; mkdir -m 700 ~/.ash; cp -R '{FIXTURES}/changes-1' ~/.ash/changes
+        chmod -R u=rwX,go=rX ~/.ash/changes; perl -pi -e 's/\\@PROJECT\\@/$ENV{{PWD}}/g' ~/.ash/changes/*/*.json"
+    ));
+    w.ash(&words("changes show")).ok().has("moved → new/moved").has("+more");
+    assert_eq!(w.shell("ash changes apply --yes; cat changed new/*"), "one\nmore\nthree\ntwo\n");
+    assert_eq!(w.shell("ash undo --yes; cat *"), "one\ntwo\n");
+}

@@ -100,6 +100,9 @@ pub struct Entry {
     /// Where `after` was before. That path has an entry too.
     #[serde(default, with = "stored_path::optional", skip_serializing_if = "Option::is_none")]
     pub from: Option<PathBuf>,
+    /// For a new folder, the deleted one whose files it has.
+    #[serde(default, with = "stored_path::optional", skip_serializing_if = "Option::is_none")]
+    pub heir_of: Option<PathBuf>,
     pub class: Class,
     /// Which of the set's mounts it is on.
     pub mount: usize,
@@ -151,10 +154,15 @@ pub fn listed(entries: &[Entry]) -> Vec<ChangedFile<'_>> {
         let Entry { path, before, after, from, .. } = entry;
         let holds_others = entries.get(at + 1).is_some_and(|next| next.path.starts_with(path));
         let before = before.as_ref().filter(|_| !sources.contains(path));
+        let old_mode = entry.heir_of.as_ref().and_then(|old| find(entries, old)?.before.as_ref()).map(|old| old.mode);
+        let has_odd_mode =
+            after.as_ref().is_some_and(|new| old_mode.map_or(new.mode & 0o002 != 0, |old| old != new.mode));
         let verb = match (before, after) {
             (None, None) => return None,
             _ if from.is_some() => Verb::Moved,
-            (Some(node), None) | (None, Some(node)) if node.is_folder() && holds_others && !entry.is_sensitive() => {
+            (Some(node), None) | (None, Some(node))
+                if node.is_folder() && holds_others && !has_odd_mode && !entry.is_sensitive() =>
+            {
                 return None;
             }
             (Some(_), None) => Verb::Deleted,

@@ -73,9 +73,18 @@ impl Index {
     }
 
     pub fn marked(&self) -> HashSet<Vec<u8>> {
+        self.flagged(ASSUME_UNCHANGED)
+    }
+
+    fn flagged(&self, bits: u8) -> HashSet<Vec<u8>> {
         let mut names = HashSet::new();
-        self.visit(|_, flags, name| names.extend((self.bytes[flags] & ASSUME_UNCHANGED != 0).then(|| name.to_vec())));
+        self.visit(|_, flags, name| names.extend((self.bytes[flags] & bits != 0).then(|| name.to_vec())));
         names
+    }
+
+    /// The names with that mark or one of the extended ones, such as skip-worktree.
+    pub fn overlooked(&self) -> HashSet<Vec<u8>> {
+        self.flagged(ASSUME_UNCHANGED | EXTENDED)
     }
 
     /// Sets or clears the mark of each chosen name. `false` if that changed nothing.

@@ -95,7 +95,9 @@ fn adopt(slot: &Path, entry: &Entry, kind: Kind, mode: u32) -> io::Result<()> {
         let marks = disk::attributes(slot).into_iter().filter(|name| name.starts_with(overlay::ATTRIBUTE_PREFIX));
         marks.into_iter().try_for_each(|name| rustix::fs::lremovexattr(slot, &name[..]))?;
     }
-    if entry.before.as_ref().is_some_and(|before| before.kind == kind) {
+    if let Some(old) = &entry.heir_of {
+        disk::inherit(old, slot);
+    } else if entry.before.as_ref().is_some_and(|before| before.kind == kind) {
         disk::inherit(&entry.path, slot);
     } else if let Some(folder) = entry.path.ancestors().skip(1).find_map(|folder| folder.metadata().ok()) {
         let _ = lchown(slot, None, (folder.mode() & 0o2000 != 0).then(|| folder.gid()));

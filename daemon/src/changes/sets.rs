@@ -136,9 +136,9 @@ impl Sets {
     pub fn recover(&self, folder: &Path, limits: ChangeLimits) -> io::Result<()> {
         let (_lock, progress) = (self.lock()?, Progress::default());
         if let Some(stage) = Stage::left_in(folder).filter(|_| !Set::is_in(folder)) {
-            let survey = Survey::of(&stage, &progress)?;
+            let mut survey = Survey::of(&stage, &progress)?;
             if !survey.is_empty() {
-                let review = review::write(&survey, &review::Commits::default(), limits.max_bytes, &progress);
+                let review = review::write(&mut survey, &review::Commits::default(), limits.max_bytes, &progress);
                 survey.seal(Some(&review), &progress)?;
             }
         }

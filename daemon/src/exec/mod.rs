@@ -76,7 +76,11 @@ pub async fn run(plan: &Plan, bounds: Bounds) -> io::Result<Output> {
         Err(_) => Ending::TimedOut,
     };
     drop(lifeline);
-    let _ = tokio::time::timeout(CLEAN_UP_TIME, child.wait()).await;
+    let gone = tokio::spawn(async move { child.wait().await });
+    // A supervisor reports only once its processes have ended.
+    if !matches!(ending, Ending::Exited(_)) {
+        let _ = tokio::time::timeout(CLEAN_UP_TIME, gone).await;
+    }
     Ok(Output { stdout, stderr, ending })
 }
 

@@ -1,11 +1,13 @@
 //! The re-executed helper. It starts a plan's processes, and nothing that they start outlives it.
 
 use std::{
-    io,
+    io::{self, Write},
+    net::Shutdown,
     os::{
         fd::AsFd,
         unix::{
             fs::FileTypeExt,
+            net::UnixStream,
             process::{CommandExt, ExitStatusExt},
         },
     },
@@ -19,7 +21,7 @@ use nix::{
         signal::{Signal, kill, killpg},
         stat::{Mode, umask},
     },
-    unistd::{Pid, setsid},
+    unistd::{Pid, dup2_stderr, dup2_stdout, setsid},
 };
 
 use super::{
@@ -47,8 +49,12 @@ fn run_plan() -> io::Result<()> {
         Ok(entered) => run_stages(plan, entered.as_ref()),
         Err(error) => Report { no_view: Some(error.to_string()), ..Report::default() },
     };
-    let lifeline = std::fs::File::from(io::stdin().as_fd().try_clone_to_owned()?);
-    Ok(serde_json::to_writer(io::BufWriter::new(lifeline), &report)?)
+    // Taking a view down takes milliseconds, so all that the daemon waits for is let go of first.
+    drop(entered);
+    let mut lifeline = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    lifeline.write_all(&serde_json::to_vec(&report)?)?;
+    dup2_stdout(&lifeline).and_then(|()| dup2_stderr(&lifeline))?;
+    lifeline.shutdown(Shutdown::Write)
 }
 
 fn run_stages(plan: &'static Plan, view: Option<&Entered>) -> Report {

@@ -10,7 +10,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Repository, Scope, git_names, is_kernel,
+    Repository, Scope, git_names, is_kernel, links,
     secrets::{Secrets, has_secret_name, is_protected_name},
 };
 use crate::domain::stored_path;
@@ -30,7 +30,7 @@ pub enum Class {
 pub enum Danger {
     #[strum(to_string = "git may run or obey this")]
     GitSettings,
-    #[strum(to_string = "it rewrites what git has stored")]
+    #[strum(to_string = "it may rewrite what git has stored")]
     GitObject,
     #[strum(to_string = "a start-up file, or on your PATH")]
     Run,
@@ -59,6 +59,7 @@ pub struct Change<'a> {
     pub is_folder: bool,
     /// Whether a file is there before and after.
     pub is_rewrite: bool,
+    pub ends_as_file: bool,
 }
 
 /// A path within a git folder.
@@ -164,7 +165,7 @@ impl<'a, O: Outlook> Judge<'a, O> {
             || run.any(|place| path.starts_with(place) || (link.is_some() && place.starts_with(path)))
         {
             Danger::Run
-        } else if link.is_some() && !self.resolve(path).is_some_and(|target| self.may_read(&target)) {
+        } else if link.is_some_and(|target| !self.leads_to_readable(path, &target)) {
             Danger::Link
         } else {
             return Class::Ordinary;
@@ -178,6 +179,7 @@ impl<'a, O: Outlook> Judge<'a, O> {
         let is_inert = match names[..] {
             _ if is_link => false,
             _ if change.is_rewrite && place.is_object() => return Some(Danger::GitObject),
+            _ if !self.are_refs_inert(change, &names) => false,
             _ if was_repository => git_names::is_inert(&names),
             // Settings that were planted earlier would come to life.
             _ if ["config", "hooks", "commondir"].into_iter().any(real) => false,
@@ -186,6 +188,14 @@ impl<'a, O: Outlook> Judge<'a, O> {
             _ => git_names::is_inert_when_new(&names),
         };
         (!is_inert).then_some(Danger::GitSettings)
+    }
+
+    fn are_refs_inert(&self, change: &Change, names: &[&str]) -> bool {
+        let holds_refs = matches!(names, ["HEAD" | "packed-refs"] | ["refs", ..]);
+        let before = || std::fs::read_to_string(change.path).unwrap_or_default();
+        !holds_refs
+            || !change.ends_as_file
+            || self.outlook.text(change.path).is_some_and(|after| git_names::are_refs_inert(names, &before(), &after))
     }
 
     fn in_bare_repository(&self, path: &Path) -> Option<InGit> {
@@ -202,30 +212,17 @@ impl<'a, O: Outlook> Judge<'a, O> {
         Some(innermost(within.filter(|folder| is_repository(folder)).last()?, path))
     }
 
-    /// `None` if a link on the way has a secret's name. A loop leads nowhere, so it counts as leading to itself.
-    fn resolve(&self, link: &Path) -> Option<PathBuf> {
-        const MAX_LINKS: usize = 40;
-        let (mut resolved, mut rest, mut links) = (PathBuf::new(), link.to_owned(), 0);
-        loop {
-            let mut parts = rest.components();
-            let Some(part) = parts.next() else { return Some(resolved) };
-            let mut later = parts.as_path().to_owned();
-            match part {
-                Component::ParentDir => _ = resolved.pop(),
-                Component::CurDir => {}
-                part => resolved.push(part),
-            }
-            if let Some(target) = self.outlook.link_target(&resolved) {
-                links += 1;
-                if links > MAX_LINKS {
-                    return Some(link.into());
-                }
-                (!has_secret_name(resolved.file_name()?.as_bytes(), false)).then_some(())?;
-                resolved.pop();
-                later = target.join(later);
-            }
-            rest = later;
-        }
+    fn leads_to_readable(&self, link: &Path, target: &Path) -> bool {
+        // Where `name/..` leads would change with a later link by that name.
+        let mut after_a_name = target.components().skip_while(|part| !matches!(part, Component::Normal(_)));
+        let (steps, end) = links::follow(link, |path| self.outlook.link_target(path));
+        let is_secret_link = |step: &PathBuf| {
+            step.file_name().is_some_and(|name| has_secret_name(name.as_bytes(), false))
+                && self.outlook.link_target(step).is_some()
+        };
+        after_a_name.all(|part| part != Component::ParentDir)
+            && !steps.iter().any(is_secret_link)
+            && end.is_none_or(|end| self.may_read(&end))
     }
 
     fn may_read(&self, path: &Path) -> bool {

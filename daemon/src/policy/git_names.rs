@@ -19,7 +19,7 @@ const FILES: &[&str] = &[
     "index",
     "packed-refs",
 ];
-const PACK_ENDINGS: &[&str] = &["pack", "idx", "rev", "bitmap", "keep", "mtimes"];
+const PACK_ENDINGS: &[&str] = &["pack", "idx", "rev", "keep", "mtimes"];
 /// What `git init` writes.
 const NEW_SETTINGS: &[&str] = &[
     "core.repositoryformatversion",
@@ -39,11 +39,7 @@ pub fn is_inert(names: &[&str]) -> bool {
     match names {
         ["refs", "replace", ..] => false,
         ["refs" | "logs" | "rr-cache", ..] => !names.iter().any(|name| name.eq_ignore_ascii_case(".git")),
-        ["objects"]
-        | ["objects", "info"]
-        | ["objects", "info", "packs" | "commit-graph"]
-        | ["info"]
-        | ["info", "refs"] => true,
+        ["objects"] | ["objects", "info"] | ["objects", "info", "packs"] | ["info"] | ["info", "refs"] => true,
         [name] => FILES.contains(name) || name.strip_prefix("sharedindex.").is_some_and(is_hexadecimal),
         _ => is_object(names),
     }
@@ -61,6 +57,29 @@ pub fn is_object(names: &[&str]) -> bool {
             first.len() == 2 && rest.len() < 2 && names[1..].iter().all(|name| is_hexadecimal(name))
         }
         _ => false,
+    }
+}
+
+/// For the new text of a file that is inert by its name. Git also follows refs that are oddly written, which a review
+/// would misread, and `packed-refs` can replace any object.
+pub fn are_refs_inert(names: &[&str], before: &str, after: &str) -> bool {
+    let is_hash = |text: &str| matches!(text.len(), 40 | 64) && is_hexadecimal(text);
+    let is_name =
+        |text: &str| text.starts_with("refs/") && !text.contains(|c: char| c.is_ascii_whitespace() || c.is_control());
+    match names {
+        ["HEAD"] | ["refs", ..] => {
+            let value = after.strip_suffix('\n').unwrap_or(after);
+            is_hash(value) || value.strip_prefix("ref: ").is_some_and(is_name)
+        }
+        ["packed-refs"] => after.split_terminator('\n').all(|line| match line.split_once(' ') {
+            Some(("#", _)) => true,
+            Some((hash, name)) if name.starts_with("refs/replace/") => {
+                is_hash(hash) && before.lines().any(|old| old == line)
+            }
+            Some((hash, name)) => is_hash(hash) && is_name(name),
+            None => line.strip_prefix('^').is_some_and(is_hash),
+        }),
+        _ => true,
     }
 }
 

@@ -46,6 +46,7 @@ pub struct Grants {
     pub link_roots: Vec<PathBuf>,
     pub network: bool,
     pub netlink: bool,
+    pub reads_git_settings: bool,
     /// The Landlock ABI to use.
     pub abi: u32,
     pub secrets: Secrets,
@@ -78,6 +79,7 @@ impl Grants {
             link_roots: Vec::new(),
             network: effects.contains(&Effect::Network),
             netlink: profile.netlink,
+            reads_git_settings: profile.reads == Reads::Tree,
             abi,
             secrets: scope.secrets.clone(),
         };

@@ -6,7 +6,7 @@ use std::{
     collections::{HashSet, VecDeque},
     fs,
     os::unix::ffi::OsStrExt,
-    path::{Path, PathBuf},
+    path::{Component, Path, PathBuf},
     time::{Duration, Instant},
 };
 
@@ -70,4 +70,27 @@ pub fn secret_behind(link: &Path) -> Option<PathBuf> {
 /// `None` if the link leads nowhere private: to nothing, to a device, or to a folder above itself.
 pub(super) fn target(link: &Path) -> Option<PathBuf> {
     link.canonicalize().ok().filter(|target| !link.starts_with(target) && !target.starts_with("/dev"))
+}
+
+/// Every path that resolving `link` passes through, and where it ends. A loop has no end.
+pub fn follow(link: &Path, read_link: impl Fn(&Path) -> Option<PathBuf>) -> (Vec<PathBuf>, Option<PathBuf>) {
+    const MAX_LINKS: usize = 40;
+    let (mut steps, mut resolved, mut rest, mut links) = (Vec::new(), PathBuf::new(), link.to_owned(), 0);
+    while links <= MAX_LINKS {
+        let mut parts = rest.components();
+        let Some(part) = parts.next() else { return (steps, Some(resolved)) };
+        let mut later = parts.as_path().to_owned();
+        match part {
+            Component::ParentDir => _ = resolved.pop(),
+            Component::CurDir => {}
+            part => resolved.push(part),
+        }
+        steps.push(resolved.clone());
+        if let Some(target) = read_link(&resolved) {
+            resolved.pop();
+            (later, links) = (target.join(later), links + 1);
+        }
+        rest = later;
+    }
+    (steps, None)
 }

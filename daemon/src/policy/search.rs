@@ -41,6 +41,8 @@ pub struct Found {
     pub ran_out: bool,
     /// What links with a secret's name lead to, wherever that is.
     pub linked: Vec<PathBuf>,
+    /// The paths that those links pass through. Changing one would leave a secret without its name.
+    pub ways: Vec<PathBuf>,
     /// Writable folders of another owner or group.
     pub foreign: Vec<PathBuf>,
     /// Folders with a `.git`.
@@ -150,7 +152,11 @@ impl Folder {
         let Some(rules) = (!self.suspects.is_empty()).then(|| secrets.in_folder(path)) else { return hidden };
         for (name, kind) in &self.suspects {
             if kind.is_symlink() {
-                found.linked.extend(links::secret_behind(&path.join(name)));
+                let link = path.join(name);
+                if let Some(secret) = rules.hides(name, false).then(|| links::secret_behind(&link)).flatten() {
+                    found.linked.push(secret);
+                    found.ways.extend(links::follow(&link, |path| fs::read_link(path).ok()).0);
+                }
             } else if rules.hides(name, kind.is_dir()) {
                 found.secrets.push(path.join(name));
                 hidden.extend(kind.is_dir().then(|| name.clone()));

@@ -1,15 +1,15 @@
 //! Starts authorized processes: in the turn's view if they may write or must see what is staged, and else on the real files.
 
-use std::io;
+use std::{io, path::PathBuf};
 
 use tokio::{sync::Mutex, task::block_in_place};
 
-use super::Scratch;
+use super::{Scratch, git_settings};
 use crate::{
     changes::{Noticed, Stage, Views},
     config::Settings,
     exec::{self, Bounds, Ending, Output, Plan, view::Exceeded},
-    policy::{Process, Scope},
+    policy::{Grants, Process, Scope},
 };
 
 /// Where a call runs.
@@ -47,20 +47,22 @@ pub async fn launch(
         }
         None => None,
     };
-    let (scratch, view) = block_in_place(|| {
+    let (scratch, git_settings, view) = block_in_place(|| {
         let (scratch, mut grants) =
             (site.scratch.create()?, Vec::from_iter(processes.iter_mut().flat_map(|process| &mut process.grants)));
+        let git_settings = swap_git_settings(&mut grants, site.settings)?;
         let view = staging.as_mut().map(|(stage, views)| stage.view(&site.scope(), views, &mut grants, is_shell));
-        io::Result::Ok((scratch, view.transpose()?))
+        io::Result::Ok((scratch, git_settings, view.transpose()?))
     })?;
     let (view, unreached) = view.map_or((None, false), |(view, unreached)| (Some(view), unreached));
     let caller = &site.settings.caller;
     let stage = |Process { program, argv, grants }| {
-        let env = match (is_shell, &view) {
+        let mut env = match (is_shell, &view) {
             (true, Some(_)) => exec::shell_environment(caller, "/tmp".as_ref()),
             (true, None) => exec::shell_environment(caller, scratch),
             (false, _) => exec::environment(&program, caller, scratch),
         };
+        env.extend(git_settings.iter().map(|file| ("GIT_CONFIG_GLOBAL".into(), file.into())));
         exec::Stage { program, argv, env, grants }
     };
     let stages = processes.into_iter().map(stage).collect();
@@ -75,4 +77,17 @@ pub async fn launch(
         report.exceeded.get_or_insert(Exceeded::Staged(most));
     }
     Ok(Launched { output, unreached, noticed })
+}
+
+/// Returns the file to use in place of the user's global git settings, if that is needed.
+fn swap_git_settings(grants: &mut [&mut Grants], settings: &Settings) -> io::Result<Option<PathBuf>> {
+    let is_wanted = grants.iter().any(|grants| grants.reads_git_settings);
+    let Some(copies) = is_wanted.then(|| git_settings::copies(settings)).transpose()?.flatten() else {
+        return Ok(None);
+    };
+    for grants in grants.iter_mut().filter(|grants| grants.reads_git_settings) {
+        grants.trusted.retain(|path| !copies.originals.contains(path));
+        grants.trusted.extend_from_slice(&copies.files);
+    }
+    Ok(copies.files.last().cloned())
 }

@@ -9,6 +9,7 @@ mod file_access;
 mod files;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod git_settings;
 mod html;
 mod jobs;
 mod launch;

@@ -37,9 +37,12 @@ const FOREIGN: &str = "[This shell cannot change a file of another owner or grou
 const VARIABLES: &str =
     "[This shell has only a few of the user's variables, so one that is empty here may be set for them.]";
 const DENIED: &str = "[Secrets, hidden entries of the home folder and files outside the project cannot be read, and only the \
-    project and /tmp can be written to. Name a path in \"paths\" to read it. Do not work around the rest.]";
+    project and /tmp can be written to. Name an outside path in \"paths\" to read it. Do not work around the rest.]";
 const DENIED_READ_ONLY: &str =
     "[This shell writes only to $TMPDIR, and reads no secret and nothing outside the project.]";
+const MASKED: &str = "[A secret shows here as an empty file of mode 000. For its true size, use ls through run_unix_command before you change anything.]";
+const NOT_KEPT: &str =
+    "[A change to an existing file's time alone is not applied, and a hard link to one is applied as a copy.]";
 const PROCESSES: &str = "[Processes that this call did not start cannot be signalled.]";
 const GIT_FOLDER: &str = "[This project's git folder is outside it, and is opened only to a command that names git.]";
 
@@ -127,6 +130,8 @@ fn differences(command: &str, said: &str, site: &Site) -> Vec<&'static str> {
             runs(&["env", "printenv"])
                 || split("_").any(|word| ["environ", "getenv"].contains(&word) || is_scrubbed(word)),
         ),
+        (MASKED, in_view && says(&["---------- "])),
+        (NOT_KEPT, can_write && (command.contains("touch -") || (runs(&["ln"]) && !command.contains("ln -s")))),
         (PROCESSES, is_denied && runs(&["kill", "pkill", "killall"])),
         (GIT_FOLDER, says(&["not a git repository: "]) && !runs(&["git"])),
         (DENIED, is_denied && can_write),

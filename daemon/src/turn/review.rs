@@ -46,8 +46,11 @@ pub async fn review(
     let Some(stage) = Some(run.stage.lock().await.clone()).filter(Stage::is_used) else {
         return Ok(Reviewed::Settled(None));
     };
-    let mut reviewer = Reviewer { run, recorder, tainted };
-    let reviewed = reviewer.settle(stage, occasion).await;
+    let reviewed = if stage.has_changes() {
+        Reviewer { run, recorder, tainted }.settle(stage, occasion).await
+    } else {
+        Ok(Reviewed::Settled(None))
+    };
     if !matches!(reviewed, Ok(Reviewed::Words(_))) {
         let fresh = Stage::new(&run.services.home, &run.conversation.id);
         let used = std::mem::replace(&mut *run.stage.lock().await, fresh);
@@ -69,7 +72,7 @@ impl Reviewer<'_, '_> {
     async fn settle(&mut self, stage: Stage, occasion: Occasion) -> Result<Reviewed, Failure> {
         let (run, max_bytes) = (self.run, self.run.settings.file.changes.max_bytes);
         let tell = |what| run.events.send(Event::Waiting(what));
-        let survey =
+        let mut survey =
             with_progress(move |progress| Survey::of(&stage, progress), tell).await.map_err(ChangeError::Unsealed)?;
         let remarks = review::remarks(&survey);
         if survey.is_empty() {
@@ -78,7 +81,9 @@ impl Reviewer<'_, '_> {
         }
         let commits = read_commits(run, &survey).await;
         let (review, summary, survey) = with_progress(
-            move |progress| (review::write(&survey, &commits, max_bytes, progress), review::headline(&survey), survey),
+            move |progress| {
+                (review::write(&mut survey, &commits, max_bytes, progress), review::headline(&survey), survey)
+            },
             tell,
         )
         .await;

@@ -1,6 +1,11 @@
 //! The lines that a change adds and removes.
 
-use std::time::{Duration, Instant};
+use std::{
+    fs::File,
+    io::Read,
+    path::Path,
+    time::{Duration, Instant},
+};
 
 use ash_shared::terminal_text::reveal;
 
@@ -8,6 +13,7 @@ use crate::{
     changes::{
         Survey,
         entry::{ChangedFile, Kind, Verb},
+        survey::spell,
     },
     domain::size,
     policy::change::{Class, Outlook},
@@ -41,21 +47,35 @@ impl<'a> Diffs<'a> {
         if is_known && !is_sensitive {
             return String::new();
         }
-        let too_long = || format!("│ (not shown for its size: {})\n", size(after.size));
+        // A shell runs a script whatever its size and bytes, so one that is sensitive is never left unshown.
+        let instead = |why: &str| match self.survey.contents.get(&entry.path).filter(|_| is_sensitive) {
+            Some(staged) => start_of(staged, after.size),
+            None => format!("│ ({why}: {})\n", size(after.size)),
+        };
         let sizes = [Some(after), entry.before.as_ref()].into_iter().flatten().map(|node| node.size);
-        if sizes.max() > Some(MAX_FILE_BYTES) || self.room == 0 {
-            return too_long();
-        }
-        let Some(new) = self.survey.text(&entry.path) else { return too_long() };
+        let fits = sizes.max() <= Some(MAX_FILE_BYTES) && self.room > 0;
+        let Some(new) = fits.then(|| self.survey.text(&entry.path)).flatten() else {
+            return instead("not shown for its size");
+        };
         let old = self.survey.text_before(entry).filter(|_| *verb == Verb::Changed && !is_known).unwrap_or_default();
-        // A shell runs a script whatever bytes it holds, so one that is sensitive is shown all the same.
-        if (old.contains('\0') || new.contains('\0')) && !(is_sensitive && after.size < 16 << 10) {
-            return format!("│ (binary: {})\n", size(after.size));
+        if old.contains('\0') || new.contains('\0') {
+            return instead("binary");
         }
         let shown = quote(&unified(&old, &new, None, self.deadline));
         self.room = self.room.saturating_sub(shown.len());
         shown
     }
+}
+
+fn start_of(file: &Path, length: u64) -> String {
+    const SHOWN: u64 = 4 << 10;
+    let mut bytes = Vec::new();
+    let _ = File::open(file).and_then(|file| file.take(SHOWN).read_to_end(&mut bytes));
+    let lines: String =
+        spell(&bytes).replace('\0', "·").split_terminator('\n').map(|line| format!("+{line}\n")).collect();
+    let rest = length.checked_sub(bytes.len() as u64).filter(|&rest| rest > 0);
+    quote(&lines)
+        + &rest.map(|rest| format!("  ({} more is NOT SHOWN, and may do anything)\n", size(rest))).unwrap_or_default()
 }
 
 /// With the two names as its header, if they are given.

@@ -13,10 +13,11 @@ use crate::{
     changes::{
         Survey,
         entry::{Entry, Node},
+        git_index::Index,
         git_refs::Refs,
     },
     domain::counted,
-    policy::change::Class,
+    policy::change::{Class, Danger, Outlook},
 };
 
 const MAX_REPOSITORIES: usize = 8;
@@ -28,6 +29,7 @@ const COMMIT: &str = "commit ";
 enum Topic {
     Commits,
     Index,
+    Packs,
 }
 
 /// The arguments for one run of git.
@@ -62,6 +64,13 @@ impl Repository<'_> {
         [before, after]
     }
 
+    fn new_packs(&self) -> impl Iterator<Item = &Entry> {
+        let is_pack = |(name, entry): &&(String, &Entry)| {
+            name.starts_with("objects/pack/") && entry.after.is_some() && !entry.is_mode_change()
+        };
+        self.entries.iter().filter(is_pack).map(|(_, entry)| *entry)
+    }
+
     fn has_index(&self) -> bool {
         self.entries.iter().any(|(name, entry)| name == "index" && entry.after.is_some())
     }
@@ -72,11 +81,7 @@ fn repositories(survey: &Survey) -> BTreeMap<PathBuf, Repository<'_>> {
     for entry in survey.entries.iter().filter(|entry| matches!(entry.class, Class::Git | Class::Outside)) {
         // A bare one is known by its files, and not by its name.
         let bare = || {
-            let folder = entry
-                .path
-                .ancestors()
-                .skip(1)
-                .find(|it| crate::policy::change::Outlook::exists(survey, &it.join("objects")))?;
+            let folder = entry.path.ancestors().skip(1).find(|it| survey.exists(&it.join("objects")))?;
             Some((folder.to_owned(), entry.path.strip_prefix(folder).ok()?.to_string_lossy().into()))
         };
         let place = survey.rules.in_git(&entry.path).map(|place| (place.folder, place.names.join("/"))).or_else(bare);
@@ -112,22 +117,33 @@ pub fn inquiries(survey: &Survey) -> Vec<Inquiry> {
             before.values().into_values().chain(shared.values().into_values()).filter(is_hash).collect();
         let new: BTreeSet<_> =
             after.values().into_values().filter(|value| is_hash(value) && !old.contains(value)).collect();
-        if !new.is_empty() {
-            let log = [
-                "log",
-                "--ignore-missing",
-                "--root",
-                "--diff-merges=first-parent",
-                "--format=commit %h %s (%an)%n%w(0,4,4)%b",
-            ];
-            let tips = new.into_iter().take(MAX_TIPS).chain(["--not"]).chain(old.into_iter().take(MAX_TIPS));
+        if (1..=MAX_TIPS).contains(&new.len()) {
+            let log = ["log", "--root", "--diff-merges=first-parent", "--format=commit %h %s (%an)%n%w(0,4,4)%b"];
+            let tips = new.into_iter().chain(["--not"]).chain(old.into_iter().take(MAX_TIPS));
             ask(Topic::Commits, log.into_iter().chain(tips).chain(["--"]).collect());
         }
         if repository.has_index() {
             ask(Topic::Index, vec!["diff", "--cached"]);
         }
+        let packs: BTreeSet<_> = repository.new_packs().map(|entry| entry.path.with_extension("idx").into()).collect();
+        if !packs.is_empty() {
+            let arguments =
+                ["--git-dir".into(), folder.clone().into(), "verify-pack".into()].into_iter().chain(packs).collect();
+            inquiries.push(Inquiry { arguments, about: (folder, Topic::Packs) });
+        }
     }
     inquiries
+}
+
+/// A pack can claim to hold any object, so one that git has not verified is sensitive.
+pub fn distrust_packs(survey: &mut Survey, commits: &Commits) {
+    let found = repositories(survey);
+    let unverified = found.iter().filter(|(folder, _)| !commits.0.contains_key(&((*folder).clone(), Topic::Packs)));
+    let paths: BTreeSet<_> =
+        unverified.flat_map(|(_, repository)| repository.new_packs()).map(|entry| entry.path.clone()).collect();
+    for entry in survey.entries.iter_mut().filter(|entry| paths.contains(&entry.path)) {
+        entry.class = Class::Sensitive(Danger::GitObject);
+    }
 }
 
 #[derive(Default)]
@@ -198,20 +214,49 @@ pub fn describe(survey: &Survey, commits: &Commits) -> Described {
             }
             _ => {}
         }
-        let is_removed = |(name, entry): &&(String, &Entry)| {
-            name.starts_with("objects/") && entry.after.is_none() && !entry.before.as_ref().is_some_and(Node::is_folder)
-        };
-        match repository.entries.iter().filter(is_removed).count() {
-            0 if described.rows.len() == rows => described.add(
-                "git",
-                &format!("{} of its own, and no ref", counted(repository.entries.len(), "file")),
-                "",
-            ),
-            0 => {}
-            removed => described.add("git", &format!("{} of objects deleted", counted(removed, "file")), ""),
-        }
+        describe_rest(survey, &repository, described.rows.len() == rows, &mut described);
     }
     described
+}
+
+/// `is_all` if no ref or commit explains the change.
+fn describe_rest(survey: &Survey, repository: &Repository, is_all: bool, described: &mut Described) {
+    let files = repository
+        .entries
+        .iter()
+        .filter(|(_, entry)| !entry.after.as_ref().or(entry.before.as_ref()).is_some_and(Node::is_folder));
+    let (objects, others): (Vec<_>, Vec<_>) = files.partition(|(name, _)| name.starts_with("objects/"));
+    let removed = objects.iter().filter(|(_, entry)| entry.after.is_none()).count();
+    for (name, entry) in others {
+        let is_routine = ["HEAD", "ORIG_HEAD", "COMMIT_EDITMSG", "index", "packed-refs"].contains(&name.as_str())
+            || name.starts_with("refs/");
+        let has_grown = || {
+            survey
+                .text(&entry.path)
+                .is_some_and(|text| text.starts_with(&survey.text_before(entry).unwrap_or_default()))
+        };
+        let overlooked = |path: Option<&PathBuf>| {
+            path.and_then(|path| Index::read(path)).map(|index| index.overlooked()).unwrap_or_default()
+        };
+        if name == "index" && !overlooked(survey.contents.get(&entry.path)).is_subset(&overlooked(Some(&entry.path))) {
+            described.add("index", "git is told to overlook changes to some files", "");
+        } else if name == "logs/refs/stash" && !has_grown() {
+            described.add("stash", "entries are dropped", "");
+        } else if is_all || !(is_routine || (name.starts_with("logs/") && has_grown())) {
+            described.add(
+                "git",
+                &format!("{name} {}", if entry.after.is_some() { "is written" } else { "is deleted" }),
+                "",
+            );
+        }
+    }
+    if removed > 0 || (is_all && !objects.is_empty()) {
+        described.add(
+            "git",
+            &format!("{} of objects added, {removed} deleted", counted(objects.len() - removed, "file")),
+            "",
+        );
+    }
 }
 
 fn label(reference: &str) -> (&str, &str) {

@@ -38,7 +38,9 @@ pub struct Review {
     pub whole: String,
 }
 
-pub fn write(survey: &Survey, commits: &Commits, max_bytes: u64, progress: &Progress) -> Review {
+pub fn write(survey: &mut Survey, commits: &Commits, max_bytes: u64, progress: &Progress) -> Review {
+    git::distrust_packs(survey, commits);
+    let survey = &*survey;
     progress.begin("the diffs", 0);
     let files = listed(&survey.entries);
     let of = |is_wanted: fn(Class) -> bool| files.iter().filter(|file| is_wanted(file.class)).collect::<Vec<_>>();
@@ -127,10 +129,14 @@ pub fn remarks(survey: &Survey) -> Vec<String> {
             survey.left_out.iter().filter(|(_, why)| **why == reason).map(|(path, _)| path.clone()).collect();
         format!("Left out, as {reason}: {}", relative(survey, &paths))
     });
+    let touched = Some(&survey.touched).filter(|paths| survey.is_empty() && !paths.is_empty());
+    let touched = touched
+        .map(|paths| format!("Not applied, as only a time or a hard link would change: {}", relative(survey, paths)));
     let built: Vec<_> =
         survey.dropped.iter().map(|(path, _)| path.clone()).filter(|path| !by_product::is_named(path)).collect();
     left_out
         .chain((!built.is_empty()).then(|| format!("Not kept, as it is a cache: {}", relative(survey, &built))))
+        .chain(touched)
         .collect()
 }
 

@@ -8,7 +8,7 @@ use super::name;
 use crate::{
     changes::{
         Survey,
-        entry::{self, ChangedFile, Kind, Node, Verb},
+        entry::{self, ChangedFile, Entry, Kind, Node, Verb},
     },
     domain::{counted, size},
     policy::change::{Class, Outlook},
@@ -30,9 +30,7 @@ pub fn one(survey: &Survey, ChangedFile { entry, verb, class, replaces }: &Chang
         (Some(before), Some(after)) if before.mode != after.mode => {
             notes.push(format!("mode {:o} → {:o}", before.mode, after.mode))
         }
-        (None, Some(after)) if after.kind == Kind::File && after.mode & 0o113 != 0 => {
-            notes.push(format!("mode {:o}", after.mode))
-        }
+        (None, Some(after)) if has_notable_mode(entry, after) => notes.push(format!("mode {:o}", after.mode)),
         (Some(before), None) if before.size > 0 && before.kind != Kind::Link => notes.push(size(before.size)),
         _ => {}
     }
@@ -91,6 +89,14 @@ pub fn grouped(survey: &Survey, files: &[&ChangedFile]) -> Vec<String> {
 fn top_folder<'a>(survey: &Survey, path: &'a Path) -> Option<&'a Path> {
     let is_whole = |folder: &&Path| entry::find(&survey.entries, folder).is_some_and(|entry| !entry.is_mode_change());
     path.ancestors().skip(1).take_while(is_whole).last()
+}
+
+fn has_notable_mode(entry: &Entry, new: &Node) -> bool {
+    match new.kind {
+        Kind::File => new.mode & 0o113 != 0,
+        Kind::Folder => entry.heir_of.is_some() || new.mode & 0o002 != 0,
+        _ => false,
+    }
 }
 
 fn row(verb: Verb, what: &str, notes: &[String]) -> String {

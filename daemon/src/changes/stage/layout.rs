@@ -57,7 +57,7 @@ impl Stage {
             workshop: self.workshop(),
             writable: grants.iter().any(|grants| grants.stages),
             is_masked: roots.iter().any(is_read),
-            denied: if is_shell { policy::denied_programs(scope.settings) } else { Vec::new() },
+
             scratch: Some(scope.scratch.clone()),
             private: is_shell.then(|| self.tmp()),
             limits: Limits {
@@ -69,6 +69,8 @@ impl Stage {
             },
             ..View::default()
         };
+        view.blanked = if is_shell { policy::denied_programs(scope.settings) } else { Vec::new() };
+        blank_system_secrets(&mut view, scope, views, grants);
         let (mut found, mut carried) = (Found::default(), BTreeSet::new());
         if view.is_masked {
             roots.iter().for_each(|root| views.search.search(root, false, &scope.secrets, &mut found));
@@ -114,6 +116,7 @@ impl Stage {
         self.lay_out(&mut view, &roots, &carried, &masks)?;
         view.stand_ins = self.marked_indexes(scope, views, &found, &view)?;
         view.foreign = found.foreign;
+        self.is_unchecked |= view.writable;
         if view.writable { self.save() } else { Ok(()) }.map(|()| (view, ran_out))
     }
 
@@ -139,6 +142,7 @@ impl Stage {
         let other_names: Vec<_> =
             roots.iter().flat_map(|root| search::hard_links(root, &scope.secrets, found)).collect();
         found.secrets.extend(other_names);
+        self.ways.extend(found.ways.drain(..));
         let mut masks = self.masks.drain(..).map(|mask| (mask.path.clone(), mask)).collect();
         add_masks(&mut masks, found);
         self.masks = masks.into_values().collect();
@@ -202,6 +206,34 @@ impl Stage {
             }
         }
         Ok(stand_ins)
+    }
+}
+
+/// For root, `/etc` is searched. Covering the few secrets that a remembered search finds there spares the sandbox its walk.
+fn blank_system_secrets(view: &mut View, scope: &Scope, views: &Views, grants: &mut [&mut Grants]) {
+    let etc = Path::new("/etc");
+    let is_searched = |grants: &&mut Grants| grants.searched.iter().any(|path| path == etc);
+    if scope.project.starts_with(etc) || scope.secrets.holds_a_home(etc) || !grants.iter().all(is_searched) {
+        return;
+    }
+    let mut found = Found::default();
+    views.search.search(etc, false, &scope.secrets, &mut found);
+    found.secrets.extend(
+        scope
+            .secrets
+            .paths
+            .iter()
+            .chain(&found.linked)
+            .filter(|path| path.starts_with(etc))
+            .cloned()
+            .collect::<Vec<_>>(),
+    );
+    view.blanked.extend(found.secrets.into_iter().chain(found.unreached));
+    for grants in grants {
+        grants.searched.retain(|path| path != etc);
+        grants.secrets.paths.retain(|path| !path.starts_with(etc));
+        grants.hide(found.linked.iter().filter(|path| !path.starts_with(etc)).cloned().collect());
+        grants.trusted.push(etc.into());
     }
 }
 

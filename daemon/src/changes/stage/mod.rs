@@ -43,9 +43,11 @@ pub struct Stage {
     pub(super) layers: Vec<PathBuf>,
     /// What has been masked once stays so.
     pub(super) masks: Vec<Mask>,
-    /// The staged files that had a real one beneath them when they were first seen.
+    /// The paths that links with a secret's name pass through.
     #[serde(with = "stored_path::many")]
-    pub(super) covering: BTreeSet<PathBuf>,
+    pub(super) ways: BTreeSet<PathBuf>,
+    /// The inode of the real file beneath each staged one when that was first seen, by the hash of its path.
+    covering: BTreeMap<String, u64>,
     /// What each real git index listed then.
     pub(super) indexes: BTreeMap<String, String>,
     #[serde(with = "stored_path")]
@@ -56,6 +58,9 @@ pub struct Stage {
     bytes: u64,
     #[serde(skip)]
     has_changes: bool,
+    /// Whether a call that could write was cut short, so that nothing is known of what it did.
+    #[serde(skip)]
+    is_unchecked: bool,
     #[serde(skip)]
     mentioned: BTreeSet<PathBuf>,
 }
@@ -73,7 +78,8 @@ impl Stage {
     /// Touches no file.
     pub fn new(home: &Home, conversation: &str) -> Self {
         let (id, since) = (set_id(), SystemTime::now());
-        let (rules, layers, masks, covering, indexes, scratch, bytes, has_changes, mentioned) = Default::default();
+        let (rules, layers, masks, ways, covering, indexes, scratch, bytes, has_changes, mentioned) =
+            Default::default();
         let (folder, conversation) = (home.changes().join(&id), conversation.into());
         Self {
             id,
@@ -82,12 +88,14 @@ impl Stage {
             rules,
             layers,
             masks,
+            ways,
             covering,
             indexes,
             scratch,
             folder,
             bytes,
             has_changes,
+            is_unchecked: false,
             mentioned,
         }
     }
@@ -103,7 +111,11 @@ impl Stage {
 
     /// Some may turn out to change nothing.
     pub fn has_changes(&self) -> bool {
-        self.has_changes
+        self.has_changes || self.is_unchecked
+    }
+
+    pub(super) fn covered_inode(&self, path: &Path) -> Option<u64> {
+        self.covering.get(&key(path)).copied()
     }
 
     pub(super) fn workshop(&self) -> PathBuf {
@@ -173,20 +185,23 @@ impl Stage {
                 }
             }
         }
+        self.is_unchecked = false;
         if self.has_changes { self.save() } else { Ok(()) }.map(|()| noticed)
     }
 
     /// Returns the path if it is to be mentioned.
     fn notice_file(&mut self, real: PathBuf, staged: &fs::Metadata) -> Option<PathBuf> {
+        let beneath = real.symlink_metadata().ok();
+        if let Some(beneath) = beneath.as_ref().filter(|_| self.covered_inode(&real).is_none()) {
+            self.covering.insert(key(&real), beneath.ino());
+            let listed = real.ends_with("index").then(|| git_index::digest_of(&real)).flatten();
+            self.indexes.extend(listed.map(|digest| (real.to_string_lossy().into(), digest)));
+        }
         if overlay::is_whiteout(staged) {
             return None;
         }
-        if real.symlink_metadata().is_ok() && self.covering.insert(real.clone()) && real.ends_with("index") {
-            self.indexes.extend(git_index::digest_of(&real).map(|digest| (real.to_string_lossy().into(), digest)));
-        }
         let is_special = !staged.is_symlink() && (!staged.is_file() || staged.mode() & 0o6000 != 0);
-        let is_rewritten =
-            self.covering.contains(&real) && self.masks.binary_search_by(|mask| mask.path.cmp(&real)).is_ok();
+        let is_rewritten = beneath.is_some() && self.masks.binary_search_by(|mask| mask.path.cmp(&real)).is_ok();
         ((is_special || is_rewritten) && self.mentioned.insert(real.clone())).then_some(real)
     }
 
@@ -205,4 +220,9 @@ impl Stage {
         leftovers::remove(&self.workshop())?;
         if super::Set::is_in(&self.folder) { Ok(()) } else { leftovers::remove(&self.folder) }
     }
+}
+
+/// JSON's keys are text, and a path need not be.
+fn key(path: &Path) -> String {
+    ash_shared::sha256(path.as_os_str().as_encoded_bytes())
 }

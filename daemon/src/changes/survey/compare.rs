@@ -67,6 +67,7 @@ impl Walk<'_> {
             before,
             after,
             from: None,
+            heir_of: None,
             class: Class::Ordinary,
             mount: self.mount,
             shared_with: None,
@@ -188,6 +189,10 @@ impl Walk<'_> {
         if !before.as_ref().is_some_and(is_same) {
             self.survey.contents.insert(path.into(), content);
             self.add(path, before, Some(after));
+        } else if before.is_some_and(|before| before.modified != after.modified)
+            && self.survey.rules.in_git(path).is_none()
+        {
+            self.survey.touched.push(path.into());
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ mod moves;
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     fs, io,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
@@ -41,6 +42,8 @@ pub struct Survey {
     pub(super) stale: Vec<PathBuf>,
     /// By-products, each as its real and its staged path.
     pub(super) dropped: Vec<(PathBuf, PathBuf)>,
+    /// Files that differ only in their time or their links.
+    pub(super) touched: Vec<PathBuf>,
     /// What had to be opened to be read, with the mode that it had.
     opened: Vec<(PathBuf, u32)>,
 }
@@ -51,9 +54,20 @@ type Draft = BTreeMap<PathBuf, Entry>;
 impl Survey {
     pub fn of(stage: &Stage, progress: &Progress) -> io::Result<Self> {
         let (_lock, rules) = (stage.lock()?, stage.rules.clone().ok_or(io::ErrorKind::NotFound)?);
-        let (entries, mounts, contents, left_out, lost, stale, dropped, opened) = Default::default();
-        let mut survey =
-            Self { stage: stage.clone(), rules, entries, mounts, contents, left_out, lost, stale, dropped, opened };
+        let (entries, mounts, contents, left_out, lost, stale, dropped, touched, opened) = Default::default();
+        let mut survey = Self {
+            stage: stage.clone(),
+            rules,
+            entries,
+            mounts,
+            contents,
+            left_out,
+            lost,
+            stale,
+            dropped,
+            touched,
+            opened,
+        };
         progress.begin("the changes to be compared", 0);
         let (mut draft, mut moved_masks) = (Draft::new(), Vec::new());
         for (layer, root) in stage.layers.iter().enumerate() {
@@ -66,6 +80,7 @@ impl Survey {
         }
         let mut refused = moves::of_masks(&survey, &mut draft, &moved_masks);
         moves::of_files(&survey, &mut draft);
+        moves::of_folders(&mut draft);
         refused.extend(leave_out::never_applied(&survey, &draft));
         survey.left_out = leave_out::with_dependants(&mut draft, refused);
         survey.lost = moves::to_dropped_places(&survey, &draft);
@@ -119,12 +134,16 @@ impl Survey {
                 path: &entry.path,
                 is_folder: kinds.iter().flatten().all(|kind| matches!(kind, Kind::Folder | Kind::Closed)),
                 is_rewrite: kinds.iter().all(Option::is_some) && !entry.is_mode_change(),
+                ends_as_file: kinds[1] == Some(Kind::File),
             };
             let is_masked =
                 self.mask(&entry.path).is_some() || entry.from.as_ref().is_some_and(|from| self.mask(from).is_some());
             match judge.class(&change) {
                 class @ Class::Sensitive(_) => class,
                 _ if self.mask(&entry.path).is_some_and(|mask| mask.is_secret) => Class::Sensitive(Danger::Secret),
+                _ if self.stage.ways.contains(&entry.path) && !entry.is_mode_change() => {
+                    Class::Sensitive(Danger::Secret)
+                }
                 _ if is_masked => Class::Sensitive(Danger::Unsearched),
                 Class::Ordinary if self.gains_marker(entry) => Class::Sensitive(Danger::Marker),
                 class => class,
@@ -149,16 +168,13 @@ impl Survey {
     }
 
     fn is_stale(&self, entry: &Entry) -> bool {
+        let inode = || entry.path.symlink_metadata().ok().map(|status| status.ino());
         match (&entry.before, self.stage.indexes.get(&*entry.path.to_string_lossy())) {
-            // It was deleted meanwhile.
-            (None, _) => {
-                self.stage.covering.contains(&entry.path)
-                    && entry.shared_with.is_none()
-                    && entry.path.symlink_metadata().is_err()
-            }
-            (Some(before), _) if before.changed <= self.stage.since => false,
+            _ if entry.shared_with.is_some() => false,
             (Some(before), Some(listed)) => before.content.as_ref() != Some(listed),
-            (Some(before), None) => !before.is_folder() || entry.is_mode_change(),
+            (Some(before), None) if before.changed > self.stage.since => true,
+            // It was deleted meanwhile, or its folder was swapped for another.
+            _ => self.stage.covered_inode(&entry.path).is_some_and(|covered| Some(covered) != inode()),
         }
     }
 
@@ -204,5 +220,10 @@ impl Outlook for Survey {
 
 fn read_text(path: &Path) -> Option<String> {
     path.symlink_metadata().ok().filter(|file| file.is_file() && file.len() <= MAX_TEXT_BYTES)?;
-    Some(String::from_utf8_lossy(&fs::read(path).ok()?).into())
+    Some(spell(&fs::read(path).ok()?))
+}
+
+/// Bytes that are not UTF-8 are spelt out, so that a change to one of them shows.
+pub(super) fn spell(bytes: &[u8]) -> String {
+    bytes.utf8_chunks().map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
 }

@@ -25,7 +25,10 @@ pub fn of_masks(survey: &Survey, draft: &mut Draft, moved: &[(PathBuf, PathBuf)]
         let Some(mask) = survey.mask(origin) else { continue };
         let mount = |path| draft.get(path).map(|entry| entry.mount);
         let has_left = draft.get(origin).is_some_and(|entry| entry.before.is_some()) && mount(origin) == mount(path);
-        let stays_hidden = !mask.is_secret || survey.rules.secrets.hides_as(path, mask.is_folder);
+        // The search for secrets passes over git's store.
+        let is_hidden_there =
+            || survey.rules.secrets.hides_as(path, mask.is_folder) && survey.rules.in_git(path).is_none();
+        let stays_hidden = !mask.is_secret || is_hidden_there();
         if has_left && stays_hidden && vacated.insert(origin) {
             draft.entry(path.clone()).and_modify(|entry| entry.from = Some(origin.clone()));
         } else {
@@ -76,6 +79,32 @@ pub fn of_files(survey: &Survey, draft: &mut Draft) {
             before.content = content;
         }
         draft.entry(path).and_modify(|entry| entry.from = Some(source));
+    }
+}
+
+/// A folder is moved as its files are. The new one takes after the old, and so does each folder in it.
+pub fn of_folders(draft: &mut Draft) {
+    let is_new = |draft: &Draft, path: &Path| {
+        draft.get(path).is_some_and(|it| !it.is_mode_change() && it.after.as_ref().is_some_and(Node::is_folder))
+    };
+    let is_gone = |draft: &Draft, path: &Path| {
+        draft.get(path).is_some_and(|it| !it.is_mode_change() && it.before.as_ref().is_some_and(Node::is_folder))
+    };
+    let mut origins = HashMap::new();
+    for (path, from) in draft.values().filter_map(|entry| Some((&entry.path, entry.from.as_ref()?))) {
+        let pairs = path.ancestors().zip(from.ancestors()).skip(1);
+        origins.extend(
+            pairs
+                .take_while(|(new, old)| is_new(draft, new) && is_gone(draft, old))
+                .map(|(new, old)| (new.to_owned(), old.to_owned())),
+        );
+    }
+    for path in draft.keys().filter(|path| is_new(draft, path)).cloned().collect::<Vec<_>>() {
+        let within = || {
+            Some(draft.get(path.parent()?)?.heir_of.as_ref()?.join(path.file_name()?)).filter(|old| is_gone(draft, old))
+        };
+        let origin = origins.remove(&path).or_else(within);
+        draft.entry(path).and_modify(|entry| entry.heir_of = origin);
     }
 }
 

@@ -27,10 +27,10 @@ pub struct View {
     pub files: Vec<PathBuf>,
     #[serde(with = "stored_path::optional")]
     pub scratch: Option<PathBuf>,
-    /// Programs that must not start.
+    /// Covered by an empty file or folder that nothing can open: denied programs, and secrets outside the layers.
     #[serde(with = "stored_path::many")]
-    pub denied: Vec<PathBuf>,
-    /// Gives the view a network, shared memory and terminals of its own, and this folder as `/tmp`.
+    pub blanked: Vec<PathBuf>,
+    /// Gives the view a network and terminals of its own, and keeps its `/tmp` and `/dev/shm` in this folder.
     #[serde(with = "stored_path::optional")]
     pub private: Option<PathBuf>,
     pub limits: Limits,

@@ -23,7 +23,6 @@ use nix::{
 use super::{Layer, View, lower::Lower};
 use crate::exec::leftovers::{self, set_mode};
 
-const TMP: &str = "/tmp";
 const INERT: MsFlags = MsFlags::MS_NOSUID.union(MsFlags::MS_NODEV);
 
 /// A file or folder, whatever is mounted over its path later.
@@ -86,9 +85,10 @@ pub fn make(view: &View) -> io::Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     let bound = files.iter().map(|path| (path, false)).chain(view.scratch.iter().map(|path| (path, true)));
     let bound: Vec<_> =
         bound.filter_map(|(path, is_folder)| Some((path, is_folder, Source::open(path).ok()?))).collect();
-    let blank = memory.join("blank");
-    File::create(&blank).and_then(|_| set_mode(&blank, 0))?;
-    let blank = Source::open(&blank)?;
+    let blanks = [memory.join("file"), memory.join("folder")];
+    File::create(&blanks[0]).and_then(|_| fs::create_dir(&blanks[1]))?;
+    blanks.iter().try_for_each(|blank| set_mode(blank, 0))?;
+    let blanks = [Source::open(&blanks[0])?, Source::open(&blanks[1])?];
 
     let mut temporary = Vec::new();
     if let Some(tmp) = &view.private {
@@ -112,7 +112,10 @@ pub fn make(view: &View) -> io::Result<(Vec<PathBuf>, Vec<PathBuf>)> {
             writable.push((*path).clone());
         }
     }
-    view.denied.iter().filter(|path| is_canonical(path)).try_for_each(|program| blank.bind(program))?;
+    view.blanked
+        .iter()
+        .filter(|path| is_canonical(path))
+        .try_for_each(|path| blanks[usize::from(path.is_dir())].bind(path))?;
     set_read_only(Path::new("/"), true)?;
     writable.iter().try_for_each(|path| set_read_only(path, false))?;
     Ok((temporary, closed))
@@ -127,23 +130,27 @@ fn make_private<'a>(
     let (mut made, mut mount_points) = (Vec::new(), Vec::from_iter(mount_points));
     mount_points
         .retain(|(path, _)| !view.layers.iter().any(|layer| layer.root != **path && path.starts_with(&layer.root)));
-    let prepare = |place: &str, folder: &Path| {
+    let prepare = |place: &Path, folder: &Path| {
         let mut within =
             mount_points.iter().filter_map(|(path, is_folder)| Some((path.strip_prefix(place).ok()?, *is_folder)));
         within.try_for_each(|(inner, is_folder)| make_mount_point(folder, inner, is_folder))
     };
-    if !view.layers.iter().any(|layer| layer.root == Path::new(TMP)) {
-        prepare(TMP, tmp)?;
-        Source::open(tmp)?.bind(Path::new(TMP))?;
-        made.push(TMP.into());
-    }
-    let own = [("tmpfs", "/dev/shm", INERT, "size=256m"), ("devpts", "/dev/pts", MsFlags::MS_NOSUID, "ptmxmode=666")];
-    for (kind, place, flags, options) in own {
-        if mount_new(kind, Path::new(place), flags, options).is_ok() {
-            prepare(place, Path::new(place))?;
-            made.push(place.into());
+    let mut binds = Vec::new();
+    for (name, place) in [("tmp", "/tmp"), ("shm", "/dev/shm")] {
+        let Ok(place) = Path::new(place).canonicalize() else { continue };
+        if !view.layers.iter().any(|layer| layer.upper.is_some() && place.starts_with(&layer.root)) {
+            let folder = tmp.join(name);
+            fs::create_dir_all(&folder)?;
+            prepare(&place, &folder)?;
+            binds.push((Source::open(&folder)?, place));
         }
     }
+    for (source, place) in binds {
+        source.bind(&place)?;
+        made.push(place);
+    }
+    let terminals = Path::new("/dev/pts");
+    made.extend(mount_new("devpts", terminals, MsFlags::MS_NOSUID, "ptmxmode=666").is_ok().then(|| terminals.into()));
     Ok(made)
 }
 
