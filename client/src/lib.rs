@@ -44,7 +44,15 @@ fn execute() -> Result<(), Error> {
     let command = invocation::parse(std::env::args_os().collect())?;
     // Unlike a plain runtime, this one links no multi-thread scheduler, which would load libm at every start.
     let runtime = tokio::runtime::LocalRuntime::new().map_err(Error::Runtime)?;
+    let folder = std::env::current_dir();
     let result = runtime.block_on(cli::dispatch(command));
+    // A change set may have taken it from under the user's shell, whose own errors would name no cause.
+    if let Ok(folder) = folder
+        && std::env::current_dir().is_err()
+    {
+        let nearest = folder.ancestors().find(|folder| folder.is_dir()).unwrap_or(&folder);
+        output::notice(&format!("your shell's folder was removed or replaced. Change to {}", nearest.display()));
+    }
     // The process is about to end, and nothing in the runtime needs tidying.
     std::mem::forget(runtime);
     result

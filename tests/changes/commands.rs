@@ -77,6 +77,14 @@ fn a_moved_folder_keeps_its_owner_and_a_new_mode_is_shown() {
 }
 
 #[test]
+fn a_user_whose_folder_goes_is_told_where_to_go() {
+    let w = world();
+    rehearse(&w, "write", "mkdir -p new/inner; touch new/inner/file").stderr.lacks("your shell's folder");
+    let undone = w.ash(&words("undo --yes")).cwd(w.project.join("new/inner")).exits(0);
+    undone.stderr.has(&format!("Change to {}\n", w.project.display()));
+}
+
+#[test]
 fn what_a_diff_cannot_show_is_said() {
     let w = world();
     let touched = rehearse(&w, "write", "touch -d 2020-01-01 src/work.txt");

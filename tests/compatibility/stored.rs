@@ -138,8 +138,9 @@ fn assert_holds(now: &Value, then: &Value, place: &str) {
 
 #[test]
 fn every_fixture_opens_whole_and_can_be_carried_on() {
-    let folders = fs::read_dir(FIXTURES).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir());
-    let folders: Vec<_> = folders.collect();
+    let entries = fs::read_dir(FIXTURES).unwrap().map(Result::unwrap);
+    let homes = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with("format-"));
+    let folders: Vec<_> = homes.map(|entry| entry.path()).collect();
     assert!(!folders.is_empty());
     for fixture in folders {
         let w = World::new();

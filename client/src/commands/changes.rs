@@ -156,7 +156,10 @@ async fn confirm(
         return Ok(reference);
     }
     let (set, mut review) = show(client, reference.clone(), if is_undo { "undone" } else { "applied" }).await?;
-    review.sensitive &= !is_undo;
+    if is_undo {
+        review.sensitive = false;
+        review.brief.insert_str(0, &format!("Set {} was applied at {}:\n", set.id, local_time(&set.time)));
+    }
     let question = format!("{} set {}?", if is_undo { "Take back" } else { "Apply" }, set.id);
     let verdict =
         Terminal::open().map(|mut terminal| review::ask(&mut terminal, &review, &question)).transpose()?.flatten();
