@@ -48,7 +48,7 @@ fn execute() -> Result<(), Error> {
     let result = runtime.block_on(cli::dispatch(command));
     // A change set may have taken it from under the user's shell, whose own errors would name no cause.
     if let Ok(folder) = folder
-        && std::env::current_dir().is_err()
+        && !std::env::current_dir().is_ok_and(|now| now == folder)
     {
         let nearest = folder.ancestors().find(|folder| folder.is_dir()).unwrap_or(&folder);
         output::notice(&format!("your shell's folder was removed or replaced. Change to {}", nearest.display()));

@@ -147,3 +147,20 @@ fn questions_that_start_with_these_words_are_still_questions() {
         w.provider.last().newest().has(line);
     }
 }
+
+#[test]
+fn a_file_of_another_owner_is_refused_or_its_new_owner_is_told() {
+    let w = world();
+    let (Some(nobody), shared) = (w.as_nobody(), tempfile::tempdir().unwrap()) else { return };
+    set_mode(shared.path(), 0o777);
+    // For root, it is the world that is nobody's.
+    let other = if nix::unistd::getuid().is_root() { &[] } else { nobody };
+    let make = ["sh", "-c", "umask 22; touch closed open; chmod 666 open"];
+    assert!(std::process::Command::new("env").args(other).args(make).current_dir(&shared).status().unwrap().success());
+    w.shell(&format!("mv '{}'/* .", shared.path().display()));
+    let write = |path| call("ash_write_project_file", &serde_json::json!({"path": path, "content": "mine\n"}));
+    let done = rehearse_all(&w, asking(&w, "write"), [write("open"), write("src/work.txt"), write("closed")]);
+    done.result.has("Permission denied");
+    done.stderr.has("becomes yours: open\n");
+    assert_eq!(done.files(), "changed open, changed src/work.txt");
+}

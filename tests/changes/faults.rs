@@ -113,3 +113,40 @@ fn a_kill_across_file_systems() {
 fn a_full_disk_across_file_systems() {
     at_every_step("full", true);
 }
+
+/// Kills an apply that has replaced `x` and taken `y` away, and leaves no daemon.
+fn half_applied() -> Rig {
+    let mut rig = Rig::new(false);
+    rig.start();
+    rehearse(&rig.w, "", "for file in old/a x y; do echo new > $file; done");
+    for step in 1..100 {
+        rig.start();
+        rig.w.shell(&format!("echo kill {step} > ~/fault"));
+        rig.w.ash(&words("changes apply --yes")).run();
+        rig.daemon.take().unwrap().finish();
+        rig.w.shell("rm ~/fault");
+        if rig.w.shell("cat x y || true") == "new\n" {
+            return rig;
+        }
+    }
+    panic!("it was never half applied");
+}
+
+#[test]
+fn what_the_user_does_after_a_crash_is_kept_and_named() {
+    let Rig { w, .. } = half_applied();
+    w.shell("echo edited >> x; echo retyped > y");
+    let id = w.ash(&words("changes list --json")).json()[0]["id"].as_str().unwrap().to_owned();
+    w.ash(&["inbox"]).ok().has("changed since: x, y");
+    let all = format!("ash changes discard; cat old/a x y x.ash-{id} y.ash-{id}");
+    assert_eq!(w.shell(&all), "1\nnew\nedited\nretyped\n3\n4\n");
+}
+
+#[test]
+fn a_rollback_that_is_held_up_does_what_it_can_and_says_so() {
+    let Rig { w, .. } = half_applied();
+    w.shell("rm -r old");
+    w.ash(&["inbox"]).ok().has("cannot be rolled back: ").has("old/a");
+    w.ash(&["doctor"]).run().stdout.has("cannot be rolled back");
+    assert_eq!(w.shell("cat x y; mkdir old; ash daemon restart >&2; cat old/a"), "3\n4\n1\n");
+}

@@ -122,3 +122,62 @@ fn included_settings_work_and_their_credentials_stay_hidden() {
     w.tool(command(&words("git config --list")), "ok").has("Robin At Work").lacks(CANARY);
     w.shell(&format!("git log -1; {spill}")).has("Author: Robin At Work").has(CANARY);
 }
+
+#[test]
+fn settings_are_read_as_git_reads_them_and_other_programs_sections_are_left_out() {
+    let w = world();
+    let settings = format!(
+        "[ai] key = {CANARY}\r\n# C:\\\r\n[include] path = ~/.mine # mine\r\n[includeIf \"gitdir:./project/\"]\r\npath = \".wo#rk\"\r\n\
+         [alias]\r\nbypass = \"!echo a;\" \\\r\necho b\r\n"
+    );
+    w.shell(&format!(
+        "cd; printf %s '{settings}' > .gitconfig; git config -f .mine user.name Mine; git config -f .wo#rk user.email at@work"
+    ));
+    let line = "git config user.name; git config user.email; git bypass";
+    assert_eq!(w.shell(line), "Mine\nat@work\na\nb\n");
+    rehearse(&w, "", &format!("{line}; git config --list")).result.has("Mine\nat@work\na\nb\n").lacks(CANARY);
+}
+
+#[test]
+fn no_ref_is_left_without_its_commit() {
+    let w = world();
+    let first = rehearse(&w, "write,git", COMMIT);
+    let second = rehearse(&w, "", "git branch backup");
+    w.shell("ash undo --yes");
+    w.ash(&["changes", "apply", "--yes", second.id()]).fails(4).has("refs/heads/backup");
+    // Packed commits count.
+    w.shell(&format!("ash changes apply --yes {}; git repack -qad; ash changes apply --yes; git fsck", first.id()));
+
+    for (line, meanwhile, verb) in [
+        (COMMIT, "git tag v0 HEAD~; ash undo --yes; git prune", "changes apply --yes"),
+        ("git update-ref -d refs/heads/side", "git prune", "undo --yes"),
+    ] {
+        let w = world();
+        w.shell("git -c core.logAllRefUpdates=false branch side $(git commit-tree -m Aside HEAD^{tree})");
+        assert_eq!(rehearse(&w, "write,git", line).status(), "applied");
+        w.shell(meanwhile);
+        w.ash(&words(verb)).fails(4).has("does not have the commits");
+        w.shell("git fsck; git status");
+    }
+}
+
+#[test]
+fn a_ref_that_the_user_has_made_and_packed_is_a_conflict() {
+    let w = world();
+    w.shell(COMMIT);
+    rehearse(&w, "", "git tag v1 HEAD~");
+    w.shell("git tag v1; git pack-refs --all");
+    w.ash(&words("changes apply --yes")).fails(4).has("refs/tags/v1");
+    w.shell("git diff --quiet v1; git tag -d v1; ash changes apply --yes; git diff --quiet v1 HEAD~");
+}
+
+#[test]
+fn housekeeping_and_broken_refs_mislead_no_review() {
+    let w = world();
+    w.shell("git repack -qadb");
+    assert_eq!(rehearse(&w, "write,git", "git gc -q --aggressive; git repack -qad").status(), "applied");
+    shown(&w).lacks("refs/heads/trunk");
+    w.shell(&format!("ash undo --yes; git fsck; echo {} > .git/refs/tags/broken", "ab".repeat(20)));
+    rehearse(&w, "", &format!("{COMMIT}; touch new; git add -N new"));
+    shown(&w).has("Add more (Robin Tester)").lacks("overlook");
+}

@@ -71,3 +71,18 @@ fn closed_and_very_deep_folders_are_read_or_refused_and_then_removed() {
     assert_eq!(w.shell("ls"), "src\n");
     until("nothing is left staged", || w.shell("find ~/.ash/changes -maxdepth 2 -name stage 2>&1 || true").is_empty());
 }
+
+#[test]
+fn a_folder_whose_move_is_stopped_stays_whole() {
+    let w = world();
+    configure(&w, "changes.max_bytes = 1_000_000");
+    w.shell("mkdir -p photos/inner; head -c 30M /dev/zero | split -b 3k -a 4 - photos/inner/");
+    let done = rehearse_all(&w, asking(&w, "write"), [shell("mv photos pictures"), shell("ls -A . photos")]);
+    done.stderr.has("changes.max_bytes");
+    done.result.has("inner").lacks("moving");
+    assert_eq!(done.status(), "none");
+    // As a supervisor that was killed would leave it.
+    let done = rehearse(&w, "write", "mkdir .ash-moving-1; mv src/work.txt .ash-moving-1; rmdir src");
+    done.stderr.has("its move was cut short");
+    assert_eq!(done.status(), "none");
+}

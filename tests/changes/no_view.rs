@@ -49,6 +49,12 @@ fn a_command_that_writes_asks_unless_it_cannot_succeed() {
         attempt.stderr.has("view").lacks("policy allow");
         attempt.ended("refused").lacks("run_shell");
     }
+    let unlisted = |line| w.attempt(w.look(&[]), command(&words(line)));
+    unlisted("cp src/work.txt copy").stderr.has("view").lacks("ASH_ALLOW");
+    unlisted("cp -p src/work.txt src/copy").stderr.has("view").lacks("ASH_ALLOW");
+    let tar = unlisted("tar cf src/all.tar src");
+    tar.stderr.has("to allow it to read");
+    tar.ended("refused").lacks("run_shell");
     assert_eq!(tree(&w, "."), before);
 }
 

@@ -142,11 +142,14 @@ fn a_turn_that_does_not_finish_leaves_its_set_pending_whatever_was_granted() {
 
     let gate = Gate::default();
     w.provider.script([shell("touch second"), say("done").hold_after(0, &gate)]);
-    let run = asking(&w, "write").start();
+    let run = w.look(&words("--grant write --conversation talk")).start();
     until("the call has ended", || w.provider.count() == 4);
     kill_daemon(w.daemon_pid());
     run.finish();
     assert_eq!(w.shell("ls"), "src\n");
+    w.ash(&["inbox"]).ok().has("pending, as the daemon ended");
+    w.look(&words("--conversation talk")).ok();
+    w.provider.last().newest().has("are pending");
     w.shell("ash changes apply --yes; ash changes apply --yes");
     assert_eq!(w.shell("ls"), "first\nsecond\nsrc\n");
 }

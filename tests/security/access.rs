@@ -1,10 +1,6 @@
 //! Who the daemon and the client will talk to, and how much they will take.
 
-use std::{
-    env, fs,
-    io::{self, Write},
-    path::Path,
-};
+use std::{fs, path::Path};
 
 use ash_proto::{
     MAX_RUN_MESSAGE_BYTES, VERSION_HEADER,
@@ -13,7 +9,6 @@ use ash_proto::{
         daemon_client::DaemonClient, history_client::HistoryClient, run_input::Input,
     },
 };
-use nix::unistd::getuid;
 use tonic::Code;
 
 use crate::support::{
@@ -23,22 +18,6 @@ use crate::support::{
 
 const PEER: &str = include_str!("../fixtures/peer.py");
 
-/// The words that run a command as `nobody`, if this user may.
-fn as_nobody(w: &World) -> Option<&'static [&'static str]> {
-    if getuid().is_root() {
-        return Some(&["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]);
-    }
-    if w.program("sh", &["-c", "sudo -n -u nobody true"]).run().code == 0 {
-        return Some(&["sudo", "-n", "-u", "nobody"]);
-    }
-    let reason = "acting as another user needs root or passwordless sudo";
-    assert!(env::var("CI").as_deref() != Ok("true"), "{reason}");
-    // Not eprintln!, which the test runner hides when a test passes.
-    let notice = format!("\nSKIPPED {}: {reason}\n", std::thread::current().name().unwrap_or_default());
-    io::stderr().write_all(notice.as_bytes()).unwrap();
-    None
-}
-
 fn peer(w: &World, prefix: &[&str], role: &str, socket: &Path) -> Invocation {
     w.program("env", &[prefix, &["python3", "-I", "-c", PEER, role, socket.to_str().unwrap()]].concat()).cwd("/")
 }
@@ -46,7 +25,7 @@ fn peer(w: &World, prefix: &[&str], role: &str, socket: &Path) -> Invocation {
 #[test]
 fn the_daemon_hangs_up_on_another_user() {
     let w = World::new();
-    let Some(nobody) = as_nobody(&w) else { return };
+    let Some(nobody) = w.as_nobody() else { return };
     w.ask().ok();
     // With the modes out of the way, only the uid check is left to refuse.
     let socket = w.home.join(".ash/run/ashd.sock");
@@ -62,7 +41,7 @@ fn the_daemon_hangs_up_on_another_user() {
 #[test]
 fn the_client_says_nothing_to_another_users_socket() {
     let w = World::new();
-    let Some(nobody) = as_nobody(&w) else { return };
+    let Some(nobody) = w.as_nobody() else { return };
     w.write(".ash/run/token", "some-token");
     let (planted, socket) = (w.project.join("planted.sock"), w.home.join(".ash/run/ashd.sock"));
     set_mode(&w.home, 0o711);

@@ -131,6 +131,22 @@ impl World {
         self.shell(&format!("git init -q -b trunk --template=; git add {paths}; git commit -qm 'Count the herons'"));
     }
 
+    /// The words that run a command as `nobody`, if this user may.
+    pub fn as_nobody(&self) -> Option<&'static [&'static str]> {
+        if nix::unistd::getuid().is_root() {
+            return Some(&["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]);
+        }
+        if self.program("sh", &["-c", "sudo -n -u nobody true"]).run().code == 0 {
+            return Some(&["sudo", "-n", "-u", "nobody"]);
+        }
+        let reason = "acting as another user needs root or passwordless sudo";
+        assert!(std::env::var("CI").as_deref() != Ok("true"), "{reason}");
+        // Not eprintln!, which the test runner hides when a test passes.
+        let notice = format!("\nSKIPPED {}: {reason}\n", std::thread::current().name().unwrap_or_default());
+        std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes()).unwrap();
+        None
+    }
+
     /// Gives the home to `nobody`, who runs every later program. It needs root, and no daemon yet.
     pub fn hand_to_nobody(&mut self) {
         let built = Path::new(ASH).parent().unwrap();

@@ -13,6 +13,7 @@ use crate::{
     connect::{self, Link},
     error::Error,
     flags::Format,
+    interrupt::Interrupt,
     output,
     render::{
         listing::{self, Order, local_time},
@@ -78,7 +79,11 @@ pub async fn execute(command: Changes) -> Result<(), Error> {
             let fetch = async |limit| client.list(ListChangesRequest { limit }).await;
             let sets = listing::limited(limit, format, Order::NewestFirst, fetch).await?;
             listing::print(&sets, format, "no turn has changed anything yet", ["ID", "WHEN", "STATUS", "WHAT"], |set| {
-                let remark = if set.sensitive { " (sensitive)" } else { "" };
+                let remark = match (set.kept || set.status == "discarded", set.sensitive) {
+                    (false, _) => " (no longer kept)",
+                    (true, true) => " (sensitive)",
+                    (true, false) => "",
+                };
                 [set.id.clone(), local_time(&set.time), set.status.clone(), format!("{}{remark}", set.summary)]
             })
         }
@@ -171,9 +176,19 @@ async fn confirm(
 }
 
 async fn follow(mut progress: Streaming<ChangeProgress>) -> Result<(), Error> {
-    let mut spinner = Spinner::new();
+    let (mut spinner, interrupt) = (Spinner::new(), Interrupt::catch()?);
     loop {
-        match spinner.during(progress.message()).await {
+        let next = async {
+            tokio::select! {
+                message = progress.message() => Some(message),
+                () = interrupt.pressed() => None,
+            }
+        };
+        let Some(message) = spinner.during(next).await else {
+            output::notice("it has begun, so it goes on until it is whole. See: ash changes list");
+            return Err(Error::Interrupted);
+        };
+        match message {
             Ok(Some(ChangeProgress { finished: Some(finished), .. })) => {
                 finished.notices.iter().for_each(|notice| output::notice(notice));
                 return Ok(());

@@ -7,9 +7,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use nix::sys::{
-    stat::{UtimensatFlags, utimensat},
-    time::TimeSpec,
+use nix::{
+    sys::{
+        stat::{UtimensatFlags, utimensat},
+        time::TimeSpec,
+    },
+    unistd::{Gid, getegid, geteuid},
 };
 
 use super::error::at;
@@ -89,6 +92,13 @@ pub fn copy_tree(from: &Path, to: &Path, made: &mut Vec<PathBuf>) -> io::Result<
     utimensat(nix::fcntl::AT_FDCWD, to, &TimeSpec::UTIME_OMIT, &modified, UtimensatFlags::NoFollowSymlink)?;
     made.push(to.into());
     if status.is_symlink() { Ok(()) } else { set_mode(to, status.mode()) }
+}
+
+/// Whether [`inherit`] can give a new file this one's owner and group.
+pub fn can_keep_owner(status: &fs::Metadata) -> bool {
+    let (user, group) = (geteuid(), Gid::from_raw(status.gid()));
+    let is_member = || rustix::process::getgroups().is_ok_and(|all| all.iter().any(|one| one.as_raw() == status.gid()));
+    user.is_root() || (user.as_raw() == status.uid() && (getegid() == group || is_member()))
 }
 
 /// Gives `heir` the owner, group and extended attributes of `original`, as far as this user may.

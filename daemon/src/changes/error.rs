@@ -10,6 +10,14 @@ use crate::domain::ChangeStatus;
 pub enum ChangeError {
     #[error("nothing was changed, as these have changed meanwhile: {}. See: ash changes show {id}", names(paths))]
     Conflict { id: String, paths: Vec<PathBuf> },
+    #[error("nothing was changed, as git does not have the commits that these need: {}", names(.0))]
+    MissingCommits(Vec<PathBuf>),
+    #[error(
+        "set {id} was interrupted and is rolled back, but for what you have changed since: {}. Where that replaced a \
+         file, the old one is beside it, with .ash-{id} added to its name",
+        names(paths)
+    )]
+    Overtaken { id: String, paths: Vec<PathBuf> },
     #[error("nothing was changed: {source}. Put that right, then: ash {verb} {id}")]
     Failed { id: String, verb: &'static str, source: io::Error },
     #[error(
@@ -37,7 +45,7 @@ pub enum ChangeError {
 
 impl ChangeError {
     pub fn is_refusal(&self) -> bool {
-        matches!(self, Self::Conflict { .. } | Self::NotKept(_) | Self::Sensitive(_))
+        matches!(self, Self::Conflict { .. } | Self::MissingCommits(_) | Self::NotKept(_) | Self::Sensitive(_))
     }
 
     /// For the audit.

@@ -11,6 +11,8 @@ pub const DIGEST: &str = "index:";
 const MAX_BYTES: u64 = 256 << 20;
 const ASSUME_UNCHANGED: u8 = 0x80;
 const EXTENDED: u8 = 0x40;
+/// In the extended flags.
+const SKIP_WORKTREE: u8 = 0x40;
 /// Times, device, inode, mode, owner, group and size come before an entry's hash.
 const STAT_BYTES: usize = 40;
 const MODE: std::ops::Range<usize> = 24..28;
@@ -73,18 +75,20 @@ impl Index {
     }
 
     pub fn marked(&self) -> HashSet<Vec<u8>> {
-        self.flagged(ASSUME_UNCHANGED)
+        self.flagged(|flags| flags[0] & ASSUME_UNCHANGED != 0)
     }
 
-    fn flagged(&self, bits: u8) -> HashSet<Vec<u8>> {
+    fn flagged(&self, is_wanted: fn(&[u8]) -> bool) -> HashSet<Vec<u8>> {
         let mut names = HashSet::new();
-        self.visit(|_, flags, name| names.extend((self.bytes[flags] & bits != 0).then(|| name.to_vec())));
+        self.visit(|_, flags, name| names.extend(is_wanted(&self.bytes[flags..]).then(|| name.to_vec())));
         names
     }
 
-    /// The names with that mark or one of the extended ones, such as skip-worktree.
+    /// The names with that mark or skip-worktree.
     pub fn overlooked(&self) -> HashSet<Vec<u8>> {
-        self.flagged(ASSUME_UNCHANGED | EXTENDED)
+        self.flagged(|flags| {
+            flags[0] & ASSUME_UNCHANGED != 0 || (flags[0] & EXTENDED != 0 && flags[2] & SKIP_WORKTREE != 0)
+        })
     }
 
     /// Sets or clears the mark of each chosen name. `false` if that changed nothing.

@@ -1,9 +1,15 @@
 //! A repository's refs, read from its files, so that no git need run outside the sandbox.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
 
 use super::git_index;
-use crate::exec::leftovers;
+use crate::{domain::stored_path, exec::leftovers};
 
 const PACKED: &str = "packed-refs";
 const MAX_BYTES: u64 = 64 << 20;
@@ -41,6 +47,37 @@ impl Refs {
         let loose =
             self.0.iter().filter(|(name, _)| *name != PACKED).map(|(name, value)| (name.as_str(), value.trim()));
         packed.chain(loose).collect()
+    }
+}
+
+/// What a set does to the refs of one git folder.
+#[derive(Serialize, Deserialize)]
+pub struct RefChanges {
+    #[serde(with = "stored_path")]
+    pub folder: PathBuf,
+    pub refs: Vec<RefChange>,
+    /// Where HEAD was, which the set's commits build on.
+    pub base: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct RefChange {
+    pub name: String,
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+impl RefChanges {
+    pub fn between(folder: &Path, before: &Refs, after: &Refs) -> Self {
+        let (before, after) = (before.values(), after.values());
+        let change = |name: &&str| {
+            let [before, after] = [&before, &after].map(|refs| refs.get(name).map(|value| value.to_string()));
+            (before != after).then(|| RefChange { name: name.to_string(), before, after })
+        };
+        let refs = before.keys().chain(after.keys()).collect::<BTreeSet<_>>().into_iter().filter_map(change).collect();
+        let head =
+            before.get("HEAD").and_then(|head| head.strip_prefix("ref: ").map_or(Some(head), |to| before.get(to)));
+        Self { folder: folder.into(), refs, base: head.map(|hash| hash.to_string()) }
     }
 }
 

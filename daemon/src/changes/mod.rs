@@ -9,6 +9,7 @@ mod disk;
 mod entry;
 mod error;
 mod git_index;
+mod git_objects;
 mod git_refs;
 mod progress;
 pub mod review;

@@ -49,8 +49,9 @@ impl Survey {
             made = self.hold(&set.held(0), progress)?;
             set.held_bytes = Some(leftovers::disk_use(&[set.held(0)]));
         }
+        let repositories = review::ref_changes(&self);
         let Self { entries, mounts, stale, contents, .. } = self;
-        made.extend(set.describe(&Contents { entries, mounts, stale }, review)?);
+        made.extend(set.describe(&Contents { entries, mounts, stale, repositories }, review)?);
         made.extend(set.folder.ancestors().take(2).map(Path::to_owned));
         disk::sync(&made)?;
         set.commit()?;

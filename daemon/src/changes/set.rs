@@ -17,6 +17,7 @@ use super::{
     ChangeError,
     entry::{ChangedFile, Entry, Verb, listed},
     error::at,
+    git_refs::RefChanges,
     review::{Review, within},
 };
 use crate::{
@@ -64,6 +65,8 @@ pub struct Contents {
     pub mounts: Vec<PathBuf>,
     #[serde(with = "stored_path::many")]
     pub stale: Vec<PathBuf>,
+    #[serde(default)]
+    pub repositories: Vec<RefChanges>,
 }
 
 /// A set with its files, each relative to the project if it is in it.
@@ -110,10 +113,11 @@ impl Set {
     }
 
     pub(super) fn conflict(&self, paths: &[PathBuf]) -> ChangeError {
-        ChangeError::Conflict {
-            id: self.id.clone(),
-            paths: paths.iter().map(|path| within(&self.project, path).into()).collect(),
-        }
+        ChangeError::Conflict { id: self.id.clone(), paths: self.relative(paths) }
+    }
+
+    pub(super) fn relative(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
+        paths.iter().map(|path| within(&self.project, path).into()).collect()
     }
 
     pub(super) fn stuck(&self, source: io::Error) -> ChangeError {
@@ -155,6 +159,11 @@ impl Set {
         let freed = self.held_bytes.take().unwrap_or(0);
         self.commit()?;
         self.tidy().map(|()| freed)
+    }
+
+    /// The record goes first, so that nothing takes what is left for a set.
+    pub(super) fn remove(self) -> io::Result<()> {
+        leftovers::remove(&self.folder.join(RECORD)).and_then(|()| leftovers::remove(&self.folder))
     }
 
     /// Removes what the record no longer refers to.

@@ -10,7 +10,7 @@ use ash_shared::{home::Home, private, terminal_text::shorten};
 use jiff::Timestamp;
 
 use super::{
-    ChangeError, Direction, Set, Stage, Survey,
+    ChangeError, Direction, Listing, Set, Stage, Survey,
     apply::{self, Journal},
     progress::Progress,
     review,
@@ -37,6 +37,12 @@ impl Sets {
     /// With those of turns that are still going.
     pub fn folders(&self) -> Vec<PathBuf> {
         fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+    }
+
+    /// The newest, less any that is pruned while it is read.
+    pub fn listings(&self, most: usize) -> Result<Vec<Listing>, ChangeError> {
+        let listing = |set: &Set| Some(set.listing()).filter(|listing| listing.is_ok() || Set::is_in(&set.folder));
+        Ok(self.list().iter().filter_map(listing).take(most).collect::<Result<_, _>>()?)
     }
 
     /// The newest first. One that cannot be read is left out, and is reported when it is asked for.
@@ -129,30 +135,42 @@ impl Sets {
         let Some(cutoff) = limits.keep.cutoff().filter(|_| self.folder.exists()) else { return Ok(()) };
         let _lock = self.lock()?;
         let mut old = self.list().into_iter().filter(|set| set.updated < cutoff && is_settled(set));
-        old.try_for_each(|mut set| set.free().and_then(|_| leftovers::remove(&set.folder)))
+        old.try_for_each(Set::remove)
     }
 
     /// Puts right what a daemon that died left in this folder: it rolls back, or keeps staged changes as a pending set.
-    pub fn recover(&self, folder: &Path, limits: ChangeLimits) -> io::Result<()> {
-        let (_lock, progress) = (self.lock()?, Progress::default());
+    /// Returns the set if its turn was still going.
+    pub fn recover(&self, folder: &Path, limits: ChangeLimits) -> Result<Option<Set>, ChangeError> {
+        let (_lock, progress, workshop) = (self.lock()?, Progress::default(), folder.join("stage"));
         if let Some(stage) = Stage::left_in(folder).filter(|_| !Set::is_in(folder)) {
-            let mut survey = Survey::of(&stage, &progress)?;
+            let mut survey = Survey::of(&stage, &progress).map_err(ChangeError::Unsealed)?;
             if !survey.is_empty() {
                 let review = review::write(&mut survey, &review::Commits::default(), limits.max_bytes, &progress);
                 survey.seal(Some(&review), &progress)?;
             }
         }
         if !Set::is_in(folder) {
-            return leftovers::remove(folder);
+            return Ok(leftovers::remove(folder).map(|()| None)?);
         }
-        Journal::close(&Set::read(folder)?)?;
-        leftovers::remove(&folder.join("stage"))
+        let (set, was_going) = (Set::read(folder)?, workshop.exists());
+        Journal::close(&set)?;
+        leftovers::remove(&workshop)?;
+        Ok(was_going.then_some(set))
+    }
+
+    /// Tries again to roll back those that were interrupted. Returns what stands in the way.
+    pub fn faults(&self) -> Vec<ChangeError> {
+        let close = |set: Set| {
+            let _lock = self.lock()?;
+            Journal::close(&Set::read(&set.folder)?)
+        };
+        self.list().into_iter().filter(Journal::is_open).filter_map(|set| close(set).err()).collect()
     }
 
     fn take(&self, id: &str, wanted: ChangeStatus) -> Result<(File, Set), ChangeError> {
         let lock = self.lock()?;
         let set = self.find(&self.get(id)?.id, Path::new(""), Some(wanted))?;
-        Journal::close(&set).map_err(|source| set.stuck(source))?;
+        Journal::close(&set)?;
         Ok((lock, set))
     }
 

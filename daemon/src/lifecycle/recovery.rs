@@ -5,33 +5,29 @@
 
 use std::{
     fs::{File, TryLockError},
+    path::PathBuf,
     sync::Arc,
 };
 
 use ash_shared::home::Home;
+use jiff::Timestamp;
 
 use crate::{
-    changes::Sets,
+    changes::{ChangeError, Set, Sets},
     config::ChangeLimits,
+    domain::{ChangeStatus, RunStatus, run_id},
     inbox::Inbox,
     schedule::Scheduler,
-    store::{Store, StoreError},
+    store::{InboxItem, Store, StoreError},
 };
 
 /// Must return before any run begins.
 pub async fn start(home: &Home, store: &Store, inbox: Arc<Inbox>, scheduler: Arc<Scheduler>) {
     let (folder, unfinished) = (File::open(home.root()), Unfinished::list(store).await);
-    let (store, home, sets) = (store.clone(), home.clone(), Sets::of(home));
-    let left = sets.folders();
+    let (store, home, left) = (store.clone(), home.clone(), Sets::of(home).folders());
     let record = async move {
-        if !left.is_empty() {
-            tokio::task::block_in_place(|| {
-                let limits = ChangeLimits::load(&home).unwrap_or_default();
-                let errors = left.iter().filter_map(|folder| sets.recover(folder, limits).err());
-                errors.for_each(|error| log!(error, "changes.recovery_failed", %error));
-            });
-        }
-        if let Err(error) = async { unfinished?.record(&store, &inbox, &scheduler).await }.await {
+        let recovered = if left.is_empty() { Vec::new() } else { recover_changes(&home, &left, &inbox).await };
+        if let Err(error) = async { unfinished?.record(&store, &inbox, &scheduler, &recovered).await }.await {
             log!(error, "daemon.recovery_failed", %error);
         }
     };
@@ -47,6 +43,35 @@ pub async fn start(home: &Home, store: &Store, inbox: Arc<Inbox>, scheduler: Arc
         hold_for_life(folder);
         record.await;
     }
+}
+
+/// Returns the sets of the turns that died. Nobody is waiting to hear, so what the user must know goes to the inbox.
+async fn recover_changes(home: &Home, folders: &[PathBuf], inbox: &Arc<Inbox>) -> Vec<Set> {
+    let results: Vec<_> = tokio::task::block_in_place(|| {
+        let (sets, limits) = (Sets::of(home), ChangeLimits::load(home).unwrap_or_default());
+        folders.iter().filter_map(|folder| sets.recover(folder, limits).transpose()).collect()
+    });
+    for result in &results {
+        let news = match result {
+            Ok(Set { status: ChangeStatus::Pending, summary, id, .. }) => {
+                format!("{summary}: pending, as the daemon ended. To review and apply: ash changes apply {id}")
+            }
+            Err(error @ (ChangeError::Stuck { .. } | ChangeError::Overtaken { .. } | ChangeError::Unsealed(_))) => {
+                error.to_string()
+            }
+            Err(error) => {
+                log!(error, "changes.recovery_failed", %error);
+                continue;
+            }
+            Ok(_) => continue,
+        };
+        let (time, status, prompt) = (Timestamp::now(), RunStatus::Interrupted, "Unfinished changes".into());
+        let item = InboxItem { time, run: run_id(), prompt, status, error: Some(news), ..InboxItem::default() };
+        if let Err(error) = inbox.file(item, None).await {
+            log!(error, "changes.recovery_not_reported", %error);
+        }
+    }
+    results.into_iter().flatten().collect()
 }
 
 fn hold_for_life(lock: File) {
@@ -67,10 +92,17 @@ impl Unfinished {
     }
 
     /// Those that have ended meanwhile are left as they are.
-    async fn record(self, store: &Store, inbox: &Arc<Inbox>, scheduler: &Scheduler) -> Result<(), StoreError> {
-        let mut ended = Ok(());
+    async fn record(
+        self,
+        store: &Store,
+        inbox: &Arc<Inbox>,
+        scheduler: &Scheduler,
+        sets: &[Set],
+    ) -> Result<(), StoreError> {
+        let (mut ended, fates) =
+            (Ok(()), Vec::from_iter(sets.iter().map(|set| (set.conversation.clone(), set.fate()))));
         for run in self.runs {
-            ended = ended.and(store.end_lost_run(run).await);
+            ended = ended.and(store.end_lost_run(run, fates.clone()).await);
         }
         ended.and(inbox.report_lost(&self.detached).await).and(scheduler.report_lost(&self.job_rows).await)
     }

@@ -180,6 +180,7 @@ impl<'a, O: Outlook> Judge<'a, O> {
             _ if is_link => false,
             _ if change.is_rewrite && place.is_object() => return Some(Danger::GitObject),
             _ if !self.are_refs_inert(change, &names) => false,
+            ["objects", "pack", name] if name.ends_with(".bitmap") => !self.outlook.exists(change.path),
             _ if was_repository => git_names::is_inert(&names),
             // Settings that were planted earlier would come to life.
             _ if ["config", "hooks", "commondir"].into_iter().any(real) => false,

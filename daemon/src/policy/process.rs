@@ -36,6 +36,13 @@ pub(super) fn command(
         profile.refuse.map_or(Ok(()), |advice| Err(Refusal::CannotWork(advice)))?;
         (scope.has_view || !profile.needs_view).then_some(()).ok_or(Refusal::NeedsView)?;
     }
+    let open_folders = || {
+        let is_limited =
+            profile.effects.contains(&Effect::Write) && !scope.has_view && matches!(scope.level, Level::Landlock(_));
+        let closed = is_limited.then(|| closed_folder::find(args, &profile, scope)).flatten();
+        closed.map_or(Ok(()), |folder| Err(Refusal::ClosedFolder(folder)))
+    };
+    matches!(resolved, Err(Refusal::NotAllowed { .. })).then(open_folders).transpose()?;
     let program = resolved?;
     let rules = Rules::new(scope, profile.expressions);
     args.iter().try_for_each(|argument| rules.check(argument).map_err(|refusal| deepen(refusal, argument, scope)))?;
@@ -43,10 +50,8 @@ pub(super) fn command(
         // With no view, the sandbox protects what exists but cannot tell which names a command creates.
         let is_protected = |argument: &&String| Path::new(argument).iter().any(secrets::is_protected_name);
         args.iter().find(is_protected).map_or(Ok(()), |argument| Err(Refusal::Protected(argument.clone())))?;
-        if !scope.has_view && matches!(scope.level, Level::Landlock(_)) {
-            closed_folder::find(args, &profile, scope).map_or(Ok(()), |folder| Err(Refusal::ClosedFolder(folder)))?;
-        }
     }
+    open_folders()?;
     let (program, launched, script) = with_interpreter(program, &argv, scope)?;
     let grants = confine(name, &program, args, &profile, scope, rights, needs)?;
     Ok(Process { program, argv: launched, grants: grants.map(|grants| grants.with_file(script)) })

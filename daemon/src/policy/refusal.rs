@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::{Level, fetch::FETCH_URL, table};
 use crate::config::Settings;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -11,7 +12,7 @@ pub enum Refusal {
     #[error("{0} is on the deny list")]
     Denied(String),
     #[error("{name} is not on the allow list")]
-    NotAllowed { name: String, by_variable: bool },
+    NotAllowed { name: String, by_variable: bool, would_only_read: bool },
     #[error("{0} is not installed")]
     NotInstalled(String),
     #[error("Python is off in strict mode")]
@@ -48,7 +49,12 @@ pub enum Refusal {
 
 impl Refusal {
     pub(super) fn not_allowed(name: &str, settings: &Settings) -> Self {
-        Self::NotAllowed { name: name.into(), by_variable: settings.variables.get("ASH_ALLOW").is_some() }
+        let would_only_read = name != FETCH_URL && Level::of(settings).confines() && !table::knows(name, settings);
+        Self::NotAllowed {
+            name: name.into(),
+            by_variable: settings.variables.get("ASH_ALLOW").is_some(),
+            would_only_read,
+        }
     }
 
     pub fn for_model(&self, shell_would_work: bool) -> String {
@@ -78,8 +84,14 @@ impl Refusal {
         match self {
             Self::Denied(_) => format!("{self}; see .ash_deny and ASH_DENY"),
             Self::NeedsView | Self::ClosedFolder(_) => format!("{self}; see: ash doctor"),
-            Self::NotAllowed { by_variable: true, .. } => format!("{self}; to allow it, add it to ASH_ALLOW"),
-            Self::NotAllowed { name, .. } => format!("{self}; to allow it: ash policy allow {name}"),
+            Self::NotAllowed { name, by_variable, would_only_read } => {
+                let aim = if *would_only_read { "to allow it to read" } else { "to allow it" };
+                if *by_variable {
+                    format!("{self}; {aim}, add it to ASH_ALLOW")
+                } else {
+                    format!("{self}; {aim}: ash policy allow {name}")
+                }
+            }
             Self::Dotfile(_) => format!("{self}; to allow it, list it in sandbox.visible, or pipe it in"),
             Self::Secret(_) => format!("{self}; to share it, pipe it in"),
             Self::CannotWork(advice) => advice.split(". ").next().unwrap_or(advice).into(),

@@ -56,6 +56,8 @@ pub fn denied_programs(settings: &Settings) -> Vec<PathBuf> {
 pub fn shell_would_work(refusal: &Refusal, scope: &Scope) -> bool {
     let can_write = scope.has_view && scope.settings.tools.access == Access::Full;
     let would_work = match refusal {
+        // It may be meant to write.
+        Refusal::NotAllowed { would_only_read: true, .. } => can_write,
         Refusal::NotAllowed { name, .. } => {
             let effects = table::profile(name, &[], scope.settings).effects;
             effects.iter().all(|&effect| effect == Effect::Write && can_write)

@@ -77,6 +77,12 @@ pub fn built_in_names() -> impl Iterator<Item = &'static str> {
     TABLE.command.iter().filter(here).flat_map(|entry| &entry.names).map(String::as_str)
 }
 
+/// If not, a call has no effects, so it can only read.
+pub fn knows(name: &str, settings: &Settings) -> bool {
+    TABLE.command.iter().any(|entry| entry.names.iter().any(|known| known == name))
+        || settings.file.commands.get(name).is_some_and(|own| own.effects.is_some())
+}
+
 pub fn profile(name: &str, args: &[String], settings: &Settings) -> Profile {
     let entry = TABLE.command.iter().find(|entry| entry.names.iter().any(|known| known == name));
     let mut profile =

@@ -25,9 +25,7 @@ impl Changes for Api {
 
     async fn list(&self, request: Request<proto::ListChangesRequest>) -> Reply<Self::ListStream> {
         let most = Some(request.get_ref().limit as usize).filter(|&limit| limit > 0).unwrap_or(usize::MAX);
-        let sets =
-            block_in_place(|| self.sets().list().iter().take(most).map(describe).collect::<Result<Vec<_>, _>>())?;
-        rows(sets.into_iter())
+        rows(block_in_place(|| self.sets().listings(most))?.into_iter().map(change_set))
     }
 
     async fn show(&self, request: Request<proto::ShowChangesRequest>) -> Reply<proto::ShownChanges> {

@@ -7,6 +7,7 @@ use nix::sys::statvfs::statvfs;
 use tokio::task::block_in_place;
 
 use crate::{
+    changes::Sets,
     config::{Caller, Settings},
     failure::Failure,
     policy,
@@ -22,6 +23,11 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub async fn examine(services: &Services, caller: Caller) -> Vec<Check> {
     let mut checks = vec![database(services).await];
+    checks.extend(block_in_place(|| Sets::of(&services.home).faults()).iter().map(|fault| {
+        let message = fault.to_string();
+        let (detail, fix) = split_advice(&message);
+        Check::fail("changes", detail, fix)
+    }));
     let settings = match block_in_place(|| Settings::load(&services.home, caller)) {
         Ok(settings) => settings,
         Err(error) => {
@@ -106,7 +112,7 @@ async fn view(services: &Services, settings: &Settings) -> Check {
             Ok(()) => {
                 return Check::ok(
                     NAME,
-                    "copy-on-write, but not in this folder, which is hidden or holds the whole system",
+                    "copy-on-write, but not in this folder, which is hidden, is / or lies in /dev, /proc or /sys",
                 );
             }
             Err(cause) => cause,

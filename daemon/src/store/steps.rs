@@ -5,7 +5,7 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde_json::{Map, Value};
 
 use super::{AuditEntry, Durability, ProviderCall, Store, StoreError, Unwritten, audit, column::time, usage};
-use crate::domain::{Finish, Step};
+use crate::domain::{Fate, Finish, Step};
 
 /// What one run has done since its last commit.
 pub struct Commit {
@@ -87,13 +87,17 @@ impl Store {
     }
 
     /// Ends whatever this run, which died with its daemon, has left open.
-    pub async fn end_lost_run(&self, run: String) -> Result<(), StoreError> {
+    /// `fates` are those of the change sets that such runs left, each with its conversation.
+    pub async fn end_lost_run(&self, run: String, fates: Vec<(String, Fate)>) -> Result<(), StoreError> {
         let now = Timestamp::now();
         let ended = self.keep(run.clone(), Durability::Written, move |db| {
             audit::close_calls(db, now, &run, None, "interrupted: the daemon died")?;
             let Some(turn) = open_turn(db, &run)? else { return Ok(()) };
             let started = db.query_row("SELECT time FROM steps WHERE id = ?1", [turn.id], |row| time(row, "time"))?;
             let usage = usage::reported_for(db, &run, started)?;
+            for (_, fate) in fates.iter().filter(|(conversation, _)| *conversation == turn.conversation) {
+                insert(db, &turn, now, &Step::Changes(fate.clone()))?;
+            }
             insert(db, &turn, now, &Step::End { finish: Finish::Interrupted, usage })
         });
         ended.await.map_err(|unwritten| unwritten.error)

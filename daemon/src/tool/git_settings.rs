@@ -15,6 +15,10 @@ use crate::{config::Settings, policy::secrets::canonical};
 /// In the order in which git reads them.
 const GLOBAL: [&str; 2] = ["~/.config/git/config", "~/.gitconfig"];
 const SECRET_WORDS: [&str; 7] = ["header", "token", "pass", "secret", "oauth", "apikey", "helper"];
+/// Git's own sections that bear on local work. Other programs keep their keys in sections of their own.
+const KEPT_SECTIONS: &str = "add advice alias am apply author blame branch checkout clean clone color column commit committer \
+    core diff fetch filter format gc gpg grep http i18n include includeif index init lfs log mailmap merge notes pack \
+    pretty protocol pull push rebase remote repack rerere safe stash status submodule tag url user worktree";
 const MAX_DEPTH: usize = 4;
 
 pub struct Copies {
@@ -44,32 +48,32 @@ struct Copier<'a> {
 impl Copier<'_> {
     fn filter(&mut self, path: &Path, depth: usize) -> io::Result<String> {
         let bytes = path.is_file().then(|| fs::read(path).ok()).flatten().unwrap_or_default();
-        let text = crate::domain::decode(&bytes).0.replace("\\\r\n", "").replace("\\\n", "");
-        let (mut kept, mut section, mut is_secret_section) = (String::new(), String::new(), false);
-        for line in text.lines().map(str::trim).filter(|line| !line.starts_with(['#', ';'])) {
-            let mut setting = line;
-            if let Some(end) = line
-                .starts_with('[')
-                .then(|| line.find("\"]").map(|at| at + 2).or(line.find(']').map(|at| at + 1)))
-                .flatten()
-            {
-                (section, is_secret_section, setting) =
-                    (line[..end].to_lowercase(), has_login(&line[..end]), line[end..].trim());
-                kept.extend((!is_secret_section).then(|| format!("{}\n", &line[..end])));
+        let (mut kept, mut section, mut is_kept_section) = (String::new(), String::new(), false);
+        for statement in statements(&crate::domain::decode(&bytes).0) {
+            if let Some(header) = statement.strip_prefix('[') {
+                section = header.split(|c: char| !c.is_alphanumeric()).next().unwrap_or_default().to_lowercase();
+                is_kept_section = KEPT_SECTIONS.split(' ').any(|kept| kept == section) && !has_login(header);
+                // The copy lies in another folder.
+                let here = format!("{}/", quoted(path.parent().unwrap_or(path)));
+                let statement = ["gitdir:", "gitdir/i:"].into_iter().fold(statement, |statement, condition| {
+                    statement.replace(&format!("\"{condition}./"), &format!("\"{condition}{here}"))
+                });
+                kept.extend(is_kept_section.then(|| statement + "\n"));
+                continue;
             }
-            let (key, value) = setting.split_once('=').unwrap_or((setting, ""));
+            let (key, value) = statement.split_once('=').unwrap_or((&statement, ""));
             let key = key.trim().to_lowercase();
-            if is_secret_section || has_login(value) || SECRET_WORDS.iter().any(|word| key.contains(word)) {
+            let has_secret_name = section != "alias" && SECRET_WORDS.iter().any(|word| key.contains(word));
+            if !is_kept_section || has_secret_name || has_login(value) {
                 self.has_changed = true;
-            } else if section.starts_with("[include") && key == "path" {
+            } else if section.starts_with("include") && key == "path" {
                 let included =
                     path.with_file_name("").join(self.settings.caller.expand_home(value.trim().trim_matches('"')));
                 let text = if depth < MAX_DEPTH { self.filter(&included, depth + 1)? } else { String::new() };
-                let copy = self.store(&text)?.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
-                kept += &format!("path = \"{copy}\"\n");
+                kept += &format!("path = \"{}\"\n", quoted(&self.store(&text)?));
                 self.has_changed = true;
             } else {
-                kept += &format!("{setting}\n");
+                kept += &format!("{statement}\n");
             }
         }
         Ok(kept)
@@ -84,6 +88,33 @@ impl Copier<'_> {
         self.files.push(path.clone());
         Ok(path)
     }
+}
+
+/// Each section header and each setting, with continued lines joined and without comments.
+fn statements(text: &str) -> Vec<String> {
+    let (mut all, mut statement, mut in_quotes) = (Vec::new(), String::new(), false);
+    let mut characters = text.chars().filter(|&c| c != '\r').chain(['\n']).peekable();
+    while let Some(c) = characters.next() {
+        match c {
+            '\\' => {
+                statement.extend(characters.next().filter(|&next| next != '\n').into_iter().flat_map(|next| [c, next]))
+            }
+            '#' | ';' if !in_quotes => while characters.next_if(|&next| next != '\n').is_some() {},
+            _ => {
+                in_quotes = c != '\n' && in_quotes != (c == '"');
+                statement.push(c);
+                if c == '\n' || (c == ']' && !in_quotes && statement.trim_start().starts_with('[')) {
+                    all.extend(Some(std::mem::take(&mut statement).trim().to_owned()).filter(|it| !it.is_empty()));
+                }
+            }
+        }
+    }
+    all
+}
+
+/// To stand between double quotes.
+fn quoted(path: &Path) -> String {
+    path.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"")
 }
 
 /// As in `https://token@host`.

@@ -43,6 +43,7 @@ const DENIED_READ_ONLY: &str =
 const MASKED: &str = "[A secret shows here as an empty file of mode 000. For its true size, use ls through run_unix_command before you change anything.]";
 const NOT_KEPT: &str =
     "[A change to an existing file's time alone is not applied, and a hard link to one is applied as a copy.]";
+const CLONE: &str = "[To clone a folder here, use git clone --no-hardlinks.]";
 const PROCESSES: &str = "[Processes that this call did not start cannot be signalled.]";
 const GIT_FOLDER: &str = "[This project's git folder is outside it, and is opened only to a command that names git.]";
 
@@ -132,6 +133,7 @@ fn differences(command: &str, said: &str, site: &Site) -> Vec<&'static str> {
         ),
         (MASKED, in_view && says(&["---------- "])),
         (NOT_KEPT, can_write && (command.contains("touch -") || (runs(&["ln"]) && !command.contains("ln -s")))),
+        (CLONE, in_view && says(&["hardlink different from source"])),
         (PROCESSES, is_denied && runs(&["kill", "pkill", "killall"])),
         (GIT_FOLDER, says(&["not a git repository: "]) && !runs(&["git"])),
         (DENIED, is_denied && can_write),

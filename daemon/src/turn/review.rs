@@ -90,7 +90,7 @@ impl Reviewer<'_, '_> {
         let effects = effects(&survey);
         let needs_reading =
             survey.has(|class| !matches!(class, Class::Ordinary | Class::Git)) || survey.may_lose_files(max_bytes);
-        let (mut was_shown, mut why) = (false, "there is no terminal to ask on".to_owned());
+        let (mut was_shown, mut why) = (false, "there was no answer from a terminal".to_owned());
         if !needs_reading {
             why += &format!(", and no --grant {}", Effect::names(&effects).join(","));
         }
@@ -226,9 +226,8 @@ fn decision(permission: Permission) -> Decision {
 async fn read_commits(run: &Run, survey: &Survey) -> Commits {
     let (mut commits, scratch) = (Commits::default(), run.scratch());
     for inquiry in tokio::task::block_in_place(|| review::inquiries(survey)) {
-        if let Some(printed) = tool::inspect_git(inquiry.arguments.clone(), &run.site(&scratch), GIT_BOUNDS).await {
-            commits.add(inquiry, printed);
-        }
+        let printed = tool::inspect_git(inquiry.arguments.clone(), &run.site(&scratch), GIT_BOUNDS).await;
+        commits.add(inquiry, printed);
     }
     commits
 }

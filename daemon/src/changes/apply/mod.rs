@@ -2,6 +2,7 @@
 
 mod conflicts;
 mod journal;
+mod refs;
 mod sides;
 mod steps;
 
@@ -23,8 +24,14 @@ pub fn carry_out(set: &Set, direction: Direction, max_bytes: u64, progress: &Pro
     let sides = Sides::new(&contents.entries, direction);
     let released = release_objects(set, &sides, direction);
     let paths = conflicts::find(&sides, &released, set.status == ChangeStatus::Pending, progress);
-    if let Some(paths) = [&contents.stale, &paths].into_iter().find(|paths| !paths.is_empty()) {
+    let moved = contents.repositories.iter().flat_map(|changes| refs::moved(changes, direction)).collect();
+    if let Some(paths) = [&contents.stale, &paths, &moved].into_iter().find(|paths| !paths.is_empty()) {
         return Err(set.conflict(paths));
+    }
+    let broken = |changes| refs::broken(changes, direction, &sides, &released, &set.held(set.generation));
+    let broken: Vec<_> = contents.repositories.iter().flat_map(broken).collect();
+    if !broken.is_empty() {
+        return Err(ChangeError::MissingCommits(set.relative(&broken)));
     }
     let (status, verb) = (direction.status(), if direction == Direction::Apply { "changes apply" } else { "undo" });
     let next = Set { status, released, generation: set.generation + 1, ..set.clone() };
@@ -37,7 +44,7 @@ pub fn carry_out(set: &Set, direction: Direction, max_bytes: u64, progress: &Pro
             closed.unwrap_or_else(|error| log!(warn, "changes.not_cleared", %error));
             Ok(now)
         }
-        (Err(source), _) if Journal::is_open(&now) => Err(set.stuck(source)),
+        (Err(error @ (ChangeError::Stuck { .. } | ChangeError::Overtaken { .. })), _) => Err(error),
         (_, done) => Err(ChangeError::Failed {
             id: set.id.clone(),
             verb,

@@ -7,7 +7,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Sides, journal::Step};
+use super::{
+    Sides,
+    journal::{PARKED, Step},
+};
 use crate::changes::{
     entry::{self, Kind},
     error::at,
@@ -27,7 +30,7 @@ pub fn plan(sides: &Sides, released: &BTreeSet<usize>, depots: &[Depot]) -> io::
     let (mut to_open, mut modes) = (BTreeSet::new(), BTreeMap::new());
     for (index, entry) in sides.entries.iter().enumerate().filter(|(index, _)| !released.contains(index)) {
         let (path, depot, alone) = (entry.path.clone(), &depots[entry.mount], sides.carrier(index).is_none());
-        let parking = |index: usize| depot.outgoing.join(format!("moving-{index}"));
+        let parking = |index: usize| depot.outgoing.join(format!("{PARKED}{index}"));
         let is_in_old_folder =
             sides.parent(index).filter(|it| !released.contains(it)).is_none_or(|it| sides.entries[it].is_mode_change());
         let mut origin = path.clone();

@@ -14,7 +14,8 @@ use crate::{
         Survey,
         entry::{Entry, Node},
         git_index::Index,
-        git_refs::Refs,
+        git_objects::{Objects, is_hash},
+        git_refs::{RefChange, RefChanges, Refs},
     },
     domain::counted,
     policy::change::{Class, Danger, Outlook},
@@ -40,11 +41,23 @@ pub struct Inquiry {
 
 /// What git printed for each inquiry that it could answer.
 #[derive(Default)]
-pub struct Commits(HashMap<(PathBuf, Topic), String>);
+pub struct Commits {
+    printed: HashMap<(PathBuf, Topic), String>,
+    was_asked: bool,
+}
 
 impl Commits {
-    pub fn add(&mut self, inquiry: Inquiry, printed: String) {
-        self.0.insert(inquiry.about, printed);
+    pub fn add(&mut self, inquiry: Inquiry, printed: Option<String>) {
+        self.was_asked = true;
+        self.printed.extend(printed.map(|printed| (inquiry.about, printed)));
+    }
+
+    fn why_unread(&self) -> &'static str {
+        if self.was_asked {
+            "not shown, as git could not read it"
+        } else {
+            "not shown. Once the set is applied, see: git log -p; git diff --cached"
+        }
     }
 }
 
@@ -91,8 +104,17 @@ fn repositories(survey: &Survey) -> BTreeMap<PathBuf, Repository<'_>> {
     found
 }
 
+/// In the repositories that were there before, and still will be.
+pub fn ref_changes(survey: &Survey) -> Vec<RefChanges> {
+    let stays = |folder: &Path| folder.join("HEAD").is_file() && survey.exists(&folder.join("HEAD"));
+    let changes = repositories(survey).into_iter().filter(|(folder, _)| stays(folder)).map(|(folder, repository)| {
+        let [before, after] = repository.refs(survey, &folder);
+        RefChanges::between(&folder, &before, &after)
+    });
+    changes.collect()
+}
+
 pub fn inquiries(survey: &Survey) -> Vec<Inquiry> {
-    let is_hash = |value: &&str| matches!(value.len(), 40 | 64) && value.bytes().all(|byte| byte.is_ascii_hexdigit());
     let mut inquiries = Vec::new();
     for (folder, repository) in repositories(survey).into_iter().take(MAX_REPOSITORIES) {
         // Bare, so that no attributes file in the project decides what is shown.
@@ -114,12 +136,15 @@ pub fn inquiries(survey: &Survey) -> Vec<Inquiry> {
             .map(Refs::read)
             .unwrap_or_default();
         let old: BTreeSet<_> =
-            before.values().into_values().chain(shared.values().into_values()).filter(is_hash).collect();
+            before.values().into_values().chain(shared.values().into_values()).filter(|value| is_hash(value)).collect();
         let new: BTreeSet<_> =
             after.values().into_values().filter(|value| is_hash(value) && !old.contains(value)).collect();
         if (1..=MAX_TIPS).contains(&new.len()) {
             let log = ["log", "--root", "--diff-merges=first-parent", "--format=commit %h %s (%an)%n%w(0,4,4)%b"];
-            let tips = new.into_iter().chain(["--not"]).chain(old.into_iter().take(MAX_TIPS));
+            // Git would stop at one broken ref.
+            let objects = Objects::of(&folder);
+            let old = old.into_iter().take(MAX_TIPS).filter(|hash| !objects.lack(hash));
+            let tips = new.into_iter().chain(["--not"]).chain(old);
             ask(Topic::Commits, log.into_iter().chain(tips).chain(["--"]).collect());
         }
         if repository.has_index() {
@@ -138,7 +163,8 @@ pub fn inquiries(survey: &Survey) -> Vec<Inquiry> {
 /// A pack can claim to hold any object, so one that git has not verified is sensitive.
 pub fn distrust_packs(survey: &mut Survey, commits: &Commits) {
     let found = repositories(survey);
-    let unverified = found.iter().filter(|(folder, _)| !commits.0.contains_key(&((*folder).clone(), Topic::Packs)));
+    let unverified =
+        found.iter().filter(|(folder, _)| !commits.printed.contains_key(&((*folder).clone(), Topic::Packs)));
     let paths: BTreeSet<_> =
         unverified.flat_map(|(_, repository)| repository.new_packs()).map(|entry| entry.path.clone()).collect();
     for entry in survey.entries.iter_mut().filter(|entry| paths.contains(&entry.path)) {
@@ -177,17 +203,13 @@ pub fn describe(survey: &Survey, commits: &Commits) -> Described {
             described.add("git", &format!("{}{remark}", name(survey, &folder)), "");
         }
         let (rows, [before, after]) = (described.rows.len(), repository.refs(survey, &folder));
-        let (before, after) = (before.values(), after.values());
-        let mut has_moved = false;
-        for reference in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
-            let [old, new] = [&before, &after].map(|refs| refs.get(reference).copied());
-            if old != new {
-                has_moved |= new.is_some_and(|new| !new.starts_with("ref:") && !before.values().any(|old| *old == new));
-                let (label, short) = label(reference);
-                described.add(label, &format!("{short}: {} → {}", value(old), value(new)), "");
-            }
+        let (known, mut has_moved) = (BTreeSet::from_iter(before.values().into_values()), false);
+        for RefChange { name, before: old, after: new } in RefChanges::between(&folder, &before, &after).refs {
+            has_moved |= new.as_deref().is_some_and(|new| !new.starts_with("ref:") && !known.contains(new));
+            let (label, short) = label(&name);
+            described.add(label, &format!("{short}: {} → {}", value(old.as_deref()), value(new.as_deref())), "");
         }
-        let answer = |topic| commits.0.get(&(folder.clone(), topic));
+        let answer = |topic| commits.printed.get(&(folder.clone(), topic));
         match answer(Topic::Commits) {
             Some(log) => {
                 for commit in format!("\n{log}").split(&format!("\n{COMMIT}")).skip(1) {
@@ -195,7 +217,7 @@ pub fn describe(survey: &Survey, commits: &Commits) -> Described {
                     described.add("commit", title, diff);
                 }
             }
-            None if has_moved => described.add("commit", "not shown, as git could not read them", ""),
+            None if has_moved => described.add("commit", commits.why_unread(), ""),
             None => {}
         }
         match answer(Topic::Index) {
@@ -209,9 +231,7 @@ pub fn describe(survey: &Survey, commits: &Commits) -> Described {
                     diff,
                 );
             }
-            None if repository.has_index() => {
-                described.add("index", "changed; not shown, as git could not read it", "")
-            }
+            None if repository.has_index() => described.add("index", &format!("changed; {}", commits.why_unread()), ""),
             _ => {}
         }
         describe_rest(survey, &repository, described.rows.len() == rows, &mut described);
@@ -227,9 +247,9 @@ fn describe_rest(survey: &Survey, repository: &Repository, is_all: bool, describ
         .filter(|(_, entry)| !entry.after.as_ref().or(entry.before.as_ref()).is_some_and(Node::is_folder));
     let (objects, others): (Vec<_>, Vec<_>) = files.partition(|(name, _)| name.starts_with("objects/"));
     let removed = objects.iter().filter(|(_, entry)| entry.after.is_none()).count();
-    for (name, entry) in others {
-        let is_routine = ["HEAD", "ORIG_HEAD", "COMMIT_EDITMSG", "index", "packed-refs"].contains(&name.as_str())
-            || name.starts_with("refs/");
+    // Refs are listed by their values, whichever files hold them.
+    for (name, entry) in others.into_iter().filter(|(name, _)| !name.starts_with("refs/")) {
+        let is_routine = ["HEAD", "ORIG_HEAD", "COMMIT_EDITMSG", "index", "packed-refs"].contains(&name.as_str());
         let has_grown = || {
             survey
                 .text(&entry.path)

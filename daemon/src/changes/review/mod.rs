@@ -10,11 +10,12 @@ use std::path::Path;
 
 use ash_shared::terminal_text::reveal_line;
 pub use diff::unified;
+pub(super) use git::ref_changes;
 pub use git::{Commits, inquiries};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Survey, by_product,
+    Survey, by_product, disk,
     entry::{ChangedFile, Verb, listed},
     error::names,
     progress::Progress,
@@ -117,7 +118,7 @@ pub fn summary(survey: &Survey) -> String {
     format!("{} in {}", parts.join(", "), reveal_line(&place.to_string_lossy()))
 }
 
-/// What the user must hear even if there is no review: what is never applied, and build output that is dropped.
+/// What the user must hear even if there is no review: what is never applied, dropped, or changes owner.
 pub fn remarks(survey: &Survey) -> Vec<String> {
     let mut reasons: Vec<Reason> = Vec::new();
     survey
@@ -134,7 +135,17 @@ pub fn remarks(survey: &Survey) -> Vec<String> {
         .map(|paths| format!("Not applied, as only a time or a hard link would change: {}", relative(survey, paths)));
     let built: Vec<_> =
         survey.dropped.iter().map(|(path, _)| path.clone()).filter(|path| !by_product::is_named(path)).collect();
+    let rewritten = survey.entries.iter().filter(|entry| {
+        entry.before.is_some() && entry.after.is_some() && entry.from.is_none() && !entry.is_mode_change()
+    });
+    let disowned = rewritten.map(|entry| entry.path.clone());
+    let disowned: Vec<_> =
+        disowned.filter(|path| path.symlink_metadata().is_ok_and(|real| !disk::can_keep_owner(&real))).collect();
     left_out
+        .chain(
+            (!disowned.is_empty())
+                .then(|| format!("Their owner or group becomes yours: {}", relative(survey, &disowned))),
+        )
         .chain((!built.is_empty()).then(|| format!("Not kept, as it is a cache: {}", relative(survey, &built))))
         .chain(touched)
         .collect()

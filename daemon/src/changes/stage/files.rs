@@ -7,6 +7,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use nix::unistd::{AccessFlags, access, geteuid};
+
 use super::{Stage, layout, overlay};
 use crate::{
     domain::size,
@@ -42,6 +44,9 @@ impl Stage {
         }
         self.begin(scope)?;
         let (lock, whole) = (self.lock()?, scope.project.join(path));
+        // Applying replaces the file, which its folder may allow where the file itself does not.
+        let is_foreign = whole.symlink_metadata().is_ok_and(|real| real.uid() != geteuid().as_raw());
+        is_foreign.then(|| access(&whole, AccessFlags::W_OK)).transpose()?;
         let existing =
             self.locate(&scope.project, path).and_then(|(folder, inner)| folder.join(inner).symlink_metadata().ok());
         let root = layout::root_for(&scope.project, &whole);

@@ -9,7 +9,10 @@ use std::{
 use nix::unistd::{AccessFlags, access, geteuid};
 
 use super::{Draft, Survey};
-use crate::changes::entry::{Entry, Kind, Node};
+use crate::{
+    changes::entry::{Entry, Kind, Node},
+    exec::view::MOVING,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum Reason {
@@ -25,6 +28,8 @@ pub enum Reason {
     SecretRenamed,
     #[strum(to_string = "you may not change it")]
     NotPermitted,
+    #[strum(to_string = "its move was cut short")]
+    HalfMoved,
     #[strum(to_string = "it goes with another that is left out")]
     Dependant,
 }
@@ -50,6 +55,8 @@ pub fn never_applied(survey: &Survey, draft: &Draft) -> Vec<(PathBuf, Reason)> {
         };
         let reason = if entry.path.starts_with(own) || (own.starts_with(&entry.path) && !entry.is_mode_change()) {
             Reason::Own
+        } else if entry.before.is_none() && entry.path.file_name()?.to_string_lossy().starts_with(MOVING) {
+            Reason::HalfMoved
         } else if after.is_some_and(|after| after.kind == Kind::Special && entry.from.is_none()) {
             Reason::Special
         } else if after

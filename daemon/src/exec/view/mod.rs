@@ -22,6 +22,9 @@ pub use layout::{Exceeded, Layer, Limits, Mask, StandIn, View};
 #[cfg(target_os = "linux")]
 pub use limits::watch;
 
+/// Starts the name of a folder while it is being made ready for a rename.
+pub const MOVING: &str = ".ash-moving-";
+
 /// A view that this process is in.
 #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has a view"))]
 pub struct Entered<'a> {
@@ -40,6 +43,13 @@ pub struct Entered<'a> {
 impl Entered<'_> {
     pub fn staged_in(&self) -> Vec<PathBuf> {
         self.staged_in.iter().map(|folder| format!("/proc/self/fd/{}", folder.as_raw_fd()).into()).collect()
+    }
+}
+
+#[cfg(target_os = "linux")]
+impl Drop for Entered<'_> {
+    fn drop(&mut self) {
+        rename::give_up();
     }
 }
 

@@ -12,6 +12,10 @@ use std::{
         unix::{ffi::OsStrExt, fs::MetadataExt},
     },
     path::Path,
+    sync::{
+        Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use nix::{
@@ -25,19 +29,35 @@ use nix::{
     unistd::{Gid, Uid, UnlinkatFlags, fchown, unlinkat},
 };
 
+use super::MOVING;
+
 const MAX_DEPTH: usize = 100;
 const FOLDER: OFlag = OFlag::O_DIRECTORY.union(OFlag::O_NOFOLLOW).union(OFlag::O_CLOEXEC);
+
+static IS_ENDING: AtomicBool = AtomicBool::new(false);
+static BUSY: Mutex<()> = Mutex::new(());
+
+/// Returns once a folder that was being rebuilt is as it was before.
+pub fn give_up() {
+    IS_ENDING.store(true, Ordering::SeqCst);
+    drop(BUSY.lock());
+}
 
 /// Does nothing unless `path` is a folder in one of the overlays with these device numbers.
 pub fn prepare(path: &Path, devices: &[u64]) -> Option<()> {
     path.symlink_metadata().ok().filter(|status| status.is_dir())?;
     let parent = File::from(open(path.parent()?, OFlag::O_DIRECTORY | OFlag::O_CLOEXEC, Mode::empty()).ok()?);
     devices.contains(&parent.metadata().ok()?.dev()).then_some(())?;
-    stage_whole(parent.as_fd(), path.file_name()?, 0).ok()
+    let _busy = BUSY.lock();
+    go_on().and_then(|()| stage_whole(parent.as_fd(), path.file_name().ok_or(Errno::EINVAL)?, 0)).ok()
+}
+
+fn go_on() -> nix::Result<()> {
+    if IS_ENDING.load(Ordering::SeqCst) { Err(Errno::ECANCELED) } else { Ok(()) }
 }
 
 fn stage_whole(parent: BorrowedFd, name: &OsStr, depth: usize) -> nix::Result<()> {
-    let spare = OsString::from(format!(".ash-moving-{:08x}", fastrand::u32(..)));
+    let spare = OsString::from(format!("{MOVING}{:08x}", fastrand::u32(..)));
     match renameat(parent, name, parent, &*spare) {
         Ok(()) => return renameat(parent, &*spare, parent, name),
         Err(Errno::EXDEV) if depth < MAX_DEPTH => {}
@@ -58,11 +78,14 @@ fn stage_whole(parent: BorrowedFd, name: &OsStr, depth: usize) -> nix::Result<()
     mkdirat(parent, &*spare, Mode::S_IRWXU)?;
     let new = openat(parent, &*spare, FOLDER, Mode::empty())?;
     let _ = fchown(&new, Some(Uid::from_raw(status.st_uid)), Some(Gid::from_raw(status.st_gid)));
-    let rebuilt = names.iter().try_for_each(|name| renameat(&old, &**name, &new, &**name)).and_then(|()| {
-        fchmod(&new, Mode::from_bits_truncate(status.st_mode))?;
-        futimens(&new, &TimeSpec::UTIME_OMIT, &TimeSpec::new(status.st_mtime, status.st_mtime_nsec))?;
-        renameat(parent, &*spare, parent, name)
-    });
+    let rebuilt = names
+        .iter()
+        .try_for_each(|name| go_on().and_then(|()| renameat(&old, &**name, &new, &**name)))
+        .and_then(|()| {
+            fchmod(&new, Mode::from_bits_truncate(status.st_mode))?;
+            futimens(&new, &TimeSpec::UTIME_OMIT, &TimeSpec::new(status.st_mtime, status.st_mtime_nsec))?;
+            renameat(parent, &*spare, parent, name)
+        });
     rebuilt.inspect_err(|_| {
         names.iter().for_each(|name| _ = renameat(&new, &**name, &old, &**name));
         let _ = unlinkat(parent, &*spare, UnlinkatFlags::RemoveDir);
