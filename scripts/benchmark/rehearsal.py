@@ -49,5 +49,7 @@ def changes(arena: Arena) -> Iterator[Finding]:
                 taken["undo"] = seconds(ash, "undo", "--yes")
             totals.append(sum(taken.values()))
             measured = ", ".join(f"{name} {value:.2f} s" for name, value in taken.items())
-            yield Finding(f"review, apply and undo of {files:,} changed files", measured, totals[-1], files / 1000, " s")
+            yield Finding(
+                f"review, apply and undo of {files:,} changed files", measured, totals[-1], files / 1000, " s"
+            )
     yield Finding("three times the files", "the time against that for 10,000", totals[1] / totals[0], 4, " times")

@@ -11,7 +11,7 @@ use crate::{
 };
 
 pub enum Launch {
-    Process(Plan),
+    Process(Box<Plan>),
     Http(reqwest::Client, Url),
 }
 
@@ -39,6 +39,6 @@ impl Launch {
         env.extend(passed.into_iter().map(|(name, value)| (name.clone(), settings.caller.exact(&name, value))));
         // Not in the project, where `python3 -m` or `npx` would run a stranger's code as the server.
         let plan = Plan::new(scope.scratch, vec![Stage { program, argv, env, grants }]);
-        Ok((sha256(serde_json::to_vec(&plan).map_err(|error| error.to_string())?), Self::Process(plan)))
+        Ok((sha256(serde_json::to_vec(&plan).map_err(|error| error.to_string())?), Self::Process(plan.into())))
     }
 }

@@ -120,7 +120,8 @@ impl Api {
             let _ =
                 store.append(commit(Record::Decision { position: 0, entry, runs: true }), Durability::Written).await;
             let tell = |waiting| {
-                std::future::ready(drop(sender.try_send(Ok(proto::ChangeProgress { waiting, finished: None }))))
+                let _ = sender.try_send(Ok(proto::ChangeProgress { waiting, finished: None }));
+                std::future::ready(())
             };
             let done = with_progress(move |progress| sets.carry_out(&set.id, direction, limits, progress), tell).await;
             let detail = done.as_ref().map_or_else(|error| error.outcome().into(), |_| status.to_string());

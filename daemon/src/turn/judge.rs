@@ -31,7 +31,7 @@ enum Stage {
     Parsed(Intent),
     /// `fingerprint` is of the file as it was when `approval` was written.
     Asking {
-        question: Question,
+        question: Box<Question>,
         approval: Option<Approval>,
         fingerprint: Option<String>,
     },
@@ -126,7 +126,7 @@ impl Case {
             detail: outside.chain([diff.map_err(Denial::doomed)?]).collect(),
             review: None,
         };
-        Ok(Stage::Asking { question, approval: Some(approval), fingerprint })
+        Ok(Stage::Asking { question: question.into(), approval: Some(approval), fingerprint })
     }
 
     pub async fn ask_user(&mut self, run: &Run) -> Input {

@@ -100,7 +100,8 @@ pub fn make(view: &View) -> io::Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     for overlay in &overlays {
         let Layer { root, upper, .. } = overlay.layer;
         let is_inner = view.layers.iter().any(|other| other.is_split && root.parent() == Some(&other.root));
-        match is_canonical(root).then(|| overlay.mount()).unwrap_or_else(|| Err(io::ErrorKind::NotFound.into())) {
+        let mounted = if is_canonical(root) { overlay.mount() } else { Err(io::ErrorKind::NotFound.into()) };
+        match mounted {
             Ok(()) => writable.extend((view.writable && upper.is_some()).then(|| root.clone())),
             // What lies above such a one hides the real folder.
             Err(_) if is_inner || upper.is_none() => closed.push(root.clone()),
