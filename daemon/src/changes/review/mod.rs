@@ -15,7 +15,7 @@ pub use git::{Commits, inquiries};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Survey, by_product, disk,
+    Survey, by_product,
     entry::{ChangedFile, Verb, listed},
     error::names,
     progress::Progress,
@@ -135,16 +135,11 @@ pub fn remarks(survey: &Survey) -> Vec<String> {
         .map(|paths| format!("Not applied, as only a time or a hard link would change: {}", relative(survey, paths)));
     let built: Vec<_> =
         survey.dropped.iter().map(|(path, _)| path.clone()).filter(|path| !by_product::is_named(path)).collect();
-    let rewritten = survey.entries.iter().filter(|entry| {
-        entry.before.is_some() && entry.after.is_some() && entry.from.is_none() && !entry.is_mode_change()
-    });
-    let disowned = rewritten.map(|entry| entry.path.clone());
-    let disowned: Vec<_> =
-        disowned.filter(|path| path.symlink_metadata().is_ok_and(|real| !disk::can_keep_owner(&real))).collect();
+    let disowned = &survey.disowned;
     left_out
         .chain(
             (!disowned.is_empty())
-                .then(|| format!("Their owner or group becomes yours: {}", relative(survey, &disowned))),
+                .then(|| format!("Their owner or group becomes yours: {}", relative(survey, disowned))),
         )
         .chain((!built.is_empty()).then(|| format!("Not kept, as it is a cache: {}", relative(survey, &built))))
         .chain(touched)

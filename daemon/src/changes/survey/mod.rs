@@ -44,6 +44,8 @@ pub struct Survey {
     pub(super) dropped: Vec<(PathBuf, PathBuf)>,
     /// Files that differ only in their time or their links.
     pub(super) touched: Vec<PathBuf>,
+    /// Changed files whose owner or group this user cannot keep.
+    pub(super) disowned: Vec<PathBuf>,
     /// What had to be opened to be read, with the mode that it had.
     opened: Vec<(PathBuf, u32)>,
 }
@@ -54,7 +56,7 @@ type Draft = BTreeMap<PathBuf, Entry>;
 impl Survey {
     pub fn of(stage: &Stage, progress: &Progress) -> io::Result<Self> {
         let (_lock, rules) = (stage.lock()?, stage.rules.clone().ok_or(io::ErrorKind::NotFound)?);
-        let (entries, mounts, contents, left_out, lost, stale, dropped, touched, opened) = Default::default();
+        let (entries, mounts, contents, left_out, lost, stale, dropped, touched, disowned, opened) = Default::default();
         let mut survey = Self {
             stage: stage.clone(),
             rules,
@@ -66,6 +68,7 @@ impl Survey {
             stale,
             dropped,
             touched,
+            disowned,
             opened,
         };
         progress.begin("the changes to be compared", 0);
@@ -89,6 +92,8 @@ impl Survey {
         survey.classify(progress);
         survey.stale =
             survey.entries.iter().filter(|entry| survey.is_stale(entry)).map(|entry| entry.path.clone()).collect();
+        survey.disowned =
+            survey.entries.iter().filter(|entry| loses_owner(entry)).map(|entry| entry.path.clone()).collect();
         Ok(survey)
     }
 
@@ -216,6 +221,12 @@ impl Outlook for Survey {
     fn text(&self, path: &Path) -> Option<String> {
         read_text(self.contents.get(path)?)
     }
+}
+
+fn loses_owner(entry: &Entry) -> bool {
+    let is_rewritten =
+        entry.before.is_some() && entry.after.is_some() && entry.from.is_none() && !entry.is_mode_change();
+    is_rewritten && entry.path.symlink_metadata().is_ok_and(|real| !disk::can_keep_owner(&real))
 }
 
 fn read_text(path: &Path) -> Option<String> {
