@@ -7,6 +7,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use super::git_refs::shared_folder;
+use crate::policy::git_names::is_hash;
+
 /// In a pack's index of version 2: a header, 256 running counts, and then the sorted hashes.
 const HEADER: [u8; 8] = *b"\xfftOc\0\0\0\x02";
 const COUNT_AT: u64 = 8 + 255 * 4;
@@ -19,10 +22,8 @@ pub struct Objects {
 }
 
 impl Objects {
-    /// A worktree's git folder uses those of the one above it.
     pub fn of(git_folder: &Path) -> Self {
-        let above = git_folder.parent().filter(|above| above.ends_with("worktrees")).and_then(Path::parent);
-        let folder = above.unwrap_or(git_folder).join("objects");
+        let folder = shared_folder(git_folder).unwrap_or(git_folder).join("objects");
         let packs = fs::read_dir(folder.join("pack")).into_iter().flatten().flatten().map(|entry| entry.path());
         Self { indexes: packs.filter(|path| is_index(path)).collect(), folder }
     }
@@ -39,10 +40,6 @@ impl Objects {
             && !self.folder.join("info/alternates").exists()
             && self.indexes.iter().all(|index| lists(index, hash) == Some(false))
     }
-}
-
-pub fn is_hash(text: &str) -> bool {
-    matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 pub fn is_index(path: &Path) -> bool {

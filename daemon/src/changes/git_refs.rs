@@ -81,6 +81,11 @@ impl RefChanges {
     }
 }
 
+/// For a worktree's git folder, the one that has its objects and every ref but HEAD.
+pub fn shared_folder(folder: &Path) -> Option<&Path> {
+    folder.parent().filter(|above| above.ends_with("worktrees"))?.parent()
+}
+
 /// Changes whenever anything in a repository comes to point at another object.
 pub fn fingerprint(folder: &Path) -> String {
     let work_trees = fs::read_dir(folder.join("worktrees")).into_iter().flatten().flatten().map(|entry| entry.path());

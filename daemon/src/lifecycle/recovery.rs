@@ -13,7 +13,7 @@ use ash_shared::home::Home;
 use jiff::Timestamp;
 
 use crate::{
-    changes::{ChangeError, Set, Sets},
+    changes::{ChangeError, Set, Sets, review},
     config::ChangeLimits,
     domain::{ChangeStatus, RunStatus, run_id},
     inbox::Inbox,
@@ -54,7 +54,7 @@ async fn recover_changes(home: &Home, folders: &[PathBuf], inbox: &Arc<Inbox>) -
     for result in &results {
         let news = match result {
             Ok(Set { status: ChangeStatus::Pending, summary, id, .. }) => {
-                format!("{summary}: pending, as the daemon ended. To review and apply: ash changes apply {id}")
+                review::pending_notice(summary, id, "the daemon ended")
             }
             Err(error @ (ChangeError::Stuck { .. } | ChangeError::Overtaken { .. } | ChangeError::Unsealed(_))) => {
                 error.to_string()

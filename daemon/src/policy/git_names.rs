@@ -63,7 +63,6 @@ pub fn is_object(names: &[&str]) -> bool {
 /// For the new text of a file that is inert by its name. Git also follows refs that are oddly written, which a review
 /// would misread, and `packed-refs` can replace any object.
 pub fn are_refs_inert(names: &[&str], before: &str, after: &str) -> bool {
-    let is_hash = |text: &str| matches!(text.len(), 40 | 64) && is_hexadecimal(text);
     let is_name =
         |text: &str| text.starts_with("refs/") && !text.contains(|c: char| c.is_ascii_whitespace() || c.is_control());
     match names {
@@ -105,6 +104,10 @@ pub fn are_settings_inert(config: &str) -> bool {
                 && !value.contains(|c: char| c == '\\' || c.is_control())
         })
     })
+}
+
+pub fn is_hash(text: &str) -> bool {
+    matches!(text.len(), 40 | 64) && is_hexadecimal(text)
 }
 
 fn is_hexadecimal(text: &str) -> bool {

@@ -8,7 +8,7 @@ mod closed_folder;
 mod egress;
 pub mod fetch;
 mod files;
-mod git_names;
+pub mod git_names;
 mod grants;
 mod jobs;
 mod level;

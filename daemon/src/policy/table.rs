@@ -77,14 +77,17 @@ pub fn built_in_names() -> impl Iterator<Item = &'static str> {
     TABLE.command.iter().filter(here).flat_map(|entry| &entry.names).map(String::as_str)
 }
 
+fn entry_for(name: &str) -> Option<&'static Entry> {
+    TABLE.command.iter().find(|entry| entry.names.iter().any(|known| known == name))
+}
+
 /// If not, a call has no effects, so it can only read.
 pub fn knows(name: &str, settings: &Settings) -> bool {
-    TABLE.command.iter().any(|entry| entry.names.iter().any(|known| known == name))
-        || settings.file.commands.get(name).is_some_and(|own| own.effects.is_some())
+    entry_for(name).is_some() || settings.file.commands.get(name).is_some_and(|own| own.effects.is_some())
 }
 
 pub fn profile(name: &str, args: &[String], settings: &Settings) -> Profile {
-    let entry = TABLE.command.iter().find(|entry| entry.names.iter().any(|known| known == name));
+    let entry = entry_for(name);
     let mut profile =
         entry.map_or(Profile { reason: "not in the built-in table", ..Profile::default() }, |entry| Profile {
             reason: &entry.reason,

@@ -198,8 +198,7 @@ async fn ask(run: &Run, survey: &Survey, summary: &str, effects: &Effects, revie
 
 /// A shortfall, so that a job's user hears of it whatever its condition.
 async fn pending(run: &Run, summary: &str, id: &str, why: &str) {
-    let notice = format!("{summary}: pending, as {why}. To review and apply: ash changes apply {id}");
-    run.events.send(Event::Shortfall(notice)).await;
+    run.events.send(Event::Shortfall(review::pending_notice(summary, id, why))).await;
 }
 
 async fn say(run: &Run, notices: Vec<String>) {

@@ -14,11 +14,14 @@ use crate::{
         Survey,
         entry::{Entry, Node},
         git_index::Index,
-        git_objects::{Objects, is_hash},
-        git_refs::{RefChange, RefChanges, Refs},
+        git_objects::Objects,
+        git_refs::{RefChange, RefChanges, Refs, shared_folder},
     },
     domain::counted,
-    policy::change::{Class, Danger, Outlook},
+    policy::{
+        change::{Class, Danger, Outlook},
+        git_names::is_hash,
+    },
 };
 
 const MAX_REPOSITORIES: usize = 8;
@@ -39,24 +42,24 @@ pub struct Inquiry {
     about: (PathBuf, Topic),
 }
 
-/// What git printed for each inquiry that it could answer.
+/// What git printed for each inquiry, if it could answer.
 #[derive(Default)]
-pub struct Commits {
-    printed: HashMap<(PathBuf, Topic), String>,
-    was_asked: bool,
-}
+pub struct Commits(HashMap<(PathBuf, Topic), Option<String>>);
 
 impl Commits {
     pub fn add(&mut self, inquiry: Inquiry, printed: Option<String>) {
-        self.was_asked = true;
-        self.printed.extend(printed.map(|printed| (inquiry.about, printed)));
+        self.0.insert(inquiry.about, printed);
+    }
+
+    fn answer(&self, folder: &Path, topic: Topic) -> Option<&String> {
+        self.0.get(&(folder.to_owned(), topic))?.as_ref()
     }
 
     fn why_unread(&self) -> &'static str {
-        if self.was_asked {
-            "not shown, as git could not read it"
-        } else {
+        if self.0.is_empty() {
             "not shown. Once the set is applied, see: git log -p; git diff --cached"
+        } else {
+            "not shown, as git could not read it"
         }
     }
 }
@@ -128,13 +131,7 @@ pub fn inquiries(survey: &Survey) -> Vec<Inquiry> {
             inquiries.push(Inquiry { arguments, about: (folder.clone(), topic) });
         };
         let [before, after] = repository.refs(survey, &folder);
-        // A worktree's own folder has only its HEAD.
-        let shared = folder
-            .parent()
-            .filter(|above| above.ends_with("worktrees"))
-            .and_then(Path::parent)
-            .map(Refs::read)
-            .unwrap_or_default();
+        let shared = shared_folder(&folder).map(Refs::read).unwrap_or_default();
         let old: BTreeSet<_> =
             before.values().into_values().chain(shared.values().into_values()).filter(|value| is_hash(value)).collect();
         let new: BTreeSet<_> =
@@ -163,8 +160,7 @@ pub fn inquiries(survey: &Survey) -> Vec<Inquiry> {
 /// A pack can claim to hold any object, so one that git has not verified is sensitive.
 pub fn distrust_packs(survey: &mut Survey, commits: &Commits) {
     let found = repositories(survey);
-    let unverified =
-        found.iter().filter(|(folder, _)| !commits.printed.contains_key(&((*folder).clone(), Topic::Packs)));
+    let unverified = found.iter().filter(|(folder, _)| commits.answer(folder, Topic::Packs).is_none());
     let paths: BTreeSet<_> =
         unverified.flat_map(|(_, repository)| repository.new_packs()).map(|entry| entry.path.clone()).collect();
     for entry in survey.entries.iter_mut().filter(|entry| paths.contains(&entry.path)) {
@@ -209,7 +205,7 @@ pub fn describe(survey: &Survey, commits: &Commits) -> Described {
             let (label, short) = label(&name);
             described.add(label, &format!("{short}: {} → {}", value(old.as_deref()), value(new.as_deref())), "");
         }
-        let answer = |topic| commits.printed.get(&(folder.clone(), topic));
+        let answer = |topic| commits.answer(&folder, topic);
         match answer(Topic::Commits) {
             Some(log) => {
                 for commit in format!("\n{log}").split(&format!("\n{COMMIT}")).skip(1) {

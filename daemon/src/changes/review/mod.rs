@@ -118,6 +118,10 @@ pub fn summary(survey: &Survey) -> String {
     format!("{} in {}", parts.join(", "), reveal_line(&place.to_string_lossy()))
 }
 
+pub fn pending_notice(summary: &str, id: &str, why: &str) -> String {
+    format!("{summary}: pending, as {why}. To review and apply: ash changes apply {id}")
+}
+
 /// What the user must hear even if there is no review: what is never applied, dropped, or changes owner.
 pub fn remarks(survey: &Survey) -> Vec<String> {
     let mut reasons: Vec<Reason> = Vec::new();
