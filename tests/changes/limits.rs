@@ -51,6 +51,7 @@ fn a_set_too_big_to_undo_says_so_and_no_grant_applies_it() {
     let first = rehearse(&w, "write", "rm one");
     rehearse(&w, "write", "rm two").stderr.has(&format!("set {} are no longer kept", first.id()));
     assert_eq!(w.shell("ash undo --yes; ls"), "src\ntwo\n");
+    w.shell(&format!("ash changes list | grep {}", first.id())).has("(no longer kept)");
 }
 
 #[test]
