@@ -5,14 +5,16 @@ use ash_shared::terminal_text::{reveal, reveal_line};
 
 use crate::{
     error::Error,
+    offer,
     render::wants_style,
     review::{self, Verdict},
     terminal::Terminal,
 };
 
 pub fn ask(approval: &Approval) -> Result<ApprovalReply, Error> {
-    let reply =
-        |permission: Permission, words| Ok(ApprovalReply { id: approval.id, permission: permission.into(), words });
+    let reply = |permission: Permission, words| {
+        Ok(ApprovalReply { id: approval.id, permission: permission.into(), words, command: String::new() })
+    };
     let Some(mut terminal) = Terminal::open() else { return reply(Permission::Unattended, String::new()) };
     if let Some(review) = &approval.review {
         return match review::ask(&mut terminal, review, "Apply?")? {
@@ -22,6 +24,9 @@ pub fn ask(approval: &Approval) -> Result<ApprovalReply, Error> {
             // A terminal that has gone has not said to throw the work away.
             None => reply(Permission::Unattended, String::new()),
         };
+    }
+    if let Some(offered) = &approval.offer {
+        return offer::ask(&mut terminal, approval, &offered.why);
     }
     let line = terminal.ask(&prompt(approval, wants_style()))?.unwrap_or_default();
     match line.to_lowercase().as_str() {

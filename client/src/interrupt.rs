@@ -50,8 +50,13 @@ impl Interrupt {
 impl Drop for Interrupt {
     fn drop(&mut self) {
         self.handler.uncaught.store(true, Ordering::SeqCst);
-        let _ = (&self.handler.pressed).read(&mut [0; 64]);
+        forget();
     }
+}
+
+/// For a Ctrl-C that has been dealt with, or was meant for a command that ash was running.
+pub fn forget() {
+    while HANDLER.get().is_some_and(|handler| (&handler.pressed).read(&mut [0; 64]).is_ok_and(|count| count > 0)) {}
 }
 
 fn handler() -> io::Result<&'static Handler> {

@@ -15,6 +15,7 @@ mod input;
 mod interrupt;
 mod invocation;
 mod line_editor;
+mod offer;
 mod output;
 mod proposal;
 mod render;

@@ -1,11 +1,18 @@
 //! A command that the model proposes. It runs only on the user's word, as the user, with no sandbox.
 
-use std::{env, fs::File, os::unix::process::CommandExt, process::Command};
+use std::os::unix::process::CommandExt;
 
 use ash_proto::v1::Start;
 use ash_shared::terminal_text::reveal;
 
-use crate::{error::Error, line_editor, render::stream::Stream, run::run, terminal::Terminal};
+use crate::{
+    error::Error,
+    line_editor,
+    offer::{in_shell, shown},
+    render::stream::Stream,
+    run::run,
+    terminal::Terminal,
+};
 
 const CHOICES: &str = "run (r), edit (e), explain (x) or cancel (Enter)? ";
 
@@ -47,9 +54,7 @@ fn bare(command: &str) -> Option<String> {
 /// Returns only if the user cancels. `request` is the one that produced the command, for asking about it.
 pub async fn offer(command: &str, request: &Start) -> Result<(), Error> {
     let Some(mut terminal) = Terminal::open() else { return Ok(()) };
-    // Blank lines could scroll the start of a command out of sight.
-    let shown: String =
-        reveal(command).lines().filter(|line| !line.trim().is_empty()).map(|line| format!("  {line}\n")).collect();
+    let shown = shown(command);
     loop {
         match terminal.ask(&format!("\n{shown}\n{CHOICES}"))?.unwrap_or_default().to_lowercase().as_str() {
             "r" | "run" => return Err(execute(command)),
@@ -75,13 +80,9 @@ pub async fn offer(command: &str, request: &Start) -> Result<(), Error> {
 
 /// Becomes the user's shell running the command, so its status is ash's.
 fn execute(command: &str) -> Error {
-    let shell = env::var_os("SHELL").filter(|shell| !shell.is_empty()).unwrap_or("/bin/sh".into());
-    let mut process = Command::new(&shell);
-    // Standard input may be a pipe that ash has read.
-    if let Ok(terminal) = File::open("/dev/tty") {
-        process.stdin(terminal);
-    }
-    Error::file("run", &shell)(process.arg("-c").arg(command).exec())
+    let mut process = in_shell(command);
+    let error = process.exec();
+    Error::file("run", process.get_program())(error)
 }
 
 #[cfg(test)]

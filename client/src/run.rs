@@ -13,6 +13,7 @@ use crate::{
     approve, connect,
     error::{Error, is_transport_failure},
     interrupt::Interrupt,
+    offer,
     render::{Display, progress, spinner::Spinner},
 };
 
@@ -78,14 +79,22 @@ pub async fn follow(
     display: &mut impl Display,
     send: impl AsyncFn(Input),
 ) -> Result<Finished, Error> {
-    let mut partial = false;
+    // The daemon says when to run it, and never what.
+    let (mut partial, mut approved) = (false, None);
     let mut spinner = Spinner::new();
     loop {
         match spinner.during(events.message()).await {
             Ok(Some(RunEvent { event: Some(Event::Finished(finished)) })) => return Ok(finished),
             Ok(Some(RunEvent { event: Some(Event::Approval(approval)) })) => {
                 display.show(Event::Approval(approval.clone()))?;
-                send(Input::Approval(approve::ask(&approval)?)).await;
+                let reply = approve::ask(&approval)?;
+                approved = Some(reply.command.clone()).filter(|command| !command.is_empty());
+                send(Input::Approval(reply)).await;
+                spinner = Spinner::new();
+            }
+            Ok(Some(RunEvent { event: Some(Event::Execute(_)) })) => {
+                send(Input::Executed(approved.take().map(|command| offer::execute(&command)).unwrap_or_default()))
+                    .await;
                 spinner = Spinner::new();
             }
             Ok(Some(RunEvent { event: Some(event) })) => {

@@ -9,6 +9,7 @@ use crate::{
     input,
     render::{json::Summary, stream::Stream},
     run::run,
+    terminal::Terminal,
 };
 
 pub async fn execute(question: Question) -> Result<(), Error> {
@@ -45,6 +46,7 @@ pub fn start(flags: &RunFlags) -> Result<Start, Error> {
         grants: flags.grant.clone(),
         can_approve: true,
         can_review: true,
+        can_execute: Terminal::open().is_some(),
         prompt: flags
             .prompt
             .clone()

@@ -11,7 +11,7 @@ const TASK: &str = "Reply with exactly one command for the user's shell and OS t
 
 pub async fn execute(flags: &RunFlags, no_stdin: bool, words: &[String]) -> Result<(), Error> {
     let stdin = if no_stdin { Vec::new() } else { input::read_stdin()? };
-    let request = Start { words: words.join(" "), stdin, task: TASK.into(), ..ask::start(flags)? };
+    let request = Start { words: words.join(" "), stdin, task: TASK.into(), can_execute: false, ..ask::start(flags)? };
     let mut recorder = Recorder::quiet();
     run(request.clone(), &mut recorder).await?;
     let command =

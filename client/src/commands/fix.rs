@@ -29,7 +29,7 @@ pub async fn execute(flags: &RunFlags, no_stdin: bool, words: &[String]) -> Resu
         None => return Err(Error::NothingFailed),
     };
     let words = if words.is_empty() { "Why did this fail, and how do I fix it?".into() } else { words.join(" ") };
-    let request = Start { words, stdin, task: TASK.into(), ..ask::start(flags)? };
+    let request = Start { words, stdin, task: TASK.into(), can_execute: false, ..ask::start(flags)? };
     let mut recorder = Recorder::default();
     run(request.clone(), &mut recorder).await?;
     match proposal::fenced_command(&recorder.answer) {

@@ -12,9 +12,9 @@ pub struct Fetch {
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
 pub struct ListedHost {
-    host: Host,
+    pub(super) host: Host,
     /// `None` for every port.
-    port: Option<u16>,
+    pub(super) port: Option<u16>,
 }
 
 impl ListedHost {

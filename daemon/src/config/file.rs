@@ -10,6 +10,7 @@ use super::{
     Limits,
     error::ConfigError,
     fetch::Fetch,
+    network::Network,
     provider_table::ProviderTable,
     user_file::{Reader, Sensitivity, UserFile},
     value,
@@ -70,21 +71,11 @@ pub struct Sandbox {
     #[serde(deserialize_with = "folders")]
     pub read: Vec<String>,
     pub visible: Vec<String>,
+    #[serde(deserialize_with = "variable_names")]
+    pub env: Vec<String>,
     pub view: Option<bool>,
     pub max_processes: Option<NonZeroU64>,
     pub max_memory: Option<NonZeroU64>,
-}
-
-#[derive(Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Network {
-    pub allow_external: bool,
-}
-
-impl Default for Network {
-    fn default() -> Self {
-        Self { allow_external: true }
-    }
 }
 
 #[derive(Deserialize)]
@@ -133,4 +124,14 @@ pub(super) fn folders<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<
     let folders = Vec::<String>::deserialize(deserializer)?;
     let anchored = folders.iter().all(|folder| folder.starts_with('/') || folder == "~" || folder.starts_with("~/"));
     if anchored { Ok(folders) } else { Err(D::Error::custom("each folder must start with / or ~/")) }
+}
+
+pub(super) fn is_variable_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+fn variable_names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let names: Vec<String> = Vec::<String>::deserialize(deserializer)?.iter().map(|name| name.trim().into()).collect();
+    let are_names = names.iter().all(|name| is_variable_name(name));
+    if are_names { Ok(names) } else { Err(D::Error::custom("env takes the names of variables, not their values")) }
 }

@@ -65,12 +65,11 @@ impl McpServer {
     }
 
     pub fn check(&self) -> Result<(), &'static str> {
-        let is_name = |name: &String| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         if self.command.is_empty() == self.url.is_none() {
             Err("an MCP server needs a command or a url, and not both")
         } else if self.url.is_some() && !(self.env.is_empty() && self.read.is_empty() && self.sandbox) {
             Err("env, read and sandbox apply only to an MCP server with a command")
-        } else if !self.env.iter().all(is_name) {
+        } else if !self.env.iter().all(|name| file::is_variable_name(name)) {
             Err("env takes the names of variables, not their values")
         } else {
             Ok(())

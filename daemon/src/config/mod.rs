@@ -11,6 +11,7 @@ mod key;
 mod limits;
 mod mcp;
 mod names;
+mod network;
 mod presets;
 mod provider_table;
 mod retention;

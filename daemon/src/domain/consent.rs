@@ -21,6 +21,10 @@ pub struct Consent {
 #[serde(rename_all = "snake_case")]
 enum Subject {
     Path(#[serde(with = "stored_path")] PathBuf),
+    /// A path that the model named, where [`Self::Path`] is one that the user typed.
+    Opened(#[serde(with = "stored_path")] PathBuf),
+    /// With its port, if it is not public.
+    Host(String),
     /// Or a tool.
     Program(String),
     Anything,
@@ -44,6 +48,14 @@ impl Consent {
         Self { effect, covers: Subject::Program(program), project: Some(project), lasts: Lifetime::Conversation }
     }
 
+    pub fn opened(path: PathBuf, effect: Effect, project: PathBuf, lasts: Lifetime) -> Self {
+        Self { effect, covers: Subject::Opened(path), project: Some(project), lasts }
+    }
+
+    pub fn host(host: String, project: PathBuf, lasts: Lifetime) -> Self {
+        Self { effect: Effect::Network, covers: Subject::Host(host), project: Some(project), lasts }
+    }
+
     /// The user passed `--grant`.
     pub fn granted(effect: Effect) -> Self {
         Self { effect, covers: Subject::Anything, project: None, lasts: Lifetime::Turn }
@@ -53,12 +65,25 @@ impl Consent {
         let is_covered = match &self.covers {
             Subject::Program(covered) => covered == program,
             Subject::Anything => true,
-            Subject::Path(_) => false,
+            Subject::Path(_) | Subject::Opened(_) | Subject::Host(_) => false,
         };
-        is_covered && self.effect == effect && self.project.as_ref().is_none_or(|given| given == project)
+        is_covered && self.effect == effect && self.holds_in(project)
     }
 
-    /// The path that it opens for reading. Only such a consent passes to a job or a sub-agent.
+    pub fn opens(&self, project: &Path) -> Option<(&PathBuf, Effect)> {
+        let Subject::Opened(path) = &self.covers else { return None };
+        self.holds_in(project).then_some((path, self.effect))
+    }
+
+    pub fn reaches(&self, host: &str, project: &Path) -> bool {
+        matches!(&self.covers, Subject::Host(covered) if covered == host) && self.holds_in(project)
+    }
+
+    fn holds_in(&self, project: &Path) -> bool {
+        self.project.as_ref().is_none_or(|given| given == project)
+    }
+
+    /// The path that the user typed. Only such a consent passes to a job or a sub-agent.
     pub fn path(&self) -> Option<&PathBuf> {
         if let Subject::Path(path) = &self.covers { Some(path) } else { None }
     }

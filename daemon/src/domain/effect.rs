@@ -15,6 +15,8 @@ pub enum Effect {
     Unconfined,
     /// Of a change set, and never of a call.
     Git,
+    /// Reading a hidden part of the home. Only a person at the terminal can agree to it.
+    ReadHidden,
 }
 
 pub type Effects = BTreeSet<Effect>;
@@ -42,6 +44,7 @@ impl Effect {
             Self::Write => "write",
             Self::Unconfined => "unconfined",
             Self::Git => "git",
+            Self::ReadHidden => "read-hidden",
         }
     }
 
@@ -54,6 +57,7 @@ impl Effect {
             Self::Write => "change files in the project",
             Self::Unconfined => "run with no sandbox, as this system has none",
             Self::Git => "change git's refs and commits",
+            Self::ReadHidden => "read a hidden part of your home, which then goes to your provider",
         }
     }
 

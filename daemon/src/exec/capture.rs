@@ -65,6 +65,12 @@ impl Captured {
         self.tail.drain(..self.tail.len().saturating_sub(tail_max));
     }
 
+    /// Goes on after bytes that whoever read the source has left out.
+    pub fn resume(&mut self, omitted: u64, bytes: &[u8]) {
+        self.total = self.total.saturating_add(omitted.min(1 << 60));
+        self.push(bytes);
+    }
+
     /// Notes that the source had more to give, so that its last word may be unfinished.
     pub fn break_off(&mut self) {
         self.broken_off = true;

@@ -5,7 +5,10 @@ use std::{
     path::Path,
 };
 
-use crate::config::Caller;
+use crate::{
+    config::{Caller, Settings},
+    policy::places,
+};
 
 /// Plain `git status` would run a repository's own fsmonitor program, and try to rewrite its index. A commit would start
 /// an editor that nobody sees, and maintenance that the end of the call cuts short. A commit graph or a bitmap is
@@ -27,38 +30,104 @@ const GIT_ENVIRONMENT: [(&str, &str); 14] = [
     ("GIT_TERMINAL_PROMPT", "0"),
 ];
 
+const ALWAYS: [&str; 13] = [
+    "HOME",
+    "USER",
+    "TZ",
+    "LANG",
+    "LANGUAGE",
+    "LC_ALL",
+    "LC_COLLATE",
+    "LC_CTYPE",
+    "LC_MESSAGES",
+    "LC_MONETARY",
+    "LC_NUMERIC",
+    "LC_TIME",
+    "LC_PAPER",
+];
+
+/// A later value replaces an earlier one.
+pub type Environment = Vec<(String, OsString)>;
+
 /// For a shell, which may start any program.
-pub fn shell_environment(caller: &Caller, temporary: &Path) -> Vec<(String, OsString)> {
-    let mut variables = environment(Path::new("git"), caller, temporary);
+pub fn shell_environment(settings: &Settings, temporary: &Path) -> Environment {
+    let mut variables = environment(Path::new("git"), settings, temporary);
     // As root, tar would try to give files away, which takes a capability.
     variables.extend(nix::unistd::geteuid().is_root().then(|| ("TAR_OPTIONS".into(), "--no-same-owner".into())));
     variables
 }
 
-/// Built up from nothing, since the caller's may hold keys.
-pub fn environment(program: &Path, caller: &Caller, scratch: &Path) -> Vec<(String, OsString)> {
-    const PASSED: [&str; 13] = [
-        "HOME",
-        "USER",
-        "TZ",
-        "LANG",
-        "LANGUAGE",
-        "LC_ALL",
-        "LC_COLLATE",
-        "LC_CTYPE",
-        "LC_MESSAGES",
-        "LC_MONETARY",
-        "LC_NUMERIC",
-        "LC_TIME",
-        "LC_PAPER",
+/// For a shell in a view, whose loopback stays its own.
+pub fn proxy_environment() -> Environment {
+    const PROXY: [&str; 9] = [
+        "http_proxy",
+        "https_proxy",
+        "all_proxy",
+        "HTTP_PROXY",
+        "HTTPS_PROXY",
+        "ALL_PROXY",
+        "CARGO_HTTP_PROXY",
+        "YARN_HTTP_PROXY",
+        "YARN_HTTPS_PROXY",
     ];
+    let url = format!("http://127.0.0.1:{}", super::view::PROXY_PORT);
+    let own = ["no_proxy", "NO_PROXY"].map(|name| (name, "localhost,127.0.0.1,::1,0.0.0.0"));
+    let all = PROXY.into_iter().map(|name| (name, url.as_str())).chain(own).chain([("NODE_USE_ENV_PROXY", "1")]);
+    all.map(|(name, value)| (name.into(), value.into())).collect()
+}
+
+/// For a tool's process.
+pub fn environment(program: &Path, settings: &Settings, temporary: &Path) -> Environment {
+    let (caller, chosen) = (&settings.caller, settings.file.sandbox.env.iter().map(String::as_str));
+    let has_proxy_login =
+        |name: &str| name.to_lowercase().ends_with("_proxy") && caller.var(name).is_some_and(|url| url.contains('@'));
+    let chosen = chosen.filter(|name| !has_proxy_login(name));
+    let mut variables = basic(program, caller, temporary);
+    variables.extend(unless_login(places::harmless_variables(), caller));
+    variables.extend(caches(caller, temporary, true));
+    variables.extend(chosen.filter_map(|name| Some((name.into(), caller.os_var(name)?.into()))));
+    variables
+}
+
+/// For an MCP server, which can write only to its scratch folder.
+pub fn server_environment(program: &Path, caller: &Caller, scratch: &Path) -> Environment {
+    const ROUTE: [&str; 9] = [
+        "http_proxy",
+        "https_proxy",
+        "HTTP_PROXY",
+        "HTTPS_PROXY",
+        "no_proxy",
+        "NO_PROXY",
+        "SSL_CERT_FILE",
+        "SSL_CERT_DIR",
+        "REQUESTS_CA_BUNDLE",
+    ];
+    let mut variables = basic(program, caller, scratch);
+    variables.extend(unless_login(ROUTE.into_iter(), caller).chain(caches(caller, scratch, false)));
+    variables.push(("XDG_CACHE_HOME".into(), scratch.join("cache").into()));
+    variables
+}
+
+/// Built up from nothing, since the caller's may hold keys.
+fn basic(program: &Path, caller: &Caller, temporary: &Path) -> Environment {
     let search_path = std::env::join_paths(caller.search_path()).unwrap_or_default();
-    let passed = PASSED.into_iter().filter_map(|name| Some((name, caller.os_var(name)?)));
+    let passed = ALWAYS.into_iter().filter_map(|name| Some((name, caller.os_var(name)?)));
     let git =
         GIT_ENVIRONMENT.into_iter().filter(|_| program.ends_with("git")).map(|(name, value)| (name, OsStr::new(value)));
     passed
-        .chain([("PATH", &*search_path), ("TMPDIR", scratch.as_os_str())])
+        .chain([("PATH", &*search_path), ("TMPDIR", temporary.as_os_str())])
         .chain(git)
         .map(|(name, value)| (name.into(), value.into()))
+        .chain(unless_login(places::toolchain_variables(), caller))
         .collect()
+}
+
+fn unless_login<'a>(names: impl Iterator<Item = &'a str>, caller: &Caller) -> impl Iterator<Item = (String, OsString)> {
+    let plain = names.filter(|name| caller.var(name).is_some_and(|value| !places::has_login(value)));
+    plain.filter_map(|name| Some((name.into(), caller.os_var(name)?.into())))
+}
+
+fn caches(caller: &Caller, temporary: &Path, writable: bool) -> impl Iterator<Item = (String, OsString)> {
+    let place = |name: &str| temporary.join("cache").join(name.to_lowercase()).into();
+    places::cache_variables(caller, writable).map(move |name| (name.into(), place(name)))
 }

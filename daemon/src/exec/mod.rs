@@ -17,15 +17,18 @@ pub mod view;
 use std::{io, os::fd::OwnedFd, path::PathBuf, process::Stdio, time::Duration};
 
 pub use capture::Captured;
-pub use environment::{environment, shell_environment};
+pub use environment::{environment, proxy_environment, server_environment, shell_environment};
+use futures_util::future::OptionFuture;
 pub use plan::{Exit, Plan, Report, Stage};
 pub use service::Service;
 pub use supervisor::supervise;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
-    net::UnixStream,
+    net::{TcpListener, UnixStream},
     process::{Child, Command},
+    sync::watch,
     task::block_in_place,
+    time::{Instant, timeout},
 };
 pub use trusted::run_trusted;
 
@@ -57,31 +60,70 @@ pub struct Output {
 
 /// Runs a plan to its end. Dropping the future ends the processes.
 pub async fn run(plan: &Plan, bounds: Bounds) -> io::Result<Output> {
+    run_served(plan, bounds, watch::channel(false).1, |_| async {}).await
+}
+
+/// `serve` gets the listener of a view with a network of its own. Time does not count while `paused` is set.
+pub async fn run_served<Serving: Future<Output = ()>>(
+    plan: &Plan,
+    bounds: Bounds,
+    paused: watch::Receiver<bool>,
+    serve: impl FnOnce(TcpListener) -> Serving,
+) -> io::Result<Output> {
     let (mut child, mut lifeline) = launch(plan, Stdio::piped(), Stdio::piped()).await?;
     let (Some(out), Some(err)) = (child.stdout.take(), child.stderr.take()) else {
         return Err(io::Error::other("no pipe to the supervisor"));
     };
     let (mut stdout, mut stderr) = (Captured::new(bounds.output_max), Captured::new(bounds.output_max));
     let mut report = Vec::new();
-    let finished = tokio::time::timeout(bounds.timeout, async {
+    let finished = async {
+        let listener = if plan.has_own_network() { view::take_over(&lifeline).await? } else { None };
+        let serving = async {
+            OptionFuture::from(listener.map(serve)).await;
+            std::future::pending().await
+        };
         let reported = async { lifeline.read_to_end(&mut report).await.map_err(capture::Stopped::from) };
-        tokio::try_join!(stdout.fill(out), stderr.fill(err), reported)
-    });
-    let ending = match finished.await {
-        Ok(Ok(_)) => {
+        tokio::select! {
+            ended = async { tokio::try_join!(stdout.fill(out), stderr.fill(err), reported) } => ended,
+            never = serving => never,
+        }
+    };
+    let finished = tokio::select! {
+        biased;
+        finished = finished => Some(finished),
+        () = run_out(bounds.timeout, paused) => None,
+    };
+    let ending = match finished {
+        Some(Ok(_)) => {
             Ending::Exited(serde_json::from_slice(&report).map_err(|_| io::Error::other("its supervisor died"))?)
         }
-        Ok(Err(capture::Stopped::Flood)) => Ending::Flooded,
-        Ok(Err(capture::Stopped::Io(error))) => return Err(error),
-        Err(_) => Ending::TimedOut,
+        Some(Err(capture::Stopped::Flood)) => Ending::Flooded,
+        Some(Err(capture::Stopped::Io(error))) => return Err(error),
+        None => Ending::TimedOut,
     };
     drop(lifeline);
     let gone = tokio::spawn(async move { child.wait().await });
     // A supervisor reports only once its processes have ended.
     if !matches!(ending, Ending::Exited(_)) {
-        let _ = tokio::time::timeout(CLEAN_UP_TIME, gone).await;
+        let _ = timeout(CLEAN_UP_TIME, gone).await;
     }
     Ok(Output { stdout, stderr, ending })
+}
+
+async fn run_out(mut left: Duration, mut paused: watch::Receiver<bool>) {
+    loop {
+        let _ = paused.wait_for(|paused| !paused).await;
+        let began = Instant::now();
+        let pause = async {
+            if paused.wait_for(|paused| *paused).await.is_err() {
+                std::future::pending().await
+            }
+        };
+        if timeout(left, pause).await.is_err() {
+            return;
+        }
+        left = left.saturating_sub(began.elapsed());
+    }
 }
 
 async fn launch(plan: &Plan, stdout: Stdio, stderr: Stdio) -> io::Result<(Child, UnixStream)> {

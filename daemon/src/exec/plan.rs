@@ -24,6 +24,11 @@ impl Plan {
     pub fn new(cwd: PathBuf, stages: Vec<Stage>) -> Self {
         Self { cwd, stages, spare_daemons: false, umask: crate::config::DEFAULT_UMASK, view: None }
     }
+
+    /// If so, the supervisor hands the proxy's listener over before its report.
+    pub(super) fn has_own_network(&self) -> bool {
+        self.view.as_ref().is_some_and(|view| view.private.is_some())
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -45,6 +45,7 @@ fn run_plan() -> io::Result<()> {
     nix::sys::prctl::set_child_subreaper(true)?;
     let abi = plan.stages.iter().filter_map(|stage| Some(stage.grants.as_ref()?.abi)).min().unwrap_or(u32::MAX);
     let entered = plan.view.as_ref().map(|view| view::enter(view, abi)).transpose();
+    plan.has_own_network().then(|| view::hand_over(entered.is_ok())).transpose()?;
     let report = match &entered {
         Ok(entered) => run_stages(plan, entered.as_ref()),
         Err(error) => Report { no_view: Some(error.to_string()), ..Report::default() },

@@ -35,7 +35,7 @@ impl Launch {
         scope.scratch.push(format!("mcp-{name}-{}", &sha256(format!("{identity} {passed:?}"))[..16]));
         let Process { program, argv, grants } =
             policy::mcp_process(server, &scope).map_err(|error| error.to_string())?;
-        let mut env = exec::environment(&program, &settings.caller, &scope.scratch);
+        let mut env = exec::server_environment(&program, &settings.caller, &scope.scratch);
         env.extend(passed.into_iter().map(|(name, value)| (name.clone(), settings.caller.exact(&name, value))));
         // Not in the project, where `python3 -m` or `npx` would run a stranger's code as the server.
         let plan = Plan::new(scope.scratch, vec![Stage { program, argv, env, grants }]);

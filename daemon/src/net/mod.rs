@@ -1,8 +1,9 @@
-//! The only HTTP client. Connections stay open between runs, and only a download or a fetch follows redirects.
+//! The only HTTP client, and the shell's proxy. Connections stay open between runs, and only a download or a fetch follows redirects.
 
 mod download;
 pub mod fetch;
 mod health;
+pub mod proxy;
 
 use std::{
     collections::HashMap,
@@ -55,6 +56,13 @@ struct Roots {
     folder: Option<PathBuf>,
 }
 
+impl Roots {
+    fn of(settings: &Settings) -> Self {
+        let path = |name| settings.variables.get(name).map(|setting| settings.caller.cwd.join(&setting.value));
+        Self { file: path("SSL_CERT_FILE"), folder: path("SSL_CERT_DIR") }
+    }
+}
+
 #[derive(Default)]
 pub struct Http {
     clients: Mutex<HashMap<Route, Client>>,
@@ -103,8 +111,7 @@ impl Http {
 }
 
 fn roots(url: &Url, settings: &Settings) -> Option<Roots> {
-    let path = |name| settings.variables.get(name).map(|setting| settings.caller.cwd.join(&setting.value));
-    (url.scheme() == "https").then(|| Roots { file: path("SSL_CERT_FILE"), folder: path("SSL_CERT_DIR") })
+    (url.scheme() == "https").then(|| Roots::of(settings))
 }
 
 fn build(route: &Route) -> Result<Client, NetError> {

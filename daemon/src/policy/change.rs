@@ -2,7 +2,7 @@
 
 use std::{
     cell::RefCell,
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     os::unix::ffi::OsStrExt,
     path::{Component, Path, PathBuf},
 };
@@ -20,9 +20,17 @@ use crate::domain::stored_path;
 pub enum Class {
     Ordinary,
     Git,
-    /// Git's data, in a repository that does not point back to the project.
+    /// An ordinary file outside the project.
     Outside,
+    /// Git's data, in a repository that is not the project's or does not point back to it.
+    GitOutside,
     Sensitive(Danger),
+}
+
+impl Class {
+    pub fn is_git(self) -> bool {
+        matches!(self, Self::Git | Self::GitOutside)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -34,8 +42,10 @@ pub enum Danger {
     GitObject,
     #[strum(to_string = "a start-up file, or on your PATH")]
     Run,
-    #[strum(to_string = "a secret, or hidden in your home")]
+    #[strum(to_string = "a secret")]
     Secret,
+    #[strum(to_string = "hidden in your home")]
+    Hidden,
     #[strum(to_string = "it was not searched for secrets")]
     Unsearched,
     #[strum(to_string = "it leads to a place that the model may not read")]
@@ -88,6 +98,14 @@ pub struct ChangeRules {
     /// Beside the project.
     #[serde(with = "stored_path::many")]
     readable: Vec<PathBuf>,
+    #[serde(with = "stored_path::many")]
+    toolchains: Vec<PathBuf>,
+    /// Where else changes are kept.
+    #[serde(with = "stored_path::many")]
+    pub opened: BTreeSet<PathBuf>,
+    /// The toolchains that nothing has opened whole. What is written to them is dropped.
+    #[serde(with = "stored_path::many")]
+    pub caches: BTreeSet<PathBuf>,
     /// As written, since one that is not there yet can be made.
     #[serde(with = "stored_path::many")]
     search_path: Vec<PathBuf>,
@@ -105,7 +123,29 @@ impl ChangeRules {
             secrets: scope.secrets.clone(),
             readable: scope.system.iter().chain(&scope.also_project).filter(|it| !is_kernel(it)).cloned().collect(),
             search_path: scope.settings.caller.search_path().into_iter().filter_map(anchored).collect(),
+            toolchains: scope.toolchains.clone(),
+            opened: BTreeSet::new(),
+            caches: BTreeSet::new(),
         }
+    }
+
+    fn roots(&self) -> impl Iterator<Item = &PathBuf> {
+        self.opened.iter().chain([&self.project]).chain(self.repository.iter().map(|repository| &repository.common))
+    }
+
+    pub fn is_toolchain(&self, path: &Path) -> bool {
+        self.toolchains.iter().any(|folder| path.starts_with(folder))
+    }
+
+    /// Whether a change to the path counts. If not, it is dropped.
+    pub fn keeps(&self, path: &Path) -> bool {
+        let cache = self.caches.iter().find(|cache| path.starts_with(cache));
+        self.roots().any(|root| path.starts_with(root) && cache.is_none_or(|cache| root.starts_with(cache)))
+    }
+
+    /// Whether a change to the path, or to one beneath it, can count.
+    pub fn keeps_any_in(&self, path: &Path) -> bool {
+        self.keeps(path) || self.roots().any(|root| root.starts_with(path))
     }
 
     /// The git folder that holds the path, going by names and by the real files alone.
@@ -150,14 +190,17 @@ impl<'a, O: Outlook> Judge<'a, O> {
         if let Some(place) = rules.in_git(path).or_else(|| self.in_bare_repository(path)) {
             return match self.git_danger(change, &place, link.is_some()) {
                 Some(danger) => Class::Sensitive(danger),
+                None if rules.secrets.is_private(path) => Class::GitOutside,
                 None if path.starts_with(&rules.project) => Class::Git,
-                None if rules.repository.as_ref().is_some_and(|repository| repository.points_back) => Class::Git,
-                None => Class::Outside,
+                None if rules.repository.as_ref().is_some_and(|it| it.points_back && path.starts_with(&it.common)) => {
+                    Class::Git
+                }
+                None => Class::GitOutside,
             };
         }
         let names = || path.strip_prefix(&rules.project).unwrap_or(path).iter();
         let mut run = rules.search_path.iter().chain(&rules.secrets.protected);
-        let danger = if rules.secrets.hides_as(path, change.is_folder) {
+        let danger = if rules.secrets.is_secret(path, change.is_folder) {
             Danger::Secret
         } else if names().any(|name| name.eq_ignore_ascii_case(".git")) {
             Danger::GitSettings
@@ -167,8 +210,10 @@ impl<'a, O: Outlook> Judge<'a, O> {
             Danger::Run
         } else if link.is_some_and(|target| !self.leads_to_readable(path, &target)) {
             Danger::Link
+        } else if rules.secrets.is_private(path) {
+            Danger::Hidden
         } else {
-            return Class::Ordinary;
+            return if path.starts_with(&rules.project) { Class::Ordinary } else { Class::Outside };
         };
         Class::Sensitive(danger)
     }
@@ -209,7 +254,10 @@ impl<'a, O: Outlook> Judge<'a, O> {
                 is
             })
         };
-        let within = path.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.rules.project));
+        let within = path
+            .ancestors()
+            .skip(1)
+            .take_while(|folder| folder.starts_with(&self.rules.project) || !path.starts_with(&self.rules.project));
         Some(innermost(within.filter(|folder| is_repository(folder)).last()?, path))
     }
 
@@ -228,7 +276,9 @@ impl<'a, O: Outlook> Judge<'a, O> {
 
     fn may_read(&self, path: &Path) -> bool {
         let rules = self.rules;
-        let is_open = rules.readable.iter().chain([&rules.project]).any(|folder| path.starts_with(folder));
-        (is_open && !rules.secrets.hides(path) && rules.in_git(path).is_none()) || path == Path::new("/dev/null")
+        let is_open = rules.readable.iter().chain(rules.roots()).any(|folder| path.starts_with(folder));
+        let is_readable = (is_open && !rules.secrets.hides(path))
+            || (rules.is_toolchain(path) && !rules.secrets.is_secret(path, false));
+        (is_readable && rules.in_git(path).is_none()) || path == Path::new("/dev/null")
     }
 }

@@ -70,7 +70,7 @@ pub fn check_address(url: &Url, address: IpAddr, listed: &[ListedHost]) -> Resul
     Err(FetchRefusal::NotPublic(format!("{host}:{port}")))
 }
 
-fn is_public(address: IpAddr) -> bool {
+pub(super) fn is_public(address: IpAddr) -> bool {
     match address {
         IpAddr::V4(address) => {
             NOT_PUBLIC_V4.iter().all(|(network, bits)| (address.to_bits() ^ network.to_bits()) >> (32 - bits) != 0)

@@ -25,7 +25,7 @@ const GIT_CONFIG: &[&str] = &[
 /// All paths in here are canonical. A listed path is opened even if it lies beneath a secret.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Grants {
-    /// Readable whole, but for `secrets.paths`, `secrets.homes` and `searched` paths beneath them.
+    /// Readable whole, but for the listed secrets, `secrets.homes` and `searched` paths beneath them.
     #[serde(with = "stored_path::many")]
     pub trusted: Vec<PathBuf>,
     /// Readable but for every secret found in them, most wanted first.
@@ -39,6 +39,9 @@ pub struct Grants {
     pub writable: Option<PathBuf>,
     /// In place of that: it may write anything in a view of the project.
     pub stages: bool,
+    /// What else it may write to in a view. These need not exist.
+    #[serde(with = "stored_path::many")]
+    pub opened: Vec<PathBuf>,
     #[serde(with = "stored_path")]
     pub scratch: PathBuf,
     /// Where to look for links with a secret's name. That takes a search, so it is left to the supervisor.
@@ -75,6 +78,7 @@ impl Grants {
                 writes && !scope.has_view && !scope.secrets.forbids_writing(project) && !is_kernel(project)
             }),
             stages: writes && scope.has_view,
+            opened: Vec::new(),
             scratch: scope.scratch.clone(),
             link_roots: Vec::new(),
             network: effects.contains(&Effect::Network),
@@ -98,6 +102,9 @@ impl Grants {
             grants.searched.splice(..0, etc);
         }
         grants.add_programs(scope, program);
+        if profile.reads == Reads::Tree || !scope.is_system(program) {
+            grants.trusted.extend_from_slice(&scope.toolchains);
+        }
         if profile.reads == Reads::Tree {
             grants.trusted.extend(canonical(GIT_CONFIG.iter().map(|path| scope.settings.caller.expand_home(path))));
             let linked = scope.repository.iter().filter(|repository| repository.points_back);
@@ -108,8 +115,10 @@ impl Grants {
 
     /// Makes more paths secret. `false` if all were already.
     pub fn hide(&mut self, mut paths: Vec<PathBuf>) -> bool {
-        paths.retain(|path| !self.secrets.hides(path));
-        self.searched.retain(|searched| !paths.iter().any(|path| searched.starts_with(path)));
+        paths.retain(|path| !self.secrets.is_secret(path, path.is_dir()));
+        for open in [&mut self.searched, &mut self.opened] {
+            open.retain(|open| !paths.iter().any(|path| open.starts_with(path)));
+        }
         self.secrets.paths.extend_from_slice(&paths);
         !paths.is_empty()
     }

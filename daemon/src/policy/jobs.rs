@@ -52,9 +52,7 @@ pub(super) fn action(
             .join(scope.settings.caller.expand_home(&written))
             .canonicalize()
             .map_err(|_| Refusal::NoFolder(written.clone()))?;
-        if scope.secrets.hides(cwd) {
-            return Err(Refusal::Secret(written));
-        }
+        Refusal::if_hidden(&written, cwd, &scope.secrets).map_or(Ok(()), Err)?;
         // The job's project will be the repository around that folder.
         let project = super::git_root(cwd).unwrap_or(cwd);
         if !scope.is_project(project) && !scope.typed(rights).any(|typed| project.starts_with(typed)) {

@@ -10,10 +10,14 @@ pub mod fetch;
 mod files;
 pub mod git_names;
 mod grants;
+pub mod hosts;
 mod jobs;
 mod level;
 pub mod links;
 mod mcp;
+mod offer;
+mod opening;
+pub mod places;
 mod process;
 mod program;
 mod refusal;
@@ -25,15 +29,19 @@ mod shell;
 mod table;
 mod verdict;
 
+use std::{ffi::OsString, path::PathBuf};
+
 pub use egress::{EgressRefusal, check_egress, is_local};
 pub use files::{Area, FileAction, FileOperation};
 pub use grants::{Grants, is_kernel};
 pub use jobs::{JobAction, JobChange, NewJob};
 pub use level::Level;
 pub use mcp::{McpCall, mcp_effects, mcp_process};
+pub use offer::Offer;
+pub use opening::{Opening, anchored};
 pub use process::Process;
 pub use program::{allowed_own_programs, allowed_programs, find_program, python, warnings};
-pub use refusal::Refusal;
+pub use refusal::{Alternative, Refusal};
 pub use repository::Repository;
 pub use scope::{Scope, can_be_viewed, git_root, project_of, typed_paths};
 pub use shell::{Shell, ShellCall, denied_programs, shell, shell_would_work};
@@ -48,6 +56,7 @@ pub enum Intent {
     /// One command, or the stages of a pipeline.
     Commands(Vec<Vec<String>>),
     Shell(ShellCall),
+    Offer(Offer),
     Python {
         source: PythonSource,
         argv: Vec<String>,
@@ -77,6 +86,8 @@ pub enum PythonSource {
 pub enum Action {
     Processes(Vec<Process>),
     Shell(Shell),
+    /// By the client, as the user.
+    Offer(Offer),
     File(FileAction),
     Fetch(url::Url),
     Ports(Option<u16>),
@@ -96,6 +107,7 @@ impl Intent {
         match self {
             Self::Commands(stages) => stages.iter().any(writes),
             Self::Shell(_) => scope.has_view && scope.settings.tools.access == Access::Full,
+            Self::Offer(_) => true,
             Self::Python { .. } => writes(&vec![program::PYTHON.into()]),
             Self::File { operation, .. } => !matches!(operation, FileOperation::Read),
             Self::Mcp(call) => mcp::effects_of(call, scope.settings).contains(&Effect::Write),
@@ -117,6 +129,10 @@ pub fn decide(intent: Intent, scope: &Scope, rights: &Rights) -> Result<Verdict,
             Action::Processes(stages.collect::<Result<_, _>>()?)
         }
         Intent::Shell(call) => Action::Shell(shell::action(call, scope, rights, &mut needs)?),
+        Intent::Offer(offer) => {
+            offer::check(&offer, scope)?;
+            return Ok(Verdict::Ask(Question::about_offer(offer)));
+        }
         Intent::Python { source, argv } => {
             Action::Processes(vec![process::python(source, argv, scope, rights, &mut needs)?])
         }
@@ -143,8 +159,8 @@ pub fn decide(intent: Intent, scope: &Scope, rights: &Rights) -> Result<Verdict,
 }
 
 /// Authorizes a git that only reads, to describe a change set for its review.
-pub fn inspect_git(args: Vec<std::ffi::OsString>, scope: &Scope) -> Option<Authorized> {
-    authorize(process::inspect_git(args, scope)?, scope)
+pub fn inspect_git(args: Vec<OsString>, opened: Vec<PathBuf>, scope: &Scope) -> Option<Authorized> {
+    authorize(process::inspect_git(args, opened, scope)?, scope)
 }
 
 /// Authorizes asking one of the user's allowed programs for `--ai-docs`.

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    Grants, Level, PythonSource, Refusal, Rights, Scope,
+    Grants, Level, Opening, PythonSource, Refusal, Rights, Scope, anchored,
     arguments::{self, Rules},
     closed_folder, files, is_kernel, program, secrets,
     table::{self, Profile, Reads},
@@ -59,23 +59,23 @@ pub(super) fn command(
 
 /// `sandbox.visible` would not open a dotfile that is secret too, so it must not be advised.
 fn deepen(refusal: Refusal, argument: &str, scope: &Scope) -> Refusal {
-    let is_secret = |written: &str| {
+    let closed = |written: &str| {
         let path = scope.cwd.join(scope.settings.caller.expand_home(written));
-        scope.secrets.hides(&path.canonicalize().unwrap_or(path))
+        Refusal::if_hidden(written, &path.canonicalize().unwrap_or(path), &scope.secrets)
     };
-    match (refusal, arguments::possible_paths(argument).find(|written| is_secret(written))) {
-        (Refusal::Dotfile(_), Some(written)) => Refusal::Secret(written.into()),
+    match (refusal, arguments::possible_paths(argument).find_map(closed)) {
+        (Refusal::Dotfile(_), Some(deeper)) => deeper,
         (refusal, _) => refusal,
     }
 }
 
 /// `None` with no sandbox, or if git is denied or missing.
-pub(super) fn inspect_git(args: Vec<OsString>, scope: &Scope) -> Option<Process> {
+pub(super) fn inspect_git(args: Vec<OsString>, mut opened: Vec<PathBuf>, scope: &Scope) -> Option<Process> {
     let program =
         program::find_program("git", scope.settings).filter(|_| !program::is_denied("git", scope.settings))?;
-    let linked = scope.repository.iter().map(|repository| repository.common.clone()).collect();
+    opened.extend(scope.repository.iter().map(|repository| repository.common.clone()));
     let profile = Profile::default();
-    let grants = Grants::for_process(scope, &program, &profile, &profile.effects, linked)?;
+    let grants = Grants::for_process(scope, &program, &profile, &profile.effects, opened)?;
     Some(Process { program, argv: ["git".into()].into_iter().chain(args).collect(), grants: Some(grants) })
 }
 
@@ -131,7 +131,7 @@ pub(super) fn python(
     Ok(Process { program, argv, grants })
 }
 
-pub(super) fn confine(
+fn confine(
     name: &str,
     program: &Path,
     args: &[String],
@@ -140,18 +140,16 @@ pub(super) fn confine(
     rights: &Rights,
     needs: &mut Needs,
 ) -> Result<Option<Grants>, Refusal> {
-    let mut effects = profile.effects.clone();
-    let mut readable = Vec::new();
+    let open = Opening::agreed(scope, rights);
+    let (scope, mut readable) = (&scope.opening(&open), Vec::new());
     let git_folder = scope.repository.iter().filter(|repository| profile.runs_git && !repository.points_back);
     let git_folder = git_folder.map(|repository| (".git", repository.common.clone()));
-    for (written, path) in named_paths(args, profile, scope).into_iter().chain(git_folder) {
-        let own = [scope.scratch.clone(), scope.settings.home.join("tools"), scope.settings.home.join("plugins")];
-        if own.iter().any(|folder| path.starts_with(folder)) || is_kernel(&path) {
+    for (written, path) in named_paths(args, profile, scope, &open).into_iter().chain(git_folder) {
+        if scope.is_own(&path) || is_kernel(&path) {
             continue;
         }
-        if scope.secrets.hides(&path) {
-            return Err(Refusal::Secret(written.into()));
-        }
+        let is_toolchain = scope.is_toolchain(&path);
+        Refusal::if_hidden(written, &path, &scope.secrets).filter(|_| !is_toolchain).map_or(Ok(()), Err)?;
         if scope.is_system(&path) {
             // Granted already, but a search through it must pass over any keys.
             readable.extend(Some(path).filter(|path| path.is_dir() && path.starts_with("/etc")));
@@ -160,19 +158,27 @@ pub(super) fn confine(
         if secrets::is_named_as_secret(written, &path) {
             return Err(Refusal::Secret(written.into()));
         }
-        if !scope.is_project(&path) && !scope.typed(rights).any(|typed| path.starts_with(typed)) {
-            effects.insert(Effect::ReadOutside);
+        if !is_toolchain && !scope.is_project(&path) && !open.iter().any(|open| path.starts_with(&open.path)) {
+            needs.add(name, [Effect::ReadOutside]);
             needs.outside.push(path.clone());
         }
         readable.push(path);
     }
+    Ok(grant(name, program, profile, scope, (readable, &open), needs))
+}
+
+/// `scope` has the hidden ones of `open` opened.
+pub(super) fn grant(
+    name: &str,
+    program: &Path,
+    profile: &Profile,
+    scope: &Scope,
+    (mut readable, open): (Vec<PathBuf>, &[Opening]),
+    needs: &mut Needs,
+) -> Option<Grants> {
+    let (mut effects, open) = (profile.effects.clone(), open.iter().map(|opening| opening.path.clone()));
     if profile.reads == Reads::Tree {
-        readable.extend(
-            scope
-                .typed(rights)
-                .filter(|typed| !scope.secrets.hides(typed) && !scope.is_system(typed) && !is_kernel(typed))
-                .cloned(),
-        );
+        readable.extend(open.clone().filter(|path| !scope.is_system(path)));
     }
     if scope.level == Level::Missing {
         effects.insert(Effect::Unconfined);
@@ -180,26 +186,24 @@ pub(super) fn confine(
     let grants = Grants::for_process(scope, program, profile, &effects, readable);
     needs.stages |= scope.has_view && effects.remove(&Effect::Write);
     needs.add(name, effects);
-    Ok(grants)
+    grants.map(|grants| Grants { opened: open.filter(|_| grants.stages).collect(), ..grants })
 }
 
 /// The arguments that name something whose content the program would read, and where each really leads.
-fn named_paths<'a>(args: &'a [String], profile: &Profile, scope: &Scope) -> Vec<(&'a str, PathBuf)> {
+fn named_paths<'a>(args: &'a [String], profile: &Profile, scope: &Scope, open: &[Opening]) -> Vec<(&'a str, PathBuf)> {
     let operands =
         args.iter().enumerate().filter(|(at, _)| profile.reads != Reads::Names && Some(*at) != profile.expression_at);
     let written = operands.flat_map(|(_, argument)| arguments::possible_paths(argument));
     let existing = written.filter_map(|written| {
         let path = scope.cwd.join(written);
-        Some((written, path.canonicalize().ok().or_else(|| perhaps_staged(&path, scope))?))
+        Some((written, path.canonicalize().ok().or_else(|| perhaps_staged(&path, scope, open))?))
     });
     // To a program that takes only files, "/" is a separator, as in cut -d /.
     existing.filter(|(_, path)| profile.reads == Reads::Tree || !path.is_dir()).collect()
 }
 
-/// A path in the project that only the view may have. One with a secret's name is not meant, or not to be read.
-fn perhaps_staged(path: &Path, scope: &Scope) -> Option<PathBuf> {
-    let (above, real) = path.ancestors().find_map(|above| Some((above, above.canonicalize().ok()?)))?;
-    let rest = path.strip_prefix(above).ok().filter(|rest| rest.iter().all(|name| name != ".."))?;
-    Some(real.join(rest))
-        .filter(|path| scope.has_view && path.starts_with(&scope.project) && !scope.secrets.hides(path))
+/// An open path that only the view may have. One with a secret's name is not meant, or not to be read.
+fn perhaps_staged(path: &Path, scope: &Scope, open: &[Opening]) -> Option<PathBuf> {
+    let is_open = |path: &Path| open.iter().map(|it| &it.path).chain([&scope.project]).any(|it| path.starts_with(it));
+    anchored(path).filter(|path| scope.has_view && is_open(path) && !scope.secrets.hides(path))
 }

@@ -1,8 +1,8 @@
 //! Why a call is refused: once for the model, which should try another way, and once for the user, who can allow it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::{Level, fetch::FETCH_URL, table};
+use super::{Level, fetch::FETCH_URL, secrets::Secrets, table};
 use crate::config::Settings;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -35,16 +35,28 @@ pub enum Refusal {
     TooLong(usize),
     #[error("{0} is a dotfile")]
     Dotfile(String),
-    #[error("{0} is, or leads to, a secret or a hidden part of the home folder")]
+    #[error("{0} is, or leads to, a secret")]
     Secret(String),
+    #[error("{0} is, or leads to, a hidden part of the home folder")]
+    Private(String),
     #[error("{0} is protected: this tool changes no secrets, .git, start-up files or folders on PATH")]
     Protected(String),
     #[error("'{0}' is not a path inside this tool's folder")]
     NotBeneath(String),
+    #[error("it names a file in ash's scratch folder, which the user has not seen")]
+    Unseen,
     #[error("script_path must name a .py file in scratch")]
     NotAScript,
     #[error(transparent)]
     Fetch(super::fetch::FetchRefusal),
+}
+
+/// The tool that would do what was refused.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Alternative {
+    Shell,
+    Offer,
+    None,
 }
 
 impl Refusal {
@@ -57,9 +69,24 @@ impl Refusal {
         }
     }
 
-    pub fn for_model(&self, shell_would_work: bool) -> String {
+    pub(super) fn if_hidden(written: &str, path: &Path, secrets: &Secrets) -> Option<Self> {
+        let refusal = if secrets.is_secret(path, path.is_dir()) { Self::Secret } else { Self::Private };
+        secrets.hides(path).then(|| refusal(written.into()))
+    }
+
+    pub fn for_model(&self, alternative: Alternative) -> String {
         let instead = match self {
-            _ if shell_would_work => "Use run_shell.",
+            Self::Private(_) if alternative == Alternative::Shell => "Use run_shell, with that path in \"paths\".",
+            _ if alternative == Alternative::Shell => "Use run_shell.",
+            Self::NeedsView
+            | Self::ClosedFolder(_)
+            | Self::NotAllowed { .. }
+            | Self::CannotWork(_)
+            | Self::Protected(_)
+                if alternative == Alternative::Offer =>
+            {
+                "If no other tool will do, use offer_command."
+            }
             Self::NeedsView | Self::ClosedFolder(_) => {
                 "Use the project file tools, or give the user the command to run."
             }
@@ -67,12 +94,18 @@ impl Refusal {
             Self::Denied(_) | Self::NotAllowed { .. } | Self::NotInstalled(_) | Self::Strict | Self::Offline => {
                 "Use another allowed program, or give the user the command to run."
             }
-            Self::CannotWork(_) | Self::Fetch(_) => "",
+            Self::CannotWork(_) => "If no other tool will do, give the user the command to run.",
+            Self::Fetch(_) => "",
+            Self::Unseen => {
+                "Put the whole of it in the command, or stage the file in the project for the user to review."
+            }
             Self::ReadOnly => "Report what you would have done.",
             Self::NoFolder(_) => "Give one such as /var/log, or leave cwd out.",
             Self::ShellSyntax(_) => "Pass plain arguments. For a pipe use run_unix_pipeline; end find -exec with +.",
             Self::TooLong(_) => "Use a shorter one.",
-            Self::Dotfile(_) | Self::Secret(_) => "It is private. Ask the user for what you need from it.",
+            Self::Dotfile(_) | Self::Secret(_) | Self::Private(_) => {
+                "It is private. Ask the user for what you need from it."
+            }
             Self::Protected(_) => "Show the user the change, for them to make.",
             Self::NotBeneath(_) => "Use a relative path without '..'.",
             Self::NotAScript => "Write one with ash_write_scratch_file, or pass \"code\".",
@@ -93,7 +126,7 @@ impl Refusal {
                 }
             }
             Self::Dotfile(_) => format!("{self}; to allow it, list it in sandbox.visible, or pipe it in"),
-            Self::Secret(_) => format!("{self}; to share it, pipe it in"),
+            Self::Secret(_) | Self::Private(_) => format!("{self}; to share it, pipe it in"),
             Self::CannotWork(advice) => advice.split(". ").next().unwrap_or(advice).into(),
             _ => self.to_string(),
         }

@@ -1,16 +1,20 @@
 //! The lie of the land for one run: the project, the system folders and the secrets.
 
 use std::{
+    collections::BTreeSet,
     fs,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
 use super::{
-    Level, Repository, Rights, is_kernel,
+    Level, Opening, Repository, Rights, anchored, is_kernel, places,
     secrets::{Secrets, canonical},
 };
-use crate::config::{Caller, Settings};
+use crate::{
+    config::{Caller, Settings},
+    domain::Effect,
+};
 
 /// Readable by every confined process, but for the secrets in them.
 const SYSTEM_FOLDERS: &[&str] = &[
@@ -50,6 +54,7 @@ const SYSTEM_FOLDERS: &[&str] = &[
 ];
 
 /// All paths in here are canonical.
+#[derive(Clone)]
 pub struct Scope<'a> {
     pub settings: &'a Settings,
     pub level: Level,
@@ -59,6 +64,8 @@ pub struct Scope<'a> {
     /// More folders that count as the project for reading.
     pub also_project: Vec<PathBuf>,
     pub system: Vec<PathBuf>,
+    /// Their folders and files, none within another. They can be read though they are private.
+    pub toolchains: Vec<PathBuf>,
     pub scratch: PathBuf,
     pub secrets: Secrets,
     pub repository: Option<Repository>,
@@ -70,24 +77,61 @@ impl<'a> Scope<'a> {
     pub fn new(settings: &'a Settings, scratch: &Path) -> Self {
         let cwd = settings.caller.cwd.canonicalize().unwrap_or_else(|_| settings.caller.cwd.clone());
         let project = project_of(&cwd);
-        let mut system = canonical(SYSTEM_FOLDERS.iter().map(PathBuf::from));
-        let all = system.clone();
-        system.retain(|folder| !all.iter().any(|other| other != folder && folder.starts_with(other)));
-        let secrets = Secrets::gather(settings, &project);
-        Self {
+        let (mut secrets, toolchains) = (Secrets::gather(settings, &project), places::toolchains(&settings.caller));
+        secrets.add(toolchains.secrets);
+        let mut also_project =
+            canonical(settings.file.sandbox.read.iter().map(|folder| settings.caller.expand_home(folder)));
+        also_project.retain(|folder| !secrets.is_secret(folder, folder.is_dir()));
+        secrets.opened = also_project.iter().filter(|folder| secrets.is_private(folder)).cloned().collect();
+        let mut scope = Self {
             settings,
             level: Level::of(settings),
             repository: Repository::of(&project, &secrets),
             has_view: false,
             secrets,
-            also_project: canonical(
-                settings.file.sandbox.read.iter().map(|folder| settings.caller.expand_home(folder)),
-            ),
+            also_project,
             scratch: scratch.into(),
-            system,
+            system: outermost(canonical(SYSTEM_FOLDERS.iter().map(PathBuf::from))),
+            toolchains: Vec::new(),
             project,
             cwd,
-        }
+        };
+        let mut toolchains = canonical(toolchains.readable);
+        toolchains.retain(|path| scope.can_be_toolchain(path));
+        scope.toolchains = outermost(toolchains);
+        scope
+    }
+
+    /// A variable or a link may lead anywhere.
+    fn can_be_toolchain(&self, path: &Path) -> bool {
+        let secrets = &self.secrets;
+        let holds_settings =
+            |home: &PathBuf| [".config", ".local/share", ".cache"].iter().any(|it| home.join(it).starts_with(path));
+        !(secrets.is_secret(path, path.is_dir())
+            || secrets.holds_a_home(path)
+            || secrets.homes.iter().any(holds_settings)
+            || is_kernel(path)
+            || path == Path::new("/tmp")
+            || (path.starts_with(&self.project) && !secrets.is_private(path))
+            || (self.is_system(path) && nix::unistd::access(path, nix::unistd::AccessFlags::W_OK).is_err()))
+    }
+
+    /// The same, with the hidden ones among these opened.
+    pub(super) fn opening(&self, openings: &[Opening]) -> Self {
+        let hidden = openings.iter().filter(|opening| opening.effect == Effect::ReadHidden);
+        let mut scope = self.clone();
+        scope.secrets.opened.extend(hidden.map(|opening| opening.path.clone()));
+        scope
+    }
+
+    /// Whether it is in one of the folders of `ASH_HOME` that every process is given.
+    pub(super) fn is_own(&self, path: &Path) -> bool {
+        let home = &self.settings.home;
+        [&self.scratch, &home.join("tools"), &home.join("plugins")].iter().any(|folder| path.starts_with(folder))
+    }
+
+    pub(super) fn is_toolchain(&self, path: &Path) -> bool {
+        self.toolchains.iter().any(|it| path.starts_with(it)) && !self.secrets.is_secret(path, path.is_dir())
     }
 
     /// Where an `a` holds. A repository of dotfiles does not make one project of every folder in a home.
@@ -114,6 +158,10 @@ impl<'a> Scope<'a> {
     }
 }
 
+fn outermost(all: Vec<PathBuf>) -> Vec<PathBuf> {
+    all.iter().filter(|path| !all.iter().any(|other| other != *path && path.starts_with(other))).cloned().collect()
+}
+
 pub fn project_of(cwd: &Path) -> PathBuf {
     let cwd = cwd.canonicalize().unwrap_or_else(|_| cwd.into());
     git_root(&cwd).unwrap_or(&cwd).into()
@@ -126,7 +174,7 @@ pub fn can_be_viewed(settings: &Settings) -> bool {
         && settings.file.sandbox.view != Some(false)
         && project.parent().is_some()
         && !is_kernel(&project)
-        && !Secrets::at_least(settings).hides(&project)
+        && !Secrets::at_least(settings).is_secret(&project, true)
 }
 
 /// A `.git` that another user planted, in `/tmp` say, must not widen the project.
@@ -136,24 +184,31 @@ pub fn git_root(cwd: &Path) -> Option<&Path> {
         .find(|folder| fs::symlink_metadata(folder.join(".git")).is_ok_and(|git| owners.contains(&git.uid())))
 }
 
-/// The paths that the user typed as whole words, which count as the project from then on.
+/// The paths that the user typed as whole words, which are open from then on. They need not exist.
 pub fn typed_paths(words: &str, caller: &Caller) -> Vec<PathBuf> {
+    let whole = |word: &str| caller.cwd.join(caller.expand_home(word)).components().collect::<PathBuf>();
+    let is_path = |word: &&str| word.starts_with('/') || ["~", ".."].contains(&word.split('/').next().unwrap_or(word));
     let quoted = words.split(['"', '\'', '`']).skip(1).step_by(2);
     let bare = words.split_whitespace().flat_map(|word| {
-        [
-            word,
-            word.trim_start_matches(['"', '\'', '`', '('])
-                .trim_end_matches(['"', '\'', '`', ')', ',', '.', ':', ';', '?', '!']),
-        ]
+        let trimmed = word
+            .trim_start_matches(['"', '\'', '`', '('])
+            .trim_end_matches(['"', '\'', '`', ')', ',', '.', ':', ';', '?', '!']);
+        // Punctuation is part of a name only if there is such a file. A word that opens a quote may be half a name.
+        let is_half = word.starts_with(['"', '\'', '`']) && word.matches(['"', '\'', '`']).count() == 1;
+        [(word, false), (trimmed, !is_half)]
     });
-    let written =
-        bare.chain(quoted).filter(|word| word.starts_with(['/', '~']) || word.starts_with("../") || *word == "..");
+    let written = bare.chain(quoted.map(|word| (word, true))).filter(|(word, _)| is_path(word));
     // A link planted in the project must not turn the user's word into a grant.
     let is_planted = |step: &Path| {
         let project = git_root(&caller.cwd).unwrap_or(&caller.cwd).canonicalize();
         let folder = step.parent().and_then(|folder| folder.canonicalize().ok());
         folder.zip(project.ok()).is_none_or(|(folder, project)| folder.starts_with(project))
     };
-    let paths = written.map(|word| caller.cwd.join(caller.expand_home(word)).components().collect::<PathBuf>());
-    canonical(paths.filter(|path| !path.ancestors().any(|step| step.is_symlink() && is_planted(step))))
+    let paths = written.map(|(word, may_be_new)| (whole(word), may_be_new));
+    let paths = paths.filter(|(path, may_be_new)| {
+        (*may_be_new || path.exists()) && !path.ancestors().any(|step| step.is_symlink() && is_planted(step))
+    });
+    // Such as /api/users, which is no path at all.
+    let is_rooted = |path: &PathBuf| path.ancestors().any(|above| above.parent().is_some() && above.exists());
+    BTreeSet::from_iter(paths.filter_map(|(path, _)| anchored(&path)).filter(is_rooted)).into_iter().collect()
 }

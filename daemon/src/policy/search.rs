@@ -4,7 +4,7 @@
 //! later search costs one `stat` for each folder, and still finds a secret that was made since.
 
 use std::{
-    collections::VecDeque,
+    collections::{BTreeSet, VecDeque},
     ffi::OsString,
     fs::{self, FileType, Metadata},
     os::unix::{
@@ -86,10 +86,11 @@ impl SecretSearch {
 fn walk(tree: &mut Folder, max_depth: usize, secrets: &Secrets, found: &mut Found) -> usize {
     let (deadline, ours) = (Instant::now() + MAX_TIME, (geteuid().as_raw(), getegid().as_raw()));
     let (mut room, mut count) = (MAX_LISTED, 0);
+    let listed: BTreeSet<_> = secrets.listed().map(|path| path.as_os_str()).collect();
     let mut waiting = VecDeque::from([(PathBuf::from(&tree.name), tree, 0)]);
     while let Some((path, folder, depth)) = waiting.pop_front() {
         let bytes = path.as_os_str().as_bytes();
-        if secrets.paths.iter().any(|secret| secret.as_os_str().as_bytes() == bytes) {
+        if listed.contains(path.as_os_str()) {
             continue;
         }
         count += 1;
@@ -168,19 +169,21 @@ impl Folder {
     }
 }
 
-/// The other names that secrets have beneath `root`. It takes a walk only if some secret has another name at all.
-pub fn hard_links(root: &Path, secrets: &Secrets, found: &Found) -> Vec<PathBuf> {
+/// The other names that secrets have at or beneath `roots`. It takes a walk only if some secret has another name at all.
+pub fn hard_links(roots: &[PathBuf], secrets: &Secrets, found: &Found) -> Vec<PathBuf> {
     let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
     let at_home = secrets.homes.iter().flat_map(|home| entries(home));
     let at_home =
         at_home.filter(|entry| has_secret_name(entry.file_name().as_bytes(), false)).map(|entry| entry.path());
     let mut shared = Vec::new();
-    for path in found.secrets.iter().chain(&secrets.paths).cloned().chain(at_home) {
+    for path in found.secrets.iter().chain(secrets.listed()).cloned().chain(at_home) {
         let within = entries(&path).take(200).filter_map(|entry| entry.metadata().ok());
         let files = within.chain(path.metadata()).filter(|file| file.is_file() && file.nlink() > 1);
         shared.extend(files.map(|file| (file.dev(), file.ino())));
     }
-    let (mut names, mut folders) = (Vec::new(), Vec::from_iter((!shared.is_empty()).then(|| root.to_owned())));
+    let (mut folders, mut names): (Vec<_>, Vec<_>) =
+        roots.iter().filter(|_| !shared.is_empty()).cloned().partition(|root| root.is_dir());
+    names.retain(|name| name.metadata().is_ok_and(|file| shared.contains(&(file.dev(), file.ino()))));
     while let Some(folder) = folders.pop() {
         for entry in entries(&folder) {
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {

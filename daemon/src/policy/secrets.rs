@@ -1,4 +1,5 @@
-//! What no grant opens, and what no grant lets anything change. Names match in any letter case.
+//! What is secret, which nothing opens; what is private, which only the user opens; and what no grant lets anything
+//! change. Names match in any letter case.
 
 use std::{
     ffi::OsStr,
@@ -9,7 +10,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::links;
+use super::{is_kernel, links, places};
 use crate::{
     config::Settings,
     domain::stored_path,
@@ -73,9 +74,15 @@ pub struct Secrets {
     /// Unreadable, with everything beneath.
     #[serde(with = "stored_path::many")]
     pub paths: Vec<PathBuf>,
-    /// Folders whose hidden entries are unreadable.
+    /// The user's. Their hidden entries are private, and those of any other home are secret.
     #[serde(with = "stored_path::many")]
     pub homes: Vec<PathBuf>,
+    /// What those entries lead to.
+    #[serde(with = "stored_path::many")]
+    pub private: Vec<PathBuf>,
+    /// The private paths that the user has opened, each with all that is private beneath it.
+    #[serde(with = "stored_path::many")]
+    pub opened: Vec<PathBuf>,
     /// Readable, but never writable.
     #[serde(with = "stored_path::many")]
     pub protected: Vec<PathBuf>,
@@ -83,17 +90,27 @@ pub struct Secrets {
 
 /// The rules for the entries of one folder, worked out once so that a walk can test names quickly.
 pub struct FolderRules<'a> {
-    is_home: bool,
+    /// What its hidden entries are, if it is a home.
+    dotted: Option<Kind>,
     holds_certificates: bool,
-    hidden: Vec<&'a OsStr>,
+    secret: Vec<&'a OsStr>,
+    private: Vec<&'a OsStr>,
+    /// `None` if the whole folder is opened.
+    opened: Option<Vec<&'a OsStr>>,
     protected: Vec<&'a OsStr>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Secret,
+    Private,
 }
 
 impl Secrets {
     /// Those that take no search to know.
     pub(super) fn at_least(settings: &Settings) -> Self {
         let homes = canonical(settings.caller.os_var("HOME").map(PathBuf::from));
-        Self { homes, paths: vec![settings.home.root().into()], protected: Vec::new() }
+        Self { homes, paths: vec![settings.home.root().into()], ..Self::default() }
     }
 
     pub fn gather(settings: &Settings, project: &Path) -> Self {
@@ -107,6 +124,7 @@ impl Secrets {
             .filter(|path| nix::unistd::access(path, nix::unistd::AccessFlags::R_OK).is_ok());
         let own = [home.root().into(), home.socket(), home.config(), home.join(".ash_env")];
         secrets.paths = canonical(readable.chain(own));
+        secrets.add(places::stores(&secrets.homes, &settings.caller));
         let policy = [".ash_allow", ".ash_tools", ".ash_deny", ".ash_system", "prompts", "tools", "plugins"]
             .map(|name| home.join(name));
         secrets.protected = canonical(
@@ -118,6 +136,13 @@ impl Secrets {
         secrets
     }
 
+    /// People link a history to `/dev/null`, and a variable may name the home itself.
+    pub(super) fn add(&mut self, paths: Vec<PathBuf>) {
+        let mut paths = canonical(paths);
+        paths.retain(|path| !is_kernel(path) && !self.holds_a_home(path));
+        self.paths.append(&mut paths);
+    }
+
     /// People link such files into a dotfiles repository, where they have other names.
     fn follow_links_in(&mut self, folder: &Path, project: &Path) {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
@@ -126,8 +151,10 @@ impl Secrets {
             let hidden_at_home = name.as_bytes().starts_with(b".") && self.is_home(folder);
             let is_public =
                 project.starts_with(&target) || PACKAGE_STORES.iter().any(|store| target.starts_with(store));
-            if has_secret_name(name.as_bytes(), target.is_dir()) || (hidden_at_home && !is_public) {
+            if has_secret_name(name.as_bytes(), target.is_dir()) {
                 self.paths.push(target);
+            } else if hidden_at_home && !is_public {
+                self.private.push(target);
             } else if hidden_at_home || is_one_of(name.as_bytes(), PROTECTED_NAMES) {
                 self.protected.push(target);
             }
@@ -152,24 +179,47 @@ impl Secrets {
             let near = paths.iter().filter(|path| path.as_os_str().as_bytes().starts_with(prefix));
             near.filter(|path| path.parent() == Some(folder)).filter_map(|path| path.file_name()).collect()
         }
+        let kind = || if self.homes.iter().any(|home| home == folder) { Kind::Private } else { Kind::Secret };
         FolderRules {
-            is_home: self.is_home(folder),
+            dotted: self.is_home(folder).then(kind),
             holds_certificates: folder == Path::new("/etc/ssl/certs") || folder.starts_with("/etc/pki/ca-trust"),
-            hidden: children(&self.paths, folder),
+            secret: children(&self.paths, folder),
+            private: children(&self.private, folder),
+            opened: (!self.is_opened(folder)).then(|| children(&self.opened, folder)),
             protected: children(&self.protected, folder),
         }
     }
 
-    /// Whether a canonical path is, or lies beneath, a secret.
+    /// Whether a canonical path cannot be read: it is secret, or private and not opened.
     pub fn hides(&self, path: &Path) -> bool {
         self.hides_as(path, path.is_dir())
     }
 
     /// The same, for a path that need not exist.
     pub fn hides_as(&self, path: &Path, is_folder: bool) -> bool {
-        path.parent()
-            .zip(path.file_name())
-            .is_some_and(|(folder, name)| self.in_folder(folder).hides(name, is_folder) || self.hides_as(folder, true))
+        self.is_secret(path, is_folder) || (self.is_private(path) && !self.is_opened(path))
+    }
+
+    pub fn is_secret(&self, path: &Path, is_folder: bool) -> bool {
+        path.parent().zip(path.file_name()).is_some_and(|(folder, name)| {
+            self.in_folder(folder).is_secret(name, is_folder) || self.is_secret(folder, true)
+        })
+    }
+
+    /// Opened or not.
+    pub fn is_private(&self, path: &Path) -> bool {
+        let is_dotted =
+            |home| path.strip_prefix(home).is_ok_and(|inner| inner.as_os_str().as_bytes().starts_with(b"."));
+        self.homes.iter().any(is_dotted) || self.private.iter().any(|private| path.starts_with(private))
+    }
+
+    fn is_opened(&self, path: &Path) -> bool {
+        self.opened.iter().any(|opened| path.starts_with(opened))
+    }
+
+    /// The paths that are hidden whatever their names.
+    pub fn listed(&self) -> impl Iterator<Item = &PathBuf> {
+        self.paths.iter().chain(self.private.iter().filter(|path| !self.is_opened(path)))
     }
 
     pub fn forbids_writing(&self, path: &Path) -> bool {
@@ -180,14 +230,26 @@ impl Secrets {
 
 impl FolderRules<'_> {
     pub fn hides(&self, name: &OsStr, is_folder: bool) -> bool {
-        (self.is_home && name.as_bytes().starts_with(b"."))
-            || self.hidden.contains(&name)
+        self.is_secret(name, is_folder)
+            || (self.is_private(name) && self.opened.as_ref().is_some_and(|opened| !opened.contains(&name)))
+    }
+
+    pub fn forbids_writing(&self, name: &OsStr, is_folder: bool) -> bool {
+        self.is_secret(name, is_folder)
+            || self.is_private(name)
+            || self.protected.contains(&name)
+            || is_one_of(name.as_bytes(), PROTECTED_NAMES)
+    }
+
+    fn is_secret(&self, name: &OsStr, is_folder: bool) -> bool {
+        (self.dotted == Some(Kind::Secret) && name.as_bytes().starts_with(b"."))
+            || self.secret.contains(&name)
             || (has_secret_name(name.as_bytes(), is_folder)
                 && !(self.holds_certificates && ends_with_any(name.as_bytes(), &[".pem"])))
     }
 
-    pub fn forbids_writing(&self, name: &OsStr, is_folder: bool) -> bool {
-        self.hides(name, is_folder) || self.protected.contains(&name) || is_one_of(name.as_bytes(), PROTECTED_NAMES)
+    fn is_private(&self, name: &OsStr) -> bool {
+        (self.dotted.is_some() && name.as_bytes().starts_with(b".")) || self.private.contains(&name)
     }
 }
 

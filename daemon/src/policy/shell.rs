@@ -1,9 +1,12 @@
 //! Whether there is a shell, and what it may read. Its command is not judged: the sandbox and the view hold it.
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use super::{
-    Level, Process, Refusal, Rights, Scope,
+    Level, Opening, Process, Refusal, Rights, Scope,
     fetch::FETCH_URL,
     find_program, process, program,
     secrets::canonical,
@@ -15,6 +18,7 @@ use crate::{
     domain::Effect,
 };
 
+const RUN_SHELL: &str = "run_shell";
 const BASH: &str = "bash";
 const USUAL_TIME: Duration = Duration::from_secs(120);
 const LONGEST_TIME: Duration = Duration::from_secs(600);
@@ -22,7 +26,7 @@ const LONGEST_TIME: Duration = Duration::from_secs(600);
 #[derive(Debug)]
 pub struct ShellCall {
     pub command: String,
-    /// To be read, beside the project.
+    /// To be opened, beside the project.
     pub paths: Vec<String>,
     pub timeout: Option<Duration>,
 }
@@ -32,6 +36,8 @@ pub struct Shell {
     pub process: Process,
     pub command: String,
     pub timeout: Duration,
+    /// Those that it names. Once it runs, they are open for the turn.
+    pub openings: Vec<Opening>,
 }
 
 /// The program for `run_shell`, if that tool is to be offered.
@@ -60,10 +66,10 @@ pub fn shell_would_work(refusal: &Refusal, scope: &Scope) -> bool {
         Refusal::NotAllowed { would_only_read: true, .. } => can_write,
         Refusal::NotAllowed { name, .. } => {
             let effects = table::profile(name, &[], scope.settings).effects;
-            effects.iter().all(|&effect| effect == Effect::Write && can_write)
+            effects.iter().all(|effect| matches!(effect, Effect::Write | Effect::Network) && can_write)
         }
         Refusal::Protected(_) => can_write,
-        Refusal::ShellSyntax(_) | Refusal::TooLong(_) | Refusal::Dotfile(_) => true,
+        Refusal::ShellSyntax(_) | Refusal::TooLong(_) | Refusal::Dotfile(_) | Refusal::Private(_) => true,
         _ => false,
     };
     would_work && shell(scope.settings, scope.has_view).is_some()
@@ -73,14 +79,18 @@ pub(super) fn action(call: ShellCall, scope: &Scope, rights: &Rights, needs: &mu
     let settings = scope.settings;
     let program = shell(settings, scope.has_view).ok_or_else(|| Refusal::Denied(BASH.into()))?;
     let stages = scope.has_view && settings.tools.access == Access::Full;
-    let profile = Profile {
-        effects: stages.then_some(Effect::Write).into_iter().collect(),
-        netlink: true,
-        runs_git: call.command.split(|c: char| !c.is_alphanumeric()).any(|word| word == "git"),
-        ..Profile::default()
-    };
-    let paths = call.paths.iter().map(|path| settings.caller.expand_home(path).to_string_lossy().into_owned());
-    let grants = process::confine("run_shell", &program, &paths.collect::<Vec<_>>(), &profile, scope, rights, needs)?;
+    let profile =
+        Profile { effects: stages.then_some(Effect::Write).into_iter().collect(), netlink: true, ..Profile::default() };
+    let (mut open, openings) = (Opening::agreed(scope, rights), openings(&call, scope)?);
+    for opening in &openings {
+        let is_readable = scope.is_project(&opening.path) || scope.is_system(&opening.path);
+        if !(open.iter().any(|open| open.covers(opening)) || (is_readable && opening.effect == Effect::ReadOutside)) {
+            needs.add(RUN_SHELL, [opening.effect]);
+            needs.openings.push(opening.clone());
+        }
+    }
+    open.extend_from_slice(&openings);
+    let grants = process::grant(RUN_SHELL, &program, &profile, &scope.opening(&open), (Vec::new(), &open), needs);
     let longest =
         if settings.variables.get("ASH_TOOL_TIMEOUT").is_some() { settings.tools.timeout } else { LONGEST_TIME };
     let argv = [BASH, "--noprofile", "--norc", "-c", "--", &call.command].map(Into::into).into();
@@ -88,5 +98,20 @@ pub(super) fn action(call: ShellCall, scope: &Scope, rights: &Rights, needs: &mu
         process: Process { program, argv, grants },
         timeout: call.timeout.unwrap_or(USUAL_TIME).min(LONGEST_TIME).min(longest),
         command: call.command,
+        openings,
     })
+}
+
+/// A project in a hidden folder counts as named, and so does a git folder that a planted `.git` could have chosen.
+fn openings(call: &ShellCall, scope: &Scope) -> Result<Vec<Opening>, Refusal> {
+    let (project, secrets) = (&scope.project, &scope.secrets);
+    let runs_git = call.command.split(|c: char| !c.is_alphanumeric()).any(|word| word == "git");
+    let git_folder = scope.repository.iter().filter(|repository| runs_git && !repository.points_back);
+    let implied = git_folder
+        .map(|repository| repository.common.as_path())
+        .chain((secrets.hides(project) && !secrets.is_secret(project, true)).then_some(project.as_path()));
+    let named = call.paths.iter().map(Path::new).chain(implied).filter_map(|path| Opening::of(path, scope).transpose());
+    let mut openings: Vec<_> = named.collect::<Result<_, _>>()?;
+    openings.retain(|opening| opening.effect == Effect::ReadHidden || !opening.path.starts_with(project));
+    Ok(openings)
 }

@@ -5,8 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::Action;
-use crate::domain::{Consent, Effect, Effects};
+use super::{Action, Offer, Opening};
+use crate::domain::{Consent, Effect, Effects, Lifetime};
 
 /// What a conversation has been exposed to, and what its user has agreed to.
 #[derive(Clone, Debug, Default)]
@@ -46,10 +46,11 @@ pub struct Authorized {
 /// An action that waits for the user's word.
 pub struct Question {
     pending: Authorized,
-    /// Each program or tool with an effect that the user must agree to.
-    pub open: BTreeSet<(String, Effect)>,
-    /// Where paths outside the project really lead.
-    pub outside: Vec<PathBuf>,
+    effects: Effects,
+    /// Where the paths that it would read really lead, each with what reading it is.
+    pub paths: Vec<(PathBuf, Effect)>,
+    /// What an `a` gives.
+    pub always: Vec<Consent>,
 }
 
 /// The effects of an action, each with the program or tool that has it.
@@ -57,6 +58,8 @@ pub struct Question {
 pub(super) struct Needs {
     pub effects: BTreeSet<(String, Effect)>,
     pub outside: Vec<PathBuf>,
+    /// An `a` is for these paths, and not for the tool.
+    pub openings: Vec<Opening>,
     /// Whether it writes where that is not real. The review asks about that, so the call does not.
     pub stages: bool,
 }
@@ -73,16 +76,25 @@ impl Needs {
     pub fn judge(self, action: Action, rights: &Rights, project: &Path) -> Verdict {
         let effects = self.all().collect();
         let mut open = self.effects;
-        open.retain(|(_, effect)| rights.tainted || matches!(effect, Effect::Write | Effect::Unconfined));
+        open.retain(|(_, effect)| {
+            rights.tainted || matches!(effect, Effect::Write | Effect::Unconfined | Effect::ReadHidden)
+        });
         let authorized = Authorized { action, effects, granted: !open.is_empty() };
         open.retain(|(program, effect)| {
             !rights.consents.iter().any(|consent| consent.allows(program, *effect, project))
         });
         if open.is_empty() {
-            Verdict::Run(authorized)
-        } else {
-            Verdict::Ask(Question { pending: authorized, open, outside: self.outside })
+            return Verdict::Run(authorized);
         }
+        let always = if self.openings.is_empty() {
+            open.iter().map(|(program, effect)| Consent::always(program.clone(), *effect, project.into())).collect()
+        } else {
+            self.openings.iter().map(|opening| opening.consent(project, Lifetime::Conversation)).collect()
+        };
+        let outside = self.outside.into_iter().map(|path| (path, Effect::ReadOutside));
+        let paths = outside.chain(self.openings.into_iter().map(|opening| (opening.path, opening.effect))).collect();
+        let effects = open.into_iter().map(|(_, effect)| effect).collect();
+        Verdict::Ask(Question { pending: authorized, effects, paths, always })
     }
 }
 
@@ -97,13 +109,20 @@ impl Authorized {
 }
 
 impl Question {
+    /// No consent answers it, and an `a` gives none.
+    pub(super) fn about_offer(offer: Offer) -> Self {
+        let effects = Effects::from([Effect::Unconfined]);
+        let pending = Authorized { action: Action::Offer(offer), effects: effects.clone(), granted: false };
+        Self { pending, effects, paths: Vec::new(), always: Vec::new() }
+    }
+
     pub fn action(&self) -> &Action {
         &self.pending.action
     }
 
     /// The effects that are being asked about.
     pub fn effects(&self) -> Effects {
-        self.open.iter().map(|(_, effect)| *effect).collect()
+        self.effects.clone()
     }
 
     /// Call this only with the user's yes.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ash_proto::v1::{self as proto, RunEvent, RunInput, ask_server::Ask, run_event, run_input::Input, start};
+use ash_proto::v1::{self as proto, RunEvent, RunInput, ask_server::Ask, executed, run_event, run_input::Input, start};
 use ash_shared::terminal_text::shorten;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::sync::mpsc;
@@ -14,10 +14,12 @@ use super::{Api, Reply, Rows, changes, convert, guard};
 use crate::{
     context,
     context::Continuation,
+    exec::Exit,
     failure::Severity,
     limit::Priority,
     log::RequestLog,
     runs::{Ending, RunKind},
+    tool::Executed,
     turn,
     turn::{Answer, Asker, Event, Events, Keeping, Options, Permission, RunRequest},
 };
@@ -51,8 +53,8 @@ impl Api {
         if start.detach && start.dry_run {
             return Err(Status::invalid_argument("a dry run cannot be detached"));
         }
-        let (can_approve, can_review, detach, request) =
-            (start.can_approve, start.can_review, start.detach, request(start)?);
+        let proto::Start { can_approve, can_review, can_execute, detach, .. } = start;
+        let request = request(start)?;
         if detach {
             let opening = self.runs.detach(request, admission).await?;
             return Ok(stream::iter(opening).map(event).boxed());
@@ -67,10 +69,14 @@ impl Api {
         if can_review {
             events.send_reviews();
         }
+        let (executions, executed) = mpsc::channel(1);
+        if can_execute && can_review {
+            events.take_executions_from(executed);
+        }
         tokio::spawn(async move {
             tokio::select! {
                 () = turn::answer(self.services.clone(), request, events) => {}
-                () = relay(inputs, approvals, &cancel) => {}
+                () = relay(inputs, approvals, executions, &cancel) => {}
             }
             drop(registered);
             self.runs.pruner.start_if_due();
@@ -81,7 +87,12 @@ impl Api {
 }
 
 /// Passes on what the client sends during a run. Never returns.
-async fn relay(mut inputs: Streaming<RunInput>, approvals: mpsc::Sender<(u32, Answer)>, cancel: &CancellationToken) {
+async fn relay(
+    mut inputs: Streaming<RunInput>,
+    approvals: mpsc::Sender<(u32, Answer)>,
+    executions: mpsc::Sender<Executed>,
+    cancel: &CancellationToken,
+) {
     while let Some(input) = inputs.next().await {
         match input.map(|input| input.input) {
             Ok(Some(Input::Approval(reply))) => {
@@ -93,7 +104,17 @@ async fn relay(mut inputs: Streaming<RunInput>, approvals: mpsc::Sender<(u32, An
                 };
                 let words = convert::given(shorten(reply.words.trim(), MAX_MASKED_CHARS));
                 // Only one is ever awaited, so a full channel holds replies to nothing.
-                let _ = approvals.try_send((reply.id, Answer { permission, words }));
+                let _ = approvals
+                    .try_send((reply.id, Answer { permission, words, command: convert::given(reply.command) }));
+            }
+            Ok(Some(Input::Executed(proto::Executed { head, omitted, tail, ending }))) => {
+                let exit = match ending {
+                    Some(executed::Ending::Code(code)) => Exit::Code(code),
+                    Some(executed::Ending::Signal(signal)) => Exit::Signal(signal),
+                    Some(executed::Ending::Failure(cause)) => Exit::NotStarted(shorten(&cause, 200)),
+                    None => Exit::NotStarted("the client did not say how it ended".into()),
+                };
+                let _ = executions.try_send(Executed { head, omitted, tail, exit });
             }
             Ok(Some(Input::Cancel(_))) | Err(_) => {
                 cancel.cancel();
@@ -102,7 +123,7 @@ async fn relay(mut inputs: Streaming<RunInput>, approvals: mpsc::Sender<(u32, An
             Ok(Some(Input::Start(_)) | None) => {}
         }
     }
-    drop(approvals);
+    drop((approvals, executions));
     std::future::pending().await
 }
 
@@ -150,10 +171,19 @@ pub(super) fn event(event: Event) -> Result<RunEvent, Status> {
         Event::Tool(turn::ToolReport { tool, call, status, detail }) => {
             Wire::Tool(proto::ToolReport { tool, call, status: status.to_string(), detail })
         }
-        Event::Approval(id, turn::Approval { call, effects, meaning, detail, review }) => {
+        Event::Approval(id, turn::Approval { call, effects, meaning, detail, review, offer }) => {
             let review = review.map(|(review, sensitive)| changes::review(review, sensitive));
-            Wire::Approval(proto::Approval { id, call, effects, meaning, detail, review })
+            Wire::Approval(proto::Approval {
+                id,
+                call,
+                effects,
+                meaning,
+                detail,
+                review,
+                offer: offer.map(|why| proto::Offer { why }),
+            })
         }
+        Event::Execute => Wire::Execute(proto::Execute {}),
         Event::Changes(listing) => Wire::Changes(changes::change_set(*listing)),
         Event::Log(line) => Wire::Log(line),
         Event::Preview(request) => Wire::Preview(request),

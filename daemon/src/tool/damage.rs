@@ -52,6 +52,7 @@ pub fn check_damage(action: &Action, stage: &Stage, output_max: usize) -> Result
             stages.iter().flat_map(|stage| &stage.argv).find_map(|argument| within(&argument.to_string_lossy()))
         }
         Action::Shell(shell) => within(&shell.command),
+        Action::Offer(offer) => within(&offer.command),
         Action::Mcp(call) => call.arguments.values().find_map(|argument| within(&argument.to_string())),
         _ => None,
     };

@@ -64,7 +64,7 @@ impl Copier<'_> {
             let (key, value) = statement.split_once('=').unwrap_or((&statement, ""));
             let key = key.trim().to_lowercase();
             let has_secret_name = section != "alias" && SECRET_WORDS.iter().any(|word| key.contains(word));
-            if !is_kept_section || has_secret_name || has_login(value) {
+            if !is_kept_section || has_secret_name || has_login(value) || key == "proxy" {
                 self.has_changed = true;
             } else if section.starts_with("include") && key == "path" {
                 let included =

@@ -9,6 +9,7 @@ use crate::{
     changes::{Noticed, Stage, Views},
     config::Settings,
     exec::{self, Bounds, Ending, Output, Plan, view::Exceeded},
+    net::proxy,
     policy::{Grants, Process, Scope},
 };
 
@@ -33,12 +34,14 @@ pub struct Launched {
     pub noticed: Noticed,
 }
 
+/// Only a shell has a `proxy`, and uses it only in a view.
 pub async fn launch(
     mut processes: Vec<Process>,
-    is_shell: bool,
+    proxy: Option<&proxy::Link>,
     site: &Site<'_>,
     bounds: Bounds,
 ) -> io::Result<Launched> {
+    let is_shell = proxy.is_some();
     let writes = processes.iter().flat_map(|process| &process.grants).any(|grants| grants.stages);
     // Held throughout, since two mounts of one stage would disagree.
     let mut staging = match site.view {
@@ -55,19 +58,25 @@ pub async fn launch(
         io::Result::Ok((scratch, git_settings, view.transpose()?))
     })?;
     let (view, unreached) = view.map_or((None, false), |(view, unreached)| (Some(view), unreached));
-    let caller = &site.settings.caller;
+    let settings = site.settings;
     let stage = |Process { program, argv, grants }| {
         let mut env = match (is_shell, &view) {
-            (true, Some(_)) => exec::shell_environment(caller, "/tmp".as_ref()),
-            (true, None) => exec::shell_environment(caller, scratch),
-            (false, _) => exec::environment(&program, caller, scratch),
+            (true, Some(_)) => [exec::shell_environment(settings, "/tmp".as_ref()), exec::proxy_environment()].concat(),
+            (true, None) => exec::shell_environment(settings, scratch),
+            (false, _) => exec::environment(&program, settings, scratch),
         };
         env.extend(git_settings.iter().map(|file| ("GIT_CONFIG_GLOBAL".into(), file.into())));
         exec::Stage { program, argv, env, grants }
     };
-    let stages = processes.into_iter().map(stage).collect();
-    let mut output =
-        exec::run(&Plan { view, umask: caller.umask(), ..Plan::new(caller.cwd.clone(), stages) }, bounds).await?;
+    let stages = block_in_place(|| processes.into_iter().map(stage).collect());
+    let plan = Plan { view, umask: settings.caller.umask(), ..Plan::new(settings.caller.cwd.clone(), stages) };
+    let mut output = match proxy {
+        Some(link) => {
+            exec::run_served(&plan, bounds, link.waiting.clone(), |listener| proxy::serve(listener, link, settings))
+                .await?
+        }
+        None => exec::run(&plan, bounds).await?,
+    };
     let noticed = staging.as_mut().filter(|_| writes).map(|(stage, _)| block_in_place(|| stage.notice()));
     let (noticed, most) = (noticed.transpose()?.unwrap_or_default(), site.settings.file.changes.max_bytes);
     // It may have passed the limit and ended between two of the supervisor's looks.
@@ -85,6 +94,10 @@ fn swap_git_settings(grants: &mut [&mut Grants], settings: &Settings) -> io::Res
     let Some(copies) = is_wanted.then(|| git_settings::copies(settings)).transpose()?.flatten() else {
         return Ok(None);
     };
+    // `git config --global` must then find the original.
+    if grants.iter().any(|grants| copies.originals.iter().any(|original| grants.secrets.opened.contains(original))) {
+        return Ok(None);
+    }
     for grants in grants.iter_mut().filter(|grants| grants.reads_git_settings) {
         grants.trusted.retain(|path| !copies.originals.contains(path));
         grants.trusted.extend_from_slice(&copies.files);

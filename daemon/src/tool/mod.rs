@@ -14,6 +14,7 @@ mod html;
 mod jobs;
 mod launch;
 mod mcp;
+mod offer;
 mod outcome;
 mod pipeline;
 mod ports;
@@ -30,6 +31,7 @@ pub use definition::{CallError, Parsed, Tool, Toolbox};
 pub use file_access::FileError;
 pub use launch::Site;
 pub use mcp::offer as offer_mcp;
+pub use offer::{Executed, OFFER_COMMAND, outcome as offer_outcome};
 pub use outcome::Outcome;
 pub use process::{command_line, inspect_git};
 pub use scratch::Scratch;
@@ -41,7 +43,7 @@ use crate::{
     config::{Access, Settings},
     jobs::{Author, Jobs},
     mcp::Servers,
-    net::Http,
+    net::{Http, proxy},
     policy::{Action, Authorized},
 };
 
@@ -53,6 +55,7 @@ pub struct Context<'a> {
     pub jobs: &'a Jobs,
     pub mcp: &'a Servers,
     pub http: &'a Http,
+    pub proxy: proxy::Link,
 }
 
 pub enum Handled {
@@ -60,10 +63,12 @@ pub enum Handled {
     Interrupted,
     /// A sub-agent's question. That takes a turn of its own, which is the caller's to run.
     ForSubAgent(String),
+    /// An offered command, which the client runs.
+    ForUser,
 }
 
 /// In a fixed order, so that the start of a request is the same each time and providers can cache it.
-pub fn offered(settings: &Settings, is_job: bool, has_view: bool) -> Toolbox {
+pub fn offered(settings: &Settings, is_job: bool, has_view: bool, has_terminal: bool) -> Toolbox {
     let processes = [
         shell::tool(settings, has_view),
         Some(command::tool(settings)),
@@ -73,6 +78,7 @@ pub fn offered(settings: &Settings, is_job: bool, has_view: bool) -> Toolbox {
     ];
     let mut tools: Vec<_> = processes.into_iter().flatten().chain(files::harmless()).collect();
     if settings.tools.access == Access::Full {
+        tools.extend((has_terminal && !settings.tools.strict).then(offer::tool));
         tools.extend(files::lasting());
         tools.extend(fetch::tool(settings));
         tools.extend((settings.tools.max_agents > 0).then(jobs::delegation));
@@ -101,7 +107,8 @@ pub async fn run(authorized: Authorized, context: &Context<'_>, stop: impl Futur
     let output_max = settings.tools.output_max;
     match authorized.into_action() {
         Action::Processes(processes) => until(stop, process::run(processes, &context.site)).await,
-        Action::Shell(shell) => until(stop, shell::run(shell, &context.site)).await,
+        Action::Shell(shell) => until(stop, shell::run(shell, &context.site, &context.proxy)).await,
+        Action::Offer(_) => Handled::ForUser,
         Action::Fetch(url) => until(stop, fetch::run(url, settings)).await,
         Action::Mcp(call) => until(stop, mcp::run(call, context.mcp, settings, context.http)).await,
         Action::File(action) => {

@@ -36,7 +36,7 @@ pub async fn run(processes: Vec<Process>, site: &Site<'_>) -> Outcome {
     let rewritten: Vec<_> = block_in_place(|| {
         processes.iter().flat_map(|process| Rewritten::named_by(process, &settings.caller.cwd)).collect()
     });
-    let launched = launch(processes, false, site, bounds).await;
+    let launched = launch(processes, None, site, bounds).await;
     let has_shell = block_in_place(|| {
         rewritten.iter().for_each(Rewritten::restore_mode);
         policy::shell(settings, site.view.is_some()).is_some()
@@ -64,10 +64,15 @@ pub async fn run(processes: Vec<Process>, site: &Site<'_>) -> Outcome {
 }
 
 /// What a confined git prints for these arguments, in the view. `None` if it fails.
-pub async fn inspect_git(arguments: Vec<OsString>, site: &Site<'_>, bounds: Bounds) -> Option<String> {
-    let authorized = block_in_place(|| policy::inspect_git(arguments, &site.scope()))?;
+pub async fn inspect_git(
+    arguments: Vec<OsString>,
+    opened: Vec<PathBuf>,
+    site: &Site<'_>,
+    bounds: Bounds,
+) -> Option<String> {
+    let authorized = block_in_place(|| policy::inspect_git(arguments, opened, &site.scope()))?;
     let Action::Processes(processes) = authorized.into_action() else { return None };
-    let output = launch(processes, false, site, bounds).await.ok()?.output;
+    let output = launch(processes, None, site, bounds).await.ok()?.output;
     let succeeded = matches!(&output.ending, Ending::Exited(report) if report.exits == [Exit::Code(0)]);
     let (text, _) = output.stdout.excerpt(str::to_owned);
     succeeded.then_some(text)
@@ -114,7 +119,8 @@ pub fn describe(launched: Launched, bounds: Bounds, hints: impl FnOnce(bool) -> 
                 report.lost_cwd.then(|| "[The current folder is gone, so this ran in the one above it.]".into()),
             );
             notes.extend(
-                (!report.closed.is_empty()).then(|| format!("[These cannot be shown here: {}]", names(&report.closed))),
+                (!report.closed.is_empty())
+                    .then(|| format!("[These cannot be changed here, and may not show: {}]", names(&report.closed))),
             );
             // An earlier stage dies of SIGPIPE when a later one, such as head, has read enough.
             let exit = report.exits.iter().rfind(|exit| !matches!(exit, Exit::Code(0) | Exit::Signal(libc::SIGPIPE)));
@@ -141,6 +147,7 @@ pub fn describe(launched: Launched, bounds: Bounds, hints: impl FnOnce(bool) -> 
     notes.extend(hints.into_iter().chain(unreached.then_some(UNREACHED)).map(String::from));
     let lists = [
         ("By-products, which last only for this turn", noticed.by_products),
+        ("Written for this turn only. To keep the change, name it in \"paths\"", noticed.unopened),
         ("Never applied, as a secret, a setuid file or a special file", noticed.never_applied),
     ];
     notes.extend(

@@ -114,7 +114,7 @@ async fn ask(name: &str, settings: &Settings) -> Option<Result<String, String>> 
     else {
         return None;
     };
-    let output = launch(processes, false, &Site { settings, scratch: &scratch, view: None }, BOUNDS).await;
+    let output = launch(processes, None, &Site { settings, scratch: &scratch, view: None }, BOUNDS).await;
     let _ = block_in_place(|| scratch.remove());
     let output = output.ok()?.output;
     Some(match output.ending {

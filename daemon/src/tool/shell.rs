@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde::Deserialize;
+use tokio::task::block_in_place;
 
 use super::{
     CallError, Outcome, Parsed, command,
@@ -13,20 +14,27 @@ use super::{
 use crate::{
     config::{Access, Settings},
     exec::{self, Bounds},
+    net::proxy,
     policy::{self, Intent, Shell, ShellCall},
 };
 
 /// The command is one argument, and Linux allows an argument 128 KiB.
 const MAX_COMMAND_BYTES: usize = 100_000;
 
-const IN_A_VIEW: &str = "Run a bash command on a private copy of the project. Nothing is real until the user has reviewed \
-    it after your answer, so work freely: edit, build, test, commit. Changes and /tmp last between calls; processes do not.";
-const READ_ONLY: &str = "Run a bash command. It can write only to $TMPDIR.";
-const ARGUMENTS: &str = "Secrets are unreadable, and there is no network. paths: more files or folders to read. \
-    timeout: seconds, 120 unless given, at most 600.";
+const IN_A_VIEW: &str = "Run a bash command on a private copy of the user's files. Nothing is real until the user has \
+    reviewed it after your answer, so work freely: edit, build, test, commit. Changes and /tmp last between calls; processes \
+    do not. HTTP(S) works once the user allows the host. paths: files or folders outside the project to read or change, \
+    such as ~/.bashrc; they need not exist.";
+const READ_ONLY: &str =
+    "Run a bash command. It has no network, and can write only to $TMPDIR. paths: more files or folders to read.";
+const ARGUMENTS: &str = "Secrets are unreadable. timeout: seconds, 120 unless given, at most 600.";
 
-const NETWORK: &str = "[This shell has a network of its own, with only loopback. It reaches no host, and sees none of the \
-    machine's ports or interfaces: for those use ash_list_ports, or ss or ip through run_unix_command.]";
+const NETWORK: &str = "[This shell has a network of its own. It reaches other hosts only by HTTP and HTTPS, through $https_proxy, \
+    and sees none of the machine's ports or interfaces: for those use ash_list_ports, or ss or ip through run_unix_command.]";
+const NEEDS_THE_USER: &str = "[This shell has none of the user's logins, privileges, services or local servers. For those, use \
+    offer_command if you have it.]";
+const BUSY: &str = "[An opened folder, or a large file in the home or /tmp, can be removed or renamed only if the folder above it \
+    is in \"paths\". The project itself cannot.]";
 const NO_NETWORK: &str = "[This shell has no network.]";
 const TMP: &str =
     "[/tmp here is this turn's own, and is not kept. For the machine's, use ls or du through run_unix_command.]";
@@ -36,8 +44,8 @@ const OWNERS: &str = "[Other users and groups show as nobody here. For true owne
 const FOREIGN: &str = "[This shell cannot change a file of another owner or group. Use the project file tools.]";
 const VARIABLES: &str =
     "[This shell has only a few of the user's variables, so one that is empty here may be set for them.]";
-const DENIED: &str = "[Secrets, hidden entries of the home folder and files outside the project cannot be read, and only the \
-    project and /tmp can be written to. Name an outside path in \"paths\" to read it. Do not work around the rest.]";
+const DENIED: &str = "[Secrets cannot be read. Any other path outside the project, or hidden in the home, must be in \"paths\" \
+    to be read or changed; if it is a link, change what it leads to. Do not work around the rest.]";
 const DENIED_READ_ONLY: &str =
     "[This shell writes only to $TMPDIR, and reads no secret and nothing outside the project.]";
 const MASKED: &str = "[A secret shows here as an empty file of mode 000. For its true size, use ls through run_unix_command before you change anything.]";
@@ -80,25 +88,24 @@ fn parse(Arguments { command, paths, timeout }: Arguments) -> Result<Parsed, Cal
     Ok(Parsed { summary: command.clone(), intent: Intent::Shell(ShellCall { command, paths, timeout }) })
 }
 
-pub async fn run(Shell { process, command, timeout }: Shell, site: &Site<'_>) -> Outcome {
+pub async fn run(Shell { process, command, timeout, .. }: Shell, site: &Site<'_>, proxy: &proxy::Link) -> Outcome {
     let bounds = Bounds { timeout, output_max: site.settings.tools.output_max };
-    let launched = match launch(vec![process], true, site, bounds).await {
+    let launched = match launch(vec![process], Some(proxy), site, bounds).await {
         Ok(launched) => launched,
         Err(error) => return process::not_started(&error),
     };
     let said =
         [&launched.output.stdout, &launched.output.stderr].map(|stream| stream.excerpt(str::to_owned).0).concat();
-    let notes = differences(&command, &said, site);
-    process::describe(launched, bounds, |_| notes)
+    process::describe(launched, bounds, |failed| block_in_place(|| differences(&command, &said, failed, site)))
 }
 
 /// Goes by words, so it errs toward saying too much.
-fn differences(command: &str, said: &str, site: &Site) -> Vec<&'static str> {
+fn differences(command: &str, said: &str, failed: bool, site: &Site) -> Vec<&'static str> {
     let split = |joining: &'static str| command.split(move |c: char| !c.is_alphanumeric() && !joining.contains(c));
     let runs = |names: &[&str]| split("_.-").any(|word| names.contains(&word));
     let says = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));
     let (in_view, caller) = (site.view.is_some(), &site.settings.caller);
-    let passed = exec::shell_environment(caller, "/".as_ref());
+    let passed = exec::shell_environment(site.settings, "/".as_ref());
     let is_scrubbed = |name: &str| {
         caller.var(name).is_some()
             && !passed.iter().any(|(kept, _)| kept == name)
@@ -112,16 +119,19 @@ fn differences(command: &str, said: &str, site: &Site) -> Vec<&'static str> {
         "ENOTFOUND",
         "EAI_AGAIN",
     ]);
-    let uses_network = fails_to_connect
-        || runs(&["curl", "wget", "nc", "ping", "dig", "ssh", "localhost"])
-        || command.contains("127.0.0.1");
+    let is_local = runs(&["localhost"]) || command.contains("127.0.0.1");
+    let goes_direct = fails_to_connect || is_local || runs(&["nc", "ping", "dig", "ssh"]);
+    let needs_login = says(&["could not read Username", "(publickey", "ssh: ", "ENEEDAUTH"]);
+    let needs_rights = runs(&["sudo", "su", "doas", "kill", "pkill", "killall", "docker", "podman", "systemctl"]);
     let sees_network = runs(&["ss", "netstat", "lsof", "fuser", "ip", "ifconfig", "hostname", "nmap"])
         || command.contains("/proc/net");
     let is_denied = says(&["Permission denied", "Operation not permitted", "Read-only file system", "EACCES", "EROFS"]);
     let can_write = in_view && site.settings.tools.access == Access::Full;
     [
-        (NETWORK, in_view && (uses_network || sees_network)),
-        (NO_NETWORK, !in_view && uses_network),
+        (NETWORK, in_view && (goes_direct || sees_network)),
+        (NO_NETWORK, !in_view && (goes_direct || runs(&["curl", "wget"]))),
+        (NEEDS_THE_USER, needs_login || (failed && (needs_rights || is_local))),
+        (BUSY, can_write && says(&["Device or resource busy"])),
         (TMP, in_view && command.match_indices("/tmp").any(|(at, _)| !command[..at].ends_with(char::is_alphanumeric))),
         (MOUNTS, in_view && runs(&["df", "mount", "findmnt", "lsblk", "mountinfo", "mounts"])),
         (OWNERS, in_view && !nix::unistd::geteuid().is_root() && says(&["nobody", "nogroup", "65534"])),

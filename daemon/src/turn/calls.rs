@@ -15,6 +15,7 @@ use tokio::{
 
 use super::{
     Event, ToolReport,
+    hosts::{self, Declined, Traffic},
     judge::{Case, Denial, inherited},
     machine::{CallTraits, Input},
     recorder::Recorder,
@@ -22,10 +23,10 @@ use super::{
     sub_agent::SubAgents,
 };
 use crate::{
-    domain::{CallStatus, Consent, Decision, Effect, Inherited, ToolCall, Usage},
+    domain::{CallStatus, Consent, Decision, Effect, Lifetime, Step, ToolCall, Usage},
     failure::Failure,
     log::Payload,
-    policy::{Authorized, Rights, Scope},
+    policy::{Action, Authorized, Rights, Scope},
     store::{AuditEntry, Record},
     tool::{self, CallError, Context, Handled, Outcome, Toolbox},
     untrusted::Gate,
@@ -42,6 +43,7 @@ pub struct Calls<'a> {
     run: &'a Arc<Run>,
     tools: &'a Toolbox,
     rights: Rights,
+    declined: Declined,
     sub_agents: Arc<SubAgents>,
     /// Surveyed afresh for each reply.
     scope: Option<Scope<'a>>,
@@ -52,13 +54,19 @@ pub struct Calls<'a> {
     reports: HashMap<usize, Vec<Event>>,
 }
 
-/// With no outcome if it was interrupted. The usage is a sub-agent's.
-type Ran = (Option<Outcome>, Usage);
+#[derive(Default)]
+struct Ran {
+    /// `None` if it was interrupted.
+    outcome: Option<Outcome>,
+    /// A sub-agent's.
+    usage: Usage,
+    traffic: Traffic,
+}
 
 impl<'a> Calls<'a> {
     pub fn new(run: &'a Arc<Run>, tools: &'a Toolbox, rights: Rights) -> Self {
-        let (sub_agents, scope, cases, denied, running, reports) = Default::default();
-        Self { run, tools, rights, sub_agents, scope, cases, denied, running, reports }
+        let (declined, sub_agents, scope, cases, denied, running, reports) = Default::default();
+        Self { run, tools, rights, declined, sub_agents, scope, cases, denied, running, reports }
     }
 
     pub fn any_made(&self) -> bool {
@@ -78,7 +86,7 @@ impl<'a> Calls<'a> {
                 ..MAX_CALLS_PER_ROUND => tools.parse(&call),
                 _ => Err(CallError::Invalid("a round takes at most 64 calls")),
             };
-            Case::new(call, parsed, tools.has("run_shell"))
+            Case::new(call, parsed, tools)
         };
         block_in_place(|| {
             (self.cases, self.rights.tainted) = (calls.into_iter().enumerate().map(case).collect(), tainted);
@@ -129,10 +137,18 @@ impl<'a> Calls<'a> {
         // Tasks of their own, so that they go on while a result is stored or a slow listener is waited for.
         let room = Arc::new(Semaphore::new(MAX_AT_ONCE));
         for (position, authorized) in authorized {
-            let work =
-                execute(self.run.clone(), authorized, inherited(&self.rights), self.sub_agents.clone(), room.clone());
-            let crashed =
-                |_| (Some(Outcome::failed("ash failed while running it; see: ash daemon logs")), Usage::default());
+            let call = hosts::Call {
+                call_id: audited(gate, &self.cases[position].call.id),
+                command: self.cases[position].summary.clone(),
+                project: self.scope.as_ref().map(|scope| scope.consent_folder().into()).unwrap_or_default(),
+                rights: self.rights.clone(),
+                declined: self.declined.clone(),
+            };
+            let work = execute(self.run.clone(), authorized, call, self.sub_agents.clone(), room.clone());
+            let crashed = |_| Ran {
+                outcome: Some(Outcome::failed("ash failed while running it; see: ash daemon logs")),
+                ..Ran::default()
+            };
             let work = AssertUnwindSafe(work).catch_unwind().map(move |ran| (position, ran.unwrap_or_else(crashed)));
             self.running.spawn(self.run.events.log.scope(work));
         }
@@ -152,18 +168,26 @@ impl<'a> Calls<'a> {
         let (position, status, outcome) = match self.denied.pop_front() {
             Some((position, denial)) => (position, CallStatus::Refused, Some(denial.outcome())),
             None => {
-                let Some(Ok((position, (outcome, usage)))) = self.running.join_next().await else {
+                let Some(Ok((position, Ran { outcome, usage, traffic }))) = self.running.join_next().await else {
                     return stopped(Failure::Interrupted);
                 };
                 recorder.spent_by_sub_agent(usage);
+                let outcome = outcome.map(|outcome| traffic.annotate(outcome));
+                self.declined.extend(traffic.declined);
+                for consent in traffic.consents {
+                    if consent.lasts == Lifetime::Conversation {
+                        recorder.step(Step::Consent(consent.clone()));
+                    }
+                    self.allow(consent);
+                }
                 let failed = outcome.as_ref().is_none_or(|outcome| outcome.failed);
                 (position, if failed { CallStatus::Failed } else { CallStatus::Ok }, outcome)
             }
         };
-        let Case { call, summary, note, .. } = &self.cases[position];
+        let Case { call, summary, notes, .. } = &self.cases[position];
         let (tool, mut detail) = (shorten(&call.name, MAX_NAME_CHARS), INTERRUPTED.to_owned());
         let result = outcome.map(|outcome| {
-            let outcome = note.iter().fold(outcome, Outcome::with_note);
+            let outcome = notes.iter().fold(outcome, Outcome::with_note);
             let (text, cut) = block_in_place(|| gate.admit_outcome(&tool, &outcome));
             log!(info, "tool.finished", %status, arguments = %Payload(&call.arguments), output = %Payload(&text));
             detail = gate.masker.stored(&outcome.detail).text + if cut { ", output truncated" } else { "" };
@@ -206,7 +230,13 @@ impl<'a> Calls<'a> {
             log!(info, "tool.decided", %decision, arguments = %Payload(&case.call.arguments));
             decisions.push(Record::Decision { position: position as u32, entry, runs: settled.is_ok() });
             match settled {
-                Ok(authorized) => to_run.push((position, authorized)),
+                Ok(authorized) => {
+                    if let Some((Action::Shell(shell), scope)) = Some(authorized.action()).zip(self.scope.as_ref()) {
+                        let opened = shell.openings.iter().map(|it| it.consent(scope.consent_folder(), Lifetime::Turn));
+                        self.rights.consents.extend(opened);
+                    }
+                    to_run.push((position, authorized));
+                }
                 Err(denial) => self.denied.push_back((position, denial)),
             }
         }
@@ -217,7 +247,7 @@ impl<'a> Calls<'a> {
 async fn execute(
     run: Arc<Run>,
     authorized: Authorized,
-    inherited: Inherited,
+    call: hosts::Call,
     sub_agents: Arc<SubAgents>,
     room: Arc<Semaphore>,
 ) -> Ran {
@@ -225,20 +255,35 @@ async fn execute(
     if run.events.is_abandoned() {
         return Ran::default();
     }
-    let (services, author, scratch) = (&run.services, run.author(inherited), run.scratch());
-    let context = Context {
-        author: &author,
-        site: run.site(&scratch),
-        stage: &run.stage,
-        jobs: &services.jobs,
-        mcp: &services.mcp,
-        http: &services.http,
+    let (services, author, scratch) = (&run.services, run.author(inherited(&call.rights)), run.scratch());
+    let (proxy, watching) = hosts::watch_over(&run, call);
+    let running = async {
+        let context = Context {
+            author: &author,
+            site: run.site(&scratch),
+            stage: &run.stage,
+            jobs: &services.jobs,
+            mcp: &services.mcp,
+            http: &services.http,
+            proxy,
+        };
+        tool::run(authorized, &context, run.events.abandoned()).await
     };
-    match tool::run(authorized, &context, run.events.abandoned()).await {
-        Handled::Done(outcome) => (Some(outcome), Usage::default()),
-        Handled::Interrupted => Ran::default(),
-        Handled::ForSubAgent(prompt) => sub_agents.run(&run, prompt, author.inherited).await,
+    let (handled, traffic) = tokio::join!(running, watching);
+    if !traffic.reached.is_empty() {
+        run.stage.lock().await.hosts.extend(traffic.reached.iter().cloned());
     }
+    let (outcome, usage) = match handled {
+        Handled::Done(outcome) => (Some(outcome), Usage::default()),
+        Handled::Interrupted => Default::default(),
+        Handled::ForSubAgent(prompt) => sub_agents.run(&run, prompt, author.inherited).await,
+        Handled::ForUser => {
+            let executed = run.events.execute().await;
+            run.stage.lock().await.begin_again();
+            (executed.map(|executed| tool::offer_outcome(executed, run.settings.tools.output_max)), Usage::default())
+        }
+    };
+    Ran { outcome, usage, traffic }
 }
 
 fn survey(run: &Run) -> Scope<'_> {

@@ -152,19 +152,35 @@ impl Driver<'_> {
         None
     }
 
-    /// With no view a process sees only the real files, so what is staged is settled first.
+    /// What is staged is settled before anything that sees only the real files: a process where there is no view, or an
+    /// offered command.
     async fn judge(&mut self, position: usize) -> Input {
-        if !self.run.has_view && self.calls.case(position).intent().is_some_and(Intent::starts_processes) {
-            match self.review(Occasion::Ask).await {
-                Ok(Reviewed::Settled(fate)) => self.calls.case(position).note = fate.map(|fate| fate.to_string()),
-                Ok(Reviewed::Words(words)) => {
-                    self.calls.case(position).decline(&words);
-                    return Input::Judged(Judgement::Decided(Decision::Declined));
-                }
-                Err(failure) => return stopped(failure),
-            }
+        if !self.run.has_view
+            && self.calls.case(position).intent().is_some_and(Intent::starts_processes)
+            && let Some(instead) = self.settle_before(position, Occasion::Ask).await
+        {
+            return instead;
         }
-        self.calls.judge(position).await
+        let judged = self.calls.judge(position).await;
+        if !self.calls.case(position).is_open_offer() {
+            return judged;
+        }
+        self.settle_before(position, Occasion::Offer).await.unwrap_or(judged)
+    }
+
+    /// Returns an input if the call is not to go on.
+    async fn settle_before(&mut self, position: usize, occasion: Occasion) -> Option<Input> {
+        match self.review(occasion).await {
+            Ok(Reviewed::Settled(fate)) => {
+                self.calls.case(position).notes.extend(fate.map(|fate| fate.to_string()));
+                None
+            }
+            Ok(Reviewed::Words(words)) => {
+                self.calls.case(position).decline(&words);
+                Some(Input::Judged(Judgement::Decided(Decision::Declined)))
+            }
+            Err(failure) => Some(stopped(failure)),
+        }
     }
 
     async fn review(&mut self, occasion: Occasion) -> Result<Reviewed, Failure> {

@@ -10,6 +10,7 @@ use crate::{
     domain::{CallStatus, Usage},
     failure::Failure,
     log::RequestLog,
+    tool::Executed,
 };
 
 const CAPACITY: usize = 4;
@@ -32,6 +33,8 @@ pub enum Event {
     Waiting(String),
     Tool(ToolReport),
     Approval(u32, Approval),
+    /// The offered command that was approved last is on record, and may now be run.
+    Execute,
     Changes(Box<Listing>),
     Log(String),
     Preview(String),
@@ -48,7 +51,7 @@ pub struct ToolReport {
     pub detail: String,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Approval {
     pub call: String,
     pub effects: Vec<String>,
@@ -56,17 +59,21 @@ pub struct Approval {
     pub detail: String,
     /// For a change set: its review, and whether it is sensitive.
     pub review: Option<(Review, bool)>,
+    /// For an offered command: the model's reason.
+    pub offer: Option<String>,
 }
 
 pub struct Answer {
     pub permission: Permission,
     /// What the user said in place of a plain no.
     pub words: Option<String>,
+    /// An offered command, as the user will run it.
+    pub command: Option<String>,
 }
 
 impl From<Permission> for Answer {
     fn from(permission: Permission) -> Self {
-        Self { permission, words: None }
+        Self { permission, words: None, command: None }
     }
 }
 
@@ -93,6 +100,7 @@ pub struct Events {
     /// The last approval's number, and where replies come from.
     approver: Option<tokio::sync::Mutex<(u32, Replies)>>,
     can_review: bool,
+    executions: Option<tokio::sync::Mutex<mpsc::Receiver<Executed>>>,
 }
 
 type Replies = mpsc::Receiver<(u32, Answer)>;
@@ -100,7 +108,7 @@ type Replies = mpsc::Receiver<(u32, Answer)>;
 impl Events {
     pub fn channel(log: Arc<RequestLog>, cancel: CancellationToken) -> (Self, mpsc::Receiver<Event>) {
         let (sender, receiver) = mpsc::channel(CAPACITY);
-        (Self { sender, cancel, log, approver: None, can_review: false }, receiver)
+        (Self { sender, cancel, log, approver: None, can_review: false, executions: None }, receiver)
     }
 
     /// Without this, nobody is there to approve anything.
@@ -115,6 +123,27 @@ impl Events {
 
     pub fn can_review(&self) -> bool {
         self.can_review
+    }
+
+    /// Without this, no command is offered.
+    pub fn take_executions_from(&mut self, executions: mpsc::Receiver<Executed>) {
+        self.executions = Some(executions.into());
+    }
+
+    pub fn can_execute(&self) -> bool {
+        self.approver.is_some() && self.executions.is_some()
+    }
+
+    /// `None` if the run or its listener has gone first.
+    pub async fn execute(&self) -> Option<Executed> {
+        let mut executions = self.executions.as_ref()?.lock().await;
+        while executions.try_recv().is_ok() {}
+        self.send(Event::Execute).await;
+        tokio::select! {
+            biased;
+            executed = executions.recv() => executed,
+            () = self.abandoned() => None,
+        }
     }
 
     pub async fn ask(&self, approval: Approval) -> Answer {

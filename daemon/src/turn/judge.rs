@@ -9,10 +9,10 @@ use super::{
 };
 use crate::{
     changes,
-    domain::{Consent, Decision, Effect, Effects, Inherited, ToolCall},
+    domain::{Decision, Effect, Effects, Inherited, ToolCall},
     jobs::for_model,
-    policy::{self, Action, Authorized, Intent, Question, Rights, Scope, Verdict},
-    tool::{self, CallError, Outcome, Parsed},
+    policy::{self, Action, Alternative, Authorized, Intent, Question, Rights, Scope, Verdict},
+    tool::{self, CallError, OFFER_COMMAND, Outcome, Parsed, Toolbox},
 };
 
 /// A call on its way to a decision.
@@ -23,7 +23,8 @@ pub struct Case {
     /// Those that it has, or that the user is asked about.
     pub effects: Effects,
     /// What the model is told beside its result.
-    pub note: Option<String>,
+    pub notes: Vec<String>,
+    can_offer: bool,
     stage: Stage,
 }
 
@@ -60,17 +61,22 @@ impl Denial {
 }
 
 impl Case {
-    pub fn new(call: ToolCall, parsed: Result<Parsed, CallError>, has_shell: bool) -> Self {
+    pub fn new(call: ToolCall, parsed: Result<Parsed, CallError>, tools: &Toolbox) -> Self {
         let (stage, summary) = match parsed {
             Ok(Parsed { intent, summary }) => (Stage::Parsed(intent), summary),
             Err(error) => {
-                let needs_shell = has_shell && matches!(error, CallError::NotAPipeline(_));
+                let needs_shell = tools.has("run_shell") && matches!(error, CallError::NotAPipeline(_));
                 let advice = if needs_shell { "Use run_shell" } else { "Correct the call" };
                 let denial = Denial::new(format!("Refused: {error}. {advice}."), error);
                 (Stage::Denied(denial), ash_shared::terminal_text::shorten(&call.name, 64))
             }
         };
-        Self { call, summary, effects: Effects::new(), note: None, stage }
+        Self { call, summary, effects: Effects::new(), notes: Vec::new(), can_offer: tools.has(OFFER_COMMAND), stage }
+    }
+
+    /// Whether it is an offered command that the user is yet to be asked about.
+    pub fn is_open_offer(&self) -> bool {
+        matches!(&self.stage, Stage::Asking { question, .. } if matches!(question.action(), Action::Offer(_)))
     }
 
     pub fn intent(&self) -> Option<&Intent> {
@@ -85,12 +91,11 @@ impl Case {
         match &self.stage {
             Stage::Authorized(authorized) if authorized.granted => Judgement::Decided(Decision::Granted),
             Stage::Authorized(_) => Judgement::Decided(Decision::Allowed),
-            Stage::Asking { question, .. } => {
-                let always = |(program, effect): &(String, _)| {
-                    Consent::always(program.clone(), *effect, scope.consent_folder().into())
-                };
-                Judgement::Open { always: question.open.iter().map(always).collect() }
+            // An older client would not say where a hidden file goes.
+            Stage::Asking { .. } if self.effects.contains(&Effect::ReadHidden) && !run.events.can_review() => {
+                Judgement::Decided(Decision::Unattended)
             }
+            Stage::Asking { question, .. } => Judgement::Open { always: question.always.clone() },
             _ => Judgement::Decided(Decision::Refused),
         }
     }
@@ -104,7 +109,7 @@ impl Case {
         rights: &Rights,
     ) -> Result<Stage, Denial> {
         let staged = run.stage.lock().await;
-        let question = match block_in_place(|| decide(intent, scope, rights, &staged))? {
+        let question = match block_in_place(|| decide(intent, scope, rights, &staged, self.can_offer))? {
             Verdict::Run(authorized) => {
                 self.effects = authorized.effects.clone();
                 return Ok(Stage::Authorized(authorized));
@@ -118,13 +123,20 @@ impl Case {
         }
         let (fingerprint, diff) =
             block_in_place(|| (tool::fingerprint(question.action()), tool::preview(question.action(), &staged)));
-        let outside = question.outside.iter().map(|path| format!("outside the project: {path:?}\n"));
+        let outside = question.paths.iter().map(|(path, effect)| match effect {
+            Effect::ReadHidden => format!("hidden in your home: {path:?}\n"),
+            _ => format!("outside the project: {path:?}\n"),
+        });
         let approval = Approval {
             call: self.summary.clone(),
             effects: Effect::names(&self.effects),
-            meaning: meaning(&self.effects),
+            meaning: match question.action() {
+                Action::Offer(_) => "run as you, outside the sandbox".into(),
+                _ => meaning(&self.effects),
+            },
             detail: outside.chain([diff.map_err(Denial::doomed)?]).collect(),
             review: None,
+            offer: if let Action::Offer(offer) = question.action() { Some(offer.why.clone()) } else { None },
         };
         Ok(Stage::Asking { question: question.into(), approval: Some(approval), fingerprint })
     }
@@ -133,7 +145,15 @@ impl Case {
         let refused = Input::Judged(Judgement::Decided(Decision::Refused));
         let Stage::Asking { question, approval, fingerprint } = &mut self.stage else { return refused };
         let Some(approval) = approval.take() else { return refused };
-        let Answer { permission, words } = run.events.ask(approval).await;
+        let is_offer = approval.offer.is_some();
+        let Answer { mut permission, words, command } = run.events.ask(approval).await;
+        if is_offer && matches!(permission, Permission::Once | Permission::Always) {
+            permission = Permission::Once;
+            if let Some(edited) = command.filter(|command| *command != self.summary) {
+                self.notes.push(format!("[The user changed the command, and ran: {edited}]"));
+                self.summary = edited;
+            }
+        }
         if let Some(words) = words.filter(|_| matches!(permission, Permission::No)) {
             self.decline(&words);
             return Input::Answered(permission);
@@ -155,7 +175,7 @@ impl Case {
 
     /// It runs only if both the decision and the policy's verdict say so.
     pub fn settle(&mut self, decision: Decision, repeat_limit: usize) -> Result<Authorized, Denial> {
-        let meaning = meaning(&self.effects);
+        let meaning = if self.is_open_offer() { "run for real".into() } else { meaning(&self.effects) };
         let withheld = |why: &str, for_user: String| {
             let advice = "Do not try another way: tell the user what you wanted to do.";
             Err(Denial::new(format!("Refused: this would {meaning}, and {why}. {advice}"), for_user))
@@ -185,10 +205,22 @@ pub fn inherited(rights: &Rights) -> Inherited {
     Inherited { tainted: rights.tainted, paths: rights.typed_paths().cloned().collect() }
 }
 
-fn decide(intent: Intent, scope: &Scope, rights: &Rights, staged: &changes::Stage) -> Result<Verdict, Denial> {
-    let (changes_files, is_command) = (intent.changes_files(scope), matches!(intent, Intent::Commands(_)));
+fn decide(
+    intent: Intent,
+    scope: &Scope,
+    rights: &Rights,
+    staged: &changes::Stage,
+    can_offer: bool,
+) -> Result<Verdict, Denial> {
+    let changes_files = intent.changes_files(scope);
+    let is_command = matches!(intent, Intent::Commands(_) | Intent::Python { .. });
     let verdict = policy::decide(intent, scope, rights).map_err(|refusal| {
-        Denial::new(refusal.for_model(is_command && policy::shell_would_work(&refusal, scope)), refusal.for_user())
+        let alternative = match is_command && policy::shell_would_work(&refusal, scope) {
+            true => Alternative::Shell,
+            false if can_offer => Alternative::Offer,
+            false => Alternative::None,
+        };
+        Denial::new(refusal.for_model(alternative), refusal.for_user())
     })?;
     if changes_files {
         let output_max = scope.settings.tools.output_max;
@@ -205,6 +237,8 @@ fn meaning(effects: &Effects) -> String {
 fn unattended_advice(effects: &Effects, meaning: &str) -> String {
     let remedy = if effects.contains(&Effect::Unconfined) {
         "see sandbox.mode".into()
+    } else if effects.contains(&Effect::ReadHidden) {
+        "to allow it, list it in sandbox.read".into()
     } else {
         format!("to allow it: --grant {}", Effect::names(effects).join(","))
     };

@@ -5,6 +5,7 @@ mod ask;
 mod calls;
 mod driver;
 mod event;
+mod hosts;
 mod judge;
 mod machine;
 mod prepare;

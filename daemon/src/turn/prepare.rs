@@ -89,7 +89,10 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
             run.scratch().touch();
         }
         let tools = run.options.tools.then(|| {
-            (tool::offered(settings, asker.job().is_some(), has_view), policy::allowed_own_programs(settings))
+            (
+                tool::offered(settings, asker.job().is_some(), has_view, events.can_execute()),
+                policy::allowed_own_programs(settings),
+            )
         });
         Ok::<_, Failure>((instructions, question, rights(&run, &input, consents), tools.unwrap_or_default()))
     })?;

@@ -26,6 +26,8 @@ const AUDIT_POSITION: usize = u32::MAX as usize;
 pub enum Occasion {
     /// The model has answered, or a process must see the real files.
     Ask,
+    /// A command is about to run for real on what is staged, so no grant stands in for the user.
+    Offer,
     /// The turn did not finish, so what it staged may be half done.
     Unfinished,
 }
@@ -43,7 +45,7 @@ pub async fn review(
     recorder: &mut Recorder<'_>,
     tainted: bool,
 ) -> Result<Reviewed, Failure> {
-    let Some(stage) = Some(run.stage.lock().await.clone()).filter(Stage::is_used) else {
+    let Some(stage) = Some(run.stage.lock().await.clone()).filter(Stage::has_files) else {
         return Ok(Reviewed::Settled(None));
     };
     let reviewed = if stage.has_changes() {
@@ -52,8 +54,13 @@ pub async fn review(
         Ok(Reviewed::Settled(None))
     };
     if !matches!(reviewed, Ok(Reviewed::Words(_))) {
-        let fresh = Stage::new(&run.services.home, &run.conversation.id);
-        let used = std::mem::replace(&mut *run.stage.lock().await, fresh);
+        let mut stage = run.stage.lock().await;
+        let mut fresh = Stage::new(&run.services.home, &run.conversation.id);
+        if occasion == Occasion::Offer {
+            // Without it the turn only loses its temporary files.
+            let _ = tokio::task::block_in_place(|| fresh.take_over_tmp(&stage));
+        }
+        let used = std::mem::replace(&mut *stage, fresh);
         // Build output can take seconds to remove. If the daemon ends first, the next one does it.
         tokio::task::spawn_blocking(move || {
             used.clear().unwrap_or_else(|error| log!(warn, "changes.stage_not_cleared", %error))
@@ -88,8 +95,9 @@ impl Reviewer<'_, '_> {
         )
         .await;
         let effects = effects(&survey);
-        let needs_reading =
-            survey.has(|class| !matches!(class, Class::Ordinary | Class::Git)) || survey.may_lose_files(max_bytes);
+        let needs_reading = occasion == Occasion::Offer
+            || survey.has(|class| !matches!(class, Class::Ordinary | Class::Git))
+            || survey.may_lose_files(max_bytes);
         let (mut was_shown, mut why) = (false, "there was no answer from a terminal".to_owned());
         if !needs_reading {
             why += &format!(", and no --grant {}", Effect::names(&effects).join(","));
@@ -101,7 +109,7 @@ impl Reviewer<'_, '_> {
             // A stale one is bound to fail, with the names of its files.
             (if survey.is_stale_at_all() { Decision::Refused } else { Decision::Granted }, None)
         } else if run.events.can_review() || (!needs_reading && effects == [Effect::Write].into()) {
-            let Answer { permission, words } = ask(run, &survey, &summary, &effects, review.clone()).await;
+            let Answer { permission, words, .. } = ask(run, &survey, &summary, &effects, review.clone()).await;
             was_shown = !matches!(permission, Permission::Unattended);
             (decision(permission), words)
         } else {
@@ -188,6 +196,7 @@ async fn ask(run: &Run, survey: &Survey, summary: &str, effects: &Effects, revie
         // An older client puts its own bar before each line.
         detail: if events.can_review() { String::new() } else { review.whole.replace("\n│ ", "\n") },
         review: events.can_review().then(|| (review, survey.has(|class| matches!(class, Class::Sensitive(_))))),
+        offer: None,
     };
     tokio::select! {
         biased;
@@ -208,8 +217,7 @@ async fn say(run: &Run, notices: Vec<String>) {
 }
 
 fn effects(survey: &Survey) -> Effects {
-    let is_git = |class| matches!(class, Class::Git | Class::Outside);
-    let needs = [(Effect::Write, survey.has(|class| !is_git(class))), (Effect::Git, survey.has(is_git))];
+    let needs = [(Effect::Write, survey.has(|class| !class.is_git())), (Effect::Git, survey.has(Class::is_git))];
     needs.into_iter().filter_map(|(effect, is_needed)| is_needed.then_some(effect)).collect()
 }
 
@@ -225,7 +233,8 @@ fn decision(permission: Permission) -> Decision {
 async fn read_commits(run: &Run, survey: &Survey) -> Commits {
     let (mut commits, scratch) = (Commits::default(), run.scratch());
     for inquiry in tokio::task::block_in_place(|| review::inquiries(survey)) {
-        let printed = tool::inspect_git(inquiry.arguments.clone(), &run.site(&scratch), GIT_BOUNDS).await;
+        let printed =
+            tool::inspect_git(inquiry.arguments.clone(), survey.opened(), &run.site(&scratch), GIT_BOUNDS).await;
         commits.add(inquiry, printed);
     }
     commits

@@ -94,7 +94,7 @@ impl Repository<'_> {
 
 fn repositories(survey: &Survey) -> BTreeMap<PathBuf, Repository<'_>> {
     let mut found = BTreeMap::<_, Repository>::new();
-    for entry in survey.entries.iter().filter(|entry| matches!(entry.class, Class::Git | Class::Outside)) {
+    for entry in survey.entries.iter().filter(|entry| entry.class.is_git()) {
         // A bare one is known by its files, and not by its name.
         let bare = || {
             let folder = entry.path.ancestors().skip(1).find(|it| survey.exists(&it.join("objects")))?;
@@ -186,7 +186,7 @@ impl Described {
 pub fn describe(survey: &Survey, commits: &Commits) -> Described {
     let mut described = Described::default();
     for (folder, repository) in repositories(survey) {
-        let is_outside = repository.entries.iter().any(|(_, entry)| entry.class == Class::Outside);
+        let is_outside = repository.entries.iter().any(|(_, entry)| entry.class == Class::GitOutside);
         let is_new = repository.entries.iter().any(|(name, entry)| name == "HEAD" && entry.before.is_none());
         if is_outside || is_new || folder != survey.rules.project.join(".git") {
             let remark = if is_new {

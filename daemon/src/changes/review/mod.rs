@@ -6,7 +6,7 @@ mod diff;
 mod git;
 mod rows;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ash_shared::terminal_text::reveal_line;
 pub use diff::unified;
@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Survey, by_product,
-    entry::{ChangedFile, Verb, listed},
+    entry::{ChangedFile, Entry, Verb, listed},
     error::names,
     progress::Progress,
     survey::Reason,
@@ -45,8 +45,10 @@ pub fn write(survey: &mut Survey, commits: &Commits, max_bytes: u64, progress: &
     progress.begin("the diffs", 0);
     let files = listed(&survey.entries);
     let of = |is_wanted: fn(Class) -> bool| files.iter().filter(|file| is_wanted(file.class)).collect::<Vec<_>>();
-    let (sensitive, ordinary) =
-        (of(|class| matches!(class, Class::Sensitive(_))), of(|class| class == Class::Ordinary));
+    let (sensitive, ordinary) = (
+        of(|class| matches!(class, Class::Sensitive(_))),
+        of(|class| matches!(class, Class::Ordinary | Class::Outside)),
+    );
     let mut diffs = diff::Diffs::new(survey);
     let mut opening = String::new();
     if !sensitive.is_empty() {
@@ -72,6 +74,10 @@ pub fn write(survey: &mut Survey, commits: &Commits, max_bytes: u64, progress: &
         closing +=
             &format!("This cannot be applied, as these changed during the turn: {}\n", relative(survey, &survey.stale));
     }
+    if !survey.stage.hosts.is_empty() {
+        let hosts: Vec<_> = survey.stage.hosts.iter().map(String::as_str).collect();
+        closing += &format!("Connected to, which cannot be undone: {}\n", hosts.join(", "));
+    }
     if !sensitive.is_empty() {
         closing += &format!("Read the {} at the top.\n", counted(sensitive.len(), "sensitive change"));
     }
@@ -91,7 +97,7 @@ pub fn write(survey: &mut Survey, commits: &Commits, max_bytes: u64, progress: &
 
 /// The summary, with the names of the files if they are few.
 pub fn headline(survey: &Survey) -> String {
-    let files = listed(&survey.entries).into_iter().filter(|file| !matches!(file.class, Class::Git | Class::Outside));
+    let files = listed(&survey.entries).into_iter().filter(|file| !file.class.is_git());
     match files.map(|file| file.entry.path.clone()).collect::<Vec<_>>() {
         few if (1..=3).contains(&few.len()) => format!("{} ({})", summary(survey), relative(survey, &few)),
         _ => summary(survey),
@@ -101,7 +107,7 @@ pub fn headline(survey: &Survey) -> String {
 /// Such as `2 files changed, 1 added in ~/shop`.
 pub fn summary(survey: &Survey) -> String {
     let (git, files): (Vec<_>, Vec<ChangedFile>) =
-        listed(&survey.entries).into_iter().partition(|file| matches!(file.class, Class::Git | Class::Outside));
+        listed(&survey.entries).into_iter().partition(|file| file.class.is_git());
     let counts = [Verb::Changed, Verb::Added, Verb::Moved, Verb::Deleted]
         .map(|verb| (files.iter().filter(|file| file.verb == verb).count(), verb));
     let counts = counts.into_iter().filter(|(count, _)| *count > 0).enumerate();
@@ -111,11 +117,14 @@ pub fn summary(survey: &Survey) -> String {
         })
         .collect();
     parts.extend((!git.is_empty()).then(|| "git's data changed".into()));
-    let project = &survey.rules.project;
-    let at_home = survey.rules.secrets.homes.first().and_then(|home| project.strip_prefix(home).ok());
-    let place: std::path::PathBuf =
-        at_home.map_or(project.clone(), |inner| Path::new("~").iter().chain(inner).collect());
-    format!("{} in {}", parts.join(", "), reveal_line(&place.to_string_lossy()))
+    let is_outside = |entry: &&Entry| entry.class != Class::Git && !entry.path.starts_with(&survey.rules.project);
+    let (place, outside) = (from_home(survey, &survey.rules.project), survey.entries.iter().filter(is_outside).count());
+    let relation = match outside {
+        0 => "in",
+        _ if outside == survey.entries.len() => "outside",
+        _ => "in and outside",
+    };
+    format!("{} {relation} {}", parts.join(", "), reveal_line(&place.to_string_lossy()))
 }
 
 pub fn pending_notice(summary: &str, id: &str, why: &str) -> String {
@@ -137,8 +146,10 @@ pub fn remarks(survey: &Survey) -> Vec<String> {
     let touched = Some(&survey.touched).filter(|paths| survey.is_empty() && !paths.is_empty());
     let touched = touched
         .map(|paths| format!("Not applied, as only a time or a hard link would change: {}", relative(survey, paths)));
-    let built: Vec<_> =
-        survey.dropped.iter().map(|(path, _)| path.clone()).filter(|path| !by_product::is_named(path)).collect();
+    let (rules, dropped) = (&survey.rules, survey.dropped.iter().map(|(path, _)| path.clone()));
+    let (built, unopened): (Vec<_>, Vec<_>) = dropped
+        .filter(|path| !by_product::is_named(path) && path.parent() != Some(Path::new("/tmp")))
+        .partition(|path| rules.keeps(path) || rules.caches.iter().any(|cache| path.starts_with(cache)));
     let disowned = &survey.disowned;
     left_out
         .chain(
@@ -146,12 +157,15 @@ pub fn remarks(survey: &Survey) -> Vec<String> {
                 .then(|| format!("Their owner or group becomes yours: {}", relative(survey, disowned))),
         )
         .chain((!built.is_empty()).then(|| format!("Not kept, as it is a cache: {}", relative(survey, &built))))
+        .chain(
+            (!unopened.is_empty()).then(|| format!("Not kept, as it was not opened: {}", relative(survey, &unopened))),
+        )
         .chain(touched)
         .collect()
 }
 
-fn relative(survey: &Survey, paths: &[std::path::PathBuf]) -> String {
-    names(&paths.iter().map(|path| within(&survey.rules.project, path).into()).collect::<Vec<_>>())
+fn relative(survey: &Survey, paths: &[PathBuf]) -> String {
+    names(&paths.iter().map(|path| short(survey, path)).collect::<Vec<_>>())
 }
 
 /// Relative to the project, if it is in it.
@@ -160,5 +174,19 @@ pub fn within<'a>(project: &Path, path: &'a Path) -> &'a Path {
 }
 
 fn name(survey: &Survey, path: &Path) -> String {
-    reveal_line(&within(&survey.rules.project, path).to_string_lossy())
+    reveal_line(&short(survey, path).to_string_lossy())
+}
+
+/// From the project, else from the home. A folder named `~` in the project cannot pass for that.
+fn short(survey: &Survey, path: &Path) -> PathBuf {
+    match within(&survey.rules.project, path) {
+        inner if inner.starts_with("~") => Path::new(".").join(inner),
+        outside if outside.is_absolute() => from_home(survey, outside),
+        inner => inner.into(),
+    }
+}
+
+fn from_home(survey: &Survey, path: &Path) -> PathBuf {
+    let inner = survey.rules.secrets.homes.first().and_then(|home| path.strip_prefix(home).ok());
+    inner.map_or(path.into(), |inner| Path::new("~").iter().chain(inner).collect())
 }

@@ -9,7 +9,7 @@ use std::{
 
 use nix::unistd::{AccessFlags, access, geteuid};
 
-use super::{Stage, layout, overlay};
+use super::{Stage, mount_table, overlay};
 use crate::{
     domain::size,
     exec::leftovers::{set_mode, with_access},
@@ -20,9 +20,9 @@ impl Stage {
     /// The folder and the path within it that hold what the view has at `path` in `project`. `None` if that is deleted.
     pub fn locate(&self, project: &Path, path: &Path) -> Option<(PathBuf, PathBuf)> {
         let (whole, real) = (project.join(path), Some((project.to_owned(), path.to_owned())));
-        let layers = self.layers.iter().enumerate().filter(|(_, root)| whole.starts_with(root) && **root != whole);
-        let Some((layer, root)) = layers.max_by_key(|(_, root)| *root) else { return real };
-        let (upper, inner) = (self.upper(layer), whole.strip_prefix(root).ok()?);
+        let layers = self.layers.iter().filter(|root| whole.starts_with(root) && **root != whole);
+        let Some(root) = layers.max() else { return real };
+        let (upper, inner) = (self.upper(root), whole.strip_prefix(root).ok()?);
         let (mut staged, mut shows_real) = (upper.clone(), true);
         for name in inner {
             staged.push(name);
@@ -49,7 +49,7 @@ impl Stage {
         is_foreign.then(|| access(&whole, AccessFlags::W_OK)).transpose()?;
         let existing =
             self.locate(&scope.project, path).and_then(|(folder, inner)| folder.join(inner).symlink_metadata().ok());
-        let root = layout::root_for(&scope.project, &whole);
+        let root = mount_table::root_for(&scope.project, &whole);
         let (mut staged, mut real, mut shows_real) = (self.layer(&root)?, root.clone(), true);
         for name in whole.parent().and_then(|folder| folder.strip_prefix(&root).ok()).unwrap_or(Path::new("")) {
             let (above, status) = (staged.clone(), staged.metadata()?);

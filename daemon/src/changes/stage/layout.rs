@@ -1,34 +1,31 @@
-//! Works out the view for one call: its overlays, what they mask, and what must be put back over a mask or `/tmp`.
+//! Works out the view for one call: its overlays, and what must be put back over a mask or `/tmp`.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    ffi::OsString,
     fs, io,
     num::NonZeroU64,
-    os::unix::{
-        ffi::{OsStrExt, OsStringExt},
-        fs::MetadataExt,
-    },
     path::{Path, PathBuf},
-    time::{Duration, SystemTime},
 };
 
-use super::{Stage, Views};
+use super::{
+    Stage, Views,
+    masks::{self, Masks, Siblings},
+    mount_table::{holds_a_mount, mount_points},
+    places::{Places, TMP, Top},
+};
 use crate::{
-    changes::git_index::Index,
-    exec::view::{Layer, Limits, Mask, StandIn, View},
-    policy::{
-        self, Grants, Scope, is_kernel, links,
-        search::{self, Found},
-    },
+    exec::view::{Layer, Limits, Mask, View},
+    policy::{self, Grants, Scope, is_kernel, links, search::Found, secrets::Secrets},
 };
 
 /// Half of what the systemd unit allows the daemon and all its tools.
 const USUAL_PROCESSES: u64 = 2048;
 
+type Layers = BTreeMap<PathBuf, Layer>;
+
 impl Stage {
-    /// The view for processes with these grants, which learn of the secrets that it finds. The flag tells whether the
-    /// project was too big to search whole.
+    /// The view for processes with these grants, which learn of the secrets that it finds. The flag tells whether a
+    /// folder was too big to search whole.
     pub fn view(
         &mut self,
         scope: &Scope,
@@ -37,27 +34,16 @@ impl Stage {
         is_shell: bool,
     ) -> io::Result<(View, bool)> {
         self.begin(scope)?;
-        let is_read = |root: &&PathBuf| {
-            grants
-                .iter()
-                .flat_map(|grants| &grants.searched)
-                .any(|path| path.starts_with(root) || root.starts_with(path))
+        let (places, secrets) = self.open(scope, grants)?;
+        let is_read = |root: &PathBuf| {
+            let mut searched = grants.iter().flat_map(|grants| &grants.searched);
+            searched.any(|path| path.starts_with(root) || root.starts_with(path))
         };
-        let linked = scope
-            .repository
-            .iter()
-            .map(|repository| &repository.common)
-            .filter(|common| !common.starts_with(&scope.project));
-        let roots: BTreeSet<_> = linked
-            .filter(|common| grants.iter().any(|it| it.searched.contains(common)))
-            .chain([&scope.project])
-            .collect();
-        let sandbox = &scope.settings.file.sandbox;
+        let (sandbox, writable) = (&scope.settings.file.sandbox, grants.iter().any(|grants| grants.stages));
         let mut view = View {
             workshop: self.workshop(),
-            writable: grants.iter().any(|grants| grants.stages),
-            is_masked: roots.iter().any(is_read),
-
+            writable,
+            is_masked: writable || is_shell || places.whole.iter().any(is_read),
             scratch: Some(scope.scratch.clone()),
             private: is_shell.then(|| self.tmp()),
             limits: Limits {
@@ -70,215 +56,168 @@ impl Stage {
             ..View::default()
         };
         view.blanked = if is_shell { policy::denied_programs(scope.settings) } else { Vec::new() };
-        blank_system_secrets(&mut view, scope, views, grants);
-        let (mut found, mut carried) = (Found::default(), BTreeSet::new());
-        if view.is_masked {
-            roots.iter().for_each(|root| views.search.search(root, false, &scope.secrets, &mut found));
-            self.mask(&roots, scope, grants, &mut found);
-        }
-        let ran_out = found.ran_out;
-        let is_covered = |path: &Path| {
-            let in_tmp = is_shell && path.starts_with("/tmp") && !roots.iter().any(|root| path.starts_with(root));
-            in_tmp || (view.is_masked && self.masks.iter().any(|mask| path.starts_with(&mask.path)))
-        };
-        let mut within = Found::default();
-        for grants in grants.iter() {
-            let searched = grants.searched.iter().map(|path| (path, Some(false)));
-            let readable = searched.chain(grants.programs.iter().map(|path| (path, Some(true))));
-            // A masked file is never put back for being in the project, and /tmp itself stays the view's own.
-            let readable = readable
-                .filter(|(path, _)| !self.masks.iter().any(|mask| mask.path == **path && !scope.secrets.hides(path)));
-            for (path, shallow) in readable.chain(grants.trusted.iter().map(|path| (path, None))) {
-                if !is_covered(path)
-                    || path == Path::new("/tmp")
-                    || (shallow == Some(false) && self.is_off_limits(path, scope))
-                {
-                    continue;
-                }
-                if !path.is_dir() {
-                    view.files.push(path.clone());
-                } else if carried.insert(path.clone())
-                    && let Some(shallow) = shallow
-                {
-                    views.search.search(path, shallow, &grants.secrets, &mut within);
-                    within
-                        .secrets
-                        .extend(grants.secrets.paths.iter().filter(|secret| secret.starts_with(path)).cloned());
-                }
-            }
-        }
-        within.secrets.extend(
-            within.linked.iter().filter(|target| carried.iter().any(|folder| target.starts_with(folder))).cloned(),
-        );
-        let mut masks: BTreeMap<_, _> =
-            self.masks.iter().filter(|_| view.is_masked).map(|mask| (mask.path.clone(), mask.clone())).collect();
-        add_masks(&mut masks, &within);
-        self.lay_out(&mut view, &roots, &carried, &masks)?;
-        view.stand_ins = self.marked_indexes(scope, views, &found, &view)?;
-        view.foreign = found.foreign;
-        self.is_unchecked |= view.writable;
-        if view.writable { self.save() } else { Ok(()) }.map(|()| (view, ran_out))
-    }
-
-    /// A path in the project is read through its masks. Only ash's own folders are put back over one.
-    fn is_off_limits(&self, path: &Path, scope: &Scope) -> bool {
-        path.starts_with(&scope.project) && !path.starts_with(scope.settings.home.root())
-    }
-
-    fn mask(&mut self, roots: &BTreeSet<&PathBuf>, scope: &Scope, grants: &mut [&mut Grants], found: &mut Found) {
-        let is_within = |path: &Path| roots.iter().any(|root| path.starts_with(root));
-        let searched: Vec<_> = roots.iter().copied().cloned().collect();
-        for grants in grants {
-            let others: Vec<_> = std::mem::take(&mut grants.link_roots)
-                .into_iter()
-                .filter(|root| !is_within(root) || scope.secrets.hides(root))
-                .collect();
-            found.linked.extend(links::search(&others, &searched, &scope.secrets));
-            grants.hide(found.linked.clone());
-        }
-        let named =
-            scope.secrets.paths.iter().chain(&found.linked).filter(|path| is_within(path) && !roots.contains(path));
-        found.secrets.extend(named.cloned().collect::<Vec<_>>());
-        let other_names: Vec<_> =
-            roots.iter().flat_map(|root| search::hard_links(root, &scope.secrets, found)).collect();
-        found.secrets.extend(other_names);
-        self.ways.extend(found.ways.drain(..));
-        let mut masks = self.masks.drain(..).map(|mask| (mask.path.clone(), mask)).collect();
-        add_masks(&mut masks, found);
-        self.masks = masks.into_values().collect();
-    }
-
-    fn lay_out(
-        &mut self,
-        view: &mut View,
-        roots: &BTreeSet<&PathBuf>,
-        carried: &BTreeSet<PathBuf>,
-        masks: &BTreeMap<PathBuf, Mask>,
-    ) -> io::Result<()> {
-        let (mounts, mut layers) = (mount_points(), BTreeMap::new());
-        for (top, is_staged) in
-            carried.iter().map(|folder| (folder, false)).chain(roots.iter().map(|root| (*root, true)))
-        {
-            let mut waiting = vec![top.clone()];
-            while let Some(root) = waiting.pop() {
-                let is_split = holds_a_mount(&root, &mounts);
-                let entries = is_split.then(|| fs::read_dir(&root)).transpose()?.into_iter().flatten().flatten();
-                let folders =
-                    entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path());
-                waiting.extend(folders.filter(|folder| !masks.contains_key(folder) && !is_kernel(folder)));
-                let upper = is_staged.then(|| self.layer(&root)).transpose()?;
-                layers.insert(root.clone(), Layer { root, upper, is_split });
-            }
-        }
+        masks::blank_system_secrets(&mut view, scope, views, grants);
+        let siblings = view.is_masked.then(|| Siblings::of(&places, scope, &secrets, grants)).transpose()?;
+        let masked = siblings.as_ref().map(|siblings| self.mask((&places, siblings), &secrets, views, grants));
+        let (mut masks, found) = masked.unwrap_or_default();
+        let mut layers = self.overlays(&places, siblings.as_ref(), &secrets, &masks)?;
+        let within = put_back(&mut view, &mut layers, (&places, &secrets, &masks), views, grants)?;
+        self.add_masks(&mut masks, &within);
         // One that lies beneath another in the same overlay is hidden with it.
         let is_needed = |mask: &&Mask| {
-            let above = mask.path.ancestors().skip(1).take_while(|folder| !layers.contains_key(*folder));
-            above.into_iter().all(|folder| !masks.contains_key(folder)) && mask.path.symlink_metadata().is_ok()
+            mask.path.parent().is_some_and(|folder| !is_covered(folder, &layers, &masks, false))
+                && !(mask.path.parent() == Some(Path::new(TMP)) && is_left_out(&mask.path, &layers))
+                && mask.path.symlink_metadata().is_ok()
         };
         view.masks = masks.values().filter(is_needed).cloned().collect();
         view.layers = layers.into_values().collect();
-        Ok(())
+        view.stand_ins = self.marked_indexes(scope, views, &found, &view)?;
+        view.foreign = found.foreign;
+        self.is_unchecked |= view.writable;
+        if view.writable { self.save() } else { Ok(()) }.map(|()| (view, found.ran_out))
     }
 
-    /// A copy of each index that tracks something masked, with that marked as unchanged.
-    fn marked_indexes(&self, scope: &Scope, views: &Views, found: &Found, view: &View) -> io::Result<Vec<StandIn>> {
-        let mut stand_ins = Vec::new();
-        for tree in &found.work_trees {
-            let masked = view.masks.iter().filter_map(|mask| mask.path.strip_prefix(tree).ok());
-            let masked: BTreeSet<_> = masked.map(|path| path.as_os_str().as_bytes()).collect();
-            if masked.is_empty() {
+    /// What any call of the turn has opened stays open. Also returns the secrets as they are with that.
+    fn open(&mut self, scope: &Scope, grants: &mut [&mut Grants]) -> io::Result<(Places, Secrets)> {
+        let (rules, mut secrets) = (self.rules.as_mut().ok_or(io::ErrorKind::NotFound)?, scope.secrets.clone());
+        for grants in grants.iter_mut() {
+            // A path in a folder that a link makes secret must not get an overlay of its own, which no mask would cover.
+            if grants.opened.iter().any(|path| !rules.opened.contains(path)) {
+                grants.hide(links::search(&grants.link_roots, &[], &grants.secrets));
+            }
+            rules.opened.extend(grants.opened.iter().cloned());
+            let hidden = grants.secrets.opened.iter().filter(|path| !rules.secrets.opened.contains(path));
+            let hidden: Vec<_> = hidden.cloned().collect();
+            rules.secrets.opened.extend_from_slice(&hidden);
+            // One that a hidden link leads to is as sensitive as the link.
+            rules.secrets.private.extend(hidden);
+        }
+        secrets.opened.extend_from_slice(&rules.secrets.opened);
+        let places = Places::of(scope, &secrets, &rules.opened, grants);
+        rules.caches.clone_from(&places.caches);
+        Ok((places, secrets))
+    }
+
+    /// Those that take writes. `siblings` is `None` in a view with no masks.
+    fn overlays(
+        &mut self,
+        places: &Places,
+        siblings: Option<&Siblings>,
+        secrets: &Secrets,
+        masks: &Masks,
+    ) -> io::Result<Layers> {
+        let (mounts, mut layers, is_masked) =
+            (mount_points(), Layers::new(), |path: &PathBuf| masks.contains_key(path));
+        for (root, &top) in &places.tops {
+            let only = siblings.filter(|_| top == Top::BusyParent).map(|siblings| {
+                let entries = siblings.shown.iter().filter(|path| path.parent() == Some(root));
+                entries.filter_map(|path| Some(path.file_name()?.into())).collect()
+            });
+            // Without it the real folder shows, which must then be behind a mask or in no other overlay.
+            let is_optional = top != Top::Project
+                && (is_covered(root, &layers, masks, false) || !layers.keys().any(|above| root.starts_with(above)));
+            add_layers(
+                Layer { root: root.clone(), only, is_optional, ..Layer::default() },
+                &mut layers,
+                &mounts,
+                is_masked,
+            )?;
+        }
+        let mut earlier = self.layers.clone();
+        earlier.retain(|root| !layers.contains_key(root) && places.shows(root, secrets));
+        earlier.sort();
+        for root in earlier {
+            let outer = root.ancestors().find(|above| layers.contains_key(*above));
+            if outer.is_some_and(|outer| self.join(&root, outer).is_err()) {
+                add_layers(Layer { root, ..Layer::default() }, &mut layers, &mounts, is_masked)?;
+            }
+        }
+        layers.values_mut().try_for_each(|layer| self.layer(&layer.root).map(|upper| layer.upper = Some(upper)))?;
+        Ok(layers)
+    }
+}
+
+/// With one for each folder of a layer that must be split.
+fn add_layers(
+    top: Layer,
+    layers: &mut Layers,
+    mounts: &[PathBuf],
+    is_masked: impl Fn(&PathBuf) -> bool,
+) -> io::Result<()> {
+    let mut waiting = vec![top];
+    while let Some(mut layer) = waiting.pop() {
+        layer.is_split = layer.only.is_some() || holds_a_mount(&layer.root, mounts);
+        let entries = layer.is_split.then(|| fs::read_dir(&layer.root)).transpose()?.into_iter().flatten().flatten();
+        let folders = entries.filter(|entry| {
+            entry.file_type().is_ok_and(|kind| kind.is_dir())
+                && layer.only.as_ref().is_none_or(|only| only.contains(&entry.file_name()))
+        });
+        let roots = folders.map(|entry| entry.path()).filter(|root| !is_masked(root) && !is_kernel(root));
+        waiting.extend(roots.map(|root| Layer { root, is_optional: true, ..Layer::default() }));
+        layers.insert(layer.root.clone(), layer);
+    }
+    Ok(())
+}
+
+/// Mounts, read-only, what the grants open and the view would cover. Returns what must be masked in that.
+fn put_back(
+    view: &mut View,
+    layers: &mut Layers,
+    (places, secrets, masks): (&Places, &Secrets, &Masks),
+    views: &Views,
+    grants: &[&mut Grants],
+) -> io::Result<Found> {
+    let (mut carried, mut within) = (BTreeSet::new(), Found::default());
+    for grants in grants {
+        let searched = grants.searched.iter().map(|path| (path, Some(false)));
+        let programs = grants.programs.iter().map(|path| (path, Some(true)));
+        for (path, shallow) in searched.chain(programs).chain(grants.trusted.iter().map(|path| (path, None))) {
+            // What shows is read through its masks, and /tmp itself stays the view's own.
+            if !is_covered(path, layers, masks, view.private.is_some())
+                || path == Path::new(TMP)
+                || (shallow == Some(false) && places.shows(path, secrets))
+                || (masks.get(path).is_some_and(|mask| mask.is_secret) && !secrets.hides(path))
+            {
                 continue;
             }
-            let folder = policy::Repository::of(tree, &scope.secrets)
-                .map_or_else(|| tree.join(".git"), |repository| repository.own);
-            let path = folder.join("index");
-            let Ok(status) = path.symlink_metadata() else { continue };
-            let key = format!("{:?} {masked:?}", (status.dev(), status.ino(), status.ctime(), status.ctime_nsec()));
-            let is_masked = |name: &[u8]| {
-                let folders = name.iter().enumerate().filter(|(_, byte)| **byte == b'/').map(|(at, _)| &name[..at]);
-                folders.chain([name]).any(|path| masked.contains(path))
-            };
-            let mark = || Index::read(&path).and_then(|mut index| index.mark(true, is_masked).then_some(index));
-            if let Some(index) = views.unless_known_vain(&key, mark) {
-                let content = self.workshop().join(format!("index-{}", stand_ins.len()));
-                fs::write(&content, index.into_bytes())?;
-                stand_ins.push(StandIn { path, content });
+            if !path.is_dir() {
+                view.files.extend((path.exists() && !view.files.contains(path)).then(|| path.clone()));
+            } else if carried.insert(path.clone()) {
+                shallow
+                    .into_iter()
+                    .for_each(|shallow| views.search.search(path, shallow, &grants.secrets, &mut within));
+                within
+                    .secrets
+                    .extend(grants.secrets.listed().filter(|it| it.starts_with(path) && *it != path).cloned());
             }
         }
-        Ok(stand_ins)
     }
+    let linked = within.linked.iter().filter(|target| carried.iter().any(|folder| target.starts_with(folder)));
+    within.secrets.extend(linked.cloned());
+    let is_masked =
+        |path: &PathBuf| masks.contains_key(path) || within.secrets.contains(path) || within.unreached.contains(path);
+    let (mounts, mut read_only) = (if carried.is_empty() { Vec::new() } else { mount_points() }, Layers::new());
+    for root in carried {
+        add_layers(Layer { root, is_optional: true, ..Layer::default() }, &mut read_only, &mounts, is_masked)?;
+    }
+    read_only.into_iter().for_each(|(root, layer)| _ = layers.entry(root).or_insert(layer));
+    Ok(within)
 }
 
-/// For root, `/etc` is searched. Covering the few secrets that a remembered search finds there spares the sandbox its walk.
-fn blank_system_secrets(view: &mut View, scope: &Scope, views: &Views, grants: &mut [&mut Grants]) {
-    let etc = Path::new("/etc");
-    let is_searched = |grants: &&mut Grants| grants.searched.iter().any(|path| path == etc);
-    if scope.project.starts_with(etc) || scope.secrets.holds_a_home(etc) || !grants.iter().all(is_searched) {
-        return;
-    }
-    let mut found = Found::default();
-    views.search.search(etc, false, &scope.secrets, &mut found);
-    found.secrets.extend(
-        scope
-            .secrets
-            .paths
-            .iter()
-            .chain(&found.linked)
-            .filter(|path| path.starts_with(etc))
-            .cloned()
-            .collect::<Vec<_>>(),
-    );
-    view.blanked.extend(found.secrets.into_iter().chain(found.unreached));
-    for grants in grants {
-        grants.searched.retain(|path| path != etc);
-        grants.secrets.paths.retain(|path| !path.starts_with(etc));
-        grants.hide(found.linked.iter().filter(|path| !path.starts_with(etc)).cloned().collect());
-        grants.trusted.push(etc.into());
-    }
-}
-
-fn add_masks(masks: &mut BTreeMap<PathBuf, Mask>, found: &Found) {
-    let all = found.secrets.iter().map(|path| (path, true)).chain(found.unreached.iter().map(|path| (path, false)));
-    for (path, is_secret) in all {
-        let Some(status) = path.symlink_metadata().ok().filter(|_| !masks.contains_key(path)) else { continue };
-        // Its own second, and a fraction that no other has.
-        let time = Duration::new(status.mtime().max(0).unsigned_abs(), 765_000_001 + masks.len() as u32);
-        masks.insert(
-            path.clone(),
-            Mask { path: path.clone(), is_folder: status.is_dir(), is_secret, modified: SystemTime::UNIX_EPOCH + time },
-        );
-    }
-}
-
-/// The root of the overlay that holds `path`.
-pub fn root_for(project: &Path, path: &Path) -> PathBuf {
-    let (mounts, mut root) = (mount_points(), project.to_owned());
-    for name in path.parent().and_then(|folder| folder.strip_prefix(project).ok()).unwrap_or(Path::new("")) {
-        if !holds_a_mount(&root, &mounts) || !root.join(name).symlink_metadata().is_ok_and(|status| status.is_dir()) {
-            break;
+/// Whether the view has a mask, or nothing, in place of this path or of a folder on the way to it.
+fn is_covered(path: &Path, layers: &Layers, masks: &Masks, has_own_tmp: bool) -> bool {
+    for step in path.ancestors() {
+        if layers.contains_key(step) {
+            return false;
         }
-        root.push(name);
+        if masks.contains_key(step) || is_left_out(step, layers) {
+            return true;
+        }
     }
-    root
+    has_own_tmp && path.starts_with(TMP)
 }
 
-fn holds_a_mount(folder: &Path, mounts: &[PathBuf]) -> bool {
-    mounts.iter().any(|mount| mount != folder && mount.starts_with(folder))
-}
-
-fn mount_points() -> Vec<PathBuf> {
-    let table = fs::read("/proc/self/mountinfo").unwrap_or_default();
-    let fields = table.split(|&byte| byte == b'\n').filter_map(|line| line.split(|&byte| byte == b' ').nth(4));
-    fields.map(|field| OsString::from_vec(unescape(field)).into()).collect()
-}
-
-/// The kernel writes a space, a tab, a newline or a backslash as three octal digits after a backslash.
-fn unescape(field: &[u8]) -> Vec<u8> {
-    let mut pieces = field.split(|&byte| byte == b'\\');
-    let mut bytes = pieces.next().unwrap_or_default().to_vec();
-    for (digits, rest) in pieces.filter_map(|piece| piece.split_at_checked(3)) {
-        bytes.push(digits.iter().fold(0_u8, |value, digit| value << 3 | digit & 7));
-        bytes.extend(rest);
-    }
-    bytes
+fn is_left_out(path: &Path, layers: &Layers) -> bool {
+    let only = path.parent().and_then(|parent| layers.get(parent)?.only.as_ref());
+    only.is_some_and(|only| !only.iter().any(|name| Some(&**name) == path.file_name()))
 }

@@ -4,7 +4,11 @@
 
 mod files;
 mod layout;
+mod masks;
+mod mount_table;
 pub(super) mod overlay;
+mod places;
+mod uppers;
 mod views;
 
 use std::{
@@ -38,11 +42,17 @@ pub struct Stage {
     pub(super) since: SystemTime,
     /// `None` until it is first used.
     pub(super) rules: Option<ChangeRules>,
-    /// The root of each overlay. Its position names its upper folder.
+    /// The root of each overlay that has an upper folder.
     #[serde(with = "stored_path::many")]
     pub(super) layers: Vec<PathBuf>,
-    /// What has been masked once stays so.
+    /// In the order of their paths. What has been masked once stays so, until it is opened.
     pub(super) masks: Vec<Mask>,
+    masks_made: u32,
+    /// Those that are masked only for lying beside an open path.
+    #[serde(with = "stored_path::many")]
+    beside: BTreeSet<PathBuf>,
+    /// Those that its calls have connected to.
+    pub hosts: BTreeSet<String>,
     /// The paths that links with a secret's name pass through.
     #[serde(with = "stored_path::many")]
     pub(super) ways: BTreeSet<PathBuf>,
@@ -62,6 +72,8 @@ pub struct Stage {
     #[serde(skip)]
     is_unchecked: bool,
     #[serde(skip)]
+    has_earlier_tmp: bool,
+    #[serde(skip)]
     mentioned: BTreeSet<PathBuf>,
 }
 
@@ -70,6 +82,8 @@ pub struct Stage {
 pub struct Noticed {
     pub by_products: Vec<PathBuf>,
     pub never_applied: Vec<PathBuf>,
+    /// Toolchains, and paths beside an open one.
+    pub unopened: Vec<PathBuf>,
     /// All that is staged, if the call added to it.
     pub grown_to: Option<u64>,
 }
@@ -88,6 +102,9 @@ impl Stage {
             rules,
             layers,
             masks,
+            masks_made: 0,
+            beside: BTreeSet::new(),
+            hosts: BTreeSet::new(),
             ways,
             covering,
             indexes,
@@ -96,6 +113,7 @@ impl Stage {
             bytes,
             has_changes,
             is_unchecked: false,
+            has_earlier_tmp: false,
             mentioned,
         }
     }
@@ -105,8 +123,22 @@ impl Stage {
         Some(Self { folder: folder.into(), ..stage })
     }
 
-    pub fn is_used(&self) -> bool {
-        self.rules.is_some()
+    /// Whether there is anything to clear.
+    pub fn has_files(&self) -> bool {
+        self.rules.is_some() || self.has_earlier_tmp
+    }
+
+    /// For the rest of a turn whose earlier changes are settled.
+    pub fn take_over_tmp(&mut self, earlier: &Self) -> io::Result<()> {
+        self.has_earlier_tmp = true;
+        private::create_folder(&self.staged()).and_then(|()| fs::rename(earlier.tmp(), self.tmp()))
+    }
+
+    /// What the user's own command has changed is no conflict with what is staged from now on.
+    pub fn begin_again(&mut self) {
+        if self.rules.is_none() {
+            self.since = SystemTime::now();
+        }
     }
 
     /// Some may turn out to change nothing.
@@ -126,8 +158,8 @@ impl Stage {
         self.workshop().join("staged")
     }
 
-    pub(super) fn upper(&self, layer: usize) -> PathBuf {
-        self.staged().join(layer.to_string())
+    pub(super) fn upper(&self, root: &Path) -> PathBuf {
+        self.staged().join(&key(root)[..16])
     }
 
     pub(super) fn tmp(&self) -> PathBuf {
@@ -148,26 +180,21 @@ impl Stage {
         Ok(())
     }
 
-    /// The upper folder for an overlay on `root`, made if need be.
-    fn layer(&mut self, root: &Path) -> io::Result<PathBuf> {
-        if let Some(known) = self.layers.iter().position(|layer| layer == root) {
-            return Ok(self.upper(known));
-        }
-        let upper = self.upper(self.layers.len());
-        overlay::mirror_folder(&upper, &root.metadata()?)?;
-        self.layers.push(root.into());
-        Ok(upper)
-    }
-
     /// Takes stock after a call that could write.
     pub fn notice(&mut self) -> io::Result<Noticed> {
         let (_lock, mut noticed) = (self.lock()?, Noticed::default());
         let bytes = leftovers::disk_use(&[self.staged()]);
         noticed.grown_to = (bytes > std::mem::replace(&mut self.bytes, bytes)).then_some(bytes);
-        for (layer, root) in self.layers.clone().into_iter().enumerate() {
-            let upper = self.upper(layer);
+        let rules = self.rules.clone().ok_or(io::ErrorKind::NotFound)?;
+        for root in self.layers.clone() {
+            let upper = self.upper(&root);
             let is_remoded = upper.metadata()?.mode() != root.metadata().map_or(0, |root| root.mode());
-            self.has_changes |= is_remoded || fs::read_dir(&upper).map_or(true, |mut entries| entries.next().is_some());
+            let is_used = is_remoded || fs::read_dir(&upper).map_or(true, |mut entries| entries.next().is_some());
+            if !rules.keeps_any_in(&root) {
+                noticed.unopened.extend((is_used && self.mentioned.insert(root.clone())).then_some(root));
+                continue;
+            }
+            self.has_changes |= is_used;
             let mut folders = vec![(upper, root)];
             while let Some((staged, real)) = folders.pop() {
                 for entry in fs::read_dir(staged).into_iter().flatten().flatten() {
@@ -175,9 +202,14 @@ impl Stage {
                     else {
                         continue;
                     };
-                    if !status.is_dir() {
+                    if !rules.keeps_any_in(&real) {
+                        let is_news = real.parent() != Some(Path::new("/tmp")) && self.mentioned.insert(real.clone());
+                        noticed.unopened.extend(is_news.then_some(real));
+                    } else if !status.is_dir() {
                         noticed.never_applied.extend(self.notice_file(real, &status));
-                    } else if !by_product::is_staged(&staged, &real) {
+                    } else if !by_product::is_staged(&staged, &real)
+                        || rules.opened.iter().any(|it| it.starts_with(&real))
+                    {
                         folders.push((staged, real));
                     } else if self.mentioned.insert(real.clone()) {
                         noticed.by_products.push(real);

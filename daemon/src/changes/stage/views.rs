@@ -73,7 +73,7 @@ async fn probe(home: &Home) -> io::Result<Result<(), String>> {
         {
             return Ok(Err(format!("{} is on a file system with no extended attributes", home.root().display())));
         }
-        let layers = vec![Layer { root: root.clone(), upper: Some(upper.clone()), is_split: false }];
+        let layers = vec![Layer { root: root.clone(), upper: Some(upper.clone()), ..Layer::default() }];
         let view = View { workshop: workshop.clone(), layers, private: Some(root.clone()), ..View::default() };
         match exec::run(&Plan { view: Some(view), ..Plan::new("/".into(), Vec::new()) }, PROBE_BOUNDS).await?.ending {
             Ending::Exited(report) => Ok(report.no_view.map_or(Ok(()), Err)),

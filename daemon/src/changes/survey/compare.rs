@@ -53,6 +53,11 @@ pub fn layer(
     mount: usize,
     progress: &Progress,
 ) -> io::Result<Vec<(PathBuf, PathBuf)>> {
+    if !survey.rules.keeps_any_in(root) {
+        let is_used = fs::read_dir(upper).is_ok_and(|mut entries| entries.next().is_some());
+        survey.dropped.extend(is_used.then(|| (root.into(), upper.into())));
+        return Ok(Vec::new());
+    }
     let masks = survey.stage.masks.iter().map(|mask| (mask.modified, mask.path.clone())).collect();
     let mut walk = Walk { survey, draft, mount, progress, masks, moved_masks: Vec::new() };
     let before = root.symlink_metadata().map_err(at(root))?;
@@ -87,6 +92,11 @@ impl Walk<'_> {
 
     fn entry(&mut self, staged: &Path, path: &Path, beneath: Beneath, depth: usize) -> io::Result<()> {
         self.progress.advance();
+        let rules = &self.survey.rules;
+        if !rules.keeps(path) && (!rules.keeps_any_in(path) || self.survey.mask(path).is_some()) {
+            self.survey.dropped.push((path.into(), staged.into()));
+            return Ok(());
+        }
         let (status, before) = (
             staged.symlink_metadata().map_err(at(path))?,
             (beneath != Beneath::Nothing).then(|| self.real(path)).flatten(),
@@ -124,6 +134,7 @@ impl Walk<'_> {
             _ => Beneath::Nothing,
         };
         if self.survey.mask(path).is_none()
+            && !self.survey.rules.opened.iter().any(|opened| opened.starts_with(path))
             && by_product::is_staged(staged, path)
             && (beneath == Beneath::Nothing || holds_a_file(staged))
         {

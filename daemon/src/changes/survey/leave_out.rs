@@ -26,6 +26,8 @@ pub enum Reason {
     SecretRewritten,
     #[strum(to_string = "a secret may be moved only to a secret's name")]
     SecretRenamed,
+    #[strum(to_string = "it was moved from a path that was not opened")]
+    Unopened,
     #[strum(to_string = "you may not change it")]
     NotPermitted,
     #[strum(to_string = "its move was cut short")]

@@ -15,7 +15,7 @@ pub use leave_out::Reason;
 
 use super::{
     Stage, disk,
-    entry::{self, Entry, Kind},
+    entry::{self, Entry, Kind, Node},
     progress::Progress,
 };
 use crate::{
@@ -40,7 +40,7 @@ pub struct Survey {
     pub(super) lost: Vec<PathBuf>,
     /// Paths that have changed since the model may have seen them.
     pub(super) stale: Vec<PathBuf>,
-    /// By-products, each as its real and its staged path.
+    /// By-products, and what was written where nothing is open: each as its real and its staged path.
     pub(super) dropped: Vec<(PathBuf, PathBuf)>,
     /// Files that differ only in their time or their links.
     pub(super) touched: Vec<PathBuf>,
@@ -73,14 +73,17 @@ impl Survey {
         };
         progress.begin("the changes to be compared", 0);
         let (mut draft, mut moved_masks) = (Draft::new(), Vec::new());
-        for (layer, root) in stage.layers.iter().enumerate() {
+        // One is missing if a daemon died just as it had joined that to another.
+        for root in stage.layers.iter().filter(|root| stage.upper(root).exists()) {
             let known = survey.mounts.iter().position(|mount| disk::is_same_mount(mount, root));
             let mount = known.unwrap_or_else(|| {
                 survey.mounts.push(root.clone());
                 survey.mounts.len() - 1
             });
-            moved_masks.extend(compare::layer(&mut survey, &mut draft, (&stage.upper(layer), root), mount, progress)?);
+            moved_masks.extend(compare::layer(&mut survey, &mut draft, (&stage.upper(root), root), mount, progress)?);
         }
+        let leads_there = |entry: &Entry| entry.before.is_none() && entry.after.as_ref().is_some_and(Node::is_folder);
+        draft.retain(|path, entry| survey.rules.keeps(path) || leads_there(entry));
         let mut refused = moves::of_masks(&survey, &mut draft, &moved_masks);
         moves::of_files(&survey, &mut draft);
         moves::of_folders(&mut draft);
@@ -99,6 +102,11 @@ impl Survey {
 
     pub fn id(&self) -> &str {
         &self.stage.id
+    }
+
+    /// The paths beside the project in which changes count.
+    pub fn opened(&self) -> Vec<PathBuf> {
+        self.rules.opened.iter().cloned().collect()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -150,7 +158,7 @@ impl Survey {
                     Class::Sensitive(Danger::Secret)
                 }
                 _ if is_masked => Class::Sensitive(Danger::Unsearched),
-                Class::Ordinary if self.gains_marker(entry) => Class::Sensitive(Danger::Marker),
+                Class::Ordinary | Class::Outside if self.gains_marker(entry) => Class::Sensitive(Danger::Marker),
                 class => class,
             }
         };

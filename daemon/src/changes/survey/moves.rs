@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
     ffi::OsString,
+    fs::Metadata,
     path::{Path, PathBuf},
 };
 
@@ -12,7 +13,7 @@ use crate::{
         by_product,
         entry::{Entry, Kind, Node, digest},
     },
-    exec::leftovers,
+    exec::{leftovers, view::Mask},
 };
 
 /// Files of one size and time are compared with at most this many others.
@@ -25,14 +26,11 @@ pub fn of_masks(survey: &Survey, draft: &mut Draft, moved: &[(PathBuf, PathBuf)]
         let Some(mask) = survey.mask(origin) else { continue };
         let mount = |path| draft.get(path).map(|entry| entry.mount);
         let has_left = draft.get(origin).is_some_and(|entry| entry.before.is_some()) && mount(origin) == mount(path);
-        // The search for secrets passes over git's store.
-        let is_hidden_there =
-            || survey.rules.secrets.hides_as(path, mask.is_folder) && survey.rules.in_git(path).is_none();
-        let stays_hidden = !mask.is_secret || is_hidden_there();
-        if has_left && stays_hidden && vacated.insert(origin) {
+        if has_left && stays_hidden(survey, mask, path) && vacated.insert(origin) {
             draft.entry(path.clone()).and_modify(|entry| entry.from = Some(origin.clone()));
         } else {
-            refused.extend([origin, path].map(|end| (end.clone(), Reason::SecretRenamed)));
+            let reason = if survey.rules.keeps(origin) { Reason::SecretRenamed } else { Reason::Unopened };
+            refused.extend([origin, path].map(|end| (end.clone(), reason)));
         }
     }
     let is_rewritten =
@@ -40,6 +38,19 @@ pub fn of_masks(survey: &Survey, draft: &mut Draft, moved: &[(PathBuf, PathBuf)]
     let masked = survey.stage.masks.iter().filter_map(|mask| draft.get(&mask.path));
     refused.extend(masked.filter(is_rewritten).map(|entry| (entry.path.clone(), Reason::SecretRewritten)));
     refused
+}
+
+/// Whether what a mask stands for would be as hard to read at `path` as it is now.
+fn stays_hidden(survey: &Survey, mask: &Mask, path: &Path) -> bool {
+    let (rules, secrets) = (&survey.rules, &survey.rules.secrets);
+    // Some secrets are known only by their place.
+    let holds_a_secret = secrets.paths.iter().any(|secret| secret.starts_with(&mask.path));
+    let is_only_private = secrets.is_private(&mask.path) && !secrets.is_secret(&mask.path, mask.is_folder);
+    let is_hidden_there = secrets.is_secret(path, mask.is_folder)
+        || (is_only_private && !holds_a_secret && secrets.hides_as(path, mask.is_folder));
+    // The search for secrets passes over git's store, and goes little way into a toolchain.
+    let is_searched = rules.in_git(path).is_none() && !rules.is_toolchain(path);
+    !(mask.is_secret || holds_a_secret) || (is_hidden_there && is_searched)
 }
 
 pub fn of_files(survey: &Survey, draft: &mut Draft) {
@@ -124,11 +135,13 @@ pub fn to_dropped_places(survey: &Survey, draft: &Draft) -> Vec<PathBuf> {
     let places = survey.dropped.iter().map(|(_, staged)| staged.clone()).chain([stage.tmp(), stage.scratch.clone()]);
     let mut times = HashSet::new();
     for place in places {
-        leftovers::visit(&place, |_, status| {
+        let mut see = |status: &Metadata| {
             let node = Node::of(status);
             dropped.extend((!node.is_folder()).then_some((node.size, node.modified)));
             times.extend(status.modified().ok().filter(|_| node.size == 0));
-        });
+        };
+        place.symlink_metadata().iter().for_each(&mut see);
+        leftovers::visit(&place, |_, status| see(status));
     }
     let is_lost = |(path, node): &(&PathBuf, &Node)| {
         dropped.contains(&(node.size, node.modified))

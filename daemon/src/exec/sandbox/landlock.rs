@@ -51,21 +51,19 @@ pub fn ruleset(
         move |walk: &mut Walk| paths.iter().try_for_each(|path| walk.whole(Path::new(path), &[]))
     };
     let read_write = WRITE_FILE | AccessFs::ReadFile;
+    let masked: Vec<_> = view.filter(|view| view.view.is_masked).into_iter().flat_map(Entered::layers).collect();
 
     open(Purpose::Reading, AccessFs::ReadDir.into(), BitFlags::EMPTY, &whole(&["/"]))?;
     open(Purpose::Reading, READ, READ, &whole(&["/dev/zero", "/dev/random", "/dev/urandom"]))?;
     open(Purpose::Writing, read_write, read_write, &whole(&["/dev/null"]))?;
     open(Purpose::Writing, READ | WRITE_FOLDER, read_write, &|walk| walk.whole(&grants.scratch, &[]))?;
     open(Purpose::Reading, READ, READ, &|walk| {
-        let holes: Vec<_> = [&grants.secrets.paths, &grants.secrets.homes, &grants.searched]
-            .into_iter()
-            .flatten()
-            .map(AsRef::as_ref)
-            .collect();
-        grants.trusted.iter().try_for_each(|path| walk.whole(path, &holes))?;
-        view.iter().filter(|view| view.view.is_masked).flat_map(|view| &view.view.layers).for_each(|layer| {
-            walk.trust(&layer.root);
-        });
+        let holes = grants.secrets.listed().chain(&grants.secrets.homes).chain(&grants.searched);
+        let holes: Vec<_> = holes.map(AsRef::as_ref).collect();
+        // A toolchain may hold many holes, and its overlay has masked them.
+        let is_masked = |path: &Path| masked.iter().any(|layer| path.starts_with(&layer.root));
+        grants.trusted.iter().try_for_each(|path| walk.whole(path, if is_masked(path) { &[] } else { &holes }))?;
+        masked.iter().for_each(|layer| walk.trust(&layer.root));
         grants.searched.iter().try_for_each(|path| walk.search(path))?;
         walk.stay_shallow();
         grants.programs.iter().try_for_each(|path| walk.search(path))
@@ -74,7 +72,7 @@ pub fn ruleset(
         open(Purpose::Writing, WRITE_FOLDER, WRITE_FILE, &|walk| walk.search(project))?;
     }
     if let Some(Entered { view, temporary, .. }) = view {
-        let layers = view.layers.iter().filter(|layer| grants.stages && view.is_masked && layer.upper.is_some());
+        let layers = masked.iter().filter(|layer| grants.stages && layer.upper.is_some());
         let terminals = view.private.as_ref().map(|_| PathBuf::from("/dev/ptmx"));
         let places: Vec<_> = layers.map(|layer| &layer.root).chain(temporary).chain(&terminals).collect();
         open(Purpose::Writing, STAGE, read_write | AccessFs::IoctlDev, &|walk| {

@@ -32,19 +32,19 @@ const WRITE: &str = "file-write-data file-write-create file-write-unlink";
 
 pub fn profile(grants: &Grants) -> String {
     let secrets = &grants.secrets;
-    let hidden =
-        [subpaths(&secrets.paths), secrets.homes.iter().map(|home| regex(&format!("^{}/\\.", escape(home)))).collect()]
-            .concat();
+    let dotted = secrets.homes.iter().map(|home| regex(&format!("^{}/\\.", escape(home)))).collect();
+    let (private, secret) = ([subpaths(&secrets.private), dotted].concat(), subpaths(&secrets.paths));
     let names = name_patterns()
         .map(|(secret, public)| format!("(require-all {} (require-not {}))", regex(&secret), regex(&public)));
     let named = |root: &PathBuf| format!("(require-all {} (require-any {}))", subpath(root), names.join(" "));
-    let (beneath_secret, plain): (Vec<_>, Vec<_>) = grants
+    let (beneath_secret, others): (Vec<_>, Vec<_>) = grants
         .trusted
         .iter()
         .chain(&grants.searched)
         .chain(&grants.programs)
         .cloned()
-        .partition(|path| secrets.hides(path));
+        .partition(|path| secrets.is_secret(path, path.is_dir()));
+    let (opened, plain): (Vec<_>, Vec<_>) = others.into_iter().partition(|path| secrets.is_private(path));
 
     let mut profile = String::from(BASE);
     let mut rule = |verb: &str, operations: &str, filters: Vec<String>| {
@@ -54,14 +54,16 @@ pub fn profile(grants: &Grants) -> String {
         }
     };
     rule("allow", READ, subpaths(&plain));
-    rule("deny", READ, hidden.clone());
+    rule("deny", READ, private.clone());
+    rule("allow", READ, subpaths(&opened));
+    rule("deny", READ, secret.clone());
     rule("allow", READ, subpaths(&beneath_secret));
     rule("deny", READ, grants.searched.iter().chain(&grants.programs).map(named).collect());
     rule("allow", READ, vec!["(vnode-type DIRECTORY)".into()]);
     if let Some(project) = &grants.writable {
         let protected = regex(&format!("/({})(/|$)", alternatives(PROTECTED_NAMES)));
         rule("allow", WRITE, vec![subpath(project)]);
-        rule("deny", WRITE, [hidden, subpaths(&secrets.protected), vec![named(project), protected]].concat());
+        rule("deny", WRITE, [private, secret, subpaths(&secrets.protected), vec![named(project), protected]].concat());
     }
     rule("allow", &format!("{READ} {WRITE}"), vec![subpath(&grants.scratch)]);
     profile + if grants.network { NETWORK } else { "" }
@@ -134,7 +136,7 @@ mod tests {
             secrets: Secrets {
                 paths: vec!["/Users/a/.ash".into()],
                 homes: vec!["/Users/a".into()],
-                protected: Vec::new(),
+                ..Secrets::default()
             },
             ..Grants::default()
         }
@@ -146,9 +148,9 @@ mod tests {
         let order = [
             "(deny default)",
             "(subpath \"/Users/a/p\")",
-            "(subpath \"/Users/a/.ash\")",
             r"^/Users/a/\\.",
             ".gitconfig",
+            "(subpath \"/Users/a/.ash\")",
             "scratch/c",
         ];
         assert!(order.map(|part| profile.find(part).unwrap()).is_sorted(), "{profile}");

@@ -1,6 +1,6 @@
 //! What a view is made of, as the daemon describes it to a supervisor. All paths are canonical.
 
-use std::{fmt, path::PathBuf, time::SystemTime};
+use std::{ffi::OsString, fmt, path::PathBuf, time::SystemTime};
 
 use serde::{Deserialize, Serialize};
 
@@ -37,7 +37,7 @@ pub struct View {
 }
 
 /// One overlay.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Layer {
     #[serde(with = "stored_path")]
     pub root: PathBuf,
@@ -47,6 +47,10 @@ pub struct Layer {
     /// The kernel overlays no folder with a mount beneath it. So this one's own files are copied, and each of its
     /// folders is another layer.
     pub is_split: bool,
+    /// Of a split one, the only entries to copy. Nothing that is made in the real folder meanwhile can show then.
+    pub only: Option<Vec<OsString>>,
+    /// Whether a call can go on without it.
+    pub is_optional: bool,
 }
 
 /// An empty file or folder of mode 000, in place of the real one.
@@ -55,7 +59,7 @@ pub struct Mask {
     #[serde(with = "stored_path")]
     pub path: PathBuf,
     pub is_folder: bool,
-    /// If not, it is a folder that was not searched.
+    /// If not, it was not searched, or lies beside a path that is open.
     pub is_secret: bool,
     /// No other mask has this time, so it tells where one was moved to.
     pub modified: SystemTime,

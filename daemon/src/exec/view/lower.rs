@@ -65,6 +65,10 @@ impl<'a> Lower<'a> {
         if layer.is_split {
             lower.copy_entries()?;
         }
+        for (path, is_folder) in mount_points.iter().filter(|(path, _)| layer.only.is_some() && is_here(path)) {
+            let place = lower.shown.join(lower.inner(path));
+            place.symlink_metadata().map_or_else(|_| make(&place, *is_folder), |_| Ok(()))?;
+        }
         for folder in &lower.mirrored {
             if let Ok(real) = folder.symlink_metadata() {
                 liken(&lower.shown.join(lower.inner(folder)), &real)?;
@@ -89,8 +93,9 @@ impl<'a> Lower<'a> {
     /// A folder stays closed until its own layer is mounted on it.
     fn copy_entries(&mut self) -> io::Result<()> {
         let mut room = MAX_COPIED;
-        for entry in fs::read_dir(&self.layer.root)? {
-            let real = entry?.path();
+        let Layer { root, only, .. } = self.layer;
+        let listed = || fs::read_dir(root)?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<_>>();
+        for real in only.clone().map_or_else(listed, Ok)?.iter().map(|name| root.join(name)) {
             let (place, Ok(status)) = (self.shown.join(self.inner(&real)), real.symlink_metadata()) else { continue };
             if place.symlink_metadata().is_ok() {
                 continue;

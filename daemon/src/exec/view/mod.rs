@@ -15,12 +15,14 @@ mod mounts;
 mod namespaces;
 #[cfg(target_os = "linux")]
 mod rename;
+mod way_out;
 
 use std::{fs::File, io, os::fd::AsRawFd, path::PathBuf};
 
 pub use layout::{Exceeded, Layer, Limits, Mask, StandIn, View};
 #[cfg(target_os = "linux")]
 pub use limits::watch;
+pub use way_out::{PROXY_PORT, hand_over, take_over};
 
 /// Starts the name of a folder while it is being made ready for a rename.
 pub const MOVING: &str = ".ash-moving-";
@@ -41,6 +43,12 @@ pub struct Entered<'a> {
 }
 
 impl Entered<'_> {
+    /// Those that are mounted.
+    #[cfg(target_os = "linux")]
+    pub fn layers(&self) -> impl Iterator<Item = &Layer> {
+        self.view.layers.iter().filter(|layer| !self.closed.contains(&layer.root))
+    }
+
     pub fn staged_in(&self) -> Vec<PathBuf> {
         self.staged_in.iter().map(|folder| format!("/proc/self/fd/{}", folder.as_raw_fd()).into()).collect()
     }

@@ -98,13 +98,11 @@ pub fn make(view: &View) -> io::Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     }
     let (mut writable, mut closed) = (temporary.clone(), Vec::new());
     for overlay in &overlays {
-        let Layer { root, upper, .. } = overlay.layer;
-        let is_inner = view.layers.iter().any(|other| other.is_split && root.parent() == Some(&other.root));
+        let Layer { root, upper, is_optional, .. } = overlay.layer;
         let mounted = if is_canonical(root) { overlay.mount() } else { Err(io::ErrorKind::NotFound.into()) };
         match mounted {
             Ok(()) => writable.extend((view.writable && upper.is_some()).then(|| root.clone())),
-            // What lies above such a one hides the real folder.
-            Err(_) if is_inner || upper.is_none() => closed.push(root.clone()),
+            Err(_) if *is_optional => closed.push(root.clone()),
             Err(error) => return Err(io::Error::other(format!("{} cannot be overlaid ({error})", root.display()))),
         }
     }

@@ -1,0 +1,53 @@
+//! The upper folder of each overlay, as more paths are opened during a turn.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use super::{Stage, overlay, places::TMP};
+
+impl Stage {
+    /// The upper folder for an overlay on `root`, made if need be.
+    pub(super) fn layer(&mut self, root: &Path) -> io::Result<PathBuf> {
+        let upper = self.upper(root);
+        if !self.layers.iter().any(|layer| layer == root) {
+            overlay::mirror_folder(&upper, &root.metadata()?)?;
+            self.layers.push(root.into());
+            // It takes the place of the turn's own, whose files must last.
+            let earlier = (root == Path::new(TMP)).then(|| fs::read_dir(self.tmp().join("tmp")).ok()).flatten();
+            for entry in earlier.into_iter().flatten().flatten() {
+                if root.join(entry.file_name()).symlink_metadata().is_err() {
+                    let _ = fs::rename(entry.path(), upper.join(entry.file_name()));
+                }
+            }
+        }
+        Ok(upper)
+    }
+
+    /// Makes what is staged for `inner` part of the overlay on `outer`, so that the folder can be moved or removed.
+    pub(super) fn join(&mut self, inner: &Path, outer: &Path) -> io::Result<()> {
+        let (_lock, mut staged, mut real) = (self.lock()?, self.layer(outer)?, outer.to_owned());
+        self.save()?;
+        for name in inner.strip_prefix(outer).map_err(io::Error::other)? {
+            staged.push(name);
+            real.push(name);
+            match staged.symlink_metadata() {
+                Ok(status) if real != inner && status.is_dir() && !overlay::is_opaque(&staged) => {}
+                Ok(_) => return Err(io::ErrorKind::AlreadyExists.into()),
+                Err(_) if real == inner => fs::rename(self.upper(inner), &staged)?,
+                Err(_) => overlay::mirror_folder(&staged, &real.symlink_metadata()?)?,
+            }
+        }
+        self.layers.retain(|layer| layer != inner);
+        self.save()
+    }
+
+    /// Whether any call has changed, moved or removed what is at this path.
+    pub(super) fn has_touched(&self, path: &Path) -> bool {
+        self.layers.iter().any(|root| {
+            let Some(inner) = path.strip_prefix(root).ok().filter(|_| root != path) else { return false };
+            !self.upper(root).join(inner).symlink_metadata().is_err_and(|it| it.kind() == io::ErrorKind::NotFound)
+        })
+    }
+}

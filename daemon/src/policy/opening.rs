@@ -1,0 +1,64 @@
+//! What it takes to open a path that a shell call names. The strictest rule that fits it wins.
+
+use std::path::{Component, Path, PathBuf};
+
+use super::{Refusal, Rights, Scope, is_kernel, links, secrets::is_named_as_secret};
+use crate::domain::{Consent, Effect, Lifetime};
+
+/// A path to be read and changed. It need not exist.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Opening {
+    pub path: PathBuf,
+    /// [`Effect::ReadHidden`] or [`Effect::ReadOutside`].
+    pub effect: Effect,
+}
+
+impl Opening {
+    /// `None` for one that is as open as it can be.
+    pub(super) fn of(written: &Path, scope: &Scope) -> Result<Option<Self>, Refusal> {
+        let (name, secrets) = (written.to_string_lossy(), &scope.secrets);
+        let whole = scope.cwd.join(scope.settings.caller.expand_home(written));
+        let (mut steps, Some(path)) = links::follow(&whole, |path| path.read_link().ok()) else { return Ok(None) };
+        if is_kernel(&path) || scope.is_own(&path) {
+            return Ok(None);
+        }
+        // A link in a hidden folder is hidden, wherever it leads.
+        steps.retain(|step| step.is_symlink());
+        steps.push(path.clone());
+        if steps.iter().any(|step| secrets.is_secret(step, path.is_dir())) || is_named_as_secret(&name, &path) {
+            return Err(Refusal::Secret(name.into()));
+        }
+        let effect =
+            if steps.iter().any(|step| secrets.hides(step)) { Effect::ReadHidden } else { Effect::ReadOutside };
+        Ok(Some(Self { path, effect }))
+    }
+
+    /// Those that the user has agreed to. None is a secret, even if it has become one since.
+    pub(super) fn agreed(scope: &Scope, rights: &Rights) -> Vec<Self> {
+        let typed = scope.typed(rights).map(|path| (path, Effect::ReadOutside));
+        let opened = rights.consents.iter().filter_map(|consent| consent.opens(scope.consent_folder()));
+        let stands = |(path, effect): &(&PathBuf, Effect)| {
+            let is_closed = scope.secrets.is_secret(path, path.is_dir())
+                || (*effect != Effect::ReadHidden && scope.secrets.hides(path));
+            !is_closed && !is_kernel(path) && anchored(path).as_ref() == Some(path)
+        };
+        typed.chain(opened).filter(stands).map(|(path, effect)| Self { path: path.clone(), effect }).collect()
+    }
+
+    pub(super) fn covers(&self, other: &Self) -> bool {
+        other.path.starts_with(&self.path) && (self.effect == Effect::ReadHidden || other.effect == self.effect)
+    }
+
+    pub fn consent(&self, project: &Path, lasts: Lifetime) -> Consent {
+        Consent::opened(self.path.clone(), self.effect, project.into(), lasts)
+    }
+}
+
+/// With links resolved as far as it exists. `None` if the rest is not plain names.
+pub fn anchored(path: &Path) -> Option<PathBuf> {
+    let (above, real) = path.ancestors().find_map(|above| Some((above, above.canonicalize().ok()?)))?;
+    let rest = path.strip_prefix(above).ok()?;
+    let is_plain = rest.components().all(|part| matches!(part, Component::Normal(_)));
+    let is_dangling = rest.iter().next().is_some_and(|name| real.join(name).is_symlink());
+    (is_plain && !is_dangling).then(|| real.iter().chain(rest).collect())
+}

@@ -1,0 +1,196 @@
+//! Looks a home folder up in `places.toml`: its toolchains, its credential stores, and the variables that are harmless.
+
+use std::{
+    collections::BTreeMap,
+    ffi::OsStr,
+    fs,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
+
+use regex::Regex;
+use serde::Deserialize;
+
+use super::secrets::has_secret_name;
+use crate::{config::Caller, domain::decode, mask::Masker};
+
+const MOVED_BY: [(&str, &str); 3] =
+    [("~/.config/", "XDG_CONFIG_HOME"), ("~/.cache/", "XDG_CACHE_HOME"), ("~/.local/share/", "XDG_DATA_HOME")];
+/// A larger settings file is not read, and so counts as holding a credential.
+const MAX_SETTINGS_BYTES: u64 = 256 << 10;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Entry {
+    reason: String,
+    paths: Vec<String>,
+    settings: Vec<String>,
+    #[serde(alias = "names")]
+    variables: Vec<String>,
+    caches: BTreeMap<String, String>,
+    downloads: BTreeMap<String, String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Table {
+    toolchain: Vec<Entry>,
+    store: Vec<Entry>,
+    variables: Vec<Entry>,
+}
+
+/// A test proves that it parses. If it did not, every hidden entry would be a secret.
+static TABLE: LazyLock<Table> = LazyLock::new(|| {
+    let closed =
+        |_| Table { store: vec![Entry { paths: vec!["~/.*".into()], ..Entry::default() }], ..Table::default() };
+    toml::from_str(include_str!("places.toml")).unwrap_or_else(closed)
+});
+
+/// The credential stores that exist in these homes.
+pub fn stores(homes: &[PathBuf], caller: &Caller) -> Vec<PathBuf> {
+    existing(TABLE.store.iter().flat_map(|store| &store.paths), homes, caller)
+}
+
+pub struct Toolchains {
+    /// Folders and files.
+    pub readable: Vec<PathBuf>,
+    /// Beside the stores.
+    pub secrets: Vec<PathBuf>,
+}
+
+pub fn toolchains(caller: &Caller) -> Toolchains {
+    let home = Vec::from_iter(caller.os_var("HOME").map(PathBuf::from));
+    let find = |list: fn(&Entry) -> &Vec<String>| existing(TABLE.toolchain.iter().flat_map(list), &home, caller);
+    let (mut readable, settings) = (find(|toolchain| &toolchain.paths), find(|toolchain| &toolchain.settings));
+    readable.retain(|folder| folder.is_dir());
+    let (mut secrets, plain): (Vec<_>, Vec<_>) =
+        settings.into_iter().filter(|file| file.is_file()).partition(|file| holds_a_credential(file));
+    let entries = readable.iter().flat_map(|folder| fs::read_dir(folder).into_iter().flatten().flatten());
+    let named = entries.filter(|entry| has_secret_name(entry.file_name().as_bytes(), false));
+    secrets.extend(named.map(|entry| entry.path()));
+    readable.extend(plain);
+    Toolchains { readable, secrets }
+}
+
+fn holds_a_credential(file: &Path) -> bool {
+    let is_small = file.metadata().is_ok_and(|status| status.len() <= MAX_SETTINGS_BYTES);
+    is_small.then(|| fs::read(file).ok()).flatten().is_none_or(|bytes| {
+        let text = decode(&bytes).0;
+        has_login(&text) || Masker::default().stored(&text).count > 0
+    })
+}
+
+/// As in `https://token@host` or `user:password@host`.
+pub fn has_login(text: &str) -> bool {
+    static LOGIN: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"(?-u)(?i:https?)://[!-.0-~]*@|[[:word:]]:[!-.0-~]+@[[:word:]\[]").ok());
+    text.contains('@') && LOGIN.as_ref().is_none_or(|login| login.is_match(text))
+}
+
+/// Those that say where toolchains are, and what they download from.
+pub fn toolchain_variables() -> impl Iterator<Item = &'static str> {
+    TABLE.toolchain.iter().flat_map(|entry| &entry.variables).map(String::as_str)
+}
+
+pub fn harmless_variables() -> impl Iterator<Item = &'static str> {
+    TABLE.variables.iter().flat_map(|entry| &entry.variables).map(String::as_str)
+}
+
+/// The variables that must name a temporary folder. `writable` tells whether the usual ones can be written to.
+pub fn cache_variables(caller: &Caller, writable: bool) -> impl Iterator<Item = &'static str> {
+    let is_missing = move |(name, usual): &(&String, &String)| match caller.os_var(name) {
+        Some(chosen) => !Path::new(chosen).exists(),
+        None => !starts(usual, &[caller.expand_home("~")], caller).iter().any(|(top, rest)| top.join(rest).exists()),
+    };
+    let caches = TABLE.toolchain.iter().flat_map(|entry| &entry.caches).filter(move |it| !writable || is_missing(it));
+    let downloads = TABLE.toolchain.iter().flat_map(|entry| &entry.downloads).filter(is_missing);
+    caches.chain(downloads).map(|(name, _)| name.as_str())
+}
+
+/// Each folder that a path in the table may start from, with the rest of that path.
+fn starts<'a>(written: &'a str, homes: &[PathBuf], caller: &Caller) -> Vec<(PathBuf, &'a str)> {
+    let folder = |name| caller.os_var(name).map(PathBuf::from).filter(|folder| folder.is_absolute());
+    let (first, rest) = written.split_once('/').unwrap_or((written, ""));
+    if let Some(variable) = first.strip_prefix('$') {
+        return Vec::from_iter(folder(variable).map(|folder| (folder, rest)));
+    }
+    let moved = MOVED_BY.iter().filter_map(|(usual, name)| Some((folder(name)?, written.strip_prefix(usual)?)));
+    homes.iter().map(|home| (home.clone(), rest)).chain(moved).collect()
+}
+
+fn existing<'a>(paths: impl Iterator<Item = &'a String>, homes: &[PathBuf], caller: &Caller) -> Vec<PathBuf> {
+    let (mut by_start, mut found) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+    for (start, rest) in paths.flat_map(|written| starts(written, homes, caller)) {
+        by_start.entry(start.into_os_string()).or_default().push(rest);
+    }
+    by_start.into_iter().for_each(|(start, patterns)| expand(start.into(), patterns, &mut found));
+    found
+}
+
+/// Lists each folder once, however many patterns pass through it.
+fn expand(path: PathBuf, patterns: Vec<&str>, found: &mut Vec<PathBuf>) {
+    let steps: Vec<_> =
+        patterns.iter().filter(|it| !it.is_empty()).map(|it| it.split_once('/').unwrap_or((it, ""))).collect();
+    for entry in (!steps.is_empty()).then(|| fs::read_dir(&path).ok()).flatten().into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        let rests: Vec<_> = steps.iter().filter(|(step, _)| matches(step, &name)).map(|(_, rest)| *rest).collect();
+        if !rests.is_empty() {
+            expand(entry.path(), rests, found);
+        }
+    }
+    found.extend(patterns.contains(&"").then_some(path));
+}
+
+/// `*` stands for any text and `?` for one byte, and letter case does not count.
+pub fn matches(pattern: &str, name: &OsStr) -> bool {
+    let (pattern, name) = (pattern.as_bytes(), name.as_bytes());
+    let (mut at, mut read, mut star) = (0, 0, None);
+    while read < name.len() {
+        match (pattern.get(at), star) {
+            (Some(b'*'), _) => (at, star) = (at + 1, Some((at + 1, read))),
+            (Some(&byte), _) if byte == b'?' || byte.eq_ignore_ascii_case(&name[read]) => {
+                (at, read) = (at + 1, read + 1)
+            }
+            (_, Some((after, from))) => (at, read, star) = (after, from + 1, Some((after, from + 1))),
+            (_, None) => return false,
+        }
+    }
+    pattern[at..].iter().all(|&byte| byte == b'*')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_entry_has_a_reason_and_anchored_paths() {
+        assert!(!TABLE.toolchain.is_empty(), "places.toml does not parse");
+        for entry in TABLE.toolchain.iter().chain(&TABLE.store).chain(&TABLE.variables) {
+            assert!(!entry.reason.is_empty(), "{:?}", entry.paths);
+            for path in entry.paths.iter().chain(&entry.settings).chain(entry.caches.values()) {
+                assert!(path.starts_with("~/") || path.starts_with('$'), "{path}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_pattern_matches_a_whole_name() {
+        for name in [".bash_history", ".History", ".zsh_history.new"] {
+            assert!(matches(".*history*", name.as_ref()), "{name}");
+        }
+        for (pattern, name) in [(".*history*", "history"), ("gh", "ghostty"), ("a*b", "abc"), ("a?", "a")] {
+            assert!(!matches(pattern, name.as_ref()), "{pattern} {name}");
+        }
+    }
+
+    #[test]
+    fn a_login_is_found_with_or_without_a_scheme() {
+        for text in ["https://token@host/simple", "proxy = bob:pw@proxy:3128", "socks5://a:b@[::1]"] {
+            assert!(has_login(text), "{text}");
+        }
+        for text in ["bob@example.com", "https://host/@scope/name", "ssh://git@host/a", "git@host:a/b", "name: a@b"] {
+            assert!(!has_login(text), "{text}");
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! `offer_command`: what no view can do, for the user to run on their own terminal.
+
+use serde::Deserialize;
+
+use super::{
+    CallError, Outcome, Parsed,
+    definition::{Tool, string},
+};
+use crate::{
+    exec::{Captured, Exit},
+    policy::{Intent, Offer},
+};
+
+pub const OFFER_COMMAND: &str = "offer_command";
+/// The user must be able to see all of it at once.
+const MAX_CHARS: usize = 1200;
+const MAX_LINES: usize = 15;
+/// A cap above half of what a client keeps at each end would show its cut with no marker.
+const MAX_OUTPUT_AROUND_A_GAP: usize = 256 << 10;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Arguments {
+    command: String,
+    #[serde(default)]
+    why: String,
+}
+
+/// How the client says that it went.
+pub struct Executed {
+    pub head: Vec<u8>,
+    pub omitted: u64,
+    pub tail: Vec<u8>,
+    pub exit: Exit,
+}
+
+pub fn tool() -> Tool {
+    let parse = |Arguments { command, why }| {
+        let command = command.trim().to_owned();
+        if command.is_empty() || command.contains('\0') {
+            return Err(CallError::Invalid("the command is empty or holds a NUL"));
+        }
+        if command.chars().nth(MAX_CHARS).is_some() || command.lines().nth(MAX_LINES).is_some() {
+            return Err(CallError::Invalid(
+                "the user must read the command, so it may have 1200 characters and 15 lines",
+            ));
+        }
+        Ok(Parsed { summary: command.clone(), intent: Intent::Offer(Offer { command, why }) })
+    };
+    let description = "Ask the user to run a command for real, in their shell, and get its output. For what the sandbox cannot do: \
+                       sudo, kill, git push, docker, systemctl, ssh, their local servers. It cannot be undone. why: one sentence.";
+    Tool::new(OFFER_COMMAND, description, [string("command"), string("why")], parse)
+}
+
+pub fn outcome(Executed { head, omitted, tail, exit }: Executed, output_max: usize) -> Outcome {
+    let mut output =
+        Captured::of(&head, if omitted > 0 { output_max.min(MAX_OUTPUT_AROUND_A_GAP) } else { output_max });
+    output.resume(omitted, &tail);
+    let outcome =
+        if output.is_empty() { Outcome::ok("[no output]") } else { Outcome::new("ok", false).with_output(output) };
+    match exit {
+        Exit::Code(0) => outcome,
+        Exit::Signal(libc::SIGINT) => outcome.ending_in("stopped with Ctrl-C"),
+        exit => outcome.ending_in(exit),
+    }
+}
