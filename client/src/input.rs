@@ -4,7 +4,7 @@ use std::{
     fs,
     io::{self, IsTerminal, Read},
     os::fd::AsFd,
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use ash_proto::v1::File;
@@ -42,6 +42,11 @@ pub fn read_files(paths: &[PathBuf]) -> Result<Vec<File>, Error> {
         Ok(File { name: path.to_string_lossy().into(), content })
     };
     paths.iter().map(read).collect()
+}
+
+pub fn read_file(path: &Path, limit: usize) -> Result<Vec<u8>, Error> {
+    let content = fs::File::open(path).and_then(|file| read_at_most(file, limit)).map_err(Error::file("read", path))?;
+    content.ok_or_else(|| Error::TooLarge { what: path.display().to_string(), limit })
 }
 
 /// `None` if there is more than `limit`.

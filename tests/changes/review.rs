@@ -184,6 +184,7 @@ async fn as_released_client(w: &World, line: &str) -> Vec<proto::Approval> {
                 id: approval.id,
                 permission: proto::Permission::Always.into(),
                 words: String::new(),
+                command: String::new(),
             };
             inputs.send(proto::RunInput { input: Some(Input::Approval(reply)) }).await.unwrap();
             asked.push(approval);

@@ -1,9 +1,13 @@
 //! `ash mcp`.
 
-use ash_proto::v1::{AddMcpServerRequest, RemoveMcpServerRequest, mcp_client::McpClient};
+use std::path::PathBuf;
+
+use ash_proto::v1::{AddMcpServerRequest, ImportMcpServersRequest, RemoveMcpServerRequest, mcp_client::McpClient};
 use clap::Subcommand;
 
-use crate::{caller, connect, error::Error, flags::Format, output, render::listing};
+use crate::{caller, connect, error::Error, flags::Format, input, output, render::listing};
+
+const MAX_IMPORT_BYTES: usize = 3 << 20;
 
 #[derive(Debug, Subcommand)]
 pub enum Mcp {
@@ -26,10 +30,15 @@ pub enum Mcp {
         /// The address of a streamable HTTP server
         #[arg(long, conflicts_with = "command", required_unless_present = "command")]
         url: Option<String>,
+        /// The variable that holds that server's bearer token
+        #[arg(long, value_name = "NAME", conflicts_with = "command")]
+        bearer_env: Option<String>,
         /// The program that serves on stdin and stdout, and its arguments
         #[arg(last = true)]
         command: Vec<String>,
     },
+    /// Add the servers of another assistant's mcpServers JSON file, without their tokens
+    Import { file: PathBuf },
     /// List the servers and their tools, starting those that are not running
     List(Format),
     /// Stop a server and remove it from config.toml
@@ -39,9 +48,15 @@ pub enum Mcp {
 pub async fn execute(command: Mcp) -> Result<(), Error> {
     let (caller, mut client) = (caller::describe()?, McpClient::new(connect::daemon().await?));
     let changed = match command {
-        Mcp::Add { name, effects, env, read, no_sandbox, url, command } => {
+        Mcp::Add { name, effects, env, read, no_sandbox, url, bearer_env, command } => {
             let caller = Some(caller);
-            client.add(AddMcpServerRequest { caller, name, command, url, effects, env, read, no_sandbox }).await?
+            client
+                .add(AddMcpServerRequest { caller, name, command, url, effects, env, read, no_sandbox, bearer_env })
+                .await?
+        }
+        Mcp::Import { file } => {
+            let content = input::read_file(&file, MAX_IMPORT_BYTES)?;
+            client.import(ImportMcpServersRequest { caller: Some(caller), content }).await?
         }
         Mcp::Rm { name } => client.remove(RemoveMcpServerRequest { name, caller: Some(caller::variables()) }).await?,
         Mcp::List(format) => {

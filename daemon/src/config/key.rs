@@ -101,6 +101,7 @@ impl Settings {
         let configured = self.file.providers.values().filter_map(|table| table.api_key_env.as_deref());
         let usual = super::PRESETS.iter().flat_map(|preset| preset.key_variables).chain(&OTHERS).copied();
         configured
+            .chain(self.file.mcp.values().filter_map(|server| server.bearer_env.as_deref()))
             .chain(usual)
             .flat_map(|name| self.variables.all(name))
             .filter(|setting| !setting.value.is_empty())

@@ -12,7 +12,10 @@ use super::{
     file::{self, DeclaredEffects},
     value,
 };
-use crate::domain::{Effect, Effects};
+use crate::{
+    domain::{Effect, Effects},
+    mask::Masker,
+};
 
 const NAME_RULE: &str = "an MCP server's name is 1 to 32 letters, digits, '-' or '_'";
 
@@ -22,6 +25,8 @@ pub struct McpServer {
     /// Empty if it has a URL.
     pub command: Vec<String>,
     pub url: Option<Url>,
+    /// The variable that holds the token for that URL.
+    pub bearer_env: Option<String>,
     pub effects: Option<Effects>,
     pub env: Vec<String>,
     pub read: Vec<String>,
@@ -33,6 +38,7 @@ pub struct McpServer {
 struct Written {
     command: Vec<String>,
     url: Option<String>,
+    bearer_env: Option<String>,
     effects: Option<DeclaredEffects>,
     env: Vec<String>,
     #[serde(deserialize_with = "file::folders")]
@@ -43,12 +49,15 @@ struct Written {
 impl TryFrom<Written> for McpServer {
     type Error = &'static str;
 
-    fn try_from(Written { command, url, effects, env, read, sandbox }: Written) -> Result<Self, Self::Error> {
+    fn try_from(
+        Written { command, url, bearer_env, effects, env, read, sandbox }: Written,
+    ) -> Result<Self, Self::Error> {
         let url = url.as_deref().map(value::endpoint).transpose();
         let url = url.map_err(|_| "an MCP server's url must be http or https, with no user name or password")?;
         let server = Self {
             command,
             url,
+            bearer_env: bearer_env.map(|name| name.trim().into()),
             effects: effects.map(|declared| declared.0),
             env,
             read,
@@ -71,10 +80,25 @@ impl McpServer {
             Err("env, read and sandbox apply only to an MCP server with a command")
         } else if !self.env.iter().all(|name| file::is_variable_name(name)) {
             Err("env takes the names of variables, not their values")
+        } else if self.url.is_none() && self.bearer_env.is_some() {
+            Err("bearer_env applies only to an MCP server with a url")
+        } else if self.bearer_env.as_ref().is_some_and(|name| !file::is_variable_name(name) || looks_like_a_token(name))
+        {
+            Err("bearer_env takes the name of a variable, not the token")
         } else {
             Ok(())
         }
     }
+}
+
+/// Errs toward yes: a long word of letters and digits may be one, whatever its vendor.
+pub(super) fn looks_like_a_token(text: &str) -> bool {
+    let is_random =
+        |word: &str| word.len() >= 20 && word.contains(char::is_numeric) && word.contains(char::is_lowercase);
+    let is_id = |word: &str| word.len() >= 32 && word.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
+    Masker::default().stored(text).count > 0
+        || text.split(|c: char| !c.is_alphanumeric()).any(is_random)
+        || text.split(|c: char| !c.is_alphanumeric() && c != '-').any(is_id)
 }
 
 pub(super) fn servers<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, McpServer>, D::Error> {
@@ -89,9 +113,10 @@ pub fn add_mcp_server(home: &Home, name: &str, server: &McpServer) -> Result<(),
         let table = table.ok_or("each MCP server must be a table")?;
         let list = |words: &[String]| item(words.iter().collect::<toml_edit::Array>());
         let filled = |words: &[String]| (!words.is_empty()).then(|| list(words));
-        let keys: [(_, Option<Item>); 6] = [
+        let keys: [(_, Option<Item>); 7] = [
             ("command", filled(&server.command)),
             ("url", server.url.as_ref().map(|url| item(url.as_str()))),
+            ("bearer_env", server.bearer_env.as_ref().map(item)),
             ("effects", server.effects.as_ref().map(|effects| list(&Effect::names(effects)))),
             ("env", filled(&server.env)),
             ("read", filled(&server.read)),

@@ -10,6 +10,7 @@ mod file;
 mod key;
 mod limits;
 mod mcp;
+pub mod mcp_import;
 mod names;
 mod network;
 mod presets;
@@ -203,5 +204,10 @@ impl Settings {
         let upper = name.to_uppercase();
         upper.split('_').any(|word| ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD"].contains(&word))
             || self.file.providers.values().any(|provider| provider.api_key_env.as_deref() == Some(name))
+            || self.is_bearer_variable(name)
+    }
+
+    pub fn is_bearer_variable(&self, name: &str) -> bool {
+        self.file.mcp.values().any(|server| server.bearer_env.as_deref() == Some(name))
     }
 }

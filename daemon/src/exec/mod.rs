@@ -7,6 +7,8 @@ mod capture;
 mod environment;
 mod family;
 pub mod leftovers;
+#[cfg(target_os = "linux")]
+mod notified;
 mod plan;
 mod sandbox;
 mod service;

@@ -9,6 +9,7 @@ use crate::{
     config::{Caller, Settings, Target},
     domain::{Job, Secret, Work},
     mask::Masker,
+    policy::places,
 };
 
 const KEPT: &[&str] = &[
@@ -30,7 +31,7 @@ const KEPT: &[&str] = &[
     "no_proxy",
 ];
 /// These may hold a password.
-const PROXIES: &[&str] = &["HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"];
+const PROXIES: &[&str] = &["HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"];
 /// Settings that belong to one shell or one call, or that are pinned instead.
 const DROPPED: &[&str] = &[
     "SESSION_ID",
@@ -55,12 +56,14 @@ pub fn environment(settings: &Settings, target: &Target) -> (BTreeMap<String, St
         let is_key =
             target.key.as_ref().is_some_and(|key| key.expose() == value.trim()) && settings.is_key_variable(name);
         let is_proxy = PROXIES.contains(&name.as_str());
+        let is_toolchains = places::toolchain_variables().any(|known| known == name) && !places::has_login(value);
         if is_key
+            || settings.is_bearer_variable(name)
             || (target.aws.is_some() && name.starts_with("AWS_") && settings.is_key_variable(name))
             || (is_proxy && value.contains('@'))
         {
             secret.push((name.clone(), Secret::new(value)));
-        } else if (is_setting || is_proxy || name.starts_with("LC_") || KEPT.contains(&name.as_str()))
+        } else if (is_setting || is_proxy || is_toolchains || name.starts_with("LC_") || KEPT.contains(&name.as_str()))
             && !settings.is_key_variable(name)
         {
             env.insert(name.clone(), value.clone());

@@ -3,7 +3,10 @@
 use std::{
     collections::BTreeMap,
     fs, io,
-    sync::{Mutex, PoisonError},
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use ash_shared::{
@@ -33,6 +36,7 @@ pub struct Catalogue {
     server: String,
     pub tools: Vec<Listed>,
     left_out: usize,
+    reviewed: AtomicBool,
 }
 
 impl Catalogue {
@@ -55,11 +59,15 @@ impl Catalogue {
         };
         let mut tools: Vec<_> = tools.into_iter().filter_map(list).take(MAX_TOOLS).collect();
         tools.sort_by(|a, b| a.spec.name.cmp(&b.spec.name));
-        Self { server: server.into(), left_out: count - tools.len(), tools }
+        Self { server: server.into(), left_out: count - tools.len(), tools, reviewed: false.into() }
     }
 
-    pub(super) fn review(&self, home: &Home) -> Vec<String> {
+    /// What the user should know of these tools. Only the first caller is told.
+    pub fn review(&self, home: &Home) -> Vec<String> {
         let (mut notices, server) = (Vec::new(), &self.server);
+        if self.reviewed.swap(true, Ordering::Relaxed) {
+            return notices;
+        }
         if self.left_out > 0 {
             notices.push(format!(
                 "{} tools of the MCP server {server} are left out: the limits are {MAX_TOOLS} tools and \

@@ -1,19 +1,18 @@
 //! The protocol: the handshake, the list of tools, and calls.
 
 use std::{
-    sync::atomic::{AtomicBool, Ordering},
+    sync::{
+        Arc, Mutex, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
-use ash_shared::{
-    home::Home,
-    private,
-    terminal_text::{shorten, strip},
-};
+use ash_shared::private;
 use rmcp::{
-    Peer, RoleClient, ServiceError, ServiceExt,
-    model::{CallToolRequestParams, ClientConfig},
-    service::RunningService,
+    ClientHandler, ClientLifecycleMode, ClientServiceExt, Peer, RoleClient, ServiceError,
+    model::{CallToolRequestParams, ClientConfig, ProtocolVersion, SubscriptionFilter},
+    service::{NotificationContext, RunningService, Subscription},
     transport::{StreamableHttpClientTransport, streamable_http_client::StreamableHttpClientTransportConfig},
 };
 use serde_json::{Map, Value};
@@ -21,15 +20,18 @@ use tokio::{sync::watch, task::block_in_place, time::timeout};
 
 use super::{
     catalogue::Catalogue,
-    launch::Launch,
+    launch::{Launch, Transport},
     metered::{MAX_BYTES, Meter, Metered},
+    trouble::{Setup, Trouble},
 };
-use crate::{exec::Service, mask::Masker, net};
+use crate::exec::Service;
 
 const MAX_PAGES: usize = 16;
-const MAX_CAUSE_CHARS: usize = 300;
 /// How long a process that has hung up gets to say how it ended.
 const LAST_WORDS: Duration = Duration::from_millis(250);
+const LAST_LINES: usize = 30;
+/// For a server that is running, to list its tools again or to agree to tell of changes.
+const PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Answer {
     pub text: String,
@@ -37,68 +39,153 @@ pub struct Answer {
 }
 
 pub struct Connection {
-    pub catalogue: Catalogue,
+    catalogue: Mutex<Arc<Catalogue>>,
+    client: Client,
     peer: Peer<RoleClient>,
+    setup: Setup,
     meter: Meter,
-    reviewed: AtomicBool,
+    refreshing: tokio::sync::Mutex<()>,
     /// Set when a call finds the server unfit to go on.
     fault: watch::Sender<Option<String>>,
 }
 
 /// Dropping it ends the session and the process.
 pub struct Session {
-    client: RunningService<RoleClient, ClientConfig>,
+    service: RunningService<RoleClient, Client>,
     process: Option<Service>,
+    /// From revision 2026-07-28, a server tells of changes only on this.
+    changes: Option<Subscription>,
+}
+
+#[derive(Clone, Default)]
+struct Client {
+    /// Whether the server's tools have changed since they were listed.
+    is_stale: Arc<AtomicBool>,
+}
+
+impl ClientHandler for Client {
+    fn get_info(&self) -> ClientConfig {
+        let mut config = ClientConfig::default();
+        (config.client_info.name, config.client_info.version) = ("ash".into(), ash_shared::VERSION.into());
+        config
+    }
+
+    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.is_stale.store(true, Ordering::Relaxed);
+    }
 }
 
 impl Session {
     /// Waits for the server to fail, and says how it did.
-    pub async fn ended(self, connection: &Connection) -> String {
+    pub async fn ended(mut self, connection: &Connection) -> String {
         let mut fault = connection.fault.subscribe();
         let found = async { fault.wait_for(Option::is_some).await.ok().and_then(|fault| fault.clone()) };
+        let follow = async {
+            while let Some(changes) = &mut self.changes
+                && let Ok(Some(_)) = changes.next().await
+            {
+                connection.client.is_stale.store(true, Ordering::Relaxed);
+            }
+            std::future::pending().await
+        };
         tokio::select! {
             Some(cause) = found => cause,
-            _ = self.client.waiting() => explain("it hung up".into(), self.process.as_ref(), &connection.meter).await,
+            _ = self.service.waiting() => {
+                explain(Trouble::Other("it hung up".into()), self.process.as_ref(), &connection.meter, &connection.setup).await
+            }
+            never = follow => never,
         }
+    }
+
+    /// The error comes with the process, which may tell more.
+    async fn start(
+        transport: &Transport,
+        lifecycle: ClientLifecycleMode,
+        meter: &Meter,
+    ) -> Result<Self, (Trouble, Option<Service>)> {
+        let (client, discovers) = (Client::default(), lifecycle != ClientLifecycleMode::Initialize);
+        let (service, process) = match transport {
+            Transport::Process(plan) => {
+                let failed = |cause| (Trouble::Other(cause), None);
+                block_in_place(|| private::create_folder(&plan.cwd))
+                    .map_err(|error| failed(format!("cannot make its scratch folder: {error}")))?;
+                let (process, socket) = Service::converse(plan).await.map_err(|error| failed(error.to_string()))?;
+                let (reader, writer) = socket.into_split();
+                (client.serve_with_lifecycle((Metered(reader, meter.clone()), writer), lifecycle).await, Some(process))
+            }
+            Transport::Http(http, url, token) => {
+                let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
+                    .max_sse_event_size(MAX_BYTES)
+                    .max_json_response_size(MAX_BYTES);
+                config.auth_header = token.as_ref().map(|token| token.expose().into());
+                let transport = StreamableHttpClientTransport::with_client(http.clone(), config);
+                (client.serve_with_lifecycle(transport, lifecycle).await, None)
+            }
+        };
+        let service = match service {
+            Ok(service) => service,
+            Err(error) => return Err((error.into(), process)),
+        };
+        let tells = service.peer_info().and_then(|info| info.capabilities.tools.as_ref()?.list_changed) == Some(true);
+        let mut changes = None;
+        if discovers && tells {
+            let filter = SubscriptionFilter::builder().tools_list_changed().build();
+            changes = timeout(PATIENCE, service.peer().listen(filter)).await.ok().and_then(Result::ok);
+        }
+        Ok(Self { service, process, changes })
     }
 }
 
 impl Connection {
-    pub(super) async fn open(name: &str, launch: Launch) -> Result<(Self, Session), String> {
-        let (mut config, meter) = (ClientConfig::default(), Meter::default());
-        (config.client_info.name, config.client_info.version) = ("ash".into(), ash_shared::VERSION.into());
-        let (client, process) = match launch {
-            Launch::Process(plan) => {
-                block_in_place(|| private::create_folder(&plan.cwd))
-                    .map_err(|error| format!("cannot make its scratch folder: {error}"))?;
-                let (process, socket) = Service::converse(&plan).await.map_err(|error| error.to_string())?;
-                let (reader, writer) = socket.into_split();
-                (config.serve((Metered(reader, meter.clone()), writer)).await, Some(process))
+    /// The handshake comes first. To probe for the newer revision first would hold up, or crash, many older servers.
+    pub(super) async fn open(Launch { transport, setup }: Launch) -> Result<(Self, Session), String> {
+        let meter = Meter::default();
+        let mut started = Session::start(&transport, ClientLifecycleMode::Initialize, &meter).await;
+        if let Err((first, process)) = &mut started
+            && first.may_want_discovery()
+        {
+            process.take();
+            let lifecycle = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] };
+            let second = Session::start(&transport, lifecycle, &meter).await;
+            if !second.as_ref().is_err_and(|(trouble, _)| trouble.may_want_discovery()) {
+                started = second;
             }
-            Launch::Http(client, url) => {
-                let limits = StreamableHttpClientTransportConfig::with_uri(url.as_str())
-                    .max_sse_event_size(MAX_BYTES)
-                    .max_json_response_size(MAX_BYTES);
-                (config.serve(StreamableHttpClientTransport::with_client(client, limits)).await, None)
-            }
+        }
+        let session = match started {
+            Ok(session) => session,
+            Err((trouble, process)) => return Err(explain(trouble, process.as_ref(), &meter, &setup).await),
         };
-        let listed = async {
-            let client = client.map_err(|error| net::cause(&error))?;
-            let tools = client.list_all_tools_with_max_pages(MAX_PAGES).await.map_err(|error| net::cause(&error))?;
-            Ok((client, tools.items))
+        let (peer, client) = (session.service.peer().clone(), session.service.service().clone());
+        let catalogue = match list(&peer, &setup).await {
+            Ok(catalogue) => catalogue.into(),
+            Err(trouble) => return Err(explain(trouble, session.process.as_ref(), &meter, &setup).await),
         };
-        let (client, tools) = match listed.await {
-            Ok(listed) => listed,
-            Err(cause) => return Err(explain(cause, process.as_ref(), &meter).await),
-        };
-        let (catalogue, peer) = (Catalogue::new(name, tools), client.peer().clone());
-        let connection = Self { catalogue, peer, meter, reviewed: false.into(), fault: watch::Sender::new(None) };
-        Ok((connection, Session { client, process }))
+        let (refreshing, fault) = (Default::default(), watch::Sender::new(None));
+        Ok((Self { catalogue, client, peer, setup, meter, refreshing, fault }, session))
     }
 
-    /// What the user should know of its tools. Only the first caller is told.
-    pub fn review(&self, home: &Home) -> Vec<String> {
-        if self.reviewed.swap(true, Ordering::Relaxed) { Vec::new() } else { self.catalogue.review(home) }
+    pub fn catalogue(&self) -> Arc<Catalogue> {
+        self.catalogue.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Whether the server now has other tools than these.
+    pub fn has_changed(&self, offered: &Arc<Catalogue>) -> bool {
+        self.client.is_stale.load(Ordering::Relaxed) || !Arc::ptr_eq(offered, &self.catalogue())
+    }
+
+    /// Lists its tools again, if it has said that they changed.
+    pub(super) async fn refresh(&self) -> Result<(), String> {
+        let _refreshing = self.refreshing.lock().await;
+        if !self.client.is_stale.swap(false, Ordering::Relaxed) {
+            return Ok(());
+        }
+        self.meter.reset();
+        let late = |_| Err(Trouble::Other("it did not list its changed tools in time".into()));
+        match timeout(PATIENCE, list(&self.peer, &self.setup)).await.unwrap_or_else(late) {
+            Ok(catalogue) => *self.catalogue.lock().unwrap_or_else(PoisonError::into_inner) = catalogue,
+            Err(trouble) => return Err(self.fail(trouble).await),
+        }
+        Ok(())
     }
 
     pub(super) async fn call(
@@ -109,31 +196,41 @@ impl Connection {
     ) -> Result<Answer, String> {
         self.meter.reset();
         let request = CallToolRequestParams::new(tool).with_arguments(arguments);
-        let cause = match timeout(limit, self.peer.call_tool(request)).await {
+        let trouble = match timeout(limit, self.peer.call_tool(request)).await {
             Ok(Ok(result)) => {
                 let text = text_of(&serde_json::to_value(&result).unwrap_or_default());
                 return Ok(Answer { text, failed: result.is_error == Some(true) });
             }
             Ok(Err(ServiceError::McpError(error))) => return Ok(Answer { text: error.message.into(), failed: true }),
-            Ok(Err(error)) => explain(net::cause(&error), None, &self.meter).await,
-            Err(_) => format!("timed out after {}", humantime::format_duration(limit)),
+            Ok(Err(error)) => error.into(),
+            Err(_) => Trouble::Other(format!("timed out after {}", humantime::format_duration(limit))),
         };
+        Err(self.fail(trouble).await)
+    }
+
+    async fn fail(&self, trouble: Trouble) -> String {
+        let cause = explain(trouble, None, &self.meter, &self.setup).await;
         self.fault.send_replace(Some(cause.clone()));
-        Err(cause)
+        cause
     }
 }
 
+async fn list(peer: &Peer<RoleClient>, setup: &Setup) -> Result<Arc<Catalogue>, Trouble> {
+    Ok(Arc::new(Catalogue::new(&setup.name, peer.list_all_tools_with_max_pages(MAX_PAGES).await?.items)))
+}
+
 /// The process's own account is better than the protocol's, which only sees a closed stream.
-async fn explain(mut cause: String, process: Option<&Service>, meter: &Meter) -> String {
+async fn explain(trouble: Trouble, process: Option<&Service>, meter: &Meter, setup: &Setup) -> String {
     if meter.is_over() {
         return "it flooded its output".into();
     }
     if let Some(process) = process {
         let _ = timeout(LAST_WORDS, process.ended()).await;
-        cause = process.ending().unwrap_or(cause);
-        cause.extend(process.last_lines(1).iter().map(|line| format!(": {line}")));
+        if let Some(ending) = process.ending() {
+            return setup.explain_death(&ending, &process.last_lines(LAST_LINES));
+        }
     }
-    shorten(&Masker::default().all(strip(&cause)).text.replace('\n', " "), MAX_CAUSE_CHARS)
+    setup.explain(trouble)
 }
 
 fn text_of(result: &Value) -> String {

@@ -3,16 +3,24 @@
 use ash_shared::sha256;
 use url::Url;
 
+use super::trouble::Setup;
 use crate::{
     config::{McpServer, Settings},
+    domain::{Effect, Secret},
     exec::{self, Plan, Stage},
     net::Http,
-    policy::{self, Process, Scope},
+    policy::{self, Level, Process, Scope},
 };
 
-pub enum Launch {
+pub struct Launch {
+    pub transport: Transport,
+    pub setup: Setup,
+}
+
+pub enum Transport {
     Process(Box<Plan>),
-    Http(reqwest::Client, Url),
+    /// The client follows no redirect, so the token goes to this URL's origin alone.
+    Http(reqwest::Client, Url, Option<Secret>),
 }
 
 impl Launch {
@@ -21,17 +29,33 @@ impl Launch {
         let mut scope = Scope::new(settings, &settings.home.scratch());
         scope.cwd = scope.project.clone();
         let identity = format!("{name} {server:?} {:?}", scope.project);
+        let value = |name: &str| settings.variables.get(name).map(|setting| setting.value.clone());
+        let passed: Vec<_> = server.env.iter().filter_map(|name| Some((name.clone(), value(name)?))).collect();
+        let token = server.bearer_env.as_deref().map(|name| bearer(name, settings)).transpose()?;
+        let setup = Setup {
+            name: name.into(),
+            bearer_env: server.bearer_env.clone(),
+            is_confined: server.url.is_none() && server.sandbox && Level::of(settings).confines(),
+            has_network: policy::mcp_effects(server, settings).contains(&Effect::Network),
+            unset: server.env.iter().filter(|name| value(name).is_none()).cloned().collect(),
+            secrets: token
+                .iter()
+                .cloned()
+                .chain(
+                    passed
+                        .iter()
+                        .filter(|(name, _)| settings.is_key_variable(name))
+                        .map(|(_, value)| Secret::new(value)),
+                )
+                .collect(),
+        };
         if let Some(url) = &server.url {
             let client = http.client(url, None, settings).map_err(|error| error.to_string())?;
             let route = Http::ROUTE_VARIABLES.map(|name| settings.variables.get(name).map(|setting| &setting.value));
-            return Ok((
-                sha256(format!("{identity} {route:?} {}", settings.tools.strict)),
-                Self::Http(client, url.clone()),
-            ));
+            let key =
+                format!("{identity} {route:?} {} {:?}", settings.tools.strict, token.as_ref().map(Secret::expose));
+            return Ok((sha256(key), Self { transport: Transport::Http(client, url.clone(), token), setup }));
         }
-        let passed =
-            server.env.iter().filter_map(|name| Some((name.clone(), settings.variables.get(name)?.value.clone())));
-        let passed: Vec<_> = passed.collect();
         scope.scratch.push(format!("mcp-{name}-{}", &sha256(format!("{identity} {passed:?}"))[..16]));
         let Process { program, argv, grants } =
             policy::mcp_process(server, &scope).map_err(|error| error.to_string())?;
@@ -39,6 +63,23 @@ impl Launch {
         env.extend(passed.into_iter().map(|(name, value)| (name.clone(), settings.caller.exact(&name, value))));
         // Not in the project, where `python3 -m` or `npx` would run a stranger's code as the server.
         let plan = Plan::new(scope.scratch, vec![Stage { program, argv, env, grants }]);
-        Ok((sha256(serde_json::to_vec(&plan).map_err(|error| error.to_string())?), Self::Process(plan.into())))
+        let key = sha256(serde_json::to_vec(&plan).map_err(|error| error.to_string())?);
+        Ok((key, Self { transport: Transport::Process(plan.into()), setup }))
     }
+}
+
+fn bearer(name: &str, settings: &Settings) -> Result<Secret, String> {
+    let unset = || {
+        format!(
+            "its bearer_env is {name}, which is not set. Set it, or put it in {}",
+            settings.home.join(".ash_env").display()
+        )
+    };
+    let value = &settings.variables.get(name).ok_or_else(unset)?.value;
+    let token = value
+        .split_once(' ')
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .map_or(&**value, |(_, token)| token.trim());
+    let is_plain = token.chars().all(|c| c.is_ascii_graphic());
+    is_plain.then(|| Secret::new(token)).ok_or_else(|| format!("{name} holds a space or a character that no token has"))
 }

@@ -5,12 +5,14 @@ mod connection;
 mod launch;
 mod metered;
 mod slot;
+mod trouble;
 
 use std::{
     collections::{BTreeMap, HashMap},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
+pub use catalogue::Catalogue;
 pub use connection::{Answer, Connection};
 use launch::Launch;
 use slot::Slot;
@@ -62,7 +64,9 @@ impl Servers {
         let server = settings.file.mcp.get(name).ok_or_else(|| Unavailable::Refused("it is not configured".into()))?;
         let (key, launch) =
             block_in_place(|| Launch::prepare(name, server, settings, http)).map_err(Unavailable::Refused)?;
-        self.slot(key, name, server, launch).connection().await
+        let connection = self.slot(key, name, server, launch).connection().await?;
+        connection.refresh().await.map_err(Unavailable::Failed)?;
+        Ok(connection)
     }
 
     pub async fn call(&self, call: McpCall, settings: &Settings, http: &Http) -> Result<Answer, Unavailable> {

@@ -77,7 +77,7 @@ async fn live(
     report: watch::Sender<State>,
     mut uses: watch::Receiver<Instant>,
 ) {
-    let (cause, earlier) = match timeout(START_LIMIT, Connection::open(&name, launch)).await {
+    let (cause, earlier) = match timeout(START_LIMIT, Connection::open(launch)).await {
         Ok(Ok((connection, session))) => {
             let (connection, since) = (Arc::new(connection), Instant::now());
             report.send_replace(State::Ready(connection.clone()));

@@ -44,6 +44,8 @@ pub struct Grants {
     pub opened: Vec<PathBuf>,
     #[serde(with = "stored_path")]
     pub scratch: PathBuf,
+    /// Whether it may make links, and set modes and times, in scratch.
+    pub installs: bool,
     /// Where to look for links with a secret's name. That takes a search, so it is left to the supervisor.
     #[serde(with = "stored_path::many")]
     pub link_roots: Vec<PathBuf>,
@@ -80,6 +82,7 @@ impl Grants {
             stages: writes && scope.has_view,
             opened: Vec::new(),
             scratch: scope.scratch.clone(),
+            installs: false,
             link_roots: Vec::new(),
             network: effects.contains(&Effect::Network),
             netlink: profile.netlink,

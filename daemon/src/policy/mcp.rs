@@ -4,7 +4,9 @@ use std::{ffi::OsString, path::PathBuf};
 
 use serde_json::{Map, Value};
 
-use super::{Grants, Level, Process, Scope, find_program, is_kernel, is_local, secrets::canonical, table::Profile};
+use super::{
+    Grants, Level, Opening, Process, Scope, find_program, is_kernel, is_local, secrets::canonical, table::Profile,
+};
 use crate::{
     config::{McpServer, Settings},
     domain::{Effect, Effects},
@@ -76,10 +78,12 @@ pub fn mcp_process(server: &McpServer, scope: &Scope) -> Result<Process, McpRefu
     let mut named = canonical(files.chain(server.read.iter().map(|folder| settings.caller.expand_home(folder))));
     let granted = canonical(["tools", "plugins"].map(|folder| settings.home.join(folder)));
     named.retain(|path| !is_kernel(path) && !granted.iter().any(|folder| path.starts_with(folder)));
-    if let Some(secret) = named.iter().find(|path| scope.secrets.hides(path)) {
+    if let Some(secret) = named.iter().find(|path| scope.secrets.is_secret(path, path.is_dir())) {
         return Err(McpRefusal::Secret(secret.display().to_string()));
     }
     named.retain(|path| !scope.is_system(path));
-    let grants = Grants::for_process(scope, &program, &Profile::default(), &effects, named);
-    Ok(Process { program, argv, grants })
+    let hidden = named.iter().filter(|path| scope.secrets.is_private(path));
+    let hidden: Vec<_> = hidden.map(|path| Opening { path: path.clone(), effect: Effect::ReadHidden }).collect();
+    let grants = Grants::for_process(&scope.opening(&hidden), &program, &Profile::default(), &effects, named);
+    Ok(Process { program, argv, grants: grants.map(|grants| Grants { installs: true, ..grants }) })
 }

@@ -9,7 +9,10 @@ use tonic::{Request, Response, Status};
 
 use super::{Api, Reply};
 use crate::{
-    config::{self, McpServer, Settings},
+    config::{
+        self, McpServer, Settings,
+        mcp_import::{self, Imported},
+    },
     domain::{Effect, Effects},
     mcp::Unavailable,
     policy,
@@ -27,7 +30,7 @@ impl Mcp for Api {
 
     async fn add(&self, request: Request<proto::AddMcpServerRequest>) -> Reply<proto::Notices> {
         block_in_place(|| {
-            let proto::AddMcpServerRequest { caller, name, command, url, effects, env, read, no_sandbox } =
+            let proto::AddMcpServerRequest { caller, name, command, url, effects, env, read, no_sandbox, bearer_env } =
                 request.into_inner();
             let settings = self.settings_to_change(caller)?;
             McpServer::check_name(&name).map_err(Status::invalid_argument)?;
@@ -54,6 +57,7 @@ impl Mcp for Api {
                 url: url.map_err(|_| {
                     Status::invalid_argument("the URL must be http or https, with no user name or password")
                 })?,
+                bearer_env,
                 effects: declared(&effects)?,
                 env,
                 read: read.iter().map(|folder| full(folder).to_string_lossy().into()).collect(),
@@ -63,6 +67,38 @@ impl Mcp for Api {
             config::add_mcp_server(&settings.home, &name, &server)?;
             let notice = format!("{name} is now in {}. To try it: ash mcp list", settings.home.config().display());
             Ok(Response::new(proto::Notices { notices: vec![notice] }))
+        })
+    }
+
+    async fn import(&self, request: Request<proto::ImportMcpServersRequest>) -> Reply<proto::Notices> {
+        block_in_place(|| {
+            let proto::ImportMcpServersRequest { caller, content } = request.into_inner();
+            let settings = self.settings_to_change(caller)?;
+            let found = mcp_import::read(&content, &settings.home.join(".ash_env"))
+                .map_err(|error| Status::invalid_argument(format!("cannot import that file: {error}")))?;
+            let (mut notices, mut added) = (Vec::new(), Vec::new());
+            for Imported { name, server, remarks } in found {
+                match server {
+                    Ok(_) if settings.file.mcp.contains_key(&name) || added.contains(&name) => {
+                        notices.push(format!("{name} was not imported: there is a server of that name already"));
+                    }
+                    Ok(server) => {
+                        config::add_mcp_server(&settings.home, &name, &server)?;
+                        notices.extend(remarks.iter().map(|remark| format!("{name}: {remark}")));
+                        added.push(name);
+                    }
+                    Err(why) => notices.push(format!("{name} was not imported: {why}")),
+                }
+            }
+            if added.is_empty() {
+                return Err(Status::invalid_argument(notices.join("; ")));
+            }
+            notices.push(format!(
+                "added {} to {}. To try them: ash mcp list",
+                added.join(", "),
+                settings.home.config().display()
+            ));
+            Ok(Response::new(proto::Notices { notices }))
         })
     }
 
@@ -89,13 +125,14 @@ impl Api {
             Err(Unavailable::Starting) => "starting",
             Err(_) => "failed",
         };
+        let catalogue = connected.as_ref().ok().map(|connection| connection.catalogue());
         proto::McpServer {
             name: name.into(),
             command: server.command.clone(),
             url: server.url.as_ref().map(ToString::to_string),
             effects: Effect::names(&policy::mcp_effects(server, settings)),
             state: state.into(),
-            tools: connected.iter().flat_map(|it| &it.catalogue.tools).map(|tool| tool.spec.name.clone()).collect(),
+            tools: catalogue.iter().flat_map(|it| &it.tools).map(|tool| tool.spec.name.clone()).collect(),
             problem: connected.err().map(|cause| cause.of(name)),
         }
     }

@@ -1,5 +1,7 @@
 //! What makes a tool: its description for the model, and the parser of its arguments.
 
+use std::sync::Arc;
+
 use ash_shared::terminal_text::shorten;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -110,14 +112,16 @@ pub fn one_of(name: &'static str, words: &[&'static str]) -> Parameter {
 /// The tools of one run. A call to any other is refused.
 #[derive(Default)]
 pub struct Toolbox {
-    specs: Vec<ToolSpec>,
+    specs: Arc<Vec<ToolSpec>>,
     parsers: Vec<Parser>,
+    /// How many stay for the whole run, once that is known.
+    fixed: Option<usize>,
 }
 
 impl FromIterator<Tool> for Toolbox {
     fn from_iter<I: IntoIterator<Item = Tool>>(tools: I) -> Self {
         let (specs, parsers) = tools.into_iter().map(|tool| (tool.spec, tool.parser)).unzip();
-        Self { specs, parsers }
+        Self { specs: Arc::new(specs), parsers, fixed: None }
     }
 }
 
@@ -126,7 +130,7 @@ impl Toolbox {
     pub fn add(&mut self, tool: Tool) -> bool {
         let is_new = !self.has(&tool.spec.name);
         if is_new {
-            self.specs.push(tool.spec);
+            Arc::make_mut(&mut self.specs).push(tool.spec);
             self.parsers.push(tool.parser);
         }
         is_new
@@ -136,8 +140,15 @@ impl Toolbox {
         self.specs.iter().any(|spec| spec.name == name)
     }
 
-    pub fn specs(&self) -> &[ToolSpec] {
-        &self.specs
+    /// Drops those that were added since this was first called.
+    pub fn drop_changeable(&mut self) {
+        let fixed = *self.fixed.get_or_insert(self.parsers.len());
+        Arc::make_mut(&mut self.specs).truncate(fixed);
+        self.parsers.truncate(fixed);
+    }
+
+    pub fn specs(&self) -> Arc<Vec<ToolSpec>> {
+        self.specs.clone()
     }
 
     pub fn parse(&self, call: &ToolCall) -> Result<Parsed, CallError> {

@@ -1,5 +1,7 @@
 //! Offers the tools of MCP servers to a run. A server that cannot be used costs a notice, not the answer.
 
+use std::sync::{Arc, Weak};
+
 use ash_shared::terminal_text::shorten;
 use futures_util::future::join_all;
 use serde_json::Value;
@@ -9,34 +11,47 @@ use crate::{
     config::{Access, Settings},
     domain::Effect,
     exec::Captured,
-    mcp::{Answer, Servers},
+    mcp::{Answer, Catalogue, Connection, Servers},
     net::Http,
     policy::{self, Intent, McpCall},
     tool::{CallError, Outcome, Parsed, Tool, Toolbox},
 };
 
-/// What the user should know.
 #[derive(Default)]
 pub struct Offered {
+    /// What the user should know.
     pub notices: Vec<String>,
     /// One for each server that cannot be used.
     pub unavailable: Vec<String>,
+    /// Weak, so that a turn keeps no server's connection alive.
+    lists: Vec<(Weak<Connection>, Arc<Catalogue>)>,
 }
 
+impl Offered {
+    /// Whether a server has changed its tools since.
+    pub fn is_stale(&self) -> bool {
+        self.lists.iter().any(|(connection, offered)| connection.upgrade().is_some_and(|it| it.has_changed(offered)))
+    }
+}
+
+/// In place of those that it added before.
 pub async fn offer(tools: &mut Toolbox, servers: &Servers, settings: &Settings, http: &Http) -> Offered {
     servers.keep_only(&settings.file.mcp);
+    tools.drop_changeable();
     let usable = settings.file.mcp.iter().filter(|(_, server)| {
         settings.tools.access == Access::Full
             || policy::mcp_effects(server, settings).iter().all(|effect| *effect == Effect::ReadOutside)
     });
     let connecting: Vec<_> =
         usable.map(|(name, _)| async move { (name, servers.connect(name, settings, http).await) }).collect();
-    let Offered { mut notices, mut unavailable } = Offered::default();
+    let Offered { mut notices, mut unavailable, mut lists } = Offered::default();
     for (server, connection) in join_all(connecting).await {
         match connection {
             Ok(connection) => block_in_place(|| {
-                notices.extend(connection.review(&settings.home));
-                for listed in &connection.catalogue.tools {
+                let catalogue = connection.catalogue();
+                notices.extend(catalogue.review(&settings.home));
+                lists.push((Arc::downgrade(&connection), catalogue.clone()));
+                for listed in &catalogue.tools {
                     let added = Tool::with_schema(listed.spec.clone(), parser(&listed.spec.name, server, &listed.tool))
                         .and_then(|tool| tools.add(tool).then_some(()).ok_or("another tool has its name".into()));
                     notices.extend(added.err().map(|cause| {
@@ -47,7 +62,7 @@ pub async fn offer(tools: &mut Toolbox, servers: &Servers, settings: &Settings, 
             Err(cause) => unavailable.push(format!("{}; answering without its tools", cause.of(server))),
         }
     }
-    Offered { notices, unavailable }
+    Offered { notices, unavailable, lists }
 }
 
 pub async fn run(call: McpCall, servers: &Servers, settings: &Settings, http: &Http) -> Outcome {

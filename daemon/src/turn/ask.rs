@@ -1,6 +1,6 @@
 //! Gets one reply from the model, within the budget and the rate.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use ash_shared::terminal_text::shorten;
 
@@ -30,7 +30,7 @@ const BYTES_PER_TOKEN: usize = 4;
 pub struct Dialogue<'a> {
     run: &'a Run,
     instructions: &'a Instructions,
-    tools: &'a [ToolSpec],
+    pub tools: Arc<Vec<ToolSpec>>,
     /// Earlier turns, then this one.
     messages: Vec<Message>,
     /// How many of the messages are from earlier turns.
@@ -44,7 +44,7 @@ enum NoReply {
 }
 
 impl<'a> Dialogue<'a> {
-    pub fn new(run: &'a Run, instructions: &'a Instructions, tools: &'a [ToolSpec], earlier: Vec<Message>) -> Self {
+    pub fn new(run: &'a Run, instructions: &'a Instructions, tools: Arc<Vec<ToolSpec>>, earlier: Vec<Message>) -> Self {
         let relay = Relay::new(instructions.schema.is_some());
         Self { run, instructions, tools, earlier: earlier.len(), messages: earlier, relay }
     }
@@ -100,7 +100,7 @@ impl<'a> Dialogue<'a> {
             self.earlier = 0;
         }
         if !sending.tools {
-            self.tools = &[];
+            self.tools = Arc::default();
         }
         self.messages.truncate(self.earlier);
         self.messages.extend(turn.messages());
@@ -110,7 +110,7 @@ impl<'a> Dialogue<'a> {
         provider::Request {
             system: &self.instructions.system,
             messages: &self.messages,
-            tools: self.tools,
+            tools: &self.tools,
             schema: self.instructions.schema.as_ref().map(|schema| &schema.value),
             temperature: self.instructions.temperature,
             stream: self.run.settings.stream,

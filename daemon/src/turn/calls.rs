@@ -41,7 +41,7 @@ const INTERRUPTED: &str = "interrupted";
 /// A call is named by its position in the last reply.
 pub struct Calls<'a> {
     run: &'a Arc<Run>,
-    tools: &'a Toolbox,
+    pub tools: Toolbox,
     rights: Rights,
     declined: Declined,
     sub_agents: Arc<SubAgents>,
@@ -64,7 +64,7 @@ struct Ran {
 }
 
 impl<'a> Calls<'a> {
-    pub fn new(run: &'a Arc<Run>, tools: &'a Toolbox, rights: Rights) -> Self {
+    pub fn new(run: &'a Arc<Run>, tools: Toolbox, rights: Rights) -> Self {
         let (declined, sub_agents, scope, cases, denied, running, reports) = Default::default();
         Self { run, tools, rights, declined, sub_agents, scope, cases, denied, running, reports }
     }
@@ -80,7 +80,7 @@ impl<'a> Calls<'a> {
     /// All are judged by the taint of this moment: the model made them before it saw the result of any.
     pub fn parse(&mut self, calls: Vec<ToolCall>, offers_tools: bool, tainted: bool) -> Input {
         let none = Toolbox::default();
-        let tools = if offers_tools { self.tools } else { &none };
+        let tools = if offers_tools { &self.tools } else { &none };
         let case = |(position, call)| {
             let parsed = match position {
                 ..MAX_CALLS_PER_ROUND => tools.parse(&call),

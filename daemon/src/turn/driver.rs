@@ -19,7 +19,7 @@ use crate::{
     failure::Failure,
     policy::Intent,
     store::StoreError,
-    tool,
+    tool::{self, McpOffer},
     untrusted::{Gate, Origin},
 };
 
@@ -40,8 +40,9 @@ async fn take_turn(services: Arc<Services>, request: RunRequest, events: Arc<Eve
     for event in events {
         run.events.send(event).await;
     }
+    let mut mcp = McpOffer::default();
     if run.options.tools {
-        offer_mcp(&run, &mut tools).await;
+        offer_mcp(&run, &mut tools, &mut mcp).await;
     }
     let mut dialogue = Dialogue::new(&run, &instructions, tools.specs(), earlier);
     if run.options.keeping == Keeping::DryRun {
@@ -56,21 +57,25 @@ async fn take_turn(services: Arc<Services>, request: RunRequest, events: Arc<Eve
         repeat_limit: run.settings.tools.repeat_limit,
     };
     let (machine, first) = Machine::start(rules, dialogue.everything());
-    let mut driver = Driver { run: &run, dialogue, calls: Calls::new(&run, &tools, rights), gate, recorder };
+    let mut driver = Driver { run: &run, dialogue, calls: Calls::new(&run, tools, rights), gate, recorder, mcp };
     let failure = driver.drive(machine, first).await;
     Ok(driver.finish(failure, clock).await)
 }
 
-async fn offer_mcp(run: &Run, tools: &mut tool::Toolbox) {
+/// Tells the user nothing that the `earlier` offer did.
+async fn offer_mcp(run: &Run, tools: &mut tool::Toolbox, earlier: &mut McpOffer) {
     let offered = tokio::select! {
         biased;
         offered = tool::offer_mcp(tools, &run.services.mcp, &run.settings, &run.services.http) => offered,
         () = run.events.abandoned() => return,
     };
-    let shortfalls = offered.unavailable.into_iter().map(Event::Shortfall);
-    for event in offered.notices.into_iter().map(Event::Notice).chain(shortfalls) {
+    let notices = offered.notices.iter().filter(|it| !earlier.notices.contains(it)).cloned().map(Event::Notice);
+    let shortfalls =
+        offered.unavailable.iter().filter(|it| !earlier.unavailable.contains(it)).cloned().map(Event::Shortfall);
+    for event in notices.chain(shortfalls).collect::<Vec<_>>() {
         run.events.send(event).await;
     }
+    *earlier = offered;
 }
 
 struct Driver<'a> {
@@ -79,6 +84,7 @@ struct Driver<'a> {
     calls: Calls<'a>,
     gate: Gate,
     recorder: Recorder<'a>,
+    mcp: McpOffer,
 }
 
 impl Driver<'_> {
@@ -111,6 +117,10 @@ impl Driver<'_> {
         let events = &self.run.events;
         match command {
             Command::Ask { sending, tries } => {
+                if self.mcp.is_stale() && self.dialogue.offers_tools() {
+                    Box::pin(offer_mcp(self.run, &mut self.calls.tools, &mut self.mcp)).await;
+                    self.dialogue.tools = self.calls.tools.specs();
+                }
                 return Some(self.dialogue.ask(sending, tries, &mut self.recorder).await);
             }
             Command::Wait(wait) => {

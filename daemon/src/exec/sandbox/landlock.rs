@@ -56,7 +56,8 @@ pub fn ruleset(
     open(Purpose::Reading, AccessFs::ReadDir.into(), BitFlags::EMPTY, &whole(&["/"]))?;
     open(Purpose::Reading, READ, READ, &whole(&["/dev/zero", "/dev/random", "/dev/urandom"]))?;
     open(Purpose::Writing, read_write, read_write, &whole(&["/dev/null"]))?;
-    open(Purpose::Writing, READ | WRITE_FOLDER, read_write, &|walk| walk.whole(&grants.scratch, &[]))?;
+    let in_scratch = if grants.installs { READ | WRITE_FOLDER | AccessFs::MakeSym } else { READ | WRITE_FOLDER };
+    open(Purpose::Writing, in_scratch, read_write, &|walk| walk.whole(&grants.scratch, &[]))?;
     open(Purpose::Reading, READ, READ, &|walk| {
         let holes = grants.secrets.listed().chain(&grants.secrets.homes).chain(&grants.searched);
         let holes: Vec<_> = holes.map(AsRef::as_ref).collect();

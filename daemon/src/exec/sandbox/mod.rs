@@ -1,6 +1,8 @@
 //! Turns grants into kernel rules. This runs in the supervisor, and any failure means that the process does not start.
 
 #[cfg(target_os = "linux")]
+mod attributes;
+#[cfg(target_os = "linux")]
 mod landlock;
 #[cfg(any(target_os = "macos", test))]
 mod seatbelt;
@@ -36,7 +38,8 @@ pub fn command(
     if grants.hide(met.iter().filter_map(|link| links::secret_behind(link)).collect()) {
         (ruleset, _) = landlock::ruleset(&grants, view, unreached)?;
     }
-    let (mut ruleset, filter) = (Some(ruleset), seccomp::filter(&grants, view)?);
+    let answered = if grants.installs { attributes::answer(grants.scratch.clone()) } else { Vec::new() };
+    let (mut ruleset, filter) = (Some(ruleset), seccomp::filter(&grants, view, &answered)?);
     let limits = view.map(|view| &view.view.limits);
     // Past what the supervisor allows, so that it is the one to end the call, and can say why.
     let file_bytes = limits.map_or(MAX_FILE_BYTES, |limits| limits.staged.saturating_add(1 << 20));

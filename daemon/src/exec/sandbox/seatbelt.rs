@@ -66,6 +66,11 @@ pub fn profile(grants: &Grants) -> String {
         rule("deny", WRITE, [private, secret, subpaths(&secrets.protected), vec![named(project), protected]].concat());
     }
     rule("allow", &format!("{READ} {WRITE}"), vec![subpath(&grants.scratch)]);
+    rule(
+        "allow",
+        "file-write-mode file-write-times",
+        Vec::from_iter(grants.installs.then(|| subpath(&grants.scratch))),
+    );
     profile + if grants.network { NETWORK } else { "" }
 }
 

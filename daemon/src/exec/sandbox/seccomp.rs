@@ -76,6 +76,12 @@ const IN_A_VIEW_HERE: &[c_long] =
 #[cfg(not(target_arch = "x86_64"))]
 const IN_A_VIEW_HERE: &[c_long] = &[];
 
+/// Landlock lets a link be made only in scratch, and a hard one only to a file that could be written to anyway.
+#[cfg(target_arch = "x86_64")]
+const LINKS: &[c_long] = &[SYS_symlinkat, SYS_linkat, SYS_symlink, SYS_link];
+#[cfg(not(target_arch = "x86_64"))]
+const LINKS: &[c_long] = &[SYS_symlinkat, SYS_linkat];
+
 /// Programs make do without these if told that the file system has no such thing. Attributes would not be applied, and
 /// fallocate fills a disk faster than the supervisor looks.
 const UNSUPPORTED_IN_A_VIEW: &[c_long] =
@@ -134,9 +140,11 @@ const fn is(argument: u8, value: c_int) -> Test {
     (argument, !0, value)
 }
 
-pub fn filter(grants: &Grants, view: Option<&Entered>) -> io::Result<BpfProgram> {
+/// `answered` are calls that never reach the kernel, as the supervisor takes them.
+pub fn filter(grants: &Grants, view: Option<&Entered>, answered: &[c_long]) -> io::Result<BpfProgram> {
     let view = view.filter(|view| grants.stages || view.view.private.is_some());
     let mut calls = allowed(grants);
+    calls.extend(answered.iter().chain(LINKS.iter().filter(|_| grants.installs)).map(|&call| (call, Vec::new())));
     calls.extend(view.map(|view| allowed_in_view(grants, view)).unwrap_or_default());
     Ok([unconditional(view.is_some()), compile(&calls).map_err(io::Error::other)?].concat())
 }

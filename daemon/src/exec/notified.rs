@@ -1,0 +1,98 @@
+//! System calls that wait for the supervisor's word.
+//!
+//! The filter is put on the supervisor's main thread, so every process that it starts inherits it.
+
+#![allow(unsafe_code, reason = "no crate in use wraps seccomp's notifications")]
+
+use std::{
+    ffi::OsStr,
+    fs::File,
+    io,
+    os::{
+        fd::{AsRawFd, FromRawFd, OwnedFd},
+        unix::{ffi::OsStrExt, fs::FileExt},
+    },
+    path::{Path, PathBuf},
+    sync::mpsc,
+};
+
+use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_K, BPF_LD, BPF_RET, BPF_W, c_long, seccomp_notif, seccomp_notif_resp};
+
+pub struct Call {
+    pub pid: u32,
+    pub number: c_long,
+    pub args: [u64; 6],
+}
+
+pub enum Reply {
+    /// The process can change what an argument points to meanwhile, so this must not rest on that.
+    GoOn,
+    /// The supervisor has done it.
+    Done,
+    Fail(i32),
+}
+
+impl Call {
+    pub fn read(&self, address: u64, bytes: &mut [u8]) -> Option<usize> {
+        File::open(format!("/proc/{}/mem", self.pid)).ok()?.read_at(bytes, address).ok()
+    }
+
+    /// As the supervisor must write it. With no `address`, it is the descriptor's own.
+    pub fn path(&self, folder: i32, address: Option<u64>) -> Option<PathBuf> {
+        let (own, mut bytes) = (PathBuf::from(format!("/proc/{}", self.pid)), [0; libc::PATH_MAX as usize]);
+        address.map_or(Some(0), |address| self.read(address, &mut bytes))?;
+        let written = Path::new(OsStr::from_bytes(bytes.split(|&byte| byte == 0).next()?));
+        let base = own.join(if folder == libc::AT_FDCWD { "cwd".into() } else { format!("fd/{folder}") });
+        let path = written.strip_prefix("/proc/self").map_or_else(|_| base.join(written), |inner| own.join(inner));
+        Some(path.components().collect())
+    }
+}
+
+/// `false` if the kernel will not pass calls on.
+pub fn answer(calls: &[c_long], answer: impl Fn(&Call) -> Reply + Send + 'static) -> bool {
+    let (hand_over, listener) = mpsc::channel();
+    // Started first, so that its own calls are not filtered.
+    std::thread::spawn(move || listener.recv().map(|listener| serve(&listener, answer)));
+    install(calls).is_ok_and(|listener| hand_over.send(listener).is_ok())
+}
+
+/// A call of another architecture is left to the process's own filter, which ends it.
+fn install(calls: &[c_long]) -> io::Result<OwnedFd> {
+    let instruction = |code: u32, jt: usize, k| libc::sock_filter { code: code as u16, jt: jt as u8, jf: 0, k };
+    let mut program = vec![instruction(BPF_LD | BPF_W | BPF_ABS, 0, 0)];
+    let tests = calls.iter().enumerate();
+    program.extend(tests.map(|(at, &call)| instruction(BPF_JMP | BPF_JEQ | BPF_K, calls.len() - at, call as u32)));
+    program.extend(
+        [libc::SECCOMP_RET_ALLOW, libc::SECCOMP_RET_USER_NOTIF].map(|end| instruction(BPF_RET | BPF_K, 0, end)),
+    );
+    let program = libc::sock_fprog { len: program.len() as u16, filter: program.as_mut_ptr() };
+    let (mode, flags) = (libc::SECCOMP_SET_MODE_FILTER, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER);
+    // SAFETY: the program and its instructions outlive the call, which copies them.
+    match unsafe { libc::syscall(libc::SYS_seccomp, mode, flags, &raw const program) } {
+        ..0 => Err(io::Error::last_os_error()),
+        // SAFETY: the call returned a new descriptor, which nothing else owns.
+        listener => Ok(unsafe { OwnedFd::from_raw_fd(listener as i32) }),
+    }
+}
+
+fn serve(listener: &OwnedFd, answer: impl Fn(&Call) -> Reply) {
+    loop {
+        // SAFETY: zeroes are a valid `seccomp_notif`, and the kernel wants them.
+        let mut call: seccomp_notif = unsafe { std::mem::zeroed() };
+        // SAFETY: the call writes one `seccomp_notif`.
+        if unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &raw mut call) } != 0 {
+            match io::Error::last_os_error().raw_os_error() {
+                Some(libc::EINTR | libc::ENOENT) => continue,
+                _ => return,
+            }
+        }
+        let (error, flags) = match answer(&Call { pid: call.pid, number: call.data.nr.into(), args: call.data.args }) {
+            Reply::GoOn => (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
+            Reply::Done => (0, 0),
+            Reply::Fail(error) => (-error, 0),
+        };
+        let reply = seccomp_notif_resp { id: call.id, val: 0, error, flags };
+        // SAFETY: the call reads one `seccomp_notif_resp`. It fails only if the process has stopped waiting.
+        unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &raw const reply) };
+    }
+}
