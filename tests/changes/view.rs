@@ -176,7 +176,7 @@ fn where_it_differs_from_the_machine_the_result_says_so() {
         ("ls -ld /usr", "show as nobody"),
         ("echo $DEPLOY_TARGET", "few of the user's variables"),
         ("cat .env 2>&1 | head", "cannot be read"),
-        ("echo x > /var/tmp/ash-planted", "only the project and /tmp"),
+        ("echo x > /var/tmp/ash-planted", r#"must be in "paths""#),
         ("echo > m.py; python3 -c 'import m'; rm m.py", "__pycache__"),
     ] {
         rehearse(&w, "", line).result.has(note);
@@ -191,7 +191,7 @@ fn another_path_is_read_as_read_outside() {
     let read =
         || call("run_shell", &json!({"command": "grep -r . ~/notes; echo x > ~/notes/diary", "paths": ["~/notes"]}));
     w.tainted(&[], read(), "refused");
-    w.tainted(&["--grant", "read-outside,write"], read(), "failed").has("bittern").lacks(CANARY);
+    w.tainted(&["--grant", "read-outside,write"], read(), "ok").has("bittern").lacks(CANARY);
     w.tool(shell("cat ~/notes/diary"), "failed").lacks("bittern");
     assert_eq!(w.read("notes/diary"), "saw a bittern\n");
 }
@@ -221,12 +221,13 @@ fn a_refusal_points_to_the_shell_only_where_that_would_work() {
         command(&["chmod", "+x", "src"]),
         command(&["cat", ".gitignore"]),
         command(&["ls", "a;b"]),
+        command(&["curl", "example.test"]),
         pipeline("ls > a | wc"),
     ] {
         w.tool(step.clone(), "refused").has("Use run_shell");
         w.attempt(w.look(&[]).env("ASH_DENY", "bash"), step).ended("refused").lacks("run_shell");
     }
-    for line in ["curl example.test", "cat .env", "kill 1", "no-such-program"] {
+    for line in ["dig example.test", "cat .env", "kill 1", "no-such-program"] {
         w.tool(command(&words(line)), "refused").lacks("run_shell");
     }
 }

@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 use super::git_index;
 use crate::{
     domain::{change_time, stored_path},
-    policy::change::Class,
+    policy::change::{Class, Danger},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -157,11 +157,12 @@ pub fn listed(entries: &[Entry]) -> Vec<ChangedFile<'_>> {
         let old_mode = entry.heir_of.as_ref().and_then(|old| find(entries, old)?.before.as_ref()).map(|old| old.mode);
         let has_odd_mode =
             after.as_ref().is_some_and(|new| old_mode.map_or(new.mode & 0o002 != 0, |old| old != new.mode));
+        let is_notable = entry.is_sensitive() && entry.class != Class::Sensitive(Danger::Hidden);
         let verb = match (before, after) {
             (None, None) => return None,
             _ if from.is_some() => Verb::Moved,
             (Some(node), None) | (None, Some(node))
-                if node.is_folder() && holds_others && !has_odd_mode && !entry.is_sensitive() =>
+                if node.is_folder() && holds_others && !has_odd_mode && !is_notable =>
             {
                 return None;
             }

@@ -117,6 +117,7 @@ fn basic(program: &Path, caller: &Caller, temporary: &Path) -> Environment {
     passed
         .chain([("PATH", &*search_path), ("TMPDIR", temporary.as_os_str())])
         .chain(git)
+        .chain(places::fixed_variables().map(|(name, value)| (name.as_str(), value.as_ref())))
         .map(|(name, value)| (name.into(), value.into()))
         .chain(unless_login(places::toolchain_variables(), caller))
         .collect()

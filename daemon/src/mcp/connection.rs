@@ -1,11 +1,14 @@
 //! The protocol: the handshake, the list of tools, and calls.
 
 use std::{
+    fs::File,
+    io,
+    path::Path,
     sync::{
         Arc, Mutex, PoisonError,
         atomic::{AtomicBool, Ordering},
     },
-    time::Duration,
+    time::{Duration, SystemTime},
 };
 
 use ash_shared::private;
@@ -40,7 +43,7 @@ pub struct Answer {
 
 pub struct Connection {
     catalogue: Mutex<Arc<Catalogue>>,
-    client: Client,
+    handler: Handler,
     peer: Peer<RoleClient>,
     setup: Setup,
     meter: Meter,
@@ -51,19 +54,19 @@ pub struct Connection {
 
 /// Dropping it ends the session and the process.
 pub struct Session {
-    service: RunningService<RoleClient, Client>,
+    service: RunningService<RoleClient, Handler>,
     process: Option<Service>,
     /// From revision 2026-07-28, a server tells of changes only on this.
     changes: Option<Subscription>,
 }
 
 #[derive(Clone, Default)]
-struct Client {
+struct Handler {
     /// Whether the server's tools have changed since they were listed.
     is_stale: Arc<AtomicBool>,
 }
 
-impl ClientHandler for Client {
+impl ClientHandler for Handler {
     fn get_info(&self) -> ClientConfig {
         let mut config = ClientConfig::default();
         (config.client_info.name, config.client_info.version) = ("ash".into(), ash_shared::VERSION.into());
@@ -84,7 +87,7 @@ impl Session {
             while let Some(changes) = &mut self.changes
                 && let Ok(Some(_)) = changes.next().await
             {
-                connection.client.is_stale.store(true, Ordering::Relaxed);
+                connection.handler.is_stale.store(true, Ordering::Relaxed);
             }
             std::future::pending().await
         };
@@ -103,15 +106,15 @@ impl Session {
         lifecycle: ClientLifecycleMode,
         meter: &Meter,
     ) -> Result<Self, (Trouble, Option<Service>)> {
-        let (client, discovers) = (Client::default(), lifecycle != ClientLifecycleMode::Initialize);
+        let (handler, discovers) = (Handler::default(), lifecycle != ClientLifecycleMode::Initialize);
         let (service, process) = match transport {
             Transport::Process(plan) => {
                 let failed = |cause| (Trouble::Other(cause), None);
-                block_in_place(|| private::create_folder(&plan.cwd))
+                block_in_place(|| prepare_scratch(&plan.cwd))
                     .map_err(|error| failed(format!("cannot make its scratch folder: {error}")))?;
                 let (process, socket) = Service::converse(plan).await.map_err(|error| failed(error.to_string()))?;
                 let (reader, writer) = socket.into_split();
-                (client.serve_with_lifecycle((Metered(reader, meter.clone()), writer), lifecycle).await, Some(process))
+                (handler.serve_with_lifecycle((Metered(reader, meter.clone()), writer), lifecycle).await, Some(process))
             }
             Transport::Http(http, url, token) => {
                 let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
@@ -119,7 +122,7 @@ impl Session {
                     .max_json_response_size(MAX_BYTES);
                 config.auth_header = token.as_ref().map(|token| token.expose().into());
                 let transport = StreamableHttpClientTransport::with_client(http.clone(), config);
-                (client.serve_with_lifecycle(transport, lifecycle).await, None)
+                (handler.serve_with_lifecycle(transport, lifecycle).await, None)
             }
         };
         let service = match service {
@@ -155,13 +158,13 @@ impl Connection {
             Ok(session) => session,
             Err((trouble, process)) => return Err(explain(trouble, process.as_ref(), &meter, &setup).await),
         };
-        let (peer, client) = (session.service.peer().clone(), session.service.service().clone());
+        let (peer, handler) = (session.service.peer().clone(), session.service.service().clone());
         let catalogue = match list(&peer, &setup).await {
             Ok(catalogue) => catalogue.into(),
             Err(trouble) => return Err(explain(trouble, session.process.as_ref(), &meter, &setup).await),
         };
         let (refreshing, fault) = (Default::default(), watch::Sender::new(None));
-        Ok((Self { catalogue, client, peer, setup, meter, refreshing, fault }, session))
+        Ok((Self { catalogue, handler, peer, setup, meter, refreshing, fault }, session))
     }
 
     pub fn catalogue(&self) -> Arc<Catalogue> {
@@ -170,13 +173,13 @@ impl Connection {
 
     /// Whether the server now has other tools than these.
     pub fn has_changed(&self, offered: &Arc<Catalogue>) -> bool {
-        self.client.is_stale.load(Ordering::Relaxed) || !Arc::ptr_eq(offered, &self.catalogue())
+        self.handler.is_stale.load(Ordering::Relaxed) || !Arc::ptr_eq(offered, &self.catalogue())
     }
 
     /// Lists its tools again, if it has said that they changed.
     pub(super) async fn refresh(&self) -> Result<(), String> {
         let _refreshing = self.refreshing.lock().await;
-        if !self.client.is_stale.swap(false, Ordering::Relaxed) {
+        if !self.handler.is_stale.swap(false, Ordering::Relaxed) {
             return Ok(());
         }
         self.meter.reset();
@@ -213,6 +216,11 @@ impl Connection {
         self.fault.send_replace(Some(cause.clone()));
         cause
     }
+}
+
+/// Its time says when it was last used, and so when its caches are swept away.
+fn prepare_scratch(folder: &Path) -> io::Result<()> {
+    private::create_folder(folder).and_then(|()| File::open(folder)?.set_modified(SystemTime::now()))
 }
 
 async fn list(peer: &Peer<RoleClient>, setup: &Setup) -> Result<Arc<Catalogue>, Trouble> {

@@ -61,6 +61,8 @@ impl Launch {
             policy::mcp_process(server, &scope).map_err(|error| error.to_string())?;
         let mut env = exec::server_environment(&program, &settings.caller, &scope.scratch);
         env.extend(passed.into_iter().map(|(name, value)| (name.clone(), settings.caller.exact(&name, value))));
+        // npm would otherwise try for over a minute before it says what is wrong.
+        env.extend((setup.is_confined && !setup.has_network).then(|| ("npm_config_fetch_retries".into(), "0".into())));
         // Not in the project, where `python3 -m` or `npx` would run a stranger's code as the server.
         let plan = Plan::new(scope.scratch, vec![Stage { program, argv, env, grants }]);
         let key = sha256(serde_json::to_vec(&plan).map_err(|error| error.to_string())?);

@@ -127,7 +127,8 @@ impl Setup {
             |signs: &[&str]| lines.iter().rfind(|line| signs.iter().any(|sign| line.to_lowercase().contains(sign)));
         let (table, denial, no_route) = (format!("[mcp.{}]", self.name), with(&DENIALS), with(&NO_ROUTE));
         // A package manager ends by naming its log, and Node by naming its version.
-        let telling = lines.iter().find(|line| line.to_lowercase().contains("error")).filter(|_| {
+        let is_telling = |line: &&String| line.to_lowercase().contains("error") && !line.starts_with("npm error code");
+        let telling = lines.iter().find(is_telling).filter(|_| {
             lines.last().is_some_and(|last| ["npm ", "Node.js "].iter().any(|start| last.starts_with(start)))
         });
         let said =

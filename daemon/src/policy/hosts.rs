@@ -97,6 +97,8 @@ impl Reach {
             IpAddr::V4(v4) if v4.is_link_local() => Self::LinkLocal,
             IpAddr::V6(v6) if v6.is_unicast_link_local() => Self::LinkLocal,
             _ if METADATA.contains(&address) => Self::LinkLocal,
+            // No network has services there. VPNs and caches hand such addresses out in place of public ones.
+            IpAddr::V4(v4) if v4.is_documentation() || matches!(v4.octets(), [198, 18 | 19, ..]) => Self::Public,
             _ if is_public(address) => Self::Public,
             _ => Self::Private,
         }

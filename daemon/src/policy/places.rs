@@ -30,6 +30,7 @@ struct Entry {
     variables: Vec<String>,
     caches: BTreeMap<String, String>,
     downloads: BTreeMap<String, String>,
+    sets: BTreeMap<String, String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -91,6 +92,10 @@ pub fn has_login(text: &str) -> bool {
 /// Those that say where toolchains are, and what they download from.
 pub fn toolchain_variables() -> impl Iterator<Item = &'static str> {
     TABLE.toolchain.iter().flat_map(|entry| &entry.variables).map(String::as_str)
+}
+
+pub fn fixed_variables() -> impl Iterator<Item = (&'static String, &'static String)> {
+    TABLE.toolchain.iter().flat_map(|entry| &entry.sets)
 }
 
 pub fn harmless_variables() -> impl Iterator<Item = &'static str> {

@@ -65,8 +65,9 @@ pub fn shell_would_work(refusal: &Refusal, scope: &Scope) -> bool {
         // It may be meant to write.
         Refusal::NotAllowed { would_only_read: true, .. } => can_write,
         Refusal::NotAllowed { name, .. } => {
-            let effects = table::profile(name, &[], scope.settings).effects;
-            effects.iter().all(|effect| matches!(effect, Effect::Write | Effect::Network) && can_write)
+            let Profile { effects, proxied, .. } = table::profile(name, &[], scope.settings);
+            let can_connect = proxied && scope.settings.file.network.allow_external;
+            effects.iter().all(|&effect| can_write && (effect == Effect::Write || can_connect))
         }
         Refusal::Protected(_) => can_write,
         Refusal::ShellSyntax(_) | Refusal::TooLong(_) | Refusal::Dotfile(_) | Refusal::Private(_) => true,

@@ -26,6 +26,7 @@ struct Entry {
     reads: Reads,
     expressions: bool,
     netlink: bool,
+    proxied: bool,
     effects: Effects,
     refuse: Option<String>,
     needs_view: bool,
@@ -64,6 +65,7 @@ pub struct Profile {
     /// Which argument is surely a pattern or program, even if a file has that name.
     pub expression_at: Option<usize>,
     pub netlink: bool,
+    pub proxied: bool,
     pub effects: Effects,
     pub refuse: Option<&'static str>,
     pub needs_view: bool,
@@ -95,6 +97,7 @@ pub fn profile(name: &str, args: &[String], settings: &Settings) -> Profile {
             expressions: entry.expressions,
             expression_at: expression_at(args).filter(|_| entry.expressions),
             netlink: entry.netlink,
+            proxied: entry.proxied,
             effects: entry.effects.clone(),
             refuse: entry.refuse.as_deref(),
             needs_view: entry.needs_view,

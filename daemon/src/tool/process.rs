@@ -24,6 +24,9 @@ use crate::{
 const DENIED: &str = "[The sandbox hides secrets, hard-linked files and paths outside the project, and blocks the \
                       network and writing. Do not work around it.]";
 const DENIALS: [&str; 3] = ["Permission denied", "Operation not permitted", "Read-only file system"];
+pub const NO_LOGIN: [&str; 5] =
+    ["could not read Username", "(publickey", "ssh: ", "Host key verification failed", "ENEEDAUTH"];
+const NEEDS_LOGIN: &str = "[The user's logins are hidden here. Use offer_command if you have it.]";
 const TRACKED_SECRET: &str = "[git cannot read a tracked secret. Leave it out, as in: git diff -- . :!FILE]";
 const UNEXPANDED: &str = "[Nothing expands * or ~ here. Use find -name, grep --include or a full path.]";
 const UNREACHED: &str =
@@ -53,6 +56,7 @@ pub async fn run(processes: Vec<Process>, site: &Site<'_>) -> Outcome {
     };
     describe(launched, bounds, |failed| match failed {
         true if confined && said.contains("cannot hash") => vec![TRACKED_SECRET],
+        true if confined && NO_LOGIN.iter().any(|sign| said.contains(sign)) => vec![NEEDS_LOGIN],
         true if confined && DENIALS.iter().any(|sign| said.contains(sign)) => {
             [DENIED].into_iter().chain(to_write).collect()
         }

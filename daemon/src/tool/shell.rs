@@ -26,7 +26,7 @@ const IN_A_VIEW: &str = "Run a bash command on a private copy of the user's file
     do not. HTTP(S) works once the user allows the host. paths: files or folders outside the project to read or change, \
     such as ~/.bashrc; they need not exist.";
 const READ_ONLY: &str =
-    "Run a bash command. It has no network, and can write only to $TMPDIR. paths: more files or folders to read.";
+    "Run a bash command with no network. It can write only to $TMPDIR. paths: more files or folders to read.";
 const ARGUMENTS: &str = "Secrets are unreadable. timeout: seconds, 120 unless given, at most 600.";
 
 const NETWORK: &str = "[This shell has a network of its own. It reaches other hosts only by HTTP and HTTPS, through $https_proxy, \
@@ -36,8 +36,7 @@ const NEEDS_THE_USER: &str = "[This shell has none of the user's logins, privile
 const BUSY: &str = "[An opened folder, or a large file in the home or /tmp, can be removed or renamed only if the folder above it \
     is in \"paths\". The project itself cannot.]";
 const NO_NETWORK: &str = "[This shell has no network.]";
-const TMP: &str =
-    "[/tmp here is this turn's own, and is not kept. For the machine's, use ls or du through run_unix_command.]";
+const TMP: &str = "[/tmp here is this turn's own, and is not kept, but for what is in \"paths\". For the machine's, use ls or du through run_unix_command.]";
 const MOUNTS: &str =
     "[The project and /tmp are mounted specially here. For the machine's disks, use df through run_unix_command.]";
 const OWNERS: &str = "[Other users and groups show as nobody here. For true owners, use ls or ps through run_unix_command before you change anything.]";
@@ -45,10 +44,11 @@ const FOREIGN: &str = "[This shell cannot change a file of another owner or grou
 const VARIABLES: &str =
     "[This shell has only a few of the user's variables, so one that is empty here may be set for them.]";
 const DENIED: &str = "[Secrets cannot be read. Any other path outside the project, or hidden in the home, must be in \"paths\" \
-    to be read or changed; if it is a link, change what it leads to. Do not work around the rest.]";
+    to be read or changed; if it is a link, change what it leads to. Nothing here can change what takes sudo. \
+    Do not work around the rest.]";
 const DENIED_READ_ONLY: &str =
     "[This shell writes only to $TMPDIR, and reads no secret and nothing outside the project.]";
-const MASKED: &str = "[A secret shows here as an empty file of mode 000. For its true size, use ls through run_unix_command before you change anything.]";
+const MASKED: &str = "[A secret, or what lies beside an opened path, shows here as an empty file of mode 000. For its true size, use ls through run_unix_command before you change anything.]";
 const NOT_KEPT: &str =
     "[A change to an existing file's time alone is not applied, and a hard link to one is applied as a copy.]";
 const CLONE: &str = "[To clone a folder here, use git clone --no-hardlinks.]";
@@ -121,17 +121,19 @@ fn differences(command: &str, said: &str, failed: bool, site: &Site) -> Vec<&'st
     ]);
     let is_local = runs(&["localhost"]) || command.contains("127.0.0.1");
     let goes_direct = fails_to_connect || is_local || runs(&["nc", "ping", "dig", "ssh"]);
-    let needs_login = says(&["could not read Username", "(publickey", "ssh: ", "ENEEDAUTH"]);
+    let needs_login = says(&process::NO_LOGIN);
     let needs_rights = runs(&["sudo", "su", "doas", "kill", "pkill", "killall", "docker", "podman", "systemctl"]);
     let sees_network = runs(&["ss", "netstat", "lsof", "fuser", "ip", "ifconfig", "hostname", "nmap"])
         || command.contains("/proc/net");
     let is_denied = says(&["Permission denied", "Operation not permitted", "Read-only file system", "EACCES", "EROFS"]);
+    let is_mount_point = says(&["Device or resource busy"])
+        || (says(&["cannot remove", "cannot move", "failed to remove"]) && says(&["Read-only file system"]));
     let can_write = in_view && site.settings.tools.access == Access::Full;
     [
         (NETWORK, in_view && (goes_direct || sees_network)),
         (NO_NETWORK, !in_view && (goes_direct || runs(&["curl", "wget"]))),
         (NEEDS_THE_USER, needs_login || (failed && (needs_rights || is_local))),
-        (BUSY, can_write && says(&["Device or resource busy"])),
+        (BUSY, can_write && is_mount_point),
         (TMP, in_view && command.match_indices("/tmp").any(|(at, _)| !command[..at].ends_with(char::is_alphanumeric))),
         (MOUNTS, in_view && runs(&["df", "mount", "findmnt", "lsblk", "mountinfo", "mounts"])),
         (OWNERS, in_view && !nix::unistd::geteuid().is_root() && says(&["nobody", "nogroup", "65534"])),

@@ -153,7 +153,7 @@ impl Warden<'_> {
         let approval = Approval {
             call: format!("a connection to {}{}", shown(destination), place.unwrap_or_default()),
             effects: Effect::names(&[Effect::Network]),
-            meaning: "let the shell send there anything that it can read, which cannot be undone".into(),
+            meaning: "let the shell send it anything that it can read; what is sent cannot be undone".into(),
             detail: format!("while running: {}", shorten(&self.call.command.replace('\n', "; "), 200)),
             ..Approval::default()
         };
