@@ -17,8 +17,11 @@ mod inbox;
 #[cfg(target_os = "linux")]
 mod install;
 mod jobs;
+mod mcp;
 mod prompt_files;
 mod providers;
+#[cfg(target_os = "linux")]
+mod reach;
 mod reference;
 mod secrets;
 mod security;

@@ -81,7 +81,7 @@ fn clients_wait_for_an_upgrade_and_say_why() {
     let lock = open(&w);
     lock.execute_batch("BEGIN IMMEDIATE").unwrap();
     let clients = [(); 2].map(|()| w.ask().patience(Duration::from_secs(60)).start());
-    clients.iter().for_each(|client| client.await_stderr("up to date"));
+    clients.iter().for_each(|client| _ = client.await_stderr("up to date"));
     drop(lock);
     for client in clients {
         client.exits(0).stderr.lacks("previous daemon");

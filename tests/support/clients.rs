@@ -4,7 +4,7 @@ use std::{process::Command, sync::OnceLock};
 
 pub struct Clients {
     pub grpcurl: String,
-    /// In a virtual environment with grpcio and the MCP SDK.
+    /// In a virtual environment with grpcio, the MCP SDK and uv.
     pub python: String,
 }
 

@@ -4,6 +4,7 @@ mod clients;
 pub mod openai;
 mod process;
 mod provider;
+mod registry;
 pub mod rpc;
 mod run;
 mod step;
@@ -16,6 +17,7 @@ mod world;
 pub use clients::clients;
 pub use process::{Sleep, alive, kill_daemon, signal};
 pub use provider::{Provider, Request};
+pub use registry::Registry;
 pub use run::{Invocation, Running};
 pub use step::{
     Gate, Step, call, calls, command, decide, document, failure, pipeline, python, raw, round, say, say_chunks, shell,

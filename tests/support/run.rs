@@ -150,9 +150,10 @@ impl Running {
     }
 
     #[track_caller]
-    pub fn await_stderr(&self, part: &str) {
+    pub fn await_stderr(&self, part: &str) -> String {
         let seen = within(PATIENCE, || self.stderr.text().contains(part));
         assert!(seen, "no {part:?} on stderr: {}", self.so_far());
+        self.stderr.text()
     }
 
     pub fn pid(&self) -> u32 {

@@ -6,7 +6,6 @@ mod default_commands;
 mod fetch;
 mod files;
 mod lists;
-mod mcp;
 mod own_tools;
 mod pipeline;
 mod ports;

@@ -1,30 +1,10 @@
-//! MCP servers: one from the official SDK, and a plain one that tells what it can see and misbehaves on request.
+//! A server's life, its sandbox, and its calls.
 
 use std::{net::TcpListener, path::Path};
 
 use nix::sys::signal::Signal;
-use serde_json::{Value, json};
 
-use crate::support::*;
-
-const PLAIN: &str = include_str!("../fixtures/mcp_plain.py");
-const SDK: &str = include_str!("../fixtures/mcp_sdk.py");
-
-/// Makes the plain server `[mcp.plain]`, with these further settings.
-fn configure(w: &World, settings: &str) {
-    let server = w.write(".ash/tools/plain.py", PLAIN);
-    w.write(".ash/config.toml", format!("[mcp.plain]\ncommand = [\"python3\", {server:?}]\n{settings}\n"));
-}
-
-fn with_plain(settings: &str) -> World {
-    let w = World::new();
-    configure(&w, settings);
-    w
-}
-
-fn plain(tool: &str, text: &str) -> Step {
-    call(&format!("mcp_plain_{tool}"), &json!({"text": text}))
-}
+use super::*;
 
 #[track_caller]
 fn pid_in(w: &World, folder: &Path) -> u32 {
@@ -44,17 +24,10 @@ fn divides(w: &World) {
 #[test]
 fn the_sdks_server_works_over_stdio() {
     let w = World::new();
-    // The cache is a hidden folder of a home, which no `read` opens, so the server gets a copy of its own.
-    let cached = Path::new(&clients().python).ancestors().nth(2).unwrap();
-    w.shell(&format!("cp -RPp '{}' ~/venv", cached.display()));
-    let (venv, server) = (w.home.join("venv"), w.write(".ash/tools/sums.py", SDK));
-    let python = venv.join("bin/python");
+    let (python, server) = (Path::new(&clients().python), w.write(".ash/tools/sums.py", SDK));
+    let venv = python.ancestors().nth(2).unwrap();
     w.write(".ash/config.toml", format!("[mcp.sums]\ncommand = [{python:?}, {server:?}]\nread = [{venv:?}]\n"));
-    // On a busy machine the SDK can take longer to load than a question waits.
-    until("the server's tool is offered", || {
-        w.ask().exits(0).stderr.lacks("failed").lacks("not started");
-        w.provider.last().tools().contains(&"mcp_sums_divide".into())
-    });
+    await_tool(&w, "mcp_sums_divide");
     divides(&w);
 }
 
@@ -100,6 +73,15 @@ fn a_server_reads_only_what_it_was_granted() {
     configure(&w, &format!("read = [{:?}]", notes.parent().unwrap()));
     read(&notes).has("grey egret");
     read(&secret).has("PermissionError");
+
+    let (hidden, token) =
+        (w.write(".config/birds/list", "grey egret"), w.write(".config/gh/hosts.yml", "made-up heron"));
+    read(&hidden).has("PermissionError");
+    configure(&w, "read = [\"~/.config\"]");
+    read(&hidden).has("grey egret");
+    read(&token).has("PermissionError");
+    configure(&w, "read = [\"~/.config/gh\"]");
+    w.ask().exits(0).stderr.has("is secret");
 
     configure(&w, "sandbox = false");
     read(&secret).has("made-up heron");

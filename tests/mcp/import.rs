@@ -1,0 +1,49 @@
+//! `ash mcp import`.
+
+use super::*;
+
+const TOKEN: &str = "plumotter";
+
+fn import(w: &World, content: impl AsRef<[u8]>) -> Invocation {
+    w.ash(&["mcp", "import", w.write("servers.json", content).to_str().unwrap()])
+}
+
+#[test]
+fn it_carries_over_what_it_can_says_what_it_cannot_and_writes_no_token() {
+    let servers = json!({"mcpServers": {
+        "my birds": {"command": "python3", "args": ["${HOME}/plain.py"], "env": {"BIRD_KEY": TOKEN}, "autoApprove": []},
+        "docs": {"type": "http", "url": "http://127.0.0.1:1/mcp", "headers": {"authorization": format!("Bearer {TOKEN}"), "X-Key": TOKEN}},
+        "named": {"url": "http://127.0.0.1:1/mcp", "headers": {"Authorization": "Bearer ${env:WIKI_LOGIN}"}},
+        "flag": {"command": "npx", "args": ["x", "--api-key", TOKEN]},
+        "pair": {"command": "docker", "args": ["run", "-e", format!("GH_TOKEN={TOKEN}")]},
+        "login": {"command": "npx", "args": [format!("postgresql://app:{TOKEN}@db/shop")]},
+        "query": {"url": format!("http://127.0.0.1:1/mcp?apiKey={TOKEN}")},
+        "path": {"url": format!("http://127.0.0.1:1/s/{TOKEN}0123456789abcdef/mcp")},
+        "old": {"type": "SSE", "url": "http://127.0.0.1:1/sse"},
+        "off": {"command": "x", "disabled": true},
+        "odd": {"command": "x", "args": TOKEN},
+    }});
+    for saved in [servers.to_string(), format!("\u{feff}{servers:#}\n").replace('\n', "\r\n")] {
+        let w = World::new().with("BIRD_KEY", "grey egret");
+        w.write("plain.py", PLAIN);
+        let said = import(&w, &saved).exits(0).stderr;
+        said.has("added my-birds, docs, named").has("set BIRD_KEY").has("set DOCS_TOKEN").has("set WIKI_LOGIN");
+        said.has("autoApprove").has("the header X-Key").lacks(TOKEN);
+        for name in ["flag", "pair", "login", "query", "path", "old", "off", "odd"] {
+            said.has(&format!("{name} was not imported"));
+        }
+        w.read(".ash/config.toml").has("bearer_env = \"DOCS_TOKEN\"").lacks(TOKEN);
+        w.tool(call("mcp_my-birds_env", &json!({"text": ""})), "ok").has("BIRD_KEY");
+        import(&w, &saved).fails(2).has("of that name already");
+    }
+}
+
+#[test]
+fn a_file_that_cannot_be_used_changes_nothing() {
+    let w = World::new();
+    for (content, said) in [("{\"mcpServers\": {},}", "line 1"), ("[]", "no servers"), (&"[".repeat(100_000), "JSON")] {
+        import(&w, content).fails(2).has(said);
+    }
+    w.ash(&words("mcp import absent.json")).run().stderr.has("absent.json");
+    assert!(!w.home.join(".ash/config.toml").exists());
+}

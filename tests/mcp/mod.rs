@@ -1,0 +1,40 @@
+//! MCP servers: one from the official SDK, and a plain one that tells what it can see and misbehaves on request.
+
+mod http;
+mod import;
+#[cfg(target_os = "linux")]
+mod launchers;
+mod protocol;
+mod servers;
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const PLAIN: &str = include_str!("../fixtures/mcp_plain.py");
+const SDK: &str = include_str!("../fixtures/mcp_sdk.py");
+
+/// Makes the plain server `[mcp.plain]`, with these further settings.
+fn configure(w: &World, settings: &str) {
+    let server = w.write(".ash/tools/plain.py", PLAIN);
+    w.write(".ash/config.toml", format!("[mcp.plain]\ncommand = [\"python3\", {server:?}]\n{settings}\n"));
+}
+
+fn with_plain(settings: &str) -> World {
+    let w = World::new();
+    configure(&w, settings);
+    w
+}
+
+fn plain(tool: &str, text: &str) -> Step {
+    call(&format!("mcp_plain_{tool}"), &json!({"text": text}))
+}
+
+/// On a busy machine a server can take longer to start than a question waits.
+#[track_caller]
+fn await_tool(w: &World, tool: &str) {
+    until("the server's tool is offered", || {
+        w.ask().exits(0).stderr.lacks("failed").lacks("not started");
+        w.provider.last().tools().contains(&tool.into())
+    });
+}

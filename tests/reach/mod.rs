@@ -1,0 +1,42 @@
+//! Beyond the project: other paths, toolchains, hosts and offered commands.
+
+mod hijack;
+mod network;
+mod offers;
+mod paths;
+mod toolchains;
+
+use serde_json::json;
+
+use crate::{
+    changes::{CANARY, EVERY_GRANT, asking, rehearse, rehearse_all, shown, tree, world, worlds},
+    support::*,
+};
+
+const ALLOW: &str = "[y/N/a]";
+
+fn opening(paths: &[&str], line: &str) -> Step {
+    call("run_shell", &json!({"command": line, "paths": paths}))
+}
+
+/// The one whose user can run tmux and read the machine's toolchains.
+fn own_world() -> World {
+    worlds().next().unwrap()
+}
+
+/// Asks on a terminal, with piped input. At each prompt, which ends as given, it types the answer. Returns the screen.
+#[track_caller]
+fn converse(w: &World, flags: &str, dialogue: &[(&str, &str)]) -> String {
+    let terminal = Terminal::start(w, "bash");
+    terminal.type_line(&format!("echo piped | ash {flags} do it; echo status=$?"));
+    for (at, (prompt, answer)) in dialogue.iter().enumerate() {
+        terminal.expect_times(prompt, dialogue[..=at].iter().filter(|(earlier, _)| earlier == prompt).count());
+        terminal.type_line(answer);
+    }
+    terminal.expect("status=0")
+}
+
+/// All that the model has been sent.
+fn sent(w: &World) -> String {
+    w.provider.requests().into_iter().map(|request| request.text).collect()
+}
