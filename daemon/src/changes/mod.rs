@@ -24,5 +24,5 @@ pub use error::{ChangeError, names};
 pub use progress::with_progress;
 pub use set::{Listing, Set};
 pub use sets::Sets;
-pub use stage::{Noticed, Stage, Views};
+pub use stage::{Gaps, Noticed, Stage, Views};
 pub use survey::Survey;

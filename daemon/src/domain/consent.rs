@@ -70,6 +70,10 @@ impl Consent {
         is_covered && self.effect == effect && self.holds_in(project)
     }
 
+    pub fn opens_a_path(&self) -> bool {
+        matches!(self.covers, Subject::Opened(_))
+    }
+
     pub fn opens(&self, project: &Path) -> Option<(&PathBuf, Effect)> {
         let Subject::Opened(path) = &self.covers else { return None };
         self.holds_in(project).then_some((path, self.effect))
@@ -83,7 +87,7 @@ impl Consent {
         self.project.as_ref().is_none_or(|given| given == project)
     }
 
-    /// The path that the user typed. Only such a consent passes to a job or a sub-agent.
+    /// The path that the user typed. Only such a consent passes to a job.
     pub fn path(&self) -> Option<&PathBuf> {
         if let Subject::Path(path) = &self.covers { Some(path) } else { None }
     }

@@ -2,7 +2,7 @@
 
 use std::{
     ffi::{OsStr, OsString},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use crate::{
@@ -50,8 +50,8 @@ const ALWAYS: [&str; 13] = [
 pub type Environment = Vec<(String, OsString)>;
 
 /// For a shell, which may start any program.
-pub fn shell_environment(settings: &Settings, temporary: &Path) -> Environment {
-    let mut variables = environment(Path::new("git"), settings, temporary);
+pub fn shell_environment(settings: &Settings, temporary: &Path, opened: &[PathBuf]) -> Environment {
+    let mut variables = environment(Path::new("git"), settings, temporary, opened);
     // As root, tar would try to give files away, which takes a capability.
     variables.extend(nix::unistd::geteuid().is_root().then(|| ("TAR_OPTIONS".into(), "--no-same-owner".into())));
     variables
@@ -77,33 +77,23 @@ pub fn proxy_environment() -> Environment {
 }
 
 /// For a tool's process.
-pub fn environment(program: &Path, settings: &Settings, temporary: &Path) -> Environment {
+pub fn environment(program: &Path, settings: &Settings, temporary: &Path, opened: &[PathBuf]) -> Environment {
     let (caller, chosen) = (&settings.caller, settings.file.sandbox.env.iter().map(String::as_str));
     let has_proxy_login =
         |name: &str| name.to_lowercase().ends_with("_proxy") && caller.var(name).is_some_and(|url| url.contains('@'));
     let chosen = chosen.filter(|name| !has_proxy_login(name));
     let mut variables = basic(program, caller, temporary);
-    variables.extend(unless_login(places::harmless_variables(), caller));
-    variables.extend(caches(caller, temporary, true));
+    variables.extend(without_login(places::harmless_variables(), caller));
+    variables.extend(caches(places::missing_caches(caller, opened), temporary));
     variables.extend(chosen.filter_map(|name| Some((name.into(), caller.os_var(name)?.into()))));
     variables
 }
 
 /// For an MCP server, which can write only to its scratch folder.
 pub fn server_environment(program: &Path, caller: &Caller, scratch: &Path) -> Environment {
-    const ROUTE: [&str; 9] = [
-        "http_proxy",
-        "https_proxy",
-        "HTTP_PROXY",
-        "HTTPS_PROXY",
-        "no_proxy",
-        "NO_PROXY",
-        "SSL_CERT_FILE",
-        "SSL_CERT_DIR",
-        "REQUESTS_CA_BUNDLE",
-    ];
+    const PROXIES: [&str; 6] = ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY", "no_proxy", "NO_PROXY"];
     let mut variables = basic(program, caller, scratch);
-    variables.extend(unless_login(ROUTE.into_iter(), caller).chain(caches(caller, scratch, false)));
+    variables.extend(without_login(PROXIES.into_iter(), caller).chain(caches(places::server_caches(caller), scratch)));
     variables.push(("XDG_CACHE_HOME".into(), scratch.join("cache").into()));
     variables
 }
@@ -119,16 +109,29 @@ fn basic(program: &Path, caller: &Caller, temporary: &Path) -> Environment {
         .chain(git)
         .chain(places::fixed_variables().map(|(name, value)| (name.as_str(), value.as_ref())))
         .map(|(name, value)| (name.into(), value.into()))
-        .chain(unless_login(places::toolchain_variables(), caller))
+        .chain(without_login(places::toolchain_variables(), caller))
         .collect()
 }
 
-fn unless_login<'a>(names: impl Iterator<Item = &'a str>, caller: &Caller) -> impl Iterator<Item = (String, OsString)> {
-    let plain = names.filter(|name| caller.var(name).is_some_and(|value| !places::has_login(value)));
-    plain.filter_map(|name| Some((name.into(), caller.os_var(name)?.into())))
+/// A private registry then refuses. With no value at all, a package of the same name would come from the public one.
+fn without_login<'a>(
+    names: impl Iterator<Item = &'a str>,
+    caller: &Caller,
+) -> impl Iterator<Item = (String, OsString)> {
+    let bare = |word: &str| match (word.split_once("://"), word.rsplit_once('@')) {
+        (scheme, Some((_, rest))) => scheme.map_or(rest.into(), |(scheme, _)| format!("{scheme}://{rest}")),
+        (_, None) => word.to_owned(),
+    };
+    names.filter_map(move |name| {
+        let value = match caller.var(name)? {
+            value if name.to_lowercase().ends_with("_proxy") => bare(value).into(),
+            value if places::has_login(value) => value.split_inclusive(' ').map(bare).collect::<String>().into(),
+            _ => caller.os_var(name)?.into(),
+        };
+        Some((name.into(), value))
+    })
 }
 
-fn caches(caller: &Caller, temporary: &Path, writable: bool) -> impl Iterator<Item = (String, OsString)> {
-    let place = |name: &str| temporary.join("cache").join(name.to_lowercase()).into();
-    places::cache_variables(caller, writable).map(move |name| (name.into(), place(name)))
+fn caches<'a>(names: impl Iterator<Item = &'a str>, temporary: &Path) -> impl Iterator<Item = (String, OsString)> {
+    names.map(|name| (name.into(), temporary.join("cache").join(name.to_lowercase()).into()))
 }

@@ -10,7 +10,9 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Repository, Scope, git_names, is_kernel, links,
+    Repository, Scope, git_names,
+    grants::GIT_CONFIG,
+    is_kernel, links, places,
     secrets::{Secrets, has_secret_name, is_protected_name},
 };
 use crate::domain::stored_path;
@@ -100,6 +102,12 @@ pub struct ChangeRules {
     readable: Vec<PathBuf>,
     #[serde(with = "stored_path::many")]
     toolchains: Vec<PathBuf>,
+    /// Where a toolchain or git's settings would be, whether or not they are.
+    #[serde(with = "stored_path::many")]
+    usual_places: Vec<PathBuf>,
+    /// What the links in `~/.config` lead to. That can be read, but programs obey it.
+    #[serde(with = "stored_path::many")]
+    linked_settings: Vec<PathBuf>,
     /// Where else changes are kept.
     #[serde(with = "stored_path::many")]
     pub opened: BTreeSet<PathBuf>,
@@ -117,6 +125,7 @@ impl ChangeRules {
             let resolved = |above: &Path| Some(above.canonicalize().ok()?.join(folder.strip_prefix(above).ok()?));
             folder.ancestors().find_map(resolved)
         };
+        let caller = &scope.settings.caller;
         Self {
             project: scope.project.clone(),
             repository: scope.repository.clone(),
@@ -124,6 +133,11 @@ impl ChangeRules {
             readable: scope.system.iter().chain(&scope.also_project).filter(|it| !is_kernel(it)).cloned().collect(),
             search_path: scope.settings.caller.search_path().into_iter().filter_map(anchored).collect(),
             toolchains: scope.toolchains.clone(),
+            usual_places: places::usual_toolchains(caller)
+                .chain(GIT_CONFIG.iter().map(|path| caller.expand_home(path)))
+                .filter_map(anchored)
+                .collect(),
+            linked_settings: links::targets_in(&caller.expand_home("~/.config")).collect(),
             opened: BTreeSet::new(),
             caches: BTreeSet::new(),
         }
@@ -133,7 +147,14 @@ impl ChangeRules {
         self.opened.iter().chain([&self.project]).chain(self.repository.iter().map(|repository| &repository.common))
     }
 
-    pub fn is_toolchain(&self, path: &Path) -> bool {
+    /// Whether a later call could read it, or something in it, with no question.
+    pub fn may_be_read_unasked(&self, path: &Path) -> bool {
+        let is_near = |place: &PathBuf| path.starts_with(place) || place.starts_with(path);
+        self.usual_places.iter().chain(&self.toolchains).any(is_near)
+            || (!self.secrets.is_secret(path, true) && self.search_path.iter().any(is_near))
+    }
+
+    fn is_toolchain(&self, path: &Path) -> bool {
         self.toolchains.iter().any(|folder| path.starts_with(folder))
     }
 
@@ -210,7 +231,7 @@ impl<'a, O: Outlook> Judge<'a, O> {
             Danger::Run
         } else if link.is_some_and(|target| !self.leads_to_readable(path, &target)) {
             Danger::Link
-        } else if rules.secrets.is_private(path) {
+        } else if rules.secrets.is_private(path) || rules.linked_settings.iter().any(|it| path.starts_with(it)) {
             Danger::Hidden
         } else {
             return if path.starts_with(&rules.project) { Class::Ordinary } else { Class::Outside };

@@ -61,6 +61,9 @@ pub(super) fn action(
     };
     let whole = folder.join(&path);
     match (area, &operation) {
+        (Area::Project, _) if scope.secrets.is_private(&whole) && !scope.secrets.is_secret(&whole, false) => {
+            return Err(Refusal::Private(written.into()));
+        }
         (Area::Project, _)
             if scope.secrets.forbids_writing(&whole) || is_kernel(&whole) || is_linked_secret(&whole, scope) =>
         {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Level, Scope, git_root,
+    Level, Scope, git_root, places,
     secrets::{Secrets, canonical},
     table::{Profile, Reads},
 };
@@ -14,7 +14,7 @@ use crate::domain::{Effect, Effects, stored_path};
 /// Beside a `bin` or `shims` folder, these hold what its programs need: a virtual environment, conda, pyenv, asdf.
 const RUNTIME_NAMES: &[&str] = &["lib", "lib64", "libexec", "pyvenv.cfg"];
 const VERSION_MANAGER_NAMES: &[&str] = &["bin", "versions", "installs", "plugins", "pyenv.d", "version"];
-const GIT_CONFIG: &[&str] = &[
+pub(super) const GIT_CONFIG: &[&str] = &[
     "~/.gitconfig",
     "~/.gitignore_global",
     "~/.config/git/config",
@@ -107,6 +107,9 @@ impl Grants {
         grants.add_programs(scope, program);
         if profile.reads == Reads::Tree || !scope.is_system(program) {
             grants.trusted.extend_from_slice(&scope.toolchains);
+        }
+        if profile.reads == Reads::Tree || grants.network {
+            grants.trusted.extend(places::certificates(&scope.settings.caller, |path| scope.is_system(path)));
         }
         if profile.reads == Reads::Tree {
             grants.trusted.extend(canonical(GIT_CONFIG.iter().map(|path| scope.settings.caller.expand_home(path))));

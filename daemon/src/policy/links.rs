@@ -67,6 +67,14 @@ pub fn secret_behind(link: &Path) -> Option<PathBuf> {
     (!is_public && has_secret_name(name.as_bytes(), target.is_dir())).then_some(target)
 }
 
+/// What the links directly in a folder lead to.
+pub(super) fn targets_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries
+        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()))
+        .filter_map(|link| target(&link.path()))
+}
+
 /// `None` if the link leads nowhere private: to nothing, to a device, or to a folder above itself.
 pub(super) fn target(link: &Path) -> Option<PathBuf> {
     link.canonicalize().ok().filter(|target| !link.starts_with(target) && !target.starts_with("/dev"))

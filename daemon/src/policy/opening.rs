@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::{Refusal, Rights, Scope, is_kernel, links, secrets::is_named_as_secret};
+use super::{Refusal, Rights, Scope, is_kernel, links, places, secrets::is_named_as_secret};
 use crate::domain::{Consent, Effect, Lifetime};
 
 /// A path to be read and changed. It need not exist.
@@ -25,7 +25,10 @@ impl Opening {
         // A link in a hidden folder is hidden, wherever it leads.
         steps.retain(|step| step.is_symlink());
         steps.push(path.clone());
-        if steps.iter().any(|step| secrets.is_secret(step, path.is_dir())) || is_named_as_secret(&name, &path) {
+        if steps.iter().any(|step| secrets.is_secret(step, path.is_dir()))
+            || is_named_as_secret(&name, &path)
+            || places::is_store(&path, &secrets.homes, &scope.settings.caller)
+        {
             return Err(Refusal::Secret(name.into()));
         }
         let effect =

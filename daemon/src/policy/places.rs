@@ -12,7 +12,7 @@ use std::{
 use regex::Regex;
 use serde::Deserialize;
 
-use super::secrets::has_secret_name;
+use super::secrets::canonical;
 use crate::{config::Caller, domain::decode, mask::Masker};
 
 const MOVED_BY: [(&str, &str); 3] =
@@ -29,6 +29,7 @@ struct Entry {
     #[serde(alias = "names")]
     variables: Vec<String>,
     caches: BTreeMap<String, String>,
+    installs: Vec<String>,
     downloads: BTreeMap<String, String>,
     sets: BTreeMap<String, String>,
 }
@@ -36,6 +37,8 @@ struct Entry {
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Table {
+    packages: Vec<String>,
+    certificates: Vec<String>,
     toolchain: Vec<Entry>,
     store: Vec<Entry>,
     variables: Vec<Entry>,
@@ -53,10 +56,20 @@ pub fn stores(homes: &[PathBuf], caller: &Caller) -> Vec<PathBuf> {
     existing(TABLE.store.iter().flat_map(|store| &store.paths), homes, caller)
 }
 
+/// Whether it is one, or lies in one, even if that is not there yet.
+pub fn is_store(path: &Path, homes: &[PathBuf], caller: &Caller) -> bool {
+    let mut all = TABLE.store.iter().flat_map(|store| &store.paths).flat_map(|written| starts(written, homes, caller));
+    all.any(|(start, rest)| {
+        let Ok(mut names) = path.strip_prefix(&start).map(Path::iter) else { return false };
+        !homes.iter().any(|home| rest.is_empty() && home.starts_with(&start))
+            && rest.split_terminator('/').all(|step| names.next().is_some_and(|name| matches(step, name)))
+    })
+}
+
 pub struct Toolchains {
     /// Folders and files.
     pub readable: Vec<PathBuf>,
-    /// Beside the stores.
+    /// Settings that hold a credential.
     pub secrets: Vec<PathBuf>,
 }
 
@@ -65,13 +78,39 @@ pub fn toolchains(caller: &Caller) -> Toolchains {
     let find = |list: fn(&Entry) -> &Vec<String>| existing(TABLE.toolchain.iter().flat_map(list), &home, caller);
     let (mut readable, settings) = (find(|toolchain| &toolchain.paths), find(|toolchain| &toolchain.settings));
     readable.retain(|folder| folder.is_dir());
-    let (mut secrets, plain): (Vec<_>, Vec<_>) =
+    let (secrets, plain): (Vec<_>, Vec<_>) =
         settings.into_iter().filter(|file| file.is_file()).partition(|file| holds_a_credential(file));
-    let entries = readable.iter().flat_map(|folder| fs::read_dir(folder).into_iter().flatten().flatten());
-    let named = entries.filter(|entry| has_secret_name(entry.file_name().as_bytes(), false));
-    secrets.extend(named.map(|entry| entry.path()));
     readable.extend(plain);
     Toolchains { readable, secrets }
+}
+
+/// Where each would be, whether or not it is there.
+pub fn usual_toolchains(caller: &Caller) -> impl Iterator<Item = PathBuf> {
+    let written = TABLE.toolchain.iter().flat_map(|toolchain| toolchain.paths.iter().chain(&toolchain.settings));
+    written
+        .flat_map(|written| starts(written, &[caller.expand_home("~")], caller))
+        .map(|(start, rest)| start.join(rest))
+}
+
+pub fn holds_packages(name: &OsStr) -> bool {
+    TABLE.packages.iter().any(|known| name == known.as_str())
+}
+
+/// The files that the caller's variables name, and that hold only certificates.
+pub fn certificates(caller: &Caller, is_readable: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
+    const MAX_FILES: usize = 500;
+    const MAX_BYTES: u64 = 4 << 20;
+    let named = canonical(TABLE.certificates.iter().filter_map(|name| Some(caller.cwd.join(caller.os_var(name)?))));
+    let files = named.into_iter().filter(|path| !is_readable(path)).flat_map(|path| {
+        let entries = fs::read_dir(&path).into_iter().flatten().flatten().take(MAX_FILES);
+        entries.map(|entry| entry.path()).chain([path])
+    });
+    let is_certificate = |file: &PathBuf| {
+        let is_small = file.metadata().is_ok_and(|status| status.is_file() && status.len() <= MAX_BYTES);
+        let text = is_small.then(|| fs::read(file).ok()).flatten().map(|bytes| decode(&bytes).0).unwrap_or_default();
+        text.contains("-----BEGIN CERTIFICATE") && !text.contains("PRIVATE KEY")
+    };
+    canonical(files).into_iter().filter(|file| !is_readable(file)).filter(is_certificate).collect()
 }
 
 fn holds_a_credential(file: &Path) -> bool {
@@ -89,9 +128,9 @@ pub fn has_login(text: &str) -> bool {
     text.contains('@') && LOGIN.as_ref().is_none_or(|login| login.is_match(text))
 }
 
-/// Those that say where toolchains are, and what they download from.
+/// Those that say where toolchains are, what they download from, and which certificates they trust.
 pub fn toolchain_variables() -> impl Iterator<Item = &'static str> {
-    TABLE.toolchain.iter().flat_map(|entry| &entry.variables).map(String::as_str)
+    TABLE.toolchain.iter().flat_map(|entry| &entry.variables).chain(&TABLE.certificates).map(String::as_str)
 }
 
 pub fn fixed_variables() -> impl Iterator<Item = (&'static String, &'static String)> {
@@ -102,15 +141,28 @@ pub fn harmless_variables() -> impl Iterator<Item = &'static str> {
     TABLE.variables.iter().flat_map(|entry| &entry.variables).map(String::as_str)
 }
 
-/// The variables that must name a temporary folder. `writable` tells whether the usual ones can be written to.
-pub fn cache_variables(caller: &Caller, writable: bool) -> impl Iterator<Item = &'static str> {
-    let is_missing = move |(name, usual): &(&String, &String)| match caller.os_var(name) {
-        Some(chosen) => !Path::new(chosen).exists(),
-        None => !starts(usual, &[caller.expand_home("~")], caller).iter().any(|(top, rest)| top.join(rest).exists()),
-    };
-    let caches = TABLE.toolchain.iter().flat_map(|entry| &entry.caches).filter(move |it| !writable || is_missing(it));
-    let downloads = TABLE.toolchain.iter().flat_map(|entry| &entry.downloads).filter(is_missing);
-    caches.chain(downloads).map(|(name, _)| name.as_str())
+/// The variables that must name a temporary folder for a tool. One that is `opened` can be made where it belongs.
+pub fn missing_caches(caller: &Caller, opened: &[PathBuf]) -> impl Iterator<Item = &'static str> {
+    let caches = TABLE.toolchain.iter().flat_map(|entry| &entry.caches);
+    caches.filter(|(name, usual)| is_missing(name, usual, caller, opened)).map(|(name, _)| name.as_str())
+}
+
+/// The same for an MCP server, which can write to none of the usual ones.
+pub fn server_caches(caller: &Caller) -> impl Iterator<Item = &'static str> {
+    let downloads = TABLE.toolchain.iter().flat_map(|entry| &entry.downloads);
+    let missing = downloads.filter(|(name, usual)| is_missing(name, usual, caller, &[])).map(|(name, _)| name);
+    TABLE
+        .toolchain
+        .iter()
+        .flat_map(|entry| entry.caches.keys().chain(&entry.installs))
+        .chain(missing)
+        .map(String::as_str)
+}
+
+fn is_missing(variable: &str, usual: &str, caller: &Caller, opened: &[PathBuf]) -> bool {
+    let usual = || starts(usual, &[caller.expand_home("~")], caller).pop().map(|(start, rest)| start.join(rest));
+    let is_opened = |folder: &Path| opened.iter().any(|opened| folder.starts_with(opened));
+    caller.os_var(variable).map(PathBuf::from).or_else(usual).is_none_or(|it| !it.exists() && !is_opened(&it))
 }
 
 /// Each folder that a path in the table may start from, with the rest of that path.

@@ -71,8 +71,14 @@ fn deepen(refusal: Refusal, argument: &str, scope: &Scope) -> Refusal {
 
 /// `None` with no sandbox, or if git is denied or missing.
 pub(super) fn inspect_git(args: Vec<OsString>, mut opened: Vec<PathBuf>, scope: &Scope) -> Option<Process> {
-    let program =
-        program::find_program("git", scope.settings).filter(|_| !program::is_denied("git", scope.settings))?;
+    // One that the model could have changed would describe whatever the model wished.
+    let is_staged = |git: &PathBuf| {
+        let real = git.canonicalize().unwrap_or_default();
+        opened.iter().chain([&scope.project]).any(|folder| git.starts_with(folder) || real.starts_with(folder))
+    };
+    let on_path = scope.settings.caller.search_path().into_iter().map(|folder| folder.join("git"));
+    let program = on_path.filter(|git| program::is_executable(git)).find(|git| !is_staged(git));
+    let program = program.filter(|_| !program::is_denied("git", scope.settings))?;
     opened.extend(scope.repository.iter().map(|repository| repository.common.clone()));
     let profile = Profile::default();
     let grants = Grants::for_process(scope, &program, &profile, &profile.effects, opened)?;

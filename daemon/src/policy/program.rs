@@ -143,6 +143,6 @@ pub fn warnings(settings: &Settings) -> Vec<String> {
     warnings
 }
 
-fn is_executable(path: &Path) -> bool {
+pub(super) fn is_executable(path: &Path) -> bool {
     path.is_file() && access(path, AccessFlags::X_OK).is_ok()
 }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{
-    Level, Opening, Repository, Rights, anchored, is_kernel, places,
+    Level, Opening, Repository, Rights, anchored, is_kernel, links, places, search,
     secrets::{Secrets, canonical},
 };
 use crate::{
@@ -79,8 +79,8 @@ impl<'a> Scope<'a> {
         let project = project_of(&cwd);
         let (mut secrets, toolchains) = (Secrets::gather(settings, &project), places::toolchains(&settings.caller));
         secrets.add(toolchains.secrets);
-        let mut also_project =
-            canonical(settings.file.sandbox.read.iter().map(|folder| settings.caller.expand_home(folder)));
+        let mut also_project: Vec<_> =
+            settings.file.sandbox.read.iter().filter_map(|it| anchored(&settings.caller.expand_home(it))).collect();
         also_project.retain(|folder| !secrets.is_secret(folder, folder.is_dir()));
         secrets.opened = also_project.iter().filter(|folder| secrets.is_private(folder)).cloned().collect();
         let mut scope = Self {
@@ -99,6 +99,8 @@ impl<'a> Scope<'a> {
         let mut toolchains = canonical(toolchains.readable);
         toolchains.retain(|path| scope.can_be_toolchain(path));
         scope.toolchains = outermost(toolchains);
+        let named = scope.toolchains.iter().flat_map(|toolchain| search::in_toolchain(toolchain, &scope.secrets));
+        scope.secrets.paths.extend(named.collect::<Vec<_>>());
         scope
     }
 
@@ -204,9 +206,17 @@ pub fn typed_paths(words: &str, caller: &Caller) -> Vec<PathBuf> {
         let folder = step.parent().and_then(|folder| folder.canonicalize().ok());
         folder.zip(project.ok()).is_none_or(|(folder, project)| folder.starts_with(project))
     };
+    // Typing never opens what is hidden, and it would be lost that this is.
+    let passes_a_hidden_link = |path: &Path| {
+        let hidden = Secrets { homes: canonical([caller.expand_home("~")]), ..Secrets::default() };
+        links::follow(path, |step| step.read_link().ok()).0.iter().any(|step| step.is_symlink() && hidden.hides(step))
+    };
     let paths = written.map(|(word, may_be_new)| (whole(word), may_be_new));
     let paths = paths.filter(|(path, may_be_new)| {
-        (*may_be_new || path.exists()) && !path.ancestors().any(|step| step.is_symlink() && is_planted(step))
+        let is_pattern = path.as_os_str().as_encoded_bytes().iter().any(|byte| b"*?[{".contains(byte));
+        ((*may_be_new && !is_pattern) || path.exists())
+            && !path.ancestors().any(|step| step.is_symlink() && is_planted(step))
+            && !passes_a_hidden_link(path)
     });
     // Such as /api/users, which is no path at all.
     let is_rooted = |path: &PathBuf| path.ancestors().any(|above| above.parent().is_some() && above.exists());

@@ -5,21 +5,21 @@
 
 use std::{
     collections::{BTreeSet, VecDeque},
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     fs::{self, FileType, Metadata},
     os::unix::{
         ffi::OsStrExt,
         fs::{DirEntryExt, MetadataExt},
     },
     path::{Path, PathBuf},
-    sync::{Mutex, PoisonError},
+    sync::{LazyLock, Mutex, PoisonError},
     time::{Duration, Instant, SystemTime},
 };
 
 use nix::unistd::{AccessFlags, access, getegid, geteuid};
 
 use super::{
-    is_kernel, links,
+    is_kernel, links, places,
     secrets::{Secrets, has_secret_name},
 };
 use crate::domain::change_time;
@@ -29,6 +29,7 @@ const MAX_LISTED: usize = 400_000;
 const MAX_TIME: Duration = Duration::from_secs(3);
 const MAX_FOLDERS: usize = 100_000;
 const MAX_DEPTH: usize = 100;
+const TOOLCHAIN_DEPTH: usize = 4;
 /// In folders, beside those of the latest search.
 const REMEMBERED: usize = 20_000;
 
@@ -69,21 +70,45 @@ struct Folder {
 impl SecretSearch {
     /// Adds to `found`. If `shallow`, every folder in `root` counts as unreached.
     pub fn search(&self, root: &Path, shallow: bool, secrets: &Secrets, found: &mut Found) {
+        self.search_but(root, if shallow { 0 } else { MAX_DEPTH }, |_| false, secrets, found);
+    }
+
+    fn search_but(
+        &self,
+        root: &Path,
+        max_depth: usize,
+        skips: fn(&OsStr) -> bool,
+        secrets: &Secrets,
+        found: &mut Found,
+    ) {
         let trees = || self.trees.lock().unwrap_or_else(PoisonError::into_inner);
         let known = {
             let mut trees = trees();
             trees.iter().position(|(tree, _)| tree.name == root).and_then(|at| trees.remove(at))
         };
         let mut tree = known.map_or_else(|| Folder { name: root.into(), ..Folder::default() }, |(tree, _)| tree);
-        let count = walk(&mut tree, if shallow { 0 } else { MAX_DEPTH }, secrets, found);
+        let count = walk(&mut tree, max_depth, skips, secrets, found);
         let (mut trees, mut room) = (trees(), REMEMBERED);
         trees.retain(|(_, count)| room.checked_sub(*count + 100).map(|left| room = left).is_some());
         trees.push_front((tree, count));
     }
 }
 
+/// The files with a secret's name in a toolchain, but for those of its packages. A cache holds nothing else.
+pub(super) fn in_toolchain(root: &Path, secrets: &Secrets) -> Vec<PathBuf> {
+    static SEARCH: LazyLock<SecretSearch> = LazyLock::new(SecretSearch::default);
+    let mut found = Found::default();
+    let holds_packages =
+        root.iter().any(|name| name == ".cache") || root.file_name().is_some_and(places::holds_packages);
+    if root.is_dir() {
+        let skips = if holds_packages { |_: &OsStr| true } else { places::holds_packages };
+        SEARCH.search_but(root, TOOLCHAIN_DEPTH, skips, secrets, &mut found);
+    }
+    found.secrets
+}
+
 /// Level by level, so that in a tree too big to finish it is the deep folders that stay closed.
-fn walk(tree: &mut Folder, max_depth: usize, secrets: &Secrets, found: &mut Found) -> usize {
+fn walk(tree: &mut Folder, max_depth: usize, skips: fn(&OsStr) -> bool, secrets: &Secrets, found: &mut Found) -> usize {
     let (deadline, ours) = (Instant::now() + MAX_TIME, (geteuid().as_raw(), getegid().as_raw()));
     let (mut room, mut count) = (MAX_LISTED, 0);
     let listed: BTreeSet<_> = secrets.listed().map(|path| path.as_os_str()).collect();
@@ -114,7 +139,8 @@ fn walk(tree: &mut Folder, max_depth: usize, secrets: &Secrets, found: &mut Foun
         }
         let hidden = folder.judge_suspects(&path, secrets, found);
         // Git's own store has no secret names, and may have very many.
-        let is_skipped = |name: &OsString| hidden.contains(name) || (name == "objects" && bytes.ends_with(b"/.git"));
+        let is_skipped =
+            |name: &OsString| hidden.contains(name) || skips(name) || (name == "objects" && bytes.ends_with(b"/.git"));
         let inner = folder.folders.iter_mut().filter(|inner| !is_skipped(&inner.name));
         waiting.extend(inner.map(|inner| (path.join(&inner.name), inner, depth + 1)));
     }

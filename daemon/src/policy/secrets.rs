@@ -124,7 +124,11 @@ impl Secrets {
             .filter(|path| nix::unistd::access(path, nix::unistd::AccessFlags::R_OK).is_ok());
         let own = [home.root().into(), home.socket(), home.config(), home.join(".ash_env")];
         secrets.paths = canonical(readable.chain(own));
-        secrets.add(places::stores(&secrets.homes, &settings.caller));
+        let stores = places::stores(&secrets.homes, &settings.caller);
+        // Stow and its like link each file of a store into a dotfiles repository.
+        let linked = stores.iter().flat_map(|store| links::targets_in(store));
+        secrets.add(linked.filter(|target| !is_public(target, project)).collect());
+        secrets.add(stores);
         let policy = [".ash_allow", ".ash_tools", ".ash_deny", ".ash_system", "prompts", "tools", "plugins"]
             .map(|name| home.join(name));
         secrets.protected = canonical(
@@ -149,11 +153,9 @@ impl Secrets {
         for link in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink())) {
             let (name, Some(target)) = (link.file_name(), links::target(&link.path())) else { continue };
             let hidden_at_home = name.as_bytes().starts_with(b".") && self.is_home(folder);
-            let is_public =
-                project.starts_with(&target) || PACKAGE_STORES.iter().any(|store| target.starts_with(store));
             if has_secret_name(name.as_bytes(), target.is_dir()) {
                 self.paths.push(target);
-            } else if hidden_at_home && !is_public {
+            } else if hidden_at_home && !is_public(&target, project) {
                 self.private.push(target);
             } else if hidden_at_home || is_one_of(name.as_bytes(), PROTECTED_NAMES) {
                 self.protected.push(target);
@@ -251,6 +253,10 @@ impl FolderRules<'_> {
     fn is_private(&self, name: &OsStr) -> bool {
         (self.dotted.is_some() && name.as_bytes().starts_with(b".")) || self.private.contains(&name)
     }
+}
+
+fn is_public(target: &Path, project: &Path) -> bool {
+    project.starts_with(target) || PACKAGE_STORES.iter().any(|store| target.starts_with(store))
 }
 
 /// Whether the path has a secret's name, which is lost if it is a link and is resolved.

@@ -6,11 +6,11 @@ use tokio::{sync::Mutex, task::block_in_place};
 
 use super::{Scratch, git_settings};
 use crate::{
-    changes::{Noticed, Stage, Views},
+    changes::{Gaps, Noticed, Stage, Views},
     config::Settings,
     exec::{self, Bounds, Ending, Output, Plan, view::Exceeded},
     net::proxy,
-    policy::{Grants, Process, Scope},
+    policy::{Grants, Process, Scope, links},
 };
 
 /// Where a call runs.
@@ -29,8 +29,7 @@ impl<'a> Site<'a> {
 
 pub struct Launched {
     pub output: Output,
-    /// Whether part of the project was too big to search for secrets, and so was masked.
-    pub unreached: bool,
+    pub gaps: Gaps,
     pub noticed: Noticed,
 }
 
@@ -51,19 +50,23 @@ pub async fn launch(
         None => None,
     };
     let (scratch, git_settings, view) = block_in_place(|| {
+        staging.iter().try_for_each(|(stage, _)| check_unchanged(&processes, stage))?;
         let (scratch, mut grants) =
             (site.scratch.create()?, Vec::from_iter(processes.iter_mut().flat_map(|process| &mut process.grants)));
         let git_settings = swap_git_settings(&mut grants, site.settings)?;
         let view = staging.as_mut().map(|(stage, views)| stage.view(&site.scope(), views, &mut grants, is_shell));
         io::Result::Ok((scratch, git_settings, view.transpose()?))
     })?;
-    let (view, unreached) = view.map_or((None, false), |(view, unreached)| (Some(view), unreached));
+    let (view, gaps) = view.map_or_else(Default::default, |(view, gaps)| (Some(view), gaps));
     let settings = site.settings;
-    let stage = |Process { program, argv, grants }| {
+    let stage = |Process { program, argv, grants }: Process| {
+        let opened = grants.as_ref().map_or(&[][..], |grants: &Grants| &grants.opened);
         let mut env = match (is_shell, &view) {
-            (true, Some(_)) => [exec::shell_environment(settings, "/tmp".as_ref()), exec::proxy_environment()].concat(),
-            (true, None) => exec::shell_environment(settings, scratch),
-            (false, _) => exec::environment(&program, settings, scratch),
+            (true, Some(_)) => {
+                [exec::shell_environment(settings, "/tmp".as_ref(), opened), exec::proxy_environment()].concat()
+            }
+            (true, None) => exec::shell_environment(settings, scratch, opened),
+            (false, _) => exec::environment(&program, settings, scratch, opened),
         };
         env.extend(git_settings.iter().map(|file| ("GIT_CONFIG_GLOBAL".into(), file.into())));
         exec::Stage { program, argv, env, grants }
@@ -85,7 +88,17 @@ pub async fn launch(
     {
         report.exceeded.get_or_insert(Exceeded::Staged(most));
     }
-    Ok(Launched { output, unreached, noticed })
+    Ok(Launched { output, gaps, noticed })
+}
+
+/// The user approves a program for the machine's network by its name, so it must be the one that they know.
+fn check_unchanged(processes: &[Process], stage: &Stage) -> io::Result<()> {
+    let connecting = processes.iter().filter(|process| process.grants.as_ref().is_some_and(|grants| grants.network));
+    let steps = connecting.flat_map(|process| links::follow(&process.program, |path| path.read_link().ok()).0);
+    match steps.filter(|step| !step.is_dir() || step.is_symlink()).find(|step| stage.has_changed(step)) {
+        Some(step) => Err(io::Error::other(format!("this turn has changed {}, so it gets no network", step.display()))),
+        None => Ok(()),
+    }
 }
 
 /// Returns the file to use in place of the user's global git settings, if that is needed.

@@ -15,7 +15,7 @@ use super::{
     launch::{Launched, Site, launch},
 };
 use crate::{
-    changes::names,
+    changes::{Gaps, names},
     config::Access,
     exec::{Bounds, Ending, Exit},
     policy::{self, Action, Process},
@@ -114,7 +114,7 @@ impl Rewritten {
 
 /// `hints` gives what the model should know beside the output, given whether the call failed.
 pub fn describe(launched: Launched, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'static str>) -> Outcome {
-    let Launched { output, mut unreached, noticed } = launched;
+    let Launched { output, gaps: Gaps { mut unreached, beside }, noticed } = launched;
     let mut notes = Vec::new();
     let failure = match &output.ending {
         Ending::Exited(report) => {
@@ -150,6 +150,10 @@ pub fn describe(launched: Launched, bounds: Bounds, hints: impl FnOnce(bool) -> 
     outcome.detail += if unreached { ", tree too big to read whole" } else { "" };
     notes.extend(hints.into_iter().chain(unreached.then_some(UNREACHED)).map(String::from));
     let lists = [
+        (
+            "All that is not open shows as empty in these. For true names and sizes, use ls, du or find through run_unix_command",
+            beside,
+        ),
         ("By-products, which last only for this turn", noticed.by_products),
         ("Written for this turn only. To keep the change, name it in \"paths\"", noticed.unopened),
         ("Never applied, as a secret, a setuid file or a special file", noticed.never_applied),

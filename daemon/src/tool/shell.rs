@@ -12,10 +12,10 @@ use super::{
     process,
 };
 use crate::{
-    config::{Access, Settings},
+    config::{Access, Caller, Settings},
     exec::{self, Bounds},
     net::proxy,
-    policy::{self, Intent, Shell, ShellCall},
+    policy::{self, Intent, Shell, ShellCall, places},
 };
 
 /// The command is one argument, and Linux allows an argument 128 KiB.
@@ -33,8 +33,10 @@ const NETWORK: &str = "[This shell has a network of its own. It reaches other ho
     and sees none of the machine's ports or interfaces: for those use ash_list_ports, or ss or ip through run_unix_command.]";
 const NEEDS_THE_USER: &str = "[This shell has none of the user's logins, privileges, services or local servers. For those, use \
     offer_command if you have it.]";
-const BUSY: &str = "[An opened folder, or a large file in the home or /tmp, can be removed or renamed only if the folder above it \
-    is in \"paths\". The project itself cannot.]";
+const BUSY: &str = "[In the home or /tmp, removing or renaming a folder, or changing a file of over 4 MiB, takes the folder above it \
+    in \"paths\". The project itself cannot be removed.]";
+const REGISTRY: &str = "[Some of the user's package settings hold a login, and are hidden here. If they name a private registry, \
+    take none of its packages from the public one: use offer_command if you have it.]";
 const NO_NETWORK: &str = "[This shell has no network.]";
 const TMP: &str = "[/tmp here is this turn's own, and is not kept, but for what is in \"paths\". For the machine's, use ls or du through run_unix_command.]";
 const MOUNTS: &str =
@@ -88,7 +90,11 @@ fn parse(Arguments { command, paths, timeout }: Arguments) -> Result<Parsed, Cal
     Ok(Parsed { summary: command.clone(), intent: Intent::Shell(ShellCall { command, paths, timeout }) })
 }
 
-pub async fn run(Shell { process, command, timeout, .. }: Shell, site: &Site<'_>, proxy: &proxy::Link) -> Outcome {
+pub async fn run(
+    Shell { process, command, timeout, openings }: Shell,
+    site: &Site<'_>,
+    proxy: &proxy::Link,
+) -> Outcome {
     let bounds = Bounds { timeout, output_max: site.settings.tools.output_max };
     let launched = match launch(vec![process], Some(proxy), site, bounds).await {
         Ok(launched) => launched,
@@ -96,16 +102,24 @@ pub async fn run(Shell { process, command, timeout, .. }: Shell, site: &Site<'_>
     };
     let said =
         [&launched.output.stdout, &launched.output.stderr].map(|stream| stream.excerpt(str::to_owned).0).concat();
-    process::describe(launched, bounds, |failed| block_in_place(|| differences(&command, &said, failed, site)))
+    let names_paths = !openings.is_empty();
+    process::describe(launched, bounds, |failed| {
+        block_in_place(|| differences(&command, &said, failed, names_paths, site))
+    })
+}
+
+fn has_hidden_settings(caller: &Caller) -> bool {
+    !places::toolchains(caller).secrets.is_empty()
+        || [caller.expand_home("~/.npmrc"), caller.cwd.join(".npmrc")].iter().any(|file| file.exists())
 }
 
 /// Goes by words, so it errs toward saying too much.
-fn differences(command: &str, said: &str, failed: bool, site: &Site) -> Vec<&'static str> {
+fn differences(command: &str, said: &str, failed: bool, names_paths: bool, site: &Site) -> Vec<&'static str> {
     let split = |joining: &'static str| command.split(move |c: char| !c.is_alphanumeric() && !joining.contains(c));
     let runs = |names: &[&str]| split("_.-").any(|word| names.contains(&word));
     let says = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));
     let (in_view, caller) = (site.view.is_some(), &site.settings.caller);
-    let passed = exec::shell_environment(site.settings, "/".as_ref());
+    let passed = exec::shell_environment(site.settings, "/".as_ref(), &[]);
     let is_scrubbed = |name: &str| {
         caller.var(name).is_some()
             && !passed.iter().any(|(kept, _)| kept == name)
@@ -127,12 +141,14 @@ fn differences(command: &str, said: &str, failed: bool, site: &Site) -> Vec<&'st
         || command.contains("/proc/net");
     let is_denied = says(&["Permission denied", "Operation not permitted", "Read-only file system", "EACCES", "EROFS"]);
     let is_mount_point = says(&["Device or resource busy"])
-        || (says(&["cannot remove", "cannot move", "failed to remove"]) && says(&["Read-only file system"]));
+        || ((names_paths || says(&["cannot remove", "cannot move", "failed to remove"]))
+            && says(&["Read-only file system"]));
     let can_write = in_view && site.settings.tools.access == Access::Full;
     [
         (NETWORK, in_view && (goes_direct || sees_network)),
         (NO_NETWORK, !in_view && (goes_direct || runs(&["curl", "wget"]))),
         (NEEDS_THE_USER, needs_login || (failed && (needs_rights || is_local))),
+        (REGISTRY, runs(&["install", "add", "sync", "ci", "fetch"]) && has_hidden_settings(caller)),
         (BUSY, can_write && is_mount_point),
         (TMP, in_view && command.match_indices("/tmp").any(|(at, _)| !command[..at].ends_with(char::is_alphanumeric))),
         (MOUNTS, in_view && runs(&["df", "mount", "findmnt", "lsblk", "mountinfo", "mounts"])),

@@ -256,6 +256,7 @@ async fn execute(
         return Ran::default();
     }
     let (services, author, scratch) = (&run.services, run.author(inherited(&call.rights)), run.scratch());
+    let rights = call.rights.clone();
     let (proxy, watching) = hosts::watch_over(&run, call);
     let running = async {
         let context = Context {
@@ -276,7 +277,7 @@ async fn execute(
     let (outcome, usage) = match handled {
         Handled::Done(outcome) => (Some(outcome), Usage::default()),
         Handled::Interrupted => Default::default(),
-        Handled::ForSubAgent(prompt) => sub_agents.run(&run, prompt, author.inherited).await,
+        Handled::ForSubAgent(prompt) => sub_agents.run(&run, prompt, &rights).await,
         Handled::ForUser => {
             let executed = run.events.execute().await;
             run.stage.lock().await.begin_again();

@@ -11,7 +11,7 @@ use crate::{
     changes,
     domain::{Decision, Effect, Effects, Inherited, ToolCall},
     jobs::for_model,
-    policy::{self, Action, Alternative, Authorized, Intent, Question, Rights, Scope, Verdict},
+    policy::{self, Action, Alternative, Authorized, Intent, Question, Refusal, Rights, Scope, Verdict},
     tool::{self, CallError, OFFER_COMMAND, Outcome, Parsed, Toolbox},
 };
 
@@ -213,9 +213,11 @@ fn decide(
     can_offer: bool,
 ) -> Result<Verdict, Denial> {
     let changes_files = intent.changes_files(scope);
+    let is_file = matches!(intent, Intent::File { .. });
     let is_command = matches!(intent, Intent::Commands(_) | Intent::Python { .. });
     let verdict = policy::decide(intent, scope, rights).map_err(|refusal| {
-        let alternative = match is_command && policy::shell_would_work(&refusal, scope) {
+        let is_private = is_file && matches!(refusal, Refusal::Private(_)) && scope.has_view;
+        let alternative = match (is_command || is_private) && policy::shell_would_work(&refusal, scope) {
             true => Alternative::Shell,
             false if can_offer => Alternative::Offer,
             false => Alternative::None,

@@ -150,6 +150,9 @@ fn load_settings(
 /// Also returns the consents that are new to the conversation, and last as long as it does.
 fn rights(run: &Run, input: &Input, mut earlier: Vec<Consent>) -> (Rights, Vec<Consent>) {
     earlier.retain(|consent| matches!(run.asker, Asker::User) || consent.path().is_some());
+    if let Asker::SubAgent { opened, .. } = &run.asker {
+        earlier.extend_from_slice(opened);
+    }
     let paths = match run.asker.inherited() {
         Some(inherited) => inherited.paths.iter().cloned().collect(),
         None if looks_typed(&input.words) => policy::typed_paths(&input.words, &run.settings.caller),

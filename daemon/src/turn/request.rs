@@ -8,7 +8,7 @@ use crate::{
     changes::Stage,
     config::Caller,
     context::{Continuation, Input},
-    domain::{Effects, Inherited},
+    domain::{Consent, Effects, Inherited},
     limit::Priority,
     mask::Masker,
 };
@@ -32,6 +32,8 @@ pub enum Asker {
     SubAgent {
         job: Option<String>,
         inherited: Inherited,
+        /// To the paths that its parent has opened.
+        opened: Vec<Consent>,
         stage: Arc<Mutex<Stage>>,
     },
 }

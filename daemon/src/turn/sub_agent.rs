@@ -8,12 +8,13 @@ use std::sync::{
 use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 
-use super::{Asker, Event, Events, Keeping, Options, RunRequest, Services, ToolReport, run::Run};
+use super::{Asker, Event, Events, Keeping, Options, RunRequest, Services, ToolReport, judge::inherited, run::Run};
 use crate::{
     context::{Continuation, Input},
-    domain::{Effects, Inherited, Usage},
+    domain::{Effects, Usage},
     failure::Failure,
     log::RequestLog,
+    policy::Rights,
     tool::Outcome,
 };
 
@@ -28,7 +29,7 @@ pub struct SubAgents {
 
 impl SubAgents {
     /// Returns its answer, unless it was interrupted along with its parent, and what it spent.
-    pub async fn run(&self, parent: &Run, prompt: String, inherited: Inherited) -> (Option<Outcome>, Usage) {
+    pub async fn run(&self, parent: &Run, prompt: String, rights: &Rights) -> (Option<Outcome>, Usage) {
         let (tools, failed) = (&parent.settings.tools, |cause: &str| (Some(Outcome::failed(cause)), Usage::default()));
         if self.started.fetch_add(1, Ordering::Relaxed) >= tools.max_agents {
             let most = tools.max_agents;
@@ -37,7 +38,7 @@ impl SubAgents {
         let suffix: String = (0..6).map(|_| fastrand::alphanumeric()).collect();
         let (id, cancel) = (format!("{}.{suffix}", parent.conversation.id), CancellationToken::new());
         let (events, mut heard) = Events::channel(RequestLog::new(format!("{}.{suffix}", parent.id())), cancel.clone());
-        tokio::spawn(child(parent.services.clone(), request(parent, prompt, id.clone(), inherited), events));
+        tokio::spawn(child(parent.services.clone(), request(parent, prompt, id.clone(), rights), events));
         let mut answer = String::new();
         loop {
             let event = tokio::select! {
@@ -72,10 +73,15 @@ impl SubAgents {
     }
 }
 
-fn request(parent: &Run, prompt: String, id: String, inherited: Inherited) -> RunRequest {
+fn request(parent: &Run, prompt: String, id: String, rights: &Rights) -> RunRequest {
     RunRequest {
         caller: parent.settings.caller.clone(),
-        asker: Asker::SubAgent { job: parent.asker.job().cloned(), inherited, stage: parent.stage.clone() },
+        asker: Asker::SubAgent {
+            job: parent.asker.job().cloned(),
+            inherited: inherited(rights),
+            opened: rights.consents.iter().filter(|consent| consent.opens_a_path()).cloned().collect(),
+            stage: parent.stage.clone(),
+        },
         input: Input { words: prompt, task: vec![TASK.into()], ..Input::default() },
         conversation: Continuation::Child(id),
         options: Options { grants: Effects::new(), keeping: Keeping::Discard, ..parent.options.clone() },

@@ -23,7 +23,7 @@ use super::{
 };
 use crate::{
     domain::{counted, size},
-    policy::change::Class,
+    policy::change::{Class, Danger},
 };
 
 /// Diffs past either of these wait for `d`.
@@ -45,10 +45,12 @@ pub fn write(survey: &mut Survey, commits: &Commits, max_bytes: u64, progress: &
     progress.begin("the diffs", 0);
     let files = listed(&survey.entries);
     let of = |is_wanted: fn(Class) -> bool| files.iter().filter(|file| is_wanted(file.class)).collect::<Vec<_>>();
-    let (sensitive, ordinary) = (
+    let (mut sensitive, ordinary) = (
         of(|class| matches!(class, Class::Sensitive(_))),
         of(|class| matches!(class, Class::Ordinary | Class::Outside)),
     );
+    // A cleared cache has thousands of rows, which must not push a worse one out of sight.
+    sensitive.sort_by_key(|file| !(file.verb == Verb::Deleted && file.class == Class::Sensitive(Danger::Hidden)));
     let mut diffs = diff::Diffs::new(survey);
     let mut opening = String::new();
     if !sensitive.is_empty() {

@@ -23,18 +23,27 @@ const USUAL_PROCESSES: u64 = 2048;
 
 type Layers = BTreeMap<PathBuf, Layer>;
 
+/// What a view masks that is no secret.
+#[derive(Default)]
+pub struct Gaps {
+    /// Whether a folder was too big to search whole.
+    pub unreached: bool,
+    /// The folders in which only what is open shows truly.
+    pub beside: Vec<PathBuf>,
+}
+
 impl Stage {
-    /// The view for processes with these grants, which learn of the secrets that it finds. The flag tells whether a
-    /// folder was too big to search whole.
+    /// The view for processes with these grants, which learn of the secrets that it finds.
     pub fn view(
         &mut self,
         scope: &Scope,
         views: &Views,
         grants: &mut [&mut Grants],
         is_shell: bool,
-    ) -> io::Result<(View, bool)> {
+    ) -> io::Result<(View, Gaps)> {
         self.begin(scope)?;
-        let (places, secrets) = self.open(scope, grants)?;
+        self.bring_dropped_back();
+        let (places, secrets) = self.open(scope, grants, is_shell)?;
         let is_read = |root: &PathBuf| {
             let mut searched = grants.iter().flat_map(|grants| &grants.searched);
             searched.any(|path| path.starts_with(root) || root.starts_with(path))
@@ -61,6 +70,7 @@ impl Stage {
         let masked = siblings.as_ref().map(|siblings| self.mask((&places, siblings), &secrets, views, grants));
         let (mut masks, found) = masked.unwrap_or_default();
         let mut layers = self.overlays(&places, siblings.as_ref(), &secrets, &masks)?;
+        (!is_shell).then(|| self.set_dropped_aside()).transpose()?;
         let within = put_back(&mut view, &mut layers, (&places, &secrets, &masks), views, grants)?;
         self.add_masks(&mut masks, &within);
         // One that lies beneath another in the same overlay is hidden with it.
@@ -74,11 +84,12 @@ impl Stage {
         view.stand_ins = self.marked_indexes(scope, views, &found, &view)?;
         view.foreign = found.foreign;
         self.is_unchecked |= view.writable;
-        if view.writable { self.save() } else { Ok(()) }.map(|()| (view, found.ran_out))
+        let gaps = Gaps { unreached: found.ran_out, beside: siblings.map(|it| it.parents()).unwrap_or_default() };
+        if view.writable { self.save() } else { Ok(()) }.map(|()| (view, gaps))
     }
 
     /// What any call of the turn has opened stays open. Also returns the secrets as they are with that.
-    fn open(&mut self, scope: &Scope, grants: &mut [&mut Grants]) -> io::Result<(Places, Secrets)> {
+    fn open(&mut self, scope: &Scope, grants: &mut [&mut Grants], is_shell: bool) -> io::Result<(Places, Secrets)> {
         let (rules, mut secrets) = (self.rules.as_mut().ok_or(io::ErrorKind::NotFound)?, scope.secrets.clone());
         for grants in grants.iter_mut() {
             // A path in a folder that a link makes secret must not get an overlay of its own, which no mask would cover.
@@ -93,7 +104,7 @@ impl Stage {
             rules.secrets.private.extend(hidden);
         }
         secrets.opened.extend_from_slice(&rules.secrets.opened);
-        let places = Places::of(scope, &secrets, &rules.opened, grants);
+        let places = Places::of(scope, &secrets, &rules.opened, grants, is_shell);
         rules.caches.clone_from(&places.caches);
         Ok((places, secrets))
     }

@@ -37,7 +37,9 @@ impl Siblings {
         let mut siblings = Self::default();
         let is_readable = |path: &Path| {
             let mut searched = grants.iter().flat_map(|grants| &grants.searched);
-            (scope.is_system(path) || searched.any(|it| path.starts_with(it))) && !secrets.hides(path)
+            let is_program = grants.iter().flat_map(|grants| &grants.programs).any(|it| path.parent() == Some(it));
+            ((scope.is_system(path) || searched.any(|it| path.starts_with(it))) && !secrets.hides(path))
+                || (is_program && path.is_file() && !secrets.is_secret(path, false))
         };
         for (parent, _) in places.parents() {
             for entry in fs::read_dir(parent)? {
@@ -51,6 +53,11 @@ impl Siblings {
             }
         }
         Ok(siblings)
+    }
+
+    /// Those with an entry that is closed.
+    pub fn parents(&self) -> Vec<PathBuf> {
+        BTreeSet::from_iter(self.closed.iter().filter_map(|path| path.parent())).into_iter().map(Into::into).collect()
     }
 }
 

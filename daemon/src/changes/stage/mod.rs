@@ -21,6 +21,7 @@ use std::{
 };
 
 use ash_shared::{home::Home, private};
+pub use layout::Gaps;
 use serde::{Deserialize, Serialize};
 pub use views::Views;
 
@@ -51,6 +52,9 @@ pub struct Stage {
     /// Those that are masked only for lying beside an open path.
     #[serde(with = "stored_path::many")]
     beside: BTreeSet<PathBuf>,
+    /// What is dropped, while it is out of the upper folders.
+    #[serde(with = "stored_path::many")]
+    aside: Vec<PathBuf>,
     /// Those that its calls have connected to.
     pub hosts: BTreeSet<String>,
     /// The paths that links with a secret's name pass through.
@@ -104,6 +108,7 @@ impl Stage {
             masks,
             masks_made: 0,
             beside: BTreeSet::new(),
+            aside: Vec::new(),
             hosts: BTreeSet::new(),
             ways,
             covering,

@@ -37,7 +37,13 @@ pub struct Places {
 }
 
 impl Places {
-    pub fn of(scope: &Scope, secrets: &Secrets, opened: &BTreeSet<PathBuf>, grants: &[&mut Grants]) -> Self {
+    pub fn of(
+        scope: &Scope,
+        secrets: &Secrets,
+        opened: &BTreeSet<PathBuf>,
+        grants: &[&mut Grants],
+        is_shell: bool,
+    ) -> Self {
         let linked = scope.repository.iter().map(|repository| &repository.common).filter(|common| {
             !common.starts_with(&scope.project) && grants.iter().any(|grants| grants.searched.contains(common))
         });
@@ -56,8 +62,7 @@ impl Places {
         places.caches =
             scope.toolchains.iter().filter(|it| it.is_dir() && !places.shows(it, secrets)).cloned().collect();
         for cache in &places.caches {
-            let is_granted = grants.iter().any(|grants| grants.trusted.contains(cache));
-            if is_granted || added.iter().any(|path| path.starts_with(cache)) {
+            if is_shell || added.iter().any(|path| path.starts_with(cache)) {
                 places.tops.insert(cache.clone(), Top::Toolchain);
             }
         }

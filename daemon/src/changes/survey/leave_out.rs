@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
+    ops::Bound,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
@@ -75,8 +76,8 @@ pub fn never_applied(survey: &Survey, draft: &Draft) -> Vec<(PathBuf, Reason)> {
     draft.values().filter_map(reason).collect()
 }
 
-/// Takes these out of the draft, with the other end of each move, what was to be made in them, and the deletion of any
-/// folder that holds them.
+/// Takes these out of the draft, with the other end of each move, what was to be made in them, the deletion of any
+/// folder that holds them, and a new folder that held nothing else.
 pub fn with_dependants(draft: &mut Draft, mut refused: Vec<(PathBuf, Reason)>) -> BTreeMap<PathBuf, Reason> {
     let mut left_out: BTreeMap<_, _> = refused.iter().rev().cloned().collect();
     let targets: HashMap<_, _> =
@@ -96,6 +97,12 @@ pub fn with_dependants(draft: &mut Draft, mut refused: Vec<(PathBuf, Reason)>) -
         }
         let is_removed = |folder: &&Path| draft.get(*folder).is_some_and(|entry| !entry.is_mode_change());
         others.extend(path.parent().filter(|folder| entry.before.is_some() && is_removed(folder)).map(Path::to_owned));
+        let is_left_empty = |folder: &&Path| {
+            let next = draft.range::<Path, _>((Bound::Excluded(*folder), Bound::Unbounded)).next();
+            draft.get(*folder).is_some_and(|it| it.before.is_none())
+                && next.is_none_or(|(inner, _)| !inner.starts_with(folder))
+        };
+        others.extend(path.parent().filter(is_left_empty).map(Path::to_owned));
         refused.extend(others.into_iter().map(|other| (other, Reason::Dependant)));
     }
     left_out

@@ -83,7 +83,10 @@ impl Survey {
             moved_masks.extend(compare::layer(&mut survey, &mut draft, (&stage.upper(root), root), mount, progress)?);
         }
         let leads_there = |entry: &Entry| entry.before.is_none() && entry.after.as_ref().is_some_and(Node::is_folder);
-        draft.retain(|path, entry| survey.rules.keeps(path) || leads_there(entry));
+        let unopened = draft.extract_if(.., |path, entry| !survey.rules.keeps(path) && !leads_there(entry));
+        // Nothing of these is staged that a file could have been moved into.
+        let unopened: Vec<_> = unopened.map(|(path, _)| (path, PathBuf::new())).collect();
+        survey.dropped.extend(unopened.into_iter().chain(stage.set_aside()));
         let mut refused = moves::of_masks(&survey, &mut draft, &moved_masks);
         moves::of_files(&survey, &mut draft);
         moves::of_folders(&mut draft);

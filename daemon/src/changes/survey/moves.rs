@@ -48,8 +48,8 @@ fn stays_hidden(survey: &Survey, mask: &Mask, path: &Path) -> bool {
     let is_only_private = secrets.is_private(&mask.path) && !secrets.is_secret(&mask.path, mask.is_folder);
     let is_hidden_there = secrets.is_secret(path, mask.is_folder)
         || (is_only_private && !holds_a_secret && secrets.hides_as(path, mask.is_folder));
-    // The search for secrets passes over git's store, and goes little way into a toolchain.
-    let is_searched = rules.in_git(path).is_none() && !rules.is_toolchain(path);
+    // The search for secrets passes over git's store, and over a toolchain's packages.
+    let is_searched = rules.in_git(path).is_none() && !rules.may_be_read_unasked(path);
     !(mask.is_secret || holds_a_secret) || (is_hidden_there && is_searched)
 }
 
