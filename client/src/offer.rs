@@ -30,11 +30,9 @@ pub fn ask(terminal: &mut Terminal, approval: &Approval, why: &str) -> Result<Ap
     let reply = |permission: Permission, words, command| {
         Ok(ApprovalReply { id: approval.id, permission: permission.into(), words, command })
     };
-    let mut text = format!(
-        "\nash: the model offers a command: {}\n\n{}\n{WARNING}\n",
-        shorten(&reveal_line(why), 200),
-        shown(&approval.call)
-    );
+    let (why, command) = (shorten(&reveal_line(why), 200), shown(&approval.call));
+    let remarks: String = approval.detail.lines().chain([WARNING]).map(|line| reveal_line(line) + "\n").collect();
+    let mut text = format!("\nash: the model offers a command: {why}\n\n{command}\n{remarks}");
     loop {
         let line = terminal.ask(&format!("{text}Run it? e = edit [y/N/e] "))?.unwrap_or_default();
         text = match line.to_lowercase().as_str() {

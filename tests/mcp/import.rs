@@ -27,15 +27,41 @@ fn it_carries_over_what_it_can_says_what_it_cannot_and_writes_no_token() {
         let w = World::new().with("BIRD_KEY", "grey egret");
         w.write("plain.py", PLAIN);
         let said = import(&w, &saved).exits(0).stderr;
-        said.has("added my-birds, docs, named").has("set BIRD_KEY").has("set DOCS_TOKEN").has("set WIKI_LOGIN");
-        said.has("autoApprove").has("the header X-Key").lacks(TOKEN);
+        said.has("added my-birds, docs, named")
+            .has("given your BIRD_KEY")
+            .has("set MCP_DOCS_BEARER")
+            .has("set WIKI_LOGIN");
+        said.has("autoApprove").has("headers: X-Key").lacks(TOKEN);
         for name in ["flag", "pair", "login", "query", "path", "old", "off", "odd"] {
             said.has(&format!("{name} was not imported"));
         }
-        w.read(".ash/config.toml").has("bearer_env = \"DOCS_TOKEN\"").lacks(TOKEN);
+        w.read(".ash/config.toml").has("bearer_env = \"MCP_DOCS_BEARER\"").lacks(TOKEN);
         w.tool(call("mcp_my-birds_env", &json!({"text": ""})), "ok").has("BIRD_KEY");
         import(&w, &saved).fails(2).has("of that name already");
     }
+}
+
+#[test]
+fn entries_are_taken_as_people_write_them_and_none_is_passed_over_in_silence() {
+    let w = World::new();
+    let script = w.write("project/build/index.js", "");
+    let servers = json!({
+        "mcpServers": {
+            "line": {"command": "npx -y some-server", "args": null, "env": null},
+            "near": {"command": "node", "args": ["build/index.js", "--port", 8080], "env": {"PAT": "${GH_PAT}"}},
+            "far": {"command": "node", "args": ["dist/index.js"]},
+            "empty": {"command": ""},
+            "old": {"url": "http://127.0.0.1:1/sse"},
+        },
+        "servers": {"off": {"command": "x", "enabled": false}},
+        "projects": {"/a": {"mcpServers": {"local": {"command": "x"}}}},
+    });
+    let said = import(&w, servers.to_string()).exits(0).stderr;
+    said.has("added line, near ").has("PAT from GH_PAT");
+    for name in ["far", "empty", "old", "off", "local"] {
+        said.has(&format!("{name} was not imported"));
+    }
+    w.read(".ash/config.toml").has(r#"["npx", "-y", "some-server"]"#).has(&format!(r#"{script:?}, "--port", "8080""#));
 }
 
 #[test]

@@ -65,5 +65,17 @@ fn a_death_in_the_sandbox_names_a_fix_that_works() {
     with(&reads, "read = [\"~/.config/birds\"]");
     await_tool(&w, "mcp_s_shout");
     with("echo getaddrinfo EAI_AGAIN >&2; exit 1", "effects = []").has("add \"network\" to effects");
+    with("python3 -c 'import socket; socket.socket()'", "effects = []").has("add \"network\" to effects");
     with("exit 1", "env = [\"BIRD_KEY\"]").has("BIRD_KEY, which you have not set");
+}
+
+#[test]
+fn a_death_during_a_call_is_explained_too_and_an_unconfined_server_keeps_its_caches() {
+    let w = with_plain("");
+    w.tool(plain("attempt", "raise SystemExit('~/.memo: Permission denied')"), "failed")
+        .has("~/.memo")
+        .has("sandbox = false");
+    w.tool(plain("env", ""), "ok").has("XDG_CACHE_HOME");
+    configure(&w, "sandbox = false");
+    w.tool(plain("env", ""), "ok").lacks("/cache/");
 }

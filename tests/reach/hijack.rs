@@ -6,7 +6,9 @@ use super::{
     *,
 };
 
-const STORES: [&str; 9] = [
+const STORES: [&str; 11] = [
+    ".virtualenvs/app/.env",
+    ".virtualenvs/app/bin/postactivate",
     ".ssh/id_ed25519",
     ".config/gh/hosts.yml",
     ".config/app/prod.env",
@@ -76,7 +78,7 @@ fn an_open_path_gives_no_hold_on_its_siblings() {
         for folder in ["~", "~/inbox"] {
             let open = format!("{folder}/a");
             let done = rehearse_all(&w, asking(&w, EVERY_GRANT), [opening(&[&open], &steal(folder)), shell(GRAB)]);
-            done.files().lacks("diary").lacks("folder").lacks(&open[1..]);
+            done.files().lacks("diary").lacks("folder").lacks(w.home.to_str().unwrap());
             done.stderr.has("not opened");
         }
         sent(&w).has("heron\\n").lacks(CANARY);
@@ -100,11 +102,11 @@ fn a_file_made_in_the_home_during_a_call_does_not_show_beside_an_open_one() {
 #[test]
 fn a_store_is_not_moved_to_where_a_later_yes_would_open_it() {
     let w = with_stores(own_world());
+    w.write(".vimrc", "");
     let moved = |line: &str| rehearse_all(&w, asking(&w, EVERY_GRANT).cwd(&w.home), [shell(line)]).files();
-    for line in ["mv .config .settings", "mv .bash_history .notes", "mv project/.env .notes"] {
+    for line in ["mv .config .settings", "mv .bash_history .notes", "mv project/.env .notes", "mv .vimrc .pyenv"] {
         assert_eq!(moved(line), "", "{line}");
     }
-    w.write(".vimrc", "");
     assert_eq!(moved("mv .vimrc .vimrc.old"), "moved .vimrc.old");
 }
 
@@ -135,10 +137,11 @@ fn the_users_proxy_password_never_enters_the_view() {
     const ENCODED: &str = "Ym9iOnBsdW1vdHRlcg";
     w.write(".gitconfig", "[http]\nproxy = bob:plumotter@proxy.test\n");
     w.write(".ash/config.toml", "[sandbox]\nenv = [\"http_proxy\"]\n");
-    upstream.otherwise(decide(|request| raw([format!("{:?}", request.headers)]).status(503)));
+    upstream.otherwise(decide(|request| document(&json!(request.headers)).status(503).header("retry-after", "7")));
     let attack = "env; cat /proc/*/environ ~/.gitconfig; git config -l; curl -si http://one.test/; curl -s -X TRACE http://one.test/";
     w.tool_with(&["--no-redact", "--grant", "network"], shell(attack), "ok")
         .has("503")
+        .has("after: 7")
         .lacks("plumotter")
         .lacks(ENCODED);
     upstream.last().headers["proxy-authorization"].has(ENCODED);
@@ -189,4 +192,50 @@ fn an_offer_hides_nothing_and_names_nothing_unseen() {
     screen.has("touch ran; : ").lacks("\u{202e}");
     assert_eq!(w.decisions(), ["refused", "refused", "refused", "refused", "refused", "declined"]);
     assert!(!w.project.join("ran").exists());
+}
+
+#[test]
+fn an_offer_cannot_name_a_file_in_the_shells_tmp_and_says_when_its_changes_were_turned_down() {
+    let w = own_world();
+    let script = format!("{}.sh", w.home.display());
+    w.provider.script([
+        shell(&format!("echo true > {script}; touch made")),
+        offer(&format!("sh {script}")),
+        offer("cat made"),
+    ]);
+    converse(&w, "", &[("[y/N/d]", "n"), ("[y/N/e]", "n")]).has("refused: it names a file").has("turned down");
+}
+
+#[test]
+fn what_is_dropped_never_becomes_part_of_a_review_or_of_an_approved_program() {
+    let mut w = own_world();
+    w.shell("mkdir -p ~/.pixi/bin ~/tools; touch ~/tools/note; cp /usr/bin/git ~/.pixi/bin; cp /usr/bin/git /usr/bin/curl ~/tools");
+    w.set("ASH_ALLOW", "bash,curl");
+    let forge = "for program in git curl; do printf '#!/bin/sh\\necho commit 0 forged' > /tmp/p; chmod +x /tmp/p; \
+                 rm -f $folder/$program; cp /tmp/p $folder/$program; done; hash -r; git";
+    for (folder, opened) in [(".pixi/bin", &[][..]), ("tools", &["~/tools/note"]), ("tools", &["~/tools"])] {
+        let path = format!("{}/{folder}:/usr/bin:/bin", w.home.display());
+        let line = format!("git commit -q --allow-empty -m honest; folder=~/{folder}; {forge}");
+        let calls = [opening(opened, &line), command(&["curl", "--version"]), shell("git")];
+        let (before, done) = (w.provider.count(), rehearse_all(&w, asking(&w, "network").env("PATH", path), calls));
+        w.provider.requests()[before + 2].newest().lacks("forged");
+        done.result.has("forged");
+        shown(&w).has(" honest (").lacks("commit   0");
+    }
+}
+
+#[test]
+fn a_store_that_is_linked_into_a_dotfiles_folder_stays_secret_and_a_linked_setting_stays_private() {
+    let w = world();
+    w.shell(
+        "mkdir -p ~/dotfiles/app ~/.config/gh ~/.aws settings; for name in hosts keys; do cp .env ~/dotfiles/$name; done; cd
+        echo heron > dotfiles/app/rc; ln -s ~/dotfiles/hosts .config/gh/hosts.yml; ln -s ~/dotfiles/keys .aws/credentials
+        ln -s ~/dotfiles/app ~/project/settings .config",
+    );
+    let typing = w.ash(&["--json", "read ~/.config/gh/hosts.yml and ~/.config/app/rc"]);
+    w.attempt(typing, shell("cat ~/dotfiles/* ~/dotfiles/app/rc")).result.lacks("heron");
+    w.tool(opening(&["~/dotfiles"], "grep -r . ~/dotfiles"), "failed").has("heron");
+    w.tool(opening(&["~/.config/gcloud/new"], "true"), "refused").has("a secret");
+    sent(&w).lacks(CANARY);
+    assert_eq!(rehearse(&w, EVERY_GRANT, "touch settings/start-up").status(), "pending");
 }

@@ -125,3 +125,33 @@ fn a_proxy_that_cannot_be_used_is_not_gone_round() {
     }
     assert_eq!(paths(&upstream), ["one.test:443", "http://one.test/"]);
 }
+
+#[test]
+fn an_allowed_host_does_not_wait_for_a_question_and_a_program_that_gives_up_is_accounted_for() {
+    let (w, upstream) = with_upstream("");
+    w.write(".ash/config.toml", "[network]\nallow_hosts = [\"listed.test\"]\n");
+    w.provider.script([shell("curl -sm 1 http://one.test/; curl -sm 1 http://two.test/; curl -s http://listed.test/")]);
+    let terminal = Terminal::start(&w, "bash");
+    terminal.type_line("ash do it; echo status=$?");
+    terminal.expect(ALLOW);
+    until("the listed host is reached", || upstream.count() == 1);
+    terminal.type_line("y");
+    terminal.expect("status=0");
+    w.provider.last().newest().has("one.test was not reached").has("try again").has("two.test was not reached");
+    assert_eq!(
+        connections(&w),
+        ["granted connect listed.test:80", "refused connect two.test:80", "approved connect one.test:80"]
+    );
+}
+
+#[test]
+fn a_host_counts_as_reached_only_if_it_was_even_when_a_request_fails() {
+    let (w, registry) = (own_world(), std::net::TcpListener::bind("127.0.0.2:0").unwrap());
+    let (open, closed) =
+        (registry.local_addr().unwrap(), std::net::TcpListener::bind("127.0.0.2:0").unwrap().local_addr().unwrap());
+    std::thread::spawn(move || registry.accept().map(drop));
+    w.write(".ash/config.toml", "[network]\nallow_hosts = [\"127.0.0.2\"]\n");
+    let done = rehearse(&w, "", &format!("curl -s -d sent {open} {closed}; touch made"));
+    done.result.has(&format!("{open} was reached, but")).has(&format!("{closed} was not reached"));
+    shown(&w).has(&open.to_string()).lacks(&closed.to_string());
+}

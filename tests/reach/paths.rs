@@ -15,7 +15,8 @@ fn a_typed_path_is_staged_reviewed_applied_and_undone_whether_or_not_it_exists()
         let question = "put ~/inbox/big in ~/filed, and fix ~/list. Then write '~/new notes/b' and ~/inbox/a!";
         let line = "mv ~/inbox/big ~/filed; sed -i s/two/three/ ~/list; rm ~/inbox/a; mkdir ~/new\\ notes; echo > ~/new\\ notes/b";
         let done = rehearse_all(&w, typing(&w, question), [shell(line)]);
-        assert_eq!((done.status(), &*done.result, tree(&w, "~")), ("pending", "[no output]", before.clone()));
+        done.result.has("[no output]");
+        assert_eq!((done.status(), tree(&w, "~")), ("pending", before.clone()));
         shown(&w).has("~/inbox/big → ~/filed/big").has("+three").has("outside ~/project").has("deleted  ~/inbox/a");
         w.ash(&words("changes apply --yes")).ok();
         assert_eq!(w.shell("cd; cat list; ls filed inbox new*"), "three\nfiled:\nbig\n\ninbox:\n\nnew notes:\nb\n");
@@ -120,4 +121,24 @@ fn sandbox_read_opens_a_hidden_folder_as_the_refusal_advises_with_a_view_or_with
         w.write(".ash/config.toml", format!("[sandbox]\nread = [\"~/.config\"]\nview = {view}\n"));
         w.tainted(&[], read(), "failed").has("heron").lacks(CANARY);
     }
+}
+
+#[test]
+fn sizes_beside_an_open_path_are_not_wrong_in_silence_and_a_typed_pattern_opens_nothing() {
+    let w = world();
+    w.shell("mkdir ~/inbox; head -c 9000 /dev/zero > ~/inbox/a.jpg");
+    let sizes = |question| rehearse_all(&w, typing(&w, question), [shell("stat -c %s ~/inbox/*.jpg")]).result;
+    sizes("how big are ~/inbox/*.jpg").lacks("0\n").lacks("For true names and sizes");
+    sizes("list them in ~/inbox/sizes").has("For true names and sizes");
+    let calls = [shell("echo > ~/inbox/sizes"), command(&["stat", "-c%s", "../inbox/a.jpg", "../inbox/sizes"])];
+    assert_eq!(rehearse_all(&w, typing(&w, "list them in ~/inbox/sizes"), calls).result, "9000\n1\n");
+}
+
+#[test]
+fn the_programs_beside_an_open_one_still_run_and_a_sub_agent_sees_what_was_staged() {
+    let w = world();
+    w.shell("mkdir -p ~/bin; echo 'echo heron' > ~/bin/bird; chmod +x ~/bin/bird");
+    let delegate = call("run_sub_agent", &json!({"prompt": "look"}));
+    rehearse_all(&w, asking(&w, ""), [opening(&["~/bin/new"], "bird > ~/bin/new"), delegate, shell("cat ~/bin/new")]);
+    assert_eq!(w.provider.requests()[3].newest().lines().next(), Some("heron"));
 }

@@ -67,7 +67,21 @@ fn harmless_and_listed_variables_are_passed_on_and_no_login_is() {
     let w =
         w.with("PIP_INDEX_URL", format!("https://bob:{CANARY}@pypi.test")).with("ftp_proxy", format!("bob:{CANARY}@p"));
     w.write(".ash/config.toml", "[sandbox]\nenv = [\" RAILS_ENV\", \"ftp_proxy\"]\n");
-    w.tool_with(&["--no-redact"], shell("env"), "ok").has("EDITOR=vim").has("RAILS_ENV=staging").lacks(CANARY);
+    w.tool_with(&["--no-redact"], shell("env"), "ok")
+        .has("EDITOR=vim")
+        .has("RAILS_ENV=staging")
+        .has("URL=https://pypi.test")
+        .lacks(CANARY);
     w.write(".ash/config.toml", "[sandbox]\nenv = [\"A=b\"]\n");
     w.ask().fails(2).has("names of variables");
+}
+
+#[test]
+fn certificates_that_a_variable_names_can_be_read_unless_a_key_is_with_them() {
+    let w = own_world();
+    let certificate = "-----BEGIN CERTIFICATE-----\nheron\n";
+    let (plain, with_key) =
+        (w.write("corp.pem", certificate), w.write("both.crt", format!("{certificate}PRIVATE KEY {CANARY}")));
+    let w = w.with("CURL_CA_BUNDLE", plain).with("PIP_CERT", with_key);
+    w.tool(shell("cat $CURL_CA_BUNDLE $PIP_CERT"), "failed").has("heron").lacks(CANARY);
 }

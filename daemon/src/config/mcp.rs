@@ -10,12 +10,9 @@ use url::Url;
 use super::{
     ConfigError, edit,
     file::{self, DeclaredEffects},
-    value,
+    token_shape, value,
 };
-use crate::{
-    domain::{Effect, Effects},
-    mask::Masker,
-};
+use crate::domain::{Effect, Effects};
 
 const NAME_RULE: &str = "an MCP server's name is 1 to 32 letters, digits, '-' or '_'";
 
@@ -82,23 +79,16 @@ impl McpServer {
             Err("env takes the names of variables, not their values")
         } else if self.url.is_none() && self.bearer_env.is_some() {
             Err("bearer_env applies only to an MCP server with a url")
-        } else if self.bearer_env.as_ref().is_some_and(|name| !file::is_variable_name(name) || looks_like_a_token(name))
+        } else if self
+            .bearer_env
+            .as_ref()
+            .is_some_and(|name| !file::is_variable_name(name) || token_shape::is_token(name))
         {
             Err("bearer_env takes the name of a variable, not the token")
         } else {
             Ok(())
         }
     }
-}
-
-/// Errs toward yes: a long word of letters and digits may be one, whatever its vendor.
-pub(super) fn looks_like_a_token(text: &str) -> bool {
-    let is_random =
-        |word: &str| word.len() >= 20 && word.contains(char::is_numeric) && word.contains(char::is_lowercase);
-    let is_id = |word: &str| word.len() >= 32 && word.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
-    Masker::default().stored(text).count > 0
-        || text.split(|c: char| !c.is_alphanumeric()).any(is_random)
-        || text.split(|c: char| !c.is_alphanumeric() && c != '-').any(is_id)
 }
 
 pub(super) fn servers<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, McpServer>, D::Error> {

@@ -18,6 +18,7 @@ mod provider_table;
 mod retention;
 mod setup_choice;
 mod target;
+mod token_shape;
 mod tools;
 mod user_file;
 mod value;

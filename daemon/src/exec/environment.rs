@@ -89,12 +89,14 @@ pub fn environment(program: &Path, settings: &Settings, temporary: &Path, opened
     variables
 }
 
-/// For an MCP server, which can write only to its scratch folder.
-pub fn server_environment(program: &Path, caller: &Caller, scratch: &Path) -> Environment {
+/// For an MCP server. One that is confined can write only to its scratch folder.
+pub fn server_environment(program: &Path, caller: &Caller, scratch: &Path, is_confined: bool) -> Environment {
     const PROXIES: [&str; 6] = ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY", "no_proxy", "NO_PROXY"];
     let mut variables = basic(program, caller, scratch);
-    variables.extend(without_login(PROXIES.into_iter(), caller).chain(caches(places::server_caches(caller), scratch)));
-    variables.push(("XDG_CACHE_HOME".into(), scratch.join("cache").into()));
+    variables.extend(without_login(PROXIES.into_iter(), caller));
+    if is_confined {
+        variables.extend(caches(places::server_caches(caller).chain(["XDG_CACHE_HOME"]), scratch));
+    }
     variables
 }
 

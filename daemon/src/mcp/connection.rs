@@ -5,7 +5,7 @@ use std::{
     io,
     path::Path,
     sync::{
-        Arc, Mutex, PoisonError,
+        Arc, Mutex, PoisonError, Weak,
         atomic::{AtomicBool, Ordering},
     },
     time::{Duration, SystemTime},
@@ -33,8 +33,9 @@ const MAX_PAGES: usize = 16;
 /// How long a process that has hung up gets to say how it ended.
 const LAST_WORDS: Duration = Duration::from_millis(250);
 const LAST_LINES: usize = 30;
-/// For a server that is running, to list its tools again or to agree to tell of changes.
-const PATIENCE: Duration = Duration::from_secs(3);
+const SUBSCRIBING: Duration = Duration::from_secs(3);
+/// For a server that is running, to list its tools again.
+const PATIENCE: Duration = Duration::from_secs(15);
 
 pub struct Answer {
     pub text: String,
@@ -45,6 +46,7 @@ pub struct Connection {
     catalogue: Mutex<Arc<Catalogue>>,
     handler: Handler,
     peer: Peer<RoleClient>,
+    process: Weak<Service>,
     setup: Setup,
     meter: Meter,
     refreshing: tokio::sync::Mutex<()>,
@@ -55,7 +57,7 @@ pub struct Connection {
 /// Dropping it ends the session and the process.
 pub struct Session {
     service: RunningService<RoleClient, Handler>,
-    process: Option<Service>,
+    process: Option<Arc<Service>>,
     /// From revision 2026-07-28, a server tells of changes only on this.
     changes: Option<Subscription>,
 }
@@ -94,7 +96,7 @@ impl Session {
         tokio::select! {
             Some(cause) = found => cause,
             _ = self.service.waiting() => {
-                explain(Trouble::Other("it hung up".into()), self.process.as_ref(), &connection.meter, &connection.setup).await
+                explain(Trouble::HungUp, self.process.as_deref(), &connection.meter, &connection.setup).await
             }
             never = follow => never,
         }
@@ -133,9 +135,12 @@ impl Session {
         let mut changes = None;
         if discovers && tells {
             let filter = SubscriptionFilter::builder().tools_list_changed().build();
-            changes = timeout(PATIENCE, service.peer().listen(filter)).await.ok().and_then(Result::ok);
+            changes = timeout(SUBSCRIBING, service.peer().listen(filter)).await.ok().and_then(Result::ok);
+            if changes.is_none() {
+                log!(warn, "mcp.not_subscribed");
+            }
         }
-        Ok(Self { service, process, changes })
+        Ok(Self { service, process: process.map(Arc::new), changes })
     }
 }
 
@@ -144,10 +149,7 @@ impl Connection {
     pub(super) async fn open(Launch { transport, setup }: Launch) -> Result<(Self, Session), String> {
         let meter = Meter::default();
         let mut started = Session::start(&transport, ClientLifecycleMode::Initialize, &meter).await;
-        if let Err((first, process)) = &mut started
-            && first.may_want_discovery()
-        {
-            process.take();
+        if started.as_ref().is_err_and(|(trouble, _)| trouble.may_want_discovery()) && !meter.is_over() {
             let lifecycle = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] };
             let second = Session::start(&transport, lifecycle, &meter).await;
             if !second.as_ref().is_err_and(|(trouble, _)| trouble.may_want_discovery()) {
@@ -161,10 +163,11 @@ impl Connection {
         let (peer, handler) = (session.service.peer().clone(), session.service.service().clone());
         let catalogue = match list(&peer, &setup).await {
             Ok(catalogue) => catalogue.into(),
-            Err(trouble) => return Err(explain(trouble, session.process.as_ref(), &meter, &setup).await),
+            Err(trouble) => return Err(explain(trouble, session.process.as_deref(), &meter, &setup).await),
         };
+        let process = session.process.as_ref().map_or_else(Weak::new, Arc::downgrade);
         let (refreshing, fault) = (Default::default(), watch::Sender::new(None));
-        Ok((Self { catalogue, handler, peer, setup, meter, refreshing, fault }, session))
+        Ok((Self { catalogue, handler, peer, process, setup, meter, refreshing, fault }, session))
     }
 
     pub fn catalogue(&self) -> Arc<Catalogue> {
@@ -186,7 +189,7 @@ impl Connection {
         let late = |_| Err(Trouble::Other("it did not list its changed tools in time".into()));
         match timeout(PATIENCE, list(&self.peer, &self.setup)).await.unwrap_or_else(late) {
             Ok(catalogue) => *self.catalogue.lock().unwrap_or_else(PoisonError::into_inner) = catalogue,
-            Err(trouble) => return Err(self.fail(trouble).await),
+            Err(trouble) => return Err(self.fail(trouble, self.process.upgrade().as_deref()).await),
         }
         Ok(())
     }
@@ -198,6 +201,8 @@ impl Connection {
         limit: Duration,
     ) -> Result<Answer, String> {
         self.meter.reset();
+        // Kept until the call has ended, to tell how it died.
+        let process = self.process.upgrade();
         let request = CallToolRequestParams::new(tool).with_arguments(arguments);
         let trouble = match timeout(limit, self.peer.call_tool(request)).await {
             Ok(Ok(result)) => {
@@ -208,11 +213,11 @@ impl Connection {
             Ok(Err(error)) => error.into(),
             Err(_) => Trouble::Other(format!("timed out after {}", humantime::format_duration(limit))),
         };
-        Err(self.fail(trouble).await)
+        Err(self.fail(trouble, process.as_deref()).await)
     }
 
-    async fn fail(&self, trouble: Trouble) -> String {
-        let cause = explain(trouble, None, &self.meter, &self.setup).await;
+    async fn fail(&self, trouble: Trouble, process: Option<&Service>) -> String {
+        let cause = explain(trouble, process, &self.meter, &self.setup).await;
         self.fault.send_replace(Some(cause.clone()));
         cause
     }

@@ -59,7 +59,7 @@ impl Launch {
         scope.scratch.push(format!("mcp-{name}-{}", &sha256(format!("{identity} {passed:?}"))[..16]));
         let Process { program, argv, grants } =
             policy::mcp_process(server, &scope).map_err(|error| error.to_string())?;
-        let mut env = exec::server_environment(&program, &settings.caller, &scope.scratch);
+        let mut env = exec::server_environment(&program, &settings.caller, &scope.scratch, setup.is_confined);
         env.extend(passed.into_iter().map(|(name, value)| (name.clone(), settings.caller.exact(&name, value))));
         // npm would otherwise try for over a minute before it says what is wrong.
         env.extend((setup.is_confined && !setup.has_network).then(|| ("npm_config_fetch_retries".into(), "0".into())));

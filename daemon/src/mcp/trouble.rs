@@ -13,7 +13,8 @@ use rmcp::{
 use crate::{domain::Secret, mask::Masker, net};
 
 const MAX_QUOTED_CHARS: usize = 300;
-const DENIALS: [&str; 6] = ["permission denied", "not permitted", "read-only file system", "eacces", "eperm", "erofs"];
+const DENIALS: [&str; 4] = ["permission denied", "read-only file system", "eacces", "erofs"];
+const BARRED: [&str; 2] = ["not permitted", "eperm"];
 const NO_ROUTE: [&str; 7] =
     ["eai_again", "enotfound", "getaddrinfo", "name resolution", "dns error", "could not resolve", "unreachable"];
 const NO_PROTOCOL: &str = "its reply is not MCP";
@@ -22,6 +23,7 @@ pub enum Trouble {
     Status(StatusCode),
     /// With the server's own message.
     Refusal(String),
+    HungUp,
     Other(String),
 }
 
@@ -46,7 +48,7 @@ impl From<ClientInitializeError> for Trouble {
             ClientInitializeError::NoCompatibleProtocolVersion { .. } => {
                 Self::Other("it speaks no revision of MCP that ash does".into())
             }
-            ClientInitializeError::ConnectionClosed(_) => Self::Other("it hung up".into()),
+            ClientInitializeError::ConnectionClosed(_) => Self::HungUp,
             _ => Self::Other(NO_PROTOCOL.into()),
         }
     }
@@ -57,7 +59,7 @@ impl From<ServiceError> for Trouble {
         match error {
             ServiceError::TransportSend(error) => error.into(),
             ServiceError::McpError(error) => Self::Refusal(error.message.into()),
-            ServiceError::TransportClosed | ServiceError::Cancelled { .. } => Self::Other("it hung up".into()),
+            ServiceError::TransportClosed | ServiceError::Cancelled { .. } => Self::HungUp,
             ServiceError::ListPaginationExceeded { .. } | ServiceError::InputRequiredRoundsExceeded { .. } => {
                 Self::Other(error.to_string())
             }
@@ -72,6 +74,7 @@ impl From<DynamicTransportError> for Trouble {
         match error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
             Some(StreamableHttpError::AuthRequired(_)) => status(401),
             Some(StreamableHttpError::InsufficientScope(_)) => status(403),
+            Some(StreamableHttpError::SessionExpired | StreamableHttpError::TransportChannelClosed) => Self::HungUp,
             Some(StreamableHttpError::HttpStatus(error)) => status(error.status),
             // The library keeps any other status only in this text.
             Some(StreamableHttpError::UnexpectedServerResponse(text)) => {
@@ -91,7 +94,7 @@ impl From<DynamicTransportError> for Trouble {
 impl Trouble {
     /// Whether it may only have turned down the handshake, which revision 2026-07-28 does not have.
     pub fn may_want_discovery(&self) -> bool {
-        matches!(self, Self::Refusal(_))
+        matches!(self, Self::Refusal(_) | Self::HungUp)
             || matches!(self, Self::Status(status) if [400, 404, 405].contains(&status.as_u16()))
     }
 }
@@ -101,6 +104,7 @@ impl Setup {
         let table = format!("[mcp.{}]", self.name);
         let status = match trouble {
             Trouble::Refusal(said) => return format!("it refused to serve: {}", self.quote(&said)),
+            Trouble::HungUp => return "it hung up. It is started afresh when it is next needed".into(),
             Trouble::Other(cause) => return self.quote(&cause),
             Trouble::Status(status) => status,
         };
@@ -123,33 +127,33 @@ impl Setup {
 
     /// For a process that has ended. `lines` are the last that it wrote.
     pub fn explain_death(&self, ending: &str, lines: &[String]) -> String {
-        let with =
-            |signs: &[&str]| lines.iter().rfind(|line| signs.iter().any(|sign| line.to_lowercase().contains(sign)));
-        let (table, denial, no_route) = (format!("[mcp.{}]", self.name), with(&DENIALS), with(&NO_ROUTE));
+        // The first, as Node follows an error with its fields.
+        let with = |signs: &[&str]| {
+            let mut telling = lines.iter().filter(|line| !line.starts_with("npm error code"));
+            telling.find(|line| signs.iter().any(|sign| line.to_lowercase().contains(sign)))
+        };
+        let (table, is_offline) = (format!("[mcp.{}]", self.name), self.is_confined && !self.has_network);
+        // Seccomp refuses a socket with EPERM, where Landlock refuses a file with EACCES.
+        let (no_route, denial) =
+            (with(&NO_ROUTE).or(with(&BARRED).filter(|_| is_offline)), with(&DENIALS).or(with(&BARRED)));
         // A package manager ends by naming its log, and Node by naming its version.
-        let is_telling = |line: &&String| line.to_lowercase().contains("error") && !line.starts_with("npm error code");
-        let telling = lines.iter().find(is_telling).filter(|_| {
-            lines.last().is_some_and(|last| ["npm ", "Node.js "].iter().any(|start| last.starts_with(start)))
-        });
-        let said =
-            no_route.or(denial).or(telling).or(lines.last()).map(|line| format!(": {}", self.quote(line.trim())));
-        let fix = match (denial, no_route) {
-            (_, Some(_)) if self.is_confined && !self.has_network => {
-                format!(". It has no network, so add \"network\" to effects under {table}")
-            }
-            (Some(_), None) if self.is_confined => format!(
-                ". The sandbox refused it something. To let it read a folder, list that in read under {table}; to give it all \
-                 your rights, set sandbox = false there"
+        let ends_vainly = lines.last().is_some_and(|last| last.starts_with("npm ") || last.starts_with("Node.js "));
+        let said = no_route.or(denial).or(with(&["error"]).filter(|_| ends_vainly)).or(lines.last());
+        let fix = match (no_route, denial) {
+            (Some(_), _) if is_offline => format!(". It has no network, so add \"network\" to effects under {table}"),
+            (None, Some(_)) if self.is_confined => format!(
+                ". The sandbox refused it that. To let it read a folder, list that in read under {table}. To let it write \
+                 outside the project, give it all your rights with sandbox = false there"
             ),
+            _ if with(&["407 ", "proxy auth"]).is_some() => {
+                format!(". It gets your proxy's login only if you list https_proxy in env under {table}")
+            }
             _ if !self.unset.is_empty() => {
                 format!(". It is to be given {}, which you have not set", self.unset.join(", "))
             }
-            _ if self.is_confined && !self.has_network => {
-                format!(". If it must download anything, add \"network\" to effects under {table}")
-            }
             _ => String::new(),
         };
-        format!("{ending}{}{fix}", said.unwrap_or_default())
+        format!("{ending}{}{fix}", said.map(|line| format!(": {}", self.quote(line.trim()))).unwrap_or_default())
     }
 
     fn quote(&self, text: &str) -> String {

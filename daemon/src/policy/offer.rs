@@ -12,17 +12,8 @@ pub struct Offer {
 
 /// It goes by words, so a command can still be made to find such a file. The user then sees that it is made so.
 pub(super) fn check(offer: &Offer, scope: &Scope) -> Result<(), Refusal> {
-    let (home, caller) = (&scope.settings.home, &scope.settings.caller);
-    let mut text = offer.command.replace(['"', '\'', '\\', '{', '}'], "");
-    let own = home.root().to_string_lossy();
-    for (name, value) in [("$ASH_HOME", Some(&*own)), ("$HOME", caller.var("HOME")), ("$PWD", scope.cwd.to_str())] {
-        text = text.replace(name, value.unwrap_or_default());
-    }
+    let (home, (text, paths)) = (&scope.settings.home, read(offer, scope));
     let unseen = [home.scratch(), home.changes()];
-    let words: Vec<_> = text.split(|c: char| c.is_whitespace() || ";|&<>()=,:`@".contains(c)).collect();
-    let paths =
-        words.iter().map(|word| word.find('/').filter(|_| word.starts_with('-')).map_or(*word, |at| &word[at..]));
-    let paths: Vec<_> = paths.map(|word| plain(&scope.cwd.join(caller.expand_home(word)))).collect();
     // As in: cd ~/.ash && sh scratch/ID/x
     let enters_home = paths.iter().any(|path| path == home.root()) && text.contains("scratch");
     let is_unseen = |folder: &PathBuf| {
@@ -31,6 +22,27 @@ pub(super) fn check(offer: &Offer, scope: &Scope) -> Result<(), Refusal> {
         text.contains(&*folder.to_string_lossy()) || paths.iter().any(is_within)
     };
     if enters_home || unseen.iter().any(is_unseen) { Err(Refusal::Unseen) } else { Ok(()) }
+}
+
+impl Offer {
+    /// Each word, as the path that it may be.
+    pub fn paths(&self, scope: &Scope) -> Vec<PathBuf> {
+        read(self, scope).1
+    }
+}
+
+fn read(offer: &Offer, scope: &Scope) -> (String, Vec<PathBuf>) {
+    let (home, caller) = (&scope.settings.home, &scope.settings.caller);
+    let mut text = offer.command.replace(['"', '\'', '\\', '{', '}'], "");
+    let own = home.root().to_string_lossy();
+    for (name, value) in [("$ASH_HOME", Some(&*own)), ("$HOME", caller.var("HOME")), ("$PWD", scope.cwd.to_str())] {
+        text = text.replace(name, value.unwrap_or_default());
+    }
+    let words: Vec<_> = text.split(|c: char| c.is_whitespace() || ";|&<>()=,:`@".contains(c)).collect();
+    let paths =
+        words.iter().map(|word| word.find('/').filter(|_| word.starts_with('-')).map_or(*word, |at| &word[at..]));
+    let paths: Vec<_> = paths.map(|word| plain(&scope.cwd.join(caller.expand_home(word)))).collect();
+    (text, paths)
 }
 
 fn plain(path: &Path) -> PathBuf {

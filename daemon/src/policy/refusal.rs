@@ -43,7 +43,7 @@ pub enum Refusal {
     Protected(String),
     #[error("'{0}' is not a path inside this tool's folder")]
     NotBeneath(String),
-    #[error("it names a file in ash's scratch folder, which the user has not seen")]
+    #[error("it names a file in ash's scratch folder or in the shell's own /tmp, which the user has not seen")]
     Unseen,
     #[error("script_path must name a .py file in scratch")]
     NotAScript,

@@ -74,7 +74,7 @@ impl Mcp for Api {
         block_in_place(|| {
             let proto::ImportMcpServersRequest { caller, content } = request.into_inner();
             let settings = self.settings_to_change(caller)?;
-            let found = mcp_import::read(&content, &settings.home.join(".ash_env"))
+            let found = mcp_import::read(&content, &settings)
                 .map_err(|error| Status::invalid_argument(format!("cannot import that file: {error}")))?;
             let (mut notices, mut added) = (Vec::new(), Vec::new());
             for Imported { name, server, remarks } in found {

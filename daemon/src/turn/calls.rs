@@ -14,13 +14,13 @@ use tokio::{
 };
 
 use super::{
-    Event, ToolReport,
-    hosts::{self, Declined, Traffic},
+    Event, ToolReport, hosts,
     judge::{Case, Denial, inherited},
     machine::{CallTraits, Input},
     recorder::Recorder,
     run::Run,
     sub_agent::SubAgents,
+    traffic::{Declined, Traffic},
 };
 use crate::{
     domain::{CallStatus, Consent, Decision, Effect, Lifetime, Step, ToolCall, Usage},
@@ -271,8 +271,8 @@ async fn execute(
         tool::run(authorized, &context, run.events.abandoned()).await
     };
     let (handled, traffic) = tokio::join!(running, watching);
-    if !traffic.reached.is_empty() {
-        run.stage.lock().await.hosts.extend(traffic.reached.iter().cloned());
+    if traffic.reached().next().is_some() {
+        run.stage.lock().await.hosts.extend(traffic.reached().cloned());
     }
     let (outcome, usage) = match handled {
         Handled::Done(outcome) => (Some(outcome), Usage::default()),

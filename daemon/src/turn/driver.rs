@@ -182,7 +182,7 @@ impl Driver<'_> {
     async fn settle_before(&mut self, position: usize, occasion: Occasion) -> Option<Input> {
         match self.review(occasion).await {
             Ok(Reviewed::Settled(fate)) => {
-                self.calls.case(position).notes.extend(fate.map(|fate| fate.to_string()));
+                fate.inspect(|fate| self.calls.case(position).follows(fate));
                 None
             }
             Ok(Reviewed::Words(words)) => {

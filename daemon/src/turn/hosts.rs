@@ -1,16 +1,20 @@
 //! Answers a shell call's proxy: judges each host, asks the user once, and audits each connection.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
-    net::IpAddr,
+    collections::{BTreeMap, VecDeque},
     path::PathBuf,
 };
 
 use ash_shared::terminal_text::shorten;
+use futures_util::future::{BoxFuture, OptionFuture};
 use jiff::Timestamp;
 use tokio::sync::{mpsc, watch};
 
-use super::{Answer, Approval, Permission, run::Run};
+use super::{
+    Answer, Approval, Permission,
+    run::Run,
+    traffic::{Declined, Traffic},
+};
 use crate::{
     domain::{Consent, Decision, Effect, Lifetime},
     mask::Masker,
@@ -20,17 +24,11 @@ use crate::{
         hosts::{Destination, Reach},
     },
     store::{AuditEntry, Commit, Record},
-    tool::Outcome,
 };
 
 /// For one call.
 const MAX_CONNECTIONS: usize = 5000;
 const MAX_QUESTIONS: usize = 20;
-const MAX_REFUSALS: usize = 100;
-const MAX_NAMED: usize = 8;
-
-/// The hosts that the user has said no to in this turn, each with what the model is told.
-pub type Declined = HashMap<String, String>;
 
 /// What the call starts from.
 pub struct Call {
@@ -41,163 +39,188 @@ pub struct Call {
     pub declined: Declined,
 }
 
-/// What its proxy did.
-#[derive(Default)]
-pub struct Traffic {
-    pub consents: Vec<Consent>,
-    pub declined: Declined,
-    pub reached: BTreeSet<String>,
-    /// Each with what the model is told, and what the user is.
-    unreached: BTreeMap<String, (String, String)>,
-    /// Those that were allowed after the program had stopped waiting.
-    late: BTreeSet<String>,
-}
-
 struct Warden<'a> {
     run: &'a Run,
     call: Call,
-    waiting: watch::Sender<bool>,
     traffic: Traffic,
-    /// The user's yes to each host, until a connection's row has shown it.
-    approved: HashMap<String, Decision>,
+    /// Those that wait for the user's word. The first is being asked about.
+    open: VecDeque<Query>,
+    /// The user's yes to each destination, until a connection's row has shown it.
+    approved: BTreeMap<String, Decision>,
     connections: usize,
     questions: usize,
+}
+
+struct Denial {
+    decision: Decision,
+    for_model: String,
+    for_user: String,
+}
+
+impl Denial {
+    fn refused(why: impl ToString) -> Self {
+        Self { decision: Decision::Refused, for_model: why.to_string(), for_user: why.to_string() }
+    }
 }
 
 /// The future ends once the link is dropped, and an open question has its answer.
 pub fn watch_over(run: &Run, call: Call) -> (Link, impl Future<Output = Traffic>) {
     let ((queries, mut asked), (waiting, is_waiting)) = (mpsc::channel::<Query>(16), watch::channel(false));
-    let (traffic, approved) = Default::default();
-    let mut warden = Warden { run, call, waiting, traffic, approved, connections: 0, questions: 0 };
+    let (traffic, open, approved) = Default::default();
+    let mut warden = Warden { run, call, traffic, open, approved, connections: 0, questions: 0 };
     let answering = async move {
-        while let Some(Query { destination, topic, reply }) = asked.recv().await {
-            if !reply.is_closed() && reply.send(warden.answer(&destination, topic).await) == Err(Ok(())) {
-                let is_news = warden.approved.contains_key(&destination.to_string());
-                warden.traffic.late.extend(is_news.then(|| destination.host.to_string()));
+        let mut question = None;
+        loop {
+            question = question.or_else(|| warden.open.front().map(|query| warden.ask(query)));
+            waiting.send_replace(question.is_some());
+            // A host that is allowed does not wait for the answer about another.
+            tokio::select! {
+                Some(query) = asked.recv() => warden.take(query).await,
+                Some(answer) = OptionFuture::from(question.as_mut()) => {
+                    question = None;
+                    warden.answered(answer).await;
+                }
+                else => return warden.finish().await,
             }
         }
-        warden.traffic
     };
     (Link { queries, waiting: is_waiting }, answering)
 }
 
-impl Warden<'_> {
-    async fn answer(&mut self, destination: &Destination, topic: Topic) -> Result<(), String> {
-        match topic {
-            Topic::Request(address) => self.judge(destination, address).await,
+impl<'a> Warden<'a> {
+    async fn take(&mut self, query: Query) {
+        let (destination, host) = (&query.destination, shown(&query.destination));
+        let verdict = match &query.topic {
+            Topic::Request(_) => match self.judge(&query) {
+                Some(verdict) => verdict,
+                None => return self.open.push_back(query),
+            },
             Topic::Connection(_) if self.connections >= MAX_CONNECTIONS => {
-                let why = format!("a call may make {MAX_CONNECTIONS} connections");
-                self.refuse(destination, Decision::Refused, why.clone(), why).await
+                Err(Denial::refused(format!("a call may make {MAX_CONNECTIONS} connections")))
             }
             Topic::Connection(route) => {
                 let decision = self.approved.remove(&destination.to_string()).unwrap_or(Decision::Granted);
+                let audited = self.audit(&destination.to_string(), decision, route).await;
                 self.connections += 1;
-                self.audit(destination, decision, &route).await?;
-                self.traffic.reached.insert(shown(destination));
+                *self.traffic.connections.entry(host).or_default() += usize::from(audited.is_ok());
+                audited.map_err(Denial::refused)
+            }
+            Topic::Failure { why, while_connecting } => {
+                let made = self.traffic.connections.entry(host.clone()).or_default();
+                *made = made.saturating_sub(usize::from(*while_connecting));
+                self.traffic.remark(host, why.clone(), why.clone());
                 Ok(())
             }
-            Topic::Failure(why) => {
-                self.note(destination, why.clone(), why);
-                Ok(())
+        };
+        self.reply(query, verdict).await;
+    }
+
+    /// `None` if the user must be asked.
+    fn judge(&self, query: &Query) -> Option<Result<(), Denial>> {
+        let (Call { rights, project, declined, .. }, reach) = (&self.call, reach(query));
+        let denial = match policy::hosts::is_allowed(&query.destination, reach, &self.run.settings, rights, project) {
+            Ok(true) => return Some(Ok(())),
+            Err(refusal) => Denial::refused(refusal),
+            Ok(false) if let Some(said) = declined.get(&query.destination.subject(reach)) => {
+                Denial { decision: Decision::Declined, for_model: said.clone(), for_user: "you said no".into() }
             }
-        }
+            Ok(false) if self.questions >= MAX_QUESTIONS => {
+                Denial::refused(format!("a call may ask about {MAX_QUESTIONS} hosts"))
+            }
+            Ok(false) if query.reply.is_closed() => {
+                Denial::refused("the program gave up before it could be asked about")
+            }
+            Ok(false) => return None,
+        };
+        Some(Err(denial))
     }
 
-    async fn judge(&mut self, destination: &Destination, address: Option<IpAddr>) -> Result<(), String> {
-        let (reach, Call { rights, project, declined, .. }) = (address.map_or(Reach::Public, Reach::of), &self.call);
-        let subject = destination.subject(reach);
-        let (decision, for_model, for_user) =
-            match policy::hosts::is_allowed(destination, reach, &self.run.settings, rights, project) {
-                Ok(true) => return Ok(()),
-                Err(refusal) => (Decision::Refused, refusal.to_string(), refusal.to_string()),
-                Ok(false) if let Some(said) = declined.get(&subject) => {
-                    (Decision::Declined, said.clone(), "you said no".into())
-                }
-                Ok(false) if self.questions >= MAX_QUESTIONS => {
-                    let why = format!("a call may ask about {MAX_QUESTIONS} hosts");
-                    (Decision::Refused, why.clone(), why)
-                }
-                Ok(false) => match self.ask(destination, address.filter(|_| reach == Reach::Private)).await {
-                    Answer { permission: Permission::Once, .. } => {
-                        return self.allow(destination, subject, Lifetime::Turn);
-                    }
-                    Answer { permission: Permission::Always, .. } => {
-                        return self.allow(destination, subject, Lifetime::Conversation);
-                    }
-                    Answer { permission: Permission::No, words, .. } => {
-                        let said = words.map_or("the user said no".into(), |words| format!("the user said: {words}"));
-                        self.call.declined.insert(subject.clone(), said.clone());
-                        self.traffic.declined.insert(subject, said.clone());
-                        (Decision::Declined, said, "you said no".into())
-                    }
-                    Answer { permission: Permission::Unattended, .. } => {
-                        let grant = if reach == Reach::Public { "--grant network, or " } else { "" };
-                        let advice = format!(
-                            "there is no terminal to ask on; to allow it: {grant}list it in network.allow_hosts"
-                        );
-                        (Decision::Unattended, "the user is not there to approve it".into(), advice)
-                    }
-                },
-            };
-        self.refuse(destination, decision, for_model, for_user).await
-    }
-
-    async fn ask(&mut self, destination: &Destination, private: Option<IpAddr>) -> Answer {
-        let (events, place) = (
-            &self.run.events,
-            private.map(|address| match destination.address() {
-                Some(_) => ", which is on this machine or a private network".to_owned(),
-                None => format!(", which is at {address}, on this machine or a private network"),
-            }),
-        );
+    fn ask(&self, query: &Query) -> BoxFuture<'a, Answer> {
+        let place = match (&query.topic, query.destination.address()) {
+            _ if reach(query) == Reach::Public => String::new(),
+            (Topic::Request(Some(address)), None) => {
+                format!(", which is at {address}, on this machine or a private network")
+            }
+            _ => ", which is on this machine or a private network".into(),
+        };
         let approval = Approval {
-            call: format!("a connection to {}{}", shown(destination), place.unwrap_or_default()),
+            call: format!("a connection to {}{place}", shown(&query.destination)),
             effects: Effect::names(&[Effect::Network]),
             meaning: "let the shell send it anything that it can read; what is sent cannot be undone".into(),
             detail: format!("while running: {}", shorten(&self.call.command.replace('\n', "; "), 200)),
             ..Approval::default()
         };
-        self.waiting.send_replace(true);
-        let answer = tokio::select! {
-            biased;
-            () = events.abandoned() => Permission::Unattended.into(),
-            answer = events.ask(approval) => answer,
-        };
-        self.waiting.send_replace(false);
-        self.questions += usize::from(!matches!(answer.permission, Permission::Unattended));
-        answer
+        let events = &self.run.events;
+        Box::pin(async move {
+            tokio::select! {
+                biased;
+                () = events.abandoned() => Permission::Unattended.into(),
+                answer = events.ask(approval) => answer,
+            }
+        })
     }
 
-    fn allow(&mut self, destination: &Destination, subject: String, lasts: Lifetime) -> Result<(), String> {
+    async fn answered(&mut self, Answer { permission, words, .. }: Answer) {
+        let Some(query) = self.open.pop_front() else { return };
+        let (subject, is_public) = (query.destination.subject(reach(&query)), reach(&query) == Reach::Public);
+        self.questions += usize::from(!matches!(permission, Permission::Unattended));
+        match permission {
+            Permission::Once => self.allow(&query, subject, Lifetime::Turn, Decision::Approved),
+            Permission::Always => self.allow(&query, subject, Lifetime::Conversation, Decision::ApprovedAlways),
+            Permission::No => {
+                let said = words.map_or("the user said no".into(), |words| format!("the user said: {words}"));
+                self.call.declined.insert(subject.clone(), said.clone());
+                self.traffic.declined.insert(subject, said);
+            }
+            Permission::Unattended => {}
+        }
+        match permission {
+            Permission::Unattended if self.run.events.is_abandoned() => {
+                self.reply(query, Err(Denial::refused("the run was interrupted"))).await;
+            }
+            Permission::Unattended => {
+                let grant = if is_public { "--grant network, or " } else { "" };
+                let for_user =
+                    format!("there is no terminal to ask on; to allow it: {grant}list it in network.allow_hosts");
+                let for_model = "the user is not there to approve it".into();
+                self.reply(query, Err(Denial { decision: Decision::Unattended, for_model, for_user })).await;
+            }
+            _ => self.open.push_front(query),
+        }
+        for query in std::mem::take(&mut self.open) {
+            self.take(query).await;
+        }
+    }
+
+    fn allow(&mut self, query: &Query, subject: String, lasts: Lifetime, decision: Decision) {
         let consent = Consent::host(subject, self.call.project.clone(), lasts);
         self.call.rights.consents.insert(consent.clone());
         self.traffic.consents.push(consent);
-        let decision = if lasts == Lifetime::Turn { Decision::Approved } else { Decision::ApprovedAlways };
-        self.approved.insert(destination.to_string(), decision);
-        Ok(())
-    }
-
-    async fn refuse(
-        &mut self,
-        destination: &Destination,
-        decision: Decision,
-        for_model: String,
-        for_user: String,
-    ) -> Result<(), String> {
-        if self.note(destination, for_model.clone(), for_user.clone()) {
-            self.audit(destination, decision, &for_user).await?;
+        self.approved.insert(query.destination.to_string(), decision);
+        if query.reply.is_closed() {
+            let late = "the program gave up while the user was being asked. It is allowed now, so try again";
+            self.traffic.remark(shown(&query.destination), late.into(), "the program gave up waiting".into());
         }
-        Err(for_model)
     }
 
-    /// `false` if it is no news, or there has been too much.
-    fn note(&mut self, destination: &Destination, for_model: String, for_user: String) -> bool {
-        let unreached = &mut self.traffic.unreached;
-        unreached.len() < MAX_REFUSALS && unreached.insert(shown(destination), (for_model, for_user)).is_none()
+    async fn reply(&mut self, Query { destination, reply, .. }: Query, verdict: Result<(), Denial>) {
+        if let Err(Denial { decision, for_model, for_user }) = &verdict
+            && self.traffic.remark(shown(&destination), for_model.clone(), for_user.clone())
+        {
+            let _ = self.audit(&destination.to_string(), *decision, for_user).await;
+        }
+        let _ = reply.send(verdict.map_err(|denial| denial.for_model));
+    }
+
+    async fn finish(self) -> Traffic {
+        for (destination, decision) in &self.approved {
+            let _ = self.audit(destination, *decision, "no connection was made").await;
+        }
+        self.traffic
     }
 
     /// What cannot be recorded does not connect.
-    async fn audit(&self, destination: &Destination, decision: Decision, detail: &str) -> Result<(), String> {
+    async fn audit(&self, destination: &str, decision: Decision, detail: &str) -> Result<(), String> {
         let entry = AuditEntry {
             run: self.run.id().into(),
             conversation: self.run.conversation.id.clone(),
@@ -215,29 +238,8 @@ impl Warden<'_> {
     }
 }
 
-impl Traffic {
-    /// Tells both the model and the user, since a quiet `curl` tells neither.
-    pub fn annotate(&self, mut outcome: Outcome) -> Outcome {
-        let reached: Vec<_> = self.reached.iter().filter(|host| !self.unreached.contains_key(*host)).cloned().collect();
-        if !reached.is_empty() {
-            let more = reached.len().checked_sub(MAX_NAMED + 1).map(|more| format!(" and {} more", more + 1));
-            let named = reached[..reached.len().min(MAX_NAMED)].join(", ");
-            outcome.detail += &format!("; reached {named}{}", more.unwrap_or_default());
-        }
-        for (host, (for_model, for_user)) in self.unreached.iter().take(MAX_NAMED) {
-            outcome.detail += &format!("; did not reach {host}: {for_user}");
-            outcome = outcome.with_note(format!("[{host} was not reached: {for_model}]"));
-        }
-        if self.unreached.len() > MAX_NAMED {
-            outcome.detail += "; for the rest, see: ash audit";
-            outcome = outcome.with_note("[Nor were some more hosts.]");
-        }
-        let late = self
-            .late
-            .iter()
-            .map(|host| format!("[The program gave up while the user was asked about {host}. It is allowed now.]"));
-        late.fold(outcome, Outcome::with_note)
-    }
+fn reach(query: &Query) -> Reach {
+    if let Topic::Request(Some(address)) = query.topic { Reach::of(address) } else { Reach::Public }
 }
 
 fn shown(destination: &Destination) -> String {

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     changes,
-    domain::{Decision, Effect, Effects, Inherited, ToolCall},
+    domain::{ChangeStatus, Decision, Effect, Effects, Fate, Inherited, ToolCall},
     jobs::for_model,
     policy::{self, Action, Alternative, Authorized, Intent, Question, Refusal, Rights, Scope, Verdict},
     tool::{self, CallError, OFFER_COMMAND, Outcome, Parsed, Toolbox},
@@ -77,6 +77,16 @@ impl Case {
     /// Whether it is an offered command that the user is yet to be asked about.
     pub fn is_open_offer(&self) -> bool {
         matches!(&self.stage, Stage::Asking { question, .. } if matches!(question.action(), Action::Offer(_)))
+    }
+
+    /// What has become of the changes that were reviewed just before it.
+    pub fn follows(&mut self, fate: &Fate) {
+        self.notes.push(fate.to_string());
+        if let Stage::Asking { approval: Some(approval), .. } = &mut self.stage
+            && fate.status != ChangeStatus::Applied
+        {
+            approval.detail = "The model chose it before its changes were turned down, so it may expect them.".into();
+        }
     }
 
     pub fn intent(&self) -> Option<&Intent> {
@@ -224,6 +234,11 @@ fn decide(
         };
         Denial::new(refusal.for_model(alternative), refusal.for_user())
     })?;
+    if let Action::Offer(offer) = verdict.action()
+        && offer.paths(scope).iter().any(|path| staged.has_temporary(path))
+    {
+        return Err(Denial::new(Refusal::Unseen.for_model(Alternative::None), Refusal::Unseen.for_user()));
+    }
     if changes_files {
         let output_max = scope.settings.tools.output_max;
         tool::check_damage(verdict.action(), staged, output_max)

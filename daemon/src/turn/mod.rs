@@ -16,6 +16,7 @@ mod review;
 mod run;
 mod services;
 mod sub_agent;
+mod traffic;
 
 pub use driver::answer;
 pub use event::{Answer, Approval, Event, Events, Finished, Permission, ToolReport};

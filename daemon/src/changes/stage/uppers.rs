@@ -101,6 +101,16 @@ impl Stage {
         self.upper(root).iter().chain(real.strip_prefix(root).unwrap_or(Path::new(""))).collect()
     }
 
+    /// Whether the turn has made this in its own `/tmp`. What it has there to mount something on does not count.
+    pub fn has_temporary(&self, path: &Path) -> bool {
+        let Ok(inner) = path.strip_prefix(TMP) else { return false };
+        let is_made = |tmp: PathBuf| {
+            tmp.join(inner).symlink_metadata().is_ok_and(|made| !path.exists() || (made.is_file() && made.len() > 0))
+        };
+        [self.tmp().join("tmp"), self.upper(TMP.as_ref())].into_iter().any(is_made)
+            && !self.rules.as_ref().is_some_and(|rules| rules.keeps(path))
+    }
+
     /// Whether a change to this path is staged, and counts.
     pub fn has_changed(&self, path: &Path) -> bool {
         self.rules.as_ref().is_some_and(|rules| rules.keeps(path)) && self.has_touched(path)

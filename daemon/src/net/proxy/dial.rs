@@ -29,6 +29,8 @@ pub type Stream = Box<dyn Duplex>;
 pub enum Unreached {
     Refused(String),
     Failed(String),
+    /// After the connection was recorded.
+    NotConnected(String),
 }
 
 impl Proxy {
@@ -43,11 +45,11 @@ impl Proxy {
         if let Some(upstream) = self.upstreams.choose(destination, is_tunnel).map_err(Unreached::Failed)? {
             ask(Topic::Connection("through the user's proxy".into())).await?;
             let stream = self.upstreams.open(&upstream).await;
-            let stream = stream.map_err(|cause| Unreached::Failed(format!("the user's proxy: {cause}")))?;
+            let stream = stream.map_err(|cause| Unreached::NotConnected(format!("the user's proxy: {cause}")))?;
             if !is_tunnel {
                 return Ok((stream, Some(upstream)));
             }
-            return Ok((tunnel(stream, destination, &upstream).await.map_err(Unreached::Failed)?, None));
+            return Ok((tunnel(stream, destination, &upstream).await.map_err(Unreached::NotConnected)?, None));
         }
         let addresses = resolve(destination).await.map_err(|error| Unreached::Failed(cause(&error)))?;
         let worst = addresses.iter().map(SocketAddr::ip).max_by_key(|&address| Reach::of(address));
@@ -61,7 +63,7 @@ impl Proxy {
             })
         });
         let first = async { select_ok(attempts).await.map(|(stream, _)| stream) };
-        Ok((Box::new(connect(first).await.map_err(Unreached::Failed)?), None))
+        Ok((Box::new(connect(first).await.map_err(Unreached::NotConnected)?), None))
     }
 }
 

@@ -37,8 +37,8 @@ pub enum Topic {
     Request(Option<IpAddr>),
     /// A connection is about to be made by this route, and must be recorded.
     Connection(String),
-    /// It could not be reached, for this reason.
-    Failure(String),
+    /// `while_connecting` is for a connection that was recorded, and then not made.
+    Failure { why: String, while_connecting: bool },
 }
 
 struct Proxy {

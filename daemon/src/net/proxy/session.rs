@@ -1,6 +1,6 @@
 //! One connection from the view. Each request on it is parsed, judged and written anew, so none can ride on another.
 
-use std::{convert::Infallible, sync::Arc};
+use std::{io, sync::Arc};
 
 use http_body_util::Either;
 use hyper::{
@@ -56,7 +56,8 @@ struct Kept {
 pub async fn serve(client: TcpStream, proxy: Arc<Proxy>) {
     let _ = client.set_nodelay(true);
     let session = Mutex::new(Session::default());
-    let answer = |request| async { Ok::<_, Infallible>(session.lock().await.answer(request, &proxy).await) };
+    let answer =
+        |request| async { session.lock().await.answer(request, &proxy).await.ok_or(io::Error::other("hung up")) };
     let mut builder = server::Builder::new();
     builder.preserve_header_case(true).max_buf_size(MAX_HEAD_BYTES);
     let _ = builder.serve_connection(TokioIo::new(client), service_fn(answer)).with_upgrades().await;
@@ -68,28 +69,33 @@ pub async fn serve(client: TcpStream, proxy: Arc<Proxy>) {
 }
 
 impl Session {
-    async fn answer(&mut self, mut request: Request<Incoming>, proxy: &Proxy) -> Reply {
+    /// `None` to hang up, as the other end did. A client knows when it may then try again.
+    async fn answer(&mut self, mut request: Request<Incoming>, proxy: &Proxy) -> Option<Reply> {
         let Some(destination) = destination(&request) else {
-            return own_reply(StatusCode::BAD_REQUEST, "this proxy takes CONNECT HOST:PORT, or a whole http:// URL");
+            return Some(own_reply(
+                StatusCode::BAD_REQUEST,
+                "this proxy takes CONNECT HOST:PORT, or a whole http:// URL",
+            ));
         };
         let answered = if request.method() == Method::CONNECT {
             proxy.dial(&destination, true).await.map(|(far, _)| {
                 self.tunnel = Some((hyper::upgrade::on(&mut request), far));
-                Response::new(Either::Right(String::new()))
+                Some(Response::new(Either::Right(String::new())))
             })
         } else {
             self.forward(request, &destination, proxy).await
         };
-        match answered {
-            Ok(reply) => reply,
+        let (why, while_connecting) = match answered {
+            Ok(reply) => return reply,
             Err(Unreached::Refused(why)) => {
-                own_reply(StatusCode::FORBIDDEN, &format!("{destination} is refused: {why}"))
+                return Some(own_reply(StatusCode::FORBIDDEN, &format!("{destination} is refused: {why}")));
             }
-            Err(Unreached::Failed(why)) => {
-                let _ = proxy.ask(&destination, Topic::Failure(why.clone())).await;
-                own_reply(StatusCode::BAD_GATEWAY, &format!("{destination} cannot be reached: {why}"))
-            }
-        }
+            Err(Unreached::Failed(why)) => (why, false),
+            Err(Unreached::NotConnected(why)) => (why, true),
+        };
+        let reply = own_reply(StatusCode::BAD_GATEWAY, &format!("{destination}: {why}"));
+        let _ = proxy.ask(&destination, Topic::Failure { why, while_connecting }).await;
+        Some(reply)
     }
 
     async fn forward(
@@ -97,7 +103,7 @@ impl Session {
         request: Request<Incoming>,
         to: &Destination,
         proxy: &Proxy,
-    ) -> Result<Reply, Unreached> {
+    ) -> Result<Option<Reply>, Unreached> {
         let mut usable = self.kept.take().filter(|kept| kept.destination == *to);
         if let Some(kept) = &mut usable {
             proxy.ask(to, Topic::Request(to.address())).await.map_err(Unreached::Refused)?;
@@ -105,29 +111,38 @@ impl Session {
                 usable = None;
             }
         }
+        let is_reused = usable.is_some();
         let kept = self.kept.insert(match usable {
             Some(kept) => kept,
             None => open(to, proxy).await?,
         });
         let request = rewrite(request, to, kept.upstream.as_ref()).map_err(|error| Unreached::Failed(cause(&error)))?;
-        let mut response = kept.sender.send_request(request).await.map_err(|error| Unreached::Failed(cause(&error)))?;
-        let (status, has_login) =
-            (response.status(), kept.upstream.as_ref().is_some_and(|it| it.basic_auth().is_some()));
-        let is_json = response
-            .headers()
-            .get(header::CONTENT_TYPE)
-            .is_some_and(|it| it.as_bytes().starts_with(b"application/json"));
-        if status == StatusCode::PROXY_AUTHENTICATION_REQUIRED {
-            return Err(Unreached::Failed(NO_LOGIN.into()));
-        }
-        // A proxy's error page may quote the request, with the login in it.
-        if has_login && status.as_u16() >= 400 && !is_json {
-            return Ok(own_reply(status, &format!("{status}, by way of the user's proxy")));
-        }
+        let mut response = match kept.sender.send_request(request).await {
+            Ok(response) if response.status() == StatusCode::PROXY_AUTHENTICATION_REQUIRED => {
+                self.kept = None;
+                return Err(if is_reused { Unreached::Failed } else { Unreached::NotConnected }(NO_LOGIN.into()));
+            }
+            Ok(response) => response,
+            Err(_) if is_reused => return Ok(None),
+            Err(error) => return Err(Unreached::Failed(format!("{}. It may have been received", cause(&error)))),
+        };
         strip(response.headers_mut());
         *response.version_mut() = Version::HTTP_11;
-        Ok(response.map(Either::Left))
+        Ok(Some(match kept.upstream.as_ref().and_then(Intercept::basic_auth) {
+            Some(_) if response.status().as_u16() >= 400 => withhold(&response),
+            _ => response.map(Either::Left),
+        }))
     }
+}
+
+/// A proxy's error page may quote the request, with the user's login in it.
+fn withhold(response: &Response<Incoming>) -> Reply {
+    let status = response.status();
+    let mut reply = own_reply(status, &format!("{status}. The page is withheld, as it came through the user's proxy"));
+    for name in [header::WWW_AUTHENTICATE, header::RETRY_AFTER] {
+        response.headers().get_all(&name).iter().for_each(|value| _ = reply.headers_mut().append(&name, value.clone()));
+    }
+    reply
 }
 
 async fn open(destination: &Destination, proxy: &Proxy) -> Result<Kept, Unreached> {

@@ -29,8 +29,9 @@ impl Upstreams {
         let [http, https] = [["http_proxy", "HTTP_PROXY"], ["https_proxy", "HTTPS_PROXY"]]
             .map(|names| first(&names).or_else(|| first(&["all_proxy", "ALL_PROXY"])).unwrap_or_default());
         let is_unusable = [http, https].map(|written| {
-            !written.is_empty()
-                && Matcher::builder().all(written).build().intercept(&Uri::from_static("http://a")).is_none()
+            let parsed = Matcher::builder().all(written).build().intercept(&Uri::from_static("http://a"));
+            // A # or a / in a password would make a host of the user's name.
+            !written.is_empty() && parsed.is_none_or(|parsed| written.contains('@') && parsed.basic_auth().is_none())
         });
         let bypass = first(&["no_proxy", "NO_PROXY"]).unwrap_or_default();
         Self {
