@@ -85,7 +85,7 @@ pub enum PythonSource {
 #[derive(Debug)]
 pub enum Action {
     Processes(Vec<Process>),
-    Shell(Shell),
+    Shell(Box<Shell>),
     /// By the client, as the user.
     Offer(Offer),
     File(FileAction),
@@ -128,7 +128,7 @@ pub fn decide(intent: Intent, scope: &Scope, rights: &Rights) -> Result<Verdict,
             let stages = stages.into_iter().map(|argv| process::command(argv, scope, rights, &mut needs));
             Action::Processes(stages.collect::<Result<_, _>>()?)
         }
-        Intent::Shell(call) => Action::Shell(shell::action(call, scope, rights, &mut needs)?),
+        Intent::Shell(call) => Action::Shell(shell::action(call, scope, rights, &mut needs)?.into()),
         Intent::Offer(offer) => {
             offer::check(&offer, scope)?;
             return Ok(Verdict::Ask(Question::about_offer(offer)));

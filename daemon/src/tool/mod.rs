@@ -107,7 +107,7 @@ pub async fn run(authorized: Authorized, context: &Context<'_>, stop: impl Futur
     let output_max = settings.tools.output_max;
     match authorized.into_action() {
         Action::Processes(processes) => until(stop, process::run(processes, &context.site)).await,
-        Action::Shell(shell) => until(stop, shell::run(shell, &context.site, &context.proxy)).await,
+        Action::Shell(shell) => until(stop, shell::run(*shell, &context.site, &context.proxy)).await,
         Action::Offer(_) => Handled::ForUser,
         Action::Fetch(url) => until(stop, fetch::run(url, settings)).await,
         Action::Mcp(call) => until(stop, mcp::run(call, context.mcp, settings, context.http)).await,
