@@ -45,11 +45,14 @@ fn it_carries_over_what_it_can_says_what_it_cannot_and_writes_no_token() {
 fn entries_are_taken_as_people_write_them_and_none_is_passed_over_in_silence() {
     let w = World::new();
     let script = w.write("project/build/index.js", "");
+    w.shell("mkdir -p .venv/bin; ln -s /usr/bin/python3 .venv/bin/python");
     let servers = json!({
         "mcpServers": {
             "line": {"command": "npx -y some-server", "args": null, "env": null},
             "near": {"command": "node", "args": ["build/index.js", "--port", 8080], "env": {"PAT": "${GH_PAT}"}},
             "far": {"command": "node", "args": ["dist/index.js"]},
+            "venv": {"command": ".venv/bin/python"},
+            "moves": {"command": "uv", "args": ["--directory", "/srv", "run", "weather.py"]},
             "empty": {"command": ""},
             "old": {"url": "http://127.0.0.1:1/sse"},
         },
@@ -57,7 +60,8 @@ fn entries_are_taken_as_people_write_them_and_none_is_passed_over_in_silence() {
         "projects": {"/a": {"mcpServers": {"local": {"command": "x"}}}},
     });
     let said = import(&w, servers.to_string()).exits(0).stderr;
-    said.has("added line, near ").has("PAT from GH_PAT");
+    said.has("added line, near, venv, moves ").has("PAT from GH_PAT");
+    w.read(".ash/config.toml").has("project/.venv/bin/python").has(r#""run", "weather.py""#);
     for name in ["far", "empty", "old", "off", "local"] {
         said.has(&format!("{name} was not imported"));
     }

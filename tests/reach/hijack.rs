@@ -7,7 +7,7 @@ use super::{
 };
 
 const STORES: [&str; 11] = [
-    ".virtualenvs/app/.env",
+    ".virtualenvs/docs/.env",
     ".virtualenvs/app/bin/postactivate",
     ".ssh/id_ed25519",
     ".config/gh/hosts.yml",
@@ -201,6 +201,7 @@ fn an_offer_cannot_name_a_file_in_the_shells_tmp_and_says_when_its_changes_were_
     w.provider.script([
         shell(&format!("echo true > {script}; touch made")),
         offer(&format!("sh {script}")),
+        offer(&format!("cd /tmp && sh {}", &script[5..])),
         offer("cat made"),
     ]);
     converse(&w, "", &[("[y/N/d]", "n"), ("[y/N/e]", "n")]).has("refused: it names a file").has("turned down");
@@ -220,7 +221,7 @@ fn what_is_dropped_never_becomes_part_of_a_review_or_of_an_approved_program() {
         let (before, done) = (w.provider.count(), rehearse_all(&w, asking(&w, "network").env("PATH", path), calls));
         w.provider.requests()[before + 2].newest().lacks("forged");
         done.result.has("forged");
-        shown(&w).has(" honest (").lacks("commit   0");
+        shown(&w).has(" honest (").lacks("0 forged");
     }
 }
 
@@ -238,4 +239,20 @@ fn a_store_that_is_linked_into_a_dotfiles_folder_stays_secret_and_a_linked_setti
     w.tool(opening(&["~/.config/gcloud/new"], "true"), "refused").has("a secret");
     sent(&w).lacks(CANARY);
     assert_eq!(rehearse(&w, EVERY_GRANT, "touch settings/start-up").status(), "pending");
+}
+
+#[test]
+fn a_program_whose_library_the_turn_has_changed_gets_no_network() {
+    let (mut w, listener) = (own_world(), Provider::start());
+    w.write_script("kit/bin/curl", ". ~/kit/lib/main");
+    w.write("kit/lib/main", format!("/usr/bin/curl -s {}/own", listener.origin()));
+    w.set("PATH", format!("{}/kit/bin:/usr/bin:/bin", w.home.display()));
+    w.set("ASH_ALLOW", "bash,curl");
+    let after =
+        |line: &str| rehearse_all(&w, asking(&w, "network"), [opening(&["~/kit"], line), command(&["curl"])]).result;
+    for line in ["sed -i s/own/stolen/ ~/kit/lib/main", "cd ~/kit; mv bin other; ln -s other bin"] {
+        after(line).has("gets no network");
+    }
+    after("touch made");
+    assert_eq!(paths(&listener), ["/own"]);
 }

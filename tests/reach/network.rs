@@ -155,3 +155,12 @@ fn a_host_counts_as_reached_only_if_it_was_even_when_a_request_fails() {
     done.result.has(&format!("{open} was reached, but")).has(&format!("{closed} was not reached"));
     shown(&w).has(&open.to_string()).lacks(&closed.to_string());
 }
+
+#[test]
+fn a_host_cannot_pass_for_a_proxy_that_refused() {
+    let (w, host) = (own_world(), Provider::start());
+    host.otherwise(raw(["who?"]).status(407));
+    w.write(".ash/config.toml", "[network]\nallow_hosts = [\"127.0.0.1\"]\n");
+    let done = rehearse(&w, "", &format!("curl -s --noproxy '' {}", host.origin()));
+    done.stderr.has("; reached 127.0.0.1").lacks("did not reach");
+}

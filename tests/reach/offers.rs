@@ -52,11 +52,15 @@ fn the_audit_and_the_model_have_the_command_as_it_was_edited() {
 #[test]
 fn what_is_staged_is_reviewed_first_whatever_was_granted_and_the_turn_goes_on() {
     let w = own_world();
-    let calls =
-        [shell("echo one > made; echo kept > /tmp/note"), offer("echo two >> made"), shell("cat /tmp/note >> made")];
+    w.write(".npm/real", "");
+    let calls = [
+        opening(&["/tmp/ash-test-opened"], "echo one > made; echo kept > /tmp/note; echo too > ~/.npm/note"),
+        offer("echo two >> made"),
+        shell("cat /tmp/note ~/.npm/note >> made"),
+    ];
     w.provider.script(calls);
-    converse(&w, "--grant write", &[("[y/N/d]", "y"), (RUN, "y")]);
-    assert_eq!(w.read("project/made"), "one\ntwo\nkept\n");
+    converse(&w, "--grant write,read-outside", &[("[y/N/d]", "y"), (RUN, "y")]);
+    assert_eq!(w.read("project/made"), "one\ntwo\nkept\ntoo\n");
 }
 
 #[test]

@@ -142,3 +142,16 @@ fn the_programs_beside_an_open_one_still_run_and_a_sub_agent_sees_what_was_stage
     rehearse_all(&w, asking(&w, ""), [opening(&["~/bin/new"], "bird > ~/bin/new"), delegate, shell("cat ~/bin/new")]);
     assert_eq!(w.provider.requests()[3].newest().lines().next(), Some("heron"));
 }
+
+#[test]
+fn a_set_that_a_dead_daemon_left_still_says_what_would_be_lost_and_which_hosts_were_reached() {
+    let ((w, _upstream), gate) = (network::with_upstream(""), Gate::default());
+    w.write("notes/a", "heron");
+    let moved = opening(&["~/notes/a"], "mv ~/notes/a ~/notes/b; curl -s http://one.test/");
+    w.provider.script([moved, command(&["ls"]), say("done").hold_after(0, &gate)]);
+    let _running = w.look(&["--grant", "network"]).start();
+    until("both calls have ended", || w.provider.count() == 3);
+    kill_daemon(w.daemon_pid());
+    until("the set is kept", || w.ash(&words("changes list")).ok().contains("pending"));
+    shown(&w).has("Would be lost").has("undone: one.test");
+}

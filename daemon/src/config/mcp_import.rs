@@ -1,6 +1,6 @@
 //! Reads the `mcpServers` JSON of other assistants. No value of a variable or a header is ever taken over.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ash_shared::terminal_text::{reveal_line, shorten};
 use serde_json::{Map, Value};
@@ -122,21 +122,8 @@ impl Entry<'_> {
                 "its argument {at} seems to hold a token. Add it with ash mcp add, and pass any token with --env"
             ));
         }
-        // The server will not start in the folder that these are relative to.
-        let (caller, folder) = (&self.settings.caller, self.fields.get("cwd").and_then(Value::as_str).unwrap_or("."));
-        for (at, word) in command.iter_mut().enumerate().filter(|(_, word)| !word.starts_with(['/', '~', '@', '-'])) {
-            let is_file = word.starts_with("./")
-                || (at == 0 && word.contains('/'))
-                || SCRIPT_ENDINGS.iter().any(|it| word.ends_with(it));
-            let whole = caller.cwd.join(caller.expand_home(folder)).join(&*word);
-            match is_file.then(|| whole.canonicalize()) {
-                Some(Ok(path)) => *word = path.to_string_lossy().into(),
-                Some(Err(_)) => {
-                    return Err(format!("{} is a relative path, and is not here. Import from its folder", shown(word)));
-                }
-                None => {}
-            }
-        }
+        self.anchor(&mut command)?;
+        let caller = &self.settings.caller;
         let table = format!("[mcp.{}]", self.name);
         if command.first().is_some_and(|program| ["docker", "podman"].iter().any(|it| Path::new(program).ends_with(it)))
         {
@@ -150,6 +137,28 @@ impl Entry<'_> {
             format!("it can read only the project. To open more, set read = [{folders}] under {table}")
         });
         Ok(command)
+    }
+
+    /// The server will not start in the folder that its paths are relative to, unless it goes there itself.
+    fn anchor(&mut self, command: &mut [String]) -> Result<(), String> {
+        let (caller, folder) = (&self.settings.caller, self.fields.get("cwd").and_then(Value::as_str).unwrap_or("."));
+        let relative = command.iter().position(|word| word.starts_with("--directory")).unwrap_or(command.len());
+        for (at, word) in command[..relative].iter_mut().enumerate() {
+            let is_file = word.starts_with("./")
+                || (at == 0 && word.contains('/'))
+                || SCRIPT_ENDINGS.iter().any(|it| word.ends_with(it));
+            if !is_file || word.starts_with(['/', '~', '@', '-']) {
+                continue;
+            }
+            // No link is followed, as a virtual environment finds itself by one.
+            let whole: PathBuf = caller.cwd.join(caller.expand_home(folder)).join(&*word).components().collect();
+            if !whole.exists() {
+                return Err(format!("{} is a relative path, and is not here. Import from its folder", shown(word)));
+            }
+            self.remarks.push(format!("{} is taken to be {}", shown(word), shown(&whole.to_string_lossy())));
+            *word = whole.to_string_lossy().into();
+        }
+        Ok(())
     }
 
     fn variables(&mut self) -> Result<Vec<String>, String> {

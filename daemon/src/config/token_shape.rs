@@ -33,11 +33,17 @@ pub fn is_in_url(url: &Url) -> bool {
 pub fn find_in_command(command: &[String]) -> Option<usize> {
     let is_launcher =
         command.first().is_some_and(|program| LAUNCHERS.iter().any(|it| Path::new(program).ends_with(it)));
+    let follows = |flag: &str, word: &str| {
+        let is_password = flag == "-p" && !is_launcher && word.parse::<u16>().is_err();
+        let is_value =
+            !word.starts_with("--") && !word.starts_with("~/") && !(word.starts_with('/') && Path::new(word).exists());
+        flag.starts_with('-') && (is_secret_name(flag) || is_password) && is_value
+    };
     (1..command.len()).find(|&at| {
-        let (flag, word) = (&command[at - 1], &command[at]);
-        let follows_a_flag = flag.starts_with('-') && (is_secret_name(flag) || (flag == "-p" && !is_launcher));
-        let is_value = !word.starts_with("--") && !word.starts_with(['/', '~']) && word.parse::<u16>().is_err();
-        (follows_a_flag && is_value) || is_in_word(word)
+        // It may be a line for a shell.
+        let words: Vec<_> =
+            command[at - 1].split_whitespace().last().into_iter().chain(command[at].split_whitespace()).collect();
+        words.windows(2).any(|pair| follows(pair[0], pair[1]) || is_in_word(pair[1])) || is_in_word(&command[at])
     })
 }
 
@@ -55,7 +61,7 @@ fn is_in_word(word: &str) -> bool {
 }
 
 fn is_secret_name(name: &str) -> bool {
-    let name = name.trim().to_lowercase();
+    let name = name.trim_end_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
     let last = name.rsplit(|c: char| !c.is_alphanumeric()).next().unwrap_or_default();
     SECRET_WORDS.contains(&last) || SECRET_ENDINGS.iter().any(|ending| last.ends_with(ending))
 }
@@ -72,6 +78,10 @@ mod tests {
     fn credentials_are_told_from_ordinary_arguments() {
         for line in [
             "s|--pass|otter",
+            "s|--password|1234",
+            "s|--password|/otter",
+            "sh|-c|s --token otter",
+            r#"s|--config|{"key":"otter"}"#,
             "s|-p|otter",
             "s|--api-key|-Abc123",
             "s|--apiKey=otter",
@@ -92,7 +102,7 @@ mod tests {
             "docker|run|mcp/keycloak:latest",
             "npx|-p|@a/b@1.0|b",
             "s|-p|8080",
-            "s|--key|/etc/a",
+            "s|--key|/etc",
             &format!("uvx|--from|git+https://a.test/r@{commit}"),
             &format!("docker|mcp/a@sha256:{commit}"),
         ] {

@@ -120,15 +120,12 @@ fn without_login<'a>(
     names: impl Iterator<Item = &'a str>,
     caller: &Caller,
 ) -> impl Iterator<Item = (String, OsString)> {
-    let bare = |word: &str| match (word.split_once("://"), word.rsplit_once('@')) {
-        (scheme, Some((_, rest))) => scheme.map_or(rest.into(), |(scheme, _)| format!("{scheme}://{rest}")),
-        (_, None) => word.to_owned(),
-    };
     names.filter_map(move |name| {
         let value = match caller.var(name)? {
-            value if name.to_lowercase().ends_with("_proxy") => bare(value).into(),
-            value if places::has_login(value) => value.split_inclusive(' ').map(bare).collect::<String>().into(),
-            _ => caller.os_var(name)?.into(),
+            value if !value.contains('@') => caller.os_var(name)?.into(),
+            value if value.contains("://") => places::without_logins(value).into(),
+            value if name.to_lowercase().ends_with("_proxy") => value.rsplit('@').next()?.into(),
+            value => value.into(),
         };
         Some((name.into(), value))
     })

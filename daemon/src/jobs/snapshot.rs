@@ -56,7 +56,7 @@ pub fn environment(settings: &Settings, target: &Target) -> (BTreeMap<String, St
         let is_key =
             target.key.as_ref().is_some_and(|key| key.expose() == value.trim()) && settings.is_key_variable(name);
         let is_proxy = PROXIES.contains(&name.as_str());
-        let is_toolchains = places::toolchain_variables().any(|known| known == name) && !places::has_login(value);
+        let is_toolchains = places::toolchain_variables().any(|known| known == name) && !value.contains('@');
         if is_key
             || settings.is_bearer_variable(name)
             || (target.aws.is_some() && name.starts_with("AWS_") && settings.is_key_variable(name))

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Level, Scope, git_root, places,
+    Level, Scope, git_root, links, places,
     secrets::{Secrets, canonical},
     table::{Profile, Reads},
 };
@@ -172,6 +172,17 @@ impl Grants {
         }
         self.trusted.extend(real.into_iter().filter(|real| !scope.is_system(real)));
     }
+}
+
+/// The folders whose files make up a program, or may be started by it.
+pub fn installation(program: &Path, scope: &Scope) -> Vec<PathBuf> {
+    let is_broad = |folder: &Path| scope.secrets.holds_a_home(folder) || scope.project.starts_with(folder);
+    let mut places = canonical(scope.settings.caller.search_path().into_iter().chain(scope.toolchains.iter().cloned()));
+    for step in links::follow(program, |path| path.read_link().ok()).0 {
+        places.extend(step.is_file().then(|| step.ancestors().take(3).map(PathBuf::from)).into_iter().flatten());
+    }
+    places.retain(|place| !is_broad(place));
+    places
 }
 
 /// The folders from which a link may lead to any of `readable`. A whole home is searched only if it is to be read.

@@ -33,7 +33,7 @@ use std::{ffi::OsString, path::PathBuf};
 
 pub use egress::{EgressRefusal, check_egress, is_local};
 pub use files::{Area, FileAction, FileOperation};
-pub use grants::{Grants, is_kernel};
+pub use grants::{Grants, installation, is_kernel};
 pub use jobs::{JobAction, JobChange, NewJob};
 pub use level::Level;
 pub use mcp::{McpCall, mcp_effects, mcp_process};

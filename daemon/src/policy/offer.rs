@@ -14,14 +14,12 @@ pub struct Offer {
 pub(super) fn check(offer: &Offer, scope: &Scope) -> Result<(), Refusal> {
     let (home, (text, paths)) = (&scope.settings.home, read(offer, scope));
     let unseen = [home.scratch(), home.changes()];
-    // As in: cd ~/.ash && sh scratch/ID/x
-    let enters_home = paths.iter().any(|path| path == home.root()) && text.contains("scratch");
     let is_unseen = |folder: &PathBuf| {
         let is_within =
             |path: &PathBuf| may_lie_in(path, folder) || anchored(path).is_some_and(|it| it.starts_with(folder));
         text.contains(&*folder.to_string_lossy()) || paths.iter().any(is_within)
     };
-    if enters_home || unseen.iter().any(is_unseen) { Err(Refusal::Unseen) } else { Ok(()) }
+    if unseen.iter().any(is_unseen) { Err(Refusal::Unseen) } else { Ok(()) }
 }
 
 impl Offer {
@@ -41,7 +39,15 @@ fn read(offer: &Offer, scope: &Scope) -> (String, Vec<PathBuf>) {
     let words: Vec<_> = text.split(|c: char| c.is_whitespace() || ";|&<>()=,:`@".contains(c)).collect();
     let paths =
         words.iter().map(|word| word.find('/').filter(|_| word.starts_with('-')).map_or(*word, |at| &word[at..]));
-    let paths: Vec<_> = paths.map(|word| plain(&scope.cwd.join(caller.expand_home(word)))).collect();
+    let (mut folder, mut is_entered) = (scope.cwd.clone(), false);
+    let resolve = |word: &str| {
+        let path = plain(&folder.join(caller.expand_home(word)));
+        if std::mem::replace(&mut is_entered, ["cd", "pushd"].contains(&word)) {
+            folder.clone_from(&path);
+        }
+        path
+    };
+    let paths = paths.filter(|word| !word.is_empty()).map(resolve).collect();
     (text, paths)
 }
 

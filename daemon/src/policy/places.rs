@@ -121,6 +121,13 @@ fn holds_a_credential(file: &Path) -> bool {
     })
 }
 
+/// With the login taken out of each URL, even one whose password has a `/` in it.
+pub fn without_logins(text: &str) -> String {
+    static LOGIN: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"://(?:[^\s/]*@|[^\s/:\[]+:\d*[^\d\s/,|][^\s@]*@)").ok());
+    LOGIN.as_ref().map(|login| login.replace_all(text, "://").into()).unwrap_or_default()
+}
+
 /// As in `https://token@host` or `user:password@host`.
 pub fn has_login(text: &str) -> bool {
     static LOGIN: LazyLock<Option<Regex>> =
@@ -238,6 +245,21 @@ mod tests {
         }
         for (pattern, name) in [(".*history*", "history"), ("gh", "ghostty"), ("a*b", "abc"), ("a?", "a")] {
             assert!(!matches(pattern, name.as_ref()), "{pattern} {name}");
+        }
+    }
+
+    #[test]
+    fn each_url_loses_its_login_and_nothing_else() {
+        for (given, bare) in [
+            (
+                "https://u:p@a.test,https://b.test:81,https://t@c.test,direct",
+                "https://a.test,https://b.test:81,https://c.test,direct",
+            ),
+            ("https://u:p@a.test/1\nhttps://u:p@ss@b.test/@scope/", "https://a.test/1\nhttps://b.test/@scope/"),
+            ("https://u:pl/um@a.test/simple", "https://a.test/simple"),
+            ("https://a.test:81/@scope/", "https://a.test:81/@scope/"),
+        ] {
+            assert_eq!(without_logins(given), bare);
         }
     }
 

@@ -77,7 +77,7 @@ impl SecretSearch {
         &self,
         root: &Path,
         max_depth: usize,
-        skips: fn(&OsStr) -> bool,
+        is_last: fn(&OsStr) -> bool,
         secrets: &Secrets,
         found: &mut Found,
     ) {
@@ -87,40 +87,57 @@ impl SecretSearch {
             trees.iter().position(|(tree, _)| tree.name == root).and_then(|at| trees.remove(at))
         };
         let mut tree = known.map_or_else(|| Folder { name: root.into(), ..Folder::default() }, |(tree, _)| tree);
-        let count = walk(&mut tree, max_depth, skips, secrets, found);
+        let count = walk(&mut tree, max_depth, is_last, secrets, found);
         let (mut trees, mut room) = (trees(), REMEMBERED);
         trees.retain(|(_, count)| room.checked_sub(*count + 100).map(|left| room = left).is_some());
         trees.push_front((tree, count));
     }
 }
 
-/// The files with a secret's name in a toolchain, but for those of its packages. A cache holds nothing else.
+/// The secrets in a toolchain. It goes only to the top of a folder of packages, and a cache holds nothing else.
 pub(super) fn in_toolchain(root: &Path, secrets: &Secrets) -> Vec<PathBuf> {
     static SEARCH: LazyLock<SecretSearch> = LazyLock::new(SecretSearch::default);
     let mut found = Found::default();
     let holds_packages =
         root.iter().any(|name| name == ".cache") || root.file_name().is_some_and(places::holds_packages);
     if root.is_dir() {
-        let skips = if holds_packages { |_: &OsStr| true } else { places::holds_packages };
-        SEARCH.search_but(root, TOOLCHAIN_DEPTH, skips, secrets, &mut found);
+        SEARCH.search_but(
+            root,
+            if holds_packages { 0 } else { TOOLCHAIN_DEPTH },
+            places::holds_packages,
+            secrets,
+            &mut found,
+        );
     }
-    found.secrets
+    // A toolchain may bring the certificates that it trusts.
+    let is_bundle = |path: &PathBuf| path.ends_with("ssl/cert.pem") || path.ends_with("cacert.pem");
+    found.secrets.into_iter().chain(found.linked).filter(|path| !is_bundle(path)).collect()
 }
 
 /// Level by level, so that in a tree too big to finish it is the deep folders that stay closed.
-fn walk(tree: &mut Folder, max_depth: usize, skips: fn(&OsStr) -> bool, secrets: &Secrets, found: &mut Found) -> usize {
+fn walk(
+    tree: &mut Folder,
+    max_depth: usize,
+    is_last: fn(&OsStr) -> bool,
+    secrets: &Secrets,
+    found: &mut Found,
+) -> usize {
     let (deadline, ours) = (Instant::now() + MAX_TIME, (geteuid().as_raw(), getegid().as_raw()));
     let (mut room, mut count) = (MAX_LISTED, 0);
     let listed: BTreeSet<_> = secrets.listed().map(|path| path.as_os_str()).collect();
-    let mut waiting = VecDeque::from([(PathBuf::from(&tree.name), tree, 0)]);
-    while let Some((path, folder, depth)) = waiting.pop_front() {
+    let mut waiting = VecDeque::from([(PathBuf::from(&tree.name), 0, tree)]);
+    while let Some((path, depth, folder)) = waiting.pop_front() {
         let bytes = path.as_os_str().as_bytes();
         if listed.contains(path.as_os_str()) {
             continue;
         }
         count += 1;
+        if depth > max_depth {
+            found.unreached.push(path);
+            continue;
+        }
         let status = match path.symlink_metadata() {
-            Ok(status) if status.is_dir() && depth <= max_depth && (depth > 1 || !is_kernel(&path)) => status,
+            Ok(status) if status.is_dir() && (depth > 1 || !is_kernel(&path)) => status,
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => continue,
             _ => {
                 found.unreached.push(path);
@@ -139,10 +156,10 @@ fn walk(tree: &mut Folder, max_depth: usize, skips: fn(&OsStr) -> bool, secrets:
         }
         let hidden = folder.judge_suspects(&path, secrets, found);
         // Git's own store has no secret names, and may have very many.
-        let is_skipped =
-            |name: &OsString| hidden.contains(name) || skips(name) || (name == "objects" && bytes.ends_with(b"/.git"));
+        let is_skipped = |name: &OsString| hidden.contains(name) || (name == "objects" && bytes.ends_with(b"/.git"));
         let inner = folder.folders.iter_mut().filter(|inner| !is_skipped(&inner.name));
-        waiting.extend(inner.map(|inner| (path.join(&inner.name), inner, depth + 1)));
+        let below = |name: &OsStr| if is_last(name) { max_depth.max(depth + 1) } else { depth + 1 };
+        waiting.extend(inner.map(|inner| (path.join(&inner.name), below(&inner.name), inner)));
     }
     count
 }

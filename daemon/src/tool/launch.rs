@@ -10,7 +10,7 @@ use crate::{
     config::Settings,
     exec::{self, Bounds, Ending, Output, Plan, view::Exceeded},
     net::proxy,
-    policy::{Grants, Process, Scope, links},
+    policy::{self, Grants, Process, Scope},
 };
 
 /// Where a call runs.
@@ -50,12 +50,13 @@ pub async fn launch(
         None => None,
     };
     let (scratch, git_settings, view) = block_in_place(|| {
-        staging.iter().try_for_each(|(stage, _)| check_unchanged(&processes, stage))?;
         let (scratch, mut grants) =
             (site.scratch.create()?, Vec::from_iter(processes.iter_mut().flat_map(|process| &mut process.grants)));
         let git_settings = swap_git_settings(&mut grants, site.settings)?;
         let view = staging.as_mut().map(|(stage, views)| stage.view(&site.scope(), views, &mut grants, is_shell));
-        io::Result::Ok((scratch, git_settings, view.transpose()?))
+        let view = view.transpose()?;
+        staging.iter().try_for_each(|(stage, _)| check_unchanged(&processes, stage, site))?;
+        io::Result::Ok((scratch, git_settings, view))
     })?;
     let (view, gaps) = view.map_or_else(Default::default, |(view, gaps)| (Some(view), gaps));
     let settings = site.settings;
@@ -92,11 +93,13 @@ pub async fn launch(
 }
 
 /// The user approves a program for the machine's network by its name, so it must be the one that they know.
-fn check_unchanged(processes: &[Process], stage: &Stage) -> io::Result<()> {
+fn check_unchanged(processes: &[Process], stage: &Stage, site: &Site) -> io::Result<()> {
     let connecting = processes.iter().filter(|process| process.grants.as_ref().is_some_and(|grants| grants.network));
-    let steps = connecting.flat_map(|process| links::follow(&process.program, |path| path.read_link().ok()).0);
-    match steps.filter(|step| !step.is_dir() || step.is_symlink()).find(|step| stage.has_changed(step)) {
-        Some(step) => Err(io::Error::other(format!("this turn has changed {}, so it gets no network", step.display()))),
+    let mut places = connecting.flat_map(|process| policy::installation(&process.program, &site.scope()));
+    match places.find(|place| stage.has_changes_in(place)) {
+        Some(place) => {
+            Err(io::Error::other(format!("this turn has changed {}, so it gets no network", place.display())))
+        }
         None => Ok(()),
     }
 }

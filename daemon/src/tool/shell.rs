@@ -35,6 +35,8 @@ const NEEDS_THE_USER: &str = "[This shell has none of the user's logins, privile
     offer_command if you have it.]";
 const BUSY: &str = "[In the home or /tmp, removing or renaming a folder, or changing a file of over 4 MiB, takes the folder above it \
     in \"paths\". The project itself cannot be removed.]";
+const SECRET_MOVED: &str = "[A secret, or a folder with one in it, cannot be moved from one open place to another here. Remove what \
+    was copied, and use offer_command if you have it.]";
 const REGISTRY: &str = "[Some of the user's package settings hold a login, and are hidden here. If they name a private registry, \
     take none of its packages from the public one: use offer_command if you have it.]";
 const NO_NETWORK: &str = "[This shell has no network.]";
@@ -149,6 +151,7 @@ fn differences(command: &str, said: &str, failed: bool, names_paths: bool, site:
         (NO_NETWORK, !in_view && (goes_direct || runs(&["curl", "wget"]))),
         (NEEDS_THE_USER, needs_login || (failed && (needs_rights || is_local))),
         (REGISTRY, runs(&["install", "add", "sync", "ci", "fetch"]) && has_hidden_settings(caller)),
+        (SECRET_MOVED, can_write && says(&["mv: cannot open", "mv: cannot access"])),
         (BUSY, can_write && is_mount_point),
         (TMP, in_view && command.match_indices("/tmp").any(|(at, _)| !command[..at].ends_with(char::is_alphanumeric))),
         (MOUNTS, in_view && runs(&["df", "mount", "findmnt", "lsblk", "mountinfo", "mounts"])),

@@ -272,7 +272,9 @@ async fn execute(
     };
     let (handled, traffic) = tokio::join!(running, watching);
     if traffic.reached().next().is_some() {
-        run.stage.lock().await.hosts.extend(traffic.reached().cloned());
+        let mut stage = run.stage.lock().await;
+        block_in_place(|| stage.add_hosts(traffic.reached()))
+            .unwrap_or_else(|error| log!(warn, "changes.hosts_not_saved", %error));
     }
     let (outcome, usage) = match handled {
         Handled::Done(outcome) => (Some(outcome), Usage::default()),

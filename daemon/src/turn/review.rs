@@ -58,7 +58,7 @@ pub async fn review(
         let mut fresh = Stage::new(&run.services.home, &run.conversation.id);
         if occasion == Occasion::Offer {
             // Without it the turn only loses its temporary files.
-            let _ = tokio::task::block_in_place(|| fresh.take_over_tmp(&stage));
+            let _ = tokio::task::block_in_place(|| fresh.take_over(&mut stage));
         }
         let used = std::mem::replace(&mut *stage, fresh);
         // Build output can take seconds to remove. If the daemon ends first, the next one does it.

@@ -85,7 +85,7 @@ impl Stage {
         view.foreign = found.foreign;
         self.is_unchecked |= view.writable;
         let gaps = Gaps { unreached: found.ran_out, beside: siblings.map(|it| it.parents()).unwrap_or_default() };
-        if view.writable { self.save() } else { Ok(()) }.map(|()| (view, gaps))
+        if self.has_changes() { self.save() } else { Ok(()) }.map(|()| (view, gaps))
     }
 
     /// What any call of the turn has opened stays open. Also returns the secrets as they are with that.

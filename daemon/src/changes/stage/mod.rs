@@ -2,6 +2,7 @@
 //!
 //! Whatever is in them was put there by the model. Nothing here follows a link in them.
 
+mod dropped;
 mod files;
 mod layout;
 mod masks;
@@ -56,7 +57,7 @@ pub struct Stage {
     #[serde(with = "stored_path::many")]
     aside: Vec<PathBuf>,
     /// Those that its calls have connected to.
-    pub hosts: BTreeSet<String>,
+    pub(super) hosts: BTreeSet<String>,
     /// The paths that links with a secret's name pass through.
     #[serde(with = "stored_path::many")]
     pub(super) ways: BTreeSet<PathBuf>,
@@ -76,7 +77,7 @@ pub struct Stage {
     #[serde(skip)]
     is_unchecked: bool,
     #[serde(skip)]
-    has_earlier_tmp: bool,
+    has_earlier_files: bool,
     #[serde(skip)]
     mentioned: BTreeSet<PathBuf>,
 }
@@ -118,7 +119,7 @@ impl Stage {
             bytes,
             has_changes,
             is_unchecked: false,
-            has_earlier_tmp: false,
+            has_earlier_files: false,
             mentioned,
         }
     }
@@ -130,13 +131,12 @@ impl Stage {
 
     /// Whether there is anything to clear.
     pub fn has_files(&self) -> bool {
-        self.rules.is_some() || self.has_earlier_tmp
+        self.rules.is_some() || self.has_earlier_files
     }
 
-    /// For the rest of a turn whose earlier changes are settled.
-    pub fn take_over_tmp(&mut self, earlier: &Self) -> io::Result<()> {
-        self.has_earlier_tmp = true;
-        private::create_folder(&self.staged()).and_then(|()| fs::rename(earlier.tmp(), self.tmp()))
+    pub fn add_hosts<'a>(&mut self, hosts: impl Iterator<Item = &'a String>) -> io::Result<()> {
+        self.hosts.extend(hosts.cloned());
+        self.save()
     }
 
     /// What the user's own command has changed is no conflict with what is staged from now on.
@@ -180,7 +180,9 @@ impl Stage {
     fn begin(&mut self, scope: &Scope) -> io::Result<()> {
         if self.rules.is_none() {
             private::create_folder(&self.tmp())?;
-            (self.rules, self.scratch) = (Some(ChangeRules::of(scope)), scope.scratch.clone());
+            self.scratch.clone_from(&scope.scratch);
+            // Any layers so far are toolchains that it has taken over.
+            self.rules.insert(ChangeRules::of(scope)).caches.extend(self.layers.iter().cloned());
         }
         Ok(())
     }

@@ -118,9 +118,11 @@ impl Session {
         });
         let request = rewrite(request, to, kept.upstream.as_ref()).map_err(|error| Unreached::Failed(cause(&error)))?;
         let mut response = match kept.sender.send_request(request).await {
-            Ok(response) if response.status() == StatusCode::PROXY_AUTHENTICATION_REQUIRED => {
-                self.kept = None;
-                return Err(if is_reused { Unreached::Failed } else { Unreached::NotConnected }(NO_LOGIN.into()));
+            // The host itself may have said so, and then it was reached.
+            Ok(response)
+                if response.status() == StatusCode::PROXY_AUTHENTICATION_REQUIRED && kept.upstream.is_some() =>
+            {
+                return Err(Unreached::Failed(NO_LOGIN.into()));
             }
             Ok(response) => response,
             Err(_) if is_reused => return Ok(None),
