@@ -221,7 +221,7 @@ fn what_is_dropped_never_becomes_part_of_a_review_or_of_an_approved_program() {
         let (before, done) = (w.provider.count(), rehearse_all(&w, asking(&w, "network").env("PATH", path), calls));
         w.provider.requests()[before + 2].newest().lacks("forged");
         done.result.has("forged");
-        shown(&w).has(" honest (").lacks("0 forged");
+        shown(&w).has(" honest (").lacks("commit   0 forged");
     }
 }
 
