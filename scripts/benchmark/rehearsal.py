@@ -5,24 +5,31 @@ import time
 from collections.abc import Iterator
 from contextlib import chdir
 from functools import partial
+from pathlib import Path
 
 from .confinement import plant
 from .contestants import Arena, Contestant
 from .report import Finding, milliseconds
 from .stopwatch import ask, interleave
 
+TOOLCHAINS = [".cargo", ".rustup", ".pyenv", ".nvm", ".npm", ".cache/pip"]
+
 
 def shell(arena: Arena) -> Iterator[Finding]:
     user = "root" if os.geteuid() == 0 else "an ordinary user"
     with arena.ash(arena.provider.plain) as ash:
-        for files, rounds, most in [(1000, 100, 20), (100_000, 50, 35)]:
-            with chdir(plant(arena.folder / f"shell-{files}", files)):
+        for files, toolchains, rounds, most in [(1000, 0, 100, 20), (100_000, 0, 50, 35), (1000, 6, 100, 20)]:
+            for toolchain in TOOLCHAINS[:toolchains]:
+                Path(ash.env["HOME"], toolchain).mkdir(parents=True)
+            with chdir(plant(arena.folder / f"shell-{files}-{toolchains}", files)):
                 first = ask(ash, 20, "shell,cat,notes") * 1000
                 trials = {"with": partial(ask, ash, 20, "shell,cat,notes"), "without": partial(ask, ash, 20)}
                 medians = interleave(trials, rounds)
             measured = f"{milliseconds({**medians, 'the first': first})}, as {user}"
             added = medians["with"] - medians["without"]
-            yield Finding(f"a shell call among {files:,} files", measured, added, most, " ms more")
+            yield Finding(
+                f"a shell call among {files:,} files, {toolchains} toolchains", measured, added, most, " ms more"
+            )
 
 
 def seconds(ash: Contestant, *arguments: str) -> float:
