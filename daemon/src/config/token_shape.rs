@@ -36,7 +36,7 @@ pub fn find_in_command(command: &[String]) -> Option<usize> {
     let follows = |flag: &str, word: &str| {
         let is_password = flag == "-p" && !is_launcher && word.parse::<u16>().is_err();
         let is_value =
-            !word.starts_with("--") && !word.starts_with("~/") && !(word.starts_with('/') && Path::new(word).exists());
+            !(word.starts_with("--") || word.starts_with("~/") || (word.starts_with('/') && Path::new(word).exists()));
         flag.starts_with('-') && (is_secret_name(flag) || is_password) && is_value
     };
     (1..command.len()).find(|&at| {
