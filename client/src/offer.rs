@@ -17,7 +17,11 @@ use nix::{
     sys::termios::{SetArg, tcgetattr, tcsetattr},
 };
 
-use crate::{error::Error, interrupt, line_editor, terminal::Terminal};
+use crate::{
+    error::Error,
+    interrupt, line_editor,
+    terminal::{self, Terminal},
+};
 
 /// At each end of the output.
 const KEPT_BYTES: usize = 1 << 20;
@@ -59,7 +63,7 @@ pub fn in_shell(command: &str) -> Command {
     let mut process =
         Command::new(std::env::var_os("SHELL").filter(|shell| !shell.is_empty()).unwrap_or("/bin/sh".into()));
     // Standard input may be a pipe that ash has read.
-    if let Ok(terminal) = File::options().read(true).write(true).open("/dev/tty") {
+    if let Ok(terminal) = terminal::device() {
         process.stdin(terminal);
     }
     process.args(["-c", command]);
@@ -78,7 +82,7 @@ pub fn execute(command: &str) -> Executed {
 }
 
 fn run(command: &str, output: &mut Output) -> io::Result<ExitStatus> {
-    let mut terminal = File::options().read(true).write(true).open("/dev/tty")?;
+    let mut terminal = terminal::device()?;
     let (modes, (mut reader, writer)) = (tcgetattr(&terminal)?, io::pipe()?);
     let mut child = in_shell(command).stdout(writer.try_clone()?).stderr(writer).spawn()?;
     if !copy(&mut reader, &mut child, &mut terminal, output) {

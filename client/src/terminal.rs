@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io::{Read, Write},
+    io::{self, Read, Write},
     os::fd::AsFd,
 };
 
@@ -15,9 +15,13 @@ use crate::{error::Error, interrupt};
 
 pub struct Terminal(File);
 
+pub fn device() -> io::Result<File> {
+    File::options().read(true).write(true).open("/dev/tty")
+}
+
 impl Terminal {
     pub fn open() -> Option<Self> {
-        File::options().read(true).write(true).open("/dev/tty").ok().map(Self)
+        device().ok().map(Self)
     }
 
     /// Shows safe text and reads a line in reply. `None` if the terminal gives none.

@@ -129,7 +129,7 @@ pub fn without_logins(text: &str) -> String {
 }
 
 /// As in `https://token@host` or `user:password@host`.
-pub fn has_login(text: &str) -> bool {
+fn has_login(text: &str) -> bool {
     static LOGIN: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r"(?-u)(?i:https?)://[!-.0-~]*@|[[:word:]]:[!-.0-~]+@[[:word:]\[]").ok());
     text.contains('@') && LOGIN.as_ref().is_none_or(|login| login.is_match(text))

@@ -160,6 +160,14 @@ impl Events {
         }
     }
 
+    pub async fn ask_unless_abandoned(&self, approval: Approval) -> Answer {
+        tokio::select! {
+            biased;
+            () = self.abandoned() => Permission::Unattended.into(),
+            answer = self.ask(approval) => answer,
+        }
+    }
+
     /// Waits for a slow listener, but not once the run is cancelled.
     pub async fn send(&self, event: Event) {
         let deliver = async {

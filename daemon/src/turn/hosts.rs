@@ -150,14 +150,7 @@ impl<'a> Warden<'a> {
             detail: format!("while running: {}", shorten(&self.call.command.replace('\n', "; "), 200)),
             ..Approval::default()
         };
-        let events = &self.run.events;
-        Box::pin(async move {
-            tokio::select! {
-                biased;
-                () = events.abandoned() => Permission::Unattended.into(),
-                answer = events.ask(approval) => answer,
-            }
-        })
+        Box::pin(self.run.events.ask_unless_abandoned(approval))
     }
 
     async fn answered(&mut self, Answer { permission, words, .. }: Answer) {

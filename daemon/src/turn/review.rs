@@ -198,11 +198,7 @@ async fn ask(run: &Run, survey: &Survey, summary: &str, effects: &Effects, revie
         review: events.can_review().then(|| (review, survey.has(|class| matches!(class, Class::Sensitive(_))))),
         offer: None,
     };
-    tokio::select! {
-        biased;
-        () = events.abandoned() => Answer::from(Permission::Unattended),
-        answer = events.ask(approval) => answer,
-    }
+    events.ask_unless_abandoned(approval).await
 }
 
 /// A shortfall, so that a job's user hears of it whatever its condition.

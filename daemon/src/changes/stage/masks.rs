@@ -41,7 +41,7 @@ impl Siblings {
             ((scope.is_system(path) || searched.any(|it| path.starts_with(it))) && !secrets.hides(path))
                 || (is_program && path.is_file() && !secrets.is_secret(path, false))
         };
-        for (parent, _) in places.parents() {
+        for parent in places.parents() {
             for entry in fs::read_dir(parent)? {
                 let (path, is_tmp) = (entry?.path(), parent == Path::new(TMP));
                 // The kernel judges a link by where it leads.

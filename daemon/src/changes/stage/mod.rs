@@ -196,7 +196,7 @@ impl Stage {
         for root in self.layers.clone() {
             let upper = self.upper(&root);
             let is_remoded = upper.metadata()?.mode() != root.metadata().map_or(0, |root| root.mode());
-            let is_used = is_remoded || fs::read_dir(&upper).map_or(true, |mut entries| entries.next().is_some());
+            let is_used = is_remoded || self.has_entries(&root);
             if !rules.keeps_any_in(&root) {
                 noticed.unopened.extend((is_used && self.mentioned.insert(root.clone())).then_some(root));
                 continue;
@@ -210,7 +210,8 @@ impl Stage {
                         continue;
                     };
                     if !rules.keeps_any_in(&real) {
-                        let is_news = real.parent() != Some(Path::new("/tmp")) && self.mentioned.insert(real.clone());
+                        let is_news =
+                            real.parent() != Some(Path::new(places::TMP)) && self.mentioned.insert(real.clone());
                         noticed.unopened.extend(is_news.then_some(real));
                     } else if !status.is_dir() {
                         noticed.never_applied.extend(self.notice_file(real, &status));

@@ -82,8 +82,8 @@ impl Places {
         })
     }
 
-    pub fn parents(&self) -> impl Iterator<Item = (&PathBuf, Top)> {
-        self.tops.iter().map(|(root, top)| (root, *top)).filter(|(_, top)| matches!(top, Top::Parent | Top::BusyParent))
+    pub fn parents(&self) -> impl Iterator<Item = &PathBuf> {
+        self.tops.iter().filter(|(_, top)| matches!(top, Top::Parent | Top::BusyParent)).map(|(root, _)| root)
     }
 }
 

@@ -50,10 +50,13 @@ impl Stage {
     /// Whether a change that counts is staged at, beneath or on the way to this path.
     pub fn has_changes_in(&self, path: &Path) -> bool {
         let counts = |root: &&PathBuf| self.rules.as_ref().is_some_and(|rules| rules.keeps_any_in(root));
-        self.layers.iter().filter(counts).any(|root| {
-            let is_used = || fs::read_dir(self.upper(root)).map_or(true, |mut entries| entries.next().is_some());
-            if root.starts_with(path) { is_used() } else { self.is_touched_in(root, path) }
-        })
+        let mut roots = self.layers.iter().filter(counts);
+        roots.any(|root| if root.starts_with(path) { self.has_entries(root) } else { self.is_touched_in(root, path) })
+    }
+
+    /// An upper folder that cannot be listed counts as having some.
+    pub(super) fn has_entries(&self, root: &Path) -> bool {
+        fs::read_dir(self.upper(root)).map_or(true, |mut entries| entries.next().is_some())
     }
 
     /// Whether any call has changed, moved or removed what is at this path.
