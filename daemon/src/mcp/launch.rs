@@ -26,9 +26,7 @@ pub enum Transport {
 impl Launch {
     /// With a key that is the same only for callers who may share the server.
     pub fn prepare(name: &str, server: &McpServer, settings: &Settings, http: &Http) -> Result<(String, Self), String> {
-        let mut scope = Scope::new(settings, &settings.home.scratch());
-        scope.cwd = scope.project.clone();
-        let identity = format!("{name} {server:?} {:?}", scope.project);
+        let identity = format!("{name} {server:?} {:?}", policy::project_of(&settings.caller.cwd));
         let value = |name: &str| settings.variables.get(name).map(|setting| setting.value.clone());
         let passed: Vec<_> = server.env.iter().filter_map(|name| Some((name.clone(), value(name)?))).collect();
         let token = server.bearer_env.as_deref().map(|name| bearer(name, settings)).transpose()?;
@@ -56,6 +54,8 @@ impl Launch {
                 format!("{identity} {route:?} {} {:?}", settings.tools.strict, token.as_ref().map(Secret::expose));
             return Ok((sha256(key), Self { transport: Transport::Http(client, url.clone(), token), setup }));
         }
+        let mut scope = Scope::new(settings, &settings.home.scratch());
+        scope.cwd = scope.project.clone();
         scope.scratch.push(format!("mcp-{name}-{}", &sha256(format!("{identity} {passed:?}"))[..16]));
         let Process { program, argv, grants } =
             policy::mcp_process(server, &scope).map_err(|error| error.to_string())?;

@@ -53,10 +53,10 @@ pub async fn launch(
         let (scratch, mut grants) =
             (site.scratch.create()?, Vec::from_iter(processes.iter_mut().flat_map(|process| &mut process.grants)));
         let git_settings = swap_git_settings(&mut grants, site.settings)?;
-        let view = staging.as_mut().map(|(stage, views)| stage.view(&site.scope(), views, &mut grants, is_shell));
-        let view = view.transpose()?;
-        staging.iter().try_for_each(|(stage, _)| check_unchanged(&processes, stage, site))?;
-        io::Result::Ok((scratch, git_settings, view))
+        let Some((stage, views)) = &mut staging else { return Ok((scratch, git_settings, None)) };
+        let scope = site.scope();
+        let view = stage.view(&scope, views, &mut grants, is_shell)?;
+        check_unchanged(&processes, stage, &scope).map(|()| (scratch, git_settings, Some(view)))
     })?;
     let (view, gaps) = view.map_or_else(Default::default, |(view, gaps)| (Some(view), gaps));
     let settings = site.settings;
@@ -93,9 +93,9 @@ pub async fn launch(
 }
 
 /// The user approves a program for the machine's network by its name, so it must be the one that they know.
-fn check_unchanged(processes: &[Process], stage: &Stage, site: &Site) -> io::Result<()> {
+fn check_unchanged(processes: &[Process], stage: &Stage, scope: &Scope) -> io::Result<()> {
     let connecting = processes.iter().filter(|process| process.grants.as_ref().is_some_and(|grants| grants.network));
-    let mut places = connecting.flat_map(|process| policy::installation(&process.program, &site.scope()));
+    let mut places = connecting.flat_map(|process| policy::installation(&process.program, scope));
     match places.find(|place| stage.has_changes_in(place)) {
         Some(place) => {
             Err(io::Error::other(format!("this turn has changed {}, so it gets no network", place.display())))

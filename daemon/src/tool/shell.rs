@@ -1,6 +1,6 @@
 //! `run_shell`, and what its result must say so that the view misleads nobody.
 
-use std::time::Duration;
+use std::{cell::LazyCell, time::Duration};
 
 use serde::Deserialize;
 use tokio::task::block_in_place;
@@ -121,7 +121,7 @@ fn differences(command: &str, said: &str, failed: bool, names_paths: bool, site:
     let runs = |names: &[&str]| split("_.-").any(|word| names.contains(&word));
     let says = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));
     let (in_view, caller) = (site.view.is_some(), &site.settings.caller);
-    let passed = exec::shell_environment(site.settings, "/".as_ref(), &[]);
+    let passed = LazyCell::new(|| exec::shell_environment(site.settings, "/".as_ref(), &[]));
     let is_scrubbed = |name: &str| {
         caller.var(name).is_some()
             && !passed.iter().any(|(kept, _)| kept == name)
