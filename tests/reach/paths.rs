@@ -112,6 +112,15 @@ fn a_project_in_a_hidden_folder_asks_and_then_works() {
 }
 
 #[test]
+fn doctor_finds_a_view_in_a_hidden_folder_and_none_in_a_secret_one() {
+    let w = World::new();
+    w.provider.on_lookup("/v1/models", document(&json!({"data": [{"id": "test-model"}]})));
+    for (file, said) in [(".config/nvim/init.lua", "commands are rehearsed"), (".ssh/config", "which is a secret")] {
+        w.ash(&["doctor"]).cwd(w.write(file, "").parent().unwrap()).ok().has(said);
+    }
+}
+
+#[test]
 fn sandbox_read_opens_a_hidden_folder_as_the_refusal_advises_with_a_view_or_without() {
     let w = world();
     w.shell("mkdir -p ~/.config/gh; echo heron > ~/.config/notes; cp .env ~/.config/gh/hosts.yml; mkdir -m 700 ~/.ash; touch ~/.ash/config.toml");

@@ -112,7 +112,7 @@ async fn view(services: &Services, settings: &Settings) -> Check {
             Ok(()) => {
                 return Check::ok(
                     NAME,
-                    "copy-on-write, but not in this folder, which is hidden, is / or lies in /dev, /proc or /sys",
+                    "copy-on-write, but not in this folder, which is a secret, is / or lies in /dev, /proc or /sys",
                 );
             }
             Err(cause) => cause,
