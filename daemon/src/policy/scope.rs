@@ -48,6 +48,9 @@ const SYSTEM_FOLDERS: &[&str] = &[
     "/Library/Apple",
     "/Library/Developer",
     "/Applications/Xcode.app",
+    "/Applications/Xcode-beta.app",
+    // Apple's git and python3 look here for the accepted licence.
+    "/Library/Preferences/com.apple.dt.Xcode.plist",
     "/var/db/timezone",
     "/var/db/dyld",
     "/var/select",
@@ -91,7 +94,7 @@ impl<'a> Scope<'a> {
             secrets,
             also_project,
             scratch: scratch.into(),
-            system: outermost(canonical(SYSTEM_FOLDERS.iter().map(PathBuf::from))),
+            system: outermost(canonical(SYSTEM_FOLDERS.iter().map(PathBuf::from).chain(selected_xcode()))),
             toolchains: Vec::new(),
             project,
             cwd,
@@ -158,6 +161,13 @@ impl<'a> Scope<'a> {
         };
         self.system.iter().any(holds)
     }
+}
+
+/// Apple's `git` and `python3` start the real ones in the Xcode that root has selected, and load its frameworks.
+fn selected_xcode() -> Option<PathBuf> {
+    let links = ["/var/select/developer_dir", "/var/db/xcode_select_link"];
+    let selected = links.iter().filter(|_| cfg!(target_os = "macos")).find_map(|link| fs::canonicalize(link).ok())?;
+    selected.ancestors().find(|folder| folder.extension().is_some_and(|ending| ending == "app")).map(PathBuf::from)
 }
 
 fn outermost(all: Vec<PathBuf>) -> Vec<PathBuf> {

@@ -10,11 +10,14 @@ use crate::{
     policy::{Grants, secrets::PROTECTED_NAMES},
 };
 
+/// Either `pidinfo` or the `procargs` sysctl would show another process's environment, and each must be denied by name.
 const BASE: &str = r#"(version 1)
 (deny default)
 (allow process-fork process-exec file-map-executable)
 (allow signal (target same-sandbox))
-(allow process-info-listpids process-info-pidinfo)
+(allow process-info-listpids)
+(deny process-info-pidinfo)
+(allow process-info-pidinfo (target same-sandbox))
 (allow sysctl-read)
 (deny sysctl-read (sysctl-name-prefix "kern.procargs"))
 (allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
