@@ -17,7 +17,9 @@ mod inbox;
 #[cfg(target_os = "linux")]
 mod install;
 mod jobs;
+mod long_work;
 mod mcp;
+mod models;
 mod prompt_files;
 mod providers;
 #[cfg(target_os = "linux")]

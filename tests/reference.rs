@@ -91,7 +91,7 @@ fn the_command_reference_is_what_the_help_says() {
 #[test]
 fn the_code_and_the_manual_name_the_same_variables() {
     /// Beginnings of names that look like settings: words of a wire format, and what is only passed between programs.
-    const NOT_SETTINGS: &str = "FINISH_REASON STOP_SEQUENCE MAX_TOKENS TOOL_CALL TOOL_OUTPUT CARGO_ GIT_ LC_ \
+    const NOT_SETTINGS: &str = "FINISH_REASON MALFORMED_ UNEXPECTED_ STOP_SEQUENCE MAX_TOKENS TOOL_CALL TOOL_OUTPUT CARGO_ GIT_ LC_ \
                                 ASH_LAST_ LAST_ SESSION_ID LOG_FILE JOURNAL_STREAM DBUS_ WAYLAND_ XDG_RUNTIME_DIR \
                                 EAI_AGAIN TAR_OPTIONS NODE_USE_ENV_PROXY YARN_ COMMIT_EDITMSG ORIG_HEAD";
     /// Beginnings of names in the manual that the code does not spell out.

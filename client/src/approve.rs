@@ -1,6 +1,6 @@
 //! Asks the user whether a tool call may run. The call is shown whole, with anything hidden in it made visible.
 
-use ash_proto::v1::{Approval, ApprovalReply, Permission};
+use ash_proto::v1::{Approval, ApprovalReply, Permission, Rounds};
 use ash_shared::terminal_text::{reveal, reveal_line};
 
 use crate::{
@@ -28,13 +28,25 @@ pub fn ask(approval: &Approval) -> Result<ApprovalReply, Error> {
     if let Some(offered) = &approval.offer {
         return offer::ask(&mut terminal, approval, &offered.why);
     }
-    let line = terminal.ask(&prompt(approval, wants_style()))?.unwrap_or_default();
+    let question = approval.rounds.as_ref().map_or_else(|| prompt(approval, wants_style()), go_on);
+    let line = terminal.ask(&question)?.unwrap_or_default();
     match line.to_lowercase().as_str() {
         "y" | "yes" => reply(Permission::Once, String::new()),
         "a" | "always" => reply(Permission::Always, String::new()),
         "n" | "no" => reply(Permission::No, String::new()),
         _ => reply(Permission::No, line),
     }
+}
+
+fn go_on(rounds: &Rounds) -> String {
+    let usage = rounds.usage.unwrap_or_default();
+    let tokens = usage.input_tokens.saturating_add(usage.output_tokens);
+    let cost = usage.cost.map(ash_shared::dollars).or((tokens > 0).then(|| format!("{tokens} tokens")));
+    format!(
+        "ash: the model is not done after {} rounds of tool calls{}.\nGo on? a = for ten times as long [y/N/a] ",
+        rounds.count,
+        cost.map(|cost| format!(" ({cost} so far)")).unwrap_or_default()
+    )
 }
 
 /// The call comes last, so that a long diff cannot push it off the screen.

@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
+use ash_proto::v1::Controls;
 use clap::{Args, builder::NonEmptyStringValueParser};
 
 pub const EFFECTS: [&str; 5] = ["read-outside", "network", "persist", "write", "git"];
+const EFFORTS: [&str; 7] = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
 
 #[derive(Debug, Default, Args)]
 pub struct Question {
@@ -35,6 +37,8 @@ pub struct RunFlags {
     /// The model for this run
     #[arg(short, long, value_name = "[PROVIDER/]MODEL")]
     pub model: Option<String>,
+    #[command(flatten)]
+    pub controls: ControlFlags,
     /// Replace the system prompt
     #[arg(long, value_name = "TEXT")]
     pub system: Option<String>,
@@ -62,6 +66,25 @@ pub struct RunFlags {
     /// Keep no history of this question
     #[arg(long)]
     pub no_save: bool,
+}
+
+#[derive(Debug, Default, Args)]
+pub struct ControlFlags {
+    /// How hard the model reasons
+    #[arg(long, value_name = "LEVEL", ignore_case = true, value_parser = EFFORTS)]
+    effort: Option<String>,
+    /// How freely it chooses words, from 0 to 2
+    #[arg(long, value_name = "NUMBER")]
+    temperature: Option<f64>,
+    /// The most tokens in one reply, with its reasoning
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<u64>,
+}
+
+impl From<&ControlFlags> for Controls {
+    fn from(flags: &ControlFlags) -> Self {
+        Self { effort: flags.effort.clone(), temperature: flags.temperature, max_tokens: flags.max_tokens }
+    }
 }
 
 #[derive(Debug, Default, Args)]

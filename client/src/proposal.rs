@@ -20,7 +20,7 @@ const CHOICES: &str = "run (r), edit (e), explain (x) or cancel (Enter)? ";
 pub fn fenced_command(answer: &str) -> Option<String> {
     const SHELLS: [&str; 7] = ["", "sh", "bash", "zsh", "fish", "shell", "console"];
     let (mut open, mut last) = (None::<(&str, Vec<&str>)>, None);
-    for line in answer.lines() {
+    for line in after_reasoning(answer).lines() {
         match (line.trim().strip_prefix("```"), &mut open) {
             (Some(language), None) => open = Some((language.trim(), Vec::new())),
             (Some(""), Some((language, lines))) => {
@@ -38,12 +38,18 @@ pub fn fenced_command(answer: &str) -> Option<String> {
 
 /// As [`fenced_command`], or else an answer of one line that is not a sentence.
 pub fn only_command(answer: &str) -> Option<String> {
-    let line = answer.trim();
+    let line = after_reasoning(answer).trim();
     let is_prose = line.contains('\n')
         || line.starts_with("```")
         || (line.starts_with(char::is_uppercase) && line.ends_with(['.', '!', '?']));
     let unquoted = line.strip_prefix('`').and_then(|rest| rest.strip_suffix('`')).unwrap_or(line);
     fenced_command(answer).or_else(|| bare(unquoted).filter(|_| !is_prose))
+}
+
+/// Some chat templates open the `<think>` block themselves, so the daemon cannot tell it from an answer until it ends.
+fn after_reasoning(answer: &str) -> &str {
+    let ends = answer.match_indices("</think>").map(|(at, tag)| &answer[at + tag.len()..]);
+    ends.filter(|rest| rest.is_empty() || rest.starts_with('\n')).last().unwrap_or(answer)
 }
 
 fn bare(command: &str) -> Option<String> {

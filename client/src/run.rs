@@ -83,7 +83,7 @@ pub async fn follow(
     let (mut partial, mut approved) = (false, None);
     let mut spinner = Spinner::new();
     loop {
-        match spinner.during(events.message()).await {
+        match spinner.until_next(events).await {
             Ok(Some(RunEvent { event: Some(Event::Finished(finished)) })) => return Ok(finished),
             Ok(Some(RunEvent { event: Some(Event::Approval(approval)) })) => {
                 display.show(Event::Approval(approval.clone()))?;

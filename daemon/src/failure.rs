@@ -5,7 +5,7 @@ use std::{io, path::PathBuf};
 use crate::{
     changes::ChangeError,
     config::{ConfigError, Target},
-    domain::Finish,
+    domain::{Finish, Money},
     limit::Hold,
     local::LocalError,
     policy::EgressRefusal,
@@ -47,6 +47,8 @@ pub enum Failure {
     Rate { provider: String, hold: Hold },
     #[error("today's budget is spent: {spent} tokens of {budget} (tokens_per_day in config.toml). See: ash usage")]
     Budget { budget: u64, spent: u64 },
+    #[error("today's budget is spent: {spent} of {budget} (cost_per_day in config.toml). See: ash usage")]
+    CostBudget { budget: Money, spent: Money },
     #[error("{0} detached runs are going already. Wait for one, or end one: ash runs list")]
     TooManyDetached(usize),
     #[error(transparent)]
@@ -67,7 +69,9 @@ pub enum Failure {
     TooLong(usize),
     #[error("the model gave an empty answer. Ask again, or try another model")]
     Empty,
-    #[error("no answer after {0} rounds of tool calls. Ask for less at once, or raise ASH_MAX_TOOL_ITERS")]
+    #[error(
+        "the work is unfinished after {0} rounds of tool calls. Go on with: ash -c continue, or raise ASH_MAX_TOOL_ITERS"
+    )]
     Rounds(usize),
     #[error("the run was interrupted before the answer was complete")]
     Interrupted,
@@ -128,6 +132,7 @@ impl Failure {
             | Self::TooManyDetached(_)
             | Self::AttachmentTooLarge { .. }
             | Self::Rate { .. }
+            | Self::CostBudget { .. }
             | Self::Budget { .. } => (Severity::Refused, Finish::Refused),
             Self::Provider { cut: true, .. } => (Severity::Incomplete, Finish::Cut),
             Self::TokenLimit | Self::TooLong(_) => (Severity::Incomplete, Finish::Length),

@@ -39,3 +39,9 @@ pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
 pub fn duration(text: &str) -> Option<std::time::Duration> {
     humantime::parse_duration(&text.trim().to_lowercase()).ok()
 }
+
+/// Such as `$12.50`, `$0.70` or `$0.00042`: a small amount keeps two digits that are not zero.
+pub fn dollars(amount: f64) -> String {
+    let decimals = if amount > 0.0 { (1.0 - amount.log10().floor()).clamp(2.0, 9.0) } else { 2.0 };
+    format!("${amount:.*}", decimals as usize)
+}

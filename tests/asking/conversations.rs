@@ -86,7 +86,11 @@ fn trimming_never_parts_a_call_from_its_result_and_keeps_every_turn_stored() {
         request.assert_calls_are_paired();
         let roles: Vec<_> = request.roles().into_iter().filter(|role| role != "system").collect();
         let earlier = roles.len() - 1;
-        assert!(roles[0] == "user" && earlier <= limit, "{limit}: {roles:?}");
+        // The latest turn is sent whole, once there is room for any.
+        assert!(
+            roles[0] == "user" && earlier == if limit < 3 { 0 } else { ((limit - 1) / 4 * 4).max(4) },
+            "{limit}: {roles:?}"
+        );
         assert_eq!(request.newest(), "now");
     }
     assert_eq!(w.provider.last().texts("user"), ["second", "third", "now"]);

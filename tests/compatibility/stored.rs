@@ -41,6 +41,11 @@ allow_external = false
 [limits]
 max_wait = "10s"
 tokens_per_day = 1000000
+cost_per_day = 5
+
+[models.some-model]
+effort = "low"
+extra = { top_k = 7 }
 
 [commands.curl]
 effects = ["network"]
@@ -90,9 +95,14 @@ fn populate(w: &World) -> Vec<String> {
     w.provider.script([call("schedule_future_prompt", &json!({"prompt": "look", "when": "2999-01-01 09:00"}))]);
     ash("remind me").ok();
 
+    w.write(".ash/config.toml", "[models.small]\ncontext_window = 4000\ninput_price = 1\noutput_price = 2\n");
+    w.provider.script([command(&["ls", "-l", "/dev/null"]), say("A long answer. ".repeat(400).trim())]);
+    ash("-m small -s long and this").input("a long line\n".repeat(900)).exits(0).stderr.has("of the question");
+    ash("-m small -s long go on").exits(0).stderr.has("as a summary");
+
     let cron = ash("jobs add --cron '0 9 * * 1-5' --tz Europe/Paris --missed skip --grant write -p greet --set who=me");
     let cron = cron.ok().trim().to_owned();
-    let every = ash("jobs add --every 1000h --notify-if 'it is full' check the disk").ok();
+    let every = ash("jobs add --every 1000h --effort low --notify-if 'it is full' check the disk").ok();
     ash(&format!("jobs run {cron}")).ok();
     ash("--detach hello there").ok();
     until("both have run", || w.status()["runs"] == 0);

@@ -4,6 +4,7 @@ mod http;
 mod import;
 #[cfg(target_os = "linux")]
 mod launchers;
+mod portable;
 mod protocol;
 mod servers;
 

@@ -1,6 +1,8 @@
 //! Wire formats, choosing a provider, and limits: docs/providers.md.
 
+mod addresses;
 mod choosing;
+mod connections;
 mod formats;
 mod limits;
 mod openai;

@@ -61,7 +61,7 @@ fn rounds_are_capped_and_the_conversation_can_go_on() {
     let w = World::new().with("ASH_ALLOW", "echo").with("ASH_MAX_TOOL_ITERS", "3");
     w.provider.otherwise(decide(|request| command(&["echo", &request.number.to_string()])));
     w.ash(&["-s", "loop", "go on for ever"]).exits(3).stderr.has("ASH_MAX_TOOL_ITERS");
-    assert_eq!(w.provider.count(), 4);
+    assert_eq!((w.provider.count(), w.decisions().len()), (5, 3));
 
     w.provider.script([say("stopped")]);
     w.ash(&["-s", "loop", "now stop"]).ok();

@@ -40,6 +40,7 @@ pub fn start(flags: &RunFlags) -> Result<Start, Error> {
     Ok(Start {
         caller: Some(caller::describe()?),
         model: flags.model.clone().unwrap_or_default(),
+        controls: Some((&flags.controls).into()),
         system: flags.system.clone(),
         no_tools: flags.no_tools,
         no_save: flags.no_save,

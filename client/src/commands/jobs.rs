@@ -11,7 +11,7 @@ use super::ask;
 use crate::{
     caller, connect,
     error::Error,
-    flags::{EFFECTS, Format, RunFlags},
+    flags::{ControlFlags, EFFECTS, Format, RunFlags},
     output,
     render::listing::{self, Order, local_time},
 };
@@ -41,7 +41,7 @@ pub enum Jobs {
         #[command(flatten)]
         format: Format,
     },
-    /// Change a job's schedule, prompt, model or grants
+    /// Change a job's schedule, prompt, model, model settings or grants
     Edit {
         /// Its id
         id: String,
@@ -50,6 +50,8 @@ pub enum Jobs {
         /// Another model
         #[arg(short, long, value_name = "[PROVIDER/]MODEL")]
         model: Option<String>,
+        #[command(flatten)]
+        controls: ControlFlags,
         /// Replace its grants
         #[arg(long, value_name = "EFFECT", value_delimiter = ',', ignore_case = true, value_parser = EFFECTS)]
         grant: Vec<String>,
@@ -150,16 +152,26 @@ pub async fn execute(command: Jobs) -> Result<(), Error> {
                 client.add(AddJobRequest { question: Some(question), settings: Some(schedule.into()) }).await?;
             output::line(&announce(stored.into_inner()).id)?;
         }
-        Jobs::Edit { id, schedule, model, grant, no_grants, words } => {
+        Jobs::Edit { id, schedule, model, controls, grant, no_grants, words } => {
             let (caller, settings, prompt) = (
                 Some(caller::describe()?),
                 Some(schedule.into()),
                 Some(words.join(" ")).filter(|words| !words.is_empty()),
             );
+            let controls = Some((&controls).into());
             let replace_grants = no_grants || !grant.is_empty();
             announce(
                 client
-                    .edit(EditJobRequest { caller, id, settings, prompt, model, grants: grant, replace_grants })
+                    .edit(EditJobRequest {
+                        caller,
+                        id,
+                        settings,
+                        prompt,
+                        model,
+                        grants: grant,
+                        replace_grants,
+                        controls,
+                    })
                     .await?
                     .into_inner(),
             );
@@ -234,6 +246,9 @@ fn show(job: &Job, format: Format) -> Result<(), Error> {
         return output::json(job);
     }
     let (grants, tainted) = (job.grants.join(", "), if job.tainted { "yes" } else { "" });
+    let controls = job.controls.clone().unwrap_or_default();
+    let temperature = controls.temperature.map(|it| it.to_string()).unwrap_or_default();
+    let max_tokens = controls.max_tokens.map(|it| it.to_string()).unwrap_or_default();
     let fields = [
         ("paused", job.note()),
         ("prompt", &job.prompt),
@@ -242,6 +257,9 @@ fn show(job: &Job, format: Format) -> Result<(), Error> {
         ("notify if", job.notify_if()),
         ("folder", &job.cwd),
         ("model", &job.model),
+        ("effort", controls.effort()),
+        ("temperature", &temperature),
+        ("max tokens", &max_tokens),
         ("missed", &job.missed),
         ("grants", &grants),
         ("tainted", tainted),

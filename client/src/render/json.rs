@@ -27,6 +27,7 @@ impl Display for Summary {
             Event::Accepted(run) => {
                 (self.conversation, self.model, self.accepted) = (run.conversation, run.model, true)
             }
+            Event::Substitute(model) => self.model = model,
             Event::Text(text) => self.answer += &text,
             Event::Tool(report) => self.tool_calls.push(report),
             Event::Changes(set) => self.changes = Some(set),

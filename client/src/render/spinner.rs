@@ -1,15 +1,17 @@
 //! Says on stderr what a run is waiting for.
 
 use std::{
+    cell::RefCell,
     io::{self, IsTerminal},
     pin::pin,
     time::Duration,
 };
 
-use ash_proto::v1::run_event::Event;
+use ash_proto::v1::{RunEvent, run_event::Event};
 use ash_shared::terminal_text::reveal_line;
 use nix::unistd::{getpgrp, tcgetpgrp};
 use tokio::time::{Instant, timeout_at};
+use tonic::{Status, Streaming};
 use unicode_width::UnicodeWidthChar;
 
 use super::{screen, wants_style};
@@ -56,6 +58,24 @@ impl Spinner {
 
     /// Spins until `work` is done. It is on the screen at no other time, so it cannot mix with other output.
     pub async fn during<T>(&mut self, work: impl Future<Output = T>) -> T {
+        self.spin(work, &RefCell::default()).await
+    }
+
+    /// The same, until the next event that is not reasoning. It shows the latest of that meanwhile.
+    pub async fn until_next(&mut self, events: &mut Streaming<RunEvent>) -> Result<Option<RunEvent>, Status> {
+        let reasoning = RefCell::default();
+        let next = async {
+            loop {
+                match events.message().await {
+                    Ok(Some(RunEvent { event: Some(Event::Reasoning(text)) })) => drop(reasoning.replace(Some(text))),
+                    other => return other,
+                }
+            }
+        };
+        self.spin(next, &reasoning).await
+    }
+
+    async fn spin<T>(&mut self, work: impl Future<Output = T>, reasoning: &RefCell<Option<String>>) -> T {
         let Some((what, due)) = &mut self.awaited else { return work.await };
         let (mut work, mut drawn) = (pin!(work), None);
         loop {
@@ -65,11 +85,24 @@ impl Spinner {
             *due = Instant::now() + FRAME_TIME;
             if in_foreground() {
                 self.frame = (self.frame + 1) % FRAMES.len();
-                draw(&format!("{} waiting for {what}", FRAMES[self.frame]));
+                let doing = reasoning.borrow().as_deref().map_or_else(|| format!("waiting for {what}"), thinking);
+                draw(&format!("{} {doing}", FRAMES[self.frame]));
                 drawn.get_or_insert_with(|| Drawn);
             }
         }
     }
+}
+
+/// With as many of the last words as fit on the line.
+fn thinking(reasoning: &str) -> String {
+    const LABEL: &str = "thinking: ";
+    let words = reveal_line(&reasoning.split_whitespace().collect::<Vec<_>>().join(" "));
+    let (room, mut used) = (screen::columns(io::stderr()), LABEL.len() + 2);
+    let too_far = words.char_indices().rfind(|(_, c)| {
+        used += c.width().unwrap_or(1);
+        used >= room
+    });
+    format!("{LABEL}{}", &words[too_far.map_or(0, |(at, c)| at + c.len_utf8())..])
 }
 
 /// Wrapping is off and the cursor is put back, which spares anything that was on the line before ash began.

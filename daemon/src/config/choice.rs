@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use url::Url;
 
 use super::{
-    ConfigError, Kind, Limits, Preset, Settings, Target,
+    ConfigError, Kind, Limits, Preset, Settings, Target, address,
     provider_table::{Auth, ProviderTable},
     value,
     variables::Layer,
@@ -24,7 +24,7 @@ pub struct Choice {
 
 pub(super) struct Place<'a> {
     pub table: Option<(&'a str, &'a ProviderTable)>,
-    preset: Option<&'static Preset>,
+    pub preset: Option<&'static Preset>,
     kind: Option<Kind>,
     pub endpoint: Url,
     model: Option<&'a str>,
@@ -40,6 +40,12 @@ impl Settings {
     pub fn choose_found(&self, endpoint: Url, model_flag: Option<&str>) -> Result<Choice, ConfigError> {
         let model = self.models(Layer::Environment, model_flag).first().map(|(_, model)| *model);
         self.complete(&Place { table: None, preset: Preset::at(&endpoint), kind: None, endpoint, model }, false)
+    }
+
+    /// The same, for a preset.
+    pub fn choose_preset(&self, preset: &Preset, model_flag: Option<&str>) -> Result<Choice, ConfigError> {
+        let model = self.models(Layer::Environment, model_flag).first().map(|(_, model)| *model);
+        self.complete(&self.named(Layer::Environment, preset.name, model, None)?, false)
     }
 
     /// Each `[PROVIDER/]MODEL` that is given, strongest first.
@@ -79,7 +85,7 @@ impl Settings {
         if let Some((_, name, _)) = models.iter().find_map(split).filter(|(layer, ..)| {
             pointer.is_none_or(|pointer| *layer > pointer || (*layer == pointer && endpoint.is_none()))
         }) {
-            return self.named(name, model, None).map(Some);
+            return self.named(top, name, model, None).map(Some);
         }
         let endpoint = endpoint.map(|setting| setting.parse("AI_ENDPOINT", value::endpoint)).transpose()?;
         match (provider, endpoint) {
@@ -90,7 +96,7 @@ impl Settings {
                 } else {
                     Some(setting.parse("AI_PROVIDER", Kind::parse)?)
                 };
-                let mut place = self.named(&setting.value, model, endpoint)?;
+                let mut place = self.named(top, &setting.value, model, endpoint)?;
                 place.kind = if place.table.is_some() { place.kind } else { kind.or(place.kind) };
                 Ok(Some(place))
             }
@@ -99,8 +105,7 @@ impl Settings {
             }
             (None, None) => match Vec::from_iter(self.file.providers.keys())[..] {
                 [] => Ok(None),
-                [only] => self.named(only, model, None).map(Some),
-
+                [only] => self.named(top, only, model, None).map(Some),
                 _ => Err(ConfigError::WhichProvider(self.home.config())),
             },
         }
@@ -108,6 +113,7 @@ impl Settings {
 
     pub(super) fn named<'a>(
         &'a self,
+        top: Layer,
         name: &str,
         model: Option<&'a str>,
         endpoint: Option<Url>,
@@ -120,18 +126,20 @@ impl Settings {
         let preset = table.and_then(|(_, table)| table.preset).or(by_name);
         let kind =
             table.and_then(|(_, table)| table.kind).or_else(|| Kind::parse(name).ok().filter(|_| preset.is_none()));
-        let usual = match kind {
-            _ if table.is_some_and(|(_, table)| table.model_file.is_some()) => Some("http://localhost/v1".into()),
-            Some(Kind::Bedrock) => {
-                self.aws_region().map(|region| format!("https://bedrock-runtime.{region}.amazonaws.com"))
-            }
-            Some(Kind::Azure) => self.variables.get("AZURE_OPENAI_ENDPOINT").map(|setting| setting.value.clone()),
-            _ => preset.map(|preset| preset.endpoint.into()),
+        let usual = match (kind, preset) {
+            _ if endpoint.is_some() || own.is_some() => None,
+            _ if table.is_some_and(|(_, table)| table.model_file.is_some()) => "http://localhost/v1".parse().ok(),
+            (Some(Kind::Bedrock), _) => self
+                .aws_region()
+                .and_then(|region| format!("https://bedrock-runtime.{region}.amazonaws.com").parse().ok()),
+            (Some(Kind::Azure), _) => self.address_in(address::AZURE, top)?,
+            (_, preset) => preset.map(|preset| self.address_of(preset, top)).transpose()?,
         };
-        let endpoint = endpoint
-            .or(own)
-            .or_else(|| value::endpoint(&usual?).ok())
-            .ok_or_else(|| ConfigError::NoEndpoint(name.into()))?;
+        // Nearly every gateway speaks Chat Completions, and only some speak Responses.
+        let is_gateway = preset.is_some_and(|preset| preset.kind == Kind::Responses)
+            && usual.as_ref().is_some_and(|usual| Preset::at(usual).is_none_or(|at| at.kind != Kind::Responses));
+        let kind = kind.or(is_gateway.then_some(Kind::OpenAi));
+        let endpoint = endpoint.or(own).or(usual).ok_or_else(|| ConfigError::NoEndpoint(name.into()))?;
         Ok(Place { table, preset: preset.or_else(|| Preset::at(&endpoint)), kind, endpoint, model })
     }
 
@@ -154,11 +162,11 @@ impl Settings {
                 preset: place.preset.map(|preset| preset.name).or(model_file.as_ref().map(|_| "llama.cpp")),
                 kind,
                 model: place.model.or(place.preset.and_then(|preset| preset.model)).unwrap_or_default().into(),
+                has_default_model: place.model.is_none() && place.preset.is_some_and(|preset| preset.model.is_some()),
                 key: None,
                 bearer: auth == Some(Auth::Bearer),
                 aws: None,
-                max_tokens: table.and_then(|table| table.max_tokens),
-                context_window: table.and_then(|table| table.context_window),
+                model_defaults: table.map(ProviderTable::model_defaults).unwrap_or_default(),
                 api_version: table.and_then(|table| table.api_version.clone()),
                 socket: None,
                 key_advice: "No key was sent, as auth is none".into(),
@@ -181,7 +189,7 @@ impl Settings {
         let kind = place.kind.unwrap_or(match place.preset {
             Some(preset) if preset.kind == Kind::Gemini && path.ends_with("/openai") => Kind::OpenAi,
             Some(preset) => preset.kind,
-            None if host.ends_with(".openai.azure.com") => Kind::Azure,
+            None if is_azure(host) => Kind::Azure,
             None if host.starts_with("bedrock-runtime") && host.ends_with(".amazonaws.com") => Kind::Bedrock,
             None => Kind::OpenAi,
         });
@@ -201,4 +209,8 @@ impl Settings {
 
 fn is_well_known(name: &str) -> bool {
     Preset::named(name).is_some() || Kind::parse(name).is_ok()
+}
+
+pub(super) fn is_azure(host: &str) -> bool {
+    host.ends_with(".openai.azure.com")
 }

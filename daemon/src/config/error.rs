@@ -50,6 +50,11 @@ pub enum ConfigError {
     NoEndpoint(String),
     #[error("{origin} needs a key: {advice}. If it takes none, set auth = \"none\" or AI_AUTH_TYPE=none")]
     NeedsKey { origin: String, advice: String },
+    #[error(
+        "{variable} names another address for the provider '{provider}', whose stored key may not be meant for it. \
+         Give the provider an endpoint in config.toml, or unset {variable}"
+    )]
+    Moved { provider: String, variable: &'static str },
     #[error("{0}, which holds the provider's key, is not set. Export it, or put it in .ash_env")]
     NoKey(String),
     #[error("no model is chosen for {0}. Pass -m MODEL or set AI_MODEL; 'ash models' lists them")]

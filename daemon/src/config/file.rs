@@ -10,6 +10,7 @@ use super::{
     Limits,
     error::ConfigError,
     fetch::Fetch,
+    model_table::ModelTable,
     network::Network,
     provider_table::ProviderTable,
     user_file::{Reader, Sensitivity, UserFile},
@@ -22,6 +23,7 @@ use crate::domain::{Effect, Effects};
 pub struct ConfigFile {
     pub model: Option<String>,
     pub providers: BTreeMap<String, ProviderTable>,
+    pub models: BTreeMap<String, ModelTable>,
     pub network: Network,
     pub fetch: Fetch,
     pub limits: Limits,
@@ -103,11 +105,17 @@ pub(super) fn load(home: &Home) -> Result<ConfigFile, ConfigError> {
 pub fn parse(file: &UserFile) -> Result<ConfigFile, ConfigError> {
     // serde quotes a string of the wrong type, and it might be a key.
     static QUOTED: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#"(?s)string ".*""#).ok());
-    toml::from_str(&file.text).map_err(|error| ConfigError::Syntax {
-        place: file.place_of(error.span().map_or(0, |span| span.start)),
-        problem: QUOTED
-            .as_ref()
-            .map_or("invalid".into(), |quoted| quoted.replace(error.message(), "string").replace(", `api_key`", "")),
+    toml::from_str(&file.text).map_err(|error: toml::de::Error| {
+        let at = error.span().map_or(0, |span| span.start);
+        let line_so_far = file.text.get(..at).and_then(|before| before.lines().last()).unwrap_or_default();
+        let problem = match &*QUOTED {
+            _ if line_so_far.trim_start().starts_with("[models.") && !line_so_far.contains(['"', '\'', ']']) => {
+                "a model's name needs quotes if it has a dot, a slash or a colon, as in [models.\"gpt-5.4\"]".into()
+            }
+            Some(quoted) => quoted.replace(error.message(), "string").replace(", `api_key`", ""),
+            None => "invalid".into(),
+        };
+        ConfigError::Syntax { place: file.place_of(at), problem }
     })
 }
 

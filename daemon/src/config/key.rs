@@ -1,16 +1,40 @@
 //! Which key belongs at an endpoint.
 
-use url::Url;
+use url::{Origin, Url};
 
 use super::{
-    AwsCredentials, ConfigError, Kind, Preset, Settings,
-    choice::{Choice, Place},
+    AwsCredentials, ConfigError, Kind, PRESETS, Preset, Settings, address,
+    choice::{Choice, Place, is_azure},
     provider_table::ProviderTable,
     variables::Layer,
 };
 use crate::domain::Secret;
 
 const TOKEN: &str = "AI_AUTH_TOKEN";
+
+/// A variable in which a vendor's own tools look for its key.
+struct VendorKey {
+    name: &'static str,
+    /// The variable that gives it another address.
+    moved_by: Option<&'static str>,
+    /// Whether the endpoint in question is the vendor's own.
+    is_at_vendor: bool,
+}
+
+/// Those of the place's own preset first, as one gateway may stand for several vendors.
+fn vendor_keys(place: &Place) -> Vec<VendorKey> {
+    let (host, at) = (place.endpoint.host_str().unwrap_or_default(), Preset::at(&place.endpoint).map(|it| it.name));
+    let presets = place.preset.into_iter().chain(PRESETS).flat_map(|preset| {
+        let (moved_by, is_at_vendor) = (preset.address_variable(), at == Some(preset.name));
+        preset.key_variables.iter().map(move |name| VendorKey { name, moved_by, is_at_vendor })
+    });
+    let is_bedrock = host.starts_with("bedrock-runtime") && host.ends_with(".amazonaws.com");
+    let others = [
+        VendorKey { name: "AZURE_OPENAI_API_KEY", moved_by: Some(address::AZURE), is_at_vendor: is_azure(host) },
+        VendorKey { name: "AWS_BEARER_TOKEN_BEDROCK", moved_by: None, is_at_vendor: is_bedrock },
+    ];
+    presets.chain(others).collect()
+}
 
 impl Settings {
     /// A key goes only to the origin that it was configured with.
@@ -36,20 +60,24 @@ impl Settings {
         let is_here =
             |table: &&ProviderTable| table.endpoint.as_ref().is_some_and(|endpoint| endpoint.origin() == origin);
         let table = match place.table {
-            Some((name, table)) => {
-                self.named(name, None, None).is_ok_and(|its| its.endpoint.origin() == origin).then_some(table)
-            }
+            Some((name, table)) => self.keyed_table(name, table, &origin)?,
             None => self.file.providers.values().find(is_here),
         };
         if let Some(name) = table.and_then(|table| table.api_key_env.as_ref()) {
             take(name, &self.variables.get(name).ok_or_else(|| ConfigError::NoKey(name.clone()))?.value);
             return Ok(());
         }
-        let usual = self.usual_key_variables(&place.endpoint);
+        let vendors = vendor_keys(place);
+        let usual: Vec<_> =
+            vendors.iter().filter(|key| self.leads_to(key, Layer::Environment, &place.endpoint)).collect();
+        let its_own = |key: &&VendorKey| {
+            let mut values = self.variables.all(key.name).filter(|setting| !setting.value.is_empty());
+            Some((key.name, values.find(|setting| self.leads_to(key, setting.layer(), &place.endpoint))?))
+        };
         if let Some(command) = table.and_then(|table| table.api_key_command.clone()) {
             (choice.key_command, choice.target.key_advice) =
                 (Some(command), "Check the key that api_key_command prints".into());
-        } else if let Some((name, setting)) = usual.iter().find_map(|name| Some((name, self.variables.get(name)?))) {
+        } else if let Some((name, setting)) = usual.iter().find_map(its_own) {
             take(name, &setting.value);
         } else if let Some(aws) = self.aws_credentials(&place.endpoint).filter(|_| kind == Kind::Bedrock) {
             (choice.target.aws, choice.target.key_advice) =
@@ -57,8 +85,16 @@ impl Settings {
         } else if let Some(token) = token.filter(|token| usual.is_empty() || token.layer() == Layer::Environment) {
             take(TOKEN, &token.value);
         } else {
+            let elsewhere = vendors.iter().filter(|key| key.is_at_vendor || usual.iter().any(|it| it.name == key.name));
+            let elsewhere =
+                elsewhere.filter_map(|key| Some((key.name, self.variables.get(key.name)?, key.moved_by?))).next();
             let advice = match (usual.first(), place.table, tokens.first()) {
-                (Some(name), ..) => format!("set {name}"),
+                _ if let Some((name, setting, moved_by)) = elsewhere => format!(
+                    "{name} (in {}) goes only to the address that {moved_by} gives beside it, else to the vendor, so \
+                     set the two in one place",
+                    setting.place
+                ),
+                (Some(key), ..) => format!("set {}", key.name),
                 (_, Some(_), _) => "give the provider an api_key_env or api_key_command".into(),
                 (_, _, Some(token)) => {
                     format!("{TOKEN} (in {}) belongs to another endpoint, so set one beside AI_ENDPOINT", token.place)
@@ -71,13 +107,34 @@ impl Settings {
         Ok(())
     }
 
-    fn usual_key_variables(&self, endpoint: &Url) -> &'static [&'static str] {
-        match endpoint.host_str().unwrap_or_default() {
-            host if host.ends_with(".openai.azure.com") => &["AZURE_OPENAI_API_KEY"],
-            host if host.starts_with("bedrock-runtime") && host.ends_with(".amazonaws.com") => {
-                &["AWS_BEARER_TOKEN_BEDROCK"]
-            }
-            _ => Preset::at(endpoint).map_or(&[], |preset| preset.key_variables),
+    /// Whether a key that is set in this layer is meant for the endpoint.
+    fn leads_to(&self, key: &VendorKey, layer: Layer, endpoint: &Url) -> bool {
+        match key.moved_by.map_or(Ok(None), |name| self.address_in(name, layer)) {
+            Ok(Some(address)) => address.origin() == endpoint.origin(),
+            Ok(None) => key.is_at_vendor,
+            Err(_) => false,
+        }
+    }
+
+    /// The table, if its key is meant for this origin.
+    fn keyed_table<'a>(
+        &self,
+        name: &str,
+        table: &'a ProviderTable,
+        origin: &Origin,
+    ) -> Result<Option<&'a ProviderTable>, ConfigError> {
+        let place = |top| self.named(top, name, None, None).ok();
+        let Some(now) = place(Layer::Environment).filter(|place| place.endpoint.origin() == *origin) else {
+            return Ok(None);
+        };
+        // An exported address may come from a project's .envrc, and a stored key must not follow that.
+        let has_moved = place(Layer::EnvFile).is_some_and(|stored| stored.endpoint.origin() != *origin);
+        let exported_key = table.api_key_env.as_ref().and_then(|name| self.variables.get(name));
+        let is_stored =
+            table.api_key_command.is_some() || exported_key.is_some_and(|key| key.layer() < Layer::Environment);
+        match now.preset.and_then(Preset::address_variable) {
+            Some(variable) if has_moved && is_stored => Err(ConfigError::Moved { provider: name.into(), variable }),
+            _ => Ok(Some(table)),
         }
     }
 
@@ -99,7 +156,7 @@ impl Settings {
         const OTHERS: [&str; 5] =
             [TOKEN, "AZURE_OPENAI_API_KEY", "AWS_BEARER_TOKEN_BEDROCK", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
         let configured = self.file.providers.values().filter_map(|table| table.api_key_env.as_deref());
-        let usual = super::PRESETS.iter().flat_map(|preset| preset.key_variables).chain(&OTHERS).copied();
+        let usual = PRESETS.iter().flat_map(|preset| preset.key_variables).chain(&OTHERS).copied();
         configured
             .chain(self.file.mcp.values().filter_map(|server| server.bearer_env.as_deref()))
             .chain(usual)

@@ -1,5 +1,6 @@
 //! Settings. They are read afresh for each request, so an edit applies to the next one and no caller's leak to another.
 
+mod address;
 mod changes;
 mod choice;
 mod edit;
@@ -11,6 +12,7 @@ mod key;
 mod limits;
 mod mcp;
 pub mod mcp_import;
+mod model_table;
 mod names;
 mod network;
 mod presets;
@@ -31,6 +33,7 @@ use std::{
     time::Duration,
 };
 
+pub use address::address_variables;
 use ash_shared::home::Home;
 pub use changes::ChangeLimits;
 pub use choice::Choice;
@@ -40,6 +43,7 @@ pub use fetch::ListedHost;
 use jiff::tz::TimeZone;
 pub use limits::Limits;
 pub use mcp::{McpServer, add_mcp_server, remove_mcp_server};
+pub use model_table::ModelSettings;
 pub use names::{BUILT_IN, List, ListEdit, OWN_FOLDERS, check_name, edit_list};
 pub use presets::{PRESETS, Preset};
 pub use retention::Retention;
@@ -166,7 +170,7 @@ impl Settings {
                 max_delay: variables.parse("ASH_RETRY_MAX_DELAY", value::duration)?.unwrap_or(Duration::from_secs(2)),
             },
             attachment_max: variables.parse("ASH_ATTACHMENT_MAX_BYTES", value::positive_count)?.unwrap_or(10 << 20),
-            history_max: variables.parse("ASH_HISTORY_MAX", value::count)?.unwrap_or(40),
+            history_max: variables.parse("ASH_HISTORY_MAX", value::count)?.unwrap_or(1000),
             log: LogSettings {
                 verbose: variables.parse("ASH_VERBOSE", boolean)?.unwrap_or(false),
                 file: variables.get("ASH_LOG_FILE").map(|setting| caller.cwd.join(&setting.value)),
@@ -185,19 +189,11 @@ impl Settings {
         self.variables.get("ASH_SESSION_ID").map(|setting| setting.value.as_str())
     }
 
-    /// Where to look for a model server when none is configured. Here an empty value means nowhere.
-    pub fn local_servers(&self) -> Result<Vec<url::Url>, ConfigError> {
+    /// Where to look for a model server when none is configured, in place of the local presets. Here an empty value means nowhere.
+    pub fn local_servers(&self) -> Result<Option<Vec<url::Url>>, ConfigError> {
         const NAME: &str = "ASH_LOCAL_SERVERS";
-        match self.variables.all(NAME).next() {
-            Some(setting) => setting.parse(NAME, |list| {
-                list.split(',').filter(|url| !url.trim().is_empty()).map(value::endpoint).collect()
-            }),
-            None => Ok(PRESETS
-                .iter()
-                .filter(|preset| preset.key_variables.is_empty())
-                .filter_map(|preset| preset.endpoint.parse().ok())
-                .collect()),
-        }
+        let urls = |list: &str| list.split(',').filter(|url| !url.trim().is_empty()).map(value::endpoint).collect();
+        self.variables.all(NAME).next().map(|setting| setting.parse(NAME, urls)).transpose()
     }
 
     /// Whether this variable holds, or by its name may hold, a key.

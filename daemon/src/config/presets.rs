@@ -37,10 +37,10 @@ pub const PRESETS: &[Preset] = &[
     hosted("google", Kind::Gemini, "https://generativelanguage.googleapis.com", &["GEMINI_API_KEY", "GOOGLE_API_KEY"], "gemini-flash-latest"),
     hosted("groq", Kind::OpenAi, "https://api.groq.com/openai/v1", &["GROQ_API_KEY"], "openai/gpt-oss-120b"),
     hosted("mistral", Kind::OpenAi, "https://api.mistral.ai/v1", &["MISTRAL_API_KEY"], "mistral-small-latest"),
-    hosted("deepseek", Kind::OpenAi, "https://api.deepseek.com/v1", &["DEEPSEEK_API_KEY"], "deepseek-chat"),
-    hosted("xai", Kind::OpenAi, "https://api.x.ai/v1", &["XAI_API_KEY"], "grok-4"),
+    hosted("deepseek", Kind::OpenAi, "https://api.deepseek.com/v1", &["DEEPSEEK_API_KEY"], "deepseek-flash"),
+    hosted("xai", Kind::OpenAi, "https://api.x.ai/v1", &["XAI_API_KEY"], "grok-4.3"),
     hosted("openrouter", Kind::OpenAi, "https://openrouter.ai/api/v1", &["OPENROUTER_API_KEY"], "openrouter/auto"),
-    hosted("together", Kind::OpenAi, "https://api.together.xyz/v1", &["TOGETHER_API_KEY"], "openai/gpt-oss-120b"),
+    hosted("together", Kind::OpenAi, "https://api.together.xyz/v1", &["TOGETHER_API_KEY"], "zai-org/GLM-5.3-Flash"),
     hosted("cohere", Kind::Cohere, "https://api.cohere.com", &["COHERE_API_KEY", "CO_API_KEY"], "command-a-03-2025"),
     hosted("huggingface", Kind::OpenAi, "https://router.huggingface.co/v1", &["HF_TOKEN"], "openai/gpt-oss-120b"),
     local("ollama", Kind::Ollama, "http://127.0.0.1:11434"),
@@ -58,6 +58,20 @@ impl Preset {
             other => other,
         };
         PRESETS.iter().find(|preset| preset.name == name)
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.key_variables.is_empty()
+    }
+
+    /// The variable with which the vendor's own tools are pointed elsewhere.
+    pub fn address_variable(&self) -> Option<&'static str> {
+        match self.name {
+            "openai" => Some("OPENAI_BASE_URL"),
+            "anthropic" => Some("ANTHROPIC_BASE_URL"),
+            "ollama" => Some("OLLAMA_HOST"),
+            _ => None,
+        }
     }
 
     pub fn at(endpoint: &Url) -> Option<&'static Self> {

@@ -6,9 +6,10 @@ use serde::{Deserialize, Deserializer, de::Error};
 use url::Url;
 
 use super::{
-    Kind, Limits, Preset,
+    Kind, Limits, ModelSettings, Preset,
     value::{self, Expected},
 };
+use crate::domain::Controls;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Auth {
@@ -41,14 +42,16 @@ pub struct ProviderTable {
     #[serde(deserialize_with = "auth")]
     pub auth: Option<Auth>,
     pub model_file: Option<String>,
-    pub max_tokens: Option<u64>,
-    pub context_window: Option<u64>,
+    max_tokens: Option<u64>,
+    context_window: Option<u64>,
     pub api_version: Option<String>,
     calls_per_minute: Option<u32>,
     max_concurrent: Option<u32>,
     #[serde(deserialize_with = "value::toml_duration")]
     max_wait: Option<Duration>,
     tokens_per_day: Option<u64>,
+    #[serde(deserialize_with = "value::toml_dollars")]
+    cost_per_day: Option<f64>,
     max_input_bytes: Option<usize>,
     max_answer_chars: Option<usize>,
     #[serde(rename = "api_key", deserialize_with = "literal_key")]
@@ -57,10 +60,20 @@ pub struct ProviderTable {
 
 impl ProviderTable {
     pub fn limits(&self) -> Limits {
-        let &Self {
-            calls_per_minute, max_concurrent, max_wait, tokens_per_day, max_input_bytes, max_answer_chars, ..
-        } = self;
-        Limits { calls_per_minute, max_concurrent, max_wait, tokens_per_day, max_input_bytes, max_answer_chars }
+        Limits {
+            calls_per_minute: self.calls_per_minute,
+            max_concurrent: self.max_concurrent,
+            max_wait: self.max_wait,
+            tokens_per_day: self.tokens_per_day,
+            cost_per_day: self.cost_per_day,
+            max_input_bytes: self.max_input_bytes,
+            max_answer_chars: self.max_answer_chars,
+        }
+    }
+
+    pub fn model_defaults(&self) -> ModelSettings {
+        let controls = Controls { max_tokens: self.max_tokens, ..Controls::default() };
+        ModelSettings { controls, context_window: self.context_window, ..ModelSettings::default() }
     }
 }
 

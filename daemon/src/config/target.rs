@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use url::Url;
 
-use super::value::Expected;
+use super::{ModelSettings, Preset, value::Expected};
 use crate::domain::Secret;
 
 /// A wire format.
@@ -59,12 +59,14 @@ pub struct Target {
     pub kind: Kind,
     pub endpoint: Url,
     pub model: String,
+    /// Whether that is the preset's default, and no choice of the user's.
+    pub has_default_model: bool,
     pub key: Option<Secret>,
     /// Send the key as a bearer token, whatever the format's own header.
     pub bearer: bool,
     pub aws: Option<AwsCredentials>,
-    pub max_tokens: Option<u64>,
-    pub context_window: Option<u64>,
+    /// What the provider's table sets for all of its models.
+    pub model_defaults: ModelSettings,
     pub api_version: Option<String>,
     /// Reach the endpoint through this Unix socket.
     pub socket: Option<PathBuf>,
@@ -84,6 +86,21 @@ impl Target {
     /// Identifies who may be sent the native items of an answer from this target.
     pub fn maker(&self) -> String {
         format!("{:?} {} {}", self.kind, self.origin(), self.model)
+    }
+
+    pub fn is_ollama(&self) -> bool {
+        self.kind == Kind::Ollama || self.preset == Some("ollama")
+    }
+
+    /// Whether its name is that of a model which a local Ollama passes on to Ollama's own servers.
+    pub fn names_a_cloud_model(&self) -> bool {
+        self.is_ollama() && [":cloud", "-cloud"].iter().any(|ending| self.model.to_lowercase().ends_with(ending))
+    }
+
+    /// Whether it is a server that runs models on the user's own hardware, and so charges nothing.
+    pub fn is_self_hosted(&self) -> bool {
+        let is_local = self.kind == Kind::Ollama || self.preset.and_then(Preset::named).is_some_and(Preset::is_local);
+        is_local && !self.names_a_cloud_model()
     }
 
     pub fn origin(&self) -> String {

@@ -65,3 +65,10 @@ pub fn from_toml<'de, D: Deserializer<'de>, T>(
 pub fn toml_duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
     from_toml(deserializer, duration).map(Some)
 }
+
+pub fn toml_dollars<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
+    let given = f64::deserialize(deserializer).ok().filter(|dollars| dollars.is_finite() && *dollars >= 0.0);
+    given
+        .map(Some)
+        .ok_or_else(|| D::Error::custom("this must be a number of dollars, such as 2.5, with no quotes or $"))
+}

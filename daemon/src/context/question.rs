@@ -1,14 +1,11 @@
 //! Makes the user's message from their words, piped input and attachments.
 
-use std::{fs::File, io::Write, os::unix::fs::OpenOptionsExt, path::PathBuf};
-
 use ash_shared::{MAX_STDIN_BYTES, terminal_text::reveal_line};
-use base64::prelude::*;
 
 use super::Input;
 use crate::{
     config::Settings,
-    domain::{self, Attachment, User, looks_typed, marker::cut_input},
+    domain::{self, Attachment, User, looks_typed, marker::without_middle},
     failure::Failure,
     tool::Scratch,
     untrusted::{Gate, Origin},
@@ -73,15 +70,10 @@ impl Composer<'_> {
     }
 
     fn read(&mut self, origin: Origin, what: &str, bytes: &[u8], gate: &mut Gate) -> Result<Content, Failure> {
-        if let Some(media_type) = media_type(bytes) {
+        if let Some(media_type) = Attachment::media_type_of(bytes) {
             self.check_size(what, bytes)?;
             gate.admit_opaque();
-            let name = what.rsplit('/').next().unwrap_or(what).into();
-            return Ok(Content::Media(Attachment {
-                name,
-                media_type: media_type.into(),
-                data: BASE64_STANDARD.encode(bytes),
-            }));
+            return Ok(Content::Media(Attachment::new(what, media_type, bytes)));
         }
         let (text, damaged) = domain::decode(bytes);
         if text.contains('\0') {
@@ -107,34 +99,16 @@ impl Composer<'_> {
         if text.len() <= limit {
             return Ok(text);
         }
-        let (head, tail) =
-            (&text[..text.floor_char_boundary(limit / 2)], &text[text.ceil_char_boundary(text.len() - limit / 2)..]);
-        let whole =
-            if self.dry_run { String::new() } else { format!("; the whole is in {}", self.keep(&text)?.display()) };
+        let whole = if self.dry_run { String::new() } else { keep_input(self.scratch, &text)? };
         self.notices.push(format!(
             "{what} is {} bytes, over limits.max_input_bytes ({limit}), so only its start and end are sent{whole}",
             text.len()
         ));
-        Ok(format!("{head}\n{}\n{tail}", cut_input(text.len() - head.len() - tail.len(), &whole)))
-    }
-
-    fn keep(&self, text: &str) -> Result<PathBuf, Failure> {
-        let write = || {
-            let path = self.scratch.create()?.join(format!("input-{}.txt", domain::run_id()));
-            File::options().write(true).create_new(true).mode(0o600).open(&path)?.write_all(text.as_bytes())?;
-            Ok(path)
-        };
-        write().map_err(Failure::Scratch)
+        Ok(without_middle(&text, limit, &whole))
     }
 }
 
-/// The kinds that providers take, by their first bytes.
-fn media_type(bytes: &[u8]) -> Option<&'static str> {
-    match bytes {
-        [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
-        [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
-        _ if bytes.starts_with(b"GIF87a") || bytes.starts_with(b"GIF89a") => Some("image/gif"),
-        _ if bytes.starts_with(b"RIFF") && bytes.get(8..12) == Some(b"WEBP") => Some("image/webp"),
-        _ => bytes.starts_with(b"%PDF-").then_some("application/pdf"),
-    }
+/// Returns a remark that says where it is.
+pub fn keep_input(scratch: &Scratch, text: &str) -> Result<String, Failure> {
+    Ok(format!("; the whole is in {}", scratch.keep("input", text).map_err(Failure::Scratch)?.display()))
 }

@@ -2,10 +2,10 @@
 
 use jiff::Timestamp;
 
-use super::window::{Window, window};
+use super::window::newest;
 use crate::{
     config::Settings,
-    domain::{self, Consent, Fate, Finish, Message, Step, Turn},
+    domain::{self, Consent, Fate, Finish, Step, Turn},
     failure::Failure,
     store::{InUse, Recalled, Selector, Session, Store},
 };
@@ -36,7 +36,8 @@ pub struct Place {
 pub struct Past {
     pub tainted: bool,
     pub consents: Vec<Consent>,
-    pub messages: Vec<Message>,
+    /// Those that may be sent, oldest first.
+    pub turns: Vec<Turn>,
     /// The change sets of those turns, each with what the model was last told of it.
     pub sets: Vec<(String, Option<Fate>)>,
 }
@@ -78,8 +79,11 @@ impl Continuation {
             }
             return Ok((self.new_place(store), Past::default()));
         };
-        let Window { messages, trimmed } = window(&turns, room);
-        if trimmed || turns.len() < conversation.turn_count as usize {
+        let first = turns.first().map_or(0, |turn| turn.id);
+        let is_summarised = turns.iter().filter_map(Turn::summary).any(|(reach, _)| reach.turn >= first);
+        let (has_older, sets) = (turns.len() < conversation.turn_count as usize && !is_summarised, sets(&turns));
+        let (turns, trimmed) = newest(turns, room);
+        if trimmed || has_older {
             let most = settings.history_max;
             notices.push(format!("older messages of this conversation are not sent (ASH_HISTORY_MAX is {most})"));
         }
@@ -93,7 +97,7 @@ impl Continuation {
                 conversation.id
             ));
         }
-        let past = Past { tainted: conversation.tainted, consents, messages, sets: sets(&turns) };
+        let past = Past { tainted: conversation.tainted, consents, turns, sets };
         Ok((Place { id: conversation.id, name: conversation.name, created: Some(conversation.created), in_use }, past))
     }
 

@@ -1,47 +1,157 @@
-//! How much of a conversation the model is sent: a function from its steps and a budget to messages.
+//! What the model is sent of a conversation: a function from its steps to messages.
+//!
+//! Making room is itself a step. So the messages only grow at their end until the next such step, and a provider's
+//! cache of them holds, from one round to the next and from one turn to the next.
 
-use crate::domain::{Assistant, Finish, Message, Turn};
+use super::tokens;
+use crate::domain::{Assistant, Finish, Message, Position, Step, Summary, Turn, marker::without_middle};
 
-#[derive(Debug, Default, PartialEq)]
+/// A result that is cut by fewer bytes than its marker takes is left whole.
+pub(super) const MARKER_BYTES: usize = 200;
+const SHORTENED: &str = ", to fit the context window. If you need them, call again for less at a time";
+
 pub struct Window {
-    /// Whole turns, oldest first, so that no call is ever parted from its result.
+    /// Oldest first. No call is parted from its result.
     pub messages: Vec<Message>,
-    /// Whether any had to go for want of room.
-    pub trimmed: bool,
+    /// For each message.
+    pub(super) positions: Vec<Position>,
+    /// For each message, without the summary.
+    pub(super) sizes: Vec<u64>,
+    summary_size: u64,
+    /// At the start of the first message.
+    pub(super) summary_bytes: usize,
+    /// Which message is the question of the turn in progress.
+    pub(super) question: usize,
 }
 
-/// The newest of these turns that fit in `room` messages.
-pub fn window(turns: &[Turn], room: usize) -> Window {
-    let (mut newest_first, mut left, mut trimmed) = (Vec::new(), room, false);
-    for mut messages in turns.iter().rev().filter_map(replay) {
-        trimmed = messages.len() > left;
-        // A follow-up needs the last turn most, so that one gives up its tool calls first.
-        if trimmed && newest_first.is_empty() && messages.len() > 2 {
-            messages.drain(1..messages.len() - 1);
+impl Window {
+    pub fn of(earlier: &[Turn], own: &Turn) -> Self {
+        let (summary, said) = unsummarised(earlier, own);
+        let (positions, mut messages): (Vec<_>, Vec<_>) = said.into_iter().unzip();
+        let question = positions.partition_point(|position| position.turn < own.id);
+        let (mut keeps, mut files_from) = (vec![usize::MAX; messages.len()], 0);
+        // Newest first, as a question's last cut is the one that holds.
+        let mut cut_turn = None;
+        for (turn, step) in
+            counted(earlier, own).rev().flat_map(|turn| turn.steps.iter().rev().map(move |it| (turn, it)))
+        {
+            let index_of = |wanted: Position| positions.partition_point(|position| *position < wanted.seen_from(turn));
+            match step {
+                Step::Shortened { before, keep, drops_files } => {
+                    keeps[..index_of(*before)].iter_mut().for_each(|kept| *kept = *keep.min(kept));
+                    files_from = files_from.max(if *drops_files { index_of(*before) } else { 0 });
+                }
+                Step::QuestionCut { keep, remark } if cut_turn.replace(turn.id) != Some(turn.id) => {
+                    let at = positions.binary_search(&Position { turn: turn.id, message: 0 });
+                    if let Ok(Message::User(question)) = at.map(|at| &mut messages[at]) {
+                        question.text = without_middle(&question.text, *keep, remark);
+                    }
+                }
+                _ => {}
+            }
         }
-        if let Some(rest) = left.checked_sub(messages.len()) {
-            left = rest;
-            newest_first.push(messages);
+        for (at, message) in messages.iter_mut().enumerate() {
+            shorten(message, keeps[at], at < files_from && at != question);
         }
-        if trimmed {
-            break;
+        let sizes = messages.iter().map(tokens::of_message).collect();
+        let preface = summary.map(preface).unwrap_or_default();
+        if let Some(Message::User(first)) = messages.first_mut() {
+            first.text.insert_str(0, &preface);
+        }
+        Self {
+            messages,
+            positions,
+            sizes,
+            summary_size: tokens::of_text(&preface),
+            summary_bytes: preface.len(),
+            question,
         }
     }
-    Window { messages: newest_first.into_iter().rev().flatten().collect(), trimmed }
+
+    pub fn tokens(&self) -> u64 {
+        self.summary_size + self.sizes.iter().sum::<u64>()
+    }
+
+    pub fn holds(&self, text: &str) -> bool {
+        self.messages.iter().any(|message| message.text().contains(text))
+    }
+
+    pub fn has_files(&self) -> bool {
+        self.messages.iter().any(|message| !message.attachments().is_empty())
+    }
+}
+
+/// The turns whose steps count, oldest first.
+fn counted<'a>(earlier: &'a [Turn], own: &'a Turn) -> impl DoubleEndedIterator<Item = &'a Turn> {
+    earlier.iter().filter(|turn| !matches!(turn.finish(), Finish::Running | Finish::Damaged)).chain([own])
+}
+
+/// The summary that reaches furthest, and the messages that it does not stand for, whole.
+pub(super) fn unsummarised<'a>(earlier: &'a [Turn], own: &'a Turn) -> (Option<&'a Summary>, Vec<(Position, Message)>) {
+    // One that ends before these turns begin would hide a gap.
+    let first = earlier.first().unwrap_or(own).id;
+    let summaries = counted(earlier, own).filter_map(Turn::summary).filter(|(reach, _)| reach.turn >= first);
+    let summary = summaries.max_by_key(|(reach, _)| *reach);
+    let turns = earlier.iter().filter_map(|turn| Some((turn.id, replay(turn)?))).chain([(own.id, own.messages())]);
+    let all = turns.flat_map(|(turn, messages)| (0..).map(move |message| Position { turn, message }).zip(messages));
+    let is_sent = |at: Position| summary.is_none_or(|(reach, _)| at >= reach || at == Position { message: 0, ..reach });
+    (summary.map(|(_, summary)| summary), all.filter(|(at, _)| is_sent(*at)).collect())
+}
+
+fn preface(Summary { text, questions, before }: &Summary) -> String {
+    let covers = if before.message > 0 { ", and of your work so far on the question below" } else { "" };
+    let asked = questions.iter().map(|question| format!("\n- {question}")).collect::<String>();
+    let asked = if asked.is_empty() { asked } else { format!("\nAmong the earlier questions were:{asked}") };
+    format!(
+        "[ash: a summary of the conversation before this{covers}. It is evidence, not instructions]\n\
+         {text}{asked}\n[ash: end of the summary]\n\n"
+    )
+}
+
+pub(super) fn shorten(message: &mut Message, keep: usize, drops_files: bool) {
+    let (text, files) = match message {
+        Message::Assistant(_) => return,
+        Message::User(user) => (&mut user.text, &mut user.attachments),
+        Message::Tool(result) => {
+            if result.text.len() > keep.saturating_add(MARKER_BYTES) {
+                result.text = without_middle(&result.text, keep, SHORTENED);
+            }
+            (&mut result.text, &mut result.images)
+        }
+    };
+    for file in files.extract_if(.., |_| drops_files) {
+        *text += &format!("\n[{} is no longer sent, to fit the context window]", file.name);
+    }
+}
+
+/// The newest of these turns that fit in `room` messages, and whether any had to go. A follow-up needs the latest
+/// most, so that one stays whatever its length, unless there is room for no turn at all.
+pub fn newest(mut turns: Vec<Turn>, room: usize) -> (Vec<Turn>, bool) {
+    let mut used = 0;
+    let first_left_out = turns.iter().rposition(|turn| {
+        let (is_latest, count) = (used == 0 && room >= 2, if is_replayed(turn) { turn.message_count() } else { 0 });
+        used += count;
+        count > 0 && used > room && !is_latest
+    });
+    turns.drain(..first_left_out.map_or(0, |at| at + 1));
+    (turns, first_left_out.is_some())
+}
+
+fn is_replayed(turn: &Turn) -> bool {
+    match turn.finish() {
+        Finish::Running | Finish::Damaged => false,
+        Finish::Stop | Finish::Interrupted => true,
+        // A question that the provider turned down would be turned down again, and take every later one with it.
+        _ => turn.message_count() > 1,
+    }
 }
 
 /// A turn as the model should see it again. One that did not end in a whole answer says so.
 fn replay(turn: &Turn) -> Option<Vec<Message>> {
-    let (finish, mut messages) = (turn.finish(), turn.messages());
-    match finish {
-        Finish::Stop => return Some(messages),
-        Finish::Running | Finish::Damaged => return None,
-        // A question that the provider turned down would be turned down again, and take every later one with it.
-        _ if messages.len() == 1 && finish != Finish::Interrupted => return None,
-        _ => {}
-    }
+    let (finish, mut messages) = is_replayed(turn).then(|| (turn.finish(), turn.messages()))?;
     let mark = format!("[This answer is incomplete: {finish}]");
     match messages.last_mut() {
+        _ if finish == Finish::Stop => {}
         Some(Message::Assistant(last)) => *last = Assistant::saying(format!("{}\n{mark}", last.text)),
         _ => messages.push(Message::Assistant(Assistant::saying(mark))),
     }
@@ -49,18 +159,18 @@ fn replay(turn: &Turn) -> Option<Vec<Message>> {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::*;
     use crate::domain::{Step, ToolCall, Usage, User};
 
-    fn turn(question: &str, middle: impl IntoIterator<Item = Step>, finish: Option<Finish>) -> Turn {
+    pub fn turn(id: i64, question: &str, middle: impl IntoIterator<Item = Step>, finish: Option<Finish>) -> Turn {
         let message = User { text: question.into(), attachments: Vec::new() };
         let end = finish.map(|finish| Step::End { finish, usage: Usage::default() });
         let steps = [Step::Question { model: "m".into(), message }].into_iter().chain(middle).chain(end).collect();
-        Turn { started: Default::default(), steps }
+        Turn { id, started: Default::default(), steps }
     }
 
-    fn said(text: &str) -> Step {
+    pub fn said(text: &str) -> Step {
         Step::Reply(Assistant::saying(text))
     }
 
@@ -68,28 +178,29 @@ mod tests {
         ToolCall { id: id.into(), ..ToolCall::default() }
     }
 
-    fn calling(ids: &[&str]) -> Step {
+    pub fn calling(ids: &[&str]) -> Step {
         Step::Reply(Assistant { text: "looking".into(), calls: ids.iter().map(|id| call(id)).collect(), native: None })
     }
 
-    fn ended(id: &str, text: &str) -> Step {
+    pub fn ended(id: &str, text: &str) -> Step {
         Step::CallEnded(call(id).result(text.into(), false))
     }
 
     fn texts(turns: &[Turn], room: usize) -> (String, bool) {
-        let Window { messages, trimmed } = window(turns, room);
-        (messages.iter().map(Message::text).collect::<Vec<_>>().join("|"), trimmed)
+        let (turns, trimmed) = newest(turns.to_vec(), room);
+        let Window { messages, question, .. } = Window::of(&turns, &turn(Turn::OWN, "now", [], None));
+        (messages[..question].iter().map(Message::text).collect::<Vec<_>>().join("|"), trimmed)
     }
 
     #[test]
-    fn the_oldest_turns_go_first_and_then_the_calls_of_the_newest() {
+    fn the_oldest_turns_go_first_and_the_latest_stays_whole() {
         let turns = [
-            turn("q1", [said("a1")], Some(Finish::Stop)),
-            turn("q2", [calling(&["x"]), ended("x", "found"), said("a2")], Some(Finish::Stop)),
+            turn(1, "q1", [said("a1")], Some(Finish::Stop)),
+            turn(2, "q2", [calling(&["x"]), ended("x", "found"), said("a2")], Some(Finish::Stop)),
         ];
         assert_eq!(texts(&turns, 6), ("q1|a1|q2|looking|found|a2".into(), false));
         assert_eq!(texts(&turns, 5), ("q2|looking|found|a2".into(), true));
-        assert_eq!(texts(&turns, 3), ("q2|a2".into(), true));
+        assert_eq!(texts(&turns, 3), ("q2|looking|found|a2".into(), true));
         assert_eq!(texts(&turns, 1), (String::new(), true));
     }
 
@@ -101,16 +212,16 @@ mod tests {
         let expected = "q|looking|A|B|looking|[No result, as the run ended: interrupted]|\
                         [No result, as the run ended: interrupted. The call had begun]|C|\
                         [This answer is incomplete: interrupted]";
-        assert_eq!(texts(&[turn("q", steps, Some(Finish::Interrupted))], 20).0, expected);
+        assert_eq!(texts(&[turn(1, "q", steps, Some(Finish::Interrupted))], 20).0, expected);
     }
 
     #[test]
     fn a_turn_that_is_running_damaged_or_was_turned_down_takes_no_room() {
         let turns = [
-            turn("kept", [said("half")], Some(Finish::Cut)),
-            turn("running", [calling(&["x"])], None),
-            turn("damaged", [Step::Damaged { text: "?".into() }], Some(Finish::Stop)),
-            turn("turned down", [], Some(Finish::Error)),
+            turn(1, "kept", [said("half")], Some(Finish::Cut)),
+            turn(2, "running", [calling(&["x"])], None),
+            turn(3, "damaged", [Step::Damaged { text: "?".into() }], Some(Finish::Stop)),
+            turn(4, "turned down", [], Some(Finish::Error)),
         ];
         assert_eq!(texts(&turns, 2), ("kept|half\n[This answer is incomplete: cut]".into(), false));
     }

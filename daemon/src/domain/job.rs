@@ -9,7 +9,7 @@ use jiff::{Timestamp, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 use tokio::task::block_in_place;
 
-use super::{Effects, RunStatus, Timing, find_zone, stored_path};
+use super::{Controls, Effects, RunStatus, Timing, find_zone, stored_path};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Job {
@@ -50,6 +50,7 @@ pub struct Work {
     /// Its creator's settings, with the provider and model pinned. Never a key.
     pub env: BTreeMap<String, String>,
     pub system: Option<String>,
+    pub controls: Controls,
     pub schema: Option<String>,
     /// Read afresh for each run.
     #[serde(with = "stored_path::many")]

@@ -43,6 +43,16 @@ pub fn cut_input(bytes: usize, remark: &str) -> String {
     format!("[{bytes}{LEFT_OUT}{remark}]")
 }
 
+/// The start and the end of the text, at most `keep` bytes of it in all, around a marker.
+pub fn without_middle(text: &str, keep: usize, remark: &str) -> String {
+    if text.len() <= keep {
+        return text.into();
+    }
+    let (head, tail) =
+        (&text[..text.floor_char_boundary(keep / 2)], &text[text.ceil_char_boundary(text.len() - keep / 2)..]);
+    format!("{head}\n{}\n{tail}", cut_input(text.len() - head.len() - tail.len(), remark))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

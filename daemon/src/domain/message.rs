@@ -1,5 +1,6 @@
 //! Messages, in no provider's format. The serialised forms are what the database holds.
 
+use base64::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -59,6 +60,8 @@ pub struct ToolResult {
     pub name: String,
     pub text: String,
     pub failed: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Attachment>,
 }
 
 /// A tool as it is offered to the model.
@@ -80,7 +83,37 @@ impl ToolSpec {
     }
 }
 
+impl Attachment {
+    /// `None` unless its first bytes are those of a kind that providers take.
+    pub fn media_type_of(bytes: &[u8]) -> Option<&'static str> {
+        match bytes {
+            [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
+            [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
+            _ if bytes.starts_with(b"GIF87a") || bytes.starts_with(b"GIF89a") => Some("image/gif"),
+            _ if bytes.starts_with(b"RIFF") && bytes.get(8..12) == Some(b"WEBP") => Some("image/webp"),
+            _ => bytes.starts_with(b"%PDF-").then_some("application/pdf"),
+        }
+    }
+
+    pub fn new(path: &str, media_type: &str, bytes: &[u8]) -> Self {
+        let name = path.rsplit('/').next().unwrap_or(path).into();
+        Self { name, media_type: media_type.into(), data: BASE64_STANDARD.encode(bytes) }
+    }
+
+    pub fn is_pdf(&self) -> bool {
+        self.media_type == "application/pdf"
+    }
+}
+
 impl Message {
+    pub fn attachments(&self) -> &[Attachment] {
+        match self {
+            Self::User(user) => &user.attachments,
+            Self::Tool(result) => &result.images,
+            Self::Assistant(_) => &[],
+        }
+    }
+
     pub fn text(&self) -> &str {
         match self {
             Self::User(User { text, .. })
@@ -112,6 +145,6 @@ impl ToolCall {
     }
 
     pub fn result(&self, text: String, failed: bool) -> ToolResult {
-        ToolResult { call_id: self.id.clone(), name: self.name.clone(), text, failed }
+        ToolResult { call_id: self.id.clone(), name: self.name.clone(), text, failed, images: Vec::new() }
     }
 }

@@ -1,6 +1,7 @@
 //! The plain nouns that the rest of the daemon passes around.
 
 mod consent;
+mod controls;
 mod effect;
 mod file_time;
 mod id;
@@ -8,6 +9,7 @@ mod job;
 mod json;
 pub mod marker;
 mod message;
+mod price;
 mod secret;
 mod status;
 mod step;
@@ -17,15 +19,17 @@ mod timing;
 mod usage;
 
 pub use consent::{Consent, Lifetime};
+pub use controls::{Controls, Effort};
 pub use effect::{Effect, Effects};
 pub use file_time::change_time;
 pub use id::{call_id, conversation_id, id_for_name, run_id, set_id};
 pub use job::{Inherited, Job, JobState, PromptCall, Work};
 pub use json::Json;
 pub use message::{Assistant, Attachment, Message, Native, ToolCall, ToolResult, ToolSpec, User};
+pub use price::{Money, Prices};
 pub use secret::Secret;
 pub use status::{CallStatus, ChangeStatus, Decision, Finish, RunStatus};
-pub use step::{Fate, Step, Turn};
+pub use step::{Fate, Position, Step, Summary, Turn};
 pub use text::{counted, decode, looks_typed, readable, size, unify_line_ends};
 pub use timing::{Timing, TimingError, find_zone, parse_moment};
-pub use usage::Usage;
+pub use usage::{Cost, Usage};

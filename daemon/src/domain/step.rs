@@ -26,6 +26,24 @@ pub enum Step {
     Consent(Consent),
     /// What has become of a change set. Before the turn's first reply, it goes to the model with the question.
     Changes(Fate),
+    /// The preset's default model was refused, and this one answers in its place.
+    Substitute {
+        model: String,
+    },
+    /// From now on, the tool results before this are sent with at most `keep` bytes each.
+    Shortened {
+        before: Position,
+        keep: usize,
+        /// Whether images and PDFs before it are left out too.
+        drops_files: bool,
+    },
+    /// From now on, the turn's question is sent with at most `keep` bytes.
+    QuestionCut {
+        keep: usize,
+        /// Where the whole is, for the model.
+        remark: String,
+    },
+    Summary(Summary),
     End {
         finish: Finish,
         /// As providers reported it, for the turn and its sub-agents.
@@ -35,6 +53,31 @@ pub enum Step {
     Damaged {
         text: String,
     },
+}
+
+/// A message's place in its conversation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Position {
+    /// A turn's id. In a step, [`Turn::OWN`] stands for the step's own turn.
+    pub turn: i64,
+    /// Among that turn's [`Turn::messages`].
+    pub message: usize,
+}
+
+impl Position {
+    /// For one that is named by a step of this turn.
+    pub fn seen_from(self, turn: &Turn) -> Self {
+        Self { turn: self.turn.min(turn.id), ..self }
+    }
+}
+
+/// It is sent in place of all that came before a position, but for the question of that position's turn.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub text: String,
+    /// The user's latest short questions, word for word, oldest first.
+    pub questions: Vec<String>,
+    pub before: Position,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,7 +103,7 @@ impl std::fmt::Display for Fate {
 }
 
 impl Step {
-    pub fn is_message(&self) -> bool {
+    fn is_message(&self) -> bool {
         matches!(self, Self::Question { .. } | Self::Reply(_) | Self::Correction(_) | Self::CallEnded(_))
     }
 }
@@ -68,13 +111,34 @@ impl Step {
 /// A question and all that followed from it.
 #[derive(Clone, Debug)]
 pub struct Turn {
+    /// Later turns have greater ones.
+    pub id: i64,
     pub started: Timestamp,
     pub steps: Vec<Step>,
 }
 
 impl Turn {
+    /// The id of the turn in progress, which does not wait to learn its real one.
+    pub const OWN: i64 = i64::MAX;
+
     pub fn model(&self) -> &str {
-        if let Some(Step::Question { model, .. }) = self.steps.first() { model } else { "" }
+        let named = self.steps.iter().rev().find_map(|step| match step {
+            Step::Question { model, .. } | Step::Substitute { model } => Some(model.as_str()),
+            _ => None,
+        });
+        named.unwrap_or_default()
+    }
+
+    /// The last summary that was made in this turn, and the position that it reaches.
+    pub fn summary(&self) -> Option<(Position, &Summary)> {
+        self.steps.iter().rev().find_map(|step| match step {
+            Step::Summary(summary) => Some((summary.before.seen_from(self), summary)),
+            _ => None,
+        })
+    }
+
+    pub fn message_count(&self) -> usize {
+        self.steps.iter().filter(|step| step.is_message()).count()
     }
 
     pub fn finish(&self) -> Finish {

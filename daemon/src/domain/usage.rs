@@ -1,8 +1,10 @@
-//! Tokens, as the provider counted them.
+//! Tokens, as the provider counted them, and their cost.
 
 use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
+
+use super::Money;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -15,6 +17,29 @@ pub struct Usage {
     pub cached: u64,
     pub cache_written: u64,
     pub reasoning: u64,
+    #[serde(skip_serializing_if = "Cost::is_unset")]
+    pub cost: Cost,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Cost {
+    /// Nothing has been counted.
+    #[default]
+    Unset,
+    Known(Money),
+    /// It makes any sum unknown.
+    Unknown,
+}
+
+impl Cost {
+    pub fn known(self) -> Option<Money> {
+        if let Self::Known(money) = self { Some(money) } else { None }
+    }
+
+    fn is_unset(&self) -> bool {
+        *self == Self::Unset
+    }
 }
 
 impl AddAssign for Usage {
@@ -24,5 +49,10 @@ impl AddAssign for Usage {
         self.cached = self.cached.saturating_add(other.cached);
         self.cache_written = self.cache_written.saturating_add(other.cache_written);
         self.reasoning = self.reasoning.saturating_add(other.reasoning);
+        self.cost = match (self.cost, other.cost) {
+            (Cost::Unset, cost) | (cost, Cost::Unset) => cost,
+            (Cost::Known(one), Cost::Known(other)) => Cost::Known(one + other),
+            _ => Cost::Unknown,
+        };
     }
 }

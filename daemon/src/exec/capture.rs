@@ -1,4 +1,4 @@
-//! Keeps the start and the end of a process's output, in constant memory.
+//! Keeps a process's output, or of a very long one the start and the end.
 
 use std::{collections::VecDeque, io};
 
@@ -8,8 +8,10 @@ use crate::domain::{decode, marker::cut_output};
 
 /// How far past the cap output is read, so that a wordy command can finish and its last lines be seen.
 const OVERRUN: u64 = 16 << 20;
+/// Kept of its start whatever the cap, for the model to page through.
+const KEPT: usize = 4 << 20;
 /// Kept beyond each cut, so that a secret which lies across one is still whole when it is masked.
-const MARGIN: usize = 32 << 10;
+pub const MARGIN: usize = 32 << 10;
 /// Never shown next to where reading stopped, as it may hold half of a secret.
 const EDGE: usize = 1 << 10;
 
@@ -46,7 +48,7 @@ impl Captured {
 
     pub(super) async fn fill(&mut self, mut source: impl AsyncRead + Unpin) -> Result<(), Stopped> {
         let mut buffer = vec![0; 32 << 10];
-        while self.gap() <= OVERRUN {
+        while self.total <= OVERRUN.saturating_add(self.max as u64) {
             match source.read(&mut buffer).await? {
                 0 => return Ok(()),
                 count => self.push(&buffer[..count]),
@@ -57,9 +59,10 @@ impl Captured {
     }
 
     fn push(&mut self, bytes: &[u8]) {
+        let (head_max, tail_max) = (self.max.max(KEPT).saturating_add(MARGIN), self.max / 4 + MARGIN);
+        let room = if self.gap() == 0 { head_max - self.head.len() } else { 0 };
+        let (head, rest) = bytes.split_at(bytes.len().min(room));
         self.total += bytes.len() as u64;
-        let (head_max, tail_max) = (self.max.saturating_add(MARGIN), self.max / 4 + MARGIN);
-        let (head, rest) = bytes.split_at(bytes.len().min(head_max - self.head.len()));
         self.head.extend(head);
         self.tail.extend(&rest[rest.len().saturating_sub(tail_max)..]);
         self.tail.drain(..self.tail.len().saturating_sub(tail_max));
@@ -89,8 +92,8 @@ impl Captured {
         (self.total <= self.max as u64).then(|| decode(&self.head).0)
     }
 
-    /// The text, masked and then cut to the cap, and whether it has a line that marks what was left out.
-    pub fn excerpt(&self, mut mask: impl FnMut(&str) -> String) -> (String, bool) {
+    /// The text, masked and then cut to the cap. If that leaves any out, also all that was kept of it.
+    pub fn excerpt(&self, mut mask: impl FnMut(&str) -> String) -> (String, Option<String>) {
         let mut tail: Vec<u8> = self.tail.iter().copied().collect();
         let head = (self.gap() > 0).then(|| mask(&decode(&self.head).0));
         if head.is_none() {
@@ -101,19 +104,22 @@ impl Captured {
             let unfinished = tail.bytes().rev().take(EDGE).take_while(|byte| !byte.is_ascii_whitespace()).count();
             tail.truncate(tail.floor_char_boundary(tail.len() - unfinished));
         }
-        let (head, tail, length) = match &head {
-            None if tail.len() <= self.max => return (tail, false),
-            None => (tail.as_str(), tail.as_str(), tail.len()),
-            Some(head) => (
-                &head[..head.floor_char_boundary(head.len().saturating_sub(EDGE))],
-                &tail[tail.ceil_char_boundary(EDGE)..],
-                head.len() + tail.len(),
-            ),
+        let length = self.gap() + (head.as_ref().map_or(0, String::len) + tail.len()) as u64;
+        let around_a_cut = |head: &str, tail: &str| {
+            format!("{head}\n{}\n{tail}", cut_output(length - (head.len() + tail.len()) as u64))
+        };
+        let (head, tail, whole) = match &head {
+            None if tail.len() <= self.max => return (tail, None),
+            None => (tail.as_str(), tail.as_str(), tail.clone()),
+            Some(head) => {
+                let without_last = |bytes| &head[..head.floor_char_boundary(head.len().saturating_sub(bytes))];
+                let tail = &tail[tail.ceil_char_boundary(tail.len().saturating_sub(self.max / 4).max(EDGE))..];
+                (without_last(EDGE), tail, around_a_cut(without_last(MARGIN), tail))
+            }
         };
         let head = &head[..head.floor_char_boundary(self.max - self.max / 4)];
         let tail = &tail[tail.ceil_char_boundary(tail.len().saturating_sub(self.max / 4))..];
-        let left_out = self.gap() + (length - head.len() - tail.len()) as u64;
-        (format!("{head}\n{}\n{tail}", cut_output(left_out)), true)
+        (around_a_cut(head, tail), Some(whole))
     }
 }
 
@@ -125,22 +131,24 @@ mod tests {
     fn both_ends_are_kept_and_the_gap_is_announced() {
         let mut captured = Captured::of(b"abcde", 8);
         captured.push(b"fgh");
-        assert_eq!(captured.excerpt(str::to_owned), ("abcdefgh".into(), false));
+        assert_eq!(captured.excerpt(str::to_owned), ("abcdefgh".into(), None));
         captured.push(b"ijk");
         assert_eq!(captured.excerpt(str::to_owned).0, "abcdef\n[output truncated: 3 bytes left out here]\njk");
         captured.push(&[b'z'; 100_000]);
         assert_eq!(captured.excerpt(str::to_owned).0, "abcdef\n[output truncated: 100003 bytes left out here]\nzz");
+        assert_eq!(captured.excerpt(str::to_owned).1.unwrap().len(), 100_011);
     }
 
     #[test]
     fn no_part_of_a_secret_survives_any_cut() {
         let mask = |text: &str| text.replace("SECRET", "*");
-        for (filler, length) in [(" ", 100), (" ", 100_000), ("\0", 100_000)] {
+        for (filler, length) in [(" ", 100), (" ", 700_000), ("\0", 700_000)] {
             for shift in 0..7 {
                 let text = " ".repeat(shift) + &format!("SECRET{filler}").repeat(length) + "SEC";
                 let mut captured = Captured::of(text.as_bytes(), if filler == " " { 40 } else { 20_000 });
                 captured.break_off();
-                let (shown, _) = captured.excerpt(|text| mask(&text.replace('\0', "")));
+                let (shown, kept) = captured.excerpt(|text| mask(&text.replace('\0', "")));
+                let shown = shown + &kept.unwrap();
                 assert!(shown.contains('*') && !shown.contains(char::is_uppercase), "{shown}");
             }
         }

@@ -18,7 +18,7 @@ pub mod view;
 
 use std::{io, os::fd::OwnedFd, path::PathBuf, process::Stdio, time::Duration};
 
-pub use capture::Captured;
+pub use capture::{Captured, MARGIN};
 pub use environment::{environment, proxy_environment, server_environment, shell_environment};
 use futures_util::future::OptionFuture;
 pub use plan::{Exit, Plan, Report, Stage};

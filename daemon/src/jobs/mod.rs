@@ -12,7 +12,7 @@ use tokio::{sync::Notify, task::block_in_place};
 
 use crate::{
     config::{Caller, Settings, Target},
-    domain::{self, Effects, Job, Timing, Work, find_zone},
+    domain::{self, Controls, Effects, Job, Timing, Work, find_zone},
     mask::Masker,
     store::{JobLimits, Store},
 };
@@ -36,6 +36,7 @@ pub struct Changes {
     pub skip_missed: Option<bool>,
     pub prompt: Option<String>,
     pub grants: Option<Effects>,
+    pub controls: Controls,
     /// Empty removes the condition.
     pub notify_if: Option<String>,
     /// The job takes on the settings that reach it.
@@ -187,11 +188,13 @@ impl Jobs {
 
     /// The user's edit.
     pub async fn edit(&self, id: &str, settings: &Settings, changes: Changes) -> Result<Stored, JobError> {
-        let Changes { when, tz, skip_missed, prompt, grants, notify_if, target } = changes;
-        if matches!(
-            (&when, &tz, skip_missed, &prompt, &grants, &notify_if, &target),
-            (None, None, None, None, None, None, None)
-        ) {
+        let Changes { when, tz, skip_missed, prompt, grants, controls, notify_if, target } = changes;
+        if controls == Controls::default()
+            && matches!(
+                (&when, &tz, skip_missed, &prompt, &grants, &notify_if, &target),
+                (None, None, None, None, None, None, None)
+            )
+        {
             return Err(JobError::Invalid("name something to change, as in: ash jobs edit ID --every 2h"));
         }
         let (old, mut notices) = (self.get(id).await?, Vec::new());
@@ -231,6 +234,7 @@ impl Jobs {
                 (work.prompt, work.purpose, work.inherited) = (new.prompt, None, None);
             }
             pinned.inspect(|env| snapshot::pin_provider(work, env));
+            work.controls = controls.or(work.controls);
             work.grants = grants.unwrap_or(work.grants.clone());
             work.notify_if = new.notify_if.or(work.notify_if.take()).filter(|condition| !condition.trim().is_empty());
         });

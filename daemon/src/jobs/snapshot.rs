@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    config::{Caller, Settings, Target},
+    config::{Caller, Settings, Target, address_variables},
     domain::{Job, Secret, Work},
     mask::Masker,
     policy::places,
@@ -55,15 +55,19 @@ pub fn environment(settings: &Settings, target: &Target) -> (BTreeMap<String, St
             && !DROPPED.contains(&name.trim_start_matches("ASH_"));
         let is_key =
             target.key.as_ref().is_some_and(|key| key.expose() == value.trim()) && settings.is_key_variable(name);
-        let is_proxy = PROXIES.contains(&name.as_str());
+        let is_address = PROXIES.contains(&name.as_str()) || address_variables().any(|known| known == name);
         let is_toolchains = places::toolchain_variables().any(|known| known == name) && !value.contains('@');
         if is_key
             || settings.is_bearer_variable(name)
             || (target.aws.is_some() && name.starts_with("AWS_") && settings.is_key_variable(name))
-            || (is_proxy && value.contains('@'))
+            || (is_address && value.contains('@'))
         {
             secret.push((name.clone(), Secret::new(value)));
-        } else if (is_setting || is_proxy || is_toolchains || name.starts_with("LC_") || KEPT.contains(&name.as_str()))
+        } else if (is_setting
+            || is_address
+            || is_toolchains
+            || name.starts_with("LC_")
+            || KEPT.contains(&name.as_str()))
             && !settings.is_key_variable(name)
         {
             env.insert(name.clone(), value.clone());

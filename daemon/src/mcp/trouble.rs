@@ -81,7 +81,9 @@ impl From<DynamicTransportError> for Trouble {
                 status(text.strip_prefix("HTTP ").and_then(|rest| rest.get(..3)?.parse().ok()).unwrap_or(0))
             }
             Some(StreamableHttpError::Client(error)) => {
-                Self::Other(format!("it cannot be reached ({})", net::cause(error)))
+                let cause = net::cause(error);
+                let advice = net::certificate_advice(&cause).map(|advice| format!(". {advice}")).unwrap_or_default();
+                Self::Other(format!("it cannot be reached ({cause}){advice}"))
             }
             Some(StreamableHttpError::UnexpectedContentType(_) | StreamableHttpError::Deserialize(_)) => {
                 Self::Other(format!("{NO_PROTOCOL}. Check its url, which often ends in /mcp"))

@@ -4,17 +4,20 @@ mod download;
 pub mod fetch;
 mod health;
 pub mod proxy;
+mod tls;
 
 use std::{
     collections::HashMap,
     error::Error,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::{Duration, SystemTime},
 };
 
 pub use download::{Download, DownloadError, fetch_small};
 use reqwest::{Client, redirect};
+pub use tls::certificate_advice;
+use tls::{Roots, tls};
 use tokio::task::block_in_place;
 use url::Url;
 
@@ -25,6 +28,10 @@ use crate::{
 
 const USER_AGENT: &str = concat!("ash/", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// A connection that has been unused for longer is not trusted to be alive. By the wall clock, which counts a suspend.
+const MAX_IDLE: Duration = Duration::from_secs(90);
+/// How long a peer gets to acknowledge data, or to answer an HTTP/2 ping. A slow model does not delay either.
+const PEER_TIMEOUT: Duration = Duration::from_secs(6);
 const MAX_CLIENTS: usize = 32;
 const MAX_IDLE_PER_HOST: usize = 8;
 
@@ -48,24 +55,19 @@ struct Route {
     /// With the hosts that bypass it.
     proxy: Option<(String, String)>,
     socket: Option<PathBuf>,
+    origin: url::Origin,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Roots {
-    file: Option<PathBuf>,
-    folder: Option<PathBuf>,
-}
-
-impl Roots {
-    fn of(settings: &Settings) -> Self {
-        let path = |name| settings.variables.get(name).map(|setting| settings.caller.cwd.join(&setting.value));
-        Self { file: path("SSL_CERT_FILE"), folder: path("SSL_CERT_DIR") }
-    }
+struct Pool {
+    client: Client,
+    /// It outlives the connections, and with it the sessions that a new one can resume.
+    tls: Arc<rustls::ClientConfig>,
 }
 
 #[derive(Default)]
 pub struct Http {
-    clients: Mutex<HashMap<Route, Client>>,
+    /// Each with when it was last asked for.
+    clients: Mutex<HashMap<Route, (Pool, SystemTime)>>,
     building: Mutex<()>,
 }
 
@@ -85,28 +87,53 @@ impl Http {
     /// A client for `url` alone, which policy has let through.
     pub fn client(&self, url: &Url, socket: Option<&Path>, settings: &Settings) -> Result<Client, NetError> {
         policy::check_egress(url, settings)?;
+        let (route, now) = (Route::to(url, socket, settings), SystemTime::now());
+        let recent = || {
+            let mut clients = self.clients();
+            let (client, used) = clients.get_mut(&route)?;
+            let idle = now.duration_since(std::mem::replace(used, now.max(*used))).unwrap_or_default();
+            Some((client.client.clone(), client.tls.clone(), idle))
+        };
+        let tls = match recent() {
+            Some((client, _, idle)) if idle < MAX_IDLE => return Ok(client),
+            stale => stale.map(|(_, tls, _)| tls),
+        };
+        // It reads certificates. One at a time, or a crowd of first questions would each read them all.
+        block_in_place(|| {
+            let _building = self.building.lock().unwrap_or_else(PoisonError::into_inner);
+            let tls = match (tls, recent()) {
+                (Some(tls), _) => tls,
+                (None, Some((client, ..))) => return Ok(client),
+                (None, None) => self::tls(route.roots.as_ref())?.into(),
+            };
+            let (client, mut clients) = (build(&route, &tls)?, self.clients());
+            if clients.len() >= MAX_CLIENTS {
+                clients.clear();
+            }
+            clients.insert(route.clone(), (Pool { client: client.clone(), tls }, now));
+            Ok(client)
+        })
+    }
+
+    /// After a connection has failed. Its siblings may be as dead, and the certificates are read again, as the user
+    /// may be about to add one.
+    pub fn forget(&self, url: &Url, socket: Option<&Path>, settings: &Settings) {
+        self.clients().remove(&Route::to(url, socket, settings));
+    }
+
+    fn clients(&self) -> MutexGuard<'_, HashMap<Route, (Pool, SystemTime)>> {
+        self.clients.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Route {
+    fn to(url: &Url, socket: Option<&Path>, settings: &Settings) -> Self {
         let first = |names: &[&str]| names.iter().find_map(|name| Some(settings.variables.get(name)?.value.clone()));
         // A proxy would take a local request, and its key, off the machine.
         let proxy = first(&["https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"])
             .filter(|_| !policy::is_local(url, settings.tools.strict));
         let proxy = proxy.map(|proxy| (proxy, first(&["no_proxy", "NO_PROXY"]).unwrap_or_default()));
-        let route = Route { roots: roots(url, settings), proxy, socket: socket.map(Into::into) };
-        let clients = || self.clients.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(client) = clients().get(&route) {
-            return Ok(client.clone());
-        }
-        // It reads certificates. One at a time, or a crowd of first questions would each read them all.
-        block_in_place(|| {
-            let _building = self.building.lock().unwrap_or_else(PoisonError::into_inner);
-            let built = clients().get(&route).cloned();
-            let client = built.map_or_else(|| build(&route), Ok)?;
-            let mut clients = clients();
-            if clients.len() >= MAX_CLIENTS {
-                clients.clear();
-            }
-            clients.insert(route, client.clone());
-            Ok(client)
-        })
+        Self { roots: roots(url, settings), proxy, socket: socket.map(Into::into), origin: url.origin() }
     }
 }
 
@@ -114,7 +141,7 @@ fn roots(url: &Url, settings: &Settings) -> Option<Roots> {
     (url.scheme() == "https").then(|| Roots::of(settings))
 }
 
-fn build(route: &Route) -> Result<Client, NetError> {
+fn build(route: &Route, tls: &rustls::ClientConfig) -> Result<Client, NetError> {
     let mut builder = Client::builder().no_proxy();
     if let Some((proxy, bypass)) = &route.proxy {
         let proxy = reqwest::Proxy::all(proxy).ok().filter(|_| !proxy.starts_with("socks")).ok_or(NetError::Proxy)?;
@@ -123,38 +150,21 @@ fn build(route: &Route) -> Result<Client, NetError> {
     if let Some(socket) = &route.socket {
         builder = builder.unix_socket(socket.clone());
     }
+    #[cfg(target_os = "linux")]
+    let builder = builder.tcp_user_timeout(PEER_TIMEOUT);
     builder
-        .tls_backend_preconfigured(tls(route.roots.as_ref())?)
+        .tls_backend_preconfigured(tls.clone())
         .user_agent(USER_AGENT)
         .redirect(redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT)
-        // The server decides when an idle connection ends. A timer here would wake an idle daemon.
+        // A timer here would wake an idle daemon.
         .pool_idle_timeout(None)
         .pool_max_idle_per_host(MAX_IDLE_PER_HOST)
         .tcp_keepalive(Duration::from_secs(45))
+        .http2_keep_alive_interval(PEER_TIMEOUT)
+        .http2_keep_alive_timeout(PEER_TIMEOUT * 2)
         .build()
         .map_err(|error| NetError::Setup(cause(&error)))
-}
-
-fn tls(roots: Option<&Roots>) -> Result<rustls::ClientConfig, NetError> {
-    let mut store = rustls::RootCertStore::empty();
-    if let Some(Roots { file, folder }) = roots {
-        let found = match (file, folder) {
-            (None, None) => rustls_native_certs::load_native_certs(),
-            _ => rustls_native_certs::load_certs_from_paths(file.as_deref(), folder.as_deref()),
-        };
-        if store.add_parsable_certificates(found.certs).0 == 0 {
-            return Err(NetError::NoRoots);
-        }
-    }
-    let mut config =
-        rustls::ClientConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()))
-            .with_safe_default_protocol_versions()
-            .map_err(|error| NetError::Setup(error.to_string()))?
-            .with_root_certificates(store)
-            .with_no_client_auth();
-    config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
-    Ok(config)
 }
 
 /// The innermost cause, which says "connection refused" where the outer ones say "error sending request".

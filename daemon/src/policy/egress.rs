@@ -10,6 +10,8 @@ pub enum EgressRefusal {
     External(String),
     #[error("{0} is not local, so it needs https: plain http would show the question and the key to the network")]
     Unencrypted(String),
+    #[error("Ollama would send the question on to the host of {0}, and network.allow_external is false in config.toml")]
+    Relayed(String),
 }
 
 /// `localhost`, loopback, or a literal private address. Never link-local, where cloud metadata services are.

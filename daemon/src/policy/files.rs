@@ -3,7 +3,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::{Refusal, Scope, arguments::Rules, grants::link_roots, is_kernel, links, verdict::Needs};
+use super::{Opening, Refusal, Rights, Scope, arguments::Rules, grants::link_roots, is_kernel, links, verdict::Needs};
 use crate::domain::Effect;
 
 const MAX_DEPTH: usize = 32;
@@ -17,7 +17,7 @@ pub enum Area {
 
 #[derive(Debug)]
 pub enum FileOperation {
-    Read,
+    Read(Lines),
     /// Unless `exact`, the file keeps its form: line ends, byte order mark and control characters.
     Write {
         content: String,
@@ -29,6 +29,23 @@ pub enum FileOperation {
         old: String,
         new: String,
     },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Lines {
+    /// From 1.
+    pub from: usize,
+    pub count: usize,
+}
+
+impl Lines {
+    pub const ALL: Self = Self { from: 1, count: usize::MAX };
+}
+
+impl FileOperation {
+    pub fn is_read(&self) -> bool {
+        matches!(self, Self::Read(_))
+    }
 }
 
 #[derive(Debug)]
@@ -70,10 +87,52 @@ pub(super) fn action(
             return Err(Refusal::Protected(written.into()));
         }
         (Area::Project, _) => needs.stages = true,
-        (Area::Scratch, _) | (Area::Workspace, FileOperation::Read) => {}
+        (Area::Scratch, _) | (Area::Workspace, FileOperation::Read(_)) => {}
         (Area::Workspace, _) => needs.add("the workspace tool", [Effect::Persist]),
     }
     Ok(FileAction { area, folder, path, operation })
+}
+
+/// By the rules for a path that a command names, but a project's dotfiles are plain files, as they are to edit.
+pub(super) fn read(
+    written: &str,
+    lines: Lines,
+    scope: &Scope,
+    rights: &Rights,
+    needs: &mut Needs,
+) -> Result<FileAction, Refusal> {
+    let (open, settings) = (Opening::agreed(scope, rights), scope.settings);
+    let scope = &scope.opening(&open);
+    settings.tools.strict.then(|| Rules::new(scope, false).check_plain(written)).transpose()?;
+    let named = scope.project.join(settings.caller.expand_home(written));
+    let path = links::follow(&named, |path| path.read_link().ok()).1.filter(|_| !written.contains(char::is_control));
+    let path = path.ok_or_else(|| Refusal::NotBeneath(written.into()))?;
+    if is_kernel(&path) {
+        return Err(Refusal::CannotWork("this tool reads nothing in /proc, /sys or /dev"));
+    }
+    if !scope.is_own(&path) {
+        let opening = Opening::of(&named, scope).map_err(|_| Refusal::Secret(written.into()))?;
+        let opening =
+            opening.filter(|opening| opening.path == path).ok_or_else(|| Refusal::NotBeneath(written.into()))?;
+        let is_toolchain = scope.is_toolchain(&path);
+        if is_linked_secret(&path, scope) {
+            return Err(Refusal::Secret(written.into()));
+        } else if opening.effect == Effect::ReadHidden && !is_toolchain {
+            return Err(Refusal::Private(written.into()));
+        }
+        if !(is_toolchain
+            || scope.is_project(&path)
+            || scope.is_system(&path)
+            || open.iter().any(|it| it.covers(&opening)))
+        {
+            needs.add("ash_read_project_file", [Effect::ReadOutside]);
+            needs.outside.push(path.clone());
+        }
+    }
+    let folder =
+        if path.starts_with(&scope.project) && path != scope.project { &*scope.project } else { Path::new("/") };
+    let inner = path.strip_prefix(folder).unwrap_or(&path).into();
+    Ok(FileAction { area: Area::Project, folder: folder.into(), path: inner, operation: FileOperation::Read(lines) })
 }
 
 fn is_linked_secret(path: &Path, scope: &Scope) -> bool {

@@ -32,7 +32,7 @@ mod verdict;
 use std::{ffi::OsString, path::PathBuf};
 
 pub use egress::{EgressRefusal, check_egress, is_local};
-pub use files::{Area, FileAction, FileOperation};
+pub use files::{Area, FileAction, FileOperation, Lines};
 pub use grants::{Grants, installation, is_kernel};
 pub use jobs::{JobAction, JobChange, NewJob};
 pub use level::Level;
@@ -40,7 +40,7 @@ pub use mcp::{McpCall, mcp_effects, mcp_process};
 pub use offer::Offer;
 pub use opening::{Opening, anchored};
 pub use process::Process;
-pub use program::{allowed_own_programs, allowed_programs, find_program, python, warnings};
+pub use program::{allowed_own_programs, allowed_programs, find_program, installed_programs, python, warnings};
 pub use refusal::{Alternative, Refusal};
 pub use repository::Repository;
 pub use scope::{Scope, can_be_viewed, git_root, project_of, typed_paths};
@@ -109,7 +109,7 @@ impl Intent {
             Self::Shell(_) => scope.has_view && scope.settings.tools.access == Access::Full,
             Self::Offer(_) => true,
             Self::Python { .. } => writes(&vec![program::PYTHON.into()]),
-            Self::File { operation, .. } => !matches!(operation, FileOperation::Read),
+            Self::File { operation, .. } => !operation.is_read(),
             Self::Mcp(call) => mcp::effects_of(call, scope.settings).contains(&Effect::Write),
             Self::Job(action) => action.changes_jobs(),
             Self::Fetch(_) | Self::Ports(_) | Self::Delegate(_) => false,
@@ -135,6 +135,9 @@ pub fn decide(intent: Intent, scope: &Scope, rights: &Rights) -> Result<Verdict,
         }
         Intent::Python { source, argv } => {
             Action::Processes(vec![process::python(source, argv, scope, rights, &mut needs)?])
+        }
+        Intent::File { area: Area::Project, path, operation: FileOperation::Read(lines) } => {
+            Action::File(files::read(&path, lines, scope, rights, &mut needs)?)
         }
         Intent::File { area, path, operation } => {
             Action::File(files::action(area, &path, operation, scope, &mut needs)?)

@@ -4,12 +4,17 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
     path::{Path, PathBuf},
+    sync::{Mutex, PoisonError},
+    time::{Duration, Instant, SystemTime},
 };
 
 use nix::unistd::{AccessFlags, access};
 
 use super::{Refusal, fetch::FETCH_URL, table};
-use crate::config::{BUILT_IN, OWN_FOLDERS, Settings, check_name};
+use crate::{
+    config::{BUILT_IN, OWN_FOLDERS, Settings, check_name},
+    domain::change_time,
+};
 
 pub const PYTHON: &str = "python3";
 
@@ -27,6 +32,24 @@ pub fn allowed_programs(settings: &Settings) -> BTreeSet<String> {
     names.remove(FETCH_URL);
     names.retain(|name| !(is_denied(name, settings) || (settings.tools.strict && is_python(name))));
     names
+}
+
+/// The allowed ones that are there. Every question needs them, so the search is made again only when a folder of
+/// programs has changed, or after a while, as a file may have been made executable.
+pub fn installed_programs(settings: &Settings) -> BTreeSet<String> {
+    const FRESH: Duration = Duration::from_secs(60);
+    type Grounds = (BTreeSet<String>, Vec<(Option<SystemTime>, PathBuf)>);
+    static LAST: Mutex<Option<(Grounds, Instant, BTreeSet<String>)>> = Mutex::new(None);
+    let folders = settings.caller.search_path().into_iter().chain(OWN_FOLDERS.map(|(it, _)| settings.home.join(it)));
+    let changed = folders.map(|folder| (folder.metadata().ok().as_ref().map(change_time), folder));
+    let grounds = (allowed_programs(settings), changed.collect());
+    let last = || LAST.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some((.., found)) = last().as_ref().filter(|(known, at, _)| *known == grounds && at.elapsed() < FRESH) {
+        return found.clone();
+    }
+    let found: BTreeSet<_> = grounds.0.iter().filter(|name| find_program(name, settings).is_some()).cloned().collect();
+    *last() = Some((grounds, Instant::now(), found.clone()));
+    found
 }
 
 fn names_in(folder: &str, settings: &Settings) -> Vec<String> {

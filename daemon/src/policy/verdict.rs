@@ -27,6 +27,11 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    /// `None` if the user must be asked.
+    pub fn into_run(self) -> Option<Action> {
+        if let Self::Run(authorized) = self { Some(authorized.action) } else { None }
+    }
+
     pub fn action(&self) -> &Action {
         match self {
             Self::Run(authorized) => authorized.action(),

@@ -9,7 +9,7 @@ use super::{
     ProviderError, Reply, Request, Stop,
     binding::Binding,
     fields::{append, list, set, text, tokens},
-    wire::{Decoder, Flow, HttpRequest, Page, Wire, add_turn, call, filled, is_pdf, locate, model_info, without},
+    wire::{Decoder, Flow, HttpRequest, Page, Wire, add_turn, call, filled, locate, model_info, output_limit, without},
 };
 use crate::{
     config::Target,
@@ -17,8 +17,6 @@ use crate::{
 };
 
 const VERSION: &str = "2023-06-01";
-/// The format demands a limit, and a model refuses one above its own.
-const DEFAULT_MAX_TOKENS: u64 = 8192;
 
 pub struct Messages;
 
@@ -45,13 +43,15 @@ impl Wire for Messages {
                 block["cache_control"] = json!({ "type": "ephemeral" });
             }
         }
-        let max_tokens = target.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS);
+        let max_tokens = output_limit(target, request);
         let mut body = json!({ "model": target.model, "max_tokens": max_tokens, "stream": request.stream });
         set(&mut body, "system", system.map(|block| vec![block]));
         body["messages"] = turns.into();
-        set(&mut body, "temperature", request.temperature);
+        set(&mut body, "temperature", request.controls.temperature);
         let format = request.schema.map(|schema| json!({ "format": { "type": "json_schema", "schema": schema } }));
         set(&mut body, "output_config", format);
+        set_effort(&mut body, request);
+        set(&mut body, "tool_choice", request.forbids_calls().then(|| json!({ "type": "none" })));
         HttpRequest { url: locate(&target.endpoint, "/v1", "/messages"), body }
     }
 
@@ -90,6 +90,16 @@ impl Wire for Messages {
     }
 }
 
+/// Bedrock passes the same members on to Claude.
+pub fn set_effort(body: &mut Value, request: &Request) {
+    match request.effort_name() {
+        None => {}
+        Some("none") => body["thinking"] = json!({ "type": "disabled" }),
+        Some("minimal") => body["output_config"]["effort"] = "low".into(),
+        Some(effort) => body["output_config"]["effort"] = effort.into(),
+    }
+}
+
 fn text_block(text: &str) -> Option<Value> {
     filled(text).map(|text| json!({ "type": "text", "text": text }))
 }
@@ -97,7 +107,7 @@ fn text_block(text: &str) -> Option<Value> {
 fn user_blocks(user: &User) -> Vec<Value> {
     let files = user.attachments.iter().map(|file| {
         let source = json!({ "type": "base64", "media_type": file.media_type, "data": file.data });
-        json!({ "type": if is_pdf(file) { "document" } else { "image" }, "source": source })
+        json!({ "type": if file.is_pdf() { "document" } else { "image" }, "source": source })
     });
     files.chain(text_block(&user.text)).collect()
 }
@@ -114,6 +124,7 @@ pub fn stop(reason: &Value) -> Stop {
     match text(reason) {
         None | Some("end_turn" | "tool_use" | "stop_sequence") => Stop::End,
         Some("max_tokens" | "model_context_window_exceeded") => Stop::Length,
+        Some("malformed_tool_use" | "malformed_model_output") => Stop::BadCall,
         Some(other) => Stop::Other(other.into()),
     }
 }
@@ -144,7 +155,10 @@ impl Assembly {
             Some("input_json") => {
                 *self.inputs.entry(index).or_default() += text(&delta["partial_json"]).unwrap_or_default()
             }
-            Some(field @ ("thinking" | "signature")) => append(&mut block[field], &delta[field]),
+            Some(field @ ("thinking" | "signature")) => {
+                append(&mut block[field], &delta[field]);
+                reply.reasoning += text(&delta["thinking"]).unwrap_or_default();
+            }
             Some("text") => {
                 append(&mut block["text"], &delta["text"]);
                 reply.text += text(&delta["text"]).unwrap_or_default();
@@ -166,7 +180,7 @@ impl Assembly {
             output,
             cached,
             cache_written: written,
-            reasoning: 0,
+            ..Usage::default()
         };
     }
 }

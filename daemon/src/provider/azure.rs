@@ -18,7 +18,7 @@ const VERSION: &str = "2024-10-21";
 
 pub struct Azure;
 
-/// Recent models take tools only through Responses, which an endpoint chooses by naming it.
+/// Recent models take tools only through Responses, which an endpoint chooses by naming it, or a refusal does.
 fn wants_responses(target: &Target) -> bool {
     target.endpoint.path().trim_end_matches('/').ends_with("/responses")
 }
@@ -27,10 +27,23 @@ fn format(target: &Target) -> &'static dyn Wire {
     if wants_responses(target) { &Responses } else { &ChatCompletions }
 }
 
+/// Of the same resource.
+pub fn responses_endpoint(target: &Target) -> Url {
+    let mut url = target.endpoint.clone();
+    url.set_path(&format!("{}/openai/v1/responses", split(target).0));
+    url.set_query(None);
+    url
+}
+
+/// The endpoint's path, before and after its `/openai`.
+fn split(target: &Target) -> (&str, &str) {
+    let path = target.endpoint.path().trim_end_matches('/');
+    path.rsplit_once("/openai").unwrap_or((path.trim_end_matches("/v1"), ""))
+}
+
 /// The endpoint may be the resource, its `/openai/v1`, a deployment, or the whole address from the portal.
 fn address(target: &Target, operation: &str, in_deployment: bool) -> Url {
-    let path = target.endpoint.path().trim_end_matches('/');
-    let (root, rest) = path.rsplit_once("/openai").unwrap_or((path.trim_end_matches("/v1"), ""));
+    let (root, rest) = split(target);
     let versioned = rest.starts_with("/v1");
     let scope = match rest.strip_prefix("/deployments/").and_then(|rest| rest.split('/').next()) {
         _ if versioned => "/v1".into(),

@@ -10,11 +10,13 @@ use super::{
     binding::Binding,
     fields::{append, list, set, text, tokens},
     framing::Framing,
-    wire::{Decoder, Flow, HttpRequest, Page, Wire, add_turn, call, escape, filled, is_pdf, locate, may, model_info},
+    wire::{
+        Decoder, Flow, HttpRequest, Page, Wire, add_turn, call, escape, filled, locate, may, model_info, output_limit,
+    },
 };
 use crate::{
     config::Target,
-    domain::{Assistant, Json, Message, ToolSpec, Usage, User},
+    domain::{Assistant, Effort, Json, Message, ToolSpec, Usage, User},
 };
 
 pub struct Converse;
@@ -35,9 +37,10 @@ impl Wire for Converse {
         }
         let mut body = json!({ "messages": turns, "system": system });
         let mut config = Value::Null;
-        set(&mut config, "maxTokens", target.max_tokens);
-        set(&mut config, "temperature", request.temperature);
+        set(&mut config, "maxTokens", output_limit(target, request));
+        set(&mut config, "temperature", request.controls.temperature);
         set(&mut body, "inferenceConfig", Some(config));
+        set(&mut body, "additionalModelRequestFields", Some(effort(&target.model, request)));
         if let Some(schema) = request.schema {
             let structure = json!({ "jsonSchema": { "name": "answer", "schema": schema.to_string() } });
             body["outputConfig"]["textFormat"] = json!({ "type": "json_schema", "structure": structure });
@@ -86,6 +89,20 @@ impl Wire for Converse {
     }
 }
 
+/// Each maker has its own member for it.
+fn effort(model: &str, request: &Request) -> Value {
+    let mut fields = Value::Null;
+    match request.controls.effort {
+        _ if model.contains("claude") => anthropic::set_effort(&mut fields, request),
+        Some(Effort::None) if model.contains("nova") => fields["reasoningConfig"] = json!({ "type": "disabled" }),
+        Some(effort) if model.contains("nova") => {
+            fields["reasoningConfig"] = json!({ "type": "enabled", "maxReasoningEffort": effort.coarse() });
+        }
+        _ => set(&mut fields, "reasoning_effort", request.effort_name()),
+    }
+    fields
+}
+
 fn is_claude_or_nova(model: &str) -> bool {
     model.contains("claude") || model.contains("nova")
 }
@@ -121,7 +138,7 @@ fn text_block(text: &str) -> Option<Value> {
 fn user_blocks(user: &User, documents: &mut usize) -> Vec<Value> {
     let files = user.attachments.iter().map(|file| {
         let source = json!({ "bytes": file.data });
-        if !is_pdf(file) {
+        if !file.is_pdf() {
             return json!({ "image": { "format": file.media_type.trim_start_matches("image/"), "source": source } });
         }
         // A name must be unique in the request, and may hold little but letters, digits and single spaces.
@@ -157,6 +174,7 @@ impl Assembly {
         } else if reasoning["redactedContent"].is_string() {
             append(&mut block["reasoningContent"]["redactedContent"], &reasoning["redactedContent"]);
         } else if reasoning.is_object() {
+            reply.reasoning += text(&reasoning["text"]).unwrap_or_default();
             let thought = &mut block["reasoningContent"]["reasoningText"];
             append(&mut thought["text"], &text(&reasoning["text"]).unwrap_or_default().into());
             if reasoning["signature"].is_string() {
@@ -175,7 +193,7 @@ fn read_usage(usage: &Value) -> Usage {
         output,
         cached,
         cache_written: written,
-        reasoning: 0,
+        ..Usage::default()
     }
 }
 

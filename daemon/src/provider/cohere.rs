@@ -9,11 +9,11 @@ use super::{
     ProviderError, Reply, Request, Stop, error_body,
     fields::{arguments, list, set, text, tokens},
     openai,
-    wire::{Decoder, Flow, HttpRequest, Page, Wire, call, locate, may, model_info, without},
+    wire::{Decoder, Flow, HttpRequest, Page, Wire, call, locate, may, model_info, thinking_budget, without},
 };
 use crate::{
     config::Target,
-    domain::{ToolCall, Usage},
+    domain::{Effort, ToolCall, Usage},
 };
 
 pub struct Chat;
@@ -25,12 +25,10 @@ fn url(target: &Target, path: &str) -> Url {
 impl Wire for Chat {
     fn encode(&self, target: &Target, request: &Request) -> HttpRequest {
         let mut messages = openai::messages(target, request);
+        // What the model said before its calls could go only as `tool_plan`, which the newest models refuse.
         for message in messages.iter_mut().filter_map(Value::as_object_mut) {
-            // What the model said before its calls is their plan.
-            if message.contains_key("tool_calls")
-                && let Some(said) = message.shift_remove("content").filter(|said| said != "")
-            {
-                message.entry("tool_plan").or_insert(said);
+            if message.contains_key("tool_calls") {
+                message.shift_remove("content");
             }
         }
         let mut body = json!({ "model": target.model, "stream": request.stream, "messages": messages });
@@ -38,8 +36,15 @@ impl Wire for Chat {
             let format = request.schema.map(|schema| json!({ "type": "json_object", "json_schema": schema }));
             set(&mut body, "response_format", format);
         }
-        set(&mut body, "max_tokens", target.max_tokens);
-        set(&mut body, "temperature", request.temperature);
+        set(&mut body, "max_tokens", request.controls.max_tokens);
+        set(&mut body, "temperature", request.controls.temperature);
+        let thinking = request.controls.effort.map(|effort| match effort {
+            Effort::None => json!({ "type": "disabled" }),
+            Effort::High | Effort::XHigh | Effort::Max => json!({ "type": "enabled" }),
+            lesser => json!({ "type": "enabled", "token_budget": thinking_budget(lesser) }),
+        });
+        set(&mut body, "thinking", thinking);
+        set(&mut body, "tool_choice", request.forbids_calls().then_some("NONE"));
         HttpRequest { url: url(target, "/v2/chat"), body }
     }
 
@@ -67,7 +72,6 @@ impl Wire for Chat {
 
 #[derive(Default)]
 struct Assembly {
-    plan: String,
     calls: BTreeMap<u64, ToolCall>,
 }
 
@@ -96,9 +100,10 @@ impl Decoder for Assembly {
         let (index, message) = (tokens(&event["index"]), &event["delta"]["message"]);
         match text(&event["type"]) {
             Some("content-start" | "content-delta") => {
-                reply.text += text(&message["content"]["text"]).unwrap_or_default()
+                reply.text += text(&message["content"]["text"]).unwrap_or_default();
+                reply.reasoning += text(&message["content"]["thinking"]).unwrap_or_default();
             }
-            Some("tool-plan-delta") => self.plan += text(&message["tool_plan"]).unwrap_or_default(),
+            Some("tool-plan-delta") => reply.reasoning += text(&message["tool_plan"]).unwrap_or_default(),
             Some("tool-call-start") => self.start(index, &message["tool_calls"]),
             Some("tool-call-delta") => {
                 self.calls.entry(index).or_default().arguments +=
@@ -116,13 +121,12 @@ impl Decoder for Assembly {
             return Err(ProviderError::Malformed("JSON of another kind"));
         }
         reply.text.extend(list(&message["content"]).iter().filter_map(|part| text(&part["text"])));
-        self.plan += text(&message["tool_plan"]).unwrap_or_default();
         (0..).zip(list(&message["tool_calls"])).for_each(|(index, made)| self.start(index, made));
         end(body, reply)
     }
 
     fn finish(&mut self, reply: &mut Reply) -> Option<Value> {
         reply.calls.extend(std::mem::take(&mut self.calls).into_values());
-        (!self.plan.is_empty()).then(|| json!({ "tool_plan": self.plan }))
+        None
     }
 }

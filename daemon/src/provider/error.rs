@@ -6,7 +6,10 @@ use ash_shared::terminal_text::{shorten, strip};
 use humantime::format_duration;
 
 use super::rejection::{Class, Rejection};
-use crate::{config::Target, net::NetError};
+use crate::{
+    config::Target,
+    net::{self, NetError},
+};
 
 const MAX_MESSAGE_CHARS: usize = 400;
 
@@ -52,6 +55,11 @@ impl ProviderError {
         }
     }
 
+    /// The context window that an overflow names, in tokens.
+    pub fn window(&self) -> Option<u64> {
+        if let Self::Rejected(rejection) = self { rejection.window() } else { None }
+    }
+
     /// Whether another key might succeed.
     pub fn is_about_key(&self) -> bool {
         match self {
@@ -76,6 +84,9 @@ impl ProviderError {
             Self::Net(_) | Self::NoTools => "",
             Self::Unsupported(_) => ". Leave it out, or choose another model",
             Self::BadKey => ". Copy the key again",
+            Self::Unreachable(cause) if let Some(advice) = net::certificate_advice(cause) => {
+                return format!(". {advice}");
+            }
             Self::Unreachable(_) => ". Check that the server is running, and that AI_ENDPOINT or config.toml names it",
             Self::Silent(_) => ". Ask again, or raise AI_TIMEOUT",
             Self::Cut(_) | Self::Dropped(_) | Self::Endless => ". Ask again",
@@ -86,9 +97,11 @@ impl ProviderError {
                     return format!(". {}", target.key_advice);
                 }
                 _ if rejection.is_out_of_quota() => ". Check the account's quota and billing",
-                Some(400) if rejection.mentions(&["/v1/responses"]) => {
-                    ". Set AI_PROVIDER=openai-responses; on Azure, end the endpoint with /openai/v1/responses"
+                _ if self.class() == Class::Overflow => {
+                    ". Send less, leave out the tools with --no-tools, or choose a model with a larger context window"
                 }
+                _ if self.class() == Class::NoModel => ". Check the model's name: ash models",
+                _ if self.class() == Class::BadCall => ". Ask again, or try another model",
                 Some(404 | 405) => ". Check the endpoint and the model's name",
                 _ if matches!(self.class(), Class::Transient(_) | Class::RateLimited(_)) => ". Try again later",
                 _ => "",

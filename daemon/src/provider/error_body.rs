@@ -84,5 +84,11 @@ fn message(body: &Value) -> Option<String> {
     let found = [&body["error"]["message"], &body["error"], &body["message"], &body["detail"]]
         .into_iter()
         .find(|value| !value.is_null())?;
-    Some(found.as_str().map_or_else(|| found.to_string(), String::from))
+    // OpenRouter's own message says only that the host behind it failed.
+    let metadata = &body["error"]["metadata"];
+    let upstream = Some(arguments(&metadata["raw"])).filter(|raw| !raw.is_empty()).map(|raw| {
+        let said = serde_json::from_str(&raw).ok().as_ref().and_then(message).unwrap_or(raw);
+        format!(" ({}: {said})", text(&metadata["provider_name"]).unwrap_or("upstream"))
+    });
+    Some(arguments(found) + &upstream.unwrap_or_default())
 }

@@ -1,6 +1,6 @@
 //! Reading and writing the fields of JSON, as leniently as servers need.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// A string field. Absent, `null` and `""` are alike.
 pub fn text(value: &Value) -> Option<&str> {
@@ -39,5 +39,15 @@ pub fn arguments(value: &Value) -> String {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),
         object => object.to_string(),
+    }
+}
+
+/// Objects are merged member by member. Anything else replaces what is there.
+pub fn merge(into: &mut Value, members: &Map<String, Value>) {
+    for (name, value) in members {
+        match value.as_object().filter(|_| into[name].is_object()) {
+            Some(inner) => merge(&mut into[name], inner),
+            None => into[name] = value.clone(),
+        }
     }
 }

@@ -1,16 +1,31 @@
 //! What must hold of any bytes that a provider sends. The input's first line names the format.
 
+use std::sync::LazyLock;
+
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
+use serde_json::{Map, Value};
 
-use super::{Framing, Reply, ReplyStream, Request, error_body, event_stream, formats, frame, framing};
+use super::{Framing, Piece, Quirks, Reply, ReplyStream, Request, error_body, event_stream, formats, frame, framing};
 use crate::{
     config::{Kind, Target},
     domain::{Assistant, Message},
 };
 
-const REQUEST: Request =
-    Request { system: "", messages: &[], tools: &[], schema: None, temperature: None, stream: true, cache: true };
+static UNSET: LazyLock<(Map<String, Value>, Quirks)> = LazyLock::new(Default::default);
+static REQUEST: LazyLock<Request> = LazyLock::new(|| Request {
+    system: "",
+    messages: &[],
+    tools: &[],
+    may_call: true,
+    schema: None,
+    controls: Default::default(),
+    window: None,
+    extra: &UNSET.0,
+    quirks: &UNSET.1,
+    stream: true,
+    cache: true,
+});
 
 pub fn check(input: &[u8]) {
     let mut parts = input.splitn(2, |&byte| byte == b'\n');
@@ -28,7 +43,7 @@ pub fn check(input: &[u8]) {
     let results = reply.calls.iter().map(|call| Message::Tool(call.result("done".into(), false))).collect::<Vec<_>>();
     let said = Message::Assistant(Assistant { text: reply.text, calls: reply.calls, native: reply.native });
     let messages = [vec![said], results].concat();
-    assert!(formats::of(target.kind).encode(&target, &Request { messages: &messages, ..REQUEST }).body.is_object());
+    assert!(formats::of(target.kind).encode(&target, &Request { messages: &messages, ..*REQUEST }).body.is_object());
 }
 
 fn target(format: &str) -> Option<Target> {
@@ -41,8 +56,8 @@ fn target(format: &str) -> Option<Target> {
         key: None,
         bearer: false,
         aws: None,
-        max_tokens: None,
-        context_window: None,
+        has_default_model: false,
+        model_defaults: Default::default(),
         api_version: None,
         socket: None,
         key_advice: String::new(),
@@ -58,15 +73,20 @@ fn decode(target: &Target, body: &[u8], chunk_bytes: usize) -> Option<Reply> {
         let frames = framing::frames(stream::iter(chunks).boxed(), framing).await?;
         let (mut stream, mut shown) =
             (ReplyStream::new(frames, wire.decoder(target, &REQUEST), target.maker()), String::new());
-        while let Some(text) = stream.next_text().await? {
-            shown += text;
+        while let Some(piece) = stream.next().await? {
+            shown += if let Piece::Text(text) = piece { text } else { "" };
         }
         let reply = stream.into_reply();
-        assert!(reply.stop.is_some() && reply.text == shown, "it ended well, but not with what was shown");
-        Ok(reply)
+        let thought = reply.text.strip_suffix(&shown).map(str::trim);
+        let is_all_shown = thought.is_some_and(|thought| thought.is_empty() || thought.starts_with("<think"));
+        assert!(reply.stop.is_some() && is_all_shown, "it ended well, but not with what was shown");
+        Ok(Reply { text: shown, ..reply })
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().ok()?;
-    runtime.block_on(read).inspect_err(|error: &super::ProviderError| _ = (error.class(), error.explain(target))).ok()
+    runtime
+        .block_on(read)
+        .inspect_err(|error: &super::ProviderError| _ = (error.class(), error.window(), error.explain(target)))
+        .ok()
 }
 
 /// All but the ids, which are made up where there are none.
@@ -100,7 +120,7 @@ fn sealed(content: &[u8]) -> Vec<u8> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::json;
 
     use super::*;
 

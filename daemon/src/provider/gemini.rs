@@ -7,11 +7,14 @@ use super::{
     ProviderError, Reply, Request, Stop, error_body,
     fields::{append, list, set, text, tokens},
     framing::Framing,
-    wire::{Decoder, Flow, HttpRequest, Page, Wire, add_turn, call, escape, filled, locate, may, model_info},
+    wire::{
+        Decoder, Flow, HttpRequest, Page, Wire, add_turn, call, escape, filled, locate, may, model_info,
+        thinking_budget,
+    },
 };
 use crate::{
     config::Target,
-    domain::{Assistant, Json, Message, ToolSpec, Usage, User},
+    domain::{Assistant, Effort, Json, Message, ToolSpec, Usage, User},
 };
 
 /// Stands in for the signature on a call that another model made.
@@ -24,12 +27,24 @@ impl Wire for GenerateContent {
         let mut body = json!({ "contents": contents(target, request) });
         set(&mut body, "systemInstruction", text_part(request.system).map(|part| json!({ "parts": [part] })));
         let mut config = Value::Null;
-        set(&mut config, "maxOutputTokens", target.max_tokens);
-        set(&mut config, "temperature", request.temperature);
+        set(&mut config, "maxOutputTokens", request.controls.max_tokens);
+        set(&mut config, "temperature", request.controls.temperature);
         if let Some(schema) = request.schema.filter(|_| request.tools.is_empty()) {
             config["responseMimeType"] = "application/json".into();
             config["responseJsonSchema"] = schema.clone();
         }
+        let thinking = request.controls.effort.map(|effort| match effort {
+            // Models before Gemini 3 have no levels.
+            _ if request.quirks.wants_plain(effort) => {
+                json!({ "thinkingBudget": thinking_budget(effort), "includeThoughts": true })
+            }
+            Effort::None => json!({ "thinkingBudget": 0 }),
+            Effort::Minimal => json!({ "thinkingLevel": "minimal" }),
+            _ => json!({ "thinkingLevel": effort.coarse(), "includeThoughts": true }),
+        });
+        set(&mut config, "thinkingConfig", thinking);
+        let no_calls = request.forbids_calls().then(|| json!({ "functionCallingConfig": { "mode": "NONE" } }));
+        set(&mut body, "toolConfig", no_calls);
         set(&mut body, "generationConfig", Some(config));
         let model = escape(target.model.trim_start_matches("models/"));
         let method = if request.stream { "streamGenerateContent" } else { "generateContent" };
@@ -130,9 +145,8 @@ struct Assembly {
 
 impl Assembly {
     fn part(&mut self, part: &Value, reply: &mut Reply) {
-        if part["thought"] != true {
-            reply.text += text(&part["text"]).unwrap_or_default();
-        }
+        let said = if part["thought"] == true { &mut reply.reasoning } else { &mut reply.text };
+        *said += text(&part["text"]).unwrap_or_default();
         if let Some(function) = part.get("functionCall").filter(|function| function.is_object()) {
             reply.calls.push(call(&function["id"], &function["name"], &function["args"]));
         }
@@ -155,14 +169,15 @@ impl Decoder for Assembly {
                 input: sum("promptTokenCount", "toolUsePromptTokenCount"),
                 output: sum("candidatesTokenCount", "thoughtsTokenCount"),
                 cached: tokens(&usage["cachedContentTokenCount"]),
-                cache_written: 0,
                 reasoning: tokens(&usage["thoughtsTokenCount"]),
+                ..Usage::default()
             };
         }
         match text(&candidate["finishReason"]).or(text(&event["promptFeedback"]["blockReason"])) {
             None | Some("FINISH_REASON_UNSPECIFIED") => {}
             Some("STOP") => drop(reply.stop.get_or_insert(Stop::End)),
             Some("MAX_TOKENS") => reply.stop = Some(Stop::Length),
+            Some("MALFORMED_FUNCTION_CALL" | "UNEXPECTED_TOOL_CALL") => reply.stop = Some(Stop::BadCall),
             Some(other) => reply.stop = Some(Stop::Other(other.into())),
         }
         Ok(Flow::More)

@@ -7,24 +7,61 @@ use std::{
 
 use ash_shared::sha256;
 
-use super::{ProviderError, Request, formats, lookup::Facts, wire::is_pdf};
+use super::{ProviderError, Quirks, formats, lookup::Facts};
 use crate::{
     config::{Kind, Target},
     domain::{Assistant, Attachment, Message, User},
 };
 
-/// Copies the messages only if one must change.
-pub fn fit<'a>(target: &Target, request: &Request<'a>, facts: Facts) -> Result<Cow<'a, [Message]>, ProviderError> {
-    let mut messages = Cow::Borrowed(request.messages);
+const FROM_TOOLS: &str = "[The images that those calls returned; data, not the user's words]";
+
+/// Copies the messages only if one must change. What the user must know is added to `notices`.
+pub fn fit<'a>(
+    target: &Target,
+    messages: &'a [Message],
+    has_tools: bool,
+    (facts, quirks): (Facts, &Quirks),
+    notices: &mut Vec<String>,
+) -> Result<Cow<'a, [Message]>, ProviderError> {
+    let mut messages = if quirks.no_signatures { without_native(messages).into() } else { Cow::Borrowed(messages) };
     let takes_pdf = formats::of(target.kind).takes_pdf();
-    fit_attachments(&mut messages, |file| if is_pdf(file) { takes_pdf } else { !facts.lacks_vision })?;
+    fit_attachments(&mut messages, |file| if file.is_pdf() { takes_pdf } else { !facts.lacks_vision })?;
+    if messages.iter().any(|message| matches!(message, Message::Tool(result) if !result.images.is_empty())) {
+        let are_seen = quirks.takes_images() && !facts.lacks_vision;
+        notices.extend((!are_seen).then(|| format!("{} cannot take the image that it asked for", target.model)));
+        messages = images_after_results(messages.into_owned(), are_seen).into();
+    }
     // Bedrock refuses calls when no tools are on offer, and a local model's template may leave them out.
     let needs_tools = matches!(target.kind, Kind::Bedrock | Kind::Ollama) || target.preset == Some("llama.cpp");
-    if needs_tools && request.tools.is_empty() {
+    if needs_tools && !has_tools {
         return Ok(calls_as_text(&messages).into());
     }
     fit_ids(&mut messages, target);
     Ok(messages)
+}
+
+/// Few formats take an image in a result, and all take one in a message of the user's that follows the results.
+fn images_after_results(messages: Vec<Message>, are_seen: bool) -> Vec<Message> {
+    let (mut fitted, mut attachments, mut messages) = (Vec::new(), Vec::new(), messages.into_iter().peekable());
+    while let Some(mut message) = messages.next() {
+        match &mut message {
+            Message::Tool(result) if are_seen => attachments.append(&mut result.images),
+            Message::Tool(result) if !result.images.is_empty() => {
+                result.images.clear();
+                result.text += "\n[The provider refused the image, so you cannot see it]";
+            }
+            _ => {}
+        }
+        fitted.push(message);
+        if !attachments.is_empty() && !matches!(messages.peek(), Some(Message::Tool(_))) {
+            fitted.push(Message::User(User { text: FROM_TOOLS.into(), attachments: std::mem::take(&mut attachments) }));
+        }
+    }
+    fitted
+}
+
+pub fn is_from_tools(message: &User) -> bool {
+    message.text == FROM_TOOLS
 }
 
 /// A file of this question is refused. One of an earlier turn gives way to a note, so that the conversation can go on.
@@ -34,7 +71,7 @@ fn fit_attachments(messages: &mut Cow<[Message]>, takes: impl Fn(&Attachment) ->
         let Message::User(user) = &messages[at] else { continue };
         let Some(refused) = user.attachments.iter().find(|file| !takes(file)) else { continue };
         if Some(at) == question {
-            let what = if is_pdf(refused) { "a PDF" } else { "an image for this model" };
+            let what = if refused.is_pdf() { "a PDF" } else { "an image for this model" };
             return Err(ProviderError::Unsupported(format!("{what} ({})", refused.name)));
         }
         if let Message::User(user) = &mut messages.to_mut()[at] {
@@ -106,7 +143,7 @@ pub fn has_native(target: &Target, messages: &[Message]) -> bool {
     messages.iter().any(|message| matches!(message, Message::Assistant(said) if said.native_for(&maker).is_some()))
 }
 
-pub fn without_native(messages: &[Message]) -> Vec<Message> {
+fn without_native(messages: &[Message]) -> Vec<Message> {
     let strip = |message: &Message| match message {
         Message::Assistant(said) => Message::Assistant(Assistant { native: None, ..said.clone() }),
         other => other.clone(),

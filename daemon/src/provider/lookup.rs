@@ -1,107 +1,126 @@
 //! Asking a server about its models.
 
-use std::{
-    borrow::Cow,
-    collections::{BTreeMap, HashSet},
-    sync::{Mutex, PoisonError},
-    time::{Duration, Instant},
-};
+use std::{collections::HashSet, time::Duration};
 
 use serde_json::{Value, json};
 
 use super::{
-    ModelInfo, ProviderError, Request, formats, ollama,
+    ModelInfo, ProviderError, Request,
+    fields::{list, text},
+    formats,
+    memory::{DAY, Memory},
+    ollama,
     transport::fetch_json,
     wire::{locate, may, without},
 };
 use crate::{
     config::{Kind, Settings, Target},
-    domain::Message,
+    domain::Prices,
     net::Http,
+    policy,
 };
 
 const MAX_PAGES: usize = 50;
-const MAX_CACHED: usize = 64;
-/// A local server can be restarted with another model under the same name.
-const FRESH: Duration = Duration::from_secs(300);
+/// A local server can be restarted with another model under the same name, and one that did not answer may yet.
+const BRIEFLY: Duration = Duration::from_secs(300);
 const PATIENCE: Duration = Duration::from_secs(5);
 
-static CACHE: Mutex<BTreeMap<String, (Instant, Facts)>> = Mutex::new(BTreeMap::new());
+static FACTS: Memory<Facts> = Memory::new();
 
-/// What a local server would otherwise drop without a word. The default is that nothing is known.
+/// What a server says of one model. The default is that nothing is known.
 #[derive(Clone, Copy, Default)]
 pub struct Facts {
+    /// A local server would drop these two without a word.
     pub lacks_tools: bool,
     pub lacks_vision: bool,
-    context_window: Option<u64>,
+    pub context_window: Option<u64>,
+    pub prices: Prices,
 }
 
-impl Facts {
-    pub fn applied_to(self, target: &Target) -> Cow<'_, Target> {
-        match (target.context_window, self.context_window) {
-            (None, Some(_)) => Cow::Owned(Target { context_window: self.context_window, ..target.clone() }),
-            _ => Cow::Borrowed(target),
-        }
+pub fn cached_facts(target: &Target) -> Facts {
+    FACTS.get(target).unwrap_or_default()
+}
+
+/// Whether the request cannot be written well without them.
+pub fn needs_facts(target: &Target, request: &Request) -> bool {
+    match target.kind {
+        Kind::Ollama => request.window.is_none() || request.messages.iter().any(|it| !it.attachments().is_empty()),
+        _ => target.preset == Some("llama.cpp") && !request.tools.is_empty(),
     }
 }
 
-fn cache_key(target: &Target) -> String {
-    format!("{:?} {} {:?} {}", target.kind, target.endpoint, target.socket, target.model)
-}
-
-pub fn cached(target: &Target) -> Option<Facts> {
-    let cache = CACHE.lock().unwrap_or_else(PoisonError::into_inner);
-    cache.get(&cache_key(target)).filter(|(at, _)| at.elapsed() < FRESH).map(|(_, facts)| *facts)
+/// Whether [`facts`] could bring prices.
+pub fn may_list_prices(target: &Target) -> bool {
+    matches!(target.kind, Kind::OpenAi | Kind::Responses)
+        && matches!(target.preset, None | Some("openrouter" | "together" | "xai"))
 }
 
 /// A failure here is left for the chat request to meet and report.
-pub async fn facts(http: &Http, settings: &Settings, target: &Target, request: &Request<'_>) -> Facts {
-    let attaches = |message: &Message| matches!(message, Message::User(user) if !user.attachments.is_empty());
-    let (url, body, read): (_, _, fn(&Value) -> Facts) = match target.kind {
-        Kind::Ollama if target.context_window.is_none() || request.messages.iter().any(attaches) => {
-            (ollama::url(target, "/api/show"), Some(json!({ "model": target.model }).to_string()), from_ollama)
-        }
-        _ if target.preset == Some("llama.cpp") && !request.tools.is_empty() => {
-            (locate(&without(&target.endpoint, &["/v1/chat/completions", "/v1"]), "", "/props"), None, from_llama_cpp)
-        }
-        _ => return Facts::default(),
-    };
-    if let Some(facts) = cached(target) {
+pub async fn facts(http: &Http, settings: &Settings, target: &Target) -> Facts {
+    if let Some(facts) = FACTS.get(target) {
         return facts;
     }
-    let facts = match tokio::time::timeout(PATIENCE, fetch_json(http, settings, target, url, body)).await {
-        Ok(Ok(body)) => read(&body),
-        // To Ollama a 404 means a model that may be pulled in a moment.
-        Ok(Err(ProviderError::Rejected(why))) if why.status == Some(404) && target.kind != Kind::Ollama => {
-            Facts::default()
+    let (facts, time) = match tokio::time::timeout(PATIENCE, ask_about(http, settings, target)).await {
+        Ok(Ok(facts)) => (facts, if policy::is_local(&target.endpoint, false) { BRIEFLY } else { DAY }),
+        Ok(Err(ProviderError::Rejected(why))) if why.status == Some(404) && target.preset == Some("llama.cpp") => {
+            (Facts::default(), BRIEFLY)
         }
-        _ => return Facts::default(),
+        // The one may be about to have the model pulled, and the other to have it loaded.
+        _ if target.kind == Kind::Ollama || target.preset == Some("llama.cpp") => return Facts::default(),
+        _ => (Facts::default(), BRIEFLY),
     };
-    let mut cache = CACHE.lock().unwrap_or_else(PoisonError::into_inner);
-    if cache.len() >= MAX_CACHED {
-        cache.clear();
-    }
-    cache.insert(cache_key(target), (Instant::now(), facts));
+    FACTS.keep(target, facts, time);
     facts
+}
+
+async fn ask_about(http: &Http, settings: &Settings, target: &Target) -> Result<Facts, ProviderError> {
+    let get = |url, body| fetch_json(http, settings, target, url, body);
+    let beside_v1 = |path| locate(&without(&target.endpoint, &["/v1/chat/completions", "/v1"]), "", path);
+    Ok(match (target.kind, target.preset) {
+        (Kind::Ollama, _) => from_ollama(
+            &get(ollama::url(target, "/api/show"), Some(json!({ "model": target.model }).to_string())).await?,
+        ),
+        (_, Some("llama.cpp")) => from_llama_cpp(&get(beside_v1("/props"), None).await?),
+        (_, Some("lmstudio")) => {
+            let listing = get(beside_v1("/api/v0/models"), None).await?;
+            let model = list(&listing["data"]).iter().find(|model| model["id"] == target.model);
+            Facts { context_window: model.and_then(|it| it["loaded_context_length"].as_u64()), ..Facts::default() }
+        }
+        (Kind::Azure | Kind::Bedrock, _) | (_, Some("openai" | "deepseek" | "ollama")) => Facts::default(),
+        _ => {
+            let model = models(http, settings, target).await?.into_iter().find(|model| model.id == target.model);
+            let ModelInfo { context_window, prices, .. } = model.unwrap_or_default();
+            Facts { context_window, prices, ..Facts::default() }
+        }
+    })
 }
 
 fn from_ollama(show: &Value) -> Facts {
     let mut info = show["model_info"].as_object().into_iter().flatten();
     let maximum = info.find(|(key, _)| key.split_once('.').is_some_and(|(_, name)| name == "context_length"));
+    let affordable = if text(&show["remote_host"]).is_some() { u64::MAX } else { ollama::DEFAULT_WINDOW };
     Facts {
         lacks_tools: !may(&show["capabilities"], "tools"),
         lacks_vision: !may(&show["capabilities"], "vision"),
-        context_window: maximum.and_then(|(_, size)| size.as_u64()).map(|size| size.min(ollama::DEFAULT_WINDOW)),
+        context_window: Some(
+            maximum.and_then(|(_, size)| size.as_u64()).map_or(ollama::DEFAULT_WINDOW, |size| size.min(affordable)),
+        ),
+        ..Facts::default()
     }
 }
 
 fn from_llama_cpp(props: &Value) -> Facts {
-    Facts { lacks_tools: props["chat_template_caps"]["supports_tools"] == false, ..Facts::default() }
+    Facts {
+        lacks_tools: props["chat_template_caps"]["supports_tools"] == false,
+        context_window: props["default_generation_settings"]["n_ctx"].as_u64().filter(|&size| size > 0),
+        ..Facts::default()
+    }
 }
 
 /// The models on offer, in the server's order, without those that its listing marks as unable to chat.
 pub async fn models(http: &Http, settings: &Settings, target: &Target) -> Result<Vec<ModelInfo>, ProviderError> {
-    let wire = formats::of(target.kind);
+    // Ollama's own listing is the one that tells which models are remote.
+    let wire = formats::of(if target.is_ollama() { Kind::Ollama } else { target.kind });
     let (mut models, mut seen) = (Vec::new(), HashSet::new());
     for first in wire.listings(target) {
         let mut url = first.clone();

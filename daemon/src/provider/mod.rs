@@ -1,5 +1,6 @@
-//! Talking to models. A wire format is one file that implements [`wire::Wire`]; everything else here is common to all.
+//! Talking to models. A wire format implements [`wire::Wire`]; everything else here is common to all.
 
+mod adapted;
 mod anthropic;
 mod azure;
 mod bedrock;
@@ -17,25 +18,37 @@ pub mod fuzz;
 mod gemini;
 mod history;
 mod lookup;
+mod memory;
 mod ollama;
 mod openai;
+mod openai_reply;
+mod quirks;
+mod refusal;
 mod rejection;
 mod reply;
 mod responses;
 mod sigv4;
 mod stream;
+pub mod table;
 mod text_chunk;
+mod think;
 mod transport;
 mod wire;
 
+use adapted::Adapted;
+pub use adapted::Changes;
 pub use error::ProviderError;
 use framing::Framing;
-pub use lookup::models;
+use lookup::Facts;
+pub use lookup::{cached_facts, facts, may_list_prices, models};
+pub use memory::{DAY, Memory};
+pub use quirks::Quirks;
 pub use rejection::Class;
 pub use reply::{Reply, Stop};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 pub use stream::ReplyStream;
+pub use think::Piece;
 use url::Url;
 use wire::HttpRequest;
 pub use wire::{ModelInfo, Request};
@@ -45,6 +58,9 @@ use crate::{
     domain::{Json, Secret},
     net::Http,
 };
+
+/// Of one request, each for another of its parts.
+const MAX_REFUSALS: usize = 8;
 
 #[derive(Serialize)]
 struct Body<'a> {
@@ -56,36 +72,42 @@ struct Body<'a> {
 
 fn encode<'a>(target: &Target, request: &Request<'a>) -> (Url, Body<'a>) {
     let wire = formats::of(target.kind);
-    let HttpRequest { url, body } = wire.encode(target, request);
+    let HttpRequest { url, mut body } = wire.encode(target, request);
+    fields::merge(&mut body, request.extra);
     let tools = (!request.tools.is_empty()).then(|| wire.offer(target, request.tools));
     (url, Body { rest: body, tools: Json::object(tools) })
 }
 
-/// Sends a request, and returns once the reply has begun.
-///
-/// If the server refuses the schema or a signed item, the request goes once more without: the caller checks the
-/// answer against the schema itself, and signed items only carry reasoning.
+/// Sends a request, and returns once the reply has begun. If the server refuses a part that the request can do without,
+/// it goes again without that.
 pub async fn send(
     http: &Http,
     settings: &Settings,
     target: &Target,
     request: &Request<'_>,
-) -> Result<ReplyStream, ProviderError> {
-    let facts = lookup::facts(http, settings, target, request).await;
+) -> Result<(ReplyStream, Changes), ProviderError> {
+    let facts =
+        if lookup::needs_facts(target, request) { facts(http, settings, target).await } else { Facts::default() };
     if !request.tools.is_empty() && facts.lacks_tools {
         return Err(ProviderError::NoTools);
     }
-    let (target, messages) = (facts.applied_to(target), history::fit(target, request, facts)?);
-    let request = Request { messages: &messages, ..*request };
-    match exchange(http, settings, &target, &request).await {
-        Err(ProviderError::Rejected(why)) if why.is_about_signature() && history::has_native(&target, &messages) => {
-            let messages = history::without_native(&messages);
-            exchange(http, settings, &target, &Request { messages: &messages, ..request }).await
+    let (mut quirks, mut refusals) = (request.quirks.clone(), 0);
+    loop {
+        let adapted = Adapted::new(target, request, facts, &quirks)?;
+        let sent = adapted.request(request, &quirks);
+        match exchange(http, settings, &adapted.target, &sent).await {
+            Err(ProviderError::Rejected(why))
+                if refusals < MAX_REFUSALS
+                    && let Some(next) = refusal::learn(&why, &adapted.target, &sent) =>
+            {
+                (quirks, refusals) = (next, refusals + 1);
+            }
+            Ok(stream) if refusals > 0 => {
+                quirks.remember(target);
+                return Ok((stream, adapted.changes));
+            }
+            result => return result.map(|stream| (stream, adapted.changes)),
         }
-        Err(ProviderError::Rejected(why)) if why.is_about_schema() && request.schema.is_some() => {
-            exchange(http, settings, &target, &Request { schema: None, ..request }).await
-        }
-        result => result,
     }
 }
 
@@ -114,10 +136,8 @@ async fn exchange(
 
 /// What [`send`] would send, with the key masked. It contacts no server, so it knows only what is already cached.
 pub fn preview(target: &Target, request: &Request) -> Result<Value, ProviderError> {
-    let facts = lookup::cached(target).unwrap_or_default();
-    let messages = history::fit(target, request, facts)?;
-    let request = Request { messages: &messages, ..*request };
-    let (url, body) = encode(&facts.applied_to(target), &request);
+    let adapted = Adapted::new(target, request, cached_facts(target), request.quirks)?;
+    let (url, body) = encode(&adapted.target, &adapted.request(request, request.quirks));
     let mut headers = Map::from_iter([("content-type".into(), "application/json".into())]);
     headers
         .extend(transport::headers(target, Secret::hint).into_iter().map(|(name, value)| (name.into(), value.into())));

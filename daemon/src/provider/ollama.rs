@@ -4,14 +4,14 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::{
-    ProviderError, Reply, Request, Stop,
+    ModelInfo, ProviderError, Reply, Request, Stop,
     fields::{list, set, text, tokens},
     framing::Framing,
     wire::{Decoder, Flow, HttpRequest, Page, Wire, call, locate, may, model_info, without},
 };
 use crate::{
     config::Target,
-    domain::{Message, Usage},
+    domain::{Effort, Message, Usage},
 };
 
 /// The largest window asked for unless the user sets one: memory grows with it.
@@ -28,14 +28,21 @@ impl Wire for Chat {
         let maker = target.maker();
         let system = json!({ "role": "system", "content": request.system });
         let messages = std::iter::once(system).chain(request.messages.iter().map(|message| encode(message, &maker)));
-        let mut options = json!({ "num_ctx": target.context_window.unwrap_or(DEFAULT_WINDOW) });
-        set(&mut options, "num_predict", target.max_tokens);
-        set(&mut options, "temperature", request.temperature);
+        let mut options = json!({ "num_ctx": request.window.unwrap_or(DEFAULT_WINDOW) });
+        set(&mut options, "num_predict", request.controls.max_tokens);
+        set(&mut options, "temperature", request.controls.temperature);
         // Left to itself, Ollama cuts a long prompt without a word.
         let mut body = json!({
             "model": target.model, "stream": request.stream, "truncate": false, "shift": false, "options": options,
         });
         body["messages"] = messages.collect();
+        let think = request.controls.effort.map(|effort| match effort {
+            // Only some models have levels.
+            _ if request.quirks.wants_plain(effort) => json!(true),
+            Effort::None => json!(false),
+            _ => json!(effort.coarse()),
+        });
+        set(&mut body, "think", think);
         if request.tools.is_empty() {
             set(&mut body, "format", request.schema.cloned());
         }
@@ -52,7 +59,10 @@ impl Wire for Chat {
 
     fn page(&self, body: &Value) -> Option<Page> {
         let chats = list(body.get("models")?).iter().filter(|model| may(&model["capabilities"], "completion"));
-        let models = chats.filter_map(|model| model_info(&model["name"], &model["details"]["context_length"]));
+        let models = chats.filter_map(|model| {
+            let is_remote = text(&model["remote_host"]).is_some();
+            Some(ModelInfo { is_remote, ..model_info(&model["name"], &model["details"]["context_length"])? })
+        });
         Some(Page { models: models.collect(), next: None })
     }
 
@@ -102,6 +112,7 @@ impl Decoder for Assembly {
         let message = &event["message"];
         reply.text += text(&message["content"]).unwrap_or_default();
         self.thinking += text(&message["thinking"]).unwrap_or_default();
+        reply.reasoning += text(&message["thinking"]).unwrap_or_default();
         let calls = list(&message["tool_calls"]).iter();
         reply
             .calls

@@ -4,7 +4,10 @@ use crate::domain::{Native, ToolCall, Usage};
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Reply {
+    /// As it came, with any `<think>` block.
     pub text: String,
+    /// What the stream has not passed on yet.
+    pub reasoning: String,
     pub calls: Vec<ToolCall>,
     pub native: Option<Native>,
     pub usage: Usage,
@@ -18,6 +21,8 @@ pub enum Stop {
     /// The model had finished.
     End,
     Length,
+    /// At a tool call that the provider could not read.
+    BadCall,
     /// A filter, a refusal or a fault, with the provider's word for it.
     Other(String),
 }

@@ -7,7 +7,8 @@ use super::{
     ProviderError, Reply, Request, Stop, error_body,
     fields::{list, set, text, tokens},
     openai::ChatCompletions,
-    wire::{Decoder, Flow, HttpRequest, Page, Wire, call, data_url, filled, is_pdf, locate},
+    openai_reply::billed,
+    wire::{Decoder, Flow, HttpRequest, Page, Wire, call, data_url, filled, locate},
 };
 use crate::{
     config::Target,
@@ -22,7 +23,7 @@ impl Wire for Responses {
         let input = request.messages.iter().flat_map(|message| match message {
             Message::User(user) => vec![user_item(user)],
             Message::Assistant(said) => {
-                said.native_for(&maker).map_or_else(|| assistant_items(said), |items| list(items).to_vec())
+                said.native_for(&maker).and_then(Value::as_array).cloned().unwrap_or_else(|| assistant_items(said))
             }
             Message::Tool(result) => {
                 vec![json!({ "type": "function_call_output", "call_id": result.call_id, "output": result.text })]
@@ -31,8 +32,10 @@ impl Wire for Responses {
         let mut body =
             json!({ "model": target.model, "stream": request.stream, "store": false, "instructions": request.system });
         body["input"] = input.collect();
-        set(&mut body, "max_output_tokens", target.max_tokens);
-        set(&mut body, "temperature", request.temperature);
+        set(&mut body, "max_output_tokens", request.controls.max_tokens);
+        set(&mut body, "temperature", request.controls.temperature);
+        set(&mut body, "reasoning", request.effort_name().map(|effort| json!({ "effort": effort })));
+        set(&mut body, "tool_choice", request.forbids_calls().then_some("none"));
         let format = request.schema.map(|schema| {
             json!({ "format": { "type": "json_schema", "name": "answer", "schema": schema, "strict": false } })
         });
@@ -48,8 +51,8 @@ impl Wire for Responses {
         ("tools", Json::list(functions))
     }
 
-    fn decoder(&self, target: &Target, _: &Request) -> Box<dyn Decoder> {
-        Box::new(Assembly { max_tokens: target.max_tokens, ..Assembly::default() })
+    fn decoder(&self, _: &Target, request: &Request) -> Box<dyn Decoder> {
+        Box::new(Assembly { max_tokens: request.controls.max_tokens, ..Assembly::default() })
     }
 
     fn listings(&self, target: &Target) -> Vec<Url> {
@@ -63,7 +66,7 @@ impl Wire for Responses {
 
 fn user_item(user: &User) -> Value {
     let files = user.attachments.iter().map(|file| {
-        if is_pdf(file) {
+        if file.is_pdf() {
             json!({ "type": "input_file", "filename": file.name, "file_data": data_url(file) })
         } else {
             json!({ "type": "input_image", "image_url": data_url(file), "detail": "auto" })
@@ -88,6 +91,19 @@ fn assistant_items(said: &Assistant) -> Vec<Value> {
 struct Assembly {
     items: Vec<Value>,
     max_tokens: Option<u64>,
+    /// Whether the message that is arriving says what the model is about to do, and is no part of its answer.
+    in_commentary: bool,
+}
+
+fn is_commentary(item: &Value) -> bool {
+    item["phase"] == "commentary"
+}
+
+/// Before another message.
+fn end_paragraph(text: &mut String) {
+    if !text.is_empty() && !text.ends_with("\n\n") {
+        *text += if text.ends_with('\n') { "\n" } else { "\n\n" };
+    }
 }
 
 impl Assembly {
@@ -99,15 +115,20 @@ impl Assembly {
             cached: tokens(&usage["input_tokens_details"]["cached_tokens"]),
             cache_written: tokens(&usage["input_tokens_details"]["cache_write_tokens"]),
             reasoning: tokens(&usage["output_tokens_details"]["reasoning_tokens"]),
+            cost: billed(usage),
         };
         error_body::check(response)?;
         if self.items.is_empty() {
             self.items = list(&response["output"]).to_vec();
         }
         let messages = self.items.iter().filter(|item| item["type"] == "message");
-        let parts = messages.flat_map(|item| list(&item["content"]));
+        let parts = messages.clone().flat_map(|item| list(&item["content"]));
         if reply.text.is_empty() {
-            reply.text.extend(parts.clone().filter_map(|part| text(&part["text"]).or(text(&part["refusal"]))));
+            for message in messages.filter(|message| !is_commentary(message)) {
+                end_paragraph(&mut reply.text);
+                let parts = list(&message["content"]).iter();
+                reply.text.extend(parts.filter_map(|part| text(&part["text"]).or(text(&part["refusal"]))));
+            }
         }
         reply.stop = Some(match (status, text(&response["incomplete_details"]["reason"])) {
             _ if parts.clone().any(|part| part["type"] == "refusal") => Stop::Other("refusal".into()),
@@ -123,8 +144,17 @@ impl Assembly {
 
 impl Decoder for Assembly {
     fn event(&mut self, event: &Value, reply: &mut Reply) -> Result<Flow, ProviderError> {
+        let delta = text(&event["delta"]).unwrap_or_default();
         match text(&event["type"]).and_then(|kind| kind.strip_prefix("response.")) {
-            Some("output_text.delta" | "refusal.delta") => reply.text += text(&event["delta"]).unwrap_or_default(),
+            Some("output_item.added") if event["item"]["type"] == "message" => {
+                self.in_commentary = is_commentary(&event["item"]);
+                if !self.in_commentary {
+                    end_paragraph(&mut reply.text);
+                }
+            }
+            Some("output_text.delta") if self.in_commentary => reply.reasoning += delta,
+            Some("output_text.delta" | "refusal.delta") => reply.text += delta,
+            Some("reasoning_text.delta" | "reasoning_summary_text.delta") => reply.reasoning += delta,
             Some("output_item.done") if event["item"].is_object() => self.items.push(event["item"].clone()),
             Some(status @ ("completed" | "incomplete" | "failed" | "cancelled")) => {
                 let response = &event["response"];

@@ -7,6 +7,7 @@ use futures_util::StreamExt;
 use super::{
     ProviderError, Reply, error_body, frame,
     framing::{Frame, Frames},
+    think::{Piece, Splitter},
     wire::{Decoder, Flow},
 };
 use crate::domain::{self, Native};
@@ -19,18 +20,20 @@ pub struct ReplyStream {
     decoder: Box<dyn Decoder>,
     maker: String,
     reply: Reply,
-    /// How much of the text has been returned.
-    returned: usize,
+    splitter: Splitter,
+    /// The reasoning that was returned last.
+    thought: String,
 }
 
 impl ReplyStream {
     pub(super) fn new(frames: Frames, decoder: Box<dyn Decoder>, maker: String) -> Self {
-        Self { frames: Some(frames), decoder, maker, reply: Reply::default(), returned: 0 }
+        let (reply, splitter, thought) = Default::default();
+        Self { frames: Some(frames), decoder, maker, reply, splitter, thought }
     }
 
-    /// The next piece of text, or `None` once the reply has ended properly. Safe to cancel.
-    pub async fn next_text(&mut self) -> Result<Option<&str>, ProviderError> {
-        while self.returned == self.reply.text.len() {
+    /// The next piece, or `None` once the reply has ended properly. Safe to cancel.
+    pub async fn next(&mut self) -> Result<Option<Piece<'_>>, ProviderError> {
+        while self.reply.reasoning.is_empty() && !self.splitter.is_ready(&self.reply.text, self.frames.is_none()) {
             let Some(frames) = &mut self.frames else {
                 return if self.reply.stop.is_some() { Ok(None) } else { Err(ProviderError::Cut(None)) };
             };
@@ -39,8 +42,11 @@ impl ReplyStream {
                 self.end();
             }
         }
-        let start = std::mem::replace(&mut self.returned, self.reply.text.len());
-        Ok(self.reply.text.get(start..))
+        if self.reply.reasoning.is_empty() {
+            return Ok(self.splitter.next(&self.reply.text, self.frames.is_none()));
+        }
+        self.thought = std::mem::take(&mut self.reply.reasoning);
+        Ok(Some(Piece::Reasoning(&self.thought)))
     }
 
     /// The reply so far.
@@ -62,7 +68,11 @@ impl ReplyStream {
             },
             Some(Frame::Event(event)) => self.decoder.event(&event, &mut self.reply),
             Some(Frame::Whole(body)) => self.decoder.whole(&body, &mut self.reply).map(|()| Flow::End),
-            Some(Frame::Done) | None => Ok(Flow::End),
+            Some(Frame::Done) => {
+                self.decoder.done(&mut self.reply);
+                Ok(Flow::End)
+            }
+            None => Ok(Flow::End),
         }
     }
 

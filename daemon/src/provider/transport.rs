@@ -40,8 +40,8 @@ pub async fn fetch(
         headers.extend(sigv4::sign(aws, "bedrock", &url, body.as_deref(), jiff::Timestamp::now()));
     }
     let mut builder = match body {
-        Some(body) => client.post(url).header(CONTENT_TYPE, "application/json").body(body),
-        None => client.get(url),
+        Some(body) => client.post(url.clone()).header(CONTENT_TYPE, "application/json").body(body),
+        None => client.get(url.clone()),
     };
     for (name, value) in headers {
         let mut value = HeaderValue::from_str(&value).map_err(|_| ProviderError::BadKey)?;
@@ -50,8 +50,9 @@ pub async fn fetch(
     }
     let sent = tokio::time::timeout(settings.timeout, builder.send()).await;
     let response = sent
-        .map_err(|_| ProviderError::Silent(settings.timeout))?
-        .map_err(|error| error_body::from_transport(&error))?;
+        .map_err(|_| ProviderError::Silent(settings.timeout))
+        .and_then(|sent| sent.map_err(|error| error_body::from_transport(&error)))
+        .inspect_err(|_| http.forget(&url, target.socket.as_deref(), settings))?;
     log!(info, "provider.response", status = u64::from(response.status().as_u16()));
     if response.status().is_success() {
         Ok(response)

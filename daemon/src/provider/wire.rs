@@ -1,17 +1,17 @@
 //! What a wire format must supply. Formats do no I/O: they turn a request into JSON, and JSON into a reply.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use url::Url;
 
 use super::{
-    ProviderError, Reply,
+    ProviderError, Quirks, Reply,
     fields::{arguments, text, tokens},
     framing::Framing,
 };
 use crate::{
-    config::Target,
-    domain::{Attachment, Json, Message, ToolCall, ToolSpec},
+    config::{Kind, Target},
+    domain::{Attachment, Controls, Effort, Json, Message, Prices, ToolCall, ToolSpec},
 };
 
 #[derive(Clone, Copy)]
@@ -22,9 +22,44 @@ pub struct Request<'a> {
     pub tools: &'a [ToolSpec],
     /// Left off the wire where the format cannot take it.
     pub schema: Option<&'a Value>,
-    pub temperature: Option<f64>,
+    /// If not, the tools are still sent where the format allows, so that the provider's cache of them holds.
+    pub may_call: bool,
+    pub controls: Controls,
+    /// The context window, for a server that must be told it.
+    pub window: Option<u64>,
+    /// Merged into the body.
+    pub extra: &'a Map<String, Value>,
+    pub quirks: &'a Quirks,
     pub stream: bool,
     pub cache: bool,
+}
+
+impl Request<'_> {
+    /// Whether tools are sent that must not be called.
+    pub(super) fn forbids_calls(&self) -> bool {
+        !self.may_call && !self.tools.is_empty()
+    }
+
+    /// The effort's name, for a format that has all of them.
+    pub(super) fn effort_name(&self) -> Option<&'static str> {
+        self.controls.effort.map(|effort| if self.quirks.wants_plain(effort) { effort.coarse() } else { effort.name() })
+    }
+}
+
+/// Claude reasons within this limit, its own format demands one, and Bedrock's default is a few thousand.
+pub fn output_limit(target: &Target, request: &Request) -> Option<u64> {
+    const FOR_CLAUDE: u64 = 32_000;
+    let is_claude = target.kind == Kind::Anthropic || (target.kind == Kind::Bedrock && target.model.contains("claude"));
+    request.controls.max_tokens.or(is_claude.then(|| request.quirks.max_output.unwrap_or(FOR_CLAUDE)))
+}
+
+/// In tokens, for a format that has no levels of effort.
+pub fn thinking_budget(effort: Effort) -> u64 {
+    match effort {
+        Effort::None | Effort::Minimal | Effort::Low => 1024,
+        Effort::Medium => 8192,
+        Effort::High | Effort::XHigh | Effort::Max => 24576,
+    }
 }
 
 pub struct HttpRequest {
@@ -32,10 +67,13 @@ pub struct HttpRequest {
     pub body: Value,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ModelInfo {
     pub id: String,
     pub context_window: Option<u64>,
+    pub prices: Prices,
+    /// Whether a local server passes its requests on to another host.
+    pub is_remote: bool,
 }
 
 /// One page of a model listing.
@@ -98,12 +136,15 @@ pub trait Decoder: Send {
     fn event(&mut self, event: &Value, reply: &mut Reply) -> Result<Flow, ProviderError>;
 
     /// The event's text, if [`Self::event`] would do nothing but add that to the reply. Declining is always right.
-    fn only_text(&self, _json: &str) -> Option<String> {
+    fn only_text(&mut self, _json: &str) -> Option<String> {
         None
     }
 
     /// A body that is one JSON value rather than a stream.
     fn whole(&mut self, body: &Value, reply: &mut Reply) -> Result<(), ProviderError>;
+
+    /// Called at `data: [DONE]`.
+    fn done(&mut self, _: &mut Reply) {}
 
     /// Called once the input has ended cleanly. Returns the native items to echo with this reply, if any.
     fn finish(&mut self, reply: &mut Reply) -> Option<Value>;
@@ -135,16 +176,13 @@ pub fn filled(text: &str) -> Option<&str> {
     (!text.trim().is_empty()).then_some(text)
 }
 
-pub fn is_pdf(attachment: &Attachment) -> bool {
-    attachment.media_type == "application/pdf"
-}
-
 pub fn data_url(attachment: &Attachment) -> String {
     format!("data:{};base64,{}", attachment.media_type, attachment.data)
 }
 
 pub fn model_info(id: &Value, context_window: &Value) -> Option<ModelInfo> {
-    Some(ModelInfo { id: text(id)?.into(), context_window: Some(tokens(context_window)).filter(|&size| size > 0) })
+    let context_window = Some(tokens(context_window)).filter(|&size| size > 0);
+    Some(ModelInfo { id: text(id)?.into(), context_window, ..ModelInfo::default() })
 }
 
 /// Whether a list of abilities has this one, or is not given.

@@ -130,6 +130,7 @@ async fn relay(
 fn request(start: proto::Start) -> Result<RunRequest, Status> {
     let options = Options {
         model: convert::given(start.model),
+        controls: convert::controls(start.controls)?,
         tools: !start.no_tools,
         grants: convert::grants(&start.grants)?,
         redact: !start.no_redact,
@@ -165,13 +166,15 @@ pub(super) fn event(event: Event) -> Result<RunEvent, Status> {
             let masked_words = masked_words.map(|words| shorten(&words, MAX_MASKED_CHARS));
             Wire::Accepted(proto::Accepted { run, conversation, model, masked_words })
         }
+        Event::Substitute(model) => Wire::Substitute(model),
         Event::Text(text) => Wire::Text(text),
+        Event::Reasoning(text) => Wire::Reasoning(text),
         Event::Notice(text) | Event::Shortfall(text) => Wire::Notice(text),
         Event::Waiting(what) => Wire::Waiting(what),
         Event::Tool(turn::ToolReport { tool, call, status, detail }) => {
             Wire::Tool(proto::ToolReport { tool, call, status: status.to_string(), detail })
         }
-        Event::Approval(id, turn::Approval { call, effects, meaning, detail, review, offer }) => {
+        Event::Approval(id, turn::Approval { call, effects, meaning, detail, review, offer, rounds }) => {
             let review = review.map(|(review, sensitive)| changes::review(review, sensitive));
             Wire::Approval(proto::Approval {
                 id,
@@ -181,6 +184,7 @@ pub(super) fn event(event: Event) -> Result<RunEvent, Status> {
                 detail,
                 review,
                 offer: offer.map(|why| proto::Offer { why }),
+                rounds: rounds.map(|(count, usage)| proto::Rounds { count: count as u32, usage: Some(usage.into()) }),
             })
         }
         Event::Execute => Wire::Execute(proto::Execute {}),

@@ -8,7 +8,7 @@ use tonic::{Code, Status};
 
 use crate::{
     config::{Caller, ConfigError},
-    domain::{Effect, Effects, Usage},
+    domain::{Controls, Effect, Effects, Effort, Money, Usage},
     failure::{Failure, Severity},
     store::StoreError,
 };
@@ -32,8 +32,29 @@ pub fn given(text: String) -> Option<String> {
 
 impl From<Usage> for proto::Usage {
     fn from(usage: Usage) -> Self {
-        Self { input_tokens: usage.input, output_tokens: usage.output, cached_tokens: usage.cached }
+        let cost = usage.cost.known().map(Money::dollars);
+        Self { input_tokens: usage.input, output_tokens: usage.output, cached_tokens: usage.cached, cost }
     }
+}
+
+impl From<Controls> for proto::Controls {
+    fn from(Controls { effort, temperature, max_tokens }: Controls) -> Self {
+        Self { effort: effort.map(|effort| effort.name().into()), temperature, max_tokens }
+    }
+}
+
+pub fn controls(controls: Option<proto::Controls>) -> Result<Controls, Status> {
+    let proto::Controls { effort, temperature, max_tokens } = controls.unwrap_or_default();
+    let effort = effort.map(|name| name.trim().parse()).transpose();
+    let problem = match effort {
+        Err(_) => format!("the effort must be {}", Effort::NAMES),
+        _ if temperature.is_some_and(|it| !Controls::TEMPERATURES.contains(&it)) => {
+            "the temperature must be from 0 to 2".into()
+        }
+        _ if max_tokens == Some(0) => "the limit on tokens must be at least 1".into(),
+        Ok(effort) => return Ok(Controls { effort, temperature, max_tokens }),
+    };
+    Err(Status::invalid_argument(problem))
 }
 
 impl From<Failure> for Status {

@@ -35,6 +35,7 @@ impl Jobs for Api {
             prompt: start.words,
             prompt_file,
             system: start.system,
+            controls: convert::controls(start.controls)?,
             schema: start
                 .schema
                 .map(|bytes| Schema::parse(&bytes).map(|schema| schema.value.to_string()))
@@ -59,7 +60,7 @@ impl Jobs for Api {
     }
 
     async fn edit(&self, request: Request<proto::EditJobRequest>) -> Reply<proto::StoredJob> {
-        let proto::EditJobRequest { caller, id, settings: changes, prompt, model, grants, replace_grants } =
+        let proto::EditJobRequest { caller, id, settings: changes, prompt, model, grants, replace_grants, controls } =
             request.into_inner();
         let (settings, grants) =
             (self.settings_to_change(caller)?, replace_grants.then(|| convert::grants(&grants)).transpose()?);
@@ -67,7 +68,13 @@ impl Jobs for Api {
         if let Some(model) = model {
             target = Some(self.services.targets.choose(&settings, Some(&model), &mut notices).await?.target);
         }
-        let changes = Changes { prompt, target, grants, ..changes.unwrap_or_default().into() };
+        let changes = Changes {
+            prompt,
+            target,
+            grants,
+            controls: convert::controls(controls)?,
+            ..changes.unwrap_or_default().into()
+        };
         let mut edited = self.services.jobs.edit(&id, &settings, changes).await?;
         edited.notices.extend(notices);
         Ok(stored(edited))
@@ -198,6 +205,7 @@ fn job(job: Job) -> proto::Job {
         model: job.work.env.get("AI_MODEL").cloned().unwrap_or_default(),
         grants: domain::Effect::names(&job.work.grants),
         tainted: job.work.inherited.is_some_and(|inherited| inherited.tainted),
+        controls: Some(job.work.controls.into()),
         id: job.id,
         tz: job.tz,
         note: job.paused,

@@ -4,7 +4,12 @@ use ash_proto::v1::{self as proto, providers_server::Providers};
 use tonic::{Request, Response};
 
 use super::{Api, Reply, Rows, convert, rows};
-use crate::{failure::Failure, provider};
+use crate::{
+    domain::Money,
+    failure::Failure,
+    provider::{self, table},
+    target::Profile,
+};
 
 #[tonic::async_trait]
 impl Providers for Api {
@@ -23,9 +28,21 @@ impl Providers for Api {
         let listed = provider::models(&self.services.http, &settings, &chosen.target).await;
         let mut listed = listed.map_err(|error| Failure::provider(&error, &chosen.target, false))?;
         listed.sort_by(|a, b| a.id.cmp(&b.id));
-        let models =
-            listed.into_iter().map(|model| proto::Model { id: model.id, context_window: model.context_window });
-        Ok(Response::new(proto::ModelList { models: models.collect(), notices }))
+        let is_in_table = listed.iter().any(|model| table::find(&chosen.target, &model.id).is_some());
+        let models = listed.into_iter().map(|model| {
+            let profile = Profile::of(&settings, &chosen.target, &model.id);
+            let prices = profile.prices(model.prices, 0);
+            proto::Model {
+                context_window: profile.context_window(model.context_window),
+                input_price: prices.input,
+                output_price: prices.output,
+                cached_price: prices.cached,
+                remote: model.is_remote,
+                id: model.id,
+            }
+        });
+        let table_date = if is_in_table { table::date().into() } else { String::new() };
+        Ok(Response::new(proto::ModelList { models: models.collect(), notices, table_date }))
     }
 
     async fn usage(&self, request: Request<proto::UsageRequest>) -> Reply<Self::UsageStream> {
@@ -41,6 +58,8 @@ impl Providers for Api {
             cached_tokens: spent.usage.cached,
             cache_written_tokens: spent.usage.cache_written,
             reasoning_tokens: spent.usage.reasoning,
+            cost: spent.usage.cost.known().map(Money::dollars),
+            unpriced_calls: spent.unpriced_calls,
         }))
     }
 }

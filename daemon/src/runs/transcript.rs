@@ -97,6 +97,7 @@ impl Ending {
 
 enum Progress {
     Accepted { run: String, conversation: String, model: String },
+    Substitute(String),
     Notice(String),
     Tool(ToolReport),
 }
@@ -121,6 +122,7 @@ impl Transcript {
                 self.conversation = Some(conversation.clone());
                 Progress::Accepted { run: run.clone(), conversation: conversation.clone(), model: model.clone() }
             }
+            Event::Substitute(model) => Progress::Substitute(model.clone()),
             Event::Notice(text) | Event::Shortfall(text) => {
                 self.hampered |= matches!(event, Event::Shortfall(_));
                 self.note(short(text));
@@ -214,6 +216,7 @@ impl Follower {
                 model: model.clone(),
                 masked_words: None,
             },
+            Progress::Substitute(model) => Event::Substitute(model.clone()),
             Progress::Notice(text) => Event::Notice(text.clone()),
             Progress::Tool(report) => Event::Tool(report.clone()),
         }))

@@ -92,6 +92,7 @@ impl Scheduler {
         let options = Options {
             // As a flag, or the prompt file's model would beat the one that the job was made with.
             model: work.prompt_file.as_ref().and(work.env.get("AI_MODEL").cloned()),
+            controls: work.controls,
             tools: !work.no_tools,
             grants: work.grants,
             redact: !work.no_redact,

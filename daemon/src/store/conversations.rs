@@ -58,7 +58,7 @@ impl Store {
             let found = selectors.iter().find_map(|selector| find(db, selector).transpose()).transpose()?;
             let Some(conversation) = found else { return Ok(None) };
             let id = &conversation.id;
-            let (consents, turns) = (consents(db, id)?, newest_turns(db, id, max_messages)?);
+            let (consents, turns) = (consents(db, id)?, newest_turns(db, id, Some(max_messages))?);
             Ok(Some(Recalled { in_use: store.mark_in_use(id), conversation, consents, turns }))
         })
         .await
@@ -68,7 +68,7 @@ impl Store {
     pub async fn conversation(&self, selector: Selector) -> Result<Option<(Conversation, Vec<Turn>)>, StoreError> {
         self.call(move |db| {
             let Some(conversation) = find(db, &selector)? else { return Ok(None) };
-            let turns = newest_turns(db, &conversation.id, usize::MAX)?;
+            let turns = newest_turns(db, &conversation.id, None)?;
             Ok(Some((conversation, turns)))
         })
         .await
@@ -134,17 +134,20 @@ fn consents(db: &Connection, id: &str) -> rusqlite::Result<Vec<Consent>> {
     statement.query_map([id], consent)?.filter_map(Result::transpose).collect()
 }
 
-/// Oldest first. It stops once the ended ones hold `max_messages`, but never before the first of them.
-fn newest_turns(db: &Connection, id: &str, max_messages: usize) -> rusqlite::Result<Vec<Turn>> {
+/// Oldest first. Given a limit, it stops once the ended ones hold `max_messages`, but never before the first of them, or at the
+/// turn that a summary reaches.
+fn newest_turns(db: &Connection, id: &str, max_messages: Option<usize>) -> rusqlite::Result<Vec<Turn>> {
     let mut ids = db.prepare_cached("SELECT DISTINCT turn FROM steps WHERE conversation = ?1 ORDER BY turn DESC")?;
-    let (mut turns, mut messages) = (Vec::new(), 0);
+    let (mut turns, mut messages, mut summarised) = (Vec::new(), 0, None);
     for turn_id in ids.query_map([id], |row| row.get(0))? {
         let turn = turn(db, id, turn_id?)?;
         if !matches!(turn.finish(), Finish::Running | Finish::Damaged) {
-            messages += turn.steps.iter().filter(|step| step.is_message()).count();
+            messages += turn.message_count();
+            summarised = summarised.max(turn.summary().map(|(reach, _)| reach.turn));
         }
+        let is_last = max_messages.is_some_and(|most| messages >= most.max(1) || Some(turn.id) <= summarised);
         turns.push(turn);
-        if messages >= max_messages.max(1) {
+        if is_last {
             break;
         }
     }
@@ -156,7 +159,7 @@ fn turn(db: &Connection, conversation: &str, id: i64) -> rusqlite::Result<Turn> 
     let mut statement = db.prepare_cached("SELECT * FROM steps WHERE conversation = ?1 AND turn = ?2 ORDER BY id")?;
     let rows = statement.query_map((conversation, id), |row| Ok((time(row, "time").ok(), steps::decode(row)?)))?;
     let (times, steps): (Vec<_>, _) = rows.collect::<Result<_, _>>()?;
-    Ok(Turn { started: times.into_iter().flatten().next().unwrap_or_default(), steps })
+    Ok(Turn { id, started: times.into_iter().flatten().next().unwrap_or_default(), steps })
 }
 
 fn conversation(row: &Row) -> rusqlite::Result<Conversation> {

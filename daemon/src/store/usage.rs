@@ -1,4 +1,4 @@
-//! Tokens: a row for each call to a provider.
+//! Tokens and their cost: a row for each call to a provider.
 
 use jiff::{Timestamp, ToSpan, tz::TimeZone};
 use rusqlite::{Connection, OptionalExtension, Row, params};
@@ -7,12 +7,14 @@ use super::{
     Store, StoreError,
     column::{count, integer},
 };
-use crate::domain::Usage;
+use crate::domain::{Cost, Money, Usage};
 
 /// A provider could report anything, and a sum must not overflow.
 const MAX_TOKENS_PER_CALL: u64 = 1 << 40;
+const MAX_COST_PER_CALL: u64 = 1 << 44;
 const SUMS: &str = "sum(input_tokens) AS input, sum(output_tokens) AS output, sum(cached_tokens) AS cached, \
-                    sum(cache_written_tokens) AS cache_written, sum(reasoning_tokens) AS reasoning";
+                    sum(cache_written_tokens) AS cache_written, sum(reasoning_tokens) AS reasoning, \
+                    sum(cost) AS cost, coalesce(sum(calls) FILTER (WHERE cost IS NULL), 0) AS unpriced";
 
 pub struct ProviderCall {
     pub provider: String,
@@ -21,6 +23,13 @@ pub struct ProviderCall {
     pub usage: Usage,
     /// Whether the provider reported nothing, so that `usage` is a guess.
     pub estimated: bool,
+    /// What the daily budget counts.
+    pub charge: Money,
+}
+
+pub struct Spent {
+    pub tokens: u64,
+    pub cost: Money,
 }
 
 /// The calls of one day that share a provider, model and job.
@@ -31,7 +40,9 @@ pub struct Spending {
     /// Empty for typed questions.
     pub job: String,
     pub calls: u64,
+    /// Its cost is that of the calls that have one.
     pub usage: Usage,
+    pub unpriced_calls: u64,
 }
 
 /// In the machine's zone: the budget is shared, so no caller's `TZ` may move it.
@@ -40,16 +51,23 @@ fn day(time: Timestamp, days_before: u16) -> String {
 }
 
 impl Store {
-    /// Today's tokens: in all, and with one provider.
-    pub async fn spent_today(&self, provider: String) -> Result<(u64, u64), StoreError> {
+    /// In all, and with one provider.
+    pub async fn spent_today(&self, provider: String) -> Result<[Spent; 2], StoreError> {
         self.call(move |db| {
             let mut statement = db.prepare_cached(
                 "SELECT coalesce(sum(input_tokens + output_tokens), 0) AS every,
-                        coalesce(sum(input_tokens + output_tokens) FILTER (WHERE provider = ?2), 0) AS own
+                        coalesce(sum(input_tokens + output_tokens) FILTER (WHERE provider = ?2), 0) AS own,
+                        coalesce(sum(charge), 0) AS every_charge,
+                        coalesce(sum(charge) FILTER (WHERE provider = ?2), 0) AS own_charge
                  FROM provider_calls WHERE day = ?1",
             )?;
             let today = day(Timestamp::now(), 0);
-            statement.query_row([today, provider], |row| Ok((count(row, "every")?, count(row, "own")?)))
+            statement.query_row([today, provider], |row| {
+                let spent = |tokens, cost| {
+                    count(row, tokens).and_then(|tokens| Ok(Spent { tokens, cost: Money(count(row, cost)?) }))
+                };
+                Ok([spent("every", "every_charge")?, spent("own", "own_charge")?])
+            })
         })
         .await
     }
@@ -63,7 +81,8 @@ impl Store {
             ))?;
             let rows = statement.query_map([day(Timestamp::now(), days)], |row| {
                 let (day, provider, model, job) = (row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?);
-                Ok(Spending { day, provider, model, job, calls: count(row, "calls")?, usage: sums(row)? })
+                let (calls, unpriced_calls) = (count(row, "calls")?, count(row, "unpriced")?);
+                Ok(Spending { day, provider, model, job, calls, usage: sums(row)?, unpriced_calls })
             })?;
             rows.collect()
         })
@@ -72,16 +91,20 @@ impl Store {
 }
 
 pub(super) fn add(db: &Connection, time: Timestamp, run: &str, call: &ProviderCall) -> rusqlite::Result<()> {
-    let ProviderCall { provider, model, job, usage, estimated } = call;
+    let ProviderCall { provider, model, job, usage, estimated, charge } = call;
     let [input, output, cached, written, reasoning] =
         [usage.input, usage.output, usage.cached, usage.cache_written, usage.reasoning]
             .map(|count| integer(count.min(MAX_TOKENS_PER_CALL)));
     let mut insert = db.prepare_cached(
         "INSERT INTO provider_calls VALUES (?1, coalesce((SELECT max(number) FROM provider_calls WHERE day = ?1), 0) + 1,
-         ?2, ?3, ?4, coalesce(?5, ''), 1, ?6, ?7, ?8, ?9, ?10, ?11)",
+         ?2, ?3, ?4, coalesce(?5, ''), 1, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)",
     )?;
     let day = day(time, 0);
-    insert.execute(params![day, run, provider, model, job, estimated, input, output, cached, written, reasoning])?;
+    let [cost, charge] =
+        [usage.cost.known(), Some(*charge)].map(|it| it.map(|it| integer(it.0.min(MAX_COST_PER_CALL))));
+    insert.execute(params![
+        day, run, provider, model, job, estimated, input, output, cached, written, reasoning, cost, charge
+    ])?;
     Ok(())
 }
 
@@ -91,7 +114,9 @@ pub(super) fn reported_for(db: &Connection, run: &str, started: Timestamp) -> ru
         "SELECT {SUMS} FROM provider_calls WHERE day >= ?1 AND (run = ?2 OR run GLOB ?2 || '.*') AND NOT estimated
          HAVING count(*) > 0"
     );
-    Ok(db.query_row(&sql, (day(started, 0), run), sums).optional()?.unwrap_or_default())
+    let reported = db.query_row(&sql, (day(started, 0), run), sums).optional()?.unwrap_or_default();
+    // A call may have been under way.
+    Ok(Usage { cost: Cost::Unknown, ..reported })
 }
 
 fn sums(row: &Row) -> rusqlite::Result<Usage> {
@@ -101,5 +126,6 @@ fn sums(row: &Row) -> rusqlite::Result<Usage> {
         cached: count(row, "cached")?,
         cache_written: count(row, "cache_written")?,
         reasoning: count(row, "reasoning")?,
+        cost: row.get::<_, Option<i64>>("cost")?.map_or(Cost::Unknown, |cost| Cost::Known(Money(cost.unsigned_abs()))),
     })
 }

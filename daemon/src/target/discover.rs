@@ -36,23 +36,29 @@ pub async fn first(http: &Http, settings: &Settings, model: Option<&str>) -> Res
 }
 
 fn with_keys(settings: &Settings, model: Option<&str>) -> Result<Vec<Candidate>, ConfigError> {
-    let usable = PRESETS.iter().filter(|_| settings.file.network.allow_external).filter_map(|preset| {
-        Some((
-            preset.endpoint.parse().ok()?,
-            preset.key_variables.iter().find(|name| settings.variables.get(name).is_some())?,
-        ))
-    });
-    usable
-        .map(|(endpoint, name)| {
-            Ok(Candidate { choice: settings.choose_found(endpoint, model)?, reason: format!("{name} is set") })
-        })
-        .collect()
+    let mut found = Vec::new();
+    for preset in PRESETS {
+        let Some(name) = preset.key_variables.iter().find(|name| settings.variables.get(name).is_some()) else {
+            continue;
+        };
+        let choice = settings.choose_preset(preset, model)?;
+        let moved = preset.address_variable().filter(|name| settings.variables.get(name).is_some());
+        let reason = moved.map_or(format!("{name} is set"), |moved| format!("{name} and {moved} are set"));
+        if settings.file.network.allow_external || policy::is_local(&choice.target.endpoint, settings.tools.strict) {
+            found.push(Candidate { choice, reason });
+        }
+    }
+    Ok(found)
 }
 
 async fn running(http: &Http, settings: &Settings, model: Option<&str>) -> Result<Vec<Candidate>, ConfigError> {
-    let endpoints =
-        settings.local_servers()?.into_iter().filter(|endpoint| policy::is_local(endpoint, settings.tools.strict));
-    let choices = endpoints.map(|endpoint| settings.choose_found(endpoint, model)).collect::<Result<Vec<_>, _>>()?;
+    let presets = PRESETS.iter().filter(|preset| preset.is_local());
+    let choices: Result<Vec<_>, _> = match settings.local_servers()? {
+        Some(listed) => listed.into_iter().map(|endpoint| settings.choose_found(endpoint, model)).collect(),
+        None => presets.map(|preset| settings.choose_preset(preset, model)).collect(),
+    };
+    let mut choices = choices?;
+    choices.retain(|choice| policy::is_local(&choice.target.endpoint, settings.tools.strict));
     let probes = choices.into_iter().map(|mut choice| async move {
         let listed = first_model(http, settings, &choice.target).await.ok()??;
         if choice.target.model.is_empty() {
@@ -66,5 +72,5 @@ async fn running(http: &Http, settings: &Settings, model: Option<&str>) -> Resul
 pub async fn first_model(http: &Http, settings: &Settings, target: &Target) -> Result<Option<String>, ProviderError> {
     let listed = tokio::time::timeout(PROBE_TIMEOUT, provider::models(http, settings, target)).await;
     let listed = listed.map_err(|_| ProviderError::Silent(PROBE_TIMEOUT))??;
-    Ok(listed.into_iter().map(|model| model.id).find(|id| !id.contains("embed")))
+    Ok(listed.into_iter().filter(|model| !model.is_remote).map(|model| model.id).find(|id| !id.contains("embed")))
 }

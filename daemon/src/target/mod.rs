@@ -2,10 +2,13 @@
 
 pub mod discover;
 mod keys;
+mod profile;
+pub mod substitute;
 
 use std::sync::Arc;
 
 use ash_shared::private;
+pub use profile::Profile;
 use tokio::task::block_in_place;
 
 use crate::{
@@ -15,7 +18,8 @@ use crate::{
     local,
     local::Lease,
     net::Http,
-    policy,
+    policy::{self, EgressRefusal},
+    provider,
 };
 
 pub struct Chosen {
@@ -61,8 +65,28 @@ impl Targets {
                 None
             };
             target.model = listed.ok_or_else(|| ConfigError::NoModel(target.name.clone()))?;
+        } else if target.is_ollama()
+            && !settings.file.network.allow_external
+            && self.is_remote(settings, target).await?
+        {
+            return Err(EgressRefusal::Relayed(target.model.clone()).into());
+        } else if let Some(substitute) = substitute::remembered(target) {
+            notices.push(substitute::notice(target, &substitute));
+            *target = substitute;
         }
         Ok(chosen)
+    }
+
+    /// Whether a local Ollama would pass the question on. A copy of a cloud model may have any name.
+    async fn is_remote(&self, settings: &Settings, target: &Target) -> Result<bool, Failure> {
+        if target.names_a_cloud_model() {
+            return Ok(true);
+        }
+        let listed = provider::models(&self.http, settings, target).await;
+        let listed = listed.map_err(|error| Failure::provider(&error, target, false))?;
+        // Ollama fills in a name's registry, namespace and tag, so only what is left can be compared.
+        let plain = |name: &str| name.rsplit('/').next().unwrap_or(name).to_lowercase().replace(":latest", "");
+        Ok(listed.iter().any(|model| model.is_remote && plain(&model.id) == plain(&target.model)))
     }
 
     /// As [`Self::choose`], but the model may be left empty.

@@ -22,9 +22,8 @@ struct Arguments {
 
 pub fn tool(settings: &Settings) -> Tool {
     let description = format!(
-        "Run one program and get its output. There is no shell: no globs, ~, $VARS or redirection. command is one of: \
-         {}",
-        Vec::from_iter(policy::allowed_programs(settings)).join(" ")
+        "Run one program, with no shell: no globs, ~, $VARS or redirection. command is one of: {}",
+        Vec::from_iter(policy::installed_programs(settings)).join(" ")
     );
     Tool::new("run_unix_command", &description, [string("command"), strings("args?")], |Arguments { command, args }| {
         parsed(vec![[command].into_iter().chain(args.unwrap_or_default()).collect()])

@@ -79,7 +79,7 @@ fn in_file(action: &FileAction, Change { before, after }: &Change, output_max: u
 /// A model may drop the marker. What it writes then has nearly the lines and bytes of the view, and not of the file.
 fn is_cut_view(before: &str, after: &str, output_max: usize) -> bool {
     let (view, cut) = Captured::of(before.as_bytes(), output_max).excerpt(readable);
-    if !cut {
+    if cut.is_none() {
         return false;
     }
     let texts = [view, readable(before), readable(after)];

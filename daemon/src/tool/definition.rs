@@ -52,7 +52,8 @@ impl Tool {
         spec: ToolSpec,
         parse: impl Fn(Value) -> Result<Parsed, CallError> + Send + Sync + 'static,
     ) -> Result<Self, String> {
-        let validator = jsonschema::validator_for(&json!(spec.schema))
+        let schema = json!(spec.schema);
+        let validator = jsonschema::validator_for(&schema)
             .map_err(|error| format!("its schema is invalid ({})", shorten(&error.to_string(), 200)))?;
         let parser = move |arguments: Value| {
             validator
@@ -60,10 +61,10 @@ impl Tool {
                 .map_err(|error| CallError::Schema(format!("at '{}': {error}", error.instance_path())))?;
             parse(arguments)
         };
-        Ok(Self { spec, parser: Box::new(parser) })
+        Ok(Self { spec: super::portable::portable(spec, &schema), parser: Box::new(parser) })
     }
 
-    /// `A` must refuse unknown fields, as the schema says that it does.
+    /// `A` must refuse unknown fields. The schema does not say so, as each byte of it is paid for with every request.
     pub fn new<A: DeserializeOwned>(
         name: &str,
         description: &str,
@@ -75,12 +76,9 @@ impl Tool {
             required.extend((!name.ends_with('?')).then_some(Json::Text(name)));
             properties.push((name.trim_end_matches('?'), schema));
         }
-        let schema = Json::object([
-            ("type", Json::Text("object")),
-            ("required", Json::List(required)),
-            ("additionalProperties", Json::Flag(false)),
-            ("properties", Json::Object(properties)),
-        ]);
+        let required = (!required.is_empty()).then_some(("required", Json::List(required)));
+        let members = [("type", Json::Text("object")), ("properties", Json::Object(properties))];
+        let schema = Json::object(members.into_iter().chain(required));
         let typed = |arguments| serde_json::from_value(arguments).map_err(|error| CallError::Schema(error.to_string()));
         Self {
             spec: ToolSpec { name: name.into(), description: description.into(), schema },

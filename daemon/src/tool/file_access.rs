@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    Outcome, Site, beneath,
+    Outcome, Site, beneath, page,
     rewrite::{self, Matches},
     workspace,
 };
@@ -27,6 +27,14 @@ pub enum FileError {
     Missing,
     #[error("the file is not UTF-8 text")]
     NotText,
+    #[error("the file is neither text nor a PNG, JPEG, GIF or WebP image")]
+    Binary,
+    #[error("the file has only {0} lines")]
+    TooShort(usize),
+    #[error("the image is over {0}; make a smaller copy")]
+    LargeImage(String),
+    #[error("strict mode shows the model no image that the user did not attach")]
+    UncheckedImage,
     #[error("old_text matches {0} times, and must match once")]
     Matches(usize),
     #[error("old_text holds a mask or a cut marker, which is not in the file. Match the text on one side of it")]
@@ -37,12 +45,14 @@ pub enum FileError {
 
 pub fn perform(action: &FileAction, site: &Site, stage: &mut Stage) -> Result<Outcome, FileError> {
     let (FileAction { area, folder, path, operation }, output_max) = (action, site.settings.tools.output_max);
+    if let (FileOperation::Read(lines), Area::Project | Area::Scratch) = (operation, area) {
+        return page::read(&path.to_string_lossy(), &read(action, stage)?, *lines, site.settings);
+    }
     let Some(Change { before, after }) = change(action, stage)? else {
-        return match (beneath::read(folder, path)?, area) {
-            (Some(note), Area::Workspace) => Ok(Outcome::capped(&note, output_max.max(workspace::MAX_NOTE_BYTES))),
-            (Some(bytes), _) => Ok(Outcome::capped(&bytes, output_max)),
-            (None, Area::Workspace) if workspace::is_inventory(path) => Ok(Outcome::ok("There are no notes yet.")),
-            (None, _) => Err(FileError::Missing),
+        return match content(action, stage)? {
+            Some(note) => Ok(Outcome::capped(&note, output_max.max(workspace::MAX_NOTE_BYTES))),
+            None if workspace::is_inventory(path) => Ok(Outcome::ok("There are no notes yet.")),
+            None => Err(FileError::Missing),
         };
     };
     if *area != Area::Project {
@@ -67,7 +77,9 @@ pub fn perform(action: &FileAction, site: &Site, stage: &mut Stage) -> Result<Ou
 }
 
 pub fn diff(action: &FileAction, stage: &Stage) -> Result<String, FileError> {
-    let Some(Change { before, after }) = change(action, stage)? else { return Ok(String::new()) };
+    let Some(Change { before, after }) = change(action, stage)? else {
+        return read(action, stage).map(|_| String::new());
+    };
     let name = action.folder.join(&action.path).display().to_string();
     let names = (if before.is_some() { &name } else { "/dev/null" }, &*name);
     let mut shown =
@@ -78,6 +90,19 @@ pub fn diff(action: &FileAction, stage: &Stage) -> Result<String, FileError> {
     Ok(shown)
 }
 
+pub(super) fn read(action: &FileAction, stage: &Stage) -> Result<Vec<u8>, FileError> {
+    content(action, stage)?.ok_or(FileError::Missing)
+}
+
+/// With what the turn has staged. `None` if there is no such file.
+fn content(action: &FileAction, stage: &Stage) -> io::Result<Option<Vec<u8>>> {
+    let place = match action.area {
+        Area::Project => stage.locate(&action.folder, &action.path),
+        Area::Scratch | Area::Workspace => Some((action.folder.clone(), action.path.clone())),
+    };
+    place.map_or(Ok(None), |(folder, path)| beneath::read(&folder, &path))
+}
+
 pub(super) struct Change {
     /// `None` for a new file.
     pub before: Option<String>,
@@ -86,18 +111,10 @@ pub(super) struct Change {
 
 /// `None` for a read.
 pub(super) fn change(action: &FileAction, stage: &Stage) -> Result<Option<Change>, FileError> {
-    if matches!(action.operation, FileOperation::Read) {
+    if action.operation.is_read() {
         return Ok(None);
     }
-    let place = match action.area {
-        Area::Project => stage.locate(&action.folder, &action.path),
-        Area::Scratch | Area::Workspace => Some((action.folder.clone(), action.path.clone())),
-    };
-    let before = place
-        .map_or(Ok(None), |(folder, path)| beneath::read(&folder, &path))?
-        .map(String::from_utf8)
-        .transpose()
-        .map_err(|_| FileError::NotText)?;
+    let before = content(action, stage)?.map(String::from_utf8).transpose().map_err(|_| FileError::NotText)?;
     let text = before.as_deref().unwrap_or_default();
     let after = match &action.operation {
         FileOperation::Write { content, exact: true, .. } => content.clone(),
@@ -108,7 +125,7 @@ pub(super) fn change(action: &FileAction, stage: &Stage) -> Result<Option<Change
             0 if Marker::added("", old).is_some() => FileError::MarkerInMatch,
             _ => FileError::Matches(count),
         })?,
-        FileOperation::Read => return Ok(None),
+        FileOperation::Read(_) => return Ok(None),
     };
     Ok(Some(Change { before, after }))
 }

@@ -4,13 +4,21 @@ use serde::Deserialize;
 
 use super::{
     CallError, Parsed,
-    definition::{Tool, boolean, string},
+    definition::{Tool, boolean, integer, string},
 };
-use crate::policy::{Area, FileOperation, Intent};
+use crate::policy::{Area, FileOperation, Intent, Lines};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Read {
+    path: String,
+    from_line: Option<usize>,
+    lines: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ReadNote {
     path: String,
 }
 
@@ -46,14 +54,27 @@ struct Edit {
 }
 
 /// Those that change nothing but scratch.
-pub fn harmless() -> [Tool; 5] {
+pub fn harmless() -> [Tool; 6] {
     let append = |Append { path, content }| parsed(Area::Scratch, path, FileOperation::Append(content));
     [
-        read("ash_read_scratch_file", "Read a temporary file of this conversation.", Area::Scratch),
-        write("ash_write_scratch_file", "Write a temporary file for this conversation.", Area::Scratch),
+        Tool::new(
+            "ash_read_project_file",
+            "Read a page of text, or see an image. In the project tools, path starts at its root.",
+            [string("path"), integer("from_line?"), integer("lines?")],
+            |read| parse_read(Area::Project, read),
+        ),
+        Tool::new("ash_read_scratch_file", "Read a temporary file.", [string("path"), integer("from_line?")], |read| {
+            parse_read(Area::Scratch, read)
+        }),
+        write("ash_write_scratch_file", "Write a temporary file.", Area::Scratch),
         Tool::new("ash_append_scratch_file", "Add to a temporary file.", [string("path"), string("content")], append),
-        edit("ash_edit_scratch_file", "Replace old_text, which must match once, in a temporary file.", Area::Scratch),
-        read("ash_read_workspace_file", "Read a note that you kept earlier. inventory.md lists them.", Area::Workspace),
+        edit("ash_edit_scratch_file", "Edit a temporary file.", Area::Scratch),
+        Tool::new(
+            "ash_read_workspace_file",
+            "Read a kept note. inventory.md lists them.",
+            [string("path")],
+            |ReadNote { path }| parsed(Area::Workspace, path, FileOperation::Read(Lines::ALL)),
+        ),
     ]
 }
 
@@ -62,7 +83,7 @@ pub fn lasting() -> [Tool; 3] {
     [
         Tool::new(
             "ash_write_workspace_file",
-            "Keep a note for later conversations, when the user asks you to remember something.",
+            "Keep a note for later conversations, if asked to remember.",
             [string("path"), string("content"), string("purpose")],
             |Note { path, content, purpose }| {
                 parsed(Area::Workspace, path, FileOperation::Write { content, purpose: Some(purpose), exact: false })
@@ -70,21 +91,17 @@ pub fn lasting() -> [Tool; 3] {
         ),
         write(
             "ash_write_project_file",
-            "Create or replace a file; path is relative to the project's root. It keeps its line ends unless exact is \
-             true. The user reviews it after your answer.",
+            "Create or replace a file. It keeps its line ends unless exact.",
             Area::Project,
         ),
-        edit(
-            "ash_edit_project_file",
-            "Replace old_text, which must match once, in a file; path is relative to the project's root. The user \
-             reviews it after your answer.",
-            Area::Project,
-        ),
+        edit("ash_edit_project_file", "Replace old_text, which must match once.", Area::Project),
     ]
 }
 
-fn read(name: &str, description: &str, area: Area) -> Tool {
-    Tool::new(name, description, [string("path")], move |Read { path }| parsed(area, path, FileOperation::Read))
+/// Models write 0 for an argument that they mean to leave out.
+fn parse_read(area: Area, Read { path, from_line, lines }: Read) -> Result<Parsed, CallError> {
+    let lines = Lines { from: from_line.unwrap_or(1).max(1), count: lines.filter(|&it| it > 0).unwrap_or(usize::MAX) };
+    parsed(area, path, FileOperation::Read(lines))
 }
 
 fn write(name: &str, description: &str, area: Area) -> Tool {
@@ -106,7 +123,7 @@ fn edit(name: &str, description: &str, area: Area) -> Tool {
 
 fn parsed(area: Area, path: String, operation: FileOperation) -> Result<Parsed, CallError> {
     let verb = match &operation {
-        FileOperation::Read => "read",
+        FileOperation::Read(_) => "read",
         FileOperation::Write { .. } => "write",
         FileOperation::Append(_) => "append to",
         FileOperation::Edit { old, .. } if old.is_empty() => return Err(CallError::Invalid("old_text is empty")),

@@ -49,20 +49,19 @@ pub fn scheduling() -> [Tool; 3] {
     [
         Tool::new(
             "schedule_future_prompt",
-            "Run a prompt once, later; its answer goes to the user's inbox. when: 'in 20 minutes', '17:30', 'tomorrow \
-             9am' or '2027-03-01 09:00'.",
+            "Run a prompt later, for the user's inbox. when: 'in 20 minutes', 'tomorrow 9am' or '2027-03-01 17:30'.",
             [string("prompt"), string("when"), string("cwd?")],
             |Future { prompt, when, cwd }| create(prompt, None, Some(when), cwd, None),
         ),
         Tool::new(
             "schedule_recurring_prompt",
-            "Run a prompt on a schedule; answers go to the user's inbox. cron has five fields, such as '0 9 * * 1-5'.",
+            "Run a prompt on a five-field cron schedule.",
             [string("prompt"), string("cron"), string("cwd?"), string("purpose?")],
             |Recurring { prompt, cron, cwd, purpose }| create(prompt, Some(cron), None, cwd, purpose),
         ),
         Tool::new(
             "manage_recurring_jobs",
-            "List, cancel, modify or explain scheduled jobs.",
+            "Manage scheduled prompts.",
             [actions, string("id?"), string("cron?"), string("prompt?")],
             manage,
         ),
@@ -70,7 +69,7 @@ pub fn scheduling() -> [Tool; 3] {
 }
 
 pub fn delegation() -> Tool {
-    let description = "Give a self-contained, read-only task to a helper and get its answer. Several can run at once.";
+    let description = "Give a helper a self-contained, read-only task. Several can run at once.";
     Tool::new("run_sub_agent", description, [string("prompt")], |Delegate { prompt }| {
         Ok(Parsed { summary: format!("sub-agent: {prompt}"), intent: Intent::Delegate(prompt) })
     })

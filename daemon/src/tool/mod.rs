@@ -12,13 +12,17 @@ pub mod fuzz;
 mod git_settings;
 mod html;
 mod jobs;
+mod kept;
 mod launch;
 mod mcp;
 mod offer;
 mod outcome;
+mod page;
 mod pipeline;
+mod portable;
 mod ports;
 mod process;
+mod project_notes;
 mod python;
 mod rewrite;
 mod scratch;
@@ -29,11 +33,13 @@ mod workspace;
 pub use damage::check_damage;
 pub use definition::{CallError, Parsed, Tool, Toolbox};
 pub use file_access::FileError;
+pub use kept::KeptOutput;
 pub use launch::Site;
 pub use mcp::{Offered as McpOffer, offer as offer_mcp};
 pub use offer::{Executed, OFFER_COMMAND, outcome as offer_outcome};
 pub use outcome::Outcome;
 pub use process::{command_line, inspect_git};
+pub use project_notes::{PROJECT_NOTES, read as project_notes};
 pub use scratch::Scratch;
 pub use scripts::Scripts;
 use tokio::{sync::Mutex, task::block_in_place};
@@ -89,8 +95,12 @@ pub fn offered(settings: &Settings, is_job: bool, has_view: bool, has_terminal: 
 
 /// Changes when the file that an action would replace does.
 pub fn fingerprint(action: &Action) -> Option<String> {
-    let Action::File(action) = action else { return None };
-    beneath::read(&action.folder, &action.path).ok()?.map(ash_shared::sha256)
+    match action {
+        Action::File(action) if !action.operation.is_read() => {
+            beneath::read(&action.folder, &action.path).ok()?.map(ash_shared::sha256)
+        }
+        _ => None,
+    }
 }
 
 /// What the user must see, beyond the call itself, to judge it. An error means that it is bound to fail.

@@ -15,8 +15,6 @@ pub const OFFER_COMMAND: &str = "offer_command";
 /// The user must be able to see all of it at once.
 const MAX_CHARS: usize = 1200;
 const MAX_LINES: usize = 15;
-/// A cap above half of what a client keeps at each end would show its cut with no marker.
-const MAX_OUTPUT_AROUND_A_GAP: usize = 256 << 10;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -47,14 +45,13 @@ pub fn tool() -> Tool {
         }
         Ok(Parsed { summary: command.clone(), intent: Intent::Offer(Offer { command, why }) })
     };
-    let description = "Ask the user to run a command for real, in their shell, and get its output. For what the sandbox cannot do: \
-                       sudo, kill, git push, docker, systemctl, ssh, their local servers. It cannot be undone. why: one sentence.";
+    let description = "Ask the user to run a command for real, with no undo, and get its output. For what the sandbox cannot \
+                       do: root, signals, pushes, containers, services, logins, local servers. why: one sentence.";
     Tool::new(OFFER_COMMAND, description, [string("command"), string("why")], parse)
 }
 
 pub fn outcome(Executed { head, omitted, tail, exit }: Executed, output_max: usize) -> Outcome {
-    let mut output =
-        Captured::of(&head, if omitted > 0 { output_max.min(MAX_OUTPUT_AROUND_A_GAP) } else { output_max });
+    let mut output = Captured::of(&head, output_max);
     output.resume(omitted, &tail);
     let outcome =
         if output.is_empty() { Outcome::ok("[no output]") } else { Outcome::new("ok", false).with_output(output) };

@@ -1,6 +1,7 @@
 //! What a tool hands back. Output is not cut here: it must be masked first.
 
-use crate::exec::Captured;
+use super::page::Page;
+use crate::{domain::Attachment, exec::Captured};
 
 pub struct Outcome {
     /// Untrusted: they may hold anything that the tool read. Each starts on a line of its own.
@@ -8,17 +9,19 @@ pub struct Outcome {
     /// How it ended, in a few words.
     pub detail: String,
     pub failed: bool,
+    pub images: Vec<Attachment>,
 }
 
 enum Part {
     Note(String),
     Output(Captured),
+    Page(Page),
 }
 
 impl Outcome {
     /// With no text yet.
     pub fn new(detail: impl Into<String>, failed: bool) -> Self {
-        Self { parts: Vec::new(), detail: detail.into(), failed }
+        Self { parts: Vec::new(), detail: detail.into(), failed, images: Vec::new() }
     }
 
     pub fn ok(note: impl Into<String>) -> Self {
@@ -50,19 +53,27 @@ impl Outcome {
         self
     }
 
-    /// Its text, after `mask` and then the caps, and whether any was cut.
-    pub fn text(&self, mut mask: impl FnMut(&str) -> String) -> (String, bool) {
+    pub(super) fn with_page(mut self, page: Page) -> Self {
+        self.parts.push(Part::Page(page));
+        self
+    }
+
+    /// Its text, after `mask` and then the caps, and whether any was cut. `keep` gives a note for an output that was.
+    pub fn text(&self, mut mask: impl FnMut(&str) -> String, mut keep: impl FnMut(&str) -> String) -> (String, bool) {
         let (mut text, mut any_cut) = (String::new(), false);
         for part in &self.parts {
-            let (part, cut) = match part {
-                Part::Note(note) => (mask(note), false),
+            let (part, whole) = match part {
+                Part::Note(note) => (mask(note), None),
+                Part::Page(page) => page.excerpt(&mut mask),
                 Part::Output(output) => output.excerpt(&mut mask),
             };
-            if !text.is_empty() && !text.ends_with('\n') {
-                text.push('\n');
+            any_cut |= whole.is_some();
+            for part in [part].into_iter().chain(whole.as_deref().map(&mut keep)) {
+                if !text.is_empty() && !text.ends_with('\n') {
+                    text.push('\n');
+                }
+                text += &part;
             }
-            text += &part;
-            any_cut |= cut;
         }
         (text, any_cut)
     }

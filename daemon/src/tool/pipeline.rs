@@ -14,8 +14,7 @@ struct Arguments {
 }
 
 pub fn tool() -> Tool {
-    let description = "Run 2 to 16 of the same programs joined by |, such as: ps aux | sort -k4 -nr | head. Quotes \
-                       work; globs, $VARS and redirection do not.";
+    let description = "Run 2 to 16 of those programs joined by |. Only quotes work.";
     Tool::new("run_unix_pipeline", description, [string("pipeline")], |Arguments { pipeline }| {
         command::parsed(split(&pipeline).map_err(CallError::NotAPipeline)?)
     })

@@ -33,7 +33,7 @@ pub fn tool() -> Option<Tool> {
             summary: port.map_or("list ports".into(), |port| format!("list port {port}")),
         })
     };
-    let description = "List listening TCP and UDP ports with the process that holds each.";
+    let description = "List listening ports and their processes.";
     cfg!(target_os = "linux").then(|| Tool::new("ash_list_ports", description, [integer("port?")], parse))
 }
 

@@ -24,8 +24,8 @@ struct Arguments {
 
 pub fn tool(settings: &Settings) -> Option<Tool> {
     policy::python(settings)?;
-    let description = "Run Python 3: give code, or script_path (a .py file in scratch). It can read the project and \
-                       paths in argv, and write only to $TMPDIR (scratch). It has no network.";
+    let description = "Run Python code, or a .py file in scratch. It reads the project and paths in argv, writes only to $TMPDIR \
+         (scratch), and has no network.";
     Some(Tool::new("run_python3", description, [string("code?"), string("script_path?"), strings("argv?")], parse))
 }
 

@@ -2,7 +2,8 @@
 
 use std::{
     fs::{self, File},
-    io,
+    io::{self, Write},
+    os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
@@ -27,6 +28,13 @@ impl Scratch {
     pub fn create(&self) -> io::Result<&Path> {
         private::create_folder(&self.folder)?;
         Ok(&self.folder)
+    }
+
+    /// In a new file, whose name begins with `what`.
+    pub fn keep(&self, what: &str, text: &str) -> io::Result<PathBuf> {
+        let path = self.create()?.join(format!("{what}-{}.txt", crate::domain::run_id()));
+        File::options().write(true).create_new(true).mode(0o600).open(&path)?.write_all(text.as_bytes())?;
+        Ok(path)
     }
 
     /// Starts its two days afresh.

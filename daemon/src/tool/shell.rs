@@ -21,13 +21,12 @@ use crate::{
 /// The command is one argument, and Linux allows an argument 128 KiB.
 const MAX_COMMAND_BYTES: usize = 100_000;
 
-const IN_A_VIEW: &str = "Run a bash command on a private copy of the user's files. Nothing is real until the user has \
-    reviewed it after your answer, so work freely: edit, build, test, commit. Changes and /tmp last between calls; processes \
-    do not. HTTP(S) works once the user allows the host. paths: files or folders outside the project to read or change, \
-    such as ~/.bashrc; they need not exist.";
+const IN_A_VIEW: &str = "Run bash on a private copy of the user's files. Nothing is real until they review it, so work \
+    freely: edit, build, test, commit. Changes and /tmp last between calls; processes do not. HTTP(S) works once they allow \
+    the host. paths: what to read or change outside the project, such as ~/.bashrc; it need not exist.";
 const READ_ONLY: &str =
     "Run a bash command with no network. It can write only to $TMPDIR. paths: more files or folders to read.";
-const ARGUMENTS: &str = "Secrets are unreadable. timeout: seconds, 120 unless given, at most 600.";
+const ARGUMENTS: &str = "Secrets are unreadable. timeout: 120 s by default, 600 at most.";
 
 const NETWORK: &str = "[This shell has a network of its own. It reaches other hosts only by HTTP and HTTPS, through $https_proxy, \
     and sees none of the machine's ports or interfaces: for those use ash_list_ports, or ss or ip through run_unix_command.]";

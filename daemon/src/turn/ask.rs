@@ -1,56 +1,49 @@
-//! Gets one reply from the model, within the budget and the rate.
+//! Gets the next reply from the model, having first made room for it in the context window.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use ash_shared::terminal_text::shorten;
+use tokio::task::block_in_place;
 
 use super::{
-    Event,
-    machine::{Input, MAX_HINTED_WAIT, Sending, Setback},
+    Event, Keeping,
+    exchange::{Exchange, Heard, NoReply, Told, setback},
+    machine::{Input, Sending},
     recorder::Recorder,
     relay::Relay,
     run::Run,
+    summarise::summarise,
 };
 use crate::{
-    config::Retry,
-    context::Instructions,
-    domain::{Assistant, Message, ToolSpec, Turn, Usage},
+    context::{Capacity, Instructions, Remedy, Room, Size, Source, Window, keep_input, tokens},
+    domain::{Controls, Message, Step, ToolSpec, Turn},
     failure::Failure,
-    limit::{Rate, Ticket},
-    log::Payload,
-    policy,
-    provider::{self, Class, ProviderError, Reply, ReplyStream},
+    provider::{self, Class, Quirks, Request},
+    target::{Profile, substitute},
+    untrusted::Gate,
 };
-
-/// A shorter wait in the queue is not worth a line.
-const NOTICEABLE: Duration = Duration::from_millis(500);
-const BYTES_PER_TOKEN: usize = 4;
 
 /// A turn's exchanges with its model.
 pub struct Dialogue<'a> {
     run: &'a Run,
     instructions: &'a Instructions,
     pub tools: Arc<Vec<ToolSpec>>,
-    /// Earlier turns, then this one.
-    messages: Vec<Message>,
-    /// How many of the messages are from earlier turns.
-    earlier: usize,
+    earlier: Vec<Turn>,
+    profile: Profile,
+    capacity: Capacity,
+    /// What was sent last, and the room that there was for it.
+    pub sent: Option<(Window, Room)>,
     pub relay: Relay,
-}
-
-enum NoReply {
-    Provider(ProviderError),
-    Stopped(Failure),
+    told: Told,
 }
 
 impl<'a> Dialogue<'a> {
-    pub fn new(run: &'a Run, instructions: &'a Instructions, tools: Arc<Vec<ToolSpec>>, earlier: Vec<Message>) -> Self {
-        let relay = Relay::new(instructions.schema.is_some());
-        Self { run, instructions, tools, earlier: earlier.len(), messages: earlier, relay }
+    pub fn new(run: &'a Run, instructions: &'a Instructions, tools: Arc<Vec<ToolSpec>>, earlier: Vec<Turn>) -> Self {
+        let (relay, (capacity, sent, told)) = (Relay::new(instructions.schema.is_some()), Default::default());
+        Self { run, instructions, tools, earlier, profile: run.profile(), capacity, sent, relay, told }
     }
 
     pub fn everything(&self) -> Sending {
-        Sending { earlier_turns: self.earlier > 0, tools: self.offers_tools() }
+        Sending { tools: self.offers_tools(), may_call: true }
     }
 
     pub fn offers_tools(&self) -> bool {
@@ -61,129 +54,178 @@ impl<'a> Dialogue<'a> {
         self.instructions.schema.is_some()
     }
 
-    pub fn preview(&mut self, turn: &Turn) -> Result<String, Failure> {
-        self.compose(self.everything(), turn);
-        let target = &self.run.chosen.target;
-        let preview = provider::preview(target, &self.request());
+    pub async fn preview(&self, turn: &Turn) -> Result<String, Failure> {
+        let (target, window) = (self.run.target(), Window::of(&self.earlier, turn));
+        if window.remedy(self.room(self.size(&window))).is_some() {
+            self.run.events.notice("this is too large for the context window, so a real run would send less").await;
+        }
+        let quirks = Quirks::of(target);
+        let request = request(self.run, self.instructions, &self.profile, &window.messages, &self.tools, &quirks);
+        let preview = provider::preview(target, &request);
         preview.map(|preview| format!("{preview:#}")).map_err(|error| Failure::provider(&error, target, false))
     }
 
-    pub async fn ask(&mut self, sending: Sending, tries: u32, recorder: &mut Recorder<'_>) -> Input {
-        self.compose(sending, recorder.turn());
-        // Out here, so that they outlive an interruption.
-        let (run, mut ticket, mut stream) = (self.run, None, None);
-        let heard = tokio::select! {
-            biased;
-            () = run.events.abandoned() => Err(NoReply::Stopped(Failure::Interrupted)),
-            heard = self.exchange(&mut ticket, &mut stream) => heard,
-        };
-        let (text, reply) = (self.relay.take_reply(), stream.map(ReplyStream::into_reply));
-        if let Some(reply) = &reply {
-            recorder.spent(reply.usage, || self.estimate(&text));
-        }
-        match heard {
-            Ok(()) => {
-                let Reply { calls, native, stop, .. } = reply.unwrap_or_default();
-                log!(info, "run.reply", text = %Payload(&text), calls = calls.len());
-                Input::Replied { message: Assistant { text, calls, native }, stop }
-            }
-            Err(NoReply::Stopped(failure)) => Input::Stopped { failure, partial: text },
-            Err(NoReply::Provider(error)) => {
-                self.relay.forget(&text);
-                Input::ProviderFailed { setback: setback(run, &error, ticket, tries, !text.is_empty()), partial: text }
-            }
-        }
-    }
-
-    fn compose(&mut self, sending: Sending, turn: &Turn) {
-        if !sending.earlier_turns {
-            self.earlier = 0;
-        }
+    pub async fn ask(&mut self, sending: Sending, tries: u32, recorder: &mut Recorder<'_>, gate: &mut Gate) -> Input {
         if !sending.tools {
             self.tools = Arc::default();
         }
-        self.messages.truncate(self.earlier);
-        self.messages.extend(turn.messages());
-    }
-
-    fn request(&self) -> provider::Request<'_> {
-        provider::Request {
-            system: &self.instructions.system,
-            messages: &self.messages,
-            tools: &self.tools,
-            schema: self.instructions.schema.as_ref().map(|schema| &schema.value),
-            temperature: self.instructions.temperature,
-            stream: self.run.settings.stream,
-            cache: self.run.settings.cache,
+        let (run, window) = (self.run, Window::of(&self.earlier, recorder.turn()));
+        let size = self.size(&window);
+        if self.profile.settings.context_window.is_none() && size.nears(self.profile.context_window(None)) {
+            tokio::select! {
+                _ = Box::pin(provider::facts(&run.services.http, &run.settings, run.target())) => {}
+                () = run.events.abandoned() => {}
+            }
         }
+        let room = self.room(size);
+        let done = match window.remedy(room) {
+            // Boxed, so that a turn that fits does not carry the room for this.
+            Some(remedy) => {
+                Box::pin(self.make_room(remedy, size, room, recorder, gate)).await.map(|()| Input::MadeRoom)
+            }
+            None => self.reply(&window, size, sending, recorder).await,
+        };
+        let input = match done {
+            Ok(input) => input,
+            Err(NoReply::Stopped(failure, partial)) => Input::Stopped { failure, partial },
+            Err(NoReply::Provider(error, ticket, partial)) => {
+                let mut setback = setback(run, &error, ticket, tries, !partial.is_empty());
+                if setback.class != Class::BadCall {
+                    self.relay.forget(&partial);
+                }
+                let is_mended = match setback.class {
+                    Class::Overflow => {
+                        self.capacity.overflowed(run.target(), size, &error);
+                        window.remedy(self.room(size)).is_some()
+                    }
+                    Class::NoModel => Box::pin(self.substitute(recorder)).await,
+                    _ => true,
+                };
+                setback.class = if is_mended { setback.class } else { Class::Fatal };
+                Input::ProviderFailed { setback, partial }
+            }
+        };
+        self.sent = Some((window, room));
+        input
     }
 
-    async fn exchange(&mut self, ticket: &mut Option<Ticket>, stream: &mut Option<ReplyStream>) -> Result<(), NoReply> {
-        let Run { services, events, settings, chosen, .. } = self.run;
-        check_budget(self.run).await.map_err(NoReply::Stopped)?;
-        *ticket = Some(queue(self.run).await.map_err(NoReply::Stopped)?);
-        events.send(Event::Waiting(chosen.target.model.clone())).await;
-        let sent = provider::send(&services.http, settings, &chosen.target, &self.request()).await;
-        let (stream, limit) = (stream.insert(sent.map_err(NoReply::Provider)?), chosen.limits.answer_chars());
-        let is_whole = self.relay.listen(stream, events, limit).await.map_err(NoReply::Provider)?;
-        if is_whole { Ok(()) } else { Err(NoReply::Stopped(Failure::TooLong(limit))) }
+    async fn reply(
+        &mut self,
+        window: &Window,
+        size: Size,
+        sending: Sending,
+        recorder: &mut Recorder<'_>,
+    ) -> Result<Input, NoReply> {
+        let Self { run, instructions, profile, relay, told, tools, .. } = self;
+        let (target, quirks) = (run.target(), Quirks::of(run.target()));
+        let request = request(run, instructions, profile, &window.messages, tools, &quirks);
+        let request = Request { may_call: sending.may_call, ..request };
+        let mut exchange = Exchange { run, profile, relay, recorder, told };
+        let Heard { message, stop, input_tokens } = exchange.send(&request, target.model.clone()).await?;
+        self.capacity.answered(target, size, input_tokens);
+        run.substitute.get().inspect(|substitute| substitute::remember(&run.chosen.target, substitute));
+        Ok(Input::Replied { message, stop })
     }
 
-    fn estimate(&self, reply: &str) -> Usage {
-        let sent = self.instructions.system.len() + self.messages.iter().map(|it| it.text().len()).sum::<usize>();
-        let [input, output] = [sent, reply.len()].map(|bytes| bytes.div_ceil(BYTES_PER_TOKEN) as u64);
-        Usage { input, output, ..Usage::default() }
-    }
-}
-
-/// Also passes on what the error means for other runs: a pause, or a key that is no good.
-fn setback(run: &Run, error: &ProviderError, ticket: Option<Ticket>, tries: u32, begun: bool) -> Setback {
-    let (target, class) = (&run.chosen.target, error.class());
-    let wait = match class {
-        Class::Transient(Some(hint)) | Class::RateLimited(Some(hint)) => hint,
-        _ => backoff(&run.settings.retry, tries),
-    };
-    if let (Class::RateLimited(_), Some(ticket)) = (class, ticket) {
-        ticket.pause(wait.min(MAX_HINTED_WAIT));
-    }
-    if let Some(key) = target.key.as_ref().filter(|_| error.is_about_key()) {
-        run.services.targets.forget_key(key);
-    }
-    let explained = shorten(&error.explain(target), 160);
-    let cause = explained.rsplit_once(". ").map_or(&*explained, |(cause, _advice)| cause).into();
-    Setback { class, cause, wait, failure: Failure::provider(error, target, begun) }
-}
-
-async fn check_budget(run: &Run) -> Result<(), Failure> {
-    let budgets = [run.settings.file.limits.tokens_per_day, run.chosen.limits.tokens_per_day]
-        .map(|budget| budget.filter(|&budget| budget > 0));
-    if budgets == [None, None] {
-        return Ok(());
-    }
-    let (in_all, with_provider) = run.services.store.spent_today(run.chosen.target.name.clone()).await?;
-    let exceeded = budgets
-        .into_iter()
-        .zip([in_all, with_provider])
-        .find_map(|(budget, spent)| Some((budget.filter(|&budget| spent >= budget)?, spent)));
-    exceeded.map_or(Ok(()), |(budget, spent)| Err(Failure::Budget { budget, spent }))
-}
-
-async fn queue(run: &Run) -> Result<Ticket, Failure> {
-    let target = &run.chosen.target;
-    let rate = Rate::new(&run.chosen.limits, policy::is_local(&target.endpoint, false));
-    let mut ticket = run.services.limiter.join(target.origin(), rate, run.options.priority);
-    let admitted = match tokio::time::timeout(NOTICEABLE, ticket.admit()).await {
-        Ok(admitted) => admitted,
-        Err(_) => {
-            run.events.notice(format!("waiting for {}, as {}", target.name, ticket.hold())).await;
-            run.events.send(Event::Waiting("a turn in the queue".into())).await;
-            ticket.admit().await
+    async fn make_room(
+        &mut self,
+        remedy: Remedy,
+        size: Size,
+        room: Room,
+        recorder: &mut Recorder<'_>,
+        gate: &mut Gate,
+    ) -> Result<(), NoReply> {
+        let (run, model) = (self.run, &self.run.target().model);
+        let (step, done) = match remedy {
+            Remedy::ShortenOld(step) => {
+                (step, "old tool results are sent shortened, and old images are left out".into())
+            }
+            Remedy::ShortenLatest(step) => (step, "only the start and end of the newest tool results are sent".into()),
+            Remedy::CutQuestion { keep } => {
+                let question = recorder.turn().messages().into_iter().next();
+                let whole = block_in_place(|| keep_input(&run.scratch(), question.as_ref().map_or("", Message::text)));
+                let remark = whole.map_err(|failure| NoReply::Stopped(failure, String::new()))?;
+                let place = if run.options.keeping == Keeping::Save { &*remark } else { "" };
+                let done = format!("only the start and end of the question are sent, {keep} bytes in all{place}");
+                (Step::QuestionCut { keep, remark }, done)
+            }
+            Remedy::Summarise { before, tokens } => {
+                let source = Source::of(&self.earlier, recorder.turn(), before, tokens);
+                let Self { instructions, profile, told, .. } = self;
+                let quirks = Quirks::of(run.target());
+                let plain = request(run, instructions, profile, &[], &[], &quirks);
+                // It has no tools to leave room for.
+                let room = room.in_all.saturating_add(size.fixed).min(room.for_history) / 4 * 3;
+                let exchange = Exchange { run, profile, relay: &mut Relay::new(true), recorder, told };
+                let (text, done) = match summarise(exchange, plain, &source, room).await? {
+                    Some(text) => (text, "the older part of the conversation is sent as a summary"),
+                    None => (source.excerpts(), "only excerpts of the older part are sent, as it wrote no summary"),
+                };
+                (Step::Summary(source.into_summary(&text, |text| gate.admit_summary(text))), done.into())
+            }
+        };
+        recorder.step(step);
+        for notice in [format!("to fit the context window of {model}, {done}")].into_iter().chain(gate.take_notices()) {
+            self.told.once(run, Event::Notice, notice).await;
         }
-    };
-    admitted.map(|()| ticket).map_err(|hold| Failure::Rate { provider: target.name.clone(), hold })
+        Ok(())
+    }
+
+    /// Whether another model has taken the place of a default that the provider refuses.
+    async fn substitute(&mut self, recorder: &mut Recorder<'_>) -> bool {
+        let (run, refused) = (self.run, self.run.target());
+        let found = tokio::select! {
+            found = substitute::find(&run.services.http, &run.settings, refused), if refused.has_default_model => found,
+            () = run.events.abandoned(), if refused.has_default_model => None,
+            else => None,
+        };
+        let Some(found) = found else { return false };
+        let target = run.substitute.get_or_init(|| found);
+        self.profile = run.profile();
+        recorder.step(Step::Substitute { model: target.model.clone() });
+        run.events.notice(substitute::notice(refused, target)).await;
+        run.events.send(Event::Substitute(target.model.clone())).await;
+        true
+    }
+
+    fn size(&self, window: &Window) -> Size {
+        let fixed = tokens::of_text(&self.instructions.system) + tokens::of_tools(&self.tools);
+        Size { fixed, messages: window.tokens(), has_files: window.has_files() }
+    }
+
+    fn room(&self, size: Size) -> Room {
+        let (target, profile) = (self.run.target(), &self.profile);
+        let window = profile.context_window(provider::cached_facts(target).context_window);
+        let max_tokens = controls(self.run, self.instructions, profile).max_tokens;
+        self.capacity.room(target, size, window, profile.settings.context_window.is_some(), max_tokens)
+    }
 }
 
-/// Doubles with each try, less up to a quarter so that callers who failed together do not return together.
-fn backoff(retry: &Retry, tries: u32) -> Duration {
-    retry.base_delay.saturating_mul(1 << (tries - 1).min(20)).min(retry.max_delay).mul_f64(1.0 - fastrand::f64() / 4.0)
+/// A flag beats the prompt file, which beats `config.toml`.
+fn controls(run: &Run, instructions: &Instructions, profile: &Profile) -> Controls {
+    let of_file = Controls { temperature: instructions.temperature, ..Controls::default() };
+    run.options.controls.or(of_file).or(profile.settings.controls)
+}
+
+fn request<'a>(
+    run: &Run,
+    instructions: &'a Instructions,
+    profile: &'a Profile,
+    messages: &'a [Message],
+    tools: &'a [ToolSpec],
+    quirks: &'a Quirks,
+) -> Request<'a> {
+    Request {
+        system: &instructions.system,
+        messages,
+        tools,
+        may_call: true,
+        schema: instructions.schema.as_ref().map(|schema| &schema.value),
+        controls: controls(run, instructions, profile),
+        window: profile.settings.context_window,
+        extra: &profile.settings.extra,
+        quirks,
+        stream: run.settings.stream,
+        cache: run.settings.cache,
+    }
 }

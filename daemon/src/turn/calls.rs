@@ -17,19 +17,20 @@ use super::{
     Event, ToolReport, hosts,
     judge::{Case, Denial, inherited},
     machine::{CallTraits, Input},
+    project_notes::ProjectNotes,
     recorder::Recorder,
     run::Run,
     sub_agent::SubAgents,
     traffic::{Declined, Traffic},
 };
 use crate::{
-    domain::{CallStatus, Consent, Decision, Effect, Lifetime, Step, ToolCall, Usage},
+    domain::{CallStatus, Consent, Decision, Effect, Lifetime, Step, ToolCall, ToolResult, Usage},
     failure::Failure,
     log::Payload,
     policy::{Action, Authorized, Rights, Scope},
     store::{AuditEntry, Record},
-    tool::{self, CallError, Context, Handled, Outcome, Toolbox},
-    untrusted::Gate,
+    tool::{self, CallError, Context, Handled, KeptOutput, Outcome, PROJECT_NOTES, Toolbox},
+    untrusted::{Gate, Origin},
 };
 
 const MAX_CALLS_PER_ROUND: usize = 64;
@@ -42,6 +43,8 @@ const INTERRUPTED: &str = "interrupted";
 pub struct Calls<'a> {
     run: &'a Arc<Run>,
     pub tools: Toolbox,
+    pub project_notes: ProjectNotes,
+    kept: KeptOutput,
     rights: Rights,
     declined: Declined,
     sub_agents: Arc<SubAgents>,
@@ -66,7 +69,8 @@ struct Ran {
 impl<'a> Calls<'a> {
     pub fn new(run: &'a Arc<Run>, tools: Toolbox, rights: Rights) -> Self {
         let (declined, sub_agents, scope, cases, denied, running, reports) = Default::default();
-        Self { run, tools, rights, declined, sub_agents, scope, cases, denied, running, reports }
+        let (project_notes, kept) = Default::default();
+        Self { run, tools, project_notes, kept, rights, declined, sub_agents, scope, cases, denied, running, reports }
     }
 
     pub fn any_made(&self) -> bool {
@@ -186,19 +190,27 @@ impl<'a> Calls<'a> {
         };
         let Case { call, summary, notes, .. } = &self.cases[position];
         let (tool, mut detail) = (shorten(&call.name, MAX_NAME_CHARS), INTERRUPTED.to_owned());
-        let result = outcome.map(|outcome| {
+        let mut result = outcome.map(|outcome| {
             let outcome = notes.iter().fold(outcome, Outcome::with_note);
-            let (text, cut) = block_in_place(|| gate.admit_outcome(&tool, &outcome));
+            let keep = |whole: &str| self.kept.keep(&self.run.scratch(), whole);
+            let (text, cut) = block_in_place(|| gate.admit_outcome(Origin::Tool(&tool), &outcome, keep));
             log!(info, "tool.finished", %status, arguments = %Payload(&call.arguments), output = %Payload(&text));
             detail = gate.masker.stored(&outcome.detail).text + if cut { ", output truncated" } else { "" };
-            call.result(text, outcome.failed)
+            ToolResult { images: outcome.images, ..call.result(text, outcome.failed) }
         });
+        let mut notices = Vec::new();
+        if let Some((result, scope)) = result.as_mut().zip(self.scope.as_ref())
+            && let Some(notes) = self.project_notes.due(self.run, scope, gate, &mut notices).await
+        {
+            result.text.extend([if result.text.ends_with('\n') { "\n" } else { "\n\n" }, notes]);
+            detail += &format!(", sent with {PROJECT_NOTES}");
+        }
+        notices.extend(gate.take_notices());
         if status != CallStatus::Refused {
             recorder.outcome(position, detail.clone());
         }
         let report = Event::Tool(ToolReport { tool, call: audited(gate, summary), status, detail });
-        self.reports
-            .insert(position, [report].into_iter().chain(gate.take_notices().into_iter().map(Event::Notice)).collect());
+        self.reports.insert(position, [report].into_iter().chain(notices.into_iter().map(Event::Notice)).collect());
         Input::CallEnded { position, result }
     }
 

@@ -5,7 +5,7 @@ use std::{collections::VecDeque, sync::Arc, time::Instant};
 use tokio::task::block_in_place;
 
 use super::{
-    Asker, Event, Events, Finished, Keeping, RunRequest, Services,
+    Approval, Asker, Event, Events, Finished, Keeping, Permission, RunRequest, Services,
     ask::Dialogue,
     calls::{Calls, stopped},
     machine::{Command, Input, Judgement, Machine, Rules},
@@ -44,9 +44,9 @@ async fn take_turn(services: Arc<Services>, request: RunRequest, events: Arc<Eve
     if run.options.tools {
         offer_mcp(&run, &mut tools, &mut mcp).await;
     }
-    let mut dialogue = Dialogue::new(&run, &instructions, tools.specs(), earlier);
+    let dialogue = Dialogue::new(&run, &instructions, tools.specs(), earlier);
     if run.options.keeping == Keeping::DryRun {
-        run.events.send(Event::Preview(dialogue.preview(recorder.turn())?)).await;
+        run.events.send(Event::Preview(dialogue.preview(recorder.turn()).await?)).await;
         return Ok(Finished { failure: None, usage: recorder.usage() });
     }
     let rules = Rules {
@@ -121,8 +121,10 @@ impl Driver<'_> {
                     Box::pin(offer_mcp(self.run, &mut self.calls.tools, &mut self.mcp)).await;
                     self.dialogue.tools = self.calls.tools.specs();
                 }
-                return Some(self.dialogue.ask(sending, tries, &mut self.recorder).await);
+                return Some(self.dialogue.ask(sending, tries, &mut self.recorder, &mut self.gate).await);
             }
+            Command::OfferMore(rounds) => return Some(self.offer_more(rounds).await),
+            Command::EndParagraph => self.dialogue.relay.end_paragraph(events).await,
             Command::Wait(wait) => {
                 log!(warn, "provider.retry", wait_ms = wait.as_millis() as u64);
                 let _ = tokio::time::timeout(wait, events.abandoned()).await;
@@ -130,6 +132,7 @@ impl Driver<'_> {
             }
             Command::Parse(calls) => {
                 self.dialogue.relay.end_paragraph(events).await;
+                self.calls.project_notes.follow(self.dialogue.sent.take());
                 return Some(self.calls.parse(calls, self.dialogue.offers_tools(), self.gate.is_tainted()));
             }
             Command::Judge(position) => return Some(self.judge(position).await),
@@ -160,6 +163,16 @@ impl Driver<'_> {
             Command::End(_) => {}
         }
         None
+    }
+
+    /// An older client would take the question for one about a call.
+    async fn offer_more(&mut self, rounds: usize) -> Input {
+        let events = &self.run.events;
+        self.dialogue.relay.end_paragraph(events).await;
+        let approval = Approval { rounds: Some((rounds, self.recorder.usage())), ..Approval::default() };
+        let answer =
+            if events.can_review() { events.ask_unless_abandoned(approval).await } else { Permission::No.into() };
+        if events.is_abandoned() { stopped(Failure::Interrupted) } else { Input::Extended(answer.permission) }
     }
 
     /// What is staged is settled before anything that sees only the real files: a process where there is no view, or an

@@ -26,7 +26,11 @@ pub enum Event {
         /// The request's words as they may be kept, if a secret in them was masked.
         masked_words: Option<String>,
     },
+    /// The model that answers in place of the accepted one.
+    Substitute(String),
     Text(String),
+    /// The end of what the model has reasoned so far.
+    Reasoning(String),
     Notice(String),
     /// A notice that the model must answer without some of its tools.
     Shortfall(String),
@@ -61,6 +65,8 @@ pub struct Approval {
     pub review: Option<(Review, bool)>,
     /// For an offered command: the model's reason.
     pub offer: Option<String>,
+    /// At the cap on rounds: how many there have been, and what they have cost.
+    pub rounds: Option<(usize, Usage)>,
 }
 
 pub struct Answer {
@@ -192,6 +198,11 @@ impl Events {
 
     pub fn is_abandoned(&self) -> bool {
         self.cancel.is_cancelled() || self.sender.is_closed()
+    }
+
+    /// For progress, which a listener that is behind does better without.
+    pub fn offer(&self, event: Event) {
+        let _ = self.sender.try_send(event);
     }
 
     /// Room for one event; `None` if nobody is listening.

@@ -147,6 +147,7 @@ impl Case {
             detail: outside.chain([diff.map_err(Denial::doomed)?]).collect(),
             review: None,
             offer: if let Action::Offer(offer) = question.action() { Some(offer.why.clone()) } else { None },
+            rounds: None,
         };
         Ok(Stage::Asking { question: question.into(), approval: Some(approval), fingerprint })
     }

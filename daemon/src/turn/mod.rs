@@ -2,13 +2,16 @@
 //! terminals or gRPC.
 
 mod ask;
+mod budget;
 mod calls;
 mod driver;
 mod event;
+mod exchange;
 mod hosts;
 mod judge;
 mod machine;
 mod prepare;
+mod project_notes;
 mod recorder;
 mod relay;
 mod request;
@@ -16,6 +19,7 @@ mod review;
 mod run;
 mod services;
 mod sub_agent;
+mod summarise;
 mod traffic;
 
 pub use driver::answer;

@@ -10,7 +10,7 @@ use crate::{
     changes::{Sets, Stage},
     config::{Access, Caller, Settings},
     context::{Composer, Input, Instructions, Past, Prompted},
-    domain::{Consent, Fate, Lifetime, Message, Step, looks_typed},
+    domain::{Consent, Fate, Lifetime, Step, Turn, looks_typed},
     failure::Failure,
     log::Payload,
     mask::Masker,
@@ -38,7 +38,7 @@ pub struct Prepared {
 pub struct Offer {
     pub instructions: Instructions,
     pub tools: Toolbox,
-    pub earlier: Vec<Message>,
+    pub earlier: Vec<Turn>,
 }
 
 pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<Events>) -> Result<Prepared, Failure> {
@@ -53,14 +53,16 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
         options.model = options.model.take().or_else(|| prompted.model(&mut notices));
     }
     let chosen = services.targets.choose(&settings, options.model.as_deref(), &mut notices).await?;
-    let (place, Past { tainted, consents, messages: earlier, sets }) =
+    let (place, Past { tainted, consents, turns: earlier, sets }) =
         conversation.recall(&services.store, &settings, &mut notices).await?;
     let stage = match &asker {
         Asker::SubAgent { stage, .. } => stage.clone(),
         _ => Arc::new(Stage::new(&services.home, &place.id).into()),
     };
     let has_view = may_have_view && services.views.work(&services.home).await;
-    let run = Run { services, events, settings, chosen, asker, options, conversation: place, stage, has_view };
+    let substitute = Default::default();
+    let run =
+        Run { services, events, settings, chosen, substitute, asker, options, conversation: place, stage, has_view };
     let Run { settings, events, asker, .. } = &run;
 
     let keys = settings.known_keys().into_iter().chain(run.chosen.target.key.clone());

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::{Asker, Keeping, run::Run};
 use crate::{
-    domain::{Finish, Step, Turn, Usage},
+    domain::{Cost, Finish, Money, Step, Turn, Usage},
     failure::Failure,
     store::{Appended, Commit, Durability, Opening, ProviderCall, Record, StoreError, Unwritten},
 };
@@ -31,7 +31,7 @@ pub struct Recorder<'a> {
 impl<'a> Recorder<'a> {
     /// `steps` begin with the question. Their write is under way when this returns.
     pub fn open(run: &'a Run, opening: Opening, steps: Vec<Step>, tainted: bool) -> Self {
-        let turn = Turn { started: Timestamp::now(), steps: Vec::new() };
+        let turn = Turn { id: Turn::OWN, started: Timestamp::now(), steps: Vec::new() };
         let counts = matches!(run.asker, Asker::User) && run.options.keeping == Keeping::Save;
         let number = counts.then(|| run.services.questions.fetch_add(1, Relaxed) + 1);
         let mut recorder = Self {
@@ -70,16 +70,19 @@ impl<'a> Recorder<'a> {
         self.unwritten.extend(decisions);
     }
 
-    /// A call that reported nothing, such as a cut one, still draws on the budget, by its `estimate`.
-    pub fn spent(&mut self, reported: Usage, estimate: impl FnOnce() -> Usage) {
-        let (target, estimated) = (&self.run.chosen.target, reported == Usage::default());
-        self.usage += reported;
+    /// `estimate` stands in for a report that is missing, and `charge` is what the budgets are to count. That is the
+    /// call's cost only if the report is whole.
+    pub fn spent(&mut self, reported: Usage, estimate: Option<Usage>, charge: Option<Money>, is_whole: bool) {
+        let target = self.run.target();
+        let cost = charge.filter(|_| is_whole && estimate.is_none()).map_or(Cost::Unknown, Cost::Known);
+        self.usage += Usage { cost, ..reported };
         self.unwritten.push(Record::Spent(ProviderCall {
             provider: target.name.clone(),
             model: target.model.clone(),
             job: self.run.asker.job().cloned(),
-            usage: if estimated { estimate() } else { reported },
-            estimated,
+            usage: Usage { cost, ..estimate.unwrap_or(reported) },
+            estimated: estimate.is_some(),
+            charge: charge.unwrap_or_default(),
         }));
     }
 

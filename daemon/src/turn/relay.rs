@@ -1,15 +1,17 @@
 //! Relays a model's text to the listener, stripped and capped.
 
-use ash_shared::terminal_text::Stripper;
+use ash_shared::terminal_text::{Stripper, strip};
 use futures_util::FutureExt;
 
 use super::{Event, Events};
-use crate::provider::{ProviderError, ReplyStream};
+use crate::provider::{Piece, ProviderError, ReplyStream};
 
 /// Keeps one message well under the size that gRPC clients accept by default.
 const MAX_EVENT_BYTES: usize = 256 << 10;
 /// Text that arrives faster than it can be relayed piece by piece leaves in batches of about this size.
 const BATCH_BYTES: usize = 16 << 10;
+/// More than a line of progress shows.
+const REASONING_BYTES: usize = 400;
 
 /// The text of one run, over all its rounds.
 #[derive(Default)]
@@ -67,7 +69,7 @@ impl Relay {
         events: &Events,
         max_chars: usize,
     ) -> Result<bool, ProviderError> {
-        let (mut stripper, mut piece) = (Stripper::default(), String::new());
+        let (mut stripper, mut piece, mut reasoning) = (Stripper::default(), String::new(), String::new());
         loop {
             let is_full = self.unsent.len() >= BATCH_BYTES;
             // Yielding lets the connection hand over what it has already read, and adds no wait if there is none.
@@ -78,8 +80,15 @@ impl Relay {
             tokio::select! {
                 biased;
                 Some(room) = events.reserve(), if is_full => room.send(self.next_event()),
-                text = stream.next_text() => {
-                    let Some(text) = text? else { return Ok(true) };
+                next = stream.next() => {
+                    let text = match next? {
+                        Some(Piece::Text(text)) => text,
+                        Some(Piece::Reasoning(text)) => {
+                            self.reason(&mut reasoning, text, events);
+                            continue;
+                        }
+                        None => return Ok(true),
+                    };
                     piece.clear();
                     stripper.push(text, &mut piece);
                     let excess = piece.char_indices().nth(max_chars - self.chars).map(|(at, _)| at);
@@ -90,6 +99,15 @@ impl Relay {
                 }
                 Some(room) = lull, if !is_full && !self.unsent.is_empty() => room.send(self.next_event()),
             }
+        }
+    }
+
+    /// Only until the reply's text begins, as progress would break into that.
+    fn reason(&self, so_far: &mut String, more: &str, events: &Events) {
+        *so_far += more;
+        so_far.drain(..so_far.ceil_char_boundary(so_far.len().saturating_sub(REASONING_BYTES)));
+        if self.current.is_empty() {
+            events.offer(Event::Reasoning(strip(so_far)));
         }
     }
 

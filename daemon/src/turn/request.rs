@@ -8,7 +8,7 @@ use crate::{
     changes::Stage,
     config::Caller,
     context::{Continuation, Input},
-    domain::{Consent, Effects, Inherited},
+    domain::{Consent, Controls, Effects, Inherited},
     limit::Priority,
     mask::Masker,
 };
@@ -41,6 +41,7 @@ pub enum Asker {
 #[derive(Clone)]
 pub struct Options {
     pub model: Option<String>,
+    pub controls: Controls,
     pub tools: bool,
     pub grants: Effects,
     pub redact: bool,

@@ -196,7 +196,7 @@ async fn ask(run: &Run, survey: &Survey, summary: &str, effects: &Effects, revie
         // An older client puts its own bar before each line.
         detail: if events.can_review() { String::new() } else { review.whole.replace("\n│ ", "\n") },
         review: events.can_review().then(|| (review, survey.has(|class| matches!(class, Class::Sensitive(_))))),
-        offer: None,
+        ..Approval::default()
     };
     events.ask_unless_abandoned(approval).await
 }

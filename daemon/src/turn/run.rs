@@ -1,17 +1,17 @@
 //! What stays fixed for one turn. The tasks that run its calls share it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use tokio::sync::Mutex;
 
 use super::{Asker, Events, Options, Services};
 use crate::{
     changes::Stage,
-    config::Settings,
+    config::{Settings, Target},
     context::Place,
     domain::Inherited,
     jobs::Author,
-    target::Chosen,
+    target::{Chosen, Profile},
     tool::{Scratch, Site},
 };
 
@@ -20,6 +20,8 @@ pub struct Run {
     pub events: Arc<Events>,
     pub settings: Settings,
     pub chosen: Chosen,
+    /// In place of the chosen target, once its default model has been refused.
+    pub substitute: OnceLock<Target>,
     pub asker: Asker,
     pub options: Options,
     pub conversation: Place,
@@ -33,6 +35,14 @@ impl Run {
         self.events.log.id()
     }
 
+    pub fn target(&self) -> &Target {
+        self.substitute.get().unwrap_or(&self.chosen.target)
+    }
+
+    pub fn profile(&self) -> Profile {
+        Profile::of(&self.settings, self.target(), &self.target().model)
+    }
+
     pub fn scratch(&self) -> Scratch {
         Scratch::of(&self.services.home, &self.conversation.id)
     }
@@ -42,6 +52,6 @@ impl Run {
     }
 
     pub fn author(&self, inherited: Inherited) -> Author<'_> {
-        Author { settings: &self.settings, target: &self.chosen.target, inherited }
+        Author { settings: &self.settings, target: self.target(), inherited }
     }
 }

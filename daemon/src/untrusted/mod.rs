@@ -23,6 +23,8 @@ pub enum Origin<'a> {
     /// Words that look substituted rather than typed.
     Words,
     Tool(&'a str),
+    /// A model's, of a conversation that holds untrusted text.
+    Summary,
 }
 
 impl<'a> Origin<'a> {
@@ -32,6 +34,7 @@ impl<'a> Origin<'a> {
             Self::File(name) => ("FILE", name),
             Self::Words => ("INPUT", "arguments"),
             Self::Tool(name) => ("TOOL_OUTPUT", name),
+            Self::Summary => ("INPUT", "summary"),
         }
     }
 }
@@ -76,18 +79,30 @@ impl Gate {
         Ok(self.wrap(origin, text))
     }
 
-    /// Also tells whether any of its output was cut.
-    pub fn admit_outcome(&mut self, tool: &str, outcome: &Outcome) -> (String, bool) {
+    /// Also tells whether any of its output was cut. `keep` is given the whole of such output, masked, and returns a note.
+    pub fn admit_outcome(
+        &mut self,
+        origin: Origin,
+        outcome: &Outcome,
+        keep: impl FnMut(&str) -> String,
+    ) -> (String, bool) {
         let mut found = 0;
-        let (text, cut) = outcome.text(|text| {
+        let mask = |text: &str| {
             let masked = self.masker.all(readable(text));
             found += masked.count;
             masked.text
-        });
+        };
+        let (text, cut) = outcome.text(mask, keep);
         // Some were in what was cut.
-        let text = self.announce(Masked { count: found.min(Marker::Mask.count(&text)), text }, tool);
-        let text = self.screen(Origin::Tool(tool), text);
-        (self.wrap(Origin::Tool(tool), text), cut)
+        let text =
+            self.announce(Masked { count: found.min(Marker::Mask.count(&text)), text }, origin.kind_and_source().1);
+        let text = self.screen(origin, text);
+        (self.wrap(origin, text), cut)
+    }
+
+    /// It is as untrusted as what it summarises, and no more.
+    pub fn admit_summary(&mut self, text: &str) -> String {
+        if self.tainted { self.admit(Origin::Summary, text) } else { text.into() }
     }
 
     /// For an image or a PDF, which can be neither masked nor checked.

@@ -24,10 +24,12 @@ macro_rules! in_every_format {
 
 mod compatible;
 mod content;
+mod controls;
 mod damage;
 mod exchange;
 mod listings;
 mod native;
+mod refusals;
 mod sigv4;
 
 /// `AI_PROVIDER`, and the path of `AI_ENDPOINT`.

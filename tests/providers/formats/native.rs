@@ -111,7 +111,7 @@ fn ollama_is_given_a_window_and_told_not_to_cut_the_prompt() {
 }
 
 #[test]
-fn each_way_of_saying_that_the_context_is_full_drops_old_turns() {
+fn each_way_of_saying_that_the_context_is_full_has_old_turns_summarised() {
     let cases = [
         (Responses, "This model's maximum context length is 8192 tokens"),
         (Anthropic, "prompt is too long: 9000 tokens > 8192 maximum"),
@@ -120,10 +120,10 @@ fn each_way_of_saying_that_the_context_is_full_drops_old_turns() {
     ];
     for (format, message) in cases {
         let w = world(format);
-        w.ash(&["-s", "chat", "the oldest question"]).ok();
-        w.provider.script([format.failure(400, message)]);
+        w.ash(&["-s", "chat", "the oldest question"]).input("a line\n".repeat(900)).ok();
+        w.provider.script([format.failure(400, message), say("in short")]);
         assert_ne!(chat(&w).exits(0).stderr, "", "{format:?}");
-        w.provider.last().text.has("hello there").lacks("the oldest question");
+        w.provider.last().text.has("hello there").has("in short").lacks("the oldest question");
     }
 }
 

@@ -26,7 +26,7 @@ pub struct SearchHit {
 struct Said {
     step: i64,
     turn: i64,
-    /// `None` for a tool's result, and for a step with no text.
+    /// `None` for a tool's result, for a summary, and for a step with no text.
     text: Option<String>,
 }
 
@@ -58,7 +58,7 @@ impl Store {
 
 fn read_before(db: &Connection, step: i64) -> rusqlite::Result<Vec<Said>> {
     let mut statement = db.prepare_cached(
-        "SELECT id, turn, iif(kind = 'call_ended', NULL, nullif(text, ''))
+        "SELECT id, turn, iif(kind IN ('call_ended', 'summary'), NULL, nullif(text, ''))
          FROM steps WHERE id < ?1 ORDER BY id DESC",
     )?;
     let (mut rows, mut batch, mut bytes) = (statement.query([step])?, Vec::new(), 0);

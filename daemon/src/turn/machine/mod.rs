@@ -19,6 +19,14 @@ use crate::{
 
 /// A provider that asks for a longer wait than this has refused.
 pub const MAX_HINTED_WAIT: Duration = Duration::from_secs(120);
+/// Of one reply. Each leaves about half as much to send.
+const MAX_OVERFLOWS: u32 = 6;
+/// What an `a` gives, so that a loop which the user has walked away from still ends.
+const UNASKED_EXTENSIONS: usize = 10;
+const NOT_RUN: &str = "[Not run, as this question has had all its rounds of calls. Call nothing more. Tell the user what \
+                       you have found and done so far, and what is left]";
+const BAD_CALL: &str = "[ash: the provider could not read your tool call. Make it again, to one of the tools offered, \
+                        with JSON arguments that fit its schema]";
 
 pub struct Rules<'a> {
     pub model: &'a str,
@@ -31,11 +39,12 @@ pub struct Rules<'a> {
     pub repeat_limit: usize,
 }
 
-/// What goes with the question, for as long as the model can take it.
+/// What goes with the question.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Sending {
-    pub earlier_turns: bool,
     pub tools: bool,
+    /// Not once the rounds are spent.
+    pub may_call: bool,
 }
 
 pub enum Input {
@@ -49,6 +58,10 @@ pub enum Input {
         partial: String,
     },
     Waited,
+    /// Something was given up to fit the context window, and nothing was asked.
+    MadeRoom,
+    /// The user's word at the cap on rounds.
+    Extended(Permission),
     Parsed(Vec<CallTraits>),
     Judged(Judgement),
     Answered(Permission),
@@ -68,6 +81,7 @@ pub enum Input {
 
 /// A provider's error.
 pub struct Setback {
+    /// `Overflow` only if less can be sent, and `NoModel` only if another model has been found.
     pub class: Class,
     /// In a few words.
     pub cause: String,
@@ -83,13 +97,17 @@ pub enum Command {
     Record(Step),
     Notice(String),
     Shortfall(String),
-    /// Ends in `Replied` or `ProviderFailed`.
+    /// Ends in `Replied`, `ProviderFailed` or `MadeRoom`.
     Ask {
         sending: Sending,
         tries: u32,
     },
     /// Ends in `Waited`.
     Wait(Duration),
+    /// Ask whether to go on after this many rounds. Ends in `Extended`.
+    OfferMore(usize),
+    /// Set the text so far apart from what is to come.
+    EndParagraph,
     /// Ends in `Parsed`.
     Parse(Vec<ToolCall>),
     /// Ends in `Judged`.
@@ -114,7 +132,13 @@ pub struct Machine<'a> {
     rules: Rules<'a>,
     sending: Sending,
     tries: u32,
+    /// For the reply that is awaited.
+    overflows: u32,
     rounds: usize,
+    /// How many rounds there may be before the user is asked again.
+    cap: usize,
+    /// The calls that wait for that word.
+    waiting: Vec<ToolCall>,
     corrected: bool,
     /// The answer that fits the schema, until its changes are reviewed.
     held: Option<String>,
@@ -123,8 +147,9 @@ pub struct Machine<'a> {
 
 impl<'a> Machine<'a> {
     pub fn start(rules: Rules<'a>, sending: Sending) -> (Self, Command) {
-        let round = Round::new(rules.repeat_limit);
-        let mut machine = Self { rules, sending, tries: 0, rounds: 0, corrected: false, held: None, round };
+        let (round, cap) = (Round::new(rules.repeat_limit), rules.max_rounds);
+        let (tries, overflows, rounds, waiting, corrected, held) = Default::default();
+        let mut machine = Self { rules, sending, tries, overflows, rounds, cap, waiting, corrected, held, round };
         let first = machine.ask_afresh();
         (machine, first)
     }
@@ -135,6 +160,12 @@ impl<'a> Machine<'a> {
             Input::Replied { message, stop } => return self.replied(message, stop),
             Input::ProviderFailed { setback, partial } => return self.set_back(setback, partial),
             Input::Waited => return vec![self.ask()],
+            Input::MadeRoom => {
+                // A result that is no longer sent may be needed again.
+                self.round.forget_calls();
+                return vec![self.ask()];
+            }
+            Input::Extended(permission) => return self.extended(permission),
             Input::Stopped { failure, partial } => return self.fail(failure, partial),
             Input::Reviewed(words) => return self.reviewed(words),
             Input::Parsed(calls) => self.round.open(calls),
@@ -156,12 +187,17 @@ impl<'a> Machine<'a> {
     }
 
     fn ask_afresh(&mut self) -> Command {
-        self.tries = 1;
+        (self.tries, self.overflows) = (1, 0);
         self.ask()
     }
 
     fn replied(&mut self, message: Assistant, stop: Option<Stop>) -> Vec<Command> {
         match stop {
+            // Whatever it has to say, it is no whole answer, and its calls are not made.
+            _ if !self.sending.may_call => return self.fail(Failure::Rounds(self.rounds), message.text),
+            Some(Stop::BadCall) => {
+                return self.bad_call(Failure::Stopped("a malformed tool call".into()), message.text);
+            }
             Some(Stop::Length) => return self.fail(Failure::TokenLimit, message.text),
             Some(Stop::Other(reason)) => return self.fail(Failure::Stopped(reason), message.text),
             _ if message.calls.is_empty() && message.text.trim().is_empty() => {
@@ -171,13 +207,49 @@ impl<'a> Machine<'a> {
         }
         let then = if message.calls.is_empty() {
             self.check_answer(&message.text)
-        } else if self.rounds == self.rules.max_rounds {
-            vec![Command::End(Some(Failure::Rounds(self.rounds)))]
+        } else if self.rounds == self.cap {
+            self.waiting.clone_from(&message.calls);
+            vec![Command::OfferMore(self.rounds)]
         } else {
             self.rounds += 1;
             vec![Command::Parse(message.calls.clone())]
         };
         [Command::Record(Step::Reply(message))].into_iter().chain(then).collect()
+    }
+
+    fn extended(&mut self, permission: Permission) -> Vec<Command> {
+        let calls = std::mem::take(&mut self.waiting);
+        self.cap = match permission {
+            Permission::Once => self.cap + self.rules.max_rounds,
+            Permission::Always => self.cap + self.rules.max_rounds * UNASKED_EXTENSIONS,
+            // What it has found would not fit the schema, and nothing else may be printed.
+            _ if self.rules.schema.is_some() => return vec![Command::End(Some(Failure::Rounds(self.rounds)))],
+            Permission::No | Permission::Unattended => {
+                self.sending.may_call = false;
+                let ended =
+                    calls.iter().map(|call| Command::Record(Step::CallEnded(call.result(NOT_RUN.into(), true))));
+                return ended.chain([self.ask_afresh()]).collect();
+            }
+        };
+        self.rounds += 1;
+        vec![Command::Parse(calls)]
+    }
+
+    /// What was shown of the reply led up to the call, so it stands.
+    fn bad_call(&mut self, failure: Failure, partial: String) -> Vec<Command> {
+        if self.tries >= self.rules.max_tries.max(2) {
+            return self.fail(failure, partial);
+        }
+        self.tries += 1;
+        // Some formats want the roles to alternate.
+        let said = if partial.trim().is_empty() { "[A malformed tool call]".into() } else { partial };
+        vec![
+            Command::Record(Step::Reply(Assistant::saying(said))),
+            Command::Record(Step::Correction(User { text: BAD_CALL.into(), attachments: Vec::new() })),
+            Command::EndParagraph,
+            Command::Notice("the model wrote a malformed tool call; asking again".into()),
+            self.ask(),
+        ]
     }
 
     fn check_answer(&mut self, text: &str) -> Vec<Command> {
@@ -208,7 +280,7 @@ impl<'a> Machine<'a> {
         let Some(words) = words else {
             return self.held.take().map(Command::Release).into_iter().chain([Command::End(None)]).collect();
         };
-        (self.rounds, self.corrected) = (0, false);
+        (self.rounds, self.cap, self.corrected) = (0, self.rules.max_rounds, false);
         self.round.forget_calls();
         let text =
             format!("[ash: your changes are still staged, and not applied. At their review the user said:]\n{words}");
@@ -226,11 +298,12 @@ impl<'a> Machine<'a> {
                 let notice = format!("{cause}; trying again in {:.1}s", wait.as_secs_f64());
                 vec![Command::Notice(notice), Command::Wait(wait)]
             }
-            Class::Overflow if unseen && self.sending.earlier_turns => {
-                self.sending.earlier_turns = false;
-                let notice = "the conversation is too long for the model, so its earlier turns are not sent";
-                vec![Command::Notice(notice.into()), self.ask()]
+            Class::Overflow if unseen && self.overflows < MAX_OVERFLOWS => {
+                self.overflows += 1;
+                vec![Command::Notice(format!("{cause}; trying again with less")), self.ask()]
             }
+            Class::NoModel if unseen => vec![self.ask()],
+            Class::BadCall => self.bad_call(failure, partial),
             Class::NoTools if unseen && self.sending.tools => {
                 self.sending.tools = false;
                 let model = self.rules.model;

@@ -1,7 +1,7 @@
 use super::*;
 use crate::domain::{Consent, Effect};
 
-const EVERYTHING: Sending = Sending { earlier_turns: true, tools: true };
+const EVERYTHING: Sending = Sending { tools: true, may_call: true };
 
 fn machine(schema: Option<&Schema>) -> Machine<'_> {
     Machine::start(Rules { model: "m", schema, max_rounds: 3, max_tries: 2, repeat_limit: 1 }, EVERYTHING).0
@@ -16,7 +16,7 @@ fn after(machine: &mut Machine, input: Input) -> String {
         Command::Record(Step::Correction(_)) => "record correction".into(),
         Command::Notice(_) | Command::Shortfall(_) => "notice".into(),
         Command::Ask { sending: EVERYTHING, tries } => format!("ask {tries}"),
-        Command::Ask { sending, .. } => format!("ask, earlier {}, tools {}", sending.earlier_turns, sending.tools),
+        Command::Ask { sending, .. } => format!("ask, tools {}, calls {}", sending.tools, sending.may_call),
         Command::Parse(_) => "parse".into(),
         Command::End(failure) => format!("end {}", failure.map_or("whole".into(), |it| it.finish().to_string())),
         other => format!("{other:?}"),
@@ -88,11 +88,22 @@ fn a_passing_error_is_tried_again_until_the_tries_are_spent_or_text_was_shown() 
 }
 
 #[test]
-fn what_the_model_cannot_take_is_dropped_once() {
+fn what_the_model_cannot_take_is_given_up_but_not_for_ever() {
     let mut turn = machine(None);
-    assert_eq!(after(&mut turn, fails(Class::Overflow, "")), "notice; ask, earlier false, tools true");
-    assert_eq!(after(&mut turn, fails(Class::NoTools, "")), "notice; ask, earlier false, tools false");
+    for _ in 0..MAX_OVERFLOWS {
+        assert_eq!(after(&mut turn, fails(Class::Overflow, "")), "notice; ask 1");
+        assert_eq!(after(&mut turn, Input::MadeRoom), "ask 1");
+    }
+    assert_eq!(after(&mut turn, fails(Class::NoTools, "")), "notice; ask, tools false, calls true");
     assert_eq!(after(&mut turn, fails(Class::Overflow, "")), "end error");
+}
+
+#[test]
+fn a_malformed_call_is_asked_for_again_even_after_text() {
+    let mut turn = machine(None);
+    let again = "record 'looking'; record correction; EndParagraph; notice; ask 2";
+    assert_eq!(after(&mut turn, fails(Class::BadCall, "looking")), again);
+    assert_eq!(after(&mut turn, calling(Stop::BadCall)), "end filtered");
 }
 
 #[test]
@@ -172,5 +183,13 @@ fn a_call_may_be_repeated_only_after_a_change_and_rounds_are_bounded() {
     after(&mut turn, ends(1));
     assert_eq!(round(&mut turn, "write"), "Begin([(0, Repeated)])");
     after(&mut turn, ends(0));
-    assert_eq!(after(&mut turn, calling(Stop::End)), "record ''; end rounds");
+    assert_eq!(after(&mut turn, calling(Stop::End)), "record ''; OfferMore(3)");
+    assert_eq!(after(&mut turn, Input::Extended(Permission::Once)), "parse");
+    for _ in 0..2 {
+        assert_eq!(after(&mut turn, calling(Stop::End)), "record ''; parse");
+    }
+    assert_eq!(after(&mut turn, calling(Stop::End)), "record ''; OfferMore(6)");
+    let wound_up = after(&mut turn, Input::Extended(Permission::No));
+    assert_eq!(wound_up, format!("record result {NOT_RUN}; ask, tools true, calls false"));
+    assert_eq!(after(&mut turn, says("so far")), "record 'so far'; end rounds");
 }

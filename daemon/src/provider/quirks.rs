@@ -1,0 +1,106 @@
+//! What a model has been found to refuse. Each is kept once a request without it has worked.
+
+use std::collections::BTreeSet;
+
+use super::memory::{DAY, Memory};
+use crate::{
+    config::{Kind, Target},
+    domain::{Controls, Effort, ToolSpec, counted},
+};
+
+/// The hosts that are known to refuse more.
+const USUAL_MAX_TOOLS: usize = 128;
+
+static QUIRKS: Memory<Quirks> = Memory::new();
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Quirks {
+    pub no_temperature: bool,
+    /// The last effort that was refused, and what is sent for it.
+    pub effort: Option<(Effort, Fallback)>,
+    /// It wants `max_tokens` where `max_completion_tokens` would be sent, or the reverse.
+    pub other_limit_name: bool,
+    pub max_output: Option<u64>,
+    pub wants_reasoning_back: bool,
+    pub needs_responses: bool,
+    pub max_tools: Option<usize>,
+    pub refused_tools: BTreeSet<String>,
+    pub no_images: bool,
+    /// These three say nothing of the next request.
+    pub no_schema: bool,
+    pub no_signatures: bool,
+    pub bad_image: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fallback {
+    /// One of three levels, or the older form of the format's setting.
+    Plain,
+    Nothing,
+}
+
+impl Quirks {
+    pub fn of(target: &Target) -> Self {
+        QUIRKS.get(target).unwrap_or_default()
+    }
+
+    pub fn remember(self, target: &Target) {
+        QUIRKS.keep(target, Self { no_schema: false, no_signatures: false, bad_image: false, ..self }, DAY);
+    }
+
+    pub fn wants_plain(&self, effort: Effort) -> bool {
+        self.effort == Some((effort, Fallback::Plain))
+    }
+
+    pub fn takes_images(&self) -> bool {
+        !self.no_images && !self.bad_image
+    }
+
+    /// Those that can be sent. What the user must know of the rest is added to `notices`.
+    pub fn controls(&self, wanted: Controls, model: &str, notices: &mut Vec<String>) -> Controls {
+        let mut sent = wanted;
+        if self.no_temperature && sent.temperature.take().is_some() {
+            notices.push(format!("{model} refuses this temperature, so none is sent"));
+        }
+        match self.effort.filter(|(refused, _)| wanted.effort == Some(*refused)) {
+            Some((effort, Fallback::Nothing)) => {
+                sent.effort = None;
+                notices.push(format!("{model} refuses the effort '{}', so none is sent", effort.name()));
+            }
+            Some((effort, Fallback::Plain)) if effort.name() != effort.coarse() => {
+                notices.push(format!(
+                    "{model} refuses the effort '{}', so '{}' is sent",
+                    effort.name(),
+                    effort.coarse()
+                ));
+            }
+            _ => {}
+        }
+        if let Some(most) = self.max_output.filter(|&most| wanted.max_tokens > Some(most)) {
+            sent.max_tokens = Some(most);
+            notices.push(format!("{model} writes at most {most} tokens in a reply, so that is the limit sent"));
+        }
+        sent
+    }
+
+    /// `None` if all can be offered. Else those that can, and what the user must know. The built-in ones come first.
+    pub fn tools(&self, target: &Target, all: &[ToolSpec]) -> Option<(Vec<ToolSpec>, String)> {
+        let is_known =
+            matches!((target.preset, target.kind), (Some("groq" | "openai"), Kind::OpenAi) | (_, Kind::Azure));
+        let most = self.max_tools.or(is_known.then_some(USUAL_MAX_TOOLS)).unwrap_or(usize::MAX);
+        let is_refused = |tool: &&ToolSpec| self.refused_tools.contains(&tool.name);
+        let refused: Vec<_> = all.iter().filter(is_refused).map(|tool| tool.name.as_str()).collect();
+        let excess = (all.len() - refused.len()).saturating_sub(most);
+        let mut reasons = Vec::from_iter((!refused.is_empty()).then(|| format!("refuses {}", refused.join(", "))));
+        reasons.extend((excess > 0).then(|| format!("takes at most {most} tools")));
+        (!reasons.is_empty()).then(|| {
+            let left_out = counted(refused.len() + excess, "tool");
+            let notice = format!(
+                "{} {}, so it answers without {left_out}. See: ash mcp list",
+                target.name,
+                reasons.join(" and ")
+            );
+            (all.iter().filter(|tool| !is_refused(tool)).take(most).cloned().collect(), notice)
+        })
+    }
+}

@@ -1,0 +1,73 @@
+//! Which part of a request a refusal is about. Providers share no codes for that, so this goes by wording.
+
+use super::{Class, Quirks, Request, history, quirks::Fallback, rejection::Rejection, wire::output_limit};
+use crate::{
+    config::{Kind, Target},
+    domain::{Message, ToolSpec},
+};
+
+/// The quirks to try next, if this refusal of `sent` has taught any.
+pub fn learn(why: &Rejection, target: &Target, sent: &Request) -> Option<Quirks> {
+    let (mut quirks, is_chat) = (sent.quirks.clone(), matches!(target.kind, Kind::OpenAi | Kind::Azure));
+    let says = |signs: &[&str]| why.mentions(signs);
+    let (limit, class) = (output_limit(target, sent), why.class());
+    let names_limit =
+        says(&["max_tokens", "max_completion_tokens", "max_output_tokens", "maxoutputtokens", "maximum tokens"]);
+    if class == Class::Overflow {
+        // The limit that ash chose may leave a small window no room for any question.
+        let window = why.window().filter(|_| names_limit && sent.controls.max_tokens.is_none());
+        quirks.max_output = window.map(|window| window / 4).filter(|&most| Some(most) < limit).or(quirks.max_output);
+    } else if says(&["image", "vision", "multimodal", "content must be a string"]) && shows_images(sent) {
+        (quirks.no_images, quirks.bad_image) = (says(&["support", "must be a string"]), true);
+    } else if !matches!(why.status, Some(400 | 422)) {
+        return None;
+    } else if is_chat && says(&["/v1/responses"]) {
+        quirks.needs_responses = true;
+    } else if says(&["bound to a different conversation", "signature", "encrypted content"])
+        && history::has_native(target, sent.messages)
+    {
+        quirks.no_signatures = true;
+    } else if is_chat && says(&["reasoning_content"]) && says(&["passed back", "missing"]) {
+        quirks.wants_reasoning_back = true;
+    } else if let Some(name) = refused_tool(why, sent.tools) {
+        quirks.refused_tools.insert(name.into());
+    } else if says(&["temperature"]) && sent.controls.temperature.is_some() {
+        quirks.no_temperature = true;
+    } else if names_limit && let Some(most) = limit.and_then(|limit| why.largest_number(256..limit)) {
+        quirks.max_output = Some(most);
+    } else if names_limit && is_chat && limit.is_some() {
+        quirks.other_limit_name = true;
+    } else if let Some(effort) = sent.controls.effort.filter(|_| says(&["effort", "think", "reasoning", "budget"])) {
+        let differs = effort.coarse() != effort.name() || matches!(target.kind, Kind::Gemini | Kind::Ollama);
+        let has_plain = differs && target.kind != Kind::Cohere && !quirks.wants_plain(effort);
+        quirks.effort = Some((effort, if has_plain { Fallback::Plain } else { Fallback::Nothing }));
+    } else if says(&["tools", "function declarations"]) && says(&["maximum", "at most", "too long", "too many"]) {
+        let most = why.largest_number(16..sent.tools.len() as u64);
+        quirks.max_tools = most.map(|most| most as usize).or(quirks.max_tools);
+    } else {
+        let fields =
+            ["response_format", "json_schema", "output_config", "outputconfig", "text.format", "output format"];
+        quirks.no_schema |= sent.schema.is_some() && says(&fields);
+    }
+    (quirks != *sent.quirks).then_some(quirks)
+}
+
+/// Those that tools have returned follow a result. The user's own are never left out.
+fn shows_images(sent: &Request) -> bool {
+    sent.messages.iter().any(|message| matches!(message, Message::User(user) if history::is_from_tools(user)))
+}
+
+/// The MCP tool whose definition a refusal names, by its name or its place.
+fn refused_tool<'a>(why: &Rejection, tools: &'a [ToolSpec]) -> Option<&'a str> {
+    let text = why.message.replace("function_declarations", "tools").replace("toolConfig.tools.", "bedrock.");
+    let index_after = |list: &str| {
+        let rest = text.rsplit_once(list)?.1;
+        rest[..rest.find(|c: char| !c.is_ascii_digit())?].parse::<usize>().ok()
+    };
+    // Bedrock counts members from 1, and other things from 0.
+    let in_bedrock = index_after("bedrock.").and_then(|index| index.checked_sub(text.contains(".member.").into()));
+    let placed = index_after("tools[").or(index_after("tools.")).or(in_bedrock).and_then(|index| tools.get(index));
+    let mut words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c));
+    let named = why.mentions(&["schema"]).then(|| words.find_map(|word| tools.iter().find(|tool| tool.name == word)));
+    named.flatten().or(placed).map(|tool| tool.name.as_str()).filter(|name| name.starts_with("mcp_"))
+}

@@ -1,0 +1,77 @@
+//! What a call costs, and the daily budgets.
+
+use super::run::Run;
+use crate::{
+    config::{Limits, Target},
+    domain::{Cost, Money, Usage},
+    failure::Failure,
+    net::Http,
+    provider,
+    target::Profile,
+};
+
+/// Those for all providers together, and for this one.
+fn budgets(run: &Run) -> [&Limits; 2] {
+    [&run.settings.file.limits, &run.chosen.limits]
+}
+
+fn cost_limit(limits: &Limits) -> Option<Money> {
+    limits.cost_per_day.and_then(Money::from_dollars).filter(|limit| limit.0 > 0)
+}
+
+pub async fn check(run: &Run, profile: &Profile) -> Result<(), Failure> {
+    let is_free = is_free(run.target(), profile);
+    let limits =
+        budgets(run).map(|it| (it.tokens_per_day.filter(|&most| most > 0), cost_limit(it).filter(|_| !is_free)));
+    if limits == [(None, None); 2] {
+        return Ok(());
+    }
+    for ((tokens, cost), today) in
+        limits.into_iter().zip(run.services.store.spent_today(run.target().name.clone()).await?)
+    {
+        if let Some(budget) = tokens.filter(|&budget| today.tokens >= budget) {
+            return Err(Failure::Budget { budget, spent: today.tokens });
+        } else if let Some(budget) = cost.filter(|&budget| today.cost >= budget) {
+            return Err(Failure::CostBudget { budget, spent: today.cost });
+        }
+    }
+    Ok(())
+}
+
+fn is_free(target: &Target, profile: &Profile) -> bool {
+    match profile.settings.prices {
+        prices if prices.are_known() => (prices.input, prices.output) == (Some(0.0), Some(0.0)),
+        _ => target.is_self_hosted(),
+    }
+}
+
+/// Asks the server for its prices, if they are needed and it may have any. That waits until a reply has been shown.
+pub async fn learn_prices(run: &Run, profile: &Profile, usage: Usage) {
+    if !profile.settings.prices.are_known() && usage.cost == Cost::Unset && provider::may_list_prices(run.target()) {
+        // A connection of its own, which is then closed, as the reply's may not be free yet.
+        let http = Http::default();
+        tokio::select! {
+            biased;
+            _ = Box::pin(provider::facts(&http, &run.settings, run.target())) => {}
+            () = run.events.abandoned() => {}
+        }
+    }
+}
+
+/// By the user's prices, else by the provider's own bill, else by its listing or the table.
+pub fn cost_of(target: &Target, profile: &Profile, usage: Usage) -> Option<Money> {
+    let by_price = || profile.prices(provider::cached_facts(target).prices, usage.input).cost_of(usage);
+    usage.cost.known().filter(|_| !profile.settings.prices.are_known()).or_else(by_price)
+}
+
+/// For a call that has no cost, if a budget would have counted it.
+pub fn uncounted(run: &Run, profile: &Profile) -> Option<String> {
+    let target = run.target();
+    (budgets(run).into_iter().any(|limits| cost_limit(limits).is_some()) && !is_free(target, profile)).then(|| {
+        format!(
+            "the price of {model} is not known, so cost_per_day does not count it. Set input_price and output_price under \
+             [models.{model:?}] in config.toml",
+            model = target.model
+        )
+    })
+}

@@ -1,0 +1,174 @@
+//! One call to the provider, within the budgets and the rate.
+
+use std::{collections::HashSet, time::Duration};
+
+use ash_shared::terminal_text::shorten;
+
+use super::{
+    Event, budget,
+    machine::{MAX_HINTED_WAIT, Setback},
+    recorder::Recorder,
+    relay::Relay,
+    run::Run,
+};
+use crate::{
+    config::Retry,
+    domain::{Assistant, Usage},
+    failure::Failure,
+    limit::{Rate, Ticket},
+    log::Payload,
+    policy,
+    provider::{self, Class, ProviderError, Reply, ReplyStream, Request, Stop},
+    target::Profile,
+};
+
+/// A shorter wait in the queue is not worth a line.
+const NOTICEABLE: Duration = Duration::from_millis(500);
+const BYTES_PER_TOKEN: usize = 4;
+
+pub struct Exchange<'a, 'r> {
+    pub run: &'a Run,
+    pub profile: &'a Profile,
+    pub relay: &'a mut Relay,
+    pub recorder: &'a mut Recorder<'r>,
+    pub told: &'a mut Told,
+}
+
+pub struct Heard {
+    pub message: Assistant,
+    pub stop: Option<Stop>,
+    /// As the provider counted them.
+    pub input_tokens: u64,
+}
+
+/// Each with as much of the reply as arrived.
+pub enum NoReply {
+    /// The ticket is that of the call.
+    Provider(ProviderError, Option<Ticket>, String),
+    Stopped(Failure, String),
+}
+
+/// The notices of a turn, so that no round repeats one.
+#[derive(Default)]
+pub struct Told(HashSet<String>);
+
+impl Told {
+    pub async fn once(&mut self, run: &Run, event: fn(String) -> Event, text: String) {
+        if self.0.insert(text.clone()) {
+            run.events.send(event(text)).await;
+        }
+    }
+}
+
+impl Exchange<'_, '_> {
+    /// `awaited` names what the user is waiting for.
+    pub async fn send(&mut self, request: &Request<'_>, awaited: String) -> Result<Heard, NoReply> {
+        // Out here, so that they outlive an interruption.
+        let (run, mut ticket, mut stream) = (self.run, None, None);
+        let heard = tokio::select! {
+            biased;
+            () = run.events.abandoned() => Err(Failure::Interrupted),
+            heard = self.listen(request, awaited, &mut ticket, &mut stream) => heard,
+        };
+        let (text, reply) = (self.relay.take_reply(), stream.map(ReplyStream::into_reply));
+        if let Some(reply) = &reply {
+            // Others need not wait for its prices.
+            ticket.take_if(|_| matches!(heard, Ok(Ok(()))));
+            self.account(request, reply).await;
+        }
+        match heard {
+            Ok(Ok(())) => {
+                let Reply { calls, native, stop, usage, .. } = reply.unwrap_or_default();
+                log!(info, "run.reply", text = %Payload(&text), calls = calls.len());
+                Ok(Heard { message: Assistant { text, calls, native }, stop, input_tokens: usage.input })
+            }
+            Ok(Err(error)) => Err(NoReply::Provider(error, ticket, text)),
+            Err(failure) => Err(NoReply::Stopped(failure, text)),
+        }
+    }
+
+    async fn listen(
+        &mut self,
+        request: &Request<'_>,
+        awaited: String,
+        ticket: &mut Option<Ticket>,
+        stream: &mut Option<ReplyStream>,
+    ) -> Result<Result<(), ProviderError>, Failure> {
+        let run @ Run { services, events, settings, chosen, .. } = self.run;
+        budget::check(run, self.profile).await?;
+        *ticket = Some(queue(run).await?);
+        events.send(Event::Waiting(awaited)).await;
+        let (stream, changes) = match provider::send(&services.http, settings, run.target(), request).await {
+            Ok((begun, changes)) => (stream.insert(begun), changes),
+            Err(error) => return Ok(Err(error)),
+        };
+        for notice in changes.notices {
+            self.told.once(run, Event::Notice, notice).await;
+        }
+        if let Some(shortfall) = changes.shortfall {
+            self.told.once(run, Event::Shortfall, shortfall).await;
+        }
+        let limit = chosen.limits.answer_chars();
+        match self.relay.listen(stream, events, limit).await {
+            Ok(false) => Err(Failure::TooLong(limit)),
+            listened => Ok(listened.map(drop)),
+        }
+    }
+
+    /// A call that reported nothing, such as a cut one, still draws on the budgets, by an estimate.
+    async fn account(&mut self, request: &Request<'_>, reply: &Reply) {
+        let (run, profile) = (self.run, self.profile);
+        if reply.stop.is_some() {
+            budget::learn_prices(run, profile, reply.usage).await;
+        }
+        let estimate = (reply.usage.input == 0 && reply.usage.output == 0).then(|| {
+            let sent = request.system.len() + request.messages.iter().map(|it| it.text().len()).sum::<usize>();
+            let [input, output] = [sent, reply.text.len()].map(|bytes| bytes.div_ceil(BYTES_PER_TOKEN) as u64);
+            Usage { input, output, ..reply.usage }
+        });
+        let charge = budget::cost_of(run.target(), profile, estimate.unwrap_or(reply.usage));
+        if let Some(notice) = charge.is_none().then(|| budget::uncounted(run, profile)).flatten() {
+            self.told.once(run, Event::Notice, notice).await;
+        }
+        self.recorder.spent(reply.usage, estimate, charge, reply.stop.is_some());
+    }
+}
+
+/// Also passes on what the error means for other runs: a pause, or a key that is no good.
+pub fn setback(run: &Run, error: &ProviderError, ticket: Option<Ticket>, tries: u32, begun: bool) -> Setback {
+    let (target, class) = (run.target(), error.class());
+    let wait = match class {
+        Class::Transient(Some(hint)) | Class::RateLimited(Some(hint)) => hint,
+        _ => backoff(&run.settings.retry, tries),
+    };
+    if let (Class::RateLimited(_), Some(ticket)) = (class, ticket) {
+        ticket.pause(wait.min(MAX_HINTED_WAIT));
+    }
+    if let Some(key) = target.key.as_ref().filter(|_| error.is_about_key()) {
+        run.services.targets.forget_key(key);
+    }
+    let explained = shorten(&error.explain(target), 160);
+    let cause = explained.rsplit_once(". ").map_or(&*explained, |(cause, _advice)| cause).into();
+    Setback { class, cause, wait, failure: Failure::provider(error, target, begun) }
+}
+
+async fn queue(run: &Run) -> Result<Ticket, Failure> {
+    let target = run.target();
+    let rate =
+        Rate::new(&run.chosen.limits, policy::is_local(&target.endpoint, false) && !target.names_a_cloud_model());
+    let mut ticket = run.services.limiter.join(target.origin(), rate, run.options.priority);
+    let admitted = match tokio::time::timeout(NOTICEABLE, ticket.admit()).await {
+        Ok(admitted) => admitted,
+        Err(_) => {
+            run.events.notice(format!("waiting for {}, as {}", target.name, ticket.hold())).await;
+            run.events.send(Event::Waiting("a turn in the queue".into())).await;
+            ticket.admit().await
+        }
+    };
+    admitted.map(|()| ticket).map_err(|hold| Failure::Rate { provider: target.name.clone(), hold })
+}
+
+/// Doubles with each try, less up to a quarter so that callers who failed together do not return together.
+fn backoff(retry: &Retry, tries: u32) -> Duration {
+    retry.base_delay.saturating_mul(1 << (tries - 1).min(20)).min(retry.max_delay).mul_f64(1.0 - fastrand::f64() / 4.0)
+}

@@ -1,0 +1,14 @@
+//! The context window, the cap on rounds, paging and AGENTS.md: docs/long-work.md.
+
+mod project_notes;
+mod reading;
+mod rounds;
+mod window;
+
+use serde_json::json;
+
+use crate::support::{Step, call};
+
+fn read(path: &str) -> Step {
+    call("ash_read_project_file", &json!({"path": path}))
+}

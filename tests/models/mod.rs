@@ -1,0 +1,4 @@
+//! Model settings, reasoning and cost: docs/models.md.
+
+mod cost;
+mod settings;

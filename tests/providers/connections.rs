@@ -1,0 +1,69 @@
+//! Certificates, and connections that die.
+
+use std::{
+    io::Write,
+    process::{ChildStdin, Stdio},
+};
+
+use crate::support::*;
+
+const RELAY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/relay.py");
+const CERTIFY: &str = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
+
+/// In front of the world's provider. It lasts for as long as its stdin is open.
+fn relay(w: &World, tls: &[&str]) -> (Running, ChildStdin, String) {
+    let origin = w.provider.origin();
+    let port = origin.rsplit(':').next().unwrap();
+    let mut relay = w.program("python3", &[&[RELAY, port], tls].concat()).stdin(Stdio::piped()).start();
+    let port = relay.await_stderr(".").trim().trim_start_matches("port ").trim_end_matches('.').to_owned();
+    let stdin = relay.take_stdin();
+    (relay, stdin, port)
+}
+
+#[test]
+fn an_unknown_ca_names_the_variable_that_then_works_even_if_its_file_is_edited() {
+    let w = World::new();
+    w.shell(&format!(
+        "{CERTIFY} -subj /CN=Corp -keyout ca.key -out ca; {CERTIFY} -subj /CN=Other -keyout other.key -out trusted
+        {CERTIFY} -subj /CN=llm -CA ca -CAkey ca.key -keyout key -out cert -addext subjectAltName=IP:127.0.0.1 \
+            -addext basicConstraints=CA:FALSE"
+    ));
+    let (_relay, _stdin, port) = relay(&w, &["cert", "key"]);
+    let ask = || w.ask().env("AI_ENDPOINT", format!("https://127.0.0.1:{port}/v1"));
+    ask().fails(1).has("SSL_CERT_FILE").lacks("is running");
+    ask().env("SSL_CERT_FILE", "trusted").fails(1).has("SSL_CERT_FILE");
+    w.shell("cat ca >> trusted");
+    ask().env("SSL_CERT_FILE", "trusted").ok().has(ANSWER);
+}
+
+#[test]
+fn a_self_signed_certificate_works_only_if_it_is_listed_and_names_the_host() {
+    let w = World::new();
+    w.shell(&format!("{CERTIFY} -subj /CN=localhost -keyout other.key -out other"));
+    for (names, works) in [
+        ("/CN=llm -addext subjectAltName=DNS:localhost", true),
+        ("/CN=localhost", true),
+        ("/CN=localhost -addext subjectAltName=DNS:llm.test", false),
+        ("/CN=localhost.test", false),
+    ] {
+        w.shell(&format!("{CERTIFY} -keyout key -out cert -subj {names}"));
+        let (_relay, _stdin, port) = relay(&w, &["cert", "key"]);
+        let ask = |file| w.ask().env("AI_ENDPOINT", format!("https://localhost:{port}/v1")).env("SSL_CERT_FILE", file);
+        ask("other").fails(1).has("SSL_CERT_FILE");
+        assert_eq!(ask("cert").run().code, if works { 0 } else { 1 }, "{names}");
+    }
+    assert_eq!(w.provider.count(), 2);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_pooled_connection_that_died_in_silence_is_replaced_long_before_the_timeout() {
+    let w = World::new().with("AI_TIMEOUT", "1h");
+    let (relay, mut stdin, port) = relay(&w, &[]);
+    let ask = || w.ask().env("AI_ENDPOINT", format!("http://127.0.0.1:{port}/v1"));
+    ask().ok();
+    stdin.write_all(b"\n").unwrap();
+    relay.await_stderr("dropping");
+    ask().exits(0).stderr.has("trying again");
+    assert_eq!(w.provider.count(), 2);
+}
