@@ -48,8 +48,14 @@ pub fn only_command(answer: &str) -> Option<String> {
 
 /// Some chat templates open the `<think>` block themselves, so the daemon cannot tell it from an answer until it ends.
 fn after_reasoning(answer: &str) -> &str {
-    let ends = answer.match_indices("</think>").map(|(at, tag)| &answer[at + tag.len()..]);
-    ends.filter(|rest| rest.is_empty() || rest.starts_with('\n')).last().unwrap_or(answer)
+    const TAG: &str = "</think>";
+    let is_an_end = |&(at, _): &(usize, &str)| {
+        let (before, after) = (&answer[..at], &answer[at + TAG.len()..]);
+        let in_fence = before.matches("```").count() % 2 == 1;
+        // A command may hold the tag too, as in: sed 's|</think>||'
+        before.ends_with('\n') || !(in_fence || after.starts_with(['\'', '"', '/', '|']))
+    };
+    answer.match_indices(TAG).filter(is_an_end).last().map_or(answer, |(at, _)| &answer[at + TAG.len()..])
 }
 
 fn bare(command: &str) -> Option<String> {

@@ -52,3 +52,12 @@ fn a_link_may_lead_within_the_project_but_not_out_of_it_or_to_a_secret() {
         assert_eq!(attempt.stderr.contains("AGENTS.md is not sent"), !is_sent, "{target}");
     }
 }
+
+#[test]
+fn in_a_small_window_it_takes_neither_the_end_of_the_result_nor_all_the_room() {
+    let w = World::new();
+    w.write(".ash/config.toml", "[models.test-model]\ncontext_window = 6000\n");
+    w.write("project/AGENTS.md", format!("{NOTES}\n").repeat(400));
+    w.tool(command(&["seq", "3000"]), "ok").has("2999\n3000\n").has("not the user's word").has(NOTES);
+    assert!(w.provider.last().text.len() < 20_000);
+}

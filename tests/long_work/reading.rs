@@ -37,6 +37,7 @@ fn pages_follow_each_other_whatever_the_files_form() {
     assert_eq!(w.tool(read("short"), "ok"), "one\ntwo");
     w.write("project/binary", b"\x7fELF\0\0");
     w.tool(read("binary"), "failed").has("neither text nor");
+    w.tool(read("."), "failed").has("a folder");
     w.tool(read("missing"), "failed").has("no such file");
 }
 
@@ -53,14 +54,23 @@ fn a_secret_that_begins_on_another_page_is_masked() {
 #[test]
 fn no_name_reads_a_secret() {
     let w = World::new();
-    for path in ["project/.env", "project/sub/id_rsa", "project/real", ".ssh/config", ".notes", ".ash/other"] {
+    for path in [
+        "project/.env",
+        "project/sub/id_rsa",
+        "project/real",
+        ".ssh/config",
+        ".notes",
+        ".ash/other",
+        ".ash/tools/.env",
+        "other/.token",
+    ] {
         w.write(path, CANARY);
     }
     w.write("project/.editorconfig", "root = true");
     w.shell("ln -s .env link; ln -s ../.ssh folder; ln -s real .env.local; ln sub/id_rsa hard; ln -s loop loop; mkfifo pipe");
     w.shell("ln -s .editorconfig plain");
     let paths = ".env sub/../.env sub/id_rsa link folder/config real hard loop pipe . ../.notes ~/.ssh/config ../.ash/other \
-                 ../.ash/scratch/x/../../other /proc/self/environ /dev/zero";
+                 ../.ash/scratch/x/../../other ~/.ash/tools/.env ~/other/.token /proc/self/environ /dev/zero";
     w.provider.script([round(words(paths).into_iter().map(read))]);
     let run = w.look(&["--grant", "read-outside"]).json();
     for (call, path) in run["tool_calls"].as_array().unwrap().iter().zip(words(paths)) {
@@ -121,6 +131,8 @@ fn output_that_was_cut_is_kept_masked_and_can_be_paged() {
     let path = kept_path(result.lacks("row 9999"));
     w.tool(page(path, 9999, 3), "ok").has("row 9999\nkey [masked secret]\nrow 10001\n");
     std::fs::read_to_string(path).unwrap().lacks(KEY);
+    let unsaved = w.tool_with(&["--no-save"], command(&["cat", "log.txt"]), "ok");
+    assert!(!std::path::Path::new(kept_path(&unsaved)).exists());
     w.tool_with(&["--new"], read(path), "refused");
 
     w.write("project/one-line.json", format!("[{}]", "1234567,".repeat(9000)));

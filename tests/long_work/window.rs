@@ -54,7 +54,7 @@ fn a_long_loop_is_shortened_in_large_steps_that_last_and_history_keeps_it_whole(
     let w = world(Some(32_000));
     work(&w, 24, 128_000, failure(400, "no"));
     let stderr = w.ash(&["count the herons"]).exits(0).stderr;
-    assert_eq!(stderr.matches("old tool results are sent shortened").count(), 1, "{stderr}");
+    assert_eq!(stderr.matches("sent shortened").count(), 1, "{stderr}");
     w.provider.last().text.has("count the herons").has(&"text of file 23\\n".repeat(480)).has("text of file 0\\n");
     let misses = cache_misses(&w);
     assert!((1..=4).contains(&misses) && !w.provider.requests().iter().any(is_summary), "{misses}");
@@ -123,6 +123,53 @@ fn a_summary_that_fails_loses_nothing_and_one_that_is_empty_gives_way_to_excerpt
     assert_eq!(output.stdout, format!("{ANSWER}\n"));
     output.stderr.has("only excerpts");
     w.provider.last().text.has("what of this").lacks("half a summ");
+}
+
+#[test]
+fn a_summary_that_is_always_refused_does_not_block_the_conversation() {
+    let w = world(Some(8000));
+    let long = "a long answer ".repeat(500);
+    w.provider.otherwise(decide(move |request| if is_summary(request) { failure(400, "no") } else { say(&long) }));
+    (0..5).map(|_| w.ask().exits(0).stderr).collect::<String>().has("only excerpts");
+}
+
+#[test]
+fn a_turn_that_was_running_during_a_summary_is_sent_beside_it() {
+    let (w, gate) = (world(Some(8000)), Gate::default());
+    let long = "a long answer ".repeat(500);
+    w.provider.otherwise(decide(move |request| say(if is_summary(request) { SUMMARY } else { &long })));
+    w.ask().ok();
+    w.provider.script([say("seven plums").hold_after(0, &gate)]);
+    let slow = w.ash(&["count the plums"]).start();
+    until("it has asked", || w.provider.count() == 2);
+    (0..3).map(|_| w.ask().exits(0).stderr).collect::<String>().has("sent as a summary");
+    gate.open();
+    slow.exits(0);
+    w.provider.script([say(ANSWER)]);
+    w.ask().ok();
+    w.provider.last().text.has(SUMMARY).has("seven plums");
+}
+
+#[test]
+fn a_limit_on_tokens_that_fills_the_window_is_lowered_and_costs_no_history() {
+    let w = world(None);
+    w.ash(&["remember plums"]).ok();
+    let message = "This model's maximum context length is 32768 tokens. However, you requested 43000 tokens (3000 in \
+                   the messages, 40000 in the completion).";
+    w.provider.script([failure(400, message)]);
+    w.ash(&words("--max-tokens 40000 hello there")).exits(0).stderr.has("at most 8192").lacks("summary");
+    assert_eq!(w.provider.last().texts("user"), ["remember plums", "hello there"]);
+}
+
+#[test]
+fn a_size_that_was_refused_is_named_as_the_cause_until_the_user_sets_a_window() {
+    let w = world(None);
+    let ask = || w.ash(&words("--new what of this")).input("a long log line\n".repeat(3000)).exits(0).stderr;
+    w.provider.script([failure(413, "too large")]);
+    ask();
+    ask().has("a size that test-model has refused");
+    w.write(".ash/config.toml", "[models.test-model]\ncontext_window = 200000\n");
+    assert_eq!(ask(), "");
 }
 
 #[test]

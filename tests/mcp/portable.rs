@@ -56,4 +56,11 @@ fn tools_that_a_provider_cannot_take_are_left_out_and_that_is_said() {
         w.provider.last().tools().join(" ").has("run_unix_command").has("mcp_a_t12");
         assert_eq!(w.provider.count(), requests);
     }
+
+    let hostile = |request: &Request| match request.tools().iter().position(|tool| tool.starts_with("mcp_")) {
+        Some(at) => failure(400, &format!("Invalid 'tools[{at}].function.parameters'")),
+        None => say(ANSWER),
+    };
+    w.provider.otherwise(decide(hostile));
+    w.ash(&words("-m another hello")).exits(0).stderr.has("without 140 tools");
 }

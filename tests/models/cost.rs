@@ -79,3 +79,16 @@ fn the_daily_budget_counts_every_call_even_one_that_was_cut_and_outlives_the_dae
     assert_eq!(w.provider.count(), 3);
     w.ash(&words("-m free hello")).ok();
 }
+
+#[test]
+fn a_reply_that_was_cut_after_its_first_report_of_usage_is_charged_for_what_it_wrote() {
+    let w = World::new().with("AI_PROVIDER", "anthropic");
+    w.write(
+        ".ash/config.toml",
+        "[limits]\ncost_per_day = 1\n[models.test-model]\ninput_price = 0\noutput_price = 1000\n",
+    );
+    let events = say(&"word ".repeat(2000)).events(wire::Format::Anthropic);
+    w.provider.script([raw(events[..events.len() - 2].to_vec()).cut()]);
+    assert_eq!(cost(&w), Value::Null);
+    w.ask().fails(4);
+}

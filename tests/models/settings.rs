@@ -78,10 +78,18 @@ fn a_terminal_shows_reasoning_until_the_answer_takes_its_place() {
 #[test]
 fn a_command_that_was_only_thought_about_is_never_proposed() {
     let w = World::new();
-    for opening in ["<think>\n", ""] {
-        w.provider.script([say(&format!("{opening}Maybe\n```sh\nrm -r build\n```\nNo.\n</think>\n\nls build"))]);
+    for (opening, closing) in
+        [("<think>\n", "\n</think>\n\n"), ("", "\n</think>\n"), ("", "</think>"), ("", "</think> ")]
+    {
+        w.provider.script([say(&format!("{opening}Maybe\n```sh\nrm -r build\n```\nNo.{closing}ls build"))]);
         assert_eq!(w.ash(&words("cmd what is in build")).ok(), "ls build\n");
     }
+    for answer in ["grep '</think>' log", "```sh\ngrep '</think>' log\n```"] {
+        w.provider.script([say(answer)]);
+        assert_eq!(w.ash(&words("cmd find the tag")).ok(), "grep '</think>' log\n");
+    }
+    w.provider.script([raw([text("<think>"), text(&"round and round ".repeat(9000))]).endless()]);
+    w.ash(&words("cmd what is in build")).fails(3).has("does not end");
     w.provider.script([say("<think>\n```sh\nrm -r build\n```")]);
     w.ash(&words("cmd what is in build")).fails(3).has("empty");
 }

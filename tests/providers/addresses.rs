@@ -57,13 +57,37 @@ fn a_job_keeps_its_gateway_and_key() {
     w.ash(&["jobs", "run", id.trim()]).ok();
     until("it has asked", || w.provider.count() == 1);
     assert_eq!(w.provider.last().headers["x-api-key"], KEY);
+
+    let (other, key) = (Provider::start(), "other-0123456789");
+    w.write(".ash/config.toml", "[providers.anthropic]\n[network]\nallow_external = false\n");
+    let edit = w.ash(&["jobs", "edit", id.trim(), "-m", "anthropic/m"]).env("ANTHROPIC_API_KEY", key);
+    edit.env("ANTHROPIC_BASE_URL", other.origin()).ok();
+    until("the first run has ended", || w.status()["runs"] == 0);
+    w.ash(&["jobs", "run", id.trim()]).ok();
+    until("it has asked the other", || other.count() == 1);
+    assert_eq!((&*other.last().headers["x-api-key"], w.provider.count()), (key, 1));
+}
+
+#[test]
+fn a_second_accounts_key_stays_with_the_vendor() {
+    let w = World::new().unconfigured().with("MY_KEY", KEY);
+    w.write(".ash/config.toml", "[providers.mine]\npreset = 'openai'\napi_key_env = 'MY_KEY'\n");
+    let request = w.ash(&words("--dry-run hello there")).env("OPENAI_BASE_URL", w.provider.endpoint()).json();
+    assert_eq!(request["url"], "https://api.openai.com/v1/responses");
 }
 
 #[test]
 fn azures_key_follows_its_endpoint_to_any_host() {
     let w = offline().with("AI_MODEL", "azure/deployment").with("AZURE_OPENAI_API_KEY", KEY);
-    w.ask().env("AZURE_OPENAI_ENDPOINT", w.provider.origin()).ok();
+    let ask = || w.ask().env("AZURE_OPENAI_ENDPOINT", w.provider.origin());
+    w.write(".ash/config.toml", "[models.'azure/deployment']\nmax_tokens = 77\n");
+    ask().ok();
     assert_eq!(w.provider.last().headers["api-key"], KEY);
+    assert_eq!(w.provider.last().body()["max_completion_tokens"], 77);
+
+    w.write(".ash/.ash_env", format!("AZURE_OPENAI_ENDPOINT={}", Provider::start().origin()));
+    w.write(".ash/config.toml", "[providers.azure]\napi_key_command = ['echo', 'stored']\n");
+    ask().fails(2).has("AZURE_OPENAI_ENDPOINT");
 }
 
 #[test]
@@ -81,8 +105,10 @@ fn ollama_is_found_at_its_host_and_its_cloud_models_are_not_local() {
             ash(line).fails(4).has("allow_external");
         }
     }
+    ash("-m openai/big hello").env("OPENAI_BASE_URL", w.provider.endpoint()).fails(4);
     assert_eq!(w.provider.count(), 2);
     ash("models ollama").ok().has("big:latest (remote)");
-    w.write(".ash/config.toml", "");
-    ash("-m ollama/big hello").ok();
+    w.write(".ash/config.toml", "[limits]\ncost_per_day = 1\n");
+    ash("-m ollama/big hello").exits(0).stderr.has("does not count it");
+    ash("-m ollama/small hello").exits(0).stderr.lacks("does not count it");
 }

@@ -32,6 +32,7 @@ fn an_unknown_ca_names_the_variable_that_then_works_even_if_its_file_is_edited()
     let ask = || w.ask().env("AI_ENDPOINT", format!("https://127.0.0.1:{port}/v1"));
     ask().fails(1).has("SSL_CERT_FILE").lacks("is running");
     ask().env("SSL_CERT_FILE", "trusted").fails(1).has("SSL_CERT_FILE");
+    ask().env("SSL_CERT_FILE", "mistyped").fails(1).has("project/mistyped");
     w.shell("cat ca >> trusted");
     ask().env("SSL_CERT_FILE", "trusted").ok().has(ANSWER);
 }
@@ -43,6 +44,7 @@ fn a_self_signed_certificate_works_only_if_it_is_listed_and_names_the_host() {
     for (names, works) in [
         ("/CN=llm -addext subjectAltName=DNS:localhost", true),
         ("/CN=localhost", true),
+        ("/CN=localhost -addext basicConstraints=CA:FALSE", true),
         ("/CN=localhost -addext subjectAltName=DNS:llm.test", false),
         ("/CN=localhost.test", false),
     ] {
@@ -52,7 +54,7 @@ fn a_self_signed_certificate_works_only_if_it_is_listed_and_names_the_host() {
         ask("other").fails(1).has("SSL_CERT_FILE");
         assert_eq!(ask("cert").run().code, if works { 0 } else { 1 }, "{names}");
     }
-    assert_eq!(w.provider.count(), 2);
+    assert_eq!(w.provider.count(), 3);
 }
 
 #[cfg(target_os = "linux")]

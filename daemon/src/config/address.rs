@@ -3,7 +3,7 @@
 use url::{Host, Url};
 
 use super::{
-    ConfigError, PRESETS, Preset, Settings,
+    ConfigError, Kind, PRESETS, Preset, Settings, Target,
     value::{self, Expected},
     variables::Layer,
 };
@@ -20,6 +20,16 @@ impl Settings {
     pub(super) fn address_in(&self, name: &str, top: Layer) -> Result<Option<Url>, ConfigError> {
         let parser = if name == "OLLAMA_HOST" { ollama_host } else { value::endpoint };
         self.variables.get_up_to(top, name).map(|setting| setting.parse(name, parser)).transpose()
+    }
+
+    /// Whichever of Ollama's formats is spoken to it.
+    pub fn is_ollama(&self, target: &Target) -> bool {
+        let is_at_host = || {
+            let host = self.address_in("OLLAMA_HOST", Layer::Environment).ok().flatten();
+            host.is_some_and(|host| host.origin() == target.endpoint.origin())
+                || Preset::at(&target.endpoint).is_some_and(|preset| preset.kind == Kind::Ollama)
+        };
+        target.kind == Kind::Ollama || target.preset == Some("ollama") || is_at_host()
     }
 
     /// Where its variable points, else its own endpoint.

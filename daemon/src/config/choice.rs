@@ -25,7 +25,7 @@ pub struct Choice {
 pub(super) struct Place<'a> {
     pub table: Option<(&'a str, &'a ProviderTable)>,
     pub preset: Option<&'static Preset>,
-    kind: Option<Kind>,
+    pub kind: Option<Kind>,
     pub endpoint: Url,
     model: Option<&'a str>,
 }
@@ -126,6 +126,7 @@ impl Settings {
         let preset = table.and_then(|(_, table)| table.preset).or(by_name);
         let kind =
             table.and_then(|(_, table)| table.kind).or_else(|| Kind::parse(name).ok().filter(|_| preset.is_none()));
+        let own_key = table.and_then(|(_, table)| table.api_key_env.as_deref());
         let usual = match (kind, preset) {
             _ if endpoint.is_some() || own.is_some() => None,
             _ if table.is_some_and(|(_, table)| table.model_file.is_some()) => "http://localhost/v1".parse().ok(),
@@ -133,6 +134,12 @@ impl Settings {
                 .aws_region()
                 .and_then(|region| format!("https://bedrock-runtime.{region}.amazonaws.com").parse().ok()),
             (Some(Kind::Azure), _) => self.address_in(address::AZURE, top)?,
+            // The vendor's address variable belongs with the vendor's key variable, and not with a second account's.
+            (_, Some(preset))
+                if own_key.is_some_and(|name| !preset.key_variables.contains(&name)) && !preset.is_local() =>
+            {
+                preset.endpoint.parse().ok()
+            }
             (_, preset) => preset.map(|preset| self.address_of(preset, top)).transpose()?,
         };
         // Nearly every gateway speaks Chat Completions, and only some speak Responses.

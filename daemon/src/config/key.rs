@@ -89,11 +89,18 @@ impl Settings {
             let elsewhere =
                 elsewhere.filter_map(|key| Some((key.name, self.variables.get(key.name)?, key.moved_by?))).next();
             let advice = match (usual.first(), place.table, tokens.first()) {
-                _ if let Some((name, setting, moved_by)) = elsewhere => format!(
-                    "{name} (in {}) goes only to the address that {moved_by} gives beside it, else to the vendor, so \
-                     set the two in one place",
-                    setting.place
-                ),
+                _ if let Some((name, setting, moved_by)) = elsewhere => {
+                    match usual.iter().any(|key| key.name == name) {
+                        true => format!(
+                            "{name} (in {}) does not follow a {moved_by} that is only exported, so set the two in one place",
+                            setting.place
+                        ),
+                        false => format!(
+                            "{name} belongs to the address in {moved_by}. Unset that, or name this provider's key with \
+                         api_key_env"
+                        ),
+                    }
+                }
                 (Some(key), ..) => format!("set {}", key.name),
                 (_, Some(_), _) => "give the provider an api_key_env or api_key_command".into(),
                 (_, _, Some(token)) => {
@@ -132,7 +139,8 @@ impl Settings {
         let exported_key = table.api_key_env.as_ref().and_then(|name| self.variables.get(name));
         let is_stored =
             table.api_key_command.is_some() || exported_key.is_some_and(|key| key.layer() < Layer::Environment);
-        match now.preset.and_then(Preset::address_variable) {
+        let of_azure = (now.kind == Some(Kind::Azure)).then_some(address::AZURE);
+        match of_azure.or(now.preset.and_then(Preset::address_variable)) {
             Some(variable) if has_moved && is_stored => Err(ConfigError::Moved { provider: name.into(), variable }),
             _ => Ok(Some(table)),
         }

@@ -9,8 +9,18 @@ use super::{Settings, Target, value};
 use crate::domain::{Controls, Effort, Prices};
 
 /// The members of a request that hold the conversation, the tools, or the way in which the reply is read.
-const OWN_MEMBERS: [&str; 9] =
-    ["model", "messages", "input", "contents", "system", "instructions", "systemInstruction", "tools", "stream"];
+const OWN_MEMBERS: [&str; 10] = [
+    "model",
+    "messages",
+    "input",
+    "contents",
+    "system",
+    "instructions",
+    "systemInstruction",
+    "tools",
+    "toolConfig",
+    "stream",
+];
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -39,7 +49,7 @@ pub struct ModelSettings {
     pub controls: Controls,
     pub context_window: Option<u64>,
     pub prices: Prices,
-    /// Merged into the request's body.
+    /// Added to the request's body.
     pub extra: Map<String, Value>,
 }
 
@@ -48,7 +58,10 @@ impl Settings {
     pub fn for_model(&self, target: &Target, model: &str) -> ModelSettings {
         let plain = |name: &str| name.trim().trim_end_matches(":latest").to_lowercase();
         let mut found = target.model_defaults.clone();
-        for wanted in [plain(model), plain(&format!("{}/{model}", target.name))] {
+        // A provider with no table or preset, such as Azure, is called by its format.
+        let is_named = target.preset.is_some() || self.file.providers.contains_key(&target.name);
+        let provider = if is_named { &target.name } else { target.kind.name() };
+        for wanted in [plain(model), plain(&format!("{provider}/{model}"))] {
             for (_, table) in self.file.models.iter().filter(|(name, _)| plain(name) == wanted) {
                 table.apply_to(&mut found);
             }

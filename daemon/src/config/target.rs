@@ -88,19 +88,9 @@ impl Target {
         format!("{:?} {} {}", self.kind, self.origin(), self.model)
     }
 
-    pub fn is_ollama(&self) -> bool {
-        self.kind == Kind::Ollama || self.preset == Some("ollama")
-    }
-
-    /// Whether its name is that of a model which a local Ollama passes on to Ollama's own servers.
-    pub fn names_a_cloud_model(&self) -> bool {
-        self.is_ollama() && [":cloud", "-cloud"].iter().any(|ending| self.model.to_lowercase().ends_with(ending))
-    }
-
-    /// Whether it is a server that runs models on the user's own hardware, and so charges nothing.
+    /// Whether it is one of the servers that people run themselves.
     pub fn is_self_hosted(&self) -> bool {
-        let is_local = self.kind == Kind::Ollama || self.preset.and_then(Preset::named).is_some_and(Preset::is_local);
-        is_local && !self.names_a_cloud_model()
+        self.kind == Kind::Ollama || self.preset.and_then(Preset::named).is_some_and(Preset::is_local)
     }
 
     pub fn origin(&self) -> String {

@@ -1,5 +1,7 @@
 //! How many estimated tokens a model takes: its context window, corrected by what its provider has counted and refused.
 
+use std::time::Duration;
+
 use super::Room;
 use crate::{
     config::Target,
@@ -13,15 +15,19 @@ const MAX_REPLY_ROOM: u64 = 32_000;
 const MIN_ROOM: u64 = 512;
 /// No model in use has a smaller window, so a smaller request was refused for another reason.
 const MIN_WINDOW: u64 = 4096;
+/// A limit that the provider did not name may have been one of the moment.
+const GUESS_TIME: Duration = Duration::from_secs(3600);
 
-static MEASURED: Memory<Measured> = Memory::new();
+/// The provider's tokens for each estimated one.
+static DENSITY: Memory<f64> = Memory::new();
+static REFUSED: Memory<Refused> = Memory::new();
 
 #[derive(Clone, Copy)]
-struct Measured {
-    /// The provider's tokens for each estimated one.
-    density: f64,
-    /// In estimated tokens, from an overflow.
-    window: Option<u64>,
+struct Refused {
+    /// In estimated tokens.
+    window: u64,
+    /// The user's setting at the time. To change that overrules this.
+    chosen: Option<u64>,
 }
 
 /// The size of a request, in estimated tokens.
@@ -45,6 +51,16 @@ impl Size {
     }
 }
 
+/// What is known of a model before any request.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub window: Option<u64>,
+    /// The same, if the user set it.
+    pub chosen: Option<u64>,
+    /// The user's, for a reply.
+    pub max_tokens: Option<u64>,
+}
+
 /// For one turn.
 #[derive(Default)]
 pub struct Capacity {
@@ -53,49 +69,54 @@ pub struct Capacity {
 }
 
 impl Capacity {
-    /// `is_chosen` is whether the user set the window, and `max_tokens` is their limit for a reply.
-    pub fn room(
-        &self,
-        target: &Target,
-        size: Size,
-        window: Option<u64>,
-        is_chosen: bool,
-        max_tokens: Option<u64>,
-    ) -> Room {
-        let measured = measured(target);
-        let window =
-            window.map(|window| (window as f64 / measured.density) as u64).into_iter().chain(measured.window).min();
-        let in_all = window.map_or(u64::MAX, |window| {
-            let reply = max_tokens.map_or((window / 6).min(MAX_REPLY_ROOM), |most| most.min(window / 2));
-            (window - reply).saturating_sub(size.fixed).max(MIN_ROOM)
-        });
+    pub fn room(&self, target: &Target, size: Size, limits: Limits) -> Room {
+        let in_all =
+            known(target, limits).into_iter().chain(refused(target, limits)).min().map_or(u64::MAX, |window| {
+                let reply = limits.max_tokens.map_or((window / 6).min(MAX_REPLY_ROOM), |most| most.min(window / 2));
+                (window - reply).saturating_sub(size.fixed).max(MIN_ROOM)
+            });
         let in_all = in_all.min(self.after_overflow.unwrap_or(u64::MAX));
-        Room { in_all, for_history: if is_chosen { u64::MAX } else { USUAL_HISTORY } }
+        Room { in_all, for_history: if limits.chosen.is_some() { u64::MAX } else { USUAL_HISTORY } }
+    }
+
+    /// Whether the room is set by a refusal, and not by the window.
+    pub fn follows_a_refusal(&self, target: &Target, limits: Limits) -> bool {
+        let is_less = |refused| known(target, limits).is_none_or(|known| refused < known);
+        self.after_overflow.is_some() || refused(target, limits).is_some_and(is_less)
     }
 
     /// `counted` is the provider's own count of the input.
     pub fn answered(&mut self, target: &Target, size: Size, counted: u64) {
         self.after_overflow = None;
-        let (known, density) = (measured(target), (counted as f64 / size.total().max(1) as f64).clamp(1.0, 3.0));
-        if !size.has_files && size.total() >= MIN_WINDOW / 2 && (density - known.density).abs() > 0.02 {
-            MEASURED.keep(target, Measured { density, ..known }, DAY);
+        let found = (counted as f64 / size.total().max(1) as f64).clamp(1.0, 3.0);
+        if !size.has_files && size.total() >= MIN_WINDOW / 2 && (found - density(target)).abs() > 0.02 {
+            DENSITY.keep(target, found, DAY);
         }
     }
 
-    pub fn overflowed(&mut self, target: &Target, size: Size, error: &ProviderError) {
+    pub fn overflowed(&mut self, target: &Target, size: Size, limits: Limits, error: &ProviderError) {
         self.after_overflow = Some(size.messages / 4 * 3);
-        let (known, sent) = (measured(target), size.total());
-        let window = match error.window().map(|stated| (stated as f64 / known.density) as u64) {
-            Some(stated) if sent < stated / 2 || size.has_files => stated,
-            // The estimate was too low.
-            Some(stated) => stated.min(sent),
-            None if sent > MIN_WINDOW && !size.has_files => sent / 8 * 7,
+        let sent = size.total();
+        let (window, time) = match error.window().map(|stated| (stated as f64 / density(target)) as u64) {
+            Some(stated) if sent < stated / 2 || size.has_files => (stated, DAY),
+            // The estimate may have been too low.
+            Some(stated) => (stated.min(sent), DAY),
+            None if sent > MIN_WINDOW && !size.has_files => (sent / 8 * 7, GUESS_TIME),
             None => return,
         };
-        MEASURED.keep(target, Measured { window: Some(window.min(known.window.unwrap_or(window))), ..known }, DAY);
+        let window = window.min(refused(target, limits).unwrap_or(window));
+        REFUSED.keep(target, Refused { window, chosen: limits.chosen }, time);
     }
 }
 
-fn measured(target: &Target) -> Measured {
-    MEASURED.get(target).unwrap_or(Measured { density: 1.0, window: None })
+fn density(target: &Target) -> f64 {
+    DENSITY.get(target).unwrap_or(1.0)
+}
+
+fn known(target: &Target, limits: Limits) -> Option<u64> {
+    limits.window.map(|window| (window as f64 / density(target)) as u64)
+}
+
+fn refused(target: &Target, limits: Limits) -> Option<u64> {
+    REFUSED.get(target).filter(|refused| refused.chosen == limits.chosen).map(|refused| refused.window)
 }

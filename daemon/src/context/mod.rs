@@ -12,7 +12,7 @@ mod summary;
 pub mod tokens;
 mod window;
 
-pub use capacity::{Capacity, Size};
+pub use capacity::{Capacity, Limits, Size};
 pub use input::Input;
 pub use instructions::Instructions;
 pub use prompt_file::Prompted;

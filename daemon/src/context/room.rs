@@ -9,6 +9,8 @@ use crate::domain::{Message, Position, Step};
 
 /// Enough to tell what a result was, and how it ended.
 const OLD_RESULT_BYTES: usize = 400;
+/// The tokens that a message keeps, at least, in what is summarised.
+const MIN_SUMMARISED: u64 = 100;
 /// A question this short was typed, and is never cut.
 const MIN_QUESTION_BYTES: usize = 2000;
 
@@ -30,6 +32,8 @@ pub enum Remedy {
         tokens: u64,
     },
     ShortenLatest(Step),
+    /// Its images, and the long arguments of its calls.
+    DropLatest(Step),
     CutQuestion {
         keep: usize,
     },
@@ -43,24 +47,21 @@ impl Window {
         if used <= room && asked <= in_all {
             return None;
         }
-        let round = self.rounds().next_back().unwrap_or(self.question);
+        let round =
+            self.messages.iter().rposition(|it| matches!(it, Message::Assistant(_))).unwrap_or(0).max(self.question);
         let latest: u64 = (round..self.sizes.len()).map(|at| self.history_size(at)).sum();
-        let savings: Vec<_> = (0..round).map(|at| self.saving(at)).collect();
-        let old = used - latest - savings.iter().sum::<u64>();
+        let savings: Vec<_> = (0..self.messages.len()).map(|at| self.saving(at)).collect();
+        let old = used - latest - savings[..round].iter().sum::<u64>();
 
         let crowds_out_the_rest = asked > in_all / 4 * 3 && asked + latest + old.min(in_all / 8) > in_all;
         let is_mostly_talk = old > room / 4 * 3 || (old + latest > room && old > room / 3);
         crowds_out_the_rest
             .then(|| self.cut_question(in_all / 3 * 2))
             .flatten()
-            .or_else(|| is_mostly_talk.then(|| self.summarise(round, room)).flatten())
-            .or_else(|| self.shorten_old(&savings, used.saturating_sub(room / 2)))
+            .or_else(|| is_mostly_talk.then(|| self.summarise(round, room, in_all.min(for_history) / 4 * 3)).flatten())
+            .or_else(|| self.shorten_old(&savings[..round], used.saturating_sub(room / 2)).map(Remedy::ShortenOld))
             .or_else(|| self.shorten_latest(round, room.saturating_sub(old)))
-    }
-
-    /// Where the replies of the turn in progress are.
-    fn rounds(&self) -> impl DoubleEndedIterator<Item = usize> {
-        (self.question..self.messages.len()).filter(|&at| matches!(self.messages[at], Message::Assistant(_)))
+            .or_else(|| self.shorten_old(&savings, u64::MAX).map(Remedy::DropLatest))
     }
 
     fn history_size(&self, at: usize) -> u64 {
@@ -68,46 +69,53 @@ impl Window {
     }
 
     fn saving(&self, at: usize) -> u64 {
-        match &self.messages[at] {
-            Message::User(user) if at != self.question => tokens::of_files(&user.attachments),
-            result @ Message::Tool(_) => {
-                let mut short = result.clone();
-                shorten(&mut short, OLD_RESULT_BYTES, true);
-                self.sizes[at].saturating_sub(tokens::of_message(&short))
-            }
-            _ => 0,
+        if let Message::User(user) = &self.messages[at] {
+            return if at == self.question { 0 } else { tokens::of_files(&user.attachments) };
         }
+        let mut short = self.messages[at].clone();
+        shorten(&mut short, OLD_RESULT_BYTES, true);
+        self.sizes[at].saturating_sub(tokens::of_message(&short))
     }
 
     fn after(&self, at: usize) -> Position {
         Position { message: self.positions[at].message + 1, ..self.positions[at] }
     }
 
-    fn shorten_old(&self, savings: &[u64], wanted: u64) -> Option<Remedy> {
+    /// The oldest first, until enough is saved.
+    fn shorten_old(&self, savings: &[u64], wanted: u64) -> Option<Step> {
         let mut saved = 0;
         let until_enough = savings.iter().enumerate().take_while(|(_, saving)| {
             saved += *saving;
             saved - *saving < wanted
         });
         let (last, _) = until_enough.filter(|(_, saving)| **saving > 0).last()?;
-        Some(Remedy::ShortenOld(Step::Shortened {
-            before: self.after(last),
-            keep: OLD_RESULT_BYTES,
-            drops_files: true,
-        }))
+        Some(Step::Shortened { before: self.after(last), keep: OLD_RESULT_BYTES, is_old: true })
     }
 
-    /// It keeps the newest turns or rounds that fit in a third of the room, and always the last round.
-    fn summarise(&self, round: usize, room: u64) -> Option<Remedy> {
-        let turns = (0..=self.question).filter(|&at| self.positions[at].message == 0);
-        // Before the first of this turn's rounds there is nothing of it to summarise.
-        let starts: Vec<_> = turns.chain(self.rounds().skip(1)).filter(|&at| at > 0).collect();
-        let mut kept = vec![0; self.sizes.len() + 1];
+    /// It keeps the newest turns or rounds that fit in a third of the room, and always the last round. What is too much
+    /// for one request, even with each message cut short, takes several summaries.
+    fn summarise(&self, round: usize, room: u64, most: u64) -> Option<Remedy> {
+        // The first message is a question, which stays if anything of its turn does.
+        let may_start = |&at: &usize| {
+            (self.positions[at].message == 0
+                || (self.positions[at].message > 1 && matches!(self.messages[at], Message::Assistant(_))))
+                && Some(self.positions[at]) >= self.summarised
+        };
+        let (mut kept, mut read) = (vec![0; self.sizes.len() + 1], vec![0]);
         for at in (0..self.sizes.len()).rev() {
             kept[at] = kept[at + 1] + self.history_size(at);
         }
-        let start = starts.iter().find(|&&at| kept[at] <= room / 3).or(starts.last()).filter(|&&at| at <= round)?;
-        Some(Remedy::Summarise { before: self.positions[*start], tokens: (room / 6).clamp(150, 2000) })
+        self.sizes.iter().for_each(|&size| read.push(read[read.len() - 1] + size.min(MIN_SUMMARISED)));
+        let mut starts = (2..=round).filter(may_start).peekable();
+        let start = loop {
+            let at = starts.next()?;
+            // An earlier turn's question may be large, so such a turn is parted only if it must be.
+            let is_tidy = self.positions[at].message == 0 || at > self.question;
+            if (is_tidy && kept[at] <= room / 3) || starts.peek().is_none_or(|&next| read[next] > most) {
+                break at;
+            }
+        };
+        Some(Remedy::Summarise { before: self.positions[start], tokens: (room / 6).clamp(150, 2000) })
     }
 
     fn shorten_latest(&self, round: usize, room: u64) -> Option<Remedy> {
@@ -117,7 +125,7 @@ impl Window {
         let rest = (round..self.messages.len()).map(|at| self.history_size(at)).sum::<u64>() - size;
         let bytes = scale(lengths.iter().sum(), room.saturating_sub(rest), size);
         let keep = fair_share(&lengths, bytes).saturating_sub(MARKER_BYTES).max(OLD_RESULT_BYTES);
-        let step = Step::Shortened { before: self.after(self.messages.len() - 1), keep, drops_files: false };
+        let step = Step::Shortened { before: self.after(self.messages.len() - 1), keep, is_old: false };
         lengths.iter().any(|&length| length > keep.saturating_add(MARKER_BYTES)).then_some(Remedy::ShortenLatest(step))
     }
 
@@ -156,7 +164,7 @@ mod tests {
     use super::*;
     use crate::{
         context::window::tests::{calling, ended, said, turn},
-        domain::{Finish, Summary, Turn},
+        domain::{Assistant, Attachment, Finish, Summary, ToolCall, ToolResult, Turn},
     };
 
     fn text(tokens: usize) -> String {
@@ -170,14 +178,21 @@ mod tests {
             let (name, step) = match remedy {
                 Remedy::ShortenOld(step) => ("old", step),
                 Remedy::ShortenLatest(step) => ("latest", step),
+                Remedy::DropLatest(step) => ("dropped", step),
                 Remedy::CutQuestion { keep } => ("question", Step::QuestionCut { keep, remark: String::new() }),
-                Remedy::Summarise { before, tokens } => {
-                    ("summary", Step::Summary(Summary { text: text(tokens as usize), questions: Vec::new(), before }))
-                }
+                Remedy::Summarise { before, tokens } => (
+                    "summary",
+                    Step::Summary(Summary {
+                        text: text(tokens as usize),
+                        questions: Vec::new(),
+                        before,
+                        missed: Vec::new(),
+                    }),
+                ),
             };
             own.steps.push(step);
             applied.push(name);
-            assert!(applied.len() < 12, "{applied:?}");
+            assert!(applied.len() < 16, "{applied:?}");
         }
         applied
     }
@@ -198,6 +213,26 @@ mod tests {
         assert_eq!(fit(&[], &mut own(10, &[2000, 20_000]), 10_000), ["old", "latest"]);
         assert_eq!(fit(&[talk(1)], &mut own(20_000, &[]), 10_000), ["question"]);
         assert_eq!(fit(&[], &mut own(9000, &[]), 10_000), [""; 0]);
+    }
+
+    #[test]
+    fn a_long_history_takes_several_summaries_so_that_none_skips_a_part() {
+        let turns: Vec<_> = (1..=100).map(|id| turn(id, &text(100), [said(&text(100))], Some(Finish::Stop))).collect();
+        assert_eq!(fit(&turns, &mut turn(Turn::OWN, "q", [], None), 6000), ["summary"; 4]);
+    }
+
+    #[test]
+    fn an_image_or_a_long_argument_is_given_up_once_even_in_the_newest_round() {
+        let image = Attachment::new(&"long name ".repeat(20), "image/png", b"");
+        let shown = ToolResult { images: vec![image], ..ToolCall::default().result(text(120), false) };
+        let call = ToolCall { arguments: format!(r#"{{"content": "{}"}}"#, text(9000)), ..ToolCall::default() };
+        let reply = |call| Step::Reply(Assistant { calls: vec![call], ..Assistant::default() });
+        let mut own = turn(Turn::OWN, "q", [reply(ToolCall::default()), Step::CallEnded(shown)], None);
+        assert_eq!(fit(&[], &mut own, 1000), ["dropped"]);
+        own.steps.extend([reply(call), ended("", "written")]);
+        assert_eq!(fit(&[], &mut own, 1000), ["dropped"]);
+        own.steps.extend(round(5000));
+        assert_eq!(fit(&[], &mut own, 3000), ["latest"]);
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! What a model is given to summarise.
 
 use super::{room::fair_share, tokens, window::unsummarised};
-use crate::domain::{Message, Position, Summary, Turn, looks_typed, marker::without_middle};
+use crate::domain::{Finish, Message, Position, Summary, Turn, looks_typed, marker::without_middle};
 
 /// However many messages there are, each keeps this much, and those in the middle go instead.
 const MIN_MESSAGE_BYTES: usize = 200;
@@ -9,6 +9,7 @@ const MIN_MESSAGE_BYTES: usize = 200;
 /// The part of a conversation that a new summary is to stand for.
 pub struct Source {
     before: Position,
+    missed: Vec<i64>,
     earlier_summary: String,
     questions: Vec<String>,
     /// Each with who said it.
@@ -20,11 +21,14 @@ pub struct Source {
 impl Source {
     pub fn of(earlier: &[Turn], own: &Turn, before: Position, tokens: u64) -> Self {
         let (summary, mut said) = unsummarised(earlier, own);
+        let summary = summary.map(|(_, summary)| summary);
+        let running = earlier.iter().filter(|turn| turn.finish() == Finish::Running && turn.id < before.turn);
         said.retain(|(position, _)| *position < before);
         let asked = said.iter().filter(|(at, it)| at.message == 0 && at.turn < before.turn && looks_typed(it.text()));
         let questions = summary.into_iter().flat_map(|summary| summary.questions.clone());
         Self {
             before,
+            missed: running.map(|turn| turn.id).collect(),
             earlier_summary: summary.map(|it| format!("[An earlier summary]\n{}\n\n", it.text)).unwrap_or_default(),
             questions: questions.chain(asked.map(|(_, question)| question.text().into())).collect(),
             messages: said.iter().map(|(_, message)| line(message)).collect(),
@@ -67,7 +71,7 @@ impl Source {
             .rposition(|question| room.checked_sub(tokens::of_text(question) + 1).map(|left| room = left).is_none());
         self.questions.drain(..too_many.map_or(0, |at| at + 1));
         let text = admit(&without_middle(text.trim(), self.tokens as usize * 4, ""));
-        Summary { text, questions: self.questions, before: self.before }
+        Summary { text, questions: self.questions, before: self.before, missed: self.missed }
     }
 }
 

@@ -20,6 +20,7 @@ pub fn of_message(message: &Message) -> u64 {
     let calls = if let Message::Assistant(said) = message { &said.calls[..] } else { &[] };
     let calls = calls.iter().map(|call| PER_MESSAGE * 4 + of_text(&call.name) + of_text(&call.arguments));
     let result = if let Message::Tool(_) = message { PER_MESSAGE * 3 } else { 0 };
+    let result = result + message.project_notes().map_or(0, of_text);
     PER_MESSAGE + result + of_text(message.text()) + calls.sum::<u64>() + of_files(message.attachments())
 }
 

@@ -3,8 +3,10 @@
 //! Making room is itself a step. So the messages only grow at their end until the next such step, and a provider's
 //! cache of them holds, from one round to the next and from one turn to the next.
 
+use serde_json::Value;
+
 use super::tokens;
-use crate::domain::{Assistant, Finish, Message, Position, Step, Summary, Turn, marker::without_middle};
+use crate::domain::{Assistant, Attachment, Finish, Message, Position, Step, Summary, Turn, marker::without_middle};
 
 /// A result that is cut by fewer bytes than its marker takes is left whole.
 pub(super) const MARKER_BYTES: usize = 200;
@@ -20,6 +22,8 @@ pub struct Window {
     summary_size: u64,
     /// At the start of the first message.
     pub(super) summary_bytes: usize,
+    /// How far the summary reaches.
+    pub(super) summarised: Option<Position>,
     /// Which message is the question of the turn in progress.
     pub(super) question: usize,
 }
@@ -29,7 +33,7 @@ impl Window {
         let (summary, said) = unsummarised(earlier, own);
         let (positions, mut messages): (Vec<_>, Vec<_>) = said.into_iter().unzip();
         let question = positions.partition_point(|position| position.turn < own.id);
-        let (mut keeps, mut files_from) = (vec![usize::MAX; messages.len()], 0);
+        let (mut keeps, mut old) = (vec![usize::MAX; messages.len()], 0);
         // Newest first, as a question's last cut is the one that holds.
         let mut cut_turn = None;
         for (turn, step) in
@@ -37,9 +41,9 @@ impl Window {
         {
             let index_of = |wanted: Position| positions.partition_point(|position| *position < wanted.seen_from(turn));
             match step {
-                Step::Shortened { before, keep, drops_files } => {
+                Step::Shortened { before, keep, is_old } => {
                     keeps[..index_of(*before)].iter_mut().for_each(|kept| *kept = *keep.min(kept));
-                    files_from = files_from.max(if *drops_files { index_of(*before) } else { 0 });
+                    old = old.max(if *is_old { index_of(*before) } else { 0 });
                 }
                 Step::QuestionCut { keep, remark } if cut_turn.replace(turn.id) != Some(turn.id) => {
                     let at = positions.binary_search(&Position { turn: turn.id, message: 0 });
@@ -51,10 +55,10 @@ impl Window {
             }
         }
         for (at, message) in messages.iter_mut().enumerate() {
-            shorten(message, keeps[at], at < files_from && at != question);
+            shorten(message, keeps[at], at < old && at != question);
         }
         let sizes = messages.iter().map(tokens::of_message).collect();
-        let preface = summary.map(preface).unwrap_or_default();
+        let preface = summary.map(|(_, summary)| preface(summary)).unwrap_or_default();
         if let Some(Message::User(first)) = messages.first_mut() {
             first.text.insert_str(0, &preface);
         }
@@ -64,6 +68,7 @@ impl Window {
             sizes,
             summary_size: tokens::of_text(&preface),
             summary_bytes: preface.len(),
+            summarised: summary.map(|(reach, _)| reach),
             question,
         }
     }
@@ -72,8 +77,8 @@ impl Window {
         self.summary_size + self.sizes.iter().sum::<u64>()
     }
 
-    pub fn holds(&self, text: &str) -> bool {
-        self.messages.iter().any(|message| message.text().contains(text))
+    pub fn has_project_notes(&self, text: &str) -> bool {
+        self.messages.iter().any(|message| message.project_notes() == Some(text))
     }
 
     pub fn has_files(&self) -> bool {
@@ -86,19 +91,26 @@ fn counted<'a>(earlier: &'a [Turn], own: &'a Turn) -> impl DoubleEndedIterator<I
     earlier.iter().filter(|turn| !matches!(turn.finish(), Finish::Running | Finish::Damaged)).chain([own])
 }
 
-/// The summary that reaches furthest, and the messages that it does not stand for, whole.
-pub(super) fn unsummarised<'a>(earlier: &'a [Turn], own: &'a Turn) -> (Option<&'a Summary>, Vec<(Position, Message)>) {
+/// The summary that reaches furthest, with its reach, and the messages that it does not stand for, whole.
+pub(super) fn unsummarised<'a>(
+    earlier: &'a [Turn],
+    own: &'a Turn,
+) -> (Option<(Position, &'a Summary)>, Vec<(Position, Message)>) {
     // One that ends before these turns begin would hide a gap.
     let first = earlier.first().unwrap_or(own).id;
     let summaries = counted(earlier, own).filter_map(Turn::summary).filter(|(reach, _)| reach.turn >= first);
     let summary = summaries.max_by_key(|(reach, _)| *reach);
     let turns = earlier.iter().filter_map(|turn| Some((turn.id, replay(turn)?))).chain([(own.id, own.messages())]);
     let all = turns.flat_map(|(turn, messages)| (0..).map(move |message| Position { turn, message }).zip(messages));
-    let is_sent = |at: Position| summary.is_none_or(|(reach, _)| at >= reach || at == Position { message: 0, ..reach });
-    (summary.map(|(_, summary)| summary), all.filter(|(at, _)| is_sent(*at)).collect())
+    let is_sent = |at: Position| {
+        summary.is_none_or(|(reach, summary)| {
+            at >= reach || at == Position { message: 0, ..reach } || summary.missed.contains(&at.turn)
+        })
+    };
+    (summary, all.filter(|(at, _)| is_sent(*at)).collect())
 }
 
-fn preface(Summary { text, questions, before }: &Summary) -> String {
+fn preface(Summary { text, questions, before, .. }: &Summary) -> String {
     let covers = if before.message > 0 { ", and of your work so far on the question below" } else { "" };
     let asked = questions.iter().map(|question| format!("\n- {question}")).collect::<String>();
     let asked = if asked.is_empty() { asked } else { format!("\nAmong the earlier questions were:{asked}") };
@@ -108,19 +120,36 @@ fn preface(Summary { text, questions, before }: &Summary) -> String {
     )
 }
 
-pub(super) fn shorten(message: &mut Message, keep: usize, drops_files: bool) {
-    let (text, files) = match message {
-        Message::Assistant(_) => return,
-        Message::User(user) => (&mut user.text, &mut user.attachments),
-        Message::Tool(result) => {
-            if result.text.len() > keep.saturating_add(MARKER_BYTES) {
-                result.text = without_middle(&result.text, keep, SHORTENED);
-            }
-            (&mut result.text, &mut result.images)
+/// `is_old` also drops files and the project's notes, and cuts the arguments of calls. To do it again changes nothing.
+pub(super) fn shorten(message: &mut Message, keep: usize, is_old: bool) {
+    let cut = |text: &mut String| {
+        let is_long = text.len() > keep.saturating_add(MARKER_BYTES);
+        is_long.then(|| *text = without_middle(text, keep, SHORTENED)).is_some()
+    };
+    let drop_files = |text: &mut String, files: &mut Vec<Attachment>| {
+        for file in files.extract_if(.., |_| is_old) {
+            *text += &format!("\n[{} is no longer sent, to fit the context window]", file.name);
         }
     };
-    for file in files.extract_if(.., |_| drops_files) {
-        *text += &format!("\n[{} is no longer sent, to fit the context window]", file.name);
+    match message {
+        Message::User(user) => drop_files(&mut user.text, &mut user.attachments),
+        Message::Tool(result) => {
+            drop_files(&mut result.text, &mut result.images);
+            result.project_notes.take_if(|_| is_old);
+            cut(&mut result.text);
+        }
+        Message::Assistant(said) => {
+            for call in said.calls.iter_mut().filter(|call| is_old && call.arguments.len() > keep) {
+                let mut arguments = call.parse_arguments().unwrap_or_default();
+                let texts = arguments
+                    .values_mut()
+                    .filter_map(|it| if let Value::String(text) = it { Some(text) } else { None });
+                if texts.map(cut).filter(|&was_cut| was_cut).count() > 0 {
+                    // The provider's own items hold the arguments too.
+                    (call.arguments, said.native) = (Value::from(arguments).to_string(), None);
+                }
+            }
+        }
     }
 }
 

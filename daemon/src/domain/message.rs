@@ -62,6 +62,9 @@ pub struct ToolResult {
     pub failed: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Attachment>,
+    /// The project's `AGENTS.md`, if that goes with this result.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project_notes: Option<String>,
 }
 
 /// A tool as it is offered to the model.
@@ -114,11 +117,24 @@ impl Message {
         }
     }
 
+    pub fn project_notes(&self) -> Option<&str> {
+        if let Self::Tool(result) = self { result.project_notes.as_deref() } else { None }
+    }
+
     pub fn text(&self) -> &str {
         match self {
             Self::User(User { text, .. })
             | Self::Assistant(Assistant { text, .. })
             | Self::Tool(ToolResult { text, .. }) => text,
+        }
+    }
+}
+
+impl ToolResult {
+    /// Makes them part of its text, as the model is sent it.
+    pub fn append_project_notes(&mut self) {
+        if let Some(notes) = self.project_notes.take() {
+            self.text.extend([if self.text.ends_with('\n') { "\n" } else { "\n\n" }, &notes]);
         }
     }
 }
@@ -145,6 +161,13 @@ impl ToolCall {
     }
 
     pub fn result(&self, text: String, failed: bool) -> ToolResult {
-        ToolResult { call_id: self.id.clone(), name: self.name.clone(), text, failed, images: Vec::new() }
+        ToolResult {
+            call_id: self.id.clone(),
+            name: self.name.clone(),
+            text,
+            failed,
+            images: Vec::new(),
+            project_notes: None,
+        }
     }
 }

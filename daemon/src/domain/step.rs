@@ -34,8 +34,8 @@ pub enum Step {
     Shortened {
         before: Position,
         keep: usize,
-        /// Whether images and PDFs before it are left out too.
-        drops_files: bool,
+        /// Whether calls' arguments are cut too, and files and the project's notes left out.
+        is_old: bool,
     },
     /// From now on, the turn's question is sent with at most `keep` bytes.
     QuestionCut {
@@ -78,6 +78,8 @@ pub struct Summary {
     /// The user's latest short questions, word for word, oldest first.
     pub questions: Vec<String>,
     pub before: Position,
+    /// The turns before that which were still running, and so are no part of it.
+    pub missed: Vec<i64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

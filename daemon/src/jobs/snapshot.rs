@@ -89,8 +89,9 @@ pub fn environment(settings: &Settings, target: &Target) -> (BTreeMap<String, St
 
 /// Gives a job the provider, model and key of this environment, and leaves its other settings.
 pub fn pin_provider(work: &mut Work, env: &BTreeMap<String, String>) {
-    work.env.retain(|name, _| !name.starts_with("AI_"));
-    work.env.extend(env.clone().into_iter().filter(|(name, _)| name.starts_with("AI_")));
+    let is_pinned = |name: &str| name.starts_with("AI_") || address_variables().any(|known| known == name);
+    work.env.retain(|name, _| !is_pinned(name));
+    work.env.extend(env.clone().into_iter().filter(|(name, _)| is_pinned(name)));
 }
 
 /// Masks the texts of a job as a question's are. Returns what the user should know.

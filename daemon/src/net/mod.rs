@@ -32,6 +32,9 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_IDLE: Duration = Duration::from_secs(90);
 /// How long a peer gets to acknowledge data, or to answer an HTTP/2 ping. A slow model does not delay either.
 const PEER_TIMEOUT: Duration = Duration::from_secs(6);
+/// Its kernel takes a request of this size in, however busy a server is. A larger one may wait to be read.
+const SMALL_BYTES: usize = 32 << 10;
+const BUSY_PEER_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_CLIENTS: usize = 32;
 const MAX_IDLE_PER_HOST: usize = 8;
 
@@ -39,6 +42,8 @@ const MAX_IDLE_PER_HOST: usize = 8;
 pub enum NetError {
     #[error("found no trusted certificates. Install your system's ca-certificates package, or set SSL_CERT_FILE")]
     NoRoots,
+    #[error("there is no certificate in PEM form in {0}. Correct SSL_CERT_FILE or SSL_CERT_DIR")]
+    NoneListed(PathBuf),
     #[error("cannot set up an HTTP client: {0}")]
     Setup(String),
     #[error(transparent)]
@@ -59,7 +64,8 @@ struct Route {
 }
 
 struct Pool {
-    client: Client,
+    watchful: Client,
+    patient: Client,
     /// It outlives the connections, and with it the sessions that a new one can resume.
     tls: Arc<rustls::ClientConfig>,
 }
@@ -86,13 +92,25 @@ impl Http {
 
     /// A client for `url` alone, which policy has let through.
     pub fn client(&self, url: &Url, socket: Option<&Path>, settings: &Settings) -> Result<Client, NetError> {
+        self.client_for(usize::MAX, url, socket, settings)
+    }
+
+    /// The same, for a request of this many bytes.
+    pub fn client_for(
+        &self,
+        bytes: usize,
+        url: &Url,
+        socket: Option<&Path>,
+        settings: &Settings,
+    ) -> Result<Client, NetError> {
         policy::check_egress(url, settings)?;
         let (route, now) = (Route::to(url, socket, settings), SystemTime::now());
+        let choose = |pool: &Pool| if bytes <= SMALL_BYTES { pool.watchful.clone() } else { pool.patient.clone() };
         let recent = || {
             let mut clients = self.clients();
-            let (client, used) = clients.get_mut(&route)?;
-            let idle = now.duration_since(std::mem::replace(used, now.max(*used))).unwrap_or_default();
-            Some((client.client.clone(), client.tls.clone(), idle))
+            let (pool, used) = clients.get_mut(&route)?;
+            let idle = now.duration_since(std::mem::replace(used, now)).unwrap_or_default();
+            Some((choose(pool), pool.tls.clone(), idle))
         };
         let tls = match recent() {
             Some((client, _, idle)) if idle < MAX_IDLE => return Ok(client),
@@ -106,11 +124,13 @@ impl Http {
                 (None, Some((client, ..))) => return Ok(client),
                 (None, None) => self::tls(route.roots.as_ref())?.into(),
             };
-            let (client, mut clients) = (build(&route, &tls)?, self.clients());
+            let (watchful, patient) = (build(&route, &tls, PEER_TIMEOUT)?, build(&route, &tls, BUSY_PEER_TIMEOUT)?);
+            let (pool, mut clients) = (Pool { watchful, patient, tls }, self.clients());
             if clients.len() >= MAX_CLIENTS {
                 clients.clear();
             }
-            clients.insert(route.clone(), (Pool { client: client.clone(), tls }, now));
+            let client = choose(&pool);
+            clients.insert(route.clone(), (pool, now));
             Ok(client)
         })
     }
@@ -141,7 +161,7 @@ fn roots(url: &Url, settings: &Settings) -> Option<Roots> {
     (url.scheme() == "https").then(|| Roots::of(settings))
 }
 
-fn build(route: &Route, tls: &rustls::ClientConfig) -> Result<Client, NetError> {
+fn build(route: &Route, tls: &rustls::ClientConfig, peer_timeout: Duration) -> Result<Client, NetError> {
     let mut builder = Client::builder().no_proxy();
     if let Some((proxy, bypass)) = &route.proxy {
         let proxy = reqwest::Proxy::all(proxy).ok().filter(|_| !proxy.starts_with("socks")).ok_or(NetError::Proxy)?;
@@ -151,7 +171,7 @@ fn build(route: &Route, tls: &rustls::ClientConfig) -> Result<Client, NetError> 
         builder = builder.unix_socket(socket.clone());
     }
     #[cfg(target_os = "linux")]
-    let builder = builder.tcp_user_timeout(PEER_TIMEOUT);
+    let builder = builder.tcp_user_timeout(peer_timeout);
     builder
         .tls_backend_preconfigured(tls.clone())
         .user_agent(USER_AGENT)
@@ -161,8 +181,8 @@ fn build(route: &Route, tls: &rustls::ClientConfig) -> Result<Client, NetError> 
         .pool_idle_timeout(None)
         .pool_max_idle_per_host(MAX_IDLE_PER_HOST)
         .tcp_keepalive(Duration::from_secs(45))
-        .http2_keep_alive_interval(PEER_TIMEOUT)
-        .http2_keep_alive_timeout(PEER_TIMEOUT * 2)
+        .http2_keep_alive_interval(peer_timeout)
+        .http2_keep_alive_timeout(peer_timeout * 2)
         .build()
         .map_err(|error| NetError::Setup(cause(&error)))
 }

@@ -45,7 +45,10 @@ pub fn tls(roots: Option<&Roots>) -> Result<ClientConfig, NetError> {
             let listed = rustls_native_certs::load_certs_from_paths(file.as_deref(), folder.as_deref()).certs;
             store.add_parsable_certificates(listed.iter().cloned());
             let usual = WebPkiServerVerifier::builder_with_provider(store.into(), provider).build();
-            let verifier = Listed { usual: usual.map_err(|_| NetError::NoRoots)?, listed };
+            let verifier = Listed {
+                usual: usual.map_err(|_| NetError::NoneListed(file.clone().or(folder.clone()).unwrap_or_default()))?,
+                listed,
+            };
             builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier))
         }
     };
@@ -58,7 +61,9 @@ pub fn tls(roots: Option<&Roots>) -> Result<ClientConfig, NetError> {
 pub fn certificate_advice(cause: &str) -> Option<&'static str> {
     let fault = cause.split_once("invalid peer certificate")?.1;
     Some(if ["UnknownIssuer", "CaUsedAsEndEntity", "BadSignature"].iter().any(|sign| fault.contains(sign)) {
-        "If you trust the server, set SSL_CERT_FILE to a file with its CA's certificate, or its own if it is self-signed"
+        "If you trust the server, set SSL_CERT_FILE to a file with its CA's certificate, or its own if it is self-signed. That file replaces the system's"
+    } else if fault.contains("UnsupportedCertVersion") {
+        "Its certificate is of version 1. Make another with: openssl req -x509"
     } else {
         "Check the host's name and this machine's clock, or have the server's certificate renewed"
     })
@@ -85,7 +90,10 @@ impl ServerCertVerifier for Listed {
         // Its dates are checked before this fault is reported.
         let is_a_ca = matches!(&verdict, Err(Error::InvalidCertificate(CertificateError::Other(fault)))
             if fault.0.downcast_ref() == Some(&webpki::Error::CaUsedAsEndEntity));
-        if !(is_a_ca && self.listed.contains(own)) {
+        // The name is checked last.
+        let is_misnamed =
+            matches!(&verdict, Err(Error::InvalidCertificate(CertificateError::NotValidForNameContext { .. })));
+        if !((is_a_ca || is_misnamed) && self.listed.contains(own)) {
             return verdict;
         }
         match rustls::client::verify_server_name(&ParsedCertificate::try_from(own)?, name) {

@@ -8,7 +8,9 @@ use crate::config::Settings;
 pub enum EgressRefusal {
     #[error("{0} is not local, and network.allow_external is false in config.toml")]
     External(String),
-    #[error("{0} is not local, so it needs https: plain http would show the question and the key to the network")]
+    #[error(
+        "{0} is not local, so it needs https: plain http would show the question and the key to the network. On your own network, give its private address in place of its name"
+    )]
     Unencrypted(String),
     #[error("Ollama would send the question on to the host of {0}, and network.allow_external is false in config.toml")]
     Relayed(String),

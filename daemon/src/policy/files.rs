@@ -1,5 +1,6 @@
 //! What the daemon's own file tools may touch. They run outside the sandbox, so these rules are their only guard,
-//! together with opening each path beneath its folder without following a symlink.
+//! together with opening each path without following a symlink. A read resolves its links first, and is judged by where
+//! they lead.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -110,15 +111,18 @@ pub(super) fn read(
     if is_kernel(&path) {
         return Err(Refusal::CannotWork("this tool reads nothing in /proc, /sys or /dev"));
     }
-    if !scope.is_own(&path) {
-        let opening = Opening::of(&named, scope).map_err(|_| Refusal::Secret(written.into()))?;
-        let opening =
-            opening.filter(|opening| opening.path == path).ok_or_else(|| Refusal::NotBeneath(written.into()))?;
+    if !path.starts_with(&scope.scratch) {
+        // The user's own tools may be run, and the rest of ASH_HOME is secret.
+        let opening = Opening::of(&named, scope).ok().flatten().filter(|opening| opening.path == path);
+        let opening = opening.ok_or_else(|| Refusal::Secret(written.into()))?;
         let is_toolchain = scope.is_toolchain(&path);
         if is_linked_secret(&path, scope) {
             return Err(Refusal::Secret(written.into()));
         } else if opening.effect == Effect::ReadHidden && !is_toolchain {
             return Err(Refusal::Private(written.into()));
+        }
+        if !scope.is_project(&path) {
+            Rules::new(scope, false).check_plain(&path.to_string_lossy())?;
         }
         if !(is_toolchain
             || scope.is_project(&path)

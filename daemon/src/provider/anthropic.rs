@@ -9,7 +9,10 @@ use super::{
     ProviderError, Reply, Request, Stop,
     binding::Binding,
     fields::{append, list, set, text, tokens},
-    wire::{Decoder, Flow, HttpRequest, Page, Wire, add_turn, call, filled, locate, model_info, output_limit, without},
+    wire::{
+        Decoder, Flow, HttpRequest, Page, Wire, add_turn, call, filled, locate, model_info, output_limit,
+        thinking_budget, without,
+    },
 };
 use crate::{
     config::Target,
@@ -50,7 +53,7 @@ impl Wire for Messages {
         set(&mut body, "temperature", request.controls.temperature);
         let format = request.schema.map(|schema| json!({ "format": { "type": "json_schema", "schema": schema } }));
         set(&mut body, "output_config", format);
-        set_effort(&mut body, request);
+        set_effort(&mut body, target, request);
         set(&mut body, "tool_choice", request.forbids_calls().then(|| json!({ "type": "none" })));
         HttpRequest { url: locate(&target.endpoint, "/v1", "/messages"), body }
     }
@@ -91,12 +94,21 @@ impl Wire for Messages {
 }
 
 /// Bedrock passes the same members on to Claude.
-pub fn set_effort(body: &mut Value, request: &Request) {
-    match request.effort_name() {
+pub fn set_effort(body: &mut Value, target: &Target, request: &Request) {
+    const MIN_BUDGET: u64 = 1024;
+    match request.controls.effort.zip(request.effort_name()) {
         None => {}
-        Some("none") => body["thinking"] = json!({ "type": "disabled" }),
-        Some("minimal") => body["output_config"]["effort"] = "low".into(),
-        Some(effort) => body["output_config"]["effort"] = effort.into(),
+        Some((_, "none")) => body["thinking"] = json!({ "type": "disabled" }),
+        Some((effort, _)) if request.quirks.no_adaptive_thinking => {
+            // The budget is part of the limit, and the answer needs some too.
+            let budget = thinking_budget(effort).min(output_limit(target, request).unwrap_or(u64::MAX) / 4 * 3);
+            body["thinking"] = json!({ "type": "enabled", "budget_tokens": budget.max(MIN_BUDGET) });
+        }
+        Some((_, name)) => {
+            // Without these some models do not think at all, and others show nothing of it.
+            body["thinking"] = json!({ "type": "adaptive", "display": "summarized" });
+            body["output_config"]["effort"] = if name == "minimal" { "low" } else { name }.into();
+        }
     }
 }
 

@@ -40,7 +40,7 @@ impl Wire for Converse {
         set(&mut config, "maxTokens", output_limit(target, request));
         set(&mut config, "temperature", request.controls.temperature);
         set(&mut body, "inferenceConfig", Some(config));
-        set(&mut body, "additionalModelRequestFields", Some(effort(&target.model, request)));
+        set(&mut body, "additionalModelRequestFields", Some(effort(target, request)));
         if let Some(schema) = request.schema {
             let structure = json!({ "jsonSchema": { "name": "answer", "schema": schema.to_string() } });
             body["outputConfig"]["textFormat"] = json!({ "type": "json_schema", "structure": structure });
@@ -90,10 +90,10 @@ impl Wire for Converse {
 }
 
 /// Each maker has its own member for it.
-fn effort(model: &str, request: &Request) -> Value {
-    let mut fields = Value::Null;
+fn effort(target: &Target, request: &Request) -> Value {
+    let (model, mut fields) = (&target.model, Value::Null);
     match request.controls.effort {
-        _ if model.contains("claude") => anthropic::set_effort(&mut fields, request),
+        _ if model.contains("claude") => anthropic::set_effort(&mut fields, target, request),
         Some(Effort::None) if model.contains("nova") => fields["reasoningConfig"] = json!({ "type": "disabled" }),
         Some(effort) if model.contains("nova") => {
             fields["reasoningConfig"] = json!({ "type": "enabled", "maxReasoningEffort": effort.coarse() });

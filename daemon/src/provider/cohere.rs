@@ -86,6 +86,12 @@ fn end(ending: &Value, reply: &mut Reply) -> Result<(), ProviderError> {
     let counts = if usage["tokens"].is_object() { &usage["tokens"] } else { &usage["billed_units"] };
     let (input, output) = (tokens(&counts["input_tokens"]), tokens(&counts["output_tokens"]));
     reply.usage = Usage { input, output, cached: tokens(&usage["cached_tokens"]), ..Usage::default() };
+    // It does not charge for the tokens of its own template.
+    reply.billed = usage.get("billed_units").map(|billed| Usage {
+        input: tokens(&billed["input_tokens"]),
+        output: tokens(&billed["output_tokens"]),
+        ..Usage::default()
+    });
     error_body::check(ending)?;
     reply.stop = Some(match text(&ending["finish_reason"]) {
         None | Some("COMPLETE" | "TOOL_CALL" | "STOP_SEQUENCE") => Stop::End,

@@ -42,12 +42,13 @@ pub fn arguments(value: &Value) -> String {
     }
 }
 
-/// Objects are merged member by member. Anything else replaces what is there.
-pub fn merge(into: &mut Value, members: &Map<String, Value>) {
+/// At any depth.
+pub fn add_missing(into: &mut Value, members: &Map<String, Value>) {
     for (name, value) in members {
-        match value.as_object().filter(|_| into[name].is_object()) {
-            Some(inner) => merge(&mut into[name], inner),
-            None => into[name] = value.clone(),
+        match (&mut into[name], value) {
+            (known @ Value::Object(_), Value::Object(inner)) => add_missing(known, inner),
+            (absent @ Value::Null, _) => *absent = value.clone(),
+            _ => {}
         }
     }
 }

@@ -24,6 +24,13 @@ pub fn fit<'a>(
     notices: &mut Vec<String>,
 ) -> Result<Cow<'a, [Message]>, ProviderError> {
     let mut messages = if quirks.no_signatures { without_native(messages).into() } else { Cow::Borrowed(messages) };
+    for at in 0..messages.len() {
+        if messages[at].project_notes().is_some()
+            && let Message::Tool(result) = &mut messages.to_mut()[at]
+        {
+            result.append_project_notes();
+        }
+    }
     let takes_pdf = formats::of(target.kind).takes_pdf();
     fit_attachments(&mut messages, |file| if file.is_pdf() { takes_pdf } else { !facts.lacks_vision })?;
     if messages.iter().any(|message| matches!(message, Message::Tool(result) if !result.images.is_empty())) {

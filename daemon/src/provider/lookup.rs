@@ -23,6 +23,8 @@ use crate::{
 const MAX_PAGES: usize = 50;
 /// A local server can be restarted with another model under the same name, and one that did not answer may yet.
 const BRIEFLY: Duration = Duration::from_secs(300);
+/// So that few questions wait for a listing that never comes.
+const AFTER_SILENCE: Duration = Duration::from_secs(3600);
 const PATIENCE: Duration = Duration::from_secs(5);
 
 static FACTS: Memory<Facts> = Memory::new();
@@ -57,17 +59,22 @@ pub fn may_list_prices(target: &Target) -> bool {
 
 /// A failure here is left for the chat request to meet and report.
 pub async fn facts(http: &Http, settings: &Settings, target: &Target) -> Facts {
+    facts_within(PATIENCE, http, settings, target).await
+}
+
+pub async fn facts_within(patience: Duration, http: &Http, settings: &Settings, target: &Target) -> Facts {
     if let Some(facts) = FACTS.get(target) {
         return facts;
     }
-    let (facts, time) = match tokio::time::timeout(PATIENCE, ask_about(http, settings, target)).await {
+    let (facts, time) = match tokio::time::timeout(patience, ask_about(http, settings, target)).await {
         Ok(Ok(facts)) => (facts, if policy::is_local(&target.endpoint, false) { BRIEFLY } else { DAY }),
         Ok(Err(ProviderError::Rejected(why))) if why.status == Some(404) && target.preset == Some("llama.cpp") => {
             (Facts::default(), BRIEFLY)
         }
         // The one may be about to have the model pulled, and the other to have it loaded.
         _ if target.kind == Kind::Ollama || target.preset == Some("llama.cpp") => return Facts::default(),
-        _ => (Facts::default(), BRIEFLY),
+        Ok(Err(_)) => (Facts::default(), BRIEFLY),
+        Err(_) => (Facts::default(), AFTER_SILENCE),
     };
     FACTS.keep(target, facts, time);
     facts
@@ -120,7 +127,7 @@ fn from_llama_cpp(props: &Value) -> Facts {
 /// The models on offer, in the server's order, without those that its listing marks as unable to chat.
 pub async fn models(http: &Http, settings: &Settings, target: &Target) -> Result<Vec<ModelInfo>, ProviderError> {
     // Ollama's own listing is the one that tells which models are remote.
-    let wire = formats::of(if target.is_ollama() { Kind::Ollama } else { target.kind });
+    let wire = formats::of(if settings.is_ollama(target) { Kind::Ollama } else { target.kind });
     let (mut models, mut seen) = (Vec::new(), HashSet::new());
     for first in wire.listings(target) {
         let mut url = first.clone();

@@ -40,7 +40,7 @@ pub use adapted::Changes;
 pub use error::ProviderError;
 use framing::Framing;
 use lookup::Facts;
-pub use lookup::{cached_facts, facts, may_list_prices, models};
+pub use lookup::{cached_facts, facts, facts_within, may_list_prices, models};
 pub use memory::{DAY, Memory};
 pub use quirks::Quirks;
 pub use rejection::Class;
@@ -60,7 +60,7 @@ use crate::{
 };
 
 /// Of one request, each for another of its parts.
-const MAX_REFUSALS: usize = 8;
+const MAX_REFUSALS: usize = 20;
 
 #[derive(Serialize)]
 struct Body<'a> {
@@ -73,7 +73,7 @@ struct Body<'a> {
 fn encode<'a>(target: &Target, request: &Request<'a>) -> (Url, Body<'a>) {
     let wire = formats::of(target.kind);
     let HttpRequest { url, mut body } = wire.encode(target, request);
-    fields::merge(&mut body, request.extra);
+    fields::add_missing(&mut body, request.extra);
     let tools = (!request.tools.is_empty()).then(|| wire.offer(target, request.tools));
     (url, Body { rest: body, tools: Json::object(tools) })
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use ash_shared::terminal_text::shorten;
+
 use super::memory::{DAY, Memory};
 use crate::{
     config::{Kind, Target},
@@ -16,6 +18,10 @@ static QUIRKS: Memory<Quirks> = Memory::new();
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Quirks {
     pub no_temperature: bool,
+    /// Each with the effort that it was sent with.
+    pub refused_temperatures: Vec<(Option<f64>, Option<Effort>)>,
+    /// It is a Claude that thinks only within a budget of tokens.
+    pub no_adaptive_thinking: bool,
     /// The last effort that was refused, and what is sent for it.
     pub effort: Option<(Effort, Fallback)>,
     /// It wants `max_tokens` where `max_completion_tokens` would be sent, or the reverse.
@@ -59,9 +65,6 @@ impl Quirks {
     /// Those that can be sent. What the user must know of the rest is added to `notices`.
     pub fn controls(&self, wanted: Controls, model: &str, notices: &mut Vec<String>) -> Controls {
         let mut sent = wanted;
-        if self.no_temperature && sent.temperature.take().is_some() {
-            notices.push(format!("{model} refuses this temperature, so none is sent"));
-        }
         match self.effort.filter(|(refused, _)| wanted.effort == Some(*refused)) {
             Some((effort, Fallback::Nothing)) => {
                 sent.effort = None;
@@ -76,9 +79,13 @@ impl Quirks {
             }
             _ => {}
         }
+        let is_refused = self.no_temperature || self.refused_temperatures.contains(&(sent.temperature, sent.effort));
+        if is_refused && sent.temperature.take().is_some() {
+            notices.push(format!("{model} refuses this temperature, so none is sent"));
+        }
         if let Some(most) = self.max_output.filter(|&most| wanted.max_tokens > Some(most)) {
             sent.max_tokens = Some(most);
-            notices.push(format!("{model} writes at most {most} tokens in a reply, so that is the limit sent"));
+            notices.push(format!("{model} refuses so high a limit on tokens, so the reply may have at most {most}"));
         }
         sent
     }
@@ -91,7 +98,8 @@ impl Quirks {
         let is_refused = |tool: &&ToolSpec| self.refused_tools.contains(&tool.name);
         let refused: Vec<_> = all.iter().filter(is_refused).map(|tool| tool.name.as_str()).collect();
         let excess = (all.len() - refused.len()).saturating_sub(most);
-        let mut reasons = Vec::from_iter((!refused.is_empty()).then(|| format!("refuses {}", refused.join(", "))));
+        let mut reasons =
+            Vec::from_iter((!refused.is_empty()).then(|| format!("refuses {}", shorten(&refused.join(", "), 200))));
         reasons.extend((excess > 0).then(|| format!("takes at most {most} tools")));
         (!reasons.is_empty()).then(|| {
             let left_out = counted(refused.len() + excess, "tool");

@@ -1,10 +1,21 @@
 //! Which part of a request a refusal is about. Providers share no codes for that, so this goes by wording.
 
-use super::{Class, Quirks, Request, history, quirks::Fallback, rejection::Rejection, wire::output_limit};
+use super::{
+    Class, Quirks, Request, history,
+    quirks::Fallback,
+    rejection::Rejection,
+    wire::{is_claude, output_limit},
+};
 use crate::{
     config::{Kind, Target},
     domain::{Message, ToolSpec},
 };
+
+const SCHEMA_FIELDS: [&str; 6] =
+    ["response_format", "json_schema", "output_config", "outputconfig", "text.format", "output format"];
+const UNKNOWN_FIELD: [&str; 7] =
+    ["unsupported", "not supported", "unrecognized", "unknown", "not permitted", "not allowed", "instead"];
+const MAX_REFUSED_TOOLS: usize = 10;
 
 /// The quirks to try next, if this refusal of `sent` has taught any.
 pub fn learn(why: &Rejection, target: &Target, sent: &Request) -> Option<Quirks> {
@@ -14,9 +25,11 @@ pub fn learn(why: &Rejection, target: &Target, sent: &Request) -> Option<Quirks>
     let names_limit =
         says(&["max_tokens", "max_completion_tokens", "max_output_tokens", "maxoutputtokens", "maximum tokens"]);
     if class == Class::Overflow {
-        // The limit that ash chose may leave a small window no room for any question.
-        let window = why.window().filter(|_| names_limit && sent.controls.max_tokens.is_none());
-        quirks.max_output = window.map(|window| window / 4).filter(|&most| Some(most) < limit).or(quirks.max_output);
+        // The limit on the reply may be what leaves a small window no room for any question.
+        let (window, limit) = why.window().zip(limit)?;
+        if limit > window / 2 && (names_limit || why.message.contains(&limit.to_string())) {
+            quirks.max_output = Some(window / 4);
+        }
     } else if says(&["image", "vision", "multimodal", "content must be a string"]) && shows_images(sent) {
         (quirks.no_images, quirks.bad_image) = (says(&["support", "must be a string"]), true);
     } else if !matches!(why.status, Some(400 | 422)) {
@@ -29,25 +42,37 @@ pub fn learn(why: &Rejection, target: &Target, sent: &Request) -> Option<Quirks>
         quirks.no_signatures = true;
     } else if is_chat && says(&["reasoning_content"]) && says(&["passed back", "missing"]) {
         quirks.wants_reasoning_back = true;
+    } else if sent.schema.is_some() && says(&SCHEMA_FIELDS) && !says(&["output_config.effort"]) {
+        quirks.no_schema = true;
     } else if let Some(name) = refused_tool(why, sent.tools) {
-        quirks.refused_tools.insert(name.into());
+        // To find each of a great many in this way would take too long.
+        let all =
+            sent.tools.iter().filter(|tool| is_from_mcp(&tool.name) && quirks.refused_tools.len() >= MAX_REFUSED_TOOLS);
+        quirks.refused_tools.extend(all.map(|tool| tool.name.clone()).chain([name.into()]).collect::<Vec<_>>());
     } else if says(&["temperature"]) && sent.controls.temperature.is_some() {
-        quirks.no_temperature = true;
+        // Another value may be in range, and with another effort even this one may do.
+        quirks.no_temperature = says(&["deprecated"]);
+        quirks.refused_temperatures.push((sent.controls.temperature, sent.controls.effort));
     } else if names_limit && let Some(most) = limit.and_then(|limit| why.largest_number(256..limit)) {
         quirks.max_output = Some(most);
-    } else if names_limit && is_chat && limit.is_some() {
+    } else if names_limit && is_chat && limit.is_some() && says(&UNKNOWN_FIELD) {
         quirks.other_limit_name = true;
+    } else if sent.controls.effort.is_some() && says(&["adaptive", "display"]) && !quirks.no_adaptive_thinking {
+        quirks.no_adaptive_thinking = true;
     } else if let Some(effort) = sent.controls.effort.filter(|_| says(&["effort", "think", "reasoning", "budget"])) {
+        // Claude may name the effort first, though what it lacks is adaptive thinking.
+        if is_claude(target)
+            && says(&["not support the effort"])
+            && !std::mem::replace(&mut quirks.no_adaptive_thinking, true)
+        {
+            return Some(quirks);
+        }
         let differs = effort.coarse() != effort.name() || matches!(target.kind, Kind::Gemini | Kind::Ollama);
         let has_plain = differs && target.kind != Kind::Cohere && !quirks.wants_plain(effort);
         quirks.effort = Some((effort, if has_plain { Fallback::Plain } else { Fallback::Nothing }));
     } else if says(&["tools", "function declarations"]) && says(&["maximum", "at most", "too long", "too many"]) {
         let most = why.largest_number(16..sent.tools.len() as u64);
         quirks.max_tools = most.map(|most| most as usize).or(quirks.max_tools);
-    } else {
-        let fields =
-            ["response_format", "json_schema", "output_config", "outputconfig", "text.format", "output format"];
-        quirks.no_schema |= sent.schema.is_some() && says(&fields);
     }
     (quirks != *sent.quirks).then_some(quirks)
 }
@@ -69,5 +94,9 @@ fn refused_tool<'a>(why: &Rejection, tools: &'a [ToolSpec]) -> Option<&'a str> {
     let placed = index_after("tools[").or(index_after("tools.")).or(in_bedrock).and_then(|index| tools.get(index));
     let mut words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c));
     let named = why.mentions(&["schema"]).then(|| words.find_map(|word| tools.iter().find(|tool| tool.name == word)));
-    named.flatten().or(placed).map(|tool| tool.name.as_str()).filter(|name| name.starts_with("mcp_"))
+    named.flatten().or(placed).map(|tool| tool.name.as_str()).filter(|name| is_from_mcp(name))
+}
+
+fn is_from_mcp(tool: &str) -> bool {
+    tool.starts_with("mcp_")
 }

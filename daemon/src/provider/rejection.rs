@@ -48,6 +48,8 @@ const OVERFLOW: &[&str] = &[
     "too many tokens:",
     "`inputs` tokens + `max_new_tokens`",
     "but model only supports up to",
+    "range of input length",
+    "maximum model length",
 ];
 /// The words that come before the size of the window.
 const BEFORE_WINDOW: &[&str] = &[
@@ -65,6 +67,9 @@ const BEFORE_WINDOW: &[&str] = &[
     "n_ctx: ",
     "cannot exceed ",
     "supports up to ",
+    "maximum model length of ",
+    "exceeds the limit of ",
+    "should be [1, ",
     "model with ",
     "must be <= ",
     " > ",
@@ -132,6 +137,7 @@ impl Rejection {
             _ if self.mentions(BAD_CALL) => Class::BadCall,
             Some(413) => Class::Overflow,
             _ if self.mentions(OVERFLOW) => Class::Overflow,
+            Some(400 | 422) if self.reads_as_overflow() => Class::Overflow,
             // Waiting would not make room for a request that is larger than a whole minute's allowance.
             Some(429) if self.mentions(&["request too large"]) => Class::Overflow,
             _ if self.mentions(NO_TOOLS) => Class::NoTools,
@@ -152,6 +158,16 @@ impl Rejection {
     pub(super) fn mentions(&self, signs: &[&str]) -> bool {
         let message = self.message.to_lowercase();
         signs.iter().any(|sign| message.contains(sign) || self.labels.contains(sign))
+    }
+
+    /// For the hosts whose words are not listed.
+    fn reads_as_overflow(&self) -> bool {
+        let message = self.message.to_lowercase();
+        let says = |signs: &[&str]| signs.iter().any(|sign| message.contains(sign));
+        says(&["prompt", "input", "context", "messages", "conversation"])
+            && says(&["exceed", "too long", "too large", "longer than", "too many"])
+            && says(&["token", "length", "context"])
+            && !says(&["_tokens", "image", "tool", "function", "schema", "quota", "array too long"])
     }
 
     pub(super) fn is_out_of_quota(&self) -> bool {
@@ -220,6 +236,10 @@ mod tests {
             (400, "prompt is too long: 210,000 tokens > 200,000 maximum", Some(200_000)),
             (413, "Request exceeds the maximum allowed number of bytes.", None),
             (413, "Payload Too Large: 2000000 bytes > 1048576 bytes", None),
+            (400, "Range of input length should be [1, 30720]", Some(30720)),
+            (400, "Prompt exceeds max length", None),
+            (400, "prompt token count of 70000 exceeds the limit of 64000", Some(64000)),
+            (400, "The decoder prompt (length 40000) is longer than the maximum model length of 32768.", Some(32768)),
             (400, "Input is too long for requested model.", None),
             (
                 400,
@@ -241,6 +261,11 @@ mod tests {
         ] {
             let rejection = rejection(status, message);
             assert_eq!((rejection.class(), rejection.window()), (Class::Overflow, window), "{message}");
+        }
+        for other in
+            ["messages.0.content.1.image: image exceeds the maximum length", "max_tokens exceeds the context size"]
+        {
+            assert!(!rejection(400, other).reads_as_overflow(), "{other}");
         }
         let throttled = rejection(429, "Too many tokens, please wait before trying again.");
         assert_eq!(throttled.class(), Class::RateLimited(None));

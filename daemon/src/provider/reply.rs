@@ -8,9 +8,13 @@ pub struct Reply {
     pub text: String,
     /// What the stream has not passed on yet.
     pub reasoning: String,
+    /// Of all the reasoning that it has passed on, with any `<think>` block.
+    pub reasoning_bytes: usize,
     pub calls: Vec<ToolCall>,
     pub native: Option<Native>,
     pub usage: Usage,
+    /// The tokens that are charged for, where those are others.
+    pub billed: Option<Usage>,
     /// `None` until the provider has said why it stopped.
     pub stop: Option<Stop>,
 }

@@ -14,6 +14,8 @@ use crate::domain::{self, Native};
 
 /// How long a server gets to end its response after the terminal marker, so that the connection can be used again.
 const LINGER: Duration = Duration::from_secs(2);
+/// Over twice the most that a model may write in a reply.
+const MAX_REASONING_BYTES: usize = 4 << 20;
 
 pub struct ReplyStream {
     frames: Option<Frames>,
@@ -42,11 +44,15 @@ impl ReplyStream {
                 self.end();
             }
         }
-        if self.reply.reasoning.is_empty() {
-            return Ok(self.splitter.next(&self.reply.text, self.frames.is_none()));
-        }
         self.thought = std::mem::take(&mut self.reply.reasoning);
-        Ok(Some(Piece::Reasoning(&self.thought)))
+        let piece = match &*self.thought {
+            "" => self.splitter.next(&self.reply.text, self.frames.is_none()),
+            thought => Some(Piece::Reasoning(thought)),
+        };
+        if let Some(Piece::Reasoning(thought)) = piece {
+            self.reply.reasoning_bytes += thought.len();
+        }
+        if self.reply.reasoning_bytes > MAX_REASONING_BYTES { Err(ProviderError::Endless) } else { Ok(piece) }
     }
 
     /// The reply so far.

@@ -34,7 +34,7 @@ pub async fn fetch(
     url: Url,
     body: Option<String>,
 ) -> Result<reqwest::Response, ProviderError> {
-    let client = http.client(&url, target.socket.as_deref(), settings)?;
+    let client = http.client_for(body.as_ref().map_or(0, String::len), &url, target.socket.as_deref(), settings)?;
     let mut headers = headers(target, |key| key.expose().into());
     if let Some(aws) = signer(target) {
         headers.extend(sigv4::sign(aws, "bedrock", &url, body.as_deref(), jiff::Timestamp::now()));

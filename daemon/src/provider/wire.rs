@@ -27,7 +27,7 @@ pub struct Request<'a> {
     pub controls: Controls,
     /// The context window, for a server that must be told it.
     pub window: Option<u64>,
-    /// Merged into the body.
+    /// Added to the body.
     pub extra: &'a Map<String, Value>,
     pub quirks: &'a Quirks,
     pub stream: bool,
@@ -46,11 +46,14 @@ impl Request<'_> {
     }
 }
 
+pub fn is_claude(target: &Target) -> bool {
+    target.kind == Kind::Anthropic || (target.kind == Kind::Bedrock && target.model.contains("claude"))
+}
+
 /// Claude reasons within this limit, its own format demands one, and Bedrock's default is a few thousand.
 pub fn output_limit(target: &Target, request: &Request) -> Option<u64> {
     const FOR_CLAUDE: u64 = 32_000;
-    let is_claude = target.kind == Kind::Anthropic || (target.kind == Kind::Bedrock && target.model.contains("claude"));
-    request.controls.max_tokens.or(is_claude.then(|| request.quirks.max_output.unwrap_or(FOR_CLAUDE)))
+    request.controls.max_tokens.or(is_claude(target).then(|| request.quirks.max_output.unwrap_or(FOR_CLAUDE)))
 }
 
 /// In tokens, for a format that has no levels of effort.

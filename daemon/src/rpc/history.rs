@@ -105,7 +105,10 @@ fn message(message: Message) -> proto::Message {
             ("user", user.text + &attached.collect::<String>(), Vec::new(), None)
         }
         Message::Assistant(assistant) => ("assistant", assistant.text, assistant.calls, None),
-        Message::Tool(result) => ("tool", result.text, Vec::new(), Some(result.call_id)),
+        Message::Tool(mut result) => {
+            result.append_project_notes();
+            ("tool", result.text, Vec::new(), Some(result.call_id))
+        }
     };
     let tool_calls =
         calls.into_iter().map(|call| proto::ToolCall { id: call.id, name: call.name, arguments: call.arguments });

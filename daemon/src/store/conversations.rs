@@ -143,9 +143,12 @@ fn newest_turns(db: &Connection, id: &str, max_messages: Option<usize>) -> rusql
         let turn = turn(db, id, turn_id?)?;
         if !matches!(turn.finish(), Finish::Running | Finish::Damaged) {
             messages += turn.message_count();
-            summarised = summarised.max(turn.summary().map(|(reach, _)| reach.turn));
+            // Of two that reach as far, the later was made with more turns ended.
+            summarised = summarised
+                .max(turn.summary().map(|(reach, it)| (reach, it.missed.iter().fold(reach.turn, |a, &b| a.min(b)))));
         }
-        let is_last = max_messages.is_some_and(|most| messages >= most.max(1) || Some(turn.id) <= summarised);
+        let is_last = max_messages
+            .is_some_and(|most| messages >= most.max(1) || summarised.is_some_and(|(_, oldest)| turn.id <= oldest));
         turns.push(turn);
         if is_last {
             break;

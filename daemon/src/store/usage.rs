@@ -21,7 +21,7 @@ pub struct ProviderCall {
     pub model: String,
     pub job: Option<String>,
     pub usage: Usage,
-    /// Whether the provider reported nothing, so that `usage` is a guess.
+    /// Whether the provider reported nothing, or only a part, so that `usage` is a guess.
     pub estimated: bool,
     /// What the daily budget counts.
     pub charge: Money,

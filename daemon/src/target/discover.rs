@@ -72,5 +72,9 @@ async fn running(http: &Http, settings: &Settings, model: Option<&str>) -> Resul
 pub async fn first_model(http: &Http, settings: &Settings, target: &Target) -> Result<Option<String>, ProviderError> {
     let listed = tokio::time::timeout(PROBE_TIMEOUT, provider::models(http, settings, target)).await;
     let listed = listed.map_err(|_| ProviderError::Silent(PROBE_TIMEOUT))??;
-    Ok(listed.into_iter().filter(|model| !model.is_remote).map(|model| model.id).find(|id| !id.contains("embed")))
+    Ok(listed
+        .into_iter()
+        .filter(|model| !model.is_remote && !super::relayed::is_named_so(&model.id))
+        .map(|model| model.id)
+        .find(|id| !id.contains("embed")))
 }

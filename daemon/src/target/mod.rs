@@ -3,6 +3,7 @@
 pub mod discover;
 mod keys;
 mod profile;
+mod relayed;
 pub mod substitute;
 
 use std::sync::Arc;
@@ -19,12 +20,13 @@ use crate::{
     local::Lease,
     net::Http,
     policy::{self, EgressRefusal},
-    provider,
 };
 
 pub struct Chosen {
     pub target: Target,
     pub limits: Limits,
+    /// Whether a local server passes its requests on to another host, as far as a limit needs that known.
+    pub is_relayed: bool,
     /// Whether it was found rather than configured, and a notice says so.
     announced: bool,
     /// Keeps a local model's server running.
@@ -65,28 +67,18 @@ impl Targets {
                 None
             };
             target.model = listed.ok_or_else(|| ConfigError::NoModel(target.name.clone()))?;
-        } else if target.is_ollama()
-            && !settings.file.network.allow_external
-            && self.is_remote(settings, target).await?
-        {
-            return Err(EgressRefusal::Relayed(target.model.clone()).into());
         } else if let Some(substitute) = substitute::remembered(target) {
             notices.push(substitute::notice(target, &substitute));
             *target = substitute;
         }
-        Ok(chosen)
-    }
-
-    /// Whether a local Ollama would pass the question on. A copy of a cloud model may have any name.
-    async fn is_remote(&self, settings: &Settings, target: &Target) -> Result<bool, Failure> {
-        if target.names_a_cloud_model() {
-            return Ok(true);
+        let is_offline = !settings.file.network.allow_external;
+        let matters = is_offline || settings.file.limits.cost_per_day.or(chosen.limits.cost_per_day).is_some();
+        chosen.is_relayed = relayed::is_named_so(&target.model)
+            || (matters && relayed::is_listed_so(&self.http, settings, target).await?);
+        if chosen.is_relayed && is_offline {
+            return Err(EgressRefusal::Relayed(target.model.clone()).into());
         }
-        let listed = provider::models(&self.http, settings, target).await;
-        let listed = listed.map_err(|error| Failure::provider(&error, target, false))?;
-        // Ollama fills in a name's registry, namespace and tag, so only what is left can be compared.
-        let plain = |name: &str| name.rsplit('/').next().unwrap_or(name).to_lowercase().replace(":latest", "");
-        Ok(listed.iter().any(|model| model.is_remote && plain(&model.id) == plain(&target.model)))
+        Ok(chosen)
     }
 
     /// As [`Self::choose`], but the model may be left empty.
@@ -117,7 +109,7 @@ impl Targets {
             None => None,
         };
         target.socket = lease.as_ref().map(|lease| lease.socket().into());
-        Ok(Chosen { target, limits, announced, _lease: lease })
+        Ok(Chosen { target, limits, is_relayed: false, announced, _lease: lease })
     }
 }
 

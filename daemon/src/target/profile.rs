@@ -24,7 +24,11 @@ impl Profile {
 
     /// For a request of this size, made now.
     pub fn prices(&self, from_server: Prices, input_tokens: u64) -> Prices {
-        let listed = self.row.as_ref().map(|row| row.prices_for(input_tokens, Timestamp::now()));
+        // These buy a request at another price than the list's.
+        let is_usual = ["service_tier", "serviceTier", "speed", "inference_geo"]
+            .iter()
+            .all(|it| !self.settings.extra.contains_key(*it));
+        let listed = self.row.as_ref().filter(|_| is_usual).map(|row| row.prices_for(input_tokens, Timestamp::now()));
         self.settings.prices.or(from_server).or(listed.unwrap_or_default())
     }
 }

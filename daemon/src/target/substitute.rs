@@ -1,6 +1,6 @@
 //! Another model, for when a provider has retired its preset's default.
 
-use super::Profile;
+use super::{Profile, relayed};
 use crate::{
     config::{Settings, Target},
     net::Http,
@@ -20,6 +20,7 @@ pub async fn find(http: &Http, settings: &Settings, refused: &Target) -> Option<
     let mut listed = provider::models(http, settings, refused).await.ok()?;
     listed
         .retain(|model| model.id != refused.model && !OTHER_WORK.iter().any(|it| model.id.to_lowercase().contains(it)));
+    listed.retain(|model| !model.is_remote && !relayed::is_named_so(&model.id));
     let rank = |model: &ModelInfo| {
         let distance = price(model).map_or(u64::MAX, |price| ((price / usual).ln().abs() * 1000.0) as u64);
         (provider::table::find(refused, &model.id).is_none(), distance)

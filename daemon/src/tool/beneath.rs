@@ -26,6 +26,9 @@ pub fn read(folder: &Path, path: &Path) -> io::Result<Option<Vec<u8>>> {
             opened => File::from(opened.map_err(explain)?),
         };
     let metadata = file.metadata()?;
+    if metadata.is_dir() {
+        return Err(io::Error::other("it is a folder"));
+    }
     // A hard link may be another name for a secret.
     if !metadata.is_file() || metadata.nlink() > 1 || metadata.len() > MAX_FILE_BYTES {
         return Err(io::Error::other("it is not an ordinary file of at most 80 MiB, or has other hard links"));

@@ -1,5 +1,7 @@
 //! Output that the cap has cut is kept in the scratch folder, for the model to page through.
 
+use std::{fs, path::PathBuf};
+
 use super::Scratch;
 
 /// For one turn, so that a model cannot fill the disk this way.
@@ -10,6 +12,7 @@ const MAX_LINE_BYTES: usize = 2000;
 #[derive(Default)]
 pub struct KeptOutput {
     bytes: usize,
+    files: Vec<PathBuf>,
 }
 
 impl KeptOutput {
@@ -20,7 +23,7 @@ impl KeptOutput {
             return "[The rest is not kept, as this turn has kept too much already]".into();
         }
         let folded = fold(text);
-        match scratch.keep("output", &folded) {
+        match scratch.keep("output", &folded).inspect(|path| self.files.push(path.clone())) {
             Ok(path) => format!(
                 "[ash_read_project_file pages through its {} lines in {}]",
                 folded.lines().count(),
@@ -28,6 +31,11 @@ impl KeptOutput {
             ),
             Err(error) => format!("[The rest could not be kept: {error}]"),
         }
+    }
+
+    /// For a turn that is not saved.
+    pub fn remove(&mut self) {
+        self.files.drain(..).for_each(|file| _ = fs::remove_file(file));
     }
 }
 

@@ -14,13 +14,16 @@ use super::{
     summarise::summarise,
 };
 use crate::{
-    context::{Capacity, Instructions, Remedy, Room, Size, Source, Window, keep_input, tokens},
+    context::{Capacity, Instructions, Limits, Remedy, Room, Size, Source, Window, keep_input, tokens},
     domain::{Controls, Message, Step, ToolSpec, Turn},
     failure::Failure,
     provider::{self, Class, Quirks, Request},
     target::{Profile, substitute},
     untrusted::Gate,
 };
+
+/// Before one reply. A long conversation that moves to a small model takes many summaries.
+const MAX_REMEDIES: u32 = 100;
 
 /// A turn's exchanges with its model.
 pub struct Dialogue<'a> {
@@ -30,6 +33,8 @@ pub struct Dialogue<'a> {
     earlier: Vec<Turn>,
     profile: Profile,
     capacity: Capacity,
+    /// Since the last reply.
+    remedies: u32,
     /// What was sent last, and the room that there was for it.
     pub sent: Option<(Window, Room)>,
     pub relay: Relay,
@@ -38,8 +43,8 @@ pub struct Dialogue<'a> {
 
 impl<'a> Dialogue<'a> {
     pub fn new(run: &'a Run, instructions: &'a Instructions, tools: Arc<Vec<ToolSpec>>, earlier: Vec<Turn>) -> Self {
-        let (relay, (capacity, sent, told)) = (Relay::new(instructions.schema.is_some()), Default::default());
-        Self { run, instructions, tools, earlier, profile: run.profile(), capacity, sent, relay, told }
+        let (relay, (capacity, remedies, sent, told)) = (Relay::new(instructions.schema.is_some()), Default::default());
+        Self { run, instructions, tools, earlier, profile: run.profile(), capacity, remedies, sent, relay, told }
     }
 
     pub fn everything(&self) -> Sending {
@@ -78,7 +83,7 @@ impl<'a> Dialogue<'a> {
             }
         }
         let room = self.room(size);
-        let done = match window.remedy(room) {
+        let done = match window.remedy(room).filter(|_| self.remedies < MAX_REMEDIES && !run.events.is_abandoned()) {
             // Boxed, so that a turn that fits does not carry the room for this.
             Some(remedy) => {
                 Box::pin(self.make_room(remedy, size, room, recorder, gate)).await.map(|()| Input::MadeRoom)
@@ -95,7 +100,7 @@ impl<'a> Dialogue<'a> {
                 }
                 let is_mended = match setback.class {
                     Class::Overflow => {
-                        self.capacity.overflowed(run.target(), size, &error);
+                        self.capacity.overflowed(run.target(), size, self.limits(), &error);
                         window.remedy(self.room(size)).is_some()
                     }
                     Class::NoModel => Box::pin(self.substitute(recorder)).await,
@@ -122,6 +127,7 @@ impl<'a> Dialogue<'a> {
         let request = Request { may_call: sending.may_call, ..request };
         let mut exchange = Exchange { run, profile, relay, recorder, told };
         let Heard { message, stop, input_tokens } = exchange.send(&request, target.model.clone()).await?;
+        self.remedies = 0;
         self.capacity.answered(target, size, input_tokens);
         run.substitute.get().inspect(|substitute| substitute::remember(&run.chosen.target, substitute));
         Ok(Input::Replied { message, stop })
@@ -138,9 +144,10 @@ impl<'a> Dialogue<'a> {
         let (run, model) = (self.run, &self.run.target().model);
         let (step, done) = match remedy {
             Remedy::ShortenOld(step) => {
-                (step, "old tool results are sent shortened, and old images are left out".into())
+                (step, "old tool results and calls are sent shortened, and old images are left out".into())
             }
             Remedy::ShortenLatest(step) => (step, "only the start and end of the newest tool results are sent".into()),
+            Remedy::DropLatest(step) => (step, "the newest images are left out, and the newest calls shortened".into()),
             Remedy::CutQuestion { keep } => {
                 let question = recorder.turn().messages().into_iter().next();
                 let whole = block_in_place(|| keep_input(&run.scratch(), question.as_ref().map_or("", Message::text)));
@@ -165,7 +172,12 @@ impl<'a> Dialogue<'a> {
             }
         };
         recorder.step(step);
-        for notice in [format!("to fit the context window of {model}, {done}")].into_iter().chain(gate.take_notices()) {
+        self.remedies += 1;
+        let why = match self.capacity.follows_a_refusal(run.target(), self.limits()) {
+            true => format!("to stay under a size that {model} has refused"),
+            false => format!("to fit the context window of {model}"),
+        };
+        for notice in [format!("{why}, {done}")].into_iter().chain(gate.take_notices()) {
             self.told.once(run, Event::Notice, notice).await;
         }
         Ok(())
@@ -194,10 +206,15 @@ impl<'a> Dialogue<'a> {
     }
 
     fn room(&self, size: Size) -> Room {
-        let (target, profile) = (self.run.target(), &self.profile);
-        let window = profile.context_window(provider::cached_facts(target).context_window);
-        let max_tokens = controls(self.run, self.instructions, profile).max_tokens;
-        self.capacity.room(target, size, window, profile.settings.context_window.is_some(), max_tokens)
+        self.capacity.room(self.run.target(), size, self.limits())
+    }
+
+    fn limits(&self) -> Limits {
+        Limits {
+            window: self.profile.context_window(provider::cached_facts(self.run.target()).context_window),
+            chosen: self.profile.settings.context_window,
+            max_tokens: controls(self.run, self.instructions, &self.profile).max_tokens,
+        }
     }
 }
 

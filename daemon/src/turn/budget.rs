@@ -1,14 +1,19 @@
 //! What a call costs, and the daily budgets.
 
+use std::time::Duration;
+
 use super::run::Run;
 use crate::{
     config::{Limits, Target},
     domain::{Cost, Money, Usage},
     failure::Failure,
     net::Http,
-    provider,
+    policy, provider,
     target::Profile,
 };
+
+/// The answer has been shown, and its caller is waiting for the exit.
+const PRICE_PATIENCE: Duration = Duration::from_millis(1500);
 
 /// Those for all providers together, and for this one.
 fn budgets(run: &Run) -> [&Limits; 2] {
@@ -20,7 +25,7 @@ fn cost_limit(limits: &Limits) -> Option<Money> {
 }
 
 pub async fn check(run: &Run, profile: &Profile) -> Result<(), Failure> {
-    let is_free = is_free(run.target(), profile);
+    let is_free = is_free(run, profile);
     let limits =
         budgets(run).map(|it| (it.tokens_per_day.filter(|&most| most > 0), cost_limit(it).filter(|_| !is_free)));
     if limits == [(None, None); 2] {
@@ -38,10 +43,10 @@ pub async fn check(run: &Run, profile: &Profile) -> Result<(), Failure> {
     Ok(())
 }
 
-fn is_free(target: &Target, profile: &Profile) -> bool {
+fn is_free(run: &Run, profile: &Profile) -> bool {
     match profile.settings.prices {
         prices if prices.are_known() => (prices.input, prices.output) == (Some(0.0), Some(0.0)),
-        _ => target.is_self_hosted(),
+        _ => run.target().is_self_hosted() && policy::is_local(&run.target().endpoint, false) && !run.chosen.is_relayed,
     }
 }
 
@@ -52,7 +57,7 @@ pub async fn learn_prices(run: &Run, profile: &Profile, usage: Usage) {
         let http = Http::default();
         tokio::select! {
             biased;
-            _ = Box::pin(provider::facts(&http, &run.settings, run.target())) => {}
+            _ = Box::pin(provider::facts_within(PRICE_PATIENCE, &http, &run.settings, run.target())) => {}
             () = run.events.abandoned() => {}
         }
     }
@@ -67,7 +72,7 @@ pub fn cost_of(target: &Target, profile: &Profile, usage: Usage) -> Option<Money
 /// For a call that has no cost, if a budget would have counted it.
 pub fn uncounted(run: &Run, profile: &Profile) -> Option<String> {
     let target = run.target();
-    (budgets(run).into_iter().any(|limits| cost_limit(limits).is_some()) && !is_free(target, profile)).then(|| {
+    (budgets(run).into_iter().any(|limits| cost_limit(limits).is_some()) && !is_free(run, profile)).then(|| {
         format!(
             "the price of {model} is not known, so cost_per_day does not count it. Set input_price and output_price under \
              [models.{model:?}] in config.toml",

@@ -44,7 +44,7 @@ pub struct Calls<'a> {
     run: &'a Arc<Run>,
     pub tools: Toolbox,
     pub project_notes: ProjectNotes,
-    kept: KeptOutput,
+    pub kept: KeptOutput,
     rights: Rights,
     declined: Declined,
     sub_agents: Arc<SubAgents>,
@@ -202,7 +202,7 @@ impl<'a> Calls<'a> {
         if let Some((result, scope)) = result.as_mut().zip(self.scope.as_ref())
             && let Some(notes) = self.project_notes.due(self.run, scope, gate, &mut notices).await
         {
-            result.text.extend([if result.text.ends_with('\n') { "\n" } else { "\n\n" }, notes]);
+            result.project_notes = Some(notes.into());
             detail += &format!(", sent with {PROJECT_NOTES}");
         }
         notices.extend(gate.take_notices());

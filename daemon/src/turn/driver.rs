@@ -238,6 +238,9 @@ impl Driver<'_> {
         );
         crate::log::hurry();
         let stored = closing.await;
+        if run.options.keeping == Keeping::Discard && self.calls.any_made() {
+            block_in_place(|| self.calls.kept.remove());
+        }
         tidy_scratch(run, self.calls.any_made(), matches!(stored, Err(Failure::Removed)));
         if let Err(error) = stored {
             log!(warn, "run.not_saved", %error);

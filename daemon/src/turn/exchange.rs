@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     config::Retry,
+    context::tokens,
     domain::{Assistant, Usage},
     failure::Failure,
     limit::{Rate, Ticket},
@@ -74,7 +75,7 @@ impl Exchange<'_, '_> {
         if let Some(reply) = &reply {
             // Others need not wait for its prices.
             ticket.take_if(|_| matches!(heard, Ok(Ok(()))));
-            self.account(request, reply).await;
+            self.account(request, reply, &text).await;
         }
         match heard {
             Ok(Ok(())) => {
@@ -115,22 +116,25 @@ impl Exchange<'_, '_> {
         }
     }
 
-    /// A call that reported nothing, such as a cut one, still draws on the budgets, by an estimate.
-    async fn account(&mut self, request: &Request<'_>, reply: &Reply) {
-        let (run, profile) = (self.run, self.profile);
+    /// A call that reported nothing, or was cut before it had reported all, still draws on the budgets, by an estimate.
+    async fn account(&mut self, request: &Request<'_>, reply: &Reply, text: &str) {
+        let (run, profile, reported) = (self.run, self.profile, reply.usage);
         if reply.stop.is_some() {
-            budget::learn_prices(run, profile, reply.usage).await;
+            budget::learn_prices(run, profile, reported).await;
         }
-        let estimate = (reply.usage.input == 0 && reply.usage.output == 0).then(|| {
+        let estimate = (reply.stop.is_none() || (reported.input, reported.output) == (0, 0)).then(|| {
             let sent = request.system.len() + request.messages.iter().map(|it| it.text().len()).sum::<usize>();
-            let [input, output] = [sent, reply.text.len()].map(|bytes| bytes.div_ceil(BYTES_PER_TOKEN) as u64);
-            Usage { input, output, ..reply.usage }
+            let calls: usize = reply.calls.iter().map(|call| call.arguments.len()).sum();
+            let [sent, written] =
+                [sent, text.len() + reply.reasoning_bytes + calls].map(|bytes| bytes.div_ceil(BYTES_PER_TOKEN) as u64);
+            let input = if reported.input > 0 { reported.input } else { sent + tokens::of_tools(request.tools) };
+            Usage { input, output: written.max(reported.output), ..reported }
         });
-        let charge = budget::cost_of(run.target(), profile, estimate.unwrap_or(reply.usage));
+        let charge = budget::cost_of(run.target(), profile, estimate.or(reply.billed).unwrap_or(reported));
         if let Some(notice) = charge.is_none().then(|| budget::uncounted(run, profile)).flatten() {
             self.told.once(run, Event::Notice, notice).await;
         }
-        self.recorder.spent(reply.usage, estimate, charge, reply.stop.is_some());
+        self.recorder.spent(reported, estimate, charge);
     }
 }
 
@@ -154,8 +158,7 @@ pub fn setback(run: &Run, error: &ProviderError, ticket: Option<Ticket>, tries: 
 
 async fn queue(run: &Run) -> Result<Ticket, Failure> {
     let target = run.target();
-    let rate =
-        Rate::new(&run.chosen.limits, policy::is_local(&target.endpoint, false) && !target.names_a_cloud_model());
+    let rate = Rate::new(&run.chosen.limits, policy::is_local(&target.endpoint, false) && !run.chosen.is_relayed);
     let mut ticket = run.services.limiter.join(target.origin(), rate, run.options.priority);
     let admitted = match tokio::time::timeout(NOTICEABLE, ticket.admit()).await {
         Ok(admitted) => admitted,

@@ -35,17 +35,22 @@ impl ProjectNotes {
         let ((window, room), is_first) = (self.sent.take()?, self.text.is_none());
         if is_first {
             let stage = run.stage.lock().await;
-            let read = block_in_place(|| tool::project_notes(scope, &stage));
+            let read = block_in_place(|| tool::project_notes(scope, &stage, bytes_for(room)));
             let outcome = read.and_then(|read| read.map_err(|cause| notices.push(cause)).ok());
             let rest = |_: &str| format!("[ash_read_project_file shows the rest of {PROJECT_NOTES}]");
             let admitted =
                 outcome.map(|it| block_in_place(|| gate.admit_outcome(Origin::File(PROJECT_NOTES), &it, rest)));
-            let is_cut = admitted.as_ref().is_some_and(|(text, cut)| *cut && !window.holds(text));
+            let is_cut = admitted.as_ref().is_some_and(|(text, cut)| *cut && !window.has_project_notes(text));
             notices.extend(is_cut.then(|| format!("{PROJECT_NOTES} is long, so only its start and end are sent")));
             self.text = Some(admitted.map(|(text, _)| text));
         }
         // Where they take much of the room, they would only be given up again.
         let is_worth_it = |text: &&str| is_first || tokens::of_text(text) < room.in_all / 8;
-        self.text.as_ref()?.as_deref().filter(is_worth_it).filter(|text| !window.holds(text))
+        self.text.as_ref()?.as_deref().filter(is_worth_it).filter(|text| !window.has_project_notes(text))
     }
+}
+
+/// About a quarter of the room. In powers of two, so that the same text is not cut otherwise, and sent again, in each turn.
+fn bytes_for(room: Room) -> usize {
+    1 << room.in_all.clamp(1024, 8192).ilog2()
 }

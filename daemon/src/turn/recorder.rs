@@ -70,11 +70,11 @@ impl<'a> Recorder<'a> {
         self.unwritten.extend(decisions);
     }
 
-    /// `estimate` stands in for a report that is missing, and `charge` is what the budgets are to count. That is the
-    /// call's cost only if the report is whole.
-    pub fn spent(&mut self, reported: Usage, estimate: Option<Usage>, charge: Option<Money>, is_whole: bool) {
+    /// `estimate` stands in for a report that is missing or partial. `charge` is what the budgets are to count, and
+    /// without an estimate it is the call's cost.
+    pub fn spent(&mut self, reported: Usage, estimate: Option<Usage>, charge: Option<Money>) {
         let target = self.run.target();
-        let cost = charge.filter(|_| is_whole && estimate.is_none()).map_or(Cost::Unknown, Cost::Known);
+        let cost = charge.filter(|_| estimate.is_none()).map_or(Cost::Unknown, Cost::Known);
         self.usage += Usage { cost, ..reported };
         self.unwritten.push(Record::Spent(ProviderCall {
             provider: target.name.clone(),

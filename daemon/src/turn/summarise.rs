@@ -21,6 +21,9 @@ pub async fn summarise(
     let system = source.instruction();
     // The flags are for the answer, and a limit that suits it may leave no summary.
     let controls = Controls { max_tokens: None, ..plain.controls }.or(exchange.profile.settings.controls);
+    // Such as `parallel_tool_calls`, which is refused where there are no tools.
+    let extra = plain.extra.clone().into_iter().filter(|(name, _)| !name.contains("tool")).collect();
+    let plain = Request { extra: &extra, ..plain };
     for _ in 0..MAX_TRIES {
         let text = format!("<transcript>\n{}\n</transcript>\nSummarise that.", source.transcript(room));
         room = tokens::of_text(&text) / 2;
@@ -33,6 +36,8 @@ pub async fn summarise(
             }
             Ok(_) | Err(NoReply::Stopped(Failure::TooLong(_), _)) => break,
             Err(NoReply::Provider(error, ..)) if matches!(error.class(), Class::Overflow | Class::BadCall) => {}
+            // It would be refused with every later question too.
+            Err(NoReply::Provider(error, ..)) if error.is_about_request() => break,
             Err(NoReply::Provider(error, ticket, _)) => return Err(NoReply::Provider(error, ticket, String::new())),
             Err(NoReply::Stopped(failure, _)) => return Err(NoReply::Stopped(failure, String::new())),
         }

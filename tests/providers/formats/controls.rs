@@ -18,14 +18,16 @@ in_every_format!(
 fn the_flags_and_extra_reach_the_request(w: &World, format: Format) {
     w.write(
         ".ash/config.toml",
-        "[models.TEST-model]\ntemperature = 1\nextra = { seed = 7, options = { top_k = 3 } }\n",
+        "[models.TEST-model]\ntemperature = 1\nextra = { seed = 7, max_tokens = 1, options = { top_k = 3 } }\n",
     );
     w.ash(&words("--effort LOW --temperature 0.25 --max-tokens 2000 hello there")).ok();
     let expected = match format {
         Format::Chat => json!({"reasoning_effort": "low", "temperature": 0.25, "max_tokens": 2000}),
         Format::Azure => json!({"reasoning_effort": "low", "temperature": 0.25, "max_completion_tokens": 2000}),
         Format::Responses => json!({"reasoning": {"effort": "low"}, "temperature": 0.25, "max_output_tokens": 2000}),
-        Format::Anthropic => json!({"output_config": {"effort": "low"}, "temperature": 0.25, "max_tokens": 2000}),
+        Format::Anthropic => {
+            json!({"output_config": {"effort": "low"}, "thinking": {"type": "adaptive"}, "temperature": 0.25, "max_tokens": 2000})
+        }
         Format::Gemini => {
             json!({"thinkingConfig": {"thinkingLevel": "low"}, "temperature": 0.25, "maxOutputTokens": 2000})
         }

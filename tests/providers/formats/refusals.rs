@@ -28,11 +28,29 @@ fn a_temperature_or_effort_that_is_refused_is_left_out_and_that_is_said_each_tim
     assert_eq!(w.ask().exits(0).stderr, "");
 
     refuse(&w, "This model does not support the effort parameter", |request| request.text.contains("\"effort\""));
-    learns(&w, "--effort low hello").0.has("refuses the effort 'low'");
+    let budget = json!({"type": "enabled", "budget_tokens": 1024});
+    assert_eq!(learns(&w, "-m older --effort low hello").1["thinking"], budget);
+    refuse(&w, "temperature: range: 0..1", |request| request.text.contains("1.5"));
+    learns(&w, "-m other --temperature 1.5 hello");
+    assert_eq!(w.ash(&words("-m other --temperature 1 hello")).exits(0).stderr, "");
     refuse(&w, "output_config.effort: Input should be 'low' or 'high'", |request| request.text.contains("xhigh"));
     let (stderr, body) = learns(&w, "--effort xhigh hello");
     stderr.has("so 'high' is sent");
     assert_eq!(body["output_config"]["effort"], "high");
+}
+
+#[test]
+fn a_refusal_is_not_taken_for_one_of_another_part_that_it_names() {
+    let w = base();
+    w.write("project/schema.json", "{}");
+    w.provider.script([failure(400, "Invalid schema for response_format: 'reasoning' is not required"), say("1")]);
+    w.ash(&words("--effort high --schema schema.json hello")).ok();
+    w.provider.script([failure(400, "max_tokens is over the model's limit")]);
+    w.ash(&words("--effort high --max-tokens 500 hello")).fails(1);
+    assert_sent(&w, &json!({"reasoning_effort": "high", "max_tokens": 500}));
+
+    refuse(&w, "Unrecognized request argument: reasoning_effort", |request| request.text.contains("reasoning_effort"));
+    learns(&w, "--effort low hello").0.has("refuses the effort 'low'");
 }
 
 #[test]

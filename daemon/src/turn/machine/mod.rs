@@ -303,6 +303,14 @@ impl<'a> Machine<'a> {
                 vec![Command::Notice(format!("{cause}; trying again with less")), self.ask()]
             }
             Class::NoModel if unseen => vec![self.ask()],
+            // Not every server has a way to forbid calls that works.
+            Class::BadCall | Class::Fatal if !self.sending.may_call && self.sending.tools && unseen => {
+                self.sending.tools = false;
+                vec![self.ask()]
+            }
+            _ if !self.sending.may_call => {
+                [Command::Notice(cause)].into_iter().chain(self.fail(Failure::Rounds(self.rounds), partial)).collect()
+            }
             Class::BadCall => self.bad_call(failure, partial),
             Class::NoTools if unseen && self.sending.tools => {
                 self.sending.tools = false;

@@ -191,5 +191,7 @@ fn a_call_may_be_repeated_only_after_a_change_and_rounds_are_bounded() {
     assert_eq!(after(&mut turn, calling(Stop::End)), "record ''; OfferMore(6)");
     let wound_up = after(&mut turn, Input::Extended(Permission::No));
     assert_eq!(wound_up, format!("record result {NOT_RUN}; ask, tools true, calls false"));
+    assert_eq!(after(&mut turn, fails(Class::BadCall, "")), "ask, tools false, calls false");
+    assert_eq!(after(&mut turn, fails(Class::Fatal, "")), "notice; end rounds");
     assert_eq!(after(&mut turn, says("so far")), "record 'so far'; end rounds");
 }
