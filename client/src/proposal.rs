@@ -48,14 +48,15 @@ pub fn only_command(answer: &str) -> Option<String> {
 
 /// Some chat templates open the `<think>` block themselves, so the daemon cannot tell it from an answer until it ends.
 fn after_reasoning(answer: &str) -> &str {
-    const TAG: &str = "</think>";
-    let is_an_end = |&(at, _): &(usize, &str)| {
-        let (before, after) = (&answer[..at], &answer[at + TAG.len()..]);
-        let in_fence = before.matches("```").count() % 2 == 1;
-        // A command may hold the tag too, as in: sed 's|</think>||'
-        before.ends_with('\n') || !(in_fence || after.starts_with(['\'', '"', '/', '|']))
+    let ends = ["</think>", "</thinking>"].into_iter().flat_map(|tag| answer.match_indices(tag));
+    let ends = ends.map(|(at, tag)| (&answer[..at], &answer[at + tag.len()..]));
+    // A command may quote the tag, as in: sed 's|</think>||'
+    let is_in_a_command = |(before, after): &(&str, &str)| {
+        let (left, right) = (before.rsplit('\n').next().unwrap_or_default(), after.lines().next().unwrap_or_default());
+        let is_quoted = ['\'', '"'].iter().any(|&quote| left.matches(quote).count() % 2 == 1 && right.contains(quote));
+        is_quoted && (!before.trim().contains('\n') || before.matches("```").count() % 2 == 1)
     };
-    answer.match_indices(TAG).filter(is_an_end).last().map_or(answer, |(at, _)| &answer[at + TAG.len()..])
+    ends.filter(|end| !is_in_a_command(end)).map(|(_, after)| after).min_by_key(|after| after.len()).unwrap_or(answer)
 }
 
 fn bare(command: &str) -> Option<String> {

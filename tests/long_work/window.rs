@@ -117,8 +117,10 @@ fn a_summary_that_fails_loses_nothing_and_one_that_is_empty_gives_way_to_excerpt
         w.ash(&["what of this"]).input("a long log line\n".repeat(500)).ok();
     }
     w.write(".ash/config.toml", "[models.test-model]\ncontext_window = 8000\n");
-    w.provider.script([raw([openai::text("half a summ"), openai::event(&json!({"error": "no"}))]), say(" ")]);
+    let broken = raw([openai::text("half a summ"), openai::event(&json!({"error": "no"}))]);
+    w.provider.script([broken, failure(400, "bad field"), failure(400, "bad field"), say(" ")]);
     w.ask().fails(1);
+    w.ask().fails(1).has("bad field");
     let output = w.ask().exits(0);
     assert_eq!(output.stdout, format!("{ANSWER}\n"));
     output.stderr.has("only excerpts");
@@ -129,7 +131,7 @@ fn a_summary_that_fails_loses_nothing_and_one_that_is_empty_gives_way_to_excerpt
 fn a_summary_that_is_always_refused_does_not_block_the_conversation() {
     let w = world(Some(8000));
     let long = "a long answer ".repeat(500);
-    w.provider.otherwise(decide(move |request| if is_summary(request) { failure(400, "no") } else { say(&long) }));
+    w.provider.otherwise(decide(move |request| if is_summary(request) { failure(403, "flagged") } else { say(&long) }));
     (0..5).map(|_| w.ask().exits(0).stderr).collect::<String>().has("only excerpts");
 }
 
@@ -189,6 +191,19 @@ fn an_overflow_in_a_loop_is_met_once_and_costs_later_questions_nothing() {
         }
         assert_eq!(refused(&w, 60_000), 1);
     }
+}
+
+#[test]
+fn reasoning_that_is_sent_back_counts_and_goes_when_it_is_old() {
+    let w = world(Some(16_000)).with("AI_PROVIDER", "deepseek");
+    let thinking = |request: &Request| {
+        let function = json!({"name": "ash_list_ports", "arguments": format!(r#"{{"port": {}}}"#, request.number + 1)});
+        let call = json!({"reasoning_content": "let me think ".repeat(1000), "tool_calls": [{"id": "c", "function": function}]});
+        if request.number < 8 { raw([openai::delta(&call), openai::end("tool_calls")]) } else { say(ANSWER) }
+    };
+    w.provider.otherwise(decide(thinking));
+    w.ask().exits(0).stderr.has("sent shortened").lacks("summary");
+    assert_eq!(refused(&w, 64_000), 0);
 }
 
 #[test]

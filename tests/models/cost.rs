@@ -92,3 +92,22 @@ fn a_reply_that_was_cut_after_its_first_report_of_usage_is_charged_for_what_it_w
     assert_eq!(cost(&w), Value::Null);
     w.ask().fails(4);
 }
+
+#[test]
+fn cohere_is_charged_by_its_billed_units_where_it_gives_them() {
+    let w = World::new().with("AI_PROVIDER", "cohere");
+    w.write(".ash/config.toml", PRICED);
+    for (billed, expected) in [(json!({"input_tokens": 10, "output_tokens": 5}), 0.1), (json!({}), 0.7)] {
+        let usage = json!({"billed_units": billed, "tokens": {"input_tokens": 100, "output_tokens": 20}});
+        w.provider.script([document(&json!({"message": {"content": [{"text": "hi"}]}, "usage": usage}))]);
+        assert_eq!(cost(&w), expected);
+    }
+}
+
+#[test]
+fn a_listing_that_never_comes_is_waited_for_once() {
+    let w = World::new();
+    w.provider.on_lookup("/v1/models", document(&json!({"data": []})).hold_after(0, &Gate::default()));
+    assert_eq!([cost(&w), cost(&w)], [Value::Null, Value::Null]);
+    assert_eq!(w.provider.lookups().len(), 1);
+}

@@ -78,15 +78,20 @@ fn a_terminal_shows_reasoning_until_the_answer_takes_its_place() {
 #[test]
 fn a_command_that_was_only_thought_about_is_never_proposed() {
     let w = World::new();
-    for (opening, closing) in
-        [("<think>\n", "\n</think>\n\n"), ("", "\n</think>\n"), ("", "</think>"), ("", "</think> ")]
-    {
+    for (opening, closing) in [
+        ("<think>\n", "\n</think>\n\n"),
+        ("", "\n</think>\n"),
+        ("", "</think>"),
+        ("", "</think> "),
+        ("", " It's a ```sh block.</think>\n"),
+        ("", "\n</thinking>\n"),
+    ] {
         w.provider.script([say(&format!("{opening}Maybe\n```sh\nrm -r build\n```\nNo.{closing}ls build"))]);
         assert_eq!(w.ash(&words("cmd what is in build")).ok(), "ls build\n");
     }
-    for answer in ["grep '</think>' log", "```sh\ngrep '</think>' log\n```"] {
+    for answer in ["sed 's#</think>##' log", "```sh\nsed 's#</think>##' log\n```"] {
         w.provider.script([say(answer)]);
-        assert_eq!(w.ash(&words("cmd find the tag")).ok(), "grep '</think>' log\n");
+        assert_eq!(w.ash(&words("cmd find the tag")).ok(), "sed 's#</think>##' log\n");
     }
     w.provider.script([raw([text("<think>"), text(&"round and round ".repeat(9000))]).endless()]);
     w.ash(&words("cmd what is in build")).fails(3).has("does not end");

@@ -53,7 +53,9 @@ fn a_stored_key_does_not_follow_an_exported_address() {
 fn a_job_keeps_its_gateway_and_key() {
     let w = offline();
     let add = w.ash(&words("jobs add --every 1000h look")).env("ANTHROPIC_API_KEY", KEY);
-    let id = add.env("ANTHROPIC_BASE_URL", w.provider.origin()).ok();
+    let added = add.env("ANTHROPIC_BASE_URL", w.provider.origin()).exits(0);
+    added.stderr.has("with ANTHROPIC_BASE_URL");
+    let id = added.stdout;
     w.ash(&["jobs", "run", id.trim()]).ok();
     until("it has asked", || w.provider.count() == 1);
     assert_eq!(w.provider.last().headers["x-api-key"], KEY);
@@ -74,6 +76,9 @@ fn a_second_accounts_key_stays_with_the_vendor() {
     w.write(".ash/config.toml", "[providers.mine]\npreset = 'openai'\napi_key_env = 'MY_KEY'\n");
     let request = w.ash(&words("--dry-run hello there")).env("OPENAI_BASE_URL", w.provider.endpoint()).json();
     assert_eq!(request["url"], "https://api.openai.com/v1/responses");
+
+    w.write(".ash/config.toml", "[network]\nallow_external = false\n[providers.anthropic]\napi_key_env = 'MY_KEY'\n");
+    w.ask().env("ANTHROPIC_BASE_URL", w.provider.origin()).ok();
 }
 
 #[test]
@@ -85,8 +90,9 @@ fn azures_key_follows_its_endpoint_to_any_host() {
     assert_eq!(w.provider.last().headers["api-key"], KEY);
     assert_eq!(w.provider.last().body()["max_completion_tokens"], 77);
 
-    w.write(".ash/.ash_env", format!("AZURE_OPENAI_ENDPOINT={}", Provider::start().origin()));
     w.write(".ash/config.toml", "[providers.azure]\napi_key_command = ['echo', 'stored']\n");
+    ask().fails(2).has("AZURE_OPENAI_ENDPOINT");
+    w.write(".ash/.ash_env", format!("AZURE_OPENAI_ENDPOINT={}", Provider::start().origin()));
     ask().fails(2).has("AZURE_OPENAI_ENDPOINT");
 }
 

@@ -127,6 +127,9 @@ impl Settings {
         let kind =
             table.and_then(|(_, table)| table.kind).or_else(|| Kind::parse(name).ok().filter(|_| preset.is_none()));
         let own_key = table.and_then(|(_, table)| table.api_key_env.as_deref());
+        let is_second_account = |preset: &Preset| {
+            by_name.is_none() && !preset.is_local() && own_key.is_some_and(|name| !preset.key_variables.contains(&name))
+        };
         let usual = match (kind, preset) {
             _ if endpoint.is_some() || own.is_some() => None,
             _ if table.is_some_and(|(_, table)| table.model_file.is_some()) => "http://localhost/v1".parse().ok(),
@@ -135,11 +138,7 @@ impl Settings {
                 .and_then(|region| format!("https://bedrock-runtime.{region}.amazonaws.com").parse().ok()),
             (Some(Kind::Azure), _) => self.address_in(address::AZURE, top)?,
             // The vendor's address variable belongs with the vendor's key variable, and not with a second account's.
-            (_, Some(preset))
-                if own_key.is_some_and(|name| !preset.key_variables.contains(&name)) && !preset.is_local() =>
-            {
-                preset.endpoint.parse().ok()
-            }
+            (_, Some(preset)) if is_second_account(preset) => preset.endpoint.parse().ok(),
             (_, preset) => preset.map(|preset| self.address_of(preset, top)).transpose()?,
         };
         // Nearly every gateway speaks Chat Completions, and only some speak Responses.

@@ -21,6 +21,11 @@ struct VendorKey {
     is_at_vendor: bool,
 }
 
+fn is_at_azure(endpoint: &Url) -> bool {
+    let host = endpoint.host_str().unwrap_or_default();
+    is_azure(host) || [".cognitiveservices.azure.com", ".services.ai.azure.com"].iter().any(|it| host.ends_with(it))
+}
+
 /// Those of the place's own preset first, as one gateway may stand for several vendors.
 fn vendor_keys(place: &Place) -> Vec<VendorKey> {
     let (host, at) = (place.endpoint.host_str().unwrap_or_default(), Preset::at(&place.endpoint).map(|it| it.name));
@@ -135,7 +140,8 @@ impl Settings {
             return Ok(None);
         };
         // An exported address may come from a project's .envrc, and a stored key must not follow that.
-        let has_moved = place(Layer::EnvFile).is_some_and(|stored| stored.endpoint.origin() != *origin);
+        let has_moved =
+            place(Layer::EnvFile).map_or(!is_at_azure(&now.endpoint), |stored| stored.endpoint.origin() != *origin);
         let exported_key = table.api_key_env.as_ref().and_then(|name| self.variables.get(name));
         let is_stored =
             table.api_key_command.is_some() || exported_key.is_some_and(|key| key.layer() < Layer::Environment);

@@ -66,6 +66,8 @@ pub struct Limits {
 pub struct Capacity {
     /// For the messages, until the reply that was refused has come.
     after_overflow: Option<u64>,
+    /// It is kept once a smaller request has shown that size was the cause.
+    guess: Option<Refused>,
 }
 
 impl Capacity {
@@ -88,6 +90,9 @@ impl Capacity {
     /// `counted` is the provider's own count of the input.
     pub fn answered(&mut self, target: &Target, size: Size, counted: u64) {
         self.after_overflow = None;
+        if let Some(guess) = self.guess.take() {
+            REFUSED.keep(target, guess, GUESS_TIME);
+        }
         let found = (counted as f64 / size.total().max(1) as f64).clamp(1.0, 3.0);
         if !size.has_files && size.total() >= MIN_WINDOW / 2 && (found - density(target)).abs() > 0.02 {
             DENSITY.keep(target, found, DAY);
@@ -97,15 +102,17 @@ impl Capacity {
     pub fn overflowed(&mut self, target: &Target, size: Size, limits: Limits, error: &ProviderError) {
         self.after_overflow = Some(size.messages / 4 * 3);
         let sent = size.total();
-        let (window, time) = match error.window().map(|stated| (stated as f64 / density(target)) as u64) {
-            Some(stated) if sent < stated / 2 || size.has_files => (stated, DAY),
-            // The estimate may have been too low.
-            Some(stated) => (stated.min(sent), DAY),
-            None if sent > MIN_WINDOW && !size.has_files => (sent / 8 * 7, GUESS_TIME),
-            None => return,
+        let below = |window: u64| Refused {
+            window: window.min(refused(target, limits).unwrap_or(window)),
+            chosen: limits.chosen,
         };
-        let window = window.min(refused(target, limits).unwrap_or(window));
-        REFUSED.keep(target, Refused { window, chosen: limits.chosen }, time);
+        match error.window().map(|stated| (stated as f64 / density(target)) as u64) {
+            Some(stated) if sent < stated / 2 || size.has_files => REFUSED.keep(target, below(stated), DAY),
+            // The estimate may have been too low.
+            Some(stated) => REFUSED.keep(target, below(stated.min(sent)), DAY),
+            None if sent > MIN_WINDOW && !size.has_files => self.guess = Some(below(sent / 8 * 7)),
+            None => {}
+        }
     }
 }
 

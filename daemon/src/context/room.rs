@@ -32,7 +32,7 @@ pub enum Remedy {
         tokens: u64,
     },
     ShortenLatest(Step),
-    /// Its images, and the long arguments of its calls.
+    /// Its images and its reasoning.
     DropLatest(Step),
     CutQuestion {
         keep: usize,
@@ -50,7 +50,7 @@ impl Window {
         let round =
             self.messages.iter().rposition(|it| matches!(it, Message::Assistant(_))).unwrap_or(0).max(self.question);
         let latest: u64 = (round..self.sizes.len()).map(|at| self.history_size(at)).sum();
-        let savings: Vec<_> = (0..self.messages.len()).map(|at| self.saving(at)).collect();
+        let savings: Vec<_> = (0..self.messages.len()).map(|at| self.saving(at, OLD_RESULT_BYTES, true)).collect();
         let old = used - latest - savings[..round].iter().sum::<u64>();
 
         let crowds_out_the_rest = asked > in_all / 4 * 3 && asked + latest + old.min(in_all / 8) > in_all;
@@ -68,12 +68,12 @@ impl Window {
         if at == self.question { 0 } else { self.sizes[at] }
     }
 
-    fn saving(&self, at: usize) -> u64 {
+    fn saving(&self, at: usize, keep: usize, is_old: bool) -> u64 {
         if let Message::User(user) = &self.messages[at] {
-            return if at == self.question { 0 } else { tokens::of_files(&user.attachments) };
+            return if at == self.question || !is_old { 0 } else { tokens::of_files(&user.attachments) };
         }
         let mut short = self.messages[at].clone();
-        shorten(&mut short, OLD_RESULT_BYTES, true);
+        shorten(&mut short, keep, is_old);
         self.sizes[at].saturating_sub(tokens::of_message(&short))
     }
 
@@ -119,14 +119,18 @@ impl Window {
     }
 
     fn shorten_latest(&self, round: usize, room: u64) -> Option<Remedy> {
-        let results = || (round..self.messages.len()).filter(|&at| matches!(self.messages[at], Message::Tool(_)));
-        let lengths: Vec<_> = results().map(|at| self.messages[at].text().len()).collect();
-        let size: u64 = results().map(|at| tokens::of_text(self.messages[at].text())).sum();
-        let rest = (round..self.messages.len()).map(|at| self.history_size(at)).sum::<u64>() - size;
+        let latest = round..self.messages.len();
+        let texts = self.messages[latest.clone()].iter().flat_map(|message| match message {
+            Message::Assistant(said) => said.calls.iter().map(|call| call.arguments.as_str()).collect(),
+            Message::Tool(result) => vec![result.text.as_str()],
+            Message::User(_) => Vec::new(),
+        });
+        let (lengths, size): (Vec<_>, u64) = (texts.clone().map(str::len).collect(), texts.map(tokens::of_text).sum());
+        let rest = latest.clone().map(|at| self.history_size(at)).sum::<u64>().saturating_sub(size);
         let bytes = scale(lengths.iter().sum(), room.saturating_sub(rest), size);
         let keep = fair_share(&lengths, bytes).saturating_sub(MARKER_BYTES).max(OLD_RESULT_BYTES);
         let step = Step::Shortened { before: self.after(self.messages.len() - 1), keep, is_old: false };
-        lengths.iter().any(|&length| length > keep.saturating_add(MARKER_BYTES)).then_some(Remedy::ShortenLatest(step))
+        latest.into_iter().any(|at| self.saving(at, keep, false) > 0).then_some(Remedy::ShortenLatest(step))
     }
 
     fn cut_question(&self, room: u64) -> Option<Remedy> {
@@ -225,14 +229,14 @@ mod tests {
     fn an_image_or_a_long_argument_is_given_up_once_even_in_the_newest_round() {
         let image = Attachment::new(&"long name ".repeat(20), "image/png", b"");
         let shown = ToolResult { images: vec![image], ..ToolCall::default().result(text(120), false) };
-        let call = ToolCall { arguments: format!(r#"{{"content": "{}"}}"#, text(9000)), ..ToolCall::default() };
+        let call = ToolCall { arguments: format!(r#"{{"args": ["{}"]}}"#, text(9000)), ..ToolCall::default() };
         let reply = |call| Step::Reply(Assistant { calls: vec![call], ..Assistant::default() });
         let mut own = turn(Turn::OWN, "q", [reply(ToolCall::default()), Step::CallEnded(shown)], None);
         assert_eq!(fit(&[], &mut own, 1000), ["dropped"]);
         own.steps.extend([reply(call), ended("", "written")]);
-        assert_eq!(fit(&[], &mut own, 1000), ["dropped"]);
+        assert_eq!(fit(&[], &mut own, 1000), ["latest"]);
         own.steps.extend(round(5000));
-        assert_eq!(fit(&[], &mut own, 3000), ["latest"]);
+        assert_eq!(fit(&[], &mut own, 3000), ["old", "latest"]);
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! An estimate of tokens. No tokenizer is shipped, so it errs high, and what providers report corrects it upward.
 
+use serde_json::Value;
+
 use crate::domain::{Attachment, Message, ToolSpec};
 
 const PER_MESSAGE: u64 = 4;
@@ -17,11 +19,27 @@ pub fn of_text(text: &str) -> u64 {
 }
 
 pub fn of_message(message: &Message) -> u64 {
-    let calls = if let Message::Assistant(said) = message { &said.calls[..] } else { &[] };
+    let said = if let Message::Assistant(said) = message { Some(said) } else { None };
+    let reasoning = said.and_then(|said| said.native.as_ref()).map_or(0, |native| of_reasoning(&native.items));
+    let calls = said.map_or(&[][..], |said| &said.calls);
     let calls = calls.iter().map(|call| PER_MESSAGE * 4 + of_text(&call.name) + of_text(&call.arguments));
     let result = if let Message::Tool(_) = message { PER_MESSAGE * 3 } else { 0 };
     let result = result + message.project_notes().map_or(0, of_text);
-    PER_MESSAGE + result + of_text(message.text()) + calls.sum::<u64>() + of_files(message.attachments())
+    PER_MESSAGE + result + reasoning + of_text(message.text()) + calls.sum::<u64>() + of_files(message.attachments())
+}
+
+/// Of the readable reasoning in the items that a provider wants back.
+pub fn of_reasoning(items: &Value) -> u64 {
+    let of_member = |(name, value): (&String, &Value)| match (name.as_str(), value) {
+        ("reasoning_content" | "thinking", Value::String(text)) => of_text(text),
+        ("reasoningText", thought) => thought["text"].as_str().map_or(0, of_text),
+        (_, other) => of_reasoning(other),
+    };
+    match items {
+        Value::Array(items) => items.iter().map(of_reasoning).sum(),
+        Value::Object(members) => members.iter().filter(|(name, _)| *name != "input").map(of_member).sum(),
+        _ => 0,
+    }
 }
 
 pub fn of_files(files: &[Attachment]) -> u64 {

@@ -120,12 +120,10 @@ fn preface(Summary { text, questions, before, .. }: &Summary) -> String {
     )
 }
 
-/// `is_old` also drops files and the project's notes, and cuts the arguments of calls. To do it again changes nothing.
+/// Cuts a result, or the arguments of calls. `is_old` also drops files and reasoning. To do it again changes nothing.
 pub(super) fn shorten(message: &mut Message, keep: usize, is_old: bool) {
-    let cut = |text: &mut String| {
-        let is_long = text.len() > keep.saturating_add(MARKER_BYTES);
-        is_long.then(|| *text = without_middle(text, keep, SHORTENED)).is_some()
-    };
+    let cut =
+        |text: &str| (text.len() > keep.saturating_add(MARKER_BYTES)).then(|| without_middle(text, keep, SHORTENED));
     let drop_files = |text: &mut String, files: &mut Vec<Attachment>| {
         for file in files.extract_if(.., |_| is_old) {
             *text += &format!("\n[{} is no longer sent, to fit the context window]", file.name);
@@ -135,16 +133,17 @@ pub(super) fn shorten(message: &mut Message, keep: usize, is_old: bool) {
         Message::User(user) => drop_files(&mut user.text, &mut user.attachments),
         Message::Tool(result) => {
             drop_files(&mut result.text, &mut result.images);
-            result.project_notes.take_if(|_| is_old);
-            cut(&mut result.text);
+            result.text = cut(&result.text).unwrap_or(std::mem::take(&mut result.text));
         }
         Message::Assistant(said) => {
-            for call in said.calls.iter_mut().filter(|call| is_old && call.arguments.len() > keep) {
+            said.native.take_if(|native| is_old && tokens::of_reasoning(&native.items) > 0);
+            for call in said.calls.iter_mut().filter(|call| call.arguments.len() > keep) {
                 let mut arguments = call.parse_arguments().unwrap_or_default();
-                let texts = arguments
-                    .values_mut()
-                    .filter_map(|it| if let Value::String(text) = it { Some(text) } else { None });
-                if texts.map(cut).filter(|&was_cut| was_cut).count() > 0 {
+                let shortened = arguments.values_mut().filter_map(|value| {
+                    *value = value.as_str().map_or_else(|| cut(&value.to_string()), cut)?.into();
+                    Some(())
+                });
+                if shortened.count() > 0 {
                     // The provider's own items hold the arguments too.
                     (call.arguments, said.native) = (Value::from(arguments).to_string(), None);
                 }

@@ -30,11 +30,11 @@ pub enum Step {
     Substitute {
         model: String,
     },
-    /// From now on, the tool results before this are sent with at most `keep` bytes each.
+    /// From now on, the results and arguments of the calls before this are sent with at most `keep` bytes each.
     Shortened {
         before: Position,
         keep: usize,
-        /// Whether calls' arguments are cut too, and files and the project's notes left out.
+        /// Whether files and reasoning are left out too.
         is_old: bool,
     },
     /// From now on, the turn's question is sent with at most `keep` bytes.

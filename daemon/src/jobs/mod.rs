@@ -11,7 +11,7 @@ use jiff::{Timestamp, tz::TimeZone};
 use tokio::{sync::Notify, task::block_in_place};
 
 use crate::{
-    config::{Caller, Settings, Target},
+    config::{Caller, Settings, Target, address_variables},
     domain::{self, Controls, Effects, Job, Timing, Work, find_zone},
     mask::Masker,
     store::{JobLimits, Store},
@@ -172,8 +172,13 @@ impl Jobs {
         let choice = || Settings::load(home, self.held.caller(job)).ok()?.choose(None).ok()?;
         let lasts = || block_in_place(choice).is_some_and(|choice| choice.missing_key.is_none());
         (!names.is_empty() && !lasts()).then(|| {
-            let beside =
-                if names.iter().any(|name| name.ends_with("AI_AUTH_TOKEN")) { ", with AI_ENDPOINT," } else { "" };
+            let is_token = names.iter().any(|name| name.ends_with("AI_AUTH_TOKEN"));
+            let is_its_address = |address: &&str| {
+                let vendor = address.split('_').next().unwrap_or(address);
+                job.work.env.contains_key(*address) && names.iter().any(|name| name.starts_with(vendor))
+            };
+            let address = is_token.then_some("AI_ENDPOINT").or_else(|| address_variables().find(is_its_address));
+            let beside = address.map(|address| format!(", with {address},")).unwrap_or_default();
             format!(
                 "{} is only in this shell, so the job holds it in memory until the daemon stops. To make it last, put \
                  it{beside} in .ash_env",

@@ -9,6 +9,7 @@ use super::{
     ProviderError, Reply, Request, Stop,
     binding::Binding,
     fields::{append, list, set, text, tokens},
+    quirks::MIN_THINKING_BUDGET,
     wire::{
         Decoder, Flow, HttpRequest, Page, Wire, add_turn, call, filled, locate, model_info, output_limit,
         thinking_budget, without,
@@ -95,14 +96,13 @@ impl Wire for Messages {
 
 /// Bedrock passes the same members on to Claude.
 pub fn set_effort(body: &mut Value, target: &Target, request: &Request) {
-    const MIN_BUDGET: u64 = 1024;
     match request.controls.effort.zip(request.effort_name()) {
         None => {}
         Some((_, "none")) => body["thinking"] = json!({ "type": "disabled" }),
         Some((effort, _)) if request.quirks.no_adaptive_thinking => {
             // The budget is part of the limit, and the answer needs some too.
             let budget = thinking_budget(effort).min(output_limit(target, request).unwrap_or(u64::MAX) / 4 * 3);
-            body["thinking"] = json!({ "type": "enabled", "budget_tokens": budget.max(MIN_BUDGET) });
+            body["thinking"] = json!({ "type": "enabled", "budget_tokens": budget.max(MIN_THINKING_BUDGET) });
         }
         Some((_, name)) => {
             // Without these some models do not think at all, and others show nothing of it.

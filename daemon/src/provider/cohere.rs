@@ -87,7 +87,7 @@ fn end(ending: &Value, reply: &mut Reply) -> Result<(), ProviderError> {
     let (input, output) = (tokens(&counts["input_tokens"]), tokens(&counts["output_tokens"]));
     reply.usage = Usage { input, output, cached: tokens(&usage["cached_tokens"]), ..Usage::default() };
     // It does not charge for the tokens of its own template.
-    reply.billed = usage.get("billed_units").map(|billed| Usage {
+    reply.billed = usage.get("billed_units").filter(|billed| tokens(&billed["input_tokens"]) > 0).map(|billed| Usage {
         input: tokens(&billed["input_tokens"]),
         output: tokens(&billed["output_tokens"]),
         ..Usage::default()

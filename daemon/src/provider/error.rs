@@ -60,12 +60,9 @@ impl ProviderError {
         if let Self::Rejected(rejection) = self { rejection.window() } else { None }
     }
 
-    /// Whether it was refused for what it holds, and not for its sender or its moment.
-    pub fn is_about_request(&self) -> bool {
-        matches!(self, Self::Rejected(Rejection { status: Some(400 | 422), .. }))
-            && self.class() == Class::Fatal
-            && !self.is_about_key()
-            && !matches!(self, Self::Rejected(why) if why.mentions(&["credit", "billing", "quota"]))
+    /// Whether the same request would be refused again.
+    pub fn is_final_refusal(&self) -> bool {
+        matches!(self, Self::Rejected(Rejection { status: Some(_), .. })) && self.class() == Class::Fatal
     }
 
     /// Whether another key might succeed.

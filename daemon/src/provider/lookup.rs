@@ -23,8 +23,6 @@ use crate::{
 const MAX_PAGES: usize = 50;
 /// A local server can be restarted with another model under the same name, and one that did not answer may yet.
 const BRIEFLY: Duration = Duration::from_secs(300);
-/// So that few questions wait for a listing that never comes.
-const AFTER_SILENCE: Duration = Duration::from_secs(3600);
 const PATIENCE: Duration = Duration::from_secs(5);
 
 static FACTS: Memory<Facts> = Memory::new();
@@ -59,22 +57,17 @@ pub fn may_list_prices(target: &Target) -> bool {
 
 /// A failure here is left for the chat request to meet and report.
 pub async fn facts(http: &Http, settings: &Settings, target: &Target) -> Facts {
-    facts_within(PATIENCE, http, settings, target).await
-}
-
-pub async fn facts_within(patience: Duration, http: &Http, settings: &Settings, target: &Target) -> Facts {
     if let Some(facts) = FACTS.get(target) {
         return facts;
     }
-    let (facts, time) = match tokio::time::timeout(patience, ask_about(http, settings, target)).await {
+    let (facts, time) = match tokio::time::timeout(PATIENCE, ask_about(http, settings, target)).await {
         Ok(Ok(facts)) => (facts, if policy::is_local(&target.endpoint, false) { BRIEFLY } else { DAY }),
         Ok(Err(ProviderError::Rejected(why))) if why.status == Some(404) && target.preset == Some("llama.cpp") => {
             (Facts::default(), BRIEFLY)
         }
         // The one may be about to have the model pulled, and the other to have it loaded.
         _ if target.kind == Kind::Ollama || target.preset == Some("llama.cpp") => return Facts::default(),
-        Ok(Err(_)) => (Facts::default(), BRIEFLY),
-        Err(_) => (Facts::default(), AFTER_SILENCE),
+        _ => (Facts::default(), BRIEFLY),
     };
     FACTS.keep(target, facts, time);
     facts

@@ -40,7 +40,7 @@ pub use adapted::Changes;
 pub use error::ProviderError;
 use framing::Framing;
 use lookup::Facts;
-pub use lookup::{cached_facts, facts, facts_within, may_list_prices, models};
+pub use lookup::{cached_facts, facts, may_list_prices, models};
 pub use memory::{DAY, Memory};
 pub use quirks::Quirks;
 pub use rejection::Class;

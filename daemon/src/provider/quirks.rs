@@ -12,6 +12,7 @@ use crate::{
 
 /// The hosts that are known to refuse more.
 const USUAL_MAX_TOOLS: usize = 128;
+pub const MIN_THINKING_BUDGET: u64 = 1024;
 
 static QUIRKS: Memory<Quirks> = Memory::new();
 
@@ -32,10 +33,12 @@ pub struct Quirks {
     pub max_tools: Option<usize>,
     pub refused_tools: BTreeSet<String>,
     pub no_images: bool,
-    /// These three say nothing of the next request.
+    /// These four say nothing of the next request.
     pub no_schema: bool,
     pub no_signatures: bool,
     pub bad_image: bool,
+    /// Claude wants back the thinking that led to its last call, and that has been given up.
+    pub cannot_think_now: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,7 +54,11 @@ impl Quirks {
     }
 
     pub fn remember(self, target: &Target) {
-        QUIRKS.keep(target, Self { no_schema: false, no_signatures: false, bad_image: false, ..self }, DAY);
+        QUIRKS.keep(
+            target,
+            Self { no_schema: false, no_signatures: false, bad_image: false, cannot_think_now: false, ..self },
+            DAY,
+        );
     }
 
     pub fn wants_plain(&self, effort: Effort) -> bool {
@@ -78,6 +85,11 @@ impl Quirks {
                 ));
             }
             _ => {}
+        }
+        let has_no_room =
+            self.no_adaptive_thinking && wanted.max_tokens.is_some_and(|most| most <= MIN_THINKING_BUDGET);
+        if (self.cannot_think_now || has_no_room) && sent.effort.take_if(|effort| *effort != Effort::None).is_some() {
+            notices.push(format!("{model} cannot reason in this request, so no effort is sent"));
         }
         let is_refused = self.no_temperature || self.refused_temperatures.contains(&(sent.temperature, sent.effort));
         if is_refused && sent.temperature.take().is_some() {

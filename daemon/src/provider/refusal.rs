@@ -24,6 +24,8 @@ pub fn learn(why: &Rejection, target: &Target, sent: &Request) -> Option<Quirks>
     let (limit, class) = (output_limit(target, sent), why.class());
     let names_limit =
         says(&["max_tokens", "max_completion_tokens", "max_output_tokens", "maxoutputtokens", "maximum tokens"]);
+    let is_thinking = is_claude(target) && sent.effort_name().is_some_and(|effort| effort != "none");
+    let recommends_adaptive = says(&["use \"thinking.type.adaptive"]);
     if class == Class::Overflow {
         // The limit on the reply may be what leaves a small window no room for any question.
         let (window, limit) = why.window().zip(limit)?;
@@ -57,16 +59,14 @@ pub fn learn(why: &Rejection, target: &Target, sent: &Request) -> Option<Quirks>
         quirks.max_output = Some(most);
     } else if names_limit && is_chat && limit.is_some() && says(&UNKNOWN_FIELD) {
         quirks.other_limit_name = true;
-    } else if sent.controls.effort.is_some() && says(&["adaptive", "display"]) && !quirks.no_adaptive_thinking {
-        quirks.no_adaptive_thinking = true;
+    } else if is_thinking && says(&["expected `thinking`"]) {
+        quirks.cannot_think_now = true;
+    } else if is_thinking
+        && says(&["adaptive", "display", "not support the effort"])
+        && quirks.no_adaptive_thinking == recommends_adaptive
+    {
+        quirks.no_adaptive_thinking = !recommends_adaptive;
     } else if let Some(effort) = sent.controls.effort.filter(|_| says(&["effort", "think", "reasoning", "budget"])) {
-        // Claude may name the effort first, though what it lacks is adaptive thinking.
-        if is_claude(target)
-            && says(&["not support the effort"])
-            && !std::mem::replace(&mut quirks.no_adaptive_thinking, true)
-        {
-            return Some(quirks);
-        }
         let differs = effort.coarse() != effort.name() || matches!(target.kind, Kind::Gemini | Kind::Ollama);
         let has_plain = differs && target.kind != Kind::Cohere && !quirks.wants_plain(effort);
         quirks.effort = Some((effort, if has_plain { Fallback::Plain } else { Fallback::Nothing }));

@@ -167,7 +167,7 @@ impl Rejection {
         says(&["prompt", "input", "context", "messages", "conversation"])
             && says(&["exceed", "too long", "too large", "longer than", "too many"])
             && says(&["token", "length", "context"])
-            && !says(&["_tokens", "image", "tool", "function", "schema", "quota", "array too long"])
+            && !says(&["_tokens", "image", "tool", "function", "schema", "quota", "array too long", "string too long"])
     }
 
     pub(super) fn is_out_of_quota(&self) -> bool {

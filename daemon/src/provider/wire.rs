@@ -53,7 +53,9 @@ pub fn is_claude(target: &Target) -> bool {
 /// Claude reasons within this limit, its own format demands one, and Bedrock's default is a few thousand.
 pub fn output_limit(target: &Target, request: &Request) -> Option<u64> {
     const FOR_CLAUDE: u64 = 32_000;
-    request.controls.max_tokens.or(is_claude(target).then(|| request.quirks.max_output.unwrap_or(FOR_CLAUDE)))
+    let usual =
+        request.quirks.max_output.or(request.extra.get("max_tokens").and_then(Value::as_u64)).unwrap_or(FOR_CLAUDE);
+    request.controls.max_tokens.or(is_claude(target).then_some(usual))
 }
 
 /// In tokens, for a format that has no levels of effort.

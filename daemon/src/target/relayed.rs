@@ -9,7 +9,7 @@ use crate::{
 
 /// As Ollama names its cloud models. A gateway in front of it keeps the name.
 pub fn is_named_so(model: &str) -> bool {
-    [":cloud", "-cloud"].iter().any(|ending| model.to_lowercase().ends_with(ending))
+    model.to_lowercase().rsplit_once(':').is_some_and(|(_, tag)| tag == "cloud" || tag.ends_with("-cloud"))
 }
 
 /// A copy of a cloud model may have any name, and only the listing tells.

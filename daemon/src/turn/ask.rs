@@ -125,8 +125,10 @@ impl<'a> Dialogue<'a> {
         let (target, quirks) = (run.target(), Quirks::of(run.target()));
         let request = request(run, instructions, profile, &window.messages, tools, &quirks);
         let request = Request { may_call: sending.may_call, ..request };
-        let mut exchange = Exchange { run, profile, relay, recorder, told };
+        let mut exchange =
+            Exchange { run, profile, relay, recorder, told, max_chars: run.chosen.limits.answer_chars() };
         let Heard { message, stop, input_tokens } = exchange.send(&request, target.model.clone()).await?;
+        recorder.confirm();
         self.remedies = 0;
         self.capacity.answered(target, size, input_tokens);
         run.substitute.get().inspect(|substitute| substitute::remember(&run.chosen.target, substitute));
@@ -146,8 +148,10 @@ impl<'a> Dialogue<'a> {
             Remedy::ShortenOld(step) => {
                 (step, "old tool results and calls are sent shortened, and old images are left out".into())
             }
-            Remedy::ShortenLatest(step) => (step, "only the start and end of the newest tool results are sent".into()),
-            Remedy::DropLatest(step) => (step, "the newest images are left out, and the newest calls shortened".into()),
+            Remedy::ShortenLatest(step) => {
+                (step, "only the start and end of the newest tool results and calls are sent".into())
+            }
+            Remedy::DropLatest(step) => (step, "the newest images and reasoning are left out".into()),
             Remedy::CutQuestion { keep } => {
                 let question = recorder.turn().messages().into_iter().next();
                 let whole = block_in_place(|| keep_input(&run.scratch(), question.as_ref().map_or("", Message::text)));
@@ -163,7 +167,8 @@ impl<'a> Dialogue<'a> {
                 let plain = request(run, instructions, profile, &[], &[], &quirks);
                 // It has no tools to leave room for.
                 let room = room.in_all.saturating_add(size.fixed).min(room.for_history) / 4 * 3;
-                let exchange = Exchange { run, profile, relay: &mut Relay::new(true), recorder, told };
+                let max_chars = tokens as usize * 8;
+                let exchange = Exchange { run, profile, relay: &mut Relay::new(true), recorder, told, max_chars };
                 let (text, done) = match summarise(exchange, plain, &source, room).await? {
                     Some(text) => (text, "the older part of the conversation is sent as a summary"),
                     None => (source.excerpts(), "only excerpts of the older part are sent, as it wrote no summary"),
@@ -171,7 +176,7 @@ impl<'a> Dialogue<'a> {
                 (Step::Summary(source.into_summary(&text, |text| gate.admit_summary(text))), done.into())
             }
         };
-        recorder.step(step);
+        recorder.provisional_step(step);
         self.remedies += 1;
         let why = match self.capacity.follows_a_refusal(run.target(), self.limits()) {
             true => format!("to stay under a size that {model} has refused"),

@@ -8,7 +8,8 @@ use crate::{
     domain::{Cost, Money, Usage},
     failure::Failure,
     net::Http,
-    policy, provider,
+    policy,
+    provider::{self, DAY, Memory},
     target::Profile,
 };
 
@@ -52,15 +53,23 @@ fn is_free(run: &Run, profile: &Profile) -> bool {
 
 /// Asks the server for its prices, if they are needed and it may have any. That waits until a reply has been shown.
 pub async fn learn_prices(run: &Run, profile: &Profile, usage: Usage) {
-    if !profile.settings.prices.are_known() && usage.cost == Cost::Unset && provider::may_list_prices(run.target()) {
+    static TOO_SLOW: Memory<()> = Memory::new();
+    let (target, has_budget) = (run.target(), has_cost_limit(run));
+    let is_unpriced = !profile.settings.prices.are_known() && usage.cost == Cost::Unset;
+    if is_unpriced && provider::may_list_prices(target) && (has_budget || TOO_SLOW.get(target).is_none()) {
         // A connection of its own, which is then closed, as the reply's may not be free yet.
         let http = Http::default();
         tokio::select! {
             biased;
-            _ = Box::pin(provider::facts_within(PRICE_PATIENCE, &http, &run.settings, run.target())) => {}
+            _ = Box::pin(provider::facts(&http, &run.settings, target)) => {}
+            () = async { tokio::time::sleep(PRICE_PATIENCE).await }, if !has_budget => TOO_SLOW.keep(target, (), DAY),
             () = run.events.abandoned() => {}
         }
     }
+}
+
+fn has_cost_limit(run: &Run) -> bool {
+    budgets(run).into_iter().any(|limits| cost_limit(limits).is_some())
 }
 
 /// By the user's prices, else by the provider's own bill, else by its listing or the table.
@@ -72,7 +81,7 @@ pub fn cost_of(target: &Target, profile: &Profile, usage: Usage) -> Option<Money
 /// For a call that has no cost, if a budget would have counted it.
 pub fn uncounted(run: &Run, profile: &Profile) -> Option<String> {
     let target = run.target();
-    (budgets(run).into_iter().any(|limits| cost_limit(limits).is_some()) && !is_free(run, profile)).then(|| {
+    (has_cost_limit(run) && !is_free(run, profile)).then(|| {
         format!(
             "the price of {model} is not known, so cost_per_day does not count it. Set input_price and output_price under \
              [models.{model:?}] in config.toml",

@@ -33,6 +33,8 @@ pub struct Exchange<'a, 'r> {
     pub relay: &'a mut Relay,
     pub recorder: &'a mut Recorder<'r>,
     pub told: &'a mut Told,
+    /// Of all that `relay` takes in.
+    pub max_chars: usize,
 }
 
 pub struct Heard {
@@ -95,7 +97,7 @@ impl Exchange<'_, '_> {
         ticket: &mut Option<Ticket>,
         stream: &mut Option<ReplyStream>,
     ) -> Result<Result<(), ProviderError>, Failure> {
-        let run @ Run { services, events, settings, chosen, .. } = self.run;
+        let run @ Run { services, events, settings, .. } = self.run;
         budget::check(run, self.profile).await?;
         *ticket = Some(queue(run).await?);
         events.send(Event::Waiting(awaited)).await;
@@ -109,7 +111,7 @@ impl Exchange<'_, '_> {
         if let Some(shortfall) = changes.shortfall {
             self.told.once(run, Event::Shortfall, shortfall).await;
         }
-        let limit = chosen.limits.answer_chars();
+        let limit = self.max_chars;
         match self.relay.listen(stream, events, limit).await {
             Ok(false) => Err(Failure::TooLong(limit)),
             listened => Ok(listened.map(drop)),
@@ -122,7 +124,7 @@ impl Exchange<'_, '_> {
         if reply.stop.is_some() {
             budget::learn_prices(run, profile, reported).await;
         }
-        let estimate = (reply.stop.is_none() || (reported.input, reported.output) == (0, 0)).then(|| {
+        let estimate = (reply.stop.is_none() || reported.input == 0).then(|| {
             let sent = request.system.len() + request.messages.iter().map(|it| it.text().len()).sum::<usize>();
             let calls: usize = reply.calls.iter().map(|call| call.arguments.len()).sum();
             let [sent, written] =

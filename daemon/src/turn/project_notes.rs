@@ -1,11 +1,11 @@
 //! When the project's `AGENTS.md` goes with a result: with the first, unless the model has it already, and again if it
-//! has been given up to make room.
+//! has been summarised away.
 
 use tokio::task::block_in_place;
 
 use super::run::Run;
 use crate::{
-    context::{Room, Window, tokens},
+    context::{Room, Window},
     policy::Scope,
     tool::{self, PROJECT_NOTES},
     untrusted::{Gate, Origin},
@@ -44,13 +44,11 @@ impl ProjectNotes {
             notices.extend(is_cut.then(|| format!("{PROJECT_NOTES} is long, so only its start and end are sent")));
             self.text = Some(admitted.map(|(text, _)| text));
         }
-        // Where they take much of the room, they would only be given up again.
-        let is_worth_it = |text: &&str| is_first || tokens::of_text(text) < room.in_all / 8;
-        self.text.as_ref()?.as_deref().filter(is_worth_it).filter(|text| !window.has_project_notes(text))
+        self.text.as_ref()?.as_deref().filter(|text| !window.has_project_notes(text))
     }
 }
 
-/// About a quarter of the room. In powers of two, so that the same text is not cut otherwise, and sent again, in each turn.
+/// About an eighth of the room. In powers of two, so that the same text is not cut otherwise, and sent again, in each turn.
 fn bytes_for(room: Room) -> usize {
-    1 << room.in_all.clamp(1024, 8192).ilog2()
+    1 << (room.in_all / 2).clamp(1024, 8192).ilog2()
 }

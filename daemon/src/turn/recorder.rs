@@ -23,6 +23,7 @@ pub struct Recorder<'a> {
     /// Its place among the user's own questions, if it is one.
     number: Option<u64>,
     unwritten: Vec<Record>,
+    provisional: Vec<Step>,
     /// The question's write, which nothing waits for until the turn ends.
     opening: Option<Write>,
     failed: Vec<Unwritten<Appended>>,
@@ -40,6 +41,7 @@ impl<'a> Recorder<'a> {
             usage: Usage::default(),
             number,
             unwritten: Vec::new(),
+            provisional: Vec::new(),
             opening: None,
             failed: Vec::new(),
         };
@@ -60,6 +62,17 @@ impl<'a> Recorder<'a> {
     pub fn step(&mut self, step: Step) {
         self.unwritten.extend(self.saves().then(|| Record::Step(step.clone())));
         self.turn.steps.push(step);
+    }
+
+    /// It holds for this turn, and for later ones only if it is confirmed. So nothing is given up for good to make room
+    /// for a request that fails all the same.
+    pub fn provisional_step(&mut self, step: Step) {
+        self.provisional.extend(self.saves().then(|| step.clone()));
+        self.turn.steps.push(step);
+    }
+
+    pub fn confirm(&mut self) {
+        self.unwritten.extend(self.provisional.drain(..).map(Record::Step));
     }
 
     pub fn outcome(&mut self, position: usize, detail: String) {

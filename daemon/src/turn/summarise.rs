@@ -34,10 +34,11 @@ pub async fn summarise(
             Ok(Heard { message, stop: Some(Stop::End | Stop::Length), .. }) => {
                 return Ok(Some(message.text).filter(|text| !text.trim().is_empty()));
             }
-            Ok(_) | Err(NoReply::Stopped(Failure::TooLong(_), _)) => break,
+            Err(NoReply::Stopped(Failure::TooLong(_), enough)) => return Ok(Some(enough)),
+            Ok(_) => break,
             Err(NoReply::Provider(error, ..)) if matches!(error.class(), Class::Overflow | Class::BadCall) => {}
             // It would be refused with every later question too.
-            Err(NoReply::Provider(error, ..)) if error.is_about_request() => break,
+            Err(NoReply::Provider(error, ..)) if error.is_final_refusal() => break,
             Err(NoReply::Provider(error, ticket, _)) => return Err(NoReply::Provider(error, ticket, String::new())),
             Err(NoReply::Stopped(failure, _)) => return Err(NoReply::Stopped(failure, String::new())),
         }

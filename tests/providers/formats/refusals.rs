@@ -30,6 +30,11 @@ fn a_temperature_or_effort_that_is_refused_is_left_out_and_that_is_said_each_tim
     refuse(&w, "This model does not support the effort parameter", |request| request.text.contains("\"effort\""));
     let budget = json!({"type": "enabled", "budget_tokens": 1024});
     assert_eq!(learns(&w, "-m older --effort low hello").1["thinking"], budget);
+    w.ash(&words("-m older --effort low --max-tokens 500 hello")).exits(0).stderr.has("cannot reason in this request");
+    let message = r#""thinking.type.disabled" is not supported for this model. Use "thinking.type.adaptive""#;
+    refuse(&w, message, |request| request.body()["thinking"]["type"] != "adaptive");
+    learns(&w, "-m newer --effort none hello").0.has("so 'low' is sent");
+    assert_eq!(w.ash(&words("-m newer --effort high hello")).exits(0).stderr, "");
     refuse(&w, "temperature: range: 0..1", |request| request.text.contains("1.5"));
     learns(&w, "-m other --temperature 1.5 hello");
     assert_eq!(w.ash(&words("-m other --temperature 1 hello")).exits(0).stderr, "");
