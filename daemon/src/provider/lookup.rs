@@ -49,9 +49,10 @@ pub fn needs_facts(target: &Target, request: &Request) -> bool {
     }
 }
 
-/// Whether [`facts`] could bring prices.
+/// Whether [`facts`] could bring prices that are not known yet.
 pub fn may_list_prices(target: &Target) -> bool {
-    matches!(target.kind, Kind::OpenAi | Kind::Responses)
+    FACTS.get(target).is_none()
+        && matches!(target.kind, Kind::OpenAi | Kind::Responses)
         && matches!(target.preset, None | Some("openrouter" | "together" | "xai"))
 }
 

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use tokio::sync::Mutex;
+
 use super::run::Run;
 use crate::{
     config::{Limits, Target},
@@ -53,16 +55,21 @@ fn is_free(run: &Run, profile: &Profile) -> bool {
 
 /// Asks the server for its prices, if they are needed and it may have any. That waits until a reply has been shown.
 pub async fn learn_prices(run: &Run, profile: &Profile, usage: Usage) {
+    static LOOKING: Mutex<()> = Mutex::const_new(());
     static TOO_SLOW: Memory<()> = Memory::new();
     let (target, has_budget) = (run.target(), has_cost_limit(run));
     let is_unpriced = !profile.settings.prices.are_known() && usage.cost == Cost::Unset;
     if is_unpriced && provider::may_list_prices(target) && (has_budget || TOO_SLOW.get(target).is_none()) {
-        // A connection of its own, which is then closed, as the reply's may not be free yet.
-        let http = Http::default();
+        let look_up = async {
+            // Of a crowd of first questions, the others then find the answer remembered.
+            let _alone = LOOKING.lock().await;
+            // A connection of its own, which is then closed, as the reply's may not be free yet.
+            provider::facts(&Http::default(), &run.settings, target).await
+        };
         tokio::select! {
             biased;
-            _ = Box::pin(provider::facts(&http, &run.settings, target)) => {}
-            () = async { tokio::time::sleep(PRICE_PATIENCE).await }, if !has_budget => TOO_SLOW.keep(target, (), DAY),
+            _ = Box::pin(look_up) => {}
+            () = tokio::time::sleep(PRICE_PATIENCE), if !has_budget => TOO_SLOW.keep(target, (), DAY),
             () = run.events.abandoned() => {}
         }
     }
