@@ -101,7 +101,8 @@ impl Exchange<'_, '_> {
         budget::check(run, self.profile).await?;
         *ticket = Some(queue(run).await?);
         events.send(Event::Waiting(awaited)).await;
-        let (stream, changes) = match provider::send(&services.http, settings, run.target(), request).await {
+        // Boxed, so that a reply does not carry the room for this for as long as it streams.
+        let (stream, changes) = match Box::pin(provider::send(&services.http, settings, run.target(), request)).await {
             Ok((begun, changes)) => (stream.insert(begun), changes),
             Err(error) => return Ok(Err(error)),
         };
