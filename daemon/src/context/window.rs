@@ -91,11 +91,11 @@ fn counted<'a>(earlier: &'a [Turn], own: &'a Turn) -> impl DoubleEndedIterator<I
     earlier.iter().filter(|turn| !matches!(turn.finish(), Finish::Running | Finish::Damaged)).chain([own])
 }
 
-/// The summary that reaches furthest, with its reach, and the messages that it does not stand for, whole.
-pub(super) fn unsummarised<'a>(
-    earlier: &'a [Turn],
-    own: &'a Turn,
-) -> (Option<(Position, &'a Summary)>, Vec<(Position, Message)>) {
+/// A summary, and how far it reaches.
+type Reaching<'a> = (Position, &'a Summary);
+
+/// The summary that reaches furthest, and the messages that it does not stand for, whole.
+pub(super) fn unsummarised<'a>(earlier: &'a [Turn], own: &'a Turn) -> (Option<Reaching<'a>>, Vec<(Position, Message)>) {
     // One that ends before these turns begin would hide a gap.
     let first = earlier.first().unwrap_or(own).id;
     let summaries = counted(earlier, own).filter_map(Turn::summary).filter(|(reach, _)| reach.turn >= first);
