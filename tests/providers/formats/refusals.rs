@@ -127,6 +127,14 @@ fn deepseek_gets_reasoning_back_on_every_message_of_its_own() {
 }
 
 #[test]
+fn cohere_gets_its_calls_back_without_a_plan() {
+    let w = world(Format::Cohere);
+    w.provider.script([echo("alpha").saying("I will look.")]);
+    w.look(&[]).ok();
+    w.provider.last().text.has("tool_calls").has("alpha").lacks("tool_plan").lacks("I will look.");
+}
+
+#[test]
 fn a_malformed_call_is_asked_for_again_but_not_for_ever() {
     let groq = json!({"error": {"message": "Failed to call a function.", "code": "tool_use_failed"}});
     let gemini = json!({"candidates": [{"finishReason": "MALFORMED_FUNCTION_CALL"}]});
