@@ -4,13 +4,15 @@ use ash_shared::terminal_text::{Stripper, is_hazard, reveal_line, strip};
 
 use crate::{
     render::markdown::Markdown,
-    route::{AMBIGUOUS, First, Verdict, classify, first_word},
+    route::{AMBIGUOUS, First, Moment, Verdict, classify, first_word},
 };
 
 pub fn route(input: &[u8]) {
     let line = String::from_utf8_lossy(input);
-    assert!(classify(&line, First::Command) == Verdict::Shell || AMBIGUOUS.contains(&first_word(&line)));
-    assert!(classify(&line, First::Missing) == Verdict::Shell || !line.trim().contains('\n'));
+    assert!(
+        classify(&line, First::Command, Moment::Ordinary) == Verdict::Shell || AMBIGUOUS.contains(&first_word(&line))
+    );
+    assert!(classify(&line, First::Missing, Moment::Ordinary) == Verdict::Shell || !line.trim().contains('\n'));
 }
 
 pub fn terminal(input: &[u8]) {

@@ -12,7 +12,7 @@ use clap::Args;
 use crate::{
     error::Error,
     output,
-    route::{self, First, Verdict},
+    route::{self, First, Moment, Verdict},
 };
 
 /// Nobody types a longer question, so a longer line is the shell's and is not held in memory.
@@ -23,14 +23,27 @@ pub struct Route {
     /// Whether the shell can run the first word [default: look in PATH and among shell builtins]
     #[arg(long)]
     first: Option<First>,
+    /// The line was typed right after an answer, so a reply such as 'go ahead' is asked too
+    #[arg(long)]
+    after_answer: bool,
+    /// The shell ran the line and it failed: say whether it reads as a sentence, whatever its first word
+    #[arg(long, conflicts_with_all = ["first", "after_answer"])]
+    failed: bool,
     /// The line, as one argument after '--' [default: each line of standard input]
     #[arg(last = true)]
     line: Option<OsString>,
 }
 
-pub fn execute(Route { first, line }: Route) -> Result<(), Error> {
+pub fn execute(Route { first, after_answer, failed, line }: Route) -> Result<(), Error> {
+    let moment = if after_answer { Moment::AfterAnswer } else { Moment::Ordinary };
+    let judge = |text: &str| {
+        if failed {
+            return route::classify_failed(text);
+        }
+        route::classify(text, first.unwrap_or_else(|| look_up(route::first_word(text))), moment)
+    };
     if let Some(line) = line {
-        return print_verdict(line.as_encoded_bytes(), first);
+        return print_verdict(line.as_encoded_bytes(), judge);
     }
     let mut stdin = io::stdin().lock();
     loop {
@@ -41,15 +54,13 @@ pub fn execute(Route { first, line }: Route) -> Result<(), Error> {
         if line.len() > LONGEST_LINE && !line.ends_with(b"\n") {
             stdin.skip_until(b'\n').map_err(Error::Stdin)?;
         }
-        print_verdict(&line, first)?;
+        print_verdict(&line, judge)?;
     }
 }
 
-fn print_verdict(line: &[u8], first: Option<First>) -> Result<(), Error> {
+fn print_verdict(line: &[u8], judge: impl Fn(&str) -> Verdict) -> Result<(), Error> {
     let text = String::from_utf8_lossy(line);
-    let text = text.trim_start_matches('\u{feff}');
-    let first = first.unwrap_or_else(|| look_up(route::first_word(text)));
-    let asks = line.len() <= LONGEST_LINE && route::classify(text, first) == Verdict::Ask;
+    let asks = line.len() <= LONGEST_LINE && judge(text.trim_start_matches('\u{feff}')) == Verdict::Ask;
     output::write(if asks { "ask\n" } else { "shell\n" })
 }
 

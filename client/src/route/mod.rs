@@ -3,7 +3,7 @@
 mod vocabulary;
 mod words;
 
-pub use vocabulary::AMBIGUOUS;
+pub use vocabulary::{AMBIGUOUS, REPLY_OPENERS};
 use vocabulary::{
     BUILTINS, PROGRAMS, QUESTION_OPENERS, STRONG_GRAMMAR, VERBS, VERBS_OF_ASKING, WEAK_GRAMMAR, WRAPPERS, has,
 };
@@ -22,6 +22,13 @@ pub enum First {
     Missing,
 }
 
+/// When a line was typed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Moment {
+    Ordinary,
+    AfterAnswer,
+}
+
 pub fn first_word(line: &str) -> &str {
     line.split_whitespace().next().unwrap_or_default()
 }
@@ -30,7 +37,17 @@ pub fn is_builtin(name: &str) -> bool {
     has(BUILTINS, name)
 }
 
-pub fn classify(line: &str, first: First) -> Verdict {
+/// Whether a line that the shell ran, and that failed, reads as a sentence.
+pub fn classify_failed(line: &str) -> Verdict {
+    let grammar: usize = tokens(line).iter().skip(1).map(weight).sum();
+    if grammar >= 3 { Verdict::Ask } else { classify(line, First::Missing, Moment::Ordinary) }
+}
+
+pub fn classify(line: &str, first: First, moment: Moment) -> Verdict {
+    let may_reply = first == First::Missing || REPLY_OPENERS.contains(&first_word(line));
+    if moment == Moment::AfterAnswer && may_reply && vocabulary::is_reply(line) {
+        return Verdict::Ask;
+    }
     let name = first_word(line);
     let ambiguous = AMBIGUOUS.contains(&name);
     if (first == First::Command && !ambiguous) || line.trim().contains('\n') || line.trim_end().ends_with('\\') {
@@ -173,8 +190,8 @@ mod tests {
 
         #[test]
         fn no_line_panics_and_only_ambiguous_commands_are_taken(line in LINE) {
-            classify(&line, First::Missing);
-            let verdict = classify(&line, First::Command);
+            classify(&line, First::Missing, Moment::Ordinary);
+            let verdict = classify(&line, First::Command, Moment::Ordinary);
             prop_assert!(verdict == Verdict::Shell || AMBIGUOUS.contains(&first_word(&line)));
         }
     }

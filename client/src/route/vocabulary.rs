@@ -11,6 +11,16 @@ pub const AMBIGUOUS: &[&str] = &[
     "which", "who", "write", "zip",
 ];
 
+/// Real commands, builtins and keywords that can begin a reply. Right after an answer, a hook asks about these too.
+pub const REPLY_OPENERS: &[&str] =
+    &["and", "continue", "do", "done", "go", "more", "next", "not", "now", "or", "then", "try", "wait", "yes"];
+
+const REPLIES: &str = "continue,do it,go ahead,no,ok,sure,thanks,try again,why,yes,yes do it,yes please";
+
+pub fn is_reply(line: &str) -> bool {
+    REPLIES.split(',').any(|reply| reply == line.trim().trim_end_matches(['.', '!', '?']))
+}
+
 /// Builtins and keywords of bash, zsh and fish.
 pub const BUILTINS: &str = "\
     abbr alias and argparse autoload begin bg bind bindkey break builtin caller case cd command compgen complete \
