@@ -1,66 +1,127 @@
 # shellcheck shell=bash
 # ash's hook for bash, printed by `ash init bash`.
 
+# Takes the arguments of `ash route`.
+__ash_route() {
+    local ends snooze=${ASH_HOME:-$HOME/.ash}/snooze
+    if [[ -r $snooze ]] && IFS=' ' read -r ends <"$snooze" && [[ $ends != *[!0-9]* ]]; then
+        ((10#0$ends > ${EPOCHSECONDS:-$(date +%s)})) && return 1
+    fi
+    [[ -x $__ash_program && $("$__ash_program" route "$@" 2>/dev/null </dev/null) == ask ]]
+}
+
 # Stops a line that is plainly the shell's without starting a process; the router judges the rest.
 __ash_is_question() {
-    local IFS=$' \t\n' first second kind=missing until rest=${1#"${1%%[![:space:]]*}"}
+    local IFS=$' \t\n' first second kind=missing rest=${1#"${1%%[![:space:]]*}"}
     first=${rest%%[[:space:]]*}
-    [[ -n $first && $1 != *$'\n'* && $first != *[][=/\$\`\(\){}\<\>\|\&\;\\\"*!#~%]* && $first != \'* ]] || return 1
+    [[ -n ${first%!} && $1 != *$'\n'* && ${first%!} != *[][=/\$\`\(\){}\<\>\|\&\;\\\"*!#~%]* && $first != \'* ]] || return 1
     if builtin type -t -- "$first" >/dev/null; then
-        [[ $__ash_ambiguous == *" $first "* && -z ${BASH_ALIASES[$first]-} ]] || return 1
+        [[ $__ash_ambiguous${__ash_answered:+$__ash_reply_openers} == *" $first "* && -z ${BASH_ALIASES[$first]-} ]] || return 1
         declare -F -- "$first" >/dev/null && return 1
         rest=${rest#"$first"}
         rest=${rest#"${rest%%[![:space:]]*}"}
         second=${rest%%[[:space:]]*}
-        [[ $second != [-.~\$]* && $second != */* && ($rest == *[[:space:]]* || $rest == *\?) ]] || return 1
+        [[ $second != [-.~\$]* && $second != */* && ($rest == *[[:space:]]* || $rest == *\? || -n $__ash_answered) ]] || return 1
         kind='command'
     elif [[ -d $first ]] && shopt -q autocd; then
         return 1
     fi
-    local snooze=${ASH_HOME:-$HOME/.ash}/snooze
-    if [[ -r $snooze ]] && read -r until <"$snooze" && [[ $until != *[!0-9]* ]]; then
-        ((10#0$until > ${EPOCHSECONDS:-$(date +%s)})) && return 1
-    fi
-    [[ -x $__ash_program && $("$__ash_program" route --first=$kind -- "$1" 2>/dev/null </dev/null) == ask ]]
+    __ash_route "--first=$kind" ${__ash_answered:+"--after-answer"} -- "$1"
 }
 
 __ash_expire() {
     if [[ -z ${__ash_session-} ]] || ((SECONDS - __ash_used >= 1800)); then
-        __ash_session=bash-$$-${EPOCHSECONDS-}-$RANDOM$RANDOM __ash_used=$SECONDS
+        __ash_session=bash-$$-${EPOCHSECONDS-}-$RANDOM$RANDOM __ash_used=$SECONDS __ash_answered=''
     fi
 }
 
 __ash_call() {
-    local session=${ASH_SESSION_ID:-$__ash_session}
-    if [[ ${1-} == fix && -n ${__ash_failed-} ]]; then
-        ASH_SESSION_ID=$session ASH_LAST_COMMAND=$__ash_failed ASH_LAST_STATUS=$__ash_failed_status \
-            ASH_LAST_CWD=$__ash_failed_cwd "$__ash_program" "$@"
-    else
-        ASH_SESSION_ID=$session "$__ash_program" "$@"
-    fi
+    local hook=bash
+    [[ -z $__ash_at_prompt && $__ash_line == *"${1-}"* ]] || hook+=' displaced'
+    ASH_SESSION_ID=${ASH_SESSION_ID:-$__ash_session} ASH_SHELL=$BASH ASH_HOOK=$hook \
+        ASH_LAST_COMMAND=${__ash_failed[0]-} ASH_LAST_STATUS=${__ash_failed[1]-} ASH_LAST_CWD=${__ash_failed[2]-} \
+        ASH_LAST_IS_PREVIOUS=$__ash_just_failed "$__ash_program" "$@"
 }
 
 # Runs at Enter, before bash parses the line. Only the first line after a prompt can be a question.
+# It fails if the prompt's hook must be attached.
 __ash_enter() {
-    if [[ -z $__ash_at_prompt ]]; then
+    local status=$? is_attached=''
+    __ash_last_word=$1
+    unset COMP_LINE COMP_POINT
+    __ash_unhide
+    [[ ${PROMPT_COMMAND[*]-} != *__ash_prompt* ]] || is_attached=1
+    # Only a command can have taken the hook away, so this is then the first line after it.
+    if [[ -z $__ash_at_prompt && -n $is_attached ]]; then
         __ash_line+=$'\n'$READLINE_LINE
         return 0
     fi
+    [[ -n $is_attached ]] || __ash_can_attach || return 0
+    __ash_ended "$status"
     __ash_at_prompt='' __ash_line=$READLINE_LINE __ash_cwd=$PWD
     __ash_expire
     if __ash_is_question "$READLINE_LINE"; then
-        __ash_question=$READLINE_LINE __ash_line=ash READLINE_LINE=__ash_ask READLINE_POINT=0
+        __ash_question=$READLINE_LINE __ash_line='ash ask' READLINE_LINE=__ash_ask READLINE_POINT=0
+        # readline may crash if the history grows while a recalled line has edits, so they are reverted first.
+        bind '"\C-x\C-]a": "\C-x\C-]u\C-x\C-]q\C-x\C-]A"'
+    else
+        bind '"\C-x\C-]a": accept-line'
     fi
+    [[ -n $is_attached ]]
 }
 
-# Stands in for a question, and puts the question back on the screen and in the history.
+# Recorders read the newest entry of the history as a command starts, so it must be the question and not its stand-in.
+__ash_hide() {
+    unset COMP_LINE COMP_POINT
+    [[ ! -o history ]] || builtin history -s -- "$__ash_question"
+    __ash_ignored=(${HISTIGNORE+"$HISTIGNORE"})
+    builtin printf -v HISTIGNORE %s "__ash_ask${HISTIGNORE:+:$HISTIGNORE}" || :
+    READLINE_LINE=__ash_ask READLINE_POINT=0
+}
+
+__ash_unhide() {
+    [[ ${HISTIGNORE-} == __ash_ask* ]] || return 0
+    if ((${#__ash_ignored[@]})); then HISTIGNORE=${__ash_ignored[0]}; else unset HISTIGNORE; fi
+}
+
+# Stands in for a question, and puts the question back on the screen.
 __ash_ask() {
     local prompt=${PS1@P}
     prompt=${prompt##*$'\n'}
-    [[ ${TERM:-dumb} == dumb ]] || printf '\e[A\r\e[K'
-    printf '%s%s\n' "${prompt//[$'\1\2']/}" "$__ash_question"
-    [[ -o history ]] && builtin history -s -- "$__ash_question"
+    __ash_unhide
+    printf '\e[A\r\e[K%s%s\n' "${prompt//[$'\1\2']/}" "$__ash_question" >&2
     __ash_call ask -- "$__ash_question"
+}
+
+# Takes the status of the line that has ended.
+__ash_ended() {
+    local line=$__ash_line last first second
+    __ash_line=''
+    [[ $line == *[![:space:]]* ]] || return 0
+    __ash_answered='' __ash_just_failed=''
+    # Seen here and not in the function, which a pipeline runs in a subshell.
+    [[ "|$line " != *[\|\;\&\(]"ash "* && "$line " != *[\|\;\&]" ash "* ]] || __ash_used=$SECONDS
+    last=${line##*[;&|]}
+    last=${last#"${last%%[![:space:]]*}"}
+    first=${last%%[[:space:]]*} second=${last#*[[:space:]]}
+    if [[ $first == ash ]]; then
+        [[ $1 != 0 || $__ash_other_commands == *" ${second%%[[:space:]]*} "* ]] || __ash_answered=1
+    elif (($1 != 0 && $1 != 130)); then
+        # A longer one could keep ash from starting.
+        ((${#line} <= 8000)) || line="${line:0:8000} [the rest is left out]"
+        __ash_failed=("$line" "$1" "$__ash_cwd") __ash_just_failed=1
+    elif [[ $1 == 0 && $line == *\|* && $first == [[:alpha:]]* && $first != *[![:alpha:]]* ]] && ! builtin type -t -- "$first" >/dev/null; then
+        __ash_used=$SECONDS __ash_answered=1 # A question after a pipe.
+    fi
+}
+
+# Takes a line and its status. An apostrophe leaves the shell waiting for more, until Ctrl-C.
+__ash_hint() {
+    [[ -z $__ash_hinted && $2 != 0 && ($2 != 130 || $1 == *[[:alpha:]]\'[[:alpha:]]*) && $1 != ash\ * ]] || return 0
+    [[ $1 == [[:alpha:]]*\ *\ [![:space:]]* && $1 != *[[:cntrl:]=/\$\`\(\)\<\>\|\&\;\\\"*!]* && $1 != *\ -* ]] || return 0
+    __ash_route --failed -- "$1" || return 0
+    __ash_hinted=1
+    printf 'ash: that went to the shell. To ask it: ash ask "%s"\n' "$1"
 }
 
 # The daemon keeps the newest unread id and the count in this file.
@@ -69,22 +130,48 @@ __ash_announce() {
     [[ -r $marker ]] && IFS=' ' read -r newest count 2>/dev/null <"$marker" || return 0
     [[ $newest != "${__ash_announced-}" && $count != *[!0-9]* ]] || return 0
     __ash_announced=$newest
-    printf 'ash: %s unread in the inbox. See: ash inbox\n' "$count" >&2
+    printf 'ash: %s unread in the inbox. See: ash inbox\n' "$count"
 }
 
 __ash_prompt() {
-    local status=$?
-    # Seen here and not in the function, which a pipeline runs in a subshell.
-    if [[ "|$__ash_line " == *[\|\;\&\(]"ash "* || "$__ash_line " == *[\|\;\&]" ash "* ]]; then
-        __ash_used=$SECONDS
+    local status=$? line=$__ash_line
+    __ash_at_prompt=1
+    unset COMP_LINE COMP_POINT
+    __ash_unhide
+    # bash clears the cursor's row before it runs a key's command, as at Enter. These spaces wrap to a new row
+    # if output has left this one unfinished, and otherwise leave nothing.
+    [[ -z $__ash_has_enter || ${COLUMNS:-0} != [1-9]* || $COLUMNS == *[!0-9]* || ! -t 1 ]] || printf '%*s\r\e[K' "$COLUMNS" ''
+    if ((__ash_has_array)); then
+        __ash_ended "$status"
+        __ash_hint "$line" "$status"
     fi
-    local last="${__ash_line##*[;&|]} "
-    if [[ $last == *[![:space:]]* && ${last# } != "ash "* ]] && ((status != 0 && status != 130)); then
-        __ash_failed=$__ash_line __ash_failed_status=$status __ash_failed_cwd=$__ash_cwd
-    fi
-    __ash_at_prompt=1 __ash_line=''
     __ash_announce
-    return "$status"
+    ((__ash_has_array)) || return "$status"
+}
+
+# Audit set-ups make the variable read-only.
+__ash_can_attach() { builtin printf -v PROMPT_COMMAND %s "${PROMPT_COMMAND-}" 2>/dev/null; }
+
+# Takes 1 if there is a DEBUG trap. From bash 5.1 each element of PROMPT_COMMAND sees the command's own $? and
+# PIPESTATUS, and an assignment replaces only the first.
+__ash_attach() {
+    local call="{ __ash_prompt >&3; } $__ash_quietly" is_early=$1 earlier
+    unset COMP_LINE COMP_POINT
+    # Such a trap takes whatever follows its own prompt command for the user's next command.
+    [[ -z ${bash_preexec_imported-}${__bp_imported-} ]] || is_early=0
+    if ((__ash_has_array)); then
+        earlier=("${PROMPT_COMMAND[@]-}")
+        PROMPT_COMMAND=("${earlier[@]:0:${#earlier[@]}-is_early}" "$call")
+        ((!is_early)) || PROMPT_COMMAND+=("${earlier[@]: -1}")
+    else
+        # shellcheck disable=SC2128,SC2178
+        if ((is_early)); then
+            PROMPT_COMMAND=$call$'\n'${PROMPT_COMMAND-}
+        else
+            PROMPT_COMMAND=${PROMPT_COMMAND-}$'\n'$call
+        fi
+        export -n PROMPT_COMMAND # A child shell may lack the function.
+    fi
 }
 
 __ash_propose() {
@@ -99,59 +186,89 @@ __ash_complete() {
     return 124 # Makes bash try again, with what was just loaded.
 }
 
+# Takes only the keys that nobody else has bound.
 __ash_bind() {
-    local map bound
-    bound=$'\n'$(bind -s && bind -X && bind -m emacs -p && bind -m emacs -s && bind -m emacs -X)
-    if [[ $bound != *$'\n"\\ee"'* && $bound != *$'\n"\\M-e"'* ]]; then
+    local map key bound
+    bound=$'\n'$(
+        for map in emacs vi-insert vi-command; do printf '%s: ' $map && bind -m $map -q accept-line; done
+        bind -m emacs -p && bind -m emacs -s && bind -m emacs -X
+    )$'\n'
+    if [[ $bound == *__ash_propose* ]]; then
+        :
+    elif [[ $bound != *$'\n"\\ee"'* && $bound != *$'\n"\\M-e"'* ]]; then
         bind -m emacs -x '"\ee": __ash_propose'
     elif [[ $bound != *$'\n"\\ej"'* && $bound != *$'\n"\\M-j"'* ]]; then
         bind -m emacs -x '"\ej": __ash_propose'
     fi
     bind -m vi-insert -x '"\C-xe": __ash_propose'
-    # A macro or command of the user's on Enter stays.
-    [[ $bound == *$'\n"\\C-m": "'* ]] && return
+    # Where bash cannot clear a row, it would print each line twice.
+    [[ ${TERM:-dumb} != dumb ]] || return 0
+    # Passing $_ along keeps its value for the user's command. A function cannot see the DEBUG trap, and printing it
+    # to a closed descriptor fails only if there is one.
+    # shellcheck disable=SC2016
+    local enter='__ash_enter "$_"' attach='trap -p DEBUG >&- && :; __ash_attach $? "$__ash_last_word"'
     for map in emacs vi-insert vi-command; do
-        # shellcheck disable=SC2016 # Passing $_ along keeps its value for the user's command.
-        bind -m $map -x '"\C-x\C-]r": __ash_enter "$_"'
+        bind -m $map -x "\"\\C-x\\C-]r\": { $enter; } $__ash_quietly || { $attach; } $__ash_quietly"
+        bind -m $map -x "\"\\C-x\\C-]q\": { __ash_hide; } $__ash_quietly"
+        bind -m $map '"\C-x\C-]u": revert-line'
         bind -m $map '"\C-x\C-]a": accept-line'
-        bind -m $map '"\C-m": "\C-x\C-]r\C-x\C-]a"'
-        bind -m $map '"\C-j": "\C-x\C-]r\C-x\C-]a"'
+        bind -m $map '"\C-x\C-]A": accept-line'
+        local accepting=${bound#*$'\n'"$map: "}
+        for key in '"\C-m"' '"\C-j"'; do
+            [[ ${accepting%%$'\n'*} == *"$key"* ]] || continue
+            bind -m $map "$key"': "\C-x\C-]r\C-x\C-]a"'
+            [[ $map$key != 'emacs"\C-m"' ]] || __ash_has_enter=1
+        done
     done
 }
 
-if [[ $- == *i* && -z ${__ash_program-} ]]; then
-    __ash_program=@PROGRAM@ __ash_ambiguous=' @AMBIGUOUS@ ' __ash_at_prompt='' __ash_line=''
-    __ash_expire
+# For a question after a pipe, or on a line that the hook at Enter never saw. Takes the handler to fall back on.
+__ash_missing() {
+    local earlier=$1 IFS=' '
+    shift
+    if [[ ${FUNCNAME[${#FUNCNAME[@]} - 1]} == command_not_found_handle && (-p /dev/stdin || -n $__ash_at_prompt) ]] &&
+        __ash_is_question "$*"; then
+        __ash_call ask -- "$*"
+    elif declare -F "$earlier" >/dev/null; then
+        IFS=$' \t\n'
+        "$earlier" "$@"
+    else
+        printf 'bash: %s: command not found\n' "$1" >&2
+        return 127
+    fi
+}
+
+# Each earlier handler gets a name of its own, as it may call one that an earlier load of this file made.
+__ash_wrap_handler() {
+    local text=''
+    if declare -F command_not_found_handle >/dev/null; then text=$(declare -f command_not_found_handle); fi
+    [[ $text != *__ash_missing* ]] || return 0
+    __ash_handlers=$((__ash_handlers + 1))
+    [[ -z $text ]] || eval "__ash_${__ash_handlers}_$text"
+    eval "command_not_found_handle() { __ash_missing __ash_${__ash_handlers}_command_not_found_handle \"\$@\"; }"
+}
+
+if [[ $- == *i* ]]; then
+    if [[ -z ${__ash_handlers-} ]]; then
+        __ash_at_prompt=1 __ash_line='' __ash_just_failed='' __ash_hinted='' __ash_has_enter='' __ash_handlers=0
+        __ash_failed=() __ash_ignored=()
+        __ash_expire
+    fi
+    __ash_program=@PROGRAM@ __ash_ambiguous=' @AMBIGUOUS@ ' __ash_reply_openers=' @REPLY_OPENERS@ '
+    __ash_other_commands=' @OTHER_COMMANDS@ '
+    __ash_has_array=$((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501))
+    # Keeps the hook out of `set -x`, and out of preexec tools, which ignore what runs while COMP_LINE or COMP_POINT is set.
+    # shellcheck disable=SC2016
+    __ash_quietly='3>&$((COMP_LINE=COMP_POINT=2)) 2>/dev/null'
 
     function ash {
         if ((${#FUNCNAME[@]} == 1)); then __ash_call "$@"; else "$__ash_program" "$@"; fi
     }
 
-    if declare -F command_not_found_handle >/dev/null; then
-        eval "__ash_earlier_$(declare -f command_not_found_handle)"
-    fi
-    # For a question after a pipe, or on a line that the hook at Enter never saw.
-    command_not_found_handle() {
-        local IFS=' '
-        if [[ ${#FUNCNAME[@]} == 1 && (-p /dev/stdin || -n $__ash_at_prompt) ]] && __ash_is_question "$*"; then
-            __ash_call ask -- "$*"
-        elif declare -F __ash_earlier_command_not_found_handle >/dev/null; then
-            IFS=$' \t\n'
-            __ash_earlier_command_not_found_handle "$@"
-        else
-            printf 'bash: %s: command not found\n' "$1" >&2
-            return 127
-        fi
-    }
-
-    if [[ -n ${bash_preexec_imported-}${__bp_imported-} ]]; then
-        precmd_functions+=(__ash_prompt)
-    else
-        # Through a variable, so that a child shell that inherits PROMPT_COMMAND calls nothing that it lacks.
-        # shellcheck disable=SC2034
-        __ash_hook=__ash_prompt
-        PROMPT_COMMAND="\${__ash_hook-}${PROMPT_COMMAND:+$'\n'$PROMPT_COMMAND}"
-    fi
+    __ash_wrap_handler
     complete -F __ash_complete ash
     if [[ -o emacs || -o vi ]] && ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404)); then __ash_bind; fi
+    # Otherwise the first Enter attaches it, when the start-up file has had its last word.
+    if [[ -z $__ash_has_enter && ${PROMPT_COMMAND[*]-} != *__ash_prompt* ]] && __ash_can_attach; then __ash_attach 0; fi
+    __ash_announce >&2
 fi

@@ -5,7 +5,7 @@ use std::{collections::HashMap, env, ffi::OsStr, os::unix::ffi::OsStrExt};
 use ash_proto::v1::Caller;
 use nix::sys::stat::{Mode, umask};
 
-use crate::error::Error;
+use crate::{error::Error, hook};
 
 pub fn describe() -> Result<Caller, Error> {
     let cwd = env::current_dir().map_err(Error::Cwd)?;
@@ -20,7 +20,8 @@ pub fn describe() -> Result<Caller, Error> {
 /// For a call that needs no folder, and so must work in one that was deleted.
 pub fn variables() -> Caller {
     let (mut env, mut raw_env) = (HashMap::new(), HashMap::new());
-    for (name, value) in env::vars_os() {
+    let own = env::vars_os().filter(|(name, _)| !hook::VARIABLES.iter().any(|passed| name == passed));
+    for (name, value) in own.chain(hook::running_shell().map(|shell| ("ASH_SHELL".into(), shell.into()))) {
         let name = name.to_string_lossy().into_owned();
         raw_env.extend(unless_text(&value).map(|bytes| (name.clone(), bytes)));
         env.insert(name, value.to_string_lossy().into_owned());

@@ -161,7 +161,7 @@ pub async fn dispatch(command: Command) -> Result<(), Error> {
         Command::Ask(question) => ask::execute(question).await,
         Command::Chat { run, conversation } => chat::execute(&run, &conversation).await,
         Command::Cmd { run, no_stdin, words } => cmd::execute(&run, no_stdin, &words).await,
-        Command::Fix { run, no_stdin, words } => fix::execute(&run, no_stdin, &words).await,
+        Command::Fix { run, no_stdin, words } => fix::execute(run, no_stdin, &words).await,
         Command::Changes(command) => changes::execute(command).await,
         Command::Undo(confirmed) => changes::undo(confirmed).await,
         Command::Completions { shell } => completions::completions(shell, &Cli::command()),

@@ -28,15 +28,14 @@ pub enum Error {
     NoQuestion,
     #[error("the model proposed no command. It said: {0}")]
     NoCommand(String),
-    #[error(
-        "no failed command is known in this shell. 'ash install' sets that up; or pipe its output to 'ash fix'.\nIf \
-         you meant a question, write: ash ask fix ..."
-    )]
+    #[error("no failed command is known in this shell. 'ash install' sets that up; or pipe its output to 'ash fix'")]
     NothingFailed,
     #[error("{what} failed ({status}); see its message above")]
     Helper { what: &'static str, status: std::process::ExitStatus },
     #[error("cannot chat: {0}")]
     Chat(&'static str),
+    #[error("{0}")]
+    ChatEntry(String),
     #[error("cannot read from the terminal: {0}")]
     Terminal(io::Error),
     #[error("cannot read the current folder: {0}. If it was deleted, cd to one that exists")]

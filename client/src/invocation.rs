@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// Listed here so that a question does not pay for building every command's parser. A test keeps it true.
-const COMMANDS: &[&str] = &[
+pub const COMMANDS: &[&str] = &[
     "ask",
     "audit",
     "changes",
@@ -122,7 +122,7 @@ fn reads_as_question(words: &[&str]) -> bool {
 }
 
 /// Typos rarely touch the first letter, and demanding it keeps "what" from looking like "chat".
-fn is_close(word: &str, name: &str) -> bool {
+pub fn is_close(word: &str, name: &str) -> bool {
     let word = word.to_lowercase();
     let allowed = if name.len() > 6 { 2 } else { 1 };
     word.len() < 32 && word.chars().next() == name.chars().next() && strsim::osa_distance(&word, name) <= allowed

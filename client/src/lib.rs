@@ -4,13 +4,16 @@ mod approve;
 mod autostart;
 mod caller;
 mod cli;
+mod clipboard;
 mod commands;
 mod connect;
 mod dial;
 mod error;
+mod failed;
 mod flags;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod hook;
 mod input;
 mod interrupt;
 mod invocation;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use rustyline::{
-    Behavior, Config, DefaultEditor,
+    Behavior, CompletionType, Config, Editor, Helper,
     error::ReadlineError,
     history::{FileHistory, History},
 };
@@ -11,11 +11,20 @@ use rustyline::{
 use crate::error::Error;
 
 /// `None` at the end of input; `Error::Interrupted` on Ctrl-C.
-///
+pub fn read(prompt: &str, initial: &str) -> Result<Option<String>, Error> {
+    edit(prompt, initial, None, ())
+}
+
+/// As [`read`], with earlier entries and completion.
+pub fn read_with(prompt: &str, history: &Path, completion: impl Helper) -> Result<Option<String>, Error> {
+    edit(prompt, "", Some(history), completion)
+}
+
 /// The editor lives for one entry only, since it takes over SIGINT while it exists.
-pub fn read(prompt: &str, initial: &str, history: Option<&Path>) -> Result<Option<String>, Error> {
+fn edit(prompt: &str, initial: &str, history: Option<&Path>, helper: impl Helper) -> Result<Option<String>, Error> {
     let failed = |error| Error::Terminal(std::io::Error::other(error));
-    let mut editor = DefaultEditor::with_config(config().map_err(failed)?).map_err(failed)?;
+    let mut editor = Editor::<_, FileHistory>::with_config(config().map_err(failed)?).map_err(failed)?;
+    editor.set_helper(Some(helper));
     // History is a convenience: an entry is worth reading without it.
     let _ = history.map(|file| editor.load_history(file));
     match editor.readline_with_initial(prompt, (initial, "")) {
@@ -36,5 +45,6 @@ pub fn remember(entry: &str, file: &Path) {
 }
 
 fn config() -> Result<Config, ReadlineError> {
-    Ok(Config::builder().behavior(Behavior::PreferTerm).history_ignore_space(true).max_history_size(1000)?.build())
+    let builder = Config::builder().behavior(Behavior::PreferTerm).completion_type(CompletionType::List);
+    Ok(builder.history_ignore_space(true).max_history_size(1000)?.build())
 }

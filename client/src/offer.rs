@@ -19,7 +19,7 @@ use nix::{
 
 use crate::{
     error::Error,
-    interrupt, line_editor,
+    hook, interrupt, line_editor,
     terminal::{self, Terminal},
 };
 
@@ -43,7 +43,7 @@ pub fn ask(terminal: &mut Terminal, approval: &Approval, why: &str) -> Result<Ap
             "y" | "yes" => return reply(Permission::Once, String::new(), approval.call.clone()),
             "" | "n" | "no" | "q" => return reply(Permission::No, String::new(), String::new()),
             "e" | "edit" => {
-                let edited = line_editor::read("run: ", &reveal(&approval.call), None)?.unwrap_or_default();
+                let edited = line_editor::read("run: ", &reveal(&approval.call))?.unwrap_or_default();
                 let permission = if edited.trim().is_empty() { Permission::No } else { Permission::Once };
                 return reply(permission, String::new(), edited.trim().into());
             }
@@ -60,8 +60,10 @@ pub fn shown(command: &str) -> String {
 
 /// The user's shell, ready to run a command on their terminal.
 pub fn in_shell(command: &str) -> Command {
-    let mut process =
-        Command::new(std::env::var_os("SHELL").filter(|shell| !shell.is_empty()).unwrap_or("/bin/sh".into()));
+    let mut process = Command::new(hook::users_shell());
+    for name in hook::VARIABLES {
+        process.env_remove(name);
+    }
     // Standard input may be a pipe that ash has read.
     if let Ok(terminal) = terminal::device() {
         process.stdin(terminal);

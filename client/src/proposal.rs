@@ -72,7 +72,7 @@ pub async fn offer(command: &str, request: &Start) -> Result<(), Error> {
         match terminal.ask(&format!("\n{shown}\n{CHOICES}"))?.unwrap_or_default().to_lowercase().as_str() {
             "r" | "run" => return Err(execute(command)),
             "e" | "edit" => {
-                let edited = line_editor::read("run: ", &reveal(command), None)?;
+                let edited = line_editor::read("run: ", &reveal(command))?;
                 return edited.filter(|line| !line.trim().is_empty()).map_or(Ok(()), |line| Err(execute(&line)));
             }
             "x" | "explain" => {

@@ -2,19 +2,29 @@
 
 use crate::support::*;
 
-/// A prompt of two lines, and an earlier handler for missing commands.
-pub fn hooked<'a>(w: &'a World, shell: &str, extra: &str) -> Terminal<'a> {
-    let (file, start) = match shell {
-        "bash" => (".bashrc", "PS1='top\\n> '\ncommand_not_found_handle() { echo \"no $1\"; return 127; }"),
-        "zsh" => (".zshrc", "PS1=$'top\\n> '\ncommand_not_found_handler() { echo \"no $1\"; return 127; }"),
-        _ => (
-            ".config/fish/config.fish",
-            "function fish_prompt; printf 'top\\n> '; end\nfunction fish_command_not_found; echo no $argv[1]; end",
-        ),
+pub fn rc_file(shell: &str) -> &'static str {
+    match shell {
+        "bash" => ".bashrc",
+        "zsh" => ".zshrc",
+        _ => ".config/fish/config.fish",
+    }
+}
+
+/// Writes a start-up file with a prompt of two lines, a handler for missing commands, and then `extra`.
+pub fn prepare(w: &World, shell: &str, extra: &str) {
+    let start = match shell {
+        "bash" => "PS1='top\\n> '\ncommand_not_found_handle() { echo \"no $1\"; return 127; }",
+        "zsh" => "PS1=$'top\\n> '\ncommand_not_found_handler() { echo \"no $1\"; return 127; }",
+        _ => "function fish_prompt; printf 'top\\n> '; end\nfunction fish_command_not_found; echo no $argv[1]; end",
     };
-    // Without this folder, fish starts a background job that reads every man page.
+    // Without these folders, fish starts a background job that reads every man page.
     w.write(".local/share/fish/generated_completions/none", "");
-    w.write(file, format!("{start}\n{extra}\n"));
+    w.write(".cache/fish/generated_completions/none", "");
+    w.write(rc_file(shell), format!("{start}\n{extra}\n"));
+}
+
+pub fn hooked<'a>(w: &'a World, shell: &str, extra: &str) -> Terminal<'a> {
+    prepare(w, shell, extra);
     w.ash(&["install", "--shell", shell]).ok();
     let terminal = Terminal::start(w, shell);
     settle(&terminal);
@@ -94,7 +104,8 @@ fn the_hook_starts_and_passes_only_what_it_must(shell: &str) {
     }
     terminal.keys(&["a file", if shell == "fish" { "M-j" } else { "M-e" }]);
     terminal.expect("> touch proposed");
-    let expected = format!("other|||\nfix|sh -c 'exit 7'|7|{}\ncmd -- a file|||\n", w.project.display());
+    let failure = format!("sh -c 'exit 7'|7|{}", w.project.display());
+    let expected = format!("other|{failure}\nfix|{failure}\ncmd -- a file|{failure}\n");
     assert_eq!(w.read("calls"), expected);
     assert!(!w.home.join("proposed").exists());
     std::fs::remove_file(w.home.join("bin/spy")).unwrap();
@@ -124,6 +135,7 @@ macro_rules! in_each_shell {
         }
     )*};
 }
+pub(super) use in_each_shell;
 
 in_each_shell!(
     questions_arrive_as_typed_in_one_conversation,

@@ -1,4 +1,5 @@
 //! Questions typed at the prompt: docs/shell.md and docs/routing.md.
 
 pub mod hooks;
+mod plugins;
 mod route;

@@ -1,4 +1,4 @@
-//! Other people's software, which `scripts/fetch-clients` installs.
+//! Other people's software, which `scripts/fetch-clients` and `scripts/fetch-plugins` install.
 
 use std::{process::Command, sync::OnceLock};
 
@@ -11,11 +11,21 @@ pub struct Clients {
 pub fn clients() -> &'static Clients {
     static FOUND: OnceLock<Clients> = OnceLock::new();
     FOUND.get_or_init(|| {
-        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/fetch-clients");
-        let found = Command::new(script).arg("--check").output().unwrap();
-        assert!(found.status.success(), "{}", String::from_utf8_lossy(&found.stderr));
-        let paths = String::from_utf8(found.stdout).unwrap();
-        let (grpcurl, python) = paths.trim_end().split_once('\n').unwrap();
+        let paths = fetched("fetch-clients");
+        let (grpcurl, python) = paths.split_once('\n').unwrap();
         Clients { grpcurl: grpcurl.into(), python: python.into() }
     })
+}
+
+/// The folder of the shells and plugins that come from conda-forge.
+pub fn plugins() -> &'static str {
+    static FOUND: OnceLock<String> = OnceLock::new();
+    FOUND.get_or_init(|| fetched("fetch-plugins"))
+}
+
+fn fetched(script: &str) -> String {
+    let found =
+        Command::new(format!("{}/scripts/{script}", env!("CARGO_MANIFEST_DIR"))).arg("--check").output().unwrap();
+    assert!(found.status.success(), "{}", String::from_utf8_lossy(&found.stderr));
+    String::from_utf8(found.stdout).unwrap().trim_end().into()
 }

@@ -14,7 +14,7 @@ mod wait;
 pub mod wire;
 mod world;
 
-pub use clients::clients;
+pub use clients::{clients, plugins};
 pub use process::{Sleep, alive, kill_daemon, signal};
 pub use provider::{Provider, Request};
 pub use registry::Registry;

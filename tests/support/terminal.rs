@@ -1,5 +1,9 @@
 //! An interactive shell on a real terminal, in a tmux server of its own.
 
+use std::{fs::File, os::unix::fs::OpenOptionsExt};
+
+use nix::sys::termios::{LocalFlags, tcgetattr};
+
 use super::{
     Invocation, World,
     wait::{PATIENCE, within},
@@ -27,6 +31,50 @@ impl<'a> Terminal<'a> {
         // As bytes, since tmux gives a closing `;` a meaning even in literal text.
         let bytes: Vec<_> = text.bytes().chain(*b"\r").map(|byte| format!("{byte:x}")).collect();
         self.keys(&["-H"].into_iter().chain(bytes.iter().map(String::as_str)).collect::<Vec<_>>());
+    }
+
+    /// Types a line at a prompt, and waits for the next prompt, whatever that looks like.
+    #[track_caller]
+    pub fn enter(&self, text: &str) {
+        self.await_prompt(None);
+        let row = self.cursor().0;
+        self.type_line(text);
+        self.await_prompt(Some(row));
+    }
+
+    /// The shell is editing a line when it has the terminal, has turned its echo off, and has printed something.
+    #[track_caller]
+    fn await_prompt(&self, below: Option<u32>) {
+        let pane = self.show("#{pane_tty} #{pane_pid}");
+        let (device, pid) = pane.split_once(' ').unwrap();
+        let is_editing = || {
+            let device = File::options().read(true).custom_flags(nix::libc::O_NOCTTY).open(device).unwrap();
+            let is_raw = !tcgetattr(&device).unwrap().local_flags.contains(LocalFlags::ICANON);
+            let state = || self.world.program("ps", &["-o", "stat=", "-p", pid]).ok();
+            let is_shown = |(row, column)| column > 0 && Some(row) > below;
+            is_raw && is_shown(self.cursor()) && Some(state()).is_some_and(|it| it.starts_with('S') && it.contains('+'))
+        };
+        assert!(within(PATIENCE, is_editing), "no prompt on:\n{}", self.screen().trim_end());
+    }
+
+    /// Its row counts those that have scrolled off.
+    fn cursor(&self) -> (u32, u32) {
+        let numbers = self.show("#{history_size} #{cursor_y} #{cursor_x}");
+        let numbers: Vec<u32> = numbers.split(' ').map(|number| number.parse().unwrap()).collect();
+        (numbers[0] + numbers[1], numbers[2])
+    }
+
+    pub fn title(&self) -> String {
+        self.show("#{pane_title}")
+    }
+
+    fn show(&self, format: &str) -> String {
+        self.tmux(&["display-message", "-p", format]).ok().trim_end().into()
+    }
+
+    /// With the escape sequences of its colours.
+    pub fn styled_screen(&self) -> String {
+        self.tmux(&["capture-pane", "-p", "-e"]).ok()
     }
 
     /// Presses keys by their tmux names, such as `C-c` or `Up`.

@@ -5,8 +5,9 @@ use ash_proto::v1::{Start, start::Conversation};
 use crate::{
     caller,
     error::Error,
+    failed::Failed,
     flags::{ConversationFlags, Question, RunFlags},
-    input,
+    input, output,
     render::{json::Summary, stream::Stream},
     run::run,
     terminal::Terminal,
@@ -23,6 +24,10 @@ pub async fn execute(question: Question) -> Result<(), Error> {
     if start.words.trim().is_empty() && start.stdin.is_empty() && start.attachments.is_empty() && start.prompt.is_none()
     {
         return Err(Error::NoQuestion);
+    }
+    let is_plain = start.stdin.is_empty() && start.prompt.is_none() && start.schema.is_none();
+    if is_plain && !question.json && !question.detach && output::is_terminal() {
+        start.attachments.extend(Failed::in_this_shell().and_then(|failed| failed.beside(&start.words)));
     }
     if question.detach {
         super::runs::detach(start, question.json).await

@@ -132,6 +132,13 @@ fn id(word: &str) -> Result<String, &'static str> {
     is_id(word.trim()).then(|| word.trim().into()).ok_or("that is not a set's id. See: ash changes list")
 }
 
+impl Confirmed {
+    /// The set with this id, or with none the newest.
+    pub fn asking(word: &str) -> Result<Self, &'static str> {
+        Ok(Self { set: Which { id: (!word.is_empty()).then(|| id(word)).transpose()? }, yes: false })
+    }
+}
+
 impl Which {
     fn reference(self) -> Result<ChangeSetRef, Error> {
         // With an id it needs no folder, and the set may be what removed this one.

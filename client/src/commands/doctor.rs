@@ -6,8 +6,14 @@ use ash_proto::v1::{Check, setup_client::SetupClient};
 use ash_shared::{home::Home, private};
 use nix::unistd::{AccessFlags, access};
 
-use super::init::Shell;
-use crate::{caller, connect, error::Error, flags::Format, output};
+use super::{init::Shell, rc_file::RcFile};
+use crate::{
+    caller, connect,
+    error::Error,
+    flags::Format,
+    hook::{self, Hook},
+    output,
+};
 
 /// Others must not read these, nor write anything in `ASH_HOME`.
 const PRIVATE: &[&str] = &["config.toml", ".ash_env", "ash.db", "run", "logs", "scratch"];
@@ -16,6 +22,7 @@ pub async fn execute(format: Format) -> Result<(), Error> {
     let (home, caller) = (Home::locate()?, caller::describe()?);
     let mut checks = check_files(&home);
     checks.push(check_name(&env::current_exe().and_then(|path| path.canonicalize()).map_err(Error::Runtime)?));
+    checks.extend(check_hook());
     let diagnosis = async { Ok::<_, Error>(SetupClient::new(connect::daemon().await?).diagnose(caller).await?) };
     match diagnosis.await {
         Ok(diagnosis) => {
@@ -61,6 +68,37 @@ fn check_name(this: &Path) -> Check {
         quoted(this.parent().unwrap_or(this))
     );
     Check::warn("command", fault, fix)
+}
+
+/// Says nothing to a user who has not installed the hook.
+fn check_hook() -> Option<Check> {
+    let Some(Hook { shell, is_displaced }) = Hook::of_this_call() else {
+        let shell = Shell::of(&hook::users_shell())?;
+        let file = RcFile::read(shell).ok().filter(|file| file.has_block().unwrap_or(true))?;
+        let fault = format!("it is in {}, but this call did not come through it", file.path.display());
+        let fix = format!(
+            "run 'ash install --shell {0}', then 'exec {0}', and type 'ash doctor' at the prompt.\nIf this stays, \
+             something in that file stops before ash's block, or defines 'ash' after it",
+            shell.name()
+        );
+        return Some(Check::warn("hook", fault, fix));
+    };
+    if !is_displaced {
+        return Some(Check::ok("hook", format!("{} shows it each line at Enter", shell.name())));
+    }
+    let fix = match shell {
+        Shell::Bash => {
+            "if ~/.bashrc or ~/.inputrc binds Enter (\\C-m or \\r), remove that, or make it a macro that ends in \\C-j. \
+             Then: exec bash\nThe hook also needs bash 4.4, line editing, a TERM other than dumb, and a PROMPT_COMMAND \
+             that is not read-only"
+        }
+        Shell::Zsh => {
+            "remove what replaces the zle-line-finish widget at each prompt, or turns zle off. Then: exec zsh"
+        }
+        Shell::Fish => "remove what binds Enter at each prompt. Then: exec fish",
+    };
+    let fault = format!("it is displaced: {} ran this line without showing it to the hook at Enter", shell.name());
+    Some(Check::warn("hook", fault, fix))
 }
 
 fn quoted(path: &Path) -> String {

@@ -4,7 +4,12 @@ use std::{env, path::Path};
 
 use clap::ValueEnum;
 
-use crate::{error::Error, output, route::AMBIGUOUS};
+use crate::{
+    error::Error,
+    invocation::COMMANDS,
+    output,
+    route::{AMBIGUOUS, REPLY_OPENERS},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Shell {
@@ -14,6 +19,10 @@ pub enum Shell {
 }
 
 impl Shell {
+    pub fn of(program: &Path) -> Option<Self> {
+        Self::from_str(program.file_name()?.to_str()?, true).ok()
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Bash => "bash",
@@ -36,7 +45,16 @@ pub fn execute(shell: Shell) -> Result<(), Error> {
         Shell::Zsh => include_str!("../../shell/ash.zsh"),
         Shell::Fish => include_str!("../../shell/ash.fish"),
     };
-    output::write(&hook.replace("@AMBIGUOUS@", &AMBIGUOUS.join(" ")).replace("@PROGRAM@", &quoted_program(shell)?))
+    // What these print is no answer, so a short line after them is no reply.
+    let others =
+        COMMANDS.iter().filter(|name| !["ask", "fix"].contains(name)).chain(&["--help", "--version", "-h", "-V"]);
+    output::write(
+        &hook
+            .replace("@AMBIGUOUS@", &AMBIGUOUS.join(" "))
+            .replace("@REPLY_OPENERS@", &REPLY_OPENERS.join(" "))
+            .replace("@OTHER_COMMANDS@", &Vec::from_iter(others.copied()).join(" "))
+            .replace("@PROGRAM@", &quoted_program(shell)?),
+    )
 }
 
 /// This program's full path, as a bare `ash` may be the Almquist shell. A link on `PATH` outlives upgrades, so it wins.

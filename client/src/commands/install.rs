@@ -80,5 +80,5 @@ fn uninstall_hooks(options: &Install) -> Result<(), Error> {
 }
 
 fn login_shell() -> Option<Shell> {
-    Shell::from_str(env::var("SHELL").ok()?.rsplit('/').next()?, true).ok()
+    Shell::of(env::var_os("SHELL")?.as_ref())
 }

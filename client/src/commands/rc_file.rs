@@ -60,6 +60,10 @@ impl RcFile {
         Ok((content != self.content).then_some(content))
     }
 
+    pub fn has_block(&self) -> Result<bool, Error> {
+        Ok(!self.blocks()?.is_empty())
+    }
+
     pub fn write(&self, content: &[u8]) -> Result<(), Error> {
         let folder = self.path.parent().map_or(Ok(()), fs::create_dir_all);
         let written = folder.and_then(|()| {

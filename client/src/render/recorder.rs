@@ -1,6 +1,6 @@
 //! Keeps a run's answer and conversation for a command that acts on them.
 
-use ash_proto::v1::{Finished, run_event::Event};
+use ash_proto::v1::{Finished, Usage, run_event::Event};
 
 use super::{Display, stream::Stream};
 use crate::error::Error;
@@ -12,6 +12,9 @@ pub struct Recorder {
     pub conversation: Option<String>,
     /// The question's words, if a secret in them was masked.
     pub masked_words: Option<String>,
+    pub model: String,
+    /// Known once the daemon has ended the run.
+    pub usage: Option<Usage>,
     shown: Stream,
     quiet: bool,
 }
@@ -27,8 +30,10 @@ impl Display for Recorder {
     fn show(&mut self, event: Event) -> Result<(), Error> {
         match &event {
             Event::Accepted(run) => {
-                (self.conversation, self.masked_words) = (Some(run.conversation.clone()), run.masked_words.clone())
+                (self.conversation, self.masked_words) = (Some(run.conversation.clone()), run.masked_words.clone());
+                self.model.clone_from(&run.model);
             }
+            Event::Substitute(model) => self.model.clone_from(model),
             Event::Text(text) => self.answer += text,
             _ => {}
         }
@@ -36,6 +41,7 @@ impl Display for Recorder {
     }
 
     fn close(&mut self, end: Result<&Finished, &Error>) -> Result<(), Error> {
+        self.usage = end.ok().and_then(|finished| finished.usage);
         self.shown.close(end)
     }
 }

@@ -14,4 +14,6 @@ pub struct Input {
     pub system: Option<String>,
     /// Lines to add to the system prompt.
     pub task: Vec<String>,
+    /// Whether it asks the conversation's last question again.
+    pub is_retry: bool,
 }

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::window::newest;
+use super::window::{newest, without_retried};
 use crate::{
     config::Settings,
     domain::{self, Consent, Fate, Finish, Step, Turn},
@@ -58,6 +58,7 @@ impl Continuation {
         &self,
         store: &Store,
         settings: &Settings,
+        is_retry: bool,
         notices: &mut Vec<String>,
     ) -> Result<(Place, Past), Failure> {
         let own = settings.session().map(|shell| Selector::Session(shell.into()));
@@ -81,7 +82,9 @@ impl Continuation {
         };
         let first = turns.first().map_or(0, |turn| turn.id);
         let is_summarised = turns.iter().filter_map(Turn::summary).any(|(reach, _)| reach.turn >= first);
-        let (has_older, sets) = (turns.len() < conversation.turn_count as usize && !is_summarised, sets(&turns));
+        let has_older = turns.len() < conversation.turn_count as usize && !is_summarised;
+        let turns = without_retried(turns, is_retry);
+        let sets = sets(&turns);
         let (turns, trimmed) = newest(turns, room);
         if trimmed || has_older {
             let most = settings.history_max;

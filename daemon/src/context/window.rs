@@ -11,6 +11,7 @@ use crate::domain::{Assistant, Attachment, Finish, Message, Position, Step, Summ
 /// A result that is cut by fewer bytes than its marker takes is left whole.
 pub(super) const MARKER_BYTES: usize = 200;
 const SHORTENED: &str = ", to fit the context window. If you need them, call again for less at a time";
+const RETRIED: &str = "[This answer is left out: the user asked for another]";
 
 pub struct Window {
     /// Oldest first. No call is parted from its result.
@@ -163,6 +164,30 @@ pub fn newest(mut turns: Vec<Turn>, room: usize) -> (Vec<Turn>, bool) {
     });
     turns.drain(..first_left_out.map_or(0, |at| at + 1));
     (turns, first_left_out.is_some())
+}
+
+/// Takes out each answer that the user asked to have again, as a model that saw it would repeat it. A turn with calls
+/// keeps them, since they may have had effects. `is_retry` is about the question that follows these turns.
+pub fn without_retried(turns: Vec<Turn>, is_retry: bool) -> Vec<Turn> {
+    let (mut kept, mut is_replaced) = (Vec::new(), is_retry);
+    for mut turn in turns.into_iter().rev() {
+        let was_replaced = is_replaced;
+        // A retry that came to nothing replaces nothing.
+        is_replaced = turn.steps.contains(&Step::Retry {}) && (was_replaced || is_replayed(&turn));
+        if was_replaced && is_replayed(&turn) {
+            if !turn.steps.iter().any(|step| matches!(step, Step::CallBegun { .. } | Step::CallEnded(_))) {
+                continue;
+            }
+            if let Some(Step::Reply(last)) = turn.steps.iter_mut().rfind(|step| matches!(step, Step::Reply(_)))
+                && last.calls.is_empty()
+            {
+                *last = Assistant::saying(RETRIED);
+            }
+        }
+        kept.push(turn);
+    }
+    kept.reverse();
+    kept
 }
 
 fn is_replayed(turn: &Turn) -> bool {

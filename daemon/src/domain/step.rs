@@ -15,6 +15,8 @@ pub enum Step {
         #[serde(flatten)]
         message: User,
     },
+    /// The turn asks the question of the one before it again, and takes the place of that answer.
+    Retry {},
     /// A whole one, or as much as arrived.
     Reply(Assistant),
     /// What a model is told when its answer does not fit the schema, or the user answers a review in words.

@@ -35,6 +35,7 @@ const PROXIES: &[&str] = &["HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_pro
 /// Settings that belong to one shell or one call, or that are pinned instead.
 const DROPPED: &[&str] = &[
     "SESSION_ID",
+    "SHELL",
     "VERBOSE",
     "LOG_FILE",
     "LAST_COMMAND",

@@ -38,7 +38,11 @@ pub fn system_prompt(
     notices.extend(omitted.notices(".ash_system"));
     let main = replacement.or(own.as_deref()).unwrap_or(DEFAULT).trim();
     let caller = &settings.caller;
-    let shell = caller.var("SHELL").and_then(|shell| Path::new(shell).file_name()?.to_str()).unwrap_or("unknown");
+    let shell = caller
+        .var("ASH_SHELL")
+        .or(caller.var("SHELL"))
+        .and_then(|shell| Path::new(shell).file_name()?.to_str())
+        .unwrap_or("unknown");
     let root = policy::git_root(&caller.cwd).filter(|root| *root != caller.cwd);
     let project =
         root.map(|root| format!("\nProject root: {}", reveal_line(&root.to_string_lossy()))).unwrap_or_default();

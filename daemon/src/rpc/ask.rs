@@ -149,6 +149,7 @@ fn request(start: proto::Start) -> Result<RunRequest, Status> {
         schema: start.schema,
         system: start.system,
         task: Vec::from_iter(convert::given(start.task)),
+        is_retry: start.retry,
     };
     let conversation = match start.conversation {
         Some(start::Conversation::Named(name)) if !name.is_empty() => Continuation::Named(name),

@@ -107,6 +107,7 @@ impl Scheduler {
             schema: work.schema.map(String::into_bytes),
             system: work.system,
             task,
+            is_retry: false,
         };
         Ok(RunRequest {
             caller: self.jobs.caller(job),

@@ -18,7 +18,7 @@ use crate::{
 const KEPT_FOR: Duration = Duration::from_secs(15 * 60);
 const BOUNDS: Bounds = Bounds { timeout: Duration::from_secs(60), output_max: 64 << 10 };
 /// These differ from one command line to the next, and choose no key.
-const INCIDENTAL: [&str; 5] = ["PWD", "OLDPWD", "_", "SHLVL", "ASH_SESSION_ID"];
+const INCIDENTAL: [&str; 6] = ["PWD", "OLDPWD", "_", "SHLVL", "ASH_SESSION_ID", "ASH_SHELL"];
 
 type Cell = Arc<OnceCell<Secret>>;
 

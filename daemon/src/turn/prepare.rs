@@ -54,7 +54,7 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
     }
     let chosen = services.targets.choose(&settings, options.model.as_deref(), &mut notices).await?;
     let (place, Past { tainted, consents, turns: earlier, sets }) =
-        conversation.recall(&services.store, &settings, &mut notices).await?;
+        conversation.recall(&services.store, &settings, input.is_retry, &mut notices).await?;
     let stage = match &asker {
         Asker::SubAgent { stage, .. } => stage.clone(),
         _ => Arc::new(Stage::new(&services.home, &place.id).into()),
@@ -112,6 +112,7 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
     let news = if sets.is_empty() { Vec::new() } else { block_in_place(|| news(&run, sets)) };
     let steps = [question]
         .into_iter()
+        .chain(input.is_retry.then_some(Step::Retry {}))
         .chain(news.into_iter().map(Step::Changes))
         .chain(given.into_iter().map(Step::Consent))
         .collect();
