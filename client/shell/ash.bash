@@ -36,10 +36,17 @@ __ash_expire() {
 }
 
 __ash_call() {
-    local hook=bash
+    local hook=bash failed=${__ash_failed[0]-} whole
+    # Enter saw only the first line of a command of several.
+    if [[ -n $failed && ${__ash_failed[3]} == [1-9]* ]]; then
+        whole=$(builtin history -p "!${__ash_failed[3]}" 2>/dev/null) || :
+        [[ $whole != "${failed%\\}"* ]] || failed=$whole
+    fi
+    # A longer one could keep ash from starting.
+    ((${#failed} <= 8000)) || failed="${failed:0:8000} [the rest is left out]"
     [[ -z $__ash_at_prompt && $__ash_line == *"${1-}"* ]] || hook+=' displaced'
     ASH_SESSION_ID=${ASH_SESSION_ID:-$__ash_session} ASH_SHELL=$BASH ASH_HOOK=$hook \
-        ASH_LAST_COMMAND=${__ash_failed[0]-} ASH_LAST_STATUS=${__ash_failed[1]-} ASH_LAST_CWD=${__ash_failed[2]-} \
+        ASH_LAST_COMMAND=$failed ASH_LAST_STATUS=${__ash_failed[1]-} ASH_LAST_CWD=${__ash_failed[2]-} \
         ASH_LAST_IS_PREVIOUS=$__ash_just_failed "$__ash_program" "$@"
 }
 
@@ -52,20 +59,17 @@ __ash_enter() {
     __ash_unhide
     [[ ${PROMPT_COMMAND[*]-} != *__ash_prompt* ]] || is_attached=1
     # Only a command can have taken the hook away, so this is then the first line after it.
-    if [[ -z $__ash_at_prompt && -n $is_attached ]]; then
-        __ash_line+=$'\n'$READLINE_LINE
-        return 0
-    fi
+    [[ -n $__ash_at_prompt || -z $is_attached ]] || return 0
     [[ -n $is_attached ]] || __ash_can_attach || return 0
     __ash_ended "$status"
-    __ash_at_prompt='' __ash_line=$READLINE_LINE __ash_cwd=$PWD
+    __ash_at_prompt='' __ash_line=$READLINE_LINE __ash_cwd=$PWD __ash_entry=''
     __ash_expire
     if __ash_is_question "$READLINE_LINE"; then
         __ash_question=$READLINE_LINE __ash_line='ash ask' READLINE_LINE=__ash_ask READLINE_POINT=0
         # readline may crash if the history grows while a recalled line has edits, so they are reverted first.
-        bind '"\C-x\C-]a": "\C-x\C-]u\C-x\C-]q\C-x\C-]A"'
+        __ash_in_each_map '"\C-x\C-]a": "\C-x\C-]u\C-x\C-]q\C-x\C-]A"'
     else
-        bind '"\C-x\C-]a": accept-line'
+        __ash_disarm_after "$READLINE_LINE"
     fi
     [[ -n $is_attached ]]
 }
@@ -73,6 +77,7 @@ __ash_enter() {
 # Recorders read the newest entry of the history as a command starts, so it must be the question and not its stand-in.
 __ash_hide() {
     unset COMP_LINE COMP_POINT
+    __ash_in_each_map '"\C-x\C-]a": accept-line'
     [[ ! -o history ]] || builtin history -s -- "$__ash_question"
     __ash_ignored=(${HISTIGNORE+"$HISTIGNORE"})
     builtin printf -v HISTIGNORE %s "__ash_ask${HISTIGNORE:+:$HISTIGNORE}" || :
@@ -100,18 +105,16 @@ __ash_ended() {
     [[ $line == *[![:space:]]* ]] || return 0
     __ash_answered='' __ash_just_failed=''
     # Seen here and not in the function, which a pipeline runs in a subshell.
-    [[ "|$line " != *[\|\;\&\(]"ash "* && "$line " != *[\|\;\&]" ash "* ]] || __ash_used=$SECONDS
+    [[ "|$line " != *[\|\;\&\(]"ash "* && "$line " != *[\|\;\&]" ash "* ]] || __ash_used=$__ash_prompted
     last=${line##*[;&|]}
     last=${last#"${last%%[![:space:]]*}"}
     first=${last%%[[:space:]]*} second=${last#*[[:space:]]}
     if [[ $first == ash ]]; then
         [[ $1 != 0 || $__ash_other_commands == *" ${second%%[[:space:]]*} "* ]] || __ash_answered=1
     elif (($1 != 0 && $1 != 130)); then
-        # A longer one could keep ash from starting.
-        ((${#line} <= 8000)) || line="${line:0:8000} [the rest is left out]"
-        __ash_failed=("$line" "$1" "$__ash_cwd") __ash_just_failed=1
+        __ash_failed=("$line" "$1" "$__ash_cwd" "$__ash_entry") __ash_just_failed=1
     elif [[ $1 == 0 && $line == *\|* && $first == [[:alpha:]]* && $first != *[![:alpha:]]* ]] && ! builtin type -t -- "$first" >/dev/null; then
-        __ash_used=$SECONDS __ash_answered=1 # A question after a pipe.
+        __ash_used=$__ash_prompted __ash_answered=1 # A question after a pipe.
     fi
 }
 
@@ -134,19 +137,22 @@ __ash_announce() {
 }
 
 __ash_prompt() {
-    local status=$? line=$__ash_line
-    __ash_at_prompt=1
+    local status=$? line=$__ash_line element
+    __ash_at_prompt=1 __ash_prompted=$SECONDS
     unset COMP_LINE COMP_POINT
     __ash_unhide
+    [[ -z $__ash_is_disarmed ]] || __ash_arm
     # bash clears the cursor's row before it runs a key's command, as at Enter. These spaces wrap to a new row
     # if output has left this one unfinished, and otherwise leave nothing.
     [[ -z $__ash_has_enter || ${COLUMNS:-0} != [1-9]* || $COLUMNS == *[!0-9]* || ! -t 1 ]] || printf '%*s\r\e[K' "$COLUMNS" ''
-    if ((__ash_has_array)); then
+    # After another's command the status may be that one's. The next Enter then takes it.
+    for element in "${PROMPT_COMMAND[@]}"; do
+        [[ $element == '{ __ash_prompt '* ]] || continue
         __ash_ended "$status"
         __ash_hint "$line" "$status"
-    fi
+    done
     __ash_announce
-    ((__ash_has_array)) || return "$status"
+    [[ ${PROMPT_COMMAND-} != *__ash_prompt* ]] || return "$status"
 }
 
 # Audit set-ups make the variable read-only.
@@ -159,7 +165,7 @@ __ash_attach() {
     unset COMP_LINE COMP_POINT
     # Such a trap takes whatever follows its own prompt command for the user's next command.
     [[ -z ${bash_preexec_imported-}${__bp_imported-} ]] || is_early=0
-    if ((__ash_has_array)); then
+    if ((__ash_version >= 501)); then
         earlier=("${PROMPT_COMMAND[@]-}")
         PROMPT_COMMAND=("${earlier[@]:0:${#earlier[@]}-is_early}" "$call")
         ((!is_early)) || PROMPT_COMMAND+=("${earlier[@]: -1}")
@@ -186,6 +192,30 @@ __ash_complete() {
     return 124 # Makes bash try again, with what was just loaded.
 }
 
+__ash_in_each_map() { bind -m emacs "$@" && bind -m vi-insert "$@" && bind -m vi-command "$@"; }
+
+# Passing $_ along keeps its value for the user's command. A function cannot see the DEBUG trap, and printing it to a
+# closed descriptor fails only if there is one.
+__ash_arm() {
+    # shellcheck disable=SC2016
+    local enter='__ash_enter "$_"' attach='trap -p DEBUG >&- && :; __ash_attach $? "$__ash_last_word"'
+    __ash_in_each_map -x "\"\\C-x\\C-]r\": { $enter; } $__ash_quietly || { $attach; } $__ash_quietly"
+    __ash_is_disarmed=''
+}
+
+# A key's command upsets bash's parser in the middle of a command. So after a line that may be continued, Enter is
+# plain until the next prompt. Staying armed after other lines lets Enter mend a PROMPT_COMMAND that they replace.
+__ash_disarm_after() {
+    local words=" ${1//[[:space:];]/ } " keyword
+    for keyword in if for while until case select function coproc; do
+        [[ $words != *" $keyword "* ]] || __ash_is_disarmed=1
+    done
+    [[ $1 != *[\'\"\`\\\(\{\[\|\&\<\!]* || $1 == *PROMPT_COMMAND*=*[\'\"\)] ]] || __ash_is_disarmed=1
+    [[ -n $__ash_is_disarmed ]] || return 0
+    __ash_entry=${HISTCMD-}
+    __ash_in_each_map '"\C-x\C-]r": ""'
+}
+
 # Takes only the keys that nobody else has bound.
 __ash_bind() {
     local map key bound
@@ -203,16 +233,12 @@ __ash_bind() {
     bind -m vi-insert -x '"\C-xe": __ash_propose'
     # Where bash cannot clear a row, it would print each line twice.
     [[ ${TERM:-dumb} != dumb ]] || return 0
-    # Passing $_ along keeps its value for the user's command. A function cannot see the DEBUG trap, and printing it
-    # to a closed descriptor fails only if there is one.
-    # shellcheck disable=SC2016
-    local enter='__ash_enter "$_"' attach='trap -p DEBUG >&- && :; __ash_attach $? "$__ash_last_word"'
+    __ash_arm
+    __ash_in_each_map -x "\"\\C-x\\C-]q\": { __ash_hide; } $__ash_quietly"
+    __ash_in_each_map '"\C-x\C-]u": revert-line'
+    __ash_in_each_map '"\C-x\C-]a": accept-line'
+    __ash_in_each_map '"\C-x\C-]A": accept-line'
     for map in emacs vi-insert vi-command; do
-        bind -m $map -x "\"\\C-x\\C-]r\": { $enter; } $__ash_quietly || { $attach; } $__ash_quietly"
-        bind -m $map -x "\"\\C-x\\C-]q\": { __ash_hide; } $__ash_quietly"
-        bind -m $map '"\C-x\C-]u": revert-line'
-        bind -m $map '"\C-x\C-]a": accept-line'
-        bind -m $map '"\C-x\C-]A": accept-line'
         local accepting=${bound#*$'\n'"$map: "}
         for key in '"\C-m"' '"\C-j"'; do
             [[ ${accepting%%$'\n'*} == *"$key"* ]] || continue
@@ -251,12 +277,13 @@ __ash_wrap_handler() {
 if [[ $- == *i* ]]; then
     if [[ -z ${__ash_handlers-} ]]; then
         __ash_at_prompt=1 __ash_line='' __ash_just_failed='' __ash_hinted='' __ash_has_enter='' __ash_handlers=0
-        __ash_failed=() __ash_ignored=()
+        __ash_is_disarmed=''
+        __ash_failed=() __ash_ignored=() __ash_prompted=$SECONDS
         __ash_expire
     fi
     __ash_program=@PROGRAM@ __ash_ambiguous=' @AMBIGUOUS@ ' __ash_reply_openers=' @REPLY_OPENERS@ '
     __ash_other_commands=' @OTHER_COMMANDS@ '
-    __ash_has_array=$((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501))
+    __ash_version=$((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1]))
     # Keeps the hook out of `set -x`, and out of preexec tools, which ignore what runs while COMP_LINE or COMP_POINT is set.
     # shellcheck disable=SC2016
     __ash_quietly='3>&$((COMP_LINE=COMP_POINT=2)) 2>/dev/null'
@@ -267,7 +294,7 @@ if [[ $- == *i* ]]; then
 
     __ash_wrap_handler
     complete -F __ash_complete ash
-    if [[ -o emacs || -o vi ]] && ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404)); then __ash_bind; fi
+    if [[ -o emacs || -o vi ]] && ((__ash_version >= 404)); then __ash_bind; fi
     # Otherwise the first Enter attaches it, when the start-up file has had its last word.
     if [[ -z $__ash_has_enter && ${PROMPT_COMMAND[*]-} != *__ash_prompt* ]] && __ash_can_attach; then __ash_attach 0; fi
     __ash_announce >&2

@@ -55,20 +55,21 @@ impl Failed {
         }
         let mut words = lowered.split(|c: char| !c.is_alphabetic());
         let asks_about_it = words.any(|word| ABOUT_FAILURE.iter().any(|start| word.starts_with(start)));
-        if self.may_be_a_password() {
+        if self.may_be_secret() {
             if asks_about_it {
-                output::notice("the last failed line may be a password, so it is not sent. If it is not: ash fix");
+                output::notice("the last failed line may be a secret, so it is not sent. To send it: ash fix");
             }
             return None;
         }
         Some(File { name: "the last command that failed".into(), content: self.report(asks_about_it).into() })
     }
 
-    /// One word that was not the name of a program.
-    pub fn may_be_a_password(&self) -> bool {
+    /// One word that named no program may be a password. A leading space is how people keep a line off the record.
+    pub fn may_be_secret(&self) -> bool {
         let word = self.command.trim();
         let is_a_name = word.chars().all(|c| c.is_alphanumeric() || "._-/~".contains(c));
-        !word.contains(char::is_whitespace) && (self.status == NOT_FOUND || !is_a_name)
+        self.command.starts_with(' ')
+            || (!word.contains(char::is_whitespace) && (self.status == NOT_FOUND || !is_a_name))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod answers;
 mod attach;
+mod chat;
 mod cli;
 mod conversations;
 mod failures;

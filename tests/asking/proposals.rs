@@ -1,4 +1,4 @@
-//! `ash cmd`, `ash fix`, `ash chat`, completions and the manual.
+//! `ash cmd`, `ash fix`, completions and the manual.
 
 use crate::support::*;
 
@@ -49,30 +49,6 @@ fn fix_sends_what_failed_masked_and_untrusted_and_runs_nothing() {
     w.provider.last().newest().has("touch again").has("status: 7").lacks("hunter2");
     assert_eq!(w.conversations()[0]["tainted"], true);
     assert_eq!(std::fs::read_dir(&w.project).unwrap().count(), 0);
-}
-
-#[test]
-fn chat_remembers_and_ctrl_c_ends_only_the_turn() {
-    let (w, gate) = (World::new(), Gate::default());
-    w.provider.script([say("noted"), say_chunks(&["thinking\n", "more"]).hold_after(1, &gate), say("still here")]);
-    let terminal = Terminal::start(&w, "bash");
-    terminal.type_line("ash chat; echo left-$?");
-    for (count, (question, answer)) in
-        [("apples", "noted"), ("pears", "thinking"), ("plums", "still here")].into_iter().enumerate()
-    {
-        terminal.expect_times("›", count + 1);
-        terminal.type_line(question);
-        terminal.expect(answer);
-        if answer == "thinking" {
-            terminal.keys(&["C-c"]);
-        }
-    }
-    assert_eq!(w.provider.last().texts("user"), ["apples", "pears", "plums"]);
-    terminal.expect_times("›", 4);
-    terminal.keys(&["Up"]);
-    terminal.expect_times("› plums", 2);
-    terminal.keys(&["C-u", "C-d"]);
-    terminal.expect("left-0");
 }
 
 #[test]

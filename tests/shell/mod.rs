@@ -1,5 +1,7 @@
 //! Questions typed at the prompt: docs/shell.md and docs/routing.md.
 
+mod harmless;
 pub mod hooks;
 mod plugins;
 mod route;
+mod talk;

@@ -42,7 +42,7 @@ fn check(plugin: &Plugin) {
             w.provider.last().newest().has(&format!("round-{round}")).has("Exit status: 7");
             if round == 1 {
                 (plugin.works)(&w, &terminal);
-                terminal.enter(&format!("source ~/{}", rc_file(shell)));
+                terminal.enter(&format!("source ~/{}; true", rc_file(shell)));
             }
         }
         terminal.enter("history >~/saved; ash doctor >~/doctor; echo checked'-'up");
@@ -53,7 +53,7 @@ fn check(plugin: &Plugin) {
 }
 
 /// Puts conda-forge's build of a program first on `PATH`.
-fn link(w: &World, program: &str) {
+pub fn link(w: &World, program: &str) {
     w.write("bin/.keep", "");
     symlink(Path::new(plugins()).join(program), w.home.join("bin").join(program)).unwrap();
 }
@@ -101,8 +101,9 @@ plugins! {
 
     oh_my_posh: &["bash", "zsh", "fish 4"], |w, shell| {
         link(w, "oh-my-posh");
-        let theme = r#"{"version": 3, "transient_prompt": {"template": "% "}, "blocks": [{"type": "prompt", "segments": [
-            {"type": "status", "template": "{{ .Code }}> ", "properties": {"always_enabled": true}}]}]}"#;
+        let theme = r#"{"version": 3, "transient_prompt": {"template": "% "}, "blocks": [
+            {"type": "prompt", "alignment": "left", "segments": [
+            {"type": "status", "style": "plain", "template": "{{ .Code }}> ", "properties": {"always_enabled": true}}]}]}"#;
         w.write("theme.json", theme);
         evaluate(&format!("oh-my-posh init {shell} --config ~/theme.json"), shell)
     }, shows_the_status;

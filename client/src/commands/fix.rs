@@ -20,7 +20,7 @@ pub async fn execute(flags: RunFlags, no_stdin: bool, words: &[String]) -> Resul
     // All of it goes as input, so that it is masked and untrusted.
     let stdin = match Failed::in_this_shell() {
         _ if !piped.is_empty() => piped,
-        Some(failed) if words.is_empty() || (failed.is_previous && !failed.may_be_a_password()) => {
+        Some(failed) if words.is_empty() || (failed.is_previous && !failed.may_be_secret()) => {
             failed.report(true).into()
         }
         None if words.is_empty() => return Err(Error::NothingFailed),

@@ -5,7 +5,7 @@ pub mod listing;
 pub mod markdown;
 pub mod progress;
 pub mod recorder;
-mod screen;
+pub mod screen;
 pub mod spinner;
 pub mod stream;
 

@@ -5,7 +5,7 @@ mod entry;
 
 use std::{
     env,
-    io::{self, IsTerminal},
+    io::{self, IsTerminal, Write},
     os::unix::process::ExitStatusExt,
     path::PathBuf,
 };
@@ -27,8 +27,9 @@ use crate::{
     input,
     interrupt::Interrupt,
     line_editor, offer, output,
-    render::recorder::Recorder,
+    render::{recorder::Recorder, screen},
     run::run,
+    terminal,
 };
 
 const INTERRUPTED: i32 = 130;
@@ -215,6 +216,11 @@ impl Chat {
         let mut process = offer::in_shell(command);
         let status = process.status().map_err(Error::file("run", process.get_program()))?;
         drop(interrupt);
+        // The editor clears the cursor's row. These spaces wrap to a new one only if output has left it unfinished.
+        if let Ok(mut terminal) = terminal::device() {
+            let columns = screen::columns(&terminal);
+            let _ = write!(terminal, "{:columns$}\r\x1b[K", "");
+        }
         let code = status.code().unwrap_or(128 + status.signal().unwrap_or(0));
         if code != 0 {
             output::notice(&format!("exit {code}"));
@@ -222,8 +228,8 @@ impl Chat {
         if code != 0 && code != INTERRUPTED {
             let folder = env::current_dir().unwrap_or_default().to_string_lossy().into();
             self.failed = Some(Failed {
-                sign: "!",
-                command: command.into(),
+                sign: if command.starts_with(' ') { "! " } else { "!" },
+                command: command.trim_start().into(),
                 status: code.to_string(),
                 folder,
                 is_previous: true,
