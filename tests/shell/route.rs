@@ -143,3 +143,75 @@ fn every_line_gets_a_verdict_and_no_daemon_starts() {
     assert_eq!(w.ash(&["route"]).input(input).ok(), "ask\nshell\nshell\nshell\nask\n");
     w.ash(&["daemon", "status"]).exits(1);
 }
+
+/// The share of a file's lines that are asked when their first word is no command.
+fn share_asked(file: &str) -> f64 {
+    let lines: Vec<_> = file.lines().collect();
+    misrouted(&lines, "missing", "shell").len() as f64 / lines.len() as f64
+}
+
+#[test]
+fn most_short_requests_are_asked_in_any_language() {
+    let shares =
+        [include_str!("lines/tuning-requests.txt"), include_str!("lines/held-out-requests.txt")].map(share_asked);
+    assert!(shares.iter().all(|share| *share >= 0.9), "{shares:?}");
+}
+
+#[test]
+fn few_missing_programs_and_typos_are_asked() {
+    let shares =
+        [include_str!("lines/tuning-commands.txt"), include_str!("lines/held-out-commands.txt")].map(share_asked);
+    assert!(shares.iter().all(|share| *share <= 0.06), "{shares:?}");
+}
+
+#[track_caller]
+fn assert_routes(flags: &[&str], asked: &[&str], kept: &[&str]) {
+    let lines = [asked, kept].concat();
+    let verdicts = World::new().ash(&[&["route"], flags].concat()).input(lines.join("\n")).ok();
+    let found: Vec<_> = lines.into_iter().zip(verdicts.lines()).filter(|(_, v)| *v == "ask").map(|(l, _)| l).collect();
+    assert_eq!(found, asked);
+}
+
+#[test]
+fn a_lone_word_may_be_a_password_and_is_never_asked() {
+    let words = [
+        "hunter2",
+        "sunshine",
+        "Tr0ub4dor&3",
+        "password?",
+        "open-sesame",
+        "пароль",
+        "密码",
+        "パスワード",
+        "我的密码123",
+    ];
+    assert_routes(&["--first=missing"], &[], &words);
+    assert_routes(&["--first=missing", "--after-answer"], &[], &words);
+    assert_routes(&["--failed"], &[], &words);
+}
+
+#[test]
+fn a_sentence_without_spaces_is_asked() {
+    let sentences = ["这是什么", "重启nginx", "ログを見せて", "นี่คืออะไร"];
+    assert_routes(&["--first=missing"], &sentences, &["./安装脚本.sh", "安装脚本.sh", "变量名称=1", "文档目录/运行"]);
+}
+
+#[test]
+fn a_reply_is_asked_only_right_after_an_answer() {
+    let replies = ["thanks", "ok", "no", "Thanks!", "why?", "ok go", "no thanks", "danke"];
+    assert_routes(&["--first=missing", "--after-answer"], &replies, &["gti status", "go build", "next dev", "yes"]);
+    assert_routes(&["--first=missing"], &[], &["thanks", "ok", "no"]);
+
+    let replies = ["go ahead", "go on", "yes do it", "yes please", "yes delete them", "do it", "continue", "try again"];
+    let commands =
+        ["yes", "yes n", "yes | head", "go build", "go get all", "more notes", "and make all", "wait", "ls it"];
+    assert_routes(&["--first=command", "--after-answer"], &replies, &commands);
+    assert_routes(&["--first=command"], &[], &replies);
+}
+
+#[test]
+fn a_failed_line_is_judged_whatever_its_first_word() {
+    let sentences = ["git is not working", "make sure it builds", "install the latest node", "go to my home folder"];
+    let commands = ["git push origin main", "make all install", "cat notes todo", "ls /no-such-place", "grep -r the ."];
+    assert_routes(&["--failed"], &sentences, &commands);
+}

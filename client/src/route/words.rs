@@ -1,25 +1,73 @@
-//! Splits a line that may be either English or shell, so an unclosed quote is no error.
+//! Splits a line that may be either a sentence or shell, so an unclosed quote is no error.
 
-#[derive(Debug, PartialEq)]
-pub enum Token {
-    /// Letters only, in lower case and without the sentence's punctuation.
-    Word(String),
+const QUESTION_MARKS: [char; 3] = ['?', '？', '؟'];
+const PUNCTUATION: [char; 12] = [',', '.', ':', '?', '!', '，', '。', '？', '！', '؟', '،', '।'];
+
+pub struct Line<'a> {
+    pub tokens: Vec<Token<'a>>,
+}
+
+#[derive(Clone)]
+pub struct Token<'a> {
+    pub typed: &'a str,
+    /// In lower case, without the sentence's punctuation.
+    pub text: String,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    /// Letters of any script, perhaps with an apostrophe.
+    Word,
+    /// A word that holds digits, hyphens or underscores: `python3`, `aide-moi`.
+    Name,
+    File,
+    Path,
+    Number,
+    Quoted,
     Flag,
     /// Joins commands: `|`, `&`, `;`.
     Operator,
-    /// A path, number, pattern, redirection or quoted text.
+    /// An assignment, expansion, pattern or redirection.
     Other,
 }
 
-pub fn tokens(line: &str) -> Vec<Token> {
-    let mut tokens = Vec::new();
-    let mut rest = line.trim_start();
-    while !rest.is_empty() && !rest.starts_with("# ") {
-        let (text, after) = rest.split_at(token_length(rest));
-        tokens.push(token(text));
-        rest = after.trim_start();
+impl<'a> Line<'a> {
+    pub fn new(line: &'a str) -> Self {
+        let mut tokens = Vec::new();
+        let mut rest = line.trim_start();
+        while !rest.is_empty() && !rest.starts_with("# ") {
+            let (typed, after) = rest.split_at(token_length(rest));
+            tokens.push(Token::new(typed));
+            rest = after.trim_start();
+        }
+        Self { tokens }
     }
-    tokens
+
+    /// The tokens before the first flag or operator: later words may be any program's free text.
+    pub fn head(&self) -> &[Token<'a>] {
+        self.tokens.split(|token| matches!(token.kind, Kind::Flag | Kind::Operator)).next().unwrap_or_default()
+    }
+
+    pub fn has_flag_or_operator(&self) -> bool {
+        self.head().len() < self.tokens.len()
+    }
+
+    /// After anything but a word, `?` is more likely a glob or `$?`.
+    pub fn has_question_mark(&self) -> bool {
+        self.tokens.last().is_some_and(|last| last.kind == Kind::Word && last.typed.ends_with(QUESTION_MARKS))
+    }
+}
+
+impl<'a> Token<'a> {
+    fn new(typed: &'a str) -> Self {
+        let text = typed.trim_start_matches(['¿', '¡']).trim_end_matches(PUNCTUATION).replace('’', "'").to_lowercase();
+        Self { typed, kind: kind(typed, &text), text }
+    }
+
+    pub fn is_letter(&self) -> bool {
+        self.kind == Kind::Word && self.text.len() == 1
+    }
 }
 
 fn token_length(text: &str) -> usize {
@@ -41,15 +89,19 @@ fn token_length(text: &str) -> usize {
     text.len()
 }
 
-fn token(text: &str) -> Token {
-    let bare = text.trim_end_matches([',', '.', ':', '?', '!']).replace('’', "'");
-    if matches!(text, "|" | "&" | ";") {
-        Token::Operator
-    } else if text.len() > 1 && text.starts_with('-') {
-        Token::Flag
-    } else if bare.starts_with(char::is_alphabetic) && bare.chars().all(|c| c.is_alphabetic() || c == '\'') {
-        Token::Word(bare.to_lowercase())
-    } else {
-        Token::Other
+fn kind(typed: &str, text: &str) -> Kind {
+    // Many scripts write vowels and tones with marks that Unicode does not call alphabetic.
+    let in_word = |c: char| c.is_ascii_alphabetic() || c == '\'' || !c.is_ascii();
+    let in_name = |c: char| in_word(c) || c.is_ascii_digit() || matches!(c, '-' | '_' | '+');
+    match text.chars().next() {
+        _ if matches!(typed, "|" | "&" | ";") => Kind::Operator,
+        Some('-') if text.len() > 1 => Kind::Flag,
+        Some('\'' | '"' | '`' | '“' | '‘' | '«') => Kind::Quoted,
+        Some(c) if c.is_alphabetic() && text.chars().all(in_word) => Kind::Word,
+        Some(c) if c.is_alphabetic() && text.chars().all(in_name) => Kind::Name,
+        Some('0'..='9') if text.chars().all(|c| in_name(c) || matches!(c, '.' | '%')) => Kind::Number,
+        Some(_) if text.contains('.') && text.chars().all(|c| in_name(c) || c == '.') => Kind::File,
+        Some(_) if text.chars().all(|c| in_name(c) || matches!(c, '.' | '/' | '~')) => Kind::Path,
+        _ => Kind::Other,
     }
 }

@@ -1,0 +1,44 @@
+//! Lines that begin with a word that is both a command and English, where the shape of a line outranks the model.
+
+use super::{
+    model::TABLES,
+    words::{Kind, Line, Token},
+};
+
+/// Commands whose arguments are another command, which may hold any words.
+const WRAPPERS: [&str; 3] = ["do", "time", "watch"];
+
+/// Whether the line opens like `which is`, as no command does.
+pub fn opens_a_question(line: &Line) -> bool {
+    let [opener, verb, _, ..] = line.head() else { return false };
+    opener.text.starts_with("wh") && matches!(&*verb.text, "is" | "are" | "does")
+}
+
+/// Whether the line is a use of the command whose operands merely look like words.
+pub fn is_idiom(line: &Line) -> bool {
+    let [opener, operands @ ..] = line.head() else { return true };
+    let is_grammar = |token| TABLES.is_grammar(token);
+    match (&*opener.text, operands) {
+        _ if line.has_flag_or_operator() => true,
+        ("who", [am, _]) if am.text == "am" => !line.has_question_mark(),
+        ("test", [_, operator, ..]) if operator.kind == Kind::Other => true,
+        (name, [first, ..]) if WRAPPERS.contains(&name) && !is_grammar(first) => true,
+        // `set x this is text` assigns, and `read a b i` holds letters.
+        (_, [first, second, ..]) if first.is_letter() => !is_grammar(first) || second.is_letter(),
+        ("which" | "where" | "type", [name]) if TABLES.lexicon.entry(&name.text).is_program() => true,
+        // `make it` names a target, and `diff this that` two files.
+        (_, [_] | [_, _]) => operands.iter().all(is_grammar) && !line.has_question_mark(),
+        _ => false,
+    }
+}
+
+/// Whether the line has what a command that would run must show before it is taken: length and a word of grammar.
+pub fn has_grammar(line: &Line) -> bool {
+    let is_grammar = |token: &Token| TABLES.is_grammar(token) && !token.is_letter();
+    match line.head() {
+        [_, _, _, ..] if line.has_question_mark() => true,
+        [_, second, _] => TABLES.is_grammar(second),
+        [_, second, rest @ ..] if !rest.is_empty() => TABLES.is_grammar(second) || rest.iter().any(is_grammar),
+        _ => false,
+    }
+}

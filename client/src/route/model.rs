@@ -1,0 +1,28 @@
+//! The model that `scripts/route-model` writes. It is read in place, so it costs nothing at start-up.
+
+use super::{
+    features::Tables, lexicon::Lexicon, network::Network, programs::Programs, spelling::Spelling, words::Line,
+};
+
+pub static TABLES: Tables = Tables {
+    lexicon: Lexicon(include_bytes!("model/lexicon.bin")),
+    spelling: Spelling(include_bytes!("model/spelling.bin")),
+    programs: Programs(include_str!("model/programs.txt")),
+};
+static NETWORK: Network = Network(include_bytes!("model/network.bin"));
+
+/// The log-odds that a line is a request and not a command.
+pub fn score(line: &Line) -> f32 {
+    NETWORK.log_odds(&TABLES.features(line))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_model_is_within_its_budget() {
+        let size = TABLES.lexicon.0.len() + TABLES.spelling.0.len() + TABLES.programs.0.len() + NETWORK.0.len();
+        assert!(size <= 350_000, "{size}");
+    }
+}

@@ -1,0 +1,1 @@
+"""Builds the training data of the router's model, and measures the router. See docs/routing.md."""
