@@ -70,6 +70,7 @@ __ash_enter() {
         __ash_in_each_map '"\C-x\C-]a": "\C-x\C-]u\C-x\C-]q\C-x\C-]A"'
     else
         __ash_disarm_after "$READLINE_LINE"
+        [[ -z ${BLE_VERSION-} ]] || __ash_keep_ble_keys
     fi
     [[ -n $is_attached ]]
 }
@@ -214,6 +215,14 @@ __ash_disarm_after() {
     [[ -n $__ash_is_disarmed ]] || return 0
     __ash_entry=${HISTCMD-}
     __ash_in_each_map '"\C-x\C-]r": ""'
+}
+
+# ble.sh takes over readline's bindings. There Enter adds a line to an unfinished command, and Ctrl-J runs it.
+__ash_keep_ble_keys() {
+    local map=emacs
+    [[ -o emacs ]] || map=vi_imap
+    ble-bind -m $map -f 'C-x C-] a' accept-single-line-or-newline
+    ble-bind -m $map -f C-j accept-line
 }
 
 # Takes only the keys that nobody else has bound.

@@ -114,6 +114,7 @@ function __ash_remember -a line
         builtin history merge
     else if not functions -q fish_should_add_to_history; or fish_should_add_to_history $line
         builtin history append -- $line
+        set -g __ash_is_buried 1
     end
 end
 
@@ -209,6 +210,8 @@ if status is-interactive
         set -g __ash_at_prompt 1
         set -g __ash_seen ''
         __ash_attach
+        # fish drops the stand-in by itself only while that is the newest entry.
+        set -q __ash_is_buried; and set -e __ash_is_buried; and builtin history delete --exact --case-sensitive -- ' ash'
         # The daemon keeps the newest unread id and the count in this file.
         set -l marker $HOME/.ash/unread
         test -n "$ASH_HOME"; and set marker $ASH_HOME/unread

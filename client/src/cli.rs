@@ -73,7 +73,7 @@ pub enum Command {
         /// Leave standard input alone
         #[arg(short, long)]
         no_stdin: bool,
-        /// What you wanted, or anything else to add
+        /// What you wanted from that command. If none has just failed, the whole line is a question
         #[arg(trailing_var_arg = true)]
         words: Vec<String>,
     },
@@ -180,7 +180,7 @@ pub async fn dispatch(command: Command) -> Result<(), Error> {
         Command::Route(route) => route::execute(route),
         Command::Install(options) => install::install(&options).await,
         Command::Uninstall(options) => install::uninstall(&options),
-        Command::Init { shell } => init::execute(shell),
+        Command::Init { shell } => init::execute(shell, &Cli::command()),
         Command::Snooze { pause } => snooze::execute(pause),
         Command::Doctor(format) => doctor::execute(format).await,
         Command::Venv(command) => venv::execute(&command),

@@ -12,10 +12,11 @@ use crate::{
     commands::changes,
     error::Error,
     flags::Question,
+    typo::is_close,
 };
 
 /// Listed here so that a question does not pay for building every command's parser. A test keeps it true.
-pub const COMMANDS: &[&str] = &[
+const COMMANDS: &[&str] = &[
     "ask",
     "audit",
     "changes",
@@ -119,13 +120,6 @@ fn reads_as_question(words: &[&str]) -> bool {
     let parent = cli.find_subcommand(command).unwrap_or(&cli);
     !words.iter().any(|word| word.len() > 1 && word.starts_with('-'))
         && !parent.get_subcommands().any(|subcommand| is_close(second, subcommand.get_name()))
-}
-
-/// Typos rarely touch the first letter, and demanding it keeps "what" from looking like "chat".
-pub fn is_close(word: &str, name: &str) -> bool {
-    let word = word.to_lowercase();
-    let allowed = if name.len() > 6 { 2 } else { 1 };
-    word.len() < 32 && word.chars().next() == name.chars().next() && strsim::osa_distance(&word, name) <= allowed
 }
 
 #[cfg(test)]

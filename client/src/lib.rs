@@ -29,6 +29,7 @@ mod run;
 #[path = "../../fuzz/seeds.rs"]
 mod seeds;
 mod terminal;
+mod typo;
 
 use std::process::ExitCode;
 

@@ -47,7 +47,7 @@ fn check(plugin: &Plugin) {
         }
         terminal.enter("history >~/saved; ash doctor >~/doctor; echo checked'-'up");
         terminal.expect("checked-up").has(QUESTION).lacks("__ash");
-        w.read("saved").has(QUESTION).lacks("__ash");
+        w.read("saved").has(QUESTION).lacks("__ash").lacks(" ash\n");
         w.read("doctor").has("ok    hook");
     }
 }

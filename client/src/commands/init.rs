@@ -6,7 +6,6 @@ use clap::ValueEnum;
 
 use crate::{
     error::Error,
-    invocation::COMMANDS,
     output,
     route::{AMBIGUOUS, REPLY_OPENERS},
 };
@@ -39,20 +38,20 @@ impl Shell {
     }
 }
 
-pub fn execute(shell: Shell) -> Result<(), Error> {
+pub fn execute(shell: Shell, cli: &clap::Command) -> Result<(), Error> {
     let hook = match shell {
         Shell::Bash => include_str!("../../shell/ash.bash"),
         Shell::Zsh => include_str!("../../shell/ash.zsh"),
         Shell::Fish => include_str!("../../shell/ash.fish"),
     };
     // What these print is no answer, so a short line after them is no reply.
-    let others =
-        COMMANDS.iter().filter(|name| !["ask", "fix"].contains(name)).chain(&["--help", "--version", "-h", "-V"]);
+    let names = cli.get_subcommands().map(clap::Command::get_name).filter(|name| !["ask", "fix"].contains(name));
+    let others = Vec::from_iter(names.chain(["help", "--help", "--version", "-h", "-V"]));
     output::write(
         &hook
             .replace("@AMBIGUOUS@", &AMBIGUOUS.join(" "))
             .replace("@REPLY_OPENERS@", &REPLY_OPENERS.join(" "))
-            .replace("@OTHER_COMMANDS@", &Vec::from_iter(others.copied()).join(" "))
+            .replace("@OTHER_COMMANDS@", &others.join(" "))
             .replace("@PROGRAM@", &quoted_program(shell)?),
     )
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ash_shared::terminal_text::{reveal_line, shorten};
 
-use crate::{error::Error, invocation::is_close};
+use crate::{error::Error, typo::is_close};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Verb {
