@@ -36,17 +36,10 @@ __ash_expire() {
 }
 
 __ash_call() {
-    local hook=bash failed=${__ash_failed[0]-} whole
-    # Enter saw only the first line of a command of several.
-    if [[ -n $failed && ${__ash_failed[3]} == [1-9]* ]]; then
-        whole=$(builtin history -p "!${__ash_failed[3]}" 2>/dev/null) || :
-        [[ $whole != "${failed%\\}"* ]] || failed=$whole
-    fi
-    # A longer one could keep ash from starting.
-    ((${#failed} <= 8000)) || failed="${failed:0:8000} [the rest is left out]"
-    [[ -z $__ash_at_prompt && $__ash_line == *"${1-}"* ]] || hook+=' displaced'
+    local hook=bash
+    [[ -z $__ash_at_prompt && ${PROMPT_COMMAND[*]-} == *__ash_prompt* ]] || hook+=' displaced'
     ASH_SESSION_ID=${ASH_SESSION_ID:-$__ash_session} ASH_SHELL=$BASH ASH_HOOK=$hook \
-        ASH_LAST_COMMAND=$failed ASH_LAST_STATUS=${__ash_failed[1]-} ASH_LAST_CWD=${__ash_failed[2]-} \
+        ASH_LAST_COMMAND=${__ash_failed[0]-} ASH_LAST_STATUS=${__ash_failed[1]-} ASH_LAST_CWD=${__ash_failed[2]-} \
         ASH_LAST_IS_PREVIOUS=$__ash_just_failed "$__ash_program" "$@"
 }
 
@@ -57,21 +50,32 @@ __ash_enter() {
     __ash_last_word=$1
     unset COMP_LINE COMP_POINT
     __ash_unhide
+    # `read -e` in a function or a start-up file.
+    ((${#FUNCNAME[@]} == 1)) || return 0
     [[ ${PROMPT_COMMAND[*]-} != *__ash_prompt* ]] || is_attached=1
+    # After a history expansion that failed, bash prompts again without running PROMPT_COMMAND.
+    if [[ -z $__ash_at_prompt && ($__ash_line == *!* || $__ash_line == ^*) && $__ash_entry == "${HISTCMD-}" ]]; then
+        __ash_at_prompt=1 __ash_line=''
+    fi
     # Only a command can have taken the hook away, so this is then the first line after it.
     [[ -n $__ash_at_prompt || -z $is_attached ]] || return 0
     [[ -n $is_attached ]] || __ash_can_attach || return 0
     __ash_ended "$status"
-    __ash_at_prompt='' __ash_line=$READLINE_LINE __ash_cwd=$PWD __ash_entry=''
+    __ash_at_prompt='' __ash_line=$READLINE_LINE __ash_cwd=$PWD __ash_entry=${HISTCMD-}
     __ash_expire
     if __ash_is_question "$READLINE_LINE"; then
         __ash_question=$READLINE_LINE __ash_line='ash ask' READLINE_LINE=__ash_ask READLINE_POINT=0
         # readline may crash if the history grows while a recalled line has edits, so they are reverted first.
         __ash_in_each_map '"\C-x\C-]a": "\C-x\C-]u\C-x\C-]q\C-x\C-]A"'
-    else
-        __ash_disarm_after "$READLINE_LINE"
-        [[ -z ${BLE_VERSION-} ]] || __ash_keep_ble_keys
+    elif [[ -n ${BLE_VERSION-} ]]; then
+        __ash_keep_ble_keys
+    elif __ash_may_continue "$READLINE_LINE"; then
+        # A key's command upsets bash's parser in the middle of a command, so Enter is plain until the next prompt.
+        # After other lines it stays armed, to mend a PROMPT_COMMAND that they replace.
+        __ash_is_disarmed=1
+        __ash_in_each_map '"\C-x\C-]r": ""'
     fi
+    [[ $- != *a* ]] || export -n "${!__ash_@}"
     [[ -n $is_attached ]]
 }
 
@@ -101,7 +105,7 @@ __ash_ask() {
 
 # Takes the status of the line that has ended.
 __ash_ended() {
-    local line=$__ash_line last first second
+    local line=$__ash_line last first second whole
     __ash_line=''
     [[ $line == *[![:space:]]* ]] || return 0
     __ash_answered='' __ash_just_failed=''
@@ -113,7 +117,17 @@ __ash_ended() {
     if [[ $first == ash ]]; then
         [[ $1 != 0 || $__ash_other_commands == *" ${second%%[[:space:]]*} "* ]] || __ash_answered=1
     elif (($1 != 0 && $1 != 130)); then
-        __ash_failed=("$line" "$1" "$__ash_cwd" "$__ash_entry") __ash_just_failed=1
+        __ash_hint "$line" "$1"
+        # Enter saw only a command's first line, and that before history expansion.
+        if [[ $line == *!* || $line == ^* ]] || __ash_may_continue "$line"; then
+            whole=$(HISTTIMEFORMAT='' builtin history 1) whole=${whole#*[0-9][ *] }
+            [[ -z $whole || $whole != "${line%%[\!^\\]*}"* ]] || line=$whole
+        fi
+        # A longer one could keep ash from starting.
+        ((${#line} <= 8000)) || line="${line:0:8000} [the rest is left out]"
+        __ash_failed=("$line" "$1" "$__ash_cwd") __ash_just_failed=1
+    elif (($1 == 130)); then
+        __ash_hint "$line" "$1"
     elif [[ $1 == 0 && $line == *\|* && $first == [[:alpha:]]* && $first != *[![:alpha:]]* ]] && ! builtin type -t -- "$first" >/dev/null; then
         __ash_used=$__ash_prompted __ash_answered=1 # A question after a pipe.
     fi
@@ -121,7 +135,7 @@ __ash_ended() {
 
 # Takes a line and its status. An apostrophe leaves the shell waiting for more, until Ctrl-C.
 __ash_hint() {
-    [[ -z $__ash_hinted && $2 != 0 && ($2 != 130 || $1 == *[[:alpha:]]\'[[:alpha:]]*) && $1 != ash\ * ]] || return 0
+    [[ -z $__ash_hinted && ($2 != 130 || $1 == *[[:alpha:]]\'[[:alpha:]]*) ]] || return 0
     [[ $1 == [[:alpha:]]*\ *\ [![:space:]]* && $1 != *[[:cntrl:]=/\$\`\(\)\<\>\|\&\;\\\"*!]* && $1 != *\ -* ]] || return 0
     __ash_route --failed -- "$1" || return 0
     __ash_hinted=1
@@ -138,7 +152,7 @@ __ash_announce() {
 }
 
 __ash_prompt() {
-    local status=$? line=$__ash_line element
+    local status=$? element
     __ash_at_prompt=1 __ash_prompted=$SECONDS
     unset COMP_LINE COMP_POINT
     __ash_unhide
@@ -148,11 +162,10 @@ __ash_prompt() {
     [[ -z $__ash_has_enter || ${COLUMNS:-0} != [1-9]* || $COLUMNS == *[!0-9]* || ! -t 1 ]] || printf '%*s\r\e[K' "$COLUMNS" ''
     # After another's command the status may be that one's. The next Enter then takes it.
     for element in "${PROMPT_COMMAND[@]}"; do
-        [[ $element == '{ __ash_prompt '* ]] || continue
-        __ash_ended "$status"
-        __ash_hint "$line" "$status"
+        [[ $element != '{ __ash_prompt '* ]] || __ash_ended "$status"
     done
     __ash_announce
+    [[ $- != *a* ]] || export -n "${!__ash_@}"
     [[ ${PROMPT_COMMAND-} != *__ash_prompt* ]] || return "$status"
 }
 
@@ -162,20 +175,20 @@ __ash_can_attach() { builtin printf -v PROMPT_COMMAND %s "${PROMPT_COMMAND-}" 2>
 # Takes 1 if there is a DEBUG trap. From bash 5.1 each element of PROMPT_COMMAND sees the command's own $? and
 # PIPESTATUS, and an assignment replaces only the first.
 __ash_attach() {
-    local call="{ __ash_prompt >&3; } $__ash_quietly" is_early=$1 earlier
+    local call="{ __ash_prompt >&3 && :; } $__ash_quietly" is_early=$1 others
     unset COMP_LINE COMP_POINT
     # Such a trap takes whatever follows its own prompt command for the user's next command.
     [[ -z ${bash_preexec_imported-}${__bp_imported-} ]] || is_early=0
     if ((__ash_version >= 501)); then
-        earlier=("${PROMPT_COMMAND[@]-}")
-        PROMPT_COMMAND=("${earlier[@]:0:${#earlier[@]}-is_early}" "$call")
-        ((!is_early)) || PROMPT_COMMAND+=("${earlier[@]: -1}")
+        others=("${PROMPT_COMMAND[@]-}")
+        PROMPT_COMMAND=("${others[@]:0:${#others[@]}-is_early}" "$call")
+        ((!is_early)) || PROMPT_COMMAND+=("${others[@]: -1}")
     else
         # shellcheck disable=SC2128,SC2178
         if ((is_early)); then
             PROMPT_COMMAND=$call$'\n'${PROMPT_COMMAND-}
         else
-            PROMPT_COMMAND=${PROMPT_COMMAND-}$'\n'$call
+            PROMPT_COMMAND=${PROMPT_COMMAND:+$PROMPT_COMMAND$'\n'}$call
         fi
         export -n PROMPT_COMMAND # A child shell may lack the function.
     fi
@@ -204,17 +217,26 @@ __ash_arm() {
     __ash_is_disarmed=''
 }
 
-# A key's command upsets bash's parser in the middle of a command. So after a line that may be continued, Enter is
-# plain until the next prompt. Staying armed after other lines lets Enter mend a PROMPT_COMMAND that they replace.
-__ash_disarm_after() {
-    local words=" ${1//[[:space:];]/ } " keyword
-    for keyword in if for while until case select function coproc; do
-        [[ $words != *" $keyword "* ]] || __ash_is_disarmed=1
+# Whether bash might ask for more of this line. In doubt, it might.
+__ash_may_continue() {
+    local line=${1//\\?/_} pair opened closed before quote
+    ((${#line} < 1000)) || return 0
+    for pair in '()' '{}' '[]'; do
+        opened=${line//"${pair:0:1}"/} closed=${line//"${pair:1}"/}
+        ((${#opened} == ${#closed})) || return 0
     done
-    [[ $1 != *[\'\"\`\\\(\{\[\|\&\<\!]* || $1 == *PROMPT_COMMAND*=*[\'\"\)] ]] || __ash_is_disarmed=1
-    [[ -n $__ash_is_disarmed ]] || return 0
-    __ash_entry=${HISTCMD-}
-    __ash_in_each_map '"\C-x\C-]r": ""'
+    while [[ $line == *[\'\"]* ]]; do
+        before=${line%%[\'\"]*}
+        quote=${line:${#before}:1} line=${line:${#before}+1}
+        [[ $line == *"$quote"* ]] || return 0
+        line=${before}_${line#*"$quote"}
+    done
+    [[ $1 != *\`* && $line != *'<<'* && $line != *\#* && $line != *\(\)* ]] || return 0
+    line=" ${line//[[:space:];&|(\{]/ } "
+    for before in if for while until case select function coproc; do
+        [[ $line != *" $before "* ]] || return 0
+    done
+    [[ ${1%"${1##*[![:space:]]}"} == *[\|\&\\] ]]
 }
 
 # ble.sh takes over readline's bindings. There Enter adds a line to an unfinished command, and Ctrl-J runs it.
@@ -245,8 +267,8 @@ __ash_bind() {
     __ash_arm
     __ash_in_each_map -x "\"\\C-x\\C-]q\": { __ash_hide; } $__ash_quietly"
     __ash_in_each_map '"\C-x\C-]u": revert-line'
-    __ash_in_each_map '"\C-x\C-]a": accept-line'
     __ash_in_each_map '"\C-x\C-]A": accept-line'
+    __ash_in_each_map '"\C-x\C-]a": accept-line'
     for map in emacs vi-insert vi-command; do
         local accepting=${bound#*$'\n'"$map: "}
         for key in '"\C-m"' '"\C-j"'; do
@@ -286,7 +308,7 @@ __ash_wrap_handler() {
 if [[ $- == *i* ]]; then
     if [[ -z ${__ash_handlers-} ]]; then
         __ash_at_prompt=1 __ash_line='' __ash_just_failed='' __ash_hinted='' __ash_has_enter='' __ash_handlers=0
-        __ash_is_disarmed=''
+        __ash_is_disarmed='' __ash_entry=''
         __ash_failed=() __ash_ignored=() __ash_prompted=$SECONDS
         __ash_expire
     fi

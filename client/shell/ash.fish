@@ -150,6 +150,8 @@ function __ash_attach
         for key in \r \n
             set -l bound (bind --user -M $mode $key 2>/dev/null)
             string match -q -- '*__ash_enter*' $bound; and continue
+            # Ctrl-J is often given another job.
+            test "$key" = \n -a -n "$bound"; and not string match -q -- '*execute*' $bound; and continue
             set -l words
             string join \n -- $bound | read -lzat words
             argparse --ignore-unknown M= m= -- $words 2>/dev/null; or continue

@@ -27,7 +27,7 @@ __ash_is_question() {
 
 __ash_expire() {
     if (( EPOCHSECONDS - __ash_used >= 1800 )); then
-        __ash_session=zsh-$$-$EPOCHSECONDS-$RANDOM __ash_used=$EPOCHSECONDS __ash_answered=
+        typeset -g __ash_session=zsh-$$-$EPOCHSECONDS-$RANDOM __ash_used=$EPOCHSECONDS __ash_answered=
     fi
 }
 
@@ -48,10 +48,13 @@ __ash_finish() {
     local __ash_finishing="${__ash_finishing-} $1 "
     (( ! ${+widgets[$1]} )) || zle "$1" -- "${@:2}"
     [[ -z $is_inner ]] || return 0
+    setopt localoptions noallexport nowarnnestedvar
     __ash_seen=1
     __ash_attach_functions
     # Continuation lines and vared have another CONTEXT.
     [[ $CONTEXT == start ]] || return 0
+    # zsh lets Up recall even a line that the history refused.
+    [[ $BUFFER != __ash_ask ]] || BUFFER=$__ash_question
     __ash_line=$BUFFER __ash_cwd=$PWD
     __ash_expire
     __ash_is_question "$BUFFER" || return 0
@@ -99,11 +102,12 @@ __ash_ask() {
     for __ash_hook in preexec "${preexec_functions[@]}"; do
         (( ! ${+functions[$__ash_hook]} )) || "$__ash_hook" "$__ash_question" "$__ash_question" "$__ash_question"
     done
-    __ash_line='ash ask'
+    typeset -g __ash_line='ash ask'
     __ash_call ask -- "$__ash_question"
 }
 
-__ash_preexec() { __ash_line=${1:-$3} __ash_cwd=$PWD } 2>/dev/null
+# stderr is dropped here and at the prompt to keep the hook out of `set -x`.
+__ash_preexec() { { emulate -L zsh; __ash_line="${1:-$3}" __ash_cwd="$PWD" } 2>/dev/null }
 
 # Takes a line that has ended, and its status.
 __ash_ended() {
@@ -144,17 +148,18 @@ __ash_announce() {
     print -r -- "ash: $count unread in the inbox. See: ash inbox"
 }
 
-# stderr is dropped to keep the hook out of `set -x`.
 __ash_prompt() {
-    local code=$? line=$__ash_line
-    emulate -L zsh -o extendedglob
-    __ash_line= __ash_seen=
-    __ash_unhide
-    __ash_attach
-    __ash_ended "$line" $code
-    __ash_hint "$line" $code
-    __ash_announce
-} >&2 2>/dev/null
+    {
+        local code=$? line=$__ash_line
+        emulate -L zsh -o extendedglob
+        __ash_line= __ash_seen=
+        __ash_unhide
+        __ash_attach
+        __ash_ended "$line" $code
+        __ash_hint "$line" $code
+        __ash_announce
+    } 2>/dev/null
+}
 
 __ash_attach_functions() {
     emulate -L zsh

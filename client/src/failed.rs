@@ -9,11 +9,40 @@ use crate::{hook::variable, output};
 
 const SCROLLBACK_LINES: &str = "-500";
 const NOT_FOUND: &str = "127";
-/// Beginnings of the words with which people ask what became of a command.
-const ABOUT_FAILURE: [&str; 10] =
-    ["why", "fail", "error", "wrong", "fix", "broke", "crash", "happened", "mean", "work"];
 /// These can only be about a command that failed, however long ago.
-const LOOKING_BACK: [&str; 6] = ["that fail", "it fail", "went wrong", "that error", "last error", "command fail"];
+const LOOKING_BACK: [&str; 8] =
+    ["that fail", "it fail", "went wrong", "that error", "last error", "command fail", " fix it ", " fix that "];
+/// Right after a failure, these are about it too. A space marks the edge of a word.
+const ABOUT_FAILURE: [&str; 26] = [
+    " fail",
+    " error",
+    " wrong ",
+    " broke",
+    " crash",
+    " happened ",
+    " t work",
+    " not work",
+    " it work ",
+    " that work ",
+    " fix this ",
+    " that mean ",
+    " it mean ",
+    " this mean ",
+    " fehl",
+    " erreur",
+    " échou",
+    " erro ",
+    " falh",
+    " falló ",
+    " ошибк",
+    "失败",
+    "错",
+    "失敗",
+    "エラー",
+    "오류",
+];
+/// So is a question that ends like this.
+const POINTING_BACK: [&str; 6] = [" it ", " that ", " why ", " why not ", " what now ", " how come "];
 
 pub struct Failed {
     /// What stands before the command on the screen, after the prompt.
@@ -37,31 +66,34 @@ impl Failed {
 
     /// Tells the user that it is being sent, and returns the text for the model.
     pub fn report(&self, with_output: bool) -> String {
-        let Self { sign, command, status, folder, .. } = self;
-        output::notice(&format!("about: {} (exit {status})", shorten(&reveal_line(command), 100)));
-        let pane = variable("TMUX_PANE").filter(|_| with_output);
-        let printed = pane.and_then(|pane| output_of(&format!("{sign}{command}"), &capture(&pane)?));
+        let Self { sign, command, status, folder, is_previous } = self;
+        let screen = variable("TMUX_PANE").filter(|_| with_output).and_then(|pane| capture(&pane));
+        let printed = screen.and_then(|screen| output_of(&format!("{sign}{command}"), &screen, *is_previous));
+        let also = if printed.as_ref().is_some_and(|text| !text.is_empty()) { ", with its output" } else { "" };
+        output::notice(&format!("about: {} (exit {status}){also}", shorten(&reveal_line(command), 100)));
         let printed = printed.map_or("Its output was not captured.".into(), |text| format!("Output:\n{text}"));
         format!("Command: {command}\nExit status: {status}\nFolder: {folder}\n{printed}")
     }
 
-    /// What goes with a question that may be about this failure. As a file, it is masked and untrusted.
-    pub fn beside(&self, question: &str) -> Option<File> {
+    /// A command line may hold what the user would never send, so it goes only with words that speak of it.
+    pub fn is_meant_by(&self, question: &str) -> bool {
         let lowered = question.to_lowercase();
-        let looks_back = LOOKING_BACK.iter().any(|phrase| lowered.contains(phrase)) || lowered.starts_with("fix ");
+        let words = lowered.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        let text = format!(" {} ", Vec::from_iter(words).join(" "));
+        let has = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
+        let points_back = POINTING_BACK.iter().any(|ending| text.ends_with(ending));
         // A question that went to the shell by mistake is asked again in the same words.
-        if !(self.is_previous || looks_back) || question.trim() == self.command.trim() {
-            return None;
-        }
-        let mut words = lowered.split(|c: char| !c.is_alphabetic());
-        let asks_about_it = words.any(|word| ABOUT_FAILURE.iter().any(|start| word.starts_with(start)));
+        question.trim() != self.command.trim()
+            && (has(&LOOKING_BACK) || (self.is_previous && (has(&ABOUT_FAILURE) || points_back)))
+    }
+
+    /// To go with a question. As a file, it is masked and untrusted.
+    pub fn attachment(&self) -> Option<File> {
         if self.may_be_secret() {
-            if asks_about_it {
-                output::notice("the last failed line may be a secret, so it is not sent. To send it: ash fix");
-            }
+            output::notice("the last failed line may be a secret, so it is not sent. To send it: ash fix");
             return None;
         }
-        Some(File { name: "the last command that failed".into(), content: self.report(asks_about_it).into() })
+        Some(File { name: "the last command that failed".into(), content: self.report(self.is_previous).into() })
     }
 
     /// One word that named no program may be a password. A leading space is how people keep a line off the record.
@@ -80,33 +112,39 @@ fn capture(pane: &str) -> Option<String> {
 }
 
 /// What follows the command on the screen, up to the next prompt. The model is sent nothing else on it.
-fn output_of(command: &str, screen: &str) -> Option<String> {
-    let typed = command.lines().next()?.trim();
-    let lines: Vec<_> = screen.trim_end().lines().collect();
+fn output_of(command: &str, screen: &str, is_previous: bool) -> Option<String> {
+    let typed = format!(" {}", command.lines().next()?.trim());
+    let lines: Vec<_> = screen.trim_end().lines().map(str::trim_end).collect();
     // The last line is the call of ash itself.
-    let (_, lines) = lines.split_last()?;
-    // An error message may repeat the command, but does not follow a prompt's sign.
-    let prompt_before = |line: &'_ str| {
-        let prompt = line.find(&format!(" {typed}")).map(|at| line[..at].trim_end())?;
-        (!prompt.ends_with(|c: char| c.is_alphanumeric() || ":,'\"".contains(c))).then(|| prompt.to_owned())
+    let (own, lines) = lines.split_last()?;
+    let mut runs = lines.iter().enumerate().rev().filter_map(|(at, line)| Some((at, prompt_before(&typed, line)?)));
+    let (start, prompt) = runs.next()?;
+    // It may have run again since, and then with success.
+    if !is_previous && runs.next().is_some() {
+        return None;
+    }
+    // A prompt may show the folder or the last status, so only its start is compared. Once other commands have run, that
+    // may have changed too, and any line with the prompt's sign ends the output.
+    let sign = format!("{} ", prompt.chars().last()?);
+    let is_prompt = |line: &str| {
+        let is_like = |other: &str| !opening(other).is_empty() && opening(line) == opening(other);
+        is_like(prompt) || is_like(own) || (!is_previous && line.contains(&sign))
     };
-    let (start, prompt) = lines
-        .iter()
-        .enumerate()
-        .rev()
-        .find_map(|(at, line)| Some((at, prompt_before(line).filter(|prompt| !prompt.is_empty())?)))?;
-    // A prompt may show the folder or the last status, so only its start is compared.
-    let opening: String = prompt.chars().take_while(|c| !c.is_whitespace() && *c != ':').collect();
-    let is_prompt =
-        |line: &str| line.strip_prefix(&opening).is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', ':']));
-    Some(
-        lines[start + 1..]
-            .iter()
-            .take_while(|line| !is_prompt(line))
-            .map(|line| line.trim_end())
-            .collect::<Vec<_>>()
-            .join("\n"),
-    )
+    let after = &lines[start + 1..];
+    let end = after.iter().position(|line| is_prompt(line)).or(is_previous.then_some(after.len()))?;
+    Some(after[..end].join("\n"))
+}
+
+/// An error message may repeat the command, but does not follow a prompt's sign. A second prompt may stand far to the right.
+fn prompt_before<'a>(typed: &str, line: &'a str) -> Option<&'a str> {
+    let (prompt, rest) = line.split_once(typed)?;
+    let prompt = prompt.trim_end();
+    let has_sign = prompt.ends_with(|c: char| !c.is_alphanumeric() && !":,'\"".contains(c));
+    (has_sign && (rest.is_empty() || rest.starts_with("   "))).then_some(prompt)
+}
+
+fn opening(line: &str) -> &str {
+    line.split([' ', ':']).next().unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -117,7 +155,36 @@ mod tests {
     fn only_the_failed_commands_output_is_taken() {
         let screen = "me@pc:~$ cat diary\nprivate\nme@pc:~$ gti\nzsh: command not found: gti\nme@pc:~/x$ cat \
                       diary\nprivate\nme@pc:~/x$ ash fix\n\n";
-        assert_eq!(output_of("gti", screen).as_deref(), Some("zsh: command not found: gti"));
-        assert_eq!(output_of("make", screen), None);
+        assert_eq!(output_of("gti", screen, false).as_deref(), Some("zsh: command not found: gti"));
+        assert_eq!(output_of("make", screen, false), None);
+        for (later, taken) in [
+            ("~ $ cat notes.private\nprivate", Some("no such file")),
+            ("~/sub $ cat diary\nprivate", Some("no such file")),
+            ("~ $ cd sub\n~/sub $ cat notes\nprivate", None),
+            ("a prompt of another kind> cat diary\nprivate", None),
+        ] {
+            let screen = format!("~ $ cat notes\nno such file\n{later}\n~/elsewhere $ ash fix");
+            assert_eq!(output_of("cat notes", &screen, false).as_deref(), taken, "{later}");
+        }
+        let screen = "1 % make      12:00\n 50% done\nstopped\n2 % why?";
+        assert_eq!(output_of("make", screen, true).as_deref(), Some(" 50% done\nstopped"));
+    }
+
+    #[test]
+    fn a_failure_goes_only_with_words_about_it() {
+        let failed =
+            |is_previous| Failed { sign: "", command: "x".into(), status: "1".into(), folder: "/".into(), is_previous };
+        for question in ["Why?", "why didn't that work", "what does this mean?", "how do I install it", "为什么失败了"]
+        {
+            assert!(failed(true).is_meant_by(question) && !failed(false).is_meant_by(question), "{question}");
+        }
+        for question in ["why did that fail?", "so what went wrong", "fix it"] {
+            assert!(failed(false).is_meant_by(question), "{question}");
+        }
+        for question in
+            ["why is the sky blue?", "list my interfaces at work", "fix the typo in README", "show the workflow"]
+        {
+            assert!(!failed(true).is_meant_by(question), "{question}");
+        }
     }
 }

@@ -71,6 +71,7 @@ fn commands_and_slips_are_not_sent_but_paths_are() {
     chat.enter("/copy").has("no answer");
     chat.enter("/usage").has("nothing has been asked");
     chat.enter("/attach gone.txt").has("cannot read gone.txt");
+    chat.enter("/attach ~").has("not an ordinary file");
     assert_eq!(w.provider.count(), 0);
     for question in ["/etc/hosts is what?", "/tmp is full"] {
         chat.enter(question);
@@ -138,6 +139,12 @@ fn a_shell_command_runs_unsent_and_its_failure_is_known() {
     assert!(w.project.join("made").exists() && w.provider.count() == 0);
     chat.enter("why did that fail?");
     w.provider.last().newest().has("Command: ls /gone").has("No such file").lacks("private");
+    for (command, question) in [("!ls /hunter2", "how big is the moon"), (" !ls /hunter3", "what is the error?")] {
+        chat.enter(command);
+        chat.enter(question);
+        assert_eq!(w.provider.last().newest(), question);
+    }
+    w.read(".ash/chat_history").lacks("hunter");
 }
 
 #[test]

@@ -66,17 +66,19 @@ const BASH_AND_ZSH: &[&str] = &[
     "no-such-program --version",
     "echo $?",
     "set +u; unset IFS",
+    "set -a",
+    "set +a; env | grep -ic ash_",
+    "set -e",
+    "false && true",
+    "set +e",
+    "set -x",
+    "echo traced",
+    "set +x",
     "(exit 4)",
     "echo ${PIPESTATUS[*]}${pipestatus[*]}",
 ];
 
-const BASH: &[&str] = &[
-    "set -x",
-    "echo traced",
-    "set +x",
-    "echo $HISTIGNORE ${COMP_LINE-unset} ${REPLY-unset} $BASH_REMATCH",
-    "fc -l -3",
-];
+const BASH: &[&str] = &["echo $HISTIGNORE ${COMP_LINE-unset} ${REPLY-unset} $BASH_REMATCH", "fc -l -3"];
 
 /// Each has a prompt that shows the statuses.
 fn settings(shell: &str) -> &'static str {
@@ -86,7 +88,7 @@ fn settings(shell: &str) -> &'static str {
              HISTCONTROL=ignoreboth HISTIGNORE=ls HISTFILE=/dev/null TIMEFORMAT=timed"
         }
         "zsh" => {
-            "setopt promptsubst histignorespace interactivecomments; PS1=$'top\\n<%? $pipestatus %!> ' TIMEFMT=timed"
+            "setopt warnnestedvar promptsubst histignorespace interactivecomments; PS1=$'top\\n<%? $pipestatus %!> ' TIMEFMT=timed"
         }
         _ => {
             "function fish_prompt; printf 'top\\n<%s> ' \"$status $pipestatus\"; end; set fish_autosuggestion_enabled 0"

@@ -48,9 +48,9 @@ fn a_question_knows_the_failure_and_the_running_shell(shell: &str) {
     // Later it goes only with words that look back.
     asked(&w, &terminal, "how big is this folder").lacks(FAILING);
     asked(&w, &terminal, "so what went wrong there?").has(FAILING);
-    // The screen is read only for words about failure.
+    w.provider.last().newest().lacks("No such file");
     terminal.enter(FAILING);
-    asked(&w, &terminal, "how do I create it?").has(FAILING).lacks("No such file");
+    asked(&w, &terminal, "what is the capital of France?").lacks(FAILING);
 }
 
 fn a_failed_command_of_several_lines_is_known_whole(shell: &str) {
@@ -154,9 +154,12 @@ fn bash_routes_after_its_prompt_command_is_replaced() {
         if is_old {
             super::plugins::link(&w, "bash");
         }
+        w.write("unset", "unset PROMPT_COMMAND\n");
         let terminal = hooked(&w, "bash", "PROMPT_COMMAND='history -a'");
         for line in [
             "source ~/.bashrc",
+            "export PROMPT_COMMAND=\"history -a\"; true",
+            ". \"$HOME/unset\"",
             ". \"$HOME/.bashrc\"",
             "PROMPT_COMMAND='true'",
             "unset PROMPT_COMMAND",
@@ -167,4 +170,46 @@ fn bash_routes_after_its_prompt_command_is_replaced() {
             asked(&w, &terminal, "what's wrong with that?").has(FAILING);
         }
     }
+}
+
+#[test]
+fn bash_keeps_track_through_history_expansion() {
+    const QUESTION: &str = "show me files > 100MB please";
+    for is_old in [false, true] {
+        let w = World::new();
+        if is_old {
+            super::plugins::link(&w, "bash");
+        }
+        let terminal = hooked(&w, "bash", "");
+        for slip in ["echo \"hi!there\"", "^zz^y"] {
+            terminal.enter(slip);
+            asked(&w, &terminal, QUESTION);
+        }
+        assert!(!w.project.join("100MB").exists());
+
+        for line in [FAILING, "env !!"] {
+            terminal.enter(line);
+        }
+        asked(&w, &terminal, "why did that fail?").has(&format!("Command: env {FAILING}"));
+        terminal.enter("cat all of the logs for me");
+        terminal.expect("To ask it");
+    }
+}
+
+#[test]
+fn bash_leaves_read_alone_in_a_start_up_file() {
+    let w = World::new();
+    w.ash(&["install", "--shell", "bash"]).ok();
+    w.write(".bashrc", w.read(".bashrc") + "read -e -p 'Note? ' note; echo \"noted: $note\"\n");
+    let terminal = Terminal::start(&w, "bash");
+    terminal.enter("show me the big files");
+    terminal.expect("noted: show me the big files");
+}
+
+#[test]
+fn fish_leaves_ctrl_j_its_other_job() {
+    let w = World::new();
+    let terminal = hooked(&w, "fish", "bind \\cj 'commandline -i +'");
+    terminal.keys(&["what is in this folder", "C-j"]);
+    terminal.expect("what is in this folder+");
 }

@@ -14,6 +14,12 @@ use crate::{
 };
 
 pub async fn execute(question: Question) -> Result<(), Error> {
+    let failed = Failed::in_this_shell().filter(|failed| failed.is_meant_by(&question.words.join(" ")));
+    execute_about(question, failed).await
+}
+
+/// The failure goes only with a plain question whose answer the user reads, and not with one in a pipeline.
+pub async fn execute_about(question: Question, failed: Option<Failed>) -> Result<(), Error> {
     let mut start = start(&question.run)?;
     start.conversation = conversation(&question.conversation);
     start.dry_run = question.dry_run;
@@ -27,7 +33,7 @@ pub async fn execute(question: Question) -> Result<(), Error> {
     }
     let is_plain = start.stdin.is_empty() && start.prompt.is_none() && start.schema.is_none();
     if is_plain && !question.json && !question.detach && output::is_terminal() {
-        start.attachments.extend(Failed::in_this_shell().and_then(|failed| failed.beside(&start.words)));
+        start.attachments.extend(failed.and_then(|failed| failed.attachment()));
     }
     if question.detach {
         super::runs::detach(start, question.json).await

@@ -88,8 +88,8 @@ fn check_hook() -> Option<Check> {
     }
     let fix = match shell {
         Shell::Bash => {
-            "if ~/.bashrc or ~/.inputrc binds Enter (\\C-m or \\r), remove that, or make it a macro that ends in \\C-j. \
-             Then: exec bash\nThe hook also needs bash 4.4, line editing, a TERM other than dumb, and a PROMPT_COMMAND \
+            "run 'exec bash', as a command may have replaced PROMPT_COMMAND.\nIf ~/.bashrc or ~/.inputrc binds Enter (\\C-m or \\r), remove that, or make it a macro that ends in \\C-j.\n\
+             The hook also needs bash 4.4, line editing, a TERM other than dumb, and a PROMPT_COMMAND \
              that is not read-only"
         }
         Shell::Zsh => {

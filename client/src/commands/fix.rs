@@ -25,9 +25,10 @@ pub async fn execute(flags: RunFlags, no_stdin: bool, words: &[String]) -> Resul
         }
         None if words.is_empty() => return Err(Error::NothingFailed),
         // As in: ash fix the typo in README
-        _ => {
+        earlier => {
             let words = [&["fix".into()], words].concat();
-            return ask::execute(Question { run: flags, no_stdin: true, words, ..Question::default() }).await;
+            return ask::execute_about(Question { run: flags, no_stdin: true, words, ..Question::default() }, earlier)
+                .await;
         }
     };
     let words = if words.is_empty() { "Why did this fail, and how do I fix it?".into() } else { words.join(" ") };

@@ -74,8 +74,10 @@ fn command<'a>(word: &str, rest: &'a str) -> Result<Entry<'a>, Error> {
 
 pub fn help() -> String {
     let verbs = VERBS.iter().map(|(_, name, argument, help)| (format!("{name} {argument}"), *help));
-    let others =
-        [("!COMMAND", "run it in your shell; its output is not sent"), ("Tab", "complete a command, model or path")];
+    let others = [
+        ("!COMMAND", "run it in your shell; it is sent only if it fails and you ask about that"),
+        ("Tab", "complete a command, model or path"),
+    ];
     let rows = verbs.chain(others.map(|(keys, help)| (keys.into(), help)));
     rows.map(|(usage, help)| format!("  {usage:<15}{help}\n")).collect()
 }

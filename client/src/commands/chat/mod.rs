@@ -10,7 +10,7 @@ use std::{
     path::PathBuf,
 };
 
-use ash_proto::v1::{Start, Usage, start::Conversation};
+use ash_proto::v1::{File, Start, Usage, start::Conversation};
 use ash_shared::{
     home::{Home, user_home},
     terminal_text::{reveal_line, strip},
@@ -81,7 +81,8 @@ pub async fn execute(flags: &RunFlags, conversation: &ConversationFlags) -> Resu
             text => text?.unwrap_or("/exit".into()),
         };
         let entry = entry::parse(&text);
-        if !matches!(entry, Ok(Entry::Question | Entry::Command(Verb::Exit, _))) {
+        // Only the daemon can find the secrets in other entries.
+        if matches!(entry, Ok(Entry::Command(verb, _)) if verb != Verb::Exit) {
             line_editor::remember(&text, &chat.history);
         }
         let done = match entry {
@@ -89,7 +90,7 @@ pub async fn execute(flags: &RunFlags, conversation: &ConversationFlags) -> Resu
             Ok(Entry::Question) => chat.ask(text).await,
             Ok(Entry::Command(Verb::Exit, _)) => return Ok(()),
             Ok(Entry::Command(verb, argument)) => chat.obey(verb, argument).await,
-            Ok(Entry::Shell(command)) => chat.run_in_shell(command),
+            Ok(Entry::Shell(command)) => chat.run_in_shell(command, text.starts_with(' ')),
             Err(error) => Err(error),
         };
         go_on_after(done)?;
@@ -110,7 +111,7 @@ impl Chat {
     async fn ask(&mut self, words: String) -> Result<(), Error> {
         let mut request = Start { words: words.clone(), ..self.next.clone() };
         if let Some(failed) = &mut self.failed {
-            request.attachments.extend(failed.beside(&words));
+            request.attachments.extend(failed.is_meant_by(&words).then(|| failed.attachment()).flatten());
             failed.is_previous = false;
         }
         let recorder = self.send(request).await?;
@@ -148,7 +149,8 @@ impl Chat {
             Verb::Attach => self.attach(argument)?,
             Verb::Copy => self.copy()?,
             Verb::New => {
-                (self.next.conversation, self.last, self.failed) = (Some(Conversation::Fresh(true)), None, None)
+                (self.next.conversation, self.last, self.failed) = (Some(Conversation::Fresh(true)), None, None);
+                self.next.attachments.iter().for_each(announce);
             }
             Verb::Exit => {}
         }
@@ -188,9 +190,14 @@ impl Chat {
         if path.is_empty() {
             return Err(refusal("name a file, as in: /attach notes.txt"));
         }
-        let in_home = path.strip_prefix("~/").and_then(|rest| Some(user_home()?.join(rest)));
-        for file in input::read_files(&[in_home.unwrap_or(path.as_ref().into())])? {
-            output::notice(&format!("{} goes with the next question", reveal_line(&file.name)));
+        let path = PathBuf::from(&*path);
+        let path = path.strip_prefix("~").ok().and_then(|rest| Some(user_home()?.join(rest))).unwrap_or(path);
+        // A pipe or a device could hold the chat up for good.
+        if path.exists() && !path.is_file() {
+            return Err(refusal(&format!("{} is not an ordinary file", path.display())));
+        }
+        for file in input::read_files(&[path])? {
+            announce(&file);
             self.next.attachments.retain(|earlier| earlier.name != file.name);
             self.next.attachments.push(file);
         }
@@ -210,7 +217,7 @@ impl Chat {
         Ok(())
     }
 
-    fn run_in_shell(&mut self, command: &str) -> Result<(), Error> {
+    fn run_in_shell(&mut self, command: &str, is_private: bool) -> Result<(), Error> {
         // Ctrl-C is for the command.
         let interrupt = Interrupt::catch()?;
         let mut process = offer::in_shell(command);
@@ -225,7 +232,7 @@ impl Chat {
         if code != 0 {
             output::notice(&format!("exit {code}"));
         }
-        if code != 0 && code != INTERRUPTED {
+        if code != 0 && code != INTERRUPTED && !is_private {
             let folder = env::current_dir().unwrap_or_default().to_string_lossy().into();
             self.failed = Some(Failed {
                 sign: if command.starts_with(' ') { "! " } else { "!" },
@@ -239,6 +246,10 @@ impl Chat {
         }
         Ok(())
     }
+}
+
+fn announce(file: &File) {
+    output::notice(&format!("{} goes with the next question", reveal_line(&file.name)));
 }
 
 fn refusal(text: &str) -> Error {
