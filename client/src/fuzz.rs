@@ -4,7 +4,7 @@ use ash_shared::terminal_text::{Stripper, is_hazard, reveal_line, strip};
 
 use crate::{
     render::markdown::Markdown,
-    route::{AMBIGUOUS, First, Moment, Verdict, classify, first_word},
+    route::{AMBIGUOUS, First, Moment, Verdict, classify, classify_failed, first_word},
 };
 
 pub fn route(input: &[u8]) {
@@ -13,6 +13,11 @@ pub fn route(input: &[u8]) {
         classify(&line, First::Command, Moment::Ordinary) == Verdict::Shell || AMBIGUOUS.contains(&first_word(&line))
     );
     assert!(classify(&line, First::Missing, Moment::Ordinary) == Verdict::Shell || !line.trim().contains('\n'));
+    // A lone word with a digit is on no list of replies, and may be a password.
+    if line.is_ascii() && line.split_whitespace().count() == 1 && line.contains(|c: char| c.is_ascii_digit()) {
+        assert_eq!(classify(&line, First::Missing, Moment::AfterAnswer), Verdict::Shell);
+        assert_eq!(classify_failed(&line), Verdict::Shell);
+    }
 }
 
 pub fn terminal(input: &[u8]) {

@@ -14,12 +14,15 @@ class Commands:
     ) -> None:
         self.specs, self.english, self.words, self.requests = sources.specs, english, words, requests
         self.random, self.subcommand_uses = words.random, programs.subcommand_uses
-        self.examples = [line for lines in sources.examples.values() for line in lines]
+        self.examples = [
+            kept for lines in sources.examples.values() if (kept := [line for line in lines if not self.is_prose(line)])
+        ]
+        self.actions = [name for name, _ in self.subcommand_uses.most_common(80) if name in english.verbs]
         self.ambiguous = programs.ambiguous
 
         def programs_taking(letter: str) -> Urn[str]:
             names = (name for name in programs.names if programs.takes(name) == letter)
-            return Urn(self.random, {name: 12 if name in EVERYDAY else 1 for name in names})
+            return Urn(self.random, {name: 20 if name in EVERYDAY else 1 for name in names})
 
         self.with_subcommands, self.with_operands = programs_taking("s"), programs_taking("o")
         self.recipe = Urn(
@@ -28,7 +31,7 @@ class Commands:
                 self.subcommand: 30,
                 self.operands: 22,
                 self.unknown_program: 26,
-                self.example: 5,
+                self.example: 8,
                 self.ambiguous_program: 8,
                 self.free_text: 5,
                 self.gibberish: 3,
@@ -44,6 +47,10 @@ class Commands:
         if chance(0.01):
             return line.translate(RUSSIAN_LAYOUT)
         return line.capitalize() if chance(0.02) else line.upper() if chance(0.004) else line
+
+    def is_prose(self, line: str) -> bool:
+        """A manual's sentence may begin with the program's name too."""
+        return sum(word in self.english.grammar and len(word) > 1 for word in line.split()[1:]) > 1
 
     def mistyped(self, program: str, share: float = 0.5) -> str:
         return typo(program, self.random) if self.words.chance(share) else program
@@ -73,6 +80,9 @@ class Commands:
 
     def operands(self) -> list[str]:
         program = self.with_operands()
+        # `restore backups` is more often a request than a use of the rare program of that name.
+        if program in self.english.order_verbs and program not in EVERYDAY:
+            return [program, self.words.one_of(self.words.path, self.words.literal), *self.some_operands(0, 2)]
         if self.words.chance(0.05):
             return [self.mistyped(self.random.choice(["sudo", "time", "man", "watch"])), *self.subcommand()]
         return [self.mistyped(program, 0.6), *self.some_operands(1, 4)]
@@ -83,6 +93,8 @@ class Commands:
             [words.invented(), self.random.choice(words.rare), words.noun(), words.file(), words.foreign()],
             [12, 5, 1.5, 1, 0.5],
         )[0]
+        if words.chance(0.15) and (verb := words.verb()) not in self.english.order_verbs:
+            return [verb, self.random.choice(self.actions), *self.some_operands(0, 2)]
         is_a_word = name in self.english.zipf or not name.isascii()
         if name in self.english.verbs or name in self.english.grammar or not name.isascii():
             name = words.invented()
@@ -93,15 +105,17 @@ class Commands:
         return [name, words.subcommand(), *self.some_operands(0, 2)]
 
     def example(self) -> list[str]:
-        program, *rest = self.random.choice(self.examples).split()
+        program, *rest = self.random.choice(self.random.choice(self.examples)).split()
         return [self.mistyped(program, 0.3) if self.words.chance(0.8) else self.words.invented(), *rest]
 
     def ambiguous_program(self) -> list[str]:
         if self.words.chance(0.3):
             targets = [self.random.choice(["all", self.words.subcommand(), self.words.subcommand()]) for _ in range(3)]
+            if self.words.chance(0.2):
+                return ["just", targets[0], *["and", targets[1]][: self.random.choice([0, 2])]]
             return [self.mistyped("make", 0.2), *targets[: self.random.randint(1, 3)]]
         operands = self.some_operands(1, 5)
-        operands[0] = self.random.choice([self.words.file, self.words.path, self.words.literal, self.operand])()
+        operands[0] = self.words.one_of(self.words.file, self.words.path, self.words.literal, self.operand)
         return [self.mistyped(self.random.choice(self.ambiguous), 0.1), *operands]
 
     def free_text(self) -> list[str]:

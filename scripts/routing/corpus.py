@@ -27,7 +27,7 @@ def main(source_folder: Path, folder: Path) -> None:
     commands = Commands(data, english, programs, words, requests)
 
     folder.mkdir(exist_ok=True)
-    (folder / "programs.txt").write_text("".join(f"{programs.takes(name)}{name}\n" for name in programs.names), "utf-8")
+    (folder / "programs.txt").write_text(programs.table(), "utf-8")
     write(folder / "lexicon.tsv", ((entry, key) for key, entry in lexicon.build(data, english, programs).items()))
     write(folder / "spellings.tsv", spellings(data, requests, words))
     write(folder / "lines.tsv", (row for _ in range(LINES) for row in ((1, requests()), (0, commands()))))
@@ -36,11 +36,11 @@ def main(source_folder: Path, folder: Path) -> None:
 def spellings(data: sources.Sources, requests: Requests, words: Words) -> Iterator[tuple[int, str]]:
     """Words of a language, which are 1, and names and typos, which are 0."""
     random = words.random
-    tables = {name: [word for word in table if len(word) > 2] for name, table in data.frequencies.items()}
     # A table's rarest words are mostly names.
+    tables = {name: [word for word in table if len(word) > 2][:15_000] for name, table in data.frequencies.items()}
     language = Urn(random, {name: 1 if is_latin(table[0]) else 0.25 for name, table in tables.items()})
     for _ in range(SPELLINGS):
-        word = random.choice(tables[language()][:15_000])
+        word = random.choice(tables[language()])
         if words.chance(0.3):
             opener = random.choice(requests.translations[requests.language()])[0].lower()
             word = opener if opener.isalpha() else word

@@ -29,11 +29,14 @@ class English:
         def is_verb(word: str) -> bool:
             inflected = min(self.inflected(word, "ing"), self.inflected(word, "ed") + 1)
             is_used_as_one = before_object[word] > max(1, after_article[word] / 2) and inflected > 0
-            is_inflected_as_one = len(word) > 3 and inflected > self.zipf[word] - 1.15
+            is_irregular = self.inflected(word, "ing") > self.zipf[word] - 0.5 and word not in after_article
+            is_inflected_as_one = len(word) > 3 and (inflected > self.zipf[word] - 1.15 or is_irregular)
             return len(word) > 1 and (is_used_as_one or is_inflected_as_one)
 
         self.verbs = {word: opens[word] for word in self.zipf if self.inflected(word, "ing") and is_verb(word)}
         """How many sentences each verb opens."""
+        self.order_verbs = {word for word in self.verbs if opens[word] + before_object[word] >= 2}
+        """The verbs that instructions use. Others, such as `anchor`, are as likely to name a program."""
         self.nouns = {word: count for word, count in after_article.items() if word in self.zipf and len(word) > 2}
         """How often each noun or adjective follows an article."""
         self.grammar = {"a", "i", "be", "do", "have"} | {
@@ -61,8 +64,10 @@ class English:
         stems = [word, word + word[-1], word.removesuffix("e")]
         if ending == "ed" and word.endswith("y"):
             stems.append(word[:-1] + "i")
+        # `planted` belongs to `plant`, not `plante`.
+        if word.endswith("e") and self.all_words.get(word[:-1], 0) > self.all_words[word] + 0.5:
+            stems.pop(2)
         # `caring` belongs to `care`, not `car`.
         if self.all_words.get(word + "e", 0) > self.all_words[word] - 0.7:
-            stems.remove(word)
-            stems.pop(1)
+            stems = [stem for stem in stems if stem != word]
         return max(self.all_words.get(stem + ending, 0) for stem in stems)

@@ -8,11 +8,11 @@ from .programs import Programs
 from .sources import Sources
 from .text import is_latin, sentences, unaccented
 
-SIZE = 104_000
+SIZE = 103_500
 ENGLISH_WORDS = 16_000
 ENGLISH_BANDS = (0.1, 3.6, 4.0, 4.5, 5.0, 5.5)
 FOREIGN_BANDS = (0.1, 4.5, 5.5)
-GRAMMAR, PROGRAM, SUBCOMMAND, VERB = 7, 1 << 5, 1 << 6, 1 << 7
+GRAMMAR, ORDER, SUBCOMMAND, VERB = 7, 1 << 5, 1 << 6, 1 << 7
 # These have the most writers, so their rarer words earn a place.
 WIDELY_WRITTEN = ("de", "es", "fr", "it", "pt")
 
@@ -21,14 +21,12 @@ def build(sources: Sources, english: English, programs: Programs) -> dict[str, i
     entries: dict[str, int] = defaultdict(int)
     for word in [*list(english.zipf)[:ENGLISH_WORDS], *english.nouns, *english.verbs]:
         entries[word] = GRAMMAR if word in english.grammar else bisect(ENGLISH_BANDS, english.zipf[word])
-        entries[word] |= VERB if word in english.verbs else 0
+        entries[word] |= VERB * (word in english.verbs) | ORDER * (word in english.order_verbs)
     # Software has words of its own, such as `refactor`, that are rare in general English.
     jargon = Counter(word.lower() for words in english.descriptions + english.messages for word in words)
     for word, count in jargon.items():
         if count >= 3 and word.isalpha() and word not in programs.names:
             entries[word] = entries[word] or 1
-    for name in programs.names:
-        entries[name] |= PROGRAM
     for name, uses in programs.subcommand_uses.items():
         if uses >= 2:
             entries[name] |= SUBCOMMAND
@@ -49,7 +47,7 @@ def foreign_words(sources: Sources, english: English) -> list[tuple[str, float]]
         plain = unaccented(word)
         # Every language borrows from English, and an accent or a long word speaks for itself.
         for form, penalty in {word: 0.0 if word.isascii() else 0.9, plain: 0.0 if word.isascii() else 0.3}.items():
-            if len(form) > 1 and zipf > english.zipf.get(form, 0) + 0.5:
+            if zipf > english.zipf.get(form, 0) + 0.5:
                 frequency[form] = max(frequency[form], zipf)
                 need[form] = max(need[form], zipf + bonus - penalty - max(len(form) - 6, 0) * 0.13)
 

@@ -34,8 +34,12 @@ class Programs:
         )
         """How many programs have a subcommand of each name, at any depth."""
 
+    def table(self) -> str:
+        """As client/src/route/programs.rs reads it."""
+        letters = (self.takes(name).upper() if name in EVERYDAY else self.takes(name) for name in self.names)
+        return "".join(f"{letter}{name}\n" for letter, name in zip(letters, self.names, strict=True))
+
     def takes(self, program: str) -> str:
-        """The letter that client/src/route/programs.rs explains."""
         if program in self.ambiguous:
             return "a"
         return "t" if program in TAKE_TEXT else "s" if len(self.subcommands.get(program, ())) > 2 else "o"

@@ -41,7 +41,8 @@ class Requests:
                 self.complaint: 6,
                 self.topic: 3,
                 self.about_a_command: 2,
-                self.foreign_order: 6,
+                self.foreign_order: 8,
+                self.order_like_a_command: 6,
                 self.translation: 25,
                 self.word_salad: 20,
             },
@@ -69,7 +70,7 @@ class Requests:
         return self.words.operand()()
 
     def subject(self) -> str:
-        name = self.random.choice([self.words.program, self.words.program, self.words.noun, self.words.file])()
+        name = self.words.one_of(self.words.program, self.words.program, self.words.noun, self.words.file)
         return self.words.invented() if name in TAKE_TEXT else name
 
     def shortened(self, line: list[str], least: int = 2) -> list[str]:
@@ -85,14 +86,23 @@ class Requests:
         rest = [self.random.choice(DETERMINERS) if word == "the" and self.words.chance(0.5) else word for word in rest]
         return self.shortened([self.words.verb() if self.words.chance(0.4) else verb, *rest])
 
+    def order_like_a_command(self) -> list[str]:
+        _, *rest = self.random.choice([self.order, self.terse_order, self.description])()
+        if rest[0] not in self.english.grammar:
+            rest.insert(0, self.random.choice(DETERMINERS))
+        return [self.random.choice([word for word in self.ambiguous if word in self.english.verbs]), *rest]
+
     def terse_order(self) -> list[str]:
         words, choice = self.words, self.random.choice
-        noun = words.noun()
-        noun = noun + "s" if noun + "s" in self.english.zipf and words.chance(0.5) else noun
-        thing = choice([words.program, words.file, words.invented])()
+        noun = words.one_of(words.noun, words.plural)
+        thing = words.one_of(words.program, words.file, words.invented)
         link = choice(["to", "in", "from", "for", "with", "on"])
         forms = [[noun], [noun], [thing], [choice(OBJECTS)], [words.noun(), noun], [choice(DETERMINERS), noun]]
-        forms += [[words.file()], [choice(OBJECTS), choice([*OBJECTS, noun])]]
+        forms += [
+            [words.file()],
+            [choice(OBJECTS), choice([*OBJECTS, noun])],
+            [choice(DETERMINERS), noun, link, self.thing()],
+        ]
         forms += [[self.thing(), link, self.thing()], [noun, self.thing()], [words.program(), noun]]
         return [words.verb(), *choice(forms)]
 
@@ -112,6 +122,10 @@ class Requests:
         return self.shortened(line) if self.words.chance(0.6) else line
 
     def complaint(self) -> list[str]:
+        if self.words.chance(0.2):
+            forms = [self.words.verb().removesuffix("e") + ending for ending in ("s", "ing")]
+            if all(form in self.english.zipf for form in forms):
+                return [self.subject(), *forms]
         return self.shortened([self.subject(), *self.random.choice(self.predicates)], least=2 + self.words.chance(0.8))
 
     def topic(self) -> list[str]:
@@ -127,12 +141,17 @@ class Requests:
 
     def foreign_order(self) -> list[str]:
         """The shortest kind: a verb and what it acts on, in either order."""
-        word = self.random.choice(self.translations[self.language()])[0]
+        word, second, *_ = self.random.choice(self.translations[self.language()])
         if not word.isalpha() or len(word) < 5 or word.lower() in self.english.zipf:
             return self.translation()
         if not word.isascii() and self.words.chance(0.3):
             return [self.subject(), word]
-        return [word, self.random.choice([self.words.program, self.words.noun, self.words.file])()]
+        return [word, second, self.jargon()] if len(second) < 5 else [word, self.jargon()]
+
+    def jargon(self) -> str:
+        """Every language borrows the names of programs and files, and English nouns."""
+        words = self.words
+        return words.one_of(words.program, words.program, words.noun, words.plural, words.subcommand, words.file)
 
     def translation(self) -> list[str]:
         line = self.random.choice(self.translations[self.language()])
@@ -142,13 +161,16 @@ class Requests:
         """Everyday words of one language, which messages lack. The model sees little of their order."""
         language = "en" if self.words.chance(0.1) else self.random.choice(self.words.languages)
         length = self.random.randint(3 if language == "en" else 2, 5)
-        return self.with_jargon([self.words.of_language[language]() for _ in range(length)])
+        line = [self.words.of_language[language]() for _ in range(length + 1)]
+        # Romance languages join a pronoun to its verb, as in `montre-moi`.
+        if language in ("ca", "fr", "pt", "ro") and self.words.chance(0.3) and len(line[0]) > 3 >= len(line[-1]):
+            line[0] += f"-{line[-1]}"
+        return self.with_jargon(line[:-1])
 
     def with_jargon(self, line: list[str]) -> list[str]:
-        """Every language borrows the names of programs and files, and English nouns."""
         if self.words.chance(0.3) and (len(line) > 2 or len(line[0]) > 4):
             at = self.random.randrange(1, len(line))
-            line[at] = self.random.choice([self.words.noun, self.words.program, self.thing])()
+            line[at] = self.words.one_of(self.jargon, self.jargon, self.thing)
         elif self.words.chance(0.08):
             line.insert(0, self.subject())
         return line

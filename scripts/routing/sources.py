@@ -54,8 +54,12 @@ def spec(fields: dict[str, Any]) -> Spec:
 
 
 def examples(folder: Path) -> dict[str, list[str]]:
-    pages = {page.stem: page.read_text("utf-8") for page in sorted(folder.glob("eg/examples/*.md"))}
-    return {name: re.findall(rf"^    (?:\$ )?({name} .*)", page, re.MULTILINE) for name, page in pages.items()}
+    found: dict[str, list[str]] = defaultdict(list)
+    for page in sorted([*folder.glob("eg/examples/*.md"), *folder.glob("linux-command/command/*.md")]):
+        # Lines with Chinese before any comment are synopses.
+        example = rf"^(?:    )?(?:\$ |\[root.*# )?({re.escape(page.stem)} +[!-\"$-~][ -\"$-~]*?)(?:\s+#.*)?$"
+        found[page.stem] += re.findall(example, page.read_text("utf-8"), re.MULTILINE)
+    return {name: lines for name, lines in found.items() if re.fullmatch(r"[\w-]*\w", name)}
 
 
 def frequencies(folder: Path) -> dict[str, dict[str, float]]:

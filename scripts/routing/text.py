@@ -13,7 +13,7 @@ UNACCENTED = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "\u0131": "i", "ß"
 
 def sentences(texts: list[str]) -> list[list[str]]:
     """The words of each distinct sentence that begins with a word or a placeholder and has more."""
-    found = set()
+    found = set[str]()
     for text in texts:
         text = re.sub(r"%\(\w+\)\w|%[sd]|\{+[^}]*\}+", SLOT, re.sub(r"<[^>]*>|\s\([^)]*\)", "", text))
         found.update(sentence.rstrip(".:") for sentence in re.split(r"(?<=[.?!:])\s+|\n", text))

@@ -1,6 +1,6 @@
 """Draws the words that both requests and commands are made of."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import accumulate
 from random import Random
 from typing import Generic, TypeVar
@@ -26,7 +26,7 @@ class Urn(Generic[T]):
 
 class Words:
     def __init__(self, sources: Sources, english: English, programs: Programs, random: Random) -> None:
-        self.random = random
+        self.english, self.random = english, random
         self.noun = Urn(random, {word: count**0.6 for word, count in english.nouns.items()})
         self.verb = Urn(
             random, {word: max(english.zipf[word] - 2.5, 0.3) + opens**0.6 for word, opens in english.verbs.items()}
@@ -43,13 +43,20 @@ class Words:
         self.coined = [name for name in programs.names if name not in english.zipf]
         self.rare = [word for word in list(english.zipf)[1500:] if is_name(word) and word not in english.verbs]
         self.inventions = [self.invent() for _ in range(100_000)]
-        self.operand = Urn(
+        self.operand: Urn[Callable[[], str]] = Urn(
             random,
             {self.noun: 8, self.file: 6, self.path: 2, self.program: 3, self.invented: 3, self.literal: 2},
         )
 
     def chance(self, probability: float) -> bool:
         return self.random.random() < probability
+
+    def one_of(self, *draws: Callable[[], str]) -> str:
+        return self.random.choice(draws)()
+
+    def plural(self) -> str:
+        noun = self.noun()
+        return noun + "s" if noun + "s" in self.english.zipf else noun
 
     def file(self) -> str:
         return f"{self.noun()}.{self.random.choice(EXTENSIONS)}"

@@ -161,7 +161,7 @@ fn most_short_requests_are_asked_in_any_language() {
 fn few_missing_programs_and_typos_are_asked() {
     let shares =
         [include_str!("lines/tuning-commands.txt"), include_str!("lines/held-out-commands.txt")].map(share_asked);
-    assert!(shares.iter().all(|share| *share <= 0.06), "{shares:?}");
+    assert!(shares.iter().all(|share| *share <= 0.05), "{shares:?}");
 }
 
 #[track_caller]
@@ -192,7 +192,7 @@ fn a_lone_word_may_be_a_password_and_is_never_asked() {
 
 #[test]
 fn a_sentence_without_spaces_is_asked() {
-    let sentences = ["这是什么", "重启nginx", "ログを見せて", "นี่คืออะไร"];
+    let sentences = ["这是什么", "重启nginx", "redis 怎么安装", "ログを見せて", "นี่คืออะไร"];
     assert_routes(&["--first=missing"], &sentences, &["./安装脚本.sh", "安装脚本.sh", "变量名称=1", "文档目录/运行"]);
 }
 

@@ -25,7 +25,8 @@ pub fn is_idiom(line: &Line) -> bool {
         (name, [first, ..]) if WRAPPERS.contains(&name) && !is_grammar(first) => true,
         // `set x this is text` assigns, and `read a b i` holds letters.
         (_, [first, second, ..]) if first.is_letter() => !is_grammar(first) || second.is_letter(),
-        ("which" | "where" | "type", [name]) if TABLES.lexicon.entry(&name.text).is_program() => true,
+        ("which" | "where" | "type", [name]) if TABLES.programs.contains(&name.text) => true,
+        ("convert" | "link" | "rename", [from, ..]) if matches!(&*from.text, "in" | "from") => true,
         // `make it` names a target, and `diff this that` two files.
         (_, [_] | [_, _]) => operands.iter().all(is_grammar) && !line.has_question_mark(),
         _ => false,
@@ -35,10 +36,16 @@ pub fn is_idiom(line: &Line) -> bool {
 /// Whether the line has what a command that would run must show before it is taken: length and a word of grammar.
 pub fn has_grammar(line: &Line) -> bool {
     let is_grammar = |token: &Token| TABLES.is_grammar(token) && !token.is_letter();
+    let has_article =
+        |pair: &[Token]| matches!(pair, [a, noun] if a.text == "a" && noun.kind == Kind::Word && !noun.is_letter());
     match line.head() {
         [_, _, _, ..] if line.has_question_mark() => true,
         [_, second, _] => TABLES.is_grammar(second),
-        [_, second, rest @ ..] if !rest.is_empty() => TABLES.is_grammar(second) || rest.iter().any(is_grammar),
+        // `all` is make's usual target.
+        [opener, second, _, ..] if second.text == "all" && opener.text != "make" => true,
+        [_, second, rest @ ..] if !rest.is_empty() => {
+            TABLES.is_grammar(second) || rest.iter().any(is_grammar) || rest.windows(2).any(has_article)
+        }
         _ => false,
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{
     hash::hash,
-    lexicon::Lexicon,
+    lexicon::{Entry, Lexicon},
     programs::Programs,
     spelling::Spelling,
     words::{Kind, Line, Token},
@@ -64,19 +64,29 @@ impl Tables<'_> {
         token.kind == Kind::Word && self.lexicon.entry(&token.text).is_grammar()
     }
 
+    /// An unknown compound, such as `aide-moi` or `l'errore`, is judged by its longest part.
+    fn entry(self, word: &str) -> Entry {
+        let entry = self.lexicon.entry(word);
+        match word.rsplit(['-', '\'']).max_by_key(|part| part.len()) {
+            Some(part) if entry == Entry::default() => self.lexicon.entry(part),
+            _ => entry,
+        }
+    }
+
     fn describe_token(self, token: &Token, place: u8, features: &mut Features) {
         features.add("kind", place, &[token.kind as u8]);
         if !matches!(token.kind, Kind::Word | Kind::Name) {
             return;
         }
         let word = &token.text;
-        let entry = self.lexicon.entry(word);
+        let entry = self.entry(word);
         let (english, foreign) = (entry.english(), entry.foreign());
         let is_known = u8::from(english + foreign > 0);
-        let roles = [entry.is_program(), entry.is_subcommand(), entry.is_verb()].map(u8::from);
+        let roles =
+            [self.programs.contains(word), entry.is_subcommand(), entry.is_verb(), entry.is_order()].map(u8::from);
         let spelling = (self.spelling.log_odds(word).clamp(-4.0, 4.0) + 4.5) as u8;
         features.add("frequency", place, &[english, foreign]);
-        features.add("roles", place, &[roles[0], roles[1], roles[2], is_known]);
+        features.add("roles", place, &[roles[0], roles[1], roles[2], roles[3], is_known]);
         features.add("spelling", place, &[spelling, is_known]);
         features.add("letters", place, &[word.chars().count().min(9) as u8, is_known]);
         features.add("script", place, &[script(word)]);
@@ -97,7 +107,8 @@ impl Tables<'_> {
         for program in self.programs.resembling(&first.text) {
             let is_typo = u8::from(program.name != first.text);
             features.add("takes", is_typo, program.takes.as_bytes());
-            features.add("name length", is_typo, &[program.name.len().min(6) as u8]);
+            let is_everyday = program.takes.starts_with(char::is_uppercase);
+            features.add("name length", is_typo, &[program.name.len().min(6) as u8, is_everyday.into()]);
             features.add_word("program", 0, program.name);
             if second.is_some_and(|second| self.lexicon.has_subcommand(program.name, &second.text)) {
                 features.add("its subcommand", is_typo, &[]);

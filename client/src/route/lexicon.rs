@@ -30,7 +30,7 @@ impl Lexicon<'_> {
 }
 
 impl Entry {
-    const PROGRAM: u8 = 1 << 5;
+    const ORDER: u8 = 1 << 5;
     const SUBCOMMAND: u8 = 1 << 6;
     const VERB: u8 = 1 << 7;
 
@@ -44,8 +44,9 @@ impl Entry {
         (self.0 >> 3) & 3
     }
 
-    pub fn is_program(self) -> bool {
-        self.0 & Self::PROGRAM != 0
+    /// Whether it is a verb that instructions use, as `delete` is and `anchor` is not.
+    pub fn is_order(self) -> bool {
+        self.0 & Self::ORDER != 0
     }
 
     /// Whether several programs have a subcommand of this name.

@@ -10,19 +10,17 @@ mod model;
 mod network;
 mod programs;
 mod reply;
+mod sentence;
 mod spelling;
 mod unspaced;
 mod vocabulary;
 mod words;
 
+use model::{LIKELY, VERY_LIKELY};
+use sentence::is_sentence;
 pub use vocabulary::{AMBIGUOUS, REPLY_OPENERS};
 use vocabulary::{BUILTINS, has};
-use words::{Kind, Line, Token};
-
-/// The model's score above which a line is asked, if the shell could only say "command not found".
-const LIKELY: f32 = 1.0;
-/// The same for a line that the shell can run.
-const VERY_LIKELY: f32 = 2.0;
+use words::{Kind, Line};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Verdict {
@@ -54,7 +52,9 @@ pub fn is_builtin(name: &str) -> bool {
 
 /// Whether a line that the shell ran, and that failed, reads as a sentence.
 pub fn classify_failed(text: &str) -> Verdict {
-    verdict(candidate(text).is_some_and(|line| is_sentence(&line, VERY_LIKELY)))
+    let is_usual =
+        |line: &Line| AMBIGUOUS.contains(&first_word(text)) && (ambiguous::is_idiom(line) || line.tokens.len() < 3);
+    verdict(candidate(text).is_some_and(|line| !is_usual(&line) && is_sentence(&line, VERY_LIKELY)))
 }
 
 pub fn classify(text: &str, first: First, moment: Moment) -> Verdict {
@@ -84,25 +84,6 @@ fn candidate(text: &str) -> Option<Line<'_>> {
     ((is_plain && !first.text.starts_with('.')) || unspaced::is_sentence(first.typed)).then_some(line)
 }
 
-fn is_sentence(line: &Line, threshold: f32) -> bool {
-    match line.head() {
-        [first, ..] if unspaced::is_sentence(first.typed) => true,
-        // A lone word may be a password that was typed at the wrong moment.
-        [] | [_] => false,
-        head => (!has_shell_syntax(line) || head_is_prose(head)) && model::score(line) > threshold,
-    }
-}
-
-fn has_shell_syntax(line: &Line) -> bool {
-    line.tokens.iter().any(|token| matches!(token.kind, Kind::Flag | Kind::Operator | Kind::Other | Kind::Quoted))
-}
-
-/// `yes ok | sh` has too few words to outweigh its syntax, but `explain tar -x` opens with a verb that is no program.
-fn head_is_prose(head: &[Token]) -> bool {
-    let opener = head.first().map(|first| model::TABLES.lexicon.entry(&first.text)).unwrap_or_default();
-    (opener.is_verb() && !opener.is_program()) || head.iter().filter(|token| token.kind == Kind::Word).count() > 2
-}
-
 fn verdict(asks: bool) -> Verdict {
     if asks { Verdict::Ask } else { Verdict::Shell }
 }
@@ -113,7 +94,7 @@ mod tests {
 
     use super::*;
 
-    const LINE: &str = r#"(what |find |Show |ls )?(the |is |a |[ '"`’|&;?#\\\n-]|\PC){0,24}"#;
+    const LINE: &str = r#"(what |find |Show |ls |yes |and )?(the |is |a |[ '"`’|&;?#\\\n-]|\PC){0,24}"#;
 
     proptest! {
         #![proptest_config(ProptestConfig {
@@ -124,7 +105,8 @@ mod tests {
 
         #[test]
         fn no_line_panics_and_only_ambiguous_commands_are_taken(line in LINE) {
-            classify(&line, First::Missing, Moment::Ordinary);
+            classify(&line, First::Missing, Moment::AfterAnswer);
+            classify_failed(&line);
             let verdict = classify(&line, First::Command, Moment::Ordinary);
             prop_assert!(verdict == Verdict::Shell || AMBIGUOUS.contains(&first_word(&line)));
         }

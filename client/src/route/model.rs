@@ -4,6 +4,13 @@ use super::{
     features::Tables, lexicon::Lexicon, network::Network, programs::Programs, spelling::Spelling, words::Line,
 };
 
+/// The score above which a line is asked, if the shell could only say "command not found".
+pub const LIKELY: f32 = 1.0;
+/// The same for a line that the shell can run.
+pub const VERY_LIKELY: f32 = 2.0;
+/// The same for a line that the shell cannot run, right after an answer.
+pub const POSSIBLE: f32 = -1.0;
+
 pub static TABLES: Tables = Tables {
     lexicon: Lexicon(include_bytes!("model/lexicon.bin")),
     spelling: Spelling(include_bytes!("model/spelling.bin")),

@@ -1,7 +1,7 @@
 //! Weighs a line's features with one hidden layer.
 
 /// Units in the hidden layer.
-pub const WIDTH: usize = 24;
+pub const WIDTH: usize = 40;
 /// Stored weights are this many times their value.
 pub const SCALE: f32 = 32.0;
 

@@ -7,10 +7,15 @@ pub struct Programs<'a>(pub &'a str);
 pub struct Program<'a> {
     pub name: &'a str,
     /// `s` for subcommands, `t` for free text, `o` for other operands, `a` if the name can also begin a sentence.
+    /// A capital marks a program that people type, and so mistype, all day.
     pub takes: &'a str,
 }
 
 impl<'a> Programs<'a> {
+    pub fn contains(self, word: &str) -> bool {
+        self.0.lines().any(|line| line.get(1..) == Some(word))
+    }
+
     /// The program of this name, or else those that are one slip of the fingers away.
     pub fn resembling(self, word: &str) -> Vec<Program<'a>> {
         let all = self.0.lines().filter_map(|line| line.split_at_checked(1));

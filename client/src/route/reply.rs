@@ -1,35 +1,40 @@
 //! Recognises a follow-up to an answer.
 
 use super::{
-    model::{self, TABLES},
-    vocabulary::{REPLIES, REPLY_OPENERS, REPLY_WORDS, has},
+    model::{self, LIKELY, POSSIBLE, TABLES},
+    vocabulary::{BUILTINS, REPLIES, REPLY_OPENERS, REPLY_WORDS, has},
     words::{Kind, Line, Token},
 };
+
+/// The openers that are programs, with operands of their own. The others can only be followed by a command.
+const PROGRAMS: [&str; 4] = ["go", "more", "next", "yes"];
 
 /// Takes a line whose first word is either no command or one of [`REPLY_OPENERS`].
 pub fn is_reply(line: &Line) -> bool {
     let is_prose = |token: &Token| matches!(token.kind, Kind::Word | Kind::Name | Kind::Number | Kind::File);
-    let is_listed = |token: &Token| has(REPLIES, &token.text) || has(REPLY_WORDS, &token.text);
     match &line.tokens[..] {
         [] => false,
-        // Any other lone word may be a password. `yes,` and `yes!` are no command.
+        // Any other lone word may be a password. `Yes` and `yes!` are no command.
         [word] => has(REPLIES, &word.text) || (word.text == "yes" && word.typed != "yes"),
         tokens if !tokens.iter().all(is_prose) => false,
-        [first, second, ..] if TABLES.lexicon.has_subcommand(&first.text, &second.text) && !is_listed(second) => false,
-        [first, rest @ ..] if REPLY_OPENERS.contains(&&*first.text) => {
-            let has_grammar = rest.iter().any(|token| TABLES.is_grammar(token) && !token.is_letter());
-            rest.iter().all(is_listed) || (!runs_a_program(rest) && (has_grammar || is_request(rest)))
-        }
-        [first, ..] => has(REPLIES, &first.text) || first.text == "yes",
+        [first, rest @ ..] if REPLY_OPENERS.contains(&&*first.text) => completes(&first.text, rest),
+        [first, ..] => has(REPLIES, &first.text) || model::score(line) > POSSIBLE,
     }
 }
 
-/// In fish, `and make all` is a command.
-fn runs_a_program(tokens: &[Token]) -> bool {
-    let is_program = |token: &Token| TABLES.lexicon.entry(&token.text).is_program() && !TABLES.is_grammar(token);
-    tokens.first().is_some_and(is_program) && !is_request(tokens)
-}
-
-fn is_request(tokens: &[Token]) -> bool {
-    tokens.len() > 1 && model::score(&Line { tokens: tokens.to_vec() }) > super::LIKELY
+/// Whether these words make a reply of an opener that the shell could run.
+fn completes(opener: &str, rest: &[Token]) -> bool {
+    let Some(next) = rest.first() else { return false };
+    let is_grammar = |token: &Token| TABLES.is_grammar(token) && !token.is_letter();
+    let is_request = || rest.len() > 1 && model::score(&Line { tokens: rest.to_vec() }) > LIKELY;
+    if rest.iter().all(|token| has(REPLIES, &token.text) || has(REPLY_WORDS, &token.text)) {
+        true
+    } else if !PROGRAMS.contains(&opener) {
+        let is_command = (TABLES.programs.contains(&next.text) || has(BUILTINS, &next.text)) && !is_grammar(next);
+        next.kind == Kind::Word && (!is_command || (rest.iter().any(is_grammar) && is_request()))
+    } else if opener != "yes" && TABLES.lexicon.entry(&next.text).is_subcommand() {
+        false
+    } else {
+        !TABLES.lexicon.has_subcommand(opener, &next.text) && (rest.iter().any(is_grammar) || is_request())
+    }
 }

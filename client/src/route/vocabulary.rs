@@ -17,13 +17,13 @@ pub const REPLY_OPENERS: &[&str] =
 
 /// Words that are a reply by themselves. No other lone word is ever asked.
 pub const REPLIES: &str = "\
-    again agreed alright cheers continue cool correct done elaborate exactly explain fine good great how nah nice no \
+    again agreed alright cheers continue cool correct done elaborate exactly explain fine good great how nah nevermind nice no \
     nope ok okay perfect please proceed retry right sure thanks thx why yeah yep yup \
     bedankt ciao da danke dzięki evet grazie gracias hayır ja merci não nee nein nie non obrigada obrigado oui si sim \
     sì sí tack tak да дякую нет спасибо так 好 好的 是 是的 继续 谢谢 謝謝 はい いいえ 네 아니요";
 
 /// Words that complete a reply, as in `go ahead` and `more detail please`.
-pub const REPLY_WORDS: &str = "ahead back detail details do for go it more now on one really so step that this yet";
+pub const REPLY_WORDS: &str = "ahead all back both detail details do for go it more now on one so step that this yet";
 
 /// Builtins and keywords of bash, zsh and fish.
 pub const BUILTINS: &str = "\

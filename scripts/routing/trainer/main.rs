@@ -1,4 +1,4 @@
-//! Builds the router's model from the tables that `python3 -m routing.corpus` wrote: `trainer CORPUS MODEL`.
+//! Builds the router's model from the tables that `scripts/routing/corpus.py` wrote: `trainer CORPUS MODEL`.
 //!
 //! It compiles the router's own files, so that training and routing cannot disagree on a feature.
 

@@ -12,13 +12,13 @@ use crate::{
     stored,
 };
 
-const ROWS: usize = 1900;
-const STEPS: usize = 8_000_000;
+const ROWS: usize = 1200;
+const STEPS: usize = 12_000_000;
 const FIRST_RATE: f32 = 0.01;
 /// Pulls each weight that is used towards zero.
 const DECAY: f32 = 1e-4;
 /// How often training hides a feature that names a word, and any other.
-const WORD_DROPOUT: f32 = 0.25;
+const WORD_DROPOUT: f32 = 0.4;
 const DROPOUT: f32 = 0.02;
 const LARGEST_WEIGHT: f32 = i8::MAX as f32 / SCALE;
 
