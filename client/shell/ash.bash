@@ -108,14 +108,15 @@ __ash_ended() {
     local line=$__ash_line last first second whole
     __ash_line=''
     [[ $line == *[![:space:]]* ]] || return 0
-    __ash_answered='' __ash_just_failed=''
+    # A reply may wait for two commands, such as those that the answer gave. Each line takes one mark.
+    __ash_answered=${__ash_answered%+} __ash_just_failed=''
     # Seen here and not in the function, which a pipeline runs in a subshell.
     [[ "|$line " != *[\|\;\&\(]"ash "* && "$line " != *[\|\;\&]" ash "* ]] || __ash_used=$__ash_prompted
     last=${line##*[;&|]}
     last=${last#"${last%%[![:space:]]*}"}
     first=${last%%[[:space:]]*} second=${last#*[[:space:]]}
     if [[ $first == ash ]]; then
-        [[ $1 != 0 || $__ash_other_commands == *" ${second%%[[:space:]]*} "* ]] || __ash_answered=1
+        [[ $1 != 0 || $__ash_other_commands == *" ${second%%[[:space:]]*} "* ]] || __ash_answered=+++
     elif (($1 != 0 && $1 != 130)); then
         __ash_hint "$line" "$1"
         # Enter saw only a command's first line, and that before history expansion.
@@ -129,7 +130,7 @@ __ash_ended() {
     elif (($1 == 130)); then
         __ash_hint "$line" "$1"
     elif [[ $1 == 0 && $line == *\|* && $first == [[:alpha:]]* && $first != *[![:alpha:]]* ]] && ! builtin type -t -- "$first" >/dev/null; then
-        __ash_used=$__ash_prompted __ash_answered=1 # A question after a pipe.
+        __ash_used=$__ash_prompted __ash_answered=+++ # A question after a pipe.
     fi
 }
 

@@ -33,7 +33,9 @@ function __ash_is_question
         set kind command
     end
     set -q __ash_answered[1]; and test (math (date +%s) - $__ash_used) -ge 1800; and set -g __ash_answered
-    __ash_route --first=$kind $__ash_answered -- $argv[1]
+    set -l moment
+    set -q __ash_answered[1]; and set moment --after-answer
+    __ash_route --first=$kind $moment -- $argv[1]
 end
 
 function __ash_call
@@ -120,11 +122,12 @@ end
 
 # Takes a line that has ended, and its status.
 function __ash_ended -a line code
-    set -g __ash_answered
+    # A reply may wait for two commands, such as those that the answer gave. Each line takes one mark.
+    set -g __ash_answered $__ash_answered[2..-1]
     set -g __ash_just_failed
     if set -l call (string match -r -- '(?:^|[|;&(])\s*ash(?:\s+([^\s|;&]+)[^|;&]*|\s*)$' $line)
         if test $code = 0; and not contains -- "$call[2]" @OTHER_COMMANDS@
-            set -g __ash_answered --after-answer
+            set -g __ash_answered + + +
         end
     else if not contains $code 0 130; and not string match -qr -- '^\s*#' $line
         # A longer one could keep ash from starting.

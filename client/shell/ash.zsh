@@ -114,11 +114,12 @@ __ash_ended() {
     local line=$1 IFS=$' \t\n'
     local -a last=(${=line##*[;&|]})
     [[ $line == *[^[:space:]]* ]] || return 0
-    __ash_answered= __ash_just_failed=
+    # A reply may wait for two commands, such as those that the answer gave. Each line takes one mark.
+    __ash_answered=${__ash_answered%+} __ash_just_failed=
     # Seen here and not in the function, which a pipeline may run in a subshell.
     [[ "|$line " != *[\|\;\&\(](| )"ash "* ]] || __ash_used=$EPOCHSECONDS
     if [[ $last[1] == ash ]]; then
-        [[ $2 != 0 || $__ash_other_commands == *" $last[2] "* ]] || __ash_answered=1
+        [[ $2 != 0 || $__ash_other_commands == *" $last[2] "* ]] || __ash_answered=+++
     elif [[ $line == [[:space:]]#\#* ]]; then
         : # A comment leaves the status as it was.
     elif (( $2 != 0 && $2 != 130 )); then
@@ -126,7 +127,7 @@ __ash_ended() {
         (( $#line <= 8000 )) || line="${line[1,8000]} [the rest is left out]"
         __ash_failed=("$line" $2 "$__ash_cwd") __ash_just_failed=1
     elif [[ $2 == 0 && $line == *\|* && $last[1] == [[:alpha:]]## ]] && ! whence -- $last[1] >/dev/null; then
-        __ash_used=$EPOCHSECONDS __ash_answered=1 # A question after a pipe.
+        __ash_used=$EPOCHSECONDS __ash_answered=+++ # A question after a pipe.
     fi
 }
 

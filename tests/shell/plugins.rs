@@ -139,12 +139,14 @@ plugins! {
         link(w, "fzf");
         evaluate(&format!("fzf --{shell}"), shell)
     }, |_, terminal| {
+        // fzf asks a new fish, which does not list the lines of the second in which it starts.
+        terminal.enter("sleep 1");
         terminal.keys(&["C-r"]);
-        terminal.expect(" 3/3");
+        terminal.expect("+S");
         terminal.keys(&["port 80"]);
-        terminal.expect(" 1/3");
+        terminal.expect(" 1/");
         terminal.keys(&["Enter"]);
-        until("the search ends", || !terminal.screen().contains(" 1/3"));
+        until("the search ends", || !terminal.screen().contains(" 1/"));
         terminal.expect_times(QUESTION, 2);
         terminal.keys(&["C-u"]);
     };

@@ -199,12 +199,11 @@ fn a_sentence_without_spaces_is_asked() {
 #[test]
 fn a_reply_is_asked_only_right_after_an_answer() {
     let replies = ["thanks", "ok", "no", "Thanks!", "why?", "ok go", "no thanks", "danke"];
-    assert_routes(&["--first=missing", "--after-answer"], &replies, &["gti status", "go build", "next dev", "yes"]);
+    assert_routes(&["--first=missing", "--after-answer"], &replies, &["gti status", "go build", "next dev"]);
     assert_routes(&["--first=missing"], &[], &["thanks", "ok", "no"]);
 
     let replies = ["go ahead", "go on", "yes do it", "yes please", "yes delete them", "do it", "continue", "try again"];
-    let commands =
-        ["yes", "yes n", "yes | head", "go build", "go get all", "more notes", "and make all", "wait", "ls it"];
+    let commands = ["yes n", "yes | head", "go build", "go get all", "more notes", "and make all", "wait", "ls it"];
     assert_routes(&["--first=command", "--after-answer"], &replies, &commands);
     assert_routes(&["--first=command"], &[], &replies);
 }

@@ -13,15 +13,15 @@ fn asked(w: &World, terminal: &Terminal, line: &str) -> String {
     w.provider.last().newest()
 }
 
-fn short_lines_are_replies_only_right_after_an_answer(shell: &str) {
+fn short_lines_are_replies_only_soon_after_an_answer(shell: &str) {
     let w = World::new();
     w.write_script("bin/go", "echo \"went $*\"");
     w.write_script("bin/yes", "echo \"agreed $*\"");
     let terminal = hooked(&w, shell, "");
-    for line in ["what's using port 80?", "go ahead", "yes do it", "thanks"] {
+    for line in ["what's using port 80?", "go ahead", "yes do it", "yes", "thanks"] {
         assert_eq!(asked(&w, &terminal, line), line);
     }
-    assert_eq!(w.provider.last().texts("user").len(), 4);
+    assert_eq!(w.provider.last().texts("user").len(), 5);
     for (line, printed) in
         [("go build", "went build"), ("yes | head -1", "agreed"), ("hunter2", "no hunter2"), ("swordfish", "no sword")]
     {
@@ -31,7 +31,11 @@ fn short_lines_are_replies_only_right_after_an_answer(shell: &str) {
         terminal.expect(printed);
         assert_eq!(w.provider.count(), before);
     }
-    terminal.enter("ash --version");
+    terminal.enter("true");
+    asked(&w, &terminal, "thanks");
+    for line in ["true", "true", "ash --version"] {
+        terminal.enter(line);
+    }
     terminal.enter("yes do it");
     terminal.expect("agreed do it");
 }
@@ -115,7 +119,7 @@ fn doctor_notices_a_hook_that_is_displaced_or_not_loaded(shell: &str) {
 }
 
 in_each_shell!(
-    short_lines_are_replies_only_right_after_an_answer,
+    short_lines_are_replies_only_soon_after_an_answer,
     a_question_knows_the_failure_and_the_running_shell,
     a_failed_command_of_several_lines_is_known_whole,
     what_may_be_a_password_goes_with_no_question,

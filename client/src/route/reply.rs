@@ -14,8 +14,8 @@ pub fn is_reply(line: &Line) -> bool {
     let is_prose = |token: &Token| matches!(token.kind, Kind::Word | Kind::Name | Kind::Number | Kind::File);
     match &line.tokens[..] {
         [] => false,
-        // Any other lone word may be a password. `Yes` and `yes!` are no command.
-        [word] => has(REPLIES, &word.text) || (word.text == "yes" && word.typed != "yes"),
+        // Any other lone word may be a password. Nobody who has just been asked a question means the program `yes`.
+        [word] => has(REPLIES, &word.text) || word.text == "yes",
         tokens if !tokens.iter().all(is_prose) => false,
         [first, rest @ ..] if REPLY_OPENERS.contains(&&*first.text) => completes(&first.text, rest),
         [first, ..] => has(REPLIES, &first.text) || model::score(line) > POSSIBLE,
