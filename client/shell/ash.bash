@@ -46,7 +46,7 @@ __ash_call() {
 # Runs at Enter, before bash parses the line. Only the first line after a prompt can be a question.
 # It fails if the prompt's hook must be attached.
 __ash_enter() {
-    local status=$? is_attached=''
+    local status=$? is_attached='' count='\#'
     __ash_last_word=$1
     unset COMP_LINE COMP_POINT
     __ash_unhide
@@ -54,14 +54,15 @@ __ash_enter() {
     ((${#FUNCNAME[@]} == 1)) || return 0
     [[ ${PROMPT_COMMAND[*]-} != *__ash_prompt* ]] || is_attached=1
     # After a history expansion that failed, bash prompts again without running PROMPT_COMMAND.
-    if [[ -z $__ash_at_prompt && ($__ash_line == *!* || $__ash_line == ^*) && $__ash_entry == "${HISTCMD-}" ]]; then
+    # No command has begun since, or their count would have grown.
+    if [[ -z $__ash_at_prompt && ($__ash_line == *!* || $__ash_line == ^*) && $__ash_count == "${count@P}" ]]; then
         __ash_at_prompt=1 __ash_line=''
     fi
     # Only a command can have taken the hook away, so this is then the first line after it.
     [[ -n $__ash_at_prompt || -z $is_attached ]] || return 0
     [[ -n $is_attached ]] || __ash_can_attach || return 0
     __ash_ended "$status"
-    __ash_at_prompt='' __ash_line=$READLINE_LINE __ash_cwd=$PWD __ash_entry=${HISTCMD-}
+    __ash_at_prompt='' __ash_line=$READLINE_LINE __ash_cwd=$PWD __ash_count=${count@P}
     __ash_expire
     if __ash_is_question "$READLINE_LINE"; then
         __ash_question=$READLINE_LINE __ash_line='ash ask' READLINE_LINE=__ash_ask READLINE_POINT=0
@@ -120,7 +121,7 @@ __ash_ended() {
     elif (($1 != 0 && $1 != 130)); then
         __ash_hint "$line" "$1"
         # Enter saw only a command's first line, and that before history expansion.
-        if [[ $line == *!* || $line == ^* ]] || __ash_may_continue "$line"; then
+        if [[ -o history && $line != '! '* ]] && { [[ $line == *!* || $line == ^* ]] || __ash_may_continue "$line"; }; then
             whole=$(HISTTIMEFORMAT='' builtin history 1) whole=${whole#*[0-9][ *] }
             [[ -z $whole || $whole != "${line%%[\!^\\]*}"* ]] || line=$whole
         fi
@@ -309,7 +310,7 @@ __ash_wrap_handler() {
 if [[ $- == *i* ]]; then
     if [[ -z ${__ash_handlers-} ]]; then
         __ash_at_prompt=1 __ash_line='' __ash_just_failed='' __ash_hinted='' __ash_has_enter='' __ash_handlers=0
-        __ash_is_disarmed='' __ash_entry=''
+        __ash_is_disarmed='' __ash_count=''
         __ash_failed=() __ash_ignored=() __ash_prompted=$SECONDS
         __ash_expire
     fi

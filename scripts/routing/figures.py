@@ -27,6 +27,8 @@ def main() -> None:
     for kind, title in (("requests", "Short requests"), ("commands", "Missing programs and typos")):
         for part in ("held-out", "tuning"):
             row(ash, f"{title}, {part}", ROOT / f"tests/shell/lines/{part}-{kind}.txt", "--first=missing")
+    missing = ROOT / "tests/shell/lines/held-out-commands.txt"
+    row(ash, "Missing programs and typos, held-out, after an answer", missing, "--first=missing", "--after-answer")
     if arguments.nl2bash:
         commands, requests = arguments.nl2bash
         row(ash, "NL2Bash requests", requests, every=every)

@@ -78,7 +78,13 @@ const BASH_AND_ZSH: &[&str] = &[
     "echo ${PIPESTATUS[*]}${pipestatus[*]}",
 ];
 
-const BASH: &[&str] = &["echo $HISTIGNORE ${COMP_LINE-unset} ${REPLY-unset} $BASH_REMATCH", "fc -l -3"];
+const BASH: &[&str] = &[
+    "echo $HISTIGNORE ${COMP_LINE-unset} ${REPLY-unset} $BASH_REMATCH",
+    "fc -l -3",
+    "read -e -p 'Note! ' note",
+    "delete the old logs",
+    "echo $note",
+];
 
 /// Each has a prompt that shows the statuses.
 fn settings(shell: &str) -> &'static str {

@@ -184,6 +184,8 @@ fn a_lone_word_may_be_a_password_and_is_never_asked() {
         "密码",
         "パスワード",
         "我的密码123",
+        "さくら2020!",
+        "我爱你1314a",
     ];
     assert_routes(&["--first=missing"], &[], &words);
     assert_routes(&["--first=missing", "--after-answer"], &[], &words);
@@ -202,8 +204,10 @@ fn a_reply_is_asked_only_right_after_an_answer() {
     assert_routes(&["--first=missing", "--after-answer"], &replies, &["gti status", "go build", "next dev"]);
     assert_routes(&["--first=missing"], &[], &["thanks", "ok", "no"]);
 
-    let replies = ["go ahead", "go on", "yes do it", "yes please", "yes delete them", "do it", "continue", "try again"];
-    let commands = ["yes n", "yes | head", "go build", "go get all", "more notes", "and make all", "wait", "ls it"];
+    let replies =
+        ["yes", "go ahead", "go on", "yes do it", "yes please", "yes delete them", "do it", "continue", "try again"];
+    let commands =
+        ["yes n", "yes | head", "go build", "go get all", "more notes", "and make all", "or zll", "wait", "ls it"];
     assert_routes(&["--first=command", "--after-answer"], &replies, &commands);
     assert_routes(&["--first=command"], &[], &replies);
 }
@@ -213,4 +217,30 @@ fn a_failed_line_is_judged_whatever_its_first_word() {
     let sentences = ["git is not working", "make sure it builds", "install the latest node", "go to my home folder"];
     let commands = ["git push origin main", "make all install", "cat notes todo", "ls /no-such-place", "grep -r the ."];
     assert_routes(&["--failed"], &sentences, &commands);
+}
+
+#[test]
+fn a_pasted_credential_is_not_asked() {
+    let phrase = "ripple lamp ocean ticket garden mimic absorb velvet noise clutch winter open";
+    let secrets = ["Password: Tr0ub4dor", "Authorization: Bearer abcdef123456", "password hunter2", phrase];
+    let question = "show all the files that are bigger than one hundred mega bytes";
+    assert_routes(&["--first=missing", "--after-answer"], &[question], &secrets);
+}
+
+#[test]
+fn operands_that_only_look_like_words_stay_the_commands() {
+    let commands = ["set msg this is a test", "export TO FROM SUBJECT", "rename and or *.txt"];
+    assert_routes(&["--first=command"], &["set up a python project", "set volume to the maximum"], &commands);
+    let w = World::new();
+    let route = || w.ash(&["route", "--first=command", "--after-answer", "--", "more details"]).ok();
+    assert_eq!(route(), "ask\n");
+    w.write("project/details", "");
+    assert_eq!(route(), "shell\n");
+}
+
+#[test]
+fn few_missing_programs_are_asked_after_an_answer_either() {
+    let lines = include_str!("lines/held-out-commands.txt");
+    let verdicts = World::new().ash(&["route", "--first=missing", "--after-answer"]).input(lines).ok();
+    assert!(verdicts.matches("ask").count() * 20 <= lines.lines().count(), "{}", verdicts.matches("ask").count());
 }

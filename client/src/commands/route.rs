@@ -5,6 +5,7 @@ use std::{
     ffi::OsString,
     io::{self, BufRead, Read},
     os::unix::fs::PermissionsExt,
+    path::Path,
 };
 
 use clap::Args;
@@ -23,7 +24,7 @@ pub struct Route {
     /// Whether the shell can run the first word [default: look in PATH and among shell builtins]
     #[arg(long)]
     first: Option<First>,
-    /// The line was typed right after an answer, so a reply such as 'go ahead' is asked too
+    /// The line was typed soon after an answer, so a reply such as 'go ahead' is asked too
     #[arg(long)]
     after_answer: bool,
     /// The shell ran the line and it failed: say whether it reads as a sentence, whatever its first word
@@ -40,7 +41,10 @@ pub fn execute(Route { first, after_answer, failed, line }: Route) -> Result<(),
         if failed {
             return route::classify_failed(text);
         }
-        route::classify(text, first.unwrap_or_else(|| look_up(route::first_word(text))), moment)
+        match first.unwrap_or_else(|| look_up(route::first_word(text))) {
+            First::Command if names_only_files(text) => Verdict::Shell,
+            first => route::classify(text, first, moment),
+        }
     };
     if let Some(line) = line {
         return print_verdict(line.as_encoded_bytes(), judge);
@@ -62,6 +66,12 @@ fn print_verdict(line: &[u8], judge: impl Fn(&str) -> Verdict) -> Result<(), Err
     let text = String::from_utf8_lossy(line);
     let asks = line.len() <= LONGEST_LINE && judge(text.trim_start_matches('\u{feff}')) == Verdict::Ask;
     output::write(if asks { "ask\n" } else { "shell\n" })
+}
+
+/// As `more details` does, where there is such a file.
+fn names_only_files(line: &str) -> bool {
+    let mut operands = line.split_whitespace().skip(1).peekable();
+    operands.peek().is_some() && operands.all(|word| Path::new(word).exists())
 }
 
 fn look_up(name: &str) -> First {

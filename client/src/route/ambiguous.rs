@@ -23,6 +23,9 @@ pub fn is_idiom(line: &Line) -> bool {
         ("who", [am, _]) if am.text == "am" => !line.has_question_mark(),
         ("test", [_, operator, ..]) if operator.kind == Kind::Other => true,
         (name, [first, ..]) if WRAPPERS.contains(&name) && !is_grammar(first) => true,
+        ("set", [name, value, ..]) if !is_grammar(name) && name.text != "up" && value.text != "to" => true,
+        ("export" | "read", names) if names.iter().all(|name| !name.typed.contains(char::is_lowercase)) => true,
+        ("rename", [_, _, files]) if files.kind == Kind::Other => true,
         // `set x this is text` assigns, and `read a b i` holds letters.
         (_, [first, second, ..]) if first.is_letter() => !is_grammar(first) || second.is_letter(),
         ("which" | "where" | "type", [name]) if TABLES.programs.contains(&name.text) => true,

@@ -3,6 +3,7 @@
 //! Rules settle what must always hold, and a small model weighs the rest.
 
 mod ambiguous;
+mod credential;
 mod features;
 mod hash;
 mod lexicon;
@@ -73,7 +74,7 @@ pub fn classify(text: &str, first: First, moment: Moment) -> Verdict {
     })
 }
 
-/// The line, unless it is continued or begins with shell syntax: an assignment, a path, a subshell or a comment.
+/// The line, unless it is a secret, is continued or begins with shell syntax: an assignment, a path, a subshell or a comment.
 fn candidate(text: &str) -> Option<Line<'_>> {
     if text.trim().contains('\n') || text.trim_end().ends_with('\\') {
         return None;
@@ -81,7 +82,8 @@ fn candidate(text: &str) -> Option<Line<'_>> {
     let line = Line::new(text);
     let first = line.tokens.first()?;
     let is_plain = matches!(first.kind, Kind::Word | Kind::Name | Kind::File | Kind::Number);
-    ((is_plain && !first.text.starts_with('.')) || unspaced::is_sentence(first.typed)).then_some(line)
+    let may_be_prose = (is_plain && !first.text.starts_with('.')) || unspaced::is_sentence(first.typed);
+    (may_be_prose && !credential::is_credential(&line)).then_some(line)
 }
 
 fn verdict(asks: bool) -> Verdict {

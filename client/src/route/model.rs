@@ -9,7 +9,7 @@ pub const LIKELY: f32 = 1.0;
 /// The same for a line that the shell can run.
 pub const VERY_LIKELY: f32 = 2.0;
 /// The same for a line that the shell cannot run, right after an answer.
-pub const POSSIBLE: f32 = -1.0;
+pub const POSSIBLE: f32 = 0.0;
 
 pub static TABLES: Tables = Tables {
     lexicon: Lexicon(include_bytes!("model/lexicon.bin")),

@@ -18,7 +18,12 @@ pub fn is_reply(line: &Line) -> bool {
         [word] => has(REPLIES, &word.text) || word.text == "yes",
         tokens if !tokens.iter().all(is_prose) => false,
         [first, rest @ ..] if REPLY_OPENERS.contains(&&*first.text) => completes(&first.text, rest),
-        [first, ..] => has(REPLIES, &first.text) || model::score(line) > POSSIBLE,
+        [first, ..] if has(REPLIES, &first.text) => true,
+        tokens @ [first, ..] => {
+            let is_plain =
+                tokens.iter().all(|token| token.kind == Kind::Word) && !TABLES.programs.contains(&first.text);
+            is_plain && model::score(line) > POSSIBLE
+        }
     }
 }
 
@@ -29,6 +34,9 @@ fn completes(opener: &str, rest: &[Token]) -> bool {
     let is_request = || rest.len() > 1 && model::score(&Line { tokens: rest.to_vec() }) > LIKELY;
     if rest.iter().all(|token| has(REPLIES, &token.text) || has(REPLY_WORDS, &token.text)) {
         true
+    } else if matches!(opener, "and" | "or" | "not") && rest.len() == 1 {
+        // In fish that word may be any function of the user's.
+        next.typed.ends_with('?')
     } else if !PROGRAMS.contains(&opener) {
         let is_command = (TABLES.programs.contains(&next.text) || has(BUILTINS, &next.text)) && !is_grammar(next);
         next.kind == Kind::Word && (!is_command || (rest.iter().any(is_grammar) && is_request()))

@@ -7,7 +7,9 @@ pub fn is_sentence(text: &str) -> bool {
     let is_file = text.rsplit_once('.').is_some_and(|(stem, extension)| {
         !stem.ends_with(|c: char| c.is_ascii()) && !extension.is_empty() && extension.is_ascii()
     });
-    if has_symbols || is_file || text.ends_with(|c: char| c.is_ascii_digit()) {
+    let is_like_a_password =
+        text.contains(|c: char| c.is_ascii_digit() || c == '!') && !text.ends_with(['?', '？', '。']);
+    if has_symbols || is_file || is_like_a_password {
         return false;
     }
     let native: usize = text.chars().map(thirds_of_a_syllable).sum();
