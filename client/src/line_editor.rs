@@ -3,28 +3,57 @@
 use std::path::Path;
 
 use rustyline::{
-    Behavior, CompletionType, Config, Editor, Helper,
+    Behavior, CompletionType, Config, Context, Editor, Helper,
+    completion::{Completer, Pair},
     error::ReadlineError,
+    highlight::Highlighter,
+    hint::Hinter,
     history::{FileHistory, History},
+    validate::Validator,
 };
 
 use crate::error::Error;
 
+/// Given a line and the cursor, it returns where the word there begins and what that could be.
+pub type Complete<'a> = &'a dyn Fn(&str, usize) -> rustyline::Result<(usize, Vec<Pair>)>;
+
+/// One type for every use, as each further one would put another copy of the editor in the client.
+struct Tab<'a>(Complete<'a>);
+
+impl Completer for Tab<'_> {
+    type Candidate = Pair;
+
+    fn complete(&self, line: &str, cursor: usize, _: &Context) -> rustyline::Result<(usize, Vec<Pair>)> {
+        self.0(line, cursor)
+    }
+}
+impl Hinter for Tab<'_> {
+    type Hint = String;
+}
+impl Highlighter for Tab<'_> {}
+impl Validator for Tab<'_> {}
+impl Helper for Tab<'_> {}
+
 /// `None` at the end of input; `Error::Interrupted` on Ctrl-C.
 pub fn read(prompt: &str, initial: &str) -> Result<Option<String>, Error> {
-    edit(prompt, initial, None, ())
+    edit(prompt, initial, None, None)
 }
 
 /// As [`read`], with earlier entries and completion.
-pub fn read_with(prompt: &str, history: &Path, completion: impl Helper) -> Result<Option<String>, Error> {
-    edit(prompt, "", Some(history), completion)
+pub fn read_with(prompt: &str, history: &Path, complete: Complete) -> Result<Option<String>, Error> {
+    edit(prompt, "", Some(history), Some(complete))
 }
 
 /// The editor lives for one entry only, since it takes over SIGINT while it exists.
-fn edit(prompt: &str, initial: &str, history: Option<&Path>, helper: impl Helper) -> Result<Option<String>, Error> {
+fn edit(
+    prompt: &str,
+    initial: &str,
+    history: Option<&Path>,
+    complete: Option<Complete>,
+) -> Result<Option<String>, Error> {
     let failed = |error| Error::Terminal(std::io::Error::other(error));
     let mut editor = Editor::<_, FileHistory>::with_config(config().map_err(failed)?).map_err(failed)?;
-    editor.set_helper(Some(helper));
+    editor.set_helper(complete.map(Tab));
     // History is a convenience: an entry is worth reading without it.
     let _ = history.map(|file| editor.load_history(file));
     match editor.readline_with_initial(prompt, (initial, "")) {

@@ -7,13 +7,7 @@ use std::{
 };
 
 use ash_shared::terminal_text::reveal_line;
-use rustyline::{
-    Context, Helper,
-    completion::{Completer, FilenameCompleter, Pair},
-    highlight::Highlighter,
-    hint::Hinter,
-    validate::Validator,
-};
+use rustyline::completion::{FilenameCompleter, Pair};
 
 use super::entry::{self, Entry, VERBS, Verb};
 
@@ -22,10 +16,8 @@ pub struct Completion {
     models: OnceCell<Vec<String>>,
 }
 
-impl Completer for Completion {
-    type Candidate = Pair;
-
-    fn complete(&self, line: &str, cursor: usize, _: &Context) -> rustyline::Result<(usize, Vec<Pair>)> {
+impl Completion {
+    pub fn at(&self, line: &str, cursor: usize) -> rustyline::Result<(usize, Vec<Pair>)> {
         let typed = &line[..cursor];
         let word = typed.rsplit(char::is_whitespace).next().unwrap_or_default();
         let among = |names: Vec<String>| {
@@ -61,10 +53,3 @@ fn models() -> Vec<String> {
     };
     listed().unwrap_or_default()
 }
-
-impl Hinter for Completion {
-    type Hint = String;
-}
-impl Highlighter for Completion {}
-impl Validator for Completion {}
-impl Helper for Completion {}

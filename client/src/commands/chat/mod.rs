@@ -76,7 +76,8 @@ pub async fn execute(flags: &RunFlags, conversation: &ConversationFlags) -> Resu
         }
     }
     loop {
-        let text = match line_editor::read_with("› ", &chat.history, Completion::default()) {
+        let completion = Completion::default();
+        let text = match line_editor::read_with("› ", &chat.history, &|line, cursor| completion.at(line, cursor)) {
             Err(Error::Interrupted) => continue,
             text => text?.unwrap_or("/exit".into()),
         };
