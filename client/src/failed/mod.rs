@@ -1,0 +1,63 @@
+//! The last command that failed in the calling shell. Nothing is run again to find out about it.
+
+mod mention;
+mod screen;
+
+use std::env;
+
+use ash_proto::v1::File;
+use ash_shared::terminal_text::{reveal_line, shorten};
+
+use self::screen::{capture, output_of};
+use crate::{hook::variable, output};
+
+const NOT_FOUND: &str = "127";
+
+pub struct Failed {
+    /// What stands before the command on the screen, after the prompt.
+    pub sign: &'static str,
+    pub command: String,
+    pub status: String,
+    pub folder: String,
+    /// Whether nothing has run since.
+    pub is_previous: bool,
+}
+
+impl Failed {
+    pub fn in_this_shell() -> Option<Self> {
+        let command = variable("ASH_LAST_COMMAND")?;
+        let [status, folder] =
+            ["ASH_LAST_STATUS", "ASH_LAST_CWD"].map(|name| variable(name).unwrap_or("unknown".into()));
+        // A shell that loaded an older hook does not say.
+        let is_previous = env::var_os("ASH_LAST_IS_PREVIOUS").is_none_or(|said| !said.is_empty());
+        Some(Self { sign: "", command, status, folder, is_previous })
+    }
+
+    /// Tells the user that it is being sent, and returns the text for the model.
+    pub fn report(&self, with_output: bool) -> String {
+        let Self { sign, command, status, folder, is_previous } = self;
+        let screen = variable("TMUX_PANE").filter(|_| with_output).and_then(|pane| capture(&pane));
+        let printed = screen.and_then(|screen| output_of(&format!("{sign}{command}"), &screen, *is_previous));
+        let also = if printed.as_ref().is_some_and(|text| !text.is_empty()) { ", with its output" } else { "" };
+        output::notice(&format!("about: {} (exit {status}){also}", shorten(&reveal_line(command), 100)));
+        let printed = printed.map_or("Its output was not captured.".into(), |text| format!("Output:\n{text}"));
+        format!("Command: {command}\nExit status: {status}\nFolder: {folder}\n{printed}")
+    }
+
+    /// To go with a question. As a file, it is masked and untrusted.
+    pub fn attachment(&self) -> Option<File> {
+        if self.may_be_secret() {
+            output::notice("the last failed line may be a secret, so it is not sent. To send it: ash fix");
+            return None;
+        }
+        Some(File { name: "the last command that failed".into(), content: self.report(self.is_previous).into() })
+    }
+
+    /// One word that named no program may be a password. A leading space is how people keep a line off the record.
+    pub fn may_be_secret(&self) -> bool {
+        let word = self.command.trim();
+        let is_a_name = word.chars().all(|c| c.is_alphanumeric() || "._-/~".contains(c));
+        self.command.starts_with(' ')
+            || (!word.contains(char::is_whitespace) && (self.status == NOT_FOUND || !is_a_name))
+    }
+}
