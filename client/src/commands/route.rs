@@ -41,9 +41,10 @@ pub fn execute(Route { first, after_answer, failed, line }: Route) -> Result<(),
         if failed {
             return route::classify_failed(text);
         }
-        match first.unwrap_or_else(|| look_up(route::first_word(text))) {
-            First::Command if names_only_files(text) => Verdict::Shell,
-            first => route::classify(text, first, moment),
+        let first = first.unwrap_or_else(|| look_up(route::first_word(text)));
+        match route::classify(text, first, moment) {
+            Verdict::Ask if first == First::Command && names_only_files(text) => Verdict::Shell,
+            verdict => verdict,
         }
     };
     if let Some(line) = line {

@@ -1,7 +1,7 @@
 //! Lines that begin with a word that is both a command and English, where the shape of a line outranks the model.
 
 use super::{
-    model::TABLES,
+    model::{TABLES, is_sure_grammar},
     words::{Kind, Line, Token},
 };
 
@@ -38,7 +38,6 @@ pub fn is_idiom(line: &Line) -> bool {
 
 /// Whether the line has what a command that would run must show before it is taken: length and a word of grammar.
 pub fn has_grammar(line: &Line) -> bool {
-    let is_grammar = |token: &Token| TABLES.is_grammar(token) && !token.is_letter();
     let has_article =
         |pair: &[Token]| matches!(pair, [a, noun] if a.text == "a" && noun.kind == Kind::Word && !noun.is_letter());
     match line.head() {
@@ -47,7 +46,7 @@ pub fn has_grammar(line: &Line) -> bool {
         // `all` is make's usual target.
         [opener, second, _, ..] if second.text == "all" && opener.text != "make" => true,
         [_, second, rest @ ..] if !rest.is_empty() => {
-            TABLES.is_grammar(second) || rest.iter().any(is_grammar) || rest.windows(2).any(has_article)
+            TABLES.is_grammar(second) || rest.iter().any(is_sure_grammar) || rest.windows(2).any(has_article)
         }
         _ => false,
     }

@@ -1,7 +1,12 @@
 //! The model that `scripts/route-model` writes. It is read in place, so it costs nothing at start-up.
 
 use super::{
-    features::Tables, lexicon::Lexicon, network::Network, programs::Programs, spelling::Spelling, words::Line,
+    features::Tables,
+    lexicon::Lexicon,
+    network::Network,
+    programs::Programs,
+    spelling::Spelling,
+    words::{Line, Token},
 };
 
 /// The score above which a line is asked, if the shell could only say "command not found".
@@ -21,6 +26,11 @@ static NETWORK: Network = Network(include_bytes!("model/network.bin"));
 /// The log-odds that a line is a request and not a command.
 pub fn score(line: &Line) -> f32 {
     NETWORK.log_odds(&TABLES.features(line))
+}
+
+/// Leaves out `a` and `i`, which are as often a variable or a file.
+pub fn is_sure_grammar(token: &Token) -> bool {
+    TABLES.is_grammar(token) && !token.is_letter()
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! Recognises a follow-up to an answer.
 
 use super::{
-    model::{self, LIKELY, POSSIBLE, TABLES},
+    model::{self, LIKELY, POSSIBLE, TABLES, is_sure_grammar},
     vocabulary::{BUILTINS, REPLIES, REPLY_OPENERS, REPLY_WORDS, has},
     words::{Kind, Line, Token},
 };
@@ -30,7 +30,6 @@ pub fn is_reply(line: &Line) -> bool {
 /// Whether these words make a reply of an opener that the shell could run.
 fn completes(opener: &str, rest: &[Token]) -> bool {
     let Some(next) = rest.first() else { return false };
-    let is_grammar = |token: &Token| TABLES.is_grammar(token) && !token.is_letter();
     let is_request = || rest.len() > 1 && model::score(&Line { tokens: rest.to_vec() }) > LIKELY;
     if rest.iter().all(|token| has(REPLIES, &token.text) || has(REPLY_WORDS, &token.text)) {
         true
@@ -38,11 +37,11 @@ fn completes(opener: &str, rest: &[Token]) -> bool {
         // In fish that word may be any function of the user's.
         next.typed.ends_with('?')
     } else if !PROGRAMS.contains(&opener) {
-        let is_command = (TABLES.programs.contains(&next.text) || has(BUILTINS, &next.text)) && !is_grammar(next);
-        next.kind == Kind::Word && (!is_command || (rest.iter().any(is_grammar) && is_request()))
+        let is_command = (TABLES.programs.contains(&next.text) || has(BUILTINS, &next.text)) && !is_sure_grammar(next);
+        next.kind == Kind::Word && (!is_command || (rest.iter().any(is_sure_grammar) && is_request()))
     } else if opener != "yes" && TABLES.lexicon.entry(&next.text).is_subcommand() {
         false
     } else {
-        !TABLES.lexicon.has_subcommand(opener, &next.text) && (rest.iter().any(is_grammar) || is_request())
+        !TABLES.lexicon.has_subcommand(opener, &next.text) && (rest.iter().any(is_sure_grammar) || is_request())
     }
 }
