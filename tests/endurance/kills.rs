@@ -7,7 +7,8 @@ use std::{
 
 use super::*;
 
-const ROUNDS: usize = 30;
+/// The last is a whole round. After a kill in mid-launch, a tool may appear for a moment once its run has ended.
+const ROUNDS: usize = 31;
 const QUESTIONS: usize = 3;
 
 /// The model repeats each question, after a tool call for every second one. To "wait" it starts a tool that never ends.
