@@ -4,7 +4,7 @@ use std::{
     io::{self, Write},
     net::Shutdown,
     os::{
-        fd::AsFd,
+        fd::{AsFd, BorrowedFd},
         unix::{
             fs::FileTypeExt,
             net::UnixStream,
@@ -17,6 +17,7 @@ use std::{
 };
 
 use nix::{
+    poll::{PollFd, PollFlags, PollTimeout, poll},
     sys::{
         signal::{Signal, kill, killpg},
         stat::{Mode, umask},
@@ -63,7 +64,7 @@ fn run_stages(plan: &'static Plan, view: Option<&Entered>) -> Report {
     umask(Mode::from_bits_truncate(plan.umask as libc::mode_t));
     let cwd = plan.cwd.ancestors().find(|folder| view.is_none() || folder.is_dir()).unwrap_or(&plan.cwd);
     let mut unreached = false;
-    let started = start_all(plan, cwd, view, &mut unreached);
+    let started = start_all(plan, cwd, view, io::stdin().as_fd(), &mut unreached);
     let leaders: Vec<_> = started.iter().flatten().map(|child| Pid::from_raw(child.id().cast_signed())).collect();
     let doomed = leaders.clone();
     std::thread::spawn(move || {
@@ -82,16 +83,31 @@ fn run_stages(plan: &'static Plan, view: Option<&Entered>) -> Report {
     Report { exits, unreached, no_view: None, closed, lost_cwd: cwd != plan.cwd, exceeded: EXCEEDED.get().copied() }
 }
 
-fn start_all(plan: &Plan, cwd: &Path, view: Option<&Entered>, unreached: &mut bool) -> Vec<io::Result<Child>> {
+fn start_all(
+    plan: &Plan,
+    cwd: &Path,
+    view: Option<&Entered>,
+    lifeline: BorrowedFd,
+    unreached: &mut bool,
+) -> Vec<io::Result<Child>> {
     let mut started: Vec<io::Result<Child>> = Vec::new();
     for (index, stage) in plan.stages.iter().enumerate() {
         let input = started.last_mut().and_then(|previous| previous.as_mut().ok()?.stdout.take());
         let input = input.map_or_else(|| if index == 0 { first_input() } else { Stdio::null() }, Stdio::from);
         let output = if index + 1 == plan.stages.len() { Stdio::inherit() } else { Stdio::piped() };
-        let command = command(stage, view, unreached);
+        // Building a sandbox takes long enough for the run to be cancelled meanwhile, so this is checked last.
+        let command = command(stage, view, unreached).and_then(|command| check_open(lifeline).map(|()| command));
         started.push(command.and_then(|mut command| command.current_dir(cwd).stdin(input).stdout(output).spawn()));
     }
     started
+}
+
+/// The daemon sends nothing after the plan, so all that can be left to read is the end.
+fn check_open(lifeline: BorrowedFd) -> io::Result<()> {
+    match poll(&mut [PollFd::new(lifeline, PollFlags::POLLIN)], PollTimeout::ZERO)? {
+        0 => Ok(()),
+        _ => Err(io::ErrorKind::ConnectionAborted.into()),
+    }
 }
 
 /// A socket runs both ways, so the daemon can converse with a process over its stdout.
@@ -121,5 +137,23 @@ fn wait(started: io::Result<Child>) -> Exit {
     match started.and_then(|mut child| child.wait()) {
         Ok(status) => status.code().map_or_else(|| Exit::Signal(status.signal().unwrap_or(0)), Exit::Code),
         Err(error) => Exit::NotStarted(error.to_string()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_stage_starts_once_the_lifeline_has_closed() {
+        let argv = || ["sh", "-c", "exit 7"].map(Into::into).into();
+        let stage = || Stage { program: "/bin/sh".into(), argv: argv(), env: Vec::new(), grants: None };
+        let plan = Plan::new("/".into(), vec![stage(), stage()]);
+        let (daemon, lifeline) = UnixStream::pair().unwrap();
+        let start = || start_all(&plan, &plan.cwd, None, lifeline.as_fd(), &mut false);
+        assert_eq!(Vec::from_iter(start().into_iter().map(wait)), [Exit::Code(7), Exit::Code(7)]);
+        // Not dropped, as a process that another test is starting may hold a copy.
+        daemon.shutdown(Shutdown::Both).unwrap();
+        assert!(matches!(start()[..], [Err(_), Err(_)]));
     }
 }
