@@ -1,9 +1,13 @@
 //! Emphasis, code spans and links within a line. In doubt, a mark is shown as it was written.
 
+use std::convert::identity;
+
 use super::text::{BOLD, CYAN, DIM, ITALIC, Style, Text, UNDERLINE};
 
-/// A span still open after this many bytes is no span. This bounds both the delay and the work per character.
+/// A span still open after this many bytes is no span. This bounds the delay.
 const MAX_HELD: usize = 400;
+/// Nor is one that holds this many runs of its own mark, or open brackets. This bounds the work for each mark.
+const MAX_INNER: usize = 12;
 
 #[derive(Default)]
 pub struct Inline {
@@ -45,8 +49,17 @@ impl Inline {
     }
 
     pub fn push(&mut self, c: char, out: &mut Text) {
+        let (first, last) = (self.held.chars().next(), self.held.chars().next_back());
         self.held.push(c);
-        self.release(false, out);
+        // What is held is searched again only when a run of its mark, or a part of its link, has just ended.
+        let may_settle = match first {
+            Some('`' | '*' | '_') => last == first && Some(c) != first,
+            Some('[') => last == Some(']') || c == ')',
+            _ => true,
+        };
+        if may_settle || self.held.len() > MAX_HELD {
+            self.release(false, out);
+        }
     }
 
     pub fn finish(&mut self, out: &mut Text) {
@@ -96,26 +109,30 @@ pub fn run_of(text: &str, mark: char) -> usize {
     text.len() - text.trim_start_matches(mark).len()
 }
 
-/// Where a later run of as many marks as `text` begins with starts, once that run is known to be complete.
-fn closer(text: &str, mark: char, ended: bool, fits: impl Fn(&str, &str) -> bool) -> Option<usize> {
+/// What `text` holds up to a later run of as many marks as it begins with, once that run is known to be complete.
+/// Failing that, what its first marks are.
+fn enclosed(text: &str, mark: char, ended: bool, fits: impl Fn(&str, &str) -> bool) -> Result<&str, Found<'_>> {
     let marks = run_of(text, mark);
     let mut at = marks;
-    loop {
-        at += text[at..].find(mark)?;
+    for _ in 0..=MAX_INNER {
+        at += text[at..].find(mark).ok_or(Found::Open(marks))?;
         let end = at + run_of(&text[at..], mark);
+        if !ended && end == text.len() {
+            return Err(Found::Open(marks));
+        }
         // A longer run also closes an inner span, as in `**a *b***`.
         let enough = end - at == marks || (mark == '*' && end - at == 3 && text[marks..at].contains(mark));
-        if enough && (ended || end < text.len()) && fits(&text[..at], &text[end..]) {
-            return Some(end - marks);
+        if enough && fits(&text[..at], &text[end..]) {
+            return Ok(&text[marks..end - marks]);
         }
         at = end;
     }
+    Err(Found::Literal(marks))
 }
 
 fn code(text: &str, ended: bool) -> Found<'_> {
     let marks = run_of(text, '`');
-    closer(text, '`', ended, |_, _| true)
-        .map_or(Found::Open(marks), |at| Found::Code { marks, inner: &text[marks..at] })
+    enclosed(text, '`', ended, |_, _| true).map_or_else(identity, |inner| Found::Code { marks, inner })
 }
 
 fn emphasis(text: &str, mark: char, previous: Option<char>, ended: bool) -> Found<'_> {
@@ -132,7 +149,7 @@ fn emphasis(text: &str, mark: char, previous: Option<char>, ended: bool) -> Foun
             && !after.starts_with(|c: char| c.is_ascii_alphanumeric())
             && before.matches('`').count().is_multiple_of(2)
     };
-    closer(text, mark, ended, fits).map_or(Found::Open(marks), |at| Found::Emphasis { marks, inner: &text[marks..at] })
+    enclosed(text, mark, ended, fits).map_or_else(identity, |inner| Found::Emphasis { marks, inner })
 }
 
 fn link(text: &str) -> Found<'_> {
@@ -142,8 +159,12 @@ fn link(text: &str) -> Found<'_> {
     };
     let mut depth = 1;
     let end = rest.find(|c| {
-        depth += i32::from(c == '(') - i32::from(c == ')');
-        depth == 0
+        depth = depth + usize::from(c == '(') - usize::from(c == ')');
+        depth == 0 || depth > MAX_INNER
     });
-    end.map_or(Found::Open(1), |end| Found::Link { label, address: &rest[..end] })
+    match end {
+        Some(end) if depth == 0 => Found::Link { label, address: &rest[..end] },
+        Some(_) => Found::Literal(1),
+        None => Found::Open(1),
+    }
 }

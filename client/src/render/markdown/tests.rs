@@ -42,6 +42,16 @@ fn an_endless_line_is_never_held_whole() {
     }
 }
 
+#[test]
+fn unclosed_marks_are_soon_given_up_and_a_span_among_them_still_counts() {
+    for unclosed in ["*a ", "_a ", "***a "] {
+        let line = format!("x {}**b** ", unclosed.repeat(40));
+        let shown = Markdown::default().push(&line, 80).paint(false);
+        assert!(shown.starts_with(&format!("x {}", unclosed.repeat(20))), "{shown}");
+        assert_eq!(render(&[&line]).paint(true), line.replace("**b**", "\x1b[1mb\x1b[0m") + "\n");
+    }
+}
+
 const PIECES: &[&str] = &[
     "\n",
     "\n",
