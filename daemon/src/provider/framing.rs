@@ -19,6 +19,7 @@ use sse_stream::SseByteStream;
 use super::{
     ProviderError, event_stream,
     frame::{MAX_FRAME_BYTES, parse},
+    gather::gather,
 };
 use crate::net;
 
@@ -77,7 +78,7 @@ pub async fn frames(mut body: Body, framing: Framing) -> Result<Frames, Provider
 
 pub fn bounded(response: reqwest::Response, timeout: Duration) -> Body {
     let (began, mut total) = (Instant::now(), 0);
-    tokio_stream::StreamExt::timeout(response.bytes_stream(), timeout)
+    tokio_stream::StreamExt::timeout(gather(response.bytes_stream()), timeout)
         .map(move |read| {
             let bytes = read.map_err(|_| ProviderError::Silent(timeout))?;
             let bytes = bytes.map_err(|error| ProviderError::Cut(Some(net::cause(&error))))?;

@@ -103,7 +103,7 @@ fn the_short_cut_agrees(target: &Target, body: &[u8]) {
             && event["choices"][0]["delta"].is_object()
         {
             assert!(error_body::check(&event).is_ok() && decoder.event(&event, &mut reply).is_ok());
-            assert_eq!((decoder.finish(&mut reply), reply), (None, Reply { text, ..Reply::default() }));
+            assert_eq!((decoder.finish(&mut reply), reply), (None, Reply { text: text.into(), ..Reply::default() }));
         }
     }
 }

@@ -15,6 +15,7 @@ mod frame;
 mod framing;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod gather;
 mod gemini;
 mod history;
 mod lookup;

@@ -1,11 +1,13 @@
 //! Reading a reply in Chat Completions' format, as its many imitators really write it.
 
+use std::borrow::Cow;
+
 use serde_json::{Map, Value};
 
 use super::{
     ProviderError, Reply, Stop, error_body,
     fields::{append, arguments, list, set, text, tokens},
-    text_chunk,
+    text_chunk::TextChunks,
     wire::{Decoder, Flow},
 };
 use crate::domain::{Cost, Money, ToolCall, Usage};
@@ -24,6 +26,7 @@ pub struct Assembly {
     reasoning_content: String,
     reasoning_details: Vec<Value>,
     refused: bool,
+    text_chunks: TextChunks,
 }
 
 impl Assembly {
@@ -128,8 +131,8 @@ impl Decoder for Assembly {
         Ok(Flow::More)
     }
 
-    fn only_text(&mut self, json: &str) -> Option<String> {
-        text_chunk::read(json).inspect(|_| self.ends_in_usage = false)
+    fn only_text<'a>(&mut self, json: &'a str) -> Option<Cow<'a, str>> {
+        self.text_chunks.read(json).inspect(|_| self.ends_in_usage = false)
     }
 
     /// Some servers give no finish reason. One that has added up the usage did not break off.

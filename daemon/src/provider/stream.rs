@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use futures_util::StreamExt;
+use futures_util::{FutureExt, StreamExt};
 
 use super::{
     ProviderError, Reply, error_body, frame,
@@ -19,6 +19,8 @@ const MAX_REASONING_BYTES: usize = 4 << 20;
 
 pub struct ReplyStream {
     frames: Option<Frames>,
+    /// What `frames` gave after the text that was taken last.
+    ahead: Option<Option<Result<Frame, ProviderError>>>,
     decoder: Box<dyn Decoder>,
     maker: String,
     reply: Reply,
@@ -30,7 +32,7 @@ pub struct ReplyStream {
 impl ReplyStream {
     pub(super) fn new(frames: Frames, decoder: Box<dyn Decoder>, maker: String) -> Self {
         let (reply, splitter, thought) = Default::default();
-        Self { frames: Some(frames), decoder, maker, reply, splitter, thought }
+        Self { frames: Some(frames), ahead: None, decoder, maker, reply, splitter, thought }
     }
 
     /// The next piece, or `None` once the reply has ended properly. Safe to cancel.
@@ -39,9 +41,13 @@ impl ReplyStream {
             let Some(frames) = &mut self.frames else {
                 return if self.reply.stop.is_some() { Ok(None) } else { Err(ProviderError::Cut(None)) };
             };
-            let frame = frames.next().await.transpose()?;
-            if self.take(frame)? == Flow::End {
-                self.end();
+            let frame = match self.ahead.take() {
+                Some(frame) => frame,
+                None => frames.next().await,
+            };
+            match self.take(frame.transpose()?)? {
+                Flow::End => self.end(),
+                Flow::More => self.take_waiting_text(),
             }
         }
         self.thought = std::mem::take(&mut self.reply.reasoning);
@@ -79,6 +85,18 @@ impl ReplyStream {
                 Ok(Flow::End)
             }
             None => Ok(Flow::End),
+        }
+    }
+
+    /// Text that has arrived together is relayed together. Anything else waits until that has been passed on.
+    fn take_waiting_text(&mut self) {
+        while let Some(frame) = self.frames.as_mut().and_then(|frames| frames.next().now_or_never()) {
+            let text = if let Some(Ok(Frame::Data(json))) = &frame { self.decoder.only_text(json) } else { None };
+            let Some(text) = text else {
+                self.ahead = Some(frame);
+                return;
+            };
+            self.reply.text += &text;
         }
     }
 

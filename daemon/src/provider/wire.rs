@@ -1,5 +1,7 @@
 //! What a wire format must supply. Formats do no I/O: they turn a request into JSON, and JSON into a reply.
 
+use std::borrow::Cow;
+
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Map, Value};
 use url::Url;
@@ -141,7 +143,7 @@ pub trait Decoder: Send {
     fn event(&mut self, event: &Value, reply: &mut Reply) -> Result<Flow, ProviderError>;
 
     /// The event's text, if [`Self::event`] would do nothing but add that to the reply. Declining is always right.
-    fn only_text(&mut self, _json: &str) -> Option<String> {
+    fn only_text<'a>(&mut self, _json: &'a str) -> Option<Cow<'a, str>> {
         None
     }
 

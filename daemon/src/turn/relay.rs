@@ -135,10 +135,10 @@ impl Relay {
                 self.unsent += text;
             }
             self.current += text;
-            for c in text.chars() {
-                self.ending = [self.ending[1], c];
-                self.chars += 1;
-            }
+            self.chars += text.chars().count();
+            let mut last = text.chars().rev().chain([self.ending[1]]);
+            let (end, before) = (last.next().unwrap_or_default(), last.next().unwrap_or_default());
+            self.ending = [before, end];
         }
     }
 
