@@ -1,4 +1,5 @@
-//! Links the unwinder into `ash`. Loading it as `libgcc_s` costs a twentieth of a whole question.
+//! Links the unwinder into both programs. Loading it as `libgcc_s` costs a twentieth of a whole question, and `ashd` is
+//! started again for each tool call.
 
 use std::{env, path::Path, process::Command};
 
@@ -7,7 +8,7 @@ fn main() {
     let is_native_glibc =
         env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu") && env::var("HOST") == Ok(target));
     if is_native_glibc && let Some(archive) = static_unwinder() {
-        println!("cargo::rustc-link-arg-bin=ash=-Wl,--whole-archive,{archive},--no-whole-archive");
+        println!("cargo::rustc-link-arg-bins=-Wl,--whole-archive,{archive},--no-whole-archive");
     }
 }
 

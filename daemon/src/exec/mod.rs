@@ -62,17 +62,52 @@ pub struct Output {
 
 /// Runs a plan to its end. Dropping the future ends the processes.
 pub async fn run(plan: &Plan, bounds: Bounds) -> io::Result<Output> {
-    run_served(plan, bounds, watch::channel(false).1, |_| async {}).await
+    block_in_place(Supervisor::start)?.run(plan, bounds).await
+}
+
+/// A supervisor that waits for its plan. Loading it takes a millisecond or two, in which the plan can be made.
+pub struct Supervisor {
+    child: Child,
+    lifeline: UnixStream,
+}
+
+impl Supervisor {
+    /// It blocks.
+    pub fn start() -> io::Result<Self> {
+        Self::with_stdout(Stdio::piped())
+    }
+
+    fn with_stdout(stdout: Stdio) -> io::Result<Self> {
+        let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+        ours.set_nonblocking(true)?;
+        let mut command = Command::new(own_program()?);
+        command.arg0("ashd").arg(SUPERVISOR_FLAG).env_clear();
+        // They close with the command, so that the supervisor holds the only copies of its ends.
+        command.stdin(OwnedFd::from(theirs)).stdout(stdout).stderr(Stdio::piped());
+        Ok(Self { child: command.spawn()?, lifeline: UnixStream::from_std(ours)? })
+    }
+
+    async fn begin(mut self, plan: &Plan) -> io::Result<(Child, UnixStream)> {
+        let mut line = serde_json::to_vec(plan)?;
+        line.push(b'\n');
+        self.lifeline.write_all(&line).await?;
+        Ok((self.child, self.lifeline))
+    }
+
+    pub async fn run(self, plan: &Plan, bounds: Bounds) -> io::Result<Output> {
+        run_served(self, plan, bounds, watch::channel(false).1, |_| async {}).await
+    }
 }
 
 /// `serve` gets the listener of a view with a network of its own. Time does not count while `paused` is set.
 pub async fn run_served<Serving: Future<Output = ()>>(
+    supervisor: Supervisor,
     plan: &Plan,
     bounds: Bounds,
     paused: watch::Receiver<bool>,
     serve: impl FnOnce(TcpListener) -> Serving,
 ) -> io::Result<Output> {
-    let (mut child, mut lifeline) = launch(plan, Stdio::piped(), Stdio::piped()).await?;
+    let (mut child, mut lifeline) = supervisor.begin(plan).await?;
     let (Some(out), Some(err)) = (child.stdout.take(), child.stderr.take()) else {
         return Err(io::Error::other("no pipe to the supervisor"));
     };
@@ -126,20 +161,6 @@ async fn run_out(mut left: Duration, mut paused: watch::Receiver<bool>) {
         }
         left = left.saturating_sub(began.elapsed());
     }
-}
-
-async fn launch(plan: &Plan, stdout: Stdio, stderr: Stdio) -> io::Result<(Child, UnixStream)> {
-    let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
-    let mut command = Command::new(own_program()?);
-    command.arg0("ashd").arg(SUPERVISOR_FLAG).env_clear().stdin(OwnedFd::from(theirs)).stdout(stdout).stderr(stderr);
-    // Moved, so that the supervisor holds the only copies of its ends.
-    let child = block_in_place(move || command.spawn())?;
-    ours.set_nonblocking(true)?;
-    let mut lifeline = UnixStream::from_std(ours)?;
-    let mut line = serde_json::to_vec(plan)?;
-    line.push(b'\n');
-    lifeline.write_all(&line).await?;
-    Ok((child, lifeline))
 }
 
 /// On Linux, this very program even after an upgrade has replaced its file.

@@ -12,10 +12,11 @@ use tokio::{
     io::{AsyncRead, AsyncReadExt},
     net::UnixStream,
     sync::watch,
+    task::block_in_place,
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Plan, Report, launch};
+use super::{Plan, Report, Supervisor};
 
 const TAIL_BYTES: usize = 8 << 10;
 
@@ -39,7 +40,7 @@ impl Service {
     }
 
     async fn watch(plan: &Plan, stdout: Stdio) -> io::Result<Self> {
-        let (mut child, mut lifeline) = launch(plan, stdout, Stdio::piped()).await?;
+        let (mut child, mut lifeline) = block_in_place(|| Supervisor::with_stdout(stdout))?.begin(plan).await?;
         let (out, err) = (child.stdout.take(), child.stderr.take());
         let (tail, (ended, ending)) = (Arc::new(Tail::default()), watch::channel(None));
         let log = tail.clone();

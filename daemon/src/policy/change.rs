@@ -122,8 +122,9 @@ pub struct ChangeRules {
 impl ChangeRules {
     pub fn of(scope: &Scope) -> Self {
         let anchored = |folder: PathBuf| {
-            let resolved = |above: &Path| Some(above.canonicalize().ok()?.join(folder.strip_prefix(above).ok()?));
-            folder.ancestors().find_map(resolved)
+            folder
+                .ancestors()
+                .find_map(|above| Some(super::secrets::resolved(above)?.join(folder.strip_prefix(above).ok()?)))
         };
         let caller = &scope.settings.caller;
         Self {

@@ -272,10 +272,15 @@ pub fn is_protected_name(name: &OsStr) -> bool {
     is_one_of(name.as_bytes(), PROTECTED_NAMES)
 }
 
+/// `None` if it does not exist. Most of the paths that are tried do not, and one `stat` tells that sooner than resolving.
+pub(super) fn resolved(path: &Path) -> Option<PathBuf> {
+    path.exists().then(|| path.canonicalize().ok()).flatten()
+}
+
 /// Those that exist, with symlinks resolved, each once.
 pub fn canonical(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
     let mut found = Vec::new();
-    for path in paths.into_iter().filter_map(|path| path.canonicalize().ok()) {
+    for path in paths.into_iter().filter_map(|path| resolved(&path)) {
         if !found.contains(&path) {
             found.push(path);
         }

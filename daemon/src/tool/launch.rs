@@ -8,7 +8,7 @@ use super::{Scratch, git_settings};
 use crate::{
     changes::{Gaps, Noticed, Stage, Views},
     config::Settings,
-    exec::{self, Bounds, Ending, Output, Plan, view::Exceeded},
+    exec::{self, Bounds, Ending, Output, Plan, Supervisor, view::Exceeded},
     net::proxy,
     policy::{self, Grants, Process, Scope},
 };
@@ -49,6 +49,7 @@ pub async fn launch(
         }
         None => None,
     };
+    let supervisor = block_in_place(Supervisor::start)?;
     let (scratch, git_settings, view) = block_in_place(|| {
         let (scratch, mut grants) =
             (site.scratch.create()?, Vec::from_iter(processes.iter_mut().flat_map(|process| &mut process.grants)));
@@ -76,10 +77,12 @@ pub async fn launch(
     let plan = Plan { view, umask: settings.caller.umask(), ..Plan::new(settings.caller.cwd.clone(), stages) };
     let mut output = match proxy {
         Some(link) => {
-            exec::run_served(&plan, bounds, link.waiting.clone(), |listener| proxy::serve(listener, link, settings))
-                .await?
+            exec::run_served(supervisor, &plan, bounds, link.waiting.clone(), |listener| {
+                proxy::serve(listener, link, settings)
+            })
+            .await?
         }
-        None => exec::run(&plan, bounds).await?,
+        None => supervisor.run(&plan, bounds).await?,
     };
     let noticed = staging.as_mut().filter(|_| writes).map(|(stage, _)| block_in_place(|| stage.notice()));
     let (noticed, most) = (noticed.transpose()?.unwrap_or_default(), site.settings.file.changes.max_bytes);
