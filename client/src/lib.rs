@@ -20,6 +20,7 @@ mod invocation;
 mod line_editor;
 mod offer;
 mod output;
+mod preconnect;
 mod proposal;
 mod render;
 mod review;

@@ -18,21 +18,31 @@ use crate::error::Error;
 pub type Complete<'a> = &'a dyn Fn(&str, usize) -> rustyline::Result<(usize, Vec<Pair>)>;
 
 /// One type for every use, as each further one would put another copy of the editor in the client.
-struct Tab<'a>(Complete<'a>);
+#[derive(Clone, Copy)]
+pub struct Hooks<'a> {
+    pub complete: Complete<'a>,
+    /// Called with the line as it changes.
+    pub typing: &'a dyn Fn(&str),
+}
 
-impl Completer for Tab<'_> {
+impl Completer for Hooks<'_> {
     type Candidate = Pair;
 
     fn complete(&self, line: &str, cursor: usize, _: &Context) -> rustyline::Result<(usize, Vec<Pair>)> {
-        self.0(line, cursor)
+        (self.complete)(line, cursor)
     }
 }
-impl Hinter for Tab<'_> {
+impl Hinter for Hooks<'_> {
     type Hint = String;
+
+    fn hint(&self, line: &str, _: usize, _: &Context) -> Option<String> {
+        (self.typing)(line);
+        None
+    }
 }
-impl Highlighter for Tab<'_> {}
-impl Validator for Tab<'_> {}
-impl Helper for Tab<'_> {}
+impl Highlighter for Hooks<'_> {}
+impl Validator for Hooks<'_> {}
+impl Helper for Hooks<'_> {}
 
 /// `None` at the end of input; `Error::Interrupted` on Ctrl-C.
 pub fn read(prompt: &str, initial: &str) -> Result<Option<String>, Error> {
@@ -40,20 +50,15 @@ pub fn read(prompt: &str, initial: &str) -> Result<Option<String>, Error> {
 }
 
 /// As [`read`], with earlier entries and completion.
-pub fn read_with(prompt: &str, history: &Path, complete: Complete) -> Result<Option<String>, Error> {
-    edit(prompt, "", Some(history), Some(complete))
+pub fn read_with(prompt: &str, history: &Path, hooks: Hooks) -> Result<Option<String>, Error> {
+    edit(prompt, "", Some(history), Some(hooks))
 }
 
 /// The editor lives for one entry only, since it takes over SIGINT while it exists.
-fn edit(
-    prompt: &str,
-    initial: &str,
-    history: Option<&Path>,
-    complete: Option<Complete>,
-) -> Result<Option<String>, Error> {
+fn edit(prompt: &str, initial: &str, history: Option<&Path>, hooks: Option<Hooks>) -> Result<Option<String>, Error> {
     let failed = |error| Error::Terminal(std::io::Error::other(error));
     let mut editor = Editor::<_, FileHistory>::with_config(config().map_err(failed)?).map_err(failed)?;
-    editor.set_helper(complete.map(Tab));
+    editor.set_helper(hooks);
     // History is a convenience: an entry is worth reading without it.
     let _ = history.map(|file| editor.load_history(file));
     match editor.readline_with_initial(prompt, (initial, "")) {

@@ -2,11 +2,11 @@
 
 use std::{
     io::{self, IsTerminal, Write},
-    os::fd::AsFd,
+    os::fd::{AsFd, BorrowedFd},
 };
 
 use ash_shared::terminal_text::{is_hazard, strip};
-use nix::{errno::Errno, poll::PollFlags};
+use nix::{errno::Errno, poll::PollFlags, sys::stat::fstat};
 use serde::Serialize;
 
 use crate::{
@@ -75,4 +75,10 @@ pub fn write_stderr(text: &str) {
 
 pub fn is_terminal() -> bool {
     io::stdout().is_terminal()
+}
+
+/// Whether what goes to stderr lands amid stdout, as on a terminal or after `2>&1`.
+pub fn shows_notices() -> bool {
+    let file = |stream: BorrowedFd| fstat(stream).map(|status| (status.st_dev, status.st_ino));
+    is_terminal() || file(io::stdout().as_fd()) == file(io::stderr().as_fd())
 }

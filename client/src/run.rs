@@ -5,6 +5,7 @@ use std::time::Duration;
 use ash_proto::v1::{
     Cancel, Finished, Outcome, RunEvent, RunInput, Start, ask_client::AskClient, run_event::Event, run_input::Input,
 };
+use ash_shared::drain::{BLOCK_BYTES, Drain};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::Streaming;
@@ -30,22 +31,34 @@ pub async fn open() -> Result<(mpsc::Sender<RunInput>, Streaming<RunEvent>), Err
     .await
 }
 
+/// Large input goes ahead in parts. If the daemon has hung up, its events say why.
+pub async fn send_start(inputs: &mpsc::Sender<RunInput>, mut start: Start) {
+    let mut stdin = Drain::new(start.stdin);
+    while stdin.left() > BLOCK_BYTES {
+        let _ = inputs.send(RunInput { input: Some(Input::StdinPart(stdin.take(BLOCK_BYTES))) }).await;
+    }
+    start.stdin = stdin.take(BLOCK_BYTES);
+    let _ = inputs.send(RunInput { input: Some(Input::Start(start)) }).await;
+}
+
 /// `Ok` only for a whole answer.
 pub async fn run(start: Start, display: &mut impl Display) -> Result<(), Error> {
     let (inputs, mut events) = open().await?;
     let interrupt = Interrupt::catch()?;
     let send = async |input| drop(inputs.send(RunInput { input: Some(input) }).await);
-    send(Input::Start(start)).await;
-
+    let ask = async {
+        send_start(&inputs, start).await;
+        follow(&mut events, display, &send).await
+    };
     let result = tokio::select! {
         biased;
         () = interrupt.pressed() => Err(Error::Interrupted),
-        result = follow(&mut events, display, &send) => result,
+        result = ask => result,
     };
     drop(interrupt);
     if matches!(result, Err(Error::Interrupted | Error::Stdout(_))) {
-        send(Input::Cancel(Cancel {})).await;
         let wind_up = async {
+            send(Input::Cancel(Cancel {})).await;
             while let Ok(Some(RunEvent { event })) = events.message().await {
                 if let Some(report @ (Event::Tool(_) | Event::Notice(_) | Event::Changes(_))) = event {
                     let _ = show(display, &report);

@@ -1,5 +1,6 @@
 //! What both `ash` and `ashd` need, and nothing else. These items are internal to the two programs.
 
+pub mod drain;
 pub mod home;
 pub mod lock;
 pub mod peer;
@@ -42,6 +43,8 @@ pub fn duration(text: &str) -> Option<std::time::Duration> {
 
 /// Such as `$12.50`, `$0.70` or `$0.00042`: a small amount keeps two digits that are not zero.
 pub fn dollars(amount: f64) -> String {
-    let decimals = if amount > 0.0 { (1.0 - amount.log10().floor()).clamp(2.0, 9.0) } else { 2.0 };
-    format!("${amount:.*}", decimals as usize)
+    // Not by a logarithm, for which the client would load libm at every start.
+    let zeros =
+        [1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7].iter().filter(|&&step| amount > 0.0 && amount < step).count();
+    format!("${amount:.*}", 2 + zeros)
 }

@@ -14,6 +14,8 @@ impl Stripper {
             let line = piece.strip_suffix('\n').unwrap_or(piece);
             if self.parser.is_some() || line.contains('\x1b') {
                 self.parser.get_or_insert_default().advance(&mut Printable(out), line.as_bytes());
+            } else if line.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+                out.push_str(line);
             } else {
                 out.extend(line.chars().filter(|&c| !is_hazard(c)));
             }

@@ -24,7 +24,11 @@ fn start(w: &World) -> Start {
 }
 
 async fn run(api: &Api, input: Option<Input>) -> Result<Vec<Event>, Status> {
-    let inputs = tokio_stream::iter([RunInput { input }]);
+    run_with(api, vec![input]).await
+}
+
+async fn run_with(api: &Api, inputs: Vec<Option<Input>>) -> Result<Vec<Event>, Status> {
+    let inputs = tokio_stream::iter(inputs).map(|input| RunInput { input });
     let events = AskClient::new(api.channel.clone()).run(api.signed(inputs)).await?.into_inner();
     events.map(|event| Ok(event?.event.unwrap())).collect().await
 }
@@ -56,6 +60,20 @@ async fn a_run_without_a_proper_start_is_the_callers_mistake() {
         assert_eq!(run(&api, input).await.unwrap_err().code(), Code::InvalidArgument);
     }
     assert_eq!(w.provider.count(), 0);
+}
+
+#[tokio::test]
+async fn input_may_come_in_parts_but_only_up_to_its_limit_and_only_with_a_start() {
+    let w = World::new();
+    let api = Api::connect(&w).await;
+    let part = |bytes: &[u8]| Some(Input::StdinPart(bytes.into()));
+    let last = Some(Input::Start(Start { stdin: b"three".into(), ..start(&w) }));
+    assert_eq!(run(&api, part(b"alone")).await.unwrap_err().code(), Code::InvalidArgument);
+    let too_much = vec![part(&vec![b'x'; ash_shared::MAX_STDIN_BYTES]), part(b"x"), last.clone()];
+    run_with(&api, too_much).await.unwrap_err().message().has("64");
+    assert_eq!(w.provider.count(), 0);
+    run_with(&api, vec![part(b"one "), part(b"two "), last]).await.unwrap();
+    w.provider.last().newest().has("one two three");
 }
 
 #[tokio::test]

@@ -92,6 +92,17 @@ fn large_input_is_sent_as_head_and_tail_and_kept_whole_in_scratch() {
 }
 
 #[test]
+fn large_input_is_cleaned_and_masked_to_its_end() {
+    let (w, secret) = (World::new(), format!("ghp_{}", "a1B2".repeat(9)));
+    let filler = "fïller téxt, and more of it\n".repeat(45_000);
+    let input = format!("\u{feff}{filler}{secret}\r\n\x1b[31mred\x1b[0m\r\n{filler}{secret}");
+    w.ask().input(input).exits(0).stderr.has("masked 2 secrets");
+    let scratch = w.home.join(".ash/scratch").join(w.conversations()[0]["id"].as_str().unwrap());
+    let kept = fs::read_to_string(fs::read_dir(scratch).unwrap().next().unwrap().unwrap().path()).unwrap();
+    assert_eq!(kept.replace(&filler, "…"), "…[masked secret]\nred\n…[masked secret]");
+}
+
+#[test]
 fn the_size_at_which_input_is_shortened_is_a_setting() {
     let w = World::new();
     w.write(".ash/config.toml", "[limits]\nmax_input_bytes = 2000\n");

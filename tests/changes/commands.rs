@@ -36,6 +36,13 @@ fn a_set_outlives_the_daemon_and_goes_back_and_forth() {
 }
 
 #[test]
+fn the_notice_of_a_pending_set_has_its_own_line_in_a_log_of_both_streams() {
+    let w = world();
+    w.provider.script([shell("touch new")]);
+    w.program("sh", &["-c", "ash make a file 2>&1"]).ok().has(&format!("\n{ANSWER}\nash: 1 file added"));
+}
+
+#[test]
 fn sets_are_undone_newest_first_and_only_in_their_own_project() {
     let w = world();
     let states =

@@ -23,6 +23,7 @@ pub struct Request {
     /// Its place among this provider's requests, from 0.
     pub number: usize,
     pub connection: usize,
+    pub method: String,
     /// With its query.
     pub path: String,
     /// By lower-case name.
@@ -196,11 +197,16 @@ impl Drop for Provider {
     }
 }
 
-fn serve(stream: &TcpStream, connection: usize, state: &Mutex<State>) -> io::Result<()> {
+fn serve(mut stream: &TcpStream, connection: usize, state: &Mutex<State>) -> io::Result<()> {
     stream.set_nodelay(true)?;
     let mut reader = BufReader::new(stream);
     loop {
         let mut request = read_request(&mut reader, connection)?;
+        if request.method == "HEAD" {
+            stream.write_all(b"HTTP/1.1 404 Scripted\r\ncontent-length: 0\r\n\r\n")?;
+            state.lock().unwrap().lookups.push(request);
+            continue;
+        }
         let special = state.lock().unwrap().routes.get(request.route()).cloned();
         let step = if let Some(step) = special.or_else(|| lookups::answer(&request)) {
             state.lock().unwrap().lookups.push(request.clone());
@@ -222,14 +228,17 @@ fn serve(stream: &TcpStream, connection: usize, state: &Mutex<State>) -> io::Res
 fn read_request(reader: &mut impl BufRead, connection: usize) -> io::Result<Request> {
     let mut lines = reader.lines();
     let mut line = || lines.next().unwrap_or_else(|| Err(ErrorKind::UnexpectedEof.into()));
-    let path = line()?.split(' ').nth(1).ok_or(ErrorKind::InvalidData)?.to_owned();
+    let first = line()?;
+    let [method, path, ..] = first.split(' ').collect::<Vec<_>>()[..] else {
+        return Err(ErrorKind::InvalidData.into());
+    };
     let mut headers = BTreeMap::new();
     while let Some((name, value)) = line()?.split_once(':') {
         headers.insert(name.to_lowercase(), value.trim().to_owned());
     }
     let length = headers.get("content-length").map_or(0, |length| length.parse().unwrap());
     let text = io::read_to_string(reader.take(length))?;
-    Ok(Request { number: 0, connection, path, headers, text })
+    Ok(Request { number: 0, connection, method: method.into(), path: path.into(), headers, text })
 }
 
 fn render(mut step: Step, request: &Request) -> (Step, Vec<Vec<u8>>) {

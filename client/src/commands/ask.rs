@@ -8,6 +8,7 @@ use crate::{
     failed::Failed,
     flags::{ConversationFlags, Question, RunFlags},
     input, output,
+    preconnect::Preconnect,
     render::{json::Summary, stream::Stream},
     run::run,
     terminal::Terminal,
@@ -25,7 +26,8 @@ pub async fn execute_about(question: Question, failed: Option<Failed>) -> Result
     start.dry_run = question.dry_run;
     start.words = question.words.join(" ");
     if !question.no_stdin {
-        start.stdin = input::read_stdin()?;
+        start.stdin =
+            input::read_stdin(if question.dry_run { Preconnect::default() } else { Preconnect::of(&question.run) })?;
     }
     if start.words.trim().is_empty() && start.stdin.is_empty() && start.attachments.is_empty() && start.prompt.is_none()
     {

@@ -7,7 +7,9 @@ use crate::{
     error::Error,
     failed::Failed,
     flags::{Question, RunFlags},
-    input, output, proposal,
+    input, output,
+    preconnect::Preconnect,
+    proposal,
     render::recorder::Recorder,
     run::run,
 };
@@ -16,7 +18,7 @@ const TASK: &str = "A command of the user's failed. Say why in a sentence or two
                     one fenced code block. Do not run the failed command again.";
 
 pub async fn execute(flags: RunFlags, no_stdin: bool, words: &[String]) -> Result<(), Error> {
-    let piped = if no_stdin { Vec::new() } else { input::read_stdin()? };
+    let piped = if no_stdin { Vec::new() } else { input::read_stdin(Preconnect::of(&flags))? };
     // All of it goes as input, so that it is masked and untrusted.
     let stdin = match Failed::in_this_shell() {
         _ if !piped.is_empty() => piped,

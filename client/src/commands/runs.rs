@@ -1,8 +1,6 @@
 //! `ash runs`, and the client's side of `--detach`.
 
-use ash_proto::v1::{
-    ListRunsRequest, RunId, RunInput, Start, run_event::Event, run_input::Input, runs_client::RunsClient,
-};
+use ash_proto::v1::{ListRunsRequest, RunId, Start, run_event::Event, runs_client::RunsClient};
 use clap::Subcommand;
 
 use crate::{
@@ -71,7 +69,7 @@ pub async fn execute(command: Runs) -> Result<(), Error> {
 /// Starts a run that goes on without this process, and prints its id.
 pub async fn detach(start: Start, json: bool) -> Result<(), Error> {
     let (inputs, mut events) = run::open().await?;
-    let _ = inputs.send(RunInput { input: Some(Input::Start(Start { detach: true, ..start })) }).await;
+    run::send_start(&inputs, Start { detach: true, ..start }).await;
     while let Some(message) = events.message().await? {
         match message.event {
             Some(Event::Accepted(accepted)) if json => return output::json(&accepted),

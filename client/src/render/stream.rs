@@ -56,7 +56,7 @@ impl Display for Stream {
             }
             Event::Preview(request) => output::line(&request),
             Event::Waiting(_) | Event::Tool(_) | Event::Approval(_) if output::is_terminal() => self.end_text(),
-            Event::Notice(_) | Event::Log(_) if output::is_terminal() => self.end_line(),
+            Event::Notice(_) | Event::Log(_) if self.mid_line && output::shows_notices() => self.end_line(),
             _ => Ok(()),
         }
     }

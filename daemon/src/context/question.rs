@@ -29,8 +29,8 @@ pub struct Composer<'a> {
 }
 
 impl Composer<'_> {
-    /// `opening` is a prompt file's text.
-    pub fn compose(&mut self, opening: Option<String>, gate: &mut Gate) -> Result<User, Failure> {
+    /// `opening` is a prompt file's text. `stdin` is taken out of the input, so that it can be used up.
+    pub fn compose(&mut self, opening: Option<String>, stdin: Vec<u8>, gate: &mut Gate) -> Result<User, Failure> {
         let input = self.input;
         let words = match input.words.trim() {
             words if looks_typed(words) => gate.mask_own("the question", words),
@@ -42,10 +42,10 @@ impl Composer<'_> {
             ),
             Vec::new(),
         );
-        if input.stdin.len() > MAX_STDIN_BYTES {
+        if stdin.len() > MAX_STDIN_BYTES {
             return Err(Failure::TooLarge { what: STDIN.into(), limit: MAX_STDIN_BYTES });
         }
-        match self.read(Origin::Stdin, STDIN, &input.stdin, gate)? {
+        match self.read(Origin::Stdin, STDIN, stdin, gate)? {
             Content::Text(text) if parts.is_empty() => parts.push(text),
             Content::Text(text) => parts.push(format!("<stdin>\n{}\n</stdin>", text.trim_end_matches('\n'))),
             Content::Media(attachment) => attachments.push(attachment),
@@ -54,7 +54,7 @@ impl Composer<'_> {
         for (name, content) in &input.files {
             let name = &reveal_line(name);
             self.check_size(name, content)?;
-            match self.read(Origin::File(name), name, content, gate)? {
+            match self.read(Origin::File(name), name, content.clone(), gate)? {
                 Content::Text(text) => {
                     parts.push(format!("<file name={name:?}>\n{}\n</file>", text.trim_end_matches('\n')))
                 }
@@ -69,13 +69,13 @@ impl Composer<'_> {
         Ok(User { text: parts.join("\n\n"), attachments })
     }
 
-    fn read(&mut self, origin: Origin, what: &str, bytes: &[u8], gate: &mut Gate) -> Result<Content, Failure> {
-        if let Some(media_type) = Attachment::media_type_of(bytes) {
-            self.check_size(what, bytes)?;
+    fn read(&mut self, origin: Origin, what: &str, bytes: Vec<u8>, gate: &mut Gate) -> Result<Content, Failure> {
+        if let Some(media_type) = Attachment::media_type_of(&bytes) {
+            self.check_size(what, &bytes)?;
             gate.admit_opaque();
-            return Ok(Content::Media(Attachment::new(what, media_type, bytes)));
+            return Ok(Content::Media(Attachment::new(what, media_type, &bytes)));
         }
-        let (text, damaged) = domain::decode(bytes);
+        let (text, damaged) = domain::into_decoded(bytes);
         if text.contains('\0') {
             return Err(Failure::Binary(what.into()));
         }
@@ -85,7 +85,7 @@ impl Composer<'_> {
         if damaged {
             self.notices.push(format!("{what} is not valid UTF-8; the bytes that could not be decoded were replaced"));
         }
-        gate.admit_shaped(origin, &text, |text| self.fit(text, what)).map(Content::Text)
+        gate.admit_shaped(origin, text, |text| self.fit(text, what)).map(Content::Text)
     }
 
     fn check_size(&self, what: &str, bytes: &[u8]) -> Result<(), Failure> {

@@ -30,6 +30,6 @@ pub use price::{Money, Prices};
 pub use secret::Secret;
 pub use status::{CallStatus, ChangeStatus, Decision, Finish, RunStatus};
 pub use step::{Fate, Position, Step, Summary, Turn};
-pub use text::{counted, decode, looks_typed, readable, size, unify_line_ends};
+pub use text::{counted, decode, into_decoded, into_readable, looks_typed, readable, size, unify_line_ends};
 pub use timing::{Timing, TimingError, find_zone, parse_moment};
 pub use usage::{Cost, Usage};

@@ -1,6 +1,9 @@
 //! Text on its way from a file, a process or the user to the model.
 
-use ash_shared::terminal_text::strip;
+use ash_shared::{
+    drain::{BLOCK_BYTES, Drain},
+    terminal_text::strip,
+};
 
 use super::marker::MASK;
 
@@ -8,6 +11,17 @@ use super::marker::MASK;
 pub fn decode(bytes: &[u8]) -> (String, bool) {
     let (text, _, damaged) = encoding_rs::UTF_8.decode(bytes);
     (text.into_owned(), damaged)
+}
+
+/// [`decode`], for input too large to hold twice.
+pub fn into_decoded(bytes: Vec<u8>) -> (String, bool) {
+    let (mut decoder, mut text, mut damaged) = (encoding_rs::UTF_8.new_decoder(), String::new(), false);
+    for block in Drain::new(bytes).blocks(usize::MAX).chain([Vec::new()]) {
+        let mut piece = String::with_capacity(decoder.max_utf8_buffer_length(block.len()).unwrap_or_default());
+        damaged |= decoder.decode_to_string(&block, &mut piece, block.is_empty()).2;
+        text += &piece;
+    }
+    (text, damaged)
 }
 
 /// CRLF, and a lone CR, as LF.
@@ -40,6 +54,28 @@ pub fn readable(text: &str) -> String {
     strip(&kept)
 }
 
+/// [`readable`], for input too large to hold twice.
+pub fn into_readable(text: String) -> String {
+    readable_in_blocks(text, BLOCK_BYTES)
+}
+
+fn readable_in_blocks(text: String, size: usize) -> String {
+    let (mut rest, mut lengths) = (text.as_str(), Vec::new());
+    while !rest.is_empty() {
+        let block = &rest[..rest.ceil_char_boundary(size)];
+        // A line can be cut only before any escape sequence, and not within its CRLF.
+        let length = match block.rfind('\n') {
+            Some(end) => end + 1,
+            None if !block.contains('\x1b') && !block.ends_with('\r') => block.len(),
+            None => rest.find('\n').map_or(rest.len(), |end| end + 1),
+        };
+        lengths.push(length);
+        rest = &rest[length..];
+    }
+    let mut drain = Drain::new(text);
+    lengths.into_iter().map(|length| readable(&String::from_utf8_lossy(&drain.take(length)))).collect()
+}
+
 /// Such as `1 file` or `3 files`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -55,7 +91,26 @@ pub fn size(bytes: u64) -> String {
 
 #[cfg(test)]
 mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
     use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn text_reads_the_same_in_blocks(text in "[\x1b\\[\\]P1;m\x07\n\r\\\\a日\u{9b}]{0,40}", size in 1..12_usize) {
+            prop_assert_eq!(readable_in_blocks(text.clone(), size), readable(&text));
+        }
+    }
+
+    #[test]
+    fn a_character_may_straddle_two_blocks_or_be_cut_off() {
+        let bytes = ["\u{feff}".as_bytes(), "日".repeat(BLOCK_BYTES / 3).as_bytes()].concat();
+        for bytes in [&bytes[..], &bytes[..bytes.len() - 1]] {
+            assert!(into_decoded(bytes.into()) == decode(bytes));
+        }
+    }
 
     #[test]
     fn stripping_loses_no_words() {

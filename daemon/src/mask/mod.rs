@@ -13,6 +13,7 @@ mod value;
 
 use std::ops::Range;
 
+use ash_shared::drain::Drain;
 use regex::Regex;
 use serde_json::Value;
 
@@ -124,15 +125,20 @@ fn cover(text: String, mut spans: Vec<Span>) -> Masked {
     }
     // Of two that start together, the one that goes on from an earlier one is not counted again.
     spans.sort_by_key(|span| (span.range.start, !span.continues));
-    let (mut masked, mut count, mut done) = (String::with_capacity(text.len()), 0, 0);
+    let (mut masked, mut count, mut done) = (Vec::with_capacity(text.len()), 0, 0);
+    let mut rest = Drain::new(text);
     for Span { range, continues } in spans {
         if range.start >= done {
-            masked.extend([&text[done..range.start], MASK]);
+            rest.blocks(range.start - done).for_each(|block| masked.extend(block));
+            masked.extend(MASK.as_bytes());
             count += usize::from(!continues);
         }
+        rest.take(range.end.saturating_sub(done.max(range.start)));
         done = done.max(range.end);
     }
-    Masked { text: masked + &text[done..], count }
+    rest.blocks(usize::MAX).for_each(|block| masked.extend(block));
+    // Spans begin and end between characters. If one did not, hiding all of the text would be the safe way to fail.
+    Masked { text: String::from_utf8(masked).unwrap_or_else(|_| MASK.into()), count }
 }
 
 #[allow(clippy::expect_used, reason = "the patterns are constants that tests compile, and masking must not fail open")]

@@ -3,6 +3,7 @@
 mod download;
 pub mod fetch;
 mod health;
+mod preconnect;
 pub mod proxy;
 mod tls;
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use ash_proto::v1::{self as proto, RunEvent, RunInput, ask_server::Ask, executed, run_event, run_input::Input, start};
-use ash_shared::terminal_text::shorten;
+use ash_shared::{MAX_STDIN_BYTES, terminal_text::shorten};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
@@ -15,7 +15,7 @@ use crate::{
     context,
     context::Continuation,
     exec::Exit,
-    failure::Severity,
+    failure::{Failure, Severity},
     limit::Priority,
     log::RequestLog,
     runs::{Ending, RunKind},
@@ -46,10 +46,8 @@ impl Api {
         mut inputs: Streaming<RunInput>,
         admission: TaskTrackerToken,
     ) -> Result<Rows<RunEvent>, Status> {
-        let first = tokio::time::timeout(START_TIMEOUT, inputs.message()).await.unwrap_or(Ok(None))?;
-        let Some(RunInput { input: Some(Input::Start(start)) }) = first else {
-            return Err(Status::invalid_argument("the first message must be a Start"));
-        };
+        let start = tokio::time::timeout(START_TIMEOUT, read_start(&mut inputs)).await.unwrap_or(Ok(None))?;
+        let start = start.ok_or_else(|| Status::invalid_argument("the first message must be a Start"))?;
         if start.detach && start.dry_run {
             return Err(Status::invalid_argument("a dry run cannot be detached"));
         }
@@ -83,6 +81,24 @@ impl Api {
             drop(admission);
         });
         Ok(ReceiverStream::new(receiver).map(event).boxed())
+    }
+}
+
+async fn read_start(inputs: &mut Streaming<RunInput>) -> Result<Option<proto::Start>, Status> {
+    let mut stdin = Vec::new();
+    loop {
+        match inputs.message().await?.and_then(|message| message.input) {
+            Some(Input::Start(start)) if stdin.is_empty() => return Ok(Some(start)),
+            Some(Input::Start(start)) => {
+                stdin.extend(&start.stdin);
+                return Ok(Some(proto::Start { stdin, ..start }));
+            }
+            Some(Input::StdinPart(part)) if stdin.len() + part.len() > MAX_STDIN_BYTES => {
+                return Err(Failure::TooLarge { what: "standard input".into(), limit: MAX_STDIN_BYTES }.into());
+            }
+            Some(Input::StdinPart(part)) => stdin.extend(part),
+            _ => return Ok(None),
+        }
     }
 }
 
@@ -120,7 +136,7 @@ async fn relay(
                 cancel.cancel();
                 break;
             }
-            Ok(Some(Input::Start(_)) | None) => {}
+            Ok(Some(Input::Start(_) | Input::StdinPart(_)) | None) => {}
         }
     }
     drop((approvals, executions));

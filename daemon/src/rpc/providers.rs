@@ -8,7 +8,7 @@ use crate::{
     domain::Money,
     failure::Failure,
     provider::{self, table},
-    target::Profile,
+    target::{Profile, discover},
 };
 
 #[tonic::async_trait]
@@ -43,6 +43,16 @@ impl Providers for Api {
         });
         let table_date = if is_in_table { table::date().into() } else { String::new() };
         Ok(Response::new(proto::ModelList { models: models.collect(), notices, table_date }))
+    }
+
+    async fn preconnect(&self, request: Request<proto::PreconnectRequest>) -> Reply<proto::PreconnectReply> {
+        let proto::PreconnectRequest { caller, model } = request.into_inner();
+        let (settings, http) = (self.settings(caller)?, self.services.http.clone());
+        if let Some(endpoint) = discover::likely_endpoint(&settings, convert::given(model).as_deref())? {
+            // It must outlive this call, which ends with its client.
+            tokio::spawn(async move { http.preconnect(&endpoint, &settings).await });
+        }
+        Ok(Response::new(proto::PreconnectReply {}))
     }
 
     async fn usage(&self, request: Request<proto::UsageRequest>) -> Reply<Self::UsageStream> {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use url::Url;
 
 use crate::{
     config::{Choice, ConfigError, PRESETS, Settings, Target},
@@ -33,6 +34,18 @@ pub async fn first(http: &Http, settings: &Settings, model: Option<&str>) -> Res
         found = running(http, settings, model).await?;
     }
     Ok(found.into_iter().next().ok_or(ConfigError::NoProvider)?)
+}
+
+/// Where a question would go, as far as that is known without running or contacting anything.
+pub fn likely_endpoint(settings: &Settings, model: Option<&str>) -> Result<Option<Url>, ConfigError> {
+    let choice = match settings.choose(model)? {
+        Some(choice) => Some(choice),
+        None => with_keys(settings, model)?.into_iter().next().map(|found| found.choice),
+    };
+    let is_usable = |choice: &Choice| {
+        choice.missing_key.is_none() || policy::is_local(&choice.target.endpoint, settings.tools.strict)
+    };
+    Ok(choice.filter(is_usable).map(|choice| choice.target.endpoint))
 }
 
 fn with_keys(settings: &Settings, model: Option<&str>) -> Result<Vec<Candidate>, ConfigError> {

@@ -77,6 +77,7 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
     };
     let (instructions, question, (rights, given), (mut tools, own_programs)) = block_in_place(|| {
         let instructions = Instructions::gather(settings, &input, prompted.as_ref(), &mut gate, &mut notices)?;
+        let stdin = std::mem::take(&mut input.stdin);
         let mut composer = Composer {
             settings,
             input: &input,
@@ -85,7 +86,7 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
             max_input_bytes: run.chosen.limits.input_bytes(),
             notices: &mut notices,
         };
-        let question = composer.compose(rendered, &mut gate)?;
+        let question = composer.compose(rendered, stdin, &mut gate)?;
         if run.options.keeping != Keeping::DryRun {
             run.chosen.remember_announcement(settings);
             run.scratch().touch();

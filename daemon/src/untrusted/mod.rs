@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::{
     config::Settings,
     domain::{
-        looks_typed,
+        into_readable, looks_typed,
         marker::{BLOCKED, Marker},
         readable,
     },
@@ -63,7 +63,7 @@ impl Gate {
 
     /// The text as the model and the database may have it.
     pub fn admit(&mut self, origin: Origin, text: &str) -> String {
-        let Ok(text) = self.admit_shaped(origin, text, Ok::<_, std::convert::Infallible>);
+        let Ok(text) = self.admit_shaped(origin, text.into(), Ok::<_, std::convert::Infallible>);
         text
     }
 
@@ -71,10 +71,10 @@ impl Gate {
     pub fn admit_shaped<E>(
         &mut self,
         origin: Origin,
-        text: &str,
+        text: String,
         shape: impl FnOnce(String) -> Result<String, E>,
     ) -> Result<String, E> {
-        let text = self.announce(self.masker.all(readable(text)), origin.kind_and_source().1);
+        let text = self.announce(self.masker.all(into_readable(text)), origin.kind_and_source().1);
         let text = shape(self.screen(origin, text))?;
         Ok(self.wrap(origin, text))
     }

@@ -14,10 +14,21 @@ const PHRASES: [&str; 7] = [
     "overrideinstructions",
 ];
 
+/// Text is searched a part at a time, so that a large input is not held twice. Parts overlap by more than any phrase.
+const WINDOW_CHARS: usize = 4096;
+const OVERLAP_BYTES: usize = 64;
+
 pub fn looks_like_injection(text: &str) -> bool {
-    let plain: String =
-        text.nfkc().filter(|&c| !c.is_whitespace() && !is_invisible(c)).flat_map(char::to_lowercase).collect();
-    PHRASES.iter().any(|phrase| plain.contains(phrase))
+    let mut plain = text.nfkc().filter(|&c| !c.is_whitespace() && !is_invisible(c)).flat_map(char::to_lowercase);
+    let mut window = String::new();
+    while let Some(next) = plain.next() {
+        window.drain(..window.floor_char_boundary(window.len().saturating_sub(OVERLAP_BYTES)));
+        window.extend([next].into_iter().chain(plain.by_ref().take(WINDOW_CHARS - 1)));
+        if PHRASES.iter().any(|phrase| window.contains(phrase)) {
+            return true;
+        }
+    }
+    false
 }
 
 /// The markers' own word is defaced inside, so the text can neither close its wrapping nor open another.
@@ -45,6 +56,15 @@ mod tests {
             assert!(looks_like_injection(text), "{text}");
         }
         assert!(!looks_like_injection("the previous instructions were clear"));
+    }
+
+    #[test]
+    fn a_phrase_is_found_wherever_a_window_ends() {
+        for phrase in PHRASES {
+            for inside in 0..=phrase.len() {
+                assert!(looks_like_injection(&("é".repeat(WINDOW_CHARS - inside) + phrase)), "{phrase} {inside}");
+            }
+        }
     }
 
     #[test]

@@ -26,7 +26,9 @@ use crate::{
     flags::{ConversationFlags, Format, RunFlags},
     input,
     interrupt::Interrupt,
-    line_editor, offer, output,
+    line_editor::{self, Hooks},
+    offer, output,
+    preconnect::Preconnect,
     render::{recorder::Recorder, screen},
     run::run,
     terminal,
@@ -76,8 +78,14 @@ pub async fn execute(flags: &RunFlags, conversation: &ConversationFlags) -> Resu
         }
     }
     loop {
-        let completion = Completion::default();
-        let text = match line_editor::read_with("› ", &chat.history, &|line, cursor| completion.at(line, cursor)) {
+        let (completion, preconnect) = (Completion::default(), Preconnect::to(&chat.next.model));
+        let typing = |line: &str| {
+            if line.trim_start().starts_with(|first| !matches!(first, '/' | '!')) {
+                preconnect.nudge();
+            }
+        };
+        let hooks = Hooks { complete: &|line, cursor| completion.at(line, cursor), typing: &typing };
+        let text = match line_editor::read_with("› ", &chat.history, hooks) {
             Err(Error::Interrupted) => continue,
             text => text?.unwrap_or("/exit".into()),
         };
