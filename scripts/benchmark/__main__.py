@@ -7,12 +7,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import confinement, footprint, provider, rehearsal, report, speed, stored
+from . import breakdown, confinement, footprint, provider, reconnect, rehearsal, report, speed, stored
 from .contestants import Arena
 
-TIMED = [speed.short, speed.distant, speed.long, speed.cold, stored.history, confinement.sandbox]
-TIMED += [rehearsal.shell, rehearsal.changes]
-MEASUREMENTS = {each.__name__: each for each in [*TIMED, footprint.client, footprint.idle, footprint.crowd]}
+TIMED = [speed.short, speed.distant, speed.long, breakdown.breakdown, reconnect.reconnect, speed.markdown, speed.cold]
+TIMED += [stored.history, confinement.sandbox, rehearsal.shell, rehearsal.changes]
+SIZED = [footprint.client, footprint.pipe, footprint.idle, footprint.crowd]
+MEASUREMENTS = {each.__name__: each for each in TIMED + SIZED}
 
 
 def main() -> int:

@@ -71,6 +71,9 @@ class Arena:
         llm.env.update(LLM_MODEL="bench", LLM_USER_PATH=f"{llm.env['HOME']}/io.datasette.llm")
         return llm
 
+    def nothing(self) -> Contestant:
+        return Contestant("an empty process", Path("/bin/true"), self.environment({}))
+
     def peers(self, endpoint: str) -> list[Contestant]:
         return [self.aichat(endpoint), self.mods(endpoint), self.llm(endpoint)]
 

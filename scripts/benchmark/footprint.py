@@ -2,6 +2,8 @@
 
 import json
 import re
+import select
+import subprocess
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +15,7 @@ from .stopwatch import ask, check, launch
 # Long enough for the threads that served the last question to have retired.
 SETTLE_SECONDS, WATCH_SECONDS = 15, 60
 STREAMS = 1000
+INPUT_BYTES = 64 << 20
 
 
 def counter(status: Path, name: str) -> int:
@@ -43,6 +46,24 @@ def client(arena: Arena) -> Iterator[Finding]:
         for running in [launch(ash, "say chunks=2000 together=2"), held]:
             check("ash", running.finish(), 2000)
     yield Finding("client's memory", "peak resident, during an answer", peak, 8, " MB")
+
+
+def pipe(arena: Arena) -> Iterator[Finding]:
+    line = b"2026-01-02 03:04:05 INFO request served in 12 ms"
+    # Each of these makes ash rewrite the text.
+    untidy = b"\x1b[31mcaf\xe9\x1b[0m ghp_" + b"a1B2" * 9 + b"\r\n" + (line + b"\r\n") * 1000
+    for kind, piece in [("a plain log", line + b"\n"), ("one with CRLF, colours, secrets and bad bytes", untidy)]:
+        log = arena.folder / "piped"
+        log.write_bytes((piece * (INPUT_BYTES // len(piece) + 1))[:INPUT_BYTES])
+        with arena.ash(arena.provider.plain) as ash, subprocess.Popen(["cat", log], stdout=subprocess.PIPE) as cat:
+            # It is held half-way, with its first words printed, until the second question arrives.
+            held = launch(ash, "say chunks=2000 together=2", quiet=True, stdin=cat.stdout)
+            select.select([held.output], [], [])
+            peaks = {"client": megabytes(held.pid, "VmHWM"), "daemon": megabytes(daemon(ash), "VmHWM")}
+            for running in [launch(ash, "say chunks=2000 together=2"), held]:
+                check("ash", running.finish(), 2000)
+        measured = ", ".join(f"the {name}'s peak {peak:.0f} MB" for name, peak in peaks.items())
+        yield Finding(f"64 MiB of piped input: {kind}", measured, max(peaks.values()), 150, " MB")
 
 
 def idle(arena: Arena) -> Iterator[Finding]:

@@ -2,7 +2,8 @@
 
 The question says what it wants: `chunks=N` is the answer's length, `together=N` holds each answer half-way until
 N are in progress, and `call=PROGRAM,ARGUMENT,...` first runs a command, which must print the needle.
-`call=shell,WORD,...` runs it in the shell.
+`call=shell,WORD,...` runs it in the shell. `unclosed=KIND` answers in Markdown that is never closed. `hang-up` closes
+the connection after the answer, and `resumed` gets an answer only on a resumed TLS session.
 """
 
 import contextlib
@@ -23,6 +24,7 @@ from typing import BinaryIO
 
 ROUND_TRIP = 0.040
 NEEDLE = "what the command printed"
+UNCLOSED = {kind: piece * 150 for kind, piece in [("none", "q q "), ("stars", "*q "), ("links", "[q]( ")]}
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
 
 
@@ -64,6 +66,8 @@ def text(chunks: int) -> bytes:
 
 
 def response(request: bytes, chunks: int) -> bytes:
+    if unclosed := re.search(rb"unclosed=(\w+)", request):
+        return streamed([{"content": UNCLOSED[unclosed[1].decode()]}] * chunks, "stop")
     if not (call := re.search(rb"call=([\w,-]+)", request)):
         return text(chunks)
     last = json.loads(request)["messages"][-1]
@@ -89,7 +93,12 @@ def read_request(stream: BinaryIO) -> bytes | None:
 
 def answer(connection: socket.socket, barriers: dict[int, threading.Barrier]) -> None:
     with connection, connection.makefile("rb") as stream:
-        while (body := read_request(stream)) and (wish := re.search(rb"chunks=(\d+)(?: together=(\d+))?", body)):
+        while (body := read_request(stream)) is not None:
+            if not (wish := re.search(rb"chunks=(\d+)(?: together=(\d+))?", body)):
+                connection.sendall(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n")
+                continue
+            if b"hang-up resumed" in body and not (isinstance(connection, ssl.SSLSocket) and connection.session_reused):
+                return
             reply = memoryview(response(body, int(wish[1])))
             if together := int(wish[2] or 0):
                 half = len(reply) // 2
@@ -97,6 +106,8 @@ def answer(connection: socket.socket, barriers: dict[int, threading.Barrier]) ->
                 barriers.setdefault(together, threading.Barrier(together, timeout=120)).wait()
                 reply = reply[half:]
             connection.sendall(reply)
+            if b" hang-up" in body:
+                return
 
 
 def delay(source: socket.socket, sink: socket.socket, not_before: float) -> None:

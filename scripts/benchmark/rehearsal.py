@@ -18,7 +18,7 @@ TOOLCHAINS = [".cargo", ".rustup", ".pyenv", ".nvm", ".npm", ".cache/pip"]
 def shell(arena: Arena) -> Iterator[Finding]:
     user = "root" if os.geteuid() == 0 else "an ordinary user"
     with arena.ash(arena.provider.plain) as ash:
-        for files, toolchains, rounds, most in [(1000, 0, 100, 20), (100_000, 0, 50, 35), (1000, 6, 100, 20)]:
+        for files, toolchains, rounds, most in [(1000, 0, 100, 13), (100_000, 0, 50, 20), (1000, 6, 100, 20)]:
             for toolchain in TOOLCHAINS[:toolchains]:
                 Path(ash.env["HOME"], toolchain).mkdir(parents=True)
             with chdir(plant(arena.folder / f"shell-{files}-{toolchains}", files)):

@@ -8,16 +8,17 @@ class Finding:
     work: str
     measured: str
     value: float
-    most: float
+    # None for a part of a breakdown, which has no target.
+    most: float | None
     unit: str = ""
 
     @property
     def met(self) -> bool:
-        return self.value <= self.most
+        return self.most is None or self.value <= self.most
 
     def row(self) -> str:
-        verdict = "met" if self.met else "MISSED"
-        cells = [self.work, self.measured, f"{self.value:.3g}{self.unit}", f"{self.most:g}{self.unit}", verdict]
+        target = ["", ""] if self.most is None else [f"{self.most:g}{self.unit}", "met" if self.met else "MISSED"]
+        cells = [self.work, self.measured, f"{self.value:.3g}{self.unit}", *target]
         return f"| {' | '.join(cells)} |"
 
 

@@ -1,33 +1,51 @@
 """How long a question takes, as a ratio to something timed in the same rounds."""
 
 import functools
+import time
 from collections.abc import Iterator
-from pathlib import Path
 
 from .contestants import Arena, Contestant
+from .provider import UNCLOSED
 from .report import Finding, milliseconds
 from .stopwatch import ask, interleave
+from .terminal import Terminal
 
 
 def race(arena: Arena, endpoint: str, chunks: int, rounds: int) -> tuple[str, float]:
     peers = arena.peers(endpoint)
     with arena.ash(endpoint) as ash:
         trials = {entry.name: functools.partial(ask, entry, chunks) for entry in [ash, *peers]}
-        nothing = Contestant("an empty process", Path("/bin/true"), ash.env)
+        nothing = arena.nothing()
         medians = interleave({**trials, nothing.name: lambda: ask(nothing, 0)}, rounds)
     return milliseconds(medians), medians["ash"] / min(medians[peer.name] for peer in peers)
 
 
 def short(arena: Arena) -> Iterator[Finding]:
-    yield Finding("20 chunks on loopback", *race(arena, arena.provider.plain, 20, 300), 0.5, " of the fastest")
+    yield Finding("20 chunks on loopback", *race(arena, arena.provider.plain, 20, 300), 0.33, " of the fastest")
 
 
 def distant(arena: Arena) -> Iterator[Finding]:
-    yield Finding("the same over TLS, 40 ms away", *race(arena, arena.provider.distant, 20, 30), 0.4, " of the fastest")
+    yield Finding(
+        "the same over TLS, 40 ms away", *race(arena, arena.provider.distant, 20, 30), 0.35, " of the fastest"
+    )
 
 
 def long(arena: Arena) -> Iterator[Finding]:
-    yield Finding("20,000 chunks into a pipe", *race(arena, arena.provider.plain, 20_000, 20), 0.15, " of the fastest")
+    yield Finding("20,000 chunks into a pipe", *race(arena, arena.provider.plain, 20_000, 20), 0.05, " of the fastest")
+
+
+def markdown(arena: Arena) -> Iterator[Finding]:
+    def show(ash: Contestant, kind: str) -> float:
+        began = time.perf_counter()
+        with Terminal(ash, f"say chunks=1000 unclosed={kind}") as terminal:
+            shown = terminal.read_all()
+        if shown.count(b"q") != UNCLOSED[kind].count("q") * 1000:
+            raise SystemExit(f"bench: ash did not show all of the answer: {shown[-200:]!r}")
+        return (time.perf_counter() - began) * 1000 / len(UNCLOSED[kind])
+
+    with arena.ash(arena.provider.plain) as ash:
+        medians = interleave({kind: functools.partial(show, ash, kind) for kind in UNCLOSED}, 7)
+    yield Finding("a MB of unclosed Markdown, on a terminal", milliseconds(medians), max(medians.values()), 400, " ms")
 
 
 def cold(arena: Arena) -> Iterator[Finding]:
