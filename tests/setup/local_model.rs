@@ -89,6 +89,67 @@ fn a_server_that_fails_shows_its_log() {
     }
 }
 
+/// With no `llama-server`, and of the installers only this one, which works as a conda does.
+fn without_server(installer: &str) -> World {
+    let w = hub();
+    fs::remove_file(w.home.join("bin/llama-server")).unwrap();
+    let install =
+        r#"PATH=/usr/bin:/bin; until [ "$1" = -p ]; do shift; done; mkdir -p "$2/bin"; touch "$2/bin/llama-server""#;
+    w.write_script(&format!("bin/{installer}"), install);
+    let (path, cache) = (w.home.join("bin"), w.home.join("Robin's cache"));
+    w.with("PATH", path).with("XDG_CACHE_HOME", cache)
+}
+
+#[test]
+fn a_missing_server_is_reported_before_the_hub_is_asked_and_the_advice_works() {
+    let w = without_server("conda");
+    let said = install(&w, [raw([MODEL])]).fails(1);
+    said.has("llama-server");
+    assert_eq!(w.provider.count(), 0);
+    assert!(!w.home.join(".ash/models").exists() && !w.home.join(".ash/config.toml").exists());
+    w.program("/bin/sh", &["-ec", said.split_once("Install it with: ").unwrap().1]).ok();
+    install(&w, [raw([MODEL])]).exits(0).stderr.lacks("llama-server");
+
+    install(&without_server("brew"), []).fails(1).has("brew install llama.cpp");
+    install(&without_server("none"), []).fails(1).has("releases").has("install micromamba");
+}
+
+#[test]
+fn a_file_can_be_chosen_and_previewed_without_the_server_which_is_then_asked_for() {
+    let w = without_server("conda");
+    w.write("project/m.gguf", MODEL);
+    for line in ["setup --local m.gguf", "--dry-run hello there"] {
+        w.ash(&words(line)).exits(0).stderr.has("conda create");
+    }
+    for line in ["hello there", "models", "jobs add --every 1000h look"] {
+        w.ash(&words(line)).fails(1).has("conda create");
+    }
+    w.ash(&["doctor"]).exits(1).stdout.has("conda create");
+}
+
+#[test]
+fn only_a_question_starts_the_model() {
+    let w = hub();
+    w.write_script("bin/llama-server", "touch ~/started; exit 7");
+    w.write("project/m.gguf", MODEL);
+    w.ash(&["setup", "--local", "m.gguf"]).ok();
+    let preview = || w.ash(&words("ask --dry-run count the herons")).json()["body"].clone();
+    assert_eq!(preview()["model"], "m");
+    preview()["messages"].to_string().has("count the herons");
+    w.ash(&["models"]).ok().has("m.gguf");
+    w.ash(&["doctor"]).ok().has("local/m");
+    let job = w.ash(&words("jobs add --every 1000h look")).ok();
+    for line in [&format!("jobs edit {} -m local/m", job.trim()), "policy show", "prompts list", "usage"] {
+        w.ash(&words(line)).ok();
+    }
+    w.write(".ash/config.toml", format!("[providers.own]\nmodel_file = {:?}", w.project.join("m.gguf")));
+    assert_eq!(preview()["model"], "m.gguf");
+    assert!(!w.home.join("started").exists());
+
+    w.ask().exits(1).stderr.has("exit 7");
+    assert!(w.home.join("started").exists());
+}
+
 fn servers(w: &World) -> Vec<u32> {
     let wanted = format!("--host\0{}/.ash/run/", w.home.display());
     let pids = fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
@@ -105,6 +166,8 @@ fn the_real_server_starts_on_demand_and_ends_when_idle_or_orphaned() {
     let w = w.with("LLAMA_ARG_CTX_SIZE", "2048").with("OTHER_KEY", KEY);
     w.write_script("bin/llama-server", &format!("exec '{program}' --temp 0 \"$@\""));
     w.ash(&["setup", "--local", model]).exits(0);
+    let listed = || w.ash(&["models", "--json"]).json()[0]["id"].as_str().unwrap().to_owned();
+    let unloaded = listed();
     assert!(servers(&w).is_empty());
     let ask = || {
         let question = ["--no-tools", "--system", "Answer briefly.", "What is the capital of France?"];
@@ -115,7 +178,8 @@ fn the_real_server_starts_on_demand_and_ends_when_idle_or_orphaned() {
     let first = servers(&w);
     assert_eq!((first.len(), mode(w.home.join(".ash/run/m1.sock"))), (1, 0o600));
     assert!(!fs::read_to_string(format!("/proc/{}/environ", first[0])).unwrap().contains(KEY));
-    w.ash(&["doctor"]).ok().has("SmolLM2");
+    w.ash(&["doctor"]).ok().has("SmolLM2").has("is loaded");
+    listed().has(&unloaded);
     assert_eq!(servers(&w), first);
 
     signal(w.daemon_pid(), Signal::SIGKILL);

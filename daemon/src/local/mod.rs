@@ -1,12 +1,14 @@
 //! A model on this machine: getting its file, and running `llama-server` for it.
 
 mod hub;
+mod program;
 mod server;
 mod source;
 
 use std::{io, path::PathBuf};
 
-pub use server::{Lease, Servers, find_server};
+pub use program::find_server;
+pub use server::{Lease, Servers};
 pub use source::Model;
 
 use crate::{
@@ -32,11 +34,8 @@ pub enum LocalError {
     NoGguf(String),
     #[error("{repository} has no file for {wanted}. Name one as {repository}/FILE, out of: {files}")]
     NoMatch { repository: String, wanted: String, files: String },
-    #[error(
-        "llama-server is not on your PATH. Install llama.cpp: brew install llama.cpp, or conda install -c conda-forge \
-         llama.cpp"
-    )]
-    NoServer,
+    #[error("llama-server, which runs the model, is not on your PATH. {advice}")]
+    NoServer { advice: String },
     #[error("cannot start llama-server: {0}")]
     Spawn(io::Error),
     #[error("llama-server did not load {model} ({cause}). The end of its log:\n{log}")]
@@ -50,6 +49,9 @@ impl LocalError {
 
     /// Whether a setting or an argument is wrong, as opposed to something having failed.
     pub fn is_mistake(&self) -> bool {
-        !matches!(self, Self::Download(_) | Self::Listing(_) | Self::NoServer | Self::Spawn(_) | Self::NotReady { .. })
+        !matches!(
+            self,
+            Self::Download(_) | Self::Listing(_) | Self::NoServer { .. } | Self::Spawn(_) | Self::NotReady { .. }
+        )
     }
 }

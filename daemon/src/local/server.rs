@@ -1,7 +1,7 @@
 //! One `llama-server` for each model in use. It lives for as long as a lease holds it, and a while longer.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     fs::{self, Permissions},
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
@@ -12,15 +12,17 @@ use std::{
 use ash_shared::terminal_text::shorten;
 use tokio::{sync::Mutex, task::block_in_place};
 
-use super::{LocalError, source::check_gguf};
+use super::{
+    LocalError,
+    program::{PROGRAM, find_server},
+    source::check_gguf,
+};
 use crate::{
     config::{Settings, parse_duration},
     exec::{Plan, Service, Stage},
     net::Http,
-    policy,
 };
 
-const PROGRAM: &str = "llama-server";
 const DEFAULT_IDLE: Duration = Duration::from_secs(600);
 /// A model's own context can take tens of gigabytes.
 const DEFAULT_CONTEXT_TOKENS: &str = "16384";
@@ -48,7 +50,15 @@ pub struct Servers {
 #[derive(Default)]
 struct State {
     by_model: HashMap<PathBuf, Weak<Server>>,
+    /// Those whose last start failed.
+    failed: HashSet<PathBuf>,
     started: usize,
+}
+
+impl State {
+    fn running(&self, model: &Path) -> Option<Arc<Server>> {
+        self.by_model.get(model).and_then(Weak::upgrade).filter(|server| server.service.ending().is_none())
+    }
 }
 
 struct Server {
@@ -66,16 +76,30 @@ impl Servers {
     pub async fn lease(&self, http: &Http, settings: &Settings, model: &Path) -> Result<Lease, LocalError> {
         let idle = settings.variables.parse("ASH_LOCAL_IDLE", parse_duration)?.unwrap_or(DEFAULT_IDLE);
         let mut state = self.state.lock().await;
-        let running = state.by_model.get(model).and_then(Weak::upgrade);
-        if let Some(server) = running.filter(|server| server.service.ending().is_none()) {
+        if let Some(server) = state.running(model) {
             return Ok(Lease { server, idle });
         }
         state.started += 1;
         // Beside the daemon's socket, whose folder is private, and with no longer a name, so that it fits too.
         let socket = settings.home.socket().with_file_name(format!("m{}.sock", state.started % 1000));
-        let server = Arc::new(Server::start(http, settings, model, socket).await?);
+        let started = Server::start(http, settings, model, socket).await;
+        let server = Arc::new(started.inspect_err(|_| _ = state.failed.insert(model.into()))?);
+        state.failed.remove(model);
         state.by_model.insert(model.into(), Arc::downgrade(&server));
         Ok(Lease { server, idle })
+    }
+
+    /// The server, if it is loaded already, and without putting off its end. Fails if none could be started.
+    pub fn inspect(&self, settings: &Settings, model: &Path) -> Result<Option<Lease>, LocalError> {
+        if let Some(server) = self.state.try_lock().ok().and_then(|state| state.running(model)) {
+            return Ok(Some(Lease { server, idle: Duration::ZERO }));
+        }
+        check_gguf(model)?;
+        block_in_place(|| find_server(settings)).map(|_| None)
+    }
+
+    pub async fn has_failed(&self, model: &Path) -> bool {
+        self.state.lock().await.failed.contains(model)
     }
 }
 
@@ -138,12 +162,4 @@ fn plan(settings: &Settings, model: &Path, socket: &Path) -> Result<Plan, LocalE
         grants: None,
     };
     Ok(Plan::new("/".into(), vec![stage]))
-}
-
-/// On `PATH`, else where `scripts/fetch-model` installs it.
-pub fn find_server(settings: &Settings) -> Result<PathBuf, LocalError> {
-    let cache = settings.caller.expand_home(settings.caller.var("XDG_CACHE_HOME").unwrap_or("~/.cache"));
-    let fetched = cache.join("ash/llama.cpp/bin").join(PROGRAM);
-    let fetched = Some(fetched).filter(|path| path.is_absolute() && path.is_file());
-    policy::find_program(PROGRAM, settings).or(fetched).ok_or(LocalError::NoServer)
 }

@@ -8,7 +8,7 @@ use std::{
 
 use tokio::task::block_in_place;
 
-use super::{LocalError, hub};
+use super::{LocalError, find_server, hub};
 use crate::{
     config::Settings,
     net::{Download, Http},
@@ -30,6 +30,8 @@ impl Model {
         let path = settings.caller.cwd.join(settings.caller.expand_home(source));
         match hub::Name::parse(source).filter(|_| !block_in_place(|| path.is_file())) {
             Some(name) => {
+                // Gigabytes would be fetched for nothing.
+                block_in_place(|| find_server(settings))?;
                 let download = name.resolve(http, settings).await?;
                 Ok(Self { path: download.path.clone(), size: download.size, download: Some(download) })
             }

@@ -10,6 +10,7 @@ use crate::{
     changes::Sets,
     config::{Caller, Settings},
     failure::Failure,
+    local::LocalError,
     policy,
     policy::Level,
     provider,
@@ -146,17 +147,23 @@ fn apparmor_fix() -> Option<String> {
 
 async fn provider(services: &Services, settings: &Settings) -> Check {
     const NAME: &str = "provider";
-    let chosen = match services.targets.choose(settings, None, &mut Vec::new()).await {
+    let mut chosen = match services.targets.choose(settings, None, &mut Vec::new()).await {
         Ok(chosen) => chosen,
-        Err(error @ Failure::Local(_)) => {
-            return Check::fail(NAME, error, "update llama.cpp, or choose another model: ash setup --local");
-        }
         Err(error) => return Check::fail(NAME, error, "correct that, or choose a provider: ash setup"),
     };
+    match services.targets.diagnose(&mut chosen, settings).await {
+        Ok(()) => {}
+        Err(Failure::Local(LocalError::NoServer { advice })) => {
+            return Check::fail(NAME, "llama-server is not on your PATH", advice);
+        }
+        Err(error) => return Check::fail(NAME, error, "update llama.cpp, or choose another model: ash setup --local"),
+    }
     let target = &chosen.target;
     let choice = format!("{}/{}", target.name, target.model);
     if target.socket.is_some() {
         return Check::ok(NAME, format!("{choice} is loaded in llama-server"));
+    } else if chosen.model_file.is_some() {
+        return Check::ok(NAME, format!("{choice} and llama-server are there; the next question loads it"));
     }
     let listed = tokio::time::timeout(PROBE_TIMEOUT, provider::models(&services.http, settings, target)).await;
     let is_chosen =

@@ -7,9 +7,11 @@ use tonic::{Request, Response, Status};
 
 use super::{Api, Reply, Rows, convert, rows};
 use crate::{
+    config::{Settings, Target},
     context::{Prompted, Schema},
     domain,
     domain::{Job, Timing, Work},
+    failure::Failure,
     jobs::{Changes, JobError, Stored, When, zone_name},
 };
 
@@ -29,7 +31,7 @@ impl Jobs for Api {
             let prompted = Prompted::open(call.clone(), &settings, &self.services.store).await?;
             model = model.or_else(|| prompted.model(&mut notices));
         }
-        let chosen = self.services.targets.choose(&settings, model.as_deref(), &mut notices).await?;
+        let target = self.target_for_job(&settings, model.as_deref(), &mut notices).await?;
         let cwd = settings.caller.cwd.clone();
         let work = Work {
             prompt: start.words,
@@ -53,8 +55,7 @@ impl Jobs for Api {
             umask: settings.caller.umask,
             ..Work::default()
         };
-        let mut added =
-            self.services.jobs.add(&settings, &chosen.target, work, changes.unwrap_or_default().into()).await?;
+        let mut added = self.services.jobs.add(&settings, &target, work, changes.unwrap_or_default().into()).await?;
         added.notices.extend(notices);
         Ok(stored(added))
     }
@@ -66,7 +67,7 @@ impl Jobs for Api {
             (self.settings_to_change(caller)?, replace_grants.then(|| convert::grants(&grants)).transpose()?);
         let (mut target, mut notices) = (None, Vec::new());
         if let Some(model) = model {
-            target = Some(self.services.targets.choose(&settings, Some(&model), &mut notices).await?.target);
+            target = Some(self.target_for_job(&settings, Some(&model), &mut notices).await?);
         }
         let changes = Changes {
             prompt,
@@ -142,6 +143,17 @@ impl Jobs for Api {
 }
 
 impl Api {
+    async fn target_for_job(
+        &self,
+        settings: &Settings,
+        model: Option<&str>,
+        notices: &mut Vec<String>,
+    ) -> Result<Target, Failure> {
+        let mut chosen = self.services.targets.choose(settings, model, notices).await?;
+        self.services.targets.inspect(&mut chosen, settings)?;
+        Ok(chosen.target)
+    }
+
     fn job_to_change(&self, request: Request<proto::JobRef>) -> Result<String, Status> {
         let proto::JobRef { id, caller } = request.into_inner();
         self.allow_change(caller).map(|()| id)

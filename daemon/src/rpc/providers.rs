@@ -7,7 +7,7 @@ use super::{Api, Reply, Rows, convert, rows};
 use crate::{
     domain::Money,
     failure::Failure,
-    provider::{self, table},
+    provider::{self, ModelInfo, table},
     target::{Profile, discover},
 };
 
@@ -19,13 +19,17 @@ impl Providers for Api {
         let proto::ModelsRequest { caller, provider } = request.into_inner();
         let (settings, mut notices) = (self.settings(caller)?, Vec::new());
         let wanted = convert::given(provider).map(|name| name + "/");
-        let chosen = self.services.targets.choose_provider(&settings, wanted.as_deref(), &mut notices).await?;
+        let mut chosen = self.services.targets.choose_provider(&settings, wanted.as_deref(), &mut notices).await?;
         if wanted.is_some_and(|wanted| wanted == chosen.target.model) {
             return Err(tonic::Status::not_found(
                 "there is no such provider, or AI_ENDPOINT points elsewhere. See: ash setup",
             ));
         }
-        let listed = provider::models(&self.services.http, &settings, &chosen.target).await;
+        self.services.targets.inspect(&mut chosen, &settings)?;
+        let listed = match chosen.name_of_file().filter(|_| chosen.target.socket.is_none()) {
+            Some(id) => Ok(vec![ModelInfo { id, ..ModelInfo::default() }]),
+            None => provider::models(&self.services.http, &settings, &chosen.target).await,
+        };
         let mut listed = listed.map_err(|error| Failure::provider(&error, &chosen.target, false))?;
         listed.sort_by(|a, b| a.id.cmp(&b.id));
         let is_in_table = listed.iter().any(|model| table::find(&chosen.target, &model.id).is_some());

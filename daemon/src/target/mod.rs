@@ -6,7 +6,7 @@ mod profile;
 mod relayed;
 pub mod substitute;
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use ash_shared::private;
 pub use profile::Profile;
@@ -29,8 +29,10 @@ pub struct Chosen {
     pub is_relayed: bool,
     /// Whether it was found rather than configured, and a notice says so.
     announced: bool,
-    /// Keeps a local model's server running.
-    _lease: Option<Lease>,
+    /// A GGUF file for the daemon to serve. The target can be reached only after [`Targets::start`].
+    pub model_file: Option<PathBuf>,
+    /// Keeps its server running.
+    lease: Option<Lease>,
 }
 
 pub struct Targets {
@@ -49,6 +51,7 @@ impl Targets {
         self.keys.forget(key);
     }
 
+    /// Starts no model.
     pub async fn choose(
         &self,
         settings: &Settings,
@@ -56,8 +59,11 @@ impl Targets {
         notices: &mut Vec<String>,
     ) -> Result<Chosen, Failure> {
         let mut chosen = self.choose_provider(settings, model, notices).await?;
+        let unnamed = chosen.name_of_file().filter(|_| chosen.target.model.is_empty());
         let target = &mut chosen.target;
-        if target.model.is_empty() {
+        if let Some(name) = unnamed {
+            target.model = name;
+        } else if target.model.is_empty() {
             // A hosted provider's first model is arbitrary, and may be costly.
             let listed = if policy::is_local(&target.endpoint, false) {
                 discover::first_model(&self.http, settings, target)
@@ -104,18 +110,45 @@ impl Targets {
         if let Some(argv) = key_command {
             target.key = Some(self.keys.get(argv, settings).await?);
         }
-        let lease = match model_file {
-            Some(file) => Some(self.local.lease(&self.http, settings, &file).await?),
-            None => None,
-        };
-        target.socket = lease.as_ref().map(|lease| lease.socket().into());
-        Ok(Chosen { target, limits, is_relayed: false, announced, _lease: lease })
+        Ok(Chosen { target, limits, is_relayed: false, announced, model_file, lease: None })
+    }
+
+    /// Returns once the model is loaded, if it is one that the daemon serves.
+    pub async fn start(&self, chosen: &mut Chosen, settings: &Settings) -> Result<(), Failure> {
+        let Some(file) = &chosen.model_file else { return Ok(()) };
+        chosen.hold(Some(self.local.lease(&self.http, settings, file).await?));
+        Ok(())
+    }
+
+    /// For a caller that only looks. The target gets a socket only if its model is loaded already.
+    pub fn inspect(&self, chosen: &mut Chosen, settings: &Settings) -> Result<(), Failure> {
+        let Some(file) = &chosen.model_file else { return Ok(()) };
+        chosen.hold(self.local.inspect(settings, file)?);
+        Ok(())
+    }
+
+    /// The same, but a model that failed to load is tried again, as only that shows whether it has been mended.
+    pub async fn diagnose(&self, chosen: &mut Chosen, settings: &Settings) -> Result<(), Failure> {
+        match &chosen.model_file {
+            Some(file) if self.local.has_failed(file).await => self.start(chosen, settings).await,
+            _ => self.inspect(chosen, settings),
+        }
     }
 }
 
 const ANNOUNCED: &str = "run/announced";
 
 impl Chosen {
+    fn hold(&mut self, lease: Option<Lease>) {
+        self.target.socket = lease.as_ref().map(|lease| lease.socket().into());
+        self.lease = lease;
+    }
+
+    /// What `llama-server` would list the model as.
+    pub fn name_of_file(&self) -> Option<String> {
+        Some(self.model_file.as_ref()?.file_name()?.to_string_lossy().into())
+    }
+
     /// Once a real question has carried the notice, it is not repeated.
     pub fn remember_announcement(&self, settings: &Settings) {
         if self.announced {

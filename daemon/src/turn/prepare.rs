@@ -52,7 +52,12 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
         let prompted = prompted.insert(Prompted::open(call, &settings, &services.store).await?);
         options.model = options.model.take().or_else(|| prompted.model(&mut notices));
     }
-    let chosen = services.targets.choose(&settings, options.model.as_deref(), &mut notices).await?;
+    let mut chosen = services.targets.choose(&settings, options.model.as_deref(), &mut notices).await?;
+    if options.keeping != Keeping::DryRun {
+        services.targets.start(&mut chosen, &settings).await?;
+    } else if let Err(obstacle) = services.targets.inspect(&mut chosen, &settings) {
+        notices.push(format!("a real run would fail: {obstacle}"));
+    }
     let (place, Past { tainted, consents, turns: earlier, sets }) =
         conversation.recall(&services.store, &settings, input.is_retry, &mut notices).await?;
     let stage = match &asker {
