@@ -20,7 +20,7 @@ fn latin_1_folder(w: &World) -> PathBuf {
 
 #[test]
 fn tools_and_jobs_work_in_such_a_folder() {
-    let w = World::new();
+    let w = World::durable();
     let folder = latin_1_folder(&w);
     let attempt = |step| w.attempt(w.look(&["--grant", "write"]).cwd(&folder), step).ended("ok");
     attempt(call("ash_edit_project_file", &json!({"path": "menu.txt", "old_text": "soup", "new_text": "stew"})));

@@ -7,13 +7,6 @@ use super::*;
 const KILLS: usize = 100;
 const JOBS: usize = 6;
 
-/// With a key that outlasts the daemon.
-fn durable() -> World {
-    let w = World::new();
-    w.write(".ash/.ash_env", format!("AI_ENDPOINT={}\nAI_AUTH_TOKEN={KEY}\n", w.provider.endpoint()));
-    w
-}
-
 fn crash_and_restart(w: &World, after: Duration) {
     let pid = w.daemon_pid();
     thread::sleep(after);
@@ -23,7 +16,7 @@ fn crash_and_restart(w: &World, after: Duration) {
 
 #[test]
 fn an_interrupted_run_is_recorded_and_does_not_block_the_next() {
-    let w = durable();
+    let w = World::durable();
     w.provider.script([say("never").hold_after(0, &Gate::default())]);
     let id = add(&w, "--every 1s check the disk");
     until("the request arrives", || w.provider.count() == 1);
@@ -35,7 +28,7 @@ fn an_interrupted_run_is_recorded_and_does_not_block_the_next() {
 
 #[test]
 fn over_a_hundred_kills_no_slot_runs_twice_or_vanishes() {
-    let w = durable();
+    let w = World::durable();
     // A slow answer, so that kills land inside runs as well as between them.
     w.provider.otherwise(decide(|_| {
         thread::sleep(Duration::from_millis(20));

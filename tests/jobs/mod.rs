@@ -1,19 +1,30 @@
 //! Scheduled jobs: `ash jobs`, the clock, what a job may do, and the model's tools for them.
 
+mod caps;
 mod commands;
 mod crashes;
+mod keys;
 mod model_tools;
 mod rights;
 mod running;
 mod sub_agents;
 
 use jiff::Timestamp;
+use rusqlite::Connection;
 use serde_json::Value;
 
 use crate::support::*;
 
 /// A schedule that no test lives to see, for jobs that are run by hand.
 const RARELY: &str = "--every 1000h";
+
+/// Changes what is stored, while no daemon runs.
+#[track_caller]
+fn rewrite(w: &World, sql: &str) {
+    w.ash(&["daemon", "stop"]).ok();
+    Connection::open(w.home.join(".ash/ash.db")).unwrap().execute_batch(sql).unwrap();
+    w.ash(&["daemon", "start"]).ok();
+}
 
 fn jobs(w: &World, line: &str) -> Invocation {
     w.ash(&[&["jobs"], &*words(line)].concat())

@@ -101,13 +101,12 @@ fn a_key_from_the_shell_is_held_in_memory_only() {
     w.ash(&["daemon", "stop"]).ok();
     w.program("grep", &["-rlF", KEY, ".."]).exits(1);
 
-    w.provider.script([failure(401, "no key")]);
     w.ash(&["daemon", "start"]).unset("AI_AUTH_TOKEN").ok();
     jobs(&w, &format!("run {id}")).unset("AI_AUTH_TOKEN").ok();
     let row = settled(&w, id, 2).pop().unwrap();
     assert_eq!(row["status"], "failed", "{row}");
-    assert!(!w.provider.last().headers.contains_key("authorization"));
-    row["detail"].as_str().unwrap().has("AI_AUTH_TOKEN");
+    assert_eq!(w.provider.count(), 1);
+    row["detail"].as_str().unwrap().has("AI_AUTH_TOKEN").has("with AI_ENDPOINT, in .ash_env");
 
     // The advice works.
     w.write(".ash/.ash_env", format!("AI_ENDPOINT={}\nAI_AUTH_TOKEN={KEY}\n", w.provider.endpoint()));

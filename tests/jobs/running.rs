@@ -2,7 +2,6 @@
 
 use std::fs;
 
-use rusqlite::Connection;
 use serde_json::json;
 
 use super::*;
@@ -11,15 +10,11 @@ const MINUTE_MS: i64 = 60_000;
 
 /// An hourly job whose last four slots passed while no daemon ran.
 fn after_downtime(flags: &str) -> (World, String) {
-    let w = World::new();
+    let w = World::durable();
     let first_missed = Timestamp::now().as_second() / 60 * MINUTE_MS - 210 * MINUTE_MS;
     let minute = first_missed / MINUTE_MS % 60;
     let id = add(&w, &format!("--cron '{minute} * * * *' {flags} check the disk"));
-    w.ash(&["daemon", "stop"]).ok();
-    let db = Connection::open(w.home.join(".ash/ash.db")).unwrap();
-    assert_eq!(db.execute("UPDATE jobs SET next_run = ?1", [first_missed]).unwrap(), 1);
-    drop(db);
-    w.ash(&["daemon", "start"]).ok();
+    rewrite(&w, &format!("UPDATE jobs SET next_run = {first_missed}"));
     until("the slots are recorded", || slots(&log(&w, &id)) >= 4);
     assert_eq!(time(&log(&w, &id)[0]["due"]).as_millisecond(), first_missed);
     assert!(time(&show(&w, &id)["next_run"]) > Timestamp::now());

@@ -94,6 +94,42 @@ fn the_cap_counts_over_a_whole_run() {
 }
 
 #[test]
+fn sub_agents_draw_on_the_same_rate_as_everyone() {
+    let w = World::new();
+    w.write(".ash/config.toml", "[limits]\ncalls_per_minute = 2\nmax_wait = '0s'");
+    w.provider.script([round([delegate(), delegate()])]);
+    let output = w.look(&[]).exits(4);
+    let calls = output.json()["tool_calls"].to_string();
+    assert_eq!(["ok", "failed"].map(|it| calls.matches(&format!(r#""status":"{it}""#)).count()), [1, 1], "{calls}");
+    output.stderr.has("calls_per_minute (2)");
+    w.provider.last().newest().has(TASK);
+    assert_eq!(w.provider.count(), 2);
+}
+
+#[test]
+fn sub_agents_queue_under_the_concurrency_cap_and_their_parent_holds_no_place() {
+    let (w, gate) = (World::new(), Gate::default());
+    w.write(".ash/config.toml", "[limits]\nmax_concurrent = 1");
+    w.provider.script([round([delegate(), delegate()]), say("first").hold_after(0, &gate), say("second")]);
+    let running = w.ask().start();
+    running.await_stderr("max_concurrent (1)");
+    until("one of them is being answered", || w.provider.count() >= 2);
+    assert_eq!(w.provider.count(), 2);
+    gate.open();
+    running.exits(0);
+    w.provider.last().texts("tool").concat().has("first").has("second");
+}
+
+#[test]
+fn sub_agents_spend_the_days_budget() {
+    let w = World::new();
+    w.write(".ash/config.toml", "[limits]\ntokens_per_day = 200");
+    w.provider.script([delegate()]);
+    w.ask().exits(4).stderr.has("tokens_per_day");
+    assert_eq!((w.provider.count(), &w.ash(&["usage", "--json"]).json()[0]["calls"]), (2, &json!(2)));
+}
+
+#[test]
 fn a_sub_agent_only_reads_whatever_its_parent_may_do() {
     for flags in [&EVERY_GRANT[..], &[]] {
         let (w, site) = (with_birds(), Provider::start());

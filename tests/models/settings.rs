@@ -49,7 +49,7 @@ fn a_bad_setting_is_named_and_nothing_is_sent() {
 
 #[test]
 fn a_job_keeps_its_flags_and_can_be_given_others() {
-    let w = World::new();
+    let w = World::durable();
     let id = w.ash(&words("jobs add --every 1000h --effort low --max-tokens 99 look")).ok().trim().to_owned();
     w.ash(&["jobs", "edit", &id, "--effort", "high"]).ok();
     w.ash(&["jobs", "show", &id]).ok().has("effort: high\nmax tokens: 99");

@@ -65,6 +65,13 @@ impl World {
         Self { home, project, provider, env, ash: ASH.into(), user: None, _folder: folder }
     }
 
+    /// With a key that outlasts the daemon, as a job needs after a restart.
+    pub fn durable() -> Self {
+        let w = Self::new();
+        w.write(".ash/.ash_env", format!("AI_ENDPOINT={}\nAI_AUTH_TOKEN={KEY}\n", w.provider.endpoint()));
+        w
+    }
+
     /// Sets a variable for every later run.
     pub fn with(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.set(name, value);

@@ -27,13 +27,23 @@ pub(super) struct Place<'a> {
     pub preset: Option<&'static Preset>,
     pub kind: Option<Kind>,
     pub endpoint: Url,
-    model: Option<&'a str>,
+    pub model: Option<&'a str>,
 }
 
 impl Settings {
     /// `None` if nothing names a provider.
     pub fn choose(&self, model_flag: Option<&str>) -> Result<Option<Choice>, ConfigError> {
-        self.place(Layer::Environment, model_flag)?.map(|place| self.complete(&place, true)).transpose()
+        let place = match &self.caller.pin {
+            Some(pin) => Some(self.pinned_place(pin)?),
+            None => self.place(Layer::Environment, model_flag)?,
+        };
+        place.map(|place| self.complete(&place, true)).transpose()
+    }
+
+    /// Whether its name alone leads to it through `config.toml`, with no help from `AI_ENDPOINT`.
+    pub fn is_configured(&self, target: &Target) -> bool {
+        let place = self.named(Layer::Environment, &target.name, None, None).ok().filter(|place| place.table.is_some());
+        place.and_then(|place| self.format(&place).ok()).is_some_and(|(_, endpoint)| endpoint == target.endpoint)
     }
 
     /// For a provider that was found rather than named.
@@ -170,6 +180,7 @@ impl Settings {
                 model: place.model.or(place.preset.and_then(|preset| preset.model)).unwrap_or_default().into(),
                 has_default_model: place.model.is_none() && place.preset.is_some_and(|preset| preset.model.is_some()),
                 key: None,
+                key_variable: None,
                 bearer: auth == Some(Auth::Bearer),
                 aws: None,
                 model_defaults: table.map(ProviderTable::model_defaults).unwrap_or_default(),

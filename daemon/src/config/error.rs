@@ -57,6 +57,17 @@ pub enum ConfigError {
     Moved { provider: String, variable: &'static str },
     #[error("{0}, which holds the provider's key, is not set. Export it, or put it in .ash_env")]
     NoKey(String),
+    #[error(
+        "{variable}, which held this job's key, is gone. Put it{} in .ash_env, or run this in a shell that has a key: \
+         ash jobs edit {job} -m MODEL",
+        address.map(|address| format!(", with {address},")).unwrap_or_default()
+    )]
+    JobKeyGone { job: String, variable: String, address: Option<&'static str> },
+    #[error(
+        "this job's provider, '{provider}', is gone from config.toml. Put it back, or choose another: ash jobs edit \
+         {job} -m PROVIDER/MODEL"
+    )]
+    JobProviderGone { job: String, provider: String },
     #[error("no model is chosen for {0}. Pass -m MODEL or set AI_MODEL; 'ash models' lists them")]
     NoModel(String),
 }

@@ -11,6 +11,7 @@ use super::{
 use crate::domain::Secret;
 
 const TOKEN: &str = "AI_AUTH_TOKEN";
+const AWS_SECRET: &str = "AWS_SECRET_ACCESS_KEY";
 
 /// A variable in which a vendor's own tools look for its key.
 struct VendorKey {
@@ -42,13 +43,19 @@ fn vendor_keys(place: &Place) -> Vec<VendorKey> {
 }
 
 impl Settings {
-    /// A key goes only to the origin that it was configured with.
+    /// A key goes only to the origin that it was configured with. A job takes only the key that it was made with, or the
+    /// one that its provider's own table names.
     pub(super) fn find_key(&self, place: &Place, named: bool, choice: &mut Choice) -> Result<(), ConfigError> {
         let (origin, kind, target) = (place.endpoint.origin(), choice.target.kind, &mut choice.target);
         let mut take = |name: &str, value: &str| {
-            (target.key, target.key_advice) = (Some(Secret::new(value)), format!("Check the key in {name}"))
+            (target.key, target.key_advice) = (Some(Secret::new(value)), format!("Check the key in {name}"));
+            target.key_variable = Some(name.into());
         };
-        let tokens: Vec<_> = self.variables.all(TOKEN).filter(|token| !token.value.is_empty()).collect();
+        let pin = self.caller.pin.as_ref();
+        let pinned = pin.and_then(|pin| pin.key_variable.as_deref());
+        let may_use = |name: &str| pinned.is_none_or(|pinned| pinned == name);
+        let tokens: Vec<_> =
+            self.variables.all(TOKEN).filter(|token| !token.value.is_empty() && may_use(TOKEN)).collect();
         let belongs = |layer| match self.place(layer, None) {
             Ok(Some(its)) => its.endpoint.origin() == origin,
             _ => named && layer == Layer::Environment,
@@ -58,7 +65,7 @@ impl Settings {
         let points =
             |layer| ["AI_ENDPOINT", "AI_PROVIDER"].iter().any(|name| self.variables.get_up_to(layer, name).is_some());
         let token = tokens.iter().find(|token| belongs(token.layer()));
-        if let Some(token) = token.filter(|token| points(token.layer())) {
+        if let Some(token) = token.filter(|token| pinned.is_some() || points(token.layer())) {
             take(TOKEN, &token.value);
             return Ok(());
         }
@@ -66,10 +73,12 @@ impl Settings {
             |table: &&ProviderTable| table.endpoint.as_ref().is_some_and(|endpoint| endpoint.origin() == origin);
         let table = match place.table {
             Some((name, table)) => self.keyed_table(name, table, &origin)?,
-            None => self.file.providers.values().find(is_here),
+            None => (self.file.providers.values().filter(is_here))
+                .find(|table| pinned.is_none() || table.api_key_env.as_deref() == pinned),
         };
         if let Some(name) = table.and_then(|table| table.api_key_env.as_ref()) {
-            take(name, &self.variables.get(name).ok_or_else(|| ConfigError::NoKey(name.clone()))?.value);
+            let unset = || pin.map_or_else(|| ConfigError::NoKey(name.clone()), |pin| pin.key_is_gone(name, None));
+            take(name, &self.variables.get(name).ok_or_else(unset)?.value);
             return Ok(());
         }
         let vendors = vendor_keys(place);
@@ -82,13 +91,25 @@ impl Settings {
         if let Some(command) = table.and_then(|table| table.api_key_command.clone()) {
             (choice.key_command, choice.target.key_advice) =
                 (Some(command), "Check the key that api_key_command prints".into());
-        } else if let Some((name, setting)) = usual.iter().find_map(its_own) {
+        } else if let Some((name, setting)) = usual.iter().filter(|key| may_use(key.name)).find_map(its_own) {
             take(name, &setting.value);
-        } else if let Some(aws) = self.aws_credentials(&place.endpoint).filter(|_| kind == Kind::Bedrock) {
+        } else if let Some(aws) =
+            self.aws_credentials(&place.endpoint).filter(|_| kind == Kind::Bedrock && may_use(AWS_SECRET))
+        {
             (choice.target.aws, choice.target.key_advice) =
                 (Some(aws), "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY".into());
+            choice.target.key_variable = Some(AWS_SECRET.into());
         } else if let Some(token) = token.filter(|token| usual.is_empty() || token.layer() == Layer::Environment) {
             take(TOKEN, &token.value);
+        } else if let Some(pin) = pin {
+            let variable = pinned.or(usual.first().map(|key| key.name)).unwrap_or(TOKEN);
+            let gone = pin.key_is_gone(variable, self.companion(variable, &usual));
+            if pinned.is_some() {
+                return Err(gone);
+            }
+            // It is not known to have had a key, and a local server may need none.
+            choice.target.key_advice = format!("No key was sent: {gone}");
+            choice.missing_key = Some(gone);
         } else {
             let elsewhere = vendors.iter().filter(|key| key.is_at_vendor || usual.iter().any(|it| it.name == key.name));
             let elsewhere =
@@ -117,6 +138,15 @@ impl Settings {
             choice.missing_key = Some(ConfigError::NeedsKey { origin: origin.ascii_serialization(), advice });
         }
         Ok(())
+    }
+
+    /// The variable that a key in `.ash_env` needs beside it.
+    fn companion(&self, variable: &str, usual: &[&VendorKey]) -> Option<&'static str> {
+        match variable {
+            TOKEN => Some("AI_ENDPOINT"),
+            AWS_SECRET => Some("AWS_ACCESS_KEY_ID"),
+            _ => usual.iter().find(|key| key.name == variable)?.moved_by.filter(|it| self.variables.get(it).is_some()),
+        }
     }
 
     /// Whether a key that is set in this layer is meant for the endpoint.
@@ -159,7 +189,7 @@ impl Settings {
             endpoint.host_str()?.strip_suffix(".amazonaws.com").and_then(|host| host.strip_prefix("bedrock-runtime."));
         Some(AwsCredentials {
             access_key_id: self.variables.get("AWS_ACCESS_KEY_ID")?.value.clone(),
-            secret_key: secret("AWS_SECRET_ACCESS_KEY")?,
+            secret_key: secret(AWS_SECRET)?,
             session_token: secret("AWS_SESSION_TOKEN"),
             region: in_host.or(self.aws_region()).unwrap_or("us-east-1").into(),
         })
@@ -168,7 +198,7 @@ impl Settings {
     /// Every provider key that this caller has, so that none is sent or stored by accident.
     pub fn known_keys(&self) -> Vec<Secret> {
         const OTHERS: [&str; 5] =
-            [TOKEN, "AZURE_OPENAI_API_KEY", "AWS_BEARER_TOKEN_BEDROCK", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
+            [TOKEN, "AZURE_OPENAI_API_KEY", "AWS_BEARER_TOKEN_BEDROCK", AWS_SECRET, "AWS_SESSION_TOKEN"];
         let configured = self.file.providers.values().filter_map(|table| table.api_key_env.as_deref());
         let usual = PRESETS.iter().flat_map(|preset| preset.key_variables).chain(&OTHERS).copied();
         configured

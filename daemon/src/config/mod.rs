@@ -15,6 +15,7 @@ pub mod mcp_import;
 mod model_table;
 mod names;
 mod network;
+mod pin;
 mod presets;
 mod provider_table;
 mod retention;
@@ -45,6 +46,7 @@ pub use limits::Limits;
 pub use mcp::{McpServer, add_mcp_server, remove_mcp_server};
 pub use model_table::ModelSettings;
 pub use names::{BUILT_IN, List, ListEdit, OWN_FOLDERS, check_name, edit_list};
+pub use pin::Pin;
 pub use presets::{PRESETS, Preset};
 pub use retention::Retention;
 pub use setup_choice::SetupChoice;
@@ -66,6 +68,8 @@ pub struct Caller {
     pub raw_env: HashMap<String, OsString>,
     pub time_zone: String,
     pub umask: Option<u32>,
+    /// Present for a job and its sub-agents.
+    pub pin: Option<Pin>,
 }
 
 impl Caller {

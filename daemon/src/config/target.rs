@@ -62,6 +62,8 @@ pub struct Target {
     /// Whether that is the preset's default, and no choice of the user's.
     pub has_default_model: bool,
     pub key: Option<Secret>,
+    /// The variable that the key, or the AWS secret, came from.
+    pub key_variable: Option<String>,
     /// Send the key as a bearer token, whatever the format's own header.
     pub bearer: bool,
     pub aws: Option<AwsCredentials>,

@@ -49,6 +49,9 @@ pub struct Work {
     pub umask: Option<u32>,
     /// Its creator's settings, with the provider and model pinned. Never a key.
     pub env: BTreeMap<String, String>,
+    /// The name of the variable that held its key. Jobs from before this was recorded have none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key_variable: Option<String>,
     pub system: Option<String>,
     pub controls: Controls,
     pub schema: Option<String>,

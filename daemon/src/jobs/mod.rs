@@ -12,7 +12,7 @@ use tokio::{sync::Notify, task::block_in_place};
 
 use crate::{
     config::{Caller, Settings, Target, address_variables},
-    domain::{self, Controls, Effects, Job, Timing, Work, find_zone},
+    domain::{self, Controls, Effects, Job, JobState, Timing, Work, find_zone},
     mask::Masker,
     store::{JobLimits, Store},
 };
@@ -141,6 +141,7 @@ impl Jobs {
         let (timing, zone, tz) = block_in_place(|| validate(settings, &work, &changes))?;
         let (env, secrets) = snapshot::environment(settings, target);
         (work.env, work.notify_if) = (env, changes.notify_if.filter(|condition| !condition.trim().is_empty()));
+        work.key_variable.clone_from(&target.key_variable);
         let mut notices = snapshot::mask(&mut work, &Masker::knowing(settings.known_keys()));
         // From a moment ago, so that a time that has only just passed still runs.
         let since = if timing.is_once() { Timestamp::UNIX_EPOCH } else { Timestamp::now() };
@@ -209,6 +210,10 @@ impl Jobs {
         })?;
         let timing = when.map(|when| when.timing(&zone)).transpose()?;
         prompt.as_deref().map(check_prompt).transpose()?;
+        // A job that has ended holds no place, and a new time gives it one.
+        if old.state() == JobState::Done && timing.is_some() && !self.store.has_room_for_job(false, LIMITS).await? {
+            return Err(TOO_MANY);
+        }
         if old.work.inherited.is_some() && prompt.is_none() && grants.as_ref().is_some_and(|grants| !grants.is_empty())
         {
             notices.push(format!("these grants go to a prompt that a model wrote: {:?}", old.work.prompt));
@@ -217,11 +222,11 @@ impl Jobs {
         if let Some(target) = target {
             let (env, secrets) = snapshot::environment(settings, &target);
             let mut moved = old.clone();
-            snapshot::pin_provider(&mut moved.work, &env);
+            snapshot::pin_provider(&mut moved.work, &env, &target);
             self.held.set(id, Vec::new());
             notices.extend(self.key_warning(&settings.home, &moved, &secrets));
             self.held.set(id, secrets);
-            pinned = Some(env);
+            pinned = Some((env, target));
         }
         let mut new =
             Work { prompt: prompt.unwrap_or_default(), notify_if, no_redact: old.work.no_redact, ..Work::default() };
@@ -238,7 +243,7 @@ impl Jobs {
             if !new.prompt.is_empty() {
                 (work.prompt, work.purpose, work.inherited) = (new.prompt, None, None);
             }
-            pinned.inspect(|env| snapshot::pin_provider(work, env));
+            pinned.inspect(|(env, target)| snapshot::pin_provider(work, env, target));
             work.controls = controls.or(work.controls);
             work.grants = grants.unwrap_or(work.grants.clone());
             work.notify_if = new.notify_if.or(work.notify_if.take()).filter(|condition| !condition.trim().is_empty());

@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    config::{Caller, Settings, Target, address_variables},
+    config::{Caller, Pin, Settings, Target, address_variables},
     domain::{Job, Secret, Work},
     mask::Masker,
     policy::places,
@@ -75,7 +75,7 @@ pub fn environment(settings: &Settings, target: &Target) -> (BTreeMap<String, St
         }
     }
     let mut pin = |name: &str, value: String| env.insert(name.into(), value);
-    if settings.file.providers.contains_key(&target.name) {
+    if settings.is_configured(target) {
         pin("AI_MODEL", format!("{}/{}", target.name, target.model));
     } else {
         pin("AI_MODEL", target.model.clone());
@@ -89,10 +89,11 @@ pub fn environment(settings: &Settings, target: &Target) -> (BTreeMap<String, St
 }
 
 /// Gives a job the provider, model and key of this environment, and leaves its other settings.
-pub fn pin_provider(work: &mut Work, env: &BTreeMap<String, String>) {
+pub fn pin_provider(work: &mut Work, env: &BTreeMap<String, String>, target: &Target) {
     let is_pinned = |name: &str| name.starts_with("AI_") || address_variables().any(|known| known == name);
     work.env.retain(|name, _| !is_pinned(name));
     work.env.extend(env.clone().into_iter().filter(|(name, _)| is_pinned(name)));
+    work.key_variable.clone_from(&target.key_variable);
 }
 
 /// Masks the texts of a job as a question's are. Returns what the user should know.
@@ -135,6 +136,7 @@ impl HeldSecrets {
         let mut env: HashMap<_, _> = job.work.env.clone().into_iter().chain(secrets).collect();
         let time_zone = if job.tz == Job::MACHINE_ZONE { String::new() } else { job.tz.clone() };
         env.extend(Some(("TZ".into(), time_zone.clone())).filter(|_| !time_zone.is_empty()));
-        Caller { cwd: job.work.cwd.clone(), env, time_zone, umask: job.work.umask, ..Caller::default() }
+        let pin = Some(Pin { job: job.id.clone(), key_variable: job.work.key_variable.clone() });
+        Caller { cwd: job.work.cwd.clone(), env, time_zone, umask: job.work.umask, pin, ..Caller::default() }
     }
 }

@@ -54,6 +54,7 @@ fn target(format: &str) -> Option<Target> {
         endpoint: "http://localhost".parse().ok()?,
         model: "claude".into(),
         key: None,
+        key_variable: None,
         bearer: false,
         aws: None,
         has_default_model: false,

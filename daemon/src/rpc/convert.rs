@@ -18,7 +18,7 @@ pub fn caller(caller: Option<proto::Caller>) -> Result<Caller, Status> {
         caller.ok_or_else(|| Status::invalid_argument("caller is missing"))?;
     let cwd = raw_cwd.map_or(cwd.into(), OsString::from_vec).into();
     let raw_env = raw_env.into_iter().map(|(name, value)| (name, OsString::from_vec(value))).collect();
-    Ok(Caller { cwd, env, raw_env, time_zone, umask })
+    Ok(Caller { cwd, env, raw_env, time_zone, umask, pin: None })
 }
 
 pub fn time(time: Timestamp) -> String {

@@ -90,8 +90,8 @@ impl Scheduler {
             task.extend(["They want to hear only if this holds:".into(), condition, otherwise]);
         }
         let options = Options {
-            // As a flag, or the prompt file's model would beat the one that the job was made with.
-            model: work.prompt_file.as_ref().and(work.env.get("AI_MODEL").cloned()),
+            // The caller's pin decides. Naming one here keeps the prompt file's from being considered.
+            model: work.env.get("AI_MODEL").cloned(),
             controls: work.controls,
             tools: !work.no_tools,
             grants: work.grants,
