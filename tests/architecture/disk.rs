@@ -5,13 +5,13 @@ use serde_json::json;
 use crate::support::*;
 
 /// The daemon, with this C source standing between it and the C library.
-fn preloaded(w: &World, source: &str) -> Invocation {
+pub fn preloaded(w: &World, source: &str) -> Invocation {
     w.write("probe.c", source);
     w.shell("cc -shared -fPIC -o ~/probe.so ~/probe.c -ldl");
     w.program(env!("CARGO_BIN_EXE_ashd"), &[]).env("LD_PRELOAD", w.home.join("probe.so"))
 }
 
-fn start(w: &World, daemon: Invocation) -> Running {
+pub fn start(w: &World, daemon: Invocation) -> Running {
     let running = daemon.start();
     until("the daemon listens", || w.ash(&["daemon", "status"]).run().code == 0);
     running
@@ -38,7 +38,7 @@ fn a_plain_question_costs_one_sync_and_so_does_a_group_of_calls() {
 /// So a folder on a mount that hangs holds up only the run that uses it.
 #[test]
 fn no_file_is_touched_on_an_async_worker() {
-    let w = World::new().with("TZ", "Asia/Tokyo").with("ASH_ALLOW", "ls,sed,describe,bash");
+    let w = World::new().with("TZ", "Asia/Tokyo").with("ASH_ALLOW", "ls,sed,describe,bash,fetch_url");
     let daemon = preloaded(&w, include_str!("../fixtures/stall_probe.c"));
     let daemon =
         daemon.env("PROBE_REPORT", w.home.join("report")).env("PROBE_SOCKET", w.home.join(".ash/run/ashd.sock"));
@@ -49,7 +49,10 @@ fn no_file_is_touched_on_an_async_worker() {
     w.write(".ash/prompts/look.md", "$(echo hello) <%= insert 'look.txt' %> <%= Date.today %>");
     w.write(".ash/prompts/look.txt", "there");
     w.write(".ash/.ash_system", "You have $TOOLS_DIR_LIST");
-    w.write(".ash/config.toml", "[notify]\ncommand = ['true']\n[limits]\nmax_input_bytes = 1000\n");
+    w.write(
+        ".ash/config.toml",
+        "[notify]\ncommand = ['true']\n[limits]\nmax_input_bytes = 1000\n[fetch]\nallow_hosts = ['127.0.0.1']",
+    );
     w.write_script(".ash/tools/describe", r#"echo '{"name": "describe", "description": "", "input_schema": {}}'"#);
     w.write("project/server.py", include_str!("../fixtures/mcp_plain.py"));
     w.provider.on_lookup("/v1/models", document(&json!({"data": [{"id": "test-model"}]})));
@@ -68,6 +71,8 @@ fn no_file_is_touched_on_an_async_worker() {
         shell("git init -q; git -c user.name=a -c user.email=b commit -m c --allow-empty"),
         "ok",
     );
+    let fetch = call("fetch_url", &json!({"url": w.provider.origin().replace("http:", "https:")}));
+    w.attempt(w.look(&[]).env("SSL_CERT_FILE", "notes.txt"), fetch).ended("failed").has("no certificate");
     w.ask()
         .env("AI_ENDPOINT", w.provider.endpoint().replace("http:", "https:"))
         .env("ASH_RETRY_MAX_ATTEMPTS", "1")

@@ -2,6 +2,6 @@
 
 mod daemon;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
-mod disk;
+pub mod disk;
 mod logs;
 pub mod structure;

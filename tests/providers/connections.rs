@@ -8,10 +8,10 @@ use std::{
 use crate::support::*;
 
 const RELAY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/relay.py");
-const CERTIFY: &str = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
+pub const CERTIFY: &str = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
 
 /// In front of the world's provider. It lasts for as long as its stdin is open.
-fn relay(w: &World, tls: &[&str]) -> (Running, ChildStdin, String) {
+pub fn relay(w: &World, tls: &[&str]) -> (Running, ChildStdin, String) {
     let origin = w.provider.origin();
     let port = origin.rsplit(':').next().unwrap();
     let mut relay = w.program("python3", &[&[RELAY, port], tls].concat()).stdin(Stdio::piped()).start();

@@ -2,7 +2,7 @@
 
 mod addresses;
 mod choosing;
-mod connections;
+pub mod connections;
 mod formats;
 mod limits;
 mod openai;

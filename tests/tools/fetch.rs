@@ -9,7 +9,10 @@ use std::{
 
 use serde_json::json;
 
-use crate::support::*;
+use crate::{
+    providers::connections::{CERTIFY, relay},
+    support::*,
+};
 
 struct Site {
     host: String,
@@ -99,6 +102,53 @@ fn each_redirect_is_judged_and_carries_nothing_of_the_users() {
     let w = listing(&[&start.host, &end.host]).with("ALL_PROXY", proxy.url());
     w.tool(fetch(&start.url()), "ok").has("heron").has(&end.url());
     end.requests().concat().has("GET / ").lacks("cookie").lacks("authorization").lacks(KEY);
+}
+
+/// A world whose provider serves a page, with a certificate for 127.0.0.1 from the CA in `ca`.
+fn certified() -> World {
+    let site = World::new();
+    site.shell(&format!(
+        "{CERTIFY} -subj /CN=Corp -keyout ca.key -out ca; {CERTIFY} -subj /CN=Other -keyout other.key -out other
+        {CERTIFY} -subj /CN=wiki -CA ca -CAkey ca.key -keyout key -out cert -addext subjectAltName=IP:127.0.0.1 \
+            -addext basicConstraints=CA:FALSE"
+    ));
+    site.provider.otherwise(raw(["secure heron"]));
+    site
+}
+
+#[test]
+fn https_needs_a_trusted_certificate_that_names_the_host() {
+    let (site, w) = (certified(), listing(&["127.0.0.1", "localhost"]));
+    let (_relay, _stdin, port) = relay(&site, &["cert", "key"]);
+    let get = |host: &str, roots: &str| {
+        w.attempt(w.look(&[]).env("SSL_CERT_FILE", site.project.join(roots)), fetch(&format!("https://{host}:{port}/")))
+    };
+    w.tool(fetch(&format!("https://127.0.0.1:{port}/")), "failed").has("certificate").has("SSL_CERT_FILE");
+    get("127.0.0.1", "other").ended("failed").has("certificate").has("SSL_CERT_FILE");
+    get("localhost", "ca").ended("failed").has("not valid for name");
+    assert_eq!(site.provider.count(), 0);
+    get("127.0.0.1", "ca").ended("ok").has("secure heron");
+    assert!(!site.provider.last().headers.contains_key("authorization"));
+}
+
+#[test]
+fn a_redirect_between_http_and_https_is_judged_and_shown() {
+    let site = certified();
+    let (_relay, _stdin, port) = relay(&site, &["cert", "key"]);
+    let (host, url) = (format!("127.0.0.1:{port}"), format!("https://127.0.0.1:{port}/page"));
+    let (start, end) = (Site::redirecting(&url), Site::serving("text/plain", "plain heron"));
+    let w = listing(&[&start.host, &host]).with("SSL_CERT_FILE", site.project.join("other"));
+    w.tool(fetch(&start.url()), "failed").has("certificate");
+    assert_eq!(site.provider.count(), 0);
+    let w = w.with("SSL_CERT_FILE", site.project.join("ca"));
+    w.tool(fetch(&start.url()), "ok").has("secure heron").has(&format!("from {url}"));
+
+    site.provider.otherwise(raw(["moved"]).status(302).header("location", &end.url()));
+    w.tool(fetch(&url), "failed").has(&end.host).has("allow_hosts");
+    assert_eq!(end.requests().len(), 0);
+    w.write(".ash/config.toml", "[fetch]\nallow_hosts = ['127.0.0.1']");
+    w.tool(fetch(&url), "ok").has("plain heron").has(&format!("from {}", end.url()));
+    end.requests().concat().lacks("referer");
 }
 
 #[test]

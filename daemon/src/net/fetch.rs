@@ -3,9 +3,10 @@
 use std::net::SocketAddr;
 
 use reqwest::{Client, Response, header, redirect};
+use tokio::task::block_in_place;
 use url::{Host, Url};
 
-use super::{NetError, USER_AGENT, cause, roots, tls};
+use super::{NetError, USER_AGENT, cause, certificate_advice, roots, tls};
 use crate::{
     config::Settings,
     policy::fetch::{FetchRefusal, check_address, check_url},
@@ -19,7 +20,7 @@ pub enum FetchError {
     Net(#[from] NetError),
     #[error("not fetched: {0}")]
     Refused(#[from] FetchRefusal),
-    #[error("cannot fetch it: {0}")]
+    #[error("cannot fetch it: {0}{advice}", advice = certificate_advice(.0).map(|it| format!(". {it}")).unwrap_or_default())]
     Transport(String),
     #[error("it redirects more than {MAX_REDIRECTS} times")]
     TooManyRedirects,
@@ -72,10 +73,12 @@ async fn pinned_client(url: &Url, settings: &Settings) -> Result<Client, FetchEr
         }
     };
     addresses.iter().try_for_each(|address| check_address(url, address.ip(), &settings.file.fetch.allow_hosts))?;
+    // It reads certificates.
+    let tls = block_in_place(|| tls(roots(url, settings).as_ref()))?;
     let builder = Client::builder()
         .no_proxy()
         .resolve_to_addrs(&host.to_string(), &addresses)
-        .tls_backend_preconfigured(tls(roots(url, settings).as_ref())?)
+        .tls_backend_preconfigured(tls)
         .user_agent(USER_AGENT)
         .redirect(redirect::Policy::none());
     Ok(builder.build()?)
