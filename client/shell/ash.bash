@@ -30,8 +30,10 @@ __ash_is_question() {
 }
 
 __ash_expire() {
-    if [[ -z ${__ash_session-} ]] || ((SECONDS - __ash_used >= 1800)); then
-        __ash_session=bash-$$-${EPOCHSECONDS-}-$RANDOM$RANDOM __ash_used=$SECONDS __ash_answered=''
+    # People set SECONDS to time things, so it serves only where bash has no other clock.
+    local now=${EPOCHSECONDS:-$SECONDS}
+    if [[ -z ${__ash_session-} ]] || ((now - __ash_used >= 1800)); then
+        __ash_session=bash-$$-${EPOCHSECONDS-}-$RANDOM$RANDOM __ash_used=$now __ash_answered=''
     fi
 }
 
@@ -155,7 +157,7 @@ __ash_announce() {
 
 __ash_prompt() {
     local status=$? element
-    __ash_at_prompt=1 __ash_prompted=$SECONDS
+    __ash_at_prompt=1 __ash_prompted=${EPOCHSECONDS:-$SECONDS}
     unset COMP_LINE COMP_POINT
     __ash_unhide
     [[ -z $__ash_is_disarmed ]] || __ash_arm
@@ -311,7 +313,7 @@ if [[ $- == *i* ]]; then
     if [[ -z ${__ash_handlers-} ]]; then
         __ash_at_prompt=1 __ash_line='' __ash_just_failed='' __ash_hinted='' __ash_has_enter='' __ash_handlers=0
         __ash_is_disarmed='' __ash_count=''
-        __ash_failed=() __ash_ignored=() __ash_prompted=$SECONDS
+        __ash_failed=() __ash_ignored=() __ash_prompted=${EPOCHSECONDS:-$SECONDS}
         __ash_expire
     fi
     __ash_program=@PROGRAM@ __ash_ambiguous=' @AMBIGUOUS@ ' __ash_reply_openers=' @REPLY_OPENERS@ '

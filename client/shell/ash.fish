@@ -51,6 +51,10 @@ function __ash_call
     ASH_SESSION_ID=$session ASH_SHELL=(status fish-path) ASH_HOOK=$hook ASH_LAST_COMMAND="$__ash_failed[1]" \
         ASH_LAST_STATUS="$__ash_failed[2]" ASH_LAST_CWD="$__ash_failed[3]" ASH_LAST_IS_PREVIOUS="$__ash_just_failed" \
         $__ash_program $argv
+    set -l code $status
+    # A chat may have lasted for longer than a conversation may rest.
+    set -g __ash_used (date +%s)
+    return $code
 end
 
 function __ash_return

@@ -1,6 +1,8 @@
 //! MCP servers: one from the official SDK, and a plain one that tells what it can see and misbehaves on request.
 
 mod http;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod idle;
 mod import;
 #[cfg(target_os = "linux")]
 mod launchers;

@@ -7,7 +7,7 @@ use nix::sys::signal::Signal;
 use super::*;
 
 #[track_caller]
-fn pid_in(w: &World, folder: &Path) -> u32 {
+pub fn pid_in(w: &World, folder: &Path) -> u32 {
     let result = w.attempt(w.look(&[]).cwd(folder), plain("pid", "")).ended("ok");
     result.split_once("pid=").unwrap().1.split_once(';').unwrap().0.parse().unwrap()
 }

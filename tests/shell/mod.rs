@@ -1,5 +1,6 @@
 //! Questions typed at the prompt: docs/shell.md and docs/routing.md.
 
+mod expiry;
 mod harmless;
 pub mod hooks;
 mod plugins;

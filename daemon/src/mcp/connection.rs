@@ -50,6 +50,8 @@ pub struct Connection {
     setup: Setup,
     meter: Meter,
     refreshing: tokio::sync::Mutex<()>,
+    /// Each call holds a copy while it lasts.
+    calls: Arc<()>,
     /// Set when a call finds the server unfit to go on.
     fault: watch::Sender<Option<String>>,
 }
@@ -167,7 +169,10 @@ impl Connection {
         };
         let process = session.process.as_ref().map_or_else(Weak::new, Arc::downgrade);
         let (refreshing, fault) = (Default::default(), watch::Sender::new(None));
-        Ok((Self { catalogue, handler, peer, process, setup, meter, refreshing, fault }, session))
+        Ok((
+            Self { catalogue, handler, peer, process, setup, meter, refreshing, calls: Arc::default(), fault },
+            session,
+        ))
     }
 
     pub fn catalogue(&self) -> Arc<Catalogue> {
@@ -177,6 +182,10 @@ impl Connection {
     /// Whether the server now has other tools than these.
     pub fn has_changed(&self, offered: &Arc<Catalogue>) -> bool {
         self.handler.is_stale.load(Ordering::Relaxed) || !Arc::ptr_eq(offered, &self.catalogue())
+    }
+
+    pub(super) fn is_busy(&self) -> bool {
+        Arc::strong_count(&self.calls) > 1
     }
 
     /// Lists its tools again, if it has said that they changed.
@@ -200,6 +209,7 @@ impl Connection {
         arguments: Map<String, Value>,
         limit: Duration,
     ) -> Result<Answer, String> {
+        let _busy = self.calls.clone();
         self.meter.reset();
         // Kept until the call has ended, to tell how it died.
         let process = self.process.upgrade();

@@ -81,10 +81,9 @@ async fn live(
         Ok(Ok((connection, session))) => {
             let (connection, since) = (Arc::new(connection), Instant::now());
             report.send_replace(State::Ready(connection.clone()));
-            let idle = async { while let Ok(Ok(())) = timeout(IDLE_LIMIT, uses.changed()).await {} };
             tokio::select! {
                 cause = session.ended(&connection) => (cause, if since.elapsed() < STEADY { earlier } else { 0 }),
-                () = idle => return drop(report.send_replace(State::Idle)),
+                () = idle(&connection, &mut uses) => return drop(report.send_replace(State::Idle)),
             }
         }
         Ok(Err(cause)) => (cause, earlier),
@@ -94,4 +93,15 @@ async fn live(
     // At once the first time, then after 1s, 3s, 7s and so on.
     let back_off = Duration::from_secs((1 << earlier.min(16)) - 1).min(MAX_BACK_OFF);
     report.send_replace(State::Failed { cause, failures: earlier + 1, retry: Instant::now() + back_off });
+}
+
+/// Returns once the server has gone unused for the limit. A call that lasts longer is still a use.
+async fn idle(connection: &Connection, uses: &mut watch::Receiver<Instant>) {
+    loop {
+        match timeout(IDLE_LIMIT, uses.changed()).await {
+            Ok(Ok(())) => {}
+            Err(_) if connection.is_busy() => {}
+            _ => return,
+        }
+    }
 }
