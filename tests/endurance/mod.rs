@@ -9,6 +9,7 @@ mod providers;
 mod retention;
 mod run_folder;
 mod slow_client;
+#[cfg(target_os = "linux")]
 mod soak;
 mod unreachable;
 
