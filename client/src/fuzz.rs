@@ -1,8 +1,10 @@
-//! What must hold of any typed line, and of any answer on its way to a terminal.
+//! What must hold of any typed line, of any screen, and of any answer on its way to a terminal.
 
 use ash_shared::terminal_text::{Stripper, is_hazard, reveal_line, strip};
 
 use crate::{
+    commands::chat::entry::{self, Entry},
+    failed::screen::output_of,
     render::markdown::Markdown,
     route::{AMBIGUOUS, First, Moment, Verdict, classify, classify_failed, first_word},
 };
@@ -17,6 +19,25 @@ pub fn route(input: &[u8]) {
     if line.is_ascii() && line.split_whitespace().count() == 1 && line.contains(|c: char| c.is_ascii_digit()) {
         assert_eq!(classify(&line, First::Missing, Moment::AfterAnswer), Verdict::Shell);
         assert_eq!(classify_failed(&line), Verdict::Shell);
+    }
+    match entry::parse(&line) {
+        Ok(Entry::Shell(command)) => assert!(line.trim() == format!("!{command}") && !command.contains('\n')),
+        Err(error) => assert!(!error.to_string().contains(char::is_control)),
+        Ok(_) => {}
+    }
+}
+
+/// The first line is the command that failed, and the rest is what it printed. No other command's output is taken.
+pub fn screen(input: &[u8]) {
+    const PRIVATE: char = '\u{e000}';
+    let text = String::from_utf8_lossy(input).replace(PRIVATE, "");
+    let (command, printed) = text.split_once('\n').unwrap_or((&text, ""));
+    let other = format!("me@pc:~$ cat {PRIVATE}\n{PRIVATE}");
+    let screen = format!("{other}\nme@pc:~$ {command}\n{printed}\n{other}\nme@pc:~$ ash fix {PRIVATE}");
+    for is_previous in [false, true] {
+        assert!(output_of(command, &screen, is_previous).is_none_or(|taken| !taken.contains(PRIVATE)));
+        let taken = output_of(command, printed, is_previous).unwrap_or_default();
+        assert!(taken.lines().all(|line| printed.contains(line)));
     }
 }
 
@@ -44,5 +65,6 @@ fn render<'a>(chunks: impl IntoIterator<Item = &'a str>, columns: usize) -> Stri
 #[test]
 fn each_seed_holds() {
     crate::seeds::of("route").iter().for_each(|seed| route(seed));
+    crate::seeds::of("screen").iter().for_each(|seed| screen(seed));
     crate::seeds::of("terminal").iter().for_each(|seed| terminal(seed));
 }

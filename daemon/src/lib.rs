@@ -58,7 +58,10 @@ use std::process::ExitCode;
 use ash_shared::{ON_DEMAND_FLAG, VERSION};
 #[cfg(fuzzing)]
 pub use {
-    prompt::fuzz::check as fuzz_prompt, provider::fuzz::check as fuzz_provider, tool::fuzz::check as fuzz_pipeline,
+    changes::fuzz::check as fuzz_changes, config::fuzz::check as fuzz_config, domain::fuzz::check as fuzz_timing,
+    mask::fuzz::check as fuzz_mask, net::proxy::fuzz::check as fuzz_proxy, prompt::fuzz::check as fuzz_prompt,
+    provider::fuzz::check as fuzz_provider, store::fuzz::check as fuzz_search, tool::fuzz::pipeline as fuzz_pipeline,
+    tool::fuzz::text as fuzz_tool,
 };
 
 const USAGE: &str = "\

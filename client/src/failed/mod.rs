@@ -1,7 +1,7 @@
 //! The last command that failed in the calling shell. Nothing is run again to find out about it.
 
 mod mention;
-mod screen;
+pub mod screen;
 
 use std::env;
 

@@ -25,7 +25,11 @@ pub struct Index {
 impl Index {
     pub fn read(path: &Path) -> Option<Self> {
         path.symlink_metadata().ok().filter(|file| file.is_file() && file.len() < MAX_BYTES)?;
-        let mut index = Self { bytes: fs::read(path).ok()?, hash_bytes: 20 };
+        Self::parse(fs::read(path).ok()?)
+    }
+
+    pub fn parse(bytes: Vec<u8>) -> Option<Self> {
+        let mut index = Self { bytes, hash_bytes: 20 };
         if index.visit(|_, _, _| {}).is_none() {
             index.hash_bytes = 32;
             index.visit(|_, _, _| {})?;

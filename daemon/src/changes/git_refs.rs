@@ -16,7 +16,7 @@ const MAX_BYTES: u64 = 64 << 20;
 
 /// The files that hold refs, by their paths in the git folder.
 #[derive(Clone, Default)]
-pub struct Refs(BTreeMap<String, String>);
+pub struct Refs(pub(super) BTreeMap<String, String>);
 
 impl Refs {
     pub fn read(folder: &Path) -> Self {

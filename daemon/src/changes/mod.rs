@@ -8,6 +8,8 @@ mod by_product;
 mod disk;
 mod entry;
 mod error;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod git_index;
 mod git_objects;
 mod git_refs;

@@ -8,6 +8,8 @@ mod env_file;
 mod error;
 mod fetch;
 mod file;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod key;
 mod limits;
 mod mcp;

@@ -31,5 +31,7 @@ pub use secret::Secret;
 pub use status::{CallStatus, ChangeStatus, Decision, Finish, RunStatus};
 pub use step::{Fate, Position, Step, Summary, Turn};
 pub use text::{counted, decode, into_decoded, into_readable, looks_typed, readable, size, unify_line_ends};
+#[cfg(fuzzing)]
+pub use timing::fuzz;
 pub use timing::{Timing, TimingError, find_zone, parse_moment};
 pub use usage::{Cost, Usage};

@@ -4,6 +4,8 @@
 
 mod diff;
 pub mod file_names;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod private_key;
 mod setting;
 #[cfg(test)]

@@ -1,29 +1,17 @@
 //! What must hold of any text as a prompt file. Commands are parsed and never run, and no file can be read.
 
-use std::{collections::BTreeMap, sync::LazyLock};
+use std::collections::BTreeMap;
 
-use ash_shared::home::Home;
 use futures_util::FutureExt;
 
 use super::{PromptFile, error::Source, front_matter};
 use crate::{
-    config::{Caller, Settings},
+    config::fuzz::SETTINGS,
     template::{
         scan::{Features, scan},
         tree::Tree,
     },
 };
-
-const NOWHERE: &str = "/dev/null/nowhere";
-
-#[allow(clippy::unwrap_used, reason = "a check that could not be set up must fail")]
-static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
-    let caller = Caller { cwd: "/".into(), time_zone: "UTC".into(), ..Caller::default() };
-    let mut settings = Settings::load(&Home::at("/nonexistent".as_ref()).unwrap(), caller).unwrap();
-    (settings.file.prompts.shell, settings.file.prompts.locked) = (false, true);
-    settings.caller.cwd = NOWHERE.into();
-    settings
-});
 
 pub fn check(input: &[u8]) {
     let source = Source { name: "f".into(), text: String::from_utf8_lossy(input).into(), chain: String::new() };

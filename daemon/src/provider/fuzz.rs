@@ -6,10 +6,13 @@ use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use serde_json::{Map, Value};
 
-use super::{Framing, Piece, Quirks, Reply, ReplyStream, Request, error_body, event_stream, formats, frame, framing};
+use super::{
+    Framing, Piece, ProviderError, Quirks, Reply, ReplyStream, Request, error_body, event_stream, formats, frame,
+    framing, refusal, rejection::Rejection,
+};
 use crate::{
     config::{Kind, Target},
-    domain::{Assistant, Message},
+    domain::{Assistant, Controls, Effort, Json, Message, ToolSpec},
 };
 
 static UNSET: LazyLock<(Map<String, Value>, Quirks)> = LazyLock::new(Default::default);
@@ -32,6 +35,9 @@ pub fn check(input: &[u8]) {
     let (Some(name), Some(body)) = (parts.next(), parts.next()) else { return };
     let Some(target) = target(&String::from_utf8_lossy(name)) else { return };
     the_short_cut_agrees(&target, body);
+    if !body.contains(&b'\n') {
+        a_refusal_costs_no_own_tool_and_raises_no_limit(&target, body);
+    }
     if target.kind == Kind::Bedrock {
         assert!(matches!(event_stream::message(&mut sealed(body).as_slice().into()), Ok(Some(_)) | Err(_)));
     }
@@ -86,7 +92,7 @@ fn decode(target: &Target, body: &[u8], chunk_bytes: usize) -> Option<Reply> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().ok()?;
     runtime
         .block_on(read)
-        .inspect_err(|error: &super::ProviderError| _ = (error.class(), error.window(), error.explain(target)))
+        .inspect_err(|error: &ProviderError| _ = (error.class(), error.window(), error.explain(target)))
         .ok()
 }
 
@@ -107,6 +113,19 @@ fn the_short_cut_agrees(target: &Target, body: &[u8]) {
             assert_eq!((decoder.finish(&mut reply), reply), (None, Reply { text: text.into(), ..Reply::default() }));
         }
     }
+}
+
+fn a_refusal_costs_no_own_tool_and_raises_no_limit(target: &Target, body: &[u8]) {
+    const LIMIT: u64 = 32_000;
+    let why = Rejection { status: Some(400), message: String::from_utf8_lossy(body).into(), ..Rejection::default() };
+    let tool = |name: &str| ToolSpec { name: name.into(), description: String::new(), schema: Json::Flag(true) };
+    let controls = Controls { effort: Some(Effort::Max), temperature: Some(1.0), max_tokens: Some(LIMIT) };
+    let sent = Request { tools: &["run_shell", "mcp_a"].map(tool), controls, ..*REQUEST };
+    if let Some(quirks) = refusal::learn(&why, target, &sent) {
+        assert!(quirks.refused_tools.iter().all(|name| name == "mcp_a"));
+        assert!(quirks.max_output.is_none_or(|most| (64..LIMIT).contains(&most)));
+    }
+    assert!(!ProviderError::Rejected(why).explain(target).contains(char::is_control));
 }
 
 /// One message of an event stream, with true checksums around these headers and payload.

@@ -33,6 +33,8 @@ pub use inbox::InboxItem;
 pub use jobs::{Claim, JobLimits, LogRow};
 pub use prune::InUse;
 use rusqlite::Connection;
+#[cfg(fuzzing)]
+pub use search::fuzz;
 pub use steps::{Appended, Commit, Opening, Record, Session};
 use tokio::sync::oneshot;
 pub use usage::ProviderCall;

@@ -91,14 +91,17 @@ impl Copier<'_> {
 }
 
 /// Each section header and each setting, with continued lines joined and without comments.
-fn statements(text: &str) -> Vec<String> {
+pub(super) fn statements(text: &str) -> Vec<String> {
     let (mut all, mut statement, mut in_quotes) = (Vec::new(), String::new(), false);
     let mut characters = text.chars().filter(|&c| c != '\r').chain(['\n']).peekable();
     while let Some(c) = characters.next() {
         match c {
-            '\\' => {
-                statement.extend(characters.next().filter(|&next| next != '\n').into_iter().flat_map(|next| [c, next]))
-            }
+            '\\' => match characters.next() {
+                None | Some('\n') => {}
+                // Once it is trimmed, a backslash before it would join the next line to this one.
+                Some(space) if space.is_whitespace() => statement.push(space),
+                Some(next) => statement.extend([c, next]),
+            },
             '#' | ';' if !in_quotes => while characters.next_if(|&next| next != '\n').is_some() {},
             _ => {
                 in_quotes = c != '\n' && in_quotes != (c == '"');

@@ -49,7 +49,7 @@ pub fn loses_controls(before: &str, after: &str) -> bool {
 }
 
 pub fn append(before: &str, content: &str) -> String {
-    before.to_owned() + &restyle("", content, usual_end(before), str::to_owned)
+    join(before.into(), &restyle("", content, usual_end(before), str::to_owned))
 }
 
 /// In `old`, LF stands for any line end. A model that spells out a CR has looked, and is taken at its word.
@@ -61,8 +61,15 @@ pub fn edit(before: &str, old: &str, new: &str) -> Result<String, Matches> {
     let start = find_once(&unify_line_ends(before), &old)?;
     let (start, end) = (offset_in(before, start), offset_in(before, start + old.len()));
     let here = lines(&before[end..]).next().map(|line| line.end).filter(|end| end.ends_with('\n'));
-    let new = restyle(&before[start..end], new, here.unwrap_or_else(|| usual_end(before)), str::to_owned);
-    Ok([&before[..start], &new, &before[end..]].concat())
+    let styled = restyle(&before[start..end], new, here.unwrap_or_else(|| usual_end(before)), str::to_owned);
+    let edited = join(before[..start].into(), &styled);
+    Ok(if new.ends_with('\r') { edited + &before[end..] } else { join(edited, &before[end..]) })
+}
+
+/// A lone CR and an LF are two line ends, and must not become one.
+fn join(mut text: String, more: &str) -> String {
+    text.extend((text.ends_with('\r') && more.starts_with('\n')).then_some('\r'));
+    text + more
 }
 
 fn find_once(text: &str, part: &str) -> Result<usize, Matches> {
@@ -94,7 +101,7 @@ fn restyle(old: &str, new: &str, usual: &str, seen: fn(&str) -> String) -> Strin
             latest = former.map_or(latest, |former| if former.end.ends_with('\n') { former.end } else { usual });
             let same = former.filter(|_| tag == DiffTag::Equal);
             let end = same.map(|same| same.end).filter(|end| !end.is_empty()).unwrap_or(latest);
-            styled.extend([same.unwrap_or(line).text, if line.end == "\n" { end } else { line.end }]);
+            styled = join(styled + same.unwrap_or(line).text, if line.end == "\n" { end } else { line.end });
         }
     }
     styled
@@ -148,6 +155,7 @@ mod tests {
             ("a\r\nb\r\nc\n", "b\n", "", "a\r\nc\n"),
             ("a\nb\n", "a\r\nb", "c", "c\n"),
             ("a\r\nb\n", "a\r\n", "a\n", "a\nb\n"),
+            ("a\n", "a", "a\r", "a\r\n"),
         ] {
             assert_eq!(edit(before, old, new).as_deref(), Ok(after), "{before:?}");
         }

@@ -124,7 +124,7 @@ async fn ask(name: &str, settings: &Settings) -> Option<Result<String, String>> 
     })
 }
 
-fn typed_tool(program: &str, docs: &Map<String, Value>) -> Result<Tool, String> {
+pub(super) fn typed_tool(program: &str, docs: &Map<String, Value>) -> Result<Tool, String> {
     let is_plain = |name: &str| {
         name.len() <= 64
             && name.starts_with(|c: char| c.is_ascii_alphabetic())

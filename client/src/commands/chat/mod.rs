@@ -1,7 +1,7 @@
 //! `ash chat`.
 
 mod completion;
-mod entry;
+pub mod entry;
 
 use std::{
     env,

@@ -6,7 +6,7 @@ mod dropped;
 mod files;
 mod layout;
 mod masks;
-mod mount_table;
+pub(super) mod mount_table;
 pub(super) mod overlay;
 mod places;
 mod uppers;

@@ -24,7 +24,10 @@ pub fn holds_a_mount(folder: &Path, mounts: &[PathBuf]) -> bool {
 }
 
 pub fn mount_points() -> Vec<PathBuf> {
-    let table = fs::read("/proc/self/mountinfo").unwrap_or_default();
+    parse(&fs::read("/proc/self/mountinfo").unwrap_or_default())
+}
+
+pub fn parse(table: &[u8]) -> Vec<PathBuf> {
     let fields = table.split(|&byte| byte == b'\n').filter_map(|line| line.split(|&byte| byte == b' ').nth(4));
     fields.map(|field| OsString::from_vec(unescape(field)).into()).collect()
 }

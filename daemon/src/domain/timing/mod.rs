@@ -1,6 +1,8 @@
 //! When a job runs. Nothing here reads the clock: the caller says what time it is.
 
 mod cron;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod moment;
 #[cfg(test)]
 mod tests;

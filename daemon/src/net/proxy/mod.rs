@@ -1,6 +1,8 @@
 //! The shell's way out of its view: an HTTP proxy that asks about every request before it looks anything up.
 
 mod dial;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod session;
 mod upstream;
 

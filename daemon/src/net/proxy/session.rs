@@ -160,22 +160,27 @@ async fn open(destination: &Destination, proxy: &Proxy) -> Result<Kept, Unreache
 }
 
 /// TRACE would echo the user's login.
-fn destination(request: &Request<Incoming>) -> Option<Destination> {
+pub(super) fn destination<Body>(request: &Request<Body>) -> Option<Destination> {
     let uri = request.uri();
-    let port = match *request.method() {
-        Method::CONNECT => uri.port_u16()?,
+    let usual_port = match *request.method() {
+        Method::CONNECT => None,
         Method::TRACE => return None,
-        _ => (uri.scheme_str()? == "http").then(|| uri.port_u16().unwrap_or(80))?,
+        _ => (uri.scheme_str()? == "http").then_some(Some(80))?,
+    };
+    // To `Uri`, a port that is not a number in range is no port at all.
+    let port = match uri.authority()?.as_str().rsplit('@').next()?.strip_prefix(uri.host()?)? {
+        "" | ":" => usual_port?,
+        rest => rest.strip_prefix(':').filter(|digits| !digits.starts_with('+'))?.parse().ok()?,
     };
     Destination::new(uri.host()?, port)
 }
 
 /// It names the host that was judged, and no other.
-fn rewrite(
-    mut request: Request<Incoming>,
+pub(super) fn rewrite<Body>(
+    mut request: Request<Body>,
     to: &Destination,
     upstream: Option<&Intercept>,
-) -> Result<Request<Incoming>, hyper::http::Error> {
+) -> Result<Request<Body>, hyper::http::Error> {
     let authority = if to.port == 80 { to.host.to_string() } else { to.to_string() };
     let (path, query) = (request.uri().path(), request.uri().query().map(|query| format!("?{query}")));
     let origin = upstream.map(|_| format!("http://{authority}")).unwrap_or_default();

@@ -1,6 +1,8 @@
 //! Searching questions and answers. It reads them, newest first, so there is no index to build, keep or leak text.
 
 mod excerpt;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod query;
 
 use std::collections::HashMap;

@@ -1,0 +1,91 @@
+//! What must hold of any bytes as a file of git's, a stored set or a path. Nothing here touches the disk.
+
+use std::{collections::BTreeSet, ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
+
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::{Set, apply::Journal, entry, git_index::Index, git_refs::Refs, set::Contents, stage::mount_table};
+use crate::{
+    domain::stored_path,
+    policy::git_names::{are_refs_inert, are_settings_inert, is_hash, is_inert_when_new},
+};
+
+pub fn check(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    index(input);
+    refs(&text);
+    inert(&text);
+    path(input);
+    stored::<Set>(input);
+    stored::<Journal>(input);
+    if let Some(Contents { entries, .. }) = stored(input) {
+        let listed = entry::listed(&entries);
+        for moved in entries.iter().filter(|entry| entry.from.is_some() && entry.after.is_some()) {
+            assert!(listed.iter().any(|file| std::ptr::eq(file.entry, moved)), "a move is not listed");
+        }
+    }
+}
+
+/// Marks that are set for the view and then cleared must not count as a change.
+fn index(input: &[u8]) {
+    let Some(mut index) = Index::parse(input.into()) else { return };
+    let (digest, marked) = (index.digest(), index.marked());
+    assert!(marked.is_subset(&index.overlooked()));
+    let is_chosen = |name: &[u8]| !marked.contains(name);
+    let has_changed = index.mark(true, is_chosen);
+    assert_eq!(index.digest() != digest, has_changed);
+    assert_eq!(index.mark(false, is_chosen), has_changed);
+    let bytes = index.into_bytes();
+    assert_eq!(bytes.len(), input.len());
+    assert_eq!(Index::parse(bytes).map(|index| (index.digest(), index.marked())), Some((digest, marked)));
+}
+
+/// What a grant may apply unseen is read as plain refs, and replaces no object.
+fn refs(text: &str) {
+    for file in ["HEAD", "packed-refs"] {
+        let refs = Refs([(file.into(), text.into())].into());
+        for (name, value) in refs.values().into_iter().filter(|_| are_refs_inert(&[file], "", text)) {
+            assert!(is_hash(value) || value.starts_with("ref: refs/"), "{value:?}");
+            assert!(!name.starts_with("refs/replace/") && !name.contains(char::is_control), "{name:?}");
+        }
+    }
+}
+
+fn inert(text: &str) {
+    let names: Vec<_> = text.split('/').collect();
+    let runs = matches!(names[..], ["config" | "commondir"] | ["objects", "info", "alternates"])
+        || matches!(names[..], ["hooks", hook] if !hook.contains('.'));
+    assert!(!(runs && is_inert_when_new(&names)));
+    if are_settings_inert(text) {
+        let keys = text.lines().filter_map(|line| Some(line.split_once('=')?.0.trim().to_lowercase()));
+        let barred = BTreeSet::from(["pager", "path", "hookspath", "fsmonitor", "worktree"].map(String::from));
+        assert!(keys.collect::<BTreeSet<_>>().is_disjoint(&barred) && !text.contains(['\\', '\r']));
+    }
+}
+
+/// It comes back from JSON, and from the kernel's table of mounts.
+fn path(input: &[u8]) {
+    let path = Path::new(OsStr::from_bytes(input));
+    let back = stored_path::serialize(path, serde_json::value::Serializer).and_then(stored_path::deserialize);
+    assert!(back.is_ok_and(|back| back.as_os_str() == path.as_os_str()));
+
+    let escape =
+        |&byte: &u8| if b" \t\n\\".contains(&byte) { format!("\\{byte:03o}").into_bytes() } else { vec![byte] };
+    let line = [b"36 35 98:0 / ".to_vec(), input.iter().flat_map(escape).collect(), b" rw - ext4 /dev/a rw\n".to_vec()];
+    assert!(matches!(&mount_table::parse(&line.concat())[..], [mount] if mount.as_os_str() == path.as_os_str()));
+    assert!(mount_table::parse(input).len() <= input.split(|&byte| byte == b'\n').count());
+}
+
+/// Whatever can be read can be written, and reads the same again.
+fn stored<T: Serialize + DeserializeOwned>(input: &[u8]) -> Option<T> {
+    let value: T = serde_json::from_slice(input).ok()?;
+    let written = serde_json::to_string(&value).unwrap_or_default();
+    let again = serde_json::from_str::<T>(&written).and_then(|value| serde_json::to_string(&value));
+    assert_eq!(again.ok(), Some(written));
+    Some(value)
+}
+
+#[test]
+fn each_seed_holds() {
+    crate::seeds::of("changes").iter().for_each(|seed| check(seed));
+}
