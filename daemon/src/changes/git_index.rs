@@ -16,6 +16,8 @@ const SKIP_WORKTREE: u8 = 0x40;
 /// Times, device, inode, mode, owner, group and size come before an entry's hash.
 const STAT_BYTES: usize = 40;
 const MODE: std::ops::Range<usize> = 24..28;
+/// No longer path can be opened. Version 4 could repeat a huge name in every entry, for a few bytes each.
+const MAX_NAME_BYTES: usize = 4096;
 
 pub struct Index {
     bytes: Vec<u8>,
@@ -54,7 +56,8 @@ impl Index {
             name.truncate(name.len().checked_sub(dropped)?);
             let end = start + bytes.get(start..)?.iter().position(|&byte| byte == 0)?;
             name.extend(&bytes[start..end]);
-            (name.len().min(0xfff) == usize::from(u16::from_be_bytes([high & 0xf, low]))).then_some(())?;
+            let stated = usize::from(u16::from_be_bytes([high & 0xf, low]));
+            (name.len().min(0xfff) == stated && name.len() <= MAX_NAME_BYTES).then_some(())?;
             see(at, flags, &name);
             at = if version == 4 { end + 1 } else { at + (end - at + 8) / 8 * 8 };
         }
@@ -129,5 +132,20 @@ fn variable_number(bytes: &[u8], at: &mut usize) -> Option<usize> {
             return Some(value);
         }
         value = value.checked_add(1)?.checked_mul(0x80)?;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_longer_than_any_path_is_refused() {
+        let index = |length: usize| {
+            let entry = [&[0; STAT_BYTES + 20][..], &[0x0f, 0xff, 0], &vec![b'a'; length], &[0]].concat();
+            Index::parse([&b"DIRC\0\0\0\x04\0\0\0\x01"[..], &entry, &[0; 20]].concat())
+        };
+        assert!(index(MAX_NAME_BYTES).is_some());
+        assert!(index(MAX_NAME_BYTES + 1).is_none());
     }
 }
