@@ -4,6 +4,7 @@ import socket
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from urllib.parse import urlsplit
@@ -13,10 +14,13 @@ from .provider import text
 from .report import Finding
 from .stopwatch import ask, interleave, launch
 
+USAGE_ERROR = 2
+Steps = dict[str, Callable[[], float]]
 
-def command(contestant: Contestant, *arguments: str) -> float:
+
+def timed(contestant: Contestant, question: str, status: int) -> float:
     began = time.perf_counter()
-    launch(contestant, *arguments).finish()
+    launch(contestant, question, quiet=True).finish(status)
     return time.perf_counter() - began
 
 
@@ -41,21 +45,26 @@ def breakdown(arena: Arena) -> Iterator[Finding]:
         socket.create_connection((address.hostname, address.port or 80)) as connection,
     ):
         diskless.env["ASH_HOME"] = f"{memory}/ash"
-        ash.run("daemon", "start")
-        aichat, nothing = arena.aichat(endpoint), arena.nothing()
-        for chunks, rounds in [(20, 500), (20_000, 20)]:
-            steps: dict[str, Callable[[], float]] = {
-                "starting and reaping any process": partial(command, nothing),
-                "loading the client": partial(command, ash, "--version"),
-                "one call to the daemon": partial(command, ash, "daemon", "status"),
-                "settings, the provider, relaying and storing": partial(ask, diskless, chunks),
-                "waiting for the disk": partial(ask, ash, chunks),
-            }
+        aichat = arena.aichat(endpoint)
+        # The daemon turns its question away as soon as it has read the settings.
+        misconfigured = replace(ash, env=ash.env | {"AI_TIMEOUT": "never"})
+        short: Steps = {
+            "starting and reaping any process": partial(timed, arena.nothing(), "", 0),
+            "loading the client, which finds no question": partial(timed, ash, "", USAGE_ERROR),
+            "reaching the daemon, which reads the settings": partial(timed, misconfigured, "say", USAGE_ERROR),
+            "asking, relaying and storing, on tmpfs": partial(ask, diskless, 20),
+            "waiting for the disk": partial(ask, ash, 20),
+        }
+        long: Steps = {
+            "a short answer": partial(ask, ash, 20),
+            "20,000 events, sent as one HTTP chunk": partial(ask, ash, 20_000, wish="joined"),
+            "an HTTP chunk for each": partial(ask, ash, 20_000),
+        }
+        for chunks, steps, rounds in [(20, short, 500), (20_000, long, 30)]:
             others = {"provider": partial(receive, connection, chunks), "aichat": partial(ask, aichat, chunks)}
             medians = interleave(steps | others, rounds)
             for (_, before), (step, reached) in pairwise([("", 0.0), *((step, medians[step]) for step in steps)]):
-                measured = f"{reached:.2f} ms so far, {reached / medians['aichat']:.2f} of aichat"
+                measured = f"{reached:.2f} ms so far, {reached / medians['aichat']:.3f} of aichat"
                 yield Finding(f"{chunks:,} chunks: {step}", measured, reached - before, None, " ms more")
-            yield Finding(
-                f"{chunks:,} chunks: the provider alone", "its reply, unparsed", medians["provider"], None, " ms"
-            )
+            beside = f"aichat takes {medians['aichat']:.2f} ms"
+            yield Finding(f"{chunks:,} chunks: the provider's own share", beside, medians["provider"], None, " ms")

@@ -3,7 +3,8 @@
 The question says what it wants: `chunks=N` is the answer's length, `together=N` holds each answer half-way until
 N are in progress, and `call=PROGRAM,ARGUMENT,...` first runs a command, which must print the needle.
 `call=shell,WORD,...` runs it in the shell. `unclosed=KIND` answers in Markdown that is never closed. `hang-up` closes
-the connection after the answer, and `resumed` gets an answer only on a resumed TLS session.
+the connection after the answer, and `resumed` gets an answer only on a resumed TLS session. `joined` sends all
+events in one HTTP chunk.
 """
 
 import contextlib
@@ -39,8 +40,8 @@ def words(chunks: int) -> list[str]:
     return [f"w{index} " for index in range(chunks)]
 
 
-def streamed(deltas: Sequence[Mapping[str, object]], finish: str) -> bytes:
-    """Each event is an HTTP chunk of its own, with the fields that OpenAI sends."""
+def streamed(deltas: Sequence[Mapping[str, object]], finish: str, joined: bool = False) -> bytes:
+    """Unless joined, each event is an HTTP chunk of its own. It has the fields that OpenAI sends."""
 
     def event(choices: list[object], usage: object = None) -> str:
         fixed = {"id": "chatcmpl-0123456789abcdef", "object": "chat.completion.chunk", "created": 1, "model": "bench"}
@@ -56,20 +57,21 @@ def streamed(deltas: Sequence[Mapping[str, object]], finish: str) -> bytes:
         event([], {"prompt_tokens": 9, "completion_tokens": len(deltas), "total_tokens": 9 + len(deltas)}),
         "[DONE]",
     ]
-    frames = [f"data: {data}\n\n".encode() for data in events] + [b""]
+    frames = [f"data: {data}\n\n".encode() for data in events]
+    frames = [b"".join(frames), b""] if joined else [*frames, b""]
     return HEAD + b"".join(b"%x\r\n%b\r\n" % (len(frame), frame) for frame in frames)
 
 
 @functools.cache
-def text(chunks: int) -> bytes:
-    return streamed([{"content": word} for word in words(chunks)], "stop")
+def text(chunks: int, joined: bool = False) -> bytes:
+    return streamed([{"content": word} for word in words(chunks)], "stop", joined)
 
 
 def response(request: bytes, chunks: int) -> bytes:
     if unclosed := re.search(rb"unclosed=(\w+)", request):
         return streamed([{"content": UNCLOSED[unclosed[1].decode()]}] * chunks, "stop")
     if not (call := re.search(rb"call=([\w,-]+)", request)):
-        return text(chunks)
+        return text(chunks, b"chunks=%d joined" % chunks in request)
     last = json.loads(request)["messages"][-1]
     if last["role"] == "tool":
         return text(chunks) if NEEDLE in last["content"] else streamed([{"content": last["content"]}], "stop")

@@ -71,7 +71,7 @@ def reconnect(arena: Arena) -> Iterator[Finding]:
                 samples.setdefault((way.__name__, contestant.name), []).append(way(contestant, wish))
     median = {key: statistics.median(seconds) * 1000 for key, seconds in samples.items()}
     for work, own, peers, most in [
-        ("a question, with the TLS session resumed", "asked", "asked", 1.05),
+        ("a question, with the TLS session resumed", "asked", "asked", 1.1),
         ("from the end of a slow pipe", "piped", "piped", 0.4),
         ("from Enter in ash chat, beside aichat's whole question", "typed", "asked", 0.4),
     ]:

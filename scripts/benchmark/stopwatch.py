@@ -22,10 +22,10 @@ class Running:
     pid: int
     output: int
 
-    def finish(self) -> bytes:
+    def finish(self, expected: int = 0) -> bytes:
         with open(self.output, "rb") as pipe:  # noqa: PTH123 (a descriptor, not a path)
             printed = pipe.read()
-        if status := os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1]):
+        if (status := os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])) != expected:
             raise SystemExit(f"bench: {self.name} exited with {status}")
         return printed
 
@@ -48,9 +48,9 @@ def check(name: str, printed: bytes, chunks: int) -> None:
         raise SystemExit(f"bench: {name} printed {len(printed)} bytes that are not the answer: {printed[:200]!r}")
 
 
-def ask(contestant: Contestant, chunks: int, call: str = "") -> float:
+def ask(contestant: Contestant, chunks: int, call: str = "", wish: str = "") -> float:
     """Seconds for one right answer."""
-    question = f"say chunks={chunks}" + (call and f" call={call}")
+    question = f"say chunks={chunks}" + (call and f" call={call}") + (wish and f" {wish}")
     began = time.perf_counter()
     printed = launch(contestant, question, quiet=bool(call)).finish()
     seconds = time.perf_counter() - began

@@ -10,7 +10,8 @@ use futures_util::{Stream, StreamExt, stream};
 use tokio::{sync::mpsc, task::yield_now};
 use tokio_util::task::AbortOnDropHandle;
 
-const BATCH_BYTES: usize = 32 << 10;
+/// A few dozen events. Each of many streams may hold three batches.
+const BATCH_BYTES: usize = 6 << 10;
 
 /// Dropping the result drops `pieces`, and so hangs up.
 pub fn gather<E: Send + 'static>(

@@ -7,7 +7,7 @@ use super::text::{BOLD, CYAN, DIM, ITALIC, Style, Text, UNDERLINE};
 /// A span still open after this many bytes is no span. This bounds the delay.
 const MAX_HELD: usize = 400;
 /// Nor is one that holds this many runs of its own mark, or open brackets. This bounds the work for each mark.
-const MAX_INNER: usize = 12;
+const MAX_INNER: usize = 8;
 
 #[derive(Default)]
 pub struct Inline {
@@ -105,8 +105,9 @@ impl Inline {
     }
 }
 
+/// For a mark in ASCII.
 pub fn run_of(text: &str, mark: char) -> usize {
-    text.len() - text.trim_start_matches(mark).len()
+    text.bytes().take_while(|&byte| char::from(byte) == mark).count()
 }
 
 /// What `text` holds up to a later run of as many marks as it begins with, once that run is known to be complete.
@@ -115,7 +116,7 @@ fn enclosed(text: &str, mark: char, ended: bool, fits: impl Fn(&str, &str) -> bo
     let marks = run_of(text, mark);
     let mut at = marks;
     for _ in 0..=MAX_INNER {
-        at += text[at..].find(mark).ok_or(Found::Open(marks))?;
+        at += text.bytes().skip(at).position(|byte| char::from(byte) == mark).ok_or(Found::Open(marks))?;
         let end = at + run_of(&text[at..], mark);
         if !ended && end == text.len() {
             return Err(Found::Open(marks));
