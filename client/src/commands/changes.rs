@@ -60,7 +60,7 @@ pub struct Which {
 pub struct Confirmed {
     #[command(flatten)]
     set: Which,
-    /// Do not ask. It does not apply a sensitive set
+    /// Do not ask. It does not apply sensitive changes
     #[arg(short, long)]
     yes: bool,
 }

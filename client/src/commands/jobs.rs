@@ -64,7 +64,7 @@ pub enum Jobs {
     },
     /// Stop running a job, but keep it
     Pause(Id),
-    /// Run a paused job again, from its next slot
+    /// Run a paused job again, from the next time that it is due
     Resume(Id),
     /// Run a job now, in the background
     Run(Id),
@@ -74,7 +74,7 @@ pub enum Jobs {
         #[arg(required = true)]
         ids: Vec<String>,
     },
-    /// List what became of a job's slots
+    /// List each time that a job was due, and what came of it
     Log {
         /// Its id
         id: String,
@@ -123,7 +123,7 @@ pub struct Schedule {
     /// The time zone [default: yours]
     #[arg(long, value_name = "ZONE")]
     tz: Option<String>,
-    /// What becomes of slots that pass while the machine is off [default: run-once]
+    /// What becomes of runs that fall due while the machine is off [default: run-once]
     #[arg(long, ignore_case = true, value_parser = ["run-once", "skip"])]
     missed: Option<String>,
     /// Stay quiet unless this holds

@@ -79,7 +79,7 @@ async fn guide(client: &mut Client, caller: &Caller, terminal: &mut Terminal) ->
     let (ready, others): (Vec<_>, Vec<_>) = options.iter().partition(|option| !option.found.is_empty());
     let mut menu = String::from("Where should answers come from?\n");
     for option in &ready {
-        menu += &format!("  {:<10} {}\n", reveal_line(&option.provider), reveal_line(&option.found));
+        menu += &format!("  {:<9}  {}\n", reveal_line(&option.provider), reveal_line(&option.found));
     }
     let others: Vec<_> = others.iter().map(|option| reveal_line(&option.provider)).collect();
     menu += "  local      download a model and run it on this machine\n  other      a server at an address of yours\n";
