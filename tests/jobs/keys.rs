@@ -121,6 +121,31 @@ fn a_provider_that_shares_a_name_takes_no_job_over() {
     assert_eq!(other.count(), 0);
 }
 
+#[test]
+fn a_table_keeps_its_budget_over_a_job_that_was_pointed_at_another_address() {
+    let w = World::new().with("AI_PROVIDER", "work");
+    let config = |more: &str| format!("[providers.work]\nendpoint = '{}/old'\n{more}", w.provider.origin());
+    w.write(".ash/config.toml", config(""));
+    let id = add_idle(&w, "");
+    runs_with(&w, &id, KEY);
+    assert_eq!(w.provider.last().path, "/v1/chat/completions");
+    w.write(".ash/config.toml", config("tokens_per_day = 1"));
+    run(&w, &id)["detail"].as_str().unwrap().has("budget is spent");
+    assert_eq!(w.provider.count(), 1);
+}
+
+#[test]
+fn a_token_that_is_held_does_not_follow_a_table_to_another_address() {
+    let (w, other) = (World::new().unconfigured().with("AI_MODEL", "work/m"), Provider::start());
+    let w = w.with("AI_AUTH_TOKEN", KEY);
+    w.write(".ash/config.toml", table("work", &w.provider, ""));
+    let id = add_idle(&w, "");
+    runs_with(&w, &id, KEY);
+    w.write(".ash/config.toml", table("work", &other, ""));
+    fails(&w, &id).has("AI_AUTH_TOKEN");
+    assert_eq!(other.count(), 0);
+}
+
 /// The release did not record which variable held the key.
 #[test]
 fn a_job_that_the_release_stored_keeps_to_its_provider_too() {

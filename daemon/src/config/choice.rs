@@ -179,6 +179,7 @@ impl Settings {
                 kind,
                 model: place.model.or(place.preset.and_then(|preset| preset.model)).unwrap_or_default().into(),
                 has_default_model: place.model.is_none() && place.preset.is_some_and(|preset| preset.model.is_some()),
+                has_table: table.is_some(),
                 key: None,
                 key_variable: None,
                 bearer: auth == Some(Auth::Bearer),

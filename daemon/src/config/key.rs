@@ -54,8 +54,12 @@ impl Settings {
         let pin = self.caller.pin.as_ref();
         let pinned = pin.and_then(|pin| pin.key_variable.as_deref());
         let may_use = |name: &str| pinned.is_none_or(|pinned| pinned == name);
-        let tokens: Vec<_> =
-            self.variables.all(TOKEN).filter(|token| !token.value.is_empty() && may_use(TOKEN)).collect();
+        // The token that is held for a job names no provider, so it must not follow a table to another address.
+        let has_moved = pin.and_then(|pin| pin.origin.as_ref()).is_some_and(|was| *was != origin.ascii_serialization());
+        let mut tokens = Vec::from_iter(self.variables.all(TOKEN));
+        tokens.retain(|token| {
+            !token.value.is_empty() && may_use(TOKEN) && !(has_moved && token.layer() == Layer::Environment)
+        });
         let belongs = |layer| match self.place(layer, None) {
             Ok(Some(its)) => its.endpoint.origin() == origin,
             _ => named && layer == Layer::Environment,

@@ -62,6 +62,8 @@ pub struct Target {
     /// Whether that is the preset's default, and no choice of the user's.
     pub has_default_model: bool,
     pub key: Option<Secret>,
+    /// Whether `name` is that of a table in `config.toml`.
+    pub has_table: bool,
     /// The variable that the key, or the AWS secret, came from.
     pub key_variable: Option<String>,
     /// Send the key as a bearer token, whatever the format's own header.

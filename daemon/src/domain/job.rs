@@ -52,6 +52,12 @@ pub struct Work {
     /// The name of the variable that held its key. Jobs from before this was recorded have none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key_variable: Option<String>,
+    /// Its provider's table in `config.toml`, whose limits and settings hold even at another address.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provider_table: Option<String>,
+    /// Where its provider was when it was chosen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<String>,
     pub system: Option<String>,
     pub controls: Controls,
     pub schema: Option<String>,

@@ -141,7 +141,7 @@ impl Jobs {
         let (timing, zone, tz) = block_in_place(|| validate(settings, &work, &changes))?;
         let (env, secrets) = snapshot::environment(settings, target);
         (work.env, work.notify_if) = (env, changes.notify_if.filter(|condition| !condition.trim().is_empty()));
-        work.key_variable.clone_from(&target.key_variable);
+        snapshot::note_provider(&mut work, target);
         let mut notices = snapshot::mask(&mut work, &Masker::knowing(settings.known_keys()));
         // From a moment ago, so that a time that has only just passed still runs.
         let since = if timing.is_once() { Timestamp::UNIX_EPOCH } else { Timestamp::now() };

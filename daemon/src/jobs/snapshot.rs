@@ -93,7 +93,14 @@ pub fn pin_provider(work: &mut Work, env: &BTreeMap<String, String>, target: &Ta
     let is_pinned = |name: &str| name.starts_with("AI_") || address_variables().any(|known| known == name);
     work.env.retain(|name, _| !is_pinned(name));
     work.env.extend(env.clone().into_iter().filter(|(name, _)| is_pinned(name)));
+    note_provider(work, target);
+}
+
+/// What the stored environment does not say of it.
+pub fn note_provider(work: &mut Work, target: &Target) {
     work.key_variable.clone_from(&target.key_variable);
+    work.provider_table = target.has_table.then(|| target.name.clone());
+    work.origin = Some(target.origin());
 }
 
 /// Masks the texts of a job as a question's are. Returns what the user should know.
@@ -136,7 +143,13 @@ impl HeldSecrets {
         let mut env: HashMap<_, _> = job.work.env.clone().into_iter().chain(secrets).collect();
         let time_zone = if job.tz == Job::MACHINE_ZONE { String::new() } else { job.tz.clone() };
         env.extend(Some(("TZ".into(), time_zone.clone())).filter(|_| !time_zone.is_empty()));
-        let pin = Some(Pin { job: job.id.clone(), key_variable: job.work.key_variable.clone() });
+        let Work { key_variable, provider_table, origin, .. } = &job.work;
+        let pin = Some(Pin {
+            job: job.id.clone(),
+            key_variable: key_variable.clone(),
+            table: provider_table.clone(),
+            origin: origin.clone(),
+        });
         Caller { cwd: job.work.cwd.clone(), env, time_zone, umask: job.work.umask, pin, ..Caller::default() }
     }
 }

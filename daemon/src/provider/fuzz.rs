@@ -60,6 +60,7 @@ fn target(format: &str) -> Option<Target> {
         endpoint: "http://localhost".parse().ok()?,
         model: "claude".into(),
         key: None,
+        has_table: false,
         key_variable: None,
         bearer: false,
         aws: None,
