@@ -128,7 +128,7 @@ fn a_file_can_be_chosen_and_previewed_without_the_server_which_is_then_asked_for
 }
 
 #[test]
-fn only_a_question_starts_the_model() {
+fn only_a_question_or_doctor_starts_the_model() {
     let w = hub();
     w.write_script("bin/llama-server", "touch ~/started; exit 7");
     w.write("project/m.gguf", MODEL);
@@ -137,7 +137,6 @@ fn only_a_question_starts_the_model() {
     assert_eq!(preview()["model"], "m");
     preview()["messages"].to_string().has("count the herons");
     w.ash(&["models"]).ok().has("m.gguf");
-    w.ash(&["doctor"]).ok().has("local/m");
     let job = w.ash(&words("jobs add --every 1000h look")).ok();
     for line in [&format!("jobs edit {} -m local/m", job.trim()), "policy show", "prompts list", "usage"] {
         w.ash(&words(line)).ok();
@@ -146,8 +145,9 @@ fn only_a_question_starts_the_model() {
     assert_eq!(preview()["model"], "m.gguf");
     assert!(!w.home.join("started").exists());
 
-    w.ask().exits(1).stderr.has("exit 7");
+    w.ash(&["doctor"]).exits(1).stdout.has("exit 7");
     assert!(w.home.join("started").exists());
+    w.ask().exits(1).stderr.has("exit 7");
 }
 
 fn servers(w: &World) -> Vec<u32> {

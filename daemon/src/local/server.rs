@@ -1,7 +1,7 @@
 //! One `llama-server` for each model in use. It lives for as long as a lease holds it, and a while longer.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashMap,
     fs::{self, Permissions},
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
@@ -50,8 +50,6 @@ pub struct Servers {
 #[derive(Default)]
 struct State {
     by_model: HashMap<PathBuf, Weak<Server>>,
-    /// Those whose last start failed.
-    failed: HashSet<PathBuf>,
     started: usize,
 }
 
@@ -82,9 +80,7 @@ impl Servers {
         state.started += 1;
         // Beside the daemon's socket, whose folder is private, and with no longer a name, so that it fits too.
         let socket = settings.home.socket().with_file_name(format!("m{}.sock", state.started % 1000));
-        let started = Server::start(http, settings, model, socket).await;
-        let server = Arc::new(started.inspect_err(|_| _ = state.failed.insert(model.into()))?);
-        state.failed.remove(model);
+        let server = Arc::new(Server::start(http, settings, model, socket).await?);
         state.by_model.insert(model.into(), Arc::downgrade(&server));
         Ok(Lease { server, idle })
     }
@@ -96,10 +92,6 @@ impl Servers {
         }
         check_gguf(model)?;
         block_in_place(|| find_server(settings)).map(|_| None)
-    }
-
-    pub async fn has_failed(&self, model: &Path) -> bool {
-        self.state.lock().await.failed.contains(model)
     }
 }
 

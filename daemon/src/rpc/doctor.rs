@@ -151,7 +151,7 @@ async fn provider(services: &Services, settings: &Settings) -> Check {
         Ok(chosen) => chosen,
         Err(error) => return Check::fail(NAME, error, "correct that, or choose a provider: ash setup"),
     };
-    match services.targets.diagnose(&mut chosen, settings).await {
+    match services.targets.start(&mut chosen, settings).await {
         Ok(()) => {}
         Err(Failure::Local(LocalError::NoServer { advice })) => {
             return Check::fail(NAME, "llama-server is not on your PATH", advice);
@@ -162,8 +162,6 @@ async fn provider(services: &Services, settings: &Settings) -> Check {
     let choice = format!("{}/{}", target.name, target.model);
     if target.socket.is_some() {
         return Check::ok(NAME, format!("{choice} is loaded in llama-server"));
-    } else if chosen.model_file.is_some() {
-        return Check::ok(NAME, format!("{choice} and llama-server are there; the next question loads it"));
     }
     let listed = tokio::time::timeout(PROBE_TIMEOUT, provider::models(&services.http, settings, target)).await;
     let is_chosen =

@@ -126,14 +126,6 @@ impl Targets {
         chosen.hold(self.local.inspect(settings, file)?);
         Ok(())
     }
-
-    /// The same, but a model that failed to load is tried again, as only that shows whether it has been mended.
-    pub async fn diagnose(&self, chosen: &mut Chosen, settings: &Settings) -> Result<(), Failure> {
-        match &chosen.model_file {
-            Some(file) if self.local.has_failed(file).await => self.start(chosen, settings).await,
-            _ => self.inspect(chosen, settings),
-        }
-    }
 }
 
 const ANNOUNCED: &str = "run/announced";
