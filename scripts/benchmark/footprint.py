@@ -52,7 +52,8 @@ def pipe(arena: Arena) -> Iterator[Finding]:
     line = b"2026-01-02 03:04:05 INFO request served in 12 ms"
     # Each of these makes ash rewrite the text.
     untidy = b"\x1b[31mcaf\xe9\x1b[0m ghp_" + b"a1B2" * 9 + b"\r\n" + (line + b"\r\n") * 1000
-    for kind, piece in [("a plain log", line + b"\n"), ("one with CRLF, colours, secrets and bad bytes", untidy)]:
+    kinds = {"a plain log": line + b"\n", "one with CRLF, colours, secrets and bad bytes": untidy}
+    for kind, piece in (kinds | {"one coloured line": b"\x1b[1m" + line + b"\x1b[0m "}).items():
         log = arena.folder / "piped"
         log.write_bytes((piece * (INPUT_BYTES // len(piece) + 1))[:INPUT_BYTES])
         with arena.ash(arena.provider.plain) as ash, subprocess.Popen(["cat", log], stdout=subprocess.PIPE) as cat:

@@ -62,18 +62,29 @@ pub fn into_readable(text: String) -> String {
 fn readable_in_blocks(text: String, size: usize) -> String {
     let (mut rest, mut lengths) = (text.as_str(), Vec::new());
     while !rest.is_empty() {
-        let block = &rest[..rest.ceil_char_boundary(size)];
-        // A line can be cut only before any escape sequence, and not within its CRLF.
-        let length = match block.rfind('\n') {
-            Some(end) => end + 1,
-            None if !block.contains('\x1b') && !block.ends_with('\r') => block.len(),
-            None => rest.find('\n').map_or(rest.len(), |end| end + 1),
-        };
+        let length = block_length(rest, size);
         lengths.push(length);
         rest = &rest[length..];
     }
     let mut drain = Drain::new(text);
     lengths.into_iter().map(|length| readable(&String::from_utf8_lossy(&drain.take(length)))).collect()
+}
+
+/// About `size`, and not within a CRLF or an escape sequence.
+fn block_length(text: &str, size: usize) -> usize {
+    let block = &text[..text.ceil_char_boundary(size)];
+    let after_line = |end: usize| end + if text[end..].starts_with("\r\n") { 2 } else { 1 };
+    if let Some(end) = block.rfind(['\n', '\r']) {
+        return after_line(end);
+    }
+    let Some(escape) = block.rfind('\x1b') else { return block.len() };
+    // Only the end of the commonest kind, that of colours, is looked for.
+    let parameters = block[escape..].strip_prefix("\x1b[");
+    match parameters.map(|rest| rest.trim_start_matches(|c| matches!(c, '0'..='9' | ';'))) {
+        Some(rest) if rest.starts_with(|c: char| c.is_ascii_alphabetic()) => block.len(),
+        _ if escape > 0 && text[escape..].starts_with("\x1b[") => escape,
+        _ => text.find(['\n', '\r']).map_or(text.len(), after_line),
+    }
 }
 
 /// Such as `1 file` or `3 files`.
@@ -96,11 +107,19 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 2000, ..ProptestConfig::default() })]
 
         #[test]
-        fn text_reads_the_same_in_blocks(text in "[\x1b\\[\\]P1;m\x07\n\r\\\\a日\u{9b}]{0,40}", size in 1..12_usize) {
+        fn text_reads_the_same_in_blocks(text in "(\x1b\\[|\x1b\\[1m|aa|[\x1b\\[\\]P1;m\x07\n\r\t\\\\日\u{9b}]){0,40}", size in 1..12_usize) {
             prop_assert_eq!(readable_in_blocks(text.clone(), size), readable(&text));
+        }
+    }
+
+    #[test]
+    fn a_line_with_no_end_is_still_cut() {
+        for piece in ["plain", "\x1b[K50%\r", "\x1b[1;31mred\x1b[0m"] {
+            let text = "\x1b[0m".to_owned() + &piece.repeat(100);
+            assert!((20..60).all(|size| block_length(&text, size) <= size), "{piece:?}");
         }
     }
 
