@@ -109,6 +109,16 @@ fn dropped_stashes_and_overlooked_files_are_named() {
 }
 
 #[test]
+fn an_index_that_ash_cannot_read_is_named() {
+    let w = world();
+    w.shell("rm .git/index");
+    let long_name =
+        format!("git update-index --add --cacheinfo 100644,$(git rev-parse HEAD:.gitignore),{}", "a".repeat(5000));
+    rehearse(&w, "", &format!("git read-tree HEAD && {long_name} && git update-index --skip-worktree .gitignore"));
+    shown(&w).has("ash cannot read it");
+}
+
+#[test]
 fn included_settings_work_and_their_credentials_stay_hidden() {
     let w = world();
     w.shell(&format!(

@@ -251,11 +251,9 @@ fn describe_rest(survey: &Survey, repository: &Repository, is_all: bool, describ
                 .text(&entry.path)
                 .is_some_and(|text| text.starts_with(&survey.text_before(entry).unwrap_or_default()))
         };
-        let overlooked = |path: Option<&PathBuf>| {
-            path.and_then(|path| Index::read(path)).map(|index| index.overlooked()).unwrap_or_default()
-        };
-        if name == "index" && !overlooked(survey.contents.get(&entry.path)).is_subset(&overlooked(Some(&entry.path))) {
-            described.add("index", "git is told to overlook changes to some files", "");
+        let index = survey.contents.get(&entry.path).filter(|_| name == "index");
+        if let Some(remark) = index.and_then(|staged| index_remark(staged, &entry.path)) {
+            described.add("index", remark, "");
         } else if name == "logs/refs/stash" && !has_grown() {
             described.add("stash", "entries are dropped", "");
         } else if is_all || !(is_routine || (name.starts_with("logs/") && has_grown())) {
@@ -286,4 +284,11 @@ fn value(value: Option<&str>) -> String {
         Some((_, Some(reference))) => label(reference).1.into(),
         Some((hash, None)) => hash.chars().take(7).collect(),
     }
+}
+
+/// What a user would not expect of a new index.
+fn index_remark(staged: &Path, real: &Path) -> Option<&'static str> {
+    let Some(staged) = Index::read(staged) else { return Some("ash cannot read it, so it may hide changes from git") };
+    let before = Index::read(real).map(|index| index.overlooked()).unwrap_or_default();
+    (!staged.overlooked().is_subset(&before)).then_some("git is told to overlook changes to some files")
 }
