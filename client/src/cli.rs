@@ -12,7 +12,7 @@ use crate::{
 };
 
 const EXAMPLES: &str = "\
-Ask a question in your terminal. A language model answers it, looking around the machine if it must.
+Ask in your terminal. A language model answers or does the work, and you review and can undo what it changes.
 
 Examples:
   ash what is using the disk space here
@@ -137,6 +137,7 @@ pub enum Command {
     Uninstall(install::Install),
     /// Print the hook for a shell
     Init {
+        /// The shell
         #[arg(ignore_case = true)]
         shell: init::Shell,
     },

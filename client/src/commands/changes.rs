@@ -34,16 +34,16 @@ pub enum Changes {
         #[command(flatten)]
         format: Format,
     },
-    /// Show a set with its diffs
+    /// Show a change set with its diffs
     Show {
         #[command(flatten)]
         set: Which,
         #[command(flatten)]
         format: Format,
     },
-    /// Review and apply a pending or undone set
+    /// Review and apply a pending or undone change set
     Apply(Confirmed),
-    /// Drop a pending set
+    /// Drop a pending change set
     Discard(Which),
     /// Free what is kept for undo
     Purge,
@@ -51,7 +51,7 @@ pub enum Changes {
 
 #[derive(Debug, Args)]
 pub struct Which {
-    /// The set's id [default: this project's newest such set]
+    /// The change set's id [default: the newest one in this project that the command can act on]
     #[arg(value_parser = id)]
     id: Option<String>,
 }
@@ -60,7 +60,7 @@ pub struct Which {
 pub struct Confirmed {
     #[command(flatten)]
     set: Which,
-    /// Do not ask. It does not apply sensitive changes
+    /// Do not ask first. Applying sensitive changes still needs a terminal
     #[arg(short, long)]
     yes: bool,
 }

@@ -38,11 +38,17 @@ pub enum Mcp {
         command: Vec<String>,
     },
     /// Add the servers of another assistant's mcpServers JSON file, without their tokens
-    Import { file: PathBuf },
+    Import {
+        /// The JSON file
+        file: PathBuf,
+    },
     /// List the servers and their tools, starting those that are not running
     List(Format),
     /// Stop a server and remove it from config.toml
-    Rm { name: String },
+    Rm {
+        /// The server's name
+        name: String,
+    },
 }
 
 pub async fn execute(command: Mcp) -> Result<(), Error> {
