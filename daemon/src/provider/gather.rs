@@ -10,7 +10,7 @@ use futures_util::{Stream, StreamExt, stream};
 use tokio::{sync::mpsc, task::yield_now};
 use tokio_util::task::AbortOnDropHandle;
 
-/// A few dozen events. Each of many streams may hold three batches.
+/// A few dozen events.
 const BATCH_BYTES: usize = 6 << 10;
 
 /// Dropping the result drops `pieces`, and so hangs up.
@@ -22,6 +22,8 @@ pub fn gather<E: Send + 'static>(
         let mut pieces = pin!(pieces);
         let mut next = pieces.next().await;
         while let Some(Ok(first)) = next {
+            // First, so that a stream holds one batch at most.
+            let Ok(room) = sender.reserve().await else { return };
             let mut batch = BytesMut::from(&*first);
             let ahead = loop {
                 tokio::select! {
@@ -34,7 +36,7 @@ pub fn gather<E: Send + 'static>(
                     () = yield_now() => break None,
                 }
             };
-            let _ = sender.send(Ok(batch.freeze())).await;
+            room.send(Ok(batch.freeze()));
             next = match ahead {
                 Some(ahead) => ahead,
                 None => pieces.next().await,

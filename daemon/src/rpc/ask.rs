@@ -191,7 +191,8 @@ pub(super) fn event(event: Event) -> Result<RunEvent, Status> {
         Event::Tool(turn::ToolReport { tool, call, status, detail }) => {
             Wire::Tool(proto::ToolReport { tool, call, status: status.to_string(), detail })
         }
-        Event::Approval(id, turn::Approval { call, effects, meaning, detail, review, offer, rounds }) => {
+        Event::Approval(id, approval) => {
+            let turn::Approval { call, effects, meaning, detail, review, offer, rounds } = *approval;
             let review = review.map(|(review, sensitive)| changes::review(review, sensitive));
             Wire::Approval(proto::Approval {
                 id,

@@ -36,7 +36,7 @@ pub enum Event {
     Shortfall(String),
     Waiting(String),
     Tool(ToolReport),
-    Approval(u32, Approval),
+    Approval(u32, Box<Approval>),
     /// The offered command that was approved last is on record, and may now be run.
     Execute,
     Changes(Box<Listing>),
@@ -156,7 +156,7 @@ impl Events {
         let Some(approver) = &self.approver else { return Permission::Unattended.into() };
         let (id, replies) = &mut *approver.lock().await;
         *id += 1;
-        self.send(Event::Approval(*id, approval)).await;
+        self.send(Event::Approval(*id, approval.into())).await;
         loop {
             match replies.recv().await {
                 Some((answered, answer)) if answered == *id => return answer,
