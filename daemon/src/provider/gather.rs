@@ -25,6 +25,8 @@ pub fn gather<E: Send + 'static>(
             // First, so that a stream holds one batch at most.
             let Ok(room) = sender.reserve().await else { return };
             let mut batch = BytesMut::from(&*first);
+            // It is a part of the connection's buffer, which could not be used again while it is held.
+            drop(first);
             let ahead = loop {
                 tokio::select! {
                     biased;
