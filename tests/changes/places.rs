@@ -79,8 +79,12 @@ fn a_folder_with_a_mount_inside() {
 
 #[test]
 fn tmp_itself() {
-    // The test's own home lies in /tmp, so the new one holds only that.
-    let mounts = "mkdir ~/tmp ~/.ash; chmod 700 ~/.ash; mkdir -p ~/tmp/${HOME#/tmp/}; mount --bind ~ ~/tmp/${HOME#/tmp/}; mount --rbind ~/tmp /tmp; cd /tmp";
+    // The test's own home lies in /tmp, and so may the checkout with the programs. The new one holds only those.
+    let mounts = r#"mkdir ~/tmp ~/.ash; chmod 700 ~/.ash
+        for kept in ~ "$(dirname "$(readlink -f "$(command -v ash)")")"; do
+            case $kept in /tmp/*) mkdir -p ~/tmp/"${kept#/tmp/}"; mount --bind "$kept" ~/tmp/"${kept#/tmp/}"; esac
+        done
+        mount --rbind ~/tmp /tmp; cd /tmp"#;
     let script = "ash --grant write go ahead; cat /tmp/made; ash undo --yes; ls /tmp/made 2>&1 || true";
     with_mounts(1000, mounts, script, "echo kept > /tmp/made").has("kept\n").has("No such file");
 }
