@@ -18,7 +18,6 @@ use crate::error::Error;
 pub type Complete<'a> = &'a dyn Fn(&str, usize) -> rustyline::Result<(usize, Vec<Pair>)>;
 
 /// One type for every use, as each further one would put another copy of the editor in the client.
-#[derive(Clone, Copy)]
 pub struct Hooks<'a> {
     pub complete: Complete<'a>,
     /// Called with the line as it changes.

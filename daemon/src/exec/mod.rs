@@ -16,11 +16,18 @@ mod supervisor;
 mod trusted;
 pub mod view;
 
-use std::{io, os::fd::OwnedFd, path::PathBuf, process::Stdio, time::Duration};
+use std::{
+    io,
+    os::fd::{BorrowedFd, OwnedFd},
+    path::PathBuf,
+    process::Stdio,
+    time::Duration,
+};
 
 pub use capture::{Captured, MARGIN};
 pub use environment::{environment, proxy_environment, server_environment, shell_environment};
 use futures_util::future::OptionFuture;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 pub use plan::{Exit, Plan, Report, Stage};
 pub use service::Service;
 pub use supervisor::supervise;
@@ -160,6 +167,14 @@ async fn run_out(mut left: Duration, mut paused: watch::Receiver<bool>) {
             return;
         }
         left = left.saturating_sub(began.elapsed());
+    }
+}
+
+/// For the supervisor's end. The daemon sends nothing after the plan, so all that can be left to read is the end.
+fn check_open(lifeline: BorrowedFd) -> io::Result<()> {
+    match poll(&mut [PollFd::new(lifeline, PollFlags::POLLIN)], PollTimeout::ZERO)? {
+        0 => Ok(()),
+        _ => Err(io::ErrorKind::Interrupted.into()),
     }
 }
 

@@ -17,7 +17,6 @@ use std::{
 };
 
 use nix::{
-    poll::{PollFd, PollFlags, PollTimeout, poll},
     sys::{
         signal::{Signal, kill, killpg},
         stat::{Mode, umask},
@@ -26,7 +25,7 @@ use nix::{
 };
 
 use super::{
-    Exit, Plan, Report, Stage, family, sandbox,
+    Exit, Plan, Report, Stage, check_open, family, sandbox,
     view::{self, Entered, Exceeded},
 };
 
@@ -100,14 +99,6 @@ fn start_all(
         started.push(command.and_then(|mut command| command.current_dir(cwd).stdin(input).stdout(output).spawn()));
     }
     started
-}
-
-/// The daemon sends nothing after the plan, so all that can be left to read is the end.
-fn check_open(lifeline: BorrowedFd) -> io::Result<()> {
-    match poll(&mut [PollFd::new(lifeline, PollFlags::POLLIN)], PollTimeout::ZERO)? {
-        0 => Ok(()),
-        _ => Err(io::ErrorKind::ConnectionAborted.into()),
-    }
 }
 
 /// A socket runs both ways, so the daemon can converse with a process over its stdout.

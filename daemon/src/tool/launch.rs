@@ -49,15 +49,15 @@ pub async fn launch(
         }
         None => None,
     };
-    let supervisor = block_in_place(Supervisor::start)?;
-    let (scratch, git_settings, view) = block_in_place(|| {
+    let (supervisor, scratch, git_settings, view) = block_in_place(|| {
+        let supervisor = Supervisor::start()?;
         let (scratch, mut grants) =
             (site.scratch.create()?, Vec::from_iter(processes.iter_mut().flat_map(|process| &mut process.grants)));
         let git_settings = swap_git_settings(&mut grants, site.settings)?;
-        let Some((stage, views)) = &mut staging else { return Ok((scratch, git_settings, None)) };
+        let Some((stage, views)) = &mut staging else { return Ok((supervisor, scratch, git_settings, None)) };
         let scope = site.scope();
         let view = stage.view(&scope, views, &mut grants, is_shell)?;
-        check_unchanged(&processes, stage, &scope).map(|()| (scratch, git_settings, Some(view)))
+        check_unchanged(&processes, stage, &scope).map(|()| (supervisor, scratch, git_settings, Some(view)))
     })?;
     let (view, gaps) = view.map_or_else(Default::default, |(view, gaps)| (Some(view), gaps));
     let settings = site.settings;

@@ -66,14 +66,10 @@ impl Drop for Entered<'_> {
 pub fn enter(view: &View, abi: u32) -> io::Result<Entered<'_>> {
     use std::os::{fd::AsFd, unix::fs::MetadataExt};
 
-    use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-
     let lock = File::open(&view.workshop)?;
     lock.lock()?;
     // A daemon that has given up on the call may have had the lock first, and be reading what is staged.
-    if poll(&mut [PollFd::new(io::stdin().as_fd(), PollFlags::POLLIN)], PollTimeout::ZERO)? > 0 {
-        return Err(io::ErrorKind::Interrupted.into());
-    }
+    super::check_open(io::stdin().as_fd())?;
     let staged_in = view.limits.staged_in.iter().map(File::open).collect::<Result<_, _>>()?;
     namespaces::enter(view.private.is_some())?;
     let (temporary, closed) = mounts::make(view)?;
