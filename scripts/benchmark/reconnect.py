@@ -10,25 +10,24 @@ from collections.abc import Callable, Iterator
 from .contestants import Arena, Contestant
 from .provider import words
 from .report import Finding, milliseconds
-from .stopwatch import check, launch
+from .stopwatch import ask, check
 from .terminal import Terminal
 
 ROUNDS = 7
+QUESTION = "say chunks=20"
 # For this long ash takes a connection that it has used to be open still.
 PAUSE = 5.0
 # For which a pipe stays open, or a question is being typed.
 FILLING = 0.5
 
 
-def asked(contestant: Contestant, question: str) -> float:
-    began = time.perf_counter()
-    check(contestant.name, launch(contestant, question).finish(), 20)
-    return time.perf_counter() - began
+def asked(contestant: Contestant, wish: str) -> float:
+    return ask(contestant, 20, wish=wish)
 
 
-def piped(contestant: Contestant, question: str) -> float:
+def piped(contestant: Contestant, wish: str) -> float:
     """From the end of its input."""
-    command = [str(contestant.program), question]
+    command = [str(contestant.program), f"{QUESTION} {wish}"]
     with subprocess.Popen(command, env=contestant.env, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         time.sleep(FILLING)
         began = time.perf_counter()
@@ -38,11 +37,11 @@ def piped(contestant: Contestant, question: str) -> float:
     return seconds
 
 
-def typed(ash: Contestant, question: str) -> float:
+def typed(ash: Contestant, wish: str) -> float:
     """From Enter to the answer's last word."""
     with Terminal(ash, "chat") as chat:
         chat.read_until("\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}")
-        os.write(chat.master, question.encode())
+        os.write(chat.master, f"{QUESTION} {wish}".encode())
         time.sleep(FILLING)
         began = time.perf_counter()
         os.write(chat.master, b"\r")
@@ -54,20 +53,20 @@ def typed(ash: Contestant, question: str) -> float:
 
 
 def reconnect(arena: Arena) -> Iterator[Finding]:
-    question, aichat = "say chunks=20 hang-up", arena.aichat(arena.provider.distant)
+    aichat = arena.aichat(arena.provider.distant)
     with contextlib.ExitStack() as daemons:
         # A daemon for each, so that they share one pause.
         ways: list[tuple[Callable[[Contestant, str], float], Contestant]] = [
             (way, daemons.enter_context(arena.ash(arena.provider.distant))) for way in [asked, piped, typed]
         ]
         for _, ash in ways:
-            asked(ash, question)
+            asked(ash, "hang-up")
         ways += [(asked, aichat), (piped, aichat)]
         samples: dict[tuple[str, str], list[float]] = {}
         for _ in range(ROUNDS):
             time.sleep(PAUSE)
             for way, contestant in ways:
-                wish = question if contestant is aichat else f"{question} resumed"
+                wish = "hang-up" if contestant is aichat else "hang-up resumed"
                 samples.setdefault((way.__name__, contestant.name), []).append(way(contestant, wish))
     median = {key: statistics.median(seconds) * 1000 for key, seconds in samples.items()}
     for work, own, peers, most in [

@@ -30,15 +30,14 @@ class Running:
         return printed
 
 
-def launch(contestant: Contestant, *arguments: str, quiet: bool = False, stdin: IO[bytes] | None = None) -> Running:
+def launch(contestant: Contestant, question: str, quiet: bool = False, stdin: IO[bytes] | None = None) -> Running:
     reading, writing = os.pipe()
     plumbing = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0), (os.POSIX_SPAWN_DUP2, writing, 1)]
     if stdin is not None:
         plumbing[0] = (os.POSIX_SPAWN_DUP2, stdin.fileno(), 0)
     if quiet:
         plumbing.append((os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0))
-    command = [str(contestant.program), *arguments]
-    pid = os.posix_spawn(contestant.program, command, contestant.env, file_actions=plumbing)
+    pid = os.posix_spawn(contestant.program, [str(contestant.program), question], contestant.env, file_actions=plumbing)
     os.close(writing)
     return Running(contestant.name, pid, reading)
 

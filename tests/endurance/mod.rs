@@ -9,7 +9,7 @@ mod providers;
 mod retention;
 mod run_folder;
 mod slow_client;
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod soak;
 mod unreachable;
 

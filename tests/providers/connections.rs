@@ -8,7 +8,7 @@ use std::{
 use crate::support::*;
 
 const RELAY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/relay.py");
-pub const CERTIFY: &str = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
+const CERTIFY: &str = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
 
 /// In front of the world's provider. It lasts for as long as its stdin is open.
 pub fn relay(w: &World, tls: &[&str]) -> (Running, ChildStdin, String) {
@@ -20,14 +20,19 @@ pub fn relay(w: &World, tls: &[&str]) -> (Running, ChildStdin, String) {
     (relay, stdin, port)
 }
 
-#[test]
-fn an_unknown_ca_names_the_variable_that_then_works_even_if_its_file_is_edited() {
-    let w = World::new();
+/// Writes `cert` and `key` for 127.0.0.1, its issuer's certificate as `ca`, and another CA's as `unrelated` says.
+pub fn certify_by_a_ca(w: &World, unrelated: &str) {
     w.shell(&format!(
-        "{CERTIFY} -subj /CN=Corp -keyout ca.key -out ca; {CERTIFY} -subj /CN=Other -keyout other.key -out trusted
+        "{CERTIFY} -subj /CN=Corp -keyout ca.key -out ca; {CERTIFY} -subj /CN=Other -keyout other.key -out {unrelated}
         {CERTIFY} -subj /CN=llm -CA ca -CAkey ca.key -keyout key -out cert -addext subjectAltName=IP:127.0.0.1 \
             -addext basicConstraints=CA:FALSE"
     ));
+}
+
+#[test]
+fn an_unknown_ca_names_the_variable_that_then_works_even_if_its_file_is_edited() {
+    let w = World::new();
+    certify_by_a_ca(&w, "trusted");
     let (_relay, _stdin, port) = relay(&w, &["cert", "key"]);
     let ask = || w.ask().env("AI_ENDPOINT", format!("https://127.0.0.1:{port}/v1"));
     ask().fails(1).has("SSL_CERT_FILE").lacks("is running");

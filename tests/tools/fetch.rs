@@ -10,7 +10,7 @@ use std::{
 use serde_json::json;
 
 use crate::{
-    providers::connections::{CERTIFY, relay},
+    providers::connections::{certify_by_a_ca, relay},
     support::*,
 };
 
@@ -107,11 +107,7 @@ fn each_redirect_is_judged_and_carries_nothing_of_the_users() {
 /// A world whose provider serves a page, with a certificate for 127.0.0.1 from the CA in `ca`.
 fn certified() -> World {
     let site = World::new();
-    site.shell(&format!(
-        "{CERTIFY} -subj /CN=Corp -keyout ca.key -out ca; {CERTIFY} -subj /CN=Other -keyout other.key -out other
-        {CERTIFY} -subj /CN=wiki -CA ca -CAkey ca.key -keyout key -out cert -addext subjectAltName=IP:127.0.0.1 \
-            -addext basicConstraints=CA:FALSE"
-    ));
+    certify_by_a_ca(&site, "other");
     site.provider.otherwise(raw(["secure heron"]));
     site
 }

@@ -5,6 +5,7 @@ use std::{fs, sync::Mutex};
 use serde_json::json;
 
 use crate::{
+    architecture::disk,
     endurance::{await_no_runs, inbox},
     support::*,
 };
@@ -46,8 +47,7 @@ impl Rig {
         // What glibc keeps for each thread would count as in use.
         let daemon = w.program("ashd", &[]).env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0");
         let daemon = files.into_iter().fold(daemon, |daemon, (name, file)| daemon.env(name, w.home.join(file)));
-        *self.daemon.lock().unwrap() = Some(daemon.start());
-        until("the daemon listens", || w.ash(&["daemon", "status"]).run().code == 0);
+        *self.daemon.lock().unwrap() = Some(disk::start(w, daemon));
     }
 
     pub fn daemon(&self) -> u32 {
