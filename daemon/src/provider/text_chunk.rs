@@ -41,7 +41,7 @@ struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 /// The chunks of one reply.
 #[derive(Default)]
 pub struct TextChunks {
-    /// What stood before and after the text of an earlier one. Most servers change nothing else, so only that is parsed.
+    /// What stood before and after the text of an earlier one. If nothing else has changed, only the text is parsed.
     around: Option<(String, String)>,
 }
 
