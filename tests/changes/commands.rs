@@ -4,11 +4,6 @@ use std::os::unix::fs::MetadataExt;
 
 use super::*;
 
-fn statuses(w: &World) -> Vec<String> {
-    let sets = w.ash(&words("changes list --json")).json();
-    sets.as_array().unwrap().iter().map(|set| set["status"].as_str().unwrap().into()).collect()
-}
-
 #[test]
 fn a_set_outlives_the_daemon_and_goes_back_and_forth() {
     let w = world();
@@ -80,7 +75,7 @@ fn a_moved_folder_keeps_its_owner_and_a_new_mode_is_shown() {
     assert_eq!(owners("lib"), before);
     w.shell("mkdir -m 700 private; touch private/file");
     rehearse(&w, "", "mv private open; chmod 755 open");
-    shown(&w).has("open/ (mode 755)");
+    shown(&w).has("private/ → open/ (mode 700 → 755)");
 }
 
 #[test]
@@ -94,25 +89,26 @@ fn a_user_whose_folder_goes_is_told_where_to_go() {
 #[test]
 fn what_a_diff_cannot_show_is_said() {
     let w = world();
-    let touched = rehearse(&w, "write", "touch -d 2020-01-01 src/work.txt");
-    touched.result.has("time alone is not applied");
-    touched.stderr.has("only a time").has("src/work.txt");
+    assert_eq!(rehearse(&w, "", "touch -d 2020-01-01 src/work.txt").files(), "changed src/work.txt");
+    shown(&w).has("touched  src/work.txt (only its time changes)");
     w.shell(r"printf 'caf\351\n' > menu");
     rehearse(&w, "", r"printf 'caf\350\n' > menu");
     shown(&w).has(r"-caf\xe9").has(r"+caf\xe8");
 }
 
 #[test]
-fn discarding_and_purging_free_the_files_and_say_what_is_gone() {
+fn purging_frees_what_was_applied_or_discarded_and_says_what_is_gone() {
     let w = world();
     w.shell("echo old-words > gone");
-    rehearse(&w, "write", "rm gone");
+    w.shell("echo old-words > changed");
+    rehearse(&w, "write", "rm gone; echo other > changed");
     let pending = rehearse(&w, "", "echo new-words | tr - _ > made");
     w.ash(&words("changes purge")).exits(0).stderr.has("1 set");
     w.ash(&words("undo --yes")).fails(4).has("no longer kept");
     shown(&w).has("new_words");
     w.ash(&words("changes discard")).ok();
-    w.ash(&["changes", "apply", pending.id(), "--yes"]).fails(2).has("is discarded");
+    w.ash(&words("changes purge")).exits(0).stderr.has("1 set");
+    w.ash(&["changes", "apply", pending.id(), "--yes"]).fails(4).has("no longer kept");
     assert_eq!(statuses(&w), ["discarded", "applied"]);
     until("no copy is left", || w.program("grep", &["-rqE", "old-words|new_words", "../.ash/changes"]).run().code == 1);
 }

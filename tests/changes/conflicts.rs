@@ -1,4 +1,4 @@
-//! The user's own work is never overwritten, by applying or by undoing.
+//! The user's own work is never overwritten, by applying or by undoing. What cannot be merged stops the set.
 
 use super::*;
 
@@ -35,7 +35,7 @@ fn so_does_what_they_do_before_applying_or_undoing() {
     for (line, meanwhile, named) in [
         ("echo theirs > src/work.txt", "echo mine > src/work.txt", "src/work.txt"),
         ("chmod 640 src/work.txt", "chmod 604 src/work.txt", "src/work.txt"),
-        ("mv src lib", "mkdir -p src lib; touch src/mine lib/mine", "mine"),
+        ("mv src lib", "mkdir -p src lib; touch src/mine lib/mine", "merged: "),
         ("touch src/new", "mv src ~/elsewhere; ln -s ~/elsewhere src", "src"),
     ] {
         for (grant, verb) in [("", "changes apply --yes"), ("write", "undo --yes")] {

@@ -18,11 +18,7 @@ struct Rig {
 impl Rig {
     fn new(across: bool) -> Self {
         let mut w = world();
-        let other = across.then(|| tempfile::TempDir::with_prefix_in("ash-test-", "/dev/shm").unwrap());
-        if let Some(other) = &other {
-            set_mode(other.path(), 0o777);
-            w.set("ASH_HOME", other.path().join("ash"));
-        }
+        let other = across.then(|| far_home(&mut w));
         fs::write(w.home.join("fault.c"), include_str!("../fixtures/fault.c")).unwrap();
         w.shell(&format!("cc -shared -fPIC -o ~/fault.so ~/fault.c -ldl; {FILES}"));
         Self { w, daemon: None, _other: other }
@@ -48,11 +44,10 @@ impl Rig {
         let output = run(&self.w).run();
         let reached = self.w.read("fault").contains("reached");
         fs::remove_file(self.w.home.join("fault")).unwrap();
-        let must_restart = output.stderr.contains("ash daemon restart");
-        if must_restart {
-            self.w.ash(&words("daemon stop")).ok();
+        if output.stderr.contains("ash doctor") {
+            self.w.ash(&["doctor"]).run();
         }
-        if must_restart || (reached && fault == "kill") {
+        if reached && fault == "kill" {
             self.daemon.take().unwrap().finish();
         }
         self.start();
@@ -60,7 +55,7 @@ impl Rig {
     }
 
     fn status(&self) -> String {
-        self.w.ash(&words("changes list --json")).json()[0]["status"].as_str().unwrap_or("none").into()
+        statuses(&self.w).swap_remove(0)
     }
 }
 
@@ -75,6 +70,7 @@ fn at_every_step(fault: &str, across: bool) {
     {
         let mut outcomes = std::collections::BTreeSet::new();
         for step in 1..500 {
+            rig.w.shell("touch ~/began");
             let code = rig.attempt(fault, step, |w| w.ash(&words(there)));
             let status = rig.status();
             assert_eq!(
@@ -86,6 +82,7 @@ fn at_every_step(fault: &str, across: bool) {
             assert!(fault == "kill" || (code == 0) == (status == done), "{there}, step {step}: exit {code}, {status}");
             outcomes.insert(status.clone());
             if status == done {
+                rig.w.shell("test src/work.txt -nt ~/began");
                 rig.w.ash(&words(back)).ok();
             }
         }
@@ -114,18 +111,101 @@ fn a_full_disk_across_file_systems() {
     at_every_step("full", true);
 }
 
-/// Kills an apply that has replaced `x` and taken `y` away, and leaves no daemon.
+/// Each try is of a new set that needs a merge, and takes only a part of that. The rest must then still work.
+fn at_every_step_of_a_merged_part(fault: &str, direction: &str) {
+    const STATE: &str = "echo $(cat code) $(ls -A . | grep -x 'made\\|later\\|.ash-.*') $(ls made 2>/dev/null)";
+    let is_undo = direction == "undo";
+    let mut rig = Rig::new(is_undo);
+    let [none, part, all] = match is_undo {
+        false => ["1 2 3 mine\n", "theirs 2 3 mine made a\n", "theirs 2 3 mine later made a b\n"],
+        true => ["theirs 2 3 mine later made a b\n", "1 2 3 mine later made b\n", "1 2 3 mine\n"],
+    };
+    rig.start();
+    rig.w.shell("seq 3 > code");
+    rehearse(
+        &rig.w,
+        if is_undo { "write" } else { "" },
+        "sed -i 1s/1/theirs/ code; mkdir made; touch made/a made/b later",
+    );
+    const SETS: &str = r#""${ASH_HOME:-$HOME/.ash}/changes""#;
+    until("the stage is cleared", || rig.w.shell(&format!("find {SETS} -maxdepth 2 -name stage || true")).is_empty());
+    rig.w.shell(&format!(
+        "echo mine >> code; mkdir ~/saved; cp -a code $(ls -d later made) ~/saved; cp -a {SETS} ~/sets"
+    ));
+    let mut outcomes = std::collections::BTreeSet::new();
+    for step in 1..500 {
+        let code = rig.attempt(fault, step, |w| w.ash(&words(&format!("{direction} --yes -- code made/a"))));
+        let (statuses, state) = (statuses(&rig.w), rig.w.shell(STATE));
+        let is_done = statuses[0] == if is_undo { "undone" } else { "applied" };
+        assert_eq!(state, if is_done { part } else { none }, "step {step}: {statuses:?}");
+        assert!(fault == "kill" || code.is_none_or(|code| (code == 0) == is_done), "step {step}: exit {code:?}");
+        outcomes.insert((statuses.len(), is_done));
+        // By their paths, as either half of a divided set may need the other to go first.
+        let paths = ["code", "made/a", "made/b", "later", "made"].join(" ");
+        rig.w.shell(&format!("for path in {paths}; do ash {direction} --yes -- $path || test $? = 2; done"));
+        assert_eq!(rig.w.shell(STATE), all, "step {step}");
+        if code.is_none() {
+            break;
+        }
+        rig.w.shell(&format!("rm -rf code later made {SETS}/*; cp -a ~/saved/* .; cp -a ~/sets/* {SETS}"));
+    }
+    assert_eq!(outcomes, [(1, false), (2, false), (2, true)].into());
+    rig.w.shell("chmod -R u+w .");
+}
+
+#[test]
+fn a_kill_while_a_merged_part_is_applied() {
+    at_every_step_of_a_merged_part("kill", "changes apply");
+}
+
+#[test]
+fn a_full_disk_while_a_merged_part_is_applied() {
+    at_every_step_of_a_merged_part("full", "changes apply");
+}
+
+#[test]
+fn a_kill_while_a_merged_part_is_undone_across_file_systems() {
+    at_every_step_of_a_merged_part("kill", "undo");
+}
+
+#[test]
+fn a_full_disk_while_a_merged_part_is_undone_across_file_systems() {
+    at_every_step_of_a_merged_part("full", "undo");
+}
+
+/// The user acts just before each step in turn. Whether the apply then succeeds or not, their line is in the project.
+#[test]
+fn an_edit_at_any_step_is_kept() {
+    let mut rig = Rig::new(false);
+    for target in ["code", "gone/file", "gone/new"] {
+        let mut codes = std::collections::BTreeSet::new();
+        let edit = format!("cd ~/project && echo mine >> {target} && touch ~/edited");
+        for step in 1..500 {
+            rig.start();
+            rig.w.shell("rm -rf gone code* ~/edited; mkdir gone; echo a > gone/file; seq 3 > code");
+            rehearse(&rig.w, "", "sed -i 1s/1/theirs/ code; rm -r gone");
+            rig.w.shell(&format!("echo '{edit}' > ~/fault.sh"));
+            let Some(code) = rig.attempt("edit", step, |w| w.ash(&words("changes apply --yes"))) else { break };
+            rig.w.shell(&format!("test ! -e ~/edited || grep -q mine {target}"));
+            codes.insert(code);
+        }
+        assert!(codes.contains(&0) && codes.contains(&4), "{target}: {codes:?}");
+    }
+    rig.w.shell("chmod -R u+w .");
+}
+
+/// Kills an apply that has replaced `old/a` and `x` and taken `y` away, and leaves no daemon.
 fn half_applied() -> Rig {
     let mut rig = Rig::new(false);
     rig.start();
-    rehearse(&rig.w, "", "for file in old/a x y; do echo new > $file; done");
+    rehearse(&rig.w, "", "echo new > old/a; echo new > x; mv y z");
     for step in 1..100 {
         rig.start();
         rig.w.shell(&format!("echo kill {step} > ~/fault"));
         rig.w.ash(&words("changes apply --yes")).run();
         rig.daemon.take().unwrap().finish();
         rig.w.shell("rm ~/fault");
-        if rig.w.shell("cat x y || true") == "new\n" {
+        if rig.w.shell("cat x y z || true") == "new\n" {
             return rig;
         }
     }
@@ -148,5 +228,5 @@ fn a_rollback_that_is_held_up_does_what_it_can_and_says_so() {
     w.shell("rm -r old");
     w.ash(&["inbox"]).ok().has("cannot be rolled back: ").has("old/a");
     w.ash(&["doctor"]).run().stdout.has("cannot be rolled back");
-    assert_eq!(w.shell("cat x y; mkdir old; ash daemon restart >&2; cat old/a"), "3\n4\n1\n");
+    assert_eq!(w.shell("cat x y; mkdir old; ash doctor >&2 || true; cat old/a"), "3\n4\n1\n");
 }

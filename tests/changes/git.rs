@@ -32,7 +32,8 @@ fn describing_a_commit_runs_nothing_that_the_model_planted() {
 fn a_refreshed_index_is_no_change_and_no_conflict() {
     let w = world();
     let before = tree(&w, ".");
-    assert_eq!(rehearse(&w, "", "touch src/work.txt; git update-index --refresh").status(), "none");
+    w.shell("touch -d '2 days ago' src/work.txt");
+    assert_eq!(rehearse(&w, "", "git update-index --refresh").status(), "none");
     rehearse(&w, "", "git rm -q --cached .gitignore");
     let refresh = "touch -d yesterday src/work.txt; git update-index --refresh";
     w.shell(&format!(

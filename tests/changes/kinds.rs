@@ -147,7 +147,7 @@ fn a_folder_stays_if_a_secret_in_it_must() {
 fn by_products_are_dropped_but_deleting_one_is_a_change() {
     let w = world();
     w.shell("mkdir target; touch target/CACHEDIR.TAG target/old");
-    let build = "rm target/old; echo x > target/new; mkdir -p src/__pycache__ out; touch src/__pycache__/a.pyc out/CACHEDIR.TAG src/work.txt; git status";
+    let build = "rm target/old; echo x > target/new; mkdir -p src/__pycache__ out; touch src/__pycache__/a.pyc out/CACHEDIR.TAG; git status";
     let done = rehearse(&w, "write,git", build);
     assert_eq!(done.status(), "none");
     done.result.has("By-products").has("__pycache__").has("target");

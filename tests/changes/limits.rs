@@ -4,10 +4,6 @@ use serde_json::json;
 
 use super::*;
 
-fn configure(w: &World, config: &str) {
-    w.shell(&format!("mkdir -p -m 700 ~/.ash; umask 077; echo '{config}' > ~/.ash/config.toml"));
-}
-
 #[test]
 fn processes_memory_and_staged_bytes() {
     for w in worlds() {
@@ -57,19 +53,22 @@ fn a_set_too_big_to_undo_says_so_and_no_grant_applies_it() {
 #[test]
 fn a_large_delete_says_how_to_free_the_space() {
     let w = world();
-    w.shell("truncate -s 200M big");
+    w.shell("fallocate -l 200M big");
     rehearse(&w, "write", "rm big").stderr.has("200.0 MiB").has("ash changes purge");
 }
 
 #[test]
-fn closed_and_very_deep_folders_are_read_or_refused_and_then_removed() {
+fn closed_and_very_deep_folders_are_read_or_left_out_and_then_removed() {
     let w = world();
     assert_eq!(rehearse(&w, "", "mkdir shut; echo x > shut/file; chmod 0 shut/file shut").files(), "added shut/file");
     w.provider.script([shell(
         "touch also; python3 -c 'import os\nfor _ in range(3000): os.mkdir(\"deep\"); os.chdir(\"deep\")'",
     )]);
-    asking(&w, "write").exits(1).stderr.has("more than 200 deep");
-    assert_eq!(w.shell("ls"), "src\n");
+    asking(&w, "write").exits(0).stderr.has("its path is too long").has("pending");
+    assert_eq!(w.shell("ls; ash changes apply --yes; ls"), "src\nalso\nsrc\n");
+    let deep = "$(printf 'd/%.0s' $(seq 500))";
+    assert_eq!(rehearse(&w, "write", &format!("mkdir -p {deep}; echo far > {deep}file")).status(), "applied");
+    assert_eq!(w.shell(&format!("cat {deep}file; ash undo --yes; ls")), "far\nalso\nsrc\n");
     until("nothing is left staged", || w.shell("find ~/.ash/changes -maxdepth 2 -name stage 2>&1 || true").is_empty());
 }
 

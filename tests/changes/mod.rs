@@ -2,14 +2,22 @@
 
 mod commands;
 mod conflicts;
+mod damage;
 mod faults;
 mod git;
+mod in_use;
+mod kept;
 mod kinds;
 mod limits;
+mod links;
+mod merges;
 mod no_view;
+mod parts;
 mod places;
 mod property;
 mod review;
+mod snapshot;
+mod times;
 mod view;
 
 use serde_json::Value;
@@ -38,6 +46,46 @@ pub fn worlds() -> impl Iterator<Item = World> {
 /// An ordinary user's, where there can be one.
 pub fn world() -> World {
     worlds().last().unwrap()
+}
+
+/// Puts `ASH_HOME` on another file system than the project, for as long as the result lives.
+pub fn far_home(w: &mut World) -> tempfile::TempDir {
+    let other = tempfile::TempDir::with_prefix_in("ash-test-", "/dev/shm").unwrap();
+    set_mode(other.path(), 0o777);
+    w.set("ASH_HOME", other.path().join("ash"));
+    other
+}
+
+pub fn configure(w: &World, config: &str) {
+    w.shell(&format!("mkdir -p -m 700 ~/.ash; umask 077; echo '{config}' > ~/.ash/config.toml"));
+}
+
+/// Of every set, the newest first.
+pub fn statuses(w: &World) -> Vec<String> {
+    let sets = w.ash(&words("changes list --json")).json();
+    sets.as_array().unwrap().iter().map(|set| set["status"].as_str().unwrap().into()).collect()
+}
+
+/// Runs the command that a message ends with, as its reader would.
+#[track_caller]
+pub fn follow_advice(w: &World, message: &str) -> Output {
+    let command = message.rsplit_once(": ash ").unwrap().1.lines().next().unwrap();
+    let yes = if command.starts_with("undo") || command.starts_with("changes apply") { " --yes" } else { "" };
+    w.ash(&words(&format!("{command}{yes}"))).exits(0)
+}
+
+/// A turn in which the user runs `meanwhile` between two of the model's steps.
+#[track_caller]
+pub fn interleave(w: &World, grants: &str, before: Vec<Step>, meanwhile: &str, after: Vec<Step>) -> Output {
+    let (gate, waiting) = (Gate::default(), w.provider.count() + before.len() + 1);
+    let mut after = after.into_iter().chain([say("done")]);
+    let held = after.next().unwrap().hold_after(0, &gate);
+    w.provider.script(before.into_iter().chain([held]).chain(after));
+    let run = asking(w, grants).start();
+    until("the model is asked", || w.provider.count() == waiting);
+    w.shell(meanwhile);
+    gate.open();
+    run.finish()
 }
 
 pub struct Rehearsed {

@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use tempfile::TempDir;
-
 use super::*;
 
 const WORK: &str = "mkdir made; echo new > made/file; echo more >> plain; mv old renamed; rm -r gone";
@@ -44,9 +42,7 @@ fn with_the_home_as_the_project_git_knows_the_user_and_no_hidden_entry_opens() {
 #[test]
 fn another_file_system_than_ash_homes() {
     for mut w in worlds() {
-        let other = TempDir::with_prefix_in("ash-test-", "/dev/shm").unwrap();
-        set_mode(other.path(), 0o777);
-        w.set("ASH_HOME", other.path().join("ash"));
+        let _far = far_home(&mut w);
         round_trip(&w, &w.project);
         drop(w);
     }
@@ -75,6 +71,32 @@ fn a_folder_with_a_mount_inside() {
             .has("5242880 big")
             .lacks("canary");
     }
+}
+
+#[test]
+fn a_btrfs_subvolume() {
+    let w = World::new();
+    let Some(as_root) = w.as_root() else { return };
+    w.provider.script([
+        shell("echo new > sub/file; mv sub/moved .; mv plain sub; mkdir sub/made; mv whole renamed"),
+        say("done"),
+        shell("rm -r sub"),
+    ]);
+    w.write(
+        "inner",
+        r#"trap 'ash daemon stop' EXIT
+        truncate -s 200M ~/image; /usr/sbin/mkfs.btrfs -q ~/image; mount -o loop ~/image .; cd "$PWD"
+        btrfs -q subvolume create sub; btrfs -q subvolume create whole
+        echo old > sub/file; touch sub/moved plain whole/inner
+        list() { echo $(find * | sort) $(cat sub/file) $(btrfs subvolume list . | cut -d' ' -f9 | sort); }
+        ash --grant write go ahead; list; ash undo --yes; list; ash --grant write go ahead 2>&1; ls -A sub"#,
+    );
+    let argv = [as_root, &["unshare", "-m", "sh", "-e", "../inner"]].concat();
+    w.program(argv[0], &argv[1..])
+        .ok()
+        .has("moved renamed renamed/inner sub sub/file sub/made sub/plain new renamed sub\n")
+        .has("plain sub sub/file sub/moved whole whole/inner old sub whole\n")
+        .has("Left out, as it is a subvolume");
 }
 
 #[test]

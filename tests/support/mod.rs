@@ -18,11 +18,11 @@ pub use clients::{clients, plugins};
 pub use process::{Sleep, alive, kill_daemon, signal};
 pub use provider::{Provider, Request};
 pub use registry::Registry;
-pub use run::{Invocation, Running};
+pub use run::{Invocation, Output, Running};
 pub use step::{
     Gate, Step, call, calls, command, decide, document, failure, pipeline, python, raw, round, say, say_chunks, shell,
 };
 pub use terminal::Terminal;
 pub use text::{Text, words};
-pub use wait::until;
+pub use wait::{POLL, until};
 pub use world::{ANSWER, Attempt, KEY, PIPED, World, mode, set_mode};

@@ -146,12 +146,18 @@ impl World {
         if self.program("sh", &["-c", "sudo -n -u nobody true"]).run().code == 0 {
             return Some(&["sudo", "-n", "-u", "nobody"]);
         }
-        let reason = "acting as another user needs root or passwordless sudo";
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "{reason}");
-        // Not eprintln!, which the test runner hides when a test passes.
-        let notice = format!("\nSKIPPED {}: {reason}\n", std::thread::current().name().unwrap_or_default());
-        std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes()).unwrap();
-        None
+        skip("acting as another user needs root or passwordless sudo")
+    }
+
+    /// The words that run a command as root, in this world, if this user may.
+    pub fn as_root(&self) -> Option<&'static [&'static str]> {
+        if nix::unistd::getuid().is_root() {
+            return Some(&["env"]);
+        }
+        if self.program("sh", &["-c", "sudo -n true"]).run().code == 0 {
+            return Some(&["sh", "-c", r#"exec sudo -nE env "PATH=$PATH" "HOME=$HOME" "$@""#, "sh"]);
+        }
+        skip("mounting a file system needs root or passwordless sudo")
     }
 
     /// Gives the home to `nobody`, who runs every later program. It needs root, and no daemon yet.
@@ -238,6 +244,14 @@ impl World {
         let rows = self.audit().into_iter().filter(|row| row["stage"] == "decision");
         rows.map(|row| row["decision"].as_str().unwrap().into()).collect()
     }
+}
+
+fn skip<T>(reason: &str) -> Option<T> {
+    assert!(std::env::var("CI").as_deref() != Ok("true"), "{reason}");
+    // Not eprintln!, which the test runner hides when a test passes.
+    let notice = format!("\nSKIPPED {}: {reason}\n", std::thread::current().name().unwrap_or_default());
+    std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes()).unwrap();
+    None
 }
 
 #[derive(Debug)]

@@ -1,5 +1,7 @@
 //! `ash changes` and `ash undo`.
 
+use std::{os::unix::ffi::OsStringExt, path::PathBuf};
+
 use ash_proto::v1::{
     ChangeProgress, ChangeSet, ChangeSetRef, ListChangesRequest, Review, ShowChangesRequest, ShownChanges,
     changes_client::ChangesClient, run_event::Event,
@@ -41,9 +43,9 @@ pub enum Changes {
         #[command(flatten)]
         format: Format,
     },
-    /// Review and apply a pending or undone change set
+    /// Review and apply a change set, or some of its files
     Apply(Confirmed),
-    /// Drop a pending change set
+    /// Turn down a pending change set, or remove a damaged one
     Discard(Which),
     /// Free what is kept for undo
     Purge,
@@ -63,6 +65,12 @@ pub struct Confirmed {
     /// Do not ask first. Applying sensitive changes still needs a terminal
     #[arg(short, long)]
     yes: bool,
+    /// Leave out the files that are in use or cannot be merged, and go on with the others
+    #[arg(long)]
+    skip_conflicts: bool,
+    /// Only these files and folders, and what must go with them. The rest stays as it is
+    #[arg(last = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
 }
 
 #[derive(Serialize)]
@@ -79,7 +87,7 @@ pub async fn execute(command: Changes) -> Result<(), Error> {
             let fetch = async |limit| client.list(ListChangesRequest { limit }).await;
             let sets = listing::limited(limit, format, Order::NewestFirst, fetch).await?;
             listing::print(&sets, format, "no turn has changed anything yet", ["ID", "WHEN", "STATUS", "WHAT"], |set| {
-                let remark = match (set.kept || set.status == "discarded", set.sensitive) {
+                let remark = match (set.kept || set.status == "damaged", set.sensitive) {
                     (false, _) => " (no longer kept)",
                     (true, true) => " (sensitive)",
                     (true, false) => "",
@@ -101,7 +109,12 @@ pub async fn execute(command: Changes) -> Result<(), Error> {
         }
         Changes::Discard(set) => {
             let set = client.discard(set.reference()?).await?.into_inner();
-            output::notice(&format!("discarded set {}: {}", set.id, set.summary));
+            let ChangeSet { id, summary, .. } = &set;
+            output::notice(&match set.kept {
+                true => format!("discarded set {id}: {summary}. To apply it after all: ash changes apply {id}"),
+                false if set.status == "damaged" => format!("removed set {id}, as {summary}"),
+                false => format!("discarded set {id}: {summary}"),
+            });
             Ok(())
         }
         Changes::Purge => {
@@ -135,15 +148,19 @@ fn id(word: &str) -> Result<String, &'static str> {
 impl Confirmed {
     /// The set with this id, or with none the newest.
     pub fn asking(word: &str) -> Result<Self, &'static str> {
-        Ok(Self { set: Which { id: (!word.is_empty()).then(|| id(word)).transpose()? }, yes: false })
+        let id = if word.is_empty() { None } else { Some(id(word)?) };
+        Ok(Self { set: Which { id }, yes: false, skip_conflicts: false, paths: Vec::new() })
     }
 }
 
 impl Which {
     fn reference(self) -> Result<ChangeSetRef, Error> {
         // With an id it needs no folder, and the set may be what removed this one.
-        let caller = if self.id.is_some() { caller::variables() } else { caller::describe()? };
-        Ok(ChangeSetRef { caller: Some(caller), id: self.id.unwrap_or_default(), reviewed: false })
+        let caller = match caller::describe() {
+            Err(_) if self.id.is_some() => caller::variables(),
+            described => described?,
+        };
+        Ok(ChangeSetRef { caller: Some(caller), id: self.id.unwrap_or_default(), ..ChangeSetRef::default() })
     }
 }
 
@@ -160,10 +177,12 @@ async fn show(client: &mut ChangesClient<Link>, set: ChangeSetRef, to_be: &str) 
 /// Returns the set that the user has agreed to.
 async fn confirm(
     client: &mut ChangesClient<Link>,
-    Confirmed { set, yes }: Confirmed,
+    Confirmed { set, yes, skip_conflicts, paths }: Confirmed,
     is_undo: bool,
 ) -> Result<ChangeSetRef, Error> {
-    let reference = set.reference()?;
+    let is_part = skip_conflicts || !paths.is_empty();
+    let paths = paths.into_iter().map(|path| path.into_os_string().into_vec()).collect();
+    let reference = ChangeSetRef { paths, skip_conflicts, ..set.reference()? };
     if yes {
         return Ok(reference);
     }
@@ -172,11 +191,12 @@ async fn confirm(
         review.sensitive = false;
         review.brief.insert_str(0, &format!("Set {} was applied at {}:\n", set.id, local_time(&set.time)));
     }
-    let question = format!("{} set {}?", if is_undo { "Take back" } else { "Apply" }, set.id);
+    let verb = if is_undo { "Take back" } else { "Apply" };
+    let question = format!("{verb} {}set {}?", if is_part { "this much of " } else { "" }, set.id);
     let verdict =
         Terminal::open().map(|mut terminal| review::ask(&mut terminal, &review, &question)).transpose()?.flatten();
     match verdict {
-        Some(Verdict::Yes) => Ok(ChangeSetRef { id: set.id, reviewed: true, ..reference }),
+        Some(Verdict::Yes) => Ok(ChangeSetRef { id: set.id, reviewed: review.sensitive, ..reference }),
         Some(Verdict::No | Verdict::Words(_)) => Err(Error::Declined),
         None => Err(Error::NoTerminalForReview { sensitive: review.sensitive }),
     }

@@ -1,9 +1,10 @@
 //! The file operations that applying needs and the standard library lacks.
 
 use std::{
+    collections::{HashMap, HashSet},
     fs::{self, File},
     io,
-    os::unix::fs::{MetadataExt, lchown, symlink},
+    os::unix::fs::{MetadataExt, lchown},
     path::{Path, PathBuf},
 };
 
@@ -15,8 +16,8 @@ use nix::{
     unistd::{Gid, getegid, geteuid},
 };
 
-use super::error::at;
-use crate::exec::leftovers::{set_mode, with_access};
+use super::{entry::Time, error::at, progress::Progress};
+use crate::exec::{leftovers::with_access, view::acl};
 
 /// Replaces nothing.
 pub fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
@@ -33,6 +34,20 @@ pub fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
         result => return Ok(result?),
     }
     if to.symlink_metadata().is_ok() { Err(io::ErrorKind::AlreadyExists.into()) } else { fs::rename(from, to) }
+}
+
+/// Gives each the other's name at once, so that neither name is ever missing.
+pub fn exchange(one: &Path, other: &Path) -> io::Result<()> {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        use nix::fcntl::{AT_FDCWD, RenameFlags, renameat2};
+        Ok(renameat2(AT_FDCWD, one, AT_FDCWD, other, RenameFlags::RENAME_EXCHANGE)?)
+    }
+    #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+    {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        Ok(renameat_with(CWD, one, CWD, other, RenameFlags::EXCHANGE)?)
+    }
 }
 
 /// Whether an entry can be renamed from one folder to the other.
@@ -68,30 +83,28 @@ pub fn sync(paths: &[PathBuf]) -> io::Result<()> {
     Ok(())
 }
 
-/// Copies a file or a tree to another file system, as like the original as this user can make it. Adds to `made`.
-pub fn copy_tree(from: &Path, to: &Path, made: &mut Vec<PathBuf>) -> io::Result<()> {
-    let status = from.symlink_metadata().map_err(at(from))?;
-    with_access(from, &status, || {
-        if status.is_dir() {
-            fs::create_dir(to).map_err(at(to))?;
-            fs::read_dir(from)?.try_for_each(|entry| {
-                entry.and_then(|entry| copy_tree(&entry.path(), &to.join(entry.file_name()), made))
-            })
-        } else if status.is_symlink() {
-            symlink(fs::read_link(from)?, to).map_err(at(to))
-        } else if status.is_file() {
-            fs::copy(from, to).map(drop).map_err(at(to))
-        } else {
-            let kind = nix::sys::stat::SFlag::from_bits_truncate(status.mode() as libc::mode_t);
-            nix::sys::stat::mknod(to, kind, nix::sys::stat::Mode::empty(), status.rdev() as libc::dev_t)
-                .map_err(|errno| at(to)(errno.into()))
+/// Of the last write. A link is not followed.
+pub fn set_time(path: &Path, (seconds, nanoseconds): Time) -> io::Result<()> {
+    let time = TimeSpec::new(seconds, nanoseconds);
+    Ok(utimensat(nix::fcntl::AT_FDCWD, path, &TimeSpec::UTIME_OMIT, &time, UtimensatFlags::NoFollowSymlink)?)
+}
+
+/// The names beneath `folder` of each of these files, which are given by device and inode.
+pub fn names_of(files: &HashSet<(u64, u64)>, folder: &Path, progress: &Progress) -> HashMap<(u64, u64), Vec<PathBuf>> {
+    let mut names = HashMap::<_, Vec<_>>::new();
+    let mut folders = vec![folder.to_owned()];
+    while let Some(folder) = folders.pop().filter(|_| !files.is_empty() && progress.go_on().is_ok()) {
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            let Ok(status) = entry.metadata() else { continue };
+            let file = (status.dev(), status.ino());
+            if files.contains(&file) {
+                names.entry(file).or_default().push(entry.path());
+            } else if status.is_dir() && files.iter().any(|(device, _)| *device == status.dev()) {
+                folders.push(entry.path());
+            }
         }
-    })?;
-    inherit(from, to);
-    let modified = TimeSpec::new(status.mtime(), status.mtime_nsec());
-    utimensat(nix::fcntl::AT_FDCWD, to, &TimeSpec::UTIME_OMIT, &modified, UtimensatFlags::NoFollowSymlink)?;
-    made.push(to.into());
-    if status.is_symlink() { Ok(()) } else { set_mode(to, status.mode()) }
+    }
+    names
 }
 
 /// Whether [`inherit`] can give a new file this one's owner and group.
@@ -101,10 +114,12 @@ pub fn can_keep_owner(status: &fs::Metadata) -> bool {
     user.is_root() || (user.as_raw() == status.uid() && (getegid() == group || is_member()))
 }
 
-/// Gives `heir` the owner, group and extended attributes of `original`, as far as this user may.
+/// Gives `heir` the owner, group, ACLs and extended attributes of `original`, as far as this user may.
 pub fn inherit(original: &Path, heir: &Path) {
     let Ok(status) = original.symlink_metadata() else { return };
     let _ = lchown(heir, Some(status.uid()), Some(status.gid())).or_else(|_| lchown(heir, None, Some(status.gid())));
+    // It may have been given those of the folder that it was made in.
+    acl::copy(original, heir);
     // New content must not come with the old one's capabilities.
     for name in attributes(original).into_iter().filter(|name| name != b"security.capability") {
         let mut value = vec![0; 64 << 10];

@@ -2,23 +2,49 @@
 
 use std::{
     collections::HashSet,
-    fs::{self, File, Metadata},
-    io::{self, Read},
-    os::unix::{ffi::OsStrExt, fs::MetadataExt},
+    fs::Metadata,
+    io,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     time::SystemTime,
 };
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
-use super::git_index;
+use super::{content, git_index, progress::Progress};
 use crate::{
     domain::{change_time, stored_path},
+    exec::leftovers,
     policy::change::{Class, Danger},
 };
 
+/// Seconds and nanoseconds.
+pub type Time = (i64, i64);
+
+pub fn modified(status: &Metadata) -> Time {
+    (status.mtime(), status.mtime_nsec())
+}
+
+pub fn time_of(moment: SystemTime) -> Time {
+    let since = moment.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    (since.as_secs().cast_signed(), since.subsec_nanos().into())
+}
+
+/// Tells a file from any other, and from itself after a write. A rename leaves it as it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Version {
+    pub inode: u64,
+    pub size: u64,
+    pub modified: Time,
+}
+
+impl Version {
+    pub fn of(status: &Metadata) -> Self {
+        Self { inode: status.ino(), size: status.len(), modified: modified(status) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     File,
@@ -35,12 +61,24 @@ pub struct Node {
     pub kind: Kind,
     pub mode: u32,
     pub size: u64,
-    /// Seconds and nanoseconds.
-    pub modified: (i64, i64),
+    /// How much of its size takes no room.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub holes: u64,
+    pub modified: Time,
     pub changed: SystemTime,
-    /// A digest. A secret has none, nor does a file that is only deleted.
+    /// A digest. A secret has none, and a file that is only deleted may have none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub content: Option<String>,
+    /// Where the set's texts have a copy, to merge against.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<u64>,
+    /// The path, on the same side of the set, that it is a hard link to.
+    #[serde(default, with = "stored_path::optional", skip_serializing_if = "Option::is_none")]
+    pub same_as: Option<PathBuf>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl Node {
@@ -51,42 +89,68 @@ impl Node {
             kind if kind.is_symlink() => Kind::Link,
             _ => Kind::Special,
         };
-        let (size, modified) = (if status.is_dir() { 0 } else { status.len() }, (status.mtime(), status.mtime_nsec()));
-        Self { kind, mode: status.mode() & 0o7777, size, modified, changed: change_time(status), content: None }
+        let size = if status.is_dir() { 0 } else { status.len() };
+        Self {
+            kind,
+            mode: status.mode() & 0o7777,
+            size,
+            holes: if status.is_file() { size.saturating_sub(status.blocks() * 512) } else { 0 },
+            modified: modified(status),
+            changed: change_time(status),
+            content: None,
+            text: None,
+            same_as: None,
+        }
+    }
+
+    /// What is at `path`, if anything. With `is_masked`, a folder is taken as a whole.
+    pub fn at(path: &Path, is_masked: bool) -> io::Result<Option<Self>> {
+        let mut node = match path.symlink_metadata() {
+            Ok(status) => Self::of(&status),
+            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+                return Ok(None);
+            }
+            Err(error) => return Err(error),
+        };
+        if is_masked && node.is_folder() {
+            node.kind = Kind::Closed;
+            leftovers::visit(path, |_, status| {
+                let inner = Self::of(status);
+                node.size += inner.size;
+                node.holes += inner.holes;
+            });
+        }
+        Ok(Some(node))
     }
 
     pub fn is_folder(&self) -> bool {
         self.kind == Kind::Folder
     }
 
-    /// Whether `path` still holds this. `untouched` also demands that nothing has so much as renamed it.
-    pub fn is_at(&self, path: &Path, untouched: bool) -> bool {
-        let Ok(now) = path.symlink_metadata().map(|status| Self::of(&status)) else { return false };
-        let is_like = now.kind == self.kind || (self.kind == Kind::Closed && now.is_folder());
-        let same_content = || match &self.content {
-            _ if self.is_folder() || (untouched && now.changed == self.changed) => true,
-            Some(content) if content.starts_with(git_index::DIGEST) => {
-                git_index::digest_of(path).as_ref() == Some(content)
-            }
-            Some(content) => now.size == self.size && digest(path, now.kind).is_ok_and(|now| now == *content),
-            None => !untouched && (self.kind == Kind::Closed || (now.size, now.modified) == (self.size, self.modified)),
-        };
-        is_like && (self.kind == Kind::Link || now.mode == self.mode) && same_content()
+    /// The room that it takes.
+    pub fn bytes(&self) -> u64 {
+        self.size.saturating_sub(self.holes)
     }
-}
 
-/// Of a file's content or a link's target.
-pub fn digest(path: &Path, kind: Kind) -> io::Result<String> {
-    match kind {
-        Kind::Link => return Ok(ash_shared::sha256(fs::read_link(path)?.as_os_str().as_bytes())),
-        Kind::File => {}
-        _ => return Err(io::ErrorKind::InvalidInput.into()),
+    /// Whether nothing has so much as renamed the file between the two looks at it.
+    pub fn is_untouched(&self, later: &Self) -> bool {
+        (self.kind, self.size, self.modified, self.changed) == (later.kind, later.size, later.modified, later.changed)
     }
-    let (mut file, mut hash, mut buffer) = (File::open(path)?, Sha256::new(), [0; 16 << 10]);
-    loop {
-        match file.read(&mut buffer)? {
-            0 => return Ok(ash_shared::hex(&hash.finalize())),
-            count => hash.update(&buffer[..count]),
+
+    pub fn has_same_content(&self, other: &Self) -> bool {
+        self.kind == other.kind && self.content.is_some() && self.content == other.content
+    }
+
+    /// Whether `real`, which is at `path`, holds the same. Its mode and its time may differ.
+    pub fn is_held_by(&self, real: &Self, path: &Path, progress: &Progress) -> bool {
+        match &self.content {
+            _ if self.kind != real.kind => false,
+            _ if self.is_folder() || self.is_untouched(real) => true,
+            Some(expected) if expected.starts_with(git_index::DIGEST) => {
+                git_index::digest_of(path).as_ref() == Some(expected)
+            }
+            Some(expected) => real.size == self.size && content::matches(path, expected, progress),
+            None => (real.size, real.modified) == (self.size, self.modified),
         }
     }
 }
@@ -100,83 +164,85 @@ pub struct Entry {
     /// Where `after` was before. That path has an entry too.
     #[serde(default, with = "stored_path::optional", skip_serializing_if = "Option::is_none")]
     pub from: Option<PathBuf>,
-    /// For a new folder, the deleted one whose files it has.
-    #[serde(default, with = "stored_path::optional", skip_serializing_if = "Option::is_none")]
-    pub heir_of: Option<PathBuf>,
     pub class: Class,
     /// Which of the set's mounts it is on.
     pub mount: usize,
     /// For a new git object or a folder of them, the repository. Other work may come to use the same one.
     #[serde(default, with = "stored_path::optional", skip_serializing_if = "Option::is_none")]
     pub shared_with: Option<PathBuf>,
+    /// Its name among the held files. It keeps that when the set is divided.
+    pub slot: usize,
+    /// Whether `after` is another file than `before`, however alike the two are.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_replaced: bool,
+    /// Whether a command gave `after` its time, which is then not the time of a write.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_time_set: bool,
+    /// Whether it is git's data, or a file that this records. They are never divided.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub goes_with_git: bool,
 }
 
 impl Entry {
-    /// Whether the same file or folder stays, with another mode.
-    pub fn is_mode_change(&self) -> bool {
-        self.from.is_none()
-            && self.before.as_ref().zip(self.after.as_ref()).is_some_and(|(before, after)| {
-                before.kind == after.kind
-                    && (before.is_folder() || (before.content.is_some() && before.content == after.content))
-            })
+    pub fn new(path: PathBuf, before: Option<Node>, after: Option<Node>, mount: usize) -> Self {
+        Self {
+            path,
+            before,
+            after,
+            from: None,
+            class: Class::Ordinary,
+            mount,
+            shared_with: None,
+            slot: 0,
+            is_replaced: false,
+            is_time_set: false,
+            goes_with_git: false,
+        }
+    }
+
+    pub fn both(&self) -> Option<(&Node, &Node)> {
+        self.before.as_ref().zip(self.after.as_ref())
+    }
+
+    /// Whether the same file or folder stays in its place, with at most another mode or time.
+    pub fn stays(&self) -> bool {
+        let is_same = |(before, after): (&Node, &Node)| {
+            (before.is_folder() && after.is_folder()) || before.has_same_content(after)
+        };
+        self.from.is_none() && !self.is_replaced && self.both().is_some_and(is_same)
+    }
+
+    /// Whether it stays, and keeps its mode.
+    pub fn is_only_touched(&self) -> bool {
+        self.stays() && self.both().is_some_and(|(before, after)| before.mode == after.mode)
+    }
+
+    pub fn changes_nothing(&self) -> bool {
+        self.is_only_touched() && self.both().is_some_and(|(before, after)| before.modified == after.modified)
     }
 
     pub fn is_sensitive(&self) -> bool {
         matches!(self.class, Class::Sensitive(_))
     }
+
+    pub fn is_in_git(&self) -> bool {
+        self.class.is_git() || matches!(self.class, Class::Sensitive(Danger::GitSettings | Danger::GitObject))
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
-#[strum(serialize_all = "lowercase")]
-pub enum Verb {
-    Deleted,
-    Changed,
-    Moved,
-    Added,
+/// The paths that something is moved away from.
+pub fn sources<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> HashSet<&'a Path> {
+    entries.into_iter().filter_map(|entry| entry.from.as_deref()).collect()
 }
 
-/// What the user is told of one path.
-#[derive(Debug)]
-pub struct ChangedFile<'a> {
-    pub entry: &'a Entry,
-    pub verb: Verb,
-    /// Of a move, the stricter of its two ends'.
-    pub class: Class,
-    /// Whether it is moved over something else.
-    pub replaces: bool,
+/// How much undo must keep.
+pub fn replaced_bytes(entries: &[Entry]) -> u64 {
+    let moved = sources(entries);
+    let replaced = entries.iter().filter(|entry| !moved.contains(&*entry.path) && !entry.stays());
+    replaced.filter_map(|entry| Some(entry.before.as_ref()?.bytes())).sum()
 }
 
-/// A move is listed once, and a folder only if nothing in it is. `entries` are in the order of their paths.
-pub fn listed(entries: &[Entry]) -> Vec<ChangedFile<'_>> {
-    let sources: HashSet<_> = entries.iter().filter_map(|entry| entry.from.as_ref()).collect();
-    let list = |at: usize| {
-        let entry = &entries[at];
-        let Entry { path, before, after, from, .. } = entry;
-        let holds_others = entries.get(at + 1).is_some_and(|next| next.path.starts_with(path));
-        let before = before.as_ref().filter(|_| !sources.contains(path));
-        let old_mode = entry.heir_of.as_ref().and_then(|old| find(entries, old)?.before.as_ref()).map(|old| old.mode);
-        let has_odd_mode =
-            after.as_ref().is_some_and(|new| old_mode.map_or(new.mode & 0o002 != 0, |old| old != new.mode));
-        let is_notable = entry.is_sensitive() && entry.class != Class::Sensitive(Danger::Hidden);
-        let verb = match (before, after) {
-            (None, None) => return None,
-            _ if from.is_some() => Verb::Moved,
-            (Some(node), None) | (None, Some(node))
-                if node.is_folder() && holds_others && !has_odd_mode && !is_notable =>
-            {
-                return None;
-            }
-            (Some(_), None) => Verb::Deleted,
-            (None, Some(_)) => Verb::Added,
-            (Some(_), Some(_)) => Verb::Changed,
-        };
-        let source = from.as_ref().and_then(|from| find(entries, from)).filter(|_| !entry.is_sensitive());
-        let class = source.map(|source| source.class).filter(|class| *class != Class::Ordinary).unwrap_or(entry.class);
-        Some(ChangedFile { entry, verb, class, replaces: from.is_some() && before.is_some() })
-    };
-    (0..entries.len()).filter_map(list).collect()
-}
-
+/// `entries` are in the order of their paths.
 pub fn position(entries: &[Entry], path: &Path) -> Option<usize> {
     entries.binary_search_by(|entry| entry.path.as_path().cmp(path)).ok()
 }

@@ -4,12 +4,13 @@ use std::{io, path::PathBuf};
 
 use ash_shared::terminal_text::reveal_line;
 
-use crate::domain::ChangeStatus;
+use super::apply::{Direction, Obstacles};
+use crate::{domain::ChangeStatus, store::StoreError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ChangeError {
-    #[error("nothing was changed, as these have changed meanwhile: {}. See: ash changes show {id}", names(paths))]
-    Conflict { id: String, paths: Vec<PathBuf> },
+    #[error("nothing was changed, as {obstacles}. {}", way_on(id, *direction, *has_rest))]
+    Conflict { id: String, direction: Direction, obstacles: Box<Obstacles>, has_rest: bool },
     #[error("nothing was changed, as git does not have the commits that these need: {}", names(.0))]
     MissingCommits(Vec<PathBuf>),
     #[error(
@@ -18,21 +19,42 @@ pub enum ChangeError {
         names(paths)
     )]
     Overtaken { id: String, paths: Vec<PathBuf> },
-    #[error("nothing was changed: {source}. Put that right, then: ash {verb} {id}")]
-    Failed { id: String, verb: &'static str, source: io::Error },
+    #[error("nothing was changed: {source}. Put that right, then: ash {} {id}", direction.command())]
+    Failed { id: String, direction: Direction, source: io::Error },
+    #[error("nothing was changed: {0}. Put that right, then run the command again")]
+    Undivided(io::Error),
+    #[error("nothing was changed, as it could not be written to the audit log: {source}. Then: ash {} {id}", direction.command())]
+    Unaudited { id: String, direction: Direction, source: StoreError },
     #[error(
         "set {id} was interrupted, and cannot be rolled back: {source}. The files that it had taken away are in {}. Put \
-         that right, then: ash daemon restart", kept.display()
+         that right, then: ash doctor", kept.display()
     )]
     Stuck { id: String, kept: PathBuf, source: io::Error },
-    #[error("the staged changes cannot be read or kept, so none is applied: {0}")]
-    Unsealed(io::Error),
+    #[error(
+        "the changes cannot be reviewed now: {source}. They are kept as the pending set {id}. Put that right, then: ash \
+         changes apply {id}"
+    )]
+    Unsealed { id: String, source: io::Error },
+    #[error("set {id} is damaged: {source}. To remove it, with the files that it keeps: ash changes discard {id}")]
+    Damaged { id: String, source: io::Error },
+    #[error(
+        "the newest set, {0}, is damaged, and may be the one that you mean. To use another, give its id. See: ash changes list"
+    )]
+    DamagedNewest(String),
     #[error("cannot use the stored change sets: {0}")]
     Storage(#[from] io::Error),
     #[error("there is no change set '{}'. See: ash changes list", reveal_line(.0))]
     Unknown(String),
+    #[error("set {0} turned out to change nothing, and is gone")]
+    Empty(String),
     #[error("this project has no {0}change set. See: ash changes list")]
     NoneHere(&'static str),
+    #[error(
+        "this project has no pending or undone change set. To apply the one that you discarded: ash changes apply {0}"
+    )]
+    OnlyDiscarded(String),
+    #[error("set {id} changes nothing at {}. See: ash changes show {id}", names(paths))]
+    NotInSet { id: String, paths: Vec<PathBuf> },
     #[error("set {id} is {status}, so it cannot be {wanted}")]
     WrongStatus { id: String, status: ChangeStatus, wanted: ChangeStatus },
     #[error("the files of set {0} are no longer kept (changes.max_bytes, or ash changes purge)")]
@@ -41,6 +63,13 @@ pub enum ChangeError {
         "set {0} is sensitive, so it must be read and answered with 'yes'. On a terminal, run: ash changes apply {0}"
     )]
     Sensitive(String),
+}
+
+fn way_on(id: &str, direction: Direction, has_rest: bool) -> String {
+    match has_rest {
+        true => format!("To go on with the other files: ash {} {id} --skip-conflicts", direction.command()),
+        false => format!("See: ash changes show {id}"),
+    }
 }
 
 impl ChangeError {
@@ -54,7 +83,15 @@ impl ChangeError {
     }
 
     pub fn is_mistake(&self) -> bool {
-        matches!(self, Self::Unknown(_) | Self::NoneHere(_) | Self::WrongStatus { .. })
+        matches!(
+            self,
+            Self::Unknown(_)
+                | Self::Empty(_)
+                | Self::NoneHere(_)
+                | Self::OnlyDiscarded(_)
+                | Self::NotInSet { .. }
+                | Self::WrongStatus { .. }
+        )
     }
 }
 

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, ffi::OsStr, os::unix::ffi::OsStrExt, path::Path
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Set, apply::Journal, entry, git_index::Index, git_refs::Refs, set::Contents, stage::mount_table};
+use super::{Set, apply::Journal, git_index::Index, git_refs::Refs, listing, merge, set::Contents, stage::mount_table};
 use crate::{
     domain::stored_path,
     policy::git_names::{are_refs_inert, are_settings_inert, is_hash, is_inert_when_new},
@@ -16,13 +16,30 @@ pub fn check(input: &[u8]) {
     refs(&text);
     inert(&text);
     path(input);
+    merged(input);
     stored::<Set>(input);
     stored::<Journal>(input);
     if let Some(Contents { entries, .. }) = stored(input) {
-        let listed = entry::listed(&entries);
-        for moved in entries.iter().filter(|entry| entry.from.is_some() && entry.after.is_some()) {
+        let listed = listing::listed(&entries);
+        let is_file = |entry: &&super::entry::Entry| entry.after.as_ref().is_some_and(|after| !after.is_folder());
+        for moved in entries.iter().filter(is_file).filter(|entry| entry.from.is_some()) {
             assert!(listed.iter().any(|file| std::ptr::eq(file.entry, moved)), "a move is not listed");
         }
+    }
+}
+
+/// A merge has every line that either side added, and none that neither has.
+fn merged(input: &[u8]) {
+    let [base, ours, theirs] = Vec::from_iter(input.splitn(3, |&byte| byte == 0))[..] else { return };
+    assert_eq!(merge::three_ways(base, ours, base).as_deref(), Some(ours));
+    assert_eq!(merge::three_ways(base, ours, ours).as_deref(), Some(ours));
+    let lines =
+        |text| BTreeSet::from_iter(<[u8]>::split(text, |byte| b"\r\n".contains(byte)).filter(|line| !line.is_empty()));
+    if let Some(merged) = merge::three_ways(base, ours, theirs) {
+        let (ours, theirs, base) = (lines(ours), lines(theirs), lines(base));
+        let merged = BTreeSet::from_iter(merged.split(|byte| b"\r\n".contains(byte)).filter(|line| !line.is_empty()));
+        assert!(merged.iter().all(|line| ours.contains(line) || theirs.contains(line)));
+        assert!(ours.union(&theirs).all(|line| base.contains(line) || merged.contains(line)));
     }
 }
 

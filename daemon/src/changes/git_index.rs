@@ -81,6 +81,15 @@ impl Index {
         format!("{DIGEST}{}", ash_shared::hex(hash.finish().as_ref()))
     }
 
+    /// Each name, with its mode and its hash.
+    pub fn listed(&self) -> HashSet<(Vec<u8>, Vec<u8>)> {
+        let mut listed = HashSet::new();
+        self.visit(|at, flags, name| {
+            listed.insert((name.to_vec(), [&self.bytes[at..][MODE], &self.bytes[at + STAT_BYTES..flags]].concat()));
+        });
+        listed
+    }
+
     pub fn marked(&self) -> HashSet<Vec<u8>> {
         self.flagged(|flags| flags[0] & ASSUME_UNCHANGED != 0)
     }

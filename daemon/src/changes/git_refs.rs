@@ -51,7 +51,7 @@ impl Refs {
 }
 
 /// What a set does to the refs of one git folder.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct RefChanges {
     #[serde(with = "stored_path")]
     pub folder: PathBuf,
@@ -60,7 +60,7 @@ pub struct RefChanges {
     pub base: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct RefChange {
     pub name: String,
     pub before: Option<String>,

@@ -1,6 +1,7 @@
 //! Makes a set of a survey. Only plain files, folders and links pass from the stage, with none of the overlay's marks.
 
 use std::{
+    collections::BTreeSet,
     fs, io,
     os::unix::fs::{MetadataExt, lchown, symlink},
     path::{Path, PathBuf},
@@ -10,23 +11,59 @@ use ash_shared::private;
 use jiff::Timestamp;
 
 use super::{
-    Direction, Set, Survey,
-    apply::Sides,
-    disk,
-    entry::{Entry, Kind},
+    ChangeError, Direction, Set, Survey,
+    apply::{self, Circumstances, Obstacles, Sides},
+    copy, disk,
+    entry::{self, Entry, Kind, Node},
     error::at,
     progress::Progress,
-    review::{self, Review},
-    set::{Contents, FORMAT},
+    review::{self, Report},
+    set::{self, Contents, FORMAT},
     stage::overlay,
+    texts::{self, Texts, read_text},
 };
-use crate::{domain::ChangeStatus, exec::leftovers};
+use crate::{
+    domain::ChangeStatus,
+    exec::{leftovers, view::acl},
+};
 
 impl Survey {
-    /// Makes a pending set, or with no review a discarded one. The stage is of no use afterwards.
-    pub fn seal(self, review: Option<&Review>, progress: &Progress) -> io::Result<Set> {
+    /// What is known to stand in its way: the user's edits during the turn that cannot be merged.
+    pub fn obstacles(&self, progress: &Progress) -> Option<Obstacles> {
+        if self.edited.is_empty() && self.stale.is_empty() {
+            return None;
+        }
+        let texts = Texts::of(&self.stage.folder);
+        let staged = |entry: &Entry, node: &Node| {
+            read_text(self.contents.get(&entry.path)?).filter(|text| node.content == Some(ash_shared::sha256(text)))
+        };
+        let text = |entry: &Entry, node: &Node| texts.get(node).or_else(|| staged(entry, node));
+        // Git's objects may have come to be there anyway.
+        let released: BTreeSet<_> =
+            self.entries.iter().filter(|it| it.shared_with.is_some()).map(|it| it.slot).collect();
+        let circumstances =
+            Circumstances { stale: &self.stale, released: &released, since: self.stage.since, text: &text };
+        let checked = apply::check(&Sides::new(&self.entries, Direction::Apply), &circumstances, progress);
+        Some(checked.obstacles).filter(|obstacles| !obstacles.is_empty())
+    }
+
+    /// Makes a pending or a discarded set, and returns what the user should know. If it fails, the stage is as it was.
+    pub fn seal(&self, report: &Report, status: ChangeStatus, progress: &Progress) -> io::Result<(Set, Vec<String>)> {
+        let _lock = self.stage.lock()?;
+        match self.write_set(report, status, progress) {
+            Err(error) if matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) => {
+                self.stage.drop_temporary_files()?;
+                let notice = format!(
+                    "the turn's temporary files were removed to make room for its changes, after this: {error}"
+                );
+                Ok((self.write_set(report, status, progress)?, vec![notice]))
+            }
+            written => Ok((written?, Vec::new())),
+        }
+    }
+
+    fn write_set(&self, report: &Report, status: ChangeStatus, progress: &Progress) -> io::Result<Set> {
         let (stage, now) = (&self.stage, Timestamp::now());
-        let _lock = stage.lock()?;
         let mut set = Set {
             format: FORMAT,
             id: stage.id.clone(),
@@ -34,30 +71,57 @@ impl Survey {
             conversation: stage.conversation.clone(),
             created: now,
             updated: now,
-            status: if review.is_some() { ChangeStatus::Pending } else { ChangeStatus::Discarded },
-            summary: review::summary(&self),
-            is_sensitive: self.entries.iter().any(Entry::is_sensitive),
+            status,
+            summary: String::new(),
+            is_sensitive: false,
             is_partial: !self.left_out.is_empty(),
+            is_divided: false,
             generation: 0,
             held_bytes: None,
-            released: Default::default(),
+            released: BTreeSet::new(),
             git_state: String::new(),
             folder: stage.folder.clone(),
         };
-        let mut made = Vec::new();
-        if review.is_some() {
-            made = self.hold(&set.held(0), progress)?;
-            set.held_bytes = Some(leftovers::disk_use(&[set.held(0)]));
-        }
-        let repositories = review::ref_changes(&self);
-        let Self { entries, mounts, stale, contents, .. } = self;
-        made.extend(set.describe(&Contents { entries, mounts, stale, repositories }, review)?);
+        let mut made = self.hold(&set.held(0), progress)?;
+        let contents = Contents {
+            entries: self.entries_with_texts()?,
+            mounts: self.mounts.clone(),
+            stale: self.stale.clone(),
+            repositories: review::ref_changes(self),
+            home: self.names().home.map(Path::to_owned),
+        };
+        set.summarise(&contents);
+        set.held_bytes = Some(contents.held_bytes(status));
+        made.extend([
+            contents.write_in(&set.folder)?,
+            set::write_report(report, &set.folder)?,
+            set.folder.join(texts::FILE),
+        ]);
         made.extend(set.folder.ancestors().take(2).map(Path::to_owned));
         disk::sync(&made)?;
+        progress.go_on()?;
         set.commit()?;
         // Until now the stage was whole, in case of a crash. A second name would make each file a hard link.
-        contents.values().for_each(|staged| _ = fs::remove_file(staged));
+        self.contents.values().for_each(|staged| _ = fs::remove_file(staged));
         Ok(set)
+    }
+
+    /// Each text file that is changed gets a copy of its new content, beside that of its old.
+    fn entries_with_texts(&self) -> io::Result<Vec<Entry>> {
+        let (mut entries, texts) = (self.entries.clone(), Texts::of(&self.stage.folder));
+        for entry in entries.iter_mut().filter(|entry| entry.from.is_none() && !entry.stays() && !entry.is_in_git()) {
+            let (Some(before), Some(after)) = (&mut entry.before, &mut entry.after) else { continue };
+            let is_its_own = |text: &Vec<u8>| before.content == Some(ash_shared::sha256(text));
+            if before.text.is_none() && before.content.is_some() {
+                before.text = read_text(&entry.path).filter(is_its_own).map_or(Ok(None), |text| texts.add(&text))?;
+            }
+            if let Some(text) =
+                self.contents.get(&entry.path).filter(|_| before.text.is_some()).and_then(|it| read_text(it))
+            {
+                after.text = texts.add(&text)?;
+            }
+        }
+        Ok(entries)
     }
 
     /// Returns what it has made.
@@ -65,47 +129,79 @@ impl Survey {
         leftovers::remove(held)?;
         private::create_folder(held)?;
         progress.begin("the changes to be kept", self.entries.len());
-        let sides = Sides::new(&self.entries, Direction::Apply);
         let mut made: Vec<_> = held.ancestors().take(2).map(Path::to_owned).collect();
-        for (index, entry) in self.entries.iter().enumerate() {
+        for entry in &self.entries {
+            progress.go_on()?;
             progress.advance();
-            let Some(after) = entry.after.as_ref().filter(|_| entry.from.is_none() && !entry.is_mode_change()) else {
-                continue;
-            };
-            let slot = held.join(sides.incoming_slot(index));
-            match (after.kind, self.contents.get(&entry.path)) {
-                (Kind::Folder, _) => fs::create_dir(&slot),
-                (Kind::Link, Some(staged)) => symlink(fs::read_link(staged)?, &slot),
-                (Kind::File, Some(staged)) => {
-                    fs::hard_link(staged, &slot).or_else(|_| fs::copy(staged, &slot).map(drop))
-                }
-                _ => Err(io::ErrorKind::InvalidData.into()),
-            }
-            .and_then(|()| adopt(&slot, entry, after.kind, after.mode))
-            .map_err(at(&entry.path))?;
+            let Some(after) = entry.after.as_ref().filter(|_| entry.from.is_none() && !entry.stays()) else { continue };
+            let slot = held.join(entry.slot.to_string());
+            self.hold_one(entry, after, &slot).map_err(at(&entry.path))?;
             made.push(slot);
         }
         Ok(made)
     }
+
+    /// Gives it what it would have had if it had been written in place. A folder stays open until it is applied.
+    fn hold_one(&self, entry: &Entry, after: &Node, slot: &Path) -> io::Result<()> {
+        let staged = self.contents.get(&entry.path).ok_or(io::ErrorKind::InvalidData)?;
+        match after.kind {
+            Kind::Folder => fs::create_dir(slot).map(|()| acl::copy(staged, slot))?,
+            Kind::Link => symlink(fs::read_link(staged)?, slot)?,
+            Kind::File => {
+                let marks: Vec<_> = disk::attributes(staged)
+                    .into_iter()
+                    .filter(|it| it.starts_with(overlay::ATTRIBUTE_PREFIX))
+                    .collect();
+                // The slot is the staged file under another name, so a crash must not leave it with another mode.
+                if self.takes_after_real(entry, after) || !marks.is_empty() {
+                    self.stage.open_to_owner(staged, after.mode)?;
+                }
+                fs::hard_link(staged, slot).or_else(|_| copy::file(staged, slot))?;
+                #[cfg(target_os = "linux")]
+                if self.takes_after_real(entry, after) && entry.before.as_ref().is_some_and(|before| before.holes > 0) {
+                    // Its content is right without them.
+                    let _ = copy::restore_holes(&entry.path, slot);
+                }
+                marks.into_iter().try_for_each(|name| rustix::fs::lremovexattr(slot, &name[..]))?;
+            }
+            _ => return Err(io::ErrorKind::InvalidData.into()),
+        }
+        if self.takes_after_real(entry, after) {
+            disk::inherit(&entry.path, slot);
+        } else if let Some((folder, status)) = self.real_folder_of(&entry.path) {
+            let _ = lchown(slot, None, (status.mode() & 0o2000 != 0).then(|| status.gid()));
+            acl::complete(slot, &folder);
+        }
+        match after.kind {
+            Kind::Link => Ok(()),
+            Kind::Folder => leftovers::set_mode(slot, after.mode | 0o700),
+            // Its text may yet have to be read. Applying it sets the mode in any case.
+            _ => leftovers::set_mode(slot, after.mode | 0o400),
+        }
+    }
+
+    fn takes_after_real(&self, entry: &Entry, after: &Node) -> bool {
+        entry.before.as_ref().is_some_and(|before| before.kind == after.kind)
+            && !after.is_folder()
+            && after.same_as.is_none()
+    }
+
+    /// The nearest folder above a new path that exists already, under the name that it has now.
+    fn real_folder_of(&self, path: &Path) -> Option<(PathBuf, fs::Metadata)> {
+        path.ancestors().skip(1).find_map(|folder| {
+            let real = match entry::find(&self.entries, folder) {
+                Some(entry) if !entry.stays() => entry.from.as_deref()?,
+                _ => folder,
+            };
+            Some((real.to_owned(), real.metadata().ok()?))
+        })
+    }
 }
 
-/// Gives it what it would have had if it had been written in place. A folder stays open until it is applied.
-fn adopt(slot: &Path, entry: &Entry, kind: Kind, mode: u32) -> io::Result<()> {
-    if kind == Kind::File {
-        leftovers::set_mode(slot, 0o600)?;
-        let marks = disk::attributes(slot).into_iter().filter(|name| name.starts_with(overlay::ATTRIBUTE_PREFIX));
-        marks.into_iter().try_for_each(|name| rustix::fs::lremovexattr(slot, &name[..]))?;
-    }
-    if let Some(old) = &entry.heir_of {
-        disk::inherit(old, slot);
-    } else if entry.before.as_ref().is_some_and(|before| before.kind == kind) {
-        disk::inherit(&entry.path, slot);
-    } else if let Some(folder) = entry.path.ancestors().skip(1).find_map(|folder| folder.metadata().ok()) {
-        let _ = lchown(slot, None, (folder.mode() & 0o2000 != 0).then(|| folder.gid()));
-    }
-    match kind {
-        Kind::Link => Ok(()),
-        Kind::Folder => leftovers::set_mode(slot, mode | 0o700),
-        _ => leftovers::set_mode(slot, mode),
+impl Set {
+    /// The error that applying it would give.
+    pub fn conflict(&self, obstacles: Obstacles) -> ChangeError {
+        let conflict = |contents: Contents| apply::conflict(self, &contents.entries, Direction::Apply, obstacles);
+        self.contents().map_or_else(ChangeError::Storage, conflict)
     }
 }

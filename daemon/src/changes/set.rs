@@ -1,7 +1,8 @@
 //! A change set, as its folder in `ASH_HOME/changes` holds it.
 //!
-//! `set.json` is the record: replacing it is what commits an apply or an undo. `entries.json` and `review.json` never
-//! change. `held/N` has the files that are not in place now: the new ones until it is applied, and then the old.
+//! `set.json` is the record: replacing it is what commits any change. `held/N` has the files that are not in place now,
+//! each under its entry's slot: the new ones until the set is applied, and then the old. `revision-N` has whatever else
+//! changes with the record, until that is moved into place. `N` is the record's generation.
 
 use std::{
     collections::BTreeSet,
@@ -14,11 +15,14 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
-    ChangeError,
-    entry::{ChangedFile, Entry, Verb, listed},
+    ChangeError, disk,
+    entry::{self, Entry},
     error::at,
     git_refs::RefChanges,
-    review::{Review, within},
+    listing::{ChangedFile, Verb, listed},
+    migrate,
+    review::{self, Names, Report, Review, within},
+    texts,
 };
 use crate::{
     domain::{ChangeStatus, Fate, stored_path},
@@ -26,10 +30,13 @@ use crate::{
     policy::change::Class,
 };
 
-pub(super) const FORMAT: u32 = 1;
-const RECORD: &str = "set.json";
-const ENTRIES: &str = "entries.json";
-const REVIEW: &str = "review.json";
+pub(super) const FORMAT: u32 = 2;
+pub(super) const RECORD: &str = "set.json";
+pub(super) const ENTRIES: &str = "entries.json";
+pub(super) const REVIEW: &str = "review.json";
+/// In a revision: a set that is being divided off.
+pub(super) const PART: &str = "part";
+const REVISION: &str = "revision-";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Set {
@@ -45,12 +52,15 @@ pub struct Set {
     /// Such as `2 files changed in ~/shop`.
     pub summary: String,
     pub is_sensitive: bool,
+    /// Whether any of the turn's work was left out of it.
     pub(super) is_partial: bool,
-    /// Which folder of `held` is the current one.
+    /// Whether some of the turn's work is in another set.
+    #[serde(default)]
+    pub(super) is_divided: bool,
     pub(super) generation: u32,
     /// `None` once its files have been freed.
     pub held_bytes: Option<u64>,
-    /// The git objects that now belong to the repository, and no longer to the set.
+    /// The slots of the git objects that now belong to the repository, and no longer to the set.
     pub(super) released: BTreeSet<usize>,
     /// Of the repositories that it added objects to, as it left them.
     pub(super) git_state: String,
@@ -60,13 +70,54 @@ pub struct Set {
 
 #[derive(Serialize, Deserialize)]
 pub struct Contents {
+    /// In the order of their paths.
     pub entries: Vec<Entry>,
     #[serde(with = "stored_path::many")]
     pub mounts: Vec<PathBuf>,
+    /// In order. Paths that changed during the turn, with nothing to tell that change from the model's.
     #[serde(with = "stored_path::many")]
     pub stale: Vec<PathBuf>,
-    #[serde(default)]
     pub repositories: Vec<RefChanges>,
+    /// What `~` stands for in its review.
+    #[serde(with = "stored_path::optional")]
+    pub home: Option<PathBuf>,
+}
+
+impl Contents {
+    pub(super) fn without_entries(&self) -> Self {
+        let Self { mounts, stale, repositories, home, .. } = self;
+        Self {
+            entries: Vec::new(),
+            mounts: mounts.clone(),
+            stale: stale.clone(),
+            repositories: repositories.clone(),
+            home: home.clone(),
+        }
+    }
+
+    pub(super) fn only(&self, is_wanted: impl Fn(&Entry) -> bool) -> Self {
+        let mut part = self.without_entries();
+        part.entries = self.entries.iter().filter(|entry| is_wanted(entry)).cloned().collect();
+        part.stale.retain(|path| entry::find(&part.entries, path).is_some());
+        if !part.entries.iter().any(|entry| entry.goes_with_git) {
+            part.repositories.clear();
+        }
+        part
+    }
+
+    /// The room that the held files take, for a set with this status.
+    pub(super) fn held_bytes(&self, status: ChangeStatus) -> u64 {
+        if status == ChangeStatus::Applied {
+            return entry::replaced_bytes(&self.entries);
+        }
+        let brought = self.entries.iter().filter(|entry| entry.from.is_none() && !entry.stays());
+        brought.filter_map(|entry| Some(entry.after.as_ref()?.bytes())).sum()
+    }
+
+    /// Returns the file, which is not synced yet.
+    pub(super) fn write_in(&self, folder: &Path) -> io::Result<PathBuf> {
+        write(self, folder.join(ENTRIES))
+    }
 }
 
 /// A set with its files, each relative to the project if it is in it.
@@ -98,22 +149,26 @@ impl Set {
     }
 
     pub fn listing(&self) -> io::Result<Listing> {
+        Ok(self.listing_of(&self.contents()?))
+    }
+
+    pub(super) fn listing_of(&self, contents: &Contents) -> Listing {
         let file = |ChangedFile { entry, verb, class, .. }: ChangedFile| ListedFile {
             path: within(&self.project, &entry.path).into(),
             verb,
             from: entry.from.as_ref().map(|from| within(&self.project, from).into()),
             is_sensitive: matches!(class, Class::Sensitive(_)),
         };
-        Ok(Listing { set: self.clone(), files: listed(&self.contents()?.entries).into_iter().map(file).collect() })
+        Listing { set: self.clone(), files: listed(&contents.entries).into_iter().map(file).collect() }
     }
 
-    /// For a set whose files changed before it was made.
-    pub fn stale(&self) -> ChangeError {
-        self.contents().map_or_else(ChangeError::Storage, |contents| self.conflict(&contents.stale))
+    pub(super) fn names<'a>(&'a self, contents: &'a Contents) -> Names<'a> {
+        Names { project: &self.project, home: contents.home.as_deref() }
     }
 
-    pub(super) fn conflict(&self, paths: &[PathBuf]) -> ChangeError {
-        ChangeError::Conflict { id: self.id.clone(), paths: self.relative(paths) }
+    pub(super) fn summarise(&mut self, contents: &Contents) {
+        self.summary = review::summary(&contents.entries, self.names(contents));
+        self.is_sensitive = contents.entries.iter().any(Entry::is_sensitive);
     }
 
     pub(super) fn relative(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
@@ -121,37 +176,65 @@ impl Set {
     }
 
     pub(super) fn stuck(&self, source: io::Error) -> ChangeError {
-        ChangeError::Stuck { id: self.id.clone(), kept: self.folder.join("held"), source }
+        ChangeError::Stuck { id: self.id.clone(), kept: self.folder.clone(), source }
+    }
+
+    /// Where one of its files is, even if its revision is not in place yet.
+    fn current(&self, name: &str) -> PathBuf {
+        Some(self.revision().join(name)).filter(|revised| revised.exists()).unwrap_or_else(|| self.folder.join(name))
     }
 
     pub(super) fn contents(&self) -> io::Result<Contents> {
-        read(&self.folder.join(ENTRIES))
+        let file = self.current(ENTRIES);
+        let contents: Contents = if self.format == FORMAT { read(&file)? } else { migrate::contents(&file)? };
+        if contents.entries.iter().any(|entry| entry.mount >= contents.mounts.len()) {
+            return Err(at(&file)(io::ErrorKind::InvalidData.into()));
+        }
+        Ok(contents)
     }
 
-    /// Only its summary, once its files have been freed.
-    pub fn review(&self) -> io::Result<Review> {
-        let summary = || Review { brief: format!("{}\n", self.summary), whole: format!("{}\n", self.summary) };
-        if self.held_bytes.is_some() { read(&self.folder.join(REVIEW)) } else { Ok(summary()) }
+    pub(super) fn report(&self) -> io::Result<Report> {
+        let file = self.current(REVIEW);
+        if self.format == FORMAT { read(&file) } else { migrate::report(&file) }
+    }
+
+    /// Of these contents, which are its own or some of them. Only the summary, once its files have been freed.
+    pub(super) fn review(&self, contents: &Contents) -> io::Result<Review> {
+        if self.held_bytes.is_none() {
+            return Ok(Review { brief: format!("{}\n", self.summary), whole: format!("{}\n", self.summary) });
+        }
+        Ok(self.report()?.render(&contents.entries, self.names(contents)))
     }
 
     pub fn fate(&self) -> Fate {
-        Fate { set: self.id.clone(), status: self.status, is_partial: self.is_partial }
+        Fate { set: self.id.clone(), status: self.status, is_partial: self.is_partial, is_divided: self.is_divided }
     }
 
     pub(super) fn held(&self, generation: u32) -> PathBuf {
         self.folder.join("held").join(generation.to_string())
     }
 
-    /// Writes all but the record. Returns the files, which are not synced yet.
-    pub(super) fn describe(&self, contents: &Contents, review: Option<&Review>) -> io::Result<Vec<PathBuf>> {
-        let (entries, text) = (self.folder.join(ENTRIES), self.folder.join(REVIEW));
-        fs::write(&entries, serde_json::to_vec(contents)?)?;
-        review.map_or(Ok(()), |review| fs::write(&text, serde_json::to_vec(review)?))?;
-        Ok(vec![entries, text])
+    pub(super) fn revision(&self) -> PathBuf {
+        self.folder.join(format!("{REVISION}{}", self.generation))
     }
 
     pub(super) fn commit(&self) -> io::Result<()> {
         private::replace(&self.folder.join(RECORD), &serde_json::to_vec(self)?).map_err(at(&self.folder))
+    }
+
+    /// Moves into place what its last commit has changed. It can be done again.
+    pub(super) fn adopt_revision(&self) -> io::Result<()> {
+        let revision = self.revision();
+        let mut changed = vec![self.folder.clone()];
+        if revision.join(PART).exists() {
+            let id = Self::read(&revision.join(PART))?.id;
+            disk::rename_new(&revision.join(PART), &self.folder.with_file_name(id))?;
+            changed.extend(self.folder.parent().map(Path::to_owned));
+        }
+        for name in [ENTRIES, REVIEW, texts::FILE].into_iter().filter(|name| revision.join(name).exists()) {
+            fs::rename(revision.join(name), self.folder.join(name))?;
+        }
+        disk::sync(&changed)
     }
 
     /// Removes every copy of a file's content, and leaves the list of names.
@@ -161,20 +244,35 @@ impl Set {
         self.tidy().map(|()| freed)
     }
 
-    /// The record goes first, so that nothing takes what is left for a set.
-    pub(super) fn remove(self) -> io::Result<()> {
-        leftovers::remove(&self.folder.join(RECORD)).and_then(|()| leftovers::remove(&self.folder))
-    }
-
-    /// Removes what the record no longer refers to.
+    /// Removes what the record no longer refers to. Its journal must be closed.
     pub(super) fn tidy(&self) -> io::Result<()> {
+        let paths_in = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
         let current = self.held_bytes.map(|_| self.held(self.generation));
-        let held = fs::read_dir(self.folder.join("held")).into_iter().flatten().flatten().map(|entry| entry.path());
-        let review = current.is_none().then(|| self.folder.join(REVIEW));
-        held.filter(|folder| Some(folder) != current.as_ref())
-            .chain(review)
-            .try_for_each(|path| leftovers::remove(&path))
+        let mut unused: Vec<_> =
+            paths_in(&self.folder.join("held")).filter(|held| Some(held) != current.as_ref()).collect();
+        let is_revision =
+            |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(REVISION));
+        unused.extend(paths_in(&self.folder).filter(is_revision));
+        if current.is_none() {
+            unused.extend([REVIEW, texts::FILE].map(|name| self.folder.join(name)));
+        }
+        unused.iter().try_for_each(|path| leftovers::remove(path))
     }
+}
+
+/// First the files that make a folder count as a set, so that nothing takes what is left for one.
+pub(super) fn remove(folder: &Path) -> io::Result<()> {
+    [ENTRIES, RECORD].into_iter().try_for_each(|name| leftovers::remove(&folder.join(name)))?;
+    leftovers::remove(folder)
+}
+
+/// Returns the file, which is not synced yet.
+pub(super) fn write_report(report: &Report, folder: &Path) -> io::Result<PathBuf> {
+    write(report, folder.join(REVIEW))
+}
+
+fn write(value: &impl Serialize, file: PathBuf) -> io::Result<PathBuf> {
+    fs::write(&file, serde_json::to_vec(value)?).map_err(at(&file)).map(|()| file)
 }
 
 pub(super) fn read<T: DeserializeOwned>(path: &Path) -> io::Result<T> {

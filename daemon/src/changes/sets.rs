@@ -10,23 +10,31 @@ use ash_shared::{home::Home, private, terminal_text::shorten};
 use jiff::Timestamp;
 
 use super::{
-    ChangeError, Direction, Listing, Set, Stage, Survey,
-    apply::{self, Journal},
+    ChangeError, Damaged, Direction, Listing, Selection, Set, Stored,
+    apply::Journal,
+    migrate,
     progress::Progress,
-    review,
+    review::Review,
+    set::{self, Contents},
 };
 use crate::{
     config::ChangeLimits,
-    domain::{ChangeStatus, size},
-    exec::leftovers,
+    domain::{ChangeStatus, Fate},
 };
-
-/// From this much on, the user is told how to get the room back.
-const LARGE_BYTES: u64 = 100 << 20;
 
 #[derive(Clone)]
 pub struct Sets {
     folder: PathBuf,
+}
+
+/// How the user has named a set.
+pub struct Wanted<'a> {
+    /// Empty for the project's newest that fits.
+    pub id: &'a str,
+    pub project: &'a Path,
+    /// The status that it is to be given, if any.
+    pub to_be: Option<ChangeStatus>,
+    pub selection: &'a Selection,
 }
 
 impl Sets {
@@ -35,169 +43,177 @@ impl Sets {
     }
 
     /// With those of turns that are still going.
-    pub fn folders(&self) -> Vec<PathBuf> {
+    pub(super) fn folders(&self) -> Vec<PathBuf> {
         fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
     }
 
+    /// The newest first.
+    pub(super) fn list(&self) -> Vec<Stored> {
+        let mut all: Vec<_> = self.folders().iter().filter_map(|folder| Stored::read(folder)).collect();
+        all.sort_by_key(|stored| std::cmp::Reverse(stored.time()));
+        all
+    }
+
     /// The newest, less any that is pruned while it is read.
-    pub fn listings(&self, most: usize) -> Result<Vec<Listing>, ChangeError> {
-        let listing = |set: &Set| Some(set.listing()).filter(|listing| listing.is_ok() || Set::is_in(&set.folder));
-        Ok(self.list().iter().filter_map(listing).take(most).collect::<Result<_, _>>()?)
+    pub fn listings(&self, most: usize) -> Vec<Result<Listing, Damaged>> {
+        let listing = |stored| match stored {
+            Stored::Staged(set) => Some(Ok(Listing { set, files: Vec::new() })),
+            Stored::Damaged(damaged) => Some(Err(damaged)),
+            Stored::Sealed(set) => match set.listing() {
+                Ok(listing) => Some(Ok(listing)),
+                Err(cause) => Set::is_in(&set.folder).then(|| Err(Damaged::new(&set.folder, cause))),
+            },
+        };
+        self.list().into_iter().filter_map(listing).take(most).collect()
     }
 
-    /// The newest first. One that cannot be read is left out, and is reported when it is asked for.
-    pub fn list(&self) -> Vec<Set> {
-        let mut sets: Vec<_> = self.folders().iter().filter_map(|folder| Set::read(folder).ok()).collect();
-        sets.sort_by_key(|set| std::cmp::Reverse(set.updated));
-        sets
+    pub fn fate(&self, id: &str) -> Option<Fate> {
+        self.get(id).ok()?.set().map(Set::fate)
     }
 
-    pub fn get(&self, id: &str) -> Result<Set, ChangeError> {
+    pub(super) fn get(&self, id: &str) -> Result<Stored, ChangeError> {
         let id = id.trim().to_lowercase();
-        let folder = Some(self.folder.join(&id))
-            .filter(|folder| id.chars().all(|c| c.is_ascii_alphanumeric()) && Set::is_in(folder));
-        Ok(Set::read(&folder.ok_or_else(|| ChangeError::Unknown(shorten(&id, 40)))?)?)
+        let is_plain = !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric());
+        let stored = if is_plain { Stored::read(&self.folder.join(&id)) } else { None };
+        stored.ok_or_else(|| ChangeError::Unknown(shorten(&id, 40)))
     }
 
-    /// The set with this id, or with none the project's newest, if it can be given the `wanted` status.
-    pub fn find(&self, id: &str, project: &Path, wanted: Option<ChangeStatus>) -> Result<Set, ChangeError> {
-        let (from, word): (&[_], _) = match wanted {
-            Some(ChangeStatus::Applied) => (&[ChangeStatus::Pending, ChangeStatus::Undone], "pending or undone "),
-            Some(ChangeStatus::Undone) => (&[ChangeStatus::Applied], "applied "),
-            Some(ChangeStatus::Discarded) => (&[ChangeStatus::Pending], "pending "),
-            Some(ChangeStatus::Pending) | None => (&[], ""),
+    /// It surveys a set that was left staged.
+    pub fn find(&self, wanted: &Wanted, limits: ChangeLimits, progress: &Progress) -> Result<Set, ChangeError> {
+        if !wanted.id.trim().is_empty() {
+            let set = self.get(wanted.id)?.sealed(limits.max_bytes, progress)?;
+            return wanted.to_be.map_or(Ok(()), |status| check_can_become(&set, status)).map(|()| set);
+        }
+        let mut mismatch = None;
+        for stored in self.candidates(wanted) {
+            let set = match stored?.sealed(limits.max_bytes, progress) {
+                Err(ChangeError::Empty(_)) => continue,
+                set => set?,
+            };
+            if !wanted.selection.paths.is_empty()
+                && let Err(error) = wanted.selection.paths_in(&set, &contents_of(&set)?)
+            {
+                mismatch.get_or_insert(error);
+                continue;
+            }
+            return wanted.to_be.map_or(Ok(()), |status| check_can_become(&set, status)).map(|()| set);
+        }
+        Err(mismatch.unwrap_or_else(|| self.none_here(wanted)))
+    }
+
+    /// The project's sets that a command can act on unasked, up to any damaged one that may be among them.
+    fn candidates<'a>(&self, wanted: &'a Wanted) -> impl Iterator<Item = Result<Stored, ChangeError>> + use<'a> {
+        self.list().into_iter().filter_map(|stored| match &stored {
+            Stored::Damaged(damaged) => {
+                damaged.may_concern(wanted.project).then(|| Err(ChangeError::DamagedNewest(damaged.id.clone())))
+            }
+            Stored::Sealed(set) | Stored::Staged(set) => {
+                // What the user has turned down comes back only by its id.
+                let fits = |status| can_become(set.status, status) && set.status != ChangeStatus::Discarded;
+                (set.project == wanted.project && wanted.to_be.is_none_or(fits)).then_some(Ok(stored))
+            }
+        })
+    }
+
+    fn none_here(&self, wanted: &Wanted) -> ChangeError {
+        let is_discarded = |set: &&Set| {
+            set.project == wanted.project && set.status == ChangeStatus::Discarded && set.held_bytes.is_some()
         };
-        let fits = |set: &Set| wanted.is_none() || from.contains(&set.status);
-        let set = match id.trim() {
-            "" => self
-                .list()
-                .into_iter()
-                .find(|set| set.project == project && fits(set))
-                .ok_or(ChangeError::NoneHere(word))?,
-            id => self.get(id)?,
-        };
-        match wanted {
-            Some(wanted) if !fits(&set) => Err(ChangeError::WrongStatus { id: set.id, status: set.status, wanted }),
-            Some(_) if set.held_bytes.is_none() => Err(ChangeError::NotKept(set.id)),
-            _ => Ok(set),
+        match wanted.to_be {
+            Some(ChangeStatus::Applied) => match self.list().iter().filter_map(Stored::set).find(is_discarded) {
+                Some(set) => ChangeError::OnlyDiscarded(set.id.clone()),
+                None => ChangeError::NoneHere("pending or undone "),
+            },
+            Some(ChangeStatus::Undone) => ChangeError::NoneHere("applied "),
+            Some(ChangeStatus::Discarded) => ChangeError::NoneHere("pending "),
+            Some(ChangeStatus::Pending) | None => ChangeError::NoneHere(""),
         }
     }
 
-    /// Also returns what the user should know.
-    pub fn carry_out(
+    /// The set as it would be carried out: all of it, or the selected part.
+    pub fn show(
         &self,
-        id: &str,
-        direction: Direction,
+        wanted: &Wanted,
         limits: ChangeLimits,
         progress: &Progress,
-    ) -> Result<(Set, Vec<String>), ChangeError> {
-        let (_lock, set) = self.take(id, direction.status())?;
-        let set = apply::carry_out(&set, direction, limits.max_bytes, progress)?;
-        let mut notices = vec![match (direction, set.held_bytes) {
-            (Direction::Apply, Some(_)) => format!("Applied. To take it back: ash undo {}", set.id),
-            (Direction::Apply, None) => "Applied. It is too big to undo (changes.max_bytes)".into(),
-            (Direction::Undo, Some(_)) => format!("Undone. To apply it again: ash changes apply {}", set.id),
-            (Direction::Undo, None) => "Undone".into(),
-        }];
-        if let Some(bytes) = set.held_bytes.filter(|&bytes| bytes >= LARGE_BYTES) {
-            notices.push(format!("{} is kept for that. To free it now: ash changes purge", size(bytes)));
+    ) -> Result<(Listing, Review), ChangeError> {
+        let mut set = self.find(wanted, limits, progress)?;
+        let direction = if set.status == ChangeStatus::Applied { Direction::Undo } else { Direction::Apply };
+        let selected = wanted.selection.of(&set, &contents_of(&set)?, direction, progress)?;
+        if selected.slots.is_some() {
+            set.summarise(&selected.contents);
         }
-        if Journal::is_open(&set) {
-            notices.push("some working copies could not be removed. To try again: ash daemon restart".into());
-        }
-        match self.make_room(limits) {
-            Ok(freed) => notices.extend(
-                freed
-                    .iter()
-                    .map(|id| format!("to make room, the files of set {id} are no longer kept (changes.max_bytes)")),
-            ),
-            Err(error) => log!(warn, "changes.not_pruned", %error),
-        }
-        Ok((set, notices))
+        let review = set.review(&selected.contents).map_err(|cause| Damaged::new(&set.folder, cause))?;
+        Ok((set.listing_of(&selected.contents), review))
     }
 
-    pub fn discard(&self, id: &str) -> Result<Set, ChangeError> {
-        let (_lock, mut set) = self.take(id, ChangeStatus::Discarded)?;
-        (set.status, set.updated) = (ChangeStatus::Discarded, Timestamp::now());
-        set.free()?;
-        Ok(set)
-    }
-
-    /// Frees what is kept for undo. Returns how many sets that was, and their bytes.
-    pub fn purge(&self) -> Result<(usize, u64), ChangeError> {
-        let _lock = self.lock()?;
-        let freed = self.kept().iter_mut().map(Set::free).collect::<Result<Vec<_>, _>>()?;
-        Ok((freed.len(), freed.iter().sum()))
-    }
-
-    /// Removes the sets that have had their time. A pending one waits for the user.
-    pub fn prune(&self, limits: ChangeLimits) -> io::Result<()> {
-        let Some(cutoff) = limits.keep.cutoff().filter(|_| self.folder.exists()) else { return Ok(()) };
-        let _lock = self.lock()?;
-        let mut old = self.list().into_iter().filter(|set| set.updated < cutoff && is_settled(set));
-        old.try_for_each(Set::remove)
-    }
-
-    /// Puts right what a daemon that died left in this folder: it rolls back, or keeps staged changes as a pending set.
-    /// Returns the set if its turn was still going.
-    pub fn recover(&self, folder: &Path, limits: ChangeLimits) -> Result<Option<Set>, ChangeError> {
-        let (_lock, progress, workshop) = (self.lock()?, Progress::default(), folder.join("stage"));
-        if let Some(stage) = Stage::left_in(folder).filter(|_| !Set::is_in(folder)) {
-            let mut survey = Survey::of(&stage, &progress).map_err(ChangeError::Unsealed)?;
-            if !survey.is_empty() {
-                let review = review::write(&mut survey, &review::Commits::default(), limits.max_bytes, &progress);
-                survey.seal(Some(&review), &progress)?;
-            }
-        }
-        if !Set::is_in(folder) {
-            return Ok(leftovers::remove(folder).map(|()| None)?);
-        }
-        let (set, was_going) = (Set::read(folder)?, workshop.exists());
-        Journal::close(&set)?;
-        leftovers::remove(&workshop)?;
-        Ok(was_going.then_some(set))
-    }
-
-    /// Tries again to roll back those that were interrupted. Returns what stands in the way.
-    pub fn faults(&self) -> Vec<ChangeError> {
-        let close = |set: Set| {
-            let _lock = self.lock()?;
-            Journal::close(&Set::read(&set.folder)?)
+    /// A set that cannot be read is removed instead, and comes back as the inner error.
+    pub fn discard(
+        &self,
+        wanted: &Wanted,
+        limits: ChangeLimits,
+        progress: &Progress,
+    ) -> Result<Result<Listing, Damaged>, ChangeError> {
+        let is_named = !wanted.id.trim().is_empty();
+        let found = self.find(wanted, limits, progress);
+        let unreadable = match (&found, self.get(wanted.id)) {
+            (Err(ChangeError::Unsealed { id, source }), _) => Some((id.clone(), source.to_string())),
+            (_, Ok(Stored::Damaged(damaged))) if is_named => Some((damaged.id, damaged.cause.to_string())),
+            (_, Ok(Stored::Sealed(set))) => set.contents().err().map(|cause| (set.id, cause.to_string())),
+            _ => None,
         };
-        self.list().into_iter().filter(Journal::is_open).filter_map(|set| close(set).err()).collect()
-    }
-
-    fn take(&self, id: &str, wanted: ChangeStatus) -> Result<(File, Set), ChangeError> {
-        let lock = self.lock()?;
-        let set = self.find(&self.get(id)?.id, Path::new(""), Some(wanted))?;
-        Journal::close(&set)?;
-        Ok((lock, set))
-    }
-
-    /// Those whose files are kept only for a change of mind, the newest first.
-    fn kept(&self) -> Vec<Set> {
-        self.list().into_iter().filter(|set| set.held_bytes.is_some() && is_settled(set)).collect()
-    }
-
-    /// Returns the sets that it had to free.
-    fn make_room(&self, limits: ChangeLimits) -> io::Result<Vec<String>> {
-        let (mut room, mut freed) = (limits.max_bytes, Vec::new());
-        for mut set in self.kept() {
-            match room.checked_sub(set.held_bytes.unwrap_or(0)) {
-                Some(left) => room = left,
-                None => freed.push(set.free().map(|_| set.id)?),
-            }
+        if let Some((id, cause)) = unreadable {
+            progress.go_on()?;
+            let (_lock, folder) = (self.lock()?, self.folder.join(id));
+            let damaged = Damaged::new(&folder, io::Error::other(cause));
+            return Ok(set::remove(&folder).map(|()| Err(damaged))?);
         }
-        Ok(freed)
+        let (_lock, mut set) = self.take(&found?.id, ChangeStatus::Discarded)?;
+        (set.status, set.updated) = (ChangeStatus::Discarded, Timestamp::now());
+        set.commit()?;
+        Ok(Ok(set.listing()?))
     }
 
-    fn lock(&self) -> io::Result<File> {
+    /// The lock, and the set as it is under that.
+    pub(super) fn take(&self, id: &str, wanted: ChangeStatus) -> Result<(File, Set), ChangeError> {
+        let lock = self.lock()?;
+        let set = match self.get(id)? {
+            Stored::Sealed(set) => set,
+            Stored::Staged(_) => return Err(ChangeError::Unknown(id.into())),
+            Stored::Damaged(damaged) => return Err(damaged.into()),
+        };
+        check_can_become(&set, wanted)?;
+        Journal::close(&set)?;
+        Ok((lock, migrate::upgrade(set)?))
+    }
+
+    pub(super) fn lock(&self) -> io::Result<File> {
         private::create_folder(&self.folder)?;
         let folder = File::open(&self.folder)?;
         folder.lock().map(|()| folder)
     }
+
+    pub(super) fn exist(&self) -> bool {
+        self.folder.exists()
+    }
 }
 
-fn is_settled(set: &Set) -> bool {
-    set.status != ChangeStatus::Pending && !Journal::is_open(set)
+pub(super) fn contents_of(set: &Set) -> Result<Contents, ChangeError> {
+    Ok(set.contents().map_err(|cause| Damaged::new(&set.folder, cause))?)
+}
+
+fn can_become(status: ChangeStatus, wanted: ChangeStatus) -> bool {
+    match wanted {
+        ChangeStatus::Applied => status != ChangeStatus::Applied,
+        ChangeStatus::Undone => status == ChangeStatus::Applied,
+        ChangeStatus::Discarded => status == ChangeStatus::Pending,
+        ChangeStatus::Pending => false,
+    }
+}
+
+fn check_can_become(set: &Set, wanted: ChangeStatus) -> Result<(), ChangeError> {
+    if !can_become(set.status, wanted) {
+        return Err(ChangeError::WrongStatus { id: set.id.clone(), status: set.status, wanted });
+    }
+    if set.held_bytes.is_none() { Err(ChangeError::NotKept(set.id.clone())) } else { Ok(()) }
 }

@@ -90,14 +90,18 @@ pub struct Fate {
     pub status: ChangeStatus,
     /// Whether any of what the model did was left out of it.
     pub is_partial: bool,
+    /// Whether the user has applied or undone some of its files apart from the others.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_divided: bool,
 }
 
 /// For the model. It holds no name that the model chose, so it taints nothing.
 impl std::fmt::Display for Fate {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         let became = match self.status {
+            _ if self.is_divided => "were applied or undone only in part by the user, so look at the files again",
             ChangeStatus::Pending => "are pending: not applied, so the files are as they were before",
-            ChangeStatus::Applied if self.is_partial => "were applied, but for some that ash never applies",
+            ChangeStatus::Applied if self.is_partial => "were applied, but for some that ash left out",
             ChangeStatus::Applied => "were applied",
             ChangeStatus::Discarded => "were discarded, so the files are as they were before",
             ChangeStatus::Undone => "were applied, and then undone by the user",

@@ -1,6 +1,6 @@
 //! The processes that descend from this one. As their subreaper, it stays their ancestor whatever they do.
 
-use std::{collections::HashMap, fs, time::Duration};
+use std::{collections::HashMap, fs, os::unix::fs::MetadataExt, path::PathBuf, time::Duration};
 
 use nix::{
     sys::{
@@ -13,6 +13,7 @@ use nix::{
 #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only a view is bounded"))]
 pub struct Member {
     pub pid: i32,
+    is_running: bool,
     parent: i32,
     pub group: i32,
     pub threads: u64,
@@ -26,6 +27,7 @@ impl Member {
         let fields: Vec<_> = stat.rsplit_once(')')?.1.split_whitespace().collect();
         Some(Self {
             pid,
+            is_running: !matches!(*fields.first()?, "T" | "t" | "Z"),
             parent: fields.get(1)?.parse().ok()?,
             group: fields.get(2)?.parse().ok()?,
             threads: fields.get(17)?.parse().ok()?,
@@ -55,14 +57,40 @@ pub fn is_descendant(pid: i32) -> bool {
     line.any(|member| member.parent == Pid::this().as_raw())
 }
 
-/// By group too, which catches those that were forked since the list was made.
+/// A link in `/proc` to each file that the process has open for writing.
+pub fn open_for_writing(pid: i32) -> Vec<PathBuf> {
+    let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+    let writes = |link: &fs::DirEntry| link.metadata().is_ok_and(|link| link.mode() & 0o200 != 0);
+    descriptors.filter(writes).map(|link| link.path()).collect()
+}
+
+/// Returns them once all have stopped. One that is busy in the kernel is not waited for long.
+pub fn stop_all() -> Vec<Member> {
+    const TRIES: usize = 20;
+    let mut members = descendants();
+    for _ in 0..TRIES {
+        if !members.iter().any(|member| member.is_running) {
+            break;
+        }
+        signal_all(&members, Signal::SIGSTOP);
+        std::thread::sleep(Duration::from_millis(2));
+        members = descendants();
+    }
+    members
+}
+
 pub fn kill_all(members: &[Member]) {
+    signal_all(members, Signal::SIGKILL);
+}
+
+/// By group too, which catches those that were forked since the list was made.
+fn signal_all(members: &[Member], signal: Signal) {
     let mut groups: Vec<_> = members.iter().map(|member| member.group).collect();
     groups.sort_unstable();
     groups.dedup();
     groups.retain(|&group| group > 1 && group != getpgrp().as_raw());
-    groups.into_iter().for_each(|group| _ = killpg(Pid::from_raw(group), Signal::SIGKILL));
-    members.iter().for_each(|member| _ = kill(Pid::from_raw(member.pid), Signal::SIGKILL));
+    groups.into_iter().for_each(|group| _ = killpg(Pid::from_raw(group), signal));
+    members.iter().for_each(|member| _ = kill(Pid::from_raw(member.pid), signal));
 }
 
 /// Returns once none is left.

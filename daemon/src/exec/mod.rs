@@ -26,6 +26,7 @@ use std::{
 
 pub use capture::{Captured, MARGIN};
 pub use environment::{environment, proxy_environment, server_environment, shell_environment};
+pub use family::open_for_writing;
 use futures_util::future::OptionFuture;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 pub use plan::{Exit, Plan, Report, Stage};

@@ -13,7 +13,10 @@ use std::{
     },
     path::Path,
     process::{Child, Command, ExitCode, Stdio},
-    sync::OnceLock,
+    sync::{
+        OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use nix::{
@@ -60,20 +63,27 @@ fn run_plan() -> io::Result<()> {
 
 fn run_stages(plan: &'static Plan, view: Option<&Entered>) -> Report {
     static EXCEEDED: OnceLock<Exceeded> = OnceLock::new();
+    static HAVE_ENDED: AtomicBool = AtomicBool::new(false);
     umask(Mode::from_bits_truncate(plan.umask as libc::mode_t));
     let cwd = plan.cwd.ancestors().find(|folder| view.is_none() || folder.is_dir()).unwrap_or(&plan.cwd);
     let mut unreached = false;
     let started = start_all(plan, cwd, view, io::stdin().as_fd(), &mut unreached);
     let leaders: Vec<_> = started.iter().flatten().map(|child| Pid::from_raw(child.id().cast_signed())).collect();
     let doomed = leaders.clone();
+    let cut_short = view.map(|view| view.cut_short.share());
     std::thread::spawn(move || {
         let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        if let Some(cut_short) = cut_short.filter(|_| !HAVE_ENDED.load(Ordering::SeqCst)) {
+            cut_short.note();
+        }
         doomed.iter().for_each(|&leader| _ = (killpg(leader, Signal::SIGKILL), kill(leader, Signal::SIGKILL)));
     });
-    if let Some((view, staged_in)) = plan.view.as_ref().zip(view.map(Entered::staged_in)) {
-        std::thread::spawn(move || view::watch(&view.limits, &staged_in, &EXCEEDED));
+    if let Some((planned, entered)) = plan.view.as_ref().zip(view) {
+        let (staged_in, cut_short) = (entered.staged_in(), entered.cut_short.share());
+        std::thread::spawn(move || view::watch(&planned.limits, &staged_in, &cut_short, &EXCEEDED));
     }
     let exits: Vec<_> = started.into_iter().map(wait).collect();
+    HAVE_ENDED.store(true, Ordering::SeqCst);
     leaders.iter().for_each(|&leader| _ = killpg(leader, Signal::SIGKILL));
     if !plan.spare_daemons {
         family::end_all();

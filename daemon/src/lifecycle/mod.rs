@@ -114,9 +114,9 @@ async fn listen(services: Arc<Services>, launch: Launch, activated: Option<UnixL
     let pruner = Arc::new(Pruner::new(home.clone(), store.clone(), shutdown.clone()));
     let runs = Arc::new(Runs::new(services.clone(), inbox.clone(), pruner.clone(), shutdown.clone()));
     let scheduler = Arc::new(Scheduler::new(store.clone(), services.jobs.clone(), runs.clone(), inbox.clone()));
-    recovery::start(home, store, inbox.clone(), scheduler.clone()).await;
+    let recovered = recovery::start(home, store, inbox.clone(), scheduler.clone()).await;
     tokio::spawn(scheduler.clone().keep_time());
-    let api = Api { services: services.clone(), runs, inbox, scheduler, started: jiff::Timestamp::now() };
+    let api = Api { services: services.clone(), runs, inbox, scheduler, recovered, started: jiff::Timestamp::now() };
     let routes = rpc::routes(api, authorization).map_err(io::Error::other)?;
     let (socket, connections) =
         socket::listen(&home.socket(), activated).map_err(failed("listen on", home.socket()))?;

@@ -5,15 +5,17 @@
 
 use std::{
     fs::{File, TryLockError},
-    path::PathBuf,
     sync::Arc,
+    time::Duration,
 };
 
 use ash_shared::home::Home;
 use jiff::Timestamp;
+use tokio::task::spawn_blocking;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::{
-    changes::{ChangeError, Set, Sets, review},
+    changes::{ChangeError, Remains, Set, Sets, review},
     config::ChangeLimits,
     domain::{ChangeStatus, RunStatus, run_id},
     inbox::Inbox,
@@ -21,60 +23,101 @@ use crate::{
     store::{InboxItem, Store, StoreError},
 };
 
-/// Must return before any run begins.
-pub async fn start(home: &Home, store: &Store, inbox: Arc<Inbox>, scheduler: Arc<Scheduler>) {
-    let (folder, unfinished) = (File::open(home.root()), Unfinished::list(store).await);
-    let (store, home, left) = (store.clone(), home.clone(), Sets::of(home).folders());
-    let record = async move {
-        let recovered = if left.is_empty() { Vec::new() } else { recover_changes(&home, &left, &inbox).await };
-        if let Err(error) = async { unfinished?.record(&store, &inbox, &scheduler, &recovered).await }.await {
-            log!(error, "daemon.recovery_failed", %error);
-        }
-    };
+/// After a crash, the daemon waits so long to learn which sets the dead runs left. It then serves whether it knows or not.
+const PATIENCE: Duration = Duration::from_millis(200);
+
+/// Must return before any run begins. The recovery goes on while the daemon serves, and cancels the token at its end.
+pub async fn start(home: &Home, store: &Store, inbox: Arc<Inbox>, scheduler: Arc<Scheduler>) -> CancellationToken {
+    let folder = File::open(home.root());
+    let unfinished = Unfinished::list(store).await;
+    let has_crashed = !unfinished.as_ref().is_ok_and(Unfinished::is_empty);
+    let recovery = Recovery { home: home.clone(), store: store.clone(), inbox, scheduler };
+    let ended = CancellationToken::new();
+    let at_end = ended.clone().drop_guard();
     // Where a folder cannot be locked, the lock in `run/` is all there is to go by.
-    let Ok(folder) = folder else { return record.await };
-    if matches!(folder.try_lock(), Err(TryLockError::WouldBlock)) {
-        let alone = tokio::task::spawn_blocking(move || folder.lock().map(|()| hold_for_life(folder)));
-        tokio::spawn(async move {
-            let _ = alone.await;
-            record.await;
-        });
+    let is_alone = !folder.as_ref().is_ok_and(|folder| matches!(folder.try_lock(), Err(TryLockError::WouldBlock)));
+    let sets = Sets::of(home);
+    let mut finding = spawn_blocking(move || {
+        folder.into_iter().for_each(hold_for_life);
+        sets.remains()
+    });
+    let found = match is_alone && has_crashed {
+        true => tokio::time::timeout(PATIENCE, &mut finding).await.ok(),
+        false => None,
+    };
+    if let Some(remains) = found {
+        let remains = remains.unwrap_or_default();
+        recovery.end_runs(unfinished, &remains.sets).await;
+        tokio::spawn(recovery.settle(remains, at_end));
     } else {
-        hold_for_life(folder);
-        record.await;
+        if !is_alone {
+            ended.cancel();
+        }
+        tokio::spawn(async move {
+            let remains = finding.await.unwrap_or_default();
+            recovery.end_runs(unfinished, &remains.sets).await;
+            recovery.settle(remains, at_end).await;
+        });
     }
+    ended
 }
 
-/// Returns the sets of the turns that died. Nobody is waiting to hear, so what the user must know goes to the inbox.
-async fn recover_changes(home: &Home, folders: &[PathBuf], inbox: &Arc<Inbox>) -> Vec<Set> {
-    let results: Vec<_> = tokio::task::block_in_place(|| {
-        let (sets, limits) = (Sets::of(home), ChangeLimits::load(home).unwrap_or_default());
-        folders.iter().filter_map(|folder| sets.recover(folder, limits).transpose()).collect()
-    });
-    for result in &results {
-        let news = match result {
-            Ok(Set { status: ChangeStatus::Pending, summary, id, .. }) => {
-                review::pending_notice(summary, id, "the daemon ended")
+struct Recovery {
+    home: Home,
+    store: Store,
+    inbox: Arc<Inbox>,
+    scheduler: Arc<Scheduler>,
+}
+
+impl Recovery {
+    async fn end_runs(&self, unfinished: Result<Unfinished, StoreError>, sets: &[Set]) {
+        if let Err(error) = async { unfinished?.record(&self.store, &self.inbox, &self.scheduler, sets).await }.await {
+            log!(error, "daemon.recovery_failed", %error);
+        }
+    }
+
+    /// Makes pending sets of what the dead turns had staged.
+    async fn settle(self, Remains { faults, sets }: Remains, at_end: DropGuard) {
+        for fault in faults {
+            self.report(Err(fault)).await;
+        }
+        for Set { id, .. } in sets {
+            let home = self.home.clone();
+            let recover = move || Sets::of(&home).recover(&id, ChangeLimits::load(&home).unwrap_or_default());
+            if let Ok(Some(recovered)) = spawn_blocking(recover).await.map(Result::transpose) {
+                self.report(recovered).await;
             }
-            Err(error @ (ChangeError::Stuck { .. } | ChangeError::Overtaken { .. } | ChangeError::Unsealed(_))) => {
+        }
+        drop(at_end);
+        let sets = Sets::of(&self.home);
+        if let Ok(Err(error)) = spawn_blocking(move || sets.sweep()).await {
+            log!(error, "changes.recovery_failed", %error);
+        }
+    }
+
+    /// Nobody is waiting to hear, so what the user must know goes to the inbox.
+    async fn report(&self, recovered: Result<Set, ChangeError>) {
+        let news = match recovered {
+            Ok(Set { status: ChangeStatus::Pending, summary, id, .. }) => {
+                review::pending_notice(&summary, &id, "the daemon ended")
+            }
+            Err(error @ (ChangeError::Stuck { .. } | ChangeError::Overtaken { .. } | ChangeError::Unsealed { .. })) => {
                 error.to_string()
             }
-            Err(error) => {
-                log!(error, "changes.recovery_failed", %error);
-                continue;
-            }
-            Ok(_) => continue,
+            Err(error) => return log!(error, "changes.recovery_failed", %error),
+            Ok(_) => return,
         };
         let (time, status, prompt) = (Timestamp::now(), RunStatus::Interrupted, "Unfinished changes".into());
         let item = InboxItem { time, run: run_id(), prompt, status, error: Some(news), ..InboxItem::default() };
-        if let Err(error) = inbox.file(item, None).await {
+        if let Err(error) = self.inbox.file(item, None).await {
             log!(error, "changes.recovery_not_reported", %error);
         }
     }
-    results.into_iter().flatten().collect()
 }
 
+/// Returns once no other daemon has the lock.
 fn hold_for_life(lock: File) {
+    let _ = lock.lock();
     std::mem::forget(lock);
 }
 
@@ -89,6 +132,10 @@ impl Unfinished {
         let job_rows = store.running_jobs().await?.into_iter().filter_map(|claim| claim.row).collect();
         let detached = store.expected_items().await?.into_iter().map(|(run, _)| run).collect();
         Ok(Self { runs: store.unfinished_runs().await?, detached, job_rows })
+    }
+
+    fn is_empty(&self) -> bool {
+        self.runs.is_empty() && self.detached.is_empty() && self.job_rows.is_empty()
     }
 
     /// Those that have ended meanwhile are left as they are.

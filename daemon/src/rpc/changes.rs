@@ -1,21 +1,27 @@
 //! `ash.v1.Changes`.
 
+use std::{ffi::OsString, future::ready, os::unix::ffi::OsStringExt, path::PathBuf};
+
 use ash_proto::v1::{self as proto, changes_server::Changes};
 use futures_util::StreamExt;
-use jiff::Timestamp;
 use tokio::{sync::mpsc, task::block_in_place};
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Code, Request, Response, Status};
 
 use super::{Api, Reply, Rows, convert, guard, rows};
 use crate::{
-    changes::{ChangeError, Direction, Listing, Set, Sets, review::Review, with_progress},
+    changes::{
+        Audit, ChangeError, Damaged, Direction, Listing, Order, Progress, Selection, Set, Sets, Verb, Wanted, names,
+        review::Review, with_progress,
+    },
     config::ChangeLimits,
     domain::{ChangeStatus, Decision, counted, run_id, size},
     failure::Failure,
     policy,
-    store::{AuditEntry, Commit, Durability, Record},
+    store::AuditEntry,
 };
+
+const MAX_PATHS: usize = 4096;
 
 #[tonic::async_trait]
 impl Changes for Api {
@@ -25,25 +31,23 @@ impl Changes for Api {
 
     async fn list(&self, request: Request<proto::ListChangesRequest>) -> Reply<Self::ListStream> {
         let most = Some(request.get_ref().limit as usize).filter(|&limit| limit > 0).unwrap_or(usize::MAX);
-        rows(block_in_place(|| self.sets().listings(most))?.into_iter().map(change_set))
+        self.await_recovery().await;
+        rows(block_in_place(|| self.sets().listings(most)).into_iter().map(|it| it.map_or_else(damaged, change_set)))
     }
 
     async fn show(&self, request: Request<proto::ShowChangesRequest>) -> Reply<proto::ShownChanges> {
         let proto::ShowChangesRequest { set, to_be } = request.into_inner();
-        let wanted = match to_be.as_str() {
+        let to_be = match to_be.as_str() {
             "" => None,
             "applied" => Some(ChangeStatus::Applied),
             "undone" => Some(ChangeStatus::Undone),
             _ => return Err(Status::invalid_argument("to_be must be applied, undone or empty")),
         };
-        block_in_place(|| {
-            let set = self.find(set.unwrap_or_default(), wanted)?;
-            let text = set.review().map_err(ChangeError::Storage)?;
-            Ok(Response::new(proto::ShownChanges {
-                review: Some(review(text, set.is_sensitive)),
-                set: Some(describe(&set)?),
-            }))
-        })
+        let (listing, text) = self.query(set.unwrap_or_default(), to_be)?.answer(Sets::show).await?;
+        Ok(Response::new(proto::ShownChanges {
+            review: Some(review(text, listing.set.is_sensitive)),
+            set: Some(change_set(listing)),
+        }))
     }
 
     async fn apply(&self, request: Request<proto::ChangeSetRef>) -> Reply<Self::ApplyStream> {
@@ -55,20 +59,49 @@ impl Changes for Api {
     }
 
     async fn discard(&self, request: Request<proto::ChangeSetRef>) -> Reply<proto::ChangeSet> {
-        self.allow_change(request.get_ref().caller.clone())?;
-        block_in_place(|| {
-            let set = self.find(request.into_inner(), Some(ChangeStatus::Discarded))?;
-            Ok(Response::new(describe(&self.sets().discard(&set.id)?)?))
-        })
+        let request = request.into_inner();
+        self.allow_change(request.caller.clone())?;
+        if !request.paths.is_empty() || request.skip_conflicts {
+            return Err(Status::invalid_argument("only a whole set can be discarded"));
+        }
+        let discarded = self.query(request, Some(ChangeStatus::Discarded))?.answer(Sets::discard).await?;
+        Ok(Response::new(discarded.map_or_else(damaged, change_set)))
     }
 
     async fn purge(&self, request: Request<proto::Caller>) -> Reply<proto::Notices> {
         self.allow_change(Some(request.into_inner()))?;
         let notice = match block_in_place(|| self.sets().purge())? {
             (0, _) => "nothing is kept for undo".into(),
-            (sets, bytes) => format!("freed {}; {} can no longer be undone", size(bytes), counted(sets, "set")),
+            (sets, bytes) => {
+                format!("freed {}; {} can no longer be undone or applied", size(bytes), counted(sets, "set"))
+            }
         };
         Ok(Response::new(proto::Notices { notices: vec![notice] }))
+    }
+}
+
+/// A set as a call names it.
+#[derive(Clone)]
+struct Query {
+    sets: Sets,
+    id: String,
+    to_be: Option<ChangeStatus>,
+    selection: Selection,
+    limits: ChangeLimits,
+}
+
+impl Query {
+    /// It may have to survey the set first, which ends if the call is dropped.
+    async fn answer<T: Send + 'static>(
+        self,
+        work: fn(&Sets, &Wanted, ChangeLimits, &Progress) -> Result<T, ChangeError>,
+    ) -> Result<T, ChangeError> {
+        let Self { sets, id, to_be, selection, limits } = self;
+        let work = move |progress: &Progress| {
+            let project = policy::project_of(&selection.cwd);
+            work(&sets, &Wanted { id: &id, project: &project, to_be, selection: &selection }, limits, progress)
+        };
+        with_progress(work, |_| ready(())).await
     }
 }
 
@@ -77,9 +110,24 @@ impl Api {
         Sets::of(&self.services.home)
     }
 
-    fn find(&self, wanted_set: proto::ChangeSetRef, wanted: Option<ChangeStatus>) -> Result<Set, Status> {
-        let project = policy::project_of(&convert::caller(Some(wanted_set.caller.unwrap_or_default()))?.cwd);
-        Ok(self.sets().find(&wanted_set.id, &project, wanted)?)
+    fn query(&self, request: proto::ChangeSetRef, to_be: Option<ChangeStatus>) -> Result<Query, Status> {
+        let proto::ChangeSetRef { caller, id, paths, skip_conflicts, .. } = request;
+        if paths.len() > MAX_PATHS {
+            return Err(Status::invalid_argument(format!(
+                "name at most {MAX_PATHS} paths. A folder stands for all in it"
+            )));
+        }
+        let selection = Selection {
+            paths: paths.into_iter().map(|path| OsString::from_vec(path).into()).collect(),
+            cwd: convert::caller(Some(caller.unwrap_or_default()))?.cwd,
+            skips_conflicts: skip_conflicts,
+        };
+        let limits = match block_in_place(|| ChangeLimits::load(&self.services.home)) {
+            // Nothing is freed for showing a set.
+            Err(_) if to_be.is_none() => ChangeLimits::default(),
+            limits => limits?,
+        };
+        Ok(Query { sets: self.sets(), id, to_be, selection, limits })
     }
 
     async fn carry_out(
@@ -89,63 +137,62 @@ impl Api {
     ) -> Reply<Rows<proto::ChangeProgress>> {
         let admission = self.runs.shutdown.admit().ok_or_else(guard::leaving)?;
         self.allow_change(request.caller.clone())?;
-        let (is_reviewed, status) = (request.reviewed, direction.status());
-        let (set, limits) = block_in_place(|| {
-            Ok::<_, Status>((self.find(request, Some(status))?, ChangeLimits::load(&self.services.home)?))
-        })?;
-        if direction == Direction::Apply && set.is_sensitive && !is_reviewed {
-            return Err(ChangeError::Sensitive(set.id).into());
-        }
-        let (store, sets, run, (sender, receiver)) =
-            (self.services.store.clone(), self.sets(), run_id(), mpsc::channel(4));
-        let entry = AuditEntry {
-            run: run.clone(),
-            conversation: set.conversation.clone(),
-            call_id: None,
-            tool: "changes".into(),
-            call: format!(
-                "{} {}: {}",
-                if direction == Direction::Apply { "apply" } else { "undo" },
-                set.id,
-                set.summary
-            ),
-            effects: "write".into(),
-            decision: Decision::Approved.to_string(),
-            detail: String::new(),
-        };
-        let commit =
-            move |record| Commit { run: run.clone(), time: Timestamp::now(), tainted: false, records: vec![record] };
+        self.await_recovery().await;
+        let is_reviewed = request.reviewed;
+        let query = self.query(request, Some(direction.status()))?;
+        let set = query.clone().answer(Sets::find).await?;
+        let Query { sets, selection, limits, .. } = query;
+        let audit = Audit { entry: audit_entry(&set, direction, &selection), position: 0, tainted: false };
+        let order = Order { id: set.id, direction, selection, is_reviewed, limits };
+        let (store, (sender, receiver)) = (self.services.store.clone(), mpsc::channel(4));
         tokio::spawn(async move {
-            // A full disk may be the very reason for an undo, so a row that must wait holds nothing up.
-            let _ =
-                store.append(commit(Record::Decision { position: 0, entry, runs: true }), Durability::Written).await;
             let tell = |waiting| {
                 let _ = sender.try_send(Ok(proto::ChangeProgress { waiting, finished: None }));
-                std::future::ready(())
+                ready(())
             };
-            let done = with_progress(move |progress| sets.carry_out(&set.id, direction, limits, progress), tell).await;
-            let detail = done.as_ref().map_or_else(|error| error.outcome().into(), |_| status.to_string());
-            let _ = store.append(commit(Record::Outcome { position: 0, detail }), Durability::Written).await;
+            let done = order.carry_out(sets, &store, audit, tell).await;
             drop(admission);
-            let finished = |(_, notices)| proto::ChangeProgress {
+            let finished = done.map(|done| proto::ChangeProgress {
                 waiting: String::new(),
-                finished: Some(proto::Notices { notices }),
-            };
-            let _ = sender.send(done.map(finished).map_err(Status::from)).await;
+                finished: Some(proto::Notices { notices: done.notices }),
+            });
+            let _ = sender.send(finished.map_err(Status::from)).await;
         });
         Ok(Response::new(ReceiverStream::new(receiver).boxed()))
     }
 }
 
-fn describe(set: &Set) -> Result<proto::ChangeSet, ChangeError> {
-    Ok(change_set(set.listing()?))
+fn audit_entry(set: &Set, direction: Direction, selection: &Selection) -> AuditEntry {
+    let mut call =
+        format!("{} {}: {}", if direction == Direction::Apply { "apply" } else { "undo" }, set.id, set.summary);
+    if !selection.paths.is_empty() {
+        call += &format!("; only {}", names(&selection.paths));
+    }
+    if selection.skips_conflicts {
+        call += "; not its conflicts";
+    }
+    AuditEntry {
+        run: run_id(),
+        conversation: set.conversation.clone(),
+        call_id: None,
+        tool: "changes".into(),
+        call,
+        effects: "write".into(),
+        decision: Decision::Approved.to_string(),
+        detail: String::new(),
+    }
+}
+
+fn damaged(Damaged { id, time, cause, .. }: Damaged) -> proto::ChangeSet {
+    let summary = format!("it cannot be read: {cause}");
+    proto::ChangeSet { id, status: "damaged".into(), time: convert::time(time), summary, ..Default::default() }
 }
 
 pub(super) fn change_set(Listing { set, files }: Listing) -> proto::ChangeSet {
-    let text = |path: std::path::PathBuf| path.to_string_lossy().into_owned();
+    let text = |path: PathBuf| path.to_string_lossy().into_owned();
     let files = files.into_iter().map(|file| proto::ChangedFile {
         path: text(file.path),
-        kind: file.verb.to_string(),
+        kind: if file.verb == Verb::Touched { Verb::Changed } else { file.verb }.to_string(),
         from: file.from.map(text),
         sensitive: file.is_sensitive,
     });

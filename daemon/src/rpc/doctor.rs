@@ -7,8 +7,9 @@ use nix::sys::statvfs::statvfs;
 use tokio::task::block_in_place;
 
 use crate::{
-    changes::Sets,
+    changes::{ChangeError, Health, Sets},
     config::{Caller, Settings},
+    domain::{counted, size},
     failure::Failure,
     local::LocalError,
     policy,
@@ -20,15 +21,13 @@ use crate::{
 };
 
 const MIN_FREE_BYTES: u128 = 1 << 20;
+const MANY_PENDING: usize = 10;
+const LARGE_PENDING_BYTES: u64 = 1 << 30;
 const PROBE_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub async fn examine(services: &Services, caller: Caller) -> Vec<Check> {
     let mut checks = vec![database(services).await];
-    checks.extend(block_in_place(|| Sets::of(&services.home).faults()).iter().map(|fault| {
-        let message = fault.to_string();
-        let (detail, fix) = split_advice(&message);
-        Check::fail("changes", detail, fix)
-    }));
+    checks.extend(block_in_place(|| changes(services)));
     let settings = match block_in_place(|| Settings::load(&services.home, caller)) {
         Ok(settings) => settings,
         Err(error) => {
@@ -48,6 +47,23 @@ pub async fn examine(services: &Services, caller: Caller) -> Vec<Check> {
 /// A message's last sentence says what to do.
 fn split_advice(message: &str) -> (&str, &str) {
     message.rsplit_once(". ").unwrap_or((message, "correct that"))
+}
+
+fn changes(services: &Services) -> Vec<Check> {
+    const NAME: &str = "changes";
+    let Health { faults, pending, pending_bytes } = Sets::of(&services.home).health();
+    let failed = |fault: &ChangeError| {
+        let message = fault.to_string();
+        let (detail, fix) = split_advice(&message);
+        Check::fail(NAME, detail, fix)
+    };
+    let mut checks: Vec<_> = faults.iter().map(failed).collect();
+    if pending >= MANY_PENDING || pending_bytes >= LARGE_PENDING_BYTES {
+        let detail = format!("{} in {}, kept until you decide", size(pending_bytes), counted(pending, "pending set"));
+        let fix = "see: ash changes list\nthen, for each: ash changes apply ID, or ash changes discard ID";
+        checks.push(Check::warn(NAME, detail, fix));
+    }
+    checks
 }
 
 async fn database(services: &Services) -> Check {

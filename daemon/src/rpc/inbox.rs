@@ -12,6 +12,7 @@ impl Inbox for Api {
     type ListStream = Rows<proto::InboxItem>;
 
     async fn list(&self, request: Request<proto::ListInboxRequest>) -> Reply<Self::ListStream> {
+        self.await_recovery().await;
         let all = request.get_ref().all;
         let pages = stream::try_unfold((self.services.store.clone(), 0), move |(store, after)| async move {
             let page = store.inbox_page(after, all).await?;

@@ -48,10 +48,17 @@ pub struct Api {
     pub runs: Arc<crate::runs::Runs>,
     pub inbox: Arc<crate::inbox::Inbox>,
     pub scheduler: Arc<crate::schedule::Scheduler>,
+    /// Cancelled once what an earlier daemon left has been put right.
+    pub recovered: tokio_util::sync::CancellationToken,
     pub started: jiff::Timestamp,
 }
 
 impl Api {
+    /// For a call that shows what a recovery changes. A long recovery is not waited for.
+    async fn await_recovery(&self) {
+        let _ = tokio::time::timeout(std::time::Duration::from_secs(3), self.recovered.cancelled()).await;
+    }
+
     fn settings(&self, caller: Option<ash_proto::v1::Caller>) -> Result<Settings, Status> {
         let caller = convert::caller(caller)?;
         Ok(block_in_place(|| Settings::load(&self.services.home, caller))?)

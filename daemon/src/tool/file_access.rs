@@ -45,6 +45,13 @@ pub enum FileError {
 
 pub fn perform(action: &FileAction, site: &Site, stage: &mut Stage) -> Result<Outcome, FileError> {
     let (FileAction { area, folder, path, operation }, output_max) = (action, site.settings.tools.output_max);
+    if *area == Area::Project {
+        stage.begin_call(match operation {
+            FileOperation::Write { content, .. } => Some(content.len()),
+            _ => None,
+        });
+        stage.remember([folder.join(path)]);
+    }
     if let (FileOperation::Read(lines), Area::Project | Area::Scratch) = (operation, area) {
         return page::read(&path.to_string_lossy(), &read(action, stage)?, *lines, site.settings);
     }

@@ -1,14 +1,14 @@
 //! Starts authorized processes: in the turn's view if they may write or must see what is staged, and else on the real files.
 
-use std::{io, path::PathBuf};
+use std::{ffi::OsStr, io, os::unix::ffi::OsStrExt, path::PathBuf};
 
 use tokio::{sync::Mutex, task::block_in_place};
 
 use super::{Scratch, git_settings};
 use crate::{
-    changes::{Gaps, Noticed, Stage, Views},
+    changes::{self, Gaps, Noticed, Stage, Views},
     config::Settings,
-    exec::{self, Bounds, Ending, Output, Plan, Supervisor, view::Exceeded},
+    exec::{self, Bounds, Ending, Exit, Output, Plan, Supervisor, view::Exceeded},
     net::proxy,
     policy::{self, Grants, Process, Scope},
 };
@@ -45,7 +45,9 @@ pub async fn launch(
     // Held throughout, since two mounts of one stage would disagree.
     let mut staging = match site.view {
         Some((stage, views)) => {
-            Some((stage.lock().await, views)).filter(|(stage, _)| is_shell || writes || stage.has_changes())
+            let mut stage = stage.lock().await;
+            block_in_place(|| announce(&processes, writes, site.settings, &mut stage));
+            Some((stage, views)).filter(|(stage, _)| is_shell || writes || stage.has_changes())
         }
         None => None,
     };
@@ -75,17 +77,25 @@ pub async fn launch(
     };
     let stages = block_in_place(|| processes.into_iter().map(stage).collect());
     let plan = Plan { view, umask: settings.caller.umask(), ..Plan::new(settings.caller.cwd.clone(), stages) };
-    let mut output = match proxy {
-        Some(link) => {
-            exec::run_served(supervisor, &plan, bounds, link.waiting.clone(), |listener| {
-                proxy::serve(listener, link, settings)
-            })
-            .await?
+    let running = async {
+        match proxy {
+            Some(link) => {
+                let serve = |listener| proxy::serve(listener, link, settings);
+                exec::run_served(supervisor, &plan, bounds, link.waiting.clone(), serve).await
+            }
+            None => supervisor.run(&plan, bounds).await,
         }
-        None => supervisor.run(&plan, bounds).await?,
     };
-    let noticed = staging.as_mut().filter(|_| writes).map(|(stage, _)| block_in_place(|| stage.notice()));
-    let (noticed, most) = (noticed.transpose()?.unwrap_or_default(), site.settings.file.changes.max_bytes);
+    let Some((stage, _)) = staging.as_mut().filter(|_| writes) else {
+        return Ok(Launched { output: running.await?, gaps, noticed: Noticed::default() });
+    };
+    let mut output = tokio::select! {
+        biased;
+        output = running => output?,
+        never = changes::during_call(stage) => match never {},
+    };
+    let noticed = block_in_place(|| changes::after_call(stage, hit_file_limit(&output)))?;
+    let most = site.settings.file.changes.max_bytes;
     // It may have passed the limit and ended between two of the supervisor's looks.
     if let Ending::Exited(report) = &mut output.ending
         && noticed.grown_to > Some(most)
@@ -93,6 +103,28 @@ pub async fn launch(
         report.exceeded.get_or_insert(Exceeded::Staged(most));
     }
     Ok(Launched { output, gaps, noticed })
+}
+
+/// Tells the stage of a call, and of the files that it may read, so that it knows what the model has seen of them.
+fn announce(processes: &[Process], writes: bool, settings: &Settings, stage: &mut Stage) {
+    let arguments = || processes.iter().flat_map(|process| process.argv.iter().skip(1));
+    if writes {
+        stage.begin_call(Some(arguments().map(|argument| argument.len()).sum()));
+    }
+    let words = arguments().flat_map(|argument| {
+        let bytes = argument.as_bytes();
+        let quoted = bytes.split(|byte| b"'\"".contains(byte));
+        quoted.chain(bytes.split(|byte| byte.is_ascii_whitespace() || b"'\";|&<>()=".contains(byte)))
+    });
+    let paths = words.filter(|word| !word.is_empty()).map(|word| settings.caller.cwd.join(OsStr::from_bytes(word)));
+    stage.remember(paths);
+}
+
+fn hit_file_limit(output: &Output) -> bool {
+    let is_it = |exit: &Exit| [Exit::Signal(libc::SIGXFSZ), Exit::Code(128 + libc::SIGXFSZ)].contains(exit);
+    // The words are the shell's, for a command that was not its last.
+    matches!(&output.ending, Ending::Exited(report) if report.exits.iter().any(is_it))
+        || output.stderr.excerpt(str::to_owned).0.contains("File size limit exceeded")
 }
 
 /// The user approves a program for the machine's network by its name, so it must be the one that they know.

@@ -15,7 +15,7 @@ use super::{
     launch::{Launched, Site, launch},
 };
 use crate::{
-    changes::{Gaps, names},
+    changes::{Gaps, IN_USE, names},
     config::Access,
     exec::{Bounds, Ending, Exit},
     policy::{self, Action, Process},
@@ -157,10 +157,14 @@ pub fn describe(launched: Launched, bounds: Bounds, hints: impl FnOnce(bool) -> 
         ("By-products, which last only for this turn", noticed.by_products),
         ("Written for this turn only. To keep the change, name it in \"paths\"", noticed.unopened),
         ("Never applied, as a secret, a setuid file or a special file", noticed.never_applied),
+        ("Cut short, and left out unless it is written anew", noticed.cut_short),
     ];
     notes.extend(
         lists.iter().filter(|(_, paths)| !paths.is_empty()).map(|(what, paths)| format!("[{what}: {}]", names(paths))),
     );
+    if !noticed.in_use.is_empty() {
+        notes.push(format!("[What this call did to a file is left out: {}. {IN_USE}.]", names(&noticed.in_use)));
+    }
     notes.into_iter().fold(outcome, Outcome::with_note)
 }
 

@@ -52,8 +52,6 @@ const DENIED: &str = "[Secrets cannot be read. Any other path outside the projec
 const DENIED_READ_ONLY: &str =
     "[This shell writes only to $TMPDIR, and reads no secret and nothing outside the project.]";
 const MASKED: &str = "[A secret, or what lies beside an opened path, shows here as an empty file of mode 000. For its true size, use ls through run_unix_command before you change anything.]";
-const NOT_KEPT: &str =
-    "[A change to an existing file's time alone is not applied, and a hard link to one is applied as a copy.]";
 const CLONE: &str = "[To clone a folder here, use git clone --no-hardlinks.]";
 const PROCESSES: &str = "[Processes that this call did not start cannot be signalled.]";
 const GIT_FOLDER: &str = "[This project's git folder is outside it, and is opened only to a command that names git.]";
@@ -162,7 +160,6 @@ fn differences(command: &str, said: &str, failed: bool, names_paths: bool, site:
                 || split("_").any(|word| ["environ", "getenv"].contains(&word) || is_scrubbed(word)),
         ),
         (MASKED, in_view && says(&["---------- "])),
-        (NOT_KEPT, can_write && (command.contains("touch -") || (runs(&["ln"]) && !command.contains("ln -s")))),
         (CLONE, in_view && says(&["hardlink different from source"])),
         (PROCESSES, is_denied && runs(&["kill", "pkill", "killall"])),
         (GIT_FOLDER, says(&["not a git repository: "]) && !runs(&["git"])),

@@ -129,9 +129,7 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
 /// What has become of the conversation's change sets, where that is not what the model was last told.
 fn news(run: &Run, sets: Vec<(String, Option<Fate>)>) -> Vec<Fate> {
     let all = Sets::of(&run.services.home);
-    sets.into_iter()
-        .filter_map(|(id, told)| all.get(&id).ok().map(|set| set.fate()).filter(|fate| Some(fate) != told.as_ref()))
-        .collect()
+    sets.into_iter().filter_map(|(id, told)| all.fate(&id).filter(|fate| Some(fate) != told.as_ref())).collect()
 }
 
 /// With what the user should know of them.

@@ -1,16 +1,18 @@
 //! Settles what a turn has staged: a grant or the user applies it, the user discards it or answers in words, or it stays
 //! pending.
 
-use std::time::Duration;
+use std::{io, time::Duration};
+
+use tokio::task::block_in_place;
 
 use super::{Approval, Event, Permission, event::Answer, recorder::Recorder, run::Run};
 use crate::{
     changes::{
-        ChangeError, Direction, Set, Sets, Stage, Survey,
-        review::{self, Commits, Review},
+        Audit, ChangeError, Direction, Obstacles, Order, Progress, Selection, Set, Sets, Stage, Survey,
+        review::{self, Commits, Report, Review},
         with_progress,
     },
-    domain::{Decision, Effect, Effects, Fate, Step},
+    domain::{ChangeStatus, Decision, Effect, Effects, Fate, Step},
     exec::Bounds,
     failure::Failure,
     policy::change::Class,
@@ -20,7 +22,10 @@ use crate::{
 
 const GIT_BOUNDS: Bounds = Bounds { timeout: Duration::from_secs(20), output_max: 4 << 20 };
 /// No call of a reply has this one.
-const AUDIT_POSITION: usize = u32::MAX as usize;
+const AUDIT_POSITION: u32 = u32::MAX;
+/// For the survey of a run that has been interrupted.
+const PATIENCE: Duration = Duration::from_secs(2);
+const INTERRUPTED: &str = "the run was interrupted";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Occasion {
@@ -48,25 +53,83 @@ pub async fn review(
     let Some(stage) = Some(run.stage.lock().await.clone()).filter(Stage::has_files) else {
         return Ok(Reviewed::Settled(None));
     };
-    let reviewed = if stage.has_changes() {
-        Reviewer { run, recorder, tainted }.settle(stage, occasion).await
-    } else {
-        Ok(Reviewed::Settled(None))
+    let mut reviewer = Reviewer { run, recorder, tainted };
+    let reviewed = match stage.has_changes() {
+        true => reviewer.settle(stage, occasion).await,
+        false => Ok(Settled::Nothing),
     };
-    if !matches!(reviewed, Ok(Reviewed::Words(_))) {
-        let mut stage = run.stage.lock().await;
-        let mut fresh = Stage::new(&run.services.home, &run.conversation.id);
-        if occasion == Occasion::Offer {
-            // Without it the turn only loses its temporary files.
-            let _ = tokio::task::block_in_place(|| fresh.take_over(&mut stage));
-        }
-        let used = std::mem::replace(&mut *stage, fresh);
+    if let Ok(Settled::Words(words)) = reviewed {
+        return Ok(Reviewed::Words(words));
+    }
+    let is_unsealed =
+        matches!(reviewed, Ok(Settled::Unsealed(_)) | Err(Failure::Changes(ChangeError::Unsealed { .. })));
+    let mut stage = run.stage.lock().await;
+    let mut fresh = Stage::new(&run.services.home, &run.conversation.id);
+    if occasion == Occasion::Offer && !is_unsealed {
+        // Without it the turn only loses its temporary files.
+        let _ = block_in_place(|| fresh.take_over(&mut stage));
+    }
+    let used = std::mem::replace(&mut *stage, fresh);
+    if is_unsealed {
+        let fate = Fate { set: used.id().into(), status: ChangeStatus::Pending, is_partial: false, is_divided: false };
+        reviewer.recorder.step(Step::Changes(fate));
+        // Then it is only reported twice.
+        block_in_place(|| used.leave()).unwrap_or_else(|error| log!(warn, "changes.stage_not_left", %error));
+    } else {
         // Build output can take seconds to remove. If the daemon ends first, the next one does it.
         tokio::task::spawn_blocking(move || {
             used.clear().unwrap_or_else(|error| log!(warn, "changes.stage_not_cleared", %error))
         });
     }
-    reviewed
+    match reviewed? {
+        Settled::Unsealed(id) => {
+            pending(run, "Your changes", &id, INTERRUPTED).await;
+            if occasion == Occasion::Unfinished { Ok(Reviewed::Settled(None)) } else { Err(Failure::Interrupted) }
+        }
+        Settled::Set(fate) => Ok(Reviewed::Settled(Some(fate))),
+        Settled::Nothing | Settled::Words(_) => Ok(Reviewed::Settled(None)),
+    }
+}
+
+enum Settled {
+    Nothing,
+    Set(Fate),
+    /// The run was interrupted before this set could be made, so its changes stay as they were staged.
+    Unsealed(String),
+    Words(String),
+}
+
+/// What is to become of a set.
+enum Verdict {
+    /// By a grant, or by the user.
+    Apply(Decision),
+    Discard,
+    /// It stays pending, for this reason.
+    Wait {
+        why: String,
+    },
+    /// It stays pending, and the turn fails.
+    Conflict(Obstacles),
+    Words(String),
+}
+
+impl Verdict {
+    fn decision(&self) -> Decision {
+        match self {
+            Self::Apply(decision) => *decision,
+            Self::Discard | Self::Words(_) => Decision::Declined,
+            Self::Wait { .. } => Decision::Unattended,
+            Self::Conflict(_) => Decision::Refused,
+        }
+    }
+}
+
+/// A survey that is not empty, with all that the user may be shown of it.
+struct Proposal {
+    survey: Survey,
+    report: Report,
+    review: Review,
+    headline: String,
 }
 
 struct Reviewer<'a, 'r> {
@@ -76,129 +139,167 @@ struct Reviewer<'a, 'r> {
 }
 
 impl Reviewer<'_, '_> {
-    async fn settle(&mut self, stage: Stage, occasion: Occasion) -> Result<Reviewed, Failure> {
-        let (run, max_bytes) = (self.run, self.run.settings.file.changes.max_bytes);
-        let tell = |what| run.events.send(Event::Waiting(what));
-        let mut survey =
-            with_progress(move |progress| Survey::of(&stage, progress), tell).await.map_err(ChangeError::Unsealed)?;
-        let remarks = review::remarks(&survey);
-        if survey.is_empty() {
-            say(run, remarks).await;
-            return Ok(Reviewed::Settled(None));
-        }
-        let commits = read_commits(run, &survey).await;
-        let (review, summary, survey) = with_progress(
-            move |progress| {
-                (review::write(&mut survey, &commits, max_bytes, progress), review::headline(&survey), survey)
-            },
-            tell,
-        )
-        .await;
-        let effects = effects(&survey);
-        let needs_reading = occasion == Occasion::Offer
-            || survey.has(|class| !matches!(class, Class::Ordinary | Class::Git))
-            || survey.may_lose_files(max_bytes);
-        let (mut was_shown, mut why) = (false, "there was no answer from a terminal".to_owned());
-        if !needs_reading {
-            why += &format!(", and no --grant {}", Effect::names(&effects).join(","));
-        }
-        let (decision, words) = if occasion == Occasion::Unfinished {
-            why = "the turn did not finish".into();
-            (Decision::Unattended, None)
-        } else if survey.is_stale_at_all() || (!needs_reading && effects.is_subset(&run.options.grants)) {
-            // A stale one is bound to fail, with the names of its files.
-            (if survey.is_stale_at_all() { Decision::Refused } else { Decision::Granted }, None)
-        } else if run.events.can_review() || (!needs_reading && effects == [Effect::Write].into()) {
-            let Answer { permission, words, .. } = ask(run, &survey, &summary, &effects, review.clone()).await;
-            was_shown = !matches!(permission, Permission::Unattended);
-            (decision(permission), words)
-        } else {
-            (Decision::Unattended, None)
+    async fn settle(&mut self, stage: Stage, occasion: Occasion) -> Result<Settled, Failure> {
+        let (run, id) = (self.run, stage.id().to_owned());
+        let unsealed = |source| ChangeError::Unsealed { id: id.clone(), source };
+        let Some(proposed) = unless_interrupted(run, propose(run, stage)).await else {
+            return Ok(Settled::Unsealed(id));
         };
-        let entry = self.audit_entry(&survey, &summary, &effects, decision);
-        if let Some(words) = words.filter(|_| decision == Decision::Declined) {
-            tokio::task::block_in_place(|| survey.withdraw());
-            self.recorder.decisions(vec![Record::Decision { position: AUDIT_POSITION as u32, entry, runs: false }]);
-            return Ok(Reviewed::Words(words));
+        let Some((proposal, obstacles)) = proposed.map_err(unsealed)? else { return Ok(Settled::Nothing) };
+        let verdict = decide(run, &proposal, obstacles, occasion).await;
+        let was_shown = matches!(verdict.decision(), Decision::Approved | Decision::Declined);
+        let entry = self.audit_entry(&proposal, verdict.decision());
+        let Proposal { survey, report, headline, .. } = proposal;
+        let mut notices = if was_shown { Vec::new() } else { review::remarks(&survey) };
+        if !verdict.decision().runs() {
+            let record = Record::Decision { position: AUDIT_POSITION, entry: entry.clone(), runs: false };
+            self.recorder.decisions(vec![record]);
         }
-        let kept = Some(review).filter(|_| decision != Decision::Declined);
-        let mut set = with_progress(move |progress| survey.seal(kept.as_ref(), progress), tell)
-            .await
-            .map_err(ChangeError::Unsealed)?;
-        say(run, if was_shown { Vec::new() } else { remarks }).await;
-        let carried_out = self.carry_out(&mut set, decision, entry).await;
-        let id = &set.id;
-        match decision {
-            Decision::Unattended if run.events.is_abandoned() => {
-                pending(run, &summary, id, "the run was interrupted").await
-            }
-            Decision::Unattended => pending(run, &summary, id, &why).await,
-            Decision::Declined => run.events.notice("Discarded").await,
-            _ => log!(info, "changes.settled", set = id, status = %set.status),
+        if let Verdict::Words(words) = verdict {
+            block_in_place(|| survey.withdraw()).map_err(unsealed)?;
+            return Ok(Settled::Words(words));
         }
+        let status = if matches!(verdict, Verdict::Discard) { ChangeStatus::Discarded } else { ChangeStatus::Pending };
+        let sealed = with_progress(move |progress| survey.seal(&report, status, progress), |what| waiting(run, what));
+        let (mut set, of_sealing) = sealed.await.map_err(unsealed)?;
+        notices.extend(of_sealing);
+        say(run, notices).await;
+
+        let outcome = self.carry_out(&mut set, verdict, entry, &headline).await;
+        log!(info, "changes.settled", set = id, status = %set.status);
         self.recorder.step(Step::Changes(set.fate()));
         if run.events.can_review()
-            && let Ok(listing) = tokio::task::block_in_place(|| set.listing())
+            && let Ok(listing) = block_in_place(|| set.listing())
         {
             run.events.send(Event::Changes(Box::new(listing))).await;
         }
-        let mut notices = carried_out?;
-        if let Some(first) = notices.first_mut().filter(|_| !was_shown) {
-            *first = format!("{summary}. {first}");
-        }
-        say(run, notices).await;
-        Ok(Reviewed::Settled(Some(set.fate())))
+        say(run, outcome?).await;
+        Ok(Settled::Set(set.fate()))
     }
 
-    /// Audits the decision, and applies the set if that is what it was. Returns what the user should know.
+    /// Returns what the user should know.
     async fn carry_out(
         &mut self,
         set: &mut Set,
-        decision: Decision,
+        verdict: Verdict,
         entry: AuditEntry,
-    ) -> Result<Vec<String>, Failure> {
-        let record = Record::Decision { position: AUDIT_POSITION as u32, entry, runs: decision.runs() };
-        if !decision.runs() {
-            self.recorder.decisions(vec![record]);
-            let stale = (decision == Decision::Refused).then(|| tokio::task::block_in_place(|| set.stale()));
-            return stale.map_or(Ok(Vec::new()), |conflict| Err(conflict.into()));
+        headline: &str,
+    ) -> Result<Vec<String>, ChangeError> {
+        let (run, id) = (self.run, set.id.clone());
+        let (sets, limits) = (Sets::of(&run.services.home), run.settings.file.changes);
+        let was_shown = match verdict {
+            Verdict::Apply(decision) => decision == Decision::Approved,
+            Verdict::Conflict(obstacles) => return Err(block_in_place(|| set.conflict(obstacles))),
+            Verdict::Wait { why } => {
+                pending(run, headline, &id, if run.events.is_abandoned() { INTERRUPTED } else { &why }).await;
+                return Ok(Vec::new());
+            }
+            Verdict::Discard | Verdict::Words(_) => return Ok(block_in_place(|| sets.after_discard(&id, limits))),
+        };
+        self.recorder.flush(self.tainted).await;
+        let order =
+            Order { id, direction: Direction::Apply, selection: Selection::default(), is_reviewed: was_shown, limits };
+        let audit = Audit { entry, position: AUDIT_POSITION, tainted: self.tainted };
+        let mut done = order.carry_out(sets, &run.services.store, audit, |what| waiting(run, what)).await?;
+        if let Some(first) = done.notices.first_mut().filter(|_| !was_shown) {
+            *first = format!("{headline}. {first}");
         }
-        self.recorder.begin(vec![record], Vec::new(), self.tainted).await?;
-        let (sets, id, limits) = (Sets::of(&self.run.services.home), set.id.clone(), self.run.settings.file.changes);
-        let apply = move |progress: &_| sets.carry_out(&id, Direction::Apply, limits, progress);
-        let applied = with_progress(apply, |what| self.run.events.send(Event::Waiting(what))).await;
-        self.recorder.outcome(AUDIT_POSITION, applied.as_ref().map_or_else(ChangeError::outcome, |_| "applied").into());
-        let notices;
-        (*set, notices) = applied?;
-        Ok(notices)
+        *set = done.set;
+        Ok(done.notices)
     }
 
-    fn audit_entry(&self, survey: &Survey, summary: &str, effects: &Effects, decision: Decision) -> AuditEntry {
+    fn audit_entry(&self, Proposal { survey, headline, .. }: &Proposal, decision: Decision) -> AuditEntry {
         AuditEntry {
             run: self.run.id().into(),
             conversation: self.run.conversation.id.clone(),
             call_id: None,
             tool: "changes".into(),
-            call: format!("apply {}: {summary}", survey.id()),
-            effects: Effect::names(effects).join(","),
+            call: format!("apply {}: {headline}", survey.id()),
+            effects: Effect::names(&effects(survey)).join(","),
             decision: decision.to_string(),
             detail: String::new(),
         }
     }
 }
 
-async fn ask(run: &Run, survey: &Survey, summary: &str, effects: &Effects, review: Review) -> Answer {
+/// Work that is soon done is seen through, so that a run that is interrupted can still say what it has left.
+async fn unless_interrupted<T>(run: &Run, work: impl Future<Output = T>) -> Option<T> {
+    let patience_ends = async {
+        run.events.abandoned().await;
+        tokio::time::sleep(PATIENCE).await;
+    };
+    tokio::select! {
+        biased;
+        done = work => Some(done),
+        () = patience_ends => None,
+    }
+}
+
+/// `None` if nothing has changed. With the proposal comes what is known to stand in its way.
+async fn propose(run: &Run, stage: Stage) -> io::Result<Option<(Proposal, Option<Obstacles>)>> {
+    let tell = |what| waiting(run, what);
+    let mut survey = with_progress(move |progress| Survey::of(&stage, progress), tell).await?;
+    if survey.is_empty() {
+        say(run, review::remarks(&survey)).await;
+        return Ok(None);
+    }
+    let (commits, max_bytes) = (read_commits(run, &survey).await, run.settings.file.changes.max_bytes);
+    let word = move |progress: &Progress| {
+        let report = review::write(&mut survey, &commits, max_bytes, progress);
+        let (review, headline, obstacles) =
+            (survey.review(&report), review::headline(&survey), survey.obstacles(progress));
+        (Proposal { survey, report, review, headline }, obstacles)
+    };
+    Ok(Some(with_progress(word, tell).await))
+}
+
+async fn decide(run: &Run, proposal: &Proposal, obstacles: Option<Obstacles>, occasion: Occasion) -> Verdict {
+    let (survey, effects) = (&proposal.survey, effects(&proposal.survey));
+    if occasion == Occasion::Unfinished {
+        return Verdict::Wait { why: "the turn did not finish".into() };
+    }
+    if let Some(obstacles) = obstacles {
+        return Verdict::Conflict(obstacles);
+    }
+    let needs_reading = occasion == Occasion::Offer
+        || survey.has(|class| !matches!(class, Class::Ordinary | Class::Git))
+        || survey.may_lose_files(run.settings.file.changes.max_bytes)
+        || survey.is_damaged();
+    if !needs_reading && effects.is_subset(&run.options.grants) {
+        return Verdict::Apply(Decision::Granted);
+    }
+    let mut why = "there was no answer from a terminal".to_owned();
+    if !needs_reading {
+        why += &format!(", and no --grant {}", Effect::names(&effects).join(","));
+    }
+    if !run.events.can_review() && (needs_reading || effects != [Effect::Write].into()) {
+        return Verdict::Wait { why };
+    }
+    let Answer { permission, words, .. } = ask(run, proposal, &effects).await;
+    match permission {
+        // An `a` would give away later changes unseen, so it counts as a `y`.
+        Permission::Once | Permission::Always => Verdict::Apply(Decision::Approved),
+        Permission::No => words.map_or(Verdict::Discard, Verdict::Words),
+        Permission::Unattended => Verdict::Wait { why },
+    }
+}
+
+async fn ask(run: &Run, Proposal { survey, review, headline, .. }: &Proposal, effects: &Effects) -> Answer {
     let events = &run.events;
     let approval = Approval {
-        call: summary.into(),
+        call: headline.clone(),
         effects: Effect::names(effects),
         meaning: effects.iter().map(|effect| effect.meaning()).collect::<Vec<_>>().join(" and "),
         // An older client puts its own bar before each line.
         detail: if events.can_review() { String::new() } else { review.whole.replace("\n│ ", "\n") },
-        review: events.can_review().then(|| (review, survey.has(|class| matches!(class, Class::Sensitive(_))))),
+        review: events.can_review().then(|| (review.clone(), survey.has(|class| matches!(class, Class::Sensitive(_))))),
         ..Approval::default()
     };
     events.ask_unless_abandoned(approval).await
+}
+
+async fn waiting(run: &Run, what: String) {
+    run.events.send(Event::Waiting(what)).await;
 }
 
 /// A shortfall, so that a job's user hears of it whatever its condition.
@@ -217,18 +318,9 @@ fn effects(survey: &Survey) -> Effects {
     needs.into_iter().filter_map(|(effect, is_needed)| is_needed.then_some(effect)).collect()
 }
 
-/// An `a` would give away later changes unseen, so it counts as a `y`.
-fn decision(permission: Permission) -> Decision {
-    match permission {
-        Permission::Once | Permission::Always => Decision::Approved,
-        Permission::No => Decision::Declined,
-        Permission::Unattended => Decision::Unattended,
-    }
-}
-
 async fn read_commits(run: &Run, survey: &Survey) -> Commits {
     let (mut commits, scratch) = (Commits::default(), run.scratch());
-    for inquiry in tokio::task::block_in_place(|| review::inquiries(survey)) {
+    for inquiry in block_in_place(|| review::inquiries(survey)) {
         let printed =
             tool::inspect_git(inquiry.arguments.clone(), survey.opened(), &run.site(&scratch), GIT_BOUNDS).await;
         commits.add(inquiry, printed);

@@ -1,141 +1,126 @@
 //! Applies a set or takes it back, whole or not at all.
 
-mod conflicts;
+mod check;
 mod journal;
+mod objects;
+mod obstacles;
 mod refs;
 mod sides;
+mod step;
 mod steps;
+mod taken;
+mod times;
+mod transaction;
+mod transit;
 
-use std::{collections::BTreeSet, fs, io, path::PathBuf};
+use std::{collections::BTreeSet, io, os::unix::fs::MetadataExt, path::Path, time::SystemTime};
 
-use ash_shared::private;
-use jiff::Timestamp;
+pub(super) use check::{Checked, Circumstances, check};
 pub(super) use journal::Journal;
+pub use obstacles::Obstacles;
 pub use sides::Direction;
 pub(super) use sides::Sides;
-use steps::Depot;
+pub(super) use step::Step;
+use transaction::{Stop, Transaction};
 
-use super::{ChangeError, Set, disk, error::at, git_refs, progress::Progress, set::Contents};
-use crate::{domain::ChangeStatus, exec::leftovers};
+use super::{
+    ChangeError, Set,
+    entry::{self, Entry, Node},
+    part,
+    progress::Progress,
+    set::Contents,
+    texts::Texts,
+};
+
+/// A set that has been held against the files.
+pub struct Examined {
+    pub checked: Checked,
+    released: BTreeSet<usize>,
+}
+
+pub fn examine(set: &Set, contents: &Contents, direction: Direction, progress: &Progress) -> Examined {
+    let sides = Sides::new(&contents.entries, direction);
+    let released = objects::released(set, &sides);
+    let texts = Texts::of(&set.folder);
+    let text = |_: &Entry, node: &Node| texts.get(node);
+    let since = set.updated.try_into().unwrap_or(SystemTime::UNIX_EPOCH);
+    let circumstances = Circumstances { stale: &contents.stale, released: &released, since, text: &text };
+    let mut checked = check(&sides, &circumstances, progress);
+    if let Some(git) = contents.entries.iter().find(|entry| entry.goes_with_git) {
+        for path in contents.repositories.iter().flat_map(|changes| refs::moved(changes, direction)) {
+            checked.obstacles.add_changed(git.slot, &path);
+        }
+    }
+    // A hard link that was undone is not kept, so it needs its file.
+    for index in sides.all().filter(|&index| sides.is_brought(index)) {
+        let slot = contents.entries[index].slot;
+        let other = sides.next(index).and_then(|next| next.same_as.as_deref());
+        let is_missing = |other: &&Path| entry::find(sides.entries, other).is_none() && !other.is_file();
+        if let Some(other) =
+            other.filter(is_missing).filter(|_| !set.held(set.generation).join(slot.to_string()).exists())
+        {
+            checked.obstacles.add_changed(slot, other);
+        }
+    }
+    Examined { checked, released }
+}
+
+impl Examined {
+    /// Fails if anything stands in the way.
+    pub fn verdict(mut self, set: &Set, contents: &Contents, direction: Direction) -> Result<Self, ChangeError> {
+        if !self.checked.obstacles.is_empty() {
+            return Err(conflict(set, &contents.entries, direction, std::mem::take(&mut self.checked.obstacles)));
+        }
+        let (sides, held) = (Sides::new(&contents.entries, direction), set.held(set.generation));
+        let broken = |changes| refs::broken(changes, &sides, &self.released, &held);
+        let broken: Vec<_> = contents.repositories.iter().flat_map(broken).collect();
+        if broken.is_empty() { Ok(self) } else { Err(ChangeError::MissingCommits(set.relative(&broken))) }
+    }
+}
+
+pub fn conflict(set: &Set, entries: &[Entry], direction: Direction, obstacles: Obstacles) -> ChangeError {
+    let rest = part::clear_of(&Sides::new(entries, direction), &obstacles.slots);
+    ChangeError::Conflict {
+        id: set.id.clone(),
+        direction,
+        has_rest: entries.iter().any(|entry| rest.contains(&entry.slot) && !entry.stays()),
+        obstacles: obstacles.relative_to(&set.project).into(),
+    }
+}
 
 /// The caller holds the lock on all sets. With `max_bytes` passed, what the set displaces is not kept.
-pub fn carry_out(set: &Set, direction: Direction, max_bytes: u64, progress: &Progress) -> Result<Set, ChangeError> {
-    let contents = set.contents()?;
-    let sides = Sides::new(&contents.entries, direction);
-    let released = release_objects(set, &sides, direction);
-    let paths = conflicts::find(&sides, &released, set.status == ChangeStatus::Pending, progress);
-    let moved = contents.repositories.iter().flat_map(|changes| refs::moved(changes, direction)).collect();
-    if let Some(paths) = [&contents.stale, &paths, &moved].into_iter().find(|paths| !paths.is_empty()) {
-        return Err(set.conflict(paths));
-    }
-    let broken = |changes| refs::broken(changes, direction, &sides, &released, &set.held(set.generation));
-    let broken: Vec<_> = contents.repositories.iter().flat_map(broken).collect();
-    if !broken.is_empty() {
-        return Err(ChangeError::MissingCommits(set.relative(&broken)));
-    }
-    let (status, verb) = (direction.status(), if direction == Direction::Apply { "changes apply" } else { "undo" });
-    let next = Set { status, released, generation: set.generation + 1, ..set.clone() };
-    let done = transact(set, next, &sides, &contents, max_bytes, progress);
+pub fn carry_out(
+    set: &Set,
+    contents: &Contents,
+    Examined { checked, released }: &Examined,
+    direction: Direction,
+    max_bytes: u64,
+    progress: &Progress,
+) -> Result<Set, ChangeError> {
+    let next =
+        Set { status: direction.status(), released: released.clone(), generation: set.generation + 1, ..set.clone() };
+    let done = Transaction { set, next, contents, direction, max_bytes, progress }.run(checked);
     // An error may come after the commit, so only the disk knows.
     let now = Set::read(&set.folder).map_err(|source| set.stuck(source))?;
     progress.begin("the last copies to be cleared", 0);
+    let failed = |source| ChangeError::Failed { id: set.id.clone(), direction, source };
     match (Journal::close(&now), done) {
-        (closed, _) if now.generation != set.generation => {
+        (closed, done) if now.generation != set.generation => {
             closed.unwrap_or_else(|error| log!(warn, "changes.not_cleared", %error));
+            done.iter().for_each(times::Times::wait);
             Ok(now)
         }
         (Err(error @ (ChangeError::Stuck { .. } | ChangeError::Overtaken { .. })), _) => Err(error),
-        (_, done) => Err(ChangeError::Failed {
-            id: set.id.clone(),
-            verb,
-            source: done.err().unwrap_or(io::ErrorKind::Other.into()),
-        }),
+        (_, Err(Stop::Obstructed(obstacles))) => Err(conflict(set, &contents.entries, direction, obstacles)),
+        (_, Err(Stop::Failed(source))) => Err(failed(source)),
+        (_, Ok(_)) => Err(failed(io::ErrorKind::Other.into())),
     }
 }
 
-fn transact(
-    set: &Set,
-    mut next: Set,
-    sides: &Sides,
-    contents: &Contents,
-    max_bytes: u64,
-    progress: &Progress,
-) -> io::Result<()> {
-    let (held, displaced) = (set.held(set.generation), set.held(next.generation));
-    private::create_folder(&displaced).map_err(at(&displaced))?;
-    let used: BTreeSet<_> = contents.entries.iter().map(|entry| entry.mount).collect();
-    let beside = |(mount, folder): (usize, &PathBuf)| {
-        (used.contains(&mount) && !disk::is_same_mount(folder, &held)).then(|| folder.join(format!(".ash-{}", set.id)))
-    };
-    let beside: Vec<_> = contents.mounts.iter().enumerate().map(beside).collect();
-    let depot = |folder: &Option<PathBuf>| match folder {
-        Some(folder) => Depot { incoming: folder.join("in"), outgoing: folder.join("out") },
-        None => Depot { incoming: held.clone(), outgoing: displaced.clone() },
-    };
-    let depots: Vec<_> = beside.iter().map(depot).collect();
-    let far = || depots.iter().enumerate().filter(|(mount, _)| beside[*mount].is_some());
-    let mut journal =
-        Journal { generation: next.generation, depots: beside.iter().flatten().cloned().collect(), steps: Vec::new() };
-    let mut made = vec![set.folder.join("held")];
-    if !journal.depots.is_empty() {
-        journal.write(set)?;
-        progress.begin("the files to be copied", 0);
-    }
-    for (mount, depot) in far() {
-        [&depot.incoming, &depot.outgoing]
-            .into_iter()
-            .try_for_each(|folder| private::create_folder(folder).map_err(at(folder)))?;
-        for slot in (0..sides.entries.len())
-            .filter(|&index| sides.entries[index].mount == mount && sides.carrier(index).is_none())
-        {
-            let (from, to) = (held.join(slot.to_string()), depot.incoming.join(slot.to_string()));
-            from.symlink_metadata().map_or(Ok(()), |_| disk::copy_tree(&from, &to, &mut made))?;
-            progress.advance();
-        }
-        made.extend(depot.incoming.ancestors().take(3).map(PathBuf::from));
-    }
-    disk::sync(&std::mem::take(&mut made))?;
-    journal.steps = steps::plan(sides, &next.released, &depots)?;
-    journal.write(set)?;
-    journal.run(progress)?;
-
-    let mut bytes = 0;
-    let outgoing: BTreeSet<_> = depots.iter().map(|depot| &depot.outgoing).collect();
-    outgoing.iter().for_each(|folder| {
-        leftovers::visit(folder, |_, status| bytes += if status.is_dir() { 0 } else { status.len() })
-    });
-    next.held_bytes = Some(bytes).filter(|&bytes| bytes <= max_bytes);
-    for (_, depot) in far().filter(|_| next.held_bytes.is_some()) {
-        progress.begin("the old files to be kept", 0);
-        for slot in fs::read_dir(&depot.outgoing)? {
-            slot.and_then(|slot| disk::copy_tree(&slot.path(), &displaced.join(slot.file_name()), &mut made))?;
-            progress.advance();
-        }
-        made.push(displaced.clone());
-    }
-    disk::sync(&made)?;
-    Set { updated: Timestamp::now(), git_state: git_state(sides), ..next }.commit()
-}
-
-/// A git object that has come to be there anyway stays, and so does one that later work may have come to use.
-fn release_objects(set: &Set, sides: &Sides, direction: Direction) -> BTreeSet<usize> {
-    let is_in_use = direction == Direction::Undo && git_state(sides) != set.git_state;
-    let shared = sides.entries.iter().enumerate().filter(|(_, entry)| entry.shared_with.is_some());
-    let stays = |path: &PathBuf| match direction {
-        Direction::Apply => path.symlink_metadata().is_ok(),
-        Direction::Undo => {
-            let is_stranger = |inner: fs::DirEntry| {
-                super::entry::position(sides.entries, &inner.path()).is_none_or(|index| set.released.contains(&index))
-            };
-            is_in_use
-                || path.symlink_metadata().is_err()
-                || fs::read_dir(path).into_iter().flatten().flatten().any(is_stranger)
-        }
-    };
-    shared.filter(|(_, entry)| stays(&entry.path)).map(|(index, _)| index).chain(set.released.iter().copied()).collect()
-}
-
-fn git_state(sides: &Sides) -> String {
-    let repositories: BTreeSet<_> = sides.entries.iter().filter_map(|entry| entry.shared_with.as_ref()).collect();
-    repositories.into_iter().map(|folder| git_refs::fingerprint(folder)).collect()
+/// Whether what an entry takes away is only a hard link to a file that stays in the project.
+fn is_spare_name(sides: &Sides, index: usize) -> bool {
+    let other = sides.now(index).and_then(|now| now.same_as.as_deref()).filter(|_| sides.is_removed(index));
+    let stays = |other: &&Path| entry::position(sides.entries, other).is_none_or(|other| !sides.is_removed(other));
+    let file = |path: &Path| path.symlink_metadata().ok().map(|status| (status.dev(), status.ino()));
+    other.filter(stays).and_then(file).is_some_and(|other| Some(other) == file(sides.path(index)))
 }

@@ -24,17 +24,12 @@ pub fn moved(changes: &RefChanges, direction: Direction) -> Vec<PathBuf> {
 }
 
 /// The refs that would lead to an object that the repository lacks, and that the set does not bring from `held`.
-pub fn broken(
-    changes: &RefChanges,
-    direction: Direction,
-    sides: &Sides,
-    released: &BTreeSet<usize>,
-    held: &Path,
-) -> Vec<PathBuf> {
-    let is_brought = |index: &usize| sides.next(*index).is_some() && !released.contains(index);
+pub fn broken(changes: &RefChanges, sides: &Sides, released: &BTreeSet<usize>, held: &Path) -> Vec<PathBuf> {
+    let direction = sides.direction;
+    let is_brought = |index: &usize| sides.next(*index).is_some() && !released.contains(&sides.entries[*index].slot);
     let mut objects = Objects::of(&changes.folder);
     let packs = (0..sides.entries.len()).filter(|index| is_brought(index) && is_index(&sides.entries[*index].path));
-    objects.indexes.extend(packs.map(|index| held.join(sides.incoming_slot(index))));
+    objects.indexes.extend(packs.map(|index| held.join(sides.entries[index].slot.to_string())));
     let targets = changes.refs.iter().filter_map(|change| {
         Some((&*change.name, if direction == Direction::Apply { &change.after } else { &change.before }.as_ref()?))
     });

@@ -1,6 +1,6 @@
 //! A set's entries as what is there now and what is to be. Undoing is applying with the two sides swapped.
 
-use std::{collections::HashMap, path::PathBuf};
+use std::{collections::HashMap, path::Path};
 
 use crate::{
     changes::entry::{self, Entry, Node},
@@ -18,12 +18,25 @@ impl Direction {
     pub fn status(self) -> ChangeStatus {
         if self == Self::Apply { ChangeStatus::Applied } else { ChangeStatus::Undone }
     }
+
+    /// The words that follow `ash`.
+    pub fn command(self) -> &'static str {
+        if self == Self::Apply { "changes apply" } else { "undo" }
+    }
+
+    pub(in crate::changes) fn now_mut(self, entry: &mut Entry) -> &mut Option<Node> {
+        if self == Self::Apply { &mut entry.before } else { &mut entry.after }
+    }
+
+    pub(in crate::changes) fn next_mut(self, entry: &mut Entry) -> &mut Option<Node> {
+        if self == Self::Apply { &mut entry.after } else { &mut entry.before }
+    }
 }
 
 /// An entry is named by its position.
 pub struct Sides<'a> {
     pub entries: &'a [Entry],
-    direction: Direction,
+    pub direction: Direction,
     /// Where each moved file comes from, and where each goes to.
     sources: HashMap<usize, usize>,
     targets: HashMap<usize, usize>,
@@ -50,6 +63,14 @@ impl<'a> Sides<'a> {
         Self { entries, direction, sources, targets, parents: entries.iter().enumerate().map(parent).collect() }
     }
 
+    pub fn all(&self) -> std::ops::Range<usize> {
+        0..self.entries.len()
+    }
+
+    pub fn path(&self, index: usize) -> &'a Path {
+        &self.entries[index].path
+    }
+
     pub fn now(&self, index: usize) -> Option<&'a Node> {
         let Entry { before, after, .. } = &self.entries[index];
         if self.direction == Direction::Apply { before } else { after }.as_ref()
@@ -60,28 +81,45 @@ impl<'a> Sides<'a> {
         if self.direction == Direction::Apply { after } else { before }.as_ref()
     }
 
-    pub fn parent(&self, index: usize) -> Option<usize> {
-        self.parents[index]
+    pub fn stays(&self, index: usize) -> bool {
+        self.entries[index].stays()
+    }
+
+    /// The entry of its folder, if that comes, goes or moves.
+    pub fn changing_parent(&self, index: usize) -> Option<usize> {
+        self.parents[index].filter(|&parent| !self.stays(parent))
     }
 
     pub fn source(&self, index: usize) -> Option<usize> {
         self.sources.get(&index).copied()
     }
 
-    pub fn is_source(&self, index: usize) -> bool {
-        self.targets.contains_key(&index)
+    pub fn target(&self, index: usize) -> Option<usize> {
+        self.targets.get(&index).copied()
     }
 
-    /// The folder that it comes or goes with, in one rename. Each git object does so alone.
-    pub fn carrier(&self, index: usize) -> Option<usize> {
-        self.parents[index]
-            .filter(|&parent| !self.entries[parent].is_mode_change() && self.entries[parent].shared_with.is_none())
+    /// The entry that has now what this one is to have. `None` if that comes from the held files.
+    pub fn origin(&self, index: usize) -> Option<usize> {
+        self.source(index).or(self.stays(index).then_some(index))
     }
 
-    /// Where it is among the held files.
-    pub fn incoming_slot(&self, index: usize) -> PathBuf {
-        let top = std::iter::successors(Some(index), |&inner| self.carrier(inner)).last().unwrap_or(index);
-        let inner = self.entries[index].path.strip_prefix(&self.entries[top].path).into_iter().flatten();
-        PathBuf::from(top.to_string()).iter().chain(inner).collect()
+    /// Whether what is there now is taken out of the project.
+    pub fn is_removed(&self, index: usize) -> bool {
+        self.now(index).is_some() && !self.stays(index) && self.target(index).is_none()
+    }
+
+    /// Whether what is to be there comes from outside the project.
+    pub fn is_brought(&self, index: usize) -> bool {
+        self.next(index).is_some() && self.origin(index).is_none()
+    }
+
+    /// Whether the rename of its folder is all that moves it here.
+    pub fn is_carried(&self, index: usize) -> bool {
+        let folder = self.parents[index].and_then(|parent| self.source(parent));
+        self.source(index).is_some_and(|source| {
+            folder.is_some()
+                && self.parents[source] == folder
+                && self.path(source).file_name() == self.path(index).file_name()
+        })
     }
 }

@@ -1,90 +1,149 @@
 //! Orders the renames and changes of mode that turn one side of a set into the other.
+//!
+//! All that leaves its place goes first, from the innermost outwards. Then all that arrives, from the outermost inwards.
+//! A file that moves waits outside in between, so that no order of moves can get in its own way.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
+    fs::Metadata,
     io,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
-use super::{
-    Sides,
-    journal::{PARKED, Step},
-};
+use super::{Sides, step::Step, transit::Routes};
 use crate::changes::{
-    entry::{self, Kind},
+    entry::{self, Kind, Version},
     error::at,
 };
 
-/// Where files come from and go to, on one mount.
-pub struct Depot {
-    pub incoming: PathBuf,
-    pub outgoing: PathBuf,
+const OWNER: u32 = 0o700;
+
+fn status(path: &Path) -> io::Result<Metadata> {
+    path.symlink_metadata().map_err(at(path))
 }
 
-pub fn plan(sides: &Sides, released: &BTreeSet<usize>, depots: &[Depot]) -> io::Result<Vec<Step>> {
-    let status = |path: &Path| path.symlink_metadata().map_err(at(path));
-    // Files that move are parked first and put back last, so that no order of moves can get in its own way.
-    let [mut parks, mut takes, mut puts, mut unparks]: [Vec<Step>; 4] = Default::default();
-    // What must be open for the renames, and each path's inode, mode and wanted mode once they are done.
-    let (mut to_open, mut modes) = (BTreeSet::new(), BTreeMap::new());
-    for (index, entry) in sides.entries.iter().enumerate().filter(|(index, _)| !released.contains(index)) {
-        let (path, depot, alone) = (entry.path.clone(), &depots[entry.mount], sides.carrier(index).is_none());
-        let parking = |index: usize| depot.outgoing.join(format!("{PARKED}{index}"));
-        let is_in_old_folder =
-            sides.parent(index).filter(|it| !released.contains(it)).is_none_or(|it| sides.entries[it].is_mode_change());
-        let mut origin = path.clone();
-        if !entry.is_mode_change() {
-            let leaves = sides.now(index).filter(|_| alone || sides.is_source(index));
-            if let Some(node) = leaves {
-                let (steps, slot) = if sides.is_source(index) {
-                    (&mut parks, parking(index))
-                } else {
-                    (&mut takes, depot.outgoing.join(index.to_string()))
-                };
-                steps.push(Step::Take { path: path.clone(), slot });
-                to_open.extend(matches!(node.kind, Kind::Folder | Kind::Closed).then(|| path.clone()));
-            }
-            to_open.extend(entry.path.parent().filter(|_| leaves.is_some() || is_in_old_folder).map(Path::to_owned));
-            let source = sides.source(index);
-            origin = source.map_or_else(
-                || depot.incoming.join(sides.incoming_slot(index)),
-                |from| sides.entries[from].path.clone(),
-            );
-            if sides.next(index).is_some() && (alone || source.is_some()) {
-                let (steps, slot) =
-                    source.map_or_else(|| (&mut puts, origin.clone()), |from| (&mut unparks, parking(from)));
-                steps.push(Step::Put { path: path.clone(), slot, inode: status(&origin)?.ino() });
-            }
-        }
-        // A file that comes from the depot has its mode already.
-        let needs_mode = |node: &&entry::Node| {
-            node.kind != Kind::Link
-                && (node.is_folder() || node.kind == Kind::Closed || !origin.starts_with(&depot.incoming))
-        };
-        if let Some(next) = sides.next(index).filter(needs_mode) {
-            // One that lies in a folder closed to its owner is as it was when it left.
-            let Ok(now) = origin.symlink_metadata() else { continue };
-            modes.insert(path, (now.ino(), now.mode() & 0o7777, next.mode));
-        }
+pub fn plan(sides: &Sides, routes: &Routes) -> io::Result<Vec<Step>> {
+    let (mut steps, opened) = open_folders(sides, routes)?;
+    for index in routes.active(sides).rev().filter(|&index| leaves(sides, index) && !is_swapped(sides, routes, index)) {
+        let slot = if sides.is_removed(index) { routes.outgoing(sides, index) } else { routes.parking(sides, index) };
+        steps.push(Step::Take { path: sides.path(index).into(), slot });
     }
-    let (mut steps, mut opened) = (Vec::new(), BTreeSet::new());
-    for folder in to_open {
-        let now = status(&folder)?;
-        let (inode, old) = (now.ino(), now.mode() & 0o7777);
-        if old & 0o700 != 0o700 && now.uid() == nix::unistd::geteuid().as_raw() {
-            if entry::position(sides.entries, &folder).is_none_or(|index| released.contains(&index)) {
-                modes.insert(folder.clone(), (inode, old, old));
-            }
-            opened.insert(inode);
-            steps.push(Step::Mode { path: folder, inode, old, new: old | 0o700 });
-        }
+    for index in routes.active(sides).filter(|&index| arrives(sides, index)) {
+        steps.extend(arrival(sides, routes, index)?);
     }
-    // The innermost first: a git object leaves before its folder, and a folder is closed after what it holds.
-    steps.extend(parks.into_iter().chain(takes.into_iter().rev()).chain(puts).chain(unparks));
-    for (path, (inode, old, new)) in modes.into_iter().rev() {
-        let old = if opened.contains(&inode) { old | 0o700 } else { old };
-        steps.extend((old != new).then_some(Step::Mode { path, inode, old, new }));
+    steps.extend(set_modes(sides, routes, opened)?);
+    Ok(steps)
+}
+
+fn leaves(sides: &Sides, index: usize) -> bool {
+    sides.now(index).is_some() && !sides.stays(index) && !sides.target(index).is_some_and(|to| sides.is_carried(to))
+}
+
+fn arrives(sides: &Sides, index: usize) -> bool {
+    sides.next(index).is_some() && !sides.stays(index) && !sides.is_carried(index)
+}
+
+fn is_swapped(sides: &Sides, routes: &Routes, index: usize) -> bool {
+    let is_file = |node: Option<&entry::Node>| node.is_some_and(|node| matches!(node.kind, Kind::File | Kind::Link));
+    sides.is_removed(index)
+        && sides.is_brought(index)
+        && is_file(sides.now(index))
+        && is_file(sides.next(index))
+        && sides.changing_parent(index).is_none()
+        && routes.can_swap(sides, index)
+}
+
+fn arrival(sides: &Sides, routes: &Routes, index: usize) -> io::Result<Vec<Step>> {
+    let path = sides.path(index).to_owned();
+    if let Some(source) = sides.source(index) {
+        let inode = status(sides.path(source))?.ino();
+        return Ok(vec![Step::Put { path, slot: routes.parking(sides, source), inode, brought: None }]);
+    }
+    let slot = routes.incoming(sides, index);
+    let status = status(&slot)?;
+    let brought = Version::of(&status);
+    let mut steps = Vec::new();
+    // Before it is in place, where others could read it. A folder must stay open until it is filled.
+    if let Some(next) = sides.next(index).filter(|next| next.kind == Kind::File && next.mode != status.mode() & 0o7777)
+    {
+        steps.push(Step::Mode {
+            path: slot.clone(),
+            inode: brought.inode,
+            old: status.mode() & 0o7777,
+            new: next.mode,
+        });
+    }
+    if is_swapped(sides, routes, index) {
+        steps.push(Step::Swap { path, slot: slot.clone(), brought });
+        steps.push(Step::Take { path: slot, slot: routes.outgoing(sides, index) });
+    } else {
+        let is_whole_tree = sides.next(index).is_some_and(|next| next.kind == Kind::Closed);
+        steps.push(Step::Put { path, slot, inode: brought.inode, brought: (!is_whole_tree).then_some(brought) });
     }
     Ok(steps)
+}
+
+/// Where what is to be at an entry's path is before the first step.
+fn origin(sides: &Sides, routes: &Routes, index: usize) -> PathBuf {
+    sides.origin(index).map_or_else(|| routes.incoming(sides, index), |origin| sides.path(origin).into())
+}
+
+/// Opens to their owner the folders that are renamed, or whose entries are. Returns the steps, and each folder's status.
+fn open_folders(sides: &Sides, routes: &Routes) -> io::Result<(Vec<Step>, BTreeMap<PathBuf, Metadata>)> {
+    let is_folder =
+        |node: Option<&entry::Node>| node.is_some_and(|node| matches!(node.kind, Kind::Folder | Kind::Closed));
+    let mut folders = BTreeSet::new();
+    for index in routes.active(sides) {
+        let path = sides.path(index);
+        if leaves(sides, index) {
+            folders.extend(path.parent().map(Path::to_owned));
+            if is_folder(sides.now(index)) {
+                folders.insert(path.into());
+            }
+        }
+        if arrives(sides, index) {
+            match sides.changing_parent(index).filter(|&parent| routes.is_active(sides, parent)) {
+                Some(parent) => folders.extend([origin(sides, routes, parent)]),
+                None => folders.extend(path.parent().map(Path::to_owned)),
+            }
+            if is_folder(sides.next(index)) {
+                folders.insert(origin(sides, routes, index));
+            }
+        }
+    }
+    let (mut steps, mut opened) = (Vec::new(), BTreeMap::new());
+    for folder in folders {
+        let now = status(&folder)?;
+        let old = now.mode() & 0o7777;
+        if old & OWNER != OWNER && now.uid() == nix::unistd::geteuid().as_raw() {
+            steps.push(Step::Mode { path: folder.clone(), inode: now.ino(), old, new: old | OWNER });
+            opened.insert(folder, now);
+        }
+    }
+    Ok((steps, opened))
+}
+
+/// The innermost first, as a folder may end closed.
+fn set_modes(sides: &Sides, routes: &Routes, opened: BTreeMap<PathBuf, Metadata>) -> io::Result<Vec<Step>> {
+    let mut wanted = BTreeMap::new();
+    let opened_inodes: HashSet<_> = opened.values().map(|status| (status.dev(), status.ino())).collect();
+    for (folder, status) in opened {
+        let has_entry = entry::position(sides.entries, &folder).is_some_and(|index| routes.is_active(sides, index));
+        if !has_entry && !routes.holds(&folder) {
+            wanted.insert(folder, (status.mode() & 0o7777, status));
+        }
+    }
+    for index in routes.active(sides) {
+        let Some(next) = sides.next(index).filter(|next| next.kind != Kind::Link) else { continue };
+        if next.kind != Kind::File || !sides.is_brought(index) {
+            wanted.insert(sides.path(index).into(), (next.mode, status(&origin(sides, routes, index))?));
+        }
+    }
+    let step = |(path, (new, status)): (PathBuf, (u32, Metadata))| {
+        let added = if opened_inodes.contains(&(status.dev(), status.ino())) { OWNER } else { 0 };
+        let old = status.mode() & 0o7777 | added;
+        (old != new).then_some(Step::Mode { path, inode: status.ino(), old, new })
+    };
+    Ok(wanted.into_iter().rev().filter_map(step).collect())
 }

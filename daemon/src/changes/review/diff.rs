@@ -12,7 +12,8 @@ use ash_shared::terminal_text::reveal;
 use crate::{
     changes::{
         Survey,
-        entry::{ChangedFile, Kind, Verb},
+        entry::Kind,
+        listing::{ChangedFile, Verb},
         survey::spell,
     },
     domain::size,
@@ -43,7 +44,7 @@ impl<'a> Diffs<'a> {
             return String::new();
         };
         // A hook that is moved into place, or made executable, has never been read.
-        let is_known = *verb == Verb::Moved || entry.is_mode_change();
+        let is_known = *verb == Verb::Moved || entry.stays();
         if is_known && !is_sensitive {
             return String::new();
         }

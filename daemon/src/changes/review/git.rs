@@ -7,8 +7,9 @@ use std::{
 };
 
 use ash_shared::terminal_text::{reveal_line, shorten};
+use serde::{Deserialize, Serialize};
 
-use super::{diff::quote, name};
+use super::diff::quote;
 use crate::{
     changes::{
         Survey,
@@ -82,7 +83,7 @@ impl Repository<'_> {
 
     fn new_packs(&self) -> impl Iterator<Item = &Entry> {
         let is_pack = |(name, entry): &&(String, &Entry)| {
-            name.starts_with("objects/pack/") && entry.after.is_some() && !entry.is_mode_change()
+            name.starts_with("objects/pack/") && entry.after.is_some() && !entry.stays()
         };
         self.entries.iter().filter(is_pack).map(|(_, entry)| *entry)
     }
@@ -168,7 +169,7 @@ pub fn distrust_packs(survey: &mut Survey, commits: &Commits) {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Described {
     pub rows: Vec<String>,
     /// The same rows, with their diffs.
@@ -196,7 +197,7 @@ pub fn describe(survey: &Survey, commits: &Commits) -> Described {
             } else {
                 ""
             };
-            described.add("git", &format!("{}{remark}", name(survey, &folder)), "");
+            described.add("git", &format!("{}{remark}", survey.names().of(&folder)), "");
         }
         let (rows, [before, after]) = (described.rows.len(), repository.refs(survey, &folder));
         let (known, mut has_moved) = (BTreeSet::from_iter(before.values().into_values()), false);

@@ -4,6 +4,8 @@
 
 mod diff;
 mod git;
+mod names;
+mod report;
 mod rows;
 
 use std::path::{Path, PathBuf};
@@ -12,24 +14,22 @@ use ash_shared::terminal_text::reveal_line;
 pub use diff::unified;
 pub(super) use git::ref_changes;
 pub use git::{Commits, inquiries};
+pub(super) use names::{Names, within};
+use report::Details;
+pub use report::Report;
 use serde::{Deserialize, Serialize};
 
 use super::{
     Survey, by_product,
-    entry::{ChangedFile, Entry, Verb, listed},
-    error::names,
+    entry::Entry,
+    listing::{ChangedFile, Verb, listed},
     progress::Progress,
     survey::Reason,
 };
 use crate::{
-    domain::{counted, size},
-    policy::change::{Class, Danger},
+    domain::counted,
+    policy::change::{Class, Outlook},
 };
-
-/// Diffs past either of these wait for `d`.
-const BRIEF_LINES: usize = 50;
-const BRIEF_BYTES: usize = 6000;
-const BRIEF_ROWS: usize = 24;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Review {
@@ -39,94 +39,87 @@ pub struct Review {
     pub whole: String,
 }
 
-pub fn write(survey: &mut Survey, commits: &Commits, max_bytes: u64, progress: &Progress) -> Review {
+impl Survey {
+    pub(super) fn names(&self) -> Names<'_> {
+        Names { project: &self.rules.project, home: self.rules.secrets.homes.first().map(PathBuf::as_path) }
+    }
+
+    pub fn review(&self, report: &Report) -> Review {
+        report.render(&self.entries, self.names())
+    }
+}
+
+pub fn write(survey: &mut Survey, commits: &Commits, max_bytes: u64, progress: &Progress) -> Report {
     git::distrust_packs(survey, commits);
     let survey = &*survey;
     progress.begin("the diffs", 0);
     let files = listed(&survey.entries);
-    let of = |is_wanted: fn(Class) -> bool| files.iter().filter(|file| is_wanted(file.class)).collect::<Vec<_>>();
-    let (mut sensitive, ordinary) = (
-        of(|class| matches!(class, Class::Sensitive(_))),
-        of(|class| matches!(class, Class::Ordinary | Class::Outside)),
-    );
-    // A cleared cache has thousands of rows, which must not push a worse one out of sight.
-    sensitive.sort_by_key(|file| !(file.verb == Verb::Deleted && file.class == Class::Sensitive(Danger::Hidden)));
+    let ordinary = files.iter().filter(|file| matches!(file.class, Class::Ordinary | Class::Outside));
     let mut diffs = diff::Diffs::new(survey);
-    let mut opening = String::new();
-    if !sensitive.is_empty() {
-        opening += "Sensitive:\n";
-        sensitive.iter().for_each(|file| opening.extend([rows::one(survey, file), diffs.of(file)]));
-        opening.push('\n');
-    }
-    opening += &format!("{}\n", summary(survey));
-    let mut closing: String = remarks(survey).iter().map(|remark| format!("{remark}\n")).collect();
+    // What is sensitive comes first, so that there is room for its diffs.
+    let shown = report::sensitive(&files).into_iter().chain(ordinary).take_while(|_| progress.go_on().is_ok());
+    let files =
+        shown.map(|file| (file.entry.slot, Details { notes: notes(survey, file), diff: diffs.of(file) })).collect();
+    let mut remarks = remarks(survey);
     if !survey.lost.is_empty() {
-        closing += &format!(
-            "Would be lost, as they were moved to a place that is not kept: {}\n",
-            relative(survey, &survey.lost)
-        );
+        let lost = survey.names().list(&survey.lost);
+        remarks.push(format!("Would be lost, as they were moved to a place that is not kept: {lost}"));
     }
-    if survey.replaced_bytes() > max_bytes {
-        closing += &format!(
-            "This replaces {}, which is too big to undo (changes.max_bytes).\n",
-            size(survey.replaced_bytes())
-        );
-    }
-    if !survey.stale.is_empty() {
-        closing +=
-            &format!("This cannot be applied, as these changed during the turn: {}\n", relative(survey, &survey.stale));
+    if !survey.edited.is_empty() {
+        let edited = survey.names().list(&survey.edited);
+        remarks.push(format!("You changed these during the turn, which the diffs leave out: {edited}"));
     }
     if !survey.stage.hosts.is_empty() {
         let hosts: Vec<_> = survey.stage.hosts.iter().map(String::as_str).collect();
-        closing += &format!("Connected to, which cannot be undone: {}\n", hosts.join(", "));
+        remarks.push(format!("Connected to, which cannot be undone: {}", hosts.join(", ")));
     }
-    if !sensitive.is_empty() {
-        closing += &format!("Read the {} at the top.\n", counted(sensitive.len(), "sensitive change"));
+    Report { files, git: git::describe(survey, commits), remarks, max_bytes: Some(max_bytes) }
+}
+
+fn notes(survey: &Survey, ChangedFile { entry, .. }: &ChangedFile) -> Vec<String> {
+    let mut notes = Vec::new();
+    if let Some(target) = survey.link_target(&entry.path) {
+        notes.push(format!("a link to {}", reveal_line(&target.to_string_lossy())));
     }
-    let git = git::describe(survey, commits);
-    let detailed: String =
-        ordinary.iter().flat_map(|file| [rows::one(survey, file), diffs.of(file)]).chain([git.whole]).collect();
-    let whole = format!("{opening}{detailed}{closing}");
-    let grouped = rows::grouped(survey, &ordinary);
-    if grouped.len() == ordinary.len() && detailed.lines().count() <= BRIEF_LINES && detailed.len() <= BRIEF_BYTES {
-        return Review { brief: whole.clone(), whole };
+    if survey.split.contains(&entry.path) {
+        notes.push("its other hard links stay as they are".into());
     }
-    let rows: Vec<_> = git.rows.into_iter().chain(grouped).collect();
-    let more = rows.len().checked_sub(BRIEF_ROWS).filter(|&more| more > 0).map(|more| format!("  … and {more} more\n"));
-    let rows: String = rows.into_iter().take(BRIEF_ROWS).chain(more).collect();
-    Review { brief: format!("{opening}{rows}{closing}d shows every file and diff.\n"), whole }
+    notes
 }
 
 /// The summary, with the names of the files if they are few.
 pub fn headline(survey: &Survey) -> String {
+    let summary = summary(&survey.entries, survey.names());
     let files = listed(&survey.entries).into_iter().filter(|file| !file.class.is_git());
     match files.map(|file| file.entry.path.clone()).collect::<Vec<_>>() {
-        few if (1..=3).contains(&few.len()) => format!("{} ({})", summary(survey), relative(survey, &few)),
-        _ => summary(survey),
+        few if (1..=3).contains(&few.len()) => format!("{summary} ({})", survey.names().list(&few)),
+        _ => summary,
     }
 }
 
 /// Such as `2 files changed, 1 added in ~/shop`.
-pub fn summary(survey: &Survey) -> String {
-    let (git, files): (Vec<_>, Vec<ChangedFile>) =
-        listed(&survey.entries).into_iter().partition(|file| file.class.is_git());
-    let counts = [Verb::Changed, Verb::Added, Verb::Moved, Verb::Deleted]
-        .map(|verb| (files.iter().filter(|file| file.verb == verb).count(), verb));
-    let counts = counts.into_iter().filter(|(count, _)| *count > 0).enumerate();
-    let mut parts: Vec<_> = counts
-        .map(|(at, (count, verb))| {
-            format!("{} {verb}", if at == 0 { counted(count, "file") } else { count.to_string() })
-        })
-        .collect();
-    parts.extend((!git.is_empty()).then(|| "git's data changed".into()));
-    let is_outside = |entry: &&Entry| entry.class != Class::Git && !entry.path.starts_with(&survey.rules.project);
-    let (place, outside) = (from_home(survey, &survey.rules.project), survey.entries.iter().filter(is_outside).count());
-    let relation = match outside {
+pub(super) fn summary(entries: &[Entry], names: Names) -> String {
+    let (git, files): (Vec<_>, Vec<ChangedFile>) = listed(entries).into_iter().partition(|file| file.class.is_git());
+    let mut parts = Vec::new();
+    for verb in [Verb::Changed, Verb::Added, Verb::Moved, Verb::Deleted, Verb::Touched] {
+        match files.iter().filter(|file| file.verb == verb).count() {
+            0 => {}
+            count if parts.is_empty() => parts.push(format!("{} {verb}", counted(count, "file"))),
+            count => parts.push(format!("{count} {verb}")),
+        }
+    }
+    if !git.is_empty() {
+        parts.push("git's data changed".into());
+    } else if parts.is_empty() {
+        parts.push("nothing changed".into());
+    }
+    let is_outside = |entry: &&Entry| entry.class != Class::Git && !entry.path.starts_with(names.project);
+    let relation = match entries.iter().filter(is_outside).count() {
         0 => "in",
-        _ if outside == survey.entries.len() => "outside",
+        outside if outside == entries.len() => "outside",
         _ => "in and outside",
     };
-    format!("{} {relation} {}", parts.join(", "), reveal_line(&place.to_string_lossy()))
+    format!("{} {relation} {}", parts.join(", "), names.of_project())
 }
 
 pub fn pending_notice(summary: &str, id: &str, why: &str) -> String {
@@ -135,60 +128,32 @@ pub fn pending_notice(summary: &str, id: &str, why: &str) -> String {
 
 /// What the user must hear even if there is no review: what is never applied, dropped, or changes owner.
 pub fn remarks(survey: &Survey) -> Vec<String> {
+    let mut lists: Vec<(String, Vec<PathBuf>)> = Vec::new();
     let mut reasons: Vec<Reason> = Vec::new();
-    survey
-        .left_out
-        .values()
-        .for_each(|reason| reasons.extend(Some(reason).filter(|reason| !reasons.contains(reason)).copied()));
-    let left_out = reasons.into_iter().map(|reason| {
-        let paths: Vec<_> =
-            survey.left_out.iter().filter(|(_, why)| **why == reason).map(|(path, _)| path.clone()).collect();
-        format!("Left out, as {reason}: {}", relative(survey, &paths))
-    });
-    let touched = Some(&survey.touched).filter(|paths| survey.is_empty() && !paths.is_empty());
-    let touched = touched
-        .map(|paths| format!("Not applied, as only a time or a hard link would change: {}", relative(survey, paths)));
+    for (path, reason) in &survey.left_out {
+        let at = reasons.iter().position(|known| known == reason).unwrap_or_else(|| {
+            reasons.push(*reason);
+            lists.push((format!("Left out, as {reason}"), Vec::new()));
+            lists.len() - 1
+        });
+        lists[at].1.push(path.clone());
+    }
     let (rules, dropped) = (&survey.rules, survey.dropped.iter().map(|(path, _)| path.clone()));
     let (built, unopened): (Vec<_>, Vec<_>) = dropped
         .filter(|path| !by_product::is_named(path) && path.parent() != Some(Path::new("/tmp")))
         .partition(|path| rules.keeps(path) || rules.caches.iter().any(|cache| path.starts_with(cache)));
-    let disowned = &survey.disowned;
-    left_out
-        .chain(
-            (!disowned.is_empty())
-                .then(|| format!("Their owner or group becomes yours: {}", relative(survey, disowned))),
-        )
-        .chain((!built.is_empty()).then(|| format!("Not kept, as it is a cache: {}", relative(survey, &built))))
-        .chain(
-            (!unopened.is_empty()).then(|| format!("Not kept, as it was not opened: {}", relative(survey, &unopened))),
-        )
-        .chain(touched)
-        .collect()
-}
-
-fn relative(survey: &Survey, paths: &[PathBuf]) -> String {
-    names(&paths.iter().map(|path| short(survey, path)).collect::<Vec<_>>())
-}
-
-/// Relative to the project, if it is in it.
-pub fn within<'a>(project: &Path, path: &'a Path) -> &'a Path {
-    path.strip_prefix(project).map_or(path, |inner| if inner.as_os_str().is_empty() { Path::new(".") } else { inner })
-}
-
-fn name(survey: &Survey, path: &Path) -> String {
-    reveal_line(&short(survey, path).to_string_lossy())
-}
-
-/// From the project, else from the home. A folder named `~` in the project cannot pass for that.
-fn short(survey: &Survey, path: &Path) -> PathBuf {
-    match within(&survey.rules.project, path) {
-        inner if inner.starts_with("~") => Path::new(".").join(inner),
-        outside if outside.is_absolute() => from_home(survey, outside),
-        inner => inner.into(),
+    lists.extend([
+        ("Their owner or group becomes yours".into(), survey.disowned.clone()),
+        ("Applied as copies, and not as hard links".into(), survey.copied.clone()),
+        ("The model changed these after you had edited them during the turn".into(), survey.built_on_edits.clone()),
+        ("Not kept, as it is a cache".into(), built),
+        ("Not kept, as it was not opened".into(), unopened),
+    ]);
+    lists.retain(|(_, paths)| !paths.is_empty());
+    let mut remarks: Vec<_> =
+        lists.iter().map(|(what, paths)| format!("{what}: {}", survey.names().list(paths))).collect();
+    if let Some(cause) = survey.stage.findings.failed_write {
+        remarks.push(format!("{cause}. That stopped a write, so a file may be incomplete."));
     }
-}
-
-fn from_home(survey: &Survey, path: &Path) -> PathBuf {
-    let inner = survey.rules.secrets.homes.first().and_then(|home| path.strip_prefix(home).ok());
-    inner.map_or(path.into(), |inner| Path::new("~").iter().chain(inner).collect())
+    remarks
 }

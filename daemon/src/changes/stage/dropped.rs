@@ -5,8 +5,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use ash_shared::private;
-
 use super::{Stage, key, overlay, places::TMP};
 use crate::exec::leftovers::{self, closed_mode, set_mode, with_access};
 
@@ -46,8 +44,7 @@ impl Stage {
 
     pub(super) fn bring_dropped_back(&mut self) {
         for real in std::mem::take(&mut self.aside) {
-            let root = self.layers.iter().filter(|root| real.starts_with(root) && **root != real).max();
-            let staged = root.map(|root| self.staged_at(root, &real));
+            let staged = self.staged_for(&real);
             // A command may have put something else there meanwhile.
             let is_free = |staged: &PathBuf| {
                 staged.symlink_metadata().is_err()
@@ -81,8 +78,8 @@ impl Stage {
 
     /// For the rest of a turn whose earlier changes are settled: its `/tmp`, and what it wrote to toolchains.
     pub fn take_over(&mut self, earlier: &mut Self) -> io::Result<()> {
-        self.has_earlier_files = true;
-        private::create_folder(&self.staged()).and_then(|()| fs::rename(earlier.tmp(), self.tmp()))?;
+        self.make_folders()?;
+        fs::rename(earlier.tmp(), self.tmp())?;
         let Some(rules) = earlier.rules.clone() else { return Ok(()) };
         earlier.bring_dropped_back();
         for entry in fs::read_dir(earlier.upper(TMP.as_ref())).into_iter().flatten().flatten() {

@@ -11,8 +11,12 @@ use nix::unistd::{AccessFlags, access, geteuid};
 
 use super::{Stage, mount_table, overlay};
 use crate::{
+    changes::{IN_USE, in_use::Writers},
     domain::size,
-    exec::leftovers::{set_mode, with_access},
+    exec::{
+        leftovers::{self, set_mode, with_access},
+        view::acl,
+    },
     policy::Scope,
 };
 
@@ -20,8 +24,7 @@ impl Stage {
     /// The folder and the path within it that hold what the view has at `path` in `project`. `None` if that is deleted.
     pub fn locate(&self, project: &Path, path: &Path) -> Option<(PathBuf, PathBuf)> {
         let (whole, real) = (project.join(path), Some((project.to_owned(), path.to_owned())));
-        let layers = self.layers.iter().filter(|root| whole.starts_with(root) && **root != whole);
-        let Some(root) = layers.max() else { return real };
+        let Some(root) = self.layer_of(&whole) else { return real };
         let (upper, inner) = (self.upper(root), whole.strip_prefix(root).ok()?);
         let (mut staged, mut shows_real) = (upper.clone(), true);
         for name in inner {
@@ -47,6 +50,11 @@ impl Stage {
         // Applying replaces the file, which its folder may allow where the file itself does not.
         let is_foreign = whole.symlink_metadata().is_ok_and(|real| real.uid() != geteuid().as_raw());
         is_foreign.then(|| access(&whole, AccessFlags::W_OK)).transpose()?;
+        if Writers::default().has_one(&whole) {
+            self.findings.given_up.insert(whole);
+            self.has_changes = true;
+            return Err(io::Error::other(format!("it is left as it is. {IN_USE}")));
+        }
         let existing =
             self.locate(&scope.project, path).and_then(|(folder, inner)| folder.join(inner).symlink_metadata().ok());
         let root = mount_table::root_for(&scope.project, &whole);
@@ -55,29 +63,42 @@ impl Stage {
             let (above, status) = (staged.clone(), staged.metadata()?);
             staged.push(name);
             real.push(name);
-            let beneath = real.symlink_metadata().ok().filter(|_| shows_real);
-            with_access(&above, &status, || enter_folder(&staged, beneath, 0o777 & !umask))?;
+            let beneath = Some(real.as_path()).filter(|_| shows_real);
+            with_access(&above, &status, || enter_folder(&staged, beneath, umask))?;
             shows_real &= !overlay::is_opaque(&staged);
         }
-        let fresh = self.workshop().join("written");
-        crate::exec::leftovers::remove(&fresh)?;
+        // In a folder like its own, so that the kernel gives it the same ACL.
+        let like = self.workshop().join("written");
+        leftovers::remove(&like)?;
+        fs::create_dir(&like)?;
+        acl::copy(&staged, &like);
+        set_mode(&like, 0o700)?;
+        let fresh = like.join("file");
         File::create_new(&fresh)?.write_all(content)?;
-        set_mode(&fresh, existing.map_or(0o666 & !umask, |old| old.mode() & 0o777))?;
+        match existing {
+            Some(old) => set_mode(&fresh, old.mode() & 0o777)?,
+            None => apply_umask(&fresh, 0o666, umask)?,
+        }
         let name = whole.file_name().ok_or(io::ErrorKind::InvalidInput)?;
         with_access(&staged, &staged.metadata()?, || fs::rename(fresh, staged.join(name)))?;
         drop(lock);
-        self.notice().map(drop)
+        self.notice(false).map(drop)
     }
 }
 
-fn enter_folder(staged: &Path, real: Option<fs::Metadata>, new_mode: u32) -> io::Result<()> {
-    let make = || fs::create_dir(staged).and_then(|()| set_mode(staged, new_mode));
-    match (staged.symlink_metadata().ok(), real) {
+/// A default ACL takes the place of the umask.
+fn apply_umask(made: &Path, mode: u32, umask: u32) -> io::Result<()> {
+    if made.parent().is_some_and(acl::has_default) { Ok(()) } else { set_mode(made, mode & !umask) }
+}
+
+fn enter_folder(staged: &Path, real: Option<&Path>, umask: u32) -> io::Result<()> {
+    let make = || fs::create_dir(staged).and_then(|()| apply_umask(staged, 0o777, umask));
+    match (staged.symlink_metadata().ok(), real.and_then(|real| Some((real, real.symlink_metadata().ok()?)))) {
         (Some(status), _) if status.is_dir() => Ok(()),
         (Some(status), _) if overlay::is_whiteout(&status) => {
             fs::remove_file(staged).and_then(|()| make()).and_then(|()| overlay::make_opaque(staged))
         }
-        (None, Some(real)) if real.is_dir() => overlay::mirror_folder(staged, &real),
+        (None, Some((real, status))) if status.is_dir() => overlay::mirror_folder(staged, real),
         (None, None) => make(),
         _ => Err(io::ErrorKind::NotADirectory.into()),
     }

@@ -83,7 +83,10 @@ impl Stage {
         view.layers = layers.into_values().collect();
         view.stand_ins = self.marked_indexes(scope, views, &found, &view)?;
         view.foreign = found.foreign;
-        self.is_unchecked |= view.writable;
+        if view.writable {
+            self.is_unchecked = true;
+            self.call.file_bytes = Some(view.limits.file_bytes());
+        }
         let gaps = Gaps { unreached: found.ran_out, beside: siblings.map(|it| it.parents()).unwrap_or_default() };
         if self.has_changes() { self.save() } else { Ok(()) }.map(|()| (view, gaps))
     }

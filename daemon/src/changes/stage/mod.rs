@@ -2,38 +2,53 @@
 //!
 //! Whatever is in them was put there by the model. Nothing here follows a link in them.
 
+mod cut_short;
 mod dropped;
 mod files;
 mod layout;
 mod masks;
+mod modes;
 pub(super) mod mount_table;
+mod notice;
+mod originals;
 pub(super) mod overlay;
 mod places;
 mod uppers;
 mod views;
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeSet,
     fs::{self, File},
     io,
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
+    sync::Arc,
     time::SystemTime,
 };
 
 use ash_shared::{home::Home, private};
 pub use layout::Gaps;
+pub use notice::Noticed;
+use notice::{Call, Findings};
+use originals::Originals;
+pub(super) use originals::{Certainty, Original};
 use serde::{Deserialize, Serialize};
 pub use views::Views;
 
-use super::{by_product, git_index};
+use super::{
+    claim,
+    entry::{self, Time},
+    set,
+};
 use crate::{
     domain::{set_id, stored_path},
     exec::{leftovers, view::Mask},
     policy::{Scope, change::ChangeRules},
 };
 
+const WORKSHOP: &str = "stage";
 const RECORD: &str = "stage.json";
+/// The record's name once the user knows that the stage waits for them. Renaming it takes no room on the disk.
+const LEFT: &str = "left.json";
 
 /// It is stored before each call that can write, so that the next daemon can keep the changes if this one dies.
 #[derive(Clone, Serialize, Deserialize)]
@@ -42,6 +57,9 @@ pub struct Stage {
     pub(super) conversation: String,
     /// A real file that changed after this may not be as the model saw it.
     pub(super) since: SystemTime,
+    /// By the clock that dates files. Nothing was staged before it.
+    #[serde(default)]
+    first_used: Option<Time>,
     /// `None` until it is first used.
     pub(super) rules: Option<ChangeRules>,
     /// The root of each overlay that has an upper folder.
@@ -61,77 +79,88 @@ pub struct Stage {
     /// The paths that links with a secret's name pass through.
     #[serde(with = "stored_path::many")]
     pub(super) ways: BTreeSet<PathBuf>,
-    /// The inode of the real file beneath each staged one when that was first seen, by the hash of its path.
-    covering: BTreeMap<String, u64>,
-    /// What each real git index listed then.
-    pub(super) indexes: BTreeMap<String, String>,
     #[serde(with = "stored_path")]
     pub(super) scratch: PathBuf,
+    #[serde(default)]
+    call: Call,
+    #[serde(default)]
+    pub(super) findings: Findings,
+    #[serde(skip)]
+    pub(super) originals: Originals,
     #[serde(skip)]
     pub(super) folder: PathBuf,
+    /// Held from when its turn makes the folder.
+    #[serde(skip)]
+    claim: Option<Arc<File>>,
     #[serde(skip)]
     bytes: u64,
     #[serde(skip)]
     has_changes: bool,
     /// Whether a call that could write was cut short, so that nothing is known of what it did.
-    #[serde(skip)]
+    #[serde(default = "unknown")]
     is_unchecked: bool,
     #[serde(skip)]
-    has_earlier_files: bool,
-    #[serde(skip)]
     mentioned: BTreeSet<PathBuf>,
-}
-
-/// What a call has staged that will not be applied, and that the model has not been told of yet.
-#[derive(Default)]
-pub struct Noticed {
-    pub by_products: Vec<PathBuf>,
-    pub never_applied: Vec<PathBuf>,
-    /// Toolchains, and paths beside an open one.
-    pub unopened: Vec<PathBuf>,
-    /// All that is staged, if the call added to it.
-    pub grown_to: Option<u64>,
 }
 
 impl Stage {
     /// Touches no file.
     pub fn new(home: &Home, conversation: &str) -> Self {
-        let (id, since) = (set_id(), SystemTime::now());
-        let (rules, layers, masks, ways, covering, indexes, scratch, bytes, has_changes, mentioned) =
-            Default::default();
-        let (folder, conversation) = (home.changes().join(&id), conversation.into());
+        let id = set_id();
         Self {
+            folder: home.changes().join(&id),
             id,
-            conversation,
-            since,
-            rules,
-            layers,
-            masks,
+            conversation: conversation.into(),
+            since: SystemTime::now(),
+            first_used: None,
+            rules: None,
+            layers: Vec::new(),
+            masks: Vec::new(),
             masks_made: 0,
             beside: BTreeSet::new(),
             aside: Vec::new(),
             hosts: BTreeSet::new(),
-            ways,
-            covering,
-            indexes,
-            scratch,
-            folder,
-            bytes,
-            has_changes,
+            ways: BTreeSet::new(),
+            scratch: PathBuf::new(),
+            call: Call::default(),
+            findings: Findings::default(),
+            originals: Originals::default(),
+            claim: None,
+            bytes: 0,
+            has_changes: false,
             is_unchecked: false,
-            has_earlier_files: false,
-            mentioned,
+            mentioned: BTreeSet::new(),
         }
     }
 
-    pub(super) fn left_in(folder: &Path) -> Option<Self> {
-        let stage = serde_json::from_slice(&fs::read(folder.join("stage").join(RECORD)).ok()?).ok()?;
-        Some(Self { folder: folder.into(), ..stage })
+    /// The record of the stage in a set's folder, if there is one.
+    pub(super) fn record_in(folder: &Path) -> Option<PathBuf> {
+        [RECORD, LEFT].into_iter().map(|name| folder.join(WORKSHOP).join(name)).find(|record| record.exists())
+    }
+
+    /// Whether the folder has any of a stage, of which the user has not been told.
+    pub(super) fn is_unreported_in(folder: &Path) -> bool {
+        let workshop = folder.join(WORKSHOP);
+        workshop.exists() && (!workshop.join(LEFT).exists() || set::Set::is_in(folder))
+    }
+
+    /// Without its originals, which only a survey needs.
+    pub(super) fn read(folder: &Path) -> io::Result<Self> {
+        let stage = set::read(&Self::record_in(folder).ok_or(io::ErrorKind::NotFound)?)?;
+        Ok(Self { folder: folder.into(), ..stage })
+    }
+
+    pub(super) fn with_originals(self) -> Self {
+        Self { originals: Originals::read(&self.workshop()), ..self }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
     }
 
     /// Whether there is anything to clear.
     pub fn has_files(&self) -> bool {
-        self.rules.is_some() || self.has_earlier_files
+        self.claim.is_some()
     }
 
     pub fn add_hosts<'a>(&mut self, hosts: impl Iterator<Item = &'a String>) -> io::Result<()> {
@@ -143,6 +172,7 @@ impl Stage {
     pub fn begin_again(&mut self) {
         if self.rules.is_none() {
             self.since = SystemTime::now();
+            self.originals = Originals::default();
         }
     }
 
@@ -151,15 +181,24 @@ impl Stage {
         self.has_changes || self.is_unchecked
     }
 
-    pub(super) fn covered_inode(&self, path: &Path) -> Option<u64> {
-        self.covering.get(&key(path)).copied()
+    pub(super) fn is_unchecked(&self) -> bool {
+        self.is_unchecked
+    }
+
+    pub(super) fn mask_at(&self, path: &Path) -> Option<&Mask> {
+        self.masks.binary_search_by(|mask| mask.path.as_path().cmp(path)).ok().map(|at| &self.masks[at])
+    }
+
+    /// Whether no write in this turn can have given a file this time.
+    pub(super) fn is_set_time(&self, time: Time) -> bool {
+        time < self.first_used.unwrap_or(entry::time_of(self.since)) || time > entry::time_of(SystemTime::now())
     }
 
     pub(super) fn workshop(&self) -> PathBuf {
-        self.folder.join("stage")
+        self.folder.join(WORKSHOP)
     }
 
-    fn staged(&self) -> PathBuf {
+    pub(super) fn staged(&self) -> PathBuf {
         self.workshop().join("staged")
     }
 
@@ -177,72 +216,23 @@ impl Stage {
         folder.lock().map(|()| folder)
     }
 
+    fn make_folders(&mut self) -> io::Result<()> {
+        if self.claim.is_none() {
+            self.claim = Some(claim::take(&self.folder)?.into());
+        }
+        private::create_folder(&self.staged())
+    }
+
     fn begin(&mut self, scope: &Scope) -> io::Result<()> {
         if self.rules.is_none() {
+            self.make_folders()?;
             private::create_folder(&self.tmp())?;
+            self.first_used = Some(entry::modified(&self.staged().metadata()?));
             self.scratch.clone_from(&scope.scratch);
             // Any layers so far are toolchains that it has taken over.
             self.rules.insert(ChangeRules::of(scope)).caches.extend(self.layers.iter().cloned());
         }
         Ok(())
-    }
-
-    /// Takes stock after a call that could write.
-    pub fn notice(&mut self) -> io::Result<Noticed> {
-        let (_lock, mut noticed) = (self.lock()?, Noticed::default());
-        let bytes = leftovers::disk_use(&[self.staged()]);
-        noticed.grown_to = (bytes > std::mem::replace(&mut self.bytes, bytes)).then_some(bytes);
-        let rules = self.rules.clone().ok_or(io::ErrorKind::NotFound)?;
-        for root in self.layers.clone() {
-            let upper = self.upper(&root);
-            let is_remoded = upper.metadata()?.mode() != root.metadata().map_or(0, |root| root.mode());
-            let is_used = is_remoded || self.has_entries(&root);
-            if !rules.keeps_any_in(&root) {
-                noticed.unopened.extend((is_used && self.mentioned.insert(root.clone())).then_some(root));
-                continue;
-            }
-            self.has_changes |= is_used;
-            let mut folders = vec![(upper, root)];
-            while let Some((staged, real)) = folders.pop() {
-                for entry in fs::read_dir(staged).into_iter().flatten().flatten() {
-                    let (staged, real, Ok(status)) = (entry.path(), real.join(entry.file_name()), entry.metadata())
-                    else {
-                        continue;
-                    };
-                    if !rules.keeps_any_in(&real) {
-                        let is_news =
-                            real.parent() != Some(Path::new(places::TMP)) && self.mentioned.insert(real.clone());
-                        noticed.unopened.extend(is_news.then_some(real));
-                    } else if !status.is_dir() {
-                        noticed.never_applied.extend(self.notice_file(real, &status));
-                    } else if !by_product::is_staged(&staged, &real)
-                        || rules.opened.iter().any(|it| it.starts_with(&real))
-                    {
-                        folders.push((staged, real));
-                    } else if self.mentioned.insert(real.clone()) {
-                        noticed.by_products.push(real);
-                    }
-                }
-            }
-        }
-        self.is_unchecked = false;
-        if self.has_changes { self.save() } else { Ok(()) }.map(|()| noticed)
-    }
-
-    /// Returns the path if it is to be mentioned.
-    fn notice_file(&mut self, real: PathBuf, staged: &fs::Metadata) -> Option<PathBuf> {
-        let beneath = real.symlink_metadata().ok();
-        if let Some(beneath) = beneath.as_ref().filter(|_| self.covered_inode(&real).is_none()) {
-            self.covering.insert(key(&real), beneath.ino());
-            let listed = real.ends_with("index").then(|| git_index::digest_of(&real)).flatten();
-            self.indexes.extend(listed.map(|digest| (real.to_string_lossy().into(), digest)));
-        }
-        if overlay::is_whiteout(staged) {
-            return None;
-        }
-        let is_special = !staged.is_symlink() && (!staged.is_file() || staged.mode() & 0o6000 != 0);
-        let is_rewritten = beneath.is_some() && self.masks.binary_search_by(|mask| mask.path.cmp(&real)).is_ok();
-        ((is_special || is_rewritten) && self.mentioned.insert(real.clone())).then_some(real)
     }
 
     /// Not synced: nor is what it describes.
@@ -252,17 +242,46 @@ impl Stage {
         fs::rename(fresh, record)
     }
 
+    /// Leaves what is staged on the disk, as a pending set that is surveyed when it is next asked for.
+    pub fn leave(mut self) -> io::Result<()> {
+        // What it has found since the last save is worth having, but a full disk may be why it is left.
+        if self.claim.is_some() {
+            let _ = self.originals.save(&self.workshop()).and_then(|()| self.save());
+        }
+        fs::rename(self.workshop().join(RECORD), self.workshop().join(LEFT))
+    }
+
+    /// Frees the room that the turn's `/tmp` and its writes to toolchains take. No set would hold them.
+    pub(super) fn drop_temporary_files(&self) -> io::Result<()> {
+        let is_kept = |root: &&PathBuf| self.rules.as_ref().is_none_or(|rules| rules.keeps_any_in(root));
+        let caches = self.layers.iter().filter(|root| !is_kept(root)).map(|root| self.upper(root));
+        caches.chain([self.tmp()]).try_for_each(|folder| leftovers::remove(&folder))
+    }
+
     /// Removes what is staged, and the set's folder too if no set was made of it.
     pub fn clear(&self) -> io::Result<()> {
-        let _lock = self.lock();
+        Self::clear_in(&self.folder)
+    }
+
+    pub(super) fn clear_in(folder: &Path) -> io::Result<()> {
+        let workshop = folder.join(WORKSHOP);
+        let _lock = File::open(&workshop).and_then(|workshop| workshop.lock().map(|()| workshop));
+        if !set::Set::is_in(folder) {
+            leftovers::remove(&folder.join(set::ENTRIES))?;
+        }
         // First, or a daemon that died here would leave part of the changes to be kept.
-        leftovers::remove(&self.workshop().join(RECORD))?;
-        leftovers::remove(&self.workshop())?;
-        if super::Set::is_in(&self.folder) { Ok(()) } else { leftovers::remove(&self.folder) }
+        [RECORD, LEFT].into_iter().try_for_each(|name| leftovers::remove(&workshop.join(name)))?;
+        leftovers::remove(&workshop)?;
+        if set::Set::is_in(folder) { Ok(()) } else { leftovers::remove(folder) }
     }
 }
 
-/// JSON's keys are text, and a path need not be.
+/// For a record that does not say whether its last call was checked.
+fn unknown() -> bool {
+    true
+}
+
+/// A name of fixed length for a path.
 fn key(path: &Path) -> String {
     ash_shared::sha256(path.as_os_str().as_encoded_bytes())
 }

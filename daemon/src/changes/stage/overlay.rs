@@ -1,18 +1,29 @@
 //! How an overlay's upper folder says that something real is gone.
 
 use std::{
+    ffi::OsStr,
     fs::{self, Metadata},
     io,
-    os::unix::fs::{FileTypeExt, MetadataExt, lchown},
-    path::Path,
+    os::unix::{
+        ffi::OsStrExt,
+        fs::{FileTypeExt, MetadataExt, lchown},
+    },
+    path::{Path, PathBuf},
 };
 
-use rustix::fs::{XattrFlags, lgetxattr, lsetxattr};
+use rustix::fs::{XattrFlags, lgetxattr, lgetxattr_query, lsetxattr};
 
-use crate::exec::leftovers::set_mode;
+use crate::{
+    changes::{disk, entry},
+    exec::{
+        leftovers::set_mode,
+        view::{REAL_PATH, acl},
+    },
+};
 
 pub const ATTRIBUTE_PREFIX: &[u8] = b"user.overlay.";
 const OPAQUE: &str = "user.overlay.opaque";
+const ORIGIN: &str = "user.overlay.origin";
 
 /// It stands for a deleted entry.
 pub fn is_whiteout(status: &Metadata) -> bool {
@@ -29,11 +40,26 @@ pub fn make_opaque(folder: &Path) -> io::Result<()> {
     Ok(lsetxattr(folder, OPAQUE, b"y", XattrFlags::empty())?)
 }
 
+/// Whether the overlay made it by copying a real file. It does not mark the copy of a file with several names.
+pub fn is_copied_up(staged: &Path) -> bool {
+    lgetxattr_query(staged, ORIGIN).is_ok()
+}
+
+/// The real folder that a staged one was, if it has been through a rename.
+pub fn real_path(folder: &Path) -> Option<PathBuf> {
+    let mut value = vec![0; libc::PATH_MAX as usize];
+    let length = lgetxattr(folder, REAL_PATH, &mut value[..]).ok()?;
+    Some(OsStr::from_bytes(&value[..length]).into())
+}
+
 /// Makes a folder that changes nothing about the real one.
-pub fn mirror_folder(staged: &Path, real: &Metadata) -> io::Result<()> {
+pub fn mirror_folder(staged: &Path, real: &Path) -> io::Result<()> {
+    let status = real.metadata()?;
     fs::create_dir(staged)?;
     if nix::unistd::geteuid().is_root() {
-        let _ = lchown(staged, Some(real.uid()), Some(real.gid()));
+        let _ = lchown(staged, Some(status.uid()), Some(status.gid()));
     }
-    set_mode(staged, real.mode())
+    acl::copy(real, staged);
+    disk::set_time(staged, entry::modified(&status))?;
+    set_mode(staged, status.mode())
 }

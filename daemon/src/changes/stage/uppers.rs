@@ -12,7 +12,7 @@ impl Stage {
     pub(super) fn layer(&mut self, root: &Path) -> io::Result<PathBuf> {
         let upper = self.upper(root);
         if !self.layers.iter().any(|layer| layer == root) {
-            overlay::mirror_folder(&upper, &root.metadata()?)?;
+            overlay::mirror_folder(&upper, root)?;
             self.layers.push(root.into());
             // It takes the place of the turn's own, whose files must last.
             let earlier = (root == Path::new(TMP)).then(|| fs::read_dir(self.tmp().join("tmp")).ok()).flatten();
@@ -36,7 +36,7 @@ impl Stage {
                 Ok(status) if real != inner && status.is_dir() && !overlay::is_opaque(&staged) => {}
                 Ok(_) => return Err(io::ErrorKind::AlreadyExists.into()),
                 Err(_) if real == inner => fs::rename(self.upper(inner), &staged)?,
-                Err(_) => overlay::mirror_folder(&staged, &real.symlink_metadata()?)?,
+                Err(_) => overlay::mirror_folder(&staged, &real)?,
             }
         }
         self.layers.retain(|layer| layer != inner);
@@ -45,6 +45,26 @@ impl Stage {
 
     pub(super) fn staged_at(&self, root: &Path, real: &Path) -> PathBuf {
         self.upper(root).iter().chain(real.strip_prefix(root).unwrap_or(Path::new(""))).collect()
+    }
+
+    /// Where it is or would be staged. The way there may lead through a link.
+    pub(super) fn staged_for(&self, real: &Path) -> Option<PathBuf> {
+        Some(self.staged_at(self.layer_of(real)?, real))
+    }
+
+    /// The same, if the view would show the real file once that is removed.
+    pub(super) fn staged_over_real(&self, real: &Path) -> Option<PathBuf> {
+        let root = self.layer_of(real)?;
+        let mut staged = self.upper(root);
+        for name in real.parent()?.strip_prefix(root).ok()? {
+            staged.push(name);
+            staged.symlink_metadata().ok().filter(|status| status.is_dir() && !overlay::is_opaque(&staged))?;
+        }
+        Some(staged.join(real.file_name()?))
+    }
+
+    pub(super) fn layer_of(&self, real: &Path) -> Option<&PathBuf> {
+        self.layers.iter().filter(|root| real.starts_with(root) && *root != real).max()
     }
 
     /// Whether a change that counts is staged at, beneath or on the way to this path.

@@ -12,6 +12,7 @@ use tokio::task::block_in_place;
 
 use super::overlay;
 use crate::{
+    changes::claim,
     domain::run_id,
     exec::{
         self, Bounds, Ending, Plan, leftovers,
@@ -64,9 +65,11 @@ impl Views {
 
 /// Makes a real one, as no setting tells of every way in which it can be refused.
 async fn probe(home: &Home) -> io::Result<Result<(), String>> {
-    let workshop = home.changes().join(run_id());
+    let folder = home.changes().join(run_id());
+    let workshop = folder.join("probe");
     let (root, upper) = (workshop.join("real"), workshop.join("staged"));
     let tried = async {
+        let _claim = block_in_place(|| claim::take(&folder))?;
         block_in_place(|| [&root, &upper].into_iter().try_for_each(|folder| private::create_folder(folder)))?;
         if block_in_place(|| overlay::make_opaque(&workshop))
             .is_err_and(|error| error.raw_os_error() == Some(libc::EOPNOTSUPP))
@@ -81,6 +84,6 @@ async fn probe(home: &Home) -> io::Result<Result<(), String>> {
         }
     };
     let tried = tried.await;
-    let _ = block_in_place(|| leftovers::remove(&workshop));
+    let _ = block_in_place(|| leftovers::remove(&folder));
     tried
 }

@@ -1,29 +1,47 @@
-//! Walks one upper folder beside the real one, and makes an entry for each path that differs.
+//! Walks one upper folder beside the real one, and makes an entry for each path that is staged or deleted.
 
 use std::{
     collections::{HashMap, HashSet},
-    ffi::OsStr,
+    ffi::{OsStr, OsString},
     fs::{self, Metadata},
     io,
-    os::unix::ffi::OsStrExt,
+    os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
-use super::{Draft, Survey};
+use super::{Draft, Reason, Survey};
 use crate::{
     changes::{
-        by_product,
-        entry::{Entry, Kind, Node, digest},
+        by_product, content, disk,
+        entry::{Entry, Kind, Node, Version},
         error::at,
         git_index::Index,
         progress::Progress,
         stage::overlay,
     },
     exec::leftovers,
-    policy::change::Class,
 };
 
-const MAX_DEPTH: usize = 200;
+/// A path that was found at another than its own.
+pub struct Displaced {
+    pub real: PathBuf,
+    pub staged_as: PathBuf,
+}
+
+/// What the walks find beside the entries.
+#[derive(Default)]
+pub struct Found {
+    pub masks: Vec<Displaced>,
+    /// Those of them that got there by a rename, and cannot have been read since.
+    pub renamed_masks: HashSet<PathBuf>,
+    pub folders: Vec<Displaced>,
+    /// Real folders in whose place the view has another folder, or the same one rebuilt.
+    pub emptied: HashSet<PathBuf>,
+    /// The paths of each staged file that has several, by its inode.
+    pub linked: HashMap<u64, Vec<PathBuf>>,
+    pub refused: Vec<(PathBuf, Reason)>,
+}
 
 /// What lies beneath a staged folder.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,176 +53,216 @@ enum Beneath {
     Deleted,
 }
 
-struct Walk<'a> {
+/// A staged folder whose entries are yet to be compared.
+struct Folder {
+    staged: PathBuf,
+    path: PathBuf,
+    beneath: Beneath,
+    /// That its entries are on.
+    mount: usize,
+}
+
+pub struct Walk<'a> {
     survey: &'a mut Survey,
     draft: &'a mut Draft,
-    mount: usize,
+    found: &'a mut Found,
     progress: &'a Progress,
     /// The path of each mask, by its time.
-    masks: HashMap<std::time::SystemTime, PathBuf>,
-    moved_masks: Vec<(PathBuf, PathBuf)>,
+    masks: HashMap<SystemTime, PathBuf>,
+    waiting: Vec<Folder>,
 }
 
-/// Returns each mask that was found away from its place: that place, and where it is.
-pub fn layer(
-    survey: &mut Survey,
-    draft: &mut Draft,
-    (upper, root): (&Path, &Path),
-    mount: usize,
-    progress: &Progress,
-) -> io::Result<Vec<(PathBuf, PathBuf)>> {
-    if !survey.rules.keeps_any_in(root) {
-        let is_used = fs::read_dir(upper).is_ok_and(|mut entries| entries.next().is_some());
-        survey.dropped.extend(is_used.then(|| (root.into(), upper.into())));
-        return Ok(Vec::new());
-    }
-    let masks = survey.stage.masks.iter().map(|mask| (mask.modified, mask.path.clone())).collect();
-    let mut walk = Walk { survey, draft, mount, progress, masks, moved_masks: Vec::new() };
-    let before = root.symlink_metadata().map_err(at(root))?;
-    walk.folder(upper, root, &upper.symlink_metadata()?, Some(Node::of(&before)), Beneath::Shown, 0)?;
-    Ok(walk.moved_masks)
-}
-
-impl Walk<'_> {
-    fn add(&mut self, path: &Path, before: Option<Node>, after: Option<Node>) {
-        let entry = Entry {
-            path: path.into(),
-            before,
-            after,
-            from: None,
-            heir_of: None,
-            class: Class::Ordinary,
-            mount: self.mount,
-            shared_with: None,
-        };
-        self.draft.insert(path.into(), entry);
+impl<'a> Walk<'a> {
+    pub fn new(survey: &'a mut Survey, draft: &'a mut Draft, found: &'a mut Found, progress: &'a Progress) -> Self {
+        let masks = survey.stage.masks.iter().map(|mask| (mask.modified, mask.path.clone())).collect();
+        Self { survey, draft, found, progress, masks, waiting: Vec::new() }
     }
 
-    fn real(&self, path: &Path) -> Option<Node> {
-        let node = Node::of(&path.symlink_metadata().ok()?);
-        if !node.is_folder() || self.survey.mask(path).is_none() {
-            return Some(node);
+    pub fn layer(&mut self, root: &Path) -> io::Result<()> {
+        let upper = self.survey.stage.upper(root);
+        if !self.survey.rules.keeps_any_in(root) {
+            if fs::read_dir(&upper).is_ok_and(|mut entries| entries.next().is_some()) {
+                self.survey.dropped.push((root.into(), upper));
+            }
+            return Ok(());
         }
-        let mut size = 0;
-        leftovers::visit(path, |_, status| size += if status.is_dir() { 0 } else { status.len() });
-        Some(Node { kind: Kind::Closed, size, ..node })
+        let before = Node::of(&root.symlink_metadata().map_err(at(root))?);
+        let status = upper.symlink_metadata()?;
+        let mount = self.mount_of(root);
+        self.open(&upper, &status)?;
+        self.add(root, Some(before), Some(Node::of(&status)), mount);
+        self.waiting.push(Folder { staged: upper, path: root.into(), beneath: Beneath::Shown, mount });
+        while let Some(folder) = self.waiting.pop() {
+            self.entries_of(&folder)?;
+        }
+        Ok(())
     }
 
-    fn entry(&mut self, staged: &Path, path: &Path, beneath: Beneath, depth: usize) -> io::Result<()> {
+    /// A btrfs subvolume counts as a mount: nothing can be renamed into it or out of it.
+    fn mount_of(&mut self, folder: &Path) -> usize {
+        let mounts = &mut self.survey.mounts;
+        mounts.iter().position(|mount| disk::is_same_mount(mount, folder)).unwrap_or_else(|| {
+            mounts.push(folder.into());
+            mounts.len() - 1
+        })
+    }
+
+    fn mount_within(&mut self, folder: &Path, outer: usize) -> usize {
+        let device = |path: &Path| path.symlink_metadata().ok().filter(Metadata::is_dir).map(|status| status.dev());
+        match device(folder) {
+            Some(own) if Some(own) != device(&self.survey.mounts[outer]) => self.mount_of(folder),
+            _ => outer,
+        }
+    }
+
+    fn add(&mut self, path: &Path, before: Option<Node>, after: Option<Node>, mount: usize) {
+        self.draft.insert(path.into(), Entry::new(path.into(), before, after, mount));
+    }
+
+    fn real(&self, path: &Path) -> io::Result<Option<Node>> {
+        Node::at(path, self.survey.mask(path).is_some())
+    }
+
+    fn open(&self, staged: &Path, status: &Metadata) -> io::Result<()> {
+        leftovers::closed_mode(status).map_or(Ok(()), |mode| self.survey.stage.open_to_owner(staged, mode))
+    }
+
+    /// An error that would come again leaves out its own path. Any other ends the survey, which can be tried again.
+    fn try_on(&mut self, path: &Path, mount: usize, work: impl FnOnce(&mut Self) -> io::Result<()>) -> io::Result<()> {
+        self.progress.go_on()?;
         self.progress.advance();
+        let reason = match work(self) {
+            Err(error) if error.kind() == io::ErrorKind::InvalidFilename => Reason::TooDeep,
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Reason::NotPermitted,
+            done => return done.map_err(at(path)),
+        };
+        // So that the folders around it stay or go with it.
+        let folder = path.parent().and_then(|folder| self.draft.get(folder));
+        let before = folder.filter(|folder| !folder.stays()).and_then(|folder| folder.before.clone());
+        self.draft.entry(path.into()).or_insert_with(|| Entry::new(path.into(), before, None, mount));
+        self.found.refused.push((path.into(), reason));
+        Ok(())
+    }
+
+    fn entries_of(&mut self, folder: &Folder) -> io::Result<()> {
+        self.try_on(&folder.path, folder.mount, |walk| {
+            let names = names_in(&folder.staged)?;
+            for name in &names {
+                let path = folder.path.join(name);
+                walk.try_on(&path, folder.mount, |walk| walk.entry(&folder.staged.join(name), &path, folder))?;
+            }
+            if folder.beneath == Beneath::Deleted {
+                for gone in names_in(&folder.path)?.difference(&names).map(|name| folder.path.join(name)) {
+                    walk.try_on(&gone, folder.mount, |walk| walk.deleted(&gone, walk.real(&gone)?, folder.mount))?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn entry(&mut self, staged: &Path, path: &Path, &Folder { beneath, mount, .. }: &Folder) -> io::Result<()> {
         let rules = &self.survey.rules;
         if !rules.keeps(path) && (!rules.keeps_any_in(path) || self.survey.mask(path).is_some()) {
             self.survey.dropped.push((path.into(), staged.into()));
             return Ok(());
         }
-        let (status, before) = (
-            staged.symlink_metadata().map_err(at(path))?,
-            (beneath != Beneath::Nothing).then(|| self.real(path)).flatten(),
-        );
+        let status = staged.symlink_metadata()?;
+        let before = if beneath == Beneath::Nothing { None } else { self.real(path)? };
         if overlay::is_whiteout(&status) {
-            return before.map_or(Ok(()), |before| self.deleted(path, before));
+            return self.deleted(path, before, mount);
         }
-        self.survey.open(staged, &status)?;
-        let is_empty = || {
-            if status.is_dir() {
-                fs::read_dir(staged).is_ok_and(|mut all| all.next().is_none())
-            } else {
-                status.len() == 0
-            }
+        self.open(staged, &status)?;
+        let is_empty = || match status.is_dir() {
+            true => fs::read_dir(staged).is_ok_and(|mut all| all.next().is_none()),
+            false => status.len() == 0,
         };
+        let is_closed = Node::of(&status).mode & !0o100 == 0;
         match self.masks.get(&status.modified()?).filter(|_| is_empty()).cloned() {
-            Some(origin) if origin == path && Node::of(&status).mode & !0o100 == 0 => return Ok(()),
-            Some(origin) if origin != path => {
-                self.deleted_within(path, before.as_ref())?;
-                self.add(path, before, self.real(&origin).or(Some(Node::of(&status))));
-                self.moved_masks.push((origin, path.into()));
+            Some(real) if real == path && is_closed => return Ok(()),
+            Some(real) if real != path => {
+                self.deleted_within(path, before.as_ref(), mount)?;
+                self.add(path, before, self.real(&real)?.or(Some(Node::of(&status))), mount);
+                let is_itself = overlay::is_copied_up(staged) || overlay::real_path(staged).is_some();
+                if is_itself && is_closed {
+                    self.found.renamed_masks.insert(path.into());
+                }
+                self.found.masks.push(Displaced { real, staged_as: path.into() });
                 return Ok(());
             }
             _ => {}
         }
         if !status.is_dir() {
-            self.deleted_within(path, before.as_ref())?;
-            return self.file(staged, path, &status, before);
+            self.deleted_within(path, before.as_ref(), mount)?;
+            return self.file(staged, path, &status, before, mount);
         }
         let beneath = match &before {
-            Some(real) if real.is_folder() && beneath == Beneath::Shown && !overlay::is_opaque(staged) => {
-                Beneath::Shown
-            }
-            Some(real) if real.is_folder() => Beneath::Deleted,
-            _ => Beneath::Nothing,
+            Some(real) if !real.is_folder() => Beneath::Nothing,
+            Some(_) if beneath == Beneath::Shown && !overlay::is_opaque(staged) => Beneath::Shown,
+            Some(_) => Beneath::Deleted,
+            None => Beneath::Nothing,
         };
-        if self.survey.mask(path).is_none()
+        let renamed = overlay::real_path(staged).filter(|_| beneath != Beneath::Shown);
+        if renamed.is_none() && self.is_by_product(staged, path, beneath) {
+            self.survey.dropped.push((path.into(), staged.into()));
+            return self.deleted(path, before.filter(|_| beneath != Beneath::Shown), mount);
+        }
+        self.add(path, before, Some(Node::of(&status)), mount);
+        self.survey.contents.insert(path.into(), staged.into());
+        if beneath == Beneath::Deleted {
+            self.found.emptied.insert(path.into());
+        }
+        let mount = match (&renamed, beneath) {
+            (Some(real), _) => self.mount_within(real, mount),
+            (None, Beneath::Nothing) => mount,
+            (None, _) => self.mount_within(path, mount),
+        };
+        if let Some(real) = renamed.filter(|real| real != path) {
+            self.found.folders.push(Displaced { real, staged_as: path.into() });
+        }
+        self.waiting.push(Folder { staged: staged.into(), path: path.into(), beneath, mount });
+        Ok(())
+    }
+
+    fn is_by_product(&self, staged: &Path, path: &Path, beneath: Beneath) -> bool {
+        self.survey.mask(path).is_none()
             && !self.survey.rules.opened.iter().any(|opened| opened.starts_with(path))
             && by_product::is_staged(staged, path)
             && (beneath == Beneath::Nothing || holds_a_file(staged))
-        {
-            self.survey.dropped.push((path.into(), staged.into()));
-            return before.filter(|_| beneath != Beneath::Shown).map_or(Ok(()), |before| self.deleted(path, before));
-        }
-        self.folder(staged, path, &status, before, beneath, depth)
     }
 
-    fn folder(
+    fn file(
         &mut self,
         staged: &Path,
         path: &Path,
         status: &Metadata,
-        before: Option<Node>,
-        beneath: Beneath,
-        depth: usize,
+        mut before: Option<Node>,
+        mount: usize,
     ) -> io::Result<()> {
-        if depth > MAX_DEPTH {
-            return Err(io::Error::other(format!("they have folders more than {MAX_DEPTH} deep")));
+        if self.survey.stage.findings.cut_short.contains(&Version::of(status)) {
+            self.found.refused.push((path.into(), Reason::CutShort));
+            self.add(path, before, Some(Node::of(status)), mount);
+            return Ok(());
         }
-        if depth == 0 {
-            self.survey.open(staged, status)?;
+        let mut after = Node { content: Some(content::digest(staged, self.progress)?), ..Node::of(status) };
+        if let Some(before) = before.as_mut().filter(|before| !before.is_folder() && self.survey.mask(path).is_none()) {
+            before.content = self.survey.digest_of_real(path, before, self.progress);
         }
-        let after = Node::of(status);
-        if !before.as_ref().is_some_and(|before| before.is_folder() && before.mode == after.mode) {
-            self.add(path, before, Some(after));
-        }
-        let names = names_in(staged).map_err(at(path))?;
-        names.iter().try_for_each(|name| self.entry(&staged.join(name), &path.join(name), beneath, depth + 1))?;
-        if beneath == Beneath::Deleted {
-            for gone in names_in(path).map_err(at(path))?.difference(&names).map(|name| path.join(name)) {
-                self.real(&gone).map_or(Ok(()), |before| self.deleted(&gone, before))?;
-            }
-        }
-        Ok(())
-    }
-
-    fn file(&mut self, staged: &Path, path: &Path, status: &Metadata, mut before: Option<Node>) -> io::Result<()> {
-        let (mut after, mut content) = (Node::of(status), staged.to_owned());
-        if let Some(before) = before.as_mut().filter(|_| self.survey.mask(path).is_none()) {
-            before.content = digest(path, before.kind).ok();
-        }
-        if after.kind != Kind::Special {
-            after.content = Some(digest(staged, after.kind).map_err(at(path))?);
-        }
-        let is_index =
-            path.ends_with("index") && self.survey.rules.in_git(path).is_some_and(|place| place.names == ["index"]);
-        if let Some(index) = is_index.then(|| Index::read(staged)).flatten() {
+        let mut content = staged.to_owned();
+        if let Some(index) = self.survey.stage.is_git_index(path).then(|| Index::read(staged)).flatten() {
             let real = before.as_ref().and_then(|_| Index::read(path));
             let index = self.unmarked(index, real.as_ref());
             after.content = Some(index.digest());
             if let Some((before, real)) = before.as_mut().zip(real) {
-                (before.content, after.mode) = (Some(real.digest()), before.mode);
+                before.content = Some(real.digest());
+                after.mode = before.mode;
             }
             content = self.survey.stage.workshop().join(format!("unmarked-{:016x}", fastrand::u64(..)));
             fs::write(&content, index.into_bytes())?;
+        } else if after.kind == Kind::File && status.nlink() > 1 {
+            self.found.linked.entry(status.ino()).or_default().push(path.into());
         }
-        let is_same = |before: &Node| {
-            before.content.is_some()
-                && (before.kind, before.mode, &before.content) == (after.kind, after.mode, &after.content)
-        };
-        if !before.as_ref().is_some_and(is_same) {
-            self.survey.contents.insert(path.into(), content);
-            self.add(path, before, Some(after));
-        } else if before.is_some_and(|before| before.modified != after.modified)
-            && self.survey.rules.in_git(path).is_none()
-        {
-            self.survey.touched.push(path.into());
-        }
+        self.survey.contents.insert(path.into(), content);
+        self.add(path, before, Some(after), mount);
         Ok(())
     }
 
@@ -220,27 +278,34 @@ impl Walk<'_> {
         index
     }
 
-    fn deleted(&mut self, path: &Path, before: Node) -> io::Result<()> {
-        self.deleted_within(path, Some(&before))?;
-        self.add(path, Some(before), None);
-        Ok(())
+    fn deleted(&mut self, path: &Path, before: Option<Node>, mount: usize) -> io::Result<()> {
+        if before.is_some() {
+            self.add(path, before.clone(), None, mount);
+        }
+        self.deleted_within(path, before.as_ref(), mount)
     }
 
-    fn deleted_within(&mut self, path: &Path, before: Option<&Node>) -> io::Result<()> {
-        let mut folders = Vec::from_iter(before.is_some_and(Node::is_folder).then(|| path.to_owned()));
-        while let Some(folder) = folders.pop() {
-            for path in names_in(&folder).map_err(at(&folder))?.into_iter().map(|name| folder.join(name)) {
-                let Some(node) = self.real(&path) else { continue };
-                self.progress.advance();
-                folders.extend(node.is_folder().then(|| path.clone()));
-                self.add(&path, Some(node), None);
-            }
+    fn deleted_within(&mut self, path: &Path, before: Option<&Node>, mount: usize) -> io::Result<()> {
+        let mut folders = Vec::from_iter(before.is_some_and(Node::is_folder).then(|| (path.to_owned(), mount)));
+        while let Some((folder, outer)) = folders.pop() {
+            let mount = self.mount_within(&folder, outer);
+            self.try_on(&folder, outer, |walk| {
+                for path in names_in(&folder)?.into_iter().map(|name| folder.join(name)) {
+                    let Some(node) = walk.real(&path)? else { continue };
+                    walk.progress.advance();
+                    if node.is_folder() {
+                        folders.push((path.clone(), mount));
+                    }
+                    walk.add(&path, Some(node), None, mount);
+                }
+                Ok(())
+            })?;
         }
         Ok(())
     }
 }
 
-fn names_in(folder: &Path) -> io::Result<HashSet<std::ffi::OsString>> {
+fn names_in(folder: &Path) -> io::Result<HashSet<OsString>> {
     fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect()
 }
 

@@ -2,16 +2,18 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    ops::Bound,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
 use nix::unistd::{AccessFlags, access, geteuid};
 
-use super::{Draft, Survey};
+use super::{Draft, Survey, within};
 use crate::{
-    changes::entry::{Entry, Kind, Node},
+    changes::{
+        entry::{self, Entry, Kind, Node},
+        in_use,
+    },
     exec::view::MOVING,
 };
 
@@ -27,12 +29,22 @@ pub enum Reason {
     SecretRewritten,
     #[strum(to_string = "a secret may be moved only to a secret's name")]
     SecretRenamed,
+    #[strum(to_string = "a copy of a secret would be empty")]
+    SecretCopied,
     #[strum(to_string = "it was moved from a path that was not opened")]
     Unopened,
     #[strum(to_string = "you may not change it")]
     NotPermitted,
     #[strum(to_string = "its move was cut short")]
     HalfMoved,
+    #[strum(to_string = "it was cut short while it was being written")]
+    CutShort,
+    #[strum(to_string = "another program has it open for writing")]
+    InUse,
+    #[strum(to_string = "its path is too long")]
+    TooDeep,
+    #[strum(to_string = "it is a subvolume, and cannot go while its files change")]
+    Subvolume,
     #[strum(to_string = "it goes with another that is left out")]
     Dependant,
 }
@@ -51,58 +63,87 @@ pub fn never_applied(survey: &Survey, draft: &Draft) -> Vec<(PathBuf, Reason)> {
                 .entry(folder.to_owned())
                 .or_insert_with(|| is_ours(folder) || access(folder, AccessFlags::W_OK).is_ok())
     };
+    let sources = entry::sources(draft.values());
     let reason = |entry: &Entry| {
         let after = entry.after.as_ref();
-        let had_mode = |mode| {
-            entry.from.as_ref().and_then(|from| draft.get(from)?.before.as_ref()).is_some_and(|it| it.mode == mode)
-        };
-        let reason = if entry.path.starts_with(own) || (own.starts_with(&entry.path) && !entry.is_mode_change()) {
+        let origin = entry.from.as_ref().and_then(|from| draft.get(from)).or(entry.stays().then_some(entry));
+        let had_mode = |mode| origin.and_then(|origin| origin.before.as_ref()).is_some_and(|it| it.mode == mode);
+        // A program goes on writing to a file that is only renamed.
+        let keeps_its_file = entry.stays() || sources.contains(&*entry.path);
+        let reason = if entry.path.starts_with(own) || (own.starts_with(&entry.path) && !entry.stays()) {
             Reason::Own
         } else if entry.before.is_none() && entry.path.file_name()?.to_string_lossy().starts_with(MOVING) {
             Reason::HalfMoved
-        } else if after.is_some_and(|after| after.kind == Kind::Special && entry.from.is_none()) {
+        } else if !keeps_its_file && survey.stage.findings.in_use.contains(in_use::principal(&entry.path)) {
+            Reason::InUse
+        } else if after.is_some_and(|after| after.kind == Kind::Special) && origin.is_none() {
             Reason::Special
         } else if after
             .is_some_and(|after| after.kind == Kind::File && after.mode & 0o6000 != 0 && !had_mode(after.mode))
         {
             Reason::Setuid
-        } else if if entry.is_mode_change() { !is_ours(&entry.path) } else { !may_write(entry.path.parent()?) } {
+        } else if if entry.stays() { !is_ours(&entry.path) } else { !may_write(entry.path.parent()?) } {
             Reason::NotPermitted
         } else {
             return None;
         };
         Some((entry.path.clone(), reason))
     };
-    draft.values().filter_map(reason).collect()
+    draft.values().filter_map(reason).chain(subvolumes(survey, draft)).collect()
 }
 
-/// Takes these out of the draft, with the other end of each move, what was to be made in them, the deletion of any
-/// folder that holds them, and a new folder that held nothing else.
+/// A subvolume's files pass through a folder inside it, so it must stay where it is while they do.
+fn subvolumes(survey: &Survey, draft: &Draft) -> Vec<(PathBuf, Reason)> {
+    let targets: HashMap<_, _> = draft.values().filter_map(|entry| Some((entry.from.as_deref()?, entry))).collect();
+    let is_carried = |new: &Entry| {
+        let folder = new.path.parent().and_then(|folder| draft.get(folder)?.from.as_ref());
+        folder.zip(new.path.file_name()).is_some_and(|(folder, name)| new.from == Some(folder.join(name)))
+    };
+    let passes = |entry: &Entry| {
+        let leaves = entry.before.is_some() && !targets.get(&*entry.path).is_some_and(|new| is_carried(new));
+        leaves || (entry.after.is_some() && !is_carried(entry))
+    };
+    let is_busy = |(mount, folder): &(usize, &PathBuf)| {
+        draft.get(*folder).is_some_and(|entry| !entry.stays())
+            && draft.values().any(|entry| entry.mount == *mount && passes(entry))
+    };
+    survey.mounts.iter().enumerate().filter(is_busy).map(|(_, folder)| (folder.clone(), Reason::Subvolume)).collect()
+}
+
+/// Takes these out of the draft, with the other end of each move, each link to them, what was to be made in them, the
+/// deletion or renaming of any folder that holds them, and a new folder that held nothing else.
 pub fn with_dependants(draft: &mut Draft, mut refused: Vec<(PathBuf, Reason)>) -> BTreeMap<PathBuf, Reason> {
+    refused.retain(|(path, reason)| *reason != Reason::SecretCopied || draft.contains_key(path));
     let mut left_out: BTreeMap<_, _> = refused.iter().rev().cloned().collect();
-    let targets: HashMap<_, _> =
-        draft.values().filter_map(|entry| Some((entry.from.clone()?, entry.path.clone()))).collect();
+    let mut followers = HashMap::<_, Vec<_>>::new();
+    for entry in draft.values() {
+        for leader in entry.from.iter().chain(entry.after.iter().flat_map(|after| &after.same_as)) {
+            followers.entry(leader.clone()).or_default().push(entry.path.clone());
+        }
+    }
     while let Some((path, reason)) = refused.pop() {
         let Some(entry) = draft.remove(&path) else { continue };
         left_out.entry(path.clone()).or_insert(reason);
-        let mut others: Vec<_> = entry.from.iter().chain(targets.get(&path)).cloned().collect();
-        if entry.after.as_ref().is_some_and(Node::is_folder) && !entry.is_mode_change() {
-            others.extend(
-                draft
-                    .range(path.clone()..)
-                    .map(|(inner, _)| inner)
-                    .take_while(|inner| inner.starts_with(&path))
-                    .cloned(),
-            );
+        let mut others: Vec<_> =
+            entry.from.iter().cloned().chain(followers.remove(&path).into_iter().flatten()).collect();
+        if entry.after.as_ref().is_some_and(Node::is_folder) && !entry.stays() {
+            others.extend(within(draft, &path).map(|inner| inner.path.clone()));
         }
-        let is_removed = |folder: &&Path| draft.get(*folder).is_some_and(|entry| !entry.is_mode_change());
-        others.extend(path.parent().filter(|folder| entry.before.is_some() && is_removed(folder)).map(Path::to_owned));
-        let is_left_empty = |folder: &&Path| {
-            let next = draft.range::<Path, _>((Bound::Excluded(*folder), Bound::Unbounded)).next();
-            draft.get(*folder).is_some_and(|it| it.before.is_none())
-                && next.is_none_or(|(inner, _)| !inner.starts_with(folder))
-        };
-        others.extend(path.parent().filter(is_left_empty).map(Path::to_owned));
+        if let Some(folder) = path.parent().and_then(|folder| draft.get(folder)) {
+            // In a renamed folder, a file that was rewritten has one entry under each name of the folder.
+            if let Some((old, name)) = folder.from.as_ref().zip(path.file_name()) {
+                others.push(old.join(name));
+            }
+            let is_left_empty =
+                folder.before.is_none() && folder.from.is_none() && within(draft, &folder.path).next().is_none();
+            if is_left_empty || (entry.before.is_some() && !folder.stays()) {
+                others.push(folder.path.clone());
+            }
+        }
+        if entry.from.is_some() && entry.after.as_ref().is_some_and(Node::is_folder) {
+            let old = entry.from.iter().flat_map(|old| within(draft, old));
+            others.extend(old.map(|inner| inner.path.clone()));
+        }
         refused.extend(others.into_iter().map(|other| (other, Reason::Dependant)));
     }
     left_out

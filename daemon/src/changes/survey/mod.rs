@@ -1,27 +1,33 @@
 //! What a stage would change, worked out from the files alone.
 
+mod classify;
 mod compare;
+mod edits;
 mod leave_out;
+mod links;
+mod lost;
+mod masks;
 mod moves;
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     fs, io,
-    os::unix::fs::MetadataExt,
+    ops::Bound,
     path::{Path, PathBuf},
 };
 
+use compare::{Found, Walk};
 pub use leave_out::Reason;
 
 use super::{
-    Stage, disk,
+    Stage, content, disk,
     entry::{self, Entry, Kind, Node},
     progress::Progress,
+    texts::Texts,
 };
 use crate::{
-    domain::marker::Marker,
-    exec::leftovers::{self, set_mode},
-    policy::change::{Change, ChangeRules, Class, Danger, Judge, Outlook},
+    exec::view::Mask,
+    policy::change::{ChangeRules, Class, Outlook},
 };
 
 const MAX_TEXT_BYTES: u64 = 16 << 20;
@@ -38,69 +44,106 @@ pub struct Survey {
     pub(super) left_out: BTreeMap<PathBuf, Reason>,
     /// Deleted files that were moved to a place that is dropped.
     pub(super) lost: Vec<PathBuf>,
-    /// Paths that have changed since the model may have seen them.
+    /// Paths that the user has changed since the model did.
+    pub(super) edited: Vec<PathBuf>,
+    /// Paths that the user changed during the turn, and before the model did.
+    pub(super) built_on_edits: Vec<PathBuf>,
+    /// Paths that the user has changed, with nothing to tell their change from the model's.
     pub(super) stale: Vec<PathBuf>,
     /// By-products, and what was written where nothing is open: each as its real and its staged path.
     pub(super) dropped: Vec<(PathBuf, PathBuf)>,
-    /// Files that differ only in their time or their links.
-    pub(super) touched: Vec<PathBuf>,
     /// Changed files whose owner or group this user cannot keep.
     pub(super) disowned: Vec<PathBuf>,
-    /// What had to be opened to be read, with the mode that it had.
-    opened: Vec<(PathBuf, u32)>,
+    /// Changed files with a hard link that keeps the old content.
+    pub(super) split: HashSet<PathBuf>,
+    /// New hard links that are applied as copies.
+    pub(super) copied: Vec<PathBuf>,
 }
 
 /// The entries while they are still being worked out.
 type Draft = BTreeMap<PathBuf, Entry>;
 
+/// The entries beneath a folder, at any depth.
+fn within<'a>(draft: &'a Draft, folder: &'a Path) -> impl Iterator<Item = &'a Entry> {
+    let later = draft.range::<Path, _>((Bound::Excluded(folder), Bound::Unbounded));
+    later.map(|(_, entry)| entry).take_while(move |entry| entry.path.starts_with(folder))
+}
+
 impl Survey {
+    /// Whatever becomes of it, the stage can be surveyed again.
     pub fn of(stage: &Stage, progress: &Progress) -> io::Result<Self> {
-        let (_lock, rules) = (stage.lock()?, stage.rules.clone().ok_or(io::ErrorKind::NotFound)?);
-        let (entries, mounts, contents, left_out, lost, stale, dropped, touched, disowned, opened) = Default::default();
+        let _lock = stage.lock()?;
         let mut survey = Self {
             stage: stage.clone(),
-            rules,
-            entries,
-            mounts,
-            contents,
-            left_out,
-            lost,
-            stale,
-            dropped,
-            touched,
-            disowned,
-            opened,
+            rules: stage.rules.clone().ok_or(io::ErrorKind::NotFound)?,
+            entries: Vec::new(),
+            mounts: Vec::new(),
+            contents: HashMap::new(),
+            left_out: BTreeMap::new(),
+            lost: Vec::new(),
+            edited: Vec::new(),
+            built_on_edits: Vec::new(),
+            stale: Vec::new(),
+            dropped: Vec::new(),
+            disowned: Vec::new(),
+            split: HashSet::new(),
+            copied: Vec::new(),
         };
         progress.begin("the changes to be compared", 0);
-        let (mut draft, mut moved_masks) = (Draft::new(), Vec::new());
-        // One is missing if a daemon died just as it had joined that to another.
-        for root in stage.layers.iter().filter(|root| stage.upper(root).exists()) {
-            let known = survey.mounts.iter().position(|mount| disk::is_same_mount(mount, root));
-            let mount = known.unwrap_or_else(|| {
-                survey.mounts.push(root.clone());
-                survey.mounts.len() - 1
-            });
-            moved_masks.extend(compare::layer(&mut survey, &mut draft, (&stage.upper(root), root), mount, progress)?);
+        survey.stage.restore_modes()?;
+        if survey.stage.is_unchecked() {
+            survey.stage.take_stock(false, progress);
         }
-        let leads_there = |entry: &Entry| entry.before.is_none() && entry.after.as_ref().is_some_and(Node::is_folder);
-        let unopened = draft.extract_if(.., |path, entry| !survey.rules.keeps(path) && !leads_there(entry));
-        // Nothing of these is staged that a file could have been moved into.
-        let unopened: Vec<_> = unopened.map(|(path, _)| (path, PathBuf::new())).collect();
-        survey.dropped.extend(unopened.into_iter().chain(stage.set_aside()));
-        let mut refused = moves::of_masks(&survey, &mut draft, &moved_masks);
-        moves::of_files(&survey, &mut draft);
-        moves::of_folders(&mut draft);
-        refused.extend(leave_out::never_applied(&survey, &draft));
-        survey.left_out = leave_out::with_dependants(&mut draft, refused);
-        survey.lost = moves::to_dropped_places(&survey, &draft);
-        survey.entries = draft.into_values().collect();
+        let draft = survey.draft(progress)?;
+        survey.lost = lost::find(&survey, &draft);
+        for paths in [&mut survey.edited, &mut survey.built_on_edits, &mut survey.stale] {
+            paths.retain(|path| draft.contains_key(path));
+        }
+        survey.entries = draft.into_values().enumerate().map(|(slot, entry)| Entry { slot, ..entry }).collect();
         progress.begin("the changes to be judged", survey.entries.len());
         survey.classify(progress);
-        survey.stale =
-            survey.entries.iter().filter(|entry| survey.is_stale(entry)).map(|entry| entry.path.clone()).collect();
-        survey.disowned =
-            survey.entries.iter().filter(|entry| loses_owner(entry)).map(|entry| entry.path.clone()).collect();
-        Ok(survey)
+        survey.disowned = survey.entries.iter().filter(|it| loses_owner(it)).map(|it| it.path.clone()).collect();
+        survey.split = links::split(&survey.entries);
+        // A step that was interrupted has only left things undone.
+        progress.go_on().map(|()| survey)
+    }
+
+    fn draft(&mut self, progress: &Progress) -> io::Result<Draft> {
+        let (mut draft, mut found) = (Draft::new(), Found::default());
+        // One is missing if a daemon died just as it had joined that to another.
+        let roots: Vec<_> = self.stage.layers.iter().filter(|root| self.stage.upper(root).exists()).cloned().collect();
+        let mut walk = Walk::new(self, &mut draft, &mut found, progress);
+        roots.iter().try_for_each(|root| walk.layer(root))?;
+        self.drop_unopened(&mut draft);
+
+        let mut refused = std::mem::take(&mut found.refused);
+        refused.extend(masks::moves(self, &mut draft, &found));
+        moves::of_folders(&mut draft, &found);
+        links::among_staged(self, &mut draft, &mut found.linked);
+        moves::of_files(self, &mut draft, progress);
+        moves::forget_newcomers(self, &mut draft, &found);
+        edits::set_apart(self, &mut draft);
+        let is_refused: HashSet<_> = refused.iter().map(|(path, _)| path).collect();
+        draft.retain(|path, entry| !entry.changes_nothing() || is_refused.contains(path));
+        links::to_other_names(self, &mut draft, progress);
+
+        refused.extend(leave_out::never_applied(self, &draft));
+        self.left_out = leave_out::with_dependants(&mut draft, refused);
+        for path in self.stage.findings.given_up.iter().filter(|path| !draft.contains_key(*path)) {
+            self.left_out.insert(path.clone(), Reason::InUse);
+        }
+        Ok(draft)
+    }
+
+    fn drop_unopened(&mut self, draft: &mut Draft) {
+        let leads_there = |entry: &Entry| entry.before.is_none() && entry.after.as_ref().is_some_and(Node::is_folder);
+        for (path, entry) in draft.extract_if(.., |path, entry| !self.rules.keeps(path) && !leads_there(entry)) {
+            if !entry.is_only_touched() {
+                // Nothing of it is staged that a file could have been moved into.
+                self.dropped.push((path, PathBuf::new()));
+            }
+        }
+        self.dropped.extend(self.stage.set_aside());
     }
 
     pub fn id(&self) -> &str {
@@ -116,101 +159,44 @@ impl Survey {
         self.entries.is_empty()
     }
 
-    pub fn is_stale_at_all(&self) -> bool {
-        !self.stale.is_empty()
-    }
-
     pub fn has(&self, is_wanted: impl Fn(Class) -> bool) -> bool {
         self.entries.iter().any(|entry| is_wanted(entry.class))
     }
 
     /// Whether applying it loses something that undo would not be asked to bring back, or could not.
     pub fn may_lose_files(&self, max_bytes: u64) -> bool {
-        !self.lost.is_empty() || self.replaced_bytes() > max_bytes
+        !self.lost.is_empty() || entry::replaced_bytes(&self.entries) > max_bytes
     }
 
-    /// How much undo must keep.
-    pub(super) fn replaced_bytes(&self) -> u64 {
-        let moved: BTreeSet<_> = self.entries.iter().filter_map(|entry| entry.from.as_ref()).collect();
-        let replaced = self.entries.iter().filter(|entry| !moved.contains(&entry.path) && !entry.is_mode_change());
-        replaced.filter_map(|entry| Some(entry.before.as_ref()?.size)).sum()
+    /// Whether some of the work is missing from it, which the rest may count on.
+    pub fn is_damaged(&self) -> bool {
+        let has = |wanted| self.left_out.values().any(|reason| *reason == wanted);
+        let sources = entry::sources(&self.entries);
+        let deletes = self.entries.iter().any(|entry| entry.after.is_none() && !sources.contains(&*entry.path));
+        self.stage.findings.failed_write.is_some() || has(Reason::TooDeep) || (has(Reason::CutShort) && deletes)
     }
 
     /// Leaves the stage as it was, for a turn that goes on.
-    pub fn withdraw(self) {
-        self.opened.iter().rev().for_each(|(path, mode)| _ = set_mode(path, *mode));
+    pub fn withdraw(self) -> io::Result<()> {
+        self.stage.restore_modes()
     }
 
-    fn classify(&mut self, progress: &Progress) {
-        let judge = Judge::new(&self.rules, self);
-        let class = |entry: &Entry| {
-            progress.advance();
-            let kinds = [&entry.before, &entry.after].map(|node| node.as_ref().map(|node| node.kind));
-            let change = Change {
-                path: &entry.path,
-                is_folder: kinds.iter().flatten().all(|kind| matches!(kind, Kind::Folder | Kind::Closed)),
-                is_rewrite: kinds.iter().all(Option::is_some) && !entry.is_mode_change(),
-                ends_as_file: kinds[1] == Some(Kind::File),
-            };
-            let is_masked =
-                self.mask(&entry.path).is_some() || entry.from.as_ref().is_some_and(|from| self.mask(from).is_some());
-            match judge.class(&change) {
-                class @ Class::Sensitive(_) => class,
-                _ if self.mask(&entry.path).is_some_and(|mask| mask.is_secret) => Class::Sensitive(Danger::Secret),
-                _ if self.stage.ways.contains(&entry.path) && !entry.is_mode_change() => {
-                    Class::Sensitive(Danger::Secret)
-                }
-                _ if is_masked => Class::Sensitive(Danger::Unsearched),
-                Class::Ordinary | Class::Outside if self.gains_marker(entry) => Class::Sensitive(Danger::Marker),
-                class => class,
-            }
-        };
-        let classes: Vec<_> = self.entries.iter().map(class).collect();
-        for (entry, class) in self.entries.iter_mut().zip(classes) {
-            let place = self.rules.in_git(&entry.path).filter(|_| entry.before.is_none() && entry.from.is_none());
-            let place = place.filter(|place| place.is_object() && place.folder.join("objects").is_dir());
-            entry.shared_with = place.filter(|_| !matches!(class, Class::Sensitive(_))).map(|place| place.folder);
-            entry.class = class;
-        }
+    pub(super) fn mask(&self, path: &Path) -> Option<&Mask> {
+        self.stage.mask_at(path)
     }
 
-    fn gains_marker(&self, entry: &Entry) -> bool {
-        let Some(after) =
-            self.text(&entry.path).filter(|after| entry.from.is_none() && Marker::added("", after).is_some())
-        else {
-            return false;
-        };
-        Marker::added(&self.text_before(entry).unwrap_or_default(), &after).is_some()
-    }
-
-    fn is_stale(&self, entry: &Entry) -> bool {
-        let inode = || entry.path.symlink_metadata().ok().map(|status| status.ino());
-        match (&entry.before, self.stage.indexes.get(&*entry.path.to_string_lossy())) {
-            _ if entry.shared_with.is_some() => false,
-            (Some(before), Some(listed)) => before.content.as_ref() != Some(listed),
-            (Some(before), None) if before.changed > self.stage.since => true,
-            // It was deleted meanwhile, or its folder was swapped for another.
-            _ => self.stage.covered_inode(&entry.path).is_some_and(|covered| Some(covered) != inode()),
-        }
-    }
-
-    pub(super) fn mask(&self, path: &Path) -> Option<&crate::exec::view::Mask> {
-        let masks = &self.stage.masks;
-        masks.binary_search_by(|mask| mask.path.as_path().cmp(path)).ok().map(|at| &masks[at])
+    /// `real` is what is at the path now.
+    fn digest_of_real(&self, path: &Path, real: &Node, progress: &Progress) -> Option<String> {
+        let original = self.stage.originals.get(path).and_then(|original| original.node.as_ref());
+        let known =
+            original.filter(|original| original.is_untouched(real)).and_then(|original| original.content.clone());
+        real.content.clone().or(known).or_else(|| content::digest(path, progress).ok())
     }
 
     /// `None` for a secret too.
     pub(super) fn text_before(&self, entry: &Entry) -> Option<String> {
-        entry.before.as_ref().filter(|before| before.content.is_some()).and_then(|_| read_text(&entry.path))
-    }
-
-    /// Opens a staged file or folder to its owner, if it is not.
-    fn open(&mut self, path: &Path, status: &fs::Metadata) -> io::Result<()> {
-        if let Some(mode) = leftovers::closed_mode(status) {
-            set_mode(path, mode | 0o700)?;
-            self.opened.push((path.into(), mode));
-        }
-        Ok(())
+        let before = entry.before.as_ref().filter(|before| before.content.is_some())?;
+        Texts::of(&self.stage.folder).get(before).map(|text| spell(&text)).or_else(|| read_text(&entry.path))
     }
 }
 
@@ -235,14 +221,12 @@ impl Outlook for Survey {
 }
 
 fn loses_owner(entry: &Entry) -> bool {
-    let is_rewritten =
-        entry.before.is_some() && entry.after.is_some() && entry.from.is_none() && !entry.is_mode_change();
+    let is_rewritten = entry.before.is_some() && entry.after.is_some() && entry.from.is_none() && !entry.stays();
     is_rewritten && entry.path.symlink_metadata().is_ok_and(|real| !disk::can_keep_owner(&real))
 }
 
 fn read_text(path: &Path) -> Option<String> {
-    path.symlink_metadata().ok().filter(|file| file.is_file() && file.len() <= MAX_TEXT_BYTES)?;
-    Some(spell(&fs::read(path).ok()?))
+    content::read(path, MAX_TEXT_BYTES).map(|bytes| spell(&bytes))
 }
 
 /// Bytes that are not UTF-8 are spelt out, so that a change to one of them shows.

@@ -3,149 +3,223 @@
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
     ffi::OsString,
-    fs::Metadata,
+    fs,
     path::{Path, PathBuf},
 };
 
-use super::{Draft, Reason, Survey};
-use crate::{
-    changes::{
-        by_product,
-        entry::{Entry, Kind, Node, digest},
-    },
-    exec::{leftovers, view::Mask},
+use super::{Draft, Survey, compare::Found, within};
+use crate::changes::{
+    content,
+    entry::{Entry, Kind, Node, Time},
+    progress::Progress,
+    stage::overlay,
 };
 
 /// Files of one size and time are compared with at most this many others.
 const MAX_TRIES: usize = 8;
 
-/// `moved` holds the place of each mask that was found elsewhere, and where. Returns the paths to leave out.
-pub fn of_masks(survey: &Survey, draft: &mut Draft, moved: &[(PathBuf, PathBuf)]) -> Vec<(PathBuf, Reason)> {
-    let (mut refused, mut vacated) = (Vec::new(), BTreeSet::new());
-    for (origin, path) in moved {
-        let Some(mask) = survey.mask(origin) else { continue };
-        let mount = |path| draft.get(path).map(|entry| entry.mount);
-        let has_left = draft.get(origin).is_some_and(|entry| entry.before.is_some()) && mount(origin) == mount(path);
-        if has_left && stays_hidden(survey, mask, path) && vacated.insert(origin) {
-            draft.entry(path.clone()).and_modify(|entry| entry.from = Some(origin.clone()));
-        } else {
-            let reason = if survey.rules.keeps(origin) { Reason::SecretRenamed } else { Reason::Unopened };
-            refused.extend([origin, path].map(|end| (end.clone(), reason)));
-        }
-    }
-    let is_rewritten =
-        |entry: &&Entry| entry.before.is_some() && entry.after.is_some() && !vacated.contains(&entry.path);
-    let masked = survey.stage.masks.iter().filter_map(|mask| draft.get(&mask.path));
-    refused.extend(masked.filter(is_rewritten).map(|entry| (entry.path.clone(), Reason::SecretRewritten)));
-    refused
+type Key = (usize, Kind, u64, Time);
+
+fn key(entry: &Entry, node: &Node) -> Key {
+    (entry.mount, node.kind, node.size, node.modified)
 }
 
-/// Whether what a mask stands for would be as hard to read at `path` as it is now.
-fn stays_hidden(survey: &Survey, mask: &Mask, path: &Path) -> bool {
-    let (rules, secrets) = (&survey.rules, &survey.rules.secrets);
-    // Some secrets are known only by their place.
-    let holds_a_secret = secrets.paths.iter().any(|secret| secret.starts_with(&mask.path));
-    let is_only_private = secrets.is_private(&mask.path) && !secrets.is_secret(&mask.path, mask.is_folder);
-    let is_hidden_there = secrets.is_secret(path, mask.is_folder)
-        || (is_only_private && !holds_a_secret && secrets.hides_as(path, mask.is_folder));
-    // The search for secrets passes over git's store, and over a toolchain's packages.
-    let is_searched = rules.in_git(path).is_none() && !rules.may_be_read_unasked(path);
-    !(mask.is_secret || holds_a_secret) || (is_hidden_there && is_searched)
-}
-
-pub fn of_files(survey: &Survey, draft: &mut Draft) {
-    let key = |entry: &Entry, node: &Node| (entry.mount, node.kind == Kind::Link, node.size, node.modified);
-    let is_movable = |node: &&Node| matches!(node.kind, Kind::File | Kind::Link);
-    // By name too, as the files of one archive or checkout may all have one time.
-    let mut sources = HashMap::<_, HashMap<OsString, Vec<PathBuf>>>::new();
-    for entry in draft.values().filter(|entry| !entry.is_mode_change() && survey.mask(&entry.path).is_none()) {
-        if let Some(before) = entry.before.as_ref().filter(is_movable) {
-            let name = entry.path.file_name().unwrap_or_default().into();
-            sources.entry(key(entry, before)).or_default().entry(name).or_default().push(entry.path.clone());
-        }
-    }
-    sources.values_mut().flat_map(HashMap::values_mut).for_each(|paths| paths.reverse());
-    let mut found = Vec::new();
-    for entry in draft.values().filter(|entry| entry.from.is_none() && !entry.is_mode_change()) {
-        let Some(after) = entry.after.as_ref().filter(is_movable) else { continue };
-        let Some(by_name) = sources.get_mut(&key(entry, after)) else { continue };
-        let own = entry.path.file_name().unwrap_or_default();
-        let names = by_name.get_key_value(own).into_iter().chain(by_name.iter());
-        let candidates =
-            names.flat_map(|(name, paths)| paths.iter().enumerate().rev().map(move |(at, path)| (name, at, path)));
-        let is_source =
-            |(.., path): &(_, _, &PathBuf)| **path != entry.path && digest(path, after.kind).ok() == after.content;
-        let Some((name, at)) = candidates.take(MAX_TRIES).find(is_source).map(|(name, at, _)| (name.clone(), at))
-        else {
+/// The view says which folders were renamed. All that was or is in one is another file than what has its path now.
+pub fn of_folders(draft: &mut Draft, found: &Found) {
+    let mut taken = HashSet::new();
+    for folder in &found.folders {
+        let (Some(old), Some(new)) = (draft.get(&folder.real), draft.get(&folder.staged_as)) else { continue };
+        let has_left = old.before.as_ref().is_some_and(Node::is_folder)
+            && (!old.after.as_ref().is_some_and(Node::is_folder) || found.emptied.contains(&old.path));
+        if !has_left || old.mount != new.mount || !taken.insert(&folder.real) {
             continue;
-        };
-        let paths = by_name.entry(name.clone()).or_default();
-        found.push((paths.remove(at), entry.path.clone(), after.content.clone()));
-        if paths.is_empty() {
-            by_name.remove(&name);
         }
-    }
-    for (source, path, content) in found {
-        if let Some(before) = draft.get_mut(&source).and_then(|entry| entry.before.as_mut()) {
-            before.content = content;
+        draft.entry(folder.staged_as.clone()).and_modify(|new| new.from = Some(folder.real.clone()));
+        for end in [&folder.real, &folder.staged_as] {
+            if draft.get(end).is_some_and(|entry| entry.both().is_some() && !entry.is_replaced) {
+                let inner = draft.range_mut(end.clone()..).take_while(|(path, _)| path.starts_with(end));
+                inner.for_each(|(_, entry)| entry.is_replaced = entry.both().is_some());
+            }
         }
-        draft.entry(path).and_modify(|entry| entry.from = Some(source));
     }
 }
 
-/// A folder is moved as its files are. The new one takes after the old, and so does each folder in it.
-pub fn of_folders(draft: &mut Draft) {
-    let is_new = |draft: &Draft, path: &Path| {
-        draft.get(path).is_some_and(|it| !it.is_mode_change() && it.after.as_ref().is_some_and(Node::is_folder))
-    };
-    let is_gone = |draft: &Draft, path: &Path| {
-        draft.get(path).is_some_and(|it| !it.is_mode_change() && it.before.as_ref().is_some_and(Node::is_folder))
-    };
-    let mut origins = HashMap::new();
-    for (path, from) in draft.values().filter_map(|entry| Some((&entry.path, entry.from.as_ref()?))) {
-        let pairs = path.ancestors().zip(from.ancestors()).skip(1);
-        origins.extend(
-            pairs
-                .take_while(|(new, old)| is_new(draft, new) && is_gone(draft, old))
-                .map(|(new, old)| (new.to_owned(), old.to_owned())),
-        );
-    }
-    for path in draft.keys().filter(|path| is_new(draft, path)).cloned().collect::<Vec<_>>() {
-        let within = || {
-            Some(draft.get(path.parent()?)?.heir_of.as_ref()?.join(path.file_name()?)).filter(|old| is_gone(draft, old))
-        };
-        let origin = origins.remove(&path).or_else(within);
-        draft.entry(path).and_modify(|entry| entry.heir_of = origin);
+pub fn of_files(survey: &Survey, draft: &mut Draft, progress: &Progress) {
+    let mut matcher = Matcher { survey, draft, progress, moves: HashMap::new(), taken: HashSet::new() };
+    matcher.in_renamed_folders();
+    matcher.by_size_and_time();
+    matcher.of_growing_files();
+    let moves = matcher.moves;
+    for (path, source) in &moves {
+        let Some(target) = draft.get(path).and_then(|target| target.after.clone()) else { continue };
+        let is_moved_over = moves.contains_key(source);
+        let Some(old) = draft.get_mut(source) else { continue };
+        if old.after.is_some() && !is_moved_over && !has_really_left(survey, old, path) {
+            continue;
+        }
+        old.is_replaced = old.after.is_some();
+        if let Some(before) = &mut old.before {
+            // It is recorded as it was when it was moved. What has become of it since then moves with it.
+            if (before.size, before.modified) != (target.size, target.modified) && is_edited(survey, source, before) {
+                *before = Node { mode: before.mode, same_as: None, ..target.clone() };
+            }
+            let original = survey.stage.originals.get(source).and_then(|original| original.node.as_ref());
+            before.mode = original.map_or(before.mode, |original| original.mode);
+            before.content = target.content;
+        }
+        draft.entry(path.clone()).and_modify(|entry| entry.from = Some(source.clone()));
     }
 }
 
-/// The files that look deleted, but that the model took for moved: to `/tmp`, to scratch or into a by-product.
-pub fn to_dropped_places(survey: &Survey, draft: &Draft) -> Vec<PathBuf> {
-    let sources: HashSet<_> = draft.values().filter_map(|entry| entry.from.as_deref()).collect();
-    let is_cache = |path: &Path| path.ancestors().any(by_product::is_named);
-    let gone = draft
-        .values()
-        .filter(|entry| entry.after.is_none() && !sources.contains(&*entry.path) && !is_cache(&entry.path));
-    let gone: Vec<_> =
-        gone.filter_map(|entry| Some((&entry.path, entry.before.as_ref().filter(|it| !it.is_folder())?))).collect();
-    if gone.is_empty() {
-        return Vec::new();
+fn is_edited(survey: &Survey, path: &Path, real: &Node) -> bool {
+    real.changed > survey.stage.since && survey.mask(path).is_none()
+}
+
+/// For a file whose old path holds another. If that is the same file written to, what looks moved is only a copy.
+fn has_really_left(survey: &Survey, old: &Entry, new_path: &Path) -> bool {
+    let is_same_kind = old.both().is_some_and(|(before, after)| before.kind == after.kind);
+    old.is_replaced
+        || !is_same_kind
+        || survey.contents.get(new_path).is_some_and(|staged| overlay::is_copied_up(staged))
+}
+
+struct Matcher<'a> {
+    survey: &'a Survey,
+    draft: &'a Draft,
+    progress: &'a Progress,
+    /// Where each new path's file comes from.
+    moves: HashMap<PathBuf, PathBuf>,
+    taken: HashSet<&'a Path>,
+}
+
+impl<'a> Matcher<'a> {
+    /// New files that have no source yet.
+    fn targets(&self) -> Vec<(&'a Entry, &'a Node)> {
+        let is_open = |entry: &&Entry| entry.from.is_none() && !entry.stays() && !self.moves.contains_key(&entry.path);
+        let new = self.draft.values().filter(is_open).filter_map(|entry| Some((entry, entry.after.as_ref()?)));
+        new.filter(|(_, after)| after.content.is_some() && after.same_as.is_none()).collect()
     }
-    let (mut dropped, stage) = (HashSet::new(), &survey.stage);
-    let places = survey.dropped.iter().map(|(_, staged)| staged.clone()).chain([stage.tmp(), stage.scratch.clone()]);
-    let mut times = HashSet::new();
-    for place in places {
-        let mut see = |status: &Metadata| {
-            let node = Node::of(status);
-            dropped.extend((!node.is_folder()).then_some((node.size, node.modified)));
-            times.extend(status.modified().ok().filter(|_| node.size == 0));
+
+    fn is_source(&self, entry: &Entry) -> bool {
+        entry.before.as_ref().is_some_and(|before| !matches!(before.kind, Kind::Folder | Kind::Closed))
+            && !entry.stays()
+            && self.survey.mask(&entry.path).is_none()
+            && !self.taken.contains(&*entry.path)
+    }
+
+    fn add(&mut self, source: &'a Entry, target: &Entry) {
+        self.taken.insert(&source.path);
+        self.moves.insert(target.path.clone(), source.path.clone());
+    }
+
+    /// The file as it is, and as it was when the turn came to it.
+    fn versions(&self, source: &'a Entry) -> impl Iterator<Item = &'a Node> + use<'a> {
+        let original = self.survey.stage.originals.get(&source.path).and_then(|original| original.node.as_ref());
+        let is_other = |original: &&Node| source.before.as_ref().is_some_and(|now| !original.is_untouched(now));
+        source.before.iter().chain(original.filter(is_other))
+    }
+
+    fn has_content_of(&self, source: &'a Entry, after: &Node) -> bool {
+        let mut versions = self.versions(source);
+        let Some(now) = versions.next().filter(|now| now.kind == after.kind) else { return false };
+        let was_so = |was: &Node| match was.content {
+            Some(_) => was.has_same_content(after),
+            None => (was.size, was.modified) == (after.size, after.modified),
         };
-        place.symlink_metadata().iter().for_each(&mut see);
-        leftovers::visit(&place, |_, status| see(status));
+        versions.any(was_so)
+            || (now.size == after.size && self.survey.digest_of_real(&source.path, now, self.progress) == after.content)
     }
-    let is_lost = |(path, node): &(&PathBuf, &Node)| {
-        dropped.contains(&(node.size, node.modified))
-            || survey.mask(path).is_some_and(|mask| times.contains(&mask.modified))
-    };
-    gone.into_iter().filter(is_lost).map(|(path, _)| path.clone()).collect()
+
+    /// Each file there that has its old name and content, whatever its time.
+    fn in_renamed_folders(&mut self) {
+        for (target, after) in self.targets() {
+            let folder = target.path.parent().and_then(|folder| self.draft.get(folder)?.from.as_ref());
+            let source =
+                folder.zip(target.path.file_name()).and_then(|(folder, name)| self.draft.get(&folder.join(name)));
+            if let Some(source) = source.filter(|source| self.is_source(source))
+                && (self.has_content_of(source, after) || self.has_grown_from(source, target))
+            {
+                self.add(source, target);
+            }
+        }
+    }
+
+    fn by_size_and_time(&mut self) {
+        // By name too, as the files of one archive or checkout may all have one time.
+        let mut sources = HashMap::<Key, HashMap<OsString, BTreeSet<&Path>>>::new();
+        for source in self.draft.values().filter(|entry| self.is_source(entry)) {
+            for node in self.versions(source) {
+                let name = source.path.file_name().unwrap_or_default().into();
+                sources.entry(key(source, node)).or_default().entry(name).or_default().insert(&source.path);
+            }
+        }
+        for (target, after) in self.targets() {
+            let Some(by_name) = sources.get_mut(&key(target, after)) else { continue };
+            let namesakes = by_name.get(target.path.file_name().unwrap_or_default());
+            let candidates =
+                namesakes.into_iter().chain(by_name.values()).flatten().filter_map(|path| self.draft.get(*path));
+            let fits = |source: &&'a Entry| {
+                source.path != target.path && self.is_source(source) && self.has_content_of(source, after)
+            };
+            let Some(source) = candidates.take(MAX_TRIES).find(fits) else { continue };
+            let name = source.path.file_name().unwrap_or_default();
+            if by_name.get_mut(name).is_some_and(|paths| paths.remove(&*source.path) && paths.is_empty()) {
+                by_name.remove(name);
+            }
+            self.add(source, target);
+        }
+    }
+
+    /// Such as a log that is rotated while its program writes on.
+    fn of_growing_files(&mut self) {
+        let is_growing = |source: &&Entry| {
+            self.is_source(source)
+                && source.before.as_ref().is_some_and(|now| is_edited(self.survey, &source.path, now))
+        };
+        let sources: Vec<_> = self.draft.values().filter(is_growing).take(MAX_TRIES).collect();
+        for (target, _) in self.targets().into_iter().filter(|(_, after)| !sources.is_empty() && after.size > 0) {
+            let is_renamed = self.survey.contents.get(&target.path).is_some_and(|staged| overlay::is_copied_up(staged));
+            let fits = |source: &&&Entry| {
+                source.path != target.path
+                    && source.mount == target.mount
+                    && self.is_source(source)
+                    && self.has_grown_from(source, target)
+            };
+            if let Some(source) = sources.iter().filter(|_| is_renamed).find(fits) {
+                self.add(source, target);
+            }
+        }
+    }
+
+    /// Whether the staged file is an unwritten copy of the real one, which has been added to since.
+    fn has_grown_from(&self, source: &Entry, target: &Entry) -> bool {
+        let Some(staged) = self.survey.contents.get(&target.path) else { return false };
+        let is_unwritten = |status: fs::Metadata| match (status.modified(), status.created()) {
+            (Ok(written), Ok(copied)) => {
+                status.is_file() && (written < copied || (written == copied && status.len() > 0))
+            }
+            _ => false,
+        };
+        source.before.as_ref().is_some_and(|now| now.kind == Kind::File && is_edited(self.survey, &source.path, now))
+            && staged.symlink_metadata().is_ok_and(is_unwritten)
+            && content::begins_with(&source.path, staged, self.progress).unwrap_or(false)
+    }
+}
+
+/// What the user has put in a folder since the turn renamed it needs no entry: the rename takes it along.
+pub fn forget_newcomers(survey: &Survey, draft: &mut Draft, found: &Found) {
+    let sources: HashSet<_> = draft.values().filter_map(|entry| entry.from.clone()).collect();
+    for folder in found.folders.iter().map(|folder| &folder.real).filter(|folder| sources.contains(*folder)) {
+        let is_newcomer = |entry: &&Entry| {
+            entry.path.parent() == Some(folder)
+                && entry.after.is_none()
+                && !sources.contains(&entry.path)
+                && survey.stage.originals.get(&entry.path).is_none()
+        };
+        let newcomers: Vec<_> = within(draft, folder).filter(is_newcomer).map(|entry| entry.path.clone()).collect();
+        for path in newcomers {
+            let inner: Vec<_> = within(draft, &path).map(|entry| entry.path.clone()).collect();
+            inner.iter().chain([&path]).for_each(|path| _ = draft.remove(path));
+        }
+    }
 }

@@ -41,8 +41,8 @@ pub fn command(
     let answered = if grants.installs { attributes::answer(grants.scratch.clone()) } else { Vec::new() };
     let (mut ruleset, filter) = (Some(ruleset), seccomp::filter(&grants, view, &answered)?);
     let limits = view.map(|view| &view.view.limits);
+    let file_bytes = limits.map_or(MAX_FILE_BYTES, |limits| limits.file_bytes());
     // Past what the supervisor allows, so that it is the one to end the call, and can say why.
-    let file_bytes = limits.map_or(MAX_FILE_BYTES, |limits| limits.staged.saturating_add(1 << 20));
     let processes = limits.map(|limits| limits.processes.saturating_mul(2));
     let confine = move || {
         // A session of its own, so that it cannot join the supervisor's group and signal that.

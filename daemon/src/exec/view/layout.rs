@@ -86,6 +86,13 @@ pub struct Limits {
     pub staged_in: Vec<PathBuf>,
 }
 
+impl Limits {
+    /// The size at which the kernel ends a write. It is past `staged`, so that the call is seen to have passed that.
+    pub fn file_bytes(&self) -> u64 {
+        self.staged.saturating_add(1 << 20)
+    }
+}
+
 /// The limit that ended a call.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Exceeded {

@@ -11,7 +11,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Layer, View};
+use super::{Layer, View, acl};
 use crate::exec::leftovers::set_mode;
 
 /// For the files of split layers. The rest are shown read-only.
@@ -71,7 +71,9 @@ impl<'a> Lower<'a> {
         }
         for folder in &lower.mirrored {
             if let Ok(real) = folder.symlink_metadata() {
-                liken(&lower.shown.join(lower.inner(folder)), &real)?;
+                let mirror = lower.shown.join(lower.inner(folder));
+                acl::copy(folder, &mirror);
+                liken(&mirror, &real)?;
             }
         }
         Ok(lower)

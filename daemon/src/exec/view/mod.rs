@@ -2,8 +2,10 @@
 //!
 //! The view keeps writes from being real and hides the secrets beneath its overlays. Landlock and seccomp do the rest.
 
+pub mod acl;
 #[cfg(target_os = "linux")]
 mod calls;
+mod cut_short;
 mod layout;
 #[cfg(target_os = "linux")]
 mod limits;
@@ -19,6 +21,7 @@ mod way_out;
 
 use std::{fs::File, io, os::fd::AsRawFd, path::PathBuf};
 
+pub use cut_short::{CUT_SHORT, CutShort};
 pub use layout::{Exceeded, Layer, Limits, Mask, StandIn, View};
 #[cfg(target_os = "linux")]
 pub use limits::watch;
@@ -26,6 +29,8 @@ pub use way_out::{PROXY_PORT, hand_over, take_over};
 
 /// Starts the name of a folder while it is being made ready for a rename.
 pub const MOVING: &str = ".ash-moving-";
+/// The attribute that gives the real path of a folder that was made ready for a rename. No command can set one.
+pub const REAL_PATH: &str = "user.ash.real-path";
 
 /// A view that this process is in.
 #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has a view"))]
@@ -37,6 +42,7 @@ pub struct Entered<'a> {
     pub closed: Vec<PathBuf>,
     /// Whether the supervisor checks where each signal goes.
     pub checks_signals: bool,
+    pub cut_short: CutShort,
     /// The folders whose size is limited. The view may cover their paths.
     staged_in: Vec<File>,
     _lock: File,
@@ -71,12 +77,13 @@ pub fn enter(view: &View, abi: u32) -> io::Result<Entered<'_>> {
     // A daemon that has given up on the call may have had the lock first, and be reading what is staged.
     super::check_open(io::stdin().as_fd())?;
     let staged_in = view.limits.staged_in.iter().map(File::open).collect::<Result<_, _>>()?;
+    let cut_short = CutShort::open(view);
     namespaces::enter(view.private.is_some())?;
     let (temporary, closed) = mounts::make(view)?;
     let staging = view.layers.iter().filter(|layer| view.writable && layer.upper.is_some());
     let devices = staging.filter_map(|layer| layer.root.metadata().ok()).map(|root| root.dev()).collect();
     let checks_signals = calls::answer(devices, abi < 6) && abi < 6;
-    Ok(Entered { view, temporary, closed, checks_signals, staged_in, _lock: lock })
+    Ok(Entered { view, temporary, closed, checks_signals, cut_short, staged_in, _lock: lock })
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -85,4 +92,4 @@ pub fn enter(_: &View, _: u32) -> io::Result<Entered<'_>> {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub fn watch(_: &Limits, _: &[PathBuf], _: &std::sync::OnceLock<Exceeded>) {}
+pub fn watch(_: &Limits, _: &[PathBuf], _: &CutShort, _: &std::sync::OnceLock<Exceeded>) {}

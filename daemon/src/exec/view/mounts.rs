@@ -58,7 +58,8 @@ impl Overlay<'_> {
             // Without `volatile`, unmounting syncs the whole disk.
             options += &format!(",volatile,upperdir={},workdir={}", upper.path(), work.path());
         }
-        mount_new("overlay", &self.layer.root, INERT, &options)
+        // A staged file then keeps the real one's time of access if it is a copy of that, and not a new file.
+        mount_new("overlay", &self.layer.root, INERT | MsFlags::MS_NOATIME, &options)
     }
 }
 

@@ -6,12 +6,12 @@
 
 use std::{
     ffi::{OsStr, OsString},
-    fs::File,
+    fs::{self, File},
     os::{
-        fd::{AsFd, BorrowedFd},
+        fd::{AsFd, AsRawFd, BorrowedFd},
         unix::{ffi::OsStrExt, fs::MetadataExt},
     },
-    path::Path,
+    path::{Path, PathBuf},
     sync::{
         Mutex,
         atomic::{AtomicBool, Ordering},
@@ -29,7 +29,7 @@ use nix::{
     unistd::{Gid, Uid, UnlinkatFlags, fchown, unlinkat},
 };
 
-use super::MOVING;
+use super::{MOVING, REAL_PATH, acl};
 
 const MAX_DEPTH: usize = 100;
 const FOLDER: OFlag = OFlag::O_DIRECTORY.union(OFlag::O_NOFOLLOW).union(OFlag::O_CLOEXEC);
@@ -82,6 +82,7 @@ fn stage_whole(parent: BorrowedFd, name: &OsStr, depth: usize) -> nix::Result<()
         .iter()
         .try_for_each(|name| go_on().and_then(|()| renameat(&old, &**name, &new, &**name)))
         .and_then(|()| {
+            take_after(old.as_fd(), new.as_fd());
             fchmod(&new, Mode::from_bits_truncate(status.st_mode))?;
             futimens(&new, &TimeSpec::UTIME_OMIT, &TimeSpec::new(status.st_mtime, status.st_mtime_nsec))?;
             renameat(parent, &*spare, parent, name)
@@ -90,4 +91,13 @@ fn stage_whole(parent: BorrowedFd, name: &OsStr, depth: usize) -> nix::Result<()
         names.iter().for_each(|name| _ = renameat(&new, &**name, &old, &**name));
         let _ = unlinkat(parent, &*spare, UnlinkatFlags::RemoveDir);
     })
+}
+
+/// Gives the rebuilt folder the ACLs of the old one, and its path. That is the real path: the old one could not move.
+fn take_after(old: BorrowedFd, new: BorrowedFd) {
+    let link = |folder: BorrowedFd| PathBuf::from(format!("/proc/self/fd/{}", folder.as_raw_fd()));
+    acl::copy(&link(old).join("."), &link(new).join("."));
+    if let Ok(path) = fs::read_link(link(old)) {
+        let _ = rustix::fs::fsetxattr(new, REAL_PATH, path.as_os_str().as_bytes(), rustix::fs::XattrFlags::empty());
+    }
 }

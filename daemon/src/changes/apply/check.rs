@@ -1,0 +1,309 @@
+//! Holds a set against the files as they are now. The user's edits are merged into it, or stand in its way.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    fs,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+use super::{Sides, is_spare_name, obstacles::Obstacles};
+use crate::{
+    changes::{
+        by_product, content,
+        entry::{self, Entry, Kind, Node, Version},
+        in_use::{self, Writers},
+        merge,
+        progress::Progress,
+        texts::read_text,
+    },
+    domain::change_time,
+    exec::leftovers,
+};
+
+/// What is known of a set beside its entries.
+pub struct Circumstances<'a> {
+    /// Paths of which nobody knows what the model saw.
+    pub stale: &'a [PathBuf],
+    /// The slots of entries that are not the set's to change.
+    pub released: &'a BTreeSet<usize>,
+    /// When the files were last as the set has them.
+    pub since: SystemTime,
+    /// The text that a node of an entry stands for.
+    pub text: &'a dyn Fn(&Entry, &Node) -> Option<Vec<u8>>,
+}
+
+/// The set as it must be to fit the files.
+#[derive(Default)]
+pub struct Checked {
+    pub entries: Vec<Entry>,
+    /// By slot.
+    pub merges: HashMap<usize, Merge>,
+    /// Each file that is to be taken away, as it was checked. By slot.
+    pub seen: HashMap<usize, Version>,
+    /// Where the user's edits are kept together with the set's.
+    pub merged: Vec<PathBuf>,
+    /// Paths that the user has already made as the set would. They are no part of it any more.
+    pub needless: Vec<PathBuf>,
+    pub obstacles: Obstacles,
+}
+
+pub struct Merge {
+    /// The file as the user has it.
+    pub edited: Vec<u8>,
+    pub result: Vec<u8>,
+}
+
+pub fn check(sides: &Sides, circumstances: &Circumstances, progress: &Progress) -> Checked {
+    progress.begin("the files to be checked", sides.entries.len());
+    let mut checker = Checker {
+        sides,
+        circumstances,
+        progress,
+        checked: Checked { entries: sides.entries.into(), ..Checked::default() },
+        needless: BTreeSet::new(),
+        folders: HashMap::new(),
+        writers: Writers::default(),
+    };
+    for index in sides.all().filter(|&index| !circumstances.released.contains(&sides.entries[index].slot)) {
+        progress.advance();
+        checker.entry(index);
+    }
+    let Checker { mut checked, needless, .. } = checker;
+    let files = needless.iter().filter(|&&index| !sides.now(index).or(sides.next(index)).is_some_and(Node::is_folder));
+    checked.needless = files.map(|&index| sides.path(index).into()).collect();
+    let slots: BTreeSet<_> = needless.iter().map(|&index| sides.entries[index].slot).collect();
+    checked.entries.retain(|entry| !slots.contains(&entry.slot));
+    checked
+}
+
+struct Checker<'a> {
+    sides: &'a Sides<'a>,
+    circumstances: &'a Circumstances<'a>,
+    progress: &'a Progress,
+    checked: Checked,
+    needless: BTreeSet<usize>,
+    /// Whether each is still a folder at its own path.
+    folders: HashMap<&'a Path, bool>,
+    writers: Writers,
+}
+
+impl Checker<'_> {
+    fn conflict(&mut self, index: usize, path: &Path) {
+        self.checked.obstacles.add_changed(self.sides.entries[index].slot, path);
+    }
+
+    fn revise(&mut self, index: usize, now: Node) {
+        *self.sides.direction.now_mut(&mut self.checked.entries[index]) = Some(now);
+    }
+
+    fn next_mut(&mut self, index: usize) -> Option<&mut Node> {
+        self.sides.direction.next_mut(&mut self.checked.entries[index]).as_mut()
+    }
+
+    fn entry(&mut self, index: usize) {
+        let (sides, path) = (self.sides, self.sides.path(index));
+        if !self.is_in_reach(index) {
+            return;
+        }
+        let is_masked = sides.now(index).is_some_and(|now| now.kind == Kind::Closed);
+        let Ok(real) = Node::at(path, is_masked) else { return self.conflict(index, path) };
+        let is_stale = self.circumstances.stale.binary_search_by(|stale| stale.as_path().cmp(path)).is_ok();
+        match (sides.now(index), real) {
+            (None, None) if !is_stale || sides.next(index).is_some() => {}
+            (Some(now), Some(real)) if now.kind == real.kind && !is_stale && !sides.is_removed(index) => {
+                self.carry(index, now, real);
+            }
+            (Some(now), Some(real)) if !is_stale && now.is_held_by(&real, path, self.progress) => {
+                self.remove(index, now, real);
+            }
+            (_, real) if self.is_needless(index, real.as_ref()) => {
+                self.needless.extend([index].into_iter().chain(sides.target(index)));
+            }
+            (Some(now), Some(real)) if !is_stale && self.merge(index, now, &real).is_some() => {}
+            _ => {
+                self.conflict(index, path);
+                self.check_not_in_use(index, path);
+            }
+        }
+    }
+
+    /// Whether its path leads where the set expects. If not, that is a conflict, or its folder is yet to come.
+    fn is_in_reach(&mut self, index: usize) -> bool {
+        let (sides, path) = (self.sides, self.sides.path(index));
+        let is_own = |parent: &usize| !self.circumstances.released.contains(&sides.entries[*parent].slot);
+        let Some(parent) = sides.changing_parent(index).filter(is_own) else {
+            // A link in place of a folder would send the change elsewhere.
+            let folder = path.parent().unwrap_or(Path::new("/"));
+            let is_real = || folder.is_dir() && folder.canonicalize().is_ok_and(|real| real == folder);
+            let is_real = *self.folders.entry(folder).or_insert_with(is_real);
+            if !is_real {
+                self.conflict(index, folder);
+            }
+            return is_real;
+        };
+        if let Some(arriving) = sides.source(parent).filter(|_| sides.next(index).is_some()).zip(path.file_name()) {
+            self.check_no_stranger_at(index, &sides.path(arriving.0).join(arriving.1));
+        }
+        sides.now(index).is_some() || self.needless.contains(&parent)
+    }
+
+    fn is_stranger(&self, path: &Path) -> bool {
+        entry::position(self.sides.entries, path).is_none_or(|index| self.sides.now(index).is_none())
+    }
+
+    fn check_no_stranger_at(&mut self, index: usize, path: &Path) {
+        if self.is_stranger(path) && path.symlink_metadata().is_ok() {
+            self.conflict(index, path);
+        }
+    }
+
+    /// What has come into a folder that is to go. A by-product may go with it.
+    fn check_no_strangers_in(&mut self, index: usize) {
+        for path in fs::read_dir(self.sides.path(index)).into_iter().flatten().flatten().map(|entry| entry.path()) {
+            if self.is_stranger(&path) && !by_product::is_one(&path) {
+                self.conflict(index, &path);
+            }
+        }
+    }
+
+    /// For a file that stays or is moved. It takes along whatever the user has done to it.
+    fn carry(&mut self, index: usize, now: &Node, mut real: Node) {
+        let (sides, path) = (self.sides, self.sides.path(index));
+        let target = sides.target(index).unwrap_or(index);
+        let Some(next) = sides.next(target) else { return };
+        // What was read in a review, or judged for git, must be what is put in place.
+        let is_strict =
+            [index, target].iter().any(|&end| sides.entries[end].is_sensitive() || sides.entries[end].is_in_git());
+        let is_edited = !now.is_held_by(&real, path, self.progress);
+        let Some(mode) = merged_mode(now.mode, real.mode, next.mode).filter(|_| !(is_strict && is_edited)) else {
+            return self.conflict(index, path);
+        };
+        if is_strict && now.is_folder() && target != index {
+            self.check_no_strangers_in(index);
+        }
+        real.content.clone_from(&now.content);
+        if is_edited {
+            real.content = Some(content::digest(path, self.progress).unwrap_or_default());
+            self.checked.merged.push(path.into());
+        }
+        let is_users_time =
+            is_edited || now.modified == next.modified || (!now.is_folder() && real.modified != now.modified);
+        let modified = if is_users_time { real.modified } else { next.modified };
+        if let Some(next) = self.next_mut(target) {
+            *next = Node { mode, modified, ..real.clone() };
+        }
+        self.revise(index, real);
+    }
+
+    /// For a file that is deleted or replaced, and holds what the set expects.
+    fn remove(&mut self, index: usize, now: &Node, real: Node) {
+        let path = self.sides.path(index);
+        if !self.merge_mode(index, now, &real) {
+            return self.conflict(index, path);
+        }
+        match now.kind {
+            Kind::Folder => self.check_no_strangers_in(index),
+            Kind::Closed => {
+                let mut files = Vec::new();
+                leftovers::visit(path, |file, _| files.push(file.to_owned()));
+                files.iter().for_each(|file| self.check_not_in_use(index, file));
+            }
+            _ => self.check_can_be_taken(index, &real),
+        }
+        self.revise(index, Node { content: now.content.clone(), text: now.text, same_as: now.same_as.clone(), ..real });
+    }
+
+    /// A mode that the user has given a file passes to the one that replaces it.
+    fn merge_mode(&mut self, index: usize, now: &Node, real: &Node) -> bool {
+        let is_brought = self.sides.is_brought(index);
+        match self.next_mut(index).filter(|next| is_brought && next.kind == now.kind && now.kind != Kind::Link) {
+            Some(next) => merged_mode(now.mode, real.mode, next.mode).map(|mode| next.mode = mode).is_some(),
+            None => true,
+        }
+    }
+
+    fn check_can_be_taken(&mut self, index: usize, real: &Node) {
+        let path = self.sides.path(index);
+        match path.symlink_metadata() {
+            Ok(status) if real.is_untouched(&Node::of(&status)) => {
+                self.checked.seen.insert(self.sides.entries[index].slot, Version::of(&status));
+            }
+            _ => self.conflict(index, path),
+        }
+        if !is_spare_name(self.sides, index) {
+            self.check_not_in_use(index, path);
+        }
+        // A log that the set knows nothing of would be played into the wrong database.
+        for log in in_use::COMPANIONS[..2].iter().map(|suffix| in_use::with_suffix(path, suffix)) {
+            let is_news = |log: fs::Metadata| log.len() > 0 && change_time(&log) > self.circumstances.since;
+            if log.symlink_metadata().is_ok_and(is_news) && self.is_stranger(&log) {
+                self.conflict(index, &log);
+            }
+        }
+    }
+
+    fn check_not_in_use(&mut self, index: usize, path: &Path) {
+        let principal = in_use::principal(path);
+        let mut files = [path].into_iter().chain((principal != path).then_some(principal));
+        if let Some(file) = files.find(|file| self.writers.has_one(file)) {
+            self.checked.obstacles.add_in_use(self.sides.entries[index].slot, file, self.writers.name(file));
+        }
+    }
+
+    /// Whether the user has done the same.
+    fn is_needless(&self, index: usize, real: Option<&Node>) -> bool {
+        let (sides, path) = (self.sides, self.sides.path(index));
+        if sides.entries[index].is_in_git() || sides.source(index).is_some() {
+            return false;
+        }
+        match (sides.next(index), real, sides.target(index)) {
+            (None, None, None) => true,
+            // It is gone from a folder that is renamed.
+            (None, None, Some(target)) => sides.is_carried(target) && sides.now(target).is_none(),
+            (Some(_), None, None) => sides.entries[index].is_only_touched(),
+            (Some(next), Some(real), None) => {
+                let can_tell = next.is_folder() || next.content.is_some();
+                can_tell && next.mode == real.mode && next.is_held_by(real, path, self.progress)
+            }
+            _ => false,
+        }
+    }
+
+    /// For a file that both have changed. `None` unless that is text, and in different places.
+    fn merge(&mut self, index: usize, now: &Node, real: &Node) -> Option<()> {
+        let (entry, path) = (&self.sides.entries[index], self.sides.path(index));
+        if is_spare_name(self.sides, index) && self.sides.next(index).is_none() {
+            self.remove(index, now, real.clone());
+            return Some(());
+        }
+        let next = self.sides.next(index).filter(|next| next.kind == Kind::File && next.same_as.is_none())?;
+        if entry.is_in_git() || !self.sides.is_brought(index) || !self.sides.is_removed(index) || now.same_as.is_some()
+        {
+            return None;
+        }
+        let text = |node| (self.circumstances.text)(entry, node);
+        let edited = read_text(path)?;
+        let result = merge::three_ways(&text(now)?, &edited, &text(next)?)?;
+        let mode = merged_mode(now.mode, real.mode, next.mode)?;
+        if result == edited && mode == real.mode {
+            self.needless.insert(index);
+            return Some(());
+        }
+        self.check_can_be_taken(index, real);
+        let content = Some(ash_shared::sha256(&result));
+        *self.next_mut(index)? =
+            Node { mode, size: result.len() as u64, holes: 0, content, text: None, ..next.clone() };
+        self.revise(index, Node { content: Some(ash_shared::sha256(&edited)), ..real.clone() });
+        self.checked.entries[index].is_replaced = true;
+        self.checked.entries[index].is_time_set = false;
+        self.checked.merges.insert(entry.slot, Merge { edited, result });
+        self.checked.merged.push(path.into());
+        Some(())
+    }
+}
+
+/// `None` if the user and the set have each made it another.
+fn merged_mode(was: u32, users: u32, sets: u32) -> Option<u32> {
+    if users == was { Some(sets) } else { Some(users).filter(|_| sets == was || sets == users) }
+}

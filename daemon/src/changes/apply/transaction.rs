@@ -1,0 +1,137 @@
+//! Takes the steps of one apply or undo, up to the commit.
+
+use std::{collections::HashMap, io};
+
+use ash_shared::private;
+use jiff::Timestamp;
+
+use super::{
+    Direction, Journal, Obstacles, Sides,
+    check::{Checked, Merge},
+    objects,
+    step::Step,
+    steps,
+    taken::Taken,
+    times::Times,
+    transit::Routes,
+};
+use crate::changes::{
+    Set, disk,
+    entry::{self, Entry},
+    error::at,
+    in_use::Writers,
+    progress::Progress,
+    set::Contents,
+    texts::Texts,
+};
+
+/// Why it did not get as far as the commit.
+pub enum Stop {
+    Failed(io::Error),
+    Obstructed(Obstacles),
+}
+
+impl From<io::Error> for Stop {
+    fn from(error: io::Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl From<Obstacles> for Stop {
+    fn from(obstacles: Obstacles) -> Self {
+        Self::Obstructed(obstacles)
+    }
+}
+
+pub struct Transaction<'a> {
+    pub set: &'a Set,
+    /// The set as it will be.
+    pub next: Set,
+    pub contents: &'a Contents,
+    pub direction: Direction,
+    /// With more than this, what the set displaces is not kept.
+    pub max_bytes: u64,
+    pub progress: &'a Progress,
+}
+
+impl Transaction<'_> {
+    /// The caller closes the journal, whatever comes of it.
+    pub fn run(mut self, checked: &Checked) -> Result<Times, Stop> {
+        let (set, mounts, progress) = (self.set, &self.contents.mounts, self.progress);
+        let sides = Sides::new(&checked.entries, self.direction);
+        let mut routes = Routes::new(set, &self.next, &sides, mounts);
+        let mut journal = Journal { generation: self.next.generation, transits: routes.folders(), steps: Vec::new() };
+        journal.write(set)?;
+        routes.prepare(&sides, &checked.merges, progress)?;
+        journal.steps = steps::plan(&sides, &routes)?;
+        journal.write(set)?;
+
+        let taken = Taken::new(&sides, &routes, &checked.seen);
+        taken.check_in_place()?;
+        self.take_steps(&journal, &sides, &taken)?;
+        journal.sync()?;
+
+        let mut entries = checked.entries.clone();
+        self.next.held_bytes = Some(routes.displaced_bytes(&sides)).filter(|&bytes| bytes <= self.max_bytes);
+        if self.next.held_bytes.is_some() {
+            routes.keep(&sides, progress)?;
+            for (index, other) in routes.remaining_names(&sides, mounts, progress) {
+                self.direction
+                    .now_mut(&mut entries[index])
+                    .iter_mut()
+                    .for_each(|now| now.same_as = Some(other.clone()));
+            }
+        }
+        let times = Times::of(&sides, &routes, &checked.merges);
+        for &(index, time) in &times.of_entries {
+            self.direction.next_mut(&mut entries[index]).iter_mut().for_each(|next| next.modified = time);
+        }
+        self.revise(entries, &checked.merges, &times)?;
+        taken.check_all()?;
+        self.next.commit()?;
+        Ok(times)
+    }
+
+    fn take_steps(&self, journal: &Journal, sides: &Sides, taken: &Taken) -> Result<(), Stop> {
+        self.progress.begin("the files to be put in place", journal.steps.len());
+        let writers = Writers::default();
+        for step in &journal.steps {
+            match (step.take(), entry::find(sides.entries, step.path())) {
+                (Ok(()), _) => {}
+                (Err(error), Some(entry))
+                    if matches!(error.kind(), io::ErrorKind::AlreadyExists | io::ErrorKind::NotFound) =>
+                {
+                    let mut obstacles = Obstacles::default();
+                    obstacles.add_changed(entry.slot, &entry.path);
+                    return Err(obstacles.into());
+                }
+                (Err(error), _) => return Err(at(step.path())(error).into()),
+            }
+            if let Step::Take { slot, .. } = step {
+                taken.check_arrival(slot, &writers)?;
+            }
+            self.progress.advance();
+        }
+        Ok(())
+    }
+
+    /// Writes what the set is once this is committed.
+    fn revise(&mut self, mut entries: Vec<Entry>, merges: &HashMap<usize, Merge>, times: &Times) -> io::Result<()> {
+        let texts = Texts::of(&self.set.folder);
+        for entry in &mut entries {
+            let Some(Merge { edited, result }) = merges.get(&entry.slot) else { continue };
+            let (now, next) = (texts.add(edited)?, texts.add(result)?);
+            self.direction.now_mut(entry).iter_mut().for_each(|node| node.text = now);
+            self.direction.next_mut(entry).iter_mut().for_each(|node| node.text = next);
+        }
+        let contents = Contents { entries, stale: Vec::new(), ..self.contents.without_entries() };
+        if contents.entries.len() < self.contents.entries.len() {
+            self.next.summarise(&contents);
+        }
+        self.next.updated = Timestamp::now();
+        self.next.git_state = objects::git_state(&contents.entries);
+        let revision = self.next.revision();
+        private::create_folder(&revision).map_err(at(&revision))?;
+        disk::sync(&[contents.write_in(&revision)?, times.write(&self.next)?, revision, self.set.folder.clone()])
+    }
+}

@@ -1,0 +1,69 @@
+//! A set's entries as the user thinks of them: one for each file that is added, changed, moved or deleted.
+
+use super::entry::{self, Entry};
+use crate::policy::change::{Class, Danger};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Verb {
+    Deleted,
+    Changed,
+    Moved,
+    Added,
+    /// Only its time changes.
+    Touched,
+}
+
+/// What the user is told of one path.
+#[derive(Debug)]
+pub struct ChangedFile<'a> {
+    pub entry: &'a Entry,
+    /// The entry that it is moved from.
+    pub source: Option<&'a Entry>,
+    pub verb: Verb,
+    /// Of a move, the stricter of its two ends'.
+    pub class: Class,
+    /// Whether it is moved over something else.
+    pub replaces: bool,
+}
+
+/// A move is listed once, and a folder only if nothing in it is. `entries` are in the order of their paths.
+pub fn listed(entries: &[Entry]) -> Vec<ChangedFile<'_>> {
+    let sources = entry::sources(entries);
+    let mut files = Vec::new();
+    for (at, entry) in entries.iter().enumerate() {
+        let before = entry.before.as_ref().filter(|_| !sources.contains(&*entry.path));
+        let verb = match (before, &entry.after) {
+            (None, None) => continue,
+            _ if entry.from.is_some() => Verb::Moved,
+            (Some(_), None) => Verb::Deleted,
+            (None, Some(_)) => Verb::Added,
+            _ if entry.is_only_touched() => Verb::Touched,
+            _ => Verb::Changed,
+        };
+        let source = entry.from.as_ref().and_then(|from| entry::find(entries, from));
+        let class = match source {
+            Some(source) if !entry.is_sensitive() && source.class != Class::Ordinary => source.class,
+            _ => entry.class,
+        };
+        let file = ChangedFile { entry, source, verb, class, replaces: entry.from.is_some() && before.is_some() };
+        let holds_others = entries.get(at + 1).is_some_and(|next| next.path.starts_with(&entry.path));
+        if !(holds_others && is_plain_folder(&file)) {
+            files.push(file);
+        }
+    }
+    files
+}
+
+/// Whether it is a folder of which there is nothing to say but what it holds.
+fn is_plain_folder(ChangedFile { entry, source, verb, class, .. }: &ChangedFile) -> bool {
+    let before = source.unwrap_or(entry).before.as_ref().filter(|_| *verb != Verb::Added);
+    let after = entry.after.as_ref();
+    let has_odd_mode = match (before, after) {
+        (Some(before), Some(after)) => before.mode != after.mode,
+        (None, Some(after)) => after.mode & 0o002 != 0,
+        _ => false,
+    };
+    let is_notable = matches!(class, Class::Sensitive(danger) if *danger != Danger::Hidden);
+    before.into_iter().chain(after).all(entry::Node::is_folder) && !has_odd_mode && !is_notable
+}

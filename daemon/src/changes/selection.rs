@@ -1,0 +1,110 @@
+//! The set that the user means, and the part of it.
+
+use std::{
+    collections::BTreeSet,
+    path::{Component, Path, PathBuf},
+};
+
+use super::{
+    ChangeError, Direction, Set,
+    apply::{self, Sides},
+    listing::listed,
+    part,
+    progress::Progress,
+    set::Contents,
+};
+
+/// Which of a set's changes to carry out. By default, all.
+#[derive(Clone, Default)]
+pub struct Selection {
+    /// As they were typed.
+    pub paths: Vec<PathBuf>,
+    /// Where they were typed.
+    pub cwd: PathBuf,
+    /// Whether to leave out what cannot be carried out.
+    pub skips_conflicts: bool,
+}
+
+/// What a selection comes to.
+pub struct Selected {
+    pub contents: Contents,
+    /// `None` for the whole set.
+    pub slots: Option<BTreeSet<usize>>,
+    /// Files that the user did not name.
+    pub taken_along: Vec<PathBuf>,
+}
+
+impl Selection {
+    /// Each path as the set has it, or an error with those that it does not.
+    pub(super) fn paths_in(&self, set: &Set, contents: &Contents) -> Result<Vec<PathBuf>, ChangeError> {
+        let is_in_set = |path: &PathBuf| contents.entries.iter().any(|entry| entry.path.starts_with(path));
+        let (mut found, mut missing) = (Vec::new(), Vec::new());
+        for typed in &self.paths {
+            // A review names files from the project's root, which need not be the current folder.
+            let meanings = [&self.cwd, &set.project].into_iter().flat_map(|base| meanings(&base.join(typed)));
+            match meanings.filter(|path| path.is_absolute() && !typed.as_os_str().is_empty()).find(is_in_set) {
+                Some(path) => found.push(path),
+                None => missing.push(typed.clone()),
+            }
+        }
+        if missing.is_empty() { Ok(found) } else { Err(ChangeError::NotInSet { id: set.id.clone(), paths: missing }) }
+    }
+
+    pub(super) fn of(
+        &self,
+        set: &Set,
+        whole: &Contents,
+        direction: Direction,
+        progress: &Progress,
+    ) -> Result<Selected, ChangeError> {
+        let paths = self.paths_in(set, whole)?;
+        let mut contents = whole.only(|_| true);
+        if !paths.is_empty() {
+            let slots = part::with_paths(&Sides::new(&whole.entries, direction), &paths);
+            contents = whole.only(|entry| slots.contains(&entry.slot));
+        }
+        if self.skips_conflicts {
+            let obstacles = apply::examine(set, &contents, direction, progress).checked.obstacles;
+            let clear = part::clear_of(&Sides::new(&contents.entries, direction), &obstacles.slots);
+            if clear.is_empty() {
+                return Err(apply::conflict(set, &contents.entries, direction, obstacles));
+            }
+            contents = contents.only(|entry| clear.contains(&entry.slot));
+        }
+        let slots: BTreeSet<_> = contents.entries.iter().map(|entry| entry.slot).collect();
+        Ok(Selected {
+            taken_along: if paths.is_empty() { Vec::new() } else { set.relative(&taken_along(&contents, &paths)) },
+            slots: Some(slots).filter(|slots| slots.len() < whole.entries.len()),
+            contents,
+        })
+    }
+}
+
+/// Git's data counts as one.
+fn taken_along(contents: &Contents, named: &[PathBuf]) -> Vec<PathBuf> {
+    let mut paths = BTreeSet::new();
+    for file in listed(&contents.entries) {
+        for end in [file.entry].into_iter().chain(file.source).filter(|end| !part::is_beneath(&end.path, named)) {
+            let git_folder = end.path.ancestors().filter(|folder| folder.ends_with(".git")).last();
+            paths.insert(git_folder.unwrap_or(&end.path).to_owned());
+        }
+    }
+    Vec::from_iter(paths)
+}
+
+/// As it is written, and with the links on the way to it followed. The set may have removed it, or be yet to make it.
+fn meanings(path: &Path) -> Vec<PathBuf> {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir => _ = plain.pop(),
+            part => plain.push(part),
+        }
+    }
+    let resolved = plain
+        .ancestors()
+        .skip(1)
+        .find_map(|above| Some(above.canonicalize().ok()?.join(plain.strip_prefix(above).ok()?)));
+    let followed = plain.canonicalize().ok();
+    [Some(plain), resolved, followed].into_iter().flatten().collect()
+}

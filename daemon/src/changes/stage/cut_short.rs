@@ -1,0 +1,127 @@
+//! Finds the staged files that a limit or a full disk left half written.
+
+use std::{
+    ffi::OsStr,
+    fs::{self, Metadata},
+    os::unix::{ffi::OsStrExt, fs::OpenOptionsExt},
+    path::{Path, PathBuf},
+};
+
+use nix::sys::statvfs::statvfs;
+
+use super::{Stage, notice::FailedWrite};
+use crate::{
+    changes::entry::{self, Node, Version},
+    domain::change_time,
+    exec::{leftovers, view::CUT_SHORT},
+};
+
+const NEARLY_FULL_BYTES: u128 = 4 << 20;
+/// If so much cannot be written after a call, one of its own writes has most likely failed.
+const PROBE_BYTES: usize = 256 << 10;
+
+/// A file that the last call wrote.
+struct Written {
+    staged: PathBuf,
+    /// As the view has it.
+    path: PathBuf,
+    status: Metadata,
+}
+
+impl Written {
+    /// It is left out in any case, and the room is needed to write that down, and to keep the rest of the work.
+    fn emptied(self) -> Self {
+        let _ = fs::OpenOptions::new().write(true).truncate(true).custom_flags(libc::O_NOFOLLOW).open(&self.staged);
+        Self { status: self.staged.symlink_metadata().unwrap_or(self.status), ..self }
+    }
+}
+
+impl Stage {
+    /// Returns the paths of those that are new.
+    pub(super) fn find_cut_short(&mut self, hit_file_limit: bool) -> Vec<PathBuf> {
+        let mut cut = self.open_when_stopped();
+        let (at_limit, others): (Vec<_>, Vec<_>) =
+            self.written().into_iter().partition(|file| Some(file.status.len()) == self.call.file_bytes);
+        if !others.is_empty() && self.is_disk_full() {
+            self.findings.failed_write = Some(FailedWrite::FullDisk);
+            cut.extend(last_written(others).into_iter().map(Written::emptied));
+        } else if hit_file_limit && at_limit.is_empty() {
+            // The write began past the limit, as it does in a copy of a sparse file.
+            self.findings.failed_write = Some(FailedWrite::TooLarge);
+            let (hollow, solid): (Vec<_>, Vec<_>) = others.into_iter().partition(|file| is_hollow(&file.status));
+            cut.extend(if hollow.is_empty() { last_written(solid) } else { hollow });
+        }
+        cut.extend(at_limit);
+        let mut paths = Vec::new();
+        for Written { path, status, .. } in cut {
+            if !self.findings.cut_short.contains(&Version::of(&status)) {
+                self.findings.cut_short.push(Version::of(&status));
+                paths.push(path);
+            }
+        }
+        paths
+    }
+
+    /// As the supervisor listed them.
+    fn open_when_stopped(&self) -> Vec<Written> {
+        let bytes = fs::read(self.workshop().join(CUT_SHORT)).unwrap_or_default();
+        let paths = bytes.split(|&byte| byte == 0).map(|path| Path::new(OsStr::from_bytes(path)));
+        let staged = |real: &Path| {
+            let staged = self.staged_for(real)?;
+            let status = staged.symlink_metadata().ok().filter(Metadata::is_file)?;
+            Some(Written { staged, path: real.into(), status })
+        };
+        paths.filter_map(staged).collect()
+    }
+
+    /// Before a later call can write them anew.
+    pub(super) fn forget_open_files(&self) {
+        let _ = fs::remove_file(self.workshop().join(CUT_SHORT));
+    }
+
+    fn written(&self) -> Vec<Written> {
+        // Only a process can leave a file half written, and no other call has this limit.
+        if self.call.file_bytes.is_none() {
+            return Vec::new();
+        }
+        let mut written = Vec::new();
+        let uppers = self.layers.iter().map(|root| (self.upper(root), root.as_path()));
+        for (folder, root) in uppers.chain([(self.tmp(), Path::new("/"))]) {
+            leftovers::visit(&folder, |staged, status| {
+                if status.is_file() && self.call.may_have_made(change_time(status)) {
+                    let path = root.join(staged.strip_prefix(&folder).unwrap_or(staged));
+                    written.push(Written { staged: staged.into(), path, status: status.clone() });
+                }
+            });
+        }
+        written
+    }
+
+    fn is_disk_full(&self) -> bool {
+        let free = statvfs(&self.workshop())
+            .map(|disk| u128::from(disk.blocks_available()) * u128::from(disk.fragment_size()));
+        if !free.is_ok_and(|free| free < NEARLY_FULL_BYTES) {
+            return false;
+        }
+        // The figure leaves out what is reserved for root.
+        let probe = self.workshop().join("probe");
+        let is_full = fs::write(&probe, vec![1; PROBE_BYTES]).is_err();
+        let _ = fs::remove_file(probe);
+        is_full
+    }
+}
+
+fn is_hollow(status: &Metadata) -> bool {
+    status.len() == 0 || Node::of(status).holes > 0
+}
+
+/// The last file that took any bytes, and those after it, which could take none.
+fn last_written(mut files: Vec<Written>) -> Vec<Written> {
+    let order = |file: &Written| (entry::modified(&file.status), file.status.len());
+    let last = files.iter().filter(|file| file.status.len() > 0).map(order).max();
+    files.retain(|file| match last {
+        Some(last) => order(file) == last || (file.status.len() == 0 && order(file).0 >= last.0),
+        None => true,
+    });
+    files
+}

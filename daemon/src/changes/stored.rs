@@ -1,0 +1,162 @@
+//! What one folder of `ASH_HOME/changes` holds: a set, what a turn left staged, or a damaged set.
+
+use std::{
+    collections::BTreeSet,
+    fs::File,
+    io,
+    path::{Path, PathBuf},
+};
+
+use jiff::Timestamp;
+
+use super::{
+    ChangeError, Set, Stage, Survey, claim,
+    progress::Progress,
+    review::{self, Commits, Names},
+    set::{self, Contents},
+};
+use crate::domain::ChangeStatus;
+
+pub enum Stored {
+    Sealed(Set),
+    /// A pending set that has not been surveyed yet, and so has no entries.
+    Staged(Set),
+    Damaged(Damaged),
+}
+
+#[derive(Debug)]
+pub struct Damaged {
+    pub id: String,
+    /// When it was last written.
+    pub time: Timestamp,
+    pub cause: io::Error,
+    pub(super) folder: PathBuf,
+}
+
+impl Damaged {
+    pub(super) fn new(folder: &Path, cause: io::Error) -> Self {
+        let written = [folder.join(set::RECORD), folder.into()]
+            .into_iter()
+            .find_map(|path| path.metadata().ok()?.modified().ok());
+        Self {
+            id: folder.file_name().unwrap_or_default().to_string_lossy().into(),
+            time: written.and_then(|time| time.try_into().ok()).unwrap_or_default(),
+            cause,
+            folder: folder.into(),
+        }
+    }
+
+    /// Unless its entries show that it is another project's.
+    pub(super) fn may_concern(&self, project: &Path) -> bool {
+        let is_near = |mount: &PathBuf| mount.starts_with(project) || project.starts_with(mount);
+        let is_ours = |contents: Contents| {
+            contents.mounts.iter().any(is_near) || contents.entries.iter().any(|it| is_near(&it.path))
+        };
+        set::read(&self.folder.join(set::ENTRIES)).map_or(true, is_ours)
+    }
+}
+
+impl From<Damaged> for ChangeError {
+    fn from(Damaged { id, cause, .. }: Damaged) -> Self {
+        Self::Damaged { id, source: cause }
+    }
+}
+
+impl Stored {
+    /// `None` if a turn is still staging there, or if it holds nothing of worth.
+    pub(super) fn read(folder: &Path) -> Option<Self> {
+        if !Set::is_in(folder) {
+            let _unclaimed = claim::while_unclaimed(folder)?;
+            if Stage::record_in(folder).is_some() {
+                match Stage::read(folder) {
+                    Ok(stage) => return Some(Self::Staged(stand_in(&stage))),
+                    // It may have been sealed meanwhile.
+                    Err(_) if Set::is_in(folder) => {}
+                    Err(error) => return Some(Self::Damaged(Damaged::new(folder, error))),
+                }
+            } else if !folder.join(set::ENTRIES).exists() {
+                return None;
+            }
+        }
+        match Set::read(folder) {
+            Ok(set) => Some(Self::Sealed(set)),
+            // It was pruned meanwhile.
+            Err(_) if !Set::is_in(folder) && !folder.join(set::ENTRIES).exists() => None,
+            Err(error) => Some(Self::Damaged(Damaged::new(folder, error))),
+        }
+    }
+
+    pub fn set(&self) -> Option<&Set> {
+        match self {
+            Self::Sealed(set) | Self::Staged(set) => Some(set),
+            Self::Damaged(_) => None,
+        }
+    }
+
+    pub(super) fn time(&self) -> Timestamp {
+        match self {
+            Self::Sealed(set) | Self::Staged(set) => set.updated,
+            Self::Damaged(damaged) => damaged.time,
+        }
+    }
+
+    /// Surveys it if that is still to be done.
+    pub(super) fn sealed(self, max_bytes: u64, progress: &Progress) -> Result<Set, ChangeError> {
+        match self {
+            Self::Sealed(set) => Ok(set),
+            Self::Damaged(damaged) => Err(damaged.into()),
+            Self::Staged(Set { id, folder, .. }) => match seal(&folder, max_bytes, progress) {
+                Ok(set) => set.ok_or(ChangeError::Empty(id)),
+                Err(source) => Err(ChangeError::Unsealed { id, source }),
+            },
+        }
+    }
+}
+
+fn stand_in(stage: &Stage) -> Set {
+    let project = stage.rules.as_ref().map(|rules| rules.project.clone()).unwrap_or_default();
+    let home = stage.rules.as_ref().and_then(|rules| rules.secrets.homes.first());
+    let place = Names { project: &project, home: home.map(PathBuf::as_path) }.of_project();
+    let saved = Stage::record_in(&stage.folder).and_then(|record| record.metadata().ok()?.modified().ok());
+    let time = saved.unwrap_or(stage.since).try_into().unwrap_or_default();
+    Set {
+        format: set::FORMAT,
+        id: stage.id.clone(),
+        summary: format!("changes in {place} that are yet to be listed"),
+        project,
+        conversation: stage.conversation.clone(),
+        created: time,
+        updated: time,
+        status: ChangeStatus::Pending,
+        is_sensitive: false,
+        is_partial: false,
+        is_divided: false,
+        generation: 0,
+        held_bytes: Some(0),
+        released: BTreeSet::new(),
+        git_state: String::new(),
+        folder: stage.folder.clone(),
+    }
+}
+
+/// `None` if what is staged changes nothing.
+fn seal(folder: &Path, max_bytes: u64, progress: &Progress) -> io::Result<Option<Set>> {
+    // Two may want it at once, and the second finds it done.
+    let lock = Stage::read(folder).and_then(|stage| File::open(stage.staged()));
+    lock.iter().try_for_each(File::lock)?;
+    if Set::is_in(folder) {
+        return Set::read(folder).map(Some);
+    }
+    if !folder.exists() {
+        return Ok(None);
+    }
+    let stage = Stage::read(folder)?.with_originals();
+    let mut survey = Survey::of(&stage, progress)?;
+    let mut set = None;
+    if !survey.is_empty() {
+        let report = review::write(&mut survey, &Commits::default(), max_bytes, progress);
+        set = Some(survey.seal(&report, ChangeStatus::Pending, progress)?.0);
+    }
+    stage.clear().unwrap_or_else(|error| log!(warn, "changes.stage_not_cleared", %error));
+    Ok(set)
+}

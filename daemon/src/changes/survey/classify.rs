@@ -1,0 +1,105 @@
+//! Gives each entry its class, and ties git's data to the files that it records.
+
+use std::{
+    collections::HashSet,
+    ffi::OsStr,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
+
+use super::Survey;
+use crate::{
+    changes::{
+        entry::{self, Entry, Kind},
+        git_index::Index,
+        progress::Progress,
+    },
+    domain::marker::Marker,
+    policy::change::{Change, Class, Danger, Judge, Outlook},
+};
+
+impl Survey {
+    pub(super) fn classify(&mut self, progress: &Progress) {
+        let judge = Judge::new(&self.rules, self);
+        let classes: Vec<_> =
+            self.entries.iter().inspect(|_| progress.advance()).map(|it| self.class(&judge, it)).collect();
+        let copied: HashSet<_> =
+            self.entries.iter().filter(|it| self.is_unsafe_link(&judge, it)).map(|entry| entry.slot).collect();
+        for (entry, class) in self.entries.iter_mut().zip(classes) {
+            let place = self.rules.in_git(&entry.path).filter(|_| entry.before.is_none() && entry.from.is_none());
+            let place = place.filter(|place| place.is_object() && place.folder.join("objects").is_dir());
+            entry.shared_with = place.filter(|_| !matches!(class, Class::Sensitive(_))).map(|place| place.folder);
+            entry.class = class;
+            if let Some(after) = entry.after.as_mut().filter(|_| copied.contains(&entry.slot)) {
+                after.same_as = None;
+                self.copied.push(entry.path.clone());
+            }
+        }
+        self.tie_to_git();
+    }
+
+    fn class(&self, judge: &Judge<Self>, entry: &Entry) -> Class {
+        let kinds = [&entry.before, &entry.after].map(|node| node.as_ref().map(|node| node.kind));
+        let change = Change {
+            path: &entry.path,
+            is_folder: kinds.iter().flatten().all(|kind| matches!(kind, Kind::Folder | Kind::Closed)),
+            is_rewrite: kinds.iter().all(Option::is_some) && !entry.stays(),
+            ends_as_file: kinds[1] == Some(Kind::File),
+        };
+        let is_masked =
+            self.mask(&entry.path).is_some() || entry.from.as_ref().is_some_and(|from| self.mask(from).is_some());
+        match judge.class(&change) {
+            class @ Class::Sensitive(_) => class,
+            _ if self.mask(&entry.path).is_some_and(|mask| mask.is_secret) => Class::Sensitive(Danger::Secret),
+            _ if self.stage.ways.contains(&entry.path) && !entry.stays() => Class::Sensitive(Danger::Secret),
+            _ if is_masked => Class::Sensitive(Danger::Unsearched),
+            Class::Ordinary | Class::Outside if self.gains_marker(entry) => Class::Sensitive(Danger::Marker),
+            class => class,
+        }
+    }
+
+    fn gains_marker(&self, entry: &Entry) -> bool {
+        let Some(after) =
+            self.text(&entry.path).filter(|after| entry.from.is_none() && Marker::added("", after).is_some())
+        else {
+            return false;
+        };
+        Marker::added(&self.text_before(entry).unwrap_or_default(), &after).is_some()
+    }
+
+    /// Through a hard link, a later change to an ordinary file would reach one that needs more than a grant.
+    fn is_unsafe_link(&self, judge: &Judge<Self>, entry: &Entry) -> bool {
+        let Some(other) = entry.after.as_ref().and_then(|after| after.same_as.as_deref()) else { return false };
+        let class = |path| judge.class(&Change { path, is_folder: false, is_rewrite: false, ends_as_file: true });
+        let is_new = entry::find(&self.entries, other).is_some_and(|other| other.from.is_none() && !other.stays());
+        let classes = [class(&entry.path), class(other)];
+        !(classes == [Class::Ordinary; 2] || (is_new && classes[0] == classes[1]))
+    }
+
+    fn tie_to_git(&mut self) {
+        let mut recorded = HashSet::new();
+        let mut unread_trees = Vec::new();
+        for entry in self.entries.iter().filter(|entry| self.stage.is_git_index(&entry.path)) {
+            let folder = entry.path.parent().filter(|folder| folder.ends_with(".git"));
+            let tree = folder.and_then(Path::parent).unwrap_or(&self.rules.project);
+            // A submodule's index lies in the outer repository, and does not say where its files are.
+            let is_own = folder.is_some()
+                || self.rules.repository.as_ref().is_some_and(|it| entry.path.parent() == Some(&it.own));
+            match self.names_changed_in(entry).filter(|_| is_own) {
+                Some(names) => recorded.extend(names.iter().map(|name| tree.join(name))),
+                None => unread_trees.push(tree.to_owned()),
+            }
+        }
+        for entry in &mut self.entries {
+            entry.goes_with_git = entry.is_in_git()
+                || recorded.contains(&entry.path)
+                || unread_trees.iter().any(|tree| entry.path.starts_with(tree));
+        }
+    }
+
+    fn names_changed_in(&self, index: &Entry) -> Option<Vec<PathBuf>> {
+        let after = Index::read(self.contents.get(&index.path)?)?.listed();
+        let before = if index.before.is_some() { Index::read(&index.path)?.listed() } else { HashSet::new() };
+        Some(before.symmetric_difference(&after).map(|(name, _)| OsStr::from_bytes(name).into()).collect())
+    }
+}

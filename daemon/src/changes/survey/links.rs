@@ -1,0 +1,94 @@
+//! Works out which names are to be of one file. A view has its own copy of a file for each name that is written to.
+
+use std::{
+    collections::{HashMap, HashSet},
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
+
+use super::{Draft, Survey};
+use crate::changes::{
+    disk,
+    entry::{self, Entry, Node},
+    progress::Progress,
+};
+
+type FileId = (u64, u64);
+
+fn real_id(path: &Path) -> Option<FileId> {
+    path.symlink_metadata().ok().map(|status| (status.dev(), status.ino()))
+}
+
+/// Of the names of each staged file, one is the file and the others are links to it.
+pub fn among_staged(survey: &Survey, draft: &mut Draft, linked: &mut HashMap<u64, Vec<PathBuf>>) {
+    for names in linked.values_mut() {
+        names.retain(|name| draft.contains_key(name));
+        // Best of all a real file that the view copied for the link, and did not write to.
+        let rank = |name: &PathBuf| {
+            let entry = &draft[name];
+            let original = survey.stage.originals.get(name).and_then(|original| original.node.as_ref());
+            let was_so =
+                |was: &Node| entry.after.as_ref().is_some_and(|it| (it.size, it.modified) == (was.size, was.modified));
+            (!entry.before.iter().chain(original).any(was_so), !entry.stays(), entry.before.is_none(), name.clone())
+        };
+        names.sort_by_cached_key(rank);
+        let Some((first, others)) = names.split_first() else { continue };
+        let kept = draft[first].stays().then(|| real_id(first)).flatten();
+        for name in others {
+            let Some(entry) = draft.get_mut(name) else { continue };
+            if entry.stays() && kept.is_some() && real_id(name) == kept {
+                continue;
+            }
+            entry.is_replaced = entry.before.is_some();
+            if let Some(after) = &mut entry.after {
+                after.same_as = Some(first.clone());
+            }
+        }
+    }
+}
+
+/// A write in place reaches a file under all its names. It is applied to those in the project, each as a change of its own.
+pub fn to_other_names(survey: &mut Survey, draft: &mut Draft, progress: &Progress) {
+    let sources = entry::sources(draft.values());
+    let mut written = HashMap::new();
+    for entry in draft.values().filter(|entry| entry.both().is_some() && entry.from.is_none() && !entry.stays()) {
+        let staged = survey.contents.get(&entry.path).and_then(|staged| staged.symlink_metadata().ok());
+        if staged.is_some_and(|staged| survey.stage.findings.is_written_in_place(&staged))
+            && !sources.contains(&*entry.path)
+        {
+            written.extend(real_id(&entry.path).map(|id| (id, entry.clone())));
+        }
+    }
+    let files: HashSet<_> = written.keys().copied().collect();
+    for (id, names) in disk::names_of(&files, &survey.rules.project, progress) {
+        let first = &written[&id];
+        for name in names {
+            if draft.contains_key(&name) || survey.rules.secrets.hides(&name) || survey.rules.in_git(&name).is_some() {
+                continue;
+            }
+            let mut entry = Entry { path: name.clone(), is_replaced: true, ..first.clone() };
+            if let Some(after) = &mut entry.after {
+                after.same_as.get_or_insert_with(|| first.path.clone());
+            }
+            if let Some(staged) = survey.contents.get(&first.path).cloned() {
+                survey.contents.insert(name.clone(), staged);
+            }
+            draft.insert(name, entry);
+        }
+    }
+}
+
+/// The changed files that have another name, which would keep the old content.
+pub fn split(entries: &[Entry]) -> HashSet<PathBuf> {
+    let mut names = HashMap::<_, (u64, Vec<_>)>::new();
+    for entry in entries.iter().filter(|entry| entry.both().is_some() && entry.from.is_none() && !entry.stays()) {
+        if let Some(real) = entry.path.symlink_metadata().ok().filter(|real| real.is_file() && real.nlink() > 1) {
+            names.entry((real.dev(), real.ino())).or_insert((real.nlink(), Vec::new())).1.push(entry.path.clone());
+        }
+    }
+    names
+        .into_values()
+        .filter(|(all, changed)| (changed.len() as u64) < *all)
+        .flat_map(|(_, changed)| changed)
+        .collect()
+}

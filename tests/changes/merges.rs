@@ -1,0 +1,145 @@
+//! The user's edits are merged with the model's.
+
+use serde_json::json;
+
+use super::*;
+
+const THEIRS: &str = "sed -i 1s/1/theirs/ code";
+const MINE: &str = "echo mine >> code";
+
+fn with_code() -> World {
+    let w = world();
+    w.shell("seq 30 > code");
+    w
+}
+
+/// The first line and the last.
+fn ends(w: &World) -> String {
+    w.shell("echo $(head -1 code) $(tail -1 code)").trim().into()
+}
+
+#[test]
+fn before_an_apply_and_before_an_undo_and_each_time_again() {
+    for is_far in [false, true] {
+        let mut w = with_code();
+        let _far = is_far.then(|| far_home(&mut w));
+        rehearse(&w, "", THEIRS);
+        w.shell(&format!("{MINE}; chmod 640 code"));
+        w.ash(&words("changes apply --yes")).exits(0).stderr.has("Merged with your own edits, which are kept: code");
+        assert_eq!((&*ends(&w), mode(w.project.join("code"))), ("theirs mine", 0o640));
+        w.ash(&words("undo --yes")).exits(0).stderr.lacks("Merged");
+        assert_eq!(ends(&w), "1 mine");
+        w.shell("echo second >> code; ash changes apply --yes; sed -i /^15$/d code; echo third >> code");
+        w.ash(&words("undo --yes")).exits(0).stderr.has("Merged");
+        assert_eq!(w.shell("cat code"), w.shell("seq 14; seq 16 30; printf '%s\\n' mine second third"));
+        drop(w);
+    }
+}
+
+#[test]
+fn whenever_in_the_turn_the_user_saves() {
+    let stale = format!("theirs\n{}", String::from_iter((2..=30).map(|line| format!("{line}\n"))));
+    let write = call("ash_write_project_file", &json!({"path": "code", "content": stale}));
+    let edit = call("ash_edit_project_file", &json!({"path": "code", "old_text": "1\n2\n", "new_text": "theirs\n2\n"}));
+    let read = call("ash_read_project_file", &json!({"path": "code"}));
+    let unnamed = shell("sed -i 1s/1/theirs/ c*e");
+    for (before, after) in [
+        (vec![shell(THEIRS)], vec![]),
+        (vec![unnamed.clone()], vec![]),
+        (vec![write.clone()], vec![]),
+        (vec![], vec![shell(THEIRS)]),
+        (vec![shell("ls")], vec![unnamed]),
+        (vec![], vec![edit]),
+        // It writes the file from memory, and knows nothing of the edit.
+        (vec![read], vec![write]),
+        (vec![shell("cat code")], vec![shell(&format!("cat > code <<END\n{stale}END"))]),
+    ] {
+        let w = with_code();
+        let done = interleave(&w, "write", before, MINE, after);
+        assert_eq!((done.code, &*ends(&w)), (0, "theirs mine"), "{}", done.stderr);
+        assert_eq!(w.shell("ash undo --yes; cat code"), w.shell("seq 30; echo mine"));
+    }
+}
+
+#[test]
+fn a_file_written_from_memory_never_drops_an_edit_that_ash_cannot_place() {
+    let w = with_code();
+    let stale = format!("cat > c*e <<END\ntheirs\n{}END", String::from_iter((2..=30).map(|line| format!("{line}\n"))));
+    let done = interleave(&w, "write", vec![shell("cat c*e")], MINE, vec![shell(&stale)]);
+    assert_eq!(done.code, 4);
+    w.ash(&words("changes apply --yes")).fails(4).has("code");
+    assert_eq!(ends(&w), "1 mine");
+}
+
+#[test]
+fn while_a_long_call_is_still_running() {
+    let w = with_code();
+    let sleep = Sleep::new();
+    w.provider.script([shell(&format!("sed -i 1s/1/theirs/ c*e; sleep {}; true", sleep.seconds))]);
+    let run = asking(&w, "write").start();
+    until("ash has seen the write", || w.shell("cat ~/.ash/changes/*/stage/originals || true").contains("/code\""));
+    w.shell(MINE);
+    until("the call sleeps", || sleep.running() == 1);
+    signal(sleep.pids()[0], nix::sys::signal::Signal::SIGTERM);
+    run.exits(0).stderr.has("Merged");
+    assert_eq!(ends(&w), "theirs mine");
+}
+
+#[test]
+fn the_same_bytes_saved_again_are_no_conflict() {
+    const SAVE: &str = "for file in code binary gone moved; do [ ! -e $file ] || { cp $file new; mv new $file; }; done";
+    let w = with_code();
+    w.shell("head -c 100 /dev/zero > binary; echo a > gone; echo b > moved");
+    let before = tree(&w, ".");
+    let work = "echo all new > code; head -c 9 /dev/zero > binary; rm gone; mv moved elsewhere";
+    let done = interleave(&w, "", vec![shell(work)], SAVE, vec![]);
+    assert_eq!(done.json()["changes"]["summary"], "2 files changed, 1 moved, 1 deleted in ~/project");
+    w.shell(&format!("{SAVE}; ash changes apply --yes; {SAVE}; ash undo --yes"));
+    assert_eq!(tree(&w, "."), before);
+}
+
+#[test]
+fn an_edit_goes_along_with_a_move_or_a_new_mode_and_is_never_reverted_by_a_file_that_was_only_opened() {
+    let w = with_code();
+    let work = "mv code moved; chmod 700 src/work.txt; exec 3<> .gitignore";
+    let done = interleave(
+        &w,
+        "write",
+        vec![shell(work)],
+        "for file in code src/work.txt .gitignore; do echo mine >> $file; done",
+        vec![],
+    );
+    assert_eq!(done.json()["changes"]["summary"], "1 file changed, 1 moved in ~/project");
+    assert_eq!(w.shell("tail -qn1 moved src/work.txt .gitignore; stat -c %a src/work.txt"), "mine\nmine\nmine\n700\n");
+    assert_eq!(w.shell("echo later >> moved; ash undo --yes; tail -n2 code"), "mine\nlater\n");
+}
+
+#[test]
+fn what_was_reviewed_as_sensitive_is_what_is_applied() {
+    let w = with_code();
+    rehearse(&w, "", "mv code .bashrc");
+    w.shell(MINE);
+    w.ash(&words("changes apply --skip-conflicts")).fails(4).has("cannot be merged: code");
+}
+
+#[test]
+fn what_the_user_has_done_too_is_left_to_them() {
+    let w = with_code();
+    rehearse(&w, "", &format!("{THEIRS}; rm src/work.txt; mkdir docs; echo same > docs/a; echo b > docs/b"));
+    w.shell(&format!("{THEIRS}; {MINE}; rm src/work.txt; mkdir docs; echo same > docs/a"));
+    w.ash(&words("changes apply --yes")).exits(0).stderr.has("nothing to do: code, docs/a, src/work.txt");
+    assert_eq!(w.shell("cat docs/*; ash undo --yes; cat docs/*; ls src"), "same\nb\nsame\n");
+    assert_eq!(ends(&w), "theirs mine");
+}
+
+#[test]
+fn a_true_conflict_changes_nothing_and_its_advice_does_the_rest() {
+    let w = with_code();
+    let done =
+        interleave(&w, "write", vec![shell(&format!("{THEIRS}; touch other"))], "sed -i 1s/1/mine/ code", vec![]);
+    assert_eq!((done.code, &*w.shell("ls")), (4, "code\nsrc\n"));
+    follow_advice(&w, &done.stderr).stderr.has("The rest is still pending");
+    assert_eq!(w.shell("ls; head -1 code"), "code\nother\nsrc\nmine\n");
+    w.ash(&words("changes apply --yes --skip-conflicts")).fails(4).lacks("--skip-conflicts");
+    assert_eq!(w.shell("seq 30 > code; ash changes apply --yes; head -1 code"), "theirs\n");
+}
