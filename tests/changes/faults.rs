@@ -9,6 +9,8 @@ const WORK: &str =
     "echo more >> src/work.txt; mkdir new; mv old/a new; ln -s a new/link; rm -r old; mv x t; mv y x; mv t y
     chmod 700 x shut; touch shut/file; chmod 555 shut";
 
+const SETS: &str = r#""${ASH_HOME:-$HOME/.ash}/changes""#;
+
 struct Rig {
     w: World,
     daemon: Option<Running>,
@@ -34,7 +36,16 @@ impl Rig {
                     .start(),
             );
             until("the daemon listens", || w.ash(&["daemon", "status"]).run().code == 0);
+            // This waits for its recovery.
+            w.ash(&words("changes list")).ok();
         }
+    }
+
+    /// Returns once the daemon has cleared up, so that no fault is spent on that.
+    fn rehearse(&self, grants: &str, line: &str) {
+        rehearse(&self.w, grants, line);
+        let find = format!("find {SETS} -maxdepth 2 -name stage 2>&1 || true");
+        until("the stage is cleared", || self.w.shell(&find).is_empty());
     }
 
     /// Returns the exit code, or `None` if there were fewer steps than that.
@@ -63,7 +74,7 @@ fn at_every_step(fault: &str, across: bool) {
     let mut rig = Rig::new(across);
     rig.start();
     let before = tree(&rig.w, ".");
-    rehearse(&rig.w, "write", WORK);
+    rig.rehearse("write", WORK);
     let after = tree(&rig.w, ".");
     for (there, back, done) in
         [("undo --yes", "changes apply --yes", "undone"), ("changes apply --yes", "undo --yes", "applied")]
@@ -127,8 +138,6 @@ fn at_every_step_of_a_merged_part(fault: &str, direction: &str) {
         if is_undo { "write" } else { "" },
         "sed -i 1s/1/theirs/ code; mkdir made; touch made/a made/b later",
     );
-    const SETS: &str = r#""${ASH_HOME:-$HOME/.ash}/changes""#;
-    until("the stage is cleared", || rig.w.shell(&format!("find {SETS} -maxdepth 2 -name stage || true")).is_empty());
     rig.w.shell(&format!(
         "echo mine >> code; mkdir ~/saved; cp -a code $(ls -d later made) ~/saved; cp -a {SETS} ~/sets"
     ));
@@ -183,7 +192,7 @@ fn an_edit_at_any_step_is_kept() {
         for step in 1..500 {
             rig.start();
             rig.w.shell("rm -rf gone code* ~/edited; mkdir gone; echo a > gone/file; seq 3 > code");
-            rehearse(&rig.w, "", "sed -i 1s/1/theirs/ code; rm -r gone");
+            rig.rehearse("", "sed -i 1s/1/theirs/ code; rm -r gone");
             rig.w.shell(&format!("echo '{edit}' > ~/fault.sh"));
             let Some(code) = rig.attempt("edit", step, |w| w.ash(&words("changes apply --yes"))) else { break };
             rig.w.shell(&format!("test ! -e ~/edited || grep -q mine {target}"));
@@ -198,7 +207,7 @@ fn an_edit_at_any_step_is_kept() {
 fn half_applied() -> Rig {
     let mut rig = Rig::new(false);
     rig.start();
-    rehearse(&rig.w, "", "echo new > old/a; echo new > x; mv y z");
+    rig.rehearse("", "echo new > old/a; echo new > x; mv y z");
     for step in 1..100 {
         rig.start();
         rig.w.shell(&format!("echo kill {step} > ~/fault"));

@@ -185,3 +185,31 @@ fn a_change_set_of_format_1_is_shown_applied_and_undone() {
     assert_eq!(w.shell("ash changes apply --yes; cat changed new/*"), "one\nmore\nthree\ntwo\n");
     assert_eq!(w.shell("ash undo --yes; cat *"), "one\ntwo\n");
 }
+
+/// What was done to make the two sets of each `changes-N.tar`: the files, an applied turn, and a pending one.
+const BEFORE_SETS: &str = "umask 022; mkdir -p gone/inner old; echo 1 > gone/inner/file; echo 2 > old/file; seq 9 > code
+    echo 3 > doomed; touch -d @1000000000 doomed";
+const APPLIED_SET: &str = "rm -r gone; mv old renamed; mkdir -p new/inner; echo 4 > new/inner/file; sed -i 1d code";
+const PENDING_SET: &str = "rm doomed; mkdir -p later/inner; echo 5 > later/inner/one; echo 6 > later/two; mv renamed again";
+
+#[test]
+fn sets_of_each_format_are_listed_divided_applied_and_undone() {
+    const FILES: &str = "find . -printf '%p %y %m\\n' | sort; find . -type f -exec cksum {} + | sort";
+    for format in [1, 2] {
+        let w = World::new();
+        w.write(".ash/config.toml", "[changes]\nkeep = 'forever'\n");
+        let before = w.shell(&format!("{BEFORE_SETS}; {FILES}"));
+        let after = w.shell(&format!("umask 022; {APPLIED_SET}; cp -a . ~/plain; cd ~/plain; {PENDING_SET}; {FILES}"));
+        w.shell(&format!(
+            "tar -xp --no-same-owner -f '{FIXTURES}/changes-{format}.tar' -C ~/.ash
+            perl -pi -e 's/\\@PROJECT\\@/$ENV{{PWD}}/g' ~/.ash/changes/*/*.json"
+        ));
+        let sets = w.ash(&words("changes list --json")).json();
+        assert_eq!([&sets[0]["status"], &sets[1]["status"]], ["pending", "applied"]);
+        assert_eq!(sets[0]["summary"], "2 files added, 1 moved, 1 deleted in ~/project");
+        w.ash(&words("changes show")).ok().has("renamed/file → again/file").has("+6");
+        assert_eq!(w.shell("ash changes apply --yes -- later/two; ls later"), "two\n");
+        assert_eq!(w.shell(&format!("ash changes apply --yes; {FILES}")), after, "format {format}");
+        assert_eq!(w.shell(&format!("for _ in 1 2 3; do ash undo --yes; done; {FILES}")), before, "format {format}");
+    }
+}

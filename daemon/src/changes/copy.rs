@@ -116,3 +116,8 @@ pub fn restore_holes(original: &Path, copy: &Path) -> io::Result<()> {
     }
     copy.set_modified(status.modified()?)
 }
+
+#[cfg(not(target_os = "linux"))]
+pub fn restore_holes(_: &Path, _: &Path) -> io::Result<()> {
+    Ok(())
+}

@@ -27,6 +27,9 @@ use crate::{
     exec::{leftovers, view::acl},
 };
 
+/// How many sparse files a new one is compared with.
+const MAX_SPARSE: usize = 8;
+
 impl Survey {
     /// What is known to stand in its way: the user's edits during the turn that cannot be merged.
     pub fn obstacles(&self, progress: &Progress) -> Option<Obstacles> {
@@ -130,19 +133,30 @@ impl Survey {
         private::create_folder(held)?;
         progress.begin("the changes to be kept", self.entries.len());
         let mut made: Vec<_> = held.ancestors().take(2).map(Path::to_owned).collect();
+        let is_sparse = |entry: &&Entry| entry.before.as_ref().is_some_and(|it| it.kind == Kind::File && it.holes > 0);
+        let sparse = self.entries.iter().filter(is_sparse).filter(|entry| !entry.stays()).take(MAX_SPARSE);
+        let sparse: Vec<_> = sparse.map(|entry| entry.path.as_path()).collect();
         for entry in &self.entries {
             progress.go_on()?;
             progress.advance();
             let Some(after) = entry.after.as_ref().filter(|_| entry.from.is_none() && !entry.stays()) else { continue };
             let slot = held.join(entry.slot.to_string());
-            self.hold_one(entry, after, &slot).map_err(at(&entry.path))?;
+            // The overlay's copy of a file that was moved and then written to does not say which that was.
+            let is_copy = !sparse.is_empty() && self.contents.get(&entry.path).is_some_and(|it| overlay::is_copied_up(it));
+            let originals = match (is_sparse(&entry), is_copy) {
+                (true, _) => &[entry.path.as_path()][..],
+                (false, true) => &sparse,
+                (false, false) => &[],
+            };
+            self.hold_one(entry, after, &slot, originals).map_err(at(&entry.path))?;
             made.push(slot);
         }
         Ok(made)
     }
 
     /// Gives it what it would have had if it had been written in place. A folder stays open until it is applied.
-    fn hold_one(&self, entry: &Entry, after: &Node, slot: &Path) -> io::Result<()> {
+    /// `sparse` are the real files that it may be a copy of, and whose holes it is to have.
+    fn hold_one(&self, entry: &Entry, after: &Node, slot: &Path, sparse: &[&Path]) -> io::Result<()> {
         let staged = self.contents.get(&entry.path).ok_or(io::ErrorKind::InvalidData)?;
         match after.kind {
             Kind::Folder => fs::create_dir(slot).map(|()| acl::copy(staged, slot))?,
@@ -157,10 +171,9 @@ impl Survey {
                     self.stage.open_to_owner(staged, after.mode)?;
                 }
                 fs::hard_link(staged, slot).or_else(|_| copy::file(staged, slot))?;
-                #[cfg(target_os = "linux")]
-                if self.takes_after_real(entry, after) && entry.before.as_ref().is_some_and(|before| before.holes > 0) {
+                for original in sparse {
                     // Its content is right without them.
-                    let _ = copy::restore_holes(&entry.path, slot);
+                    let _ = copy::restore_holes(original, slot);
                 }
                 marks.into_iter().try_for_each(|name| rustix::fs::lremovexattr(slot, &name[..]))?;
             }

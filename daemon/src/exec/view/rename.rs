@@ -47,9 +47,12 @@ pub fn give_up() {
 pub fn prepare(path: &Path, devices: &[u64]) -> Option<()> {
     path.symlink_metadata().ok().filter(|status| status.is_dir())?;
     let parent = File::from(open(path.parent()?, OFlag::O_DIRECTORY | OFlag::O_CLOEXEC, Mode::empty()).ok()?);
-    devices.contains(&parent.metadata().ok()?.dev()).then_some(())?;
+    let above = parent.metadata().ok().filter(|above| devices.contains(&above.dev()))?;
     let _busy = BUSY.lock();
-    go_on().and_then(|()| stage_whole(parent.as_fd(), path.file_name().ok_or(Errno::EINVAL)?, 0)).ok()
+    let staged = go_on().and_then(|()| stage_whole(parent.as_fd(), path.file_name().ok_or(Errno::EINVAL)?, 0));
+    // The rename itself may yet fail.
+    let _ = above.modified().and_then(|time| parent.set_modified(time));
+    staged.ok()
 }
 
 fn go_on() -> nix::Result<()> {
