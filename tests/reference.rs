@@ -16,7 +16,7 @@ const REWRITE: &str = "REWRITE_DOCS";
 /// By path from the root.
 fn pages() -> BTreeMap<String, String> {
     let top =
-        ["README.md", "SECURITY.md"].map(|name| (name.into(), fs::read_to_string(Path::new(ROOT).join(name)).unwrap()));
+        ["README.md", "CHANGELOG.md", "SECURITY.md"].map(|name| (name.into(), fs::read_to_string(Path::new(ROOT).join(name)).unwrap()));
     files("docs", "md").into_iter().map(|(name, text)| (format!("docs/{name}"), text)).chain(top).collect()
 }
 
