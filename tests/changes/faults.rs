@@ -239,3 +239,19 @@ fn a_rollback_that_is_held_up_does_what_it_can_and_says_so() {
     w.ash(&["doctor"]).run().stdout.has("cannot be rolled back");
     assert_eq!(w.shell("cat x y; mkdir old; ash doctor >&2 || true; cat old/a"), "3\n4\n1\n");
 }
+
+#[test]
+fn a_file_that_the_user_takes_over_after_a_crash_holds_up_no_other() {
+    let Rig { w, .. } = half_applied();
+    w.shell("rm x; ash changes list");
+    follow_advice(&w, &w.ash(&words("changes apply --yes")).fails(4));
+    assert_eq!(w.shell("cat old/a x z"), "new\n3\n4\n");
+}
+
+#[test]
+fn a_damaged_set_that_is_half_applied_is_not_removed_with_the_files_that_it_holds() {
+    let Rig { w, .. } = half_applied();
+    let id = w.shell("cd ~/.ash/changes; ls; echo > \"$(ls)/set.json\"");
+    w.ash(&["changes", "discard", id.trim()]).fails(1).has("interrupted half way");
+    w.shell("grep -rqx 4 ~/.ash/changes");
+}

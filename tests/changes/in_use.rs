@@ -91,6 +91,22 @@ fn whatever_writes_over_an_open_file_is_left_out_and_the_model_is_told_at_once()
 }
 
 #[test]
+fn no_grant_deletes_what_was_to_go_into_a_file_in_use_and_a_live_database_is_not_renamed() {
+    let w = world();
+    let _app = running_app(&w);
+    w.shell("touch app.log old.log");
+    let _log = open(&w, "app.log");
+    assert_eq!(rehearse(&w, "write", "cat src/work.txt >> app.log && rm src/work.txt").status(), "pending");
+    assert_eq!(rehearse(&w, "write", "rm *.log").files(), "deleted old.log");
+    let moved = rehearse(&w, "write", "mv app.db other.db");
+    moved.result.has("offer_command");
+    assert_eq!(moved.status(), "none");
+    let later = [shell("mv app.log moved.log"), shell("echo more >> moved.log")];
+    rehearse_all(&w, asking(&w, "write"), later).result.has("app.log").has("offer_command");
+    assert_eq!(w.shell("ls *.log src"), "app.log\n\nsrc:\nwork.txt\n");
+}
+
+#[test]
 fn a_reader_is_no_obstacle_but_a_mapping_is_and_its_process_is_named() {
     let w = world();
     let _reader = File::open(w.project.join("src/work.txt")).unwrap();

@@ -26,6 +26,30 @@ fn a_disk_that_fills_costs_only_the_file_that_filled_it() {
 }
 
 #[test]
+fn a_finished_file_is_not_taken_for_one_that_was_cut_short() {
+    let w = World::new();
+    w.provider.script([shell("cat /dev/zero > /tmp/junk; truncate -s -100K /tmp/junk; seq 1000 > done")]);
+    on_a_small_disk(&w, "ash go ahead; ash changes apply --yes; wc -l done").has("1000 done");
+    let w = world();
+    w.shell("truncate -s 5G sparse");
+    assert_eq!(rehearse(&w, "", "echo more >> src/work.txt; mv sparse other").files(), "changed src/work.txt");
+}
+
+#[test]
+fn purging_and_discarding_make_room_on_a_full_disk() {
+    for (grants, verb) in [("--grant write", "purge"), ("", "discard")] {
+        let w = World::new();
+        w.shell("head -c 5M /dev/urandom > old");
+        w.provider.script([shell(if grants.is_empty() { "cp old new" } else { "rm old" })]);
+        let script = format!(
+            "ash {grants} go ahead; while ls ~/small/changes/*/stage; do :; done > /dev/null; cat /dev/zero > ~/small/junk
+            ash changes {verb} && head -c 4M /dev/zero > ~/small/more && echo there is room"
+        );
+        on_a_small_disk(&w, &script).has("there is room");
+    }
+}
+
+#[test]
 fn a_set_that_was_rolled_back_is_applied_by_its_advice() {
     let w = World::new();
     w.shell("head -c 20M /dev/urandom > big; mkdir folder; touch folder/small");
@@ -107,6 +131,9 @@ fn so_is_one_at_ctrl_c_but_not_one_that_is_written_anew() {
     run.exits(130);
     until("its set is made", || statuses(&w) == ["pending"]);
     shown(&w).has("added    whole").has("cut short while it was being written: half");
+
+    let moved = call("run_shell", &json!({"command": "mv src/work.txt new; sleep 20 >> new", "timeout": 0.5}));
+    assert_eq!(rehearse_all(&w, asking(&w, ""), [moved]).status(), "none");
 
     let stopped = call("run_shell", &json!({"command": line, "timeout": 0.5}));
     let done = rehearse_all(&w, asking(&w, "write"), [stopped, shell("echo all > half")]);

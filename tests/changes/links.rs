@@ -34,9 +34,40 @@ fn a_secrets_mask_never_takes_its_place() {
         w.shell("mkdir site; cp .env site; echo hi > site/index.html");
         let done = rehearse(&w, "write", work);
         assert_eq!(done.status(), "applied", "{work}: {}", done.stderr);
-        done.stderr.has("Left out");
+        done.stderr.has("Left out").has("copy/.env");
         assert_eq!(w.shell("cat site/.env; ls -A copy"), format!("NOTE={CANARY}\nindex.html\n"), "{work}");
     }
+}
+
+#[test]
+fn a_secret_that_is_put_back_does_not_go_with_its_renamed_folder() {
+    for (work, files) in [
+        ("mv site old; mkdir site; mv old/.env site", "old/page site/.env"),
+        ("mv site old; cp -al old site", "old/page site/.env site/page"),
+        ("mv site/.env new; rm -r site; mv new site", "site/.env"),
+    ] {
+        let w = world();
+        w.shell("rm -r src; mkdir site new; cp .env site; echo hi > site/page");
+        assert_eq!(rehearse(&w, "write", work).status(), "applied", "{work}");
+        assert_eq!(w.shell("echo $(find * -type f | sort) $(cat site/.env)"), format!("{files} NOTE={CANARY}\n"));
+    }
+}
+
+#[test]
+fn a_link_that_is_broken_on_purpose_stays_so_and_a_new_one_leaves_its_files_mode_alone() {
+    let w = world();
+    w.shell("cp -al src snapshot");
+    rehearse(&w, "write", "cd src; cp -p work.txt own; mv own work.txt; echo new > work.txt");
+    assert_eq!(w.shell("cat src/* snapshot/*"), "new\nprecious\n");
+    rehearse(&w, "", "ln src/work.txt link");
+    assert_eq!(w.shell("chmod 640 src/*; ash changes apply --yes; stat -c '%a %h' src/*"), "640 2\n");
+}
+
+#[test]
+fn each_name_of_a_closed_file_has_its_mode() {
+    let w = world();
+    rehearse(&w, "write", "echo x > one; chmod 200 one; ln one two; ln one three");
+    assert_eq!(w.shell("stat -c '%a %h' one two three | uniq"), "200 3\n");
 }
 
 #[test]

@@ -72,6 +72,66 @@ fn a_file_written_from_memory_never_drops_an_edit_that_ash_cannot_place() {
 }
 
 #[test]
+fn an_edit_that_the_model_has_read_is_its_to_change() {
+    for (work, expected) in
+        [("/mine/d", "1 30"), ("s/mine/changed/", "1 changed"), ("-e /mine/d -e '1i mine'", "mine 30")]
+    {
+        let w = with_code();
+        let after = vec![shell("grep -n mine code"), shell(&format!("sed -i {work} code"))];
+        let done = interleave(&w, "write", vec![shell("cat code")], MINE, after);
+        assert_eq!((done.code, &*ends(&w)), (0, expected), "{}", done.stderr);
+    }
+}
+
+#[test]
+fn no_grant_applies_a_version_that_may_have_dropped_an_edit() {
+    let w = with_code();
+    let copy = shell("mkdir /tmp/w; sed 1s/1/theirs/ c*e > /tmp/w/c''ode");
+    let done = interleave(&w, "write", vec![copy], MINE, vec![shell("cp /tmp/w/* .")]);
+    done.stderr.has("may drop your edit").has("pending");
+    assert_eq!(ends(&w), "1 mine");
+}
+
+#[test]
+fn a_file_that_is_moved_and_changed_is_merged_under_its_new_name() {
+    for (work, name) in [("mv lib/code lib/new", "lib/new"), ("mv lib other", "other/code")] {
+        let w = with_code();
+        w.shell("mkdir lib; mv code lib");
+        let work = format!("{work}; sed -i 1s/1/theirs/ {name}");
+        interleave(&w, "write", vec![shell(&work)], "echo mine >> lib/code", vec![]).stderr.has("Merged");
+        shown(&w).has("lib/code moved and changed");
+        assert_eq!(w.shell(&format!("cat {name}; test ! -e lib/code")), w.shell("echo theirs; seq 2 30; echo mine"));
+        let undone = w.shell(&format!("echo later >> {name}; ash undo --yes; cat lib/code; test ! -e {name}"));
+        assert_eq!(undone, w.shell("seq 30; echo mine; echo later"));
+    }
+}
+
+#[test]
+fn a_file_with_two_names_is_merged_under_both() {
+    let w = with_code();
+    w.shell("ln code a-twin");
+    rehearse(&w, "", "echo theirs >> code");
+    w.shell("printf X | dd of=code conv=notrunc; ash changes apply --yes; test code -ef a-twin");
+    assert_eq!(ends(&w), "X theirs");
+    w.shell("printf Y | dd of=code conv=notrunc; ash undo --yes; test code -ef a-twin");
+    assert_eq!(ends(&w), "Y 30");
+}
+
+#[test]
+fn what_the_user_removes_from_a_renamed_folder_does_not_come_back() {
+    for (meanwhile, left) in
+        [("rm d/b; rm -r d/inner", "e/a"), ("mv d/b d/c", "e/a e/c e/inner/x"), ("mv d/b kept", "e/a e/inner/x kept")]
+    {
+        let w = world();
+        w.shell("rm -r src; mkdir -p d/inner; echo a > d/a; echo b > d/b; echo x > d/inner/x");
+        interleave(&w, "write", vec![shell("mv d e")], meanwhile, vec![]).stderr.has("Applied");
+        assert_eq!(w.shell("echo $(find * -type f | sort)").trim(), left);
+    }
+    let w = with_code();
+    assert_eq!(interleave(&w, "write", vec![shell("mv code new")], "rm code", vec![]).code, 4);
+}
+
+#[test]
 fn while_a_long_call_is_still_running() {
     let w = with_code();
     let sleep = Sleep::new();

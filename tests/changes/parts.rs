@@ -49,6 +49,40 @@ fn what_must_go_together_does_and_is_named() {
 }
 
 #[test]
+fn no_file_is_deleted_without_what_has_become_of_it() {
+    let w = world();
+    rehearse(&w, "", "mv src/work.txt final; echo end >> final; gzip .gitignore; touch other");
+    w.shell("echo mine > .gitignore.gz");
+    follow_advice(&w, &w.ash(&words("changes apply --yes")).fails(4));
+    assert_eq!(w.shell("cat .gitignore src/work.txt; ls"), ".env\nprecious\nother\nsrc\n");
+    w.ash(&words("changes apply --yes -- src")).exits(0).stderr.has("had to go with it: final");
+    assert_eq!(w.shell("cat final; ash undo --yes -- final; cat src/work.txt"), "precious\nend\nprecious\n");
+}
+
+#[test]
+fn only_what_was_shown_is_applied() {
+    let w = worlds().next().unwrap();
+    w.shell("echo old > .bashrc");
+    rehearse(&w, "", "echo planted > .bashrc; rm .env");
+    let writer = std::fs::OpenOptions::new().append(true).open(w.project.join(".bashrc")).unwrap();
+    let terminal = Terminal::start(&w, "bash");
+    terminal.type_line("ash changes apply --skip-conflicts; echo status=$?");
+    terminal.expect("[yes/N/d]").has(".env").lacks("planted");
+    drop(writer);
+    terminal.type_line("yes");
+    terminal.expect("status=4");
+    assert_eq!(w.shell("cat .bashrc"), "old\n");
+}
+
+#[test]
+fn a_command_in_a_folder_of_a_plain_project_names_the_set_above() {
+    let w = World::new();
+    rehearse(&w, "write", "mkdir inner; touch made");
+    follow_advice(&w, &w.ash(&words("undo --yes")).cwd(w.project.join("inner")).fails(2));
+    assert_eq!(w.shell("ls"), "");
+}
+
+#[test]
 fn the_ordinary_part_of_a_sensitive_set_needs_no_review_and_the_rest_still_does() {
     let w = world();
     rehearse(&w, "", "touch plain; echo planted > .bashrc");
@@ -61,8 +95,11 @@ fn the_ordinary_part_of_a_sensitive_set_needs_no_review_and_the_rest_still_does(
 #[test]
 fn a_wrong_path_or_a_conflict_divides_nothing() {
     let w = world();
-    rehearse(&w, "", "touch one two");
-    w.ash(&words("changes apply --yes -- one three")).fails(2).has("changes nothing at three");
+    let done = rehearse(&w, "", "touch one two");
+    w.ash(&["changes", "apply", done.id(), "--yes", "--", "one", "three"]).fails(2).has("changes nothing at three");
+    w.ash(&words("changes apply --yes -- one three"))
+        .fails(2)
+        .has("no pending or undone change set that changes one, three");
     w.ash(&["changes", "apply", "--yes", "--", ""]).exits(2);
     w.shell("echo mine > one");
     w.ash(&words("changes apply --yes -- one")).fails(4);

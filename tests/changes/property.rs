@@ -168,13 +168,22 @@ struct Case<'a> {
 }
 
 impl Case<'_> {
-    /// What the second process is using stays behind. It may also get in the way just as a set is carried out.
+    /// If the second process is in the way of the whole set, all but its files are carried out.
     fn carry_out(&self, verb: &str) {
         self.second.await_lines();
-        let run = || self.w.ash(&words(&format!("{verb} --yes --skip-conflicts"))).cwd(&self.viewed).run();
-        let is_overtaken = |done: &Output| done.stderr.contains("--skip-conflicts") || done.code == 1;
-        let done = (0..20).map(|_| run()).find(|done| !is_overtaken(done)).unwrap_or_else(run);
-        assert!(done.code == 0 || done.stderr.contains("live"), "{}\n{}", done.stderr, self.scripts);
+        let run =
+            |paths: &[&str]| self.w.ash(&[&words(verb)[..], &["--yes", "--"], paths].concat()).cwd(&self.viewed).run();
+        let whole = run(&[]);
+        if whole.code != 0 {
+            assert!(whole.stderr.contains("live"), "{}\n{}", whole.stderr, self.scripts);
+            let shown = self.w.ash(&words("changes show --json")).cwd(&self.viewed).json();
+            // A listing leaves out the folders that hold other changes.
+            let entries = format!("${{ASH_HOME:-$HOME/.ash}}/changes/{}/entries.json", shown["id"].as_str().unwrap());
+            let paths = self.w.shell(&format!("jq -r '.entries[].path' {entries}"));
+            let names = paths.lines().filter_map(|path| Path::new(path).strip_prefix(&self.viewed).ok()?.to_str());
+            let part = run(&Vec::from_iter(names.filter(|name| !name.starts_with("live"))));
+            assert_eq!(part.code, 0, "{}\n{}", part.stderr, self.scripts);
+        }
         self.second.await_lines();
         assert_eq!(self.second.lost(self.w, &self.viewed), [""; 0], "after {verb}: {}", self.scripts);
     }

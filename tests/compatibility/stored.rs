@@ -187,10 +187,12 @@ fn a_change_set_of_format_1_is_shown_applied_and_undone() {
 }
 
 /// What was done to make the two sets of each `changes-N.tar`: the files, an applied turn, and a pending one.
-const BEFORE_SETS: &str = "umask 022; mkdir -p gone/inner old; echo 1 > gone/inner/file; echo 2 > old/file; seq 9 > code
+const BEFORE_SETS: &str =
+    "umask 022; mkdir -p gone/inner old; echo 1 > gone/inner/file; echo 2 > old/file; seq 9 > code
     echo 3 > doomed; touch -d @1000000000 doomed";
 const APPLIED_SET: &str = "rm -r gone; mv old renamed; mkdir -p new/inner; echo 4 > new/inner/file; sed -i 1d code";
-const PENDING_SET: &str = "rm doomed; mkdir -p later/inner; echo 5 > later/inner/one; echo 6 > later/two; mv renamed again";
+const PENDING_SET: &str =
+    "rm doomed; mkdir -p later/inner; echo 5 > later/inner/one; echo 6 > later/two; mv renamed again";
 
 #[test]
 fn sets_of_each_format_are_listed_divided_applied_and_undone() {

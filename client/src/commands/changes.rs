@@ -96,7 +96,7 @@ pub async fn execute(command: Changes) -> Result<(), Error> {
             })
         }
         Changes::Show { set, format } => {
-            let (set, review) = show(&mut client, set.reference()?, "").await?;
+            let (set, review, _) = show(&mut client, set.reference()?, "").await?;
             if format.json {
                 return output::json(&Shown { set, review: review.whole });
             }
@@ -168,10 +168,15 @@ async fn client() -> Result<ChangesClient<Link>, Error> {
     Ok(ChangesClient::new(connect::daemon().await?).max_decoding_message_size(usize::MAX))
 }
 
-async fn show(client: &mut ChangesClient<Link>, set: ChangeSetRef, to_be: &str) -> Result<(ChangeSet, Review), Error> {
-    let ShownChanges { set, review } =
+/// With the set and its review comes the fingerprint of what is shown.
+async fn show(
+    client: &mut ChangesClient<Link>,
+    set: ChangeSetRef,
+    to_be: &str,
+) -> Result<(ChangeSet, Review, String), Error> {
+    let ShownChanges { set, review, fingerprint } =
         client.show(ShowChangesRequest { set: Some(set), to_be: to_be.into() }).await?.into_inner();
-    Ok((set.unwrap_or_default(), review.unwrap_or_default()))
+    Ok((set.unwrap_or_default(), review.unwrap_or_default(), fingerprint))
 }
 
 /// Returns the set that the user has agreed to.
@@ -186,7 +191,8 @@ async fn confirm(
     if yes {
         return Ok(reference);
     }
-    let (set, mut review) = show(client, reference.clone(), if is_undo { "undone" } else { "applied" }).await?;
+    let (set, mut review, fingerprint) =
+        show(client, reference.clone(), if is_undo { "undone" } else { "applied" }).await?;
     if is_undo {
         review.sensitive = false;
         review.brief.insert_str(0, &format!("Set {} was applied at {}:\n", set.id, local_time(&set.time)));
@@ -196,7 +202,7 @@ async fn confirm(
     let verdict =
         Terminal::open().map(|mut terminal| review::ask(&mut terminal, &review, &question)).transpose()?.flatten();
     match verdict {
-        Some(Verdict::Yes) => Ok(ChangeSetRef { id: set.id, reviewed: review.sensitive, ..reference }),
+        Some(Verdict::Yes) => Ok(ChangeSetRef { id: set.id, reviewed: true, fingerprint, ..reference }),
         Some(Verdict::No | Verdict::Words(_)) => Err(Error::Declined),
         None => Err(Error::NoTerminalForReview { sensitive: review.sensitive }),
     }

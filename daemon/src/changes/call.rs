@@ -31,7 +31,7 @@ pub async fn during_call(stage: &mut Stage) -> Infallible {
 pub fn after_call(stage: &mut Stage, hit_file_limit: bool) -> io::Result<Noticed> {
     let mut noticed = stage.notice(hit_file_limit)?;
     // Only a survey tells a file that was written to from one that was renamed, which does its program no harm.
-    if !stage.findings.in_use.is_empty() {
+    if stage.has_touched_a_file_in_use() {
         let surveyed = Survey::of(stage, &Progress::default());
         stage.restore_modes()?;
         let left_out = surveyed.map(|survey| survey.left_out).unwrap_or_default();
@@ -41,7 +41,7 @@ pub fn after_call(stage: &mut Stage, hit_file_limit: bool) -> io::Result<Noticed
             left_out.into_iter().filter(|(path, why)| *why == Reason::InUse && is_news(path)).map(|it| it.0).collect();
         // Later calls then see the real file again. But a file that was moved onto it must not be taken for deleted.
         if !has_dependants {
-            stage.give_up(&noticed.in_use).unwrap_or_else(|error| log!(warn, "changes.stage_not_saved", %error));
+            stage.give_up(&noticed.in_use).unwrap_or_else(|error| log!(warn, "changes.write_not_dropped", %error));
         }
     }
     Ok(noticed)

@@ -137,6 +137,10 @@ impl Node {
         (self.kind, self.size, self.modified, self.changed) == (later.kind, later.size, later.modified, later.changed)
     }
 
+    pub fn is_still_at(&self, path: &Path) -> bool {
+        path.symlink_metadata().is_ok_and(|status| self.is_untouched(&Self::of(&status)))
+    }
+
     pub fn has_same_content(&self, other: &Self) -> bool {
         self.kind == other.kind && self.content.is_some() && self.content == other.content
     }
@@ -164,6 +168,9 @@ pub struct Entry {
     /// Where `after` was before. That path has an entry too.
     #[serde(default, with = "stored_path::optional", skip_serializing_if = "Option::is_none")]
     pub from: Option<PathBuf>,
+    /// Where `after` was before, if it was written to as well as moved. That entry's `before` is deleted.
+    #[serde(default, with = "stored_path::optional", skip_serializing_if = "Option::is_none")]
+    pub made_from: Option<PathBuf>,
     pub class: Class,
     /// Which of the set's mounts it is on.
     pub mount: usize,
@@ -190,6 +197,7 @@ impl Entry {
             before,
             after,
             from: None,
+            made_from: None,
             class: Class::Ordinary,
             mount,
             shared_with: None,
@@ -218,7 +226,10 @@ impl Entry {
     }
 
     pub fn changes_nothing(&self) -> bool {
-        self.is_only_touched() && self.both().is_some_and(|(before, after)| before.modified == after.modified)
+        match (&self.before, &self.after) {
+            (Some(before), Some(after)) => self.is_only_touched() && before.modified == after.modified,
+            (before, after) => before.is_none() && after.is_none(),
+        }
     }
 
     pub fn is_sensitive(&self) -> bool {

@@ -11,6 +11,8 @@ use crate::{domain::ChangeStatus, store::StoreError};
 pub enum ChangeError {
     #[error("nothing was changed, as {obstacles}. {}", way_on(id, *direction, *has_rest))]
     Conflict { id: String, direction: Direction, obstacles: Box<Obstacles>, has_rest: bool },
+    #[error("nothing was changed, as other files would now be taken than you were shown. Run the command again")]
+    NotAsShown,
     #[error("nothing was changed, as git does not have the commits that these need: {}", names(.0))]
     MissingCommits(Vec<PathBuf>),
     #[error(
@@ -41,6 +43,11 @@ pub enum ChangeError {
         "the newest set, {0}, is damaged, and may be the one that you mean. To use another, give its id. See: ash changes list"
     )]
     DamagedNewest(String),
+    #[error(
+        "set {id} is damaged, and was interrupted half way: {source}. The files that it had taken away are in {}, under \
+         numbers. Copy back those that you miss, then delete that folder", kept.display()
+    )]
+    DamagedHalfWay { id: String, kept: PathBuf, source: io::Error },
     #[error("cannot use the stored change sets: {0}")]
     Storage(#[from] io::Error),
     #[error("there is no change set '{}'. See: ash changes list", reveal_line(.0))]
@@ -55,6 +62,10 @@ pub enum ChangeError {
     OnlyDiscarded(String),
     #[error("set {id} changes nothing at {}. See: ash changes show {id}", names(paths))]
     NotInSet { id: String, paths: Vec<PathBuf> },
+    #[error("this project has no {word}change set that changes {}. See: ash changes list", names(paths))]
+    NoneWith { word: &'static str, paths: Vec<PathBuf> },
+    #[error("this folder has no {word}change set, but one above it has. For that one: ash {command} {id}")]
+    OnlyAbove { word: &'static str, command: &'static str, id: String },
     #[error("set {id} is {status}, so it cannot be {wanted}")]
     WrongStatus { id: String, status: ChangeStatus, wanted: ChangeStatus },
     #[error("the files of set {0} are no longer kept (changes.max_bytes, or ash changes purge)")]
@@ -68,13 +79,19 @@ pub enum ChangeError {
 fn way_on(id: &str, direction: Direction, has_rest: bool) -> String {
     match has_rest {
         true => format!("To go on with the other files: ash {} {id} --skip-conflicts", direction.command()),
-        false => format!("See: ash changes show {id}"),
+        false => format!(
+            "See its changes with 'ash changes show {id}'. Once nothing is in their way: ash {} {id}",
+            direction.command()
+        ),
     }
 }
 
 impl ChangeError {
     pub fn is_refusal(&self) -> bool {
-        matches!(self, Self::Conflict { .. } | Self::MissingCommits(_) | Self::NotKept(_) | Self::Sensitive(_))
+        matches!(
+            self,
+            Self::Conflict { .. } | Self::NotAsShown | Self::MissingCommits(_) | Self::NotKept(_) | Self::Sensitive(_)
+        )
     }
 
     /// For the audit.
@@ -90,6 +107,8 @@ impl ChangeError {
                 | Self::NoneHere(_)
                 | Self::OnlyDiscarded(_)
                 | Self::NotInSet { .. }
+                | Self::NoneWith { .. }
+                | Self::OnlyAbove { .. }
                 | Self::WrongStatus { .. }
         )
     }

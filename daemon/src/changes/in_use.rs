@@ -7,6 +7,7 @@ use std::{
     collections::HashMap,
     ffi::OsStr,
     fs::{self, File, Metadata},
+    io::Read,
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{Path, PathBuf},
 };
@@ -29,6 +30,15 @@ pub fn principal(path: &Path) -> &Path {
     let bytes = path.as_os_str().as_bytes();
     let stripped = COMPANIONS.iter().find_map(|suffix| bytes.strip_suffix(suffix.as_bytes()));
     stripped.filter(|name| !name.ends_with(b"/")).map_or(path, |name| Path::new(OsStr::from_bytes(name)))
+}
+
+pub fn is_database(path: &Path) -> bool {
+    const HEADER: &[u8; 16] = b"SQLite format 3\0";
+    let mut start = [0; HEADER.len()];
+    let principal = principal(path);
+    principal.is_file()
+        && content::open(principal).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start == *HEADER
 }
 
 /// For one round of questions. It lists the machine's processes at most once, and only if it must.
@@ -91,8 +101,8 @@ fn refuses_a_lease(file: &File) -> Option<bool> {
     /// NFS and SMB also refuse one whenever their server has not delegated the file.
     const REMOTE: [u32; 3] = [0x6969, 0xff53_4d42, 0xfe53_4d42];
 
-    // SAFETY: each of these commands takes a number, and touches no memory.
     let set = |command, value: libc::c_int| {
+        // SAFETY: each of these commands takes a number, and touches no memory.
         nix::errno::Errno::result(unsafe { libc::fcntl(file.as_raw_fd(), command, value) })
     };
     // A program that opens the file meanwhile has its holder signalled, and the usual signal would end the daemon.

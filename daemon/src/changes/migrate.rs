@@ -27,7 +27,7 @@ use crate::{
 };
 
 /// It also takes its own result, which an upgrade that was interrupted leaves beside the old record.
-pub fn contents(file: &Path) -> io::Result<Contents> {
+pub fn contents(set: &Set, file: &Path) -> io::Result<Contents> {
     let mut stored: Value = set::read(file)?;
     let mut renamed = HashSet::new();
     let entries = stored.get_mut("entries").and_then(Value::as_array_mut).into_iter().flatten();
@@ -42,6 +42,7 @@ pub fn contents(file: &Path) -> io::Result<Contents> {
         stored.entry("home").or_insert(Value::Null);
     }
     let mut contents: Contents = serde_json::from_value(stored).map_err(|error| at(file)(error.into()))?;
+    contents.home = contents.home.or_else(|| home(set));
     // It does not say which files a commit holds, so all go with it.
     let has_git = contents.entries.iter().any(Entry::is_in_git);
     for entry in &mut contents.entries {
@@ -55,6 +56,12 @@ pub fn contents(file: &Path) -> io::Result<Contents> {
         }
     }
     Ok(contents)
+}
+
+/// As far as its summary shows it.
+fn home(set: &Set) -> Option<PathBuf> {
+    let inner = Path::new(set.summary.rsplit_once(" ~")?.1.trim_start_matches('/'));
+    set.project.ancestors().nth(inner.iter().count()).filter(|_| set.project.ends_with(inner)).map(Path::to_owned)
 }
 
 pub fn report(file: &Path) -> io::Result<Report> {

@@ -44,7 +44,7 @@ pub use order::{Audit, Order};
 pub use progress::{Progress, with_progress};
 pub use selection::Selection;
 pub use set::{Listing, Set};
-pub use sets::{Sets, Wanted};
+pub use sets::{Sets, Shown, Wanted};
 pub use stage::{Gaps, Noticed, Stage, Views};
 pub use stored::Damaged;
 use stored::Stored;

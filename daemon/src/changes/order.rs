@@ -69,7 +69,7 @@ impl Order {
         let direction = self.direction;
         let (lock, whole) = sets.take(&self.id, direction.status())?;
         let all = contents_of(&whole)?;
-        let Selected { mut contents, slots, taken_along } = self.selection.of(&whole, &all, direction, progress)?;
+        let Selected { mut contents, slots, taken_along, .. } = self.selection.of(&whole, &all, direction, progress)?;
         if direction == Direction::Apply
             && !self.is_reviewed
             && contents.entries.iter().any(|entry| entry.is_sensitive())

@@ -1,7 +1,7 @@
 //! Which entries of a set go together, when the user wants only some of them.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
     path::{Path, PathBuf},
 };
 
@@ -21,7 +21,11 @@ impl Needs {
         let mut databases = HashMap::new();
         for (index, entry) in sides.entries.iter().enumerate() {
             let links = entry.before.iter().chain(&entry.after).filter_map(|node| node.same_as.as_ref());
-            for other in links.chain(&entry.from).filter_map(|other| entry::position(sides.entries, other)) {
+            for other in links
+                .chain(&entry.from)
+                .chain(&entry.made_from)
+                .filter_map(|other| entry::position(sides.entries, other))
+            {
                 needs.tie(index, other);
             }
             if entry.goes_with_git {
@@ -69,19 +73,27 @@ impl Needs {
 }
 
 /// The slots of the entries at or beneath these paths, and of all that they need.
-pub fn with_paths(sides: &Sides, paths: &[PathBuf]) -> BTreeSet<usize> {
+pub fn with_paths(sides: &Sides, paths: &HashSet<PathBuf>) -> BTreeSet<usize> {
     let named = sides.all().filter(|&index| is_beneath(sides.path(index), paths));
     Needs::of(sides).reach(named).into_iter().map(|index| sides.entries[index].slot).collect()
 }
 
-pub fn is_beneath(path: &Path, folders: &[PathBuf]) -> bool {
-    folders.iter().any(|folder| path.starts_with(folder))
+pub fn is_beneath(path: &Path, folders: &HashSet<PathBuf>) -> bool {
+    path.ancestors().any(|folder| folders.contains(folder))
 }
 
 /// The slots of the entries that need none of those in `blocked`.
 pub fn clear_of(sides: &Sides, blocked: &BTreeSet<usize>) -> BTreeSet<usize> {
     let start = sides.all().filter(|&index| blocked.contains(&sides.entries[index].slot));
-    let held_up = Needs::of(sides).reversed().reach(start);
+    let needed_by = Needs::of(sides).reversed();
+    let mut held_up = needed_by.reach(start);
+    // A new file may be what has become of one that is deleted, as when that is packed or converted.
+    let is_file = |node: Option<&Node>| node.is_some_and(|node| !node.is_folder());
+    if held_up.iter().any(|&index| sides.now(index).is_none() && sides.is_brought(index) && is_file(sides.next(index)))
+    {
+        let deleted = sides.all().filter(|&index| sides.is_removed(index) && sides.next(index).is_none());
+        held_up = needed_by.reach(deleted.filter(|&index| !sides.entries[index].is_in_git()).chain(held_up));
+    }
     sides.all().filter(|index| !held_up.contains(index)).map(|index| sides.entries[index].slot).collect()
 }
 
@@ -92,7 +104,7 @@ mod tests {
 
     /// Each line is a path, what it was and what it becomes (`f`ile, `d`irectory or `-`), and maybe `git` or its source.
     fn entries(lines: &[&str]) -> Vec<Entry> {
-        let node = |kind| {
+        let node = |kind: &str| {
             let path = if kind == "d" { "/" } else { concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml") };
             (kind != "-").then(|| Node::of(&Path::new(path).metadata().unwrap()))
         };
@@ -147,7 +159,7 @@ mod tests {
             (Direction::Undo, "made", "made made/1 made/2"),
             (Direction::Apply, "mad", ""),
         ] {
-            let slots = with_paths(&Sides::new(&entries, direction), &[path.into()]);
+            let slots = with_paths(&Sides::new(&entries, direction), &[path.into()].into());
             assert_eq!(named(&entries, |slot| slots.contains(slot)), part, "{direction:?} {path}");
         }
     }
@@ -157,8 +169,8 @@ mod tests {
         let entries = entries(SET);
         for (path, held_up) in [
             ("gone/1", "gone gone/1"),
-            ("made/1", "made/1"),
-            ("made", "made made/1 made/2"),
+            ("made/1", "app.db app.db-wal gone gone/1 gone/2 made/1"),
+            ("made", "app.db app.db-wal gone gone/1 gone/2 made made/1 made/2"),
             ("code", ".git/index code"),
         ] {
             let blocked = [entry::position(&entries, path.as_ref()).unwrap()].into();

@@ -27,9 +27,6 @@ use crate::{
     exec::{leftovers, view::acl},
 };
 
-/// How many sparse files a new one is compared with.
-const MAX_SPARSE: usize = 8;
-
 impl Survey {
     /// What is known to stand in its way: the user's edits during the turn that cannot be merged.
     pub fn obstacles(&self, progress: &Progress) -> Option<Obstacles> {
@@ -112,15 +109,23 @@ impl Survey {
     /// Each text file that is changed gets a copy of its new content, beside that of its old.
     fn entries_with_texts(&self) -> io::Result<Vec<Entry>> {
         let (mut entries, texts) = (self.entries.clone(), Texts::of(&self.stage.folder));
-        for entry in entries.iter_mut().filter(|entry| entry.from.is_none() && !entry.stays() && !entry.is_in_git()) {
-            let (Some(before), Some(after)) = (&mut entry.before, &mut entry.after) else { continue };
-            let is_its_own = |text: &Vec<u8>| before.content == Some(ash_shared::sha256(text));
-            if before.text.is_none() && before.content.is_some() {
-                before.text = read_text(&entry.path).filter(is_its_own).map_or(Ok(None), |text| texts.add(&text))?;
-            }
-            if let Some(text) =
-                self.contents.get(&entry.path).filter(|_| before.text.is_some()).and_then(|it| read_text(it))
+        for (at, new) in
+            self.entries.iter().enumerate().filter(|(_, it)| it.from.is_none() && !it.stays() && !it.is_in_git())
+        {
+            let old = new.made_from.as_ref().and_then(|old| entry::position(&self.entries, old)).unwrap_or(at);
+            let Entry { path, before: Some(before), .. } = &mut entries[old] else { continue };
+            let is_its_own = |text: &Vec<u8>| match &before.content {
+                Some(content) => *content == ash_shared::sha256(text),
+                None => self.mask(path).is_none() && before.is_still_at(path),
+            };
+            if new.after.is_some()
+                && before.text.is_none()
+                && let Some(text) = read_text(path).filter(is_its_own)
             {
+                (before.content, before.text) = (Some(ash_shared::sha256(&text)), texts.add(&text)?);
+            }
+            let text = self.contents.get(&new.path).filter(|_| before.text.is_some()).and_then(|it| read_text(it));
+            if let Some((after, text)) = entries[at].after.as_mut().zip(text) {
                 after.text = texts.add(&text)?;
             }
         }
@@ -133,30 +138,19 @@ impl Survey {
         private::create_folder(held)?;
         progress.begin("the changes to be kept", self.entries.len());
         let mut made: Vec<_> = held.ancestors().take(2).map(Path::to_owned).collect();
-        let is_sparse = |entry: &&Entry| entry.before.as_ref().is_some_and(|it| it.kind == Kind::File && it.holes > 0);
-        let sparse = self.entries.iter().filter(is_sparse).filter(|entry| !entry.stays()).take(MAX_SPARSE);
-        let sparse: Vec<_> = sparse.map(|entry| entry.path.as_path()).collect();
         for entry in &self.entries {
             progress.go_on()?;
             progress.advance();
             let Some(after) = entry.after.as_ref().filter(|_| entry.from.is_none() && !entry.stays()) else { continue };
             let slot = held.join(entry.slot.to_string());
-            // The overlay's copy of a file that was moved and then written to does not say which that was.
-            let is_copy = !sparse.is_empty() && self.contents.get(&entry.path).is_some_and(|it| overlay::is_copied_up(it));
-            let originals = match (is_sparse(&entry), is_copy) {
-                (true, _) => &[entry.path.as_path()][..],
-                (false, true) => &sparse,
-                (false, false) => &[],
-            };
-            self.hold_one(entry, after, &slot, originals).map_err(at(&entry.path))?;
+            self.hold_one(entry, after, &slot).map_err(at(&entry.path))?;
             made.push(slot);
         }
         Ok(made)
     }
 
     /// Gives it what it would have had if it had been written in place. A folder stays open until it is applied.
-    /// `sparse` are the real files that it may be a copy of, and whose holes it is to have.
-    fn hold_one(&self, entry: &Entry, after: &Node, slot: &Path, sparse: &[&Path]) -> io::Result<()> {
+    fn hold_one(&self, entry: &Entry, after: &Node, slot: &Path) -> io::Result<()> {
         let staged = self.contents.get(&entry.path).ok_or(io::ErrorKind::InvalidData)?;
         match after.kind {
             Kind::Folder => fs::create_dir(slot).map(|()| acl::copy(staged, slot))?,
@@ -171,9 +165,11 @@ impl Survey {
                     self.stage.open_to_owner(staged, after.mode)?;
                 }
                 fs::hard_link(staged, slot).or_else(|_| copy::file(staged, slot))?;
-                for original in sparse {
+                let original =
+                    entry.made_from.as_ref().and_then(|old| entry::find(&self.entries, old)).unwrap_or(entry);
+                if original.before.as_ref().is_some_and(|before| before.kind == Kind::File && before.holes > 0) {
                     // Its content is right without them.
-                    let _ = copy::restore_holes(original, slot);
+                    let _ = copy::restore_holes(&original.path, slot);
                 }
                 marks.into_iter().try_for_each(|name| rustix::fs::lremovexattr(slot, &name[..]))?;
             }

@@ -1,7 +1,7 @@
 //! The set that the user means, and the part of it.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeSet, HashSet},
     path::{Component, Path, PathBuf},
 };
 
@@ -23,6 +23,8 @@ pub struct Selection {
     pub cwd: PathBuf,
     /// Whether to leave out what cannot be carried out.
     pub skips_conflicts: bool,
+    /// What it came to when the user was shown it, if they were.
+    pub fingerprint: Option<String>,
 }
 
 /// What a selection comes to.
@@ -30,20 +32,25 @@ pub struct Selected {
     pub contents: Contents,
     /// `None` for the whole set.
     pub slots: Option<BTreeSet<usize>>,
+    /// The same for the same entries of the same set.
+    pub fingerprint: String,
     /// Files that the user did not name.
     pub taken_along: Vec<PathBuf>,
 }
 
 impl Selection {
     /// Each path as the set has it, or an error with those that it does not.
-    pub(super) fn paths_in(&self, set: &Set, contents: &Contents) -> Result<Vec<PathBuf>, ChangeError> {
-        let is_in_set = |path: &PathBuf| contents.entries.iter().any(|entry| entry.path.starts_with(path));
-        let (mut found, mut missing) = (Vec::new(), Vec::new());
+    pub(super) fn paths_in(&self, set: &Set, contents: &Contents) -> Result<HashSet<PathBuf>, ChangeError> {
+        let is_in_set = |path: &PathBuf| {
+            let first = contents.entries.partition_point(|entry| entry.path < *path);
+            contents.entries.get(first).is_some_and(|entry| entry.path.starts_with(path))
+        };
+        let (mut found, mut missing) = (HashSet::new(), Vec::new());
         for typed in &self.paths {
             // A review names files from the project's root, which need not be the current folder.
             let meanings = [&self.cwd, &set.project].into_iter().flat_map(|base| meanings(&base.join(typed)));
             match meanings.filter(|path| path.is_absolute() && !typed.as_os_str().is_empty()).find(is_in_set) {
-                Some(path) => found.push(path),
+                Some(path) => _ = found.insert(path),
                 None => missing.push(typed.clone()),
             }
         }
@@ -72,7 +79,12 @@ impl Selection {
             contents = contents.only(|entry| clear.contains(&entry.slot));
         }
         let slots: BTreeSet<_> = contents.entries.iter().map(|entry| entry.slot).collect();
+        let fingerprint = ash_shared::sha256(format!("{} {slots:?}", set.id));
+        if self.fingerprint.as_ref().is_some_and(|shown| *shown != fingerprint) {
+            return Err(ChangeError::NotAsShown);
+        }
         Ok(Selected {
+            fingerprint,
             taken_along: if paths.is_empty() { Vec::new() } else { set.relative(&taken_along(&contents, &paths)) },
             slots: Some(slots).filter(|slots| slots.len() < whole.entries.len()),
             contents,
@@ -81,7 +93,7 @@ impl Selection {
 }
 
 /// Git's data counts as one.
-fn taken_along(contents: &Contents, named: &[PathBuf]) -> Vec<PathBuf> {
+fn taken_along(contents: &Contents, named: &HashSet<PathBuf>) -> Vec<PathBuf> {
     let mut paths = BTreeSet::new();
     for file in listed(&contents.entries) {
         for end in [file.entry].into_iter().chain(file.source).filter(|end| !part::is_beneath(&end.path, named)) {

@@ -186,7 +186,7 @@ impl Set {
 
     pub(super) fn contents(&self) -> io::Result<Contents> {
         let file = self.current(ENTRIES);
-        let contents: Contents = if self.format == FORMAT { read(&file)? } else { migrate::contents(&file)? };
+        let contents: Contents = if self.format == FORMAT { read(&file)? } else { migrate::contents(self, &file)? };
         if contents.entries.iter().any(|entry| entry.mount >= contents.mounts.len()) {
             return Err(at(&file)(io::ErrorKind::InvalidData.into()));
         }
@@ -240,8 +240,12 @@ impl Set {
     /// Removes every copy of a file's content, and leaves the list of names.
     pub(super) fn free(&mut self) -> io::Result<u64> {
         let freed = self.held_bytes.take().unwrap_or(0);
-        self.commit()?;
-        self.tidy().map(|()| freed)
+        match self.commit() {
+            // The record needs some of the room that this makes.
+            Err(error) if error.kind() == io::ErrorKind::StorageFull => self.tidy().and_then(|()| self.commit())?,
+            committed => committed.and_then(|()| self.tidy())?,
+        }
+        Ok(freed)
     }
 
     /// Removes what the record no longer refers to. Its journal must be closed.

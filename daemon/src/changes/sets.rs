@@ -11,7 +11,7 @@ use jiff::Timestamp;
 
 use super::{
     ChangeError, Damaged, Direction, Listing, Selection, Set, Stored,
-    apply::Journal,
+    apply::{self, Journal},
     migrate,
     progress::Progress,
     review::Review,
@@ -35,6 +35,20 @@ pub struct Wanted<'a> {
     /// The status that it is to be given, if any.
     pub to_be: Option<ChangeStatus>,
     pub selection: &'a Selection,
+}
+
+impl Wanted<'_> {
+    /// What the user has turned down comes back only by its id.
+    fn fits(&self, set: &Set) -> bool {
+        self.to_be.is_none_or(|status| can_become(set.status, status) && set.status != ChangeStatus::Discarded)
+    }
+}
+
+/// A set, or a part of one, as the user is shown it.
+pub struct Shown {
+    pub listing: Listing,
+    pub review: Review,
+    pub fingerprint: String,
 }
 
 impl Sets {
@@ -84,21 +98,17 @@ impl Sets {
             let set = self.get(wanted.id)?.sealed(limits.max_bytes, progress)?;
             return wanted.to_be.map_or(Ok(()), |status| check_can_become(&set, status)).map(|()| set);
         }
-        let mut mismatch = None;
         for stored in self.candidates(wanted) {
             let set = match stored?.sealed(limits.max_bytes, progress) {
                 Err(ChangeError::Empty(_)) => continue,
                 set => set?,
             };
-            if !wanted.selection.paths.is_empty()
-                && let Err(error) = wanted.selection.paths_in(&set, &contents_of(&set)?)
-            {
-                mismatch.get_or_insert(error);
+            if !wanted.selection.paths.is_empty() && wanted.selection.paths_in(&set, &contents_of(&set)?).is_err() {
                 continue;
             }
             return wanted.to_be.map_or(Ok(()), |status| check_can_become(&set, status)).map(|()| set);
         }
-        Err(mismatch.unwrap_or_else(|| self.none_here(wanted)))
+        Err(self.none_here(wanted))
     }
 
     /// The project's sets that a command can act on unasked, up to any damaged one that may be among them.
@@ -108,43 +118,51 @@ impl Sets {
                 damaged.may_concern(wanted.project).then(|| Err(ChangeError::DamagedNewest(damaged.id.clone())))
             }
             Stored::Sealed(set) | Stored::Staged(set) => {
-                // What the user has turned down comes back only by its id.
-                let fits = |status| can_become(set.status, status) && set.status != ChangeStatus::Discarded;
-                (set.project == wanted.project && wanted.to_be.is_none_or(fits)).then_some(Ok(stored))
+                (set.project == wanted.project && wanted.fits(set)).then_some(Ok(stored))
             }
         })
     }
 
+    /// With the set that the user may have meant.
     fn none_here(&self, wanted: &Wanted) -> ChangeError {
-        let is_discarded = |set: &&Set| {
-            set.project == wanted.project && set.status == ChangeStatus::Discarded && set.held_bytes.is_some()
+        let (word, command) = match wanted.to_be {
+            Some(ChangeStatus::Applied) => ("pending or undone ", Direction::Apply.command()),
+            Some(ChangeStatus::Undone) => ("applied ", Direction::Undo.command()),
+            Some(ChangeStatus::Discarded) => ("pending ", "changes discard"),
+            Some(ChangeStatus::Pending) | None => ("", "changes show"),
         };
-        match wanted.to_be {
-            Some(ChangeStatus::Applied) => match self.list().iter().filter_map(Stored::set).find(is_discarded) {
-                Some(set) => ChangeError::OnlyDiscarded(set.id.clone()),
-                None => ChangeError::NoneHere("pending or undone "),
-            },
-            Some(ChangeStatus::Undone) => ChangeError::NoneHere("applied "),
-            Some(ChangeStatus::Discarded) => ChangeError::NoneHere("pending "),
-            Some(ChangeStatus::Pending) | None => ChangeError::NoneHere(""),
+        if !wanted.selection.paths.is_empty() {
+            return ChangeError::NoneWith { word, paths: wanted.selection.paths.clone() };
         }
+        for set in self.list().iter().filter_map(Stored::set).filter(|set| set.held_bytes.is_some()) {
+            let is_discarded = set.status == ChangeStatus::Discarded && wanted.to_be == Some(ChangeStatus::Applied);
+            if set.project == wanted.project && is_discarded {
+                return ChangeError::OnlyDiscarded(set.id.clone());
+            } else if wanted.project.starts_with(&set.project) && wanted.fits(set) {
+                return ChangeError::OnlyAbove { word, command, id: set.id.clone() };
+            }
+        }
+        ChangeError::NoneHere(word)
     }
 
     /// The set as it would be carried out: all of it, or the selected part.
-    pub fn show(
-        &self,
-        wanted: &Wanted,
-        limits: ChangeLimits,
-        progress: &Progress,
-    ) -> Result<(Listing, Review), ChangeError> {
+    pub fn show(&self, wanted: &Wanted, limits: ChangeLimits, progress: &Progress) -> Result<Shown, ChangeError> {
         let mut set = self.find(wanted, limits, progress)?;
         let direction = if set.status == ChangeStatus::Applied { Direction::Undo } else { Direction::Apply };
         let selected = wanted.selection.of(&set, &contents_of(&set)?, direction, progress)?;
+        // Nobody is asked about what is bound to fail. The check needs the files of a set in their present form.
+        if wanted.to_be.is_some() && set.format == set::FORMAT && !Journal::is_open_in(&set.folder) {
+            apply::examine(&set, &selected.contents, direction, progress).verdict(
+                &set,
+                &selected.contents,
+                direction,
+            )?;
+        }
         if selected.slots.is_some() {
             set.summarise(&selected.contents);
         }
         let review = set.review(&selected.contents).map_err(|cause| Damaged::new(&set.folder, cause))?;
-        Ok((set.listing_of(&selected.contents), review))
+        Ok(Shown { listing: set.listing_of(&selected.contents), review, fingerprint: selected.fingerprint })
     }
 
     /// A set that cannot be read is removed instead, and comes back as the inner error.
@@ -166,11 +184,18 @@ impl Sets {
             progress.go_on()?;
             let (_lock, folder) = (self.lock()?, self.folder.join(id));
             let damaged = Damaged::new(&folder, io::Error::other(cause));
+            if Journal::is_open_in(&folder) {
+                return Err(damaged.into());
+            }
             return Ok(set::remove(&folder).map(|()| Err(damaged))?);
         }
         let (_lock, mut set) = self.take(&found?.id, ChangeStatus::Discarded)?;
         (set.status, set.updated) = (ChangeStatus::Discarded, Timestamp::now());
-        set.commit()?;
+        match set.commit() {
+            // Then room is what the user is after.
+            Err(error) if error.kind() == io::ErrorKind::StorageFull => _ = set.free()?,
+            committed => committed?,
+        }
         Ok(Ok(set.listing()?))
     }
 

@@ -10,7 +10,9 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
-    ChangeError, Set, Stage, Survey, claim,
+    ChangeError, Set, Stage, Survey,
+    apply::Journal,
+    claim,
     progress::Progress,
     review::{self, Commits, Names},
     set::{self, Contents},
@@ -57,8 +59,11 @@ impl Damaged {
 }
 
 impl From<Damaged> for ChangeError {
-    fn from(Damaged { id, cause, .. }: Damaged) -> Self {
-        Self::Damaged { id, source: cause }
+    fn from(Damaged { id, cause, folder, .. }: Damaged) -> Self {
+        match Journal::is_open_in(&folder) {
+            true => Self::DamagedHalfWay { id, kept: folder, source: cause },
+            false => Self::Damaged { id, source: cause },
+        }
     }
 }
 
@@ -157,6 +162,6 @@ fn seal(folder: &Path, max_bytes: u64, progress: &Progress) -> io::Result<Option
         let report = review::write(&mut survey, &Commits::default(), max_bytes, progress);
         set = Some(survey.seal(&report, ChangeStatus::Pending, progress)?.0);
     }
-    stage.clear().unwrap_or_else(|error| log!(warn, "changes.stage_not_cleared", %error));
+    stage.clear().unwrap_or_else(|error| log!(warn, "changes.left_stage_not_cleared", %error));
     Ok(set)
 }

@@ -74,7 +74,7 @@ fn run_stages(plan: &'static Plan, view: Option<&Entered>) -> Report {
     std::thread::spawn(move || {
         let _ = io::copy(&mut io::stdin(), &mut io::sink());
         if let Some(cut_short) = cut_short.filter(|_| !HAVE_ENDED.load(Ordering::SeqCst)) {
-            cut_short.note();
+            cut_short.add_open_files();
         }
         doomed.iter().for_each(|&leader| _ = (killpg(leader, Signal::SIGKILL), kill(leader, Signal::SIGKILL)));
     });

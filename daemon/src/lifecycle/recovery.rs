@@ -91,7 +91,7 @@ impl Recovery {
         drop(at_end);
         let sets = Sets::of(&self.home);
         if let Ok(Err(error)) = spawn_blocking(move || sets.sweep()).await {
-            log!(error, "changes.recovery_failed", %error);
+            log!(error, "changes.not_swept", %error);
         }
     }
 

@@ -11,8 +11,8 @@ use tonic::{Code, Request, Response, Status};
 use super::{Api, Reply, Rows, convert, guard, rows};
 use crate::{
     changes::{
-        Audit, ChangeError, Damaged, Direction, Listing, Order, Progress, Selection, Set, Sets, Verb, Wanted, names,
-        review::Review, with_progress,
+        Audit, ChangeError, Damaged, Direction, Listing, Order, Progress, Selection, Set, Sets, Shown, Verb, Wanted,
+        names, review::Review, with_progress,
     },
     config::ChangeLimits,
     domain::{ChangeStatus, Decision, counted, run_id, size},
@@ -43,10 +43,12 @@ impl Changes for Api {
             "undone" => Some(ChangeStatus::Undone),
             _ => return Err(Status::invalid_argument("to_be must be applied, undone or empty")),
         };
-        let (listing, text) = self.query(set.unwrap_or_default(), to_be)?.answer(Sets::show).await?;
+        let Shown { listing, review: text, fingerprint } =
+            self.query(set.unwrap_or_default(), to_be)?.answer(Sets::show).await?;
         Ok(Response::new(proto::ShownChanges {
             review: Some(review(text, listing.set.is_sensitive)),
             set: Some(change_set(listing)),
+            fingerprint,
         }))
     }
 
@@ -111,7 +113,7 @@ impl Api {
     }
 
     fn query(&self, request: proto::ChangeSetRef, to_be: Option<ChangeStatus>) -> Result<Query, Status> {
-        let proto::ChangeSetRef { caller, id, paths, skip_conflicts, .. } = request;
+        let proto::ChangeSetRef { caller, id, paths, skip_conflicts, fingerprint, .. } = request;
         if paths.len() > MAX_PATHS {
             return Err(Status::invalid_argument(format!(
                 "name at most {MAX_PATHS} paths. A folder stands for all in it"
@@ -121,6 +123,7 @@ impl Api {
             paths: paths.into_iter().map(|path| OsString::from_vec(path).into()).collect(),
             cwd: convert::caller(Some(caller.unwrap_or_default()))?.cwd,
             skips_conflicts: skip_conflicts,
+            fingerprint: convert::given(fingerprint),
         };
         let limits = match block_in_place(|| ChangeLimits::load(&self.services.home)) {
             // Nothing is freed for showing a set.

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     changes::{Stage, review},
     domain::marker::Marker,
-    policy::{Area, FileAction, FileOperation},
+    policy::{self, Area, FileAction, FileOperation},
 };
 
 const KEPT: &str = ". Its line ends, byte order mark and control characters, which you are not shown, were kept. To \
@@ -50,7 +50,12 @@ pub fn perform(action: &FileAction, site: &Site, stage: &mut Stage) -> Result<Ou
             FileOperation::Write { content, .. } => Some(content.len()),
             _ => None,
         });
-        stage.remember([folder.join(path)]);
+        match operation {
+            FileOperation::Read(_) => {
+                stage.remember_as_read(&policy::project_of(&site.settings.caller.cwd), folder.join(path))
+            }
+            _ => stage.remember(folder, [folder.join(path)]),
+        }
     }
     if let (FileOperation::Read(lines), Area::Project | Area::Scratch) = (operation, area) {
         return page::read(&path.to_string_lossy(), &read(action, stage)?, *lines, site.settings);

@@ -117,7 +117,7 @@ fn announce(processes: &[Process], writes: bool, settings: &Settings, stage: &mu
         quoted.chain(bytes.split(|byte| byte.is_ascii_whitespace() || b"'\";|&<>()=".contains(byte)))
     });
     let paths = words.filter(|word| !word.is_empty()).map(|word| settings.caller.cwd.join(OsStr::from_bytes(word)));
-    stage.remember(paths);
+    stage.remember(&policy::project_of(&settings.caller.cwd), paths);
 }
 
 fn hit_file_limit(output: &Output) -> bool {

@@ -7,7 +7,7 @@ use std::{
     time::SystemTime,
 };
 
-use super::{Sides, is_spare_name, obstacles::Obstacles};
+use super::{Direction, Sides, is_spare_name, obstacles::Obstacles};
 use crate::{
     changes::{
         by_product, content,
@@ -37,7 +37,7 @@ pub struct Circumstances<'a> {
 #[derive(Default)]
 pub struct Checked {
     pub entries: Vec<Entry>,
-    /// By slot.
+    /// By the slot of the entry that gets the result.
     pub merges: HashMap<usize, Merge>,
     /// Each file that is to be taken away, as it was checked. By slot.
     pub seen: HashMap<usize, Version>,
@@ -50,6 +50,7 @@ pub struct Checked {
 
 pub struct Merge {
     /// The file as the user has it.
+    pub path: PathBuf,
     pub edited: Vec<u8>,
     pub result: Vec<u8>,
 }
@@ -65,7 +66,10 @@ pub fn check(sides: &Sides, circumstances: &Circumstances, progress: &Progress) 
         folders: HashMap::new(),
         writers: Writers::default(),
     };
-    for index in sides.all().filter(|&index| !circumstances.released.contains(&sides.entries[index].slot)) {
+    let mut own: Vec<_> =
+        sides.all().filter(|&index| !circumstances.released.contains(&sides.entries[index].slot)).collect();
+    own.sort_by_key(|&index| first_name(sides, index).is_some());
+    for index in own {
         progress.advance();
         checker.entry(index);
     }
@@ -103,21 +107,24 @@ impl Checker<'_> {
 
     fn entry(&mut self, index: usize) {
         let (sides, path) = (self.sides, self.sides.path(index));
+        let is_stale = self.circumstances.stale.binary_search_by(|stale| stale.as_path().cmp(path)).is_ok();
         if !self.is_in_reach(index) {
+            if is_stale {
+                self.conflict(index, path);
+            }
             return;
         }
         let is_masked = sides.now(index).is_some_and(|now| now.kind == Kind::Closed);
         let Ok(real) = Node::at(path, is_masked) else { return self.conflict(index, path) };
-        let is_stale = self.circumstances.stale.binary_search_by(|stale| stale.as_path().cmp(path)).is_ok();
         match (sides.now(index), real) {
-            (None, None) if !is_stale || sides.next(index).is_some() => {}
+            (None, None) if !is_stale => {}
             (Some(now), Some(real)) if now.kind == real.kind && !is_stale && !sides.is_removed(index) => {
                 self.carry(index, now, real);
             }
             (Some(now), Some(real)) if !is_stale && now.is_held_by(&real, path, self.progress) => {
                 self.remove(index, now, real);
             }
-            (_, real) if self.is_needless(index, real.as_ref()) => {
+            (_, real) if self.is_needless(index, real.as_ref()) && sides.successor(index) == index => {
                 self.needless.extend([index].into_iter().chain(sides.target(index)));
             }
             (Some(now), Some(real)) if !is_stale && self.merge(index, now, &real).is_some() => {}
@@ -181,6 +188,10 @@ impl Checker<'_> {
         };
         if is_strict && now.is_folder() && target != index {
             self.check_no_strangers_in(index);
+        }
+        // SQLite finds its logs by the database's name.
+        if target != index && !sides.is_carried(target) && now.kind == Kind::File && in_use::is_database(path) {
+            self.check_not_in_use(index, path);
         }
         real.content.clone_from(&now.content);
         if is_edited {
@@ -272,35 +283,69 @@ impl Checker<'_> {
 
     /// For a file that both have changed. `None` unless that is text, and in different places.
     fn merge(&mut self, index: usize, now: &Node, real: &Node) -> Option<()> {
-        let (entry, path) = (&self.sides.entries[index], self.sides.path(index));
-        if is_spare_name(self.sides, index) && self.sides.next(index).is_none() {
+        let (sides, path) = (self.sides, self.sides.path(index));
+        if is_spare_name(sides, index) && sides.next(index).is_none() {
             self.remove(index, now, real.clone());
             return Some(());
         }
-        let next = self.sides.next(index).filter(|next| next.kind == Kind::File && next.same_as.is_none())?;
-        if entry.is_in_git() || !self.sides.is_brought(index) || !self.sides.is_removed(index) || now.same_as.is_some()
+        if let Some(first) = first_name(sides, index) {
+            return self.follow_merge(index, first, real);
+        }
+        let arriving = sides.successor(index);
+        let next = sides.next(arriving).filter(|next| next.kind == Kind::File && next.same_as.is_none())?;
+        let is_git = [index, arriving].iter().any(|&end| sides.entries[end].is_in_git());
+        // A file that is sensitive only in its new place gets no text that was not read as such.
+        let is_unread =
+            arriving != index && sides.direction == Direction::Apply && sides.entries[arriving].is_sensitive();
+        let slot = sides.entries[arriving].slot;
+        if is_git
+            || is_unread
+            || !sides.is_brought(arriving)
+            || !sides.is_removed(index)
+            || self.checked.merges.contains_key(&slot)
         {
             return None;
         }
-        let text = |node| (self.circumstances.text)(entry, node);
+        let text = |index: usize, node| (self.circumstances.text)(&sides.entries[index], node);
         let edited = read_text(path)?;
-        let result = merge::three_ways(&text(now)?, &edited, &text(next)?)?;
+        let result = merge::three_ways(&text(index, now)?, &edited, &text(arriving, next)?)?;
         let mode = merged_mode(now.mode, real.mode, next.mode)?;
-        if result == edited && mode == real.mode {
+        if arriving == index && result == edited && mode == real.mode {
             self.needless.insert(index);
             return Some(());
         }
         self.check_can_be_taken(index, real);
         let content = Some(ash_shared::sha256(&result));
-        *self.next_mut(index)? =
+        *self.next_mut(arriving)? =
             Node { mode, size: result.len() as u64, holes: 0, content, text: None, ..next.clone() };
         self.revise(index, Node { content: Some(ash_shared::sha256(&edited)), ..real.clone() });
-        self.checked.entries[index].is_replaced = true;
-        self.checked.entries[index].is_time_set = false;
-        self.checked.merges.insert(entry.slot, Merge { edited, result });
+        let entry = &mut self.checked.entries[arriving];
+        (entry.is_replaced, entry.is_time_set) = (entry.both().is_some(), false);
+        self.checked.merges.insert(slot, Merge { path: path.into(), edited, result });
         self.checked.merged.push(path.into());
         Some(())
     }
+
+    /// For another name of a file that has been merged.
+    fn follow_merge(&mut self, index: usize, first: usize, real: &Node) -> Option<()> {
+        let (sides, slot) = (self.sides, self.sides.entries[first].slot);
+        let status = sides.path(index).symlink_metadata().ok()?;
+        if !self.checked.merges.contains_key(&slot) || self.checked.seen.get(&slot) != Some(&Version::of(&status)) {
+            return None;
+        }
+        let link = |node: &Option<Node>| Some(Node { same_as: Some(sides.path(first).into()), ..node.clone()? });
+        let first = &self.checked.entries[first];
+        (self.checked.entries[index].before, self.checked.entries[index].after) =
+            (link(&first.before), link(&first.after));
+        self.check_can_be_taken(index, real);
+        Some(())
+    }
+}
+
+/// For a changed file with several names, the entry of the one that the others are linked to.
+fn first_name(sides: &Sides, index: usize) -> Option<usize> {
+    let (before, after) = sides.entries[index].both()?;
+    entry::position(sides.entries, after.same_as.as_ref().or(before.same_as.as_ref())?)
 }
 
 /// `None` if the user and the set have each made it another.

@@ -51,15 +51,16 @@ pub fn examine(set: &Set, contents: &Contents, direction: Direction, progress: &
             checked.obstacles.add_changed(git.slot, &path);
         }
     }
-    // A hard link that was undone is not kept, so it needs its file.
-    for index in sides.all().filter(|&index| sides.is_brought(index)) {
-        let slot = contents.entries[index].slot;
-        let other = sides.next(index).and_then(|next| next.same_as.as_deref());
-        let is_missing = |other: &&Path| entry::find(sides.entries, other).is_none() && !other.is_file();
-        if let Some(other) =
-            other.filter(is_missing).filter(|_| !set.held(set.generation).join(slot.to_string()).exists())
-        {
-            checked.obstacles.add_changed(slot, other);
+    let held = set.held(set.generation);
+    let revised = Sides::new(&checked.entries, direction);
+    for index in revised.all().filter(|&index| revised.is_brought(index)) {
+        let Entry { slot, path, .. } = &checked.entries[index];
+        let other = revised.next(index).and_then(|next| next.same_as.as_deref());
+        let is_linked = other.is_some_and(|other| entry::find(&checked.entries, other).is_some() || other.is_file());
+        let is_had = is_linked || released.contains(slot) || checked.merges.contains_key(slot);
+        // A hard link that was undone is not kept. Nor is a file that the user took over after a crash.
+        if !is_had && held.join(slot.to_string()).symlink_metadata().is_err() {
+            checked.obstacles.add_changed(*slot, other.unwrap_or(path));
         }
     }
     Examined { checked, released }

@@ -1,6 +1,9 @@
 //! A set's entries as what is there now and what is to be. Undoing is applying with the two sides swapped.
 
-use std::{collections::HashMap, path::Path};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
 
 use crate::{
     changes::entry::{self, Entry, Node},
@@ -40,18 +43,21 @@ pub struct Sides<'a> {
     /// Where each moved file comes from, and where each goes to.
     sources: HashMap<usize, usize>,
     targets: HashMap<usize, usize>,
+    /// Where the next version of each file is, if it is moved as well as written to.
+    successors: HashMap<usize, usize>,
     parents: Vec<Option<usize>>,
 }
 
 impl<'a> Sides<'a> {
     pub fn new(entries: &'a [Entry], direction: Direction) -> Self {
-        let moves = entries
-            .iter()
-            .enumerate()
-            .filter_map(|(to, entry)| Some((entry::position(entries, entry.from.as_ref()?)?, to)));
-        let targets: HashMap<_, _> =
-            moves.map(|(from, to)| if direction == Direction::Apply { (from, to) } else { (to, from) }).collect();
+        let pairs = |earlier: fn(&Entry) -> Option<&PathBuf>| -> HashMap<_, _> {
+            let pairs =
+                entries.iter().enumerate().filter_map(|(to, it)| Some((entry::position(entries, earlier(it)?)?, to)));
+            pairs.map(|(from, to)| if direction == Direction::Apply { (from, to) } else { (to, from) }).collect()
+        };
+        let targets = pairs(|entry| entry.from.as_ref());
         let sources = targets.iter().map(|(&from, &to)| (to, from)).collect();
+        let successors = pairs(|entry| entry.made_from.as_ref());
         // The entries are in the order of their paths, so those above each are the ones still open.
         let mut above: Vec<usize> = Vec::new();
         let parent = |(index, entry): (usize, &Entry)| {
@@ -60,7 +66,14 @@ impl<'a> Sides<'a> {
             above.push(index);
             parent
         };
-        Self { entries, direction, sources, targets, parents: entries.iter().enumerate().map(parent).collect() }
+        Self {
+            entries,
+            direction,
+            sources,
+            targets,
+            successors,
+            parents: entries.iter().enumerate().map(parent).collect(),
+        }
     }
 
     pub fn all(&self) -> std::ops::Range<usize> {
@@ -96,6 +109,11 @@ impl<'a> Sides<'a> {
 
     pub fn target(&self, index: usize) -> Option<usize> {
         self.targets.get(&index).copied()
+    }
+
+    /// The entry that gets the next version of the file that this one has now.
+    pub fn successor(&self, index: usize) -> usize {
+        self.successors.get(&index).copied().unwrap_or(index)
     }
 
     /// The entry that has now what this one is to have. `None` if that comes from the held files.

@@ -11,7 +11,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Sides, step::Step, transit::Routes};
+use super::{Direction, Sides, step::Step, transit::Routes};
 use crate::changes::{
     entry::{self, Kind, Version},
     error::at,
@@ -65,8 +65,11 @@ fn arrival(sides: &Sides, routes: &Routes, index: usize) -> io::Result<Vec<Step>
     let brought = Version::of(&status);
     let mut steps = Vec::new();
     // Before it is in place, where others could read it. A folder must stay open until it is filled.
-    if let Some(next) = sides.next(index).filter(|next| next.kind == Kind::File && next.mode != status.mode() & 0o7777)
-    {
+    let is_shared =
+        |next: &entry::Node| status.nlink() > 1 && (next.same_as.is_some() || sides.direction == Direction::Undo);
+    let needs_mode = |next: &&entry::Node| next.kind == Kind::File && next.mode != status.mode() & 0o7777;
+    // Another name of a file must leave the mode of that alone.
+    if let Some(next) = sides.next(index).filter(needs_mode).filter(|next| !is_shared(next)) {
         steps.push(Step::Mode {
             path: slot.clone(),
             inode: brought.inode,

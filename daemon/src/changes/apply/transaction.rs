@@ -118,11 +118,12 @@ impl Transaction<'_> {
     /// Writes what the set is once this is committed.
     fn revise(&mut self, mut entries: Vec<Entry>, merges: &HashMap<usize, Merge>, times: &Times) -> io::Result<()> {
         let texts = Texts::of(&self.set.folder);
-        for entry in &mut entries {
-            let Some(Merge { edited, result }) = merges.get(&entry.slot) else { continue };
+        for arriving in 0..entries.len() {
+            let Some(Merge { path, edited, result }) = merges.get(&entries[arriving].slot) else { continue };
+            let leaving = entry::position(&entries, path).unwrap_or(arriving);
             let (now, next) = (texts.add(edited)?, texts.add(result)?);
-            self.direction.now_mut(entry).iter_mut().for_each(|node| node.text = now);
-            self.direction.next_mut(entry).iter_mut().for_each(|node| node.text = next);
+            self.direction.now_mut(&mut entries[leaving]).iter_mut().for_each(|node| node.text = now);
+            self.direction.next_mut(&mut entries[arriving]).iter_mut().for_each(|node| node.text = next);
         }
         let contents = Contents { entries, stale: Vec::new(), ..self.contents.without_entries() };
         if contents.entries.len() < self.contents.entries.len() {

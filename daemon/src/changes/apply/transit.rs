@@ -147,7 +147,7 @@ impl Routes {
             let entry = &sides.entries[index];
             let (held, fresh) = (self.held.join(entry.slot.to_string()), self.in_transit(entry, "in", ""));
             if let Some(merge) = merges.get(&entry.slot) {
-                write_like(&fresh, &merge.result, &entry.path).map_err(at(&entry.path))?;
+                write_like(&fresh, &merge.result, &merge.path).map_err(at(&entry.path))?;
                 copier.made.push(fresh);
             } else if let Some(other) = self.file_to_link(sides, index, progress) {
                 match fs::hard_link(&other, &fresh) {

@@ -146,6 +146,8 @@ pub fn remarks(survey: &Survey) -> Vec<String> {
         ("Their owner or group becomes yours".into(), survey.disowned.clone()),
         ("Applied as copies, and not as hard links".into(), survey.copied.clone()),
         ("The model changed these after you had edited them during the turn".into(), survey.built_on_edits.clone()),
+        ("The model's version may drop your edit during the turn, so read the diff".into(), survey.overridden.clone()),
+        ("Changed too, as hard links to a file that was written to".into(), survey.other_names.clone()),
         ("Not kept, as it is a cache".into(), built),
         ("Not kept, as it was not opened".into(), unopened),
     ]);

@@ -41,6 +41,9 @@ impl Rows<'_> {
         if *verb == Verb::Touched {
             notes.push("only its time changes".into());
         }
+        if let Some(old) = &entry.made_from {
+            notes.push(format!("{} moved and changed", self.names.of(old)));
+        }
         if let Some(other) = after.and_then(|after| after.same_as.as_ref()) {
             notes.push(format!("a hard link to {}", self.names.of(other)));
         }

@@ -1,9 +1,8 @@
 //! Finds the staged files that a limit or a full disk left half written.
 
 use std::{
-    ffi::OsStr,
     fs::{self, Metadata},
-    os::unix::{ffi::OsStrExt, fs::OpenOptionsExt},
+    os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
 };
 
@@ -11,9 +10,8 @@ use nix::sys::statvfs::statvfs;
 
 use super::{Stage, notice::FailedWrite};
 use crate::{
-    changes::entry::{self, Node, Version},
-    domain::change_time,
-    exec::{leftovers, view::CUT_SHORT},
+    changes::entry::{self, Version},
+    exec::{leftovers, view::Trace},
 };
 
 const NEARLY_FULL_BYTES: u128 = 4 << 20;
@@ -44,12 +42,13 @@ impl Stage {
             self.written().into_iter().partition(|file| Some(file.status.len()) == self.call.file_bytes);
         if !others.is_empty() && self.is_disk_full() {
             self.findings.failed_write = Some(FailedWrite::FullDisk);
-            cut.extend(last_written(others).into_iter().map(Written::emptied));
+            cut.extend(ended_by_a_failed_write(others).into_iter().map(Written::emptied));
         } else if hit_file_limit && at_limit.is_empty() {
             // The write began past the limit, as it does in a copy of a sparse file.
             self.findings.failed_write = Some(FailedWrite::TooLarge);
-            let (hollow, solid): (Vec<_>, Vec<_>) = others.into_iter().partition(|file| is_hollow(&file.status));
-            cut.extend(if hollow.is_empty() { last_written(solid) } else { hollow });
+            let last = others.iter().map(|file| entry::modified(&file.status)).max();
+            let latest = others.into_iter().filter(|file| Some(entry::modified(&file.status)) == last);
+            cut.extend(ended_by_a_failed_write(latest.collect()));
         }
         cut.extend(at_limit);
         let mut paths = Vec::new();
@@ -64,19 +63,17 @@ impl Stage {
 
     /// As the supervisor listed them.
     fn open_when_stopped(&self) -> Vec<Written> {
-        let bytes = fs::read(self.workshop().join(CUT_SHORT)).unwrap_or_default();
-        let paths = bytes.split(|&byte| byte == 0).map(|path| Path::new(OsStr::from_bytes(path)));
-        let staged = |real: &Path| {
-            let staged = self.staged_for(real)?;
+        let staged = |real: PathBuf| {
+            let staged = self.staged_for(&real)?;
             let status = staged.symlink_metadata().ok().filter(Metadata::is_file)?;
-            Some(Written { staged, path: real.into(), status })
+            Some(Written { staged, path: real, status })
         };
-        paths.filter_map(staged).collect()
+        Trace::CutShort.read(&self.workshop()).into_iter().filter_map(staged).collect()
     }
 
     /// Before a later call can write them anew.
     pub(super) fn forget_open_files(&self) {
-        let _ = fs::remove_file(self.workshop().join(CUT_SHORT));
+        let _ = fs::remove_file(Trace::CutShort.file(&self.workshop()));
     }
 
     fn written(&self) -> Vec<Written> {
@@ -88,7 +85,8 @@ impl Stage {
         let uppers = self.layers.iter().map(|root| (self.upper(root), root.as_path()));
         for (folder, root) in uppers.chain([(self.tmp(), Path::new("/"))]) {
             leftovers::visit(&folder, |staged, status| {
-                if status.is_file() && self.call.may_have_made(change_time(status)) {
+                let is_written = status.modified().is_ok_and(|time| self.call.may_have_made(time));
+                if status.is_file() && is_written {
                     let path = root.join(staged.strip_prefix(&folder).unwrap_or(staged));
                     written.push(Written { staged: staged.into(), path, status: status.clone() });
                 }
@@ -111,17 +109,13 @@ impl Stage {
     }
 }
 
-fn is_hollow(status: &Metadata) -> bool {
-    status.len() == 0 || Node::of(status).holes > 0
-}
-
-/// The last file that took any bytes, and those after it, which could take none.
-fn last_written(mut files: Vec<Written>) -> Vec<Written> {
+/// A write fails at the end of a block. This is the last file that ends there, and those after it that are empty.
+fn ended_by_a_failed_write(mut files: Vec<Written>) -> Vec<Written> {
+    const BLOCK: u64 = 512;
+    files.retain(|file| file.status.len().is_multiple_of(BLOCK));
     let order = |file: &Written| (entry::modified(&file.status), file.status.len());
-    let last = files.iter().filter(|file| file.status.len() > 0).map(order).max();
-    files.retain(|file| match last {
-        Some(last) => order(file) == last || (file.status.len() == 0 && order(file).0 >= last.0),
-        None => true,
-    });
+    if let Some(last) = files.iter().filter(|file| file.status.len() > 0).map(order).max() {
+        files.retain(|file| order(file) == last || (file.status.len() == 0 && order(file).0 >= last.0));
+    }
     files
 }

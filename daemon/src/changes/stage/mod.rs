@@ -9,10 +9,12 @@ mod layout;
 mod masks;
 mod modes;
 pub(super) mod mount_table;
+mod named;
 mod notice;
 mod originals;
 pub(super) mod overlay;
 mod places;
+mod renames;
 mod uppers;
 mod views;
 
@@ -27,10 +29,12 @@ use std::{
 
 use ash_shared::{home::Home, private};
 pub use layout::Gaps;
+use named::NamedFiles;
 pub use notice::Noticed;
 use notice::{Call, Findings};
 use originals::Originals;
-pub(super) use originals::{Certainty, Original};
+pub(super) use originals::{Certainty, EditedFirst, Original};
+pub(super) use renames::Renames;
 use serde::{Deserialize, Serialize};
 pub use views::Views;
 
@@ -88,6 +92,8 @@ pub struct Stage {
     #[serde(skip)]
     pub(super) originals: Originals,
     #[serde(skip)]
+    named: NamedFiles,
+    #[serde(skip)]
     pub(super) folder: PathBuf,
     /// Held from when its turn makes the folder.
     #[serde(skip)]
@@ -125,6 +131,7 @@ impl Stage {
             call: Call::default(),
             findings: Findings::default(),
             originals: Originals::default(),
+            named: NamedFiles::default(),
             claim: None,
             bytes: 0,
             has_changes: false,
@@ -172,7 +179,7 @@ impl Stage {
     pub fn begin_again(&mut self) {
         if self.rules.is_none() {
             self.since = SystemTime::now();
-            self.originals = Originals::default();
+            self.named = NamedFiles::default();
         }
     }
 

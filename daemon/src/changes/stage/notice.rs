@@ -70,6 +70,8 @@ pub struct Findings {
     /// Those of them whose changes have been taken out of the view.
     #[serde(with = "stored_path::many")]
     pub given_up: BTreeSet<PathBuf>,
+    /// Whether a call had written to one of those, and not only deleted it.
+    pub has_lost_write: bool,
     /// Staged files, as a limit left them.
     pub cut_short: Vec<Version>,
     /// Why a write has failed, if that may have been to another file than those.
@@ -188,13 +190,33 @@ impl Stage {
         is_special || (self.mask_at(real).is_some() && real.symlink_metadata().is_ok())
     }
 
+    /// Whether the last call has changed a file that is in use, under any name that the view has given it.
+    pub(in crate::changes) fn has_touched_a_file_in_use(&self) -> bool {
+        if self.findings.in_use.is_empty() {
+            return false;
+        }
+        let renames = self.renames();
+        let is_new = |path: &Path| {
+            let staged = self.staged_for(path);
+            // What is deleted has changed the nearest folder that is still there.
+            let status = staged.iter().flat_map(|staged| staged.ancestors()).find_map(|it| it.symlink_metadata().ok());
+            status.is_some_and(|status| self.call.may_have_made(change_time(&status)))
+        };
+        self.findings.in_use.iter().any(|real| is_new(real) || renames.places_of(real).any(|place| is_new(&place)))
+    }
+
+    fn drop_write(&mut self, staged: &Path) -> io::Result<()> {
+        self.findings.has_lost_write |= staged.symlink_metadata()?.is_file();
+        fs::remove_file(staged)
+    }
+
     /// Takes what is staged for these paths out of the view, where that lets the real files show again.
     pub(in crate::changes) fn give_up(&mut self, paths: &[PathBuf]) -> io::Result<()> {
         let _lock = self.lock()?;
         let mut remaining = BTreeSet::new();
         for path in paths {
             match self.staged_over_real(path) {
-                Some(staged) if fs::remove_file(&staged).is_ok() => {
+                Some(staged) if self.drop_write(&staged).is_ok() => {
                     self.originals.set(path, None);
                     self.findings.given_up.insert(path.clone());
                 }

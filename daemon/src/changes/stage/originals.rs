@@ -1,21 +1,22 @@
 //! The real files as they were when the turn changed them. The user's later edits are told apart by these, and merged.
 //!
-//! An overlay does not say when it copies a file. So the upper folders are looked at while a call runs and when it ends,
-//! and a file that a call names is looked at before it starts.
+//! An overlay does not say when it copies a file. So the upper folders are looked at while a call runs and when it ends.
 
 use std::{
     collections::HashMap,
     fs,
     io::{self, Write},
     path::{Path, PathBuf},
-    sync::Arc,
-    time::SystemTime,
 };
 
 use ash_shared::private;
 use serde::{Deserialize, Serialize};
 
-use super::{Stage, overlay};
+use super::{
+    Stage,
+    named::{Named, Sighting},
+    overlay,
+};
 use crate::{
     changes::{
         by_product, content,
@@ -25,7 +26,6 @@ use crate::{
         texts::{Texts, read_text},
     },
     domain::{change_time, stored_path},
-    policy::is_kernel,
 };
 
 /// One line for each. A later line replaces an earlier one.
@@ -35,8 +35,6 @@ const MAX_DIGESTED_BYTES: u64 = 16 << 20;
 /// Of the files that a turn only deletes, so many are read. The rest are known by their size and time.
 const MAX_DELETED_READ: usize = 2000;
 const MAX_DELETED_BYTES: u64 = 1 << 20;
-const MAX_NAMES: usize = 256;
-const MAX_NAMED_BYTES: usize = 8 << 20;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Original {
@@ -48,16 +46,24 @@ pub struct Original {
 }
 
 /// Whether it is what the model worked from.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Certainty {
     Certain,
-    /// The user edited it after the turn began, and before a call of so many bytes wrote to it. That call may have
-    /// worked on the file, or replaced it from the model's memory.
-    EditedFirst {
-        typed: u64,
-    },
+    EditedFirst(EditedFirst),
     /// It changed while the call ran, before ash had looked.
     Unknown,
+}
+
+/// The user edited a file after the turn began, and before a call wrote to it. That call may have worked on the file,
+/// or replaced it with what the model made of an earlier version.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct EditedFirst {
+    /// The size of what the model wrote for the call.
+    pub typed: u64,
+    /// The file as it was before the edit, if a call had named it then.
+    pub earlier: Option<Node>,
+    /// Whether an earlier call has named it since the edit.
+    pub is_seen: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -67,18 +73,9 @@ struct Line {
     original: Option<Original>,
 }
 
-/// A text file as it was when a call first named it.
-#[derive(Clone)]
-struct Named {
-    node: Node,
-    text: Arc<[u8]>,
-    when: SystemTime,
-}
-
 #[derive(Clone, Default)]
 pub struct Originals {
     known: HashMap<PathBuf, Original>,
-    named: HashMap<PathBuf, Named>,
     deleted_read: usize,
     unsaved: Vec<u8>,
     /// The real files that the current call has changed, moved or deleted.
@@ -133,24 +130,6 @@ enum Need {
 }
 
 impl Stage {
-    /// Remembers the text files among these paths, which the model may be about to read. A text is only ever used for a
-    /// file that is then changed, and is no secret.
-    pub fn remember(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
-        let named = &mut self.originals.named;
-        let mut bytes: usize = named.values().map(|named| named.text.len()).sum();
-        for path in paths.into_iter().take(MAX_NAMES).filter(|path| path.is_file()) {
-            let Ok(path) = path.canonicalize() else { continue };
-            if is_kernel(&path) || named.contains_key(&path) || bytes > MAX_NAMED_BYTES {
-                continue;
-            }
-            let (Ok(Some(node)), Some(text)) = (Node::at(&path, false), read_text(&path)) else { continue };
-            if is_still(&node, &path) {
-                bytes += text.len();
-                named.insert(path, Named { node, text: text.into(), when: SystemTime::now() });
-            }
-        }
-    }
-
     /// Records the real file beneath each staged one that is new. Processes of the view may be running.
     pub fn record_originals(&mut self, progress: &Progress) {
         let Some(rules) = self.rules.clone() else { return };
@@ -213,10 +192,11 @@ impl Stage {
         if self.originals.get(path).is_some() {
             return false;
         }
-        let original = match self.originals.named.remove(path).filter(|_| self.mask_at(path).is_none()) {
-            Some(named) => self.original_as_named(named),
-            None => self.original_as_it_is(path, need, progress),
-        };
+        let named = self.named.take(path).filter(|_| self.mask_at(path).is_none());
+        let mut original = self.original_as_it_is(path, need, progress);
+        if let Some(named) = named {
+            original = self.original_as_named(original, named);
+        }
         if need != Need::Nothing && original.node.as_ref().is_some_and(|node| node.kind == Kind::File) {
             self.originals.touched.push(path.into());
         }
@@ -224,9 +204,26 @@ impl Stage {
         true
     }
 
-    fn original_as_named(&self, Named { node, text, when }: Named) -> Original {
-        let certainty = if when < self.call.began { Certainty::Certain } else { self.certainty_of(&node) };
-        let node = Node { content: Some(ash_shared::sha256(&text)), text: self.keep_text(&text), ..node };
+    /// `now` is the file as it is after the write.
+    fn original_as_named(&self, now: Original, Named { first, latest }: Named) -> Original {
+        let with_text = |seen: &Sighting| Node { text: self.keep_text(&seen.text), ..seen.node.clone() };
+        let is_latest =
+            now.node.as_ref().is_some_and(|now| latest.node.is_untouched(now) || latest.node.has_same_content(now));
+        // What changed during the call came after its copy, or is lost to neither side in a merge.
+        let is_as_named = is_latest || now.node.is_none() || matches!(now.certainty, Certainty::Unknown);
+        let node = match now.node {
+            Some(now) if !is_as_named || (is_latest && now.text.is_some()) => now,
+            _ => with_text(&latest),
+        };
+        let mut certainty = self.certainty_of(&node);
+        if let Certainty::EditedFirst(edited) = &mut certainty {
+            edited.is_seen = is_as_named && latest.when < self.call.began;
+            if !first.node.has_same_content(&node) {
+                edited.earlier = Some(with_text(&first));
+            } else if edited.is_seen {
+                certainty = Certainty::Certain;
+            }
+        }
         Original { node: Some(node), certainty, is_whole: false }
     }
 
@@ -247,13 +244,13 @@ impl Stage {
             Need::Nothing => false,
         };
         let mut certainty = if node.changed > self.call.began { Certainty::Unknown } else { self.certainty_of(&node) };
-        if is_read && certainty != Certainty::Unknown {
+        if is_read && !matches!(certainty, Certainty::Unknown) {
             self.originals.deleted_read += usize::from(need == Need::Deleted);
-            match read_text(path).filter(|_| need == Need::Rewritten) {
+            match read_text(path) {
                 Some(text) => (node.content, node.text) = (Some(ash_shared::sha256(&text)), self.keep_text(&text)),
                 None => node.content = content::digest(path, progress).ok(),
             }
-            if !is_still(&node, path) {
+            if !node.is_still_at(path) {
                 certainty = Certainty::Unknown;
             }
         }
@@ -263,7 +260,9 @@ impl Stage {
     /// For one that has not changed since the call began.
     fn certainty_of(&self, node: &Node) -> Certainty {
         match self.call.typed {
-            Some(typed) if node.changed > self.since => Certainty::EditedFirst { typed },
+            Some(typed) if node.changed > self.since => {
+                Certainty::EditedFirst(EditedFirst { typed, earlier: None, is_seen: false })
+            }
             _ => Certainty::Certain,
         }
     }
@@ -277,9 +276,4 @@ impl Stage {
         let place = self.rules.as_ref().filter(|_| path.ends_with("index")).and_then(|rules| rules.in_git(path));
         place.is_some_and(|place| place.names == ["index"])
     }
-}
-
-/// Whether nothing wrote to the file while it was read.
-fn is_still(node: &Node, path: &Path) -> bool {
-    Node::at(path, false).is_ok_and(|now| now.is_some_and(|now| node.is_untouched(&now)))
 }

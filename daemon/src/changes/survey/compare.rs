@@ -33,7 +33,9 @@ pub struct Displaced {
 #[derive(Default)]
 pub struct Found {
     pub masks: Vec<Displaced>,
-    /// Those of them that got there by a rename, and cannot have been read since.
+    /// Masks that are staged at their own paths.
+    pub masks_in_place: Vec<PathBuf>,
+    /// Displaced masks that got there by a rename, and cannot have been read since.
     pub renamed_masks: HashSet<PathBuf>,
     pub folders: Vec<Displaced>,
     /// Real folders in whose place the view has another folder, or the same one rebuilt.
@@ -69,13 +71,15 @@ pub struct Walk<'a> {
     progress: &'a Progress,
     /// The path of each mask, by its time.
     masks: HashMap<SystemTime, PathBuf>,
+    /// The mode of each staged inode that had to be opened.
+    opened: HashMap<u64, u32>,
     waiting: Vec<Folder>,
 }
 
 impl<'a> Walk<'a> {
     pub fn new(survey: &'a mut Survey, draft: &'a mut Draft, found: &'a mut Found, progress: &'a Progress) -> Self {
         let masks = survey.stage.masks.iter().map(|mask| (mask.modified, mask.path.clone())).collect();
-        Self { survey, draft, found, progress, masks, waiting: Vec::new() }
+        Self { survey, draft, found, progress, masks, opened: HashMap::new(), waiting: Vec::new() }
     }
 
     pub fn layer(&mut self, root: &Path) -> io::Result<()> {
@@ -90,7 +94,7 @@ impl<'a> Walk<'a> {
         let status = upper.symlink_metadata()?;
         let mount = self.mount_of(root);
         self.open(&upper, &status)?;
-        self.add(root, Some(before), Some(Node::of(&status)), mount);
+        self.add(root, Some(before), Some(self.staged_node(&status)), mount);
         self.waiting.push(Folder { staged: upper, path: root.into(), beneath: Beneath::Shown, mount });
         while let Some(folder) = self.waiting.pop() {
             self.entries_of(&folder)?;
@@ -123,8 +127,16 @@ impl<'a> Walk<'a> {
         Node::at(path, self.survey.mask(path).is_some())
     }
 
-    fn open(&self, staged: &Path, status: &Metadata) -> io::Result<()> {
-        leftovers::closed_mode(status).map_or(Ok(()), |mode| self.survey.stage.open_to_owner(staged, mode))
+    fn open(&mut self, staged: &Path, status: &Metadata) -> io::Result<()> {
+        let Some(mode) = leftovers::closed_mode(status) else { return Ok(()) };
+        self.opened.insert(status.ino(), mode & 0o7777);
+        self.survey.stage.open_to_owner(staged, mode)
+    }
+
+    /// With the mode that it had, if it has been opened under another name.
+    fn staged_node(&self, status: &Metadata) -> Node {
+        let node = Node::of(status);
+        Node { mode: self.opened.get(&status.ino()).copied().unwrap_or(node.mode), ..node }
     }
 
     /// An error that would come again leaves out its own path. Any other ends the survey, which can be tried again.
@@ -176,12 +188,15 @@ impl<'a> Walk<'a> {
             true => fs::read_dir(staged).is_ok_and(|mut all| all.next().is_none()),
             false => status.len() == 0,
         };
-        let is_closed = Node::of(&status).mode & !0o100 == 0;
+        let is_closed = self.staged_node(&status).mode & !0o100 == 0;
         match self.masks.get(&status.modified()?).filter(|_| is_empty()).cloned() {
-            Some(real) if real == path && is_closed => return Ok(()),
+            Some(real) if real == path && is_closed => {
+                self.found.masks_in_place.push(real);
+                return Ok(());
+            }
             Some(real) if real != path => {
                 self.deleted_within(path, before.as_ref(), mount)?;
-                self.add(path, before, self.real(&real)?.or(Some(Node::of(&status))), mount);
+                self.add(path, before, self.real(&real)?.or(Some(self.staged_node(&status))), mount);
                 let is_itself = overlay::is_copied_up(staged) || overlay::real_path(staged).is_some();
                 if is_itself && is_closed {
                     self.found.renamed_masks.insert(path.into());
@@ -206,7 +221,7 @@ impl<'a> Walk<'a> {
             self.survey.dropped.push((path.into(), staged.into()));
             return self.deleted(path, before.filter(|_| beneath != Beneath::Shown), mount);
         }
-        self.add(path, before, Some(Node::of(&status)), mount);
+        self.add(path, before, Some(self.staged_node(&status)), mount);
         self.survey.contents.insert(path.into(), staged.into());
         if beneath == Beneath::Deleted {
             self.found.emptied.insert(path.into());
@@ -240,10 +255,10 @@ impl<'a> Walk<'a> {
     ) -> io::Result<()> {
         if self.survey.stage.findings.cut_short.contains(&Version::of(status)) {
             self.found.refused.push((path.into(), Reason::CutShort));
-            self.add(path, before, Some(Node::of(status)), mount);
+            self.add(path, before, Some(self.staged_node(status)), mount);
             return Ok(());
         }
-        let mut after = Node { content: Some(content::digest(staged, self.progress)?), ..Node::of(status) };
+        let mut after = Node { content: Some(content::digest(staged, self.progress)?), ..self.staged_node(status) };
         if let Some(before) = before.as_mut().filter(|before| !before.is_folder() && self.survey.mask(path).is_none()) {
             before.content = self.survey.digest_of_real(path, before, self.progress);
         }

@@ -3,13 +3,16 @@
 //! The walk compares what is staged with the files as they are. Here each entry gets the file that the model worked
 //! from instead, so that applying it merges the two.
 
-use std::collections::HashSet;
+use std::{
+    collections::{HashMap, HashSet},
+    path::{Path, PathBuf},
+};
 
 use super::{Draft, Survey};
 use crate::changes::{
     by_product,
     entry::{self, Entry, Node},
-    stage::{Certainty, Original},
+    stage::{Certainty, EditedFirst, Original},
     texts::{Texts, read_text},
 };
 
@@ -23,11 +26,13 @@ enum Basis {
 
 pub fn set_apart(survey: &mut Survey, draft: &mut Draft) {
     let sources: HashSet<_> = entry::sources(draft.values()).into_iter().map(ToOwned::to_owned).collect();
+    let successors: HashMap<_, _> =
+        draft.values().filter_map(|entry| Some((entry.made_from.clone()?, entry.path.clone()))).collect();
     for entry in draft.values_mut().filter(|entry| !sources.contains(&entry.path)) {
         let original = survey.stage.originals.get(&entry.path).cloned();
         let basis = match &original {
             _ if entry.stays() => keep_to_own_changes(survey, entry, original.as_ref()),
-            Some(original) => rebase(survey, entry, original),
+            Some(original) => rebase(survey, entry, original, successors.get(&entry.path).map(PathBuf::as_path)),
             // It has come into a folder since that was deleted.
             None if entry.before.is_some() && !entry.path.ancestors().any(by_product::is_named) => Basis::Unknown,
             None => Basis::Current,
@@ -54,7 +59,7 @@ fn keep_to_own_changes(survey: &Survey, entry: &mut Entry, original: Option<&Ori
     let is_time_moot = survey.rules.in_git(&entry.path).is_some()
         || (now.is_folder() && (is_touched || !survey.stage.is_set_time(after.modified)))
         || (is_touched && was.is_none_or(|was| was.modified == after.modified || !was.is_untouched(now)))
-        || (is_touched && original.is_some_and(|original| original.certainty == Certainty::Unknown));
+        || (is_touched && original.is_some_and(|original| matches!(original.certainty, Certainty::Unknown)));
     if is_time_moot {
         after.modified = now.modified;
     }
@@ -66,10 +71,11 @@ fn keep_to_own_changes(survey: &Survey, entry: &mut Entry, original: Option<&Ori
     Basis::Current
 }
 
-fn rebase(survey: &mut Survey, entry: &mut Entry, original: &Original) -> Basis {
+/// `successor` is where the file was moved to, if it was written to as well.
+fn rebase(survey: &mut Survey, entry: &mut Entry, original: &Original, successor: Option<&Path>) -> Basis {
     let Some(mut was) = original.node.clone() else {
-        // The user has made one of the same name.
-        return if entry.before.is_some() { Basis::Unknown } else { Basis::Current };
+        // The user may have made one of the same name, which is in the way for as long as it is there.
+        return if entry.before.take().is_some() { Basis::Earlier } else { Basis::Current };
     };
     // What a folder holds has entries of its own.
     if was.is_folder() && entry.before.as_ref().is_some_and(Node::is_folder) {
@@ -87,13 +93,19 @@ fn rebase(survey: &mut Survey, entry: &mut Entry, original: &Original) -> Basis 
         was.content.clone_from(&after.content);
     }
     let is_rewritten = entry.after.as_ref().is_none_or(|after| !was.has_same_content(after));
-    match original.certainty {
+    match &original.certainty {
         Certainty::Unknown => return Basis::Unknown,
-        Certainty::EditedFirst { typed } if is_rewritten => {
-            if !builds_on(survey, entry, &was, typed) {
-                return Basis::Unknown;
+        Certainty::EditedFirst(first) if is_rewritten => {
+            let new_path = successor.or(entry.after.as_ref().map(|_| entry.path.as_path()));
+            match (outcome(survey, &was, first, new_path), &first.earlier) {
+                (Outcome::BuiltOn, _) => survey.built_on_edits.push(entry.path.clone()),
+                (Outcome::Overridden, _) => survey.overridden.push(entry.path.clone()),
+                (Outcome::FromEarlier, Some(earlier)) => {
+                    entry.before = Some(Node { mode: was.mode, ..earlier.clone() });
+                    return Basis::Earlier;
+                }
+                _ => return Basis::Unknown,
             }
-            survey.built_on_edits.push(entry.path.clone());
         }
         _ => {}
     }
@@ -111,35 +123,102 @@ fn rebase(survey: &mut Survey, entry: &mut Entry, original: &Original) -> Basis 
     }
 }
 
-/// Whether a call made the new text out of the file, and did not bring it along. Then the user's edit is in it.
-fn builds_on(survey: &Survey, entry: &Entry, was: &Node, typed: u64) -> bool {
-    let old = Texts::of(&survey.stage.folder).get(was);
-    let new = survey.contents.get(&entry.path).and_then(|staged| read_text(staged));
-    old.zip(new).is_some_and(|(old, new)| is_made_of(&old, &new, typed))
+/// What a call has made of a file that the user had edited earlier in the turn.
+#[derive(Debug, PartialEq, Eq)]
+enum Outcome {
+    /// The edit is in its version, or the model has read the edit and changed it.
+    BuiltOn,
+    /// Its version is made of the earlier one, so a merge brings the edit back.
+    FromEarlier,
+    /// Its version lacks the edit, or may. A person must judge.
+    Overridden,
+    Unknown,
 }
 
-fn is_made_of(old: &[u8], new: &[u8], typed: u64) -> bool {
-    let lines = |text| <[u8]>::split_inclusive(text, |&byte| byte == b'\n');
-    let new_lines: HashSet<_> = lines(new).collect();
-    let kept = lines(old).filter(|line| new_lines.contains(line)).count();
-    new.starts_with(old) || (kept * 2 >= lines(old).count() && new.len() as u64 > typed)
+struct Rewrite<'a> {
+    /// Before the user's edit, if that is known.
+    earlier: Option<&'a [u8]>,
+    edited: &'a [u8],
+    new: &'a [u8],
+    /// Whether the call was too short to have brought the new text along.
+    is_computed: bool,
+    is_saved_over: bool,
+    is_seen: bool,
+}
+
+impl Rewrite<'_> {
+    fn outcome(&self) -> Outcome {
+        let lines = |text| HashSet::<_>::from_iter(<[u8]>::split_inclusive(text, |&byte| byte == b'\n'));
+        let (edited, new) = (lines(self.edited), lines(self.new));
+        let has_edit = match self.earlier.map(lines) {
+            Some(earlier) => {
+                edited.difference(&earlier).all(|line| new.contains(line))
+                    && earlier.difference(&edited).all(|line| !new.contains(line))
+                    && earlier != edited
+            }
+            None => self.new.starts_with(self.edited),
+        };
+        let keeps_most = edited.intersection(&new).count() * 2 >= edited.len();
+        match (self.is_computed, self.is_seen) {
+            _ if has_edit => Outcome::BuiltOn,
+            (true, true) => Outcome::BuiltOn,
+            (false, true) => Outcome::Overridden,
+            (true, false) if keeps_most && self.is_saved_over => Outcome::BuiltOn,
+            (_, false) if self.earlier.is_some() => Outcome::FromEarlier,
+            (true, false) if keeps_most => Outcome::Overridden,
+            (_, false) => Outcome::Unknown,
+        }
+    }
+}
+
+/// `new_path` is where the file is in the view, if it is anywhere.
+fn outcome(survey: &Survey, edited: &Node, first: &EditedFirst, new_path: Option<&Path>) -> Outcome {
+    let texts = Texts::of(&survey.stage.folder);
+    let Some(new_path) = new_path else { return if first.is_seen { Outcome::BuiltOn } else { Outcome::Unknown } };
+    let new = survey.contents.get(new_path).and_then(|staged| read_text(staged));
+    let Some((edited, new)) = texts.get(edited).zip(new) else { return Outcome::Unknown };
+    let earlier = first.earlier.as_ref().and_then(|earlier| texts.get(earlier));
+    let rewrite = Rewrite {
+        earlier: earlier.as_deref(),
+        edited: &edited,
+        new: &new,
+        is_computed: new.len() as u64 > first.typed,
+        is_saved_over: survey.renames.has_saved_over(new_path),
+        is_seen: first.is_seen,
+    };
+    rewrite.outcome()
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{Outcome::*, *};
 
     #[test]
-    fn a_text_is_made_of_a_file_if_it_keeps_most_of_it_and_cannot_have_been_typed() {
-        let old = b"one\ntwo\nthree\nmine\n";
-        let cases: [(&[u8], u64, bool); 4] = [
-            (b"one\ntwo\nthree\nmine\nmore\n", 500, true),
-            (b"ONE\ntwo\nthree\nmine\n", 12, true),
-            (b"ONE\ntwo\nthree\n", 30, false),
-            (b"all\nof it\nis new\nbut\nmine\n", 12, false),
-        ];
-        for (new, typed, expected) in cases {
-            assert_eq!(is_made_of(old, new, typed), expected, "{}", new.escape_ascii());
+    fn an_edit_is_taken_for_kept_only_on_evidence() {
+        let (with, without, other) = ("A\nb\nc\nmine\n", "A\nb\nc\n", "x\ny\n");
+        // What is known: the earlier text, that the new one was computed, saved over the old, or the edit seen.
+        for (known, new, expected) in [
+            ("", "a\nb\nc\nmine\nmore\n", BuiltOn),
+            ("", with, Unknown),
+            ("computed", with, Overridden),
+            ("computed", other, Unknown),
+            ("computed saved", with, BuiltOn),
+            ("computed saved", other, Unknown),
+            ("earlier", with, BuiltOn),
+            ("earlier", without, FromEarlier),
+            ("earlier computed", without, FromEarlier),
+            ("earlier seen", without, Overridden),
+            ("earlier seen computed", without, BuiltOn),
+        ] {
+            let rewrite = Rewrite {
+                earlier: known.contains("earlier").then_some(b"a\nb\nc\n"),
+                edited: b"a\nb\nc\nmine\n",
+                new: new.as_bytes(),
+                is_computed: known.contains("computed"),
+                is_saved_over: known.contains("saved"),
+                is_seen: known.contains("seen"),
+            };
+            assert_eq!(rewrite.outcome(), expected, "{known}: {new:?}");
         }
     }
 }

@@ -55,6 +55,8 @@ pub fn to_other_names(survey: &mut Survey, draft: &mut Draft, progress: &Progres
         let staged = survey.contents.get(&entry.path).and_then(|staged| staged.symlink_metadata().ok());
         if staged.is_some_and(|staged| survey.stage.findings.is_written_in_place(&staged))
             && !sources.contains(&*entry.path)
+            // A copy made by `cp -p` has the same time of access.
+            && !survey.renames.has_replaced(&entry.path)
         {
             written.extend(real_id(&entry.path).map(|id| (id, entry.clone())));
         }
@@ -73,7 +75,8 @@ pub fn to_other_names(survey: &mut Survey, draft: &mut Draft, progress: &Progres
             if let Some(staged) = survey.contents.get(&first.path).cloned() {
                 survey.contents.insert(name.clone(), staged);
             }
-            draft.insert(name, entry);
+            survey.other_names.push(name.clone());
+            draft.insert(name, Entry { made_from: None, ..entry });
         }
     }
 }

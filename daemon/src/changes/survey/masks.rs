@@ -44,7 +44,10 @@ pub fn moves(survey: &Survey, draft: &mut Draft, found: &Found) -> Vec<(PathBuf,
             draft.entry(staged_as.clone()).and_modify(|entry| entry.from = Some(real.clone()));
             continue;
         };
-        refused.extend([staged_as, real].map(|end| (end.clone(), reason)));
+        refused.push((staged_as.clone(), reason));
+        if reason != Reason::SecretCopied || has_left {
+            refused.push((real.clone(), reason));
+        }
     }
     for entry in survey.stage.masks.iter().filter_map(|mask| draft.get(&mask.path)) {
         if entry.both().is_some() && !vacated.contains(&entry.path) {

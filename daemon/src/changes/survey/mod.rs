@@ -8,6 +8,7 @@ mod links;
 mod lost;
 mod masks;
 mod moves;
+mod successors;
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
@@ -23,6 +24,7 @@ use super::{
     Stage, content, disk,
     entry::{self, Entry, Kind, Node},
     progress::Progress,
+    stage::Renames,
     texts::Texts,
 };
 use crate::{
@@ -35,6 +37,7 @@ const MAX_TEXT_BYTES: u64 = 16 << 20;
 pub struct Survey {
     pub(super) stage: Stage,
     pub(super) rules: ChangeRules,
+    renames: Renames,
     /// In the order of their paths.
     pub(super) entries: Vec<Entry>,
     /// A folder on each mount that the entries are on.
@@ -48,6 +51,8 @@ pub struct Survey {
     pub(super) edited: Vec<PathBuf>,
     /// Paths that the user changed during the turn, and before the model did.
     pub(super) built_on_edits: Vec<PathBuf>,
+    /// Such paths where the model's version may lack the user's edit.
+    pub(super) overridden: Vec<PathBuf>,
     /// Paths that the user has changed, with nothing to tell their change from the model's.
     pub(super) stale: Vec<PathBuf>,
     /// By-products, and what was written where nothing is open: each as its real and its staged path.
@@ -58,6 +63,10 @@ pub struct Survey {
     pub(super) split: HashSet<PathBuf>,
     /// New hard links that are applied as copies.
     pub(super) copied: Vec<PathBuf>,
+    /// Other names of files that were written in place.
+    pub(super) other_names: Vec<PathBuf>,
+    /// Whether a write is left out, which other changes may count on.
+    lacks_a_write: bool,
 }
 
 /// The entries while they are still being worked out.
@@ -76,6 +85,7 @@ impl Survey {
         let mut survey = Self {
             stage: stage.clone(),
             rules: stage.rules.clone().ok_or(io::ErrorKind::NotFound)?,
+            renames: Renames::default(),
             entries: Vec::new(),
             mounts: Vec::new(),
             contents: HashMap::new(),
@@ -83,21 +93,33 @@ impl Survey {
             lost: Vec::new(),
             edited: Vec::new(),
             built_on_edits: Vec::new(),
+            overridden: Vec::new(),
             stale: Vec::new(),
             dropped: Vec::new(),
             disowned: Vec::new(),
             split: HashSet::new(),
             copied: Vec::new(),
+            other_names: Vec::new(),
+            lacks_a_write: false,
         };
         progress.begin("the changes to be compared", 0);
         survey.stage.restore_modes()?;
         if survey.stage.is_unchecked() {
             survey.stage.take_stock(false, progress);
         }
+        survey.renames = survey.stage.renames();
         let draft = survey.draft(progress)?;
         survey.lost = lost::find(&survey, &draft);
-        for paths in [&mut survey.edited, &mut survey.built_on_edits, &mut survey.stale] {
+        for paths in [
+            &mut survey.edited,
+            &mut survey.built_on_edits,
+            &mut survey.overridden,
+            &mut survey.stale,
+            &mut survey.other_names,
+        ] {
             paths.retain(|path| draft.contains_key(path));
+            paths.sort();
+            paths.dedup();
         }
         survey.entries = draft.into_values().enumerate().map(|(slot, entry)| Entry { slot, ..entry }).collect();
         progress.begin("the changes to be judged", survey.entries.len());
@@ -122,12 +144,17 @@ impl Survey {
         links::among_staged(self, &mut draft, &mut found.linked);
         moves::of_files(self, &mut draft, progress);
         moves::forget_newcomers(self, &mut draft, &found);
+        successors::find(self, &mut draft);
         edits::set_apart(self, &mut draft);
         let is_refused: HashSet<_> = refused.iter().map(|(path, _)| path).collect();
         draft.retain(|path, entry| !entry.changes_nothing() || is_refused.contains(path));
         links::to_other_names(self, &mut draft, progress);
 
         refused.extend(leave_out::never_applied(self, &draft));
+        let is_write =
+            |path: &PathBuf| draft.get(path).is_some_and(|entry| entry.after.is_some() && entry.from.is_none());
+        let is_lacking = |(path, why): &(_, _)| matches!(why, Reason::InUse | Reason::CutShort) && is_write(path);
+        self.lacks_a_write = self.stage.findings.has_lost_write || refused.iter().any(is_lacking);
         self.left_out = leave_out::with_dependants(&mut draft, refused);
         for path in self.stage.findings.given_up.iter().filter(|path| !draft.contains_key(*path)) {
             self.left_out.insert(path.clone(), Reason::InUse);
@@ -165,7 +192,7 @@ impl Survey {
 
     /// Whether applying it loses something that undo would not be asked to bring back, or could not.
     pub fn may_lose_files(&self, max_bytes: u64) -> bool {
-        !self.lost.is_empty() || entry::replaced_bytes(&self.entries) > max_bytes
+        !self.lost.is_empty() || !self.overridden.is_empty() || entry::replaced_bytes(&self.entries) > max_bytes
     }
 
     /// Whether some of the work is missing from it, which the rest may count on.
@@ -173,7 +200,7 @@ impl Survey {
         let has = |wanted| self.left_out.values().any(|reason| *reason == wanted);
         let sources = entry::sources(&self.entries);
         let deletes = self.entries.iter().any(|entry| entry.after.is_none() && !sources.contains(&*entry.path));
-        self.stage.findings.failed_write.is_some() || has(Reason::TooDeep) || (has(Reason::CutShort) && deletes)
+        self.stage.findings.failed_write.is_some() || has(Reason::TooDeep) || (self.lacks_a_write && deletes)
     }
 
     /// Leaves the stage as it was, for a turn that goes on.

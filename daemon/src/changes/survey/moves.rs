@@ -31,7 +31,10 @@ pub fn of_folders(draft: &mut Draft, found: &Found) {
         let (Some(old), Some(new)) = (draft.get(&folder.real), draft.get(&folder.staged_as)) else { continue };
         let has_left = old.before.as_ref().is_some_and(Node::is_folder)
             && (!old.after.as_ref().is_some_and(Node::is_folder) || found.emptied.contains(&old.path));
-        if !has_left || old.mount != new.mount || !taken.insert(&folder.real) {
+        // The rename would take along a secret that the view has put back, which has no entry.
+        let holds_a_mask =
+            found.masks_in_place.iter().any(|mask| mask.starts_with(&old.path) || mask.starts_with(&new.path));
+        if !has_left || holds_a_mask || old.mount != new.mount || !taken.insert(&folder.real) {
             continue;
         }
         draft.entry(folder.staged_as.clone()).and_modify(|new| new.from = Some(folder.real.clone()));
@@ -46,15 +49,13 @@ pub fn of_folders(draft: &mut Draft, found: &Found) {
 
 pub fn of_files(survey: &Survey, draft: &mut Draft, progress: &Progress) {
     let mut matcher = Matcher { survey, draft, progress, moves: HashMap::new(), taken: HashSet::new() };
-    matcher.in_renamed_folders();
+    matcher.as_renamed();
     matcher.by_size_and_time();
-    matcher.of_growing_files();
     let moves = matcher.moves;
     for (path, source) in &moves {
         let Some(target) = draft.get(path).and_then(|target| target.after.clone()) else { continue };
-        let is_moved_over = moves.contains_key(source);
         let Some(old) = draft.get_mut(source) else { continue };
-        if old.after.is_some() && !is_moved_over && !has_really_left(survey, old, path) {
+        if old.after.is_some() && !has_really_left(survey, old, path) {
             continue;
         }
         old.is_replaced = old.after.is_some();
@@ -78,7 +79,8 @@ fn is_edited(survey: &Survey, path: &Path, real: &Node) -> bool {
 /// For a file whose old path holds another. If that is the same file written to, what looks moved is only a copy.
 fn has_really_left(survey: &Survey, old: &Entry, new_path: &Path) -> bool {
     let is_same_kind = old.both().is_some_and(|(before, after)| before.kind == after.kind);
-    old.is_replaced
+    survey.renames.origin(new_path) == old.path
+        || old.is_replaced
         || !is_same_kind
         || survey.contents.get(new_path).is_some_and(|staged| overlay::is_copied_up(staged))
 }
@@ -103,6 +105,7 @@ impl<'a> Matcher<'a> {
     fn is_source(&self, entry: &Entry) -> bool {
         entry.before.as_ref().is_some_and(|before| !matches!(before.kind, Kind::Folder | Kind::Closed))
             && !entry.stays()
+            && self.survey.stage.originals.get(&entry.path).is_some_and(|original| original.node.is_some())
             && self.survey.mask(&entry.path).is_none()
             && !self.taken.contains(&*entry.path)
     }
@@ -130,15 +133,19 @@ impl<'a> Matcher<'a> {
             || (now.size == after.size && self.survey.digest_of_real(&source.path, now, self.progress) == after.content)
     }
 
-    /// Each file there that has its old name and content, whatever its time.
-    fn in_renamed_folders(&mut self) {
+    /// Each file that is where the renames have taken one with its content, whatever its time.
+    fn as_renamed(&mut self) {
         for (target, after) in self.targets() {
             let folder = target.path.parent().and_then(|folder| self.draft.get(folder)?.from.as_ref());
-            let source =
-                folder.zip(target.path.file_name()).and_then(|(folder, name)| self.draft.get(&folder.join(name)));
-            if let Some(source) = source.filter(|source| self.is_source(source))
-                && (self.has_content_of(source, after) || self.has_grown_from(source, target))
-            {
+            let carried = folder.zip(target.path.file_name()).map(|(folder, name)| folder.join(name));
+            let origins = [self.survey.renames.origin(&target.path)].into_iter().chain(carried);
+            let fits = |source: &&'a Entry| {
+                source.path != target.path
+                    && source.mount == target.mount
+                    && self.is_source(source)
+                    && (self.has_content_of(source, after) || self.has_grown_from(source, target))
+            };
+            if let Some(source) = origins.filter_map(|origin| self.draft.get(&origin)).find(fits) {
                 self.add(source, target);
             }
         }
@@ -170,28 +177,7 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    /// Such as a log that is rotated while its program writes on.
-    fn of_growing_files(&mut self) {
-        let is_growing = |source: &&Entry| {
-            self.is_source(source)
-                && source.before.as_ref().is_some_and(|now| is_edited(self.survey, &source.path, now))
-        };
-        let sources: Vec<_> = self.draft.values().filter(is_growing).take(MAX_TRIES).collect();
-        for (target, _) in self.targets().into_iter().filter(|(_, after)| !sources.is_empty() && after.size > 0) {
-            let is_renamed = self.survey.contents.get(&target.path).is_some_and(|staged| overlay::is_copied_up(staged));
-            let fits = |source: &&&Entry| {
-                source.path != target.path
-                    && source.mount == target.mount
-                    && self.is_source(source)
-                    && self.has_grown_from(source, target)
-            };
-            if let Some(source) = sources.iter().filter(|_| is_renamed).find(fits) {
-                self.add(source, target);
-            }
-        }
-    }
-
-    /// Whether the staged file is an unwritten copy of the real one, which has been added to since.
+    /// Whether the staged file is an unwritten copy of the real one, which has been added to since, as a log is.
     fn has_grown_from(&self, source: &Entry, target: &Entry) -> bool {
         let Some(staged) = self.survey.contents.get(&target.path) else { return false };
         let is_unwritten = |status: fs::Metadata| match (status.modified(), status.created()) {

@@ -1,8 +1,10 @@
 //! The system calls of a view that the supervisor looks at: renames, and signals where Landlock cannot confine them.
 
+use std::path::{Path, PathBuf};
+
 use libc::c_long;
 
-use super::rename;
+use super::{Tracer, rename};
 use crate::exec::{
     family,
     notified::{self, Call, Reply},
@@ -15,15 +17,15 @@ const RENAME: Option<c_long> = if cfg!(target_arch = "x86_64") { Some(82) } else
 const SIGNALS: [c_long; 3] = [libc::SYS_kill, libc::SYS_tkill, libc::SYS_tgkill];
 
 /// `devices` are those of the writable overlays. `false` if the kernel will not pass calls on.
-pub fn answer(devices: Vec<u64>, signals: bool) -> bool {
+pub fn answer(devices: Vec<u64>, tracer: Tracer, signals: bool) -> bool {
     let renames = RENAMES_AT.into_iter().chain(RENAME).filter(|_| !devices.is_empty());
     let calls: Vec<_> = renames.chain(SIGNALS.into_iter().filter(|_| signals)).collect();
-    let judge = move |call: &Call| if allows(call, &devices) { Reply::GoOn } else { Reply::Fail(libc::EPERM) };
+    let judge = move |call: &Call| if allows(call, &devices, &tracer) { Reply::GoOn } else { Reply::Fail(libc::EPERM) };
     !calls.is_empty() && notified::answer(&calls, judge)
 }
 
-fn allows(call: &Call, devices: &[u64]) -> bool {
-    let (number, [first, second, ..]) = (call.number, call.args);
+fn allows(call: &Call, devices: &[u64], tracer: &Tracer) -> bool {
+    let (number, [first, second, third, fourth, ..]) = (call.number, call.args);
     if SIGNALS.contains(&number) {
         return match first as i32 {
             0 => true,
@@ -32,9 +34,19 @@ fn allows(call: &Call, devices: &[u64]) -> bool {
             pid => family::is_descendant(pid),
         };
     }
-    let (folder, address) = if Some(number) == RENAME { (libc::AT_FDCWD, first) } else { (first as i32, second) };
-    if let Some(path) = call.path(folder, Some(address)) {
-        rename::prepare(&path, devices);
+    let (from, to) = match Some(number) == RENAME {
+        true => (call.path(libc::AT_FDCWD, Some(first)), call.path(libc::AT_FDCWD, Some(second))),
+        false => (call.path(first as i32, Some(second)), call.path(third as i32, Some(fourth))),
+    };
+    let Some(from) = from.filter(|from| from.symlink_metadata().is_ok()) else { return true };
+    if let Some(ends) = in_view(&from).zip(to.as_deref().and_then(in_view)) {
+        tracer.add(&<[PathBuf; 2]>::from(ends));
     }
+    rename::prepare(&from, devices);
     true
+}
+
+/// A link at its end is what is renamed, so that is not followed.
+fn in_view(path: &Path) -> Option<PathBuf> {
+    Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
 }

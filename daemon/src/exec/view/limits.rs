@@ -9,13 +9,13 @@ use nix::{
     unistd::{SysconfVar, sysconf},
 };
 
-use super::{CutShort, Exceeded, Limits};
+use super::{Exceeded, Limits, Tracer};
 use crate::exec::{family, leftovers};
 
 const INTERVAL: Duration = Duration::from_millis(100);
 
 /// Never returns.
-pub fn watch(limits: &Limits, staged_in: &[PathBuf], cut_short: &CutShort, exceeded: &OnceLock<Exceeded>) {
+pub fn watch(limits: &Limits, staged_in: &[PathBuf], cut_short: &Tracer, exceeded: &OnceLock<Exceeded>) {
     let memory = limits.memory.or_else(|| Some(sysinfo().ok()?.ram_total() / 2)).unwrap_or(u64::MAX);
     let page = sysconf(SysconfVar::PAGE_SIZE).ok().flatten().unwrap_or(4096).unsigned_abs();
     let free = || {
@@ -44,7 +44,7 @@ pub fn watch(limits: &Limits, staged_in: &[PathBuf], cut_short: &CutShort, excee
             continue;
         };
         exceeded.get_or_init(|| passed);
-        cut_short.note();
+        cut_short.add_open_files();
         family::kill_all(&members);
     }
 }

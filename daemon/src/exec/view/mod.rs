@@ -5,7 +5,6 @@
 pub mod acl;
 #[cfg(target_os = "linux")]
 mod calls;
-mod cut_short;
 mod layout;
 #[cfg(target_os = "linux")]
 mod limits;
@@ -17,14 +16,15 @@ mod mounts;
 mod namespaces;
 #[cfg(target_os = "linux")]
 mod rename;
+mod traces;
 mod way_out;
 
 use std::{fs::File, io, os::fd::AsRawFd, path::PathBuf};
 
-pub use cut_short::{CUT_SHORT, CutShort};
 pub use layout::{Exceeded, Layer, Limits, Mask, StandIn, View};
 #[cfg(target_os = "linux")]
 pub use limits::watch;
+pub use traces::{Trace, Tracer};
 pub use way_out::{PROXY_PORT, hand_over, take_over};
 
 /// Starts the name of a folder while it is being made ready for a rename.
@@ -42,7 +42,7 @@ pub struct Entered<'a> {
     pub closed: Vec<PathBuf>,
     /// Whether the supervisor checks where each signal goes.
     pub checks_signals: bool,
-    pub cut_short: CutShort,
+    pub cut_short: Tracer,
     /// The folders whose size is limited. The view may cover their paths.
     staged_in: Vec<File>,
     _lock: File,
@@ -77,12 +77,13 @@ pub fn enter(view: &View, abi: u32) -> io::Result<Entered<'_>> {
     // A daemon that has given up on the call may have had the lock first, and be reading what is staged.
     super::check_open(io::stdin().as_fd())?;
     let staged_in = view.limits.staged_in.iter().map(File::open).collect::<Result<_, _>>()?;
-    let cut_short = CutShort::open(view);
+    let cut_short = Tracer::open(view, Trace::CutShort);
+    let renames = Tracer::open(view, Trace::Renames);
     namespaces::enter(view.private.is_some())?;
     let (temporary, closed) = mounts::make(view)?;
     let staging = view.layers.iter().filter(|layer| view.writable && layer.upper.is_some());
     let devices = staging.filter_map(|layer| layer.root.metadata().ok()).map(|root| root.dev()).collect();
-    let checks_signals = calls::answer(devices, abi < 6) && abi < 6;
+    let checks_signals = calls::answer(devices, renames, abi < 6) && abi < 6;
     Ok(Entered { view, temporary, closed, checks_signals, cut_short, staged_in, _lock: lock })
 }
 
@@ -92,4 +93,4 @@ pub fn enter(_: &View, _: u32) -> io::Result<Entered<'_>> {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub fn watch(_: &Limits, _: &[PathBuf], _: &CutShort, _: &std::sync::OnceLock<Exceeded>) {}
+pub fn watch(_: &Limits, _: &[PathBuf], _: &Tracer, _: &std::sync::OnceLock<Exceeded>) {}
