@@ -4,6 +4,7 @@ use std::{
     fs::{self, File, OpenOptions},
     io::Write,
     process::Stdio,
+    sync::atomic::{AtomicBool, Ordering::SeqCst},
 };
 
 use rusqlite::Connection;
@@ -104,6 +105,25 @@ fn no_grant_deletes_what_was_to_go_into_a_file_in_use_and_a_live_database_is_not
     let later = [shell("mv app.log moved.log"), shell("echo more >> moved.log")];
     rehearse_all(&w, asking(&w, "write"), later).result.has("app.log").has("offer_command");
     assert_eq!(w.shell("ls *.log src"), "app.log\n\nsrc:\nwork.txt\n");
+}
+
+#[test]
+fn a_file_that_the_model_only_opens_while_another_program_writes_now_and_then_costs_nothing_else() {
+    let (w, is_done) = (world(), AtomicBool::new(false));
+    w.shell(r"printf '\0' > store");
+    w.provider.script([shell("sleep 0.1; exec 3<> store; touch report")]);
+    let done = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            while !is_done.load(SeqCst) {
+                writeln!(open(&w, "store"), "row").unwrap();
+                std::thread::sleep(POLL * 8);
+            }
+        });
+        let done = asking(&w, "write").run();
+        is_done.store(true, SeqCst);
+        done
+    });
+    assert_eq!((done.code, &*w.shell("ls")), (0, "report\nsrc\nstore\n"), "{}", done.stderr);
 }
 
 #[test]

@@ -169,6 +169,26 @@ fn a_long_survey_can_be_interrupted_and_holds_up_no_question() {
 }
 
 #[test]
+fn no_grant_applies_what_is_surveyed_after_ctrl_c() {
+    let (w, gate) = (world(), Gate::default());
+    w.provider.script([shell("echo work > work"), say("done").hold_after(0, &gate)]);
+    let run = asking(&w, "write").start();
+    until("the call has ended", || w.provider.count() == 2);
+    let obstacle = hold_up_the_survey(&w);
+    let waiting = format!(
+        "grep -e '->.*:{} ' /proc/locks || true",
+        std::os::unix::fs::MetadataExt::ino(&obstacle.metadata().unwrap())
+    );
+    gate.open();
+    until("the survey has begun", || !w.shell(&waiting).is_empty());
+    run.signal(Signal::SIGINT);
+    run.await_stderr("pending, as the run was interrupted");
+    drop(obstacle);
+    follow_advice(&w, &run.finish().stderr);
+    assert_eq!(w.shell("cat work"), "work\n");
+}
+
+#[test]
 fn a_sparse_file_is_moved_and_changed_at_the_cost_of_its_data() {
     let w = world();
     w.shell("mkdir vm; truncate -s 2T vm/disk; echo end >> vm/disk");

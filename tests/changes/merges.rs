@@ -52,6 +52,8 @@ fn whenever_in_the_turn_the_user_saves() {
         (vec![], vec![edit]),
         // It writes the file from memory, and knows nothing of the edit.
         (vec![read], vec![write]),
+        (vec![shell("sed 1s/1/theirs/ code > new")], vec![shell("mv new code")]),
+        (vec![shell("sed -i.bak 1s/1/theirs/ code")], vec![]),
         (vec![shell("cat code")], vec![shell(&format!("cat > code <<END\n{stale}END"))]),
     ] {
         let w = with_code();
@@ -72,14 +74,19 @@ fn a_file_written_from_memory_never_drops_an_edit_that_ash_cannot_place() {
 }
 
 #[test]
-fn an_edit_that_the_model_has_read_is_its_to_change() {
+fn an_edit_that_the_model_may_have_read_is_its_to_change_under_review() {
     for (work, expected) in
         [("/mine/d", "1 30"), ("s/mine/changed/", "1 changed"), ("-e /mine/d -e '1i mine'", "mine 30")]
     {
         let w = with_code();
         let after = vec![shell("grep -n mine code"), shell(&format!("sed -i {work} code"))];
         let done = interleave(&w, "write", vec![shell("cat code")], MINE, after);
-        assert_eq!((done.code, &*ends(&w)), (0, expected), "{}", done.stderr);
+        if !expected.contains("mine") {
+            done.stderr.has("may drop your edit");
+            assert_eq!(ends(&w), "1 mine");
+            w.ash(&words("changes apply --yes")).ok();
+        }
+        assert_eq!(ends(&w), expected, "{}", done.stderr);
     }
 }
 
@@ -129,6 +136,10 @@ fn what_the_user_removes_from_a_renamed_folder_does_not_come_back() {
     }
     let w = with_code();
     assert_eq!(interleave(&w, "write", vec![shell("mv code new")], "rm code", vec![]).code, 4);
+    w.shell("mkdir src/inner");
+    rehearse(&w, "", "mv src lib; touch lib/inner/new");
+    w.shell("rmdir src/inner");
+    w.ash(&words("changes apply --yes")).fails(4).has("src/inner");
 }
 
 #[test]

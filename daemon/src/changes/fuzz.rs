@@ -106,3 +106,20 @@ fn stored<T: Serialize + DeserializeOwned>(input: &[u8]) -> Option<T> {
 fn each_seed_holds() {
     crate::seeds::of("changes").iter().for_each(|seed| check(seed));
 }
+
+#[test]
+fn merges_of_random_texts_hold() {
+    const PIECES: [&[u8]; 7] = [b"a\n", b"b\n", b"c\n", b"d\r\n", b"e\r", b"\n", b"f"];
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..5000 {
+        let base: Vec<_> = (0..random.usize(..8)).map(|_| PIECES[random.usize(..PIECES.len())]).collect();
+        let mut edited = || {
+            let mut pieces = base.clone();
+            let at = random.usize(..=pieces.len());
+            let end = (at + random.usize(..2)).min(pieces.len());
+            pieces.splice(at..end, random.choice(PIECES).filter(|_| random.bool()));
+            pieces.concat()
+        };
+        merged(&[base.concat(), edited(), edited()].join(&0));
+    }
+}

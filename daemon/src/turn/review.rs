@@ -23,8 +23,9 @@ use crate::{
 const GIT_BOUNDS: Bounds = Bounds { timeout: Duration::from_secs(20), output_max: 4 << 20 };
 /// No call of a reply has this one.
 const AUDIT_POSITION: u32 = u32::MAX;
-/// For the survey of a run that has been interrupted.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// For a run that has been interrupted. Its client waits two seconds to hear what it has left.
+const SURVEY_PATIENCE: Duration = Duration::from_millis(1200);
+const SEAL_PATIENCE: Duration = Duration::from_millis(500);
 const INTERRUPTED: &str = "the run was interrupted";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -142,7 +143,7 @@ impl Reviewer<'_, '_> {
     async fn settle(&mut self, stage: Stage, occasion: Occasion) -> Result<Settled, Failure> {
         let (run, id) = (self.run, stage.id().to_owned());
         let unsealed = |source| ChangeError::Unsealed { id: id.clone(), source };
-        let Some(proposed) = unless_interrupted(run, propose(run, stage)).await else {
+        let Some(proposed) = unless_interrupted(run, SURVEY_PATIENCE, propose(run, stage)).await else {
             return Ok(Settled::Unsealed(id));
         };
         let Some((proposal, obstacles)) = proposed.map_err(unsealed)? else { return Ok(Settled::Nothing) };
@@ -161,7 +162,10 @@ impl Reviewer<'_, '_> {
         }
         let status = if matches!(verdict, Verdict::Discard) { ChangeStatus::Discarded } else { ChangeStatus::Pending };
         let sealed = with_progress(move |progress| survey.seal(&report, status, progress), |what| waiting(run, what));
-        let (mut set, of_sealing) = sealed.await.map_err(unsealed)?;
+        let Some(sealed) = unless_interrupted(run, SEAL_PATIENCE, sealed).await else {
+            return Ok(Settled::Unsealed(id));
+        };
+        let (mut set, of_sealing) = sealed.map_err(unsealed)?;
         notices.extend(of_sealing);
         say(run, notices).await;
 
@@ -188,6 +192,10 @@ impl Reviewer<'_, '_> {
         let (run, id) = (self.run, set.id.clone());
         let (sets, limits) = (Sets::of(&run.services.home), run.settings.file.changes);
         let was_shown = match verdict {
+            Verdict::Apply(_) if run.events.is_abandoned() => {
+                pending(run, headline, &id, INTERRUPTED).await;
+                return Ok(Vec::new());
+            }
             Verdict::Apply(decision) => decision == Decision::Approved,
             Verdict::Conflict(obstacles) => return Err(block_in_place(|| set.conflict(obstacles))),
             Verdict::Wait { why } => {
@@ -223,10 +231,10 @@ impl Reviewer<'_, '_> {
 }
 
 /// Work that is soon done is seen through, so that a run that is interrupted can still say what it has left.
-async fn unless_interrupted<T>(run: &Run, work: impl Future<Output = T>) -> Option<T> {
+async fn unless_interrupted<T>(run: &Run, patience: Duration, work: impl Future<Output = T>) -> Option<T> {
     let patience_ends = async {
         run.events.abandoned().await;
-        tokio::time::sleep(PATIENCE).await;
+        tokio::time::sleep(patience).await;
     };
     tokio::select! {
         biased;
@@ -257,6 +265,9 @@ async fn decide(run: &Run, proposal: &Proposal, obstacles: Option<Obstacles>, oc
     let (survey, effects) = (&proposal.survey, effects(&proposal.survey));
     if occasion == Occasion::Unfinished {
         return Verdict::Wait { why: "the turn did not finish".into() };
+    }
+    if run.events.is_abandoned() {
+        return Verdict::Wait { why: INTERRUPTED.into() };
     }
     if let Some(obstacles) = obstacles {
         return Verdict::Conflict(obstacles);

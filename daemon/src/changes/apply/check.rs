@@ -270,8 +270,12 @@ impl Checker<'_> {
         }
         match (sides.next(index), real, sides.target(index)) {
             (None, None, None) => true,
-            // It is gone from a folder that is renamed.
-            (None, None, Some(target)) => sides.is_carried(target) && sides.now(target).is_none(),
+            // It is gone from a folder that is renamed, and nothing new was to go into it.
+            (None, None, Some(target)) => {
+                let mut within =
+                    (target..sides.entries.len()).take_while(|&it| sides.path(it).starts_with(sides.path(target)));
+                within.all(|inner| sides.is_carried(inner) && sides.now(inner).is_none())
+            }
             (Some(_), None, None) => sides.entries[index].is_only_touched(),
             (Some(next), Some(real), None) => {
                 let can_tell = next.is_folder() || next.content.is_some();

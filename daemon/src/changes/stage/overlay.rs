@@ -45,6 +45,15 @@ pub fn is_copied_up(staged: &Path) -> bool {
     lgetxattr_query(staged, ORIGIN).is_ok()
 }
 
+/// Whether a staged file is dated before its own birth, as the overlay's copy is until it is written to.
+pub fn looks_unwritten(staged: &Path) -> bool {
+    let Some(status) = staged.symlink_metadata().ok().filter(Metadata::is_file) else { return false };
+    match (status.modified(), status.created()) {
+        (Ok(written), Ok(born)) => written < born || (written == born && status.len() > 0),
+        _ => false,
+    }
+}
+
 /// The real folder that a staged one was, if it has been through a rename.
 pub fn real_path(folder: &Path) -> Option<PathBuf> {
     let mut value = vec![0; libc::PATH_MAX as usize];

@@ -5,14 +5,16 @@
 
 use std::{
     collections::{HashMap, HashSet},
+    fs::Metadata,
     path::{Path, PathBuf},
 };
 
-use super::{Draft, Survey};
+use super::{Draft, Reason, Survey};
 use crate::changes::{
     by_product,
     entry::{self, Entry, Node},
-    stage::{Certainty, EditedFirst, Original},
+    merge,
+    stage::{Certainty, EditedFirst, Original, overlay},
     texts::{Texts, read_text},
 };
 
@@ -24,7 +26,9 @@ enum Basis {
     Unknown,
 }
 
-pub fn set_apart(survey: &mut Survey, draft: &mut Draft) {
+/// Returns the paths to leave out.
+pub fn set_apart(survey: &mut Survey, draft: &mut Draft) -> Vec<(PathBuf, Reason)> {
+    let mut refused = Vec::new();
     let sources: HashSet<_> = entry::sources(draft.values()).into_iter().map(ToOwned::to_owned).collect();
     let successors: HashMap<_, _> =
         draft.values().filter_map(|entry| Some((entry.made_from.clone()?, entry.path.clone()))).collect();
@@ -41,6 +45,7 @@ pub fn set_apart(survey: &mut Survey, draft: &mut Draft) {
             _ if entry.changes_nothing() => {}
             Basis::Current => {}
             Basis::Earlier => survey.edited.push(entry.path.clone()),
+            Basis::Unknown if is_only_opened(survey, entry) => refused.push((entry.path.clone(), Reason::Busy)),
             Basis::Unknown => survey.stale.push(entry.path.clone()),
         }
     }
@@ -48,6 +53,19 @@ pub fn set_apart(survey: &mut Survey, draft: &mut Draft) {
         let Some(after) = &mut entry.after else { continue };
         entry.is_time_set = survey.stage.is_set_time(after.modified);
     }
+    refused
+}
+
+/// As a query opens a database for writing, which has the view copy it. That is not certain, so it is not passed over.
+fn is_only_opened(survey: &Survey, entry: &Entry) -> bool {
+    // Strictly before, since a write in the tick of the copy must count.
+    let is_older =
+        |status: Metadata| matches!((status.modified(), status.created()), (Ok(written), Ok(born)) if written < born);
+    let is_copy = |staged: &PathBuf| overlay::is_copied_up(staged) && staged.symlink_metadata().is_ok_and(is_older);
+    entry.from.is_none()
+        && entry.made_from.is_none()
+        && entry.both().is_some_and(|(before, after)| before.mode == after.mode)
+        && survey.contents.get(&entry.path).is_some_and(is_copy)
 }
 
 /// A mode or a time that differs only because the user has changed the real one is none of the set's.
@@ -126,7 +144,7 @@ fn rebase(survey: &mut Survey, entry: &mut Entry, original: &Original, successor
 /// What a call has made of a file that the user had edited earlier in the turn.
 #[derive(Debug, PartialEq, Eq)]
 enum Outcome {
-    /// The edit is in its version, or the model has read the edit and changed it.
+    /// The edit is in its version.
     BuiltOn,
     /// Its version is made of the earlier one, so a merge brings the edit back.
     FromEarlier,
@@ -142,7 +160,9 @@ struct Rewrite<'a> {
     new: &'a [u8],
     /// Whether the call was too short to have brought the new text along.
     is_computed: bool,
+    /// Whether the call wrote it beside the file and renamed it, as a tool does that has just read the file.
     is_saved_over: bool,
+    /// Whether the model may have read the edit, and meant to change it.
     is_seen: bool,
 }
 
@@ -159,31 +179,38 @@ impl Rewrite<'_> {
             None => self.new.starts_with(self.edited),
         };
         let keeps_most = edited.intersection(&new).count() * 2 >= edited.len();
-        match (self.is_computed, self.is_seen) {
-            _ if has_edit => Outcome::BuiltOn,
-            (true, true) => Outcome::BuiltOn,
-            (false, true) => Outcome::Overridden,
-            (true, false) if keeps_most && self.is_saved_over => Outcome::BuiltOn,
-            (_, false) if self.earlier.is_some() => Outcome::FromEarlier,
-            (true, false) if keeps_most => Outcome::Overridden,
-            (_, false) => Outcome::Unknown,
+        let can_merge = || self.earlier.and_then(|earlier| merge::three_ways(earlier, self.edited, self.new)).is_some();
+        if has_edit {
+            Outcome::BuiltOn
+        } else if self.is_seen {
+            Outcome::Overridden
+        } else if can_merge() || (self.earlier.is_some() && !self.is_computed) {
+            Outcome::FromEarlier
+        } else if self.is_computed && self.is_saved_over && keeps_most && self.earlier.is_none() {
+            Outcome::BuiltOn
+        } else if self.is_computed && (self.is_saved_over || keeps_most) {
+            Outcome::Overridden
+        } else {
+            Outcome::Unknown
         }
     }
 }
 
 /// `new_path` is where the file is in the view, if it is anywhere.
 fn outcome(survey: &Survey, edited: &Node, first: &EditedFirst, new_path: Option<&Path>) -> Outcome {
-    let texts = Texts::of(&survey.stage.folder);
-    let Some(new_path) = new_path else { return if first.is_seen { Outcome::BuiltOn } else { Outcome::Unknown } };
+    let (texts, edited_at) = (Texts::of(&survey.stage.folder), edited.changed);
+    let Some(new_path) = new_path else { return if first.is_seen { Outcome::Overridden } else { Outcome::Unknown } };
     let new = survey.contents.get(new_path).and_then(|staged| read_text(staged));
     let Some((edited, new)) = texts.get(edited).zip(new) else { return Outcome::Unknown };
     let earlier = first.earlier.as_ref().and_then(|earlier| texts.get(earlier));
+    let written = survey.contents.get(new_path).and_then(|staged| staged.symlink_metadata().ok()?.modified().ok());
+    let is_after_the_edit = written.is_some_and(|written| written >= edited_at);
     let rewrite = Rewrite {
         earlier: earlier.as_deref(),
         edited: &edited,
         new: &new,
         is_computed: new.len() as u64 > first.typed,
-        is_saved_over: survey.renames.has_saved_over(new_path),
+        is_saved_over: survey.renames.has_saved_over(new_path) && is_after_the_edit,
         is_seen: first.is_seen,
     };
     rewrite.outcome()
@@ -203,12 +230,14 @@ mod tests {
             ("computed", with, Overridden),
             ("computed", other, Unknown),
             ("computed saved", with, BuiltOn),
-            ("computed saved", other, Unknown),
+            ("computed saved", other, Overridden),
             ("earlier", with, BuiltOn),
             ("earlier", without, FromEarlier),
             ("earlier computed", without, FromEarlier),
             ("earlier seen", without, Overridden),
-            ("earlier seen computed", without, BuiltOn),
+            ("earlier seen computed", without, Overridden),
+            ("earlier computed saved", without, FromEarlier),
+            ("earlier computed saved", other, Overridden),
         ] {
             let rewrite = Rewrite {
                 earlier: known.contains("earlier").then_some(b"a\nb\nc\n"),

@@ -41,6 +41,8 @@ pub enum Reason {
     CutShort,
     #[strum(to_string = "another program has it open for writing")]
     InUse,
+    #[strum(to_string = "another program wrote to it while the model had it open")]
+    Busy,
     #[strum(to_string = "its path is too long")]
     TooDeep,
     #[strum(to_string = "it is a subvolume, and cannot go while its files change")]

@@ -145,7 +145,7 @@ impl Survey {
         moves::of_files(self, &mut draft, progress);
         moves::forget_newcomers(self, &mut draft, &found);
         successors::find(self, &mut draft);
-        edits::set_apart(self, &mut draft);
+        refused.extend(edits::set_apart(self, &mut draft));
         let is_refused: HashSet<_> = refused.iter().map(|(path, _)| path).collect();
         draft.retain(|path, entry| !entry.changes_nothing() || is_refused.contains(path));
         links::to_other_names(self, &mut draft, progress);

@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
     ffi::OsString,
-    fs,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
@@ -13,6 +13,7 @@ use crate::changes::{
     entry::{Entry, Kind, Node, Time},
     progress::Progress,
     stage::overlay,
+    texts::read_text,
 };
 
 /// Files of one size and time are compared with at most this many others.
@@ -55,7 +56,7 @@ pub fn of_files(survey: &Survey, draft: &mut Draft, progress: &Progress) {
     for (path, source) in &moves {
         let Some(target) = draft.get(path).and_then(|target| target.after.clone()) else { continue };
         let Some(old) = draft.get_mut(source) else { continue };
-        if old.after.is_some() && !has_really_left(survey, old, path) {
+        if old.after.is_some() && !has_really_left(survey, old, path, moves.contains_key(source)) {
             continue;
         }
         old.is_replaced = old.after.is_some();
@@ -77,12 +78,19 @@ fn is_edited(survey: &Survey, path: &Path, real: &Node) -> bool {
 }
 
 /// For a file whose old path holds another. If that is the same file written to, what looks moved is only a copy.
-fn has_really_left(survey: &Survey, old: &Entry, new_path: &Path) -> bool {
-    let is_same_kind = old.both().is_some_and(|(before, after)| before.kind == after.kind);
-    survey.renames.origin(new_path) == old.path
-        || old.is_replaced
-        || !is_same_kind
-        || survey.contents.get(new_path).is_some_and(|staged| overlay::is_copied_up(staged))
+fn has_really_left(survey: &Survey, old: &Entry, new_path: &Path, is_moved_over: bool) -> bool {
+    if old.is_replaced || old.both().is_some_and(|(before, after)| before.kind != after.kind) {
+        return true;
+    }
+    // A text that is set aside for a new one, as by `sed -i.bak`, is shown and merged as a change of the file. But a
+    // program or a hard link holds on to the file itself.
+    let is_backup = !is_moved_over
+        && !survey.stage.findings.in_use.contains(&old.path)
+        && old.path.symlink_metadata().is_ok_and(|real| real.nlink() == 1)
+        && read_text(&old.path).is_some();
+    let is_renamed = survey.renames.origin(new_path) == old.path
+        || survey.contents.get(new_path).is_some_and(|staged| overlay::is_copied_up(staged));
+    is_renamed && !is_backup
 }
 
 struct Matcher<'a> {
@@ -180,14 +188,8 @@ impl<'a> Matcher<'a> {
     /// Whether the staged file is an unwritten copy of the real one, which has been added to since, as a log is.
     fn has_grown_from(&self, source: &Entry, target: &Entry) -> bool {
         let Some(staged) = self.survey.contents.get(&target.path) else { return false };
-        let is_unwritten = |status: fs::Metadata| match (status.modified(), status.created()) {
-            (Ok(written), Ok(copied)) => {
-                status.is_file() && (written < copied || (written == copied && status.len() > 0))
-            }
-            _ => false,
-        };
         source.before.as_ref().is_some_and(|now| now.kind == Kind::File && is_edited(self.survey, &source.path, now))
-            && staged.symlink_metadata().is_ok_and(is_unwritten)
+            && overlay::looks_unwritten(staged)
             && content::begins_with(&source.path, staged, self.progress).unwrap_or(false)
     }
 }

@@ -13,7 +13,12 @@ pub fn find(survey: &mut Survey, draft: &mut Draft) {
         let origin = survey.renames.origin(&new.path);
         let original = survey.stage.originals.get(&origin).and_then(|original| original.node.as_ref());
         let Some((was, after)) = original.zip(new.after.as_ref()).filter(|_| origin != new.path) else { continue };
-        let is_deleted = |old: &Entry| old.before.is_some() && !old.stays() && !sources.contains(&*origin);
+        // A new file under the old name is the next version itself, unless that too has come from elsewhere.
+        let is_deleted = |old: &Entry| {
+            let has_own_successor =
+                old.after.as_ref().is_some_and(|it| it.kind == Kind::File) && survey.renames.origin(&origin) == origin;
+            old.before.is_some() && !old.stays() && !sources.contains(&*origin) && !has_own_successor
+        };
         if was.kind != after.kind {
             continue;
         } else if origin.symlink_metadata().is_err() {
