@@ -6,7 +6,7 @@ use std::{
     io,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
-    time::SystemTime,
+    time::{Duration, SystemTime},
 };
 
 use serde::{Deserialize, Serialize};
@@ -17,6 +17,9 @@ use crate::{
     exec::leftovers,
     policy::change::{Class, Danger},
 };
+
+/// How far the clock that dates files can lag.
+pub const TICK: Duration = Duration::from_millis(10);
 
 /// Seconds and nanoseconds.
 pub type Time = (i64, i64);

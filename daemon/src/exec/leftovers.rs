@@ -78,3 +78,9 @@ fn remove_tree(top: &Path) -> io::Result<()> {
     }
     folders.iter().rev().try_for_each(fs::remove_dir)
 }
+
+/// The room that an ordinary user has on the disk that holds `path`.
+pub fn free_bytes(path: &Path) -> io::Result<u128> {
+    let disk = nix::sys::statvfs::statvfs(path)?;
+    Ok(u128::from(disk.blocks_available()) * u128::from(disk.fragment_size()))
+}

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use ash_proto::v1::Check;
-use nix::sys::statvfs::statvfs;
 use tokio::task::block_in_place;
 
 use crate::{
     changes::{ChangeError, Health, Sets},
     config::{Caller, Settings},
     domain::{counted, size},
+    exec::leftovers,
     failure::Failure,
     local::LocalError,
     policy,
@@ -82,8 +82,7 @@ async fn database(services: &Services) -> Check {
             return Check::fail(NAME, detail, fix);
         }
     };
-    let free = block_in_place(|| statvfs(&path))
-        .map(|disk| u128::from(disk.blocks_available()) * u128::from(disk.fragment_size()));
+    let free = block_in_place(|| leftovers::free_bytes(&path));
     // A commit can succeed on a full disk, for as long as the write-ahead log has room of its own.
     if let Some(free) = free.ok().filter(|&free| free < MIN_FREE_BYTES) {
         let detail = format!("the disk that holds {} is full ({} KiB are free)", path.display(), free >> 10);

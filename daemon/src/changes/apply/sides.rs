@@ -131,6 +131,16 @@ impl<'a> Sides<'a> {
         self.next(index).is_some() && self.origin(index).is_none()
     }
 
+    /// Whether a step must take what is there now from its place.
+    pub fn leaves(&self, index: usize) -> bool {
+        self.now(index).is_some() && !self.stays(index) && !self.target(index).is_some_and(|to| self.is_carried(to))
+    }
+
+    /// Whether a step must put something there.
+    pub fn arrives(&self, index: usize) -> bool {
+        self.next(index).is_some() && !self.stays(index) && !self.is_carried(index)
+    }
+
     /// Whether the rename of its folder is all that moves it here.
     pub fn is_carried(&self, index: usize) -> bool {
         let folder = self.parents[index].and_then(|parent| self.source(parent));

@@ -25,23 +25,15 @@ fn status(path: &Path) -> io::Result<Metadata> {
 
 pub fn plan(sides: &Sides, routes: &Routes) -> io::Result<Vec<Step>> {
     let (mut steps, opened) = open_folders(sides, routes)?;
-    for index in routes.active(sides).rev().filter(|&index| leaves(sides, index) && !is_swapped(sides, routes, index)) {
+    for index in routes.active(sides).rev().filter(|&index| sides.leaves(index) && !is_swapped(sides, routes, index)) {
         let slot = if sides.is_removed(index) { routes.outgoing(sides, index) } else { routes.parking(sides, index) };
         steps.push(Step::Take { path: sides.path(index).into(), slot });
     }
-    for index in routes.active(sides).filter(|&index| arrives(sides, index)) {
+    for index in routes.active(sides).filter(|&index| sides.arrives(index)) {
         steps.extend(arrival(sides, routes, index)?);
     }
     steps.extend(set_modes(sides, routes, opened)?);
     Ok(steps)
-}
-
-fn leaves(sides: &Sides, index: usize) -> bool {
-    sides.now(index).is_some() && !sides.stays(index) && !sides.target(index).is_some_and(|to| sides.is_carried(to))
-}
-
-fn arrives(sides: &Sides, index: usize) -> bool {
-    sides.next(index).is_some() && !sides.stays(index) && !sides.is_carried(index)
 }
 
 fn is_swapped(sides: &Sides, routes: &Routes, index: usize) -> bool {
@@ -99,13 +91,13 @@ fn open_folders(sides: &Sides, routes: &Routes) -> io::Result<(Vec<Step>, BTreeM
     let mut folders = BTreeSet::new();
     for index in routes.active(sides) {
         let path = sides.path(index);
-        if leaves(sides, index) {
+        if sides.leaves(index) {
             folders.extend(path.parent().map(Path::to_owned));
             if is_folder(sides.now(index)) {
                 folders.insert(path.into());
             }
         }
-        if arrives(sides, index) {
+        if sides.arrives(index) {
             match sides.changing_parent(index).filter(|&parent| routes.is_active(sides, parent)) {
                 Some(parent) => folders.extend([origin(sides, routes, parent)]),
                 None => folders.extend(path.parent().map(Path::to_owned)),

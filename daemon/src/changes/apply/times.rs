@@ -16,7 +16,7 @@ use super::{Direction, Sides, check::Merge, transit::Routes};
 use crate::{
     changes::{
         Set, disk,
-        entry::{self, Kind, Time, Version},
+        entry::{self, Kind, TICK, Time, Version},
         error::at,
         set,
         texts::read_text,
@@ -27,8 +27,6 @@ use crate::{
 const FILE: &str = "times.json";
 /// Between files that were written one after the other.
 const GAP: Duration = Duration::from_micros(1);
-/// How far the clock that dates files can lag.
-const TICK: Duration = Duration::from_millis(10);
 
 #[derive(Serialize, Deserialize)]
 struct Dating {

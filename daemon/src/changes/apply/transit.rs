@@ -56,9 +56,7 @@ impl Routes {
             prepared: HashSet::new(),
             spare: HashSet::new(),
         };
-        let passes = |&index: &usize| {
-            sides.is_removed(index) || (sides.next(index).is_some() && !sides.stays(index) && !sides.is_carried(index))
-        };
+        let passes = |&index: &usize| sides.is_removed(index) || sides.arrives(index);
         let used: BTreeSet<_> = routes.active(sides).filter(passes).map(|index| sides.entries[index].mount).collect();
         for (mount, root) in mounts.iter().enumerate().filter(|(mount, _)| used.contains(mount)) {
             let is_near = disk::is_same_mount(root, &set.folder);

@@ -6,8 +6,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use nix::sys::statvfs::statvfs;
-
 use super::{Stage, notice::FailedWrite};
 use crate::{
     changes::entry::{self, Version},
@@ -96,9 +94,7 @@ impl Stage {
     }
 
     fn is_disk_full(&self) -> bool {
-        let free = statvfs(&self.workshop())
-            .map(|disk| u128::from(disk.blocks_available()) * u128::from(disk.fragment_size()));
-        if !free.is_ok_and(|free| free < NEARLY_FULL_BYTES) {
+        if !leftovers::free_bytes(&self.workshop()).is_ok_and(|free| free < NEARLY_FULL_BYTES) {
             return false;
         }
         // The figure leaves out what is reserved for root.

@@ -201,6 +201,11 @@ impl Stage {
         time < self.first_used.unwrap_or(entry::time_of(self.since)) || time > entry::time_of(SystemTime::now())
     }
 
+    /// `ASH_HOME`, which is the folder above the sets.
+    pub(super) fn own_folder(&self) -> &Path {
+        self.folder.ancestors().nth(2).unwrap_or(Path::new("/"))
+    }
+
     pub(super) fn workshop(&self) -> PathBuf {
         self.folder.join(WORKSHOP)
     }

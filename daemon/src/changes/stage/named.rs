@@ -59,9 +59,9 @@ impl Stage {
     /// Remembers the project's text files among these paths. A text is used only if the turn then changes its file.
     pub fn remember(&mut self, project: &Path, paths: impl IntoIterator<Item = PathBuf>) {
         // Closing any descriptor of the daemon's database would give up its locks.
-        let own = self.folder.ancestors().nth(2).unwrap_or(project);
+        let own = self.own_folder().to_owned();
         for path in paths.into_iter().take(MAX_NAMES).filter(|path| path.is_file()) {
-            let is_wanted = |path: &PathBuf| path.starts_with(project) && !path.starts_with(own);
+            let is_wanted = |path: &PathBuf| path.starts_with(project) && !path.starts_with(&own);
             if let Some(path) = path.canonicalize().ok().filter(is_wanted).filter(|it| self.originals.get(it).is_none())
             {
                 self.named.see(path);

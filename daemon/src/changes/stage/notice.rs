@@ -6,7 +6,7 @@ use std::{
     io,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
-    time::{Duration, SystemTime},
+    time::SystemTime,
 };
 
 use serde::{Deserialize, Serialize};
@@ -15,16 +15,13 @@ use super::{Stage, overlay, places};
 use crate::{
     changes::{
         by_product,
-        entry::Version,
+        entry::{self, TICK, Version},
         in_use::{self, Writers},
         progress::Progress,
     },
     domain::{change_time, stored_path},
     exec::leftovers,
 };
-
-/// How far the clock that dates files can lag.
-const TICK: Duration = Duration::from_millis(10);
 
 /// What a call has staged that will not be applied, and that the model has not been told of yet.
 #[derive(Default)]
@@ -177,7 +174,7 @@ impl Stage {
     fn is_top_changed(&self, upper: &Metadata, root: &Path) -> bool {
         let Ok(real) = root.metadata() else { return true };
         let is_dated = upper.modified().ok() != real.modified().ok() && change_time(&real) <= self.since;
-        upper.mode() != real.mode() || (is_dated && self.is_set_time(crate::changes::entry::modified(upper)))
+        upper.mode() != real.mode() || (is_dated && self.is_set_time(entry::modified(upper)))
     }
 
     fn is_never_applied(&self, real: &Path, staged: &Metadata) -> bool {

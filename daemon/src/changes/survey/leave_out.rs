@@ -52,8 +52,7 @@ pub enum Reason {
 }
 
 pub fn never_applied(survey: &Survey, draft: &Draft) -> Vec<(PathBuf, Reason)> {
-    // ASH_HOME is the folder above the sets.
-    let own = survey.stage.folder.ancestors().nth(2).unwrap_or(Path::new("/"));
+    let own = survey.stage.own_folder();
     // The view gives some folders of other owners to this user, or nothing could be staged in them.
     let is_ours =
         |path: &Path| geteuid().is_root() || path.symlink_metadata().is_ok_and(|it| it.uid() == geteuid().as_raw());
