@@ -59,6 +59,10 @@ fn a_link_that_is_broken_on_purpose_stays_so_and_a_new_one_leaves_its_files_mode
     w.shell("cp -al src snapshot");
     rehearse(&w, "write", "cd src; cp -p work.txt own; mv own work.txt; echo new > work.txt");
     assert_eq!(w.shell("cat src/* snapshot/*"), "new\nprecious\n");
+    w.shell("echo old > one; ln one two");
+    let unlinked = rehearse(&w, "write", "rm one; cp -p two one; echo new > one");
+    unlinked.stderr.has("meant to break the link");
+    assert_eq!((unlinked.status(), &*w.shell("cat two")), ("pending", "old\n"));
     rehearse(&w, "", "ln src/work.txt link");
     assert_eq!(w.shell("chmod 640 src/*; ash changes apply --yes; stat -c '%a %h' src/*"), "640 2\n");
 }

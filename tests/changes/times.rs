@@ -78,3 +78,12 @@ fn many_files_that_are_only_touched_take_one_row() {
     terminal.type_line("ash go ahead");
     terminal.expect("[y/N/d]").has("1 file changed, 40 touched").has("touched  40 files (only their times change)");
 }
+
+#[test]
+fn the_latest_time_that_there_is_breaks_nothing() {
+    let mut w = world();
+    let _far = far_home(&mut w);
+    let work = "echo x > late; python3 -c 'import os; os.utime(\"late\", ns=(0, 2**63 * 10**9 - 1))'";
+    assert_eq!(rehearse(&w, "write", work).files(), "added late");
+    drop(w);
+}

@@ -193,6 +193,8 @@ impl Reviewer<'_, '_> {
         let (sets, limits) = (Sets::of(&run.services.home), run.settings.file.changes);
         let was_shown = match verdict {
             Verdict::Apply(_) if run.events.is_abandoned() => {
+                let entry = AuditEntry { decision: Decision::Unattended.to_string(), ..entry };
+                self.recorder.decisions(vec![Record::Decision { position: AUDIT_POSITION, entry, runs: false }]);
                 pending(run, headline, &id, INTERRUPTED).await;
                 return Ok(Vec::new());
             }

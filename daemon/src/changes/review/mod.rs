@@ -148,6 +148,10 @@ pub fn remarks(survey: &Survey) -> Vec<String> {
         ("The model changed these after you had edited them during the turn".into(), survey.built_on_edits.clone()),
         ("The model's version may drop your edit during the turn, so read the diff".into(), survey.overridden.clone()),
         ("Changed too, as hard links to a file that was written to".into(), survey.other_names.clone()),
+        (
+            "Wrongly so, if the model meant to break the link, which ash cannot tell".into(),
+            survey.guessed_names.clone(),
+        ),
         ("Not kept, as it is a cache".into(), built),
         ("Not kept, as it was not opened".into(), unopened),
     ]);

@@ -54,7 +54,8 @@ impl Default for Call {
 
 impl Call {
     pub(super) fn may_have_made(&self, time: SystemTime) -> bool {
-        time + TICK >= self.began
+        // A command can give a file a time to which nothing can be added.
+        time >= self.began - TICK
     }
 }
 

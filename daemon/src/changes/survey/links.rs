@@ -76,9 +76,20 @@ pub fn to_other_names(survey: &mut Survey, draft: &mut Draft, progress: &Progres
                 survey.contents.insert(name.clone(), staged);
             }
             survey.other_names.push(name.clone());
+            if survey.contents.get(&first.path).is_none_or(|staged| may_be_a_new_file(staged)) {
+                survey.guessed_names.push(name.clone());
+            }
             draft.insert(name, Entry { made_from: None, ..entry });
         }
     }
+}
+
+/// `rm f; cp -p twin f` leaves the same traces as a write in place, but for the time of its folder. Other work there
+/// moves that too.
+fn may_be_a_new_file(staged: &Path) -> bool {
+    let born = staged.symlink_metadata().and_then(|status| status.created()).ok();
+    let folder = staged.parent().and_then(|folder| folder.symlink_metadata().ok()?.modified().ok());
+    born.zip(folder).is_none_or(|(born, folder)| folder >= born)
 }
 
 /// The changed files that have another name, which would keep the old content.

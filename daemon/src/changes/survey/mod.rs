@@ -65,6 +65,8 @@ pub struct Survey {
     pub(super) copied: Vec<PathBuf>,
     /// Other names of files that were written in place.
     pub(super) other_names: Vec<PathBuf>,
+    /// Those of them whose file may instead have been replaced by a copy.
+    pub(super) guessed_names: Vec<PathBuf>,
     /// Whether a write is left out, which other changes may count on.
     lacks_a_write: bool,
 }
@@ -100,6 +102,7 @@ impl Survey {
             split: HashSet::new(),
             copied: Vec::new(),
             other_names: Vec::new(),
+            guessed_names: Vec::new(),
             lacks_a_write: false,
         };
         progress.begin("the changes to be compared", 0);
@@ -116,6 +119,7 @@ impl Survey {
             &mut survey.overridden,
             &mut survey.stale,
             &mut survey.other_names,
+            &mut survey.guessed_names,
         ] {
             paths.retain(|path| draft.contains_key(path));
             paths.sort();
@@ -192,7 +196,10 @@ impl Survey {
 
     /// Whether applying it loses something that undo would not be asked to bring back, or could not.
     pub fn may_lose_files(&self, max_bytes: u64) -> bool {
-        !self.lost.is_empty() || !self.overridden.is_empty() || entry::replaced_bytes(&self.entries) > max_bytes
+        !self.lost.is_empty()
+            || !self.overridden.is_empty()
+            || !self.guessed_names.is_empty()
+            || entry::replaced_bytes(&self.entries) > max_bytes
     }
 
     /// Whether some of the work is missing from it, which the rest may count on.
