@@ -38,11 +38,14 @@ __ash_expire() {
 }
 
 __ash_call() {
-    local hook=bash
+    local hook=bash status
     [[ -z $__ash_at_prompt && ${PROMPT_COMMAND[*]-} == *__ash_prompt* ]] || hook+=' displaced'
     ASH_SESSION_ID=${ASH_SESSION_ID:-$__ash_session} ASH_SHELL=$BASH ASH_HOOK=$hook \
         ASH_LAST_COMMAND=${__ash_failed[0]-} ASH_LAST_STATUS=${__ash_failed[1]-} ASH_LAST_CWD=${__ash_failed[2]-} \
         ASH_LAST_IS_PREVIOUS=$__ash_just_failed "$__ash_program" "$@"
+    status=$?
+    [[ ${1-} != ask ]] || __ash_ask_status=$status
+    return "$status"
 }
 
 # Runs at Enter, before bash parses the line. Only the first line after a prompt can be a question.
@@ -82,11 +85,31 @@ __ash_enter() {
     [[ -n $is_attached ]]
 }
 
-# Recorders read the newest entry of the history as a command starts, so it must be the question and not its stand-in.
+# Adds a question to the history as a command that asks it, since `!!`, `fc` and Ctrl-O run an entry without the hook.
+# Plain words are no exception: `sudo !!` would find a program in `reboot the router`.
+__ash_remember() {
+    local indent=${1%%[![:space:]]*} command='ash ask' text special escaped
+    text=${1#"$indent"}
+    [[ -z ${BASH_ALIASES[ash]-} ]] || command=\\$command
+    [[ $text != -* ]] || command+=' --'
+    if [[ $text != *[\"\$\`\\!\<\>\|\&\;\(\)]* ]]; then
+        text=\"$text\"
+    else
+        # In `echo "!!"` single quotes protect nothing, but a backslash does.
+        for special in \' \" \$ \` !; do
+            escaped="'\\$special'"
+            text=${text//"$special"/"$escaped"}
+        done
+        text="'$text'"
+    fi
+    builtin history -s -- "$indent$command $text"
+}
+
+# Recorders read the newest entry of the history as a command starts, so it must be the question's and not its stand-in.
 __ash_hide() {
     unset COMP_LINE COMP_POINT
     __ash_in_each_map '"\C-x\C-]a": accept-line'
-    [[ ! -o history ]] || builtin history -s -- "$__ash_question"
+    [[ ! -o history ]] || __ash_remember "$__ash_question"
     __ash_ignored=(${HISTIGNORE+"$HISTIGNORE"})
     builtin printf -v HISTIGNORE %s "__ash_ask${HISTIGNORE:+:$HISTIGNORE}" || :
     READLINE_LINE=__ash_ask READLINE_POINT=0
@@ -109,7 +132,9 @@ __ash_ask() {
 # Takes the status of the line that has ended.
 __ash_ended() {
     local line=$__ash_line last first second whole
-    __ash_line=''
+    # However a question was repeated, the line ends with its status.
+    [[ ${__ash_ask_status-} != "$1" ]] || line='ash ask'
+    __ash_line='' __ash_ask_status=''
     [[ $line == *[![:space:]]* ]] || return 0
     # A reply may wait for two commands, such as those that the answer gave. Each line takes one mark.
     __ash_answered=${__ash_answered%+} __ash_just_failed=''

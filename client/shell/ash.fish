@@ -52,6 +52,7 @@ function __ash_call
         ASH_LAST_STATUS="$__ash_failed[2]" ASH_LAST_CWD="$__ash_failed[3]" ASH_LAST_IS_PREVIOUS="$__ash_just_failed" \
         $__ash_program $argv
     set -l code $status
+    test "$argv[1]" = ask; and set -g __ash_ask_status $code
     # A chat may have lasted for longer than a conversation may rest.
     set -g __ash_used (date +%s)
     return $code
@@ -98,14 +99,29 @@ function __ash_ask -a question code
     not set -q prompt[2]; and functions -q fish_mode_prompt; and set prompt (string join '' -- (fish_mode_prompt) $prompt)
     test "$TERM" = dumb; or printf '\e[A\r\e[K'
     printf '%s%s\n' "$prompt[-1]" $question
-    __ash_remember $question
-    emit fish_preexec $question
+    set -l entry (__ash_entry $question)
+    __ash_remember $entry
+    emit fish_preexec $entry
     __ash_call ask -- $question
     set code $status
     set -g __ash_asking 1
     __ash_return $code
-    emit fish_postexec $question
+    emit fish_postexec $entry
     return $code
+end
+
+# Prints a command that asks the question. The history keeps that, since an entry may be run without the hook.
+function __ash_entry -a question
+    set -l indent (string replace -r -- '\S.*' '' $question)
+    set -l text (string replace -r -- '^\s+' '' $question)
+    set -l command ash ask
+    string match -q -- '-*' $text; and set -a command --
+    if string match -qr -- '["$\\\\]' $text
+        set text "'"(string replace -a -- \\ \\\\ $text | string replace -a -- \' \\\')"'"
+    else
+        set text \"$text\"
+    end
+    printf '%s\n' "$indent$command $text"
 end
 
 function __ash_remember -a line
@@ -118,6 +134,7 @@ function __ash_remember -a line
         set -l escaped (string replace -a -- \\ \\\\ $line)
         printf '- cmd: %s\n  when: %s\n' $escaped (date +%s) >>$__fish_user_data_dir/{$name}_history
         builtin history merge
+        set -g __ash_is_buried 1
     else if not functions -q fish_should_add_to_history; or fish_should_add_to_history $line
         builtin history append -- $line
         set -g __ash_is_buried 1
@@ -126,6 +143,9 @@ end
 
 # Takes a line that has ended, and its status.
 function __ash_ended -a line code
+    # However a question was repeated, the line ends with its status.
+    test "$__ash_ask_status" = $code; and set line 'ash ask'
+    set -g __ash_ask_status
     # A reply may wait for two commands, such as those that the answer gave. Each line takes one mark.
     set -g __ash_answered $__ash_answered[2..-1]
     set -g __ash_just_failed

@@ -38,6 +38,9 @@ __ash_call() {
     ASH_SESSION_ID=${ASH_SESSION_ID:-$__ash_session} ASH_SHELL=${commands[zsh]:-zsh} ASH_HOOK=$hook \
         ASH_LAST_COMMAND=$__ash_failed[1] ASH_LAST_STATUS=$__ash_failed[2] ASH_LAST_CWD=$__ash_failed[3] \
         ASH_LAST_IS_PREVIOUS=$__ash_just_failed $__ash_program "$@"
+    local code=$?
+    [[ $1 != ask ]] || __ash_ask_status=$code
+    return $code
 }
 
 # Runs when a line is accepted, by whichever widget, before zsh parses it. Takes the widget that it replaced.
@@ -53,57 +56,35 @@ __ash_finish() {
     __ash_attach_functions
     # Continuation lines and vared have another CONTEXT.
     [[ $CONTEXT == start ]] || return 0
-    # zsh lets Up recall even a line that the history refused.
-    [[ $BUFFER != __ash_ask ]] || BUFFER=$__ash_question
     __ash_line=$BUFFER __ash_cwd=$PWD
     __ash_expire
     __ash_is_question "$BUFFER" || return 0
     # After this zsh draws the line no more, so the screen keeps the question.
     zle -I
-    __ash_question=$BUFFER __ash_line='ash ask' BUFFER=__ash_ask
-    __ash_hide
+    __ash_rewrite
 }
 
-# Recorders must see the question and not its stand-in, so they are set aside until the stand-in runs.
-__ash_hide() {
+# Turns the question into a command that asks it. The history keeps that, since `!!` and `r` run an entry without the hook.
+# Plain words are no exception: `sudo !!` would find a program in `reboot the router`.
+__ash_rewrite() {
+    local correctall=${options[correctall]}
     emulate -L zsh
-    local name
-    for name in preexec zshaddhistory; do
-        (( ${+functions[$name]} )) || continue
-        functions[__ash_hidden_$name]=$functions[$name]
-        unfunction $name
-    done
-    __ash_preexecs=($preexec_functions) __ash_historians=($zshaddhistory_functions) __ash_is_hiding=1
-    preexec_functions=() zshaddhistory_functions=(__ash_forget)
-}
-
-__ash_forget() { return 1 }
-
-__ash_unhide() {
-    emulate -L zsh
-    [[ -n $__ash_is_hiding ]] || return 0
-    local name
-    for name in preexec zshaddhistory; do
-        (( ${+functions[__ash_hidden_$name]} )) || continue
-        functions[$name]=$functions[__ash_hidden_$name]
-        unfunction __ash_hidden_$name
-    done
-    preexec_functions=($__ash_preexecs) zshaddhistory_functions=($__ash_historians) __ash_is_hiding=
-}
-
-# Stands in for a question, and tells the history and the recorders of it as zsh would have.
-__ash_ask() {
-    local __ash_hook __ash_is_kept=1
-    __ash_unhide
-    for __ash_hook in zshaddhistory "${zshaddhistory_functions[@]}"; do
-        (( ! ${+functions[$__ash_hook]} )) || "$__ash_hook" "$__ash_question"$'\n' || __ash_is_kept=
-    done
-    [[ -z $__ash_is_kept || ( -o histignorespace && $__ash_question == ' '* ) ]] || print -sr -- "$__ash_question"
-    for __ash_hook in preexec "${preexec_functions[@]}"; do
-        (( ! ${+functions[$__ash_hook]} )) || "$__ash_hook" "$__ash_question" "$__ash_question" "$__ash_question"
-    done
-    typeset -g __ash_line='ash ask'
-    __ash_call ask -- "$__ash_question"
+    local indent=${BUFFER%%[^[:space:]]*} command='ash ask' text special escaped
+    text=${BUFFER#$indent}
+    (( ! ${+aliases[ash]} )) || command=\\$command
+    [[ $correctall == off ]] || command="nocorrect $command"
+    [[ $text != -* ]] || command+=' --'
+    if [[ $text != *[\"\$\`\\\!\<\>\|\&\;\(\)]* ]]; then
+        text=\"$text\"
+    else
+        # In `echo "!!"` single quotes protect nothing, but a backslash does.
+        for special in \' \" \$ \` \!; do
+            escaped="'\\$special'"
+            text=${text//$special/$escaped}
+        done
+        text="'$text'"
+    fi
+    BUFFER="$indent$command $text"
 }
 
 # stderr is dropped here and at the prompt to keep the hook out of `set -x`.
@@ -153,8 +134,9 @@ __ash_prompt() {
     {
         local code=$? line=$__ash_line
         emulate -L zsh -o extendedglob
-        __ash_line= __ash_seen=
-        __ash_unhide
+        # However a question was repeated, the line ends with its status.
+        [[ $__ash_ask_status != $code ]] || line='ash ask'
+        __ash_line= __ash_seen= __ash_ask_status=
         __ash_attach
         __ash_ended "$line" $code
         __ash_hint "$line" $code
@@ -225,9 +207,9 @@ if [[ -o interactive ]]; then
     typeset -g __ash_other_commands=' @OTHER_COMMANDS@ '
     if [[ -z ${__ash_wraps-} ]]; then
         zmodload -F zsh/datetime p:EPOCHSECONDS
-        typeset -g __ash_used=0 __ash_wraps=0 __ash_handlers=0 __ash_session= __ash_question= __ash_line= __ash_cwd=
-        typeset -g __ash_seen= __ash_answered= __ash_just_failed= __ash_hinted= __ash_announced= __ash_is_hiding=
-        typeset -ga __ash_failed __ash_preexecs __ash_historians
+        typeset -g __ash_used=0 __ash_wraps=0 __ash_handlers=0 __ash_session= __ash_ask_status= __ash_line= __ash_cwd=
+        typeset -g __ash_seen= __ash_answered= __ash_just_failed= __ash_hinted= __ash_announced=
+        typeset -ga __ash_failed
         __ash_expire
         zle -N __ash_propose
         if [[ $(bindkey -M emacs '\ee') == *undefined-key ]]; then

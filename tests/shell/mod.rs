@@ -4,5 +4,6 @@ mod expiry;
 mod harmless;
 pub mod hooks;
 mod plugins;
+mod repeat;
 mod route;
 mod talk;

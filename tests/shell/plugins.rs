@@ -192,14 +192,14 @@ plugins! {
 
     zsh_autosuggestions: &["zsh"], |_, _| "source /usr/share/zsh-autosuggestions/zsh-autosuggestions.zsh".into(),
         |_, terminal| {
-            terminal.keys(&["what"]);
+            terminal.keys(&["ash ask"]);
             terminal.expect_times(QUESTION, 2);
             terminal.keys(&["C-u"]);
         };
 }
 
 /// As atuin, mcfly and the like hear of each line.
-fn recorders_hear_of_a_question_as_it_was_typed(shell: &str) {
+fn recorders_hear_of_a_question_as_a_command_that_asks_it(shell: &str) {
     let recorder = match shell {
         "bash" => "PS0='$(HISTTIMEFORMAT= history 1 | cut -c8- >>~/recorded)'",
         "zsh" => "record() { print -r -- $1 >>~/recorded }; preexec_functions+=(record)",
@@ -213,7 +213,7 @@ fn recorders_hear_of_a_question_as_it_was_typed(shell: &str) {
     for line in ["true", QUESTION, "false"] {
         terminal.enter(line);
     }
-    assert_eq!(w.read("recorded"), format!("true\n{QUESTION}\nfalse\n"));
+    assert_eq!(w.read("recorded"), format!("true\nash ask \"{QUESTION}\"\nfalse\n"));
 }
 
-in_each_shell!(recorders_hear_of_a_question_as_it_was_typed);
+in_each_shell!(recorders_hear_of_a_question_as_a_command_that_asks_it);
