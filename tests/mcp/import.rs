@@ -15,6 +15,7 @@ fn it_carries_over_what_it_can_says_what_it_cannot_and_writes_no_token() {
         "docs": {"type": "http", "url": "http://127.0.0.1:1/mcp", "headers": {"authorization": format!("Bearer {TOKEN}"), "X-Key": TOKEN}},
         "named": {"url": "http://127.0.0.1:1/mcp", "headers": {"Authorization": "Bearer ${env:WIKI_LOGIN}"}},
         "flag": {"command": "npx", "args": ["x", "--api-key", TOKEN]},
+        "joined": {"command": "mysql-server", "args": ["-uroot", format!("-p{TOKEN}")]},
         "pair": {"command": "docker", "args": ["run", "-e", format!("GH_TOKEN={TOKEN}")]},
         "login": {"command": "npx", "args": [format!("postgresql://app:{TOKEN}@db/shop")]},
         "query": {"url": format!("http://127.0.0.1:1/mcp?apiKey={TOKEN}")},
@@ -32,7 +33,7 @@ fn it_carries_over_what_it_can_says_what_it_cannot_and_writes_no_token() {
             .has("set MCP_DOCS_BEARER")
             .has("set WIKI_LOGIN");
         said.has("autoApprove").has("headers: X-Key").lacks(TOKEN);
-        for name in ["flag", "pair", "login", "query", "path", "old", "off", "odd"] {
+        for name in ["flag", "joined", "pair", "login", "query", "path", "old", "off", "odd"] {
             said.has(&format!("{name} was not imported"));
         }
         w.read(".ash/config.toml").has("bearer_env = \"MCP_DOCS_BEARER\"").lacks(TOKEN);
@@ -53,6 +54,7 @@ fn entries_are_taken_as_people_write_them_and_none_is_passed_over_in_silence() {
             "far": {"command": "node", "args": ["dist/index.js"]},
             "venv": {"command": ".venv/bin/python"},
             "moves": {"command": "uv", "args": ["--directory", "/srv", "run", "weather.py"]},
+            "ports": {"command": "web-server", "args": ["-p8080", "-p", "8080:80", "-production", "-port", "1"]},
             "empty": {"command": ""},
             "old": {"url": "http://127.0.0.1:1/sse"},
         },
@@ -60,7 +62,7 @@ fn entries_are_taken_as_people_write_them_and_none_is_passed_over_in_silence() {
         "projects": {"/a": {"mcpServers": {"local": {"command": "x"}}}},
     });
     let said = import(&w, servers.to_string()).exits(0).stderr;
-    said.has("added line, near, venv, moves ").has("PAT from GH_PAT");
+    said.has("added line, near, venv, moves, ports ").has("PAT from GH_PAT");
     w.read(".ash/config.toml").has("project/.venv/bin/python").has(r#""run", "weather.py""#);
     for name in ["far", "empty", "old", "off", "local"] {
         said.has(&format!("{name} was not imported"));

@@ -1,6 +1,7 @@
 //! The names of files and folders that hold secrets, and of backups of them.
 //!
-//! They are listed in lower case, and match in any.
+//! They are listed in lower case, and match in any. A build cannot read a hidden file, so one that mostly holds other
+//! settings, such as `database.yml`, is not listed: masks cover it.
 
 pub const SECRET_NAMES: &[&str] = &[
     ".ssh",
@@ -18,16 +19,89 @@ pub const SECRET_NAMES: &[&str] = &[
     ".my.cnf",
     ".s3cfg",
     ".terraformrc",
-    ".htpasswd",
     ".git-credentials",
     ".vault-token",
     ".secrets",
     ".ash",
     ".ash_env",
+    // Named for what they hold
+    ".secret",
+    ".credentials",
+    ".password",
+    ".passwd",
+    "vault_pass",
+    "vault-pass",
+    "vault_password",
+    "vault-password",
+    // Logins to databases, clouds and shares
+    ".mylogin.cnf",
+    ".pg_service.conf",
+    "pgpass.conf",
+    "cwallet.sso",
+    ".erlang.cookie",
+    ".renviron",
+    ".boto",
+    ".passwd-s3fs",
+    ".databrickscfg",
+    ".sentryclirc",
+    ".tugboat",
+    "terraform.rc",
+    "rclone.conf",
+    ".rclone.conf",
+    ".smbcredentials",
+    ".htdigest",
+    "token.pickle",
+    // Logins to mail and file servers
+    ".authinfo",
+    ".msmtprc",
+    ".esmtprc",
+    ".fetchmailrc",
+    ".ftpconfig",
+    "proftpdpasswd",
+    // Key stores
+    "key3.db",
+    "key4.db",
+    "secring.gpg",
+    "otr.private_key",
+    "wallet.dat",
+    // Histories, which hold the passwords that were typed
+    ".bash_history",
+    ".zsh_history",
+    ".sh_history",
+    ".mysql_history",
+    ".psql_history",
+    ".rediscli_history",
+    ".irb_history",
+    ".python_history",
 ];
-/// Each as its stem and extension, since a copy may be marked between the two.
-pub const SECRET_DOCUMENTS: &[(&str, &str)] =
-    &[("credentials", ".json"), ("secrets", ".json"), ("secrets", ".yaml"), ("secrets", ".yml"), ("secrets", ".toml")];
+/// Stems and their extension, since a copy may be marked between the two. Each may also begin with a dot.
+pub const SECRET_DOCUMENTS: &[(&[&str], &str)] = &[
+    (
+        &[
+            "credentials",
+            "secrets",
+            "client_secret",
+            "client_secrets",
+            "service-account",
+            "service_account",
+            "service-account-key",
+            "serviceaccountkey",
+            "application_default_credentials",
+            "credentials.tfrc",
+            "sftp",
+            "sftp-config",
+            "remote-sync",
+            "robomongo",
+        ],
+        ".json",
+    ),
+    (&["credentials", "secrets"], ".yaml"),
+    (&["credentials", "secrets"], ".yml"),
+    (&["credentials", "secrets"], ".toml"),
+    (&["credentials", "filezilla", "recentservers", "sitemanager"], ".xml"),
+    (&["credentials", "secrets", "password", "vault_pass", "vault-pass", "vault_password", "vault-password"], ".txt"),
+    (&["credentials", "accesskeys", "rootkey"], ".csv"),
+];
 pub const SECRET_ENDINGS: &[&str] = &[
     ".key",
     ".pem",
@@ -44,8 +118,34 @@ pub const SECRET_ENDINGS: &[&str] = &[
     ".tfstate",
     ".tfvars",
     ".tfvars.json",
+    ".htpasswd",
+    ".pk8",
+    ".pkcs8",
+    ".pkcs12",
+    ".jceks",
+    ".kdb",
+    ".psafe3",
+    ".kwallet",
+    ".keychain-db",
+    ".agilekeychain",
+    ".tblk",
+    ".publishsettings",
+    // As Google and AWS name the keys that they let you download
+    ".apps.googleusercontent.com.json",
+    "_accesskeys.csv",
 ];
-pub const SECRET_BEGINNINGS: &[&str] = &[".env", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "ssh_host_"];
+pub const SECRET_BEGINNINGS: &[&str] = &[
+    ".env",
+    "id_rsa",
+    "id_dsa",
+    "id_ecdsa",
+    "id_ed25519",
+    "ssh_host_",
+    ".dev.vars",
+    ".vault_pass",
+    ".vault-pass",
+    ".vaultpass",
+];
 pub const KUBECONFIG: &str = "kubeconfig";
 /// A file of one of these kinds is about a secret, and is no copy of one: `kubeconfig.go`, `vite.env.d.ts`.
 pub const CODE_ENDINGS: &[&str] = &[
@@ -98,8 +198,8 @@ fn is_original_secret(name: &[u8]) -> bool {
 }
 
 fn is_secret_document(name: &[u8]) -> bool {
-    SECRET_DOCUMENTS.iter().any(|&(stem, extension)| {
-        without_ending(name, extension).is_some_and(|rest| originals(rest).any(|rest| is_one_of(rest, &[stem])))
+    SECRET_DOCUMENTS.iter().any(|&(stems, extension)| {
+        without_ending(name, extension).is_some_and(|rest| originals(rest).any(|rest| is_one_of(rest, stems)))
     })
 }
 
@@ -147,10 +247,15 @@ pub mod tests {
         a.p12.1|prod.env.bak2|prod.env.2026-01-02|prod.env copy|prod.env_backup|id_work.bak|.netrc.orig|\
         terraform.tfstate.1700000000.backup|secrets.yaml.bak|secrets.old.yaml|credentials (1).json|secrets copy 2.json|\
         .secrets.toml.swp|kubeconfig.bak|tls.key.tar.gz|tls.key.bz2|a.pem.dpkg-old|\
-        prod.env.local|prod.env.2026-01-02T10-00-00|tls.key.bak-jan|kubeconfig.prod|a.tfvars.prod|Copy of secrets.json";
+        prod.env.local|prod.env.2026-01-02T10-00-00|tls.key.bak-jan|kubeconfig.prod|a.tfvars.prod|Copy of secrets.json|\
+        .vault_pass|.vault_pass.txt|.vault-password|vault_pass.txt|.dev.vars|.dev.vars.staging|.Renviron|.bash_history|\
+        client_secret.json|client_secret_1-a.apps.googleusercontent.com.json|serviceAccountKey.json|credentials.yml|\
+        bob_accessKeys.csv|.remote-sync.json|site.htpasswd|.htpasswd|a.jceks|rclone.conf.bak|password (1).txt";
     pub const PLAIN: &str = "kubeconfig.go|kubeconfig_test.go|vite.env.d.ts|terraform.tfvars.example|main.tf|notes.bak|\
         id_pool.rs.orig|secrets.py|secrets_test.json|monkey|a.key.rs|kubeconfig.yaml.sample|.dockerignore|2026|~|\
-        tsconfig.env.json";
+        tsconfig.env.json|.dev.vars.example|.secrets.baseline|credentials.yml.enc|client_secret_credential.py|\
+        service-account.yaml|secret.yaml|settings.py|database.yml|config.json|auth.json|token.json|htpasswd|\
+        vault.yml";
 
     #[test]
     fn secrets_and_their_copies_are_told_from_their_neighbours() {

@@ -11,7 +11,7 @@ fn masked(text: &str) -> String {
 }
 
 #[track_caller]
-fn assert_rows(rows: &str) {
+pub(super) fn assert_rows(rows: &str) {
     let token = "a1B2c3D4e5F6".repeat(3);
     for row in rows.lines().map(|row| row.trim_start().replace("¤", &token).replace('¶', "\n")) {
         let expected = pattern("«[^»]*»").replace_all(&row, MASK);
@@ -239,6 +239,18 @@ fn nearly_every_generated_password_is_masked() {
     assert!(missed.len() <= 90, "{missed:#?}");
 }
 
+/// No use of a name may start a search of all the rest.
+#[test]
+fn a_text_of_nothing_but_names_is_searched_in_linear_time() {
+    let blocks = ["password: |\n", "password:\n", "#password:\n", "password=<<A\n", "<password>\n"];
+    let commands = ["zip ", "a/zip -P", "mysql-p", "--pass=", " -u a -p", ":@tcp(", "password is "];
+    for unit in blocks.into_iter().chain(commands) {
+        let started = std::time::Instant::now();
+        masked(&unit.repeat(4000));
+        assert!(started.elapsed().as_secs() < 20, "{unit}");
+    }
+}
+
 #[test]
 fn the_text_beside_half_a_key_stays() {
     let lines = pem("EC PRIVATE KEY");
@@ -252,7 +264,8 @@ proptest! {
 
     #[test]
     fn any_text_keeps_its_lines(parts in vec(select(Vec::from_iter(
-        "password|TOKEN|İ|é|=|: |\"|'|\\|\n| |&|<|>|://|@|a1B2c3D4e5F6g7H8i9J0k1L2|-----BEGIN PRIVATE KEY-----|-----END PRIVATE KEY-----|+|--".split('|')
+        "password|TOKEN|İ|é|=|: |:\n  |: >\n |'''|1|zip -P|curl -u|mysql-p|sqlplus a/|htpasswd -b|@tcp(| is |,|\
+         \"|'|\\|\n| |&|<|>|://|@|a1B2c3D4e5F6g7H8i9J0k1L2|-----BEGIN PRIVATE KEY-----|-----END PRIVATE KEY-----|+|--".split('|')
     )), 0..24)) {
         let text = parts.concat();
         prop_assert_eq!(masked(&text).matches('\n').count(), text.matches('\n').count());

@@ -47,7 +47,7 @@ pub fn is_reference(value: &str) -> bool {
         || ["your", "<your", "arn:", "env:", "file:", "vault:", "enc[", "enc("]
             .iter()
             .any(|start| lower.starts_with(start))
-        || NOT_VALUES.split(' ').any(|word| word == lower)
+        || is_listed(value, NOT_VALUES)
 }
 
 /// Whether a machine made it up: a UUID, a hash, or a long word that keeps changing.
@@ -92,6 +92,11 @@ pub fn is_words(value: &str) -> bool {
     let lengths = after_capitals.map(|rest| 1 + rest.bytes().take_while(u8::is_ascii_lowercase).count());
     let words: Vec<_> = lengths.filter(|&length| length >= 3).collect();
     words.len() >= 2 && words.iter().sum::<usize>() * 3 >= value.len() * 2
+}
+
+/// Whether it is one of the words that `list` has between its spaces, in any letter case.
+pub fn is_listed(word: &str, list: &str) -> bool {
+    list.split(' ').any(|known| known.eq_ignore_ascii_case(word))
 }
 
 pub fn has_letter_and_digit(value: &str) -> bool {

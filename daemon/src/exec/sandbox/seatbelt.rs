@@ -30,6 +30,9 @@ const NETWORK: &str = r#"(allow network-outbound (remote ip "*:*") (literal "/pr
 (allow mach-lookup (global-name "com.apple.trustd.agent") (global-name "com.apple.SystemConfiguration.configd"))
 "#;
 
+/// `sandbox-exec` cannot read a literal of 1023 bytes, and the pattern of secret names is several times that.
+const MAX_LITERAL: usize = 500;
+
 const READ: &str = "file-read-data";
 const WRITE: &str = "file-write-data file-write-create file-write-unlink";
 
@@ -81,7 +84,7 @@ pub fn profile(grants: &Grants) -> String {
 fn name_patterns() -> [(String, String); 3] {
     let copy = format!("([0-9{BACKUP_SIGNS}{SEPARATORS}]|[{SEPARATORS}]({}))*", alternatives(BACKUP_WORDS));
     let document =
-        |&(stem, ending): &(&str, &str)| format!("{}{copy}{}", alternatives(&[stem]), alternatives(&[ending]));
+        |&(stems, ending): &(&[&str], &str)| format!("({}){copy}{}", alternatives(stems), alternatives(&[ending]));
     let names = [
         alternatives(SECRET_NAMES),
         format!("\\.?({})", SECRET_DOCUMENTS.iter().map(document).collect::<Vec<_>>().join("|")),
@@ -113,6 +116,21 @@ fn regex(pattern: &str) -> String {
 }
 
 fn string(text: &str) -> String {
+    let mut literals = Vec::new();
+    let mut rest = text;
+    while rest.len() > MAX_LITERAL {
+        let (piece, after) = rest.split_at(rest.floor_char_boundary(MAX_LITERAL));
+        literals.push(literal(piece));
+        rest = after;
+    }
+    if literals.is_empty() {
+        literal(rest)
+    } else {
+        format!("(string-append {} {})", literals.join(" "), literal(rest))
+    }
+}
+
+fn literal(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
 }
 
@@ -184,6 +202,12 @@ mod tests {
         assert!(profile.contains("(allow network-outbound (remote ip"));
         let (_, after) = profile.split_once(&format!("(allow {WRITE}\n  (subpath \"/p\"))")).unwrap();
         assert!(after.starts_with(&format!("\n(deny {WRITE}")) && after.contains(r"\\.[gG][iI][tT]|"));
+    }
+
+    #[test]
+    fn a_long_string_is_written_in_pieces() {
+        let piece = "é".repeat(MAX_LITERAL / 2);
+        assert_eq!(string(&format!("{piece}{piece}\\")), format!(r#"(string-append "{piece}" "{piece}" "\\")"#));
     }
 
     #[test]

@@ -2,6 +2,8 @@
 //!
 //! Code assigns to the same names, so a value counts only if it cannot well be code, a reference or a label.
 
+mod block;
+mod margin;
 mod name;
 mod unquoted;
 
@@ -9,6 +11,7 @@ use std::{ops::Range, sync::LazyLock};
 
 use regex::Regex;
 
+pub use self::block::blocks;
 use super::pattern;
 
 /// What may stand between a name and its value. The first that matches tells the form.
@@ -52,6 +55,7 @@ enum Form {
     Word,
 }
 
+#[derive(Clone)]
 struct Setting<'a> {
     /// The end of its line up to the name.
     before: &'a str,
@@ -116,7 +120,9 @@ impl<'a> Setting<'a> {
             }
             Form::Element => before.ends_with('<'),
             Form::Argument => ["define('", "define(\"", "define( '"].iter().any(|call| before.ends_with(call)),
-            Form::Word => name.starts_with("--") || before.ends_with("ENV "),
+            Form::Word => {
+                name.starts_with("--") || name.starts_with('-') && before.ends_with(' ') || before.ends_with("ENV ")
+            }
         }
     }
 

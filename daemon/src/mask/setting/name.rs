@@ -14,7 +14,7 @@ use crate::mask::{
 pub static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?xi-u)
-        (?: pass(?:word|wd|phrase)? | pwd | secret | token
+        (?: pass(?:word|wd|phrase)? | pwd | secret | token | rediscli_auth
           | (?:api|access|account|auth|client|encryption|master|preshared|private|secret|signing)[_.-]?key )
         (?: [_-](?:admin|base|data|dev|new|old|prod|production|root|staging|test) | _?[0-9] )? \b",
     )
@@ -69,7 +69,7 @@ impl Setting<'_> {
             keyword if ["passw", "passp", "secret", "api"].iter().any(|start| keyword.starts_with(start)) => true,
             // Alone, it is the current folder, or a password in a connection string.
             keyword if keyword.starts_with("pwd") => is_set_as_variable || self.before.ends_with(';'),
-            _ => is_set_as_variable,
+            _ => is_set_as_variable || self.name == "SSHPASS",
         }
     }
 

@@ -17,7 +17,9 @@ impl Setting<'_> {
         let is_text = match self.form {
             Form::Element => is_long || rest[word.len()..].starts_with("</"),
             Form::Argument => false,
-            Form::Word => self.is_variable() || has_letter_and_digit(value) && !value.starts_with('-'),
+            Form::Word => {
+                self.is_variable() || has_letter_and_digit(value) && !value.starts_with('-') && !value.starts_with("2>")
+            }
             // As in C's token::Kind, or a URN.
             Form::Colon if self.separator == ":" => false,
             _ => self.is_text(value, &examined[value.len()..]),
@@ -63,7 +65,7 @@ impl Setting<'_> {
             return false;
         }
         // PASSWORD=example, but not dict(PASSWORD=settings.password)
-        let is_shell = self.is_variable() || self.name.starts_with("--") || self.delimiters().contains('&');
+        let is_shell = self.is_variable() || self.is_option() || self.delimiters().contains('&');
         if self.form == Form::Fallback || self.form == Form::Tight && is_shell {
             return !(is_name && has_parts && after.starts_with([',', ')']));
         }
@@ -90,6 +92,17 @@ impl Setting<'_> {
         // password: Sunshine, but not password: SecretStr, password = config.db or {"token": given}
         let is_code = is_words(value) || value.contains('.') || self.separator.contains(['"', '\'']);
         ends_line && !is_code && (matches!(self.form, Form::Colon | Form::Pair) || !has_parts && !self.is_indented())
+    }
+
+    /// As in `--password=`, Java's `-Ddb.password=` and `mount -o user=bob,password=`.
+    fn is_option(&self) -> bool {
+        let mut words = self.before.rsplit(' ');
+        match words.next() {
+            _ if self.name.starts_with("--") || self.name.starts_with("-D") => true,
+            // At the start of a line, a dash is a diff's.
+            Some("") => self.name.starts_with('-') && !self.before.is_empty(),
+            _ => words.next() == Some("-o"),
+        }
     }
 
     /// Whether there is more code before the name: `let`, or another name.

@@ -1,5 +1,8 @@
 //! Secrets that are known by their own form: a vendor's prefix, a header or a command that holds one, a login in a URL.
 
+mod command;
+mod sentence;
+
 use std::{ops::Range, sync::LazyLock};
 
 use regex::Regex;
@@ -20,13 +23,14 @@ static PREFIXED: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// Apart, since it may read far before it fails, and would do so again after each token that lies on its way.
 static JWT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,}"));
-/// Each has one group, which is the secret. A bound on the words between keeps the search linear.
+/// Each has one group, which is the secret.
 static IDIOMS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"(?x)
           (?i-u:authorization\\?["']?[:=]\x20*\\?["']?(?:bearer|basic|token))\x20+([A-Za-z0-9/+=._~-]{16,})
-        | curl\x20(?:[!-~]+\x20+){0,12}?(?:-u|--user)\x20["']?[^\s:"']+:([^\s"']{4,})
-        | (?:mysql|mysqldump|mariadb)\x20(?:[!-~&&[^|;&]]+\x20+){0,12}?-p["']?([^\s"']{4,})
+        | jdbc:oracle:[a-z]+:[A-Za-z0-9_]+/([!-?A-~]{4,})@
+        | echo\x20(?:-n\x20)?["']?(?:[a-z0-9_-]+:)?([!-~&&[^"'|]]{4,})["']?\x20?\|\x20?
+          (?:sudo\x20-S|(?:sudo\x20)?(?:chpasswd|passwd\x20--stdin|docker\x20login))
         | (?:PASSWORD|IDENTIFIED\x20BY|with\x20password)\x20'([^'\n]{4,})'
         | machine\x20\S+\s+login\x20\S+\s+password\x20(\S{4,})
         | "auth":\x20?"([A-Za-z0-9+/]{16,}=*)""#,
@@ -40,6 +44,7 @@ static HINTED: LazyLock<Regex> = LazyLock::new(|| {
 /// unless an address follows them closely, which [`login`] looks out for.
 static LOGIN: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#":(?://|\\/\\/)([^\s/"`<>@:]*(?::[^\s/@]+)?(?:@[^\s/"'`<>\\@,;|?]*){0,3})@"#));
+static GO_ADDRESS: LazyLock<Regex> = LazyLock::new(|| pattern(r"@(?:tcp|unix)\("));
 
 pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
     let prefixed =
@@ -58,7 +63,23 @@ pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
         let found = found.get(1).filter(|found| !text[found.end()..].starts_with("@sha256:"))?;
         login(found.as_str()).map(|secret| found.start() + secret.start..found.start() + secret.end)
     });
-    prefixed.chain(idioms).chain(hinted).map(|found| found.range()).chain(logins)
+    let matches = prefixed.chain(idioms).chain(hinted).map(|found| found.range());
+    matches.chain(logins).chain(go_logins(text)).chain(command::find(text)).chain(sentence::find(text))
+}
+
+/// As in `user:password@tcp(host)/database`, which has no scheme.
+fn go_logins(text: &str) -> impl Iterator<Item = Range<usize>> {
+    const MAX_LOGIN: usize = 256;
+    GO_ADDRESS.find_iter(text).filter_map(|address| {
+        let before = &text[text.ceil_char_boundary(address.start().saturating_sub(MAX_LOGIN))..address.start()];
+        let word = before.rsplit(|c: char| c.is_whitespace() || "\"'`\0".contains(c)).next()?;
+        let (_, password) = word.rsplit("://").next()?.split_once(':')?;
+        is_password(password).then_some(address.start() - password.len()..address.start())
+    })
+}
+
+fn is_password(in_login: &str) -> bool {
+    !["", "pass", "password"].contains(&in_login) && !value::is_template(in_login)
 }
 
 /// In a JSON string or a URL, the letter before may only be the end of an escape.
@@ -82,8 +103,7 @@ fn login(login: &str) -> Option<Range<usize>> {
     }
     // A long password is the secret, and the name before it is only an id. GitHub's x-oauth-basic is a filler.
     let user_is_token = !user.contains('@') && value::is_generated(user) && !value::is_generated(password);
-    let hides_password = !["", "pass", "password"].contains(&password) && !value::is_template(password);
-    match (user_is_token, hides_password) {
+    match (user_is_token, is_password(password)) {
         (true, true) => Some(0..login.len()),
         (true, false) => Some(0..user.len()),
         (false, true) => Some(user.len() + 1..login.len()),
