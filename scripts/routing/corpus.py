@@ -8,12 +8,14 @@ from random import Random
 from . import lexicon, sources
 from .commands import Commands
 from .english import English
+from .passphrases import Passphrases, Sentences
 from .programs import Programs
 from .requests import Requests
 from .text import RUSSIAN_LAYOUT, is_latin, typo, unaccented
 from .words import Urn, Words
 
 LINES = 400_000
+PASSPHRASES = 300_000
 SPELLINGS = 300_000
 """Of each label."""
 
@@ -31,6 +33,7 @@ def main(source_folder: Path, folder: Path) -> None:
     write(folder / "lexicon.tsv", ((entry, key) for key, entry in lexicon.build(data, english, programs).items()))
     write(folder / "spellings.tsv", spellings(data, requests, words))
     write(folder / "lines.tsv", (row for _ in range(LINES) for row in ((1, requests()), (0, commands()))))
+    write(folder / "passphrases.tsv", passphrases(data, english, requests, words))
 
 
 def spellings(data: sources.Sources, requests: Requests, words: Words) -> Iterator[tuple[int, str]]:
@@ -48,6 +51,16 @@ def spellings(data: sources.Sources, requests: Requests, words: Words) -> Iterat
         name = words.invented() if words.chance(0.5) else words.program()
         name = typo(name, random) if words.chance(0.3) else name
         yield 0, name.translate(RUSSIAN_LAYOUT) if words.chance(0.04) else name
+
+
+def passphrases(data: sources.Sources, english: English, requests: Requests, words: Words) -> Iterator[tuple[int, str]]:
+    """Passphrases, which are 1, and requests, which are 0."""
+    words.random.seed(2)
+    passphrase = Passphrases(data, english, words)
+    sentence = Sentences(english, words, requests)
+    for _ in range(PASSPHRASES):
+        yield 1, passphrase()
+        yield 0, sentence()
 
 
 def write(file: Path, rows: Iterable[tuple[int, str]]) -> None:

@@ -244,3 +244,63 @@ fn few_missing_programs_are_asked_after_an_answer_either() {
     let verdicts = World::new().ash(&["route", "--first=missing", "--after-answer"]).input(lines).ok();
     assert!(verdicts.matches("ask").count() * 20 <= lines.lines().count(), "{}", verdicts.matches("ask").count());
 }
+
+/// The same 300 phrases on every run, from a file of words that opens with its credit.
+fn passphrases(file: &str, length: usize) -> Vec<String> {
+    let words: Vec<_> = file.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace).collect();
+    let mut state = length as u64;
+    let mut draw = || {
+        // Knuth's linear congruential generator, whose high bits are the most random.
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        words[(state >> 33) as usize % words.len()]
+    };
+    (0..300).map(|_| (0..length).map(|_| draw()).collect::<Vec<_>>().join(" ")).collect()
+}
+
+fn capitalised(phrase: &str) -> String {
+    let words: Vec<_> = phrase.split(' ').map(|word| word[..1].to_uppercase() + &word[1..]).collect();
+    words.join(" ")
+}
+
+#[test]
+fn few_passphrases_are_asked_even_after_an_answer() {
+    let route = |phrases: &[String]| {
+        World::new().ash(&["route", "--first=missing", "--after-answer"]).input(phrases.join("\n")).ok()
+    };
+    for file in [include_str!("lines/words-eff.txt"), include_str!("lines/words-bip39.txt")] {
+        let plain: Vec<_> = (4..=6).flat_map(|length| passphrases(file, length)).collect();
+        let with_capitals: Vec<_> = plain.iter().map(|phrase| capitalised(phrase)).collect();
+        for phrases in [plain, with_capitals] {
+            let asked = route(&phrases).matches("ask").count();
+            assert!(asked * 50 <= phrases.len(), "{asked} of {} like {:?}", phrases.len(), phrases[0]);
+        }
+    }
+}
+
+#[test]
+fn a_passphrase_is_kept_however_it_is_written() {
+    let requests = ["restart the server", "show running docker containers", "what's using port 80"];
+    let phrases = [
+        "correct horse battery staple",
+        "Correct Horse Battery Staple",
+        "correct horse7 battery staple",
+        "correct-horse-battery-staple",
+        "correct.horse.battery.staple",
+    ];
+    assert_routes(&["--first=missing"], &requests, &phrases);
+    assert_routes(&["--first=missing", "--after-answer"], &requests, &phrases);
+    assert_routes(&["--failed"], &["restart the server"], &phrases);
+}
+
+#[test]
+fn a_question_mark_or_everyday_words_rule_out_a_passphrase() {
+    let asked = ["capital city of australia?", "yes go ahead please"];
+    assert_routes(&["--first=missing", "--after-answer"], &asked, &[]);
+}
+
+#[test]
+fn most_longer_requests_are_not_taken_for_passphrases() {
+    let shares =
+        [include_str!("lines/tuning-sentences.txt"), include_str!("lines/held-out-sentences.txt")].map(share_asked);
+    assert!(shares.iter().all(|share| *share >= 0.75), "{shares:?}");
+}

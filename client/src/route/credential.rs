@@ -1,13 +1,36 @@
-//! Recognises a secret of several words that was pasted at the prompt by mistake.
+//! Recognises a secret of several words that was typed or pasted at the prompt by mistake.
 
-use super::{model::TABLES, words::Line};
+use super::{
+    model::{self, TABLES},
+    vocabulary::{REPLIES, REPLY_WORDS, has},
+    words::{Line, QUESTION_MARKS, Token},
+};
 
 const LABELS: [&str; 8] = ["authorization", "bearer", "passphrase", "passwd", "password", "pin", "secret", "token"];
 
 pub fn is_credential(line: &Line) -> bool {
     let [first, rest @ ..] = &line.tokens[..] else { return false };
     let is_labelled = first.typed.ends_with(':') || LABELS.contains(&&*first.text);
-    (is_labelled && rest.len() <= 2 && !line.has_question_mark()) || is_recovery_phrase(line)
+    (is_labelled && rest.len() <= 2 && !line.has_question_mark()) || is_recovery_phrase(line) || is_passphrase(line)
+}
+
+fn is_passphrase(line: &Line) -> bool {
+    // Three words are far more often a request. With more, less than even odds will do: a secret cannot be unsent.
+    let threshold = match line.head().len() {
+        0..=2 => return false,
+        3 => 1.5,
+        4 => -1.5,
+        5 => -1.9,
+        _ => -1.0,
+    };
+    // There are too few such words to make a secret of: `yes go ahead please`.
+    let is_everyday =
+        |token: &Token| TABLES.is_grammar(token) || has(REPLIES, &token.text) || has(REPLY_WORDS, &token.text);
+    let is_question = line.tokens.last().is_some_and(|last| last.typed.ends_with(QUESTION_MARKS));
+    if is_question || line.head().iter().all(is_everyday) {
+        return false;
+    }
+    model::passphrase_score(line) > threshold
 }
 
 /// A wallet's has 12 to 24 words of three to eight letters (BIP 39), and next to no grammar.

@@ -118,7 +118,7 @@ impl Tables<'_> {
 }
 
 /// ASCII, accented Latin, Cyrillic or any other.
-fn script(word: &str) -> u8 {
+pub fn script(word: &str) -> u8 {
     match word.chars().max() {
         None | Some(..='\x7f') => 0,
         Some(..='\u{36f}' | '\u{1e00}'..='\u{1eff}') => 1,

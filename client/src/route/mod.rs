@@ -9,6 +9,7 @@ mod hash;
 mod lexicon;
 mod model;
 mod network;
+mod passphrase;
 mod programs;
 mod reply;
 mod sentence;

@@ -4,6 +4,7 @@ use super::{
     features::Tables,
     lexicon::Lexicon,
     network::Network,
+    passphrase::Passphrases,
     programs::Programs,
     spelling::Spelling,
     words::{Line, Token},
@@ -22,10 +23,16 @@ pub static TABLES: Tables = Tables {
     programs: Programs(include_str!("model/programs.txt")),
 };
 static NETWORK: Network = Network(include_bytes!("model/network.bin"));
+static PASSPHRASES: Passphrases = Passphrases(include_bytes!("model/passphrase.bin"));
 
 /// The log-odds that a line is a request and not a command.
 pub fn score(line: &Line) -> f32 {
     NETWORK.log_odds(&TABLES.features(line))
+}
+
+/// The log-odds that a line is random words and not a request.
+pub fn passphrase_score(line: &Line) -> f32 {
+    PASSPHRASES.log_odds(TABLES, line)
 }
 
 /// Leaves out `a` and `i`, which are as often a variable or a file.
@@ -39,7 +46,8 @@ mod tests {
 
     #[test]
     fn the_model_is_within_its_budget() {
-        let size = TABLES.lexicon.0.len() + TABLES.spelling.0.len() + TABLES.programs.0.len() + NETWORK.0.len();
+        let tables = TABLES.lexicon.0.len() + TABLES.spelling.0.len() + TABLES.programs.0.len();
+        let size = tables + NETWORK.0.len() + PASSPHRASES.0.len();
         assert!(size <= 350_000, "{size}");
     }
 }

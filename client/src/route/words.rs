@@ -1,6 +1,6 @@
 //! Splits a line that may be either a sentence or shell, so an unclosed quote is no error.
 
-const QUESTION_MARKS: [char; 3] = ['?', '？', '؟'];
+pub const QUESTION_MARKS: [char; 3] = ['?', '？', '؟'];
 const PUNCTUATION: [char; 12] = [',', '.', ':', '?', '!', '，', '。', '？', '！', '؟', '،', '।'];
 
 pub struct Line<'a> {

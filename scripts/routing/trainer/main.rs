@@ -9,13 +9,17 @@ mod route {
     pub mod hash;
     pub mod lexicon;
     pub mod network;
+    pub mod passphrase;
     pub mod programs;
     pub mod spelling;
+    pub mod vocabulary;
     pub mod words;
 }
 
 mod lexicon;
+mod linear;
 mod network;
+mod passphrase;
 mod random;
 mod spelling;
 
@@ -35,10 +39,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     let lines = read("lines.tsv")?;
     let examples = rows(&lines)?.into_iter().map(|(label, line)| (label, tables.features(&Line::new(line))));
     let network = network::train(examples.collect());
+    let passphrase = passphrase::train(tables, &rows(&read("passphrases.tsv")?)?);
 
     fs::write(model.join("lexicon.bin"), &lexicon)?;
     fs::write(model.join("spelling.bin"), &spelling)?;
     fs::write(model.join("programs.txt"), programs)?;
+    fs::write(model.join("passphrase.bin"), passphrase)?;
     Ok(fs::write(model.join("network.bin"), network)?)
 }
 
