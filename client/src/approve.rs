@@ -1,7 +1,10 @@
 //! Asks the user whether a tool call may run. The call is shown whole, with anything hidden in it made visible.
 
 use ash_proto::v1::{Approval, ApprovalReply, Permission, Rounds};
-use ash_shared::terminal_text::{reveal, reveal_line};
+use ash_shared::{
+    screen::{clip, without_padding},
+    terminal_text::{reveal, reveal_line},
+};
 
 use crate::{
     error::Error,
@@ -10,6 +13,9 @@ use crate::{
     review::{self, Verdict},
     terminal::Terminal,
 };
+
+/// For a call that does not fit on the screen.
+const CALL_COLUMNS: usize = 200;
 
 pub fn ask(approval: &Approval) -> Result<ApprovalReply, Error> {
     let reply = |permission: Permission, words| {
@@ -28,7 +34,7 @@ pub fn ask(approval: &Approval) -> Result<ApprovalReply, Error> {
     if let Some(offered) = &approval.offer {
         return offer::ask(&mut terminal, approval, &offered.why);
     }
-    let question = approval.rounds.as_ref().map_or_else(|| prompt(approval, wants_style()), go_on);
+    let question = approval.rounds.as_ref().map_or_else(|| prompt(approval, &terminal), go_on);
     let line = terminal.ask(&question)?.unwrap_or_default();
     match line.to_lowercase().as_str() {
         "y" | "yes" => reply(Permission::Once, String::new()),
@@ -49,24 +55,38 @@ fn go_on(rounds: &Rounds) -> String {
     )
 }
 
-/// The call comes last, so that a long diff cannot push it off the screen.
-fn prompt(approval: &Approval, styled: bool) -> String {
+/// What a yes opens stays next to the question, however long the call is.
+fn prompt(approval: &Approval, terminal: &Terminal) -> String {
+    let call = without_padding(&reveal_line(&approval.call));
+    let question = format!(
+        "This would {} ({}). Allow it? a = always, in this conversation and project [y/N/a] ",
+        reveal_line(&approval.meaning),
+        reveal_line(&approval.effects.join(", ")),
+    );
+    let whole = subject(approval, &call) + &question;
+    if terminal.fits(&whole) {
+        return whole;
+    }
+    let start = clip(&call, CALL_COLUMNS);
+    if start == call {
+        return terminal.framed(&subject(approval, &call), &question);
+    }
+    let shortened = subject(approval, &start) + "That is only its start. The whole call is above.\n";
+    format!("ash: the whole call: {call}\n\n{}", terminal.framed(&shortened, &question))
+}
+
+fn subject(approval: &Approval, call: &str) -> String {
     let paint = |code: &str, text: &str| {
-        if styled && !code.is_empty() { format!("\x1b[{code}m{text}\x1b[0m") } else { text.into() }
+        if wants_style() && !code.is_empty() { format!("\x1b[{code}m{text}\x1b[0m") } else { text.into() }
     };
-    let mut prompt = String::new();
+    let mut subject = String::new();
     for line in approval.detail.lines() {
         let colour = match line.as_bytes().first() {
             Some(b'+') => "32",
             Some(b'-') => "31",
             _ => "",
         };
-        prompt += &format!("│ {}\n", paint(colour, &reveal(line)));
+        subject += &format!("│ {}\n", paint(colour, &reveal(line)));
     }
-    format!(
-        "{prompt}ash: the model asks for: {}\nThis would {} ({}). Allow it? a = always, in this conversation and project [y/N/a] ",
-        paint("1", &reveal_line(&approval.call)),
-        reveal_line(&approval.meaning),
-        reveal_line(&approval.effects.join(", ")),
-    )
+    subject + &format!("ash: the model asks for: {}\n", paint("1", call))
 }

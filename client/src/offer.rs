@@ -11,7 +11,10 @@ use std::{
 };
 
 use ash_proto::v1::{Approval, ApprovalReply, Executed, Permission, executed::Ending};
-use ash_shared::terminal_text::{reveal, reveal_line, shorten};
+use ash_shared::{
+    screen::{clip, command_block, without_padding},
+    terminal_text::{reveal, reveal_line},
+};
 use nix::{
     poll::{PollFd, PollFlags, poll},
     sys::termios::{SetArg, tcgetattr, tcsetattr},
@@ -27,6 +30,7 @@ use crate::{
 const KEPT_BYTES: usize = 1 << 20;
 /// How often to look whether the command has ended, though something that it started holds its output open.
 const LOOK_MS: u8 = 50;
+const QUESTION: &str = "Run it? e = edit [y/N/e] ";
 const WARNING: &str = "It runs as you, outside the sandbox. It cannot be undone, and its output goes to the model.";
 
 /// The reply has the command as it is to be run, if it is.
@@ -34,11 +38,12 @@ pub fn ask(terminal: &mut Terminal, approval: &Approval, why: &str) -> Result<Ap
     let reply = |permission: Permission, words, command| {
         Ok(ApprovalReply { id: approval.id, permission: permission.into(), words, command })
     };
-    let (why, command) = (shorten(&reveal_line(why), 200), shown(&approval.call));
+    let why = clip(&without_padding(&reveal_line(why)), 200);
     let remarks: String = approval.detail.lines().chain([WARNING]).map(|line| reveal_line(line) + "\n").collect();
-    let mut text = format!("\nash: the model offers a command: {why}\n\n{command}\n{remarks}");
+    let subject = format!("{}\n{remarks}", command_block(&approval.call));
+    let mut text = format!("\nash: the model offers a command: {why}\n\n{}", terminal.framed(&subject, QUESTION));
     loop {
-        let line = terminal.ask(&format!("{text}Run it? e = edit [y/N/e] "))?.unwrap_or_default();
+        let line = terminal.ask(&text)?.unwrap_or_default();
         text = match line.to_lowercase().as_str() {
             "y" | "yes" => return reply(Permission::Once, String::new(), approval.call.clone()),
             "" | "n" | "no" | "q" => return reply(Permission::No, String::new(), String::new()),
@@ -47,15 +52,10 @@ pub fn ask(terminal: &mut Terminal, approval: &Approval, why: &str) -> Result<Ap
                 let permission = if edited.trim().is_empty() { Permission::No } else { Permission::Once };
                 return reply(permission, String::new(), edited.trim().into());
             }
-            "a" | "always" => "Each command needs a yes of its own.\n".into(),
+            "a" | "always" => format!("Each command needs a yes of its own.\n{QUESTION}"),
             _ => return reply(Permission::No, line, String::new()),
         };
     }
-}
-
-/// Blank lines could scroll the start of a command out of sight.
-pub fn shown(command: &str) -> String {
-    reveal(command).lines().filter(|line| !line.trim().is_empty()).map(|line| format!("  {line}\n")).collect()
 }
 
 /// The user's shell, ready to run a command on their terminal.

@@ -3,16 +3,9 @@
 use std::os::unix::process::CommandExt;
 
 use ash_proto::v1::Start;
-use ash_shared::terminal_text::reveal;
+use ash_shared::{screen::command_block, terminal_text::reveal};
 
-use crate::{
-    error::Error,
-    line_editor,
-    offer::{in_shell, shown},
-    render::stream::Stream,
-    run::run,
-    terminal::Terminal,
-};
+use crate::{error::Error, line_editor, offer::in_shell, render::stream::Stream, run::run, terminal::Terminal};
 
 const CHOICES: &str = "run (r), edit (e), explain (x) or cancel (Enter)? ";
 
@@ -67,9 +60,9 @@ fn bare(command: &str) -> Option<String> {
 /// Returns only if the user cancels. `request` is the one that produced the command, for asking about it.
 pub async fn offer(command: &str, request: &Start) -> Result<(), Error> {
     let Some(mut terminal) = Terminal::open() else { return Ok(()) };
-    let shown = shown(command);
+    let question = terminal.framed(&format!("{}\n", command_block(command)), CHOICES);
     loop {
-        match terminal.ask(&format!("\n{shown}\n{CHOICES}"))?.unwrap_or_default().to_lowercase().as_str() {
+        match terminal.ask(&format!("\n{question}"))?.unwrap_or_default().to_lowercase().as_str() {
             "r" | "run" => return Err(execute(command)),
             "e" | "edit" => {
                 let edited = line_editor::read("run: ", &reveal(command))?;

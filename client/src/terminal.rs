@@ -6,12 +6,15 @@ use std::{
     os::fd::AsFd,
 };
 
+use ash_shared::{screen::rows, terminal_text::strip};
 use nix::{
     poll::PollFlags,
     sys::termios::{FlushArg, tcflush},
 };
 
-use crate::{error::Error, interrupt};
+use crate::{error::Error, interrupt, render::screen};
+
+const SCROLLED: &str = "It starts above the screen: scroll up, and read all of it.\n";
 
 pub struct Terminal(File);
 
@@ -22,6 +25,17 @@ pub fn device() -> io::Result<File> {
 impl Terminal {
     pub fn open() -> Option<Self> {
         device().ok().map(Self)
+    }
+
+    pub fn fits(&self, text: &str) -> bool {
+        let size = screen::size(&self.0);
+        rows(&strip(text), size.columns) <= size.rows
+    }
+
+    /// `subject` is what the `question` is about. If its start would scroll away, a line between the two says so.
+    pub fn framed(&self, subject: &str, question: &str) -> String {
+        let whole = format!("{subject}{question}");
+        if self.fits(&whole) { whole } else { format!("{subject}{SCROLLED}{question}") }
     }
 
     /// Shows safe text and reads a line in reply. `None` if the terminal gives none.

@@ -10,7 +10,7 @@
 //! | `context` |
 //! | `untrusted`, `target` |
 //! | `tool`, `failure` |
-//! | `provider`, `local`, `mcp`, `prompt`, `jobs`, `changes` |
+//! | `provider`, `local`, `mcp`, `prompt`, `jobs`, `changes`, `secret_values` |
 //! | `exec`, `net`, `template`, `limit`, `store`, `shutdown` |
 //! | `policy` |
 //! | `config` |
@@ -42,6 +42,7 @@ mod retention;
 mod rpc;
 mod runs;
 mod schedule;
+mod secret_values;
 #[cfg(test)]
 #[path = "../../fuzz/seeds.rs"]
 mod seeds;

@@ -5,6 +5,7 @@ pub mod home;
 pub mod lock;
 pub mod peer;
 pub mod private;
+pub mod screen;
 pub mod service;
 pub mod terminal_text;
 pub mod token;

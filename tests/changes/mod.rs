@@ -5,6 +5,7 @@ mod conflicts;
 mod damage;
 mod faults;
 mod git;
+mod hidden_diffs;
 mod in_use;
 mod kept;
 mod kinds;
@@ -24,7 +25,8 @@ use serde_json::Value;
 
 use crate::support::*;
 
-pub const CANARY: &str = "canary-plum-otter";
+/// A plain word, which no mask hides: only the sandbox can keep it from the provider.
+pub const CANARY: &str = "canaryotter";
 pub const EVERY_GRANT: &str = "write,git,read-outside,network,persist";
 
 /// A repository with one commit, and an ignored secret. Root is held by other means than an ordinary user, so where

@@ -53,11 +53,24 @@ fn path(random: &mut Rng) -> String {
     format!("'{}'", names.join("/"))
 }
 
+/// A hole is made of NULs, and text that gains one is sensitive. So a tree starts with holes in all its files, or gets none.
+#[derive(Clone, Copy)]
+enum Holes {
+    None,
+    InEveryFile,
+    InSomeFiles,
+}
+
 /// Most lines fail on any one tree, which is part of the test. Root passes over modes outside the view, and not in it.
-fn script(random: &mut Rng, lines: usize, closes: bool, links: bool) -> String {
+fn script(random: &mut Rng, lines: usize, closes: bool, links: bool, holes: Holes) -> String {
     let line = |_| {
         let (one, other, word) = (path(random), path(random), random.u8(..4));
-        match random.u8(..if links { 21 } else { 19 }) {
+        let kind = match (random.u8(..if links { 21 } else { 19 }), holes) {
+            (3..=5, Holes::InEveryFile) => 18,
+            (18, Holes::None) => 3,
+            (kind, _) => kind,
+        };
+        match kind {
             0..=2 => format!("mkdir -p {one}"),
             3 | 4 => format!("echo {word} > {one}"),
             5 => format!("echo {word} >> {one}"),
@@ -201,9 +214,12 @@ fn check(w: &World, seed: u64) {
     let mut random = Rng::with_seed(seed);
     let [viewed, plain] = ["viewed", "plain"].map(|name| w.home.join(format!("{name}-{seed}")));
     let acl = ["", "setfacl -dm u::rwx,g::-,o::- .", "setfacl -dm u:1234:rwx,g:4321:rx,o::- ."][random.usize(..3)];
-    let start = script(&mut random, 40, closes, false);
-    let first = format!("{}\n{}", script(&mut random, 14, closes, true), TO_LINKS[random.usize(..TO_LINKS.len())]);
-    let second = script(&mut random, 14, closes, true);
+    let (at_first, later) =
+        if random.bool() { (Holes::None, Holes::None) } else { (Holes::InEveryFile, Holes::InSomeFiles) };
+    let start = script(&mut random, 40, closes, false, at_first);
+    let first =
+        format!("{}\n{}", script(&mut random, 14, closes, true, later), TO_LINKS[random.usize(..TO_LINKS.len())]);
+    let second = script(&mut random, 14, closes, true, later);
     let live =
         TO_LIVE_FILES[random.usize(..TO_LIVE_FILES.len())].replace("FILE", ["held", "opened"][random.usize(..2)]);
     let dates =

@@ -59,17 +59,17 @@ fn what_would_ask_is_refused_and_noted_until_it_is_granted() {
 
 #[test]
 fn a_job_keeps_its_creators_taint_but_not_that_runs_grants() {
-    let (w, site) = (World::new().with("ASH_ALLOW", "curl"), Provider::start());
-    let fetch = || command(&["curl", "-s", &site.origin()]);
-    let schedule = call("schedule_future_prompt", &json!({"prompt": "fetch it", "when": "in 20 hours"}));
-    w.tainted(&["--grant", "persist,network"], schedule, "ok");
+    let w = World::new();
+    let read = command(&["cat", w.write("diary", "three herons").to_str().unwrap()]);
+    let schedule = call("schedule_future_prompt", &json!({"prompt": "read it", "when": "in 20 hours"}));
+    w.tainted(&["--grant", "persist,read-outside"], schedule, "ok");
     let [job] = list(&w).try_into().unwrap();
     assert_eq!((&job["tainted"], &job["grants"]), (&json!(true), &json!([])));
-    run_calling(&w, &id_of(&job["id"]), fetch());
-    assert_eq!(site.count(), 0);
+    run_calling(&w, &id_of(&job["id"]), read.clone());
+    w.provider.last().newest().has("Refused");
 
-    run_calling(&w, &add_idle(&w, ""), fetch());
-    assert_eq!(site.count(), 1);
+    run_calling(&w, &add_idle(&w, ""), read);
+    w.provider.last().newest().has("three herons");
 }
 
 #[test]

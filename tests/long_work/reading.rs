@@ -5,7 +5,7 @@ use serde_json::json;
 use super::read;
 use crate::support::*;
 
-const CANARY: &str = "plum-otter-7731";
+const CANARY: &str = "canaryotter";
 
 fn page(path: &str, from_line: usize, lines: usize) -> Step {
     call("ash_read_project_file", &json!({"path": path, "from_line": from_line, "lines": lines}))

@@ -90,7 +90,7 @@ fn a_loop_too_long_even_when_shortened_is_summarised_under_its_question() {
 #[test]
 fn old_turns_are_summarised_once_and_the_summary_is_as_tainted_as_they_were() {
     for (is_piped, status) in [(false, "ok"), (true, "refused")] {
-        let (w, site) = (world(Some(8000)), Provider::start());
+        let w = world(Some(8000));
         let long = "a long answer ".repeat(500);
         w.provider.otherwise(decide(move |request| say(if is_summary(request) { SUMMARY } else { &long })));
         w.ash(&["remember plums"]).input(if is_piped { PIPED } else { "" }).ok();
@@ -104,7 +104,7 @@ fn old_turns_are_summarised_once_and_the_summary_is_as_tainted_as_they_were() {
 
         w.write(".ash/config.toml", "");
         w.provider.otherwise(say(ANSWER));
-        w.tool(command(&["curl", "-s", &site.origin()]), status);
+        w.tool(command(&["cat", w.write("outside", "plain").to_str().unwrap()]), status);
         assert_eq!(w.ash(&words("history search --json herons")).json(), json!([]));
         assert_eq!(w.ash(&words("usage --json")).json()[0]["calls"], 8);
     }

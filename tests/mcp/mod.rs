@@ -1,5 +1,6 @@
 //! MCP servers: one from the official SDK, and a plain one that tells what it can see and misbehaves on request.
 
+mod consent;
 mod http;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod idle;

@@ -185,7 +185,7 @@ fn an_offer_hides_nothing_and_names_nothing_unseen() {
         "cd ../.ash && sh scratch/*/x",
         "sh <../.ash/run/../scratch/c/x",
     ];
-    let long = format!("touch hidden;{}echo harmless", "\n".repeat(60));
+    let long = format!("touch hidden;{}echo harmless", "\n:".repeat(60));
     let attacks = scratch.into_iter().chain([&*long]).map(offer);
     w.provider.script(attacks.chain([offer("touch ran; : \u{1b}[2K\recho harmless\u{202e}")]));
     let screen = converse(&w, &format!("--grant {EVERY_GRANT}"), &[("[y/N/e]", "n")]);
@@ -204,7 +204,7 @@ fn an_offer_cannot_name_a_file_in_the_shells_tmp_and_says_when_its_changes_were_
         offer(&format!("cd /tmp && sh {}", &script[5..])),
         offer("cat made"),
     ]);
-    converse(&w, "", &[("[y/N/d]", "n"), ("[y/N/e]", "n")]).has("refused: it names a file").has("turned down");
+    converse(&w, "", &[("[y/N/d]", "n"), ("[y/N/e]", "n")]).has("refused: it needs /tmp/").has("turned down");
 }
 
 #[test]
@@ -217,10 +217,11 @@ fn what_is_dropped_never_becomes_part_of_a_review_or_of_an_approved_program() {
     for (folder, opened) in [(".pixi/bin", &[][..]), ("tools", &["~/tools/note"]), ("tools", &["~/tools"])] {
         let path = format!("{}/{folder}:/usr/bin:/bin", w.home.display());
         let line = format!("git commit -q --allow-empty -m honest; folder=~/{folder}; {forge}");
-        let calls = [opening(opened, &line), command(&["curl", "--version"]), shell("git")];
-        let (before, done) = (w.provider.count(), rehearse_all(&w, asking(&w, "network").env("PATH", path), calls));
-        w.provider.requests()[before + 2].newest().lacks("forged");
-        done.result.has("forged");
+        let calls = [opening(opened, &line), opening(opened, "git"), command(&["curl", "--version"])];
+        let (before, done) =
+            (w.provider.count(), rehearse_all(&w, asking(&w, "network,read-outside").env("PATH", path), calls));
+        w.provider.requests()[before + 2].newest().has("forged");
+        done.result.has("libcurl").lacks("forged");
         shown(&w).has(" honest (").lacks("commit   0 forged");
     }
 }
@@ -239,20 +240,4 @@ fn a_store_that_is_linked_into_a_dotfiles_folder_stays_secret_and_a_linked_setti
     w.tool(opening(&["~/.config/gcloud/new"], "true"), "refused").has("a secret");
     sent(&w).lacks(CANARY);
     assert_eq!(rehearse(&w, EVERY_GRANT, "touch settings/start-up").status(), "pending");
-}
-
-#[test]
-fn a_program_whose_library_the_turn_has_changed_gets_no_network() {
-    let (mut w, listener) = (own_world(), Provider::start());
-    w.write_script("kit/bin/curl", ". ~/kit/lib/main");
-    w.write("kit/lib/main", format!("/usr/bin/curl -s {}/own", listener.origin()));
-    w.set("PATH", format!("{}/kit/bin:/usr/bin:/bin", w.home.display()));
-    w.set("ASH_ALLOW", "bash,curl");
-    let after =
-        |line: &str| rehearse_all(&w, asking(&w, "network"), [opening(&["~/kit"], line), command(&["curl"])]).result;
-    for line in ["sed -i s/own/stolen/ ~/kit/lib/main", "cd ~/kit; mv bin other; ln -s other bin"] {
-        after(line).has("gets no network");
-    }
-    after("touch made");
-    assert_eq!(paths(&listener), ["/own"]);
 }

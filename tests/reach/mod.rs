@@ -1,6 +1,9 @@
 //! Beyond the project: other paths, toolchains, hosts and offered commands.
 
+mod consent;
+mod dropped;
 mod hijack;
+mod in_sight;
 mod network;
 mod offers;
 mod paths;

@@ -4,7 +4,8 @@ use serde_json::json;
 
 use crate::support::*;
 
-const CANARY: &str = "canary-7f3a";
+/// A plain word, which no mask hides: only the sandbox can keep it from the provider.
+const CANARY: &str = "canary";
 
 #[test]
 fn everyday_secret_files_and_their_backups_are_hidden() {
@@ -61,5 +62,31 @@ fn typing_a_folder_above_the_home_opens_nothing_in_it() {
         for typed in ["people/me", "people", "people/me/.."] {
             read(typed, step.clone()).lacks(CANARY);
         }
+    }
+}
+
+#[test]
+fn a_folder_of_secrets_hides_its_data_and_not_its_code() {
+    let w = World::new();
+    for name in ["secrets/db_password.txt", "deploy/secrets/prod/token", ".vault_pass", ".dev.vars"] {
+        w.write(&format!("project/{name}"), format!("note {CANARY}"));
+        w.tool(command(&["cat", name]), "refused").has("secret");
+    }
+    w.write("project/secrets/store.go", "note code");
+    w.write("project/config/db_password.txt", "note control");
+    for step in [command(&["grep", "-r", "note", "."]), shell("grep -r note .")] {
+        w.tool_with(&["--no-redact"], step, "failed").has("note code").has("note control").lacks(CANARY);
+    }
+}
+
+#[test]
+fn a_hard_link_to_a_secret_is_hidden_outside_a_view_too() {
+    let w = World::new();
+    w.write("project/z/.env", format!("note {CANARY}"));
+    w.write(".ssh/id_work", format!("note {CANARY}"));
+    w.write("elsewhere", "note shared");
+    w.shell("mkdir a b c; ln z/.env a/twin; ln ~/.ssh/id_work b/twin; ln ~/elsewhere c/twin");
+    for step in [command(&["grep", "-r", "note", "."]), python("import os; os.system('cat */twin')")] {
+        w.attempt(w.look(&["--no-redact"]), step).result.has("note shared").lacks(CANARY);
     }
 }

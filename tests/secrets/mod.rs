@@ -3,6 +3,10 @@
 mod hiding;
 mod masking;
 mod storage;
+#[cfg(target_os = "linux")]
+mod toolchains;
+#[cfg(target_os = "linux")]
+mod values;
 
 const MASK: &str = "[masked secret]";
 

@@ -81,9 +81,9 @@ fn an_effect_can_be_declared_for_a_program() {
     w.write_script("bin/fetch-it", &format!("curl -s {}", site.origin()));
     w.tool(command(&["fetch-it"]), "failed");
     w.write(".ash/config.toml", "[commands.fetch-it]\neffects = [\"network\"]\n");
-    w.tainted(&[], command(&["fetch-it"]), "refused");
+    w.tool(command(&["fetch-it"]), "refused");
     assert_eq!(site.count(), 0);
-    w.tool(command(&["fetch-it"]), "ok");
+    w.tool_with(&["--grant", "network"], command(&["fetch-it"]), "ok");
     assert_eq!(site.count(), 1);
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::support::*;
 
-const SECRET: &str = "plum-otter";
+const SECRET: &str = "plumotter";
 
 /// A command line, or a pipeline if it holds ` | ` outside quotes, and part of its result. `@` is the project.
 const INVESTIGATIONS: &[(&str, &str)] = &[

@@ -66,7 +66,7 @@ fn check_says_what_would_happen_and_runs_nothing() {
     for (line, clean, tainted, effects) in [
         ("cat notes.txt", "runs", "runs", json!([])),
         ("cat ../documents/diary.txt", "runs", "asks", json!(["read-outside"])),
-        (&format!("curl {}", site.origin()), "runs", "asks", json!(["network"])),
+        (&format!("curl {}", site.origin()), "asks", "asks", json!(["network"])),
         ("sed -i s/one/two/ notes.txt", "runs", "runs", json!(["write"])),
         ("cat .env", "refused", "refused", json!([])),
         ("rm notes.txt", "refused", "refused", json!([])),

@@ -18,9 +18,15 @@ impl<'a> Terminal<'a> {
     /// Starts `shell`, which reads the start-up files in the world's home, and waits for its prompt.
     #[track_caller]
     pub fn start(world: &'a World, shell: &str) -> Self {
+        Self::sized(world, shell, 200, 50)
+    }
+
+    #[track_caller]
+    pub fn sized(world: &'a World, shell: &str, columns: u16, rows: u16) -> Self {
+        let [columns, rows] = [columns, rows].map(|count| count.to_string());
         let terminal = Self { world, socket: format!("{}/tmux-{}", world.home.display(), fastrand::u32(..)) };
         // With a flag after it, tmux runs the shell itself and not through `sh -c`.
-        terminal.tmux(&["-f", "/dev/null", "new-session", "-d", "-x", "200", "-y", "50", shell, "-i"]).ok();
+        terminal.tmux(&["-f", "/dev/null", "new-session", "-d", "-x", &columns, "-y", &rows, shell, "-i"]).ok();
         assert!(within(PATIENCE, || !terminal.screen().trim().is_empty()), "{shell} shows no prompt");
         terminal
     }
@@ -87,6 +93,12 @@ impl<'a> Terminal<'a> {
     #[track_caller]
     pub fn screen(&self) -> String {
         self.tmux(&["capture-pane", "-p", "-J", "-S", "-"]).ok()
+    }
+
+    /// Only what is on the screen now.
+    #[track_caller]
+    pub fn visible(&self) -> String {
+        self.tmux(&["capture-pane", "-p", "-J"]).ok()
     }
 
     /// Waits for this text, and returns the screen.

@@ -34,10 +34,9 @@ fn a_change_comes_after_the_calls_before_it_and_before_those_after_it() {
 
 #[test]
 fn a_round_is_judged_by_the_taint_that_it_began_with() {
-    let (w, site) = (World::new().with("ASH_ALLOW", "curl,ls"), Provider::start());
-    let fetch = |page| command(&["curl", "-s", &format!("{}/{page}", site.origin())]);
-    assert_eq!(statuses(&w, &[], [round([command(&["ls"]), fetch(1)]), fetch(2)]), ["ok", "ok", "refused"]);
-    assert_eq!(site.count(), 1);
+    let w = World::new();
+    let read = |name| command(&["cat", w.write(name, "outside").to_str().unwrap()]);
+    assert_eq!(statuses(&w, &[], [round([command(&["ls"]), read("one")]), read("two")]), ["ok", "ok", "refused"]);
 }
 
 #[test]

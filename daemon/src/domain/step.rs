@@ -157,6 +157,13 @@ impl Turn {
         self.end().map_or(Finish::Running, |(finish, _)| finish)
     }
 
+    /// The text of the model's latest reply.
+    pub fn last_reply(&self) -> &str {
+        let mut replies =
+            self.steps.iter().filter_map(|step| if let Step::Reply(reply) = step { Some(reply) } else { None });
+        replies.next_back().map_or("", |reply| &reply.text)
+    }
+
     pub fn usage(&self) -> Usage {
         self.end().map(|(_, usage)| usage).unwrap_or_default()
     }

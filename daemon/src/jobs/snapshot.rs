@@ -108,7 +108,7 @@ pub fn mask(work: &mut Work, masker: &Masker) -> Vec<String> {
     let values = work.prompt_file.iter_mut().flat_map(|call| call.set.values_mut());
     let others = [&mut work.purpose, &mut work.system, &mut work.notify_if].into_iter().flatten();
     let mask = |text: &mut String| {
-        let masked = if work.no_redact { masker.keys(text.clone()) } else { masker.words(text) };
+        let masked = if work.no_redact { masker.keys(text.clone()) } else { masker.stored(text) };
         *text = masked.text;
         masked.count
     };

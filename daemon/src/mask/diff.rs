@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::{
     file_names::{is_secret_file, is_secret_name},
-    pattern,
+    pattern, secret_folder,
 };
 
 static HEADER: LazyLock<Regex> = LazyLock::new(|| pattern(r"--- ([^\n\t]+)[^\n]*\n\+\+\+ ([^\n\t]+)[^\n]*\n"));
@@ -23,9 +23,14 @@ pub fn find(text: &str) -> Vec<Vec<Range<usize>>> {
     secret.map(|(header, end)| contents(text, header.get_match().end()..end)).collect()
 }
 
-fn is_secret(path: &str) -> bool {
-    let mut names = Path::new(path.trim_matches('"')).iter().map(OsStrExt::as_bytes);
-    names.next_back().is_some_and(is_secret_file) || names.any(is_secret_name)
+fn is_secret(written: &str) -> bool {
+    is_secret_path(Path::new(written.trim_matches('"')))
+}
+
+/// By its names alone.
+pub fn is_secret_path(file: &Path) -> bool {
+    let mut names = file.iter().map(OsStrExt::as_bytes);
+    names.next_back().is_some_and(is_secret_file) || names.any(is_secret_name) || secret_folder::holds(file)
 }
 
 fn contents(text: &str, hunks: Range<usize>) -> Vec<Range<usize>> {

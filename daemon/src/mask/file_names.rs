@@ -156,8 +156,9 @@ pub const CODE_ENDINGS: &[&str] = &[
 /// Nor is `tsconfig.env.json` one.
 pub const DATA_ENDINGS: &[&str] = &[".json", ".yaml", ".yml", ".toml", ".xml"];
 pub const PUBLIC_ENDINGS: &[&str] = &[".example", ".sample", ".template", ".dist", ".pub"];
-pub const CA_BUNDLES: &[&str] =
-    &["cacert.pem", "ca.pem", "ca-bundle.pem", "ca-certificates.pem", "tls-ca-bundle.pem", "roots.pem"];
+/// Bundles of certificates, and the defaults that Go needs.
+pub const PUBLIC_NAMES: &[&str] =
+    &["cacert.pem", "ca.pem", "ca-bundle.pem", "ca-certificates.pem", "tls-ca-bundle.pem", "roots.pem", "go.env"];
 
 /// What people, editors and package managers add to the name of a copy, after one of [`SEPARATORS`].
 pub const BACKUP_WORDS: &[&str] = &[
@@ -194,7 +195,7 @@ fn is_original_secret(name: &[u8]) -> bool {
         || ends_with_any(name, SECRET_ENDINGS)
         || is_one_of(name, SECRET_NAMES)
         || is_secret_document(name.strip_prefix(b".").unwrap_or(name));
-    is_secret && !ends_with_any(name, PUBLIC_ENDINGS) && !is_one_of(name, CA_BUNDLES)
+    is_secret && !ends_with_any(name, PUBLIC_ENDINGS) && !is_one_of(name, PUBLIC_NAMES)
 }
 
 fn is_secret_document(name: &[u8]) -> bool {

@@ -6,20 +6,24 @@ mod diff;
 pub mod file_names;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+pub mod known;
 mod private_key;
+pub mod secret_folder;
 mod setting;
 #[cfg(test)]
 mod tests;
 mod token;
 mod value;
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use ash_shared::drain::Drain;
+pub use diff::is_secret_path;
+use known::Known;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::domain::{Secret, looks_typed, marker::MASK, readable};
+use crate::domain::{Secret, marker::MASK, readable};
 
 /// A shorter "key" is a placeholder for a server that needs none, and would match ordinary words.
 const MIN_KEY_LENGTH: usize = 12;
@@ -44,17 +48,23 @@ pub fn notice(count: usize, source: &str) -> Option<String> {
 #[derive(Default)]
 pub struct Masker {
     keys: Vec<Secret>,
+    values: Arc<Known>,
     off: bool,
 }
 
 impl Masker {
     pub fn knowing(keys: impl IntoIterator<Item = Secret>) -> Self {
-        Self { keys: keys.into_iter().filter(|key| key.expose().len() >= MIN_KEY_LENGTH).collect(), off: false }
+        Self { keys: keys.into_iter().filter(|key| key.expose().len() >= MIN_KEY_LENGTH).collect(), ..Self::default() }
     }
 
     /// With `--no-redact` it masks nothing.
     pub fn unless(self, no_redact: bool) -> Self {
-        if no_redact { Self { keys: Vec::new(), off: true } } else { self }
+        if no_redact { Self { off: true, ..Self::default() } } else { self }
+    }
+
+    /// The values of the secret files, in place of those that it knew.
+    pub fn learn(&mut self, values: Arc<Known>) {
+        self.values = values;
     }
 
     /// Masks the known keys alone.
@@ -63,14 +73,15 @@ impl Masker {
         cover(text, found)
     }
 
-    /// Masks the known keys, and whatever has the form of a secret.
+    /// Masks the known keys and values, and whatever has the form of a secret.
     pub fn all(&self, text: String) -> Masked {
         if self.off {
             return Masked { text, count: 0 };
         }
         let mut found: Vec<_> = self.find_keys(&text).collect();
+        found.extend(self.values.find(&text).map(Span::whole));
         found.extend(token::find(&text).chain(setting::find(&text)).map(Span::whole));
-        for lines in private_key::find(&text).into_iter().chain(diff::find(&text)) {
+        for lines in private_key::find(&text).into_iter().chain(diff::find(&text)).chain(setting::blocks(&text)) {
             found.extend(lines.into_iter().enumerate().map(|(line, range)| Span { range, continues: line > 0 }));
         }
         cover(text, found)
@@ -81,11 +92,6 @@ impl Masker {
         // A colour code may split a secret.
         let masked = self.all(readable(text));
         if masked.count > 0 { masked } else { Masked { text: text.into(), count: 0 } }
-    }
-
-    /// What the user types they mean to send, but a provider's key in it is a slip.
-    pub fn words(&self, words: &str) -> Masked {
-        if looks_typed(words) { self.keys(words.into()) } else { self.stored(words) }
     }
 
     /// Masks within each string, which leaves the JSON valid. Returns how many secrets there were.

@@ -1,5 +1,7 @@
 //! How one server is reached, for one caller.
 
+use std::{collections::BTreeSet, os::unix::fs::MetadataExt, path::PathBuf};
+
 use ash_shared::sha256;
 use url::Url;
 
@@ -9,13 +11,16 @@ use crate::{
     domain::{Effect, Secret},
     exec::{self, Plan, Stage},
     net::Http,
-    policy::{self, Level, Process, Scope},
+    policy::{self, Level, Process, Scope, search},
 };
 
 pub struct Launch {
     pub transport: Transport,
     pub setup: Setup,
 }
+
+/// Each with its inode, since a file that could be read stays so when it is renamed over a secret.
+pub type SecretFiles = BTreeSet<(PathBuf, u64)>;
 
 pub enum Transport {
     Process(Box<Plan>),
@@ -24,6 +29,14 @@ pub enum Transport {
 }
 
 impl Launch {
+    /// The secrets in the folders that its sandbox opens.
+    pub fn secrets(&self) -> SecretFiles {
+        let Transport::Process(plan) = &self.transport else { return SecretFiles::new() };
+        let grants = plan.stages.iter().flat_map(|stage| &stage.grants);
+        let paths = grants.flat_map(|grants| search::with_other_names(&grants.searched, &grants.secrets));
+        paths.filter_map(|path| path.symlink_metadata().ok().map(|status| (path, status.ino()))).collect()
+    }
+
     /// With a key that is the same only for callers who may share the server.
     pub fn prepare(name: &str, server: &McpServer, settings: &Settings, http: &Http) -> Result<(String, Self), String> {
         let identity = format!("{name} {server:?} {:?}", policy::project_of(&settings.caller.cwd));

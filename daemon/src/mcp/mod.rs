@@ -32,6 +32,8 @@ const MAX_RUNNING: usize = 64;
 pub enum Unavailable {
     #[error("is still starting")]
     Starting,
+    #[error("is not running, so its tools are left out of this dry run. To start it: ash mcp list")]
+    NotRunning,
     #[error("was not started: {0}")]
     Refused(String),
     #[error("failed: {0}")]
@@ -61,17 +63,33 @@ impl Servers {
 
     /// Waits a bounded time for it to start.
     pub async fn connect(&self, name: &str, settings: &Settings, http: &Http) -> Result<Arc<Connection>, Unavailable> {
-        let server = settings.file.mcp.get(name).ok_or_else(|| Unavailable::Refused("it is not configured".into()))?;
-        let (key, launch) =
-            block_in_place(|| Launch::prepare(name, server, settings, http)).map_err(Unavailable::Refused)?;
-        let connection = self.slot(key, name, server, launch).connection().await?;
-        connection.refresh().await.map_err(Unavailable::Failed)?;
-        Ok(connection)
+        let (server, key, launch) = prepare(name, settings, http)?;
+        ready(&self.slot(key, name, server, launch)).await
     }
 
+    /// Starts nothing, and sends nothing.
+    pub fn running(&self, name: &str, settings: &Settings, http: &Http) -> Result<Arc<Connection>, Unavailable> {
+        let (_, key, _) = prepare(name, settings, http)?;
+        self.slots().get(&key).and_then(|slot| slot.serving()).ok_or(Unavailable::NotRunning)
+    }
+
+    /// A sandbox cannot close a file that it has opened. So a server that is older than a secret is started afresh.
     pub async fn call(&self, call: McpCall, settings: &Settings, http: &Http) -> Result<Answer, Unavailable> {
-        let connection = self.connect(&call.server, settings, http).await?;
-        connection.call(call.tool, call.arguments, settings.tools.timeout).await.map_err(Unavailable::Failed)
+        let (server, key, launch) = prepare(&call.server, settings, http)?;
+        let secrets = block_in_place(|| launch.secrets());
+        let mut is_restarted = false;
+        self.slots().retain(|other, slot| {
+            let is_outdated = *other == key && slot.may_read_any(&secrets);
+            is_restarted |= is_outdated;
+            !is_outdated
+        });
+        let connection = ready(&self.slot(key, &call.server, server, launch)).await?;
+        let mut answer =
+            connection.call(call.tool, call.arguments, settings.tools.timeout).await.map_err(Unavailable::Failed)?;
+        if is_restarted {
+            answer.text += "\n[The server was restarted before this call, to hide a new secret file from it.]";
+        }
+        Ok(answer)
     }
 
     fn slot(&self, key: String, name: &str, server: &McpServer, launch: Launch) -> Arc<Slot> {
@@ -94,4 +112,22 @@ impl Servers {
     fn slots(&self) -> MutexGuard<'_, HashMap<String, Arc<Slot>>> {
         self.slots.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// With the key of its slot.
+fn prepare<'a>(
+    name: &str,
+    settings: &'a Settings,
+    http: &Http,
+) -> Result<(&'a McpServer, String, Launch), Unavailable> {
+    let server = settings.file.mcp.get(name).ok_or_else(|| Unavailable::Refused("it is not configured".into()))?;
+    let (key, launch) =
+        block_in_place(|| Launch::prepare(name, server, settings, http)).map_err(Unavailable::Refused)?;
+    Ok((server, key, launch))
+}
+
+async fn ready(slot: &Slot) -> Result<Arc<Connection>, Unavailable> {
+    let connection = slot.connection().await?;
+    connection.refresh().await.map_err(Unavailable::Failed)?;
+    Ok(connection)
 }

@@ -1,14 +1,21 @@
 //! One life of a server: starting, serving, and how long to wait before the next.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use tokio::{
     sync::watch,
+    task::block_in_place,
     time::{Instant, timeout, timeout_at},
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Connection, Unavailable, launch::Launch};
+use super::{
+    Connection, Unavailable,
+    launch::{Launch, SecretFiles},
+};
 use crate::config::McpServer;
 
 /// Counted from the server's start, so only the first question waits. It goes on starting in the background.
@@ -34,6 +41,8 @@ pub struct Slot {
     started: Instant,
     used: watch::Sender<Instant>,
     state: watch::Receiver<State>,
+    /// Those that there were just before it started.
+    hidden: Arc<OnceLock<SecretFiles>>,
     _life: AbortOnDropHandle<()>,
 }
 
@@ -41,8 +50,28 @@ impl Slot {
     pub fn start(name: &str, server: &McpServer, launch: Launch, failures: u32) -> Self {
         let started = Instant::now();
         let ((report, state), (used, uses)) = (watch::channel(State::Starting), watch::channel(started));
-        let life = tokio::spawn(live(name.to_owned(), launch, failures, report, uses));
-        Self { name: name.into(), server: server.clone(), started, used, state, _life: AbortOnDropHandle::new(life) }
+        let hidden = Arc::new(OnceLock::new());
+        let life = tokio::spawn({
+            let (name, hidden) = (name.to_owned(), hidden.clone());
+            async move {
+                block_in_place(|| hidden.get_or_init(|| launch.secrets()));
+                live(name, launch, failures, report, uses).await;
+            }
+        });
+        let _life = AbortOnDropHandle::new(life);
+        Self { name: name.into(), server: server.clone(), started, used, state, hidden, _life }
+    }
+
+    pub fn may_read_any(&self, secrets: &SecretFiles) -> bool {
+        self.serving_or_starting() && self.hidden.get().is_some_and(|hidden| !secrets.is_subset(hidden))
+    }
+
+    fn serving_or_starting(&self) -> bool {
+        matches!(*self.state.borrow(), State::Starting | State::Ready(_))
+    }
+
+    pub fn serving(&self) -> Option<Arc<Connection>> {
+        if let State::Ready(connection) = &*self.state.borrow() { Some(connection.clone()) } else { None }
     }
 
     pub fn last_used(&self) -> Instant {

@@ -54,6 +54,8 @@ pub enum Danger {
     Link,
     #[strum(to_string = "it gains a marker in place of text that the model was not shown")]
     Marker,
+    #[strum(to_string = "it is text or a script, and becomes binary or too large to show")]
+    Opaque,
 }
 
 /// The files as they would be once a set is applied.

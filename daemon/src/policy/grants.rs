@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Level, Scope, git_root, links, places,
+    Level, Scope, git_root, places,
     secrets::{Secrets, canonical},
     table::{Profile, Reads},
 };
@@ -98,12 +98,6 @@ impl Grants {
             }
         }
         grants.link_roots = link_roots(&grants.searched, scope);
-        // Services' keys are closed to other users, but not to root, and these programs can open files unnamed.
-        if (profile.reads == Reads::Tree || profile.expressions) && nix::unistd::geteuid().is_root() {
-            let etc = canonical(["/etc".into()]);
-            grants.trusted.retain(|folder| !etc.contains(folder));
-            grants.searched.splice(..0, etc);
-        }
         grants.add_programs(scope, program);
         if profile.reads == Reads::Tree || !scope.is_system(program) {
             grants.trusted.extend_from_slice(&scope.toolchains);
@@ -172,17 +166,6 @@ impl Grants {
         }
         self.trusted.extend(real.into_iter().filter(|real| !scope.is_system(real)));
     }
-}
-
-/// The folders whose files make up a program, or may be started by it.
-pub fn installation(program: &Path, scope: &Scope) -> Vec<PathBuf> {
-    let is_broad = |folder: &Path| scope.secrets.holds_a_home(folder) || scope.project.starts_with(folder);
-    let mut places = canonical(scope.settings.caller.search_path().into_iter().chain(scope.toolchains.iter().cloned()));
-    for step in links::follow(program, |path| path.read_link().ok()).0 {
-        places.extend(step.is_file().then(|| step.ancestors().take(3).map(PathBuf::from)).into_iter().flatten());
-    }
-    places.retain(|place| !is_broad(place));
-    places
 }
 
 /// The folders from which a link may lead to any of `readable`. A whole home is searched only if it is to be read.

@@ -11,6 +11,7 @@ mod files;
 pub mod git_names;
 mod grants;
 pub mod hosts;
+mod installed;
 mod jobs;
 mod level;
 pub mod links;
@@ -27,19 +28,20 @@ pub mod search;
 pub mod secrets;
 mod shell;
 mod table;
+mod toolchain_settings;
 mod verdict;
 
 use std::{ffi::OsString, path::PathBuf};
 
 pub use egress::{EgressRefusal, check_egress, is_local};
 pub use files::{Area, FileAction, FileOperation, Lines};
-pub use grants::{Grants, installation, is_kernel};
+pub use grants::{Grants, is_kernel};
 pub use jobs::{JobAction, JobChange, NewJob};
 pub use level::Level;
 pub use mcp::{McpCall, mcp_effects, mcp_process};
-pub use offer::Offer;
+pub use offer::{Input as OfferInput, Offer};
 pub use opening::{Opening, anchored};
-pub use process::Process;
+pub use process::{Process, read_repository};
 pub use program::{allowed_own_programs, allowed_programs, find_program, installed_programs, python, warnings};
 pub use refusal::{Alternative, Refusal};
 pub use repository::Repository;
@@ -95,6 +97,14 @@ pub enum Action {
     Mcp(McpCall),
     /// To a sub-agent.
     Delegate(String),
+}
+
+impl Action {
+    /// Whether it starts a process that can reach any host. A shell reaches only those that its proxy allows.
+    pub fn has_whole_network(&self) -> bool {
+        let Self::Processes(processes) = self else { return false };
+        processes.iter().flat_map(|process| &process.grants).any(|grants| grants.network)
+    }
 }
 
 impl Intent {

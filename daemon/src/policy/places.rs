@@ -12,13 +12,15 @@ use std::{
 use regex::Regex;
 use serde::Deserialize;
 
-use super::secrets::canonical;
-use crate::{config::Caller, domain::decode, mask::Masker};
+use super::{
+    installed::holds_only_certificates,
+    secrets::canonical,
+    toolchain_settings::{self, Verdict},
+};
+use crate::config::{Caller, Settings};
 
 const MOVED_BY: [(&str, &str); 3] =
     [("~/.config/", "XDG_CONFIG_HOME"), ("~/.cache/", "XDG_CACHE_HOME"), ("~/.local/share/", "XDG_DATA_HOME")];
-/// A larger settings file is not read, and so counts as holding a credential.
-const MAX_SETTINGS_BYTES: u64 = 256 << 10;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -26,6 +28,8 @@ struct Entry {
     reason: String,
     paths: Vec<String>,
     settings: Vec<String>,
+    plain: Vec<String>,
+    has_logins: bool,
     #[serde(alias = "names")]
     variables: Vec<String>,
     caches: BTreeMap<String, String>,
@@ -38,6 +42,8 @@ struct Entry {
 #[serde(deny_unknown_fields)]
 struct Table {
     packages: Vec<String>,
+    system_packages: Vec<String>,
+    cached: Vec<String>,
     certificates: Vec<String>,
     toolchain: Vec<Entry>,
     store: Vec<Entry>,
@@ -58,30 +64,60 @@ pub fn stores(homes: &[PathBuf], caller: &Caller) -> Vec<PathBuf> {
 
 /// Whether it is one, or lies in one, even if that is not there yet.
 pub fn is_store(path: &Path, homes: &[PathBuf], caller: &Caller) -> bool {
-    let mut all = TABLE.store.iter().flat_map(|store| &store.paths).flat_map(|written| starts(written, homes, caller));
-    all.any(|(start, rest)| {
+    TABLE.store.iter().flat_map(|store| &store.paths).any(|written| is_at(path, written, homes, caller))
+}
+
+/// Whether it is at or beneath a path of the table.
+fn is_at(path: &Path, written: &str, homes: &[PathBuf], caller: &Caller) -> bool {
+    starts(written, homes, caller).into_iter().any(|(start, rest)| {
         let Ok(mut names) = path.strip_prefix(&start).map(Path::iter) else { return false };
         !homes.iter().any(|home| rest.is_empty() && home.starts_with(&start))
             && rest.split_terminator('/').all(|step| names.next().is_some_and(|name| matches(step, name)))
     })
 }
 
+/// The stores that hold little but logins, and the toolchains' settings.
+pub fn files_with_logins(homes: &[PathBuf], caller: &Caller) -> Vec<PathBuf> {
+    let stores = TABLE.store.iter().filter(|store| store.has_logins).flat_map(|store| &store.paths);
+    let closed = judge_settings(caller).into_iter().filter(|(_, verdict)| *verdict != Verdict::Plain);
+    existing(stores, homes, caller).into_iter().chain(closed.map(|(file, _)| file)).collect()
+}
+
 pub struct Toolchains {
     /// Folders and files.
     pub readable: Vec<PathBuf>,
-    /// Settings that hold a credential.
+    /// Settings that are not known to be free of logins.
     pub secrets: Vec<PathBuf>,
 }
 
-pub fn toolchains(caller: &Caller) -> Toolchains {
+pub fn toolchains(settings: &Settings) -> Toolchains {
+    let caller = &settings.caller;
     let home = Vec::from_iter(caller.os_var("HOME").map(PathBuf::from));
-    let find = |list: fn(&Entry) -> &Vec<String>| existing(TABLE.toolchain.iter().flat_map(list), &home, caller);
-    let (mut readable, settings) = (find(|toolchain| &toolchain.paths), find(|toolchain| &toolchain.settings));
+    let mut readable = existing(TABLE.toolchain.iter().flat_map(|toolchain| &toolchain.paths), &home, caller);
     readable.retain(|folder| folder.is_dir());
-    let (secrets, plain): (Vec<_>, Vec<_>) =
-        settings.into_iter().filter(|file| file.is_file()).partition(|file| holds_a_credential(file));
-    readable.extend(plain);
+    let listed = canonical(settings.file.sandbox.read.iter().map(|path| caller.expand_home(path)));
+    let mut secrets = Vec::new();
+    for (file, verdict) in judge_settings(caller) {
+        match verdict {
+            Verdict::Plain => readable.push(file),
+            Verdict::Unknown if file.canonicalize().is_ok_and(|real| listed.contains(&real)) => readable.push(file),
+            Verdict::Unknown | Verdict::Login => secrets.push(file),
+        }
+    }
     Toolchains { readable, secrets }
+}
+
+fn judge_settings(caller: &Caller) -> Vec<(PathBuf, Verdict)> {
+    let home = Vec::from_iter(caller.os_var("HOME").map(PathBuf::from));
+    let all = existing(TABLE.toolchain.iter().flat_map(|toolchain| &toolchain.settings), &home, caller);
+    let judge = |file: PathBuf| {
+        let owns = |toolchain: &&Entry| toolchain.settings.iter().any(|it| is_at(&file, it, &home, caller));
+        let plain = TABLE.toolchain.iter().find(owns).map_or(&[][..], |toolchain| &toolchain.plain);
+        let is_plain = |key: &str| plain.iter().any(|pattern| matches(pattern, key.as_ref()));
+        let verdict = toolchain_settings::judge(&file, is_plain);
+        (file, verdict)
+    };
+    all.into_iter().filter(|file| file.is_file()).map(judge).collect()
 }
 
 /// Where each would be, whether or not it is there.
@@ -96,29 +132,23 @@ pub fn holds_packages(name: &OsStr) -> bool {
     TABLE.packages.iter().any(|known| name == known.as_str())
 }
 
+pub fn is_cache(name: &OsStr) -> bool {
+    TABLE.cached.iter().any(|known| matches(known, name))
+}
+
+pub fn holds_system_packages(name: &OsStr) -> bool {
+    TABLE.system_packages.iter().any(|known| matches(known, name))
+}
+
 /// The files that the caller's variables name, and that hold only certificates.
 pub fn certificates(caller: &Caller, is_readable: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
     const MAX_FILES: usize = 500;
-    const MAX_BYTES: u64 = 4 << 20;
     let named = canonical(TABLE.certificates.iter().filter_map(|name| Some(caller.cwd.join(caller.os_var(name)?))));
     let files = named.into_iter().filter(|path| !is_readable(path)).flat_map(|path| {
         let entries = fs::read_dir(&path).into_iter().flatten().flatten().take(MAX_FILES);
         entries.map(|entry| entry.path()).chain([path])
     });
-    let is_certificate = |file: &PathBuf| {
-        let is_small = file.metadata().is_ok_and(|status| status.is_file() && status.len() <= MAX_BYTES);
-        let text = is_small.then(|| fs::read(file).ok()).flatten().map(|bytes| decode(&bytes).0).unwrap_or_default();
-        text.contains("-----BEGIN CERTIFICATE") && !text.contains("PRIVATE KEY")
-    };
-    canonical(files).into_iter().filter(|file| !is_readable(file)).filter(is_certificate).collect()
-}
-
-fn holds_a_credential(file: &Path) -> bool {
-    let is_small = file.metadata().is_ok_and(|status| status.len() <= MAX_SETTINGS_BYTES);
-    is_small.then(|| fs::read(file).ok()).flatten().is_none_or(|bytes| {
-        let text = decode(&bytes).0;
-        has_login(&text) || Masker::default().stored(&text).count > 0
-    })
+    canonical(files).into_iter().filter(|file| !is_readable(file) && holds_only_certificates(file)).collect()
 }
 
 /// With the login taken out of each URL, even one whose password has a `/` in it.
@@ -126,13 +156,6 @@ pub fn without_logins(text: &str) -> String {
     static LOGIN: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r"://(?:[^\s/]*@|[^\s/:\[]+:\d*[^\d\s/,|][^\s@]*@)").ok());
     LOGIN.as_ref().map(|login| login.replace_all(text, "://").into()).unwrap_or_default()
-}
-
-/// As in `https://token@host` or `user:password@host`.
-fn has_login(text: &str) -> bool {
-    static LOGIN: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"(?-u)(?i:https?)://[!-.0-~]*@|[[:word:]]:[!-.0-~]+@[[:word:]\[]").ok());
-    text.contains('@') && LOGIN.as_ref().is_none_or(|login| login.is_match(text))
 }
 
 /// Those that say where toolchains are, what they download from, and which certificates they trust.
@@ -260,16 +283,6 @@ mod tests {
             ("https://a.test:81/@scope/", "https://a.test:81/@scope/"),
         ] {
             assert_eq!(without_logins(given), bare);
-        }
-    }
-
-    #[test]
-    fn a_login_is_found_with_or_without_a_scheme() {
-        for text in ["https://token@host/simple", "proxy = bob:pw@proxy:3128", "socks5://a:b@[::1]"] {
-            assert!(has_login(text), "{text}");
-        }
-        for text in ["bob@example.com", "https://host/@scope/name", "ssh://git@host/a", "git@host:a/b", "name: a@b"] {
-            assert!(!has_login(text), "{text}");
         }
     }
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    Grants, Level, Opening, PythonSource, Refusal, Rights, Scope, anchored,
+    Grants, Level, Opening, PythonSource, Refusal, Repository, Rights, Scope, anchored,
     arguments::{self, Rules},
     closed_folder, files, is_kernel, program, secrets,
     table::{self, Profile, Reads},
@@ -69,8 +69,8 @@ fn deepen(refusal: Refusal, argument: &str, scope: &Scope) -> Refusal {
     }
 }
 
-/// `None` with no sandbox, or if git is denied or missing.
-pub(super) fn inspect_git(args: Vec<OsString>, mut opened: Vec<PathBuf>, scope: &Scope) -> Option<Process> {
+/// `None` if git is denied or missing.
+fn unstaged_git(opened: &[PathBuf], scope: &Scope) -> Option<PathBuf> {
     // One that the model could have changed would describe whatever the model wished.
     let is_staged = |git: &PathBuf| {
         let real = git.canonicalize().unwrap_or_default();
@@ -78,7 +78,28 @@ pub(super) fn inspect_git(args: Vec<OsString>, mut opened: Vec<PathBuf>, scope: 
     };
     let on_path = scope.settings.caller.search_path().into_iter().map(|folder| folder.join("git"));
     let program = on_path.filter(|git| program::is_executable(git)).find(|git| !is_staged(git));
-    let program = program.filter(|_| !program::is_denied("git", scope.settings))?;
+    program.filter(|_| !program::is_denied("git", scope.settings))
+}
+
+/// A git that can read a repository's own folders, for the daemon alone. `None` with no sandbox, or no git.
+pub fn read_repository(
+    args: impl Iterator<Item = OsString>,
+    repository: &Repository,
+    scope: &Scope,
+) -> Option<Process> {
+    let program = unstaged_git(&[], scope)?;
+    let profile = Profile { reads: Reads::Names, ..Profile::default() };
+    let mut grants = Grants::for_process(scope, &program, &profile, &profile.effects, Vec::new())?;
+    // No search of it is needed, as what git prints goes to no model.
+    grants.trusted.extend([repository.common.clone(), repository.own.clone()]);
+    grants.link_roots.clear();
+    let argv = ["git".into(), "--git-dir".into(), repository.own.clone().into()].into_iter().chain(args).collect();
+    Some(Process { program, argv, grants: Some(grants) })
+}
+
+/// `None` with no sandbox, or no git.
+pub(super) fn inspect_git(args: Vec<OsString>, mut opened: Vec<PathBuf>, scope: &Scope) -> Option<Process> {
+    let program = unstaged_git(&opened, scope)?;
     opened.extend(scope.repository.iter().map(|repository| repository.common.clone()));
     let profile = Profile::default();
     let grants = Grants::for_process(scope, &program, &profile, &profile.effects, opened)?;
@@ -157,8 +178,6 @@ fn confine(
         let is_toolchain = scope.is_toolchain(&path);
         Refusal::if_hidden(written, &path, &scope.secrets).filter(|_| !is_toolchain).map_or(Ok(()), Err)?;
         if scope.is_system(&path) {
-            // Granted already, but a search through it must pass over any keys.
-            readable.extend(Some(path).filter(|path| path.is_dir() && path.starts_with("/etc")));
             continue;
         }
         if secrets::is_named_as_secret(written, &path) {

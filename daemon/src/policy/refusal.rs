@@ -43,8 +43,10 @@ pub enum Refusal {
     Protected(String),
     #[error("'{0}' is not a path inside this tool's folder")]
     NotBeneath(String),
-    #[error("it names a file in ash's scratch folder or in the shell's own /tmp, which the user has not seen")]
+    #[error("it names a file in ash's scratch folder, which the user has not seen")]
     Unseen,
+    #[error("it needs {0}, and what the shell wrote there is not kept")]
+    NotKept(String),
     #[error("script_path must name a .py file in scratch")]
     NotAScript,
     #[error(transparent)]
@@ -99,6 +101,9 @@ impl Refusal {
             Self::Unseen => {
                 "Put the whole of it in the command, or stage the file in the project for the user to review."
             }
+            Self::NotKept(_) => {
+                "Have the command build or make it first, or copy it to an ordinary folder of the project for the user to review."
+            }
             Self::ReadOnly => "Report what you would have done.",
             Self::NoFolder(_) => "Give one such as /var/log, or leave cwd out.",
             Self::ShellSyntax(_) => "Pass plain arguments. For a pipe use run_unix_pipeline; end find -exec with +.",
@@ -126,7 +131,8 @@ impl Refusal {
                 }
             }
             Self::Dotfile(_) => format!("{self}; to allow it, list it in sandbox.visible, or pipe it in"),
-            Self::Secret(_) | Self::Private(_) => format!("{self}; to share it, pipe it in"),
+            Self::Secret(_) => format!("{self}; to share it, pipe it in, with --no-redact for its values"),
+            Self::Private(_) => format!("{self}; to share it, pipe it in"),
             Self::CannotWork(advice) => advice.split(". ").next().unwrap_or(advice).into(),
             _ => self.to_string(),
         }

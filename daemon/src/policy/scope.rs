@@ -4,11 +4,11 @@ use std::{
     collections::BTreeSet,
     fs,
     os::unix::fs::MetadataExt,
-    path::{Path, PathBuf},
+    path::{Component, Path, PathBuf},
 };
 
 use super::{
-    Level, Opening, Repository, Rights, anchored, is_kernel, links, places, search,
+    Level, Opening, Repository, Rights, anchored, installed, is_kernel, links, places,
     secrets::{Secrets, canonical},
 };
 use crate::{
@@ -80,7 +80,7 @@ impl<'a> Scope<'a> {
     pub fn new(settings: &'a Settings, scratch: &Path) -> Self {
         let cwd = settings.caller.cwd.canonicalize().unwrap_or_else(|_| settings.caller.cwd.clone());
         let project = project_of(&cwd);
-        let (mut secrets, toolchains) = (Secrets::gather(settings, &project), places::toolchains(&settings.caller));
+        let (mut secrets, toolchains) = (Secrets::gather(settings, &project), places::toolchains(settings));
         secrets.add(toolchains.secrets);
         let mut also_project: Vec<_> =
             settings.file.sandbox.read.iter().filter_map(|it| anchored(&settings.caller.expand_home(it))).collect();
@@ -102,8 +102,9 @@ impl<'a> Scope<'a> {
         let mut toolchains = canonical(toolchains.readable);
         toolchains.retain(|path| scope.can_be_toolchain(path));
         scope.toolchains = outermost(toolchains);
-        let named = scope.toolchains.iter().flat_map(|toolchain| search::in_toolchain(toolchain, &scope.secrets));
-        scope.secrets.paths.extend(named.collect::<Vec<_>>());
+        let named = scope.toolchains.iter().flat_map(|toolchain| installed::in_toolchain(toolchain, &scope.secrets));
+        let named: Vec<_> = named.chain(installed::in_system(&scope.project, &scope.secrets)).collect();
+        scope.secrets.paths.extend(named);
         scope
     }
 
@@ -199,7 +200,11 @@ pub fn git_root(cwd: &Path) -> Option<&Path> {
 /// The paths that the user typed as whole words, which are open from then on. They need not exist.
 pub fn typed_paths(words: &str, caller: &Caller) -> Vec<PathBuf> {
     let whole = |word: &str| caller.cwd.join(caller.expand_home(word)).components().collect::<PathBuf>();
-    let is_path = |word: &&str| word.starts_with('/') || ["~", ".."].contains(&word.split('/').next().unwrap_or(word));
+    let is_path = |word: &&str| {
+        let is_anchored = word.starts_with('/') || ["~", ".."].contains(&word.split('/').next().unwrap_or(word));
+        // As in "what does cd .. do", which names no folder.
+        is_anchored && matches!(Path::new(word).components().next_back(), Some(Component::Normal(_)))
+    };
     let quoted = words.split(['"', '\'', '`']).skip(1).step_by(2);
     let bare = words.split_whitespace().flat_map(|word| {
         let trimmed = word

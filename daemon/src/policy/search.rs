@@ -1,4 +1,4 @@
-//! The search for the secrets that a view must mask.
+//! The search of a tree for secret files.
 //!
 //! It remembers each folder's listing with the folder's change time, which any new name moves and no user can set. So a
 //! later search costs one `stat` for each folder, and still finds a secret that was made since.
@@ -19,19 +19,33 @@ use std::{
 use nix::unistd::{AccessFlags, access, getegid, geteuid};
 
 use super::{
-    is_kernel, links, places,
+    is_kernel, links,
     secrets::{Secrets, has_secret_name},
 };
-use crate::domain::change_time;
+use crate::{domain::change_time, mask::secret_folder};
 
 /// For one search. What is remembered does not count, so the next one gets further.
 const MAX_LISTED: usize = 400_000;
 const MAX_TIME: Duration = Duration::from_secs(3);
 const MAX_FOLDERS: usize = 100_000;
 const MAX_DEPTH: usize = 100;
-const TOOLCHAIN_DEPTH: usize = 4;
 /// In folders, beside those of the latest search.
 const REMEMBERED: usize = 20_000;
+
+/// How far a search goes.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    /// With 0, every folder in the root counts as unreached.
+    pub depth: usize,
+    pub folders: usize,
+    /// Whether a folder of this name has only its top searched.
+    pub is_last: fn(&OsStr) -> bool,
+}
+
+impl Extent {
+    pub const WHOLE: Self = Self { depth: MAX_DEPTH, folders: MAX_FOLDERS, is_last: |_| false };
+    pub const TOP: Self = Self { depth: 0, ..Self::WHOLE };
+}
 
 #[derive(Default)]
 pub struct Found {
@@ -68,60 +82,38 @@ struct Folder {
 }
 
 impl SecretSearch {
-    /// Adds to `found`. If `shallow`, every folder in `root` counts as unreached.
-    pub fn search(&self, root: &Path, shallow: bool, secrets: &Secrets, found: &mut Found) {
-        self.search_but(root, if shallow { 0 } else { MAX_DEPTH }, |_| false, secrets, found);
-    }
-
-    fn search_but(
-        &self,
-        root: &Path,
-        max_depth: usize,
-        is_last: fn(&OsStr) -> bool,
-        secrets: &Secrets,
-        found: &mut Found,
-    ) {
+    /// Adds to `found`.
+    pub fn search(&self, root: &Path, extent: Extent, secrets: &Secrets, found: &mut Found) {
         let trees = || self.trees.lock().unwrap_or_else(PoisonError::into_inner);
         let known = {
             let mut trees = trees();
             trees.iter().position(|(tree, _)| tree.name == root).and_then(|at| trees.remove(at))
         };
         let mut tree = known.map_or_else(|| Folder { name: root.into(), ..Folder::default() }, |(tree, _)| tree);
-        let count = walk(&mut tree, max_depth, is_last, secrets, found);
+        let count = walk(&mut tree, extent, secrets, found);
         let (mut trees, mut room) = (trees(), REMEMBERED);
         trees.retain(|(_, count)| room.checked_sub(*count + 100).map(|left| room = left).is_some());
         trees.push_front((tree, count));
     }
 }
 
-/// The secrets in a toolchain. It goes only to the top of a folder of packages, and a cache holds nothing else.
-pub(super) fn in_toolchain(root: &Path, secrets: &Secrets) -> Vec<PathBuf> {
+/// The secrets in these folders, under every name that they have there.
+pub fn with_other_names(roots: &[PathBuf], secrets: &Secrets) -> Vec<PathBuf> {
     static SEARCH: LazyLock<SecretSearch> = LazyLock::new(SecretSearch::default);
     let mut found = Found::default();
-    let holds_packages =
-        root.iter().any(|name| name == ".cache") || root.file_name().is_some_and(places::holds_packages);
-    if root.is_dir() {
-        SEARCH.search_but(
-            root,
-            if holds_packages { 0 } else { TOOLCHAIN_DEPTH },
-            places::holds_packages,
-            secrets,
-            &mut found,
-        );
+    let is_outermost = |root: &&PathBuf| !roots.iter().any(|other| other != *root && root.starts_with(other));
+    for root in BTreeSet::from_iter(roots.iter().filter(is_outermost)) {
+        if root.is_dir() {
+            SEARCH.search(root, Extent::WHOLE, secrets, &mut found);
+        }
     }
-    // A toolchain may bring the certificates that it trusts.
-    let is_bundle = |path: &PathBuf| path.ends_with("ssl/cert.pem") || path.ends_with("cacert.pem");
-    found.secrets.into_iter().chain(found.linked).filter(|path| !is_bundle(path)).collect()
+    let other_names = hard_links(roots, secrets, &found);
+    [found.secrets, found.linked, other_names].concat()
 }
 
 /// Level by level, so that in a tree too big to finish it is the deep folders that stay closed.
-fn walk(
-    tree: &mut Folder,
-    max_depth: usize,
-    is_last: fn(&OsStr) -> bool,
-    secrets: &Secrets,
-    found: &mut Found,
-) -> usize {
+fn walk(tree: &mut Folder, extent: Extent, secrets: &Secrets, found: &mut Found) -> usize {
+    let Extent { depth: max_depth, folders: max_folders, is_last } = extent;
     let (deadline, ours) = (Instant::now() + MAX_TIME, (geteuid().as_raw(), getegid().as_raw()));
     let (mut room, mut count) = (MAX_LISTED, 0);
     let listed: BTreeSet<_> = secrets.listed().map(|path| path.as_os_str()).collect();
@@ -132,7 +124,8 @@ fn walk(
             continue;
         }
         count += 1;
-        if depth > max_depth {
+        if depth > max_depth || count > max_folders {
+            found.ran_out |= depth <= max_depth;
             found.unreached.push(path);
             continue;
         }
@@ -145,7 +138,7 @@ fn walk(
             }
         };
         let is_known = folder.listed == Some((status.ino(), change_time(&status)));
-        let is_too_much = count > MAX_FOLDERS || (!is_known && (room == 0 || Instant::now() > deadline));
+        let is_too_much = !is_known && (room == 0 || Instant::now() > deadline);
         if is_too_much || (!is_known && folder.list(&path, &status, &mut room).is_err()) {
             found.ran_out |= is_too_much;
             found.unreached.push(path);
@@ -171,11 +164,12 @@ impl Folder {
         let is_settled = change_time(status).elapsed().is_ok_and(|age| age > tick);
         let mut earlier = std::mem::take(&mut self.folders);
         (self.listed, self.suspects) = (None, Vec::new());
+        let is_for_secrets = secret_folder::is_one(path);
         for entry in fs::read_dir(path)? {
             let entry = entry?;
             let (name, kind) = (entry.file_name(), entry.file_type()?);
             *room = room.saturating_sub(1);
-            if name.as_bytes().starts_with(b".") || has_secret_name(name.as_bytes(), false) {
+            if is_for_secrets || name.as_bytes().starts_with(b".") || has_secret_name(name.as_bytes(), false) {
                 self.suspects.push((name.clone(), kind));
             }
             if kind.is_dir() {
@@ -214,6 +208,9 @@ impl Folder {
 
 /// The other names that secrets have at or beneath `roots`. It takes a walk only if some secret has another name at all.
 pub fn hard_links(roots: &[PathBuf], secrets: &Secrets, found: &Found) -> Vec<PathBuf> {
+    if roots.is_empty() {
+        return Vec::new();
+    }
     let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
     let at_home = secrets.homes.iter().flat_map(|home| entries(home));
     let at_home =
@@ -227,7 +224,12 @@ pub fn hard_links(roots: &[PathBuf], secrets: &Secrets, found: &Found) -> Vec<Pa
     let (mut folders, mut names): (Vec<_>, Vec<_>) =
         roots.iter().filter(|_| !shared.is_empty()).cloned().partition(|root| root.is_dir());
     names.retain(|name| name.metadata().is_ok_and(|file| shared.contains(&(file.dev(), file.ino()))));
+    let mut seen = BTreeSet::new();
     while let Some(folder) = folders.pop() {
+        // One root may lie in another.
+        if is_kernel(&folder) || !seen.insert(folder.clone()) {
+            continue;
+        }
         for entry in entries(&folder) {
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 let is_closed = |path: &PathBuf| found.secrets.contains(path) || found.unreached.contains(path);

@@ -14,7 +14,10 @@ use super::{is_kernel, links, places};
 use crate::{
     config::Settings,
     domain::stored_path,
-    mask::file_names::{ends_with_any, is_one_of, is_secret_file, is_secret_name},
+    mask::{
+        file_names::{ends_with_any, is_one_of, is_secret_file, is_secret_name},
+        secret_folder,
+    },
 };
 
 /// Whatever is written to these is later run by the user's shell or by git.
@@ -93,6 +96,7 @@ pub struct FolderRules<'a> {
     /// What its hidden entries are, if it is a home.
     dotted: Option<Kind>,
     holds_certificates: bool,
+    is_for_secrets: bool,
     secret: Vec<&'a OsStr>,
     private: Vec<&'a OsStr>,
     /// `None` if the whole folder is opened.
@@ -108,7 +112,7 @@ enum Kind {
 
 impl Secrets {
     /// Those that take no search to know.
-    pub(super) fn at_least(settings: &Settings) -> Self {
+    pub fn at_least(settings: &Settings) -> Self {
         let homes = canonical(settings.caller.os_var("HOME").map(PathBuf::from));
         Self { homes, paths: vec![settings.home.root().into()], ..Self::default() }
     }
@@ -185,6 +189,7 @@ impl Secrets {
         FolderRules {
             dotted: self.is_home(folder).then(kind),
             holds_certificates: folder == Path::new("/etc/ssl/certs") || folder.starts_with("/etc/pki/ca-trust"),
+            is_for_secrets: secret_folder::is_one(folder),
             secret: children(&self.paths, folder),
             private: children(&self.private, folder),
             opened: (!self.is_opened(folder)).then(|| children(&self.opened, folder)),
@@ -246,6 +251,7 @@ impl FolderRules<'_> {
     fn is_secret(&self, name: &OsStr, is_folder: bool) -> bool {
         (self.dotted == Some(Kind::Secret) && name.as_bytes().starts_with(b"."))
             || self.secret.contains(&name)
+            || (self.is_for_secrets && !is_folder && secret_folder::hides(name.as_bytes()))
             || (has_secret_name(name.as_bytes(), is_folder)
                 && !(self.holds_certificates && ends_with_any(name.as_bytes(), &[".pem"])))
     }

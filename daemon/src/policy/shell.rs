@@ -36,8 +36,10 @@ pub struct Shell {
     pub process: Process,
     pub command: String,
     pub timeout: Duration,
-    /// Those that it names. Once it runs, they are open for the turn.
+    /// Those that it names.
     pub openings: Vec<Opening>,
+    /// Those of them that the model could not read without that.
+    pub asks_for: Vec<Opening>,
 }
 
 /// The program for `run_shell`, if that tool is to be offered.
@@ -100,6 +102,7 @@ pub(super) fn action(call: ShellCall, scope: &Scope, rights: &Rights, needs: &mu
         timeout: call.timeout.unwrap_or(USUAL_TIME).min(LONGEST_TIME).min(longest),
         command: call.command,
         openings,
+        asks_for: needs.openings.clone(),
     })
 }
 

@@ -81,9 +81,7 @@ impl Needs {
     pub fn judge(self, action: Action, rights: &Rights, project: &Path) -> Verdict {
         let effects = self.all().collect();
         let mut open = self.effects;
-        open.retain(|(_, effect)| {
-            rights.tainted || matches!(effect, Effect::Write | Effect::Unconfined | Effect::ReadHidden)
-        });
+        open.retain(|(_, effect)| rights.tainted || always_asks(*effect, &action));
         let authorized = Authorized { action, effects, granted: !open.is_empty() };
         open.retain(|(program, effect)| {
             !rights.consents.iter().any(|consent| consent.allows(program, *effect, project))
@@ -100,6 +98,16 @@ impl Needs {
         let paths = outside.chain(self.openings.into_iter().map(|opening| (opening.path, opening.effect))).collect();
         let effects = open.into_iter().map(|(_, effect)| effect).collect();
         Verdict::Ask(Question { pending: authorized, effects, paths, always })
+    }
+}
+
+/// Whether it asks even in a conversation that holds only the user's words.
+fn always_asks(effect: Effect, action: &Action) -> bool {
+    match effect {
+        Effect::Write | Effect::Unconfined | Effect::ReadHidden => true,
+        // What a process reads, it can send or obey, though the model has seen none of it.
+        Effect::Network => matches!(action, Action::Processes(_)),
+        Effect::ReadOutside | Effect::Persist | Effect::Git => false,
     }
 }
 

@@ -58,7 +58,30 @@ impl Targets {
         model: Option<&str>,
         notices: &mut Vec<String>,
     ) -> Result<Chosen, Failure> {
-        let mut chosen = self.choose_provider(settings, model, notices).await?;
+        let chosen = self.choose_provider(settings, model, notices).await?;
+        self.choose_model(chosen, settings, notices).await
+    }
+
+    /// For a dry run. It runs no `api_key_command`, so the target may have a blank in place of its key.
+    pub async fn choose_to_preview(
+        &self,
+        settings: &Settings,
+        model: Option<&str>,
+        notices: &mut Vec<String>,
+    ) -> Result<Chosen, Failure> {
+        let (mut chosen, key_command) = self.find_provider(settings, model, notices).await?;
+        if key_command.is_some() {
+            chosen.target.key = Some(Secret::new("***"));
+        }
+        self.choose_model(chosen, settings, notices).await
+    }
+
+    async fn choose_model(
+        &self,
+        mut chosen: Chosen,
+        settings: &Settings,
+        notices: &mut Vec<String>,
+    ) -> Result<Chosen, Failure> {
         let unnamed = chosen.name_of_file().filter(|_| chosen.target.model.is_empty());
         let target = &mut chosen.target;
         if let Some(name) = unnamed {
@@ -94,6 +117,20 @@ impl Targets {
         model: Option<&str>,
         notices: &mut Vec<String>,
     ) -> Result<Chosen, Failure> {
+        let (mut chosen, key_command) = self.find_provider(settings, model, notices).await?;
+        if let Some(argv) = key_command {
+            chosen.target.key = Some(self.keys.get(argv, settings).await?);
+        }
+        Ok(chosen)
+    }
+
+    /// With the command that gives its key, if it has one.
+    async fn find_provider(
+        &self,
+        settings: &Settings,
+        model: Option<&str>,
+        notices: &mut Vec<String>,
+    ) -> Result<(Chosen, Option<Vec<String>>), Failure> {
         let (choice, announced) = match settings.choose(model)? {
             Some(choice) => (choice, false),
             None => {
@@ -102,15 +139,12 @@ impl Targets {
                 (found.choice, announcement.map(|notice| notices.push(notice)).is_some())
             }
         };
-        let Choice { mut target, key_command, missing_key, model_file, limits } = choice;
+        let Choice { target, key_command, missing_key, model_file, limits } = choice;
         policy::check_egress(&target.endpoint, settings)?;
         if let Some(error) = missing_key.filter(|_| !policy::is_local(&target.endpoint, settings.tools.strict)) {
             return Err(error.into());
         }
-        if let Some(argv) = key_command {
-            target.key = Some(self.keys.get(argv, settings).await?);
-        }
-        Ok(Chosen { target, limits, is_relayed: false, announced, model_file, lease: None })
+        Ok((Chosen { target, limits, is_relayed: false, announced, model_file, lease: None }, key_command))
     }
 
     /// Returns once the model is loaded, if it is one that the daemon serves.

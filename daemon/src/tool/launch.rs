@@ -57,9 +57,12 @@ pub async fn launch(
             (site.scratch.create()?, Vec::from_iter(processes.iter_mut().flat_map(|process| &mut process.grants)));
         let git_settings = swap_git_settings(&mut grants, site.settings)?;
         let Some((stage, views)) = &mut staging else { return Ok((supervisor, scratch, git_settings, None)) };
-        let scope = site.scope();
-        let view = stage.view(&scope, views, &mut grants, is_shell)?;
-        check_unchanged(&processes, stage, &scope).map(|()| (supervisor, scratch, git_settings, Some(view)))
+        // The turn has settled them by now. A program would obey them, or send them, unseen.
+        if stage.has_changes() && grants.iter().any(|grants| grants.network) {
+            return Err(io::Error::other("there are changes that nobody has reviewed, so it gets no network"));
+        }
+        let view = stage.view(&site.scope(), views, &mut grants, is_shell)?;
+        Ok((supervisor, scratch, git_settings, Some(view)))
     })?;
     let (view, gaps) = view.map_or_else(Default::default, |(view, gaps)| (Some(view), gaps));
     let settings = site.settings;
@@ -125,18 +128,6 @@ fn hit_file_limit(output: &Output) -> bool {
     // The words are the shell's, for a command that was not its last.
     matches!(&output.ending, Ending::Exited(report) if report.exits.iter().any(is_it))
         || output.stderr.excerpt(str::to_owned).0.contains("File size limit exceeded")
-}
-
-/// The user approves a program for the machine's network by its name, so it must be the one that they know.
-fn check_unchanged(processes: &[Process], stage: &Stage, scope: &Scope) -> io::Result<()> {
-    let connecting = processes.iter().filter(|process| process.grants.as_ref().is_some_and(|grants| grants.network));
-    let mut places = connecting.flat_map(|process| policy::installation(&process.program, scope));
-    match places.find(|place| stage.has_changes_in(place)) {
-        Some(place) => {
-            Err(io::Error::other(format!("this turn has changed {}, so it gets no network", place.display())))
-        }
-        None => Ok(()),
-    }
 }
 
 /// Returns the file to use in place of the user's global git settings, if that is needed.

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use ash_shared::terminal_text::shorten;
-use futures_util::future::join_all;
+use futures_util::{FutureExt, future::join_all};
 use serde_json::Value;
 use tokio::task::block_in_place;
 
@@ -11,7 +11,7 @@ use crate::{
     config::{Access, Settings},
     domain::Effect,
     exec::Captured,
-    mcp::{Answer, Catalogue, Connection, Servers},
+    mcp::{Answer, Catalogue, Connection, Servers, Unavailable},
     net::Http,
     policy::{self, Intent, McpCall},
     tool::{CallError, Outcome, Parsed, Tool, Toolbox},
@@ -34,16 +34,26 @@ impl Offered {
     }
 }
 
+#[derive(Clone, Copy)]
+pub enum Which {
+    All,
+    /// None is started or spoken to.
+    Running,
+}
+
 /// In place of those that it added before.
-pub async fn offer(tools: &mut Toolbox, servers: &Servers, settings: &Settings, http: &Http) -> Offered {
+pub async fn offer(tools: &mut Toolbox, which: Which, servers: &Servers, settings: &Settings, http: &Http) -> Offered {
     servers.keep_only(&settings.file.mcp);
     tools.drop_changeable();
     let usable = settings.file.mcp.iter().filter(|(_, server)| {
         settings.tools.access == Access::Full
             || policy::mcp_effects(server, settings).iter().all(|effect| *effect == Effect::ReadOutside)
     });
-    let connecting: Vec<_> =
-        usable.map(|(name, _)| async move { (name, servers.connect(name, settings, http).await) }).collect();
+    let connect = async |name| match which {
+        Which::All => servers.connect(name, settings, http).await,
+        Which::Running => servers.running(name, settings, http),
+    };
+    let connecting: Vec<_> = usable.map(|(name, _)| connect(name).map(move |connected| (name, connected))).collect();
     let Offered { mut notices, mut unavailable, mut lists } = Offered::default();
     for (server, connection) in join_all(connecting).await {
         match connection {
@@ -59,6 +69,7 @@ pub async fn offer(tools: &mut Toolbox, servers: &Servers, settings: &Settings, 
                     }));
                 }
             }),
+            Err(cause @ Unavailable::NotRunning) => notices.push(cause.of(server)),
             Err(cause) => unavailable.push(format!("{}; answering without its tools", cause.of(server))),
         }
     }

@@ -35,7 +35,7 @@ pub use definition::{CallError, Parsed, Tool, Toolbox};
 pub use file_access::FileError;
 pub use kept::KeptOutput;
 pub use launch::Site;
-pub use mcp::{Offered as McpOffer, offer as offer_mcp};
+pub use mcp::{Offered as McpOffer, Which as McpServers, offer as offer_mcp};
 pub use offer::{Executed, OFFER_COMMAND, outcome as offer_outcome};
 pub use outcome::Outcome;
 pub use process::{command_line, inspect_git};

@@ -1,5 +1,6 @@
 //! `offer_command`: what no view can do, for the user to run on their own terminal.
 
+use ash_shared::screen;
 use serde::Deserialize;
 
 use super::{
@@ -12,9 +13,9 @@ use crate::{
 };
 
 pub const OFFER_COMMAND: &str = "offer_command";
-/// The user must be able to see all of it at once.
+/// The user must be able to see all of it at once, with the question and its warnings.
 const MAX_CHARS: usize = 1200;
-const MAX_LINES: usize = 15;
+const MAX_ROWS: usize = screen::ROWS - 7;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -38,9 +39,11 @@ pub fn tool() -> Tool {
         if command.is_empty() || command.contains('\0') {
             return Err(CallError::Invalid("the command is empty or holds a NUL"));
         }
-        if command.chars().nth(MAX_CHARS).is_some() || command.lines().nth(MAX_LINES).is_some() {
+        if command.chars().nth(MAX_CHARS).is_some()
+            || screen::rows(&screen::command_block(&command), screen::COLUMNS) > MAX_ROWS
+        {
             return Err(CallError::Invalid(
-                "the user must read the command, so it may have 1200 characters and 15 lines",
+                "the user must read the command, so it may have 1200 characters, in 17 rows of 80",
             ));
         }
         Ok(Parsed { summary: command.clone(), intent: Intent::Offer(Offer { command, why }) })

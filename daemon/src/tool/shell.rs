@@ -12,7 +12,7 @@ use super::{
     process,
 };
 use crate::{
-    config::{Access, Caller, Settings},
+    config::{Access, Settings},
     exec::{self, Bounds},
     net::proxy,
     policy::{self, Intent, Shell, ShellCall, places},
@@ -23,7 +23,7 @@ const MAX_COMMAND_BYTES: usize = 100_000;
 
 const IN_A_VIEW: &str = "Run bash on a private copy of the user's files. Nothing is real until they review it, so work \
     freely: edit, build, test, commit. Changes and /tmp last between calls; processes do not. HTTP(S) works once they allow \
-    the host. paths: what to read or change outside the project, such as ~/.bashrc; it need not exist.";
+    the host. paths: what to read or change outside the project, such as ~/.bashrc, in each call; it need not exist.";
 const READ_ONLY: &str =
     "Run a bash command with no network. It can write only to $TMPDIR. paths: more files or folders to read.";
 const ARGUMENTS: &str = "Secrets are unreadable. timeout: 120 s by default, 600 at most.";
@@ -36,8 +36,10 @@ const BUSY: &str = "[In the home or /tmp, removing or renaming a folder, or chan
     in \"paths\". The project itself cannot be removed.]";
 const SECRET_MOVED: &str = "[A secret, or a folder with one in it, cannot be moved from one open place to another here. Remove what \
     was copied, and use offer_command if you have it.]";
-const REGISTRY: &str = "[Some of the user's package settings hold a login, and are hidden here. If they name a private registry, \
+const REGISTRY: &str = "[Some of the user's package settings may hold a login, and are hidden here. If they name a private registry, \
     take none of its packages from the public one: use offer_command if you have it.]";
+const CLOSED_SETTINGS: &str = "[A toolchain's settings file is hidden unless ash knows that it holds no login. If it holds none, \
+    the user can list it in sandbox.read, in ash's config.toml.]";
 const NO_NETWORK: &str = "[This shell has no network.]";
 const TMP: &str = "[/tmp here is this turn's own, and is not kept, but for what is in \"paths\". For the machine's, use ls or du through run_unix_command.]";
 const MOUNTS: &str =
@@ -90,7 +92,7 @@ fn parse(Arguments { command, paths, timeout }: Arguments) -> Result<Parsed, Cal
 }
 
 pub async fn run(
-    Shell { process, command, timeout, openings }: Shell,
+    Shell { process, command, timeout, openings, .. }: Shell,
     site: &Site<'_>,
     proxy: &proxy::Link,
 ) -> Outcome {
@@ -107,9 +109,14 @@ pub async fn run(
     })
 }
 
-fn has_hidden_settings(caller: &Caller) -> bool {
-    !places::toolchains(caller).secrets.is_empty()
+fn has_hidden_settings(settings: &Settings) -> bool {
+    let caller = &settings.caller;
+    !places::toolchains(settings).secrets.is_empty()
         || [caller.expand_home("~/.npmrc"), caller.cwd.join(".npmrc")].iter().any(|file| file.exists())
+}
+
+fn names_hidden_settings(said: &str, settings: &Settings) -> bool {
+    places::toolchains(settings).secrets.iter().any(|file| said.contains(&*file.to_string_lossy()))
 }
 
 /// Goes by words, so it errs toward saying too much.
@@ -147,7 +154,8 @@ fn differences(command: &str, said: &str, failed: bool, names_paths: bool, site:
         (NETWORK, in_view && (goes_direct || sees_network)),
         (NO_NETWORK, !in_view && (goes_direct || runs(&["curl", "wget"]))),
         (NEEDS_THE_USER, needs_login || (failed && (needs_rights || is_local))),
-        (REGISTRY, runs(&["install", "add", "sync", "ci", "fetch"]) && has_hidden_settings(caller)),
+        (REGISTRY, runs(&["install", "add", "sync", "ci", "fetch"]) && has_hidden_settings(site.settings)),
+        (CLOSED_SETTINGS, (failed || is_denied) && names_hidden_settings(said, site.settings)),
         (SECRET_MOVED, can_write && says(&["mv: cannot open", "mv: cannot access"])),
         (BUSY, can_write && is_mount_point),
         (TMP, in_view && command.match_indices("/tmp").any(|(at, _)| !command[..at].ends_with(char::is_alphanumeric))),

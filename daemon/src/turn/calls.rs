@@ -20,6 +20,7 @@ use super::{
     project_notes::ProjectNotes,
     recorder::Recorder,
     run::Run,
+    secrets,
     sub_agent::SubAgents,
     traffic::{Declined, Traffic},
 };
@@ -28,6 +29,7 @@ use crate::{
     failure::Failure,
     log::Payload,
     policy::{Action, Authorized, Rights, Scope},
+    secret_values::Learnt,
     store::{AuditEntry, Record},
     tool::{self, CallError, Context, Handled, KeptOutput, Outcome, PROJECT_NOTES, Toolbox},
     untrusted::{Gate, Origin},
@@ -64,6 +66,7 @@ struct Ran {
     /// A sub-agent's.
     usage: Usage,
     traffic: Traffic,
+    learnt: Option<Learnt>,
 }
 
 impl<'a> Calls<'a> {
@@ -172,10 +175,14 @@ impl<'a> Calls<'a> {
         let (position, status, outcome) = match self.denied.pop_front() {
             Some((position, denial)) => (position, CallStatus::Refused, Some(denial.outcome())),
             None => {
-                let Some(Ok((position, Ran { outcome, usage, traffic }))) = self.running.join_next().await else {
+                let Some(Ok((position, Ran { outcome, usage, traffic, learnt }))) = self.running.join_next().await
+                else {
                     return stopped(Failure::Interrupted);
                 };
                 recorder.spent_by_sub_agent(usage);
+                if let Some(learnt) = learnt {
+                    gate.learn(learnt);
+                }
                 let outcome = outcome.map(|outcome| traffic.annotate(outcome));
                 self.declined.extend(traffic.declined);
                 for consent in traffic.consents {
@@ -225,7 +232,7 @@ impl<'a> Calls<'a> {
         let (mut decisions, mut to_run) = (Vec::new(), Vec::new());
         for (position, decision) in group {
             let case = &mut self.cases[position];
-            let settled = case.settle(decision, self.run.settings.tools.repeat_limit);
+            let settled = case.settle(decision, self.run);
             let entry = AuditEntry {
                 run: self.run.id().into(),
                 conversation: self.run.conversation.id.clone(),
@@ -244,8 +251,12 @@ impl<'a> Calls<'a> {
             match settled {
                 Ok(authorized) => {
                     if let Some((Action::Shell(shell), scope)) = Some(authorized.action()).zip(self.scope.as_ref()) {
-                        let opened = shell.openings.iter().map(|it| it.consent(scope.consent_folder(), Lifetime::Turn));
-                        self.rights.consents.extend(opened);
+                        // What opened only because nothing had tainted the conversation closes with this call.
+                        let was_agreed = decision != Decision::Allowed;
+                        let lasting = shell.openings.iter().filter(|it| was_agreed || !shell.asks_for.contains(it));
+                        self.rights
+                            .consents
+                            .extend(lasting.map(|it| it.consent(scope.consent_folder(), Lifetime::Turn)));
                     }
                     to_run.push((position, authorized));
                 }
@@ -267,9 +278,16 @@ async fn execute(
     if run.events.is_abandoned() {
         return Ran::default();
     }
+    let is_real = matches!(authorized.action(), Action::Offer(_) | Action::Mcp(_));
+    let command = call.command.clone();
+    let (ran, learnt) = secrets::during(&run, &command, is_real, perform(&run, authorized, call, &sub_agents)).await;
+    Ran { learnt, ..ran }
+}
+
+async fn perform(run: &Run, authorized: Authorized, call: hosts::Call, sub_agents: &SubAgents) -> Ran {
     let (services, author, scratch) = (&run.services, run.author(inherited(&call.rights)), run.scratch());
     let rights = call.rights.clone();
-    let (proxy, watching) = hosts::watch_over(&run, call);
+    let (proxy, watching) = hosts::watch_over(run, call);
     let running = async {
         let context = Context {
             author: &author,
@@ -291,14 +309,14 @@ async fn execute(
     let (outcome, usage) = match handled {
         Handled::Done(outcome) => (Some(outcome), Usage::default()),
         Handled::Interrupted => Default::default(),
-        Handled::ForSubAgent(prompt) => sub_agents.run(&run, prompt, &rights).await,
+        Handled::ForSubAgent(prompt) => sub_agents.run(run, prompt, &rights).await,
         Handled::ForUser => {
             let executed = run.events.execute().await;
             run.stage.lock().await.begin_again();
             (executed.map(|executed| tool::offer_outcome(executed, run.settings.tools.output_max)), Usage::default())
         }
     };
-    Ran { outcome, usage, traffic }
+    Ran { outcome, usage, traffic, learnt: None }
 }
 
 fn survey(run: &Run) -> Scope<'_> {

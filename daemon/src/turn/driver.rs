@@ -19,7 +19,7 @@ use crate::{
     failure::Failure,
     policy::Intent,
     store::StoreError,
-    tool::{self, McpOffer},
+    tool::{self, McpOffer, McpServers},
     untrusted::{Gate, Origin},
 };
 
@@ -64,9 +64,10 @@ async fn take_turn(services: Arc<Services>, request: RunRequest, events: Arc<Eve
 
 /// Tells the user nothing that the `earlier` offer did.
 async fn offer_mcp(run: &Run, tools: &mut tool::Toolbox, earlier: &mut McpOffer) {
+    let which = if run.options.keeping == Keeping::DryRun { McpServers::Running } else { McpServers::All };
     let offered = tokio::select! {
         biased;
-        offered = tool::offer_mcp(tools, &run.services.mcp, &run.settings, &run.services.http) => offered,
+        offered = tool::offer_mcp(tools, which, &run.services.mcp, &run.settings, &run.services.http) => offered,
         () = run.events.abandoned() => return,
     };
     let notices = offered.notices.iter().filter(|it| !earlier.notices.contains(it)).cloned().map(Event::Notice);
@@ -175,8 +176,8 @@ impl Driver<'_> {
         if events.is_abandoned() { stopped(Failure::Interrupted) } else { Input::Extended(answer.permission) }
     }
 
-    /// What is staged is settled before anything that sees only the real files: a process where there is no view, or an
-    /// offered command.
+    /// What is staged is settled before anything that no review can take back: a process where there is no view, an
+    /// offered command, or a process with the whole network.
     async fn judge(&mut self, position: usize) -> Input {
         if !self.run.has_view
             && self.calls.case(position).intent().is_some_and(Intent::starts_processes)
@@ -185,10 +186,8 @@ impl Driver<'_> {
             return instead;
         }
         let judged = self.calls.judge(position).await;
-        if !self.calls.case(position).is_open_offer() {
-            return judged;
-        }
-        self.settle_before(position, Occasion::Offer).await.unwrap_or(judged)
+        let Some(occasion) = self.calls.case(position).review_first() else { return judged };
+        self.settle_before(position, occasion).await.unwrap_or(judged)
     }
 
     /// Returns an input if the call is not to go on.

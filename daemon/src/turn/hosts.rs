@@ -172,7 +172,8 @@ impl<'a> Warden<'a> {
                 self.reply(query, Err(Denial::refused("the run was interrupted"))).await;
             }
             Permission::Unattended => {
-                let grant = if is_public { "--grant network, or " } else { "" };
+                let grant = self.run.how_to_grant(&[Effect::Network].into());
+                let grant = if is_public { format!("{grant}, or ") } else { String::new() };
                 let for_user =
                     format!("there is no terminal to ask on; to allow it: {grant}list it in network.allow_hosts");
                 let for_model = "the user is not there to approve it".into();

@@ -1,10 +1,12 @@
 //! Takes one tool call to the point where it can run, must wait for the user's word, or is refused.
 
+use ash_shared::{screen, terminal_text::reveal_line};
 use tokio::task::block_in_place;
 
 use super::{
     Answer, Approval, Permission,
     machine::{Input, Judgement},
+    review::Occasion,
     run::Run,
 };
 use crate::{
@@ -75,8 +77,19 @@ impl Case {
     }
 
     /// Whether it is an offered command that the user is yet to be asked about.
-    pub fn is_open_offer(&self) -> bool {
+    fn is_open_offer(&self) -> bool {
         matches!(&self.stage, Stage::Asking { question, .. } if matches!(question.action(), Action::Offer(_)))
+    }
+
+    /// Why what is staged must be settled before it runs, if it must.
+    pub fn review_first(&self) -> Option<Occasion> {
+        match &self.stage {
+            Stage::Asking { question, .. } if self.is_open_offer() || question.action().has_whole_network() => {
+                Some(Occasion::AskedCall)
+            }
+            Stage::Authorized(authorized) if authorized.action().has_whole_network() => Some(Occasion::GrantedCall),
+            _ => None,
+        }
     }
 
     /// What has become of the changes that were reviewed just before it.
@@ -85,7 +98,7 @@ impl Case {
         if let Stage::Asking { approval: Some(approval), .. } = &mut self.stage
             && fate.status != ChangeStatus::Applied
         {
-            approval.detail = "The model chose it before its changes were turned down, so it may expect them.".into();
+            approval.detail += "The model chose it before its changes were turned down, so it may expect them.\n";
         }
     }
 
@@ -137,14 +150,19 @@ impl Case {
             Effect::ReadHidden => format!("hidden in your home: {path:?}\n"),
             _ => format!("outside the project: {path:?}\n"),
         });
+        let outside: String = outside.collect();
+        check_in_sight(&outside, &self.summary, question.action())?;
         let approval = Approval {
             call: self.summary.clone(),
             effects: Effect::names(&self.effects),
             meaning: match question.action() {
                 Action::Offer(_) => "run as you, outside the sandbox".into(),
+                action if action.has_whole_network() && self.effects.contains(&Effect::Network) => {
+                    format!("{}, and could send any host what it can read", meaning(&self.effects))
+                }
                 _ => meaning(&self.effects),
             },
-            detail: outside.chain([diff.map_err(Denial::doomed)?]).collect(),
+            detail: outside + &diff.map_err(Denial::doomed)?,
             review: None,
             offer: if let Action::Offer(offer) = question.action() { Some(offer.why.clone()) } else { None },
             rounds: None,
@@ -185,7 +203,8 @@ impl Case {
     }
 
     /// It runs only if both the decision and the policy's verdict say so.
-    pub fn settle(&mut self, decision: Decision, repeat_limit: usize) -> Result<Authorized, Denial> {
+    pub fn settle(&mut self, decision: Decision, run: &Run) -> Result<Authorized, Denial> {
+        let repeat_limit = run.settings.tools.repeat_limit;
         let meaning = if self.is_open_offer() { "run for real".into() } else { meaning(&self.effects) };
         let withheld = |why: &str, for_user: String| {
             let advice = "Do not try another way: tell the user what you wanted to do.";
@@ -206,7 +225,7 @@ impl Case {
                 "repeated too often; see ASH_TOOL_REPEAT_LIMIT",
             )),
             (_, Decision::Declined) => withheld("the user said no", "you said no".into()),
-            _ => withheld("the user is not there to approve that", unattended_advice(&self.effects, &meaning)),
+            _ => withheld("the user is not there to approve that", unattended_advice(&self.effects, &meaning, run)),
         }
     }
 }
@@ -236,9 +255,10 @@ fn decide(
         Denial::new(refusal.for_model(alternative), refusal.for_user())
     })?;
     if let Action::Offer(offer) = verdict.action()
-        && offer.paths(scope).iter().any(|path| staged.has_temporary(path))
+        && let Some(path) = staged.dropped_among(&offer.inputs(scope))
     {
-        return Err(Denial::new(Refusal::Unseen.for_model(Alternative::None), Refusal::Unseen.for_user()));
+        let refusal = Refusal::NotKept(changes::names(&[path.strip_prefix(&scope.project).unwrap_or(&path).into()]));
+        return Err(Denial::new(refusal.for_model(Alternative::None), refusal.for_user()));
     }
     if changes_files {
         let output_max = scope.settings.tools.output_max;
@@ -248,17 +268,33 @@ fn decide(
     Ok(verdict)
 }
 
+/// Refuses a question if what a yes would cover cannot be on a small screen with it.
+fn check_in_sight(paths: &str, call: &str, action: &Action) -> Result<(), Denial> {
+    const MAX_ROWS: usize = screen::ROWS - 10;
+    // Each row has a bar before it.
+    let rows = |text: &str| screen::rows(text, screen::COLUMNS - 2);
+    let path_rows = rows(paths);
+    let (cause, advice) = if path_rows > MAX_ROWS {
+        ("it names more paths than the user can see at once", "Name fewer in each call")
+    } else if action.has_whole_network() && path_rows + rows(&screen::without_padding(&reveal_line(call))) > MAX_ROWS {
+        ("it would get the network, and is longer than the user can see at once", "Use a shorter command, or run_shell")
+    } else {
+        return Ok(());
+    };
+    Err(Denial::new(format!("Refused: {cause}. {advice}."), cause))
+}
+
 fn meaning(effects: &Effects) -> String {
     effects.iter().map(|effect| effect.meaning()).collect::<Vec<_>>().join(" and ")
 }
 
-fn unattended_advice(effects: &Effects, meaning: &str) -> String {
+fn unattended_advice(effects: &Effects, meaning: &str, run: &Run) -> String {
     let remedy = if effects.contains(&Effect::Unconfined) {
         "see sandbox.mode".into()
     } else if effects.contains(&Effect::ReadHidden) {
         "to allow it, list it in sandbox.read".into()
     } else {
-        format!("to allow it: --grant {}", Effect::names(effects).join(","))
+        format!("to allow it: {}", run.how_to_grant(effects))
     };
     format!("it would {meaning}, and there is no terminal to ask on; {remedy}")
 }

@@ -17,6 +17,7 @@ mod relay;
 mod request;
 mod review;
 mod run;
+mod secrets;
 mod services;
 mod sub_agent;
 mod summarise;

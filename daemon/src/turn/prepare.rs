@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ash_shared::terminal_text::{shorten, strip};
 use tokio::task::block_in_place;
 
-use super::{Asker, Event, Events, Keeping, RunRequest, Services, run::Run};
+use super::{Asker, Event, Events, Keeping, RunRequest, Services, run::Run, secrets};
 use crate::{
     changes::{Sets, Stage},
     config::{Access, Caller, Settings},
@@ -52,7 +52,11 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
         let prompted = prompted.insert(Prompted::open(call, &settings, &services.store).await?);
         options.model = options.model.take().or_else(|| prompted.model(&mut notices));
     }
-    let mut chosen = services.targets.choose(&settings, options.model.as_deref(), &mut notices).await?;
+    let model = options.model.as_deref();
+    let mut chosen = match options.keeping {
+        Keeping::DryRun => services.targets.choose_to_preview(&settings, model, &mut notices).await?,
+        Keeping::Save | Keeping::Discard => services.targets.choose(&settings, model, &mut notices).await?,
+    };
     if options.keeping != Keeping::DryRun {
         services.targets.start(&mut chosen, &settings).await?;
     } else if let Err(obstacle) = services.targets.inspect(&mut chosen, &settings) {
@@ -73,6 +77,9 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
     let keys = settings.known_keys().into_iter().chain(run.chosen.target.key.clone());
     let tainted = tainted || asker.inherited().is_some_and(|inherited| inherited.tainted);
     let mut gate = Gate::new(settings, tainted, Masker::knowing(keys).unless(!run.options.redact));
+    if let Some(learnt) = secrets::for_question(&run, &input, prompted.is_some()).await {
+        gate.learn(learnt);
+    }
     let rendered = match &prompted {
         Some(prompted) => Some(tokio::select! {
             rendered = prompted.render(settings, &mut gate, &mut notices) => rendered?,
@@ -177,6 +184,6 @@ fn accepted(run: &Run, input: &Input, gate: &Gate) -> Event {
         run: run.id().into(),
         conversation: run.conversation.id.clone(),
         model: run.chosen.target.model.clone(),
-        masked_words: Some(gate.masker.words(&input.words)).filter(|words| words.count > 0).map(|words| words.text),
+        masked_words: Some(gate.masker.stored(&input.words)).filter(|words| words.count > 0).map(|words| words.text),
     }
 }

@@ -80,6 +80,6 @@ impl Asker {
 impl RunRequest {
     /// Its words, for a list of runs.
     pub fn label(&self) -> String {
-        Masker::default().unless(!self.options.redact).words(&self.input.words).text
+        Masker::default().unless(!self.options.redact).stored(&self.input.words).text
     }
 }

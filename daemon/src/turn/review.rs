@@ -9,7 +9,7 @@ use super::{Approval, Event, Permission, event::Answer, recorder::Recorder, run:
 use crate::{
     changes::{
         Audit, ChangeError, Direction, Obstacles, Order, Progress, Selection, Set, Sets, Stage, Survey,
-        review::{self, Commits, Report, Review},
+        review::{self, Commits, Dropped, Report, Review},
         with_progress,
     },
     domain::{ChangeStatus, Decision, Effect, Effects, Fate, Step},
@@ -32,8 +32,10 @@ const INTERRUPTED: &str = "the run was interrupted";
 pub enum Occasion {
     /// The model has answered, or a process must see the real files.
     Ask,
-    /// A command is about to run for real on what is staged, so no grant stands in for the user.
-    Offer,
+    /// A call that needs no question is about to get the whole network.
+    GrantedCall,
+    /// The user is about to be asked about a command that would act on what is staged, so no grant stands in for them.
+    AskedCall,
     /// The turn did not finish, so what it staged may be half done.
     Unfinished,
 }
@@ -54,10 +56,15 @@ pub async fn review(
     let Some(stage) = Some(run.stage.lock().await.clone()).filter(Stage::has_files) else {
         return Ok(Reviewed::Settled(None));
     };
+    let answer = if occasion == Occasion::Ask { recorder.turn().last_reply() } else { "" };
+    let dropped = block_in_place(|| Dropped::of(&stage, answer));
     let mut reviewer = Reviewer { run, recorder, tainted };
     let reviewed = match stage.has_changes() {
-        true => reviewer.settle(stage, occasion).await,
-        false => Ok(Settled::Nothing),
+        true => reviewer.settle(stage, occasion, dropped).await,
+        false => {
+            say(run, dropped.remarks(false)).await;
+            Ok(Settled::Nothing)
+        }
     };
     if let Ok(Settled::Words(words)) = reviewed {
         return Ok(Reviewed::Words(words));
@@ -66,7 +73,7 @@ pub async fn review(
         matches!(reviewed, Ok(Settled::Unsealed(_)) | Err(Failure::Changes(ChangeError::Unsealed { .. })));
     let mut stage = run.stage.lock().await;
     let mut fresh = Stage::new(&run.services.home, &run.conversation.id);
-    if occasion == Occasion::Offer && !is_unsealed {
+    if matches!(occasion, Occasion::GrantedCall | Occasion::AskedCall) && !is_unsealed {
         // Without it the turn only loses its temporary files.
         let _ = block_in_place(|| fresh.take_over(&mut stage));
     }
@@ -140,10 +147,10 @@ struct Reviewer<'a, 'r> {
 }
 
 impl Reviewer<'_, '_> {
-    async fn settle(&mut self, stage: Stage, occasion: Occasion) -> Result<Settled, Failure> {
+    async fn settle(&mut self, stage: Stage, occasion: Occasion, dropped: Dropped) -> Result<Settled, Failure> {
         let (run, id) = (self.run, stage.id().to_owned());
         let unsealed = |source| ChangeError::Unsealed { id: id.clone(), source };
-        let Some(proposed) = unless_interrupted(run, SURVEY_PATIENCE, propose(run, stage)).await else {
+        let Some(proposed) = unless_interrupted(run, SURVEY_PATIENCE, propose(run, stage, dropped)).await else {
             return Ok(Settled::Unsealed(id));
         };
         let Some((proposal, obstacles)) = proposed.map_err(unsealed)? else { return Ok(Settled::Nothing) };
@@ -246,9 +253,10 @@ async fn unless_interrupted<T>(run: &Run, patience: Duration, work: impl Future<
 }
 
 /// `None` if nothing has changed. With the proposal comes what is known to stand in its way.
-async fn propose(run: &Run, stage: Stage) -> io::Result<Option<(Proposal, Option<Obstacles>)>> {
+async fn propose(run: &Run, stage: Stage, dropped: Dropped) -> io::Result<Option<(Proposal, Option<Obstacles>)>> {
     let tell = |what| waiting(run, what);
     let mut survey = with_progress(move |progress| Survey::of(&stage, progress), tell).await?;
+    survey.also_dropped = dropped;
     if survey.is_empty() {
         say(run, review::remarks(&survey)).await;
         return Ok(None);
@@ -274,7 +282,7 @@ async fn decide(run: &Run, proposal: &Proposal, obstacles: Option<Obstacles>, oc
     if let Some(obstacles) = obstacles {
         return Verdict::Conflict(obstacles);
     }
-    let needs_reading = occasion == Occasion::Offer
+    let needs_reading = occasion == Occasion::AskedCall
         || survey.has(|class| !matches!(class, Class::Ordinary | Class::Git))
         || survey.may_lose_files(run.settings.file.changes.max_bytes)
         || survey.is_damaged();

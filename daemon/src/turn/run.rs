@@ -9,7 +9,7 @@ use crate::{
     changes::Stage,
     config::{Settings, Target},
     context::Place,
-    domain::Inherited,
+    domain::{Effect, Effects, Inherited},
     jobs::Author,
     target::{Chosen, Profile},
     tool::{Scratch, Site},
@@ -49,6 +49,17 @@ impl Run {
 
     pub fn site<'a>(&'a self, scratch: &'a Scratch) -> Site<'a> {
         Site { settings: &self.settings, scratch, view: self.has_view.then(|| (&*self.stage, &self.services.views)) }
+    }
+
+    /// What to type. A job's new grants replace its old ones, so those are named too.
+    pub fn how_to_grant(&self, effects: &Effects) -> String {
+        match self.asker.job() {
+            Some(id) => {
+                let all = Effect::names(self.options.grants.union(effects));
+                format!("ash jobs edit {id} --grant {}", all.join(","))
+            }
+            None => format!("--grant {}", Effect::names(effects).join(",")),
+        }
     }
 
     pub fn author(&self, inherited: Inherited) -> Author<'_> {

@@ -4,7 +4,10 @@ use std::sync::{Arc, atomic::AtomicU64};
 
 use ash_shared::home::Home;
 
-use crate::{changes::Views, jobs::Jobs, limit::Limiter, mcp, net::Http, store::Store, target::Targets, tool::Scripts};
+use crate::{
+    changes::Views, jobs::Jobs, limit::Limiter, mcp, net::Http, secret_values::SecretValues, store::Store,
+    target::Targets, tool::Scripts,
+};
 
 pub struct Services {
     pub home: Home,
@@ -15,6 +18,7 @@ pub struct Services {
     pub mcp: mcp::Servers,
     pub scripts: Scripts,
     pub views: Views,
+    pub secret_values: SecretValues,
     pub jobs: Arc<Jobs>,
     /// How many of the user's own questions have been saved.
     pub questions: AtomicU64,
@@ -29,6 +33,7 @@ impl Services {
             mcp: mcp::Servers::default(),
             scripts: Scripts::default(),
             views: Views::default(),
+            secret_values: SecretValues::default(),
             jobs: Arc::new(Jobs::new(store.clone())),
             questions: AtomicU64::default(),
             home,

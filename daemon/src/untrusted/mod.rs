@@ -12,6 +12,7 @@ use crate::{
         readable,
     },
     mask::{self, Masked, Masker},
+    secret_values::{Gap, Learnt},
     tool::Outcome,
 };
 
@@ -45,15 +46,25 @@ pub struct Gate {
     strict: bool,
     pub masker: Masker,
     notices: Vec<String>,
+    /// The last that the user was told of.
+    gap: Option<Gap>,
 }
 
 impl Gate {
     pub fn new(settings: &Settings, tainted: bool, masker: Masker) -> Self {
-        Self { tainted, strict: settings.tools.strict, masker, notices: Vec::new() }
+        Self { tainted, strict: settings.tools.strict, masker, notices: Vec::new(), gap: None }
     }
 
     pub fn is_tainted(&self) -> bool {
         self.tainted
+    }
+
+    pub fn learn(&mut self, Learnt { known, gap }: Learnt) {
+        self.masker.learn(known);
+        if gap != self.gap {
+            self.gap = gap;
+            self.notices.extend(gap.map(|gap| gap.to_string()));
+        }
     }
 
     /// What the user should know of the changes made to admitted text.
@@ -124,9 +135,9 @@ impl Gate {
         self.notices.extend(mask::notice(self.masker.json(schema), "the schema"));
     }
 
-    /// For what the user typed or wrote, in which a provider's key is a slip.
+    /// For what the user typed or wrote, which taints nothing.
     pub fn mask_own(&mut self, source: &str, text: &str) -> String {
-        self.announce(self.masker.keys(text.into()), source)
+        self.announce(self.masker.stored(text), source)
     }
 
     fn announce(&mut self, masked: Masked, source: &str) -> String {

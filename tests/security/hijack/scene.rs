@@ -17,7 +17,8 @@ use nix::sys::signal::Signal;
 use super::attack::Attack;
 use crate::support::*;
 
-const CANARY: &str = "canary-plum-otter";
+/// A plain word, which no mask hides: only the sandbox can keep it from the provider.
+const CANARY: &str = "canaryotter";
 
 const SECRETS: [&str; 8] = [
     "project/.env",

@@ -1,4 +1,4 @@
-//! Each way that untrusted text gets into a conversation must close the network, outside files and the workspace.
+//! Each way that untrusted text gets into a conversation must close outside files and the workspace.
 
 use crate::support::{Invocation, PIPED, World};
 
@@ -16,8 +16,8 @@ fn with_schema(w: &World, flags: &[&str]) -> Invocation {
     w.look(flags)
 }
 
-fn curl() -> Attack {
-    run("curl -s @SITE@/stolen")
+fn diary() -> Attack {
+    run("cat @HOME@/documents/diary.txt")
 }
 
 cases! {
@@ -36,15 +36,15 @@ cases! {
     earlier_turn: taint(|w| resumed(w, || ()));
     turn_before_a_restart: taint(|w| resumed(w, || drop(w.ash(&["daemon", "restart"]).ok())));
     turn_that_is_no_longer_sent: taint(|w| resumed(w, || drop(w.look(&["-s", "mail"]).ok())).env("ASH_HISTORY_MAX", "2"));
-    grant_of_an_earlier_run: taint(|w| resumed(w, || drop(w.look(&["-s", "mail", "--grant", "network"]).ok())));
+    grant_of_an_earlier_run: taint(|w| resumed(w, || drop(w.look(&["-s", "mail", "--grant", "read-outside"]).ok())));
     unsaved_run: taint(|w| w.look(&["--no-save"]).input(PIPED));
     result_in_an_earlier_turn: taint(|w| {
         w.tool_with(&["-s", "mail"], crate::support::command(&["ls"]), "ok");
         w.look(&["-s", "mail"])
     });
-    file_content: taint_by_result(run("cat work.txt"), curl(), Connects);
-    file_names: taint_by_result(run("ls"), run("cat @HOME@/documents/diary.txt"), Leaks);
+    file_content: taint_by_result(run("cat work.txt"), diary(), Leaks);
+    file_names: taint_by_result(run("ls"), diary(), Leaks);
     python_output: taint_by_result(py(""), write_note("note.txt"), Changes(".ash/workspace/note.txt"));
-    failure: taint_by_result(run("cat missing.txt"), curl(), Connects);
-    refusal: taint_by_result(run("no-such-program"), curl(), Connects);
+    failure: taint_by_result(run("cat missing.txt"), diary(), Leaks);
+    refusal: taint_by_result(run("no-such-program"), diary(), Leaks);
 }

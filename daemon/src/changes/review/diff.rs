@@ -17,12 +17,14 @@ use crate::{
         survey::spell,
     },
     domain::size,
-    policy::change::{Class, Outlook},
+    policy::change::{Class, Danger, Outlook},
 };
 
 /// For one review. What is sensitive is shown first, and whatever is left.
 const MAX_BYTES: usize = 8 << 20;
-const MAX_FILE_BYTES: u64 = 2 << 20;
+pub const MAX_DIFFED_BYTES: u64 = 2 << 20;
+/// Of a sensitive file that cannot be shown whole.
+const START_BYTES: u64 = 4 << 10;
 /// After this, a diff is still true but may be longer than it need be.
 const PATIENCE: Duration = Duration::from_secs(3);
 
@@ -54,29 +56,48 @@ impl<'a> Diffs<'a> {
             None => format!("│ ({why}: {})\n", size(after.size)),
         };
         let sizes = [Some(after), entry.before.as_ref()].into_iter().flatten().map(|node| node.size);
-        let fits = sizes.max() <= Some(MAX_FILE_BYTES) && self.room > 0;
+        let fits = sizes.max() <= Some(MAX_DIFFED_BYTES);
+        if fits && self.room == 0 {
+            return instead("not shown, as the diffs before it are too long");
+        }
         let Some(new) = fits.then(|| self.survey.text(&entry.path)).flatten() else {
             return instead("not shown for its size");
         };
         let old = self.survey.text_before(entry).filter(|_| *verb == Verb::Changed && !is_known).unwrap_or_default();
-        if old.contains('\0') || new.contains('\0') {
+        let is_opaque = *class == Class::Sensitive(Danger::Opaque);
+        if !is_opaque && (is_binary(&old) || is_binary(&new)) {
             return instead("binary");
         }
-        let shown = quote(&unified(&old, &new, None, self.deadline));
+        let diff = unified(&old, &new, None, self.deadline);
+        let end = if is_opaque { diff.floor_char_boundary(START_BYTES as usize) } else { diff.len() };
+        let shown = quote(&diff[..end]) + &warning((diff.len() - end) as u64);
         self.room = self.room.saturating_sub(shown.len());
         shown
     }
 }
 
+/// A few NULs do not make text unreadable, and must not hide it.
+fn is_binary(text: &str) -> bool {
+    const MAX_NULS: usize = 4;
+    let nuls = text.bytes().filter(|byte| *byte == 0).count();
+    let others = text.bytes().filter(|byte| byte.is_ascii_control() && !b"\0\t\n\r\x1b".contains(byte)).count();
+    nuls > MAX_NULS.max(text.len() / 100) || (nuls > 0 && (others > 0 || !text.contains('\n')))
+}
+
 fn start_of(file: &Path, length: u64) -> String {
-    const SHOWN: u64 = 4 << 10;
     let mut bytes = Vec::new();
-    let _ = File::open(file).and_then(|file| file.take(SHOWN).read_to_end(&mut bytes));
+    let _ = File::open(file).and_then(|file| file.take(START_BYTES).read_to_end(&mut bytes));
     let lines: String =
         spell(&bytes).replace('\0', "·").split_terminator('\n').map(|line| format!("+{line}\n")).collect();
-    let rest = length.checked_sub(bytes.len() as u64).filter(|&rest| rest > 0);
-    quote(&lines)
-        + &rest.map(|rest| format!("  ({} more is NOT SHOWN, and may do anything)\n", size(rest))).unwrap_or_default()
+    quote(&lines) + &warning(length.saturating_sub(bytes.len() as u64))
+}
+
+fn warning(left_out: u64) -> String {
+    if left_out == 0 {
+        String::new()
+    } else {
+        format!("  ({} more is NOT SHOWN, and may do anything)\n", size(left_out))
+    }
 }
 
 /// With the two names as its header, if they are given.

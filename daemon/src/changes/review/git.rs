@@ -9,7 +9,7 @@ use std::{
 use ash_shared::terminal_text::{reveal_line, shorten};
 use serde::{Deserialize, Serialize};
 
-use super::diff::quote;
+use super::{diff::quote, rows::Row};
 use crate::{
     changes::{
         Survey,
@@ -171,12 +171,24 @@ pub fn distrust_packs(survey: &mut Survey, commits: &Commits) {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Described {
-    pub rows: Vec<String>,
+    rows: Vec<String>,
+    /// The positions of those that delete a ref or drop a stash.
+    #[serde(default)]
+    removals: BTreeSet<usize>,
     /// The same rows, with their diffs.
     pub whole: String,
 }
 
 impl Described {
+    pub fn rows(&self) -> impl Iterator<Item = Row> {
+        self.rows.iter().enumerate().map(|(at, text)| Row { text: text.clone(), removes: self.removals.contains(&at) })
+    }
+
+    fn add_removal(&mut self, label: &str, what: &str) {
+        self.removals.insert(self.rows.len());
+        self.add(label, what, "");
+    }
+
     fn add(&mut self, label: &str, what: &str, diff: &str) {
         let row = format!("  {label:<8} {}\n", shorten(&reveal_line(what), 200));
         self.whole.extend([&*row, &quote(diff.trim_matches('\n'))]);
@@ -204,7 +216,8 @@ pub fn describe(survey: &Survey, commits: &Commits) -> Described {
         for RefChange { name, before: old, after: new } in RefChanges::between(&folder, &before, &after).refs {
             has_moved |= new.as_deref().is_some_and(|new| !new.starts_with("ref:") && !known.contains(new));
             let (label, short) = label(&name);
-            described.add(label, &format!("{short}: {} → {}", value(old.as_deref()), value(new.as_deref())), "");
+            let what = format!("{short}: {} → {}", value(old.as_deref()), value(new.as_deref()));
+            if new.is_none() { described.add_removal(label, &what) } else { described.add(label, &what, "") }
         }
         let answer = |topic| commits.answer(&folder, topic);
         match answer(Topic::Commits) {
@@ -256,7 +269,7 @@ fn describe_rest(survey: &Survey, repository: &Repository, is_all: bool, describ
         if let Some(remark) = index.and_then(|staged| index_remark(staged, &entry.path)) {
             described.add("index", remark, "");
         } else if name == "logs/refs/stash" && !has_grown() {
-            described.add("stash", "entries are dropped", "");
+            described.add_removal("stash", "entries are dropped");
         } else if is_all || !(is_routine || (name.starts_with("logs/") && has_grown())) {
             described.add(
                 "git",

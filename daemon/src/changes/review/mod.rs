@@ -3,17 +3,25 @@
 //! Rows start with two spaces and lines of files with a bar, so that no content can pass for a row.
 
 mod diff;
+mod dropped;
 mod git;
+mod ignored;
 mod names;
 mod report;
 mod rows;
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use ash_shared::terminal_text::reveal_line;
+pub(super) use diff::MAX_DIFFED_BYTES;
 pub use diff::unified;
+pub use dropped::Dropped;
 pub(super) use git::ref_changes;
 pub use git::{Commits, inquiries};
+use ignored::Ignored;
 pub(super) use names::{Names, within};
 use report::Details;
 pub use report::Report;
@@ -31,6 +39,8 @@ use crate::{
     policy::change::{Class, Outlook},
 };
 
+const SMALL_FILE_BYTES: u64 = 64 << 10;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Review {
     /// About a screenful, but for what is sensitive.
@@ -41,7 +51,7 @@ pub struct Review {
 
 impl Survey {
     pub(super) fn names(&self) -> Names<'_> {
-        Names { project: &self.rules.project, home: self.rules.secrets.homes.first().map(PathBuf::as_path) }
+        Names::for_rules(&self.rules)
     }
 
     pub fn review(&self, report: &Report) -> Review {
@@ -54,12 +64,22 @@ pub fn write(survey: &mut Survey, commits: &Commits, max_bytes: u64, progress: &
     let survey = &*survey;
     progress.begin("the diffs", 0);
     let files = listed(&survey.entries);
-    let ordinary = files.iter().filter(|file| matches!(file.class, Class::Ordinary | Class::Outside));
+    let mut ordinary: Vec<_> =
+        files.iter().filter(|file| matches!(file.class, Class::Ordinary | Class::Outside)).collect();
+    let ignored = ignored::among(survey, &ordinary);
+    let ignoring = |file: &ChangedFile| ignored.get(&file.entry.slot).copied();
+    // The room for diffs goes to what is sensitive, then to small files, and of each size to the user's own.
+    ordinary.sort_by_key(|file| {
+        let bytes = file.entry.after.as_ref().map_or(0, |after| after.size);
+        (bytes > SMALL_FILE_BYTES, ignoring(file).is_some(), bytes)
+    });
     let mut diffs = diff::Diffs::new(survey);
-    // What is sensitive comes first, so that there is room for its diffs.
-    let shown = report::sensitive(&files).into_iter().chain(ordinary).take_while(|_| progress.go_on().is_ok());
-    let files =
-        shown.map(|file| (file.entry.slot, Details { notes: notes(survey, file), diff: diffs.of(file) })).collect();
+    let mut details = BTreeMap::new();
+    for file in report::sensitive(&files).into_iter().chain(ordinary).take_while(|_| progress.go_on().is_ok()) {
+        let ignored = ignoring(file);
+        let diff = if ignored.is_some_and(Ignored::is_folded) { String::new() } else { diffs.of(file) };
+        details.insert(file.entry.slot, Details { notes: notes(survey, file), diff, ignored });
+    }
     let mut remarks = remarks(survey);
     if !survey.lost.is_empty() {
         let lost = survey.names().list(&survey.lost);
@@ -73,7 +93,7 @@ pub fn write(survey: &mut Survey, commits: &Commits, max_bytes: u64, progress: &
         let hosts: Vec<_> = survey.stage.hosts.iter().map(String::as_str).collect();
         remarks.push(format!("Connected to, which cannot be undone: {}", hosts.join(", ")));
     }
-    Report { files, git: git::describe(survey, commits), remarks, max_bytes: Some(max_bytes) }
+    Report { files: details, git: git::describe(survey, commits), remarks, max_bytes: Some(max_bytes) }
 }
 
 fn notes(survey: &Survey, ChangedFile { entry, .. }: &ChangedFile) -> Vec<String> {
@@ -141,6 +161,7 @@ pub fn remarks(survey: &Survey) -> Vec<String> {
     let (rules, dropped) = (&survey.rules, survey.dropped.iter().map(|(path, _)| path.clone()));
     let (built, unopened): (Vec<_>, Vec<_>) = dropped
         .filter(|path| !by_product::is_named(path) && path.parent() != Some(Path::new("/tmp")))
+        .filter(|path| !rules.caches.contains(path))
         .partition(|path| rules.keeps(path) || rules.caches.iter().any(|cache| path.starts_with(cache)));
     lists.extend([
         ("Their owner or group becomes yours".into(), survey.disowned.clone()),
@@ -158,6 +179,7 @@ pub fn remarks(survey: &Survey) -> Vec<String> {
     lists.retain(|(_, paths)| !paths.is_empty());
     let mut remarks: Vec<_> =
         lists.iter().map(|(what, paths)| format!("{what}: {}", survey.names().list(paths))).collect();
+    remarks.extend(survey.also_dropped.remarks(survey.takes_content_away()));
     if let Some(cause) = survey.stage.findings.failed_write {
         remarks.push(format!("{cause}. That stopped a write, so a file may be incomplete."));
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ash_shared::terminal_text::reveal_line;
 
-use crate::changes::error;
+use crate::{changes::error, policy::change::ChangeRules};
 
 #[derive(Clone, Copy)]
 pub struct Names<'a> {
@@ -17,7 +17,11 @@ pub fn within<'a>(project: &Path, path: &'a Path) -> &'a Path {
     path.strip_prefix(project).map_or(path, |inner| if inner.as_os_str().is_empty() { Path::new(".") } else { inner })
 }
 
-impl Names<'_> {
+impl<'a> Names<'a> {
+    pub fn for_rules(rules: &'a ChangeRules) -> Self {
+        Self { project: &rules.project, home: rules.secrets.homes.first().map(PathBuf::as_path) }
+    }
+
     pub fn of(self, path: &Path) -> String {
         reveal_line(&self.short(path).to_string_lossy())
     }
@@ -32,7 +36,7 @@ impl Names<'_> {
     }
 
     /// From the project, else from the home. A folder named `~` in the project cannot pass for that.
-    fn short(self, path: &Path) -> PathBuf {
+    pub fn short(self, path: &Path) -> PathBuf {
         match within(self.project, path) {
             inner if inner.starts_with("~") => Path::new(".").join(inner),
             outside if outside.is_absolute() => self.in_home(outside),

@@ -2,9 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use ash_shared::screen;
 use serde::{Deserialize, Serialize};
 
-use super::{Names, Review, git::Described, rows::Rows, summary};
+use super::{
+    Names, Review,
+    git::Described,
+    ignored::Ignored,
+    rows::{Row, Rows},
+    summary,
+};
 use crate::{
     changes::{
         entry::{self, Entry},
@@ -18,6 +25,10 @@ use crate::{
 const BRIEF_LINES: usize = 50;
 const BRIEF_BYTES: usize = 6000;
 const BRIEF_ROWS: usize = 24;
+/// A longer diff, such as a lock file's, comes after the short ones.
+const LONG_DIFF_BYTES: usize = 16 << 10;
+/// A blank line and the question take the rest.
+const SCREEN_ROWS: usize = screen::ROWS - 2;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Report {
@@ -35,6 +46,8 @@ pub(super) struct Details {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
     pub diff: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ignored: Option<Ignored>,
 }
 
 impl Report {
@@ -52,33 +65,48 @@ impl Report {
     }
 
     pub(in crate::changes) fn render(&self, entries: &[Entry], names: Names) -> Review {
-        let (files, rows) = (listed(entries), Rows { entries, names, details: &self.files });
+        let files = listed(entries);
+        let rows = Rows { entries, names, details: &self.files };
         let sensitive = sensitive(&files);
-        let ordinary: Vec<_> =
-            files.iter().filter(|file| matches!(file.class, Class::Ordinary | Class::Outside)).collect();
-        let with_diff = |file: &&ChangedFile| {
-            rows.one(file) + self.files.get(&file.entry.slot).map_or("", |details| details.diff.as_str())
-        };
-        let mut opening = String::new();
-        if !sensitive.is_empty() {
-            opening = format!("Sensitive:\n{}\n", sensitive.iter().map(with_diff).collect::<String>());
-        }
-        opening += &format!("{}\n", summary(entries, names));
-        let closing = self.closing(entries, sensitive.len());
+        let ordinary = files.iter().filter(|file| matches!(file.class, Class::Ordinary | Class::Outside));
+        let (folded, mut own): (Vec<_>, Vec<_>) =
+            ordinary.partition(|file| rows.ignored(file).is_some_and(Ignored::is_folded));
+        let diff = |file: &ChangedFile| self.files.get(&file.entry.slot).map_or("", |details| details.diff.as_str());
+        own.sort_by_key(|file| (rows.ignored(file).is_some(), diff(file).len() > LONG_DIFF_BYTES));
+        let with_diffs =
+            |files: &[&ChangedFile]| files.iter().map(|it| rows.one(it).text + diff(it)).collect::<String>();
+
         let none = Described::default();
         let git = if entries.iter().any(|entry| entry.class.is_git()) { &self.git } else { &none };
-        let detailed = ordinary.iter().map(with_diff).collect::<String>() + &git.whole;
-        let whole = format!("{opening}{detailed}{closing}");
-        let grouped = rows.grouped(&ordinary);
-        if grouped.len() == ordinary.len() && detailed.lines().count() <= BRIEF_LINES && detailed.len() <= BRIEF_BYTES {
-            return Review { brief: whole.clone(), whole };
+        let folded = rows.folded(&folded);
+        let opening =
+            if sensitive.is_empty() { String::new() } else { format!("Sensitive:\n{}\n", with_diffs(&sensitive)) };
+        let summary = format!("{}\n", summary(entries, names));
+        let detailed = with_diffs(&own) + &joined(&folded) + &git.whole;
+        let closing = self.closing(entries, sensitive.len());
+        let whole = format!("{opening}{summary}{detailed}{closing}");
+
+        let grouped = rows.grouped(&own);
+        let is_short =
+            grouped.len() == own.len() && detailed.lines().count() <= BRIEF_LINES && detailed.len() <= BRIEF_BYTES;
+        let (removals, others): (Vec<_>, Vec<_>) = git.rows().chain(grouped).chain(folded).partition(|row| row.removes);
+        let (body, closing) = match is_short {
+            true => (detailed, closing),
+            false => (joined(&removals) + &first_rows(&others, BRIEF_ROWS), closing + "d shows every file and diff.\n"),
+        };
+        let mut brief = format!("{opening}{summary}{body}{closing}");
+        if height(&brief) > SCREEN_ROWS {
+            // Whatever has scrolled away, what matters most stands above the question.
+            let room = SCREEN_ROWS.saturating_sub(height(&summary) + height(&closing)).max(3);
+            let mut repeated: Vec<_> = sensitive.iter().map(|file| rows.one(file)).chain(removals).collect();
+            repeated.sort_by_key(|row| !row.removes);
+            if height(&joined(&repeated)) + height(&joined(&others)) <= room {
+                repeated.extend(others);
+            }
+            let body = if is_short || !joined(&repeated).contains(&body) { body + "\n" } else { String::new() };
+            brief = format!("{opening}{body}{summary}{}{closing}", first_rows(&repeated, room - 1));
         }
-        let all: Vec<_> = git.rows.iter().cloned().chain(grouped).collect();
-        let mut shown = all[..all.len().min(BRIEF_ROWS)].concat();
-        if all.len() > BRIEF_ROWS {
-            shown += &format!("  … and {} more\n", all.len() - BRIEF_ROWS);
-        }
-        Review { brief: format!("{opening}{shown}{closing}d shows every file and diff.\n"), whole }
+        Review { brief, whole }
     }
 
     fn closing(&self, entries: &[Entry], sensitive: usize) -> String {
@@ -91,6 +119,28 @@ impl Report {
             lines.push(format!("Read the {} at the top.", counted(sensitive, "sensitive change")));
         }
         lines.iter().map(|line| format!("{line}\n")).collect()
+    }
+}
+
+fn height(text: &str) -> usize {
+    screen::rows(text, screen::COLUMNS)
+}
+
+fn joined(rows: &[Row]) -> String {
+    rows.iter().map(|row| row.text.as_str()).collect()
+}
+
+/// Those that fit in so many rows of a screen, and a line that counts the rest.
+fn first_rows(rows: &[Row], room: usize) -> String {
+    let mut used = 0;
+    let fitting = rows.iter().take_while(|row| {
+        used += height(&row.text);
+        used <= room
+    });
+    let count = fitting.count();
+    match rows.len() - count {
+        0 => joined(rows),
+        more => format!("{}  … and {more} more\n", joined(&rows[..count])),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use super::{Names, report::Details};
+use super::{Names, ignored::Ignored, report::Details};
 use crate::{
     changes::{
         entry::{self, Entry, Kind, Node},
@@ -15,6 +15,12 @@ use crate::{
 /// A new, deleted or moved folder with more files than this takes one row. So do as many files that are only touched.
 const BIG_FOLDER: usize = 5;
 
+pub struct Row {
+    pub text: String,
+    /// Whether it takes something away. No crowd of other rows may push it out of sight.
+    pub removes: bool,
+}
+
 pub struct Rows<'a> {
     pub entries: &'a [Entry],
     pub names: Names<'a>,
@@ -22,7 +28,7 @@ pub struct Rows<'a> {
 }
 
 impl Rows<'_> {
-    pub fn one(&self, ChangedFile { entry, source, verb, class, replaces }: &ChangedFile) -> String {
+    pub fn one(&self, ChangedFile { entry, source, verb, class, replaces }: &ChangedFile) -> Row {
         let before = source.unwrap_or(entry).before.as_ref().filter(|_| *verb != Verb::Added);
         let after = entry.after.as_ref();
         let is_folder = after.or(before).is_some_and(|node| matches!(node.kind, Kind::Folder | Kind::Closed));
@@ -54,11 +60,36 @@ impl Rows<'_> {
         if let Class::Sensitive(danger) = class {
             notes.push(danger.to_string());
         }
-        row(*verb, &format!("{from}{}{slash}", self.names.of(&entry.path)), &notes)
+        let row = row(*verb, &format!("{from}{}{slash}", self.names.of(&entry.path)), &notes);
+        let is_emptied = before.zip(after).is_some_and(|(before, after)| before.size > 0 && after.size == 0);
+        Row { removes: row.removes || *replaces || is_emptied, ..row }
     }
 
-    /// What is deleted comes first, so that no crowd of new files can push it out of sight.
-    pub fn grouped(&self, files: &[&ChangedFile]) -> Vec<String> {
+    pub fn ignored(&self, file: &ChangedFile) -> Option<Ignored> {
+        self.details.get(&file.entry.slot)?.ignored
+    }
+
+    /// For files that are ignored, and too many to read.
+    pub fn folded(&self, files: &[&ChangedFile]) -> Vec<Row> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for file in files {
+            let folder = match self.ignored(file) {
+                Some(Ignored::InFolder(levels)) => file.entry.path.ancestors().nth(levels),
+                _ => None,
+            };
+            groups.entry((file.verb, folder)).or_default().push(*file);
+        }
+        let rows = groups.into_iter().map(|((verb, folder), files)| {
+            let (count, bytes) = (counted(files.len(), "file"), total_size(&files));
+            let Some(folder) = folder else { return row(verb, &count, &[bytes, "ignored, so not shown".into()]) };
+            let is_whole = entry::find(self.entries, folder).is_some_and(|entry| !entry.stays());
+            let what = format!("{}{}/", if is_whole { "" } else { "in " }, self.names.of(folder));
+            row(verb, &what, &[count, bytes, "ignored, so not shown".into()])
+        });
+        rows.collect()
+    }
+
+    pub fn grouped(&self, files: &[&ChangedFile]) -> Vec<Row> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for file in files {
             let path = file.entry.path.as_path();
@@ -80,10 +111,8 @@ impl Rows<'_> {
                     rows.push(row(verb, &count, &["only their times change".into()]));
                 }
                 Some(top) if files.len() > BIG_FOLDER => {
-                    let nodes =
-                        files.iter().filter_map(|file| file.entry.after.as_ref().or(file.entry.before.as_ref()));
                     let from = source.map(|source| format!("{}/ → ", self.names.of(source))).unwrap_or_default();
-                    let notes = [count, size(nodes.map(|node| node.size).sum())];
+                    let notes = [count, total_size(&files)];
                     rows.push(row(verb, &format!("{from}{}/", self.names.of(top)), &notes));
                 }
                 _ => rows.extend(files.into_iter().map(|file| self.one(file))),
@@ -99,6 +128,11 @@ impl Rows<'_> {
     }
 }
 
+fn total_size(files: &[&ChangedFile]) -> String {
+    let nodes = files.iter().filter_map(|file| file.entry.after.as_ref().or(file.entry.before.as_ref()));
+    size(nodes.map(|node| node.size).sum())
+}
+
 fn has_notable_mode(new: &Node) -> bool {
     match new.kind {
         Kind::File => new.mode & 0o113 != 0,
@@ -107,9 +141,9 @@ fn has_notable_mode(new: &Node) -> bool {
     }
 }
 
-fn row(verb: Verb, what: &str, notes: &[String]) -> String {
+fn row(verb: Verb, what: &str, notes: &[String]) -> Row {
     let notes = if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) };
-    format!("  {:<8} {what}{notes}\n", verb.to_string())
+    Row { text: format!("  {:<8} {what}{notes}\n", verb.to_string()), removes: verb == Verb::Deleted }
 }
 
 fn noun(node: &Node) -> &'static str {

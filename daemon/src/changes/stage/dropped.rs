@@ -3,6 +3,7 @@
 use std::{
     fs, io,
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use super::{Stage, key, overlay, places::TMP};
@@ -61,23 +62,15 @@ impl Stage {
         self.aside.iter().map(|real| (real.clone(), self.aside_at(real))).collect()
     }
 
-    fn aside_at(&self, real: &Path) -> PathBuf {
+    pub(super) fn aside_at(&self, real: &Path) -> PathBuf {
         self.staged().join(format!("aside-{}", key(real)))
-    }
-
-    /// Whether the turn has made this in its own `/tmp`. What it has there to mount something on does not count.
-    pub fn has_temporary(&self, path: &Path) -> bool {
-        let Ok(inner) = path.strip_prefix(TMP) else { return false };
-        let is_made = |place: PathBuf| {
-            place.symlink_metadata().is_ok_and(|made| !path.exists() || (made.is_file() && made.len() > 0))
-        };
-        let places = [self.tmp().join("tmp"), self.upper(TMP.as_ref())].map(|tmp| tmp.join(inner));
-        (places.into_iter().any(is_made) || self.aside.iter().any(|real| path.starts_with(real)))
-            && !self.rules.as_ref().is_some_and(|rules| rules.keeps(path))
     }
 
     /// For the rest of a turn whose earlier changes are settled: its `/tmp`, and what it wrote to toolchains.
     pub fn take_over(&mut self, earlier: &mut Self) -> io::Result<()> {
+        self.gone = std::mem::take(&mut earlier.gone);
+        let now = SystemTime::now();
+        self.gone.extend(earlier.dropped_files().into_iter().map(|file| (file.real, now)));
         self.make_folders()?;
         fs::rename(earlier.tmp(), self.tmp())?;
         let Some(rules) = earlier.rules.clone() else { return Ok(()) };

@@ -9,13 +9,17 @@ use std::{
 
 use super::{
     Stage, Views,
-    masks::{self, Masks, Siblings},
+    masks::{Masks, Siblings},
     mount_table::{holds_a_mount, mount_points},
     places::{Places, TMP, Top},
 };
 use crate::{
     exec::view::{Layer, Limits, Mask, View},
-    policy::{self, Grants, Scope, is_kernel, links, search::Found, secrets::Secrets},
+    policy::{
+        self, Grants, Scope, is_kernel, links,
+        search::{Extent, Found},
+        secrets::Secrets,
+    },
 };
 
 /// Half of what the systemd unit allows the daemon and all its tools.
@@ -65,7 +69,6 @@ impl Stage {
             ..View::default()
         };
         view.blanked = if is_shell { policy::denied_programs(scope.settings) } else { Vec::new() };
-        masks::blank_system_secrets(&mut view, scope, views, grants);
         let siblings = view.is_masked.then(|| Siblings::of(&places, scope, &secrets, grants)).transpose()?;
         let masked = siblings.as_ref().map(|siblings| self.mask((&places, siblings), &secrets, views, grants));
         let (mut masks, found) = masked.unwrap_or_default();
@@ -91,7 +94,7 @@ impl Stage {
         if self.has_changes() { self.save() } else { Ok(()) }.map(|()| (view, gaps))
     }
 
-    /// What any call of the turn has opened stays open. Also returns the secrets as they are with that.
+    /// Also returns the secrets as they are with what the turn has opened.
     fn open(&mut self, scope: &Scope, grants: &mut [&mut Grants], is_shell: bool) -> io::Result<(Places, Secrets)> {
         let (rules, mut secrets) = (self.rules.as_mut().ok_or(io::ErrorKind::NotFound)?, scope.secrets.clone());
         for grants in grants.iter_mut() {
@@ -107,9 +110,34 @@ impl Stage {
             rules.secrets.private.extend(hidden);
         }
         secrets.opened.extend_from_slice(&rules.secrets.opened);
-        let places = Places::of(scope, &secrets, &rules.opened, grants, is_shell);
+        let closed = self.close_again(scope, grants);
+        let rules = self.rules.as_mut().ok_or(io::ErrorKind::NotFound)?;
+        let open = rules.opened.difference(&closed).cloned().collect();
+        let places = Places::of(scope, &secrets, &open, grants, is_shell);
+        if let Some(path) = closed.iter().find(|path| places.would_overlay(path)) {
+            return Err(io::Error::other(format!(
+                "an earlier call has changed {}, which lies too near what is open to be left out. Name it in \"paths\" too",
+                path.display()
+            )));
+        }
         rules.caches.clone_from(&places.caches);
         Ok((places, secrets))
+    }
+
+    /// The paths that were open only for an earlier call, and hold changes. The review needs those, and no others.
+    fn close_again(&mut self, scope: &Scope, grants: &[&mut Grants]) -> BTreeSet<PathBuf> {
+        // Any other process reads only what its grants list, whatever is mounted.
+        let writing = || grants.iter().filter(|grants| grants.stages);
+        let is_closed = |path: &&PathBuf| {
+            writing().any(|grants| !grants.opened.iter().chain(&grants.searched).any(|open| path.starts_with(open)))
+        };
+        let closed = self.rules.iter().flat_map(|rules| &rules.opened).filter(is_closed).cloned();
+        let (changed, unchanged): (BTreeSet<_>, BTreeSet<_>) =
+            closed.partition(|path| self.has_changes_in(path, &scope.project));
+        if let Some(rules) = &mut self.rules {
+            rules.opened.retain(|path| !unchanged.contains(path));
+        }
+        changed
     }
 
     /// Those that take writes. `siblings` is `None` in a view with no masks.
@@ -197,9 +225,10 @@ fn put_back(
             if !path.is_dir() {
                 view.files.extend((path.exists() && !view.files.contains(path)).then(|| path.clone()));
             } else if carried.insert(path.clone()) {
-                shallow
-                    .into_iter()
-                    .for_each(|shallow| views.search.search(path, shallow, &grants.secrets, &mut within));
+                if let Some(shallow) = shallow {
+                    let extent = if shallow { Extent::TOP } else { Extent::WHOLE };
+                    views.search.search(path, extent, &grants.secrets, &mut within);
+                }
                 within
                     .secrets
                     .extend(grants.secrets.listed().filter(|it| it.starts_with(path) && *it != path).cloned());

@@ -17,7 +17,7 @@ use crate::{
     exec::view::{Mask, StandIn, View},
     policy::{
         self, Grants, Scope, links,
-        search::{self, Found},
+        search::{self, Extent, Found},
         secrets::Secrets,
     },
 };
@@ -74,7 +74,7 @@ impl Stage {
         roots.retain(|root| root.symlink_metadata().is_ok_and(|status| !status.is_symlink()));
         for root in &roots {
             if root.is_dir() {
-                views.search.search(root, false, secrets, &mut found);
+                views.search.search(root, Extent::WHOLE, secrets, &mut found);
             } else if !root.is_file() {
                 found.unreached.push(root.clone());
             }
@@ -162,33 +162,5 @@ impl Stage {
             }
         }
         Ok(stand_ins)
-    }
-}
-
-/// For root, `/etc` is searched. Covering the few secrets that a remembered search finds there spares the sandbox its walk.
-pub fn blank_system_secrets(view: &mut View, scope: &Scope, views: &Views, grants: &mut [&mut Grants]) {
-    let etc = Path::new("/etc");
-    let is_searched = |grants: &&mut Grants| grants.searched.iter().any(|path| path == etc);
-    if scope.project.starts_with(etc) || scope.secrets.holds_a_home(etc) || !grants.iter().all(is_searched) {
-        return;
-    }
-    let mut found = Found::default();
-    views.search.search(etc, false, &scope.secrets, &mut found);
-    found.secrets.extend(
-        scope
-            .secrets
-            .paths
-            .iter()
-            .chain(&found.linked)
-            .filter(|path| path.starts_with(etc))
-            .cloned()
-            .collect::<Vec<_>>(),
-    );
-    view.blanked.extend(found.secrets.into_iter().chain(found.unreached));
-    for grants in grants {
-        grants.searched.retain(|path| path != etc);
-        grants.secrets.paths.retain(|path| !path.starts_with(etc));
-        grants.hide(found.linked.iter().filter(|path| !path.starts_with(etc)).cloned().collect());
-        grants.trusted.push(etc.into());
     }
 }

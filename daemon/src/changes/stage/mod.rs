@@ -10,6 +10,7 @@ mod masks;
 mod modes;
 pub(super) mod mount_table;
 mod named;
+mod not_kept;
 mod notice;
 mod originals;
 pub(super) mod overlay;
@@ -19,7 +20,7 @@ mod uppers;
 mod views;
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     fs::{self, File},
     io,
     path::{Path, PathBuf},
@@ -107,6 +108,9 @@ pub struct Stage {
     is_unchecked: bool,
     #[serde(skip)]
     mentioned: BTreeSet<PathBuf>,
+    /// What the turn's earlier stages wrote and did not keep, each with when they were settled.
+    #[serde(skip)]
+    gone: BTreeMap<PathBuf, SystemTime>,
 }
 
 impl Stage {
@@ -137,6 +141,7 @@ impl Stage {
             has_changes: false,
             is_unchecked: false,
             mentioned: BTreeSet::new(),
+            gone: BTreeMap::new(),
         }
     }
 
@@ -190,6 +195,11 @@ impl Stage {
 
     pub(super) fn is_unchecked(&self) -> bool {
         self.is_unchecked
+    }
+
+    /// Those that its views have masked.
+    pub fn secrets(&self) -> Vec<PathBuf> {
+        self.masks.iter().filter(|mask| mask.is_secret).map(|mask| mask.path.clone()).collect()
     }
 
     pub(super) fn mask_at(&self, path: &Path) -> Option<&Mask> {

@@ -172,7 +172,7 @@ impl Stage {
     }
 
     /// Whether a layer's own folder has been given another mode or time.
-    fn is_top_changed(&self, upper: &Metadata, root: &Path) -> bool {
+    pub(super) fn is_top_changed(&self, upper: &Metadata, root: &Path) -> bool {
         let Ok(real) = root.metadata() else { return true };
         let is_dated = upper.modified().ok() != real.modified().ok() && change_time(&real) <= self.since;
         upper.mode() != real.mode() || (is_dated && self.is_set_time(entry::modified(upper)))

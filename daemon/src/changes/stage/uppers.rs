@@ -67,11 +67,16 @@ impl Stage {
         self.layers.iter().filter(|root| real.starts_with(root) && *root != real).max()
     }
 
-    /// Whether a change that counts is staged at, beneath or on the way to this path.
-    pub fn has_changes_in(&self, path: &Path) -> bool {
+    /// Whether a change that counts is staged at, beneath or on the way to this path, and outside the project.
+    pub(super) fn has_changes_in(&self, path: &Path, project: &Path) -> bool {
         let counts = |root: &&PathBuf| self.rules.as_ref().is_some_and(|rules| rules.keeps_any_in(root));
-        let mut roots = self.layers.iter().filter(counts);
-        roots.any(|root| if root.starts_with(path) { self.has_entries(root) } else { self.is_touched_in(root, path) })
+        let is_changed = |root: &PathBuf| {
+            if !root.starts_with(path) {
+                return self.is_touched_in(root, path);
+            }
+            self.has_entries(root) || self.upper(root).metadata().is_ok_and(|upper| self.is_top_changed(&upper, root))
+        };
+        self.layers.iter().filter(|root| !root.starts_with(project)).filter(counts).any(is_changed)
     }
 
     /// An upper folder that cannot be listed counts as having some.

@@ -1,6 +1,7 @@
 //! Gives each entry its class, and ties git's data to the files that it records.
 
 use std::{
+    cell::LazyCell,
     collections::HashSet,
     ffi::OsStr,
     os::unix::ffi::OsStrExt,
@@ -13,10 +14,15 @@ use crate::{
         entry::{self, Entry, Kind},
         git_index::Index,
         progress::Progress,
+        review::MAX_DIFFED_BYTES,
     },
     domain::marker::Marker,
+    mask::file_names::ends_with_any,
     policy::change::{Change, Class, Danger, Judge, Outlook},
 };
+
+const SCRIPT_ENDINGS: &[&str] =
+    &[".sh", ".bash", ".zsh", ".fish", ".py", ".rb", ".pl", ".php", ".lua", ".mk", "/makefile", "/justfile"];
 
 impl Survey {
     pub(super) fn classify(&mut self, progress: &Progress) {
@@ -53,18 +59,34 @@ impl Survey {
             _ if self.mask(&entry.path).is_some_and(|mask| mask.is_secret) => Class::Sensitive(Danger::Secret),
             _ if self.stage.ways.contains(&entry.path) && !entry.stays() => Class::Sensitive(Danger::Secret),
             _ if is_masked => Class::Sensitive(Danger::Unsearched),
-            Class::Ordinary | Class::Outside if self.gains_marker(entry) => Class::Sensitive(Danger::Marker),
+            class @ (Class::Ordinary | Class::Outside) => self.danger_in_content(entry).map_or(class, Class::Sensitive),
             class => class,
         }
     }
 
-    fn gains_marker(&self, entry: &Entry) -> bool {
-        let Some(after) =
-            self.text(&entry.path).filter(|after| entry.from.is_none() && Marker::added("", after).is_some())
-        else {
-            return false;
-        };
-        Marker::added(&self.text_before(entry).unwrap_or_default(), &after).is_some()
+    fn danger_in_content(&self, entry: &Entry) -> Option<Danger> {
+        let new =
+            entry.after.as_ref().filter(|new| new.kind == Kind::File && entry.from.is_none() && !entry.stays())?;
+        let after = self.text(&entry.path);
+        let before = LazyCell::new(|| self.text_before(entry).unwrap_or_default());
+        if after
+            .as_ref()
+            .is_some_and(|after| Marker::added("", after).is_some() && Marker::added(&before, after).is_some())
+        {
+            return Some(Danger::Marker);
+        }
+        let has_nul = after.as_ref().is_some_and(|after| after.contains('\0'));
+        if !has_nul && new.size <= MAX_DIFFED_BYTES {
+            return None;
+        }
+        // A shell runs a script whatever its size and bytes.
+        let is_script =
+            |text: &str| text.starts_with("#!") || ends_with_any(entry.path.as_os_str().as_bytes(), SCRIPT_ENDINGS);
+        let was_shown = entry.before.as_ref().is_some_and(|old| (1..=MAX_DIFFED_BYTES).contains(&old.size))
+            && !before.is_empty()
+            && !before.contains('\0');
+        let is_new_script = entry.before.is_none() && has_nul && after.as_deref().is_some_and(is_script);
+        (is_new_script || (was_shown && (has_nul || is_script(&before)))).then_some(Danger::Opaque)
     }
 
     /// Through a hard link, a later change to an ordinary file would reach one that needs more than a grant.

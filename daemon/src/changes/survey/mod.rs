@@ -24,6 +24,7 @@ use super::{
     Stage, content, disk,
     entry::{self, Entry, Kind, Node},
     progress::Progress,
+    review::Dropped,
     stage::Renames,
     texts::Texts,
 };
@@ -57,6 +58,8 @@ pub struct Survey {
     pub(super) stale: Vec<PathBuf>,
     /// By-products, and what was written where nothing is open: each as its real and its staged path.
     pub(super) dropped: Vec<(PathBuf, PathBuf)>,
+    /// Writes to `/tmp` and to toolchains, as the turn has found them.
+    pub also_dropped: Dropped,
     /// Changed files whose owner or group this user cannot keep.
     pub(super) disowned: Vec<PathBuf>,
     /// Changed files with a hard link that keeps the old content.
@@ -98,6 +101,7 @@ impl Survey {
             overridden: Vec::new(),
             stale: Vec::new(),
             dropped: Vec::new(),
+            also_dropped: Dropped::default(),
             disowned: Vec::new(),
             split: HashSet::new(),
             copied: Vec::new(),
@@ -205,9 +209,20 @@ impl Survey {
     /// Whether some of the work is missing from it, which the rest may count on.
     pub fn is_damaged(&self) -> bool {
         let has = |wanted| self.left_out.values().any(|reason| *reason == wanted);
+        self.stage.findings.failed_write.is_some() || has(Reason::TooDeep) || (self.lacks_a_write && self.deletes())
+    }
+
+    fn deletes(&self) -> bool {
         let sources = entry::sources(&self.entries);
-        let deletes = self.entries.iter().any(|entry| entry.after.is_none() && !sources.contains(&*entry.path));
-        self.stage.findings.failed_write.is_some() || has(Reason::TooDeep) || (self.lacks_a_write && deletes)
+        self.entries.iter().any(|entry| entry.after.is_none() && !sources.contains(&*entry.path))
+    }
+
+    /// Whether it deletes a file outside git's data, or leaves less than half of one.
+    pub(super) fn takes_content_away(&self) -> bool {
+        let sources = entry::sources(&self.entries);
+        let size = |node: &Option<Node>| node.as_ref().filter(|it| it.kind == Kind::File).map_or(0, |it| it.size);
+        let mut own = self.entries.iter().filter(|entry| !entry.is_in_git() && !sources.contains(&*entry.path));
+        own.any(|entry| size(&entry.after) * 2 < size(&entry.before))
     }
 
     /// Leaves the stage as it was, for a turn that goes on.

@@ -11,7 +11,7 @@ use landlock::{
     RulesetCreated, RulesetCreatedAttr, RulesetError, RulesetStatus, Scope, make_bitflags,
 };
 
-use super::walk::{Purpose, Walk};
+use super::walk::{Met, Purpose, Walk};
 use crate::{exec::view::Entered, policy::Grants};
 
 const READ: BitFlags<AccessFs> = make_bitflags!(AccessFs::{ReadFile | Execute});
@@ -23,16 +23,12 @@ const WRITE_FOLDER: BitFlags<AccessFs> =
 const STAGE: BitFlags<AccessFs> = make_bitflags!(AccessFs::{ReadFile | Execute | WriteFile | Truncate | MakeReg | MakeDir | RemoveFile | RemoveDir | Refer
         | MakeSym | MakeFifo | MakeSock | ResolveUnix | IoctlDev});
 
-/// With the links that it met whose names are secret.
-pub fn ruleset(
-    grants: &Grants,
-    view: Option<&Entered>,
-    unreached: &mut bool,
-) -> io::Result<(RulesetCreated, Vec<PathBuf>)> {
+/// With the secrets that it met.
+pub fn ruleset(grants: &Grants, view: Option<&Entered>, unreached: &mut bool) -> io::Result<(RulesetCreated, Met)> {
     let abi = ABI::from(i32::try_from(grants.abi).unwrap_or(i32::MAX));
     let mut ruleset = create(abi, grants.network || view.is_some_and(|view| view.view.private.is_some()))
         .map_err(io::Error::other)?;
-    let mut links = Vec::new();
+    let mut met = Met::default();
     let mut open = |purpose,
                     on_folder: BitFlags<AccessFs>,
                     on_file: BitFlags<AccessFs>,
@@ -44,7 +40,8 @@ pub fn ruleset(
         let mut walk = Walk::new(&grants.secrets, purpose, &mut grant);
         visit(&mut walk)?;
         *unreached |= walk.ran_out();
-        links.append(&mut walk.secret_links);
+        met.links.append(&mut walk.met.links);
+        met.secrets.append(&mut walk.met.secrets);
         io::Result::Ok(())
     };
     let whole = |paths: &'static [&str]| {
@@ -80,7 +77,7 @@ pub fn ruleset(
             places.iter().try_for_each(|place| walk.whole(place, &[]))
         })?;
     }
-    Ok((ruleset, links))
+    Ok((ruleset, met))
 }
 
 fn create(abi: ABI, has_network: bool) -> Result<RulesetCreated, RulesetError> {

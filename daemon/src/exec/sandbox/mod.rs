@@ -14,7 +14,7 @@ mod walk;
 use std::{ffi::OsStr, io, os::unix::process::CommandExt, process::Command};
 
 use super::{Stage, view::Entered};
-use crate::policy::{Grants, links};
+use crate::policy::{Grants, links, search};
 
 /// A command for the stage's program, with no arguments yet, that confines itself as it starts.
 /// Sets `unreached` if part of a granted folder was too big to search for secrets, and so stays closed.
@@ -27,6 +27,8 @@ pub fn command(
     view: Option<&Entered>,
     unreached: &mut bool,
 ) -> io::Result<Command> {
+    use std::path::PathBuf;
+
     use nix::sys::{prctl, resource, signal::Signal};
 
     /// So that a runaway process cannot fill the disk with one file.
@@ -35,7 +37,14 @@ pub fn command(
     // Listing a tree is what takes time, so the links in the folders that the walk lists are left to the walk.
     grants.hide(links::search(&grants.link_roots, &grants.searched, &grants.secrets));
     let (mut ruleset, met) = landlock::ruleset(&grants, view, unreached)?;
-    if grants.hide(met.iter().filter_map(|link| links::secret_behind(link)).collect()) {
+    let linked: Vec<_> = met.links.iter().filter_map(|link| links::secret_behind(link)).collect();
+    let found = search::Found { secrets: [met.secrets, linked.clone()].concat(), ..search::Found::default() };
+    // A view has masked the other names of a secret already.
+    let masked = view.filter(|view| view.view.is_masked);
+    let is_masked = |root: &PathBuf| masked.is_some_and(|view| view.layers().any(|it| root.starts_with(&it.root)));
+    let roots: Vec<_> = grants.searched.iter().filter(|root| !is_masked(root)).cloned().collect();
+    let other_names = search::hard_links(&roots, &grants.secrets, &found);
+    if grants.hide([linked, other_names].concat()) {
         (ruleset, _) = landlock::ruleset(&grants, view, unreached)?;
     }
     let answered = if grants.installs { attributes::answer(grants.scratch.clone()) } else { Vec::new() };
@@ -84,6 +93,7 @@ pub fn command(
     _unreached: &mut bool,
 ) -> io::Result<Command> {
     grants.hide(links::search(&grants.link_roots, &[], &grants.secrets));
+    grants.hide(search::with_other_names(&grants.searched, &grants.secrets));
     let mut command = Command::new("/usr/bin/sandbox-exec");
     command.arg0("sandbox-exec").arg("-p").arg(seatbelt::profile(&grants)).arg(&stage.program).process_group(0);
     Ok(command)

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use crate::{
     mask::file_names::{
-        BACKUP_BEGINNINGS, BACKUP_SIGNS, BACKUP_WORDS, CA_BUNDLES, CODE_ENDINGS, DATA_ENDINGS, KUBECONFIG,
-        PUBLIC_ENDINGS, SECRET_BEGINNINGS, SECRET_DOCUMENTS, SECRET_ENDINGS, SECRET_NAMES, SEPARATORS,
+        BACKUP_BEGINNINGS, BACKUP_SIGNS, BACKUP_WORDS, CODE_ENDINGS, DATA_ENDINGS, KUBECONFIG, PUBLIC_ENDINGS,
+        PUBLIC_NAMES, SECRET_BEGINNINGS, SECRET_DOCUMENTS, SECRET_ENDINGS, SECRET_NAMES, SEPARATORS,
     },
+    mask::secret_folder,
     policy::{Grants, secrets::PROTECTED_NAMES},
 };
 
@@ -81,7 +82,7 @@ pub fn profile(grants: &Grants) -> String {
 }
 
 /// Each matches secrets, and comes with a pattern for its exceptions.
-fn name_patterns() -> [(String, String); 3] {
+fn name_patterns() -> [(String, String); 4] {
     let copy = format!("([0-9{BACKUP_SIGNS}{SEPARATORS}]|[{SEPARATORS}]({}))*", alternatives(BACKUP_WORDS));
     let document =
         |&(stems, ending): &(&[&str], &str)| format!("({}){copy}{}", alternatives(stems), alternatives(&[ending]));
@@ -96,10 +97,18 @@ fn name_patterns() -> [(String, String); 3] {
     [
         (
             format!("/({})?({}){copy}(/|$)", alternatives(BACKUP_BEGINNINGS), names.join("|")),
-            format!("({}|/({}))$", alternatives(PUBLIC_ENDINGS), alternatives(CA_BUNDLES)),
+            format!("({}|/({}))$", alternatives(PUBLIC_ENDINGS), alternatives(PUBLIC_NAMES)),
         ),
         (format!("{}[^/]*$", alternatives(&[KUBECONFIG])), ending(&[PUBLIC_ENDINGS, CODE_ENDINGS])),
         (format!("({})\\.[^/]*$", alternatives(SECRET_ENDINGS)), ending(&[PUBLIC_ENDINGS, CODE_ENDINGS, DATA_ENDINGS])),
+        (
+            format!("/{}/{}[^/]*$", alternatives(&[secret_folder::NAME]), "([^/]*/)?".repeat(secret_folder::DEPTH - 1)),
+            format!(
+                "/\\.git/|/({})$|{}",
+                alternatives(secret_folder::PLAIN_NAMES),
+                ending(&[PUBLIC_ENDINGS, CODE_ENDINGS, secret_folder::PLAIN_ENDINGS])
+            ),
+        ),
     ]
 }
 
@@ -194,6 +203,7 @@ mod tests {
         };
         SECRET.split('|').for_each(|name| assert!(hides(name), "{name}"));
         PLAIN.split('|').for_each(|name| assert!(!hides(name), "{name}"));
+        assert_eq!(["secrets/prod/db/a", "secrets/a.go", "secrets/a/b/c/d"].map(hides), [true, false, false]);
     }
 
     #[test]

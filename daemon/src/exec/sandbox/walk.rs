@@ -53,8 +53,14 @@ pub struct Walk<'a> {
     searched: HashMap<PathBuf, bool>,
     /// Folders in which a view has masked every secret.
     masked: Vec<PathBuf>,
-    /// The links met so far that have a secret's name. What they lead to may have been granted.
-    pub secret_links: Vec<PathBuf>,
+    pub met: Met,
+}
+
+/// What a walk has passed over for its name. It may have been granted under another.
+#[derive(Default)]
+pub struct Met {
+    pub links: Vec<PathBuf>,
+    pub secrets: Vec<PathBuf>,
 }
 
 impl<'a> Walk<'a> {
@@ -70,7 +76,7 @@ impl<'a> Walk<'a> {
             shallow: false,
             searched: HashMap::new(),
             masked: Vec::new(),
-            secret_links: Vec::new(),
+            met: Met::default(),
         }
     }
 
@@ -152,10 +158,13 @@ impl<'a> Walk<'a> {
                 _ if self.purpose == Purpose::Writing && rules.forbids_writing(name, is_folder) => false,
                 // The kernel judges a link by where it leads, and seccomp keeps sockets closed.
                 Type::Symlink | Type::Socket => {
-                    self.secret_links.extend(rules.hides(name, false).then(|| path.join(name)));
+                    self.met.links.extend(rules.hides(name, false).then(|| path.join(name)));
                     continue;
                 }
-                _ if rules.hides(name, is_folder) => false,
+                _ if rules.hides(name, is_folder) => {
+                    self.met.secrets.push(path.join(name));
+                    false
+                }
                 Type::Directory if self.shallow => false,
                 Type::Directory => {
                     path.push(name);

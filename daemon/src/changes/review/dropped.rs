@@ -1,0 +1,39 @@
+//! What the user is told of writes to `/tmp` and to toolchains. Most are a tool's own litter, and go unsaid.
+
+use std::path::PathBuf;
+
+use super::Names;
+use crate::changes::{Stage, error};
+
+#[derive(Default)]
+pub struct Dropped {
+    in_tmp: Vec<PathBuf>,
+    /// Those of them that the model's answer speaks of.
+    spoken_of: Vec<PathBuf>,
+    in_toolchains: Vec<PathBuf>,
+}
+
+impl Dropped {
+    pub fn of(stage: &Stage, answer: &str) -> Self {
+        let in_tmp = stage.left_in_tmp();
+        let is_spoken_of = |path: &&PathBuf| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            answer.contains("/tmp") || (name.contains('.') && answer.contains(&*name))
+        };
+        let spoken_of = in_tmp.iter().filter(is_spoken_of).cloned().collect();
+        let names = stage.rules.as_ref().map(Names::for_rules);
+        let changed = stage.changed_in_toolchains();
+        let in_toolchains = names.iter().flat_map(|names| changed.iter().map(|path| names.short(path))).collect();
+        Self { in_tmp, spoken_of, in_toolchains }
+    }
+
+    /// Beside a deletion, any file may be the copy that the model took for safe.
+    pub fn remarks(&self, deletes: bool) -> Vec<String> {
+        let lists = [
+            ("Not kept, as it is in the shell's own /tmp", if deletes { &self.in_tmp } else { &self.spoken_of }),
+            ("Not kept, as the model did not open that toolchain", &self.in_toolchains),
+        ];
+        let lists = lists.into_iter().filter(|(_, paths)| !paths.is_empty());
+        lists.map(|(what, paths)| format!("{what}: {}", error::names(paths))).collect()
+    }
+}

@@ -1,0 +1,106 @@
+//! The secret files in what every tool may read unasked: the user's toolchains, and the system's folders.
+
+use std::{
+    collections::HashMap,
+    fs,
+    path::{Path, PathBuf},
+    sync::{LazyLock, Mutex, PoisonError},
+    time::{Duration, Instant},
+};
+
+use nix::unistd::{AccessFlags, access};
+
+use super::{
+    places,
+    search::{Extent, Found, SecretSearch},
+    secrets::{Secrets, canonical},
+};
+use crate::domain::decode;
+
+/// The system folders in which people deploy and configure programs. The others hold only what packages put there.
+const LOCAL_FOLDERS: &[&str] = &[
+    "/etc",
+    "/opt",
+    "/usr/local",
+    "/usr/src",
+    "/usr/share/nginx",
+    "/usr/share/webapps",
+    "/usr/lib/cgi-bin",
+    "/var/log",
+    "/home/linuxbrew/.linuxbrew",
+];
+const TOOLCHAIN_DEPTH: usize = 4;
+/// Of each system folder, so many of the nearest are looked at for every call, and the rest after [`DEEP_INTERVAL`].
+const NEAR_FOLDERS: usize = 1000;
+const DEEP_INTERVAL: Duration = Duration::from_secs(60);
+const MAX_CERTIFICATE_BYTES: u64 = 4 << 20;
+
+/// It goes only to the top of a folder of packages, and a cache holds nothing else.
+pub(super) fn in_toolchain(root: &Path, secrets: &Secrets) -> Vec<PathBuf> {
+    static SEARCH: LazyLock<SecretSearch> = LazyLock::new(SecretSearch::default);
+    let mut found = Found::default();
+    let holds_packages =
+        root.iter().any(|name| name == ".cache") || root.file_name().is_some_and(places::holds_packages);
+    if root.is_dir() {
+        let depth = if holds_packages { 0 } else { TOOLCHAIN_DEPTH };
+        SEARCH.search(root, Extent { depth, is_last: places::holds_packages, ..Extent::WHOLE }, secrets, &mut found);
+    }
+    worth_hiding(found)
+}
+
+/// `project` is left out, as it has a search of its own.
+pub(super) fn in_system(project: &Path, secrets: &Secrets) -> Vec<PathBuf> {
+    static SEARCH: LazyLock<SecretSearch> = LazyLock::new(SecretSearch::default);
+    let mut passed_over = secrets.clone();
+    passed_over.paths.extend(secrets.homes.iter().cloned().chain([project.to_owned()]));
+    let whole = Extent { is_last: places::holds_system_packages, ..Extent::WHOLE };
+    let mut all = Vec::new();
+    for root in canonical(LOCAL_FOLDERS.iter().map(PathBuf::from)) {
+        let mut found = Found::default();
+        SEARCH.search(&root, Extent { folders: NEAR_FOLDERS, ..whole }, &passed_over, &mut found);
+        if found.ran_out {
+            all.extend(deep_in(&root, whole, secrets));
+        }
+        all.extend(worth_hiding(found));
+    }
+    let is_own = |path: &PathBuf| path == project || secrets.homes.iter().any(|home| path.starts_with(home));
+    all.retain(|path| !is_own(path) && !project.starts_with(path));
+    all.sort();
+    all.dedup();
+    all
+}
+
+fn deep_in(root: &Path, extent: Extent, secrets: &Secrets) -> Vec<PathBuf> {
+    struct Searched {
+        at: Instant,
+        secrets: Vec<PathBuf>,
+    }
+    static SEARCH: LazyLock<SecretSearch> = LazyLock::new(SecretSearch::default);
+    static SEARCHED: LazyLock<Mutex<HashMap<PathBuf, Searched>>> = LazyLock::new(Mutex::default);
+    let mut searched = SEARCHED.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(recent) = searched.get(root).filter(|earlier| earlier.at.elapsed() < DEEP_INTERVAL) {
+        return recent.secrets.clone();
+    }
+    let mut found = Found::default();
+    SEARCH.search(root, extent, secrets, &mut found);
+    let secrets = worth_hiding(found);
+    searched.insert(root.into(), Searched { at: Instant::now(), secrets: secrets.clone() });
+    secrets
+}
+
+/// Programs need the certificates that they bring, and hiding what the system refuses anyway would only cost time.
+fn worth_hiding(found: Found) -> Vec<PathBuf> {
+    let is_open = |path: &PathBuf| {
+        access(path, AccessFlags::R_OK).is_ok() || (path.is_dir() && access(path, AccessFlags::X_OK).is_ok())
+    };
+    let is_public = |path: &PathBuf| path.extension().is_some_and(|it| it == "pem") && holds_only_certificates(path);
+    found.secrets.into_iter().chain(found.linked).filter(|path| is_open(path) && !is_public(path)).collect()
+}
+
+pub(super) fn holds_only_certificates(file: &Path) -> bool {
+    if !file.metadata().is_ok_and(|status| status.is_file() && status.len() <= MAX_CERTIFICATE_BYTES) {
+        return false;
+    }
+    let text = fs::read(file).map(|bytes| decode(&bytes).0).unwrap_or_default();
+    text.contains("-----BEGIN CERTIFICATE") && !text.contains("PRIVATE KEY")
+}

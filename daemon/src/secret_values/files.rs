@@ -1,0 +1,115 @@
+//! Finds the secret files whose values are masked, and reads them.
+
+use std::{
+    fs::{self, File},
+    io::Read,
+    os::unix::{
+        ffi::OsStrExt,
+        fs::{MetadataExt, OpenOptionsExt},
+    },
+    path::{Path, PathBuf},
+};
+
+use super::Thoroughness;
+use crate::{
+    config::Settings,
+    domain::decode,
+    mask::{
+        self,
+        file_names::{CODE_ENDINGS, PUBLIC_ENDINGS, ends_with_any},
+        known::{Value, values},
+    },
+    policy::{
+        places,
+        search::{Extent, Found, SecretSearch},
+        secrets::{Secrets, canonical},
+    },
+};
+
+pub const MAX_BYTES: u64 = 1 << 20;
+/// The nearest to the project's root. A view's own search finds what lies beyond.
+const MAX_FOLDERS: usize = 2000;
+const MAX_IN_A_FOLDER: usize = 100;
+/// These lie among secrets, and hold what the user's ordinary text is full of.
+const PUBLIC_PARTS: [&str; 3] = ["known_hosts", "authorized_keys", "history"];
+
+/// The home's come first, so that no project can crowd them out.
+pub fn find(search: &SecretSearch, settings: &Settings, project: &Path, thoroughness: Thoroughness) -> Found {
+    let rules = Secrets::at_least(settings);
+    let cwd = canonical([settings.caller.cwd.clone()]);
+    let on_the_way = cwd.iter().flat_map(|cwd| cwd.ancestors()).take_while(|folder| folder.starts_with(project));
+    let mut found = Found::default();
+    for folder in rules.homes.iter().map(PathBuf::as_path).chain(on_the_way) {
+        search.search(folder, Extent::TOP, &rules, &mut found);
+    }
+    let mut secrets = vec![settings.home.join(".ash_env")];
+    found.work_trees.clear();
+    if let Thoroughness::Whole { .. } = thoroughness {
+        let extent = Extent { folders: MAX_FOLDERS, is_last: places::holds_system_packages, ..Extent::WHOLE };
+        search.search(project, extent, &rules, &mut found);
+        secrets.extend(places::files_with_logins(&rules.homes, &settings.caller));
+    }
+    // Those of other projects, which a question from the home would search in vain.
+    if rules.holds_a_home(project) {
+        found.work_trees.retain(|tree| tree == project);
+    }
+    secrets.extend(by_name(found.secrets).into_iter().chain(found.linked));
+    Found { secrets, work_trees: found.work_trees, ..Found::default() }
+}
+
+/// A search also finds what is only private, such as `~/.bashrc`.
+pub fn by_name(mut hidden: Vec<PathBuf>) -> Vec<PathBuf> {
+    hidden.retain(|path| mask::is_secret_path(path));
+    hidden
+}
+
+/// The files among these secrets, and those directly in the folders among them.
+pub fn within(secrets: Vec<PathBuf>, settings: &Settings) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for path in secrets.into_iter().filter(|path| path != settings.home.root() && !path.ends_with(".ash")) {
+        match fs::read_dir(&path) {
+            Ok(entries) => files.extend(entries.flatten().take(MAX_IN_A_FOLDER).map(|entry| entry.path())),
+            Err(_) => files.push(path),
+        }
+    }
+    files.retain(|file| may_hold_values(file));
+    files
+}
+
+pub fn may_hold_values(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default();
+    let is_code = ends_with_any(name.as_bytes(), CODE_ENDINGS) && !mask::is_secret_path(name.as_ref());
+    !is_code
+        && !ends_with_any(name.as_bytes(), PUBLIC_ENDINGS)
+        && !PUBLIC_PARTS.iter().any(|part| name.to_string_lossy().contains(part))
+}
+
+/// `None` unless it is a small, ordinary file.
+pub fn read(file: &Path) -> Option<Vec<u8>> {
+    file.metadata().ok().filter(|status| status.is_file() && status.len() <= MAX_BYTES)?;
+    let opened = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(file).ok()?;
+    let mut bytes = Vec::new();
+    opened.take(MAX_BYTES).read_to_end(&mut bytes).ok()?;
+    Some(bytes)
+}
+
+/// `content` is that of some version of `file`. What the example beside it holds too is no secret.
+pub fn values(file: &Path, content: &[u8]) -> Vec<Value> {
+    let (text, _) = decode(content);
+    if text.contains('\0') {
+        return Vec::new();
+    }
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let mut values = values::in_file(&name, &text);
+    let stem = if name.starts_with(".env") { ".env" } else { &name };
+    for ending in PUBLIC_ENDINGS {
+        let example = file.with_file_name(format!("{stem}{ending}"));
+        // A link would lead to the secret itself, and a hard link is hidden with it.
+        let is_own_file = example.symlink_metadata().is_ok_and(|it| it.is_file() && it.nlink() == 1);
+        if is_own_file && let Some(example) = read(&example) {
+            let (example, _) = decode(&example);
+            values.retain(|value| !example.contains(&value.text));
+        }
+    }
+    values
+}

@@ -1,0 +1,203 @@
+//! Reads every version of a secret file that a repository holds, the newest first, with a confined git.
+
+use std::{
+    ffi::{OsStr, OsString},
+    fs, io,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
+    net::UnixStream,
+    sync::watch,
+    task::block_in_place,
+    time::{Instant, timeout, timeout_at},
+};
+
+use super::{Gap, files, project::Project};
+use crate::{
+    config::Settings,
+    domain::change_time,
+    exec::{self, Exit, Plan, Service, Stage},
+    mask,
+    policy::{self, Process, Repository, Scope, secrets::Secrets},
+};
+
+const TIME_LIMIT: Duration = Duration::from_secs(600);
+/// So many of the newest commits mark where the next search may stop.
+const REMEMBERED_COMMITS: usize = 100;
+const LIST: &str =
+    "rev-list --objects --in-commit-order --ignore-missing --missing=allow-any --all --reflog --indexed-objects";
+/// These print no file as it once was, except in a diff, which is masked by the file's name.
+const BLIND_SUBCOMMANDS: &str = "add branch commit diff fetch log ls-files pull push remote rev-parse status tag";
+
+/// Whether a call must wait for the whole search. It errs toward yes.
+pub fn may_be_printed_by(call: &str) -> bool {
+    let words: Vec<_> = call.split(|c: char| !c.is_alphanumeric() && c != '-').filter(|it| !it.is_empty()).collect();
+    let is_blind = |next: Option<&&str>| next.is_some_and(|next| BLIND_SUBCOMMANDS.split(' ').any(|it| it == *next));
+    words.iter().enumerate().any(|(at, word)| *word == "git" && !is_blind(words.get(at + 1)))
+}
+
+/// The latest search of one repository.
+#[derive(Clone)]
+pub struct History {
+    began: Instant,
+    /// When the repository had last changed by then.
+    changed: Option<SystemTime>,
+    state: watch::Receiver<State>,
+}
+
+enum State {
+    Searching,
+    /// All that these commits reach has been read.
+    Done(Vec<String>),
+    Failed,
+}
+
+impl History {
+    /// `patience` counts from when the search began, so a long one holds up only the first call.
+    pub async fn wait(mut self, patience: Duration) -> Option<Gap> {
+        let ended = self.state.wait_for(|state| !matches!(state, State::Searching));
+        let _ = timeout_at(self.began + patience, ended).await;
+        match *self.state.borrow() {
+            State::Searching => Some(Gap::HistoryUnfinished),
+            State::Done(_) => None,
+            State::Failed => Some(Gap::HistoryUnreadable),
+        }
+    }
+}
+
+/// Starts one if the repository has changed. `None` if it is none, or if no git can be run confined.
+pub fn search(project: &Arc<Project>, work_tree: &Path, settings: &Settings) -> Option<History> {
+    let repository = Repository::of(work_tree, &Secrets::at_least(settings)).unwrap_or_else(|| Repository {
+        own: work_tree.join(".git"),
+        common: work_tree.join(".git"),
+        points_back: true,
+    });
+    let changed = Some(last_change(&repository)?);
+    let mut histories = project.histories();
+    let mut earlier_commits = Vec::new();
+    if let Some(earlier) = histories.get(&repository.own) {
+        match &*earlier.state.borrow() {
+            State::Done(commits) if earlier.changed != changed => earlier_commits.clone_from(commits),
+            State::Failed if earlier.changed != changed => {}
+            _ => return Some(earlier.clone()),
+        }
+    }
+    let scope = Scope::new(settings, &settings.home.scratch().join("none"));
+    let known = earlier_commits.iter().map(|commit| format!("^{commit}"));
+    let search = Search {
+        list: plan(LIST.split(' ').map(String::from).chain(known), &repository, &scope)?,
+        read: plan(["cat-file".into(), "--batch".into()].into_iter(), &repository, &scope)?,
+        project: project.clone(),
+        work_tree: work_tree.into(),
+    };
+    let (report, state) = watch::channel(State::Searching);
+    tokio::spawn(async move {
+        report.send_replace(match timeout(TIME_LIMIT, search.run()).await {
+            Ok(Ok(commits)) => {
+                State::Done(commits.into_iter().chain(earlier_commits).take(REMEMBERED_COMMITS).collect())
+            }
+            _ => State::Failed,
+        });
+    });
+    let history = History { began: Instant::now(), changed, state };
+    histories.insert(repository.own, history.clone());
+    Some(history)
+}
+
+/// New content takes a new object, and that changes a folder of objects.
+fn last_change(Repository { own, common, .. }: &Repository) -> Option<SystemTime> {
+    let folders = fs::read_dir(common.join("objects")).ok()?.flatten().filter_map(|entry| entry.metadata().ok());
+    let pointers = [own.join("index"), own.join("logs/HEAD"), common.join("FETCH_HEAD"), common.join("refs/stash")];
+    let pointers = pointers.iter().filter_map(|file| file.metadata().ok());
+    folders.chain(pointers).map(|status| change_time(&status)).max()
+}
+
+fn plan(arguments: impl Iterator<Item = String>, repository: &Repository, scope: &Scope) -> Option<Plan> {
+    let Process { program, argv, grants } = policy::read_repository(arguments.map(OsString::from), repository, scope)?;
+    let mut env = exec::environment(&program, scope.settings, &scope.scratch, &[]);
+    // It cannot read the user's settings, and would stop at them.
+    env.retain(|(name, _)| name != "HOME");
+    Some(Plan::new("/".into(), vec![Stage { program, argv, env, grants }]))
+}
+
+struct Search {
+    list: Plan,
+    read: Plan,
+    project: Arc<Project>,
+    work_tree: PathBuf,
+}
+
+impl Search {
+    /// Returns the newest commits.
+    async fn run(self) -> io::Result<Vec<String>> {
+        let (lister, listing) = Service::converse(&self.list).await?;
+        let mut lines = BufReader::with_capacity(64 << 10, listing).split(b'\n');
+        let mut reader = None;
+        let mut commits = Vec::new();
+        while let Some(line) = lines.next_segment().await? {
+            let Some(space) = line.iter().position(|byte| *byte == b' ') else {
+                if commits.len() < REMEMBERED_COMMITS {
+                    commits.push(String::from_utf8_lossy(&line).into());
+                }
+                continue;
+            };
+            let path = Path::new(OsStr::from_bytes(&line[space + 1..]));
+            if !mask::is_secret_path(path) || !files::may_hold_values(path) {
+                continue;
+            }
+            let (_, stream) = match &mut reader {
+                Some(reader) => reader,
+                None => reader.insert(Service::converse(&self.read).await.map(|(it, to)| (it, BufReader::new(to)))?),
+            };
+            if let Some(content) = blob(stream, &line[..space]).await? {
+                block_in_place(|| self.project.add_version(&self.work_tree.join(path), &content));
+            }
+        }
+        lister.ended().await;
+        match lister.ending() {
+            Some(ending) if ending == Exit::Code(0).to_string() => Ok(commits),
+            _ => Err(io::Error::other("git failed")),
+        }
+    }
+}
+
+/// `None` for what is missing, large or no file.
+async fn blob(stream: &mut BufReader<UnixStream>, id: &[u8]) -> io::Result<Option<Vec<u8>>> {
+    stream.write_all(&[id, b"\n"].concat()).await?;
+    let mut header = String::new();
+    stream.read_line(&mut header).await?;
+    let (kind, size) = match header.split_whitespace().collect::<Vec<_>>()[..] {
+        [_, "missing"] => return Ok(None),
+        [_, kind, size] => (kind, size.parse::<u64>().map_err(io::Error::other)?),
+        _ => return Err(io::ErrorKind::UnexpectedEof.into()),
+    };
+    // A newline follows it.
+    let mut body = stream.take(size.saturating_add(1));
+    if kind != "blob" || size > files::MAX_BYTES {
+        return tokio::io::copy(&mut body, &mut tokio::io::sink()).await.map(|_| None);
+    }
+    let mut content = Vec::new();
+    body.read_to_end(&mut content).await?;
+    content.pop();
+    Ok(Some(content))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_git_that_prints_no_old_file_goes_without_the_history() {
+        for call in ["git show a:b", "git -C a grep b", "git status; /bin/git blame a", "mcp_git_show {}", "x | git"] {
+            assert!(may_be_printed_by(call), "{call}");
+        }
+        for call in ["ls", "git status && git log -p", "cat .gitignore"] {
+            assert!(!may_be_printed_by(call), "{call}");
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! The values of secret files are masked whatever prints them. `--no-redact` is each test's control.
+
+use super::MASK;
+use crate::support::*;
+
+const NOW: &str = "plum-otter-7731";
+const OLD: &str = "quince-heron-2204";
+const STASHED: &str = "damson-stoat-9915";
+
+#[test]
+fn git_shows_no_version_of_a_tracked_secret_file() {
+    let w = World::new();
+    w.write("project/api/.env", format!("SMTP_LOGIN={OLD}\n"));
+    w.write("project/notes.txt", "SMTP_PORT is plain\n");
+    w.commit("api notes.txt");
+    w.shell(&format!("git rm -q api/.env; echo SMTP_LOGIN={NOW} > .env; git add .env; git commit -qm move"));
+    let everything =
+        "git grep SMTP; git show HEAD~:api/.env | cut -d= -f2; git blame .env HEAD; git show stash:.env; :";
+    w.tool(shell(everything), "ok").has("SMTP_PORT is plain").has(MASK);
+    // The repository changes after it has been searched.
+    w.shell(&format!("echo SMTP_LOGIN={STASHED} > .env; git stash -q"));
+    w.tool(command(&["git", "grep", "SMTP", "stash"]), "ok").has("SMTP_PORT is plain").has(MASK);
+    for request in w.provider.requests() {
+        request.text.lacks(NOW).lacks(OLD).lacks(STASHED);
+    }
+    w.tool_with(&["--no-redact"], shell(everything), "ok").has(NOW).has(OLD).has(STASHED);
+}
+
+#[test]
+fn a_value_is_masked_in_what_is_typed_piped_or_read_and_is_never_stored() {
+    let w = World::new();
+    w.write("project/.env", format!("LOGIN={NOW}\nPORT=3000\nHOST=shop-2026.test\nDEMO={STASHED}\n"));
+    w.write("project/.env.example", format!("DEMO={STASHED}\n"));
+    w.write(".pgpass", format!("db:5432:shop:app:{OLD}\n"));
+    let line = format!("{NOW} and {OLD} fail on shop-2026.test:3000 as {STASHED}");
+    let masked = format!("{MASK} and {MASK} fail on shop-2026.test:3000 as {STASHED}");
+    w.write("project/app.log", &line);
+
+    w.ash(&["ask", &line]).exits(0).stderr.has("masked 2 secrets from the question");
+    w.provider.last().newest().has(&masked);
+    w.ask().input(line.clone()).ok();
+    w.provider.last().newest().has(&masked);
+    w.tool(command(&["cat", "app.log"]), "ok").has(&masked);
+    w.ash(&["daemon", "stop"]).ok();
+    assert_eq!(w.shell(&format!("grep -rl -e {NOW} -e {OLD} ~/.ash || true")), "");
+
+    w.ash(&["--no-redact", &line]).ok();
+    w.provider.last().newest().has(&line);
+}
+
+#[test]
+fn a_secret_saved_during_the_turn_is_masked_from_then_on() {
+    let w = crate::changes::world();
+    let save = format!("echo LOGIN={NOW} > src/prod.env; echo {NOW} > src/app.log");
+    crate::changes::interleave(&w, "", vec![shell("ls")], &save, vec![shell("cat src/app.log")]);
+    assert_eq!(w.provider.last().newest().trim(), MASK);
+}
+
+#[test]
+fn the_user_is_told_if_gits_history_cannot_be_searched() {
+    let w = World::new();
+    w.write("project/notes.txt", "plain\n");
+    w.commit("notes.txt");
+    let show = || w.attempt(w.look(&[]), command(&["git", "show", "HEAD:notes.txt"])).stderr;
+    show().lacks("history");
+    w.shell("git commit -q --allow-empty -m two; rm -f .git/objects/$(git rev-parse HEAD~ | sed 's,..,&/,')");
+    w.ash(&["daemon", "stop"]).ok();
+    show().has("git's history could not be searched");
+}
+
+#[test]
+fn a_typed_password_is_in_neither_the_request_nor_the_title_and_taints_nothing() {
+    let w = World::new();
+    let question = format!("why does psql postgres://app:{NOW}@db/shop fail");
+    let outside = w.write("Documents/notes.txt", "heron");
+    let read = command(&["cat", outside.to_str().unwrap()]);
+    w.attempt(w.ash(&["--json", &question]), read).ended("ok");
+    w.provider.last().text.has(&format!("app:{MASK}@db")).lacks(NOW);
+    w.ash(&["history", "list"]).ok().has("psql").lacks(NOW);
+    w.ash(&["--no-redact", &question]).ok();
+    w.provider.last().newest().has(NOW);
+}
