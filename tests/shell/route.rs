@@ -289,12 +289,12 @@ fn a_passphrase_is_kept_however_it_is_written() {
     ];
     assert_routes(&["--first=missing"], &requests, &phrases);
     assert_routes(&["--first=missing", "--after-answer"], &requests, &phrases);
-    assert_routes(&["--failed"], &["restart the server"], &phrases);
+    assert_routes(&["--failed"], &["restart the server", "turn off dark mode"], &phrases);
 }
 
 #[test]
 fn a_question_mark_or_everyday_words_rule_out_a_passphrase() {
-    let asked = ["capital city of australia?", "yes go ahead please"];
+    let asked = ["capital city of australia?", "yes go ahead please", "that did not work", "still the same error"];
     assert_routes(&["--first=missing", "--after-answer"], &asked, &[]);
 }
 

@@ -69,7 +69,7 @@ fn a_failed_command_of_several_lines_is_known_whole(shell: &str) {
 fn what_may_be_a_password_goes_with_no_question(shell: &str) {
     let w = World::new();
     let terminal = hooked(&w, shell, "");
-    for secret in ["hunter2", "hunter2;x", " ls /hunter2"] {
+    for secret in ["hunter2", "hunter2;x", " ls /hunter2", "correct horse hunter2 staple"] {
         for question in ["why did that fail?", "ash fix the typo in README"] {
             terminal.enter(secret);
             asked(&w, &terminal, question).lacks("hunter2");

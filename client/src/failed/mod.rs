@@ -9,7 +9,7 @@ use ash_proto::v1::File;
 use ash_shared::terminal_text::{reveal_line, shorten};
 
 use self::screen::{capture, output_of};
-use crate::{hook::variable, output};
+use crate::{hook::variable, output, route};
 
 const NOT_FOUND: &str = "127";
 
@@ -53,11 +53,12 @@ impl Failed {
         Some(File { name: "the last command that failed".into(), content: self.report(self.is_previous).into() })
     }
 
-    /// One word that named no program may be a password. A leading space is how people keep a line off the record.
+    /// A word or a phrase that named no program may be a password. A leading space is how people keep a line off the record.
     pub fn may_be_secret(&self) -> bool {
         let word = self.command.trim();
         let is_a_name = word.chars().all(|c| c.is_alphanumeric() || "._-/~".contains(c));
         self.command.starts_with(' ')
+            || (self.status == NOT_FOUND && route::is_credential(word))
             || (!word.contains(char::is_whitespace) && (self.status == NOT_FOUND || !is_a_name))
     }
 }

@@ -8,24 +8,41 @@ use super::{
 
 const LABELS: [&str; 8] = ["authorization", "bearer", "passphrase", "passwd", "password", "pin", "secret", "token"];
 
-pub fn is_credential(line: &Line) -> bool {
-    let [first, rest @ ..] = &line.tokens[..] else { return false };
-    let is_labelled = first.typed.ends_with(':') || LABELS.contains(&&*first.text);
-    (is_labelled && rest.len() <= 2 && !line.has_question_mark()) || is_recovery_phrase(line) || is_passphrase(line)
+/// What people say when an answer has not helped.
+const COMPLAINTS: &str = "alone did error errors fail failed fails forget leave mind much never same still thank very \
+    work worked works wrong";
+
+/// How a line is judged that may be either.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Doubt {
+    /// It would be sent, and a secret cannot be unsent.
+    IsSecret,
+    /// It would only draw a hint.
+    IsRequest,
 }
 
-fn is_passphrase(line: &Line) -> bool {
-    // Three words are far more often a request. With more, less than even odds will do: a secret cannot be unsent.
+pub fn is_credential(line: &Line, doubt: Doubt) -> bool {
+    let [first, rest @ ..] = &line.tokens[..] else { return false };
+    let is_labelled = first.typed.ends_with(':') || LABELS.contains(&&*first.text);
+    (is_labelled && rest.len() <= 2 && !line.has_question_mark())
+        || is_recovery_phrase(line)
+        || is_passphrase(line, doubt)
+}
+
+fn is_passphrase(line: &Line, doubt: Doubt) -> bool {
+    // Three words are far more often a request. With more, less than even odds will do.
     let threshold = match line.head().len() {
         0..=2 => return false,
         3 => 1.5,
+        _ if doubt == Doubt::IsRequest => 1.0,
         4 => -1.5,
         5 => -1.9,
         _ => -1.0,
     };
     // There are too few such words to make a secret of: `yes go ahead please`.
-    let is_everyday =
-        |token: &Token| TABLES.is_grammar(token) || has(REPLIES, &token.text) || has(REPLY_WORDS, &token.text);
+    let is_everyday = |token: &Token| {
+        TABLES.is_grammar(token) || [REPLIES, REPLY_WORDS, COMPLAINTS].iter().any(|words| has(words, &token.text))
+    };
     let is_question = line.tokens.last().is_some_and(|last| last.typed.ends_with(QUESTION_MARKS));
     if is_question || line.head().iter().all(is_everyday) {
         return false;

@@ -18,6 +18,7 @@ mod unspaced;
 mod vocabulary;
 mod words;
 
+use credential::Doubt;
 use model::{LIKELY, VERY_LIKELY};
 use sentence::is_sentence;
 pub use vocabulary::{AMBIGUOUS, REPLY_OPENERS};
@@ -52,15 +53,20 @@ pub fn is_builtin(name: &str) -> bool {
     has(BUILTINS, name)
 }
 
+/// Whether a line of several words was kept from being asked, as it may be a secret.
+pub fn is_credential(text: &str) -> bool {
+    credential::is_credential(&Line::new(text), Doubt::IsSecret)
+}
+
 /// Whether a line that the shell ran, and that failed, reads as a sentence.
 pub fn classify_failed(text: &str) -> Verdict {
     let is_usual =
         |line: &Line| AMBIGUOUS.contains(&first_word(text)) && (ambiguous::is_idiom(line) || line.tokens.len() < 3);
-    verdict(candidate(text).is_some_and(|line| !is_usual(&line) && is_sentence(&line, VERY_LIKELY)))
+    verdict(candidate(text, Doubt::IsRequest).is_some_and(|line| !is_usual(&line) && is_sentence(&line, VERY_LIKELY)))
 }
 
 pub fn classify(text: &str, first: First, moment: Moment) -> Verdict {
-    let Some(line) = candidate(text) else { return Verdict::Shell };
+    let Some(line) = candidate(text, Doubt::IsSecret) else { return Verdict::Shell };
     let name = first_word(text);
     let is_missing = first == First::Missing && !is_builtin(name);
     if moment == Moment::AfterAnswer && (is_missing || REPLY_OPENERS.contains(&name)) && reply::is_reply(&line) {
@@ -76,7 +82,7 @@ pub fn classify(text: &str, first: First, moment: Moment) -> Verdict {
 }
 
 /// The line, unless it is a secret, is continued or begins with shell syntax: an assignment, a path, a subshell or a comment.
-fn candidate(text: &str) -> Option<Line<'_>> {
+fn candidate(text: &str, doubt: Doubt) -> Option<Line<'_>> {
     if text.trim().contains('\n') || text.trim_end().ends_with('\\') {
         return None;
     }
@@ -84,7 +90,7 @@ fn candidate(text: &str) -> Option<Line<'_>> {
     let first = line.tokens.first()?;
     let is_plain = matches!(first.kind, Kind::Word | Kind::Name | Kind::File | Kind::Number);
     let may_be_prose = (is_plain && !first.text.starts_with('.')) || unspaced::is_sentence(first.typed);
-    (may_be_prose && !credential::is_credential(&line)).then_some(line)
+    (may_be_prose && !credential::is_credential(&line, doubt)).then_some(line)
 }
 
 fn verdict(asks: bool) -> Verdict {
