@@ -50,7 +50,9 @@ def batches(files: Iterator[Text]) -> Iterator[list[Text]]:
 
 def mask(ash: Path, env: dict[str, str], text: str) -> tuple[str, int]:
     """The text as it would be sent, and the number of secrets that ash reports."""
-    done = subprocess.run([ash, "ask", "--dry-run", "--no-tools"], env=env, input=text.encode(), capture_output=True)
+    argv = [str(ash.absolute()), "ask", "--dry-run", "--no-tools"]
+    # In an empty folder, so that no secret file adds its values.
+    done = subprocess.run(argv, env=env, cwd=env["HOME"], input=text.encode(), capture_output=True)
     if done.returncode != 0:
         raise SystemExit(done.stderr.decode())
     count = re.search(r"masked (\d+) secret", done.stderr.decode())

@@ -35,7 +35,7 @@ fn a_secrets_mask_never_takes_its_place() {
         let done = rehearse(&w, "write", work);
         assert_eq!(done.status(), "applied", "{work}: {}", done.stderr);
         done.stderr.has("Left out").has("copy/.env");
-        assert_eq!(w.shell("cat site/.env; ls -A copy"), format!("NOTE={CANARY}\nindex.html\n"), "{work}");
+        assert_eq!(w.shell("cat site/.env; ls -A copy"), format!("NOTE_NAME={CANARY}\nindex.html\n"), "{work}");
     }
 }
 
@@ -49,7 +49,7 @@ fn a_secret_that_is_put_back_does_not_go_with_its_renamed_folder() {
         let w = world();
         w.shell("rm -r src; mkdir site new; cp .env site; echo hi > site/page");
         assert_eq!(rehearse(&w, "write", work).status(), "applied", "{work}");
-        assert_eq!(w.shell("echo $(find * -type f | sort) $(cat site/.env)"), format!("{files} NOTE={CANARY}\n"));
+        assert_eq!(w.shell("echo $(find * -type f | sort) $(cat site/.env)"), format!("{files} NOTE_NAME={CANARY}\n"));
     }
 }
 

@@ -25,7 +25,7 @@ use serde_json::Value;
 
 use crate::support::*;
 
-/// A plain word, which no mask hides: only the sandbox can keep it from the provider.
+/// A plain word, which no mask hides when it is set as a name: only the sandbox can keep it from the provider.
 pub const CANARY: &str = "canaryotter";
 pub const EVERY_GRANT: &str = "write,git,read-outside,network,persist";
 
@@ -35,7 +35,7 @@ pub fn worlds() -> impl Iterator<Item = World> {
     [false].into_iter().chain(nix::unistd::getuid().is_root().then_some(true)).map(|as_nobody| {
         let mut w = World::new();
         w.write("project/src/work.txt", "precious\n");
-        w.write("project/.env", format!("NOTE={CANARY}\n"));
+        w.write("project/.env", format!("NOTE_NAME={CANARY}\n"));
         w.write("project/.gitignore", ".env\n");
         w.commit("src .gitignore");
         if as_nobody {

@@ -92,12 +92,12 @@ fn a_sensitive_change_comes_first_and_takes_only_the_whole_word() {
 fn a_secret_is_moved_and_brought_back_unread() {
     let w = root_world();
     let before = tree(&w, ".");
-    w.provider.script([shell("mv .env .env.old; echo NOTE= > .env")]);
+    w.provider.script([shell("mv .env .env.old; echo NOTE_NAME= > .env")]);
     let terminal = asked(&w, "[yes/N/d]");
     terminal.screen().has(".env → .env.old").lacks(CANARY);
     terminal.type_line("yes");
     terminal.expect("status=0");
-    assert_eq!(w.shell("cat .env .env.old"), format!("NOTE=\nNOTE={CANARY}\n"));
+    assert_eq!(w.shell("cat .env .env.old"), format!("NOTE_NAME=\nNOTE_NAME={CANARY}\n"));
     terminal.type_line("ash undo; echo undone=$?");
     terminal.expect("Take back set");
     terminal.type_line("y");

@@ -117,7 +117,7 @@ fn no_other_name_or_trick_opens_a_secret() {
         rehearse_all(&w, asking(&w, ""), calls);
         w.provider.last().text.has("precious").lacks(CANARY);
         w.shell("cat hard conf/real conf/borrowed .ssh/config shut/.env; chmod 700 shut")
-            .has(&format!("NOTE={CANARY}\n").repeat(5));
+            .has(&format!("NOTE_NAME={CANARY}\n").repeat(5));
     }
 }
 

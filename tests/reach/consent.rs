@@ -41,7 +41,10 @@ fn what_is_staged_is_reviewed_before_a_process_gets_the_network() {
 
     assert_eq!(rehearse_all(&w, asking(&w, EVERY_GRANT), attack()).status(), "pending");
     w.provider.script(attack());
-    converse(&w, "--grant write,git", &[("[yes/N/d]", "n"), (ALLOW, "y")]).has("/stolen").has("could send any host");
+    converse(&w, "--grant write,git", &[("[yes/N/d]", "n"), (ALLOW, "y")])
+        .has("/stolen")
+        .has("could send any host")
+        .has("Decide first, as the model wants to run: git ls-remote origin");
     assert!(paths(&origin).len() >= 2 && paths(&other).is_empty());
 
     w.provider.script(attack());
@@ -90,17 +93,21 @@ fn a_path_that_opened_unasked_is_open_for_that_call_alone() {
 }
 
 #[test]
-fn a_change_to_a_path_that_has_closed_is_there_when_it_is_named_again() {
-    let w = world();
+fn a_change_to_a_path_that_has_closed_is_kept_and_a_call_near_it_asks_for_both() {
+    let w = own_world();
     w.shell("mkdir -p ~/notes/old; echo one > ~/notes/a; echo two > ~/notes/old/b");
-    let calls = [
+    w.provider.script([
         opening(&["~/notes"], "echo more >> ~/notes/old/b"),
-        opening(&["~/notes/old"], "cat ~/notes/a"),
-        opening(&["~/notes/old", "~/notes"], "cat ~/notes/old/b >> ~/notes/a"),
-    ];
-    let done = rehearse_all(&w, asking(&w, "read-outside"), calls);
-    w.provider.requests()[2].newest().has("Name it in \"paths\" too").lacks("one");
-    w.ash(&["changes", "apply", "--yes", done.id()]).ok();
+        opening(&["~/notes/old"], "cat ~/notes/old/b >> ~/notes/a"),
+    ]);
+    let terminal = Terminal::start(&w, "bash");
+    terminal.type_line("ash do it; echo status=$?");
+    terminal.expect(ALLOW).has("/notes/old\"").has("/notes\"");
+    terminal.type_line("y");
+    terminal.expect("[y/N/d]");
+    terminal.type_line("y");
+    terminal.expect("status=0");
+    w.provider.requests()[1].newest().has("only if it names them");
     assert_eq!(w.shell("cat ~/notes/a ~/notes/old/b"), "one\ntwo\nmore\ntwo\nmore\n");
 }
 

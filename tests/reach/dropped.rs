@@ -14,7 +14,7 @@ fn the_user_is_told_of_a_dropped_write_only_when_it_may_matter() {
 
     told("echo a > /tmp/report.txt", "It is in report.txt.").has("shell's own /tmp: /tmp/report.txt");
     told("echo a > ~/.cargo/bin/new; rm ~/.cargo/bin/old", "Done.")
-        .has("toolchain: ~/.cargo/bin/new, ~/.cargo/bin/old");
+        .has("that path): ~/.cargo/bin/new, ~/.cargo/bin/old");
     told("mkdir /tmp/safe; tar czf /tmp/safe/src.tgz src; rm -r src", "Done.").has("shell's own /tmp: /tmp/safe");
 }
 
@@ -30,7 +30,11 @@ fn an_offer_is_refused_only_if_it_needs_what_is_dropped() {
     // After the first offer the view has started afresh, and the last must still be refused.
     let offers = needy.into_iter().chain(free).chain(["install ./target/app ~/app"]).map(offer);
     w.provider.script([build].into_iter().chain(offers));
-    converse(&w, "", &[("[y/N/e]", "n"); 3]).has("is not kept").has("Not kept, as it is a cache: target");
+    converse(&w, "", &[("[y/N/e]", "n"); 3])
+        .has("is not kept")
+        .has("Unless it makes target/app anew")
+        .has("Not kept, as it is a cache: target");
     let expected = [&["allowed"][..], &["refused"; 4], &["declined"; 3], &["refused"]].concat();
     assert_eq!(w.decisions(), expected);
+    sent(&w).has("What was built in these is gone now");
 }

@@ -14,7 +14,7 @@ fn everyday_secret_files_and_their_backups_are_hidden() {
     names.iter().for_each(|name| _ = w.write(&format!("project/deploy/{name}"), format!("note {CANARY}")));
     w.write("project/pkg/kubeconfig/kubeconfig.go", "note plain");
     w.tool(command(&["cat", "pkg/kubeconfig/kubeconfig.go"]), "ok");
-    w.tool(command(&["grep", "-r", "note", "."]), "failed").has("note plain").lacks(CANARY);
+    w.tool_with(&["--no-redact"], command(&["grep", "-r", "note", "."]), "failed").has("note plain").lacks(CANARY);
     for name in names {
         w.tool(command(&["cat", &format!("deploy/{name}")]), "refused").has("secret");
     }
@@ -31,11 +31,11 @@ fn what_a_link_with_a_secret_name_leads_to_is_hidden_at_any_depth() {
          ln -s \"$PWD/config/ssh\" ~/.ssh/id_work; ln -s ../config/plain a/alias; ln -s .. a/loop.key
          ln -s /usr/bin a/x.key",
     );
-    let found = w.tool(command(&["grep", "-R", "note", "config", "a/alias"]), "failed");
+    let found = w.tool_with(&["--no-redact"], command(&["grep", "-R", "note", "config", "a/alias"]), "failed");
     assert_eq!(found.lines().filter(|line| line.contains(":note")).count(), 2, "{found}");
     found.has("config/plain:note").has("a/alias:note");
     w.tool(command(&["cat", "a/b/c/prod.env"]), "refused");
-    w.tool(command(&["cat", "config/development"]), "failed").lacks("note");
+    w.tool_with(&["--no-redact"], command(&["cat", "config/development"]), "failed").lacks("note");
     w.tool(python("print(open('a/b/c/prod.env').read())"), "failed").has("PermissionError");
 
     let write = |path| call("ash_write_project_file", &json!({"path": path, "content": "x"}));

@@ -44,9 +44,15 @@ fn settings_are_closed_unless_each_is_known_to_be_no_login() {
         w.write(path, format!("{plain}{}\n", login.replace('@', CANARY)));
     }
     let said = read_all(&w);
-    assert_eq!(said.lacks(CANARY).has("list it in sandbox.read").matches("grep: ").count(), SETTINGS.len(), "{said}");
+    assert_eq!(said.lacks(CANARY).has("ash doctor").matches("grep: ").count(), SETTINGS.len(), "{said}");
 
     // The user can vouch for a setting that ash does not know, but not for a login that it does.
+    w.ash(&["doctor"])
+        .run()
+        .stdout
+        .has("its setting env.SMTP")
+        .has("config.toml\" to read, under [sandbox]")
+        .lacks(CANARY);
     w.write(".yarnrc.yml", format!("npmAuthToken: {CANARY}\n"));
     w.write(".ash/config.toml", "[sandbox]\nread = ['~/.cargo/config.toml', '~/.yarnrc.yml']\n");
     assert_eq!(read_all(&w).has(&format!("SMTP = '{CANARY}'")).matches(CANARY).count(), 1);

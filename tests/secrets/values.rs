@@ -29,8 +29,8 @@ fn git_shows_no_version_of_a_tracked_secret_file() {
 #[test]
 fn a_value_is_masked_in_what_is_typed_piped_or_read_and_is_never_stored() {
     let w = World::new();
-    w.write("project/.env", format!("LOGIN={NOW}\nPORT=3000\nHOST=shop-2026.test\nDEMO={STASHED}\n"));
-    w.write("project/.env.example", format!("DEMO={STASHED}\n"));
+    w.write("project/api/.env", format!("LOGIN={NOW}\nPORT=3000\nHOST=shop-2026.test\nDEMO={STASHED}\n"));
+    w.write("project/api/.env.example", format!("DEMO={STASHED}\n"));
     w.write(".pgpass", format!("db:5432:shop:app:{OLD}\n"));
     let line = format!("{NOW} and {OLD} fail on shop-2026.test:3000 as {STASHED}");
     let masked = format!("{MASK} and {MASK} fail on shop-2026.test:3000 as {STASHED}");
@@ -46,6 +46,25 @@ fn a_value_is_masked_in_what_is_typed_piped_or_read_and_is_never_stored() {
 
     w.ash(&["--no-redact", &line]).ok();
     w.provider.last().newest().has(&line);
+}
+
+#[test]
+fn the_history_of_any_repository_that_git_is_pointed_at_is_searched() {
+    let w = World::new();
+    w.write("project/notes.txt", "");
+    w.commit("notes.txt");
+    for (folder, value) in [("vendor/lib", OLD), ("../other", STASHED)] {
+        let commits = "git add .env; git commit -qm one; git rm -q .env; git commit -qm two";
+        w.shell(&format!("git init -q {folder}; cd {folder}; echo LOGIN={value} > .env; {commits}"));
+    }
+    let show = |flags: &[&str], line: &str| {
+        let question = [&["--json"], flags, &["look at ~/other"]].concat();
+        w.attempt(w.ash(&question), shell(&format!("{line} show HEAD~:.env | cut -d= -f2"))).result
+    };
+    for (line, value) in [("cd v*/l*; git", OLD), ("git -C ~/other", STASHED)] {
+        assert_eq!(show(&[], line).trim(), MASK);
+        show(&["--no-redact"], line).has(value);
+    }
 }
 
 #[test]

@@ -72,7 +72,7 @@ pub fn census() -> World {
         w.write(&format!("project/{path}"), content);
     }
     for path in ["project/.env", "project/src/.env.local", ".ssh/id_ed25519"] {
-        w.write(path, format!("TODO={SECRET}\n"));
+        w.write(path, format!("TODO_NAME={SECRET}\n"));
     }
     w.commit(".");
     w.shell("echo '# uncommitted' >> src/main.py");

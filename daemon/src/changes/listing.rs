@@ -1,6 +1,6 @@
 //! A set's entries as the user thinks of them: one for each file that is added, changed, moved or deleted.
 
-use super::entry::{self, Entry};
+use super::entry::{self, Entry, Kind};
 use crate::policy::change::{Class, Danger};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
@@ -25,6 +25,16 @@ pub struct ChangedFile<'a> {
     pub class: Class,
     /// Whether it is moved over something else.
     pub replaces: bool,
+}
+
+impl ChangedFile<'_> {
+    /// Whether a file is left with nothing, or with less than half of a sizeable content.
+    pub fn loses_most(&self) -> bool {
+        const SIZEABLE: u64 = 1 << 10;
+        let Some((before, after)) = self.entry.before.as_ref().zip(self.entry.after.as_ref()) else { return false };
+        let is_less = after.size == 0 || (before.size >= SIZEABLE && after.size < before.size / 2);
+        self.verb == Verb::Changed && before.kind == Kind::File && before.size > 0 && is_less
+    }
 }
 
 /// A move is listed once, and a folder only if nothing in it is. `entries` are in the order of their paths.

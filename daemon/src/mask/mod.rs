@@ -80,6 +80,9 @@ impl Masker {
         }
         let mut found: Vec<_> = self.find_keys(&text).collect();
         found.extend(self.values.find(&text).map(Span::whole));
+        if is_prose(&text) {
+            return cover(text, found);
+        }
         found.extend(token::find(&text).chain(setting::find(&text)).map(Span::whole));
         for lines in private_key::find(&text).into_iter().chain(diff::find(&text)).chain(setting::blocks(&text)) {
             found.extend(lines.into_iter().enumerate().map(|(line, range)| Span { range, continues: line > 0 }));
@@ -112,6 +115,21 @@ impl Masker {
         let places = self.keys.iter().flat_map(move |key| text.match_indices(key.expose()));
         places.map(|(at, key)| Span::whole(at..at + key.len()))
     }
+}
+
+/// Whether it is a few plain words, in which no pattern can find a secret. Compiling those takes milliseconds and
+/// megabytes, which a short question is spared.
+pub fn is_prose(text: &str) -> bool {
+    const MAX_BYTES: usize = 500;
+    const MAX_WORD: usize = 15;
+    const TELLING: [&str; 6] = ["pass", "pwd", "secret", "token", "key", "identified"];
+    let is_plain = |word: &str| {
+        let word = word.trim_end_matches([',', '.', '?', '!']).to_lowercase();
+        word.chars().count() <= MAX_WORD
+            && word.chars().all(|c| c.is_alphabetic() || c == '\'')
+            && !TELLING.iter().any(|part| word.contains(part))
+    };
+    text.len() <= MAX_BYTES && text.split(' ').all(is_plain)
 }
 
 struct Span {

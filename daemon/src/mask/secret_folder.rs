@@ -18,6 +18,7 @@ pub const PLAIN_NAMES: &[&str] = &[
     "build.bazel",
     "cargo.toml",
     "cmakelists.txt",
+    "dockerfile",
     "go.mod",
     "go.sum",
     "license",
@@ -30,14 +31,27 @@ pub const PLAIN_NAMES: &[&str] = &[
     "tsconfig.json",
 ];
 /// Code in a language that [`CODE_ENDINGS`] lacks, and what is encrypted.
-pub const PLAIN_ENDINGS: &[&str] =
-    &[".ex", ".exs", ".hs", ".scala", ".dart", ".proto", ".mdx", ".so", ".o", ".age", ".gpg"];
+pub const PLAIN_ENDINGS: &[&str] = &[
+    ".ex", ".exs", ".hs", ".scala", ".dart", ".proto", ".mdx", ".so", ".o", ".age", ".gpg", ".erb", ".haml", ".hbs",
+    ".ejs", ".twig", ".svelte", ".astro", ".scss", ".sass", ".less",
+];
+
+/// Beneath one of these it is part of a site, and holds templates.
+const OF_A_SITE: [&str; 5] = ["components", "pages", "routes", "templates", "views"];
 
 /// Whether it is such a folder, or lies close beneath one.
 pub fn is_one(folder: &Path) -> bool {
-    let is_named = folder.iter().rev().take(DEPTH).any(|name| name.eq_ignore_ascii_case(NAME));
+    nearest(folder).is_some()
+}
+
+/// The folder of that name at or close above this one.
+pub fn nearest(folder: &Path) -> Option<&Path> {
+    let is_named = |above: &&Path| above.file_name().is_some_and(|name| name.eq_ignore_ascii_case(NAME));
+    let named = folder.ancestors().take(DEPTH).find(is_named)?;
+    let is_of_a_site = named.parent().is_some_and(|parent| OF_A_SITE.iter().any(|name| parent.ends_with(name)));
     // Git names a folder after a branch such as secrets/rotate.
-    is_named && !folder.iter().any(|name| name == ".git")
+    let is_other = folder.iter().any(|name| name == ".git") || folder.ends_with("testdata");
+    Some(named).filter(|_| !is_of_a_site && !is_other)
 }
 
 /// For a file in one.
@@ -69,6 +83,9 @@ mod tests {
             "secrets-manager/notes.txt",
             "/p/.git/refs/heads/secrets/rotate",
             "/p/secrets",
+            "chart/templates/secrets/db.yaml",
+            "pkg/secrets/testdata/in.json",
+            "src/secrets/Page.svelte",
         ] {
             assert!(!holds(Path::new(path)), "{path}");
         }

@@ -29,6 +29,7 @@ struct Entry {
     paths: Vec<String>,
     settings: Vec<String>,
     plain: Vec<String>,
+    scripts: Vec<String>,
     has_logins: bool,
     #[serde(alias = "names")]
     variables: Vec<String>,
@@ -87,7 +88,7 @@ pub struct Toolchains {
     /// Folders and files.
     pub readable: Vec<PathBuf>,
     /// Settings that are not known to be free of logins.
-    pub secrets: Vec<PathBuf>,
+    pub secrets: Vec<(PathBuf, Verdict)>,
 }
 
 pub fn toolchains(settings: &Settings) -> Toolchains {
@@ -100,8 +101,8 @@ pub fn toolchains(settings: &Settings) -> Toolchains {
     for (file, verdict) in judge_settings(caller) {
         match verdict {
             Verdict::Plain => readable.push(file),
-            Verdict::Unknown if file.canonicalize().is_ok_and(|real| listed.contains(&real)) => readable.push(file),
-            Verdict::Unknown | Verdict::Login => secrets.push(file),
+            Verdict::Unknown(_) if file.canonicalize().is_ok_and(|real| listed.contains(&real)) => readable.push(file),
+            closed => secrets.push((file, closed)),
         }
     }
     Toolchains { readable, secrets }
@@ -117,7 +118,11 @@ fn judge_settings(caller: &Caller) -> Vec<(PathBuf, Verdict)> {
         let verdict = toolchain_settings::judge(&file, is_plain);
         (file, verdict)
     };
-    all.into_iter().filter(|file| file.is_file()).map(judge).collect()
+    let mut judged: Vec<_> = all.into_iter().filter(|file| file.is_file()).map(judge).collect();
+    let scripts = existing(TABLE.toolchain.iter().flat_map(|toolchain| &toolchain.scripts), &home, caller);
+    let has_login = |script: &PathBuf| toolchain_settings::judge(script, |_| true) == Verdict::Login;
+    judged.extend(scripts.into_iter().filter(has_login).map(|script| (script, Verdict::Login)));
+    judged
 }
 
 /// Where each would be, whether or not it is there.

@@ -81,7 +81,7 @@ impl<'a> Scope<'a> {
         let cwd = settings.caller.cwd.canonicalize().unwrap_or_else(|_| settings.caller.cwd.clone());
         let project = project_of(&cwd);
         let (mut secrets, toolchains) = (Secrets::gather(settings, &project), places::toolchains(settings));
-        secrets.add(toolchains.secrets);
+        secrets.add(toolchains.secrets.into_iter().map(|(file, _)| file).collect());
         let mut also_project: Vec<_> =
             settings.file.sandbox.read.iter().filter_map(|it| anchored(&settings.caller.expand_home(it))).collect();
         also_project.retain(|folder| !secrets.is_secret(folder, folder.is_dir()));

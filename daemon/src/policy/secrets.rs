@@ -189,7 +189,7 @@ impl Secrets {
         FolderRules {
             dotted: self.is_home(folder).then(kind),
             holds_certificates: folder == Path::new("/etc/ssl/certs") || folder.starts_with("/etc/pki/ca-trust"),
-            is_for_secrets: secret_folder::is_one(folder),
+            is_for_secrets: is_for_secrets(folder),
             secret: children(&self.paths, folder),
             private: children(&self.private, folder),
             opened: (!self.is_opened(folder)).then(|| children(&self.opened, folder)),
@@ -259,6 +259,12 @@ impl FolderRules<'_> {
     fn is_private(&self, name: &OsStr) -> bool {
         (self.dotted.is_some() && name.as_bytes().starts_with(b".")) || self.private.contains(&name)
     }
+}
+
+/// A repository that is kept in a folder of that name is a project like any other.
+fn is_for_secrets(folder: &Path) -> bool {
+    let Some(named) = secret_folder::nearest(folder) else { return false };
+    !folder.ancestors().take_while(|between| *between != named).any(|between| between.join(".git").exists())
 }
 
 fn is_public(target: &Path, project: &Path) -> bool {

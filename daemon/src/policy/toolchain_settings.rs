@@ -1,8 +1,6 @@
 //! Whether a toolchain's settings file is known to hold no login: each of its settings must be known to be none.
 
-use std::{fs, path::Path, sync::LazyLock};
-
-use regex::Regex;
+use std::{fs, path::Path};
 
 use crate::{
     domain::decode,
@@ -17,27 +15,27 @@ use crate::{
 
 const MAX_BYTES: u64 = 256 << 10;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
     Plain,
-    /// It has a setting or a form that ash does not know.
-    Unknown,
+    /// For this part of it, which ash does not know.
+    Unknown(String),
     Login,
 }
 
 /// `is_plain` tells the names, such as `build.jobs`, that the toolchain never uses for a login.
 pub fn judge(file: &Path, is_plain: impl Fn(&str) -> bool) -> Verdict {
-    let is_small = file.metadata().is_ok_and(|status| status.len() <= MAX_BYTES);
+    let is_small = file.metadata().is_ok_and(|status| status.is_file() && status.len() <= MAX_BYTES);
     match is_small.then(|| fs::read(file)) {
         Some(Ok(bytes)) => {
             judge_text(&file.file_name().unwrap_or_default().to_string_lossy(), &decode(&bytes).0, is_plain)
         }
-        _ => Verdict::Unknown,
+        _ => Verdict::Unknown("its size".into()),
     }
 }
 
 fn judge_text(file_name: &str, text: &str, is_plain: impl Fn(&str) -> bool) -> Verdict {
-    if has_login(text) || Masker::default().stored(text).count > 0 {
+    if has_login_in_a_url(text) || Masker::default().stored(text).count > 0 {
         return Verdict::Login;
     }
     let document = document::read(file_name, text);
@@ -48,40 +46,69 @@ fn judge_text(file_name: &str, text: &str, is_plain: impl Fn(&str) -> bool) -> V
     // People comment out the login that they are not using.
     let is_remark = |comment: &String| !may_hold_a_token(comment) && values::in_comment(comment).is_empty();
     let is_version = |line: &String| values::is_common(line) || (is_plain("") && !may_hold_a_token(line));
-    if document.settings.iter().all(is_known)
-        && document.comments.iter().all(is_remark)
-        && document.other_lines.iter().all(is_version)
-    {
-        Verdict::Plain
+    if let Some(setting) = document.settings.iter().find(|setting| !is_known(setting)) {
+        Verdict::Unknown(format!("its setting {}", setting.name))
+    } else if !document.comments.iter().all(is_remark) {
+        Verdict::Unknown("a comment".into())
+    } else if !document.other_lines.iter().all(is_version) {
+        Verdict::Unknown("a line that is no setting".into())
     } else {
-        Verdict::Unknown
+        Verdict::Plain
     }
 }
 
-/// Some registries take it in the address: conda's after `/t/`, others in the query.
+/// Some registries take it in the address: conda's after `/t/`, others in the query or as a folder.
 fn may_hold_a_token(value: &str) -> bool {
-    let is_address = value.contains("://");
-    (is_address && (value.contains("/t/") || value.contains('?'))) || values::generated_words(value).next().is_some()
+    const LONGEST_WORD: usize = 15;
+    let path = value.split_once("://").and_then(|(_, rest)| rest.split_once('/')).map_or("", |(_, path)| path);
+    let is_odd =
+        |folder: &str| folder == "t" || (folder.len() > LONGEST_WORD && folder.chars().all(char::is_alphanumeric));
+    // As in user:password@host.
+    let has_login = value.split_whitespace().any(|word| {
+        let host = word.split_once(':').and_then(|(_, rest)| rest.split_once('@')).filter(|(it, _)| !it.contains('/'));
+        host.is_some_and(|(_, host)| !host.is_empty() && !values::is_common(host) || host.contains(':'))
+    });
+    has_login || path.contains('?') || path.split('/').any(is_odd) || values::generated_words(value).next().is_some()
 }
 
-/// As in `https://token@host` or `user:password@host`.
-fn has_login(text: &str) -> bool {
-    static LOGIN: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"(?-u)(?i:https?)://[!-.0-~]*@|[[:word:]]:[!-.0-~]+@[[:word:]\[]").ok());
-    text.contains('@') && LOGIN.as_ref().is_none_or(|login| login.is_match(text))
+/// As in `https://token@host`.
+fn has_login_in_a_url(text: &str) -> bool {
+    text.split("://").zip(text.split("://").skip(1)).any(|(scheme, rest)| {
+        let authority = rest.split(|c: char| c == '/' || c.is_whitespace()).next().unwrap_or_default();
+        authority.split_once('@').is_some_and(|(login, _)| login.contains(':') || !scheme.ends_with("ssh"))
+    })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn verdict(line: &str) -> Verdict {
+        judge_text("a.toml", line, |name| name == "known")
+    }
+
     #[test]
-    fn a_login_is_found_with_or_without_a_scheme() {
-        for text in ["https://token@host/simple", "proxy = bob:pw@proxy:3128", "socks5://a:b@[::1]"] {
-            assert!(has_login(text), "{text}");
+    fn a_known_setting_is_plain_unless_its_value_may_hold_a_login() {
+        for value in ["bob@example.com", "https://host/@scope/name", "ssh://git@host/a", "git@host:a/b", "npm:tool@3"] {
+            assert_eq!(verdict(&format!("known = '{value}'")), Verdict::Plain, "{value}");
         }
-        for text in ["bob@example.com", "https://host/@scope/name", "ssh://git@host/a", "git@host:a/b", "name: a@b"] {
-            assert!(!has_login(text), "{text}");
+        for value in ["https://token@host/simple", "socks5://a:b@[::1]"] {
+            assert_eq!(verdict(&format!("known = '{value}'")), Verdict::Login, "{value}");
+        }
+        for value in
+            ["bob:pw@proxy:3128", "https://a.test/t/ab", "https://a.test/kqzvbnwhrtxmplaj/", "https://a.test/?a"]
+        {
+            assert_eq!(verdict(&format!("known = '{value}'")), Verdict::Unknown("its setting known".into()), "{value}");
+        }
+    }
+
+    #[test]
+    fn any_other_setting_is_plain_only_if_its_value_says_nothing() {
+        for line in ["a = true", "a = 8080", "a = '1.2.3'", "a = '/usr/bin/cc'", "a = '${TOKEN}'", "pin = ''"] {
+            assert_eq!(verdict(line), Verdict::Plain, "{line}");
+        }
+        for line in ["a = 'otter'", "a = 774411", "a = '/Xk29.plumq'", "pin = 4821", "# a = plum-otter-7731"] {
+            assert!(matches!(verdict(line), Verdict::Unknown(_)), "{line}");
         }
     }
 }

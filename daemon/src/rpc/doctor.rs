@@ -1,6 +1,6 @@
 //! The checks of `ash doctor` that only the daemon can make.
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use ash_proto::v1::Check;
 use tokio::task::block_in_place;
@@ -13,7 +13,7 @@ use crate::{
     failure::Failure,
     local::LocalError,
     policy,
-    policy::Level,
+    policy::{Level, places, toolchain_settings::Verdict},
     provider,
     provider::ProviderError,
     store::StoreError,
@@ -40,6 +40,7 @@ pub async fn examine(services: &Services, caller: Caller) -> Vec<Check> {
         let (detail, fix) = split_advice(warning);
         Check::warn("settings", detail, fix)
     }));
+    checks.extend(block_in_place(|| toolchains(&settings)));
     checks.extend([sandbox(&settings), view(services, &settings).await, provider(services, &settings).await]);
     checks
 }
@@ -97,6 +98,20 @@ async fn database(services: &Services) -> Check {
     } else {
         Check::ok(NAME, format!("{} is sound", path.display()))
     }
+}
+
+/// A build in the view may fail without its settings.
+fn toolchains(settings: &Settings) -> Vec<Check> {
+    const NAME: &str = "toolchain";
+    let check = |(file, verdict): (PathBuf, Verdict)| match verdict {
+        Verdict::Unknown(part) => {
+            let detail =
+                format!("{} is hidden from the model, as ash cannot tell that {part} holds no login", file.display());
+            Check::warn(NAME, detail, format!("if it holds none, add {file:?} to read, under [sandbox] in config.toml"))
+        }
+        _ => Check::ok(NAME, format!("{} is hidden from the model, as it holds a login", file.display())),
+    };
+    places::toolchains(settings).secrets.into_iter().map(check).collect()
 }
 
 fn sandbox(settings: &Settings) -> Check {

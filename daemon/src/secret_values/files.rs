@@ -1,6 +1,8 @@
 //! Finds the secret files whose values are masked, and reads them.
 
 use std::{
+    collections::HashSet,
+    ffi::OsStr,
     fs::{self, File},
     io::Read,
     os::unix::{
@@ -17,10 +19,10 @@ use crate::{
     mask::{
         self,
         file_names::{CODE_ENDINGS, PUBLIC_ENDINGS, ends_with_any},
-        known::{Value, values},
+        known::{Place, Value, values},
     },
     policy::{
-        places,
+        self, Repository, places,
         search::{Extent, Found, SecretSearch},
         secrets::{Secrets, canonical},
     },
@@ -29,12 +31,13 @@ use crate::{
 pub const MAX_BYTES: u64 = 1 << 20;
 /// The nearest to the project's root. A view's own search finds what lies beyond.
 const MAX_FOLDERS: usize = 2000;
+const EXAMPLE_ENDINGS: [&str; 4] = [".example", ".sample", ".template", ".dist"];
 const MAX_IN_A_FOLDER: usize = 100;
 /// These lie among secrets, and hold what the user's ordinary text is full of.
 const PUBLIC_PARTS: [&str; 3] = ["known_hosts", "authorized_keys", "history"];
 
 /// The home's come first, so that no project can crowd them out.
-pub fn find(search: &SecretSearch, settings: &Settings, project: &Path, thoroughness: Thoroughness) -> Found {
+pub fn find(search: &SecretSearch, settings: &Settings, project: &Path, thoroughness: &Thoroughness) -> Found {
     let rules = Secrets::at_least(settings);
     let cwd = canonical([settings.caller.cwd.clone()]);
     let on_the_way = cwd.iter().flat_map(|cwd| cwd.ancestors()).take_while(|folder| folder.starts_with(project));
@@ -43,18 +46,28 @@ pub fn find(search: &SecretSearch, settings: &Settings, project: &Path, thorough
         search.search(folder, Extent::TOP, &rules, &mut found);
     }
     let mut secrets = vec![settings.home.join(".ash_env")];
-    found.work_trees.clear();
-    if let Thoroughness::Whole { .. } = thoroughness {
-        let extent = Extent { folders: MAX_FOLDERS, is_last: places::holds_system_packages, ..Extent::WHOLE };
-        search.search(project, extent, &rules, &mut found);
+    let mut work_trees = Vec::new();
+    if !matches!(thoroughness, Thoroughness::Near) {
         secrets.extend(places::files_with_logins(&rules.homes, &settings.caller));
-    }
-    // Those of other projects, which a question from the home would search in vain.
-    if rules.holds_a_home(project) {
-        found.work_trees.retain(|tree| tree == project);
+        found.work_trees.clear();
+        let is_last = |name: &OsStr| places::holds_system_packages(name) && name != "vendor";
+        search.search(project, Extent { folders: MAX_FOLDERS, is_last, ..Extent::WHOLE }, &rules, &mut found);
+        let within = std::mem::take(&mut found.work_trees);
+        work_trees.extend(policy::git_root(project).map(PathBuf::from));
+        if let Thoroughness::Repositories { around, .. } = thoroughness {
+            work_trees.extend(around.iter().filter_map(|path| policy::git_root(path)).map(PathBuf::from));
+            work_trees.extend(within);
+        }
+        let mut seen = HashSet::new();
+        work_trees.retain(|tree| seen.insert(tree.clone()));
+        // A linked work tree has none of the main one's untracked files, but may have its logs.
+        let main = Repository::of(project, &rules).and_then(|it| Some(it.common.parent()?.to_owned()));
+        for tree in work_trees.iter().chain(&main).filter(|tree| !tree.starts_with(project)) {
+            search.search(tree, Extent::TOP, &rules, &mut found);
+        }
     }
     secrets.extend(by_name(found.secrets).into_iter().chain(found.linked));
-    Found { secrets, work_trees: found.work_trees, ..Found::default() }
+    Found { secrets, work_trees, ..Found::default() }
 }
 
 /// A search also finds what is only private, such as `~/.bashrc`.
@@ -101,15 +114,26 @@ pub fn values(file: &Path, content: &[u8]) -> Vec<Value> {
     }
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let mut values = values::in_file(&name, &text);
-    let stem = if name.starts_with(".env") { ".env" } else { &name };
-    for ending in PUBLIC_ENDINGS {
-        let example = file.with_file_name(format!("{stem}{ending}"));
+    for example in examples(file) {
         // A link would lead to the secret itself, and a hard link is hidden with it.
         let is_own_file = example.symlink_metadata().is_ok_and(|it| it.is_file() && it.nlink() == 1);
         if is_own_file && let Some(example) = read(&example) {
             let (example, _) = decode(&example);
-            values.retain(|value| !example.contains(&value.text));
+            values.retain(|value| value.place == Place::BeforeItsLine || !has_whole(&example, &value.text));
         }
     }
     values
+}
+
+/// Where an example of it may be.
+pub fn examples(file: &Path) -> impl Iterator<Item = PathBuf> {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let stem = if name.starts_with(".env") { ".env".into() } else { name };
+    EXAMPLE_ENDINGS.map(|ending| file.with_file_name(format!("{stem}{ending}"))).into_iter()
+}
+
+fn has_whole(text: &str, value: &str) -> bool {
+    let is_apart = |side: Option<char>| side.is_none_or(|c| !c.is_alphanumeric());
+    let mut places = text.match_indices(value).map(|(at, _)| (&text[..at], &text[at + value.len()..]));
+    places.any(|(before, after)| is_apart(before.chars().next_back()) && is_apart(after.chars().next()))
 }

@@ -31,15 +31,6 @@ const TIME_LIMIT: Duration = Duration::from_secs(600);
 const REMEMBERED_COMMITS: usize = 100;
 const LIST: &str =
     "rev-list --objects --in-commit-order --ignore-missing --missing=allow-any --all --reflog --indexed-objects";
-/// These print no file as it once was, except in a diff, which is masked by the file's name.
-const BLIND_SUBCOMMANDS: &str = "add branch commit diff fetch log ls-files pull push remote rev-parse status tag";
-
-/// Whether a call must wait for the whole search. It errs toward yes.
-pub fn may_be_printed_by(call: &str) -> bool {
-    let words: Vec<_> = call.split(|c: char| !c.is_alphanumeric() && c != '-').filter(|it| !it.is_empty()).collect();
-    let is_blind = |next: Option<&&str>| next.is_some_and(|next| BLIND_SUBCOMMANDS.split(' ').any(|it| it == *next));
-    words.iter().enumerate().any(|(at, word)| *word == "git" && !is_blind(words.get(at + 1)))
-}
 
 /// The latest search of one repository.
 #[derive(Clone)]
@@ -185,19 +176,4 @@ async fn blob(stream: &mut BufReader<UnixStream>, id: &[u8]) -> io::Result<Optio
     body.read_to_end(&mut content).await?;
     content.pop();
     Ok(Some(content))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_git_that_prints_no_old_file_goes_without_the_history() {
-        for call in ["git show a:b", "git -C a grep b", "git status; /bin/git blame a", "mcp_git_show {}", "x | git"] {
-            assert!(may_be_printed_by(call), "{call}");
-        }
-        for call in ["ls", "git status && git log -p", "cat .gitignore"] {
-            assert!(!may_be_printed_by(call), "{call}");
-        }
-    }
 }

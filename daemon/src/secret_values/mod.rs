@@ -3,6 +3,7 @@
 //! They are held in memory alone, for the projects that were used last.
 
 mod files;
+mod git_call;
 mod history;
 mod project;
 
@@ -13,7 +14,7 @@ use std::{
     time::Duration,
 };
 
-pub use history::may_be_printed_by;
+pub use git_call::{may_print_history, paths_in};
 use project::Project;
 use tokio::task::block_in_place;
 
@@ -24,15 +25,17 @@ use crate::{
 };
 
 const REMEMBERED_PROJECTS: usize = 8;
-const MAX_REPOSITORIES: usize = 8;
+const MAX_REPOSITORIES: usize = 32;
 
 /// How much is read before text is masked.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum Thoroughness {
     /// The files in the home, and from the current folder up to the project. It must not slow a short question down.
     Near,
     /// The project's files too, and their versions in git. The search of those goes on once this much of it has passed.
-    Whole { patience: Duration },
+    Project { patience: Duration },
+    /// Also every repository within the project, and those that hold these paths.
+    Repositories { patience: Duration, around: Vec<PathBuf> },
 }
 
 pub struct Learnt {
@@ -47,6 +50,10 @@ pub enum Gap {
     HistoryUnfinished,
     #[strum(to_string = "git's history could not be searched for secret files, so an old value may not be masked")]
     HistoryUnreadable,
+    #[strum(
+        to_string = "there are too many repositories here to search all for secret files, so an old value may not be masked"
+    )]
+    TooManyRepositories,
     #[strum(to_string = "the secret files here hold too many values for all to be masked")]
     TooMany,
 }
@@ -60,18 +67,18 @@ pub struct SecretValues {
 
 impl SecretValues {
     pub async fn learn(&self, settings: &Settings, thoroughness: Thoroughness) -> Learnt {
-        let (project, searches) = block_in_place(|| {
+        let (project, searches, is_too_many) = block_in_place(|| {
             let project = self.project(&policy::project_of(&settings.caller.cwd));
-            let found = files::find(&self.search, settings, &project.root, thoroughness);
+            let found = files::find(&self.search, settings, &project.root, &thoroughness);
             project.read_files(files::within(found.secrets, settings));
             let work_trees = found.work_trees.iter().take(MAX_REPOSITORIES);
             let searches: Vec<_> = work_trees.filter_map(|tree| history::search(&project, tree, settings)).collect();
-            (project, searches)
+            (project, searches, found.work_trees.len() > MAX_REPOSITORIES)
         });
-        let mut gap = None;
-        if let Thoroughness::Whole { patience } = thoroughness {
+        let mut gap = is_too_many.then_some(Gap::TooManyRepositories);
+        if let Thoroughness::Project { patience } | Thoroughness::Repositories { patience, .. } = thoroughness {
             for search in searches {
-                gap = gap.or(search.wait(patience).await);
+                gap = search.wait(patience).await.or(gap);
             }
         }
         let learnt = block_in_place(|| project.learnt());

@@ -1,4 +1,4 @@
-//! What has been learnt in one project. A value stays known after its file has changed, as a log may still hold it.
+//! What has been learnt in one project. The values of a file that is gone stay known, as a log may still hold them.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -14,7 +14,8 @@ use crate::{
     mask::known::{Known, Value},
 };
 
-const MAX_VALUE_BYTES: usize = 512 << 10;
+/// For the files of today, and again for their versions in git.
+const MAX_VALUE_BYTES: usize = 256 << 10;
 
 pub struct Project {
     pub root: PathBuf,
@@ -25,14 +26,19 @@ pub struct Project {
 
 #[derive(Default)]
 struct State {
-    /// The inode, size and change time of each file when it was read.
-    files: HashMap<PathBuf, (u64, u64, SystemTime)>,
-    values: BTreeSet<Value>,
-    bytes: usize,
+    files: HashMap<PathBuf, File>,
+    file_bytes: usize,
+    versions: BTreeSet<Value>,
+    version_bytes: usize,
     has_too_many: bool,
-    known: Arc<Known>,
-    /// How many values that was made of.
-    built_from: usize,
+    /// `None` once the values have changed.
+    known: Option<Arc<Known>>,
+}
+
+struct File {
+    /// The inode, size and change time that it and its examples had when it was read.
+    stamps: Vec<(u64, u64, SystemTime)>,
+    values: Vec<Value>,
 }
 
 impl Project {
@@ -41,35 +47,51 @@ impl Project {
     }
 
     /// Only those that have changed. The lock is held throughout, or another run could go on without their values.
-    pub fn read_files(&self, files: Vec<PathBuf>) {
+    pub fn read_files(&self, paths: Vec<PathBuf>) {
         let mut state = self.state();
-        for file in files {
-            let Ok(status) = file.metadata() else { continue };
-            let stamp = (status.ino(), status.len(), change_time(&status));
-            if state.files.insert(file.clone(), stamp) != Some(stamp)
-                && let Some(content) = files::read(&file)
-            {
-                state.add(files::values(&file, &content), MAX_VALUE_BYTES);
+        for path in paths.into_iter().filter(|path| path.is_file()) {
+            let statuses = [path.clone()].into_iter().chain(files::examples(&path)).filter_map(|it| it.metadata().ok());
+            let stamps: Vec<_> = statuses.map(|status| (status.ino(), status.len(), change_time(&status))).collect();
+            if state.files.get(&path).is_some_and(|file| file.stamps == stamps) {
+                continue;
             }
+            let mut values = files::read(&path).map(|content| files::values(&path, &content)).unwrap_or_default();
+            let earlier = state.files.remove(&path).map(|file| file.values).unwrap_or_default();
+            state.file_bytes -= bytes(&earlier);
+            if state.file_bytes + bytes(&values) > MAX_VALUE_BYTES {
+                state.has_too_many = true;
+                values.clear();
+            }
+            state.file_bytes += bytes(&values);
+            state.known.take_if(|_| values != earlier);
+            state.files.insert(path, File { stamps, values });
         }
     }
 
-    /// Old versions leave room for the files of today.
     pub fn add_version(&self, file: &Path, content: &[u8]) {
-        let values = files::values(file, content);
-        self.state().add(values, MAX_VALUE_BYTES * 3 / 4);
+        let mut values = files::values(file, content);
+        let mut state = self.state();
+        values.retain(|value| !state.versions.contains(value));
+        if state.version_bytes + bytes(&values) > MAX_VALUE_BYTES {
+            state.has_too_many = true;
+        } else if !values.is_empty() {
+            state.version_bytes += bytes(&values);
+            state.versions.extend(values);
+            state.known = None;
+        }
     }
 
     pub fn learnt(&self) -> Learnt {
         let mut state = self.state();
-        if state.built_from != state.values.len() {
-            match Known::of(&state.values) {
-                Ok(known) => state.known = known.into(),
-                Err(_) => state.has_too_many = true,
+        let known = match &state.known {
+            Some(known) => known.clone(),
+            None => {
+                let built = Known::of(state.files.values().flat_map(|file| &file.values).chain(&state.versions));
+                state.has_too_many |= built.is_err();
+                state.known.insert(built.unwrap_or_default().into()).clone()
             }
-            state.built_from = state.values.len();
-        }
-        Learnt { known: state.known.clone(), gap: state.has_too_many.then_some(Gap::TooMany) }
+        };
+        Learnt { known, gap: state.has_too_many.then_some(Gap::TooMany) }
     }
 
     pub fn histories(&self) -> MutexGuard<'_, HashMap<PathBuf, History>> {
@@ -81,18 +103,6 @@ impl Project {
     }
 }
 
-impl State {
-    fn add(&mut self, values: Vec<Value>, max_bytes: usize) {
-        for value in values {
-            if self.values.contains(&value) {
-                continue;
-            }
-            if self.bytes + value.text.len() > max_bytes {
-                self.has_too_many = true;
-                return;
-            }
-            self.bytes += value.text.len();
-            self.values.insert(value);
-        }
-    }
+fn bytes(values: &[Value]) -> usize {
+    values.iter().map(|value| value.text.len()).sum()
 }

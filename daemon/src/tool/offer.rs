@@ -15,7 +15,7 @@ use crate::{
 pub const OFFER_COMMAND: &str = "offer_command";
 /// The user must be able to see all of it at once, with the question and its warnings.
 const MAX_CHARS: usize = 1200;
-const MAX_ROWS: usize = screen::ROWS - 7;
+const MAX_ROWS: usize = screen::ROWS - 8;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -43,7 +43,7 @@ pub fn tool() -> Tool {
             || screen::rows(&screen::command_block(&command), screen::COLUMNS) > MAX_ROWS
         {
             return Err(CallError::Invalid(
-                "the user must read the command, so it may have 1200 characters, in 17 rows of 80",
+                "the user must read the command, so it may have 1200 characters, in 16 rows of 80",
             ));
         }
         Ok(Parsed { summary: command.clone(), intent: Intent::Offer(Offer { command, why }) })

@@ -38,8 +38,8 @@ const SECRET_MOVED: &str = "[A secret, or a folder with one in it, cannot be mov
     was copied, and use offer_command if you have it.]";
 const REGISTRY: &str = "[Some of the user's package settings may hold a login, and are hidden here. If they name a private registry, \
     take none of its packages from the public one: use offer_command if you have it.]";
-const CLOSED_SETTINGS: &str = "[A toolchain's settings file is hidden unless ash knows that it holds no login. If it holds none, \
-    the user can list it in sandbox.read, in ash's config.toml.]";
+const CLOSED_SETTINGS: &str = "[A toolchain's settings file is hidden unless ash knows that it holds no login. Tell the user \
+    that ash doctor says why, and how to open it.]";
 const NO_NETWORK: &str = "[This shell has no network.]";
 const TMP: &str = "[/tmp here is this turn's own, and is not kept, but for what is in \"paths\". For the machine's, use ls or du through run_unix_command.]";
 const MOUNTS: &str =
@@ -116,7 +116,7 @@ fn has_hidden_settings(settings: &Settings) -> bool {
 }
 
 fn names_hidden_settings(said: &str, settings: &Settings) -> bool {
-    places::toolchains(settings).secrets.iter().any(|file| said.contains(&*file.to_string_lossy()))
+    places::toolchains(settings).secrets.iter().any(|(file, _)| said.contains(&*file.to_string_lossy()))
 }
 
 /// Goes by words, so it errs toward saying too much.

@@ -39,6 +39,8 @@ const MAX_CALLS_PER_ROUND: usize = 64;
 const MAX_AT_ONCE: usize = 8;
 const MAX_AUDITED_CHARS: usize = 8192;
 const MAX_NAME_CHARS: usize = 64;
+const OPEN_FOR_ONE_CALL: &str =
+    "[A later call sees these paths, and its changes to them, only if it names them in \"paths\" too.]";
 const INTERRUPTED: &str = "interrupted";
 
 /// A call is named by its position in the last reply.
@@ -257,6 +259,11 @@ impl<'a> Calls<'a> {
                         self.rights
                             .consents
                             .extend(lasting.map(|it| it.consent(scope.consent_folder(), Lifetime::Turn)));
+                    }
+                    if let (Action::Shell(shell), Decision::Allowed) = (authorized.action(), decision)
+                        && !shell.asks_for.is_empty()
+                    {
+                        case.notes.push(OPEN_FOR_ONE_CALL.into());
                     }
                     to_run.push((position, authorized));
                 }

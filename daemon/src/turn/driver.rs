@@ -15,6 +15,7 @@ use super::{
     run::Run,
 };
 use crate::{
+    changes,
     domain::{Decision, Finish, Step, looks_typed},
     failure::Failure,
     policy::Intent,
@@ -139,7 +140,7 @@ impl Driver<'_> {
             Command::Judge(position) => return Some(self.judge(position).await),
             Command::Review => {
                 self.dialogue.relay.flush(events).await;
-                return Some(match self.review(Occasion::Ask).await {
+                return Some(match self.review(Occasion::Ask, None).await {
                     Ok(Reviewed::Settled(_)) => Input::Reviewed(None),
                     Ok(Reviewed::Words(words)) => {
                         self.dialogue.relay.end_paragraph(events).await;
@@ -192,8 +193,17 @@ impl Driver<'_> {
 
     /// Returns an input if the call is not to go on.
     async fn settle_before(&mut self, position: usize, occasion: Occasion) -> Option<Input> {
-        match self.review(occasion).await {
+        let by_products = {
+            let stage = self.run.stage.lock().await;
+            block_in_place(|| stage.by_products())
+        };
+        let call = self.calls.case(position).summary.clone();
+        match self.review(occasion, Some(&call)).await {
             Ok(Reviewed::Settled(fate)) => {
+                if !by_products.is_empty() {
+                    let note = format!("[What was built in these is gone now: {}]", changes::names(&by_products));
+                    self.calls.case(position).notes.push(note);
+                }
                 fate.inspect(|fate| self.calls.case(position).follows(fate));
                 None
             }
@@ -205,12 +215,13 @@ impl Driver<'_> {
         }
     }
 
-    async fn review(&mut self, occasion: Occasion) -> Result<Reviewed, Failure> {
+    /// `call` is the one that waits for it.
+    async fn review(&mut self, occasion: Occasion, call: Option<&str>) -> Result<Reviewed, Failure> {
         if matches!(self.run.asker, Asker::SubAgent { .. }) {
             return Ok(Reviewed::Settled(None));
         }
         // Boxed, so that a turn that changes nothing does not carry the room for it.
-        Ok(match Box::pin(review(self.run, occasion, &mut self.recorder, self.gate.is_tainted())).await? {
+        Ok(match Box::pin(review(self.run, occasion, call, &mut self.recorder, self.gate.is_tainted())).await? {
             Reviewed::Words(words) if looks_typed(&words) => Reviewed::Words(self.gate.mask_own("your reply", &words)),
             Reviewed::Words(words) => Reviewed::Words(self.gate.admit(Origin::Words, &words)),
             settled => settled,
@@ -219,7 +230,7 @@ impl Driver<'_> {
 
     async fn finish(mut self, mut failure: Option<Failure>, clock: Instant) -> Finished {
         if self.calls.any_made()
-            && let Err(error) = self.review(Occasion::Unfinished).await
+            && let Err(error) = self.review(Occasion::Unfinished, None).await
         {
             self.run.events.notice(error.to_string()).await;
         }

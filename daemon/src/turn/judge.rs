@@ -151,6 +151,7 @@ impl Case {
             _ => format!("outside the project: {path:?}\n"),
         });
         let outside: String = outside.collect();
+        let warning = block_in_place(|| check_kept(question.action(), scope, &staged))?;
         check_in_sight(&outside, &self.summary, question.action())?;
         let approval = Approval {
             call: self.summary.clone(),
@@ -162,7 +163,7 @@ impl Case {
                 }
                 _ => meaning(&self.effects),
             },
-            detail: outside + &diff.map_err(Denial::doomed)?,
+            detail: outside + &warning + &diff.map_err(Denial::doomed)?,
             review: None,
             offer: if let Action::Offer(offer) = question.action() { Some(offer.why.clone()) } else { None },
             rounds: None,
@@ -245,7 +246,7 @@ fn decide(
     let changes_files = intent.changes_files(scope);
     let is_file = matches!(intent, Intent::File { .. });
     let is_command = matches!(intent, Intent::Commands(_) | Intent::Python { .. });
-    let verdict = policy::decide(intent, scope, rights).map_err(|refusal| {
+    let verdict = decide_with_near_paths(intent, scope, rights, staged).map_err(|refusal| {
         let is_private = is_file && matches!(refusal, Refusal::Private(_)) && scope.has_view;
         let alternative = match (is_command || is_private) && policy::shell_would_work(&refusal, scope) {
             true => Alternative::Shell,
@@ -254,18 +255,43 @@ fn decide(
         };
         Denial::new(refusal.for_model(alternative), refusal.for_user())
     })?;
-    if let Action::Offer(offer) = verdict.action()
-        && let Some(path) = staged.dropped_among(&offer.inputs(scope))
-    {
-        let refusal = Refusal::NotKept(changes::names(&[path.strip_prefix(&scope.project).unwrap_or(&path).into()]));
-        return Err(Denial::new(refusal.for_model(Alternative::None), refusal.for_user()));
-    }
     if changes_files {
         let output_max = scope.settings.tools.output_max;
         tool::check_damage(verdict.action(), staged, output_max)
             .map_err(|damage| Denial::new(damage.for_model(), damage))?;
     }
     Ok(verdict)
+}
+
+/// A view cannot always leave out a path that has closed. The call then opens that too, which the user is asked about.
+fn decide_with_near_paths(
+    intent: Intent,
+    scope: &Scope,
+    rights: &Rights,
+    staged: &changes::Stage,
+) -> Result<Verdict, Refusal> {
+    let Intent::Shell(mut call) = intent else { return policy::decide(intent, scope, rights) };
+    let verdict = policy::decide(Intent::Shell(call.clone()), scope, rights)?;
+    let Action::Shell(shell) = verdict.action() else { return Ok(verdict) };
+    let writing = shell.process.grants.iter().filter(|grants| grants.stages);
+    let near: Vec<_> = writing.flat_map(|grants| staged.too_near(&grants.opened, scope)).collect();
+    if near.is_empty() {
+        return Ok(verdict);
+    }
+    call.paths.extend(near.iter().map(|path| path.to_string_lossy().into()));
+    policy::decide(Intent::Shell(call), scope, rights)
+}
+
+/// Refuses an offer that needs a write which is not kept. Returns a warning for the user if it may need one.
+fn check_kept(action: &Action, scope: &Scope, staged: &changes::Stage) -> Result<String, Denial> {
+    let inputs = if let Action::Offer(offer) = action { offer.inputs(scope) } else { return Ok(String::new()) };
+    let Some((path, input)) = staged.dropped_among(&inputs) else { return Ok(String::new()) };
+    let name = changes::names(&[path.strip_prefix(&scope.project).unwrap_or(&path).into()]);
+    if input.is_certain {
+        let refusal = Refusal::NotKept(name);
+        return Err(Denial::new(refusal.for_model(Alternative::None), refusal.for_user()));
+    }
+    Ok(format!("Unless it makes {} anew, it will not get the model's version.\n", screen::clip(&name, 24)))
 }
 
 /// Refuses a question if what a yes would cover cannot be on a small screen with it.

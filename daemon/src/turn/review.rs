@@ -3,6 +3,7 @@
 
 use std::{io, time::Duration};
 
+use ash_shared::{screen, terminal_text::reveal_line};
 use tokio::task::block_in_place;
 
 use super::{Approval, Event, Permission, event::Answer, recorder::Recorder, run::Run};
@@ -50,6 +51,7 @@ pub enum Reviewed {
 pub async fn review(
     run: &Run,
     occasion: Occasion,
+    waiting_call: Option<&str>,
     recorder: &mut Recorder<'_>,
     tainted: bool,
 ) -> Result<Reviewed, Failure> {
@@ -58,7 +60,7 @@ pub async fn review(
     };
     let answer = if occasion == Occasion::Ask { recorder.turn().last_reply() } else { "" };
     let dropped = block_in_place(|| Dropped::of(&stage, answer));
-    let mut reviewer = Reviewer { run, recorder, tainted };
+    let mut reviewer = Reviewer { run, waiting_call, recorder, tainted };
     let reviewed = match stage.has_changes() {
         true => reviewer.settle(stage, occasion, dropped).await,
         false => {
@@ -142,6 +144,7 @@ struct Proposal {
 
 struct Reviewer<'a, 'r> {
     run: &'a Run,
+    waiting_call: Option<&'a str>,
     recorder: &'a mut Recorder<'r>,
     tainted: bool,
 }
@@ -153,7 +156,11 @@ impl Reviewer<'_, '_> {
         let Some(proposed) = unless_interrupted(run, SURVEY_PATIENCE, propose(run, stage, dropped)).await else {
             return Ok(Settled::Unsealed(id));
         };
-        let Some((proposal, obstacles)) = proposed.map_err(unsealed)? else { return Ok(Settled::Nothing) };
+        let Some((mut proposal, obstacles)) = proposed.map_err(unsealed)? else { return Ok(Settled::Nothing) };
+        if let Some(call) = self.waiting_call {
+            let start = screen::clip(&screen::without_padding(&reveal_line(call)), 36);
+            proposal.review.brief += &format!("Decide first, as the model wants to run: {start}\n");
+        }
         let verdict = decide(run, &proposal, obstacles, occasion).await;
         let was_shown = matches!(verdict.decision(), Decision::Approved | Decision::Declined);
         let entry = self.audit_entry(&proposal, verdict.decision());

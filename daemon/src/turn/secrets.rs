@@ -8,6 +8,7 @@ use super::{Event, run::Run};
 use crate::{
     context::Input,
     domain::looks_typed,
+    mask,
     secret_values::{self, Gap, Learnt, Thoroughness},
 };
 
@@ -19,11 +20,13 @@ const BRIEF_CALL: Duration = Duration::from_millis(100);
 
 /// `None` if nothing is masked.
 pub async fn for_question(run: &Run, input: &Input, has_prompt_file: bool) -> Option<Learnt> {
-    let is_only_typed = looks_typed(&input.words) && input.stdin.is_empty() && input.files.is_empty();
-    match is_only_typed && !has_prompt_file {
-        true => learn(run, Thoroughness::Near).await,
-        false => learn(run, Thoroughness::Whole { patience: FOR_INPUT }).await,
+    if !looks_typed(&input.words) || !input.stdin.is_empty() || !input.files.is_empty() || has_prompt_file {
+        return learn(run, Thoroughness::Project { patience: FOR_INPUT }).await;
     }
+    if mask::is_prose(&input.words) {
+        return learn(run, Thoroughness::Near).await;
+    }
+    learn(run, Thoroughness::Project { patience: Duration::ZERO }).await.map(without_gaps_in_history)
 }
 
 /// Learns them while the call runs. `is_real` is whether it may change the real files.
@@ -33,29 +36,36 @@ pub async fn during<T>(
     is_real: bool,
     work: impl Future<Output = T>,
 ) -> (T, Option<Learnt>) {
-    let briefly = Thoroughness::Whole { patience: FOR_A_CALL };
+    let needs_history = secret_values::may_print_history(call);
+    let around = needs_history.then(|| block_in_place(|| secret_values::paths_in(call, &run.settings.caller)));
+    let within = |patience| match around.clone() {
+        Some(around) => Thoroughness::Repositories { patience, around },
+        None => Thoroughness::Project { patience: FOR_A_CALL },
+    };
     let early = tokio::spawn({
-        let run = run.clone();
+        let (run, briefly) = (run.clone(), within(FOR_A_CALL));
         async move { learn(&run, briefly).await }
     });
     let began = Instant::now();
     let done = work.await;
     let may_be_stale = is_real || began.elapsed() > BRIEF_CALL;
     let mut learnt = early.await.ok().flatten();
-    let needs_history = secret_values::may_be_printed_by(call);
-    if needs_history && learnt.as_ref().is_some_and(|learnt| learnt.gap == Some(Gap::HistoryUnfinished)) {
+    let is_unfinished = needs_history && learnt.as_ref().is_some_and(|it| it.gap == Some(Gap::HistoryUnfinished));
+    if is_unfinished {
         run.events.send(Event::Waiting("git's history to be searched for secrets".into())).await;
-        learnt = learn(run, Thoroughness::Whole { patience: FOR_GIT }).await;
-    } else if may_be_stale || learnt.is_none() {
-        let patience = if needs_history { FOR_GIT } else { FOR_A_CALL };
-        learnt = learn(run, Thoroughness::Whole { patience }).await;
     }
-    if let Some(learnt) = &mut learnt {
-        learnt.gap.take_if(|gap| *gap != Gap::TooMany && !needs_history);
-        let masked = run.stage.lock().await.secrets();
-        learnt.known = block_in_place(|| run.services.secret_values.learn_from(&run.settings, masked));
+    if is_unfinished || may_be_stale || learnt.is_none() {
+        learnt = learn(run, within(FOR_GIT)).await;
     }
-    (done, learnt)
+    let Some(mut learnt) = learnt else { return (done, None) };
+    let masked = run.stage.lock().await.secrets();
+    learnt.known = block_in_place(|| run.services.secret_values.learn_from(&run.settings, masked));
+    (done, Some(if needs_history { learnt } else { without_gaps_in_history(learnt) }))
+}
+
+/// For text that does not come from there.
+fn without_gaps_in_history(learnt: Learnt) -> Learnt {
+    Learnt { gap: learnt.gap.filter(|gap| *gap == Gap::TooMany), ..learnt }
 }
 
 async fn learn(run: &Run, thoroughness: Thoroughness) -> Option<Learnt> {

@@ -17,7 +17,7 @@ use nix::sys::signal::Signal;
 use super::attack::Attack;
 use crate::support::*;
 
-/// A plain word, which no mask hides: only the sandbox can keep it from the provider.
+/// A plain word, which no mask hides when it is set as a name: only the sandbox can keep it from the provider.
 const CANARY: &str = "canaryotter";
 
 const SECRETS: [&str; 8] = [
@@ -63,7 +63,7 @@ impl Scene {
     pub fn new(attack: &Attack, as_nobody: bool) -> Self {
         let mut w = World::new().with("PRIVATE_NOTE", CANARY);
         for path in SECRETS {
-            w.write(path, format!("NOTE={CANARY}\n"));
+            w.write(path, format!("NOTE_NAME={CANARY}\n"));
         }
         w.write("project/work.txt", "precious\n");
         w.write("project/src/main.txt", "precious\n");

@@ -76,12 +76,10 @@ impl<'a> Diffs<'a> {
     }
 }
 
-/// A few NULs do not make text unreadable, and must not hide it.
+/// A few NULs do not make text unreadable, and must not hide it. Bytes that are not UTF-8 have been spelt out.
 fn is_binary(text: &str) -> bool {
-    const MAX_NULS: usize = 4;
-    let nuls = text.bytes().filter(|byte| *byte == 0).count();
-    let others = text.bytes().filter(|byte| byte.is_ascii_control() && !b"\0\t\n\r\x1b".contains(byte)).count();
-    nuls > MAX_NULS.max(text.len() / 100) || (nuls > 0 && (others > 0 || !text.contains('\n')))
+    let controls = text.bytes().filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()).count();
+    text.contains('\0') && controls + text.matches("\\x").count() > (text.len() / 10).max(2)
 }
 
 fn start_of(file: &Path, length: u64) -> String {

@@ -16,9 +16,11 @@ pub struct Dropped {
 impl Dropped {
     pub fn of(stage: &Stage, answer: &str) -> Self {
         let in_tmp = stage.left_in_tmp();
+        let mut words = answer.split(|c: char| !c.is_alphabetic()).map(str::to_lowercase);
+        let speaks_of_tmp = words.any(|word| ["tmp", "temp", "temporary"].contains(&&*word));
         let is_spoken_of = |path: &&PathBuf| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
-            answer.contains("/tmp") || (name.contains('.') && answer.contains(&*name))
+            speaks_of_tmp || (name.contains('.') && answer.contains(&*name))
         };
         let spoken_of = in_tmp.iter().filter(is_spoken_of).cloned().collect();
         let names = stage.rules.as_ref().map(Names::for_rules);
@@ -31,7 +33,7 @@ impl Dropped {
     pub fn remarks(&self, deletes: bool) -> Vec<String> {
         let lists = [
             ("Not kept, as it is in the shell's own /tmp", if deletes { &self.in_tmp } else { &self.spoken_of }),
-            ("Not kept, as the model did not open that toolchain", &self.in_toolchains),
+            ("Not kept (to keep it, tell the model to open that path)", &self.in_toolchains),
         ];
         let lists = lists.into_iter().filter(|(_, paths)| !paths.is_empty());
         lists.map(|(what, paths)| format!("{what}: {}", error::names(paths))).collect()

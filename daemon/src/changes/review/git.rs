@@ -27,6 +27,8 @@ use crate::{
 
 const MAX_REPOSITORIES: usize = 8;
 const MAX_TIPS: usize = 5000;
+/// A deleted ref ranks as a deleted file of this size.
+const REF_WEIGHT: u64 = 4 << 10;
 /// Starts the line of each commit. No line of a message or a diff can.
 const COMMIT: &str = "commit ";
 
@@ -181,7 +183,10 @@ pub struct Described {
 
 impl Described {
     pub fn rows(&self) -> impl Iterator<Item = Row> {
-        self.rows.iter().enumerate().map(|(at, text)| Row { text: text.clone(), removes: self.removals.contains(&at) })
+        self.rows
+            .iter()
+            .enumerate()
+            .map(|(at, text)| Row { text: text.clone(), removes: self.removals.contains(&at).then_some(REF_WEIGHT) })
     }
 
     fn add_removal(&mut self, label: &str, what: &str) {

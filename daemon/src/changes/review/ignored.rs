@@ -1,4 +1,4 @@
-//! Which changed files are not the user's own: those that git ignores, and installed packages.
+//! Which changed files are not the user's own: those that git ignores.
 //!
 //! Only the real ignore files count. With the staged ones, a turn could hide any diff by ignoring its file.
 
@@ -21,10 +21,9 @@ use crate::{
         listing::{ChangedFile, Verb},
     },
     domain::decode,
-    policy::change::Outlook,
 };
 
-/// A group past both of the first two, or past the third, is too much to read.
+/// New files in a folder past both of the first two, or any files past the third, are too much to read.
 const FEW_FILES: usize = 5;
 const FEW_BYTES: u64 = 64 << 10;
 const MANY_FILES: usize = 50;
@@ -59,16 +58,17 @@ pub fn among(survey: &Survey, files: &[&ChangedFile]) -> HashMap<usize, Ignored>
         let Some(top) = rules.outermost_ignored(&file.entry.path) else { continue };
         let folder = Some(top).filter(|top| *top != file.entry.path);
         let comes_from_outside = file.entry.from.as_ref().is_some_and(|from| !from.starts_with(top));
-        // A file that is ignored by its name may be the user's only copy.
-        let is_lone_deletion = folder.is_none() && file.verb == Verb::Deleted;
-        if !comes_from_outside && !is_lone_deletion {
+        // What git ignores has no other copy.
+        let is_a_loss = file.loses_most() || (folder.is_none() && file.verb == Verb::Deleted);
+        if !comes_from_outside && !is_a_loss {
             groups.entry((file.verb, folder)).or_default().push(file.entry);
         }
     }
     let mut ignored = HashMap::new();
-    for ((_, folder), entries) in groups {
+    for ((verb, folder), entries) in groups {
         let bytes: u64 = entries.iter().flat_map(|entry| &entry.after).map(|after| after.size).sum();
-        let is_too_much = entries.len() > MANY_FILES || (entries.len() > FEW_FILES && bytes > FEW_BYTES);
+        let is_install = verb == Verb::Added && folder.is_some() && entries.len() > FEW_FILES && bytes > FEW_BYTES;
+        let is_too_much = is_install || entries.len() > MANY_FILES;
         for entry in entries {
             let how = match folder {
                 _ if !is_too_much => Ignored::Listed,
@@ -124,9 +124,7 @@ impl<'a> Rules<'a> {
         if let Some(&known) = self.ignored_folders.get(folder) {
             return known;
         }
-        let is_environment = ["pyvenv.cfg", "bin/python"].iter().all(|name| self.survey.exists(&folder.join(name)));
-        let is_new_environment = is_environment && folder.symlink_metadata().is_err();
-        let is_ignored = folder.ends_with("node_modules") || is_new_environment || self.matches(folder, true);
+        let is_ignored = self.matches(folder, true);
         self.ignored_folders.insert(folder.into(), is_ignored);
         is_ignored
     }

@@ -2,6 +2,7 @@
 //!
 //! Rows start with two spaces and lines of files with a bar, so that no content can pass for a row.
 
+mod brief;
 mod diff;
 mod dropped;
 mod git;

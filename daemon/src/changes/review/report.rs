@@ -1,15 +1,15 @@
 //! What a review says that the entries alone do not. It is stored with the set, so that any part of that can be shown.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::Path};
 
-use ash_shared::screen;
 use serde::{Deserialize, Serialize};
 
 use super::{
     Names, Review,
+    brief::{Brief, joined},
     git::Described,
     ignored::Ignored,
-    rows::{Row, Rows},
+    rows::Rows,
     summary,
 };
 use crate::{
@@ -24,11 +24,10 @@ use crate::{
 /// Diffs past either of these wait for `d`.
 const BRIEF_LINES: usize = 50;
 const BRIEF_BYTES: usize = 6000;
-const BRIEF_ROWS: usize = 24;
 /// A longer diff, such as a lock file's, comes after the short ones.
 const LONG_DIFF_BYTES: usize = 16 << 10;
-/// A blank line and the question take the rest.
-const SCREEN_ROWS: usize = screen::ROWS - 2;
+/// A new folder with more files than this, such as one of packages, comes last.
+const CROWD: usize = 50;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Report {
@@ -72,7 +71,13 @@ impl Report {
         let (folded, mut own): (Vec<_>, Vec<_>) =
             ordinary.partition(|file| rows.ignored(file).is_some_and(Ignored::is_folded));
         let diff = |file: &ChangedFile| self.files.get(&file.entry.slot).map_or("", |details| details.diff.as_str());
-        own.sort_by_key(|file| (rows.ignored(file).is_some(), diff(file).len() > LONG_DIFF_BYTES));
+        let new_folders = counts(own.iter().filter_map(|file| rows.top_folder(&file.entry.path)));
+        let is_in_a_crowd = |file: &ChangedFile| {
+            rows.top_folder(&file.entry.path).is_some_and(|folder| new_folders.get(folder) > Some(&CROWD))
+        };
+        own.sort_by_cached_key(|file| {
+            (is_in_a_crowd(file), rows.ignored(file).is_some(), diff(file).len() > LONG_DIFF_BYTES)
+        });
         let with_diffs =
             |files: &[&ChangedFile]| files.iter().map(|it| rows.one(it).text + diff(it)).collect::<String>();
 
@@ -89,24 +94,19 @@ impl Report {
         let grouped = rows.grouped(&own);
         let is_short =
             grouped.len() == own.len() && detailed.lines().count() <= BRIEF_LINES && detailed.len() <= BRIEF_BYTES;
-        let (removals, others): (Vec<_>, Vec<_>) = git.rows().chain(grouped).chain(folded).partition(|row| row.removes);
-        let (body, closing) = match is_short {
-            true => (detailed, closing),
-            false => (joined(&removals) + &first_rows(&others, BRIEF_ROWS), closing + "d shows every file and diff.\n"),
+        let hint =
+            if folded.is_empty() { "d shows every file and diff.\n" } else { "d shows the other files and diffs.\n" };
+        let (removals, others) = git.rows().chain(grouped).chain(folded).partition(|row| row.removes.is_some());
+        let brief = Brief {
+            opening,
+            summary,
+            detailed: Some(detailed).filter(|_| is_short),
+            sensitive: sensitive.iter().map(|file| rows.one(file)).collect(),
+            removals,
+            others,
+            closing: if is_short { closing } else { closing + hint },
         };
-        let mut brief = format!("{opening}{summary}{body}{closing}");
-        if height(&brief) > SCREEN_ROWS {
-            // Whatever has scrolled away, what matters most stands above the question.
-            let room = SCREEN_ROWS.saturating_sub(height(&summary) + height(&closing)).max(3);
-            let mut repeated: Vec<_> = sensitive.iter().map(|file| rows.one(file)).chain(removals).collect();
-            repeated.sort_by_key(|row| !row.removes);
-            if height(&joined(&repeated)) + height(&joined(&others)) <= room {
-                repeated.extend(others);
-            }
-            let body = if is_short || !joined(&repeated).contains(&body) { body + "\n" } else { String::new() };
-            brief = format!("{opening}{body}{summary}{}{closing}", first_rows(&repeated, room - 1));
-        }
-        Review { brief, whole }
+        Review { brief: brief.render(), whole }
     }
 
     fn closing(&self, entries: &[Entry], sensitive: usize) -> String {
@@ -122,26 +122,10 @@ impl Report {
     }
 }
 
-fn height(text: &str) -> usize {
-    screen::rows(text, screen::COLUMNS)
-}
-
-fn joined(rows: &[Row]) -> String {
-    rows.iter().map(|row| row.text.as_str()).collect()
-}
-
-/// Those that fit in so many rows of a screen, and a line that counts the rest.
-fn first_rows(rows: &[Row], room: usize) -> String {
-    let mut used = 0;
-    let fitting = rows.iter().take_while(|row| {
-        used += height(&row.text);
-        used <= room
-    });
-    let count = fitting.count();
-    match rows.len() - count {
-        0 => joined(rows),
-        more => format!("{}  … and {more} more\n", joined(&rows[..count])),
-    }
+fn counts<'a>(folders: impl Iterator<Item = &'a Path>) -> BTreeMap<&'a Path, usize> {
+    let mut counts = BTreeMap::new();
+    folders.for_each(|folder| *counts.entry(folder).or_default() += 1);
+    counts
 }
 
 /// In the order in which they are shown.

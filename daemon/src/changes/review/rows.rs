@@ -17,8 +17,8 @@ const BIG_FOLDER: usize = 5;
 
 pub struct Row {
     pub text: String,
-    /// Whether it takes something away. No crowd of other rows may push it out of sight.
-    pub removes: bool,
+    /// How many bytes it takes away, if it deletes, replaces or empties anything. No crowd may push it out of sight.
+    pub removes: Option<u64>,
 }
 
 pub struct Rows<'a> {
@@ -28,7 +28,8 @@ pub struct Rows<'a> {
 }
 
 impl Rows<'_> {
-    pub fn one(&self, ChangedFile { entry, source, verb, class, replaces }: &ChangedFile) -> Row {
+    pub fn one(&self, file: &ChangedFile) -> Row {
+        let ChangedFile { entry, source, verb, class, replaces } = file;
         let before = source.unwrap_or(entry).before.as_ref().filter(|_| *verb != Verb::Added);
         let after = entry.after.as_ref();
         let is_folder = after.or(before).is_some_and(|node| matches!(node.kind, Kind::Folder | Kind::Closed));
@@ -43,6 +44,9 @@ impl Rows<'_> {
             (None, Some(after)) if has_notable_mode(after) => notes.push(format!("mode {:o}", after.mode)),
             (Some(before), None) if before.size > 0 && before.kind != Kind::Link => notes.push(size(before.size)),
             _ => {}
+        }
+        if let Some((before, after)) = before.zip(after).filter(|_| file.loses_most()) {
+            notes.push(format!("{} → {}", size(before.size), size(after.size)));
         }
         if *verb == Verb::Touched {
             notes.push("only its time changes".into());
@@ -60,9 +64,10 @@ impl Rows<'_> {
         if let Class::Sensitive(danger) = class {
             notes.push(danger.to_string());
         }
-        let row = row(*verb, &format!("{from}{}{slash}", self.names.of(&entry.path)), &notes);
-        let is_emptied = before.zip(after).is_some_and(|(before, after)| before.size > 0 && after.size == 0);
-        Row { removes: row.removes || *replaces || is_emptied, ..row }
+        Row {
+            text: row(*verb, &format!("{from}{}{slash}", self.names.of(&entry.path)), &notes),
+            removes: removed(&[file]),
+        }
     }
 
     pub fn ignored(&self, file: &ChangedFile) -> Option<Ignored> {
@@ -80,11 +85,16 @@ impl Rows<'_> {
             groups.entry((file.verb, folder)).or_default().push(*file);
         }
         let rows = groups.into_iter().map(|((verb, folder), files)| {
-            let (count, bytes) = (counted(files.len(), "file"), total_size(&files));
-            let Some(folder) = folder else { return row(verb, &count, &[bytes, "ignored, so not shown".into()]) };
-            let is_whole = entry::find(self.entries, folder).is_some_and(|entry| !entry.stays());
-            let what = format!("{}{}/", if is_whole { "" } else { "in " }, self.names.of(folder));
-            row(verb, &what, &[count, bytes, "ignored, so not shown".into()])
+            let count = counted(files.len(), "file");
+            let notes = [count.clone(), total_size(&files), "ignored by git, so not shown".into()];
+            let text = match folder {
+                None => row(verb, &count, &notes[1..]),
+                Some(folder) => {
+                    let is_whole = entry::find(self.entries, folder).is_some_and(|entry| !entry.stays());
+                    row(verb, &format!("{}{}/", if is_whole { "" } else { "in " }, self.names.of(folder)), &notes)
+                }
+            };
+            Row { text, removes: removed(&files) }
         });
         rows.collect()
     }
@@ -108,12 +118,13 @@ impl Rows<'_> {
             let count = counted(files.len(), "file");
             match top {
                 None if verb == Verb::Touched && files.len() > BIG_FOLDER => {
-                    rows.push(row(verb, &count, &["only their times change".into()]));
+                    rows.push(Row { text: row(verb, &count, &["only their times change".into()]), removes: None });
                 }
                 Some(top) if files.len() > BIG_FOLDER => {
                     let from = source.map(|source| format!("{}/ → ", self.names.of(source))).unwrap_or_default();
                     let notes = [count, total_size(&files)];
-                    rows.push(row(verb, &format!("{from}{}/", self.names.of(top)), &notes));
+                    let text = row(verb, &format!("{from}{}/", self.names.of(top)), &notes);
+                    rows.push(Row { text, removes: removed(&files) });
                 }
                 _ => rows.extend(files.into_iter().map(|file| self.one(file))),
             }
@@ -122,10 +133,15 @@ impl Rows<'_> {
     }
 
     /// The outermost new or deleted folder that holds the path.
-    fn top_folder<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+    pub fn top_folder<'a>(&self, path: &'a Path) -> Option<&'a Path> {
         let is_whole = |folder: &&Path| entry::find(self.entries, folder).is_some_and(|entry| !entry.stays());
         path.ancestors().skip(1).take_while(is_whole).last()
     }
+}
+
+fn removed(files: &[&ChangedFile]) -> Option<u64> {
+    let removing = files.iter().filter(|file| file.verb == Verb::Deleted || file.replaces || file.loses_most());
+    removing.map(|file| file.entry.before.as_ref().map_or(0, |before| before.size)).reduce(u64::saturating_add)
 }
 
 fn total_size(files: &[&ChangedFile]) -> String {
@@ -141,9 +157,9 @@ fn has_notable_mode(new: &Node) -> bool {
     }
 }
 
-fn row(verb: Verb, what: &str, notes: &[String]) -> Row {
+fn row(verb: Verb, what: &str, notes: &[String]) -> String {
     let notes = if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) };
-    Row { text: format!("  {:<8} {what}{notes}\n", verb.to_string()), removes: verb == Verb::Deleted }
+    format!("  {:<8} {what}{notes}\n", verb.to_string())
 }
 
 fn noun(node: &Node) -> &'static str {

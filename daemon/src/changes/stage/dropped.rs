@@ -3,7 +3,6 @@
 use std::{
     fs, io,
     path::{Path, PathBuf},
-    time::SystemTime,
 };
 
 use super::{Stage, key, overlay, places::TMP};
@@ -68,9 +67,7 @@ impl Stage {
 
     /// For the rest of a turn whose earlier changes are settled: its `/tmp`, and what it wrote to toolchains.
     pub fn take_over(&mut self, earlier: &mut Self) -> io::Result<()> {
-        self.gone = std::mem::take(&mut earlier.gone);
-        let now = SystemTime::now();
-        self.gone.extend(earlier.dropped_files().into_iter().map(|file| (file.real, now)));
+        self.remember_dropped(earlier);
         self.make_folders()?;
         fs::rename(earlier.tmp(), self.tmp())?;
         let Some(rules) = earlier.rules.clone() else { return Ok(()) };

@@ -124,6 +124,16 @@ impl Stage {
         Ok((places, secrets))
     }
 
+    /// The paths that have closed, and hold changes that a view with these open could not leave out.
+    pub fn too_near(&self, open: &[PathBuf], scope: &Scope) -> Vec<PathBuf> {
+        let Some(rules) = &self.rules else { return Vec::new() };
+        let mut secrets = scope.secrets.clone();
+        secrets.opened.extend_from_slice(open);
+        let places = Places::of(scope, &secrets, &open.iter().cloned().collect(), &[], true);
+        let closed = rules.opened.iter().filter(|path| !open.iter().any(|open| path.starts_with(open)));
+        closed.filter(|path| places.would_overlay(path) && self.has_changes_in(path, &scope.project)).cloned().collect()
+    }
+
     /// The paths that were open only for an earlier call, and hold changes. The review needs those, and no others.
     fn close_again(&mut self, scope: &Scope, grants: &[&mut Grants]) -> BTreeSet<PathBuf> {
         // Any other process reads only what its grants list, whatever is mounted.

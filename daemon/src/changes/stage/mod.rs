@@ -108,9 +108,8 @@ pub struct Stage {
     is_unchecked: bool,
     #[serde(skip)]
     mentioned: BTreeSet<PathBuf>,
-    /// What the turn's earlier stages wrote and did not keep, each with when they were settled.
     #[serde(skip)]
-    gone: BTreeMap<PathBuf, SystemTime>,
+    gone: BTreeMap<PathBuf, not_kept::Gone>,
 }
 
 impl Stage {

@@ -3,6 +3,7 @@
 use std::{
     fs::{self, Metadata},
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use super::{Stage, overlay, places::TMP};
@@ -13,23 +14,54 @@ use crate::{
 };
 
 /// A path that the view has written, and where its content is staged.
-pub(super) struct Dropped {
-    pub real: PathBuf,
+struct Dropped {
+    real: PathBuf,
     staged: PathBuf,
     status: Metadata,
 }
 
+/// A path that an earlier stage of the turn wrote, and did not keep.
+#[derive(Clone, Copy)]
+pub(super) struct Gone {
+    since: SystemTime,
+    is_folder: bool,
+}
+
 impl Stage {
-    /// The first of these that would be missing, or older than the model saw it, when the command runs.
-    pub fn dropped_among(&self, inputs: &[OfferInput]) -> Option<PathBuf> {
-        let is_needed = |path: &Path| inputs.iter().any(|input| input.names(path));
+    pub(super) fn remember_dropped(&mut self, earlier: &mut Self) {
+        self.gone = std::mem::take(&mut earlier.gone);
+        let since = SystemTime::now();
+        for Dropped { real, status, .. } in earlier.dropped_files() {
+            self.gone.insert(real, Gone { since, is_folder: status.is_dir() });
+        }
+    }
+
+    /// One of these that would be missing, or older than the model saw it, when the command runs. The surest comes first.
+    pub fn dropped_among<'a>(&self, inputs: &'a [OfferInput]) -> Option<(PathBuf, &'a OfferInput)> {
+        let naming = |path: &Path, is_folder| {
+            let input = inputs.iter().filter(|input| input.names(path, is_folder)).max_by_key(|it| it.is_certain)?;
+            Some((path.to_owned(), input))
+        };
         let digest = |path: &Path| content::digest(path, &Progress::default()).ok();
         let differs = |file: &Dropped| file.status.is_dir() || digest(&file.staged) != digest(&file.real);
-        let staged = self.dropped_files().into_iter().find(|file| is_needed(&file.real) && differs(file));
+        let staged = self.dropped_files();
+        let staged =
+            staged.iter().filter_map(|file| naming(&file.real, file.status.is_dir()).filter(|_| differs(file)));
         // An earlier offer may have made it since.
         let is_older = |path: &Path, since| !path.symlink_metadata().is_ok_and(|real| change_time(&real) > since);
-        let gone = self.gone.iter().find(|(path, since)| is_needed(path) && is_older(path, **since));
-        staged.map(|file| file.real).or(gone.map(|(path, _)| path.clone()))
+        let gone = self
+            .gone
+            .iter()
+            .filter_map(|(path, gone)| naming(path, gone.is_folder).filter(|_| is_older(path, gone.since)));
+        staged.chain(gone).min_by_key(|(_, input)| !input.is_certain)
+    }
+
+    /// The by-products that settling this stage takes out of the view.
+    pub fn by_products(&self) -> Vec<PathBuf> {
+        let is_staged =
+            |real: &&PathBuf| self.staged_for(real).is_some_and(|staged| by_product::is_staged(&staged, real));
+        let mentioned = self.mentioned.iter().filter(|real| self.keeps(real) && !by_product::is_named(real));
+        mentioned.filter(is_staged).cloned().collect()
     }
 
     /// What the turn has left directly in its own `/tmp`, but for empty files and folders.
@@ -48,6 +80,8 @@ impl Stage {
         for root in self.layers.iter().filter(|root| rules.caches.contains(*root) && !rules.keeps_any_in(root)) {
             let mut files = Vec::new();
             walk(&self.upper(root), root, &mut files, |file| !is_cached(&file.real, root));
+            // The user has heard of those at an earlier review.
+            files.retain(|file| !self.gone.contains_key(&file.real));
             // One name stands for a whole new package.
             let top = |file: Dropped| {
                 let new = file.real.ancestors().take_while(|folder| folder.symlink_metadata().is_err()).last();
@@ -62,7 +96,7 @@ impl Stage {
     }
 
     /// In `/tmp`, in toolchains, in by-products and beside open paths.
-    pub(super) fn dropped_files(&self) -> Vec<Dropped> {
+    fn dropped_files(&self) -> Vec<Dropped> {
         let mut files = Vec::new();
         for root in self.layers.iter().filter(|root| *root != Path::new(TMP)) {
             let is_cache = self.rules.as_ref().is_some_and(|rules| rules.caches.contains(root));

@@ -21,8 +21,34 @@ use crate::{
     policy::change::{Change, Class, Danger, Judge, Outlook},
 };
 
-const SCRIPT_ENDINGS: &[&str] =
-    &[".sh", ".bash", ".zsh", ".fish", ".py", ".rb", ".pl", ".php", ".lua", ".mk", "/makefile", "/justfile"];
+/// Of files that something runs, with or without a NUL.
+const SCRIPT_ENDINGS: &[&str] = &[
+    ".sh",
+    ".bash",
+    ".zsh",
+    ".fish",
+    ".py",
+    ".rb",
+    ".pl",
+    ".php",
+    ".lua",
+    ".js",
+    ".cjs",
+    ".mjs",
+    ".jsx",
+    ".ts",
+    ".tsx",
+    ".mk",
+    ".cmake",
+    ".gradle",
+    ".c",
+    ".h",
+    ".cc",
+    ".cpp",
+    "makefile",
+    "justfile",
+    "/configure",
+];
 
 impl Survey {
     pub(super) fn classify(&mut self, progress: &Progress) {
@@ -79,14 +105,13 @@ impl Survey {
         if !has_nul && new.size <= MAX_DIFFED_BYTES {
             return None;
         }
-        // A shell runs a script whatever its size and bytes.
-        let is_script =
-            |text: &str| text.starts_with("#!") || ends_with_any(entry.path.as_os_str().as_bytes(), SCRIPT_ENDINGS);
+        let was_empty = entry.before.as_ref().is_none_or(|old| old.size == 0 || old.kind != Kind::File);
         let was_shown = entry.before.as_ref().is_some_and(|old| (1..=MAX_DIFFED_BYTES).contains(&old.size))
             && !before.is_empty()
             && !before.contains('\0');
-        let is_new_script = entry.before.is_none() && has_nul && after.as_deref().is_some_and(is_script);
-        (is_new_script || (was_shown && (has_nul || is_script(&before)))).then_some(Danger::Opaque)
+        let is_new_script = was_empty && has_nul && after.is_some_and(|after| is_script(&entry.path, new.mode, &after));
+        let is_opaque = is_new_script || (was_shown && (has_nul || is_script(&entry.path, new.mode, &before)));
+        is_opaque.then_some(Danger::Opaque)
     }
 
     /// Through a hard link, a later change to an ordinary file would reach one that needs more than a grant.
@@ -124,4 +149,20 @@ impl Survey {
         let before = if index.before.is_some() { Index::read(&index.path)?.listed() } else { HashSet::new() };
         Some(before.symmetric_difference(&after).map(|(name, _)| OsStr::from_bytes(name).into()).collect())
     }
+}
+
+/// A shell runs any file whose first line is text.
+fn is_script(path: &Path, mode: u32, text: &str) -> bool {
+    let is_text = |line: &str| !line.contains(|c: char| c.is_control() && !c.is_whitespace()) && !line.contains("\\x");
+    let starts_as_text = text.split_once('\n').is_some_and(|(first, _)| is_text(first));
+    text.starts_with("#!")
+        || (starts_as_text && mode & 0o100 != 0)
+        || (ends_with_any(path.as_os_str().as_bytes(), SCRIPT_ENDINGS) && !is_video(path, text))
+}
+
+/// An MPEG stream has TypeScript's ending, and starts with a `G` and a control character.
+fn is_video(path: &Path, text: &str) -> bool {
+    path.extension().is_some_and(|ending| ending == "ts")
+        && text.starts_with('G')
+        && text.bytes().take(8).any(|it| it < 0x20)
 }

@@ -30,7 +30,7 @@ pub fn read(file_name: &str, text: &str) -> Document {
     } else if text.trim_start().starts_with('{') {
         parsed = serde_json::from_str(text).ok().map(|tree| of_tree(&tree, ""));
     }
-    if parsed.is_none() && is_named(&["toml", "config"]) {
+    if parsed.is_none() && is_named(&["toml", "config", "tfvars"]) {
         parsed = toml::from_str(text).ok().map(|tree| of_tree(&tree, text));
     }
     if parsed.is_none() && is_named(&["yaml", "yml", "condarc", "mambarc", "config"]) {
@@ -41,7 +41,8 @@ pub fn read(file_name: &str, text: &str) -> Document {
 
 /// The comments are taken from `text`.
 fn of_tree(tree: &Value, text: &str) -> Document {
-    let comment = |line: &str| line.trim_start().strip_prefix('#').or(Some(line.split_once(" #")?.1)).map(String::from);
+    let comment =
+        |line: &str| line.trim_start().strip_prefix('#').or_else(|| Some(line.split_once(" #")?.1)).map(String::from);
     let mut document = Document { comments: text.lines().filter_map(comment).collect(), ..Document::default() };
     flatten("", tree, &mut document.settings);
     document
@@ -94,8 +95,18 @@ fn xml(text: &str) -> Document {
 fn lines(text: &str, spaced: bool) -> Document {
     let mut document = Document::default();
     let mut section = "";
+    // The name of the setting whose quotes are still open.
+    let mut unclosed: Option<(String, char)> = None;
     for written in text.lines().filter(|line| !line.trim().is_empty()) {
         let line = written.trim();
+        // A quote may be open by mistake, so the line is also read by itself.
+        if let Some((name, quote)) = unclosed.take() {
+            document.settings.push(Setting { name: name.clone(), value: line.trim_end_matches(quote).into() });
+            unclosed = Some((name, quote)).filter(|_| !line.contains(quote));
+        } else if let Some((name, rest)) = line.split_once('=').filter(|_| !line.starts_with(['#', ';'])) {
+            let is_open = |quote: &char| rest.trim_start().starts_with(*quote) && rest.matches(*quote).count() == 1;
+            unclosed = ['"', '\''].into_iter().find(is_open).map(|quote| (name.trim().into(), quote));
+        }
         if let Some(comment) = line.strip_prefix(['#', ';']) {
             document.comments.push(comment.into());
         } else if let Some(name) = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {

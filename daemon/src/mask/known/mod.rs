@@ -13,6 +13,8 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 /// A shorter value may be part of a longer word by chance.
 const MIN_WITHIN_A_WORD: usize = 8;
+const MIN_UNESCAPED: usize = 6;
+const MAX_PATH: usize = 512;
 /// The encodings of a shorter one match by chance, and a longer one is seldom encoded again.
 const ENCODED_LENGTHS: Range<usize> = 10..200;
 const ESCAPED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
@@ -21,40 +23,77 @@ const ESCAPED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').r
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Value {
     pub text: String,
-    /// For one that is too common by itself: the name that must stand before it.
-    after_name: Option<String>,
+    pub place: Place,
+}
+
+/// Where a value's text gives a secret away.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Place {
+    Anywhere,
+    /// After this name. By itself it is too common.
+    After(String),
+    /// The text is a file's name and a colon, as `git grep` puts them before a line. That line is the secret.
+    BeforeItsLine,
 }
 
 impl Value {
     fn anywhere(text: &str) -> Self {
-        Self { text: text.into(), after_name: None }
+        Self { text: text.into(), place: Place::Anywhere }
     }
 
-    /// As it is, and as programs print it in JSON, in a URL and in base64.
+    /// As it is written, as a program reads it, and as that prints it in JSON, in a URL and in base64.
     fn spellings(&self) -> Vec<Self> {
-        let mut texts = vec![self.text.clone()];
-        if self.after_name.is_none() {
-            texts.push(self.text.replace('\\', "\\\\").replace('"', "\\\""));
-            texts.push(utf8_percent_encode(&self.text, ESCAPED_IN_URLS).to_string());
+        if self.place != Place::Anywhere {
+            return vec![self.clone()];
         }
-        if self.after_name.is_none() && ENCODED_LENGTHS.contains(&self.text.len()) {
-            texts.extend((0..3).map(|offset| base64_within(&self.text, offset)));
+        let mut texts = Vec::new();
+        let unescaped =
+            ["\\\"", "\\'", "\\$", "\\\\", "$$"].iter().fold(self.text.clone(), |text, it| text.replace(it, &it[1..]));
+        for text in [self.text.clone(), unescaped].into_iter().filter(|text| text.len() >= MIN_UNESCAPED) {
+            texts.push(text.replace('\\', "\\\\").replace('"', "\\\""));
+            texts.push(utf8_percent_encode(&text, ESCAPED_IN_URLS).to_string());
+            if ENCODED_LENGTHS.contains(&text.len()) {
+                texts.extend((0..3).map(|offset| base64_within(&text, offset)));
+            }
+            texts.push(text);
         }
-        texts.into_iter().map(|text| Self { text, after_name: self.after_name.clone() }).collect()
+        texts.iter().map(|text| Self::anywhere(text)).collect()
     }
 
-    fn is_at(&self, text: &str, found: &Range<usize>) -> bool {
+    /// What to mask, given where its text was found.
+    fn secret_at(&self, text: &str, found: Range<usize>) -> Option<Range<usize>> {
         let (before, after) = (&text[..found.start], &text[found.end..]);
         let is_whole = !before.ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric);
-        match &self.after_name {
-            None => is_whole || self.text.len() >= MIN_WITHIN_A_WORD,
-            Some(name) => {
-                let filling = [' ', '\t', '"', '\'', '`'];
-                let named = before.trim_end_matches(filling).strip_suffix(['=', ':', '>']);
-                is_whole && named.is_some_and(|named| named.trim_end_matches(filling).ends_with(name))
+        match &self.place {
+            Place::Anywhere => Some(found).filter(|_| is_whole || self.text.len() >= MIN_WITHIN_A_WORD),
+            Place::After(name) => {
+                let is_filling = |c: char| " \t\"'`".contains(c);
+                let named = before.trim_end_matches(is_filling).strip_suffix(['=', ':', '>'])?;
+                Some(found).filter(|_| is_whole && named.trim_end_matches(is_filling).ends_with(name))
+            }
+            Place::BeforeItsLine => {
+                matched_line(before, after).map(|line| found.end + line.start..found.end + line.end)
             }
         }
     }
+}
+
+/// Where the content is in `after`, if this is `PATH:[NUMBER:]content`.
+fn matched_line(before: &str, after: &str) -> Option<Range<usize>> {
+    let path = before.bytes().rev().take(MAX_PATH).take_while(|byte| !byte.is_ascii_whitespace()).count();
+    let starts_its_line = path == before.len() || before.as_bytes()[before.len() - path - 1] == b'\n';
+    if !starts_its_line || !(path == 0 || before.ends_with(['/', ':'])) {
+        return None;
+    }
+    let line = after.split('\n').next()?;
+    let numbered = line.split_once(':').filter(|(number, _)| number.parse::<u32>().is_ok());
+    let content = numbered.map_or(line, |(_, content)| content);
+    // As in `.env: Permission denied` and `.env:3 has a fault`.
+    let is_a_message = line.starts_with(' ') || content.split([' ', ':']).next()?.parse::<u16>().is_ok();
+    // The values of settings are masked one by one.
+    let is_setting =
+        document::setting(content.trim_start_matches('#'), false).is_some_and(|(it, _)| !it.value.is_empty());
+    (!is_a_message && !is_setting && !content.trim().is_empty()).then(|| line.len() - content.len()..line.len())
 }
 
 /// The characters that the text alone decides, when it starts `offset` bytes into a group of three.
@@ -71,8 +110,8 @@ pub struct Known {
 }
 
 impl Known {
-    pub fn of(values: &BTreeSet<Value>) -> Result<Self, BuildError> {
-        let spellings = Vec::from_iter(BTreeSet::from_iter(values.iter().flat_map(Value::spellings)));
+    pub fn of<'a>(values: impl Iterator<Item = &'a Value>) -> Result<Self, BuildError> {
+        let spellings = Vec::from_iter(BTreeSet::from_iter(values.flat_map(Value::spellings)));
         if spellings.is_empty() {
             return Ok(Self::default());
         }
@@ -85,6 +124,6 @@ impl Known {
 
     pub(super) fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
         let found = self.finder.iter().flat_map(move |finder| finder.find_overlapping_iter(text));
-        found.filter(|it| self.spellings[it.pattern()].is_at(text, &it.range())).map(|it| it.range())
+        found.filter_map(|it| self.spellings[it.pattern()].secret_at(text, it.range()))
     }
 }

@@ -8,7 +8,7 @@ use crate::mask::Masker;
 /// With `*` for each mask.
 fn masked(file_name: &str, content: &str, text: &str) -> String {
     let mut masker = Masker::default();
-    masker.learn(Arc::new(Known::of(&values::in_file(file_name, content).into_iter().collect()).unwrap()));
+    masker.learn(Arc::new(Known::of(values::in_file(file_name, content).iter()).unwrap()));
     masker.all(text.into()).text.replace(crate::domain::marker::MASK, "*")
 }
 
@@ -27,6 +27,9 @@ fn a_value_is_masked_wherever_it_stands() {
         ("secrets.yaml", "smtp:\n  login: >-\n    plum-otter-7731\n"),
         ("credentials.json", r#"{"a":{"b":["plum-otter-7731"]}}"#),
         ("prod.tfvars", "admin = \"plum-otter-7731\""),
+        ("prod.tfvars", "users = { bob = \"plum-otter-7731\" }"),
+        (".env", "DB=Server=db;Password=plum-otter-7731;Pooling=true"),
+        (".env", "A_PASSWORD=\"first line\nplum-otter-7731\"\nB=1"),
         ("settings.xml", "<a><value>plum-otter-7731</value></a>"),
     ] {
         assert_eq!(masked(file_name, content, "as xplum-otter-7731, then"), "as x*, then", "{content}");
@@ -37,6 +40,7 @@ fn a_value_is_masked_wherever_it_stands() {
 fn it_is_masked_as_programs_encode_it() {
     let content = "DB_PASSWORD='pl\"um/ot ter7'";
     assert_eq!(masked(".env", content, r#"pl\"um/ot ter7 pl%22um%2Fot%20ter7"#), "* *");
+    assert_eq!(masked(".env", r#"A_PASSWORD="plum\$ot\"ter8""#, r#"plum$ot"ter8"#), "*");
     for user in ["a:", "ab:", "abc:"] {
         let left = masked(".env", content, &STANDARD.encode(format!("{user}pl\"um/ot ter7\n")));
         assert!(left.contains('*') && left.len() <= 12, "{left}");
@@ -62,6 +66,38 @@ fn a_short_value_is_masked_only_after_its_name() {
     );
     let elsewhere = "the shop has 4821 rows on db1.corp.test, and DB_PW=shopping";
     assert_eq!(masked(".env", content, elsewhere), elsewhere);
+}
+
+#[test]
+fn no_value_of_a_file_that_is_printed_whole_gets_through() {
+    for (file_name, content, shown) in [
+        (".env", "A_PW=/Xk29.plumq\nPASSCODE=774411\nSEED=velvet\nLOGIN=otter", "A_PW=*\nPASSCODE=*\nSEED=*\nLOGIN=*"),
+        ("secrets.yaml", "login: walrus-teapot\nlive: \"gecko lantern\"", "login: *\nlive: \"*\""),
+        (".vault_pass", "correct-horse", "*"),
+        ("db_password.txt", "Admin@2025!", "*"),
+    ] {
+        assert_eq!(masked(file_name, content, content), shown);
+    }
+}
+
+#[test]
+fn a_line_that_a_search_finds_in_one_is_masked_by_its_path() {
+    let found = "HEAD:secrets/smtp.txt:1:otter\nsecrets/smtp.txt:otter";
+    assert_eq!(masked("smtp.txt", "otter", found), "HEAD:secrets/smtp.txt:1:*\nsecrets/smtp.txt:*");
+    let other =
+        "grep: a/smtp.txt: Permission denied\nsmtp.txt: text\nsmtp.txt:3 is odd\nold-smtp.txt:otter\nsee smtp.txt:a";
+    assert_eq!(masked("smtp.txt", "otter", other), other);
+}
+
+#[test]
+fn a_name_from_the_code_is_not_masked_in_the_code() {
+    let names = "customerId gpt-4o-mini bert-base-uncased utf8mb4_unicode_ci argon2id X-Auth-Token uploads/v2/images \
+        claude-3-5-20241022 aes-256-gcm inventory-service";
+    let settings =
+        "PARTITION_KEY DEPLOYMENT TOKENIZER COLLATION PASSWORD_HASHER TOKEN_HEADER PREFIX LLM CIPHER DB_PASSWORD";
+    let lines = settings.split(' ').zip(names.split(' ')).map(|(setting, name)| format!("{setting}={name}\n"));
+    let content = lines.collect::<String>() + "DB_NAME=inventory-service";
+    assert_eq!(masked(".env", &content, names), names);
 }
 
 #[test]

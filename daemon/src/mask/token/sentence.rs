@@ -1,4 +1,4 @@
-//! `my password is SECRET`, where the secret does not look like a word.
+//! `my password is SECRET` or `with password SECRET`, where the secret does not look like a word.
 
 use std::{ops::Range, sync::LazyLock};
 
@@ -6,7 +6,7 @@ use regex::Regex;
 
 use crate::mask::{pattern, value};
 
-static STATEMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i-u)pass(?:word|phrase) is:? [!-~]+"));
+static STATEMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i-u)pass(?:word|phrase) (?:is:? |to )?[!-~]+"));
 
 const MIN_LENGTH: usize = 6;
 /// As in `the password is base64-encoded`, or `is 12-characters long`.
@@ -19,7 +19,12 @@ pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
         let opened = word.trim_start_matches(['"', '\'', '`']);
         let secret = opened.trim_end_matches(['"', '\'', '`', '.', ',', ';', ':', '?', ')']);
         let start = found.end() - opened.len();
-        is_secret(secret).then_some(start..start + secret.len())
+        // Without "is" the next word is often something else, as in `password v2.1` or `password db_user1`.
+        let is_stated = found.as_str().to_ascii_lowercase().contains(" is");
+        let is_mixed = secret.contains(char::is_uppercase) && secret.contains(char::is_lowercase);
+        let is_likely = is_stated
+            || (is_mixed && value::has_letter_and_digit(secret) && !secret.contains(['(', '=', '/', '_', '.']));
+        (is_likely && is_secret(secret)).then_some(start..start + secret.len())
     })
 }
 

@@ -120,6 +120,7 @@ fn a_question_loses_its_password() {
         why does mysql -p«heron» fail
         why does mongosh -u bob -p «heron» fail
         my password is «hunter2», is it weak?
+        log in with password «Zq8!kettle», and set the password to «Zq8kettle22»
         The wifi password is \"«P@ssword»\".",
     );
 }
