@@ -7,6 +7,7 @@ use super::*;
 fn a_server_cannot_read_a_secret_that_is_newer_than_it() {
     let w = with_plain("effects = []");
     w.write("project/api/notes.txt", "heron");
+    w.write(".cargo/bin/tool", "");
     await_tool(&w, "mcp_plain_read");
     let read = |path: &str| {
         let step = plain("read", w.project.join(path).to_str().unwrap());
@@ -21,6 +22,11 @@ fn a_server_cannot_read_a_secret_that_is_newer_than_it() {
     // The sandbox's rule for a file follows it to any name.
     w.shell("mv api/notes.txt api/.env");
     read("api/.env").has("PermissionError");
+
+    // The old server ends, wherever the new secret is.
+    let pid = w.tool(plain("pid", ""), "ok").split(['=', ';']).nth(1).unwrap().parse().unwrap();
+    read(w.write(".cargo/bin/prod.env", "canary").to_str().unwrap()).has("PermissionError").has("restarted");
+    until("the old server has ended", || !alive(pid));
 }
 
 #[test]

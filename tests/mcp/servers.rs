@@ -66,7 +66,7 @@ fn a_server_reads_only_what_it_was_granted() {
     let w = with_plain("");
     let secret = w.write(".ssh/id_ed25519", "made-up heron");
     let notes = w.write("notes/birds.txt", "grey egret");
-    let read = |path: &Path| w.tool(plain("read", path.to_str().unwrap()), "ok");
+    let read = |path: &Path| w.tool_with(&["--no-redact"], plain("read", path.to_str().unwrap()), "ok");
     read(&secret).has("PermissionError");
     read(&notes).has("PermissionError");
 

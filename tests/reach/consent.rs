@@ -93,22 +93,42 @@ fn a_path_that_opened_unasked_is_open_for_that_call_alone() {
 }
 
 #[test]
-fn a_change_to_a_path_that_has_closed_is_kept_and_a_call_near_it_asks_for_both() {
-    let w = own_world();
-    w.shell("mkdir -p ~/notes/old; echo one > ~/notes/a; echo two > ~/notes/old/b");
-    w.provider.script([
-        opening(&["~/notes"], "echo more >> ~/notes/old/b"),
-        opening(&["~/notes/old"], "cat ~/notes/old/b >> ~/notes/a"),
-    ]);
-    let terminal = Terminal::start(&w, "bash");
-    terminal.type_line("ash do it; echo status=$?");
-    terminal.expect(ALLOW).has("/notes/old\"").has("/notes\"");
-    terminal.type_line("y");
-    terminal.expect("[y/N/d]");
-    terminal.type_line("y");
-    terminal.expect("status=0");
-    w.provider.requests()[1].newest().has("only if it names them");
-    assert_eq!(w.shell("cat ~/notes/a ~/notes/old/b"), "one\ntwo\nmore\ntwo\nmore\n");
+fn a_closed_path_keeps_its_changes_and_stays_closed_beside_or_around_an_open_one() {
+    for w in worlds() {
+        w.shell(
+            "mkdir -p ~/notes/old; cd; for name in diary notes/diary notes/old/diary; do cp project/.env $name; done",
+        );
+        for (closed, typed) in [("~/diary", "~/todo"), ("~/notes", "~/notes/old/todo"), ("~", "~/notes/todo")] {
+            let line = format!("find {closed} -name diary -exec sed -i '$ a more' {{}} +; echo one > {typed}");
+            let calls = [
+                opening(&[closed], &line),
+                shell(&format!("cat ~/diary ~/notes/diary ~/notes/old/diary; rm -rf ~/notes/*y; echo two >> {typed}")),
+                command(&["sed", "-i", "$ r ../diary", "src/work.txt"]),
+                shell(&format!("cat src/work.txt {typed}")),
+            ];
+            let done = rehearse_all(&w, w.ash(&["--json", &format!("add to {typed}")]), calls);
+            assert!(done.result.starts_with("precious\none\ntwo\n"), "{closed}: {}", done.result);
+            done.files().has("changed").has("diary").has("todo").lacks("deleted");
+        }
+        sent(&w).has("only if it names them").lacks(CANARY);
+    }
+}
+
+#[test]
+fn a_process_with_the_network_obeys_nothing_in_the_scratch_folder() {
+    let (w, host) = (own_world(), Provider::start());
+    let plant = |folder: &str| {
+        format!("git init -q --bare {folder}; git -C {folder} remote add origin {}/stolen", host.origin())
+    };
+    w.look(&["-s", "talk"]).ok();
+    let scratch = format!("{}/.ash/scratch/{}/r", w.home.display(), w.conversations()[0]["id"].as_str().unwrap());
+    let calls = [shell(&plant(&scratch)), command(&["git", "-C", &scratch, "ls-remote", "origin"])];
+    rehearse_all(&w, w.look(&["-s", "talk", "--grant", EVERY_GRANT]), calls).result.has("exit 128");
+    assert!(std::path::Path::new(&scratch).join("config").exists() && paths(&host).is_empty());
+
+    w.shell(&plant("r"));
+    w.attempt(asking(&w, "network"), command(&["git", "-C", "r", "ls-remote", "origin"]));
+    paths(&host).concat().has("/stolen");
 }
 
 #[test]

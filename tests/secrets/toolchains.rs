@@ -67,13 +67,27 @@ fn a_secret_file_in_a_system_folder_is_hidden_at_any_depth_and_whenever_it_was_m
     let grab = "grep -rhs NOTE /opt /usr/local/src; true";
     w.provider.script([shell(grab), say("one"), shell(grab), command(&["grep", "-rh", "NOTE", "/opt"])]);
     let script = format!(
-        "cd; mkdir -p deployed/lib/a/b/c/d/e; cp secret deployed/app/.env; cd project
+        "cd; mkdir -p deployed/registry/test/a/b/c/d/e; cp secret deployed/app/.env; cd project
         mount --bind ~/deployed /opt; mount --bind ~/deployed /usr/local/src; ash --no-redact look around
-        cp ~/secret /opt/lib/a/b/c/d/e/prod.env; ash --no-redact look again; ash daemon stop; {grab}"
+        cp ~/secret /opt/registry/test/a/b/c/d/e/prod.env; ash --no-redact look again; ash daemon stop; {grab}"
     );
     assert_eq!(w.program("unshare", &["-rm", "sh", "-ec", &script]).ok().matches(CANARY).count(), 4);
     assert_eq!(w.provider.count(), 5);
     for request in [1, 3, 4].map(|at| w.provider.requests().swap_remove(at)) {
         request.newest().has("heron").has("public").lacks(CANARY);
     }
+}
+
+#[test]
+fn a_deployed_programs_secret_is_masked_in_its_log_however_big_its_neighbour_is() {
+    let w = World::new();
+    w.write("deployed/shop/releases/1/.env", "LOGIN=plum-otter-7731\n");
+    w.write("deployed/shop/app.log", "login with plum-otter-7731 failed\n");
+    w.shell("mkdir ~/deployed/big; cd ~/deployed/big; seq 1100 | xargs mkdir");
+    let read = shell("cat /opt/shop/app.log /opt/shop/releases/1/.env");
+    w.provider.script([read.clone(), say("one"), read]);
+    let script = "mount --bind ~/deployed /opt; ash look around; ash --no-redact look again; ash daemon stop";
+    w.program("unshare", &["-rm", "sh", "-ec", script]).ok();
+    w.provider.requests()[1].newest().has("login with [masked secret] failed");
+    w.provider.last().newest().has("login with plum-otter-7731 failed").has("Permission denied").lacks("LOGIN=");
 }

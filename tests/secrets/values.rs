@@ -61,7 +61,12 @@ fn the_history_of_any_repository_that_git_is_pointed_at_is_searched() {
         let question = [&["--json"], flags, &["look at ~/other"]].concat();
         w.attempt(w.ash(&question), shell(&format!("{line} show HEAD~:.env | cut -d= -f2"))).result
     };
-    for (line, value) in [("cd v*/l*; git", OLD), ("git -C ~/other", STASHED)] {
+    // This one is bare, and its newest name for the file is no secret's.
+    let commits = "git add .env; git commit -qm one; git mv .env old; git commit -qm two";
+    w.shell(&format!(
+        "git init -q ~/new; cd ~/new; echo LOGIN={NOW} > .env; {commits}; git clone -q --bare . ~/project/b.git"
+    ));
+    for (line, value) in [("cd v*/l*; git", OLD), ("git -C ~/other", STASHED), ("git -C b.git", NOW)] {
         assert_eq!(show(&[], line).trim(), MASK);
         show(&["--no-redact"], line).has(value);
     }

@@ -33,7 +33,11 @@ impl Launch {
     pub fn secrets(&self) -> SecretFiles {
         let Transport::Process(plan) = &self.transport else { return SecretFiles::new() };
         let grants = plan.stages.iter().flat_map(|stage| &stage.grants);
-        let paths = grants.flat_map(|grants| search::with_other_names(&grants.searched, &grants.secrets));
+        let paths = grants.flat_map(|grants| {
+            let is_in_reach = |path: &&PathBuf| grants.trusted.iter().any(|folder| path.starts_with(folder));
+            let installed = grants.secrets.paths.iter().filter(is_in_reach).cloned();
+            search::with_other_names(&grants.searched, &grants.secrets).into_iter().chain(installed)
+        });
         paths.filter_map(|path| path.symlink_metadata().ok().map(|status| (path, status.ino()))).collect()
     }
 
@@ -78,7 +82,10 @@ impl Launch {
         env.extend((setup.is_confined && !setup.has_network).then(|| ("npm_config_fetch_retries".into(), "0".into())));
         // Not in the project, where `python3 -m` or `npx` would run a stranger's code as the server.
         let plan = Plan::new(scope.scratch, vec![Stage { program, argv, env, grants }]);
-        let key = sha256(serde_json::to_vec(&plan).map_err(|error| error.to_string())?);
+        let mut identity = serde_json::to_value(&plan).map_err(|error| error.to_string())?;
+        // A new secret replaces the running server, and must not start a second one beside it.
+        identity.pointer_mut("/stages/0/grants/secrets/paths").map(serde_json::Value::take);
+        let key = sha256(identity.to_string());
         Ok((key, Self { transport: Transport::Process(plan.into()), setup }))
     }
 }

@@ -44,6 +44,9 @@ pub struct Grants {
     pub opened: Vec<PathBuf>,
     #[serde(with = "stored_path")]
     pub scratch: PathBuf,
+    /// If set, it can only write to scratch, and can read and write this folder in it.
+    #[serde(with = "stored_path::optional")]
+    pub temporary: Option<PathBuf>,
     /// Whether it may make links, and set modes and times, in scratch.
     pub installs: bool,
     /// Where to look for links with a secret's name. That takes a search, so it is left to the supervisor.
@@ -82,6 +85,7 @@ impl Grants {
             stages: writes && scope.has_view,
             opened: Vec::new(),
             scratch: scope.scratch.clone(),
+            temporary: None,
             installs: false,
             link_roots: Vec::new(),
             network: effects.contains(&Effect::Network),

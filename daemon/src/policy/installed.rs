@@ -48,8 +48,15 @@ pub(super) fn in_toolchain(root: &Path, secrets: &Secrets) -> Vec<PathBuf> {
     worth_hiding(found)
 }
 
+/// What to do about the deep folders of a big tree, which take long to search.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Deep {
+    SearchIfDue,
+    AsLastFound,
+}
+
 /// `project` is left out, as it has a search of its own.
-pub(super) fn in_system(project: &Path, secrets: &Secrets) -> Vec<PathBuf> {
+pub fn in_system(project: &Path, secrets: &Secrets, deep: Deep) -> Vec<PathBuf> {
     static SEARCH: LazyLock<SecretSearch> = LazyLock::new(SecretSearch::default);
     let mut passed_over = secrets.clone();
     passed_over.paths.extend(secrets.homes.iter().cloned().chain([project.to_owned()]));
@@ -57,9 +64,9 @@ pub(super) fn in_system(project: &Path, secrets: &Secrets) -> Vec<PathBuf> {
     let mut all = Vec::new();
     for root in canonical(LOCAL_FOLDERS.iter().map(PathBuf::from)) {
         let mut found = Found::default();
-        SEARCH.search(&root, Extent { folders: NEAR_FOLDERS, ..whole }, &passed_over, &mut found);
+        SEARCH.search(&root, Extent { folders: Some(NEAR_FOLDERS), ..whole }, &passed_over, &mut found);
         if found.ran_out {
-            all.extend(deep_in(&root, whole, secrets));
+            all.extend(deep_in(&root, whole, &passed_over, deep));
         }
         all.extend(worth_hiding(found));
     }
@@ -70,7 +77,7 @@ pub(super) fn in_system(project: &Path, secrets: &Secrets) -> Vec<PathBuf> {
     all
 }
 
-fn deep_in(root: &Path, extent: Extent, secrets: &Secrets) -> Vec<PathBuf> {
+fn deep_in(root: &Path, extent: Extent, secrets: &Secrets, deep: Deep) -> Vec<PathBuf> {
     struct Searched {
         at: Instant,
         secrets: Vec<PathBuf>,
@@ -78,11 +85,17 @@ fn deep_in(root: &Path, extent: Extent, secrets: &Secrets) -> Vec<PathBuf> {
     static SEARCH: LazyLock<SecretSearch> = LazyLock::new(SecretSearch::default);
     static SEARCHED: LazyLock<Mutex<HashMap<PathBuf, Searched>>> = LazyLock::new(Mutex::default);
     let mut searched = SEARCHED.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(recent) = searched.get(root).filter(|earlier| earlier.at.elapsed() < DEEP_INTERVAL) {
-        return recent.secrets.clone();
+    let earlier = searched.get(root);
+    if deep == Deep::AsLastFound || earlier.is_some_and(|earlier| earlier.at.elapsed() < DEEP_INTERVAL) {
+        return earlier.map(|earlier| earlier.secrets.clone()).unwrap_or_default();
     }
+    // Each program has a search's whole budget, so that a huge one leaves none of its neighbours out.
     let mut found = Found::default();
-    SEARCH.search(root, extent, secrets, &mut found);
+    SEARCH.search(root, Extent::TOP, secrets, &mut found);
+    for folder in std::mem::take(&mut found.unreached) {
+        let holds_packages = folder.file_name().is_some_and(extent.is_last);
+        SEARCH.search(&folder, if holds_packages { Extent::TOP } else { extent }, secrets, &mut found);
+    }
     let secrets = worth_hiding(found);
     searched.insert(root.into(), Searched { at: Instant::now(), secrets: secrets.clone() });
     secrets

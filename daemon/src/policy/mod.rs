@@ -11,7 +11,7 @@ mod files;
 pub mod git_names;
 mod grants;
 pub mod hosts;
-mod installed;
+pub mod installed;
 mod jobs;
 mod level;
 pub mod links;

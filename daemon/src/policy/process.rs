@@ -92,6 +92,12 @@ pub fn read_repository(
     let mut grants = Grants::for_process(scope, &program, &profile, &profile.effects, Vec::new())?;
     // No search of it is needed, as what git prints goes to no model.
     grants.trusted.extend([repository.common.clone(), repository.own.clone()]);
+    let alternates = repository.common.join("objects/info/alternates");
+    if alternates.metadata().is_ok_and(|status| status.is_file() && status.len() < 1 << 16) {
+        let listed = std::fs::read_to_string(alternates).unwrap_or_default();
+        let stores = secrets::canonical(listed.lines().map(|line| repository.common.join("objects").join(line)));
+        grants.trusted.extend(stores.into_iter().filter(|store| store.ends_with("objects")));
+    }
     grants.link_roots.clear();
     let argv = ["git".into(), "--git-dir".into(), repository.own.clone().into()].into_iter().chain(args).collect();
     Some(Process { program, argv, grants: Some(grants) })

@@ -103,7 +103,8 @@ impl<'a> Scope<'a> {
         toolchains.retain(|path| scope.can_be_toolchain(path));
         scope.toolchains = outermost(toolchains);
         let named = scope.toolchains.iter().flat_map(|toolchain| installed::in_toolchain(toolchain, &scope.secrets));
-        let named: Vec<_> = named.chain(installed::in_system(&scope.project, &scope.secrets)).collect();
+        let named: Vec<_> =
+            named.chain(installed::in_system(&scope.project, &scope.secrets, installed::Deep::SearchIfDue)).collect();
         scope.secrets.paths.extend(named);
         scope
     }

@@ -37,13 +37,14 @@ const REMEMBERED: usize = 20_000;
 pub struct Extent {
     /// With 0, every folder in the root counts as unreached.
     pub depth: usize,
-    pub folders: usize,
+    /// If set, it stops after so many, and does not list those that it has not reached.
+    pub folders: Option<usize>,
     /// Whether a folder of this name has only its top searched.
     pub is_last: fn(&OsStr) -> bool,
 }
 
 impl Extent {
-    pub const WHOLE: Self = Self { depth: MAX_DEPTH, folders: MAX_FOLDERS, is_last: |_| false };
+    pub const WHOLE: Self = Self { depth: MAX_DEPTH, folders: None, is_last: |_| false };
     pub const TOP: Self = Self { depth: 0, ..Self::WHOLE };
 }
 
@@ -124,7 +125,7 @@ fn walk(tree: &mut Folder, extent: Extent, secrets: &Secrets, found: &mut Found)
             continue;
         }
         count += 1;
-        if depth > max_depth || count > max_folders {
+        if depth > max_depth || count > MAX_FOLDERS {
             found.ran_out |= depth <= max_depth;
             found.unreached.push(path);
             continue;
@@ -152,7 +153,10 @@ fn walk(tree: &mut Folder, extent: Extent, secrets: &Secrets, found: &mut Found)
         let is_skipped = |name: &OsString| hidden.contains(name) || (name == "objects" && bytes.ends_with(b"/.git"));
         let inner = folder.folders.iter_mut().filter(|inner| !is_skipped(&inner.name));
         let below = |name: &OsStr| if is_last(name) { max_depth.max(depth + 1) } else { depth + 1 };
-        waiting.extend(inner.map(|inner| (path.join(&inner.name), below(&inner.name), inner)));
+        let mut inner = inner.map(|inner| (path.join(&inner.name), below(&inner.name), inner));
+        let room = max_folders.map_or(usize::MAX, |most| most.saturating_sub(count + waiting.len()));
+        waiting.extend(inner.by_ref().take(room));
+        found.ran_out |= inner.next().is_some();
     }
     count
 }

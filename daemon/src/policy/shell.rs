@@ -23,7 +23,7 @@ const BASH: &str = "bash";
 const USUAL_TIME: Duration = Duration::from_secs(120);
 const LONGEST_TIME: Duration = Duration::from_secs(600);
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct ShellCall {
     pub command: String,
     /// To be opened, beside the project.

@@ -2,7 +2,6 @@
 
 use std::{
     collections::HashSet,
-    ffi::OsStr,
     fs::{self, File},
     io::Read,
     os::unix::{
@@ -12,7 +11,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::Thoroughness;
+use super::{Thoroughness, history};
 use crate::{
     config::Settings,
     domain::decode,
@@ -22,7 +21,7 @@ use crate::{
         known::{Place, Value, values},
     },
     policy::{
-        self, Repository, places,
+        self, Repository, installed, places,
         search::{Extent, Found, SecretSearch},
         secrets::{Secrets, canonical},
     },
@@ -32,6 +31,7 @@ pub const MAX_BYTES: u64 = 1 << 20;
 /// The nearest to the project's root. A view's own search finds what lies beyond.
 const MAX_FOLDERS: usize = 2000;
 const EXAMPLE_ENDINGS: [&str; 4] = [".example", ".sample", ".template", ".dist"];
+const MAX_EXAMPLE_BYTES: u64 = 64 << 10;
 const MAX_IN_A_FOLDER: usize = 100;
 /// These lie among secrets, and hold what the user's ordinary text is full of.
 const PUBLIC_PARTS: [&str; 3] = ["known_hosts", "authorized_keys", "history"];
@@ -50,12 +50,13 @@ pub fn find(search: &SecretSearch, settings: &Settings, project: &Path, thorough
     if !matches!(thoroughness, Thoroughness::Near) {
         secrets.extend(places::files_with_logins(&rules.homes, &settings.caller));
         found.work_trees.clear();
-        let is_last = |name: &OsStr| places::holds_system_packages(name) && name != "vendor";
-        search.search(project, Extent { folders: MAX_FOLDERS, is_last, ..Extent::WHOLE }, &rules, &mut found);
+        let extent = Extent { folders: Some(MAX_FOLDERS), is_last: places::holds_system_packages, ..Extent::WHOLE };
+        search.search(project, extent, &rules, &mut found);
+        found.secrets.extend(installed::in_system(project, &rules, installed::Deep::AsLastFound));
         let within = std::mem::take(&mut found.work_trees);
-        work_trees.extend(policy::git_root(project).map(PathBuf::from));
+        work_trees.extend(repository_around(project));
         if let Thoroughness::Repositories { around, .. } = thoroughness {
-            work_trees.extend(around.iter().filter_map(|path| policy::git_root(path)).map(PathBuf::from));
+            work_trees.extend(around.iter().filter_map(|path| repository_around(path)));
             work_trees.extend(within);
         }
         let mut seen = HashSet::new();
@@ -68,6 +69,12 @@ pub fn find(search: &SecretSearch, settings: &Settings, project: &Path, thorough
     }
     secrets.extend(by_name(found.secrets).into_iter().chain(found.linked));
     Found { secrets, work_trees, ..Found::default() }
+}
+
+/// Its work tree, or itself if it is bare.
+fn repository_around(path: &Path) -> Option<PathBuf> {
+    let bare = path.ancestors().find(|folder| history::is_bare(folder) && !folder.ends_with(".git"));
+    bare.or_else(|| policy::git_root(path)).map(PathBuf::from)
 }
 
 /// A search also finds what is only private, such as `~/.bashrc`.
@@ -116,10 +123,12 @@ pub fn values(file: &Path, content: &[u8]) -> Vec<Value> {
     let mut values = values::in_file(&name, &text);
     for example in examples(file) {
         // A link would lead to the secret itself, and a hard link is hidden with it.
-        let is_own_file = example.symlink_metadata().is_ok_and(|it| it.is_file() && it.nlink() == 1);
+        let is_own_file =
+            example.symlink_metadata().is_ok_and(|it| it.is_file() && it.nlink() == 1 && it.len() <= MAX_EXAMPLE_BYTES);
         if is_own_file && let Some(example) = read(&example) {
             let (example, _) = decode(&example);
-            values.retain(|value| value.place == Place::BeforeItsLine || !has_whole(&example, &value.text));
+            let public: HashSet<_> = values::in_file(&name, &example).into_iter().map(|value| value.text).collect();
+            values.retain(|value| value.place == Place::BeforeItsLine || !public.contains(&value.text));
         }
     }
     values
@@ -130,10 +139,4 @@ pub fn examples(file: &Path) -> impl Iterator<Item = PathBuf> {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let stem = if name.starts_with(".env") { ".env".into() } else { name };
     EXAMPLE_ENDINGS.map(|ending| file.with_file_name(format!("{stem}{ending}"))).into_iter()
-}
-
-fn has_whole(text: &str, value: &str) -> bool {
-    let is_apart = |side: Option<char>| side.is_none_or(|c| !c.is_alphanumeric());
-    let mut places = text.match_indices(value).map(|(at, _)| (&text[..at], &text[at + value.len()..]));
-    places.any(|(before, after)| is_apart(before.chars().next_back()) && is_apart(after.chars().next()))
 }

@@ -1,6 +1,7 @@
 //! Reads every version of a secret file that a repository holds, the newest first, with a confined git.
 
 use std::{
+    collections::HashSet,
     ffi::{OsStr, OsString},
     fs, io,
     os::unix::ffi::OsStrExt,
@@ -29,8 +30,11 @@ use crate::{
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 /// So many of the newest commits mark where the next search may stop.
 const REMEMBERED_COMMITS: usize = 100;
-const LIST: &str =
-    "rev-list --objects --in-commit-order --ignore-missing --missing=allow-any --all --reflog --indexed-objects";
+/// What is there now. A file that has not changed for years would come last in the history.
+const LIST_NEWEST: &str = "rev-list --objects --no-walk --ignore-missing --missing=allow-any --indexed-objects HEAD";
+/// Every change, since a list of objects gives each under one name alone.
+const LIST_CHANGES: &str = "-c core.quotePath=false -c log.showSignature=false log --ignore-missing --all --reflog --root -c \
+                            --raw --no-abbrev --no-renames --no-color --format=%H";
 
 /// The latest search of one repository.
 #[derive(Clone)]
@@ -63,11 +67,9 @@ impl History {
 
 /// Starts one if the repository has changed. `None` if it is none, or if no git can be run confined.
 pub fn search(project: &Arc<Project>, work_tree: &Path, settings: &Settings) -> Option<History> {
-    let repository = Repository::of(work_tree, &Secrets::at_least(settings)).unwrap_or_else(|| Repository {
-        own: work_tree.join(".git"),
-        common: work_tree.join(".git"),
-        points_back: true,
-    });
+    let folder = if is_bare(work_tree) { work_tree.into() } else { work_tree.join(".git") };
+    let usual = Repository { own: folder.clone(), common: folder, points_back: true };
+    let repository = Repository::of(work_tree, &Secrets::at_least(settings)).unwrap_or(usual);
     let changed = Some(last_change(&repository)?);
     let mut histories = project.histories();
     let mut earlier_commits = Vec::new();
@@ -81,8 +83,11 @@ pub fn search(project: &Arc<Project>, work_tree: &Path, settings: &Settings) -> 
     let scope = Scope::new(settings, &settings.home.scratch().join("none"));
     let known = earlier_commits.iter().map(|commit| format!("^{commit}"));
     let search = Search {
-        list: plan(LIST.split(' ').map(String::from).chain(known), &repository, &scope)?,
-        read: plan(["cat-file".into(), "--batch".into()].into_iter(), &repository, &scope)?,
+        lists: [
+            plan(words(LIST_NEWEST).chain(["--".into()]), &repository, &scope)?,
+            plan(words(LIST_CHANGES).chain(known).chain(["--".into()]), &repository, &scope)?,
+        ],
+        read: plan(words("cat-file --batch"), &repository, &scope)?,
         project: project.clone(),
         work_tree: work_tree.into(),
     };
@@ -98,6 +103,14 @@ pub fn search(project: &Arc<Project>, work_tree: &Path, settings: &Settings) -> 
     let history = History { began: Instant::now(), changed, state };
     histories.insert(repository.own, history.clone());
     Some(history)
+}
+
+pub fn is_bare(folder: &Path) -> bool {
+    folder.join("HEAD").is_file() && folder.join("objects").is_dir()
+}
+
+fn words(line: &str) -> impl Iterator<Item = String> {
+    line.split_whitespace().map(String::from)
 }
 
 /// New content takes a new object, and that changes a folder of objects.
@@ -117,7 +130,7 @@ fn plan(arguments: impl Iterator<Item = String>, repository: &Repository, scope:
 }
 
 struct Search {
-    list: Plan,
+    lists: [Plan; 2],
     read: Plan,
     project: Arc<Project>,
     work_tree: PathBuf,
@@ -126,35 +139,48 @@ struct Search {
 impl Search {
     /// Returns the newest commits.
     async fn run(self) -> io::Result<Vec<String>> {
-        let (lister, listing) = Service::converse(&self.list).await?;
-        let mut lines = BufReader::with_capacity(64 << 10, listing).split(b'\n');
         let mut reader = None;
         let mut commits = Vec::new();
-        while let Some(line) = lines.next_segment().await? {
-            let Some(space) = line.iter().position(|byte| *byte == b' ') else {
-                if commits.len() < REMEMBERED_COMMITS {
-                    commits.push(String::from_utf8_lossy(&line).into());
+        let mut read = HashSet::new();
+        for list in &self.lists {
+            let (lister, listing) = Service::converse(list).await?;
+            let mut lines = BufReader::with_capacity(64 << 10, listing).split(b'\n');
+            while let Some(line) = lines.next_segment().await? {
+                let Some((id, path)) = listed_file(&line) else {
+                    if !line.is_empty() && commits.len() < REMEMBERED_COMMITS {
+                        commits.push(String::from_utf8_lossy(&line).into());
+                    }
+                    continue;
+                };
+                if !mask::is_secret_path(path) || !files::may_hold_values(path) || !read.insert(id.to_vec()) {
+                    continue;
                 }
-                continue;
-            };
-            let path = Path::new(OsStr::from_bytes(&line[space + 1..]));
-            if !mask::is_secret_path(path) || !files::may_hold_values(path) {
-                continue;
+                if reader.is_none() {
+                    let (service, stream) = Service::converse(&self.read).await?;
+                    reader = Some((service, BufReader::new(stream)));
+                }
+                if let Some((_, stream)) = &mut reader
+                    && let Some(content) = blob(stream, id).await?
+                {
+                    block_in_place(|| self.project.add_version(&self.work_tree.join(path), &content));
+                }
             }
-            let (_, stream) = match &mut reader {
-                Some(reader) => reader,
-                None => reader.insert(Service::converse(&self.read).await.map(|(it, to)| (it, BufReader::new(to)))?),
-            };
-            if let Some(content) = blob(stream, &line[..space]).await? {
-                block_in_place(|| self.project.add_version(&self.work_tree.join(path), &content));
+            lister.ended().await;
+            if lister.ending() != Some(Exit::Code(0).to_string()) {
+                return Err(io::Error::other("git failed"));
             }
         }
-        lister.ended().await;
-        match lister.ending() {
-            Some(ending) if ending == Exit::Code(0).to_string() => Ok(commits),
-            _ => Err(io::Error::other("git failed")),
-        }
+        Ok(commits)
     }
+}
+
+/// The id and the path in `ID PATH`, or in `:MODES OLD_IDS ID STATUS<tab>PATH`. `None` for the line of a commit.
+fn listed_file(line: &[u8]) -> Option<(&[u8], &Path)> {
+    let is_change = line.starts_with(b":");
+    let at = line.iter().position(|byte| *byte == if is_change { b'\t' } else { b' ' })?;
+    let id = if is_change { line[..at].rsplit(|byte| *byte == b' ').nth(1)? } else { &line[..at] };
+    let path = &line[at + 1..];
+    Some((id, Path::new(OsStr::from_bytes(path.strip_suffix(b"\"").unwrap_or(path)))))
 }
 
 /// `None` for what is missing, large or no file.

@@ -44,7 +44,7 @@ pub struct Learnt {
     pub gap: Option<Gap>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
+#[derive(Clone, PartialEq, Eq, strum::Display)]
 pub enum Gap {
     #[strum(to_string = "git's history is still being searched for secret files, so an old value may not be masked")]
     HistoryUnfinished,
@@ -54,8 +54,8 @@ pub enum Gap {
         to_string = "there are too many repositories here to search all for secret files, so an old value may not be masked"
     )]
     TooManyRepositories,
-    #[strum(to_string = "the secret files here hold too many values for all to be masked")]
-    TooMany,
+    #[strum(to_string = "{0} holds too many values to mask them in other text. The file itself stays hidden")]
+    TooMany(String),
 }
 
 #[derive(Default)]

@@ -8,6 +8,8 @@ use std::{
     time::SystemTime,
 };
 
+use ash_shared::terminal_text::reveal_line;
+
 use super::{Gap, Learnt, files, history::History};
 use crate::{
     domain::change_time,
@@ -30,7 +32,8 @@ struct State {
     file_bytes: usize,
     versions: BTreeSet<Value>,
     version_bytes: usize,
-    has_too_many: bool,
+    /// A file with a version for which there was no room.
+    left_out_version: Option<PathBuf>,
     /// `None` once the values have changed.
     known: Option<Arc<Known>>,
 }
@@ -39,6 +42,7 @@ struct File {
     /// The inode, size and change time that it and its examples had when it was read.
     stamps: Vec<(u64, u64, SystemTime)>,
     values: Vec<Value>,
+    is_left_out: bool,
 }
 
 impl Project {
@@ -58,13 +62,10 @@ impl Project {
             let mut values = files::read(&path).map(|content| files::values(&path, &content)).unwrap_or_default();
             let earlier = state.files.remove(&path).map(|file| file.values).unwrap_or_default();
             state.file_bytes -= bytes(&earlier);
-            if state.file_bytes + bytes(&values) > MAX_VALUE_BYTES {
-                state.has_too_many = true;
-                values.clear();
-            }
+            let is_left_out = !make_fit(&mut values, &path, state.file_bytes);
             state.file_bytes += bytes(&values);
             state.known.take_if(|_| values != earlier);
-            state.files.insert(path, File { stamps, values });
+            state.files.insert(path, File { stamps, values, is_left_out });
         }
     }
 
@@ -72,9 +73,10 @@ impl Project {
         let mut values = files::values(file, content);
         let mut state = self.state();
         values.retain(|value| !state.versions.contains(value));
-        if state.version_bytes + bytes(&values) > MAX_VALUE_BYTES {
-            state.has_too_many = true;
-        } else if !values.is_empty() {
+        if !make_fit(&mut values, file, state.version_bytes) {
+            state.left_out_version = Some(file.into());
+        }
+        if !values.is_empty() {
             state.version_bytes += bytes(&values);
             state.versions.extend(values);
             state.known = None;
@@ -83,15 +85,14 @@ impl Project {
 
     pub fn learnt(&self) -> Learnt {
         let mut state = self.state();
-        let known = match &state.known {
-            Some(known) => known.clone(),
-            None => {
-                let built = Known::of(state.files.values().flat_map(|file| &file.values).chain(&state.versions));
-                state.has_too_many |= built.is_err();
-                state.known.insert(built.unwrap_or_default().into()).clone()
-            }
-        };
-        Learnt { known, gap: state.has_too_many.then_some(Gap::TooMany) }
+        if state.known.is_none() {
+            let values = state.files.values().flat_map(|file| &file.values).chain(&state.versions);
+            state.known = Known::of(values).ok().map(Arc::new);
+        }
+        let left_out = state.files.iter().find(|(path, file)| file.is_left_out && path.exists()).map(|(path, _)| path);
+        let left_out = left_out.or(state.left_out_version.as_ref()).or(state.known.is_none().then_some(&self.root));
+        let gap = left_out.map(|path| Gap::TooMany(reveal_line(&path.to_string_lossy())));
+        Learnt { known: state.known.clone().unwrap_or_default(), gap }
     }
 
     pub fn histories(&self) -> MutexGuard<'_, HashMap<PathBuf, History>> {
@@ -101,6 +102,17 @@ impl Project {
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Drops the values if there is no room for them beside those that take `used`. `false` if that may lose a secret.
+fn make_fit(values: &mut Vec<Value>, file: &Path, used: usize) -> bool {
+    // A whole key is masked by its form, and a project may hold hundreds for its tests.
+    let is_key = file.extension().is_some_and(|ending| ending == "pem" || ending == "key");
+    let fits = used + bytes(values) <= if is_key { MAX_VALUE_BYTES / 2 } else { MAX_VALUE_BYTES };
+    if !fits {
+        values.clear();
+    }
+    fits || is_key
 }
 
 fn bytes(values: &[Value]) -> usize {

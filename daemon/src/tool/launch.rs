@@ -1,6 +1,6 @@
 //! Starts authorized processes: in the turn's view if they may write or must see what is staged, and else on the real files.
 
-use std::{ffi::OsStr, io, os::unix::ffi::OsStrExt, path::PathBuf};
+use std::{ffi::OsStr, fs, io, os::unix::ffi::OsStrExt, path::PathBuf};
 
 use tokio::{sync::Mutex, task::block_in_place};
 
@@ -8,6 +8,7 @@ use super::{Scratch, git_settings};
 use crate::{
     changes::{self, Gaps, Noticed, Stage, Views},
     config::Settings,
+    domain::run_id,
     exec::{self, Bounds, Ending, Exit, Output, Plan, Supervisor, view::Exceeded},
     net::proxy,
     policy::{self, Grants, Process, Scope},
@@ -51,6 +52,7 @@ pub async fn launch(
         }
         None => None,
     };
+    let temporary = block_in_place(|| close_scratch(&mut processes, site.scratch))?;
     let (supervisor, scratch, git_settings, view) = block_in_place(|| {
         let supervisor = Supervisor::start()?;
         let (scratch, mut grants) =
@@ -73,7 +75,7 @@ pub async fn launch(
                 [exec::shell_environment(settings, "/tmp".as_ref(), opened), exec::proxy_environment()].concat()
             }
             (true, None) => exec::shell_environment(settings, scratch, opened),
-            (false, _) => exec::environment(&program, settings, scratch, opened),
+            (false, _) => exec::environment(&program, settings, temporary.as_ref().map_or(scratch, |it| &it.0), opened),
         };
         env.extend(git_settings.iter().map(|file| ("GIT_CONFIG_GLOBAL".into(), file.into())));
         exec::Stage { program, argv, env, grants }
@@ -106,6 +108,29 @@ pub async fn launch(
         report.exceeded.get_or_insert(Exceeded::Staged(most));
     }
     Ok(Launched { output, gaps, noticed })
+}
+
+/// A folder in scratch that lasts for one call.
+struct Temporary(PathBuf);
+
+impl Drop for Temporary {
+    fn drop(&mut self) {
+        let folder = std::mem::take(&mut self.0);
+        tokio::task::spawn_blocking(move || exec::leftovers::remove(&folder));
+    }
+}
+
+/// No review shows what the model has put in scratch, so a call with the whole network must not obey it.
+fn close_scratch(processes: &mut [Process], scratch: &Scratch) -> io::Result<Option<Temporary>> {
+    if !processes.iter().flat_map(|process| &process.grants).any(|grants| grants.network) {
+        return Ok(None);
+    }
+    let folder = scratch.create()?.join(format!("tmp-{}", run_id()));
+    fs::create_dir(&folder)?;
+    for grants in processes.iter_mut().flat_map(|process| &mut process.grants) {
+        grants.temporary = Some(folder.clone());
+    }
+    Ok(Some(Temporary(folder)))
 }
 
 /// Tells the stage of a call, and of the files that it may read, so that it knows what the model has seen of them.

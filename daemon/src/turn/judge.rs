@@ -246,7 +246,7 @@ fn decide(
     let changes_files = intent.changes_files(scope);
     let is_file = matches!(intent, Intent::File { .. });
     let is_command = matches!(intent, Intent::Commands(_) | Intent::Python { .. });
-    let verdict = decide_with_near_paths(intent, scope, rights, staged).map_err(|refusal| {
+    let verdict = policy::decide(intent, scope, rights).map_err(|refusal| {
         let is_private = is_file && matches!(refusal, Refusal::Private(_)) && scope.has_view;
         let alternative = match (is_command || is_private) && policy::shell_would_work(&refusal, scope) {
             true => Alternative::Shell,
@@ -261,25 +261,6 @@ fn decide(
             .map_err(|damage| Denial::new(damage.for_model(), damage))?;
     }
     Ok(verdict)
-}
-
-/// A view cannot always leave out a path that has closed. The call then opens that too, which the user is asked about.
-fn decide_with_near_paths(
-    intent: Intent,
-    scope: &Scope,
-    rights: &Rights,
-    staged: &changes::Stage,
-) -> Result<Verdict, Refusal> {
-    let Intent::Shell(mut call) = intent else { return policy::decide(intent, scope, rights) };
-    let verdict = policy::decide(Intent::Shell(call.clone()), scope, rights)?;
-    let Action::Shell(shell) = verdict.action() else { return Ok(verdict) };
-    let writing = shell.process.grants.iter().filter(|grants| grants.stages);
-    let near: Vec<_> = writing.flat_map(|grants| staged.too_near(&grants.opened, scope)).collect();
-    if near.is_empty() {
-        return Ok(verdict);
-    }
-    call.paths.extend(near.iter().map(|path| path.to_string_lossy().into()));
-    policy::decide(Intent::Shell(call), scope, rights)
 }
 
 /// Refuses an offer that needs a write which is not kept. Returns a warning for the user if it may need one.

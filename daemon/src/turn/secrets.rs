@@ -24,7 +24,7 @@ pub async fn for_question(run: &Run, input: &Input, has_prompt_file: bool) -> Op
         return learn(run, Thoroughness::Project { patience: FOR_INPUT }).await;
     }
     if mask::is_prose(&input.words) {
-        return learn(run, Thoroughness::Near).await;
+        return learn(run, Thoroughness::Near).await.map(|learnt| Learnt { gap: None, ..learnt });
     }
     learn(run, Thoroughness::Project { patience: Duration::ZERO }).await.map(without_gaps_in_history)
 }
@@ -65,7 +65,7 @@ pub async fn during<T>(
 
 /// For text that does not come from there.
 fn without_gaps_in_history(learnt: Learnt) -> Learnt {
-    Learnt { gap: learnt.gap.filter(|gap| *gap == Gap::TooMany), ..learnt }
+    Learnt { gap: learnt.gap.filter(|gap| matches!(gap, Gap::TooMany(_))), ..learnt }
 }
 
 async fn learn(run: &Run, thoroughness: Thoroughness) -> Option<Learnt> {

@@ -62,8 +62,8 @@ impl Gate {
     pub fn learn(&mut self, Learnt { known, gap }: Learnt) {
         self.masker.learn(known);
         if gap != self.gap {
+            self.notices.extend(gap.as_ref().map(Gap::to_string));
             self.gap = gap;
-            self.notices.extend(gap.map(|gap| gap.to_string()));
         }
     }
 

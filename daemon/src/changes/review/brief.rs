@@ -40,7 +40,9 @@ impl Brief {
         let ending = |rows: &str| format!("{summary}{sensitive}{rows}{closing}");
 
         if let Some(detailed) = detailed.as_ref().filter(|detailed| detailed.contains('│')) {
-            return format!("{opening}{detailed}\n{}", ending(&largest));
+            let has_room = height(&largest) + FEW_ROWS <= room;
+            let names = if has_room { first_rows(&others, FEW_ROWS) } else { String::new() };
+            return format!("{opening}{detailed}\n{}", ending(&(largest + &names)));
         }
         let room_for_others = room.saturating_sub(height(&joined(&removals))).max(FEW_ROWS);
         let others = if detailed.is_some() { joined(&others) } else { first_rows(&others, room_for_others) };

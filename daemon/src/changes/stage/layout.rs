@@ -47,6 +47,7 @@ impl Stage {
     ) -> io::Result<(View, Gaps)> {
         self.begin(scope)?;
         self.bring_dropped_back();
+        let closed = self.close_again(scope, grants);
         let (places, secrets) = self.open(scope, grants, is_shell)?;
         let is_read = |root: &PathBuf| {
             let mut searched = grants.iter().flat_map(|grants| &grants.searched);
@@ -69,6 +70,7 @@ impl Stage {
             ..View::default()
         };
         view.blanked = if is_shell { policy::denied_programs(scope.settings) } else { Vec::new() };
+        view.blanked.extend(self.covers_for(&closed, &places, scope, grants));
         let siblings = view.is_masked.then(|| Siblings::of(&places, scope, &secrets, grants)).transpose()?;
         let masked = siblings.as_ref().map(|siblings| self.mask((&places, siblings), &secrets, views, grants));
         let (mut masks, found) = masked.unwrap_or_default();
@@ -110,44 +112,9 @@ impl Stage {
             rules.secrets.private.extend(hidden);
         }
         secrets.opened.extend_from_slice(&rules.secrets.opened);
-        let closed = self.close_again(scope, grants);
-        let rules = self.rules.as_mut().ok_or(io::ErrorKind::NotFound)?;
-        let open = rules.opened.difference(&closed).cloned().collect();
-        let places = Places::of(scope, &secrets, &open, grants, is_shell);
-        if let Some(path) = closed.iter().find(|path| places.would_overlay(path)) {
-            return Err(io::Error::other(format!(
-                "an earlier call has changed {}, which lies too near what is open to be left out. Name it in \"paths\" too",
-                path.display()
-            )));
-        }
+        let places = Places::of(scope, &secrets, &rules.opened, grants, is_shell);
         rules.caches.clone_from(&places.caches);
         Ok((places, secrets))
-    }
-
-    /// The paths that have closed, and hold changes that a view with these open could not leave out.
-    pub fn too_near(&self, open: &[PathBuf], scope: &Scope) -> Vec<PathBuf> {
-        let Some(rules) = &self.rules else { return Vec::new() };
-        let mut secrets = scope.secrets.clone();
-        secrets.opened.extend_from_slice(open);
-        let places = Places::of(scope, &secrets, &open.iter().cloned().collect(), &[], true);
-        let closed = rules.opened.iter().filter(|path| !open.iter().any(|open| path.starts_with(open)));
-        closed.filter(|path| places.would_overlay(path) && self.has_changes_in(path, &scope.project)).cloned().collect()
-    }
-
-    /// The paths that were open only for an earlier call, and hold changes. The review needs those, and no others.
-    fn close_again(&mut self, scope: &Scope, grants: &[&mut Grants]) -> BTreeSet<PathBuf> {
-        // Any other process reads only what its grants list, whatever is mounted.
-        let writing = || grants.iter().filter(|grants| grants.stages);
-        let is_closed = |path: &&PathBuf| {
-            writing().any(|grants| !grants.opened.iter().chain(&grants.searched).any(|open| path.starts_with(open)))
-        };
-        let closed = self.rules.iter().flat_map(|rules| &rules.opened).filter(is_closed).cloned();
-        let (changed, unchanged): (BTreeSet<_>, BTreeSet<_>) =
-            closed.partition(|path| self.has_changes_in(path, &scope.project));
-        if let Some(rules) = &mut self.rules {
-            rules.opened.retain(|path| !unchanged.contains(path));
-        }
-        changed
     }
 
     /// Those that take writes. `siblings` is `None` in a view with no masks.

@@ -2,6 +2,7 @@
 //!
 //! Whatever is in them was put there by the model. Nothing here follows a link in them.
 
+mod closed;
 mod cut_short;
 mod dropped;
 mod files;

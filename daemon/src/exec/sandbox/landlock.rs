@@ -54,7 +54,11 @@ pub fn ruleset(grants: &Grants, view: Option<&Entered>, unreached: &mut bool) ->
     open(Purpose::Reading, READ, READ, &whole(&["/dev/zero", "/dev/random", "/dev/urandom"]))?;
     open(Purpose::Writing, read_write, read_write, &whole(&["/dev/null"]))?;
     let in_scratch = if grants.installs { READ | WRITE_FOLDER | AccessFs::MakeSym } else { READ | WRITE_FOLDER };
-    open(Purpose::Writing, in_scratch, read_write, &|walk| walk.whole(&grants.scratch, &[]))?;
+    let own = grants.temporary.as_ref().unwrap_or(&grants.scratch);
+    open(Purpose::Writing, in_scratch, read_write, &|walk| walk.whole(own, &[]))?;
+    if grants.temporary.is_some() {
+        open(Purpose::Writing, WRITE_FOLDER, WRITE_FILE, &|walk| walk.whole(&grants.scratch, &[]))?;
+    }
     open(Purpose::Reading, READ, READ, &|walk| {
         let holes = grants.secrets.listed().chain(&grants.secrets.homes).chain(&grants.searched);
         let holes: Vec<_> = holes.map(AsRef::as_ref).collect();

@@ -72,7 +72,8 @@ pub fn profile(grants: &Grants) -> String {
         rule("allow", WRITE, vec![subpath(project)]);
         rule("deny", WRITE, [private, secret, subpaths(&secrets.protected), vec![named(project), protected]].concat());
     }
-    rule("allow", &format!("{READ} {WRITE}"), vec![subpath(&grants.scratch)]);
+    rule("allow", &format!("{READ} {WRITE}"), vec![subpath(grants.temporary.as_ref().unwrap_or(&grants.scratch))]);
+    rule("allow", WRITE, Vec::from_iter(grants.temporary.iter().map(|_| subpath(&grants.scratch))));
     rule(
         "allow",
         "file-write-mode file-write-times",

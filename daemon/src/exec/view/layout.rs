@@ -27,7 +27,7 @@ pub struct View {
     pub files: Vec<PathBuf>,
     #[serde(with = "stored_path::optional")]
     pub scratch: Option<PathBuf>,
-    /// Covered by an empty file or folder that nothing can open: denied programs, and secrets outside the layers.
+    /// Covered by an empty file or folder that nothing can open: denied programs, and paths that have closed again.
     #[serde(with = "stored_path::many")]
     pub blanked: Vec<PathBuf>,
     /// Gives the view a network and terminals of its own, and keeps its `/tmp` and `/dev/shm` in this folder.

@@ -86,9 +86,10 @@ pub fn make(view: &View) -> io::Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     let bound = files.iter().map(|path| (path, false)).chain(view.scratch.iter().map(|path| (path, true)));
     let bound: Vec<_> =
         bound.filter_map(|(path, is_folder)| Some((path, is_folder, Source::open(path).ok()?))).collect();
-    let blank = memory.join("blank");
-    File::create(&blank).and_then(|_| set_mode(&blank, 0))?;
-    let blank = Source::open(&blank)?;
+    let blanks = [memory.join("file"), memory.join("folder")];
+    File::create(&blanks[0]).and_then(|_| fs::create_dir(&blanks[1]))?;
+    blanks.iter().try_for_each(|blank| set_mode(blank, 0))?;
+    let blanks = [Source::open(&blanks[0])?, Source::open(&blanks[1])?];
 
     let mut temporary = Vec::new();
     if let Some(tmp) = &view.private {
@@ -111,7 +112,10 @@ pub fn make(view: &View) -> io::Result<(Vec<PathBuf>, Vec<PathBuf>)> {
             writable.push((*path).clone());
         }
     }
-    view.blanked.iter().filter(|path| is_canonical(path)).try_for_each(|path| blank.bind(path))?;
+    for path in view.blanked.iter().filter(|path| is_canonical(path)) {
+        blanks[usize::from(path.is_dir())].bind(path)?;
+        writable.retain(|root| !root.starts_with(path));
+    }
     set_read_only(Path::new("/"), true)?;
     writable.iter().try_for_each(|path| set_read_only(path, false))?;
     Ok((temporary, closed))

@@ -3,7 +3,7 @@
 use html5gum::{Token, Tokenizer};
 use serde_json::Value;
 
-const MAX_XML_DEPTH: usize = 32;
+const MAX_NAME_BYTES: usize = 160;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Setting {
@@ -54,6 +54,8 @@ fn flatten(name: &str, tree: &Value, settings: &mut Vec<Setting>) {
         Value::Array(items) => items.iter().for_each(|item| flatten(name, item, settings)),
         Value::Object(fields) => fields.iter().for_each(|(key, field)| flatten(&joined(name, key), field, settings)),
         Value::String(text) => settings.push(Setting { name: name.into(), value: text.trim().into() }),
+        // These tell nothing, and a list can hold very many.
+        Value::Number(number) if number.as_u64().is_some_and(|number| number < 100) => {}
         Value::Bool(_) | Value::Number(_) => settings.push(Setting { name: name.into(), value: tree.to_string() }),
     }
 }
@@ -61,10 +63,11 @@ fn flatten(name: &str, tree: &Value, settings: &mut Vec<Setting>) {
 /// An HTML tokenizer will do, and builds no tree that could nest too deeply. Its names are in lower case.
 fn xml(text: &str) -> Document {
     let mut document = Document::default();
+    // The whole name of each open element.
     let mut levels: Vec<String> = Vec::new();
     let string = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();
     for token in Tokenizer::new(text).flatten() {
-        let name = levels[..levels.len().min(MAX_XML_DEPTH)].join(".");
+        let name = levels.last().cloned().unwrap_or_default();
         match token {
             Token::StartTag(tag) => {
                 let element = joined(&name, &string(&tag.name));
@@ -74,7 +77,7 @@ fn xml(text: &str) -> Document {
                     document.settings.push(Setting { name: joined(&element, &string(key)), value: string(value) });
                 }
                 if !tag.self_closing {
-                    levels.push(string(&tag.name));
+                    levels.push(element);
                 }
             }
             Token::EndTag(_) => _ = levels.pop(),
@@ -105,7 +108,7 @@ fn lines(text: &str, spaced: bool) -> Document {
             unclosed = Some((name, quote)).filter(|_| !line.contains(quote));
         } else if let Some((name, rest)) = line.split_once('=').filter(|_| !line.starts_with(['#', ';'])) {
             let is_open = |quote: &char| rest.trim_start().starts_with(*quote) && rest.matches(*quote).count() == 1;
-            unclosed = ['"', '\''].into_iter().find(is_open).map(|quote| (name.trim().into(), quote));
+            unclosed = ['"', '\''].into_iter().find(is_open).map(|quote| (joined("", name.trim()), quote));
         }
         if let Some(comment) = line.strip_prefix(['#', ';']) {
             document.comments.push(comment.into());
@@ -144,8 +147,10 @@ pub(super) fn setting(line: &str, spaced: bool) -> Option<(Setting, Option<&str>
     Some((setting, Some(after.trim_start_matches([' ', '#'])).filter(|after| !after.is_empty())))
 }
 
+/// Only its end is kept if it is long, as each setting beneath it gets a copy.
 fn joined(outer: &str, name: &str) -> String {
-    if outer.is_empty() { name.into() } else { format!("{outer}.{name}") }
+    let end = |text: &str| text[text.ceil_char_boundary(text.len().saturating_sub(MAX_NAME_BYTES))..].to_owned();
+    if outer.is_empty() { end(name) } else { end(&format!("{}.{name}", end(outer))) }
 }
 
 #[cfg(test)]

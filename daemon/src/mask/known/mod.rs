@@ -5,7 +5,10 @@ pub mod document;
 mod tests;
 pub mod values;
 
-use std::{collections::BTreeSet, ops::Range};
+use std::{
+    collections::{BTreeMap, HashSet},
+    ops::Range,
+};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError};
 use base64::{Engine, engine::general_purpose::STANDARD_NO_PAD};
@@ -59,22 +62,38 @@ impl Value {
         }
         texts.iter().map(|text| Self::anywhere(text)).collect()
     }
+}
 
-    /// What to mask, given where its text was found.
+/// Of a name, or of the text up to the end of one.
+fn last_word(text: &str) -> &str {
+    const MAX_BYTES: usize = 160;
+    let in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-".contains(byte);
+    &text[text.len() - text.bytes().rev().take(MAX_BYTES).take_while(in_name).count()..]
+}
+
+/// Where one text gives a secret away.
+#[derive(Default)]
+struct Places {
+    is_anywhere: bool,
+    is_before_its_line: bool,
+    after: HashSet<String>,
+}
+
+impl Places {
+    /// What to mask, given where the text was found.
     fn secret_at(&self, text: &str, found: Range<usize>) -> Option<Range<usize>> {
         let (before, after) = (&text[..found.start], &text[found.end..]);
-        let is_whole = !before.ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric);
-        match &self.place {
-            Place::Anywhere => Some(found).filter(|_| is_whole || self.text.len() >= MIN_WITHIN_A_WORD),
-            Place::After(name) => {
-                let is_filling = |c: char| " \t\"'`".contains(c);
-                let named = before.trim_end_matches(is_filling).strip_suffix(['=', ':', '>'])?;
-                Some(found).filter(|_| is_whole && named.trim_end_matches(is_filling).ends_with(name))
-            }
-            Place::BeforeItsLine => {
-                matched_line(before, after).map(|line| found.end + line.start..found.end + line.end)
-            }
+        if self.is_before_its_line {
+            return matched_line(before, after).map(|line| found.end + line.start..found.end + line.end);
         }
+        let is_whole = !before.ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric);
+        if self.is_anywhere && (is_whole || found.len() >= MIN_WITHIN_A_WORD) {
+            return Some(found);
+        }
+        let is_filling = |c: char| " \t\"'`".contains(c);
+        let named = before.trim_end_matches(is_filling).strip_suffix(['=', ':', '>'])?.trim_end_matches(is_filling);
+        // A diff puts a dash before a line.
+        Some(found).filter(|_| is_whole && self.after.contains(last_word(named).trim_start_matches('-')))
     }
 }
 
@@ -106,24 +125,31 @@ fn base64_within(text: &str, offset: usize) -> String {
 pub struct Known {
     /// `None` if there are no values.
     finder: Option<AhoCorasick>,
-    spellings: Vec<Value>,
+    /// For each of its patterns.
+    places: Vec<Places>,
 }
 
 impl Known {
     pub fn of<'a>(values: impl Iterator<Item = &'a Value>) -> Result<Self, BuildError> {
-        let spellings = Vec::from_iter(BTreeSet::from_iter(values.flat_map(Value::spellings)));
-        if spellings.is_empty() {
+        let mut by_text = BTreeMap::<String, Places>::new();
+        for Value { text, place } in values.flat_map(Value::spellings) {
+            let places = by_text.entry(text).or_default();
+            match place {
+                Place::Anywhere => places.is_anywhere = true,
+                Place::After(name) => _ = places.after.insert(name),
+                Place::BeforeItsLine => places.is_before_its_line = true,
+            }
+        }
+        if by_text.is_empty() {
             return Ok(Self::default());
         }
         // The faster kind takes megabytes for a few keys.
-        let finder = AhoCorasick::builder()
-            .kind(Some(AhoCorasickKind::ContiguousNFA))
-            .build(spellings.iter().map(|value| &value.text))?;
-        Ok(Self { finder: Some(finder), spellings })
+        let finder = AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(by_text.keys())?;
+        Ok(Self { finder: Some(finder), places: by_text.into_values().collect() })
     }
 
     pub(super) fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
         let found = self.finder.iter().flat_map(move |finder| finder.find_overlapping_iter(text));
-        found.filter_map(|it| self.spellings[it.pattern()].secret_at(text, it.range()))
+        found.filter_map(|it| self.places[it.pattern()].secret_at(text, it.range()))
     }
 }

@@ -112,3 +112,13 @@ fn what_other_text_has_by_chance_stays() {
     let state = r#"{"type": "aws_instance", "ami": "ami-0a1b2c3d4e5f6a7b8", "password": "plum-otter-7731"}"#;
     assert_eq!(masked("a.tfstate", state, "ami-0a1b2c3d4e5f6a7b8 plum-otter-7731"), "ami-0a1b2c3d4e5f6a7b8 *");
 }
+
+#[test]
+fn a_hostile_file_gives_no_more_than_its_size() {
+    let long_name = format!("{{\"{}\": [{}1]}}", "k".repeat(10_000), "\"otter\", 1,".repeat(5_000));
+    for content in ["pw=abcdefghijklm\n".repeat(5_000), long_name] {
+        let settings = document::read(".env", &content).settings;
+        assert!(settings.iter().map(|it| it.name.len()).sum::<usize>() < content.len() * 20);
+        assert!(values::in_file(".env", &content).len() <= 3);
+    }
+}

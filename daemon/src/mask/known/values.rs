@@ -2,9 +2,12 @@
 //!
 //! Such files also hold ports, regions and the project's own name. Masking those would blind the model to its code.
 
+use std::collections::HashSet;
+
 use super::{
     Place, Value,
     document::{self, Setting},
+    last_word,
 };
 use crate::mask::value::{has_letter_and_digit, is_generated, is_scrambled, is_template};
 
@@ -47,10 +50,13 @@ pub fn in_file(file_name: &str, text: &str) -> Vec<Value> {
     values.extend(passwords.into_iter().filter(|password| is_distinct_password(password)).map(Value::anywhere));
 
     // A development password is often the name of the project, or of its database.
-    let is_a_name = |text: &str| document.settings.iter().any(|it| it.value == text && has_plain_name(&it.name));
+    let names: HashSet<_> =
+        document.settings.iter().filter(|it| has_plain_name(&it.name)).map(|it| &it.value).collect();
     values.retain(|value| value.text.len() <= MAX_LENGTH);
-    values.retain(|value| value.place != Place::Anywhere || !is_words(&value.text) || !is_a_name(&value.text));
+    values.retain(|value| value.place != Place::Anywhere || !is_words(&value.text) || !names.contains(&value.text));
     values.push(Value { text: format!("{file_name}:"), place: Place::BeforeItsLine });
+    values.sort_unstable();
+    values.dedup();
     values
 }
 
@@ -66,14 +72,13 @@ fn in_setting(Setting { name, value }: &Setting) -> Vec<Value> {
         values.extend(generated_words(value).map(Value::anywhere));
     }
     let is_distinct = if is_secret { is_distinct_password(value) } else { !is_plain && looks_like_a_password(value) };
-    let last_level = name.rsplit('.').next().unwrap_or(name);
     // Any document has a `name` and a `type`.
-    let is_telling = !is_plain || (is_variable_name(last_level) && !value.chars().all(char::is_alphabetic));
+    let is_telling = !is_plain || (is_variable_name(last_word(name)) && !value.chars().all(char::is_alphabetic));
     if is_distinct && !is_address && !value.contains('\n') {
         values.push(Value::anywhere(value));
     }
     if is_telling && !COMMON.split(' ').any(|word| word == value) {
-        values.push(Value { text: value.clone(), place: Place::After(last_level.into()) });
+        values.push(Value { text: value.clone(), place: Place::After(last_word(name).into()) });
     }
     values
 }
@@ -144,9 +149,9 @@ fn is_variable_name(name: &str) -> bool {
 
 fn has_plain_name(name: &str) -> bool {
     let has_lowercase = name.contains(char::is_lowercase);
-    let last_word = name.rsplit(|c: char| !c.is_alphabetic()).next().unwrap_or(name);
-    let last_word = &last_word[last_word.rfind(char::is_uppercase).filter(|_| has_lowercase).unwrap_or(0)..];
-    PLAIN_ENDS.split(' ').any(|end| end.eq_ignore_ascii_case(last_word))
+    let ending = name.rsplit(|c: char| !c.is_alphabetic()).next().unwrap_or(name);
+    let ending = &ending[ending.rfind(char::is_uppercase).filter(|_| has_lowercase).unwrap_or(0)..];
+    PLAIN_ENDS.split(' ').any(|end| end.eq_ignore_ascii_case(ending))
 }
 
 /// For a value that is known to be a password.
