@@ -61,7 +61,7 @@ fn text_that_turns_binary_is_sensitive_and_keeps_its_diff() {
         (r"printf '# \0\necho planted\n' > new.sh", true, "+echo planted"),
         ("yes '#' | head -c 3000000 >> build", true, "NOT SHOWN"),
         (r"printf '# \0\nplanted\n' > notes", false, "+planted"),
-        (r"(echo 'echo planted'; head -c 900 /dev/zero) > run; chmod +x run", true, "+echo planted"),
+        (r"(printf 'echo planted #\1\n'; head -c 900 /dev/zero) > run; chmod +x run", true, "+echo planted"),
         (r"printf 'planted()\0' > empty.js", true, "+planted()"),
         (r"printf 'c\0' >> image; cp /bin/true other", false, "(binary: 6 B)"),
     ] {

@@ -115,6 +115,26 @@ fn a_closed_path_keeps_its_changes_and_stays_closed_beside_or_around_an_open_one
 }
 
 #[test]
+fn a_closed_path_is_not_moved_from_under_its_cover_and_takes_no_new_files() {
+    let w = world();
+    w.shell("mkdir -p ~/notes/old; cp .env ~/notes/old/diary; touch ~/notes/todo ~/top");
+    let calls = [
+        opening(&["~/notes/old", "~/notes/new/old"], "cd ~/notes; mkdir new; mv old new"),
+        shell("mv ~/notes/new ~/notes/other"),
+        shell("cat ~/notes/*/old/diary; echo one > ~/notes/todo"),
+    ];
+    rehearse_all(&w, w.ash(&["--json", "add to ~/notes/todo"]), calls)
+        .files()
+        .has("moved")
+        .has("todo")
+        .lacks("deleted");
+    sent(&w).lacks(CANARY);
+
+    let calls = [opening(&["~"], "echo one > ~/top"), shell("echo two > ~/later")];
+    rehearse_all(&w, asking(&w, ""), calls).files().has("top").lacks("later");
+}
+
+#[test]
 fn a_process_with_the_network_obeys_nothing_in_the_scratch_folder() {
     let (w, host) = (own_world(), Provider::start());
     let plant = |folder: &str| {

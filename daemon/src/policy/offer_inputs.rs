@@ -82,7 +82,9 @@ impl Reader {
         let words = &words[start..];
         let is_clone = name == "git" && words.get(1).is_some_and(|word| word == "clone");
         let operands = words.iter().position(|word| word == ">" || word == "<").unwrap_or(words.len());
-        let destination = Some(operands - 1).filter(|_| has(COPIERS, name) || is_clone);
+        let flagged = words.iter().position(|word| word == "-t" || word == "--target-directory").map(|at| at + 1);
+        let destination =
+            Some(flagged.unwrap_or(operands.saturating_sub(1))).filter(|_| has(COPIERS, name) || is_clone);
         for (at, word) in words.iter().enumerate().skip(1).filter(|(_, word)| *word != "<" && *word != ">") {
             let before = words[at - 1].as_str();
             let is_made = has(WRITERS, name) || OUTPUT_FLAGS.contains(&before) || Some(at) == destination;
@@ -92,7 +94,7 @@ impl Reader {
                 self.made.push(self.path(word));
             } else {
                 // As in if=FILE, -d @FILE and -v FILE:/data.
-                for part in word.split(['=', '@', ':', ',']).filter(|part| !part.is_empty()) {
+                for part in without_braces(word).split(['=', '@', ':', ',']).filter(|part| !part.is_empty()) {
                     self.need(self.path(part), name);
                 }
             }
@@ -117,6 +119,12 @@ impl Reader {
     }
 }
 
+/// As a pattern that matches each of the names in `a/{b,c}`.
+fn without_braces(word: &str) -> String {
+    let listed = word.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?.1)));
+    listed.map_or_else(|| word.into(), |(before, after)| format!("{before}*{after}"))
+}
+
 fn has(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|listed| listed == word)
 }
@@ -125,7 +133,14 @@ fn has(list: &str, word: &str) -> bool {
 fn commands(text: &str) -> Vec<Vec<String>> {
     let mut spaced = String::new();
     let mut quote = None;
-    for c in text.replace("\\\n", " ").replace(">>", ">").replace(">&", ">").chars() {
+    for c in text
+        .replace("\\\n", " ")
+        .replace(" 2>", " >")
+        .replace(" &>", " >")
+        .replace(">>", ">")
+        .replace(">&", ">")
+        .chars()
+    {
         match (c, quote) {
             ('"' | '\'', None) => quote = Some(c),
             (_, Some(open)) if c == open => quote = None,
@@ -165,6 +180,9 @@ mod tests {
             ("RUSTFLAGS=-g cargo build && install target/app /srv", Some(false)),
             ("./build.sh; install target/app /srv", Some(false)),
             ("make target/app", Some(false)),
+            ("install -t /srv target/app", Some(true)),
+            ("cp target/{app,b} /srv", Some(true)),
+            ("cp a target/app 2>/dev/null", None),
             ("docker build .", None),
             ("git commit -m 'Ignore target/app; later'", None),
             ("install target/other /srv", None),

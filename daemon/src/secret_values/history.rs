@@ -180,7 +180,9 @@ fn listed_file(line: &[u8]) -> Option<(&[u8], &Path)> {
     let at = line.iter().position(|byte| *byte == if is_change { b'\t' } else { b' ' })?;
     let id = if is_change { line[..at].rsplit(|byte| *byte == b' ').nth(1)? } else { &line[..at] };
     let path = &line[at + 1..];
-    Some((id, Path::new(OsStr::from_bytes(path.strip_suffix(b"\"").unwrap_or(path)))))
+    // The escapes within the quotes make no name more or less secret.
+    let unquoted = path.strip_prefix(b"\"").and_then(|inner| inner.strip_suffix(b"\""));
+    Some((id, Path::new(OsStr::from_bytes(unquoted.unwrap_or(path)))))
 }
 
 /// `None` for what is missing, large or no file.

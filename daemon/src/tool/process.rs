@@ -28,6 +28,7 @@ pub const NO_LOGIN: [&str; 5] =
     ["could not read Username", "(publickey", "ssh: ", "Host key verification failed", "ENEEDAUTH"];
 const NEEDS_LOGIN: &str = "[The user's logins are hidden here. Use offer_command if you have it.]";
 const TRACKED_SECRET: &str = "[git cannot read a tracked secret. Leave it out, as in: git diff -- . :!FILE]";
+const NO_SCRATCH: &str = "[A command with the network cannot read the scratch folder. Use the project.]";
 const UNEXPANDED: &str = "[Nothing expands * or ~ here. Use find -name, grep --include or a full path.]";
 const UNREACHED: &str =
     "[This tree is too big to check for secrets, so part of it could not be read. Name a smaller folder.]";
@@ -36,6 +37,7 @@ pub async fn run(processes: Vec<Process>, site: &Site<'_>) -> Outcome {
     let settings = site.settings;
     let bounds = Bounds { timeout: settings.tools.timeout, output_max: settings.tools.output_max };
     let confined = processes.iter().any(|process| process.grants.is_some());
+    let has_network = processes.iter().flat_map(|process| &process.grants).any(|grants| grants.network);
     let rewritten: Vec<_> = block_in_place(|| {
         processes.iter().flat_map(|process| Rewritten::named_by(process, &settings.caller.cwd)).collect()
     });
@@ -56,6 +58,7 @@ pub async fn run(processes: Vec<Process>, site: &Site<'_>) -> Outcome {
     };
     describe(launched, bounds, |failed| match failed {
         true if confined && said.contains("cannot hash") => vec![TRACKED_SECRET],
+        true if has_network && said.contains(&*site.scratch.path().to_string_lossy()) => vec![NO_SCRATCH],
         true if confined && NO_LOGIN.iter().any(|sign| said.contains(sign)) => vec![NEEDS_LOGIN],
         true if confined && DENIALS.iter().any(|sign| said.contains(sign)) => {
             [DENIED].into_iter().chain(to_write).collect()

@@ -10,6 +10,7 @@ use super::rows::Row;
 const SCREEN_ROWS: usize = screen::ROWS - 2;
 /// However crowded the screen is, so many rows of each kind are on it.
 const FEW_ROWS: usize = 4;
+const MAX_CLOSING_ROWS: usize = 8;
 
 pub struct Brief {
     /// The sensitive changes, with their diffs.
@@ -25,12 +26,16 @@ pub struct Brief {
 
 impl Brief {
     pub fn render(self) -> String {
-        let Self { opening, summary, detailed, sensitive, mut removals, others, closing } = self;
+        let Self { mut opening, summary, detailed, sensitive, removals, others, mut closing } = self;
         let listed = joined(&removals) + &joined(&others);
         let whole = format!("{opening}{summary}{}{closing}", detailed.as_ref().unwrap_or(&listed));
         if height(&whole) <= SCREEN_ROWS {
             return whole;
         }
+        if height(&closing) > MAX_CLOSING_ROWS {
+            opening += &std::mem::replace(&mut closing, "Read the remarks above. d shows more.\n".into());
+        }
+        let [sensitive, mut removals, others] = [sensitive, removals, others].map(clipped);
         let room = SCREEN_ROWS.saturating_sub(height(&summary) + height(&closing));
         let sensitive = first_rows(&sensitive, (room / 2).max(FEW_ROWS));
         let room = room.saturating_sub(height(&sensitive)).max(FEW_ROWS);
@@ -58,6 +63,12 @@ impl Brief {
 
 pub fn joined(rows: &[Row]) -> String {
     rows.iter().map(|row| row.text.as_str()).collect()
+}
+
+/// So that no long name takes the room of the others.
+fn clipped(rows: Vec<Row>) -> Vec<Row> {
+    let clip = |row: Row| Row { text: screen::clip(row.text.trim_end(), 2 * screen::COLUMNS - 2) + "\n", ..row };
+    rows.into_iter().map(clip).collect()
 }
 
 fn height(text: &str) -> usize {
@@ -91,7 +102,7 @@ mod tests {
     #[test]
     fn the_last_screen_has_the_summary_the_largest_removal_and_what_is_sensitive() {
         for counts in (0..64).map(|number| [number % 4, number / 4 % 4, number / 16].map(|at| [0, 1, 18, 70][at])) {
-            for diff in [None, Some("│\n".repeat(40))] {
+            for (diff, remarks) in [(None, 0), (Some("│\n".repeat(40)), 0), (None, 30)] {
                 let [sensitive, removals, others] = counts;
                 let brief = Brief {
                     opening: joined(&rows("sensitive", sensitive)),
@@ -100,7 +111,7 @@ mod tests {
                     sensitive: rows("sensitive", sensitive),
                     removals: rows("deleted", removals),
                     others: rows("added", others),
-                    closing: String::new(),
+                    closing: "remark\n".repeat(remarks),
                 };
                 let has_diff = brief.detailed.is_some();
                 let text = brief.render();

@@ -1,4 +1,6 @@
-//! Paths that were open only for an earlier call. One with changes keeps its overlay, for the review, and is covered.
+//! Paths that were open only for an earlier call. Their changes are kept for the review.
+//!
+//! A later view leaves such a path out. If it shares an overlay with an open one, it is covered instead.
 
 use std::{
     collections::BTreeSet,
@@ -59,6 +61,15 @@ impl Stage {
         }
         covers
     }
+}
+
+/// Those between each path and its overlay. Renaming one would take the path from under its cover.
+pub(super) fn folders_above(closed: &BTreeSet<PathBuf>, is_overlaid: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
+    let mut folders = BTreeSet::new();
+    for path in closed.iter().filter(|path| !is_overlaid(path) && path.ancestors().any(&is_overlaid)) {
+        folders.extend(path.ancestors().skip(1).take_while(|folder| !is_overlaid(folder)).map(PathBuf::from));
+    }
+    folders.into_iter().collect()
 }
 
 /// Those of `folder`, as paths in `shown_at`. It follows no link.

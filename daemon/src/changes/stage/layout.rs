@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{
-    Stage, Views,
+    Stage, Views, closed,
     masks::{Masks, Siblings},
     mount_table::{holds_a_mount, mount_points},
     places::{Places, TMP, Top},
@@ -47,8 +47,8 @@ impl Stage {
     ) -> io::Result<(View, Gaps)> {
         self.begin(scope)?;
         self.bring_dropped_back();
-        let closed = self.close_again(scope, grants);
-        let (places, secrets) = self.open(scope, grants, is_shell)?;
+        let mut closed = self.close_again(scope, grants);
+        let (places, secrets) = self.open(scope, grants, &mut closed, is_shell)?;
         let is_read = |root: &PathBuf| {
             let mut searched = grants.iter().flat_map(|grants| &grants.searched);
             searched.any(|path| path.starts_with(root) || root.starts_with(path))
@@ -85,6 +85,7 @@ impl Stage {
                 && mask.path.symlink_metadata().is_ok()
         };
         view.masks = masks.values().filter(is_needed).cloned().collect();
+        view.pinned = closed::folders_above(&closed, |folder| layers.contains_key(folder));
         view.layers = layers.into_values().collect();
         view.stand_ins = self.marked_indexes(scope, views, &found, &view)?;
         view.foreign = found.foreign;
@@ -96,8 +97,14 @@ impl Stage {
         if self.has_changes() { self.save() } else { Ok(()) }.map(|()| (view, gaps))
     }
 
-    /// Also returns the secrets as they are with what the turn has opened.
-    fn open(&mut self, scope: &Scope, grants: &mut [&mut Grants], is_shell: bool) -> io::Result<(Places, Secrets)> {
+    /// Also returns the secrets as they are with what the turn has opened. Empties `closed` if it can leave those out.
+    fn open(
+        &mut self,
+        scope: &Scope,
+        grants: &mut [&mut Grants],
+        closed: &mut BTreeSet<PathBuf>,
+        is_shell: bool,
+    ) -> io::Result<(Places, Secrets)> {
         let (rules, mut secrets) = (self.rules.as_mut().ok_or(io::ErrorKind::NotFound)?, scope.secrets.clone());
         for grants in grants.iter_mut() {
             // A path in a folder that a link makes secret must not get an overlay of its own, which no mask would cover.
@@ -112,7 +119,13 @@ impl Stage {
             rules.secrets.private.extend(hidden);
         }
         secrets.opened.extend_from_slice(&rules.secrets.opened);
-        let places = Places::of(scope, &secrets, &rules.opened, grants, is_shell);
+        let open = rules.opened.difference(closed).cloned().collect();
+        let mut places = Places::of(scope, &secrets, &open, grants, is_shell);
+        if closed.iter().any(|path| places.would_overlay(path)) {
+            places = Places::of(scope, &secrets, &rules.opened, grants, is_shell);
+        } else {
+            closed.clear();
+        }
         rules.caches.clone_from(&places.caches);
         Ok((places, secrets))
     }

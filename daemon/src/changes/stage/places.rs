@@ -82,6 +82,12 @@ impl Places {
         })
     }
 
+    /// Whether an overlay for an open path would lie on this one, or in it.
+    pub fn would_overlay(&self, path: &Path) -> bool {
+        let mut opened = self.tops.iter().filter(|(_, top)| !matches!(top, Top::Project | Top::Toolchain));
+        opened.any(|(root, _)| path.starts_with(root) || root.starts_with(path))
+    }
+
     pub fn parents(&self) -> impl Iterator<Item = &PathBuf> {
         self.tops.iter().filter(|(_, top)| matches!(top, Top::Parent | Top::BusyParent)).map(|(root, _)| root)
     }

@@ -151,13 +151,15 @@ impl Survey {
     }
 }
 
-/// A shell runs any file whose first line is text.
+/// A shell runs any file with no NUL in its first line.
 fn is_script(path: &Path, mode: u32, text: &str) -> bool {
-    let is_text = |line: &str| !line.contains(|c: char| c.is_control() && !c.is_whitespace()) && !line.contains("\\x");
-    let starts_as_text = text.split_once('\n').is_some_and(|(first, _)| is_text(first));
-    text.starts_with("#!")
-        || (starts_as_text && mode & 0o100 != 0)
-        || (ends_with_any(path.as_os_str().as_bytes(), SCRIPT_ENDINGS) && !is_video(path, text))
+    let is_a_command = mode & 0o100 != 0 && path.extension().is_none();
+    let starts_as_text = text.split('\n').next().is_some_and(|first| !first.contains('\0'));
+    // macOS keeps a file's attributes under such a name.
+    let is_attributes = path.file_name().is_some_and(|name| name.as_bytes().starts_with(b"._"));
+    let is_named_so =
+        ends_with_any(path.as_os_str().as_bytes(), SCRIPT_ENDINGS) && !is_attributes && !is_video(path, text);
+    text.starts_with("#!") || (is_a_command && starts_as_text) || is_named_so
 }
 
 /// An MPEG stream has TypeScript's ending, and starts with a `G` and a control character.

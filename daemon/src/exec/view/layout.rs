@@ -30,6 +30,9 @@ pub struct View {
     /// Covered by an empty file or folder that nothing can open: denied programs, and paths that have closed again.
     #[serde(with = "stored_path::many")]
     pub blanked: Vec<PathBuf>,
+    /// Folders that cannot be renamed or removed, each after those above it.
+    #[serde(with = "stored_path::many")]
+    pub pinned: Vec<PathBuf>,
     /// Gives the view a network and terminals of its own, and keeps its `/tmp` and `/dev/shm` in this folder.
     #[serde(with = "stored_path::optional")]
     pub private: Option<PathBuf>,

@@ -112,6 +112,10 @@ pub fn make(view: &View) -> io::Result<(Vec<PathBuf>, Vec<PathBuf>)> {
             writable.push((*path).clone());
         }
     }
+    for folder in view.pinned.iter().filter(|folder| is_canonical(folder)) {
+        mount(Some(folder), folder, None::<&str>, MsFlags::MS_BIND | MsFlags::MS_REC, None::<&str>)?;
+        writable.push(folder.clone());
+    }
     for path in view.blanked.iter().filter(|path| is_canonical(path)) {
         blanks[usize::from(path.is_dir())].bind(path)?;
         writable.retain(|root| !root.starts_with(path));

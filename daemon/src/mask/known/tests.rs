@@ -21,6 +21,7 @@ fn a_value_is_masked_wherever_it_stands() {
         (".env", "DATABASE_URL=postgres://app:plum-otter-7731@db/shop"),
         (".vault_pass", "plum-otter-7731\n"),
         ("db_password.txt", "plum-otter-7731"),
+        ("db.txt", "plum-otter-7731"),
         (".pgpass", "db:5432:shop:app:plum-otter-7731\n"),
         (".netrc", "machine a.test\n  login bob\n  password plum-otter-7731\n"),
         (".npmrc", "//a.test/:_authToken=plum-otter-7731"),

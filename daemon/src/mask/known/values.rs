@@ -44,7 +44,8 @@ pub fn in_file(file_name: &str, text: &str) -> Vec<Value> {
     let sets_a_variable = document.settings.iter().any(|setting| is_variable_name(&setting.name));
     let is_one_line = !text.trim().contains('\n') && !text.trim_start().starts_with(['{', '<']) && !sets_a_variable;
     let is_settings = SETTINGS_NAMES.iter().any(|part| name.contains(part));
-    if is_one_line && !is_settings && !has_plain_name(name.trim_end_matches(".txt")) {
+    let is_a_name = has_plain_name(name.trim_end_matches(".txt")) && !looks_like_a_password(text.trim());
+    if is_one_line && !is_settings && !is_a_name {
         passwords.push(text.trim());
     }
     values.extend(passwords.into_iter().filter(|password| is_distinct_password(password)).map(Value::anywhere));
