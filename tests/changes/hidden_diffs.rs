@@ -62,7 +62,9 @@ fn text_that_turns_binary_is_sensitive_and_keeps_its_diff() {
         ("yes '#' | head -c 3000000 >> build", true, "NOT SHOWN"),
         (r"printf '# \0\nplanted\n' > notes", false, "+planted"),
         (r"(printf 'echo planted #\1\n'; head -c 900 /dev/zero) > run; chmod +x run", true, "+echo planted"),
+        (r"(echo 'echo planted'; head -c 900 /dev/zero) > run.cgi; chmod +x run.cgi", true, "+echo planted"),
         (r"printf 'planted()\0' > empty.js", true, "+planted()"),
+        (r"(echo %PDF-1.4; head -c 900 /dev/zero) > scan.pdf; chmod +x scan.pdf", false, "scan.pdf"),
         (r"printf 'c\0' >> image; cp /bin/true other", false, "(binary: 6 B)"),
     ] {
         w.provider.script([shell(line)]);

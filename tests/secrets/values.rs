@@ -30,7 +30,7 @@ fn git_shows_no_version_of_a_tracked_secret_file() {
 fn a_value_is_masked_in_what_is_typed_piped_or_read_and_is_never_stored() {
     let w = World::new();
     w.write("project/api/.env", format!("LOGIN={NOW}\nPORT=3000\nHOST=shop-2026.test\nDEMO={STASHED}\n"));
-    w.write("project/api/.env.example", format!("DEMO={STASHED}\n"));
+    w.write("project/api/.env.example", format!("# The demo takes {STASHED}\nDEMO=\n"));
     w.write(".pgpass", format!("db:5432:shop:app:{OLD}\n"));
     let line = format!("{NOW} and {OLD} fail on shop-2026.test:3000 as {STASHED}");
     let masked = format!("{MASK} and {MASK} fail on shop-2026.test:3000 as {STASHED}");
@@ -70,6 +70,22 @@ fn the_history_of_any_repository_that_git_is_pointed_at_is_searched() {
         assert_eq!(show(&[], line).trim(), MASK);
         show(&["--no-redact"], line).has(value);
     }
+}
+
+#[test]
+fn what_was_only_fetched_is_searched_whatever_the_settings_for_diffs() {
+    let w = World::new();
+    w.write("project/.order", "*.txt\n");
+    w.commit(".order");
+    let commits = "git add .env; git commit -qm one; git rm -q .env; git commit -qm two";
+    w.shell(&format!(
+        "git init -q ~/other; cd ~/other; git commit -q --allow-empty -m start; git branch plain; git checkout -qb leak
+         echo LOGIN={OLD} > .env; {commits}"
+    ));
+    w.shell("git fetch -q ~/other plain leak; git config diff.orderFile .order");
+    let show = || shell("git show $(tail -1 .git/FETCH_HEAD | cut -f1)~:.env | cut -d= -f2");
+    assert_eq!(w.tool(show(), "ok").trim(), MASK);
+    w.tool_with(&["--no-redact"], show(), "ok").has(OLD);
 }
 
 #[test]

@@ -16,10 +16,13 @@ const PREDICTABLE: &str = "[ cat cd chmod chown cp echo install kill ln ls mkdir
 const WRITERS: &str = "echo mkdir printf rm rmdir tee touch";
 /// The last operand of these is what they make.
 const COPIERS: &str = "cp install ln mv rsync scp";
+/// To `rsync`, `-t` means to keep the times.
+const TAKE_TARGET_FOLDER: &str = "cp install ln mv";
 const ARCHIVERS: &str = "7z tar zip";
 /// These build whatever they name in the project.
 const MAKERS: &str = "just make ninja";
 const OUTPUT_FLAGS: [&str; 4] = [">", "-o", "-O", "--output"];
+const MAX_LISTED: usize = 64;
 
 #[derive(Debug)]
 pub struct Input {
@@ -82,7 +85,7 @@ impl Reader {
         let words = &words[start..];
         let is_clone = name == "git" && words.get(1).is_some_and(|word| word == "clone");
         let operands = words.iter().position(|word| word == ">" || word == "<").unwrap_or(words.len());
-        let flagged = words.iter().position(|word| word == "-t" || word == "--target-directory").map(|at| at + 1);
+        let flagged = target_folder(words).filter(|_| has(TAKE_TARGET_FOLDER, name));
         let destination =
             Some(flagged.unwrap_or(operands.saturating_sub(1))).filter(|_| has(COPIERS, name) || is_clone);
         for (at, word) in words.iter().enumerate().skip(1).filter(|(_, word)| *word != "<" && *word != ">") {
@@ -93,8 +96,10 @@ impl Reader {
             } else if is_made && before != "<" {
                 self.made.push(self.path(word));
             } else {
+                let listed = expand_braces(word);
                 // As in if=FILE, -d @FILE and -v FILE:/data.
-                for part in without_braces(word).split(['=', '@', ':', ',']).filter(|part| !part.is_empty()) {
+                let parts = listed.iter().flat_map(|word| word.split(['=', '@', ':', ',']));
+                for part in parts.filter(|part| !part.is_empty()) {
                     self.need(self.path(part), name);
                 }
             }
@@ -119,10 +124,24 @@ impl Reader {
     }
 }
 
-/// As a pattern that matches each of the names in `a/{b,c}`.
-fn without_braces(word: &str) -> String {
-    let listed = word.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?.1)));
-    listed.map_or_else(|| word.into(), |(before, after)| format!("{before}*{after}"))
+/// Which word holds the folder in `-t DIR`, `-DtDIR` or `--target-directory=DIR`.
+fn target_folder(words: &[String]) -> Option<usize> {
+    const TAKE_NO_VALUE: &str = "abcCDdfHiLlnPpRrsuvx";
+    words.iter().enumerate().find_map(|(at, word)| {
+        let letters = word.strip_prefix('-')?.trim_start_matches(|letter| TAKE_NO_VALUE.contains(letter));
+        let joined = letters.strip_prefix("-target-directory").or(letters.strip_prefix('t'))?;
+        Some(at + usize::from(joined.is_empty()))
+    })
+}
+
+/// The names in `a/{b,c}`. Only the first list is expanded.
+fn expand_braces(word: &str) -> Vec<String> {
+    match word.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?))) {
+        Some((before, (listed, after))) if listed.contains(',') => {
+            listed.split(',').take(MAX_LISTED).map(|name| format!("{before}{name}{after}")).collect()
+        }
+        _ => vec![word.into()],
+    }
 }
 
 fn has(list: &str, word: &str) -> bool {
@@ -181,7 +200,14 @@ mod tests {
             ("./build.sh; install target/app /srv", Some(false)),
             ("make target/app", Some(false)),
             ("install -t /srv target/app", Some(true)),
+            ("install -Dt /srv target/app", Some(true)),
+            ("install -oroot target/app /srv", Some(true)),
+            ("cp -t/srv target/app", Some(true)),
+            ("cp --target-directory=/srv target/app", Some(true)),
+            ("rsync -t target/app /srv", Some(true)),
             ("cp target/{app,b} /srv", Some(true)),
+            ("cp target/{a.conf,b.conf} /srv", None),
+            ("cd target; awk '{print $1}' a; find . -exec wc {} +; echo | jq '{\"a\":1,\"b\":2}'", None),
             ("cp a target/app 2>/dev/null", None),
             ("docker build .", None),
             ("git commit -m 'Ignore target/app; later'", None),

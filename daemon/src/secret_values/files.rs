@@ -52,7 +52,8 @@ pub fn find(search: &SecretSearch, settings: &Settings, project: &Path, thorough
         found.work_trees.clear();
         let extent = Extent { folders: Some(MAX_FOLDERS), is_last: places::holds_system_packages, ..Extent::WHOLE };
         search.search(project, extent, &rules, &mut found);
-        found.secrets.extend(installed::in_system(project, &rules, installed::Deep::AsLastFound));
+        let installed = installed::in_system(project, &rules, installed::Deep::AsLastFound);
+        found.secrets.extend(installed.into_iter().filter(|file| !is_a_sample(file)));
         let within = std::mem::take(&mut found.work_trees);
         work_trees.extend(repository_around(project));
         if let Thoroughness::Repositories { around, .. } = thoroughness {
@@ -69,6 +70,11 @@ pub fn find(search: &SecretSearch, settings: &Settings, project: &Path, thorough
     }
     secrets.extend(by_name(found.secrets).into_iter().chain(found.linked));
     Found { secrets, work_trees, ..Found::default() }
+}
+
+/// An installed program's samples are hidden, but their values are those of every tutorial.
+fn is_a_sample(file: &Path) -> bool {
+    file.iter().any(|name| ["doc", "docs", "examples", "samples"].iter().any(|folder| name == *folder))
 }
 
 /// Its work tree, or itself if it is bare.
@@ -127,7 +133,8 @@ pub fn values(file: &Path, content: &[u8]) -> Vec<Value> {
             example.symlink_metadata().is_ok_and(|it| it.is_file() && it.nlink() == 1 && it.len() <= MAX_EXAMPLE_BYTES);
         if is_own_file && let Some(example) = read(&example) {
             let (example, _) = decode(&example);
-            let public: HashSet<_> = values::in_file(&name, &example).into_iter().map(|value| value.text).collect();
+            let mut public: HashSet<_> = values::in_file(&name, &example).into_iter().map(|value| value.text).collect();
+            public.extend(example.split_whitespace().map(String::from));
             values.retain(|value| value.place == Place::BeforeItsLine || !public.contains(&value.text));
         }
     }

@@ -34,7 +34,9 @@ const REMEMBERED_COMMITS: usize = 100;
 const LIST_NEWEST: &str = "rev-list --objects --no-walk --ignore-missing --missing=allow-any --indexed-objects HEAD";
 /// Every change, since a list of objects gives each under one name alone.
 const LIST_CHANGES: &str = "-c core.quotePath=false -c log.showSignature=false log --ignore-missing --all --reflog --root -c \
-                            --raw --no-abbrev --no-renames --no-color --format=%H";
+                            --raw --no-abbrev --no-renames --no-color -O/dev/null --format=%H ORIG_HEAD MERGE_HEAD";
+/// They are passed as arguments.
+const MAX_FETCHED: usize = 1000;
 
 /// The latest search of one repository.
 #[derive(Clone)]
@@ -85,7 +87,11 @@ pub fn search(project: &Arc<Project>, work_tree: &Path, settings: &Settings) -> 
     let search = Search {
         lists: [
             plan(words(LIST_NEWEST).chain(["--".into()]), &repository, &scope)?,
-            plan(words(LIST_CHANGES).chain(known).chain(["--".into()]), &repository, &scope)?,
+            plan(
+                words(LIST_CHANGES).chain(fetched(&repository)).chain(known).chain(["--".into()]),
+                &repository,
+                &scope,
+            )?,
         ],
         read: plan(words("cat-file --batch"), &repository, &scope)?,
         project: project.clone(),
@@ -111,6 +117,15 @@ pub fn is_bare(folder: &Path) -> bool {
 
 fn words(line: &str) -> impl Iterator<Item = String> {
     line.split_whitespace().map(String::from)
+}
+
+/// The commits of the last fetch. No branch need lead to them, and git reads only the first as `FETCH_HEAD`.
+fn fetched(repository: &Repository) -> Vec<String> {
+    let listed = files::read(&repository.own.join("FETCH_HEAD")).unwrap_or_default();
+    let listed = String::from_utf8_lossy(&listed);
+    let ids = listed.lines().filter_map(|line| line.split('\t').next());
+    let is_id = |id: &&str| [40, 64].contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    ids.filter(is_id).take(MAX_FETCHED).map(String::from).collect()
 }
 
 /// New content takes a new object, and that changes a folder of objects.

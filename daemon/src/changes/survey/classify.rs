@@ -49,6 +49,8 @@ const SCRIPT_ENDINGS: &[&str] = &[
     "justfile",
     "/configure",
 ];
+/// Of data that starts with a line of text. A copy from a camera or a Windows disk is often executable.
+const DATA_ENDINGS: &[&str] = &[".gif", ".pdf", ".png"];
 
 impl Survey {
     pub(super) fn classify(&mut self, progress: &Progress) {
@@ -153,7 +155,7 @@ impl Survey {
 
 /// A shell runs any file with no NUL in its first line.
 fn is_script(path: &Path, mode: u32, text: &str) -> bool {
-    let is_a_command = mode & 0o100 != 0 && path.extension().is_none();
+    let is_a_command = mode & 0o100 != 0 && !ends_with_any(path.as_os_str().as_bytes(), DATA_ENDINGS);
     let starts_as_text = text.split('\n').next().is_some_and(|first| !first.contains('\0'));
     // macOS keeps a file's attributes under such a name.
     let is_attributes = path.file_name().is_some_and(|name| name.as_bytes().starts_with(b"._"));

@@ -92,8 +92,9 @@ impl Places {
         }
         let is_filling = |c: char| " \t\"'`".contains(c);
         let named = before.trim_end_matches(is_filling).strip_suffix(['=', ':', '>'])?.trim_end_matches(is_filling);
-        // A diff puts a dash before a line.
-        Some(found).filter(|_| is_whole && self.after.contains(last_word(named).trim_start_matches('-')))
+        // Anything may be joined to its front: a diff's dash, grep's `.env-7-`, or an escape such as `\n`.
+        let word = last_word(named);
+        Some(found).filter(|_| is_whole && (0..=word.len()).any(|start| self.after.contains(&word[start..])))
     }
 }
 

@@ -65,6 +65,9 @@ fn a_short_value_is_masked_only_after_its_name() {
         masked(".env", content, "DB_PW=shop \"PIN\": \"4821\" DB_HOST=db1.corp.test"),
         "DB_PW=* \"PIN\": \"*\" DB_HOST=*"
     );
+    for before in ["-", ".env-", ".env-7-", "HEAD:.env:", r"A=1\n", "A%0A"] {
+        assert_eq!(masked(".env", content, &format!("{before}PIN=4821")), format!("{before}PIN=*"));
+    }
     let elsewhere = "the shop has 4821 rows on db1.corp.test, and DB_PW=shopping";
     assert_eq!(masked(".env", content, elsewhere), elsewhere);
 }
