@@ -91,3 +91,15 @@ fn a_deployed_programs_secret_is_masked_in_its_log_however_big_its_neighbour_is(
     w.provider.requests()[1].newest().has("login with [masked secret] failed");
     w.provider.last().newest().has("login with plum-otter-7731 failed").has("Permission denied").lacks("LOGIN=");
 }
+
+#[test]
+fn an_installed_programs_sample_values_stay_readable_but_a_program_named_docs_is_no_sample() {
+    let w = World::new();
+    w.write("deployed/shop/examples/.env", "LOGIN=fern-heron-2204\n");
+    w.write("deployed/docs/.env", "LOGIN=plum-otter-7731\n");
+    w.write("deployed/app.log", "tried fern-heron-2204, then plum-otter-7731\n");
+    w.provider.script([shell("cat /opt/app.log /opt/shop/examples/.env")]);
+    let script = "mount --bind ~/deployed /opt; ash look around; ash daemon stop";
+    w.program("unshare", &["-rm", "sh", "-ec", script]).ok();
+    w.provider.last().newest().has("tried fern-heron-2204, then [masked secret]").lacks("LOGIN=");
+}

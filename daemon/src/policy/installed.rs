@@ -29,11 +29,20 @@ const LOCAL_FOLDERS: &[&str] = &[
     "/var/log",
     "/home/linuxbrew/.linuxbrew",
 ];
+const SAMPLE_FOLDERS: &[&str] = &["doc", "docs", "examples", "samples"];
 const TOOLCHAIN_DEPTH: usize = 4;
 /// Of each system folder, so many of the nearest are looked at for every call, and the rest after [`DEEP_INTERVAL`].
 const NEAR_FOLDERS: usize = 1000;
 const DEEP_INTERVAL: Duration = Duration::from_secs(60);
 const MAX_CERTIFICATE_BYTES: u64 = 4 << 20;
+
+/// An installed program's samples are hidden, but their values are those of every tutorial.
+pub fn is_a_sample(file: &Path) -> bool {
+    let below = LOCAL_FOLDERS.iter().find_map(|folder| file.strip_prefix(folder).ok());
+    // The first name is the program's own, and one may be deployed as `/opt/docs`.
+    let mut within_program = below.into_iter().flat_map(|path| path.iter().skip(1));
+    within_program.any(|name| SAMPLE_FOLDERS.iter().any(|folder| name == *folder))
+}
 
 /// It goes only to the top of a folder of packages, and a cache holds nothing else.
 pub(super) fn in_toolchain(root: &Path, secrets: &Secrets) -> Vec<PathBuf> {

@@ -52,8 +52,8 @@ pub fn find(search: &SecretSearch, settings: &Settings, project: &Path, thorough
         found.work_trees.clear();
         let extent = Extent { folders: Some(MAX_FOLDERS), is_last: places::holds_system_packages, ..Extent::WHOLE };
         search.search(project, extent, &rules, &mut found);
-        let installed = installed::in_system(project, &rules, installed::Deep::AsLastFound);
-        found.secrets.extend(installed.into_iter().filter(|file| !is_a_sample(file)));
+        let in_system = installed::in_system(project, &rules, installed::Deep::AsLastFound);
+        found.secrets.extend(in_system.into_iter().filter(|file| !installed::is_a_sample(file)));
         let within = std::mem::take(&mut found.work_trees);
         work_trees.extend(repository_around(project));
         if let Thoroughness::Repositories { around, .. } = thoroughness {
@@ -70,11 +70,6 @@ pub fn find(search: &SecretSearch, settings: &Settings, project: &Path, thorough
     }
     secrets.extend(by_name(found.secrets).into_iter().chain(found.linked));
     Found { secrets, work_trees, ..Found::default() }
-}
-
-/// An installed program's samples are hidden, but their values are those of every tutorial.
-fn is_a_sample(file: &Path) -> bool {
-    file.iter().any(|name| ["doc", "docs", "examples", "samples"].iter().any(|folder| name == *folder))
 }
 
 /// Its work tree, or itself if it is bare.
