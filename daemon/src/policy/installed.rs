@@ -75,7 +75,7 @@ pub fn in_system(project: &Path, secrets: &Secrets, deep: Deep) -> Vec<PathBuf> 
         let mut found = Found::default();
         SEARCH.search(&root, Extent { folders: Some(NEAR_FOLDERS), ..whole }, &passed_over, &mut found);
         if found.ran_out {
-            all.extend(deep_in(&root, whole, &passed_over, deep));
+            all.extend(deep_in(&root, project, whole, &passed_over, deep));
         }
         all.extend(worth_hiding(found));
     }
@@ -86,15 +86,18 @@ pub fn in_system(project: &Path, secrets: &Secrets, deep: Deep) -> Vec<PathBuf> 
     all
 }
 
-fn deep_in(root: &Path, extent: Extent, secrets: &Secrets, deep: Deep) -> Vec<PathBuf> {
+fn deep_in(root: &Path, project: &Path, extent: Extent, secrets: &Secrets, deep: Deep) -> Vec<PathBuf> {
+    /// The root, and the project in it that the search passed over. Any other project needs that one searched too.
+    type Key = (PathBuf, Option<PathBuf>);
     struct Searched {
         at: Instant,
         secrets: Vec<PathBuf>,
     }
     static SEARCH: LazyLock<SecretSearch> = LazyLock::new(SecretSearch::default);
-    static SEARCHED: LazyLock<Mutex<HashMap<PathBuf, Searched>>> = LazyLock::new(Mutex::default);
+    static SEARCHED: LazyLock<Mutex<HashMap<Key, Searched>>> = LazyLock::new(Mutex::default);
     let mut searched = SEARCHED.lock().unwrap_or_else(PoisonError::into_inner);
-    let earlier = searched.get(root);
+    let key = (root.to_owned(), project.starts_with(root).then(|| project.to_owned()));
+    let earlier = searched.get(&key);
     if deep == Deep::AsLastFound || earlier.is_some_and(|earlier| earlier.at.elapsed() < DEEP_INTERVAL) {
         return earlier.map(|earlier| earlier.secrets.clone()).unwrap_or_default();
     }
@@ -106,7 +109,7 @@ fn deep_in(root: &Path, extent: Extent, secrets: &Secrets, deep: Deep) -> Vec<Pa
         SEARCH.search(&folder, if holds_packages { Extent::TOP } else { extent }, secrets, &mut found);
     }
     let secrets = worth_hiding(found);
-    searched.insert(root.into(), Searched { at: Instant::now(), secrets: secrets.clone() });
+    searched.insert(key, Searched { at: Instant::now(), secrets: secrets.clone() });
     secrets
 }
 
