@@ -105,7 +105,7 @@ impl Action {
     /// Whether it starts a process that can reach any host. A shell reaches only those that its proxy allows.
     pub fn has_whole_network(&self) -> bool {
         let Self::Processes(processes) = self else { return false };
-        processes.iter().flat_map(|process| &process.grants).any(|grants| grants.network)
+        processes.iter().any(Process::has_whole_network)
     }
 }
 

@@ -22,6 +22,12 @@ pub struct Process {
     pub grants: Option<Grants>,
 }
 
+impl Process {
+    pub fn has_whole_network(&self) -> bool {
+        self.grants.as_ref().is_some_and(|grants| grants.network)
+    }
+}
+
 pub(super) fn command(
     argv: Vec<String>,
     scope: &Scope,

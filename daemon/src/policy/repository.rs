@@ -23,6 +23,10 @@ pub struct Repository {
 }
 
 impl Repository {
+    pub fn is_git_folder(folder: &Path) -> bool {
+        folder.join("HEAD").is_file() && folder.join("objects").is_dir()
+    }
+
     pub fn of(project: &Path, secrets: &Secrets) -> Option<Self> {
         let git = project.join(".git");
         let own = match small_file(&git) {
@@ -30,9 +34,8 @@ impl Repository {
             None => git.canonicalize().ok()?,
         };
         let common = small_file(&own.join("commondir")).map_or(Some(own.clone()), |text| resolve(&own, &text))?;
-        let is_repository = common.join("HEAD").is_file() && common.join("objects").is_dir();
         if common == git
-            || !is_repository
+            || !Self::is_git_folder(&common)
             || secrets.hides(&common)
             || secrets.holds_a_home(&common)
             || is_kernel(&common)

@@ -11,7 +11,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Thoroughness, history};
+use super::Thoroughness;
 use crate::{
     config::Settings,
     domain::decode,
@@ -74,7 +74,7 @@ pub fn find(search: &SecretSearch, settings: &Settings, project: &Path, thorough
 
 /// Its work tree, or itself if it is bare.
 fn repository_around(path: &Path) -> Option<PathBuf> {
-    let bare = path.ancestors().find(|folder| history::is_bare(folder) && !folder.ends_with(".git"));
+    let bare = path.ancestors().find(|folder| Repository::is_git_folder(folder) && !folder.ends_with(".git"));
     bare.or_else(|| policy::git_root(path)).map(PathBuf::from)
 }
 

@@ -69,7 +69,7 @@ impl History {
 
 /// Starts one if the repository has changed. `None` if it is none, or if no git can be run confined.
 pub fn search(project: &Arc<Project>, work_tree: &Path, settings: &Settings) -> Option<History> {
-    let folder = if is_bare(work_tree) { work_tree.into() } else { work_tree.join(".git") };
+    let folder = if Repository::is_git_folder(work_tree) { work_tree.into() } else { work_tree.join(".git") };
     let usual = Repository { own: folder.clone(), common: folder, points_back: true };
     let repository = Repository::of(work_tree, &Secrets::at_least(settings)).unwrap_or(usual);
     let changed = Some(last_change(&repository)?);
@@ -109,10 +109,6 @@ pub fn search(project: &Arc<Project>, work_tree: &Path, settings: &Settings) -> 
     let history = History { began: Instant::now(), changed, state };
     histories.insert(repository.own, history.clone());
     Some(history)
-}
-
-pub fn is_bare(folder: &Path) -> bool {
-    folder.join("HEAD").is_file() && folder.join("objects").is_dir()
 }
 
 fn words(line: &str) -> impl Iterator<Item = String> {

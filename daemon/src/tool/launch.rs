@@ -122,7 +122,7 @@ impl Drop for Temporary {
 
 /// No review shows what the model has put in scratch, so a call with the whole network must not obey it.
 fn close_scratch(processes: &mut [Process], scratch: &Scratch) -> io::Result<Option<Temporary>> {
-    if !processes.iter().flat_map(|process| &process.grants).any(|grants| grants.network) {
+    if !processes.iter().any(Process::has_whole_network) {
         return Ok(None);
     }
     let folder = scratch.create()?.join(format!("tmp-{}", run_id()));

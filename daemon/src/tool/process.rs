@@ -37,7 +37,7 @@ pub async fn run(processes: Vec<Process>, site: &Site<'_>) -> Outcome {
     let settings = site.settings;
     let bounds = Bounds { timeout: settings.tools.timeout, output_max: settings.tools.output_max };
     let confined = processes.iter().any(|process| process.grants.is_some());
-    let has_network = processes.iter().flat_map(|process| &process.grants).any(|grants| grants.network);
+    let has_network = processes.iter().any(Process::has_whole_network);
     let rewritten: Vec<_> = block_in_place(|| {
         processes.iter().flat_map(|process| Rewritten::named_by(process, &settings.caller.cwd)).collect()
     });
