@@ -105,14 +105,18 @@ fn an_installed_programs_sample_values_stay_readable_but_a_program_named_docs_is
 }
 
 #[test]
-fn a_deployed_project_that_was_just_asked_in_keeps_its_secret_from_the_next_project() {
-    let w = World::new();
-    w.write("deployed/shop/releases/1/.env", format!("NOTE={CANARY}\n"));
-    w.write("deployed/shop/releases/1/mail.conf", "NOTE=heron\n");
-    w.shell("mkdir ~/deployed/big; cd ~/deployed/big; seq 1100 | xargs mkdir");
-    w.provider.script([shell("true"), say("one"), shell("grep -rhs NOTE /opt/shop; true")]);
-    let script = "mount --bind ~/deployed /opt; (cd /opt/shop; ash look around); ash --no-redact look again
-        ash daemon stop; grep -rh NOTE /opt/shop";
-    w.program("unshare", &["-rm", "sh", "-ec", script]).ok().has(CANARY);
-    w.provider.last().newest().has("heron").lacks(CANARY);
+fn a_deployed_program_that_was_just_the_project_or_the_home_keeps_its_secret_from_the_next_question() {
+    for first in ["(cd /opt/shop; ash look around)", "ASH_HOME=~/.ash HOME=/opt/shop ash look around"] {
+        let w = World::new();
+        w.write("deployed/shop/releases/1/.env", format!("NOTE={CANARY}\n"));
+        w.write("deployed/shop/releases/1/mail.conf", "NOTE=heron\n");
+        w.shell("mkdir ~/deployed/big; cd ~/deployed/big; seq 1100 | xargs mkdir");
+        w.provider.script([shell("true"), say("one"), shell("grep -rhs NOTE /opt/shop; true")]);
+        let script = format!(
+            "mount --bind ~/deployed /opt; {first}; ash --no-redact look again
+            ash daemon stop; grep -rh NOTE /opt/shop"
+        );
+        w.program("unshare", &["-rm", "sh", "-ec", &script]).ok().has(CANARY);
+        w.provider.last().newest().has("heron").lacks(CANARY);
+    }
 }

@@ -1,7 +1,7 @@
 //! The secret files in what every tool may read unasked: the user's toolchains, and the system's folders.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     fs,
     path::{Path, PathBuf},
     sync::{LazyLock, Mutex, PoisonError},
@@ -75,7 +75,7 @@ pub fn in_system(project: &Path, secrets: &Secrets, deep: Deep) -> Vec<PathBuf> 
         let mut found = Found::default();
         SEARCH.search(&root, Extent { folders: Some(NEAR_FOLDERS), ..whole }, &passed_over, &mut found);
         if found.ran_out {
-            all.extend(deep_in(&root, project, whole, &passed_over, deep));
+            all.extend(deep_in(&root, whole, &passed_over, deep));
         }
         all.extend(worth_hiding(found));
     }
@@ -86,9 +86,9 @@ pub fn in_system(project: &Path, secrets: &Secrets, deep: Deep) -> Vec<PathBuf> 
     all
 }
 
-fn deep_in(root: &Path, project: &Path, extent: Extent, secrets: &Secrets, deep: Deep) -> Vec<PathBuf> {
-    /// The root, and the project in it that the search passed over. Any other project needs that one searched too.
-    type Key = (PathBuf, Option<PathBuf>);
+fn deep_in(root: &Path, extent: Extent, secrets: &Secrets, deep: Deep) -> Vec<PathBuf> {
+    /// The root, and the paths in it that the search passed over. A caller who can read those needs them searched too.
+    type Key = (PathBuf, BTreeSet<PathBuf>);
     struct Searched {
         at: Instant,
         secrets: Vec<PathBuf>,
@@ -96,10 +96,13 @@ fn deep_in(root: &Path, project: &Path, extent: Extent, secrets: &Secrets, deep:
     static SEARCH: LazyLock<SecretSearch> = LazyLock::new(SecretSearch::default);
     static SEARCHED: LazyLock<Mutex<HashMap<Key, Searched>>> = LazyLock::new(Mutex::default);
     let mut searched = SEARCHED.lock().unwrap_or_else(PoisonError::into_inner);
-    let key = (root.to_owned(), project.starts_with(root).then(|| project.to_owned()));
-    let earlier = searched.get(&key);
-    if deep == Deep::AsLastFound || earlier.is_some_and(|earlier| earlier.at.elapsed() < DEEP_INTERVAL) {
-        return earlier.map(|earlier| earlier.secrets.clone()).unwrap_or_default();
+    if deep == Deep::AsLastFound {
+        let of_root = searched.iter().filter(|((searched_root, _), _)| searched_root == root);
+        return of_root.flat_map(|(_, earlier)| earlier.secrets.clone()).collect();
+    }
+    let key = (root.to_owned(), secrets.listed().filter(|path| path.starts_with(root)).cloned().collect());
+    if let Some(earlier) = searched.get(&key).filter(|earlier| earlier.at.elapsed() < DEEP_INTERVAL) {
+        return earlier.secrets.clone();
     }
     // Each program has a search's whole budget, so that a huge one leaves none of its neighbours out.
     let mut found = Found::default();
