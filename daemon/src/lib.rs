@@ -13,6 +13,7 @@
 //! | `provider`, `local`, `mcp`, `prompt`, `jobs`, `changes`, `secret_values` |
 //! | `exec`, `net`, `template`, `limit`, `store`, `shutdown` |
 //! | `policy` |
+//! | `paths` |
 //! | `config` |
 //! | `mask` |
 //! | `domain` |
@@ -35,6 +36,7 @@ mod local;
 mod mask;
 mod mcp;
 mod net;
+mod paths;
 mod policy;
 mod prompt;
 mod provider;

@@ -7,7 +7,7 @@ use std::{
 
 use crate::{
     config::{Caller, Settings},
-    policy::places,
+    paths::places,
 };
 
 /// Plain `git status` would run a repository's own fsmonitor program, and try to rewrite its index. A commit would start

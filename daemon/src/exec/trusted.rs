@@ -5,7 +5,7 @@ use std::{ffi::OsString, io, path::PathBuf};
 use tokio::task::block_in_place;
 
 use super::{Bounds, Ending, Exit, Output, Plan, Stage};
-use crate::{config::Settings, mask::Masker, policy};
+use crate::{config::Settings, mask::Masker, paths};
 
 #[derive(Debug, thiserror::Error)]
 pub enum CommandError {
@@ -30,7 +30,7 @@ pub async fn run_trusted(
 ) -> Result<String, CommandError> {
     let program: PathBuf = match argv.first().ok_or(CommandError::NotFound)? {
         path if path.contains('/') => settings.home.root().join(settings.caller.expand_home(path)),
-        name => block_in_place(|| policy::find_program(name, settings)).ok_or(CommandError::NotFound)?,
+        name => block_in_place(|| paths::find_program(name, settings)).ok_or(CommandError::NotFound)?,
     };
     let argv = argv.into_iter().map(OsString::from).collect();
     let env = env.into_iter().map(|(name, value)| (name.clone(), settings.caller.exact(&name, value))).collect();

@@ -10,7 +10,8 @@ use crate::{
     config::{Settings, Target},
     domain::{Inherited, Job, JobState, Timing, Work},
     mask::Masker,
-    policy::{self, JobAction, JobChange, NewJob},
+    paths,
+    policy::{JobAction, JobChange, NewJob},
 };
 
 const SHORTEST_GAP: Duration = Duration::from_secs(15 * 60);
@@ -59,7 +60,7 @@ async fn check_change(jobs: &Jobs, change: &JobChange, author: &Author<'_>) -> R
     prompt.as_deref().map(check_prompt).transpose()?;
     let old = jobs.get(id).await?;
     let here = &author.settings.caller.cwd;
-    let is_elsewhere = !old.work.cwd.starts_with(block_in_place(|| policy::git_root(here)).unwrap_or(here));
+    let is_elsewhere = !old.work.cwd.starts_with(block_in_place(|| paths::git_root(here)).unwrap_or(here));
     if old.state() == JobState::Done {
         return Err(JobError::Invalid("that job has ended; schedule a new one"));
     }

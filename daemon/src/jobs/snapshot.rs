@@ -9,7 +9,7 @@ use crate::{
     config::{Caller, Pin, Settings, Target, address_variables},
     domain::{Job, Secret, Work},
     mask::Masker,
-    policy::places,
+    paths::places,
 };
 
 const KEPT: &[&str] = &[

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::LocalError;
-use crate::{config::Settings, policy};
+use crate::{config::Settings, paths};
 
 pub(super) const PROGRAM: &str = "llama-server";
 const CONDAS: [&str; 3] = ["micromamba", "mamba", "conda"];
@@ -14,13 +14,13 @@ pub fn find_server(settings: &Settings) -> Result<PathBuf, LocalError> {
     let cache = caller.os_var("XDG_CACHE_HOME").map(|path| caller.expand_home(path)).filter(|path| path.is_absolute());
     let prefix = cache.unwrap_or_else(|| caller.expand_home("~/.cache")).join("ash/llama.cpp");
     let fetched = Some(prefix.join("bin").join(PROGRAM)).filter(|path| path.is_absolute() && path.is_file());
-    let found = policy::find_program(PROGRAM, settings).or(fetched);
+    let found = paths::find_program(PROGRAM, settings).or(fetched);
     found.ok_or_else(|| LocalError::NoServer { advice: advice(settings, &prefix) })
 }
 
 /// With an installer that the user has. A conda's environment goes where it is found without being activated.
 fn advice(settings: &Settings, prefix: &Path) -> String {
-    let has = |installer: &str| policy::find_program(installer, settings).is_some();
+    let has = |installer: &str| paths::find_program(installer, settings).is_some();
     let prefix = prefix.to_string_lossy();
     let prefix = shlex::try_quote(&prefix).unwrap_or_default();
     let create = |conda| format!("{conda} create -y -p {prefix} --override-channels -c conda-forge llama.cpp");

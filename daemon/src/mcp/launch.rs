@@ -11,7 +11,8 @@ use crate::{
     domain::{Effect, Secret},
     exec::{self, Plan, Stage},
     net::Http,
-    policy::{self, Level, Process, Scope, search},
+    paths::{self, search},
+    policy::{self, Level, Process, Scope},
 };
 
 pub struct Launch {
@@ -43,7 +44,7 @@ impl Launch {
 
     /// With a key that is the same only for callers who may share the server.
     pub fn prepare(name: &str, server: &McpServer, settings: &Settings, http: &Http) -> Result<(String, Self), String> {
-        let identity = format!("{name} {server:?} {:?}", policy::project_of(&settings.caller.cwd));
+        let identity = format!("{name} {server:?} {:?}", paths::project_of(&settings.caller.cwd));
         let value = |name: &str| settings.variables.get(name).map(|setting| setting.value.clone());
         let passed: Vec<_> = server.env.iter().filter_map(|name| Some((name.clone(), value(name)?))).collect();
         let token = server.bearer_env.as_deref().map(|name| bearer(name, settings)).transpose()?;

@@ -9,13 +9,14 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Repository, Scope, git_names,
-    grants::GIT_CONFIG,
-    is_kernel, links, places,
-    secrets::{Secrets, has_secret_name, is_protected_name},
+use super::{Scope, git_names, grants::GIT_CONFIG};
+use crate::{
+    domain::stored_path,
+    paths::{
+        self, Repository, is_kernel, links, places,
+        secrets::{Secrets, has_secret_name, is_protected_name},
+    },
 };
-use crate::domain::stored_path;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -126,7 +127,7 @@ impl ChangeRules {
         let anchored = |folder: PathBuf| {
             folder
                 .ancestors()
-                .find_map(|above| Some(super::secrets::resolved(above)?.join(folder.strip_prefix(above).ok()?)))
+                .find_map(|above| Some(paths::secrets::resolved(above)?.join(folder.strip_prefix(above).ok()?)))
         };
         let caller = &scope.settings.caller;
         Self {

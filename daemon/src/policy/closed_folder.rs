@@ -7,6 +7,7 @@ use std::{
 };
 
 use super::{Scope, table::Profile};
+use crate::paths;
 
 /// Past this many entries the command is left to the sandbox.
 const MAX_ENTRIES: usize = 50_000;
@@ -24,7 +25,7 @@ pub fn find(args: &[String], profile: &Profile, scope: &Scope) -> Option<PathBuf
     }
     let removed = operands.iter().filter(|operand| profile.removes && operand.symlink_metadata().is_ok());
     folders.extend(removed.filter_map(|operand| operand.parent().map(Path::to_owned)));
-    let folders = super::secrets::canonical(folders);
+    let folders = paths::secrets::canonical(folders);
     folders.into_iter().find(|folder| folder.starts_with(&scope.project) && holds_protected(folder, scope))
 }
 

@@ -4,8 +4,11 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::{Opening, Refusal, Rights, Scope, arguments::Rules, grants::link_roots, is_kernel, links, verdict::Needs};
-use crate::domain::Effect;
+use super::{Opening, Refusal, Rights, Scope, arguments::Rules, grants::link_roots, verdict::Needs};
+use crate::{
+    domain::Effect,
+    paths::{is_kernel, links},
+};
 
 const MAX_DEPTH: usize = 32;
 

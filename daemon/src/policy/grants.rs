@@ -5,11 +5,16 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Level, Scope, git_root, places,
-    secrets::{Secrets, canonical},
+    Level, Scope,
     table::{Profile, Reads},
 };
-use crate::domain::{Effect, Effects, stored_path};
+use crate::{
+    domain::{Effect, Effects, stored_path},
+    paths::{
+        git_root, is_kernel, places,
+        secrets::{Secrets, canonical},
+    },
+};
 
 /// Beside a `bin` or `shims` folder, these hold what its programs need: a virtual environment, conda, pyenv, asdf.
 const RUNTIME_NAMES: &[&str] = &["lib", "lib64", "libexec", "pyvenv.cfg"];
@@ -182,9 +187,4 @@ pub(super) fn link_roots(readable: &[PathBuf], scope: &Scope) -> Vec<PathBuf> {
     let keys = scope.secrets.homes.iter().map(|home| home.join(".ssh"));
     let folders = readable.iter().filter(|path| path.is_dir()).cloned();
     canonical(keys.chain(folders).chain(around.map(Path::to_owned)).filter(|folder| !is_kernel(folder)))
-}
-
-/// Folders that hold devices, sockets or the kernel's state rather than files. No walk enters or grants them.
-pub fn is_kernel(path: &Path) -> bool {
-    ["/dev", "/proc", "/sys"].iter().any(|folder| path.starts_with(folder)) || path == Path::new("/run")
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Refusal, Rights, Scope, verdict::Needs};
-use crate::domain::Effect;
+use crate::{domain::Effect, paths};
 
 #[derive(Debug)]
 pub enum JobAction {
@@ -54,7 +54,7 @@ pub(super) fn action(
             .map_err(|_| Refusal::NoFolder(written.clone()))?;
         Refusal::if_hidden(&written, cwd, &scope.secrets).map_or(Ok(()), Err)?;
         // The job's project will be the repository around that folder.
-        let project = super::git_root(cwd).unwrap_or(cwd);
+        let project = paths::git_root(cwd).unwrap_or(cwd);
         if !scope.is_project(project) && !scope.typed(rights).any(|typed| project.starts_with(typed)) {
             needs.add(SUBJECT, [Effect::ReadOutside]);
             needs.outside.push(project.into());

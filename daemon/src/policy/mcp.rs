@@ -4,12 +4,11 @@ use std::{ffi::OsString, path::PathBuf};
 
 use serde_json::{Map, Value};
 
-use super::{
-    Grants, Level, Opening, Process, Scope, find_program, is_kernel, is_local, secrets::canonical, table::Profile,
-};
+use super::{Grants, Level, Opening, Process, Scope, is_local, table::Profile};
 use crate::{
     config::{McpServer, Settings},
     domain::{Effect, Effects},
+    paths::{find_program, is_kernel, secrets::canonical},
 };
 
 #[derive(Debug)]

@@ -2,7 +2,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::{Refusal, Scope, anchored, places};
+use super::{Refusal, Scope};
+use crate::paths::{anchored, places};
 
 #[derive(Debug)]
 pub struct Offer {

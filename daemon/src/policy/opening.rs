@@ -1,9 +1,12 @@
 //! What it takes to open a path that a shell call names. The strictest rule that fits it wins.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use super::{Refusal, Rights, Scope, is_kernel, links, places, secrets::is_named_as_secret};
-use crate::domain::{Consent, Effect, Lifetime};
+use super::{Refusal, Rights, Scope};
+use crate::{
+    domain::{Consent, Effect, Lifetime},
+    paths::{anchored, is_kernel, links, places, secrets::is_named_as_secret},
+};
 
 /// A path to be read and changed. It need not exist.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,13 +58,4 @@ impl Opening {
     pub fn consent(&self, project: &Path, lasts: Lifetime) -> Consent {
         Consent::opened(self.path.clone(), self.effect, project.into(), lasts)
     }
-}
-
-/// With links resolved as far as it exists. `None` if the rest is not plain names.
-pub fn anchored(path: &Path) -> Option<PathBuf> {
-    let (above, real) = path.ancestors().find_map(|above| Some((above, above.canonicalize().ok()?)))?;
-    let rest = path.strip_prefix(above).ok()?;
-    let is_plain = rest.components().all(|part| matches!(part, Component::Normal(_)));
-    let is_dangling = rest.iter().next().is_some_and(|name| real.join(name).is_symlink());
-    (is_plain && !is_dangling).then(|| real.iter().chain(rest).collect())
 }

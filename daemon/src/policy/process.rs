@@ -6,13 +6,16 @@ use std::{
 };
 
 use super::{
-    Grants, Level, Opening, PythonSource, Refusal, Repository, Rights, Scope, anchored,
+    Grants, Level, Opening, PythonSource, Refusal, Rights, Scope,
     arguments::{self, Rules},
-    closed_folder, files, is_kernel, program, secrets,
+    closed_folder, files, program,
     table::{self, Profile, Reads},
     verdict::Needs,
 };
-use crate::domain::Effect;
+use crate::{
+    domain::Effect,
+    paths::{Repository, anchored, is_kernel, programs, secrets},
+};
 
 #[derive(Debug)]
 pub struct Process {
@@ -83,7 +86,7 @@ fn unstaged_git(opened: &[PathBuf], scope: &Scope) -> Option<PathBuf> {
         opened.iter().chain([&scope.project]).any(|folder| git.starts_with(folder) || real.starts_with(folder))
     };
     let on_path = scope.settings.caller.search_path().into_iter().map(|folder| folder.join("git"));
-    let program = on_path.filter(|git| program::is_executable(git)).find(|git| !is_staged(git));
+    let program = on_path.filter(|git| programs::is_executable(git)).find(|git| !is_staged(git));
     program.filter(|_| !program::is_denied("git", scope.settings))
 }
 
@@ -135,7 +138,7 @@ fn with_interpreter(
 ) -> Result<(PathBuf, Vec<OsString>, Option<PathBuf>), Refusal> {
     let Some((_, args)) = argv
         .split_first()
-        .filter(|(name, _)| name.ends_with(".py") && program::own_program(name, scope.settings).is_some())
+        .filter(|(name, _)| name.ends_with(".py") && programs::own_program(name, scope.settings).is_some())
     else {
         return Ok((program, argv.iter().map(OsString::from).collect(), None));
     };

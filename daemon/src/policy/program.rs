@@ -2,18 +2,19 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs,
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::{Mutex, PoisonError},
     time::{Duration, Instant, SystemTime},
 };
 
-use nix::unistd::{AccessFlags, access};
-
 use super::{Refusal, fetch::FETCH_URL, table};
 use crate::{
-    config::{BUILT_IN, OWN_FOLDERS, Settings, check_name},
+    config::{BUILT_IN, OWN_FOLDERS, Settings},
     domain::change_time,
+    paths::{
+        find_program,
+        programs::{is_executable, names_in, own_program},
+    },
 };
 
 pub const PYTHON: &str = "python3";
@@ -50,27 +51,6 @@ pub fn installed_programs(settings: &Settings) -> BTreeSet<String> {
     let found: BTreeSet<_> = grounds.0.iter().filter(|name| find_program(name, settings).is_some()).cloned().collect();
     *last() = Some((grounds, Instant::now(), found.clone()));
     found
-}
-
-fn names_in(folder: &str, settings: &Settings) -> Vec<String> {
-    let names = fs::read_dir(settings.home.join(folder))
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|file| file.file_name().into_string().ok());
-    names.filter(|name| check_name(name).is_ok() && own_program_in(folder, name, settings).is_some()).collect()
-}
-
-/// One that others can change is not the user's.
-fn own_program_in(folder: &str, name: &str, settings: &Settings) -> Option<PathBuf> {
-    let is_private =
-        |path: &Path| path.metadata().is_ok_and(|metadata| !ash_shared::private::others_can_write(&metadata));
-    let folder = settings.home.join(folder);
-    Some(folder.join(name)).filter(|path| is_executable(path) && is_private(path) && is_private(&folder))
-}
-
-pub(super) fn own_program(name: &str, settings: &Settings) -> Option<PathBuf> {
-    OWN_FOLDERS.iter().find_map(|(folder, _)| own_program_in(folder, name, settings))
 }
 
 /// The allowed programs in `tools/` and `plugins/`, by name.
@@ -111,13 +91,6 @@ pub(super) fn resolve(name: &str, settings: &Settings) -> Result<PathBuf, Refusa
         return Err(Refusal::not_allowed(name, settings));
     }
     find_program(name, settings).ok_or_else(|| Refusal::NotInstalled(name.into()))
-}
-
-/// The user's own program of this name, else where the caller's `PATH` leads.
-pub fn find_program(name: &str, settings: &Settings) -> Option<PathBuf> {
-    let on_path =
-        || settings.caller.search_path().into_iter().map(|folder| folder.join(name)).find(|path| is_executable(path));
-    own_program(name, settings).or_else(on_path)
 }
 
 /// The interpreter for `run_python3`, if that tool is to be offered.
@@ -164,8 +137,4 @@ pub fn warnings(settings: &Settings) -> Vec<String> {
         }),
     });
     warnings
-}
-
-pub(super) fn is_executable(path: &Path) -> bool {
-    path.is_file() && access(path, AccessFlags::X_OK).is_ok()
 }

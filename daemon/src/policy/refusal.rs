@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Level, fetch::FETCH_URL, secrets::Secrets, table};
-use crate::config::Settings;
+use super::{Level, fetch::FETCH_URL, table};
+use crate::{config::Settings, paths::secrets::Secrets};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {

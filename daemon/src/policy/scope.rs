@@ -3,17 +3,17 @@
 use std::{
     collections::BTreeSet,
     fs,
-    os::unix::fs::MetadataExt,
     path::{Component, Path, PathBuf},
 };
 
-use super::{
-    Level, Opening, Repository, Rights, anchored, installed, is_kernel, links, places,
-    secrets::{Secrets, canonical},
-};
+use super::{Level, Opening, Rights};
 use crate::{
     config::{Caller, Settings},
     domain::Effect,
+    paths::{
+        Repository, anchored, git_root, installed, is_kernel, links, places, project_of,
+        secrets::{Secrets, canonical},
+    },
 };
 
 /// Readable by every confined process, but for the secrets in them.
@@ -176,11 +176,6 @@ fn outermost(all: Vec<PathBuf>) -> Vec<PathBuf> {
     all.iter().filter(|path| !all.iter().any(|other| other != *path && path.starts_with(other))).cloned().collect()
 }
 
-pub fn project_of(cwd: &Path) -> PathBuf {
-    let cwd = cwd.canonicalize().unwrap_or_else(|_| cwd.into());
-    git_root(&cwd).unwrap_or(&cwd).into()
-}
-
 /// Whether the settings and the project allow a view. The system may still refuse one.
 pub fn can_be_viewed(settings: &Settings) -> bool {
     let project = project_of(&settings.caller.cwd);
@@ -189,13 +184,6 @@ pub fn can_be_viewed(settings: &Settings) -> bool {
         && project.parent().is_some()
         && !is_kernel(&project)
         && !Secrets::at_least(settings).is_secret(&project, true)
-}
-
-/// A `.git` that another user planted, in `/tmp` say, must not widen the project.
-pub fn git_root(cwd: &Path) -> Option<&Path> {
-    let owners = [nix::unistd::geteuid().as_raw(), cwd.metadata().ok()?.uid()];
-    cwd.ancestors()
-        .find(|folder| fs::symlink_metadata(folder.join(".git")).is_ok_and(|git| owners.contains(&git.uid())))
 }
 
 /// The paths that the user typed as whole words, which are open from then on. They need not exist.

@@ -8,14 +8,14 @@ use std::{
 use super::{
     Level, Opening, Process, Refusal, Rights, Scope,
     fetch::FETCH_URL,
-    find_program, process, program,
-    secrets::canonical,
+    process, program,
     table::{self, Profile},
     verdict::Needs,
 };
 use crate::{
     config::{Access, BUILT_IN, Settings},
     domain::Effect,
+    paths::{find_program, secrets::canonical},
 };
 
 const RUN_SHELL: &str = "run_shell";

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     config::Settings,
     domain::unify_line_ends,
-    policy::secrets::{Secrets, canonical, is_named_as_secret},
+    paths::secrets::{Secrets, canonical, is_named_as_secret},
     template::{
         fault::Fault,
         scan::{Features, scan},
@@ -60,7 +60,7 @@ impl Fence {
         let path = folder.join(written).canonicalize().map_err(|error| format!("cannot read {written}: {error}"))?;
         let is_secret = match path.strip_prefix(&self.prompts) {
             Ok(inside) => Secrets::default().hides(&Path::new("/").join(inside)),
-            Err(_) => self.secrets.hides(&path) || crate::policy::is_kernel(&path),
+            Err(_) => self.secrets.hides(&path) || crate::paths::is_kernel(&path),
         };
         if is_secret || is_named_as_secret(written, &path) {
             return Err(format!("{written} is, or leads to, a secret"));

@@ -5,7 +5,7 @@ use std::{path::Path, sync::LazyLock};
 use ash_shared::terminal_text::reveal_line;
 
 use super::{omitted::Omitted, render::Admit};
-use crate::{config::Settings, domain::marker::MASK, policy, template::scan::variable_at};
+use crate::{config::Settings, domain::marker::MASK, paths, policy, template::scan::variable_at};
 
 const DEFAULT: &str = "\
 You are ash, an assistant in the user's terminal. Answer briefly and directly, in Markdown, with commands in code blocks.
@@ -43,7 +43,7 @@ pub fn system_prompt(
         .or(caller.var("SHELL"))
         .and_then(|shell| Path::new(shell).file_name()?.to_str())
         .unwrap_or("unknown");
-    let root = policy::git_root(&caller.cwd).filter(|root| *root != caller.cwd);
+    let root = paths::git_root(&caller.cwd).filter(|root| *root != caller.cwd);
     let project =
         root.map(|root| format!("\nProject root: {}", reveal_line(&root.to_string_lossy()))).unwrap_or_default();
     let today = jiff::Timestamp::now().to_zoned_datetime(caller.zone());

@@ -17,7 +17,7 @@ use crate::{
     config::ChangeLimits,
     domain::{ChangeStatus, Decision, counted, run_id, size},
     failure::Failure,
-    policy,
+    paths,
     store::AuditEntry,
 };
 
@@ -100,7 +100,7 @@ impl Query {
     ) -> Result<T, ChangeError> {
         let Self { sets, id, to_be, selection, limits } = self;
         let work = move |progress: &Progress| {
-            let project = policy::project_of(&selection.cwd);
+            let project = paths::project_of(&selection.cwd);
             work(&sets, &Wanted { id: &id, project: &project, to_be, selection: &selection }, limits, progress)
         };
         with_progress(work, |_| ready(())).await

@@ -12,10 +12,9 @@ use crate::{
     exec::leftovers,
     failure::Failure,
     local::LocalError,
-    policy,
-    policy::{Level, places, toolchain_settings::Verdict},
-    provider,
-    provider::ProviderError,
+    paths::{places, toolchain_settings::Verdict},
+    policy::{self, Level},
+    provider::{self, ProviderError},
     store::StoreError,
     turn::Services,
 };

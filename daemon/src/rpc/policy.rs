@@ -10,6 +10,7 @@ use super::{Api, Reply};
 use crate::{
     config::{List, ListEdit, check_name, edit_list},
     domain::Effect,
+    paths,
     policy::{self, Action, Intent, Level, Rights, Scope, Verdict},
 };
 
@@ -27,7 +28,7 @@ impl policy_server::Policy for Api {
                 proto::CommandPolicy {
                     name: name.into(),
                     allowed: allowed.contains(name),
-                    installed: policy::find_program(name, &settings).is_some(),
+                    installed: paths::find_program(name, &settings).is_some(),
                     effects: Effect::names(&profile.effects),
                     reason: profile.reason.into(),
                 }
@@ -106,7 +107,7 @@ impl policy_server::Policy for Api {
                         "{name} will still be refused: {}",
                         policy::Refusal::CannotWork(advice).for_user()
                     ));
-                } else if policy::find_program(name, &settings).is_none() {
+                } else if paths::find_program(name, &settings).is_none() {
                     notices.push(format!("{name} is not on your PATH"));
                 }
             }

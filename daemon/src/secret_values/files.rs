@@ -20,7 +20,7 @@ use crate::{
         file_names::{CODE_ENDINGS, PUBLIC_ENDINGS, ends_with_any},
         known::{Place, Value, values},
     },
-    policy::{
+    paths::{
         self, Repository, installed, places,
         search::{Extent, Found, SecretSearch},
         secrets::{Secrets, canonical},
@@ -75,7 +75,7 @@ pub fn find(search: &SecretSearch, settings: &Settings, project: &Path, thorough
 /// Its work tree, or itself if it is bare.
 fn repository_around(path: &Path) -> Option<PathBuf> {
     let bare = path.ancestors().find(|folder| Repository::is_git_folder(folder) && !folder.ends_with(".git"));
-    bare.or_else(|| policy::git_root(path)).map(PathBuf::from)
+    bare.or_else(|| paths::git_root(path)).map(PathBuf::from)
 }
 
 /// A search also finds what is only private, such as `~/.bashrc`.

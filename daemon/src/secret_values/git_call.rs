@@ -4,7 +4,7 @@
 
 use std::path::PathBuf;
 
-use crate::{config::Caller, policy::secrets::canonical};
+use crate::{config::Caller, paths::secrets::canonical};
 
 const MAX_PATHS: usize = 200;
 const BLIND_SUBCOMMANDS: &str = "add branch commit fetch ls-files pull push remote rev-parse status tag";

@@ -24,7 +24,8 @@ use crate::{
     domain::change_time,
     exec::{self, Exit, Plan, Service, Stage},
     mask,
-    policy::{self, Process, Repository, Scope, secrets::Secrets},
+    paths::{Repository, secrets::Secrets},
+    policy::{self, Process, Scope},
 };
 
 const TIME_LIMIT: Duration = Duration::from_secs(600);

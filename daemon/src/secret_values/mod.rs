@@ -21,7 +21,7 @@ use tokio::task::block_in_place;
 use crate::{
     config::Settings,
     mask::known::Known,
-    policy::{self, search::SecretSearch},
+    paths::{self, search::SecretSearch},
 };
 
 const REMEMBERED_PROJECTS: usize = 8;
@@ -68,7 +68,7 @@ pub struct SecretValues {
 impl SecretValues {
     pub async fn learn(&self, settings: &Settings, thoroughness: Thoroughness) -> Learnt {
         let (project, searches, is_too_many) = block_in_place(|| {
-            let project = self.project(&policy::project_of(&settings.caller.cwd));
+            let project = self.project(&paths::project_of(&settings.caller.cwd));
             let found = files::find(&self.search, settings, &project.root, &thoroughness);
             project.read_files(files::within(found.secrets, settings));
             let work_trees = found.work_trees.iter().take(MAX_REPOSITORIES);
@@ -87,7 +87,7 @@ impl SecretValues {
 
     /// For secrets that another search has found. It blocks.
     pub fn learn_from(&self, settings: &Settings, secrets: Vec<PathBuf>) -> Arc<Known> {
-        let project = self.project(&policy::project_of(&settings.caller.cwd));
+        let project = self.project(&paths::project_of(&settings.caller.cwd));
         project.read_files(files::within(files::by_name(secrets), settings));
         project.learnt().known
     }

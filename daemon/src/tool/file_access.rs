@@ -13,7 +13,8 @@ use super::{
 use crate::{
     changes::{Stage, review},
     domain::marker::Marker,
-    policy::{self, Area, FileAction, FileOperation},
+    paths,
+    policy::{Area, FileAction, FileOperation},
 };
 
 const KEPT: &str = ". Its line ends, byte order mark and control characters, which you are not shown, were kept. To \
@@ -52,7 +53,7 @@ pub fn perform(action: &FileAction, site: &Site, stage: &mut Stage) -> Result<Ou
         });
         match operation {
             FileOperation::Read(_) => {
-                stage.remember_as_read(&policy::project_of(&site.settings.caller.cwd), folder.join(path))
+                stage.remember_as_read(&paths::project_of(&site.settings.caller.cwd), folder.join(path))
             }
             _ => stage.remember(folder, [folder.join(path)]),
         }

@@ -10,7 +10,7 @@ use std::{
 
 use ash_shared::private;
 
-use crate::{config::Settings, policy::secrets::canonical};
+use crate::{config::Settings, paths::secrets::canonical};
 
 /// In the order in which git reads them.
 const GLOBAL: [&str; 2] = ["~/.config/git/config", "~/.gitconfig"];

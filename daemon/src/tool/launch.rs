@@ -11,7 +11,8 @@ use crate::{
     domain::run_id,
     exec::{self, Bounds, Ending, Exit, Output, Plan, Supervisor, view::Exceeded},
     net::proxy,
-    policy::{self, Grants, Process, Scope},
+    paths,
+    policy::{Grants, Process, Scope},
 };
 
 /// Where a call runs.
@@ -145,7 +146,7 @@ fn announce(processes: &[Process], writes: bool, settings: &Settings, stage: &mu
         quoted.chain(bytes.split(|byte| byte.is_ascii_whitespace() || b"'\";|&<>()=".contains(byte)))
     });
     let paths = words.filter(|word| !word.is_empty()).map(|word| settings.caller.cwd.join(OsStr::from_bytes(word)));
-    stage.remember(&policy::project_of(&settings.caller.cwd), paths);
+    stage.remember(&paths::project_of(&settings.caller.cwd), paths);
 }
 
 fn hit_file_limit(output: &Output) -> bool {

@@ -15,7 +15,8 @@ use crate::{
     config::{Access, Settings},
     exec::{self, Bounds},
     net::proxy,
-    policy::{self, Intent, Shell, ShellCall, places},
+    paths::places,
+    policy::{self, Intent, Shell, ShellCall},
 };
 
 /// The command is one argument, and Linux allows an argument 128 KiB.

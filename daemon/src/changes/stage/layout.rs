@@ -15,11 +15,12 @@ use super::{
 };
 use crate::{
     exec::view::{Layer, Limits, Mask, View},
-    policy::{
-        self, Grants, Scope, is_kernel, links,
+    paths::{
+        is_kernel, links,
         search::{Extent, Found},
         secrets::Secrets,
     },
+    policy::{self, Grants, Scope},
 };
 
 /// Half of what the systemd unit allows the daemon and all its tools.

@@ -15,11 +15,12 @@ use super::{
 use crate::{
     changes::git_index::Index,
     exec::view::{Mask, StandIn, View},
-    policy::{
-        self, Grants, Scope, links,
+    paths::{
+        self, links,
         search::{self, Extent, Found},
         secrets::Secrets,
     },
+    policy::{Grants, Scope},
 };
 
 pub type Masks = BTreeMap<PathBuf, Mask>;
@@ -145,7 +146,7 @@ impl Stage {
             if masked.is_empty() {
                 continue;
             }
-            let folder = policy::Repository::of(tree, &scope.secrets)
+            let folder = paths::Repository::of(tree, &scope.secrets)
                 .map_or_else(|| tree.join(".git"), |repository| repository.own);
             let path = folder.join("index");
             let Ok(status) = path.symlink_metadata() else { continue };

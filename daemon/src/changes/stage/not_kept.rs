@@ -10,7 +10,8 @@ use super::{Stage, overlay, places::TMP};
 use crate::{
     changes::{by_product, content, progress::Progress},
     domain::change_time,
-    policy::{OfferInput, places},
+    paths::places,
+    policy::OfferInput,
 };
 
 /// A path that the view has written, and where its content is staged.

@@ -11,7 +11,10 @@ use std::{
 
 use nix::unistd::{AccessFlags, access};
 
-use crate::policy::{Grants, Scope, anchored, is_kernel, secrets::Secrets};
+use crate::{
+    paths::{anchored, is_kernel, secrets::Secrets},
+    policy::{Grants, Scope},
+};
 
 pub const TMP: &str = "/tmp";
 /// Each takes a mask. Beside more than this, a path can only be read.

@@ -18,7 +18,7 @@ use crate::{
         self, Bounds, Ending, Plan, leftovers,
         view::{Layer, View},
     },
-    policy::search::SecretSearch,
+    paths::search::SecretSearch,
 };
 
 const PROBE_BOUNDS: Bounds = Bounds { timeout: Duration::from_secs(10), output_max: 1024 };

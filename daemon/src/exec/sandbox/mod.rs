@@ -14,7 +14,10 @@ mod walk;
 use std::{ffi::OsStr, io, os::unix::process::CommandExt, process::Command};
 
 use super::{Stage, view::Entered};
-use crate::policy::{Grants, links, search};
+use crate::{
+    paths::{links, search},
+    policy::Grants,
+};
 
 /// A command for the stage's program, with no arguments yet, that confines itself as it starts.
 /// Sets `unreached` if part of a granted folder was too big to search for secrets, and so stays closed.

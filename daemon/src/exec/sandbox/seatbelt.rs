@@ -3,12 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use crate::{
-    mask::file_names::{
-        BACKUP_BEGINNINGS, BACKUP_SIGNS, BACKUP_WORDS, CODE_ENDINGS, DATA_ENDINGS, KUBECONFIG, PUBLIC_ENDINGS,
-        PUBLIC_NAMES, SECRET_BEGINNINGS, SECRET_DOCUMENTS, SECRET_ENDINGS, SECRET_NAMES, SEPARATORS,
+    mask::{
+        file_names::{
+            BACKUP_BEGINNINGS, BACKUP_SIGNS, BACKUP_WORDS, CODE_ENDINGS, DATA_ENDINGS, KUBECONFIG, PUBLIC_ENDINGS,
+            PUBLIC_NAMES, SECRET_BEGINNINGS, SECRET_DOCUMENTS, SECRET_ENDINGS, SECRET_NAMES, SEPARATORS,
+        },
+        secret_folder,
     },
-    mask::secret_folder,
-    policy::{Grants, secrets::PROTECTED_NAMES},
+    paths::secrets::PROTECTED_NAMES,
+    policy::Grants,
 };
 
 /// Either `pidinfo` or the `procargs` sysctl would show another process's environment, and each must be denied by name.
@@ -162,7 +165,7 @@ fn alternatives(names: &[&str]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::policy::secrets::Secrets;
+    use crate::paths::secrets::Secrets;
 
     fn grants(project: &str) -> Grants {
         Grants {

@@ -21,7 +21,7 @@ use nix::{
     sys::stat::{FileStat, Mode, fstat, fstatat},
 };
 
-use crate::policy::{is_kernel, secrets::Secrets};
+use crate::paths::{is_kernel, secrets::Secrets};
 
 /// In entries listed. A rule costs about as much as ten.
 const BUDGET: usize = 400_000;

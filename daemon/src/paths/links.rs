@@ -68,7 +68,7 @@ pub fn secret_behind(link: &Path) -> Option<PathBuf> {
 }
 
 /// What the links directly in a folder lead to.
-pub(super) fn targets_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+pub fn targets_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries
         .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()))

@@ -45,7 +45,7 @@ pub fn is_a_sample(file: &Path) -> bool {
 }
 
 /// It goes only to the top of a folder of packages, and a cache holds nothing else.
-pub(super) fn in_toolchain(root: &Path, secrets: &Secrets) -> Vec<PathBuf> {
+pub fn in_toolchain(root: &Path, secrets: &Secrets) -> Vec<PathBuf> {
     static SEARCH: LazyLock<SecretSearch> = LazyLock::new(SecretSearch::default);
     let mut found = Found::default();
     let holds_packages =

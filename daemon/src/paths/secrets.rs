@@ -145,7 +145,7 @@ impl Secrets {
     }
 
     /// People link a history to `/dev/null`, and a variable may name the home itself.
-    pub(super) fn add(&mut self, paths: Vec<PathBuf>) {
+    pub fn add(&mut self, paths: Vec<PathBuf>) {
         let mut paths = canonical(paths);
         paths.retain(|path| !is_kernel(path) && !self.holds_a_home(path));
         self.paths.append(&mut paths);
@@ -276,7 +276,7 @@ pub fn is_named_as_secret(written: &str, resolved: &Path) -> bool {
     Path::new(written).file_name().is_some_and(|name| has_secret_name(name.as_bytes(), resolved.is_dir()))
 }
 
-pub(super) fn has_secret_name(name: &[u8], is_folder: bool) -> bool {
+pub fn has_secret_name(name: &[u8], is_folder: bool) -> bool {
     if is_folder { is_secret_name(name) } else { is_secret_file(name) }
 }
 
@@ -285,7 +285,7 @@ pub fn is_protected_name(name: &OsStr) -> bool {
 }
 
 /// `None` if it does not exist. Most of the paths that are tried do not, and one `stat` tells that sooner than resolving.
-pub(super) fn resolved(path: &Path) -> Option<PathBuf> {
+pub fn resolved(path: &Path) -> Option<PathBuf> {
     path.exists().then(|| path.canonicalize().ok()).flatten()
 }
 
