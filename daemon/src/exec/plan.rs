@@ -5,7 +5,7 @@ use std::{ffi::OsString, fmt, path::PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::view::{Exceeded, View};
-use crate::{domain::stored_path, policy::Grants};
+use crate::{domain::stored_path, policy::Confinement};
 
 /// Processes joined by pipes. The first reads nothing, unless the supervisor's stdout is a socket: then it reads that.
 #[derive(Debug, Serialize, Deserialize)]
@@ -39,7 +39,7 @@ pub struct Stage {
     /// The whole environment.
     pub env: Vec<(String, OsString)>,
     /// `None` runs it unconfined.
-    pub grants: Option<Grants>,
+    pub grants: Option<Confinement>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]

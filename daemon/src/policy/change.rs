@@ -9,7 +9,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Scope, git_names, grants::GIT_CONFIG};
+use super::{Scope, confinement::GIT_CONFIG, git_names};
 use crate::{
     domain::stored_path,
     paths::{

@@ -4,7 +4,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::{Opening, Refusal, Rights, Scope, arguments::Rules, grants::link_roots, verdict::Needs};
+use super::{Opening, Refusal, Rights, Scope, arguments::Rules, confinement::link_roots, verdict::Needs};
 use crate::{
     domain::Effect,
     paths::{is_kernel, links},

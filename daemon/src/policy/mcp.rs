@@ -4,7 +4,7 @@ use std::{ffi::OsString, path::PathBuf};
 
 use serde_json::{Map, Value};
 
-use super::{Grants, Level, Opening, Process, Scope, is_local, table::Profile};
+use super::{Confinement, Level, Opening, Process, Scope, is_local, table::Profile};
 use crate::{
     config::{McpServer, Settings},
     domain::{Effect, Effects},
@@ -83,6 +83,6 @@ pub fn mcp_process(server: &McpServer, scope: &Scope) -> Result<Process, McpRefu
     named.retain(|path| !scope.is_system(path));
     let hidden = named.iter().filter(|path| scope.secrets.is_private(path));
     let hidden: Vec<_> = hidden.map(|path| Opening { path: path.clone(), effect: Effect::ReadHidden }).collect();
-    let grants = Grants::for_process(&scope.opening(&hidden), &program, &Profile::default(), &effects, named);
-    Ok(Process { program, argv, grants: grants.map(|grants| Grants { installs: true, ..grants }) })
+    let grants = Confinement::for_process(&scope.opening(&hidden), &program, &Profile::default(), &effects, named);
+    Ok(Process { program, argv, grants: grants.map(|grants| Confinement { installs: true, ..grants }) })
 }

@@ -5,11 +5,11 @@
 mod arguments;
 pub mod change;
 mod closed_folder;
+mod confinement;
 mod egress;
 pub mod fetch;
 mod files;
 pub mod git_names;
-mod grants;
 pub mod hosts;
 mod jobs;
 mod level;
@@ -27,9 +27,9 @@ mod verdict;
 
 use std::{ffi::OsString, path::PathBuf};
 
+pub use confinement::Confinement;
 pub use egress::{EgressRefusal, check_egress, is_local};
 pub use files::{Area, FileAction, FileOperation, Lines};
-pub use grants::Grants;
 pub use jobs::{JobAction, JobChange, NewJob};
 pub use level::Level;
 pub use mcp::{McpCall, mcp_effects, mcp_process};

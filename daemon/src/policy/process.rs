@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    Grants, Level, Opening, PythonSource, Refusal, Rights, Scope,
+    Confinement, Level, Opening, PythonSource, Refusal, Rights, Scope,
     arguments::{self, Rules},
     closed_folder, files, program,
     table::{self, Profile, Reads},
@@ -22,7 +22,7 @@ pub struct Process {
     pub program: PathBuf,
     pub argv: Vec<OsString>,
     /// `None` if there is no sandbox.
-    pub grants: Option<Grants>,
+    pub grants: Option<Confinement>,
 }
 
 impl Process {
@@ -98,7 +98,7 @@ pub fn read_repository(
 ) -> Option<Process> {
     let program = unstaged_git(&[], scope)?;
     let profile = Profile { reads: Reads::Names, ..Profile::default() };
-    let mut grants = Grants::for_process(scope, &program, &profile, &profile.effects, Vec::new())?;
+    let mut grants = Confinement::for_process(scope, &program, &profile, &profile.effects, Vec::new())?;
     // No search of it is needed, as what git prints goes to no model.
     grants.trusted.extend([repository.common.clone(), repository.own.clone()]);
     let alternates = repository.common.join("objects/info/alternates");
@@ -117,7 +117,7 @@ pub(super) fn inspect_git(args: Vec<OsString>, mut opened: Vec<PathBuf>, scope: 
     let program = unstaged_git(&opened, scope)?;
     opened.extend(scope.repository.iter().map(|repository| repository.common.clone()));
     let profile = Profile::default();
-    let grants = Grants::for_process(scope, &program, &profile, &profile.effects, opened)?;
+    let grants = Confinement::for_process(scope, &program, &profile, &profile.effects, opened)?;
     Some(Process { program, argv: ["git".into()].into_iter().chain(args).collect(), grants: Some(grants) })
 }
 
@@ -126,7 +126,7 @@ pub(super) fn describe(name: &str, scope: &Scope) -> Option<Process> {
     let program = program::resolve(name, scope.settings).ok()?;
     let (program, argv, script) = with_interpreter(program, &[name.into(), "--ai-docs".into()], scope).ok()?;
     let profile = Profile { reads: Reads::Names, ..Profile::default() };
-    let grants = Grants::for_process(scope, &program, &profile, &profile.effects, Vec::new())?;
+    let grants = Confinement::for_process(scope, &program, &profile, &profile.effects, Vec::new())?;
     Some(Process { program, argv, grants: Some(grants.with_file(script)) })
 }
 
@@ -181,7 +181,7 @@ fn confine(
     scope: &Scope,
     rights: &Rights,
     needs: &mut Needs,
-) -> Result<Option<Grants>, Refusal> {
+) -> Result<Option<Confinement>, Refusal> {
     let open = Opening::agreed(scope, rights);
     let (scope, mut readable) = (&scope.opening(&open), Vec::new());
     let git_folder = scope.repository.iter().filter(|repository| profile.runs_git && !repository.points_back);
@@ -215,7 +215,7 @@ pub(super) fn grant(
     scope: &Scope,
     (mut readable, open): (Vec<PathBuf>, &[Opening]),
     needs: &mut Needs,
-) -> Option<Grants> {
+) -> Option<Confinement> {
     let (mut effects, open) = (profile.effects.clone(), open.iter().map(|opening| opening.path.clone()));
     if profile.reads == Reads::Tree {
         readable.extend(open.clone().filter(|path| !scope.is_system(path)));
@@ -223,10 +223,10 @@ pub(super) fn grant(
     if scope.level == Level::Missing {
         effects.insert(Effect::Unconfined);
     }
-    let grants = Grants::for_process(scope, program, profile, &effects, readable);
+    let grants = Confinement::for_process(scope, program, profile, &effects, readable);
     needs.stages |= scope.has_view && effects.remove(&Effect::Write);
     needs.add(name, effects);
-    grants.map(|grants| Grants { opened: open.filter(|_| grants.stages).collect(), ..grants })
+    grants.map(|grants| Confinement { opened: open.filter(|_| grants.stages).collect(), ..grants })
 }
 
 /// The arguments that name something whose content the program would read, and where each really leads.

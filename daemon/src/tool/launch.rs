@@ -12,7 +12,7 @@ use crate::{
     exec::{self, Bounds, Ending, Exit, Output, Plan, Supervisor, view::Exceeded},
     net::proxy,
     paths,
-    policy::{Grants, Process, Scope},
+    policy::{Confinement, Process, Scope},
 };
 
 /// Where a call runs.
@@ -70,7 +70,7 @@ pub async fn launch(
     let (view, gaps) = view.map_or_else(Default::default, |(view, gaps)| (Some(view), gaps));
     let settings = site.settings;
     let stage = |Process { program, argv, grants }: Process| {
-        let opened = grants.as_ref().map_or(&[][..], |grants: &Grants| &grants.opened);
+        let opened = grants.as_ref().map_or(&[][..], |grants: &Confinement| &grants.opened);
         let mut env = match (is_shell, &view) {
             (true, Some(_)) => {
                 [exec::shell_environment(settings, "/tmp".as_ref(), opened), exec::proxy_environment()].concat()
@@ -157,7 +157,7 @@ fn hit_file_limit(output: &Output) -> bool {
 }
 
 /// Returns the file to use in place of the user's global git settings, if that is needed.
-fn swap_git_settings(grants: &mut [&mut Grants], settings: &Settings) -> io::Result<Option<PathBuf>> {
+fn swap_git_settings(grants: &mut [&mut Confinement], settings: &Settings) -> io::Result<Option<PathBuf>> {
     let is_wanted = grants.iter().any(|grants| grants.reads_git_settings);
     let Some(copies) = is_wanted.then(|| git_settings::copies(settings)).transpose()?.flatten() else {
         return Ok(None);

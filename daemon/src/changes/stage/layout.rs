@@ -20,7 +20,7 @@ use crate::{
         search::{Extent, Found},
         secrets::Secrets,
     },
-    policy::{self, Grants, Scope},
+    policy::{self, Confinement, Scope},
 };
 
 /// Half of what the systemd unit allows the daemon and all its tools.
@@ -43,7 +43,7 @@ impl Stage {
         &mut self,
         scope: &Scope,
         views: &Views,
-        grants: &mut [&mut Grants],
+        grants: &mut [&mut Confinement],
         is_shell: bool,
     ) -> io::Result<(View, Gaps)> {
         self.begin(scope)?;
@@ -102,7 +102,7 @@ impl Stage {
     fn open(
         &mut self,
         scope: &Scope,
-        grants: &mut [&mut Grants],
+        grants: &mut [&mut Confinement],
         closed: &mut BTreeSet<PathBuf>,
         is_shell: bool,
     ) -> io::Result<(Places, Secrets)> {
@@ -198,7 +198,7 @@ fn put_back(
     layers: &mut Layers,
     (places, secrets, masks): (&Places, &Secrets, &Masks),
     views: &Views,
-    grants: &[&mut Grants],
+    grants: &[&mut Confinement],
 ) -> io::Result<Found> {
     let (mut carried, mut within) = (BTreeSet::new(), Found::default());
     for grants in grants {

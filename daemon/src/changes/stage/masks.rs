@@ -20,7 +20,7 @@ use crate::{
         search::{self, Extent, Found},
         secrets::Secrets,
     },
-    policy::{Grants, Scope},
+    policy::{Confinement, Scope},
 };
 
 pub type Masks = BTreeMap<PathBuf, Mask>;
@@ -34,7 +34,7 @@ pub struct Siblings {
 
 impl Siblings {
     /// The view's `/tmp` has nothing in place of what is closed, so that programs can use any name there.
-    pub fn of(places: &Places, scope: &Scope, secrets: &Secrets, grants: &[&mut Grants]) -> io::Result<Self> {
+    pub fn of(places: &Places, scope: &Scope, secrets: &Secrets, grants: &[&mut Confinement]) -> io::Result<Self> {
         let mut siblings = Self::default();
         let is_readable = |path: &Path| {
             let mut searched = grants.iter().flat_map(|grants| &grants.searched);
@@ -69,7 +69,7 @@ impl Stage {
         (places, siblings): (&Places, &Siblings),
         secrets: &Secrets,
         views: &Views,
-        grants: &mut [&mut Grants],
+        grants: &mut [&mut Confinement],
     ) -> (Masks, Found) {
         let (mut found, mut roots) = (Found::default(), Vec::from_iter(places.whole.union(&siblings.shown).cloned()));
         roots.retain(|root| root.symlink_metadata().is_ok_and(|status| !status.is_symlink()));

@@ -13,7 +13,7 @@ use nix::unistd::{AccessFlags, access};
 
 use crate::{
     paths::{anchored, is_kernel, secrets::Secrets},
-    policy::{Grants, Scope},
+    policy::{Confinement, Scope},
 };
 
 pub const TMP: &str = "/tmp";
@@ -44,7 +44,7 @@ impl Places {
         scope: &Scope,
         secrets: &Secrets,
         opened: &BTreeSet<PathBuf>,
-        grants: &[&mut Grants],
+        grants: &[&mut Confinement],
         is_shell: bool,
     ) -> Self {
         let linked = scope.repository.iter().map(|repository| &repository.common).filter(|common| {

@@ -12,7 +12,7 @@ use landlock::{
 };
 
 use super::walk::{Met, Purpose, Walk};
-use crate::{exec::view::Entered, policy::Grants};
+use crate::{exec::view::Entered, policy::Confinement};
 
 const READ: BitFlags<AccessFs> = make_bitflags!(AccessFs::{ReadFile | Execute});
 const WRITE_FILE: BitFlags<AccessFs> = make_bitflags!(AccessFs::{WriteFile | Truncate});
@@ -24,7 +24,11 @@ const STAGE: BitFlags<AccessFs> = make_bitflags!(AccessFs::{ReadFile | Execute |
         | MakeSym | MakeFifo | MakeSock | ResolveUnix | IoctlDev});
 
 /// With the secrets that it met.
-pub fn ruleset(grants: &Grants, view: Option<&Entered>, unreached: &mut bool) -> io::Result<(RulesetCreated, Met)> {
+pub fn ruleset(
+    grants: &Confinement,
+    view: Option<&Entered>,
+    unreached: &mut bool,
+) -> io::Result<(RulesetCreated, Met)> {
     let abi = ABI::from(i32::try_from(grants.abi).unwrap_or(i32::MAX));
     let mut ruleset = create(abi, grants.network || view.is_some_and(|view| view.view.private.is_some()))
         .map_err(io::Error::other)?;

@@ -16,7 +16,7 @@ use std::{ffi::OsStr, io, os::unix::process::CommandExt, process::Command};
 use super::{Stage, view::Entered};
 use crate::{
     paths::{links, search},
-    policy::Grants,
+    policy::Confinement,
 };
 
 /// A command for the stage's program, with no arguments yet, that confines itself as it starts.
@@ -26,7 +26,7 @@ use crate::{
 pub fn command(
     stage: &Stage,
     name: &OsStr,
-    mut grants: Grants,
+    mut grants: Confinement,
     view: Option<&Entered>,
     unreached: &mut bool,
 ) -> io::Result<Command> {
@@ -91,7 +91,7 @@ fn drop_capabilities() -> io::Result<()> {
 pub fn command(
     stage: &Stage,
     _name: &OsStr,
-    mut grants: Grants,
+    mut grants: Confinement,
     _view: Option<&Entered>,
     _unreached: &mut bool,
 ) -> io::Result<Command> {

@@ -11,7 +11,7 @@ use crate::{
         secret_folder,
     },
     paths::secrets::PROTECTED_NAMES,
-    policy::Grants,
+    policy::Confinement,
 };
 
 /// Either `pidinfo` or the `procargs` sysctl would show another process's environment, and each must be denied by name.
@@ -40,7 +40,7 @@ const MAX_LITERAL: usize = 500;
 const READ: &str = "file-read-data";
 const WRITE: &str = "file-write-data file-write-create file-write-unlink";
 
-pub fn profile(grants: &Grants) -> String {
+pub fn profile(grants: &Confinement) -> String {
     let secrets = &grants.secrets;
     let dotted = secrets.homes.iter().map(|home| regex(&format!("^{}/\\.", escape(home)))).collect();
     let (private, secret) = ([subpaths(&secrets.private), dotted].concat(), subpaths(&secrets.paths));
@@ -167,8 +167,8 @@ mod tests {
     use super::*;
     use crate::paths::secrets::Secrets;
 
-    fn grants(project: &str) -> Grants {
-        Grants {
+    fn grants(project: &str) -> Confinement {
+        Confinement {
             trusted: vec!["/usr".into(), "/Users/a/.gitconfig".into()],
             searched: vec![project.into()],
             scratch: "/Users/a/.ash/scratch/c".into(),
@@ -177,7 +177,7 @@ mod tests {
                 homes: vec!["/Users/a".into()],
                 ..Secrets::default()
             },
-            ..Grants::default()
+            ..Confinement::default()
         }
     }
 
@@ -212,7 +212,7 @@ mod tests {
 
     #[test]
     fn effects_add_their_rules() {
-        let profile = profile(&Grants { network: true, writable: Some("/p".into()), ..grants("/p") });
+        let profile = profile(&Confinement { network: true, writable: Some("/p".into()), ..grants("/p") });
         assert!(profile.contains("(allow network-outbound (remote ip"));
         let (_, after) = profile.split_once(&format!("(allow {WRITE}\n  (subpath \"/p\"))")).unwrap();
         assert!(after.starts_with(&format!("\n(deny {WRITE}")) && after.contains(r"\\.[gG][iI][tT]|"));

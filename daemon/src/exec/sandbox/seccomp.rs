@@ -15,7 +15,7 @@ use seccompiler::{
     SeccompRule, sock_filter,
 };
 
-use crate::{exec::view::Entered, policy::Grants};
+use crate::{exec::view::Entered, policy::Confinement};
 
 #[rustfmt::skip]
 const ALWAYS: &[c_long] = &[
@@ -141,7 +141,7 @@ const fn is(argument: u8, value: c_int) -> Test {
 }
 
 /// `answered` are calls that never reach the kernel, as the supervisor takes them.
-pub fn filter(grants: &Grants, view: Option<&Entered>, answered: &[c_long]) -> io::Result<BpfProgram> {
+pub fn filter(grants: &Confinement, view: Option<&Entered>, answered: &[c_long]) -> io::Result<BpfProgram> {
     let view = view.filter(|view| grants.stages || view.view.private.is_some());
     let mut calls = allowed(grants);
     calls.extend(answered.iter().chain(LINKS.iter().filter(|_| grants.installs)).map(|&call| (call, Vec::new())));
@@ -179,7 +179,7 @@ fn unconditional(in_view: bool) -> BpfProgram {
     program
 }
 
-fn allowed_in_view(grants: &Grants, view: &Entered) -> Vec<(c_long, Vec<Test>)> {
+fn allowed_in_view(grants: &Confinement, view: &Entered) -> Vec<(c_long, Vec<Test>)> {
     let mut calls = vec![(SYS_setpriority, vec![is(0, PRIO_PROCESS as c_int), is(1, 0)])];
     let mut allow = |call, tests: &[Test]| calls.push((call, tests.to_vec()));
     if view.checks_signals {
@@ -201,7 +201,7 @@ fn allowed_in_view(grants: &Grants, view: &Entered) -> Vec<(c_long, Vec<Test>)> 
 }
 
 /// Each other call with one way in which it is allowed: all of these tests hold.
-fn allowed(grants: &Grants) -> Vec<(c_long, Vec<Test>)> {
+fn allowed(grants: &Confinement) -> Vec<(c_long, Vec<Test>)> {
     let mut calls = Vec::new();
     let mut allow = |call, tests: &[Test]| calls.push((call, tests.to_vec()));
     allow(SYS_clone, &[(0, NAMESPACES, 0)]);

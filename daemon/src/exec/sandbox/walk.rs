@@ -94,7 +94,7 @@ impl<'a> Walk<'a> {
         self.ran_out
     }
 
-    /// Grants `path` without looking inside, but for any `holes` beneath it.
+    /// Confinement `path` without looking inside, but for any `holes` beneath it.
     pub fn whole(&mut self, path: &Path, holes: &[&Path]) -> io::Result<()> {
         let Some((handle, status)) = open_exactly(path) else { return Ok(()) };
         let holes: Vec<_> = holes.iter().copied().filter(|hole| hole.starts_with(path) && *hole != path).collect();
@@ -113,7 +113,7 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    /// Grants `path` but for the secrets in it.
+    /// Confinement `path` but for the secrets in it.
     pub fn search(&mut self, path: &Path) -> io::Result<()> {
         let Some((handle, status)) = open_exactly(path).filter(|_| !self.searched.contains_key(path)) else {
             return Ok(());

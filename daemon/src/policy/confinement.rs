@@ -29,7 +29,7 @@ pub(super) const GIT_CONFIG: &[&str] = &[
 
 /// All paths in here are canonical. A listed path is opened even if it lies beneath a secret.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Grants {
+pub struct Confinement {
     /// Readable whole, but for the listed secrets, `secrets.homes` and `searched` paths beneath them.
     #[serde(with = "stored_path::many")]
     pub trusted: Vec<PathBuf>,
@@ -65,7 +65,7 @@ pub struct Grants {
     pub secrets: Secrets,
 }
 
-impl Grants {
+impl Confinement {
     /// `named` are the paths in its arguments that it may read. `None` if there is no sandbox.
     pub(super) fn for_process(
         scope: &Scope,
