@@ -164,28 +164,25 @@ fn a_job_tells_of_a_pending_set_whatever_its_condition() {
     assert!(!w.project.join("made").exists());
 }
 
-/// As a client of 0.1 asks, saying `a` to everything. Returns what it was asked.
-async fn as_released_client(w: &World, line: &str) -> Vec<proto::Approval> {
+/// Has the model run this line for a client that says `a` to everything. Returns what the client was asked.
+async fn over_grpc(w: &World, line: &str, can_answer: bool) -> Vec<proto::Approval> {
     w.provider.script([shell(line)]);
-    let (api, (inputs, outgoing)) = (rpc::Api::connect(w).await, tokio::sync::mpsc::channel(4));
+    let api = rpc::Api::connect(w).await;
+    let (inputs, outgoing) = tokio::sync::mpsc::channel(4);
     let env = [("HOME", w.home.to_str().unwrap()), ("AI_ENDPOINT", &w.provider.endpoint()), ("AI_MODEL", "m")];
     let env = env.map(|(name, value)| (name.into(), value.into())).into();
     let caller = Some(proto::Caller { cwd: w.project.display().to_string(), env, ..Default::default() });
     let conversation = Some(proto::start::Conversation::Named("talk".into()));
-    let start = proto::Start { caller, conversation, words: "do it".into(), can_approve: true, ..Default::default() };
+    let start = proto::Start { caller, conversation, words: "do it".into(), can_answer, ..Default::default() };
     inputs.send(proto::RunInput { input: Some(Input::Start(start)) }).await.unwrap();
     let request = api.signed(tokio_stream::wrappers::ReceiverStream::new(outgoing));
-    let (mut events, mut asked) =
-        (AskClient::new(api.channel.clone()).run(request).await.unwrap().into_inner(), Vec::new());
+    let mut events = AskClient::new(api.channel.clone()).run(request).await.unwrap().into_inner();
+    let mut asked = Vec::new();
     while let Some(proto::RunEvent { event }) = events.message().await.unwrap() {
-        assert!(!matches!(event, Some(Event::Changes(_))));
+        assert!(can_answer || !matches!(event, Some(Event::Changes(_))));
         if let Some(Event::Approval(approval)) = event {
-            let reply = proto::ApprovalReply {
-                id: approval.id,
-                permission: proto::Permission::Always.into(),
-                words: String::new(),
-                command: String::new(),
-            };
+            let permission = proto::Permission::Always.into();
+            let reply = proto::ApprovalReply { id: approval.id, permission, ..Default::default() };
             inputs.send(proto::RunInput { input: Some(Input::Approval(reply)) }).await.unwrap();
             asked.push(approval);
         }
@@ -194,17 +191,25 @@ async fn as_released_client(w: &World, line: &str) -> Vec<proto::Approval> {
 }
 
 #[tokio::test]
-async fn a_released_client_is_asked_about_ordinary_files_alone() {
+async fn a_client_that_can_answer_is_sent_every_review_and_any_other_none() {
     let w = root_world();
     for name in ["one", "two"] {
-        let [approval] = as_released_client(&w, &format!("echo text > {name}")).await.try_into().unwrap();
+        let [approval] = over_grpc(&w, &format!("echo text > {name}"), true).await.try_into().unwrap();
         assert_eq!(approval.effects, ["write"]);
-        approval.detail.has(name).has("\n+text");
+        approval.review.unwrap().whole.has(name).has("+text");
         assert_eq!(w.read(&format!("project/{name}")), "text\n");
     }
     let before = tree(&w, ".");
-    for line in ["git branch other", "touch three; rm .env"] {
-        assert_eq!(as_released_client(&w, line).await, []);
+    for line in ["touch three", "git branch other", "touch three; rm .env"] {
+        assert_eq!(over_grpc(&w, line, false).await, []);
     }
     assert_eq!(tree(&w, "."), before);
+}
+
+/// A client that set only one of these may show no review, so its yes would apply what nobody has seen.
+#[test]
+fn the_flags_that_can_answer_replaces_give_a_client_no_say() {
+    use prost::Message;
+    let fields_13_and_20_set = [0x68, 1, 0xa0, 1, 1];
+    assert_eq!(proto::Start::decode(&fields_13_and_20_set[..]).unwrap(), proto::Start::default());
 }

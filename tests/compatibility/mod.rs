@@ -1,4 +1,4 @@
-//! What a release stored still opens, and what was written against one still works.
+//! What a release stored still opens, and what a release offered is not removed in silence.
 
 mod interface;
 mod stored;

@@ -58,8 +58,7 @@ pub fn start(flags: &RunFlags) -> Result<Start, Error> {
         no_tools: flags.no_tools,
         no_save: flags.no_save,
         grants: flags.grant.clone(),
-        can_approve: true,
-        can_review: true,
+        can_answer: true,
         can_execute: Terminal::open().is_some(),
         prompt: flags
             .prompt

@@ -51,7 +51,7 @@ impl Api {
         if start.detach && start.dry_run {
             return Err(Status::invalid_argument("a dry run cannot be detached"));
         }
-        let proto::Start { can_approve, can_review, can_execute, detach, .. } = start;
+        let proto::Start { can_answer, can_execute, detach, .. } = start;
         let request = request(start)?;
         if detach {
             let opening = self.runs.detach(request, admission).await?;
@@ -61,14 +61,11 @@ impl Api {
         let registered = self.runs.live.register(RunKind::Typed, &request.label(), cancel.clone())?;
         let (mut events, receiver) = Events::channel(RequestLog::new(registered.id.clone()), cancel.clone());
         let (approvals, replies) = mpsc::channel(4);
-        if can_approve {
+        if can_answer {
             events.take_approvals_from(replies);
         }
-        if can_review {
-            events.send_reviews();
-        }
         let (executions, executed) = mpsc::channel(1);
-        if can_execute && can_review {
+        if can_execute {
             events.take_executions_from(executed);
         }
         tokio::spawn(async move {

@@ -105,7 +105,6 @@ pub struct Events {
     pub log: Arc<RequestLog>,
     /// The last approval's number, and where replies come from.
     approver: Option<tokio::sync::Mutex<(u32, Replies)>>,
-    can_review: bool,
     executions: Option<tokio::sync::Mutex<mpsc::Receiver<Executed>>>,
 }
 
@@ -114,7 +113,7 @@ type Replies = mpsc::Receiver<(u32, Answer)>;
 impl Events {
     pub fn channel(log: Arc<RequestLog>, cancel: CancellationToken) -> (Self, mpsc::Receiver<Event>) {
         let (sender, receiver) = mpsc::channel(CAPACITY);
-        (Self { sender, cancel, log, approver: None, can_review: false, executions: None }, receiver)
+        (Self { sender, cancel, log, approver: None, executions: None }, receiver)
     }
 
     /// Without this, nobody is there to approve anything.
@@ -122,13 +121,8 @@ impl Events {
         self.approver = Some((0, replies).into());
     }
 
-    /// Without this, the listener hears only of what an older client can judge.
-    pub fn send_reviews(&mut self) {
-        self.can_review = true;
-    }
-
-    pub fn can_review(&self) -> bool {
-        self.can_review
+    pub fn can_answer(&self) -> bool {
+        self.approver.is_some()
     }
 
     /// Without this, no command is offered.
@@ -137,7 +131,7 @@ impl Events {
     }
 
     pub fn can_execute(&self) -> bool {
-        self.approver.is_some() && self.executions.is_some()
+        self.can_answer() && self.executions.is_some()
     }
 
     /// `None` if the run or its listener has gone first.

@@ -114,10 +114,6 @@ impl Case {
         match &self.stage {
             Stage::Authorized(authorized) if authorized.granted => Judgement::Decided(Decision::Granted),
             Stage::Authorized(_) => Judgement::Decided(Decision::Allowed),
-            // An older client would not say where a hidden file goes.
-            Stage::Asking { .. } if self.effects.contains(&Effect::ReadHidden) && !run.events.can_review() => {
-                Judgement::Decided(Decision::Unattended)
-            }
             Stage::Asking { question, .. } => Judgement::Open { always: question.always.clone() },
             _ => Judgement::Decided(Decision::Refused),
         }

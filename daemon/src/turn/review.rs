@@ -186,7 +186,7 @@ impl Reviewer<'_, '_> {
         let outcome = self.carry_out(&mut set, verdict, entry, &headline).await;
         log!(info, "changes.settled", set = id, status = %set.status);
         self.recorder.step(Step::Changes(set.fate()));
-        if run.events.can_review()
+        if run.events.can_answer()
             && let Ok(listing) = block_in_place(|| set.listing())
         {
             run.events.send(Event::Changes(Box::new(listing))).await;
@@ -300,9 +300,6 @@ async fn decide(run: &Run, proposal: &Proposal, obstacles: Option<Obstacles>, oc
     if !needs_reading {
         why += &format!(", and no --grant {}", Effect::names(&effects).join(","));
     }
-    if !run.events.can_review() && (needs_reading || effects != [Effect::Write].into()) {
-        return Verdict::Wait { why };
-    }
     let Answer { permission, words, .. } = ask(run, proposal, &effects).await;
     match permission {
         // An `a` would give away later changes unseen, so it counts as a `y`.
@@ -318,9 +315,7 @@ async fn ask(run: &Run, Proposal { survey, review, headline, .. }: &Proposal, ef
         call: headline.clone(),
         effects: Effect::names(effects),
         meaning: effects.iter().map(|effect| effect.meaning()).collect::<Vec<_>>().join(" and "),
-        // An older client puts its own bar before each line.
-        detail: if events.can_review() { String::new() } else { review.whole.replace("\n│ ", "\n") },
-        review: events.can_review().then(|| (review.clone(), survey.has(|class| matches!(class, Class::Sensitive(_))))),
+        review: Some((review.clone(), survey.has(|class| matches!(class, Class::Sensitive(_))))),
         ..Approval::default()
     };
     events.ask_unless_abandoned(approval).await
