@@ -11,11 +11,13 @@
 //! | `untrusted`, `target` |
 //! | `tool`, `failure` |
 //! | `provider`, `local`, `mcp`, `prompt`, `jobs`, `changes`, `secret_values` |
+//! | `view` |
+//! | `git` |
 //! | `exec`, `net`, `template`, `limit`, `store`, `shutdown` |
 //! | `policy` |
 //! | `paths` |
 //! | `config` |
-//! | `mask` |
+//! | `mask`, `files` |
 //! | `domain` |
 //! | `log` |
 
@@ -28,6 +30,8 @@ mod context;
 mod domain;
 mod exec;
 mod failure;
+mod files;
+mod git;
 mod inbox;
 mod jobs;
 mod lifecycle;
@@ -55,6 +59,7 @@ mod template;
 mod tool;
 mod turn;
 mod untrusted;
+mod view;
 
 use std::process::ExitCode;
 

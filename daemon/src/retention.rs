@@ -14,7 +14,7 @@ use crate::{
     failure::Failure,
     shutdown::Shutdown,
     store::{Store, StoreError},
-    tool::Scratch,
+    view::Scratch,
 };
 
 const INTERVAL: Duration = Duration::from_secs(3600);

@@ -9,14 +9,15 @@ use ash_shared::private;
 use super::{
     ChangeError, Set,
     apply::{Journal, Step},
-    disk,
-    error::at,
     set::{self, Contents},
-    texts::{self, Texts},
 };
 use crate::{
     domain::set_id,
-    exec::leftovers::{closed_mode, set_mode},
+    files::{
+        at, disk,
+        tree::{closed_mode, set_mode},
+    },
+    view::texts::{self, Texts},
 };
 
 /// The caller holds the lock on all sets. Returns the new set.

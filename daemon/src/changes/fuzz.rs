@@ -4,10 +4,12 @@ use std::{collections::BTreeSet, ffi::OsStr, os::unix::ffi::OsStrExt, path::Path
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Set, apply::Journal, git_index::Index, git_refs::Refs, listing, merge, set::Contents, stage::mount_table};
+use super::{Set, apply::Journal, listing, merge, set::Contents};
 use crate::{
     domain::stored_path,
+    git::{index::Index, refs::Refs},
     policy::git_names::{are_refs_inert, are_settings_inert, is_hash, is_inert_when_new},
+    view::overlay::mount_table,
 };
 
 pub fn check(input: &[u8]) {

@@ -1,7 +1,10 @@
 //! A set's entries as the user thinks of them: one for each file that is added, changed, moved or deleted.
 
-use super::entry::{self, Entry, Kind};
-use crate::policy::change::{Class, Danger};
+use super::entry::{self, Entry};
+use crate::{
+    policy::change::{Class, Danger},
+    view::node::{Kind, Node},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -75,5 +78,5 @@ fn is_plain_folder(ChangedFile { entry, source, verb, class, .. }: &ChangedFile)
         _ => false,
     };
     let is_notable = matches!(class, Class::Sensitive(danger) if *danger != Danger::Hidden);
-    before.into_iter().chain(after).all(entry::Node::is_folder) && !has_odd_mode && !is_notable
+    before.into_iter().chain(after).all(Node::is_folder) && !has_odd_mode && !is_notable
 }

@@ -15,20 +15,22 @@ use serde_json::{Value, json};
 use super::{
     Direction, Set,
     apply::Sides,
-    disk,
     entry::{self, Entry},
-    error::at,
     review::{Report, Review},
-    set::{self, Contents},
+    set::Contents,
 };
 use crate::{
     domain::ChangeStatus,
-    exec::leftovers::{closed_mode, set_mode},
+    files::{
+        at, disk, read_json, time,
+        tree::{closed_mode, set_mode},
+    },
+    view::node::Node,
 };
 
 /// It also takes its own result, which an upgrade that was interrupted leaves beside the old record.
 pub fn contents(set: &Set, file: &Path) -> io::Result<Contents> {
-    let mut stored: Value = set::read(file)?;
+    let mut stored: Value = read_json(file)?;
     let mut renamed = HashSet::new();
     let entries = stored.get_mut("entries").and_then(Value::as_array_mut).into_iter().flatten();
     for (slot, entry) in entries.filter_map(Value::as_object_mut).enumerate() {
@@ -48,7 +50,7 @@ pub fn contents(set: &Set, file: &Path) -> io::Result<Contents> {
     for entry in &mut contents.entries {
         entry.goes_with_git = has_git;
         // A write gives a file both times at once, and little else follows within seconds.
-        let is_set = |after: &entry::Node| entry::time_of(after.changed).0.abs_diff(after.modified.0) > 2;
+        let is_set = |after: &Node| time::time_of(after.changed).0.abs_diff(after.modified.0) > 2;
         entry.is_time_set = entry.after.as_ref().is_some_and(is_set);
         // It changed no time of a file or folder that stayed.
         if let (true, Some(before), Some(after)) = (entry.stays(), &entry.before, &mut entry.after) {
@@ -65,7 +67,7 @@ fn home(set: &Set) -> Option<PathBuf> {
 }
 
 pub fn report(file: &Path) -> io::Result<Report> {
-    set::read::<Review>(file).map(Report::worded).or_else(|_| set::read(file))
+    read_json::<Review>(file).map(Report::worded).or_else(|_| read_json(file))
 }
 
 /// The caller holds the lock on all sets, and has closed the journal. It can be done again.

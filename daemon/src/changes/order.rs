@@ -6,14 +6,16 @@ use super::{
     ChangeError, Direction, Selection, Set, Sets,
     apply::{self, Checked, Journal},
     divide::divide,
-    names,
-    progress::{Progress, with_progress},
     selection::Selected,
     sets::contents_of,
 };
 use crate::{
     config::ChangeLimits,
     domain::size,
+    files::{
+        names,
+        progress::{Progress, with_progress},
+    },
     store::{AuditEntry, Commit, Durability, Record, Store},
 };
 

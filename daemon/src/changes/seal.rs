@@ -13,18 +13,18 @@ use jiff::Timestamp;
 use super::{
     ChangeError, Direction, Set, Survey,
     apply::{self, Circumstances, Obstacles, Sides},
-    copy, disk,
-    entry::{self, Entry, Kind, Node},
-    error::at,
-    progress::Progress,
+    entry::{self, Entry},
     review::{self, Report},
     set::{self, Contents, FORMAT},
-    stage::overlay,
-    texts::{self, Texts, read_text},
 };
 use crate::{
     domain::ChangeStatus,
-    exec::{leftovers, view::acl},
+    files::{acl, at, copy, disk, progress::Progress, tree},
+    view::{
+        node::{Kind, Node},
+        overlay::marks,
+        texts::{self, Texts, read_text},
+    },
 };
 
 impl Survey {
@@ -134,7 +134,7 @@ impl Survey {
 
     /// Returns what it has made.
     fn hold(&self, held: &Path, progress: &Progress) -> io::Result<Vec<PathBuf>> {
-        leftovers::remove(held)?;
+        tree::remove(held)?;
         private::create_folder(held)?;
         progress.begin("the changes to be kept", self.entries.len());
         let mut made: Vec<_> = held.ancestors().take(2).map(Path::to_owned).collect();
@@ -156,10 +156,8 @@ impl Survey {
             Kind::Folder => fs::create_dir(slot).map(|()| acl::copy(staged, slot))?,
             Kind::Link => symlink(fs::read_link(staged)?, slot)?,
             Kind::File => {
-                let marks: Vec<_> = disk::attributes(staged)
-                    .into_iter()
-                    .filter(|it| it.starts_with(overlay::ATTRIBUTE_PREFIX))
-                    .collect();
+                let marks: Vec<_> =
+                    disk::attributes(staged).into_iter().filter(|it| it.starts_with(marks::ATTRIBUTE_PREFIX)).collect();
                 // The slot is the staged file under another name, so a crash must not leave it with another mode.
                 if self.takes_after_real(entry, after) || !marks.is_empty() {
                     self.stage.open_to_owner(staged, after.mode)?;
@@ -183,9 +181,9 @@ impl Survey {
         }
         match after.kind {
             Kind::Link => Ok(()),
-            Kind::Folder => leftovers::set_mode(slot, after.mode | 0o700),
+            Kind::Folder => tree::set_mode(slot, after.mode | 0o700),
             // Its text may yet have to be read. Applying it sets the mode in any case.
-            _ => leftovers::set_mode(slot, after.mode | 0o400),
+            _ => tree::set_mode(slot, after.mode | 0o400),
         }
     }
 

@@ -10,9 +10,9 @@ use super::{
     apply::{self, Sides},
     listing::listed,
     part,
-    progress::Progress,
     set::Contents,
 };
+use crate::files::progress::Progress;
 
 /// Which of a set's changes to carry out. By default, all.
 #[derive(Clone, Default)]

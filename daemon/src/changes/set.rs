@@ -12,22 +12,21 @@ use std::{
 
 use ash_shared::private;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 
 use super::{
-    ChangeError, disk,
+    ChangeError,
     entry::{self, Entry},
-    error::at,
-    git_refs::RefChanges,
     listing::{ChangedFile, Verb, listed},
     migrate,
     review::{self, Names, Report, Review, within},
-    texts,
 };
 use crate::{
     domain::{ChangeStatus, Fate, stored_path},
-    exec::leftovers,
+    files::{at, disk, read_json, tree},
+    git::refs::RefChanges,
     policy::change::Class,
+    view::{Stage, texts},
 };
 
 pub(super) const FORMAT: u32 = 2;
@@ -141,7 +140,7 @@ impl Set {
     }
 
     pub(super) fn read(folder: &Path) -> io::Result<Self> {
-        let set: Self = read(&folder.join(RECORD))?;
+        let set: Self = read_json(&folder.join(RECORD))?;
         if set.format > FORMAT {
             return Err(at(folder)(io::Error::other("a newer ash made it")));
         }
@@ -186,7 +185,8 @@ impl Set {
 
     pub(super) fn contents(&self) -> io::Result<Contents> {
         let file = self.current(ENTRIES);
-        let contents: Contents = if self.format == FORMAT { read(&file)? } else { migrate::contents(self, &file)? };
+        let contents: Contents =
+            if self.format == FORMAT { read_json(&file)? } else { migrate::contents(self, &file)? };
         if contents.entries.iter().any(|entry| entry.mount >= contents.mounts.len()) {
             return Err(at(&file)(io::ErrorKind::InvalidData.into()));
         }
@@ -195,7 +195,7 @@ impl Set {
 
     pub(super) fn report(&self) -> io::Result<Report> {
         let file = self.current(REVIEW);
-        if self.format == FORMAT { read(&file) } else { migrate::report(&file) }
+        if self.format == FORMAT { read_json(&file) } else { migrate::report(&file) }
     }
 
     /// Of these contents, which are its own or some of them. Only the summary, once its files have been freed.
@@ -260,14 +260,24 @@ impl Set {
         if current.is_none() {
             unused.extend([REVIEW, texts::FILE].map(|name| self.folder.join(name)));
         }
-        unused.iter().try_for_each(|path| leftovers::remove(path))
+        unused.iter().try_for_each(|path| tree::remove(path))
     }
 }
 
 /// First the files that make a folder count as a set, so that nothing takes what is left for one.
 pub(super) fn remove(folder: &Path) -> io::Result<()> {
-    [ENTRIES, RECORD].into_iter().try_for_each(|name| leftovers::remove(&folder.join(name)))?;
-    leftovers::remove(folder)
+    [ENTRIES, RECORD].into_iter().try_for_each(|name| tree::remove(&folder.join(name)))?;
+    tree::remove(folder)
+}
+
+/// Removes what is staged, and the folder too if no set was made of it.
+pub fn clear_staged(folder: &Path) -> io::Result<()> {
+    if Set::is_in(folder) {
+        return Stage::remove_from(folder);
+    }
+    tree::remove(&folder.join(ENTRIES))?;
+    Stage::remove_from(folder)?;
+    tree::remove(folder)
 }
 
 /// Returns the file, which is not synced yet.
@@ -277,8 +287,4 @@ pub(super) fn write_report(report: &Report, folder: &Path) -> io::Result<PathBuf
 
 fn write(value: &impl Serialize, file: PathBuf) -> io::Result<PathBuf> {
     fs::write(&file, serde_json::to_vec(value)?).map_err(at(&file)).map(|()| file)
-}
-
-pub(super) fn read<T: DeserializeOwned>(path: &Path) -> io::Result<T> {
-    fs::read(path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)).map_err(at(path))
 }

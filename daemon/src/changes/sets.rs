@@ -13,13 +13,13 @@ use super::{
     ChangeError, Damaged, Direction, Listing, Selection, Set, Stored,
     apply::{self, Journal},
     migrate,
-    progress::Progress,
     review::Review,
     set::{self, Contents},
 };
 use crate::{
     config::ChangeLimits,
     domain::{ChangeStatus, Fate},
+    files::progress::Progress,
 };
 
 #[derive(Clone)]

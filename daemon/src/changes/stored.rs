@@ -10,14 +10,16 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
-    ChangeError, Set, Stage, Survey,
+    ChangeError, Set, Survey,
     apply::Journal,
-    claim,
-    progress::Progress,
     review::{self, Commits, Names},
     set::{self, Contents},
 };
-use crate::domain::ChangeStatus;
+use crate::{
+    domain::ChangeStatus,
+    files::{progress::Progress, read_json},
+    view::{Stage, claim},
+};
 
 pub enum Stored {
     Sealed(Set),
@@ -54,7 +56,7 @@ impl Damaged {
         let is_ours = |contents: Contents| {
             contents.mounts.iter().any(is_near) || contents.entries.iter().any(|it| is_near(&it.path))
         };
-        set::read(&self.folder.join(set::ENTRIES)).map_or(true, is_ours)
+        read_json(&self.folder.join(set::ENTRIES)).map_or(true, is_ours)
     }
 }
 
@@ -162,6 +164,6 @@ fn seal(folder: &Path, max_bytes: u64, progress: &Progress) -> io::Result<Option
         let report = review::write(&mut survey, &Commits::default(), max_bytes, progress);
         set = Some(survey.seal(&report, ChangeStatus::Pending, progress)?.0);
     }
-    stage.clear().unwrap_or_else(|error| log!(warn, "changes.left_stage_not_cleared", %error));
+    set::clear_staged(folder).unwrap_or_else(|error| log!(warn, "changes.left_stage_not_cleared", %error));
     Ok(set)
 }

@@ -2,8 +2,13 @@
 
 use std::{io, path::Path};
 
-use super::{ChangeError, Set, Sets, Stage, Stored, apply::Journal, claim, progress::Progress, set};
-use crate::{config::ChangeLimits, domain::ChangeStatus, exec::leftovers};
+use super::{ChangeError, Set, Sets, Stored, apply::Journal, set};
+use crate::{
+    config::ChangeLimits,
+    domain::ChangeStatus,
+    files::{progress::Progress, tree},
+    view::{Stage, claim},
+};
 
 /// What an earlier daemon left unfinished.
 #[derive(Default)]
@@ -93,7 +98,8 @@ impl Sets {
     /// The quick part of a recovery: it rolls back what was interrupted, and surveys nothing.
     pub fn remains(&self) -> Remains {
         let folders = self.folders();
-        let unreported = folders.iter().filter(|folder| Stage::is_unreported_in(folder));
+        let unreported =
+            folders.iter().filter(|folder| Stage::is_in(folder) && (!Stage::is_left_in(folder) || Set::is_in(folder)));
         let abandoned = unreported.filter(|folder| claim::while_unclaimed(folder).is_some());
         Remains {
             faults: self.close_journals(&folders),
@@ -109,7 +115,7 @@ impl Sets {
         };
         let folder = stored.set().map(|set| set.folder.clone());
         match stored.sealed(limits.max_bytes, &Progress::default()) {
-            Ok(set) => Ok(Stage::clear_in(&set.folder).map(|()| Some(set))?),
+            Ok(set) => Ok(set::clear_staged(&set.folder).map(|()| Some(set))?),
             Err(ChangeError::Empty(_)) => Ok(None),
             Err(error) => {
                 // From now on it is tried only when it is asked for.
@@ -125,7 +131,7 @@ impl Sets {
             if let Some(_unclaimed) = claim::while_unclaimed(folder)
                 && Stored::read(folder).is_none()
             {
-                leftovers::remove(folder)?;
+                tree::remove(folder)?;
             }
         }
         Ok(())
@@ -138,7 +144,7 @@ impl Sets {
             match listing {
                 Ok(listing) if listing.set.status == ChangeStatus::Pending => {
                     health.pending += 1;
-                    health.pending_bytes += leftovers::disk_use(&[listing.set.folder]);
+                    health.pending_bytes += tree::disk_use(&[listing.set.folder]);
                 }
                 Ok(_) => {}
                 Err(damaged) => health.faults.push(damaged.into()),

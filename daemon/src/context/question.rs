@@ -7,8 +7,8 @@ use crate::{
     config::Settings,
     domain::{self, Attachment, User, looks_typed, marker::without_middle},
     failure::Failure,
-    tool::Scratch,
     untrusted::{Gate, Origin},
+    view::Scratch,
 };
 
 const STDIN: &str = "standard input";

@@ -70,7 +70,7 @@ pub fn proxy_environment() -> Environment {
         "YARN_HTTP_PROXY",
         "YARN_HTTPS_PROXY",
     ];
-    let url = format!("http://127.0.0.1:{}", super::view::PROXY_PORT);
+    let url = format!("http://127.0.0.1:{}", super::namespace::PROXY_PORT);
     let own = ["no_proxy", "NO_PROXY"].map(|name| (name, "localhost,127.0.0.1,::1,0.0.0.0"));
     let all = PROXY.into_iter().map(|name| (name, url.as_str())).chain(own).chain([("NODE_USE_ENV_PROXY", "1")]);
     all.map(|(name, value)| (name.into(), value.into())).collect()

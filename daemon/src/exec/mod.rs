@@ -6,7 +6,7 @@
 mod capture;
 mod environment;
 mod family;
-pub mod leftovers;
+pub mod namespace;
 #[cfg(target_os = "linux")]
 mod notified;
 mod plan;
@@ -14,7 +14,6 @@ mod sandbox;
 mod service;
 mod supervisor;
 mod trusted;
-pub mod view;
 
 use std::{
     io,
@@ -122,7 +121,7 @@ pub async fn run_served<Serving: Future<Output = ()>>(
     let (mut stdout, mut stderr) = (Captured::new(bounds.output_max), Captured::new(bounds.output_max));
     let mut report = Vec::new();
     let finished = async {
-        let listener = if plan.has_own_network() { view::take_over(&lifeline).await? } else { None };
+        let listener = if plan.has_own_network() { namespace::take_over(&lifeline).await? } else { None };
         let serving = async {
             OptionFuture::from(listener.map(serve)).await;
             std::future::pending().await

@@ -4,7 +4,7 @@ use std::{ffi::OsString, fmt, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::view::{Exceeded, View};
+use super::namespace::{Exceeded, View};
 use crate::{domain::stored_path, policy::Confinement};
 
 /// Processes joined by pipes. The first reads nothing, unless the supervisor's stdout is a socket: then it reads that.

@@ -28,8 +28,9 @@ use nix::{
 };
 
 use super::{
-    Exit, Plan, Report, Stage, check_open, family, sandbox,
-    view::{self, Entered, Exceeded},
+    Exit, Plan, Report, Stage, check_open, family,
+    namespace::{self, Entered, Exceeded},
+    sandbox,
 };
 
 /// Reads a plan from stdin, a socket, and writes back how each stage ended.
@@ -47,8 +48,8 @@ fn run_plan() -> io::Result<()> {
     #[cfg(target_os = "linux")]
     nix::sys::prctl::set_child_subreaper(true)?;
     let abi = plan.stages.iter().filter_map(|stage| Some(stage.grants.as_ref()?.abi)).min().unwrap_or(u32::MAX);
-    let entered = plan.view.as_ref().map(|view| view::enter(view, abi)).transpose();
-    plan.has_own_network().then(|| view::hand_over(entered.is_ok())).transpose()?;
+    let entered = plan.view.as_ref().map(|view| namespace::enter(view, abi)).transpose();
+    plan.has_own_network().then(|| namespace::hand_over(entered.is_ok())).transpose()?;
     let report = match &entered {
         Ok(entered) => run_stages(plan, entered.as_ref()),
         Err(error) => Report { no_view: Some(error.to_string()), ..Report::default() },
@@ -80,7 +81,7 @@ fn run_stages(plan: &'static Plan, view: Option<&Entered>) -> Report {
     });
     if let Some((planned, entered)) = plan.view.as_ref().zip(view) {
         let (staged_in, cut_short) = (entered.staged_in(), entered.cut_short.share());
-        std::thread::spawn(move || view::watch(&planned.limits, &staged_in, &cut_short, &EXCEEDED));
+        std::thread::spawn(move || namespace::watch(&planned.limits, &staged_in, &cut_short, &EXCEEDED));
     }
     let exits: Vec<_> = started.into_iter().map(wait).collect();
     HAVE_ENDED.store(true, Ordering::SeqCst);

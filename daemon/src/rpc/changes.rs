@@ -11,12 +11,16 @@ use tonic::{Code, Request, Response, Status};
 use super::{Api, Reply, Rows, convert, guard, rows};
 use crate::{
     changes::{
-        Audit, ChangeError, Damaged, Direction, Listing, Order, Progress, Selection, Set, Sets, Shown, Verb, Wanted,
-        names, review::Review, with_progress,
+        Audit, ChangeError, Damaged, Direction, Listing, Order, Selection, Set, Sets, Shown, Verb, Wanted,
+        review::Review,
     },
     config::ChangeLimits,
     domain::{ChangeStatus, Decision, counted, run_id, size},
     failure::Failure,
+    files::{
+        names,
+        progress::{Progress, with_progress},
+    },
     paths,
     store::AuditEntry,
 };

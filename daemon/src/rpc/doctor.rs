@@ -9,8 +9,8 @@ use crate::{
     changes::{ChangeError, Health, Sets},
     config::{Caller, Settings},
     domain::{counted, size},
-    exec::leftovers,
     failure::Failure,
+    files::tree,
     local::LocalError,
     paths::{places, toolchain_settings::Verdict},
     policy::{self, Level},
@@ -82,7 +82,7 @@ async fn database(services: &Services) -> Check {
             return Check::fail(NAME, detail, fix);
         }
     };
-    let free = block_in_place(|| leftovers::free_bytes(&path));
+    let free = block_in_place(|| tree::free_bytes(&path));
     // A commit can succeed on a full disk, for as long as the write-ahead log has room of its own.
     if let Some(free) = free.ok().filter(|&free| free < MIN_FREE_BYTES) {
         let detail = format!("the disk that holds {} is full ({} KiB are free)", path.display(), free >> 10);

@@ -11,8 +11,8 @@ use super::{Api, Reply, Rows, convert, rows};
 use crate::{
     domain::{Message, Step, Turn},
     store::{Conversation, Selector},
-    tool::Scratch,
     turn::Services,
+    view::Scratch,
 };
 
 #[tonic::async_trait]

@@ -2,11 +2,11 @@
 
 use super::file_access::{self, Change};
 use crate::{
-    changes::Stage,
     domain::{marker::Marker, readable},
     exec::Captured,
     mask::Masker,
     policy::{Action, Area, FileAction, FileOperation},
+    view::Stage,
 };
 
 #[derive(Debug, thiserror::Error)]

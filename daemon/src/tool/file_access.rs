@@ -6,15 +6,16 @@ use std::{
 };
 
 use super::{
-    Outcome, Site, beneath, page,
+    Outcome, beneath, page,
     rewrite::{self, Matches},
     workspace,
 };
 use crate::{
-    changes::{Stage, review},
+    changes::review,
     domain::marker::Marker,
     paths,
     policy::{Area, FileAction, FileOperation},
+    view::{Site, Stage},
 };
 
 const KEPT: &str = ". Its line ends, byte order mark and control characters, which you are not shown, were kept. To \

@@ -2,8 +2,11 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Toolbox, command, git_settings::statements, html, pipeline::split, rewrite, scripts::typed_tool};
-use crate::domain::{ToolCall, readable, unify_line_ends};
+use super::{Toolbox, command, html, pipeline::split, rewrite, scripts::typed_tool};
+use crate::{
+    domain::{ToolCall, readable, unify_line_ends},
+    git::settings::statements,
+};
 
 pub fn pipeline(input: &[u8]) {
     let Ok(stages) = split(&String::from_utf8_lossy(input)) else { return };

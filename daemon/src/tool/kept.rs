@@ -2,7 +2,7 @@
 
 use std::{fs, path::PathBuf};
 
-use super::Scratch;
+use crate::view::Scratch;
 
 /// For one turn, so that a model cannot fill the disk this way.
 const MAX_BYTES: usize = 64 << 20;

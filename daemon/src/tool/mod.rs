@@ -9,11 +9,9 @@ mod file_access;
 mod files;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
-mod git_settings;
 mod html;
 mod jobs;
 mod kept;
-mod launch;
 mod mcp;
 mod offer;
 mod outcome;
@@ -25,7 +23,6 @@ mod process;
 mod project_notes;
 mod python;
 mod rewrite;
-mod scratch;
 mod scripts;
 mod shell;
 mod workspace;
@@ -34,23 +31,21 @@ pub use damage::check_damage;
 pub use definition::{CallError, Parsed, Tool, Toolbox};
 pub use file_access::FileError;
 pub use kept::KeptOutput;
-pub use launch::Site;
 pub use mcp::{Offered as McpOffer, Which as McpServers, offer as offer_mcp};
 pub use offer::{Executed, OFFER_COMMAND, outcome as offer_outcome};
 pub use outcome::Outcome;
 pub use process::{command_line, inspect_git};
 pub use project_notes::{PROJECT_NOTES, read as project_notes};
-pub use scratch::Scratch;
 pub use scripts::Scripts;
 use tokio::{sync::Mutex, task::block_in_place};
 
 use crate::{
-    changes::Stage,
     config::{Access, Settings},
     jobs::{Author, Jobs},
     mcp::Servers,
     net::{Http, proxy},
     policy::{Action, Authorized},
+    view::{Site, Stage},
 };
 
 /// What a running tool may use.

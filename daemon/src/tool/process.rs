@@ -10,15 +10,18 @@ use std::{
 
 use tokio::task::block_in_place;
 
-use super::{
-    Outcome,
-    launch::{Launched, Site, launch},
-};
+use super::Outcome;
 use crate::{
-    changes::{Gaps, IN_USE, names},
+    changes,
     config::Access,
     exec::{Bounds, Ending, Exit},
+    files::names,
+    net::proxy,
     policy::{self, Action, Process},
+    view::{
+        Gaps, IN_USE,
+        run::{Launched, Site, launch},
+    },
 };
 
 const DENIED: &str = "[The sandbox hides secrets, hard-linked files and paths outside the project, and blocks the \
@@ -41,7 +44,7 @@ pub async fn run(processes: Vec<Process>, site: &Site<'_>) -> Outcome {
     let rewritten: Vec<_> = block_in_place(|| {
         processes.iter().flat_map(|process| Rewritten::named_by(process, &settings.caller.cwd)).collect()
     });
-    let launched = launch(processes, None, site, bounds).await;
+    let launched = start(processes, None, site, bounds).await;
     let has_shell = block_in_place(|| {
         rewritten.iter().for_each(Rewritten::restore_mode);
         policy::shell(settings, site.view.is_some()).is_some()
@@ -68,6 +71,21 @@ pub async fn run(processes: Vec<Process>, site: &Site<'_>) -> Outcome {
         }
         _ => Vec::new(),
     })
+}
+
+/// Runs the processes, and takes what they wrote to files in use out of the view.
+pub async fn start(
+    processes: Vec<Process>,
+    proxy: Option<&proxy::Link>,
+    site: &Site<'_>,
+    bounds: Bounds,
+) -> io::Result<Launched> {
+    let mut launched = launch(processes, proxy, site, bounds).await?;
+    if let Some((stage, _)) = site.view.filter(|_| launched.noticed.touches_file_in_use) {
+        let mut stage = stage.lock().await;
+        launched.noticed.in_use = block_in_place(|| changes::drop_writes_in_use(&mut stage))?;
+    }
+    Ok(launched)
 }
 
 /// What a confined git prints for these arguments, in the view. `None` if it fails.

@@ -2,9 +2,9 @@
 
 use super::{Outcome, file_access};
 use crate::{
-    changes::Stage,
     exec::Captured,
     policy::{self, Action, Area, FileOperation, Intent, Lines, Rights, Scope, Verdict},
+    view::Stage,
 };
 
 pub const PROJECT_NOTES: &str = "AGENTS.md";

@@ -20,16 +20,16 @@ use futures_util::{StreamExt, stream};
 use serde_json::{Map, Value};
 use tokio::task::block_in_place;
 
-use super::{
-    CallError, Scratch, Toolbox, command,
-    definition::Tool,
-    launch::{Site, launch},
-};
+use super::{CallError, Toolbox, command, definition::Tool};
 use crate::{
     config::Settings,
     domain::{self, Json, ToolSpec},
     exec::{Bounds, Ending},
     policy::{self, Action, Scope},
+    view::{
+        Scratch,
+        run::{Site, launch},
+    },
 };
 
 const BOUNDS: Bounds = Bounds { timeout: Duration::from_secs(3), output_max: 64 << 10 };

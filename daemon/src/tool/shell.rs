@@ -8,7 +8,6 @@ use tokio::task::block_in_place;
 use super::{
     CallError, Outcome, Parsed, command,
     definition::{Tool, integer, string, strings},
-    launch::{Site, launch},
     process,
 };
 use crate::{
@@ -17,6 +16,7 @@ use crate::{
     net::proxy,
     paths::places,
     policy::{self, Intent, Shell, ShellCall},
+    view::run::Site,
 };
 
 /// The command is one argument, and Linux allows an argument 128 KiB.
@@ -98,7 +98,7 @@ pub async fn run(
     proxy: &proxy::Link,
 ) -> Outcome {
     let bounds = Bounds { timeout, output_max: site.settings.tools.output_max };
-    let launched = match launch(vec![process], Some(proxy), site, bounds).await {
+    let launched = match process::start(vec![process], Some(proxy), site, bounds).await {
         Ok(launched) => launched,
         Err(error) => return process::not_started(&error),
     };

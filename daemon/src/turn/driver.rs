@@ -15,9 +15,9 @@ use super::{
     run::Run,
 };
 use crate::{
-    changes,
     domain::{Decision, Finish, Step, looks_typed},
     failure::Failure,
+    files,
     policy::Intent,
     store::StoreError,
     tool::{self, McpOffer, McpServers},
@@ -199,7 +199,7 @@ impl Driver<'_> {
         match self.review(occasion, Some(&call)).await {
             Ok(Reviewed::Settled(fate)) => {
                 if !by_products.is_empty() {
-                    let note = format!("[What was built in these is gone now: {}]", changes::names(&by_products));
+                    let note = format!("[What was built in these is gone now: {}]", files::names(&by_products));
                     self.calls.case(position).notes.push(note);
                 }
                 fate.inspect(|fate| self.calls.case(position).follows(fate));

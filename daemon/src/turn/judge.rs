@@ -10,11 +10,12 @@ use super::{
     run::Run,
 };
 use crate::{
-    changes,
     domain::{ChangeStatus, Decision, Effect, Effects, Fate, Inherited, ToolCall},
+    files,
     jobs::for_model,
     policy::{self, Action, Alternative, Authorized, Intent, Question, Refusal, Rights, Scope, Verdict},
     tool::{self, CallError, OFFER_COMMAND, Outcome, Parsed, Toolbox},
+    view,
 };
 
 /// A call on its way to a decision.
@@ -236,7 +237,7 @@ fn decide(
     intent: Intent,
     scope: &Scope,
     rights: &Rights,
-    staged: &changes::Stage,
+    staged: &view::Stage,
     can_offer: bool,
 ) -> Result<Verdict, Denial> {
     let changes_files = intent.changes_files(scope);
@@ -260,10 +261,10 @@ fn decide(
 }
 
 /// Refuses an offer that needs a write which is not kept. Returns a warning for the user if it may need one.
-fn check_kept(action: &Action, scope: &Scope, staged: &changes::Stage) -> Result<String, Denial> {
+fn check_kept(action: &Action, scope: &Scope, staged: &view::Stage) -> Result<String, Denial> {
     let inputs = if let Action::Offer(offer) = action { offer.inputs(scope) } else { return Ok(String::new()) };
     let Some((path, input)) = staged.dropped_among(&inputs) else { return Ok(String::new()) };
-    let name = changes::names(&[path.strip_prefix(&scope.project).unwrap_or(&path).into()]);
+    let name = files::names(&[path.strip_prefix(&scope.project).unwrap_or(&path).into()]);
     if input.is_certain {
         let refusal = Refusal::NotKept(name);
         return Err(Denial::new(refusal.for_model(Alternative::None), refusal.for_user()));

@@ -7,7 +7,7 @@ use tokio::task::block_in_place;
 
 use super::{Asker, Event, Events, Keeping, RunRequest, Services, run::Run, secrets};
 use crate::{
-    changes::{Sets, Stage},
+    changes::Sets,
     config::{Access, Caller, Settings},
     context::{Composer, Input, Instructions, Past, Prompted},
     domain::{Consent, Fate, Lifetime, Step, Turn, looks_typed},
@@ -18,6 +18,7 @@ use crate::{
     store::Opening,
     tool::{self, Toolbox},
     untrusted::Gate,
+    view::Stage,
 };
 
 const TITLE_CHARS: usize = 60;

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use tokio::sync::Mutex;
 
 use crate::{
-    changes::Stage,
     config::Caller,
     context::{Continuation, Input},
     domain::{Consent, Controls, Effects, Inherited},
     limit::Priority,
     mask::Masker,
+    view::Stage,
 };
 
 pub struct RunRequest {

@@ -9,16 +9,17 @@ use tokio::task::block_in_place;
 use super::{Approval, Event, Permission, event::Answer, recorder::Recorder, run::Run};
 use crate::{
     changes::{
-        Audit, ChangeError, Direction, Obstacles, Order, Progress, Selection, Set, Sets, Stage, Survey,
+        Audit, ChangeError, Direction, Obstacles, Order, Selection, Set, Sets, Survey,
         review::{self, Commits, Dropped, Report, Review},
-        with_progress,
     },
     domain::{ChangeStatus, Decision, Effect, Effects, Fate, Step},
     exec::Bounds,
     failure::Failure,
+    files::progress::{Progress, with_progress},
     policy::change::Class,
     store::{AuditEntry, Record},
     tool,
+    view::Stage,
 };
 
 const GIT_BOUNDS: Bounds = Bounds { timeout: Duration::from_secs(20), output_max: 4 << 20 };
@@ -88,7 +89,8 @@ pub async fn review(
     } else {
         // Build output can take seconds to remove. If the daemon ends first, the next one does it.
         tokio::task::spawn_blocking(move || {
-            used.clear().unwrap_or_else(|error| log!(warn, "changes.stage_not_cleared", %error))
+            crate::changes::clear_staged(&used.folder)
+                .unwrap_or_else(|error| log!(warn, "changes.stage_not_cleared", %error))
         });
     }
     match reviewed? {

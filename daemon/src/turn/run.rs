@@ -6,13 +6,12 @@ use tokio::sync::Mutex;
 
 use super::{Asker, Events, Options, Services};
 use crate::{
-    changes::Stage,
     config::{Settings, Target},
     context::Place,
     domain::{Effect, Effects, Inherited},
     jobs::Author,
     target::{Chosen, Profile},
-    tool::{Scratch, Site},
+    view::{Scratch, Site, Stage},
 };
 
 pub struct Run {

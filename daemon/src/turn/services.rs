@@ -5,8 +5,8 @@ use std::sync::{Arc, atomic::AtomicU64};
 use ash_shared::home::Home;
 
 use crate::{
-    changes::Views, jobs::Jobs, limit::Limiter, mcp, net::Http, secret_values::SecretValues, store::Store,
-    target::Targets, tool::Scripts,
+    jobs::Jobs, limit::Limiter, mcp, net::Http, secret_values::SecretValues, store::Store, target::Targets,
+    tool::Scripts, view::Views,
 };
 
 pub struct Services {

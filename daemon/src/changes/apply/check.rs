@@ -10,15 +10,22 @@ use std::{
 use super::{Direction, Sides, is_spare_name, obstacles::Obstacles};
 use crate::{
     changes::{
-        by_product, content,
-        entry::{self, Entry, Kind, Node, Version},
-        in_use::{self, Writers},
+        entry::{self, Entry},
         merge,
-        progress::Progress,
-        texts::read_text,
     },
     domain::change_time,
-    exec::leftovers,
+    files::{
+        content,
+        in_use::{self, Writers},
+        progress::Progress,
+        time::Version,
+        tree,
+    },
+    view::{
+        by_product,
+        node::{Kind, Node},
+        texts::read_text,
+    },
 };
 
 /// What is known of a set beside its entries.
@@ -217,7 +224,7 @@ impl Checker<'_> {
             Kind::Folder => self.check_no_strangers_in(index),
             Kind::Closed => {
                 let mut files = Vec::new();
-                leftovers::visit(path, |file, _| files.push(file.to_owned()));
+                tree::visit(path, |file, _| files.push(file.to_owned()));
                 files.iter().for_each(|file| self.check_not_in_use(index, file));
             }
             _ => self.check_can_be_taken(index, &real),

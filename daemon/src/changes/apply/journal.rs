@@ -16,9 +16,9 @@ use super::{
     times,
 };
 use crate::{
-    changes::{ChangeError, Set, disk, error::at, in_use::Writers, set},
+    changes::{ChangeError, Set},
     domain::stored_path,
-    exec::leftovers,
+    files::{at, disk, in_use::Writers, read_json, tree},
 };
 
 #[derive(Serialize, Deserialize)]
@@ -64,7 +64,7 @@ impl Journal {
     }
 
     fn end(set: &Set) -> io::Result<Vec<PathBuf>> {
-        let journal: Self = set::read(&Self::place(&set.folder))?;
+        let journal: Self = read_json(&Self::place(&set.folder))?;
         let mut left = Vec::new();
         if journal.generation == set.generation {
             times::set(set)?;
@@ -72,8 +72,8 @@ impl Journal {
         } else {
             left = journal.roll_back(set)?;
         }
-        journal.transits.iter().try_for_each(|transit| leftovers::remove(transit))?;
-        leftovers::remove(&Self::place(&set.folder)).map(|()| left)
+        journal.transits.iter().try_for_each(|transit| tree::remove(transit))?;
+        tree::remove(&Self::place(&set.folder)).map(|()| left)
     }
 
     /// Takes back every step that it can. Returns the paths that are left as the user has made them.

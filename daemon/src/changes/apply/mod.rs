@@ -25,11 +25,13 @@ use transaction::{Stop, Transaction};
 
 use super::{
     ChangeError, Set,
-    entry::{self, Entry, Node},
+    entry::{self, Entry},
     part,
-    progress::Progress,
     set::Contents,
-    texts::Texts,
+};
+use crate::{
+    files::progress::Progress,
+    view::{node::Node, texts::Texts},
 };
 
 /// A set that has been held against the files.

@@ -3,10 +3,12 @@
 use std::{collections::BTreeSet, fs, path::Path};
 
 use super::{Direction, Sides};
-use crate::changes::{
-    Set,
-    entry::{self, Entry},
-    git_refs,
+use crate::{
+    changes::{
+        Set,
+        entry::{self, Entry},
+    },
+    git::refs,
 };
 
 /// An object that has come to be there anyway stays, and so does one that later work may have come to use. By slot.
@@ -29,5 +31,5 @@ pub fn released(set: &Set, sides: &Sides) -> BTreeSet<usize> {
 
 pub fn git_state(entries: &[Entry]) -> String {
     let repositories: BTreeSet<_> = entries.iter().filter_map(|entry| entry.shared_with.as_ref()).collect();
-    repositories.into_iter().map(|folder| git_refs::fingerprint(folder)).collect()
+    repositories.into_iter().map(|folder| refs::fingerprint(folder)).collect()
 }

@@ -8,7 +8,7 @@ use std::{
 
 use ash_shared::terminal_text::reveal_line;
 
-use crate::changes::{names, review::within};
+use crate::{changes::review::within, files::names};
 
 #[derive(Debug, Default)]
 pub struct Obstacles {

@@ -6,10 +6,12 @@ use std::{
 };
 
 use super::{Direction, Sides};
-use crate::changes::{
-    entry,
-    git_objects::{Objects, is_index},
-    git_refs::{RefChanges, Refs},
+use crate::{
+    changes::entry,
+    git::{
+        objects::{Objects, is_index},
+        refs::{RefChanges, Refs},
+    },
 };
 
 /// The refs that no longer have the value that the set would replace.

@@ -6,8 +6,9 @@ use std::{
 };
 
 use crate::{
-    changes::entry::{self, Entry, Node},
+    changes::entry::{self, Entry},
     domain::ChangeStatus,
+    view::node::Node,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -12,9 +12,13 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    changes::{disk, entry::Version, in_use::Writers},
     domain::stored_path,
-    exec::leftovers::{self, set_mode},
+    files::{
+        disk,
+        in_use::Writers,
+        time::Version,
+        tree::{self, set_mode},
+    },
 };
 
 /// Starts the name of the slot that a file passes through when it is moved.
@@ -142,7 +146,7 @@ impl Rollback<'_> {
             (None, false) => is_written(status),
             (None, true) => {
                 let mut is_edited = false;
-                leftovers::visit(path, |_, status| is_edited |= is_written(status));
+                tree::visit(path, |_, status| is_edited |= is_written(status));
                 is_edited
             }
         }

@@ -12,9 +12,10 @@ use std::{
 };
 
 use super::{Direction, Sides, step::Step, transit::Routes};
-use crate::changes::{
-    entry::{self, Kind, Version},
-    error::at,
+use crate::{
+    changes::entry,
+    files::{at, time::Version},
+    view::node::{Kind, Node},
 };
 
 const OWNER: u32 = 0o700;
@@ -37,7 +38,7 @@ pub fn plan(sides: &Sides, routes: &Routes) -> io::Result<Vec<Step>> {
 }
 
 fn is_swapped(sides: &Sides, routes: &Routes, index: usize) -> bool {
-    let is_file = |node: Option<&entry::Node>| node.is_some_and(|node| matches!(node.kind, Kind::File | Kind::Link));
+    let is_file = |node: Option<&Node>| node.is_some_and(|node| matches!(node.kind, Kind::File | Kind::Link));
     sides.is_removed(index)
         && sides.is_brought(index)
         && is_file(sides.now(index))
@@ -57,9 +58,8 @@ fn arrival(sides: &Sides, routes: &Routes, index: usize) -> io::Result<Vec<Step>
     let brought = Version::of(&status);
     let mut steps = Vec::new();
     // Before it is in place, where others could read it. A folder must stay open until it is filled.
-    let is_shared =
-        |next: &entry::Node| status.nlink() > 1 && (next.same_as.is_some() || sides.direction == Direction::Undo);
-    let needs_mode = |next: &&entry::Node| next.kind == Kind::File && next.mode != status.mode() & 0o7777;
+    let is_shared = |next: &Node| status.nlink() > 1 && (next.same_as.is_some() || sides.direction == Direction::Undo);
+    let needs_mode = |next: &&Node| next.kind == Kind::File && next.mode != status.mode() & 0o7777;
     // Another name of a file must leave the mode of that alone.
     if let Some(next) = sides.next(index).filter(needs_mode).filter(|next| !is_shared(next)) {
         steps.push(Step::Mode {
@@ -86,8 +86,7 @@ fn origin(sides: &Sides, routes: &Routes, index: usize) -> PathBuf {
 
 /// Opens to their owner the folders that are renamed, or whose entries are. Returns the steps, and each folder's status.
 fn open_folders(sides: &Sides, routes: &Routes) -> io::Result<(Vec<Step>, BTreeMap<PathBuf, Metadata>)> {
-    let is_folder =
-        |node: Option<&entry::Node>| node.is_some_and(|node| matches!(node.kind, Kind::Folder | Kind::Closed));
+    let is_folder = |node: Option<&Node>| node.is_some_and(|node| matches!(node.kind, Kind::Folder | Kind::Closed));
     let mut folders = BTreeSet::new();
     for index in routes.active(sides) {
         let path = sides.path(index);

@@ -7,10 +7,9 @@ use std::{
 };
 
 use super::{Sides, is_spare_name, obstacles::Obstacles, transit::Routes};
-use crate::changes::{
-    by_product,
-    entry::{Node, Version},
-    in_use::Writers,
+use crate::{
+    files::{in_use::Writers, time::Version},
+    view::{by_product, node::Node},
 };
 
 struct Expected<'a> {

@@ -14,14 +14,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{Direction, Sides, check::Merge, transit::Routes};
 use crate::{
-    changes::{
-        Set, disk,
-        entry::{self, Kind, TICK, Time, Version},
-        error::at,
-        set,
-        texts::read_text,
-    },
+    changes::Set,
     domain::stored_path,
+    files::{
+        at, disk, read_json,
+        time::{self, TICK, Time, Version},
+    },
+    view::{node::Kind, texts::read_text},
 };
 
 const FILE: &str = "times.json";
@@ -95,10 +94,10 @@ impl Times {
         for (index, wanted) in wanted {
             let time = match (wanted, order.binary_search(&wanted)) {
                 (Wanted::At(time), _) => time,
-                (_, Ok(rank) | Err(rank)) => entry::time_of(now + GAP * rank as u32),
+                (_, Ok(rank) | Err(rank)) => time::time_of(now + GAP * rank as u32),
             };
             let path = sides.path(index);
-            if let Some(status) = path.symlink_metadata().ok().filter(|status| entry::modified(status) != time) {
+            if let Some(status) = path.symlink_metadata().ok().filter(|status| time::modified(status) != time) {
                 times.datings.push(Dating { path: path.into(), file: Version::of(&status), time });
                 times.of_entries.push((index, time));
             }
@@ -126,7 +125,7 @@ pub fn set(set: &Set) -> io::Result<()> {
     if !file.exists() {
         return Ok(());
     }
-    for Dating { path, file, time } in set::read::<Vec<Dating>>(&file)? {
+    for Dating { path, file, time } in read_json::<Vec<Dating>>(&file)? {
         if !path.symlink_metadata().is_ok_and(|status| Version::of(&status) == file) {
             continue;
         }

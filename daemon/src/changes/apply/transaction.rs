@@ -15,14 +15,14 @@ use super::{
     times::Times,
     transit::Routes,
 };
-use crate::changes::{
-    Set, disk,
-    entry::{self, Entry},
-    error::at,
-    in_use::Writers,
-    progress::Progress,
-    set::Contents,
-    texts::Texts,
+use crate::{
+    changes::{
+        Set,
+        entry::{self, Entry},
+        set::Contents,
+    },
+    files::{at, disk, in_use::Writers, progress::Progress},
+    view::texts::Texts,
 };
 
 /// Why it did not get as far as the commit.

@@ -16,13 +16,16 @@ use super::{Direction, Sides, check::Merge, is_spare_name, step::PARKED};
 use crate::{
     changes::{
         Set,
+        entry::{self, Entry},
+    },
+    files::{
+        at,
         copy::{self, Copier},
         disk,
-        entry::{self, Entry, Kind, Node},
-        error::at,
         progress::Progress,
+        tree::{self, set_mode},
     },
-    exec::leftovers::{self, set_mode},
+    view::node::{Kind, Node},
 };
 
 struct Transit {
@@ -245,7 +248,7 @@ impl Routes {
 
 /// With the owner and the attributes of `like`. Its mode is set later.
 fn write_like(path: &Path, content: &[u8], like: &Path) -> io::Result<()> {
-    leftovers::remove(path)?;
+    tree::remove(path)?;
     fs::write(path, content)?;
     disk::inherit(like, path);
     set_mode(path, 0o600)

@@ -12,12 +12,12 @@ use ash_shared::terminal_text::reveal;
 use crate::{
     changes::{
         Survey,
-        entry::Kind,
         listing::{ChangedFile, Verb},
         survey::spell,
     },
     domain::size,
     policy::change::{Class, Danger, Outlook},
+    view::node::Kind,
 };
 
 /// For one review. What is sensitive is shown first, and whatever is left.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Names;
-use crate::changes::{Stage, error};
+use crate::{files, view::Stage};
 
 #[derive(Default)]
 pub struct Dropped {
@@ -36,6 +36,6 @@ impl Dropped {
             ("Not kept (to keep it, tell the model to open that path)", &self.in_toolchains),
         ];
         let lists = lists.into_iter().filter(|(_, paths)| !paths.is_empty());
-        lists.map(|(what, paths)| format!("{what}: {}", error::names(paths))).collect()
+        lists.map(|(what, paths)| format!("{what}: {}", files::names(paths))).collect()
     }
 }

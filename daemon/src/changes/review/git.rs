@@ -11,18 +11,18 @@ use serde::{Deserialize, Serialize};
 
 use super::{diff::quote, rows::Row};
 use crate::{
-    changes::{
-        Survey,
-        entry::{Entry, Node},
-        git_index::Index,
-        git_objects::Objects,
-        git_refs::{RefChange, RefChanges, Refs, shared_folder},
-    },
+    changes::{Survey, entry::Entry},
     domain::counted,
+    git::{
+        index::Index,
+        objects::Objects,
+        refs::{RefChange, RefChanges, Refs, shared_folder},
+    },
     policy::{
         change::{Class, Danger, Outlook},
         git_names::is_hash,
     },
+    view::node::Node,
 };
 
 const MAX_REPOSITORIES: usize = 8;

@@ -16,11 +16,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     changes::{
-        Survey, content,
-        git_index::Index,
+        Survey,
         listing::{ChangedFile, Verb},
     },
     domain::decode,
+    files::content,
+    git::index::Index,
 };
 
 /// New files in a folder past both of the first two, or any files past the third, are too much to read.

@@ -29,15 +29,16 @@ pub use report::Report;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Survey, by_product,
+    Survey,
     entry::Entry,
     listing::{ChangedFile, Verb, listed},
-    progress::Progress,
     survey::Reason,
 };
 use crate::{
     domain::counted,
+    files::progress::Progress,
     policy::change::{Class, Outlook},
+    view::by_product,
 };
 
 const SMALL_FILE_BYTES: u64 = 64 << 10;

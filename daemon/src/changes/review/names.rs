@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ash_shared::terminal_text::reveal_line;
 
-use crate::{changes::error, policy::change::ChangeRules};
+use crate::{files, policy::change::ChangeRules};
 
 #[derive(Clone, Copy)]
 pub struct Names<'a> {
@@ -28,7 +28,7 @@ impl<'a> Names<'a> {
 
     /// The first few.
     pub fn list(self, paths: &[PathBuf]) -> String {
-        error::names(&paths.iter().map(|path| self.short(path)).collect::<Vec<_>>())
+        files::names(&paths.iter().map(|path| self.short(path)).collect::<Vec<_>>())
     }
 
     pub fn of_project(self) -> String {

@@ -5,11 +5,12 @@ use std::{collections::BTreeMap, path::Path};
 use super::{Names, ignored::Ignored, report::Details};
 use crate::{
     changes::{
-        entry::{self, Entry, Kind, Node},
+        entry::{self, Entry},
         listing::{ChangedFile, Verb},
     },
     domain::{counted, size},
     policy::change::Class,
+    view::node::{Kind, Node},
 };
 
 /// A new, deleted or moved folder with more files than this takes one row. So do as many files that are only touched.

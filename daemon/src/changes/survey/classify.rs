@@ -11,14 +11,15 @@ use std::{
 use super::Survey;
 use crate::{
     changes::{
-        entry::{self, Entry, Kind},
-        git_index::Index,
-        progress::Progress,
+        entry::{self, Entry},
         review::MAX_DIFFED_BYTES,
     },
     domain::marker::Marker,
+    files::progress::Progress,
+    git::index::Index,
     mask::file_names::ends_with_any,
     policy::change::{Change, Class, Danger, Judge, Outlook},
+    view::node::Kind,
 };
 
 /// Of files that something runs, with or without a NUL.

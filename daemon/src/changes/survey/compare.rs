@@ -12,15 +12,14 @@ use std::{
 
 use super::{Draft, Reason, Survey};
 use crate::{
-    changes::{
-        by_product, content, disk,
-        entry::{Entry, Kind, Node, Version},
-        error::at,
-        git_index::Index,
-        progress::Progress,
-        stage::overlay,
+    changes::entry::Entry,
+    files::{at, content, disk, progress::Progress, time::Version, tree},
+    git::index::Index,
+    view::{
+        by_product,
+        node::{Kind, Node},
+        overlay::marks,
     },
-    exec::leftovers,
 };
 
 /// A path that was found at another than its own.
@@ -128,7 +127,7 @@ impl<'a> Walk<'a> {
     }
 
     fn open(&mut self, staged: &Path, status: &Metadata) -> io::Result<()> {
-        let Some(mode) = leftovers::closed_mode(status) else { return Ok(()) };
+        let Some(mode) = tree::closed_mode(status) else { return Ok(()) };
         self.opened.insert(status.ino(), mode & 0o7777);
         self.survey.stage.open_to_owner(staged, mode)
     }
@@ -180,7 +179,7 @@ impl<'a> Walk<'a> {
         }
         let status = staged.symlink_metadata()?;
         let before = if beneath == Beneath::Nothing { None } else { self.real(path)? };
-        if overlay::is_whiteout(&status) {
+        if marks::is_whiteout(&status) {
             return self.deleted(path, before, mount);
         }
         self.open(staged, &status)?;
@@ -197,7 +196,7 @@ impl<'a> Walk<'a> {
             Some(real) if real != path => {
                 self.deleted_within(path, before.as_ref(), mount)?;
                 self.add(path, before, self.real(&real)?.or(Some(self.staged_node(&status))), mount);
-                let is_itself = overlay::is_copied_up(staged) || overlay::real_path(staged).is_some();
+                let is_itself = marks::is_copied_up(staged) || marks::real_path(staged).is_some();
                 if is_itself && is_closed {
                     self.found.renamed_masks.insert(path.into());
                 }
@@ -212,11 +211,11 @@ impl<'a> Walk<'a> {
         }
         let beneath = match &before {
             Some(real) if !real.is_folder() => Beneath::Nothing,
-            Some(_) if beneath == Beneath::Shown && !overlay::is_opaque(staged) => Beneath::Shown,
+            Some(_) if beneath == Beneath::Shown && !marks::is_opaque(staged) => Beneath::Shown,
             Some(_) => Beneath::Deleted,
             None => Beneath::Nothing,
         };
-        let renamed = overlay::real_path(staged).filter(|_| beneath != Beneath::Shown);
+        let renamed = marks::real_path(staged).filter(|_| beneath != Beneath::Shown);
         if renamed.is_none() && self.is_by_product(staged, path, beneath) {
             self.survey.dropped.push((path.into(), staged.into()));
             return self.deleted(path, before.filter(|_| beneath != Beneath::Shown), mount);
@@ -327,6 +326,6 @@ fn names_in(folder: &Path) -> io::Result<HashSet<OsString>> {
 /// If not, things were only deleted in it.
 fn holds_a_file(staged: &Path) -> bool {
     let mut found = false;
-    leftovers::visit(staged, |_, status| found |= status.is_file());
+    tree::visit(staged, |_, status| found |= status.is_file());
     found
 }

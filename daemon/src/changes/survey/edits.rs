@@ -10,12 +10,17 @@ use std::{
 };
 
 use super::{Draft, Reason, Survey};
-use crate::changes::{
-    by_product,
-    entry::{self, Entry, Node},
-    merge,
-    stage::{Certainty, EditedFirst, Original, overlay},
-    texts::{Texts, read_text},
+use crate::{
+    changes::{
+        entry::{self, Entry},
+        merge,
+    },
+    view::{
+        by_product,
+        node::Node,
+        overlay::{Certainty, EditedFirst, Original, marks},
+        texts::{Texts, read_text},
+    },
 };
 
 enum Basis {
@@ -61,7 +66,7 @@ fn is_only_opened(survey: &Survey, entry: &Entry) -> bool {
     // Strictly before, since a write in the tick of the copy must count.
     let is_older =
         |status: Metadata| matches!((status.modified(), status.created()), (Ok(written), Ok(born)) if written < born);
-    let is_copy = |staged: &PathBuf| overlay::is_copied_up(staged) && staged.symlink_metadata().is_ok_and(is_older);
+    let is_copy = |staged: &PathBuf| marks::is_copied_up(staged) && staged.symlink_metadata().is_ok_and(is_older);
     entry.from.is_none()
         && entry.made_from.is_none()
         && entry.both().is_some_and(|(before, after)| before.mode == after.mode)

@@ -10,11 +10,10 @@ use nix::unistd::{AccessFlags, access, geteuid};
 
 use super::{Draft, Survey, within};
 use crate::{
-    changes::{
-        entry::{Entry, Kind, Node},
-        in_use,
-    },
-    exec::view::MOVING,
+    changes::entry::Entry,
+    exec::namespace::MOVING,
+    files::in_use,
+    view::node::{Kind, Node},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]

@@ -7,10 +7,10 @@ use std::{
 };
 
 use super::{Draft, Survey};
-use crate::changes::{
-    disk,
-    entry::{self, Entry, Node},
-    progress::Progress,
+use crate::{
+    changes::entry::{self, Entry},
+    files::{disk, progress::Progress},
+    view::node::Node,
 };
 
 type FileId = (u64, u64);

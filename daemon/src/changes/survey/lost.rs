@@ -8,11 +8,9 @@ use std::{
 
 use super::{Draft, Survey};
 use crate::{
-    changes::{
-        by_product,
-        entry::{self, Node},
-    },
-    exec::leftovers,
+    changes::entry,
+    files::tree,
+    view::{by_product, node::Node},
 };
 
 /// The files that look deleted, but that the model took for moved: to `/tmp`, to scratch or into a by-product.
@@ -37,7 +35,7 @@ pub fn find(survey: &Survey, draft: &Draft) -> Vec<PathBuf> {
             times.extend(status.modified().ok().filter(|_| node.size == 0));
         };
         place.symlink_metadata().iter().for_each(&mut see);
-        leftovers::visit(&place, |_, status| see(status));
+        tree::visit(&place, |_, status| see(status));
     }
     let is_lost = |(path, node): &(&PathBuf, &Node)| {
         dropped.contains(&(node.size, node.modified))

@@ -2,11 +2,11 @@
 
 mod classify;
 mod compare;
+mod covers;
 mod edits;
 mod leave_out;
 mod links;
 mod lost;
-mod masks;
 mod moves;
 mod successors;
 
@@ -21,16 +21,19 @@ use compare::{Found, Walk};
 pub use leave_out::Reason;
 
 use super::{
-    Stage, content, disk,
-    entry::{self, Entry, Kind, Node},
-    progress::Progress,
+    entry::{self, Entry},
     review::Dropped,
-    stage::Renames,
-    texts::Texts,
 };
 use crate::{
-    exec::view::Mask,
+    exec::namespace::Mask,
+    files::{content, disk, progress::Progress},
     policy::change::{ChangeRules, Class, Outlook},
+    view::{
+        Stage,
+        node::{Kind, Node},
+        overlay::Renames,
+        texts::Texts,
+    },
 };
 
 const MAX_TEXT_BYTES: u64 = 16 << 20;
@@ -147,7 +150,7 @@ impl Survey {
         self.drop_unopened(&mut draft);
 
         let mut refused = std::mem::take(&mut found.refused);
-        refused.extend(masks::moves(self, &mut draft, &found));
+        refused.extend(covers::moves(self, &mut draft, &found));
         moves::of_folders(&mut draft, &found);
         links::among_staged(self, &mut draft, &mut found.linked);
         moves::of_files(self, &mut draft, progress);

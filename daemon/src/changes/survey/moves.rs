@@ -8,12 +8,14 @@ use std::{
 };
 
 use super::{Draft, Survey, compare::Found, within};
-use crate::changes::{
-    content,
-    entry::{Entry, Kind, Node, Time},
-    progress::Progress,
-    stage::overlay,
-    texts::read_text,
+use crate::{
+    changes::entry::Entry,
+    files::{content, progress::Progress, time::Time},
+    view::{
+        node::{Kind, Node},
+        overlay::marks,
+        texts::read_text,
+    },
 };
 
 /// Files of one size and time are compared with at most this many others.
@@ -89,7 +91,7 @@ fn has_really_left(survey: &Survey, old: &Entry, new_path: &Path, is_moved_over:
         && old.path.symlink_metadata().is_ok_and(|real| real.nlink() == 1)
         && read_text(&old.path).is_some();
     let is_renamed = survey.renames.origin(new_path) == old.path
-        || survey.contents.get(new_path).is_some_and(|staged| overlay::is_copied_up(staged));
+        || survey.contents.get(new_path).is_some_and(|staged| marks::is_copied_up(staged));
     is_renamed && !is_backup
 }
 
@@ -189,7 +191,7 @@ impl<'a> Matcher<'a> {
     fn has_grown_from(&self, source: &Entry, target: &Entry) -> bool {
         let Some(staged) = self.survey.contents.get(&target.path) else { return false };
         source.before.as_ref().is_some_and(|now| now.kind == Kind::File && is_edited(self.survey, &source.path, now))
-            && overlay::looks_unwritten(staged)
+            && marks::looks_unwritten(staged)
             && content::begins_with(&source.path, staged, self.progress).unwrap_or(false)
     }
 }

@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 
 use super::{Draft, Survey, within};
-use crate::changes::entry::{self, Entry, Kind};
+use crate::{
+    changes::entry::{self, Entry},
+    view::node::Kind,
+};
 
 pub fn find(survey: &mut Survey, draft: &mut Draft) {
     let sources = entry::sources(draft.values());

@@ -12,7 +12,7 @@ use landlock::{
 };
 
 use super::walk::{Met, Purpose, Walk};
-use crate::{exec::view::Entered, policy::Confinement};
+use crate::{exec::namespace::Entered, policy::Confinement};
 
 const READ: BitFlags<AccessFs> = make_bitflags!(AccessFs::{ReadFile | Execute});
 const WRITE_FILE: BitFlags<AccessFs> = make_bitflags!(AccessFs::{WriteFile | Truncate});

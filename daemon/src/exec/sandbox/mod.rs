@@ -13,7 +13,7 @@ mod walk;
 
 use std::{ffi::OsStr, io, os::unix::process::CommandExt, process::Command};
 
-use super::{Stage, view::Entered};
+use super::{Stage, namespace::Entered};
 use crate::{
     paths::{links, search},
     policy::Confinement,

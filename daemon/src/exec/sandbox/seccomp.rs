@@ -15,7 +15,7 @@ use seccompiler::{
     SeccompRule, sock_filter,
 };
 
-use crate::{exec::view::Entered, policy::Confinement};
+use crate::{exec::namespace::Entered, policy::Confinement};
 
 #[rustfmt::skip]
 const ALWAYS: &[c_long] = &[

@@ -1,0 +1,96 @@
+//! Tells a secret that was moved from one whose mask was copied. A mask is empty, so it must never take a secret's place.
+
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    path::{Path, PathBuf},
+};
+
+use super::{
+    Draft, Reason, Survey,
+    compare::{Displaced, Found},
+};
+use crate::{
+    changes::entry::Entry,
+    exec::namespace::Mask,
+    view::{node::Kind, overlay::marks},
+};
+
+/// Makes moves of the masks that were found away from their places. Returns the paths to leave out.
+pub fn moves(survey: &Survey, draft: &mut Draft, found: &Found) -> Vec<(PathBuf, Reason)> {
+    let mut refused = Vec::new();
+    let mut vacated = BTreeSet::new();
+    let taken_by_masks: HashSet<_> = found.masks.iter().map(|mask| &mask.staged_as).collect();
+    for Displaced { real, staged_as } in &found.masks {
+        let Some(mask) = survey.mask(real) else { continue };
+        let mount = |path| draft.get(path).map(|entry| entry.mount);
+        // Anything else in its old place may be the mask still, or have been made of that.
+        let is_new_file = |old: &Entry| {
+            found.renamed_masks.contains(staged_as)
+                && !is_empty(draft, old)
+                && survey.contents.get(real).is_some_and(|staged| !marks::is_copied_up(staged))
+        };
+        let has_left = draft.get(real).is_some_and(|old| {
+            old.before.is_some() && (old.after.is_none() || taken_by_masks.contains(real) || is_new_file(old))
+        });
+        let reason = if !survey.rules.keeps(real) {
+            Reason::Unopened
+        } else if !stays_hidden(survey, mask, staged_as) || (has_left && mount(real) != mount(staged_as)) {
+            Reason::SecretRenamed
+        } else if !has_left || !vacated.insert(real) {
+            Reason::SecretCopied
+        } else {
+            draft.entry(staged_as.clone()).and_modify(|entry| entry.from = Some(real.clone()));
+            continue;
+        };
+        refused.push((staged_as.clone(), reason));
+        if reason != Reason::SecretCopied || has_left {
+            refused.push((real.clone(), reason));
+        }
+    }
+    for entry in survey.stage.masks.iter().filter_map(|mask| draft.get(&mask.path)) {
+        if entry.both().is_some() && !vacated.contains(&entry.path) {
+            refused.push((entry.path.clone(), Reason::SecretRewritten));
+        }
+    }
+    refused.extend(copied_and_deleted(survey, draft, &vacated));
+    refused
+}
+
+/// A plain copy of a mask has not its time, but is empty and has its name. With the secret deleted, that was a move.
+fn copied_and_deleted(survey: &Survey, draft: &Draft, moved: &BTreeSet<&PathBuf>) -> Vec<(PathBuf, Reason)> {
+    let mut deleted = HashMap::<_, Vec<_>>::new();
+    for mask in survey.stage.masks.iter().filter(|mask| !moved.contains(&mask.path)) {
+        if draft.get(&mask.path).is_some_and(|entry| entry.after.is_none()) {
+            deleted.entry(mask.path.file_name()).or_default().push(mask);
+        }
+    }
+    let mut refused = Vec::new();
+    for entry in draft.values().filter(|entry| entry.from.is_none() && !entry.stays()) {
+        let Some((masks, after)) = deleted.get(&entry.path.file_name()).zip(entry.after.as_ref()) else { continue };
+        for mask in masks.iter().filter(|mask| is_empty(draft, entry) && mask.is_folder == after.is_folder()) {
+            refused.extend([&entry.path, &mask.path].map(|end| (end.clone(), Reason::SecretCopied)));
+        }
+    }
+    refused
+}
+
+fn is_empty(draft: &Draft, entry: &Entry) -> bool {
+    match &entry.after {
+        Some(after) if after.is_folder() => super::within(draft, &entry.path).all(|inner| inner.after.is_none()),
+        Some(after) => after.kind == Kind::File && after.size == 0,
+        None => false,
+    }
+}
+
+/// Whether what a mask stands for would be as hard to read at `path` as it is now.
+fn stays_hidden(survey: &Survey, mask: &Mask, path: &Path) -> bool {
+    let (rules, secrets) = (&survey.rules, &survey.rules.secrets);
+    // Some secrets are known only by their place.
+    let holds_a_secret = secrets.paths.iter().any(|secret| secret.starts_with(&mask.path));
+    let is_only_private = secrets.is_private(&mask.path) && !secrets.is_secret(&mask.path, mask.is_folder);
+    let is_hidden_there = secrets.is_secret(path, mask.is_folder)
+        || (is_only_private && !holds_a_secret && secrets.hides_as(path, mask.is_folder));
+    // The search for secrets passes over git's store, and over a toolchain's packages.
+    let is_searched = rules.in_git(path).is_none() && !rules.may_be_read_unasked(path);
+    !(mask.is_secret || holds_a_secret) || (is_hidden_there && is_searched)
+}

@@ -1,0 +1,136 @@
+//! The file operations that applying needs and the standard library lacks.
+
+use std::{
+    collections::{HashMap, HashSet},
+    fs::{self, File},
+    io,
+    os::unix::fs::{MetadataExt, lchown},
+    path::{Path, PathBuf},
+};
+
+use nix::{
+    sys::{
+        stat::{UtimensatFlags, utimensat},
+        time::TimeSpec,
+    },
+    unistd::{Gid, getegid, geteuid},
+};
+
+use super::{acl, at, progress::Progress, time::Time, tree::with_access};
+
+/// Replaces nothing.
+pub fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    match nix::fcntl::renameat2(
+        nix::fcntl::AT_FDCWD,
+        from,
+        nix::fcntl::AT_FDCWD,
+        to,
+        nix::fcntl::RenameFlags::RENAME_NOREPLACE,
+    ) {
+        // As on NFS.
+        Err(nix::errno::Errno::EINVAL) => {}
+        result => return Ok(result?),
+    }
+    if to.symlink_metadata().is_ok() { Err(io::ErrorKind::AlreadyExists.into()) } else { fs::rename(from, to) }
+}
+
+/// Gives each the other's name at once, so that neither name is ever missing.
+pub fn exchange(one: &Path, other: &Path) -> io::Result<()> {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        use nix::fcntl::{AT_FDCWD, RenameFlags, renameat2};
+        Ok(renameat2(AT_FDCWD, one, AT_FDCWD, other, RenameFlags::RENAME_EXCHANGE)?)
+    }
+    #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+    {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        Ok(renameat_with(CWD, one, CWD, other, RenameFlags::EXCHANGE)?)
+    }
+}
+
+/// Whether an entry can be renamed from one folder to the other.
+pub fn is_same_mount(one: &Path, other: &Path) -> bool {
+    let device = |folder: &Path| folder.metadata().map(|status| status.dev()).ok();
+    // The kernel compares the mounts before it looks for the name.
+    let absent = format!(".ash-{:016x}", fastrand::u64(..));
+    let crosses = fs::rename(one.join(&absent), other.join(&absent))
+        .is_err_and(|error| error.kind() == io::ErrorKind::CrossesDevices);
+    device(one) == device(other) && !crosses
+}
+
+/// Puts files and folders on the disk. Many are synced faster by their whole file system.
+pub fn sync(paths: &[PathBuf]) -> io::Result<()> {
+    const MANY: usize = 64;
+    let (mut synced, is_many) = (Vec::new(), cfg!(target_os = "linux") && paths.len() > MANY);
+    for path in paths {
+        let Some(status) = path.symlink_metadata().ok().filter(|status| status.is_file() || status.is_dir()) else {
+            continue;
+        };
+        if synced.contains(&status.dev()) {
+            continue;
+        }
+        let file = with_access(path, &status, || File::open(path)).map_err(at(path))?;
+        #[cfg(target_os = "linux")]
+        if is_many {
+            nix::unistd::syncfs(&file).map_err(|errno| at(path)(errno.into()))?;
+            synced.push(status.dev());
+            continue;
+        }
+        file.sync_all().map_err(at(path))?;
+    }
+    Ok(())
+}
+
+/// Of the last write. A link is not followed.
+pub fn set_time(path: &Path, (seconds, nanoseconds): Time) -> io::Result<()> {
+    let time = TimeSpec::new(seconds, nanoseconds);
+    Ok(utimensat(nix::fcntl::AT_FDCWD, path, &TimeSpec::UTIME_OMIT, &time, UtimensatFlags::NoFollowSymlink)?)
+}
+
+/// The names beneath `folder` of each of these files, which are given by device and inode.
+pub fn names_of(files: &HashSet<(u64, u64)>, folder: &Path, progress: &Progress) -> HashMap<(u64, u64), Vec<PathBuf>> {
+    let mut names = HashMap::<_, Vec<_>>::new();
+    let mut folders = vec![folder.to_owned()];
+    while let Some(folder) = folders.pop().filter(|_| !files.is_empty() && progress.go_on().is_ok()) {
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            let Ok(status) = entry.metadata() else { continue };
+            let file = (status.dev(), status.ino());
+            if files.contains(&file) {
+                names.entry(file).or_default().push(entry.path());
+            } else if status.is_dir() && files.iter().any(|(device, _)| *device == status.dev()) {
+                folders.push(entry.path());
+            }
+        }
+    }
+    names
+}
+
+/// Whether [`inherit`] can give a new file this one's owner and group.
+pub fn can_keep_owner(status: &fs::Metadata) -> bool {
+    let (user, group) = (geteuid(), Gid::from_raw(status.gid()));
+    let is_member = || rustix::process::getgroups().is_ok_and(|all| all.iter().any(|one| one.as_raw() == status.gid()));
+    user.is_root() || (user.as_raw() == status.uid() && (getegid() == group || is_member()))
+}
+
+/// Gives `heir` the owner, group, ACLs and extended attributes of `original`, as far as this user may.
+pub fn inherit(original: &Path, heir: &Path) {
+    let Ok(status) = original.symlink_metadata() else { return };
+    let _ = lchown(heir, Some(status.uid()), Some(status.gid())).or_else(|_| lchown(heir, None, Some(status.gid())));
+    // It may have been given those of the folder that it was made in.
+    acl::copy(original, heir);
+    // New content must not come with the old one's capabilities.
+    for name in attributes(original).into_iter().filter(|name| name != b"security.capability") {
+        let mut value = vec![0; 64 << 10];
+        if let Ok(length) = rustix::fs::lgetxattr(original, &name[..], &mut value[..]) {
+            let _ = rustix::fs::lsetxattr(heir, &name[..], &value[..length], rustix::fs::XattrFlags::empty());
+        }
+    }
+}
+
+/// The names of a file's extended attributes.
+pub fn attributes(path: &Path) -> Vec<Vec<u8>> {
+    let mut names = [0; 4096];
+    let length = rustix::fs::llistxattr(path, &mut names[..]).unwrap_or(0);
+    names[..length].split(|&byte| byte == 0).filter(|name| !name.is_empty()).map(Vec::from).collect()
+}

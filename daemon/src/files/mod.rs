@@ -1,0 +1,15 @@
+//! File operations that the standard library lacks. They are safe on trees that a confined process has written.
+
+pub mod acl;
+pub mod content;
+pub mod copy;
+pub mod disk;
+pub mod in_use;
+mod json;
+pub mod progress;
+pub mod time;
+pub mod tree;
+mod wording;
+
+pub use json::read_json;
+pub use wording::{at, names};

@@ -1,0 +1,168 @@
+//! What a view masks: the secrets in all that shows, and whatever lies beside an open path.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs, io,
+    os::unix::{ffi::OsStrExt, fs::MetadataExt},
+    path::{Path, PathBuf},
+    time::{Duration, SystemTime},
+};
+
+use super::{
+    Stage,
+    tops::{Places, TMP},
+};
+use crate::{
+    exec::namespace::{Mask, StandIn, View},
+    git::index::Index,
+    paths::{
+        self, links,
+        search::{self, Extent, Found},
+        secrets::Secrets,
+    },
+    policy::{Confinement, Scope},
+    view::Views,
+};
+
+pub type Masks = BTreeMap<PathBuf, Mask>;
+
+/// The entries of each overlaid parent.
+#[derive(Default)]
+pub struct Siblings {
+    pub shown: BTreeSet<PathBuf>,
+    closed: Vec<PathBuf>,
+}
+
+impl Siblings {
+    /// The view's `/tmp` has nothing in place of what is closed, so that programs can use any name there.
+    pub fn of(places: &Places, scope: &Scope, secrets: &Secrets, grants: &[&mut Confinement]) -> io::Result<Self> {
+        let mut siblings = Self::default();
+        let is_readable = |path: &Path| {
+            let mut searched = grants.iter().flat_map(|grants| &grants.searched);
+            let is_program = grants.iter().flat_map(|grants| &grants.programs).any(|it| path.parent() == Some(it));
+            ((scope.is_system(path) || searched.any(|it| path.starts_with(it))) && !secrets.hides(path))
+                || (is_program && path.is_file() && !secrets.is_secret(path, false))
+        };
+        for parent in places.parents() {
+            for entry in fs::read_dir(parent)? {
+                let (path, is_tmp) = (entry?.path(), parent == Path::new(TMP));
+                // The kernel judges a link by where it leads.
+                if places.whole.contains(&path) || is_readable(&path) || (path.is_symlink() && !is_tmp) {
+                    siblings.shown.insert(path);
+                } else if !is_tmp {
+                    siblings.closed.push(path);
+                }
+            }
+        }
+        Ok(siblings)
+    }
+
+    /// Those with an entry that is closed.
+    pub fn parents(&self) -> Vec<PathBuf> {
+        BTreeSet::from_iter(self.closed.iter().filter_map(|path| path.parent())).into_iter().map(Into::into).collect()
+    }
+}
+
+impl Stage {
+    /// The masks for one view. `grants` learn of the secrets that links lead to.
+    pub(super) fn mask(
+        &mut self,
+        (places, siblings): (&Places, &Siblings),
+        secrets: &Secrets,
+        views: &Views,
+        grants: &mut [&mut Confinement],
+    ) -> (Masks, Found) {
+        let (mut found, mut roots) = (Found::default(), Vec::from_iter(places.whole.union(&siblings.shown).cloned()));
+        roots.retain(|root| root.symlink_metadata().is_ok_and(|status| !status.is_symlink()));
+        for root in &roots {
+            if root.is_dir() {
+                views.search.search(root, Extent::WHOLE, secrets, &mut found);
+            } else if !root.is_file() {
+                found.unreached.push(root.clone());
+            }
+        }
+        found
+            .linked
+            .extend(siblings.shown.iter().filter(|it| it.is_symlink()).filter_map(|it| links::secret_behind(it)));
+        for grants in grants {
+            let mut others = std::mem::take(&mut grants.link_roots);
+            others.retain(|root| !places.shows(root, secrets));
+            found.linked.extend(links::search(&others, &roots, secrets));
+            grants.hide(found.linked.clone());
+        }
+        let is_within = |path: &&PathBuf| places.tops.keys().any(|top| path.starts_with(top) && *path != top);
+        found.secrets.extend(secrets.listed().chain(&found.linked).filter(is_within).cloned().collect::<Vec<_>>());
+        let other_names = search::hard_links(&roots, secrets, &found);
+        found.secrets.extend(other_names);
+        self.ways.extend(found.ways.drain(..));
+
+        let is_opened = |path: &PathBuf| {
+            (self.beside.contains(path) || secrets.is_private(path))
+                && places.shows(path, secrets)
+                && !self.has_touched(path)
+        };
+        let kept = self.masks.iter().filter(|mask| !is_opened(&mask.path));
+        let mut masks: Masks = kept.map(|mask| (mask.path.clone(), mask.clone())).collect();
+        self.beside.retain(|path| masks.contains_key(path));
+        for path in &siblings.closed {
+            self.beside.extend((!masks.contains_key(path)).then(|| path.clone()));
+            self.add_mask(&mut masks, path, secrets.hides(path));
+        }
+        self.add_masks(&mut masks, &found);
+        self.masks = masks.values().cloned().collect();
+        masks.retain(|path, mask| mask.is_secret || !(self.beside.contains(path) && siblings.shown.contains(path)));
+        (masks, found)
+    }
+
+    pub(super) fn add_masks(&mut self, masks: &mut Masks, found: &Found) {
+        found.secrets.iter().for_each(|path| self.add_mask(masks, path, true));
+        found.unreached.iter().for_each(|path| self.add_mask(masks, path, false));
+        found.unreached.iter().for_each(|path| _ = self.beside.remove(path));
+    }
+
+    fn add_mask(&mut self, masks: &mut Masks, path: &Path, is_secret: bool) {
+        if let Some(mask) = masks.get_mut(path) {
+            mask.is_secret |= is_secret;
+        } else if let Ok(status) = path.symlink_metadata() {
+            self.masks_made += 1;
+            // Its own second, and a fraction that no other has.
+            let time = Duration::new(status.mtime().max(0).unsigned_abs(), 765_000_000 + self.masks_made);
+            let modified = SystemTime::UNIX_EPOCH + time;
+            masks.insert(path.into(), Mask { path: path.into(), is_folder: status.is_dir(), is_secret, modified });
+        }
+    }
+
+    /// A copy of each index that tracks something masked, with that marked as unchanged.
+    pub(super) fn marked_indexes(
+        &self,
+        scope: &Scope,
+        views: &Views,
+        found: &Found,
+        view: &View,
+    ) -> io::Result<Vec<StandIn>> {
+        let mut stand_ins = Vec::new();
+        for tree in &found.work_trees {
+            let masked = view.masks.iter().filter_map(|mask| mask.path.strip_prefix(tree).ok());
+            let masked: BTreeSet<_> = masked.map(|path| path.as_os_str().as_bytes()).collect();
+            if masked.is_empty() {
+                continue;
+            }
+            let folder = paths::Repository::of(tree, &scope.secrets)
+                .map_or_else(|| tree.join(".git"), |repository| repository.own);
+            let path = folder.join("index");
+            let Ok(status) = path.symlink_metadata() else { continue };
+            let key = format!("{:?} {masked:?}", (status.dev(), status.ino(), status.ctime(), status.ctime_nsec()));
+            let is_masked = |name: &[u8]| {
+                let folders = name.iter().enumerate().filter(|(_, byte)| **byte == b'/').map(|(at, _)| &name[..at]);
+                folders.chain([name]).any(|path| masked.contains(path))
+            };
+            let mark = || Index::read(&path).and_then(|mut index| index.mark(true, is_masked).then_some(index));
+            if let Some(index) = views.unless_known_vain(&key, mark) {
+                let content = self.workshop().join(format!("index-{}", stand_ins.len()));
+                fs::write(&content, index.into_bytes())?;
+                stand_ins.push(StandIn { path, content });
+            }
+        }
+        Ok(stand_ins)
+    }
+}

@@ -1,0 +1,258 @@
+//! Works out the view for one call: its overlays, and what must be put back over a mask or `/tmp`.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs, io,
+    num::NonZeroU64,
+    path::{Path, PathBuf},
+};
+
+use super::{
+    Stage, closed,
+    covers::{Masks, Siblings},
+    mount_table::{holds_a_mount, mount_points},
+    tops::{Places, TMP, Top},
+};
+use crate::{
+    exec::namespace::{Layer, Limits, Mask, View},
+    paths::{
+        is_kernel, links,
+        search::{Extent, Found},
+        secrets::Secrets,
+    },
+    policy::{self, Confinement, Scope},
+    view::Views,
+};
+
+/// Half of what the systemd unit allows the daemon and all its tools.
+const USUAL_PROCESSES: u64 = 2048;
+
+type Layers = BTreeMap<PathBuf, Layer>;
+
+/// What a view masks that is no secret.
+#[derive(Default)]
+pub struct Gaps {
+    /// Whether a folder was too big to search whole.
+    pub unreached: bool,
+    /// The folders in which only what is open shows truly.
+    pub beside: Vec<PathBuf>,
+}
+
+impl Stage {
+    /// The view for processes with these grants, which learn of the secrets that it finds.
+    pub fn view(
+        &mut self,
+        scope: &Scope,
+        views: &Views,
+        grants: &mut [&mut Confinement],
+        is_shell: bool,
+    ) -> io::Result<(View, Gaps)> {
+        self.begin(scope)?;
+        self.bring_dropped_back();
+        let mut closed = self.close_again(scope, grants);
+        let (places, secrets) = self.open(scope, grants, &mut closed, is_shell)?;
+        let is_read = |root: &PathBuf| {
+            let mut searched = grants.iter().flat_map(|grants| &grants.searched);
+            searched.any(|path| path.starts_with(root) || root.starts_with(path))
+        };
+        let (sandbox, writable) = (&scope.settings.file.sandbox, grants.iter().any(|grants| grants.stages));
+        let mut view = View {
+            workshop: self.workshop(),
+            writable,
+            is_masked: writable || is_shell || places.whole.iter().any(is_read),
+            scratch: Some(scope.scratch.clone()),
+            private: is_shell.then(|| self.tmp()),
+            limits: Limits {
+                processes: sandbox.max_processes.map_or(USUAL_PROCESSES, NonZeroU64::get),
+                memory: sandbox.max_memory.map(NonZeroU64::get),
+                staged: scope.settings.file.changes.max_bytes,
+                staged_before: self.bytes + crate::files::tree::disk_use(std::slice::from_ref(&scope.scratch)),
+                staged_in: vec![self.staged(), scope.scratch.clone()],
+            },
+            ..View::default()
+        };
+        view.blanked = if is_shell { policy::denied_programs(scope.settings) } else { Vec::new() };
+        view.blanked.extend(self.covers_for(&closed, &places, scope, grants));
+        let siblings = view.is_masked.then(|| Siblings::of(&places, scope, &secrets, grants)).transpose()?;
+        let masked = siblings.as_ref().map(|siblings| self.mask((&places, siblings), &secrets, views, grants));
+        let (mut masks, found) = masked.unwrap_or_default();
+        let mut layers = self.overlays(&places, siblings.as_ref(), &secrets, &masks)?;
+        (!is_shell).then(|| self.set_dropped_aside()).transpose()?;
+        let within = put_back(&mut view, &mut layers, (&places, &secrets, &masks), views, grants)?;
+        self.add_masks(&mut masks, &within);
+        // One that lies beneath another in the same overlay is hidden with it.
+        let is_needed = |mask: &&Mask| {
+            mask.path.parent().is_some_and(|folder| !is_covered(folder, &layers, &masks, false))
+                && !(mask.path.parent() == Some(Path::new(TMP)) && is_left_out(&mask.path, &layers))
+                && mask.path.symlink_metadata().is_ok()
+        };
+        view.masks = masks.values().filter(is_needed).cloned().collect();
+        view.pinned = closed::folders_above(&closed, |folder| layers.contains_key(folder));
+        view.layers = layers.into_values().collect();
+        view.stand_ins = self.marked_indexes(scope, views, &found, &view)?;
+        view.foreign = found.foreign;
+        if view.writable {
+            self.is_unchecked = true;
+            self.call.file_bytes = Some(view.limits.file_bytes());
+        }
+        let gaps = Gaps { unreached: found.ran_out, beside: siblings.map(|it| it.parents()).unwrap_or_default() };
+        if self.has_changes() { self.save() } else { Ok(()) }.map(|()| (view, gaps))
+    }
+
+    /// Also returns the secrets as they are with what the turn has opened. Empties `closed` if it can leave those out.
+    fn open(
+        &mut self,
+        scope: &Scope,
+        grants: &mut [&mut Confinement],
+        closed: &mut BTreeSet<PathBuf>,
+        is_shell: bool,
+    ) -> io::Result<(Places, Secrets)> {
+        let (rules, mut secrets) = (self.rules.as_mut().ok_or(io::ErrorKind::NotFound)?, scope.secrets.clone());
+        for grants in grants.iter_mut() {
+            // A path in a folder that a link makes secret must not get an overlay of its own, which no mask would cover.
+            if grants.opened.iter().any(|path| !rules.opened.contains(path)) {
+                grants.hide(links::search(&grants.link_roots, &[], &grants.secrets));
+            }
+            rules.opened.extend(grants.opened.iter().cloned());
+            let hidden = grants.secrets.opened.iter().filter(|path| !rules.secrets.opened.contains(path));
+            let hidden: Vec<_> = hidden.cloned().collect();
+            rules.secrets.opened.extend_from_slice(&hidden);
+            // One that a hidden link leads to is as sensitive as the link.
+            rules.secrets.private.extend(hidden);
+        }
+        secrets.opened.extend_from_slice(&rules.secrets.opened);
+        let open = rules.opened.difference(closed).cloned().collect();
+        let mut places = Places::of(scope, &secrets, &open, grants, is_shell);
+        if closed.iter().any(|path| places.would_overlay(path)) {
+            places = Places::of(scope, &secrets, &rules.opened, grants, is_shell);
+        } else {
+            closed.clear();
+        }
+        rules.caches.clone_from(&places.caches);
+        Ok((places, secrets))
+    }
+
+    /// Those that take writes. `siblings` is `None` in a view with no masks.
+    fn overlays(
+        &mut self,
+        places: &Places,
+        siblings: Option<&Siblings>,
+        secrets: &Secrets,
+        masks: &Masks,
+    ) -> io::Result<Layers> {
+        let (mounts, mut layers, is_masked) =
+            (mount_points(), Layers::new(), |path: &PathBuf| masks.contains_key(path));
+        for (root, &top) in &places.tops {
+            let only = siblings.filter(|_| top == Top::BusyParent).map(|siblings| {
+                let entries = siblings.shown.iter().filter(|path| path.parent() == Some(root));
+                entries.filter_map(|path| Some(path.file_name()?.into())).collect()
+            });
+            // Without it the real folder shows, which must then be behind a mask or in no other overlay.
+            let is_optional = top != Top::Project
+                && (is_covered(root, &layers, masks, false) || !layers.keys().any(|above| root.starts_with(above)));
+            add_layers(
+                Layer { root: root.clone(), only, is_optional, ..Layer::default() },
+                &mut layers,
+                &mounts,
+                is_masked,
+            )?;
+        }
+        let mut earlier = self.layers.clone();
+        earlier.retain(|root| !layers.contains_key(root) && places.shows(root, secrets));
+        earlier.sort();
+        for root in earlier {
+            let outer = root.ancestors().find(|above| layers.contains_key(*above));
+            if outer.is_some_and(|outer| self.join(&root, outer).is_err()) {
+                add_layers(Layer { root, ..Layer::default() }, &mut layers, &mounts, is_masked)?;
+            }
+        }
+        layers.values_mut().try_for_each(|layer| self.layer(&layer.root).map(|upper| layer.upper = Some(upper)))?;
+        Ok(layers)
+    }
+}
+
+/// With one for each folder of a layer that must be split.
+fn add_layers(
+    top: Layer,
+    layers: &mut Layers,
+    mounts: &[PathBuf],
+    is_masked: impl Fn(&PathBuf) -> bool,
+) -> io::Result<()> {
+    let mut waiting = vec![top];
+    while let Some(mut layer) = waiting.pop() {
+        layer.is_split = layer.only.is_some() || holds_a_mount(&layer.root, mounts);
+        let entries = layer.is_split.then(|| fs::read_dir(&layer.root)).transpose()?.into_iter().flatten().flatten();
+        let folders = entries.filter(|entry| {
+            entry.file_type().is_ok_and(|kind| kind.is_dir())
+                && layer.only.as_ref().is_none_or(|only| only.contains(&entry.file_name()))
+        });
+        let roots = folders.map(|entry| entry.path()).filter(|root| !is_masked(root) && !is_kernel(root));
+        waiting.extend(roots.map(|root| Layer { root, is_optional: true, ..Layer::default() }));
+        layers.insert(layer.root.clone(), layer);
+    }
+    Ok(())
+}
+
+/// Mounts, read-only, what the grants open and the view would cover. Returns what must be masked in that.
+fn put_back(
+    view: &mut View,
+    layers: &mut Layers,
+    (places, secrets, masks): (&Places, &Secrets, &Masks),
+    views: &Views,
+    grants: &[&mut Confinement],
+) -> io::Result<Found> {
+    let (mut carried, mut within) = (BTreeSet::new(), Found::default());
+    for grants in grants {
+        let searched = grants.searched.iter().map(|path| (path, Some(false)));
+        let programs = grants.programs.iter().map(|path| (path, Some(true)));
+        for (path, shallow) in searched.chain(programs).chain(grants.trusted.iter().map(|path| (path, None))) {
+            // What shows is read through its masks, and /tmp itself stays the view's own.
+            if !is_covered(path, layers, masks, view.private.is_some())
+                || path == Path::new(TMP)
+                || (shallow == Some(false) && places.shows(path, secrets))
+                || (masks.get(path).is_some_and(|mask| mask.is_secret) && !secrets.hides(path))
+            {
+                continue;
+            }
+            if !path.is_dir() {
+                view.files.extend((path.exists() && !view.files.contains(path)).then(|| path.clone()));
+            } else if carried.insert(path.clone()) {
+                if let Some(shallow) = shallow {
+                    let extent = if shallow { Extent::TOP } else { Extent::WHOLE };
+                    views.search.search(path, extent, &grants.secrets, &mut within);
+                }
+                within
+                    .secrets
+                    .extend(grants.secrets.listed().filter(|it| it.starts_with(path) && *it != path).cloned());
+            }
+        }
+    }
+    let linked = within.linked.iter().filter(|target| carried.iter().any(|folder| target.starts_with(folder)));
+    within.secrets.extend(linked.cloned());
+    let is_masked =
+        |path: &PathBuf| masks.contains_key(path) || within.secrets.contains(path) || within.unreached.contains(path);
+    let (mounts, mut read_only) = (if carried.is_empty() { Vec::new() } else { mount_points() }, Layers::new());
+    for root in carried {
+        add_layers(Layer { root, is_optional: true, ..Layer::default() }, &mut read_only, &mounts, is_masked)?;
+    }
+    read_only.into_iter().for_each(|(root, layer)| _ = layers.entry(root).or_insert(layer));
+    Ok(within)
+}
+
+/// Whether the view has a mask, or nothing, in place of this path or of a folder on the way to it.
+fn is_covered(path: &Path, layers: &Layers, masks: &Masks, has_own_tmp: bool) -> bool {
+    for step in path.ancestors() {
+        if layers.contains_key(step) {
+            return false;
+        }
+        if masks.contains_key(step) || is_left_out(step, layers) {
+            return true;
+        }
+    }
+    has_own_tmp && path.starts_with(TMP)
+}
+
+fn is_left_out(path: &Path, layers: &Layers) -> bool {
+    let only = path.parent().and_then(|parent| layers.get(parent)?.only.as_ref());
+    only.is_some_and(|only| !only.iter().any(|name| Some(&**name) == path.file_name()))
+}

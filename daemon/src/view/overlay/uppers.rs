@@ -1,0 +1,103 @@
+//! The upper folder of each overlay, as more paths are opened during a turn.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use super::{Stage, marks, tops::TMP};
+
+impl Stage {
+    /// The upper folder for an overlay on `root`, made if need be.
+    pub(super) fn layer(&mut self, root: &Path) -> io::Result<PathBuf> {
+        let upper = self.upper(root);
+        if !self.layers.iter().any(|layer| layer == root) {
+            marks::mirror_folder(&upper, root)?;
+            self.layers.push(root.into());
+            // It takes the place of the turn's own, whose files must last.
+            let earlier = (root == Path::new(TMP)).then(|| fs::read_dir(self.tmp().join("tmp")).ok()).flatten();
+            for entry in earlier.into_iter().flatten().flatten() {
+                if root.join(entry.file_name()).symlink_metadata().is_err() {
+                    let _ = fs::rename(entry.path(), upper.join(entry.file_name()));
+                }
+            }
+        }
+        Ok(upper)
+    }
+
+    /// Makes what is staged for `inner` part of the overlay on `outer`, so that the folder can be moved or removed.
+    pub(super) fn join(&mut self, inner: &Path, outer: &Path) -> io::Result<()> {
+        let (_lock, mut staged, mut real) = (self.lock()?, self.layer(outer)?, outer.to_owned());
+        self.save()?;
+        for name in inner.strip_prefix(outer).map_err(io::Error::other)? {
+            staged.push(name);
+            real.push(name);
+            match staged.symlink_metadata() {
+                Ok(status) if real != inner && status.is_dir() && !marks::is_opaque(&staged) => {}
+                Ok(_) => return Err(io::ErrorKind::AlreadyExists.into()),
+                Err(_) if real == inner => fs::rename(self.upper(inner), &staged)?,
+                Err(_) => marks::mirror_folder(&staged, &real)?,
+            }
+        }
+        self.layers.retain(|layer| layer != inner);
+        self.save()
+    }
+
+    pub(super) fn staged_at(&self, root: &Path, real: &Path) -> PathBuf {
+        self.upper(root).iter().chain(real.strip_prefix(root).unwrap_or(Path::new(""))).collect()
+    }
+
+    /// Where it is or would be staged. The way there may lead through a link.
+    pub(super) fn staged_for(&self, real: &Path) -> Option<PathBuf> {
+        Some(self.staged_at(self.layer_of(real)?, real))
+    }
+
+    /// The same, if the view would show the real file once that is removed.
+    pub(super) fn staged_over_real(&self, real: &Path) -> Option<PathBuf> {
+        let root = self.layer_of(real)?;
+        let mut staged = self.upper(root);
+        for name in real.parent()?.strip_prefix(root).ok()? {
+            staged.push(name);
+            staged.symlink_metadata().ok().filter(|status| status.is_dir() && !marks::is_opaque(&staged))?;
+        }
+        Some(staged.join(real.file_name()?))
+    }
+
+    pub(super) fn layer_of(&self, real: &Path) -> Option<&PathBuf> {
+        self.layers.iter().filter(|root| real.starts_with(root) && *root != real).max()
+    }
+
+    /// Whether a change that counts is staged at, beneath or on the way to this path, and outside the project.
+    pub(super) fn has_changes_in(&self, path: &Path, project: &Path) -> bool {
+        let counts = |root: &&PathBuf| self.rules.as_ref().is_some_and(|rules| rules.keeps_any_in(root));
+        let is_changed = |root: &PathBuf| {
+            if !root.starts_with(path) {
+                return self.is_touched_in(root, path);
+            }
+            self.has_entries(root) || self.upper(root).metadata().is_ok_and(|upper| self.is_top_changed(&upper, root))
+        };
+        self.layers.iter().filter(|root| !root.starts_with(project)).filter(counts).any(is_changed)
+    }
+
+    /// An upper folder that cannot be listed counts as having some.
+    pub(super) fn has_entries(&self, root: &Path) -> bool {
+        fs::read_dir(self.upper(root)).map_or(true, |mut entries| entries.next().is_some())
+    }
+
+    /// Whether any call has changed, moved or removed what is at this path.
+    pub(super) fn has_touched(&self, path: &Path) -> bool {
+        self.layers.iter().any(|root| root != path && self.is_touched_in(root, path))
+    }
+
+    fn is_touched_in(&self, root: &Path, path: &Path) -> bool {
+        let (mut staged, Ok(inner)) = (self.upper(root), path.strip_prefix(root)) else { return false };
+        for name in inner {
+            staged.push(name);
+            match staged.symlink_metadata() {
+                Ok(status) if status.is_dir() && !marks::is_opaque(&staged) => {}
+                found => return !found.is_err_and(|error| error.kind() == io::ErrorKind::NotFound),
+            }
+        }
+        true
+    }
+}
