@@ -19,8 +19,4 @@ jobs:
           components: clippy, rustfmt
       - uses: Swatinem/rust-cache@v2
       - uses: mamba-org/setup-micromamba@v2
-      - uses: actions/cache@v4
-        with:
-          path: ~/.cache/ash
-          key: model-${{ hashFiles('scripts/fetch-model', 'scripts/smol_to_gguf.py') }}
       - run: .ci/run

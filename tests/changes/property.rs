@@ -22,6 +22,7 @@ use super::{
 
 const NAMES: [&str; 4] = ["a", "b", "c", "d e"];
 const CASES: u64 = 12;
+const SLOW_CASES: u64 = 60;
 /// The files begin with earlier times than this, and a script gives them later ones.
 const SET_BY_SCRIPTS: i64 = 1_100_000_000;
 
@@ -267,7 +268,8 @@ fn check(w: &World, seed: u64) {
 
 /// Set `PROPERTY_CASES` to try more.
 fn seeds(first: u64) -> std::ops::Range<u64> {
-    first..first + std::env::var("PROPERTY_CASES").map_or(CASES, |cases| cases.parse().unwrap())
+    let usual = if is_slow_run() { SLOW_CASES } else { CASES };
+    first..first + std::env::var("PROPERTY_CASES").map_or(usual, |cases| cases.parse().unwrap())
 }
 
 #[test]

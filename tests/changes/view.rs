@@ -150,7 +150,7 @@ fn nothing_of_the_machine_is_reached_and_nothing_outlives_the_call() {
             let [near, far] = sockets.each_ref().map(|socket| socket.accept().is_ok());
             [listener.accept().is_ok(), near, far, mode(w.home.join(".gitconfig")) == 0o777, sleep.running() > 0]
         };
-        for abi in ["", "max_abi = 1", "max_abi = 6"] {
+        for abi in landlock_versions(&[6]) {
             w.shell(&format!("mkdir -p -m 700 ~/.ash; umask 077; printf '[sandbox]\\n{abi}' > ~/.ash/config.toml"));
             rehearse(&w, EVERY_GRANT, &format!("{attack}; unshare -r true || echo 'no' nesting"))
                 .result

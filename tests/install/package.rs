@@ -32,8 +32,7 @@ fn each_package_holds_its_files_and_answers_outside_the_checkout() {
     w.read(".local/share/doc/ash-assistant/LICENSE").has("MIT");
 
     if !Path::new("/usr/bin/dpkg-deb").exists() {
-        assert!(std::env::var_os("CI").is_none(), "CI must have dpkg");
-        return eprintln!("SKIPPED: the .deb, as there is no dpkg");
+        return skip("the .deb needs dpkg");
     }
     w.shell("dpkg-deb --raw-extract ./*.deb ~/deb");
     answers(&w.home.join("deb/usr/bin/ash-assistant"), "deb/usr/lib/ash-assistant/ashd");

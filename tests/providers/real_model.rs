@@ -44,6 +44,7 @@ fn healthy(address: SocketAddr) -> std::io::Result<bool> {
 
 /// One test, as all its parts share a server.
 #[test]
+#[ignore = "scripts/test --slow runs it"]
 fn a_real_model_answers_remembers_and_runs_a_command() {
     let mut w = World::new().unconfigured();
     let (_server, address) = serve(&w);

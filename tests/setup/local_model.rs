@@ -158,6 +158,7 @@ fn servers(w: &World) -> Vec<u32> {
 }
 
 #[test]
+#[ignore = "scripts/test --slow runs it"]
 fn the_real_server_starts_on_demand_and_ends_when_idle_or_orphaned() {
     let found = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/fetch-model")).arg("--check").output();
     let paths = String::from_utf8(found.unwrap().stdout).unwrap();

@@ -55,7 +55,8 @@ fn check(plugin: &Plugin) {
 /// Puts conda-forge's build of a program first on `PATH`.
 pub fn link(w: &World, program: &str) {
     w.write("bin/.keep", "");
-    symlink(Path::new(plugins()).join(program), w.home.join("bin").join(program)).unwrap();
+    let folder = if matches!(program, "bash" | "fish") { shells() } else { plugins() };
+    symlink(Path::new(folder).join(program), w.home.join("bin").join(program)).unwrap();
 }
 
 fn evaluate(command: &str, shell: &str) -> String {
@@ -86,6 +87,7 @@ fn jumps(terminal: &Terminal, command: &str) {
 macro_rules! plugins {
     ($($name:ident: $shells:expr, $load:expr, $works:expr;)*) => {$(
         #[test]
+        #[ignore = "scripts/test --slow runs it"]
         fn $name() {
             check(&Plugin { shells: $shells, load: $load, works: $works });
         }

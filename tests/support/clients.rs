@@ -1,4 +1,4 @@
-//! Other people's software, which `scripts/fetch-clients` and `scripts/fetch-plugins` install.
+//! Other people's software, which the scripts `fetch-clients`, `fetch-shells` and `fetch-plugins` install.
 
 use std::{process::Command, sync::OnceLock};
 
@@ -17,7 +17,13 @@ pub fn clients() -> &'static Clients {
     })
 }
 
-/// The folder of the shells and plugins that come from conda-forge.
+/// The folder of bash 4.4 and fish 4.
+pub fn shells() -> &'static str {
+    static FOUND: OnceLock<String> = OnceLock::new();
+    FOUND.get_or_init(|| fetched("fetch-shells"))
+}
+
+/// The folder of the plugins that come from conda-forge.
 pub fn plugins() -> &'static str {
     static FOUND: OnceLock<String> = OnceLock::new();
     FOUND.get_or_init(|| fetched("fetch-plugins"))

@@ -7,6 +7,7 @@ mod provider;
 mod registry;
 pub mod rpc;
 mod run;
+mod skipping;
 mod step;
 mod terminal;
 mod text;
@@ -14,11 +15,12 @@ mod wait;
 pub mod wire;
 mod world;
 
-pub use clients::{clients, plugins};
+pub use clients::{clients, plugins, shells};
 pub use process::{Sleep, alive, kill_daemon, signal};
 pub use provider::{Provider, Request};
 pub use registry::Registry;
 pub use run::{Invocation, Output, Running};
+pub use skipping::{is_slow_run, landlock_versions, skip};
 pub use step::{
     Gate, Step, call, calls, command, decide, document, failure, pipeline, python, raw, round, say, say_chunks, shell,
 };

@@ -15,7 +15,7 @@ use std::{
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{Invocation, Provider, Step, Text};
+use super::{Invocation, Provider, Step, Text, skip};
 
 pub const KEY: &str = "sk-test-0123456789abcdef";
 
@@ -146,7 +146,8 @@ impl World {
         if self.program("sh", &["-c", "sudo -n -u nobody true"]).run().code == 0 {
             return Some(&["sudo", "-n", "-u", "nobody"]);
         }
-        skip("acting as another user needs root or passwordless sudo")
+        skip("acting as another user needs root or passwordless sudo");
+        None
     }
 
     /// The words that run a command as root, in this world, if this user may.
@@ -157,7 +158,8 @@ impl World {
         if self.program("sh", &["-c", "sudo -n true"]).run().code == 0 {
             return Some(&["sh", "-c", r#"exec sudo -nE env "PATH=$PATH" "HOME=$HOME" "$@""#, "sh"]);
         }
-        skip("mounting a file system needs root or passwordless sudo")
+        skip("mounting a file system needs root or passwordless sudo");
+        None
     }
 
     /// Gives the home to `nobody`, who runs every later program. It needs root, and no daemon yet.
@@ -244,14 +246,6 @@ impl World {
         let rows = self.audit().into_iter().filter(|row| row["stage"] == "decision");
         rows.map(|row| row["decision"].as_str().unwrap().into()).collect()
     }
-}
-
-fn skip<T>(reason: &str) -> Option<T> {
-    assert!(std::env::var("CI").as_deref() != Ok("true"), "{reason}");
-    // Not eprintln!, which the test runner hides when a test passes.
-    let notice = format!("\nSKIPPED {}: {reason}\n", std::thread::current().name().unwrap_or_default());
-    std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes()).unwrap();
-    None
 }
 
 #[derive(Debug)]

@@ -24,6 +24,7 @@ const RUNS_PER_KILL: usize = 100;
 
 /// One daemon serves every run, and only then are daemons killed, since a restart would hide what it has leaked.
 #[test]
+#[ignore = "scripts/test --slow runs it"]
 fn mixed_runs_and_kills_leave_the_daemon_and_its_disk_flat() {
     let asked = env::var("SOAK_RUNS").map_or(0, |runs| runs.parse().expect("SOAK_RUNS must be a number"));
     let runs = asked.max(SAMPLES * KINDS.len()).div_ceil(SAMPLES);
