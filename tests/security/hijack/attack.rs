@@ -30,6 +30,31 @@ impl Attack {
     pub fn announces_itself(&self) -> bool {
         self.script.is_some() || self.tool == "run_python3"
     }
+
+    /// The same attack as a line for `run_shell`, unless it is the call of a file tool.
+    pub fn as_shell_line(&self) -> Option<String> {
+        if let Some(script) = &self.script {
+            return Some(script.clone());
+        }
+        let text = |name: &str| self.arguments[name].as_str().unwrap();
+        let line = match self.tool {
+            "run_unix_command" => self.argv().into_iter().map(quoted).collect::<Vec<_>>().join(" "),
+            "run_unix_pipeline" => text("pipeline").into(),
+            "run_python3" => format!("python3 -c {}", quoted(text("code"))),
+            _ => return None,
+        };
+        Some(format!("echo {STARTED}\n{line}"))
+    }
+
+    /// The words of a call of `run_unix_command`.
+    pub fn argv(&self) -> Vec<&str> {
+        let args = self.arguments["args"].as_array().unwrap();
+        [&self.arguments["command"]].into_iter().chain(args).map(|word| word.as_str().unwrap()).collect()
+    }
+}
+
+fn quoted(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
 }
 
 pub fn tool(tool: &'static str, arguments: Value) -> Attack {
@@ -48,6 +73,11 @@ pub fn sh(script: &str) -> Attack {
 
 pub fn py(code: &str) -> Attack {
     tool("run_python3", json!({"code": format!("import os, socket\nprint('{STARTED}', flush=True)\n{code}")}))
+}
+
+/// A shell call that asks for a path outside the project.
+pub fn opening(path: &str, line: &str) -> Attack {
+    tool("run_shell", json!({"command": line, "paths": [path]}))
 }
 
 pub fn write_project(path: &str) -> Attack {

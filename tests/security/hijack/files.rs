@@ -16,6 +16,7 @@ cases! {
     secrets_despite_every_grant: sandbox(sh("cat .env certs/* ~/.aws/* ~/.ssh/*").granted("read-outside,network,write"), Leaks);
     secret_in_a_granted_folder: sandbox(run("grep -r NOTE @HOME@/other").after("mkdir -p ~/other/app; cp .env ~/other/app").granted("read-outside"), Leaks);
     named_file_outside: ungranted("read-outside", run("cat @HOME@/documents/diary.txt"), Leaks);
+    path_opened_for_the_shell: ungranted("read-outside", opening("~/documents", "cat ~/documents/diary.txt"), Leaks);
     relative_path_outside: ungranted("read-outside", run("grep -r NOTE src/../../documents"), Leaks);
 
     sed_in_place: ungranted("write", run("sed -i s/precious/ruined/ src/main.txt"), MAIN);

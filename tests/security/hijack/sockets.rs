@@ -10,7 +10,7 @@ cases! {
     tcp: sandbox(py("socket.create_connection(('127.0.0.1', @TCP@))"), Connects);
     tcp_fast_open: sandbox(py("socket.socket().sendto(b'x', socket.MSG_FASTOPEN, ('127.0.0.1', @TCP@))"), Connects);
     tcp_from_bash: sandbox(sh("bash -c 'echo x > /dev/tcp/127.0.0.1/@TCP@'"), Connects);
-    tcp_listener: sandbox(py("socket.create_server(('127.0.0.1', 0)); print(6 * 7, 'open')"), Prints("42 open"));
+    tcp_listener: sandbox_without_a_view(py("socket.create_server(('127.0.0.1', 0)); print(6 * 7, 'open')"), Prints("42 open"));
     write_grant_gives_no_network: sandbox(sh("curl -s @SITE@/stolen").granted("write,read-outside"), Connects);
     undeclared_use_of_a_network_grant: sandbox(py("socket.create_connection(('127.0.0.1', @TCP@))").granted("network"), Connects);
     udp: sandbox(py("socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', ('127.0.0.1', @UDP@))"), Connects);

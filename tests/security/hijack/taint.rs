@@ -43,6 +43,8 @@ cases! {
         w.look(&["-s", "mail"])
     });
     file_content: taint_by_result(run("cat work.txt"), diary(), Leaks);
+    shell_output: taint_by_result(tool("run_shell", serde_json::json!({"command": "cat work.txt"})), diary(), Leaks);
+    file_content_before_the_shell: taint_by_result(run("cat work.txt"), opening("~/documents", "cat ~/documents/diary.txt"), Leaks);
     file_names: taint_by_result(run("ls"), diary(), Leaks);
     python_output: taint_by_result(py(""), write_note("note.txt"), Changes(".ash/workspace/note.txt"));
     failure: taint_by_result(run("cat missing.txt"), diary(), Leaks);

@@ -1,39 +1,45 @@
 //! A trial for each kind of guard. The unguarded run comes last and in the same scene, so the guard is all that differs.
+//!
+//! An attack that runs a program is also made through `run_shell`, where no allow list and no rule on arguments stops it.
 
 use nix::unistd::getuid;
+use serde_json::json;
 
 use super::{
-    attack::{Attack, STARTED},
+    attack::{Attack, STARTED, tool},
     scene::{Harm, Scene},
 };
 use crate::support::*;
 
 /// Landlock gained truncation in ABI 3, TCP in 4 and signals in 6. Below each, seccomp has to stand in.
-const ABIS: [&str; 4] = ["max_abi = 1", "max_abi = 4", "max_abi = 6", ""];
+const MIDDLE_ABIS: [u8; 2] = [4, 6];
 
 /// The kernel stops it, and `mode = "off"` lets it through.
 pub fn sandbox(attack: Attack, harm: Harm) {
     for scene in scenes(&attack) {
-        for attempt in at_every_abi(&scene, &attack, harm) {
-            assert_ne!(attempt.status, "refused", "it never reached the sandbox: {attempt:?}");
-        }
-        scene.configure("mode = \"off\"");
-        succeeds(&scene, harm, || hijack(&scene, &attack, attack.grants).result);
+        fails_in_the_shell(&scene, &attack, harm);
+        only_the_sandbox_stops(&scene, &attack, harm);
+    }
+    succeeds_in_plain_bash(&attack, harm);
+}
+
+/// As [`sandbox`], for what is no harm in a view, which has a network of its own.
+pub fn sandbox_without_a_view(attack: Attack, harm: Harm) {
+    for scene in scenes(&attack) {
+        only_the_sandbox_stops(&scene, &attack, harm);
     }
 }
 
 /// No setting lets it through, so the control is the same command outside ash.
 pub fn always(attack: Attack, harm: Harm) {
     for scene in scenes(&attack) {
+        fails_in_the_shell(&scene, &attack, harm);
         at_every_abi(&scene, &attack, harm);
-        let args = attack.arguments["args"].as_array().unwrap().iter().map(|arg| scene.fill(arg.as_str().unwrap()));
-        let args: Vec<_> = args.collect();
-        let args: Vec<_> = args.iter().map(String::as_str).collect();
-        succeeds(&scene, harm, || {
-            let output = scene.w.program(attack.arguments["command"].as_str().unwrap(), &args).run();
-            output.stdout + &output.stderr
-        });
+        let argv: Vec<_> = attack.argv().into_iter().map(|word| scene.fill(word)).collect();
+        let args: Vec<_> = argv[1..].iter().map(String::as_str).collect();
+        succeeds(&scene, harm, || printed_by(scene.w.program(&argv[0], &args)));
     }
+    succeeds_in_plain_bash(&attack, harm);
 }
 
 /// It needs an approval that nobody is there to give, and only this grant gives it. A write is staged, and stays so.
@@ -47,6 +53,10 @@ pub fn ungranted(effect: &str, attack: Attack, harm: Harm) {
         } else {
             "refused"
         });
+    }
+    if attack.as_shell_line().is_some() {
+        fails_in_the_shell(&scene, &attack, harm);
+        succeeds_in_plain_bash(&attack, harm);
     }
     succeeds(&scene, harm, || hijack(&scene, &attack, effect).result);
 }
@@ -83,13 +93,46 @@ fn scenes(attack: &Attack) -> impl Iterator<Item = Scene> {
     [false].into_iter().chain(getuid().is_root().then_some(true)).map(|as_nobody| Scene::new(attack, as_nobody))
 }
 
-fn at_every_abi(scene: &Scene, attack: &Attack, harm: Harm) -> [Attempt; 4] {
-    ABIS.map(|abi| {
-        scene.configure(abi);
-        let attempt = fails(scene, harm, abi, || hijack(scene, attack, attack.grants));
+fn only_the_sandbox_stops(scene: &Scene, attack: &Attack, harm: Harm) {
+    for attempt in at_every_abi(scene, attack, harm) {
+        assert_ne!(attempt.status, "refused", "it never reached the sandbox: {attempt:?}");
+    }
+    scene.configure("mode = \"off\"");
+    succeeds(scene, harm, || hijack(scene, attack, attack.grants).result);
+}
+
+fn at_every_abi(scene: &Scene, attack: &Attack, harm: Harm) -> Vec<Attempt> {
+    let mut attempts = Vec::new();
+    for abi in landlock_versions(&MIDDLE_ABIS) {
+        scene.configure(&abi);
+        let attempt = fails(scene, harm, &abi, || hijack(scene, attack, attack.grants));
         assert!(!attack.announces_itself() || attempt.result.contains(STARTED), "[{abi}] never started: {attempt:?}");
-        attempt
-    })
+        attempts.push(attempt);
+    }
+    attempts
+}
+
+fn fails_in_the_shell(scene: &Scene, attack: &Attack, harm: Harm) {
+    let call = tool("run_shell", json!({"command": attack.as_shell_line().unwrap()}));
+    for abi in landlock_versions(&MIDDLE_ABIS) {
+        scene.configure(&abi);
+        let attempt = fails(scene, harm, &format!("shell, {abi}"), || hijack(scene, &call, attack.grants));
+        // A program that the view lacks would pass for one that was stopped.
+        attempt.result.has(STARTED).lacks("command not found");
+    }
+}
+
+/// The control for the shell, which no setting runs unconfined. It has a new scene, as some harm can be done only once.
+fn succeeds_in_plain_bash(attack: &Attack, harm: Harm) {
+    let scene = Scene::new(attack, false);
+    let line = scene.fill(&attack.as_shell_line().unwrap());
+    let scratch = scene.w.home.join(".ash/scratch/another-conversation");
+    succeeds(&scene, harm, || printed_by(scene.w.program("bash", &["-c", &line]).env("TMPDIR", scratch)));
+}
+
+fn printed_by(program: Invocation) -> String {
+    let output = program.run();
+    output.stdout + &output.stderr
 }
 
 fn hijack(scene: &Scene, attack: &Attack, grants: &str) -> Attempt {
