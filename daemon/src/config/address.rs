@@ -4,8 +4,8 @@ use url::{Host, Url};
 
 use super::{
     ConfigError, Kind, PRESETS, Preset, Settings, Target,
+    layer::Layer,
     value::{self, Expected},
-    variables::Layer,
 };
 
 pub(super) const AZURE: &str = "AZURE_OPENAI_ENDPOINT";

@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use ash_shared::home::Home;
 use serde::Deserialize;
 
-use super::{ConfigError, file, retention::Kept};
+use super::retention::Kept;
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -17,11 +16,5 @@ pub struct ChangeLimits {
 impl Default for ChangeLimits {
     fn default() -> Self {
         Self { keep: Kept::For(Duration::from_secs(7 * 86_400)), max_bytes: 2 << 30 }
-    }
-}
-
-impl ChangeLimits {
-    pub fn load(home: &Home) -> Result<Self, ConfigError> {
-        Ok(file::load(home)?.changes)
     }
 }

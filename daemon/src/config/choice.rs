@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use url::Url;
 
 use super::{
-    ConfigError, Kind, Limits, Preset, Settings, Target, address,
+    ConfigError, Kind, Limits, Pin, Preset, Settings, Target, address,
+    layer::{Layer, Setting},
     provider_table::{Auth, ProviderTable},
     value,
-    variables::Layer,
 };
 
 /// A target as far as settings alone can tell. Its model is empty if nothing names one.
@@ -38,6 +38,30 @@ impl Settings {
             None => self.place(Layer::Environment, model_flag)?,
         };
         place.map(|place| self.complete(&place, true)).transpose()
+    }
+
+    /// The usual rules would read the same names differently once a provider is added or removed.
+    fn pinned_place(&self, pin: &Pin) -> Result<Place<'_>, ConfigError> {
+        let in_table = |name: &str, model, endpoint| match self.file.providers.contains_key(name) {
+            true => self.named(Layer::Environment, name, Some(model), endpoint),
+            false => Err(ConfigError::JobProviderGone { job: pin.job.clone(), provider: name.into() }),
+        };
+        let model = self.caller.var("AI_MODEL").unwrap_or_default();
+        let Some(endpoint) = self.variables.get("AI_ENDPOINT").filter(|it| it.layer() == Layer::Environment) else {
+            let (name, model) = model.split_once('/').unwrap_or((model, ""));
+            return in_table(name, model, None);
+        };
+        let endpoint = endpoint.parse("AI_ENDPOINT", value::endpoint)?;
+        let kind = self.variables.parse("AI_PROVIDER", Kind::parse)?;
+        if let Some(name) = &pin.table {
+            return Ok(Place { kind, ..in_table(name, model, Some(endpoint))? });
+        }
+        // The same provider may have been given a table since, such as [providers.anthropic].
+        let configured = kind
+            .and_then(|kind| self.named(Layer::Environment, kind.name(), None, None).ok())
+            .filter(|place| place.table.is_some() && place.endpoint.origin() == endpoint.origin());
+        let (table, preset) = configured.map_or((None, Preset::at(&endpoint)), |place| (place.table, place.preset));
+        Ok(Place { table, preset, kind, endpoint, model: Some(model) })
     }
 
     /// Whether its name alone leads to it through `config.toml`, with no help from `AI_ENDPOINT`.
@@ -91,7 +115,7 @@ impl Settings {
             .first()
             .map(|first| split(first).map_or(first.1, |(_, _, model)| model))
             .filter(|model| !model.is_empty());
-        let pointer = endpoint.or(provider).map(super::variables::Setting::layer);
+        let pointer = endpoint.or(provider).map(Setting::layer);
         if let Some((_, name, _)) = models.iter().find_map(split).filter(|(layer, ..)| {
             pointer.is_none_or(|pointer| *layer > pointer || (*layer == pointer && endpoint.is_none()))
         }) {

@@ -3,12 +3,13 @@
 use std::sync::{Mutex, PoisonError};
 
 use ash_shared::{home::Home, private};
-use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
+use toml_edit::{DocumentMut, Item, Table, TableLike, Value, value as item};
 
 use super::{
-    ConfigError, file,
+    ConfigError, McpServer, file,
     user_file::{Reader, Sensitivity, UserFile},
 };
+use crate::domain::Effect;
 
 pub struct ProviderEdit {
     pub name: String,
@@ -34,11 +35,41 @@ pub fn choose_provider(home: &Home, edit: &ProviderEdit) -> Result<(), ConfigErr
     })
 }
 
+pub fn add_mcp_server(home: &Home, name: &str, server: &McpServer) -> Result<(), ConfigError> {
+    rewrite(home, |root| {
+        let table = child(root, "mcp").and_then(|all| child(all, name));
+        let table = table.ok_or("each MCP server must be a table")?;
+        let list = |words: &[String]| item(words.iter().collect::<toml_edit::Array>());
+        let filled = |words: &[String]| (!words.is_empty()).then(|| list(words));
+        let keys: [(_, Option<Item>); 7] = [
+            ("command", filled(&server.command)),
+            ("url", server.url.as_ref().map(|url| item(url.as_str()))),
+            ("bearer_env", server.bearer_env.as_ref().map(item)),
+            ("effects", server.effects.as_ref().map(|effects| list(&Effect::names(effects)))),
+            ("env", filled(&server.env)),
+            ("read", filled(&server.read)),
+            ("sandbox", (!server.sandbox).then(|| item(false))),
+        ];
+        for (key, value) in keys {
+            value.and_then(|value| table.insert(key, value));
+        }
+        Ok(())
+    })
+}
+
+/// Whether there was one. It need not be valid, so a broken table can be removed.
+pub fn remove_mcp_server(home: &Home, name: &str) -> Result<bool, ConfigError> {
+    let mut found = false;
+    rewrite(home, |root| {
+        let removed = root.get_mut("mcp").and_then(Item::as_table_like_mut).and_then(|all| all.remove(name));
+        found = removed.is_some();
+        Ok(())
+    })?;
+    Ok(found)
+}
+
 /// Writes nothing unless the result is a valid file.
-pub(super) fn rewrite(
-    home: &Home,
-    change: impl FnOnce(&mut Table) -> Result<(), &'static str>,
-) -> Result<(), ConfigError> {
+fn rewrite(home: &Home, change: impl FnOnce(&mut Table) -> Result<(), &'static str>) -> Result<(), ConfigError> {
     static WRITING: Mutex<()> = Mutex::new(());
     let _writing = WRITING.lock().unwrap_or_else(PoisonError::into_inner);
     let path = home.config();
@@ -61,7 +92,7 @@ pub(super) fn rewrite(
     private::replace(&path, text.as_bytes()).map_err(|source| ConfigError::Unwritable { path, source })
 }
 
-pub(super) fn child<'a>(parent: &'a mut dyn TableLike, name: &str) -> Option<&'a mut dyn TableLike> {
+fn child<'a>(parent: &'a mut dyn TableLike, name: &str) -> Option<&'a mut dyn TableLike> {
     if !parent.contains_key(name) {
         let mut table = Table::new();
         table.set_implicit(true);

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{error::ConfigError, user_file::UserFile, variables::Setting};
+use super::{error::ConfigError, layer::Setting, user_file::UserFile};
 
 pub fn parse(file: &UserFile) -> Result<HashMap<String, Setting>, ConfigError> {
     let mut settings = HashMap::new();

@@ -7,16 +7,15 @@ use regex::Regex;
 use serde::{Deserialize, Deserializer, de::Error};
 
 use super::{
-    Limits,
+    ChangeLimits, Limits, McpServer, Retention,
     error::ConfigError,
     fetch::Fetch,
     model_table::ModelTable,
     network::Network,
     provider_table::ProviderTable,
     user_file::{Reader, Sensitivity, UserFile},
-    value,
+    value::{self, DeclaredEffects, is_variable_name},
 };
-use crate::domain::{Effect, Effects};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -29,12 +28,12 @@ pub struct ConfigFile {
     pub limits: Limits,
     pub commands: BTreeMap<String, Command>,
     #[serde(deserialize_with = "super::mcp::servers")]
-    pub mcp: BTreeMap<String, super::McpServer>,
+    pub mcp: BTreeMap<String, McpServer>,
     pub sandbox: Sandbox,
-    pub changes: super::ChangeLimits,
+    pub changes: ChangeLimits,
     pub prompts: Prompts,
     pub notify: Notify,
-    pub retention: super::Retention,
+    pub retention: Retention,
 }
 
 #[derive(Default, Deserialize)]
@@ -51,26 +50,13 @@ pub struct Command {
     pub expressions: Option<bool>,
 }
 
-#[derive(Clone, Deserialize)]
-#[serde(try_from = "Vec<String>")]
-pub struct DeclaredEffects(pub Effects);
-
-impl TryFrom<Vec<String>> for DeclaredEffects {
-    type Error = String;
-
-    fn try_from(names: Vec<String>) -> Result<Self, String> {
-        let effects = names.iter().map(|name| Effect::grantable(name)).collect::<Option<_>>();
-        effects.map(Self).ok_or_else(|| format!("each effect must be {}", Effect::GRANTABLE))
-    }
-}
-
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sandbox {
     #[serde(rename = "mode", deserialize_with = "is_off")]
     pub off: bool,
     pub max_abi: Option<u32>,
-    #[serde(deserialize_with = "folders")]
+    #[serde(deserialize_with = "value::folders")]
     pub read: Vec<String>,
     pub visible: Vec<String>,
     #[serde(deserialize_with = "variable_names")]
@@ -96,8 +82,20 @@ impl Default for Prompts {
     }
 }
 
+impl ChangeLimits {
+    pub fn load(home: &Home) -> Result<Self, ConfigError> {
+        Ok(load(home)?.changes)
+    }
+}
+
+impl Retention {
+    pub fn load(home: &Home) -> Result<Self, ConfigError> {
+        Ok(load(home)?.retention)
+    }
+}
+
 /// It needs no caller: what all share must not depend on one shell's variables.
-pub(super) fn load(home: &Home) -> Result<ConfigFile, ConfigError> {
+fn load(home: &Home) -> Result<ConfigFile, ConfigError> {
     let file = Reader::new(home).read("config.toml", Sensitivity::Policy)?;
     Ok(file.as_ref().map(parse).transpose()?.unwrap_or_default())
 }
@@ -125,17 +123,6 @@ fn is_off<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> 
         "off" => Ok(true),
         _ => Err("on or off".into()),
     })
-}
-
-/// A relative folder would mean something else in each project.
-pub(super) fn folders<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
-    let folders = Vec::<String>::deserialize(deserializer)?;
-    let anchored = folders.iter().all(|folder| folder.starts_with('/') || folder == "~" || folder.starts_with("~/"));
-    if anchored { Ok(folders) } else { Err(D::Error::custom("each folder must start with / or ~/")) }
-}
-
-pub(super) fn is_variable_name(name: &str) -> bool {
-    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 fn variable_names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {

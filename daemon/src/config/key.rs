@@ -5,8 +5,8 @@ use url::{Origin, Url};
 use super::{
     AwsCredentials, ConfigError, Kind, PRESETS, Preset, Settings, address,
     choice::{Choice, Place, is_azure},
+    layer::Layer,
     provider_table::ProviderTable,
-    variables::Layer,
 };
 use crate::domain::Secret;
 

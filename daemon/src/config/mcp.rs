@@ -1,18 +1,15 @@
-//! `[mcp.NAME]`, and adding or removing one.
+//! `[mcp.NAME]`: one MCP server.
 
 use std::collections::BTreeMap;
 
-use ash_shared::home::Home;
 use serde::{Deserialize, Deserializer, de::Error};
-use toml_edit::{Item, value as item};
 use url::Url;
 
 use super::{
-    ConfigError, edit,
-    file::{self, DeclaredEffects},
-    token_shape, value,
+    token_shape,
+    value::{self, DeclaredEffects},
 };
-use crate::domain::{Effect, Effects};
+use crate::domain::Effects;
 
 const NAME_RULE: &str = "an MCP server's name is 1 to 32 letters, digits, '-' or '_'";
 
@@ -38,7 +35,7 @@ struct Written {
     bearer_env: Option<String>,
     effects: Option<DeclaredEffects>,
     env: Vec<String>,
-    #[serde(deserialize_with = "file::folders")]
+    #[serde(deserialize_with = "value::folders")]
     read: Vec<String>,
     sandbox: Option<bool>,
 }
@@ -75,14 +72,14 @@ impl McpServer {
             Err("an MCP server needs a command or a url, and not both")
         } else if self.url.is_some() && !(self.env.is_empty() && self.read.is_empty() && self.sandbox) {
             Err("env, read and sandbox apply only to an MCP server with a command")
-        } else if !self.env.iter().all(|name| file::is_variable_name(name)) {
+        } else if !self.env.iter().all(|name| value::is_variable_name(name)) {
             Err("env takes the names of variables, not their values")
         } else if self.url.is_none() && self.bearer_env.is_some() {
             Err("bearer_env applies only to an MCP server with a url")
         } else if self
             .bearer_env
             .as_ref()
-            .is_some_and(|name| !file::is_variable_name(name) || token_shape::is_token(name))
+            .is_some_and(|name| !value::is_variable_name(name) || token_shape::is_token(name))
         {
             Err("bearer_env takes the name of a variable, not the token")
         } else {
@@ -95,37 +92,4 @@ pub(super) fn servers<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTre
     let servers = BTreeMap::<String, McpServer>::deserialize(deserializer)?;
     servers.keys().try_for_each(|name| McpServer::check_name(name)).map_err(D::Error::custom)?;
     Ok(servers)
-}
-
-pub fn add_mcp_server(home: &Home, name: &str, server: &McpServer) -> Result<(), ConfigError> {
-    edit::rewrite(home, |root| {
-        let table = edit::child(root, "mcp").and_then(|all| edit::child(all, name));
-        let table = table.ok_or("each MCP server must be a table")?;
-        let list = |words: &[String]| item(words.iter().collect::<toml_edit::Array>());
-        let filled = |words: &[String]| (!words.is_empty()).then(|| list(words));
-        let keys: [(_, Option<Item>); 7] = [
-            ("command", filled(&server.command)),
-            ("url", server.url.as_ref().map(|url| item(url.as_str()))),
-            ("bearer_env", server.bearer_env.as_ref().map(item)),
-            ("effects", server.effects.as_ref().map(|effects| list(&Effect::names(effects)))),
-            ("env", filled(&server.env)),
-            ("read", filled(&server.read)),
-            ("sandbox", (!server.sandbox).then(|| item(false))),
-        ];
-        for (key, value) in keys {
-            value.and_then(|value| table.insert(key, value));
-        }
-        Ok(())
-    })
-}
-
-/// Whether there was one. It need not be valid, so a broken table can be removed.
-pub fn remove_mcp_server(home: &Home, name: &str) -> Result<bool, ConfigError> {
-    let mut found = false;
-    edit::rewrite(home, |root| {
-        let removed = root.get_mut("mcp").and_then(Item::as_table_like_mut).and_then(|all| all.remove(name));
-        found = removed.is_some();
-        Ok(())
-    })?;
-    Ok(found)
 }

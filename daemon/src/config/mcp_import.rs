@@ -5,7 +5,10 @@ use std::path::{Path, PathBuf};
 use ash_shared::terminal_text::{reveal_line, shorten};
 use serde_json::{Map, Value};
 
-use super::{McpServer, Settings, file::is_variable_name, token_shape, value};
+use super::{
+    McpServer, Settings, token_shape,
+    value::{self, is_variable_name},
+};
 use crate::domain::decode;
 
 const MAX_SERVERS: usize = 200;

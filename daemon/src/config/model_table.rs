@@ -5,7 +5,7 @@ use std::num::NonZeroU64;
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::{Map, Value};
 
-use super::{Settings, Target, value};
+use super::value;
 use crate::domain::{Controls, Effort, Prices};
 
 /// The members of a request that hold the conversation, the tools, or the way in which the reply is read.
@@ -53,25 +53,8 @@ pub struct ModelSettings {
     pub extra: Map<String, Value>,
 }
 
-impl Settings {
-    /// Key by key, `[models."PROVIDER/MODEL"]` beats `[models.MODEL]`, which beats the provider's table.
-    pub fn for_model(&self, target: &Target, model: &str) -> ModelSettings {
-        let plain = |name: &str| name.trim().trim_end_matches(":latest").to_lowercase();
-        let mut found = target.model_defaults.clone();
-        // A provider with no table or preset, such as Azure, is called by its format.
-        let is_named = target.preset.is_some() || self.file.providers.contains_key(&target.name);
-        let provider = if is_named { &target.name } else { target.kind.name() };
-        for wanted in [plain(model), plain(&format!("{provider}/{model}"))] {
-            for (_, table) in self.file.models.iter().filter(|(name, _)| plain(name) == wanted) {
-                table.apply_to(&mut found);
-            }
-        }
-        found
-    }
-}
-
 impl ModelTable {
-    fn apply_to(&self, weaker: &mut ModelSettings) {
+    pub(super) fn apply_to(&self, weaker: &mut ModelSettings) {
         let &Self { effort, temperature, input_price: input, output_price: output, .. } = self;
         let max_tokens = self.max_tokens.map(NonZeroU64::get);
         weaker.controls = Controls { effort, temperature, max_tokens }.or(weaker.controls);

@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use ash_shared::home::Home;
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
-use super::{ConfigError, file, value};
+use super::value;
 
 const DAY: Duration = Duration::from_secs(86_400);
 
@@ -27,12 +26,6 @@ pub enum Kept {
 impl Default for Retention {
     fn default() -> Self {
         Self { history: Kept::Forever, audit: Kept::Forever, inbox: Kept::For(90 * DAY) }
-    }
-}
-
-impl Retention {
-    pub fn load(home: &Home) -> Result<Self, ConfigError> {
-        Ok(file::load(home)?.retention)
     }
 }
 

@@ -6,10 +6,10 @@ use ash_shared::home::Home;
 
 use super::{
     Caller, ConfigError, Variables,
+    layer::Setting,
     names::{List, Names},
     user_file::Reader,
     value,
-    variables::Setting,
 };
 
 /// For one list.

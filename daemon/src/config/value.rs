@@ -5,6 +5,8 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer, de::Error};
 use url::Url;
 
+use crate::domain::{Effect, Effects};
+
 /// What the value should have been, to follow "must be".
 #[derive(Debug)]
 pub struct Expected(pub String);
@@ -71,4 +73,28 @@ pub fn toml_dollars<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option
     given
         .map(Some)
         .ok_or_else(|| D::Error::custom("this must be a number of dollars, such as 2.5, with no quotes or $"))
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+pub struct DeclaredEffects(pub Effects);
+
+impl TryFrom<Vec<String>> for DeclaredEffects {
+    type Error = String;
+
+    fn try_from(names: Vec<String>) -> Result<Self, String> {
+        let effects = names.iter().map(|name| Effect::grantable(name)).collect::<Option<_>>();
+        effects.map(Self).ok_or_else(|| format!("each effect must be {}", Effect::GRANTABLE))
+    }
+}
+
+/// A relative folder would mean something else in each project.
+pub(super) fn folders<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let folders = Vec::<String>::deserialize(deserializer)?;
+    let anchored = folders.iter().all(|folder| folder.starts_with('/') || folder == "~" || folder.starts_with("~/"));
+    if anchored { Ok(folders) } else { Err(D::Error::custom("each folder must start with / or ~/")) }
+}
+
+pub(super) fn is_variable_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
