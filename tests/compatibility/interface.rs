@@ -13,17 +13,28 @@ const CHANGELOG: &str = include_str!("../../CHANGELOG.md");
 
 type Facts = BTreeSet<String>;
 
-/// The recorded facts that no longer hold. Fails if a fact is not recorded.
+/// The recorded facts that no longer hold. Fails if a fact is not recorded. Each version records what it adds in a file of
+/// its own, such as `api-0.3.0.txt`, so that no release's record is ever rewritten.
 #[track_caller]
 fn removed_from(list: &str, now: &Facts) -> Vec<String> {
-    let path = format!("{FIXTURES}/{list}");
-    let recorded: Facts = fs::read_to_string(&path).unwrap().lines().map(String::from).collect();
+    let own = format!("{list}-{}.txt", env!("CARGO_PKG_VERSION"));
+    let recorded_but_in = |skipped: &str| {
+        let mut facts = Facts::new();
+        for file in fs::read_dir(FIXTURES).unwrap().map(Result::unwrap) {
+            let name = file.file_name().into_string().unwrap();
+            if name.starts_with(list) && name != skipped {
+                facts.extend(fs::read_to_string(file.path()).unwrap().lines().map(String::from));
+            }
+        }
+        facts
+    };
     if is_recording() {
-        fs::write(path, recorded.union(now).flat_map(|fact| [fact, "\n"]).collect::<String>()).unwrap();
-    } else {
-        let added: Vec<_> = now.difference(&recorded).collect();
-        assert!(added.is_empty(), "new: {added:#?}\nTo record these too, run: {RECORD}=1 scripts/test compatibility");
+        let added: String = now.difference(&recorded_but_in(&own)).flat_map(|fact| [fact, "\n"]).collect();
+        fs::write(format!("{FIXTURES}/{own}"), added).unwrap();
     }
+    let recorded = recorded_but_in("");
+    let added: Vec<_> = now.difference(&recorded).collect();
+    assert!(added.is_empty(), "new: {added:#?}\nTo record these too, run: {RECORD}=1 scripts/test compatibility");
     recorded.difference(now).cloned().collect()
 }
 
@@ -103,7 +114,7 @@ impl Api {
 #[test]
 fn what_the_api_loses_is_in_the_changelog_and_its_number_is_reserved() {
     let api = Api::of_this_build();
-    for fact in removed_from("api.txt", &api.facts) {
+    for fact in removed_from("api", &api.facts) {
         let item = fact.split(' ').next().unwrap();
         assert_in_changelog(&item.trim_start_matches("ash.v1.").replace('/', "."));
         assert!(!api.leaves_number_free(&fact), "reserve the number of {fact}");
@@ -138,7 +149,7 @@ fn add_command(w: &World, command: &[&str], facts: &mut Facts) {
 fn what_the_command_line_loses_is_in_the_changelog() {
     let mut facts = Facts::new();
     add_command(&World::new(), &[], &mut facts);
-    for fact in removed_from("commands.txt", &facts) {
+    for fact in removed_from("commands", &facts) {
         assert_in_changelog(fact.trim_end_matches(" VALUE"));
     }
 }
