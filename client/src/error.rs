@@ -143,8 +143,6 @@ pub fn is_transport_failure(status: &Status) -> bool {
 fn describe(status: &Status) -> String {
     if is_transport_failure(status) {
         format!("lost the connection to the daemon ({}). See 'ash daemon logs'", status.message())
-    } else if status.code() == Code::Unimplemented {
-        "the running daemon does not know this request. Run: ash daemon restart".into()
     } else {
         status.message().into()
     }

@@ -139,7 +139,7 @@ fn fix_with_words_and_nothing_failed_is_a_question() {
 fn a_script_or_a_pipe_gets_no_failure_and_the_daemon_none_of_the_hooks_variables() {
     let w = World::new();
     w.write(".ash/.ash_system", "failed:$ASH_LAST_COMMAND.");
-    w.ash(&["why did that fail?"]).env("ASH_LAST_COMMAND", FAILING).ok();
+    w.ash(&["why did that fail?"]).env("ASH_LAST_COMMAND", FAILING).env("ASH_LAST_IS_PREVIOUS", "1").ok();
     w.provider.last().body().to_string().has("failed:.").lacks(FAILING);
 }
 

@@ -3,8 +3,6 @@
 mod mention;
 pub mod screen;
 
-use std::env;
-
 use ash_proto::v1::File;
 use ash_shared::terminal_text::{reveal_line, shorten};
 
@@ -28,8 +26,7 @@ impl Failed {
         let command = variable("ASH_LAST_COMMAND")?;
         let [status, folder] =
             ["ASH_LAST_STATUS", "ASH_LAST_CWD"].map(|name| variable(name).unwrap_or("unknown".into()));
-        // A shell that loaded an older hook does not say.
-        let is_previous = env::var_os("ASH_LAST_IS_PREVIOUS").is_none_or(|said| !said.is_empty());
+        let is_previous = variable("ASH_LAST_IS_PREVIOUS").is_some();
         Some(Self { sign: "", command, status, folder, is_previous })
     }
 
