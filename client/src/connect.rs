@@ -3,10 +3,10 @@
 use std::{io, time::Duration};
 
 use ash_proto::{
-    LEAVING_HEADER, VERSION_HEADER,
+    BUILD_HEADER, LEAVING_HEADER, VERSION_HEADER,
     v1::{StatusRequest, daemon_client::DaemonClient},
 };
-use ash_shared::{VERSION, home::Home, lock::Lock, service, token};
+use ash_shared::{VERSION, build::Build, home::Home, lock::Lock, service, token};
 use hyper_util::rt::TokioIo;
 use tokio::net::UnixStream;
 use tonic::{
@@ -33,6 +33,7 @@ pub type Link = InterceptedService<Channel, Credentials>;
 pub struct Credentials {
     authorization: AsciiMetadataValue,
     announce_version: bool,
+    build: Option<AsciiMetadataValue>,
 }
 
 impl Interceptor for Credentials {
@@ -40,6 +41,9 @@ impl Interceptor for Credentials {
         request.metadata_mut().insert("authorization", self.authorization.clone());
         if self.announce_version {
             request.metadata_mut().insert(VERSION_HEADER, AsciiMetadataValue::from_static(VERSION));
+        }
+        if let Some(build) = &self.build {
+            request.metadata_mut().insert(BUILD_HEADER, build.clone());
         }
         Ok(request)
     }
@@ -142,5 +146,15 @@ async fn link(home: &Home, stream: UnixStream, announce_version: bool) -> Result
         status.set_source(std::sync::Arc::new(error));
         status
     })?;
-    Ok(InterceptedService::new(channel, Credentials { authorization, announce_version }))
+    let build = if announce_version { own_build() } else { None };
+    Ok(InterceptedService::new(channel, Credentials { authorization, announce_version, build }))
+}
+
+/// `None` if this client has no `ashd` beside it, and so none to offer in place of the one that runs.
+fn own_build() -> Option<AsciiMetadataValue> {
+    let program = autostart::daemon_program();
+    if !program.is_absolute() {
+        return None;
+    }
+    Build::at(&program)?.to_string().parse().ok()
 }

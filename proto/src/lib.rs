@@ -13,6 +13,9 @@ pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descrip
 /// Request metadata: the client's version. A daemon older than this makes way for a new one.
 pub const VERSION_HEADER: &str = "ash-version";
 
+/// Request metadata: the `ashd` that the client would start. A daemon of an earlier build makes way for it.
+pub const BUILD_HEADER: &str = "ash-build";
+
 /// Response metadata on a refusal by a daemon that is on its way out. The call was not acted on and may be sent again.
 pub const LEAVING_HEADER: &str = "ash-leaving";
 

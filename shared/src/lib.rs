@@ -1,5 +1,6 @@
 //! What both `ash` and `ashd` need, and nothing else. These items are internal to the two programs.
 
+pub mod build;
 pub mod drain;
 pub mod home;
 pub mod lock;

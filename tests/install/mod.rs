@@ -1,4 +1,5 @@
 //! Packages and the service: docs/install.md and docs/services.md.
 
+mod builds;
 mod package;
 mod service;

@@ -16,6 +16,7 @@ use std::{
 
 use ash_shared::{
     VERSION,
+    build::Build,
     home::{Home, HomeError},
     lock::Lock,
     token,
@@ -26,7 +27,7 @@ use crate::{
     inbox::Inbox,
     retention::Pruner,
     rpc,
-    rpc::Api,
+    rpc::{Api, Handover, Program},
     runs::Runs,
     schedule::Scheduler,
     shutdown::Shutdown,
@@ -73,6 +74,8 @@ pub fn serve(launch: Launch) -> Result<(), StartError> {
     watch::outlive_file_size_limit()?;
     home.prepare()?;
     let activated = socket::activated(&home.socket())?;
+    let running = Program { version: VERSION.into(), build: Build::of_this_process() };
+    let handover = Handover { running, is_activated: activated.is_some() };
     let _life = take_life_lock(&home, if activated.is_some() { TAKEOVER_PATIENCE } else { LOCK_PATIENCE })?;
     let _logging = crate::log::start(&home).map_err(failed("open", home.log()))?;
     let store = Store::open(&home.database(), || announce_upgrade(&home));
@@ -82,7 +85,8 @@ pub fn serve(launch: Launch) -> Result<(), StartError> {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
     let services = Arc::new(Services::new(home, store));
     // Spawned, so that accepting a connection does not hop between the main thread and a worker.
-    let served = runtime.block_on(runtime.spawn(listen(services, launch, activated))).map_err(io::Error::other)?;
+    let served =
+        runtime.block_on(runtime.spawn(listen(services, launch, activated, handover))).map_err(io::Error::other)?;
     runtime.shutdown_background();
     served
 }
@@ -105,7 +109,12 @@ fn take_life_lock(home: &Home, patience: Duration) -> Result<Lock, StartError> {
     }
 }
 
-async fn listen(services: Arc<Services>, launch: Launch, activated: Option<UnixListener>) -> Result<(), StartError> {
+async fn listen(
+    services: Arc<Services>,
+    launch: Launch,
+    activated: Option<UnixListener>,
+    handover: Handover,
+) -> Result<(), StartError> {
     let (home, shutdown) = (&services.home, Shutdown::default());
     let store = &services.store;
     // The token comes first: whoever can connect must find the right one.
@@ -117,7 +126,7 @@ async fn listen(services: Arc<Services>, launch: Launch, activated: Option<UnixL
     let recovered = recovery::start(home, store, inbox.clone(), scheduler.clone()).await;
     tokio::spawn(scheduler.clone().keep_time());
     let api = Api { services: services.clone(), runs, inbox, scheduler, recovered, started: jiff::Timestamp::now() };
-    let routes = rpc::routes(api, authorization).map_err(io::Error::other)?;
+    let routes = rpc::routes(api, authorization, handover).map_err(io::Error::other)?;
     let (socket, connections) =
         socket::listen(&home.socket(), activated).map_err(failed("listen on", home.socket()))?;
     watch::signals(&shutdown)?;

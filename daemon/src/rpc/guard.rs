@@ -1,23 +1,25 @@
-//! What is checked before a call is read: its token, and whether its client is newer than this daemon.
+//! What is checked before a call is read: its token, and whether its client brings a daemon to replace this one.
 
 use std::sync::Arc;
 
-use ash_proto::{LEAVING_HEADER, VERSION_HEADER};
-use ash_shared::VERSION;
+use ash_proto::{BUILD_HEADER, LEAVING_HEADER, VERSION_HEADER};
+use ash_shared::{VERSION, build::Build};
 use subtle::ConstantTimeEq;
 use tonic::{Request, Status, metadata::MetadataValue, service::Interceptor};
 
+use super::handover::{Handover, Program, Verdict};
 use crate::shutdown::Shutdown;
 
 #[derive(Clone)]
 pub struct Guard {
     authorization: Arc<str>,
     shutdown: Shutdown,
+    handover: Arc<Handover>,
 }
 
 impl Guard {
-    pub fn new(authorization: String, shutdown: Shutdown) -> Self {
-        Self { authorization: authorization.into(), shutdown }
+    pub fn new(authorization: String, shutdown: Shutdown, handover: Handover) -> Self {
+        Self { authorization: authorization.into(), shutdown, handover: handover.into() }
     }
 }
 
@@ -31,9 +33,13 @@ impl Interceptor for Guard {
             ));
         }
         // A call with no version, such as 'ash daemon stop', still reaches a daemon that is leaving.
-        if let Some(version) = request.metadata().get(VERSION_HEADER) {
-            if release(version.to_str().unwrap_or_default()) > release(VERSION) {
-                self.shutdown.drain("a newer client");
+        let header = |name: &str| request.metadata().get(name).and_then(|value| value.to_str().ok());
+        if let Some(version) = header(VERSION_HEADER) {
+            let offered = Program { version: version.into(), build: header(BUILD_HEADER).and_then(Build::parse) };
+            match self.handover.decide(&offered) {
+                Verdict::Serve => {}
+                Verdict::Leave => self.shutdown.drain("a client of another build"),
+                Verdict::Outdated => return Err(outdated(version)),
             }
             if self.shutdown.is_leaving() {
                 return Err(leaving());
@@ -49,6 +55,9 @@ pub fn leaving() -> Status {
     status
 }
 
-fn release(version: &str) -> Vec<u64> {
-    version.split(['.', '-', '+']).take(3).map_while(|number| number.parse().ok()).collect()
+fn outdated(client: &str) -> Status {
+    Status::failed_precondition(format!(
+        "this is ash {client}, but the ashd that is installed is {VERSION}. Install the two together. If you use the \
+         service, then run: ash install --service"
+    ))
 }

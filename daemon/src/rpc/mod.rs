@@ -7,6 +7,7 @@ mod convert;
 mod daemon;
 mod doctor;
 mod guard;
+mod handover;
 mod history;
 mod inbox;
 mod jobs;
@@ -30,6 +31,7 @@ use ash_proto::{
 };
 use futures_util::stream::BoxStream;
 use guard::Guard;
+pub use handover::{Handover, Program};
 use tokio::task::block_in_place;
 use tonic::{
     Response, Status,
@@ -94,8 +96,8 @@ fn rows<T: Send + 'static>(rows: impl Iterator<Item = T> + Send + 'static) -> Re
 }
 
 /// Every service but the health check sits behind the token.
-pub fn routes(api: Api, authorization: String) -> Result<Routes, tonic_reflection::server::Error> {
-    let guard = Guard::new(authorization, api.runs.shutdown.clone());
+pub fn routes(api: Api, authorization: String, handover: Handover) -> Result<Routes, tonic_reflection::server::Error> {
+    let guard = Guard::new(authorization, api.runs.shutdown.clone(), handover);
     let reflection = || {
         tonic_reflection::server::Builder::configure()
             .register_encoded_file_descriptor_set(ash_proto::DESCRIPTORS)
