@@ -124,3 +124,26 @@ fn any_text_and_each_typed_path_are_carried_over_and_an_always_is_asked_again() 
     }
     w.tool_with(&["-s", "birds"], command(&["curl", &w.provider.origin()]), "refused");
 }
+
+#[test]
+fn jobs_and_steps_gain_the_fields_that_they_lacked_and_a_damaged_job_is_left() {
+    let w = format_6(
+        "INSERT INTO jobs VALUES ('broken', 0, NULL, '{heron');
+         UPDATE jobs SET plan = json_set(plan, '$.work.umask', 63, '$.work.key_variable', 'KEY') WHERE id = 'a68jr7k6'",
+    );
+    w.ash(&words("jobs list")).ok().has("broken");
+    w.ash(&words("daemon stop")).ok();
+    let text = |sql: &str| open(&w).query_row(sql, [], |row| row.get::<_, String>(0)).unwrap();
+    let added = |id: &str| {
+        let fields = "'$.work.umask', '$.work.key_variable', '$.work.origin', '$.work.controls'";
+        text(&format!("SELECT json_extract(plan, {fields}) FROM jobs WHERE id = '{id}'"))
+    };
+    let controls = r#"{"effort":null,"temperature":null,"max_tokens":null}"#;
+    assert_eq!(added("nh4228sg"), format!(r#"[18,null,"",{controls}]"#));
+    assert_eq!(added("a68jr7k6"), format!(r#"[63,"KEY","",{controls}]"#));
+    assert_eq!(text("SELECT plan FROM jobs WHERE id = 'broken'"), "{heron");
+    for (kind, field) in [("end", "usage.reasoning"), ("end", "usage.cache_written"), ("consent", "project")] {
+        let sql = format!("SELECT min(json_type(body, '$.{field}') IS NOT NULL) FROM steps WHERE kind = '{kind}'");
+        assert_eq!(number(&w, &sql), 1, "{field}");
+    }
+}

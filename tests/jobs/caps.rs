@@ -28,7 +28,7 @@ fn there_may_be_20_000_jobs_that_have_not_ended() {
     rewrite(
         &w,
         &format!(
-            "UPDATE jobs SET plan = json_remove(plan, '$.work.env'), next_run = iif(id = '{ended}', NULL, next_run)"
+            "UPDATE jobs SET plan = json_set(plan, '$.work.env', json_object()), next_run = iif(id = '{ended}', NULL, next_run)"
         ),
     );
     copy(&w, &id, 19_998, "next_run");

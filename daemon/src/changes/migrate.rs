@@ -28,6 +28,13 @@ use crate::{
     view::node::Node,
 };
 
+/// Format 1 could not divide a set.
+pub fn record(stored: &mut Value) {
+    if let Some(stored) = stored.as_object_mut() {
+        stored.entry("is_divided").or_insert(false.into());
+    }
+}
+
 /// It also takes its own result, which an upgrade that was interrupted leaves beside the old record.
 pub fn contents(set: &Set, file: &Path) -> io::Result<Contents> {
     let mut stored: Value = read_json(file)?;

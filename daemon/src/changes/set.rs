@@ -54,7 +54,6 @@ pub struct Set {
     /// Whether any of the turn's work was left out of it.
     pub(super) is_partial: bool,
     /// Whether some of the turn's work is in another set.
-    #[serde(default)]
     pub(super) is_divided: bool,
     pub(super) generation: u32,
     /// `None` once its files have been freed.
@@ -140,10 +139,14 @@ impl Set {
     }
 
     pub(super) fn read(folder: &Path) -> io::Result<Self> {
-        let set: Self = read_json(&folder.join(RECORD))?;
-        if set.format > FORMAT {
-            return Err(at(folder)(io::Error::other("a newer ash made it")));
+        let file = folder.join(RECORD);
+        let mut stored: serde_json::Value = read_json(&file)?;
+        match stored.get("format").and_then(serde_json::Value::as_u64) {
+            Some(1) => migrate::record(&mut stored),
+            Some(format) if format > FORMAT.into() => return Err(at(folder)(io::Error::other("a newer ash made it"))),
+            _ => {}
         }
+        let set: Self = serde_json::from_value(stored).map_err(|error| at(&file)(error.into()))?;
         Ok(Self { folder: folder.into(), ..set })
     }
 

@@ -55,7 +55,7 @@ impl Settings {
         let pinned = pin.and_then(|pin| pin.key_variable.as_deref());
         let may_use = |name: &str| pinned.is_none_or(|pinned| pinned == name);
         // The token that is held for a job names no provider, so it must not follow a table to another address.
-        let has_moved = pin.and_then(|pin| pin.origin.as_ref()).is_some_and(|was| *was != origin.ascii_serialization());
+        let has_moved = pin.is_some_and(|pin| pin.origin != origin.ascii_serialization());
         let mut tokens = Vec::from_iter(self.variables.all(TOKEN));
         tokens.retain(|token| {
             !token.value.is_empty() && may_use(TOKEN) && !(has_moved && token.layer() == Layer::Environment)
@@ -111,7 +111,7 @@ impl Settings {
             if pinned.is_some() {
                 return Err(gone);
             }
-            // It is not known to have had a key, and a local server may need none.
+            // It was made without a key, and a local server may need none.
             choice.target.key_advice = format!("No key was sent: {gone}");
             choice.missing_key = Some(gone);
         } else {

@@ -7,12 +7,12 @@ use super::ConfigError;
 #[derive(Clone, Debug)]
 pub struct Pin {
     pub job: String,
-    /// The variable that held its key, if one is known to have.
+    /// The variable that held its key, if one did.
     pub key_variable: Option<String>,
     /// Its provider's table in `config.toml`.
     pub table: Option<String>,
     /// Where the keys that are held for it were meant to go.
-    pub origin: Option<String>,
+    pub origin: String,
 }
 
 impl Pin {

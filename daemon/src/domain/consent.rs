@@ -12,7 +12,7 @@ pub struct Consent {
     effect: Effect,
     covers: Subject,
     /// The only project in which it holds. `None` if it holds in any.
-    #[serde(default, with = "stored_path::optional")]
+    #[serde(with = "stored_path::optional")]
     project: Option<PathBuf>,
     pub lasts: Lifetime,
 }

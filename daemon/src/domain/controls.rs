@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 /// The serialised form is part of a stored job.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Controls {
     pub effort: Option<Effort>,
     pub temperature: Option<f64>,

@@ -37,7 +37,6 @@ pub enum JobState {
 
 /// All that a run needs, with no shell around.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Work {
     pub prompt: String,
     /// Rendered at each run, before `prompt`.
@@ -45,19 +44,15 @@ pub struct Work {
     pub purpose: Option<String>,
     #[serde(with = "stored_path")]
     pub cwd: PathBuf,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub umask: Option<u32>,
+    pub umask: u32,
     /// Its creator's settings, with the provider and model pinned. Never a key.
     pub env: BTreeMap<String, String>,
-    /// The name of the variable that held its key. Jobs from before this was recorded have none.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// The name of the variable that held its key. `None` if it was made with no key, or with one from a command.
     pub key_variable: Option<String>,
     /// Its provider's table in `config.toml`, whose limits and settings hold even at another address.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub provider_table: Option<String>,
     /// Where its provider was when it was chosen.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub origin: Option<String>,
+    pub origin: String,
     pub system: Option<String>,
     pub controls: Controls,
     pub schema: Option<String>,

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use super::Money;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Usage {
     /// Includes `cached` and `cache_written`.
     pub input: u64,
@@ -17,7 +16,7 @@ pub struct Usage {
     pub cached: u64,
     pub cache_written: u64,
     pub reasoning: u64,
-    #[serde(skip_serializing_if = "Cost::is_unset")]
+    #[serde(default, skip_serializing_if = "Cost::is_unset")]
     pub cost: Cost,
 }
 

@@ -48,7 +48,8 @@ fn plan(new: NewJob, author: &Author<'_>) -> Result<(Work, Changes), JobError> {
     cron.as_deref().map(|cron| check_gap(&Timing::cron(cron)?)).transpose()?;
     let when = cron.map(When::Cron).or(when.map(When::At));
     let cwd = cwd.unwrap_or_else(|| author.settings.caller.cwd.clone());
-    let (umask, inherited) = (author.settings.caller.umask, Some(author.inherited.clone()));
+    let umask = author.settings.caller.umask();
+    let inherited = Some(author.inherited.clone());
     let work = Work { prompt, purpose, cwd, umask, inherited, ..Work::default() };
     Ok((work, Changes { when, ..Changes::default() }))
 }

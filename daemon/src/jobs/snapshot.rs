@@ -100,7 +100,7 @@ pub fn pin_provider(work: &mut Work, env: &BTreeMap<String, String>, target: &Ta
 pub fn note_provider(work: &mut Work, target: &Target) {
     work.key_variable.clone_from(&target.key_variable);
     work.provider_table = target.has_table.then(|| target.name.clone());
-    work.origin = Some(target.origin());
+    work.origin = target.origin();
 }
 
 /// Masks the texts of a job as a question's are. Returns what the user should know.
@@ -150,6 +150,6 @@ impl HeldSecrets {
             table: provider_table.clone(),
             origin: origin.clone(),
         });
-        Caller { cwd: job.work.cwd.clone(), env, time_zone, umask: job.work.umask, pin, ..Caller::default() }
+        Caller { cwd: job.work.cwd.clone(), env, time_zone, umask: Some(job.work.umask), pin, ..Caller::default() }
     }
 }

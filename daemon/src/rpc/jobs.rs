@@ -52,7 +52,7 @@ impl Jobs for Api {
             no_redact: start.no_redact,
             grants: convert::grants(&start.grants)?,
             cwd,
-            umask: settings.caller.umask,
+            umask: settings.caller.umask(),
             ..Work::default()
         };
         let mut added = self.services.jobs.add(&settings, &target, work, changes.unwrap_or_default().into()).await?;

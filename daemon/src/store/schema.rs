@@ -16,6 +16,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/006_trust.sql"),
     include_str!("migrations/007_steps.sql"),
     include_str!("migrations/008_cost.sql"),
+    include_str!("migrations/009_whole_records.sql"),
 ];
 
 /// How long a write waits for another program to let go of the file.

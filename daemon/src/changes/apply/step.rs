@@ -41,7 +41,6 @@ pub enum Step {
         slot: PathBuf,
         inode: u64,
         /// `None` for a folder that comes with what it holds, and for anything that is only moved.
-        #[serde(default)]
         brought: Option<Version>,
     },
     /// The two change places, so that a program that reads the path always finds a file.

@@ -175,7 +175,7 @@ pub fn distrust_packs(survey: &mut Survey, commits: &Commits) {
 pub struct Described {
     rows: Vec<String>,
     /// The positions of those that delete a ref or drop a stash.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     removals: BTreeSet<usize>,
     /// The same rows, with their diffs.
     pub whole: String,
