@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    config::{Caller, Settings},
+    config::{Caller, Proxies, Settings},
     paths::places,
 };
 
@@ -59,20 +59,11 @@ pub fn shell_environment(settings: &Settings, temporary: &Path, opened: &[PathBu
 
 /// For a shell in a view, whose loopback stays its own.
 pub fn proxy_environment() -> Environment {
-    const PROXY: [&str; 9] = [
-        "http_proxy",
-        "https_proxy",
-        "all_proxy",
-        "HTTP_PROXY",
-        "HTTPS_PROXY",
-        "ALL_PROXY",
-        "CARGO_HTTP_PROXY",
-        "YARN_HTTP_PROXY",
-        "YARN_HTTPS_PROXY",
-    ];
+    const OF_TOOLS: [&str; 3] = ["CARGO_HTTP_PROXY", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"];
     let url = format!("http://127.0.0.1:{}", super::namespace::PROXY_PORT);
-    let own = ["no_proxy", "NO_PROXY"].map(|name| (name, "localhost,127.0.0.1,::1,0.0.0.0"));
-    let all = PROXY.into_iter().map(|name| (name, url.as_str())).chain(own).chain([("NODE_USE_ENV_PROXY", "1")]);
+    let own = Proxies::BYPASS_VARIABLES.map(|name| (name, "localhost,127.0.0.1,::1,0.0.0.0"));
+    let addresses = Proxies::ADDRESS_VARIABLES.into_iter().chain(OF_TOOLS);
+    let all = addresses.map(|name| (name, url.as_str())).chain(own).chain([("NODE_USE_ENV_PROXY", "1")]);
     all.map(|(name, value)| (name.into(), value.into())).collect()
 }
 
@@ -91,9 +82,9 @@ pub fn environment(program: &Path, settings: &Settings, temporary: &Path, opened
 
 /// For an MCP server. One that is confined can write only to its scratch folder.
 pub fn server_environment(program: &Path, caller: &Caller, scratch: &Path, is_confined: bool) -> Environment {
-    const PROXIES: [&str; 6] = ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY", "no_proxy", "NO_PROXY"];
+    let proxies = Proxies::ADDRESS_VARIABLES.into_iter().chain(Proxies::BYPASS_VARIABLES);
     let mut variables = basic(program, caller, scratch);
-    variables.extend(without_login(PROXIES.into_iter(), caller));
+    variables.extend(without_login(proxies, caller));
     if is_confined {
         variables.extend(caches(places::server_caches(caller).chain(["XDG_CACHE_HOME"]), scratch));
     }

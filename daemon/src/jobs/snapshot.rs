@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    config::{Caller, Pin, Settings, Target, address_variables},
+    config::{Caller, Pin, Proxies, Settings, Target, address_variables},
     domain::{Job, Secret, Work},
     mask::Masker,
     paths::places,
@@ -27,11 +27,7 @@ const KEPT: &[&str] = &[
     "WAYLAND_DISPLAY",
     "DBUS_SESSION_BUS_ADDRESS",
     "XDG_RUNTIME_DIR",
-    "NO_PROXY",
-    "no_proxy",
 ];
-/// These may hold a password.
-const PROXIES: &[&str] = &["HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"];
 /// Settings that belong to one shell or one call, or that are pinned instead.
 const DROPPED: &[&str] = &[
     "SESSION_ID",
@@ -56,7 +52,8 @@ pub fn environment(settings: &Settings, target: &Target) -> (BTreeMap<String, St
             && !DROPPED.contains(&name.trim_start_matches("ASH_"));
         let is_key =
             target.key.as_ref().is_some_and(|key| key.expose() == value.trim()) && settings.is_key_variable(name);
-        let is_address = PROXIES.contains(&name.as_str()) || address_variables().any(|known| known == name);
+        let is_address =
+            Proxies::ADDRESS_VARIABLES.contains(&name.as_str()) || address_variables().any(|known| known == name);
         let is_toolchains = places::toolchain_variables().any(|known| known == name) && !value.contains('@');
         if is_key
             || settings.is_bearer_variable(name)
@@ -68,6 +65,7 @@ pub fn environment(settings: &Settings, target: &Target) -> (BTreeMap<String, St
             || is_address
             || is_toolchains
             || name.starts_with("LC_")
+            || Proxies::BYPASS_VARIABLES.contains(&name.as_str())
             || KEPT.contains(&name.as_str()))
             && !settings.is_key_variable(name)
         {

@@ -67,7 +67,7 @@ impl Launch {
         };
         if let Some(url) = &server.url {
             let client = http.client(url, None, settings).map_err(|error| error.to_string())?;
-            let route = Http::ROUTE_VARIABLES.map(|name| settings.variables.get(name).map(|setting| &setting.value));
+            let route = Http::route_settings(settings);
             let key =
                 format!("{identity} {route:?} {} {:?}", settings.tools.strict, token.as_ref().map(Secret::expose));
             return Ok((sha256(key), Self { transport: Transport::Http(client, url.clone(), token), setup }));

@@ -23,7 +23,7 @@ use tokio::task::block_in_place;
 use url::Url;
 
 use crate::{
-    config::Settings,
+    config::{Proxies, Settings},
     policy::{self, EgressRefusal},
 };
 
@@ -79,17 +79,12 @@ pub struct Http {
 }
 
 impl Http {
-    /// The variables that decide how a connection is made.
-    pub const ROUTE_VARIABLES: [&str; 8] = [
-        "SSL_CERT_FILE",
-        "SSL_CERT_DIR",
-        "https_proxy",
-        "HTTPS_PROXY",
-        "all_proxy",
-        "ALL_PROXY",
-        "no_proxy",
-        "NO_PROXY",
-    ];
+    /// The settings that decide how a connection is made, as text to compare. It may hold a password.
+    pub fn route_settings(settings: &Settings) -> String {
+        let roots = ["SSL_CERT_FILE", "SSL_CERT_DIR"].map(|name| Some(&settings.variables.get(name)?.value));
+        let Proxies { https, bypass, .. } = Proxies::of(&settings.variables);
+        format!("{roots:?} {https:?} {bypass:?}")
+    }
 
     /// A client for `url` alone, which policy has let through.
     pub fn client(&self, url: &Url, socket: Option<&Path>, settings: &Settings) -> Result<Client, NetError> {
@@ -149,11 +144,10 @@ impl Http {
 
 impl Route {
     fn to(url: &Url, socket: Option<&Path>, settings: &Settings) -> Self {
-        let first = |names: &[&str]| names.iter().find_map(|name| Some(settings.variables.get(name)?.value.clone()));
+        let Proxies { https, bypass, .. } = Proxies::of(&settings.variables);
         // A proxy would take a local request, and its key, off the machine.
-        let proxy = first(&["https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"])
-            .filter(|_| !policy::is_local(url, settings.tools.strict));
-        let proxy = proxy.map(|proxy| (proxy, first(&["no_proxy", "NO_PROXY"]).unwrap_or_default()));
+        let proxy = https.filter(|_| !policy::is_local(url, settings.tools.strict));
+        let proxy = proxy.map(|proxy| (proxy.to_owned(), bypass.to_owned()));
         Self { roots: roots(url, settings), proxy, socket: socket.map(Into::into), origin: url.origin() }
     }
 }

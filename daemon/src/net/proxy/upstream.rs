@@ -9,7 +9,7 @@ use tokio_rustls::TlsConnector;
 
 use super::dial::{Stream, connect};
 use crate::{
-    config::Settings,
+    config::{Proxies, Settings},
     net::{Roots, cause, tls},
     policy::hosts::Destination,
 };
@@ -25,15 +25,14 @@ pub struct Upstreams {
 
 impl Upstreams {
     pub fn of(settings: &Settings) -> Self {
-        let first = |names: &[&str]| names.iter().find_map(|name| Some(settings.variables.get(name)?.value.as_str()));
-        let [http, https] = [["http_proxy", "HTTP_PROXY"], ["https_proxy", "HTTPS_PROXY"]]
-            .map(|names| first(&names).or_else(|| first(&["all_proxy", "ALL_PROXY"])).unwrap_or_default());
+        let Proxies { http, https, bypass } = Proxies::of(&settings.variables);
+        let http = http.unwrap_or_default();
+        let https = https.unwrap_or_default();
         let is_unusable = [http, https].map(|written| {
             let parsed = Matcher::builder().all(written).build().intercept(&Uri::from_static("http://a"));
             // A # or a / in a password would make a host of the user's name.
             !written.is_empty() && parsed.is_none_or(|parsed| written.contains('@') && parsed.basic_auth().is_none())
         });
-        let bypass = first(&["no_proxy", "NO_PROXY"]).unwrap_or_default();
         Self {
             matcher: Matcher::builder().http(http).https(https).no(bypass).build(),
             is_unusable,
