@@ -15,21 +15,18 @@ use nix::{
     },
     unistd::{Gid, getegid, geteuid},
 };
+use rustix::{
+    fs::{CWD, RenameFlags, renameat_with},
+    io::Errno,
+};
 
 use super::{acl, at, progress::Progress, time::Time, tree::with_access};
 
 /// Replaces nothing.
 pub fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    match nix::fcntl::renameat2(
-        nix::fcntl::AT_FDCWD,
-        from,
-        nix::fcntl::AT_FDCWD,
-        to,
-        nix::fcntl::RenameFlags::RENAME_NOREPLACE,
-    ) {
-        // As on NFS.
-        Err(nix::errno::Errno::EINVAL) => {}
+    match renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE) {
+        // The file system cannot, as with NFS. Linux and macOS each have their own way to say so.
+        Err(Errno::INVAL | Errno::NOTSUP) => {}
         result => return Ok(result?),
     }
     if to.symlink_metadata().is_ok() { Err(io::ErrorKind::AlreadyExists.into()) } else { fs::rename(from, to) }
@@ -37,16 +34,7 @@ pub fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
 
 /// Gives each the other's name at once, so that neither name is ever missing.
 pub fn exchange(one: &Path, other: &Path) -> io::Result<()> {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    {
-        use nix::fcntl::{AT_FDCWD, RenameFlags, renameat2};
-        Ok(renameat2(AT_FDCWD, one, AT_FDCWD, other, RenameFlags::RENAME_EXCHANGE)?)
-    }
-    #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-    {
-        use rustix::fs::{CWD, RenameFlags, renameat_with};
-        Ok(renameat_with(CWD, one, CWD, other, RenameFlags::EXCHANGE)?)
-    }
+    Ok(renameat_with(CWD, one, CWD, other, RenameFlags::EXCHANGE)?)
 }
 
 /// Whether an entry can be renamed from one folder to the other.
