@@ -45,7 +45,22 @@ fn a_repeat_is_the_same_call_within_one_run() {
     let respelled = calls(&[("run_unix_command", r#"{ "args": ["-l"], "command": "ls" }"#)]);
     statuses(&w, &["-s", "talk"], [command(&["ls", "-l"]), command(&["ls", "-a"]), respelled]);
     statuses(&w, &["-s", "talk"], [command(&["ls", "-l"])]);
-    assert_eq!(w.decisions(), ["allowed", "allowed", "repeated", "allowed"]);
+    let results = w.provider.last().texts("tool");
+    assert_eq!(Vec::from_iter(results.iter().map(|text| text.contains("same result"))), [false, false, true, false]);
+}
+
+#[test]
+fn a_poll_sees_the_world_change_but_a_write_is_not_made_again() {
+    let w = World::new().with("ASH_TOOL_REPEAT_LIMIT", "1");
+    // Its first two runs print the same.
+    let poll = shell("echo >> looks; [ $(wc -l < looks) -lt 3 ] && echo waiting || echo finished");
+    let append = call("ash_append_scratch_file", &json!({"path": "log", "content": "a"}));
+    statuses(&w, &[], [poll.clone(), poll.clone(), poll, append.clone(), append]);
+    let results = w.provider.last().texts("tool");
+    for (position, expected) in [(0, "waiting"), (1, "same result"), (2, "finished"), (4, "Not run")] {
+        results[position].has(expected);
+    }
+    assert_eq!(w.decisions()[..5], ["allowed", "allowed", "allowed", "allowed", "repeated"]);
 }
 
 #[test]

@@ -28,7 +28,7 @@ use crate::{
     domain::{CallStatus, Consent, Decision, Effect, Lifetime, Step, ToolCall, ToolResult, Usage},
     failure::Failure,
     log::Payload,
-    policy::{Action, Authorized, Rights, Scope},
+    policy::{Action, Authorized, Intent, Rights, Scope},
     secret_values::Learnt,
     store::{AuditEntry, Record},
     tool::{self, CallError, Context, Handled, KeptOutput, Outcome, PROJECT_NOTES, Toolbox},
@@ -335,7 +335,17 @@ fn traits(case: &Case, scope: &Scope) -> CallTraits {
         // The intent rather than the arguments, which the model may space or order differently each time.
         identity: Some(ash_shared::sha256(format!("{} {intent:?}", case.call.name))),
         changes_files: intent.changes_files(scope),
+        can_poll: can_poll(intent, scope),
     })
+}
+
+/// A shell may write as well as look, but what it writes is staged. An MCP tool may send a message each time.
+fn can_poll(intent: &Intent, scope: &Scope) -> bool {
+    match intent {
+        Intent::Shell(_) | Intent::Fetch(_) | Intent::Ports(_) | Intent::Python { .. } => true,
+        Intent::Commands(_) | Intent::File { .. } | Intent::Job(_) => !intent.changes_files(scope),
+        Intent::Mcp(_) | Intent::Offer(_) | Intent::Delegate(_) => false,
+    }
 }
 
 fn audited(gate: &Gate, text: &str) -> String {

@@ -218,7 +218,7 @@ impl Case {
             (Stage::Denied(denial), _) => Err(denial),
             (_, Decision::Repeated) => Err(Denial::new(
                 format!(
-                    "Not run: this repeats a call that you have made {repeat_limit} times. Use its result, or try something else."
+                    "Not run: this repeats a call that you have made at least {repeat_limit} times. Use its result, or try something else."
                 ),
                 "repeated too often; see ASH_TOOL_REPEAT_LIMIT",
             )),

@@ -1,5 +1,6 @@
 //! The rules of a turn: from its state and an input, the next state and what to do. There is no I/O and no clock here.
 
+mod repeats;
 mod round;
 #[cfg(test)]
 mod tests;
@@ -35,7 +36,7 @@ pub struct Rules<'a> {
     pub max_rounds: usize,
     /// For one reply, the first included.
     pub max_tries: u32,
-    /// How often one call may be made.
+    /// How often one call may be made with nothing new to show for it.
     pub repeat_limit: usize,
 }
 

@@ -1,11 +1,11 @@
 //! The calls of one reply. They are judged in order. Those that change no file run side by side; one that does runs alone.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    mem::take,
-};
+use std::{collections::BTreeSet, mem::take};
 
-use super::Command;
+use super::{
+    Command,
+    repeats::{Repeat, Repeats},
+};
 use crate::{
     domain::{Consent, Decision, Step, ToolResult},
     turn::event::Permission,
@@ -17,6 +17,8 @@ pub struct CallTraits {
     /// The same for calls that ask for the same thing. `None` for one that is not well formed.
     pub identity: Option<String>,
     pub changes_files: bool,
+    /// Whether its result may show that the world has changed.
+    pub can_poll: bool,
 }
 
 pub enum Judgement {
@@ -37,13 +39,15 @@ pub enum Next {
 
 #[derive(Default)]
 pub struct Round {
-    repeat_limit: usize,
-    /// How often each call has been made in this turn, since files last changed.
-    made: HashMap<String, usize>,
+    repeats: Repeats,
     has_changed_files: bool,
     calls: Vec<CallTraits>,
     /// The first call that has no decision.
     undecided: usize,
+    /// Whether that call is past the limit on repeats.
+    is_poll: bool,
+    /// The calls that can poll, and are to run.
+    watched: BTreeSet<usize>,
     /// What an `a` would give, while the user is being asked about that call.
     asking: Option<Vec<Consent>>,
     /// Decided, and not yet begun.
@@ -56,15 +60,15 @@ pub struct Round {
 
 impl Round {
     pub fn new(repeat_limit: usize) -> Self {
-        Self { repeat_limit, ..Self::default() }
+        Self { repeats: Repeats::new(repeat_limit), ..Self::default() }
     }
 
     pub fn open(&mut self, calls: Vec<CallTraits>) {
         *self = Self {
             calls,
-            made: take(&mut self.made),
+            repeats: take(&mut self.repeats),
             has_changed_files: self.has_changed_files,
-            ..Self::new(self.repeat_limit)
+            ..Self::default()
         };
     }
 
@@ -74,12 +78,14 @@ impl Round {
     }
 
     pub fn forget_calls(&mut self) {
-        self.made.clear();
+        self.repeats.forget();
     }
 
     pub fn judged(&mut self, judgement: Judgement, commands: &mut Vec<Command>) {
         match judgement {
             Judgement::Decided(decision) => self.decide(decision),
+            // A loop must not keep asking the user.
+            Judgement::Open { .. } if self.is_poll => self.decide(Decision::Repeated),
             Judgement::Open { always } => {
                 self.asking = Some(always);
                 commands.push(Command::AskUser(self.undecided));
@@ -101,7 +107,13 @@ impl Round {
     }
 
     /// A result is recorded at once, and reported in the order of the calls.
-    pub fn ended(&mut self, position: usize, result: Option<ToolResult>, commands: &mut Vec<Command>) {
+    pub fn ended(&mut self, position: usize, mut result: Option<ToolResult>, commands: &mut Vec<Command>) {
+        if self.watched.remove(&position)
+            && let Some(identity) = &self.calls[position].identity
+            && let Some(result) = &mut result
+        {
+            self.repeats.compare(identity, result);
+        }
         self.running.remove(&position);
         self.interrupted |= result.is_none();
         commands.extend(result.map(Step::CallEnded).map(Command::Record));
@@ -125,11 +137,12 @@ impl Round {
                 return Next::Do(Command::Begin(take(&mut self.group)));
             }
             let Some(next) = next else { return Next::Done };
-            let made = next
-                .identity
-                .clone()
-                .map(|identity| self.made.entry(identity).and_modify(|made| *made += 1).or_insert(1));
-            if made.is_none_or(|made| *made <= self.repeat_limit) {
+            let repeat = match &next.identity {
+                Some(identity) => self.repeats.count(identity, next.can_poll),
+                None => Repeat::WithinLimit,
+            };
+            self.is_poll = repeat == Repeat::Poll;
+            if repeat != Repeat::TooOften {
                 return Next::Do(Command::Judge(self.undecided));
             }
             self.decide(Decision::Repeated);
@@ -144,7 +157,10 @@ impl Round {
         let Some(call) = self.calls.get(self.undecided) else { return };
         if call.changes_files && decision.runs() {
             self.has_changed_files = true;
-            self.made.retain(|identity, _| Some(identity) == call.identity.as_ref());
+            self.repeats.forget_all_but(call.identity.as_deref());
+        }
+        if call.can_poll && decision.runs() {
+            self.watched.insert(self.undecided);
         }
         self.group.push((self.undecided, decision));
         (self.undecided, self.asking) = (self.undecided + 1, None);

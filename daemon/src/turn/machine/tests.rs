@@ -38,10 +38,14 @@ fn fails(class: Class, partial: &str) -> Input {
     Input::ProviderFailed { setback, partial: partial.into() }
 }
 
-/// Opens a round with a call for each word. One that begins with `w` changes files.
+/// Opens a round with a call for each word. One that begins with `w` changes files, and one with `p` can poll.
 fn round(machine: &mut Machine, calls: &str) -> String {
     assert_eq!(after(machine, calling(Stop::End)), "record ''; parse");
-    let traits = |word: &str| CallTraits { identity: Some(word.into()), changes_files: word.starts_with('w') };
+    let traits = |word: &str| CallTraits {
+        identity: Some(word.into()),
+        changes_files: word.starts_with('w'),
+        can_poll: word.starts_with('p'),
+    };
     after(machine, Input::Parsed(calls.split(' ').map(traits).collect()))
 }
 
@@ -194,4 +198,48 @@ fn a_call_may_be_repeated_only_after_a_change_and_rounds_are_bounded() {
     assert_eq!(after(&mut turn, fails(Class::BadCall, "")), "ask, tools false, calls false");
     assert_eq!(after(&mut turn, fails(Class::Fatal, "")), "notice; end rounds");
     assert_eq!(after(&mut turn, says("so far")), "record 'so far'; end rounds");
+}
+
+fn patient() -> Machine<'static> {
+    Machine::start(Rules { model: "m", schema: None, max_rounds: 99, max_tries: 2, repeat_limit: 2 }, EVERYTHING).0
+}
+
+/// What the model learns from one more round of the same poll, if the world would answer with `text`.
+fn poll(turn: &mut Machine, text: &str) -> &'static str {
+    let was_refused = round(turn, "poll").contains("Repeated");
+    if !was_refused {
+        assert_eq!(after(turn, allowed()), "Begin([(0, Allowed)])");
+    }
+    let result = Some(ToolCall::default().result(text.into(), false));
+    let recorded = after(turn, Input::CallEnded { position: 0, result });
+    if was_refused {
+        "refused"
+    } else if recorded.contains("the same result") {
+        "notice"
+    } else {
+        "result"
+    }
+}
+
+#[test]
+fn a_poll_goes_on_while_its_result_changes_and_is_stopped_if_it_never_does() {
+    let mut turn = patient();
+    let learnt = ["no", "no", "no", "yes", "yes", "yes"].map(|text| poll(&mut turn, text));
+    assert_eq!(learnt, ["result", "result", "notice", "result", "result", "notice"]);
+    for progress in 0..2 * repeats::MAX_IDLE_POLLS {
+        assert_eq!(poll(&mut turn, &progress.to_string()), "result");
+    }
+
+    let mut stuck = patient();
+    let expected = [&["result"; 2][..], &["notice"; repeats::MAX_IDLE_POLLS], &["refused"; 2]].concat();
+    assert_eq!(Vec::from_iter(expected.iter().map(|_| poll(&mut stuck, "no"))), expected);
+}
+
+#[test]
+fn a_poll_past_the_limit_does_not_ask_the_user() {
+    let mut turn = patient();
+    poll(&mut turn, "no");
+    poll(&mut turn, "no");
+    assert_eq!(round(&mut turn, "poll"), "Judge(0)");
+    assert_eq!(after(&mut turn, needs_approval()), "Begin([(0, Repeated)])");
 }
