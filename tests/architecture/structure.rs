@@ -191,11 +191,36 @@ fn entangled(sources: &BTreeMap<String, String>) -> Vec<String> {
     }
 }
 
+/// The daemon's modules that have no circle.
+const UNTANGLED: &[&str] = &[
+    "config",
+    "context",
+    "domain",
+    "inbox",
+    "jobs",
+    "lifecycle",
+    "local",
+    "log",
+    "mask",
+    "mcp",
+    "net",
+    "prompt",
+    "provider",
+    "rpc",
+    "runs",
+    "schedule",
+    "secret_values",
+    "store",
+    "target",
+    "template",
+    "untrusted",
+];
+
 #[test]
-fn no_files_of_the_client_or_of_provider_import_each_other_in_a_circle() {
-    let mut provider = files("daemon/src", "rs");
-    provider.retain(|file, _| file.starts_with("provider/"));
-    assert_eq!([entangled(&files("client/src", "rs")), entangled(&provider)], [[""; 0]; 2]);
+fn no_files_import_each_other_in_a_circle() {
+    let mut daemon = files("daemon/src", "rs");
+    daemon.retain(|file, _| UNTANGLED.contains(&module_of(file)[0].as_str()));
+    assert_eq!([entangled(&files("client/src", "rs")), entangled(&daemon)], [[""; 0]; 2]);
 
     let circle = [("a/mod.rs", "pub use b::B;"), ("a/b.rs", "use crate::c::C;"), ("c.rs", "fn f(b: crate::a::B) {}")];
     let circle = circle.map(|(file, text)| (file.into(), text.into()));

@@ -5,23 +5,15 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::task::block_in_place;
 
-use super::{Changes, JobError, Jobs, Stored, When, check_prompt, snapshot};
+use super::{Author, Changes, JobError, Jobs, Stored, When, check_prompt, snapshot};
 use crate::{
-    config::{Settings, Target},
-    domain::{Inherited, Job, JobState, Timing, Work},
+    domain::{Job, JobState, Timing, Work},
     mask::Masker,
     paths,
     policy::{JobAction, JobChange, NewJob},
 };
 
 const SHORTEST_GAP: Duration = Duration::from_secs(15 * 60);
-
-/// The conversation whose model is making a call.
-pub struct Author<'a> {
-    pub settings: &'a Settings,
-    pub target: &'a Target,
-    pub inherited: Inherited,
-}
 
 /// Fails as the action itself would, and changes nothing. So the user is not asked about what would then be refused.
 pub async fn check(jobs: &Jobs, action: &JobAction, author: &Author<'_>) -> Result<(), JobError> {

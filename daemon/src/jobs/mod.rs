@@ -1,12 +1,13 @@
 //! Creating, changing and removing jobs. `schedule` runs them.
 
+mod author;
 mod error;
 pub mod for_model;
 mod snapshot;
 
 use ash_shared::home::Home;
+pub use author::Author;
 pub use error::JobError;
-pub use for_model::Author;
 use jiff::{Timestamp, tz::TimeZone};
 use tokio::{sync::Notify, task::block_in_place};
 

@@ -16,10 +16,15 @@ use nix::{
     unistd::{dup2_stderr, dup2_stdout, setsid},
 };
 
-use super::Launch;
-
 /// Enough for the connection cap, with a provider connection for each.
 const WANTED_DESCRIPTORS: u64 = 10_240;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Launch {
+    Foreground,
+    /// By a client, which waits for a line on stdout.
+    OnDemand,
+}
 
 /// Must run before any thread starts or file is opened.
 pub fn shed_inheritance(launch: Launch) -> io::Result<()> {

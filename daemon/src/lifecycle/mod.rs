@@ -21,6 +21,7 @@ use ash_shared::{
     lock::Lock,
     token,
 };
+pub use detach::Launch;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -42,13 +43,6 @@ const LOCK_PATIENCE: Duration = Duration::from_millis(200);
 /// A service manager's socket displaces that of a daemon started on demand, which then finishes its runs and leaves.
 const TAKEOVER_PATIENCE: Duration = Duration::from_secs(60);
 const MAX_STREAMS_PER_CONNECTION: u32 = 1024;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Launch {
-    Foreground,
-    /// By a client, which waits for a line on stdout.
-    OnDemand,
-}
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {

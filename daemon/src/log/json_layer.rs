@@ -9,7 +9,7 @@ use tracing::{
 };
 use tracing_subscriber::{Layer, layer::Context};
 
-use super::{FILE, REQUEST};
+use super::{request::REQUEST, writer::FILE};
 
 pub struct JsonLayer;
 

@@ -1,20 +1,17 @@
 //! Structured logs. Prompts, answers, arguments and output appear in them only as a [`Payload`].
 
 mod json_layer;
+mod request;
 mod rotating;
 mod writer;
 
-use std::{
-    fmt, io,
-    path::PathBuf,
-    sync::{Arc, Mutex, OnceLock, PoisonError},
-};
+use std::{fmt, io};
 
 use ash_shared::{home::Home, private};
+pub use request::{RequestLog, request_id};
 use rotating::RotatingFile;
-use tokio::task::block_in_place;
 use tracing_subscriber::{Layer, filter, layer::SubscriberExt};
-use writer::Writer;
+use writer::{FILE, Writer};
 
 pub const DEFAULT_MAX_BYTES: u64 = 1 << 20;
 
@@ -23,72 +20,6 @@ macro_rules! log {
     ($level:ident, $eid:literal $(, $($fields:tt)+)?) => {
         tracing::$level!(eid = $eid, request_id = $crate::log::request_id() $(, $($fields)+)?)
     };
-}
-
-/// Unset under journald.
-static FILE: OnceLock<Writer> = OnceLock::new();
-
-tokio::task_local! {
-    static REQUEST: Arc<RequestLog>;
-}
-
-/// One request's identity in the log, and where its caller wants a copy of its lines.
-pub struct RequestLog {
-    id: String,
-    copy: Mutex<Option<Copy>>,
-}
-
-enum Copy {
-    File(RotatingFile),
-    Held(Vec<String>),
-}
-
-impl RequestLog {
-    pub fn new(id: String) -> Arc<Self> {
-        Arc::new(Self { id, copy: Mutex::default() })
-    }
-
-    pub fn id(&self) -> &str {
-        &self.id
-    }
-
-    /// Lines logged while `work` runs belong to this request.
-    pub fn scope<F: Future>(self: &Arc<Self>, work: F) -> impl Future<Output = F::Output> + use<F> {
-        REQUEST.scope(self.clone(), work)
-    }
-
-    /// Copies further lines to `file`, or else holds them for [`Self::take_lines`].
-    pub fn copy_to(&self, file: Option<PathBuf>, max_bytes: u64) -> io::Result<()> {
-        let copy = match file {
-            Some(path) => Copy::File(RotatingFile::open(path, max_bytes)?),
-            None => Copy::Held(Vec::new()),
-        };
-        *self.copy() = Some(copy);
-        Ok(())
-    }
-
-    pub fn take_lines(&self) -> Vec<String> {
-        match &mut *self.copy() {
-            Some(Copy::Held(lines)) => std::mem::take(lines),
-            _ => Vec::new(),
-        }
-    }
-
-    fn record(&self, line: &str) {
-        match &mut *self.copy() {
-            Some(Copy::File(file)) => block_in_place(|| file.append(line)),
-            Some(Copy::Held(lines)) => lines.push(line.into()),
-            None => {}
-        }
-    }
-
-    fn copy(&self) -> std::sync::MutexGuard<'_, Option<Copy>> {
-        self.copy.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-pub fn request_id() -> String {
-    REQUEST.try_with(|request| request.id.clone()).unwrap_or_else(|_| "daemon".into())
 }
 
 /// Private text as a log may show it: its length and SHA-256.

@@ -2,7 +2,7 @@
 
 use std::{
     io,
-    sync::mpsc,
+    sync::{OnceLock, mpsc},
     thread::{self, Thread},
     time::Duration,
 };
@@ -13,6 +13,9 @@ use super::RotatingFile;
 const MAX_QUEUED: usize = 4096;
 /// How long further lines may wait after one is written. Waking the thread for each would slow a short question.
 const GATHERING: Duration = Duration::from_millis(20);
+
+/// Unset under journald.
+pub(super) static FILE: OnceLock<Writer> = OnceLock::new();
 
 enum Entry {
     Line(String),

@@ -7,6 +7,7 @@ pub mod file_names;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 pub mod known;
+mod pattern;
 mod private_key;
 pub mod secret_folder;
 mod setting;
@@ -20,7 +21,7 @@ use std::{ops::Range, sync::Arc};
 use ash_shared::drain::Drain;
 pub use diff::is_secret_path;
 use known::Known;
-use regex::Regex;
+use pattern::pattern;
 use serde_json::Value;
 
 use crate::domain::{Secret, marker::MASK, readable};
@@ -165,9 +166,4 @@ fn cover(text: String, mut spans: Vec<Span>) -> Masked {
     rest.blocks(usize::MAX).for_each(|block| masked.extend(block));
     // Spans begin and end between characters. If one did not, hiding all of the text would be the safe way to fail.
     Masked { text: String::from_utf8(masked).unwrap_or_else(|_| MASK.into()), count }
-}
-
-#[allow(clippy::expect_used, reason = "the patterns are constants that tests compile, and masking must not fail open")]
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a valid pattern")
 }

@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod connection;
+mod error;
 mod launch;
 mod metered;
 mod slot;
@@ -14,6 +15,7 @@ use std::{
 
 pub use catalogue::Catalogue;
 pub use connection::{Answer, Connection};
+pub use error::Unavailable;
 use launch::Launch;
 use slot::Slot;
 use tokio::task::block_in_place;
@@ -26,25 +28,6 @@ use crate::{
 
 /// Beyond this many, the one that has gone unused longest is stopped.
 const MAX_RUNNING: usize = 64;
-
-/// Each follows "the MCP server NAME".
-#[derive(Debug, thiserror::Error)]
-pub enum Unavailable {
-    #[error("is still starting")]
-    Starting,
-    #[error("is not running, so its tools are left out of this dry run. To start it: ash mcp list")]
-    NotRunning,
-    #[error("was not started: {0}")]
-    Refused(String),
-    #[error("failed: {0}")]
-    Failed(String),
-}
-
-impl Unavailable {
-    pub fn of(&self, server: &str) -> String {
-        format!("the MCP server {server} {self}")
-    }
-}
 
 #[derive(Default)]
 pub struct Servers {

@@ -6,7 +6,11 @@ use reqwest::{Client, Response, header, redirect};
 use tokio::task::block_in_place;
 use url::{Host, Url};
 
-use super::{NetError, USER_AGENT, cause, certificate_advice, roots, tls};
+use super::{
+    NetError, cause, certificate_advice,
+    http::{USER_AGENT, roots},
+    tls::tls,
+};
 use crate::{
     config::Settings,
     policy::fetch::{FetchRefusal, check_address, check_url},

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use url::Url;
 
-use super::{CONNECT_TIMEOUT, Http, Route};
+use super::http::{CONNECT_TIMEOUT, Http, Route};
 use crate::config::Settings;
 
 /// Hardly any server closes a connection sooner, and a second request on it could hold the question up.

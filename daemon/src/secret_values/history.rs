@@ -15,10 +15,14 @@ use tokio::{
     net::UnixStream,
     sync::watch,
     task::block_in_place,
-    time::{Instant, timeout, timeout_at},
+    time::{Instant, timeout},
 };
 
-use super::{Gap, files, project::Project};
+use super::{
+    files,
+    history_state::{History, State},
+    project::Project,
+};
 use crate::{
     config::Settings,
     domain::change_time,
@@ -38,35 +42,6 @@ const LIST_CHANGES: &str = "-c core.quotePath=false -c log.showSignature=false l
                             --raw --no-abbrev --no-renames --no-color -O/dev/null --format=%H ORIG_HEAD MERGE_HEAD";
 /// They are passed as arguments.
 const MAX_FETCHED: usize = 1000;
-
-/// The latest search of one repository.
-#[derive(Clone)]
-pub struct History {
-    began: Instant,
-    /// When the repository had last changed by then.
-    changed: Option<SystemTime>,
-    state: watch::Receiver<State>,
-}
-
-enum State {
-    Searching,
-    /// All that these commits reach has been read.
-    Done(Vec<String>),
-    Failed,
-}
-
-impl History {
-    /// `patience` counts from when the search began, so a long one holds up only the first call.
-    pub async fn wait(mut self, patience: Duration) -> Option<Gap> {
-        let ended = self.state.wait_for(|state| !matches!(state, State::Searching));
-        let _ = timeout_at(self.began + patience, ended).await;
-        match *self.state.borrow() {
-            State::Searching => Some(Gap::HistoryUnfinished),
-            State::Done(_) => None,
-            State::Failed => Some(Gap::HistoryUnreadable),
-        }
-    }
-}
 
 /// Starts one if the repository has changed. `None` if it is none, or if no git can be run confined.
 pub fn search(project: &Arc<Project>, work_tree: &Path, settings: &Settings) -> Option<History> {

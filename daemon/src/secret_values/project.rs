@@ -10,7 +10,7 @@ use std::{
 
 use ash_shared::terminal_text::reveal_line;
 
-use super::{Gap, Learnt, files, history::History};
+use super::{Gap, Learnt, files, history_state::History};
 use crate::{
     domain::change_time,
     mask::known::{Known, Value},

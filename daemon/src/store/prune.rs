@@ -1,57 +1,19 @@
 //! Removing old conversations and inbox items. Each call is one short commit, so questions are served in between.
 
-use std::{
-    collections::{HashMap, hash_map::Entry},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use rusqlite::params;
 
-use super::{Store, StoreError};
+use super::{InUse, Store, StoreError};
 
 pub(super) const BATCH: u32 = 200;
 /// Conversations differ so much in size that a count alone is no bound.
 const BATCH_TIME: Duration = Duration::from_millis(2);
 
-/// How many runs use each conversation.
-#[derive(Default)]
-pub(super) struct Users(Mutex<HashMap<String, usize>>);
-
-impl Users {
-    fn counts(&self) -> MutexGuard<'_, HashMap<String, usize>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// However old its conversation is, that is not pruned while this lives.
-pub struct InUse {
-    users: Arc<Users>,
-    conversation: String,
-}
-
-impl InUse {
-    /// Whether another run uses the conversation too.
-    pub fn is_shared(&self) -> bool {
-        self.users.counts().get(&self.conversation).is_some_and(|&runs| runs > 1)
-    }
-}
-
-impl Drop for InUse {
-    fn drop(&mut self) {
-        match self.users.counts().entry(std::mem::take(&mut self.conversation)) {
-            Entry::Occupied(mut runs) if *runs.get() > 1 => *runs.get_mut() -= 1,
-            Entry::Occupied(last) => drop(last.remove_entry()),
-            Entry::Vacant(_) => {}
-        }
-    }
-}
-
 impl Store {
     pub fn mark_in_use(&self, conversation: &str) -> InUse {
-        *self.in_use.counts().entry(conversation.into()).or_default() += 1;
-        InUse { users: self.in_use.clone(), conversation: conversation.into() }
+        InUse::new(&self.in_use, conversation)
     }
 
     /// Removes a few of those last used before `cutoff`, with their steps. Returns their ids.

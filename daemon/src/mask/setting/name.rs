@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Form, MAX_EXAMINED, Setting};
+use super::form::{Form, MAX_EXAMINED, Setting};
 use crate::mask::{
     pattern,
     value::{has_letter_and_digit, is_generated, is_reference, is_words},

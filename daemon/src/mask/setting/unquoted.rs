@@ -1,6 +1,6 @@
 //! A value with no quotes. In a settings file it is text, and in a program it is code.
 
-use super::{Form, MAX_EXAMINED, Setting};
+use super::form::{Form, MAX_EXAMINED, Setting};
 use crate::mask::value::{has_letter_and_digit, is_generated, is_scrambled, is_words};
 
 impl Setting<'_> {

@@ -6,14 +6,18 @@ use futures_util::future::select_ok;
 use hyper::{Method, Request, StatusCode, client::conn::http1, header};
 use hyper_util::{client::proxy::matcher::Intercept, rt::TokioIo};
 use tokio::{
-    io::{AsyncRead, AsyncWrite},
     net::{TcpStream, lookup_host},
-    time::{Duration, sleep, timeout},
+    sync::{mpsc, oneshot},
+    time::{Duration, sleep},
 };
 
-use super::{Proxy, Topic};
+use super::{
+    Query, Topic,
+    stream::{Stream, connect},
+    upstream::Upstreams,
+};
 use crate::{
-    net::{CONNECT_TIMEOUT, cause},
+    net::cause,
     policy::hosts::{Destination, Reach},
 };
 
@@ -22,10 +26,6 @@ const HEAD_START: Duration = Duration::from_millis(250);
 const MAX_ADDRESSES: usize = 8;
 pub const NO_LOGIN: &str = "the user's proxy refuses their login (407)";
 
-pub trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}
-pub type Stream = Box<dyn Duplex>;
-
 pub enum Unreached {
     Refused(String),
     Failed(String),
@@ -33,7 +33,18 @@ pub enum Unreached {
     NotConnected(String),
 }
 
+pub struct Proxy {
+    pub queries: mpsc::Sender<Query>,
+    pub upstreams: Upstreams,
+}
+
 impl Proxy {
+    pub async fn ask(&self, destination: &Destination, topic: Topic) -> Result<(), String> {
+        let (reply, answer) = oneshot::channel();
+        let _ = self.queries.send(Query { destination: destination.clone(), topic, reply }).await;
+        answer.await.unwrap_or_else(|_| Err("the call has ended".into()))
+    }
+
     /// Also returns the caller's proxy, if the stream leads to that and is no tunnel.
     pub(super) async fn dial(
         &self,
@@ -72,11 +83,6 @@ async fn resolve(destination: &Destination) -> io::Result<Vec<SocketAddr>> {
         Some(address) => Ok(vec![(address, destination.port).into()]),
         None => Ok(lookup_host(destination.to_string()).await?.take(MAX_ADDRESSES).collect()),
     }
-}
-
-pub async fn connect(attempt: impl Future<Output = io::Result<TcpStream>>) -> Result<TcpStream, String> {
-    let connected = timeout(CONNECT_TIMEOUT, attempt).await.unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into()));
-    connected.and_then(|stream| stream.set_nodelay(true).map(|()| stream)).map_err(|error| cause(&error))
 }
 
 async fn tunnel(stream: Stream, destination: &Destination, upstream: &Intercept) -> Result<Stream, String> {

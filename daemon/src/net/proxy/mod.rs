@@ -3,58 +3,22 @@
 mod dial;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod link;
 mod session;
+mod stream;
 mod upstream;
 
-use std::{net::IpAddr, sync::Arc};
+use std::sync::Arc;
 
-use tokio::{
-    net::TcpListener,
-    sync::{mpsc, oneshot, watch},
-    task::JoinSet,
-};
+use dial::Proxy;
+pub use link::{Link, Query, Topic};
+use tokio::{net::TcpListener, task::JoinSet};
 use upstream::Upstreams;
 
-use crate::{config::Settings, policy::hosts::Destination};
+use crate::config::Settings;
 
 /// Later ones wait in the listener's queue.
 const MAX_SESSIONS: usize = 128;
-
-/// Joins a call's proxy to whoever judges its hosts.
-pub struct Link {
-    pub queries: mpsc::Sender<Query>,
-    /// Whether the user is being asked.
-    pub waiting: watch::Receiver<bool>,
-}
-
-pub struct Query {
-    pub destination: Destination,
-    pub topic: Topic,
-    /// An error says why not.
-    pub reply: oneshot::Sender<Result<(), String>>,
-}
-
-pub enum Topic {
-    /// May a request go there? With no address, its name is yet to be looked up.
-    Request(Option<IpAddr>),
-    /// A connection is about to be made by this route, and must be recorded.
-    Connection(String),
-    /// `while_connecting` is for a connection that was recorded, and then not made.
-    Failure { why: String, while_connecting: bool },
-}
-
-struct Proxy {
-    queries: mpsc::Sender<Query>,
-    upstreams: Upstreams,
-}
-
-impl Proxy {
-    async fn ask(&self, destination: &Destination, topic: Topic) -> Result<(), String> {
-        let (reply, answer) = oneshot::channel();
-        let _ = self.queries.send(Query { destination: destination.clone(), topic, reply }).await;
-        answer.await.unwrap_or_else(|_| Err("the call has ended".into()))
-    }
-}
 
 /// Dropping the future closes every connection.
 pub async fn serve(listener: TcpListener, link: &Link, settings: &Settings) {

@@ -17,8 +17,9 @@ use tokio::{net::TcpStream, sync::Mutex};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    Proxy, Topic,
-    dial::{NO_LOGIN, Stream, Unreached},
+    Topic,
+    dial::{NO_LOGIN, Proxy, Unreached},
+    stream::Stream,
 };
 use crate::{net::cause, policy::hosts::Destination};
 

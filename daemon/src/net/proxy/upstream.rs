@@ -7,10 +7,13 @@ use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use tokio::{net::TcpStream, task::block_in_place};
 use tokio_rustls::TlsConnector;
 
-use super::dial::{Stream, connect};
+use super::stream::{Stream, connect};
 use crate::{
     config::{Proxies, Settings},
-    net::{Roots, cause, tls},
+    net::{
+        cause,
+        tls::{Roots, tls},
+    },
     policy::hosts::Destination,
 };
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{
-    WRAPPED,
+    programs::WRAPPED,
     words::{Word, Words},
 };
 use crate::mask::value::{has_letter_and_digit, is_listed, is_reference, is_template};

@@ -14,7 +14,7 @@ use std::{cmp::Reverse, collections::HashMap, ops::Range, sync::LazyLock};
 use regex::Regex;
 
 use self::{
-    programs::{PROGRAMS, Place, Program},
+    programs::{PROGRAMS, Place, Program, WRAPPED},
     words::{Word, Words},
 };
 use crate::mask::{pattern, value::is_listed};
@@ -22,8 +22,6 @@ use crate::mask::{pattern, value::is_listed};
 const MAX_WORDS: usize = 48;
 /// A host or a user may have the program's name. Each use of it starts a search, so none need go on for long.
 const MAX_REPEATS: usize = 2;
-/// The flags after one of these are its own, as in `sshpass -e ssh -p 2222`.
-const WRAPPED: &str = "ssh scp sftp rsync ssh-copy-id";
 /// Flags of `find` and of compilers, which follow a path such as `/usr/include/mysql`.
 const OTHER_FLAGS: &str = "-path -pedantic -perm -pipe -print -print0 -printf -prune -pthread";
 

@@ -110,3 +110,6 @@ pub const PROGRAMS: &[Program] = &[
     program("htpasswd", &[Htpasswd]),
     program("useradd usermod", &[Flag("-p")]),
 ];
+
+/// The flags after one of these are its own, as in `sshpass -e ssh -p 2222`.
+pub const WRAPPED: &str = "ssh scp sftp rsync ssh-copy-id";
