@@ -80,3 +80,52 @@ fn is_plain_folder(ChangedFile { entry, source, verb, class, .. }: &ChangedFile)
     let is_notable = matches!(class, Class::Sensitive(danger) if *danger != Danger::Hidden);
     before.into_iter().chain(after).all(Node::is_folder) && !has_odd_mode && !is_notable
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::changes::sketch::entries;
+
+    #[test]
+    fn a_move_is_listed_once_and_a_folder_only_if_there_is_something_to_say_of_it() {
+        let cases: &[(&[&str], &str)] = &[
+            (&["a - f", "b f f", "c f -", "d - -"], "added a, changed b, deleted c"),
+            (&["a f,text=x f,text=x", "b f,text=x f,text=x,mode=755"], "touched a, changed b"),
+            (&["a f -", "b - f a"], "moved b"),
+            (&["a f -", "b f f a"], "moved b replacing"),
+            (&["a f f", "b - f a"], "added a, moved b"),
+            (&["a f - secret", "b - f a"], "moved b sensitive"),
+            (&["d - d", "d/a - f", "e - d"], "added d/a, added e"),
+            (&["d - d", "d2 - f"], "added d, added d2"),
+            (&["d d -", "d/a f -"], "deleted d/a"),
+            (&["d - d,mode=777", "d/a - f"], "added d, added d/a"),
+            (&["d d d,mode=700", "d/a f f"], "changed d, changed d/a"),
+            (&["d - d secret", "d/a - f"], "added d sensitive, added d/a"),
+            (&["d f d", "d/a - f"], "changed d, added d/a"),
+        ];
+        let describe = |file: &ChangedFile| {
+            let replacing = if file.replaces { " replacing" } else { "" };
+            let sensitive = if matches!(file.class, Class::Sensitive(_)) { " sensitive" } else { "" };
+            format!("{} {}{replacing}{sensitive}", file.verb, file.entry.path.display())
+        };
+        for (lines, expected) in cases {
+            let described: Vec<_> = listed(&entries(lines)).iter().map(describe).collect();
+            assert_eq!(described.join(", "), *expected, "{lines:?}");
+        }
+    }
+
+    #[test]
+    fn a_file_loses_most_if_it_is_emptied_or_if_a_sizeable_one_is_halved() {
+        for (line, expected) in [
+            ("a f f,size=0", true),
+            ("a f,size=1024 f,size=511", true),
+            ("a f,size=1024 f,size=512", false),
+            ("a f,size=1023 f,size=1", false),
+            ("a f,size=0 f,size=0", false),
+            ("a l f,size=0", false),
+            ("a f -", false),
+        ] {
+            assert_eq!(listed(&entries(&[line]))[0].loses_most(), expected, "{line}");
+        }
+    }
+}

@@ -20,6 +20,8 @@ mod seal;
 mod selection;
 mod set;
 mod sets;
+#[cfg(test)]
+mod sketch;
 mod stored;
 mod survey;
 mod upkeep;

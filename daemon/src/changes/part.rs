@@ -97,22 +97,7 @@ pub fn clear_of(sides: &Sides, blocked: &BTreeSet<usize>) -> BTreeSet<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::changes::{Direction, entry::Entry};
-
-    /// Each line is a path, what it was and what it becomes (`f`ile, `d`irectory or `-`), and maybe `git` or its source.
-    fn entries(lines: &[&str]) -> Vec<Entry> {
-        let node = |kind: &str| {
-            let path = if kind == "d" { "/" } else { concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml") };
-            (kind != "-").then(|| Node::of(&Path::new(path).metadata().unwrap()))
-        };
-        let entry = |(slot, line): (usize, &&str)| {
-            let words: Vec<_> = line.split(' ').collect();
-            let from = words.get(3).filter(|word| **word != "git").map(PathBuf::from);
-            let plain = Entry::new(words[0].into(), node(words[1]), node(words[2]), 0);
-            Entry { slot, from, goes_with_git: words.get(3) == Some(&"git"), ..plain }
-        };
-        lines.iter().enumerate().map(entry).collect()
-    }
+    use crate::changes::{Direction, entry::Entry, sketch::entries};
 
     const SET: &[&str] = &[
         ".git/index f f git",

@@ -120,3 +120,40 @@ fn meanings(path: &Path) -> Vec<PathBuf> {
     let followed = plain.canonicalize().ok();
     [Some(plain), resolved, followed].into_iter().flatten().collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::changes::sketch::entries;
+
+    #[test]
+    fn what_was_not_named_is_reported_with_gits_data_as_one() {
+        let entries = entries(&[".git/HEAD f f", ".git/index f f", "a f -", "b - f a", "d - d", "d/1 - f", "d/2 - f"]);
+        let contents =
+            Contents { entries, mounts: Vec::new(), stale: Vec::new(), repositories: Vec::new(), home: None };
+        let cases: [(&[&str], &[&str]); 3] =
+            [(&["b", "d"], &[".git", "a"]), (&[".git", "a", "d/1"], &["b", "d/2"]), (&[".git", "a", "b", "d"], &[])];
+        for (named, expected) in cases {
+            let named = named.iter().map(PathBuf::from).collect();
+            assert_eq!(taken_along(&contents, &named), Vec::from_iter(expected.iter().map(PathBuf::from)));
+        }
+    }
+
+    #[test]
+    fn a_path_means_itself_first_and_then_where_its_links_lead() {
+        let folder = tempfile::tempdir().unwrap();
+        let top = folder.path().canonicalize().unwrap();
+        std::fs::create_dir(top.join("real")).unwrap();
+        std::os::unix::fs::symlink("real", top.join("link")).unwrap();
+        let cases: [(&str, &[&str]); 3] = [
+            ("link", &["link", "real"]),
+            ("link/not/yet", &["link/not/yet", "real/not/yet"]),
+            ("gone/../real/./file", &["real/file"]),
+        ];
+        for (typed, expected) in cases {
+            let mut found = meanings(&top.join(typed));
+            found.dedup();
+            assert_eq!(found, Vec::from_iter(expected.iter().map(|path| top.join(path))), "{typed}");
+        }
+    }
+}

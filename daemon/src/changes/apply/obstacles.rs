@@ -64,3 +64,37 @@ impl fmt::Display for Obstacles {
         formatter.write_str(&causes.join("; and as "))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_path_is_named_once_by_its_outermost_folder_or_as_in_use() {
+        const CHANGED: &str = "these have changed meanwhile, and cannot be merged";
+        type Case = (&'static [&'static str], &'static [(&'static str, Option<&'static str>)], String);
+        let cases: [Case; 4] = [
+            (&[], &[], String::new()),
+            (&["/p/d", "/p/d/a", "/p/d2", "/q"], &[], format!("{CHANGED}: /q, d, d2")),
+            (&["/p/a"], &[("/p/a", None)], "another program has these open for writing: a".into()),
+            (
+                &["/p/a"],
+                &[("/p/b", Some("vim")), ("/p/c", Some("vim")), ("/p/d", Some("less"))],
+                format!("{CHANGED}: a; and as another program (less; vim) has these open for writing: b, c, d"),
+            ),
+        ];
+        for (changed, in_use, expected) in cases {
+            let mut obstacles = Obstacles::default();
+            for (slot, path) in changed.iter().enumerate() {
+                obstacles.add_changed(slot, Path::new(path));
+            }
+            for (at, (path, writer)) in in_use.iter().enumerate() {
+                obstacles.add_in_use(changed.len() + at, Path::new(path), writer.map(String::from));
+            }
+            let obstacles = obstacles.relative_to(Path::new("/p"));
+            assert_eq!(obstacles.to_string(), expected);
+            assert_eq!(obstacles.is_empty(), expected.is_empty());
+            assert_eq!(obstacles.slots, (0..changed.len() + in_use.len()).collect());
+        }
+    }
+}

@@ -152,3 +152,50 @@ impl<'a> Sides<'a> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::changes::sketch::entries;
+
+    fn roles(sides: &Sides, index: usize) -> String {
+        let all = [
+            ("leaves", sides.leaves(index)),
+            ("removed", sides.is_removed(index)),
+            ("arrives", sides.arrives(index)),
+            ("brought", sides.is_brought(index)),
+            ("carried", sides.is_carried(index)),
+        ];
+        Vec::from_iter(all.into_iter().filter(|(_, holds)| *holds).map(|(role, _)| role)).join(" ")
+    }
+
+    #[test]
+    fn undoing_is_applying_with_the_sides_swapped() {
+        let rows = [
+            ("added - f", "arrives brought", "leaves removed"),
+            ("changed f f", "leaves removed arrives brought", "leaves removed arrives brought"),
+            ("deleted f -", "leaves removed", "arrives brought"),
+            ("mode f,text=x f,text=x,mode=755", "", ""),
+            ("new - d old", "arrives", "leaves"),
+            ("new/kept - f old/kept", "carried", ""),
+            ("new/renamed - f old/named", "arrives", "leaves"),
+            ("old d -", "leaves", "arrives"),
+            ("old/kept f -", "", "carried"),
+            ("old/named f -", "leaves", "arrives"),
+        ];
+        let entries = entries(&rows.map(|(line, ..)| line));
+        let apply = Sides::new(&entries, Direction::Apply);
+        let undo = Sides::new(&entries, Direction::Undo);
+        for (index, (line, applying, undoing)) in rows.into_iter().enumerate() {
+            assert_eq!([roles(&apply, index), roles(&undo, index)], [applying, undoing], "{line}");
+        }
+    }
+
+    #[test]
+    fn a_changing_parent_is_the_folder_directly_above_if_that_does_not_stay() {
+        let entries = entries(&["a - d", "a/b - d", "a/b/c - f", "a/d - f", "a/e/f - f", "ab - f", "s d d", "s/t - f"]);
+        let sides = Sides::new(&entries, Direction::Apply);
+        let parents = Vec::from_iter(sides.all().map(|index| sides.changing_parent(index)));
+        assert_eq!(parents, [None, Some(0), Some(1), Some(0), None, None, None, None]);
+    }
+}

@@ -151,3 +151,74 @@ impl Rollback<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each file of the folder, with its text.
+    fn files(folder: &Path) -> String {
+        let describe = |entry: fs::DirEntry| {
+            format!("{}={}", entry.file_name().display(), fs::read_to_string(entry.path()).unwrap())
+        };
+        let mut found: Vec<_> = fs::read_dir(folder).unwrap().flatten().map(describe).collect();
+        found.sort();
+        found.join(" ")
+    }
+
+    /// Makes the files that a step of this kind needs: `path` holds the old text, and `slot` the new.
+    fn prepare(kind: &str, folder: &Path) -> Step {
+        let path = folder.join("path");
+        let slot = folder.join("slot");
+        if kind != "put" {
+            fs::write(&path, "old").unwrap();
+        }
+        if kind == "take" {
+            return Step::Take { path, slot };
+        }
+        fs::write(&slot, "new").unwrap();
+        let brought = Version::of(&slot.metadata().unwrap());
+        if kind == "put" {
+            Step::Put { path, slot, inode: brought.inode, brought: Some(brought) }
+        } else {
+            Step::Swap { path, slot, brought }
+        }
+    }
+
+    #[test]
+    fn a_step_is_taken_back_any_number_of_times_and_never_over_the_users_edit() {
+        let rollback = Rollback { set_id: "x", begun: SystemTime::now(), writers: Writers::default() };
+        for (kind, taken, after_an_edit) in [
+            ("take", "slot=old", "path.ash-x=old path=edited"),
+            ("put", "path=new", "path=edited"),
+            ("swap", "path=new slot=old", "path.ash-x=old path=edited"),
+        ] {
+            let folder = tempfile::tempdir().unwrap();
+            let step = prepare(kind, folder.path());
+            let before = files(folder.path());
+            assert!(step.take_back(&rollback).unwrap());
+            assert_eq!(files(folder.path()), before, "{kind}, never taken");
+
+            step.take().unwrap();
+            assert_eq!(files(folder.path()), taken);
+            for _ in 0..2 {
+                assert!(step.take_back(&rollback).unwrap());
+                assert_eq!(files(folder.path()), before, "{kind}");
+            }
+
+            step.take().unwrap();
+            fs::write(step.path(), "edited").unwrap();
+            assert!(!step.take_back(&rollback).unwrap());
+            assert_eq!(files(folder.path()), after_an_edit);
+        }
+    }
+
+    #[test]
+    fn a_file_that_has_appeared_is_not_replaced() {
+        let folder = tempfile::tempdir().unwrap();
+        let step = prepare("put", folder.path());
+        fs::write(step.path(), "mine").unwrap();
+        assert_eq!(step.take().unwrap_err().kind(), io::ErrorKind::AlreadyExists);
+        assert_eq!(files(folder.path()), "path=mine slot=new");
+    }
+}

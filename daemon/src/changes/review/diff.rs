@@ -112,3 +112,42 @@ pub fn unified(old: &str, new: &str, names: Option<(&str, &str)>, deadline: Inst
 pub fn quote(text: &str) -> String {
     text.split_terminator('\n').map(|line| format!("│ {}\n", reveal(line))).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_line_feed_ends_a_line_of_a_diff() {
+        let deadline = Instant::now() + Duration::from_secs(600);
+        for (old, new, names, expected) in [
+            ("a\n", "a\n", None, ""),
+            ("a\nb\n", "a\nc\n", None, "@@ -1,2 +1,2 @@\n a\n-b\n+c\n"),
+            ("a\n", "a\rb\n", None, "@@ -1 +1 @@\n-a\n+a\rb\n"),
+            ("", "a\n", Some(("old", "new")), "--- old\n+++ new\n@@ -0,0 +1 @@\n+a\n"),
+        ] {
+            assert_eq!(unified(old, new, names, deadline), expected);
+        }
+    }
+
+    #[test]
+    fn no_line_of_a_quote_escapes_its_bar() {
+        assert_eq!(["", "a", "a\n\nb\n"].map(quote), ["", "│ a\n", "│ a\n│ \n│ b\n"]);
+        assert!(!quote("a\rb\x1b[2J").trim_end().contains(char::is_control));
+    }
+
+    #[test]
+    fn a_few_nuls_do_not_make_a_text_binary() {
+        let script = format!("{}\0\0\0", "echo hello\n".repeat(10));
+        for (text, expected) in [
+            ("plain", false),
+            ("a\0\0", false),
+            (&*script, false),
+            ("\x01\x02\x03", false),
+            ("\0\0\0", true),
+            ("\0\\xff\\xfe", true),
+        ] {
+            assert_eq!(is_binary(text), expected, "{text:?}");
+        }
+    }
+}

@@ -49,3 +49,26 @@ impl<'a> Names<'a> {
         inner.map_or(path.into(), |inner| Path::new("~").iter().chain(inner).collect())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_is_named_from_the_project_else_from_the_home_and_cannot_pass_for_another() {
+        let names = Names { project: Path::new("/home/me/shop"), home: Some(Path::new("/home/me")) };
+        for (path, expected) in [
+            ("/home/me/shop/src/a", "src/a"),
+            ("/home/me/shop", "."),
+            ("/home/me/shop/~/.bashrc", "./~/.bashrc"),
+            ("/home/me/shop/~backup", "~backup"),
+            ("/home/me/shop2/a", "~/shop2/a"),
+            ("/home/me", "~"),
+            ("/home/meg/a", "/home/meg/a"),
+        ] {
+            assert_eq!(names.of(Path::new(path)), expected);
+        }
+        assert!(!names.of(Path::new("/home/me/shop/a\n\x1b[2J")).contains(char::is_control));
+        assert_eq!([names.of_project(), Names { home: None, ..names }.of_project()], ["~/shop", "/home/me/shop"]);
+    }
+}

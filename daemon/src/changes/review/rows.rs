@@ -171,3 +171,64 @@ fn noun(node: &Node) -> &'static str {
         Kind::Special => "a special file",
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::changes::{listing::listed, sketch::entries};
+
+    /// Each row with its spaces squeezed, and what it takes away.
+    fn rows(lines: &[impl AsRef<str>]) -> Vec<(String, Option<u64>)> {
+        let entries = entries(lines);
+        let files = listed(&entries);
+        let rows = Rows {
+            entries: &entries,
+            names: Names { project: Path::new("/p"), home: None },
+            details: &BTreeMap::new(),
+        };
+        let squeezed = |row: Row| (Vec::from_iter(row.text.split_whitespace()).join(" "), row.removes);
+        rows.grouped(&Vec::from_iter(&files)).into_iter().map(squeezed).collect()
+    }
+
+    #[test]
+    fn a_row_says_what_a_diff_would_not() {
+        let cases: &[(&[&str], &str, Option<u64>)] = &[
+            (&["a - f"], "added a", None),
+            (&["a - f,mode=755"], "added a (mode 755)", None),
+            (&["a - d,mode=777"], "added a/ (mode 777)", None),
+            (&["a f f,mode=600"], "changed a (mode 644 → 600)", None),
+            (&["a l f"], "changed a (it was a link)", None),
+            (&["a f,size=2048 f,size=5"], "changed a (2.0 KiB → 5 B)", Some(2048)),
+            (&["a f,text=x f,text=x"], "touched a (only its time changes)", None),
+            (&["a f - secret"], "deleted a (10 B, a secret)", Some(10)),
+            (&["a d -", "b - d a"], "moved a/ → b/", None),
+            (&["a f -", "b f,size=7 f a"], "moved a → b (replacing what was there)", Some(7)),
+        ];
+        for &(lines, text, removes) in cases {
+            assert_eq!(rows(lines), [(text.into(), removes)]);
+        }
+    }
+
+    /// The folder's line, and then so many of the file's, with `N` for its number.
+    fn crowd(folder: &str, file: &str, count: usize) -> Vec<String> {
+        let files = (0..count).map(|number| file.replace('N', &number.to_string()));
+        [folder.to_owned()].into_iter().chain(files).collect()
+    }
+
+    #[test]
+    fn a_big_folder_takes_one_row_unless_its_files_are_rewritten() {
+        let big = BIG_FOLDER + 1;
+        let moved = [crowd("d d -", "d/N f -", big), crowd("e - d d", "e/N - f d/N", big)].concat();
+        for (lines, text, removes) in [
+            (crowd("d - d", "d/N - f", big), "added d/ (6 files, 60 B)", None),
+            (crowd("d d -", "d/N f -", big), "deleted d/ (6 files, 60 B)", Some(60)),
+            (moved, "moved d/ → e/ (6 files, 60 B)", None),
+            (crowd("d d d", "d/N f,text=x f,text=x", big), "touched 6 files (only their times change)", None),
+        ] {
+            assert_eq!(rows(&lines), [(text.into(), removes)]);
+        }
+        assert_eq!(rows(&crowd("d - d", "d/N - f", BIG_FOLDER)).len(), BIG_FOLDER);
+        assert_eq!(rows(&crowd("d d d", "d/N - f", big)).len(), big);
+        assert_eq!(rows(&crowd("d d d", "d/N f f", big)).len(), big);
+    }
+}
