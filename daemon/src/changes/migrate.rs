@@ -15,9 +15,9 @@ use serde_json::{Value, json};
 use super::{
     Direction, Set,
     apply::Sides,
-    entry::{self, Entry},
+    entry::Entry,
     review::{Report, Review},
-    set::Contents,
+    set::{self, Contents},
 };
 use crate::{
     domain::ChangeStatus,
