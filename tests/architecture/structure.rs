@@ -155,6 +155,90 @@ fn each_way_round_the_rules_is_caught() {
     assert_eq!(violations("policy/a.rs", allowed), [""; 0]);
 }
 
+/// Crates and modules that reach the system.
+const SYSTEM: &[&str] = &["fs", "nix", "libc", "rustix", "tokio", "private"];
+/// The methods of `Path`, `Secrets` and their like that read the disk.
+const DISK_METHODS: &str = "canonicalize exists try_exists is_dir is_file is_symlink metadata symlink_metadata read_link \
+    read_dir gather at_least with_new_secrets hides hides_as is_secret in_folder is_git_folder";
+/// All that `policy` may name in `paths`: data, the `Disk` that it asks, and what goes by names alone.
+const PURE_IN_PATHS: &str = "Disk Facts Kind Level Repository is_kernel links::follow places::is_store places::matches \
+    places::usual_toolchains secrets::Secrets secrets::has_secret_name secrets::is_named_as_secret \
+    secrets::is_protected_name";
+
+fn methods_called(tokens: TokenStream, found: &mut Vec<String>) {
+    let tokens: Vec<_> = tokens.into_iter().collect();
+    for (at, token) in tokens.iter().enumerate() {
+        match (token, at.checked_sub(1).map(|before| &tokens[before])) {
+            (TokenTree::Group(group), _) => methods_called(group.stream(), found),
+            (TokenTree::Ident(name), Some(TokenTree::Punct(before))) if ".:".contains(before.as_char()) => {
+                found.push(name.to_string());
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The ways in which this file of `policy` could read the disk, other than by asking a `Disk`.
+fn disk_uses(file: &str, text: &str) -> Vec<String> {
+    let mut paths = Paths::default();
+    paths.read(text.parse().unwrap(), &module_of(file), &[]);
+    let mut found = Vec::new();
+    for path in paths.found.iter().filter(|path| path.len() > 1) {
+        let whole = path.join("::");
+        let is_in_paths = ["paths", "links", "places", "secrets"].contains(&path[0].as_str());
+        let inner = whole.strip_prefix("crate::").unwrap_or(&whole).strip_prefix("paths::");
+        let inner = inner.or(is_in_paths.then_some(whole.as_str()));
+        let is_pure = |inner: &str| {
+            let mut pure = PURE_IN_PATHS.split_whitespace();
+            pure.any(|pure| pure == inner || pure.strip_prefix(inner).is_some_and(|rest| rest.starts_with("::")))
+        };
+        if path.iter().any(|segment| SYSTEM.contains(&segment.as_str()))
+            || inner.is_some_and(|inner| !is_pure(inner))
+            || ["Level::of", "Repository::of"].contains(&whole.as_str())
+        {
+            found.push(whole);
+        }
+    }
+    let mut methods = Vec::new();
+    methods_called(text.parse().unwrap(), &mut methods);
+    found.extend(methods.into_iter().filter(|method| DISK_METHODS.split_whitespace().any(|it| it == method)));
+    found
+}
+
+#[test]
+fn policy_touches_no_disk() {
+    for (file, text) in files("daemon/src/policy", "rs") {
+        assert_eq!(disk_uses(&format!("policy/{file}"), &text), [""; 0], "{file} must ask its scope's Disk");
+    }
+    for (code, caught) in [
+        ("use std::{fs, path::Path};", "std::fs"),
+        ("fn f() { std::fs::read(a) }", "std::fs::read"),
+        ("use nix::unistd::access;", "nix::unistd::access"),
+        ("fn f() { libc::stat(a, b) }", "libc::stat"),
+        ("fn f() { a.join(b).canonicalize() }", "canonicalize"),
+        ("fn f() { all.filter(|path| path.exists()) }", "exists"),
+        ("fn f() { all.filter(Path::is_dir) }", "is_dir"),
+        ("fn f() { assert!(a.metadata().is_ok()) }", "metadata"),
+        ("fn f() { a.read_link() }", "read_link"),
+        ("fn f() { scope.secrets.hides(a) }", "hides"),
+        ("use crate::paths::{Disk, RealDisk};", "crate::paths::RealDisk"),
+        ("use crate::paths::secrets::canonical;", "crate::paths::secrets::canonical"),
+        ("use crate::paths::places; fn f() { places::stores(a, b) }", "places::stores"),
+        ("use crate::paths; fn f() { paths::git_root(a) }", "paths::git_root"),
+    ] {
+        assert_eq!(disk_uses("policy/a.rs", code), [caught]);
+    }
+}
+
+#[test]
+fn no_files_of_policy_or_of_paths_import_each_other_in_a_circle() {
+    let mut sources = files("daemon/src", "rs");
+    sources.retain(|file, _| file.starts_with("policy/") || file.starts_with("paths/"));
+    // A module declares its tests, and they use it.
+    sources.retain(|file, _| !file.ends_with("/tests.rs"));
+    assert_eq!(entangled(&sources), [""; 0]);
+}
+
 /// The file that a path leads into, by way of what a `mod.rs` passes on from its own files.
 fn home_of(path: &[String], files: &BTreeMap<Vec<String>, Paths>) -> Option<Vec<String>> {
     let module = (1..=path.len()).rev().map(|length| &path[..length]).find(|module| files.contains_key(*module))?;

@@ -90,3 +90,26 @@ fn a_hard_link_to_a_secret_is_hidden_outside_a_view_too() {
         w.attempt(w.look(&["--no-redact"]), step).result.has("note shared").lacks(CANARY);
     }
 }
+
+#[test]
+fn a_secret_that_is_made_while_the_user_is_asked_is_hidden() {
+    let files = "~/project/deep/prod.env ~/other/tls.key ~/.cargo/credentials.toml ~/other/plain";
+    let code = format!("import os; os.system('cat {files}')");
+    for is_shell in [true, false] {
+        let w = World::new();
+        w.shell("mkdir -p deep ~/other ~/.cargo/bin");
+        let other = w.home.join("other");
+        w.provider.script([if is_shell {
+            call("run_shell", &json!({"command": format!("cat {files}"), "paths": [other]}))
+        } else {
+            call("run_python3", &json!({"code": code, "argv": [other]}))
+        }]);
+        let terminal = Terminal::start(&w, "bash");
+        terminal.type_line("echo text | ash --no-redact check this; echo status=$?");
+        terminal.expect("[y/N/a]");
+        w.shell(&format!("for file in {files}; do echo {CANARY} > $file; done; echo control > ~/other/plain"));
+        terminal.type_line("y");
+        terminal.expect("status=0");
+        w.provider.last().newest().has("control").lacks(CANARY);
+    }
+}

@@ -6,6 +6,7 @@
 mod capture;
 mod environment;
 mod family;
+mod holes;
 pub mod namespace;
 #[cfg(target_os = "linux")]
 mod notified;
@@ -27,6 +28,7 @@ pub use capture::{Captured, MARGIN};
 pub use environment::{environment, proxy_environment, server_environment, shell_environment};
 pub use family::open_for_writing;
 use futures_util::future::OptionFuture;
+pub use holes::{Holes, StillOpen};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 pub use plan::{Exit, Plan, Report, Stage};
 pub use service::Service;

@@ -4,7 +4,10 @@ use std::{ffi::OsString, fmt, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::namespace::{Exceeded, View};
+use super::{
+    Holes,
+    namespace::{Exceeded, View},
+};
 use crate::{domain::stored_path, policy::Confinement};
 
 /// Processes joined by pipes. The first reads nothing, unless the supervisor's stdout is a socket: then it reads that.
@@ -40,14 +43,13 @@ pub struct Stage {
     pub env: Vec<(String, OsString)>,
     /// `None` runs it unconfined.
     pub grants: Option<Confinement>,
+    pub holes: Holes,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Report {
     /// One for each stage.
     pub exits: Vec<Exit>,
-    /// Whether part of a granted folder was too big to search for secrets, and so stayed closed.
-    pub unreached: bool,
     /// Why the view could not be made. Nothing has run then.
     pub no_view: Option<String>,
     /// Folders that the view could not show.

@@ -67,8 +67,7 @@ fn run_stages(plan: &'static Plan, view: Option<&Entered>) -> Report {
     static HAVE_ENDED: AtomicBool = AtomicBool::new(false);
     umask(Mode::from_bits_truncate(plan.umask as libc::mode_t));
     let cwd = plan.cwd.ancestors().find(|folder| view.is_none() || folder.is_dir()).unwrap_or(&plan.cwd);
-    let mut unreached = false;
-    let started = start_all(plan, cwd, view, io::stdin().as_fd(), &mut unreached);
+    let started = start_all(plan, cwd, view, io::stdin().as_fd());
     let leaders: Vec<_> = started.iter().flatten().map(|child| Pid::from_raw(child.id().cast_signed())).collect();
     let doomed = leaders.clone();
     let cut_short = view.map(|view| view.cut_short.share());
@@ -90,23 +89,17 @@ fn run_stages(plan: &'static Plan, view: Option<&Entered>) -> Report {
         family::end_all();
     }
     let closed = view.map(|view| view.closed.clone()).unwrap_or_default();
-    Report { exits, unreached, no_view: None, closed, lost_cwd: cwd != plan.cwd, exceeded: EXCEEDED.get().copied() }
+    Report { exits, no_view: None, closed, lost_cwd: cwd != plan.cwd, exceeded: EXCEEDED.get().copied() }
 }
 
-fn start_all(
-    plan: &Plan,
-    cwd: &Path,
-    view: Option<&Entered>,
-    lifeline: BorrowedFd,
-    unreached: &mut bool,
-) -> Vec<io::Result<Child>> {
+fn start_all(plan: &Plan, cwd: &Path, view: Option<&Entered>, lifeline: BorrowedFd) -> Vec<io::Result<Child>> {
     let mut started: Vec<io::Result<Child>> = Vec::new();
     for (index, stage) in plan.stages.iter().enumerate() {
         let input = started.last_mut().and_then(|previous| previous.as_mut().ok()?.stdout.take());
         let input = input.map_or_else(|| if index == 0 { first_input() } else { Stdio::null() }, Stdio::from);
         let output = if index + 1 == plan.stages.len() { Stdio::inherit() } else { Stdio::piped() };
         // Building a sandbox takes long enough for the run to be cancelled meanwhile, so this is checked last.
-        let command = command(stage, view, unreached).and_then(|command| check_open(lifeline).map(|()| command));
+        let command = command(stage, view).and_then(|command| check_open(lifeline).map(|()| command));
         started.push(command.and_then(|mut command| command.current_dir(cwd).stdin(input).stdout(output).spawn()));
     }
     started
@@ -121,10 +114,10 @@ fn first_input() -> Stdio {
 }
 
 /// It starts as the leader of a process group.
-fn command(stage: &Stage, view: Option<&Entered>, unreached: &mut bool) -> io::Result<Command> {
+fn command(stage: &Stage, view: Option<&Entered>) -> io::Result<Command> {
     let (name, args) = stage.argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = match &stage.grants {
-        Some(grants) => sandbox::command(stage, name, grants.clone(), view, unreached)?,
+        Some(grants) => sandbox::command(stage, name, grants, view)?,
         None => {
             let mut command = Command::new(&stage.program);
             command.arg0(name).process_group(0);
@@ -149,10 +142,16 @@ mod tests {
     #[test]
     fn no_stage_starts_once_the_lifeline_has_closed() {
         let argv = || ["sh", "-c", "exit 7"].map(Into::into).into();
-        let stage = || Stage { program: "/bin/sh".into(), argv: argv(), env: Vec::new(), grants: None };
+        let stage = || Stage {
+            program: "/bin/sh".into(),
+            argv: argv(),
+            env: Vec::new(),
+            grants: None,
+            holes: Default::default(),
+        };
         let plan = Plan::new("/".into(), vec![stage(), stage()]);
         let (daemon, lifeline) = UnixStream::pair().unwrap();
-        let start = || start_all(&plan, &plan.cwd, None, lifeline.as_fd(), &mut false);
+        let start = || start_all(&plan, &plan.cwd, None, lifeline.as_fd());
         assert_eq!(Vec::from_iter(start().into_iter().map(wait)), [Exit::Code(7), Exit::Code(7)]);
         // Not dropped, as a process that another test is starting may hold a copy.
         daemon.shutdown(Shutdown::Both).unwrap();

@@ -10,7 +10,7 @@ use std::{
 
 use ash_shared::private;
 
-use crate::{config::Settings, paths::secrets::canonical};
+use crate::{config::Settings, paths::secrets::canonical, policy::GIT_COPIES};
 
 /// In the order in which git reads them.
 const GLOBAL: [&str; 2] = ["~/.config/git/config", "~/.gitconfig"];
@@ -80,7 +80,7 @@ impl Copier<'_> {
     }
 
     fn store(&mut self, text: &str) -> io::Result<PathBuf> {
-        let folder = self.settings.home.join("cache/git");
+        let folder = self.settings.home.join(GIT_COPIES);
         let path = folder.join(ash_shared::sha256(text));
         if !path.exists() {
             private::create_folder(&folder).and_then(|()| private::replace(&path, text.as_bytes()))?;

@@ -1,8 +1,8 @@
-//! Giving memory back. glibc keeps what a burst of runs has freed, and the daemon would sit on it for days.
+//! Giving memory and watches back. glibc keeps what a burst of runs has freed, and the daemon would sit on it for days.
 
 use std::time::Duration;
 
-use crate::shutdown::Shutdown;
+use crate::{paths, shutdown::Shutdown};
 
 const REST: Duration = Duration::from_secs(5);
 
@@ -14,7 +14,11 @@ pub async fn return_after_runs(shutdown: Shutdown) {
         while shutdown.runs() > 0 {
             tokio::time::sleep(REST).await;
         }
-        trim();
+        let rested = tokio::task::spawn_blocking(|| {
+            paths::rest();
+            trim();
+        });
+        let _ = rested.await;
     }
 }
 

@@ -152,6 +152,7 @@ fn plan(settings: &Settings, model: &Path, socket: &Path) -> Result<Plan, LocalE
         argv,
         env: PASSED_ON.iter().filter_map(|&name| Some((name.into(), variable(name)?.into()))).collect(),
         grants: None,
+        holes: Default::default(),
     };
     Ok(Plan::new("/".into(), vec![stage]))
 }

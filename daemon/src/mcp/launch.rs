@@ -9,10 +9,10 @@ use super::trouble::Setup;
 use crate::{
     config::{McpServer, Settings},
     domain::{Effect, Secret},
-    exec::{self, Plan, Stage},
+    exec::{self, Holes, Plan, Stage},
     net::Http,
-    paths::{self, search},
-    policy::{self, Level, Process, Scope},
+    paths::{self, Facts, Level, RealDisk},
+    policy::{self, Process, Scope},
 };
 
 pub struct Launch {
@@ -30,16 +30,17 @@ pub enum Transport {
 }
 
 impl Launch {
-    /// The secrets in the folders that its sandbox opens.
-    pub fn secrets(&self) -> SecretFiles {
-        let Transport::Process(plan) = &self.transport else { return SecretFiles::new() };
-        let grants = plan.stages.iter().flat_map(|stage| &stage.grants);
-        let paths = grants.flat_map(|grants| {
-            let is_in_reach = |path: &&PathBuf| grants.trusted.iter().any(|folder| path.starts_with(folder));
-            let installed = grants.secrets.paths.iter().filter(is_in_reach).cloned();
-            search::with_other_names(&grants.searched, &grants.secrets).into_iter().chain(installed)
-        });
-        paths.filter_map(|path| path.symlink_metadata().ok().map(|status| (path, status.ino()))).collect()
+    /// Finishes the plan, and returns the secrets in the folders that its sandbox opens.
+    pub fn find_secrets(&mut self) -> SecretFiles {
+        let Transport::Process(plan) = &mut self.transport else { return SecretFiles::new() };
+        let mut paths = Vec::new();
+        for stage in &mut plan.stages {
+            let Some(confinement) = &stage.grants else { continue };
+            stage.holes = Holes::find(confinement);
+            let is_in_reach = |path: &&PathBuf| confinement.trusted.iter().any(|folder| path.starts_with(folder));
+            paths.extend(confinement.secrets.paths.iter().filter(is_in_reach).chain(&stage.holes.secrets).cloned());
+        }
+        paths.into_iter().filter_map(|path| path.symlink_metadata().ok().map(|status| (path, status.ino()))).collect()
     }
 
     /// With a key that is the same only for callers who may share the server.
@@ -72,17 +73,19 @@ impl Launch {
                 format!("{identity} {route:?} {} {:?}", settings.tools.strict, token.as_ref().map(Secret::expose));
             return Ok((sha256(key), Self { transport: Transport::Http(client, url.clone(), token), setup }));
         }
-        let mut scope = Scope::new(settings, &settings.home.scratch());
-        scope.cwd = scope.project.clone();
-        scope.scratch.push(format!("mcp-{name}-{}", &sha256(format!("{identity} {passed:?}"))[..16]));
-        let Process { program, argv, grants } =
+        let scratch =
+            settings.home.scratch().join(format!("mcp-{name}-{}", &sha256(format!("{identity} {passed:?}"))[..16]));
+        let mut facts = Facts::gather(settings, &scratch, false);
+        facts.cwd = facts.project.clone();
+        let scope = Scope::new(settings, facts, &RealDisk);
+        let Process { program, argv, grants, .. } =
             policy::mcp_process(server, &scope).map_err(|error| error.to_string())?;
         let mut env = exec::server_environment(&program, &settings.caller, &scope.scratch, setup.is_confined);
         env.extend(passed.into_iter().map(|(name, value)| (name.clone(), settings.caller.exact(&name, value))));
         // npm would otherwise try for over a minute before it says what is wrong.
         env.extend((setup.is_confined && !setup.has_network).then(|| ("npm_config_fetch_retries".into(), "0".into())));
         // Not in the project, where `python3 -m` or `npx` would run a stranger's code as the server.
-        let plan = Plan::new(scope.scratch, vec![Stage { program, argv, env, grants }]);
+        let plan = Plan::new(scratch, vec![Stage { program, argv, env, grants, holes: Holes::default() }]);
         let mut identity = serde_json::to_value(&plan).map_err(|error| error.to_string())?;
         // A new secret replaces the running server, and must not start a second one beside it.
         identity.pointer_mut("/stages/0/grants/secrets/paths").map(serde_json::Value::take);

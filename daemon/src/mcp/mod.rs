@@ -58,8 +58,8 @@ impl Servers {
 
     /// A sandbox cannot close a file that it has opened. So a server that is older than a secret is started afresh.
     pub async fn call(&self, call: McpCall, settings: &Settings, http: &Http) -> Result<Answer, Unavailable> {
-        let (server, key, launch) = prepare(&call.server, settings, http)?;
-        let secrets = block_in_place(|| launch.secrets());
+        let (server, key, mut launch) = prepare(&call.server, settings, http)?;
+        let secrets = block_in_place(|| launch.find_secrets());
         let mut is_restarted = false;
         self.slots().retain(|other, slot| {
             let is_outdated = *other == key && slot.may_read_any(&secrets);

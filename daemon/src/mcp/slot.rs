@@ -47,14 +47,14 @@ pub struct Slot {
 }
 
 impl Slot {
-    pub fn start(name: &str, server: &McpServer, launch: Launch, failures: u32) -> Self {
+    pub fn start(name: &str, server: &McpServer, mut launch: Launch, failures: u32) -> Self {
         let started = Instant::now();
         let ((report, state), (used, uses)) = (watch::channel(State::Starting), watch::channel(started));
         let hidden = Arc::new(OnceLock::new());
         let life = tokio::spawn({
             let (name, hidden) = (name.to_owned(), hidden.clone());
             async move {
-                block_in_place(|| hidden.get_or_init(|| launch.secrets()));
+                block_in_place(|| hidden.get_or_init(|| launch.find_secrets()));
                 live(name, launch, failures, report, uses).await;
             }
         });

@@ -2,7 +2,6 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
-    fs,
     path::{Path, PathBuf},
     sync::{LazyLock, Mutex, PoisonError},
     time::{Duration, Instant},
@@ -11,11 +10,11 @@ use std::{
 use nix::unistd::{AccessFlags, access};
 
 use super::{
+    certificates::holds_only_certificates,
     places,
-    search::{Extent, Found, SecretSearch},
+    search::{Extent, Found, Packages, search},
     secrets::{Secrets, canonical},
 };
-use crate::domain::decode;
 
 /// The system folders in which people deploy and configure programs. The others hold only what packages put there.
 const LOCAL_FOLDERS: &[&str] = &[
@@ -34,7 +33,6 @@ const TOOLCHAIN_DEPTH: usize = 4;
 /// Of each system folder, so many of the nearest are looked at for every call, and the rest after [`DEEP_INTERVAL`].
 const NEAR_FOLDERS: usize = 1000;
 const DEEP_INTERVAL: Duration = Duration::from_secs(60);
-const MAX_CERTIFICATE_BYTES: u64 = 4 << 20;
 
 /// An installed program's samples are hidden, but their values are those of every tutorial.
 pub fn is_a_sample(file: &Path) -> bool {
@@ -45,14 +43,13 @@ pub fn is_a_sample(file: &Path) -> bool {
 }
 
 /// It goes only to the top of a folder of packages, and a cache holds nothing else.
-pub fn in_toolchain(root: &Path, secrets: &Secrets) -> Vec<PathBuf> {
-    static SEARCH: LazyLock<SecretSearch> = LazyLock::new(SecretSearch::default);
+pub(super) fn in_toolchain(root: &Path, secrets: &Secrets) -> Vec<PathBuf> {
     let mut found = Found::default();
     let holds_packages =
         root.iter().any(|name| name == ".cache") || root.file_name().is_some_and(places::holds_packages);
-    if root.is_dir() {
+    if root.is_dir() && !secrets.listed().any(|path| path == root) {
         let depth = if holds_packages { 0 } else { TOOLCHAIN_DEPTH };
-        SEARCH.search(root, Extent { depth, is_last: places::holds_packages, ..Extent::WHOLE }, secrets, &mut found);
+        search(root, Extent { depth, packages: Packages::TopsInToolchain, ..Extent::WHOLE }, secrets, &mut found);
     }
     worth_hiding(found)
 }
@@ -66,16 +63,18 @@ pub enum Deep {
 
 /// `project` is left out, as it has a search of its own.
 pub fn in_system(project: &Path, secrets: &Secrets, deep: Deep) -> Vec<PathBuf> {
-    static SEARCH: LazyLock<SecretSearch> = LazyLock::new(SecretSearch::default);
     let mut passed_over = secrets.clone();
     passed_over.paths.extend(secrets.homes.iter().cloned().chain([project.to_owned()]));
-    let whole = Extent { is_last: places::holds_system_packages, ..Extent::WHOLE };
+    let whole = Extent { packages: Packages::TopsInSystem, ..Extent::WHOLE };
     let mut all = Vec::new();
     for root in canonical(LOCAL_FOLDERS.iter().map(PathBuf::from)) {
+        if passed_over.listed().any(|path| *path == root) {
+            continue;
+        }
         let mut found = Found::default();
-        SEARCH.search(&root, Extent { folders: Some(NEAR_FOLDERS), ..whole }, &passed_over, &mut found);
+        search(&root, Extent { folders: Some(NEAR_FOLDERS), ..whole }, &passed_over, &mut found);
         if found.ran_out {
-            all.extend(deep_in(&root, whole, &passed_over, deep));
+            all.extend(deep_in(&root, Extent { is_watched: false, ..whole }, &passed_over, deep));
         }
         all.extend(worth_hiding(found));
     }
@@ -93,7 +92,6 @@ fn deep_in(root: &Path, extent: Extent, secrets: &Secrets, deep: Deep) -> Vec<Pa
         at: Instant,
         secrets: Vec<PathBuf>,
     }
-    static SEARCH: LazyLock<SecretSearch> = LazyLock::new(SecretSearch::default);
     static SEARCHED: LazyLock<Mutex<HashMap<Key, Searched>>> = LazyLock::new(Mutex::default);
     let mut searched = SEARCHED.lock().unwrap_or_else(PoisonError::into_inner);
     if deep == Deep::AsLastFound {
@@ -106,10 +104,11 @@ fn deep_in(root: &Path, extent: Extent, secrets: &Secrets, deep: Deep) -> Vec<Pa
     }
     // Each program has a search's whole budget, so that a huge one leaves none of its neighbours out.
     let mut found = Found::default();
-    SEARCH.search(root, Extent::TOP, secrets, &mut found);
+    let top = Extent { depth: 0, ..extent };
+    search(root, top, secrets, &mut found);
     for folder in std::mem::take(&mut found.unreached) {
-        let holds_packages = folder.file_name().is_some_and(extent.is_last);
-        SEARCH.search(&folder, if holds_packages { Extent::TOP } else { extent }, secrets, &mut found);
+        let holds_packages = folder.file_name().is_some_and(places::holds_system_packages);
+        search(&folder, if holds_packages { top } else { extent }, secrets, &mut found);
     }
     let secrets = worth_hiding(found);
     searched.insert(key, Searched { at: Instant::now(), secrets: secrets.clone() });
@@ -123,12 +122,4 @@ fn worth_hiding(found: Found) -> Vec<PathBuf> {
     };
     let is_public = |path: &PathBuf| path.extension().is_some_and(|it| it == "pem") && holds_only_certificates(path);
     found.secrets.into_iter().chain(found.linked).filter(|path| is_open(path) && !is_public(path)).collect()
-}
-
-pub(super) fn holds_only_certificates(file: &Path) -> bool {
-    if !file.metadata().is_ok_and(|status| status.is_file() && status.len() <= MAX_CERTIFICATE_BYTES) {
-        return false;
-    }
-    let text = fs::read(file).map(|bytes| decode(&bytes).0).unwrap_or_default();
-    text.contains("-----BEGIN CERTIFICATE") && !text.contains("PRIVATE KEY")
 }

@@ -3,24 +3,13 @@
 //! The kernel judges a link by where it leads, so the link can be hidden only by hiding that.
 
 use std::{
-    collections::{HashSet, VecDeque},
     fs,
     os::unix::ffi::OsStrExt,
     path::{Component, Path, PathBuf},
-    time::{Duration, Instant},
 };
 
-use super::{
-    is_kernel,
-    secrets::{Secrets, has_secret_name},
-};
+use super::secrets::has_secret_name;
 
-const MAX_ENTRIES: usize = 400_000;
-const MAX_TIME: Duration = Duration::from_secs(3);
-/// Large, and not laid out by the user.
-const SKIPPED: [&str; 2] = [".git", "node_modules"];
-/// These mark a build cache and a virtual environment, which are skipped too.
-const GENERATED: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
 /// A link such as `cert.pem` often leads to the system's certificates, and no link may close the system's programs.
 const PUBLIC: [&str; 8] = [
     "/usr/bin",
@@ -32,32 +21,6 @@ const PUBLIC: [&str; 8] = [
     "/etc/ssl/certs",
     "/etc/pki/ca-trust",
 ];
-
-/// Searches level by level, so that a tree too big to finish has had its upper levels searched.
-pub fn search(roots: &[PathBuf], except: &[PathBuf], secrets: &Secrets) -> Vec<PathBuf> {
-    let mut folders: VecDeque<_> = roots.iter().filter(|root| !except.contains(root)).cloned().collect();
-    let roots: HashSet<_> = roots.iter().chain(except).collect();
-    let (mut found, mut room, deadline) = (Vec::new(), MAX_ENTRIES, Instant::now() + MAX_TIME);
-    while let Some(folder) = folders.pop_front().filter(|_| room > 0 && Instant::now() < deadline) {
-        let (mut subfolders, mut is_generated) = (Vec::new(), false);
-        for entry in fs::read_dir(&folder).into_iter().flatten().flatten().take(room) {
-            room -= 1;
-            let name = entry.file_name();
-            match entry.file_type() {
-                Ok(kind) if kind.is_dir() => subfolders.push(name),
-                Ok(kind) if kind.is_symlink() => found.extend(secret_behind(&entry.path())),
-                _ => is_generated |= GENERATED.iter().any(|mark| name == *mark),
-            }
-        }
-        if !subfolders.is_empty() && (!is_generated || roots.contains(&folder)) {
-            let rules = secrets.in_folder(&folder);
-            subfolders.retain(|name| !SKIPPED.iter().any(|skipped| name == skipped) && !rules.hides(name, true));
-            let paths = subfolders.iter().map(|name| folder.join(name));
-            folders.extend(paths.filter(|path| !is_kernel(path) && !roots.contains(path)));
-        }
-    }
-    found
-}
 
 /// What the link leads to, if its name makes that a secret.
 pub fn secret_behind(link: &Path) -> Option<PathBuf> {
@@ -83,7 +46,10 @@ pub(super) fn target(link: &Path) -> Option<PathBuf> {
 /// Every path that resolving `link` passes through, and where it ends. A loop has no end.
 pub fn follow(link: &Path, read_link: impl Fn(&Path) -> Option<PathBuf>) -> (Vec<PathBuf>, Option<PathBuf>) {
     const MAX_LINKS: usize = 40;
-    let (mut steps, mut resolved, mut rest, mut links) = (Vec::new(), PathBuf::new(), link.to_owned(), 0);
+    let mut steps = Vec::new();
+    let mut resolved = PathBuf::new();
+    let mut rest = link.to_owned();
+    let mut links = 0;
     while links <= MAX_LINKS {
         let mut parts = rest.components();
         let Some(part) = parts.next() else { return (steps, Some(resolved)) };
@@ -96,7 +62,8 @@ pub fn follow(link: &Path, read_link: impl Fn(&Path) -> Option<PathBuf>) -> (Vec
         steps.push(resolved.clone());
         if let Some(target) = read_link(&resolved) {
             resolved.pop();
-            (later, links) = (target.join(later), links + 1);
+            later = target.join(later);
+            links += 1;
         }
         rest = later;
     }

@@ -13,7 +13,7 @@ use regex::Regex;
 use serde::Deserialize;
 
 use super::{
-    installed::holds_only_certificates,
+    certificates::holds_only_certificates,
     secrets::canonical,
     toolchain_settings::{self, Verdict},
 };
@@ -212,11 +212,14 @@ fn starts<'a>(written: &'a str, homes: &[PathBuf], caller: &Caller) -> Vec<(Path
 }
 
 fn existing<'a>(paths: impl Iterator<Item = &'a String>, homes: &[PathBuf], caller: &Caller) -> Vec<PathBuf> {
-    let (mut by_start, mut found) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+    let mut by_start = BTreeMap::<_, Vec<_>>::new();
     for (start, rest) in paths.flat_map(|written| starts(written, homes, caller)) {
         by_start.entry(start.into_os_string()).or_default().push(rest);
     }
-    by_start.into_iter().for_each(|(start, patterns)| expand(start.into(), patterns, &mut found));
+    let mut found = Vec::new();
+    for (start, patterns) in by_start {
+        expand(start.into(), patterns, &mut found);
+    }
     found
 }
 
@@ -224,27 +227,42 @@ fn existing<'a>(paths: impl Iterator<Item = &'a String>, homes: &[PathBuf], call
 fn expand(path: PathBuf, patterns: Vec<&str>, found: &mut Vec<PathBuf>) {
     let steps: Vec<_> =
         patterns.iter().filter(|it| !it.is_empty()).map(|it| it.split_once('/').unwrap_or((it, ""))).collect();
-    for entry in (!steps.is_empty()).then(|| fs::read_dir(&path).ok()).flatten().into_iter().flatten().flatten() {
+    let listing = if steps.is_empty() { None } else { fs::read_dir(&path).ok() };
+    for entry in listing.into_iter().flatten().flatten() {
         let name = entry.file_name();
         let rests: Vec<_> = steps.iter().filter(|(step, _)| matches(step, &name)).map(|(_, rest)| *rest).collect();
         if !rests.is_empty() {
             expand(entry.path(), rests, found);
         }
     }
-    found.extend(patterns.contains(&"").then_some(path));
+    if patterns.contains(&"") {
+        found.push(path);
+    }
 }
 
 /// `*` stands for any text and `?` for one byte, and letter case does not count.
 pub fn matches(pattern: &str, name: &OsStr) -> bool {
-    let (pattern, name) = (pattern.as_bytes(), name.as_bytes());
-    let (mut at, mut read, mut star) = (0, 0, None);
+    let pattern = pattern.as_bytes();
+    let name = name.as_bytes();
+    let mut at = 0;
+    let mut read = 0;
+    // Where the pattern goes on after its last star, and where in the name that was last tried.
+    let mut star = None;
     while read < name.len() {
         match (pattern.get(at), star) {
-            (Some(b'*'), _) => (at, star) = (at + 1, Some((at + 1, read))),
-            (Some(&byte), _) if byte == b'?' || byte.eq_ignore_ascii_case(&name[read]) => {
-                (at, read) = (at + 1, read + 1)
+            (Some(b'*'), _) => {
+                at += 1;
+                star = Some((at, read));
             }
-            (_, Some((after, from))) => (at, read, star) = (after, from + 1, Some((after, from + 1))),
+            (Some(&byte), _) if byte == b'?' || byte.eq_ignore_ascii_case(&name[read]) => {
+                at += 1;
+                read += 1;
+            }
+            (_, Some((after, tried))) => {
+                at = after;
+                read = tried + 1;
+                star = Some((after, read));
+            }
             (_, None) => return false,
         }
     }

@@ -1,42 +1,55 @@
-//! Where programs are.
+//! Which programs are installed.
 
 use std::{
-    fs,
-    path::{Path, PathBuf},
+    collections::BTreeSet,
+    path::PathBuf,
+    sync::{Mutex, PoisonError},
+    time::{Duration, Instant, SystemTime},
 };
 
-use nix::unistd::{AccessFlags, access};
+use super::{real_disk::find_program, secrets::canonical};
+use crate::{
+    config::{OWN_FOLDERS, Settings},
+    domain::change_time,
+};
 
-use crate::config::{OWN_FOLDERS, Settings, check_name};
+/// A file may be made executable with no change to its folder.
+const FRESH: Duration = Duration::from_secs(60);
 
-/// The user's own program of this name, else where the caller's `PATH` leads.
-pub fn find_program(name: &str, settings: &Settings) -> Option<PathBuf> {
-    let on_path =
-        || settings.caller.search_path().into_iter().map(|folder| folder.join(name)).find(|path| is_executable(path));
-    own_program(name, settings).or_else(on_path)
+struct Searched {
+    names: BTreeSet<String>,
+    /// Each with its change time.
+    folders: Vec<(PathBuf, Option<SystemTime>)>,
+    at: Instant,
+    installed: BTreeSet<String>,
 }
 
-pub fn own_program(name: &str, settings: &Settings) -> Option<PathBuf> {
-    OWN_FOLDERS.iter().find_map(|(folder, _)| own_program_in(folder, name, settings))
+/// Those of `names` that are there. Every question needs them, so the last answer is used while it holds.
+pub fn installed_programs(names: BTreeSet<String>, settings: &Settings) -> BTreeSet<String> {
+    static LAST: Mutex<Option<Searched>> = Mutex::new(None);
+    let last = || LAST.lock().unwrap_or_else(PoisonError::into_inner);
+    let own_folders = OWN_FOLDERS.map(|(folder, _)| settings.home.join(folder));
+    let mut folders = Vec::new();
+    for folder in settings.caller.search_path().into_iter().chain(own_folders) {
+        let changed = folder.metadata().ok().as_ref().map(change_time);
+        folders.push((folder, changed));
+    }
+    if let Some(last) = last().as_ref()
+        && last.names == names
+        && last.folders == folders
+        && last.at.elapsed() < FRESH
+    {
+        return last.installed.clone();
+    }
+    let installed: BTreeSet<_> = names.iter().filter(|name| find_program(name, settings).is_some()).cloned().collect();
+    *last() = Some(Searched { names, folders, at: Instant::now(), installed: installed.clone() });
+    installed
 }
 
-pub fn names_in(folder: &str, settings: &Settings) -> Vec<String> {
-    let names = fs::read_dir(settings.home.join(folder))
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|file| file.file_name().into_string().ok());
-    names.filter(|name| check_name(name).is_ok() && own_program_in(folder, name, settings).is_some()).collect()
-}
-
-/// One that others can change is not the user's.
-fn own_program_in(folder: &str, name: &str, settings: &Settings) -> Option<PathBuf> {
-    let is_private =
-        |path: &Path| path.metadata().is_ok_and(|metadata| !ash_shared::private::others_can_write(&metadata));
-    let folder = settings.home.join(folder);
-    Some(folder.join(name)).filter(|path| is_executable(path) && is_private(path) && is_private(&folder))
-}
-
-pub fn is_executable(path: &Path) -> bool {
-    path.is_file() && access(path, AccessFlags::X_OK).is_ok()
+/// Every file that a denied name leads to on `PATH`.
+pub fn denied_programs(settings: &Settings) -> Vec<PathBuf> {
+    let names = settings.tools.deny.iter().flat_map(|name| [name.clone(), name.to_lowercase()]);
+    let folders = settings.caller.search_path();
+    let paths = names.flat_map(|name| folders.iter().map(move |folder| folder.join(&name)));
+    canonical(paths.filter(|path| path.is_file()))
 }

@@ -7,10 +7,10 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{is_kernel, secrets::Secrets};
+use super::{kernel::is_kernel, secrets::Secrets};
 use crate::domain::stored_path;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Repository {
     /// Holds this work tree's HEAD and index.
     #[serde(with = "stored_path")]
@@ -64,5 +64,6 @@ fn resolve(folder: &Path, written: &str) -> Option<PathBuf> {
 }
 
 fn small_file(path: &Path) -> Option<String> {
-    path.metadata().is_ok_and(|file| file.is_file() && file.len() < 1 << 20).then(|| fs::read_to_string(path).ok())?
+    path.metadata().ok().filter(|file| file.is_file() && file.len() < 1 << 20)?;
+    fs::read_to_string(path).ok()
 }

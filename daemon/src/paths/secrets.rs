@@ -2,15 +2,14 @@
 //! change. Names match in any letter case.
 
 use std::{
+    collections::BTreeSet,
     ffi::OsStr,
-    fs,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
 use serde::{Deserialize, Serialize};
 
-use super::{is_kernel, links, places};
 use crate::{
     config::Settings,
     domain::stored_path,
@@ -40,39 +39,11 @@ pub const PROTECTED_NAMES: &[&str] = &[
     "config.fish",
 ];
 
-const SYSTEM_SECRETS: &[&str] = &[
-    "/etc/shadow",
-    "/etc/shadow-",
-    "/etc/gshadow",
-    "/etc/gshadow-",
-    "/etc/master.passwd",
-    "/etc/security/opasswd",
-    "/etc/sudoers",
-    "/etc/sudoers.d",
-    "/etc/krb5.keytab",
-    "/etc/ssl/private",
-    "/etc/pki/tls/private",
-    "/etc/letsencrypt",
-    "/etc/wireguard",
-    "/etc/NetworkManager/system-connections",
-    "/etc/wpa_supplicant",
-    "/etc/credstore",
-    "/etc/credstore.encrypted",
-    "/etc/apt/auth.conf",
-    "/etc/apt/auth.conf.d",
-    "/etc/environment",
-    "/etc/ssh/ssh_host_rsa_key",
-    "/etc/ssh/ssh_host_dsa_key",
-    "/etc/ssh/ssh_host_ecdsa_key",
-    "/etc/ssh/ssh_host_ed25519_key",
-];
-const PACKAGE_STORES: &[&str] = &["/usr", "/opt", "/nix", "/gnu"];
-/// Start-up files for every user, which matter when root works in `/` or `/etc`.
-const SYSTEM_START_UP: &[&str] =
-    &["/etc/profile", "/etc/profile.d", "/etc/bash.bashrc", "/etc/bashrc", "/etc/zsh", "/etc/fish"];
+/// Tells whether there is such a path.
+type Exists<'a> = &'a dyn Fn(&Path) -> bool;
 
 /// All paths in here are canonical.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Secrets {
     /// Unreadable, with everything beneath.
     #[serde(with = "stored_path::many")]
@@ -117,69 +88,23 @@ impl Secrets {
         Self { homes, paths: vec![settings.home.root().into()], ..Self::default() }
     }
 
-    pub fn gather(settings: &Settings, project: &Path) -> Self {
-        let homes = [settings.caller.os_var("HOME").map(PathBuf::from), ash_shared::home::account_home()];
-        let mut secrets = Self { homes: canonical(homes.into_iter().flatten()), ..Self::default() };
-        let home = &settings.home;
-        // Where the system refuses this user anyway, hiding a file would only cost time.
-        let readable = SYSTEM_SECRETS
-            .iter()
-            .map(PathBuf::from)
-            .filter(|path| nix::unistd::access(path, nix::unistd::AccessFlags::R_OK).is_ok());
-        let own = [home.root().into(), home.socket(), home.config(), home.join(".ash_env")];
-        secrets.paths = canonical(readable.chain(own));
-        let stores = places::stores(&secrets.homes, &settings.caller);
-        // Stow and its like link each file of a store into a dotfiles repository.
-        let linked = stores.iter().flat_map(|store| links::targets_in(store));
-        secrets.add(linked.filter(|target| !is_public(target, project)).collect());
-        secrets.add(stores);
-        let policy = [".ash_allow", ".ash_tools", ".ash_deny", ".ash_system", "prompts", "tools", "plugins"]
-            .map(|name| home.join(name));
-        secrets.protected = canonical(
-            settings.caller.search_path().into_iter().chain(policy).chain(SYSTEM_START_UP.iter().map(PathBuf::from)),
-        );
-        for folder in secrets.homes.clone().iter().map(PathBuf::as_path).chain([project]) {
-            secrets.follow_links_in(folder, project);
-        }
-        secrets
-    }
-
-    /// People link a history to `/dev/null`, and a variable may name the home itself.
-    pub fn add(&mut self, paths: Vec<PathBuf>) {
-        let mut paths = canonical(paths);
-        paths.retain(|path| !is_kernel(path) && !self.holds_a_home(path));
-        self.paths.append(&mut paths);
-    }
-
-    /// People link such files into a dotfiles repository, where they have other names.
-    fn follow_links_in(&mut self, folder: &Path, project: &Path) {
-        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-        for link in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink())) {
-            let (name, Some(target)) = (link.file_name(), links::target(&link.path())) else { continue };
-            let hidden_at_home = name.as_bytes().starts_with(b".") && self.is_home(folder);
-            if has_secret_name(name.as_bytes(), target.is_dir()) {
-                self.paths.push(target);
-            } else if hidden_at_home && !is_public(&target, project) {
-                self.private.push(target);
-            } else if hidden_at_home || is_one_of(name.as_bytes(), PROTECTED_NAMES) {
-                self.protected.push(target);
-            }
-        }
-    }
-
     /// Whether it is the user's home, or a folder above that or above everyone's.
     pub fn holds_a_home(&self, folder: &Path) -> bool {
         let everyones = ["/home", "/Users"].map(Path::new);
         self.homes.iter().map(PathBuf::as_path).chain(everyones).any(|home| home.starts_with(folder))
     }
 
-    fn is_home(&self, folder: &Path) -> bool {
+    pub(super) fn is_home(&self, folder: &Path) -> bool {
         self.homes.iter().any(|home| home == folder)
             || folder == Path::new("/root")
             || folder.parent().is_some_and(|parent| parent == Path::new("/home") || parent == Path::new("/Users"))
     }
 
     pub fn in_folder(&self, folder: &Path) -> FolderRules<'_> {
+        self.in_folder_given(folder, &Path::exists)
+    }
+
+    fn in_folder_given(&self, folder: &Path, exists: Exists) -> FolderRules<'_> {
         fn children<'a>(paths: &'a [PathBuf], folder: &Path) -> Vec<&'a OsStr> {
             let prefix = folder.as_os_str().as_bytes();
             let near = paths.iter().filter(|path| path.as_os_str().as_bytes().starts_with(prefix));
@@ -189,7 +114,7 @@ impl Secrets {
         FolderRules {
             dotted: self.is_home(folder).then(kind),
             holds_certificates: folder == Path::new("/etc/ssl/certs") || folder.starts_with("/etc/pki/ca-trust"),
-            is_for_secrets: is_for_secrets(folder),
+            is_for_secrets: is_for_secrets(folder, exists),
             secret: children(&self.paths, folder),
             private: children(&self.private, folder),
             opened: (!self.is_opened(folder)).then(|| children(&self.opened, folder)),
@@ -204,13 +129,20 @@ impl Secrets {
 
     /// The same, for a path that need not exist.
     pub fn hides_as(&self, path: &Path, is_folder: bool) -> bool {
-        self.is_secret(path, is_folder) || (self.is_private(path) && !self.is_opened(path))
+        self.is_secret(path, is_folder) || self.is_closed_private(path)
     }
 
     pub fn is_secret(&self, path: &Path, is_folder: bool) -> bool {
-        path.parent().zip(path.file_name()).is_some_and(|(folder, name)| {
-            self.in_folder(folder).is_secret(name, is_folder) || self.is_secret(folder, true)
-        })
+        self.is_secret_given(path, is_folder, &Path::exists)
+    }
+
+    pub(super) fn is_secret_given(&self, path: &Path, is_folder: bool, exists: Exists) -> bool {
+        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return false };
+        self.in_folder_given(folder, exists).is_secret(name, is_folder) || self.is_secret_given(folder, true, exists)
+    }
+
+    pub(super) fn is_closed_private(&self, path: &Path) -> bool {
+        self.is_private(path) && !self.is_opened(path)
     }
 
     /// Opened or not.
@@ -229,9 +161,22 @@ impl Secrets {
         self.paths.iter().chain(self.private.iter().filter(|path| !self.is_opened(path)))
     }
 
-    pub fn forbids_writing(&self, path: &Path) -> bool {
-        let mut steps = path.ancestors().filter_map(|step| step.parent().zip(step.file_name())).enumerate();
-        steps.any(|(up, (folder, name))| self.in_folder(folder).forbids_writing(name, up > 0 || path.is_dir()))
+    pub(super) fn forbids_writing_given(&self, path: &Path, is_folder: bool, exists: Exists) -> bool {
+        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return false };
+        self.in_folder_given(folder, exists).forbids_writing(name, is_folder)
+            || self.forbids_writing_given(folder, true, exists)
+    }
+
+    /// Takes in what a later look has found.
+    pub fn add_new(&mut self, later: &Self) {
+        fn extend(known: &mut Vec<PathBuf>, later: &[PathBuf]) {
+            let seen: BTreeSet<_> = known.iter().map(|path| path.as_os_str()).collect();
+            let mut new: Vec<_> = later.iter().filter(|path| !seen.contains(path.as_os_str())).cloned().collect();
+            known.append(&mut new);
+        }
+        extend(&mut self.paths, &later.paths);
+        extend(&mut self.private, &later.private);
+        extend(&mut self.protected, &later.protected);
     }
 }
 
@@ -262,18 +207,14 @@ impl FolderRules<'_> {
 }
 
 /// A repository that is kept in a folder of that name is a project like any other.
-fn is_for_secrets(folder: &Path) -> bool {
+fn is_for_secrets(folder: &Path, exists: Exists) -> bool {
     let Some(named) = secret_folder::nearest(folder) else { return false };
-    !folder.ancestors().take_while(|between| *between != named).any(|between| between.join(".git").exists())
-}
-
-fn is_public(target: &Path, project: &Path) -> bool {
-    project.starts_with(target) || PACKAGE_STORES.iter().any(|store| target.starts_with(store))
+    !folder.ancestors().take_while(|between| *between != named).any(|between| exists(&between.join(".git")))
 }
 
 /// Whether the path has a secret's name, which is lost if it is a link and is resolved.
-pub fn is_named_as_secret(written: &str, resolved: &Path) -> bool {
-    Path::new(written).file_name().is_some_and(|name| has_secret_name(name.as_bytes(), resolved.is_dir()))
+pub fn is_named_as_secret(written: &str, is_folder: bool) -> bool {
+    Path::new(written).file_name().is_some_and(|name| has_secret_name(name.as_bytes(), is_folder))
 }
 
 pub fn has_secret_name(name: &[u8], is_folder: bool) -> bool {
@@ -332,8 +273,7 @@ mod tests {
         ] {
             assert!(!secrets.hides(Path::new(path)), "{path}");
         }
-        assert!(
-            secrets.forbids_writing(Path::new("/p/.git/hooks/x")) && !secrets.forbids_writing(Path::new("/p/src/x"))
-        );
+        let is_protected = |path: &str| secrets.forbids_writing_given(path.as_ref(), false, &|_| false);
+        assert_eq!(["/p/.git/hooks/x", "/p/src/x"].map(is_protected), [true, false]);
     }
 }

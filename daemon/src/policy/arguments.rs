@@ -3,12 +3,14 @@
 use std::path::Path;
 
 use super::{Refusal, Scope};
+use crate::paths::Disk;
 
 const MAX_CHARS: usize = 4096;
 const NEVER: [&str; 6] = ["&&", "`", "$(", "\0", "\r", "\n"];
 const NOT_IN_PATHS: [&str; 4] = [";", "|", "<", ">"];
 
 pub struct Rules<'a> {
+    disk: &'a dyn Disk,
     cwd: &'a Path,
     scratch: &'a Path,
     visible: &'a [String],
@@ -21,6 +23,7 @@ impl<'a> Rules<'a> {
     pub fn new(scope: &'a Scope, expressions: bool) -> Self {
         let strict = scope.settings.tools.strict;
         Self {
+            disk: scope.disk,
             cwd: &scope.cwd,
             scratch: &scope.scratch,
             visible: &scope.settings.file.sandbox.visible,
@@ -33,7 +36,7 @@ impl<'a> Rules<'a> {
     /// For an argument of a command.
     pub fn check(&self, argument: &str) -> Result<(), Refusal> {
         check_size(argument)?;
-        let is_expression = self.expressions && self.cwd.join(argument).symlink_metadata().is_err();
+        let is_expression = self.expressions && !self.disk.has_entry(&self.cwd.join(argument));
         let forbidden = NEVER.iter().chain(if is_expression { &[][..] } else { &NOT_IN_PATHS });
         match forbidden.copied().find(|syntax| argument.contains(syntax)) {
             Some(syntax) => Err(Refusal::ShellSyntax(syntax)),
@@ -78,9 +81,17 @@ mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
+    use crate::policy::fake;
 
     fn rules(strict: bool, expressions: bool) -> Rules<'static> {
-        Rules { cwd: Path::new("/nowhere"), scratch: Path::new("/h/.ash/scratch/c"), visible: &[], strict, expressions }
+        Rules {
+            disk: &fake::EMPTY,
+            cwd: Path::new("/nowhere"),
+            scratch: Path::new("/h/.ash/scratch/c"),
+            visible: &[],
+            strict,
+            expressions,
+        }
     }
 
     #[test]

@@ -13,7 +13,7 @@ use super::{Scope, confinement::GIT_CONFIG, git_names};
 use crate::{
     domain::stored_path,
     paths::{
-        self, Repository, is_kernel, links, places,
+        Disk, Repository, is_kernel, links, places,
         secrets::{Secrets, has_secret_name, is_protected_name},
     },
 };
@@ -61,7 +61,7 @@ pub enum Danger {
 
 /// The files as they would be once a set is applied.
 pub trait Outlook {
-    fn exists(&self, path: &Path) -> bool;
+    fn will_exist(&self, path: &Path) -> bool;
     fn link_target(&self, path: &Path) -> Option<PathBuf>;
     /// Only of a file in the set.
     fn text(&self, path: &Path) -> Option<String>;
@@ -125,9 +125,7 @@ pub struct ChangeRules {
 impl ChangeRules {
     pub fn of(scope: &Scope) -> Self {
         let anchored = |folder: PathBuf| {
-            folder
-                .ancestors()
-                .find_map(|above| Some(paths::secrets::resolved(above)?.join(folder.strip_prefix(above).ok()?)))
+            folder.ancestors().find_map(|above| Some(scope.disk.resolve(above)?.join(folder.strip_prefix(above).ok()?)))
         };
         let caller = &scope.settings.caller;
         Self {
@@ -141,7 +139,7 @@ impl ChangeRules {
                 .chain(GIT_CONFIG.iter().map(|path| caller.expand_home(path)))
                 .filter_map(anchored)
                 .collect(),
-            linked_settings: links::targets_in(&caller.expand_home("~/.config")).collect(),
+            linked_settings: scope.disk.link_targets_in(&caller.expand_home("~/.config")),
             opened: BTreeSet::new(),
             caches: BTreeSet::new(),
         }
@@ -152,10 +150,10 @@ impl ChangeRules {
     }
 
     /// Whether a later call could read it, or something in it, with no question.
-    pub fn may_be_read_unasked(&self, path: &Path) -> bool {
+    pub fn may_be_read_unasked(&self, path: &Path, disk: &dyn Disk) -> bool {
         let is_near = |place: &PathBuf| path.starts_with(place) || place.starts_with(path);
         self.usual_places.iter().chain(&self.toolchains).any(is_near)
-            || (!self.secrets.is_secret(path, true) && self.search_path.iter().any(is_near))
+            || (!disk.is_secret_as(&self.secrets, path, true) && self.search_path.iter().any(is_near))
     }
 
     fn is_toolchain(&self, path: &Path) -> bool {
@@ -174,24 +172,24 @@ impl ChangeRules {
     }
 
     /// The git folder that holds the path, going by names and by the real files alone.
-    pub fn in_git(&self, path: &Path) -> Option<InGit> {
+    pub fn in_git(&self, path: &Path, disk: &dyn Disk) -> Option<InGit> {
         let linked = self.repository.as_ref().map(|repository| repository.common.as_path()).filter(|common| {
             path.starts_with(common) && (common.starts_with(&self.project) || !path.starts_with(&self.project))
         });
         let within = path.ancestors().take_while(|folder| *folder != self.project);
         let named = || within.filter(|folder| folder.file_name().is_some_and(|name| name == ".git")).last();
-        Some(innermost(linked.or_else(named)?, path))
+        Some(innermost(linked.or_else(named)?, path, disk))
     }
 }
 
 /// A worktree's or a submodule's folder counts as a git folder once it is really there.
-fn innermost(folder: &Path, path: &Path) -> InGit {
+fn innermost(folder: &Path, path: &Path, disk: &dyn Disk) -> InGit {
     let inner = path.strip_prefix(folder).unwrap_or(path);
     if inner.starts_with("modules") || inner.starts_with("worktrees") {
         let between =
             path.ancestors().skip(1).take_while(|between| between.parent() != Some(folder) && *between != folder);
-        if let Some(nested) = between.filter(|between| between.join("HEAD").is_file()).last() {
-            return innermost(nested, path);
+        if let Some(nested) = between.filter(|between| disk.has_file(&between.join("HEAD"))).last() {
+            return innermost(nested, path, disk);
         }
     }
     InGit { folder: folder.into(), names: inner.iter().map(|name| name.to_string_lossy().into()).collect() }
@@ -200,19 +198,22 @@ fn innermost(folder: &Path, path: &Path) -> InGit {
 pub struct Judge<'a, O> {
     rules: &'a ChangeRules,
     outlook: &'a O,
+    /// The files as they are.
+    disk: &'a dyn Disk,
     /// Whether git would take each folder for a repository, whatever its name.
     repositories: RefCell<HashMap<PathBuf, bool>>,
 }
 
 impl<'a, O: Outlook> Judge<'a, O> {
-    pub fn new(rules: &'a ChangeRules, outlook: &'a O) -> Self {
-        Self { rules, outlook, repositories: RefCell::default() }
+    pub fn new(rules: &'a ChangeRules, outlook: &'a O, disk: &'a dyn Disk) -> Self {
+        Self { rules, outlook, disk, repositories: RefCell::default() }
     }
 
     pub fn class(&self, change: &Change) -> Class {
-        let (path, rules) = (change.path, self.rules);
+        let path = change.path;
+        let rules = self.rules;
         let link = self.outlook.link_target(path);
-        if let Some(place) = rules.in_git(path).or_else(|| self.in_bare_repository(path)) {
+        if let Some(place) = rules.in_git(path, self.disk).or_else(|| self.in_bare_repository(path)) {
             return match self.git_danger(change, &place, link.is_some()) {
                 Some(danger) => Class::Sensitive(danger),
                 None if rules.secrets.is_private(path) => Class::GitOutside,
@@ -225,7 +226,7 @@ impl<'a, O: Outlook> Judge<'a, O> {
         }
         let names = || path.strip_prefix(&rules.project).unwrap_or(path).iter();
         let mut run = rules.search_path.iter().chain(&rules.secrets.protected);
-        let danger = if rules.secrets.is_secret(path, change.is_folder) {
+        let danger = if self.disk.is_secret_as(&rules.secrets, path, change.is_folder) {
             Danger::Secret
         } else if names().any(|name| name.eq_ignore_ascii_case(".git")) {
             Danger::GitSettings
@@ -244,13 +245,14 @@ impl<'a, O: Outlook> Judge<'a, O> {
     }
 
     fn git_danger(&self, change: &Change, place: &InGit, is_link: bool) -> Option<Danger> {
-        let (names, real) = (place.names(), |name| place.folder.join(name).symlink_metadata().is_ok());
+        let names = place.names();
+        let real = |name| self.disk.has_entry(&place.folder.join(name));
         let was_repository = real("HEAD") && (real("commondir") || (real("objects") && real("refs")));
         let is_inert = match names[..] {
             _ if is_link => false,
             _ if change.is_rewrite && place.is_object() => return Some(Danger::GitObject),
             _ if !self.are_refs_inert(change, &names) => false,
-            ["objects", "pack", name] if name.ends_with(".bitmap") => !self.outlook.exists(change.path),
+            ["objects", "pack", name] if name.ends_with(".bitmap") => !self.outlook.will_exist(change.path),
             _ if was_repository => git_names::is_inert(&names),
             // Settings that were planted earlier would come to life.
             _ if ["config", "hooks", "commondir"].into_iter().any(real) => false,
@@ -263,7 +265,7 @@ impl<'a, O: Outlook> Judge<'a, O> {
 
     fn are_refs_inert(&self, change: &Change, names: &[&str]) -> bool {
         let holds_refs = matches!(names, ["HEAD" | "packed-refs"] | ["refs", ..]);
-        let before = || std::fs::read_to_string(change.path).unwrap_or_default();
+        let before = || self.disk.text(change.path, u64::MAX).unwrap_or_default();
         !holds_refs
             || !change.ends_as_file
             || self.outlook.text(change.path).is_some_and(|after| git_names::are_refs_inert(names, &before(), &after))
@@ -271,7 +273,7 @@ impl<'a, O: Outlook> Judge<'a, O> {
 
     fn in_bare_repository(&self, path: &Path) -> Option<InGit> {
         let is_repository = |folder: &Path| {
-            let has = |name| self.outlook.exists(&folder.join(name));
+            let has = |name| self.outlook.will_exist(&folder.join(name));
             let known = self.repositories.borrow().get(folder).copied();
             known.unwrap_or_else(|| {
                 let is = has("HEAD") && (has("commondir") || (has("objects") && has("refs")));
@@ -283,7 +285,7 @@ impl<'a, O: Outlook> Judge<'a, O> {
             .ancestors()
             .skip(1)
             .take_while(|folder| folder.starts_with(&self.rules.project) || !path.starts_with(&self.rules.project));
-        Some(innermost(within.filter(|folder| is_repository(folder)).last()?, path))
+        Some(innermost(within.filter(|folder| is_repository(folder)).last()?, path, self.disk))
     }
 
     fn leads_to_readable(&self, link: &Path, target: &Path) -> bool {
@@ -302,8 +304,8 @@ impl<'a, O: Outlook> Judge<'a, O> {
     fn may_read(&self, path: &Path) -> bool {
         let rules = self.rules;
         let is_open = rules.readable.iter().chain(rules.roots()).any(|folder| path.starts_with(folder));
-        let is_readable = (is_open && !rules.secrets.hides(path))
-            || (rules.is_toolchain(path) && !rules.secrets.is_secret(path, false));
-        (is_readable && rules.in_git(path).is_none()) || path == Path::new("/dev/null")
+        let is_readable = (is_open && !self.disk.is_hidden(&rules.secrets, path))
+            || (rules.is_toolchain(path) && !self.disk.is_secret_as(&rules.secrets, path, false));
+        (is_readable && rules.in_git(path, self.disk).is_none()) || path == Path::new("/dev/null")
     }
 }

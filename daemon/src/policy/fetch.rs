@@ -4,11 +4,8 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use url::Url;
 
-use super::{Refusal, program, verdict::Needs};
-use crate::{
-    config::{ListedHost, Settings},
-    domain::Effect,
-};
+use super::table;
+use crate::config::{ListedHost, Settings};
 
 pub const FETCH_URL: &str = "fetch_url";
 
@@ -41,17 +38,7 @@ pub enum FetchRefusal {
 
 pub fn may_fetch(settings: &Settings) -> bool {
     settings.tools.allow.as_ref().is_some_and(|names| names.contains(FETCH_URL))
-        && !program::is_denied(FETCH_URL, settings)
-}
-
-/// No name is looked up here: a lookup already tells a stranger something, so it waits for the verdict.
-pub(super) fn action(url: Url, settings: &Settings, needs: &mut Needs) -> Result<Url, Refusal> {
-    if !may_fetch(settings) {
-        return Err(Refusal::not_allowed(FETCH_URL, settings));
-    }
-    check_url(&url).map_err(Refusal::Fetch)?;
-    needs.add(FETCH_URL, [Effect::Network]);
-    Ok(url)
+        && !table::is_denied(FETCH_URL, settings)
 }
 
 pub fn check_url(url: &Url) -> Result<(), FetchRefusal> {

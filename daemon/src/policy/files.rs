@@ -4,11 +4,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::{Opening, Refusal, Rights, Scope, arguments::Rules, confinement::link_roots, verdict::Needs};
-use crate::{
-    domain::Effect,
-    paths::{is_kernel, links},
-};
+use super::{Opening, Refusal, Rights, Scope, arguments::Rules, confinement::link_roots, needs::Needs};
+use crate::{domain::Effect, paths::is_kernel};
 
 const MAX_DEPTH: usize = 32;
 
@@ -82,12 +79,10 @@ pub(super) fn action(
     };
     let whole = folder.join(&path);
     match (area, &operation) {
-        (Area::Project, _) if scope.secrets.is_private(&whole) && !scope.secrets.is_secret(&whole, false) => {
+        (Area::Project, _) if scope.secrets.is_private(&whole) && !scope.is_secret_as(&whole, false) => {
             return Err(Refusal::Private(written.into()));
         }
-        (Area::Project, _)
-            if scope.secrets.forbids_writing(&whole) || is_kernel(&whole) || is_linked_secret(&whole, scope) =>
-        {
+        (Area::Project, _) if scope.is_protected(&whole) || is_kernel(&whole) || is_linked_secret(&whole, scope) => {
             return Err(Refusal::Protected(written.into()));
         }
         (Area::Project, _) => needs.stages = true,
@@ -105,12 +100,16 @@ pub(super) fn read(
     rights: &Rights,
     needs: &mut Needs,
 ) -> Result<FileAction, Refusal> {
-    let (open, settings) = (Opening::agreed(scope, rights), scope.settings);
-    let scope = &scope.opening(&open);
-    settings.tools.strict.then(|| Rules::new(scope, false).check_plain(written)).transpose()?;
+    let settings = scope.settings;
+    let open = Opening::agreed(scope, rights);
+    let scope = &Opening::apply(&open, scope);
+    if settings.tools.strict {
+        Rules::new(scope, false).check_plain(written)?;
+    }
     let named = scope.project.join(settings.caller.expand_home(written));
-    let path = links::follow(&named, |path| path.read_link().ok()).1.filter(|_| !written.contains(char::is_control));
-    let path = path.ok_or_else(|| Refusal::NotBeneath(written.into()))?;
+    let (_, end) = scope.disk.follow(&named);
+    let path =
+        end.filter(|_| !written.contains(char::is_control)).ok_or_else(|| Refusal::NotBeneath(written.into()))?;
     if is_kernel(&path) {
         return Err(Refusal::CannotWork("this tool reads nothing in /proc, /sys or /dev"));
     }
@@ -143,7 +142,7 @@ pub(super) fn read(
 }
 
 fn is_linked_secret(path: &Path, scope: &Scope) -> bool {
-    let linked = links::search(&link_roots(&[path.into()], scope), &[], &scope.secrets);
+    let linked = scope.disk.linked_secrets(&link_roots(&[path.into()], scope), &scope.secrets);
     linked.iter().any(|secret| path.starts_with(secret))
 }
 

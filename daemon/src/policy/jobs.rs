@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::{Refusal, Rights, Scope, verdict::Needs};
-use crate::{domain::Effect, paths};
+use super::{Refusal, Rights, Scope, needs::Needs};
+use crate::domain::Effect;
 
 #[derive(Debug)]
 pub enum JobAction {
@@ -44,18 +44,21 @@ pub(super) fn action(
     needs: &mut Needs,
 ) -> Result<JobAction, Refusal> {
     const SUBJECT: &str = "the scheduling tools";
-    needs.add(SUBJECT, action.changes_jobs().then_some(Effect::Persist));
+    if action.changes_jobs() {
+        needs.add(SUBJECT, [Effect::Persist]);
+    }
     if let JobAction::Create(NewJob { cwd: Some(cwd), .. }) = &mut action {
         let written = cwd.to_string_lossy().into_owned();
-        *cwd = scope
-            .cwd
-            .join(scope.settings.caller.expand_home(&written))
-            .canonicalize()
-            .map_err(|_| Refusal::NoFolder(written.clone()))?;
-        Refusal::if_hidden(&written, cwd, &scope.secrets).map_or(Ok(()), Err)?;
+        let named = scope.cwd.join(scope.settings.caller.expand_home(&written));
+        *cwd = scope.disk.resolve(&named).ok_or_else(|| Refusal::NoFolder(written.clone()))?;
+        if let Some(refusal) = Refusal::if_hidden(&written, cwd, scope) {
+            return Err(refusal);
+        }
         // The job's project will be the repository around that folder.
-        let project = paths::git_root(cwd).unwrap_or(cwd);
-        if !scope.is_project(project) && !scope.typed(rights).any(|typed| project.starts_with(typed)) {
+        let project = scope.disk.git_root(cwd).unwrap_or(cwd);
+        if !scope.is_project(project)
+            && !rights.opened_by_typing(&scope.secrets).any(|typed| project.starts_with(typed))
+        {
             needs.add(SUBJECT, [Effect::ReadOutside]);
             needs.outside.push(project.into());
         }

@@ -4,11 +4,11 @@ use std::{ffi::OsString, path::PathBuf};
 
 use serde_json::{Map, Value};
 
-use super::{Confinement, Level, Opening, Process, Scope, is_local, table::Profile};
+use super::{Confinement, Process, Scope, is_local, table::Profile};
 use crate::{
     config::{McpServer, Settings},
     domain::{Effect, Effects},
-    paths::{find_program, is_kernel, secrets::canonical},
+    paths::{Level, is_kernel},
 };
 
 #[derive(Debug)]
@@ -47,7 +47,8 @@ pub(super) fn effects_of(call: &McpCall, settings: &Settings) -> Effects {
 
 /// The process of a server that has a command. In its arguments, `.` stands for the project.
 pub fn mcp_process(server: &McpServer, scope: &Scope) -> Result<Process, McpRefusal> {
-    let (settings, effects) = (scope.settings, mcp_effects(server, scope.settings));
+    let Scope { settings, disk, .. } = *scope;
+    let effects = mcp_effects(server, settings);
     if effects.contains(&Effect::Network) && !settings.file.network.allow_external {
         return Err(McpRefusal::Offline);
     }
@@ -60,29 +61,30 @@ pub fn mcp_process(server: &McpServer, scope: &Scope) -> Result<Process, McpRefu
     let given = PathBuf::from(argv.first().cloned().unwrap_or_default());
     let name = given.to_string_lossy().into_owned();
     let program = match &name {
-        _ if given.is_absolute() => Some(given).filter(|path| path.is_file()),
+        _ if given.is_absolute() => Some(given).filter(|path| disk.has_file(path)),
         path if path.contains('/') => return Err(McpRefusal::Relative(name)),
-        name => find_program(name, settings),
+        name => disk.find_program(name, settings),
     };
     let program = program.ok_or(McpRefusal::NotInstalled(name))?;
     // A virtual environment finds itself by this.
     argv[0] = program.clone().into();
     if !server.sandbox {
-        return Ok(Process { program, argv, grants: None });
+        return Ok(Process { program, argv, grants: None, facts: scope.facts.clone() });
     }
     if scope.level == Level::Missing {
         return Err(McpRefusal::NoSandbox);
     }
-    let files = argv[1..].iter().map(PathBuf::from).filter(|path| path.is_absolute() && path.is_file());
-    let mut named = canonical(files.chain(server.read.iter().map(|folder| settings.caller.expand_home(folder))));
-    let granted = canonical(["tools", "plugins"].map(|folder| settings.home.join(folder)));
+    let files = argv[1..].iter().map(PathBuf::from).filter(|path| path.is_absolute() && disk.has_file(path));
+    let folders = server.read.iter().map(|folder| settings.caller.expand_home(folder));
+    let mut named = disk.resolve_all(&Vec::from_iter(files.chain(folders)));
+    let granted = disk.resolve_all(&["tools", "plugins"].map(|folder| settings.home.join(folder)));
     named.retain(|path| !is_kernel(path) && !granted.iter().any(|folder| path.starts_with(folder)));
-    if let Some(secret) = named.iter().find(|path| scope.secrets.is_secret(path, path.is_dir())) {
+    if let Some(secret) = named.iter().find(|path| scope.is_secret_path(path)) {
         return Err(McpRefusal::Secret(secret.display().to_string()));
     }
     named.retain(|path| !scope.is_system(path));
-    let hidden = named.iter().filter(|path| scope.secrets.is_private(path));
-    let hidden: Vec<_> = hidden.map(|path| Opening { path: path.clone(), effect: Effect::ReadHidden }).collect();
-    let grants = Confinement::for_process(&scope.opening(&hidden), &program, &Profile::default(), &effects, named);
-    Ok(Process { program, argv, grants: grants.map(|grants| Confinement { installs: true, ..grants }) })
+    let opened = scope.with_opened(named.iter().filter(|path| scope.secrets.is_private(path)).cloned().collect());
+    let grants = Confinement::for_process(&opened, &program, &Profile::default(), &effects, named)
+        .map(|confinement| Confinement { installs: true, ..confinement });
+    Ok(Process { program, argv, grants, facts: scope.facts.clone() })
 }

@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use super::{Refusal, Scope};
-use crate::paths::{anchored, places};
+use crate::paths::places;
 
 #[derive(Debug)]
 pub struct Offer {
@@ -17,8 +17,9 @@ pub(super) fn check(offer: &Offer, scope: &Scope) -> Result<(), Refusal> {
     let text = with_folders(&offer.command.replace(['"', '\'', '\\', '{', '}'], ""), scope);
     let paths = paths(&text, scope);
     let is_unseen = |folder: &PathBuf| {
-        let is_within =
-            |path: &PathBuf| may_lie_in(path, folder) || anchored(path).is_some_and(|it| it.starts_with(folder));
+        let is_within = |path: &PathBuf| {
+            may_lie_in(path, folder) || scope.disk.anchored(path).is_some_and(|it| it.starts_with(folder))
+        };
         text.contains(&*folder.to_string_lossy()) || paths.iter().any(is_within)
     };
     if [home.scratch(), home.changes()].iter().any(is_unseen) { Err(Refusal::Unseen) } else { Ok(()) }
@@ -54,7 +55,13 @@ fn paths(text: &str, scope: &Scope) -> Vec<PathBuf> {
 
 pub(super) fn plain(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
-    path.components().for_each(|part| if part == Component::ParentDir { _ = plain.pop() } else { plain.push(part) });
+    for part in path.components() {
+        if part == Component::ParentDir {
+            plain.pop();
+        } else {
+            plain.push(part);
+        }
+    }
     plain
 }
 

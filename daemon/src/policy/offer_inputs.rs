@@ -7,6 +7,7 @@ use super::{
     Offer, Scope,
     offer::{may_lie_in, plain, with_folders},
 };
+use crate::paths::Disk;
 
 const PREFIXES: &str = "command doas env exec nice nohup sudo time";
 /// These make no file but those that they name. After any other program, a file may have been built anew.
@@ -34,9 +35,9 @@ pub struct Input {
 }
 
 impl Input {
-    pub fn names(&self, path: &Path, is_folder: bool) -> bool {
+    pub fn names(&self, path: &Path, is_folder: bool, disk: &dyn Disk) -> bool {
         let is_it = self.pattern.iter().count() == path.iter().count() && may_lie_in(&self.pattern, path);
-        is_it && (!is_folder || self.takes_folders || !path.exists())
+        is_it && (!is_folder || self.takes_folders || !disk.has(path))
     }
 }
 
@@ -61,8 +62,15 @@ struct Reader {
 
 impl Reader {
     fn new(folder: &Path, project: &Path, home: PathBuf, search_path: Vec<PathBuf>) -> Self {
-        let (folder, project) = (folder.into(), project.into());
-        Self { folder, project, home, search_path, made: Vec::new(), is_certain: true, inputs: Vec::new() }
+        Self {
+            folder: folder.into(),
+            project: project.into(),
+            home,
+            search_path,
+            made: Vec::new(),
+            is_certain: true,
+            inputs: Vec::new(),
+        }
     }
 
     fn script(&mut self, text: &str) {
@@ -178,12 +186,14 @@ fn commands(text: &str) -> Vec<Vec<String>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::policy::fake::FakeDisk;
 
     /// `None` if the command does not take it, or else whether that is certain. `/usr` stands for a folder.
     fn needs(command: &str, path: &str) -> Option<bool> {
         let mut reader = Reader::new("/p".as_ref(), "/p".as_ref(), "/h".into(), vec!["/tools".into()]);
         reader.script(command);
-        let naming = reader.inputs.iter().filter(|input| input.names(path.as_ref(), path == "/usr"));
+        let disk = FakeDisk::with(&["/usr/"]);
+        let naming = reader.inputs.iter().filter(|input| input.names(path.as_ref(), path == "/usr", &disk));
         naming.map(|input| input.is_certain).max()
     }
 

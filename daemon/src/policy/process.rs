@@ -3,19 +3,30 @@
 use std::{
     ffi::OsString,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use super::{
-    Confinement, Level, Opening, PythonSource, Refusal, Rights, Scope,
+    Confinement, Opening, Refusal, Rights, Scope,
     arguments::{self, Rules},
-    closed_folder, files, program,
+    closed_folder, files,
+    needs::Needs,
+    program,
     table::{self, Profile, Reads},
-    verdict::Needs,
 };
 use crate::{
     domain::Effect,
-    paths::{Repository, anchored, is_kernel, programs, secrets},
+    paths::{Facts, Level, Repository, is_kernel, secrets},
 };
+
+const MAX_ALTERNATES_BYTES: u64 = 1 << 16;
+
+#[derive(Debug)]
+pub enum PythonSource {
+    Code(String),
+    /// Relative to the scratch folder.
+    Script(String),
+}
 
 #[derive(Debug)]
 pub struct Process {
@@ -23,6 +34,8 @@ pub struct Process {
     pub argv: Vec<OsString>,
     /// `None` if there is no sandbox.
     pub grants: Option<Confinement>,
+    /// Those that it was decided on.
+    pub facts: Arc<Facts>,
 }
 
 impl Process {
@@ -39,38 +52,55 @@ pub(super) fn command(
 ) -> Result<Process, Refusal> {
     let (name, args) = argv.split_first().ok_or_else(|| Refusal::NotAName(String::new()))?;
     let profile = table::profile(name, args, scope.settings);
-    let resolved = program::resolve(name, scope.settings);
+    let resolved = program::resolve(name, scope);
     // Allowing such a program would not help, so say what would.
     if scope.level.confines() && !matches!(resolved, Err(Refusal::Denied(_))) {
-        profile.refuse.map_or(Ok(()), |advice| Err(Refusal::CannotWork(advice)))?;
-        (scope.has_view || !profile.needs_view).then_some(()).ok_or(Refusal::NeedsView)?;
+        if let Some(advice) = profile.refuse {
+            return Err(Refusal::CannotWork(advice));
+        }
+        if profile.needs_view && !scope.has_view {
+            return Err(Refusal::NeedsView);
+        }
     }
-    let open_folders = || {
-        let is_limited =
-            profile.effects.contains(&Effect::Write) && !scope.has_view && matches!(scope.level, Level::Landlock(_));
-        let closed = is_limited.then(|| closed_folder::find(args, &profile, scope)).flatten();
-        closed.map_or(Ok(()), |folder| Err(Refusal::ClosedFolder(folder)))
-    };
-    matches!(resolved, Err(Refusal::NotAllowed { .. })).then(open_folders).transpose()?;
+    if matches!(resolved, Err(Refusal::NotAllowed { .. })) {
+        check_folders(args, &profile, scope)?;
+    }
     let program = resolved?;
     let rules = Rules::new(scope, profile.expressions);
-    args.iter().try_for_each(|argument| rules.check(argument).map_err(|refusal| deepen(refusal, argument, scope)))?;
-    if profile.effects.contains(&Effect::Write) {
-        // With no view, the sandbox protects what exists but cannot tell which names a command creates.
-        let is_protected = |argument: &&String| Path::new(argument).iter().any(secrets::is_protected_name);
-        args.iter().find(is_protected).map_or(Ok(()), |argument| Err(Refusal::Protected(argument.clone())))?;
+    for argument in args {
+        rules.check(argument).map_err(|refusal| deepen(refusal, argument, scope))?;
     }
-    open_folders()?;
-    let (program, launched, script) = with_interpreter(program, &argv, scope)?;
-    let grants = confine(name, &program, args, &profile, scope, rights, needs)?;
-    Ok(Process { program, argv: launched, grants: grants.map(|grants| grants.with_file(script)) })
+    // With no view, the sandbox protects what exists but cannot tell which names a command creates.
+    if profile.effects.contains(&Effect::Write)
+        && let Some(argument) = args.iter().find(|argument| Path::new(argument).iter().any(secrets::is_protected_name))
+    {
+        return Err(Refusal::Protected(argument.clone()));
+    }
+    check_folders(args, &profile, scope)?;
+    let Invocation { program, argv: launched, script } = with_interpreter(program, &argv, scope)?;
+    let mut grants = confine_command(name, &program, args, &profile, scope, rights, needs)?;
+    if let Some(confinement) = &mut grants {
+        confinement.trusted.extend(script);
+    }
+    Ok(Process { program, argv: launched, grants, facts: scope.facts.clone() })
+}
+
+fn check_folders(args: &[String], profile: &Profile, scope: &Scope) -> Result<(), Refusal> {
+    if profile.effects.contains(&Effect::Write)
+        && !scope.has_view
+        && matches!(scope.level, Level::Landlock(_))
+        && let Some(folder) = closed_folder::find(args, profile, scope)
+    {
+        return Err(Refusal::ClosedFolder(folder));
+    }
+    Ok(())
 }
 
 /// `sandbox.visible` would not open a dotfile that is secret too, so it must not be advised.
 fn deepen(refusal: Refusal, argument: &str, scope: &Scope) -> Refusal {
     let closed = |written: &str| {
         let path = scope.cwd.join(scope.settings.caller.expand_home(written));
-        Refusal::if_hidden(written, &path.canonicalize().unwrap_or(path), &scope.secrets)
+        Refusal::if_hidden(written, &scope.disk.resolve(&path).unwrap_or(path), scope)
     };
     match (refusal, arguments::possible_paths(argument).find_map(closed)) {
         (Refusal::Dotfile(_), Some(deeper)) => deeper,
@@ -82,12 +112,12 @@ fn deepen(refusal: Refusal, argument: &str, scope: &Scope) -> Refusal {
 fn unstaged_git(opened: &[PathBuf], scope: &Scope) -> Option<PathBuf> {
     // One that the model could have changed would describe whatever the model wished.
     let is_staged = |git: &PathBuf| {
-        let real = git.canonicalize().unwrap_or_default();
+        let real = scope.disk.resolve(git).unwrap_or_default();
         opened.iter().chain([&scope.project]).any(|folder| git.starts_with(folder) || real.starts_with(folder))
     };
     let on_path = scope.settings.caller.search_path().into_iter().map(|folder| folder.join("git"));
-    let program = on_path.filter(|git| programs::is_executable(git)).find(|git| !is_staged(git));
-    program.filter(|_| !program::is_denied("git", scope.settings))
+    let program = on_path.filter(|git| scope.disk.is_executable(git)).find(|git| !is_staged(git));
+    program.filter(|_| !table::is_denied("git", scope.settings))
 }
 
 /// A git that can read a repository's own folders, for the daemon alone. `None` with no sandbox, or no git.
@@ -101,15 +131,13 @@ pub fn read_repository(
     let mut grants = Confinement::for_process(scope, &program, &profile, &profile.effects, Vec::new())?;
     // No search of it is needed, as what git prints goes to no model.
     grants.trusted.extend([repository.common.clone(), repository.own.clone()]);
-    let alternates = repository.common.join("objects/info/alternates");
-    if alternates.metadata().is_ok_and(|status| status.is_file() && status.len() < 1 << 16) {
-        let listed = std::fs::read_to_string(alternates).unwrap_or_default();
-        let stores = secrets::canonical(listed.lines().map(|line| repository.common.join("objects").join(line)));
-        grants.trusted.extend(stores.into_iter().filter(|store| store.ends_with("objects")));
-    }
+    let objects = repository.common.join("objects");
+    let alternates = scope.disk.text(&objects.join("info/alternates"), MAX_ALTERNATES_BYTES).unwrap_or_default();
+    let stores = alternates.lines().filter_map(|line| scope.disk.resolve(&objects.join(line)));
+    grants.trusted.extend(stores.filter(|store| store.ends_with("objects")));
     grants.link_roots.clear();
     let argv = ["git".into(), "--git-dir".into(), repository.own.clone().into()].into_iter().chain(args).collect();
-    Some(Process { program, argv, grants: Some(grants) })
+    Some(Process { program, argv, grants: Some(grants), facts: scope.facts.clone() })
 }
 
 /// `None` with no sandbox, or no git.
@@ -118,34 +146,43 @@ pub(super) fn inspect_git(args: Vec<OsString>, mut opened: Vec<PathBuf>, scope: 
     opened.extend(scope.repository.iter().map(|repository| repository.common.clone()));
     let profile = Profile::default();
     let grants = Confinement::for_process(scope, &program, &profile, &profile.effects, opened)?;
-    Some(Process { program, argv: ["git".into()].into_iter().chain(args).collect(), grants: Some(grants) })
+    Some(Process {
+        program,
+        argv: ["git".into()].into_iter().chain(args).collect(),
+        grants: Some(grants),
+        facts: scope.facts.clone(),
+    })
 }
 
 /// A call for a script's description: no effects and no project, whatever its config says. `None` with no sandbox.
 pub(super) fn describe(name: &str, scope: &Scope) -> Option<Process> {
-    let program = program::resolve(name, scope.settings).ok()?;
-    let (program, argv, script) = with_interpreter(program, &[name.into(), "--ai-docs".into()], scope).ok()?;
+    let program = program::resolve(name, scope).ok()?;
+    let Invocation { program, argv, script } =
+        with_interpreter(program, &[name.into(), "--ai-docs".into()], scope).ok()?;
     let profile = Profile { reads: Reads::Names, ..Profile::default() };
-    let grants = Confinement::for_process(scope, &program, &profile, &profile.effects, Vec::new())?;
-    Some(Process { program, argv, grants: Some(grants.with_file(script)) })
+    let mut grants = Confinement::for_process(scope, &program, &profile, &profile.effects, Vec::new())?;
+    grants.trusted.extend(script);
+    Some(Process { program, argv, grants: Some(grants), facts: scope.facts.clone() })
 }
 
-/// The user's `.py` tools run in the Python that they have chosen. Returns the script too, in that case.
-fn with_interpreter(
+struct Invocation {
     program: PathBuf,
-    argv: &[String],
-    scope: &Scope,
-) -> Result<(PathBuf, Vec<OsString>, Option<PathBuf>), Refusal> {
-    let Some((_, args)) = argv
-        .split_first()
-        .filter(|(name, _)| name.ends_with(".py") && programs::own_program(name, scope.settings).is_some())
-    else {
-        return Ok((program, argv.iter().map(OsString::from).collect(), None));
+    argv: Vec<OsString>,
+    /// The file that an interpreter must be able to read.
+    script: Option<PathBuf>,
+}
+
+/// The user's `.py` tools run in the Python that they have chosen.
+fn with_interpreter(program: PathBuf, argv: &[String], scope: &Scope) -> Result<Invocation, Refusal> {
+    let is_own_script = |name: &String| name.ends_with(".py") && scope.disk.own_program(name, scope.settings).is_some();
+    let Some((_, args)) = argv.split_first().filter(|(name, _)| is_own_script(name)) else {
+        return Ok(Invocation { program, argv: argv.iter().map(OsString::from).collect(), script: None });
     };
-    let python = program::python(scope.settings).ok_or_else(|| Refusal::NotInstalled(program::PYTHON.into()))?;
+    let python =
+        program::python(scope.settings, scope.disk).ok_or_else(|| Refusal::NotInstalled(program::PYTHON.into()))?;
     let mut argv = vec![python.clone().into(), "-B".into(), program.clone().into()];
     argv.extend(args.iter().map(OsString::from));
-    Ok((python, argv, Some(program)))
+    Ok(Invocation { program: python, argv, script: scope.disk.resolve(&program) })
 }
 
 pub(super) fn python(
@@ -155,7 +192,8 @@ pub(super) fn python(
     rights: &Rights,
     needs: &mut Needs,
 ) -> Result<Process, Refusal> {
-    let program = program::python(scope.settings).ok_or_else(|| Refusal::NotInstalled(program::PYTHON.into()))?;
+    let program =
+        program::python(scope.settings, scope.disk).ok_or_else(|| Refusal::NotInstalled(program::PYTHON.into()))?;
     let rules = Rules::new(scope, false);
     args.iter().try_for_each(|argument| rules.check_plain(argument))?;
     // By path, which is how a virtual environment finds itself. Isolated, or a json.py in the project would run.
@@ -168,12 +206,12 @@ pub(super) fn python(
         PythonSource::Script(_) => return Err(Refusal::NotAScript),
     }
     let profile = table::profile(program::PYTHON, &[], scope.settings);
-    let grants = confine(program::PYTHON, &program, &args, &profile, scope, rights, needs)?;
+    let grants = confine_command(program::PYTHON, &program, &args, &profile, scope, rights, needs)?;
     argv.extend(args.into_iter().map(OsString::from));
-    Ok(Process { program, argv, grants })
+    Ok(Process { program, argv, grants, facts: scope.facts.clone() })
 }
 
-fn confine(
+fn confine_command(
     name: &str,
     program: &Path,
     args: &[String],
@@ -183,7 +221,8 @@ fn confine(
     needs: &mut Needs,
 ) -> Result<Option<Confinement>, Refusal> {
     let open = Opening::agreed(scope, rights);
-    let (scope, mut readable) = (&scope.opening(&open), Vec::new());
+    let scope = &Opening::apply(&open, scope);
+    let mut readable = Vec::new();
     let git_folder = scope.repository.iter().filter(|repository| profile.runs_git && !repository.points_back);
     let git_folder = git_folder.map(|repository| (".git", repository.common.clone()));
     for (written, path) in named_paths(args, profile, scope, &open).into_iter().chain(git_folder) {
@@ -191,11 +230,13 @@ fn confine(
             continue;
         }
         let is_toolchain = scope.is_toolchain(&path);
-        Refusal::if_hidden(written, &path, &scope.secrets).filter(|_| !is_toolchain).map_or(Ok(()), Err)?;
+        if !is_toolchain && let Some(refusal) = Refusal::if_hidden(written, &path, scope) {
+            return Err(refusal);
+        }
         if scope.is_system(&path) {
             continue;
         }
-        if secrets::is_named_as_secret(written, &path) {
+        if secrets::is_named_as_secret(written, scope.disk.has_folder(&path)) {
             return Err(Refusal::Secret(written.into()));
         }
         if !is_toolchain && !scope.is_project(&path) && !open.iter().any(|open| path.starts_with(&open.path)) {
@@ -204,29 +245,39 @@ fn confine(
         }
         readable.push(path);
     }
-    Ok(grant(name, program, profile, scope, (readable, &open), needs))
+    Ok(confine(&Request { name, program, profile, named: &readable, open: &open }, scope, needs))
 }
 
-/// `scope` has the hidden ones of `open` opened.
-pub(super) fn grant(
-    name: &str,
-    program: &Path,
-    profile: &Profile,
-    scope: &Scope,
-    (mut readable, open): (Vec<PathBuf>, &[Opening]),
-    needs: &mut Needs,
-) -> Option<Confinement> {
-    let (mut effects, open) = (profile.effects.clone(), open.iter().map(|opening| opening.path.clone()));
-    if profile.reads == Reads::Tree {
-        readable.extend(open.clone().filter(|path| !scope.is_system(path)));
+/// A process that is yet to be confined.
+pub(super) struct Request<'a> {
+    pub name: &'a str,
+    pub program: &'a Path,
+    pub profile: &'a Profile,
+    /// The paths in its arguments that it may read.
+    pub named: &'a [PathBuf],
+    pub open: &'a [Opening],
+}
+
+/// `scope` has the hidden ones of the open paths opened.
+pub(super) fn confine(request: &Request, scope: &Scope, needs: &mut Needs) -> Option<Confinement> {
+    let open = || request.open.iter().map(|opening| opening.path.clone());
+    let mut readable = request.named.to_vec();
+    if request.profile.reads == Reads::Tree {
+        readable.extend(open().filter(|path| !scope.is_system(path)));
     }
+    let mut effects = request.profile.effects.clone();
     if scope.level == Level::Missing {
         effects.insert(Effect::Unconfined);
     }
-    let grants = Confinement::for_process(scope, program, profile, &effects, readable);
+    let mut confinement = Confinement::for_process(scope, request.program, request.profile, &effects, readable);
+    if let Some(confinement) = &mut confinement
+        && confinement.stages
+    {
+        confinement.opened = open().collect();
+    }
     needs.stages |= scope.has_view && effects.remove(&Effect::Write);
-    needs.add(name, effects);
-    grants.map(|grants| Confinement { opened: open.filter(|_| grants.stages).collect(), ..grants })
+    needs.add(request.name, effects);
+    confinement
 }
 
 /// The arguments that name something whose content the program would read, and where each really leads.
@@ -236,14 +287,14 @@ fn named_paths<'a>(args: &'a [String], profile: &Profile, scope: &Scope, open: &
     let written = operands.flat_map(|(_, argument)| arguments::possible_paths(argument));
     let existing = written.filter_map(|written| {
         let path = scope.cwd.join(written);
-        Some((written, path.canonicalize().ok().or_else(|| perhaps_staged(&path, scope, open))?))
+        Some((written, scope.disk.resolve(&path).or_else(|| perhaps_staged(&path, scope, open))?))
     });
     // To a program that takes only files, "/" is a separator, as in cut -d /.
-    existing.filter(|(_, path)| profile.reads == Reads::Tree || !path.is_dir()).collect()
+    existing.filter(|(_, path)| profile.reads == Reads::Tree || !scope.disk.has_folder(path)).collect()
 }
 
 /// An open path that only the view may have. One with a secret's name is not meant, or not to be read.
 fn perhaps_staged(path: &Path, scope: &Scope, open: &[Opening]) -> Option<PathBuf> {
     let is_open = |path: &Path| open.iter().map(|it| &it.path).chain([&scope.project]).any(|it| path.starts_with(it));
-    anchored(path).filter(|path| scope.has_view && is_open(path) && !scope.secrets.hides(path))
+    scope.disk.anchored(path).filter(|path| scope.has_view && is_open(path) && !scope.is_hidden(path))
 }

@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Level, fetch::FETCH_URL, table};
-use crate::{config::Settings, paths::secrets::Secrets};
+use super::{Scope, fetch::FETCH_URL, table};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
@@ -62,8 +61,9 @@ pub enum Alternative {
 }
 
 impl Refusal {
-    pub(super) fn not_allowed(name: &str, settings: &Settings) -> Self {
-        let would_only_read = name != FETCH_URL && Level::of(settings).confines() && !table::knows(name, settings);
+    pub(super) fn not_allowed(name: &str, scope: &Scope) -> Self {
+        let settings = scope.settings;
+        let would_only_read = name != FETCH_URL && scope.level.confines() && !table::knows(name, settings);
         Self::NotAllowed {
             name: name.into(),
             by_variable: settings.variables.get("ASH_ALLOW").is_some(),
@@ -71,9 +71,14 @@ impl Refusal {
         }
     }
 
-    pub(super) fn if_hidden(written: &str, path: &Path, secrets: &Secrets) -> Option<Self> {
-        let refusal = if secrets.is_secret(path, path.is_dir()) { Self::Secret } else { Self::Private };
-        secrets.hides(path).then(|| refusal(written.into()))
+    pub(super) fn if_hidden(written: &str, path: &Path, scope: &Scope) -> Option<Self> {
+        if scope.is_secret_path(path) {
+            Some(Self::Secret(written.into()))
+        } else if scope.is_hidden(path) {
+            Some(Self::Private(written.into()))
+        } else {
+            None
+        }
     }
 
     pub fn for_model(&self, alternative: Alternative) -> String {

@@ -6,16 +6,16 @@ use std::{
 };
 
 use super::{
-    Level, Opening, Process, Refusal, Rights, Scope,
+    Opening, Process, Refusal, Rights, Scope,
     fetch::FETCH_URL,
-    process, program,
+    needs::Needs,
+    process::{self, Request},
     table::{self, Profile},
-    verdict::Needs,
 };
 use crate::{
     config::{Access, BUILT_IN, Settings},
     domain::Effect,
-    paths::{find_program, secrets::canonical},
+    paths::Disk,
 };
 
 const RUN_SHELL: &str = "run_shell";
@@ -43,21 +43,13 @@ pub struct Shell {
 }
 
 /// The program for `run_shell`, if that tool is to be offered.
-pub fn shell(settings: &Settings, has_view: bool) -> Option<PathBuf> {
+pub fn shell(settings: &Settings, has_view: bool, disk: &dyn Disk) -> Option<PathBuf> {
     let tools = &settings.tools;
     let is_allowed = tools.allow.as_ref().is_none_or(|names| names.contains(BASH) || names.contains(BUILT_IN));
     // Only a view can keep a denied program from starting.
     let can_deny = has_view || tools.deny.iter().all(|name| name == FETCH_URL);
-    let is_offered = is_allowed && can_deny && !tools.strict && !program::is_denied(BASH, settings);
-    (is_offered && Level::of(settings).confines()).then(|| find_program(BASH, settings))?
-}
-
-/// Every file that a denied name leads to on `PATH`.
-pub fn denied_programs(settings: &Settings) -> Vec<PathBuf> {
-    let names = settings.tools.deny.iter().flat_map(|name| [name.clone(), name.to_lowercase()]);
-    let folders = settings.caller.search_path();
-    let paths = names.flat_map(|name| folders.iter().map(move |folder| folder.join(&name)));
-    canonical(paths.filter(|path| path.is_file()))
+    let is_offered = is_allowed && can_deny && !tools.strict && !table::is_denied(BASH, settings);
+    if is_offered && disk.level(settings).confines() { disk.find_program(BASH, settings) } else { None }
 }
 
 /// Whether `run_shell` would do what an argv tool was refused.
@@ -75,16 +67,17 @@ pub fn shell_would_work(refusal: &Refusal, scope: &Scope) -> bool {
         Refusal::ShellSyntax(_) | Refusal::TooLong(_) | Refusal::Dotfile(_) | Refusal::Private(_) => true,
         _ => false,
     };
-    would_work && shell(scope.settings, scope.has_view).is_some()
+    would_work && shell(scope.settings, scope.has_view, scope.disk).is_some()
 }
 
 pub(super) fn action(call: ShellCall, scope: &Scope, rights: &Rights, needs: &mut Needs) -> Result<Shell, Refusal> {
     let settings = scope.settings;
-    let program = shell(settings, scope.has_view).ok_or_else(|| Refusal::Denied(BASH.into()))?;
+    let program = shell(settings, scope.has_view, scope.disk).ok_or_else(|| Refusal::Denied(BASH.into()))?;
     let stages = scope.has_view && settings.tools.access == Access::Full;
     let profile =
         Profile { effects: stages.then_some(Effect::Write).into_iter().collect(), netlink: true, ..Profile::default() };
-    let (mut open, openings) = (Opening::agreed(scope, rights), openings(&call, scope)?);
+    let mut open = Opening::agreed(scope, rights);
+    let openings = openings(&call, scope)?;
     for opening in &openings {
         let is_readable = scope.is_project(&opening.path) || scope.is_system(&opening.path);
         if !(open.iter().any(|open| open.covers(opening)) || (is_readable && opening.effect == Effect::ReadOutside)) {
@@ -93,12 +86,13 @@ pub(super) fn action(call: ShellCall, scope: &Scope, rights: &Rights, needs: &mu
         }
     }
     open.extend_from_slice(&openings);
-    let grants = process::grant(RUN_SHELL, &program, &profile, &scope.opening(&open), (Vec::new(), &open), needs);
+    let request = Request { name: RUN_SHELL, program: &program, profile: &profile, named: &[], open: &open };
+    let grants = process::confine(&request, &Opening::apply(&open, scope), needs);
     let longest =
         if settings.variables.get("ASH_TOOL_TIMEOUT").is_some() { settings.tools.timeout } else { LONGEST_TIME };
     let argv = [BASH, "--noprofile", "--norc", "-c", "--", &call.command].map(Into::into).into();
     Ok(Shell {
-        process: Process { program, argv, grants },
+        process: Process { program, argv, grants, facts: scope.facts.clone() },
         timeout: call.timeout.unwrap_or(USUAL_TIME).min(LONGEST_TIME).min(longest),
         command: call.command,
         openings,
@@ -108,14 +102,22 @@ pub(super) fn action(call: ShellCall, scope: &Scope, rights: &Rights, needs: &mu
 
 /// A project in a hidden folder counts as named, and so does a git folder that a planted `.git` could have chosen.
 fn openings(call: &ShellCall, scope: &Scope) -> Result<Vec<Opening>, Refusal> {
-    let (project, secrets) = (&scope.project, &scope.secrets);
+    let project = &scope.project;
     let runs_git = call.command.split(|c: char| !c.is_alphanumeric()).any(|word| word == "git");
-    let git_folder = scope.repository.iter().filter(|repository| runs_git && !repository.points_back);
-    let implied = git_folder
-        .map(|repository| repository.common.as_path())
-        .chain((secrets.hides(project) && !secrets.is_secret(project, true)).then_some(project.as_path()));
-    let named = call.paths.iter().map(Path::new).chain(implied).filter_map(|path| Opening::of(path, scope).transpose());
-    let mut openings: Vec<_> = named.collect::<Result<_, _>>()?;
+    let mut named: Vec<_> = call.paths.iter().map(Path::new).collect();
+    if let Some(repository) = &scope.repository
+        && runs_git
+        && !repository.points_back
+    {
+        named.push(&repository.common);
+    }
+    if scope.is_hidden(project) && !scope.is_secret_as(project, true) {
+        named.push(project);
+    }
+    let mut openings = Vec::new();
+    for path in named {
+        openings.extend(Opening::of(path, scope)?);
+    }
     openings.retain(|opening| opening.effect == Effect::ReadHidden || !opening.path.starts_with(project));
     Ok(openings)
 }

@@ -158,6 +158,11 @@ fn has_flag(argument: &str, flag: &str) -> bool {
     }
 }
 
+/// In any letter case, as macOS would find the program in any.
+pub(super) fn is_denied(name: &str, settings: &Settings) -> bool {
+    settings.tools.deny.iter().any(|denied| denied.eq_ignore_ascii_case(name))
+}
+
 #[cfg(test)]
 mod tests {
     use std::collections::HashSet;

@@ -1,43 +1,13 @@
 //! Whether an action's effects run or ask.
 
-use std::{
-    collections::BTreeSet,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
-use super::{Action, Offer, Opening};
+use super::{Action, Offer, Rights, needs::Needs};
 use crate::domain::{Consent, Effect, Effects, Lifetime};
-
-/// What a conversation has been exposed to, and what its user has agreed to.
-#[derive(Clone, Debug, Default)]
-pub struct Rights {
-    pub tainted: bool,
-    pub consents: BTreeSet<Consent>,
-}
-
-impl Rights {
-    pub fn typed_paths(&self) -> impl Iterator<Item = &PathBuf> {
-        self.consents.iter().filter_map(Consent::path)
-    }
-}
 
 pub enum Verdict {
     Run(Authorized),
     Ask(Question),
-}
-
-impl Verdict {
-    /// `None` if the user must be asked.
-    pub fn into_run(self) -> Option<Action> {
-        if let Self::Run(authorized) = self { Some(authorized.action) } else { None }
-    }
-
-    pub fn action(&self) -> &Action {
-        match self {
-            Self::Run(authorized) => authorized.action(),
-            Self::Ask(question) => question.action(),
-        }
-    }
 }
 
 #[derive(Debug)]
@@ -58,46 +28,39 @@ pub struct Question {
     pub always: Vec<Consent>,
 }
 
-/// The effects of an action, each with the program or tool that has it.
-#[derive(Default)]
-pub(super) struct Needs {
-    pub effects: BTreeSet<(String, Effect)>,
-    pub outside: Vec<PathBuf>,
-    /// An `a` is for these paths, and not for the tool.
-    pub openings: Vec<Opening>,
-    /// Whether it writes where that is not real. The review asks about that, so the call does not.
-    pub stages: bool,
-}
-
-impl Needs {
-    pub fn all(&self) -> impl Iterator<Item = Effect> {
-        self.effects.iter().map(|(_, effect)| *effect).chain(self.stages.then_some(Effect::Write))
-    }
-
-    pub fn add(&mut self, subject: &str, effects: impl IntoIterator<Item = Effect>) {
-        self.effects.extend(effects.into_iter().map(|effect| (subject.into(), effect)));
-    }
-
-    pub fn judge(self, action: Action, rights: &Rights, project: &Path) -> Verdict {
-        let effects = self.all().collect();
-        let mut open = self.effects;
+impl Verdict {
+    pub(super) fn of(action: Action, needs: Needs, rights: &Rights, project: &Path) -> Self {
+        let effects = needs.all().collect();
+        let mut open = needs.effects;
         open.retain(|(_, effect)| rights.tainted || always_asks(*effect, &action));
         let authorized = Authorized { action, effects, granted: !open.is_empty() };
         open.retain(|(program, effect)| {
             !rights.consents.iter().any(|consent| consent.allows(program, *effect, project))
         });
         if open.is_empty() {
-            return Verdict::Run(authorized);
+            return Self::Run(authorized);
         }
-        let always = if self.openings.is_empty() {
+        let always = if needs.openings.is_empty() {
             open.iter().map(|(program, effect)| Consent::always(program.clone(), *effect, project.into())).collect()
         } else {
-            self.openings.iter().map(|opening| opening.consent(project, Lifetime::Conversation)).collect()
+            needs.openings.iter().map(|opening| opening.consent(project, Lifetime::Conversation)).collect()
         };
-        let outside = self.outside.into_iter().map(|path| (path, Effect::ReadOutside));
-        let paths = outside.chain(self.openings.into_iter().map(|opening| (opening.path, opening.effect))).collect();
+        let outside = needs.outside.into_iter().map(|path| (path, Effect::ReadOutside));
+        let paths = outside.chain(needs.openings.into_iter().map(|opening| (opening.path, opening.effect))).collect();
         let effects = open.into_iter().map(|(_, effect)| effect).collect();
-        Verdict::Ask(Question { pending: authorized, effects, paths, always })
+        Self::Ask(Question { pending: authorized, effects, paths, always })
+    }
+
+    /// `None` if the user must be asked.
+    pub fn into_run(self) -> Option<Action> {
+        if let Self::Run(authorized) = self { Some(authorized.action) } else { None }
+    }
+
+    pub fn action(&self) -> &Action {
+        match self {
+            Self::Run(authorized) => authorized.action(),
+            Self::Ask(question) => question.action(),
+        }
     }
 }
 

@@ -62,7 +62,7 @@ impl Fence {
             Ok(inside) => Secrets::default().hides(&Path::new("/").join(inside)),
             Err(_) => self.secrets.hides(&path) || crate::paths::is_kernel(&path),
         };
-        if is_secret || is_named_as_secret(written, &path) {
+        if is_secret || is_named_as_secret(written, path.is_dir()) {
             return Err(format!("{written} is, or leads to, a secret"));
         }
         let inside = self.folders.iter().any(|folder| path.starts_with(folder));

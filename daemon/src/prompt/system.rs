@@ -5,7 +5,13 @@ use std::{path::Path, sync::LazyLock};
 use ash_shared::terminal_text::reveal_line;
 
 use super::{omitted::Omitted, render::Admit};
-use crate::{config::Settings, domain::marker::MASK, paths, policy, template::scan::variable_at};
+use crate::{
+    config::Settings,
+    domain::marker::MASK,
+    paths::{self, RealDisk},
+    policy,
+    template::scan::variable_at,
+};
 
 const DEFAULT: &str = "\
 You are ash, an assistant in the user's terminal. Answer briefly and directly, in Markdown, with commands in code blocks.
@@ -94,7 +100,7 @@ fn value(name: &str, settings: &Settings, admit: Admit, omitted: &mut Omitted) -
         "UNAME" => UNAME.clone(),
         "ASH_MAX_TOOL_ITERS" => settings.tools.max_rounds.to_string(),
         // Reserved: the environment cannot set them.
-        "IF_PYTHON_AVAILABLE" => policy::python(settings).map(|_| PYTHON_HINT.into()).unwrap_or_default(),
+        "IF_PYTHON_AVAILABLE" => policy::python(settings, &RealDisk).map(|_| PYTHON_HINT.into()).unwrap_or_default(),
         "TOOLS_DIR_LIST" => listed("tools", settings),
         "PLUGINS_DIR_LIST" => listed("plugins", settings),
         _ => match settings.variables.get(name).filter(|_| !settings.is_key_variable(name)) {
@@ -108,7 +114,7 @@ fn value(name: &str, settings: &Settings, admit: Admit, omitted: &mut Omitted) -
 }
 
 fn listed(folder: &str, settings: &Settings) -> String {
-    let here = policy::allowed_own_programs(settings)
+    let here = policy::allowed_own_programs(settings, &RealDisk)
         .into_iter()
         .filter(|(_, path)| path.starts_with(settings.home.join(folder)));
     here.map(|(name, _)| name).collect::<Vec<_>>().join(", ")

@@ -12,8 +12,8 @@ use crate::{
     failure::Failure,
     files::tree,
     local::LocalError,
-    paths::{places, toolchain_settings::Verdict},
-    policy::{self, Level},
+    paths::{self, Level, RealDisk, places, toolchain_settings::Verdict},
+    policy,
     provider::{self, ProviderError},
     store::StoreError,
     turn::Services,
@@ -35,7 +35,7 @@ pub async fn examine(services: &Services, caller: Caller) -> Vec<Check> {
         }
     };
     checks.push(Check::ok("settings", "all are valid"));
-    checks.extend(block_in_place(|| policy::warnings(&settings)).iter().map(|warning| {
+    checks.extend(block_in_place(|| policy::warnings(&settings, &RealDisk)).iter().map(|warning| {
         let (detail, fix) = split_advice(warning);
         Check::warn("settings", detail, fix)
     }));
@@ -136,7 +136,7 @@ async fn view(services: &Services, settings: &Settings) -> Check {
             return Check::warn(NAME, none("sandbox.view is false"), "remove view from [sandbox] in config.toml");
         }
         Level::Landlock(_) => match services.views.examine(&services.home).await {
-            Ok(()) if block_in_place(|| policy::can_be_viewed(settings)) => {
+            Ok(()) if block_in_place(|| paths::can_be_viewed(settings)) => {
                 return Check::ok(NAME, "copy-on-write: commands are rehearsed, and their changes reviewed");
             }
             Ok(()) => {

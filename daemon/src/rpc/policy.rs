@@ -10,8 +10,8 @@ use super::{Api, Reply};
 use crate::{
     config::{List, ListEdit, check_name, edit_list},
     domain::Effect,
-    paths,
-    policy::{self, Action, Intent, Level, Rights, Scope, Verdict},
+    paths::{self, Facts, Level, RealDisk},
+    policy::{self, Action, Intent, Rights, Scope, Verdict},
 };
 
 #[tonic::async_trait]
@@ -19,7 +19,7 @@ impl policy_server::Policy for Api {
     async fn show(&self, request: Request<proto::Caller>) -> Reply<proto::PolicySummary> {
         block_in_place(|| {
             let settings = self.settings(Some(request.into_inner()))?;
-            let allowed = policy::allowed_programs(&settings);
+            let allowed = policy::allowed_programs(&settings, &RealDisk);
             let mut names: BTreeSet<&str> =
                 allowed.iter().map(String::as_str).chain(settings.file.commands.keys().map(String::as_str)).collect();
             policy::built_in_names().for_each(|name| _ = names.insert(name));
@@ -38,7 +38,7 @@ impl policy_server::Policy for Api {
                 strict: settings.tools.strict,
                 commands: names.into_iter().map(describe).collect(),
                 denied: settings.tools.deny.iter().cloned().collect(),
-                warnings: policy::warnings(&settings),
+                warnings: policy::warnings(&settings, &RealDisk),
             }))
         })
     }
@@ -49,11 +49,12 @@ impl policy_server::Policy for Api {
             let proto::CheckRequest { caller, argv } = request.into_inner();
             let settings = self.settings(caller)?;
             let (name, args) = argv.split_first().ok_or_else(|| Status::invalid_argument("argv is empty"))?;
-            let has_view = has_view && policy::can_be_viewed(&settings);
-            let scope = Scope { has_view, ..Scope::new(&settings, &settings.home.scratch().join("ID")) };
+            let has_view = has_view && paths::can_be_viewed(&settings);
+            let facts = Facts::gather(&settings, &settings.home.scratch().join("ID"), has_view);
+            let scope = Scope::new(&settings, facts, &RealDisk);
             let mut reply = proto::CommandVerdict {
                 reason: policy::profile(name, args, &settings).reason.into(),
-                warnings: policy::warnings(&settings),
+                warnings: policy::warnings(&settings, &RealDisk),
                 ..Default::default()
             };
             let mut verdict = |tainted| {
@@ -98,7 +99,7 @@ impl policy_server::Policy for Api {
             let settings = self.settings(caller)?;
             let is_working_tool = |name: &str| name == policy::fetch::FETCH_URL && policy::fetch::may_fetch(&settings);
             for name in allow.iter().filter(|name| !is_working_tool(name)) {
-                if !policy::allowed_programs(&settings).contains(name.as_str()) {
+                if !policy::allowed_programs(&settings, &RealDisk).contains(name.as_str()) {
                     notices.push(format!(
                         "{name} is still not allowed here, because of ASH_ALLOW, ASH_DENY or ASH_STRICT"
                     ));

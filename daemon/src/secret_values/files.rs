@@ -22,7 +22,7 @@ use crate::{
     },
     paths::{
         self, Repository, installed, places,
-        search::{Extent, Found, SecretSearch},
+        search::{Extent, Found, Packages, search},
         secrets::{Secrets, canonical},
     },
 };
@@ -37,21 +37,21 @@ const MAX_IN_A_FOLDER: usize = 100;
 const PUBLIC_PARTS: [&str; 3] = ["known_hosts", "authorized_keys", "history"];
 
 /// The home's come first, so that no project can crowd them out.
-pub fn find(search: &SecretSearch, settings: &Settings, project: &Path, thoroughness: &Thoroughness) -> Found {
+pub fn find(settings: &Settings, project: &Path, thoroughness: &Thoroughness) -> Found {
     let rules = Secrets::at_least(settings);
     let cwd = canonical([settings.caller.cwd.clone()]);
     let on_the_way = cwd.iter().flat_map(|cwd| cwd.ancestors()).take_while(|folder| folder.starts_with(project));
     let mut found = Found::default();
     for folder in rules.homes.iter().map(PathBuf::as_path).chain(on_the_way) {
-        search.search(folder, Extent::TOP, &rules, &mut found);
+        search(folder, Extent::TOP, &rules, &mut found);
     }
     let mut secrets = vec![settings.home.join(".ash_env")];
     let mut work_trees = Vec::new();
     if !matches!(thoroughness, Thoroughness::Near) {
         secrets.extend(places::files_with_logins(&rules.homes, &settings.caller));
         found.work_trees.clear();
-        let extent = Extent { folders: Some(MAX_FOLDERS), is_last: places::holds_system_packages, ..Extent::WHOLE };
-        search.search(project, extent, &rules, &mut found);
+        let extent = Extent { folders: Some(MAX_FOLDERS), packages: Packages::TopsInSystem, ..Extent::WHOLE };
+        search(project, extent, &rules, &mut found);
         let in_system = installed::in_system(project, &rules, installed::Deep::AsLastFound);
         found.secrets.extend(in_system.into_iter().filter(|file| !installed::is_a_sample(file)));
         let within = std::mem::take(&mut found.work_trees);
@@ -65,7 +65,7 @@ pub fn find(search: &SecretSearch, settings: &Settings, project: &Path, thorough
         // A linked work tree has none of the main one's untracked files, but may have its logs.
         let main = Repository::of(project, &rules).and_then(|it| Some(it.common.parent()?.to_owned()));
         for tree in work_trees.iter().chain(&main).filter(|tree| !tree.starts_with(project)) {
-            search.search(tree, Extent::TOP, &rules, &mut found);
+            search(tree, Extent::TOP, &rules, &mut found);
         }
     }
     secrets.extend(by_name(found.secrets).into_iter().chain(found.linked));

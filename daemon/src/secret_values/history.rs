@@ -26,9 +26,9 @@ use super::{
 use crate::{
     config::Settings,
     domain::change_time,
-    exec::{self, Exit, Plan, Service, Stage},
+    exec::{self, Exit, Holes, Plan, Service, Stage},
     mask,
-    paths::{Repository, secrets::Secrets},
+    paths::{Facts, RealDisk, Repository, secrets::Secrets},
     policy::{self, Process, Scope},
 };
 
@@ -58,7 +58,7 @@ pub fn search(project: &Arc<Project>, work_tree: &Path, settings: &Settings) -> 
             _ => return Some(earlier.clone()),
         }
     }
-    let scope = Scope::new(settings, &settings.home.scratch().join("none"));
+    let scope = Scope::new(settings, Facts::gather(settings, &settings.home.scratch().join("none"), false), &RealDisk);
     let known = earlier_commits.iter().map(|commit| format!("^{commit}"));
     let search = Search {
         lists: [
@@ -109,11 +109,12 @@ fn last_change(Repository { own, common, .. }: &Repository) -> Option<SystemTime
 }
 
 fn plan(arguments: impl Iterator<Item = String>, repository: &Repository, scope: &Scope) -> Option<Plan> {
-    let Process { program, argv, grants } = policy::read_repository(arguments.map(OsString::from), repository, scope)?;
+    let Process { program, argv, grants, .. } =
+        policy::read_repository(arguments.map(OsString::from), repository, scope)?;
     let mut env = exec::environment(&program, scope.settings, &scope.scratch, &[]);
     // It cannot read the user's settings, and would stop at them.
     env.retain(|(name, _)| name != "HOME");
-    Some(Plan::new("/".into(), vec![Stage { program, argv, env, grants }]))
+    Some(Plan::new("/".into(), vec![Stage { program, argv, env, holes: Holes::find(grants.as_ref()?), grants }]))
 }
 
 struct Search {

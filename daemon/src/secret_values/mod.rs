@@ -20,18 +20,13 @@ pub use git_call::{may_print_history, paths_in};
 use project::Project;
 use tokio::task::block_in_place;
 
-use crate::{
-    config::Settings,
-    mask::known::Known,
-    paths::{self, search::SecretSearch},
-};
+use crate::{config::Settings, mask::known::Known, paths};
 
 const REMEMBERED_PROJECTS: usize = 8;
 const MAX_REPOSITORIES: usize = 32;
 
 #[derive(Default)]
 pub struct SecretValues {
-    search: SecretSearch,
     /// The latest first.
     projects: Mutex<VecDeque<Arc<Project>>>,
 }
@@ -40,7 +35,7 @@ impl SecretValues {
     pub async fn learn(&self, settings: &Settings, thoroughness: Thoroughness) -> Learnt {
         let (project, searches, is_too_many) = block_in_place(|| {
             let project = self.project(&paths::project_of(&settings.caller.cwd));
-            let found = files::find(&self.search, settings, &project.root, &thoroughness);
+            let found = files::find(settings, &project.root, &thoroughness);
             project.read_files(files::within(found.secrets, settings));
             let work_trees = found.work_trees.iter().take(MAX_REPOSITORIES);
             let searches: Vec<_> = work_trees.filter_map(|tree| history::search(&project, tree, settings)).collect();

@@ -8,6 +8,7 @@ use super::{
 };
 use crate::{
     config::Settings,
+    paths::{self, RealDisk},
     policy::{self, Intent},
 };
 
@@ -23,7 +24,7 @@ struct Arguments {
 pub fn tool(settings: &Settings) -> Tool {
     let description = format!(
         "Run one program, with no shell: no globs, ~, $VARS or redirection. command is one of: {}",
-        Vec::from_iter(policy::installed_programs(settings)).join(" ")
+        Vec::from_iter(paths::installed_programs(policy::allowed_programs(settings, &RealDisk), settings)).join(" ")
     );
     Tool::new("run_unix_command", &description, [string("command"), strings("args?")], |Arguments { command, args }| {
         parsed(vec![[command].into_iter().chain(args.unwrap_or_default()).collect()])

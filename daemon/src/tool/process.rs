@@ -17,6 +17,7 @@ use crate::{
     exec::{Bounds, Ending, Exit},
     files::names,
     net::proxy,
+    paths::RealDisk,
     policy::{self, Action, Process},
     view::{
         Gaps, IN_USE,
@@ -47,7 +48,7 @@ pub async fn run(processes: Vec<Process>, site: &Site<'_>) -> Outcome {
     let launched = start(processes, None, site, bounds).await;
     let has_shell = block_in_place(|| {
         rewritten.iter().for_each(Rewritten::restore_mode);
-        policy::shell(settings, site.view.is_some()).is_some()
+        policy::shell(settings, site.view.is_some(), &RealDisk).is_some()
     });
     let launched = match launched {
         Ok(launched) => launched,
@@ -135,11 +136,10 @@ impl Rewritten {
 
 /// `hints` gives what the model should know beside the output, given whether the call failed.
 pub fn describe(launched: Launched, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'static str>) -> Outcome {
-    let Launched { output, gaps: Gaps { mut unreached, beside }, noticed } = launched;
+    let Launched { output, gaps: Gaps { unreached, beside, .. }, noticed } = launched;
     let mut notes = Vec::new();
     let failure = match &output.ending {
         Ending::Exited(report) => {
-            unreached |= report.unreached;
             notes.extend(
                 report.lost_cwd.then(|| "[The current folder is gone, so this ran in the one above it.]".into()),
             );

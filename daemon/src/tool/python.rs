@@ -8,6 +8,7 @@ use super::{
 };
 use crate::{
     config::Settings,
+    paths::RealDisk,
     policy::{self, Intent, PythonSource},
 };
 
@@ -23,7 +24,7 @@ struct Arguments {
 }
 
 pub fn tool(settings: &Settings) -> Option<Tool> {
-    policy::python(settings)?;
+    policy::python(settings, &RealDisk)?;
     let description = "Run Python code, or a .py file in scratch. It reads the project and paths in argv, writes only to $TMPDIR \
          (scratch), and has no network.";
     Some(Tool::new("run_python3", description, [string("code?"), string("script_path?"), strings("argv?")], parse))

@@ -25,6 +25,7 @@ use crate::{
     config::Settings,
     domain::{self, Json, ToolSpec},
     exec::{Bounds, Ending},
+    paths::{Facts, RealDisk},
     policy::{self, Action, Scope},
     view::{
         Scratch,
@@ -109,9 +110,10 @@ impl Scripts {
 /// What it prints for `--ai-docs`, or why it was stopped. `None` if it cannot be asked safely.
 async fn ask(name: &str, settings: &Settings) -> Option<Result<String, String>> {
     let scratch = Scratch::of(&settings.home, &domain::conversation_id());
-    let Action::Processes(processes) =
-        block_in_place(|| policy::describe(name, &Scope::new(settings, scratch.path())))?.into_action()
-    else {
+    let Action::Processes(processes) = block_in_place(|| {
+        policy::describe(name, &Scope::new(settings, Facts::gather(settings, scratch.path(), false), &RealDisk))
+    })?
+    .into_action() else {
         return None;
     };
     let output = launch(processes, None, &Site { settings, scratch: &scratch, view: None }, BOUNDS).await;

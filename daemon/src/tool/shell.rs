@@ -14,7 +14,7 @@ use crate::{
     config::{Access, Settings},
     exec::{self, Bounds},
     net::proxy,
-    paths::places,
+    paths::{RealDisk, places},
     policy::{self, Intent, Shell, ShellCall},
     view::run::Site,
 };
@@ -68,7 +68,7 @@ struct Arguments {
 }
 
 pub fn tool(settings: &Settings, has_view: bool) -> Option<Tool> {
-    policy::shell(settings, has_view)?;
+    policy::shell(settings, has_view, &RealDisk)?;
     let what = match settings.tools.access {
         Access::Full if has_view => IN_A_VIEW.into(),
         Access::Full => format!("{READ_ONLY} To change files, use the project file tools."),

@@ -28,6 +28,7 @@ use crate::{
     domain::{CallStatus, Consent, Decision, Effect, Lifetime, Step, ToolCall, ToolResult, Usage},
     failure::Failure,
     log::Payload,
+    paths::{Facts, RealDisk},
     policy::{Action, Authorized, Intent, Rights, Scope},
     secret_values::Learnt,
     store::{AuditEntry, Record},
@@ -327,7 +328,7 @@ async fn perform(run: &Run, authorized: Authorized, call: hosts::Call, sub_agent
 }
 
 fn survey(run: &Run) -> Scope<'_> {
-    Scope { has_view: run.has_view, ..Scope::new(&run.settings, run.scratch().path()) }
+    Scope::new(&run.settings, Facts::gather(&run.settings, run.scratch().path(), run.has_view), &RealDisk)
 }
 
 fn traits(case: &Case, scope: &Scope) -> CallTraits {

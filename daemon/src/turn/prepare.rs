@@ -14,6 +14,7 @@ use crate::{
     failure::Failure,
     log::Payload,
     mask::Masker,
+    paths::{self, RealDisk},
     policy::{self, Rights},
     store::Opening,
     tool::{self, Toolbox},
@@ -46,7 +47,7 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
     let RunRequest { caller, asker, mut input, conversation, mut options } = request;
     let (may_have_view, (settings, mut notices)) = block_in_place(|| {
         let loaded = load_settings(&services, caller, &asker, &events)?;
-        Ok::<_, Failure>((options.tools && policy::can_be_viewed(&loaded.0), loaded))
+        Ok::<_, Failure>((options.tools && paths::can_be_viewed(&loaded.0), loaded))
     })?;
     let mut prompted = None;
     if let Some(call) = input.prompt.take() {
@@ -107,7 +108,7 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
         let tools = run.options.tools.then(|| {
             (
                 tool::offered(settings, asker.job().is_some(), has_view, events.can_execute()),
-                policy::allowed_own_programs(settings),
+                policy::allowed_own_programs(settings, &RealDisk),
             )
         });
         Ok::<_, Failure>((instructions, question, rights(&run, &input, consents), tools.unwrap_or_default()))
@@ -158,7 +159,7 @@ fn load_settings(
         // Its parent has given the warnings.
         return Ok((settings, Vec::new()));
     }
-    let warnings = policy::warnings(&settings);
+    let warnings = policy::warnings(&settings, &RealDisk);
     Ok((settings, warnings))
 }
 
@@ -170,7 +171,7 @@ fn rights(run: &Run, input: &Input, mut earlier: Vec<Consent>) -> (Rights, Vec<C
     }
     let paths = match run.asker.inherited() {
         Some(inherited) => inherited.paths.iter().cloned().collect(),
-        None if looks_typed(&input.words) => policy::typed_paths(&input.words, &run.settings.caller),
+        None if looks_typed(&input.words) => paths::typed_paths(&input.words, &run.settings.caller),
         None => Vec::new(),
     };
     let mut rights = Rights { tainted: false, consents: earlier.into_iter().collect() };

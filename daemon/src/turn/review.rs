@@ -16,7 +16,7 @@ use crate::{
     exec::Bounds,
     failure::Failure,
     files::progress::{Progress, with_progress},
-    policy::change::Class,
+    policy::{Applier, SetFacts, change::Class},
     store::{AuditEntry, Record},
     tool,
     view::Stage,
@@ -291,15 +291,18 @@ async fn decide(run: &Run, proposal: &Proposal, obstacles: Option<Obstacles>, oc
     if let Some(obstacles) = obstacles {
         return Verdict::Conflict(obstacles);
     }
-    let needs_reading = occasion == Occasion::AskedCall
-        || survey.has(|class| !matches!(class, Class::Ordinary | Class::Git))
-        || survey.may_lose_files(run.settings.file.changes.max_bytes)
-        || survey.is_damaged();
-    if !needs_reading && effects.is_subset(&run.options.grants) {
+    let set = SetFacts {
+        may_lose_files: survey.may_lose_files(run.settings.file.changes.max_bytes),
+        is_damaged: survey.is_damaged(),
+        precedes_a_question: occasion == Occasion::AskedCall,
+        classes: survey.classes(),
+    };
+    let applier = set.applier(&run.options.grants);
+    if applier == Applier::Grant {
         return Verdict::Apply(Decision::Granted);
     }
     let mut why = "there was no answer from a terminal".to_owned();
-    if !needs_reading {
+    if applier == Applier::UserForLackOfGrant {
         why += &format!(", and no --grant {}", Effect::names(&effects).join(","));
     }
     let Answer { permission, words, .. } = ask(run, proposal, &effects).await;
@@ -339,8 +342,7 @@ async fn say(run: &Run, notices: Vec<String>) {
 }
 
 fn effects(survey: &Survey) -> Effects {
-    let needs = [(Effect::Write, survey.has(|class| !class.is_git())), (Effect::Git, survey.has(Class::is_git))];
-    needs.into_iter().filter_map(|(effect, is_needed)| is_needed.then_some(effect)).collect()
+    SetFacts { classes: survey.classes(), ..SetFacts::default() }.effects()
 }
 
 async fn read_commits(run: &Run, survey: &Survey) -> Commits {

@@ -7,12 +7,11 @@ use tokio::{sync::Mutex, task::block_in_place};
 use super::{Gaps, Noticed, Scratch, Stage, Views, call};
 use crate::{
     config::Settings,
-    domain::run_id,
-    exec::{self, Bounds, Ending, Exit, Output, Plan, Supervisor, namespace::Exceeded},
+    exec::{self, Bounds, Ending, Exit, Output, Plan, StillOpen, Supervisor, namespace::Exceeded},
     files::tree,
     git,
     net::proxy,
-    paths,
+    paths::{self, Facts, RealDisk},
     policy::{Confinement, Process, Scope},
 };
 
@@ -26,7 +25,7 @@ pub struct Site<'a> {
 
 impl<'a> Site<'a> {
     pub fn scope(&self) -> Scope<'a> {
-        Scope { has_view: self.view.is_some(), ..Scope::new(self.settings, self.scratch.path()) }
+        Scope::new(self.settings, Facts::gather(self.settings, self.scratch.path(), self.view.is_some()), &RealDisk)
     }
 }
 
@@ -38,7 +37,7 @@ pub struct Launched {
 
 /// Only a shell has a `proxy`, and uses it only in a view.
 pub async fn launch(
-    mut processes: Vec<Process>,
+    processes: Vec<Process>,
     proxy: Option<&proxy::Link>,
     site: &Site<'_>,
     bounds: Bounds,
@@ -54,23 +53,26 @@ pub async fn launch(
         }
         None => None,
     };
-    let temporary = block_in_place(|| close_scratch(&mut processes, site.scratch))?;
-    let (supervisor, scratch, git_settings, view) = block_in_place(|| {
-        let supervisor = Supervisor::start()?;
-        let (scratch, mut grants) =
-            (site.scratch.create()?, Vec::from_iter(processes.iter_mut().flat_map(|process| &mut process.grants)));
-        let git_settings = swap_git_settings(&mut grants, site.settings)?;
-        let Some((stage, views)) = &mut staging else { return Ok((supervisor, scratch, git_settings, None)) };
+    let settings = site.settings;
+    let supervisor = block_in_place(Supervisor::start)?;
+    let scratch = block_in_place(|| site.scratch.create())?;
+    let temporary = block_in_place(|| Temporary::create(&processes))?;
+    let decided_on = &processes.first().ok_or(io::ErrorKind::InvalidInput)?.facts;
+    let scope = Scope::new(settings, block_in_place(|| decided_on.with_new_secrets(settings)), &RealDisk);
+    let (open, git_settings) = block_in_place(|| still_open(&processes, &scope))?;
+    let (view, mut gaps) = match &mut staging {
         // The turn has settled them by now. A program would obey them, or send them, unseen.
-        if stage.has_changes() && grants.iter().any(|grants| grants.network) {
+        Some((stage, _)) if stage.has_changes() && open.iter().any(|open| open.network) => {
             return Err(io::Error::other("there are changes that nobody has reviewed, so it gets no network"));
         }
-        let view = stage.view(&site.scope(), views, &mut grants, is_shell)?;
-        Ok((supervisor, scratch, git_settings, Some(view)))
-    })?;
-    let (view, gaps) = view.map_or_else(Default::default, |(view, gaps)| (Some(view), gaps));
-    let settings = site.settings;
-    let stage = |Process { program, argv, grants }: Process| {
+        Some((stage, views)) => {
+            let (view, gaps) = block_in_place(|| stage.view(&scope, views, &open, is_shell))?;
+            (Some(view), gaps)
+        }
+        None => (None, Gaps::default()),
+    };
+    let mut open = open.into_iter();
+    let stage = |Process { program, argv, grants, .. }: Process| {
         let opened = grants.as_ref().map_or(&[][..], |grants: &Confinement| &grants.opened);
         let mut env = match (is_shell, &view) {
             (true, Some(_)) => {
@@ -80,9 +82,12 @@ pub async fn launch(
             (false, _) => exec::environment(&program, settings, temporary.as_ref().map_or(scratch, |it| &it.0), opened),
         };
         env.extend(git_settings.iter().map(|file| ("GIT_CONFIG_GLOBAL".into(), file.into())));
-        exec::Stage { program, argv, env, grants }
+        let open = if grants.is_some() { open.next() } else { None };
+        let holes = open.map(|open| open.holes(&gaps.linked)).unwrap_or_default();
+        exec::Stage { program, argv, env, grants, holes }
     };
-    let stages = block_in_place(|| processes.into_iter().map(stage).collect());
+    let stages: Vec<_> = block_in_place(|| processes.into_iter().map(stage).collect());
+    gaps.unreached |= stages.iter().any(|stage| stage.holes.ran_out);
     let plan = Plan { view, umask: settings.caller.umask(), ..Plan::new(settings.caller.cwd.clone(), stages) };
     let running = async {
         match proxy {
@@ -122,17 +127,13 @@ impl Drop for Temporary {
     }
 }
 
-/// No review shows what the model has put in scratch, so a call with the whole network must not obey it.
-fn close_scratch(processes: &mut [Process], scratch: &Scratch) -> io::Result<Option<Temporary>> {
-    if !processes.iter().any(Process::has_whole_network) {
-        return Ok(None);
+impl Temporary {
+    fn create(processes: &[Process]) -> io::Result<Option<Self>> {
+        let mut confinements = processes.iter().flat_map(|process| &process.grants);
+        let Some(folder) = confinements.find_map(|confinement| confinement.temporary.clone()) else { return Ok(None) };
+        fs::create_dir(&folder)?;
+        Ok(Some(Self(folder)))
     }
-    let folder = scratch.create()?.join(format!("tmp-{}", run_id()));
-    fs::create_dir(&folder)?;
-    for grants in processes.iter_mut().flat_map(|process| &mut process.grants) {
-        grants.temporary = Some(folder.clone());
-    }
-    Ok(Some(Temporary(folder)))
 }
 
 /// Tells the stage of a call, and of the files that it may read, so that it knows what the model has seen of them.
@@ -157,19 +158,20 @@ fn hit_file_limit(output: &Output) -> bool {
         || output.stderr.excerpt(str::to_owned).0.contains("File size limit exceeded")
 }
 
-/// Returns the file to use in place of the user's global git settings, if that is needed.
-fn swap_git_settings(grants: &mut [&mut Confinement], settings: &Settings) -> io::Result<Option<PathBuf>> {
-    let is_wanted = grants.iter().any(|grants| grants.reads_git_settings);
-    let Some(copies) = is_wanted.then(|| git::settings::copies(settings)).transpose()?.flatten() else {
-        return Ok(None);
-    };
+/// One for each confined process. Also returns the file to use in place of the user's global git settings, if any.
+fn still_open(processes: &[Process], now: &Scope) -> io::Result<(Vec<StillOpen>, Option<PathBuf>)> {
+    let confinements = processes.iter().flat_map(|process| &process.grants);
+    let mut all: Vec<_> = confinements.map(|confinement| StillOpen::of(confinement, &now.secrets)).collect();
+    if all.iter().all(|open| open.git_copies.is_none()) {
+        return Ok((all, None));
+    }
+    let Some(copies) = git::settings::copies(now.settings)? else { return Ok((all, None)) };
     // `git config --global` must then find the original.
-    if grants.iter().any(|grants| copies.originals.iter().any(|original| grants.secrets.opened.contains(original))) {
-        return Ok(None);
+    if all.iter().any(|open| copies.originals.iter().any(|original| open.secrets.opened.contains(original))) {
+        return Ok((all, None));
     }
-    for grants in grants.iter_mut().filter(|grants| grants.reads_git_settings) {
-        grants.trusted.retain(|path| !copies.originals.contains(path));
-        grants.trusted.extend_from_slice(&copies.files);
+    for open in &mut all {
+        open.use_git_copies(&copies.originals, &copies.files);
     }
-    Ok(copies.files.last().cloned())
+    Ok((all, copies.files.last().cloned()))
 }

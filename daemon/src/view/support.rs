@@ -18,7 +18,6 @@ use crate::{
         namespace::{Layer, View},
     },
     files::tree,
-    paths::search::SecretSearch,
 };
 
 const PROBE_BOUNDS: Bounds = Bounds { timeout: Duration::from_secs(10), output_max: 1024 };
@@ -28,7 +27,6 @@ const REMEMBERED: usize = 64;
 pub struct Views {
     /// `None` until it is first asked.
     works: tokio::sync::Mutex<Option<bool>>,
-    pub(super) search: SecretSearch,
     vain: Mutex<VecDeque<String>>,
 }
 

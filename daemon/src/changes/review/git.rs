@@ -18,6 +18,7 @@ use crate::{
         objects::Objects,
         refs::{RefChange, RefChanges, Refs, shared_folder},
     },
+    paths::RealDisk,
     policy::{
         change::{Class, Danger, Outlook},
         git_names::is_hash,
@@ -100,10 +101,14 @@ fn repositories(survey: &Survey) -> BTreeMap<PathBuf, Repository<'_>> {
     for entry in survey.entries.iter().filter(|entry| entry.class.is_git()) {
         // A bare one is known by its files, and not by its name.
         let bare = || {
-            let folder = entry.path.ancestors().skip(1).find(|it| survey.exists(&it.join("objects")))?;
+            let folder = entry.path.ancestors().skip(1).find(|it| survey.will_exist(&it.join("objects")))?;
             Some((folder.to_owned(), entry.path.strip_prefix(folder).ok()?.to_string_lossy().into()))
         };
-        let place = survey.rules.in_git(&entry.path).map(|place| (place.folder, place.names.join("/"))).or_else(bare);
+        let place = survey
+            .rules
+            .in_git(&entry.path, &RealDisk)
+            .map(|place| (place.folder, place.names.join("/")))
+            .or_else(bare);
         let (folder, name) = place.unwrap_or_else(|| (entry.path.clone(), String::new()));
         found.entry(folder).or_default().entries.push((name, entry));
     }
@@ -112,7 +117,7 @@ fn repositories(survey: &Survey) -> BTreeMap<PathBuf, Repository<'_>> {
 
 /// In the repositories that were there before, and still will be.
 pub fn ref_changes(survey: &Survey) -> Vec<RefChanges> {
-    let stays = |folder: &Path| folder.join("HEAD").is_file() && survey.exists(&folder.join("HEAD"));
+    let stays = |folder: &Path| folder.join("HEAD").is_file() && survey.will_exist(&folder.join("HEAD"));
     let changes = repositories(survey).into_iter().filter(|(folder, _)| stays(folder)).map(|(folder, repository)| {
         let [before, after] = repository.refs(survey, &folder);
         RefChanges::between(&folder, &before, &after)

@@ -18,6 +18,7 @@ use crate::{
     files::progress::Progress,
     git::index::Index,
     mask::file_names::ends_with_any,
+    paths::RealDisk,
     policy::change::{Change, Class, Danger, Judge, Outlook},
     view::node::Kind,
 };
@@ -55,13 +56,14 @@ const DATA_ENDINGS: &[&str] = &[".gif", ".pdf", ".png"];
 
 impl Survey {
     pub(super) fn classify(&mut self, progress: &Progress) {
-        let judge = Judge::new(&self.rules, self);
+        let judge = Judge::new(&self.rules, self, &RealDisk);
         let classes: Vec<_> =
             self.entries.iter().inspect(|_| progress.advance()).map(|it| self.class(&judge, it)).collect();
         let copied: HashSet<_> =
             self.entries.iter().filter(|it| self.is_unsafe_link(&judge, it)).map(|entry| entry.slot).collect();
         for (entry, class) in self.entries.iter_mut().zip(classes) {
-            let place = self.rules.in_git(&entry.path).filter(|_| entry.before.is_none() && entry.from.is_none());
+            let place =
+                self.rules.in_git(&entry.path, &RealDisk).filter(|_| entry.before.is_none() && entry.from.is_none());
             let place = place.filter(|place| place.is_object() && place.folder.join("objects").is_dir());
             entry.shared_with = place.filter(|_| !matches!(class, Class::Sensitive(_))).map(|place| place.folder);
             entry.class = class;

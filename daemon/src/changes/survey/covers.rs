@@ -12,6 +12,7 @@ use super::{
 use crate::{
     changes::entry::Entry,
     exec::namespace::Mask,
+    paths::RealDisk,
     view::{node::Kind, overlay::marks},
 };
 
@@ -91,6 +92,6 @@ fn stays_hidden(survey: &Survey, mask: &Mask, path: &Path) -> bool {
     let is_hidden_there = secrets.is_secret(path, mask.is_folder)
         || (is_only_private && !holds_a_secret && secrets.hides_as(path, mask.is_folder));
     // The search for secrets passes over git's store, and over a toolchain's packages.
-    let is_searched = rules.in_git(path).is_none() && !rules.may_be_read_unasked(path);
+    let is_searched = rules.in_git(path, &RealDisk).is_none() && !rules.may_be_read_unasked(path, &RealDisk);
     !(mask.is_secret || holds_a_secret) || (is_hidden_there && is_searched)
 }

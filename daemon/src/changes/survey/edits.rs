@@ -15,6 +15,7 @@ use crate::{
         entry::{self, Entry},
         merge,
     },
+    paths::RealDisk,
     view::{
         by_product,
         node::Node,
@@ -79,7 +80,7 @@ fn keep_to_own_changes(survey: &Survey, entry: &mut Entry, original: Option<&Ori
     let is_touched = now.changed > survey.stage.since;
     let was = original.and_then(|original| original.node.as_ref());
     // Git dates its files as it pleases, and a folder's time follows from what is done in it.
-    let is_time_moot = survey.rules.in_git(&entry.path).is_some()
+    let is_time_moot = survey.rules.in_git(&entry.path, &RealDisk).is_some()
         || (now.is_folder() && (is_touched || !survey.stage.is_set_time(after.modified)))
         || (is_touched && was.is_none_or(|was| was.modified == after.modified || !was.is_untouched(now)))
         || (is_touched && original.is_some_and(|original| matches!(original.certainty, Certainty::Unknown)));

@@ -10,6 +10,7 @@ use super::{Draft, Survey};
 use crate::{
     changes::entry::{self, Entry},
     files::{disk, progress::Progress},
+    paths::RealDisk,
     view::node::Node,
 };
 
@@ -65,7 +66,10 @@ pub fn to_other_names(survey: &mut Survey, draft: &mut Draft, progress: &Progres
     for (id, names) in disk::names_of(&files, &survey.rules.project, progress) {
         let first = &written[&id];
         for name in names {
-            if draft.contains_key(&name) || survey.rules.secrets.hides(&name) || survey.rules.in_git(&name).is_some() {
+            if draft.contains_key(&name)
+                || survey.rules.secrets.hides(&name)
+                || survey.rules.in_git(&name, &RealDisk).is_some()
+            {
                 continue;
             }
             let mut entry = Entry { path: name.clone(), is_replaced: true, ..first.clone() };

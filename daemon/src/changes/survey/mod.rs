@@ -197,6 +197,10 @@ impl Survey {
         self.entries.is_empty()
     }
 
+    pub fn classes(&self) -> Vec<Class> {
+        self.entries.iter().map(|entry| entry.class).collect()
+    }
+
     pub fn has(&self, is_wanted: impl Fn(Class) -> bool) -> bool {
         self.entries.iter().any(|entry| is_wanted(entry.class))
     }
@@ -253,7 +257,7 @@ impl Survey {
 }
 
 impl Outlook for Survey {
-    fn exists(&self, path: &Path) -> bool {
+    fn will_exist(&self, path: &Path) -> bool {
         entry::find(&self.entries, path).map_or_else(|| path.symlink_metadata().is_ok(), |entry| entry.after.is_some())
     }
 

@@ -1,18 +1,20 @@
 //! The Landlock ruleset: files on every ABI, then TCP, signals and Unix sockets as the kernel learns them.
 
-use std::{
-    io,
-    os::fd::BorrowedFd,
-    path::{Path, PathBuf},
-};
+use std::{io, path::Path};
 
 use landlock::{
     ABI, Access, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr,
     RulesetCreated, RulesetCreatedAttr, RulesetError, RulesetStatus, Scope, make_bitflags,
 };
 
-use super::walk::{Met, Purpose, Walk};
-use crate::{exec::namespace::Entered, policy::Confinement};
+use super::tree::{self, Root};
+use crate::{
+    exec::{
+        holes::{Holes, Tree},
+        namespace::Entered,
+    },
+    policy::Confinement,
+};
 
 const READ: BitFlags<AccessFs> = make_bitflags!(AccessFs::{ReadFile | Execute});
 const WRITE_FILE: BitFlags<AccessFs> = make_bitflags!(AccessFs::{WriteFile | Truncate});
@@ -23,69 +25,90 @@ const WRITE_FOLDER: BitFlags<AccessFs> =
 const STAGE: BitFlags<AccessFs> = make_bitflags!(AccessFs::{ReadFile | Execute | WriteFile | Truncate | MakeReg | MakeDir | RemoveFile | RemoveDir | Refer
         | MakeSym | MakeFifo | MakeSock | ResolveUnix | IoctlDev});
 
-/// With the secrets that it met.
-pub fn ruleset(
-    grants: &Confinement,
-    view: Option<&Entered>,
-    unreached: &mut bool,
-) -> io::Result<(RulesetCreated, Met)> {
-    let abi = ABI::from(i32::try_from(grants.abi).unwrap_or(i32::MAX));
-    let mut ruleset = create(abi, grants.network || view.is_some_and(|view| view.view.private.is_some()))
-        .map_err(io::Error::other)?;
-    let mut met = Met::default();
-    let mut open = |purpose,
-                    on_folder: BitFlags<AccessFs>,
-                    on_file: BitFlags<AccessFs>,
-                    visit: &dyn Fn(&mut Walk) -> io::Result<()>| {
-        let mut grant = |descriptor: BorrowedFd, is_folder: bool| {
-            let access = if is_folder { on_folder } else { on_file } & AccessFs::from_all(abi);
-            (&mut ruleset).add_rule(PathBeneath::new(descriptor, access)).map(drop).map_err(io::Error::other)
-        };
-        let mut walk = Walk::new(&grants.secrets, purpose, &mut grant);
-        visit(&mut walk)?;
-        *unreached |= walk.ran_out();
-        met.links.append(&mut walk.met.links);
-        met.secrets.append(&mut walk.met.secrets);
-        io::Result::Ok(())
-    };
-    let whole = |paths: &'static [&str]| {
-        move |walk: &mut Walk| paths.iter().try_for_each(|path| walk.whole(Path::new(path), &[]))
-    };
-    let read_write = WRITE_FILE | AccessFs::ReadFile;
-    let masked: Vec<_> = view.filter(|view| view.view.is_masked).into_iter().flat_map(Entered::layers).collect();
+/// What a rule allows.
+#[derive(Clone, Copy)]
+struct Allowed {
+    on_folder: BitFlags<AccessFs>,
+    on_file: BitFlags<AccessFs>,
+}
 
-    open(Purpose::Reading, AccessFs::ReadDir.into(), BitFlags::EMPTY, &whole(&["/"]))?;
-    open(Purpose::Reading, READ, READ, &whole(&["/dev/zero", "/dev/random", "/dev/urandom"]))?;
-    open(Purpose::Writing, read_write, read_write, &whole(&["/dev/null"]))?;
-    let in_scratch = if grants.installs { READ | WRITE_FOLDER | AccessFs::MakeSym } else { READ | WRITE_FOLDER };
-    let own = grants.temporary.as_ref().unwrap_or(&grants.scratch);
-    open(Purpose::Writing, in_scratch, read_write, &|walk| walk.whole(own, &[]))?;
-    if grants.temporary.is_some() {
-        open(Purpose::Writing, WRITE_FOLDER, WRITE_FILE, &|walk| walk.whole(&grants.scratch, &[]))?;
+const LISTING: Allowed = Allowed { on_folder: make_bitflags!(AccessFs::{ReadDir}), on_file: BitFlags::EMPTY };
+const READING: Allowed = Allowed { on_folder: READ, on_file: READ };
+const WRITING: Allowed = Allowed { on_folder: WRITE_FOLDER, on_file: WRITE_FILE };
+
+struct Rules {
+    ruleset: RulesetCreated,
+    known: BitFlags<AccessFs>,
+}
+
+impl Rules {
+    fn add(&mut self, path: &Path, holes: &[&Path], root: Root, allowed: Allowed) -> io::Result<()> {
+        tree::grant(path, holes, root, &mut |descriptor, is_folder| {
+            let access = if is_folder { allowed.on_folder } else { allowed.on_file } & self.known;
+            (&mut self.ruleset).add_rule(PathBeneath::new(descriptor, access)).map(drop).map_err(io::Error::other)
+        })
     }
-    open(Purpose::Reading, READ, READ, &|walk| {
-        let holes = grants.secrets.listed().chain(&grants.secrets.homes).chain(&grants.searched);
-        let holes: Vec<_> = holes.map(AsRef::as_ref).collect();
-        // A toolchain may hold many holes, and its overlay has masked them.
-        let is_masked = |path: &Path| masked.iter().any(|layer| path.starts_with(&layer.root));
-        grants.trusted.iter().try_for_each(|path| walk.whole(path, if is_masked(path) { &[] } else { &holes }))?;
-        masked.iter().for_each(|layer| walk.trust(&layer.root));
-        grants.searched.iter().try_for_each(|path| walk.search(path))?;
-        walk.stay_shallow();
-        grants.programs.iter().try_for_each(|path| walk.search(path))
-    })?;
-    if let Some(project) = &grants.writable {
-        open(Purpose::Writing, WRITE_FOLDER, WRITE_FILE, &|walk| walk.search(project))?;
+
+    fn add_whole(&mut self, path: impl AsRef<Path>, allowed: Allowed) -> io::Result<()> {
+        self.add(path.as_ref(), &[], Root::Anything, allowed)
     }
+}
+
+pub fn ruleset(confinement: &Confinement, holes: &Holes, view: Option<&Entered>) -> io::Result<RulesetCreated> {
+    let abi = ABI::from(i32::try_from(confinement.abi).unwrap_or(i32::MAX));
+    let has_network = confinement.network || view.is_some_and(|view| view.view.private.is_some());
+    let ruleset = create(abi, has_network).map_err(io::Error::other)?;
+    let mut rules = Rules { ruleset, known: AccessFs::from_all(abi) };
+    let read_write = WRITE_FILE | AccessFs::ReadFile;
+
+    rules.add_whole("/", LISTING)?;
+    for device in ["/dev/zero", "/dev/random", "/dev/urandom"] {
+        rules.add_whole(device, READING)?;
+    }
+    rules.add_whole("/dev/null", Allowed { on_folder: read_write, on_file: read_write })?;
+
+    let mut in_scratch = Allowed { on_folder: READ | WRITE_FOLDER, on_file: read_write };
+    if confinement.installs {
+        in_scratch.on_folder |= AccessFs::MakeSym;
+    }
+    if let Some(temporary) = &confinement.temporary {
+        rules.add_whole(temporary, in_scratch)?;
+        rules.add_whole(&confinement.scratch, WRITING)?;
+    } else {
+        rules.add_whole(&confinement.scratch, in_scratch)?;
+    }
+
+    // In these layers every secret has a cover, so they need no holes.
+    let covered: Vec<_> = view.filter(|view| view.view.is_masked).into_iter().flat_map(Entered::layers).collect();
+    let is_covered = |path: &Path| covered.iter().any(|layer| path.starts_with(&layer.root));
+    for tree in &holes.trusted {
+        let holes = if is_covered(&tree.root) { Vec::new() } else { all_holes(tree) };
+        rules.add(&tree.root, &holes, Root::Anything, READING)?;
+    }
+    for tree in holes.searched.iter().chain(&holes.programs) {
+        let mut holes = all_holes(tree);
+        holes.retain(|hole| !is_covered(&tree.root) && !hole.parent().is_some_and(is_covered));
+        rules.add(&tree.root, &holes, Root::OrdinaryFile, READING)?;
+    }
+    if let Some(tree) = &holes.writable {
+        rules.add(&tree.root, &all_holes(tree), Root::OrdinaryFile, WRITING)?;
+    }
+
     if let Some(Entered { view, temporary, .. }) = view {
-        let layers = masked.iter().filter(|layer| grants.stages && layer.upper.is_some());
-        let terminals = view.private.as_ref().map(|_| PathBuf::from("/dev/ptmx"));
-        let places: Vec<_> = layers.map(|layer| &layer.root).chain(temporary).chain(&terminals).collect();
-        open(Purpose::Writing, STAGE, read_write | AccessFs::IoctlDev, &|walk| {
-            places.iter().try_for_each(|place| walk.whole(place, &[]))
-        })?;
+        let staging = Allowed { on_folder: STAGE, on_file: read_write | AccessFs::IoctlDev };
+        let layers = covered.iter().filter(|layer| confinement.stages && layer.upper.is_some());
+        for folder in layers.map(|layer| &layer.root).chain(temporary) {
+            rules.add_whole(folder, staging)?;
+        }
+        if view.private.is_some() {
+            rules.add_whole("/dev/ptmx", staging)?;
+        }
     }
-    Ok((ruleset, met))
+    Ok(rules.ruleset)
+}
+
+fn all_holes(tree: &Tree) -> Vec<&Path> {
+    tree.holes.iter().map(AsRef::as_ref).collect()
 }
 
 fn create(abi: ABI, has_network: bool) -> Result<RulesetCreated, RulesetError> {

@@ -1,4 +1,5 @@
-//! Turns grants into kernel rules. This runs in the supervisor, and any failure means that the process does not start.
+//! Turns a confinement and its holes into kernel rules. This runs in the supervisor, and searches nothing. Any
+//! failure means that the process does not start.
 
 #[cfg(target_os = "linux")]
 mod attributes;
@@ -9,49 +10,26 @@ mod seatbelt;
 #[cfg(target_os = "linux")]
 mod seccomp;
 #[cfg(target_os = "linux")]
-mod walk;
+mod tree;
 
 use std::{ffi::OsStr, io, os::unix::process::CommandExt, process::Command};
 
 use super::{Stage, namespace::Entered};
-use crate::{
-    paths::{links, search},
-    policy::Confinement,
-};
+use crate::policy::Confinement;
 
 /// A command for the stage's program, with no arguments yet, that confines itself as it starts.
-/// Sets `unreached` if part of a granted folder was too big to search for secrets, and so stays closed.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code, reason = "confinement must happen between fork and exec")]
-pub fn command(
-    stage: &Stage,
-    name: &OsStr,
-    mut grants: Confinement,
-    view: Option<&Entered>,
-    unreached: &mut bool,
-) -> io::Result<Command> {
-    use std::path::PathBuf;
-
+pub fn command(stage: &Stage, name: &OsStr, confinement: &Confinement, view: Option<&Entered>) -> io::Result<Command> {
     use nix::sys::{prctl, resource, signal::Signal};
 
     /// So that a runaway process cannot fill the disk with one file.
     const MAX_FILE_BYTES: u64 = 1 << 30;
 
-    // Listing a tree is what takes time, so the links in the folders that the walk lists are left to the walk.
-    grants.hide(links::search(&grants.link_roots, &grants.searched, &grants.secrets));
-    let (mut ruleset, met) = landlock::ruleset(&grants, view, unreached)?;
-    let linked: Vec<_> = met.links.iter().filter_map(|link| links::secret_behind(link)).collect();
-    let found = search::Found { secrets: [met.secrets, linked.clone()].concat(), ..search::Found::default() };
-    // A view has masked the other names of a secret already.
-    let masked = view.filter(|view| view.view.is_masked);
-    let is_masked = |root: &PathBuf| masked.is_some_and(|view| view.layers().any(|it| root.starts_with(&it.root)));
-    let roots: Vec<_> = grants.searched.iter().filter(|root| !is_masked(root)).cloned().collect();
-    let other_names = search::hard_links(&roots, &grants.secrets, &found);
-    if grants.hide([linked, other_names].concat()) {
-        (ruleset, _) = landlock::ruleset(&grants, view, unreached)?;
-    }
-    let answered = if grants.installs { attributes::answer(grants.scratch.clone()) } else { Vec::new() };
-    let (mut ruleset, filter) = (Some(ruleset), seccomp::filter(&grants, view, &answered)?);
+    let holes = stage.holes.clone().within(confinement);
+    let mut ruleset = Some(landlock::ruleset(confinement, &holes, view)?);
+    let answered = if confinement.installs { attributes::answer(confinement.scratch.clone()) } else { Vec::new() };
+    let filter = seccomp::filter(confinement, view, &answered)?;
     let limits = view.map(|view| &view.view.limits);
     let file_bytes = limits.map_or(MAX_FILE_BYTES, |limits| limits.file_bytes());
     // Past what the supervisor allows, so that it is the one to end the call, and can say why.
@@ -78,26 +56,22 @@ pub fn command(
 
 /// Under `no_new_privs`, even root regains nothing at exec that it gave up here.
 #[cfg(target_os = "linux")]
-#[allow(unsafe_code, reason = "neither std nor nix wraps capset")]
 fn drop_capabilities() -> io::Result<()> {
-    const VERSION_3: u32 = 0x2008_0522;
-    let (header, sets) = ([VERSION_3, 0], [0_u32; 6]);
-    // SAFETY: the arrays have the layout of a version 3 header and its two data structures, and outlive the call.
-    let result = unsafe { libc::syscall(libc::SYS_capset, header.as_ptr(), sets.as_ptr()) };
-    if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+    use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
+
+    let none = CapabilitySet::empty();
+    Ok(set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?)
 }
 
 #[cfg(target_os = "macos")]
 pub fn command(
     stage: &Stage,
     _name: &OsStr,
-    mut grants: Confinement,
+    confinement: &Confinement,
     _view: Option<&Entered>,
-    _unreached: &mut bool,
 ) -> io::Result<Command> {
-    grants.hide(links::search(&grants.link_roots, &[], &grants.secrets));
-    grants.hide(search::with_other_names(&grants.searched, &grants.secrets));
+    let profile = seatbelt::profile(confinement, &stage.holes.clone().within(confinement));
     let mut command = Command::new("/usr/bin/sandbox-exec");
-    command.arg0("sandbox-exec").arg("-p").arg(seatbelt::profile(&grants)).arg(&stage.program).process_group(0);
+    command.arg0("sandbox-exec").arg("-p").arg(profile).arg(&stage.program).process_group(0);
     Ok(command)
 }

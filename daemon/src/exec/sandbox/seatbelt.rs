@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::{
+    exec::Holes,
     mask::{
         file_names::{
             BACKUP_BEGINNINGS, BACKUP_SIGNS, BACKUP_WORDS, CODE_ENDINGS, DATA_ENDINGS, KUBECONFIG, PUBLIC_ENDINGS,
@@ -40,19 +41,20 @@ const MAX_LITERAL: usize = 500;
 const READ: &str = "file-read-data";
 const WRITE: &str = "file-write-data file-write-create file-write-unlink";
 
-pub fn profile(grants: &Confinement) -> String {
+pub fn profile(grants: &Confinement, holes: &Holes) -> String {
     let secrets = &grants.secrets;
     let dotted = secrets.homes.iter().map(|home| regex(&format!("^{}/\\.", escape(home)))).collect();
-    let (private, secret) = ([subpaths(&secrets.private), dotted].concat(), subpaths(&secrets.paths));
+    let private = [subpaths(&secrets.private), dotted].concat();
+    let secret = [subpaths(&secrets.paths), subpaths(&holes.unlisted)].concat();
     let names = name_patterns()
         .map(|(secret, public)| format!("(require-all {} (require-not {}))", regex(&secret), regex(&public)));
     let named = |root: &PathBuf| format!("(require-all {} (require-any {}))", subpath(root), names.join(" "));
-    let (beneath_secret, others): (Vec<_>, Vec<_>) = grants
+    let (beneath_secret, others): (Vec<_>, Vec<_>) = holes
         .trusted
         .iter()
-        .chain(&grants.searched)
-        .chain(&grants.programs)
-        .cloned()
+        .chain(&holes.searched)
+        .chain(&holes.programs)
+        .map(|tree| tree.root.clone())
         .partition(|path| secrets.is_secret(path, path.is_dir()));
     let (opened, plain): (Vec<_>, Vec<_>) = others.into_iter().partition(|path| secrets.is_private(path));
 
@@ -70,7 +72,7 @@ pub fn profile(grants: &Confinement) -> String {
     rule("allow", READ, subpaths(&beneath_secret));
     rule("deny", READ, grants.searched.iter().chain(&grants.programs).map(named).collect());
     rule("allow", READ, vec!["(vnode-type DIRECTORY)".into()]);
-    if let Some(project) = &grants.writable {
+    if let Some(project) = holes.writable.as_ref().map(|tree| &tree.root) {
         let protected = regex(&format!("/({})(/|$)", alternatives(PROTECTED_NAMES)));
         rule("allow", WRITE, vec![subpath(project)]);
         rule("deny", WRITE, [private, secret, subpaths(&secrets.protected), vec![named(project), protected]].concat());
@@ -167,6 +169,18 @@ mod tests {
     use super::*;
     use crate::paths::secrets::Secrets;
 
+    fn profile(confinement: &Confinement) -> String {
+        let tree = |root: &PathBuf| crate::exec::holes::Tree { root: root.clone(), holes: Vec::new() };
+        let holes = Holes {
+            trusted: confinement.trusted.iter().map(tree).collect(),
+            searched: confinement.searched.iter().map(tree).collect(),
+            writable: confinement.writable.as_ref().map(tree),
+            unlisted: vec!["/Users/a/p/linked".into()],
+            ..Holes::default()
+        };
+        super::profile(confinement, &holes)
+    }
+
     fn grants(project: &str) -> Confinement {
         Confinement {
             trusted: vec!["/usr".into(), "/Users/a/.gitconfig".into()],
@@ -190,6 +204,7 @@ mod tests {
             r"^/Users/a/\\.",
             ".gitconfig",
             "(subpath \"/Users/a/.ash\")",
+            "p/linked",
             "scratch/c",
         ];
         assert!(order.map(|part| profile.find(part).unwrap()).is_sorted(), "{profile}");

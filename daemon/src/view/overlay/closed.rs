@@ -12,11 +12,11 @@ use super::{
     Stage,
     tops::{Places, TMP},
 };
-use crate::policy::{Confinement, Scope};
+use crate::{exec::StillOpen, policy::Scope};
 
 impl Stage {
     /// Forgets those with no changes, and returns the others.
-    pub(super) fn close_again(&mut self, scope: &Scope, grants: &[&mut Confinement]) -> BTreeSet<PathBuf> {
+    pub(super) fn close_again(&mut self, scope: &Scope, grants: &[StillOpen]) -> BTreeSet<PathBuf> {
         // Any other process reads only what its grants list, whatever is mounted.
         let writing = || grants.iter().filter(|grants| grants.stages);
         let is_closed = |path: &&PathBuf| {
@@ -37,7 +37,7 @@ impl Stage {
         closed: &BTreeSet<PathBuf>,
         places: &Places,
         scope: &Scope,
-        grants: &[&mut Confinement],
+        grants: &[StillOpen],
     ) -> Vec<PathBuf> {
         let lists = grants.iter().flat_map(|it| [&it.opened, &it.searched, &it.programs, &it.trusted]);
         let open: Vec<_> = lists.flatten().chain([&scope.project, &scope.scratch]).chain(&places.caches).collect();

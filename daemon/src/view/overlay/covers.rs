@@ -13,14 +13,17 @@ use super::{
     tops::{Places, TMP},
 };
 use crate::{
-    exec::namespace::{Mask, StandIn, View},
+    exec::{
+        StillOpen,
+        namespace::{Mask, StandIn, View},
+    },
     git::index::Index,
     paths::{
         self, links,
         search::{self, Extent, Found},
         secrets::Secrets,
     },
-    policy::{Confinement, Scope},
+    policy::Scope,
     view::Views,
 };
 
@@ -35,7 +38,7 @@ pub struct Siblings {
 
 impl Siblings {
     /// The view's `/tmp` has nothing in place of what is closed, so that programs can use any name there.
-    pub fn of(places: &Places, scope: &Scope, secrets: &Secrets, grants: &[&mut Confinement]) -> io::Result<Self> {
+    pub fn of(places: &Places, scope: &Scope, secrets: &Secrets, grants: &[StillOpen]) -> io::Result<Self> {
         let mut siblings = Self::default();
         let is_readable = |path: &Path| {
             let mut searched = grants.iter().flat_map(|grants| &grants.searched);
@@ -64,19 +67,18 @@ impl Siblings {
 }
 
 impl Stage {
-    /// The masks for one view. `grants` learn of the secrets that links lead to.
+    /// The masks for one view.
     pub(super) fn mask(
         &mut self,
         (places, siblings): (&Places, &Siblings),
         secrets: &Secrets,
-        views: &Views,
-        grants: &mut [&mut Confinement],
+        grants: &[StillOpen],
     ) -> (Masks, Found) {
         let (mut found, mut roots) = (Found::default(), Vec::from_iter(places.whole.union(&siblings.shown).cloned()));
         roots.retain(|root| root.symlink_metadata().is_ok_and(|status| !status.is_symlink()));
         for root in &roots {
             if root.is_dir() {
-                views.search.search(root, Extent::WHOLE, secrets, &mut found);
+                search::search(root, Extent::WHOLE, secrets, &mut found);
             } else if !root.is_file() {
                 found.unreached.push(root.clone());
             }
@@ -84,12 +86,7 @@ impl Stage {
         found
             .linked
             .extend(siblings.shown.iter().filter(|it| it.is_symlink()).filter_map(|it| links::secret_behind(it)));
-        for grants in grants {
-            let mut others = std::mem::take(&mut grants.link_roots);
-            others.retain(|root| !places.shows(root, secrets));
-            found.linked.extend(links::search(&others, &roots, secrets));
-            grants.hide(found.linked.clone());
-        }
+        found.linked.extend(grants.iter().flat_map(|open| open.linked.iter().cloned()));
         let is_within = |path: &&PathBuf| places.tops.keys().any(|top| path.starts_with(top) && *path != top);
         found.secrets.extend(secrets.listed().chain(&found.linked).filter(is_within).cloned().collect::<Vec<_>>());
         let other_names = search::hard_links(&roots, secrets, &found);

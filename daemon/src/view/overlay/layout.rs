@@ -14,13 +14,16 @@ use super::{
     tops::{Places, TMP, Top},
 };
 use crate::{
-    exec::namespace::{Layer, Limits, Mask, View},
+    exec::{
+        StillOpen,
+        namespace::{Layer, Limits, Mask, View},
+    },
     paths::{
-        is_kernel, links,
-        search::{Extent, Found},
+        self, is_kernel,
+        search::{Extent, Found, search},
         secrets::Secrets,
     },
-    policy::{self, Confinement, Scope},
+    policy::Scope,
     view::Views,
 };
 
@@ -36,15 +39,17 @@ pub struct Gaps {
     pub unreached: bool,
     /// The folders in which only what is open shows truly.
     pub beside: Vec<PathBuf>,
+    /// What the links with a secret's name in it lead to, wherever that is.
+    pub linked: Vec<PathBuf>,
 }
 
 impl Stage {
-    /// The view for processes with these grants, which learn of the secrets that it finds.
+    /// The view for processes with these grants.
     pub fn view(
         &mut self,
         scope: &Scope,
         views: &Views,
-        grants: &mut [&mut Confinement],
+        grants: &[StillOpen],
         is_shell: bool,
     ) -> io::Result<(View, Gaps)> {
         self.begin(scope)?;
@@ -71,14 +76,14 @@ impl Stage {
             },
             ..View::default()
         };
-        view.blanked = if is_shell { policy::denied_programs(scope.settings) } else { Vec::new() };
+        view.blanked = if is_shell { paths::denied_programs(scope.settings) } else { Vec::new() };
         view.blanked.extend(self.covers_for(&closed, &places, scope, grants));
         let siblings = view.is_masked.then(|| Siblings::of(&places, scope, &secrets, grants)).transpose()?;
-        let masked = siblings.as_ref().map(|siblings| self.mask((&places, siblings), &secrets, views, grants));
+        let masked = siblings.as_ref().map(|siblings| self.mask((&places, siblings), &secrets, grants));
         let (mut masks, found) = masked.unwrap_or_default();
         let mut layers = self.overlays(&places, siblings.as_ref(), &secrets, &masks)?;
         (!is_shell).then(|| self.set_dropped_aside()).transpose()?;
-        let within = put_back(&mut view, &mut layers, (&places, &secrets, &masks), views, grants)?;
+        let within = put_back(&mut view, &mut layers, (&places, &secrets, &masks), &found.linked, grants)?;
         self.add_masks(&mut masks, &within);
         // One that lies beneath another in the same overlay is hidden with it.
         let is_needed = |mask: &&Mask| {
@@ -95,7 +100,11 @@ impl Stage {
             self.is_unchecked = true;
             self.call.file_bytes = Some(view.limits.file_bytes());
         }
-        let gaps = Gaps { unreached: found.ran_out, beside: siblings.map(|it| it.parents()).unwrap_or_default() };
+        let gaps = Gaps {
+            unreached: found.ran_out,
+            beside: siblings.map(|it| it.parents()).unwrap_or_default(),
+            linked: within.linked,
+        };
         if self.has_changes() { self.save() } else { Ok(()) }.map(|()| (view, gaps))
     }
 
@@ -103,16 +112,12 @@ impl Stage {
     fn open(
         &mut self,
         scope: &Scope,
-        grants: &mut [&mut Confinement],
+        grants: &[StillOpen],
         closed: &mut BTreeSet<PathBuf>,
         is_shell: bool,
     ) -> io::Result<(Places, Secrets)> {
         let (rules, mut secrets) = (self.rules.as_mut().ok_or(io::ErrorKind::NotFound)?, scope.secrets.clone());
-        for grants in grants.iter_mut() {
-            // A path in a folder that a link makes secret must not get an overlay of its own, which no mask would cover.
-            if grants.opened.iter().any(|path| !rules.opened.contains(path)) {
-                grants.hide(links::search(&grants.link_roots, &[], &grants.secrets));
-            }
+        for grants in grants {
             rules.opened.extend(grants.opened.iter().cloned());
             let hidden = grants.secrets.opened.iter().filter(|path| !rules.secrets.opened.contains(path));
             let hidden: Vec<_> = hidden.cloned().collect();
@@ -198,12 +203,13 @@ fn put_back(
     view: &mut View,
     layers: &mut Layers,
     (places, secrets, masks): (&Places, &Secrets, &Masks),
-    views: &Views,
-    grants: &[&mut Confinement],
+    linked: &[PathBuf],
+    grants: &[StillOpen],
 ) -> io::Result<Found> {
-    let (mut carried, mut within) = (BTreeSet::new(), Found::default());
+    let (mut carried, mut within) = (BTreeSet::new(), Found { linked: linked.into(), ..Found::default() });
     for grants in grants {
-        let searched = grants.searched.iter().map(|path| (path, Some(false)));
+        let searched = grants.searched.iter().filter(|path| !linked.iter().any(|secret| path.starts_with(secret)));
+        let searched = searched.map(|path| (path, Some(false)));
         let programs = grants.programs.iter().map(|path| (path, Some(true)));
         for (path, shallow) in searched.chain(programs).chain(grants.trusted.iter().map(|path| (path, None))) {
             // What shows is read through its masks, and /tmp itself stays the view's own.
@@ -219,7 +225,7 @@ fn put_back(
             } else if carried.insert(path.clone()) {
                 if let Some(shallow) = shallow {
                     let extent = if shallow { Extent::TOP } else { Extent::WHOLE };
-                    views.search.search(path, extent, &grants.secrets, &mut within);
+                    search(path, extent, &grants.secrets, &mut within);
                 }
                 within
                     .secrets

@@ -10,7 +10,7 @@ use super::{Stage, marks, tops::TMP};
 use crate::{
     domain::change_time,
     files::{content, progress::Progress},
-    paths::places,
+    paths::{RealDisk, places},
     policy::OfferInput,
     view::by_product,
 };
@@ -41,7 +41,8 @@ impl Stage {
     /// One of these that would be missing, or older than the model saw it, when the command runs. The surest comes first.
     pub fn dropped_among<'a>(&self, inputs: &'a [OfferInput]) -> Option<(PathBuf, &'a OfferInput)> {
         let naming = |path: &Path, is_folder| {
-            let input = inputs.iter().filter(|input| input.names(path, is_folder)).max_by_key(|it| it.is_certain)?;
+            let input =
+                inputs.iter().filter(|input| input.names(path, is_folder, &RealDisk)).max_by_key(|it| it.is_certain)?;
             Some((path.to_owned(), input))
         };
         let digest = |path: &Path| content::digest(path, &Progress::default()).ok();

@@ -20,6 +20,7 @@ use crate::{
     domain::{change_time, stored_path},
     files::{content, progress::Progress},
     git::index,
+    paths::RealDisk,
     view::{
         by_product,
         node::{Kind, Node},
@@ -272,7 +273,8 @@ impl Stage {
     }
 
     pub fn is_git_index(&self, path: &Path) -> bool {
-        let place = self.rules.as_ref().filter(|_| path.ends_with("index")).and_then(|rules| rules.in_git(path));
+        let place =
+            self.rules.as_ref().filter(|_| path.ends_with("index")).and_then(|rules| rules.in_git(path, &RealDisk));
         place.is_some_and(|place| place.names == ["index"])
     }
 }

@@ -12,8 +12,9 @@ use std::{
 use nix::unistd::{AccessFlags, access};
 
 use crate::{
+    exec::StillOpen,
     paths::{anchored, is_kernel, secrets::Secrets},
-    policy::{Confinement, Scope},
+    policy::Scope,
 };
 
 pub const TMP: &str = "/tmp";
@@ -44,7 +45,7 @@ impl Places {
         scope: &Scope,
         secrets: &Secrets,
         opened: &BTreeSet<PathBuf>,
-        grants: &[&mut Confinement],
+        grants: &[StillOpen],
         is_shell: bool,
     ) -> Self {
         let linked = scope.repository.iter().map(|repository| &repository.common).filter(|common| {
