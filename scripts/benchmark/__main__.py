@@ -19,7 +19,7 @@ MEASUREMENTS = {each.__name__: each for each in TIMED + SIZED}
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("--binaries", type=Path, required=True, help="the folder of ash and ashd")
-    parser.add_argument("--peers", type=Path, required=True, help="the folder of aichat, mods and llm")
+    parser.add_argument("--peers", type=Path, required=True, help="the folder of aichat, mods, llm and codex")
     parser.add_argument("--scratch", type=Path, required=True, help="a folder on a real disk, as commits are synced")
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(MEASUREMENTS))
     arguments = parser.parse_args()

@@ -71,6 +71,9 @@ class Arena:
         llm.env.update(LLM_MODEL="bench", LLM_USER_PATH=f"{llm.env['HOME']}/io.datasette.llm")
         return llm
 
+    def codex(self) -> Contestant:
+        return self.peer("codex", {})
+
     def nothing(self) -> Contestant:
         return Contestant("an empty process", Path("/bin/true"), self.environment({}))
 

@@ -2,9 +2,9 @@
 
 The question says what it wants: `chunks=N` is the answer's length, `together=N` holds each answer half-way until
 N are in progress, and `call=PROGRAM,ARGUMENT,...` first runs a command, which must print the needle.
-`call=shell,WORD,...` runs it in the shell. `unclosed=KIND` answers in Markdown that is never closed. `hang-up` closes
-the connection after the answer, and `resumed` gets an answer only on a resumed TLS session. `joined` sends all
-events in one HTTP chunk.
+`call=shell,WORD,...` runs it in the shell, and `calls=N` does so in N rounds. `unclosed=KIND` answers in Markdown that
+is never closed. `hang-up` closes the connection after the answer, and `resumed` gets an answer only on a resumed TLS
+session. `joined` sends all events in one HTTP chunk.
 """
 
 import contextlib
@@ -72,14 +72,20 @@ def response(request: bytes, chunks: int) -> bytes:
         return streamed([{"content": UNCLOSED[unclosed[1].decode()]}] * chunks, "stop")
     if not (call := re.search(rb"call=([\w,-]+)", request)):
         return text(chunks, b"chunks=%d joined" % chunks in request)
-    last = json.loads(request)["messages"][-1]
-    if last["role"] == "tool":
-        return text(chunks) if NEEDLE in last["content"] else streamed([{"content": last["content"]}], "stop")
+    results = [message["content"] for message in json.loads(request)["messages"] if message["role"] == "tool"]
+    if results and NEEDLE not in results[-1]:
+        return streamed([{"content": results[-1]}], "stop")
+    calls = re.search(rb"calls=(\d+)", request)
+    if len(results) == (int(calls[1]) if calls else 1):
+        return text(chunks)
+    number = len(results) + 1
     program, *arguments = call[1].decode().split(",")
     function = {"name": "run_unix_command", "arguments": json.dumps({"command": program, "args": arguments})}
     if program == "shell":
-        function = {"name": "run_shell", "arguments": json.dumps({"command": " ".join(arguments)})}
-    return streamed([{"tool_calls": [{"index": 0, "id": "1", "type": "function", "function": function}]}], "tool_calls")
+        # The comment keeps it from counting as a repeat.
+        function = {"name": "run_shell", "arguments": json.dumps({"command": f"{' '.join(arguments)} # {number}"})}
+    tool_call = {"index": 0, "id": str(number), "type": "function", "function": function}
+    return streamed([{"tool_calls": [tool_call]}], "tool_calls")
 
 
 def read_request(stream: BinaryIO) -> bytes | None:

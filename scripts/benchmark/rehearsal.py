@@ -1,4 +1,4 @@
-"""What a shell call adds to a question, and how long a large change set takes."""
+"""What a turn's first shell call adds to a question, what each later one adds, and the time for a large change set."""
 
 import os
 import time
@@ -9,27 +9,51 @@ from pathlib import Path
 
 from .confinement import plant
 from .contestants import Arena, Contestant
+from .provider import NEEDLE
 from .report import Finding, milliseconds
 from .stopwatch import ask, interleave
 
 TOOLCHAINS = [".cargo", ".rustup", ".pyenv", ".nvm", ".npm", ".cache/pip"]
+LATER_CALLS = 10
+# A later call may add this share of the time that codex takes to run the command in its sandbox.
+SHARE_OF_CODEX = 0.1
+
+
+def run_in_codex(codex: Contestant) -> float:
+    """Seconds for the same command as ash's, in a sandbox that can write the project."""
+    began = time.perf_counter()
+    printed = codex.run("sandbox", "--permission-profile", ":workspace", "--", "bash", "-c", "cat notes")
+    taken = time.perf_counter() - began
+    if printed.strip() != NEEDLE:
+        raise SystemExit(f"bench: codex did not run the command: {printed[:200]!r}")
+    return taken
 
 
 def shell(arena: Arena) -> Iterator[Finding]:
     user = "root" if os.geteuid() == 0 else "an ordinary user"
     with arena.ash(arena.provider.plain) as ash:
+        trials = {
+            "no call": partial(ask, ash, 20),
+            "one call": partial(ask, ash, 20, "shell,cat,notes"),
+            "more calls": partial(ask, ash, 20, "shell,cat,notes", f"calls={1 + LATER_CALLS}"),
+            "codex": partial(run_in_codex, arena.codex()),
+        }
         for files, toolchains, rounds, most in [(1000, 0, 100, 13), (100_000, 0, 50, 20), (1000, 6, 100, 20)]:
             for toolchain in TOOLCHAINS[:toolchains]:
                 Path(ash.env["HOME"], toolchain).mkdir(parents=True)
             with chdir(plant(arena.folder / f"shell-{files}-{toolchains}", files)):
-                first = ask(ash, 20, "shell,cat,notes") * 1000
-                trials = {"with": partial(ask, ash, 20, "shell,cat,notes"), "without": partial(ask, ash, 20)}
+                unsearched = trials["one call"]() * 1000
                 medians = interleave(trials, rounds)
-            measured = f"{milliseconds({**medians, 'the first': first})}, as {user}"
-            added = medians["with"] - medians["without"]
-            yield Finding(
-                f"a shell call among {files:,} files, {toolchains} toolchains", measured, added, most, " ms more"
-            )
+            none, one, more, codex = (medians[name] for name in trials)
+            place = f"among {files:,} files, {toolchains} toolchains"
+
+            measured = milliseconds({"with": one, "without": none, "the project's first question": unsearched})
+            yield Finding(f"a turn's first shell call {place}", f"{measured}, as {user}", one - none, most, " ms more")
+
+            measured = milliseconds({f"{1 + LATER_CALLS} calls": more, "1 call": one, "codex sandbox": codex})
+            added = (more - one) / LATER_CALLS
+            target = round(codex * SHARE_OF_CODEX, 2)
+            yield Finding(f"each later shell call {place}", f"{measured}, as {user}", added, target, " ms more")
 
 
 def seconds(ash: Contestant, *arguments: str) -> float:
