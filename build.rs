@@ -10,6 +10,10 @@ fn main() {
     if is_native_glibc && let Some(archive) = static_unwinder() {
         println!("cargo::rustc-link-arg-bins=-Wl,--whole-archive,{archive},--no-whole-archive");
     }
+    // A debug `ashd` has 250,000 pointers to relocate, and the tests start it thousands of times.
+    if is_native_glibc && env::var("PROFILE").as_deref() == Ok("debug") {
+        println!("cargo::rustc-link-arg-bins=-no-pie");
+    }
 }
 
 /// `None` with a toolchain that has none, which then links as usual.
