@@ -1,6 +1,6 @@
 //! A kill or a full disk, at each step of applying and of undoing in turn, leaves all or nothing.
 
-use std::fs;
+use std::{fs, os::unix::net::UnixStream, path::PathBuf};
 
 use super::*;
 
@@ -13,6 +13,7 @@ const SETS: &str = r#""${ASH_HOME:-$HOME/.ash}/changes""#;
 
 struct Rig {
     w: World,
+    socket: PathBuf,
     daemon: Option<Running>,
     _other: Option<tempfile::TempDir>,
 }
@@ -23,7 +24,8 @@ impl Rig {
         let other = across.then(|| far_home(&mut w));
         fs::write(w.home.join("fault.c"), include_str!("../fixtures/fault.c")).unwrap();
         w.shell(&format!("cc -shared -fPIC -o ~/fault.so ~/fault.c -ldl; {FILES}"));
-        Self { w, daemon: None, _other: other }
+        let socket = w.shell(r#"printf %s "${ASH_HOME:-$HOME/.ash}/run/ashd.sock""#).into();
+        Self { w, socket, daemon: None, _other: other }
     }
 
     fn start(&mut self) {
@@ -35,7 +37,7 @@ impl Rig {
                     .env("FAULT", w.home.join("fault"))
                     .start(),
             );
-            until("the daemon listens", || w.ash(&["daemon", "status"]).run().code == 0);
+            until("the daemon listens", || UnixStream::connect(&self.socket).is_ok());
             // This waits for its recovery.
             w.ash(&words("changes list")).ok();
         }

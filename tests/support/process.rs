@@ -15,6 +15,14 @@ pub fn alive(pid: u32) -> bool {
         .is_ok_and(|status| !(status.contains("State:\tZ") && status.contains("Threads:\t1\n")))
 }
 
+/// Whether it is waiting for something, and its group has its terminal.
+pub(super) fn sleeps_in_the_foreground(pid: u32) -> bool {
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
+    let after_name: Vec<_> = stat.rsplit_once(") ").unwrap().1.split(' ').collect();
+    let [state, _parent, group, _session, _terminal, foreground_group, ..] = after_name[..] else { panic!("{stat}") };
+    state == "S" && group == foreground_group
+}
+
 pub fn signal(pid: u32, signal: Signal) {
     kill(Pid::from_raw(pid.try_into().unwrap()), signal).unwrap();
 }

@@ -1,17 +1,24 @@
 //! An interactive shell on a real terminal, in a tmux server of its own.
 
-use std::{fs::File, os::unix::fs::OpenOptionsExt};
+use std::{fs::File, os::unix::fs::OpenOptionsExt, sync::OnceLock};
 
 use nix::sys::termios::{LocalFlags, tcgetattr};
 
 use super::{
     Invocation, World,
+    process::sleeps_in_the_foreground,
     wait::{PATIENCE, within},
 };
 
 pub struct Terminal<'a> {
     world: &'a World,
     socket: String,
+    pane: OnceLock<Pane>,
+}
+
+struct Pane {
+    device: String,
+    shell_pid: u32,
 }
 
 impl<'a> Terminal<'a> {
@@ -24,7 +31,8 @@ impl<'a> Terminal<'a> {
     #[track_caller]
     pub fn sized(world: &'a World, shell: &str, columns: u16, rows: u16) -> Self {
         let [columns, rows] = [columns, rows].map(|count| count.to_string());
-        let terminal = Self { world, socket: format!("{}/tmux-{}", world.home.display(), fastrand::u32(..)) };
+        let socket = format!("{}/tmux-{}", world.home.display(), fastrand::u32(..));
+        let terminal = Self { world, socket, pane: OnceLock::new() };
         // With a flag after it, tmux runs the shell itself and not through `sh -c`.
         terminal.tmux(&["-f", "/dev/null", "new-session", "-d", "-x", &columns, "-y", &rows, shell, "-i"]).ok();
         assert!(within(PATIENCE, || !terminal.screen().trim().is_empty()), "{shell} shows no prompt");
@@ -51,16 +59,27 @@ impl<'a> Terminal<'a> {
     /// The shell is editing a line when it has the terminal, has turned its echo off, and has printed something.
     #[track_caller]
     fn await_prompt(&self, below: Option<u32>) {
-        let pane = self.show("#{pane_tty} #{pane_pid}");
-        let (device, pid) = pane.split_once(' ').unwrap();
-        let is_editing = || {
-            let device = File::options().read(true).custom_flags(nix::libc::O_NOCTTY).open(device).unwrap();
+        let pane = self.pane();
+        let is_reading = || {
+            let device = File::options().read(true).custom_flags(nix::libc::O_NOCTTY).open(&pane.device).unwrap();
             let is_raw = !tcgetattr(&device).unwrap().local_flags.contains(LocalFlags::ICANON);
-            let state = || self.world.program("ps", &["-o", "stat=", "-p", pid]).ok();
-            let is_shown = |(row, column)| column > 0 && Some(row) > below;
-            is_raw && is_shown(self.cursor()) && Some(state()).is_some_and(|it| it.starts_with('S') && it.contains('+'))
+            is_raw && sleeps_in_the_foreground(pane.shell_pid)
         };
-        assert!(within(PATIENCE, is_editing), "no prompt on:\n{}", self.screen().trim_end());
+        let has_prompt = || {
+            let (row, column) = self.cursor();
+            column > 0 && Some(row) > below
+        };
+        // The first look only saves running tmux. The one that counts comes after the prompt was seen.
+        let is_editing = within(PATIENCE, || is_reading() && has_prompt() && is_reading());
+        assert!(is_editing, "no prompt on:\n{}", self.screen().trim_end());
+    }
+
+    fn pane(&self) -> &Pane {
+        self.pane.get_or_init(|| {
+            let shown = self.show("#{pane_tty} #{pane_pid}");
+            let (device, pid) = shown.split_once(' ').unwrap();
+            Pane { device: device.into(), shell_pid: pid.parse().unwrap() }
+        })
     }
 
     /// Its row counts those that have scrolled off.

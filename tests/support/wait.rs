@@ -10,14 +10,18 @@ pub const PATIENCE: Duration = Duration::from_secs(30);
 
 pub const POLL: Duration = Duration::from_millis(5);
 
+/// Many conditions run a program. Asking at every [`POLL`] through a long wait would keep a core from other tests.
+const SLOWEST_POLL: Duration = Duration::from_millis(100);
+
 /// Whether `condition` came true in time.
 pub fn within(limit: Duration, mut condition: impl FnMut() -> bool) -> bool {
-    let deadline = Instant::now() + limit;
+    let began = Instant::now();
     while !condition() {
-        if Instant::now() > deadline {
+        let waited = began.elapsed();
+        if waited > limit {
             return false;
         }
-        thread::sleep(POLL);
+        thread::sleep((waited / 8).clamp(POLL, SLOWEST_POLL));
     }
     true
 }
