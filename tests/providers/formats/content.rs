@@ -3,7 +3,7 @@
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::json;
 
-use super::{assert_sent, world};
+use super::assert_sent;
 use crate::support::{
     wire::Format::{self, *},
     *,

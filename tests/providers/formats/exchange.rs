@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{assert_sent, chat, echo, find, selection, world};
+use super::{assert_sent, echo, find, selection};
 use crate::support::{
     wire::{
         Ending, FAULT,
@@ -163,14 +163,15 @@ fn reasoning(format: Format) -> Option<Value> {
 }
 
 fn reasoning_returns_to_its_own_model_alone(w: &World, format: Format) {
+    let chat = || w.ash(&["-s", &format!("chat-{format:?}"), "hello there"]);
     w.provider.script([echo("alpha").signed(), say("grey heron").signed()]);
-    assert_eq!(chat(w).ok(), "grey heron\n");
-    chat(w).ok();
+    assert_eq!(chat().ok(), "grey heron\n");
+    chat().ok();
     if let Some(reasoning) = reasoning(format) {
         assert_eq!(find(&w.provider.last().body(), &reasoning).len(), 2, "{}", w.provider.last().text);
     }
 
-    chat(w).env("AI_MODEL", "other-model").ok();
+    chat().env("AI_MODEL", "other-model").ok();
     w.provider.last().text.has("alpha").has("grey heron").lacks(SIGNATURE).lacks(THOUGHT);
 
     for other in [Chat, Responses, Anthropic, Gemini, Ollama, Cohere, Bedrock] {
@@ -178,7 +179,7 @@ fn reasoning_returns_to_its_own_model_alone(w: &World, format: Format) {
             continue;
         }
         let (name, path) = selection(other);
-        chat(w).env("AI_PROVIDER", name).env("AI_ENDPOINT", w.provider.origin() + path).ok();
+        chat().env("AI_PROVIDER", name).env("AI_ENDPOINT", w.provider.origin() + path).ok();
         let request = w.provider.last();
         assert_eq!(Format::of(&request), other);
         request.text.has("alpha").has("grey heron").lacks(SIGNATURE).lacks(THOUGHT);

@@ -4,21 +4,15 @@ use serde_json::Value;
 
 use crate::support::{wire::Format, *};
 
-/// Makes a test of each check for each format, such as `formats::exchange::gemini::errors_are_reported`.
+/// Makes a test of each check, such as `formats::exchange::in_every_format::failures_are_reported_and_run_nothing`.
 macro_rules! in_every_format {
     ($($check:ident),+ $(,)?) => {
-        in_every_format!(@formats [$($check)+] chat Chat, azure Azure, responses Responses, anthropic Anthropic,
-            gemini Gemini, ollama Ollama, cohere Cohere, bedrock Bedrock);
-    };
-    (@formats $checks:tt $($module:ident $format:ident),+) => {
-        $(mod $module { in_every_format!(@tests $format $checks); })+
-    };
-    (@tests $format:ident [$($check:ident)+]) => {
-        $(#[test]
-        fn $check() {
-            let format = super::Format::$format;
-            super::$check(&super::world(format), format);
-        })+
+        mod in_every_format {
+            $(#[test]
+            fn $check() {
+                crate::providers::formats::check_each(super::$check);
+            })+
+        }
     };
 }
 
@@ -51,9 +45,28 @@ fn base() -> World {
 }
 
 fn world(format: Format) -> World {
-    let (w, (name, path)) = (base(), selection(format));
-    let endpoint = w.provider.origin() + path;
-    w.with("AI_PROVIDER", name).with("AI_ENDPOINT", endpoint)
+    let mut w = base();
+    select(&mut w, format);
+    w
+}
+
+fn select(w: &mut World, format: Format) {
+    let (name, path) = selection(format);
+    w.set("AI_PROVIDER", name);
+    w.set("AI_ENDPOINT", w.provider.origin() + path);
+}
+
+/// The formats share a daemon, whose first question costs more than most checks. Each has a new provider.
+fn check_each(check: fn(&World, Format)) {
+    use Format::*;
+
+    let mut w = base();
+    for format in [Chat, Azure, Responses, Anthropic, Gemini, Ollama, Cohere, Bedrock] {
+        println!("in the format {format:?}");
+        w.provider = Provider::start();
+        select(&mut w, format);
+        check(&w, format);
+    }
 }
 
 /// Points `config.toml` at the world's server, as this preset with these further settings.
