@@ -5,21 +5,9 @@ use super::*;
 #[test]
 fn a_mistake_is_located_and_shown_before_anything_runs() {
     let w = World::new();
-    for (line, column, advice) in [
-        ("é <%= a ? b : c %>", 3, "<% if"),
-        ("<%= \"#{a}\" %>", 1, "outside the tag"),
-        ("<%= File.read('x') %>", 1, "insert"),
-        ("<% while true %><% end %>", 1, "each"),
-        ("<%= a.reverse %>", 1, "upcase"),
-        ("<% if a %>", 1, "end"),
-        ("<% end %>", 1, "closes nothing"),
-        ("ab <%= a", 4, "%>"),
-        ("ab $(echo", 4, "never closed"),
-        ("ab <!-- c", 4, "-->"),
-        ("$(echo <%= a %>)", 8, "ASH_PARAM_"),
-        ("<%= include a %>", 1, "in quotes"),
-        ("<%= include 'absent.md' %>", 1, "cannot read absent.md"),
-    ] {
+    for (line, column, advice) in
+        [("é <%= a ? b : c %>", 3, "<% if"), ("<%= include 'absent.md' %>", 1, "cannot read absent.md")]
+    {
         refusal(&w, format!("$(touch ran)\n{line}"), "").has(&format!("p.md:2:{column}: ")).has(line).has(advice);
     }
     assert!(!ran(&w));
@@ -28,15 +16,9 @@ fn a_mistake_is_located_and_shown_before_anything_runs() {
 #[test]
 fn bad_front_matter_values_and_commands_name_their_line() {
     let w = World::new();
-    for (text, line, problem) in [
-        ("---\nmodel: &x a\nsystem: *x\n---\n", 3, "aliases"),
-        ("---\nmodel: !ruby/object:Foo {}\n---\n", 2, "tags"),
-        ("---\n- a\n---\n", 2, "mapping"),
-        ("---\na: 1\ntemperature: warm\n---\n", 3, "temperature"),
-        ("---\na: 1\n", 1, "never closed"),
-        ("---\na: 1\n---\n<%= tpyo %>", 4, "tpyo is unknown"),
-        ("\n$(echo oops | tr o O >&2; exit 3)", 2, "OOps"),
-    ] {
+    for (text, line, problem) in
+        [("---\nmodel: &x a\nsystem: *x\n---\n", 3, "aliases"), ("\n$(echo oops | tr o O >&2; exit 3)", 2, "OOps")]
+    {
         refusal(&w, text, "").has(&format!("p.md:{line}:")).has(problem);
     }
     refusal(&w, b"\x89PNG\0\xff", "").has("not text");

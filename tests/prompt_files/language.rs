@@ -1,4 +1,4 @@
-//! What each part of the format renders to.
+//! What each part of the format renders to. The tables that need no daemon are in `daemon/src/prompt/tests.rs`.
 
 use super::*;
 
@@ -32,16 +32,7 @@ fn comments_variables_commands_and_fences() {
 fn the_erb_subset() {
     let w = World::new().with("WHO", "ops");
     for (body, expected) in [
-        ("<%= name.upcase %>|<%= name.downcase %>|<%= name.capitalize %>", "ADA LOVELACE|ada lovelace|Ada lovelace"),
-        ("<%= ' é '.strip.length %> <%= items.size %> <%= items.first %><%= items.last %>", "1 2 ab"),
-        ("<%= name.split.join('-') %> <%= 'a,b'.split(',').last %>", "ada-LOVELACE b"),
-        ("<%= blank.empty? %> <%= nope.nil? %> <%= !loud %>", "true true true"),
-        ("<%= nope || 'else' %> <%= count && 'and' %> [<%= nil %>] <%= ENV[\"WHO\"] %>", "else and [] ops"),
-        ("<% if blank %>a<% end %><% if 0 %>b<% end %><% if loud %>c<% end %><% if nil %>d<% end %>", "ab"),
-        ("<% if count > 3 %>a<% elsif count >= 3 %>b<% else %>c<% end %>", "b"),
-        ("<% unless count != 3 %>a<% else %>b<% end %>", "a"),
-        ("<% case count %>\n<% when 1 %>a<% when 2, 3 %>b<% else %>c<% end %>", "b"),
-        ("<% items.each do |item| -%>\n- <%= item %>\n  <%- end -%>\nend", "- a\n- b\nend"),
+        ("<%= name.upcase %> <%= ENV[\"WHO\"] %>", "ADA LOVELACE ops"),
         ("<%= Date.today.length %> <%= Time.now.strftime('%z') %>", "10 +0000"),
     ] {
         assert_renders(&w, "", &[(&format!("{PARAMETERS}{body}"), expected)]);
@@ -53,8 +44,6 @@ fn a_set_value_takes_the_type_of_its_default() {
     let w = World::new();
     for (flags, body, expected) in [
         ("--set count=10", "<%= count > 9 %>", "true"),
-        ("--set loud=false", "<% if loud %>a<% else %>b<% end %>", "b"),
-        ("--set items=x,y,z", "<%= items.join('+') %>", "x+y+z"),
         ("--set extra=a=b", "<%= extra %>", "a=b"),
         ("--set name=Bo", "$(echo \"$ASH_PARAM_NAME $ASH_PARAM_COUNT\")", "Bo 3"),
     ] {

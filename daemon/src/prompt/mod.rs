@@ -12,6 +12,8 @@ mod load;
 mod omitted;
 mod render;
 mod system;
+#[cfg(test)]
+mod tests;
 mod trust;
 mod yaml;
 
