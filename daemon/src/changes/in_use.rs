@@ -5,11 +5,11 @@ use std::{io, path::PathBuf};
 use super::{Survey, survey::Reason};
 use crate::{
     files::{in_use, progress::Progress},
-    view::Stage,
+    view::Overlay,
 };
 
 /// Only a survey tells a file that was written to from one that was renamed, which does its program no harm.
-pub fn drop_writes_in_use(stage: &mut Stage) -> io::Result<Vec<PathBuf>> {
+pub fn drop_writes_in_use(stage: &mut Overlay) -> io::Result<Vec<PathBuf>> {
     let surveyed = Survey::of(stage, &Progress::default());
     stage.restore_modes()?;
     let mut left_out = surveyed.map(|survey| survey.left_out).unwrap_or_default();

@@ -1,6 +1,6 @@
 //! What a turn changes, from its first staged write to its undo.
 //!
-//! A turn writes to a [`Stage`]. A [`Survey`] compares that with the real files, and `review` words the result. Sealing
+//! A turn writes to a [`Overlay`]. A [`Survey`] compares that with the real files, and `review` words the result. Sealing
 //! makes it a [`Set`] in `ASH_HOME/changes`. An [`Order`] puts that, or a part of it, in place or takes it back.
 
 mod apply;

@@ -116,7 +116,7 @@ impl Survey {
             let Entry { path, before: Some(before), .. } = &mut entries[old] else { continue };
             let is_its_own = |text: &Vec<u8>| match &before.content {
                 Some(content) => *content == ash_shared::sha256(text),
-                None => self.mask(path).is_none() && before.is_still_at(path),
+                None => self.cover(path).is_none() && before.is_still_at(path),
             };
             if new.after.is_some()
                 && before.text.is_none()

@@ -26,7 +26,7 @@ use crate::{
     files::{at, disk, read_json, tree},
     git::refs::RefChanges,
     policy::change::Class,
-    view::{Stage, texts},
+    view::{Overlay, texts},
 };
 
 pub(super) const FORMAT: u32 = 2;
@@ -276,10 +276,10 @@ pub(super) fn remove(folder: &Path) -> io::Result<()> {
 /// Removes what is staged, and the folder too if no set was made of it.
 pub fn clear_staged(folder: &Path) -> io::Result<()> {
     if Set::is_in(folder) {
-        return Stage::remove_from(folder);
+        return Overlay::remove_from(folder);
     }
     tree::remove(&folder.join(ENTRIES))?;
-    Stage::remove_from(folder)?;
+    Overlay::remove_from(folder)?;
     tree::remove(folder)
 }
 

@@ -18,7 +18,7 @@ use super::{
 use crate::{
     domain::ChangeStatus,
     files::{progress::Progress, read_json},
-    view::{Stage, claim},
+    view::{Overlay, claim},
 };
 
 pub enum Stored {
@@ -74,8 +74,8 @@ impl Stored {
     pub(super) fn read(folder: &Path) -> Option<Self> {
         if !Set::is_in(folder) {
             let _unclaimed = claim::while_unclaimed(folder)?;
-            if Stage::record_in(folder).is_some() {
-                match Stage::read(folder) {
+            if Overlay::record_in(folder).is_some() {
+                match Overlay::read(folder) {
                     Ok(stage) => return Some(Self::Staged(stand_in(&stage))),
                     // It may have been sealed meanwhile.
                     Err(_) if Set::is_in(folder) => {}
@@ -120,11 +120,11 @@ impl Stored {
     }
 }
 
-fn stand_in(stage: &Stage) -> Set {
+fn stand_in(stage: &Overlay) -> Set {
     let project = stage.rules.as_ref().map(|rules| rules.project.clone()).unwrap_or_default();
     let home = stage.rules.as_ref().and_then(|rules| rules.secrets.homes.first());
     let place = Names { project: &project, home: home.map(PathBuf::as_path) }.of_project();
-    let saved = Stage::record_in(&stage.folder).and_then(|record| record.metadata().ok()?.modified().ok());
+    let saved = Overlay::record_in(&stage.folder).and_then(|record| record.metadata().ok()?.modified().ok());
     let time = saved.unwrap_or(stage.since).try_into().unwrap_or_default();
     Set {
         format: set::FORMAT,
@@ -149,7 +149,7 @@ fn stand_in(stage: &Stage) -> Set {
 /// `None` if what is staged changes nothing.
 fn seal(folder: &Path, max_bytes: u64, progress: &Progress) -> io::Result<Option<Set>> {
     // Two may want it at once, and the second finds it done.
-    let lock = Stage::read(folder).and_then(|stage| File::open(stage.staged()));
+    let lock = Overlay::read(folder).and_then(|stage| File::open(stage.staged()));
     lock.iter().try_for_each(File::lock)?;
     if Set::is_in(folder) {
         return Set::read(folder).map(Some);
@@ -157,7 +157,7 @@ fn seal(folder: &Path, max_bytes: u64, progress: &Progress) -> io::Result<Option
     if !folder.exists() {
         return Ok(None);
     }
-    let stage = Stage::read(folder)?.with_originals();
+    let stage = Overlay::read(folder)?.with_originals();
     let mut survey = Survey::of(&stage, progress)?;
     let mut set = None;
     if !survey.is_empty() {

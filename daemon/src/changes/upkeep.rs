@@ -7,7 +7,7 @@ use crate::{
     config::ChangeLimits,
     domain::ChangeStatus,
     files::{progress::Progress, tree},
-    view::{Stage, claim},
+    view::{Overlay, claim},
 };
 
 /// What an earlier daemon left unfinished.
@@ -98,8 +98,9 @@ impl Sets {
     /// The quick part of a recovery: it rolls back what was interrupted, and surveys nothing.
     pub fn remains(&self) -> Remains {
         let folders = self.folders();
-        let unreported =
-            folders.iter().filter(|folder| Stage::is_in(folder) && (!Stage::is_left_in(folder) || Set::is_in(folder)));
+        let unreported = folders
+            .iter()
+            .filter(|folder| Overlay::is_in(folder) && (!Overlay::is_left_in(folder) || Set::is_in(folder)));
         let abandoned = unreported.filter(|folder| claim::while_unclaimed(folder).is_some());
         Remains {
             faults: self.close_journals(&folders),
@@ -119,7 +120,7 @@ impl Sets {
             Err(ChangeError::Empty(_)) => Ok(None),
             Err(error) => {
                 // From now on it is tried only when it is asked for.
-                let _ = folder.map(|folder| Stage::read(&folder).and_then(Stage::leave));
+                let _ = folder.map(|folder| Overlay::read(&folder).and_then(Overlay::leave));
                 Err(error)
             }
         }

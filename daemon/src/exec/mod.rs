@@ -30,7 +30,7 @@ pub use family::open_for_writing;
 use futures_util::future::OptionFuture;
 pub use holes::{Holes, StillOpen};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-pub use plan::{Exit, Plan, Report, Stage};
+pub use plan::{Exit, Plan, Program, Report};
 pub use service::Service;
 pub use supervisor::supervise;
 use tokio::{

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Holes,
-    namespace::{Exceeded, View},
+    namespace::{Exceeded, Layout},
 };
 use crate::{domain::stored_path, policy::Confinement};
 
@@ -15,16 +15,16 @@ use crate::{domain::stored_path, policy::Confinement};
 pub struct Plan {
     #[serde(with = "stored_path")]
     pub cwd: PathBuf,
-    pub stages: Vec<Stage>,
+    pub stages: Vec<Program>,
     /// Leave alone a process that has made a session of its own, as the gpg-agent behind a password manager does.
     pub spare_daemons: bool,
     pub umask: u32,
     /// With none, they see the real files.
-    pub view: Option<View>,
+    pub view: Option<Layout>,
 }
 
 impl Plan {
-    pub fn new(cwd: PathBuf, stages: Vec<Stage>) -> Self {
+    pub fn new(cwd: PathBuf, stages: Vec<Program>) -> Self {
         Self { cwd, stages, spare_daemons: false, umask: crate::config::DEFAULT_UMASK, view: None }
     }
 
@@ -35,7 +35,7 @@ impl Plan {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Stage {
+pub struct Program {
     #[serde(with = "stored_path")]
     pub program: PathBuf,
     pub argv: Vec<OsString>,

@@ -28,7 +28,7 @@ use nix::{
 };
 
 use super::{
-    Exit, Plan, Report, Stage, check_open, family,
+    Exit, Plan, Program, Report, check_open, family,
     namespace::{self, Entered, Exceeded},
     sandbox,
 };
@@ -47,7 +47,7 @@ fn run_plan() -> io::Result<()> {
     setsid()?;
     #[cfg(target_os = "linux")]
     nix::sys::prctl::set_child_subreaper(true)?;
-    let abi = plan.stages.iter().filter_map(|stage| Some(stage.grants.as_ref()?.abi)).min().unwrap_or(u32::MAX);
+    let abi = plan.programs.iter().filter_map(|stage| Some(stage.grants.as_ref()?.abi)).min().unwrap_or(u32::MAX);
     let entered = plan.view.as_ref().map(|view| namespace::enter(view, abi)).transpose();
     plan.has_own_network().then(|| namespace::hand_over(entered.is_ok())).transpose()?;
     let report = match &entered {
@@ -94,10 +94,10 @@ fn run_stages(plan: &'static Plan, view: Option<&Entered>) -> Report {
 
 fn start_all(plan: &Plan, cwd: &Path, view: Option<&Entered>, lifeline: BorrowedFd) -> Vec<io::Result<Child>> {
     let mut started: Vec<io::Result<Child>> = Vec::new();
-    for (index, stage) in plan.stages.iter().enumerate() {
+    for (index, stage) in plan.programs.iter().enumerate() {
         let input = started.last_mut().and_then(|previous| previous.as_mut().ok()?.stdout.take());
         let input = input.map_or_else(|| if index == 0 { first_input() } else { Stdio::null() }, Stdio::from);
-        let output = if index + 1 == plan.stages.len() { Stdio::inherit() } else { Stdio::piped() };
+        let output = if index + 1 == plan.programs.len() { Stdio::inherit() } else { Stdio::piped() };
         // Building a sandbox takes long enough for the run to be cancelled meanwhile, so this is checked last.
         let command = command(stage, view).and_then(|command| check_open(lifeline).map(|()| command));
         started.push(command.and_then(|mut command| command.current_dir(cwd).stdin(input).stdout(output).spawn()));
@@ -114,7 +114,7 @@ fn first_input() -> Stdio {
 }
 
 /// It starts as the leader of a process group.
-fn command(stage: &Stage, view: Option<&Entered>) -> io::Result<Command> {
+fn command(program: &Program, view: Option<&Entered>) -> io::Result<Command> {
     let (name, args) = stage.argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = match &stage.grants {
         Some(grants) => sandbox::command(stage, name, grants, view)?,
@@ -142,7 +142,7 @@ mod tests {
     #[test]
     fn no_stage_starts_once_the_lifeline_has_closed() {
         let argv = || ["sh", "-c", "exit 7"].map(Into::into).into();
-        let stage = || Stage {
+        let stage = || Program {
             program: "/bin/sh".into(),
             argv: argv(),
             env: Vec::new(),

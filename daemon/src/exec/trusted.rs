@@ -4,7 +4,7 @@ use std::{ffi::OsString, io, path::PathBuf};
 
 use tokio::task::block_in_place;
 
-use super::{Bounds, Ending, Exit, Output, Plan, Stage};
+use super::{Bounds, Ending, Exit, Output, Plan, Program};
 use crate::{config::Settings, mask::Masker, paths};
 
 #[derive(Debug, thiserror::Error)]
@@ -34,7 +34,7 @@ pub async fn run_trusted(
     };
     let argv = argv.into_iter().map(OsString::from).collect();
     let env = env.into_iter().map(|(name, value)| (name.clone(), settings.caller.exact(&name, value))).collect();
-    let stages = vec![Stage { program, argv, env, grants: None, holes: Default::default() }];
+    let stages = vec![Program { program, argv, env, grants: None, holes: Default::default() }];
     let plan = Plan { spare_daemons: true, ..Plan::new(settings.caller.cwd.clone(), stages) };
     let Output { stdout, stderr, ending } = super::run(&plan, bounds).await?;
     match ending {

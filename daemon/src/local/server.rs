@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     config::{Settings, parse_duration},
-    exec::{Plan, Service, Stage},
+    exec::{Plan, Program, Service},
     net::Http,
 };
 
@@ -147,7 +147,7 @@ fn plan(settings: &Settings, model: &Path, socket: &Path) -> Result<Plan, LocalE
     let context = variable("LLAMA_ARG_CTX_SIZE").unwrap_or(DEFAULT_CONTEXT_TOKENS);
     let mut argv = vec![PROGRAM.into(), "--model".into(), model.into(), "--host".into(), socket.into()];
     argv.extend(["--ctx-size", context, "--jinja"].map(Into::into));
-    let stage = Stage {
+    let stage = Program {
         program: find_server(settings)?,
         argv,
         env: PASSED_ON.iter().filter_map(|&name| Some((name.into(), variable(name)?.into()))).collect(),

@@ -9,7 +9,7 @@ use super::trouble::Setup;
 use crate::{
     config::{McpServer, Settings},
     domain::{Effect, Secret},
-    exec::{self, Holes, Plan, Stage},
+    exec::{self, Holes, Plan, Program},
     net::Http,
     paths::{self, Facts, Level, RealDisk},
     policy::{self, Process, Scope},
@@ -85,7 +85,7 @@ impl Launch {
         // npm would otherwise try for over a minute before it says what is wrong.
         env.extend((setup.is_confined && !setup.has_network).then(|| ("npm_config_fetch_retries".into(), "0".into())));
         // Not in the project, where `python3 -m` or `npx` would run a stranger's code as the server.
-        let plan = Plan::new(scratch, vec![Stage { program, argv, env, grants, holes: Holes::default() }]);
+        let plan = Plan::new(scratch, vec![Program { program, argv, env, grants, holes: Holes::default() }]);
         let mut identity = serde_json::to_value(&plan).map_err(|error| error.to_string())?;
         // A new secret replaces the running server, and must not start a second one beside it.
         identity.pointer_mut("/stages/0/grants/secrets/paths").map(serde_json::Value::take);

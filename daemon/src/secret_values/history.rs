@@ -26,7 +26,7 @@ use super::{
 use crate::{
     config::Settings,
     domain::change_time,
-    exec::{self, Exit, Holes, Plan, Service, Stage},
+    exec::{self, Exit, Holes, Plan, Program, Service},
     mask,
     paths::{Facts, RealDisk, Repository, secrets::Secrets},
     policy::{self, Process, Scope},
@@ -114,7 +114,7 @@ fn plan(arguments: impl Iterator<Item = String>, repository: &Repository, scope:
     let mut env = exec::environment(&program, scope.settings, &scope.scratch, &[]);
     // It cannot read the user's settings, and would stop at them.
     env.retain(|(name, _)| name != "HOME");
-    Some(Plan::new("/".into(), vec![Stage { program, argv, env, holes: Holes::find(grants.as_ref()?), grants }]))
+    Some(Plan::new("/".into(), vec![Program { program, argv, env, holes: Holes::find(grants.as_ref()?), grants }]))
 }
 
 struct Search {

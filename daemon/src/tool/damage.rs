@@ -6,7 +6,7 @@ use crate::{
     exec::Captured,
     mask::Masker,
     policy::{Action, Area, FileAction, FileOperation},
-    view::Stage,
+    view::Overlay,
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -42,7 +42,7 @@ impl Damage {
 }
 
 /// For an action that changes files. `output_max` is the cap on what a tool shows.
-pub fn check_damage(action: &Action, stage: &Stage, output_max: usize) -> Result<(), Damage> {
+pub fn check_damage(action: &Action, stage: &Overlay, output_max: usize) -> Result<(), Damage> {
     let within = |text: &str| Marker::added("", text).map(Damage::Marker);
     let found = match action {
         Action::File(action) => {

@@ -15,7 +15,7 @@ use crate::{
     domain::marker::Marker,
     paths,
     policy::{Area, FileAction, FileOperation},
-    view::{Site, Stage},
+    view::{Overlay, Site},
 };
 
 const KEPT: &str = ". Its line ends, byte order mark and control characters, which you are not shown, were kept. To \
@@ -45,7 +45,7 @@ pub enum FileError {
     Workspace(&'static str),
 }
 
-pub fn perform(action: &FileAction, site: &Site, stage: &mut Stage) -> Result<Outcome, FileError> {
+pub fn perform(action: &FileAction, site: &Site, stage: &mut Overlay) -> Result<Outcome, FileError> {
     let (FileAction { area, folder, path, operation }, output_max) = (action, site.settings.tools.output_max);
     if *area == Area::Project {
         stage.begin_call(match operation {
@@ -90,7 +90,7 @@ pub fn perform(action: &FileAction, site: &Site, stage: &mut Stage) -> Result<Ou
     )))
 }
 
-pub fn diff(action: &FileAction, stage: &Stage) -> Result<String, FileError> {
+pub fn diff(action: &FileAction, stage: &Overlay) -> Result<String, FileError> {
     let Some(Change { before, after }) = change(action, stage)? else {
         return read(action, stage).map(|_| String::new());
     };
@@ -104,12 +104,12 @@ pub fn diff(action: &FileAction, stage: &Stage) -> Result<String, FileError> {
     Ok(shown)
 }
 
-pub(super) fn read(action: &FileAction, stage: &Stage) -> Result<Vec<u8>, FileError> {
+pub(super) fn read(action: &FileAction, stage: &Overlay) -> Result<Vec<u8>, FileError> {
     content(action, stage)?.ok_or(FileError::Missing)
 }
 
 /// With what the turn has staged. `None` if there is no such file.
-fn content(action: &FileAction, stage: &Stage) -> io::Result<Option<Vec<u8>>> {
+fn content(action: &FileAction, stage: &Overlay) -> io::Result<Option<Vec<u8>>> {
     let place = match action.area {
         Area::Project => stage.locate(&action.folder, &action.path),
         Area::Scratch | Area::Workspace => Some((action.folder.clone(), action.path.clone())),
@@ -124,7 +124,7 @@ pub(super) struct Change {
 }
 
 /// `None` for a read.
-pub(super) fn change(action: &FileAction, stage: &Stage) -> Result<Option<Change>, FileError> {
+pub(super) fn change(action: &FileAction, stage: &Overlay) -> Result<Option<Change>, FileError> {
     if action.operation.is_read() {
         return Ok(None);
     }

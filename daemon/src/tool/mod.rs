@@ -45,14 +45,14 @@ use crate::{
     mcp::Servers,
     net::{Http, proxy},
     policy::{Action, Authorized},
-    view::{Site, Stage},
+    view::{Overlay, Site},
 };
 
 /// What a running tool may use.
 pub struct Context<'a> {
     pub author: &'a Author<'a>,
     pub site: Site<'a>,
-    pub stage: &'a Mutex<Stage>,
+    pub stage: &'a Mutex<Overlay>,
     pub jobs: &'a Jobs,
     pub mcp: &'a Servers,
     pub http: &'a Http,
@@ -99,7 +99,7 @@ pub fn fingerprint(action: &Action) -> Option<String> {
 }
 
 /// What the user must see, beyond the call itself, to judge it. An error means that it is bound to fail.
-pub fn preview(action: &Action, stage: &Stage) -> Result<String, FileError> {
+pub fn preview(action: &Action, stage: &Overlay) -> Result<String, FileError> {
     match action {
         Action::File(action) => file_access::diff(action, stage),
         _ => Ok(String::new()),

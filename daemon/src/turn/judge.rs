@@ -28,10 +28,10 @@ pub struct Case {
     /// What the model is told beside its result.
     pub notes: Vec<String>,
     can_offer: bool,
-    stage: Stage,
+    phase: Phase,
 }
 
-enum Stage {
+enum Phase {
     Parsed(Intent),
     /// `fingerprint` is of the file as it was when `approval` was written.
     Asking {
@@ -65,30 +65,30 @@ impl Denial {
 
 impl Case {
     pub fn new(call: ToolCall, parsed: Result<Parsed, CallError>, tools: &Toolbox) -> Self {
-        let (stage, summary) = match parsed {
-            Ok(Parsed { intent, summary }) => (Stage::Parsed(intent), summary),
+        let (phase, summary) = match parsed {
+            Ok(Parsed { intent, summary }) => (Phase::Parsed(intent), summary),
             Err(error) => {
                 let needs_shell = tools.has("run_shell") && matches!(error, CallError::NotAPipeline(_));
                 let advice = if needs_shell { "Use run_shell" } else { "Correct the call" };
                 let denial = Denial::new(format!("Refused: {error}. {advice}."), error);
-                (Stage::Denied(denial), ash_shared::terminal_text::shorten(&call.name, 64))
+                (Phase::Denied(denial), ash_shared::terminal_text::shorten(&call.name, 64))
             }
         };
-        Self { call, summary, effects: Effects::new(), notes: Vec::new(), can_offer: tools.has(OFFER_COMMAND), stage }
+        Self { call, summary, effects: Effects::new(), notes: Vec::new(), can_offer: tools.has(OFFER_COMMAND), phase }
     }
 
     /// Whether it is an offered command that the user is yet to be asked about.
     fn is_open_offer(&self) -> bool {
-        matches!(&self.stage, Stage::Asking { question, .. } if matches!(question.action(), Action::Offer(_)))
+        matches!(&self.phase, Phase::Asking { question, .. } if matches!(question.action(), Action::Offer(_)))
     }
 
     /// Why what is staged must be settled before it runs, if it must.
     pub fn review_first(&self) -> Option<Occasion> {
-        match &self.stage {
-            Stage::Asking { question, .. } if self.is_open_offer() || question.action().has_whole_network() => {
+        match &self.phase {
+            Phase::Asking { question, .. } if self.is_open_offer() || question.action().has_whole_network() => {
                 Some(Occasion::AskedCall)
             }
-            Stage::Authorized(authorized) if authorized.action().has_whole_network() => Some(Occasion::GrantedCall),
+            Phase::Authorized(authorized) if authorized.action().has_whole_network() => Some(Occasion::GrantedCall),
             _ => None,
         }
     }
@@ -96,7 +96,7 @@ impl Case {
     /// What has become of the changes that were reviewed just before it.
     pub fn follows(&mut self, fate: &Fate) {
         self.notes.push(fate.to_string());
-        if let Stage::Asking { approval: Some(approval), .. } = &mut self.stage
+        if let Phase::Asking { approval: Some(approval), .. } = &mut self.phase
             && fate.status != ChangeStatus::Applied
         {
             approval.detail += "The model chose it before its changes were turned down, so it may expect them.\n";
@@ -104,18 +104,18 @@ impl Case {
     }
 
     pub fn intent(&self) -> Option<&Intent> {
-        if let Stage::Parsed(intent) = &self.stage { Some(intent) } else { None }
+        if let Phase::Parsed(intent) = &self.phase { Some(intent) } else { None }
     }
 
     pub async fn judge(&mut self, run: &Run, scope: &Scope<'_>, rights: &Rights) -> Judgement {
-        self.stage = match std::mem::replace(&mut self.stage, Stage::Settled) {
-            Stage::Parsed(intent) => self.put_to_policy(intent, run, scope, rights).await.unwrap_or_else(Stage::Denied),
+        self.phase = match std::mem::replace(&mut self.phase, Phase::Settled) {
+            Phase::Parsed(intent) => self.put_to_policy(intent, run, scope, rights).await.unwrap_or_else(Phase::Denied),
             other => other,
         };
-        match &self.stage {
-            Stage::Authorized(authorized) if authorized.granted => Judgement::Decided(Decision::Granted),
-            Stage::Authorized(_) => Judgement::Decided(Decision::Allowed),
-            Stage::Asking { question, .. } => Judgement::Open { always: question.always.clone() },
+        match &self.phase {
+            Phase::Authorized(authorized) if authorized.granted => Judgement::Decided(Decision::Granted),
+            Phase::Authorized(_) => Judgement::Decided(Decision::Allowed),
+            Phase::Asking { question, .. } => Judgement::Open { always: question.always.clone() },
             _ => Judgement::Decided(Decision::Refused),
         }
     }
@@ -127,12 +127,12 @@ impl Case {
         run: &Run,
         scope: &Scope<'_>,
         rights: &Rights,
-    ) -> Result<Stage, Denial> {
+    ) -> Result<Phase, Denial> {
         let staged = run.stage.lock().await;
         let question = match block_in_place(|| decide(intent, scope, rights, &staged, self.can_offer))? {
             Verdict::Run(authorized) => {
                 self.effects = authorized.effects.clone();
-                return Ok(Stage::Authorized(authorized));
+                return Ok(Phase::Authorized(authorized));
             }
             Verdict::Ask(question) => question,
         };
@@ -165,12 +165,12 @@ impl Case {
             offer: if let Action::Offer(offer) = question.action() { Some(offer.why.clone()) } else { None },
             rounds: None,
         };
-        Ok(Stage::Asking { question: question.into(), approval: Some(approval), fingerprint })
+        Ok(Phase::Asking { question: question.into(), approval: Some(approval), fingerprint })
     }
 
     pub async fn ask_user(&mut self, run: &Run) -> Input {
         let refused = Input::Judged(Judgement::Decided(Decision::Refused));
-        let Stage::Asking { question, approval, fingerprint } = &mut self.stage else { return refused };
+        let Phase::Asking { question, approval, fingerprint } = &mut self.phase else { return refused };
         let Some(approval) = approval.take() else { return refused };
         let is_offer = approval.offer.is_some();
         let Answer { mut permission, words, command } = run.events.ask(approval).await;
@@ -189,7 +189,7 @@ impl Case {
             && block_in_place(|| tool::fingerprint(question.action())) != *fingerprint
         {
             let cause = "the file changed while the user was being asked";
-            self.stage = Stage::Denied(Denial::new(format!("Not done: {cause}. Read it again."), cause));
+            self.phase = Phase::Denied(Denial::new(format!("Not done: {cause}. Read it again."), cause));
             return refused;
         }
         Input::Answered(permission)
@@ -197,7 +197,7 @@ impl Case {
 
     /// With the user's words, for the model.
     pub fn decline(&mut self, words: &str) {
-        self.stage = Stage::Denied(Denial::new(format!("Not done. The user said: {words}"), "you said no"));
+        self.phase = Phase::Denied(Denial::new(format!("Not done. The user said: {words}"), "you said no"));
     }
 
     /// It runs only if both the decision and the policy's verdict say so.
@@ -208,14 +208,14 @@ impl Case {
             let advice = "Do not try another way: tell the user what you wanted to do.";
             Err(Denial::new(format!("Refused: this would {meaning}, and {why}. {advice}"), for_user))
         };
-        match (std::mem::replace(&mut self.stage, Stage::Settled), decision) {
-            (Stage::Authorized(authorized), Decision::Allowed | Decision::Granted) => Ok(authorized),
-            (Stage::Asking { question, .. }, Decision::Approved | Decision::ApprovedAlways) => {
+        match (std::mem::replace(&mut self.phase, Phase::Settled), decision) {
+            (Phase::Authorized(authorized), Decision::Allowed | Decision::Granted) => Ok(authorized),
+            (Phase::Asking { question, .. }, Decision::Approved | Decision::ApprovedAlways) => {
                 let authorized = question.approve();
                 self.effects = authorized.effects.clone();
                 Ok(authorized)
             }
-            (Stage::Denied(denial), _) => Err(denial),
+            (Phase::Denied(denial), _) => Err(denial),
             (_, Decision::Repeated) => Err(Denial::new(
                 format!(
                     "Not run: this repeats a call that you have made at least {repeat_limit} times. Use its result, or try something else."
@@ -237,7 +237,7 @@ fn decide(
     intent: Intent,
     scope: &Scope,
     rights: &Rights,
-    staged: &view::Stage,
+    staged: &view::Overlay,
     can_offer: bool,
 ) -> Result<Verdict, Denial> {
     let changes_files = intent.changes_files(scope);
@@ -261,7 +261,7 @@ fn decide(
 }
 
 /// Refuses an offer that needs a write which is not kept. Returns a warning for the user if it may need one.
-fn check_kept(action: &Action, scope: &Scope, staged: &view::Stage) -> Result<String, Denial> {
+fn check_kept(action: &Action, scope: &Scope, staged: &view::Overlay) -> Result<String, Denial> {
     let inputs = if let Action::Offer(offer) = action { offer.inputs(scope) } else { return Ok(String::new()) };
     let Some((path, input)) = staged.dropped_among(&inputs) else { return Ok(String::new()) };
     let name = files::names(&[path.strip_prefix(&scope.project).unwrap_or(&path).into()]);

@@ -19,7 +19,7 @@ use crate::{
     store::Opening,
     tool::{self, Toolbox},
     untrusted::Gate,
-    view::Stage,
+    view::Overlay,
 };
 
 const TITLE_CHARS: usize = 60;
@@ -68,7 +68,7 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
         conversation.recall(&services.store, &settings, input.is_retry, &mut notices).await?;
     let stage = match &asker {
         Asker::SubAgent { stage, .. } => stage.clone(),
-        _ => Arc::new(Stage::new(&services.home, &place.id).into()),
+        _ => Arc::new(Overlay::new(&services.home, &place.id).into()),
     };
     let has_view = may_have_view && services.views.work(&services.home).await;
     let substitute = Default::default();

@@ -10,7 +10,7 @@ use crate::{
     domain::{Consent, Controls, Effects, Inherited},
     limit::Priority,
     mask::Masker,
-    view::Stage,
+    view::Overlay,
 };
 
 pub struct RunRequest {
@@ -34,7 +34,7 @@ pub enum Asker {
         inherited: Inherited,
         /// To the paths that its parent has opened.
         opened: Vec<Consent>,
-        stage: Arc<Mutex<Stage>>,
+        stage: Arc<Mutex<Overlay>>,
     },
 }
 

@@ -19,7 +19,7 @@ use crate::{
     policy::{Applier, SetFacts, change::Class},
     store::{AuditEntry, Record},
     tool,
-    view::Stage,
+    view::Overlay,
 };
 
 const GIT_BOUNDS: Bounds = Bounds { timeout: Duration::from_secs(20), output_max: 4 << 20 };
@@ -56,7 +56,7 @@ pub async fn review(
     recorder: &mut Recorder<'_>,
     tainted: bool,
 ) -> Result<Reviewed, Failure> {
-    let Some(stage) = Some(run.stage.lock().await.clone()).filter(Stage::has_files) else {
+    let Some(stage) = Some(run.stage.lock().await.clone()).filter(Overlay::has_files) else {
         return Ok(Reviewed::Settled(None));
     };
     let answer = if occasion == Occasion::Ask { recorder.turn().last_reply() } else { "" };
@@ -75,7 +75,7 @@ pub async fn review(
     let is_unsealed =
         matches!(reviewed, Ok(Settled::Unsealed(_)) | Err(Failure::Changes(ChangeError::Unsealed { .. })));
     let mut stage = run.stage.lock().await;
-    let mut fresh = Stage::new(&run.services.home, &run.conversation.id);
+    let mut fresh = Overlay::new(&run.services.home, &run.conversation.id);
     if matches!(occasion, Occasion::GrantedCall | Occasion::AskedCall) && !is_unsealed {
         // Without it the turn only loses its temporary files.
         let _ = block_in_place(|| fresh.take_over(&mut stage));
@@ -152,7 +152,7 @@ struct Reviewer<'a, 'r> {
 }
 
 impl Reviewer<'_, '_> {
-    async fn settle(&mut self, stage: Stage, occasion: Occasion, dropped: Dropped) -> Result<Settled, Failure> {
+    async fn settle(&mut self, stage: Overlay, occasion: Occasion, dropped: Dropped) -> Result<Settled, Failure> {
         let (run, id) = (self.run, stage.id().to_owned());
         let unsealed = |source| ChangeError::Unsealed { id: id.clone(), source };
         let Some(proposed) = unless_interrupted(run, SURVEY_PATIENCE, propose(run, stage, dropped)).await else {
@@ -262,7 +262,7 @@ async fn unless_interrupted<T>(run: &Run, patience: Duration, work: impl Future<
 }
 
 /// `None` if nothing has changed. With the proposal comes what is known to stand in its way.
-async fn propose(run: &Run, stage: Stage, dropped: Dropped) -> io::Result<Option<(Proposal, Option<Obstacles>)>> {
+async fn propose(run: &Run, stage: Overlay, dropped: Dropped) -> io::Result<Option<(Proposal, Option<Obstacles>)>> {
     let tell = |what| waiting(run, what);
     let mut survey = with_progress(move |progress| Survey::of(&stage, progress), tell).await?;
     survey.also_dropped = dropped;

@@ -11,7 +11,7 @@ use crate::{
     domain::{Effect, Effects, Inherited},
     jobs::Author,
     target::{Chosen, Profile},
-    view::{Scratch, Site, Stage},
+    view::{Overlay, Scratch, Site},
 };
 
 pub struct Run {
@@ -25,7 +25,7 @@ pub struct Run {
     pub options: Options,
     pub conversation: Place,
     /// A sub-agent's is its parent's.
-    pub stage: Arc<Mutex<Stage>>,
+    pub stage: Arc<Mutex<Overlay>>,
     pub has_view: bool,
 }
 

@@ -6,7 +6,7 @@ use ash_shared::home::Home;
 
 use crate::{
     jobs::Jobs, limit::Limiter, mcp, net::Http, secret_values::SecretValues, store::Store, target::Targets,
-    tool::Scripts, view::Views,
+    tool::Scripts, view::ViewSupport,
 };
 
 pub struct Services {
@@ -17,7 +17,7 @@ pub struct Services {
     pub limiter: Limiter,
     pub mcp: mcp::Servers,
     pub scripts: Scripts,
-    pub views: Views,
+    pub views: ViewSupport,
     pub secret_values: SecretValues,
     pub jobs: Arc<Jobs>,
     /// How many of the user's own questions have been saved.
@@ -32,7 +32,7 @@ impl Services {
             limiter: Limiter::default(),
             mcp: mcp::Servers::default(),
             scripts: Scripts::default(),
-            views: Views::default(),
+            views: ViewSupport::default(),
             secret_values: SecretValues::default(),
             jobs: Arc::new(Jobs::new(store.clone())),
             questions: AtomicU64::default(),

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::Stage;
+use super::Overlay;
 use crate::files::progress::Progress;
 
 /// What the model can do about a file that is in use.
@@ -15,7 +15,7 @@ pub const IN_USE: &str = "Another program has it open for writing, so only a com
 const INTERVAL: Duration = Duration::from_millis(50);
 
 /// Records the real files soon after the call writes over them, so that an edit during a long call can be merged.
-pub async fn during_call(stage: &mut Stage) -> Infallible {
+pub async fn during_call(stage: &mut Overlay) -> Infallible {
     let mut pause = INTERVAL;
     loop {
         tokio::time::sleep(pause).await;

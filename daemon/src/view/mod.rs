@@ -11,7 +11,7 @@ mod support;
 pub mod texts;
 
 pub use call::IN_USE;
-pub use overlay::{Gaps, Noticed, Stage};
+pub use overlay::{Gaps, Noticed, Overlay};
 pub use run::Site;
 pub use scratch::Scratch;
-pub use support::Views;
+pub use support::ViewSupport;

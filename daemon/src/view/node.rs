@@ -29,7 +29,7 @@ pub enum Kind {
     Link,
     /// A device, a FIFO or a socket.
     Special,
-    /// A masked folder. It is moved or deleted whole, and what it holds has no entries.
+    /// A covered folder. It is moved or deleted whole, and what it holds has no entries.
     Closed,
 }
 
@@ -80,8 +80,8 @@ impl Node {
         }
     }
 
-    /// What is at `path`, if anything. With `is_masked`, a folder is taken as a whole.
-    pub fn at(path: &Path, is_masked: bool) -> io::Result<Option<Self>> {
+    /// What is at `path`, if anything. With `is_covered`, a folder is taken as a whole.
+    pub fn at(path: &Path, is_covered: bool) -> io::Result<Option<Self>> {
         let mut node = match path.symlink_metadata() {
             Ok(status) => Self::of(&status),
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
@@ -89,7 +89,7 @@ impl Node {
             }
             Err(error) => return Err(error),
         };
-        if is_masked && node.is_folder() {
+        if is_covered && node.is_folder() {
             node.kind = Kind::Closed;
             tree::visit(path, |_, status| {
                 let inner = Self::of(status);

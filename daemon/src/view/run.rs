@@ -4,7 +4,7 @@ use std::{ffi::OsStr, fs, io, os::unix::ffi::OsStrExt, path::PathBuf};
 
 use tokio::{sync::Mutex, task::block_in_place};
 
-use super::{Gaps, Noticed, Scratch, Stage, Views, call};
+use super::{Gaps, Noticed, Overlay, Scratch, ViewSupport, call};
 use crate::{
     config::Settings,
     exec::{self, Bounds, Ending, Exit, Output, Plan, StillOpen, Supervisor, namespace::Exceeded},
@@ -20,7 +20,7 @@ pub struct Site<'a> {
     pub settings: &'a Settings,
     pub scratch: &'a Scratch,
     /// `None` where there is no view.
-    pub view: Option<(&'a Mutex<Stage>, &'a Views)>,
+    pub view: Option<(&'a Mutex<Overlay>, &'a ViewSupport)>,
 }
 
 impl<'a> Site<'a> {
@@ -137,7 +137,7 @@ impl Temporary {
 }
 
 /// Tells the stage of a call, and of the files that it may read, so that it knows what the model has seen of them.
-fn announce(processes: &[Process], writes: bool, settings: &Settings, stage: &mut Stage) {
+fn announce(processes: &[Process], writes: bool, settings: &Settings, stage: &mut Overlay) {
     let arguments = || processes.iter().flat_map(|process| process.argv.iter().skip(1));
     if writes {
         stage.begin_call(Some(arguments().map(|argument| argument.len()).sum()));

@@ -15,7 +15,7 @@ use crate::{
     domain::run_id,
     exec::{
         self, Bounds, Ending, Plan,
-        namespace::{Layer, View},
+        namespace::{Layer, Layout},
     },
     files::tree,
 };
@@ -24,13 +24,13 @@ const PROBE_BOUNDS: Bounds = Bounds { timeout: Duration::from_secs(10), output_m
 const REMEMBERED: usize = 64;
 
 #[derive(Default)]
-pub struct Views {
+pub struct ViewSupport {
     /// `None` until it is first asked.
     works: tokio::sync::Mutex<Option<bool>>,
-    vain: Mutex<VecDeque<String>>,
+    fruitless: Mutex<VecDeque<String>>,
 }
 
-impl Views {
+impl ViewSupport {
     pub async fn work(&self, home: &Home) -> bool {
         let mut works = self.works.lock().await;
         if works.is_none() {
@@ -48,14 +48,15 @@ impl Views {
     }
 
     /// Does `work`, unless that gave nothing for the same key before.
-    pub(super) fn unless_known_vain<T>(&self, key: &str, work: impl FnOnce() -> Option<T>) -> Option<T> {
-        let (key, vain) = (ash_shared::sha256(key), || self.vain.lock().unwrap_or_else(PoisonError::into_inner));
-        let is_known = vain().contains(&key);
+    pub(super) fn unless_known_fruitless<T>(&self, key: &str, work: impl FnOnce() -> Option<T>) -> Option<T> {
+        let (key, fruitless) =
+            (ash_shared::sha256(key), || self.fruitless.lock().unwrap_or_else(PoisonError::into_inner));
+        let is_known = fruitless().contains(&key);
         let result = (!is_known).then(work)?;
         if result.is_none() {
-            let mut vain = vain();
-            vain.truncate(REMEMBERED);
-            vain.push_front(key);
+            let mut fruitless = fruitless();
+            fruitless.truncate(REMEMBERED);
+            fruitless.push_front(key);
         }
         result
     }
@@ -64,18 +65,19 @@ impl Views {
 /// Makes a real one, as no setting tells of every way in which it can be refused.
 async fn probe(home: &Home) -> io::Result<Result<(), String>> {
     let folder = home.changes().join(run_id());
-    let workshop = folder.join("probe");
-    let (root, upper) = (workshop.join("real"), workshop.join("staged"));
+    let work_folder = folder.join("probe");
+    let (root, upper) = (work_folder.join("real"), work_folder.join("staged"));
     let tried = async {
         let _claim = block_in_place(|| claim::take(&folder))?;
         block_in_place(|| [&root, &upper].into_iter().try_for_each(|folder| private::create_folder(folder)))?;
-        if block_in_place(|| marks::make_opaque(&workshop))
+        if block_in_place(|| marks::make_opaque(&work_folder))
             .is_err_and(|error| error.raw_os_error() == Some(libc::EOPNOTSUPP))
         {
             return Ok(Err(format!("{} is on a file system with no extended attributes", home.root().display())));
         }
         let layers = vec![Layer { root: root.clone(), upper: Some(upper.clone()), ..Layer::default() }];
-        let view = View { workshop: workshop.clone(), layers, private: Some(root.clone()), ..View::default() };
+        let view =
+            Layout { work_folder: work_folder.clone(), layers, private: Some(root.clone()), ..Layout::default() };
         match exec::run(&Plan { view: Some(view), ..Plan::new("/".into(), Vec::new()) }, PROBE_BOUNDS).await?.ending {
             Ending::Exited(report) => Ok(report.no_view.map_or(Ok(()), Err)),
             _ => Err(io::ErrorKind::TimedOut.into()),

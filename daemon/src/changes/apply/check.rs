@@ -121,8 +121,8 @@ impl Checker<'_> {
             }
             return;
         }
-        let is_masked = sides.now(index).is_some_and(|now| now.kind == Kind::Closed);
-        let Ok(real) = Node::at(path, is_masked) else { return self.conflict(index, path) };
+        let is_covered = sides.now(index).is_some_and(|now| now.kind == Kind::Closed);
+        let Ok(real) = Node::at(path, is_covered) else { return self.conflict(index, path) };
         match (sides.now(index), real) {
             (None, None) if !is_stale => {}
             (Some(now), Some(real)) if now.kind == real.kind && !is_stale && !sides.is_removed(index) => {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Names;
-use crate::{files, view::Stage};
+use crate::{files, view::Overlay};
 
 #[derive(Default)]
 pub struct Dropped {
@@ -14,7 +14,7 @@ pub struct Dropped {
 }
 
 impl Dropped {
-    pub fn of(stage: &Stage, answer: &str) -> Self {
+    pub fn of(stage: &Overlay, answer: &str) -> Self {
         let in_tmp = stage.left_in_tmp();
         let mut words = answer.split(|c: char| !c.is_alphabetic()).map(str::to_lowercase);
         let speaks_of_tmp = words.any(|word| ["tmp", "temp", "temporary"].contains(&&*word));

@@ -83,13 +83,13 @@ impl Survey {
             is_rewrite: kinds.iter().all(Option::is_some) && !entry.stays(),
             ends_as_file: kinds[1] == Some(Kind::File),
         };
-        let is_masked =
-            self.mask(&entry.path).is_some() || entry.from.as_ref().is_some_and(|from| self.mask(from).is_some());
+        let is_covered =
+            self.cover(&entry.path).is_some() || entry.from.as_ref().is_some_and(|from| self.cover(from).is_some());
         match judge.class(&change) {
             class @ Class::Sensitive(_) => class,
-            _ if self.mask(&entry.path).is_some_and(|mask| mask.is_secret) => Class::Sensitive(Danger::Secret),
-            _ if self.stage.ways.contains(&entry.path) && !entry.stays() => Class::Sensitive(Danger::Secret),
-            _ if is_masked => Class::Sensitive(Danger::Unsearched),
+            _ if self.cover(&entry.path).is_some_and(|cover| cover.is_secret) => Class::Sensitive(Danger::Secret),
+            _ if self.stage.link_steps.contains(&entry.path) && !entry.stays() => Class::Sensitive(Danger::Secret),
+            _ if is_covered => Class::Sensitive(Danger::Unsearched),
             class @ (Class::Ordinary | Class::Outside) => self.danger_in_content(entry).map_or(class, Class::Sensitive),
             class => class,
         }

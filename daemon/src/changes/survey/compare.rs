@@ -31,11 +31,11 @@ pub struct Displaced {
 /// What the walks find beside the entries.
 #[derive(Default)]
 pub struct Found {
-    pub masks: Vec<Displaced>,
-    /// Masks that are staged at their own paths.
-    pub masks_in_place: Vec<PathBuf>,
-    /// Displaced masks that got there by a rename, and cannot have been read since.
-    pub renamed_masks: HashSet<PathBuf>,
+    pub covers: Vec<Displaced>,
+    /// Covers that are staged at their own paths.
+    pub covers_in_place: Vec<PathBuf>,
+    /// Displaced covers that got there by a rename, and cannot have been read since.
+    pub renamed_covers: HashSet<PathBuf>,
     pub folders: Vec<Displaced>,
     /// Real folders in whose place the view has another folder, or the same one rebuilt.
     pub emptied: HashSet<PathBuf>,
@@ -68,8 +68,8 @@ pub struct Walk<'a> {
     draft: &'a mut Draft,
     found: &'a mut Found,
     progress: &'a Progress,
-    /// The path of each mask, by its time.
-    masks: HashMap<SystemTime, PathBuf>,
+    /// The path of each cover, by its time.
+    covers: HashMap<SystemTime, PathBuf>,
     /// The mode of each staged inode that had to be opened.
     opened: HashMap<u64, u32>,
     waiting: Vec<Folder>,
@@ -77,8 +77,8 @@ pub struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     pub fn new(survey: &'a mut Survey, draft: &'a mut Draft, found: &'a mut Found, progress: &'a Progress) -> Self {
-        let masks = survey.stage.masks.iter().map(|mask| (mask.modified, mask.path.clone())).collect();
-        Self { survey, draft, found, progress, masks, opened: HashMap::new(), waiting: Vec::new() }
+        let covers = survey.stage.covers.iter().map(|cover| (cover.modified, cover.path.clone())).collect();
+        Self { survey, draft, found, progress, covers, opened: HashMap::new(), waiting: Vec::new() }
     }
 
     pub fn layer(&mut self, root: &Path) -> io::Result<()> {
@@ -123,7 +123,7 @@ impl<'a> Walk<'a> {
     }
 
     fn real(&self, path: &Path) -> io::Result<Option<Node>> {
-        Node::at(path, self.survey.mask(path).is_some())
+        Node::at(path, self.survey.cover(path).is_some())
     }
 
     fn open(&mut self, staged: &Path, status: &Metadata) -> io::Result<()> {
@@ -173,7 +173,7 @@ impl<'a> Walk<'a> {
 
     fn entry(&mut self, staged: &Path, path: &Path, &Folder { beneath, mount, .. }: &Folder) -> io::Result<()> {
         let rules = &self.survey.rules;
-        if !rules.keeps(path) && (!rules.keeps_any_in(path) || self.survey.mask(path).is_some()) {
+        if !rules.keeps(path) && (!rules.keeps_any_in(path) || self.survey.cover(path).is_some()) {
             self.survey.dropped.push((path.into(), staged.into()));
             return Ok(());
         }
@@ -188,9 +188,9 @@ impl<'a> Walk<'a> {
             false => status.len() == 0,
         };
         let is_closed = self.staged_node(&status).mode & !0o100 == 0;
-        match self.masks.get(&status.modified()?).filter(|_| is_empty()).cloned() {
+        match self.covers.get(&status.modified()?).filter(|_| is_empty()).cloned() {
             Some(real) if real == path && is_closed => {
-                self.found.masks_in_place.push(real);
+                self.found.covers_in_place.push(real);
                 return Ok(());
             }
             Some(real) if real != path => {
@@ -198,9 +198,9 @@ impl<'a> Walk<'a> {
                 self.add(path, before, self.real(&real)?.or(Some(self.staged_node(&status))), mount);
                 let is_itself = marks::is_copied_up(staged) || marks::real_path(staged).is_some();
                 if is_itself && is_closed {
-                    self.found.renamed_masks.insert(path.into());
+                    self.found.renamed_covers.insert(path.into());
                 }
-                self.found.masks.push(Displaced { real, staged_as: path.into() });
+                self.found.covers.push(Displaced { real, staged_as: path.into() });
                 return Ok(());
             }
             _ => {}
@@ -238,7 +238,7 @@ impl<'a> Walk<'a> {
     }
 
     fn is_by_product(&self, staged: &Path, path: &Path, beneath: Beneath) -> bool {
-        self.survey.mask(path).is_none()
+        self.survey.cover(path).is_none()
             && !self.survey.rules.opened.iter().any(|opened| opened.starts_with(path))
             && by_product::is_staged(staged, path)
             && (beneath == Beneath::Nothing || holds_a_file(staged))
@@ -258,7 +258,8 @@ impl<'a> Walk<'a> {
             return Ok(());
         }
         let mut after = Node { content: Some(content::digest(staged, self.progress)?), ..self.staged_node(status) };
-        if let Some(before) = before.as_mut().filter(|before| !before.is_folder() && self.survey.mask(path).is_none()) {
+        if let Some(before) = before.as_mut().filter(|before| !before.is_folder() && self.survey.cover(path).is_none())
+        {
             before.content = self.survey.digest_of_real(path, before, self.progress);
         }
         let mut content = staged.to_owned();
@@ -270,7 +271,7 @@ impl<'a> Walk<'a> {
                 before.content = Some(real.digest());
                 after.mode = before.mode;
             }
-            content = self.survey.stage.workshop().join(format!("unmarked-{:016x}", fastrand::u64(..)));
+            content = self.survey.stage.work_folder().join(format!("unmarked-{:016x}", fastrand::u64(..)));
             fs::write(&content, index.into_bytes())?;
         } else if after.kind == Kind::File && status.nlink() > 1 {
             self.found.linked.entry(status.ino()).or_default().push(path.into());
@@ -280,15 +281,15 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    /// Without the marks that the view gave its masks. Those follow a mask that is moved, so they are known by name.
+    /// Without the marks that the view gave its covers. Those follow a cover that is moved, so they are known by name.
     fn unmarked(&self, mut index: Index, real: Option<&Index>) -> Index {
         let own = real.map(Index::marked).unwrap_or_default();
-        let masked: HashSet<_> = self.survey.stage.masks.iter().filter_map(|mask| mask.path.file_name()).collect();
-        let is_masked = |name: &[u8]| {
+        let covered: HashSet<_> = self.survey.stage.covers.iter().filter_map(|cover| cover.path.file_name()).collect();
+        let is_covered = |name: &[u8]| {
             let path = Path::new(OsStr::from_bytes(name));
-            path.iter().any(|name| masked.contains(name)) || self.survey.rules.secrets.hides_as(path, false)
+            path.iter().any(|name| covered.contains(name)) || self.survey.rules.secrets.hides_as(path, false)
         };
-        index.mark(false, |name| !own.contains(name) && is_masked(name));
+        index.mark(false, |name| !own.contains(name) && is_covered(name));
         index
     }
 

@@ -1,4 +1,4 @@
-//! Tells a secret that was moved from one whose mask was copied. A mask is empty, so it must never take a secret's place.
+//! Tells a secret that was moved from one whose cover was copied. A cover is empty, so it must never take a secret's place.
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
@@ -11,31 +11,31 @@ use super::{
 };
 use crate::{
     changes::entry::Entry,
-    exec::namespace::Mask,
+    exec::namespace::Cover,
     paths::RealDisk,
     view::{node::Kind, overlay::marks},
 };
 
-/// Makes moves of the masks that were found away from their places. Returns the paths to leave out.
+/// Makes moves of the covers that were found away from their places. Returns the paths to leave out.
 pub fn moves(survey: &Survey, draft: &mut Draft, found: &Found) -> Vec<(PathBuf, Reason)> {
     let mut refused = Vec::new();
     let mut vacated = BTreeSet::new();
-    let taken_by_masks: HashSet<_> = found.masks.iter().map(|mask| &mask.staged_as).collect();
-    for Displaced { real, staged_as } in &found.masks {
-        let Some(mask) = survey.mask(real) else { continue };
+    let taken_by_covers: HashSet<_> = found.covers.iter().map(|cover| &cover.staged_as).collect();
+    for Displaced { real, staged_as } in &found.covers {
+        let Some(cover) = survey.cover(real) else { continue };
         let mount = |path| draft.get(path).map(|entry| entry.mount);
-        // Anything else in its old place may be the mask still, or have been made of that.
+        // Anything else in its old place may be the cover still, or have been made of that.
         let is_new_file = |old: &Entry| {
-            found.renamed_masks.contains(staged_as)
+            found.renamed_covers.contains(staged_as)
                 && !is_empty(draft, old)
                 && survey.contents.get(real).is_some_and(|staged| !marks::is_copied_up(staged))
         };
         let has_left = draft.get(real).is_some_and(|old| {
-            old.before.is_some() && (old.after.is_none() || taken_by_masks.contains(real) || is_new_file(old))
+            old.before.is_some() && (old.after.is_none() || taken_by_covers.contains(real) || is_new_file(old))
         });
         let reason = if !survey.rules.keeps(real) {
             Reason::Unopened
-        } else if !stays_hidden(survey, mask, staged_as) || (has_left && mount(real) != mount(staged_as)) {
+        } else if !stays_hidden(survey, cover, staged_as) || (has_left && mount(real) != mount(staged_as)) {
             Reason::SecretRenamed
         } else if !has_left || !vacated.insert(real) {
             Reason::SecretCopied
@@ -48,7 +48,7 @@ pub fn moves(survey: &Survey, draft: &mut Draft, found: &Found) -> Vec<(PathBuf,
             refused.push((real.clone(), reason));
         }
     }
-    for entry in survey.stage.masks.iter().filter_map(|mask| draft.get(&mask.path)) {
+    for entry in survey.stage.covers.iter().filter_map(|cover| draft.get(&cover.path)) {
         if entry.both().is_some() && !vacated.contains(&entry.path) {
             refused.push((entry.path.clone(), Reason::SecretRewritten));
         }
@@ -57,19 +57,19 @@ pub fn moves(survey: &Survey, draft: &mut Draft, found: &Found) -> Vec<(PathBuf,
     refused
 }
 
-/// A plain copy of a mask has not its time, but is empty and has its name. With the secret deleted, that was a move.
+/// A plain copy of a cover has not its time, but is empty and has its name. With the secret deleted, that was a move.
 fn copied_and_deleted(survey: &Survey, draft: &Draft, moved: &BTreeSet<&PathBuf>) -> Vec<(PathBuf, Reason)> {
     let mut deleted = HashMap::<_, Vec<_>>::new();
-    for mask in survey.stage.masks.iter().filter(|mask| !moved.contains(&mask.path)) {
-        if draft.get(&mask.path).is_some_and(|entry| entry.after.is_none()) {
-            deleted.entry(mask.path.file_name()).or_default().push(mask);
+    for cover in survey.stage.covers.iter().filter(|cover| !moved.contains(&cover.path)) {
+        if draft.get(&cover.path).is_some_and(|entry| entry.after.is_none()) {
+            deleted.entry(cover.path.file_name()).or_default().push(cover);
         }
     }
     let mut refused = Vec::new();
     for entry in draft.values().filter(|entry| entry.from.is_none() && !entry.stays()) {
-        let Some((masks, after)) = deleted.get(&entry.path.file_name()).zip(entry.after.as_ref()) else { continue };
-        for mask in masks.iter().filter(|mask| is_empty(draft, entry) && mask.is_folder == after.is_folder()) {
-            refused.extend([&entry.path, &mask.path].map(|end| (end.clone(), Reason::SecretCopied)));
+        let Some((covers, after)) = deleted.get(&entry.path.file_name()).zip(entry.after.as_ref()) else { continue };
+        for cover in covers.iter().filter(|cover| is_empty(draft, entry) && cover.is_folder == after.is_folder()) {
+            refused.extend([&entry.path, &cover.path].map(|end| (end.clone(), Reason::SecretCopied)));
         }
     }
     refused
@@ -83,15 +83,15 @@ fn is_empty(draft: &Draft, entry: &Entry) -> bool {
     }
 }
 
-/// Whether what a mask stands for would be as hard to read at `path` as it is now.
-fn stays_hidden(survey: &Survey, mask: &Mask, path: &Path) -> bool {
+/// Whether what a cover stands for would be as hard to read at `path` as it is now.
+fn stays_hidden(survey: &Survey, cover: &Cover, path: &Path) -> bool {
     let (rules, secrets) = (&survey.rules, &survey.rules.secrets);
     // Some secrets are known only by their place.
-    let holds_a_secret = secrets.paths.iter().any(|secret| secret.starts_with(&mask.path));
-    let is_only_private = secrets.is_private(&mask.path) && !secrets.is_secret(&mask.path, mask.is_folder);
-    let is_hidden_there = secrets.is_secret(path, mask.is_folder)
-        || (is_only_private && !holds_a_secret && secrets.hides_as(path, mask.is_folder));
+    let holds_a_secret = secrets.paths.iter().any(|secret| secret.starts_with(&cover.path));
+    let is_only_private = secrets.is_private(&cover.path) && !secrets.is_secret(&cover.path, cover.is_folder);
+    let is_hidden_there = secrets.is_secret(path, cover.is_folder)
+        || (is_only_private && !holds_a_secret && secrets.hides_as(path, cover.is_folder));
     // The search for secrets passes over git's store, and over a toolchain's packages.
     let is_searched = rules.in_git(path, &RealDisk).is_none() && !rules.may_be_read_unasked(path, &RealDisk);
-    !(mask.is_secret || holds_a_secret) || (is_hidden_there && is_searched)
+    !(cover.is_secret || holds_a_secret) || (is_hidden_there && is_searched)
 }

@@ -39,7 +39,7 @@ pub fn find(survey: &Survey, draft: &Draft) -> Vec<PathBuf> {
     }
     let is_lost = |(path, node): &(&PathBuf, &Node)| {
         dropped.contains(&(node.size, node.modified))
-            || survey.mask(path).is_some_and(|mask| times.contains(&mask.modified))
+            || survey.cover(path).is_some_and(|cover| times.contains(&cover.modified))
     };
     gone.into_iter().filter(is_lost).map(|(path, _)| path.clone()).collect()
 }

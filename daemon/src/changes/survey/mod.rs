@@ -25,11 +25,11 @@ use super::{
     review::Dropped,
 };
 use crate::{
-    exec::namespace::Mask,
+    exec::namespace::Cover,
     files::{content, disk, progress::Progress},
     policy::change::{ChangeRules, Class, Outlook},
     view::{
-        Stage,
+        Overlay,
         node::{Kind, Node},
         overlay::Renames,
         texts::Texts,
@@ -39,7 +39,7 @@ use crate::{
 const MAX_TEXT_BYTES: u64 = 16 << 20;
 
 pub struct Survey {
-    pub(super) stage: Stage,
+    pub(super) stage: Overlay,
     pub(super) rules: ChangeRules,
     renames: Renames,
     /// In the order of their paths.
@@ -88,7 +88,7 @@ fn within<'a>(draft: &'a Draft, folder: &'a Path) -> impl Iterator<Item = &'a En
 
 impl Survey {
     /// Whatever becomes of it, the stage can be surveyed again.
-    pub fn of(stage: &Stage, progress: &Progress) -> io::Result<Self> {
+    pub fn of(stage: &Overlay, progress: &Progress) -> io::Result<Self> {
         let _lock = stage.lock()?;
         let mut survey = Self {
             stage: stage.clone(),
@@ -181,7 +181,7 @@ impl Survey {
                 self.dropped.push((path, PathBuf::new()));
             }
         }
-        self.dropped.extend(self.stage.set_aside());
+        self.dropped.extend(self.stage.withheld_paths());
     }
 
     pub fn id(&self) -> &str {
@@ -237,8 +237,8 @@ impl Survey {
         self.stage.restore_modes()
     }
 
-    pub(super) fn mask(&self, path: &Path) -> Option<&Mask> {
-        self.stage.mask_at(path)
+    pub(super) fn cover(&self, path: &Path) -> Option<&Cover> {
+        self.stage.cover_at(path)
     }
 
     /// `real` is what is at the path now.

@@ -35,9 +35,9 @@ pub fn of_folders(draft: &mut Draft, found: &Found) {
         let has_left = old.before.as_ref().is_some_and(Node::is_folder)
             && (!old.after.as_ref().is_some_and(Node::is_folder) || found.emptied.contains(&old.path));
         // The rename would take along a secret that the view has put back, which has no entry.
-        let holds_a_mask =
-            found.masks_in_place.iter().any(|mask| mask.starts_with(&old.path) || mask.starts_with(&new.path));
-        if !has_left || holds_a_mask || old.mount != new.mount || !taken.insert(&folder.real) {
+        let holds_a_cover =
+            found.covers_in_place.iter().any(|cover| cover.starts_with(&old.path) || cover.starts_with(&new.path));
+        if !has_left || holds_a_cover || old.mount != new.mount || !taken.insert(&folder.real) {
             continue;
         }
         draft.entry(folder.staged_as.clone()).and_modify(|new| new.from = Some(folder.real.clone()));
@@ -76,7 +76,7 @@ pub fn of_files(survey: &Survey, draft: &mut Draft, progress: &Progress) {
 }
 
 fn is_edited(survey: &Survey, path: &Path, real: &Node) -> bool {
-    real.changed > survey.stage.since && survey.mask(path).is_none()
+    real.changed > survey.stage.since && survey.cover(path).is_none()
 }
 
 /// For a file whose old path holds another. If that is the same file written to, what looks moved is only a copy.
@@ -116,7 +116,7 @@ impl<'a> Matcher<'a> {
         entry.before.as_ref().is_some_and(|before| !matches!(before.kind, Kind::Folder | Kind::Closed))
             && !entry.stays()
             && self.survey.stage.originals.get(&entry.path).is_some_and(|original| original.node.is_some())
-            && self.survey.mask(&entry.path).is_none()
+            && self.survey.cover(&entry.path).is_none()
             && !self.taken.contains(&*entry.path)
     }
 

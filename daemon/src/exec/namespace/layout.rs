@@ -7,22 +7,22 @@ use serde::{Deserialize, Serialize};
 use crate::domain::{size, stored_path};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct View {
+pub struct Layout {
     /// The supervisor's own. It is locked for as long as a process of the view may live.
     #[serde(with = "stored_path")]
-    pub workshop: PathBuf,
+    pub work_folder: PathBuf,
     /// Each after those above it.
     pub layers: Vec<Layer>,
     /// Whether the layers can be written to.
     pub writable: bool,
-    /// Whether every secret in the layers is masked, so that they can be read whole.
-    pub is_masked: bool,
-    pub masks: Vec<Mask>,
-    /// Folders of another owner or group. The kernel can copy one up only if a mask layer has it too.
+    /// Whether every secret in the layers is covered, so that they can be read whole.
+    pub is_covered: bool,
+    pub covers: Vec<Cover>,
+    /// Folders of another owner or group. The kernel can copy one up only if a cover layer has it too.
     #[serde(with = "stored_path::many")]
     pub foreign: Vec<PathBuf>,
     pub stand_ins: Vec<StandIn>,
-    /// Readable files that a mask or the private `/tmp` would cover.
+    /// Readable files that a cover or the private `/tmp` would cover.
     #[serde(with = "stored_path::many")]
     pub files: Vec<PathBuf>,
     #[serde(with = "stored_path::optional")]
@@ -58,13 +58,13 @@ pub struct Layer {
 
 /// An empty file or folder of mode 000, in place of the real one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Mask {
+pub struct Cover {
     #[serde(with = "stored_path")]
     pub path: PathBuf,
     pub is_folder: bool,
     /// If not, it was not searched, or lies beside a path that is open.
     pub is_secret: bool,
-    /// No other mask has this time, so it tells where one was moved to.
+    /// No other cover has this time, so it tells where one was moved to.
     pub modified: SystemTime,
 }
 

@@ -1,6 +1,6 @@
 //! The two layers, in memory, that lie between an overlay's staged changes and the real files.
 //!
-//! `shown` holds the masks. Beneath a masked folder `stops` holds a file, which keeps the kernel from merging the real
+//! `shown` holds the covers. Beneath a covered folder `stops` holds a file, which keeps the kernel from merging the real
 //! folder's entries into it. An opaque folder would do the same, but needs Linux 6.6.
 
 use std::{
@@ -11,7 +11,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Layer, View};
+use super::{Layer, Layout};
 use crate::files::{acl, tree::set_mode};
 
 /// For the files of split layers. The rest are shown read-only.
@@ -29,7 +29,7 @@ pub struct Lower<'a> {
 }
 
 impl<'a> Lower<'a> {
-    pub fn build(view: &View, layer: &'a Layer, folder: &Path) -> io::Result<Self> {
+    pub fn build(view: &Layout, layer: &'a Layer, folder: &Path) -> io::Result<Self> {
         let (shown, stops) = (folder.join("shown"), folder.join("stops"));
         [&shown, &stops].into_iter().try_for_each(fs::create_dir_all)?;
         let mut lower = Self { layer, shown, stops, too_big: Vec::new(), mirrored: [layer.root.clone()].into() };
@@ -39,18 +39,18 @@ impl<'a> Lower<'a> {
         };
         let folders = view.layers.iter().map(|layer| &layer.root).chain(&view.scratch).map(|path| (path, true));
         let mount_points: Vec<_> = folders.chain(view.files.iter().map(|path| (path, false))).collect();
-        for mask in view.masks.iter().filter(|mask| is_here(&mask.path)) {
-            let place = lower.place(&mask.path)?;
-            make(&place, mask.is_folder)?;
+        for cover in view.covers.iter().filter(|cover| is_here(&cover.path)) {
+            let place = lower.place(&cover.path)?;
+            make(&place, cover.is_folder)?;
             let mut mode = 0;
-            if mask.is_folder {
-                make(&lower.stops.join(lower.inner(&mask.path)), false)?;
-                for (path, is_folder) in mount_points.iter().filter(|(path, _)| path.starts_with(&mask.path)) {
+            if cover.is_folder {
+                make(&lower.stops.join(lower.inner(&cover.path)), false)?;
+                for (path, is_folder) in mount_points.iter().filter(|(path, _)| path.starts_with(&cover.path)) {
                     make(&lower.shown.join(lower.inner(path)), *is_folder)?;
                     mode = 0o100;
                 }
             }
-            File::open(&place)?.set_modified(mask.modified)?;
+            File::open(&place)?.set_modified(cover.modified)?;
             set_mode(&place, mode)?;
         }
         for stand_in in view.stand_ins.iter().filter(|stand_in| is_here(&stand_in.path)) {

@@ -20,7 +20,7 @@ mod way_out;
 
 use std::{fs::File, io, os::fd::AsRawFd, path::PathBuf};
 
-pub use layout::{Exceeded, Layer, Limits, Mask, StandIn, View};
+pub use layout::{Cover, Exceeded, Layer, Layout, Limits, StandIn};
 #[cfg(target_os = "linux")]
 pub use limits::watch;
 pub use traces::{Trace, Tracer};
@@ -34,7 +34,7 @@ pub const REAL_PATH: &str = "user.ash.real-path";
 /// A view that this process is in.
 #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has a view"))]
 pub struct Entered<'a> {
-    pub view: &'a View,
+    pub layout: &'a Layout,
     /// What any of its processes may write to, beside scratch.
     pub temporary: Vec<PathBuf>,
     /// Folders that no overlay could be put on, and that are therefore closed.
@@ -51,7 +51,7 @@ impl Entered<'_> {
     /// Those that are mounted.
     #[cfg(target_os = "linux")]
     pub fn layers(&self) -> impl Iterator<Item = &Layer> {
-        self.view.layers.iter().filter(|layer| !self.closed.contains(&layer.root))
+        self.layout.layers.iter().filter(|layer| !self.closed.contains(&layer.root))
     }
 
     pub fn staged_in(&self) -> Vec<PathBuf> {
@@ -68,10 +68,10 @@ impl Drop for Entered<'_> {
 
 /// Must run before any thread starts. `abi` is the lowest Landlock ABI of its processes.
 #[cfg(target_os = "linux")]
-pub fn enter(view: &View, abi: u32) -> io::Result<Entered<'_>> {
+pub fn enter(view: &Layout, abi: u32) -> io::Result<Entered<'_>> {
     use std::os::{fd::AsFd, unix::fs::MetadataExt};
 
-    let lock = File::open(&view.workshop)?;
+    let lock = File::open(&view.work_folder)?;
     lock.lock()?;
     // A daemon that has given up on the call may have had the lock first, and be reading what is staged.
     super::check_open(io::stdin().as_fd())?;
@@ -83,11 +83,11 @@ pub fn enter(view: &View, abi: u32) -> io::Result<Entered<'_>> {
     let staging = view.layers.iter().filter(|layer| view.writable && layer.upper.is_some());
     let devices = staging.filter_map(|layer| layer.root.metadata().ok()).map(|root| root.dev()).collect();
     let checks_signals = calls::answer(devices, renames, abi < 6) && abi < 6;
-    Ok(Entered { view, temporary, closed, checks_signals, cut_short, staged_in, _lock: lock })
+    Ok(Entered { layout: view, temporary, closed, checks_signals, cut_short, staged_in, _lock: lock })
 }
 
 #[cfg(not(target_os = "linux"))]
-pub fn enter(_: &View, _: u32) -> io::Result<Entered<'_>> {
+pub fn enter(_: &Layout, _: u32) -> io::Result<Entered<'_>> {
     Err(io::Error::other("only Linux has one"))
 }
 

@@ -20,7 +20,7 @@ use nix::{
     sys::stat::Mode,
 };
 
-use super::{Layer, View, lower::Lower};
+use super::{Layer, Layout, lower::Lower};
 use crate::files::tree::{self, set_mode};
 
 const INERT: MsFlags = MsFlags::MS_NOSUID.union(MsFlags::MS_NODEV);
@@ -64,10 +64,11 @@ impl Overlay<'_> {
 }
 
 /// Returns the temporary places that can be written to, and the folders that had to stay closed.
-pub fn make(view: &View) -> io::Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+pub fn make(view: &Layout) -> io::Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     mount(None::<&str>, "/", None::<&str>, MsFlags::MS_REC | MsFlags::MS_PRIVATE, None::<&str>)
         .map_err(|error| io::Error::other(format!("mounts are refused ({error})")))?;
-    let (memory, work) = (view.workshop.join("memory"), view.workshop.join(format!("{:016x}", fastrand::u64(..))));
+    let (memory, work) =
+        (view.work_folder.join("memory"), view.work_folder.join(format!("{:016x}", fastrand::u64(..))));
     fs::create_dir_all(&memory)?;
     mount_new("tmpfs", &memory, INERT, "mode=700")?;
     let (mut overlays, mut files) = (Vec::new(), view.files.clone());
@@ -127,7 +128,7 @@ pub fn make(view: &View) -> io::Result<(Vec<PathBuf>, Vec<PathBuf>)> {
 
 /// A `/tmp` that is part of the project stays so.
 fn make_private<'a>(
-    view: &View,
+    view: &Layout,
     tmp: &Path,
     mount_points: impl Iterator<Item = (&'a PathBuf, bool)>,
 ) -> io::Result<Vec<PathBuf>> {

@@ -14,7 +14,7 @@ use crate::exec::family;
 /// It lies outside what a call's size is counted in.
 const MAX_BYTES: u64 = 64 << 20;
 
-/// A file in a view's workshop, with paths that each end in a NUL.
+/// A file in a view's work folder, with paths that each end in a NUL.
 #[derive(Clone, Copy)]
 pub enum Trace {
     /// The old and the new path of each rename that was asked for, whether or not it then succeeded.
@@ -23,15 +23,15 @@ pub enum Trace {
 }
 
 impl Trace {
-    pub fn file(self, workshop: &Path) -> PathBuf {
-        workshop.join(match self {
+    pub fn file(self, work_folder: &Path) -> PathBuf {
+        work_folder.join(match self {
             Self::Renames => "renames",
             Self::CutShort => "cut-short",
         })
     }
 
-    pub fn read(self, workshop: &Path) -> Vec<PathBuf> {
-        let bytes = fs::read(self.file(workshop)).unwrap_or_default();
+    pub fn read(self, work_folder: &Path) -> Vec<PathBuf> {
+        let bytes = fs::read(self.file(work_folder)).unwrap_or_default();
         let paths = bytes.split_inclusive(|&byte| byte == 0).filter_map(|path| path.strip_suffix(b"\0"));
         paths.map(|path| OsStr::from_bytes(path).into()).collect()
     }
@@ -42,8 +42,8 @@ pub struct Tracer(Option<File>);
 
 impl Tracer {
     #[cfg(target_os = "linux")]
-    pub(super) fn open(view: &super::View, trace: Trace) -> Self {
-        Self(if view.writable { ash_shared::private::open_append(&trace.file(&view.workshop)).ok() } else { None })
+    pub(super) fn open(view: &super::Layout, trace: Trace) -> Self {
+        Self(if view.writable { ash_shared::private::open_append(&trace.file(&view.work_folder)).ok() } else { None })
     }
 
     pub fn share(&self) -> Self {

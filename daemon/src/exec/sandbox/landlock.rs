@@ -21,7 +21,7 @@ const WRITE_FILE: BitFlags<AccessFs> = make_bitflags!(AccessFs::{WriteFile | Tru
 /// No devices, sockets, FIFOs or symlinks.
 const WRITE_FOLDER: BitFlags<AccessFs> =
     make_bitflags!(AccessFs::{WriteFile | Truncate | MakeReg | MakeDir | RemoveFile | RemoveDir | Refer});
-/// In a view, where what is written is not real.
+/// In a entered, where what is written is not real.
 const STAGE: BitFlags<AccessFs> = make_bitflags!(AccessFs::{ReadFile | Execute | WriteFile | Truncate | MakeReg | MakeDir | RemoveFile | RemoveDir | Refer
         | MakeSym | MakeFifo | MakeSock | ResolveUnix | IoctlDev});
 
@@ -54,9 +54,9 @@ impl Rules {
     }
 }
 
-pub fn ruleset(confinement: &Confinement, holes: &Holes, view: Option<&Entered>) -> io::Result<RulesetCreated> {
+pub fn ruleset(confinement: &Confinement, holes: &Holes, entered: Option<&Entered>) -> io::Result<RulesetCreated> {
     let abi = ABI::from(i32::try_from(confinement.abi).unwrap_or(i32::MAX));
-    let has_network = confinement.network || view.is_some_and(|view| view.view.private.is_some());
+    let has_network = confinement.network || entered.is_some_and(|entered| entered.layout.private.is_some());
     let ruleset = create(abi, has_network).map_err(io::Error::other)?;
     let mut rules = Rules { ruleset, known: AccessFs::from_all(abi) };
     let read_write = WRITE_FILE | AccessFs::ReadFile;
@@ -79,7 +79,8 @@ pub fn ruleset(confinement: &Confinement, holes: &Holes, view: Option<&Entered>)
     }
 
     // In these layers every secret has a cover, so they need no holes.
-    let covered: Vec<_> = view.filter(|view| view.view.is_masked).into_iter().flat_map(Entered::layers).collect();
+    let covered: Vec<_> =
+        entered.filter(|entered| entered.layout.is_covered).into_iter().flat_map(Entered::layers).collect();
     let is_covered = |path: &Path| covered.iter().any(|layer| path.starts_with(&layer.root));
     for tree in &holes.trusted {
         let holes = if is_covered(&tree.root) { Vec::new() } else { all_holes(tree) };
@@ -94,13 +95,13 @@ pub fn ruleset(confinement: &Confinement, holes: &Holes, view: Option<&Entered>)
         rules.add(&tree.root, &all_holes(tree), Root::OrdinaryFile, WRITING)?;
     }
 
-    if let Some(Entered { view, temporary, .. }) = view {
+    if let Some(Entered { layout, temporary, .. }) = entered {
         let staging = Allowed { on_folder: STAGE, on_file: read_write | AccessFs::IoctlDev };
         let layers = covered.iter().filter(|layer| confinement.stages && layer.upper.is_some());
         for folder in layers.map(|layer| &layer.root).chain(temporary) {
             rules.add_whole(folder, staging)?;
         }
-        if view.private.is_some() {
+        if layout.private.is_some() {
             rules.add_whole("/dev/ptmx", staging)?;
         }
     }

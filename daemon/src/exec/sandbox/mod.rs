@@ -14,23 +14,28 @@ mod tree;
 
 use std::{ffi::OsStr, io, os::unix::process::CommandExt, process::Command};
 
-use super::{Stage, namespace::Entered};
+use super::{Program, namespace::Entered};
 use crate::policy::Confinement;
 
-/// A command for the stage's program, with no arguments yet, that confines itself as it starts.
+/// A command for the program, with no arguments yet, that confines itself as it starts.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code, reason = "confinement must happen between fork and exec")]
-pub fn command(stage: &Stage, name: &OsStr, confinement: &Confinement, view: Option<&Entered>) -> io::Result<Command> {
+pub fn command(
+    program: &Program,
+    name: &OsStr,
+    confinement: &Confinement,
+    entered: Option<&Entered>,
+) -> io::Result<Command> {
     use nix::sys::{prctl, resource, signal::Signal};
 
     /// So that a runaway process cannot fill the disk with one file.
     const MAX_FILE_BYTES: u64 = 1 << 30;
 
-    let holes = stage.holes.clone().within(confinement);
-    let mut ruleset = Some(landlock::ruleset(confinement, &holes, view)?);
+    let holes = program.holes.clone().within(confinement);
+    let mut ruleset = Some(landlock::ruleset(confinement, &holes, entered)?);
     let answered = if confinement.installs { attributes::answer(confinement.scratch.clone()) } else { Vec::new() };
-    let filter = seccomp::filter(confinement, view, &answered)?;
-    let limits = view.map(|view| &view.view.limits);
+    let filter = seccomp::filter(confinement, entered, &answered)?;
+    let limits = entered.map(|entered| &entered.layout.limits);
     let file_bytes = limits.map_or(MAX_FILE_BYTES, |limits| limits.file_bytes());
     // Past what the supervisor allows, so that it is the one to end the call, and can say why.
     let processes = limits.map(|limits| limits.processes.saturating_mul(2));
@@ -47,7 +52,7 @@ pub fn command(stage: &Stage, name: &OsStr, confinement: &Confinement, view: Opt
         landlock::enforce(ruleset.take().ok_or(io::ErrorKind::InvalidInput)?)?;
         seccompiler::apply_filter(&filter).map_err(|_| io::Error::last_os_error())
     };
-    let mut command = Command::new(&stage.program);
+    let mut command = Command::new(&program.program);
     // SAFETY: until every stage has started, the only other thread is one that takes no lock but the allocator's,
     // which the C library resets in the child.
     unsafe { command.arg0(name).pre_exec(confine) };
@@ -65,13 +70,13 @@ fn drop_capabilities() -> io::Result<()> {
 
 #[cfg(target_os = "macos")]
 pub fn command(
-    stage: &Stage,
+    program: &Program,
     _name: &OsStr,
     confinement: &Confinement,
     _view: Option<&Entered>,
 ) -> io::Result<Command> {
-    let profile = seatbelt::profile(confinement, &stage.holes.clone().within(confinement));
+    let profile = seatbelt::profile(confinement, &program.holes.clone().within(confinement));
     let mut command = Command::new("/usr/bin/sandbox-exec");
-    command.arg0("sandbox-exec").arg("-p").arg(profile).arg(&stage.program).process_group(0);
+    command.arg0("sandbox-exec").arg("-p").arg(profile).arg(&program.program).process_group(0);
     Ok(command)
 }

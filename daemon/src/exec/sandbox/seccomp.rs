@@ -141,12 +141,12 @@ const fn is(argument: u8, value: c_int) -> Test {
 }
 
 /// `answered` are calls that never reach the kernel, as the supervisor takes them.
-pub fn filter(grants: &Confinement, view: Option<&Entered>, answered: &[c_long]) -> io::Result<BpfProgram> {
-    let view = view.filter(|view| grants.stages || view.view.private.is_some());
+pub fn filter(grants: &Confinement, entered: Option<&Entered>, answered: &[c_long]) -> io::Result<BpfProgram> {
+    let entered = entered.filter(|entered| grants.stages || entered.layout.private.is_some());
     let mut calls = allowed(grants);
     calls.extend(answered.iter().chain(LINKS.iter().filter(|_| grants.installs)).map(|&call| (call, Vec::new())));
-    calls.extend(view.map(|view| allowed_in_view(grants, view)).unwrap_or_default());
-    Ok([unconditional(view.is_some()), compile(&calls).map_err(io::Error::other)?].concat())
+    calls.extend(entered.map(|entered| allowed_in_view(grants, entered)).unwrap_or_default());
+    Ok([unconditional(entered.is_some()), compile(&calls).map_err(io::Error::other)?].concat())
 }
 
 /// Decides the calls whose arguments do not matter, and lets the rest fall through. seccompiler spends five
@@ -179,16 +179,16 @@ fn unconditional(in_view: bool) -> BpfProgram {
     program
 }
 
-fn allowed_in_view(grants: &Confinement, view: &Entered) -> Vec<(c_long, Vec<Test>)> {
+fn allowed_in_view(grants: &Confinement, entered: &Entered) -> Vec<(c_long, Vec<Test>)> {
     let mut calls = vec![(SYS_setpriority, vec![is(0, PRIO_PROCESS as c_int), is(1, 0)])];
     let mut allow = |call, tests: &[Test]| calls.push((call, tests.to_vec()));
-    if view.checks_signals {
+    if entered.checks_signals {
         [SYS_kill, SYS_tkill, SYS_tgkill].into_iter().for_each(|call| allow(call, &[]));
     }
     if grants.abi >= 6 {
         allow(SYS_pidfd_send_signal, &[]);
     }
-    if view.view.private.is_some() {
+    if entered.layout.private.is_some() {
         [SYS_bind, SYS_connect, SYS_listen, SYS_accept, SYS_accept4].into_iter().for_each(|call| allow(call, &[]));
         [AF_INET, AF_INET6].into_iter().for_each(|family| allow(SYS_socket, &[is(0, family)]));
         TERMINAL_REQUESTS.iter().for_each(|&request| allow(SYS_ioctl, &[is(1, request as c_int)]));

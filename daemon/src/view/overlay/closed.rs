@@ -9,18 +9,18 @@ use std::{
 };
 
 use super::{
-    Stage,
-    tops::{Places, TMP},
+    Overlay,
+    tops::{TMP, Tops},
 };
 use crate::{exec::StillOpen, policy::Scope};
 
-impl Stage {
+impl Overlay {
     /// Forgets those with no changes, and returns the others.
-    pub(super) fn close_again(&mut self, scope: &Scope, grants: &[StillOpen]) -> BTreeSet<PathBuf> {
-        // Any other process reads only what its grants list, whatever is mounted.
-        let writing = || grants.iter().filter(|grants| grants.stages);
+    pub(super) fn close_again(&mut self, scope: &Scope, open: &[StillOpen]) -> BTreeSet<PathBuf> {
+        // Any other process reads only what its open list, whatever is mounted.
+        let writing = || open.iter().filter(|open| open.stages);
         let is_closed = |path: &&PathBuf| {
-            writing().any(|grants| !grants.opened.iter().chain(&grants.searched).any(|open| path.starts_with(open)))
+            writing().any(|open| !open.opened.iter().chain(&open.searched).any(|open| path.starts_with(open)))
         };
         let closed = self.rules.iter().flat_map(|rules| &rules.opened).filter(is_closed).cloned();
         let (changed, unchanged): (BTreeSet<_>, BTreeSet<_>) =
@@ -32,16 +32,16 @@ impl Stage {
     }
 
     /// What to cover, so that nothing of these shows but what is open for another reason.
-    pub(super) fn covers_for(
+    pub(super) fn blanks_for(
         &self,
         closed: &BTreeSet<PathBuf>,
-        places: &Places,
+        tops: &Tops,
         scope: &Scope,
-        grants: &[StillOpen],
+        open: &[StillOpen],
     ) -> Vec<PathBuf> {
-        let lists = grants.iter().flat_map(|it| [&it.opened, &it.searched, &it.programs, &it.trusted]);
-        let open: Vec<_> = lists.flatten().chain([&scope.project, &scope.scratch]).chain(&places.caches).collect();
-        let is_in_a_toolchain = |path: &&PathBuf| places.caches.iter().any(|cache| path.starts_with(cache));
+        let lists = open.iter().flat_map(|it| [&it.opened, &it.searched, &it.programs, &it.trusted]);
+        let open: Vec<_> = lists.flatten().chain([&scope.project, &scope.scratch]).chain(&tops.caches).collect();
+        let is_in_a_toolchain = |path: &&PathBuf| tops.caches.iter().any(|cache| path.starts_with(cache));
         let mut waiting: Vec<_> = closed.iter().filter(|path| !is_in_a_toolchain(path)).cloned().collect();
         let mut covers = Vec::new();
         while let Some(path) = waiting.pop() {

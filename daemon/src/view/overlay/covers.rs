@@ -1,4 +1,4 @@
-//! What a view masks: the secrets in all that shows, and whatever lies beside an open path.
+//! What a view covers: the secrets in all that shows, and whatever lies beside an open path.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -9,13 +9,13 @@ use std::{
 };
 
 use super::{
-    Stage,
-    tops::{Places, TMP},
+    Overlay,
+    tops::{TMP, Tops},
 };
 use crate::{
     exec::{
         StillOpen,
-        namespace::{Mask, StandIn, View},
+        namespace::{Cover, Layout, StandIn},
     },
     git::index::Index,
     paths::{
@@ -24,10 +24,10 @@ use crate::{
         secrets::Secrets,
     },
     policy::Scope,
-    view::Views,
+    view::ViewSupport,
 };
 
-pub type Masks = BTreeMap<PathBuf, Mask>;
+pub type Covers = BTreeMap<PathBuf, Cover>;
 
 /// The entries of each overlaid parent.
 #[derive(Default)]
@@ -38,19 +38,19 @@ pub struct Siblings {
 
 impl Siblings {
     /// The view's `/tmp` has nothing in place of what is closed, so that programs can use any name there.
-    pub fn of(places: &Places, scope: &Scope, secrets: &Secrets, grants: &[StillOpen]) -> io::Result<Self> {
+    pub fn of(tops: &Tops, scope: &Scope, secrets: &Secrets, open: &[StillOpen]) -> io::Result<Self> {
         let mut siblings = Self::default();
         let is_readable = |path: &Path| {
-            let mut searched = grants.iter().flat_map(|grants| &grants.searched);
-            let is_program = grants.iter().flat_map(|grants| &grants.programs).any(|it| path.parent() == Some(it));
+            let mut searched = open.iter().flat_map(|open| &open.searched);
+            let is_program = open.iter().flat_map(|open| &open.programs).any(|it| path.parent() == Some(it));
             ((scope.is_system(path) || searched.any(|it| path.starts_with(it))) && !secrets.hides(path))
                 || (is_program && path.is_file() && !secrets.is_secret(path, false))
         };
-        for parent in places.parents() {
+        for parent in tops.parents() {
             for entry in fs::read_dir(parent)? {
                 let (path, is_tmp) = (entry?.path(), parent == Path::new(TMP));
                 // The kernel judges a link by where it leads.
-                if places.whole.contains(&path) || is_readable(&path) || (path.is_symlink() && !is_tmp) {
+                if tops.whole.contains(&path) || is_readable(&path) || (path.is_symlink() && !is_tmp) {
                     siblings.shown.insert(path);
                 } else if !is_tmp {
                     siblings.closed.push(path);
@@ -66,15 +66,15 @@ impl Siblings {
     }
 }
 
-impl Stage {
-    /// The masks for one view.
-    pub(super) fn mask(
+impl Overlay {
+    /// The covers for one view.
+    pub(super) fn cover(
         &mut self,
-        (places, siblings): (&Places, &Siblings),
+        (tops, siblings): (&Tops, &Siblings),
         secrets: &Secrets,
-        grants: &[StillOpen],
-    ) -> (Masks, Found) {
-        let (mut found, mut roots) = (Found::default(), Vec::from_iter(places.whole.union(&siblings.shown).cloned()));
+        open: &[StillOpen],
+    ) -> (Covers, Found) {
+        let (mut found, mut roots) = (Found::default(), Vec::from_iter(tops.whole.union(&siblings.shown).cloned()));
         roots.retain(|root| root.symlink_metadata().is_ok_and(|status| !status.is_symlink()));
         for root in &roots {
             if root.is_dir() {
@@ -86,76 +86,76 @@ impl Stage {
         found
             .linked
             .extend(siblings.shown.iter().filter(|it| it.is_symlink()).filter_map(|it| links::secret_behind(it)));
-        found.linked.extend(grants.iter().flat_map(|open| open.linked.iter().cloned()));
-        let is_within = |path: &&PathBuf| places.tops.keys().any(|top| path.starts_with(top) && *path != top);
+        found.linked.extend(open.iter().flat_map(|open| open.linked.iter().cloned()));
+        let is_within = |path: &&PathBuf| tops.kinds.keys().any(|top| path.starts_with(top) && *path != top);
         found.secrets.extend(secrets.listed().chain(&found.linked).filter(is_within).cloned().collect::<Vec<_>>());
         let other_names = search::hard_links(&roots, secrets, &found);
         found.secrets.extend(other_names);
-        self.ways.extend(found.ways.drain(..));
+        self.link_steps.extend(found.ways.drain(..));
 
         let is_opened = |path: &PathBuf| {
             (self.beside.contains(path) || secrets.is_private(path))
-                && places.shows(path, secrets)
+                && tops.shows(path, secrets)
                 && !self.has_touched(path)
         };
-        let kept = self.masks.iter().filter(|mask| !is_opened(&mask.path));
-        let mut masks: Masks = kept.map(|mask| (mask.path.clone(), mask.clone())).collect();
-        self.beside.retain(|path| masks.contains_key(path));
+        let kept = self.covers.iter().filter(|cover| !is_opened(&cover.path));
+        let mut covers: Covers = kept.map(|cover| (cover.path.clone(), cover.clone())).collect();
+        self.beside.retain(|path| covers.contains_key(path));
         for path in &siblings.closed {
-            self.beside.extend((!masks.contains_key(path)).then(|| path.clone()));
-            self.add_mask(&mut masks, path, secrets.hides(path));
+            self.beside.extend((!covers.contains_key(path)).then(|| path.clone()));
+            self.add_cover(&mut covers, path, secrets.hides(path));
         }
-        self.add_masks(&mut masks, &found);
-        self.masks = masks.values().cloned().collect();
-        masks.retain(|path, mask| mask.is_secret || !(self.beside.contains(path) && siblings.shown.contains(path)));
-        (masks, found)
+        self.add_covers(&mut covers, &found);
+        self.covers = covers.values().cloned().collect();
+        covers.retain(|path, cover| cover.is_secret || !(self.beside.contains(path) && siblings.shown.contains(path)));
+        (covers, found)
     }
 
-    pub(super) fn add_masks(&mut self, masks: &mut Masks, found: &Found) {
-        found.secrets.iter().for_each(|path| self.add_mask(masks, path, true));
-        found.unreached.iter().for_each(|path| self.add_mask(masks, path, false));
+    pub(super) fn add_covers(&mut self, covers: &mut Covers, found: &Found) {
+        found.secrets.iter().for_each(|path| self.add_cover(covers, path, true));
+        found.unreached.iter().for_each(|path| self.add_cover(covers, path, false));
         found.unreached.iter().for_each(|path| _ = self.beside.remove(path));
     }
 
-    fn add_mask(&mut self, masks: &mut Masks, path: &Path, is_secret: bool) {
-        if let Some(mask) = masks.get_mut(path) {
-            mask.is_secret |= is_secret;
+    fn add_cover(&mut self, covers: &mut Covers, path: &Path, is_secret: bool) {
+        if let Some(cover) = covers.get_mut(path) {
+            cover.is_secret |= is_secret;
         } else if let Ok(status) = path.symlink_metadata() {
-            self.masks_made += 1;
+            self.covers_made += 1;
             // Its own second, and a fraction that no other has.
-            let time = Duration::new(status.mtime().max(0).unsigned_abs(), 765_000_000 + self.masks_made);
+            let time = Duration::new(status.mtime().max(0).unsigned_abs(), 765_000_000 + self.covers_made);
             let modified = SystemTime::UNIX_EPOCH + time;
-            masks.insert(path.into(), Mask { path: path.into(), is_folder: status.is_dir(), is_secret, modified });
+            covers.insert(path.into(), Cover { path: path.into(), is_folder: status.is_dir(), is_secret, modified });
         }
     }
 
-    /// A copy of each index that tracks something masked, with that marked as unchanged.
+    /// A copy of each index that tracks something covered, with that marked as unchanged.
     pub(super) fn marked_indexes(
         &self,
         scope: &Scope,
-        views: &Views,
+        views: &ViewSupport,
         found: &Found,
-        view: &View,
+        view: &Layout,
     ) -> io::Result<Vec<StandIn>> {
         let mut stand_ins = Vec::new();
         for tree in &found.work_trees {
-            let masked = view.masks.iter().filter_map(|mask| mask.path.strip_prefix(tree).ok());
-            let masked: BTreeSet<_> = masked.map(|path| path.as_os_str().as_bytes()).collect();
-            if masked.is_empty() {
+            let covered = view.covers.iter().filter_map(|cover| cover.path.strip_prefix(tree).ok());
+            let covered: BTreeSet<_> = covered.map(|path| path.as_os_str().as_bytes()).collect();
+            if covered.is_empty() {
                 continue;
             }
             let folder = paths::Repository::of(tree, &scope.secrets)
                 .map_or_else(|| tree.join(".git"), |repository| repository.own);
             let path = folder.join("index");
             let Ok(status) = path.symlink_metadata() else { continue };
-            let key = format!("{:?} {masked:?}", (status.dev(), status.ino(), status.ctime(), status.ctime_nsec()));
-            let is_masked = |name: &[u8]| {
+            let key = format!("{:?} {covered:?}", (status.dev(), status.ino(), status.ctime(), status.ctime_nsec()));
+            let is_covered = |name: &[u8]| {
                 let folders = name.iter().enumerate().filter(|(_, byte)| **byte == b'/').map(|(at, _)| &name[..at]);
-                folders.chain([name]).any(|path| masked.contains(path))
+                folders.chain([name]).any(|path| covered.contains(path))
             };
-            let mark = || Index::read(&path).and_then(|mut index| index.mark(true, is_masked).then_some(index));
-            if let Some(index) = views.unless_known_vain(&key, mark) {
-                let content = self.workshop().join(format!("index-{}", stand_ins.len()));
+            let mark = || Index::read(&path).and_then(|mut index| index.mark(true, is_covered).then_some(index));
+            if let Some(index) = views.unless_known_fruitless(&key, mark) {
+                let content = self.work_folder().join(format!("index-{}", stand_ins.len()));
                 fs::write(&content, index.into_bytes())?;
                 stand_ins.push(StandIn { path, content });
             }

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Stage, notice::FailedWrite};
+use super::{Overlay, notice::FailedWrite};
 use crate::{
     exec::namespace::Trace,
     files::{
@@ -35,7 +35,7 @@ impl Written {
     }
 }
 
-impl Stage {
+impl Overlay {
     /// Returns the paths of those that are new.
     pub(super) fn find_cut_short(&mut self, hit_file_limit: bool) -> Vec<PathBuf> {
         let mut cut = self.open_when_stopped();
@@ -69,12 +69,12 @@ impl Stage {
             let status = staged.symlink_metadata().ok().filter(Metadata::is_file)?;
             Some(Written { staged, path: real, status })
         };
-        Trace::CutShort.read(&self.workshop()).into_iter().filter_map(staged).collect()
+        Trace::CutShort.read(&self.work_folder()).into_iter().filter_map(staged).collect()
     }
 
     /// Before a later call can write them anew.
     pub(super) fn forget_open_files(&self) {
-        let _ = fs::remove_file(Trace::CutShort.file(&self.workshop()));
+        let _ = fs::remove_file(Trace::CutShort.file(&self.work_folder()));
     }
 
     fn written(&self) -> Vec<Written> {
@@ -97,11 +97,11 @@ impl Stage {
     }
 
     fn is_disk_full(&self) -> bool {
-        if !tree::free_bytes(&self.workshop()).is_ok_and(|free| free < NEARLY_FULL_BYTES) {
+        if !tree::free_bytes(&self.work_folder()).is_ok_and(|free| free < NEARLY_FULL_BYTES) {
             return false;
         }
         // The figure leaves out what is reserved for root.
-        let probe = self.workshop().join("probe");
+        let probe = self.work_folder().join("probe");
         let is_full = fs::write(&probe, vec![1; PROBE_BYTES]).is_err();
         let _ = fs::remove_file(probe);
         is_full

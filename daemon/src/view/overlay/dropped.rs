@@ -5,13 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Stage, key, marks, tops::TMP};
+use super::{Overlay, key, marks, tops::TMP};
 use crate::files::tree::{self, closed_mode, set_mode, with_access};
 
-impl Stage {
+impl Overlay {
     /// Takes what is dropped out of the upper folders. No review shows it, so it must not become part of a program that
     /// the user approves, or of the git that describes a review.
-    pub(super) fn set_dropped_aside(&mut self) -> io::Result<()> {
+    pub(super) fn withhold_dropped(&mut self) -> io::Result<()> {
         let (_lock, rules) = (self.lock()?, self.rules.clone().ok_or(io::ErrorKind::NotFound)?);
         for root in self.layers.clone().into_iter().filter(|root| rules.keeps_any_in(root)) {
             let mut folders = Vec::from_iter((!rules.keeps(&root)).then(|| root.clone()));
@@ -28,11 +28,12 @@ impl Stage {
                         if marks::is_whiteout(&status) && rules.keeps_any_in(&real) {
                             continue;
                         }
-                        if status.is_dir() && rules.keeps_any_in(&real) && self.masks.iter().all(|it| it.path != real) {
+                        if status.is_dir() && rules.keeps_any_in(&real) && self.covers.iter().all(|it| it.path != real)
+                        {
                             folders.push(real);
                         } else {
-                            shift(&entry, &self.aside_at(&real))?;
-                            self.aside.push(real);
+                            shift(&entry, &self.withheld_at(&real))?;
+                            self.withheld.push(real);
                         }
                     }
                     io::Result::Ok(())
@@ -43,25 +44,25 @@ impl Stage {
     }
 
     pub(super) fn bring_dropped_back(&mut self) {
-        for real in std::mem::take(&mut self.aside) {
+        for real in std::mem::take(&mut self.withheld) {
             let staged = self.staged_for(&real);
             // A command may have put something else there meanwhile.
             let is_free = |staged: &PathBuf| {
                 staged.symlink_metadata().is_err()
                     && staged.parent().and_then(|it| it.canonicalize().ok()).as_deref() == staged.parent()
             };
-            if staged.filter(is_free).is_none_or(|staged| shift(&self.aside_at(&real), &staged).is_err()) {
-                let _ = tree::remove(&self.aside_at(&real));
+            if staged.filter(is_free).is_none_or(|staged| shift(&self.withheld_at(&real), &staged).is_err()) {
+                let _ = tree::remove(&self.withheld_at(&real));
             }
         }
     }
 
     /// Each as its real path, and where it is now.
-    pub fn set_aside(&self) -> Vec<(PathBuf, PathBuf)> {
-        self.aside.iter().map(|real| (real.clone(), self.aside_at(real))).collect()
+    pub fn withheld_paths(&self) -> Vec<(PathBuf, PathBuf)> {
+        self.withheld.iter().map(|real| (real.clone(), self.withheld_at(real))).collect()
     }
 
-    pub(super) fn aside_at(&self, real: &Path) -> PathBuf {
+    pub(super) fn withheld_at(&self, real: &Path) -> PathBuf {
         self.staged().join(format!("aside-{}", key(real)))
     }
 

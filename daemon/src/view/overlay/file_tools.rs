@@ -9,7 +9,7 @@ use std::{
 
 use nix::unistd::{AccessFlags, access, geteuid};
 
-use super::{Stage, marks, mount_table};
+use super::{Overlay, marks, mount_table};
 use crate::{
     domain::size,
     files::{
@@ -21,7 +21,7 @@ use crate::{
     view::IN_USE,
 };
 
-impl Stage {
+impl Overlay {
     /// The folder and the path within it that hold what the view has at `path` in `project`. `None` if that is deleted.
     pub fn locate(&self, project: &Path, path: &Path) -> Option<(PathBuf, PathBuf)> {
         let (whole, real) = (project.join(path), Some((project.to_owned(), path.to_owned())));
@@ -69,7 +69,7 @@ impl Stage {
             shows_real &= !marks::is_opaque(&staged);
         }
         // In a folder like its own, so that the kernel gives it the same ACL.
-        let like = self.workshop().join("written");
+        let like = self.work_folder().join("written");
         tree::remove(&like)?;
         fs::create_dir(&like)?;
         acl::copy(&staged, &like);

@@ -1,4 +1,4 @@
-//! Works out the view for one call: its overlays, and what must be put back over a mask or `/tmp`.
+//! Works out the view for one call: its overlays, and what must be put back over a cover or `/tmp`.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -8,15 +8,15 @@ use std::{
 };
 
 use super::{
-    Stage, closed,
-    covers::{Masks, Siblings},
+    Overlay, closed,
+    covers::{Covers, Siblings},
     mount_table::{holds_a_mount, mount_points},
-    tops::{Places, TMP, Top},
+    tops::{TMP, Top, Tops},
 };
 use crate::{
     exec::{
         StillOpen,
-        namespace::{Layer, Limits, Mask, View},
+        namespace::{Cover, Layer, Layout, Limits},
     },
     paths::{
         self, is_kernel,
@@ -24,7 +24,7 @@ use crate::{
         secrets::Secrets,
     },
     policy::Scope,
-    view::Views,
+    view::ViewSupport,
 };
 
 /// Half of what the systemd unit allows the daemon and all its tools.
@@ -32,7 +32,7 @@ const USUAL_PROCESSES: u64 = 2048;
 
 type Layers = BTreeMap<PathBuf, Layer>;
 
-/// What a view masks that is no secret.
+/// What a view covers that is no secret.
 #[derive(Default)]
 pub struct Gaps {
     /// Whether a folder was too big to search whole.
@@ -43,28 +43,28 @@ pub struct Gaps {
     pub linked: Vec<PathBuf>,
 }
 
-impl Stage {
-    /// The view for processes with these grants.
+impl Overlay {
+    /// The view for processes with these open.
     pub fn view(
         &mut self,
         scope: &Scope,
-        views: &Views,
-        grants: &[StillOpen],
+        views: &ViewSupport,
+        open: &[StillOpen],
         is_shell: bool,
-    ) -> io::Result<(View, Gaps)> {
+    ) -> io::Result<(Layout, Gaps)> {
         self.begin(scope)?;
         self.bring_dropped_back();
-        let mut closed = self.close_again(scope, grants);
-        let (places, secrets) = self.open(scope, grants, &mut closed, is_shell)?;
+        let mut closed = self.close_again(scope, open);
+        let (tops, secrets) = self.open(scope, open, &mut closed, is_shell)?;
         let is_read = |root: &PathBuf| {
-            let mut searched = grants.iter().flat_map(|grants| &grants.searched);
+            let mut searched = open.iter().flat_map(|open| &open.searched);
             searched.any(|path| path.starts_with(root) || root.starts_with(path))
         };
-        let (sandbox, writable) = (&scope.settings.file.sandbox, grants.iter().any(|grants| grants.stages));
-        let mut view = View {
-            workshop: self.workshop(),
+        let (sandbox, writable) = (&scope.settings.file.sandbox, open.iter().any(|open| open.stages));
+        let mut view = Layout {
+            work_folder: self.work_folder(),
             writable,
-            is_masked: writable || is_shell || places.whole.iter().any(is_read),
+            is_covered: writable || is_shell || tops.whole.iter().any(is_read),
             scratch: Some(scope.scratch.clone()),
             private: is_shell.then(|| self.tmp()),
             limits: Limits {
@@ -74,24 +74,24 @@ impl Stage {
                 staged_before: self.bytes + crate::files::tree::disk_use(std::slice::from_ref(&scope.scratch)),
                 staged_in: vec![self.staged(), scope.scratch.clone()],
             },
-            ..View::default()
+            ..Layout::default()
         };
         view.blanked = if is_shell { paths::denied_programs(scope.settings) } else { Vec::new() };
-        view.blanked.extend(self.covers_for(&closed, &places, scope, grants));
-        let siblings = view.is_masked.then(|| Siblings::of(&places, scope, &secrets, grants)).transpose()?;
-        let masked = siblings.as_ref().map(|siblings| self.mask((&places, siblings), &secrets, grants));
-        let (mut masks, found) = masked.unwrap_or_default();
-        let mut layers = self.overlays(&places, siblings.as_ref(), &secrets, &masks)?;
-        (!is_shell).then(|| self.set_dropped_aside()).transpose()?;
-        let within = put_back(&mut view, &mut layers, (&places, &secrets, &masks), &found.linked, grants)?;
-        self.add_masks(&mut masks, &within);
+        view.blanked.extend(self.blanks_for(&closed, &tops, scope, open));
+        let siblings = view.is_covered.then(|| Siblings::of(&tops, scope, &secrets, open)).transpose()?;
+        let covered = siblings.as_ref().map(|siblings| self.cover((&tops, siblings), &secrets, open));
+        let (mut covers, found) = covered.unwrap_or_default();
+        let mut layers = self.overlays(&tops, siblings.as_ref(), &secrets, &covers)?;
+        (!is_shell).then(|| self.withhold_dropped()).transpose()?;
+        let within = put_back(&mut view, &mut layers, (&tops, &secrets, &covers), &found.linked, open)?;
+        self.add_covers(&mut covers, &within);
         // One that lies beneath another in the same overlay is hidden with it.
-        let is_needed = |mask: &&Mask| {
-            mask.path.parent().is_some_and(|folder| !is_covered(folder, &layers, &masks, false))
-                && !(mask.path.parent() == Some(Path::new(TMP)) && is_left_out(&mask.path, &layers))
-                && mask.path.symlink_metadata().is_ok()
+        let is_needed = |cover: &&Cover| {
+            cover.path.parent().is_some_and(|folder| !is_out_of_sight(folder, &layers, &covers, false))
+                && !(cover.path.parent() == Some(Path::new(TMP)) && is_left_out(&cover.path, &layers))
+                && cover.path.symlink_metadata().is_ok()
         };
-        view.masks = masks.values().filter(is_needed).cloned().collect();
+        view.covers = covers.values().filter(is_needed).cloned().collect();
         view.pinned = closed::folders_above(&closed, |folder| layers.contains_key(folder));
         view.layers = layers.into_values().collect();
         view.stand_ins = self.marked_indexes(scope, views, &found, &view)?;
@@ -112,63 +112,64 @@ impl Stage {
     fn open(
         &mut self,
         scope: &Scope,
-        grants: &[StillOpen],
+        open: &[StillOpen],
         closed: &mut BTreeSet<PathBuf>,
         is_shell: bool,
-    ) -> io::Result<(Places, Secrets)> {
+    ) -> io::Result<(Tops, Secrets)> {
         let (rules, mut secrets) = (self.rules.as_mut().ok_or(io::ErrorKind::NotFound)?, scope.secrets.clone());
-        for grants in grants {
-            rules.opened.extend(grants.opened.iter().cloned());
-            let hidden = grants.secrets.opened.iter().filter(|path| !rules.secrets.opened.contains(path));
+        for open in open {
+            rules.opened.extend(open.opened.iter().cloned());
+            let hidden = open.secrets.opened.iter().filter(|path| !rules.secrets.opened.contains(path));
             let hidden: Vec<_> = hidden.cloned().collect();
             rules.secrets.opened.extend_from_slice(&hidden);
             // One that a hidden link leads to is as sensitive as the link.
             rules.secrets.private.extend(hidden);
         }
         secrets.opened.extend_from_slice(&rules.secrets.opened);
-        let open = rules.opened.difference(closed).cloned().collect();
-        let mut places = Places::of(scope, &secrets, &open, grants, is_shell);
-        if closed.iter().any(|path| places.would_overlay(path)) {
-            places = Places::of(scope, &secrets, &rules.opened, grants, is_shell);
+        let still_opened = rules.opened.difference(closed).cloned().collect();
+        let mut tops = Tops::of(scope, &secrets, &still_opened, open, is_shell);
+        if closed.iter().any(|path| tops.would_overlay(path)) {
+            tops = Tops::of(scope, &secrets, &rules.opened, open, is_shell);
         } else {
             closed.clear();
         }
-        rules.caches.clone_from(&places.caches);
-        Ok((places, secrets))
+        rules.caches.clone_from(&tops.caches);
+        Ok((tops, secrets))
     }
 
-    /// Those that take writes. `siblings` is `None` in a view with no masks.
+    /// Those that take writes. `siblings` is `None` in a view with no covers.
     fn overlays(
         &mut self,
-        places: &Places,
+        tops: &Tops,
         siblings: Option<&Siblings>,
         secrets: &Secrets,
-        masks: &Masks,
+        covers: &Covers,
     ) -> io::Result<Layers> {
-        let (mounts, mut layers, is_masked) =
-            (mount_points(), Layers::new(), |path: &PathBuf| masks.contains_key(path));
-        for (root, &top) in &places.tops {
+        let (mounts, mut layers, is_covered) =
+            (mount_points(), Layers::new(), |path: &PathBuf| covers.contains_key(path));
+        for (root, &top) in &tops.kinds {
             let only = siblings.filter(|_| top == Top::BusyParent).map(|siblings| {
                 let entries = siblings.shown.iter().filter(|path| path.parent() == Some(root));
                 entries.filter_map(|path| Some(path.file_name()?.into())).collect()
             });
-            // Without it the real folder shows, which must then be behind a mask or in no other overlay.
+            // Without it the real folder shows, which must then be behind a cover or in no other overlay.
             let is_optional = top != Top::Project
-                && (is_covered(root, &layers, masks, false) || !layers.keys().any(|above| root.starts_with(above)));
+                && (is_out_of_sight(root, &layers, covers, false)
+                    || !layers.keys().any(|above| root.starts_with(above)));
             add_layers(
                 Layer { root: root.clone(), only, is_optional, ..Layer::default() },
                 &mut layers,
                 &mounts,
-                is_masked,
+                is_covered,
             )?;
         }
         let mut earlier = self.layers.clone();
-        earlier.retain(|root| !layers.contains_key(root) && places.shows(root, secrets));
+        earlier.retain(|root| !layers.contains_key(root) && tops.shows(root, secrets));
         earlier.sort();
         for root in earlier {
             let outer = root.ancestors().find(|above| layers.contains_key(*above));
             if outer.is_some_and(|outer| self.join(&root, outer).is_err()) {
-                add_layers(Layer { root, ..Layer::default() }, &mut layers, &mounts, is_masked)?;
+                add_layers(Layer { root, ..Layer::default() }, &mut layers, &mounts, is_covered)?;
             }
         }
         layers.values_mut().try_for_each(|layer| self.layer(&layer.root).map(|upper| layer.upper = Some(upper)))?;
@@ -181,7 +182,7 @@ fn add_layers(
     top: Layer,
     layers: &mut Layers,
     mounts: &[PathBuf],
-    is_masked: impl Fn(&PathBuf) -> bool,
+    is_covered: impl Fn(&PathBuf) -> bool,
 ) -> io::Result<()> {
     let mut waiting = vec![top];
     while let Some(mut layer) = waiting.pop() {
@@ -191,32 +192,32 @@ fn add_layers(
             entry.file_type().is_ok_and(|kind| kind.is_dir())
                 && layer.only.as_ref().is_none_or(|only| only.contains(&entry.file_name()))
         });
-        let roots = folders.map(|entry| entry.path()).filter(|root| !is_masked(root) && !is_kernel(root));
+        let roots = folders.map(|entry| entry.path()).filter(|root| !is_covered(root) && !is_kernel(root));
         waiting.extend(roots.map(|root| Layer { root, is_optional: true, ..Layer::default() }));
         layers.insert(layer.root.clone(), layer);
     }
     Ok(())
 }
 
-/// Mounts, read-only, what the grants open and the view would cover. Returns what must be masked in that.
+/// Mounts, read-only, what the open open and the view would cover. Returns what must be covered in that.
 fn put_back(
-    view: &mut View,
+    view: &mut Layout,
     layers: &mut Layers,
-    (places, secrets, masks): (&Places, &Secrets, &Masks),
+    (tops, secrets, covers): (&Tops, &Secrets, &Covers),
     linked: &[PathBuf],
-    grants: &[StillOpen],
+    open: &[StillOpen],
 ) -> io::Result<Found> {
     let (mut carried, mut within) = (BTreeSet::new(), Found { linked: linked.into(), ..Found::default() });
-    for grants in grants {
-        let searched = grants.searched.iter().filter(|path| !linked.iter().any(|secret| path.starts_with(secret)));
+    for open in open {
+        let searched = open.searched.iter().filter(|path| !linked.iter().any(|secret| path.starts_with(secret)));
         let searched = searched.map(|path| (path, Some(false)));
-        let programs = grants.programs.iter().map(|path| (path, Some(true)));
-        for (path, shallow) in searched.chain(programs).chain(grants.trusted.iter().map(|path| (path, None))) {
-            // What shows is read through its masks, and /tmp itself stays the view's own.
-            if !is_covered(path, layers, masks, view.private.is_some())
+        let programs = open.programs.iter().map(|path| (path, Some(true)));
+        for (path, shallow) in searched.chain(programs).chain(open.trusted.iter().map(|path| (path, None))) {
+            // What shows is read through its covers, and /tmp itself stays the view's own.
+            if !is_out_of_sight(path, layers, covers, view.private.is_some())
                 || path == Path::new(TMP)
-                || (shallow == Some(false) && places.shows(path, secrets))
-                || (masks.get(path).is_some_and(|mask| mask.is_secret) && !secrets.hides(path))
+                || (shallow == Some(false) && tops.shows(path, secrets))
+                || (covers.get(path).is_some_and(|cover| cover.is_secret) && !secrets.hides(path))
             {
                 continue;
             }
@@ -225,33 +226,31 @@ fn put_back(
             } else if carried.insert(path.clone()) {
                 if let Some(shallow) = shallow {
                     let extent = if shallow { Extent::TOP } else { Extent::WHOLE };
-                    search(path, extent, &grants.secrets, &mut within);
+                    search(path, extent, &open.secrets, &mut within);
                 }
-                within
-                    .secrets
-                    .extend(grants.secrets.listed().filter(|it| it.starts_with(path) && *it != path).cloned());
+                within.secrets.extend(open.secrets.listed().filter(|it| it.starts_with(path) && *it != path).cloned());
             }
         }
     }
     let linked = within.linked.iter().filter(|target| carried.iter().any(|folder| target.starts_with(folder)));
     within.secrets.extend(linked.cloned());
-    let is_masked =
-        |path: &PathBuf| masks.contains_key(path) || within.secrets.contains(path) || within.unreached.contains(path);
+    let is_covered =
+        |path: &PathBuf| covers.contains_key(path) || within.secrets.contains(path) || within.unreached.contains(path);
     let (mounts, mut read_only) = (if carried.is_empty() { Vec::new() } else { mount_points() }, Layers::new());
     for root in carried {
-        add_layers(Layer { root, is_optional: true, ..Layer::default() }, &mut read_only, &mounts, is_masked)?;
+        add_layers(Layer { root, is_optional: true, ..Layer::default() }, &mut read_only, &mounts, is_covered)?;
     }
     read_only.into_iter().for_each(|(root, layer)| _ = layers.entry(root).or_insert(layer));
     Ok(within)
 }
 
-/// Whether the view has a mask, or nothing, in place of this path or of a folder on the way to it.
-fn is_covered(path: &Path, layers: &Layers, masks: &Masks, has_own_tmp: bool) -> bool {
+/// Whether the view has a cover, or nothing, in place of this path or of a folder on the way to it.
+fn is_out_of_sight(path: &Path, layers: &Layers, covers: &Covers, has_own_tmp: bool) -> bool {
     for step in path.ancestors() {
         if layers.contains_key(step) {
             return false;
         }
-        if masks.contains_key(step) || is_left_out(step, layers) {
+        if covers.contains_key(step) || is_left_out(step, layers) {
             return true;
         }
     }

@@ -41,7 +41,7 @@ use serde::{Deserialize, Serialize};
 use super::claim;
 use crate::{
     domain::{set_id, stored_path},
-    exec::namespace::Mask,
+    exec::namespace::Cover,
     files::{
         self,
         time::{self, Time},
@@ -50,14 +50,14 @@ use crate::{
     policy::{Scope, change::ChangeRules},
 };
 
-const WORKSHOP: &str = "stage";
+const WORK_FOLDER: &str = "stage";
 const RECORD: &str = "stage.json";
 /// The record's name once the user knows that the stage waits for them. Renaming it takes no room on the disk.
 const LEFT: &str = "left.json";
 
 /// It is stored before each call that can write, so that the next daemon can keep the changes if this one dies.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Stage {
+pub struct Overlay {
     pub id: String,
     pub conversation: String,
     /// A real file that changed after this may not be as the model saw it.
@@ -70,20 +70,22 @@ pub struct Stage {
     /// The root of each overlay that has an upper folder.
     #[serde(with = "stored_path::many")]
     pub layers: Vec<PathBuf>,
-    /// In the order of their paths. What has been masked once stays so, until it is opened.
-    pub masks: Vec<Mask>,
-    masks_made: u32,
-    /// Those that are masked only for lying beside an open path.
+    /// In the order of their paths. What has been covered once stays so, until it is opened.
+    #[serde(rename = "masks")]
+    pub covers: Vec<Cover>,
+    #[serde(rename = "masks_made")]
+    covers_made: u32,
+    /// Those that are covered only for lying beside an open path.
     #[serde(with = "stored_path::many")]
     beside: BTreeSet<PathBuf>,
     /// What is dropped, while it is out of the upper folders.
-    #[serde(with = "stored_path::many")]
-    aside: Vec<PathBuf>,
+    #[serde(rename = "aside", with = "stored_path::many")]
+    withheld: Vec<PathBuf>,
     /// Those that its calls have connected to.
     pub hosts: BTreeSet<String>,
     /// The paths that links with a secret's name pass through.
-    #[serde(with = "stored_path::many")]
-    pub ways: BTreeSet<PathBuf>,
+    #[serde(rename = "ways", with = "stored_path::many")]
+    pub link_steps: BTreeSet<PathBuf>,
     #[serde(with = "stored_path")]
     pub scratch: PathBuf,
     #[serde(default)]
@@ -112,7 +114,7 @@ pub struct Stage {
     gone: BTreeMap<PathBuf, not_kept::Gone>,
 }
 
-impl Stage {
+impl Overlay {
     /// Touches no file.
     pub fn new(home: &Home, conversation: &str) -> Self {
         let id = set_id();
@@ -124,12 +126,12 @@ impl Stage {
             first_used: None,
             rules: None,
             layers: Vec::new(),
-            masks: Vec::new(),
-            masks_made: 0,
+            covers: Vec::new(),
+            covers_made: 0,
             beside: BTreeSet::new(),
-            aside: Vec::new(),
+            withheld: Vec::new(),
             hosts: BTreeSet::new(),
-            ways: BTreeSet::new(),
+            link_steps: BTreeSet::new(),
             scratch: PathBuf::new(),
             call: Call::default(),
             findings: Findings::default(),
@@ -146,17 +148,17 @@ impl Stage {
 
     /// The record of the stage in a set's folder, if there is one.
     pub fn record_in(folder: &Path) -> Option<PathBuf> {
-        [RECORD, LEFT].into_iter().map(|name| folder.join(WORKSHOP).join(name)).find(|record| record.exists())
+        [RECORD, LEFT].into_iter().map(|name| folder.join(WORK_FOLDER).join(name)).find(|record| record.exists())
     }
 
     /// Whether a set's folder has any of a stage.
     pub fn is_in(folder: &Path) -> bool {
-        folder.join(WORKSHOP).exists()
+        folder.join(WORK_FOLDER).exists()
     }
 
     /// Whether the user has been told that the stage in this folder waits for them.
     pub fn is_left_in(folder: &Path) -> bool {
-        folder.join(WORKSHOP).join(LEFT).exists()
+        folder.join(WORK_FOLDER).join(LEFT).exists()
     }
 
     /// Without its originals, which only a survey needs.
@@ -166,7 +168,7 @@ impl Stage {
     }
 
     pub fn with_originals(self) -> Self {
-        Self { originals: Originals::read(&self.workshop()), ..self }
+        Self { originals: Originals::read(&self.work_folder()), ..self }
     }
 
     pub fn id(&self) -> &str {
@@ -200,13 +202,13 @@ impl Stage {
         self.is_unchecked
     }
 
-    /// Those that its views have masked.
+    /// Those that its views have covered.
     pub fn secrets(&self) -> Vec<PathBuf> {
-        self.masks.iter().filter(|mask| mask.is_secret).map(|mask| mask.path.clone()).collect()
+        self.covers.iter().filter(|cover| cover.is_secret).map(|cover| cover.path.clone()).collect()
     }
 
-    pub fn mask_at(&self, path: &Path) -> Option<&Mask> {
-        self.masks.binary_search_by(|mask| mask.path.as_path().cmp(path)).ok().map(|at| &self.masks[at])
+    pub fn cover_at(&self, path: &Path) -> Option<&Cover> {
+        self.covers.binary_search_by(|cover| cover.path.as_path().cmp(path)).ok().map(|at| &self.covers[at])
     }
 
     /// Whether no write in this turn can have given a file this time.
@@ -219,12 +221,12 @@ impl Stage {
         self.folder.ancestors().nth(2).unwrap_or(Path::new("/"))
     }
 
-    pub fn workshop(&self) -> PathBuf {
-        self.folder.join(WORKSHOP)
+    pub fn work_folder(&self) -> PathBuf {
+        self.folder.join(WORK_FOLDER)
     }
 
     pub fn staged(&self) -> PathBuf {
-        self.workshop().join("staged")
+        self.work_folder().join("staged")
     }
 
     pub fn upper(&self, root: &Path) -> PathBuf {
@@ -237,7 +239,7 @@ impl Stage {
 
     /// Returns once no process of the view is left, and keeps any from starting.
     pub fn lock(&self) -> io::Result<File> {
-        let folder = File::open(self.workshop())?;
+        let folder = File::open(self.work_folder())?;
         folder.lock().map(|()| folder)
     }
 
@@ -262,7 +264,7 @@ impl Stage {
 
     /// Not synced: nor is what it describes.
     fn save(&self) -> io::Result<()> {
-        let (record, fresh) = (self.workshop().join(RECORD), self.workshop().join("stage.new"));
+        let (record, fresh) = (self.work_folder().join(RECORD), self.work_folder().join("stage.new"));
         fs::write(&fresh, serde_json::to_vec(self)?)?;
         fs::rename(fresh, record)
     }
@@ -271,9 +273,9 @@ impl Stage {
     pub fn leave(mut self) -> io::Result<()> {
         // What it has found since the last save is worth having, but a full disk may be why it is left.
         if self.claim.is_some() {
-            let _ = self.originals.save(&self.workshop()).and_then(|()| self.save());
+            let _ = self.originals.save(&self.work_folder()).and_then(|()| self.save());
         }
-        fs::rename(self.workshop().join(RECORD), self.workshop().join(LEFT))
+        fs::rename(self.work_folder().join(RECORD), self.work_folder().join(LEFT))
     }
 
     /// Frees the room that the turn's `/tmp` and its writes to toolchains take. No set would hold them.
@@ -285,11 +287,11 @@ impl Stage {
 
     /// Removes what is staged from a set's folder.
     pub fn remove_from(folder: &Path) -> io::Result<()> {
-        let workshop = folder.join(WORKSHOP);
-        let _lock = File::open(&workshop).and_then(|workshop| workshop.lock().map(|()| workshop));
+        let work_folder = folder.join(WORK_FOLDER);
+        let _lock = File::open(&work_folder).and_then(|work_folder| work_folder.lock().map(|()| work_folder));
         // First, or a daemon that died here would leave part of the changes to be kept.
-        [RECORD, LEFT].into_iter().try_for_each(|name| tree::remove(&workshop.join(name)))?;
-        tree::remove(&workshop)
+        [RECORD, LEFT].into_iter().try_for_each(|name| tree::remove(&work_folder.join(name)))?;
+        tree::remove(&work_folder)
     }
 }
 

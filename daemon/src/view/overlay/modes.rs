@@ -11,7 +11,7 @@ use std::{
 use ash_shared::private;
 use serde::{Deserialize, Serialize};
 
-use super::Stage;
+use super::Overlay;
 use crate::{
     domain::stored_path,
     files::tree::{self, set_mode},
@@ -21,37 +21,37 @@ const LOG: &str = "modes";
 
 #[derive(Serialize, Deserialize)]
 struct Line {
-    /// In the workshop.
+    /// In the work folder.
     #[serde(with = "stored_path")]
     path: PathBuf,
     mode: u32,
 }
 
-impl Stage {
+impl Overlay {
     pub fn open_to_owner(&self, staged: &Path, mode: u32) -> io::Result<()> {
-        let workshop = self.workshop();
-        let path = staged.strip_prefix(&workshop).map_err(io::Error::other)?.into();
+        let work_folder = self.work_folder();
+        let path = staged.strip_prefix(&work_folder).map_err(io::Error::other)?.into();
         let line = [b"\n".to_vec(), serde_json::to_vec(&Line { path, mode })?].concat();
-        private::open_append(&workshop.join(LOG))?.write_all(&line)?;
+        private::open_append(&work_folder.join(LOG))?.write_all(&line)?;
         set_mode(staged, mode | 0o700)
     }
 
     /// No call may have run since they were opened.
     pub fn restore_modes(&self) -> io::Result<()> {
-        let workshop = self.workshop();
-        let log = match fs::read(workshop.join(LOG)) {
+        let work_folder = self.work_folder();
+        let log = match fs::read(work_folder.join(LOG)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
             log => log?,
         };
         for Line { path, mode } in
             log.rsplit(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok())
         {
-            match set_mode(&workshop.join(path), mode) {
+            match set_mode(&work_folder.join(path), mode) {
                 // An earlier try got as far as closing its folder.
                 Err(error) if matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::NotFound) => {}
                 result => result?,
             }
         }
-        tree::remove(&workshop.join(LOG))
+        tree::remove(&work_folder.join(LOG))
     }
 }

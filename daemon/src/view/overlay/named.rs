@@ -7,7 +7,7 @@ use std::{
     time::SystemTime,
 };
 
-use super::Stage;
+use super::Overlay;
 use crate::view::{node::Node, texts::read_text};
 
 const MAX_NAMES: usize = 256;
@@ -55,7 +55,7 @@ impl NamedFiles {
     }
 }
 
-impl Stage {
+impl Overlay {
     /// Remembers the project's text files among these paths. A text is used only if the turn then changes its file.
     pub fn remember(&mut self, project: &Path, paths: impl IntoIterator<Item = PathBuf>) {
         // Closing any descriptor of the daemon's database would give up its locks.

@@ -6,7 +6,7 @@ use std::{
     time::SystemTime,
 };
 
-use super::{Stage, marks, tops::TMP};
+use super::{Overlay, marks, tops::TMP};
 use crate::{
     domain::change_time,
     files::{content, progress::Progress},
@@ -29,7 +29,7 @@ pub(super) struct Gone {
     is_folder: bool,
 }
 
-impl Stage {
+impl Overlay {
     pub(super) fn remember_dropped(&mut self, earlier: &mut Self) {
         self.gone = std::mem::take(&mut earlier.gone);
         let since = SystemTime::now();
@@ -113,8 +113,8 @@ impl Stage {
             });
             files.append(&mut all);
         }
-        for real in self.aside.iter().filter(|real| !real.starts_with(TMP)) {
-            files.extend(with_contents(&self.aside_at(real), real));
+        for real in self.withheld.iter().filter(|real| !real.starts_with(TMP)) {
+            files.extend(with_contents(&self.withheld_at(real), real));
         }
         files.extend(self.in_tmp());
         files.retain(|file| !marks::is_whiteout(&file.status));
@@ -126,8 +126,8 @@ impl Stage {
         for staged in [self.tmp().join("tmp"), self.upper(TMP.as_ref())] {
             walk(&staged, TMP.as_ref(), &mut files, |file| !self.keeps(&file.real));
         }
-        for real in self.aside.iter().filter(|real| real.starts_with(TMP)) {
-            files.extend(with_contents(&self.aside_at(real), real));
+        for real in self.withheld.iter().filter(|real| real.starts_with(TMP)) {
+            files.extend(with_contents(&self.withheld_at(real), real));
         }
         // What is there only to mount something on.
         files.retain(|file| is_substantial(file) || file.real.symlink_metadata().is_err());

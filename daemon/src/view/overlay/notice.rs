@@ -11,7 +11,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Stage, marks, tops};
+use super::{Overlay, marks, tops};
 use crate::{
     domain::{change_time, stored_path},
     files::{
@@ -94,7 +94,7 @@ impl Findings {
     }
 }
 
-impl Stage {
+impl Overlay {
     /// `typed` is the size of what the model wrote for the call.
     pub fn begin_call(&mut self, typed: Option<usize>) {
         self.call = Call { began: SystemTime::now(), typed: typed.map(|bytes| bytes as u64), file_bytes: None };
@@ -188,7 +188,7 @@ impl Stage {
         // One that was only moved has its old time.
         let is_new = self.call.may_have_made(staged.modified().unwrap_or(SystemTime::UNIX_EPOCH));
         let is_special = if staged.is_file() { staged.mode() & 0o6000 != 0 } else { !staged.is_symlink() && is_new };
-        is_special || (self.mask_at(real).is_some() && real.symlink_metadata().is_ok())
+        is_special || (self.cover_at(real).is_some() && real.symlink_metadata().is_ok())
     }
 
     /// Whether the last call has changed a file that is in use, under any name that the view has given it.
@@ -227,6 +227,6 @@ impl Stage {
         for principal in paths.iter().map(|path| in_use::principal(path)).filter(|it| !remaining.contains(it)) {
             self.findings.in_use.remove(principal);
         }
-        self.originals.save(&self.workshop()).and_then(|()| self.save())
+        self.originals.save(&self.work_folder()).and_then(|()| self.save())
     }
 }

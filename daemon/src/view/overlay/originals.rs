@@ -13,7 +13,7 @@ use ash_shared::private;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Stage, marks,
+    Overlay, marks,
     named::{Named, Sighting},
 };
 use crate::{
@@ -84,9 +84,9 @@ pub struct Originals {
 
 impl Originals {
     /// A line that a crash cut short is passed over.
-    pub(super) fn read(workshop: &Path) -> Self {
+    pub(super) fn read(work_folder: &Path) -> Self {
         let mut originals = Self::default();
-        let log = fs::read(workshop.join(LOG)).unwrap_or_default();
+        let log = fs::read(work_folder.join(LOG)).unwrap_or_default();
         for line in log.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()) {
             originals.take(line);
         }
@@ -112,9 +112,9 @@ impl Originals {
     }
 
     /// What does not fit on the disk is written with the next lines.
-    pub(super) fn save(&mut self, workshop: &Path) -> io::Result<()> {
+    pub(super) fn save(&mut self, work_folder: &Path) -> io::Result<()> {
         if !self.unsaved.is_empty() {
-            private::open_append(&workshop.join(LOG))?.write_all(&self.unsaved)?;
+            private::open_append(&work_folder.join(LOG))?.write_all(&self.unsaved)?;
             self.unsaved = Vec::new();
         }
         Ok(())
@@ -129,7 +129,7 @@ enum Need {
     Nothing,
 }
 
-impl Stage {
+impl Overlay {
     /// Records the real file beneath each staged one that is new. Processes of the view may be running.
     pub fn record_originals(&mut self, progress: &Progress) {
         let Some(rules) = self.rules.clone() else { return };
@@ -141,7 +141,7 @@ impl Stage {
                 let (staged, real) = (entry.path(), real.join(entry.file_name()));
                 let Some(status) = entry.metadata().ok().filter(|_| rules.keeps_any_in(&real)) else { continue };
                 let is_real_folder =
-                    self.mask_at(&real).is_none() && real.symlink_metadata().is_ok_and(|it| it.is_dir());
+                    self.cover_at(&real).is_none() && real.symlink_metadata().is_ok_and(|it| it.is_dir());
                 if is_real_folder && status.is_dir() && !marks::is_opaque(&staged) {
                     let is_by_product = is_by_product || by_product::is_staged(&staged, &real);
                     folders.push((staged, real, is_by_product));
@@ -163,7 +163,7 @@ impl Stage {
         self.originals.touched.sort();
         self.originals.touched.dedup();
         // They are still in memory, and without them a later daemon takes any edit for a conflict.
-        let _ = self.originals.save(&self.workshop());
+        let _ = self.originals.save(&self.work_folder());
     }
 
     /// For a folder that is deleted or renamed. What comes into it afterwards is the user's.
@@ -179,7 +179,7 @@ impl Stage {
             for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
                 let path = entry.path();
                 self.record(&path, if is_by_product { Need::Nothing } else { Need::Deleted }, progress);
-                if entry.file_type().is_ok_and(|kind| kind.is_dir()) && self.mask_at(&path).is_none() {
+                if entry.file_type().is_ok_and(|kind| kind.is_dir()) && self.cover_at(&path).is_none() {
                     folders.push(path);
                 }
             }
@@ -192,7 +192,7 @@ impl Stage {
         if self.originals.get(path).is_some() {
             return false;
         }
-        let named = self.named.take(path).filter(|_| self.mask_at(path).is_none());
+        let named = self.named.take(path).filter(|_| self.cover_at(path).is_none());
         let mut original = self.original_as_it_is(path, need, progress);
         if let Some(named) = named {
             original = self.original_as_named(original, named);
@@ -228,8 +228,8 @@ impl Stage {
     }
 
     fn original_as_it_is(&mut self, path: &Path, need: Need, progress: &Progress) -> Original {
-        let is_masked = self.mask_at(path).is_some();
-        let Ok(Some(mut node)) = Node::at(path, is_masked) else {
+        let is_covered = self.cover_at(path).is_some();
+        let Ok(Some(mut node)) = Node::at(path, is_covered) else {
             return Original { node: None, certainty: Certainty::Certain, is_whole: false };
         };
         // Editors and prompts refresh an index all the time, which leaves what it lists as it is.
@@ -238,7 +238,7 @@ impl Stage {
             return Original { node: Some(node), certainty: Certainty::Certain, is_whole: false };
         }
         let is_read = match need {
-            _ if is_masked || node.is_folder() => false,
+            _ if is_covered || node.is_folder() => false,
             Need::Rewritten => node.size <= MAX_DIGESTED_BYTES,
             Need::Deleted => node.size <= MAX_DELETED_BYTES && self.originals.deleted_read < MAX_DELETED_READ,
             Need::Nothing => false,

@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::Stage;
+use super::Overlay;
 use crate::exec::namespace::Trace;
 
 #[derive(Default)]
@@ -19,10 +19,10 @@ pub struct Renames {
     saved_over: HashSet<PathBuf>,
 }
 
-impl Stage {
+impl Overlay {
     pub fn renames(&self) -> Renames {
         let is_real = |path: &Path| self.originals.get(path).is_some_and(|original| original.node.is_some());
-        Renames::of(&Trace::Renames.read(&self.workshop()), is_real)
+        Renames::of(&Trace::Renames.read(&self.work_folder()), is_real)
     }
 }
 

@@ -18,7 +18,7 @@ use crate::{
 };
 
 pub const TMP: &str = "/tmp";
-/// Each takes a mask. Beside more than this, a path can only be read.
+/// Each takes a cover. Beside more than this, a path can only be read.
 const MAX_SIBLINGS: usize = 20_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,53 +32,52 @@ pub enum Top {
     BusyParent,
 }
 
-pub struct Places {
-    pub tops: BTreeMap<PathBuf, Top>,
+pub struct Tops {
+    pub kinds: BTreeMap<PathBuf, Top>,
     /// What shows whole, but for the secrets in it.
     pub whole: BTreeSet<PathBuf>,
     /// The toolchains that are in nothing of that.
     pub caches: BTreeSet<PathBuf>,
 }
 
-impl Places {
+impl Tops {
     pub fn of(
         scope: &Scope,
         secrets: &Secrets,
         opened: &BTreeSet<PathBuf>,
-        grants: &[StillOpen],
+        open: &[StillOpen],
         is_shell: bool,
     ) -> Self {
         let linked = scope.repository.iter().map(|repository| &repository.common).filter(|common| {
-            !common.starts_with(&scope.project) && grants.iter().any(|grants| grants.searched.contains(common))
+            !common.starts_with(&scope.project) && open.iter().any(|open| open.searched.contains(common))
         });
         let whole: BTreeSet<_> = linked.chain([&scope.project]).filter(|it| !secrets.hides(it)).cloned().collect();
-        let tops = whole.iter().map(|root| (root.clone(), Top::Project)).collect();
-        let mut places = Self { tops, whole, caches: BTreeSet::new() };
+        let kinds = whole.iter().map(|root| (root.clone(), Top::Project)).collect();
+        let mut tops = Self { kinds, whole, caches: BTreeSet::new() };
         let stands =
             |path: &&PathBuf| !secrets.hides(path) && path.parent().is_some() && anchored(path).as_ref() == Some(path);
         let mut added = Vec::new();
         for path in opened.iter().filter(stands) {
-            if !places.shows(path, secrets) {
-                places.whole.insert(path.clone());
+            if !tops.shows(path, secrets) {
+                tops.whole.insert(path.clone());
                 added.push(path);
             }
         }
-        places.caches =
-            scope.toolchains.iter().filter(|it| it.is_dir() && !places.shows(it, secrets)).cloned().collect();
-        for cache in &places.caches {
+        tops.caches = scope.toolchains.iter().filter(|it| it.is_dir() && !tops.shows(it, secrets)).cloned().collect();
+        for cache in &tops.caches {
             if is_shell || added.iter().any(|path| path.starts_with(cache)) {
-                places.tops.insert(cache.clone(), Top::Toolchain);
+                tops.kinds.insert(cache.clone(), Top::Toolchain);
             }
         }
-        for path in added.into_iter().filter(|path| !places.caches.iter().any(|cache| path.starts_with(cache))) {
-            places.tops.extend(top_for(path, scope).filter(|(top, _)| !places.tops.contains_key(top)));
+        for path in added.into_iter().filter(|path| !tops.caches.iter().any(|cache| path.starts_with(cache))) {
+            tops.kinds.extend(top_for(path, scope).filter(|(top, _)| !tops.kinds.contains_key(top)));
         }
         // One that can only be read is left to the sandbox.
-        places.whole.retain(|path| places.tops.keys().any(|top| path.starts_with(top)));
-        places
+        tops.whole.retain(|path| tops.kinds.keys().any(|top| path.starts_with(top)));
+        tops
     }
 
-    /// Whether it lies in what shows whole, and behind no mask there.
+    /// Whether it lies in what shows whole, and behind no cover there.
     pub fn shows(&self, path: &Path, secrets: &Secrets) -> bool {
         self.whole.iter().filter(|root| path.starts_with(root)).any(|root| {
             let mut steps = path.ancestors().take_while(|step| step != root);
@@ -88,12 +87,12 @@ impl Places {
 
     /// Whether an overlay for an open path would lie on this one, or in it.
     pub fn would_overlay(&self, path: &Path) -> bool {
-        let mut opened = self.tops.iter().filter(|(_, top)| !matches!(top, Top::Project | Top::Toolchain));
+        let mut opened = self.kinds.iter().filter(|(_, top)| !matches!(top, Top::Project | Top::Toolchain));
         opened.any(|(root, _)| path.starts_with(root) || root.starts_with(path))
     }
 
     pub fn parents(&self) -> impl Iterator<Item = &PathBuf> {
-        self.tops.iter().filter(|(_, top)| matches!(top, Top::Parent | Top::BusyParent)).map(|(root, _)| root)
+        self.kinds.iter().filter(|(_, top)| matches!(top, Top::Parent | Top::BusyParent)).map(|(root, _)| root)
     }
 }
 

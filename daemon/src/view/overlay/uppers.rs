@@ -5,9 +5,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Stage, marks, tops::TMP};
+use super::{Overlay, marks, tops::TMP};
 
-impl Stage {
+impl Overlay {
     /// The upper folder for an overlay on `root`, made if need be.
     pub(super) fn layer(&mut self, root: &Path) -> io::Result<PathBuf> {
         let upper = self.upper(root);
