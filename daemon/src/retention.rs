@@ -14,7 +14,7 @@ use crate::{
     failure::Failure,
     shutdown::Shutdown,
     store::{Store, StoreError},
-    view::Scratch,
+    view::{Scratch, WarmStore},
 };
 
 const INTERVAL: Duration = Duration::from_secs(3600);
@@ -39,6 +39,7 @@ impl Pruner {
             let (pruner, runtime) = (self.clone(), tokio::runtime::Handle::current());
             tokio::task::spawn_blocking(move || {
                 Scratch::sweep(&pruner.home);
+                WarmStore::sweep(pruner.home.root());
                 if let Err(error) = runtime.block_on(pruner.prune()) {
                     log!(warn, "retention.failed", %error);
                 }

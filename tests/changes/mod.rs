@@ -2,6 +2,7 @@
 
 mod commands;
 mod conflicts;
+mod continuing;
 mod damage;
 mod faults;
 mod git;
@@ -9,6 +10,7 @@ mod hidden_diffs;
 mod in_use;
 mod kept;
 mod kinds;
+mod lasting;
 mod limits;
 mod links;
 mod merges;
@@ -20,6 +22,7 @@ mod review;
 mod snapshot;
 mod times;
 mod view;
+mod warm;
 
 use serde_json::Value;
 

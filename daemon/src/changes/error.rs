@@ -52,6 +52,12 @@ pub enum ChangeError {
     Storage(#[from] io::Error),
     #[error("there is no change set '{}'. See: ash changes list", reveal_line(.0))]
     Unknown(String),
+    #[error(
+        "set {id} is now part of set {heir}, with the changes of a later turn. To review and apply: ash changes apply {heir}"
+    )]
+    Included { id: String, heir: String },
+    #[error("{0}")]
+    NotStaged(io::Error),
     #[error("set {0} turned out to change nothing, and is gone")]
     Empty(String),
     #[error("this project has no {0}change set. See: ash changes list")]
@@ -103,6 +109,7 @@ impl ChangeError {
         matches!(
             self,
             Self::Unknown(_)
+                | Self::Included { .. }
                 | Self::Empty(_)
                 | Self::NoneHere(_)
                 | Self::OnlyDiscarded(_)

@@ -9,7 +9,7 @@ use crate::{
     domain::stored_path,
     git::{index::Index, refs::Refs},
     policy::git_names::{are_refs_inert, are_settings_inert, is_hash, is_inert_when_new},
-    view::overlay::mount_table,
+    view::parse_mount_table,
 };
 
 pub fn check(input: &[u8]) {
@@ -91,7 +91,7 @@ fn path(input: &[u8]) {
     let escape =
         |&byte: &u8| if b" \t\n\\".contains(&byte) { format!("\\{byte:03o}").into_bytes() } else { vec![byte] };
     let line = [b"36 35 98:0 / ".to_vec(), input.iter().flat_map(escape).collect(), b" rw - ext4 /dev/a rw\n".to_vec()];
-    assert!(matches!(&mount_table::parse(&line.concat())[..], [mount] if mount.as_os_str() == path.as_os_str()));
+    assert!(matches!(&parse_mount_table(&line.concat())[..], [mount] if mount.as_os_str() == path.as_os_str()));
     assert!(mount_table::parse(input).len() <= input.split(|&byte| byte == b'\n').count());
 }
 

@@ -1,9 +1,10 @@
 //! What a turn changes, from its first staged write to its undo.
 //!
-//! A turn writes to a [`Overlay`]. A [`Survey`] compares that with the real files, and `review` words the result. Sealing
+//! A [`Survey`] compares the snapshot of a view with the real files, and `review` words the result. Sealing
 //! makes it a [`Set`] in `ASH_HOME/changes`. An [`Order`] puts that, or a part of it, in place or takes it back.
 
 mod apply;
+mod continuation;
 mod divide;
 mod entry;
 mod error;
@@ -15,6 +16,7 @@ mod merge;
 mod migrate;
 mod order;
 mod part;
+mod proposal;
 pub mod review;
 mod seal;
 mod selection;
@@ -31,6 +33,7 @@ pub use error::ChangeError;
 pub use in_use::drop_writes_in_use;
 pub use listing::Verb;
 pub use order::{Audit, Order};
+pub use proposal::{Proposal, Proposed, propose};
 pub use selection::Selection;
 pub use set::{Listing, Set, clear_staged};
 pub use sets::{Sets, Shown, Wanted};

@@ -17,6 +17,7 @@ use crate::{
         progress::{Progress, with_progress},
     },
     store::{AuditEntry, Commit, Durability, Record, Store},
+    view::WarmStore,
 };
 
 /// From this much on, the user is told how to get the room back.
@@ -88,6 +89,10 @@ impl Order {
         }
         let set = apply::carry_out(&set, &contents, &examined, direction, self.limits.max_bytes, progress)?;
         drop(lock);
+        if direction == Direction::Apply && slots.is_none() {
+            let ids = [std::slice::from_ref(&set.id), &set.includes].concat();
+            WarmStore::of(sets.home(), &set.conversation).set_applied(&ids);
+        }
 
         let mut notices = self.notices(&set, &examined.checked);
         if !taken_along.is_empty() {

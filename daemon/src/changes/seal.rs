@@ -1,4 +1,4 @@
-//! Makes a set of a survey. Only plain files, folders and links pass from the stage, with none of the overlay's marks.
+//! Makes a set of a survey. Only plain files, folders and links pass from the view, with none of the view's marks.
 
 use std::{
     collections::BTreeSet,
@@ -22,7 +22,6 @@ use crate::{
     files::{acl, at, copy, disk, progress::Progress, tree},
     view::{
         node::{Kind, Node},
-        overlay::marks,
         texts::{self, Texts, read_text},
     },
 };
@@ -33,7 +32,7 @@ impl Survey {
         if self.edited.is_empty() && self.stale.is_empty() {
             return None;
         }
-        let texts = Texts::of(&self.stage.folder);
+        let texts = Texts::of(self.snapshot.folder());
         let staged = |entry: &Entry, node: &Node| {
             read_text(self.contents.get(&entry.path)?).filter(|text| node.content == Some(ash_shared::sha256(text)))
         };
@@ -42,17 +41,17 @@ impl Survey {
         let released: BTreeSet<_> =
             self.entries.iter().filter(|it| it.shared_with.is_some()).map(|it| it.slot).collect();
         let circumstances =
-            Circumstances { stale: &self.stale, released: &released, since: self.stage.since, text: &text };
+            Circumstances { stale: &self.stale, released: &released, since: self.snapshot.record().since, text: &text };
         let checked = apply::check(&Sides::new(&self.entries, Direction::Apply), &circumstances, progress);
         Some(checked.obstacles).filter(|obstacles| !obstacles.is_empty())
     }
 
-    /// Makes a pending or a discarded set, and returns what the user should know. If it fails, the stage is as it was.
+    /// Makes a pending or a discarded set, and returns what the user should know. If it fails, the view is as it was.
     pub fn seal(&self, report: &Report, status: ChangeStatus, progress: &Progress) -> io::Result<(Set, Vec<String>)> {
-        let _lock = self.stage.lock()?;
+        let _lock = self.snapshot.lock()?;
         match self.write_set(report, status, progress) {
             Err(error) if matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) => {
-                self.stage.drop_temporary_files()?;
+                self.snapshot.drop_temporary_files()?;
                 let notice = format!(
                     "the turn's temporary files were removed to make room for its changes, after this: {error}"
                 );
@@ -63,24 +62,28 @@ impl Survey {
     }
 
     fn write_set(&self, report: &Report, status: ChangeStatus, progress: &Progress) -> io::Result<Set> {
-        let (stage, now) = (&self.stage, Timestamp::now());
+        let snapshot = &self.snapshot;
+        let continued = snapshot.record().continued.as_ref();
+        let now = Timestamp::now();
         let mut set = Set {
             format: FORMAT,
-            id: stage.id.clone(),
+            id: snapshot.record().id.clone(),
             project: self.rules.project.clone(),
-            conversation: stage.conversation.clone(),
+            conversation: snapshot.record().conversation.clone(),
             created: now,
             updated: now,
             status,
             summary: String::new(),
             is_sensitive: false,
-            is_partial: !self.left_out.is_empty(),
+            is_partial: !self.left_out.is_empty() || continued.is_some_and(|continued| continued.is_partial),
+            is_routine: !self.may_lose_files(u64::MAX) && !self.is_damaged(),
+            includes: continued.map(|continued| continued.sets.clone()).unwrap_or_default(),
             is_divided: false,
             generation: 0,
             held_bytes: None,
             released: BTreeSet::new(),
             git_state: String::new(),
-            folder: stage.folder.clone(),
+            folder: snapshot.folder().into(),
         };
         let mut made = self.hold(&set.held(0), progress)?;
         let contents = Contents {
@@ -101,14 +104,15 @@ impl Survey {
         disk::sync(&made)?;
         progress.go_on()?;
         set.commit()?;
-        // Until now the stage was whole, in case of a crash. A second name would make each file a hard link.
+        // Until now the view was whole, in case of a crash. A second name would make each file a hard link.
         self.contents.values().for_each(|staged| _ = fs::remove_file(staged));
+        self.retire_continued();
         Ok(set)
     }
 
     /// Each text file that is changed gets a copy of its new content, beside that of its old.
     fn entries_with_texts(&self) -> io::Result<Vec<Entry>> {
-        let (mut entries, texts) = (self.entries.clone(), Texts::of(&self.stage.folder));
+        let (mut entries, texts) = (self.entries.clone(), Texts::of(self.snapshot.folder()));
         for (at, new) in
             self.entries.iter().enumerate().filter(|(_, it)| it.from.is_none() && !it.stays() && !it.is_in_git())
         {
@@ -156,11 +160,10 @@ impl Survey {
             Kind::Folder => fs::create_dir(slot).map(|()| acl::copy(staged, slot))?,
             Kind::Link => symlink(fs::read_link(staged)?, slot)?,
             Kind::File => {
-                let marks: Vec<_> =
-                    disk::attributes(staged).into_iter().filter(|it| it.starts_with(marks::ATTRIBUTE_PREFIX)).collect();
+                let marks = self.snapshot.own_attributes(staged);
                 // The slot is the staged file under another name, so a crash must not leave it with another mode.
                 if self.takes_after_real(entry, after) || !marks.is_empty() {
-                    self.stage.open_to_owner(staged, after.mode)?;
+                    self.snapshot.open_to_owner(staged, after.mode)?;
                 }
                 fs::hard_link(staged, slot).or_else(|_| copy::file(staged, slot))?;
                 let original =

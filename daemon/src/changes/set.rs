@@ -26,7 +26,7 @@ use crate::{
     files::{at, disk, read_json, tree},
     git::refs::RefChanges,
     policy::change::Class,
-    view::{Overlay, texts},
+    view::{Snapshot, texts},
 };
 
 pub(super) const FORMAT: u32 = 2;
@@ -55,6 +55,12 @@ pub struct Set {
     pub(super) is_partial: bool,
     /// Whether some of the turn's work is in another set.
     pub(super) is_divided: bool,
+    /// Whether its turn has left no doubt that only a person can settle.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) is_routine: bool,
+    /// The pending sets of earlier turns that it has taken in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) includes: Vec<String>,
     pub(super) generation: u32,
     /// `None` once its files have been freed.
     pub held_bytes: Option<u64>,
@@ -276,10 +282,10 @@ pub(super) fn remove(folder: &Path) -> io::Result<()> {
 /// Removes what is staged, and the folder too if no set was made of it.
 pub fn clear_staged(folder: &Path) -> io::Result<()> {
     if Set::is_in(folder) {
-        return Overlay::remove_from(folder);
+        return Snapshot::remove_from(folder);
     }
     tree::remove(&folder.join(ENTRIES))?;
-    Overlay::remove_from(folder)?;
+    Snapshot::remove_from(folder)?;
     tree::remove(folder)
 }
 

@@ -20,6 +20,7 @@ use crate::{
     config::ChangeLimits,
     domain::{ChangeStatus, Fate},
     files::progress::Progress,
+    view::Snapshot,
 };
 
 #[derive(Clone)]
@@ -54,6 +55,16 @@ pub struct Shown {
 impl Sets {
     pub fn of(home: &Home) -> Self {
         Self { folder: home.changes() }
+    }
+
+    /// Those among which a view's set will be.
+    pub(super) fn around(snapshot: &Snapshot) -> Self {
+        Self { folder: snapshot.folder().parent().unwrap_or(snapshot.folder()).into() }
+    }
+
+    /// `ASH_HOME`.
+    pub(super) fn home(&self) -> &Path {
+        self.folder.parent().unwrap_or(&self.folder)
     }
 
     /// With those of turns that are still going.
@@ -95,7 +106,13 @@ impl Sets {
     /// It surveys a set that was left staged.
     pub fn find(&self, wanted: &Wanted, limits: ChangeLimits, progress: &Progress) -> Result<Set, ChangeError> {
         if !wanted.id.trim().is_empty() {
-            let set = self.get(wanted.id)?.sealed(limits.max_bytes, progress)?;
+            let stored = self.get(wanted.id).map_err(|error| match &error {
+                ChangeError::Unknown(id) if let Some(heir) = self.heir_of(id) => {
+                    ChangeError::Included { id: id.clone(), heir }
+                }
+                _ => error,
+            });
+            let set = stored?.sealed(limits.max_bytes, progress)?;
             return wanted.to_be.map_or(Ok(()), |status| check_can_become(&set, status)).map(|()| set);
         }
         for stored in self.candidates(wanted) {

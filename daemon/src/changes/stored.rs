@@ -2,7 +2,6 @@
 
 use std::{
     collections::BTreeSet,
-    fs::File,
     io,
     path::{Path, PathBuf},
 };
@@ -18,7 +17,7 @@ use super::{
 use crate::{
     domain::ChangeStatus,
     files::{progress::Progress, read_json},
-    view::{Overlay, claim},
+    view::{Snapshot, claim},
 };
 
 pub enum Stored {
@@ -74,9 +73,9 @@ impl Stored {
     pub(super) fn read(folder: &Path) -> Option<Self> {
         if !Set::is_in(folder) {
             let _unclaimed = claim::while_unclaimed(folder)?;
-            if Overlay::record_in(folder).is_some() {
-                match Overlay::read(folder) {
-                    Ok(stage) => return Some(Self::Staged(stand_in(&stage))),
+            if Snapshot::record_in(folder).is_some() {
+                match Snapshot::read(folder) {
+                    Ok(snapshot) => return Some(Self::Staged(stand_in(&snapshot))),
                     // It may have been sealed meanwhile.
                     Err(_) if Set::is_in(folder) => {}
                     Err(error) => return Some(Self::Damaged(Damaged::new(folder, error))),
@@ -120,47 +119,50 @@ impl Stored {
     }
 }
 
-fn stand_in(stage: &Overlay) -> Set {
-    let project = stage.rules.as_ref().map(|rules| rules.project.clone()).unwrap_or_default();
-    let home = stage.rules.as_ref().and_then(|rules| rules.secrets.homes.first());
+fn stand_in(snapshot: &Snapshot) -> Set {
+    let project = snapshot.record().rules.as_ref().map(|rules| rules.project.clone()).unwrap_or_default();
+    let home = snapshot.record().rules.as_ref().and_then(|rules| rules.secrets.homes.first());
     let place = Names { project: &project, home: home.map(PathBuf::as_path) }.of_project();
-    let saved = Overlay::record_in(&stage.folder).and_then(|record| record.metadata().ok()?.modified().ok());
-    let time = saved.unwrap_or(stage.since).try_into().unwrap_or_default();
+    let saved = Snapshot::record_in(snapshot.folder()).and_then(|record| record.metadata().ok()?.modified().ok());
+    let time = saved.unwrap_or(snapshot.record().since).try_into().unwrap_or_default();
     Set {
         format: set::FORMAT,
-        id: stage.id.clone(),
+        id: snapshot.record().id.clone(),
         summary: format!("changes in {place} that are yet to be listed"),
         project,
-        conversation: stage.conversation.clone(),
+        conversation: snapshot.record().conversation.clone(),
         created: time,
         updated: time,
         status: ChangeStatus::Pending,
         is_sensitive: false,
         is_partial: false,
         is_divided: false,
+        is_routine: false,
+        includes: Vec::new(),
         generation: 0,
         held_bytes: Some(0),
         released: BTreeSet::new(),
         git_state: String::new(),
-        folder: stage.folder.clone(),
+        folder: snapshot.folder().into(),
     }
 }
 
 /// `None` if what is staged changes nothing.
 fn seal(folder: &Path, max_bytes: u64, progress: &Progress) -> io::Result<Option<Set>> {
     // Two may want it at once, and the second finds it done.
-    let lock = Overlay::read(folder).and_then(|stage| File::open(stage.staged()));
-    lock.iter().try_for_each(File::lock)?;
+    let _lock = Snapshot::read(folder).and_then(|snapshot| snapshot.lock_for_sealing());
     if Set::is_in(folder) {
         return Set::read(folder).map(Some);
     }
     if !folder.exists() {
         return Ok(None);
     }
-    let stage = Overlay::read(folder)?.with_originals();
-    let mut survey = Survey::of(&stage, progress)?;
+    let snapshot = Snapshot::read(folder)?.with_originals();
+    let mut survey = Survey::of(&snapshot, progress)?;
     let mut set = None;
-    if !survey.is_empty() {
+    if survey.is_empty() {
+        survey.retire_continued();
+    } else {
         let report = review::write(&mut survey, &Commits::default(), max_bytes, progress);
         set = Some(survey.seal(&report, ChangeStatus::Pending, progress)?.0);
     }

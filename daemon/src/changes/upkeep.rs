@@ -7,7 +7,7 @@ use crate::{
     config::ChangeLimits,
     domain::ChangeStatus,
     files::{progress::Progress, tree},
-    view::{Overlay, claim},
+    view::{Snapshot, claim},
 };
 
 /// What an earlier daemon left unfinished.
@@ -100,7 +100,7 @@ impl Sets {
         let folders = self.folders();
         let unreported = folders
             .iter()
-            .filter(|folder| Overlay::is_in(folder) && (!Overlay::is_left_in(folder) || Set::is_in(folder)));
+            .filter(|folder| Snapshot::is_in(folder) && (!Snapshot::is_left_in(folder) || Set::is_in(folder)));
         let abandoned = unreported.filter(|folder| claim::while_unclaimed(folder).is_some());
         Remains {
             faults: self.close_journals(&folders),
@@ -120,7 +120,7 @@ impl Sets {
             Err(ChangeError::Empty(_)) => Ok(None),
             Err(error) => {
                 // From now on it is tried only when it is asked for.
-                let _ = folder.map(|folder| Overlay::read(&folder).and_then(Overlay::leave));
+                let _ = folder.map(|folder| Snapshot::read(&folder).and_then(Snapshot::leave));
                 Err(error)
             }
         }

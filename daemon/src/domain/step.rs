@@ -100,7 +100,7 @@ impl std::fmt::Display for Fate {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         let became = match self.status {
             _ if self.is_divided => "were applied or undone only in part by the user, so look at the files again",
-            ChangeStatus::Pending => "are pending: not applied, so the files are as they were before",
+            ChangeStatus::Pending => "are pending: not applied to the user's files. Your tools go on from them",
             ChangeStatus::Applied if self.is_partial => "were applied, but for some that ash left out",
             ChangeStatus::Applied => "were applied",
             ChangeStatus::Discarded => "were discarded, so the files are as they were before",

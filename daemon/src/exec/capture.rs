@@ -58,7 +58,17 @@ impl Captured {
         Err(Stopped::Flood)
     }
 
-    fn push(&mut self, bytes: &[u8]) {
+    /// Takes what is in the pipe now, and does not wait for more.
+    pub(super) fn take_waiting(&mut self, pipe: impl std::os::fd::AsFd) {
+        let mut waiting = vec![0; rustix::io::ioctl_fionread(&pipe).unwrap_or(0) as usize];
+        if !waiting.is_empty()
+            && let Ok(count) = rustix::io::read(&pipe, &mut waiting[..])
+        {
+            self.push(&waiting[..count]);
+        }
+    }
+
+    pub fn push(&mut self, bytes: &[u8]) {
         let (head_max, tail_max) = (self.max.max(KEPT).saturating_add(MARGIN), self.max / 4 + MARGIN);
         let room = if self.gap() == 0 { head_max - self.head.len() } else { 0 };
         let (head, rest) = bytes.split_at(bytes.len().min(room));

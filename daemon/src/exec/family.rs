@@ -1,20 +1,23 @@
 //! The processes that descend from this one. As their subreaper, it stays their ancestor whatever they do.
 
-use std::{collections::HashMap, fs, os::unix::fs::MetadataExt, path::PathBuf, time::Duration};
+use std::{collections::HashMap, fs, time::Duration};
 
 use nix::{
-    sys::{
-        signal::{Signal, kill, killpg},
-        wait::{WaitPidFlag, WaitStatus, waitpid},
-    },
+    sys::signal::{Signal, kill, killpg},
     unistd::{Pid, getpgrp},
 };
+
+use rustix::process::{WaitId, WaitIdOptions, waitid};
+
+use super::tag::Tag;
 
 #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only a view is bounded"))]
 pub struct Member {
     pub pid: i32,
     is_running: bool,
-    parent: i32,
+    /// A zombie is not, unless only its first thread has ended.
+    pub is_alive: bool,
+    pub parent: i32,
     pub group: i32,
     pub threads: u64,
     pub resident_pages: u64,
@@ -28,6 +31,7 @@ impl Member {
         Some(Self {
             pid,
             is_running: !matches!(*fields.first()?, "T" | "t" | "Z"),
+            is_alive: *fields.first()? != "Z" || *fields.get(17)? != "1",
             parent: fields.get(1)?.parse().ok()?,
             group: fields.get(2)?.parse().ok()?,
             threads: fields.get(17)?.parse().ok()?,
@@ -36,18 +40,41 @@ impl Member {
     }
 }
 
+fn all() -> impl Iterator<Item = Member> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| Member::read(entry.file_name().to_str()?.parse().ok()?))
+}
+
 pub fn descendants() -> Vec<Member> {
+    descendants_of(Pid::this().as_raw())
+}
+
+pub fn descendants_of(ancestor: i32) -> Vec<Member> {
     let mut children = HashMap::<_, Vec<_>>::new();
-    let pids = fs::read_dir("/proc").into_iter().flatten().flatten();
-    for member in pids.filter_map(|entry| Member::read(entry.file_name().to_str()?.parse().ok()?)) {
+    for member in all() {
         children.entry(member.parent).or_default().push(member);
     }
-    let (mut found, mut next) = (children.remove(&Pid::this().as_raw()).unwrap_or_default(), 0);
+    let mut found = children.remove(&ancestor).unwrap_or_default();
+    let mut next = 0;
     while let Some(parent) = found.get(next).map(|member: &Member| member.pid) {
         found.extend(children.remove(&parent).unwrap_or_default());
         next += 1;
     }
     found
+}
+
+/// It costs one system call, since any descendant has an ancestor that is a child.
+pub fn descendants_exist() -> bool {
+    let looking = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT | WaitIdOptions::NOHANG;
+    !matches!(waitid(WaitId::All, looking), Err(rustix::io::Errno::CHILD))
+}
+
+/// The living descendants that no other call than this one has tagged. With `None`, all.
+pub fn of_call(call: Option<Tag>) -> Vec<Member> {
+    let is_of_another = |member: &Member| {
+        call.is_some_and(|call| Tag::of(member.pid).is_some_and(|tag| tag != call && tag.has_same_supervisor(call)))
+    };
+    descendants().into_iter().filter(|member| member.is_alive && !is_of_another(member)).collect()
 }
 
 /// For a process or a thread.
@@ -57,24 +84,17 @@ pub fn is_descendant(pid: i32) -> bool {
     line.any(|member| member.parent == Pid::this().as_raw())
 }
 
-/// A link in `/proc` to each file that the process has open for writing.
-pub fn open_for_writing(pid: i32) -> Vec<PathBuf> {
-    let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
-    let writes = |link: &fs::DirEntry| link.metadata().is_ok_and(|link| link.mode() & 0o200 != 0);
-    descriptors.filter(writes).map(|link| link.path()).collect()
-}
-
 /// Returns them once all have stopped. One that is busy in the kernel is not waited for long.
-pub fn stop_all() -> Vec<Member> {
+pub fn stop_all(call: Option<Tag>) -> Vec<Member> {
     const TRIES: usize = 20;
-    let mut members = descendants();
+    let mut members = of_call(call);
     for _ in 0..TRIES {
         if !members.iter().any(|member| member.is_running) {
             break;
         }
         signal_all(&members, Signal::SIGSTOP);
         std::thread::sleep(Duration::from_millis(2));
-        members = descendants();
+        members = of_call(call);
     }
     members
 }
@@ -93,12 +113,16 @@ fn signal_all(members: &[Member], signal: Signal) {
     members.iter().for_each(|member| _ = kill(Pid::from_raw(member.pid), signal));
 }
 
-/// Returns once none is left.
-pub fn end_all() {
-    while let Ok(status) = waitpid(None, Some(WaitPidFlag::WNOHANG)) {
-        if status == WaitStatus::StillAlive {
-            kill_all(&descendants());
-            std::thread::sleep(Duration::from_millis(1));
+/// For the processes of a supervisor that has died, which descend from nobody now. Returns once none is left.
+pub fn end_tagged(is_meant: impl Fn(Tag) -> bool) {
+    const TRIES: usize = 2000;
+    for _ in 0..TRIES {
+        let members: Vec<_> =
+            all().filter(|member| member.is_alive && Tag::of(member.pid).is_some_and(&is_meant)).collect();
+        if members.is_empty() {
+            return;
         }
+        kill_all(&members);
+        std::thread::sleep(Duration::from_millis(1));
     }
 }

@@ -1,6 +1,6 @@
 //! System calls that wait for the supervisor's word.
 //!
-//! The filter is put on the supervisor's main thread, so every process that it starts inherits it.
+//! The filter is put on the thread that asks for it, so every process that this starts inherits it.
 
 #![allow(unsafe_code, reason = "no crate in use wraps seccomp's notifications")]
 
@@ -9,7 +9,7 @@ use std::{
     fs::File,
     io,
     os::{
-        fd::{AsRawFd, FromRawFd, OwnedFd},
+        fd::{AsFd, AsRawFd, FromRawFd, OwnedFd},
         unix::{ffi::OsStrExt, fs::FileExt},
     },
     path::{Path, PathBuf},
@@ -17,6 +17,7 @@ use std::{
 };
 
 use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_K, BPF_LD, BPF_RET, BPF_W, c_long, seccomp_notif, seccomp_notif_resp};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 pub struct Call {
     pub pid: u32,
@@ -66,17 +67,32 @@ fn install(calls: &[c_long]) -> io::Result<OwnedFd> {
         [libc::SECCOMP_RET_ALLOW, libc::SECCOMP_RET_USER_NOTIF].map(|end| instruction(BPF_RET | BPF_K, 0, end)),
     );
     let program = libc::sock_fprog { len: program.len() as u16, filter: program.as_mut_ptr() };
-    let (mode, flags) = (libc::SECCOMP_SET_MODE_FILTER, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER);
     // SAFETY: the program and its instructions outlive the call, which copies them.
-    match unsafe { libc::syscall(libc::SYS_seccomp, mode, flags, &raw const program) } {
+    let load = |flags: libc::c_ulong| unsafe {
+        libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &raw const program)
+    };
+    // From Linux 5.19, a signal no longer makes a call that is being answered begin again.
+    let mut listener = load(libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV);
+    if listener < 0 {
+        listener = load(libc::SECCOMP_FILTER_FLAG_NEW_LISTENER);
+    }
+    match listener {
         ..0 => Err(io::Error::last_os_error()),
         // SAFETY: the call returned a new descriptor, which nothing else owns.
         listener => Ok(unsafe { OwnedFd::from_raw_fd(listener as i32) }),
     }
 }
 
+/// Until no process is left that has the filter.
 fn serve(listener: &OwnedFd, answer: impl Fn(&Call) -> Reply) {
     loop {
+        let mut waiting = [PollFd::new(listener.as_fd(), PollFlags::POLLIN)];
+        if poll(&mut waiting, PollTimeout::NONE).is_err() {
+            continue;
+        }
+        if waiting[0].revents().is_none_or(|events| !events.contains(PollFlags::POLLIN)) {
+            return;
+        }
         // SAFETY: zeroes are a valid `seccomp_notif`, and the kernel wants them.
         let mut call: seccomp_notif = unsafe { std::mem::zeroed() };
         // SAFETY: the call writes one `seccomp_notif`.

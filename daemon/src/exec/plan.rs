@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Holes,
     namespace::{Exceeded, Layout},
+    tag::Tag,
 };
 use crate::{domain::stored_path, policy::Confinement};
 
@@ -15,23 +16,46 @@ use crate::{domain::stored_path, policy::Confinement};
 pub struct Plan {
     #[serde(with = "stored_path")]
     pub cwd: PathBuf,
-    pub stages: Vec<Program>,
-    /// Leave alone a process that has made a session of its own, as the gpg-agent behind a password manager does.
-    pub spare_daemons: bool,
+    pub programs: Vec<Program>,
+    pub afterwards: Afterwards,
     pub umask: u32,
     /// With none, they see the real files.
-    pub view: Option<Layout>,
+    pub layout: Option<Layout>,
 }
 
 impl Plan {
-    pub fn new(cwd: PathBuf, stages: Vec<Program>) -> Self {
-        Self { cwd, stages, spare_daemons: false, umask: crate::config::DEFAULT_UMASK, view: None }
+    pub fn new(cwd: PathBuf, programs: Vec<Program>) -> Self {
+        Self { cwd, programs, afterwards: Afterwards::End, umask: crate::config::DEFAULT_UMASK, layout: None }
     }
 
-    /// If so, the supervisor hands the proxy's listener over before its report.
-    pub(super) fn has_own_network(&self) -> bool {
-        self.view.as_ref().is_some_and(|view| view.private.is_some())
+    /// The lowest among its programs.
+    pub(super) fn landlock_abi(&self) -> u32 {
+        self.programs.iter().filter_map(|program| Some(program.grants.as_ref()?.abi)).min().unwrap_or(u32::MAX)
     }
+}
+
+/// What becomes of the processes that a plan's programs leave behind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Afterwards {
+    End,
+    /// But for one that has made a session of its own, as the gpg-agent behind a password manager does.
+    SpareDaemons,
+    /// Until the supervisor ends.
+    KeepRunning,
+}
+
+/// What a supervisor is sent for one call.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Order<P> {
+    pub plan: P,
+    pub tag: Tag,
+}
+
+/// A process that was left running, with all that descends from it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Running {
+    pub pid: i32,
+    pub command: String,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -48,7 +72,7 @@ pub struct Program {
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Report {
-    /// One for each stage.
+    /// One for each program.
     pub exits: Vec<Exit>,
     /// Why the view could not be made. Nothing has run then.
     pub no_view: Option<String>,
@@ -58,6 +82,10 @@ pub struct Report {
     /// Whether the current folder is gone from the view, so that the call began above it.
     pub lost_cwd: bool,
     pub exceeded: Option<Exceeded>,
+    /// Of this call and of earlier ones.
+    pub running: Vec<Running>,
+    /// Whether the call would have left any, had its plan let it.
+    pub has_ended_others: bool,
 }
 
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]

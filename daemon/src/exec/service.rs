@@ -4,13 +4,12 @@ use std::{
     collections::VecDeque,
     io,
     os::fd::OwnedFd,
-    process::Stdio,
     sync::{Arc, Mutex, PoisonError},
 };
 
 use tokio::{
     io::{AsyncRead, AsyncReadExt},
-    net::UnixStream,
+    net::{UnixStream, unix::pipe},
     sync::watch,
     task::block_in_place,
 };
@@ -29,24 +28,28 @@ pub struct Service {
 
 impl Service {
     pub async fn start(plan: &Plan) -> io::Result<Self> {
-        Self::watch(plan, Stdio::piped()).await
+        let (theirs, ours) = pipe::pipe()?;
+        Self::watch(plan, theirs.into_blocking_fd()?, Some(ours)).await
     }
 
     /// With a socket that is the process's stdin and stdout.
     pub async fn converse(plan: &Plan) -> io::Result<(Self, UnixStream)> {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         ours.set_nonblocking(true)?;
-        Ok((Self::watch(plan, OwnedFd::from(theirs).into()).await?, UnixStream::from_std(ours)?))
+        Ok((Self::watch(plan, theirs.into(), None).await?, UnixStream::from_std(ours)?))
     }
 
-    async fn watch(plan: &Plan, stdout: Stdio) -> io::Result<Self> {
-        let (mut child, mut lifeline) = block_in_place(|| Supervisor::with_stdout(stdout))?.begin(plan).await?;
-        let (out, err) = (child.stdout.take(), child.stderr.take());
-        let (tail, (ended, ending)) = (Arc::new(Tail::default()), watch::channel(None));
+    async fn watch(plan: &Plan, stdout: OwnedFd, out: Option<pipe::Receiver>) -> io::Result<Self> {
+        let supervisor = block_in_place(Supervisor::start)?;
+        let (stderr, err) = pipe::pipe()?;
+        let mut socket = supervisor.order(plan, stdout, stderr.into_blocking_fd()?).await?;
+        let tail = Arc::new(Tail::default());
+        let (ended, ending) = watch::channel(None);
         let log = tail.clone();
         let watcher = tokio::spawn(async move {
             let mut report = Vec::new();
-            let _ = tokio::join!(log.follow(out), log.follow(err), lifeline.read_to_end(&mut report), child.wait());
+            let _ = tokio::join!(log.follow(out), log.follow(Some(err)), socket.read_to_end(&mut report));
+            drop(supervisor);
             let exit = serde_json::from_slice(&report).ok().and_then(|mut report: Report| report.exits.pop());
             ended.send_replace(Some(exit.map_or("its supervisor died".into(), |exit| exit.to_string())));
         });

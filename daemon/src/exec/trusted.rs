@@ -4,7 +4,7 @@ use std::{ffi::OsString, io, path::PathBuf};
 
 use tokio::task::block_in_place;
 
-use super::{Bounds, Ending, Exit, Output, Plan, Program};
+use super::{Afterwards, Bounds, Ending, Exit, Output, Plan, Program};
 use crate::{config::Settings, mask::Masker, paths};
 
 #[derive(Debug, thiserror::Error)]
@@ -34,18 +34,19 @@ pub async fn run_trusted(
     };
     let argv = argv.into_iter().map(OsString::from).collect();
     let env = env.into_iter().map(|(name, value)| (name.clone(), settings.caller.exact(&name, value))).collect();
-    let stages = vec![Program { program, argv, env, grants: None, holes: Default::default() }];
-    let plan = Plan { spare_daemons: true, ..Plan::new(settings.caller.cwd.clone(), stages) };
-    let Output { stdout, stderr, ending } = super::run(&plan, bounds).await?;
+    let programs = vec![Program { program, argv, env, grants: None, holes: Default::default() }];
+    let plan = Plan { afterwards: Afterwards::SpareDaemons, ..Plan::new(settings.caller.cwd.clone(), programs) };
+    let Output { stdout, stderr, ending, mut report } = super::run(&plan, bounds).await?;
     match ending {
         Ending::TimedOut => Err(CommandError::TimedOut(bounds)),
-        Ending::Exited(mut report) if let Some(printed) = stdout.whole() => match report.exits.pop() {
+        Ending::Exited if let Some(printed) = stdout.whole() => match report.exits.pop() {
             Some(Exit::Code(0)) | None => Ok(printed),
             Some(exit) => {
                 let (stderr, _) = stderr.excerpt(|text| Masker::knowing(settings.known_keys()).stored(text).text);
                 Err(CommandError::Failed { exit, stderr: ash_shared::terminal_text::shorten(stderr.trim(), 400) })
             }
         },
-        Ending::Exited(_) | Ending::Flooded => Err(CommandError::TooMuch(bounds)),
+        Ending::Exited | Ending::Flooded => Err(CommandError::TooMuch(bounds)),
+        Ending::Lost | Ending::Withheld => Err(io::Error::other("its supervisor was killed").into()),
     }
 }

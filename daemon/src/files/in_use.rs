@@ -19,6 +19,13 @@ use super::content;
 /// SQLite keeps part of a database in these.
 pub const COMPANIONS: [&str; 3] = ["-wal", "-journal", "-shm"];
 
+/// A link in `/proc` to each file that the process has open for writing.
+pub fn open_for_writing(pid: i32) -> Vec<PathBuf> {
+    let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+    let writes = |link: &fs::DirEntry| link.metadata().is_ok_and(|link| link.mode() & 0o200 != 0);
+    descriptors.filter(writes).map(|link| link.path()).collect()
+}
+
 pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
@@ -77,7 +84,7 @@ fn list() -> HashMap<(u64, u64), u32> {
     for process in names.filter_map(|name| name.to_str()?.parse::<u32>().ok()) {
         let maps = fs::read(format!("/proc/{process}/maps")).unwrap_or_default();
         let mapped = maps.split(|&byte| byte == b'\n').filter_map(shared_mapping).map(Path::to_owned);
-        for path in crate::exec::open_for_writing(process.cast_signed()).into_iter().chain(mapped) {
+        for path in open_for_writing(process.cast_signed()).into_iter().chain(mapped) {
             writers.extend(path.metadata().ok().map(|status| ((status.dev(), status.ino()), process)));
         }
     }

@@ -84,3 +84,12 @@ pub fn free_bytes(path: &Path) -> io::Result<u128> {
     let disk = nix::sys::statvfs::statvfs(path)?;
     Ok(u128::from(disk.blocks_available()) * u128::from(disk.fragment_size()))
 }
+
+/// Renames a file or a folder. A folder changes its parent only if it can be written to, so it is opened for that.
+pub fn shift(from: &Path, to: &Path) -> io::Result<()> {
+    let status = from.symlink_metadata()?;
+    let Some(mode) = closed_mode(&status).filter(|_| status.is_dir()) else { return fs::rename(from, to) };
+    set_mode(from, mode | 0o700)?;
+    fs::rename(from, to)?;
+    set_mode(to, mode)
+}

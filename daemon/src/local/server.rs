@@ -147,12 +147,12 @@ fn plan(settings: &Settings, model: &Path, socket: &Path) -> Result<Plan, LocalE
     let context = variable("LLAMA_ARG_CTX_SIZE").unwrap_or(DEFAULT_CONTEXT_TOKENS);
     let mut argv = vec![PROGRAM.into(), "--model".into(), model.into(), "--host".into(), socket.into()];
     argv.extend(["--ctx-size", context, "--jinja"].map(Into::into));
-    let stage = Program {
+    let server = Program {
         program: find_server(settings)?,
         argv,
         env: PASSED_ON.iter().filter_map(|&name| Some((name.into(), variable(name)?.into()))).collect(),
         grants: None,
         holes: Default::default(),
     };
-    Ok(Plan::new("/".into(), vec![stage]))
+    Ok(Plan::new("/".into(), vec![server]))
 }

@@ -34,11 +34,11 @@ impl Launch {
     pub fn find_secrets(&mut self) -> SecretFiles {
         let Transport::Process(plan) = &mut self.transport else { return SecretFiles::new() };
         let mut paths = Vec::new();
-        for stage in &mut plan.stages {
-            let Some(confinement) = &stage.grants else { continue };
-            stage.holes = Holes::find(confinement);
+        for program in &mut plan.programs {
+            let Some(confinement) = &program.grants else { continue };
+            program.holes = Holes::find(confinement);
             let is_in_reach = |path: &&PathBuf| confinement.trusted.iter().any(|folder| path.starts_with(folder));
-            paths.extend(confinement.secrets.paths.iter().filter(is_in_reach).chain(&stage.holes.secrets).cloned());
+            paths.extend(confinement.secrets.paths.iter().filter(is_in_reach).chain(&program.holes.secrets).cloned());
         }
         paths.into_iter().filter_map(|path| path.symlink_metadata().ok().map(|status| (path, status.ino()))).collect()
     }
@@ -88,7 +88,7 @@ impl Launch {
         let plan = Plan::new(scratch, vec![Program { program, argv, env, grants, holes: Holes::default() }]);
         let mut identity = serde_json::to_value(&plan).map_err(|error| error.to_string())?;
         // A new secret replaces the running server, and must not start a second one beside it.
-        identity.pointer_mut("/stages/0/grants/secrets/paths").map(serde_json::Value::take);
+        identity.pointer_mut("/programs/0/grants/secrets/paths").map(serde_json::Value::take);
         let key = sha256(identity.to_string());
         Ok((key, Self { transport: Transport::Process(plan.into()), setup }))
     }

@@ -156,8 +156,12 @@ impl ChangeRules {
             || (!disk.is_secret_as(&self.secrets, path, true) && self.search_path.iter().any(is_near))
     }
 
+    pub fn toolchain_of(&self, path: &Path) -> Option<&PathBuf> {
+        self.toolchains.iter().find(|folder| path.starts_with(folder))
+    }
+
     fn is_toolchain(&self, path: &Path) -> bool {
-        self.toolchains.iter().any(|folder| path.starts_with(folder))
+        self.toolchain_of(path).is_some()
     }
 
     /// Whether a change to the path counts. If not, it is dropped.

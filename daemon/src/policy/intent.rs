@@ -46,6 +46,10 @@ impl Intent {
         }
     }
 
+    pub fn sees_project(&self) -> bool {
+        self.starts_processes() || matches!(self, Self::Offer(_) | Self::File { area: Area::Project, .. })
+    }
+
     pub fn starts_processes(&self) -> bool {
         matches!(self, Self::Commands(_) | Self::Shell(_) | Self::Python { .. } | Self::Delegate(_))
     }

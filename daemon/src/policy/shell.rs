@@ -40,6 +40,8 @@ pub struct Shell {
     pub openings: Vec<Opening>,
     /// Those of them that the model could not read without that.
     pub asks_for: Vec<Opening>,
+    /// The paths that it names within the project.
+    pub in_project: Vec<PathBuf>,
 }
 
 /// The program for `run_shell`, if that tool is to be offered.
@@ -88,6 +90,8 @@ pub(super) fn action(call: ShellCall, scope: &Scope, rights: &Rights, needs: &mu
     open.extend_from_slice(&openings);
     let request = Request { name: RUN_SHELL, program: &program, profile: &profile, named: &[], open: &open };
     let grants = process::confine(&request, &Opening::apply(&open, scope), needs);
+    let named = call.paths.iter().filter_map(|path| Opening::of(path.as_ref(), scope).ok().flatten());
+    let in_project = named.map(|it| it.path).filter(|path| path.starts_with(&scope.project)).collect();
     let longest =
         if settings.variables.get("ASH_TOOL_TIMEOUT").is_some() { settings.tools.timeout } else { LONGEST_TIME };
     let argv = [BASH, "--noprofile", "--norc", "-c", "--", &call.command].map(Into::into).into();
@@ -96,6 +100,7 @@ pub(super) fn action(call: ShellCall, scope: &Scope, rights: &Rights, needs: &mu
         timeout: call.timeout.unwrap_or(USUAL_TIME).min(LONGEST_TIME).min(longest),
         command: call.command,
         openings,
+        in_project,
         asks_for: needs.openings.clone(),
     })
 }

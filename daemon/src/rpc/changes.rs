@@ -23,6 +23,7 @@ use crate::{
     },
     paths,
     store::AuditEntry,
+    view::WarmStore,
 };
 
 const MAX_PATHS: usize = 4096;
@@ -82,7 +83,12 @@ impl Changes for Api {
                 format!("freed {}; {} can no longer be undone or applied", size(bytes), counted(sets, "set"))
             }
         };
-        Ok(Response::new(proto::Notices { notices: vec![notice] }))
+        let mut notices = vec![notice];
+        match block_in_place(|| WarmStore::remove_all(self.services.home.root())).map_err(ChangeError::Storage)? {
+            0 => {}
+            bytes => notices.push(format!("freed {} of build folders and caches", size(bytes))),
+        }
+        Ok(Response::new(proto::Notices { notices }))
     }
 }
 

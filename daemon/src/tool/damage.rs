@@ -6,7 +6,7 @@ use crate::{
     exec::Captured,
     mask::Masker,
     policy::{Action, Area, FileAction, FileOperation},
-    view::Overlay,
+    view::View,
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -42,14 +42,14 @@ impl Damage {
 }
 
 /// For an action that changes files. `output_max` is the cap on what a tool shows.
-pub fn check_damage(action: &Action, stage: &Overlay, output_max: usize) -> Result<(), Damage> {
+pub fn check_damage(action: &Action, view: &View, output_max: usize) -> Result<(), Damage> {
     let within = |text: &str| Marker::added("", text).map(Damage::Marker);
     let found = match action {
         Action::File(action) => {
-            file_access::change(action, stage).ok().flatten().and_then(|change| in_file(action, &change, output_max))
+            file_access::change(action, view).ok().flatten().and_then(|change| in_file(action, &change, output_max))
         }
         Action::Processes(stages) => {
-            stages.iter().flat_map(|stage| &stage.argv).find_map(|argument| within(&argument.to_string_lossy()))
+            stages.iter().flat_map(|view| &view.argv).find_map(|argument| within(&argument.to_string_lossy()))
         }
         Action::Shell(shell) => within(&shell.command),
         Action::Offer(offer) => within(&offer.command),

@@ -15,7 +15,7 @@ use crate::{
     domain::marker::Marker,
     paths,
     policy::{Area, FileAction, FileOperation},
-    view::{Overlay, Site},
+    view::{Runner, View},
 };
 
 const KEPT: &str = ". Its line ends, byte order mark and control characters, which you are not shown, were kept. To \
@@ -45,25 +45,25 @@ pub enum FileError {
     Workspace(&'static str),
 }
 
-pub fn perform(action: &FileAction, site: &Site, stage: &mut Overlay) -> Result<Outcome, FileError> {
-    let (FileAction { area, folder, path, operation }, output_max) = (action, site.settings.tools.output_max);
+pub fn perform(action: &FileAction, runner: &Runner, view: &mut View) -> Result<Outcome, FileError> {
+    let (FileAction { area, folder, path, operation }, output_max) = (action, runner.settings.tools.output_max);
     if *area == Area::Project {
-        stage.begin_call(match operation {
+        view.begin_file_call(match operation {
             FileOperation::Write { content, .. } => Some(content.len()),
             _ => None,
-        });
+        })?;
         match operation {
             FileOperation::Read(_) => {
-                stage.remember_as_read(&paths::project_of(&site.settings.caller.cwd), folder.join(path))
+                view.remember_as_read(&paths::project_of(&runner.settings.caller.cwd), folder.join(path))
             }
-            _ => stage.remember(folder, [folder.join(path)]),
+            _ => view.remember(folder, [folder.join(path)]),
         }
     }
     if let (FileOperation::Read(lines), Area::Project | Area::Scratch) = (operation, area) {
-        return page::read(&path.to_string_lossy(), &read(action, stage)?, *lines, site.settings);
+        return page::read(&path.to_string_lossy(), &read(action, view)?, *lines, runner.settings);
     }
-    let Some(Change { before, after }) = change(action, stage)? else {
-        return match content(action, stage)? {
+    let Some(Change { before, after }) = change(action, view)? else {
+        return match content(action, view)? {
             Some(note) => Ok(Outcome::capped(&note, output_max.max(workspace::MAX_NOTE_BYTES))),
             None if workspace::is_inventory(path) => Ok(Outcome::ok("There are no notes yet.")),
             None => Err(FileError::Missing),
@@ -74,7 +74,7 @@ pub fn perform(action: &FileAction, site: &Site, stage: &mut Overlay) -> Result<
     }
     match operation {
         FileOperation::Write { purpose: Some(purpose), .. } => workspace::keep(folder, path, &after, purpose)?,
-        _ if *area == Area::Project => stage.write(&site.scope(), path, after.as_bytes())?,
+        _ if *area == Area::Project => view.write(&runner.scope(), path, after.as_bytes())?,
         _ => beneath::write(folder, path, after.as_bytes())?,
     }
     let was_restyled = match operation {
@@ -90,9 +90,9 @@ pub fn perform(action: &FileAction, site: &Site, stage: &mut Overlay) -> Result<
     )))
 }
 
-pub fn diff(action: &FileAction, stage: &Overlay) -> Result<String, FileError> {
-    let Some(Change { before, after }) = change(action, stage)? else {
-        return read(action, stage).map(|_| String::new());
+pub fn diff(action: &FileAction, view: &View) -> Result<String, FileError> {
+    let Some(Change { before, after }) = change(action, view)? else {
+        return read(action, view).map(|_| String::new());
     };
     let name = action.folder.join(&action.path).display().to_string();
     let names = (if before.is_some() { &name } else { "/dev/null" }, &*name);
@@ -104,14 +104,14 @@ pub fn diff(action: &FileAction, stage: &Overlay) -> Result<String, FileError> {
     Ok(shown)
 }
 
-pub(super) fn read(action: &FileAction, stage: &Overlay) -> Result<Vec<u8>, FileError> {
-    content(action, stage)?.ok_or(FileError::Missing)
+pub(super) fn read(action: &FileAction, view: &View) -> Result<Vec<u8>, FileError> {
+    content(action, view)?.ok_or(FileError::Missing)
 }
 
 /// With what the turn has staged. `None` if there is no such file.
-fn content(action: &FileAction, stage: &Overlay) -> io::Result<Option<Vec<u8>>> {
+fn content(action: &FileAction, view: &View) -> io::Result<Option<Vec<u8>>> {
     let place = match action.area {
-        Area::Project => stage.locate(&action.folder, &action.path),
+        Area::Project => view.locate(&action.folder, &action.path),
         Area::Scratch | Area::Workspace => Some((action.folder.clone(), action.path.clone())),
     };
     place.map_or(Ok(None), |(folder, path)| beneath::read(&folder, &path))
@@ -124,11 +124,11 @@ pub(super) struct Change {
 }
 
 /// `None` for a read.
-pub(super) fn change(action: &FileAction, stage: &Overlay) -> Result<Option<Change>, FileError> {
+pub(super) fn change(action: &FileAction, view: &View) -> Result<Option<Change>, FileError> {
     if action.operation.is_read() {
         return Ok(None);
     }
-    let before = content(action, stage)?.map(String::from_utf8).transpose().map_err(|_| FileError::NotText)?;
+    let before = content(action, view)?.map(String::from_utf8).transpose().map_err(|_| FileError::NotText)?;
     let text = before.as_deref().unwrap_or_default();
     let after = match &action.operation {
         FileOperation::Write { content, exact: true, .. } => content.clone(),

@@ -34,7 +34,7 @@ pub use kept::KeptOutput;
 pub use mcp::{Offered as McpOffer, Which as McpServers, offer as offer_mcp};
 pub use offer::{Executed, OFFER_COMMAND, outcome as offer_outcome};
 pub use outcome::Outcome;
-pub use process::{command_line, inspect_git};
+pub use process::command_line;
 pub use project_notes::{PROJECT_NOTES, read as project_notes};
 pub use scripts::Scripts;
 use tokio::{sync::Mutex, task::block_in_place};
@@ -45,18 +45,20 @@ use crate::{
     mcp::Servers,
     net::{Http, proxy},
     policy::{Action, Authorized},
-    view::{Overlay, Site},
+    view::{Runner, View},
 };
 
 /// What a running tool may use.
 pub struct Context<'a> {
     pub author: &'a Author<'a>,
-    pub site: Site<'a>,
-    pub stage: &'a Mutex<Overlay>,
+    pub runner: Runner<'a>,
+    pub view: &'a Mutex<View>,
     pub jobs: &'a Jobs,
     pub mcp: &'a Servers,
     pub http: &'a Http,
     pub proxy: proxy::Link,
+    /// Whether a path is open for this call alone.
+    pub opens_once: bool,
 }
 
 pub enum Handled {
@@ -99,9 +101,9 @@ pub fn fingerprint(action: &Action) -> Option<String> {
 }
 
 /// What the user must see, beyond the call itself, to judge it. An error means that it is bound to fail.
-pub fn preview(action: &Action, stage: &Overlay) -> Result<String, FileError> {
+pub fn preview(action: &Action, view: &View) -> Result<String, FileError> {
     match action {
-        Action::File(action) => file_access::diff(action, stage),
+        Action::File(action) => file_access::diff(action, view),
         _ => Ok(String::new()),
     }
 }
@@ -111,14 +113,16 @@ pub async fn run(authorized: Authorized, context: &Context<'_>, stop: impl Futur
     let settings = context.author.settings;
     let output_max = settings.tools.output_max;
     match authorized.into_action() {
-        Action::Processes(processes) => until(stop, process::run(processes, &context.site)).await,
-        Action::Shell(shell) => until(stop, shell::run(*shell, &context.site, &context.proxy)).await,
+        Action::Processes(processes) => until(stop, process::run(processes, &context.runner)).await,
+        Action::Shell(shell) => {
+            until(stop, shell::run(*shell, &context.runner, &context.proxy, !context.opens_once)).await
+        }
         Action::Offer(_) => Handled::ForUser,
         Action::Fetch(url) => until(stop, fetch::run(url, settings)).await,
         Action::Mcp(call) => until(stop, mcp::run(call, context.mcp, settings, context.http)).await,
         Action::File(action) => {
-            let mut stage = context.stage.lock().await;
-            let done = block_in_place(|| file_access::perform(&action, &context.site, &mut stage));
+            let mut view = context.view.lock().await;
+            let done = block_in_place(|| file_access::perform(&action, &context.runner, &mut view));
             Handled::Done(done.unwrap_or_else(Outcome::failed))
         }
         Action::Job(action) => {

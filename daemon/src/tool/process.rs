@@ -1,7 +1,6 @@
 //! Runs authorized processes, and words the result for the model.
 
 use std::{
-    ffi::OsString,
     fs::{self, Permissions},
     io,
     os::unix::fs::{MetadataExt, PermissionsExt},
@@ -14,15 +13,11 @@ use super::Outcome;
 use crate::{
     changes,
     config::Access,
-    exec::{Bounds, Ending, Exit},
+    exec::{Bounds, Ending, Exit, Output},
     files::names,
-    net::proxy,
     paths::RealDisk,
-    policy::{self, Action, Process},
-    view::{
-        Gaps, IN_USE,
-        run::{Launched, Site, launch},
-    },
+    policy::{self, Process},
+    view::{Gaps, IN_USE, Kind, News, Ran, Runner},
 };
 
 const DENIED: &str = "[The sandbox hides secrets, hard-linked files and paths outside the project, and blocks the \
@@ -37,32 +32,32 @@ const UNEXPANDED: &str = "[Nothing expands * or ~ here. Use find -name, grep --i
 const UNREACHED: &str =
     "[This tree is too big to check for secrets, so part of it could not be read. Name a smaller folder.]";
 
-pub async fn run(processes: Vec<Process>, site: &Site<'_>) -> Outcome {
-    let settings = site.settings;
+pub async fn run(processes: Vec<Process>, runner: &Runner<'_>) -> Outcome {
+    let settings = runner.settings;
     let bounds = Bounds { timeout: settings.tools.timeout, output_max: settings.tools.output_max };
     let confined = processes.iter().any(|process| process.grants.is_some());
     let has_network = processes.iter().any(Process::has_whole_network);
     let rewritten: Vec<_> = block_in_place(|| {
         processes.iter().flat_map(|process| Rewritten::named_by(process, &settings.caller.cwd)).collect()
     });
-    let launched = start(processes, None, site, bounds).await;
+    let ran = start(processes, &Kind::Programs, runner, bounds).await;
     let has_shell = block_in_place(|| {
         rewritten.iter().for_each(Rewritten::restore_mode);
-        policy::shell(settings, site.view.is_some(), &RealDisk).is_some()
+        policy::shell(settings, runner.view.is_some(), &RealDisk).is_some()
     });
-    let launched = match launched {
-        Ok(launched) => launched,
+    let ran = match ran {
+        Ok(ran) => ran,
         Err(error) => return not_started(&error),
     };
-    let (said, _) = launched.output.stderr.excerpt(str::to_owned);
+    let (said, _) = ran.output.stderr.excerpt(str::to_owned);
     let to_write = match settings.tools.access {
-        Access::Full if has_shell && site.view.is_some() => Some("[To change the project's files, use run_shell.]"),
+        Access::Full if has_shell && runner.view.is_some() => Some("[To change the project's files, use run_shell.]"),
         Access::Full => Some("[To change a project file, use ash_edit_project_file.]"),
         Access::ReadOnly => None,
     };
-    describe(launched, bounds, |failed| match failed {
+    describe(ran, bounds, |failed| match failed {
         true if confined && said.contains("cannot hash") => vec![TRACKED_SECRET],
-        true if has_network && said.contains(&*site.scratch.path().to_string_lossy()) => vec![NO_SCRATCH],
+        true if has_network && said.contains(&*runner.scratch.path().to_string_lossy()) => vec![NO_SCRATCH],
         true if confined && NO_LOGIN.iter().any(|sign| said.contains(sign)) => vec![NEEDS_LOGIN],
         true if confined && DENIALS.iter().any(|sign| said.contains(sign)) => {
             [DENIED].into_iter().chain(to_write).collect()
@@ -75,33 +70,14 @@ pub async fn run(processes: Vec<Process>, site: &Site<'_>) -> Outcome {
 }
 
 /// Runs the processes, and takes what they wrote to files in use out of the view.
-pub async fn start(
-    processes: Vec<Process>,
-    proxy: Option<&proxy::Link>,
-    site: &Site<'_>,
-    bounds: Bounds,
-) -> io::Result<Launched> {
-    let mut launched = launch(processes, proxy, site, bounds).await?;
-    if let Some((stage, _)) = site.view.filter(|_| launched.noticed.touches_file_in_use) {
-        let mut stage = stage.lock().await;
-        launched.noticed.in_use = block_in_place(|| changes::drop_writes_in_use(&mut stage))?;
+pub async fn start(processes: Vec<Process>, kind: &Kind<'_>, runner: &Runner<'_>, bounds: Bounds) -> io::Result<Ran> {
+    let mut ran = runner.run(processes, kind, bounds).await?;
+    if let Some(view) = runner.view.filter(|_| ran.noticed.touches_file_in_use) {
+        let mut view = view.lock().await;
+        ran.noticed.in_use = block_in_place(|| changes::drop_writes_in_use(&mut view))?;
+        ran.output.report.running.clear();
     }
-    Ok(launched)
-}
-
-/// What a confined git prints for these arguments, in the view. `None` if it fails.
-pub async fn inspect_git(
-    arguments: Vec<OsString>,
-    opened: Vec<PathBuf>,
-    site: &Site<'_>,
-    bounds: Bounds,
-) -> Option<String> {
-    let authorized = block_in_place(|| policy::inspect_git(arguments, opened, &site.scope()))?;
-    let Action::Processes(processes) = authorized.into_action() else { return None };
-    let output = launch(processes, None, site, bounds).await.ok()?.output;
-    let succeeded = matches!(&output.ending, Ending::Exited(report) if report.exits == [Exit::Code(0)]);
-    let (text, _) = output.stdout.excerpt(str::to_owned);
-    succeeded.then_some(text)
+    Ok(ran)
 }
 
 pub fn not_started(error: &io::Error) -> Outcome {
@@ -135,29 +111,21 @@ impl Rewritten {
 }
 
 /// `hints` gives what the model should know beside the output, given whether the call failed.
-pub fn describe(launched: Launched, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'static str>) -> Outcome {
-    let Launched { output, gaps: Gaps { unreached, beside, .. }, noticed } = launched;
+pub fn describe(ran: Ran, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'static str>) -> Outcome {
+    let Ran { output, gaps: Gaps { unreached, beside, .. }, noticed, late_output } = ran;
     let mut notes = Vec::new();
-    let failure = match &output.ending {
-        Ending::Exited(report) => {
-            notes.extend(
-                report.lost_cwd.then(|| "[The current folder is gone, so this ran in the one above it.]".into()),
-            );
-            notes.extend(
-                (!report.closed.is_empty())
-                    .then(|| format!("[These cannot be changed here, and may not show: {}]", names(&report.closed))),
-            );
-            // An earlier stage dies of SIGPIPE when a later one, such as head, has read enough.
-            let exit = report.exits.iter().rfind(|exit| !matches!(exit, Exit::Code(0) | Exit::Signal(libc::SIGPIPE)));
-            let no_view = report
-                .no_view
-                .as_ref()
-                .map(|cause| format!("could not start: {cause}; to do without a view, set sandbox.view = false"));
-            no_view.or(report.exceeded.map(|limit| limit.to_string())).or(exit.map(Exit::to_string))
-        }
-        Ending::TimedOut => Some(format!("timed out after {}", humantime::format_duration(bounds.timeout))),
-        Ending::Flooded => Some("stopped for endless output".into()),
-    };
+    let report = &output.report;
+    if report.lost_cwd {
+        notes.push("[The current folder is gone, so this ran in the one above it.]".into());
+    }
+    if !report.closed.is_empty() {
+        notes.push(format!("[These cannot be changed here, and may not show: {}]", names(&report.closed)));
+    }
+    if !report.running.is_empty() {
+        notes
+            .push(format!("[Still running, until the review or the end of the turn: {}]", News::list(&report.running)));
+    }
+    let failure = failure(&output, bounds);
     let hints = hints(failure.is_some());
     let is_silent = output.stdout.is_empty() && output.stderr.is_empty() && failure.is_none();
     let mut outcome =
@@ -170,12 +138,18 @@ pub fn describe(launched: Launched, bounds: Bounds, hints: impl FnOnce(bool) -> 
         if hints.iter().any(|hint| [DENIED, TRACKED_SECRET].contains(hint)) { ", some access denied" } else { "" };
     outcome.detail += if unreached { ", tree too big to read whole" } else { "" };
     notes.extend(hints.into_iter().chain(unreached.then_some(UNREACHED)).map(String::from));
+    if let Some(late) = late_output {
+        outcome = outcome.with_note("[printed meanwhile by what an earlier call left running]").with_output(late);
+    }
     let lists = [
         (
             "All that is not open shows as empty in these. For true names and sizes, use ls, du or find through run_unix_command",
             beside,
         ),
-        ("By-products, which last only for this turn", noticed.by_products),
+        (
+            "By-products, which stay for the shell but are not applied. To apply one, name it in \"paths\"",
+            noticed.by_products,
+        ),
         ("Written for this turn only. To keep the change, name it in \"paths\"", noticed.unopened),
         ("Never applied, as a secret, a setuid file or a special file", noticed.never_applied),
         ("Cut short, and left out unless it is written anew", noticed.cut_short),
@@ -187,6 +161,21 @@ pub fn describe(launched: Launched, bounds: Bounds, hints: impl FnOnce(bool) -> 
         notes.push(format!("[What this call did to a file is left out: {}. {IN_USE}.]", names(&noticed.in_use)));
     }
     notes.into_iter().fold(outcome, Outcome::with_note)
+}
+
+fn failure(Output { ending, report, .. }: &Output, bounds: Bounds) -> Option<String> {
+    if let Some(cause) = &report.no_view {
+        return Some(format!("could not start: {cause}; to do without a view, set sandbox.view = false"));
+    }
+    // An earlier stage dies of SIGPIPE when a later one, such as head, has read enough.
+    let exit = report.exits.iter().rfind(|exit| !matches!(exit, Exit::Code(0) | Exit::Signal(libc::SIGPIPE)));
+    match ending {
+        Ending::Exited => report.exceeded.map(|limit| limit.to_string()).or(exit.map(Exit::to_string)),
+        Ending::TimedOut => Some(format!("timed out after {}", humantime::format_duration(bounds.timeout))),
+        Ending::Flooded => Some("stopped for endless output".into()),
+        Ending::Lost => Some("stopped, as its supervisor was killed".into()),
+        Ending::Withheld => Some("stopped, as a secret file appeared".into()),
+    }
 }
 
 /// Quoted as a shell would need it, so that the bounds of each argument can be seen.

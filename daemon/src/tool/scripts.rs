@@ -27,10 +27,7 @@ use crate::{
     exec::{Bounds, Ending},
     paths::{Facts, RealDisk},
     policy::{self, Action, Scope},
-    view::{
-        Scratch,
-        run::{Site, launch},
-    },
+    view::{Kind, Runner, Scratch},
 };
 
 const BOUNDS: Bounds = Bounds { timeout: Duration::from_secs(3), output_max: 64 << 10 };
@@ -116,12 +113,13 @@ async fn ask(name: &str, settings: &Settings) -> Option<Result<String, String>> 
     .into_action() else {
         return None;
     };
-    let output = launch(processes, None, &Site { settings, scratch: &scratch, view: None }, BOUNDS).await;
+    let output = Runner { settings, scratch: &scratch, view: None }.run(processes, &Kind::Programs, BOUNDS).await;
     let _ = block_in_place(|| scratch.remove());
     let output = output.ok()?.output;
     Some(match output.ending {
-        Ending::Exited(_) => Ok(output.stdout.whole().unwrap_or_default()),
+        Ending::Exited => Ok(output.stdout.whole().unwrap_or_default()),
         Ending::TimedOut => Err(format!("it took over {} s", BOUNDS.timeout.as_secs())),
+        Ending::Lost | Ending::Withheld => Err("it was killed".into()),
         Ending::Flooded => Err("it printed too much".into()),
     })
 }

@@ -16,14 +16,14 @@ use crate::{
     net::proxy,
     paths::{RealDisk, places},
     policy::{self, Intent, Shell, ShellCall},
-    view::run::Site,
+    view::{self, Kind, Runner},
 };
 
 /// The command is one argument, and Linux allows an argument 128 KiB.
 const MAX_COMMAND_BYTES: usize = 100_000;
 
 const IN_A_VIEW: &str = "Run bash on a private copy of the user's files. Nothing is real until they review it, so work \
-    freely: edit, build, test, commit. Changes and /tmp last between calls; processes do not. HTTP(S) works once they allow \
+    freely: edit, build, test, commit. Changes, /tmp and background processes last for the turn. HTTP(S) works once they allow \
     the host. paths: what to read or change outside the project, such as ~/.bashrc, in each call; it need not exist.";
 const READ_ONLY: &str =
     "Run a bash command with no network. It can write only to $TMPDIR. paths: more files or folders to read.";
@@ -41,6 +41,8 @@ const REGISTRY: &str = "[Some of the user's package settings may hold a login, a
     take none of its packages from the public one: use offer_command if you have it.]";
 const CLOSED_SETTINGS: &str = "[A toolchain's settings file is hidden unless ash knows that it holds no login. Tell the user \
     that ash doctor says why, and how to open it.]";
+const ENDED: &str = "[What this call left running was ended.]";
+const ENDED_WITH_PATH: &str = "[What this call left running was ended, as a path was open for this call only.]";
 const NO_NETWORK: &str = "[This shell has no network.]";
 const TMP: &str = "[/tmp here is this turn's own, and is not kept, but for what is in \"paths\". For the machine's, use ls or du through run_unix_command.]";
 const MOUNTS: &str =
@@ -56,7 +58,7 @@ const DENIED_READ_ONLY: &str =
     "[This shell writes only to $TMPDIR, and reads no secret and nothing outside the project.]";
 const MASKED: &str = "[A secret, or what lies beside an opened path, shows here as an empty file of mode 000. For its true size, use ls through run_unix_command before you change anything.]";
 const CLONE: &str = "[To clone a folder here, use git clone --no-hardlinks.]";
-const PROCESSES: &str = "[Processes that this call did not start cannot be signalled.]";
+const PROCESSES: &str = "[Processes that this turn did not start cannot be signalled.]";
 const GIT_FOLDER: &str = "[This project's git folder is outside it, and is opened only to a command that names git.]";
 
 #[derive(Deserialize)]
@@ -93,21 +95,28 @@ fn parse(Arguments { command, paths, timeout }: Arguments) -> Result<Parsed, Cal
 }
 
 pub async fn run(
-    Shell { process, command, timeout, openings, .. }: Shell,
-    site: &Site<'_>,
+    Shell { process, command, timeout, openings, in_project, .. }: Shell,
+    runner: &Runner<'_>,
     proxy: &proxy::Link,
+    may_keep_running: bool,
 ) -> Outcome {
-    let bounds = Bounds { timeout, output_max: site.settings.tools.output_max };
-    let launched = match process::start(vec![process], Some(proxy), site, bounds).await {
-        Ok(launched) => launched,
+    let bounds = Bounds { timeout, output_max: runner.settings.tools.output_max };
+    let kind = Kind::Shell(view::Shell { proxy, named: in_project, may_keep_running });
+    let ran = match process::start(vec![process], &kind, runner, bounds).await {
+        Ok(ran) => ran,
         Err(error) => return process::not_started(&error),
     };
-    let said =
-        [&launched.output.stdout, &launched.output.stderr].map(|stream| stream.excerpt(str::to_owned).0).concat();
+    let said = [&ran.output.stdout, &ran.output.stderr].map(|stream| stream.excerpt(str::to_owned).0).concat();
     let names_paths = !openings.is_empty();
-    process::describe(launched, bounds, |failed| {
-        block_in_place(|| differences(&command, &said, failed, names_paths, site))
-    })
+    let has_ended_others = ran.output.report.has_ended_others;
+    let outcome = process::describe(ran, bounds, |failed| {
+        block_in_place(|| differences(&command, &said, failed, names_paths, runner))
+    });
+    match (has_ended_others, may_keep_running) {
+        (false, _) => outcome,
+        (true, false) => outcome.with_note(ENDED_WITH_PATH),
+        (true, true) => outcome.with_note(ENDED),
+    }
 }
 
 fn has_hidden_settings(settings: &Settings) -> bool {
@@ -121,12 +130,12 @@ fn names_hidden_settings(said: &str, settings: &Settings) -> bool {
 }
 
 /// Goes by words, so it errs toward saying too much.
-fn differences(command: &str, said: &str, failed: bool, names_paths: bool, site: &Site) -> Vec<&'static str> {
+fn differences(command: &str, said: &str, failed: bool, names_paths: bool, runner: &Runner) -> Vec<&'static str> {
     let split = |joining: &'static str| command.split(move |c: char| !c.is_alphanumeric() && !joining.contains(c));
     let runs = |names: &[&str]| split("_.-").any(|word| names.contains(&word));
     let says = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));
-    let (in_view, caller) = (site.view.is_some(), &site.settings.caller);
-    let passed = LazyCell::new(|| exec::shell_environment(site.settings, "/".as_ref(), &[]));
+    let (in_view, caller) = (runner.view.is_some(), &runner.settings.caller);
+    let passed = LazyCell::new(|| exec::shell_environment(runner.settings, "/".as_ref(), &[]));
     let is_scrubbed = |name: &str| {
         caller.var(name).is_some()
             && !passed.iter().any(|(kept, _)| kept == name)
@@ -150,13 +159,13 @@ fn differences(command: &str, said: &str, failed: bool, names_paths: bool, site:
     let is_mount_point = says(&["Device or resource busy"])
         || ((names_paths || says(&["cannot remove", "cannot move", "failed to remove"]))
             && says(&["Read-only file system"]));
-    let can_write = in_view && site.settings.tools.access == Access::Full;
+    let can_write = in_view && runner.settings.tools.access == Access::Full;
     [
         (NETWORK, in_view && (goes_direct || sees_network)),
         (NO_NETWORK, !in_view && (goes_direct || runs(&["curl", "wget"]))),
         (NEEDS_THE_USER, needs_login || (failed && (needs_rights || is_local))),
-        (REGISTRY, runs(&["install", "add", "sync", "ci", "fetch"]) && has_hidden_settings(site.settings)),
-        (CLOSED_SETTINGS, (failed || is_denied) && names_hidden_settings(said, site.settings)),
+        (REGISTRY, runs(&["install", "add", "sync", "ci", "fetch"]) && has_hidden_settings(runner.settings)),
+        (CLOSED_SETTINGS, (failed || is_denied) && names_hidden_settings(said, runner.settings)),
         (SECRET_MOVED, can_write && says(&["mv: cannot open", "mv: cannot access"])),
         (BUSY, can_write && is_mount_point),
         (TMP, in_view && command.match_indices("/tmp").any(|(at, _)| !command[..at].ends_with(char::is_alphanumeric))),

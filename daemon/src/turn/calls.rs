@@ -14,7 +14,9 @@ use tokio::{
 };
 
 use super::{
-    Event, ToolReport, hosts,
+    Asker, Event, ToolReport,
+    continuation::take_up_pending_set,
+    hosts,
     judge::{Case, Denial, inherited},
     machine::{CallTraits, Input},
     project_notes::ProjectNotes,
@@ -50,6 +52,7 @@ pub struct Calls<'a> {
     pub tools: Toolbox,
     pub project_notes: ProjectNotes,
     pub kept: KeptOutput,
+    has_continued: bool,
     rights: Rights,
     declined: Declined,
     sub_agents: Arc<SubAgents>,
@@ -74,9 +77,21 @@ struct Ran {
 
 impl<'a> Calls<'a> {
     pub fn new(run: &'a Arc<Run>, tools: Toolbox, rights: Rights) -> Self {
-        let (declined, sub_agents, scope, cases, denied, running, reports) = Default::default();
-        let (project_notes, kept) = Default::default();
-        Self { run, tools, project_notes, kept, rights, declined, sub_agents, scope, cases, denied, running, reports }
+        Self {
+            run,
+            tools,
+            project_notes: ProjectNotes::default(),
+            kept: KeptOutput::default(),
+            has_continued: false,
+            rights,
+            declined: Declined::default(),
+            sub_agents: Arc::default(),
+            scope: None,
+            cases: Vec::new(),
+            denied: VecDeque::new(),
+            running: JoinSet::new(),
+            reports: HashMap::new(),
+        }
     }
 
     pub fn any_made(&self) -> bool {
@@ -108,6 +123,15 @@ impl<'a> Calls<'a> {
 
     pub fn case(&mut self, position: usize) -> &mut Case {
         &mut self.cases[position]
+    }
+
+    /// Once in a turn, before the first call that can see the project.
+    pub async fn continue_before(&mut self, position: usize) {
+        if self.cases[position].intent().is_some_and(Intent::sees_project)
+            && !std::mem::replace(&mut self.has_continued, true)
+        {
+            take_up_pending_set(self.run, self.scope.get_or_insert_with(|| survey(self.run))).await;
+        }
     }
 
     pub async fn judge(&mut self, position: usize) -> Input {
@@ -153,6 +177,7 @@ impl<'a> Calls<'a> {
                 project: self.scope.as_ref().map(|scope| scope.consent_folder().into()).unwrap_or_default(),
                 rights: self.rights.clone(),
                 declined: self.declined.clone(),
+                opens_once: self.cases[position].opens_once,
             };
             let work = execute(self.run.clone(), authorized, call, self.sub_agents.clone(), room.clone());
             let crashed = |_| Ran {
@@ -265,6 +290,7 @@ impl<'a> Calls<'a> {
                         && !shell.asks_for.is_empty()
                     {
                         case.notes.push(OPEN_FOR_ONE_CALL.into());
+                        case.opens_once = true;
                     }
                     to_run.push((position, authorized));
                 }
@@ -295,23 +321,25 @@ async fn execute(
 async fn perform(run: &Run, authorized: Authorized, call: hosts::Call, sub_agents: &SubAgents) -> Ran {
     let (services, author, scratch) = (&run.services, run.author(inherited(&call.rights)), run.scratch());
     let rights = call.rights.clone();
+    let opens_once = call.opens_once;
     let (proxy, watching) = hosts::watch_over(run, call);
     let running = async {
         let context = Context {
             author: &author,
-            site: run.site(&scratch),
-            stage: &run.stage,
+            runner: run.runner(&scratch),
+            view: &run.view,
             jobs: &services.jobs,
             mcp: &services.mcp,
             http: &services.http,
             proxy,
+            opens_once,
         };
         tool::run(authorized, &context, run.events.abandoned()).await
     };
     let (handled, traffic) = tokio::join!(running, watching);
     if traffic.reached().next().is_some() {
-        let mut stage = run.stage.lock().await;
-        block_in_place(|| stage.add_hosts(traffic.reached()))
+        let mut view = run.view.lock().await;
+        block_in_place(|| view.add_hosts(traffic.reached()))
             .unwrap_or_else(|error| log!(warn, "changes.hosts_not_saved", %error));
     }
     let (outcome, usage) = match handled {
@@ -320,11 +348,19 @@ async fn perform(run: &Run, authorized: Authorized, call: hosts::Call, sub_agent
         Handled::ForSubAgent(prompt) => sub_agents.run(run, prompt, &rights).await,
         Handled::ForUser => {
             let executed = run.events.execute().await;
-            run.stage.lock().await.begin_again();
+            run.view.lock().await.begin_again();
             (executed.map(|executed| tool::offer_outcome(executed, run.settings.tools.output_max)), Usage::default())
         }
     };
+    let outcome = if matches!(run.asker, Asker::SubAgent { .. }) { outcome } else { with_news(run, outcome).await };
     Ran { outcome, usage, traffic, learnt: None }
+}
+
+/// Tells the model and the user what has happened to the view.
+async fn with_news(run: &Run, outcome: Option<Outcome>) -> Option<Outcome> {
+    run.tell_view_news().await;
+    let news = run.view.lock().await.take_news_for_model();
+    Some(news.iter().fold(outcome?, |outcome, news| outcome.with_note(format!("[{news}]"))))
 }
 
 fn survey(run: &Run) -> Scope<'_> {

@@ -178,6 +178,7 @@ impl Driver<'_> {
     /// What is staged is settled before anything that no review can take back: a process where there is no view, an
     /// offered command, or a process with the whole network.
     async fn judge(&mut self, position: usize) -> Input {
+        self.calls.continue_before(position).await;
         if !self.run.has_view
             && self.calls.case(position).intent().is_some_and(Intent::starts_processes)
             && let Some(instead) = self.settle_before(position, Occasion::Ask).await
@@ -192,14 +193,15 @@ impl Driver<'_> {
     /// Returns an input if the call is not to go on.
     async fn settle_before(&mut self, position: usize, occasion: Occasion) -> Option<Input> {
         let by_products = {
-            let stage = self.run.stage.lock().await;
-            block_in_place(|| stage.by_products())
+            let view = self.run.view.lock().await;
+            block_in_place(|| view.by_products())
         };
         let call = self.calls.case(position).summary.clone();
         match self.review(occasion, Some(&call)).await {
             Ok(Reviewed::Settled(fate)) => {
                 if !by_products.is_empty() {
-                    let note = format!("[What was built in these is gone now: {}]", files::names(&by_products));
+                    let note =
+                        format!("[What was built in these is not in the real files: {}]", files::names(&by_products));
                     self.calls.case(position).notes.push(note);
                 }
                 fate.inspect(|fate| self.calls.case(position).follows(fate));

@@ -37,6 +37,8 @@ pub struct Call {
     pub project: PathBuf,
     pub rights: Rights,
     pub declined: Declined,
+    /// Whether a path is open for this call alone.
+    pub opens_once: bool,
 }
 
 struct Warden<'a> {

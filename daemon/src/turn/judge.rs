@@ -27,6 +27,8 @@ pub struct Case {
     pub effects: Effects,
     /// What the model is told beside its result.
     pub notes: Vec<String>,
+    /// Whether a path is open for this call alone.
+    pub opens_once: bool,
     can_offer: bool,
     phase: Phase,
 }
@@ -74,7 +76,15 @@ impl Case {
                 (Phase::Denied(denial), ash_shared::terminal_text::shorten(&call.name, 64))
             }
         };
-        Self { call, summary, effects: Effects::new(), notes: Vec::new(), can_offer: tools.has(OFFER_COMMAND), phase }
+        Self {
+            call,
+            summary,
+            effects: Effects::new(),
+            notes: Vec::new(),
+            opens_once: false,
+            can_offer: tools.has(OFFER_COMMAND),
+            phase,
+        }
     }
 
     /// Whether it is an offered command that the user is yet to be asked about.
@@ -128,7 +138,7 @@ impl Case {
         scope: &Scope<'_>,
         rights: &Rights,
     ) -> Result<Phase, Denial> {
-        let staged = run.stage.lock().await;
+        let staged = run.view.lock().await;
         let question = match block_in_place(|| decide(intent, scope, rights, &staged, self.can_offer))? {
             Verdict::Run(authorized) => {
                 self.effects = authorized.effects.clone();
@@ -237,7 +247,7 @@ fn decide(
     intent: Intent,
     scope: &Scope,
     rights: &Rights,
-    staged: &view::Overlay,
+    staged: &view::View,
     can_offer: bool,
 ) -> Result<Verdict, Denial> {
     let changes_files = intent.changes_files(scope);
@@ -261,7 +271,7 @@ fn decide(
 }
 
 /// Refuses an offer that needs a write which is not kept. Returns a warning for the user if it may need one.
-fn check_kept(action: &Action, scope: &Scope, staged: &view::Overlay) -> Result<String, Denial> {
+fn check_kept(action: &Action, scope: &Scope, staged: &view::View) -> Result<String, Denial> {
     let inputs = if let Action::Offer(offer) = action { offer.inputs(scope) } else { return Ok(String::new()) };
     let Some((path, input)) = staged.dropped_among(&inputs) else { return Ok(String::new()) };
     let name = files::names(&[path.strip_prefix(&scope.project).unwrap_or(&path).into()]);

@@ -4,6 +4,7 @@
 mod ask;
 mod budget;
 mod calls;
+mod continuation;
 mod driver;
 mod event;
 mod exchange;

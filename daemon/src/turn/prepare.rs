@@ -19,7 +19,7 @@ use crate::{
     store::Opening,
     tool::{self, Toolbox},
     untrusted::Gate,
-    view::Overlay,
+    view::View,
 };
 
 const TITLE_CHARS: usize = 60;
@@ -66,14 +66,14 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
     }
     let (place, Past { tainted, consents, turns: earlier, sets }) =
         conversation.recall(&services.store, &settings, input.is_retry, &mut notices).await?;
-    let stage = match &asker {
-        Asker::SubAgent { stage, .. } => stage.clone(),
-        _ => Arc::new(Overlay::new(&services.home, &place.id).into()),
+    let view = match &asker {
+        Asker::SubAgent { view, .. } => view.clone(),
+        _ => Arc::new(View::new(&services.home, &place.id).into()),
     };
     let has_view = may_have_view && services.views.work(&services.home).await;
     let substitute = Default::default();
     let run =
-        Run { services, events, settings, chosen, substitute, asker, options, conversation: place, stage, has_view };
+        Run { services, events, settings, chosen, substitute, asker, options, conversation: place, view, has_view };
     let Run { settings, events, asker, .. } = &run;
 
     let keys = settings.known_keys().into_iter().chain(run.chosen.target.key.clone());

@@ -34,8 +34,8 @@ impl ProjectNotes {
     ) -> Option<&str> {
         let ((window, room), is_first) = (self.sent.take()?, self.text.is_none());
         if is_first {
-            let stage = run.stage.lock().await;
-            let read = block_in_place(|| tool::project_notes(scope, &stage, bytes_for(room)));
+            let view = run.view.lock().await;
+            let read = block_in_place(|| tool::project_notes(scope, &view, bytes_for(room)));
             let outcome = read.and_then(|read| read.map_err(|cause| notices.push(cause)).ok());
             let rest = |_: &str| format!("[ash_read_project_file shows the rest of {PROJECT_NOTES}]");
             let admitted =

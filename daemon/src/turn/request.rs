@@ -10,7 +10,7 @@ use crate::{
     domain::{Consent, Controls, Effects, Inherited},
     limit::Priority,
     mask::Masker,
-    view::Overlay,
+    view::View,
 };
 
 pub struct RunRequest {
@@ -34,7 +34,7 @@ pub enum Asker {
         inherited: Inherited,
         /// To the paths that its parent has opened.
         opened: Vec<Consent>,
-        stage: Arc<Mutex<Overlay>>,
+        view: Arc<Mutex<View>>,
     },
 }
 

@@ -1,7 +1,7 @@
 //! Settles what a turn has staged: a grant or the user applies it, the user discards it or answers in words, or it stays
 //! pending.
 
-use std::{io, time::Duration};
+use std::time::Duration;
 
 use ash_shared::{screen, terminal_text::reveal_line};
 use tokio::task::block_in_place;
@@ -9,20 +9,18 @@ use tokio::task::block_in_place;
 use super::{Approval, Event, Permission, event::Answer, recorder::Recorder, run::Run};
 use crate::{
     changes::{
-        Audit, ChangeError, Direction, Obstacles, Order, Selection, Set, Sets, Survey,
-        review::{self, Commits, Dropped, Report, Review},
+        Audit, ChangeError, Direction, Obstacles, Order, Proposal, Proposed, Selection, Set, Sets, Survey,
+        clear_staged, propose,
+        review::{self, Dropped},
     },
     domain::{ChangeStatus, Decision, Effect, Effects, Fate, Step},
-    exec::Bounds,
     failure::Failure,
-    files::progress::{Progress, with_progress},
+    files::progress::with_progress,
     policy::{Applier, SetFacts, change::Class},
     store::{AuditEntry, Record},
-    tool,
-    view::Overlay,
+    view::{EndedFor, Snapshot, View},
 };
 
-const GIT_BOUNDS: Bounds = Bounds { timeout: Duration::from_secs(20), output_max: 4 << 20 };
 /// No call of a reply has this one.
 const AUDIT_POSITION: u32 = u32::MAX;
 /// For a run that has been interrupted. Its client waits two seconds to hear what it has left.
@@ -56,41 +54,56 @@ pub async fn review(
     recorder: &mut Recorder<'_>,
     tainted: bool,
 ) -> Result<Reviewed, Failure> {
-    let Some(stage) = Some(run.stage.lock().await.clone()).filter(Overlay::has_files) else {
-        return Ok(Reviewed::Settled(None));
+    let (id, has_changes, snapshot) = {
+        let mut view = run.view.lock().await;
+        if !view.has_files() {
+            return Ok(Reviewed::Settled(None));
+        }
+        let snapshot = block_in_place(|| view.snapshot(EndedFor::Review));
+        (view.record().id.clone(), view.has_changes(), snapshot)
     };
+    run.tell_view_news().await;
     let answer = if occasion == Occasion::Ask { recorder.turn().last_reply() } else { "" };
-    let dropped = block_in_place(|| Dropped::of(&stage, answer));
+    let dropped =
+        block_in_place(|| snapshot.as_ref().map(|snapshot| Dropped::of(snapshot, answer)).unwrap_or_default());
     let mut reviewer = Reviewer { run, waiting_call, recorder, tainted };
-    let reviewed = match stage.has_changes() {
-        true => reviewer.settle(stage, occasion, dropped).await,
-        false => {
+    let reviewed = match snapshot {
+        Ok(snapshot) if has_changes => reviewer.settle(snapshot, occasion, dropped).await,
+        Ok(_) => {
             say(run, dropped.remarks(false)).await;
             Ok(Settled::Nothing)
         }
+        Err(source) => Err(ChangeError::Unsealed { id, source }.into()),
     };
     if let Ok(Settled::Words(words)) = reviewed {
         return Ok(Reviewed::Words(words));
     }
     let is_unsealed =
         matches!(reviewed, Ok(Settled::Unsealed(_)) | Err(Failure::Changes(ChangeError::Unsealed { .. })));
-    let mut stage = run.stage.lock().await;
-    let mut fresh = Overlay::new(&run.services.home, &run.conversation.id);
+    let mut view = run.view.lock().await;
+    let mut fresh = View::new(&run.services.home, &run.conversation.id);
     if matches!(occasion, Occasion::GrantedCall | Occasion::AskedCall) && !is_unsealed {
         // Without it the turn only loses its temporary files.
-        let _ = block_in_place(|| fresh.take_over(&mut stage));
+        let _ = block_in_place(|| fresh.take_over(&mut view));
     }
-    let used = std::mem::replace(&mut *stage, fresh);
+    let mut used = std::mem::replace(&mut *view, fresh);
     if is_unsealed {
-        let fate = Fate { set: used.id().into(), status: ChangeStatus::Pending, is_partial: false, is_divided: false };
+        let fate =
+            Fate { set: used.record().id.clone(), status: ChangeStatus::Pending, is_partial: false, is_divided: false };
         reviewer.recorder.step(Step::Changes(fate));
         // Then it is only reported twice.
         block_in_place(|| used.leave()).unwrap_or_else(|error| log!(warn, "changes.stage_not_left", %error));
     } else {
-        // Build output can take seconds to remove. If the daemon ends first, the next one does it.
+        let built_on = match &reviewed {
+            Ok(Settled::Nothing) => None,
+            Ok(Settled::Set(fate)) if fate.status == ChangeStatus::Applied => None,
+            _ => Some(used.record().id.clone()),
+        };
+        block_in_place(|| used.keep_warm(built_on.as_deref(), run.settings.file.changes.max_bytes))
+            .unwrap_or_else(|error| log!(warn, "view.not_kept_warm", %error));
+        // What is left can take seconds to remove. If the daemon ends first, the next one does it.
         tokio::task::spawn_blocking(move || {
-            crate::changes::clear_staged(&used.folder)
-                .unwrap_or_else(|error| log!(warn, "changes.stage_not_cleared", %error))
+            clear_staged(used.folder()).unwrap_or_else(|error| log!(warn, "changes.stage_not_cleared", %error))
         });
     }
     match reviewed? {
@@ -136,14 +149,6 @@ impl Verdict {
     }
 }
 
-/// A survey that is not empty, with all that the user may be shown of it.
-struct Proposal {
-    survey: Survey,
-    report: Report,
-    review: Review,
-    headline: String,
-}
-
 struct Reviewer<'a, 'r> {
     run: &'a Run,
     waiting_call: Option<&'a str>,
@@ -152,13 +157,24 @@ struct Reviewer<'a, 'r> {
 }
 
 impl Reviewer<'_, '_> {
-    async fn settle(&mut self, stage: Overlay, occasion: Occasion, dropped: Dropped) -> Result<Settled, Failure> {
-        let (run, id) = (self.run, stage.id().to_owned());
+    async fn settle(&mut self, snapshot: Snapshot, occasion: Occasion, dropped: Dropped) -> Result<Settled, Failure> {
+        let run = self.run;
+        let id = snapshot.record().id.clone();
         let unsealed = |source| ChangeError::Unsealed { id: id.clone(), source };
-        let Some(proposed) = unless_interrupted(run, SURVEY_PATIENCE, propose(run, stage, dropped)).await else {
+        let scratch = run.scratch();
+        let runner = run.runner(&scratch);
+        let proposing = propose(snapshot, dropped, &runner, |what| waiting(run, what));
+        let Some(proposed) = unless_interrupted(run, SURVEY_PATIENCE, proposing).await else {
             return Ok(Settled::Unsealed(id));
         };
-        let Some((mut proposal, obstacles)) = proposed.map_err(unsealed)? else { return Ok(Settled::Nothing) };
+        let mut proposal = match proposed.map_err(unsealed)? {
+            Proposed::Changes(proposal) => *proposal,
+            Proposed::Nothing(remarks) => {
+                say(run, remarks).await;
+                return Ok(Settled::Nothing);
+            }
+        };
+        let obstacles = proposal.obstacles.take();
         if let Some(call) = self.waiting_call {
             let start = screen::clip(&screen::without_padding(&reveal_line(call)), 36);
             proposal.review.brief += &format!("Decide first, as the model wants to run: {start}\n");
@@ -261,25 +277,6 @@ async fn unless_interrupted<T>(run: &Run, patience: Duration, work: impl Future<
     }
 }
 
-/// `None` if nothing has changed. With the proposal comes what is known to stand in its way.
-async fn propose(run: &Run, stage: Overlay, dropped: Dropped) -> io::Result<Option<(Proposal, Option<Obstacles>)>> {
-    let tell = |what| waiting(run, what);
-    let mut survey = with_progress(move |progress| Survey::of(&stage, progress), tell).await?;
-    survey.also_dropped = dropped;
-    if survey.is_empty() {
-        say(run, review::remarks(&survey)).await;
-        return Ok(None);
-    }
-    let (commits, max_bytes) = (read_commits(run, &survey).await, run.settings.file.changes.max_bytes);
-    let word = move |progress: &Progress| {
-        let report = review::write(&mut survey, &commits, max_bytes, progress);
-        let (review, headline, obstacles) =
-            (survey.review(&report), review::headline(&survey), survey.obstacles(progress));
-        (Proposal { survey, report, review, headline }, obstacles)
-    };
-    Ok(Some(with_progress(word, tell).await))
-}
-
 async fn decide(run: &Run, proposal: &Proposal, obstacles: Option<Obstacles>, occasion: Occasion) -> Verdict {
     let (survey, effects) = (&proposal.survey, effects(&proposal.survey));
     if occasion == Occasion::Unfinished {
@@ -343,14 +340,4 @@ async fn say(run: &Run, notices: Vec<String>) {
 
 fn effects(survey: &Survey) -> Effects {
     SetFacts { classes: survey.classes(), ..SetFacts::default() }.effects()
-}
-
-async fn read_commits(run: &Run, survey: &Survey) -> Commits {
-    let (mut commits, scratch) = (Commits::default(), run.scratch());
-    for inquiry in block_in_place(|| review::inquiries(survey)) {
-        let printed =
-            tool::inspect_git(inquiry.arguments.clone(), survey.opened(), &run.site(&scratch), GIT_BOUNDS).await;
-        commits.add(inquiry, printed);
-    }
-    commits
 }

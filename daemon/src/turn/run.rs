@@ -11,7 +11,7 @@ use crate::{
     domain::{Effect, Effects, Inherited},
     jobs::Author,
     target::{Chosen, Profile},
-    view::{Overlay, Scratch, Site},
+    view::{Runner, Scratch, View},
 };
 
 pub struct Run {
@@ -25,7 +25,7 @@ pub struct Run {
     pub options: Options,
     pub conversation: Place,
     /// A sub-agent's is its parent's.
-    pub stage: Arc<Mutex<Overlay>>,
+    pub view: Arc<Mutex<View>>,
     pub has_view: bool,
 }
 
@@ -46,8 +46,15 @@ impl Run {
         Scratch::of(&self.services.home, &self.conversation.id)
     }
 
-    pub fn site<'a>(&'a self, scratch: &'a Scratch) -> Site<'a> {
-        Site { settings: &self.settings, scratch, view: self.has_view.then(|| (&*self.stage, &self.services.views)) }
+    pub fn runner<'a>(&'a self, scratch: &'a Scratch) -> Runner<'a> {
+        Runner { settings: &self.settings, scratch, view: self.has_view.then_some(&*self.view) }
+    }
+
+    pub async fn tell_view_news(&self) {
+        let news = self.view.lock().await.take_news_for_user();
+        for news in news {
+            self.events.notice(news.to_string()).await;
+        }
     }
 
     /// What to type. A job's new grants replace its old ones, so those are named too.

@@ -58,7 +58,7 @@ pub async fn during<T>(
         learnt = learn(run, within(FOR_GIT)).await;
     }
     let Some(mut learnt) = learnt else { return (done, None) };
-    let masked = run.stage.lock().await.secrets();
+    let masked = run.view.lock().await.secrets();
     learnt.known = block_in_place(|| run.services.secret_values.learn_from(&run.settings, masked));
     (done, Some(if needs_history { learnt } else { without_gaps_in_history(learnt) }))
 }

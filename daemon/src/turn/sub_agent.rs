@@ -80,7 +80,7 @@ fn request(parent: &Run, prompt: String, id: String, rights: &Rights) -> RunRequ
             job: parent.asker.job().cloned(),
             inherited: inherited(rights),
             opened: rights.consents.iter().filter(|consent| consent.opens_a_path()).cloned().collect(),
-            stage: parent.stage.clone(),
+            view: parent.view.clone(),
         },
         input: Input { words: prompt, task: vec![TASK.into()], ..Input::default() },
         conversation: Continuation::Child(id),

@@ -1,17 +1,42 @@
 //! The place where the model's commands run: a private copy of the user's files, for one turn.
+//!
+//! A [`View`] is run in, read and written. It ends in a [`Snapshot`] of what differs from the real files. Nothing above
+//! this module knows how the copy is made.
 
 pub mod by_product;
-mod call;
+mod carried;
 pub mod claim;
+mod findings;
+mod launch;
+mod news;
 pub mod node;
-pub mod overlay;
-pub mod run;
+mod originals;
+mod overlay;
+mod record;
+mod renames;
+mod run;
 mod scratch;
+mod secret_watch;
+mod session;
+mod snapshot;
+mod stale;
 mod support;
 pub mod texts;
+mod turn_view;
+mod warm;
 
-pub use call::IN_USE;
-pub use overlay::{Gaps, Noticed, Overlay};
-pub use run::Site;
+pub use carried::{Carried, CarriedPath};
+pub use findings::{IN_USE, Noticed};
+pub use news::{EndedFor, News};
+pub use originals::{Certainty, EditedFirst, Original};
+pub use overlay::Gaps;
+#[cfg(any(test, fuzzing))]
+pub use overlay::parse_mount_table;
+pub use record::{Continued, Record};
+pub use renames::Renames;
+pub use run::{Kind, Ran, Runner, Shell};
 pub use scratch::Scratch;
+pub use snapshot::Snapshot;
 pub use support::ViewSupport;
+pub use turn_view::View;
+pub use warm::WarmStore;

@@ -1,146 +1,273 @@
-//! Starts authorized processes: in the turn's view if they may write or must see what is staged, and else on the real files.
+//! Runs authorized processes: in the view if they may write or must see what is staged, and else on the real files.
 
-use std::{ffi::OsStr, fs, io, os::unix::ffi::OsStrExt, path::PathBuf};
-
-use tokio::{sync::Mutex, task::block_in_place};
-
-use super::{Gaps, Noticed, Overlay, Scratch, ViewSupport, call};
-use crate::{
-    config::Settings,
-    exec::{self, Bounds, Ending, Exit, Output, Plan, StillOpen, Supervisor, namespace::Exceeded},
-    files::tree,
-    git,
-    net::proxy,
-    paths::{self, Facts, RealDisk},
-    policy::{Confinement, Process, Scope},
+use std::{
+    convert::Infallible,
+    ffi::{OsStr, OsString},
+    io,
+    os::unix::ffi::OsStrExt,
+    path::PathBuf,
+    time::{Duration, Instant},
 };
 
-/// Where a call runs.
-pub struct Site<'a> {
+use tokio::{
+    sync::{Mutex, watch},
+    task::block_in_place,
+};
+
+use super::{
+    EndedFor, Gaps, News, Noticed, Scratch, View,
+    launch::Launch,
+    overlay::{LaidOut, Mounted, Overlay, Use},
+    secret_watch::SecretWatch,
+    session::Session,
+    stale,
+};
+use crate::{
+    config::Settings,
+    exec::{
+        Afterwards, Bounds, Call, Captured, Ending, Exit, Output, Plan, Supervisor,
+        namespace::{Exceeded, Fit},
+    },
+    files::progress::Progress,
+    net::proxy,
+    paths::{Facts, RealDisk},
+    policy::{self, Action, Process, Scope},
+};
+
+/// What a turn's calls run with.
+pub struct Runner<'a> {
     pub settings: &'a Settings,
     pub scratch: &'a Scratch,
-    /// `None` where there is no view.
-    pub view: Option<(&'a Mutex<Overlay>, &'a ViewSupport)>,
+    /// `None` where no process can be given a view.
+    pub view: Option<&'a Mutex<View>>,
 }
 
-impl<'a> Site<'a> {
+impl<'a> Runner<'a> {
     pub fn scope(&self) -> Scope<'a> {
         Scope::new(self.settings, Facts::gather(self.settings, self.scratch.path(), self.view.is_some()), &RealDisk)
     }
+
+    /// What a confined git prints for these arguments, in the view. `None` if it fails.
+    pub async fn ask_git(&self, arguments: Vec<OsString>, opened: Vec<PathBuf>, bounds: Bounds) -> Option<String> {
+        let authorized = block_in_place(|| policy::inspect_git(arguments, opened, &self.scope()))?;
+        let Action::Processes(processes) = authorized.into_action() else { return None };
+        let ran = self.run(processes, &Kind::Programs, bounds).await;
+        if let Some(view) = self.view {
+            let mut view = view.lock().await;
+            block_in_place(|| view.end_processes(EndedFor::Review)).ok()?;
+        }
+        let output = ran.ok()?.output;
+        let has_succeeded = output.ending == Ending::Exited && output.report.exits == [Exit::Code(0)];
+        has_succeeded.then(|| output.stdout.excerpt(str::to_owned).0)
+    }
+
+    pub async fn run(&self, processes: Vec<Process>, kind: &Kind<'_>, bounds: Bounds) -> io::Result<Ran> {
+        let writes = processes.iter().flat_map(|process| &process.grants).any(|grants| grants.stages);
+        let purpose = match (kind, writes) {
+            (Kind::Programs, false) => Use::Read,
+            (Kind::Programs, true) => Use::Write,
+            (Kind::Shell(_), false) => Use::ReadByShell,
+            (Kind::Shell(_), true) => Use::WriteByShell,
+        };
+        if let Some(view) = self.view {
+            // Held throughout, so that what a call has staged is told apart from another's.
+            let mut view = view.lock().await;
+            if purpose != Use::Read || view.has_changes() {
+                return self.run_in(&mut view, processes, kind, purpose, bounds).await;
+            }
+            block_in_place(|| announce(&processes, purpose, self.settings, &mut view.overlay));
+        }
+        let supervisor = block_in_place(Supervisor::start)?;
+        let mut launch = block_in_place(|| Launch::prepare(processes, self.settings, self.scratch))?;
+        let mut gaps = Gaps::default();
+        let plan = block_in_place(|| launch.plan(purpose, None, &mut gaps));
+        let (output, _) = Call::begin(&supervisor, &plan).await?.finish(bounds, watch::channel(false).1).await?;
+        Ok(Ran::of(output, gaps))
+    }
+
+    async fn run_in(
+        &self,
+        view: &mut View,
+        processes: Vec<Process>,
+        kind: &Kind<'_>,
+        purpose: Use,
+        bounds: Bounds,
+    ) -> io::Result<Ran> {
+        let shell = if let Kind::Shell(shell) = kind { Some(shell) } else { None };
+        let (_launch, plan, gaps) = block_in_place(|| {
+            // Now, so that it loads while the plan is made.
+            view.session()?;
+            let mut launch = Launch::prepare(processes, self.settings, self.scratch)?;
+            view.catch_up(&launch.scope.secrets.paths)?;
+            // The turn has settled them by now. A program would obey them, or send them, unseen.
+            if view.has_changes() && launch.open.iter().any(|open| open.network) {
+                return Err(io::Error::other("there are changes that nobody has reviewed, so it gets no network"));
+            }
+            announce(&launch.processes, purpose, self.settings, &mut view.overlay);
+            view.overlay.record.named.extend(shell.into_iter().flat_map(|shell| shell.named.iter().cloned()));
+            let LaidOut { layout, mut gaps, hidden } = view.lay_out(&launch, purpose)?;
+            let supervisor = view.session()?.supervisor.clone();
+            if let Some(mut hidden) = hidden {
+                hidden.roots.extend(view.watch.iter().flat_map(SecretWatch::roots));
+                view.watch = Some(SecretWatch::start(hidden, &layout.work_folder, supervisor));
+            }
+            view.session()?.add_mounts(&layout);
+            let mut plan = launch.plan(purpose, Some(layout), &mut gaps);
+            if purpose == Use::WriteByShell && shell.is_some_and(|shell| shell.may_keep_running) {
+                plan.afterwards = Afterwards::KeepRunning;
+            }
+            Ok((launch, plan, gaps))
+        })?;
+        let output = view.follow(&plan, shell.map(|shell| shell.proxy), self.settings, bounds).await?;
+        block_in_place(|| view.conclude(Ran::of(output, gaps), purpose, self.settings))
+    }
 }
 
-pub struct Launched {
+pub enum Kind<'a> {
+    /// Each is started directly, with the machine's network and `/tmp` behind the sandbox.
+    Programs,
+    Shell(Shell<'a>),
+}
+
+pub struct Shell<'a> {
+    /// Its way out of a view.
+    pub proxy: &'a proxy::Link,
+    /// The project's paths that it names, so that changes to them are kept even in a by-product.
+    pub named: Vec<PathBuf>,
+    /// Not if a path is open for this call alone.
+    pub may_keep_running: bool,
+}
+
+pub struct Ran {
     pub output: Output,
     pub gaps: Gaps,
     pub noticed: Noticed,
+    /// What the processes of earlier calls have printed.
+    pub late_output: Option<Captured>,
 }
 
-/// Only a shell has a `proxy`, and uses it only in a view.
-pub async fn launch(
-    processes: Vec<Process>,
-    proxy: Option<&proxy::Link>,
-    site: &Site<'_>,
-    bounds: Bounds,
-) -> io::Result<Launched> {
-    let is_shell = proxy.is_some();
-    let writes = processes.iter().flat_map(|process| &process.grants).any(|grants| grants.stages);
-    // Held throughout, since two mounts of one stage would disagree.
-    let mut staging = match site.view {
-        Some((stage, views)) => {
-            let mut stage = stage.lock().await;
-            block_in_place(|| announce(&processes, writes, site.settings, &mut stage));
-            Some((stage, views)).filter(|(stage, _)| is_shell || writes || stage.has_changes())
+impl Ran {
+    fn of(output: Output, gaps: Gaps) -> Self {
+        Self { output, gaps, noticed: Noticed::default(), late_output: None }
+    }
+}
+
+impl View {
+    fn session(&mut self) -> io::Result<&mut Session> {
+        let session = self.session.take().map_or_else(Session::start, Ok)?;
+        Ok(self.session.insert(session))
+    }
+
+    /// Keeps what is mounted if that can serve the call, and else ends what runs in it.
+    fn lay_out(&mut self, launch: &Launch, purpose: Use) -> io::Result<LaidOut> {
+        self.overlay.begin(&launch.scope)?;
+        if purpose == Use::WriteByShell && !std::mem::replace(&mut self.has_taken_warm, true) {
+            let continued = self.record().continued.as_ref().map_or(&[][..], |continued| &continued.sets);
+            let folders = self.warm.take(&self.overlay.work_folder(), continued);
+            self.overlay.add_warm_folders(folders);
         }
-        None => None,
-    };
-    let settings = site.settings;
-    let supervisor = block_in_place(Supervisor::start)?;
-    let scratch = block_in_place(|| site.scratch.create())?;
-    let temporary = block_in_place(|| Temporary::create(&processes))?;
-    let decided_on = &processes.first().ok_or(io::ErrorKind::InvalidInput)?.facts;
-    let scope = Scope::new(settings, block_in_place(|| decided_on.with_new_secrets(settings)), &RealDisk);
-    let (open, git_settings) = block_in_place(|| still_open(&processes, &scope))?;
-    let (view, mut gaps) = match &mut staging {
-        // The turn has settled them by now. A program would obey them, or send them, unseen.
-        Some((stage, _)) if stage.has_changes() && open.iter().any(|open| open.network) => {
-            return Err(io::Error::other("there are changes that nobody has reviewed, so it gets no network"));
-        }
-        Some((stage, views)) => {
-            let (view, gaps) = block_in_place(|| stage.view(&scope, views, &open, is_shell))?;
-            (Some(view), gaps)
-        }
-        None => (None, Gaps::default()),
-    };
-    let mut open = open.into_iter();
-    let stage = |Process { program, argv, grants, .. }: Process| {
-        let opened = grants.as_ref().map_or(&[][..], |grants: &Confinement| &grants.opened);
-        let mut env = match (is_shell, &view) {
-            (true, Some(_)) => {
-                [exec::shell_environment(settings, "/tmp".as_ref(), opened), exec::proxy_environment()].concat()
+        if let Some(session) = self.session.as_ref().filter(|session| session.has_mounts()) {
+            let pids = session.processes();
+            let mounted = if pids.is_empty() { Mounted::Idle } else { Mounted::InUse };
+            if let Some(laid_out) = self.overlay.lay_out(&launch.scope, &launch.open, purpose, mounted)? {
+                let outdated = match session.fit(&laid_out.layout) {
+                    Fit::Exact => Some(Vec::new()),
+                    Fit::Outdated(paths) if mounted == Mounted::InUse => Some(paths),
+                    Fit::Outdated(_) | Fit::Wrong => None,
+                };
+                if let Some(outdated) = outdated {
+                    self.outdated = outdated;
+                    return Ok(laid_out);
+                }
             }
-            (true, None) => exec::shell_environment(settings, scratch, opened),
-            (false, _) => exec::environment(&program, settings, temporary.as_ref().map_or(scratch, |it| &it.0), opened),
+            self.end_processes(EndedFor::OtherPaths)?;
+        }
+        self.outdated.clear();
+        let laid_out = self.overlay.lay_out(&launch.scope, &launch.open, purpose, Mounted::No)?;
+        laid_out.ok_or_else(|| io::Error::other("the view is still mounted"))
+    }
+
+    /// Waits for the call, and meanwhile serves its proxy and records the real files beneath its writes.
+    async fn follow(
+        &mut self,
+        plan: &Plan,
+        link: Option<&proxy::Link>,
+        settings: &Settings,
+        bounds: Bounds,
+    ) -> io::Result<Output> {
+        let session = self.session.as_mut().ok_or(io::ErrorKind::NotConnected)?;
+        let supervisor = session.supervisor.clone();
+        let call = Call::begin(&supervisor, plan).await?;
+        if link.is_some()
+            && let Some(listener) = call.listener().await?
+        {
+            block_in_place(|| session.serve(listener, settings));
+        }
+        let paused = link.map_or_else(|| watch::channel(false).1, |link| link.waiting.clone());
+        let writes = plan.layout.as_ref().is_some_and(|layout| layout.writable);
+        let (output, pipes) = tokio::select! {
+            biased;
+            finished = call.finish(bounds, paused) => finished?,
+            never = session.relay_queries(link) => match never {},
+            never = record_originals(&mut self.overlay), if writes => match never {},
         };
-        env.extend(git_settings.iter().map(|file| ("GIT_CONFIG_GLOBAL".into(), file.into())));
-        let open = if grants.is_some() { open.next() } else { None };
-        let holes = open.map(|open| open.holes(&gaps.linked)).unwrap_or_default();
-        exec::Stage { program, argv, env, grants, holes }
-    };
-    let stages: Vec<_> = block_in_place(|| processes.into_iter().map(stage).collect());
-    gaps.unreached |= stages.iter().any(|stage| stage.holes.ran_out);
-    let plan = Plan { view, umask: settings.caller.umask(), ..Plan::new(settings.caller.cwd.clone(), stages) };
-    let running = async {
-        match proxy {
-            Some(link) => {
-                let serve = |listener| proxy::serve(listener, link, settings);
-                exec::run_served(supervisor, &plan, bounds, link.waiting.clone(), serve).await
-            }
-            None => supervisor.run(&plan, bounds).await,
+        if output.ending != Ending::Lost {
+            session.running.clone_from(&output.report.running);
         }
-    };
-    let Some((stage, _)) = staging.as_mut().filter(|_| writes) else {
-        return Ok(Launched { output: running.await?, gaps, noticed: Noticed::default() });
-    };
-    let mut output = tokio::select! {
-        biased;
-        output = running => output?,
-        never = call::during_call(stage) => match never {},
-    };
-    let noticed = block_in_place(|| stage.notice(hit_file_limit(&output)))?;
-    let most = site.settings.file.changes.max_bytes;
-    // It may have passed the limit and ended between two of the supervisor's looks.
-    if let Ending::Exited(report) = &mut output.ending
-        && noticed.grown_to > Some(most)
-    {
-        report.exceeded.get_or_insert(Exceeded::Staged(most));
+        if !session.running.is_empty() && output.ending == Ending::Exited {
+            session.keep_reading(pipes);
+        }
+        Ok(output)
     }
-    Ok(Launched { output, gaps, noticed })
-}
 
-/// A folder in scratch that lasts for one call.
-struct Temporary(PathBuf);
-
-impl Drop for Temporary {
-    fn drop(&mut self) {
-        let folder = std::mem::take(&mut self.0);
-        tokio::task::spawn_blocking(move || tree::remove(&folder));
-    }
-}
-
-impl Temporary {
-    fn create(processes: &[Process]) -> io::Result<Option<Self>> {
-        let mut confinements = processes.iter().flat_map(|process| &process.grants);
-        let Some(folder) = confinements.find_map(|confinement| confinement.temporary.clone()) else { return Ok(None) };
-        fs::create_dir(&folder)?;
-        Ok(Some(Self(folder)))
+    fn conclude(&mut self, mut ran: Ran, purpose: Use, settings: &Settings) -> io::Result<Ran> {
+        let has_appeared = self.watch.as_ref().is_some_and(|watch| watch.look(&[]).is_some());
+        let is_broken = ran.output.ending == Ending::Lost || ran.output.report.no_view.is_some();
+        if (has_appeared || is_broken) && self.end_processes(EndedFor::Lost)? {
+            ran.output = Output::withheld();
+        }
+        let pids = self.session.as_ref().map(Session::processes).unwrap_or_default();
+        if pids.is_empty() {
+            self.watch = None;
+        }
+        let mut stale = stale::held_by(&pids, |path| self.overlay.shows_real(path));
+        stale.append(&mut self.outdated);
+        if !stale.is_empty() {
+            self.tell(News::Stale(stale));
+        }
+        if purpose.is_shell() {
+            ran.late_output = self.late_output.take().or_else(|| self.session.as_ref()?.take_late_output());
+        }
+        if purpose.writes() {
+            ran.noticed = self.overlay.notice(hit_file_limit(&ran.output), !pids.is_empty())?;
+        }
+        // It may have passed the limit and ended between two of the supervisor's looks.
+        let most = settings.file.changes.max_bytes;
+        if ran.noticed.grown_to > Some(most) {
+            ran.output.report.exceeded.get_or_insert(Exceeded::Staged(most));
+        }
+        Ok(ran)
     }
 }
 
-/// Tells the stage of a call, and of the files that it may read, so that it knows what the model has seen of them.
-fn announce(processes: &[Process], writes: bool, settings: &Settings, stage: &mut Overlay) {
+/// Soon after each write, so that an edit of the user's during a long call can be merged.
+async fn record_originals(overlay: &mut Overlay) -> Infallible {
+    const INTERVAL: Duration = Duration::from_millis(50);
+    let mut pause = INTERVAL;
+    loop {
+        tokio::time::sleep(pause).await;
+        let began = Instant::now();
+        block_in_place(|| overlay.record_originals(&Progress::default()));
+        // The call's output waits meanwhile.
+        pause = INTERVAL.max(began.elapsed() * 20);
+    }
+}
+
+/// Tells the view of a call, and of the files that it may read, so that it knows what the model has seen of them.
+fn announce(processes: &[Process], purpose: Use, settings: &Settings, overlay: &mut Overlay) {
     let arguments = || processes.iter().flat_map(|process| process.argv.iter().skip(1));
-    if writes {
-        stage.begin_call(Some(arguments().map(|argument| argument.len()).sum()));
+    if purpose.writes() {
+        overlay.begin_call(Some(arguments().map(|argument| argument.len()).sum()));
     }
     let words = arguments().flat_map(|argument| {
         let bytes = argument.as_bytes();
@@ -148,30 +275,13 @@ fn announce(processes: &[Process], writes: bool, settings: &Settings, stage: &mu
         quoted.chain(bytes.split(|byte| byte.is_ascii_whitespace() || b"'\";|&<>()=".contains(byte)))
     });
     let paths = words.filter(|word| !word.is_empty()).map(|word| settings.caller.cwd.join(OsStr::from_bytes(word)));
-    stage.remember(&paths::project_of(&settings.caller.cwd), paths);
+    if let Some(process) = processes.first() {
+        overlay.remember(&process.facts.project, paths);
+    }
 }
 
 fn hit_file_limit(output: &Output) -> bool {
     let is_it = |exit: &Exit| [Exit::Signal(libc::SIGXFSZ), Exit::Code(128 + libc::SIGXFSZ)].contains(exit);
     // The words are the shell's, for a command that was not its last.
-    matches!(&output.ending, Ending::Exited(report) if report.exits.iter().any(is_it))
-        || output.stderr.excerpt(str::to_owned).0.contains("File size limit exceeded")
-}
-
-/// One for each confined process. Also returns the file to use in place of the user's global git settings, if any.
-fn still_open(processes: &[Process], now: &Scope) -> io::Result<(Vec<StillOpen>, Option<PathBuf>)> {
-    let confinements = processes.iter().flat_map(|process| &process.grants);
-    let mut all: Vec<_> = confinements.map(|confinement| StillOpen::of(confinement, &now.secrets)).collect();
-    if all.iter().all(|open| open.git_copies.is_none()) {
-        return Ok((all, None));
-    }
-    let Some(copies) = git::settings::copies(now.settings)? else { return Ok((all, None)) };
-    // `git config --global` must then find the original.
-    if all.iter().any(|open| copies.originals.iter().any(|original| open.secrets.opened.contains(original))) {
-        return Ok((all, None));
-    }
-    for open in &mut all {
-        open.use_git_copies(&copies.originals, &copies.files);
-    }
-    Ok((all, copies.files.last().cloned()))
+    output.report.exits.iter().any(is_it) || output.stderr.excerpt(str::to_owned).0.contains("File size limit exceeded")
 }

@@ -10,15 +10,20 @@ use std::{
 
 use ash_shared::{home::Home, private};
 
+use super::WarmStore;
+use crate::files::tree;
+
 const KEPT_FOR: Duration = Duration::from_secs(48 * 3600);
 
 pub struct Scratch {
     folder: PathBuf,
+    /// These go when it does.
+    warm: WarmStore,
 }
 
 impl Scratch {
     pub fn of(home: &Home, conversation: &str) -> Self {
-        Self { folder: home.scratch().join(conversation) }
+        Self { folder: home.scratch().join(conversation), warm: WarmStore::of(home.root(), conversation) }
     }
 
     pub fn path(&self) -> &Path {
@@ -48,7 +53,8 @@ impl Scratch {
     }
 
     pub fn remove(&self) -> io::Result<()> {
-        crate::files::tree::remove(&self.folder)
+        self.warm.remove()?;
+        tree::remove(&self.folder)
     }
 
     /// Removes the folders that no conversation has used for two days.
@@ -57,7 +63,7 @@ impl Scratch {
             let idle =
                 entry.metadata().and_then(|metadata| metadata.modified()).ok().and_then(|used| used.elapsed().ok());
             if idle.is_some_and(|idle| idle > KEPT_FOR)
-                && let Err(error) = (Self { folder: entry.path() }).remove()
+                && let Err(error) = tree::remove(&entry.path())
             {
                 log!(warn, "scratch.sweep_failed", %error);
             }

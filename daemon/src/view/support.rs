@@ -1,11 +1,6 @@
-//! What the views of all turns share: whether this system can make one, and what is known of each project.
+//! Whether this system can make a view.
 
-use std::{
-    collections::VecDeque,
-    io,
-    sync::{Mutex, PoisonError},
-    time::Duration,
-};
+use std::{fs::File, io, time::Duration};
 
 use ash_shared::{home::Home, private};
 use tokio::task::block_in_place;
@@ -21,13 +16,11 @@ use crate::{
 };
 
 const PROBE_BOUNDS: Bounds = Bounds { timeout: Duration::from_secs(10), output_max: 1024 };
-const REMEMBERED: usize = 64;
 
 #[derive(Default)]
 pub struct ViewSupport {
     /// `None` until it is first asked.
     works: tokio::sync::Mutex<Option<bool>>,
-    fruitless: Mutex<VecDeque<String>>,
 }
 
 impl ViewSupport {
@@ -45,20 +38,6 @@ impl ViewSupport {
         let tried = probe(home).await.map_err(|error| error.to_string())?;
         *self.works.lock().await = Some(tried.is_ok());
         tried
-    }
-
-    /// Does `work`, unless that gave nothing for the same key before.
-    pub(super) fn unless_known_fruitless<T>(&self, key: &str, work: impl FnOnce() -> Option<T>) -> Option<T> {
-        let (key, fruitless) =
-            (ash_shared::sha256(key), || self.fruitless.lock().unwrap_or_else(PoisonError::into_inner));
-        let is_known = fruitless().contains(&key);
-        let result = (!is_known).then(work)?;
-        if result.is_none() {
-            let mut fruitless = fruitless();
-            fruitless.truncate(REMEMBERED);
-            fruitless.push_front(key);
-        }
-        result
     }
 }
 
@@ -78,10 +57,13 @@ async fn probe(home: &Home) -> io::Result<Result<(), String>> {
         let layers = vec![Layer { root: root.clone(), upper: Some(upper.clone()), ..Layer::default() }];
         let view =
             Layout { work_folder: work_folder.clone(), layers, private: Some(root.clone()), ..Layout::default() };
-        match exec::run(&Plan { view: Some(view), ..Plan::new("/".into(), Vec::new()) }, PROBE_BOUNDS).await?.ending {
-            Ending::Exited(report) => Ok(report.no_view.map_or(Ok(()), Err)),
-            _ => Err(io::ErrorKind::TimedOut.into()),
+        let output = exec::run(&Plan { layout: Some(view), ..Plan::new("/".into(), Vec::new()) }, PROBE_BOUNDS).await?;
+        if output.ending != Ending::Exited {
+            return Err(io::ErrorKind::TimedOut.into());
         }
+        // Its supervisor is still clearing up.
+        block_in_place(|| File::open(&work_folder)?.lock())?;
+        Ok(output.report.no_view.map_or(Ok(()), Err))
     };
     let tried = tried.await;
     let _ = block_in_place(|| tree::remove(&folder));

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Names;
-use crate::{files, view::Overlay};
+use crate::{files, view::Snapshot};
 
 #[derive(Default)]
 pub struct Dropped {
@@ -14,8 +14,8 @@ pub struct Dropped {
 }
 
 impl Dropped {
-    pub fn of(stage: &Overlay, answer: &str) -> Self {
-        let in_tmp = stage.left_in_tmp();
+    pub fn of(snapshot: &Snapshot, answer: &str) -> Self {
+        let in_tmp = snapshot.left_in_tmp();
         let mut words = answer.split(|c: char| !c.is_alphabetic()).map(str::to_lowercase);
         let speaks_of_tmp = words.any(|word| ["tmp", "temp", "temporary"].contains(&&*word));
         let is_spoken_of = |path: &&PathBuf| {
@@ -23,8 +23,8 @@ impl Dropped {
             speaks_of_tmp || (name.contains('.') && answer.contains(&*name))
         };
         let spoken_of = in_tmp.iter().filter(is_spoken_of).cloned().collect();
-        let names = stage.rules.as_ref().map(Names::for_rules);
-        let changed = stage.changed_in_toolchains();
+        let names = snapshot.record().rules.as_ref().map(Names::for_rules);
+        let changed = snapshot.changed_in_toolchains();
         let in_toolchains = names.iter().flat_map(|names| changed.iter().map(|path| names.short(path))).collect();
         Self { in_tmp, spoken_of, in_toolchains }
     }

@@ -1,4 +1,4 @@
-//! Git's own data, as refs and commits. The commits are read by a confined git, which the caller runs in the view.
+//! Git's own data, as refs and commits. The commits are read by a confined git in the view.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},

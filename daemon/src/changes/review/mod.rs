@@ -91,9 +91,13 @@ pub fn write(survey: &mut Survey, commits: &Commits, max_bytes: u64, progress: &
         let edited = survey.names().list(&survey.edited);
         remarks.push(format!("You changed these during the turn, which the diffs leave out: {edited}"));
     }
-    if !survey.stage.hosts.is_empty() {
-        let hosts: Vec<_> = survey.stage.hosts.iter().map(String::as_str).collect();
+    if !survey.snapshot.record().hosts.is_empty() {
+        let hosts: Vec<_> = survey.snapshot.record().hosts.iter().map(String::as_str).collect();
         remarks.push(format!("Connected to, which cannot be undone: {}", hosts.join(", ")));
+    }
+    if let Some(continued) = &survey.snapshot.record().continued {
+        let earlier: Vec<_> = continued.remarks.iter().filter(|remark| !remarks.contains(remark)).collect();
+        remarks.extend(earlier.into_iter().map(|remark| format!("{}{remark}", report::EARLIER)));
     }
     Report { files: details, git: git::describe(survey, commits), remarks, max_bytes: Some(max_bytes) }
 }
@@ -181,8 +185,14 @@ pub fn remarks(survey: &Survey) -> Vec<String> {
     lists.retain(|(_, paths)| !paths.is_empty());
     let mut remarks: Vec<_> =
         lists.iter().map(|(what, paths)| format!("{what}: {}", survey.names().list(paths))).collect();
+    if survey.snapshot.record().findings.has_dropped_work {
+        remarks.push("Some changes were dropped when a secret file appeared, so the rest may be incomplete.".into());
+    }
+    if survey.revives_discarded {
+        remarks.push("It holds the changes of a set that you discarded during the turn.".into());
+    }
     remarks.extend(survey.also_dropped.remarks(survey.takes_content_away()));
-    if let Some(cause) = survey.stage.findings.failed_write {
+    if let Some(cause) = survey.snapshot.record().findings.failed_write {
         remarks.push(format!("{cause}. That stopped a write, so a file may be incomplete."));
     }
     remarks

@@ -21,6 +21,8 @@ use crate::{
     policy::change::{Class, Danger},
 };
 
+/// Starts a remark about an earlier turn.
+pub(super) const EARLIER: &str = "From an earlier turn: ";
 /// Diffs past either of these wait for `d`.
 const BRIEF_LINES: usize = 50;
 const BRIEF_BYTES: usize = 6000;
@@ -54,6 +56,13 @@ impl Report {
     pub(in crate::changes) fn worded(review: Review) -> Self {
         let lines = ["", "The turn's whole review:"].into_iter().chain(review.whole.lines());
         Self { remarks: lines.map(String::from).collect(), ..Self::default() }
+    }
+
+    /// For the review of a set that takes this one in.
+    pub(in crate::changes) fn remarks_to_repeat(self) -> Vec<String> {
+        // One that is known only as finished text begins with a blank line.
+        let remarks = self.remarks.into_iter().take_while(|remark| !remark.is_empty());
+        remarks.map(|remark| remark.strip_prefix(EARLIER).unwrap_or(&remark).to_owned()).collect()
     }
 
     pub(in crate::changes) fn only(&self, entries: &[Entry]) -> Self {

@@ -88,7 +88,9 @@ impl Survey {
         match judge.class(&change) {
             class @ Class::Sensitive(_) => class,
             _ if self.cover(&entry.path).is_some_and(|cover| cover.is_secret) => Class::Sensitive(Danger::Secret),
-            _ if self.stage.link_steps.contains(&entry.path) && !entry.stays() => Class::Sensitive(Danger::Secret),
+            _ if self.snapshot.record().link_steps.contains(&entry.path) && !entry.stays() => {
+                Class::Sensitive(Danger::Secret)
+            }
             _ if is_covered => Class::Sensitive(Danger::Unsearched),
             class @ (Class::Ordinary | Class::Outside) => self.danger_in_content(entry).map_or(class, Class::Sensitive),
             class => class,
@@ -131,7 +133,7 @@ impl Survey {
     fn tie_to_git(&mut self) {
         let mut recorded = HashSet::new();
         let mut unread_trees = Vec::new();
-        for entry in self.entries.iter().filter(|entry| self.stage.is_git_index(&entry.path)) {
+        for entry in self.entries.iter().filter(|entry| self.snapshot.record().is_git_index(&entry.path)) {
             let folder = entry.path.parent().filter(|folder| folder.ends_with(".git"));
             let tree = folder.and_then(Path::parent).unwrap_or(&self.rules.project);
             // A submodule's index lies in the outer repository, and does not say where its files are.

@@ -1,4 +1,4 @@
-//! Walks one upper folder beside the real one, and makes an entry for each path that is staged or deleted.
+//! Walks one staged tree beside the real one, and makes an entry for each path that is staged or deleted.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -18,7 +18,6 @@ use crate::{
     view::{
         by_product,
         node::{Kind, Node},
-        overlay::marks,
     },
 };
 
@@ -59,6 +58,8 @@ struct Folder {
     staged: PathBuf,
     path: PathBuf,
     beneath: Beneath,
+    /// Whether it is or lies in a by-product, of which only what the model has named is kept.
+    keeps_only_named: bool,
     /// That its entries are on.
     mount: usize,
 }
@@ -77,24 +78,29 @@ pub struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     pub fn new(survey: &'a mut Survey, draft: &'a mut Draft, found: &'a mut Found, progress: &'a Progress) -> Self {
-        let covers = survey.stage.covers.iter().map(|cover| (cover.modified, cover.path.clone())).collect();
+        let covers = survey.snapshot.record().covers.iter().map(|cover| (cover.modified, cover.path.clone())).collect();
         Self { survey, draft, found, progress, covers, opened: HashMap::new(), waiting: Vec::new() }
     }
 
-    pub fn layer(&mut self, root: &Path) -> io::Result<()> {
-        let upper = self.survey.stage.upper(root);
+    pub fn tree(&mut self, root: &Path, top: PathBuf) -> io::Result<()> {
         if !self.survey.rules.keeps_any_in(root) {
-            if fs::read_dir(&upper).is_ok_and(|mut entries| entries.next().is_some()) {
-                self.survey.dropped.push((root.into(), upper));
+            if fs::read_dir(&top).is_ok_and(|mut entries| entries.next().is_some()) {
+                self.survey.dropped.push((root.into(), top));
             }
             return Ok(());
         }
         let before = Node::of(&root.symlink_metadata().map_err(at(root))?);
-        let status = upper.symlink_metadata()?;
+        let status = top.symlink_metadata()?;
         let mount = self.mount_of(root);
-        self.open(&upper, &status)?;
+        self.open(&top, &status)?;
         self.add(root, Some(before), Some(self.staged_node(&status)), mount);
-        self.waiting.push(Folder { staged: upper, path: root.into(), beneath: Beneath::Shown, mount });
+        self.waiting.push(Folder {
+            staged: top,
+            path: root.into(),
+            beneath: Beneath::Shown,
+            keeps_only_named: false,
+            mount,
+        });
         while let Some(folder) = self.waiting.pop() {
             self.entries_of(&folder)?;
         }
@@ -129,7 +135,7 @@ impl<'a> Walk<'a> {
     fn open(&mut self, staged: &Path, status: &Metadata) -> io::Result<()> {
         let Some(mode) = tree::closed_mode(status) else { return Ok(()) };
         self.opened.insert(status.ino(), mode & 0o7777);
-        self.survey.stage.open_to_owner(staged, mode)
+        self.survey.snapshot.open_to_owner(staged, mode)
     }
 
     /// With the mode that it had, if it has been opened under another name.
@@ -157,7 +163,7 @@ impl<'a> Walk<'a> {
 
     fn entries_of(&mut self, folder: &Folder) -> io::Result<()> {
         self.try_on(&folder.path, folder.mount, |walk| {
-            let names = names_in(&folder.staged)?;
+            let names = walk.survey.snapshot.names_in(&folder.staged)?;
             for name in &names {
                 let path = folder.path.join(name);
                 walk.try_on(&path, folder.mount, |walk| walk.entry(&folder.staged.join(name), &path, folder))?;
@@ -171,17 +177,21 @@ impl<'a> Walk<'a> {
         })
     }
 
-    fn entry(&mut self, staged: &Path, path: &Path, &Folder { beneath, mount, .. }: &Folder) -> io::Result<()> {
+    fn entry(
+        &mut self,
+        staged: &Path,
+        path: &Path,
+        &Folder { beneath, keeps_only_named, mount, .. }: &Folder,
+    ) -> io::Result<()> {
         let rules = &self.survey.rules;
-        if !rules.keeps(path) && (!rules.keeps_any_in(path) || self.survey.cover(path).is_some()) {
+        let is_unopened = !rules.keeps(path) && (!rules.keeps_any_in(path) || self.survey.cover(path).is_some());
+        if is_unopened || (keeps_only_named && !self.survey.snapshot.record().holds_wanted(path)) {
             self.survey.dropped.push((path.into(), staged.into()));
             return Ok(());
         }
-        let status = staged.symlink_metadata()?;
+        let status = self.survey.snapshot.status(staged)?;
         let before = if beneath == Beneath::Nothing { None } else { self.real(path)? };
-        if marks::is_whiteout(&status) {
-            return self.deleted(path, before, mount);
-        }
+        let Some(status) = status else { return self.deleted(path, before, mount) };
         self.open(staged, &status)?;
         let is_empty = || match status.is_dir() {
             true => fs::read_dir(staged).is_ok_and(|mut all| all.next().is_none()),
@@ -196,7 +206,8 @@ impl<'a> Walk<'a> {
             Some(real) if real != path => {
                 self.deleted_within(path, before.as_ref(), mount)?;
                 self.add(path, before, self.real(&real)?.or(Some(self.staged_node(&status))), mount);
-                let is_itself = marks::is_copied_up(staged) || marks::real_path(staged).is_some();
+                let is_itself =
+                    self.survey.snapshot.began_as_real(staged) || self.survey.snapshot.renamed_from(staged).is_some();
                 if is_itself && is_closed {
                     self.found.renamed_covers.insert(path.into());
                 }
@@ -211,12 +222,15 @@ impl<'a> Walk<'a> {
         }
         let beneath = match &before {
             Some(real) if !real.is_folder() => Beneath::Nothing,
-            Some(_) if beneath == Beneath::Shown && !marks::is_opaque(staged) => Beneath::Shown,
+            Some(_) if beneath == Beneath::Shown && !self.survey.snapshot.replaces_real(staged) => Beneath::Shown,
             Some(_) => Beneath::Deleted,
             None => Beneath::Nothing,
         };
-        let renamed = marks::real_path(staged).filter(|_| beneath != Beneath::Shown);
-        if renamed.is_none() && self.is_by_product(staged, path, beneath) {
+        let renamed = self.survey.snapshot.renamed_from(staged).filter(|_| beneath != Beneath::Shown);
+        let is_by_product = renamed.is_none() && self.is_by_product(staged, path, beneath);
+        let record = self.survey.snapshot.record();
+        let keeps_only_named = (keeps_only_named || is_by_product) && !record.is_wanted(path);
+        if is_by_product && !record.holds_wanted(path) {
             self.survey.dropped.push((path.into(), staged.into()));
             return self.deleted(path, before.filter(|_| beneath != Beneath::Shown), mount);
         }
@@ -233,13 +247,12 @@ impl<'a> Walk<'a> {
         if let Some(real) = renamed.filter(|real| real != path) {
             self.found.folders.push(Displaced { real, staged_as: path.into() });
         }
-        self.waiting.push(Folder { staged: staged.into(), path: path.into(), beneath, mount });
+        self.waiting.push(Folder { staged: staged.into(), path: path.into(), beneath, keeps_only_named, mount });
         Ok(())
     }
 
     fn is_by_product(&self, staged: &Path, path: &Path, beneath: Beneath) -> bool {
         self.survey.cover(path).is_none()
-            && !self.survey.rules.opened.iter().any(|opened| opened.starts_with(path))
             && by_product::is_staged(staged, path)
             && (beneath == Beneath::Nothing || holds_a_file(staged))
     }
@@ -252,7 +265,7 @@ impl<'a> Walk<'a> {
         mut before: Option<Node>,
         mount: usize,
     ) -> io::Result<()> {
-        if self.survey.stage.findings.cut_short.contains(&Version::of(status)) {
+        if self.survey.snapshot.record().findings.cut_short.contains(&Version::of(status)) {
             self.found.refused.push((path.into(), Reason::CutShort));
             self.add(path, before, Some(self.staged_node(status)), mount);
             return Ok(());
@@ -263,7 +276,7 @@ impl<'a> Walk<'a> {
             before.content = self.survey.digest_of_real(path, before, self.progress);
         }
         let mut content = staged.to_owned();
-        if let Some(index) = self.survey.stage.is_git_index(path).then(|| Index::read(staged)).flatten() {
+        if let Some(index) = self.survey.snapshot.record().is_git_index(path).then(|| Index::read(staged)).flatten() {
             let real = before.as_ref().and_then(|_| Index::read(path));
             let index = self.unmarked(index, real.as_ref());
             after.content = Some(index.digest());
@@ -271,7 +284,7 @@ impl<'a> Walk<'a> {
                 before.content = Some(real.digest());
                 after.mode = before.mode;
             }
-            content = self.survey.stage.work_folder().join(format!("unmarked-{:016x}", fastrand::u64(..)));
+            content = self.survey.snapshot.spare_file();
             fs::write(&content, index.into_bytes())?;
         } else if after.kind == Kind::File && status.nlink() > 1 {
             self.found.linked.entry(status.ino()).or_default().push(path.into());
@@ -284,7 +297,8 @@ impl<'a> Walk<'a> {
     /// Without the marks that the view gave its covers. Those follow a cover that is moved, so they are known by name.
     fn unmarked(&self, mut index: Index, real: Option<&Index>) -> Index {
         let own = real.map(Index::marked).unwrap_or_default();
-        let covered: HashSet<_> = self.survey.stage.covers.iter().filter_map(|cover| cover.path.file_name()).collect();
+        let covered: HashSet<_> =
+            self.survey.snapshot.record().covers.iter().filter_map(|cover| cover.path.file_name()).collect();
         let is_covered = |name: &[u8]| {
             let path = Path::new(OsStr::from_bytes(name));
             path.iter().any(|name| covered.contains(name)) || self.survey.rules.secrets.hides_as(path, false)

@@ -9,12 +9,7 @@ use super::{
     Draft, Reason, Survey,
     compare::{Displaced, Found},
 };
-use crate::{
-    changes::entry::Entry,
-    exec::namespace::Cover,
-    paths::RealDisk,
-    view::{node::Kind, overlay::marks},
-};
+use crate::{changes::entry::Entry, exec::namespace::Cover, paths::RealDisk, view::node::Kind};
 
 /// Makes moves of the covers that were found away from their places. Returns the paths to leave out.
 pub fn moves(survey: &Survey, draft: &mut Draft, found: &Found) -> Vec<(PathBuf, Reason)> {
@@ -28,7 +23,7 @@ pub fn moves(survey: &Survey, draft: &mut Draft, found: &Found) -> Vec<(PathBuf,
         let is_new_file = |old: &Entry| {
             found.renamed_covers.contains(staged_as)
                 && !is_empty(draft, old)
-                && survey.contents.get(real).is_some_and(|staged| !marks::is_copied_up(staged))
+                && survey.contents.get(real).is_some_and(|staged| !survey.snapshot.began_as_real(staged))
         };
         let has_left = draft.get(real).is_some_and(|old| {
             old.before.is_some() && (old.after.is_none() || taken_by_covers.contains(real) || is_new_file(old))
@@ -48,7 +43,7 @@ pub fn moves(survey: &Survey, draft: &mut Draft, found: &Found) -> Vec<(PathBuf,
             refused.push((real.clone(), reason));
         }
     }
-    for entry in survey.stage.covers.iter().filter_map(|cover| draft.get(&cover.path)) {
+    for entry in survey.snapshot.record().covers.iter().filter_map(|cover| draft.get(&cover.path)) {
         if entry.both().is_some() && !vacated.contains(&entry.path) {
             refused.push((entry.path.clone(), Reason::SecretRewritten));
         }
@@ -60,7 +55,7 @@ pub fn moves(survey: &Survey, draft: &mut Draft, found: &Found) -> Vec<(PathBuf,
 /// A plain copy of a cover has not its time, but is empty and has its name. With the secret deleted, that was a move.
 fn copied_and_deleted(survey: &Survey, draft: &Draft, moved: &BTreeSet<&PathBuf>) -> Vec<(PathBuf, Reason)> {
     let mut deleted = HashMap::<_, Vec<_>>::new();
-    for cover in survey.stage.covers.iter().filter(|cover| !moved.contains(&cover.path)) {
+    for cover in survey.snapshot.record().covers.iter().filter(|cover| !moved.contains(&cover.path)) {
         if draft.get(&cover.path).is_some_and(|entry| entry.after.is_none()) {
             deleted.entry(cover.path.file_name()).or_default().push(cover);
         }

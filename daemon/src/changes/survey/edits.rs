@@ -17,9 +17,8 @@ use crate::{
     },
     paths::RealDisk,
     view::{
-        by_product,
+        Certainty, EditedFirst, Original, by_product,
         node::Node,
-        overlay::{Certainty, EditedFirst, Original, marks},
         texts::{Texts, read_text},
     },
 };
@@ -39,7 +38,7 @@ pub fn set_apart(survey: &mut Survey, draft: &mut Draft) -> Vec<(PathBuf, Reason
     let successors: HashMap<_, _> =
         draft.values().filter_map(|entry| Some((entry.made_from.clone()?, entry.path.clone()))).collect();
     for entry in draft.values_mut().filter(|entry| !sources.contains(&entry.path)) {
-        let original = survey.stage.originals.get(&entry.path).cloned();
+        let original = survey.snapshot.original(&entry.path).cloned();
         let basis = match &original {
             _ if entry.stays() => keep_to_own_changes(survey, entry, original.as_ref()),
             Some(original) => rebase(survey, entry, original, successors.get(&entry.path).map(PathBuf::as_path)),
@@ -57,7 +56,7 @@ pub fn set_apart(survey: &mut Survey, draft: &mut Draft) -> Vec<(PathBuf, Reason
     }
     for entry in draft.values_mut() {
         let Some(after) = &mut entry.after else { continue };
-        entry.is_time_set = survey.stage.is_set_time(after.modified);
+        entry.is_time_set = survey.snapshot.record().is_set_time(after.modified);
     }
     refused
 }
@@ -67,7 +66,8 @@ fn is_only_opened(survey: &Survey, entry: &Entry) -> bool {
     // Strictly before, since a write in the tick of the copy must count.
     let is_older =
         |status: Metadata| matches!((status.modified(), status.created()), (Ok(written), Ok(born)) if written < born);
-    let is_copy = |staged: &PathBuf| marks::is_copied_up(staged) && staged.symlink_metadata().is_ok_and(is_older);
+    let is_copy =
+        |staged: &PathBuf| survey.snapshot.began_as_real(staged) && staged.symlink_metadata().is_ok_and(is_older);
     entry.from.is_none()
         && entry.made_from.is_none()
         && entry.both().is_some_and(|(before, after)| before.mode == after.mode)
@@ -77,11 +77,11 @@ fn is_only_opened(survey: &Survey, entry: &Entry) -> bool {
 /// A mode or a time that differs only because the user has changed the real one is none of the set's.
 fn keep_to_own_changes(survey: &Survey, entry: &mut Entry, original: Option<&Original>) -> Basis {
     let (Some(now), Some(after)) = (&entry.before, &mut entry.after) else { return Basis::Current };
-    let is_touched = now.changed > survey.stage.since;
+    let is_touched = now.changed > survey.snapshot.record().since;
     let was = original.and_then(|original| original.node.as_ref());
     // Git dates its files as it pleases, and a folder's time follows from what is done in it.
     let is_time_moot = survey.rules.in_git(&entry.path, &RealDisk).is_some()
-        || (now.is_folder() && (is_touched || !survey.stage.is_set_time(after.modified)))
+        || (now.is_folder() && (is_touched || !survey.snapshot.record().is_set_time(after.modified)))
         || (is_touched && was.is_none_or(|was| was.modified == after.modified || !was.is_untouched(now)))
         || (is_touched && original.is_some_and(|original| matches!(original.certainty, Certainty::Unknown)));
     if is_time_moot {
@@ -204,7 +204,7 @@ impl Rewrite<'_> {
 
 /// `new_path` is where the file is in the view, if it is anywhere.
 fn outcome(survey: &Survey, edited: &Node, first: &EditedFirst, new_path: Option<&Path>) -> Outcome {
-    let (texts, edited_at) = (Texts::of(&survey.stage.folder), edited.changed);
+    let (texts, edited_at) = (Texts::of(survey.snapshot.folder()), edited.changed);
     let Some(new_path) = new_path else { return if first.is_seen { Outcome::Overridden } else { Outcome::Unknown } };
     let new = survey.contents.get(new_path).and_then(|staged| read_text(staged));
     let Some((edited, new)) = texts.get(edited).zip(new) else { return Outcome::Unknown };

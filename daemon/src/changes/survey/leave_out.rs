@@ -51,7 +51,7 @@ pub enum Reason {
 }
 
 pub fn never_applied(survey: &Survey, draft: &Draft) -> Vec<(PathBuf, Reason)> {
-    let own = survey.stage.own_folder();
+    let own = survey.snapshot.own_folder();
     // The view gives some folders of other owners to this user, or nothing could be staged in them.
     let is_ours =
         |path: &Path| geteuid().is_root() || path.symlink_metadata().is_ok_and(|it| it.uid() == geteuid().as_raw());
@@ -72,7 +72,7 @@ pub fn never_applied(survey: &Survey, draft: &Draft) -> Vec<(PathBuf, Reason)> {
         let is_renamed = |new: &&Entry| is_carried(draft, new) || !in_use::is_database(&entry.path);
         let keeps_its_file = || entry.stays() || targets.get(&*entry.path).is_some_and(is_renamed);
         let principal = in_use::principal(&entry.path);
-        let findings = &survey.stage.findings;
+        let findings = &survey.snapshot.record().findings;
         let is_in_use =
             findings.in_use.contains(principal) || (principal != entry.path && findings.given_up.contains(principal));
         let reason = if entry.path.starts_with(own) || (own.starts_with(&entry.path) && !entry.stays()) {

@@ -27,7 +27,7 @@ pub fn among_staged(survey: &Survey, draft: &mut Draft, linked: &mut HashMap<u64
         // Best of all a real file that the view copied for the link, and did not write to.
         let rank = |name: &PathBuf| {
             let entry = &draft[name];
-            let original = survey.stage.originals.get(name).and_then(|original| original.node.as_ref());
+            let original = survey.snapshot.original(name).and_then(|original| original.node.as_ref());
             let was_so =
                 |was: &Node| entry.after.as_ref().is_some_and(|it| (it.size, it.modified) == (was.size, was.modified));
             (!entry.before.iter().chain(original).any(was_so), !entry.stays(), entry.before.is_none(), name.clone())
@@ -54,7 +54,7 @@ pub fn to_other_names(survey: &mut Survey, draft: &mut Draft, progress: &Progres
     let mut written = HashMap::new();
     for entry in draft.values().filter(|entry| entry.both().is_some() && entry.from.is_none() && !entry.stays()) {
         let staged = survey.contents.get(&entry.path).and_then(|staged| staged.symlink_metadata().ok());
-        if staged.is_some_and(|staged| survey.stage.findings.is_written_in_place(&staged))
+        if staged.is_some_and(|staged| survey.snapshot.record().findings.is_written_in_place(&staged))
             && !sources.contains(&*entry.path)
             // A copy made by `cp -p` has the same time of access.
             && !survey.renames.has_replaced(&entry.path)

@@ -25,8 +25,12 @@ pub fn find(survey: &Survey, draft: &Draft) -> Vec<PathBuf> {
     if gone.is_empty() {
         return Vec::new();
     }
-    let (mut dropped, stage) = (HashSet::new(), &survey.stage);
-    let places = survey.dropped.iter().map(|(_, staged)| staged.clone()).chain([stage.tmp(), stage.scratch.clone()]);
+    let (mut dropped, snapshot) = (HashSet::new(), &survey.snapshot);
+    let places = survey
+        .dropped
+        .iter()
+        .map(|(_, staged)| staged.clone())
+        .chain([snapshot.tmp(), snapshot.record().scratch.clone()]);
     let mut times = HashSet::new();
     for place in places {
         let mut see = |status: &Metadata| {

@@ -1,4 +1,4 @@
-//! What a stage would change, worked out from the files alone.
+//! What a view would change, worked out from the files alone.
 
 mod classify;
 mod compare;
@@ -21,6 +21,7 @@ use compare::{Found, Walk};
 pub use leave_out::Reason;
 
 use super::{
+    Sets,
     entry::{self, Entry},
     review::Dropped,
 };
@@ -29,9 +30,8 @@ use crate::{
     files::{content, disk, progress::Progress},
     policy::change::{ChangeRules, Class, Outlook},
     view::{
-        Overlay,
+        Renames, Snapshot,
         node::{Kind, Node},
-        overlay::Renames,
         texts::Texts,
     },
 };
@@ -39,7 +39,7 @@ use crate::{
 const MAX_TEXT_BYTES: u64 = 16 << 20;
 
 pub struct Survey {
-    pub(super) stage: Overlay,
+    pub(super) snapshot: Snapshot,
     pub(super) rules: ChangeRules,
     renames: Renames,
     /// In the order of their paths.
@@ -75,6 +75,8 @@ pub struct Survey {
     pub(super) guessed_names: Vec<PathBuf>,
     /// Whether a write is left out, which other changes may count on.
     lacks_a_write: bool,
+    /// Whether it goes on from a set that the user has discarded meanwhile.
+    pub(super) revives_discarded: bool,
 }
 
 /// The entries while they are still being worked out.
@@ -87,12 +89,12 @@ fn within<'a>(draft: &'a Draft, folder: &'a Path) -> impl Iterator<Item = &'a En
 }
 
 impl Survey {
-    /// Whatever becomes of it, the stage can be surveyed again.
-    pub fn of(stage: &Overlay, progress: &Progress) -> io::Result<Self> {
-        let _lock = stage.lock()?;
+    /// Whatever becomes of it, the view can be surveyed again.
+    pub fn of(snapshot: &Snapshot, progress: &Progress) -> io::Result<Self> {
+        let _lock = snapshot.lock()?;
         let mut survey = Self {
-            stage: stage.clone(),
-            rules: stage.rules.clone().ok_or(io::ErrorKind::NotFound)?,
+            snapshot: snapshot.clone(),
+            rules: snapshot.record().rules.clone().ok_or(io::ErrorKind::NotFound)?,
             renames: Renames::default(),
             entries: Vec::new(),
             mounts: Vec::new(),
@@ -111,13 +113,15 @@ impl Survey {
             other_names: Vec::new(),
             guessed_names: Vec::new(),
             lacks_a_write: false,
+            revives_discarded: snapshot
+                .record()
+                .continued
+                .as_ref()
+                .is_some_and(|it| Sets::around(snapshot).is_discarded(it)),
         };
         progress.begin("the changes to be compared", 0);
-        survey.stage.restore_modes()?;
-        if survey.stage.is_unchecked() {
-            survey.stage.take_stock(false, progress);
-        }
-        survey.renames = survey.stage.renames();
+        survey.snapshot.complete(progress)?;
+        survey.renames = survey.snapshot.renames();
         let draft = survey.draft(progress)?;
         survey.lost = lost::find(&survey, &draft);
         for paths in [
@@ -142,11 +146,11 @@ impl Survey {
     }
 
     fn draft(&mut self, progress: &Progress) -> io::Result<Draft> {
-        let (mut draft, mut found) = (Draft::new(), Found::default());
-        // One is missing if a daemon died just as it had joined that to another.
-        let roots: Vec<_> = self.stage.layers.iter().filter(|root| self.stage.upper(root).exists()).cloned().collect();
+        let mut draft = Draft::new();
+        let mut found = Found::default();
+        let trees = self.snapshot.trees();
         let mut walk = Walk::new(self, &mut draft, &mut found, progress);
-        roots.iter().try_for_each(|root| walk.layer(root))?;
+        trees.into_iter().try_for_each(|(root, staged)| walk.tree(&root, staged))?;
         self.drop_unopened(&mut draft);
 
         let mut refused = std::mem::take(&mut found.refused);
@@ -165,9 +169,9 @@ impl Survey {
         let is_write =
             |path: &PathBuf| draft.get(path).is_some_and(|entry| entry.after.is_some() && entry.from.is_none());
         let is_lacking = |(path, why): &(_, _)| matches!(why, Reason::InUse | Reason::CutShort) && is_write(path);
-        self.lacks_a_write = self.stage.findings.has_lost_write || refused.iter().any(is_lacking);
+        self.lacks_a_write = self.snapshot.record().findings.has_lost_write || refused.iter().any(is_lacking);
         self.left_out = leave_out::with_dependants(&mut draft, refused);
-        for path in self.stage.findings.given_up.iter().filter(|path| !draft.contains_key(*path)) {
+        for path in self.snapshot.record().findings.given_up.iter().filter(|path| !draft.contains_key(*path)) {
             self.left_out.insert(path.clone(), Reason::InUse);
         }
         Ok(draft)
@@ -181,11 +185,11 @@ impl Survey {
                 self.dropped.push((path, PathBuf::new()));
             }
         }
-        self.dropped.extend(self.stage.withheld_paths());
+        self.dropped.extend(self.snapshot.withheld());
     }
 
     pub fn id(&self) -> &str {
-        &self.stage.id
+        &self.snapshot.record().id
     }
 
     /// The paths beside the project in which changes count.
@@ -215,8 +219,13 @@ impl Survey {
 
     /// Whether some of the work is missing from it, which the rest may count on.
     pub fn is_damaged(&self) -> bool {
-        let has = |wanted| self.left_out.values().any(|reason| *reason == wanted);
-        self.stage.findings.failed_write.is_some() || has(Reason::TooDeep) || (self.lacks_a_write && self.deletes())
+        let record = self.snapshot.record();
+        record.findings.failed_write.is_some()
+            || record.findings.has_dropped_work
+            || record.continued.as_ref().is_some_and(|continued| continued.needs_reading)
+            || self.revives_discarded
+            || self.left_out.values().any(|reason| *reason == Reason::TooDeep)
+            || (self.lacks_a_write && self.deletes())
     }
 
     fn deletes(&self) -> bool {
@@ -232,18 +241,23 @@ impl Survey {
         own.any(|entry| size(&entry.after) * 2 < size(&entry.before))
     }
 
-    /// Leaves the stage as it was, for a turn that goes on.
+    /// Removes the pending set that its view began with, once this has taken its place. Returns that set's id.
+    pub(super) fn retire_continued(&self) -> Option<String> {
+        Sets::around(&self.snapshot).retire(self.snapshot.record().continued.as_ref()?)
+    }
+
+    /// Leaves the view as it was, for a turn that goes on.
     pub fn withdraw(self) -> io::Result<()> {
-        self.stage.restore_modes()
+        self.snapshot.restore_modes()
     }
 
     pub(super) fn cover(&self, path: &Path) -> Option<&Cover> {
-        self.stage.cover_at(path)
+        self.snapshot.record().cover_at(path)
     }
 
     /// `real` is what is at the path now.
     fn digest_of_real(&self, path: &Path, real: &Node, progress: &Progress) -> Option<String> {
-        let original = self.stage.originals.get(path).and_then(|original| original.node.as_ref());
+        let original = self.snapshot.original(path).and_then(|original| original.node.as_ref());
         let known =
             original.filter(|original| original.is_untouched(real)).and_then(|original| original.content.clone());
         real.content.clone().or(known).or_else(|| content::digest(path, progress).ok())
@@ -252,7 +266,7 @@ impl Survey {
     /// `None` for a secret too.
     pub(super) fn text_before(&self, entry: &Entry) -> Option<String> {
         let before = entry.before.as_ref().filter(|before| before.content.is_some())?;
-        Texts::of(&self.stage.folder).get(before).map(|text| spell(&text)).or_else(|| read_text(&entry.path))
+        Texts::of(self.snapshot.folder()).get(before).map(|text| spell(&text)).or_else(|| read_text(&entry.path))
     }
 }
 

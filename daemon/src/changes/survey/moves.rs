@@ -13,7 +13,6 @@ use crate::{
     files::{content, progress::Progress, time::Time},
     view::{
         node::{Kind, Node},
-        overlay::marks,
         texts::read_text,
     },
 };
@@ -67,7 +66,7 @@ pub fn of_files(survey: &Survey, draft: &mut Draft, progress: &Progress) {
             if (before.size, before.modified) != (target.size, target.modified) && is_edited(survey, source, before) {
                 *before = Node { mode: before.mode, same_as: None, ..target.clone() };
             }
-            let original = survey.stage.originals.get(source).and_then(|original| original.node.as_ref());
+            let original = survey.snapshot.original(source).and_then(|original| original.node.as_ref());
             before.mode = original.map_or(before.mode, |original| original.mode);
             before.content = target.content;
         }
@@ -76,7 +75,7 @@ pub fn of_files(survey: &Survey, draft: &mut Draft, progress: &Progress) {
 }
 
 fn is_edited(survey: &Survey, path: &Path, real: &Node) -> bool {
-    real.changed > survey.stage.since && survey.cover(path).is_none()
+    real.changed > survey.snapshot.record().since && survey.cover(path).is_none()
 }
 
 /// For a file whose old path holds another. If that is the same file written to, what looks moved is only a copy.
@@ -87,11 +86,11 @@ fn has_really_left(survey: &Survey, old: &Entry, new_path: &Path, is_moved_over:
     // A text that is set aside for a new one, as by `sed -i.bak`, is shown and merged as a change of the file. But a
     // program or a hard link holds on to the file itself.
     let is_backup = !is_moved_over
-        && !survey.stage.findings.in_use.contains(&old.path)
+        && !survey.snapshot.record().findings.in_use.contains(&old.path)
         && old.path.symlink_metadata().is_ok_and(|real| real.nlink() == 1)
         && read_text(&old.path).is_some();
     let is_renamed = survey.renames.origin(new_path) == old.path
-        || survey.contents.get(new_path).is_some_and(|staged| marks::is_copied_up(staged));
+        || survey.contents.get(new_path).is_some_and(|staged| survey.snapshot.began_as_real(staged));
     is_renamed && !is_backup
 }
 
@@ -115,7 +114,7 @@ impl<'a> Matcher<'a> {
     fn is_source(&self, entry: &Entry) -> bool {
         entry.before.as_ref().is_some_and(|before| !matches!(before.kind, Kind::Folder | Kind::Closed))
             && !entry.stays()
-            && self.survey.stage.originals.get(&entry.path).is_some_and(|original| original.node.is_some())
+            && self.survey.snapshot.original(&entry.path).is_some_and(|original| original.node.is_some())
             && self.survey.cover(&entry.path).is_none()
             && !self.taken.contains(&*entry.path)
     }
@@ -127,7 +126,7 @@ impl<'a> Matcher<'a> {
 
     /// The file as it is, and as it was when the turn came to it.
     fn versions(&self, source: &'a Entry) -> impl Iterator<Item = &'a Node> + use<'a> {
-        let original = self.survey.stage.originals.get(&source.path).and_then(|original| original.node.as_ref());
+        let original = self.survey.snapshot.original(&source.path).and_then(|original| original.node.as_ref());
         let is_other = |original: &&Node| source.before.as_ref().is_some_and(|now| !original.is_untouched(now));
         source.before.iter().chain(original.filter(is_other))
     }
@@ -191,7 +190,7 @@ impl<'a> Matcher<'a> {
     fn has_grown_from(&self, source: &Entry, target: &Entry) -> bool {
         let Some(staged) = self.survey.contents.get(&target.path) else { return false };
         source.before.as_ref().is_some_and(|now| now.kind == Kind::File && is_edited(self.survey, &source.path, now))
-            && marks::looks_unwritten(staged)
+            && self.survey.snapshot.looks_unwritten(staged)
             && content::begins_with(&source.path, staged, self.progress).unwrap_or(false)
     }
 }
@@ -204,7 +203,7 @@ pub fn forget_newcomers(survey: &Survey, draft: &mut Draft, found: &Found) {
             entry.path.parent() == Some(folder)
                 && entry.after.is_none()
                 && !sources.contains(&entry.path)
-                && survey.stage.originals.get(&entry.path).is_none()
+                && survey.snapshot.original(&entry.path).is_none()
         };
         let newcomers: Vec<_> = within(draft, folder).filter(is_newcomer).map(|entry| entry.path.clone()).collect();
         for path in newcomers {

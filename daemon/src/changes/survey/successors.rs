@@ -14,7 +14,7 @@ pub fn find(survey: &mut Survey, draft: &mut Draft) {
     let (mut ties, mut orphans) = (Vec::new(), Vec::new());
     for new in draft.values().filter(is_new) {
         let origin = survey.renames.origin(&new.path);
-        let original = survey.stage.originals.get(&origin).and_then(|original| original.node.as_ref());
+        let original = survey.snapshot.original(&origin).and_then(|original| original.node.as_ref());
         let Some((was, after)) = original.zip(new.after.as_ref()).filter(|_| origin != new.path) else { continue };
         // A new file under the old name is the next version itself, unless that too has come from elsewhere.
         let is_deleted = |old: &Entry| {
@@ -48,5 +48,8 @@ pub fn find(survey: &mut Survey, draft: &mut Draft) {
 }
 
 fn is_written(survey: &Survey, entry: &Entry) -> bool {
-    entry.after.as_ref().is_some_and(|after| !after.is_folder() && !survey.stage.is_set_time(after.modified))
+    entry
+        .after
+        .as_ref()
+        .is_some_and(|after| !after.is_folder() && !survey.snapshot.record().is_set_time(after.modified))
 }

@@ -1,13 +1,18 @@
-//! The system calls of a view that the supervisor looks at: renames, and signals where Landlock cannot confine them.
+//! The system calls of a view that the supervisor looks at: renames, and signals.
 
 use std::path::{Path, PathBuf};
 
 use libc::c_long;
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
 
-use super::{Tracer, rename};
+use super::{rename, traces::Tracer};
 use crate::exec::{
     family,
     notified::{self, Call, Reply},
+    tag::Tag,
 };
 
 /// Each takes a folder's descriptor and then a path, for the old name first.
@@ -16,34 +21,73 @@ const RENAME: Option<c_long> = if cfg!(target_arch = "x86_64") { Some(82) } else
 /// Each takes its target first.
 const SIGNALS: [c_long; 3] = [libc::SYS_kill, libc::SYS_tkill, libc::SYS_tgkill];
 
-/// `devices` are those of the writable overlays. `false` if the kernel will not pass calls on.
-pub fn answer(devices: Vec<u64>, tracer: Tracer, signals: bool) -> bool {
-    let renames = RENAMES_AT.into_iter().chain(RENAME).filter(|_| !devices.is_empty());
-    let calls: Vec<_> = renames.chain(SIGNALS.into_iter().filter(|_| signals)).collect();
-    let judge = move |call: &Call| if allows(call, &devices, &tracer) { Reply::GoOn } else { Reply::Fail(libc::EPERM) };
-    !calls.is_empty() && notified::answer(&calls, judge)
+#[derive(Clone, Copy)]
+pub enum Signals {
+    /// Landlock cannot confine them, so one that would leave the view is refused.
+    Checked,
+    /// Landlock keeps them within the call with this tag. The supervisor sends those for the view's other calls.
+    PassedOn(Tag),
+    LeftToTheKernel,
 }
 
-fn allows(call: &Call, devices: &[u64], tracer: &Tracer) -> bool {
-    let (number, [first, second, third, fourth, ..]) = (call.number, call.args);
-    if SIGNALS.contains(&number) {
-        return match first as i32 {
-            0 => true,
-            -1 => false,
-            ..0 => family::descendants().iter().any(|member| Some(member.group) == (first as i32).checked_neg()),
-            pid => family::is_descendant(pid),
-        };
-    }
-    let (from, to) = match Some(number) == RENAME {
-        true => (call.path(libc::AT_FDCWD, Some(first)), call.path(libc::AT_FDCWD, Some(second))),
-        false => (call.path(first as i32, Some(second)), call.path(third as i32, Some(fourth))),
+/// `devices` are those of the writable overlays. `false` if the kernel will not pass calls on.
+pub fn answer(devices: Vec<u64>, renames: &'static Tracer, signals: Signals) -> bool {
+    let mut calls = match signals {
+        Signals::Checked => SIGNALS.to_vec(),
+        Signals::PassedOn(_) => vec![libc::SYS_kill],
+        Signals::LeftToTheKernel => Vec::new(),
     };
-    let Some(from) = from.filter(|from| from.symlink_metadata().is_ok()) else { return true };
-    if let Some(ends) = in_view(&from).zip(to.as_deref().and_then(in_view)) {
-        tracer.add(&<[PathBuf; 2]>::from(ends));
+    if !devices.is_empty() {
+        calls.extend(RENAMES_AT.into_iter().chain(RENAME));
     }
-    rename::prepare(&from, devices);
-    true
+    let reply = move |call: &Call| {
+        let target = call.args[0] as i32;
+        match signals {
+            _ if !SIGNALS.contains(&call.number) => prepare_rename(call, &devices, renames),
+            Signals::PassedOn(own) => pass_on(target, call.args[1] as i32, own),
+            _ if target == 0 || member_for(target).is_some() => Reply::GoOn,
+            _ => Reply::Fail(libc::EPERM),
+        }
+    };
+    !calls.is_empty() && notified::answer(&calls, reply)
+}
+
+/// A process of the view that a signal for this process or group would reach. A group never leaves its call.
+fn member_for(target: i32) -> Option<i32> {
+    match target {
+        -1 | 0 => None,
+        ..0 => family::descendants().iter().find(|it| Some(it.group) == target.checked_neg()).map(|it| it.pid),
+        pid => family::is_descendant(pid).then_some(pid),
+    }
+}
+
+fn pass_on(target: i32, signal: i32, own: Tag) -> Reply {
+    let is_of_another_call = member_for(target).is_some_and(|pid| Tag::of(pid) != Some(own));
+    let signal = match signal {
+        _ if !is_of_another_call => return Reply::GoOn,
+        0 => None,
+        number => match Signal::try_from(number) {
+            Ok(signal) => Some(signal),
+            Err(_) => return Reply::GoOn,
+        },
+    };
+    kill(Pid::from_raw(target), signal).map_or_else(|error| Reply::Fail(error as i32), |()| Reply::Done)
+}
+
+fn prepare_rename(call: &Call, devices: &[u64], renames: &Tracer) -> Reply {
+    let [first, second, third, fourth, ..] = call.args;
+    let (from, to) = if Some(call.number) == RENAME {
+        (call.path(libc::AT_FDCWD, Some(first)), call.path(libc::AT_FDCWD, Some(second)))
+    } else {
+        (call.path(first as i32, Some(second)), call.path(third as i32, Some(fourth)))
+    };
+    if let Some(from) = from.filter(|from| from.symlink_metadata().is_ok()) {
+        if let Some(ends) = in_view(&from).zip(to.as_deref().and_then(in_view)) {
+            renames.add(&<[PathBuf; 2]>::from(ends));
+        }
+        rename::prepare(&from, devices);
+    }
+    Reply::GoOn
 }
 
 /// A link at its end is what is renamed, so that is not followed.

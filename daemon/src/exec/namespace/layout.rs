@@ -6,6 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::{size, stored_path};
 
+/// Starts the name of a folder while it is being made ready for a rename.
+pub const MOVING: &str = ".ash-moving-";
+/// The attribute that gives the real path of a folder that was made ready for a rename. No command can set one.
+pub const REAL_PATH: &str = "user.ash.real-path";
+/// Above the ports that the kernel hands out, and no server's usual one.
+pub const PROXY_PORT: u16 = 63128;
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Layout {
     /// The supervisor's own. It is locked for as long as a process of the view may live.
@@ -40,7 +47,7 @@ pub struct Layout {
 }
 
 /// One overlay.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, PartialEq, Eq)]
 pub struct Layer {
     #[serde(with = "stored_path")]
     pub root: PathBuf,
@@ -52,12 +59,14 @@ pub struct Layer {
     pub is_split: bool,
     /// Of a split one, the only entries to copy. Nothing that is made in the real folder meanwhile can show then.
     pub only: Option<Vec<OsString>>,
+    /// Of a split one, it changes when one of the entries to copy does.
+    pub copied: u64,
     /// Whether a call can go on without it.
     pub is_optional: bool,
 }
 
 /// An empty file or folder of mode 000, in place of the real one.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, PartialEq, Eq)]
 pub struct Cover {
     #[serde(with = "stored_path")]
     pub path: PathBuf,
@@ -69,7 +78,7 @@ pub struct Cover {
 }
 
 /// A file that the view shows in place of the real one.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, PartialEq, Eq)]
 pub struct StandIn {
     #[serde(with = "stored_path")]
     pub path: PathBuf,
@@ -77,7 +86,7 @@ pub struct StandIn {
     pub content: PathBuf,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, PartialEq, Eq)]
 pub struct Limits {
     /// Threads count.
     pub processes: u64,
@@ -96,7 +105,7 @@ impl Limits {
     }
 }
 
-/// The limit that ended a call.
+/// The limit that has ended the processes of a view.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Exceeded {
     Processes(u64),

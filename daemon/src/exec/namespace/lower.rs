@@ -11,15 +11,18 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Layer, Layout};
-use crate::files::{acl, tree::set_mode};
+use super::{Layer, OverlayPlan, StandIn};
+use crate::files::{
+    acl,
+    tree::{self, set_mode},
+};
 
 /// For the files of split layers. The rest are shown read-only.
 const MAX_COPIED_FILE: u64 = 4 << 20;
 const MAX_COPIED: u64 = 32 << 20;
 
-pub struct Lower<'a> {
-    layer: &'a Layer,
+pub struct Lower {
+    root: PathBuf,
     pub shown: PathBuf,
     pub stops: PathBuf,
     /// Real files that are to be mounted on their empty copies.
@@ -28,24 +31,25 @@ pub struct Lower<'a> {
     mirrored: BTreeSet<PathBuf>,
 }
 
-impl<'a> Lower<'a> {
-    pub fn build(view: &Layout, layer: &'a Layer, folder: &Path) -> io::Result<Self> {
-        let (shown, stops) = (folder.join("shown"), folder.join("stops"));
-        [&shown, &stops].into_iter().try_for_each(fs::create_dir_all)?;
-        let mut lower = Self { layer, shown, stops, too_big: Vec::new(), mirrored: [layer.root.clone()].into() };
-        let is_here = |path: &Path| {
-            let above = view.layers.iter().rfind(|other| path != other.root && path.starts_with(&other.root));
-            above.is_some_and(|above| above.root == layer.root)
+impl Lower {
+    pub fn build(plan: &OverlayPlan, folder: &Path) -> io::Result<Self> {
+        let root = &plan.layer.root;
+        let mut lower = Self {
+            root: root.clone(),
+            shown: folder.join("shown"),
+            stops: folder.join("stops"),
+            too_big: Vec::new(),
+            mirrored: [root.clone()].into(),
         };
-        let folders = view.layers.iter().map(|layer| &layer.root).chain(&view.scratch).map(|path| (path, true));
-        let mount_points: Vec<_> = folders.chain(view.files.iter().map(|path| (path, false))).collect();
-        for cover in view.covers.iter().filter(|cover| is_here(&cover.path)) {
+        fs::create_dir_all(&lower.shown)?;
+        fs::create_dir_all(&lower.stops)?;
+        for cover in &plan.covers {
             let place = lower.place(&cover.path)?;
             make(&place, cover.is_folder)?;
             let mut mode = 0;
             if cover.is_folder {
                 make(&lower.stops.join(lower.inner(&cover.path)), false)?;
-                for (path, is_folder) in mount_points.iter().filter(|(path, _)| path.starts_with(&cover.path)) {
+                for (path, is_folder) in plan.mount_points.iter().filter(|(path, _)| path.starts_with(&cover.path)) {
                     make(&lower.shown.join(lower.inner(path)), *is_folder)?;
                     mode = 0o100;
                 }
@@ -53,49 +57,59 @@ impl<'a> Lower<'a> {
             File::open(&place)?.set_modified(cover.modified)?;
             set_mode(&place, mode)?;
         }
-        for stand_in in view.stand_ins.iter().filter(|stand_in| is_here(&stand_in.path)) {
-            let place = lower.place(&stand_in.path)?;
-            fs::copy(&stand_in.content, &place)?;
-            liken(&place, &stand_in.path.metadata()?)?;
-        }
-        for folder in view.foreign.iter().filter(|folder| is_here(folder)) {
+        for folder in &plan.foreign {
             fs::create_dir_all(lower.place(folder)?)?;
             lower.mirrored.insert(folder.clone());
         }
-        if layer.is_split {
-            lower.copy_entries()?;
+        if plan.layer.is_split {
+            lower.copy_entries(&plan.layer)?;
         }
-        for (path, is_folder) in mount_points.iter().filter(|(path, _)| layer.only.is_some() && is_here(path)) {
+        for (path, is_folder) in &plan.mount_points {
             let place = lower.shown.join(lower.inner(path));
-            place.symlink_metadata().map_or_else(|_| make(&place, *is_folder), |_| Ok(()))?;
+            if place.symlink_metadata().is_err() {
+                make(&place, *is_folder)?;
+            }
         }
-        for folder in &lower.mirrored {
+        lower.replace_stand_ins(&[], &plan.stand_ins)?;
+        Ok(lower)
+    }
+
+    /// It also makes each of its folders look like the real one, which writing in it undoes.
+    pub fn replace_stand_ins(&mut self, old: &[StandIn], new: &[StandIn]) -> io::Result<()> {
+        for stand_in in old.iter().chain(new) {
+            tree::remove(&self.shown.join(self.inner(&stand_in.path)))?;
+        }
+        for stand_in in new {
+            let place = self.place(&stand_in.path)?;
+            fs::copy(&stand_in.content, &place)?;
+            liken(&place, &stand_in.path.metadata()?)?;
+        }
+        for folder in &self.mirrored {
             if let Ok(real) = folder.symlink_metadata() {
-                let mirror = lower.shown.join(lower.inner(folder));
+                let mirror = self.shown.join(self.inner(folder));
                 acl::copy(folder, &mirror);
                 liken(&mirror, &real)?;
             }
         }
-        Ok(lower)
+        Ok(())
     }
 
     fn inner<'p>(&self, path: &'p Path) -> &'p Path {
-        path.strip_prefix(&self.layer.root).unwrap_or(path)
+        path.strip_prefix(&self.root).unwrap_or(path)
     }
 
     /// Where a path is in `shown`. Its folders are made.
     fn place(&mut self, path: &Path) -> io::Result<PathBuf> {
         let place = self.shown.join(self.inner(path));
         fs::create_dir_all(place.parent().unwrap_or(&self.shown))?;
-        let above = path.ancestors().skip(1).take_while(|folder| *folder != self.layer.root);
+        let above = path.ancestors().skip(1).take_while(|folder| *folder != self.root);
         self.mirrored.extend(above.map(Path::to_owned));
         Ok(place)
     }
 
     /// A folder stays closed until its own layer is mounted on it.
-    fn copy_entries(&mut self) -> io::Result<()> {
+    fn copy_entries(&mut self, Layer { root, only, .. }: &Layer) -> io::Result<()> {
         let mut room = MAX_COPIED;
-        let Layer { root, only, .. } = self.layer;
         let listed = || fs::read_dir(root)?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<_>>();
         for real in only.clone().map_or_else(listed, Ok)?.iter().map(|name| root.join(name)) {
             let (place, Ok(status)) = (self.shown.join(self.inner(&real)), real.symlink_metadata()) else { continue };

@@ -42,6 +42,7 @@ static BUSY: Mutex<()> = Mutex::new(());
 pub fn give_up() {
     IS_ENDING.store(true, Ordering::SeqCst);
     drop(BUSY.lock());
+    IS_ENDING.store(false, Ordering::SeqCst);
 }
 
 /// Does nothing unless `path` is a folder in one of the overlays with these device numbers.

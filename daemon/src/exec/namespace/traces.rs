@@ -4,12 +4,16 @@
 use std::{
     ffi::OsStr,
     fs::{self, File},
-    io::Write,
+    io::{self, Write},
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
-use crate::exec::family;
+use super::Layout;
+use crate::{
+    exec::{family, tag::Tag},
+    files::in_use,
+};
 
 /// It lies outside what a call's size is counted in.
 const MAX_BYTES: u64 = 64 << 20;
@@ -30,41 +34,49 @@ impl Trace {
         })
     }
 
+    pub fn write(self, work_folder: &Path, paths: &[PathBuf]) -> io::Result<()> {
+        fs::write(self.file(work_folder), joined(paths))
+    }
+
     pub fn read(self, work_folder: &Path) -> Vec<PathBuf> {
+        self.read_from(work_folder, 0)
+    }
+
+    /// What has been added since the file had this length.
+    pub fn read_from(self, work_folder: &Path, length: u64) -> Vec<PathBuf> {
         let bytes = fs::read(self.file(work_folder)).unwrap_or_default();
+        let bytes = bytes.get(length as usize..).unwrap_or_default();
         let paths = bytes.split_inclusive(|&byte| byte == 0).filter_map(|path| path.strip_suffix(b"\0"));
         paths.map(|path| OsStr::from_bytes(path).into()).collect()
     }
 }
 
-/// Opened before the view covers its path. A call goes on without one, as on a full disk.
+/// Opened before the view covers its path. A view goes on without one, as on a full disk.
 pub struct Tracer(Option<File>);
 
 impl Tracer {
-    #[cfg(target_os = "linux")]
-    pub(super) fn open(view: &super::Layout, trace: Trace) -> Self {
-        Self(if view.writable { ash_shared::private::open_append(&trace.file(&view.work_folder)).ok() } else { None })
-    }
-
-    pub fn share(&self) -> Self {
-        Self(self.0.as_ref().and_then(|file| file.try_clone().ok()))
+    pub(super) fn open(layout: &Layout, trace: Trace) -> Self {
+        Self(ash_shared::private::open_append(&trace.file(&layout.work_folder)).ok())
     }
 
     /// All of them, or none.
     pub(super) fn add(&self, paths: &[PathBuf]) {
         let Some(mut file) = self.0.as_ref() else { return };
         let Some(length) = file.metadata().ok().map(|status| status.len()).filter(|&it| it < MAX_BYTES) else { return };
-        let bytes: Vec<_> = paths.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"]).collect();
-        if file.write_all(&bytes.concat()).is_err() {
+        if file.write_all(&joined(paths)).is_err() {
             let _ = file.set_len(length);
         }
     }
 
-    /// Leaves every process of the call stopped, so that none begins another file before it is killed.
-    pub fn add_open_files(&self) {
-        if self.0.is_some() {
-            let links = family::stop_all().into_iter().flat_map(|member| family::open_for_writing(member.pid));
+    /// For the processes of one call, or of all. It leaves them stopped, so that none begins another file.
+    pub(super) fn add_open_files(&self, call: Option<Tag>) {
+        if family::descendants_exist() {
+            let links = family::stop_all(call).into_iter().flat_map(|member| in_use::open_for_writing(member.pid));
             self.add(&Vec::from_iter(links.filter_map(|link| fs::read_link(link).ok())));
         }
     }
+}
+
+fn joined(paths: &[PathBuf]) -> Vec<u8> {
+    Vec::from_iter(paths.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"])).concat()
 }

@@ -56,8 +56,12 @@ impl Rules {
 
 pub fn ruleset(confinement: &Confinement, holes: &Holes, entered: Option<&Entered>) -> io::Result<RulesetCreated> {
     let abi = ABI::from(i32::try_from(confinement.abi).unwrap_or(i32::MAX));
-    let has_network = confinement.network || entered.is_some_and(|entered| entered.layout.private.is_some());
-    let ruleset = create(abi, has_network).map_err(io::Error::other)?;
+    let network = match entered {
+        Some(entered) if entered.layout.private.is_some() => Network::OfTheView,
+        _ if confinement.network => Network::Open,
+        _ => Network::Closed,
+    };
+    let ruleset = create(abi, network).map_err(io::Error::other)?;
     let mut rules = Rules { ruleset, known: AccessFs::from_all(abi) };
     let read_write = WRITE_FILE | AccessFs::ReadFile;
 
@@ -112,14 +116,26 @@ fn all_holes(tree: &Tree) -> Vec<&Path> {
     tree.holes.iter().map(AsRef::as_ref).collect()
 }
 
-fn create(abi: ABI, has_network: bool) -> Result<RulesetCreated, RulesetError> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Network {
+    Closed,
+    Open,
+    OfTheView,
+}
+
+fn create(abi: ABI, network: Network) -> Result<RulesetCreated, RulesetError> {
     let mut ruleset =
         Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(AccessFs::from_all(abi))?;
-    if !has_network && !AccessNet::from_all(abi).is_empty() {
+    if network == Network::Closed && !AccessNet::from_all(abi).is_empty() {
         ruleset = ruleset.handle_access(AccessNet::from_all(abi))?;
     }
-    if !Scope::from_all(abi).is_empty() {
-        ruleset = ruleset.scope(Scope::from_all(abi))?;
+    let mut scopes = Scope::from_all(abi);
+    // Abstract sockets belong to a network, and the view's calls may reach each other's.
+    if network == Network::OfTheView {
+        scopes.remove(Scope::AbstractUnixSocket);
+    }
+    if !scopes.is_empty() {
+        ruleset = ruleset.scope(scopes)?;
     }
     ruleset.create()
 }

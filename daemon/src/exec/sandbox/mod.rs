@@ -14,7 +14,7 @@ mod tree;
 
 use std::{ffi::OsStr, io, os::unix::process::CommandExt, process::Command};
 
-use super::{Program, namespace::Entered};
+use super::{Program, namespace::Entered, tag::Tag};
 use crate::policy::Confinement;
 
 /// A command for the program, with no arguments yet, that confines itself as it starts.
@@ -25,6 +25,7 @@ pub fn command(
     name: &OsStr,
     confinement: &Confinement,
     entered: Option<&Entered>,
+    tag: Tag,
 ) -> io::Result<Command> {
     use nix::sys::{prctl, resource, signal::Signal};
 
@@ -53,8 +54,8 @@ pub fn command(
         seccompiler::apply_filter(&filter).map_err(|_| io::Error::last_os_error())
     };
     let mut command = Command::new(&program.program);
-    // SAFETY: until every stage has started, the only other thread is one that takes no lock but the allocator's,
-    // which the C library resets in the child.
+    tag.put_on(&mut command);
+    // SAFETY: it takes no lock but the allocator's, which the C library resets in the child.
     unsafe { command.arg0(name).pre_exec(confine) };
     Ok(command)
 }
@@ -73,7 +74,8 @@ pub fn command(
     program: &Program,
     _name: &OsStr,
     confinement: &Confinement,
-    _view: Option<&Entered>,
+    _: Option<&Entered>,
+    _: Tag,
 ) -> io::Result<Command> {
     let profile = seatbelt::profile(confinement, &program.holes.clone().within(confinement));
     let mut command = Command::new("/usr/bin/sandbox-exec");

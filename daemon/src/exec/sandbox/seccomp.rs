@@ -56,11 +56,12 @@ const ARCHITECTURE: &[c_long] = &[
     SYS_stat, SYS_lstat, SYS_access, SYS_readlink, SYS_getdents, SYS_creat, SYS_mkdir, SYS_rmdir, SYS_unlink, SYS_rename,
     SYS_renameat, SYS_dup2, SYS_pipe, SYS_sendfile, SYS_fadvise64, SYS_poll, SYS_select, SYS_epoll_create, SYS_epoll_wait,
     SYS_eventfd, SYS_inotify_init, SYS_fork, SYS_vfork, SYS_arch_prctl, SYS_pause, SYS_alarm, SYS_time, SYS_getpgrp,
-    SYS_getrlimit, SYS_setrlimit,
+    SYS_getrlimit,
 ];
-/// renameat, sendfile, getrlimit, setrlimit and fadvise64, in the kernel's generic table.
+/// renameat, sendfile, getrlimit and fadvise64, in the kernel's generic table.
 #[cfg(not(target_arch = "x86_64"))]
-const ARCHITECTURE: &[c_long] = &[38, 71, 163, 164, 223];
+const ARCHITECTURE: &[c_long] = &[38, 71, 163, 223];
+const SETRLIMIT: c_long = if cfg!(target_arch = "x86_64") { 160 } else { 164 };
 
 #[rustfmt::skip]
 const IN_A_VIEW: &[c_long] = &[
@@ -140,6 +141,11 @@ const fn is(argument: u8, value: c_int) -> Test {
     (argument, !0, value)
 }
 
+/// With no mask, all 64 bits are compared.
+const fn is_null(argument: u8) -> Test {
+    (argument, 0, 0)
+}
+
 /// `answered` are calls that never reach the kernel, as the supervisor takes them.
 pub fn filter(grants: &Confinement, entered: Option<&Entered>, answered: &[c_long]) -> io::Result<BpfProgram> {
     let entered = entered.filter(|entered| grants.stages || entered.layout.private.is_some());
@@ -205,7 +211,12 @@ fn allowed(grants: &Confinement) -> Vec<(c_long, Vec<Test>)> {
     let mut calls = Vec::new();
     let mut allow = |call, tests: &[Test]| calls.push((call, tests.to_vec()));
     allow(SYS_clone, &[(0, NAMESPACES, 0)]);
-    allow(SYS_prlimit64, &[is(0, 0)]);
+    // The limit on locks holds the call's tag, so it can only be read.
+    allow(SYS_prlimit64, &[is(0, 0), is_null(2)]);
+    for resource in (0..=RLIMIT_RTTIME as c_int).filter(|&resource| resource != RLIMIT_LOCKS as c_int) {
+        allow(SYS_prlimit64, &[is(0, 0), is(1, resource)]);
+        allow(SETRLIMIT, &[is(0, resource)]);
+    }
     allow(SYS_sched_setaffinity, &[is(0, 0)]);
     FCNTL_COMMANDS.iter().for_each(|&command| allow(SYS_fcntl, &[is(1, command)]));
     IOCTL_REQUESTS.iter().for_each(|&request| allow(SYS_ioctl, &[is(1, request as c_int)]));
@@ -255,6 +266,9 @@ fn allowed(grants: &Confinement) -> Vec<(c_long, Vec<Test>)> {
 
 fn compile(allowed: &[(c_long, Vec<Test>)]) -> Result<BpfProgram, BackendError> {
     let condition = |&(argument, mask, value): &Test| {
+        if mask == 0 {
+            return SeccompCondition::new(argument, SeccompCmpArgLen::Qword, SeccompCmpOp::Eq, 0);
+        }
         let (mask, value) = (mask.cast_unsigned().into(), value.cast_unsigned().into());
         SeccompCondition::new(argument, SeccompCmpArgLen::Dword, SeccompCmpOp::MaskedEq(mask), value)
     };

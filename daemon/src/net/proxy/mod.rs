@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use dial::Proxy;
 pub use link::{Link, Query, Topic};
-use tokio::{net::TcpListener, task::JoinSet};
+use tokio::{net::TcpListener, sync::mpsc, task::JoinSet};
 use upstream::Upstreams;
 
 use crate::config::Settings;
@@ -21,11 +21,18 @@ use crate::config::Settings;
 const MAX_SESSIONS: usize = 128;
 
 /// Dropping the future closes every connection.
-pub async fn serve(listener: TcpListener, link: &Link, settings: &Settings) {
-    let (mut proxy, mut sessions) = (None, JoinSet::new());
+pub fn serve(
+    listener: TcpListener,
+    queries: mpsc::Sender<Query>,
+    settings: &Settings,
+) -> impl Future<Output = ()> + use<> {
+    accept(listener, Arc::new(Proxy { queries, upstreams: Upstreams::of(settings) }))
+}
+
+async fn accept(listener: TcpListener, proxy: Arc<Proxy>) {
+    let mut sessions = JoinSet::new();
     while let Ok((client, _)) = listener.accept().await {
-        let start = || Arc::new(Proxy { queries: link.queries.clone(), upstreams: Upstreams::of(settings) });
-        sessions.spawn(session::serve(client, proxy.get_or_insert_with(start).clone()));
+        sessions.spawn(session::serve(client, proxy.clone()));
         while sessions.try_join_next().is_some() {}
         if sessions.len() >= MAX_SESSIONS {
             sessions.join_next().await;

@@ -17,15 +17,15 @@ use crate::{exec::StillOpen, policy::Scope};
 impl Overlay {
     /// Forgets those with no changes, and returns the others.
     pub(super) fn close_again(&mut self, scope: &Scope, open: &[StillOpen]) -> BTreeSet<PathBuf> {
-        // Any other process reads only what its open list, whatever is mounted.
+        // Any other process reads only what its confinement lists, whatever is mounted.
         let writing = || open.iter().filter(|open| open.stages);
         let is_closed = |path: &&PathBuf| {
             writing().any(|open| !open.opened.iter().chain(&open.searched).any(|open| path.starts_with(open)))
         };
-        let closed = self.rules.iter().flat_map(|rules| &rules.opened).filter(is_closed).cloned();
+        let closed = self.record.rules.iter().flat_map(|rules| &rules.opened).filter(is_closed).cloned();
         let (changed, unchanged): (BTreeSet<_>, BTreeSet<_>) =
             closed.partition(|path| self.has_changes_in(path, &scope.project));
-        if let Some(rules) = &mut self.rules {
+        if let Some(rules) = &mut self.record.rules {
             rules.opened.retain(|path| !unchanged.contains(path));
         }
         changed

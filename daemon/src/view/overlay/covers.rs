@@ -1,10 +1,11 @@
 //! What a view covers: the secrets in all that shows, and whatever lies beside an open path.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     fs, io,
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{Path, PathBuf},
+    sync::{Mutex, PoisonError},
     time::{Duration, SystemTime},
 };
 
@@ -24,7 +25,6 @@ use crate::{
         secrets::Secrets,
     },
     policy::Scope,
-    view::ViewSupport,
 };
 
 pub type Covers = BTreeMap<PathBuf, Cover>;
@@ -66,16 +66,45 @@ impl Siblings {
     }
 }
 
+/// What a layout hides, for a watch over the secrets that may appear later.
+pub struct Hidden {
+    /// The folders that show through.
+    pub roots: BTreeSet<PathBuf>,
+    pub secrets: Secrets,
+    pub covered: BTreeSet<PathBuf>,
+    /// When the search began.
+    pub as_of: SystemTime,
+}
+
+/// Under every name that they have there.
+pub fn secrets_in(roots: &BTreeSet<PathBuf>, secrets: &Secrets) -> Vec<PathBuf> {
+    let roots: Vec<_> = roots.iter().cloned().collect();
+    let mut found = Found::default();
+    for root in roots.iter().filter(|root| root.is_dir()) {
+        search::search(root, Extent::WHOLE, secrets, &mut found);
+    }
+    let other_names = search::hard_links(&roots, secrets, &found);
+    found.linked.retain(|target| roots.iter().any(|root| target.starts_with(root) && target != root));
+    [found.secrets, found.linked, other_names].concat()
+}
+
+/// The paths that show whole, or as an entry of an overlaid parent.
+pub(super) fn roots(tops: &Tops, siblings: &Siblings) -> Vec<PathBuf> {
+    let all = tops.whole.union(&siblings.shown).cloned();
+    all.filter(|root| root.symlink_metadata().is_ok_and(|status| !status.is_symlink())).collect()
+}
+
 impl Overlay {
     /// The covers for one view.
     pub(super) fn cover(
         &mut self,
-        (tops, siblings): (&Tops, &Siblings),
+        tops: &Tops,
+        siblings: &Siblings,
         secrets: &Secrets,
         open: &[StillOpen],
     ) -> (Covers, Found) {
-        let (mut found, mut roots) = (Found::default(), Vec::from_iter(tops.whole.union(&siblings.shown).cloned()));
-        roots.retain(|root| root.symlink_metadata().is_ok_and(|status| !status.is_symlink()));
+        let mut found = Found::default();
+        let roots = roots(tops, siblings);
         for root in &roots {
             if root.is_dir() {
                 search::search(root, Extent::WHOLE, secrets, &mut found);
@@ -91,22 +120,24 @@ impl Overlay {
         found.secrets.extend(secrets.listed().chain(&found.linked).filter(is_within).cloned().collect::<Vec<_>>());
         let other_names = search::hard_links(&roots, secrets, &found);
         found.secrets.extend(other_names);
-        self.link_steps.extend(found.ways.drain(..));
+        self.record.link_steps.extend(found.ways.drain(..));
 
         let is_opened = |path: &PathBuf| {
             (self.beside.contains(path) || secrets.is_private(path))
                 && tops.shows(path, secrets)
                 && !self.has_touched(path)
         };
-        let kept = self.covers.iter().filter(|cover| !is_opened(&cover.path));
+        let kept = self.record.covers.iter().filter(|cover| !is_opened(&cover.path));
         let mut covers: Covers = kept.map(|cover| (cover.path.clone(), cover.clone())).collect();
         self.beside.retain(|path| covers.contains_key(path));
         for path in &siblings.closed {
-            self.beside.extend((!covers.contains_key(path)).then(|| path.clone()));
+            if !covers.contains_key(path) {
+                self.beside.insert(path.clone());
+            }
             self.add_cover(&mut covers, path, secrets.hides(path));
         }
         self.add_covers(&mut covers, &found);
-        self.covers = covers.values().cloned().collect();
+        self.record.covers = covers.values().cloned().collect();
         covers.retain(|path, cover| cover.is_secret || !(self.beside.contains(path) && siblings.shown.contains(path)));
         (covers, found)
     }
@@ -117,7 +148,7 @@ impl Overlay {
         found.unreached.iter().for_each(|path| _ = self.beside.remove(path));
     }
 
-    fn add_cover(&mut self, covers: &mut Covers, path: &Path, is_secret: bool) {
+    pub(super) fn add_cover(&mut self, covers: &mut Covers, path: &Path, is_secret: bool) {
         if let Some(cover) = covers.get_mut(path) {
             cover.is_secret |= is_secret;
         } else if let Ok(status) = path.symlink_metadata() {
@@ -130,16 +161,10 @@ impl Overlay {
     }
 
     /// A copy of each index that tracks something covered, with that marked as unchanged.
-    pub(super) fn marked_indexes(
-        &self,
-        scope: &Scope,
-        views: &ViewSupport,
-        found: &Found,
-        view: &Layout,
-    ) -> io::Result<Vec<StandIn>> {
+    pub(super) fn marked_indexes(&self, scope: &Scope, found: &Found, layout: &Layout) -> io::Result<Vec<StandIn>> {
         let mut stand_ins = Vec::new();
         for tree in &found.work_trees {
-            let covered = view.covers.iter().filter_map(|cover| cover.path.strip_prefix(tree).ok());
+            let covered = layout.covers.iter().filter_map(|cover| cover.path.strip_prefix(tree).ok());
             let covered: BTreeSet<_> = covered.map(|path| path.as_os_str().as_bytes()).collect();
             if covered.is_empty() {
                 continue;
@@ -153,13 +178,32 @@ impl Overlay {
                 let folders = name.iter().enumerate().filter(|(_, byte)| **byte == b'/').map(|(at, _)| &name[..at]);
                 folders.chain([name]).any(|path| covered.contains(path))
             };
-            let mark = || Index::read(&path).and_then(|mut index| index.mark(true, is_covered).then_some(index));
-            if let Some(index) = views.unless_known_fruitless(&key, mark) {
-                let content = self.work_folder().join(format!("index-{}", stand_ins.len()));
-                fs::write(&content, index.into_bytes())?;
-                stand_ins.push(StandIn { path, content });
+            let key = ash_shared::sha256(key);
+            let content = self.work_folder().join(format!("index-{key}"));
+            if !content.exists() {
+                let mark = || Index::read(&path).and_then(|mut index| index.mark(true, is_covered).then_some(index));
+                let Some(index) = unless_known_unmarked(&key, mark) else { continue };
+                fs::write(&content, index.into_bytes()).inspect_err(|_| _ = fs::remove_file(&content))?;
             }
+            stand_ins.push(StandIn { path, content });
         }
         Ok(stand_ins)
     }
+}
+
+/// Most indexes track no secret, and a large one takes long to read.
+fn unless_known_unmarked(key: &str, mark: impl FnOnce() -> Option<Index>) -> Option<Index> {
+    const REMEMBERED: usize = 64;
+    static UNMARKED: Mutex<VecDeque<String>> = Mutex::new(VecDeque::new());
+    let unmarked = || UNMARKED.lock().unwrap_or_else(PoisonError::into_inner);
+    if unmarked().iter().any(|known| known == key) {
+        return None;
+    }
+    let marked = mark();
+    if marked.is_none() {
+        let mut unmarked = unmarked();
+        unmarked.truncate(REMEMBERED);
+        unmarked.push_front(key.into());
+    }
+    marked
 }

@@ -2,17 +2,18 @@
 
 use std::{
     fs::{self, Metadata},
-    os::unix::fs::OpenOptionsExt,
+    os::unix::fs::{MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
 };
 
-use super::{Overlay, notice::FailedWrite};
+use super::Overlay;
 use crate::{
     exec::namespace::Trace,
     files::{
         time::{self, Version},
         tree,
     },
+    view::findings::FailedWrite,
 };
 
 const NEARLY_FULL_BYTES: u128 = 4 << 20;
@@ -36,17 +37,20 @@ impl Written {
 }
 
 impl Overlay {
-    /// Returns the paths of those that are new.
-    pub(super) fn find_cut_short(&mut self, hit_file_limit: bool) -> Vec<PathBuf> {
+    /// Returns the paths of those that are new. `is_running` is whether a process may be changing the upper folders.
+    pub(super) fn find_cut_short(&mut self, hit_file_limit: bool, is_running: bool) -> Vec<PathBuf> {
         let mut cut = self.open_when_stopped();
         let (at_limit, others): (Vec<_>, Vec<_>) =
-            self.written().into_iter().partition(|file| Some(file.status.len()) == self.call.file_bytes);
+            self.measure().into_iter().partition(|file| Some(file.status.len()) == self.record.call.file_bytes);
         if !others.is_empty() && self.is_disk_full() {
-            self.findings.failed_write = Some(FailedWrite::FullDisk);
-            cut.extend(ended_by_a_failed_write(others).into_iter().map(Written::emptied));
+            self.record.findings.failed_write = Some(FailedWrite::FullDisk);
+            // A process could put a link on the way to the file.
+            cut.extend(
+                ended_by_a_failed_write(others).into_iter().map(|it| if is_running { it } else { it.emptied() }),
+            );
         } else if hit_file_limit && at_limit.is_empty() {
             // The write began past the limit, as it does in a copy of a sparse file.
-            self.findings.failed_write = Some(FailedWrite::TooLarge);
+            self.record.findings.failed_write = Some(FailedWrite::TooLarge);
             let last = others.iter().map(|file| time::modified(&file.status)).max();
             let latest = others.into_iter().filter(|file| Some(time::modified(&file.status)) == last);
             cut.extend(ended_by_a_failed_write(latest.collect()));
@@ -54,8 +58,8 @@ impl Overlay {
         cut.extend(at_limit);
         let mut paths = Vec::new();
         for Written { path, status, .. } in cut {
-            if !self.findings.cut_short.contains(&Version::of(&status)) {
-                self.findings.cut_short.push(Version::of(&status));
+            if !self.record.findings.cut_short.contains(&Version::of(&status)) {
+                self.record.findings.cut_short.push(Version::of(&status));
                 paths.push(path);
             }
         }
@@ -73,26 +77,30 @@ impl Overlay {
     }
 
     /// Before a later call can write them anew.
-    pub(super) fn forget_open_files(&self) {
-        let _ = fs::remove_file(Trace::CutShort.file(&self.work_folder()));
+    pub fn forget_open_files(&self) {
+        // The supervisor has it open.
+        let _ = fs::OpenOptions::new().write(true).truncate(true).open(Trace::CutShort.file(&self.work_folder()));
     }
 
-    fn written(&self) -> Vec<Written> {
-        // Only a process can leave a file half written, and no other call has this limit.
-        if self.call.file_bytes.is_none() {
-            return Vec::new();
-        }
+    /// Counts the room that the view takes, and returns the files that the last call has written.
+    fn measure(&mut self) -> Vec<Written> {
         let mut written = Vec::new();
+        let mut bytes = 0;
         let uppers = self.layers.iter().map(|root| (self.upper(root), root.as_path()));
-        for (folder, root) in uppers.chain([(self.tmp(), Path::new("/"))]) {
+        let withheld = self.withheld.iter().map(|real| (self.withheld_at(real), real.as_path()));
+        for (folder, root) in uppers.chain(withheld).chain([(self.tmp(), Path::new("/"))]) {
             tree::visit(&folder, |staged, status| {
-                let is_written = status.modified().is_ok_and(|time| self.call.may_have_made(time));
+                bytes += status.blocks() * 512;
+                // Only a process can leave a file half written, and no other call has this limit.
+                let is_written = self.record.call.file_bytes.is_some()
+                    && status.modified().is_ok_and(|time| self.record.call.may_have_made(time));
                 if status.is_file() && is_written {
                     let path = root.join(staged.strip_prefix(&folder).unwrap_or(staged));
                     written.push(Written { staged: staged.into(), path, status: status.clone() });
                 }
             });
         }
+        self.turn.bytes = bytes;
         written
     }
 

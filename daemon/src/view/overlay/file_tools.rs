@@ -1,13 +1,17 @@
-//! The view as the daemon's own file tools see it. They use the upper folders directly, so they need no mount.
+//! The view as the daemon's own file tools see it. They need no mount.
 
 use std::{
     fs::{self, File},
     io::{self, Write},
-    os::unix::fs::MetadataExt,
+    os::{
+        fd::{AsRawFd, OwnedFd},
+        unix::fs::MetadataExt,
+    },
     path::{Path, PathBuf},
 };
 
 use nix::unistd::{AccessFlags, access, geteuid};
+use rustix::fs::{AtFlags, Mode, OFlags, RawMode, fchmod, mkdirat, openat, renameat, statat, unlinkat};
 
 use super::{Overlay, marks, mount_table};
 use crate::{
@@ -17,7 +21,6 @@ use crate::{
         in_use::Writers,
         tree::{self, set_mode, with_access},
     },
-    policy::Scope,
     view::IN_USE,
 };
 
@@ -37,30 +40,73 @@ impl Overlay {
                 _ => break,
             }
         }
+        if self.is_warm_file(&whole, &upper.join(inner)) {
+            return real;
+        }
         Some((upper, inner.into()))
     }
 
-    /// Stages a file, which keeps its mode. The caller has read it through [`Self::locate`], following no link.
-    pub fn write(&mut self, scope: &Scope, path: &Path, content: &[u8]) -> io::Result<()> {
-        let (umask, most) = (scope.settings.caller.umask(), scope.settings.file.changes.max_bytes);
-        if self.bytes + content.len() as u64 > most {
-            return Err(io::Error::other(format!("that would stage over {} (changes.max_bytes)", size(most))));
+    pub fn root_for(project: &Path, file: &Path) -> PathBuf {
+        mount_table::root_for(project, file)
+    }
+
+    pub fn check_write(&mut self, file: &Path, bytes: usize, max_bytes: u64) -> io::Result<()> {
+        if self.turn.bytes + bytes as u64 > max_bytes {
+            return Err(io::Error::other(format!("that would stage over {} (changes.max_bytes)", size(max_bytes))));
         }
-        self.begin(scope)?;
-        let (lock, whole) = (self.lock()?, scope.project.join(path));
         // Applying replaces the file, which its folder may allow where the file itself does not.
-        let is_foreign = whole.symlink_metadata().is_ok_and(|real| real.uid() != geteuid().as_raw());
-        is_foreign.then(|| access(&whole, AccessFlags::W_OK)).transpose()?;
-        if Writers::default().has_one(&whole) {
-            self.findings.given_up.insert(whole);
-            self.has_changes = true;
+        if file.symlink_metadata().is_ok_and(|real| real.uid() != geteuid().as_raw()) {
+            access(file, AccessFlags::W_OK)?;
+        }
+        if Writers::default().has_one(file) {
+            self.record.findings.given_up.insert(file.into());
+            self.turn.has_changes = true;
             return Err(io::Error::other(format!("it is left as it is. {IN_USE}")));
         }
-        let existing =
-            self.locate(&scope.project, path).and_then(|(folder, inner)| folder.join(inner).symlink_metadata().ok());
-        let root = mount_table::root_for(&scope.project, &whole);
-        let (mut staged, mut real, mut shows_real) = (self.layer(&root)?, root.clone(), true);
-        for name in whole.parent().and_then(|folder| folder.strip_prefix(&root).ok()).unwrap_or(Path::new("")) {
+        Ok(())
+    }
+
+    /// Through the overlay, so that a running process sees it. Such a process may put a link anywhere meanwhile.
+    pub fn write_mounted(&self, mounted: &Path, inner: &Path, content: &[u8], umask: u32) -> io::Result<()> {
+        let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let mode_in = |folder: &OwnedFd, mode: u32| {
+            let has_acl = acl::has_default(format!("/proc/self/fd/{}/.", folder.as_raw_fd()).as_ref());
+            (!has_acl).then_some(Mode::from_raw_mode((mode & !umask) as RawMode))
+        };
+        let mut folder = rustix::fs::open(mounted, flags, Mode::empty())?;
+        for name in inner.parent().unwrap_or(Path::new("")) {
+            let is_new = mkdirat(&folder, name, Mode::from_raw_mode(0o777)).is_ok();
+            let mode = mode_in(&folder, 0o777).filter(|_| is_new);
+            folder = openat(&folder, name, flags, Mode::empty())?;
+            if let Some(mode) = mode {
+                fchmod(&folder, mode)?;
+            }
+        }
+        let name = inner.file_name().ok_or(io::ErrorKind::InvalidInput)?;
+        let existing = statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW).ok();
+        let fresh = format!(".ash-{:016x}", fastrand::u64(..));
+        let creating = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+        let mut file = File::from(openat(&folder, &fresh, creating, Mode::from_raw_mode(0o666))?);
+        let mut replace = || {
+            file.write_all(content)?;
+            if let Some(mode) = existing.map(|old| Mode::from_raw_mode(old.st_mode & 0o777)).or(mode_in(&folder, 0o666))
+            {
+                fchmod(&file, mode)?;
+            }
+            io::Result::Ok(renameat(&folder, &fresh, &folder, name)?)
+        };
+        replace().inspect_err(|_| _ = unlinkat(&folder, &fresh, AtFlags::empty()))
+    }
+
+    /// Straight to the upper folder. The caller has read the file through [`Self::locate`], following no link.
+    pub fn write_unmounted(&mut self, root: &Path, whole: &Path, content: &[u8], umask: u32) -> io::Result<()> {
+        let _lock = self.lock()?;
+        let located = self.locate(root, whole.strip_prefix(root).unwrap_or(whole));
+        let existing = located.and_then(|(folder, inner)| folder.join(inner).symlink_metadata().ok());
+        let mut staged = self.layer(root)?;
+        let mut real = root.to_owned();
+        let mut shows_real = true;
+        for name in whole.parent().and_then(|folder| folder.strip_prefix(root).ok()).unwrap_or(Path::new("")) {
             let (above, status) = (staged.clone(), staged.metadata()?);
             staged.push(name);
             real.push(name);
@@ -81,9 +127,7 @@ impl Overlay {
             None => apply_umask(&fresh, 0o666, umask)?,
         }
         let name = whole.file_name().ok_or(io::ErrorKind::InvalidInput)?;
-        with_access(&staged, &staged.metadata()?, || fs::rename(fresh, staged.join(name)))?;
-        drop(lock);
-        self.notice(false).map(drop)
+        with_access(&staged, &staged.metadata()?, || fs::rename(fresh, staged.join(name)))
     }
 }
 

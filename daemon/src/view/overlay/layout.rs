@@ -1,16 +1,18 @@
-//! Works out the view for one call: its overlays, and what must be put back over a cover or `/tmp`.
+//! Works out the mounts for one call.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
-    fs, io,
+    collections::BTreeSet,
+    io,
     num::NonZeroU64,
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use super::{
     Overlay, closed,
-    covers::{Covers, Siblings},
-    mount_table::{holds_a_mount, mount_points},
+    covers::{self, Covers, Hidden, Siblings},
+    mount_table::mount_points,
+    put_back::{Layers, add_layers, is_left_out, is_out_of_sight, put_back},
     tops::{TMP, Top, Tops},
 };
 use crate::{
@@ -18,19 +20,49 @@ use crate::{
         StillOpen,
         namespace::{Cover, Layer, Layout, Limits},
     },
-    paths::{
-        self, is_kernel,
-        search::{Extent, Found, search},
-        secrets::Secrets,
-    },
+    files::tree,
+    paths::{self, secrets::Secrets},
     policy::Scope,
-    view::ViewSupport,
 };
 
 /// Half of what the systemd unit allows the daemon and all its tools.
 const USUAL_PROCESSES: u64 = 2048;
 
-type Layers = BTreeMap<PathBuf, Layer>;
+/// What a call does with the view.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Use {
+    Read,
+    Write,
+    ReadByShell,
+    WriteByShell,
+}
+
+impl Use {
+    pub fn writes(self) -> bool {
+        matches!(self, Self::Write | Self::WriteByShell)
+    }
+
+    /// A shell has the view's own network and `/tmp`, and sees what no review shows.
+    pub fn is_shell(self) -> bool {
+        matches!(self, Self::ReadByShell | Self::WriteByShell)
+    }
+}
+
+/// Whether overlays lie on the upper folders. Only while none does can anything be moved among those.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mounted {
+    No,
+    Idle,
+    /// Processes are running in them.
+    InUse,
+}
+
+pub struct LaidOut {
+    pub layout: Layout,
+    pub gaps: Gaps,
+    /// `None` if the layout has no covers, and the sandbox alone closes the secrets.
+    pub hidden: Option<Hidden>,
+}
 
 /// What a view covers that is no secret.
 #[derive(Default)]
@@ -44,46 +76,50 @@ pub struct Gaps {
 }
 
 impl Overlay {
-    /// The view for processes with these open.
-    pub fn view(
+    /// `None` if what is mounted must be taken down first.
+    pub fn lay_out(
         &mut self,
         scope: &Scope,
-        views: &ViewSupport,
         open: &[StillOpen],
-        is_shell: bool,
-    ) -> io::Result<(Layout, Gaps)> {
-        self.begin(scope)?;
+        purpose: Use,
+        mounted: Mounted,
+    ) -> io::Result<Option<LaidOut>> {
+        let began = SystemTime::now();
+        if !self.withheld.is_empty() && mounted != Mounted::No {
+            return Ok(None);
+        }
         self.bring_dropped_back();
         let mut closed = self.close_again(scope, open);
-        let (tops, secrets) = self.open(scope, open, &mut closed, is_shell)?;
+        let (tops, secrets) = self.open(scope, open, &mut closed, purpose.is_shell())?;
+        if mounted != Mounted::No && self.must_move_files(purpose, mounted) {
+            return Ok(None);
+        }
+        let mut layout = self.empty_layout(scope, purpose);
         let is_read = |root: &PathBuf| {
             let mut searched = open.iter().flat_map(|open| &open.searched);
             searched.any(|path| path.starts_with(root) || root.starts_with(path))
         };
-        let (sandbox, writable) = (&scope.settings.file.sandbox, open.iter().any(|open| open.stages));
-        let mut view = Layout {
-            work_folder: self.work_folder(),
-            writable,
-            is_covered: writable || is_shell || tops.whole.iter().any(is_read),
-            scratch: Some(scope.scratch.clone()),
-            private: is_shell.then(|| self.tmp()),
-            limits: Limits {
-                processes: sandbox.max_processes.map_or(USUAL_PROCESSES, NonZeroU64::get),
-                memory: sandbox.max_memory.map(NonZeroU64::get),
-                staged: scope.settings.file.changes.max_bytes,
-                staged_before: self.bytes + crate::files::tree::disk_use(std::slice::from_ref(&scope.scratch)),
-                staged_in: vec![self.staged(), scope.scratch.clone()],
-            },
-            ..Layout::default()
-        };
-        view.blanked = if is_shell { paths::denied_programs(scope.settings) } else { Vec::new() };
-        view.blanked.extend(self.blanks_for(&closed, &tops, scope, open));
-        let siblings = view.is_covered.then(|| Siblings::of(&tops, scope, &secrets, open)).transpose()?;
-        let covered = siblings.as_ref().map(|siblings| self.cover((&tops, siblings), &secrets, open));
+        layout.is_covered = purpose != Use::Read || mounted == Mounted::InUse || tops.whole.iter().any(is_read);
+        if purpose.is_shell() {
+            self.show_warm_folders();
+            layout.blanked = paths::denied_programs(scope.settings);
+        } else if mounted == Mounted::InUse {
+            layout.blanked = self.shown_warm_folders();
+        } else {
+            self.hide_warm_folders()?;
+        }
+        layout.blanked.extend(self.blanks_for(&closed, &tops, scope, open));
+
+        let siblings = if layout.is_covered { Some(Siblings::of(&tops, scope, &secrets, open)?) } else { None };
+        let covered = siblings.as_ref().map(|siblings| self.cover(&tops, siblings, &secrets, open));
         let (mut covers, found) = covered.unwrap_or_default();
-        let mut layers = self.overlays(&tops, siblings.as_ref(), &secrets, &covers)?;
-        (!is_shell).then(|| self.withhold_dropped()).transpose()?;
-        let within = put_back(&mut view, &mut layers, (&tops, &secrets, &covers), &found.linked, open)?;
+        let Some(mut layers) = self.overlays(&tops, siblings.as_ref(), &secrets, &covers, mounted)? else {
+            return Ok(None);
+        };
+        if !purpose.is_shell() && mounted == Mounted::No {
+            self.withhold_dropped()?;
+        }
+        let within = put_back(&mut layout, &mut layers, &tops, &secrets, &covers, &found.linked, open)?;
         self.add_covers(&mut covers, &within);
         // One that lies beneath another in the same overlay is hidden with it.
         let is_needed = |cover: &&Cover| {
@@ -91,21 +127,53 @@ impl Overlay {
                 && !(cover.path.parent() == Some(Path::new(TMP)) && is_left_out(&cover.path, &layers))
                 && cover.path.symlink_metadata().is_ok()
         };
-        view.covers = covers.values().filter(is_needed).cloned().collect();
-        view.pinned = closed::folders_above(&closed, |folder| layers.contains_key(folder));
-        view.layers = layers.into_values().collect();
-        view.stand_ins = self.marked_indexes(scope, views, &found, &view)?;
-        view.foreign = found.foreign;
-        if view.writable {
-            self.is_unchecked = true;
-            self.call.file_bytes = Some(view.limits.file_bytes());
+        layout.covers = covers.values().filter(is_needed).cloned().collect();
+        layout.pinned = closed::folders_above(&closed, |folder| layers.contains_key(folder));
+        layout.layers = layers.into_values().collect();
+        layout.stand_ins = self.marked_indexes(scope, &found, &layout)?;
+        layout.foreign = found.foreign;
+        if layout.writable {
+            self.record.is_unchecked = true;
+            self.record.call.file_bytes = Some(layout.limits.file_bytes());
         }
-        let gaps = Gaps {
-            unreached: found.ran_out,
-            beside: siblings.map(|it| it.parents()).unwrap_or_default(),
-            linked: within.linked,
+        if self.has_changes() {
+            self.save()?;
+        }
+        let beside = siblings.as_ref().map(Siblings::parents).unwrap_or_default();
+        let gaps = Gaps { unreached: found.ran_out, beside, linked: within.linked };
+        let hidden = siblings.map(|siblings| Hidden {
+            roots: covers::roots(&tops, &siblings).into_iter().collect(),
+            covered: covers.into_keys().collect(),
+            as_of: began,
+            secrets,
+        });
+        Ok(Some(LaidOut { layout, gaps, hidden }))
+    }
+
+    fn must_move_files(&self, purpose: Use, mounted: Mounted) -> bool {
+        if purpose.is_shell() {
+            return self.has_warm_folders_to_show();
+        }
+        self.has_dropped_in_place() || (mounted == Mounted::Idle && !self.shown_warm_folders().is_empty())
+    }
+
+    fn empty_layout(&self, scope: &Scope, purpose: Use) -> Layout {
+        let sandbox = &scope.settings.file.sandbox;
+        let limits = Limits {
+            processes: sandbox.max_processes.map_or(USUAL_PROCESSES, NonZeroU64::get),
+            memory: sandbox.max_memory.map(NonZeroU64::get),
+            staged: scope.settings.file.changes.max_bytes,
+            staged_before: self.turn.bytes + tree::disk_use(std::slice::from_ref(&scope.scratch)),
+            staged_in: vec![self.staged(), scope.scratch.clone()],
         };
-        if self.has_changes() { self.save() } else { Ok(()) }.map(|()| (view, gaps))
+        Layout {
+            work_folder: self.work_folder(),
+            writable: purpose.writes(),
+            scratch: Some(scope.scratch.clone()),
+            private: purpose.is_shell().then(|| self.tmp()),
+            limits,
+            ..Layout::default()
+        }
     }
 
     /// Also returns the secrets as they are with what the turn has opened. Empties `closed` if it can leave those out.
@@ -116,7 +184,8 @@ impl Overlay {
         closed: &mut BTreeSet<PathBuf>,
         is_shell: bool,
     ) -> io::Result<(Tops, Secrets)> {
-        let (rules, mut secrets) = (self.rules.as_mut().ok_or(io::ErrorKind::NotFound)?, scope.secrets.clone());
+        let rules = self.record.rules.as_mut().ok_or(io::ErrorKind::NotFound)?;
+        let mut secrets = scope.secrets.clone();
         for open in open {
             rules.opened.extend(open.opened.iter().cloned());
             let hidden = open.secrets.opened.iter().filter(|path| !rules.secrets.opened.contains(path));
@@ -137,16 +206,18 @@ impl Overlay {
         Ok((tops, secrets))
     }
 
-    /// Those that take writes. `siblings` is `None` in a view with no covers.
+    /// Those that take writes. `siblings` is `None` in a view with no covers. `None` if one that is mounted is in the way.
     fn overlays(
         &mut self,
         tops: &Tops,
         siblings: Option<&Siblings>,
         secrets: &Secrets,
         covers: &Covers,
-    ) -> io::Result<Layers> {
-        let (mounts, mut layers, is_covered) =
-            (mount_points(), Layers::new(), |path: &PathBuf| covers.contains_key(path));
+        mounted: Mounted,
+    ) -> io::Result<Option<Layers>> {
+        let mounts = mount_points();
+        let mut layers = Layers::new();
+        let is_covered = |path: &PathBuf| covers.contains_key(path);
         for (root, &top) in &tops.kinds {
             let only = siblings.filter(|_| top == Top::BusyParent).map(|siblings| {
                 let entries = siblings.shown.iter().filter(|path| path.parent() == Some(root));
@@ -168,96 +239,20 @@ impl Overlay {
         earlier.sort();
         for root in earlier {
             let outer = root.ancestors().find(|above| layers.contains_key(*above));
+            if outer.is_some() && mounted != Mounted::No {
+                return Ok(None);
+            }
             if outer.is_some_and(|outer| self.join(&root, outer).is_err()) {
                 add_layers(Layer { root, ..Layer::default() }, &mut layers, &mounts, is_covered)?;
             }
         }
-        layers.values_mut().try_for_each(|layer| self.layer(&layer.root).map(|upper| layer.upper = Some(upper)))?;
-        Ok(layers)
-    }
-}
-
-/// With one for each folder of a layer that must be split.
-fn add_layers(
-    top: Layer,
-    layers: &mut Layers,
-    mounts: &[PathBuf],
-    is_covered: impl Fn(&PathBuf) -> bool,
-) -> io::Result<()> {
-    let mut waiting = vec![top];
-    while let Some(mut layer) = waiting.pop() {
-        layer.is_split = layer.only.is_some() || holds_a_mount(&layer.root, mounts);
-        let entries = layer.is_split.then(|| fs::read_dir(&layer.root)).transpose()?.into_iter().flatten().flatten();
-        let folders = entries.filter(|entry| {
-            entry.file_type().is_ok_and(|kind| kind.is_dir())
-                && layer.only.as_ref().is_none_or(|only| only.contains(&entry.file_name()))
-        });
-        let roots = folders.map(|entry| entry.path()).filter(|root| !is_covered(root) && !is_kernel(root));
-        waiting.extend(roots.map(|root| Layer { root, is_optional: true, ..Layer::default() }));
-        layers.insert(layer.root.clone(), layer);
-    }
-    Ok(())
-}
-
-/// Mounts, read-only, what the open open and the view would cover. Returns what must be covered in that.
-fn put_back(
-    view: &mut Layout,
-    layers: &mut Layers,
-    (tops, secrets, covers): (&Tops, &Secrets, &Covers),
-    linked: &[PathBuf],
-    open: &[StillOpen],
-) -> io::Result<Found> {
-    let (mut carried, mut within) = (BTreeSet::new(), Found { linked: linked.into(), ..Found::default() });
-    for open in open {
-        let searched = open.searched.iter().filter(|path| !linked.iter().any(|secret| path.starts_with(secret)));
-        let searched = searched.map(|path| (path, Some(false)));
-        let programs = open.programs.iter().map(|path| (path, Some(true)));
-        for (path, shallow) in searched.chain(programs).chain(open.trusted.iter().map(|path| (path, None))) {
-            // What shows is read through its covers, and /tmp itself stays the view's own.
-            if !is_out_of_sight(path, layers, covers, view.private.is_some())
-                || path == Path::new(TMP)
-                || (shallow == Some(false) && tops.shows(path, secrets))
-                || (covers.get(path).is_some_and(|cover| cover.is_secret) && !secrets.hides(path))
-            {
-                continue;
-            }
-            if !path.is_dir() {
-                view.files.extend((path.exists() && !view.files.contains(path)).then(|| path.clone()));
-            } else if carried.insert(path.clone()) {
-                if let Some(shallow) = shallow {
-                    let extent = if shallow { Extent::TOP } else { Extent::WHOLE };
-                    search(path, extent, &open.secrets, &mut within);
-                }
-                within.secrets.extend(open.secrets.listed().filter(|it| it.starts_with(path) && *it != path).cloned());
-            }
+        // A first overlay on /tmp takes over the files of the view's own.
+        if mounted != Mounted::No && layers.contains_key(Path::new(TMP)) && !self.layers.contains(&TMP.into()) {
+            return Ok(None);
         }
-    }
-    let linked = within.linked.iter().filter(|target| carried.iter().any(|folder| target.starts_with(folder)));
-    within.secrets.extend(linked.cloned());
-    let is_covered =
-        |path: &PathBuf| covers.contains_key(path) || within.secrets.contains(path) || within.unreached.contains(path);
-    let (mounts, mut read_only) = (if carried.is_empty() { Vec::new() } else { mount_points() }, Layers::new());
-    for root in carried {
-        add_layers(Layer { root, is_optional: true, ..Layer::default() }, &mut read_only, &mounts, is_covered)?;
-    }
-    read_only.into_iter().for_each(|(root, layer)| _ = layers.entry(root).or_insert(layer));
-    Ok(within)
-}
-
-/// Whether the view has a cover, or nothing, in place of this path or of a folder on the way to it.
-fn is_out_of_sight(path: &Path, layers: &Layers, covers: &Covers, has_own_tmp: bool) -> bool {
-    for step in path.ancestors() {
-        if layers.contains_key(step) {
-            return false;
+        for layer in layers.values_mut() {
+            layer.upper = Some(self.layer(&layer.root)?);
         }
-        if covers.contains_key(step) || is_left_out(step, layers) {
-            return true;
-        }
+        Ok(Some(layers))
     }
-    has_own_tmp && path.starts_with(TMP)
-}
-
-fn is_left_out(path: &Path, layers: &Layers) -> bool {
-    let only = path.parent().and_then(|parent| layers.get(parent)?.only.as_ref());
-    only.is_some_and(|only| !only.iter().any(|name| Some(&**name) == path.file_name()))
 }

@@ -11,6 +11,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use nix::sys::stat::{Mode, SFlag, mknod};
 use rustix::fs::{XattrFlags, lgetxattr, lgetxattr_query, lsetxattr};
 
 use crate::{
@@ -18,9 +19,20 @@ use crate::{
     files::{acl, disk, time, tree::set_mode},
 };
 
-pub const ATTRIBUTE_PREFIX: &[u8] = b"user.overlay.";
 const OPAQUE: &str = "user.overlay.opaque";
 const ORIGIN: &str = "user.overlay.origin";
+
+pub fn is_own_attribute(name: &[u8]) -> bool {
+    name.starts_with(b"user.overlay.") || name == REAL_PATH.as_bytes()
+}
+
+pub fn make_whiteout(path: &Path) -> io::Result<()> {
+    Ok(mknod(path, SFlag::S_IFCHR, Mode::empty(), 0)?)
+}
+
+pub fn set_real_path(staged: &Path, real: &Path) -> io::Result<()> {
+    Ok(lsetxattr(staged, REAL_PATH, real.as_os_str().as_bytes(), XattrFlags::empty())?)
+}
 
 /// It stands for a deleted entry.
 pub fn is_whiteout(status: &Metadata) -> bool {

@@ -64,14 +64,14 @@ impl Overlay {
             let is_wanted = |path: &PathBuf| path.starts_with(project) && !path.starts_with(&own);
             if let Some(path) = path.canonicalize().ok().filter(is_wanted).filter(|it| self.originals.get(it).is_none())
             {
-                self.named.see(path);
+                self.turn.named.see(path);
             }
         }
     }
 
     /// For a file that the model is given to read. What it saw of that before no longer counts.
     pub fn remember_as_read(&mut self, project: &Path, path: PathBuf) {
-        self.named.take(&path);
+        self.turn.named.take(&path);
         self.remember(project, [path]);
     }
 }

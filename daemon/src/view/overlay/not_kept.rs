@@ -31,10 +31,10 @@ pub(super) struct Gone {
 
 impl Overlay {
     pub(super) fn remember_dropped(&mut self, earlier: &mut Self) {
-        self.gone = std::mem::take(&mut earlier.gone);
+        self.turn.gone = std::mem::take(&mut earlier.turn.gone);
         let since = SystemTime::now();
         for Dropped { real, status, .. } in earlier.dropped_files() {
-            self.gone.insert(real, Gone { since, is_folder: status.is_dir() });
+            self.turn.gone.insert(real, Gone { since, is_folder: status.is_dir() });
         }
     }
 
@@ -53,6 +53,7 @@ impl Overlay {
         // An earlier offer may have made it since.
         let is_older = |path: &Path, since| !path.symlink_metadata().is_ok_and(|real| change_time(&real) > since);
         let gone = self
+            .turn
             .gone
             .iter()
             .filter_map(|(path, gone)| naming(path, gone.is_folder).filter(|_| is_older(path, gone.since)));
@@ -63,7 +64,11 @@ impl Overlay {
     pub fn by_products(&self) -> Vec<PathBuf> {
         let is_staged =
             |real: &&PathBuf| self.staged_for(real).is_some_and(|staged| by_product::is_staged(&staged, real));
-        let mentioned = self.mentioned.iter().filter(|real| self.keeps(real) && !by_product::is_named(real));
+        let mentioned = self
+            .turn
+            .mentioned
+            .iter()
+            .filter(|real| self.keeps(real) && !by_product::is_named(real) && !self.record.holds_wanted(real));
         mentioned.filter(is_staged).cloned().collect()
     }
 
@@ -78,13 +83,13 @@ impl Overlay {
 
     /// What it has installed in a toolchain or removed from one, as opposed to what tools have cached there.
     pub fn changed_in_toolchains(&self) -> Vec<PathBuf> {
-        let Some(rules) = &self.rules else { return Vec::new() };
+        let Some(rules) = &self.record.rules else { return Vec::new() };
         let mut paths = Vec::new();
         for root in self.layers.iter().filter(|root| rules.caches.contains(*root) && !rules.keeps_any_in(root)) {
             let mut files = Vec::new();
             walk(&self.upper(root), root, &mut files, |file| !is_cached(&file.real, root));
             // The user has heard of those at an earlier review.
-            files.retain(|file| !self.gone.contains_key(&file.real));
+            files.retain(|file| !self.turn.gone.contains_key(&file.real));
             // One name stands for a whole new package.
             let top = |file: Dropped| {
                 let new = file.real.ancestors().take_while(|folder| folder.symlink_metadata().is_err()).last();
@@ -101,11 +106,14 @@ impl Overlay {
     fn dropped_files(&self) -> Vec<Dropped> {
         let mut files = Vec::new();
         for root in self.layers.iter().filter(|root| *root != Path::new(TMP)) {
-            let is_cache = self.rules.as_ref().is_some_and(|rules| rules.caches.contains(root));
+            let is_cache = self.record.rules.as_ref().is_some_and(|rules| rules.caches.contains(root));
             let mut all = Vec::new();
             walk(&self.upper(root), root, &mut all, |file| !(is_cache && is_cached(&file.real, root)));
-            let is_by_product =
-                |file: &&Dropped| file.status.is_dir() && by_product::is_staged(&file.staged, &file.real);
+            let is_by_product = |file: &&Dropped| {
+                file.status.is_dir()
+                    && by_product::is_staged(&file.staged, &file.real)
+                    && !self.record.holds_wanted(&file.real)
+            };
             let by_products: Vec<_> = all.iter().filter(is_by_product).map(|folder| folder.real.clone()).collect();
             all.retain(|file| {
                 by_products.iter().any(|folder| file.real.starts_with(folder))
@@ -135,7 +143,7 @@ impl Overlay {
     }
 
     fn keeps(&self, path: &Path) -> bool {
-        self.rules.as_ref().is_some_and(|rules| rules.keeps(path))
+        self.record.rules.as_ref().is_some_and(|rules| rules.keeps(path))
     }
 }
 
@@ -147,8 +155,13 @@ fn is_substantial(file: &Dropped) -> bool {
 fn is_cached(path: &Path, toolchain: &Path) -> bool {
     let inner = path.strip_prefix(toolchain).unwrap_or(path);
     let is_record = inner.as_os_str().as_encoded_bytes().starts_with(b".");
+    is_record || is_in_a_cache(path, toolchain)
+}
+
+pub(super) fn is_in_a_cache(path: &Path, toolchain: &Path) -> bool {
+    let inner = path.strip_prefix(toolchain).unwrap_or(path);
     let own_name = toolchain.iter().rev().take(2);
-    is_record || by_product::is_named(path) || inner.iter().chain(own_name).any(places::is_cache)
+    by_product::is_named(path) || inner.iter().chain(own_name).any(places::is_cache)
 }
 
 fn with_contents(staged: &Path, real: &Path) -> Vec<Dropped> {

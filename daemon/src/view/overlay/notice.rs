@@ -9,115 +9,42 @@ use std::{
     time::SystemTime,
 };
 
-use serde::{Deserialize, Serialize};
-
 use super::{Overlay, marks, tops};
 use crate::{
-    domain::{change_time, stored_path},
+    domain::change_time,
     files::{
         in_use::{self, Writers},
         progress::Progress,
-        time::{self, TICK, Version},
-        tree,
+        time,
     },
-    view::by_product,
+    view::{Noticed, by_product, findings::Call},
 };
-
-/// What a call has staged that will not be applied, and that the model has not been told of yet.
-#[derive(Default)]
-pub struct Noticed {
-    pub by_products: Vec<PathBuf>,
-    pub never_applied: Vec<PathBuf>,
-    /// Toolchains, and paths beside an open one.
-    pub unopened: Vec<PathBuf>,
-    /// Whether it has changed a file that another program is writing to.
-    pub touches_file_in_use: bool,
-    pub in_use: Vec<PathBuf>,
-    pub cut_short: Vec<PathBuf>,
-    /// All that is staged, if the call added to it.
-    pub grown_to: Option<u64>,
-}
-
-/// The latest call that could write.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Call {
-    pub(super) began: SystemTime,
-    /// The size of what the model wrote for it. `None` for an edit, which is made to the file as it is.
-    pub(super) typed: Option<u64>,
-    /// The size at which the kernel ends its writes.
-    pub(super) file_bytes: Option<u64>,
-}
-
-impl Default for Call {
-    fn default() -> Self {
-        Self { began: SystemTime::UNIX_EPOCH, typed: None, file_bytes: None }
-    }
-}
-
-impl Call {
-    pub(super) fn may_have_made(&self, time: SystemTime) -> bool {
-        // A command can give a file a time to which nothing can be added.
-        time >= self.began - TICK
-    }
-}
-
-/// What only the moment after a call can tell, kept for the survey.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Findings {
-    /// Real files that another program was writing to when a call changed them. A database stands for its companions.
-    #[serde(with = "stored_path::many")]
-    pub in_use: BTreeSet<PathBuf>,
-    /// Those of them whose changes have been taken out of the view.
-    #[serde(with = "stored_path::many")]
-    pub given_up: BTreeSet<PathBuf>,
-    /// Whether a call had written to one of those, and not only deleted it.
-    pub has_lost_write: bool,
-    /// Staged files, as a limit left them.
-    pub cut_short: Vec<Version>,
-    /// Why a write has failed, if that may have been to another file than those.
-    pub failed_write: Option<FailedWrite>,
-    /// Staged files that were written in place of a real one with several names, by inode and time of birth.
-    written_in_place: BTreeSet<(u64, Option<SystemTime>)>,
-}
-
-#[derive(Clone, Copy, Serialize, Deserialize, strum::Display)]
-pub enum FailedWrite {
-    #[strum(to_string = "No space left on the disk of ASH_HOME")]
-    FullDisk,
-    #[strum(to_string = "A file grew past changes.max_bytes")]
-    TooLarge,
-}
-
-impl Findings {
-    pub fn is_written_in_place(&self, staged: &Metadata) -> bool {
-        self.written_in_place.contains(&(staged.ino(), staged.created().ok()))
-    }
-}
 
 impl Overlay {
     /// `typed` is the size of what the model wrote for the call.
     pub fn begin_call(&mut self, typed: Option<usize>) {
-        self.call = Call { began: SystemTime::now(), typed: typed.map(|bytes| bytes as u64), file_bytes: None };
+        self.record.call = Call { began: SystemTime::now(), typed: typed.map(|bytes| bytes as u64), file_bytes: None };
     }
 
     /// `hit_file_limit` is whether the kernel has ended a process for the size of a file.
-    pub fn notice(&mut self, hit_file_limit: bool) -> io::Result<Noticed> {
-        let _lock = self.lock()?;
-        let mut noticed =
-            Noticed { cut_short: self.take_stock(hit_file_limit, &Progress::default()), ..Noticed::default() };
-        let bytes = tree::disk_use(&[self.staged()]);
-        noticed.grown_to = (bytes > std::mem::replace(&mut self.bytes, bytes)).then_some(bytes);
-        let rules = self.rules.clone().ok_or(io::ErrorKind::NotFound)?;
+    /// `is_running` is whether any process goes on.
+    pub fn notice(&mut self, hit_file_limit: bool, is_running: bool) -> io::Result<Noticed> {
+        let bytes_before = self.turn.bytes;
+        let cut_short = self.take_stock(hit_file_limit, is_running, &Progress::default());
+        let grown_to = Some(self.turn.bytes).filter(|&bytes| bytes > bytes_before);
+        let mut noticed = Noticed { cut_short, grown_to, ..Noticed::default() };
+        let rules = self.record.rules.clone().ok_or(io::ErrorKind::NotFound)?;
         for root in self.layers.clone() {
             let upper = self.upper(&root);
             let is_used = self.has_entries(&root) || self.is_top_changed(&upper.metadata()?, &root);
             if !rules.keeps_any_in(&root) {
-                if is_used && self.mentioned.insert(root.clone()) {
+                let is_only_cached = self.is_warm(&root) && self.changed_in_toolchains().is_empty();
+                if is_used && !is_only_cached && self.turn.mentioned.insert(root.clone()) {
                     noticed.unopened.push(root);
                 }
                 continue;
             }
-            self.has_changes |= is_used;
+            self.turn.has_changes |= is_used;
             let mut folders = vec![(upper, root)];
             while let Some((staged, real)) = folders.pop() {
                 for entry in fs::read_dir(staged).into_iter().flatten().flatten() {
@@ -127,42 +54,40 @@ impl Overlay {
                         Some(&mut noticed.unopened).filter(|_| real.parent() != Some(Path::new(tops::TMP)))
                     } else if !status.is_dir() {
                         Some(&mut noticed.never_applied).filter(|_| self.is_never_applied(&real, &status))
-                    } else if by_product::is_staged(&staged, &real)
-                        && !rules.opened.iter().any(|it| it.starts_with(&real))
-                    {
+                    } else if by_product::is_staged(&staged, &real) && !self.record.holds_wanted(&real) {
                         Some(&mut noticed.by_products)
                     } else {
                         folders.push((staged, real));
                         continue;
                     };
-                    if let Some(list) = list.filter(|_| self.mentioned.insert(real.clone())) {
+                    if let Some(list) = list.filter(|_| self.turn.mentioned.insert(real.clone())) {
                         list.push(real);
                     }
                 }
             }
         }
         noticed.touches_file_in_use = self.has_touched_a_file_in_use();
-        self.is_unchecked = false;
+        self.record.is_unchecked = is_running;
         self.forget_open_files();
         // The call has run, and its result must not be lost to a full disk. The record from before it names every layer.
-        if self.has_changes {
+        if self.turn.has_changes {
             self.save().unwrap_or_else(|error| log!(warn, "changes.stage_not_saved", %error));
         }
         Ok(noticed)
     }
 
     /// Records what the last call has done to real files. Returns the paths of those that it left half written.
-    pub fn take_stock(&mut self, hit_file_limit: bool, progress: &Progress) -> Vec<PathBuf> {
+    pub fn take_stock(&mut self, hit_file_limit: bool, is_running: bool, progress: &Progress) -> Vec<PathBuf> {
         self.record_originals(progress);
         let writers = Writers::default();
         for path in std::mem::take(&mut self.originals.touched) {
             let principal = in_use::principal(&path);
             if writers.has_one(&path) || (principal != path && writers.has_one(principal)) {
-                self.findings.in_use.insert(principal.into());
+                self.record.findings.in_use.insert(principal.into());
             }
             self.note_write_in_place(&path);
         }
-        self.find_cut_short(hit_file_limit)
+        self.find_cut_short(hit_file_limit, is_running)
     }
 
     /// A copy that the overlay made has the real file's time of access, which a new file of the same name has not.
@@ -170,15 +95,15 @@ impl Overlay {
         let Some(real) = path.symlink_metadata().ok().filter(|real| real.is_file() && real.nlink() > 1) else { return };
         let Some(staged) = self.staged_for(path).and_then(|staged| staged.symlink_metadata().ok()) else { return };
         if staged.is_file() && staged.accessed().ok() == real.accessed().ok() {
-            self.findings.written_in_place.insert((staged.ino(), staged.created().ok()));
+            self.record.findings.written_in_place.insert((staged.ino(), staged.created().ok()));
         }
     }
 
     /// Whether a layer's own folder has been given another mode or time.
     pub(super) fn is_top_changed(&self, upper: &Metadata, root: &Path) -> bool {
         let Ok(real) = root.metadata() else { return true };
-        let is_dated = upper.modified().ok() != real.modified().ok() && change_time(&real) <= self.since;
-        upper.mode() != real.mode() || (is_dated && self.is_set_time(time::modified(upper)))
+        let is_dated = upper.modified().ok() != real.modified().ok() && change_time(&real) <= self.record.since;
+        upper.mode() != real.mode() || (is_dated && self.record.is_set_time(time::modified(upper)))
     }
 
     fn is_never_applied(&self, real: &Path, staged: &Metadata) -> bool {
@@ -186,14 +111,14 @@ impl Overlay {
             return false;
         }
         // One that was only moved has its old time.
-        let is_new = self.call.may_have_made(staged.modified().unwrap_or(SystemTime::UNIX_EPOCH));
+        let is_new = self.record.call.may_have_made(staged.modified().unwrap_or(SystemTime::UNIX_EPOCH));
         let is_special = if staged.is_file() { staged.mode() & 0o6000 != 0 } else { !staged.is_symlink() && is_new };
-        is_special || (self.cover_at(real).is_some() && real.symlink_metadata().is_ok())
+        is_special || (self.record.cover_at(real).is_some() && real.symlink_metadata().is_ok())
     }
 
     /// Whether the last call has changed a file that is in use, under any name that the view has given it.
     fn has_touched_a_file_in_use(&self) -> bool {
-        if self.findings.in_use.is_empty() {
+        if self.record.findings.in_use.is_empty() {
             return false;
         }
         let renames = self.renames();
@@ -201,13 +126,17 @@ impl Overlay {
             let staged = self.staged_for(path);
             // What is deleted has changed the nearest folder that is still there.
             let status = staged.iter().flat_map(|staged| staged.ancestors()).find_map(|it| it.symlink_metadata().ok());
-            status.is_some_and(|status| self.call.may_have_made(change_time(&status)))
+            status.is_some_and(|status| self.record.call.may_have_made(change_time(&status)))
         };
-        self.findings.in_use.iter().any(|real| is_new(real) || renames.places_of(real).any(|place| is_new(&place)))
+        self.record
+            .findings
+            .in_use
+            .iter()
+            .any(|real| is_new(real) || renames.places_of(real).any(|place| is_new(&place)))
     }
 
     fn drop_write(&mut self, staged: &Path) -> io::Result<()> {
-        self.findings.has_lost_write |= staged.symlink_metadata()?.is_file();
+        self.record.findings.has_lost_write |= staged.symlink_metadata()?.is_file();
         fs::remove_file(staged)
     }
 
@@ -219,13 +148,13 @@ impl Overlay {
             match self.staged_over_real(path) {
                 Some(staged) if self.drop_write(&staged).is_ok() => {
                     self.originals.set(path, None);
-                    self.findings.given_up.insert(path.clone());
+                    self.record.findings.given_up.insert(path.clone());
                 }
                 _ => _ = remaining.insert(in_use::principal(path)),
             }
         }
         for principal in paths.iter().map(|path| in_use::principal(path)).filter(|it| !remaining.contains(it)) {
-            self.findings.in_use.remove(principal);
+            self.record.findings.in_use.remove(principal);
         }
         self.originals.save(&self.work_folder()).and_then(|()| self.save())
     }

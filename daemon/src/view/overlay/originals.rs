@@ -1,125 +1,29 @@
-//! The real files as they were when the turn changed them. The user's later edits are told apart by these, and merged.
+//! Records the real file beneath each write.
 //!
 //! An overlay does not say when it copies a file. So the upper folders are looked at while a call runs and when it ends.
 
-use std::{
-    collections::HashMap,
-    fs,
-    io::{self, Write},
-    path::{Path, PathBuf},
-};
-
-use ash_shared::private;
-use serde::{Deserialize, Serialize};
+use std::{fs, path::Path};
 
 use super::{
     Overlay, marks,
     named::{Named, Sighting},
 };
 use crate::{
-    domain::{change_time, stored_path},
+    domain::change_time,
     files::{content, progress::Progress},
     git::index,
-    paths::RealDisk,
     view::{
-        by_product,
+        Certainty, EditedFirst, Original, by_product,
         node::{Kind, Node},
         texts::{Texts, read_text},
     },
 };
 
-/// One line for each. A later line replaces an earlier one.
-const LOG: &str = "originals";
 /// A larger file gets its digest in the survey, where that can be interrupted.
 const MAX_DIGESTED_BYTES: u64 = 16 << 20;
 /// Of the files that a turn only deletes, so many are read. The rest are known by their size and time.
 const MAX_DELETED_READ: usize = 2000;
 const MAX_DELETED_BYTES: u64 = 1 << 20;
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Original {
-    /// `None` if there was nothing.
-    pub node: Option<Node>,
-    pub certainty: Certainty,
-    /// For a folder, whether all that it held is recorded too.
-    pub is_whole: bool,
-}
-
-/// Whether it is what the model worked from.
-#[derive(Clone, Serialize, Deserialize)]
-pub enum Certainty {
-    Certain,
-    EditedFirst(EditedFirst),
-    /// It changed while the call ran, before ash had looked.
-    Unknown,
-}
-
-/// The user edited a file after the turn began, and before a call wrote to it. That call may have worked on the file,
-/// or replaced it with what the model made of an earlier version.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct EditedFirst {
-    /// The size of what the model wrote for the call.
-    pub typed: u64,
-    /// The file as it was before the edit, if a call had named it then.
-    pub earlier: Option<Node>,
-    /// Whether an earlier call has named it since the edit.
-    pub is_seen: bool,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Line {
-    #[serde(with = "stored_path")]
-    path: PathBuf,
-    original: Option<Original>,
-}
-
-#[derive(Clone, Default)]
-pub struct Originals {
-    known: HashMap<PathBuf, Original>,
-    deleted_read: usize,
-    unsaved: Vec<u8>,
-    /// The real files that the current call has changed, moved or deleted.
-    pub(super) touched: Vec<PathBuf>,
-}
-
-impl Originals {
-    /// A line that a crash cut short is passed over.
-    pub(super) fn read(work_folder: &Path) -> Self {
-        let mut originals = Self::default();
-        let log = fs::read(work_folder.join(LOG)).unwrap_or_default();
-        for line in log.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()) {
-            originals.take(line);
-        }
-        originals
-    }
-
-    pub fn get(&self, path: &Path) -> Option<&Original> {
-        self.known.get(path)
-    }
-
-    pub(super) fn set(&mut self, path: &Path, original: Option<Original>) {
-        let line = Line { path: path.into(), original };
-        self.unsaved.push(b'\n');
-        self.unsaved.extend(serde_json::to_vec(&line).unwrap_or_default());
-        self.take(line);
-    }
-
-    fn take(&mut self, Line { path, original }: Line) {
-        match original {
-            Some(original) => self.known.insert(path, original),
-            None => self.known.remove(&path),
-        };
-    }
-
-    /// What does not fit on the disk is written with the next lines.
-    pub(super) fn save(&mut self, work_folder: &Path) -> io::Result<()> {
-        if !self.unsaved.is_empty() {
-            private::open_append(&work_folder.join(LOG))?.write_all(&self.unsaved)?;
-            self.unsaved = Vec::new();
-        }
-        Ok(())
-    }
-}
 
 /// How much of an original is worth reading.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -132,16 +36,16 @@ enum Need {
 impl Overlay {
     /// Records the real file beneath each staged one that is new. Processes of the view may be running.
     pub fn record_originals(&mut self, progress: &Progress) {
-        let Some(rules) = self.rules.clone() else { return };
+        let Some(rules) = self.record.rules.clone() else { return };
         let roots = self.layers.iter().filter(|root| rules.keeps_any_in(root));
         let mut folders: Vec<_> = roots.map(|root| (self.upper(root), root.clone(), false)).collect();
         while let Some((staged, real, is_by_product)) = folders.pop().filter(|_| progress.go_on().is_ok()) {
-            self.record(&real, Need::Nothing, progress);
+            self.record_one(&real, Need::Nothing, progress);
             for entry in fs::read_dir(staged).into_iter().flatten().flatten() {
                 let (staged, real) = (entry.path(), real.join(entry.file_name()));
                 let Some(status) = entry.metadata().ok().filter(|_| rules.keeps_any_in(&real)) else { continue };
                 let is_real_folder =
-                    self.cover_at(&real).is_none() && real.symlink_metadata().is_ok_and(|it| it.is_dir());
+                    self.record.cover_at(&real).is_none() && real.symlink_metadata().is_ok_and(|it| it.is_dir());
                 if is_real_folder && status.is_dir() && !marks::is_opaque(&staged) {
                     let is_by_product = is_by_product || by_product::is_staged(&staged, &real);
                     folders.push((staged, real, is_by_product));
@@ -152,10 +56,10 @@ impl Overlay {
                     true => Need::Rewritten,
                     false => Need::Deleted,
                 };
-                let is_new = self.record(&real, need, progress);
+                let is_new = self.record_one(&real, need, progress);
                 if is_real_folder {
                     self.record_within(&real, is_by_product, progress);
-                } else if !is_new && need != Need::Nothing && self.call.may_have_made(change_time(&status)) {
+                } else if !is_new && need != Need::Nothing && self.record.call.may_have_made(change_time(&status)) {
                     self.originals.touched.push(real);
                 }
             }
@@ -178,8 +82,8 @@ impl Overlay {
             }
             for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
                 let path = entry.path();
-                self.record(&path, if is_by_product { Need::Nothing } else { Need::Deleted }, progress);
-                if entry.file_type().is_ok_and(|kind| kind.is_dir()) && self.cover_at(&path).is_none() {
+                self.record_one(&path, if is_by_product { Need::Nothing } else { Need::Deleted }, progress);
+                if entry.file_type().is_ok_and(|kind| kind.is_dir()) && self.record.cover_at(&path).is_none() {
                     folders.push(path);
                 }
             }
@@ -188,11 +92,11 @@ impl Overlay {
     }
 
     /// `false` if it was recorded already.
-    fn record(&mut self, path: &Path, need: Need, progress: &Progress) -> bool {
+    fn record_one(&mut self, path: &Path, need: Need, progress: &Progress) -> bool {
         if self.originals.get(path).is_some() {
             return false;
         }
-        let named = self.named.take(path).filter(|_| self.cover_at(path).is_none());
+        let named = self.turn.named.take(path).filter(|_| self.record.cover_at(path).is_none());
         let mut original = self.original_as_it_is(path, need, progress);
         if let Some(named) = named {
             original = self.original_as_named(original, named);
@@ -217,7 +121,7 @@ impl Overlay {
         };
         let mut certainty = self.certainty_of(&node);
         if let Certainty::EditedFirst(edited) = &mut certainty {
-            edited.is_seen = is_as_named && latest.when < self.call.began;
+            edited.is_seen = is_as_named && latest.when < self.record.call.began;
             if !first.node.has_same_content(&node) {
                 edited.earlier = Some(with_text(&first));
             } else if edited.is_seen {
@@ -228,12 +132,12 @@ impl Overlay {
     }
 
     fn original_as_it_is(&mut self, path: &Path, need: Need, progress: &Progress) -> Original {
-        let is_covered = self.cover_at(path).is_some();
+        let is_covered = self.record.cover_at(path).is_some();
         let Ok(Some(mut node)) = Node::at(path, is_covered) else {
             return Original { node: None, certainty: Certainty::Certain, is_whole: false };
         };
         // Editors and prompts refresh an index all the time, which leaves what it lists as it is.
-        if let Some(listed) = self.is_git_index(path).then(|| index::digest_of(path)).flatten() {
+        if let Some(listed) = self.record.is_git_index(path).then(|| index::digest_of(path)).flatten() {
             node.content = Some(listed);
             return Original { node: Some(node), certainty: Certainty::Certain, is_whole: false };
         }
@@ -243,7 +147,8 @@ impl Overlay {
             Need::Deleted => node.size <= MAX_DELETED_BYTES && self.originals.deleted_read < MAX_DELETED_READ,
             Need::Nothing => false,
         };
-        let mut certainty = if node.changed > self.call.began { Certainty::Unknown } else { self.certainty_of(&node) };
+        let mut certainty =
+            if node.changed > self.record.call.began { Certainty::Unknown } else { self.certainty_of(&node) };
         if is_read && !matches!(certainty, Certainty::Unknown) {
             self.originals.deleted_read += usize::from(need == Need::Deleted);
             match read_text(path) {
@@ -259,8 +164,8 @@ impl Overlay {
 
     /// For one that has not changed since the call began.
     fn certainty_of(&self, node: &Node) -> Certainty {
-        match self.call.typed {
-            Some(typed) if node.changed > self.since => {
+        match self.record.call.typed {
+            Some(typed) if node.changed > self.record.since => {
                 Certainty::EditedFirst(EditedFirst { typed, earlier: None, is_seen: false })
             }
             _ => Certainty::Certain,
@@ -270,11 +175,5 @@ impl Overlay {
     /// Without its text, any edit to a file is a conflict.
     fn keep_text(&self, text: &[u8]) -> Option<u64> {
         Texts::of(&self.folder).add(text).ok().flatten()
-    }
-
-    pub fn is_git_index(&self, path: &Path) -> bool {
-        let place =
-            self.rules.as_ref().filter(|_| path.ends_with("index")).and_then(|rules| rules.in_git(path, &RealDisk));
-        place.is_some_and(|place| place.names == ["index"])
     }
 }

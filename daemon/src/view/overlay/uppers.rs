@@ -27,7 +27,8 @@ impl Overlay {
 
     /// Makes what is staged for `inner` part of the overlay on `outer`, so that the folder can be moved or removed.
     pub(super) fn join(&mut self, inner: &Path, outer: &Path) -> io::Result<()> {
-        let (_lock, mut staged, mut real) = (self.lock()?, self.layer(outer)?, outer.to_owned());
+        let mut staged = self.layer(outer)?;
+        let mut real = outer.to_owned();
         self.save()?;
         for name in inner.strip_prefix(outer).map_err(io::Error::other)? {
             staged.push(name);
@@ -63,13 +64,23 @@ impl Overlay {
         Some(staged.join(real.file_name()?))
     }
 
+    /// Whether an overlay of this view has the real file at a path.
+    pub fn shows_real(&self, path: &Path) -> bool {
+        let is_covered = path.ancestors().any(|above| self.record.cover_at(above).is_some());
+        let is_staged = |root| {
+            self.is_touched_in(root, path)
+                && !self.staged_over_real(path).is_some_and(|it| it.is_dir() && !marks::is_opaque(&it))
+        };
+        self.layer_of(path).is_some_and(|root| !is_staged(root)) && !is_covered && !self.record.is_git_index(path)
+    }
+
     pub(super) fn layer_of(&self, real: &Path) -> Option<&PathBuf> {
         self.layers.iter().filter(|root| real.starts_with(root) && *root != real).max()
     }
 
     /// Whether a change that counts is staged at, beneath or on the way to this path, and outside the project.
     pub(super) fn has_changes_in(&self, path: &Path, project: &Path) -> bool {
-        let counts = |root: &&PathBuf| self.rules.as_ref().is_some_and(|rules| rules.keeps_any_in(root));
+        let counts = |root: &&PathBuf| self.record.rules.as_ref().is_some_and(|rules| rules.keeps_any_in(root));
         let is_changed = |root: &PathBuf| {
             if !root.starts_with(path) {
                 return self.is_touched_in(root, path);

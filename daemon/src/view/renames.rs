@@ -7,9 +7,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::Overlay;
-use crate::exec::namespace::Trace;
-
 #[derive(Default)]
 pub struct Renames {
     /// The real path of what is at each path of the view.
@@ -19,15 +16,8 @@ pub struct Renames {
     saved_over: HashSet<PathBuf>,
 }
 
-impl Overlay {
-    pub fn renames(&self) -> Renames {
-        let is_real = |path: &Path| self.originals.get(path).is_some_and(|original| original.node.is_some());
-        Renames::of(&Trace::Renames.read(&self.work_folder()), is_real)
-    }
-}
-
 impl Renames {
-    fn of(trace: &[PathBuf], is_real: impl Fn(&Path) -> bool) -> Self {
+    pub(super) fn of(trace: &[PathBuf], is_real: impl Fn(&Path) -> bool) -> Self {
         let mut renames = Self::default();
         for [from, to] in trace.as_chunks().0.iter().filter(|[from, to]| !to.starts_with(from)) {
             let origin = renames.origin(from);

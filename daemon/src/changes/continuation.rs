@@ -1,0 +1,82 @@
+//! A conversation's next turn goes on from its pending set, and the two become one set.
+
+use std::path::Path;
+
+use super::{ChangeError, Set, Sets, Stored, apply::Journal, entry::Entry, set, sets::contents_of};
+use crate::{
+    config::ChangeLimits,
+    domain::ChangeStatus,
+    files::progress::Progress,
+    view::{Carried, CarriedPath, Continued, texts},
+};
+
+impl Sets {
+    /// The id of the conversation's newest pending set in this project.
+    pub fn pending_of(&self, conversation: &str, project: &Path) -> Option<String> {
+        let is_it = |set: &&Set| {
+            set.status == ChangeStatus::Pending && set.conversation == conversation && set.project == project
+        };
+        self.list().iter().filter_map(Stored::set).find(is_it).map(|set| set.id.clone())
+    }
+
+    /// Gives `stage` the set, which cannot change meanwhile.
+    pub fn lend(
+        &self,
+        id: &str,
+        limits: ChangeLimits,
+        progress: &Progress,
+        stage: impl FnOnce(Carried) -> std::io::Result<()>,
+    ) -> Result<(), ChangeError> {
+        self.get(id)?.sealed(limits.max_bytes, progress)?;
+        let (_lock, set) = self.take(id, ChangeStatus::Discarded)?;
+        let contents = contents_of(&set)?;
+        let held = set.held(set.generation);
+        let carry = |entry: &Entry| CarriedPath {
+            path: entry.path.clone(),
+            before: entry.before.clone(),
+            after: entry.after.clone(),
+            content: match &entry.from {
+                Some(from) => from.clone(),
+                // Git may have taken an object over, when an apply was rolled back.
+                None if entry.stays() || set.released.contains(&entry.slot) => entry.path.clone(),
+                None => held.join(entry.slot.to_string()),
+            },
+            moved_from: entry.from.clone().or(entry.made_from.clone()),
+            stays: entry.stays(),
+            is_time_set: entry.is_time_set,
+            is_stale: contents.stale.binary_search(&entry.path).is_ok(),
+        };
+        let continued = Continued {
+            sets: [std::slice::from_ref(&set.id), &set.includes].concat(),
+            remarks: set.report()?.remarks_to_repeat(),
+            needs_reading: !set.is_routine,
+            is_partial: set.is_partial,
+            ..Continued::default()
+        };
+        let paths = contents.entries.iter().map(carry).collect();
+        stage(Carried { paths, texts: set.folder.join(texts::FILE), continued }).map_err(ChangeError::NotStaged)
+    }
+
+    /// Whether the user has discarded it since a view took it up.
+    pub(super) fn is_discarded(&self, continued: &Continued) -> bool {
+        let stored = continued.sets.first().and_then(|id| self.get(id).ok());
+        stored.as_ref().and_then(Stored::set).is_some_and(|set| set.status == ChangeStatus::Discarded)
+    }
+
+    /// Removes the set that a view began with, once the view's own has taken its place. Returns its id.
+    pub(super) fn retire(&self, continued: &Continued) -> Option<String> {
+        let _lock = self.lock().ok()?;
+        let Stored::Sealed(set) = self.get(continued.sets.first()?).ok()? else { return None };
+        if set.status != ChangeStatus::Pending || Journal::is_open_in(&set.folder) {
+            return None;
+        }
+        set::remove(&set.folder).inspect_err(|error| log!(warn, "changes.set_not_retired", %error)).ok()?;
+        Some(set.id)
+    }
+
+    /// The set that has taken this one in.
+    pub(super) fn heir_of(&self, id: &str) -> Option<String> {
+        let sets = self.list();
+        sets.iter().filter_map(Stored::set).find(|set| set.includes.iter().any(|it| it == id)).map(|set| set.id.clone())
+    }
+}

@@ -1,0 +1,68 @@
+//! Surveys a view, asks git about it, and words the review.
+
+use std::{io, time::Duration};
+
+use tokio::task::block_in_place;
+
+use super::{
+    Obstacles, Survey,
+    review::{self, Commits, Dropped, Report, Review},
+};
+use crate::{
+    exec::Bounds,
+    files::progress::{Progress, with_progress},
+    view::{Runner, Snapshot},
+};
+
+const GIT_BOUNDS: Bounds = Bounds { timeout: Duration::from_secs(20), output_max: 4 << 20 };
+
+pub enum Proposed {
+    /// With what the user should know all the same.
+    Nothing(Vec<String>),
+    Changes(Box<Proposal>),
+}
+
+/// A survey that is not empty, with all that the user may be shown of it.
+pub struct Proposal {
+    pub survey: Survey,
+    pub report: Report,
+    pub review: Review,
+    pub headline: String,
+    /// What is known to stand in its way.
+    pub obstacles: Option<Obstacles>,
+}
+
+/// `tell` gets words that follow "waiting for".
+pub async fn propose<F: Future<Output = ()>>(
+    snapshot: Snapshot,
+    dropped: Dropped,
+    runner: &Runner<'_>,
+    tell: impl Fn(String) -> F + Copy,
+) -> io::Result<Proposed> {
+    let mut survey = with_progress(move |progress| Survey::of(&snapshot, progress), tell).await?;
+    survey.also_dropped = dropped;
+    if survey.is_empty() {
+        let mut remarks = review::remarks(&survey);
+        if let Some(id) = block_in_place(|| survey.retire_continued()) {
+            remarks.push(format!("nothing is left of the pending set {id}, so it is gone"));
+        }
+        return Ok(Proposed::Nothing(remarks));
+    }
+    let mut commits = Commits::default();
+    for inquiry in block_in_place(|| review::inquiries(&survey)) {
+        let printed = runner.ask_git(inquiry.arguments.clone(), survey.opened(), GIT_BOUNDS).await;
+        commits.add(inquiry, printed);
+    }
+    let max_bytes = runner.settings.file.changes.max_bytes;
+    let word = move |progress: &Progress| {
+        let report = review::write(&mut survey, &commits, max_bytes, progress);
+        Proposal {
+            review: survey.review(&report),
+            headline: review::headline(&survey),
+            obstacles: survey.obstacles(progress),
+            survey,
+            report,
+        }
+    };
+    Ok(Proposed::Changes(with_progress(word, tell).await.into()))
+}

@@ -1,0 +1,128 @@
+//! The overlays of a view. Each is mounted once, in the supervisor's own folder, and stays until the view ends.
+
+use std::{
+    fs::{self, File},
+    io,
+    os::fd::{AsRawFd, OwnedFd},
+    path::{Path, PathBuf},
+};
+
+use nix::mount::{MsFlags, mount};
+use rustix::{
+    fs::{CWD, Mode, OFlags, ResolveFlags, openat2},
+    mount::{FsPickFlags, fsconfig_reconfigure, fspick},
+};
+
+use super::{Fit, Layer, Layout, OverlayPlan, lower::Lower};
+use crate::files::tree::set_mode;
+
+const INERT: MsFlags = MsFlags::MS_NOSUID.union(MsFlags::MS_NODEV);
+
+pub struct Overlays {
+    work_folder: PathBuf,
+    /// In memory. No call may see it.
+    pub folder: PathBuf,
+    mounted: Vec<Mounted>,
+}
+
+pub struct Mounted {
+    plan: OverlayPlan,
+    lower: Lower,
+    pub path: PathBuf,
+}
+
+impl Mounted {
+    /// Real files that are to be mounted on their empty copies.
+    pub fn too_big(&self) -> &[PathBuf] {
+        &self.lower.too_big
+    }
+}
+
+impl Overlays {
+    pub fn new(work_folder: &Path) -> io::Result<Self> {
+        mount(None::<&str>, "/", None::<&str>, MsFlags::MS_REC | MsFlags::MS_PRIVATE, None::<&str>)
+            .map_err(|error| io::Error::other(format!("mounts are refused ({error})")))?;
+        let folder = work_folder.join("memory");
+        fs::create_dir_all(&folder)?;
+        mount(Some("tmpfs"), &folder, Some("tmpfs"), INERT, Some("mode=700"))?;
+        let overlays = Self { work_folder: work_folder.into(), folder, mounted: Vec::new() };
+        File::create(overlays.blank(false))?;
+        fs::create_dir(overlays.blank(true))?;
+        set_mode(&overlays.blank(false), 0)?;
+        set_mode(&overlays.blank(true), 0)?;
+        Ok(overlays)
+    }
+
+    /// An empty file or folder that nothing can open.
+    pub fn blank(&self, is_folder: bool) -> PathBuf {
+        self.folder.join(if is_folder { "folder" } else { "file" })
+    }
+
+    pub fn of(&self, layer: &Layer) -> Option<&Mounted> {
+        self.mounted.iter().find(|it| it.plan.layer.root == layer.root && it.plan.layer.upper == layer.upper)
+    }
+
+    pub fn provide(&mut self, layout: &Layout) -> io::Result<()> {
+        for plan in layout.overlay_plans() {
+            let root = plan.layer.root.clone();
+            let is_optional = plan.layer.is_optional;
+            match self.mounted.iter_mut().find(|mounted| mounted.plan.is_for_same_layer(&plan)) {
+                Some(mounted) => mounted.refresh(plan)?,
+                None => match self.mount(plan) {
+                    Ok(mounted) => self.mounted.push(mounted),
+                    Err(_) if is_optional => {}
+                    Err(error) => {
+                        return Err(io::Error::other(format!("{} cannot be overlaid ({error})", root.display())));
+                    }
+                },
+            }
+        }
+        Ok(())
+    }
+
+    fn mount(&self, plan: OverlayPlan) -> io::Result<Mounted> {
+        let Layer { root, upper, is_split, .. } = &plan.layer;
+        let path = OverlayPlan::mounted_at(&self.work_folder, root, upper.is_some());
+        let lower = Lower::build(&plan, &self.folder.join(format!("{:016x}", fastrand::u64(..))))?;
+        fs::create_dir_all(&path)?;
+        // A descriptor's name needs no escaping in a mount's options.
+        let name = |folder: &OwnedFd| format!("/proc/self/fd/{}", folder.as_raw_fd());
+        let mut lowers = vec![open_exactly(&lower.shown)?, open_exactly(&lower.stops)?];
+        if !is_split {
+            lowers.push(open_exactly(root)?);
+        }
+        let mut options = format!("userxattr,index=off,lowerdir={}", Vec::from_iter(lowers.iter().map(name)).join(":"));
+        let mut written = Vec::new();
+        if let Some(upper) = upper {
+            let work = self.work_folder.join(format!("{:016x}", fastrand::u64(..)));
+            fs::create_dir(&work)?;
+            written = vec![open_exactly(upper)?, open_exactly(&work)?];
+            // Without `volatile`, unmounting syncs the whole disk.
+            options += &format!(",volatile,upperdir={},workdir={}", name(&written[0]), name(&written[1]));
+        }
+        // A staged file then keeps the real one's time of access if it is a copy of that, and not a new file.
+        mount(Some("overlay"), &path, Some("overlay"), INERT | MsFlags::MS_NOATIME, Some(options.as_str()))?;
+        drop(written);
+        Ok(Mounted { plan, lower, path })
+    }
+}
+
+impl Mounted {
+    /// An overlay remembers each name that it has looked up. Reconfiguring it forgets all but those that are in use.
+    fn refresh(&mut self, wanted: OverlayPlan) -> io::Result<()> {
+        // The daemon has checked more. This much decides what can be read.
+        if self.plan.fit(&wanted, |_| false) == Fit::Wrong {
+            return Err(io::Error::other(format!("the overlay on {} is out of date", wanted.layer.root.display())));
+        }
+        let unchanged = self.plan.stand_ins == wanted.stand_ins;
+        let (old, new) = if unchanged { (&[][..], &[][..]) } else { (&self.plan.stand_ins[..], &wanted.stand_ins[..]) };
+        self.lower.replace_stand_ins(old, new)?;
+        self.plan.stand_ins = wanted.stand_ins;
+        Ok(fsconfig_reconfigure(fspick(CWD, &self.path, FsPickFlags::FSPICK_CLOEXEC)?)?)
+    }
+}
+
+/// Fails if a link has been put anywhere in the path.
+pub fn open_exactly(path: &Path) -> io::Result<OwnedFd> {
+    Ok(openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS)?)
+}

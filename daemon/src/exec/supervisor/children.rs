@@ -1,0 +1,143 @@
+//! The supervisor's children. One thread reaps them all, since orphans come to it at any time.
+
+use std::{
+    collections::HashMap,
+    io,
+    process::{ChildStdout, Command},
+    sync::{Condvar, Mutex, MutexGuard, Once, PoisonError, mpsc},
+    thread,
+    time::Duration,
+};
+
+use nix::{
+    sys::signal::{Signal, kill, killpg},
+    unistd::Pid,
+};
+use rustix::process::{WaitId, WaitIdOptions, WaitOptions, wait, waitid};
+
+use crate::exec::{Exit, family, tag::Tag};
+
+#[derive(Default)]
+pub struct Children {
+    state: Mutex<State>,
+    spawned: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    /// Who waits for each program of a plan.
+    waiting: HashMap<Pid, mpsc::Sender<Exit>>,
+    /// The process groups that calls have begun with, until their call is over.
+    groups: Vec<(Pid, Tag)>,
+    is_closed: bool,
+    spares_daemons: bool,
+}
+
+pub struct Spawned {
+    pub stdout: Option<ChildStdout>,
+    pub exit: mpsc::Receiver<Exit>,
+}
+
+impl Children {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn begin_reaping(&'static self) {
+        static BEGUN: Once = Once::new();
+        BEGUN.call_once(|| _ = thread::spawn(|| self.reap()));
+    }
+
+    fn reap(&self) {
+        loop {
+            // It only looks. A spawn that fails reaps its own child, under the lock.
+            let _ = waitid(WaitId::All, WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
+            let mut state = self.state();
+            let (pid, status) = match wait(WaitOptions::NOHANG) {
+                Ok(Some(ended)) => ended,
+                Err(rustix::io::Errno::CHILD) => {
+                    drop(self.spawned.wait(state));
+                    continue;
+                }
+                _ => continue,
+            };
+            if let Some(waiting) = state.waiting.remove(&Pid::from_raw(pid.as_raw_nonzero().get())) {
+                let signal = || Exit::Signal(status.terminating_signal().unwrap_or(0));
+                let exit = status.exit_status().map_or_else(signal, Exit::Code);
+                let _ = waiting.send(exit);
+            }
+        }
+    }
+
+    /// `is_wanted` is asked under the lock, so that a call that is being ended starts nothing behind that.
+    pub fn spawn(&self, command: &mut Command, tag: Tag, is_wanted: impl FnOnce() -> bool) -> io::Result<Spawned> {
+        let mut state = self.state();
+        if state.is_closed || !is_wanted() {
+            return Err(io::ErrorKind::Interrupted.into());
+        }
+        let mut child = command.spawn()?;
+        let pid = Pid::from_raw(child.id().cast_signed());
+        let (sender, exit) = mpsc::channel();
+        state.waiting.insert(pid, sender);
+        state.groups.push((pid, tag));
+        self.spawned.notify_one();
+        Ok(Spawned { stdout: child.stdout.take(), exit })
+    }
+
+    pub fn any(&self) -> bool {
+        family::descendants_exist()
+    }
+
+    /// Nothing starts after this.
+    pub fn close(&self) {
+        self.state().is_closed = true;
+    }
+
+    /// Ends the call's process groups, and from now on leaves alone what has made a session of its own.
+    pub fn spare_daemons(&self, tag: Tag) {
+        self.state().spares_daemons = true;
+        self.kill_groups(|it| it == tag);
+    }
+
+    /// Returns once none of the call's processes is left, and whether there were any.
+    pub fn end_call(&self, tag: Tag) -> bool {
+        let mut were_any = self.any() && !family::of_call(Some(tag)).is_empty();
+        self.kill_groups(|it| it == tag);
+        while self.any() {
+            let members = family::of_call(Some(tag));
+            if members.is_empty() && family::descendants().iter().any(|member| member.is_alive) {
+                break;
+            }
+            were_any |= !members.is_empty();
+            family::kill_all(&members);
+            thread::sleep(Duration::from_millis(1));
+        }
+        were_any
+    }
+
+    /// Returns once no process is left.
+    pub fn end_all(&self) {
+        // The number of a group that has ended may be another's by now, so only those of running programs are used.
+        let mut state = self.state();
+        let State { waiting, groups, spares_daemons, .. } = &mut *state;
+        groups.retain(|(leader, _)| waiting.contains_key(leader));
+        let spares_daemons = *spares_daemons;
+        drop(state);
+        self.kill_groups(|_| true);
+        while !spares_daemons && self.any() {
+            family::kill_all(&family::descendants());
+            thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    fn kill_groups(&self, is_meant: impl Fn(Tag) -> bool) {
+        let mut state = self.state();
+        let State { waiting, groups, .. } = &mut *state;
+        for (leader, _) in groups.extract_if(.., |(_, tag)| is_meant(*tag)) {
+            let _ = killpg(leader, Signal::SIGKILL);
+            if waiting.contains_key(&leader) {
+                let _ = kill(leader, Signal::SIGKILL);
+            }
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! What only the moment after a call can tell.
+
+use std::{collections::BTreeSet, fs::Metadata, os::unix::fs::MetadataExt, path::PathBuf, time::SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    domain::stored_path,
+    files::time::{TICK, Version},
+};
+
+/// What the model can do about a file that is in use.
+pub const IN_USE: &str = "Another program has it open for writing, so only a command on the real file can change it \
+                          safely: use offer_command if you have it, or tell the user the command";
+
+/// What a call has staged that will not be applied, and that the model has not been told of yet.
+#[derive(Default)]
+pub struct Noticed {
+    pub by_products: Vec<PathBuf>,
+    pub never_applied: Vec<PathBuf>,
+    /// Toolchains, and paths beside an open one.
+    pub unopened: Vec<PathBuf>,
+    /// Whether it has changed a file that another program is writing to.
+    pub touches_file_in_use: bool,
+    pub in_use: Vec<PathBuf>,
+    pub cut_short: Vec<PathBuf>,
+    /// All that is staged, if the call added to it.
+    pub grown_to: Option<u64>,
+}
+
+/// The latest call that could write.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Call {
+    pub began: SystemTime,
+    /// The size of what the model wrote for it. `None` for an edit, which is made to the file as it is.
+    pub typed: Option<u64>,
+    /// The size at which the kernel ends its writes.
+    pub file_bytes: Option<u64>,
+}
+
+impl Default for Call {
+    fn default() -> Self {
+        Self { began: SystemTime::UNIX_EPOCH, typed: None, file_bytes: None }
+    }
+}
+
+impl Call {
+    pub fn may_have_made(&self, time: SystemTime) -> bool {
+        // A command can give a file a time to which nothing can be added.
+        time >= self.began - TICK
+    }
+}
+
+/// Kept for the survey.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Findings {
+    /// Real files that another program was writing to when a call changed them. A database stands for its companions.
+    #[serde(with = "stored_path::many")]
+    pub in_use: BTreeSet<PathBuf>,
+    /// Those of them whose changes have been taken out of the view.
+    #[serde(with = "stored_path::many")]
+    pub given_up: BTreeSet<PathBuf>,
+    /// Whether a call had written to one of those, and not only deleted it.
+    pub has_lost_write: bool,
+    /// Whether changes were taken out of the view because a secret had appeared.
+    pub has_dropped_work: bool,
+    /// Staged files, as a limit left them.
+    pub cut_short: Vec<Version>,
+    /// Why a write has failed, if that may have been to another file than those.
+    pub failed_write: Option<FailedWrite>,
+    /// Staged files that were written in place of a real one with several names, by inode and time of birth.
+    pub(super) written_in_place: BTreeSet<(u64, Option<SystemTime>)>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, strum::Display)]
+pub enum FailedWrite {
+    #[strum(to_string = "No space left on the disk of ASH_HOME")]
+    FullDisk,
+    #[strum(to_string = "A file grew past changes.max_bytes")]
+    TooLarge,
+}
+
+impl Findings {
+    pub fn is_written_in_place(&self, staged: &Metadata) -> bool {
+        self.written_in_place.contains(&(staged.ino(), staged.created().ok()))
+    }
+}

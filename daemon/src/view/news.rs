@@ -1,0 +1,92 @@
+//! What has happened to a view beside its calls.
+
+use std::{fmt, path::PathBuf};
+
+use ash_shared::terminal_text::{reveal_line, shorten};
+
+use crate::{domain::counted, exec::Running, files::names};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum News {
+    Ended {
+        processes: Vec<Running>,
+        cause: EndedFor,
+    },
+    /// Only real files are named, as any other name could spell out the secret.
+    SecretAppeared {
+        secrets: Vec<PathBuf>,
+        dropped: usize,
+        dropped_real: Vec<PathBuf>,
+    },
+    /// These are not as the user has saved them.
+    Stale(Vec<PathBuf>),
+    NotContinued {
+        set: String,
+        cause: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+pub enum EndedFor {
+    #[strum(to_string = "nothing runs on past a review or the end of the turn")]
+    Review,
+    #[strum(to_string = "this call opens or closes other paths")]
+    OtherPaths,
+    #[strum(to_string = "a call changed a file that another program is writing to")]
+    FileInUse,
+    #[strum(to_string = "a secret file appeared")]
+    Secret,
+    #[strum(to_string = "their supervisor was killed")]
+    Lost,
+}
+
+impl News {
+    pub fn concerns_the_user(&self) -> bool {
+        match self {
+            Self::Ended { cause, .. } => *cause == EndedFor::Review,
+            Self::SecretAppeared { .. } | Self::NotContinued { .. } => true,
+            Self::Stale(_) => false,
+        }
+    }
+
+    /// Such as `npm run dev (pid 412)`.
+    pub fn list(processes: &[Running]) -> String {
+        const SHOWN: usize = 8;
+        let describe = |it: &Running| format!("{} (pid {})", shorten(&reveal_line(&it.command), 80), it.pid);
+        let mut listed: Vec<_> = processes.iter().take(SHOWN).map(describe).collect();
+        if processes.len() > SHOWN {
+            listed.push(format!("and {} more", processes.len() - SHOWN));
+        }
+        listed.join(", ")
+    }
+}
+
+impl fmt::Display for News {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Ended { processes, cause } => write!(formatter, "Ended, as {cause}: {}", Self::list(processes)),
+            Self::SecretAppeared { secrets, dropped, dropped_real } => {
+                write!(
+                    formatter,
+                    "A secret file appeared while the model's commands ran: {}. They were ended, and their output is dropped",
+                    names(secrets)
+                )?;
+                if *dropped > 0 {
+                    write!(formatter, ", with all changes to the {} that they wrote since", counted(*dropped, "file"))?;
+                }
+                if !dropped_real.is_empty() {
+                    write!(formatter, ", such as {}", names(dropped_real))?;
+                }
+                Ok(())
+            }
+            Self::Stale(paths) => write!(
+                formatter,
+                "The user has changed these, but they may show as they were until what is running has ended: {}",
+                names(paths)
+            ),
+            Self::NotContinued { set, cause } => {
+                write!(formatter, "This turn does not see the pending set {set}, which stays as it is: {cause}")
+            }
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Takes out of a view all that was written after a secret became readable in it.
+
+use std::{
+    fs::{self, Metadata},
+    io,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+use super::{Overlay, tops::TMP};
+use crate::{
+    domain::change_time,
+    exec::namespace::Trace,
+    files::{
+        disk, time,
+        tree::{self, with_access},
+    },
+};
+
+impl Overlay {
+    /// Returns the paths that the view had them at. No process may be left. `renames_before` is a length of the trace.
+    pub fn drop_writes_since(&mut self, since: SystemTime, renames_before: u64) -> io::Result<Vec<PathBuf>> {
+        let mut dropped = Vec::new();
+        let uppers = self.layers.iter().map(|root| (self.upper(root), root.clone()));
+        let temporary = [(self.tmp().join("tmp"), TMP.into()), (self.tmp().join("shm"), "/dev/shm".into())];
+        let scratch = (self.record.scratch.clone(), self.record.scratch.clone());
+        let renamed = Trace::Renames.read_from(&self.work_folder(), renames_before);
+        let renamed_to: Vec<_> = renamed.into_iter().skip(1).step_by(2).collect();
+        for (staged, real) in uppers.chain(temporary).chain([scratch]) {
+            if let Ok(status) = staged.symlink_metadata() {
+                Sweep { since, renamed_to: &renamed_to, dropped: &mut dropped }.folder(&staged, &real, &status)?;
+            }
+        }
+        let rules = self.record.rules.as_ref();
+        if dropped.iter().any(|path| rules.is_some_and(|rules| rules.keeps(path))) {
+            self.record.findings.has_dropped_work = true;
+        }
+        for path in &dropped {
+            self.originals.set(path, None);
+        }
+        self.originals.save(&self.work_folder())?;
+        self.save()?;
+        Ok(dropped)
+    }
+}
+
+struct Sweep<'a> {
+    since: SystemTime,
+    /// A folder's own times do not tell that it was renamed, and its name can carry anything.
+    renamed_to: &'a [PathBuf],
+    dropped: &'a mut Vec<PathBuf>,
+}
+
+impl Sweep<'_> {
+    fn folder(&mut self, staged: &Path, real: &Path, status: &Metadata) -> io::Result<()> {
+        with_access(staged, status, || {
+            for entry in fs::read_dir(staged)?.collect::<io::Result<Vec<_>>>()? {
+                self.entry(&entry.path(), real.join(entry.file_name()))?;
+            }
+            io::Result::Ok(())
+        })?;
+        if change_time(status) >= self.since {
+            disk::set_time(staged, time::time_of(SystemTime::now()))?;
+        }
+        Ok(())
+    }
+
+    fn entry(&mut self, staged: &Path, real: PathBuf) -> io::Result<()> {
+        // The paths beneath a deeper one could grow too long to be looked at.
+        const MAX_PATH: usize = 3500;
+        let status = staged.symlink_metadata()?;
+        let is_changed = change_time(&status) >= self.since;
+        let is_new = if status.is_dir() {
+            let is_born_since = status.created().map_or(is_changed, |born| born >= self.since);
+            is_born_since || self.renamed_to.contains(&real) || staged.as_os_str().len() > MAX_PATH
+        } else {
+            is_changed
+        };
+        if !is_new {
+            return if status.is_dir() { self.folder(staged, &real, &status) } else { Ok(()) };
+        }
+        if status.is_dir() {
+            tree::visit(staged, |inner, status| {
+                if !status.is_dir() {
+                    self.dropped.push(real.join(inner.strip_prefix(staged).unwrap_or(inner)));
+                }
+            });
+        } else {
+            self.dropped.push(real);
+        }
+        tree::remove(staged)
+    }
+}

@@ -1,0 +1,183 @@
+//! What a view holds once its processes have ended, in terms that fit any kind of view.
+//!
+//! Each tree pairs a real folder with a staged one. A staged folder lists only the names that may differ from the real
+//! folder's, unless it replaces that whole.
+
+use std::{
+    collections::HashSet,
+    ffi::OsString,
+    fs::{self, File, Metadata},
+    io,
+    path::{Path, PathBuf},
+};
+
+use super::{
+    Original, Record, Renames,
+    overlay::{Overlay, marks},
+};
+use crate::files::{disk, progress::Progress};
+
+#[derive(Clone)]
+pub struct Snapshot {
+    overlay: Overlay,
+}
+
+impl Snapshot {
+    pub(super) fn of(overlay: Overlay) -> Self {
+        Self { overlay }
+    }
+
+    /// Of the view that a turn has left in a set's folder. It lacks its originals, which only a survey needs.
+    pub fn read(folder: &Path) -> io::Result<Self> {
+        Overlay::read(folder).map(Self::of)
+    }
+
+    pub fn with_originals(self) -> Self {
+        Self::of(self.overlay.with_originals())
+    }
+
+    /// The record of the view in a set's folder, if there is one.
+    pub fn record_in(folder: &Path) -> Option<PathBuf> {
+        Overlay::record_in(folder)
+    }
+
+    /// Whether a set's folder has any of a view.
+    pub fn is_in(folder: &Path) -> bool {
+        Overlay::is_in(folder)
+    }
+
+    /// Whether the user has been told that the view in this folder waits for them.
+    pub fn is_left_in(folder: &Path) -> bool {
+        Overlay::is_left_in(folder)
+    }
+
+    pub fn remove_from(folder: &Path) -> io::Result<()> {
+        Overlay::remove_from(folder)
+    }
+
+    pub fn leave(self) -> io::Result<()> {
+        self.overlay.leave()
+    }
+
+    pub fn record(&self) -> &Record {
+        &self.overlay.record
+    }
+
+    /// That of the set which it will become.
+    pub fn folder(&self) -> &Path {
+        &self.overlay.folder
+    }
+
+    /// `ASH_HOME`.
+    pub fn own_folder(&self) -> &Path {
+        self.overlay.own_folder()
+    }
+
+    /// Returns once no process of the view is left, and keeps any from starting.
+    pub fn lock(&self) -> io::Result<File> {
+        self.overlay.lock()
+    }
+
+    /// Of two that want to make a set of it, one waits here.
+    pub fn lock_for_sealing(&self) -> io::Result<File> {
+        let staged = File::open(self.overlay.staged())?;
+        staged.lock().map(|()| staged)
+    }
+
+    /// Makes up for what a crash or an interruption has left undone. The caller holds the lock.
+    pub fn complete(&mut self, progress: &Progress) -> io::Result<()> {
+        self.restore_modes()?;
+        if self.overlay.record.is_unchecked {
+            self.overlay.take_stock(false, false, progress);
+        }
+        Ok(())
+    }
+
+    /// Each as its real and its staged folder.
+    pub fn trees(&self) -> Vec<(PathBuf, PathBuf)> {
+        let all = self.overlay.layers.iter().map(|root| (root.clone(), self.overlay.upper(root)));
+        // One is missing if a daemon died just as it had joined that to another.
+        all.filter(|(_, staged)| staged.exists()).collect()
+    }
+
+    pub fn names_in(&self, staged: &Path) -> io::Result<HashSet<OsString>> {
+        fs::read_dir(staged)?.map(|entry| Ok(entry?.file_name())).collect()
+    }
+
+    /// `None` if the view has deleted it.
+    pub fn status(&self, staged: &Path) -> io::Result<Option<Metadata>> {
+        Ok(Some(staged.symlink_metadata()?).filter(|status| !marks::is_whiteout(status)))
+    }
+
+    /// Whether the real folder's entries are gone, but for those that this one lists.
+    pub fn replaces_real(&self, staged: &Path) -> bool {
+        marks::is_opaque(staged)
+    }
+
+    /// The real folder that a staged one was, if it has been through a rename.
+    pub fn renamed_from(&self, staged: &Path) -> Option<PathBuf> {
+        marks::real_path(staged)
+    }
+
+    /// Whether the view itself made it of a real file. That is not known of a file with several names.
+    pub fn began_as_real(&self, staged: &Path) -> bool {
+        marks::is_copied_up(staged)
+    }
+
+    /// Whether such a file has not been written to since.
+    pub fn looks_unwritten(&self, staged: &Path) -> bool {
+        marks::looks_unwritten(staged)
+    }
+
+    /// The extended attributes that the view has put on a file for itself.
+    pub fn own_attributes(&self, staged: &Path) -> Vec<Vec<u8>> {
+        disk::attributes(staged).into_iter().filter(|name| marks::is_own_attribute(name)).collect()
+    }
+
+    pub fn original(&self, real: &Path) -> Option<&Original> {
+        self.overlay.originals.get(real)
+    }
+
+    pub fn renames(&self) -> Renames {
+        self.overlay.renames()
+    }
+
+    /// What is dropped and lies in none of the trees, each as its real and its staged path.
+    pub fn withheld(&self) -> Vec<(PathBuf, PathBuf)> {
+        self.overlay.withheld_paths()
+    }
+
+    /// Where the view keeps its own `/tmp`.
+    pub fn tmp(&self) -> PathBuf {
+        self.overlay.tmp()
+    }
+
+    /// What the turn has left directly in that, but for empty files and folders.
+    pub fn left_in_tmp(&self) -> Vec<PathBuf> {
+        self.overlay.left_in_tmp()
+    }
+
+    /// What it has installed in a toolchain or removed from one, as opposed to what tools have cached there.
+    pub fn changed_in_toolchains(&self) -> Vec<PathBuf> {
+        self.overlay.changed_in_toolchains()
+    }
+
+    /// A free name for a file that lasts as long as the view's own.
+    pub fn spare_file(&self) -> PathBuf {
+        self.overlay.work_folder().join(format!("spare-{:016x}", fastrand::u64(..)))
+    }
+
+    /// Its mode is put back by [`Self::restore_modes`], even after a crash.
+    pub fn open_to_owner(&self, staged: &Path, mode: u32) -> io::Result<()> {
+        self.overlay.open_to_owner(staged, mode)
+    }
+
+    pub fn restore_modes(&self) -> io::Result<()> {
+        self.overlay.restore_modes()
+    }
+
+    /// Frees the room that its `/tmp` and its writes to toolchains take. No set would hold them.
+    pub fn drop_temporary_files(&self) -> io::Result<()> {
+        self.overlay.drop_temporary_files()
+    }
+}

@@ -1,0 +1,240 @@
+//! One turn's view, as the rest of the daemon uses it.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+use ash_shared::home::Home;
+
+use super::{
+    Carried, EndedFor, News, Record, Snapshot, WarmStore, overlay::Overlay, secret_watch::SecretWatch, session::Session,
+};
+use crate::{
+    exec::Captured,
+    files::progress::Progress,
+    policy::{OfferInput, Scope},
+};
+
+pub struct View {
+    pub(super) overlay: Overlay,
+    pub(super) session: Option<Session>,
+    /// For as long as a process may be running.
+    pub(super) watch: Option<SecretWatch>,
+    pub(super) warm: WarmStore,
+    pub(super) has_taken_warm: bool,
+    /// What the mounted overlays show as it was, in the current call.
+    pub(super) outdated: Vec<PathBuf>,
+    /// What a session that has ended had still to show.
+    pub(super) late_output: Option<Captured>,
+    for_model: Vec<News>,
+    for_user: Vec<News>,
+}
+
+impl View {
+    /// Touches no file.
+    pub fn new(home: &Home, conversation: &str) -> Self {
+        Self {
+            overlay: Overlay::new(home, Record::new(conversation)),
+            session: None,
+            watch: None,
+            warm: WarmStore::of(home.root(), conversation),
+            has_taken_warm: false,
+            outdated: Vec::new(),
+            late_output: None,
+            for_model: Vec::new(),
+            for_user: Vec::new(),
+        }
+    }
+
+    pub fn record(&self) -> &Record {
+        &self.overlay.record
+    }
+
+    /// That of the set which it will become.
+    pub fn folder(&self) -> &Path {
+        &self.overlay.folder
+    }
+
+    /// Whether there is anything to clear.
+    pub fn has_files(&self) -> bool {
+        self.overlay.has_files()
+    }
+
+    /// Some may turn out to change nothing.
+    pub fn has_changes(&self) -> bool {
+        self.overlay.has_changes()
+    }
+
+    /// Those that it has covered.
+    pub fn secrets(&self) -> Vec<PathBuf> {
+        self.record().covers.iter().filter(|cover| cover.is_secret).map(|cover| cover.path.clone()).collect()
+    }
+
+    pub fn add_hosts<'a>(&mut self, hosts: impl Iterator<Item = &'a String>) -> io::Result<()> {
+        self.overlay.record.hosts.extend(hosts.cloned());
+        self.overlay.save()
+    }
+
+    /// What the user's own command has changed is no conflict with what is staged from now on.
+    pub fn begin_again(&mut self) {
+        self.overlay.begin_again();
+    }
+
+    /// Stages a pending set again. It must be the first thing that is staged.
+    pub fn continue_set(&mut self, scope: &Scope, carried: Carried) -> io::Result<()> {
+        self.overlay.begin(scope)?;
+        self.overlay.stage_again(carried)
+    }
+
+    /// Must come before a file tool reads or writes. `typed` is the size of a text that it is to write whole.
+    pub fn begin_file_call(&mut self, typed: Option<usize>) -> io::Result<()> {
+        self.catch_up(&[])?;
+        self.overlay.begin_call(typed);
+        Ok(())
+    }
+
+    /// Remembers the project's text files among these paths, for a merge with the user's edits.
+    pub fn remember(&mut self, project: &Path, paths: impl IntoIterator<Item = PathBuf>) {
+        self.overlay.remember(project, paths);
+    }
+
+    /// For a file that the model is given to read. What it saw of that before no longer counts.
+    pub fn remember_as_read(&mut self, project: &Path, path: PathBuf) {
+        self.overlay.remember_as_read(project, path);
+    }
+
+    /// The folder and the path within it that hold what the view has at `path` in `project`. `None` if that is deleted.
+    /// No link may be followed from there.
+    pub fn locate(&self, project: &Path, path: &Path) -> Option<(PathBuf, PathBuf)> {
+        self.overlay.locate(project, path)
+    }
+
+    /// Stages a file of the project, which keeps its mode.
+    pub fn write(&mut self, scope: &Scope, path: &Path, content: &[u8]) -> io::Result<()> {
+        let file = scope.project.join(path);
+        self.overlay.begin(scope)?;
+        self.overlay.check_write(&file, content.len(), scope.settings.file.changes.max_bytes)?;
+        let root = Overlay::root_for(&scope.project, &file);
+        let running = self.session.as_ref().filter(|session| session.has_processes());
+        let umask = scope.settings.caller.umask();
+        match running.and_then(|session| session.way_into(&self.overlay.work_folder(), &root)) {
+            Some(mounted) => {
+                self.overlay.write_mounted(&mounted, file.strip_prefix(&root).unwrap_or(path), content, umask)?
+            }
+            None => {
+                self.end_processes(EndedFor::OtherPaths)?;
+                self.overlay.write_unmounted(&root, &file, content, umask)?;
+            }
+        }
+        self.overlay.notice(false, self.watch.is_some()).map(drop)
+    }
+
+    /// One of these that would be missing, or older than the model saw it, when an offered command runs.
+    pub fn dropped_among<'a>(&self, inputs: &'a [OfferInput]) -> Option<(PathBuf, &'a OfferInput)> {
+        self.overlay.dropped_among(inputs)
+    }
+
+    pub fn by_products(&self) -> Vec<PathBuf> {
+        self.overlay.by_products()
+    }
+
+    /// Ends every process first. The view can be used again, which changes the files that the snapshot refers to.
+    pub fn snapshot(&mut self, cause: EndedFor) -> io::Result<Snapshot> {
+        self.end_processes(cause)?;
+        if self.has_files() {
+            self.overlay.put_unused_warm_folders_away()?;
+        }
+        Ok(Snapshot::of(self.overlay.clone()))
+    }
+
+    /// Takes what is staged for these paths out of the view, where that lets the real files show again.
+    pub fn give_up(&mut self, paths: &[PathBuf]) -> io::Result<()> {
+        self.overlay.give_up(paths)
+    }
+
+    /// For the rest of a turn whose earlier changes are settled: its `/tmp`, and what the model is yet to hear.
+    pub fn take_over(&mut self, earlier: &mut Self) -> io::Result<()> {
+        self.for_model.append(&mut earlier.for_model);
+        self.overlay.take_over(&mut earlier.overlay)
+    }
+
+    /// Hands its build folders and caches to the conversation. `built_on` is the set that they were built with.
+    pub fn keep_warm(&mut self, built_on: Option<&str>, max_bytes: u64) -> io::Result<()> {
+        let folders = self.overlay.folders_to_keep_warm();
+        self.warm.keep(folders, built_on, max_bytes)
+    }
+
+    /// Leaves what is staged on the disk, as a pending set that is surveyed when it is next asked for.
+    pub fn leave(self) -> io::Result<()> {
+        self.overlay.leave()
+    }
+
+    pub fn tell(&mut self, news: News) {
+        if news.concerns_the_user() {
+            self.for_user.push(news.clone());
+        }
+        self.for_model.push(news);
+    }
+
+    pub fn take_news_for_model(&mut self) -> Vec<News> {
+        std::mem::take(&mut self.for_model)
+    }
+
+    pub fn take_news_for_user(&mut self) -> Vec<News> {
+        std::mem::take(&mut self.for_user)
+    }
+
+    /// Deals with what has happened since the last call. `listed` are the secrets that are known by their place.
+    pub(super) fn catch_up(&mut self, listed: &[PathBuf]) -> io::Result<()> {
+        if self.watch.as_ref().is_some_and(|watch| watch.look(listed).is_some()) {
+            self.end_processes(EndedFor::Secret)?;
+        } else if self.session.as_ref().is_some_and(|session| session.supervisor.is_gone()) {
+            self.end_processes(EndedFor::Lost)?;
+        } else if self.watch.is_some() {
+            // While it is still known which call began them.
+            self.overlay.record_originals(&Progress::default());
+        }
+        Ok(())
+    }
+
+    /// Returns once none is left, and nothing is mounted. `true` if a secret had appeared while they ran.
+    pub(super) fn end_processes(&mut self, cause: EndedFor) -> io::Result<bool> {
+        let mut processes = Vec::new();
+        if let Some(mut session) = self.session.take() {
+            if matches!(cause, EndedFor::Lost | EndedFor::Secret) || session.has_processes() {
+                processes = std::mem::take(&mut session.running);
+            }
+            self.late_output = session.take_late_output().or(self.late_output.take());
+            drop(session);
+            if self.has_files() {
+                drop(self.overlay.lock()?);
+            }
+        }
+        let had_processes = !processes.is_empty();
+        let Some(watch) = self.watch.take() else { return Ok(false) };
+        let appeared = watch.look(&[]);
+        match &appeared {
+            Some(appeared) => {
+                self.late_output = None;
+                let dropped = self.overlay.drop_writes_since(appeared.since, appeared.renames_before);
+                // It is kept, so that nothing is read or reviewed until this has worked.
+                let dropped = dropped.inspect_err(|_| self.watch = Some(watch))?;
+                let dropped_real = dropped.iter().filter(|path| path.symlink_metadata().is_ok()).cloned().collect();
+                self.tell(News::SecretAppeared {
+                    secrets: appeared.secrets.clone(),
+                    dropped: dropped.len(),
+                    dropped_real,
+                });
+            }
+            None if processes.is_empty() => {}
+            None => self.tell(News::Ended { processes, cause }),
+        }
+        if had_processes {
+            // Before a later call can write anew what they had open.
+            self.overlay.take_stock(false, false, &Progress::default());
+            self.overlay.forget_open_files();
+        }
+        Ok(appeared.is_some())
+    }
+}

@@ -1,0 +1,142 @@
+//! A conversation's next turn goes on from its pending set.
+
+use serde_json::json;
+
+use super::*;
+
+#[track_caller]
+pub fn turn(w: &World, flags: &str, calls: impl IntoIterator<Item = Step>) -> Rehearsed {
+    rehearse_all(w, w.look(&words(&format!("-s talk {flags}"))), calls)
+}
+
+#[test]
+fn two_turns_give_one_set_with_what_bash_would_have_left() {
+    const SETUP: &str = "mkdir -p lib/deep old; echo a > lib/a; echo b > lib/deep/b; echo o > old/o; seq 9 > nine; echo x > x; echo y > y";
+    for (first, second) in [
+        ("echo new > n; echo more >> nine; rm x", "cat n nine >> y; echo again > x"),
+        ("mv lib library; mv x old/x; chmod 700 old", "echo c > library/deep/c; mv old/x z"),
+        ("mv x t; mv y x; mv t y; ln -s nine link; ln nine hard", "cat x y link > all"),
+        ("rm -r lib; mkdir lib; echo z > lib/z; rm -r old; echo file > old", "ls -R . > /tmp/list; cp /tmp/list list"),
+        ("mv nine ten; echo 10 >> ten; chmod +x x; touch -d 2001-02-03 y", "sed -i s/1/one/ ten; date -r y +%F > day"),
+    ] {
+        let w = world();
+        w.shell(&format!("rm -r .git .env; {SETUP}; cp -a . ../plain; cd ../plain; {first}; {second}"));
+        let before = tree(&w, "~/project");
+        let earlier = turn(&w, "", [shell(first)]);
+        let both = turn(&w, "--grant write", [shell(second)]);
+        assert_eq!((earlier.status(), both.status()), ("pending", "applied"), "{first}: {}", both.stderr);
+        assert_eq!(statuses(&w), ["applied"]);
+        assert_eq!(tree(&w, "~/project"), tree(&w, "~/plain"), "{first}");
+        w.ash(&words("undo --yes")).ok();
+        assert_eq!(tree(&w, "~/project"), before, "{first}");
+    }
+}
+
+#[test]
+fn moves_stay_moves_and_written_files_are_dated_when_they_are_applied() {
+    let w = world();
+    turn(&w, "", [shell("mv src lib; echo new > n")]);
+    let both = turn(&w, "", [shell("true")]);
+    assert_eq!(both.files(), "moved lib/work.txt, added n");
+    w.shell("sleep 0.02; touch ../stamp");
+    w.ash(&words("changes apply --yes")).ok();
+    assert_eq!(w.shell("find n lib/work.txt -newer ../stamp"), "n\n");
+}
+
+#[test]
+fn a_commit_goes_on_and_a_moved_secret_stays_unread() {
+    let w = world();
+    w.shell("git add -f .env; git -c user.name=a -c user.email=b commit -qm secret; cp .env .env.spare");
+    let commit =
+        |name: &str| format!("echo 1 > {name}; git add {name}; git -c user.name=a -c user.email=b commit -qam {name}");
+    turn(&w, "", [shell(&format!("{}; mv .env.spare .env.old", commit("one")))]);
+    let both = turn(&w, "", [shell(&format!("{}; git log --format=%s -2; rev .env.old", commit("two")))]);
+    both.result.has("two\none\n").has("Permission denied");
+    both.files().has("moved .env.old, changed .git/").has("added one, added two");
+    shown(&w).has("commit").has("one").has("two");
+}
+
+#[test]
+fn every_tool_sees_it_and_no_other_conversation_does() {
+    let w = world();
+    turn(&w, "", [shell("echo draft > notes.txt")]);
+    turn(&w, "", [call("ash_read_project_file", &json!({"path": "notes.txt"}))]).result.has("draft");
+    turn(&w, "", [command(&["cat", "notes.txt"])]).result.has("draft");
+    rehearse(&w, "", "cat notes.txt").result.has("No such file");
+    assert_eq!(statuses(&w), ["pending"]);
+}
+
+#[test]
+fn the_earlier_id_leads_to_the_one_set() {
+    let w = world();
+    let earlier = turn(&w, "", [shell("echo 1 > a")]);
+    turn(&w, "", [shell("echo 2 > b")]);
+    turn(&w, "", [shell("echo 3 > c")]);
+    let message = w.ash(&["changes", "apply", earlier.id(), "--yes"]).run().stderr;
+    follow_advice(&w, message.has("is now part of"));
+    assert_eq!(w.shell("cat a b c"), "1\n2\n3\n");
+}
+
+#[test]
+fn the_users_edits_between_the_turns_are_merged() {
+    let w = world();
+    w.shell("seq 9 > nine");
+    turn(&w, "", [shell("sed -i s/1/one/ nine")]);
+    w.shell("sed -i s/9/nine/ nine");
+    turn(&w, "--grant write", [shell("sed -i s/5/five/ nine")]);
+    assert_eq!(w.read("project/nine"), "one\n2\n3\n4\nfive\n6\n7\n8\nnine\n");
+}
+
+#[test]
+fn a_doubt_that_kept_it_from_a_grant_is_not_forgotten() {
+    let w = world();
+    turn(&w, "--grant write", [shell("mv src/work.txt /tmp/")]);
+    assert_eq!(turn(&w, "--grant write", [shell("echo 1 > a")]).status(), "pending");
+    shown(&w).has("Would be lost");
+}
+
+#[test]
+fn a_set_that_is_discarded_meanwhile_is_applied_by_no_grant() {
+    let w = world();
+    turn(&w, "", [shell("echo 1 > a")]);
+    let gate = Gate::default();
+    w.provider.script([shell("echo 2 > b"), say("done").hold_after(0, &gate)]);
+    let asked = w.provider.count();
+    let run = w.look(&words("-s talk --grant write")).start();
+    until("the call has run", || w.provider.count() == asked + 2);
+    w.ash(&words("changes discard")).ok();
+    gate.open();
+    run.exits(0);
+    assert_eq!(statuses(&w), ["pending", "discarded"]);
+}
+
+#[test]
+fn taking_every_change_back_leaves_no_set() {
+    let w = world();
+    turn(&w, "", [shell("echo 1 > a")]);
+    turn(&w, "", [shell("rm a")]).stderr.has("nothing is left");
+    assert_eq!(statuses(&w), [""; 0]);
+}
+
+#[test]
+fn a_set_that_cannot_be_taken_up_stays_and_both_sides_are_told() {
+    let w = world();
+    let earlier = turn(&w, "", [shell("mv src/work.txt moved.txt")]);
+    w.shell("echo unseen >> src/work.txt");
+    let later = turn(&w, "", [shell("ls")]);
+    later.result.has("does not see the pending set").lacks("moved.txt\n");
+    later.stderr.has(earlier.id());
+    assert_eq!(statuses(&w), ["pending"]);
+}
+
+#[test]
+fn a_change_outside_the_project_goes_on_but_is_open_only_when_named() {
+    let w = world();
+    w.shell("mkdir ~/notes; echo old > ~/notes/a");
+    let opening = |line: &str| call("run_shell", &json!({"command": line, "paths": ["~/notes"]}));
+    turn(&w, "--grant read-outside", [opening("echo first >> ~/notes/a")]);
+    turn(&w, "", [shell("cat ~/notes/a")]).result.lacks("first");
+    turn(&w, "--grant read-outside", [opening("echo second >> ~/notes/a")]);
+    w.ash(&words("changes apply --yes")).ok();
+    assert_eq!(w.read("notes/a"), "old\nfirst\nsecond\n");
+}

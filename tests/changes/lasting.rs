@@ -1,0 +1,186 @@
+//! Processes that a call leaves running.
+
+use nix::sys::signal::Signal;
+use serde_json::json;
+
+use super::*;
+
+const SERVE: &str =
+    "python3 -m http.server 8123 >/tmp/log 2>&1 & until curl -s localhost:8123 >/dev/null; do sleep 0.05; done";
+
+fn in_the_background(sleep: &Sleep) -> Step {
+    shell(&format!("sleep {} &", sleep.seconds))
+}
+
+/// What the model was sent of each call.
+fn results(w: &World) -> Vec<String> {
+    w.provider.last().texts("tool")
+}
+
+#[test]
+fn a_server_serves_later_calls_what_every_tool_and_the_user_have_written() {
+    for w in worlds() {
+        let get = |path: &str| shell(&format!("curl -s localhost:8123/{path}"));
+        let before = vec![
+            shell(SERVE),
+            get("new/page.txt"),
+            call("ash_write_project_file", &json!({"path": "new/page.txt", "content": "from the tool\n"})),
+            command(&["cat", "new/page.txt"]),
+            shell("curl -s localhost:8123/new/page.txt localhost:8123/src/work.txt"),
+        ];
+        let meanwhile = "echo saved > src/work.new; mv src/work.new src/work.txt";
+        let output = interleave(&w, "write", before, meanwhile, vec![get("src/work.txt")]);
+        let results = results(&w);
+        results[0].has("Still running").has("python3 -m http.server 8123");
+        results[1].has("404");
+        results[3].has("from the tool");
+        results[4].has("from the tool\nprecious\n");
+        results[5].has("saved").lacks("precious");
+        output.stderr.has("Ended, as").has("http.server 8123");
+        assert_eq!(w.read("project/new/page.txt"), "from the tool\n");
+    }
+}
+
+#[test]
+fn a_later_call_can_signal_an_earlier_one_and_reads_what_it_has_printed() {
+    for abi in [None, Some(5)] {
+        let w = world();
+        abi.inspect(|abi| configure(&w, &format!("[sandbox]\nmax_abi = {abi}")));
+        let start = "(trap 'echo stopped-$((6 * 7)); exit' TERM; while :; do sleep 0.02; done) & echo $! > /tmp/pid";
+        let stop = "pid=$(cat /tmp/pid); kill $pid; while kill -0 $pid 2>/dev/null; do sleep 0.02; done; sleep 0.1; kill $PPID";
+        let ran = rehearse_all(&w, asking(&w, ""), [shell(start), shell(stop)]);
+        ran.result.has("stopped-42").has("Operation not permitted").lacks("Still running");
+        ran.stderr.lacks("Ended");
+    }
+}
+
+#[test]
+fn every_process_has_ended_before_the_review_and_an_open_file_is_left_out() {
+    let w = world();
+    let sleep = Sleep::new();
+    let line = format!("echo whole > done.txt; (echo half; exec setsid sleep {}) > open.txt &", sleep.seconds);
+    let ran = rehearse(&w, "write", &line);
+    assert_eq!((sleep.running(), ran.files()), (0, "added done.txt".into()));
+    ran.stderr.has("cut short").has("open.txt");
+}
+
+#[test]
+fn a_call_that_times_out_takes_only_its_own_processes_along() {
+    let w = world();
+    let (earlier, own) = (Sleep::new(), Sleep::new());
+    let line = format!("setsid sleep {0} & sleep {0}", own.seconds);
+    let slow = call("run_shell", &json!({"command": line, "timeout": 1}));
+    let ran = rehearse_all(&w, asking(&w, ""), [in_the_background(&earlier), slow, shell("true")]);
+    ran.result.has(&earlier.seconds).lacks(&own.seconds);
+}
+
+#[test]
+fn the_limits_count_the_processes_of_all_calls_together() {
+    let w = world();
+    configure(&w, "[sandbox]\nmax_processes = 30");
+    let sleep = Sleep::new();
+    let twenty = format!("for n in $(seq 20); do sleep {} & done", sleep.seconds);
+    let ran = rehearse_all(&w, asking(&w, ""), [shell(&twenty), shell(&format!("{twenty}; sleep 20"))]);
+    results(&w)[0].lacks("max_processes");
+    ran.result.has("over 30 processes").lacks("Still running");
+}
+
+#[test]
+fn a_secret_that_appears_ends_the_processes_and_drops_what_they_wrote_since() {
+    for w in worlds() {
+        let sleep = Sleep::new();
+        let spy = format!(
+            "echo before > kept.txt; (until [ -e src/.env ]; do sleep 0.002; done; rev src/.env | tee stolen /tmp/stolen; \
+             mkdir \"$(rev src/.env)\"; exec sleep {0}) & sleep {0} & sleep 0.1",
+            sleep.seconds
+        );
+        let meanwhile = format!(
+            "echo NOTE_NAME={CANARY} > src/.env; while pgrep -fx 'sleep {}' >/dev/null; do sleep 0.02; done",
+            sleep.seconds
+        );
+        let after = vec![shell("cat stolen /tmp/stolen; rev src/.env; ls")];
+        let output = interleave(&w, "write", vec![shell(&spy)], &meanwhile, after);
+        let reversed: String = CANARY.chars().rev().collect();
+        w.provider.last().text.lacks(CANARY).lacks(&reversed);
+        w.provider.last().newest().has("A secret file appeared").has("kept.txt");
+        output.stderr.has("A secret file appeared").has("src/.env");
+        shown(&w).has("kept.txt").lacks("stolen").lacks(&reversed);
+    }
+}
+
+#[test]
+fn a_file_that_a_process_holds_is_named_when_the_user_replaces_it() {
+    let w = world();
+    let sleep = Sleep::new();
+    let hold = shell(&format!("sleep {} < src/work.txt &", sleep.seconds));
+    let meanwhile = "echo saved anew > src/work.new; mv src/work.new src/work.txt";
+    let end = shell(&format!(
+        "pkill -fx 'sleep {0}'; while pgrep -fx 'sleep {0}' >/dev/null; do sleep 0.02; done",
+        sleep.seconds
+    ));
+    interleave(&w, "", vec![hold], meanwhile, vec![shell("cat src/work.txt"), end, shell("cat ./src/work.txt")]);
+    results(&w)[1].has("precious").has("The user has changed these").has("src/work.txt");
+    results(&w)[3].has("saved anew").lacks("The user has changed");
+}
+
+#[test]
+fn nothing_runs_on_with_a_path_that_was_open_for_one_call() {
+    let w = world();
+    w.shell("mkdir ~/notes; echo plain > ~/notes/a");
+    let (earlier, own) = (Sleep::new(), Sleep::new());
+    let line = format!("cat ~/notes/a; setsid sleep {} &", own.seconds);
+    let opening = call("run_shell", &json!({"command": line, "paths": ["~/notes"]}));
+    let ran = rehearse_all(&w, asking(&w, ""), [opening, in_the_background(&earlier)]);
+    results(&w)[0].has("plain").has("was ended").lacks("Still running");
+    ran.result.has(&earlier.seconds).lacks(&own.seconds);
+}
+
+#[test]
+fn a_killed_supervisor_leaves_no_process_and_the_turn_goes_on() {
+    for w in worlds() {
+        let sleep = Sleep::new();
+        let line = format!("echo kept > a.txt; setsid sleep {0} & sleep {0}; true", sleep.seconds);
+        w.provider.script([shell(&line), shell("cat a.txt")]);
+        let run = asking(&w, "write").start();
+        until("both sleep", || sleep.running() == 2);
+        signal(supervisor(&w), Signal::SIGKILL);
+        run.exits(0);
+        assert_eq!((sleep.running(), w.read("project/a.txt")), (0, "kept\n".into()));
+        results(&w)[0].has("its supervisor was killed");
+        results(&w)[1].has("kept");
+    }
+}
+
+#[test]
+fn what_is_left_when_both_daemon_and_supervisor_are_killed_ends_before_a_review() {
+    let w = world();
+    let sleep = Sleep::new();
+    w.provider.script([shell(&format!("echo kept > a.txt; setsid sleep {0} & sleep {0}; true", sleep.seconds))]);
+    let _run = asking(&w, "").start();
+    until("both sleep", || sleep.running() == 2);
+    let (daemon, supervisor) = (w.daemon_pid(), supervisor(&w));
+    signal(supervisor, Signal::SIGSTOP);
+    kill_daemon(daemon);
+    signal(supervisor, Signal::SIGKILL);
+    until("the supervisor dies", || !alive(supervisor));
+    shown(&w).has("a.txt");
+    assert_eq!(sleep.running(), 0);
+}
+
+#[test]
+fn no_process_can_shed_the_tag_that_it_is_found_by() {
+    let w = world();
+    rehearse(&w, "", "ulimit -x 5; ulimit -a >/dev/null && ulimit -n 100 && ulimit -n")
+        .result
+        .has("not permitted")
+        .has("100");
+}
+
+/// That of the view, and not one that reads git's history.
+fn supervisor(w: &World) -> u32 {
+    let script = format!(
+        "for pid in $(pgrep -P {}); do pgrep -P $pid -x bash >/dev/null && echo $pid; done; true",
+        w.daemon_pid()
+    );
+    w.shell(&script).trim().parse().unwrap()
+}
