@@ -230,15 +230,6 @@ fn policy_touches_no_disk() {
     }
 }
 
-#[test]
-fn no_files_of_policy_or_of_paths_import_each_other_in_a_circle() {
-    let mut sources = files("daemon/src", "rs");
-    sources.retain(|file, _| file.starts_with("policy/") || file.starts_with("paths/"));
-    // A module declares its tests, and they use it.
-    sources.retain(|file, _| !file.ends_with("/tests.rs"));
-    assert_eq!(entangled(&sources), [""; 0]);
-}
-
 /// The file that a path leads into, by way of what a `mod.rs` passes on from its own files.
 fn home_of(path: &[String], files: &BTreeMap<Vec<String>, Paths>) -> Option<Vec<String>> {
     let module = (1..=path.len()).rev().map(|length| &path[..length]).find(|module| files.contains_key(*module))?;
@@ -288,6 +279,8 @@ const UNTANGLED: &[&str] = &[
     "mask",
     "mcp",
     "net",
+    "paths",
+    "policy",
     "prompt",
     "provider",
     "rpc",

@@ -1,5 +1,6 @@
 //! What kind of place a path is: a project, a toolchain, a secret. It reads the disk, and changes nothing.
 
+mod by_content;
 mod certificates;
 mod disk;
 mod facts;

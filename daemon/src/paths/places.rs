@@ -13,6 +13,7 @@ use regex::Regex;
 use serde::Deserialize;
 
 use super::{
+    by_content::ByContent,
     certificates::holds_only_certificates,
     secrets::canonical,
     toolchain_settings::{self, Verdict},
@@ -109,19 +110,28 @@ pub fn toolchains(settings: &Settings) -> Toolchains {
 }
 
 fn judge_settings(caller: &Caller) -> Vec<(PathBuf, Verdict)> {
+    static SETTINGS: ByContent<(Option<usize>, Verdict)> = ByContent::new();
+    static SCRIPTS: ByContent<bool> = ByContent::new();
     let home = Vec::from_iter(caller.os_var("HOME").map(PathBuf::from));
-    let all = existing(TABLE.toolchain.iter().flat_map(|toolchain| &toolchain.settings), &home, caller);
-    let judge = |file: PathBuf| {
-        let owns = |toolchain: &&Entry| toolchain.settings.iter().any(|it| is_at(&file, it, &home, caller));
-        let plain = TABLE.toolchain.iter().find(owns).map_or(&[][..], |toolchain| &toolchain.plain);
-        let is_plain = |key: &str| plain.iter().any(|pattern| matches(pattern, key.as_ref()));
-        let verdict = toolchain_settings::judge(&file, is_plain);
-        (file, verdict)
-    };
-    let mut judged: Vec<_> = all.into_iter().filter(|file| file.is_file()).map(judge).collect();
-    let scripts = existing(TABLE.toolchain.iter().flat_map(|toolchain| &toolchain.scripts), &home, caller);
-    let has_login = |script: &PathBuf| toolchain_settings::judge(script, |_| true) == Verdict::Login;
-    judged.extend(scripts.into_iter().filter(has_login).map(|script| (script, Verdict::Login)));
+    let mut judged = Vec::new();
+    for file in existing(TABLE.toolchain.iter().flat_map(|toolchain| &toolchain.settings), &home, caller) {
+        if !file.is_file() {
+            continue;
+        }
+        let owns = |toolchain: &Entry| toolchain.settings.iter().any(|written| is_at(&file, written, &home, caller));
+        let owner = TABLE.toolchain.iter().position(owns);
+        let plain = owner.map_or(&[][..], |owner| &TABLE.toolchain[owner].plain);
+        let judge = || toolchain_settings::judge(&file, |key| plain.iter().any(|it| matches(it, key.as_ref())));
+        let (judged_for, verdict) = SETTINGS.get(&file, || (owner, judge()));
+        // Another caller's variables may give the same file to another toolchain.
+        let verdict = if judged_for == owner { verdict } else { judge() };
+        judged.push((file, verdict));
+    }
+    for script in existing(TABLE.toolchain.iter().flat_map(|toolchain| &toolchain.scripts), &home, caller) {
+        if SCRIPTS.get(&script, || toolchain_settings::judge(&script, |_| true) == Verdict::Login) {
+            judged.push((script, Verdict::Login));
+        }
+    }
     judged
 }
 

@@ -225,9 +225,20 @@ pub fn is_protected_name(name: &OsStr) -> bool {
     is_one_of(name.as_bytes(), PROTECTED_NAMES)
 }
 
-/// `None` if it does not exist. Most of the paths that are tried do not, and one `stat` tells that sooner than resolving.
+/// `None` if it does not exist. Most of the paths that are tried do not, or are canonical already. One lookup tells
+/// either, where resolving takes one for each name.
 pub fn resolved(path: &Path) -> Option<PathBuf> {
-    path.exists().then(|| path.canonicalize().ok()).flatten()
+    #[cfg(target_os = "linux")]
+    if path.is_absolute() && !path.iter().any(|name| name == "..") {
+        use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+
+        match openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS) {
+            Ok(_) => return Some(path.components().collect()),
+            Err(rustix::io::Errno::NOENT) => return None,
+            Err(_) => {}
+        }
+    }
+    if path.exists() { path.canonicalize().ok() } else { None }
 }
 
 /// Those that exist, with symlinks resolved, each once.

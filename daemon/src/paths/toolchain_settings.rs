@@ -25,13 +25,12 @@ pub enum Verdict {
 
 /// `is_plain` tells the names, such as `build.jobs`, that the toolchain never uses for a login.
 pub fn judge(file: &Path, is_plain: impl Fn(&str) -> bool) -> Verdict {
-    let is_small = file.metadata().is_ok_and(|status| status.is_file() && status.len() <= MAX_BYTES);
-    match is_small.then(|| fs::read(file)) {
-        Some(Ok(bytes)) => {
-            judge_text(&file.file_name().unwrap_or_default().to_string_lossy(), &decode(&bytes).0, is_plain)
-        }
-        _ => Verdict::Unknown("its size".into()),
+    if file.metadata().is_ok_and(|status| status.is_file() && status.len() <= MAX_BYTES)
+        && let Ok(bytes) = fs::read(file)
+    {
+        return judge_text(&file.file_name().unwrap_or_default().to_string_lossy(), &decode(&bytes).0, is_plain);
     }
+    Verdict::Unknown("its size".into())
 }
 
 fn judge_text(file_name: &str, text: &str, is_plain: impl Fn(&str) -> bool) -> Verdict {

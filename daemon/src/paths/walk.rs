@@ -27,6 +27,8 @@ pub struct Extent {
     pub time: Duration,
     /// Whether it is repeated often enough to be worth the user's watches.
     pub is_watched: bool,
+    /// If set, it also looks back to this moment, for secrets that came and went.
+    pub since: Option<Instant>,
 }
 
 impl Extent {
@@ -37,6 +39,7 @@ impl Extent {
         entries: 1_000_000,
         time: Duration::from_secs(3),
         is_watched: true,
+        since: None,
     };
     pub const TOP: Self = Self { depth: 0, ..Self::WHOLE };
 }

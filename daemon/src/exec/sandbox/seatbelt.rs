@@ -1,4 +1,4 @@
-//! The macOS sandbox profile, from the same grants. Of the rules that match an operation, the last one wins.
+//! The macOS sandbox profile, from the same confinement. Of the rules that match an operation, the last one wins.
 
 use std::path::{Path, PathBuf};
 
@@ -41,8 +41,8 @@ const MAX_LITERAL: usize = 500;
 const READ: &str = "file-read-data";
 const WRITE: &str = "file-write-data file-write-create file-write-unlink";
 
-pub fn profile(grants: &Confinement, holes: &Holes) -> String {
-    let secrets = &grants.secrets;
+pub fn profile(confinement: &Confinement, holes: &Holes) -> String {
+    let secrets = &confinement.secrets;
     let dotted = secrets.homes.iter().map(|home| regex(&format!("^{}/\\.", escape(home)))).collect();
     let private = [subpaths(&secrets.private), dotted].concat();
     let secret = [subpaths(&secrets.paths), subpaths(&holes.unlisted)].concat();
@@ -70,21 +70,25 @@ pub fn profile(grants: &Confinement, holes: &Holes) -> String {
     rule("allow", READ, subpaths(&opened));
     rule("deny", READ, secret.clone());
     rule("allow", READ, subpaths(&beneath_secret));
-    rule("deny", READ, grants.searched.iter().chain(&grants.programs).map(named).collect());
+    rule("deny", READ, confinement.searched.iter().chain(&confinement.programs).map(named).collect());
     rule("allow", READ, vec!["(vnode-type DIRECTORY)".into()]);
     if let Some(project) = holes.writable.as_ref().map(|tree| &tree.root) {
         let protected = regex(&format!("/({})(/|$)", alternatives(PROTECTED_NAMES)));
         rule("allow", WRITE, vec![subpath(project)]);
         rule("deny", WRITE, [private, secret, subpaths(&secrets.protected), vec![named(project), protected]].concat());
     }
-    rule("allow", &format!("{READ} {WRITE}"), vec![subpath(grants.temporary.as_ref().unwrap_or(&grants.scratch))]);
-    rule("allow", WRITE, Vec::from_iter(grants.temporary.iter().map(|_| subpath(&grants.scratch))));
+    rule(
+        "allow",
+        &format!("{READ} {WRITE}"),
+        vec![subpath(confinement.temporary.as_ref().unwrap_or(&confinement.scratch))],
+    );
+    rule("allow", WRITE, Vec::from_iter(confinement.temporary.iter().map(|_| subpath(&confinement.scratch))));
     rule(
         "allow",
         "file-write-mode file-write-times",
-        Vec::from_iter(grants.installs.then(|| subpath(&grants.scratch))),
+        Vec::from_iter(confinement.installs.then(|| subpath(&confinement.scratch))),
     );
-    profile + if grants.network { NETWORK } else { "" }
+    profile + if confinement.network { NETWORK } else { "" }
 }
 
 /// Each matches secrets, and comes with a pattern for its exceptions.
@@ -169,19 +173,19 @@ mod tests {
     use super::*;
     use crate::paths::secrets::Secrets;
 
-    fn profile(confinement: &Confinement) -> String {
+    fn profile(given: &Confinement) -> String {
         let tree = |root: &PathBuf| crate::exec::holes::Tree { root: root.clone(), holes: Vec::new() };
         let holes = Holes {
-            trusted: confinement.trusted.iter().map(tree).collect(),
-            searched: confinement.searched.iter().map(tree).collect(),
-            writable: confinement.writable.as_ref().map(tree),
+            trusted: given.trusted.iter().map(tree).collect(),
+            searched: given.searched.iter().map(tree).collect(),
+            writable: given.writable.as_ref().map(tree),
             unlisted: vec!["/Users/a/p/linked".into()],
             ..Holes::default()
         };
-        super::profile(confinement, &holes)
+        super::profile(given, &holes)
     }
 
-    fn grants(project: &str) -> Confinement {
+    fn confinement(project: &str) -> Confinement {
         Confinement {
             trusted: vec!["/usr".into(), "/Users/a/.gitconfig".into()],
             searched: vec![project.into()],
@@ -197,7 +201,7 @@ mod tests {
 
     #[test]
     fn secrets_are_denied_after_the_project_and_before_their_exceptions() {
-        let profile = profile(&grants("/Users/a/p"));
+        let profile = profile(&confinement("/Users/a/p"));
         let order = [
             "(deny default)",
             "(subpath \"/Users/a/p\")",
@@ -227,7 +231,7 @@ mod tests {
 
     #[test]
     fn effects_add_their_rules() {
-        let profile = profile(&Confinement { network: true, writable: Some("/p".into()), ..grants("/p") });
+        let profile = profile(&Confinement { network: true, writable: Some("/p".into()), ..confinement("/p") });
         assert!(profile.contains("(allow network-outbound (remote ip"));
         let (_, after) = profile.split_once(&format!("(allow {WRITE}\n  (subpath \"/p\"))")).unwrap();
         assert!(after.starts_with(&format!("\n(deny {WRITE}")) && after.contains(r"\\.[gG][iI][tT]|"));
@@ -241,7 +245,7 @@ mod tests {
 
     #[test]
     fn a_folder_name_cannot_add_a_rule() {
-        let profile = profile(&grants("/p\\\")) (allow default) ((\""));
+        let profile = profile(&confinement("/p\\\")) (allow default) ((\""));
         assert!(profile.contains(r#"(subpath "/p\\\")) (allow default) ((\"")"#), "{profile}");
     }
 }

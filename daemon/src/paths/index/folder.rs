@@ -13,7 +13,7 @@ use std::{
         fs::{DirEntryExt, MetadataExt, OpenOptionsExt},
     },
     path::PathBuf,
-    time::{Duration, Instant, SystemTime},
+    time::{Instant, SystemTime},
 };
 
 use nix::unistd::{AccessFlags, access, getegid, geteuid};
@@ -23,6 +23,7 @@ use crate::{
     domain::change_time,
     mask::secret_folder,
     paths::{
+        by_content::is_settled,
         places,
         secrets::{has_secret_name, is_protected_name},
     },
@@ -156,15 +157,13 @@ impl Folder {
             return if status.is_dir() { Ok((None, status)) } else { Err(NotListed::Unreadable) };
         }
         let opened = File::options().read(true).custom_flags(libc::O_DIRECTORY | libc::O_NOFOLLOW).open(&self.path)?;
-        let watch = Watch::on(&opened);
+        let watch = Watch::on(&opened, &self.path);
         self.is_unwatchable = watch.is_none() && watch::has_room();
         Ok((watch, opened.metadata()?))
     }
 
     fn list(&mut self, status: &Metadata, budget: &mut Budget) -> io::Result<()> {
-        // A change in the same tick of the file system's clock would leave the time as it is.
-        let tick = Duration::from_millis(if status.ctime_nsec() == 0 { 2000 } else { 20 });
-        let is_settled = change_time(status).elapsed().is_ok_and(|age| age > tick);
+        let is_settled = is_settled(status);
         let mut earlier: HashMap<_, _> = self.folders.drain(..).map(|inner| (inner.name().to_owned(), inner)).collect();
         self.changed = None;
         self.suspects.clear();

@@ -17,6 +17,7 @@ use std::{
 };
 
 pub use folder::{Budget, Folder, NotListed};
+pub use watch::secret_names_since;
 
 const REMEMBERED_FOLDERS: usize = 120_000;
 /// What a tree counts for beside its folders, so that there are never very many.

@@ -1,11 +1,15 @@
 //! Only Linux has inotify. Elsewhere each search looks at each folder's change time.
 
-use std::fs::File;
+use std::{
+    fs::File,
+    path::{Path, PathBuf},
+    time::Instant,
+};
 
 pub enum Watch {}
 
 impl Watch {
-    pub fn on(_folder: &File) -> Option<Self> {
+    pub fn on(_folder: &File, _path: &Path) -> Option<Self> {
         None
     }
 
@@ -19,5 +23,9 @@ pub fn has_room() -> bool {
 }
 
 pub fn take_events() {}
+
+pub fn secret_names_since(_since: Instant) -> Vec<PathBuf> {
+    Vec::new()
+}
 
 pub fn stop() {}

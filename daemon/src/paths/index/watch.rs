@@ -4,21 +4,26 @@
 //! proves that nothing was changed before that moment. Whenever that proof is in doubt, every watch is ended.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, VecDeque},
     fs::{self, File},
     os::fd::{AsFd, AsRawFd},
+    path::{Path, PathBuf},
     sync::{
         Arc, LazyLock, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicU64, Ordering},
     },
+    time::Instant,
 };
 
 use nix::{
     errno::Errno,
     poll::{PollFd, PollFlags, PollTimeout, poll},
-    sys::inotify::{AddWatchFlags, InitFlags, Inotify, WatchDescriptor},
+    sys::inotify::{AddWatchFlags, InitFlags, Inotify, InotifyEvent, WatchDescriptor},
 };
 
+use crate::paths::secrets::has_secret_name;
+
+const MAX_SECRET_NAMES: usize = 1000;
 /// Editors and build tools need the user's watches too.
 const SHARE_OF_WATCHES: usize = 8;
 const MAX_WATCHES: usize = 50_000;
@@ -53,6 +58,8 @@ struct Watcher {
     watched: HashMap<WatchDescriptor, Watched>,
     /// Falls if other programs have taken the rest.
     allowed: usize,
+    /// The latest entries to get such a name, each with when its event was taken.
+    secret_names: VecDeque<(Instant, PathBuf)>,
 }
 
 /// The kernel has one watch for a folder, however many trees that is in.
@@ -60,6 +67,7 @@ struct Watcher {
 struct Watched {
     changes: Arc<AtomicU64>,
     users: usize,
+    path: PathBuf,
 }
 
 pub struct Watch {
@@ -70,7 +78,7 @@ pub struct Watch {
 
 impl Watch {
     /// `None` if the folder cannot be watched, or a watch would prove nothing.
-    pub fn on(folder: &File) -> Option<Self> {
+    pub fn on(folder: &File, path: &Path) -> Option<Self> {
         let file_system = rustix::fs::fstatfs(folder).ok()?.f_type as u32;
         if !LOCAL_FILE_SYSTEMS.contains(&file_system) {
             return None;
@@ -79,7 +87,7 @@ impl Watch {
         if watcher.is_none() {
             *watcher = Watcher::start();
         }
-        watcher.as_mut()?.add(folder)
+        watcher.as_mut()?.add(folder, path)
     }
 
     /// Whether the folder is as it was when the watch began, going by the events that have been taken.
@@ -107,6 +115,13 @@ pub fn take_events() {
     }
 }
 
+/// The entries that were given a secret's name after that moment, and perhaps some from just before it.
+pub fn secret_names_since(since: Instant) -> Vec<PathBuf> {
+    let watcher = watcher();
+    let all = watcher.iter().flat_map(|watcher| &watcher.secret_names);
+    all.filter(|(taken, _)| *taken > since).map(|(_, path)| path.clone()).collect()
+}
+
 /// No watch is quiet afterwards.
 pub fn stop() {
     *watcher() = None;
@@ -120,10 +135,10 @@ impl Watcher {
     fn start() -> Option<Self> {
         let inotify = Inotify::init(InitFlags::IN_CLOEXEC | InitFlags::IN_NONBLOCK).ok()?;
         let mounts = File::open("/proc/self/mountinfo").ok()?;
-        Some(Self { inotify, mounts, watched: HashMap::new(), allowed: *ALLOWED })
+        Some(Self { inotify, mounts, watched: HashMap::new(), allowed: *ALLOWED, secret_names: VecDeque::new() })
     }
 
-    fn add(&mut self, folder: &File) -> Option<Watch> {
+    fn add(&mut self, folder: &File, path: &Path) -> Option<Watch> {
         if self.watched.len() >= self.allowed {
             return None;
         }
@@ -139,6 +154,7 @@ impl Watcher {
         };
         let watched = self.watched.entry(descriptor).or_default();
         watched.users += 1;
+        watched.path = path.into();
         let changes_at_start = watched.changes.load(Ordering::Acquire);
         Some(Watch { descriptor, changes: watched.changes.clone(), changes_at_start })
     }
@@ -175,7 +191,7 @@ impl Watcher {
                 waiting = waiting.saturating_sub(bytes as u64);
                 // An entry's mode or time is no part of a listing.
                 if !(event.mask.contains(AddWatchFlags::IN_ATTRIB) && event.name.is_some()) {
-                    self.note_change(event.wd, event.mask);
+                    self.note_change(&event);
                 }
             }
             match rustix::io::ioctl_fionread(&self.inotify) {
@@ -186,12 +202,18 @@ impl Watcher {
         true
     }
 
-    fn note_change(&mut self, descriptor: WatchDescriptor, event: AddWatchFlags) {
-        if let Some(watched) = self.watched.get(&descriptor) {
-            watched.changes.fetch_add(1, Ordering::Release);
+    fn note_change(&mut self, event: &InotifyEvent) {
+        let Some(watched) = self.watched.get(&event.wd) else { return };
+        watched.changes.fetch_add(1, Ordering::Release);
+        if let Some(name) = &event.name
+            && event.mask.intersects(AddWatchFlags::IN_CREATE | AddWatchFlags::IN_MOVED_TO)
+            && has_secret_name(name.as_encoded_bytes(), event.mask.contains(AddWatchFlags::IN_ISDIR))
+        {
+            self.secret_names.truncate(MAX_SECRET_NAMES - 1);
+            self.secret_names.push_front((Instant::now(), watched.path.join(name)));
         }
-        if event.contains(AddWatchFlags::IN_IGNORED) {
-            self.watched.remove(&descriptor);
+        if event.mask.contains(AddWatchFlags::IN_IGNORED) {
+            self.watched.remove(&event.wd);
         }
     }
 }

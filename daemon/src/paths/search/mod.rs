@@ -15,7 +15,7 @@ use std::{
 
 pub use super::walk::{Extent, Packages};
 use super::{
-    index::Folder,
+    index::{self, Folder},
     links,
     secrets::{Secrets, has_secret_name},
     walk::{Missed, Next, walk},
@@ -41,6 +41,9 @@ pub struct Found {
     pub work_trees: Vec<PathBuf>,
     /// Pipes and devices.
     pub special: Vec<PathBuf>,
+    /// The secrets that were given their names after [`Extent::since`], even if they are gone again. Only a folder that
+    /// was watched throughout tells of them.
+    pub appeared: Vec<PathBuf>,
 }
 
 /// Adds to `found`. It does not enter [`Secrets::listed`] paths, and need not report them.
@@ -49,6 +52,10 @@ pub fn search(root: &Path, extent: Extent, secrets: &Secrets, found: &mut Found)
         walk(root, extent, secrets.listed(), |folder, _| Next::EnterAllBut(find_secrets(folder, secrets, found)));
     found.unreached.append(&mut missed.folders);
     found.ran_out |= missed.ran_out;
+    if let Some(since) = extent.since {
+        let named = index::secret_names_since(since).into_iter();
+        found.appeared.extend(named.filter(|path| path.starts_with(root) && secrets.hides(path)));
+    }
 }
 
 /// Returns the names of its secret folders.
@@ -129,7 +136,7 @@ pub fn hard_links(roots: &[PathBuf], secrets: &Secrets, found: &Found) -> Vec<Pa
     let inodes: BTreeSet<_> = shared.iter().map(|&(_, inode)| inode).collect();
     let is_shared = |file: Metadata| shared.contains(&(file.dev(), file.ino()));
     let extent = Extent { packages: Packages::LastWithGitObjects, ..Extent::WHOLE };
-    for root in roots.iter().filter(|root| !found.unreached.contains(root)) {
+    for root in roots {
         if !root.is_dir() {
             if root.metadata().is_ok_and(is_shared) {
                 names.push(root.clone());
@@ -145,7 +152,7 @@ pub fn hard_links(roots: &[PathBuf], secrets: &Secrets, found: &Found) -> Vec<Pa
             Next::EnterAllBut(Vec::new())
         });
         // Any of them may hold such a name.
-        names.extend(missed.folders);
+        names.extend(missed.folders.into_iter().filter(|folder| !found.unreached.contains(folder)));
     }
     names
 }

@@ -1,7 +1,6 @@
 use std::{os::unix::fs::symlink, time::Duration};
 
 use super::*;
-use crate::paths::index;
 
 struct Tree {
     root: PathBuf,
@@ -114,6 +113,25 @@ fn a_secret_is_found_though_its_event_was_lost() {
     }
     tree.write("calm/.env");
     assert_eq!(tree.names(&tree.search(Extent::WHOLE).secrets), ["calm/.env"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_secret_that_came_and_went_is_reported() {
+    let tree = Tree::with(&["a/plain"]);
+    // Another test may end every watch meanwhile.
+    let is_ever_reported = (0..100).any(|_| {
+        tree.search(Extent::WHOLE);
+        tree.write("a/early.env");
+        tree.rename("a/early.env", "a/early");
+        tree.search(Extent::WHOLE);
+        let since = Some(std::time::Instant::now());
+        tree.write("a/.env");
+        tree.rename("a/.env", "a/gone");
+        let found = tree.search(Extent { since, ..Extent::WHOLE });
+        found == Found { appeared: vec![tree.root.join("a/.env")], ..Found::default() }
+    });
+    assert!(is_ever_reported);
 }
 
 #[test]
