@@ -120,7 +120,7 @@ async fn listen(
     let recovered = recovery::start(home, store, inbox.clone(), scheduler.clone()).await;
     tokio::spawn(scheduler.clone().keep_time());
     let api = Api { services: services.clone(), runs, inbox, scheduler, recovered, started: jiff::Timestamp::now() };
-    let routes = rpc::routes(api, authorization, handover).map_err(io::Error::other)?;
+    let routes = rpc::routes(api, authorization, handover);
     let (socket, connections) =
         socket::listen(&home.socket(), activated).map_err(failed("listen on", home.socket()))?;
     watch::signals(&shutdown)?;

@@ -15,6 +15,7 @@ mod mcp;
 mod policy;
 mod prompts;
 mod providers;
+mod reflection;
 mod runs;
 mod setup;
 
@@ -32,6 +33,7 @@ use ash_proto::{
 use futures_util::stream::BoxStream;
 use guard::Guard;
 pub use handover::{Handover, Program};
+use reflection::BuiltForEachCall;
 use tokio::task::block_in_place;
 use tonic::{
     Response, Status,
@@ -96,15 +98,12 @@ fn rows<T: Send + 'static>(rows: impl Iterator<Item = T> + Send + 'static) -> Re
 }
 
 /// Every service but the health check sits behind the token.
-pub fn routes(api: Api, authorization: String, handover: Handover) -> Result<Routes, tonic_reflection::server::Error> {
+pub fn routes(api: Api, authorization: String, handover: Handover) -> Routes {
     let guard = Guard::new(authorization, api.runs.shutdown.clone(), handover);
-    let reflection = || {
-        tonic_reflection::server::Builder::configure()
-            .register_encoded_file_descriptor_set(ash_proto::DESCRIPTORS)
-            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
-    };
+    let reflection_v1 = BuiltForEachCall(|| reflection::builder().build_v1());
+    let reflection_v1alpha = BuiltForEachCall(|| reflection::builder().build_v1alpha());
     let ask = AskServer::new(api.clone()).max_decoding_message_size(MAX_RUN_MESSAGE_BYTES);
-    Ok(Routes::new(tonic_health::server::health_reporter().1)
+    Routes::new(tonic_health::server::health_reporter().1)
         .add_service(InterceptedService::new(ask, guard.clone()))
         .add_service(ChangesServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(HistoryServer::with_interceptor(api.clone(), guard.clone()))
@@ -118,6 +117,6 @@ pub fn routes(api: Api, authorization: String, handover: Handover) -> Result<Rou
         .add_service(McpServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(AuditServer::with_interceptor(api.clone(), guard.clone()))
         .add_service(DaemonServer::with_interceptor(api, guard.clone()))
-        .add_service(InterceptedService::new(reflection().build_v1()?, guard.clone()))
-        .add_service(InterceptedService::new(reflection().build_v1alpha()?, guard)))
+        .add_service(InterceptedService::new(reflection_v1, guard.clone()))
+        .add_service(InterceptedService::new(reflection_v1alpha, guard))
 }
