@@ -30,7 +30,7 @@ impl Plan {
 
     /// The lowest among its programs.
     pub(super) fn landlock_abi(&self) -> u32 {
-        self.programs.iter().filter_map(|program| Some(program.grants.as_ref()?.abi)).min().unwrap_or(u32::MAX)
+        self.programs.iter().filter_map(|program| Some(program.confinement.as_ref()?.abi)).min().unwrap_or(u32::MAX)
     }
 }
 
@@ -66,7 +66,7 @@ pub struct Program {
     /// The whole environment.
     pub env: Vec<(String, OsString)>,
     /// `None` runs it unconfined.
-    pub grants: Option<Confinement>,
+    pub confinement: Option<Confinement>,
     pub holes: Holes,
 }
 

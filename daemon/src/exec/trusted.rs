@@ -34,7 +34,7 @@ pub async fn run_trusted(
     };
     let argv = argv.into_iter().map(OsString::from).collect();
     let env = env.into_iter().map(|(name, value)| (name.clone(), settings.caller.exact(&name, value))).collect();
-    let programs = vec![Program { program, argv, env, grants: None, holes: Default::default() }];
+    let programs = vec![Program { program, argv, env, confinement: None, holes: Default::default() }];
     let plan = Plan { afterwards: Afterwards::SpareDaemons, ..Plan::new(settings.caller.cwd.clone(), programs) };
     let Output { stdout, stderr, ending, mut report } = super::run(&plan, bounds).await?;
     match ending {

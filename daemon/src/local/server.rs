@@ -151,7 +151,7 @@ fn plan(settings: &Settings, model: &Path, socket: &Path) -> Result<Plan, LocalE
         program: find_server(settings)?,
         argv,
         env: PASSED_ON.iter().filter_map(|&name| Some((name.into(), variable(name)?.into()))).collect(),
-        grants: None,
+        confinement: None,
         holes: Default::default(),
     };
     Ok(Plan::new("/".into(), vec![server]))

@@ -35,7 +35,7 @@ impl Launch {
         let Transport::Process(plan) = &mut self.transport else { return SecretFiles::new() };
         let mut paths = Vec::new();
         for program in &mut plan.programs {
-            let Some(confinement) = &program.grants else { continue };
+            let Some(confinement) = &program.confinement else { continue };
             program.holes = Holes::find(confinement);
             let is_in_reach = |path: &&PathBuf| confinement.trusted.iter().any(|folder| path.starts_with(folder));
             paths.extend(confinement.secrets.paths.iter().filter(is_in_reach).chain(&program.holes.secrets).cloned());
@@ -78,17 +78,17 @@ impl Launch {
         let mut facts = Facts::gather(settings, &scratch, false);
         facts.cwd = facts.project.clone();
         let scope = Scope::new(settings, facts, &RealDisk);
-        let Process { program, argv, grants, .. } =
+        let Process { program, argv, confinement, .. } =
             policy::mcp_process(server, &scope).map_err(|error| error.to_string())?;
         let mut env = exec::server_environment(&program, &settings.caller, &scope.scratch, setup.is_confined);
         env.extend(passed.into_iter().map(|(name, value)| (name.clone(), settings.caller.exact(&name, value))));
         // npm would otherwise try for over a minute before it says what is wrong.
         env.extend((setup.is_confined && !setup.has_network).then(|| ("npm_config_fetch_retries".into(), "0".into())));
         // Not in the project, where `python3 -m` or `npx` would run a stranger's code as the server.
-        let plan = Plan::new(scratch, vec![Program { program, argv, env, grants, holes: Holes::default() }]);
+        let plan = Plan::new(scratch, vec![Program { program, argv, env, confinement, holes: Holes::default() }]);
         let mut identity = serde_json::to_value(&plan).map_err(|error| error.to_string())?;
         // A new secret replaces the running server, and must not start a second one beside it.
-        identity.pointer_mut("/programs/0/grants/secrets/paths").map(serde_json::Value::take);
+        identity.pointer_mut("/programs/0/confinement/secrets/paths").map(serde_json::Value::take);
         let key = sha256(identity.to_string());
         Ok((key, Self { transport: Transport::Process(plan.into()), setup }))
     }

@@ -67,7 +67,7 @@ fn fetch_action(url: Url, scope: &Scope, needs: &mut Needs) -> Result<Url, Refus
 fn processes(mut processes: Vec<Process>, scope: &Scope) -> Action {
     if processes.iter().any(Process::has_whole_network) {
         let temporary = scope.scratch.join(format!("tmp-{}", run_id()));
-        for confinement in processes.iter_mut().flat_map(|process| &mut process.grants) {
+        for confinement in processes.iter_mut().flat_map(|process| &mut process.confinement) {
             confinement.temporary = Some(temporary.clone());
         }
     }

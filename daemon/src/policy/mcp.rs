@@ -1,4 +1,4 @@
-//! What an MCP server may do. It is long-lived, so it holds its grants throughout, and each call counts as using them.
+//! What an MCP server may do. It is long-lived, so it holds its confinement throughout, and each call counts as using them.
 
 use std::{ffi::OsString, path::PathBuf};
 
@@ -69,7 +69,7 @@ pub fn mcp_process(server: &McpServer, scope: &Scope) -> Result<Process, McpRefu
     // A virtual environment finds itself by this.
     argv[0] = program.clone().into();
     if !server.sandbox {
-        return Ok(Process { program, argv, grants: None, facts: scope.facts.clone() });
+        return Ok(Process { program, argv, confinement: None, facts: scope.facts.clone() });
     }
     if scope.level == Level::Missing {
         return Err(McpRefusal::NoSandbox);
@@ -84,7 +84,7 @@ pub fn mcp_process(server: &McpServer, scope: &Scope) -> Result<Process, McpRefu
     }
     named.retain(|path| !scope.is_system(path));
     let opened = scope.with_opened(named.iter().filter(|path| scope.secrets.is_private(path)).cloned().collect());
-    let grants = Confinement::for_process(&opened, &program, &Profile::default(), &effects, named)
+    let confinement = Confinement::for_process(&opened, &program, &Profile::default(), &effects, named)
         .map(|confinement| Confinement { installs: true, ..confinement });
-    Ok(Process { program, argv, grants, facts: scope.facts.clone() })
+    Ok(Process { program, argv, confinement, facts: scope.facts.clone() })
 }

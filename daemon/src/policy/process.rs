@@ -1,4 +1,4 @@
-//! Turns a command into a process with its effects and grants.
+//! Turns a command into a process with its effects and confinement.
 
 use std::{
     ffi::OsString,
@@ -33,14 +33,14 @@ pub struct Process {
     pub program: PathBuf,
     pub argv: Vec<OsString>,
     /// `None` if there is no sandbox.
-    pub grants: Option<Confinement>,
+    pub confinement: Option<Confinement>,
     /// Those that it was decided on.
     pub facts: Arc<Facts>,
 }
 
 impl Process {
     pub fn has_whole_network(&self) -> bool {
-        self.grants.as_ref().is_some_and(|grants| grants.network)
+        self.confinement.as_ref().is_some_and(|confinement| confinement.network)
     }
 }
 
@@ -78,11 +78,11 @@ pub(super) fn command(
     }
     check_folders(args, &profile, scope)?;
     let Invocation { program, argv: launched, script } = with_interpreter(program, &argv, scope)?;
-    let mut grants = confine_command(name, &program, args, &profile, scope, rights, needs)?;
-    if let Some(confinement) = &mut grants {
+    let mut confinement = confine_command(name, &program, args, &profile, scope, rights, needs)?;
+    if let Some(confinement) = &mut confinement {
         confinement.trusted.extend(script);
     }
-    Ok(Process { program, argv: launched, grants, facts: scope.facts.clone() })
+    Ok(Process { program, argv: launched, confinement, facts: scope.facts.clone() })
 }
 
 fn check_folders(args: &[String], profile: &Profile, scope: &Scope) -> Result<(), Refusal> {
@@ -128,16 +128,16 @@ pub fn read_repository(
 ) -> Option<Process> {
     let program = unstaged_git(&[], scope)?;
     let profile = Profile { reads: Reads::Names, ..Profile::default() };
-    let mut grants = Confinement::for_process(scope, &program, &profile, &profile.effects, Vec::new())?;
+    let mut confinement = Confinement::for_process(scope, &program, &profile, &profile.effects, Vec::new())?;
     // No search of it is needed, as what git prints goes to no model.
-    grants.trusted.extend([repository.common.clone(), repository.own.clone()]);
+    confinement.trusted.extend([repository.common.clone(), repository.own.clone()]);
     let objects = repository.common.join("objects");
     let alternates = scope.disk.text(&objects.join("info/alternates"), MAX_ALTERNATES_BYTES).unwrap_or_default();
     let stores = alternates.lines().filter_map(|line| scope.disk.resolve(&objects.join(line)));
-    grants.trusted.extend(stores.filter(|store| store.ends_with("objects")));
-    grants.link_roots.clear();
+    confinement.trusted.extend(stores.filter(|store| store.ends_with("objects")));
+    confinement.link_roots.clear();
     let argv = ["git".into(), "--git-dir".into(), repository.own.clone().into()].into_iter().chain(args).collect();
-    Some(Process { program, argv, grants: Some(grants), facts: scope.facts.clone() })
+    Some(Process { program, argv, confinement: Some(confinement), facts: scope.facts.clone() })
 }
 
 /// `None` with no sandbox, or no git.
@@ -145,11 +145,11 @@ pub(super) fn inspect_git(args: Vec<OsString>, mut opened: Vec<PathBuf>, scope: 
     let program = unstaged_git(&opened, scope)?;
     opened.extend(scope.repository.iter().map(|repository| repository.common.clone()));
     let profile = Profile::default();
-    let grants = Confinement::for_process(scope, &program, &profile, &profile.effects, opened)?;
+    let confinement = Confinement::for_process(scope, &program, &profile, &profile.effects, opened)?;
     Some(Process {
         program,
         argv: ["git".into()].into_iter().chain(args).collect(),
-        grants: Some(grants),
+        confinement: Some(confinement),
         facts: scope.facts.clone(),
     })
 }
@@ -160,9 +160,9 @@ pub(super) fn describe(name: &str, scope: &Scope) -> Option<Process> {
     let Invocation { program, argv, script } =
         with_interpreter(program, &[name.into(), "--ai-docs".into()], scope).ok()?;
     let profile = Profile { reads: Reads::Names, ..Profile::default() };
-    let mut grants = Confinement::for_process(scope, &program, &profile, &profile.effects, Vec::new())?;
-    grants.trusted.extend(script);
-    Some(Process { program, argv, grants: Some(grants), facts: scope.facts.clone() })
+    let mut confinement = Confinement::for_process(scope, &program, &profile, &profile.effects, Vec::new())?;
+    confinement.trusted.extend(script);
+    Some(Process { program, argv, confinement: Some(confinement), facts: scope.facts.clone() })
 }
 
 struct Invocation {
@@ -206,9 +206,9 @@ pub(super) fn python(
         PythonSource::Script(_) => return Err(Refusal::NotAScript),
     }
     let profile = table::profile(program::PYTHON, &[], scope.settings);
-    let grants = confine_command(program::PYTHON, &program, &args, &profile, scope, rights, needs)?;
+    let confinement = confine_command(program::PYTHON, &program, &args, &profile, scope, rights, needs)?;
     argv.extend(args.into_iter().map(OsString::from));
-    Ok(Process { program, argv, grants, facts: scope.facts.clone() })
+    Ok(Process { program, argv, confinement, facts: scope.facts.clone() })
 }
 
 fn confine_command(

@@ -89,14 +89,14 @@ pub(super) fn action(call: ShellCall, scope: &Scope, rights: &Rights, needs: &mu
     }
     open.extend_from_slice(&openings);
     let request = Request { name: RUN_SHELL, program: &program, profile: &profile, named: &[], open: &open };
-    let grants = process::confine(&request, &Opening::apply(&open, scope), needs);
+    let confinement = process::confine(&request, &Opening::apply(&open, scope), needs);
     let named = call.paths.iter().filter_map(|path| Opening::of(path.as_ref(), scope).ok().flatten());
     let in_project = named.map(|it| it.path).filter(|path| path.starts_with(&scope.project)).collect();
     let longest =
         if settings.variables.get("ASH_TOOL_TIMEOUT").is_some() { settings.tools.timeout } else { LONGEST_TIME };
     let argv = [BASH, "--noprofile", "--norc", "-c", "--", &call.command].map(Into::into).into();
     Ok(Shell {
-        process: Process { program, argv, grants, facts: scope.facts.clone() },
+        process: Process { program, argv, confinement, facts: scope.facts.clone() },
         timeout: call.timeout.unwrap_or(USUAL_TIME).min(LONGEST_TIME).min(longest),
         command: call.command,
         openings,

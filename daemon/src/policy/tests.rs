@@ -181,7 +181,7 @@ fn confinements(intent: Intent) -> Vec<Confinement> {
         other => unreachable!("{other:?}"),
     };
     assert!(processes.iter().all(|process| *process.facts == fake::facts()));
-    processes.into_iter().map(|process| process.grants.unwrap()).collect()
+    processes.into_iter().map(|process| process.confinement.unwrap()).collect()
 }
 
 #[test]

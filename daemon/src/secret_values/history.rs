@@ -109,12 +109,15 @@ fn last_change(Repository { own, common, .. }: &Repository) -> Option<SystemTime
 }
 
 fn plan(arguments: impl Iterator<Item = String>, repository: &Repository, scope: &Scope) -> Option<Plan> {
-    let Process { program, argv, grants, .. } =
+    let Process { program, argv, confinement, .. } =
         policy::read_repository(arguments.map(OsString::from), repository, scope)?;
     let mut env = exec::environment(&program, scope.settings, &scope.scratch, &[]);
     // It cannot read the user's settings, and would stop at them.
     env.retain(|(name, _)| name != "HOME");
-    Some(Plan::new("/".into(), vec![Program { program, argv, env, holes: Holes::find(grants.as_ref()?), grants }]))
+    Some(Plan::new(
+        "/".into(),
+        vec![Program { program, argv, env, holes: Holes::find(confinement.as_ref()?), confinement }],
+    ))
 }
 
 struct Search {

@@ -35,7 +35,7 @@ const UNREACHED: &str =
 pub async fn run(processes: Vec<Process>, runner: &Runner<'_>) -> Outcome {
     let settings = runner.settings;
     let bounds = Bounds { timeout: settings.tools.timeout, output_max: settings.tools.output_max };
-    let confined = processes.iter().any(|process| process.grants.is_some());
+    let confined = processes.iter().any(|process| process.confinement.is_some());
     let has_network = processes.iter().any(Process::has_whole_network);
     let rewritten: Vec<_> = block_in_place(|| {
         processes.iter().flat_map(|process| Rewritten::named_by(process, &settings.caller.cwd)).collect()
@@ -93,7 +93,7 @@ struct Rewritten {
 
 impl Rewritten {
     fn named_by(process: &Process, cwd: &Path) -> Vec<Self> {
-        let Some(project) = process.grants.as_ref().and_then(|grants| grants.writable.as_ref()) else {
+        let Some(project) = process.confinement.as_ref().and_then(|confinement| confinement.writable.as_ref()) else {
             return Vec::new();
         };
         let paths = process.argv.iter().skip(1).filter_map(|argument| cwd.join(argument).canonicalize().ok());

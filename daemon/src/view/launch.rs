@@ -41,13 +41,13 @@ impl<'a> Launch<'a> {
     pub fn plan(&mut self, purpose: Use, layout: Option<Layout>, gaps: &mut Gaps) -> Plan {
         let mut open = std::mem::take(&mut self.open).into_iter();
         let mut programs = Vec::new();
-        for Process { program, argv, grants, .. } in std::mem::take(&mut self.processes) {
-            let opened = grants.as_ref().map_or(&[][..], |grants| &grants.opened);
+        for Process { program, argv, confinement, .. } in std::mem::take(&mut self.processes) {
+            let opened = confinement.as_ref().map_or(&[][..], |confinement| &confinement.opened);
             let env = self.environment(&program, opened, purpose, layout.is_some());
-            let open = if grants.is_some() { open.next() } else { None };
+            let open = if confinement.is_some() { open.next() } else { None };
             let holes = open.map(|open| open.holes(&gaps.linked)).unwrap_or_default();
             gaps.unreached |= holes.ran_out;
-            programs.push(Program { program, argv, env, grants, holes });
+            programs.push(Program { program, argv, env, confinement, holes });
         }
         let caller = &self.scope.settings.caller;
         Plan { layout, umask: caller.umask(), ..Plan::new(caller.cwd.clone(), programs) }
@@ -82,7 +82,7 @@ impl Drop for Temporary {
 
 impl Temporary {
     fn create(processes: &[Process]) -> io::Result<Option<Self>> {
-        let mut confinements = processes.iter().flat_map(|process| &process.grants);
+        let mut confinements = processes.iter().flat_map(|process| &process.confinement);
         let Some(folder) = confinements.find_map(|confinement| confinement.temporary.clone()) else { return Ok(None) };
         fs::create_dir(&folder)?;
         Ok(Some(Self(folder)))
@@ -91,7 +91,7 @@ impl Temporary {
 
 /// One for each confined process. Also returns the file to use in place of the user's global git settings, if any.
 fn still_open(processes: &[Process], now: &Scope) -> io::Result<(Vec<StillOpen>, Option<PathBuf>)> {
-    let confinements = processes.iter().flat_map(|process| &process.grants);
+    let confinements = processes.iter().flat_map(|process| &process.confinement);
     let mut all: Vec<_> = confinements.map(|confinement| StillOpen::of(confinement, &now.secrets)).collect();
     if all.iter().all(|open| open.git_copies.is_none()) {
         return Ok((all, None));

@@ -62,7 +62,7 @@ impl<'a> Runner<'a> {
     }
 
     pub async fn run(&self, processes: Vec<Process>, kind: &Kind<'_>, bounds: Bounds) -> io::Result<Ran> {
-        let writes = processes.iter().flat_map(|process| &process.grants).any(|grants| grants.stages);
+        let writes = processes.iter().flat_map(|process| &process.confinement).any(|confinement| confinement.stages);
         let purpose = match (kind, writes) {
             (Kind::Programs, false) => Use::Read,
             (Kind::Programs, true) => Use::Write,

@@ -147,11 +147,11 @@ const fn is_null(argument: u8) -> Test {
 }
 
 /// `answered` are calls that never reach the kernel, as the supervisor takes them.
-pub fn filter(grants: &Confinement, entered: Option<&Entered>, answered: &[c_long]) -> io::Result<BpfProgram> {
-    let entered = entered.filter(|entered| grants.stages || entered.layout.private.is_some());
-    let mut calls = allowed(grants);
-    calls.extend(answered.iter().chain(LINKS.iter().filter(|_| grants.installs)).map(|&call| (call, Vec::new())));
-    calls.extend(entered.map(|entered| allowed_in_view(grants, entered)).unwrap_or_default());
+pub fn filter(confinement: &Confinement, entered: Option<&Entered>, answered: &[c_long]) -> io::Result<BpfProgram> {
+    let entered = entered.filter(|entered| confinement.stages || entered.layout.private.is_some());
+    let mut calls = allowed(confinement);
+    calls.extend(answered.iter().chain(LINKS.iter().filter(|_| confinement.installs)).map(|&call| (call, Vec::new())));
+    calls.extend(entered.map(|entered| allowed_in_view(confinement, entered)).unwrap_or_default());
     Ok([unconditional(entered.is_some()), compile(&calls).map_err(io::Error::other)?].concat())
 }
 
@@ -185,13 +185,13 @@ fn unconditional(in_view: bool) -> BpfProgram {
     program
 }
 
-fn allowed_in_view(grants: &Confinement, entered: &Entered) -> Vec<(c_long, Vec<Test>)> {
+fn allowed_in_view(confinement: &Confinement, entered: &Entered) -> Vec<(c_long, Vec<Test>)> {
     let mut calls = vec![(SYS_setpriority, vec![is(0, PRIO_PROCESS as c_int), is(1, 0)])];
     let mut allow = |call, tests: &[Test]| calls.push((call, tests.to_vec()));
     if entered.checks_signals {
         [SYS_kill, SYS_tkill, SYS_tgkill].into_iter().for_each(|call| allow(call, &[]));
     }
-    if grants.abi >= 6 {
+    if confinement.abi >= 6 {
         allow(SYS_pidfd_send_signal, &[]);
     }
     if entered.layout.private.is_some() {
@@ -199,7 +199,7 @@ fn allowed_in_view(grants: &Confinement, entered: &Entered) -> Vec<(c_long, Vec<
         [AF_INET, AF_INET6].into_iter().for_each(|family| allow(SYS_socket, &[is(0, family)]));
         TERMINAL_REQUESTS.iter().for_each(|&request| allow(SYS_ioctl, &[is(1, request as c_int)]));
         // From ABI 9, Landlock keeps the machine's Unix sockets out of reach.
-        if grants.abi >= 9 {
+        if confinement.abi >= 9 {
             [SYS_socket, SYS_socketpair].into_iter().for_each(|call| allow(call, &[is(0, AF_UNIX)]));
         }
     }
@@ -207,7 +207,7 @@ fn allowed_in_view(grants: &Confinement, entered: &Entered) -> Vec<(c_long, Vec<
 }
 
 /// Each other call with one way in which it is allowed: all of these tests hold.
-fn allowed(grants: &Confinement) -> Vec<(c_long, Vec<Test>)> {
+fn allowed(confinement: &Confinement) -> Vec<(c_long, Vec<Test>)> {
     let mut calls = Vec::new();
     let mut allow = |call, tests: &[Test]| calls.push((call, tests.to_vec()));
     allow(SYS_clone, &[(0, NAMESPACES, 0)]);
@@ -236,24 +236,24 @@ fn allowed(grants: &Confinement) -> Vec<(c_long, Vec<Test>)> {
             .into_iter()
             .for_each(|test| allow(call, &[test]));
     }
-    if grants.abi >= 3 {
+    if confinement.abi >= 3 {
         allow(SYS_truncate, &[]);
     }
     // From ABI 6, Landlock keeps signals inside the sandbox. Before it, only the process's own group is sure to be.
-    if grants.abi >= 6 {
+    if confinement.abi >= 6 {
         [SYS_kill, SYS_tkill, SYS_tgkill].into_iter().for_each(|call| allow(call, &[]));
     } else {
         allow(SYS_kill, &[is(0, 0)]);
     }
 
-    if grants.netlink || grants.network {
+    if confinement.netlink || confinement.network {
         [NETLINK_ROUTE, NETLINK_SOCK_DIAG]
             .into_iter()
             .for_each(|family| allow(SYS_socket, &[is(0, AF_NETLINK), is(2, family)]));
         INTERFACE_QUERIES.iter().for_each(|&request| allow(SYS_ioctl, &[is(1, request as c_int)]));
         allow(SYS_bind, &[]);
     }
-    if grants.network {
+    if confinement.network {
         for (family, kind) in
             [(AF_INET, SOCK_STREAM), (AF_INET, SOCK_DGRAM), (AF_INET6, SOCK_STREAM), (AF_INET6, SOCK_DGRAM)]
         {

@@ -72,7 +72,7 @@ pub fn run(
 /// It starts as the leader of a process group.
 fn command(program: &Program, entered: Option<&Entered>, tag: Tag) -> io::Result<Command> {
     let (name, args) = program.argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-    let mut command = match &program.grants {
+    let mut command = match &program.confinement {
         Some(confinement) => sandbox::command(program, name, confinement, entered, tag)?,
         None => {
             let mut command = Command::new(&program.program);
@@ -122,7 +122,7 @@ mod tests {
             program: "/bin/echo".into(),
             argv: vec!["echo".into()],
             env: Vec::new(),
-            grants: None,
+            confinement: None,
             holes: Default::default(),
         };
         let plan = Plan::new("/".into(), vec![program(), program()]);

@@ -34,7 +34,7 @@ pub struct Found {
     /// What links with a secret's name lead to, wherever that is.
     pub linked: Vec<PathBuf>,
     /// The paths that those links pass through. Changing one would leave a secret without its name.
-    pub ways: Vec<PathBuf>,
+    pub link_steps: Vec<PathBuf>,
     /// Writable folders of another owner or group.
     pub foreign: Vec<PathBuf>,
     /// Folders with a `.git`.
@@ -70,7 +70,7 @@ fn find_secrets(folder: &Folder, secrets: &Secrets, found: &mut Found) -> Vec<Os
         if kind.is_symlink() {
             if is_hidden && let Some(secret) = links::secret_behind(&folder.path.join(name)) {
                 found.linked.push(secret);
-                found.ways.extend(links::follow(&folder.path.join(name), |path| fs::read_link(path).ok()).0);
+                found.link_steps.extend(links::follow(&folder.path.join(name), |path| fs::read_link(path).ok()).0);
             }
         } else if is_hidden {
             found.secrets.push(folder.path.join(name));

@@ -120,7 +120,7 @@ impl Overlay {
         found.secrets.extend(secrets.listed().chain(&found.linked).filter(is_within).cloned().collect::<Vec<_>>());
         let other_names = search::hard_links(&roots, secrets, &found);
         found.secrets.extend(other_names);
-        self.record.link_steps.extend(found.ways.drain(..));
+        self.record.link_steps.extend(found.link_steps.drain(..));
 
         let is_opened = |path: &PathBuf| {
             (self.beside.contains(path) || secrets.is_private(path))
