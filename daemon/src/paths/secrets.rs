@@ -197,8 +197,8 @@ impl FolderRules<'_> {
         (self.dotted == Some(Kind::Secret) && name.as_bytes().starts_with(b"."))
             || self.secret.contains(&name)
             || (self.is_for_secrets && !is_folder && secret_folder::hides(name.as_bytes()))
-            || (has_secret_name(name.as_bytes(), is_folder)
-                && !(self.holds_certificates && ends_with_any(name.as_bytes(), &[".pem"])))
+            || (!(self.holds_certificates && ends_with_any(name.as_bytes(), &[".pem"]))
+                && has_secret_name(name.as_bytes(), is_folder))
     }
 
     fn is_private(&self, name: &OsStr) -> bool {

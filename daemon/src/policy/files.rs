@@ -2,10 +2,16 @@
 //! together with opening each path without following a symlink. A read resolves its links first, and is judged by where
 //! they lead.
 
-use std::path::{Component, Path, PathBuf};
+use std::{
+    path::{Component, Path, PathBuf},
+    sync::Arc,
+};
 
 use super::{Opening, Refusal, Rights, Scope, arguments::Rules, confinement::link_roots, needs::Needs};
-use crate::{domain::Effect, paths::is_kernel};
+use crate::{
+    domain::Effect,
+    paths::{Facts, is_kernel},
+};
 
 const MAX_DEPTH: usize = 32;
 
@@ -56,6 +62,8 @@ pub struct FileAction {
     /// Plain names only.
     pub path: PathBuf,
     pub operation: FileOperation,
+    /// Those that it was decided on.
+    pub facts: Arc<Facts>,
 }
 
 pub(super) fn action(
@@ -89,7 +97,7 @@ pub(super) fn action(
         (Area::Scratch, _) | (Area::Workspace, FileOperation::Read(_)) => {}
         (Area::Workspace, _) => needs.add("the workspace tool", [Effect::Persist]),
     }
-    Ok(FileAction { area, folder, path, operation })
+    Ok(FileAction { area, folder, path, operation, facts: scope.facts.clone() })
 }
 
 /// By the rules for a path that a command names, but a project's dotfiles are plain files, as they are to edit.
@@ -101,6 +109,7 @@ pub(super) fn read(
     needs: &mut Needs,
 ) -> Result<FileAction, Refusal> {
     let settings = scope.settings;
+    let facts = scope.facts.clone();
     let open = Opening::agreed(scope, rights);
     let scope = &Opening::apply(&open, scope);
     if settings.tools.strict {
@@ -138,7 +147,13 @@ pub(super) fn read(
     let folder =
         if path.starts_with(&scope.project) && path != scope.project { &*scope.project } else { Path::new("/") };
     let inner = path.strip_prefix(folder).unwrap_or(&path).into();
-    Ok(FileAction { area: Area::Project, folder: folder.into(), path: inner, operation: FileOperation::Read(lines) })
+    Ok(FileAction {
+        area: Area::Project,
+        folder: folder.into(),
+        path: inner,
+        operation: FileOperation::Read(lines),
+        facts,
+    })
 }
 
 fn is_linked_secret(path: &Path, scope: &Scope) -> bool {

@@ -1,4 +1,4 @@
-//! What an MCP server may do. It is long-lived, so it holds its confinement throughout, and each call counts as using them.
+//! What an MCP server may do. It is long-lived, so it holds its confinement throughout, and each call counts as using that.
 
 use std::{ffi::OsString, path::PathBuf};
 

@@ -13,8 +13,8 @@ use super::{
 use crate::{
     changes::review,
     domain::marker::Marker,
-    paths,
-    policy::{Area, FileAction, FileOperation},
+    paths::{self, RealDisk},
+    policy::{Area, FileAction, FileOperation, Scope},
     view::{Runner, View},
 };
 
@@ -46,7 +46,7 @@ pub enum FileError {
 }
 
 pub fn perform(action: &FileAction, runner: &Runner, view: &mut View) -> Result<Outcome, FileError> {
-    let (FileAction { area, folder, path, operation }, output_max) = (action, runner.settings.tools.output_max);
+    let (FileAction { area, folder, path, operation, .. }, output_max) = (action, runner.settings.tools.output_max);
     if *area == Area::Project {
         view.begin_file_call(match operation {
             FileOperation::Write { content, .. } => Some(content.len()),
@@ -74,7 +74,9 @@ pub fn perform(action: &FileAction, runner: &Runner, view: &mut View) -> Result<
     }
     match operation {
         FileOperation::Write { purpose: Some(purpose), .. } => workspace::keep(folder, path, &after, purpose)?,
-        _ if *area == Area::Project => view.write(&runner.scope(), path, after.as_bytes())?,
+        _ if *area == Area::Project => {
+            view.write(&Scope::new(runner.settings, action.facts.clone(), &RealDisk), path, after.as_bytes())?
+        }
         _ => beneath::write(folder, path, after.as_bytes())?,
     }
     let was_restyled = match operation {

@@ -43,7 +43,7 @@ pub struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
-    pub fn scope(&self) -> Scope<'a> {
+    fn scope(&self) -> Scope<'a> {
         Scope::new(self.settings, Facts::gather(self.settings, self.scratch.path(), self.view.is_some()), &RealDisk)
     }
 

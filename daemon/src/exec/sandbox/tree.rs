@@ -65,10 +65,17 @@ fn grant_around(parent: BorrowedFd, name: &OsStr, holes: &[&Path], add_rule: Add
         }
         match by_entry.get(name) {
             Some(holes) => grant_around(folder.as_fd(), name, holes, add_rule)?,
+            None if entry.file_type() == Some(Type::Directory) => grant_folder(folder.as_fd(), name, add_rule)?,
             None => grant_entry(folder.as_fd(), name, add_rule)?,
         }
     }
     Ok(())
+}
+
+/// It spares a `stat`, as the kernel opens nothing else with that flag.
+fn grant_folder(parent: BorrowedFd, name: &OsStr, add_rule: AddRule) -> io::Result<()> {
+    let Ok(handle) = openat(parent, name, HANDLE | OFlag::O_DIRECTORY, Mode::empty()) else { return Ok(()) };
+    add_rule(handle.as_fd(), true)
 }
 
 fn grant_entry(folder: BorrowedFd, name: &OsStr, add_rule: AddRule) -> io::Result<()> {
