@@ -92,7 +92,7 @@ fn path(input: &[u8]) {
         |&byte: &u8| if b" \t\n\\".contains(&byte) { format!("\\{byte:03o}").into_bytes() } else { vec![byte] };
     let line = [b"36 35 98:0 / ".to_vec(), input.iter().flat_map(escape).collect(), b" rw - ext4 /dev/a rw\n".to_vec()];
     assert!(matches!(&parse_mount_table(&line.concat())[..], [mount] if mount.as_os_str() == path.as_os_str()));
-    assert!(mount_table::parse(input).len() <= input.split(|&byte| byte == b'\n').count());
+    assert!(parse_mount_table(input).len() <= input.split(|&byte| byte == b'\n').count());
 }
 
 /// Whatever can be read can be written, and reads the same again.

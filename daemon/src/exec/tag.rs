@@ -19,7 +19,7 @@ impl Tag {
     }
 
     pub fn for_call(self, number: u64) -> Self {
-        Self(self.0 | number % (1 << CALL_BITS))
+        Self(self.0 | (number % (1 << CALL_BITS)))
     }
 
     pub fn has_same_supervisor(self, other: Self) -> bool {
