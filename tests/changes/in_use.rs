@@ -4,7 +4,6 @@ use std::{
     fs::{self, File, OpenOptions},
     io::Write,
     process::Stdio,
-    sync::atomic::{AtomicBool, Ordering::SeqCst},
 };
 
 use rusqlite::Connection;
@@ -109,20 +108,19 @@ fn no_grant_deletes_what_was_to_go_into_a_file_in_use_and_a_live_database_is_not
 
 #[test]
 fn a_file_that_the_model_only_opens_while_another_program_writes_now_and_then_costs_nothing_else() {
-    let (w, is_done) = (world(), AtomicBool::new(false));
+    let w = world();
     w.shell(r"printf '\0' > store");
-    w.provider.script([shell("sleep 0.1; exec 3<> store; touch report")]);
-    let done = std::thread::scope(|scope| {
-        scope.spawn(|| {
-            while !is_done.load(SeqCst) {
-                writeln!(open(&w, "store"), "row").unwrap();
-                std::thread::sleep(POLL * 8);
-            }
-        });
-        let done = asking(&w, "write").run();
-        is_done.store(true, SeqCst);
-        done
-    });
+    let [before, after] = [Sleep::new(), Sleep::new()];
+    // A write in the same tick of the clock as the view's copy could be the model's, and is rightly a conflict.
+    let opens = "sleep 0.05; exec 3<> store; touch report";
+    w.provider.script([shell(&format!("sleep {}; {opens}; sleep {}; true", before.seconds, after.seconds))]);
+    let turn = asking(&w, "write").start();
+    for pause in [before, after] {
+        until("the call pauses", || pause.running() == 1);
+        writeln!(open(&w, "store"), "row").unwrap();
+        signal(pause.pids()[0], nix::sys::signal::Signal::SIGKILL);
+    }
+    let done = turn.finish();
     assert_eq!((done.code, &*w.shell("ls")), (0, "report\nsrc\nstore\n"), "{}", done.stderr);
 }
 

@@ -17,7 +17,8 @@ fn stalled(w: &World) -> (Running, PipeReader) {
     w.provider.script([say_chunks(&[&*line(); LINES])]);
     let (reader, writer) = io::pipe().unwrap();
     let running = w.ash(&["-s", "long", "say a lot"]).stdout(writer).start();
-    until("the turn is stored", || !w.conversations().is_empty());
+    until("the question is stored", || !w.conversations().is_empty());
+    until("the answer is stored", || w.finishes("long") == ["stop"]);
     assert!(alive(running.pid()));
     (running, reader)
 }
