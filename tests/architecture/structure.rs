@@ -266,37 +266,11 @@ fn entangled(sources: &BTreeMap<String, String>) -> Vec<String> {
     }
 }
 
-/// The daemon's modules that have no circle.
-const UNTANGLED: &[&str] = &[
-    "config",
-    "context",
-    "domain",
-    "inbox",
-    "jobs",
-    "lifecycle",
-    "local",
-    "log",
-    "mask",
-    "mcp",
-    "net",
-    "paths",
-    "policy",
-    "prompt",
-    "provider",
-    "rpc",
-    "runs",
-    "schedule",
-    "secret_values",
-    "store",
-    "target",
-    "template",
-    "untrusted",
-];
-
 #[test]
 fn no_files_import_each_other_in_a_circle() {
     let mut daemon = files("daemon/src", "rs");
-    daemon.retain(|file, _| UNTANGLED.contains(&module_of(file)[0].as_str()));
+    // A module declares its tests, and they use it.
+    daemon.retain(|file, _| file != "lib.rs" && !file.ends_with("/tests.rs"));
     assert_eq!([entangled(&files("client/src", "rs")), entangled(&daemon)], [[""; 0]; 2]);
 
     let circle = [("a/mod.rs", "pub use b::B;"), ("a/b.rs", "use crate::c::C;"), ("c.rs", "fn f(b: crate::a::B) {}")];

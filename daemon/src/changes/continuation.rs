@@ -7,7 +7,7 @@ use crate::{
     config::ChangeLimits,
     domain::ChangeStatus,
     files::progress::Progress,
-    view::{Carried, CarriedPath, Continued, texts},
+    view::{Carried, CarriedPath, Continued, Snapshot, texts},
 };
 
 impl Sets {
@@ -57,16 +57,18 @@ impl Sets {
         stage(Carried { paths, texts: set.folder.join(texts::FILE), continued }).map_err(ChangeError::NotStaged)
     }
 
-    /// Whether the user has discarded it since a view took it up.
-    pub(super) fn is_discarded(&self, continued: &Continued) -> bool {
-        let stored = continued.sets.first().and_then(|id| self.get(id).ok());
+    /// Whether the user has discarded the set that a view began with.
+    pub(super) fn has_discarded_start(snapshot: &Snapshot) -> bool {
+        let stored = start_of(snapshot).and_then(|id| Self::around(snapshot).get(id).ok());
         stored.as_ref().and_then(Stored::set).is_some_and(|set| set.status == ChangeStatus::Discarded)
     }
 
     /// Removes the set that a view began with, once the view's own has taken its place. Returns its id.
-    pub(super) fn retire(&self, continued: &Continued) -> Option<String> {
-        let _lock = self.lock().ok()?;
-        let Stored::Sealed(set) = self.get(continued.sets.first()?).ok()? else { return None };
+    pub(super) fn retire_start(snapshot: &Snapshot) -> Option<String> {
+        let id = start_of(snapshot)?;
+        let sets = Self::around(snapshot);
+        let _lock = sets.lock().ok()?;
+        let Stored::Sealed(set) = sets.get(id).ok()? else { return None };
         if set.status != ChangeStatus::Pending || Journal::is_open_in(&set.folder) {
             return None;
         }
@@ -79,4 +81,8 @@ impl Sets {
         let sets = self.list();
         sets.iter().filter_map(Stored::set).find(|set| set.includes.iter().any(|it| it == id)).map(|set| set.id.clone())
     }
+}
+
+fn start_of(snapshot: &Snapshot) -> Option<&String> {
+    snapshot.record().continued.as_ref()?.sets.first()
 }

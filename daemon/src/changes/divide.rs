@@ -9,7 +9,8 @@ use ash_shared::private;
 use super::{
     ChangeError, Set,
     apply::{Journal, Step},
-    set::{self, Contents},
+    contents::Contents,
+    set,
 };
 use crate::{
     domain::set_id,

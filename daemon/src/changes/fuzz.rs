@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, ffi::OsStr, os::unix::ffi::OsStrExt, path::Path
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Set, apply::Journal, listing, merge, set::Contents};
+use super::{Set, apply::Journal, contents::Contents, listing, merge};
 use crate::{
     domain::stored_path,
     git::{index::Index, refs::Refs},

@@ -4,6 +4,7 @@
 //! makes it a [`Set`] in `ASH_HOME/changes`. An [`Order`] puts that, or a part of it, in place or takes it back.
 
 mod apply;
+mod contents;
 mod continuation;
 mod divide;
 mod entry;
@@ -11,6 +12,7 @@ mod error;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod in_use;
+mod left_view;
 mod listing;
 mod merge;
 mod migrate;
@@ -26,6 +28,7 @@ mod sets;
 mod sketch;
 mod stored;
 mod survey;
+mod upgrade;
 mod upkeep;
 
 pub use apply::{Direction, Obstacles};

@@ -5,7 +5,7 @@ use std::{io, time::Duration};
 use tokio::task::block_in_place;
 
 use super::{
-    Obstacles, Survey,
+    Obstacles, Sets, Survey,
     review::{self, Commits, Dropped, Report, Review},
 };
 use crate::{
@@ -41,9 +41,10 @@ pub async fn propose<F: Future<Output = ()>>(
 ) -> io::Result<Proposed> {
     let mut survey = with_progress(move |progress| Survey::of(&snapshot, progress), tell).await?;
     survey.also_dropped = dropped;
+    survey.revives_discarded = block_in_place(|| Sets::has_discarded_start(&survey.snapshot));
     if survey.is_empty() {
         let mut remarks = review::remarks(&survey);
-        if let Some(id) = block_in_place(|| survey.retire_continued()) {
+        if let Some(id) = block_in_place(|| Sets::retire_start(&survey.snapshot)) {
             remarks.push(format!("nothing is left of the pending set {id}, so it is gone"));
         }
         return Ok(Proposed::Nothing(remarks));

@@ -11,11 +11,12 @@ use ash_shared::private;
 use jiff::Timestamp;
 
 use super::{
-    ChangeError, Direction, Set, Survey,
+    ChangeError, Direction, Set, Sets, Survey,
     apply::{self, Circumstances, Obstacles, Sides},
+    contents::Contents,
     entry::{self, Entry},
     review::{self, Report},
-    set::{self, Contents, FORMAT},
+    set::{self, FORMAT},
 };
 use crate::{
     domain::ChangeStatus,
@@ -106,7 +107,7 @@ impl Survey {
         set.commit()?;
         // Until now the view was whole, in case of a crash. A second name would make each file a hard link.
         self.contents.values().for_each(|staged| _ = fs::remove_file(staged));
-        self.retire_continued();
+        Sets::retire_start(snapshot);
         Ok(set)
     }
 

@@ -8,9 +8,9 @@ use std::{
 use super::{
     ChangeError, Direction, Set,
     apply::{self, Sides},
+    contents::Contents,
     listing::listed,
     part,
-    set::Contents,
 };
 use crate::files::progress::Progress;
 

@@ -16,7 +16,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     ChangeError,
-    entry::{self, Entry},
+    contents::Contents,
+    entry::Entry,
     listing::{ChangedFile, Verb, listed},
     migrate,
     review::{self, Names, Report, Review, within},
@@ -24,7 +25,6 @@ use super::{
 use crate::{
     domain::{ChangeStatus, Fate, stored_path},
     files::{at, disk, read_json, tree},
-    git::refs::RefChanges,
     policy::change::Class,
     view::{Snapshot, texts},
 };
@@ -70,58 +70,6 @@ pub struct Set {
     pub(super) git_state: String,
     #[serde(skip)]
     pub(super) folder: PathBuf,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Contents {
-    /// In the order of their paths.
-    pub entries: Vec<Entry>,
-    #[serde(with = "stored_path::many")]
-    pub mounts: Vec<PathBuf>,
-    /// In order. Paths that changed during the turn, with nothing to tell that change from the model's.
-    #[serde(with = "stored_path::many")]
-    pub stale: Vec<PathBuf>,
-    pub repositories: Vec<RefChanges>,
-    /// What `~` stands for in its review.
-    #[serde(with = "stored_path::optional")]
-    pub home: Option<PathBuf>,
-}
-
-impl Contents {
-    pub(super) fn without_entries(&self) -> Self {
-        let Self { mounts, stale, repositories, home, .. } = self;
-        Self {
-            entries: Vec::new(),
-            mounts: mounts.clone(),
-            stale: stale.clone(),
-            repositories: repositories.clone(),
-            home: home.clone(),
-        }
-    }
-
-    pub(super) fn only(&self, is_wanted: impl Fn(&Entry) -> bool) -> Self {
-        let mut part = self.without_entries();
-        part.entries = self.entries.iter().filter(|entry| is_wanted(entry)).cloned().collect();
-        part.stale.retain(|path| entry::find(&part.entries, path).is_some());
-        if !part.entries.iter().any(|entry| entry.goes_with_git) {
-            part.repositories.clear();
-        }
-        part
-    }
-
-    /// The room that the held files take, for a set with this status.
-    pub(super) fn held_bytes(&self, status: ChangeStatus) -> u64 {
-        if status == ChangeStatus::Applied {
-            return entry::replaced_bytes(&self.entries);
-        }
-        let brought = self.entries.iter().filter(|entry| entry.from.is_none() && !entry.stays());
-        brought.filter_map(|entry| Some(entry.after.as_ref()?.bytes())).sum()
-    }
-
-    /// Returns the file, which is not synced yet.
-    pub(super) fn write_in(&self, folder: &Path) -> io::Result<PathBuf> {
-        write(self, folder.join(ENTRIES))
-    }
 }
 
 /// A set with its files, each relative to the project if it is in it.
@@ -194,8 +142,11 @@ impl Set {
 
     pub(super) fn contents(&self) -> io::Result<Contents> {
         let file = self.current(ENTRIES);
-        let contents: Contents =
-            if self.format == FORMAT { read_json(&file)? } else { migrate::contents(self, &file)? };
+        let contents: Contents = if self.format == FORMAT {
+            read_json(&file)?
+        } else {
+            migrate::contents(&file, &self.project, &self.summary)?
+        };
         if contents.entries.iter().any(|entry| entry.mount >= contents.mounts.len()) {
             return Err(at(&file)(io::ErrorKind::InvalidData.into()));
         }
@@ -296,4 +247,11 @@ pub(super) fn write_report(report: &Report, folder: &Path) -> io::Result<PathBuf
 
 fn write(value: &impl Serialize, file: PathBuf) -> io::Result<PathBuf> {
     fs::write(&file, serde_json::to_vec(value)?).map_err(at(&file)).map(|()| file)
+}
+
+impl Contents {
+    /// Returns the file, which is not synced yet.
+    pub(super) fn write_in(&self, folder: &Path) -> io::Result<PathBuf> {
+        write(self, folder.join(ENTRIES))
+    }
 }

@@ -12,9 +12,10 @@ use jiff::Timestamp;
 use super::{
     ChangeError, Damaged, Direction, Listing, Selection, Set, Stored,
     apply::{self, Journal},
-    migrate,
+    contents::Contents,
     review::Review,
-    set::{self, Contents},
+    set,
+    upgrade::upgrade,
 };
 use crate::{
     config::ChangeLimits,
@@ -226,7 +227,7 @@ impl Sets {
         };
         check_can_become(&set, wanted)?;
         Journal::close(&set)?;
-        Ok((lock, migrate::upgrade(set)?))
+        Ok((lock, upgrade(set)?))
     }
 
     pub(super) fn lock(&self) -> io::Result<File> {

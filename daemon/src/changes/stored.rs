@@ -8,15 +8,10 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{
-    ChangeError, Set, Survey,
-    apply::Journal,
-    review::{self, Commits, Names},
-    set::{self, Contents},
-};
+use super::{ChangeError, Set, apply::Journal, contents::Contents, review::Names, set};
 use crate::{
     domain::ChangeStatus,
-    files::{progress::Progress, read_json},
+    files::read_json,
     view::{Snapshot, claim},
 };
 
@@ -105,18 +100,6 @@ impl Stored {
             Self::Damaged(damaged) => damaged.time,
         }
     }
-
-    /// Surveys it if that is still to be done.
-    pub(super) fn sealed(self, max_bytes: u64, progress: &Progress) -> Result<Set, ChangeError> {
-        match self {
-            Self::Sealed(set) => Ok(set),
-            Self::Damaged(damaged) => Err(damaged.into()),
-            Self::Staged(Set { id, folder, .. }) => match seal(&folder, max_bytes, progress) {
-                Ok(set) => set.ok_or(ChangeError::Empty(id)),
-                Err(source) => Err(ChangeError::Unsealed { id, source }),
-            },
-        }
-    }
 }
 
 fn stand_in(snapshot: &Snapshot) -> Set {
@@ -145,27 +128,4 @@ fn stand_in(snapshot: &Snapshot) -> Set {
         git_state: String::new(),
         folder: snapshot.folder().into(),
     }
-}
-
-/// `None` if what is staged changes nothing.
-fn seal(folder: &Path, max_bytes: u64, progress: &Progress) -> io::Result<Option<Set>> {
-    // Two may want it at once, and the second finds it done.
-    let _lock = Snapshot::read(folder).and_then(|snapshot| snapshot.lock_for_sealing());
-    if Set::is_in(folder) {
-        return Set::read(folder).map(Some);
-    }
-    if !folder.exists() {
-        return Ok(None);
-    }
-    let snapshot = Snapshot::read(folder)?.with_originals();
-    let mut survey = Survey::of(&snapshot, progress)?;
-    let mut set = None;
-    if survey.is_empty() {
-        survey.retire_continued();
-    } else {
-        let report = review::write(&mut survey, &Commits::default(), max_bytes, progress);
-        set = Some(survey.seal(&report, ChangeStatus::Pending, progress)?.0);
-    }
-    set::clear_staged(folder).unwrap_or_else(|error| log!(warn, "changes.left_stage_not_cleared", %error));
-    Ok(set)
 }

@@ -22,7 +22,7 @@ pub struct Choice {
     pub limits: Limits,
 }
 
-pub(super) struct Place<'a> {
+pub(super) struct Located<'a> {
     pub table: Option<(&'a str, &'a ProviderTable)>,
     pub preset: Option<&'static Preset>,
     pub kind: Option<Kind>,
@@ -41,7 +41,7 @@ impl Settings {
     }
 
     /// The usual rules would read the same names differently once a provider is added or removed.
-    fn pinned_place(&self, pin: &Pin) -> Result<Place<'_>, ConfigError> {
+    fn pinned_place(&self, pin: &Pin) -> Result<Located<'_>, ConfigError> {
         let in_table = |name: &str, model, endpoint| match self.file.providers.contains_key(name) {
             true => self.named(Layer::Environment, name, Some(model), endpoint),
             false => Err(ConfigError::JobProviderGone { job: pin.job.clone(), provider: name.into() }),
@@ -54,14 +54,14 @@ impl Settings {
         let endpoint = endpoint.parse("AI_ENDPOINT", value::endpoint)?;
         let kind = self.variables.parse("AI_PROVIDER", Kind::parse)?;
         if let Some(name) = &pin.table {
-            return Ok(Place { kind, ..in_table(name, model, Some(endpoint))? });
+            return Ok(Located { kind, ..in_table(name, model, Some(endpoint))? });
         }
         // The same provider may have been given a table since, such as [providers.anthropic].
         let configured = kind
             .and_then(|kind| self.named(Layer::Environment, kind.name(), None, None).ok())
             .filter(|place| place.table.is_some() && place.endpoint.origin() == endpoint.origin());
         let (table, preset) = configured.map_or((None, Preset::at(&endpoint)), |place| (place.table, place.preset));
-        Ok(Place { table, preset, kind, endpoint, model: Some(model) })
+        Ok(Located { table, preset, kind, endpoint, model: Some(model) })
     }
 
     /// Whether its name alone leads to it through `config.toml`, with no help from `AI_ENDPOINT`.
@@ -73,7 +73,7 @@ impl Settings {
     /// For a provider that was found rather than named.
     pub fn choose_found(&self, endpoint: Url, model_flag: Option<&str>) -> Result<Choice, ConfigError> {
         let model = self.models(Layer::Environment, model_flag).first().map(|(_, model)| *model);
-        self.complete(&Place { table: None, preset: Preset::at(&endpoint), kind: None, endpoint, model }, false)
+        self.complete(&Located { table: None, preset: Preset::at(&endpoint), kind: None, endpoint, model }, false)
     }
 
     /// The same, for a preset.
@@ -91,7 +91,7 @@ impl Settings {
     }
 
     /// Where a run would go if there were no layers above `top`.
-    pub(super) fn place<'a>(&'a self, top: Layer, flag: Option<&'a str>) -> Result<Option<Place<'a>>, ConfigError> {
+    pub(super) fn place<'a>(&'a self, top: Layer, flag: Option<&'a str>) -> Result<Option<Located<'a>>, ConfigError> {
         let (endpoint, provider) =
             (self.variables.get_up_to(top, "AI_ENDPOINT"), self.variables.get_up_to(top, "AI_PROVIDER"));
         let split = |&(layer, choice): &(Layer, &'a str)| {
@@ -135,7 +135,7 @@ impl Settings {
                 Ok(Some(place))
             }
             (None, Some(endpoint)) => {
-                Ok(Some(Place { table: None, preset: Preset::at(&endpoint), kind: None, endpoint, model }))
+                Ok(Some(Located { table: None, preset: Preset::at(&endpoint), kind: None, endpoint, model }))
             }
             (None, None) => match Vec::from_iter(self.file.providers.keys())[..] {
                 [] => Ok(None),
@@ -151,7 +151,7 @@ impl Settings {
         name: &str,
         model: Option<&'a str>,
         endpoint: Option<Url>,
-    ) -> Result<Place<'a>, ConfigError> {
+    ) -> Result<Located<'a>, ConfigError> {
         let table = self.file.providers.get_key_value(name).map(|(name, table)| (name.as_str(), table));
         let own = table.and_then(|(_, table)| table.endpoint.clone());
         // With an endpoint of its own, "openai" or "anthropic" names a format and not that company's dialect.
@@ -180,10 +180,10 @@ impl Settings {
             && usual.as_ref().is_some_and(|usual| Preset::at(usual).is_none_or(|at| at.kind != Kind::Responses));
         let kind = kind.or(is_gateway.then_some(Kind::OpenAi));
         let endpoint = endpoint.or(own).or(usual).ok_or_else(|| ConfigError::NoEndpoint(name.into()))?;
-        Ok(Place { table, preset: preset.or_else(|| Preset::at(&endpoint)), kind, endpoint, model })
+        Ok(Located { table, preset: preset.or_else(|| Preset::at(&endpoint)), kind, endpoint, model })
     }
 
-    fn complete(&self, place: &Place, named: bool) -> Result<Choice, ConfigError> {
+    fn complete(&self, place: &Located, named: bool) -> Result<Choice, ConfigError> {
         let table = place.table.map(|(_, table)| table);
         let (kind, endpoint) = self.format(place)?;
         let auth = self.variables.parse("AI_AUTH_TYPE", Auth::parse)?.or(table.and_then(|table| table.auth));
@@ -225,7 +225,7 @@ impl Settings {
         Ok(choice)
     }
 
-    fn format(&self, place: &Place) -> Result<(Kind, Url), ConfigError> {
+    fn format(&self, place: &Located) -> Result<(Kind, Url), ConfigError> {
         let (mut endpoint, host) = (place.endpoint.clone(), place.endpoint.host_str().unwrap_or_default());
         let path = place.endpoint.path().trim_end_matches('/');
         let kind = place.kind.unwrap_or(match place.preset {

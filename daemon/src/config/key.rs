@@ -4,7 +4,7 @@ use url::{Origin, Url};
 
 use super::{
     AwsCredentials, ConfigError, Kind, PRESETS, Preset, Settings, address,
-    choice::{Choice, Place, is_azure},
+    choice::{Choice, Located, is_azure},
     layer::Layer,
     provider_table::ProviderTable,
 };
@@ -28,7 +28,7 @@ fn is_at_azure(endpoint: &Url) -> bool {
 }
 
 /// Those of the place's own preset first, as one gateway may stand for several vendors.
-fn vendor_keys(place: &Place) -> Vec<VendorKey> {
+fn vendor_keys(place: &Located) -> Vec<VendorKey> {
     let (host, at) = (place.endpoint.host_str().unwrap_or_default(), Preset::at(&place.endpoint).map(|it| it.name));
     let presets = place.preset.into_iter().chain(PRESETS).flat_map(|preset| {
         let (moved_by, is_at_vendor) = (preset.address_variable(), at == Some(preset.name));
@@ -45,7 +45,7 @@ fn vendor_keys(place: &Place) -> Vec<VendorKey> {
 impl Settings {
     /// A key goes only to the origin that it was configured with. A job takes only the key that it was made with, or the
     /// one that its provider's own table names.
-    pub(super) fn find_key(&self, place: &Place, named: bool, choice: &mut Choice) -> Result<(), ConfigError> {
+    pub(super) fn find_key(&self, place: &Located, named: bool, choice: &mut Choice) -> Result<(), ConfigError> {
         let (origin, kind, target) = (place.endpoint.origin(), choice.target.kind, &mut choice.target);
         let mut take = |name: &str, value: &str| {
             (target.key, target.key_advice) = (Some(Secret::new(value)), format!("Check the key in {name}"));

@@ -17,7 +17,7 @@ pub use input::Input;
 pub use instructions::Instructions;
 pub use prompt_file::Prompted;
 pub use question::{Composer, keep_input};
-pub use recall::{Continuation, Past, Place};
+pub use recall::{Continuation, Conversation, Past};
 pub use room::{Remedy, Room};
 pub use schema::Schema;
 pub use summary::Source;

@@ -23,7 +23,7 @@ pub enum Continuation {
 }
 
 /// The conversation that a turn belongs to.
-pub struct Place {
+pub struct Conversation {
     pub id: String,
     pub name: Option<String>,
     /// `None` for a new one.
@@ -60,7 +60,7 @@ impl Continuation {
         settings: &Settings,
         is_retry: bool,
         notices: &mut Vec<String>,
-    ) -> Result<(Place, Past), Failure> {
+    ) -> Result<(Conversation, Past), Failure> {
         let own = settings.session().map(|shell| Selector::Session(shell.into()));
         let selectors: Vec<_> = match self {
             Self::Session => own.into_iter().collect(),
@@ -101,16 +101,19 @@ impl Continuation {
             ));
         }
         let past = Past { tainted: conversation.tainted, consents, turns, sets };
-        Ok((Place { id: conversation.id, name: conversation.name, created: Some(conversation.created), in_use }, past))
+        Ok((
+            Conversation { id: conversation.id, name: conversation.name, created: Some(conversation.created), in_use },
+            past,
+        ))
     }
 
-    fn new_place(&self, store: &Store) -> Place {
+    fn new_place(&self, store: &Store) -> Conversation {
         let (id, name) = match self {
             Self::Named(name) => (domain::id_for_name(name), Some(name.clone())),
             Self::Child(id) => (id.clone(), None),
             _ => (domain::conversation_id(), None),
         };
-        Place { in_use: store.mark_in_use(&id), id, name, created: None }
+        Conversation { in_use: store.mark_in_use(&id), id, name, created: None }
     }
 }
 

@@ -60,7 +60,7 @@ pub enum Danger {
 }
 
 /// The files as they would be once a set is applied.
-pub trait Outlook {
+pub trait FilesAfter {
     fn will_exist(&self, path: &Path) -> bool;
     fn link_target(&self, path: &Path) -> Option<PathBuf>;
     /// Only of a file in the set.
@@ -201,22 +201,22 @@ fn innermost(folder: &Path, path: &Path, disk: &dyn Disk) -> InGit {
 
 pub struct Judge<'a, O> {
     rules: &'a ChangeRules,
-    outlook: &'a O,
+    after: &'a O,
     /// The files as they are.
     disk: &'a dyn Disk,
     /// Whether git would take each folder for a repository, whatever its name.
     repositories: RefCell<HashMap<PathBuf, bool>>,
 }
 
-impl<'a, O: Outlook> Judge<'a, O> {
-    pub fn new(rules: &'a ChangeRules, outlook: &'a O, disk: &'a dyn Disk) -> Self {
-        Self { rules, outlook, disk, repositories: RefCell::default() }
+impl<'a, O: FilesAfter> Judge<'a, O> {
+    pub fn new(rules: &'a ChangeRules, after: &'a O, disk: &'a dyn Disk) -> Self {
+        Self { rules, after, disk, repositories: RefCell::default() }
     }
 
     pub fn class(&self, change: &Change) -> Class {
         let path = change.path;
         let rules = self.rules;
-        let link = self.outlook.link_target(path);
+        let link = self.after.link_target(path);
         if let Some(place) = rules.in_git(path, self.disk).or_else(|| self.in_bare_repository(path)) {
             return match self.git_danger(change, &place, link.is_some()) {
                 Some(danger) => Class::Sensitive(danger),
@@ -256,12 +256,12 @@ impl<'a, O: Outlook> Judge<'a, O> {
             _ if is_link => false,
             _ if change.is_rewrite && place.is_object() => return Some(Danger::GitObject),
             _ if !self.are_refs_inert(change, &names) => false,
-            ["objects", "pack", name] if name.ends_with(".bitmap") => !self.outlook.will_exist(change.path),
+            ["objects", "pack", name] if name.ends_with(".bitmap") => !self.after.will_exist(change.path),
             _ if was_repository => git_names::is_inert(&names),
             // Settings that were planted earlier would come to life.
             _ if ["config", "hooks", "commondir"].into_iter().any(real) => false,
             [] => change.is_folder,
-            ["config"] => self.outlook.text(change.path).is_some_and(|text| git_names::are_settings_inert(&text)),
+            ["config"] => self.after.text(change.path).is_some_and(|text| git_names::are_settings_inert(&text)),
             _ => git_names::is_inert_when_new(&names),
         };
         (!is_inert).then_some(Danger::GitSettings)
@@ -272,12 +272,12 @@ impl<'a, O: Outlook> Judge<'a, O> {
         let before = || self.disk.text(change.path, u64::MAX).unwrap_or_default();
         !holds_refs
             || !change.ends_as_file
-            || self.outlook.text(change.path).is_some_and(|after| git_names::are_refs_inert(names, &before(), &after))
+            || self.after.text(change.path).is_some_and(|after| git_names::are_refs_inert(names, &before(), &after))
     }
 
     fn in_bare_repository(&self, path: &Path) -> Option<InGit> {
         let is_repository = |folder: &Path| {
-            let has = |name| self.outlook.will_exist(&folder.join(name));
+            let has = |name| self.after.will_exist(&folder.join(name));
             let known = self.repositories.borrow().get(folder).copied();
             known.unwrap_or_else(|| {
                 let is = has("HEAD") && (has("commondir") || (has("objects") && has("refs")));
@@ -295,10 +295,10 @@ impl<'a, O: Outlook> Judge<'a, O> {
     fn leads_to_readable(&self, link: &Path, target: &Path) -> bool {
         // Where `name/..` leads would change with a later link by that name.
         let mut after_a_name = target.components().skip_while(|part| !matches!(part, Component::Normal(_)));
-        let (steps, end) = links::follow(link, |path| self.outlook.link_target(path));
+        let (steps, end) = links::follow(link, |path| self.after.link_target(path));
         let is_secret_link = |step: &PathBuf| {
             step.file_name().is_some_and(|name| has_secret_name(name.as_bytes(), false))
-                && self.outlook.link_target(step).is_some()
+                && self.after.link_target(step).is_some()
         };
         after_a_name.all(|part| part != Component::ParentDir)
             && !steps.iter().any(is_secret_link)

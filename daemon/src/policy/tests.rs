@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{
-    change::{Change, ChangeRules, Class, Danger, Judge, Outlook},
+    change::{Change, ChangeRules, Class, Danger, FilesAfter, Judge},
     fake::{self, FakeDisk},
     *,
 };
@@ -245,7 +245,7 @@ fn the_strictest_rule_that_fits_a_path_decides_its_opening() {
     }
 }
 
-impl Outlook for FakeDisk {
+impl FilesAfter for FakeDisk {
     fn will_exist(&self, path: &Path) -> bool {
         self.has_entry(path)
     }

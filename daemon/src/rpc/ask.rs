@@ -189,18 +189,19 @@ pub(super) fn event(event: Event) -> Result<RunEvent, Status> {
             Wire::Tool(proto::ToolReport { tool, call, status: status.to_string(), detail })
         }
         Event::Approval(id, approval) => {
-            let turn::Approval { call, effects, meaning, detail, review, offer, rounds } = *approval;
-            let review = review.map(|(review, sensitive)| changes::review(review, sensitive));
-            Wire::Approval(proto::Approval {
-                id,
-                call,
-                effects,
-                meaning,
-                detail,
-                review,
-                offer: offer.map(|why| proto::Offer { why }),
-                rounds: rounds.map(|(count, usage)| proto::Rounds { count: count as u32, usage: Some(usage.into()) }),
-            })
+            let turn::Approval { call, effects, meaning, detail, about } = *approval;
+            let mut approval = proto::Approval { id, call, effects, meaning, detail, ..proto::Approval::default() };
+            match about {
+                turn::About::Call => {}
+                turn::About::Changes { review, is_sensitive } => {
+                    approval.review = Some(changes::review(review, is_sensitive))
+                }
+                turn::About::Offer { why } => approval.offer = Some(proto::Offer { why }),
+                turn::About::Rounds { count, usage } => {
+                    approval.rounds = Some(proto::Rounds { count: count as u32, usage: Some(usage.into()) })
+                }
+            }
+            Wire::Approval(approval)
         }
         Event::Execute => Wire::Execute(proto::Execute {}),
         Event::Changes(listing) => Wire::Changes(changes::change_set(*listing)),

@@ -6,6 +6,7 @@ mod damage;
 mod definition;
 mod fetch;
 mod file_access;
+mod file_error;
 mod files;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
@@ -29,7 +30,7 @@ mod workspace;
 
 pub use damage::check_damage;
 pub use definition::{CallError, Parsed, Tool, Toolbox};
-pub use file_access::FileError;
+pub use file_error::FileError;
 pub use kept::KeptOutput;
 pub use mcp::{Offered as McpOffer, Which as McpServers, offer as offer_mcp};
 pub use offer::{Executed, OFFER_COMMAND, outcome as offer_outcome};

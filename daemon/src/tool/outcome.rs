@@ -1,6 +1,5 @@
 //! What a tool hands back. Output is not cut here: it must be masked first.
 
-use super::page::Page;
 use crate::{domain::Attachment, exec::Captured};
 
 pub struct Outcome {
@@ -16,6 +15,24 @@ enum Part {
     Note(String),
     Output(Captured),
     Page(Page),
+}
+
+/// Lines with the text around them, so that a secret which begins on another page is still masked.
+pub struct Page {
+    pub surrounded: String,
+    pub skipped: usize,
+    pub count: usize,
+    /// Only a single line can be longer.
+    pub max: usize,
+}
+
+impl Page {
+    /// As [`Captured::excerpt`].
+    pub fn excerpt(&self, mask: impl FnOnce(&str) -> String) -> (String, Option<String>) {
+        let text: String = mask(&self.surrounded).split_inclusive('\n').skip(self.skipped).take(self.count).collect();
+        // Masks may make a page of several lines a little longer.
+        if self.count > 1 { (text, None) } else { Captured::of(text.as_bytes(), self.max).excerpt(str::to_owned) }
+    }
 }
 
 impl Outcome {

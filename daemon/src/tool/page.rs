@@ -1,33 +1,15 @@
 //! A file as the model reads it: some of its lines, or the image that it is.
 
-use super::{FileError, Outcome};
+use super::{FileError, Outcome, outcome::Page};
 use crate::{
     config::Settings,
     domain::{Attachment, decode, marker::cut_input, size, unify_line_ends},
-    exec::{Captured, MARGIN},
+    exec::MARGIN,
     policy::Lines,
 };
 
 /// In base64 this is the 5 MB that Anthropic and Bedrock take.
 const MAX_IMAGE_BYTES: usize = 3_750_000;
-
-/// Lines with the text around them, so that a secret which begins on another page is still masked.
-pub struct Page {
-    surrounded: String,
-    skipped: usize,
-    count: usize,
-    /// Only a single line can be longer.
-    max: usize,
-}
-
-impl Page {
-    /// As [`Captured::excerpt`].
-    pub fn excerpt(&self, mask: impl FnOnce(&str) -> String) -> (String, Option<String>) {
-        let text: String = mask(&self.surrounded).split_inclusive('\n').skip(self.skipped).take(self.count).collect();
-        // Masks may make a page of several lines a little longer.
-        if self.count > 1 { (text, None) } else { Captured::of(text.as_bytes(), self.max).excerpt(str::to_owned) }
-    }
-}
 
 pub fn read(name: &str, bytes: &[u8], Lines { from, count }: Lines, settings: &Settings) -> Result<Outcome, FileError> {
     if let Some(media_type) = Attachment::media_type_of(bytes).filter(|kind| kind.starts_with("image/")) {

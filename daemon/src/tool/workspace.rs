@@ -7,7 +7,7 @@ use std::{
 
 use ash_shared::terminal_text::{shorten, strip};
 
-use super::{beneath, file_access::FileError};
+use super::{FileError, beneath};
 
 pub const MAX_NOTE_BYTES: usize = 64 << 10;
 const MAX_NOTES: usize = 500;

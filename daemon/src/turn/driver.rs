@@ -5,7 +5,7 @@ use std::{collections::VecDeque, sync::Arc, time::Instant};
 use tokio::task::block_in_place;
 
 use super::{
-    Approval, Asker, Event, Events, Finished, Keeping, RunRequest, Services,
+    About, Approval, Asker, Event, Events, Finished, Keeping, RunRequest, Services,
     ask::Dialogue,
     calls::{Calls, stopped},
     machine::{Command, Input, Judgement, Machine, Rules},
@@ -170,7 +170,8 @@ impl Driver<'_> {
     async fn offer_more(&mut self, rounds: usize) -> Input {
         let events = &self.run.events;
         self.dialogue.relay.end_paragraph(events).await;
-        let approval = Approval { rounds: Some((rounds, self.recorder.usage())), ..Approval::default() };
+        let approval =
+            Approval { about: About::Rounds { count: rounds, usage: self.recorder.usage() }, ..Approval::default() };
         let answer = events.ask_unless_abandoned(approval).await;
         if events.is_abandoned() { stopped(Failure::Interrupted) } else { Input::Extended(answer.permission) }
     }

@@ -61,12 +61,28 @@ pub struct Approval {
     pub effects: Vec<String>,
     pub meaning: String,
     pub detail: String,
-    /// For a change set: its review, and whether it is sensitive.
-    pub review: Option<(Review, bool)>,
-    /// For an offered command: the model's reason.
-    pub offer: Option<String>,
-    /// At the cap on rounds: how many there have been, and what they have cost.
-    pub rounds: Option<(usize, Usage)>,
+    pub about: About,
+}
+
+/// What the user is asked about.
+#[derive(Debug, Default)]
+pub enum About {
+    /// A tool call, or a connection that one makes.
+    #[default]
+    Call,
+    Changes {
+        review: Review,
+        is_sensitive: bool,
+    },
+    /// An offered command, with the model's reason.
+    Offer {
+        why: String,
+    },
+    /// Going on past the cap on rounds, with what they have cost.
+    Rounds {
+        count: usize,
+        usage: Usage,
+    },
 }
 
 pub struct Answer {

@@ -4,7 +4,7 @@ use ash_shared::{screen, terminal_text::reveal_line};
 use tokio::task::block_in_place;
 
 use super::{
-    Answer, Approval, Permission,
+    About, Answer, Approval, Permission,
     machine::{Input, Judgement},
     review::Occasion,
     run::Run,
@@ -171,9 +171,10 @@ impl Case {
                 _ => meaning(&self.effects),
             },
             detail: outside + &warning + &diff.map_err(Denial::doomed)?,
-            review: None,
-            offer: if let Action::Offer(offer) = question.action() { Some(offer.why.clone()) } else { None },
-            rounds: None,
+            about: match question.action() {
+                Action::Offer(offer) => About::Offer { why: offer.why.clone() },
+                _ => About::Call,
+            },
         };
         Ok(Phase::Asking { question: question.into(), approval: Some(approval), fingerprint })
     }
@@ -182,7 +183,7 @@ impl Case {
         let refused = Input::Judged(Judgement::Decided(Decision::Refused));
         let Phase::Asking { question, approval, fingerprint } = &mut self.phase else { return refused };
         let Some(approval) = approval.take() else { return refused };
-        let is_offer = approval.offer.is_some();
+        let is_offer = matches!(approval.about, About::Offer { .. });
         let Answer { mut permission, words, command } = run.events.ask(approval).await;
         if is_offer && matches!(permission, Permission::Once | Permission::Always) {
             permission = Permission::Once;

@@ -25,6 +25,6 @@ mod summarise;
 mod traffic;
 
 pub use driver::answer;
-pub use event::{Answer, Approval, Event, Events, Finished, Permission, ToolReport};
+pub use event::{About, Answer, Approval, Event, Events, Finished, Permission, ToolReport};
 pub use request::{Asker, Keeping, Options, RunRequest};
 pub use services::Services;

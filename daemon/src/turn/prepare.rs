@@ -64,16 +64,16 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
     } else if let Err(obstacle) = services.targets.inspect(&mut chosen, &settings) {
         notices.push(format!("a real run would fail: {obstacle}"));
     }
-    let (place, Past { tainted, consents, turns: earlier, sets }) =
+    let (recalled, Past { tainted, consents, turns: earlier, sets }) =
         conversation.recall(&services.store, &settings, input.is_retry, &mut notices).await?;
     let view = match &asker {
         Asker::SubAgent { view, .. } => view.clone(),
-        _ => Arc::new(View::new(&services.home, &place.id).into()),
+        _ => Arc::new(View::new(&services.home, &recalled.id).into()),
     };
     let has_view = may_have_view && services.views.work(&services.home).await;
     let substitute = Default::default();
     let run =
-        Run { services, events, settings, chosen, substitute, asker, options, conversation: place, view, has_view };
+        Run { services, events, settings, chosen, substitute, asker, options, conversation: recalled, view, has_view };
     let Run { settings, events, asker, .. } = &run;
 
     let keys = settings.known_keys().into_iter().chain(run.chosen.target.key.clone());

@@ -6,7 +6,7 @@ use std::time::Duration;
 use ash_shared::{screen, terminal_text::reveal_line};
 use tokio::task::block_in_place;
 
-use super::{Approval, Event, Permission, event::Answer, recorder::Recorder, run::Run};
+use super::{About, Approval, Event, Permission, event::Answer, recorder::Recorder, run::Run};
 use crate::{
     changes::{
         Audit, ChangeError, Direction, Obstacles, Order, Proposal, Proposed, Selection, Set, Sets, Survey,
@@ -317,7 +317,10 @@ async fn ask(run: &Run, Proposal { survey, review, headline, .. }: &Proposal, ef
         call: headline.clone(),
         effects: Effect::names(effects),
         meaning: effects.iter().map(|effect| effect.meaning()).collect::<Vec<_>>().join(" and "),
-        review: Some((review.clone(), survey.has(|class| matches!(class, Class::Sensitive(_))))),
+        about: About::Changes {
+            review: review.clone(),
+            is_sensitive: survey.has(|class| matches!(class, Class::Sensitive(_))),
+        },
         ..Approval::default()
     };
     events.ask_unless_abandoned(approval).await

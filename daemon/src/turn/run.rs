@@ -7,7 +7,7 @@ use tokio::sync::Mutex;
 use super::{Asker, Events, Options, Services};
 use crate::{
     config::{Settings, Target},
-    context::Place,
+    context::Conversation,
     domain::{Effect, Effects, Inherited},
     jobs::Author,
     target::{Chosen, Profile},
@@ -23,7 +23,7 @@ pub struct Run {
     pub substitute: OnceLock<Target>,
     pub asker: Asker,
     pub options: Options,
-    pub conversation: Place,
+    pub conversation: Conversation,
     /// A sub-agent's is its parent's.
     pub view: Arc<Mutex<View>>,
     pub has_view: bool,

@@ -7,7 +7,7 @@ use std::{
     time::SystemTime,
 };
 
-use super::{Direction, Sides, is_spare_name, obstacles::Obstacles};
+use super::{Direction, Sides, obstacles::Obstacles, spare_name::is_spare_name};
 use crate::{
     changes::{
         entry::{self, Entry},

@@ -6,6 +6,7 @@ mod objects;
 mod obstacles;
 mod refs;
 mod sides;
+mod spare_name;
 mod step;
 mod steps;
 mod taken;
@@ -13,7 +14,7 @@ mod times;
 mod transaction;
 mod transit;
 
-use std::{collections::BTreeSet, io, os::unix::fs::MetadataExt, path::Path, time::SystemTime};
+use std::{collections::BTreeSet, io, time::SystemTime};
 
 pub(super) use check::{Checked, Circumstances, check};
 pub(super) use journal::Journal;
@@ -25,9 +26,9 @@ use transaction::{Stop, Transaction};
 
 use super::{
     ChangeError, Set,
+    contents::Contents,
     entry::{self, Entry},
     part,
-    set::Contents,
 };
 use crate::{
     files::progress::Progress,
@@ -118,12 +119,4 @@ pub fn carry_out(
         (_, Err(Stop::Failed(source))) => Err(failed(source)),
         (_, Ok(_)) => Err(failed(io::ErrorKind::Other.into())),
     }
-}
-
-/// Whether what an entry takes away is only a hard link to a file that stays in the project.
-fn is_spare_name(sides: &Sides, index: usize) -> bool {
-    let other = sides.now(index).and_then(|now| now.same_as.as_deref()).filter(|_| sides.is_removed(index));
-    let stays = |other: &&Path| entry::position(sides.entries, other).is_none_or(|other| !sides.is_removed(other));
-    let file = |path: &Path| path.symlink_metadata().ok().map(|status| (status.dev(), status.ino()));
-    other.filter(stays).and_then(file).is_some_and(|other| Some(other) == file(sides.path(index)))
 }

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Sides, is_spare_name, obstacles::Obstacles, transit::Routes};
+use super::{Sides, obstacles::Obstacles, spare_name::is_spare_name, transit::Routes};
 use crate::{
     files::{in_use::Writers, time::Version},
     view::{by_product, node::Node},

@@ -18,8 +18,8 @@ use super::{
 use crate::{
     changes::{
         Set,
+        contents::Contents,
         entry::{self, Entry},
-        set::Contents,
     },
     files::{at, disk, in_use::Writers, progress::Progress},
     view::texts::Texts,

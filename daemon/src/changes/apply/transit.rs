@@ -12,7 +12,7 @@ use std::{
 
 use ash_shared::private;
 
-use super::{Direction, Sides, check::Merge, is_spare_name, step::PARKED};
+use super::{Direction, Sides, check::Merge, spare_name::is_spare_name, step::PARKED};
 use crate::{
     changes::{
         Set,

@@ -16,7 +16,7 @@ use crate::{
         survey::spell,
     },
     domain::size,
-    policy::change::{Class, Danger, Outlook},
+    policy::change::{Class, Danger, FilesAfter},
     view::node::Kind,
 };
 

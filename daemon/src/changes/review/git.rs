@@ -20,7 +20,7 @@ use crate::{
     },
     paths::RealDisk,
     policy::{
-        change::{Class, Danger, Outlook},
+        change::{Class, Danger, FilesAfter},
         git_names::is_hash,
     },
     view::node::Node,

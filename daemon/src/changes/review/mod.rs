@@ -3,6 +3,7 @@
 //! Rows start with two spaces and lines of files with a bar, so that no content can pass for a row.
 
 mod brief;
+mod details;
 mod diff;
 mod dropped;
 mod git;
@@ -10,6 +11,7 @@ mod ignored;
 mod names;
 mod report;
 mod rows;
+mod summary;
 
 use std::{
     collections::BTreeMap,
@@ -17,6 +19,7 @@ use std::{
 };
 
 use ash_shared::terminal_text::reveal_line;
+use details::Details;
 pub(super) use diff::MAX_DIFFED_BYTES;
 pub use diff::unified;
 pub use dropped::Dropped;
@@ -24,32 +27,21 @@ pub(super) use git::ref_changes;
 pub use git::{Commits, inquiries};
 use ignored::Ignored;
 pub(super) use names::{Names, within};
-use report::Details;
-pub use report::Report;
-use serde::{Deserialize, Serialize};
+pub use report::{Report, Review};
+pub(super) use summary::summary;
 
 use super::{
     Survey,
-    entry::Entry,
-    listing::{ChangedFile, Verb, listed},
+    listing::{ChangedFile, listed},
     survey::Reason,
 };
 use crate::{
-    domain::counted,
     files::progress::Progress,
-    policy::change::{Class, Outlook},
+    policy::change::{Class, FilesAfter},
     view::by_product,
 };
 
 const SMALL_FILE_BYTES: u64 = 64 << 10;
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Review {
-    /// About a screenful, but for what is sensitive.
-    pub brief: String,
-    /// Every name and every diff.
-    pub whole: String,
-}
 
 impl Survey {
     pub(super) fn names(&self) -> Names<'_> {
@@ -121,31 +113,6 @@ pub fn headline(survey: &Survey) -> String {
         few if (1..=3).contains(&few.len()) => format!("{summary} ({})", survey.names().list(&few)),
         _ => summary,
     }
-}
-
-/// Such as `2 files changed, 1 added in ~/shop`.
-pub(super) fn summary(entries: &[Entry], names: Names) -> String {
-    let (git, files): (Vec<_>, Vec<ChangedFile>) = listed(entries).into_iter().partition(|file| file.class.is_git());
-    let mut parts = Vec::new();
-    for verb in [Verb::Changed, Verb::Added, Verb::Moved, Verb::Deleted, Verb::Touched] {
-        match files.iter().filter(|file| file.verb == verb).count() {
-            0 => {}
-            count if parts.is_empty() => parts.push(format!("{} {verb}", counted(count, "file"))),
-            count => parts.push(format!("{count} {verb}")),
-        }
-    }
-    if !git.is_empty() {
-        parts.push("git's data changed".into());
-    } else if parts.is_empty() {
-        parts.push("nothing changed".into());
-    }
-    let is_outside = |entry: &&Entry| entry.class != Class::Git && !entry.path.starts_with(names.project);
-    let relation = match entries.iter().filter(is_outside).count() {
-        0 => "in",
-        outside if outside == entries.len() => "outside",
-        _ => "in and outside",
-    };
-    format!("{} {relation} {}", parts.join(", "), names.of_project())
 }
 
 pub fn pending_notice(summary: &str, id: &str, why: &str) -> String {

@@ -5,12 +5,13 @@ use std::{collections::BTreeMap, path::Path};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Names, Review,
+    Names,
     brief::{Brief, joined},
+    details::Details,
     git::Described,
     ignored::Ignored,
     rows::Rows,
-    summary,
+    summary::summary,
 };
 use crate::{
     changes::{
@@ -31,6 +32,14 @@ const LONG_DIFF_BYTES: usize = 16 << 10;
 /// A new folder with more files than this, such as one of packages, comes last.
 const CROWD: usize = 50;
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Review {
+    /// About a screenful, but for what is sensitive.
+    pub brief: String,
+    /// Every name and every diff.
+    pub whole: String,
+}
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Report {
     /// By slot.
@@ -40,15 +49,6 @@ pub struct Report {
     pub(super) remarks: Vec<String>,
     /// The most that undo can keep.
     pub(super) max_bytes: Option<u64>,
-}
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Details {
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub notes: Vec<String>,
-    pub diff: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub ignored: Option<Ignored>,
 }
 
 impl Report {

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use super::{Names, ignored::Ignored, report::Details};
+use super::{Names, details::Details, ignored::Ignored};
 use crate::{
     changes::{
         entry::{self, Entry},

@@ -19,7 +19,7 @@ use crate::{
     git::index::Index,
     mask::file_names::ends_with_any,
     paths::RealDisk,
-    policy::change::{Change, Class, Danger, Judge, Outlook},
+    policy::change::{Change, Class, Danger, FilesAfter, Judge},
     view::node::Kind,
 };
 

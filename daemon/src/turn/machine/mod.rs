@@ -1,5 +1,6 @@
 //! The rules of a turn: from its state and an input, the next state and what to do. There is no I/O and no clock here.
 
+mod command;
 mod repeats;
 mod round;
 #[cfg(test)]
@@ -7,13 +8,14 @@ mod tests;
 
 use std::time::Duration;
 
+pub use command::{Command, Sending};
 use round::Round;
 pub use round::{CallTraits, Judgement};
 
 use super::event::Permission;
 use crate::{
     context::Schema,
-    domain::{Assistant, Decision, Step, ToolCall, ToolResult, User},
+    domain::{Assistant, Step, ToolCall, ToolResult, User},
     failure::Failure,
     provider::{Class, Stop},
 };
@@ -38,14 +40,6 @@ pub struct Rules<'a> {
     pub max_tries: u32,
     /// How often one call may be made with nothing new to show for it.
     pub repeat_limit: usize,
-}
-
-/// What goes with the question.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Sending {
-    pub tools: bool,
-    /// Not once the rounds are spent.
-    pub may_call: bool,
 }
 
 pub enum Input {
@@ -90,43 +84,6 @@ pub struct Setback {
     pub wait: Duration,
     /// If there is no other try.
     pub failure: Failure,
-}
-
-/// A call is named by its position in the last reply.
-#[derive(Debug)]
-pub enum Command {
-    Record(Step),
-    Notice(String),
-    Shortfall(String),
-    /// Ends in `Replied`, `ProviderFailed` or `MadeRoom`.
-    Ask {
-        sending: Sending,
-        tries: u32,
-    },
-    /// Ends in `Waited`.
-    Wait(Duration),
-    /// Ask whether to go on after this many rounds. Ends in `Extended`.
-    OfferMore(usize),
-    /// Set the text so far apart from what is to come.
-    EndParagraph,
-    /// Ends in `Parsed`.
-    Parse(Vec<ToolCall>),
-    /// Ends in `Judged`.
-    Judge(usize),
-    /// Ends in `Answered`, or in `Judged` if the call is refused after all.
-    AskUser(usize),
-    /// Record these decisions, then act on them side by side. Each ends in `CallEnded`.
-    Begin(Vec<(usize, Decision)>),
-    /// Record these decisions, which the turn ended too soon to act on.
-    Abandon(Vec<(usize, Decision)>),
-    /// Tell the user how a call ended.
-    Report(usize),
-    /// Settle what the turn has staged. Ends in `Reviewed`.
-    Review,
-    /// Show the answer that was held back.
-    Release(String),
-    /// `None` for a whole answer.
-    End(Option<Failure>),
 }
 
 pub struct Machine<'a> {

@@ -1,5 +1,5 @@
 use super::*;
-use crate::domain::{Consent, Effect};
+use crate::domain::{Consent, Decision, Effect};
 
 const EVERYTHING: Sending = Sending { tools: true, may_call: true };
 

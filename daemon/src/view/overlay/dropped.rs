@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Overlay, key, marks, tops::TMP};
+use super::{Overlay, folders::key, marks, tops::TMP};
 use crate::files::tree::{self, with_access};
 
 impl Overlay {

@@ -4,13 +4,12 @@ use std::io;
 
 use serde_json::{Value, json};
 
-use super::Overlay;
 use crate::view::findings::{Call, Findings};
 
 /// The records from before there was a number count as 1.
 pub const FORMAT: u32 = 2;
 
-pub fn upgraded(mut record: Value) -> io::Result<Overlay> {
+pub fn upgraded(mut record: Value) -> io::Result<Value> {
     match record.get("format").map(Value::as_u64) {
         None => {
             // Nothing says that its last call was looked at.
@@ -23,7 +22,7 @@ pub fn upgraded(mut record: Value) -> io::Result<Overlay> {
         Some(Some(format)) if format == u64::from(FORMAT) => {}
         Some(_) => return Err(io::Error::other("a newer ash made it")),
     }
-    Ok(serde_json::from_value(record)?)
+    Ok(record)
 }
 
 fn add_missing(record: &mut Value, added: Value) {

@@ -6,7 +6,7 @@ use std::{
     time::SystemTime,
 };
 
-use super::{Overlay, marks, tops::TMP};
+use super::{Overlay, folders::Gone, marks, tops::TMP};
 use crate::{
     domain::change_time,
     files::{content, progress::Progress},
@@ -20,13 +20,6 @@ struct Dropped {
     real: PathBuf,
     staged: PathBuf,
     status: Metadata,
-}
-
-/// A path that an earlier stage of the turn wrote, and did not keep.
-#[derive(Clone, Copy)]
-pub(super) struct Gone {
-    since: SystemTime,
-    is_folder: bool,
 }
 
 impl Overlay {

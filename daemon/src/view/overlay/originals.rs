@@ -6,7 +6,7 @@ use std::{fs, path::Path};
 
 use super::{
     Overlay, marks,
-    named::{Named, Sighting},
+    sightings::{Named, Sighting},
 };
 use crate::{
     domain::change_time,

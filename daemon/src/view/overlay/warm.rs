@@ -6,20 +6,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Overlay, marks, mount_table, not_kept};
+use super::{Overlay, folders::Warm, marks, mount_table, not_kept};
 use crate::{
     domain::change_time,
     files::{time, tree},
     view::{by_product, warm::WarmFolder},
 };
-
-#[derive(Clone)]
-pub struct Warm {
-    /// `staged` is where it lies while it is out of the view.
-    folder: WarmFolder,
-    /// Its inode, while it is in the view.
-    shown: Option<u64>,
-}
 
 impl Overlay {
     pub fn add_warm_folders(&mut self, folders: Vec<WarmFolder>) {

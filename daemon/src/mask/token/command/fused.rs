@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::programs::{Place, Program};
+use super::programs::{PasswordAt, Program};
 use crate::mask::value::is_template;
 
 const MAX_LINE: usize = 512;
@@ -20,7 +20,7 @@ pub fn after_program(text: &str, name: Range<usize>, program: &Program) -> Optio
     let end = name.end;
     let rest = rest_of_line(text, end)?;
     let flags = program.places.iter().filter_map(|place| match place {
-        Place::Flag(flags) | Place::Joined(flags) | Place::Login(flags, _) => Some(flags.split(' ')),
+        PasswordAt::Flag(flags) | PasswordAt::Joined(flags) | PasswordAt::Login(flags, _) => Some(flags.split(' ')),
         _ => None,
     });
     let has_flags = FIRST_FLAGS.iter().any(|flag| rest.starts_with(flag));

@@ -14,7 +14,7 @@ use std::{cmp::Reverse, collections::HashMap, ops::Range, sync::LazyLock};
 use regex::Regex;
 
 use self::{
-    programs::{PROGRAMS, Place, Program, WRAPPED},
+    programs::{PROGRAMS, PasswordAt, Program, WRAPPED},
     words::{Word, Words},
 };
 use crate::mask::{pattern, value::is_listed};
@@ -80,7 +80,7 @@ fn arguments<'a>(text: &'a str, name: Range<usize>, program: &Program) -> Vec<Wo
     subcommand.map(|at| words.split_off(at + 1)).unwrap_or_default()
 }
 
-impl Place {
+impl PasswordAt {
     /// The words, or parts of words, that stand in this place.
     fn candidates<'a>(self, words: &[Word<'a>]) -> Vec<Word<'a>> {
         match self {

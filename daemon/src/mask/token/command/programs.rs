@@ -1,17 +1,17 @@
 //! Where programs take a password on their command lines. `--password` and its like need no row: see [`super::flag`].
 
-use Place::{Connect, Flag, Htpasswd, Joined, Login, Next, Operand};
+use PasswordAt::{Connect, Flag, Htpasswd, Joined, Login, Next, Operand};
 
 /// Each list of names or flags is separated by spaces.
 pub struct Program {
     pub names: &'static str,
     /// If there are any, one of them must come before the password.
     pub subcommands: &'static str,
-    pub places: &'static [Place],
+    pub places: &'static [PasswordAt],
 }
 
 #[derive(Clone, Copy)]
-pub enum Place {
+pub enum PasswordAt {
     /// `-p SECRET`, `-pSECRET`, `-xp SECRET` or `--auth=SECRET`
     Flag(&'static str),
     /// `-k SECRET` alone, since `-key` is another flag.
@@ -28,11 +28,11 @@ pub enum Place {
     Htpasswd,
 }
 
-const fn program(names: &'static str, places: &'static [Place]) -> Program {
+const fn program(names: &'static str, places: &'static [PasswordAt]) -> Program {
     Program { names, subcommands: "", places }
 }
 
-const fn subcommand(names: &'static str, subcommands: &'static str, places: &'static [Place]) -> Program {
+const fn subcommand(names: &'static str, subcommands: &'static str, places: &'static [PasswordAt]) -> Program {
     Program { names, subcommands, places }
 }
 

@@ -1,0 +1,35 @@
+//! Why a path is left out of a change set.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+pub enum Reason {
+    #[strum(to_string = "it is setuid or setgid")]
+    Setuid,
+    #[strum(to_string = "it is a device, a FIFO or a socket")]
+    Special,
+    #[strum(to_string = "it holds ash's own files")]
+    Own,
+    #[strum(to_string = "what is masked is never rewritten")]
+    SecretRewritten,
+    #[strum(to_string = "a secret may be moved only to a secret's name")]
+    SecretRenamed,
+    #[strum(to_string = "a copy of a secret would be empty")]
+    SecretCopied,
+    #[strum(to_string = "it was moved from a path that was not opened")]
+    Unopened,
+    #[strum(to_string = "you may not change it")]
+    NotPermitted,
+    #[strum(to_string = "its move was cut short")]
+    HalfMoved,
+    #[strum(to_string = "it was cut short while it was being written")]
+    CutShort,
+    #[strum(to_string = "another program has it open for writing")]
+    InUse,
+    #[strum(to_string = "another program wrote to it while the model had it open")]
+    Busy,
+    #[strum(to_string = "its path is too long")]
+    TooDeep,
+    #[strum(to_string = "it is a subvolume, and cannot go while its files change")]
+    Subvolume,
+    #[strum(to_string = "it goes with another that is left out")]
+    Dependant,
+}
