@@ -206,10 +206,11 @@ async fn a_client_that_can_answer_is_sent_every_review_and_any_other_none() {
     assert_eq!(tree(&w, "."), before);
 }
 
-/// A client that set only one of these may show no review, so its yes would apply what nobody has seen.
+/// A client that set only the first may show no review, so its yes would apply what nobody has seen.
 #[test]
-fn the_flags_that_can_answer_replaces_give_a_client_no_say() {
+fn a_client_built_with_the_old_flags_has_a_say_only_if_it_could_review() {
     use prost::Message;
-    let fields_13_and_20_set = [0x68, 1, 0xa0, 1, 1];
-    assert_eq!(proto::Start::decode(&fields_13_and_20_set[..]).unwrap(), proto::Start::default());
+    let can_answer = |bytes: &[u8]| proto::Start::decode(bytes).unwrap().can_answer;
+    let (field_13, field_20) = (&[0x68, 1][..], &[0xa0, 1, 1][..]);
+    assert_eq!([can_answer(field_13), can_answer(&[field_13, field_20].concat())], [false, true]);
 }

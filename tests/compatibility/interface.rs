@@ -116,8 +116,10 @@ fn what_the_api_loses_is_in_the_changelog_and_its_number_is_reserved() {
     let api = Api::of_this_build();
     for fact in removed_from("api", &api.facts) {
         let item = fact.split(' ').next().unwrap();
-        assert_in_changelog(&item.trim_start_matches("ash.v1.").replace('/', "."));
-        assert!(!api.leaves_number_free(&fact), "reserve the number of {fact}");
+        let name = item.trim_start_matches("ash.v1.").replace('/', ".");
+        assert_in_changelog(&name);
+        let is_renamed = CHANGELOG.contains(&format!("`{name}` is now named"));
+        assert!(is_renamed || !api.leaves_number_free(&fact), "reserve the number of {fact}");
     }
 }
 
@@ -129,7 +131,7 @@ fn a_removal_passes_only_with_a_step_and_a_reserved_number() {
     assert_eq!(named, [true, false, false, false, false, false]);
 
     let api = Api::of_this_build();
-    let removed = ["Start.a = 20 Optional TYPE_BOOL", "Start.a = 21", "Start.a = 99", "Outcome.A = 99", "Gone.a = 1"];
+    let removed = ["Start.a = 13 Optional TYPE_BOOL", "Start.a = 21", "Start.a = 99", "Outcome.A = 99", "Gone.a = 1"];
     assert_eq!(removed.map(|fact| api.leaves_number_free(&format!("ash.v1.{fact}"))), [false, true, true, true, false]);
 }
 
