@@ -109,6 +109,30 @@ fn a_secret_that_appears_ends_the_processes_and_drops_what_they_wrote_since() {
 }
 
 #[test]
+fn a_secret_is_noticed_when_it_comes_back_and_in_a_folder_that_shows_over_a_cover() {
+    let w = world();
+    let gate = Gate::default();
+    w.provider.script([shell("true"), shell("sleep 100 &").hold_after(0, &gate)]);
+    let later = Gate::default();
+    w.provider.script([shell("echo on").hold_after(0, &later)]);
+    let run = asking(&w, "").start();
+    until("the first call has run", || w.provider.count() == 2);
+    w.shell("mv .env ../aside");
+    gate.open();
+    until("the second call has run", || w.provider.count() == 3);
+    w.shell("mv ../aside .env");
+    later.open();
+    run.exits(0).stderr.has("A secret file appeared");
+
+    w.shell("mkdir -p ~/shared/open ~/shared/closed/inner");
+    let paths = ["~/shared/open", "~/shared/closed/inner"];
+    let opening = call("run_shell", &json!({"command": "sleep 100 &", "paths": paths}));
+    let meanwhile = "echo A=b > ~/shared/closed/inner/.env";
+    let read = call("ash_list_ports", &json!({}));
+    interleave(&w, "read-outside", vec![opening], meanwhile, vec![read]).stderr.has("A secret file appeared");
+}
+
+#[test]
 fn a_file_that_a_process_holds_is_named_when_the_user_replaces_it() {
     let w = world();
     let sleep = Sleep::new();

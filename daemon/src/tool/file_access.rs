@@ -27,7 +27,7 @@ pub fn perform(action: &FileAction, runner: &Runner, view: &mut View) -> Result<
         view.begin_file_call(match operation {
             FileOperation::Write { content, .. } => Some(content.len()),
             _ => None,
-        })?;
+        });
         match operation {
             FileOperation::Read(_) => {
                 view.remember_as_read(&paths::project_of(&runner.settings.caller.cwd), folder.join(path))

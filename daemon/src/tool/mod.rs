@@ -35,7 +35,7 @@ pub use kept::KeptOutput;
 pub use mcp::{Offered as McpOffer, Which as McpServers, offer as offer_mcp};
 pub use offer::{Executed, OFFER_COMMAND, outcome as offer_outcome};
 pub use outcome::Outcome;
-pub use process::command_line;
+pub use process::{SECRET_APPEARED, command_line};
 pub use project_notes::{PROJECT_NOTES, read as project_notes};
 pub use scripts::Scripts;
 use tokio::{sync::Mutex, task::block_in_place};

@@ -20,6 +20,7 @@ use crate::{
     view::{Gaps, IN_USE, Kind, News, Ran, Runner},
 };
 
+pub const SECRET_APPEARED: &str = "no result, as a secret file appeared meanwhile";
 const DENIED: &str = "[The sandbox hides secrets, hard-linked files and paths outside the project, and blocks the \
                       network and writing. Do not work around it.]";
 const DENIALS: [&str; 3] = ["Permission denied", "Operation not permitted", "Read-only file system"];
@@ -121,6 +122,9 @@ pub fn describe(ran: Ran, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'stat
     if !report.closed.is_empty() {
         notes.push(format!("[These cannot be changed here, and may not show: {}]", names(&report.closed)));
     }
+    if let Some(limit) = report.exceeded_earlier {
+        notes.push(format!("[What earlier calls left running was {limit}.]"));
+    }
     if !report.running.is_empty() {
         notes
             .push(format!("[Still running, until the review or the end of the turn: {}]", News::list(&report.running)));
@@ -174,7 +178,7 @@ fn failure(Output { ending, report, .. }: &Output, bounds: Bounds) -> Option<Str
         Ending::TimedOut => Some(format!("timed out after {}", humantime::format_duration(bounds.timeout))),
         Ending::Flooded => Some("stopped for endless output".into()),
         Ending::Lost => Some("stopped, as its supervisor was killed".into()),
-        Ending::Withheld => Some("stopped, as a secret file appeared".into()),
+        Ending::Withheld => Some(SECRET_APPEARED.into()),
     }
 }
 

@@ -322,6 +322,7 @@ async fn perform(run: &Run, authorized: Authorized, call: hosts::Call, sub_agent
     let (services, author, scratch) = (&run.services, run.author(inherited(&call.rights)), run.scratch());
     let rights = call.rights.clone();
     let opens_once = call.opens_once;
+    let secrets_before = secrets_appeared(run).await;
     let (proxy, watching) = hosts::watch_over(run, call);
     let running = async {
         let context = Context {
@@ -352,8 +353,16 @@ async fn perform(run: &Run, authorized: Authorized, call: hosts::Call, sub_agent
             (executed.map(|executed| tool::offer_outcome(executed, run.settings.tools.output_max)), Usage::default())
         }
     };
+    let is_clear = secrets_before.is_some() && secrets_appeared(run).await == secrets_before;
+    let outcome = outcome.map(|outcome| if is_clear { outcome } else { Outcome::failed(tool::SECRET_APPEARED) });
     let outcome = if matches!(run.asker, Asker::SubAgent { .. }) { outcome } else { with_news(run, outcome).await };
     Ran { outcome, usage, traffic, learnt: None }
+}
+
+/// A process that is running in the view could hand a new secret to any tool, through a file. `None` if that is unknown.
+async fn secrets_appeared(run: &Run) -> Option<usize> {
+    let mut view = run.view.lock().await;
+    block_in_place(|| view.secrets_appeared()).inspect_err(|error| log!(warn, "view.writes_not_dropped", %error)).ok()
 }
 
 /// Tells the model and the user what has happened to the view.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use ash_shared::{screen, terminal_text::reveal_line};
 use tokio::task::block_in_place;
 
-use super::{About, Approval, Event, Permission, event::Answer, recorder::Recorder, run::Run};
+use super::{About, Approval, Event, Keeping, Permission, event::Answer, recorder::Recorder, run::Run};
 use crate::{
     changes::{
         Audit, ChangeError, Direction, Obstacles, Order, Proposal, Proposed, Selection, Set, Sets, Survey,
@@ -99,8 +99,11 @@ pub async fn review(
             Ok(Settled::Set(fate)) if fate.status == ChangeStatus::Applied => None,
             _ => Some(used.record().id.clone()),
         };
-        block_in_place(|| used.keep_warm(built_on.as_deref(), run.settings.file.changes.max_bytes))
-            .unwrap_or_else(|error| log!(warn, "view.not_kept_warm", %error));
+        let has_next_turn = run.options.keeping != Keeping::Discard || run.conversation.created.is_some();
+        if has_next_turn || waiting_call.is_some() {
+            block_in_place(|| used.keep_warm(built_on.as_deref(), run.settings.file.changes.max_bytes))
+                .unwrap_or_else(|error| log!(warn, "view.not_kept_warm", %error));
+        }
         // What is left can take seconds to remove. If the daemon ends first, the next one does it.
         tokio::task::spawn_blocking(move || {
             clear_staged(used.folder()).unwrap_or_else(|error| log!(warn, "changes.stage_not_cleared", %error))

@@ -108,7 +108,9 @@ impl<'a> Runner<'a> {
             let LaidOut { layout, mut gaps, hidden } = view.lay_out(&launch, purpose)?;
             let supervisor = view.session()?.supervisor.clone();
             if let Some(mut hidden) = hidden {
-                hidden.roots.extend(view.watch.iter().flat_map(SecretWatch::roots));
+                if let Some(earlier) = &view.watch {
+                    earlier.hand_over(&mut hidden);
+                }
                 view.watch = Some(SecretWatch::start(hidden, &layout.work_folder, supervisor));
             }
             view.session()?.add_mounts(&layout);
@@ -221,12 +223,17 @@ impl View {
     }
 
     fn conclude(&mut self, mut ran: Ran, purpose: Use, settings: &Settings) -> io::Result<Ran> {
+        // Both before the look, which then vouches for them.
+        let pids = self.session.as_ref().map(Session::processes).unwrap_or_default();
+        if purpose.is_shell() {
+            ran.late_output = self.late_output.take().or_else(|| self.session.as_ref()?.take_late_output());
+        }
         let has_appeared = self.watch.as_ref().is_some_and(|watch| watch.look(&[]).is_some());
         let is_broken = ran.output.ending == Ending::Lost || ran.output.report.no_view.is_some();
         if (has_appeared || is_broken) && self.end_processes(EndedFor::Lost)? {
-            ran.output = Output::withheld();
+            ran = Ran::of(Output::withheld(), ran.gaps);
         }
-        let pids = self.session.as_ref().map(Session::processes).unwrap_or_default();
+        let pids = if self.session.is_some() { pids } else { Vec::new() };
         if pids.is_empty() {
             self.watch = None;
         }
@@ -234,9 +241,6 @@ impl View {
         stale.append(&mut self.outdated);
         if !stale.is_empty() {
             self.tell(News::Stale(stale));
-        }
-        if purpose.is_shell() {
-            ran.late_output = self.late_output.take().or_else(|| self.session.as_ref()?.take_late_output());
         }
         if purpose.writes() {
             ran.noticed = self.overlay.notice(hit_file_limit(&ran.output), !pids.is_empty())?;

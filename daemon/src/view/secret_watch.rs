@@ -1,7 +1,6 @@
 //! Looks out for a secret file that appears while a process runs. No cover hides such a file from that process.
 
 use std::{
-    collections::BTreeSet,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant, SystemTime},
@@ -68,9 +67,11 @@ impl SecretWatch {
         locked(&self.state).look(listed)
     }
 
-    /// The folders that its processes can see.
-    pub fn roots(&self) -> BTreeSet<PathBuf> {
-        locked(&self.state).hidden.roots.clone()
+    /// Adds the folders that its processes can see, for the watch that takes over from it.
+    pub fn hand_over(&self, hidden: &mut Hidden) {
+        let own = &locked(&self.state).hidden;
+        hidden.roots.extend(own.roots.iter().cloned());
+        hidden.layers.extend(own.layers.iter().cloned());
     }
 }
 
@@ -81,11 +82,11 @@ impl State {
         }
         let began = SystemTime::now();
         let renames_before = length(&self.renames);
-        let Hidden { roots, secrets, covered, as_of } = &self.hidden;
+        let Hidden { roots, secrets, as_of, .. } = &self.hidden;
         let is_new = |path: &&PathBuf| path.symlink_metadata().is_ok_and(|it| change_time(&it) >= *as_of - TICK);
         let mut new = secrets_in(roots, secrets);
         new.extend(listed.iter().filter(|path| !secrets.paths.contains(path)).filter(is_new).cloned());
-        new.retain(|path| !path.ancestors().any(|above| covered.contains(above)));
+        new.retain(|path| !self.hidden.covers(path));
         new.sort();
         new.dedup();
         match new.iter().map(|path| self.first_readable(path)).min() {

@@ -27,6 +27,7 @@ pub struct View {
     pub(super) outdated: Vec<PathBuf>,
     /// What a session that has ended had still to show.
     pub(super) late_output: Option<Captured>,
+    secrets_appeared: usize,
     for_model: Vec<News>,
     for_user: Vec<News>,
 }
@@ -42,6 +43,7 @@ impl View {
             has_taken_warm: false,
             outdated: Vec::new(),
             late_output: None,
+            secrets_appeared: 0,
             for_model: Vec::new(),
             for_user: Vec::new(),
         }
@@ -88,10 +90,14 @@ impl View {
     }
 
     /// Must come before a file tool reads or writes. `typed` is the size of a text that it is to write whole.
-    pub fn begin_file_call(&mut self, typed: Option<usize>) -> io::Result<()> {
-        self.catch_up(&[])?;
+    pub fn begin_file_call(&mut self, typed: Option<usize>) {
         self.overlay.begin_call(typed);
-        Ok(())
+    }
+
+    /// How often a secret has appeared while a process ran. What was read between two different counts may hold one.
+    pub fn secrets_appeared(&mut self) -> io::Result<usize> {
+        self.catch_up(&[])?;
+        Ok(self.secrets_appeared)
     }
 
     /// Remembers the project's text files among these paths, for a merge with the user's edits.
@@ -216,6 +222,7 @@ impl View {
         let appeared = watch.look(&[]);
         match &appeared {
             Some(appeared) => {
+                self.secrets_appeared += 1;
                 self.late_output = None;
                 let dropped = self.overlay.drop_writes_since(appeared.since, appeared.renames_before);
                 // It is kept, so that nothing is read or reviewed until this has worked.

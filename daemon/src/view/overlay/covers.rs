@@ -71,9 +71,18 @@ pub struct Hidden {
     /// The folders that show through.
     pub roots: BTreeSet<PathBuf>,
     pub secrets: Secrets,
+    /// Only those that have a cover in the mounted overlays.
     pub covered: BTreeSet<PathBuf>,
+    /// The roots of those overlays. Each shows over any cover above it.
+    pub layers: BTreeSet<PathBuf>,
     /// When the search began.
     pub as_of: SystemTime,
+}
+
+impl Hidden {
+    pub fn covers(&self, path: &Path) -> bool {
+        path.ancestors().take_while(|above| !self.layers.contains(*above)).any(|above| self.covered.contains(above))
+    }
 }
 
 /// Under every name that they have there.

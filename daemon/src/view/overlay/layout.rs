@@ -143,7 +143,8 @@ impl Overlay {
         let gaps = Gaps { unreached: found.ran_out, beside, linked: within.linked };
         let hidden = siblings.map(|siblings| Hidden {
             roots: covers::roots(&tops, &siblings).into_iter().collect(),
-            covered: covers.into_keys().collect(),
+            covered: layout.covers.iter().map(|cover| cover.path.clone()).collect(),
+            layers: layout.layers.iter().map(|layer| layer.root.clone()).collect(),
             as_of: began,
             secrets,
         });
