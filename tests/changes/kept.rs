@@ -140,17 +140,22 @@ fn so_is_one_at_ctrl_c_but_not_one_that_is_written_anew() {
     assert_eq!((done.status(), &*done.files()), ("applied", "added half, added whole"));
 }
 
+/// With no shell, whose supervisor would hold the lock until the review.
+fn write_work() -> Step {
+    call("ash_write_project_file", &json!({"path": "work", "content": "work\n"}))
+}
+
 /// Its survey waits for as long as the result lives, as it would for a process of the view.
 fn hold_up_the_survey(w: &World) -> std::fs::File {
-    let workshop = std::fs::File::open(w.shell("ls -d ~/.ash/changes/*/stage").trim()).unwrap();
-    workshop.lock().map(|()| workshop).unwrap()
+    let work_folder = std::fs::File::open(w.shell("ls -d ~/.ash/changes/*/stage").trim()).unwrap();
+    work_folder.lock().map(|()| work_folder).unwrap()
 }
 
 #[test]
 fn a_long_survey_can_be_interrupted_and_holds_up_no_question() {
     for is_killed in [false, true] {
         let (w, gate) = (world(), Gate::default());
-        w.provider.script([shell("echo work > work"), say("done").hold_after(0, &gate)]);
+        w.provider.script([write_work(), say("done").hold_after(0, &gate)]);
         let run = asking(&w, "write").start();
         until("the call has ended", || w.provider.count() == 2);
         let obstacle = hold_up_the_survey(&w);
@@ -171,7 +176,7 @@ fn a_long_survey_can_be_interrupted_and_holds_up_no_question() {
 #[test]
 fn no_grant_applies_what_is_surveyed_after_ctrl_c() {
     let (w, gate) = (world(), Gate::default());
-    w.provider.script([shell("echo work > work"), say("done").hold_after(0, &gate)]);
+    w.provider.script([write_work(), say("done").hold_after(0, &gate)]);
     let run = asking(&w, "write").start();
     until("the call has ended", || w.provider.count() == 2);
     let obstacle = hold_up_the_survey(&w);

@@ -120,7 +120,7 @@ fn a_secret_is_noticed_when_it_comes_back_and_in_a_folder_that_shows_over_a_cove
     w.shell("mv .env ../aside");
     gate.open();
     until("the second call has run", || w.provider.count() == 3);
-    w.shell("mv ../aside .env");
+    w.shell("mv ../aside .env; mv .env ../aside");
     later.open();
     run.exits(0).stderr.has("A secret file appeared");
 

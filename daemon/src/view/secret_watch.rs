@@ -33,6 +33,7 @@ pub struct SecretWatch {
 
 struct State {
     hidden: Hidden,
+    started: Instant,
     renames: PathBuf,
     /// The last look that found none.
     clear_at: SystemTime,
@@ -44,7 +45,14 @@ impl SecretWatch {
     /// It ends the supervisor as soon as it finds one.
     pub fn start(hidden: Hidden, work_folder: &Path, supervisor: Arc<Supervisor>) -> Self {
         let renames = Trace::Renames.file(work_folder);
-        let state = State { clear_at: hidden.as_of, renames_before: length(&renames), renames, hidden, appeared: None };
+        let state = State {
+            started: Instant::now(),
+            clear_at: hidden.as_of,
+            renames_before: length(&renames),
+            renames,
+            hidden,
+            appeared: None,
+        };
         let state = Arc::new(Mutex::new(state));
         let shared = state.clone();
         let looking = tokio::spawn(async move {
@@ -84,7 +92,7 @@ impl State {
         let renames_before = length(&self.renames);
         let Hidden { roots, secrets, as_of, .. } = &self.hidden;
         let is_new = |path: &&PathBuf| path.symlink_metadata().is_ok_and(|it| change_time(&it) >= *as_of - TICK);
-        let mut new = secrets_in(roots, secrets);
+        let mut new = secrets_in(roots, secrets, self.started);
         new.extend(listed.iter().filter(|path| !secrets.paths.contains(path)).filter(is_new).cloned());
         new.retain(|path| !self.hidden.covers(path));
         new.sort();

@@ -207,15 +207,16 @@ impl View {
     /// Returns once none is left, and nothing is mounted. `true` if a secret had appeared while they ran.
     pub(super) fn end_processes(&mut self, cause: EndedFor) -> io::Result<bool> {
         let mut processes = Vec::new();
-        if let Some(mut session) = self.session.take() {
+        if let Some(session) = &mut self.session {
             if matches!(cause, EndedFor::Lost | EndedFor::Secret) || session.has_processes() {
                 processes = std::mem::take(&mut session.running);
             }
-            self.late_output = session.take_late_output().or(self.late_output.take());
-            drop(session);
-            if self.has_files() {
-                drop(self.overlay.lock()?);
+            session.supervisor.end();
+            if self.overlay.has_files() {
+                self.overlay.wait_until_unused()?;
             }
+            self.late_output = session.take_late_output().or(self.late_output.take());
+            self.session = None;
         }
         let had_processes = !processes.is_empty();
         let Some(watch) = self.watch.take() else { return Ok(false) };

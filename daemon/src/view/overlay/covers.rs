@@ -6,7 +6,7 @@ use std::{
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{Path, PathBuf},
     sync::{Mutex, PoisonError},
-    time::{Duration, SystemTime},
+    time::{Duration, Instant, SystemTime},
 };
 
 use super::{
@@ -85,16 +85,16 @@ impl Hidden {
     }
 }
 
-/// Under every name that they have there.
-pub fn secrets_in(roots: &BTreeSet<PathBuf>, secrets: &Secrets) -> Vec<PathBuf> {
+/// Under every name that they have there, and with those that have come and gone since that moment.
+pub fn secrets_in(roots: &BTreeSet<PathBuf>, secrets: &Secrets, since: Instant) -> Vec<PathBuf> {
     let roots: Vec<_> = roots.iter().cloned().collect();
     let mut found = Found::default();
     for root in roots.iter().filter(|root| root.is_dir()) {
-        search::search(root, Extent::WHOLE, secrets, &mut found);
+        search::search(root, Extent { since: Some(since), ..Extent::WHOLE }, secrets, &mut found);
     }
     let other_names = search::hard_links(&roots, secrets, &found);
     found.linked.retain(|target| roots.iter().any(|root| target.starts_with(root) && target != root));
-    [found.secrets, found.linked, other_names].concat()
+    [found.secrets, found.appeared, found.linked, other_names].concat()
 }
 
 /// The paths that show whole, or as an entry of an overlaid parent.

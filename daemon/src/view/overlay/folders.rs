@@ -2,11 +2,11 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs::{self, File},
+    fs::{self, File, TryLockError},
     io,
     path::{Path, PathBuf},
     sync::Arc,
-    time::SystemTime,
+    time::{Duration, Instant, SystemTime},
 };
 
 use ash_shared::{home::Home, private};
@@ -170,6 +170,21 @@ impl Overlay {
     /// Returns once no process of the view is left, and keeps any from starting.
     pub fn lock(&self) -> io::Result<File> {
         lock(&self.work_folder())
+    }
+
+    /// For a supervisor that has been told to end. A process that is stuck in the kernel can keep it for ever.
+    pub fn wait_until_unused(&self) -> io::Result<()> {
+        const PATIENCE: Duration = Duration::from_secs(10);
+        let folder = File::open(self.work_folder())?;
+        let began = Instant::now();
+        while let Err(TryLockError::WouldBlock) = folder.try_lock() {
+            if began.elapsed() > PATIENCE {
+                return Err(io::Error::other("a process of the view does not end"));
+            }
+            std::thread::sleep((began.elapsed() / 8).max(Duration::from_micros(100)));
+        }
+        exec::end_strays(&self.work_folder());
+        Ok(())
     }
 
     pub(super) fn make_folders(&mut self) -> io::Result<()> {
