@@ -112,9 +112,8 @@ fn a_secret_that_appears_ends_the_processes_and_drops_what_they_wrote_since() {
 fn a_secret_is_noticed_when_it_comes_back_and_in_a_folder_that_shows_over_a_cover() {
     let w = world();
     let gate = Gate::default();
-    w.provider.script([shell("true"), shell("sleep 100 &").hold_after(0, &gate)]);
     let later = Gate::default();
-    w.provider.script([shell("echo on").hold_after(0, &later)]);
+    w.provider.script([shell("true"), shell("sleep 100 &").hold_after(0, &gate), shell("ls").hold_after(0, &later)]);
     let run = asking(&w, "").start();
     until("the first call has run", || w.provider.count() == 2);
     w.shell("mv .env ../aside");

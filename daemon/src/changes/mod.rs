@@ -17,7 +17,6 @@ mod listing;
 mod merge;
 mod migrate;
 mod order;
-mod part;
 mod proposal;
 pub mod review;
 mod seal;

@@ -7,10 +7,9 @@ use std::{
 
 use super::{
     ChangeError, Direction, Set,
-    apply::{self, Sides},
+    apply::{self, Sides, part},
     contents::Contents,
     listing::listed,
-    part,
 };
 use crate::files::progress::Progress;
 

@@ -76,7 +76,7 @@ struct Ran {
 }
 
 impl<'a> Calls<'a> {
-    pub fn new(run: &'a Arc<Run>, tools: Toolbox, rights: Rights) -> Self {
+    pub fn new(run: &'a Arc<Run>, tools: Toolbox, rights: Rights, sub_agents: SubAgents) -> Self {
         Self {
             run,
             tools,
@@ -85,7 +85,7 @@ impl<'a> Calls<'a> {
             has_continued: false,
             rights,
             declined: Declined::default(),
-            sub_agents: Arc::default(),
+            sub_agents: sub_agents.into(),
             scope: None,
             cases: Vec::new(),
             denied: VecDeque::new(),

@@ -2,6 +2,7 @@
 
 use std::{collections::VecDeque, sync::Arc, time::Instant};
 
+use futures_util::future::BoxFuture;
 use tokio::task::block_in_place;
 
 use super::{
@@ -13,6 +14,7 @@ use super::{
     recorder::Recorder,
     review::{Occasion, Reviewed, review},
     run::Run,
+    sub_agent::SubAgents,
 };
 use crate::{
     domain::{Decision, Finish, Step, looks_typed},
@@ -29,6 +31,10 @@ pub async fn answer(services: Arc<Services>, request: RunRequest, events: Events
     let events = Arc::new(events);
     let last = events.log.scope(take_turn(services, request, events.clone())).await;
     events.send(last.map_or_else(Event::Rejected, Event::Finished)).await;
+}
+
+fn boxed_answer(services: Arc<Services>, request: RunRequest, events: Events) -> BoxFuture<'static, ()> {
+    Box::pin(answer(services, request, events))
 }
 
 async fn take_turn(services: Arc<Services>, request: RunRequest, events: Arc<Events>) -> Result<Finished, Failure> {
@@ -58,7 +64,9 @@ async fn take_turn(services: Arc<Services>, request: RunRequest, events: Arc<Eve
         repeat_limit: run.settings.tools.repeat_limit,
     };
     let (machine, first) = Machine::start(rules, dialogue.everything());
-    let mut driver = Driver { run: &run, dialogue, calls: Calls::new(&run, tools, rights), gate, recorder, mcp };
+    let sub_agents = SubAgents::new(boxed_answer);
+    let calls = Calls::new(&run, tools, rights, sub_agents);
+    let mut driver = Driver { run: &run, dialogue, calls, gate, recorder, mcp };
     let failure = driver.drive(machine, first).await;
     Ok(driver.finish(failure, clock).await)
 }

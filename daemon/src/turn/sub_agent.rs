@@ -21,13 +21,20 @@ use crate::{
 const TASK: &str = "You are a sub-agent with one task, and can only read. Do not try to gain more rights or to go \
                     beyond the task. Reply with your findings alone.";
 
+/// Takes a turn. Boxed, as a turn's future would otherwise contain itself.
+pub type TakeTurn = fn(Arc<Services>, RunRequest, Events) -> BoxFuture<'static, ()>;
+
 /// Those of one turn.
-#[derive(Default)]
 pub struct SubAgents {
+    take_turn: TakeTurn,
     started: AtomicUsize,
 }
 
 impl SubAgents {
+    pub fn new(take_turn: TakeTurn) -> Self {
+        Self { take_turn, started: AtomicUsize::new(0) }
+    }
+
     /// Returns its answer, unless it was interrupted along with its parent, and what it spent.
     pub async fn run(&self, parent: &Run, prompt: String, rights: &Rights) -> (Option<Outcome>, Usage) {
         let (tools, failed) = (&parent.settings.tools, |cause: &str| (Some(Outcome::failed(cause)), Usage::default()));
@@ -38,7 +45,7 @@ impl SubAgents {
         let suffix: String = (0..6).map(|_| fastrand::alphanumeric()).collect();
         let (id, cancel) = (format!("{}.{suffix}", parent.conversation.id), CancellationToken::new());
         let (events, mut heard) = Events::channel(RequestLog::new(format!("{}.{suffix}", parent.id())), cancel.clone());
-        tokio::spawn(child(parent.services.clone(), request(parent, prompt, id.clone(), rights), events));
+        tokio::spawn((self.take_turn)(parent.services.clone(), request(parent, prompt, id.clone(), rights), events));
         let mut answer = String::new();
         loop {
             let event = tokio::select! {
@@ -86,9 +93,4 @@ fn request(parent: &Run, prompt: String, id: String, rights: &Rights) -> RunRequ
         conversation: Continuation::Child(id),
         options: Options { grants: Effects::new(), keeping: Keeping::Discard, ..parent.options.clone() },
     }
-}
-
-/// Boxed, as a turn's future would otherwise contain itself.
-fn child(services: Arc<Services>, request: RunRequest, events: Events) -> BoxFuture<'static, ()> {
-    Box::pin(super::answer(services, request, events))
 }

@@ -4,6 +4,7 @@ mod check;
 mod journal;
 mod objects;
 mod obstacles;
+pub(super) mod part;
 mod refs;
 mod sides;
 mod spare_name;
@@ -28,7 +29,6 @@ use super::{
     ChangeError, Set,
     contents::Contents,
     entry::{self, Entry},
-    part,
 };
 use crate::{
     files::progress::Progress,

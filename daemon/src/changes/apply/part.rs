@@ -5,8 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{apply::Sides, entry};
-use crate::{files::in_use, view::node::Node};
+use super::sides::Sides;
+use crate::{changes::entry, files::in_use, view::node::Node};
 
 /// What each entry cannot be carried out without. All by position.
 struct Needs(Vec<Vec<usize>>);
