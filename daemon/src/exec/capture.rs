@@ -69,7 +69,8 @@ impl Captured {
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
-        let (head_max, tail_max) = (self.max.max(KEPT).saturating_add(MARGIN), self.max / 4 + MARGIN);
+        let head_max = self.max.max(KEPT).saturating_add(MARGIN);
+        let tail_max = self.max / 4 + MARGIN;
         let room = if self.gap() == 0 { head_max - self.head.len() } else { 0 };
         let (head, rest) = bytes.split_at(bytes.len().min(room));
         self.total += bytes.len() as u64;

@@ -53,7 +53,9 @@ pub type Environment = Vec<(String, OsString)>;
 pub fn shell_environment(settings: &Settings, temporary: &Path, opened: &[PathBuf]) -> Environment {
     let mut variables = environment(Path::new("git"), settings, temporary, opened);
     // As root, tar would try to give files away, which takes a capability.
-    variables.extend(nix::unistd::geteuid().is_root().then(|| ("TAR_OPTIONS".into(), "--no-same-owner".into())));
+    if nix::unistd::geteuid().is_root() {
+        variables.push(("TAR_OPTIONS".into(), "--no-same-owner".into()));
+    }
     variables
 }
 
@@ -69,7 +71,8 @@ pub fn proxy_environment() -> Environment {
 
 /// For a tool's process.
 pub fn environment(program: &Path, settings: &Settings, temporary: &Path, opened: &[PathBuf]) -> Environment {
-    let (caller, chosen) = (&settings.caller, settings.file.sandbox.env.iter().map(String::as_str));
+    let caller = &settings.caller;
+    let chosen = settings.file.sandbox.env.iter().map(String::as_str);
     let has_proxy_login =
         |name: &str| name.to_lowercase().ends_with("_proxy") && caller.var(name).is_some_and(|url| url.contains('@'));
     let chosen = chosen.filter(|name| !has_proxy_login(name));

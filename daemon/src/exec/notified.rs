@@ -40,7 +40,8 @@ impl Call {
 
     /// As the supervisor must write it. With no `address`, it is the descriptor's own.
     pub fn path(&self, folder: i32, address: Option<u64>) -> Option<PathBuf> {
-        let (own, mut bytes) = (PathBuf::from(format!("/proc/{}", self.pid)), [0; libc::PATH_MAX as usize]);
+        let own = PathBuf::from(format!("/proc/{}", self.pid));
+        let mut bytes = [0; libc::PATH_MAX as usize];
         address.map_or(Some(0), |address| self.read(address, &mut bytes))?;
         let written = Path::new(OsStr::from_bytes(bytes.split(|&byte| byte == 0).next()?));
         let base = own.join(if folder == libc::AT_FDCWD { "cwd".into() } else { format!("fd/{folder}") });

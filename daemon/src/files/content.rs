@@ -119,7 +119,8 @@ pub fn next_data(file: &File, at: u64, length: u64) -> io::Result<Option<Range<u
 
 /// Whether `whole` is `start`, or that with more added to it.
 pub fn begins_with(whole: &Path, start: &Path, progress: &Progress) -> io::Result<bool> {
-    let (whole, start) = (open(whole)?, open(start)?);
+    let whole = open(whole)?;
+    let start = open(start)?;
     let length = start.metadata()?.len();
     let mut one = vec![0; BLOCK as usize];
     let mut other = one.clone();
@@ -147,7 +148,8 @@ mod tests {
 
     #[test]
     fn holes_count_as_zeroes_and_are_not_read() {
-        let (length, far) = (1 << 40, 1 << 39);
+        let length = 1 << 40;
+        let far = 1 << 39;
         let sparse = digest_of(length, &[(far + 5, b"x")]);
         assert_eq!(digest_of(length, &[(7, &[0; 200_000]), (far - 70_000, &[0; 200_000]), (far + 5, b"x")]), sparse);
         assert_ne!(digest_of(length, &[(far + 5, b"y")]), sparse);
@@ -158,7 +160,8 @@ mod tests {
 
     #[test]
     fn a_large_file_matches_a_digest_of_either_kind() {
-        let (file, bytes) = (tempfile::NamedTempFile::new().unwrap(), vec![7; LARGE as usize + 1]);
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let bytes = vec![7; LARGE as usize + 1];
         fs::write(&file, &bytes).unwrap();
         let has = |expected: &str| matches(file.path(), expected, &Progress::default());
         assert!(has(&ash_shared::sha256(&bytes)) && has(&digest_of(LARGE + 1, &[(0, &bytes)])));
@@ -167,7 +170,8 @@ mod tests {
 
     #[test]
     fn a_cancelled_digest_stops() {
-        let (file, progress) = (tempfile::NamedTempFile::new().unwrap(), Progress::default());
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let progress = Progress::default();
         fs::write(&file, vec![7; LARGE as usize + 1]).unwrap();
         progress.cancel();
         assert!(digest(file.path(), &progress).is_err());

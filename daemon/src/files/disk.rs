@@ -50,7 +50,8 @@ pub fn is_same_mount(one: &Path, other: &Path) -> bool {
 /// Puts files and folders on the disk. Many are synced faster by their whole file system.
 pub fn sync(paths: &[PathBuf]) -> io::Result<()> {
     const MANY: usize = 64;
-    let (mut synced, is_many) = (Vec::new(), cfg!(target_os = "linux") && paths.len() > MANY);
+    let mut synced = Vec::new();
+    let is_many = cfg!(target_os = "linux") && paths.len() > MANY;
     for path in paths {
         let Some(status) = path.symlink_metadata().ok().filter(|status| status.is_file() || status.is_dir()) else {
             continue;
@@ -96,7 +97,8 @@ pub fn names_of(files: &HashSet<(u64, u64)>, folder: &Path, progress: &Progress)
 
 /// Whether [`inherit`] can give a new file this one's owner and group.
 pub fn can_keep_owner(status: &fs::Metadata) -> bool {
-    let (user, group) = (geteuid(), Gid::from_raw(status.gid()));
+    let user = geteuid();
+    let group = Gid::from_raw(status.gid());
     let is_member = || rustix::process::getgroups().is_ok_and(|all| all.iter().any(|one| one.as_raw() == status.gid()));
     user.is_root() || (user.as_raw() == status.uid() && (getegid() == group || is_member()))
 }

@@ -34,7 +34,9 @@ pub fn visit(folder: &Path, mut see: impl FnMut(&Path, &Metadata)) {
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
             let (path, Ok(status)) = (entry.path(), entry.metadata()) else { continue };
             see(&path, &status);
-            folders.extend(status.is_dir().then_some(path));
+            if status.is_dir() {
+                folders.push(path);
+            }
         }
     }
 }
@@ -59,7 +61,8 @@ pub fn remove(path: &Path) -> io::Result<()> {
 fn remove_tree(top: &Path) -> io::Result<()> {
     const DEEP: usize = 1024;
     set_mode(top, 0o700)?;
-    let (mut folders, mut next) = (vec![top.to_owned()], 0);
+    let mut folders = vec![top.to_owned()];
+    let mut next = 0;
     while let Some(folder) = folders.get(next).cloned() {
         next += 1;
         for entry in fs::read_dir(&folder)?.collect::<io::Result<Vec<_>>>()? {

@@ -96,7 +96,11 @@ impl Index {
 
     fn flagged(&self, is_wanted: fn(&[u8]) -> bool) -> HashSet<Vec<u8>> {
         let mut names = HashSet::new();
-        self.visit(|_, flags, name| names.extend(is_wanted(&self.bytes[flags..]).then(|| name.to_vec())));
+        self.visit(|_, flags, name| {
+            if is_wanted(&self.bytes[flags..]) {
+                names.insert(name.to_vec());
+            }
+        });
         names
     }
 
@@ -111,7 +115,9 @@ impl Index {
     pub fn mark(&mut self, marked: bool, is_chosen: impl Fn(&[u8]) -> bool) -> bool {
         let mut places = Vec::new();
         self.visit(|_, flags, name| {
-            places.extend(((self.bytes[flags] & ASSUME_UNCHANGED != 0) != marked && is_chosen(name)).then_some(flags));
+            if (self.bytes[flags] & ASSUME_UNCHANGED != 0) != marked && is_chosen(name) {
+                places.push(flags);
+            }
         });
         places.iter().for_each(|&flags| self.bytes[flags] ^= ASSUME_UNCHANGED);
         if !places.is_empty() {

@@ -47,11 +47,18 @@ pub fn is_index(path: &Path) -> bool {
 }
 
 fn lists(index: &Path, hash: &str) -> Option<bool> {
-    let file = index.is_file().then(|| File::open(index).ok())??;
-    let (mut header, mut count, mut listed) = ([0; 8], [0; 4], vec![0; hash.len() / 2]);
+    if !index.is_file() {
+        return None;
+    }
+    let file = File::open(index).ok()?;
+    let mut header = [0; 8];
+    let mut count = [0; 4];
+    let mut listed = vec![0; hash.len() / 2];
     file.read_exact_at(&mut header, 0).ok().filter(|()| header == HEADER)?;
     file.read_exact_at(&mut count, COUNT_AT).ok()?;
-    let (mut low, mut high, hash) = (0, u64::from(u32::from_be_bytes(count)), hash.to_ascii_lowercase());
+    let mut low = 0;
+    let mut high = u64::from(u32::from_be_bytes(count));
+    let hash = hash.to_ascii_lowercase();
     while low < high {
         let middle = low.midpoint(high);
         let at = HASHES_AT + middle * listed.len() as u64;

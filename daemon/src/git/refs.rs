@@ -69,7 +69,8 @@ pub struct RefChange {
 
 impl RefChanges {
     pub fn between(folder: &Path, before: &Refs, after: &Refs) -> Self {
-        let (before, after) = (before.values(), after.values());
+        let before = before.values();
+        let after = after.values();
         let change = |name: &&str| {
             let [before, after] = [&before, &after].map(|refs| refs.get(name).map(|value| value.to_string()));
             (before != after).then(|| RefChange { name: name.to_string(), before, after })

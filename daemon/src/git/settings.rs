@@ -47,8 +47,10 @@ struct Copier<'a> {
 
 impl Copier<'_> {
     fn filter(&mut self, path: &Path, depth: usize) -> io::Result<String> {
-        let bytes = path.is_file().then(|| fs::read(path).ok()).flatten().unwrap_or_default();
-        let (mut kept, mut section, mut is_kept_section) = (String::new(), String::new(), false);
+        let bytes = if path.is_file() { fs::read(path).unwrap_or_default() } else { Vec::new() };
+        let mut kept = String::new();
+        let mut section = String::new();
+        let mut is_kept_section = false;
         for statement in statements(&crate::domain::decode(&bytes).0) {
             if let Some(header) = statement.strip_prefix('[') {
                 section = header.split(|c: char| !c.is_alphanumeric()).next().unwrap_or_default().to_lowercase();
@@ -58,7 +60,9 @@ impl Copier<'_> {
                 let statement = ["gitdir:", "gitdir/i:"].into_iter().fold(statement, |statement, condition| {
                     statement.replace(&format!("\"{condition}./"), &format!("\"{condition}{here}"))
                 });
-                kept.extend(is_kept_section.then(|| statement + "\n"));
+                if is_kept_section {
+                    kept += &(statement + "\n");
+                }
                 continue;
             }
             let (key, value) = statement.split_once('=').unwrap_or((&statement, ""));
@@ -92,7 +96,9 @@ impl Copier<'_> {
 
 /// Each section header and each setting, with continued lines joined and without comments.
 pub fn statements(text: &str) -> Vec<String> {
-    let (mut all, mut statement, mut in_quotes) = (Vec::new(), String::new(), false);
+    let mut all = Vec::new();
+    let mut statement = String::new();
+    let mut in_quotes = false;
     let mut characters = text.chars().filter(|&c| c != '\r').chain(['\n']).peekable();
     while let Some(c) = characters.next() {
         match c {

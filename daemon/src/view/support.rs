@@ -45,7 +45,8 @@ impl ViewSupport {
 async fn probe(home: &Home) -> io::Result<Result<(), String>> {
     let folder = home.changes().join(run_id());
     let work_folder = folder.join("probe");
-    let (root, upper) = (work_folder.join("real"), work_folder.join("staged"));
+    let root = work_folder.join("real");
+    let upper = work_folder.join("staged");
     let tried = async {
         let _claim = block_in_place(|| claim::take(&folder))?;
         block_in_place(|| [&root, &upper].into_iter().try_for_each(|folder| private::create_folder(folder)))?;
@@ -57,7 +58,8 @@ async fn probe(home: &Home) -> io::Result<Result<(), String>> {
         let layers = vec![Layer { root: root.clone(), upper: Some(upper.clone()), ..Layer::default() }];
         let view =
             Layout { work_folder: work_folder.clone(), layers, private: Some(root.clone()), ..Layout::default() };
-        let output = exec::run(&Plan { layout: Some(view), ..Plan::new("/".into(), Vec::new()) }, PROBE_BOUNDS).await?;
+        let output =
+            exec::run(&Plan { layout: Some(layout), ..Plan::new("/".into(), Vec::new()) }, PROBE_BOUNDS).await?;
         if output.ending != Ending::Exited {
             return Err(io::ErrorKind::TimedOut.into());
         }

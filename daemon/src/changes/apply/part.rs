@@ -97,7 +97,7 @@ pub fn clear_of(sides: &Sides, blocked: &BTreeSet<usize>) -> BTreeSet<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::changes::{Direction, entry::Entry, sketch::entries};
+    use crate::changes::{apply::sides::Direction, entry::Entry, sketch::entries};
 
     const SET: &[&str] = &[
         ".git/index f f git",

@@ -269,7 +269,8 @@ fn compile(allowed: &[(c_long, Vec<Test>)]) -> Result<BpfProgram, BackendError> 
         if mask == 0 {
             return SeccompCondition::new(argument, SeccompCmpArgLen::Qword, SeccompCmpOp::Eq, 0);
         }
-        let (mask, value) = (mask.cast_unsigned().into(), value.cast_unsigned().into());
+        let mask = mask.cast_unsigned().into();
+        let value = value.cast_unsigned().into();
         SeccompCondition::new(argument, SeccompCmpArgLen::Dword, SeccompCmpOp::MaskedEq(mask), value)
     };
     let mut rules = BTreeMap::<_, Vec<_>>::new();

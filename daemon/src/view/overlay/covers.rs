@@ -48,7 +48,8 @@ impl Siblings {
         };
         for parent in tops.parents() {
             for entry in fs::read_dir(parent)? {
-                let (path, is_tmp) = (entry?.path(), parent == Path::new(TMP));
+                let path = entry?.path();
+                let is_tmp = parent == Path::new(TMP);
                 // The kernel judges a link by where it leads.
                 if tops.whole.contains(&path) || is_readable(&path) || (path.is_symlink() && !is_tmp) {
                     siblings.shown.insert(path);

@@ -13,13 +13,15 @@ impl Overlay {
     /// the user approves, or of the git that describes a review.
     pub(super) fn withhold_dropped(&mut self) -> io::Result<()> {
         let rules = self.record.rules.clone().ok_or(io::ErrorKind::NotFound)?;
-        for root in self.layers.clone().into_iter().filter(|root| rules.keeps_any_in(root)) {
-            let mut folders = Vec::from_iter((!rules.keeps(&root)).then(|| root.clone()));
+        for root in self.layers.clone().into_iter().filter(|root| rules.keeps_any_in(root) && !rules.keeps(root)) {
+            let mut folders = vec![root.clone()];
             while let Some(folder) = folders.pop() {
                 let staged = self.staged_at(&root, &folder);
                 with_access(&staged, &staged.symlink_metadata()?, || {
                     for entry in fs::read_dir(&staged)? {
-                        let (entry, real) = entry.map(|entry| (entry.path(), folder.join(entry.file_name())))?;
+                        let entry = entry?;
+                        let real = folder.join(entry.file_name());
+                        let entry = entry.path();
                         if rules.keeps(&real) {
                             continue;
                         }

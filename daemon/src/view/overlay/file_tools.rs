@@ -27,10 +27,13 @@ use crate::{
 impl Overlay {
     /// The folder and the path within it that hold what the view has at `path` in `project`. `None` if that is deleted.
     pub fn locate(&self, project: &Path, path: &Path) -> Option<(PathBuf, PathBuf)> {
-        let (whole, real) = (project.join(path), Some((project.to_owned(), path.to_owned())));
+        let whole = project.join(path);
+        let real = Some((project.to_owned(), path.to_owned()));
         let Some(root) = self.layer_of(&whole) else { return real };
-        let (upper, inner) = (self.upper(root), whole.strip_prefix(root).ok()?);
-        let (mut staged, mut shows_real) = (upper.clone(), true);
+        let upper = self.upper(root);
+        let inner = whole.strip_prefix(root).ok()?;
+        let mut staged = upper.clone();
+        let mut shows_real = true;
         for name in inner {
             staged.push(name);
             match staged.symlink_metadata() {
@@ -107,7 +110,8 @@ impl Overlay {
         let mut real = root.to_owned();
         let mut shows_real = true;
         for name in whole.parent().and_then(|folder| folder.strip_prefix(root).ok()).unwrap_or(Path::new("")) {
-            let (above, status) = (staged.clone(), staged.metadata()?);
+            let above = staged.clone();
+            let status = staged.metadata()?;
             staged.push(name);
             real.push(name);
             let beneath = Some(real.as_path()).filter(|_| shows_real);

@@ -207,7 +207,8 @@ impl Overlay {
 
     /// Not synced: nor is what it describes.
     pub fn save(&self) -> io::Result<()> {
-        let (record, fresh) = (self.work_folder().join(RECORD), self.work_folder().join("stage.new"));
+        let record = self.work_folder().join(RECORD);
+        let fresh = self.work_folder().join("stage.new");
         fs::write(&fresh, serde_json::to_vec(self)?)?;
         fs::rename(fresh, record)
     }

@@ -9,7 +9,8 @@ use std::{
 
 /// The root of the overlay that holds `path`.
 pub fn root_for(project: &Path, path: &Path) -> PathBuf {
-    let (mounts, mut root) = (mount_points(), project.to_owned());
+    let mounts = mount_points();
+    let mut root = project.to_owned();
     for name in path.parent().and_then(|folder| folder.strip_prefix(project).ok()).unwrap_or(Path::new("")) {
         if !holds_a_mount(&root, &mounts) || !root.join(name).symlink_metadata().is_ok_and(|status| status.is_dir()) {
             break;

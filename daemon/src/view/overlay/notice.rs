@@ -48,7 +48,8 @@ impl Overlay {
             let mut folders = vec![(upper, root)];
             while let Some((staged, real)) = folders.pop() {
                 for entry in fs::read_dir(staged).into_iter().flatten().flatten() {
-                    let (staged, real) = (entry.path(), real.join(entry.file_name()));
+                    let staged = entry.path();
+                    let real = real.join(entry.file_name());
                     let Ok(status) = entry.metadata() else { continue };
                     let list = if !rules.keeps_any_in(&real) {
                         Some(&mut noticed.unopened).filter(|_| real.parent() != Some(Path::new(tops::TMP)))

@@ -42,7 +42,8 @@ impl Overlay {
         while let Some((staged, real, is_by_product)) = folders.pop().filter(|_| progress.go_on().is_ok()) {
             self.record_one(&real, Need::Nothing, progress);
             for entry in fs::read_dir(staged).into_iter().flatten().flatten() {
-                let (staged, real) = (entry.path(), real.join(entry.file_name()));
+                let staged = entry.path();
+                let real = real.join(entry.file_name());
                 let Some(status) = entry.metadata().ok().filter(|_| rules.keeps_any_in(&real)) else { continue };
                 let is_real_folder =
                     self.record.cover_at(&real).is_none() && real.symlink_metadata().is_ok_and(|it| it.is_dir());
@@ -137,7 +138,9 @@ impl Overlay {
             return Original { node: None, certainty: Certainty::Certain, is_whole: false };
         };
         // Editors and prompts refresh an index all the time, which leaves what it lists as it is.
-        if let Some(listed) = self.record.is_git_index(path).then(|| index::digest_of(path)).flatten() {
+        if self.record.is_git_index(path)
+            && let Some(listed) = index::digest_of(path)
+        {
             node.content = Some(listed);
             return Original { node: Some(node), certainty: Certainty::Certain, is_whole: false };
         }

@@ -15,7 +15,7 @@ impl Overlay {
             marks::mirror_folder(&upper, root)?;
             self.layers.push(root.into());
             // It takes the place of the turn's own, whose files must last.
-            let earlier = (root == Path::new(TMP)).then(|| fs::read_dir(self.tmp().join("tmp")).ok()).flatten();
+            let earlier = if root == Path::new(TMP) { fs::read_dir(self.tmp().join("tmp")).ok() } else { None };
             for entry in earlier.into_iter().flatten().flatten() {
                 if root.join(entry.file_name()).symlink_metadata().is_err() {
                     let _ = fs::rename(entry.path(), upper.join(entry.file_name()));
@@ -101,7 +101,8 @@ impl Overlay {
     }
 
     fn is_touched_in(&self, root: &Path, path: &Path) -> bool {
-        let (mut staged, Ok(inner)) = (self.upper(root), path.strip_prefix(root)) else { return false };
+        let Ok(inner) = path.strip_prefix(root) else { return false };
+        let mut staged = self.upper(root);
         for name in inner {
             staged.push(name);
             match staged.symlink_metadata() {
