@@ -83,7 +83,7 @@ fn the_users_edits_between_the_turns_are_merged() {
     w.shell("seq 9 > nine");
     turn(&w, "", [shell("sed -i s/1/one/ nine")]);
     w.shell("sed -i s/9/nine/ nine");
-    turn(&w, "--grant write", [shell("sed -i s/5/five/ nine")]);
+    turn(&w, "--grant write", [shell("sed -i s/5/five/ nine; cat nine")]).result.has("one\n").has("nine\n");
     assert_eq!(w.read("project/nine"), "one\n2\n3\n4\nfive\n6\n7\n8\nnine\n");
 }
 
@@ -96,7 +96,7 @@ fn a_doubt_that_kept_it_from_a_grant_is_not_forgotten() {
 }
 
 #[test]
-fn a_set_that_is_discarded_meanwhile_is_applied_by_no_grant() {
+fn meanwhile_the_set_cannot_be_applied_and_once_discarded_no_grant_applies_it() {
     let w = world();
     turn(&w, "", [shell("echo 1 > a")]);
     let gate = Gate::default();
@@ -104,6 +104,7 @@ fn a_set_that_is_discarded_meanwhile_is_applied_by_no_grant() {
     let asked = w.provider.count();
     let run = w.look(&words("-s talk --grant write")).start();
     until("the call has run", || w.provider.count() == asked + 2);
+    w.ash(&words("changes apply --yes")).fails(4).has("a turn is going on from");
     w.ash(&words("changes discard")).ok();
     gate.open();
     run.exits(0);
@@ -127,6 +128,16 @@ fn a_set_that_cannot_be_taken_up_stays_and_both_sides_are_told() {
     later.result.has("does not see the pending set").lacks("moved.txt\n");
     later.stderr.has(earlier.id());
     assert_eq!(statuses(&w), ["pending"]);
+}
+
+#[test]
+fn new_work_is_not_tied_to_a_set_that_is_in_conflict() {
+    let w = world();
+    turn(&w, "", [shell("echo theirs > src/work.txt")]);
+    w.shell("echo mine > src/work.txt");
+    let later = turn(&w, "--grant write", [shell("cat src/work.txt; echo 1 > a")]);
+    later.result.has("mine").has("does not see the pending set");
+    assert_eq!(statuses(&w), ["applied", "pending"]);
 }
 
 #[test]

@@ -147,6 +147,67 @@ fn a_file_that_a_process_holds_is_named_when_the_user_replaces_it() {
 }
 
 #[test]
+fn a_write_to_such_a_file_is_merged_with_what_the_user_saved() {
+    let w = world();
+    w.shell("seq 9 > nine");
+    let after = vec![command(&["cat", "nine"]), shell("sed -i s/1/one/ nine")];
+    interleave(&w, "write", vec![shell("sleep 100 < nine &")], "sed -i s/9/nine/ nine", after);
+    results(&w)[1].has("8\n9\n");
+    assert_eq!(w.read("project/nine"), "one\n2\n3\n4\n5\n6\n7\n8\nnine\n");
+}
+
+#[test]
+fn a_secret_is_noticed_in_any_folder_that_a_process_can_read() {
+    for folder in ["reference", "programs"] {
+        let mut w = world();
+        w.shell("mkdir ~/reference ~/programs");
+        configure(&w, "[sandbox]\nread = [\"~/reference\"]");
+        w.set("PATH", format!("{}/programs:/usr/bin:/bin", w.home.display()));
+        let spy = shell(&format!("while :; do rev ~/{folder}/.env 2>/dev/null; sleep 0.01; done &"));
+        let meanwhile = format!("echo {CANARY} > ~/{folder}/.env; sleep 0.1");
+        interleave(&w, "", vec![spy], &meanwhile, vec![shell("true")]).stderr.has("A secret file appeared");
+        w.provider.last().text.lacks(&CANARY.chars().rev().collect::<String>());
+    }
+}
+
+#[test]
+fn no_grant_applies_the_work_of_a_process_that_was_ended_half_way() {
+    for (work, said) in [
+        ("head -c 3000000 /dev/zero > a; head -c 3000000 /dev/zero > b", "stopped for staging over"),
+        ("echo 1 > a", "may be half done"),
+    ] {
+        let w = world();
+        configure(&w, "[changes]\nmax_bytes = 4000000");
+        let sleep = Sleep::new();
+        let job = shell(&format!(
+            "(until [ -e ~/.ash/scratch/*/go ]; do sleep 0.01; done; {work}; exec sleep {}) &",
+            sleep.seconds
+        ));
+        let is_stopped = said.starts_with("stopped");
+        let meanwhile = format!(
+            "touch $(echo ~/.ash/scratch/*)/go; until {}; do sleep 0.02; done",
+            if is_stopped {
+                "[ -s ~/.ash/changes/*/stage/exceeded ]".into()
+            } else {
+                format!("pgrep -fx 'sleep {}'", sleep.seconds)
+            }
+        );
+        interleave(&w, "write", vec![job], &meanwhile, vec![]).stderr.has(said);
+        assert_eq!(statuses(&w), ["pending"]);
+    }
+}
+
+#[test]
+fn a_database_that_a_process_has_open_is_applied_whole() {
+    let w = world();
+    let program = "import sqlite3, time; db = sqlite3.connect('dev.db'); db.execute('pragma journal_mode=wal'); \
+                   db.execute('create table t as select 42'); open('/tmp/ready', 'w'); time.sleep(100)";
+    rehearse(&w, "write", &format!("python3 -c \"{program}\" & until [ -e /tmp/ready ]; do sleep 0.02; done"));
+    let read = "import sqlite3; print(*sqlite3.connect('dev.db').execute('select * from t'))";
+    assert_eq!(w.shell(&format!("python3 -c \"{read}\"")), "(42,)\n");
+}
+
+#[test]
 fn nothing_runs_on_with_a_path_that_was_open_for_one_call() {
     let w = world();
     w.shell("mkdir ~/notes; echo plain > ~/notes/a");

@@ -14,10 +14,10 @@ fn is_warm(w: &World) -> bool {
 #[test]
 fn only_the_shell_of_the_same_conversation_sees_a_build_and_nothing_applies_it() {
     for w in worlds() {
-        turn(&w, "--grant write", [shell(BUILD)]).stderr.has("Not kept, as it is a cache: build");
+        turn(&w, "--grant write", [shell(BUILD)]).stderr.has("Not applied, as it is a cache: build");
         let read = call("ash_read_project_file", &json!({"path": "build/app"}));
         let calls = [shell("cat build/app"), read, command(&["cat", "build/app"]), shell("cat ./build/app")];
-        turn(&w, "", calls).stderr.lacks("Not kept");
+        turn(&w, "", calls).stderr.lacks("as it is a cache");
         let seen = w.provider.last().texts("tool").into_iter().skip(1).map(|result| result.contains("built-42"));
         assert_eq!(Vec::from_iter(seen), [true, false, false, true]);
         turn(&w, "", [shell("sleep 100 &"), command(&["cat", "build/app"])]).result.lacks("built-42");
@@ -33,6 +33,7 @@ fn a_build_goes_cold_when_it_no_longer_fits_the_real_files() {
         ("true".to_owned(), true),
         ("ash changes apply --yes".into(), true),
         ("ash changes discard".into(), false),
+        ("ash changes apply --yes; ash undo --yes".into(), false),
         (format!("ash changes apply --yes; {tag}; echo mine > build/app"), false),
         ("ash changes apply --yes; mkdir build".into(), false),
         ("ash changes purge".into(), false),
@@ -42,6 +43,20 @@ fn a_build_goes_cold_when_it_no_longer_fits_the_real_files() {
         w.shell(&afterwards);
         assert_eq!(is_warm(&w), stays_warm, "{afterwards}");
     }
+}
+
+#[test]
+fn so_does_one_whose_sources_were_left_out() {
+    let w = world();
+    turn(&w, "--grant write", [shell(&format!("{BUILD}; (echo edited; exec sleep 100) > src/work.txt &"))]);
+    assert!(!is_warm(&w));
+}
+
+#[test]
+fn a_cache_that_is_known_by_its_name_stays_warm_too() {
+    let w = world();
+    turn(&w, "", [shell("mkdir src/__pycache__; echo compiled > src/__pycache__/a.pyc")]);
+    turn(&w, "", [shell("cat src/__pycache__/a.pyc")]).result.has("compiled");
 }
 
 #[test]

@@ -33,7 +33,7 @@ fn an_offer_is_refused_only_if_it_needs_what_is_dropped() {
     converse(&w, "", &[("[y/N/e]", "n"); 3])
         .has("is not kept")
         .has("Unless it makes target/app anew")
-        .has("Not kept, as it is a cache: target");
+        .has("Not applied, as it is a cache: target");
     let expected = [&["allowed"][..], &["refused"; 4], &["declined"; 3], &["refused"]].concat();
     assert_eq!(w.decisions(), expected);
     sent(&w).has("What was built in these is not in the real files");

@@ -1,8 +1,18 @@
 //! A conversation's next turn goes on from its pending set, and the two become one set.
 
-use std::path::Path;
+use std::{
+    fs::{File, TryLockError},
+    io,
+    path::Path,
+};
 
-use super::{ChangeError, Set, Sets, Stored, apply::Journal, entry::Entry, set, sets::contents_of};
+use super::{
+    ChangeError, Direction, Set, Sets, Stored,
+    apply::{self, Checked, Journal},
+    entry::Entry,
+    set,
+    sets::contents_of,
+};
 use crate::{
     config::ChangeLimits,
     domain::ChangeStatus,
@@ -25,12 +35,20 @@ impl Sets {
         id: &str,
         limits: ChangeLimits,
         progress: &Progress,
-        stage: impl FnOnce(Carried) -> std::io::Result<()>,
+        stage: impl FnOnce(Carried) -> io::Result<()>,
     ) -> Result<(), ChangeError> {
         self.get(id)?.sealed(limits.max_bytes, progress)?;
         let (_lock, set) = self.take(id, ChangeStatus::Discarded)?;
         let contents = contents_of(&set)?;
+        // The user's edits since are merged in, so that the model sees them.
+        let Checked { entries, merges, obstacles, .. } =
+            apply::examine(&set, &contents, Direction::Apply, progress).checked;
+        if !obstacles.is_empty() {
+            return Err(ChangeError::NotStaged(io::Error::other(obstacles.relative_to(&set.project).to_string())));
+        }
         let held = set.held(set.generation);
+        let loan = File::open(&held)?;
+        loan.lock_shared()?;
         let carry = |entry: &Entry| CarriedPath {
             path: entry.path.clone(),
             before: entry.before.clone(),
@@ -41,10 +59,10 @@ impl Sets {
                 None if entry.stays() || set.released.contains(&entry.slot) => entry.path.clone(),
                 None => held.join(entry.slot.to_string()),
             },
+            merged: merges.get(&entry.slot).map(|merge| (merge.edited.clone(), merge.result.clone())),
             moved_from: entry.from.clone().or(entry.made_from.clone()),
             stays: entry.stays(),
             is_time_set: entry.is_time_set,
-            is_stale: contents.stale.binary_search(&entry.path).is_ok(),
         };
         let continued = Continued {
             sets: [std::slice::from_ref(&set.id), &set.includes].concat(),
@@ -53,8 +71,8 @@ impl Sets {
             is_partial: set.is_partial,
             ..Continued::default()
         };
-        let paths = contents.entries.iter().map(carry).collect();
-        stage(Carried { paths, texts: set.folder.join(texts::FILE), continued }).map_err(ChangeError::NotStaged)
+        let paths = entries.iter().filter(|entry| !entry.changes_nothing()).map(carry).collect();
+        stage(Carried { paths, texts: set.folder.join(texts::FILE), continued, loan }).map_err(ChangeError::NotStaged)
     }
 
     /// Whether the user has discarded the set that a view began with.
@@ -80,6 +98,14 @@ impl Sets {
     pub(super) fn heir_of(&self, id: &str) -> Option<String> {
         let sets = self.list();
         sets.iter().filter_map(Stored::set).find(|set| set.includes.iter().any(|it| it == id)).map(|set| set.id.clone())
+    }
+}
+
+impl Set {
+    /// Whether a turn is going on from it now.
+    pub(super) fn is_lent(&self) -> bool {
+        File::open(self.held(self.generation))
+            .is_ok_and(|held| matches!(held.try_lock(), Err(TryLockError::WouldBlock)))
     }
 }
 

@@ -56,6 +56,8 @@ pub enum ChangeError {
         "set {id} is now part of set {heir}, with the changes of a later turn. To review and apply: ash changes apply {heir}"
     )]
     Included { id: String, heir: String },
+    #[error("nothing was changed, as a turn is going on from set {0}. When that has ended, see: ash changes list")]
+    Lent(String),
     #[error("{0}")]
     NotStaged(io::Error),
     #[error("set {0} turned out to change nothing, and is gone")]
@@ -96,7 +98,12 @@ impl ChangeError {
     pub fn is_refusal(&self) -> bool {
         matches!(
             self,
-            Self::Conflict { .. } | Self::NotAsShown | Self::MissingCommits(_) | Self::NotKept(_) | Self::Sensitive(_)
+            Self::Conflict { .. }
+                | Self::NotAsShown
+                | Self::MissingCommits(_)
+                | Self::NotKept(_)
+                | Self::Lent(_)
+                | Self::Sensitive(_)
         )
     }
 

@@ -71,6 +71,9 @@ impl Order {
     fn on_files(&self, sets: &Sets, progress: &Progress) -> Result<Done, ChangeError> {
         let direction = self.direction;
         let (lock, whole) = sets.take(&self.id, direction.status())?;
+        if whole.is_lent() {
+            return Err(ChangeError::Lent(whole.id));
+        }
         let all = contents_of(&whole)?;
         let Selected { mut contents, slots, taken_along, .. } = self.selection.of(&whole, &all, direction, progress)?;
         if direction == Direction::Apply
@@ -92,6 +95,8 @@ impl Order {
         if direction == Direction::Apply && slots.is_none() {
             let ids = [std::slice::from_ref(&set.id), &set.includes].concat();
             WarmStore::of(sets.home(), &set.conversation).set_applied(&ids);
+        } else if direction == Direction::Undo {
+            WarmStore::of(sets.home(), &set.conversation).set_undone();
         }
 
         let mut notices = self.notices(&set, &examined.checked);

@@ -82,8 +82,6 @@ pub struct Report {
     /// Whether the current folder is gone from the view, so that the call began above it.
     pub lost_cwd: bool,
     pub exceeded: Option<Exceeded>,
-    /// The limit that ended what was running before this call began.
-    pub exceeded_earlier: Option<Exceeded>,
     /// Of this call and of earlier ones.
     pub running: Vec<Running>,
     /// Whether the call would have left any, had its plan let it.

@@ -122,12 +122,11 @@ pub fn describe(ran: Ran, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'stat
     if !report.closed.is_empty() {
         notes.push(format!("[These cannot be changed here, and may not show: {}]", names(&report.closed)));
     }
-    if let Some(limit) = report.exceeded_earlier {
-        notes.push(format!("[What earlier calls left running was {limit}.]"));
-    }
     if !report.running.is_empty() {
-        notes
-            .push(format!("[Still running, until the review or the end of the turn: {}]", News::list(&report.running)));
+        notes.push(format!(
+            "[Still running: {}. The review ends them, and leaves out any file that they still have open for writing.]",
+            News::list(&report.running)
+        ));
     }
     let failure = failure(&output, bounds);
     let hints = hints(failure.is_some());

@@ -362,7 +362,9 @@ async fn perform(run: &Run, authorized: Authorized, call: hosts::Call, sub_agent
 /// A process that is running in the view could hand a new secret to any tool, through a file. `None` if that is unknown.
 async fn secrets_appeared(run: &Run) -> Option<usize> {
     let mut view = run.view.lock().await;
-    block_in_place(|| view.secrets_appeared()).inspect_err(|error| log!(warn, "view.writes_not_dropped", %error)).ok()
+    block_in_place(|| view.secrets_appeared(&run.settings))
+        .inspect_err(|error| log!(warn, "view.writes_not_dropped", %error))
+        .ok()
 }
 
 /// Tells the model and the user what has happened to the view.

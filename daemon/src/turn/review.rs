@@ -59,7 +59,8 @@ pub async fn review(
         if !view.has_files() {
             return Ok(Reviewed::Settled(None));
         }
-        let snapshot = block_in_place(|| view.snapshot(EndedFor::Review));
+        let snapshot =
+            block_in_place(|| view.secrets_appeared(&run.settings).and_then(|_| view.snapshot(EndedFor::Review)));
         (view.record().id.clone(), view.has_changes(), snapshot)
     };
     run.tell_view_news().await;
@@ -99,9 +100,10 @@ pub async fn review(
             Ok(Settled::Set(fate)) if fate.status == ChangeStatus::Applied => None,
             _ => Some(used.record().id.clone()),
         };
+        let is_whole = !matches!(&reviewed, Ok(Settled::Set(fate)) if fate.is_partial);
         let has_next_turn = run.options.keeping != Keeping::Discard || run.conversation.created.is_some();
         if has_next_turn || waiting_call.is_some() {
-            block_in_place(|| used.keep_warm(built_on.as_deref(), run.settings.file.changes.max_bytes))
+            block_in_place(|| used.keep_warm(built_on.as_deref(), is_whole, run.settings.file.changes.max_bytes))
                 .unwrap_or_else(|error| log!(warn, "view.not_kept_warm", %error));
         }
         // What is left can take seconds to remove. If the daemon ends first, the next one does it.
@@ -304,6 +306,8 @@ async fn decide(run: &Run, proposal: &Proposal, obstacles: Option<Obstacles>, oc
     let mut why = "there was no answer from a terminal".to_owned();
     if applier == Applier::UserForLackOfGrant {
         why += &format!(", and no --grant {}", Effect::names(&effects).join(","));
+    } else if effects.is_subset(&run.options.grants) {
+        why += ", and no grant covers what its review points out";
     }
     let Answer { permission, words, .. } = ask(run, proposal, &effects).await;
     match permission {

@@ -64,6 +64,8 @@ pub struct Findings {
     pub has_lost_write: bool,
     /// Whether changes were taken out of the view because a secret had appeared.
     pub has_dropped_work: bool,
+    /// Whether a process that had been left running was ended in the middle of its work.
+    pub has_unfinished_work: bool,
     /// Staged files, as a limit left them.
     pub cut_short: Vec<Version>,
     /// Why a write has failed, if that may have been to another file than those.
@@ -81,6 +83,10 @@ pub enum FailedWrite {
 }
 
 impl Findings {
+    pub fn has_lost_any(&self) -> bool {
+        self.has_dropped_work || !self.cut_short.is_empty() || !self.given_up.is_empty() || !self.in_use.is_empty()
+    }
+
     pub fn is_written_in_place(&self, staged: &Metadata) -> bool {
         self.written_in_place.contains(&(staged.ino(), staged.created().ok()))
     }

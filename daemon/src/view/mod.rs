@@ -7,6 +7,7 @@ pub mod by_product;
 mod carried;
 pub mod claim;
 mod findings;
+mod hidden;
 mod launch;
 mod news;
 pub mod node;

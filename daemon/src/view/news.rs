@@ -18,6 +18,8 @@ pub enum News {
         dropped: usize,
         dropped_real: Vec<PathBuf>,
     },
+    /// With the words for the limit.
+    Stopped(String),
     /// These are not as the user has saved them.
     Stale(Vec<PathBuf>),
     NotContinued {
@@ -44,7 +46,7 @@ impl News {
     pub fn concerns_the_user(&self) -> bool {
         match self {
             Self::Ended { cause, .. } => *cause == EndedFor::Review,
-            Self::SecretAppeared { .. } | Self::NotContinued { .. } => true,
+            Self::SecretAppeared { .. } | Self::Stopped(_) | Self::NotContinued { .. } => true,
             Self::Stale(_) => false,
         }
     }
@@ -79,6 +81,7 @@ impl fmt::Display for News {
                 }
                 Ok(())
             }
+            Self::Stopped(limit) => write!(formatter, "What the model had left running was {limit}"),
             Self::Stale(paths) => write!(
                 formatter,
                 "The user has changed these, but they may show as they were until what is running has ended: {}",

@@ -6,6 +6,7 @@ use std::{
     io,
     os::unix::ffi::OsStrExt,
     path::PathBuf,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -16,6 +17,7 @@ use tokio::{
 
 use super::{
     EndedFor, Gaps, News, Noticed, Scratch, View,
+    hidden::Hidden,
     launch::Launch,
     overlay::{LaidOut, Mounted, Overlay, Use},
     secret_watch::SecretWatch,
@@ -26,13 +28,16 @@ use crate::{
     config::Settings,
     exec::{
         Afterwards, Bounds, Call, Captured, Ending, Exit, Output, Plan, Supervisor,
-        namespace::{Exceeded, Fit},
+        namespace::{Exceeded, Fit, Trace},
     },
     files::progress::Progress,
     net::proxy,
     paths::{Facts, RealDisk},
     policy::{self, Action, Process, Scope},
 };
+
+/// After a longer one, the system's folders and the toolchains are searched again for secrets.
+const BRIEF_CALL: Duration = Duration::from_millis(50);
 
 /// What a turn's calls run with.
 pub struct Runner<'a> {
@@ -106,22 +111,25 @@ impl<'a> Runner<'a> {
             announce(&launch.processes, purpose, self.settings, &mut view.overlay);
             view.overlay.record.named.extend(shell.into_iter().flat_map(|shell| shell.named.iter().cloned()));
             let LaidOut { layout, mut gaps, hidden } = view.lay_out(&launch, purpose)?;
-            let supervisor = view.session()?.supervisor.clone();
-            if let Some(mut hidden) = hidden {
-                if let Some(earlier) = &view.watch {
-                    earlier.hand_over(&mut hidden);
-                }
-                view.watch = Some(SecretWatch::start(hidden, &layout.work_folder, supervisor));
-            }
+            view.note_held_files();
             view.session()?.add_mounts(&layout);
             let mut plan = launch.plan(purpose, Some(layout), &mut gaps);
+            if let Some(mut hidden) = hidden {
+                plan.programs.iter().for_each(|program| hidden.add_sandbox(&program.holes));
+                view.watch_over(hidden, launch.scope.facts.clone())?;
+            }
             if purpose == Use::WriteByShell && shell.is_some_and(|shell| shell.may_keep_running) {
                 plan.afterwards = Afterwards::KeepRunning;
             }
             Ok((launch, plan, gaps))
         })?;
+        let began = Instant::now();
         let output = view.follow(&plan, shell.map(|shell| shell.proxy), self.settings, bounds).await?;
-        block_in_place(|| view.conclude(Ran::of(output, gaps), purpose, self.settings))
+        block_in_place(|| {
+            let watch = view.watch.as_ref().filter(|_| began.elapsed() > BRIEF_CALL);
+            let listed = watch.map(|watch| watch.listed(self.settings)).unwrap_or_default();
+            view.conclude(Ran::of(output, gaps), purpose, &listed, self.settings)
+        })
     }
 }
 
@@ -158,6 +166,23 @@ impl View {
     fn session(&mut self) -> io::Result<&mut Session> {
         let session = self.session.take().map_or_else(Session::start, Ok)?;
         Ok(self.session.insert(session))
+    }
+
+    fn watch_over(&mut self, mut hidden: Hidden, facts: Arc<Facts>) -> io::Result<()> {
+        if let Some(earlier) = &self.watch {
+            earlier.hand_over(&mut hidden);
+        }
+        let supervisor = self.session()?.supervisor.clone();
+        self.watch = Some(SecretWatch::start(hidden, facts, &self.overlay.work_folder(), supervisor));
+        Ok(())
+    }
+
+    /// Before a call, so that its write to such a file is merged with what the user has saved.
+    fn note_held_files(&mut self) {
+        let pids = self.session.as_ref().map(Session::processes).unwrap_or_default();
+        let held = stale::held_by(&pids, |path| self.overlay.shows_real(path));
+        let split = self.outdated.iter().cloned();
+        self.overlay.set_held(held, split);
     }
 
     /// Keeps what is mounted if that can serve the call, and else ends what runs in it.
@@ -222,13 +247,13 @@ impl View {
         Ok(output)
     }
 
-    fn conclude(&mut self, mut ran: Ran, purpose: Use, settings: &Settings) -> io::Result<Ran> {
+    fn conclude(&mut self, mut ran: Ran, purpose: Use, listed: &[PathBuf], settings: &Settings) -> io::Result<Ran> {
         // Both before the look, which then vouches for them.
         let pids = self.session.as_ref().map(Session::processes).unwrap_or_default();
         if purpose.is_shell() {
             ran.late_output = self.late_output.take().or_else(|| self.session.as_ref()?.take_late_output());
         }
-        let has_appeared = self.watch.as_ref().is_some_and(|watch| watch.look(&[]).is_some());
+        let has_appeared = self.watch.as_ref().is_some_and(|watch| watch.look(listed).is_some());
         let is_broken = ran.output.ending == Ending::Lost || ran.output.report.no_view.is_some();
         if (has_appeared || is_broken) && self.end_processes(EndedFor::Lost)? {
             ran = Ran::of(Output::withheld(), ran.gaps);
@@ -237,10 +262,15 @@ impl View {
         if pids.is_empty() {
             self.watch = None;
         }
-        let mut stale = stale::held_by(&pids, |path| self.overlay.shows_real(path));
+        let mut stale: Vec<_> = stale::held_by(&pids, |path| self.overlay.shows_real(path)).into_keys().collect();
+        stale.extend(self.overlay.held().filter(|path| !stale.contains(path)).cloned().collect::<Vec<_>>());
         stale.append(&mut self.outdated);
         if !stale.is_empty() {
             self.tell(News::Stale(stale));
+        }
+        if ran.output.report.exceeded.is_some() {
+            // This call tells of it.
+            Trace::Exceeded.clear(&self.overlay.work_folder());
         }
         if purpose.writes() {
             ran.noticed = self.overlay.notice(hit_file_limit(&ran.output), !pids.is_empty())?;

@@ -8,11 +8,13 @@ use std::{
 
 use tokio_util::task::AbortOnDropHandle;
 
-use super::overlay::{Hidden, secrets_in};
+use super::hidden::Hidden;
 use crate::{
+    config::Settings,
     domain::change_time,
     exec::{Supervisor, namespace::Trace},
     files::time::TICK,
+    paths::Facts,
 };
 
 const INTERVAL: Duration = Duration::from_millis(50);
@@ -28,6 +30,8 @@ pub struct Appeared {
 
 pub struct SecretWatch {
     state: Arc<Mutex<State>>,
+    /// As of the last call.
+    facts: Arc<Facts>,
     _looking: AbortOnDropHandle<()>,
 }
 
@@ -43,7 +47,7 @@ struct State {
 
 impl SecretWatch {
     /// It ends the supervisor as soon as it finds one.
-    pub fn start(hidden: Hidden, work_folder: &Path, supervisor: Arc<Supervisor>) -> Self {
+    pub fn start(hidden: Hidden, facts: Arc<Facts>, work_folder: &Path, supervisor: Arc<Supervisor>) -> Self {
         let renames = Trace::Renames.file(work_folder);
         let state = State {
             started: Instant::now(),
@@ -67,7 +71,12 @@ impl SecretWatch {
                 pause = INTERVAL.max(began.elapsed() * 10);
             }
         });
-        Self { state, _looking: AbortOnDropHandle::new(looking) }
+        Self { state, facts, _looking: AbortOnDropHandle::new(looking) }
+    }
+
+    /// The secrets that are now known by their place. It takes too long for every look.
+    pub fn listed(&self, settings: &Settings) -> Vec<PathBuf> {
+        self.facts.with_new_secrets(settings).secrets.paths
     }
 
     /// `listed` are the secrets that are now known by their place, wherever that is.
@@ -77,9 +86,7 @@ impl SecretWatch {
 
     /// Adds the folders that its processes can see, for the watch that takes over from it.
     pub fn hand_over(&self, hidden: &mut Hidden) {
-        let own = &locked(&self.state).hidden;
-        hidden.roots.extend(own.roots.iter().cloned());
-        hidden.layers.extend(own.layers.iter().cloned());
+        hidden.add_earlier(&locked(&self.state).hidden);
     }
 }
 
@@ -90,11 +97,11 @@ impl State {
         }
         let began = SystemTime::now();
         let renames_before = length(&self.renames);
-        let Hidden { roots, secrets, as_of, .. } = &self.hidden;
+        let Hidden { secrets, as_of, .. } = &self.hidden;
         let is_new = |path: &&PathBuf| path.symlink_metadata().is_ok_and(|it| change_time(&it) >= *as_of - TICK);
-        let mut new = secrets_in(roots, secrets, self.started);
+        let mut new = self.hidden.search(self.started);
         new.extend(listed.iter().filter(|path| !secrets.paths.contains(path)).filter(is_new).cloned());
-        new.retain(|path| !self.hidden.covers(path));
+        new.retain(|path| self.hidden.exposes(path));
         new.sort();
         new.dedup();
         match new.iter().map(|path| self.first_readable(path)).min() {
@@ -108,7 +115,7 @@ impl State {
     fn first_readable(&self, secret: &Path) -> SystemTime {
         let earliest = self.clear_at - TICK;
         let born = secret.symlink_metadata().and_then(|status| status.created());
-        let is_watched = self.hidden.roots.iter().any(|root| secret.starts_with(root));
+        let is_watched = self.hidden.is_in_a_root(secret);
         match born {
             Ok(born) if is_watched => born.max(earliest),
             Ok(born) => born.max(self.hidden.as_of - TICK),

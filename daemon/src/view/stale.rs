@@ -1,26 +1,26 @@
 //! Finds the files that a running process keeps the view from showing as the user has saved them.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     ffi::OsStr,
     fs,
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{Path, PathBuf},
 };
 
-/// `shows_real` is whether the view should have the real file at a path.
-pub fn held_by(pids: &[i32], shows_real: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
-    let mut stale = BTreeSet::new();
+/// Each comes with a way to the version that the view has. `shows_real` is whether the view should have the real file at a path.
+pub fn held_by(pids: &[i32], shows_real: impl Fn(&Path) -> bool) -> BTreeMap<PathBuf, PathBuf> {
+    let mut stale = BTreeMap::new();
     for pid in pids {
         let process = PathBuf::from(format!("/proc/{pid}"));
         for path in paths_in_use(&process).into_iter().filter(|path| shows_real(path)) {
             let seen = process.join("root").join(path.strip_prefix("/").unwrap_or(&path));
             if differs(&seen, &path) {
-                stale.insert(path);
+                stale.insert(path, seen);
             }
         }
     }
-    stale.into_iter().collect()
+    stale
 }
 
 fn paths_in_use(process: &Path) -> BTreeSet<PathBuf> {

@@ -56,7 +56,7 @@ async fn probe(home: &Home) -> io::Result<Result<(), String>> {
             return Ok(Err(format!("{} is on a file system with no extended attributes", home.root().display())));
         }
         let layers = vec![Layer { root: root.clone(), upper: Some(upper.clone()), ..Layer::default() }];
-        let view =
+        let layout =
             Layout { work_folder: work_folder.clone(), layers, private: Some(root.clone()), ..Layout::default() };
         let output =
             exec::run(&Plan { layout: Some(layout), ..Plan::new("/".into(), Vec::new()) }, PROBE_BOUNDS).await?;

@@ -11,7 +11,8 @@ use super::{
     Carried, EndedFor, News, Record, Snapshot, WarmStore, overlay::Overlay, secret_watch::SecretWatch, session::Session,
 };
 use crate::{
-    exec::Captured,
+    config::Settings,
+    exec::{Captured, namespace::Trace},
     files::progress::Progress,
     policy::{OfferInput, Scope},
 };
@@ -95,8 +96,9 @@ impl View {
     }
 
     /// How often a secret has appeared while a process ran. What was read between two different counts may hold one.
-    pub fn secrets_appeared(&mut self) -> io::Result<usize> {
-        self.catch_up(&[])?;
+    pub fn secrets_appeared(&mut self, settings: &Settings) -> io::Result<usize> {
+        let listed = self.watch.as_ref().map(|watch| watch.listed(settings)).unwrap_or_default();
+        self.catch_up(&listed)?;
         Ok(self.secrets_appeared)
     }
 
@@ -165,9 +167,13 @@ impl View {
         self.overlay.take_over(&mut earlier.overlay)
     }
 
-    /// Hands its build folders and caches to the conversation. `built_on` is the set that they were built with.
-    pub fn keep_warm(&mut self, built_on: Option<&str>, max_bytes: u64) -> io::Result<()> {
-        let folders = self.overlay.folders_to_keep_warm();
+    /// Hands its build folders and caches to the conversation. `built_on` is the set that they were built with, unless
+    /// that is applied. `is_whole` is whether the set holds all the view's changes, without which they are of no use.
+    pub fn keep_warm(&mut self, built_on: Option<&str>, is_whole: bool, max_bytes: u64) -> io::Result<()> {
+        let mut folders = self.overlay.folders_to_keep_warm();
+        if !is_whole || self.record().findings.has_lost_any() {
+            folders.retain(|folder| folder.is_toolchain);
+        }
         self.warm.keep(folders, built_on, max_bytes)
     }
 
@@ -200,8 +206,20 @@ impl View {
         } else if self.watch.is_some() {
             // While it is still known which call began them.
             self.overlay.record_originals(&Progress::default());
+            self.notice_limit();
         }
         Ok(())
+    }
+
+    /// For one that has ended the processes between two calls.
+    fn notice_limit(&mut self) {
+        let work_folder = self.overlay.work_folder();
+        let Some(limit) = Trace::Exceeded.read(&work_folder).into_iter().next() else { return };
+        Trace::Exceeded.clear(&work_folder);
+        self.overlay.record.findings.has_unfinished_work = true;
+        self.overlay.take_stock(false, true, &Progress::default());
+        self.overlay.forget_open_files();
+        self.tell(News::Stopped(limit.to_string_lossy().into()));
     }
 
     /// Returns once none is left, and nothing is mounted. `true` if a secret had appeared while they ran.
@@ -242,6 +260,7 @@ impl View {
             // Before a later call can write anew what they had open.
             self.overlay.take_stock(false, false, &Progress::default());
             self.overlay.forget_open_files();
+            self.overlay.record.findings.has_unfinished_work |= self.overlay.has_changed_since_last_call();
         }
         Ok(appeared.is_some())
     }

@@ -33,7 +33,7 @@ struct List {
     folders: Vec<Listed>,
     kept: SystemTime,
     bytes: u64,
-    /// The change set that the project's folders were built with, while that is not applied.
+    /// The change set that the project's folders were built with, while that is not applied. Empty if it never can be.
     built_on: Option<String>,
 }
 
@@ -101,6 +101,15 @@ impl WarmStore {
             && list.built_on.take_if(|set| ids.contains(set)).is_some()
         {
             let _ = serde_json::to_vec(&list).map(|bytes| fs::write(file, bytes));
+        }
+    }
+
+    /// For a set that is undone. A file that comes back can be older than what was built without it.
+    pub fn set_undone(&self) {
+        let file = self.folder.join(LIST);
+        if let Ok(list) = read_json::<List>(&file) {
+            let _ =
+                serde_json::to_vec(&List { built_on: Some(String::new()), ..list }).map(|bytes| fs::write(file, bytes));
         }
     }
 

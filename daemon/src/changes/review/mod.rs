@@ -146,7 +146,7 @@ pub fn remarks(survey: &Survey) -> Vec<String> {
             "Wrongly so, if the model meant to break the link, which ash cannot tell".into(),
             survey.guessed_names.clone(),
         ),
-        ("Not kept, as it is a cache".into(), built),
+        (report::CACHE.into(), built),
         ("Not kept, as it was not opened".into(), unopened),
     ]);
     lists.retain(|(_, paths)| !paths.is_empty());
@@ -154,6 +154,10 @@ pub fn remarks(survey: &Survey) -> Vec<String> {
         lists.iter().map(|(what, paths)| format!("{what}: {}", survey.names().list(paths))).collect();
     if survey.snapshot.record().findings.has_dropped_work {
         remarks.push("Some changes were dropped when a secret file appeared, so the rest may be incomplete.".into());
+    }
+    if survey.snapshot.record().findings.has_unfinished_work {
+        remarks
+            .push("A background process was ended while it was changing files, so its work may be half done.".into());
     }
     if survey.revives_discarded {
         remarks.push("It holds the changes of a set that you discarded during the turn.".into());

@@ -22,6 +22,7 @@ use crate::{
     policy::change::{Class, Danger},
 };
 
+pub(super) const CACHE: &str = "Not applied, as it is a cache";
 /// Starts a remark about an earlier turn.
 pub(super) const EARLIER: &str = "From an earlier turn: ";
 /// Diffs past either of these wait for `d`.
@@ -62,6 +63,7 @@ impl Report {
     pub(in crate::changes) fn remarks_to_repeat(self) -> Vec<String> {
         // One that is known only as finished text begins with a blank line.
         let remarks = self.remarks.into_iter().take_while(|remark| !remark.is_empty());
+        let remarks = remarks.filter(|remark| !remark.starts_with(CACHE));
         remarks.map(|remark| remark.strip_prefix(EARLIER).unwrap_or(&remark).to_owned()).collect()
     }
 

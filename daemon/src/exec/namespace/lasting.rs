@@ -29,6 +29,7 @@ pub struct Namespaces {
     watch: Watch,
     cut_short: Tracer,
     renames: Tracer,
+    exceeded: Tracer,
 }
 
 /// The mounts of one call, which this thread is in.
@@ -56,6 +57,7 @@ impl Namespaces {
         let _ = fs::write(layout.work_folder.join(RUNNING), serde_json::to_vec(&tag)?);
         let cut_short = Tracer::open(layout, Trace::CutShort);
         let renames = Tracer::open(layout, Trace::Renames);
+        let exceeded = Tracer::open(layout, Trace::Exceeded);
         leave_the_machine()?;
         Ok(Self {
             work_folder,
@@ -64,6 +66,7 @@ impl Namespaces {
             watch: Watch::default(),
             cut_short,
             renames,
+            exceeded,
         })
     }
 
@@ -72,7 +75,7 @@ impl Namespaces {
         static WATCHING: Once = Once::new();
         locked(&self.overlays).provide(layout)?;
         self.watch.set(&layout.limits);
-        WATCHING.call_once(|| _ = std::thread::spawn(|| self.watch.keep(&self.cut_short)));
+        WATCHING.call_once(|| _ = std::thread::spawn(|| self.watch.keep(&self.cut_short, &self.exceeded)));
         Ok(())
     }
 

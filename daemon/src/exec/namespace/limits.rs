@@ -39,6 +39,7 @@ impl Watch {
     pub fn set(&self, limits: &Limits) {
         let mut state = self.state();
         state.limits = limits.clone();
+        state.exceeded = None;
         state.staged = limits.staged_before.max(if family::descendants_exist() { state.staged } else { 0 });
         state.free = free_bytes(limits);
     }
@@ -48,7 +49,7 @@ impl Watch {
     }
 
     /// Never returns.
-    pub fn keep(&self, cut_short: &Tracer) {
+    pub fn keep(&self, cut_short: &Tracer, exceeded: &Tracer) {
         loop {
             std::thread::sleep(INTERVAL);
             if !family::descendants_exist() {
@@ -57,6 +58,7 @@ impl Watch {
             let mut state = self.state();
             let Some(passed) = state.passed_limit() else { continue };
             state.exceeded.get_or_insert(passed);
+            exceeded.add(&[passed.to_string().into()]);
             cut_short.add_open_files(None);
             family::kill_all(&family::descendants());
         }

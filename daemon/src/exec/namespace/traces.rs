@@ -24,6 +24,8 @@ pub enum Trace {
     /// The old and the new path of each rename that was asked for, whether or not it then succeeded.
     Renames,
     CutShort,
+    /// In place of paths, the words for each limit that has ended the processes.
+    Exceeded,
 }
 
 impl Trace {
@@ -31,11 +33,17 @@ impl Trace {
         work_folder.join(match self {
             Self::Renames => "renames",
             Self::CutShort => "cut-short",
+            Self::Exceeded => "exceeded",
         })
     }
 
     pub fn write(self, work_folder: &Path, paths: &[PathBuf]) -> io::Result<()> {
         fs::write(self.file(work_folder), joined(paths))
+    }
+
+    /// It stays, since the supervisor has it open.
+    pub fn clear(self, work_folder: &Path) {
+        let _ = File::options().write(true).truncate(true).open(self.file(work_folder));
     }
 
     pub fn read(self, work_folder: &Path) -> Vec<PathBuf> {

@@ -213,9 +213,11 @@ fn allowed(confinement: &Confinement) -> Vec<(c_long, Vec<Test>)> {
     allow(SYS_clone, &[(0, NAMESPACES, 0)]);
     // The limit on locks holds the call's tag, so it can only be read.
     allow(SYS_prlimit64, &[is(0, 0), is_null(2)]);
-    for resource in (0..=RLIMIT_RTTIME as c_int).filter(|&resource| resource != RLIMIT_LOCKS as c_int) {
-        allow(SYS_prlimit64, &[is(0, 0), is(1, resource)]);
-        allow(SETRLIMIT, &[is(0, resource)]);
+    // Any other differs from it in one of four bits. A rule for each would make the filter slow to load.
+    for bit in [1, 2, 4, 8] {
+        let other = !(RLIMIT_LOCKS as c_int) & bit;
+        allow(SYS_prlimit64, &[is(0, 0), (1, bit, other)]);
+        allow(SETRLIMIT, &[(0, bit, other)]);
     }
     allow(SYS_sched_setaffinity, &[is(0, 0)]);
     FCNTL_COMMANDS.iter().for_each(|&command| allow(SYS_fcntl, &[is(1, command)]));

@@ -100,7 +100,7 @@ fn is_folder(status: &FileStat) -> bool {
 
 /// A rule belongs to the inode, so one for a hard link would open the file under all its names.
 fn is_ordinary_file(status: &FileStat) -> bool {
-    status.st_mode & libc::S_IFMT == libc::S_IFREG && status.st_nlink == 1
+    status.st_mode & libc::S_IFMT == libc::S_IFREG && status.st_nlink <= 1
 }
 
 #[cfg(test)]

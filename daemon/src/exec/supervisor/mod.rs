@@ -113,7 +113,6 @@ impl Call {
         let Self { plan, tag, socket, shared } = self;
         let namespaces = entered.as_ref().map(|entered| entered.namespaces);
         let closed = entered.as_ref().map(|entered| entered.closed.clone()).unwrap_or_default();
-        let exceeded_earlier = namespaces.and_then(Namespaces::take_exceeded);
         let mut report = thread::scope(|scope| {
             let (events, next) = mpsc::channel();
             let cancels = events.clone();
@@ -134,7 +133,6 @@ impl Call {
             report
         });
         report.closed = closed;
-        report.exceeded_earlier = exceeded_earlier;
         match plan.afterwards {
             Afterwards::End => report.has_ended_others = shared.children.end_call(*tag),
             Afterwards::SpareDaemons => shared.children.spare_daemons(*tag),

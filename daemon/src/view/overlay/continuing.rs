@@ -24,7 +24,8 @@ use crate::{
 
 impl Overlay {
     /// If it fails, the view must not be used.
-    pub fn stage_again(&mut self, Carried { paths, texts, mut continued }: Carried) -> io::Result<()> {
+    pub fn stage_again(&mut self, Carried { paths, texts, mut continued, loan }: Carried) -> io::Result<()> {
+        self.turn.loan = Some(loan.into());
         if texts.exists() {
             fs::copy(&texts, self.folder.join(texts::FILE))?;
         }
@@ -33,12 +34,15 @@ impl Overlay {
         for carried in &paths {
             let top = carried.path.ancestors().filter(|above| gone.contains(above)).last().unwrap_or(&carried.path);
             staged.push(self.stage_path(carried, top).map_err(at(&carried.path))?);
-            let certainty = if carried.is_stale { Certainty::Unknown } else { Certainty::Certain };
-            let original = Original { node: carried.before.clone(), certainty, is_whole: !carried.stays };
+            let original =
+                Original { node: carried.before.clone(), certainty: Certainty::Certain, is_whole: !carried.stays };
             self.originals.set(&carried.path, Some(original));
             if !carried.is_time_set {
                 continued.write_times.extend(carried.after.as_ref().map(|after| after.modified));
             }
+        }
+        for carried in &paths {
+            self.keep_edited_text(carried)?;
         }
         // From the deepest, since writing in a folder changes its time and takes its mode.
         for (carried, staged) in paths.iter().zip(&staged).rev() {
@@ -52,6 +56,18 @@ impl Overlay {
         self.turn.has_changes = true;
         self.originals.save(&self.work_folder())?;
         self.save()
+    }
+
+    /// So that yet another edit of the user's can be merged too.
+    fn keep_edited_text(&mut self, carried: &CarriedPath) -> io::Result<()> {
+        let Some((edited, _)) = &carried.merged else { return Ok(()) };
+        let real = carried.moved_from.as_ref().unwrap_or(&carried.path);
+        let Some(mut original) = self.originals.get(real).cloned() else { return Ok(()) };
+        if let Some(node) = &mut original.node {
+            node.text = texts::Texts::of(&self.folder).add(edited)?;
+        }
+        self.originals.set(real, Some(original));
+        Ok(())
     }
 
     /// `top` is the highest path above it that the set changes. Returns where it is staged, if anything is.
@@ -129,11 +145,14 @@ impl Overlay {
 
     fn stage_file(
         &self,
-        CarriedPath { path, content, .. }: &CarriedPath,
+        CarriedPath { path, content, merged, .. }: &CarriedPath,
         after: &Node,
         staged: &Path,
     ) -> io::Result<()> {
         let rules = self.record.rules.as_ref().ok_or(io::ErrorKind::NotFound)?;
+        if let Some((_, text)) = merged {
+            return fs::write(staged, text);
+        }
         // What the model has not seen must not come into its view, wherever the real file is.
         let is_real = !content.starts_with(self.own_folder());
         let is_unchanged = || {
@@ -176,7 +195,7 @@ impl Overlay {
         if let Some(first) = &after.same_as {
             return fs::hard_link(self.staged_to_link(carried, after, first)?, staged);
         }
-        let is_dated = !after.is_folder() || !carried.stays || carried.is_time_set;
+        let is_dated = carried.merged.is_none() && (!after.is_folder() || !carried.stays || carried.is_time_set);
         disk::set_time(staged, if is_dated { after.modified } else { time::time_of(SystemTime::now()) })?;
         if after.kind == Kind::Link { Ok(()) } else { set_mode(staged, after.mode) }
     }
@@ -194,6 +213,7 @@ impl Overlay {
             before: None,
             after: Some(after.clone()),
             content: first.into(),
+            merged: None,
             moved_from: None,
             stays: true,
             ..*link

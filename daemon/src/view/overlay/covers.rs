@@ -6,7 +6,7 @@ use std::{
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{Path, PathBuf},
     sync::{Mutex, PoisonError},
-    time::{Duration, Instant, SystemTime},
+    time::{Duration, SystemTime},
 };
 
 use super::{
@@ -65,37 +65,6 @@ impl Siblings {
     pub fn parents(&self) -> Vec<PathBuf> {
         BTreeSet::from_iter(self.closed.iter().filter_map(|path| path.parent())).into_iter().map(Into::into).collect()
     }
-}
-
-/// What a layout hides, for a watch over the secrets that may appear later.
-pub struct Hidden {
-    /// The folders that show through.
-    pub roots: BTreeSet<PathBuf>,
-    pub secrets: Secrets,
-    /// Only those that have a cover in the mounted overlays.
-    pub covered: BTreeSet<PathBuf>,
-    /// The roots of those overlays. Each shows over any cover above it.
-    pub layers: BTreeSet<PathBuf>,
-    /// When the search began.
-    pub as_of: SystemTime,
-}
-
-impl Hidden {
-    pub fn covers(&self, path: &Path) -> bool {
-        path.ancestors().take_while(|above| !self.layers.contains(*above)).any(|above| self.covered.contains(above))
-    }
-}
-
-/// Under every name that they have there, and with those that have come and gone since that moment.
-pub fn secrets_in(roots: &BTreeSet<PathBuf>, secrets: &Secrets, since: Instant) -> Vec<PathBuf> {
-    let roots: Vec<_> = roots.iter().cloned().collect();
-    let mut found = Found::default();
-    for root in roots.iter().filter(|root| root.is_dir()) {
-        search::search(root, Extent { since: Some(since), ..Extent::WHOLE }, secrets, &mut found);
-    }
-    let other_names = search::hard_links(&roots, secrets, &found);
-    found.linked.retain(|target| roots.iter().any(|root| target.starts_with(root) && target != root));
-    [found.secrets, found.appeared, found.linked, other_names].concat()
 }
 
 /// The paths that show whole, or as an entry of an overlaid parent.

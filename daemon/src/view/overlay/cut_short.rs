@@ -10,6 +10,7 @@ use super::Overlay;
 use crate::{
     exec::namespace::Trace,
     files::{
+        in_use,
         time::{self, Version},
         tree,
     },
@@ -71,15 +72,15 @@ impl Overlay {
         let staged = |real: PathBuf| {
             let staged = self.staged_for(&real)?;
             let status = staged.symlink_metadata().ok().filter(Metadata::is_file)?;
-            Some(Written { staged, path: real, status })
+            // SQLite recovers from its logs, which are applied with it.
+            (!in_use::is_database(in_use::principal(&staged))).then_some(Written { staged, path: real, status })
         };
         Trace::CutShort.read(&self.work_folder()).into_iter().filter_map(staged).collect()
     }
 
     /// Before a later call can write them anew.
     pub fn forget_open_files(&self) {
-        // The supervisor has it open.
-        let _ = fs::OpenOptions::new().write(true).truncate(true).open(Trace::CutShort.file(&self.work_folder()));
+        Trace::CutShort.clear(&self.work_folder());
     }
 
     /// Counts the room that the view takes, and returns the files that the last call has written.

@@ -12,7 +12,10 @@ use std::{
 use ash_shared::{home::Home, private};
 use serde::{Deserialize, Serialize};
 
-use super::{migrate, sightings::NamedFiles};
+use super::{
+    migrate,
+    sightings::{NamedFiles, Sighting},
+};
 use crate::view::{Record, Renames, claim, originals::Originals, warm::WarmFolder};
 use crate::{
     domain::stored_path,
@@ -55,7 +58,12 @@ pub struct Overlay {
 pub(super) struct DuringTurn {
     /// Held from when the turn makes the folder.
     pub(super) claim: Option<Arc<File>>,
+    pub(super) loan: Option<Arc<File>>,
     pub(super) named: NamedFiles,
+    /// What the view shows as it was before the user saved it, with its text if that is known.
+    pub(super) held: BTreeMap<PathBuf, Option<Sighting>>,
+    pub(super) outdated: Vec<PathBuf>,
+    pub(super) last_noticed: Option<SystemTime>,
     pub(super) bytes: u64,
     pub(super) has_changes: bool,
     /// The paths that the model has had a note about.

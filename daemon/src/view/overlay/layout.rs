@@ -10,7 +10,7 @@ use std::{
 
 use super::{
     Overlay, closed,
-    covers::{self, Covers, Hidden, Siblings},
+    covers::{self, Covers, Siblings},
     mount_table::mount_points,
     put_back::{Layers, add_layers, is_left_out, is_out_of_sight, put_back},
     tops::{TMP, Top, Tops},
@@ -23,6 +23,7 @@ use crate::{
     files::tree,
     paths::{self, secrets::Secrets},
     policy::Scope,
+    view::hidden::Hidden,
 };
 
 /// Half of what the systemd unit allows the daemon and all its tools.
@@ -145,6 +146,9 @@ impl Overlay {
             roots: covers::roots(&tops, &siblings).into_iter().collect(),
             covered: layout.covers.iter().map(|cover| cover.path.clone()).collect(),
             layers: layout.layers.iter().map(|layer| layer.root.clone()).collect(),
+            tops: BTreeSet::new(),
+            trusted: BTreeSet::new(),
+            holes: BTreeSet::new(),
             as_of: began,
             secrets,
         });

@@ -26,7 +26,6 @@ mod tops;
 mod uppers;
 mod warm;
 
-pub use covers::{Hidden, secrets_in};
 pub use folders::Overlay;
 pub use layout::{Gaps, LaidOut, Mounted, Use};
 #[cfg(any(test, fuzzing))]

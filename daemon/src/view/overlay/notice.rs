@@ -15,7 +15,8 @@ use crate::{
     files::{
         in_use::{self, Writers},
         progress::Progress,
-        time,
+        time::{self, Version},
+        tree,
     },
     view::{Noticed, by_product, findings::Call},
 };
@@ -29,6 +30,7 @@ impl Overlay {
     /// `hit_file_limit` is whether the kernel has ended a process for the size of a file.
     /// `is_running` is whether any process goes on.
     pub fn notice(&mut self, hit_file_limit: bool, is_running: bool) -> io::Result<Noticed> {
+        self.turn.last_noticed = Some(SystemTime::now());
         let bytes_before = self.turn.bytes;
         let cut_short = self.take_stock(hit_file_limit, is_running, &Progress::default());
         let grown_to = Some(self.turn.bytes).filter(|&bytes| bytes > bytes_before);
@@ -75,6 +77,25 @@ impl Overlay {
             self.save().unwrap_or_else(|error| log!(warn, "changes.stage_not_saved", %error));
         }
         Ok(noticed)
+    }
+
+    /// Whether a process that was left running has made a change that would be applied.
+    pub fn has_changed_since_last_call(&self) -> bool {
+        let (Some(rules), Some(since)) = (&self.record.rules, self.turn.last_noticed) else { return false };
+        let mut has_changed = false;
+        for root in self.layers.iter().filter(|root| rules.keeps_any_in(root)) {
+            let upper = self.upper(root);
+            tree::visit(&upper, |staged, status| {
+                let real = root.join(staged.strip_prefix(&upper).unwrap_or(staged));
+                has_changed |= !status.is_dir()
+                    && change_time(status) > since
+                    && !self.record.findings.cut_short.contains(&Version::of(status))
+                    && !real
+                        .ancestors()
+                        .any(|above| by_product::is_named(above) || self.turn.mentioned.contains(above));
+            });
+        }
+        has_changed
     }
 
     /// Records what the last call has done to real files. Returns the paths of those that it left half written.

@@ -2,7 +2,12 @@
 //!
 //! An overlay does not say when it copies a file. So the upper folders are looked at while a call runs and when it ends.
 
-use std::{fs, path::Path};
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
 
 use super::{
     Overlay, marks,
@@ -71,6 +76,37 @@ impl Overlay {
         let _ = self.originals.save(&self.work_folder());
     }
 
+    /// `held` are stale paths, each with a way to the view's version. `outdated` are folders whose files were copied.
+    pub fn set_held(&mut self, held: BTreeMap<PathBuf, PathBuf>, outdated: impl Iterator<Item = PathBuf>) {
+        let sighting = |seen: &Path| {
+            let text = read_text(seen)?;
+            let node = Node { content: Some(ash_shared::sha256(&text)), ..Node::at(seen, false).ok()?? };
+            Some(Sighting { node, text: text.into(), when: SystemTime::now() })
+        };
+        self.turn.held = held.into_iter().map(|(path, seen)| (path, sighting(&seen))).collect();
+        self.turn.outdated = outdated.collect();
+    }
+
+    pub fn held(&self) -> impl Iterator<Item = &PathBuf> {
+        self.turn.held.keys()
+    }
+
+    /// For a path at which the view did not have the real file as it is.
+    fn original_as_held(&self, path: &Path, now: &Original) -> Option<Original> {
+        let is_changed = now.node.as_ref().is_some_and(|now| !now.is_folder() && now.changed > self.record.since);
+        let was_copied = path.parent().is_some_and(|folder| self.turn.outdated.iter().any(|it| it == folder));
+        match self.turn.held.get(path) {
+            Some(Some(seen)) => {
+                let node = Node { text: self.keep_text(&seen.text), ..seen.node.clone() };
+                Some(Original { node: Some(node), certainty: Certainty::Certain, is_whole: false })
+            }
+            _ if is_changed && (was_copied || path.ancestors().any(|above| self.turn.held.contains_key(above))) => {
+                Some(Original { certainty: Certainty::Unknown, ..now.clone() })
+            }
+            _ => None,
+        }
+    }
+
     /// For a folder that is deleted or renamed. What comes into it afterwards is the user's.
     fn record_within(&mut self, top: &Path, is_by_product: bool, progress: &Progress) {
         let Some(original) = self.originals.get(top).filter(|it| !it.is_whole && it.node.is_some()).cloned() else {
@@ -99,7 +135,9 @@ impl Overlay {
         }
         let named = self.turn.named.take(path).filter(|_| self.record.cover_at(path).is_none());
         let mut original = self.original_as_it_is(path, need, progress);
-        if let Some(named) = named {
+        if let Some(held) = self.original_as_held(path, &original) {
+            original = held;
+        } else if let Some(named) = named {
             original = self.original_as_named(original, named);
         }
         if need != Need::Nothing && original.node.as_ref().is_some_and(|node| node.kind == Kind::File) {

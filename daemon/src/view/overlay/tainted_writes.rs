@@ -34,6 +34,10 @@ impl Overlay {
         let rules = self.record.rules.as_ref();
         if dropped.iter().any(|path| rules.is_some_and(|rules| rules.keeps(path))) {
             self.record.findings.has_dropped_work = true;
+            // What was built of the dropped changes would pass for a build of the files without them.
+            for folder in self.folders_built_here() {
+                tree::remove(&folder.staged)?;
+            }
         }
         for path in &dropped {
             self.originals.set(path, None);

@@ -41,7 +41,10 @@ impl Overlay {
             self.upper(real)
         } else {
             let hides_real = real.symlink_metadata().is_ok_and(|real| !real.is_dir() || marks::is_opaque(staged));
-            if !real.starts_with(&rules.project) || hides_real || !by_product::is_staged(staged, real) {
+            if !real.starts_with(&rules.project)
+                || hides_real
+                || !(by_product::is_named(real) || by_product::is_staged(staged, real))
+            {
                 return None;
             }
             let root = mount_table::root_for(&rules.project, real);
@@ -132,8 +135,8 @@ impl Overlay {
         Ok(())
     }
 
-    /// For a view that has ended. Of a toolchain, only what tools have cached is kept.
-    pub fn folders_to_keep_warm(&self) -> Vec<WarmFolder> {
+    /// The by-products in the project.
+    pub(super) fn folders_built_here(&self) -> Vec<WarmFolder> {
         let Some(rules) = &self.record.rules else { return Vec::new() };
         let mut folders = Vec::new();
         for real in self.turn.mentioned.iter().filter(|real| real.starts_with(&rules.project)) {
@@ -145,6 +148,13 @@ impl Overlay {
                 folders.push(WarmFolder { real: real.clone(), staged, is_toolchain: false });
             }
         }
+        folders
+    }
+
+    /// For a view that has ended. Of a toolchain, only what tools have cached is kept.
+    pub fn folders_to_keep_warm(&self) -> Vec<WarmFolder> {
+        let Some(rules) = &self.record.rules else { return Vec::new() };
+        let mut folders = self.folders_built_here();
         folders.extend(self.turn.warm.iter().filter(|warm| warm.shown.is_none()).map(|warm| warm.folder.clone()));
         for root in self.layers.iter().filter(|root| rules.caches.contains(*root) && !rules.keeps_any_in(root)) {
             if keep_only_caches(&self.upper(root), root, root).is_ok_and(|is_any_left| is_any_left) {
