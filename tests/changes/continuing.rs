@@ -131,6 +131,15 @@ fn a_set_that_cannot_be_taken_up_stays_and_both_sides_are_told() {
 }
 
 #[test]
+fn a_file_that_has_become_secret_is_not_merged_into_the_view() {
+    let w = world();
+    w.shell("seq 9 > nine");
+    turn(&w, "", [shell("sed -i s/1/one/ nine; mv nine moved")]);
+    w.shell(&format!("echo {CANARY} >> nine; ln -s ../nine src/.env"));
+    turn(&w, "", [shell("rev moved")]).result.has("not open to the model now").has("No such file");
+}
+
+#[test]
 fn new_work_is_not_tied_to_a_set_that_is_in_conflict() {
     let w = world();
     turn(&w, "", [shell("echo theirs > src/work.txt")]);

@@ -151,7 +151,7 @@ fn by_products_are_dropped_but_deleting_one_is_a_change() {
     let done = rehearse(&w, "write,git", build);
     assert_eq!(done.status(), "none");
     done.result.has("By-products").has("__pycache__").has("target");
-    done.stderr.has("Not kept").has("out");
+    done.stderr.has("Not applied, as it is a cache").has("out");
     let venv = rehearse(&w, "write", "mkdir venv; touch venv/CACHEDIR.TAG venv/pyvenv.cfg; touch src/CACHEDIR.TAG");
     assert_eq!(venv.files(), "added src/CACHEDIR.TAG, added venv/CACHEDIR.TAG, added venv/pyvenv.cfg");
     assert_eq!(rehearse(&w, "write", "rm -r target").files(), "deleted target/CACHEDIR.TAG, deleted target/old");

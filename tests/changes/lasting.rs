@@ -128,7 +128,9 @@ fn a_secret_is_noticed_when_it_comes_back_and_in_a_folder_that_shows_over_a_cove
     let opening = call("run_shell", &json!({"command": "sleep 100 &", "paths": paths}));
     let meanwhile = "echo A=b > ~/shared/closed/inner/.env";
     let read = call("ash_list_ports", &json!({}));
-    interleave(&w, "read-outside", vec![opening], meanwhile, vec![read]).stderr.has("A secret file appeared");
+    interleave(&w, "read-outside", vec![shell("true"), opening], meanwhile, vec![read])
+        .stderr
+        .has("A secret file appeared");
 }
 
 #[test]

@@ -9,8 +9,8 @@ fn the_user_is_told_of_a_dropped_write_only_when_it_may_matter() {
     let told = |line: &str, answer: &str| rehearse_all(&w, asking(&w, "write"), [shell(line), say(answer)]).stderr;
     let litter =
         "echo a > /tmp/probe.py; cd ~/.cargo; mkdir -p registry/a; echo a | tee registry/a/b .global-cache; cd -";
-    told(litter, "Done.").lacks("Not kept");
-    told(&format!("{litter}; echo more >> src/work.txt"), "Done.").lacks("Not kept");
+    told(litter, "Done.").lacks("Not kept").lacks("Not applied");
+    told(&format!("{litter}; echo more >> src/work.txt"), "Done.").lacks("Not kept").lacks("Not applied");
 
     told("echo a > /tmp/report.txt", "It is in report.txt.").has("shell's own /tmp: /tmp/report.txt");
     told("echo a > ~/.cargo/bin/new; rm ~/.cargo/bin/old", "Done.")

@@ -9,7 +9,7 @@ use std::{
 use super::{
     ChangeError, Direction, Set, Sets, Stored,
     apply::{self, Checked, Journal},
-    entry::Entry,
+    entry::{self, Entry},
     set,
     sets::contents_of,
 };
@@ -52,7 +52,11 @@ impl Sets {
         let carry = |entry: &Entry| CarriedPath {
             path: entry.path.clone(),
             before: entry.before.clone(),
-            after: entry.after.clone(),
+            // A file that is only moved or touched must still be as the model saw it.
+            after: match entry::find(&contents.entries, &entry.path) {
+                Some(stored) if !merges.contains_key(&entry.slot) => stored.after.clone(),
+                _ => entry.after.clone(),
+            },
             content: match &entry.from {
                 Some(from) => from.clone(),
                 // Git may have taken an object over, when an apply was rolled back.

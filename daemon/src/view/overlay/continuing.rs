@@ -15,6 +15,7 @@ use crate::{
     exec::namespace::Trace,
     files::{acl, at, copy, disk, progress::Progress, time, tree::set_mode},
     git::index::Index,
+    paths::search,
     view::{
         Carried, CarriedPath, Certainty, Original, by_product,
         node::{Kind, Node},
@@ -26,6 +27,7 @@ impl Overlay {
     /// If it fails, the view must not be used.
     pub fn stage_again(&mut self, Carried { paths, texts, mut continued, loan }: Carried) -> io::Result<()> {
         self.turn.loan = Some(loan.into());
+        self.check_nothing_is_exposed(&paths)?;
         if texts.exists() {
             fs::copy(&texts, self.folder.join(texts::FILE))?;
         }
@@ -56,6 +58,23 @@ impl Overlay {
         self.turn.has_changes = true;
         self.originals.save(&self.work_folder())?;
         self.save()
+    }
+
+    /// Some paths are staged from real files, which may have become secret or closed since the set was made.
+    fn check_nothing_is_exposed(&self, paths: &[CarriedPath]) -> io::Result<()> {
+        let rules = self.record.rules.as_ref().ok_or(io::ErrorKind::NotFound)?;
+        let linked = search::linked_secrets(std::slice::from_ref(&rules.project), &rules.secrets);
+        for carried in paths.iter().filter(|it| it.after.as_ref().is_some_and(|after| after.content.is_some())) {
+            let source = carried.moved_from.as_ref().unwrap_or(&carried.path);
+            let is_real = carried.merged.is_some() || !carried.content.starts_with(self.own_folder());
+            let is_secret = || rules.secrets.is_secret(source, false) || linked.iter().any(|it| source.starts_with(it));
+            let is_brought_in =
+                carried.merged.is_some() && *source != carried.path && !source.starts_with(&rules.project);
+            if (is_real && is_secret()) || is_brought_in {
+                return Err(at(source)(io::Error::other("it is not open to the model now")));
+            }
+        }
+        Ok(())
     }
 
     /// So that yet another edit of the user's can be merged too.
@@ -161,7 +180,7 @@ impl Overlay {
                 .flatten()
                 .is_some_and(|now| after.is_held_by(&now, content, &Progress::default()))
         };
-        if is_real && (rules.secrets.is_secret(content, false) || !is_unchanged()) {
+        if is_real && !is_unchanged() {
             return Err(io::Error::other("you have changed it since"));
         }
         if after.kind == Kind::Link {
