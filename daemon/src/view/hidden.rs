@@ -59,7 +59,10 @@ impl Hidden {
         let is_in = |folders: &BTreeSet<PathBuf>| path.ancestors().skip(1).any(|above| folders.contains(above));
         let is_at_a_top = path.parent().is_some_and(|folder| self.tops.contains(folder));
         let mut within_layer = path.ancestors().take_while(|above| !self.layers.contains(*above));
+        // A toolchain in the home has a cover like any hidden entry, and is shown over that on purpose.
+        let is_known = self.covered.contains(path);
         (is_in(&self.roots) || is_in(&self.trusted) || is_at_a_top)
+            && !is_known
             && !within_layer.any(|above| self.covered.contains(above) || self.holes.contains(above))
     }
 
