@@ -14,11 +14,11 @@ pub async fn return_after_runs(shutdown: Shutdown) {
         while shutdown.runs() > 0 {
             tokio::time::sleep(REST).await;
         }
-        let rested = tokio::task::spawn_blocking(|| {
+        // Not one of the runtime's threads, which would linger and wake the idle daemon once more.
+        let _ = std::thread::Builder::new().spawn(|| {
             paths::rest();
             trim();
         });
-        let _ = rested.await;
     }
 }
 
