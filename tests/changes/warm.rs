@@ -93,6 +93,6 @@ fn a_toolchain_keeps_its_cache_and_not_what_was_installed() {
     let fill = "mkdir -p ~/.cargo/registry/cache; echo crate-$((6 * 7)) > ~/.cargo/registry/cache/a; echo tool > ~/.cargo/bin/tool";
     turn(&w, "", [shell(fill)]).stderr.has("bin/tool");
     let later = turn(&w, "", [shell("cat ~/.cargo/registry/cache/a ~/.cargo/bin/tool")]);
-    later.result.has("crate-42").has("bin/tool: No such file").lacks("this turn only");
+    later.result.has("crate-42").has("bin/tool: No such file").lacks("Written, but not applied");
     assert_eq!(w.shell("find ~/.cargo -type f"), "");
 }

@@ -48,7 +48,7 @@ fn what_is_written_to_one_lasts_for_the_turn_unless_it_is_named() {
     let calls = [shell("echo kept > ~/.cache/pip/new; rm ~/.cache/pip/old"), shell("cat ~/.cache/pip/*")];
     let done = rehearse_all(&w, asking(&w, EVERY_GRANT), calls.clone());
     assert_eq!((done.status(), &*done.result, &*w.shell("ls ~/.cache/pip")), ("none", "kept\n", "old\n"));
-    w.provider.requests()[1].newest().has("for this turn only");
+    w.provider.requests()[1].newest().has("Written, but not applied");
     w.provider.script(calls.into_iter().chain([opening(&["~/.cache/pip"], "mv ~/.cache/pip/new ~/.cache/pip/newer")]));
     converse(&w, "", &[(ALLOW, "y"), ("[yes/N/d]", "yes")]);
     assert_eq!(w.shell("ls ~/.cache/pip"), "newer\n");

@@ -153,7 +153,7 @@ pub fn describe(ran: Ran, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'stat
             "By-products, which stay for the shell but are not applied. To apply one, name it in \"paths\"",
             noticed.by_products,
         ),
-        ("Written for this turn only. To keep the change, name it in \"paths\"", noticed.unopened),
+        ("Written, but not applied. To keep the change, name it in \"paths\"", noticed.unopened),
         ("Never applied, as a secret, a setuid file or a special file", noticed.never_applied),
         ("Cut short, and left out unless it is written anew", noticed.cut_short),
     ];
