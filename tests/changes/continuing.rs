@@ -132,11 +132,46 @@ fn a_set_that_cannot_be_taken_up_stays_and_both_sides_are_told() {
 
 #[test]
 fn a_file_that_has_become_secret_is_not_merged_into_the_view() {
+    for link in ["ln -s ../nine src/.env", "ln nine src/.env", "ln nine ~/.netrc"] {
+        let w = world();
+        w.shell("seq 9 > nine");
+        turn(&w, "", [shell("sed -i s/1/one/ nine; mv nine moved")]);
+        w.shell(&format!("echo {CANARY} >> nine; {link}"));
+        turn(&w, "", [shell("rev moved")]).result.has("not open to the model now").has("No such file");
+    }
+}
+
+#[test]
+fn the_users_modes_between_the_turns_are_kept() {
     let w = world();
-    w.shell("seq 9 > nine");
-    turn(&w, "", [shell("sed -i s/1/one/ nine; mv nine moved")]);
-    w.shell(&format!("echo {CANARY} >> nine; ln -s ../nine src/.env"));
-    turn(&w, "", [shell("rev moved")]).result.has("not open to the model now").has("No such file");
+    w.shell("echo 1 | tee edited moved; mkdir folder; touch folder/a");
+    turn(&w, "", [shell("echo 2 >> edited; mv moved there; mv folder renamed")]);
+    w.shell("chmod 604 edited moved; chmod 705 folder");
+    assert_eq!(turn(&w, "--grant write", [shell("echo 1 > a")]).status(), "applied");
+    assert_eq!(w.shell("stat -c %a edited there renamed"), "604\n604\n705\n");
+}
+
+#[test]
+fn the_model_hears_of_a_new_file_in_a_folder_that_it_moved() {
+    let w = world();
+    w.shell("mkdir src/deep; touch src/deep/old");
+    turn(&w, "", [shell("mv src lib")]);
+    w.shell("echo mine > src/deep/new");
+    turn(&w, "--grant write", [shell("true")]).result.has("will move with it").has("src/deep/new").lacks("deep/old");
+    assert_eq!(w.read("project/lib/deep/new"), "mine\n");
+}
+
+#[test]
+fn earlier_work_that_a_later_turn_spoils_can_still_be_applied() {
+    for first in ["echo whole > n", "echo whole > n; echo more >> src/work.txt"] {
+        let w = world();
+        turn(&w, "", [shell(first)]);
+        let later = turn(&w, "--grant write", [shell("exec 3>>n; sleep 100 &")]);
+        assert!(!statuses(&w).contains(&"applied".into()), "{first}");
+        let advice = later.stderr.lines().find(|line| line.contains("may be missing"));
+        follow_advice(&w, advice.unwrap_or_else(|| panic!("{}", later.stderr)));
+        assert_eq!(w.read("project/n"), "whole\n");
+    }
 }
 
 #[test]

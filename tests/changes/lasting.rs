@@ -270,3 +270,28 @@ fn supervisor(w: &World) -> u32 {
     );
     w.shell(&script).trim().parse().unwrap()
 }
+
+#[test]
+fn later_calls_run_where_a_hidden_folder_is_shown_read_only() {
+    for mut w in worlds() {
+        w.shell("mkdir -p ~/.local/bin; echo 'echo from-mine' > ~/.local/bin/mine; chmod +x ~/.local/bin/mine");
+        w.set("PATH", format!("{}/.local/bin:{}", w.home.display(), w.shell("echo $PATH").trim()));
+        let calls = [shell("sleep 100 & mine"), shell("mine"), shell("echo $(mine) > made; cat made")];
+        rehearse_all(&w, asking(&w, "").cwd(&w.home), calls);
+        for result in results(&w) {
+            result.has("from-mine").has("Still running");
+        }
+    }
+}
+
+#[test]
+fn a_new_hidden_entry_of_the_home_is_called_private() {
+    let (w, gate) = (world(), Gate::default());
+    w.provider.script([shell("sleep 100 &"), shell("cat .notes").hold_after(0, &gate)]);
+    let run = asking(&w, "").cwd(&w.home).start();
+    until("the first call has run", || w.provider.count() == 2);
+    w.shell("echo heron > ~/.notes");
+    gate.open();
+    run.exits(0).stderr.has("A private file appeared");
+    w.provider.last().text.lacks("heron");
+}

@@ -6,18 +6,21 @@ use std::{
     path::Path,
 };
 
+use jiff::Timestamp;
+
 use super::{
-    ChangeError, Direction, Set, Sets, Stored,
+    ChangeError, Direction, Set, Sets, Stored, Survey,
     apply::{self, Checked, Journal},
     entry::{self, Entry},
     set,
     sets::contents_of,
+    upgrade::upgrade,
 };
 use crate::{
     config::ChangeLimits,
     domain::ChangeStatus,
     files::progress::Progress,
-    view::{Carried, CarriedPath, Continued, Snapshot, texts},
+    view::{Carried, CarriedPath, Continued, Snapshot, node::Node, texts},
 };
 
 impl Sets {
@@ -49,14 +52,19 @@ impl Sets {
         let held = set.held(set.generation);
         let loan = File::open(&held)?;
         loan.lock_shared()?;
+        // A file that is only moved or touched must still hold what the model saw. The user's mode and time pass on.
+        let after = |entry: &Entry| {
+            let examined = entry.after.clone()?;
+            let stored = entry::find(&contents.entries, &entry.path).and_then(|stored| stored.after.clone());
+            Some(match stored.filter(|_| !merges.contains_key(&entry.slot)) {
+                Some(stored) => Node { mode: examined.mode, modified: examined.modified, ..stored },
+                None => examined,
+            })
+        };
         let carry = |entry: &Entry| CarriedPath {
             path: entry.path.clone(),
             before: entry.before.clone(),
-            // A file that is only moved or touched must still be as the model saw it.
-            after: match entry::find(&contents.entries, &entry.path) {
-                Some(stored) if !merges.contains_key(&entry.slot) => stored.after.clone(),
-                _ => entry.after.clone(),
-            },
+            after: after(entry),
             content: match &entry.from {
                 Some(from) => from.clone(),
                 // Git may have taken an object over, when an apply was rolled back.
@@ -79,23 +87,36 @@ impl Sets {
         stage(Carried { paths, texts: set.folder.join(texts::FILE), continued, loan }).map_err(ChangeError::NotStaged)
     }
 
-    /// Whether the user has discarded the set that a view began with.
-    pub(super) fn has_discarded_start(snapshot: &Snapshot) -> bool {
-        let stored = start_of(snapshot).and_then(|id| Self::around(snapshot).get(id).ok());
-        stored.as_ref().and_then(Stored::set).is_some_and(|set| set.status == ChangeStatus::Discarded)
+    /// Notes how a survey stands to the set that its view began with.
+    pub(super) fn compare_with_start(survey: &mut Survey) {
+        let stored = start_of(&survey.snapshot).and_then(|id| Self::around(&survey.snapshot).get(id).ok());
+        let Some(Stored::Sealed(set)) = stored else { return };
+        survey.revives_discarded = set.status == ChangeStatus::Discarded;
+        let is_left_out = |entry: &Entry| survey.left_out.contains_key(&entry.path);
+        let has_left_out =
+            || !survey.left_out.is_empty() && set.contents().map_or(true, |it| it.entries.iter().any(is_left_out));
+        if survey.snapshot.record().findings.has_dropped_work || has_left_out() {
+            survey.lacks_some_of = Some(set.id);
+        }
     }
 
-    /// Removes the set that a view began with, once the view's own has taken its place. Returns its id.
-    pub(super) fn retire_start(snapshot: &Snapshot) -> Option<String> {
-        let id = start_of(snapshot)?;
-        let sets = Self::around(snapshot);
+    /// Removes the set that a view began with, once the view's own has taken its place, and returns its id. One that
+    /// holds work which the view has lost is only discarded.
+    pub(super) fn retire_start(survey: &Survey) -> Option<String> {
+        let id = start_of(&survey.snapshot)?;
+        let sets = Self::around(&survey.snapshot);
         let _lock = sets.lock().ok()?;
-        let Stored::Sealed(set) = sets.get(id).ok()? else { return None };
+        let Stored::Sealed(mut set) = sets.get(id).ok()? else { return None };
         if set.status != ChangeStatus::Pending || Journal::is_open_in(&set.folder) {
             return None;
         }
-        set::remove(&set.folder).inspect_err(|error| log!(warn, "changes.set_not_retired", %error)).ok()?;
-        Some(set.id)
+        let retired = if survey.lacks_some_of.is_some() {
+            (set.status, set.updated) = (ChangeStatus::Discarded, Timestamp::now());
+            upgrade(set).and_then(|set| set.commit()).map(|()| None)
+        } else {
+            set::remove(&set.folder).map(|()| Some(set.id))
+        };
+        retired.inspect_err(|error| log!(warn, "changes.set_not_retired", %error)).ok()?
     }
 
     /// The set that has taken this one in.

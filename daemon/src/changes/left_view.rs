@@ -35,9 +35,10 @@ fn seal(folder: &Path, max_bytes: u64, progress: &Progress) -> io::Result<Option
     }
     let snapshot = Snapshot::read(folder)?.with_originals();
     let mut survey = Survey::of(&snapshot, progress)?;
+    Sets::compare_with_start(&mut survey);
     let mut set = None;
     if survey.is_empty() {
-        Sets::retire_start(&snapshot);
+        Sets::retire_start(&survey);
     } else {
         let report = review::write(&mut survey, &Commits::default(), max_bytes, progress);
         set = Some(survey.seal(&report, ChangeStatus::Pending, progress)?.0);

@@ -41,10 +41,10 @@ pub async fn propose<F: Future<Output = ()>>(
 ) -> io::Result<Proposed> {
     let mut survey = with_progress(move |progress| Survey::of(&snapshot, progress), tell).await?;
     survey.also_dropped = dropped;
-    survey.revives_discarded = block_in_place(|| Sets::has_discarded_start(&survey.snapshot));
+    block_in_place(|| Sets::compare_with_start(&mut survey));
     if survey.is_empty() {
         let mut remarks = review::remarks(&survey);
-        if let Some(id) = block_in_place(|| Sets::retire_start(&survey.snapshot)) {
+        if let Some(id) = block_in_place(|| Sets::retire_start(&survey)) {
             remarks.push(format!("nothing is left of the pending set {id}, so it is gone"));
         }
         return Ok(Proposed::Nothing(remarks));

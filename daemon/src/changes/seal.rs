@@ -107,7 +107,7 @@ impl Survey {
         set.commit()?;
         // Until now the view was whole, in case of a crash. A second name would make each file a hard link.
         self.contents.values().for_each(|staged| _ = fs::remove_file(staged));
-        Sets::retire_start(snapshot);
+        Sets::retire_start(self);
         Ok(set)
     }
 

@@ -20,7 +20,7 @@ use crate::{
     view::{Gaps, IN_USE, Kind, News, Ran, Runner},
 };
 
-pub const SECRET_APPEARED: &str = "no result, as a secret file appeared meanwhile";
+pub const SECRET_APPEARED: &str = "no result, as a secret or private file appeared meanwhile";
 const DENIED: &str = "[The sandbox hides secrets, hard-linked files and paths outside the project, and blocks the \
                       network and writing. Do not work around it.]";
 const DENIALS: [&str; 3] = ["Permission denied", "Operation not permitted", "Read-only file system"];

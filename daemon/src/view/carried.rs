@@ -1,8 +1,15 @@
 //! A pending set, as a view takes it up.
 
-use std::{fs::File, path::PathBuf};
+use std::{
+    collections::HashSet,
+    fs::{self, File},
+    path::{Path, PathBuf},
+};
 
-use super::{Continued, node::Node};
+use super::{
+    Continued,
+    node::{Kind, Node},
+};
 
 pub struct Carried {
     /// In order.
@@ -27,4 +34,15 @@ pub struct CarriedPath {
     /// Whether the same file or folder stays in its place.
     pub stays: bool,
     pub is_time_set: bool,
+}
+
+impl Carried {
+    /// What has come into the project's folders that it moves. That goes along with them, but no view shows it.
+    pub(super) fn newcomers(&self, project: &Path) -> Vec<PathBuf> {
+        let known: HashSet<_> = self.paths.iter().filter(|it| it.before.is_some()).map(|it| &it.path).collect();
+        let folders = self.paths.iter().filter(|it| it.after.as_ref().is_some_and(|after| after.kind == Kind::Folder));
+        let moved = folders.filter_map(|it| it.moved_from.as_ref()).filter(|real| real.starts_with(project));
+        let entries = moved.filter_map(|real| fs::read_dir(real).ok()).flatten().flatten();
+        entries.map(|entry| entry.path()).filter(|path| !known.contains(path)).collect()
+    }
 }

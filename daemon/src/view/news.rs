@@ -15,6 +15,7 @@ pub enum News {
     /// Only real files are named, as any other name could spell out the secret.
     SecretAppeared {
         secrets: Vec<PathBuf>,
+        are_only_private: bool,
         dropped: usize,
         dropped_real: Vec<PathBuf>,
     },
@@ -22,6 +23,8 @@ pub enum News {
     Stopped(String),
     /// These are not as the user has saved them.
     Stale(Vec<PathBuf>),
+    /// The user has put these in a folder that a continued set moves.
+    Unseen(Vec<PathBuf>),
     NotContinued {
         set: String,
         cause: String,
@@ -40,6 +43,8 @@ pub enum EndedFor {
     Secret,
     #[strum(to_string = "their supervisor was killed")]
     Lost,
+    #[strum(to_string = "the view could not be mounted for this call")]
+    NoView,
 }
 
 impl News {
@@ -47,7 +52,7 @@ impl News {
         match self {
             Self::Ended { cause, .. } => *cause == EndedFor::Review,
             Self::SecretAppeared { .. } | Self::Stopped(_) | Self::NotContinued { .. } => true,
-            Self::Stale(_) => false,
+            Self::Stale(_) | Self::Unseen(_) => false,
         }
     }
 
@@ -67,10 +72,11 @@ impl fmt::Display for News {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Ended { processes, cause } => write!(formatter, "Ended, as {cause}: {}", Self::list(processes)),
-            Self::SecretAppeared { secrets, dropped, dropped_real } => {
+            Self::SecretAppeared { secrets, are_only_private, dropped, dropped_real } => {
                 write!(
                     formatter,
-                    "A secret file appeared while the model's commands ran: {}. They were ended, and their output is dropped",
+                    "A {} file appeared while the model's commands ran: {}. They were ended, and their output is dropped",
+                    if *are_only_private { "private" } else { "secret" },
                     names(secrets)
                 )?;
                 if *dropped > 0 {
@@ -85,6 +91,11 @@ impl fmt::Display for News {
             Self::Stale(paths) => write!(
                 formatter,
                 "The user has changed these, but they may show as they were until what is running has ended: {}",
+                names(paths)
+            ),
+            Self::Unseen(paths) => write!(
+                formatter,
+                "These are in a folder that you moved. They will move with it, but do not show until that is applied: {}",
                 names(paths)
             ),
             Self::NotContinued { set, cause } => {

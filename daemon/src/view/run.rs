@@ -238,7 +238,7 @@ impl View {
             never = session.relay_queries(link) => match never {},
             never = record_originals(&mut self.overlay), if writes => match never {},
         };
-        if output.ending != Ending::Lost {
+        if output.ending != Ending::Lost && output.report.no_view.is_none() {
             session.running.clone_from(&output.report.running);
         }
         if !session.running.is_empty() && output.ending == Ending::Exited {
@@ -255,7 +255,8 @@ impl View {
         }
         let has_appeared = self.watch.as_ref().is_some_and(|watch| watch.look(listed).is_some());
         let is_broken = ran.output.ending == Ending::Lost || ran.output.report.no_view.is_some();
-        if (has_appeared || is_broken) && self.end_processes(EndedFor::Lost)? {
+        let cause = if ran.output.report.no_view.is_some() { EndedFor::NoView } else { EndedFor::Lost };
+        if (has_appeared || is_broken) && self.end_processes(cause)? {
             ran = Ran::of(Output::withheld(), ran.gaps);
         }
         let pids = if self.session.is_some() { pids } else { Vec::new() };

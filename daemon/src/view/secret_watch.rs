@@ -22,6 +22,8 @@ const INTERVAL: Duration = Duration::from_millis(50);
 #[derive(Clone)]
 pub struct Appeared {
     pub secrets: Vec<PathBuf>,
+    /// Whether all are hidden entries of the home, which the user could open.
+    pub are_only_private: bool,
     /// What was written before this cannot hold them.
     pub since: SystemTime,
     /// How long the trace of renames was at the last look that found none.
@@ -105,7 +107,12 @@ impl State {
         new.sort();
         new.dedup();
         match new.iter().map(|path| self.first_readable(path)).min() {
-            Some(since) => self.appeared = Some(Appeared { secrets: new, since, renames_before: self.renames_before }),
+            Some(since) => {
+                let are_only_private =
+                    new.iter().all(|it| secrets.is_private(it) && !secrets.is_secret(it, it.is_dir()));
+                let renames_before = self.renames_before;
+                self.appeared = Some(Appeared { secrets: new, are_only_private, since, renames_before });
+            }
             None => (self.clear_at, self.renames_before) = (began, renames_before),
         }
         self.appeared.clone()

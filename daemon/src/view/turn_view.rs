@@ -87,7 +87,12 @@ impl View {
     /// Stages a pending set again. It must be the first thing that is staged.
     pub fn continue_set(&mut self, scope: &Scope, carried: Carried) -> io::Result<()> {
         self.overlay.begin(scope)?;
-        self.overlay.stage_again(carried)
+        let newcomers = carried.newcomers(&scope.project);
+        self.overlay.stage_again(carried)?;
+        if !newcomers.is_empty() {
+            self.tell(News::Unseen(newcomers));
+        }
+        Ok(())
     }
 
     /// Must come before a file tool reads or writes. `typed` is the size of a text that it is to write whole.
@@ -249,6 +254,7 @@ impl View {
                 let dropped_real = dropped.iter().filter(|path| path.symlink_metadata().is_ok()).cloned().collect();
                 self.tell(News::SecretAppeared {
                     secrets: appeared.secrets.clone(),
+                    are_only_private: appeared.are_only_private,
                     dropped: dropped.len(),
                     dropped_real,
                 });

@@ -159,6 +159,11 @@ pub fn remarks(survey: &Survey) -> Vec<String> {
         remarks
             .push("A background process was ended while it was changing files, so its work may be half done.".into());
     }
+    if let Some(id) = &survey.lacks_some_of {
+        remarks.push(format!(
+            "Some of the earlier turn's work may be missing. To review and apply it as it was: ash changes apply {id}"
+        ));
+    }
     if survey.revives_discarded {
         remarks.push("It holds the changes of a set that you discarded during the turn.".into());
     }

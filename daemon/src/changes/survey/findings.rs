@@ -64,6 +64,8 @@ pub struct Survey {
     pub(super) lacks_a_write: bool,
     /// Whether it goes on from a set that the user has discarded meanwhile.
     pub(in crate::changes) revives_discarded: bool,
+    /// The set that it goes on from, if some of that set's work may be missing from it.
+    pub(in crate::changes) lacks_some_of: Option<String>,
 }
 
 /// The entries while they are still being worked out.
@@ -113,6 +115,7 @@ impl Survey {
             || record.findings.has_unfinished_work
             || record.continued.as_ref().is_some_and(|continued| continued.needs_reading)
             || self.revives_discarded
+            || self.lacks_some_of.is_some()
             || self.left_out.values().any(|reason| *reason == Reason::TooDeep)
             || (self.lacks_a_write && self.deletes())
     }

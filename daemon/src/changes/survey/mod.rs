@@ -56,6 +56,7 @@ impl Survey {
             guessed_names: Vec::new(),
             lacks_a_write: false,
             revives_discarded: false,
+            lacks_some_of: None,
         };
         progress.begin("the changes to be compared", 0);
         survey.snapshot.complete(progress)?;

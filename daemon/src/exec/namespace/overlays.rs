@@ -10,7 +10,7 @@ use std::{
 use nix::mount::{MsFlags, mount};
 use rustix::{
     fs::{CWD, Mode, OFlags, ResolveFlags, openat2},
-    mount::{FsPickFlags, fsconfig_reconfigure, fspick},
+    mount::{FsPickFlags, fsconfig_reconfigure, fsconfig_set_flag, fspick},
 };
 
 use super::{Fit, Layer, Layout, OverlayPlan, lower::Lower};
@@ -118,7 +118,12 @@ impl Mounted {
         let (old, new) = if unchanged { (&[][..], &[][..]) } else { (&self.plan.stand_ins[..], &wanted.stand_ins[..]) };
         self.lower.replace_stand_ins(old, new)?;
         self.plan.stand_ins = wanted.stand_ins;
-        Ok(fsconfig_reconfigure(fspick(CWD, &self.path, FsPickFlags::FSPICK_CLOEXEC)?)?)
+        let overlay = fspick(CWD, &self.path, FsPickFlags::FSPICK_CLOEXEC)?;
+        if self.plan.layer.upper.is_none() {
+            // Or the kernel takes this for a request to make it writable.
+            fsconfig_set_flag(&overlay, "ro")?;
+        }
+        Ok(fsconfig_reconfigure(overlay)?)
     }
 }
 

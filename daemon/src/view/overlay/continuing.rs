@@ -15,7 +15,7 @@ use crate::{
     exec::namespace::Trace,
     files::{acl, at, copy, disk, progress::Progress, time, tree::set_mode},
     git::index::Index,
-    paths::search,
+    paths::search::{self, Extent, Found},
     view::{
         Carried, CarriedPath, Certainty, Original, by_product,
         node::{Kind, Node},
@@ -63,18 +63,23 @@ impl Overlay {
     /// Some paths are staged from real files, which may have become secret or closed since the set was made.
     fn check_nothing_is_exposed(&self, paths: &[CarriedPath]) -> io::Result<()> {
         let rules = self.record.rules.as_ref().ok_or(io::ErrorKind::NotFound)?;
-        let linked = search::linked_secrets(std::slice::from_ref(&rules.project), &rules.secrets);
-        for carried in paths.iter().filter(|it| it.after.as_ref().is_some_and(|after| after.content.is_some())) {
+        let with_content = paths.iter().filter(|it| it.after.as_ref().is_some_and(|after| after.content.is_some()));
+        let mut sources = Vec::new();
+        for carried in with_content.filter(|it| it.merged.is_some() || !it.content.starts_with(self.own_folder())) {
             let source = carried.moved_from.as_ref().unwrap_or(&carried.path);
-            let is_real = carried.merged.is_some() || !carried.content.starts_with(self.own_folder());
-            let is_secret = || rules.secrets.is_secret(source, false) || linked.iter().any(|it| source.starts_with(it));
-            let is_brought_in =
-                carried.merged.is_some() && *source != carried.path && !source.starts_with(&rules.project);
-            if (is_real && is_secret()) || is_brought_in {
-                return Err(at(source)(io::Error::other("it is not open to the model now")));
+            if carried.merged.is_some() && *source != carried.path && !source.starts_with(&rules.project) {
+                return Err(not_open(source));
             }
+            sources.push(source.clone());
         }
-        Ok(())
+        let mut found = Found::default();
+        search::search(&rules.project, Extent::WHOLE, &rules.secrets, &mut found);
+        let other_names = search::hard_links(&sources, &rules.secrets, &found);
+        let is_secret = |source: &&PathBuf| {
+            rules.secrets.is_secret(source, false)
+                || found.linked.iter().chain(&other_names).any(|secret| source.starts_with(secret))
+        };
+        sources.iter().find(is_secret).map_or(Ok(()), |source| Err(not_open(source)))
     }
 
     /// So that yet another edit of the user's can be merged too.
@@ -252,6 +257,10 @@ impl Overlay {
         let is_file = |carried: &&CarriedPath| !carried.after.as_ref().is_some_and(Node::is_folder);
         self.record.named.extend(paths.iter().filter(is_in_one).filter(is_file).map(|carried| carried.path.clone()));
     }
+}
+
+fn not_open(path: &Path) -> io::Error {
+    at(path)(io::Error::other("it is not open to the model now"))
 }
 
 /// A trace that leads each moved path to its place by way of a name of its own, since two may have changed places.
