@@ -1,4 +1,6 @@
 //! A kill or a full disk, at each step of applying and of undoing in turn, leaves all or nothing.
+//!
+//! A plain run tries each fault once on one file system and once across two. The slow run tries the other pairings.
 
 use std::{fs, os::unix::net::UnixStream, path::PathBuf};
 
@@ -105,6 +107,7 @@ fn at_every_step(fault: &str, across: bool) {
 }
 
 #[test]
+#[ignore = "scripts/test --slow runs it"]
 fn a_kill() {
     at_every_step("kill", false);
 }
@@ -120,6 +123,7 @@ fn a_kill_across_file_systems() {
 }
 
 #[test]
+#[ignore = "scripts/test --slow runs it"]
 fn a_full_disk_across_file_systems() {
     at_every_step("full", true);
 }
@@ -170,11 +174,13 @@ fn a_kill_while_a_merged_part_is_applied() {
 }
 
 #[test]
+#[ignore = "scripts/test --slow runs it"]
 fn a_full_disk_while_a_merged_part_is_applied() {
     at_every_step_of_a_merged_part("full", "changes apply");
 }
 
 #[test]
+#[ignore = "scripts/test --slow runs it"]
 fn a_kill_while_a_merged_part_is_undone_across_file_systems() {
     at_every_step_of_a_merged_part("kill", "undo");
 }

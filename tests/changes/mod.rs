@@ -35,22 +35,24 @@ pub const EVERY_GRANT: &str = "write,git,read-outside,network,persist";
 /// A repository with one commit, and an ignored secret. Root is held by other means than an ordinary user, so where
 /// both can be had there is one for each.
 pub fn worlds() -> impl Iterator<Item = World> {
-    [false].into_iter().chain(nix::unistd::getuid().is_root().then_some(true)).map(|as_nobody| {
-        let mut w = World::new();
-        w.write("project/src/work.txt", "precious\n");
-        w.write("project/.env", format!("NOTE_NAME={CANARY}\n"));
-        w.write("project/.gitignore", ".env\n");
-        w.commit("src .gitignore");
-        if as_nobody {
-            w.hand_to_nobody();
-        }
-        w
-    })
+    [false].into_iter().chain(nix::unistd::getuid().is_root().then_some(true)).map(repository_with_a_secret)
 }
 
 /// An ordinary user's, where there can be one.
 pub fn world() -> World {
-    worlds().last().unwrap()
+    repository_with_a_secret(nix::unistd::getuid().is_root())
+}
+
+fn repository_with_a_secret(as_nobody: bool) -> World {
+    let mut w = World::new();
+    w.write("project/src/work.txt", "precious\n");
+    w.write("project/.env", format!("NOTE_NAME={CANARY}\n"));
+    w.write("project/.gitignore", ".env\n");
+    w.commit("src .gitignore");
+    if as_nobody {
+        w.hand_to_nobody();
+    }
+    w
 }
 
 /// Puts `ASH_HOME` on another file system than the project, for as long as the result lives.
