@@ -102,8 +102,8 @@ impl Overlay {
         if root == *path {
             return self.layer(&root).map(Some);
         }
-        let Some((folder, shows_real)) = self.folder_to_continue(&root, path, after.is_some())? else {
-            return Ok(None);
+        let Some((folder, shows_real)) = self.staged_parent(&root, path)? else {
+            return if after.is_some() { Err(io::Error::other("its folder is gone")) } else { Ok(None) };
         };
         let staged = folder.join(path.file_name().ok_or(io::ErrorKind::InvalidInput)?);
         let has_real = shows_real && path.symlink_metadata().is_ok();
@@ -145,26 +145,6 @@ impl Overlay {
             return Ok(toolchain);
         }
         Ok(top.parent().filter(|_| !is_kept_folder).unwrap_or(top).into())
-    }
-
-    /// The staged folder for `path`, and whether the real one shows through it. `None` if there is no need for one.
-    fn folder_to_continue(&mut self, root: &Path, path: &Path, is_needed: bool) -> io::Result<Option<(PathBuf, bool)>> {
-        let mut staged = self.layer(root)?;
-        let mut real = root.to_owned();
-        let mut shows_real = true;
-        for name in path.parent().and_then(|parent| parent.strip_prefix(root).ok()).unwrap_or(Path::new("")) {
-            staged.push(name);
-            real.push(name);
-            match staged.symlink_metadata() {
-                Ok(status) if status.is_dir() => shows_real &= !marks::is_opaque(&staged),
-                Err(_) if shows_real && real.symlink_metadata().is_ok_and(|real| real.is_dir()) => {
-                    marks::mirror_folder(&staged, &real)?;
-                }
-                _ if is_needed => return Err(io::Error::other("its folder is gone")),
-                _ => return Ok(None),
-            }
-        }
-        Ok(Some((staged, shows_real)))
     }
 
     fn stage_file(

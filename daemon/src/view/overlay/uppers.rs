@@ -8,6 +8,25 @@ use std::{
 use super::{Overlay, marks, tops::TMP};
 
 impl Overlay {
+    /// Stages the folder that `path` is in. Returns it, and whether the real one shows through it, if the view has it.
+    pub(super) fn staged_parent(&mut self, root: &Path, path: &Path) -> io::Result<Option<(PathBuf, bool)>> {
+        let mut staged = self.layer(root)?;
+        let mut real = root.to_owned();
+        let mut shows_real = true;
+        for name in path.parent().and_then(|parent| parent.strip_prefix(root).ok()).unwrap_or(Path::new("")) {
+            staged.push(name);
+            real.push(name);
+            match staged.symlink_metadata() {
+                Ok(status) if status.is_dir() => shows_real &= !marks::is_opaque(&staged),
+                Err(_) if shows_real && real.symlink_metadata().is_ok_and(|real| real.is_dir()) => {
+                    marks::mirror_folder(&staged, &real)?;
+                }
+                _ => return Ok(None),
+            }
+        }
+        Ok(Some((staged, shows_real)))
+    }
+
     /// The upper folder for an overlay on `root`, made if need be.
     pub(super) fn layer(&mut self, root: &Path) -> io::Result<PathBuf> {
         let upper = self.upper(root);

@@ -48,7 +48,8 @@ impl Overlay {
                 return None;
             }
             let root = mount_table::root_for(&rules.project, real);
-            self.staged_parent(&root, real).ok()?.join(real.file_name()?)
+            let (parent, _) = self.staged_parent(&root, real).ok()??;
+            parent.join(real.file_name()?)
         };
         if place.symlink_metadata().is_ok() {
             return None;
@@ -60,23 +61,6 @@ impl Overlay {
             self.turn.mentioned.insert(real.clone());
         }
         Some(place.symlink_metadata().ok()?.ino())
-    }
-
-    /// The staged folder that `real` would be in, if the view has that folder.
-    fn staged_parent(&mut self, root: &Path, real: &Path) -> io::Result<PathBuf> {
-        let mut staged = self.layer(root)?;
-        let mut folder = root.to_owned();
-        let mut shows_real = true;
-        for name in real.parent().and_then(|parent| parent.strip_prefix(root).ok()).unwrap_or(Path::new("")) {
-            staged.push(name);
-            folder.push(name);
-            match staged.symlink_metadata() {
-                Ok(status) if status.is_dir() => shows_real &= !marks::is_opaque(&staged),
-                Err(_) if shows_real && folder.symlink_metadata()?.is_dir() => marks::mirror_folder(&staged, &folder)?,
-                _ => return Err(io::ErrorKind::NotADirectory.into()),
-            }
-        }
-        Ok(staged)
     }
 
     /// Where the view has a warm folder of the project, unless a command has moved it or made it anew.
