@@ -2,13 +2,13 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
 use tokio::{sync::Notify, time::Instant};
 
-use crate::config::Limits;
+use crate::{config::Limits, domain::locked};
 
 const DEFAULT_CALLS_PER_MINUTE: u32 = 60;
 const DEFAULT_CONCURRENT: u32 = 8;
@@ -124,9 +124,9 @@ impl Limiter {
             queue: BTreeMap::new(),
             arrivals: 0,
         };
-        let lane = lock(&self.lanes).entry(origin).or_insert_with(|| Arc::new(empty().into())).clone();
+        let lane = locked(&self.lanes).entry(origin).or_insert_with(|| Arc::new(empty().into())).clone();
         let place = {
-            let mut lane = lock(&lane);
+            let mut lane = locked(&lane);
             lane.arrivals += 1;
             let place = (priority, lane.arrivals);
             lane.queue.insert(place, wake.clone());
@@ -149,17 +149,17 @@ impl Ticket {
     }
 
     pub fn hold(&self) -> Hold {
-        lock(&self.lane).hold(self.rate, Instant::now()).map_or(Hold::Queue, |(hold, _)| hold)
+        locked(&self.lane).hold(self.rate, Instant::now()).map_or(Hold::Queue, |(hold, _)| hold)
     }
 
     /// Holds up every caller of this provider.
     pub fn pause(&self, time: Duration) {
-        let mut lane = lock(&self.lane);
+        let mut lane = locked(&self.lane);
         lane.paused_until = lane.paused_until.max(Instant::now() + time);
     }
 
     fn try_admit(&mut self) -> Option<(Hold, Option<Instant>)> {
-        let mut lane = lock(&self.lane);
+        let mut lane = locked(&self.lane);
         let now = Instant::now();
         let (hold, spent) = (lane.hold(self.rate, now), lane.spent(self.rate.per_minute, now));
         let limited = self.rate.per_minute > 0 || self.rate.concurrent > 0;
@@ -179,15 +179,11 @@ impl Ticket {
 
 impl Drop for Ticket {
     fn drop(&mut self) {
-        let mut lane = lock(&self.lane);
+        let mut lane = locked(&self.lane);
         lane.active -= u32::from(self.admitted);
         lane.queue.remove(&self.place);
         lane.wake_first();
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

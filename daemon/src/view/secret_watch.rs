@@ -2,7 +2,7 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
     time::{Duration, Instant, SystemTime},
 };
 
@@ -11,7 +11,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::hidden::Hidden;
 use crate::{
     config::Settings,
-    domain::change_time,
+    domain::{change_time, locked},
     exec::{Supervisor, namespace::Trace},
     files::time::TICK,
     paths::Facts,
@@ -129,10 +129,6 @@ impl State {
             Err(_) => earliest,
         }
     }
-}
-
-fn locked(state: &Mutex<State>) -> MutexGuard<'_, State> {
-    state.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn length(file: &Path) -> u64 {

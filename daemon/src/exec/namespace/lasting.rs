@@ -6,7 +6,7 @@ use std::{
     net::TcpListener,
     os::{fd::AsRawFd, unix::fs::MetadataExt},
     path::PathBuf,
-    sync::{Mutex, MutexGuard, Once, PoisonError},
+    sync::{Mutex, Once},
 };
 
 use nix::{
@@ -19,7 +19,10 @@ use super::{
     Exceeded, Layer, Layout, Trace, calls, limits::Watch, mounts, network::Network, overlays::Overlays, rename,
     traces::Tracer,
 };
-use crate::exec::{handle::RUNNING, tag::Tag};
+use crate::{
+    domain::locked,
+    exec::{handle::RUNNING, tag::Tag},
+};
 
 pub struct Namespaces {
     /// Open, since the view may cover its path. It is locked for as long as a process of the view may live.
@@ -139,10 +142,6 @@ impl Entered<'_> {
         };
         self.checks_signals = calls::answer(devices, &self.namespaces.renames, signals) && abi < 6;
     }
-}
-
-fn locked<T>(value: &Mutex<T>) -> MutexGuard<'_, T> {
-    value.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn has_daemon_left() -> io::Result<bool> {
