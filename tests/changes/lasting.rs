@@ -254,6 +254,44 @@ fn what_is_left_when_both_daemon_and_supervisor_are_killed_ends_before_a_review(
 }
 
 #[test]
+fn what_was_written_since_a_secret_appeared_is_dropped_even_if_the_daemon_dies_before_it_looks() {
+    for appear in [format!("echo NOTE_NAME={CANARY} > src/.env"), "mv ~/older src/.env".into()] {
+        let w = world();
+        let (waiting, done) = (Sleep::new(), Sleep::new());
+        w.shell(&format!("echo NOTE_NAME={CANARY} > ~/older"));
+        w.provider.script([shell(&format!(
+            "echo before > kept.txt; mkdir old; touch old/a; sleep 0.1; sleep {}; \
+             rev src/.env > stolen && mv old stolen-in-a-name && sleep {}",
+            waiting.seconds, done.seconds
+        ))]);
+        let _run = asking(&w, "").start();
+        until("it waits", || waiting.running() == 1);
+        let daemon = w.daemon_pid();
+        signal(daemon, Signal::SIGSTOP);
+        w.shell(&format!("{appear}; kill $(pgrep -fx 'sleep {}')", waiting.seconds));
+        until("it has read the secret", || done.running() == 1);
+        kill_daemon(daemon);
+        shown(&w).has("kept.txt").lacks("stolen").has("dropped when a secret file appeared");
+    }
+}
+
+#[test]
+fn a_secret_that_appears_after_a_crash_costs_no_work() {
+    let w = world();
+    let sleep = Sleep::new();
+    w.shell("echo NOTE_NAME=older > ~/older");
+    w.provider.script([shell(&format!(
+        "mkdir made; echo before > made/kept.txt; mv made moved; sleep 0.1; sleep {}",
+        sleep.seconds
+    ))]);
+    let _run = asking(&w, "").start();
+    until("it sleeps", || sleep.running() == 1);
+    kill_daemon(w.daemon_pid());
+    w.shell("mv ~/older src/.env; echo NOTE_NAME=newer > .env.local; echo MORE=1 >> .env");
+    shown(&w).has("moved/kept.txt").lacks("dropped");
+}
+
+#[test]
 fn no_process_can_shed_the_tag_that_it_is_found_by() {
     let w = world();
     rehearse(&w, "", "ulimit -x 5; ulimit -a >/dev/null && ulimit -n 100 && ulimit -n")

@@ -33,7 +33,7 @@ fn seal(folder: &Path, max_bytes: u64, progress: &Progress) -> io::Result<Option
     if !folder.exists() {
         return Ok(None);
     }
-    let snapshot = Snapshot::read(folder)?.with_originals();
+    let snapshot = Snapshot::recover(folder)?;
     let mut survey = Survey::of(&snapshot, progress)?;
     Sets::compare_with_start(&mut survey);
     let mut set = None;

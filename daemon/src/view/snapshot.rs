@@ -32,8 +32,12 @@ impl Snapshot {
         Overlay::read(folder).map(Self::of)
     }
 
-    pub fn with_originals(self) -> Self {
-        Self::of(self.overlay.with_originals())
+    /// Reads it for a survey, without what its processes may have made of a secret that nobody saw appear.
+    pub fn recover(folder: &Path) -> io::Result<Self> {
+        let mut overlay = Overlay::read(folder)?.with_originals();
+        let _lock = overlay.lock()?;
+        overlay.drop_unwatched_writes()?;
+        Ok(Self::of(overlay))
     }
 
     /// The record of the view in a set's folder, if there is one.

@@ -1,10 +1,11 @@
 //! Takes out of a view all that was written after a secret became readable in it.
 
 use std::{
+    collections::BTreeSet,
     fs::{self, Metadata},
     io,
     path::{Path, PathBuf},
-    time::SystemTime,
+    time::{Instant, SystemTime},
 };
 
 use super::{Overlay, tops::TMP};
@@ -15,20 +16,58 @@ use crate::{
         disk, time,
         tree::{self, with_access},
     },
+    view::hidden::Hidden,
 };
 
 impl Overlay {
+    /// For a view whose daemon may have died before it saw a secret appear. No process may be left.
+    pub fn drop_unwatched_writes(&mut self) -> io::Result<()> {
+        let Some(rules) = self.record.rules.as_ref().filter(|_| self.record.is_unchecked) else { return Ok(()) };
+        let hidden = Hidden {
+            roots: rules.opened.iter().chain([&rules.project]).cloned().collect(),
+            covered: self.record.covers.iter().map(|cover| cover.path.clone()).collect(),
+            layers: self.layers.iter().cloned().collect(),
+            tops: BTreeSet::new(),
+            trusted: BTreeSet::new(),
+            holes: BTreeSet::new(),
+            secrets: rules.secrets.clone(),
+            // Each call begins with a look.
+            as_of: self.record.call.began - time::TICK,
+        };
+        // One that is older has been moved or linked there, which its change time tells.
+        let arrival = |secret: &PathBuf| {
+            let status = secret.symlink_metadata().ok()?;
+            status.created().into_iter().chain([change_time(&status)]).find(|time| *time >= hidden.as_of)
+        };
+        let found = hidden.search(Instant::now());
+        let exposed = found.iter().filter(|secret| hidden.exposes(secret));
+        let Some(since) = exposed.filter_map(arrival).min() else { return Ok(()) };
+        // Nobody has noted how long the trace was then.
+        let mut renamed_to = self.renamed_to(0);
+        renamed_to.retain(|real| {
+            let status = self.staged_for(real).and_then(|staged| staged.symlink_metadata().ok());
+            status.is_none_or(|status| change_time(&status) >= since)
+        });
+        self.drop_writes(since, &renamed_to).map(drop)
+    }
+
     /// Returns the paths that the view had them at. No process may be left. `renames_before` is a length of the trace.
     pub fn drop_writes_since(&mut self, since: SystemTime, renames_before: u64) -> io::Result<Vec<PathBuf>> {
+        self.drop_writes(since, &self.renamed_to(renames_before))
+    }
+
+    fn renamed_to(&self, renames_before: u64) -> Vec<PathBuf> {
+        Trace::Renames.read_from(&self.work_folder(), renames_before).into_iter().skip(1).step_by(2).collect()
+    }
+
+    fn drop_writes(&mut self, since: SystemTime, renamed_to: &[PathBuf]) -> io::Result<Vec<PathBuf>> {
         let mut dropped = Vec::new();
         let uppers = self.layers.iter().map(|root| (self.upper(root), root.clone()));
         let temporary = [(self.tmp().join("tmp"), TMP.into()), (self.tmp().join("shm"), "/dev/shm".into())];
         let scratch = (self.record.scratch.clone(), self.record.scratch.clone());
-        let renamed = Trace::Renames.read_from(&self.work_folder(), renames_before);
-        let renamed_to: Vec<_> = renamed.into_iter().skip(1).step_by(2).collect();
         for (staged, real) in uppers.chain(temporary).chain([scratch]) {
             if let Ok(status) = staged.symlink_metadata() {
-                Sweep { since, renamed_to: &renamed_to, dropped: &mut dropped }.folder(&staged, &real, &status)?;
+                Sweep { since, renamed_to, dropped: &mut dropped }.folder(&staged, &real, &status)?;
             }
         }
         let rules = self.record.rules.as_ref();
