@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 static CHECK: LazyLock<fn(&[u8])> = LazyLock::new(|| match &*std::env::var("FUZZ_TARGET").unwrap_or_default() {
     "changes" => ash_daemon::fuzz_changes,
     "config" => ash_daemon::fuzz_config,
+    "git" => ash_daemon::fuzz_git,
     "mask" => ash_daemon::fuzz_mask,
     "pipeline" => ash_daemon::fuzz_pipeline,
     "prompt" => ash_daemon::fuzz_prompt,

@@ -1,4 +1,4 @@
-//! Other people's software, which the scripts `fetch-clients`, `fetch-shells` and `fetch-plugins` install.
+//! Other people's software, which the scripts `fetch-clients`, `fetch-shells`, `fetch-git` and `fetch-plugins` install.
 
 use std::{process::Command, sync::OnceLock};
 
@@ -21,6 +21,12 @@ pub fn clients() -> &'static Clients {
 pub fn shells() -> &'static str {
     static FOUND: OnceLock<String> = OnceLock::new();
     FOUND.get_or_init(|| fetched("fetch-shells"))
+}
+
+/// The folder of git 2.56, git-lfs and jj.
+pub fn newest_git() -> &'static str {
+    static FOUND: OnceLock<String> = OnceLock::new();
+    FOUND.get_or_init(|| fetched("fetch-git"))
 }
 
 /// The folder of the plugins that come from conda-forge.

@@ -15,7 +15,7 @@ mod wait;
 pub mod wire;
 mod world;
 
-pub use clients::{clients, plugins, shells};
+pub use clients::{clients, newest_git, plugins, shells};
 pub use process::{Sleep, alive, kill_daemon, signal};
 pub use provider::{Provider, Request};
 pub use registry::Registry;

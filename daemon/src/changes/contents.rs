@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::entry::{self, Entry};
-use crate::{
-    domain::{ChangeStatus, stored_path},
-    git::refs::RefChanges,
+use super::{
+    entry::{self, Entry},
+    repository::Repository,
 };
+use crate::domain::{ChangeStatus, stored_path};
 
 #[derive(Serialize, Deserialize)]
 pub struct Contents {
@@ -19,7 +19,10 @@ pub struct Contents {
     /// In order. Paths that changed during the turn, with nothing to tell that change from the model's.
     #[serde(with = "stored_path::many")]
     pub stale: Vec<PathBuf>,
-    pub repositories: Vec<RefChanges>,
+    pub repositories: Vec<Repository>,
+    /// The program that has checked its objects.
+    #[serde(default, with = "stored_path::optional", skip_serializing_if = "Option::is_none")]
+    pub git: Option<PathBuf>,
     /// What `~` stands for in its review.
     #[serde(with = "stored_path::optional")]
     pub home: Option<PathBuf>,
@@ -27,12 +30,13 @@ pub struct Contents {
 
 impl Contents {
     pub(super) fn without_entries(&self) -> Self {
-        let Self { mounts, stale, repositories, home, .. } = self;
+        let Self { mounts, stale, repositories, git, home, .. } = self;
         Self {
             entries: Vec::new(),
             mounts: mounts.clone(),
             stale: stale.clone(),
             repositories: repositories.clone(),
+            git: git.clone(),
             home: home.clone(),
         }
     }
@@ -53,6 +57,10 @@ impl Contents {
             return entry::replaced_bytes(&self.entries);
         }
         let brought = self.entries.iter().filter(|entry| entry.from.is_none() && !entry.stays());
-        brought.filter_map(|entry| Some(entry.after.as_ref()?.bytes())).sum()
+        brought.filter_map(|entry| Some(entry.after.as_ref()?.bytes())).sum::<u64>() + self.object_bytes()
+    }
+
+    pub(super) fn object_bytes(&self) -> u64 {
+        self.repositories.iter().map(|repository| repository.object_bytes).sum()
     }
 }

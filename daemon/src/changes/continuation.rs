@@ -10,8 +10,9 @@ use jiff::Timestamp;
 
 use super::{
     ChangeError, Direction, Set, Sets, Stored, Survey,
-    apply::{self, Checked, Journal},
+    apply::{self, Checked, Examined, Journal},
     entry::{self, Entry},
+    repository::objects_folder,
     set,
     sets::contents_of,
     upgrade::upgrade,
@@ -20,7 +21,8 @@ use crate::{
     config::ChangeLimits,
     domain::ChangeStatus,
     files::progress::Progress,
-    view::{Carried, CarriedPath, Continued, Snapshot, node::Node, texts},
+    git::objects,
+    view::{Carried, CarriedPath, CarriedRepository, Continued, Snapshot, node::Node, texts},
 };
 
 impl Sets {
@@ -44,8 +46,8 @@ impl Sets {
         let (_lock, set) = self.take(id, ChangeStatus::Discarded)?;
         let contents = contents_of(&set)?;
         // The user's edits since are merged in, so that the model sees them.
-        let Checked { entries, merges, obstacles, .. } =
-            apply::examine(&set, &contents, Direction::Apply, progress).checked;
+        let Examined { checked, updates } = apply::examine(&set, &contents, Direction::Apply, progress);
+        let Checked { entries, merges, obstacles, .. } = checked;
         if !obstacles.is_empty() {
             return Err(ChangeError::NotStaged(io::Error::other(obstacles.relative_to(&set.project).to_string())));
         }
@@ -67,8 +69,7 @@ impl Sets {
             after: after(entry),
             content: match &entry.from {
                 Some(from) => from.clone(),
-                // Git may have taken an object over, when an apply was rolled back.
-                None if entry.stays() || set.released.contains(&entry.slot) => entry.path.clone(),
+                None if entry.stays() => entry.path.clone(),
                 None => held.join(entry.slot.to_string()),
             },
             merged: merges.get(&entry.slot).map(|merge| (merge.edited.clone(), merge.result.clone())),
@@ -84,7 +85,13 @@ impl Sets {
             ..Continued::default()
         };
         let paths = entries.iter().filter(|entry| !entry.changes_nothing()).map(carry).collect();
-        stage(Carried { paths, texts: set.folder.join(texts::FILE), continued, loan }).map_err(ChangeError::NotStaged)
+        let mut repositories = Vec::new();
+        for update in &updates {
+            let objects = objects::files_in(&objects_folder(&set.folder, &update.folder));
+            repositories.push(CarriedRepository { folder: update.folder.clone(), edits: update.edits()?, objects });
+        }
+        stage(Carried { paths, repositories, texts: set.folder.join(texts::FILE), continued, loan })
+            .map_err(ChangeError::NotStaged)
     }
 
     /// Notes how a survey stands to the set that its view began with.

@@ -10,6 +10,7 @@ use super::{
     ChangeError, Set,
     apply::{Journal, Step},
     contents::Contents,
+    repository::{Repository, objects_folder},
     set,
 };
 use crate::{
@@ -18,6 +19,7 @@ use crate::{
         at, disk,
         tree::{closed_mode, set_mode},
     },
+    git::objects,
     view::texts::{self, Texts},
 };
 
@@ -47,7 +49,12 @@ fn transact(set: &Set, contents: &Contents, slots: &BTreeSet<usize>, id: &str) -
         let mut contents = contents.only(|entry| slots.contains(&entry.slot) == is_part);
         half.summarise(&contents);
         half.held_bytes = Some(contents.held_bytes(set.status));
-        half.released.retain(|slot| slots.contains(slot) == is_part);
+        if is_part {
+            for Repository { folder: git_folder, .. } in &contents.repositories {
+                let files = objects::files_in(&objects_folder(&set.folder, git_folder));
+                objects::add(&files, &objects_folder(&folder, git_folder))?;
+            }
+        }
         copy_texts(&mut contents, &set.folder, &folder)?;
         let report = report.only(&contents.entries);
         made.extend([

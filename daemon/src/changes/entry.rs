@@ -28,9 +28,6 @@ pub struct Entry {
     pub class: Class,
     /// Which of the set's mounts it is on.
     pub mount: usize,
-    /// For a new git object or a folder of them, the repository. Other work may come to use the same one.
-    #[serde(default, with = "stored_path::optional", skip_serializing_if = "Option::is_none")]
-    pub shared_with: Option<PathBuf>,
     /// Its name among the held files. It keeps that when the set is divided.
     pub slot: usize,
     /// Whether `after` is another file than `before`, however alike the two are.
@@ -54,7 +51,6 @@ impl Entry {
             made_from: None,
             class: Class::Ordinary,
             mount,
-            shared_with: None,
             slot: 0,
             is_replaced: false,
             is_time_set: false,
@@ -91,7 +87,8 @@ impl Entry {
     }
 
     pub fn is_in_git(&self) -> bool {
-        self.class.is_git() || matches!(self.class, Class::Sensitive(Danger::GitSettings | Danger::GitObject))
+        self.class.is_git()
+            || matches!(self.class, Class::Sensitive(Danger::GitSettings | Danger::GitObject | Danger::GitIndex))
     }
 }
 
@@ -114,4 +111,10 @@ pub fn position(entries: &[Entry], path: &Path) -> Option<usize> {
 
 pub fn find<'a>(entries: &'a [Entry], path: &Path) -> Option<&'a Entry> {
     position(entries, path).map(|at| &entries[at])
+}
+
+/// Those beneath a folder, at any depth.
+pub fn within<'a>(entries: &'a [Entry], folder: &Path) -> &'a [Entry] {
+    let later = &entries[entries.partition_point(|entry| entry.path.as_path() <= folder)..];
+    &later[..later.partition_point(|entry| entry.path.starts_with(folder))]
 }

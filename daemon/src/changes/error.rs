@@ -13,8 +13,8 @@ pub enum ChangeError {
     Conflict { id: String, direction: Direction, obstacles: Box<Obstacles>, has_rest: bool },
     #[error("nothing was changed, as other files would now be taken than you were shown. Run the command again")]
     NotAsShown,
-    #[error("nothing was changed, as git does not have the commits that these need: {}", names(.0))]
-    MissingCommits(Vec<PathBuf>),
+    #[error("nothing was changed, as git no longer has all the commits and files that these name: {}", names(.0))]
+    MissingObjects(Vec<PathBuf>),
     #[error(
         "set {id} was interrupted and is rolled back, but for what you have changed since: {}. Where that replaced a \
          file, the old one is beside it, with .ash-{id} added to its name",
@@ -100,7 +100,7 @@ impl ChangeError {
             self,
             Self::Conflict { .. }
                 | Self::NotAsShown
-                | Self::MissingCommits(_)
+                | Self::MissingObjects(_)
                 | Self::NotKept(_)
                 | Self::Lent(_)
                 | Self::Sensitive(_)

@@ -1,22 +1,13 @@
-//! What must hold of any bytes as a file of git's, a stored set or a path. Nothing here touches the disk.
+//! What must hold of any bytes as a stored set or a path. Nothing here touches the disk.
 
 use std::{collections::BTreeSet, ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
 
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{Set, apply::Journal, contents::Contents, listing, merge};
-use crate::{
-    domain::stored_path,
-    git::{index::Index, refs::Refs},
-    policy::git_names::{are_refs_inert, are_settings_inert, is_hash, is_inert_when_new},
-    view::parse_mount_table,
-};
+use crate::{domain::stored_path, view::parse_mount_table};
 
 pub fn check(input: &[u8]) {
-    let text = String::from_utf8_lossy(input);
-    index(input);
-    refs(&text);
-    inert(&text);
     path(input);
     merged(input);
     stored::<Set>(input);
@@ -42,43 +33,6 @@ fn merged(input: &[u8]) {
         let merged = BTreeSet::from_iter(merged.split(|byte| b"\r\n".contains(byte)).filter(|line| !line.is_empty()));
         assert!(merged.iter().all(|line| ours.contains(line) || theirs.contains(line)));
         assert!(ours.union(&theirs).all(|line| base.contains(line) || merged.contains(line)));
-    }
-}
-
-/// Marks that are set for the view and then cleared must not count as a change.
-fn index(input: &[u8]) {
-    let Some(mut index) = Index::parse(input.into()) else { return };
-    let (digest, marked) = (index.digest(), index.marked());
-    assert!(marked.is_subset(&index.overlooked()));
-    let is_chosen = |name: &[u8]| !marked.contains(name);
-    let has_changed = index.mark(true, is_chosen);
-    assert_eq!(index.digest() != digest, has_changed);
-    assert_eq!(index.mark(false, is_chosen), has_changed);
-    let bytes = index.into_bytes();
-    assert_eq!(bytes.len(), input.len());
-    assert_eq!(Index::parse(bytes).map(|index| (index.digest(), index.marked())), Some((digest, marked)));
-}
-
-/// What a grant may apply unseen is read as plain refs, and replaces no object.
-fn refs(text: &str) {
-    for file in ["HEAD", "packed-refs"] {
-        let refs = Refs([(file.into(), text.into())].into());
-        for (name, value) in refs.values().into_iter().filter(|_| are_refs_inert(&[file], "", text)) {
-            assert!(is_hash(value) || value.starts_with("ref: refs/"), "{value:?}");
-            assert!(!name.starts_with("refs/replace/") && !name.contains(char::is_control), "{name:?}");
-        }
-    }
-}
-
-fn inert(text: &str) {
-    let names: Vec<_> = text.split('/').collect();
-    let runs = matches!(names[..], ["config" | "commondir"] | ["objects", "info", "alternates"])
-        || matches!(names[..], ["hooks", hook] if !hook.contains('.'));
-    assert!(!(runs && is_inert_when_new(&names)));
-    if are_settings_inert(text) {
-        let keys = text.lines().filter_map(|line| Some(line.split_once('=')?.0.trim().to_lowercase()));
-        let barred = BTreeSet::from(["pager", "path", "hookspath", "fsmonitor", "worktree"].map(String::from));
-        assert!(keys.collect::<BTreeSet<_>>().is_disjoint(&barred) && !text.contains(['\\', '\r']));
     }
 }
 

@@ -34,7 +34,7 @@ pub fn contents(file: &Path, project: &Path, summary: &str) -> io::Result<Conten
     let mut renamed = HashSet::new();
     let entries = stored.get_mut("entries").and_then(Value::as_array_mut).into_iter().flatten();
     for (slot, entry) in entries.filter_map(Value::as_object_mut).enumerate() {
-        entry.insert("slot".into(), slot.into());
+        entry.entry("slot").or_insert(slot.into());
         if let Some(old) = entry.remove("heir_of").filter(|old| renamed.insert(old.to_string())) {
             entry.insert("from".into(), old);
         }

@@ -16,13 +16,16 @@ mod left_view;
 mod listing;
 mod merge;
 mod migrate;
+mod migrate_git;
 mod order;
 mod proposal;
+mod repository;
 pub mod review;
 mod seal;
 mod selection;
 mod set;
 mod sets;
+mod shadow;
 #[cfg(test)]
 mod sketch;
 mod stored;

@@ -83,12 +83,13 @@ impl Order {
             return Err(ChangeError::Sensitive(whole.id));
         }
         let mut examined =
-            apply::examine(&whole, &contents, direction, progress).verdict(&whole, &contents, direction)?;
+            apply::examine(&whole, &contents, direction, progress).verdict(&whole, &contents, direction, progress)?;
         let mut set = whole.clone();
         if let Some(slots) = &slots {
             set = divide(&whole, &all, slots)?;
             contents = contents_of(&set)?;
-            examined = apply::examine(&set, &contents, direction, progress).verdict(&set, &contents, direction)?;
+            examined =
+                apply::examine(&set, &contents, direction, progress).verdict(&set, &contents, direction, progress)?;
         }
         let set = apply::carry_out(&set, &contents, &examined, direction, self.limits.max_bytes, progress)?;
         drop(lock);

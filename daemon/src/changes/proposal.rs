@@ -1,20 +1,17 @@
-//! Surveys a view, asks git about it, and words the review.
+//! Surveys a view, and words the review.
 
-use std::{io, time::Duration};
+use std::io;
 
 use tokio::task::block_in_place;
 
 use super::{
     Obstacles, Sets, Survey,
-    review::{self, Commits, Dropped, Report, Review},
+    review::{self, Dropped, Report, Review},
 };
 use crate::{
-    exec::Bounds,
     files::progress::{Progress, with_progress},
-    view::{Runner, Snapshot},
+    view::Snapshot,
 };
-
-const GIT_BOUNDS: Bounds = Bounds { timeout: Duration::from_secs(20), output_max: 4 << 20 };
 
 pub enum Proposed {
     /// With what the user should know all the same.
@@ -36,7 +33,7 @@ pub struct Proposal {
 pub async fn propose<F: Future<Output = ()>>(
     snapshot: Snapshot,
     dropped: Dropped,
-    runner: &Runner<'_>,
+    max_bytes: u64,
     tell: impl Fn(String) -> F + Copy,
 ) -> io::Result<Proposed> {
     let mut survey = with_progress(move |progress| Survey::of(&snapshot, progress), tell).await?;
@@ -49,14 +46,8 @@ pub async fn propose<F: Future<Output = ()>>(
         }
         return Ok(Proposed::Nothing(remarks));
     }
-    let mut commits = Commits::default();
-    for inquiry in block_in_place(|| review::inquiries(&survey)) {
-        let printed = runner.ask_git(inquiry.arguments.clone(), survey.opened(), GIT_BOUNDS).await;
-        commits.add(inquiry, printed);
-    }
-    let max_bytes = runner.settings.file.changes.max_bytes;
     let word = move |progress: &Progress| {
-        let report = review::write(&mut survey, &commits, max_bytes, progress);
+        let report = review::write(&mut survey, max_bytes, progress);
         Proposal {
             review: survey.review(&report),
             headline: review::headline(&survey),

@@ -1,7 +1,6 @@
 //! Makes a set of a survey. Only plain files, folders and links pass from the view, with none of the view's marks.
 
 use std::{
-    collections::BTreeSet,
     fs, io,
     os::unix::fs::{MetadataExt, lchown, symlink},
     path::{Path, PathBuf},
@@ -12,15 +11,18 @@ use jiff::Timestamp;
 
 use super::{
     ChangeError, Direction, Set, Sets, Survey,
-    apply::{self, Circumstances, Obstacles, Sides},
+    apply::{self, Checked, Circumstances, Obstacles, Sides},
     contents::Contents,
     entry::{self, Entry},
-    review::{self, Report},
+    repository::{OBJECTS, Repository, objects_folder},
+    review::Report,
     set::{self, FORMAT},
+    survey::{GitFolder, Life},
 };
 use crate::{
     domain::ChangeStatus,
     files::{acl, at, copy, disk, progress::Progress, tree},
+    git::objects,
     view::{
         node::{Kind, Node},
         texts::{self, Texts, read_text},
@@ -30,7 +32,7 @@ use crate::{
 impl Survey {
     /// What is known to stand in its way: the user's edits during the turn that cannot be merged.
     pub fn obstacles(&self, progress: &Progress) -> Option<Obstacles> {
-        if self.edited.is_empty() && self.stale.is_empty() {
+        if self.edited.is_empty() && self.stale.is_empty() && self.git_folders.is_empty() {
             return None;
         }
         let texts = Texts::of(self.snapshot.folder());
@@ -38,12 +40,12 @@ impl Survey {
             read_text(self.contents.get(&entry.path)?).filter(|text| node.content == Some(ash_shared::sha256(text)))
         };
         let text = |entry: &Entry, node: &Node| texts.get(node).or_else(|| staged(entry, node));
-        // Git's objects may have come to be there anyway.
-        let released: BTreeSet<_> =
-            self.entries.iter().filter(|it| it.shared_with.is_some()).map(|it| it.slot).collect();
-        let circumstances =
-            Circumstances { stale: &self.stale, released: &released, since: self.snapshot.record().since, text: &text };
-        let checked = apply::check(&Sides::new(&self.entries, Direction::Apply), &circumstances, progress);
+        let circumstances = Circumstances { stale: &self.stale, since: self.snapshot.record().since, text: &text };
+        let mut checked = Checked::default();
+        if !self.edited.is_empty() || !self.stale.is_empty() {
+            checked = apply::check(&Sides::new(&self.entries, Direction::Apply), &circumstances, progress);
+        }
+        apply::git::check(&self.repositories(), &self.entries, Direction::Apply, &mut checked.obstacles);
         Some(checked.obstacles).filter(|obstacles| !obstacles.is_empty())
     }
 
@@ -82,16 +84,16 @@ impl Survey {
             is_divided: false,
             generation: 0,
             held_bytes: None,
-            released: BTreeSet::new(),
-            git_state: String::new(),
             folder: snapshot.folder().into(),
         };
         let mut made = self.hold(&set.held(0), progress)?;
+        self.hold_objects()?;
         let contents = Contents {
             entries: self.entries_with_texts()?,
             mounts: self.mounts.clone(),
             stale: self.stale.clone(),
-            repositories: review::ref_changes(self),
+            repositories: self.repositories(),
+            git: self.git_program().filter(|_| !self.git_folders.is_empty()),
             home: self.names().home.map(Path::to_owned),
         };
         set.summarise(&contents);
@@ -135,6 +137,19 @@ impl Survey {
             }
         }
         Ok(entries)
+    }
+
+    /// Of one that goes, undo brings back only files.
+    fn repositories(&self) -> Vec<Repository> {
+        let is_kept = |git: &&GitFolder| git.life == Life::Lasts || git.stored.is_new;
+        self.git_folders.iter().filter(is_kept).map(|git| git.stored.clone()).collect()
+    }
+
+    fn hold_objects(&self) -> io::Result<()> {
+        let folder = self.snapshot.folder();
+        tree::remove(&folder.join(OBJECTS))?;
+        let mut lasting = self.git_folders.iter().filter(|git| git.life == Life::Lasts);
+        lasting.try_for_each(|git| objects::add(&git.objects, &objects_folder(folder, git.path())))
     }
 
     /// Returns what it has made.

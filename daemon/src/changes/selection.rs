@@ -128,8 +128,14 @@ mod tests {
     #[test]
     fn what_was_not_named_is_reported_with_gits_data_as_one() {
         let entries = entries(&[".git/HEAD f f", ".git/index f f", "a f -", "b - f a", "d - d", "d/1 - f", "d/2 - f"]);
-        let contents =
-            Contents { entries, mounts: Vec::new(), stale: Vec::new(), repositories: Vec::new(), home: None };
+        let contents = Contents {
+            entries,
+            mounts: Vec::new(),
+            stale: Vec::new(),
+            repositories: Vec::new(),
+            git: None,
+            home: None,
+        };
         let cases: [(&[&str], &[&str]); 3] =
             [(&["b", "d"], &[".git", "a"]), (&[".git", "a", "d/1"], &["b", "d/2"]), (&[".git", "a", "b", "d"], &[])];
         for (named, expected) in cases {

@@ -1,11 +1,11 @@
 //! A change set, as its folder in `ASH_HOME/changes` holds it.
 //!
 //! `set.json` is the record: replacing it is what commits any change. `held/N` has the files that are not in place now,
-//! each under its entry's slot: the new ones until the set is applied, and then the old. `revision-N` has whatever else
+//! each under its entry's slot: the new ones until the set is applied, and then the old. `objects` has
+//! the git objects that it adds. `revision-N` has whatever else
 //! changes with the record, until that is moved into place. `N` is the record's generation.
 
 use std::{
-    collections::BTreeSet,
     fs, io,
     path::{Path, PathBuf},
 };
@@ -19,7 +19,8 @@ use super::{
     contents::Contents,
     entry::Entry,
     listing::{ChangedFile, Verb, listed},
-    migrate,
+    migrate, migrate_git,
+    repository::OBJECTS,
     review::{self, Names, Report, Review, within},
 };
 use crate::{
@@ -64,10 +65,6 @@ pub struct Set {
     pub(super) generation: u32,
     /// `None` once its files have been freed.
     pub held_bytes: Option<u64>,
-    /// The slots of the git objects that now belong to the repository, and no longer to the set.
-    pub(super) released: BTreeSet<usize>,
-    /// Of the repositories that it added objects to, as it left them.
-    pub(super) git_state: String,
     #[serde(skip)]
     pub(super) folder: PathBuf,
 }
@@ -145,7 +142,9 @@ impl Set {
         let contents: Contents = if self.format == FORMAT {
             read_json(&file)?
         } else {
-            migrate::contents(&file, &self.project, &self.summary)?
+            let mut contents = migrate::contents(&file, &self.project, &self.summary)?;
+            migrate_git::take_refs_and_objects(&mut contents);
+            contents
         };
         if contents.entries.iter().any(|entry| entry.mount >= contents.mounts.len()) {
             return Err(at(&file)(io::ErrorKind::InvalidData.into()));
@@ -218,7 +217,7 @@ impl Set {
             |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(REVISION));
         unused.extend(paths_in(&self.folder).filter(is_revision));
         if current.is_none() {
-            unused.extend([REVIEW, texts::FILE].map(|name| self.folder.join(name)));
+            unused.extend([REVIEW, texts::FILE, OBJECTS].map(|name| self.folder.join(name)));
         }
         unused.iter().try_for_each(|path| tree::remove(path))
     }

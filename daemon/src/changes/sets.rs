@@ -174,6 +174,7 @@ impl Sets {
                 &set,
                 &selected.contents,
                 direction,
+                progress,
             )?;
         }
         if selected.slots.is_some() {

@@ -1,7 +1,6 @@
 //! What one folder of `ASH_HOME/changes` holds: a set, what a turn left staged, or a damaged set.
 
 use std::{
-    collections::BTreeSet,
     io,
     path::{Path, PathBuf},
 };
@@ -124,8 +123,6 @@ fn stand_in(snapshot: &Snapshot) -> Set {
         includes: Vec::new(),
         generation: 0,
         held_bytes: Some(0),
-        released: BTreeSet::new(),
-        git_state: String::new(),
         folder: snapshot.folder().into(),
     }
 }

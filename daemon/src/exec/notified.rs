@@ -50,8 +50,16 @@ impl Call {
     }
 }
 
+/// A system call to be asked about.
+#[derive(Clone, Copy)]
+pub enum Asked {
+    Always(c_long),
+    /// Only if the argument at this position is a null pointer.
+    IfNull(c_long, u32),
+}
+
 /// `false` if the kernel will not pass calls on.
-pub fn answer(calls: &[c_long], answer: impl Fn(&Call) -> Reply + Send + 'static) -> bool {
+pub fn answer(calls: &[Asked], answer: impl Fn(&Call) -> Reply + Send + 'static) -> bool {
     let (hand_over, listener) = mpsc::channel();
     // Started first, so that its own calls are not filtered.
     std::thread::spawn(move || listener.recv().map(|listener| serve(&listener, answer)));
@@ -59,14 +67,30 @@ pub fn answer(calls: &[c_long], answer: impl Fn(&Call) -> Reply + Send + 'static
 }
 
 /// A call of another architecture is left to the process's own filter, which ends it.
-fn install(calls: &[c_long]) -> io::Result<OwnedFd> {
-    let instruction = |code: u32, jt: usize, k| libc::sock_filter { code: code as u16, jt: jt as u8, jf: 0, k };
-    let mut program = vec![instruction(BPF_LD | BPF_W | BPF_ABS, 0, 0)];
-    let tests = calls.iter().enumerate();
-    program.extend(tests.map(|(at, &call)| instruction(BPF_JMP | BPF_JEQ | BPF_K, calls.len() - at, call as u32)));
-    program.extend(
-        [libc::SECCOMP_RET_ALLOW, libc::SECCOMP_RET_USER_NOTIF].map(|end| instruction(BPF_RET | BPF_K, 0, end)),
-    );
+fn install(calls: &[Asked]) -> io::Result<OwnedFd> {
+    const ARGUMENTS_AT: u32 = 16;
+    let instruction = |code: u32, jf, k| libc::sock_filter { code: code as u16, jt: 0, jf, k };
+    let load = |at| instruction(BPF_LD | BPF_W | BPF_ABS, 0, at);
+    let skip_unless = |value, count| instruction(BPF_JMP | BPF_JEQ | BPF_K, count, value);
+    let [allow, ask] =
+        [libc::SECCOMP_RET_ALLOW, libc::SECCOMP_RET_USER_NOTIF].map(|end| instruction(BPF_RET | BPF_K, 0, end));
+    let mut program = vec![load(0)];
+    for call in calls {
+        match *call {
+            Asked::Always(number) => program.extend([skip_unless(number as u32, 1), ask]),
+            // Half of the pointer is enough, as the answer looks at it again.
+            Asked::IfNull(number, at) => {
+                program.extend([
+                    skip_unless(number as u32, 4),
+                    load(ARGUMENTS_AT + 8 * at),
+                    skip_unless(0, 1),
+                    ask,
+                    allow,
+                ]);
+            }
+        }
+    }
+    program.push(allow);
     let program = libc::sock_fprog { len: program.len() as u16, filter: program.as_mut_ptr() };
     // SAFETY: the program and its instructions outlive the call, which copies them.
     let load = |flags: libc::c_ulong| unsafe {

@@ -17,7 +17,10 @@ use super::{
     repository::Repository,
     secrets::{Secrets, canonical},
 };
-use crate::config::Settings;
+use crate::{
+    config::Settings,
+    git::{folder, setup::Setup},
+};
 
 /// Readable by every confined process, but for the secrets in them.
 const SYSTEM_FOLDERS: &[&str] = &[
@@ -76,6 +79,7 @@ pub struct Facts {
     pub scratch: PathBuf,
     pub secrets: Secrets,
     pub repository: Option<Repository>,
+    pub git: Setup,
     /// Whether what a process writes to the project is staged.
     pub has_view: bool,
 }
@@ -93,11 +97,12 @@ impl Facts {
         let mut facts = Self {
             level: Level::of(settings),
             repository: Repository::of(&project, &secrets),
+            git: Setup::default(),
             has_view,
             secrets,
             also_project,
             scratch: scratch.into(),
-            system: outermost(canonical(SYSTEM_FOLDERS.iter().map(PathBuf::from).chain(selected_xcode()))),
+            system: system_folders(),
             toolchains: Vec::new(),
             certificates: Vec::new(),
             project,
@@ -109,7 +114,21 @@ impl Facts {
         facts.certificates = places::certificates(caller, |path| facts.is_system(path));
         let installed = facts.installed_secrets(&facts.secrets);
         facts.secrets.paths.extend(installed);
+        facts.git = facts.git_setup(settings);
         facts
+    }
+
+    /// Without the paths that no setting may open.
+    fn git_setup(&self, settings: &Settings) -> Setup {
+        let git_folder = folder::of_work_tree(&self.project).unwrap_or_else(|| self.project.join(".git"));
+        let mut setup = Setup::read(&settings.caller, &self.project, &git_folder);
+        let is_outside = |path: &PathBuf| !self.is_project(path) && !self.is_system(path);
+        setup.readable = canonical(setup.global.iter().cloned().chain(setup.readable));
+        setup.readable.retain(|path| self.can_be_toolchain(path) && !self.project.starts_with(path));
+        setup.to_filter = canonical(setup.to_filter);
+        setup.to_filter.retain(|path| is_outside(path) || self.secrets.hides(path));
+        setup.borrowed.retain(is_outside);
+        setup
     }
 
     /// The same, with the secrets that have appeared since. Minutes may pass between a decision and its call.
@@ -158,6 +177,10 @@ impl Facts {
         };
         self.system.iter().any(holds)
     }
+}
+
+pub fn system_folders() -> Vec<PathBuf> {
+    outermost(canonical(SYSTEM_FOLDERS.iter().map(PathBuf::from).chain(selected_xcode())))
 }
 
 fn secrets_by_place(settings: &Settings, project: &Path, toolchains: &Toolchains) -> Secrets {

@@ -33,7 +33,7 @@ impl Level {
 
     #[cfg(target_os = "linux")]
     #[allow(unsafe_code, reason = "the landlock crate does not tell the ABI before a ruleset is enforced")]
-    fn available() -> Self {
+    pub fn available() -> Self {
         const ASK_VERSION: libc::c_uint = 1;
         // SAFETY: with this flag the call takes a null pointer and a size of zero, and only returns a number.
         let abi =
@@ -43,7 +43,7 @@ impl Level {
     }
 
     #[cfg(not(target_os = "linux"))]
-    fn available() -> Self {
+    pub fn available() -> Self {
         if std::path::Path::new("/usr/bin/sandbox-exec").exists() { Self::Seatbelt } else { Self::Missing }
     }
 }

@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{kernel::is_kernel, secrets::Secrets};
-use crate::domain::stored_path;
+use crate::{domain::stored_path, git::folder};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Repository {
@@ -29,10 +29,7 @@ impl Repository {
 
     pub fn of(project: &Path, secrets: &Secrets) -> Option<Self> {
         let git = project.join(".git");
-        let own = match small_file(&git) {
-            Some(text) => resolve(project, text.strip_prefix("gitdir:")?)?,
-            None => git.canonicalize().ok()?,
-        };
+        let own = folder::of_work_tree(project)?;
         let common = small_file(&own.join("commondir")).map_or(Some(own.clone()), |text| resolve(&own, &text))?;
         if common == git
             || !Self::is_git_folder(&common)
@@ -43,20 +40,13 @@ impl Repository {
             return None;
         }
         let points_back = if own == common {
-            work_tree(&own).is_some_and(|tree| tree == project)
+            folder::named_work_tree(&own).is_some_and(|tree| tree == project)
         } else {
             own.parent() == Some(&common.join("worktrees"))
                 && small_file(&own.join("gitdir")).and_then(|text| resolve(&own, &text)) == Some(git)
         };
         Some(Self { points_back: points_back || common.starts_with(project), own, common })
     }
-}
-
-fn work_tree(git_folder: &Path) -> Option<PathBuf> {
-    let config = small_file(&git_folder.join("config"))?;
-    let mut settings = config.lines().filter_map(|line| line.split_once('='));
-    let (_, value) = settings.rfind(|(name, _)| name.trim().eq_ignore_ascii_case("worktree"))?;
-    resolve(git_folder, value.trim().trim_matches('"'))
 }
 
 fn resolve(folder: &Path, written: &str) -> Option<PathBuf> {

@@ -9,9 +9,13 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Scope, confinement::GIT_CONFIG, git_names};
+use super::Scope;
 use crate::{
     domain::stored_path,
+    git::{
+        inert::Written,
+        names::{Part, part},
+    },
     paths::{
         Disk, Repository, is_kernel, links, places,
         secrets::{Secrets, has_secret_name, is_protected_name},
@@ -43,6 +47,8 @@ pub enum Danger {
     GitSettings,
     #[strum(to_string = "it may rewrite what git has stored")]
     GitObject,
+    #[strum(to_string = "ash cannot read it, so it may hide changes from git")]
+    GitIndex,
     #[strum(to_string = "a start-up file, or on your PATH")]
     Run,
     #[strum(to_string = "a secret")]
@@ -88,9 +94,24 @@ impl InGit {
         self.names.iter().map(String::as_str).collect()
     }
 
-    pub fn is_object(&self) -> bool {
-        git_names::is_object(&self.names())
+    pub fn part(&self) -> Part {
+        part(&self.names())
     }
+
+    pub fn is_in_worktree_folder(&self) -> bool {
+        self.folder.parent().is_some_and(|above| above.ends_with("worktrees"))
+    }
+}
+
+/// What the user's git settings mean for a change.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct GitRules {
+    /// What git runs or obeys in any repository. A relative path is in each work tree.
+    #[serde(with = "stored_path::many")]
+    pub obeyed: Vec<PathBuf>,
+    #[serde(with = "stored_path::optional")]
+    pub ignore_file: Option<PathBuf>,
+    pub signs_commits: bool,
 }
 
 /// It is stored with what a turn has staged, so that the next daemon can judge that if this one dies.
@@ -119,7 +140,9 @@ pub struct ChangeRules {
     pub caches: BTreeSet<PathBuf>,
     /// As written, since one that is not there yet can be made.
     #[serde(with = "stored_path::many")]
-    search_path: Vec<PathBuf>,
+    pub search_path: Vec<PathBuf>,
+    #[serde(default)]
+    pub git: GitRules,
 }
 
 impl ChangeRules {
@@ -136,12 +159,18 @@ impl ChangeRules {
             search_path: scope.settings.caller.search_path().into_iter().filter_map(anchored).collect(),
             toolchains: scope.toolchains.clone(),
             usual_places: places::usual_toolchains(caller)
-                .chain(GIT_CONFIG.iter().map(|path| caller.expand_home(path)))
+                .chain(scope.git.global.iter().chain(&scope.git.readable).chain(&scope.git.ignore_file).cloned())
+                .chain(scope.git.obeyed.iter().filter(|path| path.is_absolute()).cloned())
                 .filter_map(anchored)
                 .collect(),
             linked_settings: scope.disk.link_targets_in(&caller.expand_home("~/.config")),
             opened: BTreeSet::new(),
             caches: BTreeSet::new(),
+            git: GitRules {
+                obeyed: scope.git.obeyed.clone(),
+                ignore_file: scope.git.ignore_file.clone(),
+                signs_commits: scope.git.signs_commits,
+            },
         }
     }
 
@@ -186,17 +215,24 @@ impl ChangeRules {
     }
 }
 
-/// A worktree's or a submodule's folder counts as a git folder once it is really there.
+/// A submodule's folder counts as a git folder once it is really there, as its name may have any number of parts.
 fn innermost(folder: &Path, path: &Path, disk: &dyn Disk) -> InGit {
     let inner = path.strip_prefix(folder).unwrap_or(path);
-    if inner.starts_with("modules") || inner.starts_with("worktrees") {
-        let between =
-            path.ancestors().skip(1).take_while(|between| between.parent() != Some(folder) && *between != folder);
-        if let Some(nested) = between.filter(|between| disk.has_file(&between.join("HEAD"))).last() {
-            return innermost(nested, path, disk);
+    let mut names = inner.iter();
+    let nested = match (names.next(), names.next()) {
+        (Some(first), Some(name)) if first == "worktrees" => Some(folder.join(first).join(name)),
+        (Some(first), _) if first == "modules" => {
+            let between = path.ancestors().take_while(|between| between.parent() != Some(folder));
+            between.filter(|between| disk.has_file(&between.join("HEAD"))).last().map(Path::to_owned)
+        }
+        _ => None,
+    };
+    match nested {
+        Some(nested) => innermost(&nested, path, disk),
+        None => {
+            InGit { folder: folder.into(), names: inner.iter().map(|name| name.to_string_lossy().into()).collect() }
         }
     }
-    InGit { folder: folder.into(), names: inner.iter().map(|name| name.to_string_lossy().into()).collect() }
 }
 
 pub struct Judge<'a, O> {
@@ -206,33 +242,32 @@ pub struct Judge<'a, O> {
     disk: &'a dyn Disk,
     /// Whether git would take each folder for a repository, whatever its name.
     repositories: RefCell<HashMap<PathBuf, bool>>,
+    /// What git runs or obeys outside its own folders, and each link on the way to that.
+    pub obeyed: BTreeSet<PathBuf>,
 }
 
 impl<'a, O: FilesAfter> Judge<'a, O> {
     pub fn new(rules: &'a ChangeRules, after: &'a O, disk: &'a dyn Disk) -> Self {
-        Self { rules, after, disk, repositories: RefCell::default() }
+        Self { rules, after, disk, repositories: RefCell::default(), obeyed: BTreeSet::new() }
     }
 
     pub fn class(&self, change: &Change) -> Class {
         let path = change.path;
         let rules = self.rules;
         let link = self.after.link_target(path);
-        if let Some(place) = rules.in_git(path, self.disk).or_else(|| self.in_bare_repository(path)) {
-            return match self.git_danger(change, &place, link.is_some()) {
-                Some(danger) => Class::Sensitive(danger),
-                None if rules.secrets.is_private(path) => Class::GitOutside,
-                None if path.starts_with(&rules.project) => Class::Git,
-                None if rules.repository.as_ref().is_some_and(|it| it.points_back && path.starts_with(&it.common)) => {
-                    Class::Git
-                }
-                None => Class::GitOutside,
-            };
+        if let Some(place) = self.place_in_git(path) {
+            return self
+                .git_danger(change, &place, link.is_some())
+                .map_or(self.class_of_git_data(path), Class::Sensitive);
+        }
+        if link.is_none() && self.is_git_file_of_a_worktree(change) {
+            return if path.starts_with(&rules.project) { Class::Ordinary } else { Class::Outside };
         }
         let names = || path.strip_prefix(&rules.project).unwrap_or(path).iter();
         let mut run = rules.search_path.iter().chain(&rules.secrets.protected);
         let danger = if self.disk.is_secret_as(&rules.secrets, path, change.is_folder) {
             Danger::Secret
-        } else if names().any(|name| name.eq_ignore_ascii_case(".git")) {
+        } else if names().any(|name| name.eq_ignore_ascii_case(".git")) || self.is_obeyed(path, link.is_some()) {
             Danger::GitSettings
         } else if names().any(is_protected_name)
             || run.any(|place| path.starts_with(place) || (link.is_some() && place.starts_with(path)))
@@ -248,31 +283,72 @@ impl<'a, O: FilesAfter> Judge<'a, O> {
         Class::Sensitive(danger)
     }
 
-    fn git_danger(&self, change: &Change, place: &InGit, is_link: bool) -> Option<Danger> {
-        let names = place.names();
-        let real = |name| self.disk.has_entry(&place.folder.join(name));
-        let was_repository = real("HEAD") && (real("commondir") || (real("objects") && real("refs")));
-        let is_inert = match names[..] {
-            _ if is_link => false,
-            _ if change.is_rewrite && place.is_object() => return Some(Danger::GitObject),
-            _ if !self.are_refs_inert(change, &names) => false,
-            ["objects", "pack", name] if name.ends_with(".bitmap") => !self.after.will_exist(change.path),
-            _ if was_repository => git_names::is_inert(&names),
-            // Settings that were planted earlier would come to life.
-            _ if ["config", "hooks", "commondir"].into_iter().any(real) => false,
-            [] => change.is_folder,
-            ["config"] => self.after.text(change.path).is_some_and(|text| git_names::are_settings_inert(&text)),
-            _ => git_names::is_inert_when_new(&names),
-        };
-        (!is_inert).then_some(Danger::GitSettings)
+    /// In a repository as it is or will be, bare ones too.
+    pub fn place_in_git(&self, path: &Path) -> Option<InGit> {
+        let place = self.rules.in_git(path, self.disk).or_else(|| self.in_bare_repository(path))?;
+        if place.names.first().is_none_or(|first| first != "modules") {
+            return Some(place);
+        }
+        let between = path.ancestors().take_while(|between| between.parent() != Some(&place.folder));
+        let new_submodule = between.filter(|between| self.after.will_exist(&between.join("HEAD"))).last();
+        Some(new_submodule.map_or(place, |folder| innermost(folder, path, self.disk)))
     }
 
-    fn are_refs_inert(&self, change: &Change, names: &[&str]) -> bool {
-        let holds_refs = matches!(names, ["HEAD" | "packed-refs"] | ["refs", ..]);
-        let before = || self.disk.text(change.path, u64::MAX).unwrap_or_default();
-        !holds_refs
-            || !change.ends_as_file
-            || self.after.text(change.path).is_some_and(|after| git_names::are_refs_inert(names, &before(), &after))
+    pub fn class_of_git_data(&self, path: &Path) -> Class {
+        let rules = self.rules;
+        let is_linked = rules.repository.as_ref().is_some_and(|it| it.points_back && path.starts_with(&it.common));
+        let is_the_projects = !rules.secrets.is_private(path) && (path.starts_with(&rules.project) || is_linked);
+        if is_the_projects { Class::Git } else { Class::GitOutside }
+    }
+
+    /// A link may stand in for any folder on the way.
+    fn is_obeyed(&self, path: &Path, is_link: bool) -> bool {
+        let beneath = self.obeyed.range(path.to_owned()..).next().filter(|obeyed| obeyed.starts_with(path));
+        path.ancestors().any(|above| self.obeyed.contains(above)) || (is_link && beneath.is_some())
+    }
+
+    /// Whether it is the `.git` of a worktree that goes, or of a new folder that a repository takes for its worktree.
+    fn is_git_file_of_a_worktree(&self, change: &Change) -> bool {
+        let path = change.path;
+        let Some(tree) = path.parent().filter(|_| path.ends_with(".git") && !change.is_folder) else { return false };
+        let text = |file: &Path| self.after.text(file).or_else(|| self.disk.text(file, 1 << 16)).unwrap_or_default();
+        let leads_to = |from: &Path, written: &str| {
+            links::follow(&from.join(written.trim_end_matches('\n')), |step| self.after.link_target(step)).1
+        };
+        let named = text(path).strip_prefix("gitdir: ").and_then(|written| leads_to(tree, written));
+        let place = named.and_then(|folder| self.place_in_git(&folder.join("gitdir")));
+        let Some(folder) = place.filter(|it| it.names == ["gitdir"] && it.is_in_worktree_folder()).map(|it| it.folder)
+        else {
+            return false;
+        };
+        let is_new_worktree = || {
+            !self.disk.has_entry(tree)
+                && text(&folder.join("commondir")) == "../..\n"
+                && leads_to(&folder, &text(&folder.join("gitdir"))).as_deref() == Some(path)
+        };
+        !self.rules.secrets.is_private(path) && (!self.after.will_exist(tree) || is_new_worktree())
+    }
+
+    fn git_danger(&self, change: &Change, place: &InGit, is_link: bool) -> Option<Danger> {
+        let real = |name| self.disk.has_entry(&place.folder.join(name));
+        let was_repository = real("HEAD") && (real("commondir") || (real("objects") && real("refs")));
+        let written = Written {
+            names: &place.names(),
+            ends_as_file: change.ends_as_file,
+            is_in_new_repository: !was_repository,
+            is_in_worktree_folder: place.is_in_worktree_folder(),
+            before: &|| self.disk.text(change.path, u64::MAX).unwrap_or_default(),
+            after: &|| self.after.text(change.path),
+        };
+        let is_inert = match written.names {
+            _ if is_link => false,
+            _ if change.is_rewrite && place.part().is_object() => return Some(Danger::GitObject),
+            // Settings that were planted earlier would come to life.
+            _ if !was_repository && ["config", "hooks", "commondir"].into_iter().any(real) => false,
+            [] => change.is_folder && written.is_inert(),
+            _ => written.is_inert(),
+        };
+        (!is_inert).then_some(Danger::GitSettings)
     }
 
     fn in_bare_repository(&self, path: &Path) -> Option<InGit> {

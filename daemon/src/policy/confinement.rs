@@ -10,16 +10,13 @@ use super::{
 };
 use crate::{
     domain::{Effect, Effects, stored_path},
+    git,
     paths::{Level, is_kernel, secrets::Secrets},
 };
 
 /// Beside a `bin` or `shims` folder, these hold what its programs need: a virtual environment, conda, pyenv, asdf.
 const RUNTIME_NAMES: &[&str] = &["lib", "lib64", "libexec", "pyvenv.cfg"];
 const VERSION_MANAGER_NAMES: &[&str] = &["bin", "versions", "installs", "plugins", "pyenv.d", "version"];
-/// In `ASH_HOME`: the copies of git's settings that hold no credentials.
-pub const GIT_COPIES: &str = "cache/git";
-pub(super) const GIT_CONFIG: [&str; 5] =
-    ["~/.gitconfig", "~/.gitignore_global", "~/.config/git/config", "~/.config/git/ignore", "~/.config/git/attributes"];
 
 /// Nothing changes it after the decision. All paths in here are canonical. A listed path is opened even if it lies beneath a secret.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,11 +67,7 @@ impl Confinement {
         effects: &Effects,
         named: Vec<PathBuf>,
     ) -> Option<Self> {
-        let abi = match scope.level {
-            Level::Landlock(abi) => abi,
-            Level::Seatbelt => 0,
-            Level::Missing | Level::Off => return None,
-        };
+        let abi = abi_of(scope.level)?;
         let writes = effects.contains(&Effect::Write);
         let mut confinement = Self {
             trusted: scope.system.clone(),
@@ -110,13 +103,20 @@ impl Confinement {
             confinement.trusted.extend_from_slice(&scope.certificates);
         }
         if profile.reads == Reads::Tree {
-            let git_settings = GIT_CONFIG.map(|path| scope.settings.caller.expand_home(path));
-            confinement.trusted.extend(scope.disk.resolve_all(&git_settings));
-            confinement.git_copies = Some(scope.settings.home.join(GIT_COPIES));
+            let (folders, files): (Vec<_>, Vec<_>) =
+                scope.git.readable.iter().cloned().partition(|path| scope.disk.has_folder(path));
+            confinement.trusted.extend(files);
+            confinement.searched.extend(folders);
+            confinement.git_copies = Some(scope.settings.home.join(git::copies::FOLDER));
             let linked = scope.repository.iter().filter(|repository| repository.points_back);
             confinement.searched.extend(linked.map(|repository| repository.common.clone()));
         }
         Some(confinement)
+    }
+
+    /// For ash's own git, which reads only these paths and prints to no model. `None` if there is no sandbox.
+    pub fn for_own_git(level: Level, readable: Vec<PathBuf>, scratch: PathBuf) -> Option<Self> {
+        Some(Self { trusted: readable, scratch, abi: abi_of(level)?, ..Self::default() })
     }
 
     fn add_programs(&mut self, scope: &Scope, program: &Path) {
@@ -161,6 +161,14 @@ impl Confinement {
         } else {
             self.trusted.extend(runtime);
         }
+    }
+}
+
+fn abi_of(level: Level) -> Option<u32> {
+    match level {
+        Level::Landlock(abi) => Some(abi),
+        Level::Seatbelt => Some(0),
+        Level::Missing | Level::Off => None,
     }
 }
 

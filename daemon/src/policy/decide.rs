@@ -1,7 +1,5 @@
 //! From an intent to a verdict.
 
-use std::{ffi::OsString, path::PathBuf};
-
 use url::Url;
 
 use super::{
@@ -72,11 +70,6 @@ fn processes(mut processes: Vec<Process>, scope: &Scope) -> Action {
         }
     }
     Action::Processes(processes)
-}
-
-/// Authorizes a git that only reads, to describe a change set for its review.
-pub fn inspect_git(args: Vec<OsString>, opened: Vec<PathBuf>, scope: &Scope) -> Option<Authorized> {
-    authorize(process::inspect_git(args, opened, scope)?, scope)
 }
 
 /// Authorizes asking one of the user's allowed programs for `--ai-docs`.

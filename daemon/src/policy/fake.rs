@@ -10,6 +10,7 @@ use ash_shared::home::Home;
 
 use crate::{
     config::{Caller, Settings},
+    git::setup::Setup,
     paths::{
         Disk, Facts, Kind, Level,
         secrets::{Secrets, has_secret_name},
@@ -136,6 +137,7 @@ pub fn facts() -> Facts {
             ..Secrets::default()
         },
         repository: None,
+        git: Setup { readable: vec!["/h/.gitconfig".into()], ..Setup::default() },
         has_view: true,
     }
 }

@@ -14,7 +14,6 @@ mod egress;
 mod fake;
 pub mod fetch;
 mod files;
-pub mod git_names;
 pub mod hosts;
 mod intent;
 mod jobs;
@@ -36,8 +35,8 @@ mod verdict;
 
 pub use action::Action;
 pub use apply::{Applier, SetFacts};
-pub use confinement::{Confinement, GIT_COPIES};
-pub use decide::{decide, describe, inspect_git};
+pub use confinement::Confinement;
+pub use decide::{decide, describe};
 pub use egress::{EgressRefusal, check_egress, is_local};
 pub use files::{Area, FileAction, FileOperation, Lines};
 pub use intent::Intent;

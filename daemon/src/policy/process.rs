@@ -19,8 +19,6 @@ use crate::{
     paths::{Facts, Level, Repository, is_kernel, secrets},
 };
 
-const MAX_ALTERNATES_BYTES: u64 = 1 << 16;
-
 #[derive(Debug)]
 pub enum PythonSource {
     Code(String),
@@ -51,7 +49,10 @@ pub(super) fn command(
     needs: &mut Needs,
 ) -> Result<Process, Refusal> {
     let (name, args) = argv.split_first().ok_or_else(|| Refusal::NotAName(String::new()))?;
-    let profile = table::profile(name, args, scope.settings);
+    let mut profile = table::profile(name, args, scope.settings);
+    if profile.writes_in_view && scope.has_view {
+        profile.effects.insert(Effect::Write);
+    }
     let resolved = program::resolve(name, scope);
     // Allowing such a program would not help, so say what would.
     if scope.level.confines() && !matches!(resolved, Err(Refusal::Denied(_))) {
@@ -109,11 +110,11 @@ fn deepen(refusal: Refusal, argument: &str, scope: &Scope) -> Refusal {
 }
 
 /// `None` if git is denied or missing.
-fn unstaged_git(opened: &[PathBuf], scope: &Scope) -> Option<PathBuf> {
+fn unstaged_git(scope: &Scope) -> Option<PathBuf> {
     // One that the model could have changed would describe whatever the model wished.
     let is_staged = |git: &PathBuf| {
         let real = scope.disk.resolve(git).unwrap_or_default();
-        opened.iter().chain([&scope.project]).any(|folder| git.starts_with(folder) || real.starts_with(folder))
+        git.starts_with(&scope.project) || real.starts_with(&scope.project)
     };
     let on_path = scope.settings.caller.search_path().into_iter().map(|folder| folder.join("git"));
     let program = on_path.filter(|git| scope.disk.is_executable(git)).find(|git| !is_staged(git));
@@ -124,34 +125,18 @@ fn unstaged_git(opened: &[PathBuf], scope: &Scope) -> Option<PathBuf> {
 pub fn read_repository(
     args: impl Iterator<Item = OsString>,
     repository: &Repository,
+    borrowed: &[PathBuf],
     scope: &Scope,
 ) -> Option<Process> {
-    let program = unstaged_git(&[], scope)?;
+    let program = unstaged_git(scope)?;
     let profile = Profile { reads: Reads::Names, ..Profile::default() };
     let mut confinement = Confinement::for_process(scope, &program, &profile, &profile.effects, Vec::new())?;
     // No search of it is needed, as what git prints goes to no model.
     confinement.trusted.extend([repository.common.clone(), repository.own.clone()]);
-    let objects = repository.common.join("objects");
-    let alternates = scope.disk.text(&objects.join("info/alternates"), MAX_ALTERNATES_BYTES).unwrap_or_default();
-    let stores = alternates.lines().filter_map(|line| scope.disk.resolve(&objects.join(line)));
-    confinement.trusted.extend(stores.filter(|store| store.ends_with("objects")));
+    confinement.trusted.extend_from_slice(borrowed);
     confinement.link_roots.clear();
     let argv = ["git".into(), "--git-dir".into(), repository.own.clone().into()].into_iter().chain(args).collect();
     Some(Process { program, argv, confinement: Some(confinement), facts: scope.facts.clone() })
-}
-
-/// `None` with no sandbox, or no git.
-pub(super) fn inspect_git(args: Vec<OsString>, mut opened: Vec<PathBuf>, scope: &Scope) -> Option<Process> {
-    let program = unstaged_git(&opened, scope)?;
-    opened.extend(scope.repository.iter().map(|repository| repository.common.clone()));
-    let profile = Profile::default();
-    let confinement = Confinement::for_process(scope, &program, &profile, &profile.effects, opened)?;
-    Some(Process {
-        program,
-        argv: ["git".into()].into_iter().chain(args).collect(),
-        confinement: Some(confinement),
-        facts: scope.facts.clone(),
-    })
 }
 
 /// A call for a script's description: no effects and no project, whatever its config says. `None` with no sandbox.
@@ -225,7 +210,8 @@ fn confine_command(
     let mut readable = Vec::new();
     let git_folder = scope.repository.iter().filter(|repository| profile.runs_git && !repository.points_back);
     let git_folder = git_folder.map(|repository| (".git", repository.common.clone()));
-    for (written, path) in named_paths(args, profile, scope, &open).into_iter().chain(git_folder) {
+    let borrowed = scope.git.borrowed.iter().filter(|_| profile.runs_git).map(|store| ("alternates", store.clone()));
+    for (written, path) in named_paths(args, profile, scope, &open).into_iter().chain(git_folder).chain(borrowed) {
         if scope.is_own(&path) || is_kernel(&path) {
             continue;
         }

@@ -88,7 +88,12 @@ pub(super) fn action(call: ShellCall, scope: &Scope, rights: &Rights, needs: &mu
         }
     }
     open.extend_from_slice(&openings);
-    let request = Request { name: RUN_SHELL, program: &program, profile: &profile, named: &[], open: &open };
+    let borrowed = borrowed_objects(&call, &open, scope);
+    if !borrowed.is_empty() {
+        needs.add(RUN_SHELL, [Effect::ReadOutside]);
+        needs.outside.extend_from_slice(&borrowed);
+    }
+    let request = Request { name: RUN_SHELL, program: &program, profile: &profile, named: &borrowed, open: &open };
     let confinement = process::confine(&request, &Opening::apply(&open, scope), needs);
     let named = call.paths.iter().filter_map(|path| Opening::of(path.as_ref(), scope).ok().flatten());
     let in_project = named.map(|it| it.path).filter(|path| path.starts_with(&scope.project)).collect();
@@ -105,13 +110,25 @@ pub(super) fn action(call: ShellCall, scope: &Scope, rights: &Rights, needs: &mu
     })
 }
 
+impl ShellCall {
+    fn names_git(&self) -> bool {
+        self.command.split(|c: char| !c.is_alphanumeric()).any(|word| word == "git")
+    }
+}
+
+/// They are read as any other path outside is, since a planted `.git` could name anyone's.
+fn borrowed_objects(call: &ShellCall, open: &[Opening], scope: &Scope) -> Vec<PathBuf> {
+    let is_open = |store: &Path| scope.is_toolchain(store) || open.iter().any(|open| store.starts_with(&open.path));
+    let stores = scope.git.borrowed.iter().filter(|_| call.names_git());
+    stores.filter(|store| !is_open(store) && !scope.is_hidden(store)).cloned().collect()
+}
+
 /// A project in a hidden folder counts as named, and so does a git folder that a planted `.git` could have chosen.
 fn openings(call: &ShellCall, scope: &Scope) -> Result<Vec<Opening>, Refusal> {
     let project = &scope.project;
-    let runs_git = call.command.split(|c: char| !c.is_alphanumeric()).any(|word| word == "git");
     let mut named: Vec<_> = call.paths.iter().map(Path::new).collect();
     if let Some(repository) = &scope.repository
-        && runs_git
+        && call.names_git()
         && !repository.points_back
     {
         named.push(&repository.common);

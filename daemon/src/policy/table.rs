@@ -45,6 +45,7 @@ struct Case {
     reads: Option<Reads>,
     effects: Effects,
     needs_view: bool,
+    writes_in_view: bool,
     removes: bool,
 }
 
@@ -69,6 +70,7 @@ pub struct Profile {
     pub effects: Effects,
     pub refuse: Option<&'static str>,
     pub needs_view: bool,
+    pub writes_in_view: bool,
     pub creates: bool,
     pub removes: bool,
     pub runs_git: bool,
@@ -101,6 +103,7 @@ pub fn profile(name: &str, args: &[String], settings: &Settings) -> Profile {
             effects: entry.effects.clone(),
             refuse: entry.refuse.as_deref(),
             needs_view: entry.needs_view,
+            writes_in_view: false,
             creates: entry.creates,
             removes: entry.removes,
             runs_git: name == "git",
@@ -116,6 +119,7 @@ pub fn profile(name: &str, args: &[String], settings: &Settings) -> Profile {
         profile.reads = case.reads.unwrap_or(profile.reads);
         profile.effects.extend(&case.effects);
         profile.needs_view |= case.needs_view;
+        profile.writes_in_view |= case.writes_in_view;
         profile.removes |= case.removes;
     }
     profile

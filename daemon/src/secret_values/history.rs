@@ -27,7 +27,7 @@ use crate::{
     config::Settings,
     domain::change_time,
     exec::{self, Exit, Holes, Plan, Program, Service},
-    mask,
+    git, mask,
     paths::{Facts, RealDisk, Repository, secrets::Secrets},
     policy::{self, Process, Scope},
 };
@@ -109,11 +109,12 @@ fn last_change(Repository { own, common, .. }: &Repository) -> Option<SystemTime
 }
 
 fn plan(arguments: impl Iterator<Item = String>, repository: &Repository, scope: &Scope) -> Option<Plan> {
+    let borrowed = git::objects::borrowed_from(&repository.common.join("objects"));
     let Process { program, argv, confinement, .. } =
-        policy::read_repository(arguments.map(OsString::from), repository, scope)?;
+        policy::read_repository(arguments.map(OsString::from), repository, &borrowed, scope)?;
     let mut env = exec::environment(&program, scope.settings, &scope.scratch, &[]);
     // It cannot read the user's settings, and would stop at them.
-    env.retain(|(name, _)| name != "HOME");
+    env.retain(|(name, _)| !["HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_SYSTEM"].contains(&name.as_str()));
     Some(Plan::new(
         "/".into(),
         vec![Program { program, argv, env, holes: Holes::find(confinement.as_ref()?), confinement }],

@@ -1,12 +1,9 @@
-//! What must hold of any text that a tool reads: a pipeline, a page, a file to edit, git's settings, a script's docs.
+//! What must hold of any text that a tool reads: a pipeline, a page, a file to edit, a script's docs.
 
 use serde_json::{Map, Value, json};
 
 use super::{Toolbox, command, html, pipeline::split, rewrite, scripts::typed_tool};
-use crate::{
-    domain::{ToolCall, readable, unify_line_ends},
-    git::settings::statements,
-};
+use crate::domain::{ToolCall, readable, unify_line_ends};
 
 pub fn pipeline(input: &[u8]) {
     let Ok(stages) = split(&String::from_utf8_lossy(input)) else { return };
@@ -19,8 +16,6 @@ pub fn pipeline(input: &[u8]) {
 pub fn text(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     page(&text);
-    let judged = statements(&text);
-    assert_eq!(statements(&judged.join("\n")), judged, "git's copy has other settings than were judged");
     if let [file, old, new] = text.splitn(3, '|').collect::<Vec<_>>()[..] {
         edit(file, &unify_line_ends(old), &unify_line_ends(new));
     }

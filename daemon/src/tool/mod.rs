@@ -10,6 +10,7 @@ mod file_error;
 mod files;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod git_notes;
 mod html;
 mod jobs;
 mod kept;

@@ -9,7 +9,7 @@ use std::{
 
 use tokio::task::block_in_place;
 
-use super::Outcome;
+use super::{Outcome, git_notes};
 use crate::{
     changes,
     config::Access,
@@ -41,6 +41,8 @@ pub async fn run(processes: Vec<Process>, runner: &Runner<'_>) -> Outcome {
     let rewritten: Vec<_> = block_in_place(|| {
         processes.iter().flat_map(|process| Rewritten::named_by(process, &settings.caller.cwd)).collect()
     });
+    let git = processes.iter().find(|process| process.program.ends_with("git"));
+    let git = git.and_then(|git| Some((git.facts.clone(), git.confinement.as_ref()?.searched.clone())));
     let ran = start(processes, &Kind::Programs, runner, bounds).await;
     let has_shell = block_in_place(|| {
         rewritten.iter().for_each(Rewritten::restore_mode);
@@ -56,7 +58,8 @@ pub async fn run(processes: Vec<Process>, runner: &Runner<'_>) -> Outcome {
         Access::Full => Some("[To change a project file, use ash_edit_project_file.]"),
         Access::ReadOnly => None,
     };
-    describe(ran, bounds, |failed| match failed {
+    let about_git = git.map(|(facts, opened)| block_in_place(|| git_notes::of(&said, &facts, &opened, &ran.noticed)));
+    let outcome = describe(ran, bounds, |failed| match failed {
         true if confined && said.contains("cannot hash") => vec![TRACKED_SECRET],
         true if has_network && said.contains(&*runner.scratch.path().to_string_lossy()) => vec![NO_SCRATCH],
         true if confined && NO_LOGIN.iter().any(|sign| said.contains(sign)) => vec![NEEDS_LOGIN],
@@ -67,7 +70,8 @@ pub async fn run(processes: Vec<Process>, runner: &Runner<'_>) -> Outcome {
             vec![if has_shell { "[Nothing expands * or ~ here. Use run_shell.]" } else { UNEXPANDED }]
         }
         _ => Vec::new(),
-    })
+    });
+    about_git.into_iter().flatten().fold(outcome, Outcome::with_note)
 }
 
 /// Runs the processes, and takes what they wrote to files in use out of the view.
@@ -155,6 +159,7 @@ pub fn describe(ran: Ran, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'stat
         ),
         ("Written, but not applied. To keep the change, name it in \"paths\"", noticed.unopened),
         ("Never applied, as a secret, a setuid file or a special file", noticed.never_applied),
+        ("Secrets, applied only as git has checked them out, and only if the user agrees", noticed.rewritten_secrets),
         ("Cut short, and left out unless it is written anew", noticed.cut_short),
     ];
     notes.extend(

@@ -8,7 +8,7 @@ use tokio::task::block_in_place;
 use super::{
     CallError, Outcome, Parsed, command,
     definition::{Tool, integer, string, strings},
-    process,
+    git_notes, process,
 };
 use crate::{
     config::{Access, Settings},
@@ -57,7 +57,6 @@ const DENIED: &str = "[Secrets cannot be read. Any other path outside the projec
 const DENIED_READ_ONLY: &str =
     "[This shell writes only to $TMPDIR, and reads no secret and nothing outside the project.]";
 const MASKED: &str = "[A secret, or what lies beside an opened path, shows here as an empty file of mode 000. For its true size, use ls through run_unix_command before you change anything.]";
-const CLONE: &str = "[To clone a folder here, use git clone --no-hardlinks.]";
 const PROCESSES: &str = "[Processes that this turn did not start cannot be signalled.]";
 const GIT_FOLDER: &str = "[This project's git folder is outside it, and is opened only to a command that names git.]";
 
@@ -102,6 +101,8 @@ pub async fn run(
 ) -> Outcome {
     let bounds = Bounds { timeout, output_max: runner.settings.tools.output_max };
     let kind = Kind::Shell(view::Shell { proxy, named: in_project, may_keep_running });
+    let facts = process.facts.clone();
+    let opened = process.confinement.as_ref().map(|confinement| confinement.searched.clone()).unwrap_or_default();
     let ran = match process::start(vec![process], &kind, runner, bounds).await {
         Ok(ran) => ran,
         Err(error) => return process::not_started(&error),
@@ -109,9 +110,11 @@ pub async fn run(
     let said = [&ran.output.stdout, &ran.output.stderr].map(|stream| stream.excerpt(str::to_owned).0).concat();
     let names_paths = !openings.is_empty();
     let has_ended_others = ran.output.report.has_ended_others;
+    let about_git = block_in_place(|| git_notes::of(&said, &facts, &opened, &ran.noticed));
     let outcome = process::describe(ran, bounds, |failed| {
         block_in_place(|| differences(&command, &said, failed, names_paths, runner))
     });
+    let outcome = about_git.into_iter().fold(outcome, Outcome::with_note);
     match (has_ended_others, may_keep_running) {
         (false, _) => outcome,
         (true, false) => outcome.with_note(ENDED_WITH_PATH),
@@ -178,7 +181,6 @@ fn differences(command: &str, said: &str, failed: bool, names_paths: bool, runne
                 || split("_").any(|word| ["environ", "getenv"].contains(&word) || is_scrubbed(word)),
         ),
         (MASKED, in_view && says(&["---------- "])),
-        (CLONE, in_view && says(&["hardlink different from source"])),
         (PROCESSES, is_denied && runs(&["kill", "pkill", "killall"])),
         (GIT_FOLDER, says(&["not a git repository: "]) && !runs(&["git"])),
         (DENIED, is_denied && can_write),

@@ -166,9 +166,7 @@ impl Reviewer<'_, '_> {
         let run = self.run;
         let id = snapshot.record().id.clone();
         let unsealed = |source| ChangeError::Unsealed { id: id.clone(), source };
-        let scratch = run.scratch();
-        let runner = run.runner(&scratch);
-        let proposing = propose(snapshot, dropped, &runner, |what| waiting(run, what));
+        let proposing = propose(snapshot, dropped, run.settings.file.changes.max_bytes, |what| waiting(run, what));
         let Some(proposed) = unless_interrupted(run, SURVEY_PATIENCE, proposing).await else {
             return Ok(Settled::Unsealed(id));
         };

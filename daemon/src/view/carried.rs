@@ -10,15 +10,24 @@ use super::{
     Continued,
     node::{Kind, Node},
 };
+use crate::git::{objects::ObjectFile, refs::Edit};
 
 pub struct Carried {
     /// In order.
     pub paths: Vec<CarriedPath>,
+    pub repositories: Vec<CarriedRepository>,
     /// The file of texts that their nodes point into.
     pub texts: PathBuf,
     pub continued: Continued,
     /// While it is open, the set is not applied.
     pub loan: File,
+}
+
+pub struct CarriedRepository {
+    pub folder: PathBuf,
+    /// What gives the real refs the set's values.
+    pub edits: Vec<Edit>,
+    pub objects: Vec<ObjectFile>,
 }
 
 pub struct CarriedPath {

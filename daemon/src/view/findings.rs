@@ -24,6 +24,14 @@ pub struct Noticed {
     pub touches_file_in_use: bool,
     pub in_use: Vec<PathBuf>,
     pub cut_short: Vec<PathBuf>,
+    /// The covered files that git tracks, whether or not the call has touched them.
+    pub tracked_secrets: Vec<PathBuf>,
+    /// Those of them that it has replaced.
+    pub rewritten_secrets: Vec<PathBuf>,
+    /// Those of them that the user has edited since they were last added.
+    pub overlooked_edits: Vec<PathBuf>,
+    /// Commit graphs and the like.
+    pub git_shortcuts: Vec<PathBuf>,
     /// All that is staged, if the call added to it.
     pub grown_to: Option<u64>,
 }

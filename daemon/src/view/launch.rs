@@ -8,10 +8,13 @@ use std::{
 use super::{Gaps, Scratch, overlay::Use};
 use crate::{
     config::Settings,
-    exec::{self, Plan, Program, StillOpen, namespace::Layout},
+    exec::{
+        self, Plan, Program, StillOpen,
+        namespace::{Layout, StandIn},
+    },
     files::tree,
-    git,
-    paths::RealDisk,
+    git::copies::Copier,
+    paths::{RealDisk, secrets::canonical},
     policy::{Process, Scope},
 };
 
@@ -22,8 +25,7 @@ pub struct Launch<'a> {
     pub scope: Scope<'a>,
     /// One for each confined process.
     pub open: Vec<StillOpen>,
-    /// The file to use in place of the user's global git settings.
-    git_settings: Option<PathBuf>,
+    git_settings: GitCopies,
     temporary: Option<Temporary>,
 }
 
@@ -35,6 +37,11 @@ impl<'a> Launch<'a> {
         let scope = Scope::new(settings, decided_on.with_new_secrets(settings), &RealDisk);
         let (open, git_settings) = still_open(&processes, &scope)?;
         Ok(Self { processes, scope, open, git_settings, temporary })
+    }
+
+    /// The files of git's settings that must show as their copies.
+    pub fn replaced_files(&self) -> &[StandIn] {
+        &self.git_settings.included
     }
 
     /// It takes the processes. `gaps` are those of the layout, and gain those of the sandbox.
@@ -63,7 +70,7 @@ impl<'a> Launch<'a> {
         } else {
             exec::shell_environment(settings, temporary, opened)
         };
-        if let Some(file) = &self.git_settings {
+        if let Some(file) = &self.git_settings.global {
             variables.push(("GIT_CONFIG_GLOBAL".into(), file.into()));
         }
         variables
@@ -89,20 +96,40 @@ impl Temporary {
     }
 }
 
-/// One for each confined process. Also returns the file to use in place of the user's global git settings, if any.
-fn still_open(processes: &[Process], now: &Scope) -> io::Result<(Vec<StillOpen>, Option<PathBuf>)> {
+/// What a confined git reads in place of settings that may hold a credential.
+#[derive(Default)]
+struct GitCopies {
+    global: Option<PathBuf>,
+    /// Only a view can show these.
+    included: Vec<StandIn>,
+}
+
+/// One for each confined process.
+fn still_open(processes: &[Process], now: &Scope) -> io::Result<(Vec<StillOpen>, GitCopies)> {
     let confinements = processes.iter().flat_map(|process| &process.confinement);
     let mut all: Vec<_> = confinements.map(|confinement| StillOpen::of(confinement, &now.secrets)).collect();
-    if all.iter().all(|open| open.git_copies.is_none()) {
-        return Ok((all, None));
+    let mut copies = GitCopies::default();
+    let Some(folder) = all.iter().find_map(|open| open.git_copies.clone()) else { return Ok((all, copies)) };
+    let caller = &now.settings.caller;
+    let home = caller.expand_home("~");
+    let mut copier = Copier::new(folder, &home);
+    // `git config` must find the original of one that the model may change.
+    let is_opened =
+        |file: &PathBuf| all.iter().any(|open| open.secrets.opened.contains(file) || open.opened.contains(file));
+    let mut originals = canonical(now.git.global.iter().cloned());
+    let is_moved = caller.os_var("GIT_CONFIG_GLOBAL").is_some();
+    if originals.iter().any(is_opened) {
+        copies.global = std::mem::take(&mut originals).pop().filter(|_| is_moved);
+    } else {
+        let are_in_reach = !is_moved && originals.iter().all(|file| now.git.readable.contains(file));
+        copies.global = copier.global(&now.git.global, are_in_reach)?;
+        originals.retain(|_| copies.global.is_some());
     }
-    let Some(copies) = git::settings::copies(now.settings)? else { return Ok((all, None)) };
-    // `git config --global` must then find the original.
-    if all.iter().any(|open| copies.originals.iter().any(|original| open.secrets.opened.contains(original))) {
-        return Ok((all, None));
+    for path in now.git.to_filter.iter().filter(|file| !is_opened(file)) {
+        copies.included.push(StandIn { path: path.clone(), content: copier.in_place(path)?.canonicalize()? });
     }
     for open in &mut all {
-        open.use_git_copies(&copies.originals, &copies.files);
+        open.use_git_copies(&originals, &copier.made);
     }
-    Ok((all, copies.files.last().cloned()))
+    Ok((all, copies))
 }

@@ -26,13 +26,13 @@ pub mod texts;
 mod turn_view;
 mod warm;
 
-pub use carried::{Carried, CarriedPath};
+pub use carried::{Carried, CarriedPath, CarriedRepository};
 pub use findings::{IN_USE, Noticed};
 pub use news::{EndedFor, News};
 pub use originals::{Certainty, EditedFirst, Original};
-pub use overlay::Gaps;
 #[cfg(any(test, fuzzing))]
 pub use overlay::parse_mount_table;
+pub use overlay::{Gaps, StagedRefs};
 pub use record::{Continued, Record};
 pub use renames::Renames;
 pub use run::{Kind, Ran, Runner, Shell};

@@ -127,7 +127,7 @@ impl Node {
         match &self.content {
             _ if self.kind != real.kind => false,
             _ if self.is_folder() || self.is_untouched(real) => true,
-            Some(expected) if expected.starts_with(index::DIGEST) => index::digest_of(path).as_ref() == Some(expected),
+            Some(expected) if expected.starts_with(index::DIGEST) => index::has_digest(path, expected),
             Some(expected) => real.size == self.size && content::matches(path, expected, progress),
             None => (real.size, real.modified) == (self.size, self.modified),
         }

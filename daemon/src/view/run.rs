@@ -2,7 +2,7 @@
 
 use std::{
     convert::Infallible,
-    ffi::{OsStr, OsString},
+    ffi::OsStr,
     io,
     os::unix::ffi::OsStrExt,
     path::PathBuf,
@@ -32,8 +32,8 @@ use crate::{
     },
     files::progress::Progress,
     net::proxy,
-    paths::{Facts, RealDisk},
-    policy::{self, Action, Process, Scope},
+    paths::Facts,
+    policy::Process,
 };
 
 /// After a longer one, the system's folders and the toolchains are searched again for secrets.
@@ -47,25 +47,7 @@ pub struct Runner<'a> {
     pub view: Option<&'a Mutex<View>>,
 }
 
-impl<'a> Runner<'a> {
-    fn scope(&self) -> Scope<'a> {
-        Scope::new(self.settings, Facts::gather(self.settings, self.scratch.path(), self.view.is_some()), &RealDisk)
-    }
-
-    /// What a confined git prints for these arguments, in the view. `None` if it fails.
-    pub async fn ask_git(&self, arguments: Vec<OsString>, opened: Vec<PathBuf>, bounds: Bounds) -> Option<String> {
-        let authorized = block_in_place(|| policy::inspect_git(arguments, opened, &self.scope()))?;
-        let Action::Processes(processes) = authorized.into_action() else { return None };
-        let ran = self.run(processes, &Kind::Programs, bounds).await;
-        if let Some(view) = self.view {
-            let mut view = view.lock().await;
-            block_in_place(|| view.end_processes(EndedFor::Review)).ok()?;
-        }
-        let output = ran.ok()?.output;
-        let has_succeeded = output.ending == Ending::Exited && output.report.exits == [Exit::Code(0)];
-        has_succeeded.then(|| output.stdout.excerpt(str::to_owned).0)
-    }
-
+impl Runner<'_> {
     pub async fn run(&self, processes: Vec<Process>, kind: &Kind<'_>, bounds: Bounds) -> io::Result<Ran> {
         let writes = processes.iter().flat_map(|process| &process.confinement).any(|confinement| confinement.stages);
         let purpose = match (kind, writes) {
@@ -77,7 +59,7 @@ impl<'a> Runner<'a> {
         if let Some(view) = self.view {
             // Held throughout, so that what a call has staged is told apart from another's.
             let mut view = view.lock().await;
-            if purpose != Use::Read || view.has_changes() {
+            if purpose != Use::Read || view.has_changes() || processes.iter().any(needs_replaced_files) {
                 return self.run_in(&mut view, processes, kind, purpose, bounds).await;
             }
             block_in_place(|| announce(&processes, purpose, self.settings, &mut view.overlay));
@@ -196,7 +178,9 @@ impl View {
         if let Some(session) = self.session.as_ref().filter(|session| session.has_mounts()) {
             let pids = session.processes();
             let mounted = if pids.is_empty() { Mounted::Idle } else { Mounted::InUse };
-            if let Some(laid_out) = self.overlay.lay_out(&launch.scope, &launch.open, purpose, mounted)? {
+            if let Some(laid_out) =
+                self.overlay.lay_out(&launch.scope, &launch.open, launch.replaced_files(), purpose, mounted)?
+            {
                 let outdated = match session.fit(&laid_out.layout) {
                     Fit::Exact => Some(Vec::new()),
                     Fit::Outdated(paths) if mounted == Mounted::InUse => Some(paths),
@@ -210,7 +194,8 @@ impl View {
             self.end_processes(EndedFor::OtherPaths)?;
         }
         self.outdated.clear();
-        let laid_out = self.overlay.lay_out(&launch.scope, &launch.open, purpose, Mounted::No)?;
+        let laid_out =
+            self.overlay.lay_out(&launch.scope, &launch.open, launch.replaced_files(), purpose, Mounted::No)?;
         laid_out.ok_or_else(|| io::Error::other("the view is still mounted"))
     }
 
@@ -283,6 +268,10 @@ impl View {
         }
         Ok(ran)
     }
+}
+
+fn needs_replaced_files(process: &Process) -> bool {
+    process.program.ends_with("git") && !process.facts.git.to_filter.is_empty()
 }
 
 /// Soon after each write, so that an edit of the user's during a long call can be merged.

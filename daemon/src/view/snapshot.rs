@@ -13,7 +13,7 @@ use std::{
 
 use super::{
     Original, Record, Renames,
-    overlay::{Overlay, marks},
+    overlay::{Overlay, StagedRefs, marks},
 };
 use crate::files::{disk, progress::Progress};
 
@@ -140,6 +140,11 @@ impl Snapshot {
 
     pub fn original(&self, real: &Path) -> Option<&Original> {
         self.overlay.originals.get(real)
+    }
+
+    /// `None` if they cannot be read, or are now stored in another format.
+    pub fn refs_of(&self, git_folder: &Path) -> Option<StagedRefs> {
+        self.overlay.staged_refs(git_folder)
     }
 
     pub fn renames(&self) -> Renames {

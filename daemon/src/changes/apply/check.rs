@@ -7,7 +7,7 @@ use std::{
     time::SystemTime,
 };
 
-use super::{Direction, Sides, obstacles::Obstacles, spare_name::is_spare_name};
+use super::{Direction, Sides, git, obstacles::Obstacles, spare_name::is_spare_name};
 use crate::{
     changes::{
         entry::{self, Entry},
@@ -32,8 +32,6 @@ use crate::{
 pub struct Circumstances<'a> {
     /// Paths of which nobody knows what the model saw.
     pub stale: &'a [PathBuf],
-    /// The slots of entries that are not the set's to change.
-    pub released: &'a BTreeSet<usize>,
     /// When the files were last as the set has them.
     pub since: SystemTime,
     /// The text that a node of an entry stands for.
@@ -73,10 +71,9 @@ pub fn check(sides: &Sides, circumstances: &Circumstances, progress: &Progress) 
         folders: HashMap::new(),
         writers: Writers::default(),
     };
-    let mut own: Vec<_> =
-        sides.all().filter(|&index| !circumstances.released.contains(&sides.entries[index].slot)).collect();
-    own.sort_by_key(|&index| first_name(sides, index).is_some());
-    for index in own {
+    let mut all: Vec<_> = sides.all().collect();
+    all.sort_by_key(|&index| first_name(sides, index).is_some());
+    for index in all {
         progress.advance();
         checker.entry(index);
     }
@@ -145,8 +142,7 @@ impl Checker<'_> {
     /// Whether its path leads where the set expects. If not, that is a conflict, or its folder is yet to come.
     fn is_in_reach(&mut self, index: usize) -> bool {
         let (sides, path) = (self.sides, self.sides.path(index));
-        let is_own = |parent: &usize| !self.circumstances.released.contains(&sides.entries[*parent].slot);
-        let Some(parent) = sides.changing_parent(index).filter(is_own) else {
+        let Some(parent) = sides.changing_parent(index) else {
             // A link in place of a folder would send the change elsewhere.
             let folder = path.parent().unwrap_or(Path::new("/"));
             let is_real = || folder.is_dir() && folder.canonicalize().is_ok_and(|real| real == folder);
@@ -273,7 +269,7 @@ impl Checker<'_> {
     fn is_needless(&self, index: usize, real: Option<&Node>) -> bool {
         let (sides, path) = (self.sides, self.sides.path(index));
         if sides.entries[index].is_in_git() || sides.source(index).is_some() {
-            return false;
+            return git::is_incidental(&sides.entries[index]);
         }
         match (sides.next(index), real, sides.target(index)) {
             (None, None, None) => true,

@@ -1,11 +1,10 @@
 //! Applies a set or takes it back, whole or not at all.
 
 mod check;
+pub(super) mod git;
 mod journal;
-mod objects;
 mod obstacles;
 pub(super) mod part;
-mod refs;
 mod sides;
 mod spare_name;
 mod step;
@@ -15,9 +14,10 @@ mod times;
 mod transaction;
 mod transit;
 
-use std::{collections::BTreeSet, io, time::SystemTime};
+use std::{io, time::SystemTime};
 
 pub(super) use check::{Checked, Circumstances, check};
+use git::RefUpdate;
 pub(super) use journal::Journal;
 pub use obstacles::Obstacles;
 pub use sides::Direction;
@@ -38,21 +38,20 @@ use crate::{
 /// A set that has been held against the files.
 pub struct Examined {
     pub checked: Checked,
-    released: BTreeSet<usize>,
+    pub updates: Vec<RefUpdate>,
 }
 
 pub fn examine(set: &Set, contents: &Contents, direction: Direction, progress: &Progress) -> Examined {
-    let sides = Sides::new(&contents.entries, direction);
-    let released = objects::released(set, &sides);
+    let entries = git::entries_as_found(contents, direction);
+    let sides = Sides::new(&entries, direction);
     let texts = Texts::of(&set.folder);
     let text = |_: &Entry, node: &Node| texts.get(node);
     let since = set.updated.try_into().unwrap_or(SystemTime::UNIX_EPOCH);
-    let circumstances = Circumstances { stale: &contents.stale, released: &released, since, text: &text };
+    let circumstances = Circumstances { stale: &contents.stale, since, text: &text };
     let mut checked = check(&sides, &circumstances, progress);
-    if let Some(git) = contents.entries.iter().find(|entry| entry.goes_with_git) {
-        for path in contents.repositories.iter().flat_map(|changes| refs::moved(changes, direction)) {
-            checked.obstacles.add_changed(git.slot, &path);
-        }
+    let updates = git::check(&contents.repositories, &entries, direction, &mut checked.obstacles);
+    for update in &updates {
+        checked.needless.extend(update.done.iter().map(|name| update.folder.join(name)));
     }
     let held = set.held(set.generation);
     let revised = Sides::new(&checked.entries, direction);
@@ -60,25 +59,33 @@ pub fn examine(set: &Set, contents: &Contents, direction: Direction, progress: &
         let Entry { slot, path, .. } = &checked.entries[index];
         let other = revised.next(index).and_then(|next| next.same_as.as_deref());
         let is_linked = other.is_some_and(|other| entry::find(&checked.entries, other).is_some() || other.is_file());
-        let is_had = is_linked || released.contains(slot) || checked.merges.contains_key(slot);
+        let is_had = is_linked || checked.merges.contains_key(slot);
         // A hard link that was undone is not kept. Nor is a file that the user took over after a crash.
         if !is_had && held.join(slot.to_string()).symlink_metadata().is_err() {
             checked.obstacles.add_changed(*slot, other.unwrap_or(path));
         }
     }
-    Examined { checked, released }
+    Examined { checked, updates }
 }
 
 impl Examined {
     /// Fails if anything stands in the way.
-    pub fn verdict(mut self, set: &Set, contents: &Contents, direction: Direction) -> Result<Self, ChangeError> {
+    pub fn verdict(
+        mut self,
+        set: &Set,
+        contents: &Contents,
+        direction: Direction,
+        progress: &Progress,
+    ) -> Result<Self, ChangeError> {
         if !self.checked.obstacles.is_empty() {
             return Err(conflict(set, &contents.entries, direction, std::mem::take(&mut self.checked.obstacles)));
         }
-        let (sides, held) = (Sides::new(&contents.entries, direction), set.held(set.generation));
-        let broken = |changes| refs::broken(changes, &sides, &self.released, &held);
-        let broken: Vec<_> = contents.repositories.iter().flat_map(broken).collect();
-        if broken.is_empty() { Ok(self) } else { Err(ChangeError::MissingCommits(set.relative(&broken))) }
+        let sides = Sides::new(&self.checked.entries, direction);
+        match git::missing(set, contents, &sides, &mut self.updates, progress) {
+            Ok(missing) if missing.is_empty() => Ok(self),
+            Ok(missing) => Err(ChangeError::MissingObjects(set.relative(&Vec::from_iter(missing)))),
+            Err(source) => Err(ChangeError::Failed { id: set.id.clone(), direction, source }),
+        }
     }
 }
 
@@ -96,14 +103,13 @@ pub fn conflict(set: &Set, entries: &[Entry], direction: Direction, obstacles: O
 pub fn carry_out(
     set: &Set,
     contents: &Contents,
-    Examined { checked, released }: &Examined,
+    Examined { checked, updates }: &Examined,
     direction: Direction,
     max_bytes: u64,
     progress: &Progress,
 ) -> Result<Set, ChangeError> {
-    let next =
-        Set { status: direction.status(), released: released.clone(), generation: set.generation + 1, ..set.clone() };
-    let done = Transaction { set, next, contents, direction, max_bytes, progress }.run(checked);
+    let next = Set { status: direction.status(), generation: set.generation + 1, ..set.clone() };
+    let done = Transaction { set, next, contents, updates, direction, max_bytes, progress }.run(checked);
     // An error may come after the commit, so only the disk knows.
     let now = Set::read(&set.folder).map_err(|source| set.stuck(source))?;
     progress.begin("the last copies to be cleared", 0);
@@ -111,6 +117,7 @@ pub fn carry_out(
     match (Journal::close(&now), done) {
         (closed, done) if now.generation != set.generation => {
             closed.unwrap_or_else(|error| log!(warn, "changes.not_cleared", %error));
+            git::tidy(&now, updates, direction).unwrap_or_else(|error| log!(warn, "changes.git_not_tidied", %error));
             done.iter().for_each(times::Times::wait);
             Ok(now)
         }

@@ -23,6 +23,10 @@ impl Direction {
         if self == Self::Apply { ChangeStatus::Applied } else { ChangeStatus::Undone }
     }
 
+    pub(in crate::changes) fn reversed(self) -> Self {
+        if self == Self::Apply { Self::Undo } else { Self::Apply }
+    }
+
     /// The words that follow `ash`.
     pub fn command(self) -> &'static str {
         if self == Self::Apply { "changes apply" } else { "undo" }

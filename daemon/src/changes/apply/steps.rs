@@ -26,11 +26,11 @@ fn status(path: &Path) -> io::Result<Metadata> {
 
 pub fn plan(sides: &Sides, routes: &Routes) -> io::Result<Vec<Step>> {
     let (mut steps, opened) = open_folders(sides, routes)?;
-    for index in routes.active(sides).rev().filter(|&index| sides.leaves(index) && !is_swapped(sides, routes, index)) {
+    for index in sides.all().rev().filter(|&index| sides.leaves(index) && !is_swapped(sides, routes, index)) {
         let slot = if sides.is_removed(index) { routes.outgoing(sides, index) } else { routes.parking(sides, index) };
         steps.push(Step::Take { path: sides.path(index).into(), slot });
     }
-    for index in routes.active(sides).filter(|&index| sides.arrives(index)) {
+    for index in sides.all().filter(|&index| sides.arrives(index)) {
         steps.extend(arrival(sides, routes, index)?);
     }
     steps.extend(set_modes(sides, routes, opened)?);
@@ -88,7 +88,7 @@ fn origin(sides: &Sides, routes: &Routes, index: usize) -> PathBuf {
 fn open_folders(sides: &Sides, routes: &Routes) -> io::Result<(Vec<Step>, BTreeMap<PathBuf, Metadata>)> {
     let is_folder = |node: Option<&Node>| node.is_some_and(|node| matches!(node.kind, Kind::Folder | Kind::Closed));
     let mut folders = BTreeSet::new();
-    for index in routes.active(sides) {
+    for index in sides.all() {
         let path = sides.path(index);
         if sides.leaves(index) {
             folders.extend(path.parent().map(Path::to_owned));
@@ -97,7 +97,7 @@ fn open_folders(sides: &Sides, routes: &Routes) -> io::Result<(Vec<Step>, BTreeM
             }
         }
         if sides.arrives(index) {
-            match sides.changing_parent(index).filter(|&parent| routes.is_active(sides, parent)) {
+            match sides.changing_parent(index) {
                 Some(parent) => folders.extend([origin(sides, routes, parent)]),
                 None => folders.extend(path.parent().map(Path::to_owned)),
             }
@@ -123,12 +123,12 @@ fn set_modes(sides: &Sides, routes: &Routes, opened: BTreeMap<PathBuf, Metadata>
     let mut wanted = BTreeMap::new();
     let opened_inodes: HashSet<_> = opened.values().map(|status| (status.dev(), status.ino())).collect();
     for (folder, status) in opened {
-        let has_entry = entry::position(sides.entries, &folder).is_some_and(|index| routes.is_active(sides, index));
+        let has_entry = entry::position(sides.entries, &folder).is_some();
         if !has_entry && !routes.holds(&folder) {
             wanted.insert(folder, (status.mode() & 0o7777, status));
         }
     }
-    for index in routes.active(sides) {
+    for index in sides.all() {
         let Some(next) = sides.next(index).filter(|next| next.kind != Kind::Link) else { continue };
         if next.kind != Kind::File || !sides.is_brought(index) {
             wanted.insert(sides.path(index).into(), (next.mode, status(&origin(sides, routes, index))?));

@@ -26,7 +26,7 @@ pub struct Taken<'a>(HashMap<PathBuf, Expected<'a>>);
 impl<'a> Taken<'a> {
     pub fn new(sides: &Sides<'a>, routes: &Routes, seen: &HashMap<usize, Version>) -> Self {
         let mut all = HashMap::new();
-        for index in routes.active(sides).filter(|&index| sides.is_removed(index)) {
+        for index in sides.all().filter(|&index| sides.is_removed(index)) {
             let slot = sides.entries[index].slot;
             let version = seen.get(&slot).copied();
             if version.is_some() || sides.now(index).is_some_and(Node::is_folder) {

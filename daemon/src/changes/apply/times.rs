@@ -12,7 +12,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Direction, Sides, check::Merge, transit::Routes};
+use super::{Direction, Sides, check::Merge};
 use crate::{
     changes::Set,
     domain::stored_path,
@@ -83,9 +83,8 @@ pub struct Times {
 
 impl Times {
     /// The files must be in place.
-    pub fn of(sides: &Sides, routes: &Routes, merges: &HashMap<usize, Merge>) -> Self {
-        let wanted: Vec<_> =
-            routes.active(sides).filter_map(|index| Some((index, wanted(sides, index, merges)?))).collect();
+    pub fn of(sides: &Sides, merges: &HashMap<usize, Merge>) -> Self {
+        let wanted: Vec<_> = sides.all().filter_map(|index| Some((index, wanted(sides, index, merges)?))).collect();
         let order: BTreeSet<_> =
             wanted.iter().map(|(_, wanted)| *wanted).filter(|it| !matches!(it, Wanted::At(_))).collect();
         let (order, now) = (Vec::from_iter(order), SystemTime::now());

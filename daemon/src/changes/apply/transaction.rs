@@ -1,6 +1,6 @@
 //! Takes the steps of one apply or undo, up to the commit.
 
-use std::{collections::HashMap, io};
+use std::{collections::HashMap, io, path::Path};
 
 use ash_shared::private;
 use jiff::Timestamp;
@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::{
     Direction, Journal, Obstacles, Sides,
     check::{Checked, Merge},
-    objects,
+    git::{self, RefSteps, RefUpdate},
     step::Step,
     steps,
     taken::Taken,
@@ -48,6 +48,7 @@ pub struct Transaction<'a> {
     /// The set as it will be.
     pub next: Set,
     pub contents: &'a Contents,
+    pub updates: &'a [RefUpdate],
     pub direction: Direction,
     /// With more than this, what the set displaces is not kept.
     pub max_bytes: u64,
@@ -60,15 +61,25 @@ impl Transaction<'_> {
         let (set, mounts, progress) = (self.set, &self.contents.mounts, self.progress);
         let sides = Sides::new(&checked.entries, self.direction);
         let mut routes = Routes::new(set, &self.next, &sides, mounts);
-        let mut journal = Journal { generation: self.next.generation, transits: routes.folders(), steps: Vec::new() };
+        let transits = [routes.folders(), RefSteps::transits(self.updates, &set.id)].concat();
+        let mut journal = Journal { generation: self.next.generation, transits, steps: Vec::new() };
         journal.write(set)?;
+        git::rewrite_held_indexes(set, &sides)?;
+        git::add_objects(set, self.contents)?;
         routes.prepare(&sides, &checked.merges, progress)?;
-        journal.steps = steps::plan(&sides, &routes)?;
+        let RefSteps { locking, changing, edits } = RefSteps::prepare(self.updates, sides.entries, &set.id)?;
+        let lock_count = locking.len();
+        journal.steps = locking.into_iter().chain(steps::plan(&sides, &routes)?).chain(changing).collect();
         journal.write(set)?;
 
         let taken = Taken::new(&sides, &routes, &checked.seen);
+        let (locking, rest) = journal.steps.split_at(lock_count);
+        self.take_steps(locking, &sides, &taken)?;
+        if let Some((update, _)) = self.updates.iter().zip(&edits).find(|(update, edits)| !update.still_takes(edits)) {
+            return Err(changed(sides.entries, &update.folder).into());
+        }
         taken.check_in_place()?;
-        self.take_steps(&journal, &sides, &taken)?;
+        self.take_steps(rest, &sides, &taken)?;
         journal.sync()?;
 
         let mut entries = checked.entries.clone();
@@ -82,7 +93,7 @@ impl Transaction<'_> {
                     .for_each(|now| now.same_as = Some(other.clone()));
             }
         }
-        let times = Times::of(&sides, &routes, &checked.merges);
+        let times = Times::of(&sides, &checked.merges);
         for &(index, time) in &times.of_entries {
             self.direction.next_mut(&mut entries[index]).iter_mut().for_each(|next| next.modified = time);
         }
@@ -92,20 +103,22 @@ impl Transaction<'_> {
         Ok(times)
     }
 
-    fn take_steps(&self, journal: &Journal, sides: &Sides, taken: &Taken) -> Result<(), Stop> {
-        self.progress.begin("the files to be put in place", journal.steps.len());
+    fn take_steps(&self, steps: &[Step], sides: &Sides, taken: &Taken) -> Result<(), Stop> {
+        self.progress.begin("the files to be put in place", steps.len());
         let writers = Writers::default();
-        for step in &journal.steps {
-            match (step.take(), entry::find(sides.entries, step.path())) {
-                (Ok(()), _) => {}
-                (Err(error), Some(entry))
-                    if matches!(error.kind(), io::ErrorKind::AlreadyExists | io::ErrorKind::NotFound) =>
+        let is_the_users = |path: &Path| {
+            entry::find(sides.entries, path).is_some() || self.updates.iter().any(|it| path.starts_with(&it.folder))
+        };
+        for step in steps {
+            match step.take() {
+                Ok(()) => {}
+                Err(error)
+                    if matches!(error.kind(), io::ErrorKind::AlreadyExists | io::ErrorKind::NotFound)
+                        && is_the_users(step.path()) =>
                 {
-                    let mut obstacles = Obstacles::default();
-                    obstacles.add_changed(entry.slot, &entry.path);
-                    return Err(obstacles.into());
+                    return Err(changed(sides.entries, step.path()).into());
                 }
-                (Err(error), _) => return Err(at(step.path())(error).into()),
+                Err(error) => return Err(at(step.path())(error).into()),
             }
             if let Step::Take { slot, .. } = step {
                 taken.check_arrival(slot, &writers)?;
@@ -125,14 +138,22 @@ impl Transaction<'_> {
             self.direction.now_mut(&mut entries[leaving]).iter_mut().for_each(|node| node.text = now);
             self.direction.next_mut(&mut entries[arriving]).iter_mut().for_each(|node| node.text = next);
         }
-        let contents = Contents { entries, stale: Vec::new(), ..self.contents.without_entries() };
+        let repositories = git::revised(&self.contents.repositories, self.updates, self.direction);
+        let contents = Contents { entries, stale: Vec::new(), repositories, ..self.contents.without_entries() };
         if contents.entries.len() < self.contents.entries.len() {
             self.next.summarise(&contents);
         }
         self.next.updated = Timestamp::now();
-        self.next.git_state = objects::git_state(&contents.entries);
         let revision = self.next.revision();
         private::create_folder(&revision).map_err(at(&revision))?;
         disk::sync(&[contents.write_in(&revision)?, times.write(&self.next)?, revision, self.set.folder.clone()])
     }
+}
+
+/// A file of refs has no entry, and goes with the rest of git's data.
+fn changed(entries: &[Entry], path: &Path) -> Obstacles {
+    let entry = entry::find(entries, path).or_else(|| entries.iter().find(|entry| entry.goes_with_git));
+    let mut obstacles = Obstacles::default();
+    obstacles.add_changed(entry.map_or(0, |entry| entry.slot), path);
+    obstacles
 }

@@ -39,7 +39,6 @@ pub struct Routes {
     /// What is held now, and what will be.
     held: PathBuf,
     displaced: PathBuf,
-    released: BTreeSet<usize>,
     /// By mount.
     transits: BTreeMap<usize, Transit>,
     /// The slots of files that were made for this occasion, in a transit.
@@ -54,13 +53,12 @@ impl Routes {
         let mut routes = Self {
             held: set.held(set.generation),
             displaced: set.held(next.generation),
-            released: next.released.clone(),
             transits: BTreeMap::new(),
             prepared: HashSet::new(),
             spare: HashSet::new(),
         };
         let passes = |&index: &usize| sides.is_removed(index) || sides.arrives(index);
-        let used: BTreeSet<_> = routes.active(sides).filter(passes).map(|index| sides.entries[index].mount).collect();
+        let used: BTreeSet<_> = sides.all().filter(passes).map(|index| sides.entries[index].mount).collect();
         for (mount, root) in mounts.iter().enumerate().filter(|(mount, _)| used.contains(mount)) {
             let is_near = disk::is_same_mount(root, &set.folder);
             let folder = if is_near {
@@ -70,8 +68,7 @@ impl Routes {
             };
             routes.transits.insert(mount, Transit { folder, is_near, can_swap: false });
         }
-        let spare =
-            routes.active(sides).filter(|&index| sides.direction == Direction::Undo && is_spare_name(sides, index));
+        let spare = sides.all().filter(|&index| sides.direction == Direction::Undo && is_spare_name(sides, index));
         routes.spare = spare.map(|index| sides.entries[index].slot).collect();
         routes
     }
@@ -83,14 +80,6 @@ impl Routes {
     /// Whether it is among the held files or in a transit.
     pub fn holds(&self, path: &Path) -> bool {
         path.starts_with(&self.held) || self.transits.values().any(|transit| path.starts_with(&transit.folder))
-    }
-
-    pub fn is_active(&self, sides: &Sides, index: usize) -> bool {
-        !self.released.contains(&sides.entries[index].slot)
-    }
-
-    pub fn active<'a>(&'a self, sides: &'a Sides) -> impl DoubleEndedIterator<Item = usize> + 'a {
-        sides.all().filter(|&index| self.is_active(sides, index))
     }
 
     fn transit(&self, entry: &Entry) -> Option<&Transit> {
@@ -139,7 +128,7 @@ impl Routes {
             transit.can_swap = disk::exchange(&ways[0], &ways[1]).is_ok();
             copier.made.extend(ways[0].ancestors().take(3).map(PathBuf::from));
         }
-        let mut brought: Vec<_> = self.active(sides).filter(|&index| sides.is_brought(index)).collect();
+        let mut brought: Vec<_> = sides.all().filter(|&index| sides.is_brought(index)).collect();
         // A link needs its file first.
         brought.sort_by_key(|&index| sides.next(index).is_some_and(|next| next.same_as.is_some()));
         progress.begin("the files to be made ready", brought.len());
@@ -191,7 +180,7 @@ impl Routes {
             !self.spare.contains(&sides.entries[index].slot)
                 && status.is_ok_and(|it| counted.insert((it.dev(), it.ino())))
         };
-        let removed = self.active(sides).filter(|&index| sides.is_removed(index));
+        let removed = sides.all().filter(|&index| sides.is_removed(index));
         removed.filter(is_counted).filter_map(|index| Some(sides.now(index)?.bytes())).sum()
     }
 
@@ -213,7 +202,7 @@ impl Routes {
     }
 
     fn copied_out<'a>(&'a self, sides: &'a Sides) -> impl Iterator<Item = usize> + 'a {
-        self.active(sides).filter(|&index| {
+        sides.all().filter(|&index| {
             sides.is_removed(index)
                 && !self.spare.contains(&sides.entries[index].slot)
                 && !self.outgoing(sides, index).starts_with(&self.displaced)

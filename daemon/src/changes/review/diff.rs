@@ -45,6 +45,9 @@ impl<'a> Diffs<'a> {
         else {
             return String::new();
         };
+        if *class == Class::Sensitive(Danger::GitIndex) || *class == Class::Sensitive(Danger::GitObject) {
+            return format!("│ (binary: {})\n", size(after.size));
+        }
         // A hook that is moved into place, or made executable, has never been read.
         let is_known = *verb == Verb::Moved || entry.stays();
         if is_known && !is_sensitive {

@@ -29,7 +29,6 @@ const FEW_FILES: usize = 5;
 const FEW_BYTES: u64 = 64 << 10;
 const MANY_FILES: usize = 50;
 const MAX_RULES_BYTES: u64 = 256 << 10;
-const GLOBAL_RULES: [&str; 2] = [".config/git/ignore", ".gitignore_global"];
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -97,15 +96,14 @@ impl<'a> Rules<'a> {
         let repository = survey.rules.repository.as_ref();
         let common = repository.map_or_else(|| project.join(".git"), |it| it.common.clone());
         let own = repository.map_or(&common, |it| &it.own);
-        let homes = survey.rules.secrets.homes.iter().take(1);
-        let global = homes.flat_map(|home| GLOBAL_RULES.map(|name| home.join(name)));
-        let listed = Index::read(&own.join("index")).map(|index| index.listed()).unwrap_or_default();
+        let global = survey.rules.git.ignore_file.iter().cloned();
+        let index = Index::read(&own.join("index")).unwrap_or_default();
         Self {
             survey,
             general: read(project, global.chain([common.join("info/exclude")])),
             by_folder: HashMap::new(),
             ignored_folders: HashMap::new(),
-            tracked: listed.into_iter().map(|(name, _)| name).collect(),
+            tracked: index.entries.into_iter().map(|entry| entry.name).collect(),
         }
     }
 

@@ -23,8 +23,6 @@ use details::Details;
 pub(super) use diff::MAX_DIFFED_BYTES;
 pub use diff::unified;
 pub use dropped::Dropped;
-pub(super) use git::ref_changes;
-pub use git::{Commits, inquiries};
 use ignored::Ignored;
 pub(super) use names::{Names, within};
 pub use report::{Report, Review};
@@ -36,6 +34,7 @@ use super::{
     survey::Reason,
 };
 use crate::{
+    domain::counted,
     files::progress::Progress,
     policy::change::{Class, FilesAfter},
     view::by_product,
@@ -53,8 +52,8 @@ impl Survey {
     }
 }
 
-pub fn write(survey: &mut Survey, commits: &Commits, max_bytes: u64, progress: &Progress) -> Report {
-    git::distrust_packs(survey, commits);
+pub fn write(survey: &mut Survey, max_bytes: u64, progress: &Progress) -> Report {
+    survey.unsigned_commits = git::unsigned_commits(survey, progress);
     let survey = &*survey;
     progress.begin("the diffs", 0);
     let files = listed(&survey.entries);
@@ -91,7 +90,7 @@ pub fn write(survey: &mut Survey, commits: &Commits, max_bytes: u64, progress: &
         let earlier: Vec<_> = continued.remarks.iter().filter(|remark| !remarks.contains(remark)).collect();
         remarks.extend(earlier.into_iter().map(|remark| format!("{}{remark}", report::EARLIER)));
     }
-    Report { files: details, git: git::describe(survey, commits), remarks, max_bytes: Some(max_bytes) }
+    Report { files: details, git: git::describe(survey, progress), remarks, max_bytes: Some(max_bytes) }
 }
 
 fn notes(survey: &Survey, ChangedFile { entry, .. }: &ChangedFile) -> Vec<String> {
@@ -146,12 +145,28 @@ pub fn remarks(survey: &Survey) -> Vec<String> {
             "Wrongly so, if the model meant to break the link, which ash cannot tell".into(),
             survey.guessed_names.clone(),
         ),
+        (
+            "Git was not shown your edits to these secrets, so no commit or stash has them".into(),
+            survey.overlooked_edits.clone(),
+        ),
         (report::CACHE.into(), built),
         ("Not kept, as it was not opened".into(), unopened),
     ]);
     lists.retain(|(_, paths)| !paths.is_empty());
     let mut remarks: Vec<_> =
         lists.iter().map(|(what, paths)| format!("{what}: {}", survey.names().list(paths))).collect();
+    if survey.unnamed_objects > 0 {
+        remarks.push(format!(
+            "Not kept, as no ref or index names them: {} of git's",
+            counted(survey.unnamed_objects, "object")
+        ));
+    }
+    if survey.unsigned_commits > 0 {
+        remarks.push(format!(
+            "Your git signs commits, and this has {} with no signature.",
+            counted(survey.unsigned_commits, "commit")
+        ));
+    }
     if survey.snapshot.record().findings.has_dropped_work {
         remarks.push("Some changes were dropped when a secret file appeared, so the rest may be incomplete.".into());
     }

@@ -1,14 +1,8 @@
 //! Gives each entry its class, and ties git's data to the files that it records.
 
-use std::{
-    cell::LazyCell,
-    collections::HashSet,
-    ffi::OsStr,
-    os::unix::ffi::OsStrExt,
-    path::{Path, PathBuf},
-};
+use std::{cell::LazyCell, collections::HashSet, os::unix::ffi::OsStrExt, path::Path};
 
-use super::Survey;
+use super::{Survey, git::obeyed, git_folder::Life};
 use crate::{
     changes::{
         entry::{self, Entry},
@@ -16,7 +10,6 @@ use crate::{
     },
     domain::marker::Marker,
     files::progress::Progress,
-    git::index::Index,
     mask::file_names::ends_with_any,
     paths::RealDisk,
     policy::change::{Change, Class, Danger, FilesAfter, Judge},
@@ -56,16 +49,13 @@ const DATA_ENDINGS: &[&str] = &[".gif", ".pdf", ".png"];
 
 impl Survey {
     pub(super) fn classify(&mut self, progress: &Progress) {
-        let judge = Judge::new(&self.rules, self, &RealDisk);
+        let mut judge = Judge::new(&self.rules, self, &RealDisk);
+        judge.obeyed = obeyed::find(self);
         let classes: Vec<_> =
             self.entries.iter().inspect(|_| progress.advance()).map(|it| self.class(&judge, it)).collect();
         let copied: HashSet<_> =
             self.entries.iter().filter(|it| self.is_unsafe_link(&judge, it)).map(|entry| entry.slot).collect();
         for (entry, class) in self.entries.iter_mut().zip(classes) {
-            let place =
-                self.rules.in_git(&entry.path, &RealDisk).filter(|_| entry.before.is_none() && entry.from.is_none());
-            let place = place.filter(|place| place.is_object() && place.folder.join("objects").is_dir());
-            entry.shared_with = place.filter(|_| !matches!(class, Class::Sensitive(_))).map(|place| place.folder);
             entry.class = class;
             if let Some(after) = entry.after.as_mut().filter(|_| copied.contains(&entry.slot)) {
                 after.same_as = None;
@@ -85,7 +75,12 @@ impl Survey {
         };
         let is_covered =
             self.cover(&entry.path).is_some() || entry.from.as_ref().is_some_and(|from| self.cover(from).is_some());
+        let is_git_folder = || self.git_folders.iter().any(|git| git.path() == entry.path);
         match judge.class(&change) {
+            _ if entry.is_only_touched() && is_git_folder() => judge.class_of_git_data(&entry.path),
+            _ if let Some(&danger) = self.distrusted.get(&entry.path).filter(|_| !change.is_folder) => {
+                Class::Sensitive(danger)
+            }
             class @ Class::Sensitive(_) => class,
             _ if self.cover(&entry.path).is_some_and(|cover| cover.is_secret) => Class::Sensitive(Danger::Secret),
             _ if self.snapshot.record().link_steps.contains(&entry.path) && !entry.stays() => {
@@ -132,29 +127,24 @@ impl Survey {
 
     fn tie_to_git(&mut self) {
         let mut recorded = HashSet::new();
-        let mut unread_trees = Vec::new();
-        for entry in self.entries.iter().filter(|entry| self.snapshot.record().is_git_index(&entry.path)) {
-            let folder = entry.path.parent().filter(|folder| folder.ends_with(".git"));
-            let tree = folder.and_then(Path::parent).unwrap_or(&self.rules.project);
-            // A submodule's index lies in the outer repository, and does not say where its files are.
-            let is_own = folder.is_some()
-                || self.rules.repository.as_ref().is_some_and(|it| entry.path.parent() == Some(&it.own));
-            match self.names_changed_in(entry).filter(|_| is_own) {
-                Some(names) => recorded.extend(names.iter().map(|name| tree.join(name))),
-                None => unread_trees.push(tree.to_owned()),
+        let mut whole_trees = Vec::new();
+        for git in &self.git_folders {
+            let has_index = entry::find(&self.entries, &git.path().join("index")).is_some();
+            match (&git.work_tree, &git.old_index, &git.index) {
+                _ if git.life == Life::Lasts && !has_index => {}
+                (Some(tree), Some(old), Some(new)) => {
+                    let changed = old.entries_beyond(new).into_iter().chain(new.entries_beyond(old));
+                    recorded.extend(changed.map(|changed| tree.join(changed.path())));
+                }
+                // A new worktree or submodule may have its files anywhere.
+                (tree, ..) => whole_trees.push(tree.clone().unwrap_or_else(|| "/".into())),
             }
         }
         for entry in &mut self.entries {
             entry.goes_with_git = entry.is_in_git()
                 || recorded.contains(&entry.path)
-                || unread_trees.iter().any(|tree| entry.path.starts_with(tree));
+                || whole_trees.iter().any(|tree| entry.path.starts_with(tree));
         }
-    }
-
-    fn names_changed_in(&self, index: &Entry) -> Option<Vec<PathBuf>> {
-        let after = Index::read(self.contents.get(&index.path)?)?.listed();
-        let before = if index.before.is_some() { Index::read(&index.path)?.listed() } else { HashSet::new() };
-        Some(before.symmetric_difference(&after).map(|(name, _)| OsStr::from_bytes(name).into()).collect())
     }
 }
 

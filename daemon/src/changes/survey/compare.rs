@@ -2,10 +2,10 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    ffi::{OsStr, OsString},
+    ffi::OsString,
     fs::{self, Metadata},
     io,
-    os::unix::{ffi::OsStrExt, fs::MetadataExt},
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     time::SystemTime,
 };
@@ -14,7 +14,6 @@ use super::{Draft, Reason, Survey};
 use crate::{
     changes::entry::Entry,
     files::{at, content, disk, progress::Progress, time::Version, tree},
-    git::index::Index,
     view::{
         by_product,
         node::{Kind, Node},
@@ -270,41 +269,17 @@ impl<'a> Walk<'a> {
             self.add(path, before, Some(self.staged_node(status)), mount);
             return Ok(());
         }
-        let mut after = Node { content: Some(content::digest(staged, self.progress)?), ..self.staged_node(status) };
+        let after = Node { content: Some(content::digest(staged, self.progress)?), ..self.staged_node(status) };
         if let Some(before) = before.as_mut().filter(|before| !before.is_folder() && self.survey.cover(path).is_none())
         {
             before.content = self.survey.digest_of_real(path, before, self.progress);
         }
-        let mut content = staged.to_owned();
-        if let Some(index) = self.survey.snapshot.record().is_git_index(path).then(|| Index::read(staged)).flatten() {
-            let real = before.as_ref().and_then(|_| Index::read(path));
-            let index = self.unmarked(index, real.as_ref());
-            after.content = Some(index.digest());
-            if let Some((before, real)) = before.as_mut().zip(real) {
-                before.content = Some(real.digest());
-                after.mode = before.mode;
-            }
-            content = self.survey.snapshot.spare_file();
-            fs::write(&content, index.into_bytes())?;
-        } else if after.kind == Kind::File && status.nlink() > 1 {
+        if after.kind == Kind::File && status.nlink() > 1 {
             self.found.linked.entry(status.ino()).or_default().push(path.into());
         }
-        self.survey.contents.insert(path.into(), content);
+        self.survey.contents.insert(path.into(), staged.into());
         self.add(path, before, Some(after), mount);
         Ok(())
-    }
-
-    /// Without the marks that the view gave its covers. Those follow a cover that is moved, so they are known by name.
-    fn unmarked(&self, mut index: Index, real: Option<&Index>) -> Index {
-        let own = real.map(Index::marked).unwrap_or_default();
-        let covered: HashSet<_> =
-            self.survey.snapshot.record().covers.iter().filter_map(|cover| cover.path.file_name()).collect();
-        let is_covered = |name: &[u8]| {
-            let path = Path::new(OsStr::from_bytes(name));
-            path.iter().any(|name| covered.contains(name)) || self.survey.rules.secrets.hides_as(path, false)
-        };
-        index.mark(false, |name| !own.contains(name) && is_covered(name));
-        index
     }
 
     fn deleted(&mut self, path: &Path, before: Option<Node>, mount: usize) -> io::Result<()> {

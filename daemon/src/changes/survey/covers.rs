@@ -44,7 +44,8 @@ pub fn moves(survey: &Survey, draft: &mut Draft, found: &Found) -> Vec<(PathBuf,
         }
     }
     for entry in survey.snapshot.record().covers.iter().filter_map(|cover| draft.get(&cover.path)) {
-        if entry.both().is_some() && !vacated.contains(&entry.path) {
+        if entry.both().is_some() && !vacated.contains(&entry.path) && !survey.checked_out_secrets.contains(&entry.path)
+        {
             refused.push((entry.path.clone(), Reason::SecretRewritten));
         }
     }

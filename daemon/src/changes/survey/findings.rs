@@ -7,15 +7,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::Reason;
+use super::{Reason, git_folder::GitFolder};
 use crate::{
     changes::{
         entry::{self, Entry},
         review::Dropped,
+        shadow::{self, Shadow, Sources},
     },
     exec::namespace::Cover,
     files::{content, progress::Progress},
-    policy::change::{ChangeRules, Class, FilesAfter},
+    policy::change::{ChangeRules, Class, Danger, FilesAfter},
     view::{
         Renames, Snapshot,
         node::{Kind, Node},
@@ -66,6 +67,17 @@ pub struct Survey {
     pub(in crate::changes) revives_discarded: bool,
     /// The set that it goes on from, if some of that set's work may be missing from it.
     pub(in crate::changes) lacks_some_of: Option<String>,
+    /// Those that it changes, each repository's own before those of its worktrees.
+    pub(in crate::changes) git_folders: Vec<GitFolder>,
+    /// Files of git's that are not what their names say.
+    pub(super) distrusted: HashMap<PathBuf, Danger>,
+    /// Covered files that git has replaced with another version that it tracks.
+    pub(super) checked_out_secrets: HashSet<PathBuf>,
+    /// Covered files that git tracks, and whose edits it was not shown.
+    pub(in crate::changes) overlooked_edits: Vec<PathBuf>,
+    /// How many new objects are dropped, as from a commit that failed.
+    pub(in crate::changes) unnamed_objects: usize,
+    pub(in crate::changes) unsigned_commits: usize,
 }
 
 /// The entries while they are still being worked out.
@@ -80,11 +92,6 @@ pub(super) fn within<'a>(draft: &'a Draft, folder: &'a Path) -> impl Iterator<It
 impl Survey {
     pub fn id(&self) -> &str {
         &self.snapshot.record().id
-    }
-
-    /// The paths beside the project in which changes count.
-    pub fn opened(&self) -> Vec<PathBuf> {
-        self.rules.opened.iter().cloned().collect()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -116,7 +123,8 @@ impl Survey {
             || record.continued.as_ref().is_some_and(|continued| continued.needs_reading)
             || self.revives_discarded
             || self.lacks_some_of.is_some()
-            || self.left_out.values().any(|reason| *reason == Reason::TooDeep)
+            || self.left_out.values().any(|reason| matches!(reason, Reason::TooDeep | Reason::Forged))
+            || self.unsigned_commits > 0
             || (self.lacks_a_write && self.deletes())
     }
 
@@ -140,6 +148,18 @@ impl Survey {
 
     pub(in crate::changes) fn cover(&self, path: &Path) -> Option<&Cover> {
         self.snapshot.record().cover_at(path)
+    }
+
+    pub(in crate::changes) fn git_program(&self) -> Option<PathBuf> {
+        shadow::find_git(&self.rules.search_path, |git| self.rules.keeps(git))
+    }
+
+    /// With the objects that a repository has, and those that it would gain.
+    pub(in crate::changes) fn shadow<'a>(&self, git: &GitFolder, progress: &'a Progress) -> io::Result<Shadow<'a>> {
+        let shallow = git.path().join("shallow");
+        let shallow = self.contents.get(&shallow).cloned().unwrap_or(shallow);
+        let sources = Sources { common: git.path(), added: &git.objects, hash_bytes: git.hash_bytes, shallow };
+        Shadow::new(self.snapshot.folder(), self.git_program().as_deref(), &sources, progress)
     }
 
     /// `real` is what is at the path now.

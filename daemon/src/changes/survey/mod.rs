@@ -5,6 +5,8 @@ mod compare;
 mod covers;
 mod edits;
 mod findings;
+mod git;
+mod git_folder;
 mod leave_out;
 mod links;
 mod lost;
@@ -22,6 +24,7 @@ use compare::{Found, Walk};
 pub use findings::Survey;
 pub(super) use findings::spell;
 use findings::{Draft, within};
+pub(super) use git_folder::{GitFolder, Life};
 pub use reason::Reason;
 
 use super::{entry::Entry, review::Dropped};
@@ -57,6 +60,12 @@ impl Survey {
             lacks_a_write: false,
             revives_discarded: false,
             lacks_some_of: None,
+            git_folders: Vec::new(),
+            distrusted: HashMap::new(),
+            checked_out_secrets: HashSet::new(),
+            overlooked_edits: Vec::new(),
+            unnamed_objects: 0,
+            unsigned_commits: 0,
         };
         progress.begin("the changes to be compared", 0);
         survey.snapshot.complete(progress)?;
@@ -93,6 +102,7 @@ impl Survey {
         self.drop_unopened(&mut draft);
 
         let mut refused = std::mem::take(&mut found.refused);
+        refused.extend(git::set_apart(self, &mut draft, &found, progress)?);
         refused.extend(covers::moves(self, &mut draft, &found));
         moves::of_folders(&mut draft, &found);
         links::among_staged(self, &mut draft, &mut found.linked);
@@ -113,6 +123,7 @@ impl Survey {
         for path in self.snapshot.record().findings.given_up.iter().filter(|path| !draft.contains_key(*path)) {
             self.left_out.insert(path.clone(), Reason::InUse);
         }
+        git::settle(self, &mut draft);
         Ok(draft)
     }
 

@@ -30,6 +30,12 @@ pub enum Reason {
     TooDeep,
     #[strum(to_string = "it is a subvolume, and cannot go while its files change")]
     Subvolume,
+    #[strum(to_string = "it is not the git object that its name says")]
+    Forged,
+    #[strum(to_string = "ash deletes no object of git's")]
+    ObjectDeleted,
+    #[strum(to_string = "git would believe it over its objects, and works without it")]
+    Shortcut,
     #[strum(to_string = "it goes with another that is left out")]
     Dependant,
 }

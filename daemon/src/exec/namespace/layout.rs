@@ -32,6 +32,8 @@ pub struct Layout {
     /// Readable files that a cover or the private `/tmp` would cover.
     #[serde(with = "stored_path::many")]
     pub files: Vec<PathBuf>,
+    /// Those of them in whose place another file is mounted.
+    pub replaced_files: Vec<StandIn>,
     #[serde(with = "stored_path::optional")]
     pub scratch: Option<PathBuf>,
     /// Covered by an empty file or folder that nothing can open: denied programs, and paths that have closed again.

@@ -82,7 +82,8 @@ impl Lower {
         for stand_in in new {
             let place = self.place(&stand_in.path)?;
             fs::copy(&stand_in.content, &place)?;
-            liken(&place, &stand_in.path.metadata()?)?;
+            // A table of refs stands in for one that is gone.
+            liken(&place, &stand_in.path.metadata().or_else(|_| stand_in.content.metadata())?)?;
         }
         for folder in &self.mirrored {
             if let Ok(real) = folder.symlink_metadata() {

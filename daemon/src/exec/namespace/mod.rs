@@ -6,6 +6,8 @@
 #[cfg(target_os = "linux")]
 mod calls;
 #[cfg(target_os = "linux")]
+mod git_objects;
+#[cfg(target_os = "linux")]
 mod lasting;
 mod layout;
 #[cfg(target_os = "linux")]

@@ -71,7 +71,8 @@ pub fn make(layout: &Layout, overlays: &Overlays) -> io::Result<Mounts> {
         layers.push((layer, Bind::of(&mounted.path, &layer.root, access)?));
         files.extend(mounted.too_big());
     }
-    let files = files.into_iter().map(|file| Bind::of(file, file, Access::Read));
+    let source = |file: &PathBuf| layout.replaced_files.iter().find(|it| it.path == *file).map(|it| &it.content);
+    let files = files.into_iter().map(|file| Bind::of(source(file).unwrap_or(file), file, Access::Read));
     let scratch = layout.scratch.iter().map(|scratch| Bind::of(scratch, scratch, Access::Write));
     let bound: Vec<_> = files.chain(scratch).flatten().collect();
     let temporary = temporary_places(layout)?;

@@ -18,16 +18,17 @@ use nix::{
     },
 };
 
-use crate::exec::notified::{self, Call, Reply};
+use crate::exec::notified::{self, Asked, Call, Reply};
 
 const CHMOD: Option<c_long> = if cfg!(target_arch = "x86_64") { Some(90) } else { None };
 
 /// Returns the calls that it answers: none, if the kernel will not pass them on.
 pub fn answer(scratch: PathBuf) -> Vec<c_long> {
     let calls: Vec<_> = [SYS_fchmod, SYS_fchmodat, SYS_fchmodat2, SYS_utimensat].into_iter().chain(CHMOD).collect();
+    let asked: Vec<_> = calls.iter().copied().map(Asked::Always).collect();
     let carry_out =
         move |call: &Call| set(call, &scratch).map_or_else(|error| Reply::Fail(error as i32), |()| Reply::Done);
-    let is_answered = nix::sys::prctl::set_no_new_privs().is_ok() && notified::answer(&calls, carry_out);
+    let is_answered = nix::sys::prctl::set_no_new_privs().is_ok() && notified::answer(&asked, carry_out);
     if is_answered { calls } else { Vec::new() }
 }
 

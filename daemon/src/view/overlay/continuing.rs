@@ -2,10 +2,9 @@
 
 use std::{
     collections::HashSet,
-    ffi::OsStr,
     fs::{self, File},
     io,
-    os::unix::{ffi::OsStrExt, fs::symlink},
+    os::unix::fs::symlink,
     path::{Path, PathBuf},
     time::SystemTime,
 };
@@ -25,7 +24,8 @@ use crate::{
 
 impl Overlay {
     /// If it fails, the view must not be used.
-    pub fn stage_again(&mut self, Carried { paths, texts, mut continued, loan }: Carried) -> io::Result<()> {
+    pub fn stage_again(&mut self, carried: Carried) -> io::Result<()> {
+        let Carried { paths, repositories, texts, mut continued, loan } = carried;
         self.turn.loan = Some(loan.into());
         self.check_nothing_is_exposed(&paths)?;
         if texts.exists() {
@@ -46,6 +46,7 @@ impl Overlay {
         for carried in &paths {
             self.keep_edited_text(carried)?;
         }
+        repositories.iter().try_for_each(|repository| self.stage_repository(repository))?;
         // From the deepest, since writing in a folder changes its time and takes its mode.
         for (carried, staged) in paths.iter().zip(&staged).rev() {
             if let Some((after, staged)) = carried.after.as_ref().zip(staged.as_ref()) {
@@ -131,7 +132,7 @@ impl Overlay {
     }
 
     /// Chosen as a call that opens the path would choose it.
-    fn root_to_continue(&mut self, top: &Path, is_kept_folder: bool) -> io::Result<PathBuf> {
+    pub(super) fn root_to_continue(&mut self, top: &Path, is_kept_folder: bool) -> io::Result<PathBuf> {
         let rules = self.record.rules.as_mut().ok_or(io::ErrorKind::NotFound)?;
         if top.starts_with(&rules.project) {
             return Ok(mount_table::root_for(&rules.project, top));
@@ -174,8 +175,8 @@ impl Overlay {
         // A set holds the index without the marks that keep git from minding the covers.
         if let Some(mut index) = Some(content).filter(|_| self.record.is_git_index(path)).and_then(|it| Index::read(it))
         {
-            index.mark(true, |name| rules.secrets.hides_as(Path::new(OsStr::from_bytes(name)), false));
-            return fs::write(staged, index.into_bytes());
+            index.mark(true, |entry| rules.secrets.hides_as(entry.path(), false));
+            return fs::write(staged, index.to_bytes());
         }
         copy::file(content, staged)?;
         acl::copy(content, staged);

@@ -1,11 +1,10 @@
 //! What a view covers: the secrets in all that shows, and whatever lies beside an open path.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, VecDeque},
+    collections::{BTreeMap, BTreeSet},
     fs, io,
-    os::unix::{ffi::OsStrExt, fs::MetadataExt},
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
-    sync::{Mutex, PoisonError},
     time::{Duration, SystemTime},
 };
 
@@ -14,13 +13,9 @@ use super::{
     tops::{TMP, Tops},
 };
 use crate::{
-    exec::{
-        StillOpen,
-        namespace::{Cover, Layout, StandIn},
-    },
-    git::index::Index,
+    exec::{StillOpen, namespace::Cover},
     paths::{
-        self, links,
+        links,
         search::{self, Extent, Found},
         secrets::Secrets,
     },
@@ -138,51 +133,4 @@ impl Overlay {
             covers.insert(path.into(), Cover { path: path.into(), is_folder: status.is_dir(), is_secret, modified });
         }
     }
-
-    /// A copy of each index that tracks something covered, with that marked as unchanged.
-    pub(super) fn marked_indexes(&self, scope: &Scope, found: &Found, layout: &Layout) -> io::Result<Vec<StandIn>> {
-        let mut stand_ins = Vec::new();
-        for tree in &found.work_trees {
-            let covered = layout.covers.iter().filter_map(|cover| cover.path.strip_prefix(tree).ok());
-            let covered: BTreeSet<_> = covered.map(|path| path.as_os_str().as_bytes()).collect();
-            if covered.is_empty() {
-                continue;
-            }
-            let folder = paths::Repository::of(tree, &scope.secrets)
-                .map_or_else(|| tree.join(".git"), |repository| repository.own);
-            let path = folder.join("index");
-            let Ok(status) = path.symlink_metadata() else { continue };
-            let key = format!("{:?} {covered:?}", (status.dev(), status.ino(), status.ctime(), status.ctime_nsec()));
-            let is_covered = |name: &[u8]| {
-                let folders = name.iter().enumerate().filter(|(_, byte)| **byte == b'/').map(|(at, _)| &name[..at]);
-                folders.chain([name]).any(|path| covered.contains(path))
-            };
-            let key = ash_shared::sha256(key);
-            let content = self.work_folder().join(format!("index-{key}"));
-            if !content.exists() {
-                let mark = || Index::read(&path).and_then(|mut index| index.mark(true, is_covered).then_some(index));
-                let Some(index) = unless_known_unmarked(&key, mark) else { continue };
-                fs::write(&content, index.into_bytes()).inspect_err(|_| _ = fs::remove_file(&content))?;
-            }
-            stand_ins.push(StandIn { path, content });
-        }
-        Ok(stand_ins)
-    }
-}
-
-/// Most indexes track no secret, and a large one takes long to read.
-fn unless_known_unmarked(key: &str, mark: impl FnOnce() -> Option<Index>) -> Option<Index> {
-    const REMEMBERED: usize = 64;
-    static UNMARKED: Mutex<VecDeque<String>> = Mutex::new(VecDeque::new());
-    let unmarked = || UNMARKED.lock().unwrap_or_else(PoisonError::into_inner);
-    if unmarked().iter().any(|known| known == key) {
-        return None;
-    }
-    let marked = mark();
-    if marked.is_none() {
-        let mut unmarked = unmarked();
-        unmarked.truncate(REMEMBERED);
-        unmarked.push_front(key.into());
-    }
-    marked
 }

@@ -19,8 +19,12 @@ use super::{
 use crate::view::{Record, Renames, claim, originals::Originals, warm::WarmFolder};
 use crate::{
     domain::stored_path,
-    exec::{self, namespace::Trace},
+    exec::{
+        self,
+        namespace::{StandIn, Trace},
+    },
     files::{self, time, tree},
+    git::index::IndexEntry,
     policy::{Scope, change::ChangeRules},
 };
 
@@ -53,6 +57,13 @@ pub struct Overlay {
     pub(super) turn: DuringTurn,
 }
 
+/// A covered file that git tracks.
+#[derive(Clone)]
+pub(super) struct TrackedSecret {
+    pub entry: IndexEntry,
+    pub index: PathBuf,
+}
+
 /// What only its own turn needs to know.
 #[derive(Clone, Default)]
 pub(super) struct DuringTurn {
@@ -70,6 +81,11 @@ pub(super) struct DuringTurn {
     pub(super) mentioned: BTreeSet<PathBuf>,
     pub(super) gone: BTreeMap<PathBuf, Gone>,
     pub(super) warm: Vec<Warm>,
+    /// For each git folder whose refs it has staged, a digest of the real ones as they were last recorded.
+    pub(super) real_refs: BTreeMap<PathBuf, String>,
+    pub(super) replaced_tables: Vec<StandIn>,
+    pub(super) tracked_secrets: BTreeMap<PathBuf, TrackedSecret>,
+    pub(super) has_looked_for_edits: bool,
 }
 
 /// A path that an earlier view of the turn wrote, and did not keep.

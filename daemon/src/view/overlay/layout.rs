@@ -18,7 +18,7 @@ use super::{
 use crate::{
     exec::{
         StillOpen,
-        namespace::{Cover, Layer, Layout, Limits},
+        namespace::{Cover, Layer, Layout, Limits, StandIn},
     },
     files::tree,
     paths::{self, secrets::Secrets},
@@ -82,6 +82,7 @@ impl Overlay {
         &mut self,
         scope: &Scope,
         open: &[StillOpen],
+        replaced_files: &[StandIn],
         purpose: Use,
         mounted: Mounted,
     ) -> io::Result<Option<LaidOut>> {
@@ -132,6 +133,9 @@ impl Overlay {
         layout.pinned = closed::folders_above(&closed, |folder| layers.contains_key(folder));
         layout.layers = layers.into_values().collect();
         layout.stand_ins = self.marked_indexes(scope, &found, &layout)?;
+        layout.stand_ins.extend(self.follow_users_refs()?);
+        layout.files.extend(replaced_files.iter().map(|file| file.path.clone()));
+        layout.replaced_files = replaced_files.into();
         layout.foreign = found.foreign;
         if layout.writable {
             self.record.is_unchecked = true;

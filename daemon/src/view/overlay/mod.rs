@@ -5,11 +5,14 @@
 
 mod closed;
 mod continuing;
+mod continuing_git;
 mod covers;
 mod cut_short;
 mod dropped;
 mod file_tools;
 mod folders;
+mod git_index;
+mod git_refs;
 mod layout;
 pub mod marks;
 mod migrate;
@@ -27,6 +30,7 @@ mod uppers;
 mod warm;
 
 pub use folders::Overlay;
+pub use git_refs::StagedRefs;
 pub use layout::{Gaps, LaidOut, Mounted, Use};
 #[cfg(any(test, fuzzing))]
 pub use mount_table::parse as parse_mount_table;

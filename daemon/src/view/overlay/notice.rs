@@ -18,6 +18,7 @@ use crate::{
         time::{self, Version},
         tree,
     },
+    git::names::{Part, part},
     view::{Noticed, by_product, findings::Call},
 };
 
@@ -55,6 +56,10 @@ impl Overlay {
                     let Ok(status) = entry.metadata() else { continue };
                     let list = if !rules.keeps_any_in(&real) {
                         Some(&mut noticed.unopened).filter(|_| real.parent() != Some(Path::new(tops::TMP)))
+                    } else if status.is_file() && is_git_shortcut(&real) {
+                        Some(&mut noticed.git_shortcuts)
+                    } else if !status.is_dir() && self.turn.tracked_secrets.contains_key(&real) {
+                        Some(&mut noticed.rewritten_secrets).filter(|_| !marks::is_whiteout(&status))
                     } else if !status.is_dir() {
                         Some(&mut noticed.never_applied).filter(|_| self.is_never_applied(&real, &status))
                     } else if by_product::is_staged(&staged, &real) && !self.record.holds_wanted(&real) {
@@ -69,6 +74,8 @@ impl Overlay {
                 }
             }
         }
+        noticed.overlooked_edits = self.overlooked_edits();
+        noticed.tracked_secrets = self.turn.tracked_secrets.keys().cloned().collect();
         noticed.touches_file_in_use = self.has_touched_a_file_in_use();
         self.record.is_unchecked = is_running;
         self.forget_open_files();
@@ -180,4 +187,10 @@ impl Overlay {
         }
         self.originals.save(&self.work_folder()).and_then(|()| self.save())
     }
+}
+
+fn is_git_shortcut(real: &Path) -> bool {
+    let Some(objects) = real.ancestors().take(4).find(|folder| folder.ends_with("objects")) else { return false };
+    let inner = real.iter().skip(objects.iter().count() - 1).filter_map(|name| name.to_str());
+    part(&Vec::from_iter(inner)) == Part::Shortcut && objects.with_file_name("HEAD").is_file()
 }

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     domain::change_time,
     files::{content, progress::Progress},
-    git::index,
+    git::{index, refs::RefFiles},
     view::{
         Certainty, EditedFirst, Original, by_product,
         node::{Kind, Node},
@@ -45,11 +45,15 @@ impl Overlay {
         let roots = self.layers.iter().filter(|root| rules.keeps_any_in(root));
         let mut folders: Vec<_> = roots.map(|root| (self.upper(root), root.clone(), false)).collect();
         while let Some((staged, real, is_by_product)) = folders.pop().filter(|_| progress.go_on().is_ok()) {
-            self.record_one(&real, Need::Nothing, progress);
+            let folder = &real;
+            self.record_one(folder, Need::Nothing, progress);
             for entry in fs::read_dir(staged).into_iter().flatten().flatten() {
                 let staged = entry.path();
                 let real = real.join(entry.file_name());
                 let Some(status) = entry.metadata().ok().filter(|_| rules.keeps_any_in(&real)) else { continue };
+                if RefFiles::is_place_for_refs(entry.file_name().as_ref()) {
+                    self.record_refs_of(folder);
+                }
                 let is_real_folder =
                     self.record.cover_at(&real).is_none() && real.symlink_metadata().is_ok_and(|it| it.is_dir());
                 if is_real_folder && status.is_dir() && !marks::is_opaque(&staged) {

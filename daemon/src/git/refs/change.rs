@@ -1,0 +1,252 @@
+//! What a change set does to the refs of one git folder, and what that comes to on the refs as they are later.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    log::{LogEntry, common_start},
+    values::{Refs, STASH, is_incidental},
+};
+use crate::git::{
+    inert::is_plain_ref,
+    names::{is_hash, is_null, is_ref_name},
+};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct RefChanges {
+    pub refs: Vec<RefChange>,
+    #[serde(default)]
+    pub logs: Vec<LogChange>,
+}
+
+/// One that stays as it is must still have that value, since the rest counts on it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RefChange {
+    pub name: String,
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+/// How a log ends, from where the two differ. That of the stashes is given whole.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LogChange {
+    pub name: String,
+    pub before: Vec<LogEntry>,
+    pub after: Vec<LogEntry>,
+}
+
+impl RefChange {
+    pub fn is_incidental(&self) -> bool {
+        is_incidental(&self.name)
+    }
+
+    pub fn stays(&self) -> bool {
+        self.before == self.after
+    }
+}
+
+impl LogChange {
+    pub fn is_of_stashes(&self) -> bool {
+        self.name == STASH
+    }
+
+    /// Whether the log ends at this value, as it should at that of its ref.
+    pub fn ends_at(&self, value: Option<&str>) -> bool {
+        self.after.last().map(|entry| entry.new.as_str()) == value
+    }
+
+    /// Whether it leads through other commits. Git rewrites the rest of an entry as it pleases.
+    fn changes_values(&self) -> bool {
+        !self.before.iter().map(|entry| &entry.new).eq(self.after.iter().map(|entry| &entry.new))
+    }
+
+    /// The entries of the one side that the other lacks.
+    pub fn dropped(&self) -> impl Iterator<Item = &LogEntry> {
+        self.before.iter().filter(|old| !self.after.iter().any(|new| new.is_same(old)))
+    }
+
+    pub fn added(&self) -> impl Iterator<Item = &LogEntry> {
+        self.after.iter().filter(|new| !self.before.iter().any(|old| old.is_same(new)))
+    }
+
+    /// Git may have let some entries expire since, and the user may have added others.
+    fn applied_to(&self, log: &[LogEntry]) -> Vec<LogEntry> {
+        let mut log = log.to_vec();
+        let mut end = log.len();
+        for old in self.before.iter().rev() {
+            if let Some(at) = log[..end].iter().rposition(|entry| entry.is_same(old)) {
+                log.remove(at);
+                end = at;
+            }
+        }
+        log.splice(end..end, self.after.iter().cloned());
+        log
+    }
+}
+
+impl RefChanges {
+    pub fn between(before: &Refs, after: &Refs) -> Self {
+        let mut changes = Self::default();
+        for name in before.other_values(after) {
+            changes.include(name, before, after);
+        }
+        for name in before.other_logs(after) {
+            let kept = if name == STASH { 0 } else { common_start(before.log(name), after.log(name)) };
+            let [before, after] = [before, after].map(|refs| refs.log(name)[kept..].to_vec());
+            changes.logs.push(LogChange { name: name.into(), before, after });
+        }
+        changes
+    }
+
+    /// Has it count on a ref's value, whether or not it changes that.
+    pub fn count_on(&mut self, name: &str, before: &Refs, after: &Refs) {
+        if !self.refs.iter().any(|change| change.name == name) {
+            self.include(name, before, after);
+        }
+    }
+
+    fn include(&mut self, name: &str, before: &Refs, after: &Refs) {
+        let [before, after] = [before, after].map(|refs| refs.value(name).map(String::from));
+        self.refs.push(RefChange { name: name.into(), before, after });
+    }
+
+    /// The changes that take these back.
+    pub fn reversed(mut self) -> Self {
+        self.refs.iter_mut().for_each(|change| std::mem::swap(&mut change.before, &mut change.after));
+        self.logs.iter_mut().for_each(|change| std::mem::swap(&mut change.before, &mut change.after));
+        self
+    }
+
+    /// Whether each is a change that git's own commands make, and that gives no object another meaning.
+    pub fn are_plain(&self) -> bool {
+        self.refs.iter().all(|change| is_plain_ref(&change.name, change.after.as_deref()))
+            && self.logs.iter().all(|change| is_ref_name(&change.name))
+    }
+
+    /// Those that the user would see.
+    pub fn moves(&self) -> impl Iterator<Item = &RefChange> {
+        self.refs.iter().filter(|change| !change.is_incidental() && !change.stays())
+    }
+
+    pub fn stashes(&self) -> Option<&LogChange> {
+        self.logs.iter().find(|change| change.is_of_stashes())
+    }
+
+    pub fn changes_the_stashes(&self) -> bool {
+        self.stashes().is_some_and(LogChange::changes_values)
+    }
+
+    /// Leaves out what the user has done in the same way, as by fetching, and returns the names.
+    pub fn drop_done(&mut self, now: &Refs) -> BTreeSet<String> {
+        let is_done = |change: &mut RefChange| {
+            !change.stays() && change.name != STASH && now.value(&change.name) == change.after.as_deref()
+        };
+        let done: BTreeSet<_> = self.refs.extract_if(.., is_done).map(|change| change.name).collect();
+        self.logs.retain(|change| !done.contains(&change.name));
+        done
+    }
+
+    /// The refs that no longer have the expected value, or that lie where a new one needs a folder or a file.
+    pub fn conflicts(&self, now: &Refs) -> Vec<String> {
+        let moved = self.refs.iter().filter(|it| !it.is_incidental() && now.value(&it.name) != it.before.as_deref());
+        let mut names: Vec<_> = moved.map(|change| change.name.clone()).collect();
+        let hashes = |log: &[LogEntry]| Vec::from_iter(log.iter().map(|entry| entry.new.clone()));
+        if self.stashes().is_some_and(|stashes| hashes(&stashes.before) != hashes(now.log(STASH))) {
+            names.push(STASH.into());
+        }
+        let then = self.applied_to(now, |_| true).values;
+        for RefChange { name, .. } in self.refs.iter().filter(|it| it.before.is_none() && it.after.is_some()) {
+            let above = name.match_indices('/').map(|(at, _)| &name[..at]).filter(|above| then.contains_key(*above));
+            let beneath = then.range(format!("{name}/")..format!("{name}0")).map(|(name, _)| name.as_str());
+            names.extend(above.chain(beneath).map(String::from));
+        }
+        names
+    }
+
+    /// The objects without which it cannot be made, each with the ref that needs it.
+    pub fn needed(&self) -> Vec<(&str, &str)> {
+        let refs = self.moves().filter_map(|change| Some((change.after.as_deref()?, change.name.as_str())));
+        let stashes = self.stashes().into_iter().flat_map(LogChange::added).map(|entry| (entry.new.as_str(), STASH));
+        refs.chain(stashes).filter(|(hash, _)| is_hash(hash)).collect()
+    }
+
+    /// Those, and the ones that are only remembered.
+    pub fn named(&self) -> impl Iterator<Item = &str> {
+        let logged = self.logs.iter().flat_map(|change| &change.after).flat_map(|entry| [&entry.old, &entry.new]);
+        let all = self.refs.iter().filter(|it| !it.stays()).flat_map(|change| &change.after).chain(logged);
+        all.map(String::as_str).filter(|hash| is_hash(hash) && !is_null(hash))
+    }
+
+    /// It forgets what it only remembers of an object that git no longer has.
+    pub fn applied_to(&self, now: &Refs, has_object: impl Fn(&str) -> bool) -> Refs {
+        let is_sound = |hash: &str| !is_hash(hash) || is_null(hash) || has_object(hash);
+        let mut refs = now.clone();
+        for change in self.refs.iter().filter(|it| !it.stays() && now.value(&it.name) == it.before.as_deref()) {
+            refs.set_value(&change.name, change.after.as_deref().filter(|it| !change.is_incidental() || is_sound(it)));
+        }
+        for change in &self.logs {
+            let mut change = change.clone();
+            change.after.retain(|entry| is_sound(&entry.new));
+            for entry in change.after.iter_mut().filter(|entry| !is_sound(&entry.old)) {
+                entry.old = "0".repeat(entry.old.len());
+            }
+            refs.set_log(&change.name, change.applied_to(now.log(&change.name)));
+        }
+        // A log goes with its ref, whatever the user has added to it.
+        for change in self.moves().filter(|change| change.after.is_none()) {
+            refs.logs.remove(&change.name);
+        }
+        refs
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Such as `refs/a=1,2`, for a ref that has been at the commit 1 and is now at 2.
+    fn refs(written: &str) -> Refs {
+        let mut refs = Refs::default();
+        for (name, values) in written.split_whitespace().filter_map(|word| word.split_once('=')) {
+            let entry = |digit: &str| {
+                let line = format!("{} {} A <a@b> 1 +0000\n", "0".repeat(40), digit.repeat(40));
+                LogEntry::parse(line.as_bytes()).unwrap()
+            };
+            refs.set_log(name, values.split(',').map(entry).collect());
+            refs.set_value(name, Some(&refs.log(name).last().unwrap().new.clone()));
+        }
+        refs
+    }
+
+    #[test]
+    fn a_change_is_made_only_on_the_values_that_it_expects() {
+        for (before, after, now, expected) in [
+            ("refs/a=1", "refs/a=1,2", "refs/a=1 refs/b=3", Ok("refs/a=1,2 refs/b=3")),
+            ("refs/a=1", "refs/a=1,2", "refs/a=1,3,1", Ok("refs/a=1,3,1,2")),
+            ("refs/a=1", "refs/a=1,2", "refs/a=1,3", Err("refs/a")),
+            ("refs/a=1,2,3", "refs/a=1", "refs/a=1,3", Ok("refs/a=1")),
+            ("refs/a=1", "", "refs/a=1,2,1", Ok("")),
+            ("", "refs/a=1", "refs/a=2", Err("refs/a")),
+            ("", "refs/a=1", "refs/a/b=2", Err("refs/a/b")),
+            ("", "refs/a/b=1", "refs/a=2", Err("refs/a")),
+            ("refs/a=1", "refs/a/b=1", "refs/a=1", Ok("refs/a/b=1")),
+            ("refs/stash=1,2", "refs/stash=2", "refs/stash=1,2", Ok("refs/stash=2")),
+            ("refs/stash=1,2", "refs/stash=2", "refs/stash=3,1,2", Err("refs/stash")),
+        ] {
+            let changes = RefChanges::between(&refs(before), &refs(after));
+            let found = match &changes.conflicts(&refs(now))[..] {
+                [] => Ok(changes.applied_to(&refs(now), |_| true)),
+                names => Err(names.join(" ")),
+            };
+            assert_eq!(found, expected.map(refs).map_err(String::from), "{before} → {after} on {now}");
+            assert_eq!(changes.reversed().applied_to(&refs(after), |_| true), refs(before));
+        }
+    }
+
+    #[test]
+    fn a_log_does_not_get_back_a_commit_that_is_gone() {
+        let changes = RefChanges::between(&refs(""), &refs("refs/a=1,2,3"));
+        assert_eq!(changes.applied_to(&refs(""), |hash| !hash.starts_with('2')), refs("refs/a=1,3"));
+    }
+}

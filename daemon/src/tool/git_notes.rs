@@ -1,0 +1,60 @@
+//! What the model must know when git has met something that a view cannot give it.
+
+use std::path::{Path, PathBuf};
+
+use crate::{files::names, paths::Facts, view::Noticed};
+
+const SIGNING_FAILURES: [&str; 4] =
+    ["failed to write commit object", "failed to sign", "unable to sign", "unable to create signed"];
+const CANNOT_SIGN: &str = "[Git cannot sign here, as the user's keys are hidden. Do not turn signing off: stage the files, \
+    and use offer_command for this command if you have it, or tell the user the command.]";
+
+/// `said` is all that the call has printed.
+pub fn of(said: &str, facts: &Facts, opened: &[PathBuf], noticed: &Noticed) -> Vec<String> {
+    let mut notes = Vec::new();
+    let errors: Vec<_> = said.lines().filter(|line| line.contains(": ")).collect();
+    let is_in_an_error = |text: &str| errors.iter().any(|line| line.contains(text));
+    if SIGNING_FAILURES.into_iter().any(is_in_an_error) {
+        notes.push(CANNOT_SIGN.into());
+    }
+    let borrowed = facts.git.borrowed.iter().map(|store| (store.to_string_lossy(), store));
+    let remotes = facts.git.local_remotes.iter().map(|(written, folder)| (written.into(), folder));
+    let closed = remotes.chain(borrowed).filter(|(written, _)| is_in_an_error(written));
+    let closed: Vec<_> = closed
+        .filter_map(|(_, folder)| folder.canonicalize().ok())
+        .filter(|folder| !facts.is_project(folder) && !opened.iter().any(|open| folder.starts_with(open)))
+        .collect();
+    if !closed.is_empty() {
+        notes.push(format!(
+            "[This is there, but outside the project. For git to use it, name it in \"paths\" of run_shell: {}]",
+            names(&closed)
+        ));
+    }
+    // Git lists the files that stand in its way, each after a tab.
+    let is_listed = |secret: &&PathBuf| {
+        said.lines().filter_map(|line| line.strip_prefix('\t')).any(|name| Path::ends_with(secret, name))
+    };
+    let in_the_way: Vec<_> = noticed.tracked_secrets.iter().filter(is_listed).cloned().collect();
+    if !in_the_way.is_empty() && is_in_an_error("error") {
+        notes.push(format!(
+            "[Git cannot read these secrets here, so it takes them for changed and will not replace them. Do not force it: \
+             use offer_command if you have it: {}]",
+            names(&in_the_way)
+        ));
+    }
+    if !noticed.overlooked_edits.is_empty() {
+        notes.push(format!(
+            "[The user has uncommitted edits in these secrets, which git here does not show, add, commit or stash. To include \
+             them, use offer_command if you have it, or tell the user: {}]",
+            names(&noticed.overlooked_edits)
+        ));
+    }
+    if !noticed.git_shortcuts.is_empty() {
+        notes.push(format!(
+            "[Not applied, as git believes these over its objects. It works without them. To make them for real, use \
+             offer_command if you have it: {}]",
+            names(&noticed.git_shortcuts)
+        ));
+    }
+    notes
+}
