@@ -165,6 +165,10 @@ const PURE_IN_PATHS: &str = "Disk Facts Kind Level Repository is_kernel links::f
     places::usual_toolchains secrets::Secrets secrets::has_secret_name secrets::is_named_as_secret \
     secrets::is_protected_name";
 
+fn is_pure_in_git(inner: &str) -> bool {
+    ["inert::", "names::", "setup::Setup", "copies::FOLDER"].iter().any(|pure| inner.starts_with(pure))
+}
+
 fn methods_called(tokens: TokenStream, found: &mut Vec<String>) {
     let tokens: Vec<_> = tokens.into_iter().collect();
     for (at, token) in tokens.iter().enumerate() {
@@ -194,7 +198,12 @@ fn disk_uses(file: &str, text: &str) -> Vec<String> {
         };
         if path.iter().any(|segment| SYSTEM.contains(&segment.as_str()))
             || inner.is_some_and(|inner| !is_pure(inner))
-            || ["Level::of", "Repository::of"].contains(&whole.as_str())
+            || whole
+                .strip_prefix("crate::")
+                .unwrap_or(&whole)
+                .strip_prefix("git::")
+                .is_some_and(|inner| !is_pure_in_git(inner))
+            || ["Level::of", "Repository::of", "Setup::read"].contains(&whole.as_str())
         {
             found.push(whole);
         }
@@ -224,6 +233,7 @@ fn policy_touches_no_disk() {
         ("use crate::paths::{Disk, RealDisk};", "crate::paths::RealDisk"),
         ("use crate::paths::secrets::canonical;", "crate::paths::secrets::canonical"),
         ("use crate::paths::places; fn f() { places::stores(a, b) }", "places::stores"),
+        ("use crate::git::folder::work_tree;", "crate::git::folder::work_tree"),
         ("use crate::paths; fn f() { paths::git_root(a) }", "paths::git_root"),
     ] {
         assert_eq!(disk_uses("policy/a.rs", code), [caught]);

@@ -75,10 +75,36 @@ impl Rig {
 }
 
 fn at_every_step(fault: &str, across: bool) {
-    let mut rig = Rig::new(across);
+    at_every_step_of(WORK, fault, Rig::new(across));
+}
+
+#[test]
+fn a_kill_while_refs_change_leaves_no_lock_and_no_half() {
+    at_every_step_of("echo more >> src/work.txt; git branch side", "kill", Rig::new(false));
+}
+
+#[test]
+#[ignore = "scripts/test --slow runs it"]
+fn a_kill_while_a_commit_is_applied_leaves_no_lock_and_no_half() {
+    at_every_step_of("echo more >> src/work.txt; git commit -qam more", "kill", Rig::new(false));
+}
+
+#[test]
+#[ignore = "scripts/test --slow runs it"]
+fn a_full_disk_while_refs_change_leaves_no_lock_and_no_half() {
+    let rig = Rig::new(true);
+    rig.w.shell("git branch old; git tag gone");
+    at_every_step_of(
+        "echo more >> src/work.txt; git commit -qam more; git branch -m old old/new; git tag -d gone",
+        "full",
+        rig,
+    );
+}
+
+fn at_every_step_of(work: &str, fault: &str, mut rig: Rig) {
     rig.start();
     let before = tree(&rig.w, ".");
-    rig.rehearse("write", WORK);
+    rig.rehearse("write,git", work);
     let after = tree(&rig.w, ".");
     for (there, back, done) in
         [("undo --yes", "changes apply --yes", "undone"), ("changes apply --yes", "undo --yes", "applied")]

@@ -24,7 +24,7 @@ mod times;
 mod view;
 mod warm;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -128,6 +128,10 @@ pub fn rehearse(w: &World, grants: &str, line: &str) -> Rehearsed {
     rehearse_all(w, asking(w, grants), [shell(line)])
 }
 
+pub fn opening(paths: &[&str], line: &str) -> Step {
+    call("run_shell", &json!({"command": line, "paths": paths}))
+}
+
 pub fn asking(w: &World, grants: &str) -> Invocation {
     w.look(&if grants.is_empty() { vec![] } else { vec!["--grant", grants] })
 }
@@ -145,12 +149,13 @@ pub fn shown(w: &World) -> String {
     w.ash(&["changes", "show"]).ok()
 }
 
-/// Every name, kind, mode, link and content beneath a folder, but for ash's own. A git index counts by what it lists.
+/// Every name, kind, mode, link and content beneath a folder, but for ash's own. A git index counts by what it lists,
+/// and objects not at all, since undo takes none back.
 #[track_caller]
 pub fn tree(w: &World, folder: &str) -> String {
     w.shell(&format!(
-        "cd {folder}; find . -name .ash -prune -o -printf '%p %y %m %l\\n' | sort
-        find . -name .ash -prune -o -type f ! -path '*/.git/*index' -size -1000 -exec cksum {{}} + | sort
+        "cd {folder}; find . -name .ash -prune -o -path '*/.git/*objects/*' -prune -o -printf '%p %y %m %l\\n' | sort
+        find . -name .ash -prune -o -path '*/.git/*objects/*' -prune -o -type f ! -path '*/.git/*index' -size -1000 -exec cksum {{}} + | sort
         if [ -d .git ]; then git ls-files -sv; fi"
     ))
 }

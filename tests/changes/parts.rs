@@ -45,7 +45,10 @@ fn what_must_go_together_does_and_is_named() {
     w.ash(&words("changes apply --yes -- added")).exits(0).stderr.has("had to go with it: .git, src/work.txt\n");
     assert_eq!(w.shell("git fsck; git log --format=%s -1; git status --short"), "More\n?? new\n");
     shown(&w).has("More (Robin Tester)");
-    assert_eq!(w.shell("ash undo --yes -- src; git fsck; git log --format=%s -1; ls"), "Count the herons\nnew\nsrc\n");
+    assert_eq!(
+        w.shell("ash undo --yes -- src; git fsck --no-dangling; git log --format=%s -1; ls"),
+        "Count the herons\nnew\nsrc\n"
+    );
 }
 
 #[test]

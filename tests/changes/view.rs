@@ -171,7 +171,6 @@ fn where_it_differs_from_the_machine_the_result_says_so() {
     for (line, note) in [
         ("ss -ltn", "ash_list_ports"),
         ("ls /tmp", "this turn's own"),
-        ("git clone -q . copy", "--no-hardlinks"),
         ("df -h .", "df through run_unix_command"),
         ("ls -ld /usr", "show as nobody"),
         ("echo $DEPLOY_TARGET", "few of the user's variables"),

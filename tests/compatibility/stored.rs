@@ -186,6 +186,27 @@ fn a_change_set_of_format_1_is_shown_applied_and_undone() {
     assert_eq!(w.shell("ash undo --yes; cat *"), "one\ntwo\n");
 }
 
+/// The archive has a project and the two sets that 0.2 made of it: an applied commit, and a pending commit with a new
+/// branch, a deleted tag and a stash.
+#[test]
+fn git_sets_of_format_1_are_applied_and_undone_after_gits_housekeeping() {
+    const STATE: &str = "git fsck --strict --no-dangling; git log --format=%s; git branch; git tag; git stash list | wc -l; git status -s";
+    for housekeeping in ["true", "git repack -qadk; git pack-refs --all; git commit-graph write --reachable"] {
+        let w = World::new();
+        w.write(".ash/config.toml", "[changes]\nkeep = 'forever'\n");
+        w.shell(&format!(
+            "tar -xp --no-same-owner -f '{FIXTURES}/changes-1-git.tar' -C ~
+            perl -pi -e 's/\\@PROJECT\\@/$ENV{{PWD}}/g' ~/.ash/changes/*/*.json"
+        ));
+        w.ash(&words("changes show")).ok().has("Third");
+        let after = |command: &str| w.shell(&format!("{housekeeping}; ash {command} --yes; {STATE}"));
+        assert_eq!(after("changes apply"), "Third\nSecond\nFirst\n  main\n* side/one\n1\n");
+        assert_eq!(after("undo"), "Second\nFirst\n* main\nv1\n0\n");
+        assert_eq!(after("undo"), "First\n* main\nv1\n0\n");
+        assert_eq!(after("changes apply"), "Second\nFirst\n* main\nv1\n0\n");
+    }
+}
+
 /// What was done to make the two sets of each `changes-N.tar`: the files, an applied turn, and a pending one.
 const BEFORE_SETS: &str =
     "umask 022; mkdir -p gone/inner old; echo 1 > gone/inner/file; echo 2 > old/file; seq 9 > code

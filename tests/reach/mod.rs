@@ -12,15 +12,11 @@ mod toolchains;
 use serde_json::json;
 
 use crate::{
-    changes::{CANARY, EVERY_GRANT, asking, rehearse, rehearse_all, shown, tree, world, worlds},
+    changes::{CANARY, EVERY_GRANT, asking, opening, rehearse, rehearse_all, shown, tree, world, worlds},
     support::*,
 };
 
 const ALLOW: &str = "[y/N/a]";
-
-fn opening(paths: &[&str], line: &str) -> Step {
-    call("run_shell", &json!({"command": line, "paths": paths}))
-}
 
 /// The one whose user can run tmux and read the machine's toolchains.
 fn own_world() -> World {

@@ -160,7 +160,10 @@ impl<'a> Shadow<'a> {
         let question = Question::new("cat-file --batch-check", revisions(hashes.iter().copied(), &BTreeSet::new()));
         let answer = self.ask(question)?.ok_or_else(|| io::Error::other("git cannot read the repository's objects"))?;
         let lines = hashes.iter().zip(answer.text.lines());
-        Ok(lines.filter(|(_, line)| !line.ends_with(" missing")).map(|(hash, _)| *hash).collect())
+        Ok(lines
+            .filter(|(_, line)| !line.ends_with(" missing") && !line.ends_with(" ambiguous"))
+            .map(|(hash, _)| *hash)
+            .collect())
     }
 
     /// Whether all that these objects lead to is there, and matches its hash. What `known` leads to is taken to.

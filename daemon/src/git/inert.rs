@@ -3,6 +3,7 @@
 use super::{
     config::{self, Setting},
     names::{Part, is_hash, is_ref_name, part},
+    todo,
 };
 
 /// What `git init` writes, and who the user is.
@@ -15,9 +16,6 @@ const REBASE_FILES: &str = "allow_rerere_autoupdate amend author-script autostas
     keep_redundant_commits message message-fixup message-squash msgnum no-reschedule-failed-exec onto orig-head patch quiet \
     refs-to-delete reschedule-failed-exec rewritten-list rewritten-pending signoff squash-onto stopped-sha strategy_opts \
     update-refs verbose";
-/// Every step but `exec`, with its short form.
-const PLAIN_STEPS: &str =
-    "pick p reword r edit e squash s fixup f drop d break b label l reset t merge m update-ref u revert noop";
 /// Git runs any other as the program `git-merge-NAME`.
 const OWN_STRATEGIES: [&str; 6] = ["ort", "recursive", "resolve", "octopus", "ours", "subtree"];
 /// In `refs/heads`, where tables hold the refs.
@@ -62,8 +60,8 @@ impl Written<'_> {
     fn are_settings_inert(&self, after: &str) -> bool {
         let before = (self.before)();
         // Git's own commands write no comment, and the review of a plain change shows only settings.
-        let [old_comments, new_comments] =
-            [&*before, after].map(|text| Vec::from_iter(text.lines().filter(|line| line.trim_start().starts_with(['#', ';']))));
+        let [old_comments, new_comments] = [&*before, after]
+            .map(|text| Vec::from_iter(text.lines().filter(|line| line.trim_start().starts_with(['#', ';']))));
         let is_as_git_writes = old_comments == new_comments;
         let Some((before, after)) = config::parse(&before).zip(config::parse(after)) else { return false };
         let is_remote = |name: &str| {
@@ -105,7 +103,7 @@ fn is_operation_inert(names: &[&str], text: &str) -> bool {
     let is_own_strategy = |name: &str| OWN_STRATEGIES.contains(&name.trim_end_matches('\n'));
     match names {
         ["rebase-merge", "git-rebase-todo"] | ["sequencer", "todo"] => {
-            steps(text).all(|step| PLAIN_STEPS.split(' ').any(|plain| Some(plain) == step.split([' ', '\t']).next()))
+            todo::steps(text).all(|step| todo::commits(step).is_some())
         }
         ["rebase-merge", "strategy"] => is_own_strategy(text),
         ["rebase-merge", "head-name" | "update-refs"] => !text.contains("refs/replace/"),
@@ -118,11 +116,6 @@ fn is_operation_inert(names: &[&str], text: &str) -> bool {
         ["rebase-apply" | "sequencer" | "rebase-merge", ..] => false,
         _ => true,
     }
-}
-
-/// The lines of a list of what a rebase has still to do.
-pub fn steps(list: &str) -> impl Iterator<Item = &str> {
-    list.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'))
 }
 
 #[cfg(test)]

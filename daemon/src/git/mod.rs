@@ -16,3 +16,4 @@ pub mod names;
 pub mod objects;
 pub mod refs;
 pub mod setup;
+pub mod todo;

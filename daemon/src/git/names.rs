@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use super::todo;
+
 /// Those of githooks(5).
 pub const HOOKS: &str = "applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg \
     commit-msg post-commit pre-rebase post-checkout post-merge pre-push pre-receive update proc-receive post-receive \
@@ -74,16 +76,15 @@ pub fn part_of(name: &Path) -> Part {
 
 /// The objects that a file of refs, or of a paused operation, names for git to use later.
 pub fn hashes_in(name: &Path, text: &str) -> Vec<String> {
-    const OF_OPERATIONS: [&str; 8] =
-        ["MERGE_HEAD", "git-rebase-todo", "todo", "head", "onto", "orig-head", "autostash", "update-refs"];
+    const OF_OPERATIONS: [&str; 6] = ["MERGE_HEAD", "head", "onto", "orig-head", "autostash", "update-refs"];
+    if name.ends_with("git-rebase-todo") || name.ends_with("sequencer/todo") {
+        return todo::steps(text).filter_map(todo::commits).flatten().map(String::from).collect();
+    }
     let is_used = match part_of(name) {
         Part::Refs => !name.starts_with("logs") && !name.ends_with("ORIG_HEAD"),
         _ => OF_OPERATIONS.iter().any(|known| name.ends_with(known)),
     };
-    // What follows a step's commit is its subject.
-    let words =
-        text.lines().filter(|line| is_used && !line.starts_with('#')).map(|line| line.split_whitespace().take(3));
-    let hashes = words.filter_map(|mut words| words.find(|word| is_hash(word)));
+    let hashes = text.split_whitespace().filter(|word| is_used && is_hash(word));
     hashes.filter(|hash| !is_null(hash)).map(String::from).collect()
 }
 

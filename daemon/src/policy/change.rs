@@ -255,13 +255,13 @@ impl<'a, O: FilesAfter> Judge<'a, O> {
         let path = change.path;
         let rules = self.rules;
         let link = self.after.link_target(path);
+        if link.is_none() && self.is_git_file_of_a_worktree(change) {
+            return if path.starts_with(&rules.project) { Class::Ordinary } else { Class::Outside };
+        }
         if let Some(place) = self.place_in_git(path) {
             return self
                 .git_danger(change, &place, link.is_some())
                 .map_or(self.class_of_git_data(path), Class::Sensitive);
-        }
-        if link.is_none() && self.is_git_file_of_a_worktree(change) {
-            return if path.starts_with(&rules.project) { Class::Ordinary } else { Class::Outside };
         }
         let names = || path.strip_prefix(&rules.project).unwrap_or(path).iter();
         let mut run = rules.search_path.iter().chain(&rules.secrets.protected);
@@ -326,7 +326,8 @@ impl<'a, O: FilesAfter> Judge<'a, O> {
                 && text(&folder.join("commondir")) == "../..\n"
                 && leads_to(&folder, &text(&folder.join("gitdir"))).as_deref() == Some(path)
         };
-        !self.rules.secrets.is_private(path) && (!self.after.will_exist(tree) || is_new_worktree())
+        let is_elsewhere = self.rules.secrets.is_private(path) || self.place_in_git(tree).is_some();
+        !is_elsewhere && (!self.after.will_exist(tree) || is_new_worktree())
     }
 
     fn git_danger(&self, change: &Change, place: &InGit, is_link: bool) -> Option<Danger> {

@@ -31,8 +31,9 @@ impl Intent {
     /// Whether another call in the same round might depend on this one having finished.
     pub fn changes_files(&self, scope: &Scope) -> bool {
         let writes = |argv: &Vec<String>| {
-            argv.split_first()
-                .is_some_and(|(name, args)| profile(name, args, scope.settings).effects.contains(&Effect::Write))
+            argv.split_first().is_some_and(|(name, args)| {
+                profile(name, args, scope.settings).given_view(scope.has_view).effects.contains(&Effect::Write)
+            })
         };
         match self {
             Self::Commands(stages) => stages.iter().any(writes),

@@ -49,10 +49,7 @@ pub(super) fn command(
     needs: &mut Needs,
 ) -> Result<Process, Refusal> {
     let (name, args) = argv.split_first().ok_or_else(|| Refusal::NotAName(String::new()))?;
-    let mut profile = table::profile(name, args, scope.settings);
-    if profile.writes_in_view && scope.has_view {
-        profile.effects.insert(Effect::Write);
-    }
+    let profile = table::profile(name, args, scope.settings).given_view(scope.has_view);
     let resolved = program::resolve(name, scope);
     // Allowing such a program would not help, so say what would.
     if scope.level.confines() && !matches!(resolved, Err(Refusal::Denied(_))) {

@@ -4,7 +4,10 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::{config::Settings, domain::Effects};
+use crate::{
+    config::Settings,
+    domain::{Effect, Effects},
+};
 
 /// How much file content a program needs. The sandbox opens, and so must walk, no more than this.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -74,6 +77,15 @@ pub struct Profile {
     pub creates: bool,
     pub removes: bool,
     pub runs_git: bool,
+}
+
+impl Profile {
+    pub(super) fn given_view(mut self, has_view: bool) -> Self {
+        if self.writes_in_view && has_view {
+            self.effects.insert(Effect::Write);
+        }
+        self
+    }
 }
 
 pub fn built_in_names() -> impl Iterator<Item = &'static str> {

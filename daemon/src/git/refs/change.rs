@@ -194,7 +194,8 @@ impl RefChanges {
             refs.set_log(&change.name, change.applied_to(now.log(&change.name)));
         }
         // A log goes with its ref, whatever the user has added to it.
-        for change in self.moves().filter(|change| change.after.is_none()) {
+        let deleted: BTreeSet<_> = self.moves().filter(|it| it.after.is_none()).map(|it| &it.name).collect();
+        for change in self.logs.iter().filter(|log| deleted.contains(&log.name)) {
             refs.logs.remove(&change.name);
         }
         refs

@@ -12,8 +12,8 @@ use crate::{
     domain::counted,
     git::{
         config,
-        inert::steps,
         names::{Part, part_of},
+        todo,
     },
     policy::change::FilesAfter,
     view::node::Node,
@@ -78,7 +78,7 @@ fn describe_operation(
     let branch = text(&format!("{sign}/head-name")).unwrap_or_default();
     let branch = branch.trim().strip_prefix("refs/heads/").map(|name| format!(" on {name}")).unwrap_or_default();
     let list = list.and_then(text).unwrap_or_default();
-    let steps: Vec<_> = steps(&list).collect();
+    let steps: Vec<_> = todo::steps(&list).collect();
     let to_go = if steps.is_empty() { String::new() } else { format!(", with {} to go", counted(steps.len(), "step")) };
     described.add(label, &format!("is under way{branch}{to_go}"), &steps.join("\n"));
 }

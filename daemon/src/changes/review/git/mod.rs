@@ -41,10 +41,13 @@ pub fn describe(survey: &Survey, progress: &Progress) -> Described {
             add_index(survey, &group, git, &mut described);
             files::describe(survey, git, &mut described);
         }
-        let is_all = described.len() == rows;
-        if common.life == Life::Lasts && (is_all || !common.stored.superseded.is_empty()) {
+        let replaced = common.stored.superseded.len();
+        let adds_objects = common.life == Life::Lasts && !common.objects.is_empty();
+        if replaced > 0 || (adds_objects && described.len() == rows) {
             let added = counted(common.objects.len(), "file");
-            described.add("git", &format!("{added} of objects added, {} replaced", common.stored.superseded.len()), "");
+            described.add("git", &format!("{added} of objects added, {replaced} replaced"), "");
+        } else if described.len() == rows {
+            described.add("log", "lines are added to git's logs", "");
         }
     }
     described

@@ -21,6 +21,7 @@ use super::{
     Draft, Survey,
     compare::Found,
     git_folder::{GitFolder, Life},
+    within,
 };
 use crate::{
     changes::repository::Repository,
@@ -112,5 +113,10 @@ fn drop_scraps(draft: &mut Draft, staged: &[Staged]) {
         if *part == Part::Scrap || is_empty_folder || (*part == Part::Lock && after.is_some()) {
             draft.remove(path);
         }
+    }
+    // `git gc` makes it for a scrap.
+    let info = staged.iter().find(|staged| staged.name == Path::new("info") && !staged.path.exists());
+    if let Some(info) = info.filter(|info| within(draft, &info.path).next().is_none()) {
+        draft.remove(&info.path);
     }
 }

@@ -28,10 +28,12 @@ use crate::{
 pub fn settle(survey: &mut Survey, draft: &mut Draft) {
     let mut all = std::mem::take(&mut survey.git_folders);
     let commons: BTreeSet<_> = all.iter().map(|git| git.common().to_owned()).collect();
+    let has_entries = !draft.is_empty();
     for common in commons {
         // The repository's own folder comes first.
         let mut folders: Vec<_> = all.extract_if(.., |git| git.common() == common).collect();
-        if !folders.iter().any(|git| is_changed(git, &folders[0], draft)) {
+        let has_logs = folders.iter().any(|git| !git.stored.changes.logs.is_empty());
+        if !(has_logs && has_entries) && !folders.iter().any(|git| is_changed(git, &folders[0], draft)) {
             let is_new = |name: &&PathBuf| !common.join(name).exists();
             let unnamed = folders[0].objects.iter().map(|object| &object.name).filter(is_new).count();
             survey.unnamed_objects += unnamed;
@@ -52,7 +54,7 @@ pub fn settle(survey: &mut Survey, draft: &mut Draft) {
     }
 }
 
-/// A failed commit leaves objects that nothing names, and a switch there and back leaves two lines in a log.
+/// Not worth a review by themselves are objects that nothing names, as after a failed commit, and lines in a log.
 fn is_changed(git: &GitFolder, common: &GitFolder, draft: &Draft) -> bool {
     let changes = &git.stored.changes;
     let added: HashSet<_> = common.objects.iter().map(|object| &*object.name).collect();

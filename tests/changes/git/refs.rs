@@ -1,0 +1,172 @@
+//! A ref is a value, however it is stored and whatever the user's git does meanwhile.
+
+use super::*;
+
+#[test]
+fn a_ref_that_the_user_has_made_and_packed_is_a_conflict() {
+    let w = world();
+    w.shell(COMMIT);
+    rehearse(&w, "", "git tag v1 HEAD~");
+    w.shell("git tag v1; git pack-refs --all");
+    w.ash(&words("changes apply --yes")).fails(4).has("refs/tags/v1");
+    w.shell("git diff --quiet v1; git tag -d v1; ash changes apply --yes; git diff --quiet v1 HEAD~");
+}
+
+#[test]
+fn the_users_commit_during_the_turn_is_built_on_or_is_a_conflict() {
+    const MINE: &str = "git commit -qm Mine --allow-empty; git gc -q";
+    for w in each_format() {
+        w.shell("git branch side; git gc -q");
+        let later = vec![shell("git branch -qf side $(git commit-tree -m Aside -p side HEAD^{tree}); git tag -l")];
+        assert_eq!(interleave(&w, BOTH, vec![shell("git tag v1")], MINE, later).code, 0);
+        w.provider.last().newest().has("v1");
+        assert_eq!(subjects(&w), "Mine\nCount the herons\n");
+        assert_eq!(w.shell("git log -1 --format=%s side; git tag"), "Aside\nv1\n");
+
+        let output = interleave(&w, BOTH, vec![shell(COMMIT)], MINE, vec![shell("git log")]);
+        assert_eq!(output.code, 4);
+        output.stderr.has(".git/refs/heads/trunk");
+        w.provider.last().newest().has("Add more");
+        assert_eq!(subjects(&w), "Mine\nMine\nCount the herons\n");
+    }
+    let w = world();
+    assert_eq!(interleave(&w, BOTH, vec![shell("git tag v1")], MINE, vec![shell(COMMIT)]).code, 0);
+    assert_eq!(subjects(&w), "Add more\nMine\nCount the herons\n");
+}
+
+#[test]
+fn no_branch_moves_or_goes_from_under_a_head() {
+    for w in each_format() {
+        applied(&w, "git branch side");
+        for (there, back, named) in [
+            ("git switch -q side", "git switch -q trunk", ".git/HEAD"),
+            ("git worktree add -q ~/side side", "git worktree remove ~/side", ".git/worktrees/side/HEAD"),
+        ] {
+            w.shell(there);
+            w.ash(&words("undo --yes")).fails(4).has(named);
+            w.shell(back);
+        }
+        w.shell("ash undo --yes");
+        rehearse(&w, "", COMMIT);
+        w.shell("git switch -qc other");
+        w.ash(&words("changes apply --yes")).fails(4).has(".git/HEAD");
+        w.shell("git switch -q trunk; ash changes apply --yes");
+    }
+}
+
+#[test]
+fn a_lock_of_the_users_git_is_respected_and_one_of_the_models_is_dropped() {
+    let w = world();
+    rehearse(&w, "", &format!("{COMMIT}; touch .git/index.lock"));
+    for lock in [".git/index.lock", ".git/refs/heads/trunk.lock"] {
+        w.shell(&format!("touch {lock}"));
+        w.ash(&words("changes apply --yes")).fails(4).has(lock);
+        w.shell(&format!("rm {lock}"));
+    }
+    assert_eq!(
+        w.shell("ash changes apply --yes; find .git -name '*.lock' -o -name 'ash-*'; touch .git/index.lock"),
+        ""
+    );
+    applied(&w, &format!("rm .git/index.lock; {COMMIT}"));
+}
+
+#[test]
+fn what_the_user_has_fetched_too_is_left_to_them() {
+    for w in each_format() {
+        w.shell(
+            "git clone -q . ~/origin; git remote add origin ~/origin; git -C ~/origin commit -qm Theirs --allow-empty",
+        );
+        let told = rehearse(&w, "", "git fetch origin").result;
+        told.has("name it in \"paths\"").has(&format!("{}/origin", w.home.display()));
+        rehearse_all(&w, asking(&w, ""), [opening(&["~/origin"], "git pull -q origin trunk")]);
+        w.shell("git fetch -q; ash changes apply --yes");
+        assert_eq!(subjects(&w), "Theirs\nCount the herons\n");
+        assert_eq!(w.shell("git fetch -q; ash undo --yes; git log -1 --format=%s origin/trunk"), "Theirs\n");
+        assert_eq!(subjects(&w), "Count the herons\n");
+    }
+}
+
+#[test]
+fn a_push_to_a_folder_is_reviewed_applied_and_undone() {
+    for w in each_format() {
+        w.shell("git clone -q --bare . ~/origin.git; git remote add origin ~/origin.git");
+        let push = opening(&["~/origin.git"], &format!("{COMMIT}; git push -qu origin trunk"));
+        assert_eq!(rehearse_all(&w, asking(&w, BOTH), [push]).status(), "pending");
+        shown(&w).has("~/origin.git (outside the project)").lacks("Sensitive");
+        let theirs = "git -C ~/origin.git fsck --no-dangling; git -C ~/origin.git log -1 --format=%s";
+        assert_eq!(
+            w.shell(&format!("ash changes apply --yes; {theirs}; git status -sb")),
+            "Add more\n## trunk...origin/trunk\n"
+        );
+        assert_eq!(w.shell(&format!("ash undo --yes; {theirs}")), "Count the herons\n");
+    }
+}
+
+#[test]
+fn a_push_as_a_plain_command_moves_the_tracking_branch() {
+    let w = world();
+    w.shell("git clone -q --bare . origin.git; git remote add origin origin.git; git fetch -q; git commit -qm Mine --allow-empty");
+    let done = rehearse_all(&w, asking(&w, "git,network"), [command(&words("git push origin trunk"))]);
+    assert_eq!(done.status(), "applied", "{}", done.stderr);
+    assert_eq!(w.shell("git log -1 --format=%s origin/trunk"), "Mine\n");
+}
+
+#[test]
+fn the_next_turn_goes_on_from_pending_refs_and_objects() {
+    for w in each_format() {
+        w.shell("git branch old; git tag gone; git gc -q");
+        rehearse(
+            &w,
+            "",
+            &format!("{COMMIT}; git branch -m old old/new; git tag -d gone; echo x > .gitignore; git stash -q"),
+        );
+        w.shell("git tag mine; git gc -q");
+        let again = shell("git commit -qm Again --allow-empty; git stash list; git for-each-ref --format='%(refname)'");
+        let done = rehearse_all(&w, w.look(&["-c", "--grant", BOTH]), [again]);
+        let refs = "refs/heads/old/new\nrefs/heads/trunk\nrefs/stash\nrefs/tags/mine\n";
+        done.result.has("stash@{0}").has(refs);
+        assert_eq!(subjects(&w), "Again\nAdd more\nCount the herons\n");
+        assert_eq!(w.shell("git for-each-ref --format='%(refname)'"), refs);
+        assert_eq!(w.shell("ash undo --yes; git tag; git branch; git stash list"), "gone\nmine\n  old\n* trunk\n");
+    }
+}
+
+#[test]
+fn thousands_of_refs_come_and_go_and_tags_still_lead_to_their_commits() {
+    for w in each_format() {
+        w.shell(
+            "seq 6000 | sed \"s,.*,create refs/tags/old/& $(git rev-parse HEAD),\" | git update-ref --stdin; git gc -q",
+        );
+        let many = "seq 300 | sed \"s,.*,create refs/tags/new/& $(git rev-parse HEAD),\" | git update-ref --stdin";
+        applied(&w, &format!("{COMMIT}; {many}; git tag -am Note v1; git tag -d old/7"));
+        shown(&w).has("Add more").lacks("Count the herons");
+        let counted = "git tag | wc -l; git show-ref -d v1 | wc -l; git tag --points-at HEAD -l new/299";
+        assert_eq!(w.shell(counted), "6300\n2\nnew/299\n");
+        assert_eq!(w.shell("git gc -q; ash undo --yes; git tag | wc -l"), "6000\n");
+    }
+}
+
+#[test]
+fn a_set_outlasts_a_change_of_the_format() {
+    let w = newest_git_world("files");
+    applied(&w, COMMIT);
+    w.shell("git refs migrate --ref-format=reftable; ash undo --yes");
+    assert_eq!(subjects(&w), "Count the herons\n");
+    w.shell("git refs migrate --ref-format=files; ash changes apply --yes");
+    assert_eq!(subjects(&w), "Add more\nCount the herons\n");
+}
+
+#[test]
+fn a_new_repository_or_worktree_is_taken_back_after_housekeeping_but_not_after_a_commit() {
+    for w in each_format() {
+        for make in ["git init -q new; git -C new commit -qm First --allow-empty", "git worktree add -q new"] {
+            applied(&w, make);
+            w.shell(
+                "git -C new status; git -C new gc -q; ash undo --yes; test ! -e new; git fsck; ash changes apply --yes",
+            );
+            w.shell("git -C new fsck; git -C new commit -qm Mine --allow-empty");
+            w.ash(&words("undo --yes")).fails(4);
+            w.shell("git -C new log | grep Mine; rm -rf new");
+        }
+    }
+}
