@@ -22,7 +22,7 @@ use super::{
 use crate::{
     domain::ChangeStatus,
     files::{acl, at, copy, disk, progress::Progress, tree},
-    git::objects,
+    git::objects::{self, ObjectFile},
     view::{
         node::{Kind, Node},
         texts::{self, Texts, read_text},
@@ -148,8 +148,20 @@ impl Survey {
     fn hold_objects(&self) -> io::Result<()> {
         let folder = self.snapshot.folder();
         tree::remove(&folder.join(OBJECTS))?;
-        let mut lasting = self.git_folders.iter().filter(|git| git.life == Life::Lasts);
-        lasting.try_for_each(|git| objects::add(&git.objects, &objects_folder(folder, git.path())))
+        for git in self.git_folders.iter().filter(|git| git.life == Life::Lasts) {
+            let mut files = git.objects.clone();
+            // Through another name, a later change to an ordinary file would reach the object.
+            let is_shared = |file: &Path| file.metadata().is_ok_and(|status| status.nlink() > 1);
+            for ObjectFile { file, .. } in &mut files {
+                if is_shared(file) || !self.snapshot.own_attributes(file).is_empty() {
+                    let own = self.snapshot.spare_file();
+                    copy::file(file, &own)?;
+                    *file = own;
+                }
+            }
+            objects::add(&files, &objects_folder(folder, git.path()))?;
+        }
+        Ok(())
     }
 
     /// Returns what it has made.

@@ -12,9 +12,9 @@ use crate::{
 
 /// Plain `git status` would run a repository's own fsmonitor program, and try to rewrite its index. A commit would start
 /// an editor that nobody sees, and maintenance that the end of the call cuts short. A commit graph or a bitmap is
-/// sensitive, as git believes what it says of any commit.
-const GIT_ENVIRONMENT: [(&str, &str); 14] = [
-    ("GIT_CONFIG_COUNT", "5"),
+/// not applied, as git believes what it says of any commit.
+const GIT_ENVIRONMENT: [(&str, &str); 16] = [
+    ("GIT_CONFIG_COUNT", "6"),
     ("GIT_CONFIG_KEY_0", "core.fsmonitor"),
     ("GIT_CONFIG_VALUE_0", "false"),
     ("GIT_CONFIG_KEY_1", "gc.auto"),
@@ -25,6 +25,8 @@ const GIT_ENVIRONMENT: [(&str, &str); 14] = [
     ("GIT_CONFIG_VALUE_3", "false"),
     ("GIT_CONFIG_KEY_4", "repack.writeBitmaps"),
     ("GIT_CONFIG_VALUE_4", "false"),
+    ("GIT_CONFIG_KEY_5", "fetch.writeCommitGraph"),
+    ("GIT_CONFIG_VALUE_5", "false"),
     ("GIT_EDITOR", "true"),
     ("GIT_OPTIONAL_LOCKS", "0"),
     ("GIT_TERMINAL_PROMPT", "0"),

@@ -15,5 +15,6 @@ pub mod inert;
 pub mod names;
 pub mod objects;
 pub mod refs;
+mod scripts;
 pub mod setup;
 pub mod todo;

@@ -118,6 +118,8 @@ pub fn add(files: &[ObjectFile], git_folder: &Path) -> io::Result<()> {
         if place.symlink_metadata().is_err() {
             make_folder(folder)?;
             fs::hard_link(file, &place).or_else(|_| copy_whole(file, &place)).map_err(at(&place))?;
+            // Whatever mode it was staged with.
+            tree::set_mode(&place, (folder.metadata()?.mode() & 0o444) | 0o400).map_err(at(&place))?;
             made.extend(place.ancestors().take(3).map(Path::to_owned));
         }
         // As git does, so that its housekeeping spares an object that nothing names yet.
@@ -140,7 +142,6 @@ fn copy_whole(file: &Path, place: &Path) -> io::Result<()> {
     let temporary = place.with_file_name(format!("tmp_obj_{:016x}", fastrand::u64(..)));
     let copied = copy::file(file, &temporary)
         .and_then(|()| File::open(&temporary)?.sync_all())
-        .and_then(|()| tree::set_mode(&temporary, file.metadata()?.mode()))
         .and_then(|()| fs::rename(&temporary, place));
     copied.inspect_err(|_| _ = fs::remove_file(&temporary))
 }

@@ -14,6 +14,7 @@ use super::{
     folder,
     names::HOOKS,
     objects,
+    scripts::scripts_in,
 };
 use crate::{config::Caller, domain::decode, files::content};
 
@@ -147,7 +148,7 @@ pub fn obeyed_in(work_tree: &Path, git_folder: &Path, home: &Path, everywhere: &
 /// `None` if it is no plain file, or is too large to be one of settings.
 pub(super) fn read_text(file: &Path) -> Option<String> {
     let bytes = content::read(&file.canonicalize().ok()?, MAX_BYTES)?;
-    Some(decode(&bytes).0.into())
+    Some(decode(&bytes).0)
 }
 
 pub(super) fn expand(written: &str, home: &Path) -> PathBuf {
@@ -249,17 +250,13 @@ impl Walk<'_> {
         self.setup.obeyed.push(written.into());
     }
 
-    /// Any word may be a script.
     fn command(&mut self, command: &str, level: Level) {
-        for word in shlex::split(command).unwrap_or_default() {
-            let written = expand(word.trim_end_matches(';'), self.home);
-            let path = self.work_tree.join(&written);
-            if level.chooses(&written) && is_program(&path) {
-                self.setup.readable.push(path.clone());
+        for script in scripts_in(command) {
+            let written = expand(&script, self.home);
+            if level.chooses(&written) && is_program(&written) {
+                self.setup.readable.push(written.clone());
             }
-            if path.is_file() || (word.contains('/') && !path.exists()) {
-                self.setup.obeyed.push(written);
-            }
+            self.setup.obeyed.push(written);
         }
     }
 

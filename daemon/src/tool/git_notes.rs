@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use crate::{files::names, paths::Facts, view::Noticed};
 
-const SIGNING_FAILURES: [&str; 4] =
-    ["failed to write commit object", "failed to sign", "unable to sign", "unable to create signed"];
+const SIGNING_FAILURES: [&str; 3] = ["failed to write commit object", "gpg failed to sign", "unable to sign the tag"];
+/// What gpg and ssh-keygen say, in whatever language git speaks.
+const SIGNERS: [&str; 4] = ["gpg: ", "[GNUPG:]", "Couldn't load", "Load key"];
 const CANNOT_SIGN: &str = "[Git cannot sign here, as the user's keys are hidden. Do not turn signing off: stage the files, \
     and use offer_command for this command if you have it, or tell the user the command.]";
 
@@ -14,7 +15,8 @@ pub fn of(said: &str, facts: &Facts, opened: &[PathBuf], noticed: &Noticed) -> V
     let mut notes = Vec::new();
     let errors: Vec<_> = said.lines().filter(|line| line.contains(": ")).collect();
     let is_in_an_error = |text: &str| errors.iter().any(|line| line.contains(text));
-    if SIGNING_FAILURES.into_iter().any(is_in_an_error) {
+    let has_signer_failed = facts.git.signs_commits && SIGNERS.into_iter().any(is_in_an_error);
+    if has_signer_failed || SIGNING_FAILURES.into_iter().any(is_in_an_error) {
         notes.push(CANNOT_SIGN.into());
     }
     let borrowed = facts.git.borrowed.iter().map(|store| (store.to_string_lossy(), store));

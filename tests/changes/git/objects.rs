@@ -112,6 +112,14 @@ fn an_object_that_is_not_what_its_name_says_is_left_out_and_named() {
 }
 
 #[test]
+fn an_object_is_a_file_of_its_own_that_nobody_can_write_to() {
+    let w = world();
+    let blob = ".git/objects/$(git hash-object src/work.txt | sed 's,..,&/,')";
+    applied(&w, &format!("{COMMIT}; chmod 666 {blob}; ln {blob} other-name"));
+    assert_eq!(w.shell(&format!("echo x > other-name; git fsck; stat -c %a {blob}")), "444\n");
+}
+
+#[test]
 fn a_damaged_object_can_be_repaired_with_the_users_yes() {
     let w = world();
     let blob = ".git/objects/$(git hash-object src/work.txt | sed 's,..,&/,')";

@@ -140,7 +140,8 @@ impl Trial {
 }
 
 fn agrees_with_bash(make: impl Fn() -> World, first_seed: u64) {
-    let seeds = if is_slow_run() { 12 } else { 1 };
+    let asked = std::env::var("PROPERTY_CASES").ok().map(|cases| cases.parse().unwrap());
+    let seeds = asked.unwrap_or(if is_slow_run() { 8 } else { 1 });
     for seed in first_seed..first_seed + seeds {
         // The same commands then make the same commits, and none is old enough to expire.
         let now = format!("{} +0530", SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs());

@@ -1,6 +1,6 @@
 //! What a change set does to the refs of one git folder, and what that comes to on the refs as they are later.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -61,28 +61,47 @@ impl LogChange {
         !self.before.iter().map(|entry| &entry.new).eq(self.after.iter().map(|entry| &entry.new))
     }
 
-    /// The entries of the one side that the other lacks.
     pub fn dropped(&self) -> impl Iterator<Item = &LogEntry> {
-        self.before.iter().filter(|old| !self.after.iter().any(|new| new.is_same(old)))
+        beyond(&self.before, &self.after).into_iter()
     }
 
     pub fn added(&self) -> impl Iterator<Item = &LogEntry> {
-        self.after.iter().filter(|new| !self.before.iter().any(|old| old.is_same(new)))
+        beyond(&self.after, &self.before).into_iter()
     }
 
     /// Git may have let some entries expire since, and the user may have added others.
-    fn applied_to(&self, log: &[LogEntry]) -> Vec<LogEntry> {
-        let mut log = log.to_vec();
+    fn applied_to(&self, log: &[LogEntry], is_sound: impl Fn(&str) -> bool) -> Vec<LogEntry> {
+        let present: HashSet<_> = log.iter().map(LogEntry::identity).collect();
+        let mut kept: Vec<_> = log.iter().map(Some).collect();
         let mut end = log.len();
-        for old in self.before.iter().rev() {
-            if let Some(at) = log[..end].iter().rposition(|entry| entry.is_same(old)) {
-                log.remove(at);
+        for old in self.before.iter().rev().filter(|old| present.contains(&old.identity())) {
+            if let Some(at) = log[..end].iter().rposition(|entry| entry.identity() == old.identity()) {
+                kept[at] = None;
                 end = at;
             }
         }
-        log.splice(end..end, self.after.iter().cloned());
-        log
+        let added: HashSet<_> = self.added().filter(|entry| is_sound(&entry.new)).map(LogEntry::identity).collect();
+        let mut ending = self.after.clone();
+        ending.retain(|entry| present.contains(&entry.identity()) || added.contains(&entry.identity()));
+        for entry in ending.iter_mut().filter(|entry| !is_sound(&entry.old)) {
+            entry.old = "0".repeat(entry.old.len());
+        }
+        log[..end].iter().cloned().chain(ending).chain(kept[end..].iter().flatten().copied().cloned()).collect()
     }
+}
+
+/// The entries of one log that the other has not as often.
+fn beyond<'a>(log: &'a [LogEntry], other: &[LogEntry]) -> Vec<&'a LogEntry> {
+    let mut counts = HashMap::<_, usize>::new();
+    other.iter().for_each(|entry| *counts.entry(entry.identity()).or_default() += 1);
+    let mut beyond = Vec::new();
+    for entry in log {
+        match counts.get_mut(&entry.identity()) {
+            Some(count @ 1..) => *count -= 1,
+            _ => beyond.push(entry),
+        }
+    }
+    beyond
 }
 
 impl RefChanges {
@@ -140,7 +159,10 @@ impl RefChanges {
     /// Leaves out what the user has done in the same way, as by fetching, and returns the names.
     pub fn drop_done(&mut self, now: &Refs) -> BTreeSet<String> {
         let is_done = |change: &mut RefChange| {
-            !change.stays() && change.name != STASH && now.value(&change.name) == change.after.as_deref()
+            !change.stays()
+                && !change.is_incidental()
+                && change.name != STASH
+                && now.value(&change.name) == change.after.as_deref()
         };
         let done: BTreeSet<_> = self.refs.extract_if(.., is_done).map(|change| change.name).collect();
         self.logs.retain(|change| !done.contains(&change.name));
@@ -173,7 +195,7 @@ impl RefChanges {
 
     /// Those, and the ones that are only remembered.
     pub fn named(&self) -> impl Iterator<Item = &str> {
-        let logged = self.logs.iter().flat_map(|change| &change.after).flat_map(|entry| [&entry.old, &entry.new]);
+        let logged = self.logs.iter().flat_map(LogChange::added).flat_map(|entry| [&entry.old, &entry.new]);
         let all = self.refs.iter().filter(|it| !it.stays()).flat_map(|change| &change.after).chain(logged);
         all.map(String::as_str).filter(|hash| is_hash(hash) && !is_null(hash))
     }
@@ -186,12 +208,7 @@ impl RefChanges {
             refs.set_value(&change.name, change.after.as_deref().filter(|it| !change.is_incidental() || is_sound(it)));
         }
         for change in &self.logs {
-            let mut change = change.clone();
-            change.after.retain(|entry| is_sound(&entry.new));
-            for entry in change.after.iter_mut().filter(|entry| !is_sound(&entry.old)) {
-                entry.old = "0".repeat(entry.old.len());
-            }
-            refs.set_log(&change.name, change.applied_to(now.log(&change.name)));
+            refs.set_log(&change.name, change.applied_to(now.log(&change.name), is_sound));
         }
         // A log goes with its ref, whatever the user has added to it.
         let deleted: BTreeSet<_> = self.moves().filter(|it| it.after.is_none()).map(|it| &it.name).collect();
@@ -227,6 +244,7 @@ mod tests {
             ("refs/a=1", "refs/a=1,2", "refs/a=1,3,1", Ok("refs/a=1,3,1,2")),
             ("refs/a=1", "refs/a=1,2", "refs/a=1,3", Err("refs/a")),
             ("refs/a=1,2,3", "refs/a=1", "refs/a=1,3", Ok("refs/a=1")),
+            ("refs/a=1,2,3", "refs/a=2,3", "refs/a=3", Ok("refs/a=3")),
             ("refs/a=1", "", "refs/a=1,2,1", Ok("")),
             ("", "refs/a=1", "refs/a=2", Err("refs/a")),
             ("", "refs/a=1", "refs/a/b=2", Err("refs/a/b")),

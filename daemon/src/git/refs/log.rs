@@ -46,8 +46,8 @@ impl LogEntry {
     }
 
     /// Git rewrites the old value of an entry when it drops the one before.
-    pub fn is_same(&self, other: &Self) -> bool {
-        (&self.new, self.time, &self.message) == (&other.new, other.time, &other.message)
+    pub fn identity(&self) -> (&str, u64, &str) {
+        (&self.new, self.time, &self.message)
     }
 }
 

@@ -33,7 +33,8 @@ pub fn settle(survey: &mut Survey, draft: &mut Draft) {
         // The repository's own folder comes first.
         let mut folders: Vec<_> = all.extract_if(.., |git| git.common() == common).collect();
         let has_logs = folders.iter().any(|git| !git.stored.changes.logs.is_empty());
-        if !(has_logs && has_entries) && !folders.iter().any(|git| is_changed(git, &folders[0], draft)) {
+        let is_kept = (has_logs && has_entries) || folders.iter().any(|git| is_changed(git, &folders[0], draft));
+        if !is_kept {
             let is_new = |name: &&PathBuf| !common.join(name).exists();
             let unnamed = folders[0].objects.iter().map(|object| &object.name).filter(is_new).count();
             survey.unnamed_objects += unnamed;
