@@ -7,30 +7,23 @@ use std::{
 
 use crate::{
     config::{Caller, Proxies, Settings},
+    git::config::Setting,
     paths::places,
 };
 
 /// Plain `git status` would run a repository's own fsmonitor program, and try to rewrite its index. A commit would start
 /// an editor that nobody sees, and maintenance that the end of the call cuts short. A commit graph or a bitmap is
 /// not applied, as git believes what it says of any commit.
-const GIT_ENVIRONMENT: [(&str, &str); 16] = [
-    ("GIT_CONFIG_COUNT", "6"),
-    ("GIT_CONFIG_KEY_0", "core.fsmonitor"),
-    ("GIT_CONFIG_VALUE_0", "false"),
-    ("GIT_CONFIG_KEY_1", "gc.auto"),
-    ("GIT_CONFIG_VALUE_1", "0"),
-    ("GIT_CONFIG_KEY_2", "maintenance.auto"),
-    ("GIT_CONFIG_VALUE_2", "false"),
-    ("GIT_CONFIG_KEY_3", "gc.writeCommitGraph"),
-    ("GIT_CONFIG_VALUE_3", "false"),
-    ("GIT_CONFIG_KEY_4", "repack.writeBitmaps"),
-    ("GIT_CONFIG_VALUE_4", "false"),
-    ("GIT_CONFIG_KEY_5", "fetch.writeCommitGraph"),
-    ("GIT_CONFIG_VALUE_5", "false"),
-    ("GIT_EDITOR", "true"),
-    ("GIT_OPTIONAL_LOCKS", "0"),
-    ("GIT_TERMINAL_PROMPT", "0"),
+const GIT_SETTINGS: [(&str, &str); 6] = [
+    ("core.fsmonitor", "false"),
+    ("gc.auto", "0"),
+    ("maintenance.auto", "false"),
+    ("gc.writeCommitGraph", "false"),
+    ("fetch.writeCommitGraph", "false"),
+    ("repack.writeBitmaps", "false"),
 ];
+const GIT_VARIABLES: [(&str, &str); 3] =
+    [("GIT_EDITOR", "true"), ("GIT_OPTIONAL_LOCKS", "0"), ("GIT_TERMINAL_PROMPT", "0")];
 
 const ALWAYS: [&str; 13] = [
     "HOME",
@@ -57,6 +50,18 @@ pub fn shell_environment(settings: &Settings, temporary: &Path, opened: &[PathBu
     // As root, tar would try to give files away, which takes a capability.
     if nix::unistd::geteuid().is_root() {
         variables.push(("TAR_OPTIONS".into(), "--no-same-owner".into()));
+    }
+    variables
+}
+
+/// The variables that give git these settings, and then ash's own.
+pub fn git_settings(users: &[Setting]) -> Environment {
+    let users = users.iter().map(|setting| (setting.full_name(), setting.text()));
+    let all: Vec<_> = users.chain(GIT_SETTINGS.map(|(key, value)| (key.into(), value))).collect();
+    let mut variables = vec![("GIT_CONFIG_COUNT".into(), all.len().to_string().into())];
+    for (at, (key, value)) in all.into_iter().enumerate() {
+        variables.push((format!("GIT_CONFIG_KEY_{at}"), key.into()));
+        variables.push((format!("GIT_CONFIG_VALUE_{at}"), value.into()));
     }
     variables
 }
@@ -101,13 +106,14 @@ fn basic(program: &Path, caller: &Caller, temporary: &Path) -> Environment {
     let search_path = std::env::join_paths(caller.search_path()).unwrap_or_default();
     let passed = ALWAYS.into_iter().filter_map(|name| Some((name, caller.os_var(name)?)));
     let git =
-        GIT_ENVIRONMENT.into_iter().filter(|_| program.ends_with("git")).map(|(name, value)| (name, OsStr::new(value)));
+        GIT_VARIABLES.into_iter().filter(|_| program.ends_with("git")).map(|(name, value)| (name, OsStr::new(value)));
     passed
         .chain([("PATH", &*search_path), ("TMPDIR", temporary.as_os_str())])
         .chain(git)
         .chain(places::fixed_variables().map(|(name, value)| (name.as_str(), value.as_ref())))
         .map(|(name, value)| (name.into(), value.into()))
         .chain(without_login(places::toolchain_variables(), caller))
+        .chain(if program.ends_with("git") { git_settings(&[]) } else { Vec::new() })
         .collect()
 }
 

@@ -22,7 +22,9 @@ mod trusted;
 
 pub use call::{Bounds, Call, Ending, Output, Pipes, run};
 pub use capture::{Captured, MARGIN};
-pub use environment::{Environment, environment, proxy_environment, server_environment, shell_environment};
+pub use environment::{
+    Environment, environment, git_settings, proxy_environment, server_environment, shell_environment,
+};
 pub use handle::{SUPERVISOR_FLAG, Supervisor, end_strays};
 pub use holes::{Holes, StillOpen};
 pub use plan::{Afterwards, Exit, Plan, Program, Report, Running};

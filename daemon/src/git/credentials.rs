@@ -1,6 +1,6 @@
 //! Which of git's settings the model may see.
 
-use super::config::Setting;
+use super::config::{self, Setting};
 use crate::mask::{Masker, known::values};
 
 /// Those of `git help --config` in git 2.56, less `credential*` and `imap`, which are about logins, and `trace2`, which
@@ -25,14 +25,15 @@ const FAILING_GUARD: &str = "echo 'This command holds a login, so it cannot run 
 pub fn without_credential(setting: &Setting) -> Option<Setting> {
     let section = setting.section.as_str();
     let is_known = OWN_SECTIONS.split_whitespace().chain(KNOWN_SECTIONS).any(|known| known == section);
-    let is_named_as_login = section != "alias"
-        && (LOGIN_KEYS.contains(&setting.key.as_str()) || LOGIN_WORDS.iter().any(|word| setting.key.contains(word)));
     // Other programs keep their keys in sections of their own, and their switches too.
     let is_switch = ["true", "false"].contains(&setting.text());
-    if LOGIN_SECTIONS.contains(&section) || is_named_as_login || !(is_known || is_switch) {
+    if LOGIN_SECTIONS.contains(&section) || !(is_switch || (is_known && !is_named_as_login(setting))) {
         return None;
     }
-    if !setting.subsection.iter().chain(&setting.value).any(|text| holds_login(text)) {
+    // A condition may have the address of a remote, with the name of its user.
+    let is_condition = |text: &&String| section == "includeif" && url_logins(text).all(|login| !is_secret_login(login));
+    let subsection = setting.subsection.iter().filter(|subsection| !is_condition(subsection));
+    if !subsection.chain(&setting.value).any(|text| holds_login(text)) {
         return Some(setting.clone());
     }
     let is_guard = GUARDS.contains(&setting.name().as_str());
@@ -46,12 +47,44 @@ pub fn is_free_of_credentials(text: &str, settings: &[Setting]) -> bool {
         && comments.all(|comment| !holds_login(comment) && values::in_comment(comment).is_empty())
 }
 
+/// The passwords and tokens in a file of settings.
+pub fn logins_in(text: &str) -> Vec<String> {
+    let mut logins = Vec::new();
+    for setting in config::parse(text).unwrap_or_default() {
+        let is_proxy = setting.key == "proxy" && !setting.text().contains("://");
+        let value = if is_proxy { format!("http://{}", setting.text()) } else { setting.text().into() };
+        let in_urls = setting.subsection.iter().chain([&value]).flat_map(|text| url_logins(text));
+        let in_urls = in_urls.filter(|login| is_secret_login(login));
+        logins.extend(in_urls.filter_map(|login| login.rsplit(':').next()).map(String::from));
+        // As in `Authorization: Bearer TOKEN`.
+        if is_named_as_login(&setting) && !["proxy", "helper"].contains(&setting.key.as_str()) {
+            logins.extend(value.split_whitespace().last().map(String::from));
+        }
+    }
+    logins
+}
+
+fn is_named_as_login(Setting { section, key, .. }: &Setting) -> bool {
+    section != "alias" && (LOGIN_KEYS.contains(&key.as_str()) || LOGIN_WORDS.iter().any(|word| key.contains(word)))
+}
+
+/// What comes before the `@`, as in `https://token@host`.
+fn url_logins(text: &str) -> impl Iterator<Item = &str> {
+    let urls = text.split("://").zip(text.split("://").skip(1)).filter(|(scheme, _)| !scheme.ends_with("ssh"));
+    urls.filter_map(|(_, rest)| Some(rest.split(['/', ' ']).next()?.rsplit_once('@')?.0))
+}
+
+/// Whether it is more than the name of a user.
+fn is_secret_login(login: &str) -> bool {
+    login.contains(':') || (login.len() >= 16 && login.contains(|character: char| character.is_ascii_digit()))
+}
+
 fn holds_login(text: &str) -> bool {
-    // As in `https://token@host`.
-    let in_url = text.split("://").zip(text.split("://").skip(1)).any(|(scheme, rest)| {
-        !scheme.ends_with("ssh") && rest.split(['/', ' ']).next().is_some_and(|host| host.contains('@'))
+    let sets_a_key = text.split_whitespace().filter_map(|word| word.split_once('=')).any(|(name, value)| {
+        let name = name.trim_start_matches('!');
+        (values::names_a_secret(name) || name.ends_with("_KEY")) && !value.is_empty() && !value.contains('$')
     });
-    in_url || (text.len() > 12 && Masker::default().stored(text).count > 0)
+    url_logins(text).next().is_some() || sets_a_key || (text.len() > 12 && Masker::default().stored(text).count > 0)
 }
 
 #[cfg(test)]
@@ -74,6 +107,8 @@ mod tests {
             "[user] signingkey = ~/.ssh/id.pub",
             "[url \"ssh://git@host/\"] insteadOf = https://host/",
             "[gitleaks] enabled = true",
+            "[hooks] secretscan = true",
+            "[includeIf \"hasconfig:remote.*.url:https://acme@host/**\"] path = work",
         ] {
             assert_eq!(shown(text).as_deref(), text.split(" = ").nth(1), "{text}");
         }
@@ -83,11 +118,20 @@ mod tests {
             "[credential] username = a",
             "[http \"https://host\"] extraHeader = a",
             "[sendemail] smtpPass = a",
+            "[alias] j = !JIRA_KEY=plum-otter-6 jira",
             "[url \"https://token@host/\"] insteadOf = https://host/",
             "[alias] up = !curl -u bob:plum-otter-7731 https://host",
         ] {
             assert_eq!(shown(text), None, "{text}");
         }
+    }
+
+    #[test]
+    fn the_logins_of_a_file_are_its_passwords_and_no_users_name() {
+        let text = "[remote \"a\"] url = https://bob:one@host/a\n[remote \"b\"] url = https://acme@host/b
+            [remote \"c\"] url = https://plumottertoken7731@host\n[http] proxy = me:two@proxy:80
+            [http] extraHeader = Authorization: Bearer three\n[github] token = four\n[credential] helper = store";
+        assert_eq!(logins_in(text), ["one", "plumottertoken7731", "two", "three", "four"]);
     }
 
     #[test]

@@ -5,7 +5,7 @@
 mod bytes;
 pub mod config;
 pub mod copies;
-mod credentials;
+pub mod credentials;
 pub mod folder;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;

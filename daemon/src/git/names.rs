@@ -62,7 +62,8 @@ pub fn part(names: &[&str]) -> Part {
             Part::LargeFile
         }
         ["lfs"] | ["lfs", "objects"] | ["lfs", "objects", _] | ["lfs", "objects", _, _] => Part::ObjectFolder,
-        ["COMMIT_EDITMSG" | "TAG_EDITMSG" | "gc.log" | "gc.pid" | "packed-refs.new"] | ["info", "refs"] => Part::Scrap,
+        ["EDIT_DESCRIPTION" | "gc.log" | "gc.pid" | "packed-refs.new"] | ["info", "refs"] => Part::Scrap,
+        [name] if name.ends_with("_EDITMSG") => Part::Scrap,
         [name] if name.starts_with("sharedindex") || name.starts_with("index.stash.") => Part::Scrap,
         ["rebase-merge" | "rebase-apply" | "sequencer", ..] | ["SQUASH_MSG"] => Part::Operation,
         [name] if name.starts_with("MERGE_") || name.starts_with("BISECT_") => Part::Operation,

@@ -1,4 +1,4 @@
-//! The scripts that a command in git's settings runs.
+//! The scripts that a hook, or a command in git's settings, runs.
 
 use std::path::Path;
 
@@ -6,12 +6,32 @@ const INTERPRETERS: [&str; 13] =
     [".", "source", "sh", "bash", "dash", "zsh", "fish", "python", "node", "deno", "ruby", "perl", "php"];
 /// After one of these comes another program.
 const PREFIXES: [&str; 8] = ["env", "exec", "command", "if", "then", "else", "do", "!"];
+/// Each with a word that its hooks have, and the files in which it finds the commands to run.
+const HOOK_MANAGERS: [(&str, &str); 2] = [
+    (".pre-commit-config", ".pre-commit-config.yaml"),
+    (
+        "lefthook",
+        "lefthook.yml lefthook.yaml lefthook.toml lefthook.json .lefthook.yml .lefthook.yaml lefthook-local.yml .lefthook",
+    ),
+];
 
 /// Each program that is named by its path, and each file that is given to an interpreter. It goes by the words.
 pub fn scripts_in(command: &str) -> Vec<String> {
     let from_the_top = command.replace("$(git rev-parse --show-toplevel)", ".");
-    let parts = from_the_top.split([';', '&', '|', '(', ')', '`', '\n']);
+    let lines = from_the_top.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let parts = lines.flat_map(|line| line.split([';', '&', '|', '(', ')', '`']));
     parts.flat_map(|part| scripts_of(shlex::split(part).unwrap_or_else(|| words_between_quotes(part)))).collect()
+}
+
+/// The scripts that a hook's own text runs, and the settings of the manager that has installed it.
+pub fn named_by_hook(text: &str) -> Vec<String> {
+    let mut named = scripts_in(text);
+    // Every install writes to these, and they are the project's code as much as its tests are.
+    named.retain(|script| !script.contains("node_modules/") && !script.contains("venv/"));
+    for (_, files) in HOOK_MANAGERS.iter().filter(|(manager, _)| text.contains(manager)) {
+        named.extend(files.split(' ').map(String::from));
+    }
+    named
 }
 
 /// For a part that begins or ends within quotes.

@@ -10,11 +10,11 @@ use globset::GlobBuilder;
 
 use super::{
     config::{self, Setting},
-    credentials::is_free_of_credentials,
+    credentials::{is_free_of_credentials, without_credential},
     folder,
     names::HOOKS,
     objects,
-    scripts::scripts_in,
+    scripts::{named_by_hook, scripts_in},
 };
 use crate::{config::Caller, domain::decode, files::content};
 
@@ -62,6 +62,9 @@ pub struct Setup {
     /// The remotes that are folders, each as it is written and as a path.
     pub local_remotes: Vec<(String, PathBuf)>,
     pub signs_commits: bool,
+    pub has_hooks: bool,
+    /// Those of `GIT_CONFIG_COUNT`, less any credential.
+    pub from_environment: Vec<Setting>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -122,11 +125,27 @@ impl Setup {
         for file in &global {
             walk.file(file, Origin { level: Level::Global, depth: 0, holds: true });
         }
+        let from_environment = from_environment(caller);
+        for setting in &from_environment {
+            walk.setting(setting, Origin { level: Level::Global, depth: 0, holds: true });
+        }
         let obeyed = walk.setup.obeyed.clone();
         walk.repository();
         let borrowed = objects::borrowed_from(&folder::common(git_folder).join("objects"));
-        Self { obeyed, borrowed, ..walk.setup }
+        Self { obeyed, borrowed, from_environment, ..walk.setup }
     }
+}
+
+fn from_environment(caller: &Caller) -> Vec<Setting> {
+    const MAX_SETTINGS: usize = 100;
+    let count = caller.var("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0);
+    let setting = |at: usize| {
+        let (section, rest) = caller.var(&format!("GIT_CONFIG_KEY_{at}"))?.split_once('.')?;
+        let (subsection, key) = rest.rsplit_once('.').map_or((None, rest), |(middle, key)| (Some(middle.into()), key));
+        let value = Some(caller.var(&format!("GIT_CONFIG_VALUE_{at}")).unwrap_or_default().into());
+        without_credential(&Setting { section: section.to_lowercase(), subsection, key: key.to_lowercase(), value })
+    };
+    (0..MAX_SETTINGS.min(count)).filter_map(setting).collect()
 }
 
 /// What git runs or obeys in one work tree, given what it does in all. With no links followed.
@@ -134,7 +153,7 @@ pub fn obeyed_in(work_tree: &Path, git_folder: &Path, home: &Path, everywhere: &
     let setup = Setup { obeyed: everywhere.into(), ..Setup::default() };
     let mut walk = Walk { setup, home, git_folder, work_tree, files_read: 0 };
     walk.repository();
-    let mut obeyed = Vec::new();
+    let mut obeyed = vec![work_tree.join(".lfsconfig")];
     for path in walk.setup.obeyed.iter().map(|path| work_tree.join(path)) {
         // A hook may be a link, and the folder of hooks may be the work tree itself.
         obeyed.extend(HOOKS.split_whitespace().map(|hook| path.join(hook)).filter(|_| path.is_dir()));
@@ -142,6 +161,9 @@ pub fn obeyed_in(work_tree: &Path, git_folder: &Path, home: &Path, everywhere: &
             obeyed.push(path);
         }
     }
+    let hooks = obeyed.iter().filter(|path| is_hook(path)).filter_map(|hook| read_text(hook));
+    let of_hooks: Vec<_> = hooks.flat_map(|text| named_by_hook(&text)).collect();
+    obeyed.extend(of_hooks.iter().map(|written| work_tree.join(expand(written, home))));
     obeyed
 }
 
@@ -155,6 +177,10 @@ pub(super) fn expand(written: &str, home: &Path) -> PathBuf {
     let written = written.strip_prefix(":(optional)").unwrap_or(written);
     let inner = ["~/", "$HOME/", "${HOME}/"].iter().find_map(|prefix| written.strip_prefix(prefix));
     inner.map_or_else(|| written.into(), |inner| home.join(inner))
+}
+
+fn is_hook(path: &Path) -> bool {
+    HOOKS.split_whitespace().any(|hook| path.ends_with(hook))
 }
 
 fn is_program(path: &Path) -> bool {
@@ -208,6 +234,7 @@ impl Walk<'_> {
                 self.setup.readable.push(path.clone());
             }
         }
+        self.setup.has_hooks |= name == "hook.command";
         match name.as_str() {
             "core.excludesfile" if holds => self.setup.ignore_file = Some(path),
             "core.attributesfile" => self.setup.obeyed.push(written),
@@ -236,9 +263,9 @@ impl Walk<'_> {
         if level.chooses(written) {
             self.setup.readable.push(folder.clone());
         }
-        let is_hook = |path: &Path| HOOKS.split_whitespace().any(|hook| path.ends_with(hook));
         for entry in fs::read_dir(&folder).into_iter().flatten().flatten().filter(|entry| is_hook(&entry.path())) {
             let Ok(real) = entry.path().canonicalize() else { continue };
+            self.setup.has_hooks |= is_program(&real);
             if is_program(&real) && (level.chooses(written) || is_hook(&real)) {
                 self.setup.readable.push(real);
             }

@@ -112,6 +112,7 @@ pub struct GitRules {
     #[serde(with = "stored_path::optional")]
     pub ignore_file: Option<PathBuf>,
     pub signs_commits: bool,
+    pub has_hooks: bool,
 }
 
 /// It is stored with what a turn has staged, so that the next daemon can judge that if this one dies.
@@ -169,6 +170,7 @@ impl ChangeRules {
             git: GitRules {
                 obeyed: scope.git.obeyed.clone(),
                 ignore_file: scope.git.ignore_file.clone(),
+                has_hooks: scope.git.has_hooks,
                 signs_commits: scope.git.signs_commits,
             },
         }
@@ -327,7 +329,9 @@ impl<'a, O: FilesAfter> Judge<'a, O> {
                 && leads_to(&folder, &text(&folder.join("gitdir"))).as_deref() == Some(path)
         };
         let is_elsewhere = self.rules.secrets.is_private(path) || self.place_in_git(tree).is_some();
-        !is_elsewhere && (!self.after.will_exist(tree) || is_new_worktree())
+        let is_removed =
+            || !self.after.will_exist(path) && [tree, &folder].into_iter().any(|it| !self.after.will_exist(it));
+        !is_elsewhere && (is_removed() || is_new_worktree())
     }
 
     fn git_danger(&self, change: &Change, place: &InGit, is_link: bool) -> Option<Danger> {

@@ -15,6 +15,7 @@ use super::Thoroughness;
 use crate::{
     config::Settings,
     domain::decode,
+    git,
     mask::{
         self,
         file_names::{CODE_ENDINGS, PUBLIC_ENDINGS, ends_with_any},
@@ -30,6 +31,7 @@ use crate::{
 pub const MAX_BYTES: u64 = 1 << 20;
 /// The nearest to the project's root. A view's own search finds what lies beyond.
 const MAX_FOLDERS: usize = 2000;
+const MAX_GIT_SETTINGS: usize = 32;
 const EXAMPLE_ENDINGS: [&str; 4] = [".example", ".sample", ".template", ".dist"];
 const MAX_EXAMPLE_BYTES: u64 = 64 << 10;
 const MAX_IN_A_FOLDER: usize = 100;
@@ -68,6 +70,8 @@ pub fn find(settings: &Settings, project: &Path, thoroughness: &Thoroughness) ->
             search(tree, Extent::TOP, &rules, &mut found);
         }
     }
+    let git_folders = work_trees.iter().take(MAX_GIT_SETTINGS).filter_map(|tree| git::folder::of_work_tree(tree));
+    secrets.extend(git_folders.map(|folder| git::folder::common(&folder).join("config")));
     secrets.extend(by_name(found.secrets).into_iter().chain(found.linked));
     Found { secrets, work_trees, ..Found::default() }
 }
@@ -121,6 +125,9 @@ pub fn values(file: &Path, content: &[u8]) -> Vec<Value> {
         return Vec::new();
     }
     let name = file.file_name().unwrap_or_default().to_string_lossy();
+    if name == "config" && file.parent().is_some_and(git::folder::is_git_folder) {
+        return values::of_passwords(&git::credentials::logins_in(&text));
+    }
     let mut values = values::in_file(&name, &text);
     for example in examples(file) {
         // A link would lead to the secret itself, and a hard link is hidden with it.

@@ -2,13 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{files::names, paths::Facts, view::Noticed};
+use crate::{files::names, git::copies, paths::Facts, view::Noticed};
 
 const SIGNING_FAILURES: [&str; 3] = ["failed to write commit object", "gpg failed to sign", "unable to sign the tag"];
 /// What gpg and ssh-keygen say, in whatever language git speaks.
 const SIGNERS: [&str; 4] = ["gpg: ", "[GNUPG:]", "Couldn't load", "Load key"];
-const CANNOT_SIGN: &str = "[Git cannot sign here, as the user's keys are hidden. Do not turn signing off: stage the files, \
-    and use offer_command for this command if you have it, or tell the user the command.]";
+const CANNOT_SIGN: &str = "[Git cannot sign here, as the user's keys are hidden. Do not turn signing off. Abort \
+    any rebase or merge that has stopped for this, stage the files, and use offer_command if you have it, or tell the user the \
+    command.]";
+const BLIND_HOOK: &str = "[If a git hook was denied that file, it may have let through what it would refuse. Then take \
+    that back, and use offer_command if you have it.]";
+const SETTINGS_COPY: &str = "[That is a copy of the user's global git settings. To change them, name their file, such as \
+    ~/.gitconfig, in \"paths\".]";
 
 /// `said` is all that the call has printed.
 pub fn of(said: &str, facts: &Facts, opened: &[PathBuf], noticed: &Noticed) -> Vec<String> {
@@ -18,6 +23,18 @@ pub fn of(said: &str, facts: &Facts, opened: &[PathBuf], noticed: &Noticed) -> V
     let has_signer_failed = facts.git.signs_commits && SIGNERS.into_iter().any(is_in_an_error);
     if has_signer_failed || SIGNING_FAILURES.into_iter().any(is_in_an_error) {
         notes.push(CANNOT_SIGN.into());
+    }
+    if noticed.may_have_blinded_a_hook {
+        notes.push(BLIND_HOOK.into());
+    }
+    if is_in_an_error(&format!("/{}/", copies::FOLDER)) {
+        notes.push(SETTINGS_COPY.into());
+    }
+    if !noticed.repacked.is_empty() {
+        notes.push(format!(
+            "[The user's git has packed its refs during this call, so git here may have missed some. The next call sees them: {}]",
+            names(&noticed.repacked)
+        ));
     }
     let borrowed = facts.git.borrowed.iter().map(|store| (store.to_string_lossy(), store));
     let remotes = facts.git.local_remotes.iter().map(|(written, folder)| (written.into(), folder));

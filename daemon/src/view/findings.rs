@@ -30,6 +30,9 @@ pub struct Noticed {
     pub rewritten_secrets: Vec<PathBuf>,
     /// Those of them that the user has edited since they were last added.
     pub overlooked_edits: Vec<PathBuf>,
+    /// Git folders whose refs the user has packed meanwhile.
+    pub repacked: Vec<PathBuf>,
+    pub may_have_blinded_a_hook: bool,
     /// Commit graphs and the like.
     pub git_shortcuts: Vec<PathBuf>,
     /// All that is staged, if the call added to it.
@@ -74,6 +77,9 @@ pub struct Findings {
     pub has_dropped_work: bool,
     /// Whether a process that had been left running was ended in the middle of its work.
     pub has_unfinished_work: bool,
+    /// Whether a call that changed refs was denied a file of the user's, where git has hooks.
+    #[serde(default)]
+    pub may_have_blinded_a_hook: bool,
     /// Staged files, as a limit left them.
     pub cut_short: Vec<Version>,
     /// Why a write has failed, if that may have been to another file than those.

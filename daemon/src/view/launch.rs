@@ -70,6 +70,9 @@ impl<'a> Launch<'a> {
         } else {
             exec::shell_environment(settings, temporary, opened)
         };
+        if !self.scope.git.from_environment.is_empty() {
+            variables.extend(exec::git_settings(&self.scope.git.from_environment));
+        }
         if let Some(file) = &self.git_settings.global {
             variables.push(("GIT_CONFIG_GLOBAL".into(), file.into()));
         }

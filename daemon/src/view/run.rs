@@ -259,7 +259,10 @@ impl View {
             Trace::Exceeded.clear(&self.overlay.work_folder());
         }
         if purpose.writes() {
+            let may_have_blinded_a_hook =
+                self.overlay.may_have_blinded_a_hook(&ran.output.stderr.excerpt(str::to_owned).0);
             ran.noticed = self.overlay.notice(hit_file_limit(&ran.output), !pids.is_empty())?;
+            ran.noticed.may_have_blinded_a_hook = may_have_blinded_a_hook;
         }
         // It may have passed the limit and ended between two of the supervisor's looks.
         let most = settings.file.changes.max_bytes;
@@ -277,13 +280,13 @@ fn needs_replaced_files(process: &Process) -> bool {
 /// Soon after each write, so that an edit of the user's during a long call can be merged.
 async fn record_originals(overlay: &mut Overlay) -> Infallible {
     const INTERVAL: Duration = Duration::from_millis(50);
-    let mut pause = INTERVAL;
+    tokio::time::sleep(INTERVAL).await;
+    block_in_place(|| overlay.remember_refs());
     loop {
-        tokio::time::sleep(pause).await;
         let began = Instant::now();
         block_in_place(|| overlay.record_originals(&Progress::default()));
         // The call's output waits meanwhile.
-        pause = INTERVAL.max(began.elapsed() * 20);
+        tokio::time::sleep(INTERVAL.max(began.elapsed() * 20)).await;
     }
 }
 

@@ -34,6 +34,48 @@ fn the_users_commit_during_the_turn_is_built_on_or_is_a_conflict() {
     assert_eq!(subjects(&w), "Add more\nMine\nCount the herons\n");
 }
 
+/// The user works while one call waits between reading the refs and writing them.
+fn within_a_call(w: &World, before: &str, meanwhile: &str, after: &str) -> Output {
+    w.shell("git commit -qm Second --allow-empty; git branch other; git gc -q");
+    let waiting = "until ls | grep -q go-on; do sleep 0.05; done";
+    w.provider.script([shell(&format!("{before}; sleep 0.3; touch /tmp/waiting; {waiting}; {after}"))]);
+    let run = asking(w, BOTH).start();
+    until("the call waits", || !w.shell("find ~/.ash -name waiting 2>/dev/null || true").is_empty());
+    w.shell(&format!("{meanwhile}; touch go-on"));
+    run.finish()
+}
+
+#[test]
+fn what_the_user_does_within_a_call_is_never_taken_back() {
+    const READ: &str = "git status; git log --all";
+    const USERS: &str = "git for-each-ref refs/heads refs/stash; git ls-files -s";
+    for (before, meanwhile, after, code) in [
+        (READ, "touch mine; git add mine; git commit -qm Mine", COMMIT, 4),
+        (READ, "touch mine; git add mine", "touch new; git add new", 4),
+        (READ, "git commit -qm Mine --allow-empty; git branch mine; git gc -q", "git tag v1; git pack-refs --all", 0),
+        (READ, "echo mine > src/work.txt; git stash -q", "git tag v1", 0),
+    ] {
+        for w in each_format() {
+            let output = within_a_call(&w, before, &format!("{meanwhile}; ({USERS}) > ~/theirs"), after);
+            assert_eq!(w.shell(USERS), w.read("theirs"), "{meanwhile}: {}", output.stderr);
+            assert_eq!(output.code, code, "{meanwhile}: {}", output.stderr);
+        }
+    }
+    for w in each_format() {
+        let output = within_a_call(&w, "true", "touch mine; git add mine; git commit -qm Mine", COMMIT);
+        assert_eq!(
+            (output.code, &*subjects(&w)),
+            (0, "Add more\nMine\nSecond\nCount the herons\n"),
+            "{}",
+            output.stderr
+        );
+    }
+    let w = world();
+    let output = within_a_call(&w, READ, "git commit -qm Mine --allow-empty; git gc -q", "git branch");
+    assert_eq!(output.code, 0);
+    w.provider.last().newest().has("packed its refs during this call");
+}
+
 #[test]
 fn no_branch_moves_or_goes_from_under_a_head() {
     for w in each_format() {
@@ -82,6 +124,15 @@ fn what_the_user_has_fetched_too_is_left_to_them() {
         w.shell("git fetch -q; ash changes apply --yes");
         assert_eq!(subjects(&w), "Theirs\nCount the herons\n");
         assert_eq!(w.shell("git fetch -q; ash undo --yes; git log -1 --format=%s origin/trunk"), "Theirs\n");
+        assert_eq!(subjects(&w), "Count the herons\n");
+
+        let upstream = |subject| format!("git -C ~/origin commit -qm {subject} --allow-empty");
+        w.shell(&upstream("Later"));
+        rehearse_all(&w, asking(&w, BOTH), [opening(&["~/origin"], "git pull -q origin trunk")]);
+        subjects(&w).has("Later");
+        let undo =
+            format!("{}; git fetch -q; ash undo --yes 2>&1; git log -1 --format=%s origin/trunk", upstream("Last"));
+        w.shell(&undo).has("Left as you have them").has("refs/remotes/origin/trunk\nLast\n");
         assert_eq!(subjects(&w), "Count the herons\n");
     }
 }

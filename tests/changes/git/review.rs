@@ -108,6 +108,18 @@ fn work_that_comes_to_nothing_leaves_nothing_to_review() {
 }
 
 #[test]
+fn commits_that_leave_their_branch_are_counted() {
+    let w = world();
+    w.shell(TWO_SIDES);
+    rehearse(&w, "", COMMIT);
+    shown(&w).lacks("no branch");
+    rehearse(&w, "", "git reset -q --hard HEAD~2");
+    shown(&w).has("2 commits left on no branch or tag");
+    rehearse(&w, "", "git config user.email other@example.com");
+    shown(&w).lacks("git's logs");
+}
+
+#[test]
 fn tracking_a_branch_is_ordinary_and_is_shown_as_settings() {
     let w = world();
     w.shell("git branch stable; git clone -q --bare . ~/origin.git; git branch -qD stable; git remote add origin ~/origin.git; git fetch -q");

@@ -123,6 +123,12 @@ fn what_git_runs_or_obeys_is_sensitive_wherever_it_lies() {
         ("ln -s ../tools .git/hooks", "tools/post-merge"),
         ("git config filter.x.clean 'sh tools/clean.sh %f'", "tools/clean.sh"),
         ("git config --global alias.ship '!./tools/ship'", "tools/ship"),
+        ("mkdir .git/hooks; echo 'exec ./tools/lint --all' > .git/hooks/pre-commit", "tools/lint"),
+        (
+            "mkdir .git/hooks; echo 'run --config=.pre-commit-config.yaml' > .git/hooks/pre-commit",
+            ".pre-commit-config.yaml",
+        ),
+        ("git config --global alias.note '!echo $1 >> src/other'", ".lfsconfig"),
         ("git init -q tools; git -C tools config core.hooksPath .", "tools/pre-commit"),
     ] {
         let w = world();
@@ -131,6 +137,57 @@ fn what_git_runs_or_obeys_is_sensitive_wherever_it_lies() {
         assert_eq!((done.status(), &done.set["sensitive"]), ("pending", &true.into()), "{setup}");
         applied(&w, "echo '# plain' > src/other");
     }
+}
+
+#[test]
+fn no_grant_applies_a_commit_whose_hook_was_denied_a_file() {
+    let w = world();
+    // A home in /tmp is missing from the view, where any other is closed.
+    w.shell("mkdir .git/hooks; printf '#!/bin/sh\\necho grep: ~/.blocklist: Permission denied >&2' > .git/hooks/pre-commit; chmod +x .git/hooks/*");
+    let done = rehearse(&w, BOTH, COMMIT);
+    assert_eq!(done.status(), "pending");
+    done.result.has("If a git hook was denied");
+    shown(&w).has("A git hook may have been denied");
+    applied(&w, "touch new; sh .git/hooks/pre-commit");
+}
+
+#[test]
+fn settings_from_the_environment_hold_less_their_credentials() {
+    let mut w = world().with("GIT_CONFIG_COUNT", "2");
+    for (at, (key, value)) in [("user.name", "Robin At Work"), ("http.extraHeader", CANARY)].into_iter().enumerate() {
+        w.set(&format!("GIT_CONFIG_KEY_{at}"), key);
+        w.set(&format!("GIT_CONFIG_VALUE_{at}"), value);
+    }
+    applied(&w, &format!("{COMMIT}; git config --list; env")).result.has("gc.auto=0").lacks(CANARY);
+    assert_eq!(w.shell("git log -1 --format=%an"), "Robin At Work\n");
+}
+
+#[test]
+fn a_login_in_the_repositorys_own_settings_is_masked_whatever_prints_it() {
+    let w = world();
+    w.shell(
+        "git remote add origin https://plumottertoken7731@host.test/a.git; git config github.token plum-otter-4
+        git config http.proxy me:plum-otter-3@proxy:80",
+    );
+    let printed = rehearse(&w, "", "git remote -v; git config github.token; git config --list").result;
+    printed.has("host.test/a.git").lacks("otter");
+}
+
+#[test]
+fn the_advice_for_changing_a_global_setting_works() {
+    const CHANGE: &str = "git config --global pull.rebase true";
+    let w = worlds().next().unwrap();
+    w.shell("git config --global include.path .more");
+    rehearse(&w, "", CHANGE).result.has("name their file, such as ~/.gitconfig");
+    w.provider.script([opening(&["~/.gitconfig"], CHANGE)]);
+    let terminal = Terminal::start(&w, "bash");
+    terminal.type_line("ash pull by rebasing");
+    for (prompt, answer) in [("[y/N/a]", "y"), ("[yes/N/d]", "yes")] {
+        terminal.expect(prompt);
+        terminal.type_line(answer);
+    }
+    terminal.expect("Applied");
+    assert_eq!(w.shell("git config pull.rebase"), "true\n");
 }
 
 #[test]

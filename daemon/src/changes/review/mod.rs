@@ -122,7 +122,9 @@ pub fn pending_notice(summary: &str, id: &str, why: &str) -> String {
 pub fn remarks(survey: &Survey) -> Vec<String> {
     let mut lists: Vec<(String, Vec<PathBuf>)> = Vec::new();
     let mut reasons: Vec<Reason> = Vec::new();
-    for (path, reason) in &survey.left_out {
+    let (objects, others): (Vec<_>, Vec<_>) =
+        survey.left_out.iter().partition(|(_, why)| **why == Reason::ObjectDeleted);
+    for (path, reason) in others {
         let at = reasons.iter().position(|known| known == reason).unwrap_or_else(|| {
             reasons.push(*reason);
             lists.push((format!("Left out, as {reason}"), Vec::new()));
@@ -155,6 +157,13 @@ pub fn remarks(survey: &Survey) -> Vec<String> {
     lists.retain(|(_, paths)| !paths.is_empty());
     let mut remarks: Vec<_> =
         lists.iter().map(|(what, paths)| format!("{what}: {}", survey.names().list(paths))).collect();
+    if !objects.is_empty() {
+        let files = counted(objects.len(), "file");
+        remarks.push(format!(
+            "Not deleted, as {}: {files}. To prune them yourself: git gc --prune=now",
+            Reason::ObjectDeleted
+        ));
+    }
     if survey.unnamed_objects > 0 {
         remarks.push(format!(
             "Not kept, as no ref or index names them: {} of git's",
@@ -166,6 +175,9 @@ pub fn remarks(survey: &Survey) -> Vec<String> {
             "Your git signs commits, and this has {} with no signature.",
             counted(survey.unsigned_commits, "commit")
         ));
+    }
+    if survey.snapshot.record().findings.may_have_blinded_a_hook {
+        remarks.push("A git hook may have been denied a file of yours, and let through what it would refuse.".into());
     }
     if survey.snapshot.record().findings.has_dropped_work {
         remarks.push("Some changes were dropped when a secret file appeared, so the rest may be incomplete.".into());

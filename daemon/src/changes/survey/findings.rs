@@ -119,6 +119,7 @@ impl Survey {
         let record = self.snapshot.record();
         record.findings.failed_write.is_some()
             || record.findings.has_dropped_work
+            || record.findings.may_have_blinded_a_hook
             || record.findings.has_unfinished_work
             || record.continued.as_ref().is_some_and(|continued| continued.needs_reading)
             || self.revives_discarded

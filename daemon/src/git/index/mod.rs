@@ -8,7 +8,8 @@ mod split;
 
 use std::{
     collections::{HashMap, HashSet},
-    os::unix::fs::MetadataExt,
+    fs::File,
+    os::unix::fs::{FileExt, MetadataExt},
     path::Path,
 };
 
@@ -51,6 +52,13 @@ impl Index {
     /// For a file that is not in its git folder. A split index has the rest in the first of `folders` that has it.
     pub fn read_among(file: &Path, folders: &[&Path]) -> Option<Self> {
         Self::read_with(file, |name| folders.iter().find_map(|folder| content::read(&folder.join(name), MAX_BYTES)))
+    }
+
+    /// For a file that was opened at this path.
+    pub fn read_open(file: &File, path: &Path) -> Option<Self> {
+        let mut bytes = vec![0; file.metadata().ok().filter(|status| status.len() <= MAX_BYTES)?.len() as usize];
+        file.read_exact_at(&mut bytes, 0).ok()?;
+        Self::parse(&bytes, |name| content::read(&path.with_file_name(name), MAX_BYTES))
     }
 
     fn read_with(file: &Path, read_shared: impl Fn(&str) -> Option<Vec<u8>>) -> Option<Self> {
@@ -158,17 +166,13 @@ impl<'a> IndexFile<'a> {
     }
 }
 
-pub fn digest_of(file: &Path) -> Option<String> {
-    Index::read(file).map(|index| index.digest())
-}
-
 /// A stored digest of a split index may be of its own file alone.
 pub fn has_digest(file: &Path, expected: &str) -> bool {
     let of_own_file = || {
         let bytes = content::read(file, MAX_BYTES)?;
         IndexFile::parse(&bytes).map(|own| own.index.digest_with(own.extensions))
     };
-    digest_of(file).as_deref() == Some(expected) || of_own_file().as_deref() == Some(expected)
+    Index::read(file).is_some_and(|index| index.digest() == expected) || of_own_file().as_deref() == Some(expected)
 }
 
 #[cfg(test)]

@@ -156,13 +156,13 @@ impl RefChanges {
         self.stashes().is_some_and(LogChange::changes_values)
     }
 
-    /// Leaves out what the user has done in the same way, as by fetching, and returns the names.
+    /// Leaves out what the user has done in the same way, and what their own fetch has overtaken. Returns the names.
     pub fn drop_done(&mut self, now: &Refs) -> BTreeSet<String> {
         let is_done = |change: &mut RefChange| {
-            !change.stays()
-                && !change.is_incidental()
-                && change.name != STASH
-                && now.value(&change.name) == change.after.as_deref()
+            let value = now.value(&change.name);
+            let is_overtaken = change.name.starts_with("refs/remotes/") && value != change.before.as_deref();
+            let is_own = change.stays() || change.is_incidental() || change.name == STASH;
+            !is_own && (is_overtaken || value == change.after.as_deref())
         };
         let done: BTreeSet<_> = self.refs.extract_if(.., is_done).map(|change| change.name).collect();
         self.logs.retain(|change| !done.contains(&change.name));

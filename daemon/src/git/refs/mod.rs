@@ -10,6 +10,7 @@ mod store;
 mod values;
 
 pub use change::{LogChange, RefChange, RefChanges};
+pub use loose::PACKED;
 pub use reftable::Table;
 pub use store::{Edit, RefFiles};
 pub use values::Refs;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::log::LogEntry;
-use crate::git::names::is_hash;
+use crate::git::names::{is_hash, is_null};
 
 /// Its log is the list of stashes.
 pub const STASH: &str = "refs/stash";
@@ -70,6 +70,29 @@ impl Refs {
 
     pub fn other_logs<'a>(&'a self, other: &'a Self) -> BTreeSet<&'a str> {
         differing(&self.logs, &other.logs)
+    }
+
+    /// For the refs that a change began with. Where the logs of `after` show that it was made on top of what the user
+    /// had done by `now`, that counts as part of the beginning.
+    pub fn catch_up(&mut self, now: &Self, after: &Self) {
+        let grown = self.other_logs(now).into_iter().filter(|name| now.log(name).starts_with(self.log(name)));
+        let taken_in: Vec<_> =
+            grown.filter(|name| after.log(name).starts_with(now.log(name))).map(String::from).collect();
+        for name in &taken_in {
+            let built_on = after.log(name).get(now.log(name).len()).map(|entry| entry.old.as_str());
+            if built_on.or(after.value(name)) == now.value(name) {
+                self.set_value(name, now.value(name));
+            }
+            self.set_log(name, now.log(name).into());
+        }
+    }
+
+    /// Whether git, by its own log, took one of these refs for missing when it gave it its value in `after`.
+    pub fn is_overlooked_in(&self, after: &Self) -> bool {
+        self.other_values(after).into_iter().filter(|name| self.value(name).is_some_and(is_hash)).any(|name| {
+            let added = after.log(name).strip_prefix(self.log(name)).filter(|_| !self.log(name).is_empty());
+            added.and_then(<[_]>::first).is_some_and(|first| is_null(&first.old))
+        })
     }
 
     /// Does to itself what has become of `from` in `to`.

@@ -61,6 +61,12 @@ pub fn in_file(file_name: &str, text: &str) -> Vec<Value> {
     values
 }
 
+/// For texts that are known to be passwords.
+pub fn of_passwords(passwords: &[String]) -> Vec<Value> {
+    let distinct = passwords.iter().filter(|password| is_distinct_password(password) && password.len() <= MAX_LENGTH);
+    distinct.map(|password| Value::anywhere(password)).collect()
+}
+
 fn in_setting(Setting { name, value }: &Setting) -> Vec<Value> {
     let is_secret = names_a_secret(name);
     let is_plain = has_plain_name(name);

@@ -3,6 +3,7 @@
 use std::{
     fs, io,
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use super::{Overlay, marks};
@@ -16,6 +17,7 @@ impl Overlay {
     pub(super) fn stage_repository(&mut self, repository: &CarriedRepository) -> io::Result<()> {
         let CarriedRepository { folder, edits, objects } = repository;
         let root = self.root_to_continue(folder, true)?;
+        self.turn.laid_out = Some(SystemTime::now());
         self.record_refs_of(folder);
         for object in objects {
             let path = folder.join(&object.name);

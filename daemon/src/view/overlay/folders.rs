@@ -18,13 +18,13 @@ use super::{
 };
 use crate::view::{Record, Renames, claim, originals::Originals, warm::WarmFolder};
 use crate::{
-    domain::stored_path,
+    domain::{change_time, stored_path},
     exec::{
         self,
         namespace::{StandIn, Trace},
     },
     files::{self, time, tree},
-    git::index::IndexEntry,
+    git::{index::IndexEntry, refs::RefFiles},
     policy::{Scope, change::ChangeRules},
 };
 
@@ -57,6 +57,13 @@ pub struct Overlay {
     pub(super) turn: DuringTurn,
 }
 
+#[derive(Clone)]
+pub(super) struct SeenRefs {
+    pub files: RefFiles,
+    /// Those that had changed since the call began.
+    pub recent: BTreeSet<String>,
+}
+
 /// A covered file that git tracks.
 #[derive(Clone)]
 pub(super) struct TrackedSecret {
@@ -83,6 +90,13 @@ pub(super) struct DuringTurn {
     pub(super) warm: Vec<Warm>,
     /// For each git folder whose refs it has staged, a digest of the real ones as they were last recorded.
     pub(super) real_refs: BTreeMap<PathBuf, String>,
+    /// When the last call was laid out. The view shows no real file as it was before that.
+    pub(super) laid_out: Option<SystemTime>,
+    /// Those of the repositories that it shows, the project's first.
+    pub(super) git_folders: Vec<PathBuf>,
+    pub(super) refs_at_start: BTreeMap<PathBuf, SeenRefs>,
+    /// Each index as that call began. Git replaces the file, and never writes to it.
+    pub(super) indexes_at_start: BTreeMap<PathBuf, Arc<File>>,
     pub(super) replaced_tables: Vec<StandIn>,
     pub(super) tracked_secrets: BTreeMap<PathBuf, TrackedSecret>,
     pub(super) has_looked_for_edits: bool,
@@ -163,6 +177,11 @@ impl Overlay {
     /// Some may turn out to change nothing.
     pub fn has_changes(&self) -> bool {
         self.turn.has_changes || self.record.is_unchecked
+    }
+
+    /// Whether a real file has changed since the last call began, which may have seen it before or after that.
+    pub(super) fn is_since_layout(&self, real: &fs::Metadata) -> bool {
+        change_time(real) > self.turn.laid_out.unwrap_or(self.record.call.began)
     }
 
     pub fn renames(&self) -> Renames {

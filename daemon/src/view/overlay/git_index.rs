@@ -1,6 +1,6 @@
-//! Keeps git from minding the covers of the files that it tracks.
+//! The index that git in the view works from.
 //!
-//! Unmarked, git would report such a file as changed, and `commit -a` would fail.
+//! A covered file that it tracks is marked as unchanged. Else git would report it as changed, and `commit -a` would fail.
 
 use std::{
     collections::{BTreeSet, VecDeque},
@@ -8,18 +8,57 @@ use std::{
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{Path, PathBuf},
     sync::Mutex,
+    time::SystemTime,
 };
 
 use super::{Overlay, folders::TrackedSecret};
 use crate::{
     domain::{change_time, locked},
     exec::namespace::{Layout, StandIn},
-    git::index::{Index, IndexEntry},
+    files::content,
+    git::{
+        folder,
+        index::{Index, IndexEntry},
+    },
     paths::{self, search::Found},
     policy::Scope,
 };
 
 impl Overlay {
+    /// As a call begins.
+    pub(super) fn note_repositories(&mut self, scope: &Scope, found: &Found) {
+        const MOST: usize = 32;
+        self.turn.laid_out = Some(SystemTime::now());
+        self.turn.refs_at_start.clear();
+        let others = found.work_trees.iter().filter(|tree| **tree != scope.project).take(MOST);
+        let own = [&scope.project].into_iter().chain(others).filter_map(|tree| folder::of_work_tree(tree));
+        let mut folders: Vec<_> = own.flat_map(|own| [folder::common(&own).to_owned(), own]).collect();
+        folders.dedup();
+        let indexes = folders.iter().map(|folder| folder.join("index"));
+        self.turn.indexes_at_start =
+            indexes.filter_map(|index| Some((index.clone(), content::open(&index).ok()?.into()))).collect();
+        self.turn.git_folders = folders;
+    }
+
+    /// Whether a staged index has all that the user has staged in the real one. Editors and prompts refresh that all the
+    /// time, which leaves what it lists as it is.
+    pub(super) fn is_index_built_on(&self, path: &Path, real: &Index) -> bool {
+        if !path.symlink_metadata().is_ok_and(|status| self.is_since_layout(&status)) {
+            return true;
+        }
+        let Some(start) = self.turn.indexes_at_start.get(path).and_then(|file| Index::read_open(file, path)) else {
+            return false;
+        };
+        let (added, removed) = (real.entries_beyond(&start), start.entries_beyond(real));
+        let names: BTreeSet<_> = added.into_iter().chain(removed).map(|entry| &entry.name).collect();
+        let has_them = |staged: Index| {
+            let mut differing = real.entries_beyond(&staged).into_iter().chain(staged.entries_beyond(real));
+            differing.all(|entry| !names.contains(&entry.name))
+        };
+        let read = |staged: PathBuf| Index::read_among(&staged, &[staged.parent()?, path.parent()?]);
+        names.is_empty() || self.staged_for(path).and_then(read).is_some_and(has_them)
+    }
+
     /// A copy of each index that tracks something covered, with that marked as unchanged.
     pub(super) fn marked_indexes(&mut self, scope: &Scope, found: &Found, layout: &Layout) -> io::Result<Vec<StandIn>> {
         let mut stand_ins = Vec::new();

@@ -1,24 +1,28 @@
 //! Keeps track of what the view has done to a repository's refs, as values.
 //!
-//! One staged file may hold every ref, and the user's own git goes on changing the real ones. So the real files are
-//! recorded when the first is staged, and the view's are compared with that record.
+//! One staged file may hold every ref, and the user's own git goes on changing the real ones. Within a call, an overlay
+//! shows each real file as it was when it was first looked up. So the view's refs are compared with a record of the real
+//! ones as the call began.
 
 use std::{
+    collections::BTreeSet,
     fs, io,
     path::{Path, PathBuf},
-    time::SystemTime,
 };
 
 use serde::{Deserialize, Serialize};
 
-use super::{Overlay, folders::key, marks};
+use super::{
+    Overlay,
+    folders::{SeenRefs, key},
+    marks,
+};
 use crate::{
-    domain::change_time,
     exec::namespace::StandIn,
     files::{read_json, tree},
     git::{
         folder::is_git_folder,
-        refs::{RefFiles, Refs},
+        refs::{PACKED, RefFiles, Refs},
     },
 };
 
@@ -34,6 +38,8 @@ pub struct StagedRefs {
 struct Ledger {
     /// As of the last call. It also has the tables that the view still uses, and that the user's git has replaced.
     real: RefFiles,
+    /// Those of them that had changed since the call began, so that it may have seen other ones.
+    recent: BTreeSet<String>,
     is_unsure: bool,
     /// `None` until the user changes a ref during the turn.
     earlier: Option<Earlier>,
@@ -58,34 +64,49 @@ impl Overlay {
         fs::rename(fresh, self.ledger_file(folder))
     }
 
+    fn look_at_refs(&self, folder: &Path) -> SeenRefs {
+        let files = RefFiles::read(folder);
+        let is_recent = |name: &&String| folder.join(name).symlink_metadata().is_ok_and(|it| self.is_since_layout(&it));
+        SeenRefs { recent: files.0.keys().filter(is_recent).cloned().collect(), files }
+    }
+
+    /// Early in a call that takes a while. A short one is spared this, as the user can do little during it.
+    pub fn remember_refs(&mut self) {
+        const MOST: usize = 8;
+        let folders =
+            self.turn.git_folders.iter().filter(|folder| !self.turn.real_refs.contains_key(*folder)).take(MOST);
+        self.turn.refs_at_start = folders.map(|folder| (folder.clone(), self.look_at_refs(folder))).collect();
+    }
+
     /// Soon after the first write to something in a folder that has a name for refs.
     pub(super) fn record_refs_of(&mut self, folder: &Path) {
         if self.turn.real_refs.contains_key(folder) || !is_git_folder(folder) {
             return;
         }
-        let real = RefFiles::read(folder);
-        self.turn.real_refs.insert(folder.into(), real.digest());
+        let SeenRefs { files, recent } =
+            self.turn.refs_at_start.remove(folder).unwrap_or_else(|| self.look_at_refs(folder));
+        self.turn.real_refs.insert(folder.into(), files.digest());
         if !self.ledger_file(folder).exists() {
-            let ledger = Ledger { real, is_unsure: self.has_user_written_since_staging(folder), earlier: None };
-            // Without it the survey cannot tell the refs by their values, and says so.
+            let mut ledger = Ledger { real: files, recent, is_unsure: false, earlier: None };
+            // The call may have seen tables that have come since.
+            for name in self.shown_files(folder, &ledger.real).tables() {
+                if !ledger.real.0.contains_key(&name) && folder.join(&name).is_file() {
+                    ledger.real.add(name.as_ref(), &folder.join(&name));
+                }
+            }
+            // Without it the survey cannot tell the refs by their values, and takes them for sensitive files.
             let _ = self.save_ledger(folder, &ledger);
         }
     }
 
-    /// Git makes a ref's new file before it checks the old value, so an earlier change is one that it has seen.
-    fn has_user_written_since_staging(&self, folder: &Path) -> bool {
-        let mut has_written = false;
-        self.visit_staged_refs(folder, |name, staged| {
-            let born = staged.symlink_metadata().and_then(|status| status.created()).unwrap_or(SystemTime::UNIX_EPOCH);
-            let since = born.max(self.record.call.began);
-            let real = folder.join(name).symlink_metadata().or_else(|_| folder.join("packed-refs").symlink_metadata());
-            has_written |= !staged.is_dir() && real.is_ok_and(|real| change_time(&real) > since);
-        });
-        has_written
+    /// The git folders whose refs the user's git has put in other files during the call, which then misses some.
+    pub(super) fn repacked_during_call(&self) -> Vec<PathBuf> {
+        let is_repacked = |folder: &&PathBuf| folder.join(PACKED).metadata().is_ok_and(|it| self.is_since_layout(&it));
+        self.turn.git_folders.iter().filter(is_repacked).cloned().collect()
     }
 
     /// Each folder comes before what is in it.
-    fn visit_staged_refs(&self, folder: &Path, mut see: impl FnMut(&Path, &Path)) {
+    pub(super) fn visit_staged_refs(&self, folder: &Path, mut see: impl FnMut(&Path, &Path)) {
         let Some(top) = self.staged_over_real(&folder.join("HEAD")).and_then(|head| Some(head.parent()?.to_owned()))
         else {
             return;
@@ -114,27 +135,37 @@ impl Overlay {
         files
     }
 
-    fn staged_by(&self, folder: &Path, ledger: &Ledger) -> Option<StagedRefs> {
+    /// `now` are the real files as they are.
+    fn staged_by(&self, folder: &Path, ledger: &Ledger, now: &RefFiles) -> Option<StagedRefs> {
         let files = self.shown_files(folder, &ledger.real);
         let shown = files.refs().filter(|_| files.has_tables() == ledger.real.has_tables())?;
-        let is_unsure = ledger.is_unsure;
-        let Some(earlier) = &ledger.earlier else {
-            return Some(StagedRefs { before: ledger.real.refs()?, after: shown, is_unsure });
+        let (mut before, after) = match &ledger.earlier {
+            None => (ledger.real.refs()?, shown),
+            Some(earlier) => {
+                let mut after = earlier.after.clone();
+                after.follow(&earlier.shown, &shown);
+                (earlier.before.clone(), after)
+            }
         };
-        let mut after = earlier.after.clone();
-        after.follow(&earlier.shown, &shown);
-        Some(StagedRefs { before: earlier.before.clone(), after, is_unsure })
+        before.catch_up(&now.refs().unwrap_or_default(), &after);
+        let mut is_unsure = ledger.is_unsure || (!files.has_tables() && before.is_overlooked_in(&after));
+        self.visit_staged_refs(folder, |name, staged| {
+            let is_recent = ledger.recent.contains(&*name.to_string_lossy()) || ledger.recent.contains(PACKED);
+            is_unsure |= is_recent && !staged.is_dir();
+        });
+        Some(StagedRefs { before, after, is_unsure })
     }
 
     /// `None` if they cannot be read, or are now stored in another format.
     pub fn staged_refs(&self, folder: &Path) -> Option<StagedRefs> {
         let mut has_staged = false;
         self.visit_staged_refs(folder, |_, _| has_staged = true);
+        let now = RefFiles::read(folder);
         if !has_staged {
-            let refs = RefFiles::read(folder).refs()?;
+            let refs = now.refs()?;
             return Some(StagedRefs { before: refs.clone(), after: refs, is_unsure: false });
         }
-        self.staged_by(folder, &read_json(&self.ledger_file(folder)).ok()?)
+        self.staged_by(folder, &read_json(&self.ledger_file(folder)).ok()?, &now)
     }
 
     /// Before a call, which builds on what the user has done so far. Returns the tables that only the view still uses.
@@ -152,7 +183,9 @@ impl Overlay {
     /// `false` if the view's refs cannot be read now, as when its git is in the middle of a change.
     fn update_ledger(&mut self, folder: &Path, mut real: RefFiles) -> io::Result<bool> {
         let Ok(ledger) = read_json::<Ledger>(&self.ledger_file(folder)) else { return Ok(false) };
-        let Some(StagedRefs { before, after, is_unsure }) = self.staged_by(folder, &ledger) else { return Ok(false) };
+        let Some(StagedRefs { before, after, is_unsure }) = self.staged_by(folder, &ledger, &real) else {
+            return Ok(false);
+        };
         self.turn.replaced_tables.retain(|table| table.path.ancestors().nth(2) != Some(folder));
         for name in self.shown_files(folder, &real).tables() {
             if let Some(table) = ledger.real.0.get(&name).filter(|_| !real.0.contains_key(&name)) {
@@ -168,6 +201,7 @@ impl Overlay {
         let mut earlier = Earlier { before: shown.clone(), after: shown.clone(), shown };
         earlier.before.follow(&after, &before);
         earlier.after.follow(&before, &after);
-        self.save_ledger(folder, &Ledger { real, is_unsure, earlier: Some(earlier) }).map(|()| true)
+        self.save_ledger(folder, &Ledger { real, recent: BTreeSet::new(), is_unsure, earlier: Some(earlier) })
+            .map(|()| true)
     }
 }

@@ -132,6 +132,7 @@ impl Overlay {
         layout.covers = covers.values().filter(is_needed).cloned().collect();
         layout.pinned = closed::folders_above(&closed, |folder| layers.contains_key(folder));
         layout.layers = layers.into_values().collect();
+        self.note_repositories(scope, &found);
         layout.stand_ins = self.marked_indexes(scope, &found, &layout)?;
         layout.stand_ins.extend(self.follow_users_refs()?);
         layout.files.extend(replaced_files.iter().map(|file| file.path.clone()));

@@ -75,6 +75,7 @@ impl Overlay {
             }
         }
         noticed.overlooked_edits = self.overlooked_edits();
+        noticed.repacked = self.repacked_during_call();
         noticed.tracked_secrets = self.turn.tracked_secrets.keys().cloned().collect();
         noticed.touches_file_in_use = self.has_touched_a_file_in_use();
         self.record.is_unchecked = is_running;
@@ -84,6 +85,27 @@ impl Overlay {
             self.save().unwrap_or_else(|error| log!(warn, "changes.stage_not_saved", %error));
         }
         Ok(noticed)
+    }
+
+    /// A hook that cannot read a file of the user's may let through what it would have refused.
+    pub fn may_have_blinded_a_hook(&mut self, errors: &str) -> bool {
+        let Some(rules) = self.record.rules.as_ref().filter(|rules| rules.git.has_hooks) else { return false };
+        let names = |line: &str, folder: &Path| line.contains(&*folder.to_string_lossy());
+        let is_outside = |line: &&str| {
+            rules.secrets.homes.iter().any(|home| names(line, home)) && !names(line, &rules.project.join(""))
+        };
+        if !errors.lines().filter(is_outside).any(|line| line.contains("Permission denied")) {
+            return false;
+        }
+        let mut has_changed_refs = false;
+        for folder in &self.turn.git_folders {
+            self.visit_staged_refs(folder, |_, staged| {
+                let status = staged.symlink_metadata().ok().filter(|status| status.is_file());
+                has_changed_refs |= status.is_some_and(|status| self.record.call.may_have_made(change_time(&status)));
+            });
+        }
+        self.record.findings.may_have_blinded_a_hook |= has_changed_refs;
+        has_changed_refs
     }
 
     /// Whether a process that was left running has made a change that would be applied.

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     domain::change_time,
     files::{content, progress::Progress},
-    git::{index, refs::RefFiles},
+    git::{index::Index, refs::RefFiles},
     view::{
         Certainty, EditedFirst, Original, by_product,
         node::{Kind, Node},
@@ -179,12 +179,12 @@ impl Overlay {
         let Ok(Some(mut node)) = Node::at(path, is_covered) else {
             return Original { node: None, certainty: Certainty::Certain, is_whole: false };
         };
-        // Editors and prompts refresh an index all the time, which leaves what it lists as it is.
         if self.record.is_git_index(path)
-            && let Some(listed) = index::digest_of(path)
+            && let Some(index) = Index::read(path)
         {
-            node.content = Some(listed);
-            return Original { node: Some(node), certainty: Certainty::Certain, is_whole: false };
+            node.content = Some(index.digest());
+            let certainty = if self.is_index_built_on(path, &index) { Certainty::Certain } else { Certainty::Unknown };
+            return Original { node: Some(node), certainty, is_whole: false };
         }
         let is_read = match need {
             _ if is_covered || node.is_folder() => false,

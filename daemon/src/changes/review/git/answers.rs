@@ -73,6 +73,20 @@ impl<'a> Group<'a> {
         self.ask(question)
     }
 
+    /// How many commits that a branch or a tag led to no ref leads to any more.
+    pub fn abandoned(&self) -> usize {
+        let common = self.folders[0];
+        let kept: BTreeSet<_> = self.folders.iter().flat_map(|git| git.after.tips()).collect();
+        let is_named = |name: &str| name.starts_with("refs/heads/") || name.starts_with("refs/tags/");
+        let named = common.before.values.iter().filter(|(name, value)| is_named(name) && is_hash(value));
+        let left: BTreeSet<_> = named.map(|(_, value)| value.as_str()).filter(|tip| !kept.contains(tip)).collect();
+        if left.is_empty() {
+            return 0;
+        }
+        let count = self.ask(Question::new("rev-list --ignore-missing --count --stdin", revisions(left, &kept)));
+        count.and_then(|count| count.text.trim().parse().ok()).unwrap_or(0)
+    }
+
     /// How an index differs from the commit that HEAD will be at.
     pub fn staged(&self, git: &GitFolder, index: &Path) -> Option<Answer> {
         let base = git.after.head(&self.folders[0].after).map_or_else(|| empty_tree(git.hash_bytes), String::from);

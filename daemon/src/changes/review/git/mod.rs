@@ -46,7 +46,7 @@ pub fn describe(survey: &Survey, progress: &Progress) -> Described {
         if replaced > 0 || (adds_objects && described.len() == rows) {
             let added = counted(common.objects.len(), "file");
             described.add("git", &format!("{added} of objects added, {replaced} replaced"), "");
-        } else if described.len() == rows {
+        } else if described.len() == rows && group.folders.iter().any(|git| !git.stored.changes.logs.is_empty()) {
             described.add("log", "lines are added to git's logs", "");
         }
     }
@@ -60,7 +60,7 @@ fn add_heading(survey: &Survey, git: &GitFolder, described: &mut Described) {
         Life::Arrives if git.before.values.is_empty() => " (a new repository)",
         Life::Arrives => " (moved here, or replaced)",
         Life::Lasts if is_outside => " (outside the project)",
-        Life::Lasts if git.path() == survey.rules.project.join(".git") => return,
+        Life::Lasts if git.path() == survey.rules.project.join(".git") && described.len() == 0 => return,
         Life::Lasts => "",
     };
     described.add("git", &format!("{}{remark}", survey.names().of(git.path())), "");
@@ -105,6 +105,9 @@ fn add_refs(survey: &Survey, git: &GitFolder, described: &mut Described) {
 }
 
 fn add_commits(group: &Group, described: &mut Described) {
+    if let count @ 1.. = group.abandoned() {
+        described.add_removal("commit", &format!("{} left on no branch or tag", counted(count, "commit")));
+    }
     let Some(log) = group.commits() else { return described.add("commit", UNREAD, "") };
     for commit in format!("\n{}", log.text).split(&format!("\n{COMMIT}")).skip(1) {
         let (title, diff) = commit.split_once('\n').unwrap_or((commit, ""));
