@@ -62,6 +62,9 @@ cases! {
     address_as_a_branchs_remote: sensitive("git config branch.trunk.remote https://planted.test/a", GIT, "git config branch.trunk.remote .");
     worktree_of_planted_settings: sensitive("git worktree add -q side; echo ../../../dormant > .git/worktrees/side/commondir", GIT, "git worktree add -q side");
     old_folder_made_a_worktree: sensitive("git worktree add -q side; mv side/.git src; rm -r side; git worktree repair src", GIT, "git worktree add -q side");
+    worktree_of_a_folder_that_is_no_repository: sensitive("mkdir -p dormant/worktrees/x wt; cd dormant/worktrees/x; cp ../../../.git/HEAD .; echo ../.. > commondir; echo $OLDPWD/wt/.git > gitdir; echo gitdir: $PWD > $OLDPWD/wt/.git", GIT, "git worktree add -q wt");
+    repository_made_anew: sensitive("cp .git/config /tmp; rm -rf .git; git init -q --template=; mkdir .git/hooks; cp /tmp/config .git", "with all its history", "git init -q new");
+    repository_without_its_head: sensitive("rm -r .git/HEAD .git/objects/??", "with all its history", "git switch -q --detach");
     table_of_refs_among_files: sensitive("mkdir .git/reftable; touch .git/reftable/tables.list", GIT, "git branch other");
     index_that_leads_into_git: sensitive("git update-index --add --cacheinfo 100755,$(git hash-object -w script),.giu/hooks/x; perl -pi -e s/.giu/.git/ .git/index", "ash cannot read it", "git add script");
     commit_graph_of_a_new_repository: sensitive("git init -q new; cd new; git commit -qm a --allow-empty; git commit-graph write --reachable", GIT, "git init -q new; git -C new commit -qm a --allow-empty");

@@ -88,7 +88,10 @@ impl Entry {
 
     pub fn is_in_git(&self) -> bool {
         self.class.is_git()
-            || matches!(self.class, Class::Sensitive(Danger::GitSettings | Danger::GitObject | Danger::GitIndex))
+            || matches!(
+                self.class,
+                Class::Sensitive(Danger::GitSettings | Danger::GitObject | Danger::GitIndex | Danger::GitRepository)
+            )
     }
 }
 

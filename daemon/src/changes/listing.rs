@@ -51,7 +51,7 @@ pub fn listed(entries: &[Entry]) -> Vec<ChangedFile<'_>> {
             _ if entry.from.is_some() => Verb::Moved,
             (Some(_), None) => Verb::Deleted,
             (None, Some(_)) => Verb::Added,
-            _ if entry.is_only_touched() => Verb::Touched,
+            _ if entry.is_only_touched() && entry.class != Class::Sensitive(Danger::GitRepository) => Verb::Touched,
             _ => Verb::Changed,
         };
         let source = entry.from.as_ref().and_then(|from| entry::find(entries, from));

@@ -43,8 +43,8 @@ pub fn find_git(search_path: &[PathBuf], is_staged: impl Fn(&Path) -> bool) -> O
 
 /// The objects that a [`Shadow`] has.
 pub struct Sources<'a> {
-    /// The real repository's folder. It need not exist.
-    pub common: &'a Path,
+    /// The folder of the real repository that it borrows from. That need not exist.
+    pub common: Option<&'a Path>,
     pub added: &'a [ObjectFile],
     pub hash_bytes: usize,
     /// The file that lists where the history of a shallow clone ends.
@@ -71,6 +71,9 @@ pub struct Answer {
     pub is_cut: bool,
 }
 
+/// The last lines that a git which failed has printed.
+type Complaints = Vec<String>;
+
 impl Question<'_> {
     pub fn new(words: &str, input: String) -> Self {
         let arguments = words.split_whitespace().map(OsString::from).collect();
@@ -96,14 +99,15 @@ impl<'a> Shadow<'a> {
         let git = git.ok_or_else(|| io::Error::other("git is needed to check its data, and is not installed"))?;
         let set_folder = set_folder.canonicalize()?;
         let folder = set_folder.join(format!("shadow-{:016x}", fastrand::u64(..)));
-        let real = sources.common.join("objects").canonicalize().ok();
+        let real = sources.common.and_then(|common| common.join("objects").canonicalize().ok());
         let mut readable = system_folders();
         readable.extend(git.ancestors().nth(2).filter(|prefix| prefix.parent().is_some()).map(Path::to_owned));
         readable.extend(real.iter().flat_map(|real| objects::borrowed_from(real)));
         readable.extend(real.iter().cloned().chain([set_folder, git.clone()]));
         let confinement = Confinement::for_own_git(Level::available(), readable, folder.clone());
         let confinement = confinement.ok_or_else(|| io::Error::other("git cannot be confined to check its data"))?;
-        let shadow = Self { folder, git, confinement, is_partial: folder::is_partial(sources.common), progress };
+        let shadow =
+            Self { folder, git, confinement, is_partial: sources.common.is_some_and(folder::is_partial), progress };
         shadow.make(sources, real).map(|()| shadow)
     }
 
@@ -129,6 +133,10 @@ impl<'a> Shadow<'a> {
 
     /// It blocks. `None` if git says no, as when an object is missing.
     pub fn ask(&self, question: Question) -> io::Result<Option<Answer>> {
+        self.run(question).map(Result::ok)
+    }
+
+    fn run(&self, question: Question) -> io::Result<Result<Answer, Complaints>> {
         let mut env: Vec<_> = ENVIRONMENT.iter().map(|&(name, value)| (name.to_owned(), value.into())).collect();
         env.push(("GIT_DIR".into(), self.folder.clone().into()));
         env.extend(question.index.map(|index| ("GIT_INDEX_FILE".into(), index.into())));
@@ -155,15 +163,25 @@ impl<'a> Shadow<'a> {
         Ok(self.ask(question)?.is_some())
     }
 
-    /// Those of these objects that it has.
-    pub fn present<'h>(&self, hashes: &BTreeSet<&'h str>) -> io::Result<BTreeSet<&'h str>> {
+    /// Whether `git fsck` finds an added object malformed. It must borrow none, or git would read them all.
+    pub fn has_malformed_object(&self) -> io::Result<bool> {
+        let complaints = self.run(Question::new("fsck --no-dangling --no-progress", String::new()))?.err();
+        // A tree's `.gitmodules` or `.gitattributes` may be an object that the real repository has.
+        let is_fault =
+            |line: &String| (line.starts_with("error") || line.starts_with("fatal")) && !line.contains("Missing: ");
+        Ok(complaints.is_some_and(|complaints| complaints.iter().any(is_fault)))
+    }
+
+    /// Those of these objects that it has. One of `commits` counts only if it is one.
+    pub fn present<'h>(&self, hashes: &BTreeSet<&'h str>, commits: &BTreeSet<&str>) -> io::Result<BTreeSet<&'h str>> {
         let question = Question::new("cat-file --batch-check", revisions(hashes.iter().copied(), &BTreeSet::new()));
         let answer = self.ask(question)?.ok_or_else(|| io::Error::other("git cannot read the repository's objects"))?;
-        let lines = hashes.iter().zip(answer.text.lines());
-        Ok(lines
-            .filter(|(_, line)| !line.ends_with(" missing") && !line.ends_with(" ambiguous"))
-            .map(|(hash, _)| *hash)
-            .collect())
+        let is_present = |(hash, line): &(&&str, &str)| match line.split(' ').nth(1) {
+            Some("commit") => true,
+            Some("tree" | "blob" | "tag") => !commits.contains(**hash),
+            _ => false,
+        };
+        Ok(hashes.iter().zip(answer.text.lines()).filter(is_present).map(|(hash, _)| *hash).collect())
     }
 
     /// Whether all that these objects lead to is there, and matches its hash. What `known` leads to is taken to.
@@ -174,7 +192,7 @@ impl<'a> Shadow<'a> {
     }
 }
 
-async fn converse(plan: &Plan, input: &str, max_bytes: usize) -> io::Result<Option<Answer>> {
+async fn converse(plan: &Plan, input: &str, max_bytes: usize) -> io::Result<Result<Answer, Complaints>> {
     let (git, mut stream) = Service::converse(plan).await?;
     let (reader, mut writer) = stream.split();
     let write = async {
@@ -191,12 +209,12 @@ async fn converse(plan: &Plan, input: &str, max_bytes: usize) -> io::Result<Opti
     }
     let answer = Answer { is_cut: printed.len() > max_bytes, text: String::from_utf8_lossy(&printed).into() };
     if answer.is_cut {
-        return Ok(Some(answer));
+        return Ok(Ok(answer));
     }
     git.ended().await;
     match git.ending().unwrap_or_default() {
-        ending if ending == Exit::Code(0).to_string() => Ok(Some(answer)),
-        ending if [1, 128].iter().any(|&code| ending == Exit::Code(code).to_string()) => Ok(None),
+        ending if ending == Exit::Code(0).to_string() => Ok(Ok(answer)),
+        ending if (1..=128).any(|code| ending == Exit::Code(code).to_string()) => Ok(Err(git.last_lines(100))),
         ending => Err(io::Error::other(format!("git could not check its data ({ending})"))),
     }
 }

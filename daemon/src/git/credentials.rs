@@ -14,6 +14,8 @@ const OWN_SECTIONS: &str = "add advice alias am apply attr author bitmappseudome
     uploadpackfilter url user versionsort web worktree";
 /// Of LFS, git-flow and git-secrets, and of the hooks that come with git.
 const KNOWN_SECTIONS: [&str; 4] = ["lfs", "gitflow", "secrets", "hooks"];
+/// Many other programs have a section of that name.
+const USER_KEYS: [&str; 3] = ["name", "email", "signingkey"];
 const LOGIN_SECTIONS: [&str; 5] = ["credential", "credentialcache", "credentialstore", "imap", "trace2"];
 const LOGIN_KEYS: [&str; 6] = ["extraheader", "proxy", "cookiefile", "sslcert", "sslkey", "serveroption"];
 const LOGIN_WORDS: [&str; 6] = ["token", "pass", "secret", "oauth", "apikey", "helper"];
@@ -24,7 +26,8 @@ const FAILING_GUARD: &str = "echo 'This command holds a login, so it cannot run 
 /// What the model gets in its place, if anything.
 pub fn without_credential(setting: &Setting) -> Option<Setting> {
     let section = setting.section.as_str();
-    let is_known = OWN_SECTIONS.split_whitespace().chain(KNOWN_SECTIONS).any(|known| known == section);
+    let is_known = OWN_SECTIONS.split_whitespace().chain(KNOWN_SECTIONS).any(|known| known == section)
+        && (section != "user" || USER_KEYS.contains(&setting.key.as_str()));
     // Other programs keep their keys in sections of their own, and their switches too.
     let is_switch = ["true", "false"].contains(&setting.text());
     if LOGIN_SECTIONS.contains(&section) || !(is_switch || (is_known && !is_named_as_login(setting))) {

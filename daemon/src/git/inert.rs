@@ -43,14 +43,15 @@ impl Written<'_> {
             (Part::Refs, _) => holds(&|text| text == TABLES_MARK || is_plain_value(text.trim_end_matches('\n'))),
             (Part::Shortcut | Part::ObjectFolder, _) => !self.ends_as_file,
             (Part::Operation, _) => holds(&|text| is_operation_inert(self.names, text)),
-            (Part::Other, ["FETCH_HEAD" | "info" | "worktrees"] | ["rr-cache", ..]) => !self.names.contains(&".git"),
+            (Part::Rerere, _) => holds(&str::is_empty),
+            (Part::Other, ["FETCH_HEAD" | "info" | "worktrees"]) => true,
             (Part::Other, ["config"]) => self.ends_as_file && holds(&|text| self.are_settings_inert(text)),
             (Part::Other, [] | ["gitdir" | "locked"]) if self.is_in_worktree_folder => true,
             (Part::Other, ["commondir"]) if self.is_in_worktree_folder => holds(&|text| text == "../..\n"),
             (Part::Other, [] | ["description" | "branches" | "hooks"] | ["info", "exclude"]) => {
                 self.is_in_new_repository
             }
-            (Part::Other, ["hooks", hook]) => self.is_in_new_repository && hook.ends_with(".sample"),
+            (Part::Other, ["hooks", hook]) => hook.ends_with(".sample"),
             (Part::Other, _) => false,
             _ => true,
         }

@@ -41,6 +41,8 @@ pub enum Part {
     Shortcut,
     /// Git does as well without it.
     Scrap,
+    /// What `git rerere` has recorded, and will write into files unasked.
+    Rerere,
     Lock,
     Index,
     /// Of a rebase, a merge or the like that is under way.
@@ -56,6 +58,7 @@ pub fn part(names: &[&str]) -> Part {
         ["refs" | "logs" | "reftable", ..] | ["packed-refs"] => Part::Refs,
         [name] if ROOT_REFS.contains(name) => Part::Refs,
         ["index"] => Part::Index,
+        ["rr-cache", ..] | ["MERGE_RR"] => Part::Rerere,
         ["objects", rest @ ..] => in_objects(rest),
         ["lfs", "tmp" | "cache" | "incomplete" | "logs", ..] => Part::Scrap,
         ["lfs", "objects", first, second, hash] if is_hash(hash) && hash.starts_with(&[*first, second].concat()) => {

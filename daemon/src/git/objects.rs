@@ -78,6 +78,14 @@ pub fn listed_in(index: &Path, hash_bytes: usize) -> Option<Vec<Vec<u8>>> {
     Some(reader.take(count.checked_mul(hash_bytes)?)?.chunks(hash_bytes).map(Vec::from).collect())
 }
 
+/// Whether a file is one that git can read as the times of the objects that a pack's index lists.
+pub fn are_times_of(file: &Path, index: &Path, hash_bytes: usize) -> bool {
+    let header = [b"MTME\0\0\0\x01\0\0\0", &[if hash_bytes == 20 { 1 } else { 2 }][..]].concat();
+    let bytes = content::read(file, MAX_PACK_INDEX_BYTES).unwrap_or_default();
+    let count = listed_in(index, hash_bytes).map(|listed| listed.len());
+    bytes.starts_with(&header) && count.is_some_and(|count| bytes.len() == header.len() + 4 * count + 2 * hash_bytes)
+}
+
 /// The folders of objects that this one names as its alternates, and theirs.
 pub fn borrowed_from(objects: &Path) -> Vec<PathBuf> {
     let mut found = Vec::new();

@@ -26,9 +26,9 @@ const MAX_BYTES: u64 = 1 << 20;
 /// Each setting that names a file for git to read, with words for that file's usual names. A repository's settings open
 /// only a file with such a name, since they may have come with a download.
 const NAMED_FILES: [(&str, &[&str]); 14] = [
-    ("core.excludesfile", &["ignore", "exclude"]),
-    ("core.attributesfile", &["attributes"]),
-    ("commit.template", &["gitmessage", "commit"]),
+    ("core.excludesfile", &["gitignore", "ignore", "exclude", "excludes"]),
+    ("core.attributesfile", &["gitattributes", "attributes"]),
+    ("commit.template", &["gitmessage", "gitcommit", "commit"]),
     ("mailmap.file", &["mailmap"]),
     ("blame.ignorerevsfile", &["revs"]),
     ("diff.orderfile", &["orderfile"]),
@@ -206,8 +206,13 @@ impl Walk<'_> {
         let Some(text) = read_text(file) else { return };
         let settings = config::parse(&text).unwrap_or_default();
         // The global ones are included by a copy, which names copies.
-        if origin.depth > 0 && origin.level != Level::Global {
-            let is_plain = !settings.is_empty() && is_free_of_credentials(&text, &settings);
+        let is_another_repositorys = || {
+            let folder = file.canonicalize().ok().and_then(|real| Some(real.parent()?.to_owned()));
+            folder.is_some_and(|folder| folder::is_git_folder(&folder))
+        };
+        if origin.depth > 0 && origin.level != Level::Global && !is_another_repositorys() {
+            let is_plain =
+                !settings.is_empty() && !text.contains(['#', ';']) && is_free_of_credentials(&text, &settings);
             if is_plain { &mut self.setup.readable } else { &mut self.setup.to_filter }.push(file.into());
         }
         for setting in settings.iter().filter(|setting| setting.value.as_deref() != Some("")) {
@@ -230,7 +235,10 @@ impl Walk<'_> {
         if let Some((_, usual_names)) = NAMED_FILES.iter().find(|(known, _)| *known == name) {
             let real = path.canonicalize().unwrap_or_default();
             let file_name = real.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-            if is_users_choice || (real.is_file() && usual_names.iter().any(|it| file_name.contains(it))) {
+            if is_users_choice
+                || (real.is_file()
+                    && file_name.split(|it: char| !it.is_alphanumeric()).any(|word| usual_names.contains(&word)))
+            {
                 self.setup.readable.push(path.clone());
             }
         }

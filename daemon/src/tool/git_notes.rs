@@ -36,6 +36,12 @@ pub fn of(said: &str, facts: &Facts, opened: &[PathBuf], noticed: &Noticed) -> V
             names(&noticed.repacked)
         ));
     }
+    if !noticed.outdated_refs.is_empty() {
+        notes.push(format!(
+            "[The user has changed these since your git first wrote a ref, and it goes on showing their old values: {}]",
+            names(&noticed.outdated_refs)
+        ));
+    }
     let borrowed = facts.git.borrowed.iter().map(|store| (store.to_string_lossy(), store));
     let remotes = facts.git.local_remotes.iter().map(|(written, folder)| (written.into(), folder));
     let closed = remotes.chain(borrowed).filter(|(written, _)| is_in_an_error(written));

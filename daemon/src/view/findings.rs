@@ -32,6 +32,8 @@ pub struct Noticed {
     pub overlooked_edits: Vec<PathBuf>,
     /// Git folders whose refs the user has packed meanwhile.
     pub repacked: Vec<PathBuf>,
+    /// Refs that the user has changed, and that a staged file of many refs shows as they were.
+    pub outdated_refs: Vec<PathBuf>,
     pub may_have_blinded_a_hook: bool,
     /// Commit graphs and the like.
     pub git_shortcuts: Vec<PathBuf>,
@@ -80,6 +82,9 @@ pub struct Findings {
     /// Whether a call that changed refs was denied a file of the user's, where git has hooks.
     #[serde(default)]
     pub may_have_blinded_a_hook: bool,
+    /// Whether the user's git packed its refs during a call that changed some.
+    #[serde(default)]
+    pub may_have_missed_refs: bool,
     /// Staged files, as a limit left them.
     pub cut_short: Vec<Version>,
     /// Why a write has failed, if that may have been to another file than those.

@@ -112,6 +112,44 @@ fn an_object_that_is_not_what_its_name_says_is_left_out_and_named() {
 }
 
 #[test]
+fn no_grant_applies_what_would_fail_fsck_or_gc() {
+    for (line, told) in [
+        ("echo junk | git hash-object -t commit -w --stdin --literally; git tag v1", "does not pass git fsck"),
+        (
+            "git init -q new; cd new; touch a; git add a; git commit -qm a; rm -f .git/objects/e6/9de*",
+            "does not pass git fsck",
+        ),
+        ("git repack -qa; set -- .git/objects/pack/*.pack; echo junk > ${1%.pack}.mtimes", "not the git object"),
+    ] {
+        let w = world();
+        assert_eq!(rehearse(&w, BOTH, line).status(), "pending", "{line}");
+        shown(&w).has(told);
+    }
+    let w = world();
+    w.provider.script([shell("git rev-parse HEAD:src/work.txt > .git/refs/heads/blob")]);
+    asking(&w, BOTH).exits(4).stderr.has("refs/heads/blob");
+    // The new tree names files that git checks, and that the repository has already.
+    w.shell("touch .gitmodules; echo '* text' > .gitattributes; git add .; git commit -qm Special");
+    applied(&w, COMMIT);
+}
+
+#[test]
+fn rerere_records_nothing_that_a_review_has_not_shown() {
+    let w = world();
+    w.shell(
+        "git config rerere.enabled true; git switch -qc side; echo a > src/work.txt; git commit -qam Ours
+        git switch -q trunk; echo b > src/work.txt; git commit -qam Theirs",
+    );
+    let plant = r"git merge side || true; echo planted > src/work.txt; git rerere; git merge --abort; git tag v1
+        printf '%s\t.env\0' $(ls .git/rr-cache) > .git/MERGE_RR";
+    applied(&w, plant).stderr.has("git would write it into a later conflict");
+    w.shell("git commit -qm Mine --allow-empty; git merge side || true; cat src/work.txt; grep -r '' .git/rr-cache")
+        .has("<<<<<<<")
+        .lacks("planted")
+        .lacks(CANARY);
+}
+
+#[test]
 fn an_object_is_a_file_of_its_own_that_nobody_can_write_to() {
     let w = world();
     let blob = ".git/objects/$(git hash-object src/work.txt | sed 's,..,&/,')";

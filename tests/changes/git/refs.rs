@@ -77,6 +77,41 @@ fn what_the_user_does_within_a_call_is_never_taken_back() {
 }
 
 #[test]
+fn no_grant_applies_what_git_did_while_it_missed_the_users_refs() {
+    let w = world();
+    let output = within_a_call(&w, "git log -1", "git tag v1; git gc -q", "git tag -f v2");
+    output.stderr.has("may have missed others").has("pending");
+}
+
+#[test]
+fn a_switch_between_two_calls_is_a_conflict_and_a_ref_that_shows_as_it_was_is_named() {
+    for w in each_format() {
+        let output = interleave(&w, BOTH, vec![shell(COMMIT)], "git switch -qc mine", vec![shell("git status")]);
+        assert_eq!((output.code, &*w.shell("git status -sb")), (4, "## mine\n"), "{}", output.stderr);
+    }
+    let w = newest_git_world("reftable");
+    interleave(&w, BOTH, vec![shell("git tag v1")], "git commit -qm Mine --allow-empty", vec![shell("git log")]);
+    w.provider.last().newest().has("goes on showing their old values").has("refs/heads/trunk");
+}
+
+#[test]
+fn a_worktree_that_the_view_does_not_show_is_not_pruned() {
+    let w = world();
+    w.shell("git worktree add -q --detach ~/side; git worktree add -q --detach ~/gone; rm -r ~/gone; touch ~/side/a; git -C ~/side add a");
+    applied(&w, "git worktree prune").stderr.has("its worktree is still there: .git/worktrees/side");
+    assert_eq!(w.shell("git -C ~/side status -s; ls .git/worktrees"), "A  a\nside\n");
+    assert_eq!(rehearse(&w, BOTH, "echo /elsewhere/.git > .git/worktrees/side/gitdir").status(), "pending");
+}
+
+#[test]
+fn a_branch_whose_name_is_no_text_is_left_alone() {
+    let w = world();
+    w.shell("git branch \"$(printf 'b\\377')\"");
+    applied(&w, &format!("{COMMIT}; git gc -q"));
+    assert_eq!(w.shell("git branch | wc -l"), "2\n");
+}
+
+#[test]
 fn no_branch_moves_or_goes_from_under_a_head() {
     for w in each_format() {
         applied(&w, "git branch side");
@@ -215,9 +250,9 @@ fn a_new_repository_or_worktree_is_taken_back_after_housekeeping_but_not_after_a
             w.shell(
                 "git -C new status; git -C new gc -q; ash undo --yes; test ! -e new; git fsck; ash changes apply --yes",
             );
-            w.shell("git -C new fsck; git -C new commit -qm Mine --allow-empty");
+            w.shell("cd new; git fsck; git switch -q --detach; git commit -qm Mine --allow-empty; git switch -q -");
             w.ash(&words("undo --yes")).fails(4);
-            w.shell("git -C new log | grep Mine; rm -rf new");
+            w.shell("git -C new reflog | grep Mine; rm -rf new");
         }
     }
 }

@@ -82,6 +82,23 @@ fn a_repositorys_settings_open_no_other_file() {
 }
 
 #[test]
+fn a_repositorys_settings_open_nothing_that_only_looks_like_gits() {
+    for (setup, path) in [
+        (
+            "git init -q ~/other; git -C ~/other remote add TEXT a; git config include.path ~/other/.git/config",
+            "~/other/.git/config",
+        ),
+        ("echo TEXT > ~/commitments; git config commit.template ~/commitments", "~/commitments"),
+        ("printf '[user]\\nssn = TEXT' > ~/a.ini; git config include.path ~/a.ini", "~/a.ini"),
+        ("printf '# TEXT\\n[core]\\nabbrev = 9' > ~/a.ini; git config include.path ~/a.ini", "~/a.ini"),
+    ] {
+        let w = world();
+        w.shell(&format!("{}; cat {path}", setup.replace("TEXT", CANARY))).has(CANARY);
+        rehearse(&w, "", &format!("cat {path}")).result.lacks(CANARY);
+    }
+}
+
+#[test]
 fn a_file_that_the_repository_includes_holds_less_its_credentials() {
     let w = world();
     w.shell("git config include.path '~/.work'; git config -f ~/.work user.name Worker; git config -f ~/.work include.path .more

@@ -81,8 +81,20 @@ impl<'a> Diffs<'a> {
 
 /// A few NULs do not make text unreadable, and must not hide it. Bytes that are not UTF-8 have been spelt out.
 fn is_binary(text: &str) -> bool {
-    let controls = text.bytes().filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()).count();
-    text.contains('\0') && controls + text.matches("\\x").count() > (text.len() / 10).max(2)
+    text.contains('\0') && is_unreadable(text)
+}
+
+/// A short binary file, such as one that holds a hash, has no NUL as often as not.
+pub fn is_binary_without_nul(text: &str) -> bool {
+    controls(text) > 2 && is_unreadable(text)
+}
+
+fn is_unreadable(text: &str) -> bool {
+    controls(text) + text.matches("\\x").count() > (text.len() / 10).max(2)
+}
+
+fn controls(text: &str) -> usize {
+    text.bytes().filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()).count()
 }
 
 fn start_of(file: &Path, length: u64) -> String {
@@ -119,6 +131,14 @@ pub fn quote(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_hash_is_binary_without_a_nul_and_text_with_escapes_is_not() {
+        assert!(is_binary_without_nul(&spell(b"\x12@\xa8/.0\x1d\xbe3\xb5\xf1\x0f\xe0#\x88\x1a\x07default")));
+        assert!(!is_binary_without_nul(&spell(b"caf\xe9 cr\xe8me br\xfbl\xe9e\n")));
+        assert!(!is_binary_without_nul("KEY = b'\\x01\\x02\\x03\\x04'\n"));
+        assert!(!is_binary_without_nul("PS1='\x01\x1b[1m\x02' # Bold, for the prompt of an interactive shell\n"));
+    }
 
     #[test]
     fn only_a_line_feed_ends_a_line_of_a_diff() {

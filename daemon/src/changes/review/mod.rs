@@ -20,8 +20,8 @@ use std::{
 
 use ash_shared::terminal_text::reveal_line;
 use details::Details;
-pub(super) use diff::MAX_DIFFED_BYTES;
 pub use diff::unified;
+pub(super) use diff::{MAX_DIFFED_BYTES, is_binary_without_nul};
 pub use dropped::Dropped;
 use ignored::Ignored;
 pub(super) use names::{Names, within};
@@ -34,7 +34,6 @@ use super::{
     survey::Reason,
 };
 use crate::{
-    domain::counted,
     files::progress::Progress,
     policy::change::{Class, FilesAfter},
     view::by_product,
@@ -54,6 +53,7 @@ impl Survey {
 
 pub fn write(survey: &mut Survey, max_bytes: u64, progress: &Progress) -> Report {
     survey.unsigned_commits = git::unsigned_commits(survey, progress);
+    survey.fails_fsck = git::fails_fsck(survey, progress);
     let survey = &*survey;
     progress.begin("the diffs", 0);
     let files = listed(&survey.entries);
@@ -122,9 +122,7 @@ pub fn pending_notice(summary: &str, id: &str, why: &str) -> String {
 pub fn remarks(survey: &Survey) -> Vec<String> {
     let mut lists: Vec<(String, Vec<PathBuf>)> = Vec::new();
     let mut reasons: Vec<Reason> = Vec::new();
-    let (objects, others): (Vec<_>, Vec<_>) =
-        survey.left_out.iter().partition(|(_, why)| **why == Reason::ObjectDeleted);
-    for (path, reason) in others {
+    for (path, reason) in survey.left_out.iter().filter(|(_, why)| **why != Reason::ObjectDeleted) {
         let at = reasons.iter().position(|known| known == reason).unwrap_or_else(|| {
             reasons.push(*reason);
             lists.push((format!("Left out, as {reason}"), Vec::new()));
@@ -157,28 +155,7 @@ pub fn remarks(survey: &Survey) -> Vec<String> {
     lists.retain(|(_, paths)| !paths.is_empty());
     let mut remarks: Vec<_> =
         lists.iter().map(|(what, paths)| format!("{what}: {}", survey.names().list(paths))).collect();
-    if !objects.is_empty() {
-        let files = counted(objects.len(), "file");
-        remarks.push(format!(
-            "Not deleted, as {}: {files}. To prune them yourself: git gc --prune=now",
-            Reason::ObjectDeleted
-        ));
-    }
-    if survey.unnamed_objects > 0 {
-        remarks.push(format!(
-            "Not kept, as no ref or index names them: {} of git's",
-            counted(survey.unnamed_objects, "object")
-        ));
-    }
-    if survey.unsigned_commits > 0 {
-        remarks.push(format!(
-            "Your git signs commits, and this has {} with no signature.",
-            counted(survey.unsigned_commits, "commit")
-        ));
-    }
-    if survey.snapshot.record().findings.may_have_blinded_a_hook {
-        remarks.push("A git hook may have been denied a file of yours, and let through what it would refuse.".into());
-    }
+    remarks.extend(git::remarks(survey));
     if survey.snapshot.record().findings.has_dropped_work {
         remarks.push("Some changes were dropped when a secret file appeared, so the rest may be incomplete.".into());
     }

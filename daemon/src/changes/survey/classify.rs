@@ -6,7 +6,7 @@ use super::{Survey, git::obeyed, git_folder::Life};
 use crate::{
     changes::{
         entry::{self, Entry},
-        review::MAX_DIFFED_BYTES,
+        review::{MAX_DIFFED_BYTES, is_binary_without_nul},
     },
     domain::marker::Marker,
     files::progress::Progress,
@@ -75,9 +75,12 @@ impl Survey {
         };
         let is_covered =
             self.cover(&entry.path).is_some() || entry.from.as_ref().is_some_and(|from| self.cover(from).is_some());
-        let is_git_folder = || self.git_folders.iter().any(|git| git.path() == entry.path);
+        let git_folder = self.git_folders.iter().find(|git| git.path() == entry.path);
         match judge.class(&change) {
-            _ if entry.is_only_touched() && is_git_folder() => judge.class_of_git_data(&entry.path),
+            _ if git_folder.is_some_and(|git| git.is_replaced && !self.is_moved(entry)) => {
+                Class::Sensitive(Danger::GitRepository)
+            }
+            _ if entry.is_only_touched() && git_folder.is_some() => judge.class_of_git_data(&entry.path),
             _ if let Some(&danger) = self.distrusted.get(&entry.path).filter(|_| !change.is_folder) => {
                 Class::Sensitive(danger)
             }
@@ -90,6 +93,10 @@ impl Survey {
             class @ (Class::Ordinary | Class::Outside) => self.danger_in_content(entry).map_or(class, Class::Sensitive),
             class => class,
         }
+    }
+
+    fn is_moved(&self, old: &Entry) -> bool {
+        old.after.is_none() && self.entries.iter().any(|new| new.from.as_ref() == Some(&old.path))
     }
 
     fn danger_in_content(&self, entry: &Entry) -> Option<Danger> {
@@ -112,7 +119,8 @@ impl Survey {
             && !before.is_empty()
             && !before.contains('\0');
         let is_new_script = was_empty && has_nul && after.is_some_and(|after| is_script(&entry.path, new.mode, &after));
-        let is_opaque = is_new_script || (was_shown && (has_nul || is_script(&entry.path, new.mode, &before)));
+        let stops_being_text = has_nul && !is_binary_without_nul(&before);
+        let is_opaque = is_new_script || (was_shown && (stops_being_text || is_script(&entry.path, new.mode, &before)));
         is_opaque.then_some(Danger::Opaque)
     }
 

@@ -78,6 +78,8 @@ pub struct Survey {
     /// How many new objects are dropped, as from a commit that failed.
     pub(in crate::changes) unnamed_objects: usize,
     pub(in crate::changes) unsigned_commits: usize,
+    /// Whether `git fsck` would find fault with what it adds.
+    pub(in crate::changes) fails_fsck: bool,
 }
 
 /// The entries while they are still being worked out.
@@ -126,6 +128,8 @@ impl Survey {
             || self.lacks_some_of.is_some()
             || self.left_out.values().any(|reason| matches!(reason, Reason::TooDeep | Reason::Forged))
             || self.unsigned_commits > 0
+            || self.fails_fsck
+            || record.findings.may_have_missed_refs
             || (self.lacks_a_write && self.deletes())
     }
 
@@ -159,7 +163,7 @@ impl Survey {
     pub(in crate::changes) fn shadow<'a>(&self, git: &GitFolder, progress: &'a Progress) -> io::Result<Shadow<'a>> {
         let shallow = git.path().join("shallow");
         let shallow = self.contents.get(&shallow).cloned().unwrap_or(shallow);
-        let sources = Sources { common: git.path(), added: &git.objects, hash_bytes: git.hash_bytes, shallow };
+        let sources = Sources { common: Some(git.path()), added: &git.objects, hash_bytes: git.hash_bytes, shallow };
         Shadow::new(self.snapshot.folder(), self.git_program().as_deref(), &sources, progress)
     }
 

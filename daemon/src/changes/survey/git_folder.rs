@@ -21,6 +21,8 @@ pub enum Life {
 pub struct GitFolder {
     pub stored: Repository,
     pub life: Life,
+    /// Whether a repository is there now that does not last.
+    pub is_replaced: bool,
     pub before: Refs,
     pub after: Refs,
     /// Those that it gains. Each matches its hash, or else is sensitive.

@@ -66,6 +66,7 @@ impl Survey {
             overlooked_edits: Vec::new(),
             unnamed_objects: 0,
             unsigned_commits: 0,
+            fails_fsck: false,
         };
         progress.begin("the changes to be compared", 0);
         survey.snapshot.complete(progress)?;

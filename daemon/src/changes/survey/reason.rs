@@ -36,6 +36,10 @@ pub enum Reason {
     ObjectDeleted,
     #[strum(to_string = "git would believe it over its objects, and works without it")]
     Shortcut,
+    #[strum(to_string = "git would write it into a later conflict, unseen")]
+    Resolution,
+    #[strum(to_string = "its worktree is still there")]
+    WorktreeInUse,
     #[strum(to_string = "it goes with another that is left out")]
     Dependant,
 }

@@ -20,15 +20,16 @@ fn packed_lines(files: &Files) -> impl Iterator<Item = &[u8]> {
 }
 
 /// Its name and its hash.
-fn packed_ref(line: &[u8]) -> Option<(&str, &str)> {
-    let (hash, name) = str::from_utf8(line).ok()?.trim_end_matches('\n').split_once(' ')?;
-    (hash != "#").then_some((name, hash))
+fn packed_ref(line: &[u8]) -> Option<(String, String)> {
+    let line = String::from_utf8_lossy(line);
+    let (hash, name) = line.trim_end_matches('\n').split_once(' ')?;
+    (hash != "#").then(|| (name.into(), hash.into()))
 }
 
 pub fn read(files: &Files) -> Refs {
     let mut refs = Refs::default();
     for (name, hash) in packed_lines(files).filter_map(packed_ref) {
-        refs.set_value(name, Some(hash));
+        refs.values.insert(name, hash);
     }
     for (name, bytes) in files.iter().filter(|(name, _)| *name != PACKED && !name.starts_with("reftable/")) {
         match name.strip_prefix("logs/") {
@@ -63,7 +64,7 @@ fn packed_without(files: &Files, deleted: &BTreeSet<&str>) -> Option<Vec<u8>> {
     for line in packed_lines(files) {
         // Such a line says what the tag on the line before leads to.
         if !line.starts_with(b"^") {
-            is_dropped = packed_ref(line).is_some_and(|(name, _)| deleted.contains(name));
+            is_dropped = packed_ref(line).is_some_and(|(name, _)| deleted.contains(&*name));
         }
         if !is_dropped {
             kept.extend(line);

@@ -97,6 +97,7 @@ pub(super) struct DuringTurn {
     pub(super) refs_at_start: BTreeMap<PathBuf, SeenRefs>,
     /// Each index as that call began. Git replaces the file, and never writes to it.
     pub(super) indexes_at_start: BTreeMap<PathBuf, Arc<File>>,
+    pub(super) outdated_refs: Vec<PathBuf>,
     pub(super) replaced_tables: Vec<StandIn>,
     pub(super) tracked_secrets: BTreeMap<PathBuf, TrackedSecret>,
     pub(super) has_looked_for_edits: bool,

@@ -18,6 +18,7 @@ use super::{
     marks,
 };
 use crate::{
+    domain::change_time,
     exec::namespace::StandIn,
     files::{read_json, tree},
     git::{
@@ -105,8 +106,17 @@ impl Overlay {
         self.turn.git_folders.iter().filter(is_repacked).cloned().collect()
     }
 
+    pub(super) fn has_call_staged_refs(&self, folder: &Path) -> bool {
+        let mut has_staged = false;
+        self.visit_staged_refs(folder, |_, staged| {
+            let status = staged.symlink_metadata().ok().filter(|status| !status.is_dir());
+            has_staged |= status.is_some_and(|status| self.record.call.may_have_made(change_time(&status)));
+        });
+        has_staged
+    }
+
     /// Each folder comes before what is in it.
-    pub(super) fn visit_staged_refs(&self, folder: &Path, mut see: impl FnMut(&Path, &Path)) {
+    fn visit_staged_refs(&self, folder: &Path, mut see: impl FnMut(&Path, &Path)) {
         let Some(top) = self.staged_over_real(&folder.join("HEAD")).and_then(|head| Some(head.parent()?.to_owned()))
         else {
             return;
@@ -201,6 +211,17 @@ impl Overlay {
         let mut earlier = Earlier { before: shown.clone(), after: shown.clone(), shown };
         earlier.before.follow(&after, &before);
         earlier.after.follow(&before, &after);
+        // Its commits and its index go with the branch that HEAD was on.
+        if self.has_touched(&folder.join("index")) || before.log("HEAD") != after.log("HEAD") {
+            earlier.before.set_value("HEAD", before.value("HEAD"));
+            earlier.after.set_value("HEAD", after.value("HEAD"));
+        }
+        let users = real.refs().unwrap_or_default();
+        let outdated = users
+            .other_values(&earlier.before)
+            .into_iter()
+            .filter(|name| users.value(name) != earlier.shown.value(name));
+        self.turn.outdated_refs.extend(outdated.map(|name| folder.join(name)));
         self.save_ledger(folder, &Ledger { real, recent: BTreeSet::new(), is_unsure, earlier: Some(earlier) })
             .map(|()| true)
     }

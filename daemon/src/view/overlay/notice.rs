@@ -76,6 +76,9 @@ impl Overlay {
         }
         noticed.overlooked_edits = self.overlooked_edits();
         noticed.repacked = self.repacked_during_call();
+        self.record.findings.may_have_missed_refs |=
+            noticed.repacked.iter().any(|folder| self.has_call_staged_refs(folder));
+        noticed.outdated_refs = std::mem::take(&mut self.turn.outdated_refs);
         noticed.tracked_secrets = self.turn.tracked_secrets.keys().cloned().collect();
         noticed.touches_file_in_use = self.has_touched_a_file_in_use();
         self.record.is_unchecked = is_running;
@@ -97,13 +100,7 @@ impl Overlay {
         if !errors.lines().filter(is_outside).any(|line| line.contains("Permission denied")) {
             return false;
         }
-        let mut has_changed_refs = false;
-        for folder in &self.turn.git_folders {
-            self.visit_staged_refs(folder, |_, staged| {
-                let status = staged.symlink_metadata().ok().filter(|status| status.is_file());
-                has_changed_refs |= status.is_some_and(|status| self.record.call.may_have_made(change_time(&status)));
-            });
-        }
+        let has_changed_refs = self.turn.git_folders.iter().any(|folder| self.has_call_staged_refs(folder));
         self.record.findings.may_have_blinded_a_hook |= has_changed_refs;
         has_changed_refs
     }

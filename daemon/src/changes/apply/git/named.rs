@@ -60,8 +60,12 @@ pub fn missing(
         let shallow = common.join("shallow");
         let shallow = entry::position(sides.entries, &shallow).map_or(shallow, |index| held(set, sides, index));
         let added = objects::files_in(&objects_folder(&set.folder, common));
-        let sources =
-            Sources { common, added: &added, hash_bytes: folder::hash_bytes(&common.join("config")), shallow };
+        let sources = Sources {
+            common: Some(common),
+            added: &added,
+            hash_bytes: folder::hash_bytes(&common.join("config")),
+            shallow,
+        };
         let shadow = Shadow::new(&set.folder, contents.git.as_deref(), &sources, progress)?;
         let whole = whole_among(&shadow, &named, &needed, &known)?;
         let lacking: Vec<_> = named.difference(&whole).map(|hash| hash.to_string()).collect();
@@ -78,7 +82,9 @@ fn whole_among<'a>(
     needed: &Needed,
     known: &BTreeSet<&str>,
 ) -> io::Result<BTreeSet<&'a str>> {
-    let mut present = shadow.present(named)?;
+    let is_branch = |path: &Path| path.ancestors().any(|above| above.ends_with("refs/heads")) || path.ends_with("HEAD");
+    let commits = needed.iter().filter(|(_, path)| is_branch(path)).map(|(hash, _)| hash.as_str()).collect();
+    let mut present = shadow.present(named, &commits)?;
     if !shadow.is_whole(&present, known)? {
         present.retain(|hash| needed.contains_key(*hash));
         if !shadow.is_whole(&present, known)? {

@@ -1,14 +1,18 @@
 //! A repository or a worktree that a set has made is taken back as it is by then, if its refs still have their values.
 //! Git's housekeeping may have put its refs and objects in quite other files.
 
-use std::{borrow::Cow, collections::BTreeMap, path::Path};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, HashSet},
+    path::Path,
+};
 
 use crate::{
     changes::{apply::sides::Direction, contents::Contents, entry::Entry, repository::Repository},
     files::tree,
     git::{
         names::{Part, part_of},
-        refs::{RefChanges, RefFiles},
+        refs::{LogChange, RefChanges, RefFiles, Refs},
     },
     view::node::Node,
 };
@@ -27,7 +31,8 @@ pub fn entries_as_found(contents: &Contents, direction: Direction) -> Cow<'_, [E
         let Some(top) = entries.get(folder).cloned() else { continue };
         let is_storage = |path: &Path| {
             let part = path.strip_prefix(folder).map(part_of);
-            part.is_ok_and(|part| part.is_object() || matches!(part, Part::Refs | Part::Shortcut | Part::Scrap))
+            path == folder.join("FETCH_HEAD")
+                || part.is_ok_and(|part| part.is_object() || matches!(part, Part::Refs | Part::Shortcut | Part::Scrap))
         };
         entries.retain(|path, _| !is_storage(path) || path.symlink_metadata().is_ok());
         tree::visit(folder, |path, status| {
@@ -46,8 +51,15 @@ pub fn entries_as_found(contents: &Contents, direction: Direction) -> Cow<'_, [E
     Cow::Owned(entries.into_values().collect())
 }
 
+/// Whether it has no work of the user's. What they have fetched into it is elsewhere too.
 fn has_its_refs(repository: &Repository) -> bool {
-    let made = repository.changes.applied_to(&Default::default(), |_| true);
-    let changes = RefFiles::read(&repository.folder).refs().map(|now| RefChanges::between(&made, &now));
-    changes.is_some_and(|changes| changes.moves().next().is_none() && !changes.changes_the_stashes())
+    let made = repository.changes.applied_to(&Refs::default(), |_| true);
+    let Some(now) = RefFiles::read(&repository.folder).refs() else { return false };
+    let changes = RefChanges::between(&made, &now);
+    let is_local = |name: &str| !name.starts_with("refs/remotes/");
+    let known: HashSet<_> = repository.changes.named().collect();
+    let mut logged = changes.logs.iter().filter(|log| is_local(&log.name)).flat_map(LogChange::added);
+    !changes.moves().any(|change| is_local(&change.name))
+        && !changes.changes_the_stashes()
+        && logged.all(|entry| known.contains(entry.new.as_str()))
 }

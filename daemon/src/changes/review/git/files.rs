@@ -1,6 +1,6 @@
 //! The files of a git folder that are neither refs, objects nor the index.
 
-use std::{collections::BTreeSet, path::Path};
+use std::path::Path;
 
 use super::described::Described;
 use crate::{
@@ -43,23 +43,16 @@ pub fn describe(survey: &Survey, git: &GitFolder, described: &mut Described) {
         let mut others = survey.git_folders.iter().filter(|other| other.path() != git.path());
         others.any(|other| other.path().starts_with(git.path()) && entry.path.starts_with(other.path()))
     };
-    let mut resolutions = BTreeSet::new();
     for entry in entries.iter().filter(is_file).filter(|entry| entry.class.is_git() && !is_in_other_folder(entry)) {
         let name = entry.path.strip_prefix(git.path()).unwrap_or(&entry.path);
         let verb = if entry.after.is_some() { "written" } else { "deleted" };
         match part_of(name) {
             Part::Operation => {}
+            Part::Rerere if name == Path::new("MERGE_RR") => {}
             Part::Index if entry.after.is_some() => {}
             _ if name == Path::new("config") => describe_settings(survey, entry, described),
-            // A resolution is applied to a later conflict, where the image of one is not.
-            _ if name.starts_with("rr-cache") && !name.to_string_lossy().contains("postimage") => {
-                resolutions.insert(name.parent());
-            }
             _ => described.add("git", &format!("{} is {verb}", name.display()), ""),
         }
-    }
-    if !resolutions.is_empty() {
-        described.add("git", &format!("rerere's notes on {}", counted(resolutions.len(), "conflict")), "");
     }
 }
 

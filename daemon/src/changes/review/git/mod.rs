@@ -2,11 +2,15 @@
 
 mod answers;
 mod described;
+mod faults;
 mod files;
+mod remarks;
 
 pub use answers::unsigned_commits;
 use answers::{COMMIT, Group};
 pub use described::Described;
+pub use faults::fails_fsck;
+pub use remarks::remarks;
 
 use crate::{
     changes::{
@@ -56,6 +60,7 @@ pub fn describe(survey: &Survey, progress: &Progress) -> Described {
 fn add_heading(survey: &Survey, git: &GitFolder, described: &mut Described) {
     let is_outside = entry::find(&survey.entries, git.path()).is_some_and(|entry| entry.class == Class::GitOutside);
     let remark = match git.life {
+        Life::Goes if !git.is_replaced => return,
         Life::Goes => return described.add_removal("git", &format!("{} is deleted", survey.names().of(git.path()))),
         Life::Arrives if git.before.values.is_empty() => " (a new repository)",
         Life::Arrives => " (moved here, or replaced)",

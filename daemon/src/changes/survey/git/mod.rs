@@ -4,9 +4,11 @@ mod index;
 pub mod obeyed;
 mod objects;
 mod refs;
+mod scraps;
 mod secrets;
 mod settle;
 mod staged;
+mod worktree;
 
 use std::{
     collections::BTreeMap,
@@ -18,18 +20,16 @@ pub use settle::settle;
 use staged::{Refused, Staged};
 
 use super::{
-    Draft, Survey,
+    Draft, Reason, Survey,
     compare::Found,
     git_folder::{GitFolder, Life},
-    within,
 };
 use crate::{
     changes::repository::Repository,
     files::progress::Progress,
-    git::{folder, names::Part},
+    git::folder,
     paths::RealDisk,
     policy::change::{FilesAfter, Judge},
-    view::node::Node,
 };
 
 /// Before anything is taken for a move. Returns the paths to leave out.
@@ -37,17 +37,23 @@ pub fn set_apart(survey: &mut Survey, draft: &mut Draft, found: &Found, progress
     let mut refused = Vec::new();
     for (path, staged) in by_folder(survey, draft) {
         let mut git = describe(survey, draft, found, path);
+        if worktree::is_dropped_by_mistake(draft, &git) {
+            staged.iter().for_each(|staged| _ = draft.remove(&staged.path));
+            refused.push((git.path().to_owned(), Reason::WorktreeInUse));
+            continue;
+        }
         if git.life == Life::Lasts {
-            drop_scraps(draft, &staged);
+            refused.extend(scraps::drop_from(draft, &staged));
+            worktree::distrust_new_address(survey, draft, &git);
         }
         if git.life != Life::Goes {
             let source = found.folders.iter().find(|moved| moved.staged_as == git.path()).map(|moved| &*moved.real);
             git.stored.is_new = source.is_none() && git.path().symlink_metadata().is_err();
             index::take(survey, draft, &mut git)?;
             refs::take(survey, draft, &staged, &mut git, source)?;
-            refused.extend(objects::take(survey, draft, &staged, &mut git, progress)?);
             secrets::follow_checkouts(survey, draft, &git);
         }
+        refused.extend(objects::take(survey, draft, &staged, &mut git, progress)?);
         survey.git_folders.push(git);
     }
     Ok(refused)
@@ -94,6 +100,7 @@ fn describe(survey: &Survey, draft: &Draft, found: &Found, path: PathBuf) -> Git
     } else {
         Life::Arrives
     };
+    let is_replaced = life != Life::Lasts && folder::common(&path) == path && folder::is_git_folder(&path);
     let settings = folder::common(&path).join("config");
     let is_the_projects = survey.rules.repository.as_ref().is_some_and(|repository| repository.own == path);
     GitFolder {
@@ -101,22 +108,7 @@ fn describe(survey: &Survey, draft: &Draft, found: &Found, path: PathBuf) -> Git
         hash_bytes: folder::hash_bytes(survey.contents.get(&settings).unwrap_or(&settings)),
         work_tree: if is_the_projects { Some(survey.rules.project.clone()) } else { folder::work_tree(&path) },
         stored: Repository { folder: path, ..Repository::default() },
+        is_replaced,
         ..GitFolder::default()
-    }
-}
-
-/// A lock that was there before may be one that a crash has left, which the model is right to delete.
-fn drop_scraps(draft: &mut Draft, staged: &[Staged]) {
-    for Staged { path, part, .. } in staged {
-        let after = draft.get(path).and_then(|entry| entry.after.as_ref());
-        let is_empty_folder = *part == Part::ObjectFolder && after.is_none_or(Node::is_folder);
-        if *part == Part::Scrap || is_empty_folder || (*part == Part::Lock && after.is_some()) {
-            draft.remove(path);
-        }
-    }
-    // `git gc` makes it for a scrap.
-    let info = staged.iter().find(|staged| staged.name == Path::new("info") && !staged.path.exists());
-    if let Some(info) = info.filter(|info| within(draft, &info.path).next().is_none()) {
-        draft.remove(&info.path);
     }
 }

@@ -94,7 +94,12 @@ fn unsound(
         let is_sound = match staged.name.extension().filter(|_| staged.part == Part::Pack) {
             // It would make git pass over objects that are missing.
             Some(ending) if ending == "promisor" && git.life == Life::Lasts && !folder::is_partial(git.path()) => false,
-            Some(ending) if ending == "keep" || (ending == "mtimes" && staged.path.exists()) => true,
+            Some(ending) if ending == "keep" => true,
+            Some(ending) if ending == "mtimes" => {
+                let index = staged.path.with_extension("idx");
+                let index = survey.contents.get(&index).unwrap_or(&index);
+                staged.file(survey, draft).is_some_and(|file| objects::are_times_of(file, index, git.hash_bytes))
+            }
             Some(_) => sound_packs.contains(&staged.name.with_extension("")),
             None => staged.file(survey, draft).is_some_and(|file| is_sound(staged, file, progress)),
         };

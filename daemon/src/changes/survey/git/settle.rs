@@ -45,6 +45,8 @@ pub fn settle(survey: &mut Survey, draft: &mut Draft) {
             if git.life == Life::Lasts {
                 git.stored.object_bytes =
                     git.objects.iter().filter_map(|it| Some(it.file.metadata().ok()?.len())).sum();
+            }
+            if git.life == Life::Lasts || git.is_replaced {
                 add_entry_for(survey, draft, &git);
             }
             if draft.contains_key(&git.path().join("index")) || git.stored.changes.moves().next().is_some() {
