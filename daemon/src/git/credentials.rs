@@ -30,7 +30,7 @@ pub fn without_credential(setting: &Setting) -> Option<Setting> {
         && (section != "user" || USER_KEYS.contains(&setting.key.as_str()));
     // Other programs keep their keys in sections of their own, and their switches too.
     let is_switch = ["true", "false"].contains(&setting.text());
-    if LOGIN_SECTIONS.contains(&section) || !(is_switch || (is_known && !is_named_as_login(setting))) {
+    if LOGIN_SECTIONS.contains(&section) || !(is_switch || (is_known && !is_named_as_login(section, &setting.key))) {
         return None;
     }
     // A condition may have the address of a remote, with the name of its user.
@@ -60,15 +60,25 @@ pub fn logins_in(text: &str) -> Vec<String> {
         let in_urls = in_urls.filter(|login| is_secret_login(login));
         logins.extend(in_urls.filter_map(|login| login.rsplit(':').next()).map(String::from));
         // As in `Authorization: Bearer TOKEN`.
-        if is_named_as_login(&setting) && !["proxy", "helper"].contains(&setting.key.as_str()) {
+        if is_named_as_login(&setting.section, &setting.key) && !["proxy", "helper"].contains(&setting.key.as_str()) {
             logins.extend(value.split_whitespace().last().map(String::from));
         }
     }
     logins
 }
 
-fn is_named_as_login(Setting { section, key, .. }: &Setting) -> bool {
-    section != "alias" && (LOGIN_KEYS.contains(&key.as_str()) || LOGIN_WORDS.iter().any(|word| key.contains(word)))
+/// Whether all of a value must be hidden in a repository's own settings, once its URLs are without their logins.
+pub(super) fn is_login_value(section: &str, key: &str, value: &str) -> bool {
+    let is_named = match key {
+        "proxy" => value.contains('@') && !value.contains("://"),
+        "helper" => false,
+        _ => is_named_as_login(section, key) && value.len() >= 4 && !["true", "false"].contains(&value),
+    };
+    is_named || holds_login_beside_urls(value)
+}
+
+fn is_named_as_login(section: &str, key: &str) -> bool {
+    section != "alias" && (LOGIN_KEYS.contains(&key) || LOGIN_WORDS.iter().any(|word| key.contains(word)))
 }
 
 /// What comes before the `@`, as in `https://token@host`.
@@ -78,16 +88,20 @@ fn url_logins(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Whether it is more than the name of a user.
-fn is_secret_login(login: &str) -> bool {
+pub(super) fn is_secret_login(login: &str) -> bool {
     login.contains(':') || (login.len() >= 16 && login.contains(|character: char| character.is_ascii_digit()))
 }
 
 fn holds_login(text: &str) -> bool {
+    url_logins(text).next().is_some() || holds_login_beside_urls(text)
+}
+
+pub(super) fn holds_login_beside_urls(text: &str) -> bool {
     let sets_a_key = text.split_whitespace().filter_map(|word| word.split_once('=')).any(|(name, value)| {
         let name = name.trim_start_matches('!');
         (values::names_a_secret(name) || name.ends_with("_KEY")) && !value.is_empty() && !value.contains('$')
     });
-    url_logins(text).next().is_some() || sets_a_key || (text.len() > 12 && Masker::default().stored(text).count > 0)
+    sets_a_key || (text.len() > 12 && Masker::default().stored(text).count > 0)
 }
 
 #[cfg(test)]

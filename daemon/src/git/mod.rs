@@ -12,6 +12,7 @@ pub mod fuzz;
 pub mod housekeeping;
 pub mod index;
 pub mod inert;
+pub mod logins;
 pub mod names;
 pub mod objects;
 pub mod refs;

@@ -2,7 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{files::names, git::copies, paths::Facts, view::Noticed};
+use crate::{
+    files::names,
+    git::{copies, logins::PLACEHOLDER},
+    paths::Facts,
+    view::Noticed,
+};
 
 const SIGNING_FAILURES: [&str; 3] = ["failed to write commit object", "gpg failed to sign", "unable to sign the tag"];
 /// What gpg and ssh-keygen say, in whatever language git speaks.
@@ -29,6 +34,13 @@ pub fn of(said: &str, facts: &Facts, opened: &[PathBuf], noticed: &Noticed) -> V
     }
     if is_in_an_error(&format!("/{}/", copies::FOLDER)) {
         notes.push(SETTINGS_COPY.into());
+    }
+    if !noticed.hidden_logins.is_empty() {
+        notes.push(format!(
+            "[Each login in these shows as {PLACEHOLDER}. A line that you leave alone keeps its login, but a changed line, a \
+             copy or an archive lacks it. For what needs a login, use offer_command if you have it: {}]",
+            names(&noticed.hidden_logins)
+        ));
     }
     if !noticed.repacked.is_empty() {
         notes.push(format!(

@@ -34,6 +34,8 @@ pub struct Noticed {
     pub repacked: Vec<PathBuf>,
     /// Refs that the user has changed, and that a staged file of many refs shows as they were.
     pub outdated_refs: Vec<PathBuf>,
+    /// Files of git's settings that show without their logins.
+    pub hidden_logins: Vec<PathBuf>,
     pub may_have_blinded_a_hook: bool,
     /// Commit graphs and the like.
     pub git_shortcuts: Vec<PathBuf>,

@@ -19,7 +19,7 @@ use super::{
     EndedFor, Gaps, News, Noticed, Scratch, View,
     hidden::Hidden,
     launch::Launch,
-    overlay::{LaidOut, Mounted, Overlay, Use},
+    overlay::{LaidOut, Mounted, Overlay, Use, can_read_logins},
     secret_watch::SecretWatch,
     session::Session,
     stale,
@@ -59,7 +59,10 @@ impl Runner<'_> {
         if let Some(view) = self.view {
             // Held throughout, so that what a call has staged is told apart from another's.
             let mut view = view.lock().await;
-            if purpose != Use::Read || view.has_changes() || processes.iter().any(needs_replaced_files) {
+            if purpose != Use::Read
+                || view.has_changes()
+                || block_in_place(|| processes.iter().any(needs_replaced_files))
+            {
                 return self.run_in(&mut view, processes, kind, purpose, bounds).await;
             }
             block_in_place(|| announce(&processes, purpose, self.settings, &mut view.overlay));
@@ -96,6 +99,9 @@ impl Runner<'_> {
             view.note_held_files();
             view.session()?.add_mounts(&layout);
             let mut plan = launch.plan(purpose, Some(layout), &mut gaps);
+            if let Some(layout) = &mut plan.layout {
+                view.overlay.hide_logins_beside(layout, &plan.programs)?;
+            }
             if let Some(mut hidden) = hidden {
                 plan.programs.iter().for_each(|program| hidden.add_sandbox(&program.holes));
                 view.watch_over(hidden, launch.scope.facts.clone())?;
@@ -273,8 +279,10 @@ impl View {
     }
 }
 
+/// Only a view can show git's settings without their credentials.
 fn needs_replaced_files(process: &Process) -> bool {
-    process.program.ends_with("git") && !process.facts.git.to_filter.is_empty()
+    (process.program.ends_with("git") && !process.facts.git.to_filter.is_empty())
+        || process.confinement.as_ref().is_some_and(can_read_logins)
 }
 
 /// Soon after each write, so that an edit of the user's during a long call can be merged.

@@ -1,5 +1,6 @@
 //! Git in the view, in its review, and after an undo.
 
+mod logins;
 mod objects;
 mod property;
 mod refs;
@@ -35,6 +36,16 @@ fn applied(w: &World, line: &str) -> Rehearsed {
     let done = rehearse(w, BOTH, &format!("set -e; {line}"));
     assert_eq!(done.status(), "applied", "{line}\n{}\n{}", done.result, done.stderr);
     done
+}
+
+/// For the newest set, which is sensitive.
+#[track_caller]
+fn apply_by_hand(w: &World) {
+    let terminal = Terminal::start(w, "bash");
+    terminal.type_line("ash changes apply");
+    terminal.expect("[yes/N");
+    terminal.type_line("yes");
+    terminal.expect("Applied");
 }
 
 #[track_caller]

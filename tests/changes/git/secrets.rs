@@ -39,11 +39,7 @@ fn a_branch_moves_with_its_secret_or_not_at_all() {
     rehearse(&w, BOTH, "git switch side").result.has("will not replace them").has(".env.test");
     assert_eq!(rehearse(&w, BOTH, SWITCH).status(), "pending");
     shown(&w).has("Sensitive:\n  changed  .env.test");
-    let terminal = Terminal::start(&w, "bash");
-    terminal.type_line("ash changes apply");
-    terminal.expect("[yes/N");
-    terminal.type_line("yes");
-    terminal.expect("Applied");
+    apply_by_hand(&w);
     assert_eq!(w.shell("git status -sb; cat .env.test; ash undo --yes; git status -sb"), "## side\nA=22\n## trunk\n");
 
     w.shell("echo A=mine > .env.test");

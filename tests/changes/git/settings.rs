@@ -180,17 +180,6 @@ fn settings_from_the_environment_hold_less_their_credentials() {
 }
 
 #[test]
-fn a_login_in_the_repositorys_own_settings_is_masked_whatever_prints_it() {
-    let w = world();
-    w.shell(
-        "git remote add origin https://plumottertoken7731@host.test/a.git; git config github.token plum-otter-4
-        git config http.proxy me:plum-otter-3@proxy:80",
-    );
-    let printed = rehearse(&w, "", "git remote -v; git config github.token; git config --list").result;
-    printed.has("host.test/a.git").lacks("otter");
-}
-
-#[test]
 fn the_advice_for_changing_a_global_setting_works() {
     const CHANGE: &str = "git config --global pull.rebase true";
     let w = worlds().next().unwrap();

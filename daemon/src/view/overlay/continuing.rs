@@ -13,7 +13,10 @@ use super::{Overlay, covers::Covers, marks, mount_table};
 use crate::{
     exec::namespace::Trace,
     files::{acl, at, copy, disk, progress::Progress, time, tree::set_mode},
-    git::index::Index,
+    git::{
+        index::Index,
+        logins::{self, Logins},
+    },
     paths::search::{self, Extent, Found},
     view::{
         Carried, CarriedPath, Certainty, Original, by_product,
@@ -150,7 +153,7 @@ impl Overlay {
 
     fn stage_file(
         &self,
-        CarriedPath { path, content, merged, .. }: &CarriedPath,
+        CarriedPath { path, content, merged, moved_from, .. }: &CarriedPath,
         after: &Node,
         staged: &Path,
     ) -> io::Result<()> {
@@ -171,6 +174,9 @@ impl Overlay {
         }
         if after.kind == Kind::Link {
             return symlink(fs::read_link(content)?, staged);
+        }
+        if let Some(logins) = Logins::in_file(moved_from.as_ref().unwrap_or(path)) {
+            return fs::write(staged, logins.hide(&logins::read(content).ok_or(io::ErrorKind::InvalidData)?));
         }
         // A set holds the index without the marks that keep git from minding the covers.
         if let Some(mut index) = Some(content).filter(|_| self.record.is_git_index(path)).and_then(|it| Index::read(it))

@@ -21,6 +21,7 @@ use crate::{
         in_use::Writers,
         tree::{self, set_mode, with_access},
     },
+    git::logins::Logins,
     view::IN_USE,
 };
 
@@ -60,6 +61,10 @@ impl Overlay {
         // Applying replaces the file, which its folder may allow where the file itself does not.
         if file.symlink_metadata().is_ok_and(|real| real.uid() != geteuid().as_raw()) {
             access(file, AccessFlags::W_OK)?;
+        }
+        // The new text is made from the real one, and commands can read what is staged.
+        if Logins::in_file(file).is_some() {
+            return Err(io::Error::other("it holds a login. Change it with git config, in run_shell"));
         }
         if Writers::default().has_one(file) {
             self.record.findings.given_up.insert(file.into());

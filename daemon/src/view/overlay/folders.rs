@@ -101,6 +101,8 @@ pub(super) struct DuringTurn {
     pub(super) replaced_tables: Vec<StandIn>,
     pub(super) tracked_secrets: BTreeMap<PathBuf, TrackedSecret>,
     pub(super) has_looked_for_edits: bool,
+    /// The files of git's settings that the last call was shown without their logins.
+    pub(super) hidden_logins: Vec<PathBuf>,
 }
 
 /// A path that an earlier view of the turn wrote, and did not keep.

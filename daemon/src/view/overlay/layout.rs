@@ -11,6 +11,7 @@ use std::{
 use super::{
     Overlay, closed,
     covers::{self, Covers, Siblings},
+    git_logins,
     mount_table::mount_points,
     put_back::{Layers, add_layers, is_left_out, is_out_of_sight, put_back},
     tops::{TMP, Top, Tops},
@@ -131,10 +132,17 @@ impl Overlay {
         };
         layout.covers = covers.values().filter(is_needed).cloned().collect();
         layout.pinned = closed::folders_above(&closed, |folder| layers.contains_key(folder));
+        let work_trees = [&scope.project].into_iter().chain(&found.work_trees).chain(&within.work_trees);
+        let mut settings = git_logins::settings_files(work_trees, open.iter().flat_map(|open| &open.searched));
+        settings.retain(|file| !is_out_of_sight(file, &layers, &covers, false));
         layout.layers = layers.into_values().collect();
+        settings.retain(|file| git_logins::is_in_a_layer(file, &layout));
         self.note_repositories(scope, &found);
         layout.stand_ins = self.marked_indexes(scope, &found, &layout)?;
         layout.stand_ins.extend(self.follow_users_refs()?);
+        let without_logins = self.without_logins(settings)?;
+        self.turn.hidden_logins = without_logins.iter().map(|file| file.path.clone()).collect();
+        layout.stand_ins.extend(without_logins);
         layout.files.extend(replaced_files.iter().map(|file| file.path.clone()));
         layout.replaced_files = replaced_files.into();
         layout.foreign = found.foreign;

@@ -12,6 +12,7 @@ mod dropped;
 mod file_tools;
 mod folders;
 mod git_index;
+mod git_logins;
 mod git_refs;
 mod layout;
 pub mod marks;
@@ -30,6 +31,7 @@ mod uppers;
 mod warm;
 
 pub use folders::Overlay;
+pub use git_logins::can_read_logins;
 pub use git_refs::StagedRefs;
 pub use layout::{Gaps, LaidOut, Mounted, Use};
 #[cfg(any(test, fuzzing))]

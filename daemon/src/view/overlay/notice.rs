@@ -75,6 +75,8 @@ impl Overlay {
             }
         }
         noticed.overlooked_edits = self.overlooked_edits();
+        noticed.hidden_logins = std::mem::take(&mut self.turn.hidden_logins);
+        noticed.hidden_logins.retain(|file| self.turn.mentioned.insert(file.clone()));
         noticed.repacked = self.repacked_during_call();
         self.record.findings.may_have_missed_refs |=
             noticed.repacked.iter().any(|folder| self.has_call_staged_refs(folder));

@@ -1,6 +1,7 @@
 //! Takes git's data out of a draft, and keeps what it means: refs as values, objects to add, and the index as a list.
 
 mod index;
+mod logins;
 pub mod obeyed;
 mod objects;
 mod refs;
@@ -49,6 +50,7 @@ pub fn set_apart(survey: &mut Survey, draft: &mut Draft, found: &Found, progress
         if git.life != Life::Goes {
             let source = found.folders.iter().find(|moved| moved.staged_as == git.path()).map(|moved| &*moved.real);
             git.stored.is_new = source.is_none() && git.path().symlink_metadata().is_err();
+            logins::restore(survey, draft, &git, source)?;
             index::take(survey, draft, &mut git)?;
             refs::take(survey, draft, &staged, &mut git, source)?;
             secrets::follow_checkouts(survey, draft, &git);

@@ -1,0 +1,75 @@
+//! Shows each repository's own settings without their logins.
+
+use std::{
+    collections::BTreeSet,
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use super::Overlay;
+use crate::{
+    exec::{
+        Program,
+        namespace::{Layout, StandIn},
+    },
+    git::{
+        folder,
+        logins::{self, Logins},
+    },
+    paths::search::{Extent, Found, search},
+    policy::Confinement,
+};
+
+/// Those of these work trees, and of any git folder that one of the `open` paths lies in.
+pub(super) fn settings_files<'a>(
+    work_trees: impl Iterator<Item = &'a PathBuf>,
+    open: impl Iterator<Item = &'a PathBuf>,
+) -> BTreeSet<PathBuf> {
+    let around = open.flat_map(|path| path.ancestors()).filter(|above| above.ends_with(".git")).map(Path::to_owned);
+    let folders = work_trees.filter_map(|tree| folder::of_work_tree(tree)).chain(around);
+    folders.flat_map(|folder| logins::files_of(&folder)).collect()
+}
+
+pub fn can_read_logins(confinement: &Confinement) -> bool {
+    let mut found = Found::default();
+    for root in confinement.searched.iter().filter(|root| root.is_dir()) {
+        search(root, Extent::WHOLE, &confinement.secrets, &mut found);
+    }
+    let files = settings_files(found.work_trees.iter(), confinement.searched.iter());
+    files.iter().any(|file| Logins::in_file(file).is_some())
+}
+
+pub(super) fn is_in_a_layer(file: &Path, layout: &Layout) -> bool {
+    layout.layers.iter().any(|layer| file.starts_with(&layer.root))
+}
+
+impl Overlay {
+    /// One for each of these files that holds a login.
+    pub(super) fn without_logins(&self, files: impl IntoIterator<Item = PathBuf>) -> io::Result<Vec<StandIn>> {
+        let mut stand_ins = Vec::new();
+        for path in files {
+            let Some(real) = logins::read(&path) else { continue };
+            let shown = Logins::of(&real).hide(&real);
+            if shown != real {
+                let content = self.work_folder().join(format!("settings-{}", ash_shared::sha256(&shown)));
+                if !content.exists() {
+                    fs::write(&content, shown).inspect_err(|_| _ = fs::remove_file(&content))?;
+                }
+                stand_ins.push(StandIn { path, content });
+            }
+        }
+        Ok(stand_ins)
+    }
+
+    /// For the repositories that these programs can only read, where no overlay lies.
+    pub fn hide_logins_beside(&self, layout: &mut Layout, programs: &[Program]) -> io::Result<()> {
+        let searched = || programs.iter().flat_map(|program| &program.holes.searched).map(|tree| &tree.root);
+        let mut files = settings_files(programs.iter().flat_map(|program| &program.holes.work_trees), searched());
+        files.retain(|file| !is_in_a_layer(file, layout) && searched().any(|root| file.starts_with(root)));
+        for stand_in in self.without_logins(files)? {
+            layout.files.push(stand_in.path.clone());
+            layout.replaced_files.push(stand_in);
+        }
+        Ok(())
+    }
+}
