@@ -26,8 +26,7 @@ const FAILING_GUARD: &str = "echo 'This command holds a login, so it cannot run 
 /// What the model gets in its place, if anything.
 pub fn without_credential(setting: &Setting) -> Option<Setting> {
     let section = setting.section.as_str();
-    let is_known = OWN_SECTIONS.split_whitespace().chain(KNOWN_SECTIONS).any(|known| known == section)
-        && (section != "user" || USER_KEYS.contains(&setting.key.as_str()));
+    let is_known = is_known_section(section) && (section != "user" || USER_KEYS.contains(&setting.key.as_str()));
     // Other programs keep their keys in sections of their own, and their switches too.
     let is_switch = ["true", "false"].contains(&setting.text());
     if LOGIN_SECTIONS.contains(&section) || !(is_switch || (is_known && !is_named_as_login(section, &setting.key))) {
@@ -41,6 +40,10 @@ pub fn without_credential(setting: &Setting) -> Option<Setting> {
     }
     let is_guard = GUARDS.contains(&setting.name().as_str());
     is_guard.then(|| Setting { value: Some(FAILING_GUARD.into()), ..setting.clone() })
+}
+
+pub(super) fn is_known_section(section: &str) -> bool {
+    OWN_SECTIONS.split_whitespace().chain(KNOWN_SECTIONS).chain(LOGIN_SECTIONS).any(|known| known == section)
 }
 
 /// Whether a file can be shown as it is. People comment out the login that they are not using.

@@ -4,6 +4,7 @@ use super::{
     config,
     index::{Index, IndexEntry},
     inert::Written,
+    logins::{Logins, PLACEHOLDER},
     names::is_ref_name,
     refs::{RefChanges, RefFiles, Refs, Table},
 };
@@ -14,6 +15,10 @@ pub fn check(input: &[u8]) {
     table(input);
     ["HEAD", "packed-refs", "logs/HEAD"].into_iter().for_each(|name| refs(name, input));
     inert(&text);
+    if config::parse(&text).is_some() && !text.contains(PLACEHOLDER) {
+        let logins = Logins::of(input);
+        assert_eq!(logins.restore(&logins.hide(input)), input, "hiding the logins has changed the settings");
+    }
     if let Some(settings) = config::parse(&text) {
         assert_eq!(
             config::parse(&config::write(&settings)),

@@ -11,7 +11,7 @@ use std::{
 use regex::bytes::{Captures, Regex};
 
 use super::{
-    credentials::{holds_login_beside_urls, is_login_value, is_secret_login},
+    credentials::{holds_login_beside_urls, is_known_section, is_login_value, is_secret_login},
     folder,
 };
 use crate::files::content;
@@ -44,6 +44,8 @@ struct HiddenLine {
     shown: Vec<u8>,
 }
 
+type Form = fn(&HiddenLine) -> &[u8];
+
 /// The files of settings that git reads in this git folder and its repository's. They need not exist.
 pub fn files_of(git_folder: &Path) -> [PathBuf; 2] {
     [folder::common(git_folder).join(FILES[0]), git_folder.join(FILES[1])]
@@ -65,6 +67,14 @@ impl Logins {
     }
 
     pub fn of(text: &[u8]) -> Self {
+        let logins = Self::find(text, false);
+        // A filter may read it, as transcrypt does, and would then encrypt with the placeholder.
+        let is_another_programs =
+            |line: &HiddenLine| !COMMENT.is_match(&line.real) && !is_known_section(&section_of(&line.header));
+        if logins.lines.iter().any(is_another_programs) { Self::find(text, true) } else { logins }
+    }
+
+    fn find(text: &[u8], breaks_filters: bool) -> Self {
         let mut logins = Self { lines: Vec::new() };
         let mut header = Vec::new();
         for real in lines(text) {
@@ -73,7 +83,9 @@ impl Logins {
             if !own_header.is_empty() {
                 header = shown_header.trim_ascii().to_vec();
             }
-            let shown = [shown_header, without_login(&real[own_header.len()..], &header)].concat();
+            let breaks_filter = breaks_filters && header != br#"[filter "lfs"]"#;
+            let rest = without_login(&real[own_header.len()..], &section_of(&header), breaks_filter);
+            let shown = [shown_header, rest].concat();
             if shown != real {
                 let (real, shown) = (real.trim_ascii().to_vec(), shown.trim_ascii().to_vec());
                 logins.lines.push(HiddenLine { header: header.clone(), real, shown });
@@ -84,32 +96,32 @@ impl Logins {
 
     /// Any other login in the text is one that the model has written.
     pub fn hide(&self, text: &[u8]) -> Vec<u8> {
-        let hidden = |line: &[u8]| match self.lines.iter().find(|known| known.real == line.trim_ascii()) {
-            Some(known) => with_content(line, &known.shown),
-            None => line.to_vec(),
-        };
-        lines(text).flat_map(hidden).collect()
+        self.replace_lines(text, |line| &line.real, |line| &line.shown)
     }
 
     /// A line that has been changed keeps its placeholder, so that no login goes to another host.
     pub fn restore(&self, text: &[u8]) -> Vec<u8> {
+        self.replace_lines(text, |line| &line.shown, |line| &line.real)
+    }
+
+    fn replace_lines(&self, text: &[u8], old: Form, new: Form) -> Vec<u8> {
         let mut unused: Vec<_> = self.lines.iter().collect();
         let mut header = Vec::new();
-        let mut restored = Vec::new();
+        let mut replaced = Vec::new();
         for line in lines(text) {
             if let Some(found) = HEADER.find(line) {
-                header = found.as_bytes().trim_ascii().to_vec();
+                header = without_url_logins(found.as_bytes().trim_ascii());
             }
-            let is_same = |known: &&HiddenLine| known.shown == line.trim_ascii();
+            let is_same = |known: &HiddenLine| old(known) == line.trim_ascii();
             let in_place = unused.iter().position(|known| is_same(known) && known.header == header);
             // As when a remote is renamed. Its address is in the line.
             let elsewhere = || unused.iter().position(|known| is_same(known) && URL_LOGIN.is_match(&known.shown));
             match in_place.or_else(elsewhere) {
-                Some(at) => restored.extend(with_content(line, &unused.remove(at).real)),
-                None => restored.extend(line),
+                Some(at) => replaced.extend(with_content(line, new(unused.remove(at)))),
+                None => replaced.extend(line),
             }
         }
-        restored
+        replaced
     }
 }
 
@@ -123,13 +135,18 @@ fn with_content(line: &[u8], content: &[u8]) -> Vec<u8> {
     [&line[..start], content, &line[line.trim_ascii_end().len()..]].concat()
 }
 
-fn without_login(line: &[u8], header: &[u8]) -> Vec<u8> {
+fn section_of(header: &[u8]) -> String {
+    HEADER.captures(header).map(|header| String::from_utf8_lossy(&header[1]).to_lowercase()).unwrap_or_default()
+}
+
+fn without_login(line: &[u8], section: &str, breaks_filter: bool) -> Vec<u8> {
     let text = String::from_utf8_lossy;
     let line = without_url_logins(line);
     let hidden = |before: &[u8], after: &[u8]| [before, PLACEHOLDER.as_bytes(), after].concat();
     if let Some(setting) = SETTING.captures(&line) {
-        let section = HEADER.captures(header).map(|header| text(&header[1]).to_lowercase()).unwrap_or_default();
-        if is_login_value(&section, &text(&setting[2]).to_lowercase(), &text(&setting[3])) {
+        let key = text(&setting[2]).to_lowercase();
+        let is_filter = section == "filter" && key != "required";
+        if (is_filter && breaks_filter) || is_login_value(section, &key, &text(&setting[3])) {
             return hidden(&setting[1], &setting[4]);
         }
     } else if let Some(comment) = COMMENT.captures(&line).filter(|it| holds_login_beside_urls(&text(&it[2]))) {
@@ -169,6 +186,14 @@ mod tests {
             ("[http]\nproxy = me:otter@proxy:80\n", "[http]\nproxy = X\n"),
             ("[GitHub]\n# Token=otter\n; was https://a:otter@host\n", "[GitHub]\n# Token=X\n; was https://X@host\n"),
             ("[credential]\nhelper = \"!f() { echo password=otter; }; f\"\n", "[credential]\nhelper = X\n"),
+            (
+                "[crypt]\npassword = otter\n[filter \"a\"]\nclean = b\nrequired = true\n",
+                "[crypt]\npassword = X\n[filter \"a\"]\nclean = X\nrequired = true\n",
+            ),
+            (
+                "[http]\nextraHeader = otter\n[filter \"a\"]\nclean = b\n",
+                "[http]\nextraHeader = X\n[filter \"a\"]\nclean = b\n",
+            ),
             ("# ghp_aB3dE5fG7hI9jK1lM3nO5pQ7rS9tU1vW3xY5\n", "# X\n"),
         ] {
             assert_eq!(hidden(real), shown);
