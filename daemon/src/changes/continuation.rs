@@ -21,7 +21,7 @@ use crate::{
     config::ChangeLimits,
     domain::ChangeStatus,
     files::progress::Progress,
-    git::objects,
+    git::{logins, objects},
     view::{Carried, CarriedPath, CarriedRepository, Continued, Snapshot, node::Node, texts},
 };
 
@@ -63,6 +63,10 @@ impl Sets {
                 None => examined,
             })
         };
+        let is_git_settings = |entry: &Entry| {
+            let mut names = contents.repositories.iter().filter_map(|git| entry.path.strip_prefix(&git.folder).ok());
+            names.any(logins::is_settings_name) || logins::is_settings_file(entry.from.as_ref().unwrap_or(&entry.path))
+        };
         let carry = |entry: &Entry| CarriedPath {
             path: entry.path.clone(),
             before: entry.before.clone(),
@@ -76,6 +80,7 @@ impl Sets {
             moved_from: entry.from.clone().or(entry.made_from.clone()),
             stays: entry.stays(),
             is_time_set: entry.is_time_set,
+            is_git_settings: is_git_settings(entry),
         };
         let continued = Continued {
             sets: [std::slice::from_ref(&set.id), &set.includes].concat(),

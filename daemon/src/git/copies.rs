@@ -12,7 +12,7 @@ use ash_shared::private;
 
 use super::{
     config::{self, Setting},
-    credentials::{is_free_of_credentials, without_credential},
+    credentials::{is_free_of_credentials, without_credentials},
     setup::{MAX_FILES, MAX_INCLUDE_DEPTH, expand, read_text},
 };
 
@@ -44,7 +44,7 @@ impl<'a> Copier<'a> {
     /// One that is to show at the original's own path.
     pub fn in_place(&mut self, file: &Path) -> io::Result<PathBuf> {
         let settings = read_text(file).and_then(|text| config::parse(&text)).unwrap_or_default();
-        self.store(&config::write(&Vec::from_iter(settings.iter().filter_map(without_credential))))
+        self.store(&config::write(&without_credentials(&settings)))
     }
 
     fn filter(&mut self, file: &Path, depth: usize) -> io::Result<String> {
@@ -56,7 +56,7 @@ impl<'a> Copier<'a> {
             return Ok(MALFORMED.into());
         };
         self.has_changed |= !is_free_of_credentials(&text, &settings);
-        let mut kept = Vec::from_iter(settings.iter().filter_map(without_credential));
+        let mut kept = without_credentials(&settings);
         for include in kept.iter_mut().filter(|setting| setting.is_include()) {
             self.redirect(include, file, depth)?;
         }

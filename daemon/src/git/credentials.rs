@@ -23,8 +23,17 @@ const LOGIN_WORDS: [&str; 6] = ["token", "pass", "secret", "oauth", "apikey", "h
 const GUARDS: [&str; 4] = ["hook.command", "filter.clean", "filter.smudge", "filter.process"];
 const FAILING_GUARD: &str = "echo 'This command holds a login, so it cannot run here. Use offer_command.' >&2; false";
 
-/// What the model gets in its place, if anything.
-pub fn without_credential(setting: &Setting) -> Option<Setting> {
+/// What the model gets in their place.
+pub fn without_credentials(settings: &[Setting]) -> Vec<Setting> {
+    let mut shown = Vec::from_iter(settings.iter().filter_map(without_credential));
+    // Git goes on when a filter fails, unless that is required.
+    let broken = shown.iter().filter(|setting| setting.section == "filter" && setting.text() == FAILING_GUARD);
+    let required = |filter: &Setting| Setting { key: "required".into(), value: None, ..filter.clone() };
+    shown.extend(Vec::from_iter(broken.map(required)));
+    shown
+}
+
+fn without_credential(setting: &Setting) -> Option<Setting> {
     let section = setting.section.as_str();
     let is_known = is_known_section(section) && (section != "user" || USER_KEYS.contains(&setting.key.as_str()));
     // Other programs keep their keys in sections of their own, and their switches too.
@@ -33,9 +42,9 @@ pub fn without_credential(setting: &Setting) -> Option<Setting> {
         return None;
     }
     // A condition may have the address of a remote, with the name of its user.
-    let is_condition = |text: &&String| section == "includeif" && url_logins(text).all(|login| !is_secret_login(login));
+    let is_condition = |text: &&String| section == "includeif" && secret_url_logins(text).next().is_none();
     let subsection = setting.subsection.iter().filter(|subsection| !is_condition(subsection));
-    if !subsection.chain(&setting.value).any(|text| holds_login(text)) {
+    if is_prose_or_pattern(section, &setting.key) || !subsection.chain(&setting.value).any(|text| holds_login(text)) {
         return Some(setting.clone());
     }
     let is_guard = GUARDS.contains(&setting.name().as_str());
@@ -59,11 +68,10 @@ pub fn logins_in(text: &str) -> Vec<String> {
     for setting in config::parse(text).unwrap_or_default() {
         let is_proxy = setting.key == "proxy" && !setting.text().contains("://");
         let value = if is_proxy { format!("http://{}", setting.text()) } else { setting.text().into() };
-        let in_urls = setting.subsection.iter().chain([&value]).flat_map(|text| url_logins(text));
-        let in_urls = in_urls.filter(|login| is_secret_login(login));
+        let in_urls = setting.subsection.iter().chain([&value]).flat_map(|text| secret_url_logins(text));
         logins.extend(in_urls.filter_map(|login| login.rsplit(':').next()).map(String::from));
         // As in `Authorization: Bearer TOKEN`.
-        if is_named_as_login(&setting.section, &setting.key) && !["proxy", "helper"].contains(&setting.key.as_str()) {
+        if is_named_as_login(&setting.section, &setting.key) && !names_a_source(&setting.key) {
             logins.extend(value.split_whitespace().last().map(String::from));
         }
     }
@@ -72,12 +80,27 @@ pub fn logins_in(text: &str) -> Vec<String> {
 
 /// Whether all of a value must be hidden in a repository's own settings, once its URLs are without their logins.
 pub(super) fn is_login_value(section: &str, key: &str, value: &str) -> bool {
-    let is_named = match key {
-        "proxy" => value.contains('@') && !value.contains("://"),
-        "helper" => false,
-        _ => is_named_as_login(section, key) && value.len() >= 4 && !["true", "false"].contains(&value),
+    let is_named = if key == "proxy" {
+        value.contains('@') && !value.contains("://")
+    } else {
+        is_named_as_login(section, key)
+            && !names_a_source(key)
+            && value.len() >= 4
+            && !["true", "false"].contains(&value)
     };
-    is_named || holds_login_beside_urls(value)
+    is_named || (!is_prose_or_pattern(section, key) && holds_login_beside_urls(value))
+}
+
+/// Whether it tells where a login comes from or goes to, and is none itself.
+fn names_a_source(key: &str) -> bool {
+    ["proxy", "helper", "askpass", "sslcert", "sslkey", "command", "cmd", "file"]
+        .iter()
+        .any(|ending| key.ends_with(ending))
+}
+
+/// What a hook searches for looks like a login. Without it, the hook would let a real one through.
+fn is_prose_or_pattern(section: &str, key: &str) -> bool {
+    matches!((section, key), ("secrets", "patterns" | "allowed") | ("branch", "description"))
 }
 
 fn is_named_as_login(section: &str, key: &str) -> bool {
@@ -90,9 +113,11 @@ fn url_logins(text: &str) -> impl Iterator<Item = &str> {
     urls.filter_map(|(_, rest)| Some(rest.split(['/', ' ']).next()?.rsplit_once('@')?.0))
 }
 
-/// Whether it is more than the name of a user.
-pub(super) fn is_secret_login(login: &str) -> bool {
-    login.contains(':') || (login.len() >= 16 && login.contains(|character: char| character.is_ascii_digit()))
+/// Those that are more than the name of a user. Azure has the organisation there, and again in the path.
+pub(super) fn secret_url_logins(text: &str) -> impl Iterator<Item = &str> {
+    let is_token = |login: &str| login.len() >= 16 && login.contains(|character: char| character.is_ascii_digit());
+    url_logins(text)
+        .filter(move |login| login.contains(':') || (is_token(login) && !text.contains(&format!("/{login}/"))))
 }
 
 fn holds_login(text: &str) -> bool {
@@ -127,6 +152,7 @@ mod tests {
             "[user] signingkey = ~/.ssh/id.pub",
             "[url \"ssh://git@host/\"] insteadOf = https://host/",
             "[gitleaks] enabled = true",
+            "[secrets] patterns = password=.+",
             "[hooks] secretscan = true",
             "[includeIf \"hasconfig:remote.*.url:https://acme@host/**\"] path = work",
         ] {
@@ -157,5 +183,7 @@ mod tests {
     #[test]
     fn a_guard_with_a_login_fails_and_is_not_passed_over() {
         assert_eq!(shown("[hook \"a\"] command = scan https://token@host").as_deref(), Some(FAILING_GUARD));
+        let filter = without_credentials(&parse("[filter \"a\"] clean = seal https://token@host").unwrap());
+        assert_eq!(Vec::from_iter(filter.iter().map(Setting::full_name)), ["filter.a.clean", "filter.a.required"]);
     }
 }

@@ -16,8 +16,9 @@ pub fn check(input: &[u8]) {
     ["HEAD", "packed-refs", "logs/HEAD"].into_iter().for_each(|name| refs(name, input));
     inert(&text);
     if config::parse(&text).is_some() && !text.contains(PLACEHOLDER) {
-        let logins = Logins::of(input);
-        assert_eq!(logins.restore(&logins.hide(input)), input, "hiding the logins has changed the settings");
+        let mut logins = Logins::default();
+        let shown = logins.hide(input);
+        assert_eq!(logins.restore(&shown).as_deref(), Some(input), "hiding the logins has changed the settings");
     }
     if let Some(settings) = config::parse(&text) {
         assert_eq!(

@@ -1,17 +1,19 @@
 //! The logins in a repository's own settings.
 //!
-//! Git rewrites that file, and keeps each line that it does not change. So the model's git gets it with a placeholder
-//! for each login, and the real lines are put back in what it has made of that.
+//! Git rewrites that file, so the model's git gets it with a numbered placeholder for each login. The logins are put back
+//! in what it has made of that.
 
 use std::{
+    fs,
     path::{Path, PathBuf},
     sync::LazyLock,
 };
 
 use regex::bytes::{Captures, Regex};
+use serde::{Deserialize, Serialize};
 
 use super::{
-    credentials::{holds_login_beside_urls, is_known_section, is_login_value, is_secret_login},
+    credentials::{holds_login_beside_urls, is_known_section, is_login_value, secret_url_logins},
     folder,
 };
 use crate::files::content;
@@ -19,10 +21,14 @@ use crate::files::content;
 pub const PLACEHOLDER: &str = "hidden-by-ash";
 const FILES: [&str; 2] = ["config", "config.worktree"];
 const MAX_BYTES: u64 = 1 << 20;
+/// Of one repository, with those of its worktrees and submodules.
+const MAX_FOLDERS: usize = 2000;
+/// Without it, git goes on when a filter fails.
+const REQUIRED: &str = "required = true ; hidden-by-ash\n";
 
 #[allow(clippy::expect_used, reason = "the patterns are constants that tests compile, and hiding must not fail open")]
 fn pattern(text: &str) -> Regex {
-    Regex::new(&format!("(?s-u){text}")).expect("a fixed pattern")
+    Regex::new(&format!("(?s-u){text}")).expect("a valid pattern")
 }
 
 /// With those that a backslash joins to it.
@@ -32,143 +38,186 @@ static HEADER: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^\s*\[([\w.-]+)(?:\
 static SETTING: LazyLock<Regex> = LazyLock::new(|| pattern(r"^([\s#;]*([\w-]+)[ \t]*=[ \t]*)(.*?)(\s*)$"));
 static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(\s*[#;][ \t]*)(.*?)(\s*)$"));
 static URL_LOGIN: LazyLock<Regex> = LazyLock::new(|| pattern(r"://([^/\s]+)@"));
+static NUMBERED: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"{PLACEHOLDER}-(\d+)")));
+static ADDED_LINE: LazyLock<Regex> = LazyLock::new(|| pattern(REQUIRED));
 
-pub struct Logins {
-    lines: Vec<HiddenLine>,
+/// What has been hidden. The first is number 1.
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Logins(Vec<Vec<u8>>);
+
+struct Line<'a> {
+    /// Empty unless the line begins a section.
+    header: &'a [u8],
+    rest: &'a [u8],
+    /// In lower case.
+    section: String,
+    is_for_lfs: bool,
 }
 
-struct HiddenLine {
-    /// That of its section, as it is shown.
-    header: Vec<u8>,
-    real: Vec<u8>,
-    shown: Vec<u8>,
+/// The files of settings in a repository's folder, its worktrees' and its submodules'. They need not exist.
+pub fn files_of(git_folder: &Path) -> Vec<PathBuf> {
+    let inner = |folder: &Path| {
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path())
+    };
+    let mut files = Vec::new();
+    let mut waiting = vec![folder::common(git_folder).to_owned()];
+    for _ in 0..MAX_FOLDERS {
+        let Some(next) = waiting.pop() else { break };
+        if folder::is_git_folder(&next) {
+            files.extend(FILES.map(|name| next.join(name)));
+            waiting.extend(inner(&next.join("worktrees")).chain(inner(&next.join("modules"))));
+        } else if next.ancestors().any(|above| above.ends_with("modules")) {
+            // A submodule's name may have slashes.
+            waiting.extend(inner(&next));
+        }
+    }
+    files
 }
 
-type Form = fn(&HiddenLine) -> &[u8];
-
-/// The files of settings that git reads in this git folder and its repository's. They need not exist.
-pub fn files_of(git_folder: &Path) -> [PathBuf; 2] {
-    [folder::common(git_folder).join(FILES[0]), git_folder.join(FILES[1])]
+/// `name` is a path within a git folder.
+pub fn is_settings_name(name: &Path) -> bool {
+    FILES.iter().any(|file| name == Path::new(file))
 }
 
-pub fn is_settings_file(path: &Path) -> bool {
-    FILES.iter().any(|name| path.ends_with(name)) && path.parent().is_some_and(folder::is_git_folder)
+/// Whether it is a real repository's file of settings.
+pub fn is_settings_file(file: &Path) -> bool {
+    file.file_name().is_some_and(|name| is_settings_name(name.as_ref()))
+        && file.parent().is_some_and(folder::is_git_folder)
 }
 
 pub fn read(file: &Path) -> Option<Vec<u8>> {
     content::read(file, MAX_BYTES)
 }
 
+pub fn are_in(file: &Path) -> bool {
+    is_settings_file(file) && read(file).is_some_and(|text| Logins::default().hide(&text) != text)
+}
+
 impl Logins {
-    /// `None` unless it is a real repository's file of settings, and holds a login.
-    pub fn in_file(file: &Path) -> Option<Self> {
-        let text = read(file).filter(|_| is_settings_file(file))?;
-        Some(Self::of(&text)).filter(|logins| !logins.lines.is_empty())
-    }
-
-    pub fn of(text: &[u8]) -> Self {
-        let logins = Self::find(text, false);
+    pub fn hide(&mut self, text: &[u8]) -> Vec<u8> {
+        let lines = lines(text);
         // A filter may read it, as transcrypt does, and would then encrypt with the placeholder.
-        let is_another_programs =
-            |line: &HiddenLine| !COMMENT.is_match(&line.real) && !is_known_section(&section_of(&line.header));
-        if logins.lines.iter().any(is_another_programs) { Self::find(text, true) } else { logins }
-    }
-
-    fn find(text: &[u8], breaks_filters: bool) -> Self {
-        let mut logins = Self { lines: Vec::new() };
-        let mut header = Vec::new();
-        for real in lines(text) {
-            let own_header = HEADER.find(real).map_or(&[][..], |found| found.as_bytes());
-            let shown_header = without_url_logins(own_header);
-            if !own_header.is_empty() {
-                header = shown_header.trim_ascii().to_vec();
+        let breaks_filters = lines.iter().any(Line::has_another_programs_password);
+        let mut shown = Vec::new();
+        for line in &lines {
+            shown.extend(self.hide_in_urls(line.header));
+            let rest = self.hide_in(line, breaks_filters && !line.is_for_lfs);
+            if rest != line.rest && line.is_filter_command() {
+                shown.extend(REQUIRED.bytes());
             }
-            let breaks_filter = breaks_filters && header != br#"[filter "lfs"]"#;
-            let rest = without_login(&real[own_header.len()..], &section_of(&header), breaks_filter);
-            let shown = [shown_header, rest].concat();
-            if shown != real {
-                let (real, shown) = (real.trim_ascii().to_vec(), shown.trim_ascii().to_vec());
-                logins.lines.push(HiddenLine { header: header.clone(), real, shown });
-            }
+            shown.extend(rest);
         }
-        logins
+        shown
     }
 
-    /// Any other login in the text is one that the model has written.
-    pub fn hide(&self, text: &[u8]) -> Vec<u8> {
-        self.replace_lines(text, |line| &line.real, |line| &line.shown)
+    /// `None` if a login would stand where it is not taken for one, and so could be read afterwards.
+    pub fn restore(&self, text: &[u8]) -> Option<Vec<u8>> {
+        let text = ADDED_LINE.replace_all(text, &[][..]);
+        let login = |found: &Captures| self.login(found).unwrap_or(&found[0]).to_vec();
+        let restored = NUMBERED.replace_all(&text, login).into_owned();
+        let known = |text: &[u8]| NUMBERED.captures_iter(text).filter_map(|found| self.login(&found)).collect();
+        let (wanted, hidden): (Vec<_>, Vec<_>) = (known(&text), known(&self.clone().hide(&restored)));
+        let count = |all: &[&[u8]], login: &[u8]| all.iter().filter(|other| **other == login).count();
+        wanted.iter().all(|login| count(&hidden, login) >= count(&wanted, login)).then_some(restored)
     }
 
-    /// A line that has been changed keeps its placeholder, so that no login goes to another host.
-    pub fn restore(&self, text: &[u8]) -> Vec<u8> {
-        self.replace_lines(text, |line| &line.shown, |line| &line.real)
+    /// Whether `staged` has a login in a line that `shown` does not have.
+    pub fn is_one_reused(&self, shown: &[u8], staged: &[u8]) -> bool {
+        let has_one = |line: &&[u8]| NUMBERED.captures_iter(line).any(|found| self.login(&found).is_some());
+        let mut holding = LINE.find_iter(staged).map(|line| line.as_bytes()).filter(has_one);
+        holding.any(|line| !LINE.find_iter(shown).any(|old| old.as_bytes().trim_ascii() == line.trim_ascii()))
     }
 
-    fn replace_lines(&self, text: &[u8], old: Form, new: Form) -> Vec<u8> {
-        let mut unused: Vec<_> = self.lines.iter().collect();
-        let mut header = Vec::new();
-        let mut replaced = Vec::new();
-        for line in lines(text) {
-            if let Some(found) = HEADER.find(line) {
-                header = without_url_logins(found.as_bytes().trim_ascii());
+    fn login(&self, placeholder: &Captures) -> Option<&[u8]> {
+        let number: usize = str::from_utf8(&placeholder[1]).ok()?.parse().ok()?;
+        self.0.get(number.checked_sub(1)?).map(Vec::as_slice)
+    }
+
+    fn placeholder(&mut self, login: &[u8]) -> Vec<u8> {
+        let at = self.0.iter().position(|known| known == login).unwrap_or_else(|| {
+            self.0.push(login.into());
+            self.0.len() - 1
+        });
+        format!("{PLACEHOLDER}-{}", at + 1).into_bytes()
+    }
+
+    fn hide_in(&mut self, line: &Line, breaks_filter: bool) -> Vec<u8> {
+        let without_urls = |part: &[u8]| text_of(&Self::default().hide_in_urls(part));
+        if let Some(setting) = SETTING.captures(line.rest) {
+            let is_login = is_login_value(&line.section, &line.key(), &without_urls(&setting[3]));
+            if is_login || (breaks_filter && line.is_filter_command()) {
+                return [&setting[1], &self.placeholder(&setting[3]), &setting[4]].concat();
             }
-            let is_same = |known: &HiddenLine| old(known) == line.trim_ascii();
-            let in_place = unused.iter().position(|known| is_same(known) && known.header == header);
-            // As when a remote is renamed. Its address is in the line.
-            let elsewhere = || unused.iter().position(|known| is_same(known) && URL_LOGIN.is_match(&known.shown));
-            match in_place.or_else(elsewhere) {
-                Some(at) => replaced.extend(with_content(line, new(unused.remove(at)))),
-                None => replaced.extend(line),
-            }
+        } else if let Some(comment) = COMMENT.captures(line.rest)
+            && holds_login_beside_urls(&without_urls(&comment[2]))
+        {
+            return [&comment[1], &self.placeholder(&comment[2]), &comment[3]].concat();
         }
-        replaced
+        self.hide_in_urls(line.rest)
+    }
+
+    fn hide_in_urls(&mut self, part: &[u8]) -> Vec<u8> {
+        let text = text_of(part);
+        let secret: Vec<_> = secret_url_logins(&text).collect();
+        let replace = |url: &Captures| match secret.contains(&&*text_of(&url[1])) {
+            true => [b"://", &self.placeholder(&url[1])[..], b"@"].concat(),
+            false => url[0].to_vec(),
+        };
+        URL_LOGIN.replace_all(part, replace).into_owned()
     }
 }
 
-fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    LINE.find_iter(text).map(|line| line.as_bytes())
-}
-
-/// It keeps the line's indentation and its end.
-fn with_content(line: &[u8], content: &[u8]) -> Vec<u8> {
-    let start = line.len() - line.trim_ascii_start().len();
-    [&line[..start], content, &line[line.trim_ascii_end().len()..]].concat()
-}
-
-fn section_of(header: &[u8]) -> String {
-    HEADER.captures(header).map(|header| String::from_utf8_lossy(&header[1]).to_lowercase()).unwrap_or_default()
-}
-
-fn without_login(line: &[u8], section: &str, breaks_filter: bool) -> Vec<u8> {
-    let text = String::from_utf8_lossy;
-    let line = without_url_logins(line);
-    let hidden = |before: &[u8], after: &[u8]| [before, PLACEHOLDER.as_bytes(), after].concat();
-    if let Some(setting) = SETTING.captures(&line) {
-        let key = text(&setting[2]).to_lowercase();
-        let is_filter = section == "filter" && key != "required";
-        if (is_filter && breaks_filter) || is_login_value(section, &key, &text(&setting[3])) {
-            return hidden(&setting[1], &setting[4]);
-        }
-    } else if let Some(comment) = COMMENT.captures(&line).filter(|it| holds_login_beside_urls(&text(&it[2]))) {
-        return hidden(&comment[1], &comment[3]);
+impl Line<'_> {
+    /// In lower case. Empty if it sets nothing.
+    fn key(&self) -> String {
+        SETTING.captures(self.rest).map(|setting| text_of(&setting[2]).to_lowercase()).unwrap_or_default()
     }
-    line
+
+    fn is_filter_command(&self) -> bool {
+        self.section == "filter"
+            && !COMMENT.is_match(self.rest)
+            && ["clean", "smudge", "process"].contains(&&*self.key())
+    }
+
+    fn has_another_programs_password(&self) -> bool {
+        let is_password = |key: String| ["password", "passphrase"].iter().any(|word| key.ends_with(word));
+        !is_known_section(&self.section) && !COMMENT.is_match(self.rest) && is_password(self.key())
+    }
 }
 
-fn without_url_logins(text: &[u8]) -> Vec<u8> {
-    let replace = |url: &Captures| match is_secret_login(&String::from_utf8_lossy(&url[1])) {
-        true => format!("://{PLACEHOLDER}@").into_bytes(),
-        false => url[0].to_vec(),
-    };
-    URL_LOGIN.replace_all(text, replace).into_owned()
+fn lines(text: &[u8]) -> Vec<Line<'_>> {
+    let mut section = String::new();
+    let mut is_for_lfs = false;
+    let mut lines = Vec::new();
+    for line in LINE.find_iter(text).map(|line| line.as_bytes()) {
+        let mut header_length = 0;
+        if let Some(header) = HEADER.captures(line) {
+            section = text_of(&header[1]).to_lowercase();
+            is_for_lfs = header[0].ends_with(b"\"lfs\"]");
+            header_length = header[0].len();
+        }
+        let (header, rest) = line.split_at(header_length);
+        lines.push(Line { header, rest, section: section.clone(), is_for_lfs });
+    }
+    lines
+}
+
+fn text_of(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn hidden(text: &str) -> String {
-        String::from_utf8(Logins::of(text.as_bytes()).hide(text.as_bytes())).unwrap().replace(PLACEHOLDER, "X")
+    /// With `X` for the placeholder's words.
+    fn hide(logins: &mut Logins, text: &str) -> String {
+        text_of(&logins.hide(text.as_bytes())).replace(REQUIRED, "+").replace("hidden-by-ash-", "X")
+    }
+
+    fn restore(logins: &Logins, text: &str) -> Option<String> {
+        logins.restore(text.replace('X', "hidden-by-ash-").replace('+', REQUIRED).as_bytes()).map(|it| text_of(&it))
     }
 
     #[test]
@@ -176,52 +225,52 @@ mod tests {
         for (real, shown) in [
             (
                 "[remote \"a\"]\r\n\turl = https://bob:otter@host/a\r\n",
-                "[remote \"a\"]\r\n\turl = https://X@host/a\r\n",
+                "[remote \"a\"]\r\n\turl = https://X1@host/a\r\n",
             ),
-            ("[url \"https://plumottertoken7731@host/\"] insteadOf = h:", "[url \"https://X@host/\"] insteadOf = h:"),
+            ("[url \"https://plumottertoken7731@host/\"] insteadOf = h:", "[url \"https://X1@host/\"] insteadOf = h:"),
+            ("[http] extraHeader = \"A: Bearer \\\notter\"\n", "[http] extraHeader = X1\n"),
+            ("[http]\nproxy = me:otter@proxy:80\n", "[http]\nproxy = X1\n"),
+            ("[GitHub]\n# Token=otter\n; was https://a:otter@host\n", "[GitHub]\n# Token=X1\n; was https://X2@host\n"),
+            ("[credential]\nhelper = \"!f() { echo password=otter; }; f\"\n", "[credential]\nhelper = X1\n"),
+            ("# ghp_aB3dE5fG7hI9jK1lM3nO5pQ7rS9tU1vW3xY5\n", "# X1\n"),
+            ("[filter \"a\"]\nclean = up https://a:otter@host", "[filter \"a\"]\n+clean = up https://X1@host"),
             (
-                "[http \"https://host\"] extraHeader = \"A: Bearer \\\notter\"\n",
-                "[http \"https://host\"] extraHeader = X\n",
+                "[crypt]\npassword = otter\n[filter \"a\"]\nclean = b",
+                "[crypt]\npassword = X1\n[filter \"a\"]\n+clean = X2",
             ),
-            ("[http]\nproxy = me:otter@proxy:80\n", "[http]\nproxy = X\n"),
-            ("[GitHub]\n# Token=otter\n; was https://a:otter@host\n", "[GitHub]\n# Token=X\n; was https://X@host\n"),
-            ("[credential]\nhelper = \"!f() { echo password=otter; }; f\"\n", "[credential]\nhelper = X\n"),
-            (
-                "[crypt]\npassword = otter\n[filter \"a\"]\nclean = b\nrequired = true\n",
-                "[crypt]\npassword = X\n[filter \"a\"]\nclean = X\nrequired = true\n",
-            ),
-            (
-                "[http]\nextraHeader = otter\n[filter \"a\"]\nclean = b\n",
-                "[http]\nextraHeader = X\n[filter \"a\"]\nclean = b\n",
-            ),
-            ("# ghp_aB3dE5fG7hI9jK1lM3nO5pQ7rS9tU1vW3xY5\n", "# X\n"),
+            ("[github]\ntoken = otter\n[filter \"a\"]\nclean = b", "[github]\ntoken = X1\n[filter \"a\"]\nclean = b"),
         ] {
-            assert_eq!(hidden(real), shown);
-            let restored = Logins::of(real.as_bytes()).restore(shown.replace('X', PLACEHOLDER).as_bytes());
-            assert_eq!(String::from_utf8(restored).unwrap(), real);
+            let mut logins = Logins::default();
+            assert_eq!(hide(&mut logins, real), shown);
+            assert_eq!(restore(&logins, shown).as_deref(), Some(real));
         }
     }
 
     #[test]
     fn usual_settings_hold_no_login() {
-        let text = "[core]\n\tbare = false\n[remote \"origin\"]\n\turl = https://acme@host/a\n\turl = ssh://git@host:22/a
-            [credential]\nhelper = store\n[alias]\nbypass = commit -n\n[hooks]\nsecretscan = true\n[http]\nproxy = proxy:80
-            [branch \"fix-token\"]\nmerge = refs/heads/fix-token\n# The key = a note\n\\";
-        assert_eq!(hidden(text), text);
+        let text = "[remote \"origin\"]\n\turl = https://acme@host/a\n\turl = ssh://firstname.lastname2@host:29418/a
+            url = https://contoso-engineering2@dev.azure.test/contoso-engineering2/p/_git/r
+            [core]\naskPass = /usr/bin/ssh-askpass\n[gitlab]\ntokenCommand = pass show gitlab
+            [credential]\nhelper = store\n[alias]\nbypass = commit -n\n[hooks]\nsecretscan = true
+            [http]\nproxy = proxy:80\nsslCert = /home/a/cert.pem
+            [secrets]\npatterns = password=.+\nallowed = AKIAIOSFODNN7EXAMPLE
+            [branch \"fix-token\"]\ndescription = When password=empty\n# The key = a note\n\\";
+        assert_eq!(hide(&mut Logins::default(), text), text);
     }
 
     #[test]
-    fn no_login_comes_back_for_another_host() {
-        let real = "[http \"https://one\"]\nextraHeader = first\n[http \"https://two\"]\nextraHeader = second
-            [remote \"a\"]\nurl = https://bob:third@one/a\n";
-        for (staged, restored) in [
-            ("[http \"https://two\"]\nextraHeader = X\n", "[http \"https://two\"]\nextraHeader = second\n"),
-            ("[http \"https://new\"]\nextraHeader = X\n", "[http \"https://new\"]\nextraHeader = X\n"),
-            ("[remote \"b\"]\n\turl = https://X@one/a\n", "[remote \"b\"]\n\turl = https://bob:third@one/a\n"),
-            ("[remote \"a\"]\nurl = https://X@new/a\n", "[remote \"a\"]\nurl = https://X@new/a\n"),
+    fn a_login_follows_its_placeholder_only_to_where_it_will_be_hidden_again() {
+        let mut logins = Logins::default();
+        let shown =
+            logins.hide(b"[remote \"a\"]\nurl = https://bot:one@host/a\n[remote \"b\"]\nurl = https://me:two@host/a\n");
+        for (staged, restored, is_reused) in [
+            ("[remote \"a\"]\nurl = https://X2@host/a", Some("[remote \"a\"]\nurl = https://me:two@host/a"), false),
+            ("[remote \"a\"]\nurl = https://X1@new/a", Some("[remote \"a\"]\nurl = https://bot:one@new/a"), true),
+            ("[branch \"a\"]\nmerge = refs/heads/X1", None, true),
+            ("[user]\nname = X3", Some("[user]\nname = hidden-by-ash-3"), false),
         ] {
-            let text = Logins::of(real.as_bytes()).restore(staged.replace('X', PLACEHOLDER).as_bytes());
-            assert_eq!(String::from_utf8(text).unwrap().replace(PLACEHOLDER, "X"), restored);
+            assert_eq!(restore(&logins, staged).as_deref(), restored);
+            assert_eq!(logins.is_one_reused(&shown, staged.replace('X', "hidden-by-ash-").as_bytes()), is_reused);
         }
     }
 }

@@ -10,7 +10,7 @@ use globset::GlobBuilder;
 
 use super::{
     config::{self, Setting},
-    credentials::{is_free_of_credentials, without_credential},
+    credentials::{is_free_of_credentials, without_credentials},
     folder,
     names::HOOKS,
     objects,
@@ -143,9 +143,9 @@ fn from_environment(caller: &Caller) -> Vec<Setting> {
         let (section, rest) = caller.var(&format!("GIT_CONFIG_KEY_{at}"))?.split_once('.')?;
         let (subsection, key) = rest.rsplit_once('.').map_or((None, rest), |(middle, key)| (Some(middle.into()), key));
         let value = Some(caller.var(&format!("GIT_CONFIG_VALUE_{at}")).unwrap_or_default().into());
-        without_credential(&Setting { section: section.to_lowercase(), subsection, key: key.to_lowercase(), value })
+        Some(Setting { section: section.to_lowercase(), subsection, key: key.to_lowercase(), value })
     };
-    (0..MAX_SETTINGS.min(count)).filter_map(setting).collect()
+    without_credentials(&Vec::from_iter((0..MAX_SETTINGS.min(count)).filter_map(setting)))
 }
 
 /// What git runs or obeys in one work tree, given what it does in all. With no links followed.

@@ -71,7 +71,7 @@ pub fn find(settings: &Settings, project: &Path, thoroughness: &Thoroughness) ->
         }
     }
     let git_folders = work_trees.iter().take(MAX_GIT_SETTINGS).filter_map(|tree| git::folder::of_work_tree(tree));
-    secrets.extend(git_folders.map(|folder| git::folder::common(&folder).join("config")));
+    secrets.extend(git_folders.flat_map(|folder| git::logins::files_of(&folder)).filter(|file| file.exists()));
     secrets.extend(by_name(found.secrets).into_iter().chain(found.linked));
     Found { secrets, work_trees, ..Found::default() }
 }
@@ -125,7 +125,7 @@ pub fn values(file: &Path, content: &[u8]) -> Vec<Value> {
         return Vec::new();
     }
     let name = file.file_name().unwrap_or_default().to_string_lossy();
-    if name == "config" && file.parent().is_some_and(git::folder::is_git_folder) {
+    if git::logins::is_settings_file(file) {
         return values::of_passwords(&git::credentials::logins_in(&text));
     }
     let mut values = values::in_file(&name, &text);

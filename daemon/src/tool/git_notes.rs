@@ -37,8 +37,8 @@ pub fn of(said: &str, facts: &Facts, opened: &[PathBuf], noticed: &Noticed) -> V
     }
     if !noticed.hidden_logins.is_empty() {
         notes.push(format!(
-            "[Each login in these shows as {PLACEHOLDER}. A line that you leave alone keeps its login, but a changed line, a \
-             copy or an archive lacks it. For what needs a login, use offer_command if you have it: {}]",
+            "[Each login in these shows as {PLACEHOLDER}-N. It is put back in git's settings when they are applied, but an \
+             archive or any other file lacks it. For what needs a login, use offer_command if you have it: {}]",
             names(&noticed.hidden_logins)
         ));
     }

@@ -43,6 +43,8 @@ pub struct CarriedPath {
     /// Whether the same file or folder stays in its place.
     pub stays: bool,
     pub is_time_set: bool,
+    /// Whether it is a repository's file of settings, which may hold a login.
+    pub is_git_settings: bool,
 }
 
 impl Carried {

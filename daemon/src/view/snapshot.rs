@@ -15,7 +15,10 @@ use super::{
     Original, Record, Renames,
     overlay::{Overlay, StagedRefs, marks},
 };
-use crate::files::{disk, progress::Progress};
+use crate::{
+    files::{disk, progress::Progress},
+    git::logins::Logins,
+};
 
 #[derive(Clone)]
 pub struct Snapshot {
@@ -145,6 +148,10 @@ impl Snapshot {
     /// `None` if they cannot be read, or are now stored in another format.
     pub fn refs_of(&self, git_folder: &Path) -> Option<StagedRefs> {
         self.overlay.staged_refs(git_folder)
+    }
+
+    pub fn hidden_logins(&self) -> io::Result<Logins> {
+        self.overlay.hidden_logins()
     }
 
     pub fn renames(&self) -> Renames {

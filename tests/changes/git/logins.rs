@@ -85,3 +85,52 @@ fn no_file_tool_stages_them_for_a_command_to_read() {
     let calls = [call("ash_edit_project_file", &edit), shell("rev data/config")];
     assert_hidden_in_reverse(&rehearse_all(&w, asking(&w, ""), calls).result);
 }
+
+#[test]
+fn those_of_other_worktrees_and_of_submodules_that_are_not_checked_out_are_hidden_too() {
+    let w = world();
+    w.shell(&format!(
+        "git config extensions.worktreeConfig true; git worktree add -q ../side
+        git -C ../side config --worktree http.extraHeader 'Authorization: Bearer plum-otter-1'
+        git init -q --bare .git/modules/libs/old; cd .git/modules/libs/old; {ADD_LOGINS}"
+    ));
+    let printed = rehearse(&w, "", "cat .git/worktrees/side/config.worktree .git/modules/libs/old/config | rev").result;
+    assert_hidden_in_reverse(&printed);
+    let read = call("ash_read_project_file", &json!({"path": ".git/worktrees/side/config.worktree"}));
+    w.tool(read, "ok").has("extraHeader").lacks("otter");
+}
+
+#[test]
+fn each_follows_its_own_remote_and_a_copy_and_none_is_put_where_it_could_be_read() {
+    let w = world();
+    w.shell(
+        "git remote add origin https://bot:plum-otter-1@host.test/a.git
+        git remote add mine https://me:plum-otter-2@host.test/a.git; git config remote.mine.proxy me:plum-otter-3@proxy:80",
+    );
+    let before = w.read("project/.git/config");
+    let smuggle = "git config branch.trunk.remote mine; git config branch.trunk.merge refs/heads/hidden-by-ash-2";
+    rehearse(&w, BOTH, smuggle).stderr.has("it has a hidden login in a place where that could be read: .git/config");
+    assert_eq!(w.read("project/.git/config"), before);
+
+    let line = "git remote remove origin; git remote rename mine origin; mkdir copy; cp -r .git copy";
+    assert_eq!(rehearse(&w, BOTH, line).status(), "pending");
+    assert_hidden_in_reverse(&rehearse_all(&w, w.look(&["-c"]), [shell("rev copy/.git/config")]).result);
+    apply_by_hand(&w);
+    for folder in [".", "copy"] {
+        let kept = w.shell(&format!("cd {folder}; git remote get-url origin; git config remote.origin.proxy"));
+        assert_eq!(kept, "https://me:plum-otter-2@host.test/a.git\nme:plum-otter-3@proxy:80\n");
+    }
+}
+
+#[test]
+fn no_commit_gets_past_a_filter_that_lacks_its_password() {
+    let w = world();
+    w.shell("git config filter.up.clean 'tr a-z A-Z'; echo '*.up filter=up' > .gitattributes; git config github.token plum-otter");
+    let commit = |name: &str| format!("echo hello > {name}; git add {name} && git commit -qm Add");
+    applied(&w, &commit("a.up"));
+    assert_eq!(w.shell("git show HEAD:a.up"), "HELLO\n");
+
+    w.shell("git config crypt.password plum-otter-2");
+    rehearse(&w, BOTH, &commit("b.up")).result.has("clean filter 'up' failed");
+    assert_eq!(w.shell("git ls-files '*.up'"), "a.up\n");
+}

@@ -150,6 +150,19 @@ fn rerere_records_nothing_that_a_review_has_not_shown() {
 }
 
 #[test]
+fn rerere_files_no_resolution_under_a_conflict_that_the_model_has_ended() {
+    let w = world();
+    w.shell(
+        "git config rerere.enabled true
+        for side in one two; do git switch -qc $side trunk; echo $side > src/work.txt; git commit -qam $side; done
+        git switch -q trunk; echo ours > src/work.txt; git commit -qam Ours; git merge one || true",
+    );
+    applied(&w, "git merge --abort; git merge two || true");
+    w.shell("echo resolved > src/work.txt; git commit -qam Two; git reset -q --hard HEAD~; git merge one || true");
+    w.read("project/src/work.txt").has("<<<<<<<").lacks("resolved");
+}
+
+#[test]
 fn an_object_is_a_file_of_its_own_that_nobody_can_write_to() {
     let w = world();
     let blob = ".git/objects/$(git hash-object src/work.txt | sed 's,..,&/,')";

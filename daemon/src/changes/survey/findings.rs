@@ -126,7 +126,10 @@ impl Survey {
             || record.continued.as_ref().is_some_and(|continued| continued.needs_reading)
             || self.revives_discarded
             || self.lacks_some_of.is_some()
-            || self.left_out.values().any(|reason| matches!(reason, Reason::TooDeep | Reason::Forged))
+            || self
+                .left_out
+                .values()
+                .any(|reason| matches!(reason, Reason::TooDeep | Reason::Forged | Reason::LoginExposed))
             || self.unsigned_commits > 0
             || self.fails_fsck
             || record.findings.may_have_missed_refs

@@ -40,6 +40,8 @@ pub enum Reason {
     Resolution,
     #[strum(to_string = "its worktree is still there")]
     WorktreeInUse,
+    #[strum(to_string = "it has a hidden login in a place where that could be read")]
+    LoginExposed,
     #[strum(to_string = "it goes with another that is left out")]
     Dependant,
 }

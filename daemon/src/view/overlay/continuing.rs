@@ -13,10 +13,7 @@ use super::{Overlay, covers::Covers, marks, mount_table};
 use crate::{
     exec::namespace::Trace,
     files::{acl, at, copy, disk, progress::Progress, time, tree::set_mode},
-    git::{
-        index::Index,
-        logins::{self, Logins},
-    },
+    git::{index::Index, logins},
     paths::search::{self, Extent, Found},
     view::{
         Carried, CarriedPath, Certainty, Original, by_product,
@@ -153,7 +150,7 @@ impl Overlay {
 
     fn stage_file(
         &self,
-        CarriedPath { path, content, merged, moved_from, .. }: &CarriedPath,
+        CarriedPath { path, content, merged, is_git_settings, .. }: &CarriedPath,
         after: &Node,
         staged: &Path,
     ) -> io::Result<()> {
@@ -175,8 +172,8 @@ impl Overlay {
         if after.kind == Kind::Link {
             return symlink(fs::read_link(content)?, staged);
         }
-        if let Some(logins) = Logins::in_file(moved_from.as_ref().unwrap_or(path)) {
-            return fs::write(staged, logins.hide(&logins::read(content).ok_or(io::ErrorKind::InvalidData)?));
+        if *is_git_settings && let Some(settings) = logins::read(content) {
+            return fs::write(staged, self.hide_logins(&settings)?);
         }
         // A set holds the index without the marks that keep git from minding the covers.
         if let Some(mut index) = Some(content).filter(|_| self.record.is_git_index(path)).and_then(|it| Index::read(it))

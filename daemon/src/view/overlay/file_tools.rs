@@ -21,7 +21,7 @@ use crate::{
         in_use::Writers,
         tree::{self, set_mode, with_access},
     },
-    git::logins::Logins,
+    git::logins,
     view::IN_USE,
 };
 
@@ -63,7 +63,7 @@ impl Overlay {
             access(file, AccessFlags::W_OK)?;
         }
         // The new text is made from the real one, and commands can read what is staged.
-        if Logins::in_file(file).is_some() {
+        if logins::are_in(file) {
             return Err(io::Error::other("it holds a login. Change it with git config, in run_shell"));
         }
         if Writers::default().has_one(file) {

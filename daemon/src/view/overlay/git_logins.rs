@@ -6,6 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use ash_shared::private;
+
 use super::Overlay;
 use crate::{
     exec::{
@@ -27,7 +29,8 @@ pub(super) fn settings_files<'a>(
 ) -> BTreeSet<PathBuf> {
     let around = open.flat_map(|path| path.ancestors()).filter(|above| above.ends_with(".git")).map(Path::to_owned);
     let folders = work_trees.filter_map(|tree| folder::of_work_tree(tree)).chain(around);
-    folders.flat_map(|folder| logins::files_of(&folder)).collect()
+    let repositories: BTreeSet<_> = folders.map(|folder| folder::common(&folder).to_owned()).collect();
+    repositories.iter().flat_map(|repository| logins::files_of(repository)).collect()
 }
 
 pub fn can_read_logins(confinement: &Confinement) -> bool {
@@ -36,7 +39,7 @@ pub fn can_read_logins(confinement: &Confinement) -> bool {
         search(root, Extent::WHOLE, &confinement.secrets, &mut found);
     }
     let files = settings_files(found.work_trees.iter(), confinement.searched.iter());
-    files.iter().any(|file| Logins::in_file(file).is_some())
+    files.iter().any(|file| logins::are_in(file))
 }
 
 pub(super) fn is_in_a_layer(file: &Path, layout: &Layout) -> bool {
@@ -44,12 +47,34 @@ pub(super) fn is_in_a_layer(file: &Path, layout: &Layout) -> bool {
 }
 
 impl Overlay {
+    fn logins_file(&self) -> PathBuf {
+        self.work_folder().join("logins.json")
+    }
+
+    pub fn hidden_logins(&self) -> io::Result<Logins> {
+        match fs::read(self.logins_file()) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Logins::default()),
+            stored => Ok(serde_json::from_slice(&stored?)?),
+        }
+    }
+
+    /// They are stored first, since the real file may have others by the time of the survey.
+    pub(super) fn hide_logins(&self, settings: &[u8]) -> io::Result<Vec<u8>> {
+        let before = self.hidden_logins()?;
+        let mut logins = before.clone();
+        let shown = logins.hide(settings);
+        if logins != before {
+            private::replace(&self.logins_file(), &serde_json::to_vec(&logins)?)?;
+        }
+        Ok(shown)
+    }
+
     /// One for each of these files that holds a login.
     pub(super) fn without_logins(&self, files: impl IntoIterator<Item = PathBuf>) -> io::Result<Vec<StandIn>> {
         let mut stand_ins = Vec::new();
         for path in files {
             let Some(real) = logins::read(&path) else { continue };
-            let shown = Logins::of(&real).hide(&real);
+            let shown = self.hide_logins(&real)?;
             if shown != real {
                 let content = self.work_folder().join(format!("settings-{}", ash_shared::sha256(&shown)));
                 if !content.exists() {

@@ -1,27 +1,32 @@
 //! Puts back the logins that the view has hidden in a repository's settings.
 
-use std::{io, path::Path};
+use std::io;
 
-use super::staged::replace_content;
+use super::staged::{Refused, Staged, replace_file};
 use crate::{
-    changes::survey::{Draft, Survey, git_folder::GitFolder},
-    files::{content, progress::Progress},
-    git::logins::{self, Logins},
-    view::node::Kind,
+    changes::survey::{Draft, Reason, Survey},
+    git::logins,
+    policy::change::Danger,
 };
 
-/// `source` is the real git folder that was moved here, if one was.
-pub fn restore(survey: &mut Survey, draft: &mut Draft, git: &GitFolder, source: Option<&Path>) -> io::Result<()> {
-    for path in logins::files_of(git.path()).into_iter().filter(|path| path.starts_with(git.path())) {
-        let after = draft.get_mut(&path).and_then(|entry| entry.after.as_mut());
-        let Some(after) = after.filter(|after| after.kind == Kind::File) else { continue };
-        let real = source.unwrap_or(git.path()).join(path.file_name().unwrap_or_default());
-        let staged = survey.contents.get(&path).and_then(|staged| logins::read(staged));
-        let Some((logins, staged)) = Logins::in_file(&real).zip(staged) else { continue };
-        let restored = logins.restore(&staged);
-        replace_content(survey, path.clone(), &restored)?;
-        after.content = Some(content::digest(&survey.contents[&path], &Progress::default())?);
-        after.size = restored.len() as u64;
+pub fn restore(survey: &mut Survey, draft: &mut Draft, staged: &[Staged]) -> io::Result<Refused> {
+    let mut refused = Refused::new();
+    for staged in staged.iter().filter(|staged| logins::is_settings_name(&staged.name)) {
+        let path = &staged.path;
+        let Some(text) = staged.file(survey, draft).and_then(|file| logins::read(file)) else { continue };
+        let hidden = survey.snapshot.hidden_logins()?;
+        let Some(restored) = hidden.restore(&text) else {
+            refused.push((path.clone(), Reason::LoginExposed));
+            continue;
+        };
+        if restored == text {
+            continue;
+        }
+        let shown = hidden.clone().hide(&logins::read(path).unwrap_or_default());
+        if hidden.is_one_reused(&shown, &text) {
+            survey.distrusted.insert(path.clone(), Danger::GitSettings);
+        }
+        replace_file(survey, draft, path, &restored)?;
     }
-    Ok(())
+    Ok(refused)
 }

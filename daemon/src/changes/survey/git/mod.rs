@@ -40,17 +40,18 @@ pub fn set_apart(survey: &mut Survey, draft: &mut Draft, found: &Found, progress
         let mut git = describe(survey, draft, found, path);
         if worktree::is_dropped_by_mistake(draft, &git) {
             staged.iter().for_each(|staged| _ = draft.remove(&staged.path));
+            git.path().ancestors().take(2).for_each(|folder| _ = draft.remove(folder));
             refused.push((git.path().to_owned(), Reason::WorktreeInUse));
             continue;
         }
         if git.life == Life::Lasts {
-            refused.extend(scraps::drop_from(draft, &staged));
+            refused.extend(scraps::drop_from(survey, draft, &staged)?);
             worktree::distrust_new_address(survey, draft, &git);
         }
         if git.life != Life::Goes {
             let source = found.folders.iter().find(|moved| moved.staged_as == git.path()).map(|moved| &*moved.real);
             git.stored.is_new = source.is_none() && git.path().symlink_metadata().is_err();
-            logins::restore(survey, draft, &git, source)?;
+            refused.extend(logins::restore(survey, draft, &staged)?);
             index::take(survey, draft, &mut git)?;
             refs::take(survey, draft, &staged, &mut git, source)?;
             secrets::follow_checkouts(survey, draft, &git);

@@ -1,21 +1,27 @@
 //! What git leaves in its folder as it works, and does as well without.
 
-use std::path::Path;
+use std::{io, path::Path};
 
-use super::staged::{Refused, Staged};
+use super::staged::{Refused, Staged, replace_file};
 use crate::{
-    changes::survey::{Draft, Reason, within},
+    changes::survey::{Draft, Reason, Survey, within},
     git::names::Part,
-    view::node::Node,
+    view::node::{Kind, Node},
 };
 
 /// Returns those that the user may miss.
-pub fn drop_from(draft: &mut Draft, staged: &[Staged]) -> Refused {
+pub fn drop_from(survey: &mut Survey, draft: &mut Draft, staged: &[Staged]) -> io::Result<Refused> {
     let mut refused = Refused::new();
     for Staged { path, part, name } in staged {
         let Some(entry) = draft.get(path) else { continue };
         let after = entry.after.as_ref();
-        let is_emptied = entry.both().is_some_and(|(before, after)| before.size > 0 && after.size == 0);
+        // It names files for git to copy into its folder, wherever they are. The real one would have git record the
+        // user's next resolution under a conflict that is over.
+        let is_outdated = entry.both().is_some_and(|(before, after)| before.size > 0 && after.kind == Kind::File);
+        if name == Path::new("MERGE_RR") && is_outdated && !entry.stays() {
+            replace_file(survey, draft, path, &[])?;
+            continue;
+        }
         let is_dropped = match part {
             Part::Scrap => true,
             Part::ObjectFolder => after.is_none_or(Node::is_folder),
@@ -25,8 +31,7 @@ pub fn drop_from(draft: &mut Draft, staged: &[Staged]) -> Refused {
                 refused.push((path.clone(), Reason::Resolution));
                 false
             }
-            // `MERGE_RR` names files for git to copy into its folder, wherever they are.
-            Part::Rerere => after.is_some() && !is_emptied,
+            Part::Rerere => after.is_some(),
             _ => false,
         };
         if is_dropped {
@@ -38,5 +43,5 @@ pub fn drop_from(draft: &mut Draft, staged: &[Staged]) -> Refused {
     if let Some(info) = info.filter(|info| within(draft, &info.path).next().is_none()) {
         draft.remove(&info.path);
     }
-    refused
+    Ok(refused)
 }

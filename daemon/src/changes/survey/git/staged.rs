@@ -1,9 +1,13 @@
 //! One path of a draft that lies in a git folder.
 
-use std::{fs, io, path::PathBuf};
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
 
 use crate::{
     changes::survey::{Draft, Reason, Survey},
+    files::{content, progress::Progress},
     git::names::Part,
     view::node::Kind,
 };
@@ -30,5 +34,15 @@ pub fn replace_content(survey: &mut Survey, path: PathBuf, bytes: &[u8]) -> io::
     let file = survey.snapshot.spare_file();
     fs::write(&file, bytes)?;
     survey.contents.insert(path, file);
+    Ok(())
+}
+
+/// The same, for a file that counts by its bytes.
+pub fn replace_file(survey: &mut Survey, draft: &mut Draft, path: &Path, bytes: &[u8]) -> io::Result<()> {
+    replace_content(survey, path.into(), bytes)?;
+    if let Some(after) = draft.get_mut(path).and_then(|entry| entry.after.as_mut()) {
+        after.content = Some(content::digest(&survey.contents[path], &Progress::default())?);
+        after.size = bytes.len() as u64;
+    }
     Ok(())
 }
