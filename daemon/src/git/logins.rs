@@ -116,17 +116,24 @@ impl Logins {
         let text = ADDED_LINE.replace_all(text, &[][..]);
         let login = |found: &Captures| self.login(found).unwrap_or(&found[0]).to_vec();
         let restored = NUMBERED.replace_all(&text, login).into_owned();
-        let known = |text: &[u8]| NUMBERED.captures_iter(text).filter_map(|found| self.login(&found)).collect();
-        let (wanted, hidden): (Vec<_>, Vec<_>) = (known(&text), known(&self.clone().hide(&restored)));
+        let wanted = self.named_in(&text);
+        let hidden = self.named_in(&self.clone().hide(&restored));
         let count = |all: &[&[u8]], login: &[u8]| all.iter().filter(|other| **other == login).count();
-        wanted.iter().all(|login| count(&hidden, login) >= count(&wanted, login)).then_some(restored)
+        let is_hidden_again = wanted.iter().all(|login| count(&hidden, login) >= count(&wanted, login));
+        // A placeholder that is pieced together from others would be counted as hidden.
+        (is_hidden_again && self.named_in(&restored).is_empty()).then_some(restored)
     }
 
     /// Whether `staged` has a login in a line that `shown` does not have.
     pub fn is_one_reused(&self, shown: &[u8], staged: &[u8]) -> bool {
-        let has_one = |line: &&[u8]| NUMBERED.captures_iter(line).any(|found| self.login(&found).is_some());
+        let has_one = |line: &&[u8]| !self.named_in(line).is_empty();
         let mut holding = LINE.find_iter(staged).map(|line| line.as_bytes()).filter(has_one);
         holding.any(|line| !LINE.find_iter(shown).any(|old| old.as_bytes().trim_ascii() == line.trim_ascii()))
+    }
+
+    /// The login of each placeholder.
+    fn named_in(&self, text: &[u8]) -> Vec<&[u8]> {
+        NUMBERED.captures_iter(text).filter_map(|found| self.login(&found)).collect()
     }
 
     fn login(&self, placeholder: &Captures) -> Option<&[u8]> {
@@ -272,5 +279,7 @@ mod tests {
             assert_eq!(restore(&logins, staged).as_deref(), restored);
             assert_eq!(logins.is_one_reused(&shown, staged.replace('X', "hidden-by-ash-").as_bytes()), is_reused);
         }
+        logins.hide(b"[a]\ntoken = -ash");
+        assert_eq!(restore(&logins, "[a]\ntoken = -ash\n[branch \"a\"]\nmerge = X1\nremote = hidden-byX3-1"), None);
     }
 }

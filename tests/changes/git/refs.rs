@@ -98,7 +98,7 @@ fn a_switch_between_two_calls_is_a_conflict_and_a_ref_that_shows_as_it_was_is_na
 fn a_worktree_that_the_view_does_not_show_is_not_pruned() {
     let w = world();
     w.shell("git worktree add -q --detach ~/side; git worktree add -q --detach ~/gone; rm -r ~/gone; touch ~/side/a; git -C ~/side add a");
-    applied(&w, "git worktree prune").stderr.has("its worktree is still there: .git/worktrees/side");
+    applied(&w, "git worktree prune").stderr.has("its worktree is still there: .git/worktrees/side").lacks("goes with");
     assert_eq!(w.shell("git -C ~/side status -s; ls .git/worktrees"), "A  a\nside\n");
     assert_eq!(rehearse(&w, BOTH, "echo /elsewhere/.git > .git/worktrees/side/gitdir").status(), "pending");
 }

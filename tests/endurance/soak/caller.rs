@@ -17,7 +17,7 @@ use crate::support::*;
 
 pub struct Caller<'a> {
     pub rig: &'a Rig,
-    project: PathBuf,
+    pub project: PathBuf,
 }
 
 /// A run that is waiting at its review.

@@ -41,5 +41,7 @@ pub const KINDS: [fn(&Caller); 16] = [
     |caller| {
         assert_eq!(caller.calls_a_tool("--grant write,git edit and commit", "ok")["changes"]["status"], "applied");
         caller.undo();
+        // Undo deletes no object, and leaves nothing that names one.
+        caller.rig.w.shell(&format!("git -C {} prune", caller.project.display()));
     },
 ];
