@@ -44,7 +44,7 @@ fn without_credential(setting: &Setting) -> Option<Setting> {
     // A condition may have the address of a remote, with the name of its user.
     let is_condition = |text: &&String| section == "includeif" && secret_url_logins(text).next().is_none();
     let subsection = setting.subsection.iter().filter(|subsection| !is_condition(subsection));
-    if is_prose_or_pattern(section, &setting.key) || !subsection.chain(&setting.value).any(|text| holds_login(text)) {
+    if is_pattern(section, &setting.key) || !subsection.chain(&setting.value).any(|text| holds_login(text)) {
         return Some(setting.clone());
     }
     let is_guard = GUARDS.contains(&setting.name().as_str());
@@ -88,7 +88,7 @@ pub(super) fn is_login_value(section: &str, key: &str, value: &str) -> bool {
             && value.len() >= 4
             && !["true", "false"].contains(&value)
     };
-    is_named || (!is_prose_or_pattern(section, key) && holds_login_beside_urls(value))
+    is_named || (!is_pattern(section, key) && holds_login_beside_urls(value))
 }
 
 /// Whether it tells where a login comes from or goes to, and is none itself.
@@ -99,8 +99,8 @@ fn names_a_source(key: &str) -> bool {
 }
 
 /// What a hook searches for looks like a login. Without it, the hook would let a real one through.
-fn is_prose_or_pattern(section: &str, key: &str) -> bool {
-    matches!((section, key), ("secrets", "patterns" | "allowed") | ("branch", "description"))
+fn is_pattern(section: &str, key: &str) -> bool {
+    section == "secrets" && ["patterns", "allowed"].contains(&key)
 }
 
 fn is_named_as_login(section: &str, key: &str) -> bool {

@@ -151,6 +151,10 @@ impl Logins {
 
     fn hide_in(&mut self, line: &Line, breaks_filter: bool) -> Vec<u8> {
         let without_urls = |part: &[u8]| text_of(&Self::default().hide_in_urls(part));
+        // Some repositories have hundreds, and one can have a login only in the address of its remote.
+        if line.section == "branch" && !COMMENT.is_match(line.rest) {
+            return self.hide_in_urls(line.rest);
+        }
         if let Some(setting) = SETTING.captures(line.rest) {
             let is_login = is_login_value(&line.section, &line.key(), &without_urls(&setting[3]));
             if is_login || (breaks_filter && line.is_filter_command()) {
@@ -165,6 +169,9 @@ impl Logins {
     }
 
     fn hide_in_urls(&mut self, part: &[u8]) -> Vec<u8> {
+        if !part.contains(&b'@') {
+            return part.into();
+        }
         let text = text_of(part);
         let secret: Vec<_> = secret_url_logins(&text).collect();
         let replace = |url: &Captures| match secret.contains(&&*text_of(&url[1])) {

@@ -100,6 +100,7 @@ fn work_that_comes_to_nothing_leaves_nothing_to_review() {
             "git commit -am ''",
             "git -c user.useConfigOnly=true switch -q side; git switch -q -",
             "git pack-refs --all",
+            "git fetch ./nowhere || true",
         ] {
             assert_eq!(rehearse(&w, "", line).status(), "none", "{line}");
         }

@@ -24,6 +24,10 @@ pub fn drop_from(survey: &mut Survey, draft: &mut Draft, staged: &[Staged]) -> i
         }
         let is_dropped = match part {
             Part::Scrap => true,
+            // As a fetch leaves it that has failed.
+            _ if name == Path::new("FETCH_HEAD") => {
+                after.is_some_and(|after| after.kind == Kind::File && after.size == 0)
+            }
             Part::ObjectFolder => after.is_none_or(Node::is_folder),
             // One that was there before may be one that a crash has left, which the model is right to delete.
             Part::Lock => after.is_some(),
