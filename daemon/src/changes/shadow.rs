@@ -15,7 +15,7 @@ use std::{
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::{
-    exec::{Exit, Holes, Plan, Program, Service},
+    exec::{Holes, Plan, Program, Service},
     files::{progress::Progress, tree},
     git::{
         folder,
@@ -212,10 +212,10 @@ async fn converse(plan: &Plan, input: &str, max_bytes: usize) -> io::Result<Resu
         return Ok(Ok(answer));
     }
     git.ended().await;
-    match git.ending().unwrap_or_default() {
-        ending if ending == Exit::Code(0).to_string() => Ok(Ok(answer)),
-        ending if (1..=128).any(|code| ending == Exit::Code(code).to_string()) => Ok(Err(git.last_lines(100))),
-        ending => Err(io::Error::other(format!("git could not check its data ({ending})"))),
+    match git.exit_code() {
+        Some(0) => Ok(Ok(answer)),
+        Some(1..=128) => Ok(Err(git.last_lines(100))),
+        _ => Err(io::Error::other(format!("git could not check its data ({})", git.ending().unwrap_or_default()))),
     }
 }
 

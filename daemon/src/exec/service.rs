@@ -15,13 +15,13 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Plan, Report, Supervisor};
+use super::{Exit, Plan, Report, Supervisor};
 
 const TAIL_BYTES: usize = 8 << 10;
 
 pub struct Service {
     tail: Arc<Tail>,
-    ending: watch::Receiver<Option<String>>,
+    ending: watch::Receiver<Option<Ending>>,
     /// Owns the supervisor's lifeline.
     _watcher: AbortOnDropHandle<()>,
 }
@@ -51,7 +51,7 @@ impl Service {
             let _ = tokio::join!(log.follow(out), log.follow(Some(err)), socket.read_to_end(&mut report));
             drop(supervisor);
             let exit = serde_json::from_slice(&report).ok().and_then(|mut report: Report| report.exits.pop());
-            ended.send_replace(Some(exit.map_or("its supervisor died".into(), |exit| exit.to_string())));
+            ended.send_replace(Some(exit.map_or(Ending::SupervisorDied, Ending::Exit)));
         });
         Ok(Self { tail, ending, _watcher: AbortOnDropHandle::new(watcher) })
     }
@@ -62,7 +62,18 @@ impl Service {
 
     /// How the process ended. `None` while it runs.
     pub fn ending(&self) -> Option<String> {
-        self.ending.borrow().clone()
+        self.ending.borrow().as_ref().map(|ending| match ending {
+            Ending::Exit(exit) => exit.to_string(),
+            Ending::SupervisorDied => "its supervisor died".into(),
+        })
+    }
+
+    /// `None` unless it has ended by itself.
+    pub fn exit_code(&self) -> Option<i32> {
+        match *self.ending.borrow() {
+            Some(Ending::Exit(Exit::Code(code))) => Some(code),
+            _ => None,
+        }
     }
 
     /// The last lines that it wrote to stdout and stderr.
@@ -74,6 +85,11 @@ impl Service {
         lines.reverse();
         lines
     }
+}
+
+enum Ending {
+    Exit(Exit),
+    SupervisorDied,
 }
 
 #[derive(Default)]

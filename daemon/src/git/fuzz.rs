@@ -15,18 +15,13 @@ pub fn check(input: &[u8]) {
     table(input);
     ["HEAD", "packed-refs", "logs/HEAD"].into_iter().for_each(|name| refs(name, input));
     inert(&text);
-    if config::parse(&text).is_some() && !text.contains(PLACEHOLDER) {
+    let Some(settings) = config::parse(&text) else { return };
+    if !text.contains(PLACEHOLDER) {
         let mut logins = Logins::default();
         let shown = logins.hide(input);
         assert_eq!(logins.restore(&shown).as_deref(), Some(input), "hiding the logins has changed the settings");
     }
-    if let Some(settings) = config::parse(&text) {
-        assert_eq!(
-            config::parse(&config::write(&settings)),
-            Some(settings),
-            "a copy has other settings than were judged"
-        );
-    }
+    assert_eq!(config::parse(&config::write(&settings)), Some(settings), "a copy has other settings than were judged");
 }
 
 /// Marks that are set for the view and then cleared must not count as a change.

@@ -10,13 +10,9 @@ use std::{
 use super::{
     bytes::from_hex,
     names::{Part, part_of},
-    objects::{self, ObjectFile},
+    objects::{self, ObjectFile, is_pack_index},
 };
 use crate::files::tree;
-
-fn is_index(name: &Path) -> bool {
-    name.extension().is_some_and(|ending| ending == "idx")
-}
 
 fn loose_hash(name: &Path) -> Option<Vec<u8>> {
     let hash: String = name.iter().skip(1).map(OsStr::to_string_lossy).collect();
@@ -37,7 +33,7 @@ pub fn spare(folder: &Path, names: &[PathBuf], added: &[ObjectFile], hash_bytes:
     real.iter_mut().for_each(|file| file.name = Path::new("objects").join(&file.name));
     let mut staying = HashSet::new();
     for file in real.iter().filter(|file| !going.contains(&*file.name)).chain(added) {
-        if is_index(&file.name) && has_pack(file) {
+        if is_pack_index(&file.name) && has_pack(file) {
             staying.extend(objects::listed_in(&file.file, hash_bytes).unwrap_or_default());
         }
         staying.extend(loose_hash(&file.name));
@@ -62,7 +58,7 @@ pub fn spare(folder: &Path, names: &[PathBuf], added: &[ObjectFile], hash_bytes:
 /// Removes those that are spare now.
 pub fn remove(folder: &Path, names: &[PathBuf], hash_bytes: usize) -> io::Result<()> {
     let spare = spare(folder, names, &[], hash_bytes);
-    let packs: Vec<_> = spare.iter().filter(|name| is_index(name)).map(|name| folder.join(name)).collect();
+    let packs: Vec<_> = spare.iter().filter(|name| is_pack_index(name)).map(|name| folder.join(name)).collect();
     if !packs.is_empty() {
         // An index of several packs must not outlive one of them.
         for entry in fs::read_dir(folder.join("objects/pack"))?.flatten() {

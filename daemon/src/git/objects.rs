@@ -68,6 +68,10 @@ pub fn empty_tree(hash_bytes: usize) -> String {
     hash_of(&b"tree 0\0"[..], hash_bytes, &Progress::default()).unwrap_or_default()
 }
 
+pub fn is_pack_index(name: &Path) -> bool {
+    name.extension().is_some_and(|ending| ending == "idx")
+}
+
 /// The hashes that a pack's index lists.
 pub fn listed_in(index: &Path, hash_bytes: usize) -> Option<Vec<Vec<u8>>> {
     let bytes = content::read(index, MAX_PACK_INDEX_BYTES)?;
@@ -118,7 +122,7 @@ pub fn files_in(folder: &Path) -> Vec<ObjectFile> {
 pub fn add(files: &[ObjectFile], git_folder: &Path) -> io::Result<()> {
     let mut files = Vec::from_iter(files);
     // Git takes a pack for whole once it has an index.
-    files.sort_by_key(|object| object.name.extension().is_some_and(|ending| ending == "idx"));
+    files.sort_by_key(|object| is_pack_index(&object.name));
     let mut made = Vec::new();
     for ObjectFile { name, file } in files {
         let place = git_folder.join(name);

@@ -26,7 +26,7 @@ use super::{
 use crate::{
     config::Settings,
     domain::change_time,
-    exec::{self, Exit, Holes, Plan, Program, Service},
+    exec::{self, Holes, Plan, Program, Service},
     git, mask,
     paths::{Facts, RealDisk, Repository, secrets::Secrets},
     policy::{self, Process, Scope},
@@ -158,7 +158,7 @@ impl Search {
                 }
             }
             lister.ended().await;
-            if lister.ending() != Some(Exit::Code(0).to_string()) {
+            if lister.exit_code() != Some(0) {
                 return Err(io::Error::other("git failed"));
             }
         }

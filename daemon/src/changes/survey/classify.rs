@@ -76,8 +76,9 @@ impl Survey {
         let is_covered =
             self.cover(&entry.path).is_some() || entry.from.as_ref().is_some_and(|from| self.cover(from).is_some());
         let git_folder = self.git_folders.iter().find(|git| git.path() == entry.path);
+        let is_moved = || entry.after.is_none() && self.is_moved_away(&entry.path);
         match judge.class(&change) {
-            _ if git_folder.is_some_and(|git| git.is_replaced && !self.is_moved(entry)) => {
+            _ if git_folder.is_some_and(|git| git.is_replaced && !is_moved()) => {
                 Class::Sensitive(Danger::GitRepository)
             }
             _ if entry.is_only_touched() && git_folder.is_some() => judge.class_of_git_data(&entry.path),
@@ -93,10 +94,6 @@ impl Survey {
             class @ (Class::Ordinary | Class::Outside) => self.danger_in_content(entry).map_or(class, Class::Sensitive),
             class => class,
         }
-    }
-
-    fn is_moved(&self, old: &Entry) -> bool {
-        old.after.is_none() && self.entries.iter().any(|new| new.from.as_ref() == Some(&old.path))
     }
 
     fn danger_in_content(&self, entry: &Entry) -> Option<Danger> {

@@ -13,7 +13,7 @@ use std::{
 use super::{Draft, Reason, Survey};
 use crate::{
     changes::entry::Entry,
-    files::{at, content, disk, progress::Progress, time::Version, tree},
+    files::{at, content, progress::Progress, time::Version, tree},
     view::{
         by_product,
         node::{Kind, Node},
@@ -90,7 +90,7 @@ impl<'a> Walk<'a> {
         }
         let before = Node::of(&root.symlink_metadata().map_err(at(root))?);
         let status = top.symlink_metadata()?;
-        let mount = self.mount_of(root);
+        let mount = self.survey.mount_of(root);
         self.open(&top, &status)?;
         self.add(root, Some(before), Some(self.staged_node(&status)), mount);
         self.waiting.push(Folder {
@@ -106,19 +106,10 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    /// A btrfs subvolume counts as a mount: nothing can be renamed into it or out of it.
-    fn mount_of(&mut self, folder: &Path) -> usize {
-        let mounts = &mut self.survey.mounts;
-        mounts.iter().position(|mount| disk::is_same_mount(mount, folder)).unwrap_or_else(|| {
-            mounts.push(folder.into());
-            mounts.len() - 1
-        })
-    }
-
     fn mount_within(&mut self, folder: &Path, outer: usize) -> usize {
         let device = |path: &Path| path.symlink_metadata().ok().filter(Metadata::is_dir).map(|status| status.dev());
         match device(folder) {
-            Some(own) if Some(own) != device(&self.survey.mounts[outer]) => self.mount_of(folder),
+            Some(own) if Some(own) != device(&self.survey.mounts[outer]) => self.survey.mount_of(folder),
             _ => outer,
         }
     }

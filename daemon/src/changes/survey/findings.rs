@@ -15,7 +15,7 @@ use crate::{
         shadow::{self, Shadow, Sources},
     },
     exec::namespace::Cover,
-    files::{content, progress::Progress},
+    files::{content, disk, progress::Progress},
     policy::change::{ChangeRules, Class, Danger, FilesAfter},
     view::{
         Renames, Snapshot,
@@ -156,6 +156,18 @@ impl Survey {
 
     pub(in crate::changes) fn cover(&self, path: &Path) -> Option<&Cover> {
         self.snapshot.record().cover_at(path)
+    }
+
+    /// A btrfs subvolume counts as a mount: nothing can be renamed into it or out of it.
+    pub(super) fn mount_of(&mut self, folder: &Path) -> usize {
+        self.mounts.iter().position(|mount| disk::is_same_mount(mount, folder)).unwrap_or_else(|| {
+            self.mounts.push(folder.into());
+            self.mounts.len() - 1
+        })
+    }
+
+    pub(in crate::changes) fn is_moved_away(&self, path: &Path) -> bool {
+        self.entries.iter().any(|new| new.from.as_deref() == Some(path))
     }
 
     pub(in crate::changes) fn git_program(&self) -> Option<PathBuf> {

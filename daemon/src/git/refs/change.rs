@@ -118,6 +118,10 @@ impl RefChanges {
         changes
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.refs.is_empty() && self.logs.is_empty()
+    }
+
     /// Has it count on a ref's value, whether or not it changes that.
     pub fn count_on(&mut self, name: &str, before: &Refs, after: &Refs) {
         if !self.refs.iter().any(|change| change.name == name) {

@@ -62,7 +62,8 @@ pub fn check(
             obstacles.add_changed(slot, &folder.join("HEAD"));
         }
         let deadline = Instant::now() + LOCK_PATIENCE;
-        for lock in update.locks(entries).iter().filter(|lock| !is_released_by(lock, deadline)) {
+        let locks = update.locks(&update.edits().unwrap_or_default(), entries);
+        for lock in locks.iter().filter(|lock| !is_released_by(lock, deadline)) {
             obstacles.add_in_use(slot, lock, Some("git".into()));
         }
         updates.push(update);
@@ -104,7 +105,7 @@ pub fn rewrite_held_indexes(set: &Set, sides: &Sides) -> io::Result<()> {
         let entry = &sides.entries[index];
         let digest = sides.next(index).and_then(|next| next.content.as_ref());
         let Some(digest) = digest.filter(|digest| digest.starts_with(index::DIGEST)) else { continue };
-        let held = set.held(set.generation).join(entry.slot.to_string());
+        let held = named::held(set, sides, index);
         let read = Index::read_among(&held, &[entry.path.parent().unwrap_or(&entry.path)]);
         let Some(bytes) = read.filter(|read| read.digest() == *digest).map(Index::into_bytes_for_later) else {
             continue;

@@ -94,7 +94,7 @@ fn whole_among<'a>(
     Ok(present)
 }
 
-fn held(set: &Set, sides: &Sides, index: usize) -> PathBuf {
+pub(super) fn held(set: &Set, sides: &Sides, index: usize) -> PathBuf {
     set.held(set.generation).join(sides.entries[index].slot.to_string())
 }
 

@@ -37,7 +37,7 @@ impl RefSteps {
         let mut made = Vec::new();
         for (update, transit) in updates.iter().zip(Self::transits(updates, set_id)) {
             let edits = update.edits()?;
-            let locks = update.locks(entries);
+            let locks = update.locks(&edits, entries);
             if !locks.is_empty() {
                 let mut planner = Planner::new(&update.folder, transit).map_err(at(&update.folder))?;
                 planner.plan(&edits, locks, &mut steps).map_err(at(&update.folder))?;

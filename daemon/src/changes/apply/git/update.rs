@@ -34,7 +34,7 @@ impl RefUpdate {
     /// `None` if the refs cannot be read.
     pub fn of(repository: &Repository, direction: Direction) -> Option<Self> {
         let mut changes = directed(repository.changes.clone(), direction);
-        let is_idle = changes.refs.is_empty() && changes.logs.is_empty();
+        let is_idle = changes.is_empty();
         let files = RefFiles::read(&repository.folder);
         let now = files.refs().or(is_idle.then(Refs::default))?;
         let done = changes.drop_done(&now);
@@ -56,12 +56,11 @@ impl RefUpdate {
         let fits = |now: Refs| {
             self.changes.conflicts(&now).is_empty() && self.edits_to(&files, &now).is_ok_and(|it| it == edits)
         };
-        self.changes.refs.is_empty() && self.changes.logs.is_empty() || files.refs().is_some_and(fits)
+        self.changes.is_empty() || files.refs().is_some_and(fits)
     }
 
-    /// Those that git would take for it, but for any that the set itself deletes.
-    pub fn locks(&self, entries: &[Entry]) -> BTreeSet<PathBuf> {
-        let edits = self.edits().unwrap_or_default();
+    /// Those that git would take for its edits, but for any that the set itself deletes.
+    pub fn locks(&self, edits: &[Edit], entries: &[Entry]) -> BTreeSet<PathBuf> {
         let mut locks: BTreeSet<_> = edits.iter().map(|edit| self.folder.join(&edit.lock)).collect();
         // With this one, no `git gc` packs a ref's old value meanwhile.
         if !edits.is_empty() && !self.files.has_tables() {

@@ -59,9 +59,8 @@ pub fn describe(survey: &Survey, progress: &Progress) -> Described {
 
 fn add_heading(survey: &Survey, git: &GitFolder, described: &mut Described) {
     let is_outside = entry::find(&survey.entries, git.path()).is_some_and(|entry| entry.class == Class::GitOutside);
-    let is_moved = || survey.entries.iter().any(|entry| entry.from.as_deref() == Some(git.path()));
     let remark = match git.life {
-        Life::Goes if !git.is_replaced || is_moved() => return,
+        Life::Goes if !git.is_replaced || survey.is_moved_away(git.path()) => return,
         Life::Goes => return described.add_removal("git", &format!("{} is deleted", survey.names().of(git.path()))),
         Life::Arrives if git.before.values.is_empty() => " (a new repository)",
         Life::Arrives => " (moved here, or replaced)",

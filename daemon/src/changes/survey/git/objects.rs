@@ -77,8 +77,8 @@ fn unsound(
     progress.begin("git's objects to be checked", written.len());
     let is_changed = |staged: &&&Staged| draft.get(&staged.path).is_some_and(|entry| !entry.stays());
     let changed: Vec<_> = written.iter().filter(is_changed).collect();
-    let is_pack_index = |name: &&PathBuf| name.extension().is_some_and(|ending| ending == "idx");
-    let new_packs: Vec<_> = changed.iter().map(|staged| &staged.name).filter(is_pack_index).collect();
+    let new_packs: Vec<_> =
+        changed.iter().map(|staged| &staged.name).filter(|name| objects::is_pack_index(name)).collect();
     let mut sound_packs = HashSet::new();
     if !new_packs.is_empty() {
         let shadow = survey.shadow(git, progress)?;

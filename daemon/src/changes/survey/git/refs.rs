@@ -2,7 +2,7 @@
 
 use std::{fs, io, path::Path};
 
-use super::staged::{Staged, replace_content};
+use super::staged::{Staged, replace_file};
 use crate::{
     changes::survey::{
         Draft, Survey,
@@ -68,12 +68,8 @@ fn of_arriving(
     for name in files.tables() {
         let path = git_folder.join(&name);
         let rewritten = files.0.get(&name).and_then(|bytes| Table::parse(bytes)?.to_bytes());
-        let Some((bytes, after)) = rewritten.zip(draft.get_mut(&path).and_then(|entry| entry.after.as_mut())) else {
-            return Ok(None);
-        };
-        after.size = bytes.len() as u64;
-        after.content = Some(ash_shared::sha256(&bytes));
-        replace_content(survey, path, &bytes)?;
+        let Some(bytes) = rewritten else { return Ok(None) };
+        replace_file(survey, draft, &path, &bytes)?;
     }
     let settings = folder::common(git_folder).join("config");
     let settings = fs::read(survey.contents.get(&settings).unwrap_or(&settings)).unwrap_or_default();

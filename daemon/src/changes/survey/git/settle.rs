@@ -16,7 +16,6 @@ use crate::{
             within,
         },
     },
-    files::disk,
     git::{
         folder,
         names::{Part, part_of},
@@ -108,10 +107,7 @@ fn count_on_heads(folders: &mut [GitFolder], draft: &Draft) {
 /// The git folder itself stands in the set for the changes that are no files.
 fn add_entry_for(survey: &mut Survey, draft: &mut Draft, git: &GitFolder) {
     let Ok(Some(node)) = Node::at(git.path(), false) else { return };
-    let mount = survey.mounts.iter().position(|mount| disk::is_same_mount(mount, git.path())).unwrap_or_else(|| {
-        survey.mounts.push(git.path().into());
-        survey.mounts.len() - 1
-    });
+    let mount = survey.mount_of(git.path());
     draft
         .entry(git.path().into())
         .or_insert_with(|| Entry::new(git.path().into(), Some(node.clone()), Some(node), mount));

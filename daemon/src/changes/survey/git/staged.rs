@@ -7,7 +7,6 @@ use std::{
 
 use crate::{
     changes::survey::{Draft, Reason, Survey},
-    files::{content, progress::Progress},
     git::names::Part,
     view::node::Kind,
 };
@@ -41,7 +40,7 @@ pub fn replace_content(survey: &mut Survey, path: PathBuf, bytes: &[u8]) -> io::
 pub fn replace_file(survey: &mut Survey, draft: &mut Draft, path: &Path, bytes: &[u8]) -> io::Result<()> {
     replace_content(survey, path.into(), bytes)?;
     if let Some(after) = draft.get_mut(path).and_then(|entry| entry.after.as_mut()) {
-        after.content = Some(content::digest(&survey.contents[path], &Progress::default())?);
+        after.content = Some(ash_shared::sha256(bytes));
         after.size = bytes.len() as u64;
     }
     Ok(())
