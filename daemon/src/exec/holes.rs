@@ -43,7 +43,7 @@ pub struct Holes {
     pub secrets: Vec<PathBuf>,
     /// Those in the searched trees.
     #[serde(skip)]
-    pub work_trees: Vec<PathBuf>,
+    pub git_folders: Vec<PathBuf>,
     /// Whether part of a tree was too big to search, and so stays closed.
     pub ran_out: bool,
 }
@@ -131,8 +131,13 @@ impl StillOpen {
         for tree in searched.iter_mut().chain(&mut programs) {
             tree.holes.extend(beneath(&tree.root, &self.unlisted));
         }
-        let mut holes =
-            Holes { searched, programs, work_trees: found.work_trees, ran_out: found.ran_out, ..Holes::default() };
+        let mut holes = Holes {
+            searched,
+            programs,
+            git_folders: found.git_folders().collect(),
+            ran_out: found.ran_out,
+            ..Holes::default()
+        };
         holes.trusted = self.trusted_trees();
         if let Some(root) = self.writable.as_ref().filter(|root| !lies_in_any(root, &self.unlisted)) {
             let unwritable = search::unwritable(root, &self.secrets);
@@ -177,6 +182,7 @@ fn search_tree(root: &Path, extent: Extent, secrets: &Secrets, all: &mut Found) 
     all.unreached.append(&mut found.unreached);
     all.linked.append(&mut found.linked);
     all.work_trees.append(&mut found.work_trees);
+    all.other_git_folders.append(&mut found.other_git_folders);
     all.ran_out |= found.ran_out;
     Tree { root: root.into(), holes }
 }

@@ -33,7 +33,8 @@ fn pattern(text: &str) -> Regex {
 
 /// With those that a backslash joins to it.
 static LINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:\\\r\n|\\.|\\|[^\\\n])+\n?|\n"));
-static HEADER: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^\s*\[([\w.-]+)(?:\s+"(?:\\.|[^"\\])*")?\]"#));
+static HEADER: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"^(?:\xEF\xBB\xBF)?\s*\[([\w.-]+)(?:\s+"(?:\\.|[^"\\])*")?\]"#));
 /// It may be commented out.
 static SETTING: LazyLock<Regex> = LazyLock::new(|| pattern(r"^([\s#;]*([\w-]+)[ \t]*=[ \t]*)(.*?)(\s*)$"));
 static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(\s*[#;][ \t]*)(.*?)(\s*)$"));
@@ -120,8 +121,9 @@ impl Logins {
         let hidden = self.named_in(&self.clone().hide(&restored));
         let count = |all: &[&[u8]], login: &[u8]| all.iter().filter(|other| **other == login).count();
         let is_hidden_again = wanted.iter().all(|login| count(&hidden, login) >= count(&wanted, login));
-        // A placeholder that is pieced together from others would be counted as hidden.
-        (is_hidden_again && self.named_in(&restored).is_empty()).then_some(restored)
+        // A placeholder that is pieced together from others would be counted as hidden, and too large a file is not read.
+        (is_hidden_again && self.named_in(&restored).is_empty() && restored.len() as u64 <= MAX_BYTES)
+            .then_some(restored)
     }
 
     /// Whether `staged` has a login in a line that `shown` does not have.
@@ -243,6 +245,7 @@ mod tests {
             ),
             ("[url \"https://plumottertoken7731@host/\"] insteadOf = h:", "[url \"https://X1@host/\"] insteadOf = h:"),
             ("[http] extraHeader = \"A: Bearer \\\notter\"\n", "[http] extraHeader = X1\n"),
+            ("\u{feff}[http] extraHeader = otter\n", "\u{feff}[http] extraHeader = X1\n"),
             ("[http]\nproxy = me:otter@proxy:80\n", "[http]\nproxy = X1\n"),
             ("[GitHub]\n# Token=otter\n; was https://a:otter@host\n", "[GitHub]\n# Token=X1\n; was https://X2@host\n"),
             ("[credential]\nhelper = \"!f() { echo password=otter; }; f\"\n", "[credential]\nhelper = X1\n"),
@@ -270,6 +273,14 @@ mod tests {
             [secrets]\npatterns = password=.+\nallowed = AKIAIOSFODNN7EXAMPLE
             [branch \"fix-token\"]\ndescription = When password=empty\n# The key = a note\n\\";
         assert_eq!(hide(&mut Logins::default(), text), text);
+    }
+
+    #[test]
+    fn no_login_is_put_back_in_a_file_that_it_makes_too_large_to_be_hidden_again() {
+        let mut logins = Logins::default();
+        let mut staged = logins.hide(b"[github]\ntoken = longer-than-its-placeholder\n");
+        staged.resize(MAX_BYTES as usize, b' ');
+        assert!(logins.restore(&staged).is_none());
     }
 
     #[test]

@@ -14,6 +14,7 @@ use super::{
     folder,
     names::HOOKS,
     objects,
+    refs::RefFiles,
     scripts::{named_by_hook, scripts_in},
 };
 use crate::{config::Caller, domain::decode, files::content};
@@ -295,15 +296,36 @@ impl Walk<'_> {
         }
     }
 
-    /// A condition on the branch or the remote counts as not known to hold.
+    /// As git-config(1) has it for `includeIf`.
     fn holds(&self, condition: &str, file: &Path) -> bool {
-        let Some((kind @ ("gitdir" | "gitdir/i"), pattern)) = condition.split_once(':') else { return false };
-        let whole = match pattern.strip_prefix("./") {
-            Some(inner) => file.with_file_name(inner),
-            None => Path::new("**").join(expand(pattern, self.home)),
-        };
-        let whole = whole.to_string_lossy() + if pattern.ends_with('/') { "**" } else { "" };
-        let glob = GlobBuilder::new(&whole).literal_separator(true).case_insensitive(kind == "gitdir/i").build();
-        glob.is_ok_and(|glob| glob.compile_matcher().is_match(self.git_folder))
+        let Some((kind, pattern)) = condition.split_once(':') else { return false };
+        let rest = if pattern.ends_with('/') { "**" } else { "" };
+        match kind {
+            "gitdir" | "gitdir/i" => {
+                let whole = match pattern.strip_prefix("./") {
+                    Some(inner) => file.with_file_name(inner),
+                    None => Path::new("**").join(expand(pattern, self.home)),
+                };
+                is_match(&format!("{}{rest}", whole.display()), kind == "gitdir/i", self.git_folder)
+            }
+            "onbranch" => {
+                let refs = RefFiles::read(self.git_folder).refs().unwrap_or_default();
+                refs.branch().is_some_and(|branch| is_match(&format!("refs/heads/{pattern}{rest}"), false, branch))
+            }
+            "hasconfig" => {
+                let Some(pattern) = pattern.strip_prefix("remote.*.url:") else { return false };
+                let own = read_text(&folder::common(self.git_folder).join("config"));
+                let settings = own.and_then(|text| config::parse(&text)).unwrap_or_default();
+                settings
+                    .iter()
+                    .any(|setting| setting.name() == "remote.url" && is_match(pattern, false, setting.text()))
+            }
+            _ => false,
+        }
     }
+}
+
+fn is_match(pattern: &str, ignores_case: bool, text: impl AsRef<Path>) -> bool {
+    let glob = GlobBuilder::new(pattern).literal_separator(true).case_insensitive(ignores_case).build();
+    glob.is_ok_and(|glob| glob.compile_matcher().is_match(text))
 }

@@ -71,6 +71,7 @@ pub fn find(settings: &Settings, project: &Path, thoroughness: &Thoroughness) ->
         }
     }
     let git_folders = work_trees.iter().take(MAX_GIT_SETTINGS).filter_map(|tree| git::folder::of_work_tree(tree));
+    let git_folders = git_folders.chain(found.other_git_folders.into_iter().take(MAX_GIT_SETTINGS));
     secrets.extend(git_folders.flat_map(|folder| git::logins::files_of(&folder)).filter(|file| file.exists()));
     secrets.extend(by_name(found.secrets).into_iter().chain(found.linked));
     Found { secrets, work_trees, ..Found::default() }

@@ -134,3 +134,22 @@ fn no_commit_gets_past_a_filter_that_lacks_its_password() {
     rehearse(&w, BOTH, &commit("b.up")).result.has("clean filter 'up' failed");
     assert_eq!(w.shell("git ls-files '*.up'"), "a.up\n");
 }
+
+#[test]
+fn those_of_a_bare_repository_are_hidden_and_outlast_a_change() {
+    let w = world();
+    for place in ["backups/mirror", "../other"] {
+        w.shell(&format!("git init -q --bare {place}; cd {place}; {ADD_LOGINS}"));
+    }
+    for path in ["~/other", "~/other/config"] {
+        let step = opening(&[path], "rev ~/other/config");
+        assert_hidden_in_reverse(&w.tool_with(&["--grant", "read-outside"], step, "ok"));
+    }
+    let read = call("ash_read_project_file", &json!({"path": "backups/mirror/config"}));
+    w.tool(read, "ok").has("host.test/a.git").lacks("otter");
+
+    let before = w.read("project/backups/mirror/config");
+    assert_hidden_in_reverse(&rehearse(&w, BOTH, "cd backups/mirror; git config a.b c; rev config").result);
+    apply_by_hand(&w);
+    assert_eq!(w.read("project/backups/mirror/config"), format!("{before}[a]\n\tb = c\n"));
+}

@@ -214,6 +214,30 @@ fn a_commit_that_must_be_signed_is_offered_and_no_grant_applies_it_unsigned() {
 }
 
 #[test]
+fn signing_is_asked_for_by_the_branch_or_the_remote_just_where_git_takes_it_to_be() {
+    for w in each_format() {
+        w.shell("git config -f ~/.signing commit.gpgSign true; git remote add origin git@host.test:acme/shop.git");
+        for (condition, status) in [
+            ("onbranch:release/", "applied"),
+            ("onbranch:tr*", "pending"),
+            ("hasconfig:remote.*.url:git@host.test:other/**", "applied"),
+            ("hasconfig:remote.*.url:git@host.test:acme/**", "pending"),
+        ] {
+            let signs = w.shell(&format!(
+                "git config --global 'includeIf.{condition}.path' .signing; git config commit.gpgSign || true"
+            ));
+            assert_eq!(signs == "true\n", status == "pending", "{condition}");
+            assert_eq!(
+                rehearse(&w, BOTH, "git commit --allow-empty --no-gpg-sign -m Unsigned").status(),
+                status,
+                "{condition}"
+            );
+            w.shell(&format!("git config --global --remove-section 'includeIf.{condition}'"));
+        }
+    }
+}
+
+#[test]
 fn borrowed_objects_are_read_as_any_path_outside_is() {
     let w = world();
     w.shell("cd; mv project origin; git clone -q --shared origin project");

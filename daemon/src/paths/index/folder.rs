@@ -55,6 +55,8 @@ pub enum NotListed {
 pub struct Role {
     pub is_git_folder: bool,
     pub is_git_store: bool,
+    /// Any git folder has one, whatever its own name.
+    pub is_refs: bool,
     pub is_node_modules: bool,
     pub holds_toolchain_packages: bool,
     pub holds_system_packages: bool,
@@ -90,6 +92,7 @@ impl Folder {
         let role = Role {
             is_git_folder: name == ".git",
             is_git_store: name == "objects" && path.ends_with(".git/objects"),
+            is_refs: name == "refs",
             is_node_modules: name == "node_modules",
             holds_toolchain_packages: places::holds_packages(name),
             holds_system_packages: places::holds_system_packages(name),

@@ -20,6 +20,7 @@ use super::{
     secrets::{Secrets, has_secret_name},
     walk::{Missed, Next, walk},
 };
+use crate::git;
 
 /// So many files of a secret folder are checked for other names.
 const MAX_IN_A_SECRET_FOLDER: usize = 200;
@@ -39,11 +40,19 @@ pub struct Found {
     pub foreign: Vec<PathBuf>,
     /// Folders with a `.git`.
     pub work_trees: Vec<PathBuf>,
+    /// Git folders by another name, such as bare repositories.
+    pub other_git_folders: Vec<PathBuf>,
     /// Pipes and devices.
     pub special: Vec<PathBuf>,
     /// The secrets that were given their names after [`Extent::since`], even if they are gone again. Only a folder that
     /// was watched throughout tells of them.
     pub appeared: Vec<PathBuf>,
+}
+
+impl Found {
+    pub fn git_folders(&self) -> impl Iterator<Item = PathBuf> {
+        self.work_trees.iter().filter_map(|tree| git::folder::of_work_tree(tree)).chain(self.other_git_folders.clone())
+    }
 }
 
 /// Adds to `found`. It does not enter [`Secrets::listed`] paths, and need not report them.
@@ -62,6 +71,12 @@ pub fn search(root: &Path, extent: Extent, secrets: &Secrets, found: &mut Found)
 fn find_secrets(folder: &Folder, secrets: &Secrets, found: &mut Found) -> Vec<OsString> {
     if folder.is_foreign {
         found.foreign.push(folder.path.clone());
+    }
+    if let Some(above) = folder.path.parent().filter(|_| folder.role.is_refs)
+        && !above.ends_with(".git")
+        && git::folder::is_git_folder(above)
+    {
+        found.other_git_folders.push(above.into());
     }
     let mut hidden = Vec::new();
     let mut rules = None;

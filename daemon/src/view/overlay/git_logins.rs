@@ -22,13 +22,13 @@ use crate::{
     policy::Confinement,
 };
 
-/// Those of these work trees, and of any git folder that one of the `open` paths lies in.
+/// Those of these git folders, and of any that one of the `open` paths lies in.
 pub(super) fn settings_files<'a>(
-    work_trees: impl Iterator<Item = &'a PathBuf>,
+    git_folders: impl Iterator<Item = PathBuf>,
     open: impl Iterator<Item = &'a PathBuf>,
 ) -> BTreeSet<PathBuf> {
-    let around = open.flat_map(|path| path.ancestors()).filter(|above| above.ends_with(".git")).map(Path::to_owned);
-    let folders = work_trees.filter_map(|tree| folder::of_work_tree(tree)).chain(around);
+    let above: BTreeSet<_> = open.flat_map(|path| path.ancestors()).collect();
+    let folders = git_folders.chain(above.into_iter().filter(|above| folder::is_git_folder(above)).map(Path::to_owned));
     let repositories: BTreeSet<_> = folders.map(|folder| folder::common(&folder).to_owned()).collect();
     repositories.iter().flat_map(|repository| logins::files_of(repository)).collect()
 }
@@ -38,7 +38,7 @@ pub fn can_read_logins(confinement: &Confinement) -> bool {
     for root in confinement.searched.iter().filter(|root| root.is_dir()) {
         search(root, Extent::WHOLE, &confinement.secrets, &mut found);
     }
-    let files = settings_files(found.work_trees.iter(), confinement.searched.iter());
+    let files = settings_files(found.git_folders(), confinement.searched.iter());
     files.iter().any(|file| logins::are_in(file))
 }
 
@@ -89,7 +89,8 @@ impl Overlay {
     /// For the repositories that these programs can only read, where no overlay lies.
     pub fn hide_logins_beside(&self, layout: &mut Layout, programs: &[Program]) -> io::Result<()> {
         let searched = || programs.iter().flat_map(|program| &program.holes.searched).map(|tree| &tree.root);
-        let mut files = settings_files(programs.iter().flat_map(|program| &program.holes.work_trees), searched());
+        let mut files =
+            settings_files(programs.iter().flat_map(|program| program.holes.git_folders.clone()), searched());
         files.retain(|file| !is_in_a_layer(file, layout) && searched().any(|root| file.starts_with(root)));
         for stand_in in self.without_logins(files)? {
             layout.files.push(stand_in.path.clone());

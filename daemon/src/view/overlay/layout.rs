@@ -22,6 +22,7 @@ use crate::{
         namespace::{Cover, Layer, Layout, Limits, StandIn},
     },
     files::tree,
+    git,
     paths::{self, secrets::Secrets},
     policy::Scope,
     view::hidden::Hidden,
@@ -132,8 +133,9 @@ impl Overlay {
         };
         layout.covers = covers.values().filter(is_needed).cloned().collect();
         layout.pinned = closed::folders_above(&closed, |folder| layers.contains_key(folder));
-        let work_trees = [&scope.project].into_iter().chain(&found.work_trees).chain(&within.work_trees);
-        let mut settings = git_logins::settings_files(work_trees, open.iter().flat_map(|open| &open.searched));
+        let git_folders =
+            found.git_folders().chain(within.git_folders()).chain(git::folder::of_work_tree(&scope.project));
+        let mut settings = git_logins::settings_files(git_folders, open.iter().flat_map(|open| &open.searched));
         settings.retain(|file| !is_out_of_sight(file, &layers, &covers, false));
         layout.layers = layers.into_values().collect();
         settings.retain(|file| git_logins::is_in_a_layer(file, &layout));
