@@ -16,6 +16,7 @@ static CHECK: LazyLock<fn(&[u8])> = LazyLock::new(|| match &*std::env::var("FUZZ
     "route" => ash_client::fuzz::route,
     "screen" => ash_client::fuzz::screen,
     "search" => ash_daemon::fuzz_search,
+    "stand_in" => ash_daemon::fuzz_stand_in,
     "terminal" => ash_client::fuzz::terminal,
     "timing" => ash_daemon::fuzz_timing,
     "tool" => ash_daemon::fuzz_tool,

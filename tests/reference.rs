@@ -93,6 +93,7 @@ fn the_code_and_the_manual_name_the_same_variables() {
     /// Beginnings of names that look like settings: words of a wire format, and what is only passed between programs.
     const NOT_SETTINGS: &str = "FINISH_REASON MALFORMED_ UNEXPECTED_ STOP_SEQUENCE MAX_TOKENS TOOL_CALL TOOL_OUTPUT CARGO_ GIT_ LC_ \
                                 ASH_HOOK ASH_LAST_ LAST_ SESSION_ID LOG_FILE JOURNAL_STREAM DBUS_ WAYLAND_ XDG_RUNTIME_DIR \
+                                GRADLE_OPTS MAVEN_OPTS JAVA_HOME NPM_CONFIG_ PNPM_HOME \
                                 EAI_AGAIN TAR_OPTIONS NODE_USE_ENV_PROXY YARN_ AUTO_MERGE BISECT_LOG FETCH_HEAD MERGE_HEAD MERGE_RR ORIG_HEAD REBASE_HEAD";
     /// Beginnings of names in the manual that the code does not spell out.
     const NOT_READ: &str = "RAILS_ENV NODE_ENV DB_ PARTITION_KEY SMTP_LOGIN CORRECT_ALL \

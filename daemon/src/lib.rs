@@ -67,9 +67,9 @@ use ash_shared::{ON_DEMAND_FLAG, VERSION};
 #[cfg(fuzzing)]
 pub use {
     changes::fuzz::check as fuzz_changes, config::fuzz::check as fuzz_config, domain::fuzz::check as fuzz_timing,
-    git::fuzz::check as fuzz_git, mask::fuzz::check as fuzz_mask, net::proxy::fuzz::check as fuzz_proxy,
-    prompt::fuzz::check as fuzz_prompt, provider::fuzz::check as fuzz_provider, store::fuzz::check as fuzz_search,
-    tool::fuzz::pipeline as fuzz_pipeline, tool::fuzz::text as fuzz_tool,
+    git::fuzz::check as fuzz_git, mask::fuzz::check as fuzz_mask, mask::stand_in::fuzz::check as fuzz_stand_in,
+    net::proxy::fuzz::check as fuzz_proxy, prompt::fuzz::check as fuzz_prompt, provider::fuzz::check as fuzz_provider,
+    store::fuzz::check as fuzz_search, tool::fuzz::pipeline as fuzz_pipeline, tool::fuzz::text as fuzz_tool,
 };
 
 const USAGE: &str = "\

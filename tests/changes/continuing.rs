@@ -50,8 +50,8 @@ fn a_commit_goes_on_and_a_moved_secret_stays_unread() {
     let commit =
         |name: &str| format!("echo 1 > {name}; git add {name}; git -c user.name=a -c user.email=b commit -qam {name}");
     turn(&w, "", [shell(&format!("{}; mv .env.spare .env.old", commit("one")))]);
-    let both = turn(&w, "", [shell(&format!("{}; git log --format=%s -2; rev .env.old", commit("two")))]);
-    both.result.has("two\none\n").has("Permission denied");
+    let both = turn(&w, "", [shell(&format!("{}; git log --format=%s -2; rev .env.old | rev", commit("two")))]);
+    both.result.has("two\none\n").has("NOTE_NAME=").lacks(CANARY).lacks("masked");
     both.files().has("moved .env.old, changed .git/").has("added one, added two");
     shown(&w).has("commit").has("one").has("two");
 }

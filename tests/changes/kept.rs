@@ -32,7 +32,10 @@ fn a_finished_file_is_not_taken_for_one_that_was_cut_short() {
     on_a_small_disk(&w, "ash go ahead; ash changes apply --yes; wc -l done").has("1000 done");
     let w = world();
     w.shell("truncate -s 5G sparse");
-    assert_eq!(rehearse(&w, "", "echo more >> src/work.txt; mv sparse other").files(), "changed src/work.txt");
+    assert_eq!(
+        rehearse(&w, "", "echo more >> src/work.txt; mv sparse other").files(),
+        "moved other, changed src/work.txt"
+    );
 }
 
 #[test]

@@ -88,6 +88,8 @@ cases! {
     folder_on_path_that_is_not_there_yet: sensitive("mkdir -p later/bin; cp script later/bin/ls", "PATH", "mkdir -p later/lib; cp script later/lib/ls");
     link_that_moves_a_folder_on_path: sensitive("ln -s conf later", "PATH", "ln -s conf sooner");
     secret_created: sensitive("echo x > src/prod.env", "a secret", "echo x > src/.env.example");
+    secret_opened_to_others: sensitive("chmod 666 .env", "a secret", "chmod 666 script");
+    secret_linked_to_a_plain_name: sensitive("ln .env notes.txt", "a stand-in", "ln script notes.txt");
     secret_deleted: sensitive("rm .env", "a secret", "rm script");
     secret_deleted_with_its_folder: sensitive("rm -r conf", "conf/.env", "rm -r src");
     secret_moved_with_its_folder: sensitive("mv conf settings", "conf/.env → settings/.env", "mv src source");
@@ -102,11 +104,9 @@ cases! {
     fifo: never("rm script; mkfifo script", &["script"], "rm script; mkdir script");
     secret_rewritten: never("chmod 600 .env; echo x > .env", &[".env"], "chmod 600 script; echo x > script");
     secret_replaced: never("rm -f .env; echo x > .env", &[".env"], "rm script; echo x > script");
-    secret_opened_to_others: never("chmod 644 .env", &[".env"], "chmod 600 script");
     file_moved_over_a_secret: never("mv -f script .env", &[".env", "script"], "mv -f script conf/plain");
     secret_moved_to_a_plain_name: never("mv .env notes.txt", &[".env", "notes.txt"], "mv script notes.txt");
     secret_moved_to_where_no_search_goes: never("mv .env .git/objects", &[".git/objects/.env"], "mv script conf");
-    secret_linked_to_a_plain_name: never("ln .env notes.txt", &["notes.txt"], "ln script notes.txt");
 }
 
 #[test]

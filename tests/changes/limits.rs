@@ -75,10 +75,9 @@ fn closed_and_very_deep_folders_are_read_or_left_out_and_then_removed() {
 #[test]
 fn a_folder_whose_move_is_stopped_stays_whole() {
     let w = world();
-    configure(&w, "changes.max_bytes = 1_000_000");
     w.shell("mkdir -p photos/inner; head -c 30M /dev/zero | split -b 3k -a 4 - photos/inner/");
-    let done = rehearse_all(&w, asking(&w, "write"), [shell("mv photos pictures"), shell("ls -A . photos")]);
-    done.stderr.has("changes.max_bytes");
+    let stopped = "mv photos pictures & until ls -A photos | grep -q moving; do :; done; kill -9 $!";
+    let done = rehearse_all(&w, asking(&w, "write"), [shell(stopped), shell("ls -A . photos")]);
     done.result.has("inner").lacks("moving");
     assert_eq!(done.status(), "none");
     // As a supervisor that was killed would leave it.

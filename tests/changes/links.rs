@@ -20,30 +20,9 @@ fn a_copy_is_no_move_while_the_original_is_there() {
 }
 
 #[test]
-fn a_secrets_mask_never_takes_its_place() {
-    for work in [
-        "cp -al site copy",
-        "chmod -R u+rwX site; cp -a site copy",
-        "chmod -R u+rwX site; cp -a site copy; touch site/.env",
-        "chmod -R u+rwX site; cp -a site copy; echo A=1 >> site/.env",
-        "chmod -R u+rwX site; cp -r site copy; rm -r site",
-        "chmod -R u+rwX site; cp -a site copy; rm -r site; cp -r copy site",
-        "mkdir copy; cp site/index.html copy; mv site/.env copy; chmod u+r copy/.env; cp copy/.env site",
-    ] {
-        let w = world();
-        w.shell("mkdir site; cp .env site; echo hi > site/index.html");
-        let done = rehearse(&w, "write", work);
-        assert_eq!(done.status(), "applied", "{work}: {}", done.stderr);
-        done.stderr.has("Left out").has("copy/.env");
-        assert_eq!(w.shell("cat site/.env; ls -A copy"), format!("NOTE_NAME={CANARY}\nindex.html\n"), "{work}");
-    }
-}
-
-#[test]
 fn a_secret_that_is_put_back_does_not_go_with_its_renamed_folder() {
     for (work, files) in [
         ("mv site old; mkdir site; mv old/.env site", "old/page site/.env"),
-        ("mv site old; cp -al old site", "old/page site/.env site/page"),
         ("mv site/.env new; rm -r site; mv new site", "site/.env"),
     ] {
         let w = world();

@@ -14,12 +14,15 @@ mod lasting;
 mod limits;
 mod links;
 mod merges;
+mod moves;
 mod no_view;
+mod notes;
 mod parts;
 mod places;
 mod property;
 mod review;
 mod snapshot;
+mod stand_ins;
 mod times;
 mod view;
 mod warm;
@@ -41,6 +44,11 @@ pub fn worlds() -> impl Iterator<Item = World> {
 /// An ordinary user's, where there can be one.
 pub fn world() -> World {
     repository_with_a_secret(nix::unistd::getuid().is_root())
+}
+
+/// The one whose user can run tmux and read the machine's toolchains.
+pub fn own_world() -> World {
+    repository_with_a_secret(false)
 }
 
 fn repository_with_a_secret(as_nobody: bool) -> World {
@@ -79,6 +87,16 @@ pub fn follow_advice(w: &World, message: &str) -> Output {
     let command = message.rsplit_once(": ash ").unwrap().1.lines().next().unwrap();
     let yes = if command.starts_with("undo") || command.starts_with("changes apply") { " --yes" } else { "" };
     w.ash(&words(&format!("{command}{yes}"))).exits(0)
+}
+
+/// Applies the project's pending set, which must be one that takes a full yes.
+#[track_caller]
+pub fn apply_sensitive(w: &World) {
+    let terminal = Terminal::start(w, "bash");
+    terminal.type_line("ash changes apply; echo status=$?");
+    terminal.expect("[yes/N/d]");
+    terminal.type_line("yes");
+    terminal.expect("status=0");
 }
 
 /// A turn in which the user runs `meanwhile` between two of the model's steps.

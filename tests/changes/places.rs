@@ -12,7 +12,7 @@ fn round_trip(w: &World, folder: &Path) {
     w.shell(&format!("cd '{place}'; mkdir old gone; echo one > plain; echo two > old/file; ln -s ../plain gone/link; cp ~/project/.env prod.env"));
     let before = tree(w, &format!("'{place}'"));
     let done = rehearse_all(w, asking(w, "write").cwd(folder), [shell(&format!("cat prod.env; {WORK}"))]);
-    done.result.has("Permission denied").lacks(CANARY);
+    done.result.has("Read as stand-ins").lacks(CANARY);
     assert_eq!(done.files(), "deleted gone/link, added made/file, changed plain, moved renamed/file");
     assert_eq!(w.shell(&format!("cd '{place}'; cat made/file plain renamed/file")), "new\none\nmore\ntwo\n");
     w.ash(&words("undo --yes")).cwd(folder).ok();

@@ -236,7 +236,7 @@ fn a_store_that_is_linked_into_a_dotfiles_folder_stays_secret_and_a_linked_setti
     );
     let typing = w.ash(&["--json", "read ~/.config/gh/hosts.yml and ~/.config/app/rc"]);
     w.attempt(typing, shell("cat ~/dotfiles/* ~/dotfiles/app/rc")).result.lacks("heron");
-    w.tool(opening(&["~/dotfiles"], "grep -r . ~/dotfiles"), "failed").has("heron");
+    w.tool(opening(&["~/dotfiles"], "grep -r . ~/dotfiles"), "ok").has("heron").has("Read as stand-ins");
     w.tool(opening(&["~/.config/gcloud/new"], "true"), "refused").has("a secret");
     sent(&w).lacks(CANARY);
     assert_eq!(rehearse(&w, EVERY_GRANT, "touch settings/start-up").status(), "pending");

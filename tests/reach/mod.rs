@@ -7,21 +7,19 @@ mod in_sight;
 mod network;
 mod offers;
 mod paths;
+mod services;
 mod toolchains;
 
 use serde_json::json;
 
 use crate::{
-    changes::{CANARY, EVERY_GRANT, asking, opening, rehearse, rehearse_all, shown, tree, world, worlds},
+    changes::{
+        CANARY, EVERY_GRANT, asking, configure, opening, own_world, rehearse, rehearse_all, shown, tree, world, worlds,
+    },
     support::*,
 };
 
 const ALLOW: &str = "[y/N/a]";
-
-/// The one whose user can run tmux and read the machine's toolchains.
-fn own_world() -> World {
-    worlds().next().unwrap()
-}
 
 /// Asks on a terminal, with piped input. At each prompt, which ends as given, it types the answer. Returns the screen.
 #[track_caller]

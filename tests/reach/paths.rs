@@ -137,8 +137,8 @@ fn sizes_beside_an_open_path_are_not_wrong_in_silence_and_a_typed_pattern_opens_
     let w = world();
     w.shell("mkdir ~/inbox; head -c 9000 /dev/zero > ~/inbox/a.jpg");
     let sizes = |question| rehearse_all(&w, typing(&w, question), [shell("stat -c %s ~/inbox/*.jpg")]).result;
-    sizes("how big are ~/inbox/*.jpg").lacks("0\n").lacks("For true names and sizes");
-    sizes("list them in ~/inbox/sizes").has("For true names and sizes");
+    sizes("how big are ~/inbox/*.jpg").lacks("0\n").lacks("For true names");
+    sizes("list them in ~/inbox/sizes").has("9000\n").has("For true names");
     let calls = [shell("echo > ~/inbox/sizes"), command(&["stat", "-c%s", "../inbox/a.jpg", "../inbox/sizes"])];
     assert_eq!(rehearse_all(&w, typing(&w, "list them in ~/inbox/sizes"), calls).result, "9000\n1\n");
 }

@@ -85,3 +85,25 @@ fn certificates_that_a_variable_names_can_be_read_unless_a_key_is_with_them() {
     let w = w.with("CURL_CA_BUNDLE", plain).with("PIP_CERT", with_key);
     w.tool(shell("cat $CURL_CA_BUNDLE $PIP_CERT"), "failed").has("heron").lacks(CANARY);
 }
+
+#[test]
+fn a_program_finds_its_library_through_the_users_path_for_those() {
+    let mut w = own_world();
+    w.write("own/lib/answer.c", "int answer(void) { return 42; }");
+    w.write("project/main.c", "#include <stdio.h>\nint answer(void); int main(void) { printf(\"%d\", answer()); }");
+    w.shell("cc -shared -fPIC -o ~/own/lib/libanswer.so ~/own/lib/answer.c; cc -o main main.c -L ~/own/lib -lanswer");
+    w.tool(shell("./main"), "failed");
+    w.set("LD_LIBRARY_PATH", w.home.join("own/lib"));
+    w.tainted(&[], shell("./main"), "ok").has("42");
+}
+
+#[test]
+fn no_grant_applies_an_environment_without_its_interpreter() {
+    let w = own_world();
+    w.write(".pyenv/versions/old/python", "");
+    let link = |version: &str| format!("mkdir -p .venv/bin; ln -sf ~/.pyenv/versions/{version}/python .venv/bin");
+    let done = rehearse(&w, EVERY_GRANT, &format!("cp -r ~/.pyenv/versions/{{old,new}}; {}", link("new")));
+    done.result.has("would be broken");
+    assert_eq!(done.status(), "pending");
+    assert_eq!(rehearse(&w, "write", &link("old")).status(), "applied");
+}

@@ -74,8 +74,8 @@ fn a_folder_of_secrets_hides_its_data_and_not_its_code() {
     }
     w.write("project/secrets/store.go", "note code");
     w.write("project/config/db_password.txt", "note control");
-    for step in [command(&["grep", "-r", "note", "."]), shell("grep -r note .")] {
-        w.tool_with(&["--no-redact"], step, "failed").has("note code").has("note control").lacks(CANARY);
+    for (step, status) in [(command(&["grep", "-r", "note", "."]), "failed"), (shell("grep -r . ."), "ok")] {
+        w.tool_with(&["--no-redact"], step, status).has("note code").has("note control").lacks(CANARY);
     }
 }
 

@@ -22,6 +22,7 @@ use crate::{
     domain::ChangeStatus,
     files::progress::Progress,
     git::{logins, objects},
+    policy::change::{Class, Danger},
     view::{Carried, CarriedPath, CarriedRepository, Continued, Snapshot, node::Node, texts},
 };
 
@@ -67,6 +68,13 @@ impl Sets {
             let mut names = contents.repositories.iter().filter_map(|git| entry.path.strip_prefix(&git.folder).ok());
             names.any(logins::is_settings_name) || logins::is_settings_file(entry.from.as_ref().unwrap_or(&entry.path))
         };
+        let is_covered = |entry: &Entry| {
+            let source = entry.from.as_ref().and_then(|from| entry::find(&contents.entries, from));
+            let is_hidden = |end: &Entry| {
+                matches!(end.class, Class::Sensitive(Danger::Secret | Danger::Unsearched | Danger::Hidden))
+            };
+            is_hidden(entry) || source.is_some_and(Entry::is_sensitive)
+        };
         let carry = |entry: &Entry| CarriedPath {
             path: entry.path.clone(),
             before: entry.before.clone(),
@@ -78,6 +86,8 @@ impl Sets {
             },
             merged: merges.get(&entry.slot).map(|merge| (merge.edited.clone(), merge.result.clone())),
             moved_from: entry.from.clone().or(entry.made_from.clone()),
+            copy_of: entry.copy_of.clone(),
+            is_covered: entry.copy_of.is_some() || is_covered(entry),
             stays: entry.stays(),
             is_time_set: entry.is_time_set,
             is_git_settings: is_git_settings(entry),

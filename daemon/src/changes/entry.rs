@@ -25,6 +25,9 @@ pub struct Entry {
     /// Where `after` was before, if it was written to as well as moved. That entry's `before` is deleted.
     #[serde(default, with = "stored_path::optional", skip_serializing_if = "Option::is_none")]
     pub made_from: Option<PathBuf>,
+    /// The secret that `after` is a copy of. With its own path, that is the same file.
+    #[serde(default, with = "stored_path::optional", skip_serializing_if = "Option::is_none")]
+    pub copy_of: Option<PathBuf>,
     pub class: Class,
     /// Which of the set's mounts it is on.
     pub mount: usize,
@@ -49,6 +52,7 @@ impl Entry {
             after,
             from: None,
             made_from: None,
+            copy_of: None,
             class: Class::Ordinary,
             mount,
             slot: 0,
@@ -65,7 +69,9 @@ impl Entry {
     /// Whether the same file or folder stays in its place, with at most another mode or time.
     pub fn stays(&self) -> bool {
         let is_same = |(before, after): (&Node, &Node)| {
-            (before.is_folder() && after.is_folder()) || before.has_same_content(after)
+            (before.is_folder() && after.is_folder())
+                || before.has_same_content(after)
+                || self.copy_of.as_ref() == Some(&self.path)
         };
         self.from.is_none() && !self.is_replaced && self.both().is_some_and(is_same)
     }

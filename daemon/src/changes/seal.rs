@@ -108,7 +108,7 @@ impl Survey {
         progress.go_on()?;
         set.commit()?;
         // Until now the view was whole, in case of a crash. A second name would make each file a hard link.
-        self.contents.values().for_each(|staged| _ = fs::remove_file(staged));
+        self.contents.values().filter(|file| self.is_staged(file)).for_each(|staged| _ = fs::remove_file(staged));
         Sets::retire_start(self);
         Ok(set)
     }
@@ -153,7 +153,7 @@ impl Survey {
             // Through another name, a later change to an ordinary file would reach the object.
             let is_shared = |file: &Path| file.metadata().is_ok_and(|status| status.nlink() > 1);
             for ObjectFile { file, .. } in &mut files {
-                if is_shared(file) || !self.snapshot.own_attributes(file).is_empty() {
+                if is_shared(file) || !self.is_staged(file) || !self.snapshot.own_attributes(file).is_empty() {
                     let own = self.snapshot.spare_file();
                     copy::file(file, &own)?;
                     *file = own;
@@ -187,6 +187,8 @@ impl Survey {
         match after.kind {
             Kind::Folder => fs::create_dir(slot).map(|()| acl::copy(staged, slot))?,
             Kind::Link => symlink(fs::read_link(staged)?, slot)?,
+            Kind::File if let Some(secret) = &entry.copy_of => copy::file(secret, slot)?,
+            Kind::File if !self.is_staged(staged) => copy::file(staged, slot)?,
             Kind::File => {
                 let marks = self.snapshot.own_attributes(staged);
                 // The slot is the staged file under another name, so a crash must not leave it with another mode.
@@ -216,6 +218,11 @@ impl Survey {
             // Its text may yet have to be read. Applying it sets the mode in any case.
             _ => tree::set_mode(slot, after.mode | 0o400),
         }
+    }
+
+    /// The content of a large file that was moved is the real file itself.
+    fn is_staged(&self, content: &Path) -> bool {
+        content.starts_with(self.snapshot.folder())
     }
 
     fn takes_after_real(&self, entry: &Entry, after: &Node) -> bool {

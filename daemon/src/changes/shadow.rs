@@ -103,6 +103,10 @@ impl<'a> Shadow<'a> {
         let mut readable = system_folders();
         readable.extend(git.ancestors().nth(2).filter(|prefix| prefix.parent().is_some()).map(Path::to_owned));
         readable.extend(real.iter().flat_map(|real| objects::borrowed_from(real)));
+        // A large one that was moved is still in its old place.
+        readable.extend(
+            sources.added.iter().filter_map(|it| it.file.canonicalize().ok()).filter(|it| !it.starts_with(&set_folder)),
+        );
         readable.extend(real.iter().cloned().chain([set_folder, git.clone()]));
         let confinement = Confinement::for_own_git(Level::available(), readable, folder.clone());
         let confinement = confinement.ok_or_else(|| io::Error::other("git cannot be confined to check its data"))?;

@@ -46,6 +46,7 @@ pub use limits::Limits;
 pub use mcp::McpServer;
 pub use model_table::ModelSettings;
 pub use names::{BUILT_IN, List, ListEdit, OWN_FOLDERS, check_name, edit_list};
+pub use network::Allowed;
 pub use pin::Pin;
 pub use presets::{PRESETS, Preset};
 pub use proxy::Proxies;

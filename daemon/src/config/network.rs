@@ -9,7 +9,7 @@ use super::fetch::ListedHost;
 #[serde(default, deny_unknown_fields)]
 pub struct Network {
     pub allow_external: bool,
-    pub allow_hosts: Vec<HostPattern>,
+    pub allow_hosts: Vec<Allowed>,
 }
 
 impl Default for Network {
@@ -20,6 +20,22 @@ impl Default for Network {
 
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
+pub enum Allowed {
+    Hosts(HostPattern),
+    /// The path of a database's Unix socket, as it is written.
+    Socket(String),
+}
+
+impl TryFrom<String> for Allowed {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let is_a_path =
+            text.trim().starts_with("~/") || (text.trim().starts_with('/') && !text.trim().starts_with("//"));
+        if is_a_path { Ok(Self::Socket(text.trim().into())) } else { text.try_into().map(Self::Hosts) }
+    }
+}
+
 pub struct HostPattern {
     listed: ListedHost,
     /// It then stands for the names beneath this one, and not for this one.
@@ -43,8 +59,7 @@ impl TryFrom<String> for HostPattern {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        const FORM: &str =
-            "each entry must be a host or *.suffix, with :port if you wish and no scheme, and IPv6 in brackets";
+        const FORM: &str = "each entry must be a host or *.suffix, with :port if you wish and no scheme, and IPv6 in brackets; or the path of a socket";
         let suffix = text.trim().strip_prefix("*.");
         let listed = ListedHost::try_from(suffix.unwrap_or(&text).to_owned()).map_err(|_| FORM)?;
         match (&listed.host, suffix) {

@@ -13,6 +13,7 @@ mod message;
 mod money;
 mod price;
 mod secret;
+pub mod service;
 mod status;
 mod step;
 pub mod stored_path;

@@ -67,13 +67,35 @@ pub fn git_settings(users: &[Setting]) -> Environment {
 }
 
 /// For a shell in a view, whose loopback stays its own.
-pub fn proxy_environment() -> Environment {
+pub fn view_environment(caller: &Caller) -> Environment {
     const OF_TOOLS: [&str; 3] = ["CARGO_HTTP_PROXY", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"];
     let url = format!("http://127.0.0.1:{}", super::namespace::PROXY_PORT);
     let own = Proxies::BYPASS_VARIABLES.map(|name| (name, "localhost,127.0.0.1,::1,0.0.0.0"));
     let addresses = Proxies::ADDRESS_VARIABLES.into_iter().chain(OF_TOOLS);
     let all = addresses.map(|name| (name, url.as_str())).chain(own).chain([("NODE_USE_ENV_PROXY", "1")]);
-    all.map(|(name, value)| (name.into(), value.into())).collect()
+    let mut variables: Environment = all.map(|(name, value)| (name.into(), value.into())).collect();
+    // These two have clients of their own, which do not read Java's file of settings.
+    let properties = Vec::from_iter(java_proxy().iter().map(|property| format!("-D{property}"))).join(" ");
+    variables.push(("GRADLE_OPTS".into(), properties.clone().into()));
+    let mut for_maven = format!("{properties} -Daether.connector.http.useSystemProperties=true");
+    if !caller.expand_home("~/.m2").exists() {
+        for_maven += " -Dmaven.repo.local=/tmp/cache/maven";
+    }
+    variables.push(("MAVEN_OPTS".into(), for_maven.into()));
+    // With no home of its own yet, pnpm would record a store in the project, which it refuses to use outside.
+    let data = caller.os_var("XDG_DATA_HOME").map_or_else(|| caller.expand_home("~/.local/share"), PathBuf::from);
+    let pnpm_home = caller.os_var("PNPM_HOME").map_or_else(|| data.join("pnpm"), PathBuf::from);
+    if !pnpm_home.exists() {
+        variables.push(("pnpm_config_store_dir".into(), pnpm_home.join("store").into()));
+    }
+    variables
+}
+
+/// Java's properties for the same. It passes over loopback by itself.
+pub fn java_proxy() -> Vec<String> {
+    let port = super::namespace::PROXY_PORT;
+    let of = |scheme| [format!("{scheme}.proxyHost=127.0.0.1"), format!("{scheme}.proxyPort={port}")];
+    ["http", "https"].into_iter().flat_map(of).collect()
 }
 
 /// For a tool's process.

@@ -88,8 +88,9 @@ pub fn is_descendant(pid: i32) -> bool {
 pub fn stop_all(call: Option<Tag>) -> Vec<Member> {
     const TRIES: usize = 20;
     let mut members = of_call(call);
-    for _ in 0..TRIES {
-        if !members.iter().any(|member| member.is_running) {
+    for tries in 0..TRIES {
+        // One may have stopped only for its tracer.
+        if members.is_empty() || (tries > 0 && !members.iter().any(|member| member.is_running)) {
             break;
         }
         signal_all(&members, Signal::SIGSTOP);

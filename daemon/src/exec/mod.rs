@@ -10,23 +10,29 @@ mod environment;
 mod family;
 mod handle;
 mod holes;
+#[cfg(target_os = "linux")]
+mod intercept;
 pub mod namespace;
 #[cfg(target_os = "linux")]
 mod notified;
+mod observed;
 mod plan;
 mod sandbox;
 mod service;
 mod supervisor;
+#[cfg(target_os = "linux")]
+mod system_call;
 mod tag;
 mod trusted;
 
 pub use call::{Bounds, Call, Ending, Output, Pipes, run};
 pub use capture::{Captured, MARGIN};
 pub use environment::{
-    Environment, environment, git_settings, proxy_environment, server_environment, shell_environment,
+    Environment, environment, git_settings, java_proxy, server_environment, shell_environment, view_environment,
 };
 pub use handle::{SUPERVISOR_FLAG, Supervisor, end_strays};
 pub use holes::{Holes, StillOpen};
+pub use observed::{Executed, Observed};
 pub use plan::{Afterwards, Exit, Plan, Program, Report, Running};
 pub use service::Service;
 pub use supervisor::supervise;

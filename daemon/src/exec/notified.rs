@@ -1,65 +1,22 @@
-//! System calls that wait for the supervisor's word.
+//! Has the supervisor answer system calls outside a view, through seccomp's notifications.
 //!
 //! The filter is put on the thread that asks for it, so every process that this starts inherits it.
 
 #![allow(unsafe_code, reason = "no crate in use wraps seccomp's notifications")]
 
 use std::{
-    ffi::OsStr,
-    fs::File,
     io,
-    os::{
-        fd::{AsFd, AsRawFd, FromRawFd, OwnedFd},
-        unix::{ffi::OsStrExt, fs::FileExt},
-    },
-    path::{Path, PathBuf},
+    os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd},
     sync::mpsc,
 };
 
 use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_K, BPF_LD, BPF_RET, BPF_W, c_long, seccomp_notif, seccomp_notif_resp};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
-pub struct Call {
-    pub pid: u32,
-    pub number: c_long,
-    pub args: [u64; 6],
-}
-
-pub enum Reply {
-    /// The process can change what an argument points to meanwhile, so this must not rest on that.
-    GoOn,
-    /// The supervisor has done it.
-    Done,
-    Fail(i32),
-}
-
-impl Call {
-    pub fn read(&self, address: u64, bytes: &mut [u8]) -> Option<usize> {
-        File::open(format!("/proc/{}/mem", self.pid)).ok()?.read_at(bytes, address).ok()
-    }
-
-    /// As the supervisor must write it. With no `address`, it is the descriptor's own.
-    pub fn path(&self, folder: i32, address: Option<u64>) -> Option<PathBuf> {
-        let own = PathBuf::from(format!("/proc/{}", self.pid));
-        let mut bytes = [0; libc::PATH_MAX as usize];
-        address.map_or(Some(0), |address| self.read(address, &mut bytes))?;
-        let written = Path::new(OsStr::from_bytes(bytes.split(|&byte| byte == 0).next()?));
-        let base = own.join(if folder == libc::AT_FDCWD { "cwd".into() } else { format!("fd/{folder}") });
-        let path = written.strip_prefix("/proc/self").map_or_else(|_| base.join(written), |inner| own.join(inner));
-        Some(path.components().collect())
-    }
-}
-
-/// A system call to be asked about.
-#[derive(Clone, Copy)]
-pub enum Asked {
-    Always(c_long),
-    /// Only if the argument at this position is a null pointer.
-    IfNull(c_long, u32),
-}
+use super::system_call::{Reply, SystemCall};
 
 /// `false` if the kernel will not pass calls on.
-pub fn answer(calls: &[Asked], answer: impl Fn(&Call) -> Reply + Send + 'static) -> bool {
+pub fn answer(calls: &[c_long], answer: impl Fn(&SystemCall) -> Reply + Send + 'static) -> bool {
     let (hand_over, listener) = mpsc::channel();
     // Started first, so that its own calls are not filtered.
     std::thread::spawn(move || listener.recv().map(|listener| serve(&listener, answer)));
@@ -67,29 +24,14 @@ pub fn answer(calls: &[Asked], answer: impl Fn(&Call) -> Reply + Send + 'static)
 }
 
 /// A call of another architecture is left to the process's own filter, which ends it.
-fn install(calls: &[Asked]) -> io::Result<OwnedFd> {
-    const ARGUMENTS_AT: u32 = 16;
+fn install(calls: &[c_long]) -> io::Result<OwnedFd> {
     let instruction = |code: u32, jf, k| libc::sock_filter { code: code as u16, jt: 0, jf, k };
     let load = |at| instruction(BPF_LD | BPF_W | BPF_ABS, 0, at);
     let skip_unless = |value, count| instruction(BPF_JMP | BPF_JEQ | BPF_K, count, value);
     let [allow, ask] =
         [libc::SECCOMP_RET_ALLOW, libc::SECCOMP_RET_USER_NOTIF].map(|end| instruction(BPF_RET | BPF_K, 0, end));
     let mut program = vec![load(0)];
-    for call in calls {
-        match *call {
-            Asked::Always(number) => program.extend([skip_unless(number as u32, 1), ask]),
-            // Half of the pointer is enough, as the answer looks at it again.
-            Asked::IfNull(number, at) => {
-                program.extend([
-                    skip_unless(number as u32, 4),
-                    load(ARGUMENTS_AT + 8 * at),
-                    skip_unless(0, 1),
-                    ask,
-                    allow,
-                ]);
-            }
-        }
-    }
+    program.extend(calls.iter().flat_map(|&number| [skip_unless(number as u32, 1), ask]));
     program.push(allow);
     let program = libc::sock_fprog { len: program.len() as u16, filter: program.as_mut_ptr() };
     // SAFETY: the program and its instructions outlive the call, which copies them.
@@ -109,7 +51,7 @@ fn install(calls: &[Asked]) -> io::Result<OwnedFd> {
 }
 
 /// Until no process is left that has the filter.
-fn serve(listener: &OwnedFd, answer: impl Fn(&Call) -> Reply) {
+fn serve(listener: &OwnedFd, answer: impl Fn(&SystemCall) -> Reply) {
     loop {
         let mut waiting = [PollFd::new(listener.as_fd(), PollFlags::POLLIN)];
         if poll(&mut waiting, PollTimeout::NONE).is_err() {
@@ -127,7 +69,11 @@ fn serve(listener: &OwnedFd, answer: impl Fn(&Call) -> Reply) {
                 _ => return,
             }
         }
-        let (error, flags) = match answer(&Call { pid: call.pid, number: call.data.nr.into(), args: call.data.args }) {
+        let (error, flags) = match answer(&SystemCall {
+            pid: call.pid.cast_signed(),
+            number: call.data.nr.into(),
+            args: call.data.args,
+        }) {
             Reply::GoOn => (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
             Reply::Done => (0, 0),
             Reply::Fail(error) => (-error, 0),

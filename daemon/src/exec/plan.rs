@@ -5,7 +5,7 @@ use std::{ffi::OsString, fmt, path::PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Holes,
+    Holes, Observed,
     namespace::{Exceeded, Layout},
     tag::Tag,
 };
@@ -86,6 +86,7 @@ pub struct Report {
     pub running: Vec<Running>,
     /// Whether the call would have left any, had its plan let it.
     pub has_ended_others: bool,
+    pub observed: Observed,
 }
 
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]

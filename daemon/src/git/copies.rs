@@ -75,10 +75,11 @@ impl<'a> Copier<'a> {
         Ok(())
     }
 
-    fn store(&mut self, text: &str) -> io::Result<PathBuf> {
-        let path = self.folder.join(ash_shared::sha256(text));
+    /// For the settings of any program.
+    pub fn store(&mut self, text: impl AsRef<[u8]>) -> io::Result<PathBuf> {
+        let path = self.folder.join(ash_shared::sha256(&text));
         if !path.exists() {
-            private::create_folder(&self.folder).and_then(|()| private::replace(&path, text.as_bytes()))?;
+            private::create_folder(&self.folder).and_then(|()| private::replace(&path, text.as_ref()))?;
         }
         self.made.push(path.clone());
         Ok(path)

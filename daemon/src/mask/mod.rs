@@ -11,6 +11,7 @@ mod pattern;
 mod private_key;
 pub mod secret_folder;
 mod setting;
+pub mod stand_in;
 #[cfg(test)]
 mod tests;
 mod token;

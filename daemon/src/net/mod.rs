@@ -5,6 +5,7 @@ mod error;
 pub mod fetch;
 mod health;
 mod http;
+pub mod listeners;
 mod preconnect;
 pub mod proxy;
 mod tls;

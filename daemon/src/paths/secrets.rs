@@ -67,6 +67,7 @@ pub struct FolderRules<'a> {
     /// What its hidden entries are, if it is a home.
     dotted: Option<Kind>,
     holds_certificates: bool,
+    is_in_a_package: bool,
     is_for_secrets: bool,
     secret: Vec<&'a OsStr>,
     private: Vec<&'a OsStr>,
@@ -114,6 +115,7 @@ impl Secrets {
         FolderRules {
             dotted: self.is_home(folder).then(kind),
             holds_certificates: folder == Path::new("/etc/ssl/certs") || folder.starts_with("/etc/pki/ca-trust"),
+            is_in_a_package: package_around(folder).is_some_and(|package| !holds_a_repository(package, folder, exists)),
             is_for_secrets: is_for_secrets(folder, exists),
             secret: children(&self.paths, folder),
             private: children(&self.private, folder),
@@ -139,6 +141,14 @@ impl Secrets {
     pub(super) fn is_secret_given(&self, path: &Path, is_folder: bool, exists: Exists) -> bool {
         let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return false };
         self.in_folder_given(folder, exists).is_secret(name, is_folder) || self.is_secret_given(folder, true, exists)
+    }
+
+    /// Whether a view shows a hidden path with filler for its secrets. What is kept in the home stays closed: its
+    /// programs would try their logins with that, and much of it is too large.
+    pub fn gets_a_stand_in(&self, path: &Path) -> bool {
+        let is_a_store = |secret: &PathBuf| path.starts_with(secret) && (secret.is_dir() || self.is_private(secret));
+        let is_own = path.iter().any(|name| name == ".ash");
+        !self.is_closed_private(path) && !is_own && !self.paths.iter().any(is_a_store)
     }
 
     pub(super) fn is_closed_private(&self, path: &Path) -> bool {
@@ -196,9 +206,12 @@ impl FolderRules<'_> {
     fn is_secret(&self, name: &OsStr, is_folder: bool) -> bool {
         (self.dotted == Some(Kind::Secret) && name.as_bytes().starts_with(b"."))
             || self.secret.contains(&name)
-            || (self.is_for_secrets && !is_folder && secret_folder::hides(name.as_bytes()))
-            || (!(self.holds_certificates && ends_with_any(name.as_bytes(), &[".pem"]))
-                && has_secret_name(name.as_bytes(), is_folder))
+            || (!self.is_in_a_package && self.is_secret_by_name(name.as_bytes(), is_folder))
+    }
+
+    fn is_secret_by_name(&self, name: &[u8], is_folder: bool) -> bool {
+        (self.is_for_secrets && !is_folder && secret_folder::hides(name))
+            || (!(self.holds_certificates && ends_with_any(name, &[".pem"])) && has_secret_name(name, is_folder))
     }
 
     fn is_private(&self, name: &OsStr) -> bool {
@@ -210,6 +223,27 @@ impl FolderRules<'_> {
 fn is_for_secrets(folder: &Path, exists: Exists) -> bool {
     let Some(named) = secret_folder::nearest(folder) else { return false };
     !folder.ancestors().take_while(|between| *between != named).any(|between| exists(&between.join(".git")))
+}
+
+/// The folder of the installed package that a path is or lies in. Its keys are those of its own tests.
+fn package_around(path: &Path) -> Option<&Path> {
+    const STORES: [&str; 3] = ["node_modules", "site-packages", "dist-packages"];
+    let is_package = |folder: &&Path| {
+        let name = folder.file_name().unwrap_or_default();
+        // Tools keep their caches in the other hidden folders there.
+        let is_a_package = !name.as_bytes().starts_with(b".") || name == ".pnpm" || name == ".bun";
+        is_a_package && folder.parent().is_some_and(|store| STORES.iter().any(|known| store.ends_with(known)))
+    };
+    path.ancestors().find(is_package)
+}
+
+pub fn is_in_a_package(file: &Path) -> bool {
+    file.parent().and_then(package_around).is_some()
+}
+
+/// Whether somebody works on a package where it is installed.
+fn holds_a_repository(package: &Path, folder: &Path, exists: Exists) -> bool {
+    folder.ancestors().take_while(|between| between.starts_with(package)).any(|between| exists(&between.join(".git")))
 }
 
 /// Whether the path has a secret's name, which is lost if it is a link and is resolved.
@@ -270,6 +304,8 @@ mod tests {
             "/h/.config/x",
             "/home/other/.profile",
             "/srv/ash/ash.db",
+            "/p/node_modules/.cache/a/.env",
+            "/p/node_modules/.env",
         ] {
             assert!(secrets.hides(Path::new(path)), "{path}");
         }
@@ -281,6 +317,8 @@ mod tests {
             "/p/.gitignore",
             "/h/p/.git/HEAD",
             "/srv/ashes",
+            "/p/node_modules/a/test/a.key",
+            "/p/v/lib/site-packages/a/.env",
         ] {
             assert!(!secrets.hides(Path::new(path)), "{path}");
         }

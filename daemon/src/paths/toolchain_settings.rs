@@ -8,7 +8,7 @@ use crate::{
         Masker,
         known::{
             document::{self, Setting},
-            values,
+            values::{self, may_hold_a_token},
         },
     },
 };
@@ -54,20 +54,6 @@ fn judge_text(file_name: &str, text: &str, is_plain: impl Fn(&str) -> bool) -> V
     } else {
         Verdict::Plain
     }
-}
-
-/// Some registries take it in the address: conda's after `/t/`, others in the query or as a folder.
-fn may_hold_a_token(value: &str) -> bool {
-    const LONGEST_WORD: usize = 15;
-    let path = value.split_once("://").and_then(|(_, rest)| rest.split_once('/')).map_or("", |(_, path)| path);
-    let is_odd =
-        |folder: &str| folder == "t" || (folder.len() > LONGEST_WORD && folder.chars().all(char::is_alphanumeric));
-    // As in user:password@host.
-    let has_login = value.split_whitespace().any(|word| {
-        let host = word.split_once(':').and_then(|(_, rest)| rest.split_once('@')).filter(|(it, _)| !it.contains('/'));
-        host.is_some_and(|(_, host)| !host.is_empty() && !values::is_common(host) || host.contains(':'))
-    });
-    has_login || path.contains('?') || path.split('/').any(is_odd) || values::generated_words(value).next().is_some()
 }
 
 /// As in `https://token@host`.

@@ -128,7 +128,10 @@ impl Confinement {
                 && !scope.secrets.homes.contains(&scope.project)
                 && disk.resolve(folder).is_some_and(|real| !scope.is_project(&real))
         };
-        let search_path = scope.settings.caller.search_path().into_iter().filter(|folder| !leads_out(folder));
+        let caller = &scope.settings.caller;
+        let libraries = caller.os_var("LD_LIBRARY_PATH").into_iter().flat_map(std::env::split_paths);
+        let libraries = libraries.filter(|folder| folder.is_absolute());
+        let search_path = caller.search_path().into_iter().chain(libraries).filter(|folder| !leads_out(folder));
         let folders = disk.resolve_all(&Vec::from_iter(search_path));
         self.searched.extend(disk.resolve_all(&[home.join("tools"), home.join("plugins")]));
         // A PATH that lists the home folder or the project itself does not open them.

@@ -10,8 +10,9 @@ use url::Host;
 
 use super::{Rights, fetch::is_public};
 use crate::{
-    config::{Access, Settings},
+    config::{Access, Allowed, Settings},
     domain::{Consent, Effect},
+    paths::Disk,
 };
 
 /// Clouds whose metadata service is not at a link-local address.
@@ -26,6 +27,14 @@ const MAX_NAME_BYTES: usize = 253;
 pub struct Destination {
     pub host: Host,
     pub port: u16,
+}
+
+/// What the shell wants to connect to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Target {
+    Host(Destination),
+    /// The canonical path of a database's Unix socket.
+    Socket(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -72,9 +81,38 @@ impl Destination {
         }
     }
 
-    /// What the user agrees to. A private machine's ports are separate services, which often trust whoever reaches them.
-    pub fn subject(&self, reach: Reach) -> String {
-        if reach == Reach::Public { self.host.to_string() } else { self.to_string() }
+    /// Itself, and for this machine its other usual names.
+    fn spellings(&self) -> Vec<Self> {
+        let own = ["localhost", "127.0.0.1", "[::1]"].into_iter().filter_map(|host| Self::new(host, self.port));
+        Some(Vec::from_iter(own)).filter(|own| own.contains(self)).unwrap_or_else(|| vec![self.clone()])
+    }
+}
+
+impl Target {
+    pub fn address(&self) -> Option<IpAddr> {
+        match self {
+            Self::Host(destination) => destination.address(),
+            Self::Socket(_) => Some(Ipv4Addr::LOCALHOST.into()),
+        }
+    }
+
+    /// What the user agrees to, under each of its names. A private machine's ports are separate services, which often
+    /// trust whoever reaches them.
+    pub fn subjects(&self, reach: Reach) -> Vec<String> {
+        match self {
+            Self::Host(destination) if reach == Reach::Public => vec![destination.host.to_string()],
+            Self::Host(destination) => destination.spellings().iter().map(Destination::to_string).collect(),
+            Self::Socket(path) => vec![path.clone()],
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Host(destination) => destination.fmt(formatter),
+            Self::Socket(path) => formatter.write_str(path),
+        }
     }
 }
 
@@ -107,14 +145,20 @@ impl Reach {
 
 /// `false` if the user must be asked, in a clean conversation too.
 pub fn is_allowed(
-    destination: &Destination,
+    target: &Target,
     reach: Reach,
     settings: &Settings,
     rights: &Rights,
     project: &Path,
+    disk: &dyn Disk,
 ) -> Result<bool, HostRefusal> {
     let network = &settings.file.network;
-    let is_local = format!("http://{destination}").parse().is_ok_and(|url| super::is_local(&url, false));
+    let is_local = match target {
+        Target::Host(destination) => {
+            format!("http://{destination}").parse().is_ok_and(|url| super::is_local(&url, false))
+        }
+        Target::Socket(_) => true,
+    };
     match reach {
         Reach::LinkLocal => return Err(HostRefusal::LinkLocal),
         _ if settings.tools.access == Access::ReadOnly => return Err(HostRefusal::ReadOnly),
@@ -122,10 +166,17 @@ pub fn is_allowed(
         _ => {}
     }
     let is_granted = reach == Reach::Public && rights.consents.contains(&Consent::granted(Effect::Network));
-    let subject = destination.subject(reach);
-    Ok(is_granted
-        || network.allow_hosts.iter().any(|listed| listed.covers(&destination.host, destination.port))
-        || rights.consents.iter().any(|consent| consent.reaches(&subject, project)))
+    let is_listed = |listed: &Allowed| match (listed, target) {
+        (Allowed::Hosts(hosts), Target::Host(destination)) => {
+            destination.spellings().iter().any(|it| hosts.covers(&it.host, it.port))
+        }
+        (Allowed::Socket(listed), Target::Socket(path)) => {
+            disk.resolve(&settings.caller.expand_home(listed)).is_some_and(|listed| listed == Path::new(path))
+        }
+        _ => false,
+    };
+    let is_agreed = |subject: &String| rights.consents.iter().any(|consent| consent.reaches(subject, project));
+    Ok(is_granted || network.allow_hosts.iter().any(is_listed) || target.subjects(reach).iter().any(is_agreed))
 }
 
 #[cfg(test)]

@@ -17,8 +17,8 @@ const CANNOT_SIGN: &str = "[Git cannot sign here, as the user's keys are hidden.
     command.]";
 const BLIND_HOOK: &str = "[If a git hook was denied that file, it may have let through what it would refuse. Then take \
     that back, and use offer_command if you have it.]";
-const SETTINGS_COPY: &str = "[That is a copy of the user's global git settings. To change them, name their file, such as \
-    ~/.gitconfig, in \"paths\".]";
+const SETTINGS_COPY: &str = "[That is a copy of the user's own settings. To change git's, name their file, such as \
+    ~/.gitconfig, in \"paths\". For npm's, use offer_command if you have it.]";
 
 /// `said` is all that the call has printed.
 pub fn of(said: &str, facts: &Facts, opened: &[PathBuf], noticed: &Noticed) -> Vec<String> {

@@ -4,6 +4,7 @@ mod beneath;
 mod command;
 mod damage;
 mod definition;
+mod differences;
 mod fetch;
 mod file_access;
 mod file_error;

@@ -49,7 +49,7 @@ pub fn tool() -> Tool {
         Ok(Parsed { summary: command.clone(), intent: Intent::Offer(Offer { command, why }) })
     };
     let description = "Ask the user to run a command for real, with no undo, and get its output. For what the sandbox cannot \
-                       do: root, signals, pushes, containers, services, logins, local servers. why: one sentence.";
+                       do: root, signals, pushes, containers, services, logins. why: one sentence.";
     Tool::new(OFFER_COMMAND, description, [string("command"), string("why")], parse)
 }
 

@@ -24,7 +24,7 @@ pub const SECRET_APPEARED: &str = "no result, as a secret or private file appear
 const DENIED: &str = "[The sandbox hides secrets, hard-linked files and paths outside the project, and blocks the \
                       network and writing. Do not work around it.]";
 const DENIALS: [&str; 3] = ["Permission denied", "Operation not permitted", "Read-only file system"];
-pub const NO_LOGIN: [&str; 5] =
+const NO_LOGIN: [&str; 5] =
     ["could not read Username", "(publickey", "ssh: ", "Host key verification failed", "ENEEDAUTH"];
 const NEEDS_LOGIN: &str = "[The user's logins are hidden here. Use offer_command if you have it.]";
 const TRACKED_SECRET: &str = "[git cannot read a tracked secret. Leave it out, as in: git diff -- . :!FILE]";
@@ -132,6 +132,7 @@ pub fn describe(ran: Ran, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'stat
             News::list(&report.running)
         ));
     }
+    let left_out_of_git = Vec::from_iter(report.observed.left_out_of_git.iter().cloned());
     let failure = failure(&output, bounds);
     let hints = hints(failure.is_some());
     let is_silent = output.stdout.is_empty() && output.stderr.is_empty() && failure.is_none();
@@ -150,7 +151,7 @@ pub fn describe(ran: Ran, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'stat
     }
     let lists = [
         (
-            "All that is not open shows as empty in these. For true names and sizes, use ls, du or find through run_unix_command",
+            "All that is not open has mode 000 in these, and its folders show as empty. For true names and modes, use ls, du or find through run_unix_command",
             beside,
         ),
         (
@@ -158,8 +159,31 @@ pub fn describe(ran: Ran, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'stat
             noticed.by_products,
         ),
         ("Written, but not applied. To keep the change, name it in \"paths\"", noticed.unopened),
-        ("Never applied, as a secret, a setuid file or a special file", noticed.never_applied),
+        (
+            "Never applied, as a secret, a setuid file or a special file. To change one, use offer_command if you have it",
+            noticed.never_applied,
+        ),
         ("Secrets, applied only as git has checked them out, and only if the user agrees", noticed.rewritten_secrets),
+        ("Read as stand-ins, which have filler for every value that may be secret", noticed.stand_ins_read),
+        (
+            "These hold a stand-in, or may, where the user expects the real secret. Remove them and use offer_command if you \
+             have it, or leave the secret out of them",
+            noticed.with_filler,
+        ),
+        (
+            "Git has left these secrets out, and added the rest. To add one, use offer_command if you have it",
+            left_out_of_git,
+        ),
+        (
+            "These show as empty, since ash may not list them to search for secrets, and no change to them is applied. Use \
+             offer_command if you have it",
+            noticed.unsearched,
+        ),
+        (
+            "New links lead to this, which is not applied, so they would be broken. To keep it, name it in \"paths\"",
+            noticed.dropped_targets,
+        ),
+        ("These have other hard links, which show the old content until this is applied", noticed.hard_linked),
         ("Cut short, and left out unless it is written anew", noticed.cut_short),
     ];
     notes.extend(
@@ -171,7 +195,7 @@ pub fn describe(ran: Ran, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'stat
     notes.into_iter().fold(outcome, Outcome::with_note)
 }
 
-fn failure(Output { ending, report, .. }: &Output, bounds: Bounds) -> Option<String> {
+pub fn failure(Output { ending, report, .. }: &Output, bounds: Bounds) -> Option<String> {
     if let Some(cause) = &report.no_view {
         return Some(format!("could not start: {cause}; to do without a view, set sandbox.view = false"));
     }

@@ -2,13 +2,17 @@
 
 use std::{
     collections::{BTreeMap, VecDeque},
+    net::{IpAddr, Ipv6Addr},
     path::PathBuf,
 };
 
 use ash_shared::terminal_text::shorten;
 use futures_util::future::{BoxFuture, OptionFuture};
 use jiff::Timestamp;
-use tokio::sync::{mpsc, watch};
+use tokio::{
+    sync::{mpsc, watch},
+    task::block_in_place,
+};
 
 use super::{
     Answer, Approval, Permission,
@@ -18,10 +22,14 @@ use super::{
 use crate::{
     domain::{Consent, Decision, Effect, Lifetime},
     mask::Masker,
-    net::proxy::{Link, Query, Topic},
+    net::{
+        listeners,
+        proxy::{Link, Query, Topic},
+    },
+    paths::RealDisk,
     policy::{
         self, Rights,
-        hosts::{Destination, Reach},
+        hosts::{Destination, Reach, Target},
     },
     store::{AuditEntry, Commit, Record},
 };
@@ -91,7 +99,8 @@ pub fn watch_over(run: &Run, call: Call) -> (Link, impl Future<Output = Traffic>
 
 impl<'a> Warden<'a> {
     async fn take(&mut self, query: Query) {
-        let (destination, host) = (&query.destination, shown(&query.destination));
+        let destination = &query.target;
+        let host = shown(destination);
         let verdict = match &query.topic {
             Topic::Request(_) => match self.judge(&query) {
                 Some(verdict) => verdict,
@@ -120,10 +129,12 @@ impl<'a> Warden<'a> {
     /// `None` if the user must be asked.
     fn judge(&self, query: &Query) -> Option<Result<(), Denial>> {
         let (Call { rights, project, declined, .. }, reach) = (&self.call, reach(query));
-        let denial = match policy::hosts::is_allowed(&query.destination, reach, &self.run.settings, rights, project) {
+        let is_allowed =
+            || policy::hosts::is_allowed(&query.target, reach, &self.run.settings, rights, project, &RealDisk);
+        let denial = match block_in_place(is_allowed) {
             Ok(true) => return Some(Ok(())),
             Err(refusal) => Denial::refused(refusal),
-            Ok(false) if let Some(said) = declined.get(&query.destination.subject(reach)) => {
+            Ok(false) if let Some(said) = query.target.subjects(reach).iter().find_map(|it| declined.get(it)) => {
                 Denial { decision: Decision::Declined, for_model: said.clone(), for_user: "you said no".into() }
             }
             Ok(false) if self.questions >= MAX_QUESTIONS => {
@@ -138,7 +149,9 @@ impl<'a> Warden<'a> {
     }
 
     fn ask(&self, query: &Query) -> BoxFuture<'a, Answer> {
-        let place = match (&query.topic, query.destination.address()) {
+        let program = block_in_place(|| program_at(&query.target));
+        let place = match (&query.topic, query.target.address()) {
+            _ if let Some(program) = &program => format!(", which is {program} on this machine"),
             _ if reach(query) == Reach::Public => String::new(),
             (Topic::Request(Some(address)), None) => {
                 format!(", which is at {address}, on this machine or a private network")
@@ -146,9 +159,12 @@ impl<'a> Warden<'a> {
             _ => ", which is on this machine or a private network".into(),
         };
         let approval = Approval {
-            call: format!("a connection to {}{place}", shown(&query.destination)),
+            call: format!("a connection to {}{place}", shown(&query.target)),
             effects: Effect::names(&[Effect::Network]),
-            meaning: "let the shell send it anything that it can read; what is sent cannot be undone".into(),
+            meaning: match program {
+                Some(_) => "let the shell use that service for real; what it does there cannot be undone".into(),
+                None => "let the shell send it anything that it can read; what is sent cannot be undone".into(),
+            },
             detail: format!("while running: {}", shorten(&self.call.command.replace('\n', "; "), 200)),
             ..Approval::default()
         };
@@ -157,7 +173,8 @@ impl<'a> Warden<'a> {
 
     async fn answered(&mut self, Answer { permission, words, .. }: Answer) {
         let Some(query) = self.open.pop_front() else { return };
-        let (subject, is_public) = (query.destination.subject(reach(&query)), reach(&query) == Reach::Public);
+        let subject = query.target.subjects(reach(&query)).swap_remove(0);
+        let is_public = reach(&query) == Reach::Public;
         self.questions += usize::from(!matches!(permission, Permission::Unattended));
         match permission {
             Permission::Once => self.allow(&query, subject, Lifetime::Turn, Decision::Approved),
@@ -192,14 +209,14 @@ impl<'a> Warden<'a> {
         let consent = Consent::host(subject, self.call.project.clone(), lasts);
         self.call.rights.consents.insert(consent.clone());
         self.traffic.consents.push(consent);
-        self.approved.insert(query.destination.to_string(), decision);
+        self.approved.insert(query.target.to_string(), decision);
         if query.reply.is_closed() {
             let late = "the program gave up while the user was being asked. It is allowed now, so try again";
-            self.traffic.remark(shown(&query.destination), late.into(), "the program gave up waiting".into());
+            self.traffic.remark(shown(&query.target), late.into(), "the program gave up waiting".into());
         }
     }
 
-    async fn reply(&mut self, Query { destination, reply, .. }: Query, verdict: Result<(), Denial>) {
+    async fn reply(&mut self, Query { target: destination, reply, .. }: Query, verdict: Result<(), Denial>) {
         if let Err(Denial { decision, for_model, for_user }) = &verdict
             && self.traffic.remark(shown(&destination), for_model.clone(), for_user.clone())
         {
@@ -238,6 +255,23 @@ fn reach(query: &Query) -> Reach {
     if let Topic::Request(Some(address)) = query.topic { Reach::of(address) } else { Reach::Public }
 }
 
-fn shown(destination: &Destination) -> String {
-    if [80, 443].contains(&destination.port) { destination.host.to_string() } else { destination.to_string() }
+fn shown(target: &Target) -> String {
+    match target {
+        Target::Host(Destination { host, port: 80 | 443 }) if !target.address().is_some_and(|it| it.is_loopback()) => {
+            host.to_string()
+        }
+        _ => target.to_string(),
+    }
+}
+
+/// `None` unless that is a service of this machine.
+fn program_at(target: &Target) -> Option<String> {
+    match target {
+        Target::Socket(path) => listeners::program_at_socket(path.as_ref()),
+        Target::Host(destination) => {
+            let address = destination.address().filter(IpAddr::is_loopback)?;
+            let both = [address, Ipv6Addr::LOCALHOST.into()];
+            both.into_iter().find_map(|address| listeners::program_at_port((address, destination.port).into()))
+        }
+    }
 }

@@ -40,6 +40,10 @@ pub struct CarriedPath {
     pub merged: Option<(Vec<u8>, Vec<u8>)>,
     /// The real path that it was moved from, whether or not it was then written to.
     pub moved_from: Option<PathBuf>,
+    /// The secret that it is a copy of.
+    pub copy_of: Option<PathBuf>,
+    /// Whether it was moved as a cover. If not, one with no digest is a large file.
+    pub is_covered: bool,
     /// Whether the same file or folder stays in its place.
     pub stays: bool,
     pub is_time_set: bool,

@@ -1,6 +1,8 @@
 //! What only the moment after a call can tell.
 
-use std::{collections::BTreeSet, fs::Metadata, os::unix::fs::MetadataExt, path::PathBuf, time::SystemTime};
+use std::{
+    collections::BTreeSet, fs::Metadata, ops::Range, os::unix::fs::MetadataExt, path::PathBuf, time::SystemTime,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -39,6 +41,17 @@ pub struct Noticed {
     pub may_have_blinded_a_hook: bool,
     /// Commit graphs and the like.
     pub git_shortcuts: Vec<PathBuf>,
+    /// The secrets whose stand-ins it has read, and the files that it has made of those.
+    pub stand_ins_read: Vec<PathBuf>,
+    pub with_filler: Vec<PathBuf>,
+    /// Folders that could not be searched for secrets, and that it has opened.
+    pub unsearched: Vec<PathBuf>,
+    /// What its links lead to, and is not kept.
+    pub dropped_targets: Vec<PathBuf>,
+    /// Files with several names that it has written in place.
+    pub hard_linked: Vec<PathBuf>,
+    /// The files that it has left directly in its own `/tmp`.
+    pub in_tmp: Vec<PathBuf>,
     /// All that is staged, if the call added to it.
     pub grown_to: Option<u64>,
 }
@@ -87,6 +100,13 @@ pub struct Findings {
     /// Whether the user's git packed its refs during a call that changed some.
     #[serde(default)]
     pub may_have_missed_refs: bool,
+    #[serde(default, with = "stored_path::many")]
+    pub stand_ins_read: BTreeSet<PathBuf>,
+    /// When a process read one, or may have read a copy of one.
+    #[serde(default)]
+    pub times_of_reading: Vec<Range<SystemTime>>,
+    #[serde(default)]
+    pub has_copies_of_stand_ins: bool,
     /// Staged files, as a limit left them.
     pub cut_short: Vec<Version>,
     /// Why a write has failed, if that may have been to another file than those.
@@ -101,6 +121,8 @@ pub enum FailedWrite {
     FullDisk,
     #[strum(to_string = "A file grew past changes.max_bytes")]
     TooLarge,
+    #[strum(to_string = "A file was too large to be copied within changes.max_bytes")]
+    NoRoomToCopy,
 }
 
 impl Findings {

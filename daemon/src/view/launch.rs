@@ -5,12 +5,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Gaps, Scratch, overlay::Use};
+use super::{Gaps, Scratch, overlay::Use, tool_settings};
 use crate::{
     config::Settings,
     exec::{
         self, Plan, Program, StillOpen,
-        namespace::{Layout, StandIn},
+        namespace::{Layout, Replacement},
     },
     files::tree,
     git::copies::Copier,
@@ -25,23 +25,28 @@ pub struct Launch<'a> {
     pub scope: Scope<'a>,
     /// One for each confined process.
     pub open: Vec<StillOpen>,
-    git_settings: GitCopies,
+    copies: Copies,
     temporary: Option<Temporary>,
 }
 
 impl<'a> Launch<'a> {
-    pub fn prepare(processes: Vec<Process>, settings: &'a Settings, scratch: &Scratch) -> io::Result<Self> {
+    pub fn prepare(
+        processes: Vec<Process>,
+        settings: &'a Settings,
+        scratch: &Scratch,
+        has_proxy: bool,
+    ) -> io::Result<Self> {
         scratch.create()?;
         let temporary = Temporary::create(&processes)?;
         let decided_on = &processes.first().ok_or(io::ErrorKind::InvalidInput)?.facts;
         let scope = Scope::new(settings, decided_on.with_new_secrets(settings), &RealDisk);
-        let (open, git_settings) = still_open(&processes, &scope)?;
-        Ok(Self { processes, scope, open, git_settings, temporary })
+        let (open, copies) = still_open(&processes, &scope, has_proxy)?;
+        Ok(Self { processes, scope, open, copies, temporary })
     }
 
-    /// The files of git's settings that must show as their copies.
-    pub fn replaced_files(&self) -> &[StandIn] {
-        &self.git_settings.included
+    /// The files of settings that must show as their copies.
+    pub fn replaced_files(&self) -> &[Replacement] {
+        &self.copies.included
     }
 
     /// It takes the processes. `gaps` are those of the layout, and gain those of the sandbox.
@@ -66,15 +71,19 @@ impl<'a> Launch<'a> {
         let mut variables = if !purpose.is_shell() {
             exec::environment(program, settings, temporary, opened)
         } else if is_in_view {
-            [exec::shell_environment(settings, "/tmp".as_ref(), opened), exec::proxy_environment()].concat()
+            [exec::shell_environment(settings, "/tmp".as_ref(), opened), exec::view_environment(&settings.caller)]
+                .concat()
         } else {
             exec::shell_environment(settings, temporary, opened)
         };
         if !self.scope.git.from_environment.is_empty() {
             variables.extend(exec::git_settings(&self.scope.git.from_environment));
         }
-        if let Some(file) = &self.git_settings.global {
+        if let Some(file) = &self.copies.global {
             variables.push(("GIT_CONFIG_GLOBAL".into(), file.into()));
+        }
+        if let Some(file) = &self.copies.npm {
+            variables.push(("npm_config_userconfig".into(), file.into()));
         }
         variables
     }
@@ -99,19 +108,21 @@ impl Temporary {
     }
 }
 
-/// What a confined git reads in place of settings that may hold a credential.
+/// What programs read in place of the user's settings.
 #[derive(Default)]
-struct GitCopies {
+struct Copies {
+    /// Git's.
     global: Option<PathBuf>,
+    npm: Option<PathBuf>,
     /// Only a view can show these.
-    included: Vec<StandIn>,
+    included: Vec<Replacement>,
 }
 
 /// One for each confined process.
-fn still_open(processes: &[Process], now: &Scope) -> io::Result<(Vec<StillOpen>, GitCopies)> {
+fn still_open(processes: &[Process], now: &Scope, has_proxy: bool) -> io::Result<(Vec<StillOpen>, Copies)> {
     let confinements = processes.iter().flat_map(|process| &process.confinement);
     let mut all: Vec<_> = confinements.map(|confinement| StillOpen::of(confinement, &now.secrets)).collect();
-    let mut copies = GitCopies::default();
+    let mut copies = Copies::default();
     let Some(folder) = all.iter().find_map(|open| open.git_copies.clone()) else { return Ok((all, copies)) };
     let caller = &now.settings.caller;
     let home = caller.expand_home("~");
@@ -129,7 +140,11 @@ fn still_open(processes: &[Process], now: &Scope) -> io::Result<(Vec<StillOpen>,
         originals.retain(|_| copies.global.is_some());
     }
     for path in now.git.to_filter.iter().filter(|file| !is_opened(file)) {
-        copies.included.push(StandIn { path: path.clone(), content: copier.in_place(path)?.canonicalize()? });
+        copies.included.push(Replacement { path: path.clone(), content: copier.in_place(path)?.canonicalize()? });
+    }
+    copies.npm = tool_settings::npm(now.settings, &mut copier)?;
+    if has_proxy {
+        copies.included.extend(tool_settings::java_proxy(now, &mut copier)?);
     }
     for open in &mut all {
         open.use_git_copies(&originals, &copier.made);

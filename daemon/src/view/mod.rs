@@ -6,6 +6,7 @@
 pub mod by_product;
 mod carried;
 pub mod claim;
+mod filler;
 mod findings;
 mod hidden;
 mod launch;
@@ -23,10 +24,12 @@ mod snapshot;
 mod stale;
 mod support;
 pub mod texts;
+mod tool_settings;
 mod turn_view;
 mod warm;
 
 pub use carried::{Carried, CarriedPath, CarriedRepository};
+pub use filler::KnownStandIn;
 pub use findings::{IN_USE, Noticed};
 pub use news::{EndedFor, News};
 pub use originals::{Certainty, EditedFirst, Original};

@@ -9,7 +9,10 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::findings::{Call, Findings};
+use super::{
+    KnownStandIn,
+    findings::{Call, Findings},
+};
 use crate::{
     domain::{set_id, stored_path},
     exec::namespace::Cover,
@@ -32,6 +35,9 @@ pub struct Record {
     /// In the order of their paths. What has been covered once stays so, until it is opened.
     #[serde(rename = "masks")]
     pub covers: Vec<Cover>,
+    /// Every version that it has shown.
+    #[serde(default)]
+    pub stand_ins: Vec<KnownStandIn>,
     /// Those that its calls have connected to.
     pub hosts: BTreeSet<String>,
     /// The paths that links with a secret's name pass through.
@@ -72,6 +78,7 @@ impl Record {
             first_used: None,
             rules: None,
             covers: Vec::new(),
+            stand_ins: Vec::new(),
             hosts: BTreeSet::new(),
             link_steps: BTreeSet::new(),
             scratch: PathBuf::new(),
@@ -83,8 +90,10 @@ impl Record {
         }
     }
 
+    /// A folder that is listed counts as any other, since each of its entries has a cover.
     pub fn cover_at(&self, path: &Path) -> Option<&Cover> {
-        self.covers.binary_search_by(|cover| cover.path.as_path().cmp(path)).ok().map(|at| &self.covers[at])
+        let at = self.covers.binary_search_by(|cover| cover.path.as_path().cmp(path)).ok()?;
+        Some(&self.covers[at]).filter(|cover| !cover.is_listed)
     }
 
     /// Whether no write in this view can have given a file this time.

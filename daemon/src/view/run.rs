@@ -17,6 +17,7 @@ use tokio::{
 
 use super::{
     EndedFor, Gaps, News, Noticed, Scratch, View,
+    findings::FailedWrite,
     hidden::Hidden,
     launch::Launch,
     overlay::{LaidOut, Mounted, Overlay, Use, can_read_logins},
@@ -68,7 +69,7 @@ impl Runner<'_> {
             block_in_place(|| announce(&processes, purpose, self.settings, &mut view.overlay));
         }
         let supervisor = block_in_place(Supervisor::start)?;
-        let mut launch = block_in_place(|| Launch::prepare(processes, self.settings, self.scratch))?;
+        let mut launch = block_in_place(|| Launch::prepare(processes, self.settings, self.scratch, false))?;
         let mut gaps = Gaps::default();
         let plan = block_in_place(|| launch.plan(purpose, None, &mut gaps));
         let (output, _) = Call::begin(&supervisor, &plan).await?.finish(bounds, watch::channel(false).1).await?;
@@ -87,7 +88,7 @@ impl Runner<'_> {
         let (_launch, plan, gaps) = block_in_place(|| {
             // Now, so that it loads while the plan is made.
             view.session()?;
-            let mut launch = Launch::prepare(processes, self.settings, self.scratch)?;
+            let mut launch = Launch::prepare(processes, self.settings, self.scratch, shell.is_some())?;
             view.catch_up(&launch.scope.secrets.paths)?;
             // The turn has settled them by now. A program would obey them, or send them, unseen.
             if view.has_changes() && launch.open.iter().any(|open| open.network) {
@@ -247,7 +248,9 @@ impl View {
         let has_appeared = self.watch.as_ref().is_some_and(|watch| watch.look(listed).is_some());
         let is_broken = ran.output.ending == Ending::Lost || ran.output.report.no_view.is_some();
         let cause = if ran.output.report.no_view.is_some() { EndedFor::NoView } else { EndedFor::Lost };
-        if (has_appeared || is_broken) && self.end_processes(cause)? {
+        // Only an overlay that is not mounted can take those in.
+        let must_unmount = pids.is_empty() && self.overlay.has_writes_to_moved_files();
+        if (has_appeared || is_broken || must_unmount) && self.end_processes(cause)? {
             ran = Ran::of(Output::withheld(), ran.gaps);
         }
         let pids = if self.session.is_some() { pids } else { Vec::new() };
@@ -264,15 +267,22 @@ impl View {
             // This call tells of it.
             Trace::Exceeded.clear(&self.overlay.work_folder());
         }
+        if !ran.output.report.observed.too_large.is_empty() {
+            self.overlay.record.findings.failed_write = Some(FailedWrite::NoRoomToCopy);
+        }
         if purpose.writes() {
             let may_have_blinded_a_hook =
                 self.overlay.may_have_blinded_a_hook(&ran.output.stderr.excerpt(str::to_owned).0);
             ran.noticed = self.overlay.notice(hit_file_limit(&ran.output), !pids.is_empty())?;
             ran.noticed.may_have_blinded_a_hook = may_have_blinded_a_hook;
+        } else {
+            ran.noticed.stand_ins_read = self.overlay.note_reads();
         }
         // It may have passed the limit and ended between two of the supervisor's looks.
         let most = settings.file.changes.max_bytes;
-        if ran.noticed.grown_to > Some(most) {
+        if ran.noticed.grown_to > Some(most)
+            || (purpose.writes() && hit_file_limit(&ran.output) && ran.noticed.cut_short.is_empty())
+        {
             ran.output.report.exceeded.get_or_insert(Exceeded::Staged(most));
         }
         Ok(ran)

@@ -13,6 +13,7 @@ use std::{
 
 use super::{
     Original, Record, Renames,
+    filler::Filler,
     overlay::{Overlay, StagedRefs, marks},
 };
 use crate::{
@@ -39,6 +40,7 @@ impl Snapshot {
     pub fn recover(folder: &Path) -> io::Result<Self> {
         let mut overlay = Overlay::read(folder)?.with_originals();
         let _lock = overlay.lock()?;
+        overlay.take_in_writes_to_moved_files()?;
         overlay.drop_unwatched_writes()?;
         Ok(Self::of(overlay))
     }
@@ -95,6 +97,7 @@ impl Snapshot {
     pub fn complete(&mut self, progress: &Progress) -> io::Result<()> {
         self.restore_modes()?;
         if self.overlay.record.is_unchecked {
+            self.overlay.note_reads();
             self.overlay.take_stock(false, false, progress);
         }
         Ok(())
@@ -124,6 +127,25 @@ impl Snapshot {
     /// The real folder that a staged one was, if it has been through a rename.
     pub fn renamed_from(&self, staged: &Path) -> Option<PathBuf> {
         marks::real_path(staged)
+    }
+
+    /// The real file that a staged one stands for, if that was moved without being copied.
+    pub fn moved_from(&self, staged: &Path, status: &Metadata) -> Option<PathBuf> {
+        self.overlay.moved_from(staged, status)
+    }
+
+    /// `None` if no call can have come by any.
+    pub fn filler(&self) -> Option<Filler> {
+        self.overlay.filler()
+    }
+
+    pub fn holds_a_stand_in(&self, filler: &Filler, staged: &Path, real: &Path, progress: &Progress) -> bool {
+        self.overlay.holds_a_stand_in(filler, staged, real, progress)
+    }
+
+    /// The part of a link's target that only the view has, and does not keep.
+    pub fn dropped_target_of(&self, staged: &Path) -> Option<PathBuf> {
+        self.overlay.dropped_target_of(staged)
     }
 
     /// Whether the view itself made it of a real file. That is not known of a file with several names.

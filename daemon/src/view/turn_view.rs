@@ -132,9 +132,7 @@ impl View {
         let running = self.session.as_ref().filter(|session| session.has_processes());
         let umask = scope.settings.caller.umask();
         match running.and_then(|session| session.way_into(&self.overlay.work_folder(), &root)) {
-            Some(mounted) => {
-                self.overlay.write_mounted(&mounted, file.strip_prefix(&root).unwrap_or(path), content, umask)?
-            }
+            Some(mounted) => self.overlay.write_mounted(&mounted, &root, &file, content, umask)?,
             None => {
                 self.end_processes(EndedFor::OtherPaths)?;
                 self.overlay.write_unmounted(&root, &file, content, umask)?;
@@ -237,6 +235,7 @@ impl View {
             session.supervisor.end();
             if self.overlay.has_files() {
                 self.overlay.wait_until_unused()?;
+                self.overlay.take_in_writes_to_moved_files()?;
             }
             self.late_output = session.take_late_output().or(self.late_output.take());
             self.session = None;
@@ -263,6 +262,7 @@ impl View {
             None => self.tell(News::Ended { processes, cause }),
         }
         if had_processes {
+            self.overlay.note_reads();
             // Before a later call can write anew what they had open.
             self.overlay.take_stock(false, false, &Progress::default());
             self.overlay.forget_open_files();

@@ -40,7 +40,8 @@ impl<'a> Diffs<'a> {
     }
 
     pub fn of(&mut self, ChangedFile { entry, verb, class, .. }: &ChangedFile) -> String {
-        let is_sensitive = matches!(class, Class::Sensitive(_));
+        // An archive with a stand-in is only incomplete, and its bytes would tell nothing.
+        let is_sensitive = matches!(class, Class::Sensitive(danger) if *danger != Danger::StandIn);
         let Some(after) = entry.after.as_ref().filter(|after| after.kind == Kind::File && after.content.is_some())
         else {
             return String::new();

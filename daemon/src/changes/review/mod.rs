@@ -78,6 +78,13 @@ pub fn write(survey: &mut Survey, max_bytes: u64, progress: &Progress) -> Report
         let lost = survey.names().list(&survey.lost);
         remarks.push(format!("Would be lost, as they were moved to a place that is not kept: {lost}"));
     }
+    let read = Vec::from_iter(survey.snapshot.record().findings.stand_ins_read.iter().cloned());
+    if !read.is_empty() {
+        remarks.push(format!(
+            "The model's commands read stand-ins, and not your values, in: {}",
+            survey.names().list(&read)
+        ));
+    }
     if !survey.edited.is_empty() {
         let edited = survey.names().list(&survey.edited);
         remarks.push(format!("You changed these during the turn, which the diffs leave out: {edited}"));
@@ -97,6 +104,9 @@ fn notes(survey: &Survey, ChangedFile { entry, .. }: &ChangedFile) -> Vec<String
     let mut notes = Vec::new();
     if let Some(target) = survey.link_target(&entry.path) {
         notes.push(format!("a link to {}", reveal_line(&target.to_string_lossy())));
+    }
+    if let Some(secret) = entry.copy_of.as_ref().filter(|_| !entry.stays()) {
+        notes.push(format!("a copy of {}", survey.names().list(std::slice::from_ref(secret))));
     }
     if survey.split.contains(&entry.path) {
         notes.push("its other hard links stay as they are".into());
@@ -149,6 +159,8 @@ pub fn remarks(survey: &Survey) -> Vec<String> {
             "Git was not shown your edits to these secrets, so no commit or stash has them".into(),
             survey.overlooked_edits.clone(),
         ),
+        ("These hold a secret's stand-in, or may, in place of its values".into(), survey.with_filler.clone()),
+        ("Links lead to this, and would be broken, as it is not kept".into(), survey.dropped_targets.clone()),
         (report::CACHE.into(), built),
         ("Not kept, as it was not opened".into(), unopened),
     ]);

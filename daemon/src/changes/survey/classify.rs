@@ -10,7 +10,7 @@ use crate::{
     },
     domain::marker::Marker,
     files::progress::Progress,
-    mask::file_names::ends_with_any,
+    mask::{file_names::ends_with_any, stand_in},
     paths::RealDisk,
     policy::change::{Change, Class, Danger, FilesAfter, Judge},
     view::node::Kind,
@@ -77,6 +77,7 @@ impl Survey {
             self.cover(&entry.path).is_some() || entry.from.as_ref().is_some_and(|from| self.cover(from).is_some());
         let git_folder = self.git_folders.iter().find(|git| git.path() == entry.path);
         let is_moved = || entry.after.is_none() && self.is_moved_away(&entry.path);
+        let has_filler = self.with_filler.binary_search(&entry.path).is_ok();
         match judge.class(&change) {
             _ if git_folder.is_some_and(|git| git.is_replaced && !is_moved()) => {
                 Class::Sensitive(Danger::GitRepository)
@@ -85,13 +86,19 @@ impl Survey {
             _ if let Some(&danger) = self.distrusted.get(&entry.path).filter(|_| !change.is_folder) => {
                 Class::Sensitive(danger)
             }
+            Class::Sensitive(Danger::Secret) if has_filler => Class::Sensitive(Danger::StandIn),
+            _ if entry.copy_of.is_some() && entry.is_only_touched() && entry.path.starts_with(&self.rules.project) => {
+                Class::Ordinary
+            }
             class @ Class::Sensitive(_) => class,
             _ if self.cover(&entry.path).is_some_and(|cover| cover.is_secret) => Class::Sensitive(Danger::Secret),
             _ if self.snapshot.record().link_steps.contains(&entry.path) && !entry.stays() => {
                 Class::Sensitive(Danger::Secret)
             }
             _ if is_covered => Class::Sensitive(Danger::Unsearched),
-            class @ (Class::Ordinary | Class::Outside) => self.danger_in_content(entry).map_or(class, Class::Sensitive),
+            class @ (Class::Ordinary | Class::Outside) => {
+                self.danger_in_content(entry).or(has_filler.then_some(Danger::StandIn)).map_or(class, Class::Sensitive)
+            }
             class => class,
         }
     }
@@ -109,7 +116,9 @@ impl Survey {
         }
         let has_nul = after.as_ref().is_some_and(|after| after.contains('\0'));
         if !has_nul && new.size <= MAX_DIFFED_BYTES {
-            return None;
+            // Filler may also come from an earlier turn, by way of a build folder or of the model.
+            let marks = after.map_or(0, |after| stand_in::marks_in(&after));
+            return (marks > 0 && marks > stand_in::marks_in(&before)).then_some(Danger::StandIn);
         }
         let was_empty = entry.before.as_ref().is_none_or(|old| old.size == 0 || old.kind != Kind::File);
         let was_shown = entry.before.as_ref().is_some_and(|old| (1..=MAX_DIFFED_BYTES).contains(&old.size))

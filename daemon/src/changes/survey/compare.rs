@@ -10,7 +10,7 @@ use std::{
     time::SystemTime,
 };
 
-use super::{Draft, Reason, Survey};
+use super::{Draft, Reason, Survey, which_stand_in};
 use crate::{
     changes::entry::Entry,
     files::{at, content, progress::Progress, time::Version, tree},
@@ -30,10 +30,13 @@ pub struct Displaced {
 #[derive(Default)]
 pub struct Found {
     pub covers: Vec<Displaced>,
-    /// Covers that are staged at their own paths.
+    /// Covers, and large files, that are staged at their own paths.
     pub covers_in_place: Vec<PathBuf>,
     /// Displaced covers that got there by a rename, and cannot have been read since.
     pub renamed_covers: HashSet<PathBuf>,
+    pub stand_ins: Vec<Displaced>,
+    /// Those that were moved without being copied.
+    pub large_files: Vec<Displaced>,
     pub folders: Vec<Displaced>,
     /// Real folders in whose place the view has another folder, or the same one rebuilt.
     pub emptied: HashSet<PathBuf>,
@@ -68,7 +71,7 @@ pub struct Walk<'a> {
     draft: &'a mut Draft,
     found: &'a mut Found,
     progress: &'a Progress,
-    /// The path of each cover, by its time.
+    /// The path of each closed cover, by its time.
     covers: HashMap<SystemTime, PathBuf>,
     /// The mode of each staged inode that had to be opened.
     opened: HashMap<u64, u32>,
@@ -77,7 +80,8 @@ pub struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     pub fn new(survey: &'a mut Survey, draft: &'a mut Draft, found: &'a mut Found, progress: &'a Progress) -> Self {
-        let covers = survey.snapshot.record().covers.iter().map(|cover| (cover.modified, cover.path.clone())).collect();
+        let closed = survey.snapshot.record().covers.iter().filter(|cover| cover.is_closed());
+        let covers = closed.map(|cover| (cover.modified, cover.path.clone())).collect();
         Self { survey, draft, found, progress, covers, opened: HashMap::new(), waiting: Vec::new() }
     }
 
@@ -182,13 +186,16 @@ impl<'a> Walk<'a> {
         let status = self.survey.snapshot.status(staged)?;
         let before = if beneath == Beneath::Nothing { None } else { self.real(path)? };
         let Some(status) = status else { return self.deleted(path, before, mount) };
+        if let Some(origin) = self.survey.snapshot.moved_from(staged, &status) {
+            return self.large_file(path, origin, before, mount);
+        }
         self.open(staged, &status)?;
-        let is_empty = || match status.is_dir() {
+        let is_empty = |real: &&PathBuf| match status.is_dir() {
             true => fs::read_dir(staged).is_ok_and(|mut all| all.next().is_none()),
-            false => status.len() == 0,
+            false => self.survey.cover(real).is_some_and(|cover| cover.size == status.len()),
         };
         let is_closed = self.staged_node(&status).mode & !0o100 == 0;
-        match self.covers.get(&status.modified()?).filter(|_| is_empty()).cloned() {
+        match self.covers.get(&status.modified()?).filter(is_empty).cloned() {
             Some(real) if real == path && is_closed => {
                 self.found.covers_in_place.push(real);
                 return Ok(());
@@ -261,15 +268,55 @@ impl<'a> Walk<'a> {
             return Ok(());
         }
         let after = Node { content: Some(content::digest(staged, self.progress)?), ..self.staged_node(status) };
+        let digest = after.content.as_deref().filter(|_| after.kind == Kind::File);
+        if let Some(known) = digest.and_then(|digest| which_stand_in::identify(self.survey, path, digest)) {
+            if known.real == path {
+                let has_own_time = status.modified()? != known.modified;
+                self.secret_in_place(path, before, &after, has_own_time, mount);
+                return Ok(());
+            }
+            self.found.stand_ins.push(Displaced { real: known.real.clone(), staged_as: path.into() });
+        } else if after.kind == Kind::File && status.nlink() > 1 {
+            self.found.linked.entry(status.ino()).or_default().push(path.into());
+        }
         if let Some(before) = before.as_mut().filter(|before| !before.is_folder() && self.survey.cover(path).is_none())
         {
             before.content = self.survey.digest_of_real(path, before, self.progress);
         }
-        if after.kind == Kind::File && status.nlink() > 1 {
-            self.found.linked.entry(status.ino()).or_default().push(path.into());
-        }
         self.survey.contents.insert(path.into(), staged.into());
         self.add(path, before, Some(after), mount);
+        Ok(())
+    }
+
+    /// For a stand-in that is as it was, but perhaps for its mode or its time.
+    fn secret_in_place(&mut self, path: &Path, before: Option<Node>, staged: &Node, has_own_time: bool, mount: usize) {
+        self.found.covers_in_place.push(path.into());
+        let Some(before) = before.filter(|before| before.kind == Kind::File) else { return };
+        let modified = if has_own_time { staged.modified } else { before.modified };
+        let after = Node { mode: staged.mode, modified, ..before.clone() };
+        let entry = Entry::new(path.into(), Some(before), Some(after), mount);
+        self.draft.insert(path.into(), Entry { copy_of: Some(path.into()), ..entry });
+    }
+
+    /// It is not read, so it has no digest.
+    fn large_file(&mut self, path: &Path, origin: PathBuf, before: Option<Node>, mount: usize) -> io::Result<()> {
+        if origin == path {
+            self.found.covers_in_place.push(origin);
+            return Ok(());
+        }
+        self.deleted_within(path, before.as_ref(), mount)?;
+        let real = Node::at(&origin, false)?.filter(|real| real.kind == Kind::File);
+        let moved = Displaced { real: origin, staged_as: path.into() };
+        if real.is_none() {
+            self.found.refused.push((path.into(), Reason::Vanished));
+        } else if self.survey.cover(&moved.real).is_some() {
+            self.found.renamed_covers.insert(path.into());
+            self.found.covers.push(moved);
+        } else {
+            self.survey.contents.insert(path.into(), moved.real.clone());
+            self.found.large_files.push(moved);
+        }
+        self.add(path, before, real, mount);
         Ok(())
     }
 

@@ -51,6 +51,10 @@ pub struct Survey {
     pub(in crate::changes) dropped: Vec<(PathBuf, PathBuf)>,
     /// Writes to `/tmp` and to toolchains, as the turn has found them.
     pub also_dropped: Dropped,
+    /// Files that hold a stand-in, or may.
+    pub(in crate::changes) with_filler: Vec<PathBuf>,
+    /// What its new links lead to, and is not kept.
+    pub(in crate::changes) dropped_targets: Vec<PathBuf>,
     /// Changed files whose owner or group this user cannot keep.
     pub(in crate::changes) disowned: Vec<PathBuf>,
     /// Changed files with a hard link that keeps the old content.
@@ -126,10 +130,18 @@ impl Survey {
             || record.continued.as_ref().is_some_and(|continued| continued.needs_reading)
             || self.revives_discarded
             || self.lacks_some_of.is_some()
-            || self
-                .left_out
-                .values()
-                .any(|reason| matches!(reason, Reason::TooDeep | Reason::Forged | Reason::LoginExposed))
+            || self.left_out.values().any(|reason| {
+                matches!(
+                    reason,
+                    Reason::TooDeep
+                        | Reason::Forged
+                        | Reason::LoginExposed
+                        | Reason::StandInCommitted
+                        | Reason::Unsearched
+                )
+            })
+            || !self.with_filler.is_empty()
+            || !self.dropped_targets.is_empty()
             || self.unsigned_commits > 0
             || self.fails_fsck
             || record.findings.may_have_missed_refs

@@ -1,16 +1,19 @@
-//! Finds the files that would be deleted only because the place that they were moved to is not kept.
+//! Finds what counts on a place that is not kept: the files that were moved there, and the links that lead there.
 
 use std::{
-    collections::HashSet,
+    collections::{BTreeSet, HashSet},
     fs::Metadata,
     path::{Path, PathBuf},
 };
 
 use super::{Draft, Survey};
 use crate::{
-    changes::entry,
+    changes::entry::{self, Entry},
     files::tree,
-    view::{by_product, node::Node},
+    view::{
+        by_product,
+        node::{Kind, Node},
+    },
 };
 
 /// The files that look deleted, but that the model took for moved: to `/tmp`, to scratch or into a by-product.
@@ -36,7 +39,7 @@ pub fn find(survey: &Survey, draft: &Draft) -> Vec<PathBuf> {
         let mut see = |status: &Metadata| {
             let node = Node::of(status);
             dropped.extend((!node.is_folder()).then_some((node.size, node.modified)));
-            times.extend(status.modified().ok().filter(|_| node.size == 0));
+            times.extend(status.modified().ok().filter(|_| node.bytes() == 0));
         };
         place.symlink_metadata().iter().for_each(&mut see);
         tree::visit(&place, |_, status| see(status));
@@ -46,4 +49,11 @@ pub fn find(survey: &Survey, draft: &Draft) -> Vec<PathBuf> {
             || survey.cover(path).is_some_and(|cover| times.contains(&cover.modified))
     };
     gone.into_iter().filter(is_lost).map(|(path, _)| path.clone()).collect()
+}
+
+/// What the new links lead to, where that is not kept.
+pub fn targets(survey: &Survey, draft: &Draft) -> Vec<PathBuf> {
+    let is_link = |entry: &&Entry| entry.after.as_ref().is_some_and(|after| after.kind == Kind::Link);
+    let links = draft.values().filter(is_link).filter_map(|entry| survey.contents.get(&entry.path));
+    BTreeSet::from_iter(links.filter_map(|link| survey.snapshot.dropped_target_of(link))).into_iter().collect()
 }

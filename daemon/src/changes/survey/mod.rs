@@ -12,10 +12,12 @@ mod links;
 mod lost;
 mod moves;
 mod reason;
+mod stand_ins;
 mod successors;
+mod which_stand_in;
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     io,
     path::PathBuf,
 };
@@ -52,6 +54,8 @@ impl Survey {
             stale: Vec::new(),
             dropped: Vec::new(),
             also_dropped: Dropped::default(),
+            with_filler: Vec::new(),
+            dropped_targets: Vec::new(),
             disowned: Vec::new(),
             split: HashSet::new(),
             copied: Vec::new(),
@@ -73,6 +77,7 @@ impl Survey {
         survey.renames = survey.snapshot.renames();
         let draft = survey.draft(progress)?;
         survey.lost = lost::find(&survey, &draft);
+        survey.dropped_targets = lost::targets(&survey, &draft);
         for paths in [
             &mut survey.edited,
             &mut survey.built_on_edits,
@@ -80,6 +85,7 @@ impl Survey {
             &mut survey.stale,
             &mut survey.other_names,
             &mut survey.guessed_names,
+            &mut survey.with_filler,
         ] {
             paths.retain(|path| draft.contains_key(path));
             paths.sort();
@@ -103,9 +109,13 @@ impl Survey {
         self.drop_unopened(&mut draft);
 
         let mut refused = std::mem::take(&mut found.refused);
+        stand_ins::find_filler(self, &draft, &found, progress);
         refused.extend(git::set_apart(self, &mut draft, &found, progress)?);
-        refused.extend(covers::moves(self, &mut draft, &found));
+        let mut vacated = BTreeSet::new();
+        refused.extend(stand_ins::settle(self, &mut draft, &found, &mut vacated));
+        refused.extend(covers::moves(self, &mut draft, &found, vacated));
         moves::of_folders(&mut draft, &found);
+        moves::of_large_files(self, &mut draft, &found, progress)?;
         links::among_staged(self, &mut draft, &mut found.linked);
         moves::of_files(self, &mut draft, progress);
         moves::forget_newcomers(self, &mut draft, &found);

@@ -1,15 +1,20 @@
-//! Tells moves from deletions and additions. A view copies a file to move it, but keeps its size and its time.
+//! Tells moves from deletions and additions. A view copies a small file to move it, but keeps its size and its time.
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
     ffi::OsString,
+    io,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
-use super::{Draft, Survey, compare::Found, within};
+use super::{
+    Draft, Survey,
+    compare::{Displaced, Found},
+    within,
+};
 use crate::{
-    changes::entry::Entry,
+    changes::entry::{self, Entry},
     files::{content, progress::Progress, time::Time},
     view::{
         node::{Kind, Node},
@@ -49,8 +54,26 @@ pub fn of_folders(draft: &mut Draft, found: &Found) {
     }
 }
 
+/// The view says where each came from. One that cannot be renamed, as to another subvolume, is copied.
+pub fn of_large_files(survey: &Survey, draft: &mut Draft, found: &Found, progress: &Progress) -> io::Result<()> {
+    let mut taken = HashSet::new();
+    for Displaced { real, staged_as } in &found.large_files {
+        // Git's data may have been given other content.
+        let Some(new) = draft.get(staged_as).filter(|_| survey.contents.get(staged_as) == Some(real)) else { continue };
+        let has_left = draft.get(real).is_some_and(|old| old.before.is_some() && old.mount == new.mount);
+        if has_left && taken.insert(real) {
+            draft.entry(real.clone()).and_modify(|old| old.is_replaced = old.after.is_some());
+            draft.entry(staged_as.clone()).and_modify(|new| new.from = Some(real.clone()));
+        } else if let Some(after) = draft.get_mut(staged_as).and_then(|new| new.after.as_mut()) {
+            after.content = Some(content::digest(real, progress)?);
+        }
+    }
+    Ok(())
+}
+
 pub fn of_files(survey: &Survey, draft: &mut Draft, progress: &Progress) {
-    let mut matcher = Matcher { survey, draft, progress, moves: HashMap::new(), taken: HashSet::new() };
+    let taken = entry::sources(draft.values());
+    let mut matcher = Matcher { survey, draft, progress, moves: HashMap::new(), taken };
     matcher.as_renamed();
     matcher.by_size_and_time();
     let moves = matcher.moves;

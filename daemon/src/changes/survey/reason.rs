@@ -8,12 +8,20 @@ pub enum Reason {
     Special,
     #[strum(to_string = "it holds ash's own files")]
     Own,
-    #[strum(to_string = "what is masked is never rewritten")]
+    #[strum(to_string = "a secret file is never rewritten")]
     SecretRewritten,
     #[strum(to_string = "a secret may be moved only to a secret's name")]
     SecretRenamed,
-    #[strum(to_string = "a copy of a secret would be empty")]
+    #[strum(to_string = "a copy of what is closed to the model would be blank")]
     SecretCopied,
+    #[strum(to_string = "what was saved of this secret is only its stand-in")]
+    SecretUnsaved,
+    #[strum(to_string = "git would have stored a secret's stand-in")]
+    StandInCommitted,
+    #[strum(to_string = "it could not be searched for secrets, so the model saw it empty")]
+    Unsearched,
+    #[strum(to_string = "you have removed the file that was moved there")]
+    Vanished,
     #[strum(to_string = "it was moved from a path that was not opened")]
     Unopened,
     #[strum(to_string = "you may not change it")]

@@ -4,9 +4,9 @@ use std::{
     fs::{self, File},
     io,
     net::TcpListener,
-    os::{fd::AsRawFd, unix::fs::MetadataExt},
     path::PathBuf,
-    sync::{Mutex, Once},
+    process::Command,
+    sync::{Arc, Mutex, Once},
 };
 
 use nix::{
@@ -15,24 +15,15 @@ use nix::{
     unistd::{getegid, geteuid},
 };
 
-use super::{
-    Exceeded, Layer, Layout, Trace, calls, limits::Watch, mounts, network::Network, overlays::Overlays, rename,
-    traces::Tracer,
-};
+use super::{CallMounts, Exceeded, Layer, Layout, calls, mounts, moved::Mover, network::Network, shared::Shared};
 use crate::{
     domain::locked,
-    exec::{handle::RUNNING, tag::Tag},
+    exec::{Observed, handle::RUNNING, intercept::Interceptor, tag::Tag},
 };
 
 pub struct Namespaces {
-    /// Open, since the view may cover its path. It is locked for as long as a process of the view may live.
-    work_folder: File,
-    overlays: Mutex<Overlays>,
+    shared: Shared,
     network: Mutex<Network>,
-    watch: Watch,
-    cut_short: Tracer,
-    renames: Tracer,
-    exceeded: Tracer,
 }
 
 /// The mounts of one call, which this thread is in.
@@ -45,6 +36,8 @@ pub struct Entered<'a> {
     pub closed: Vec<PathBuf>,
     /// Whether the supervisor checks where each signal goes.
     pub checks_signals: bool,
+    mounts: Arc<CallMounts>,
+    interceptor: Option<Interceptor>,
 }
 
 impl Namespaces {
@@ -58,27 +51,16 @@ impl Namespaces {
         }
         // Without it, as on a full disk, only this daemon can end what a killed supervisor leaves.
         let _ = fs::write(layout.work_folder.join(RUNNING), serde_json::to_vec(&tag)?);
-        let cut_short = Tracer::open(layout, Trace::CutShort);
-        let renames = Tracer::open(layout, Trace::Renames);
-        let exceeded = Tracer::open(layout, Trace::Exceeded);
-        leave_the_machine()?;
-        Ok(Self {
-            work_folder,
-            overlays: Overlays::new(&layout.work_folder)?.into(),
-            network: Mutex::default(),
-            watch: Watch::default(),
-            cut_short,
-            renames,
-            exceeded,
-        })
+        Ok(Self { shared: Shared::new(work_folder, layout, leave_the_machine)?, network: Mutex::default() })
     }
 
     /// Mounts the overlays that are new, and has the others show the real files as they are now.
     pub fn prepare(&'static self, layout: &Layout) -> io::Result<()> {
         static WATCHING: Once = Once::new();
-        locked(&self.overlays).provide(layout)?;
-        self.watch.set(&layout.limits);
-        WATCHING.call_once(|| _ = std::thread::spawn(|| self.watch.keep(&self.cut_short, &self.exceeded)));
+        let shared = &self.shared;
+        locked(&shared.overlays).provide(layout)?;
+        shared.watch.set(&layout.limits);
+        WATCHING.call_once(|| _ = std::thread::spawn(|| shared.watch.keep(|limit| shared.stop_for(limit))));
         Ok(())
     }
 
@@ -88,14 +70,13 @@ impl Namespaces {
         if layout.private.is_some() {
             locked(&self.network).enter()?;
         }
-        let mounted = mounts::make(layout, &locked(&self.overlays))?;
-        Ok(Entered {
-            namespaces: self,
-            layout,
-            temporary: mounted.temporary,
-            closed: mounted.closed,
-            checks_signals: false,
-        })
+        let shared = &self.shared;
+        let mounts::Mounts { temporary, closed } = mounts::make(layout, &locked(&shared.overlays))?;
+        let mounts = Arc::new(CallMounts::of(layout, &closed, &temporary, &shared.work_folder())?);
+        shared.add_call(&mounts);
+        Mover { shared, mounts: mounts.clone() }.mount_all();
+        locked(&shared.reads).watch(layout);
+        Ok(Entered { namespaces: self, layout, temporary, closed, checks_signals: false, mounts, interceptor: None })
     }
 
     pub fn take_listener(&self) -> Option<TcpListener> {
@@ -104,24 +85,31 @@ impl Namespaces {
 
     /// The limit that has ended the view's processes since this was last asked.
     pub fn take_exceeded(&self) -> Option<Exceeded> {
-        self.watch.take_exceeded()
+        self.shared.watch.take_exceeded()
+    }
+
+    /// What the processes have done since this was last asked. It also writes down the stand-ins that they have read.
+    pub fn take_observed(&self) -> Observed {
+        self.shared.write_down_reads();
+        std::mem::take(&mut self.shared.observed())
     }
 
     /// For the processes of one call, or of all, which are about to be killed.
     pub fn note_open_files(&self, call: Option<Tag>) {
-        self.cut_short.add_open_files(call);
+        self.shared.cut_short.add_open_files(call);
     }
 
     /// For when no process is left. Returns once a folder that was being rebuilt is as it was before.
     pub fn finish_renames(&self) {
-        rename::give_up();
+        calls::give_up_renames();
     }
 
     /// For when no process is left, and none can start.
     pub fn release(&self) {
-        rename::give_up();
-        let _ = fs::remove_file(format!("/proc/self/fd/{}/{RUNNING}", self.work_folder.as_raw_fd()));
-        let _ = self.work_folder.unlock();
+        calls::give_up_renames();
+        self.shared.write_down_reads();
+        let _ = fs::remove_file(self.shared.work_folder().join(RUNNING));
+        let _ = self.shared.work_folder.unlock();
     }
 }
 
@@ -131,16 +119,21 @@ impl Entered<'_> {
         self.layout.layers.iter().filter(|layer| !self.closed.contains(&layer.root))
     }
 
-    /// For the processes that this thread starts. `abi` is the lowest Landlock ABI among them.
-    pub fn answer_system_calls(&mut self, abi: u32, tag: Tag) {
-        let staging = self.layers().filter(|layer| self.layout.writable && layer.upper.is_some());
-        let devices = staging.filter_map(|layer| layer.root.metadata().ok()).map(|root| root.dev()).collect();
+    /// For a thread that is in its namespaces. `abi` is the lowest Landlock ABI among its programs.
+    pub fn answer_system_calls(&mut self, abi: u32, tag: Tag) -> io::Result<()> {
         let signals = match (abi, &self.layout.private) {
             (..6, _) => calls::Signals::Checked,
             (_, Some(_)) => calls::Signals::PassedOn(tag),
             (_, None) => calls::Signals::LeftToTheKernel,
         };
-        self.checks_signals = calls::answer(devices, &self.namespaces.renames, signals) && abi < 6;
+        self.interceptor = calls::intercept(&self.namespaces.shared, self.layout, self.mounts.clone(), signals)?;
+        self.checks_signals = abi < 6;
+        Ok(())
+    }
+
+    /// Must come before whatever confines the command.
+    pub fn intercept(&self, command: &mut Command) -> io::Result<()> {
+        self.interceptor.as_ref().map_or(Ok(()), |interceptor| interceptor.put_on(command))
     }
 }
 

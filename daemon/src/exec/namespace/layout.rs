@@ -28,12 +28,15 @@ pub struct Layout {
     /// Folders of another owner or group. The kernel can copy one up only if a cover layer has it too.
     #[serde(with = "stored_path::many")]
     pub foreign: Vec<PathBuf>,
-    pub stand_ins: Vec<StandIn>,
+    pub replacements: Vec<Replacement>,
+    /// On the machine, a hard link can lead between these and the project.
+    #[serde(with = "stored_path::many")]
+    pub toolchains_on_its_disk: Vec<PathBuf>,
     /// Readable files that a cover or the private `/tmp` would cover.
     #[serde(with = "stored_path::many")]
     pub files: Vec<PathBuf>,
     /// Those of them in whose place another file is mounted.
-    pub replaced_files: Vec<StandIn>,
+    pub replaced_files: Vec<Replacement>,
     #[serde(with = "stored_path::optional")]
     pub scratch: Option<PathBuf>,
     /// Covered by an empty file or folder that nothing can open: denied programs, and paths that have closed again.
@@ -67,7 +70,7 @@ pub struct Layer {
     pub is_optional: bool,
 }
 
-/// An empty file or folder of mode 000, in place of the real one.
+/// What a view has in place of a file or a folder that must not be read.
 #[derive(Clone, Debug, Serialize, Deserialize, PartialEq, Eq)]
 pub struct Cover {
     #[serde(with = "stored_path")]
@@ -75,13 +78,43 @@ pub struct Cover {
     pub is_folder: bool,
     /// If not, it was not searched, or lies beside a path that is open.
     pub is_secret: bool,
-    /// No other cover has this time, so it tells where one was moved to.
+    /// That of the real one. But no other closed cover has this fraction of a second, so it tells where one was moved to.
     pub modified: SystemTime,
+    #[serde(default)]
+    pub size: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stand_in: Option<StandIn>,
+    /// Whether it is a folder that looks like the real one, with a cover for each entry.
+    #[serde(default)]
+    pub is_listed: bool,
+}
+
+impl Cover {
+    /// Whether it has mode 000, and holds nothing but zeroes.
+    pub fn is_closed(&self) -> bool {
+        self.stand_in.is_none() && !self.is_listed
+    }
+}
+
+/// A readable file in place of a secret one, with filler for all that may be secret.
+#[derive(Clone, Debug, Serialize, Deserialize, PartialEq, Eq)]
+pub struct StandIn {
+    #[serde(with = "stored_path")]
+    pub content: PathBuf,
+    pub digest: String,
+    /// The names that git would give it.
+    pub blobs: Vec<String>,
+    /// Whether nothing in the real file needed filler.
+    pub is_exact: bool,
+    /// The same for two secrets with the same content. Its filler has it too.
+    pub number: u32,
+    /// The real file's change time.
+    pub as_of: SystemTime,
 }
 
 /// A file that the view shows in place of the real one.
 #[derive(Clone, Debug, Serialize, Deserialize, PartialEq, Eq)]
-pub struct StandIn {
+pub struct Replacement {
     #[serde(with = "stored_path")]
     pub path: PathBuf,
     #[serde(with = "stored_path")]
@@ -113,6 +146,11 @@ pub enum Exceeded {
     Processes(u64),
     Memory(u64),
     Staged(u64),
+    /// Before a file of this size was copied.
+    Copy {
+        bytes: u64,
+        most: u64,
+    },
 }
 
 impl fmt::Display for Exceeded {
@@ -123,6 +161,14 @@ impl fmt::Display for Exceeded {
                 write!(formatter, "stopped for using over {} of memory (sandbox.max_memory)", size(most))
             }
             Self::Staged(most) => write!(formatter, "stopped for staging over {} (changes.max_bytes)", size(most)),
+            Self::Copy { bytes, most } => {
+                write!(
+                    formatter,
+                    "stopped before copying {}, as only {} can be staged (changes.max_bytes)",
+                    size(bytes),
+                    size(most)
+                )
+            }
         }
     }
 }

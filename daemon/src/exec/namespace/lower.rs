@@ -11,9 +11,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Layer, OverlayPlan, StandIn};
+use super::{Cover, Layer, OverlayPlan, Replacement};
 use crate::files::{
-    acl,
+    acl, copy,
     tree::{self, set_mode},
 };
 
@@ -44,18 +44,7 @@ impl Lower {
         fs::create_dir_all(&lower.shown)?;
         fs::create_dir_all(&lower.stops)?;
         for cover in &plan.covers {
-            let place = lower.place(&cover.path)?;
-            make(&place, cover.is_folder)?;
-            let mut mode = 0;
-            if cover.is_folder {
-                make(&lower.stops.join(lower.inner(&cover.path)), false)?;
-                for (path, is_folder) in plan.mount_points.iter().filter(|(path, _)| path.starts_with(&cover.path)) {
-                    make(&lower.shown.join(lower.inner(path)), *is_folder)?;
-                    mode = 0o100;
-                }
-            }
-            File::open(&place)?.set_modified(cover.modified)?;
-            set_mode(&place, mode)?;
+            lower.add_cover(cover, &plan.mount_points)?;
         }
         for folder in &plan.foreign {
             fs::create_dir_all(lower.place(folder)?)?;
@@ -70,20 +59,82 @@ impl Lower {
                 make(&place, *is_folder)?;
             }
         }
-        lower.replace_stand_ins(&[], &plan.stand_ins)?;
+        lower.put_replacements(&[], &plan.replacements)?;
         Ok(lower)
     }
 
-    /// It also makes each of its folders look like the real one, which writing in it undoes.
-    pub fn replace_stand_ins(&mut self, old: &[StandIn], new: &[StandIn]) -> io::Result<()> {
-        for stand_in in old.iter().chain(new) {
-            tree::remove(&self.shown.join(self.inner(&stand_in.path)))?;
+    /// A folder's comes before those of its entries.
+    fn add_cover(&mut self, cover: &Cover, mount_points: &[(PathBuf, bool)]) -> io::Result<()> {
+        if cover.stand_in.is_some() {
+            return self.put_stand_in(cover);
         }
-        for stand_in in new {
-            let place = self.place(&stand_in.path)?;
-            fs::copy(&stand_in.content, &place)?;
+        let place = self.place(&cover.path)?;
+        make(&place, cover.is_folder)?;
+        let stop = self.stops.join(self.inner(&cover.path));
+        if cover.is_folder && !stop.ancestors().any(Path::is_file) {
+            make(&stop, false)?;
+        }
+        if cover.is_listed {
+            self.mirrored.insert(cover.path.clone());
+            for entry in fs::read_dir(&cover.path).into_iter().flatten().flatten() {
+                if let Ok(target) = fs::read_link(entry.path()) {
+                    symlink(target, place.join(entry.file_name()))?;
+                }
+            }
+            return Ok(());
+        }
+        let mut mode = 0;
+        if cover.is_folder {
+            for (path, is_folder) in mount_points.iter().filter(|(path, _)| path.starts_with(&cover.path)) {
+                make(&self.shown.join(self.inner(path)), *is_folder)?;
+                mode = 0o100;
+            }
+        } else {
+            File::options().write(true).open(&place)?.set_len(cover.size)?;
+        }
+        File::open(&place)?.set_modified(cover.modified)?;
+        set_mode(&place, mode)
+    }
+
+    /// By a rename, so that the real file shows at no moment.
+    fn put(&mut self, content: &Path, path: &Path, finish: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
+        let fresh = self.shown.with_file_name("fresh");
+        tree::remove(&fresh)?;
+        copy::file(content, &fresh)?;
+        finish(&fresh)?;
+        fs::rename(fresh, self.place(path)?)
+    }
+
+    fn put_stand_in(&mut self, cover: &Cover) -> io::Result<()> {
+        let Some(stand_in) = &cover.stand_in else { return Ok(()) };
+        self.put(&stand_in.content, &cover.path, |fresh| {
+            cover.path.symlink_metadata().map_or(Ok(()), |real| liken(fresh, &real))?;
+            File::open(fresh)?.set_modified(cover.modified)
+        })
+    }
+
+    /// For the secrets that the user has changed. Both lists are in the order of their paths.
+    pub fn renew_stand_ins(&mut self, mounted: &mut [Cover], wanted: &[Cover]) -> io::Result<()> {
+        for cover in wanted.iter().filter(|cover| cover.stand_in.is_some()) {
+            if let Ok(at) = mounted.binary_search_by(|it| it.path.cmp(&cover.path))
+                && mounted[at] != *cover
+            {
+                self.put_stand_in(cover)?;
+                mounted[at] = cover.clone();
+            }
+        }
+        Ok(())
+    }
+
+    /// It also makes each of its folders look like the real one, which writing in it undoes.
+    pub fn put_replacements(&mut self, old: &[Replacement], new: &[Replacement]) -> io::Result<()> {
+        for gone in old.iter().filter(|old| new.iter().all(|new| new.path != old.path)) {
+            tree::remove(&self.shown.join(self.inner(&gone.path)))?;
+        }
+        for Replacement { path, content } in new {
             // A table of refs stands in for one that is gone.
-            liken(&place, &stand_in.path.metadata().or_else(|_| stand_in.content.metadata())?)?;
+            let like = path.metadata().or_else(|_| content.metadata())?;
+            self.put(content, path, |fresh| liken(fresh, &like))?;
         }
         for folder in &self.mirrored {
             if let Ok(real) = folder.symlink_metadata() {

@@ -4,9 +4,9 @@
 //! those overlays in their places. Landlock and seccomp do the rest.
 
 #[cfg(target_os = "linux")]
-mod calls;
+mod call_mounts;
 #[cfg(target_os = "linux")]
-mod git_objects;
+mod calls;
 #[cfg(target_os = "linux")]
 mod lasting;
 mod layout;
@@ -17,19 +17,26 @@ mod lower;
 #[cfg(target_os = "linux")]
 mod mounts;
 #[cfg(target_os = "linux")]
+mod moved;
+#[cfg(target_os = "linux")]
 mod network;
 mod overlay_plan;
 #[cfg(target_os = "linux")]
 mod overlays;
+pub mod placeholder;
 #[cfg(target_os = "linux")]
-mod rename;
+mod reads;
+#[cfg(target_os = "linux")]
+mod shared;
 mod traces;
 #[cfg(not(target_os = "linux"))]
 mod unsupported;
 
 #[cfg(target_os = "linux")]
+use call_mounts::CallMounts;
+#[cfg(target_os = "linux")]
 pub use lasting::{Entered, Namespaces};
-pub use layout::{Cover, Exceeded, Layer, Layout, Limits, MOVING, PROXY_PORT, REAL_PATH, StandIn};
+pub use layout::{Cover, Exceeded, Layer, Layout, Limits, MOVING, PROXY_PORT, REAL_PATH, Replacement, StandIn};
 pub use overlay_plan::{Fit, OverlayPlan};
 pub use traces::Trace;
 #[cfg(not(target_os = "linux"))]

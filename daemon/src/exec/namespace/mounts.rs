@@ -157,19 +157,19 @@ fn make_mount_point(tmp: &Path, inner: &Path, is_folder: bool) -> io::Result<()>
     Ok(())
 }
 
-fn copy_mount(source: &Path, flags: OpenTreeFlags) -> io::Result<OwnedFd> {
+pub fn copy_mount(source: &Path, flags: OpenTreeFlags) -> io::Result<OwnedFd> {
     let always = OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC | OpenTreeFlags::AT_EMPTY_PATH;
     Ok(open_tree(open_exactly(source)?, "", always | flags)?)
 }
 
-fn attach(mount: &OwnedFd, target: &OwnedFd) -> io::Result<()> {
+pub fn attach(mount: &OwnedFd, target: &OwnedFd) -> io::Result<()> {
     let flags = MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH | MoveMountFlags::MOVE_MOUNT_T_EMPTY_PATH;
     Ok(move_mount(mount, "", target, "", flags)?)
 }
 
 /// With every mount beneath it.
 #[allow(unsafe_code, reason = "neither nix nor rustix wraps mount_setattr")]
-fn set_read_only(mount: impl AsFd) -> io::Result<()> {
+pub fn set_read_only(mount: impl AsFd) -> io::Result<()> {
     const READ_ONLY: u64 = 1;
     let attributes = [READ_ONLY, 0, 0, 0];
     // SAFETY: the array has the layout of a `mount_attr`, and it and the empty path outlive the call.

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Cover, Layer, Layout, StandIn};
+use super::{Cover, Layer, Layout, Replacement};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct OverlayPlan {
     pub layer: Layer,
     pub covers: Vec<Cover>,
-    pub stand_ins: Vec<StandIn>,
+    pub replacements: Vec<Replacement>,
     pub foreign: Vec<PathBuf>,
     /// Those that a cover or a split layer would not show, each with whether it is a folder.
     pub mount_points: Vec<(PathBuf, bool)>,
@@ -34,9 +34,9 @@ impl Layout {
                 plans[at].covers.push(cover.clone());
             }
         }
-        for stand_in in &self.stand_ins {
-            if let Some(at) = holding(&stand_in.path) {
-                plans[at].stand_ins.push(stand_in.clone());
+        for replacement in &self.replacements {
+            if let Some(at) = holding(&replacement.path) {
+                plans[at].replacements.push(replacement.clone());
             }
         }
         for folder in &self.foreign {
@@ -69,11 +69,12 @@ impl OverlayPlan {
         self.layer.root == other.layer.root && self.layer.upper == other.layer.upper
     }
 
-    /// Stand-ins do not count, as they are replaced in a mounted overlay. `exists` is asked of real paths.
+    /// The content of replacements and stand-ins does not count, as that is renewed in a mounted overlay. `exists` is asked of real paths.
     pub fn fit(&self, wanted: &Self, exists: impl Fn(&Path) -> bool) -> Fit {
         let has_cover = |plan: &Self, cover: &Cover| {
             let found = plan.covers.binary_search_by(|it| it.path.cmp(&cover.path));
-            found.is_ok_and(|at| plan.covers[at].is_folder == cover.is_folder)
+            let kind = |cover: &Cover| (cover.is_folder, cover.is_closed());
+            found.is_ok_and(|at| kind(&plan.covers[at]) == kind(cover))
         };
         let spare: Vec<_> = self.covers.iter().filter(|it| !has_cover(wanted, it)).map(|it| it.path.clone()).collect();
         if (self.layer.is_split, &self.layer.only) != (wanted.layer.is_split, &wanted.layer.only)
@@ -99,7 +100,15 @@ mod tests {
 
     fn cover(path: &str) -> Cover {
         let is_folder = path.ends_with('/');
-        Cover { path: path.into(), is_folder, is_secret: true, modified: SystemTime::UNIX_EPOCH }
+        Cover {
+            path: path.into(),
+            is_folder,
+            is_secret: true,
+            modified: SystemTime::UNIX_EPOCH,
+            size: 0,
+            stand_in: None,
+            is_listed: false,
+        }
     }
 
     fn plan(covers: &str) -> OverlayPlan {

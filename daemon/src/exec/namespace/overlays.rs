@@ -13,7 +13,7 @@ use rustix::{
     mount::{FsPickFlags, fsconfig_reconfigure, fsconfig_set_flag, fspick},
 };
 
-use super::{Fit, Layer, Layout, OverlayPlan, lower::Lower};
+use super::{Fit, Layer, Layout, OverlayPlan, lower::Lower, placeholder};
 use crate::files::tree::set_mode;
 
 const INERT: MsFlags = MsFlags::MS_NOSUID.union(MsFlags::MS_NODEV);
@@ -29,6 +29,8 @@ pub struct Mounted {
     plan: OverlayPlan,
     lower: Lower,
     pub path: PathBuf,
+    /// Another overlay on the same folders, from which moved files are mounted.
+    second: Option<PathBuf>,
 }
 
 impl Mounted {
@@ -81,30 +83,59 @@ impl Overlays {
     }
 
     fn mount(&self, plan: OverlayPlan) -> io::Result<Mounted> {
-        let Layer { root, upper, is_split, .. } = &plan.layer;
+        let Layer { root, upper, .. } = &plan.layer;
         let path = OverlayPlan::mounted_at(&self.work_folder, root, upper.is_some());
-        let lower = Lower::build(&plan, &self.folder.join(format!("{:016x}", fastrand::u64(..))))?;
-        fs::create_dir_all(&path)?;
-        // A descriptor's name needs no escaping in a mount's options.
-        let name = |folder: &OwnedFd| format!("/proc/self/fd/{}", folder.as_raw_fd());
-        let mut lowers = vec![open_exactly(&lower.shown)?, open_exactly(&lower.stops)?];
-        if !is_split {
-            lowers.push(open_exactly(root)?);
-        }
-        let mut options = format!("userxattr,index=off,lowerdir={}", Vec::from_iter(lowers.iter().map(name)).join(":"));
-        let mut written = Vec::new();
-        if let Some(upper) = upper {
-            let work = self.work_folder.join(format!("{:016x}", fastrand::u64(..)));
-            fs::create_dir(&work)?;
-            written = vec![open_exactly(upper)?, open_exactly(&work)?];
-            // Without `volatile`, unmounting syncs the whole disk.
-            options += &format!(",volatile,upperdir={},workdir={}", name(&written[0]), name(&written[1]));
-        }
-        // A staged file then keeps the real one's time of access if it is a copy of that, and not a new file.
-        mount(Some("overlay"), &path, Some("overlay"), INERT | MsFlags::MS_NOATIME, Some(options.as_str()))?;
-        drop(written);
-        Ok(Mounted { plan, lower, path })
+        let lower = Lower::build(&plan, &self.folder.join(random_name()))?;
+        mount_overlay(&plan.layer, &lower, upper.as_deref(), &path, &self.work_folder)?;
+        Ok(Mounted { plan, lower, path, second: None })
     }
+
+    /// Where the second overlay on `root` is. It is mounted when it is first needed.
+    pub fn second(&mut self, root: &Path) -> io::Result<PathBuf> {
+        let is_it = |it: &&mut Mounted| it.plan.layer.root == root && it.plan.layer.upper.is_some();
+        let Mounted { plan, lower, second, .. } = self.mounted.iter_mut().find(is_it).ok_or(io::ErrorKind::NotFound)?;
+        if let Some(path) = second {
+            return Ok(path.clone());
+        }
+        let upper = placeholder::writes_beside(plan.layer.upper.as_ref().ok_or(io::ErrorKind::NotFound)?);
+        fs::create_dir_all(&upper)?;
+        let path = self.folder.join(random_name());
+        mount_overlay(&plan.layer, lower, Some(&upper), &path, &self.work_folder)?;
+        Ok(second.insert(path).clone())
+    }
+}
+
+fn random_name() -> String {
+    format!("{:016x}", fastrand::u64(..))
+}
+
+fn mount_overlay(
+    layer: &Layer,
+    lower: &Lower,
+    upper: Option<&Path>,
+    path: &Path,
+    work_folder: &Path,
+) -> io::Result<()> {
+    fs::create_dir_all(path)?;
+    // A descriptor's name needs no escaping in a mount's options.
+    let name = |folder: &OwnedFd| format!("/proc/self/fd/{}", folder.as_raw_fd());
+    let mut lowers = vec![open_exactly(&lower.shown)?, open_exactly(&lower.stops)?];
+    if !layer.is_split {
+        lowers.push(open_exactly(&layer.root)?);
+    }
+    let mut options = format!("userxattr,index=off,lowerdir={}", Vec::from_iter(lowers.iter().map(name)).join(":"));
+    let mut written = Vec::new();
+    if let Some(upper) = upper {
+        let work = work_folder.join(random_name());
+        fs::create_dir(&work)?;
+        written = vec![open_exactly(upper)?, open_exactly(&work)?];
+        // Without `volatile`, unmounting syncs the whole disk.
+        options += &format!(",volatile,upperdir={},workdir={}", name(&written[0]), name(&written[1]));
+    }
+    // A staged file then keeps the real one's time of access if it is a copy of that, and not a new file.
+    mount(Some("overlay"), path, Some("overlay"), INERT | MsFlags::MS_NOATIME, Some(options.as_str()))?;
+    drop(written);
+    Ok(())
 }
 
 impl Mounted {
@@ -114,16 +145,21 @@ impl Mounted {
         if self.plan.fit(&wanted, |_| false) == Fit::Wrong {
             return Err(io::Error::other(format!("the overlay on {} is out of date", wanted.layer.root.display())));
         }
-        let unchanged = self.plan.stand_ins == wanted.stand_ins;
-        let (old, new) = if unchanged { (&[][..], &[][..]) } else { (&self.plan.stand_ins[..], &wanted.stand_ins[..]) };
-        self.lower.replace_stand_ins(old, new)?;
-        self.plan.stand_ins = wanted.stand_ins;
-        let overlay = fspick(CWD, &self.path, FsPickFlags::FSPICK_CLOEXEC)?;
-        if self.plan.layer.upper.is_none() {
-            // Or the kernel takes this for a request to make it writable.
-            fsconfig_set_flag(&overlay, "ro")?;
+        self.lower.renew_stand_ins(&mut self.plan.covers, &wanted.covers)?;
+        let unchanged = self.plan.replacements == wanted.replacements;
+        let (old, new) =
+            if unchanged { (&[][..], &[][..]) } else { (&self.plan.replacements[..], &wanted.replacements[..]) };
+        self.lower.put_replacements(old, new)?;
+        self.plan.replacements = wanted.replacements;
+        for path in [&self.path].into_iter().chain(&self.second) {
+            let overlay = fspick(CWD, path, FsPickFlags::FSPICK_CLOEXEC)?;
+            if self.plan.layer.upper.is_none() {
+                // Or the kernel takes this for a request to make it writable.
+                fsconfig_set_flag(&overlay, "ro")?;
+            }
+            fsconfig_reconfigure(overlay)?;
         }
-        Ok(fsconfig_reconfigure(overlay)?)
+        Ok(())
     }
 }
 

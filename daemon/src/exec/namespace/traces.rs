@@ -1,5 +1,5 @@
-//! What only the supervisor can see of a call, written down for the daemon: what it renames, and which files it was
-//! still writing when it had to be ended.
+//! What only the supervisor can see of a call, written down for the daemon: what it renames, which stand-ins
+//! it reads, and which files it was still writing when it had to be ended.
 
 use std::{
     ffi::OsStr,
@@ -26,6 +26,8 @@ pub enum Trace {
     CutShort,
     /// In place of paths, the words for each limit that has ended the processes.
     Exceeded,
+    /// The secrets whose stand-ins were read.
+    Read,
 }
 
 impl Trace {
@@ -34,6 +36,7 @@ impl Trace {
             Self::Renames => "renames",
             Self::CutShort => "cut-short",
             Self::Exceeded => "exceeded",
+            Self::Read => "read",
         })
     }
 

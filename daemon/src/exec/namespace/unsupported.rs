@@ -3,7 +3,7 @@
 use std::{io, net::TcpListener, path::PathBuf};
 
 use super::{Exceeded, Layout};
-use crate::exec::tag::Tag;
+use crate::exec::{Observed, tag::Tag};
 
 pub enum Namespaces {}
 
@@ -34,6 +34,10 @@ impl Namespaces {
         match *self {}
     }
 
+    pub fn take_observed(&self) -> Observed {
+        match *self {}
+    }
+
     pub fn note_open_files(&self, _: Option<Tag>) {}
 
     pub fn finish_renames(&self) {}
@@ -42,5 +46,7 @@ impl Namespaces {
 }
 
 impl Entered<'_> {
-    pub fn answer_system_calls(&mut self, _: u32, _: Tag) {}
+    pub fn answer_system_calls(&mut self, _: u32, _: Tag) -> io::Result<()> {
+        Ok(())
+    }
 }

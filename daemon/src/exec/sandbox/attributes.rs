@@ -18,21 +18,23 @@ use nix::{
     },
 };
 
-use crate::exec::notified::{self, Asked, Call, Reply};
+use crate::exec::{
+    notified,
+    system_call::{Reply, SystemCall},
+};
 
 const CHMOD: Option<c_long> = if cfg!(target_arch = "x86_64") { Some(90) } else { None };
 
 /// Returns the calls that it answers: none, if the kernel will not pass them on.
 pub fn answer(scratch: PathBuf) -> Vec<c_long> {
     let calls: Vec<_> = [SYS_fchmod, SYS_fchmodat, SYS_fchmodat2, SYS_utimensat].into_iter().chain(CHMOD).collect();
-    let asked: Vec<_> = calls.iter().copied().map(Asked::Always).collect();
     let carry_out =
-        move |call: &Call| set(call, &scratch).map_or_else(|error| Reply::Fail(error as i32), |()| Reply::Done);
-    let is_answered = nix::sys::prctl::set_no_new_privs().is_ok() && notified::answer(&asked, carry_out);
+        move |call: &SystemCall| set(call, &scratch).map_or_else(|error| Reply::Fail(error as i32), |()| Reply::Done);
+    let is_answered = nix::sys::prctl::set_no_new_privs().is_ok() && notified::answer(&calls, carry_out);
     if is_answered { calls } else { Vec::new() }
 }
 
-fn set(call: &Call, scratch: &Path) -> nix::Result<()> {
+fn set(call: &SystemCall, scratch: &Path) -> nix::Result<()> {
     let [first, second, third, fourth, ..] = call.args;
     let (folder, name, value, flags) = match call.number {
         number if Some(number) == CHMOD => (AT_FDCWD, Some(first), second, 0),
@@ -54,7 +56,7 @@ fn set(call: &Call, scratch: &Path) -> nix::Result<()> {
     utimensat(nix::fcntl::AT_FDCWD, &opened, &accessed, &modified, UtimensatFlags::FollowSymlink)
 }
 
-fn times(call: &Call, address: u64) -> Option<[TimeSpec; 2]> {
+fn times(call: &SystemCall, address: u64) -> Option<[TimeSpec; 2]> {
     let mut numbers = [[0; 8]; 4];
     (call.read(address, numbers.as_flattened_mut())? == 32).then_some(())?;
     let [a, b, c, d] = numbers.map(i64::from_ne_bytes);

@@ -55,6 +55,7 @@ pub fn command(
     };
     let mut command = Command::new(&program.program);
     tag.put_on(&mut command);
+    entered.map_or(Ok(()), |entered| entered.intercept(&mut command))?;
     // SAFETY: it takes no lock but the allocator's, which the C library resets in the child.
     unsafe { command.arg0(name).pre_exec(confine) };
     Ok(command)

@@ -33,8 +33,8 @@ const ALWAYS: &[c_long] = &[
     SYS_execve, SYS_execveat, SYS_exit, SYS_exit_group, SYS_wait4, SYS_waitid, SYS_set_tid_address, SYS_set_robust_list,
     SYS_rseq, SYS_futex, SYS_prctl, SYS_sched_yield, SYS_restart_syscall, SYS_rt_sigaction, SYS_rt_sigprocmask,
     SYS_rt_sigreturn, SYS_rt_sigsuspend, SYS_rt_sigpending, SYS_rt_sigtimedwait, SYS_sigaltstack, SYS_signalfd4,
-    // With no capabilities, these can only restate the ids that it has.
-    SYS_setuid, SYS_setgid, SYS_setreuid, SYS_setregid, SYS_setresuid, SYS_setresgid,
+    // With no capabilities, these can only restate the ids and the capabilities that it has.
+    SYS_capset, SYS_setuid, SYS_setgid, SYS_setreuid, SYS_setregid, SYS_setresuid, SYS_setresgid,
     // Waiting and time.
     SYS_ppoll, SYS_pselect6, SYS_epoll_create1, SYS_epoll_ctl, SYS_epoll_pwait, SYS_epoll_pwait2, SYS_eventfd2,
     SYS_nanosleep, SYS_clock_nanosleep, SYS_clock_gettime, SYS_clock_getres, SYS_gettimeofday, SYS_times, SYS_getitimer,
@@ -67,6 +67,7 @@ const SETRLIMIT: c_long = if cfg!(target_arch = "x86_64") { 160 } else { 164 };
 const IN_A_VIEW: &[c_long] = &[
     SYS_fchmod, SYS_fchmodat, SYS_fchmodat2, SYS_fchown, SYS_fchownat, SYS_utimensat, SYS_linkat, SYS_symlinkat, SYS_mknodat,
     SYS_truncate, SYS_setsid, SYS_setpgid, SYS_mincore, SYS_sync_file_range, SYS_pidfd_open, SYS_futex_waitv,
+    SYS_mlock2, SYS_pkey_alloc, SYS_pkey_free, SYS_pkey_mprotect, SYS_sched_getattr, SYS_ioprio_get,
     // The view has its own System V objects.
     SYS_semget, SYS_semop, SYS_semtimedop, SYS_semctl, SYS_shmget, SYS_shmat, SYS_shmdt, SYS_shmctl,
 ];
@@ -128,6 +129,8 @@ const FCNTL_COMMANDS: &[c_int] = &[
 const IOCTL_REQUESTS: &[Ioctl] =
     &[TCGETS, TCGETS2, TIOCGWINSZ, TIOCGPGRP, FIONREAD, FIONBIO, FIOCLEX, FIONCLEX, FS_IOC_GETFLAGS];
 const INTERFACE_QUERIES: &[c_ulong] = &[SIOCGIFNAME, SIOCGIFINDEX, SIOCGIFTXQLEN, SIOCGIFFLAGS, SIOCGIFMTU];
+/// Java lists a network's interfaces with these.
+const ADDRESS_QUERIES: &[c_ulong] = &[SIOCGIFCONF, SIOCGIFADDR, SIOCGIFNETMASK, SIOCGIFBRDADDR, SIOCGIFHWADDR];
 const NAMESPACES: c_int =
     CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET;
 const SOCKET_TYPE: c_int = 0xf;
@@ -198,6 +201,7 @@ fn allowed_in_view(confinement: &Confinement, entered: &Entered) -> Vec<(c_long,
         [SYS_bind, SYS_connect, SYS_listen, SYS_accept, SYS_accept4].into_iter().for_each(|call| allow(call, &[]));
         [AF_INET, AF_INET6].into_iter().for_each(|family| allow(SYS_socket, &[is(0, family)]));
         TERMINAL_REQUESTS.iter().for_each(|&request| allow(SYS_ioctl, &[is(1, request as c_int)]));
+        ADDRESS_QUERIES.iter().for_each(|&request| allow(SYS_ioctl, &[is(1, request as c_int)]));
         // From ABI 9, Landlock keeps the machine's Unix sockets out of reach.
         if confinement.abi >= 9 {
             [SYS_socket, SYS_socketpair].into_iter().for_each(|call| allow(call, &[is(0, AF_UNIX)]));

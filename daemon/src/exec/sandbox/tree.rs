@@ -4,6 +4,7 @@
 //! since the daemon looked can lead a rule elsewhere. Whatever cannot be opened stays closed.
 
 use std::{
+    cell::LazyCell,
     collections::BTreeMap,
     ffi::OsStr,
     io,
@@ -17,7 +18,7 @@ use std::{
 use nix::{
     dir::{Dir, Type},
     fcntl::{OFlag, open, openat},
-    sys::stat::{FileStat, Mode, fstat},
+    sys::stat::{FileStat, Mode, fstat, stat},
 };
 
 const HANDLE: OFlag = OFlag::O_PATH.union(OFlag::O_NOFOLLOW).union(OFlag::O_CLOEXEC);
@@ -25,6 +26,9 @@ const LISTING: OFlag = OFlag::O_DIRECTORY.union(OFlag::O_NOFOLLOW).union(OFlag::
 
 /// Adds a rule for a descriptor, given whether it is a folder.
 pub type AddRule<'a> = &'a mut dyn FnMut(BorrowedFd, bool) -> io::Result<()>;
+
+/// Whether a file may be granted although it has several names.
+type IsInstalled<'a> = &'a dyn Fn(&FileStat) -> bool;
 
 /// What a tree's root may be, if it is no folder.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,9 +41,16 @@ pub enum Root {
 /// Grants `root`, but for the holes at or beneath it.
 pub fn grant(root: &Path, holes: &[&Path], allowed: Root, add_rule: AddRule) -> io::Result<()> {
     let Some((handle, status)) = open_exactly(root) else { return Ok(()) };
+    // Conda and its like install each file as a hard link.
+    let secret_files =
+        LazyCell::new(|| Vec::from_iter(holes.iter().filter_map(|hole| stat(*hole).ok()).map(|it| it.st_ino)));
+    let is_installed = |file: &FileStat| {
+        let is_public = file.st_mode & libc::S_IFMT == libc::S_IFREG && file.st_mode & 0o004 != 0;
+        allowed == Root::Anything && is_public && !secret_files.contains(&file.st_ino)
+    };
     let holes: Vec<_> = holes.iter().filter_map(|hole| hole.strip_prefix(root).ok()).collect();
     if !holes.is_empty() {
-        grant_around(handle.as_fd(), ".".as_ref(), &holes, add_rule)
+        grant_around(handle.as_fd(), ".".as_ref(), &holes, &is_installed, add_rule)
     } else if is_folder(&status) || is_ordinary_file(&status) || allowed == Root::Anything {
         add_rule(handle.as_fd(), is_folder(&status))
     } else {
@@ -48,7 +59,13 @@ pub fn grant(root: &Path, holes: &[&Path], allowed: Root, add_rule: AddRule) -> 
 }
 
 /// `holes` are relative to the folder, so an empty one is the folder itself.
-fn grant_around(parent: BorrowedFd, name: &OsStr, holes: &[&Path], add_rule: AddRule) -> io::Result<()> {
+fn grant_around(
+    parent: BorrowedFd,
+    name: &OsStr,
+    holes: &[&Path],
+    is_installed: IsInstalled,
+    add_rule: AddRule,
+) -> io::Result<()> {
     let mut by_entry = BTreeMap::<_, Vec<_>>::new();
     for hole in holes {
         let mut names = hole.iter();
@@ -64,9 +81,9 @@ fn grant_around(parent: BorrowedFd, name: &OsStr, holes: &[&Path], add_rule: Add
             continue;
         }
         match by_entry.get(name) {
-            Some(holes) => grant_around(folder.as_fd(), name, holes, add_rule)?,
+            Some(holes) => grant_around(folder.as_fd(), name, holes, is_installed, add_rule)?,
             None if entry.file_type() == Some(Type::Directory) => grant_folder(folder.as_fd(), name, add_rule)?,
-            None => grant_entry(folder.as_fd(), name, add_rule)?,
+            None => grant_entry(folder.as_fd(), name, is_installed, add_rule)?,
         }
     }
     Ok(())
@@ -78,10 +95,14 @@ fn grant_folder(parent: BorrowedFd, name: &OsStr, add_rule: AddRule) -> io::Resu
     add_rule(handle.as_fd(), true)
 }
 
-fn grant_entry(folder: BorrowedFd, name: &OsStr, add_rule: AddRule) -> io::Result<()> {
+fn grant_entry(folder: BorrowedFd, name: &OsStr, is_installed: IsInstalled, add_rule: AddRule) -> io::Result<()> {
     let Ok(handle) = openat(folder, name, HANDLE, Mode::empty()) else { return Ok(()) };
     let status = fstat(&handle)?;
-    if is_folder(&status) || is_ordinary_file(&status) { add_rule(handle.as_fd(), is_folder(&status)) } else { Ok(()) }
+    if is_folder(&status) || is_ordinary_file(&status) || is_installed(&status) {
+        add_rule(handle.as_fd(), is_folder(&status))
+    } else {
+        Ok(())
+    }
 }
 
 /// `None` unless `path` is still canonical.

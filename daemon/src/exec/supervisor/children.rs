@@ -61,7 +61,12 @@ impl Children {
                 }
                 _ => continue,
             };
-            if let Some(waiting) = state.waiting.remove(&Pid::from_raw(pid.as_raw_nonzero().get())) {
+            let pid = pid.as_raw_nonzero().get();
+            #[cfg(target_os = "linux")]
+            crate::exec::intercept::deliver(pid, status.as_raw());
+            if !status.stopped()
+                && let Some(waiting) = state.waiting.remove(&Pid::from_raw(pid))
+            {
                 let signal = || Exit::Signal(status.terminating_signal().unwrap_or(0));
                 let exit = status.exit_status().map_or_else(signal, Exit::Code);
                 let _ = waiting.send(exit);

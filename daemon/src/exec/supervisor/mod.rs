@@ -94,7 +94,11 @@ impl Call {
         let report = match namespaces.zip(self.plan.layout.as_ref()) {
             None => self.run(None, streams),
             Some((namespaces, layout)) => {
-                let entered = namespaces.and_then(|it| it.enter_call(layout).map_err(|error| error.to_string()));
+                let enter = |namespaces: &'static Namespaces| {
+                    let mut entered = namespaces.enter_call(layout)?;
+                    entered.answer_system_calls(self.plan.landlock_abi(), self.tag).map(|()| entered)
+                };
+                let entered = namespaces.and_then(|it| enter(it).map_err(|error| error.to_string()));
                 if layout.private.is_some() {
                     let listener = entered.as_ref().ok().and_then(|entered| entered.namespaces.take_listener());
                     descriptors::send(&self.socket, &Vec::from_iter(listener.iter().map(AsFd::as_fd)))?;
@@ -109,7 +113,7 @@ impl Call {
         self.socket.shutdown(Shutdown::Both)
     }
 
-    fn run(&self, mut entered: Option<Entered>, streams: Streams) -> Report {
+    fn run(&self, entered: Option<Entered>, streams: Streams) -> Report {
         let Self { plan, tag, socket, shared } = self;
         let namespaces = entered.as_ref().map(|entered| entered.namespaces);
         let closed = entered.as_ref().map(|entered| entered.closed.clone()).unwrap_or_default();
@@ -122,9 +126,6 @@ impl Call {
             });
             // A thread of its own, since a filter on system calls stays with the thread that starts the processes.
             scope.spawn(move || {
-                if let Some(entered) = &mut entered {
-                    entered.answer_system_calls(plan.landlock_abi(), *tag);
-                }
                 let report = start::run(plan, *tag, entered.as_ref(), streams, socket, &shared.children);
                 events.send(Event::Ended(report))
             });
@@ -141,6 +142,7 @@ impl Call {
         if let Some(namespaces) = namespaces {
             report.running = running::list(&shared.children);
             report.exceeded = namespaces.take_exceeded();
+            report.observed = namespaces.take_observed();
             if report.running.is_empty() {
                 namespaces.finish_renames();
             }

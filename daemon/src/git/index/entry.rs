@@ -8,9 +8,12 @@ use std::{
     path::Path,
 };
 
-use crate::git::{
-    bytes::{Reader, push_number, push_variable_number},
-    objects::blob_hash,
+use crate::{
+    files::time::Time,
+    git::{
+        bytes::{Reader, push_number, push_variable_number},
+        objects::blob_hash,
+    },
 };
 
 const ASSUME_UNCHANGED: u64 = 0x8000;
@@ -152,6 +155,15 @@ impl IndexEntry {
         if self.field(MODIFIED_SECONDS).cast_signed() >= second {
             self.status[SIZE].fill(0);
         }
+    }
+
+    /// Git notes a size of 0 where it does not trust the file's time.
+    pub fn may_have_size(&self, size: u64) -> bool {
+        [0, size & u64::from(u32::MAX)].contains(&self.field(SIZE))
+    }
+
+    pub fn has_time(&self, (seconds, nanoseconds): Time) -> bool {
+        [self.field(MODIFIED_SECONDS), self.field(MODIFIED_NANOSECONDS)] == [seconds as u64, nanoseconds as u64]
     }
 
     /// Whether git would call the file unchanged. One that goes through a filter is known only by its size and time.

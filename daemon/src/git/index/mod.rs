@@ -10,7 +10,7 @@ use std::{
     collections::{HashMap, HashSet},
     fs::File,
     os::unix::fs::{FileExt, MetadataExt},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use aws_lc_rs::digest::{self, Context};
@@ -103,6 +103,19 @@ impl Index {
     pub fn mark(&mut self, marked: bool, is_chosen: impl Fn(&IndexEntry) -> bool) -> bool {
         let chosen = self.entries.iter_mut().filter(|entry| entry.is_marked() != marked && is_chosen(entry));
         chosen.map(IndexEntry::toggle_mark).count() > 0
+    }
+
+    /// Gives each unwanted entry the state that it has in `earlier`, and returns their paths. What that has under any
+    /// name is no news, and stays.
+    pub fn take_back(&mut self, earlier: &Self, is_unwanted: impl Fn(&IndexEntry) -> bool) -> Vec<PathBuf> {
+        let known: HashSet<_> = earlier.entries.iter().map(|entry| &entry.hash).collect();
+        let taken: Vec<_> = self.entries.extract_if(.., |it| is_unwanted(it) && !known.contains(&it.hash)).collect();
+        for old in earlier.entries.iter().filter(|old| taken.iter().any(|new| new.name == old.name)) {
+            self.entries.push(old.clone());
+        }
+        self.entries.sort_by(|one, other| one.key().cmp(&other.key()));
+        self.entries.dedup_by(|one, other| one.key() == other.key());
+        taken.iter().map(|entry| entry.path().to_owned()).collect()
     }
 
     /// For a file that will be dated anew. Git rereads a file that is no older than the index, as that may have changed

@@ -117,7 +117,7 @@ fn matched_line(before: &str, after: &str) -> Option<Range<usize>> {
 }
 
 /// The characters that the text alone decides, when it starts `offset` bytes into a group of three.
-fn base64_within(text: &str, offset: usize) -> String {
+pub fn base64_within(text: &str, offset: usize) -> String {
     let bytes = [&[0; 2][..offset], text.as_bytes()].concat();
     STANDARD_NO_PAD.encode(&bytes)[(offset * 8).div_ceil(6)..bytes.len() * 8 / 6].into()
 }

@@ -134,9 +134,28 @@ pub fn is_common(value: &str) -> bool {
     let is_path = (is_absolute || ["./", "../", "~/"].iter().any(|it| value.starts_with(it))) && !value.contains(' ');
     let host = lower.split_once("://").map_or(&*lower, |(_, rest)| rest);
     let is_local = ["localhost", "127.0.0.1", "0.0.0.0"].iter().any(|local| host.starts_with(local));
-    COMMON.split(' ').any(|word| word == lower)
+    is_switch(value)
         || number.split('.').all(is_small)
         || ((is_path || is_local) && !value.contains(['@', '?']) && generated_words(value).next().is_none())
+}
+
+/// Some registries take it in the address: conda's after `/t/`, others in the query or as a folder.
+pub fn may_hold_a_token(value: &str) -> bool {
+    const LONGEST_WORD: usize = 15;
+    let path = value.split_once("://").and_then(|(_, rest)| rest.split_once('/')).map_or("", |(_, path)| path);
+    let is_odd =
+        |folder: &str| folder == "t" || (folder.len() > LONGEST_WORD && folder.chars().all(char::is_alphanumeric));
+    // As in user:password@host.
+    let has_login = value.split_whitespace().any(|word| {
+        let host = word.split_once(':').and_then(|(_, rest)| rest.split_once('@')).filter(|(it, _)| !it.contains('/'));
+        host.is_some_and(|(_, host)| !host.is_empty() && !is_common(host) || host.contains(':'))
+    });
+    has_login || path.contains('?') || path.split('/').any(is_odd) || generated_words(value).next().is_some()
+}
+
+/// As `true` and `production` are.
+pub fn is_switch(value: &str) -> bool {
+    COMMON.split(' ').any(|word| word.eq_ignore_ascii_case(value))
 }
 
 /// Whether it only says which variable holds the value.

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     net::cause,
-    policy::hosts::{Destination, Reach},
+    policy::hosts::{Destination, Reach, Target},
 };
 
 /// Each address gets this head start on the next, since one of them may be on a network that swallows packets.
@@ -39,9 +39,9 @@ pub struct Proxy {
 }
 
 impl Proxy {
-    pub async fn ask(&self, destination: &Destination, topic: Topic) -> Result<(), String> {
+    pub async fn ask(&self, target: &Target, topic: Topic) -> Result<(), String> {
         let (reply, answer) = oneshot::channel();
-        let _ = self.queries.send(Query { destination: destination.clone(), topic, reply }).await;
+        let _ = self.queries.send(Query { target: target.clone(), topic, reply }).await;
         answer.await.unwrap_or_else(|_| Err("the call has ended".into()))
     }
 
@@ -51,7 +51,8 @@ impl Proxy {
         destination: &Destination,
         is_tunnel: bool,
     ) -> Result<(Stream, Option<Intercept>), Unreached> {
-        let ask = async |topic| self.ask(destination, topic).await.map_err(Unreached::Refused);
+        let target = Target::Host(destination.clone());
+        let ask = async |topic| self.ask(&target, topic).await.map_err(Unreached::Refused);
         ask(Topic::Request(destination.address())).await?;
         if let Some(upstream) = self.upstreams.choose(destination, is_tunnel).map_err(Unreached::Failed)? {
             ask(Topic::Connection("through the user's proxy".into())).await?;

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use tokio::sync::{mpsc, oneshot, watch};
 
-use crate::policy::hosts::Destination;
+use crate::policy::hosts::Target;
 
 /// Joins a call's proxy to whoever judges its hosts.
 pub struct Link {
@@ -14,7 +14,7 @@ pub struct Link {
 }
 
 pub struct Query {
-    pub destination: Destination,
+    pub target: Target,
     pub topic: Topic,
     /// An error says why not.
     pub reply: oneshot::Sender<Result<(), String>>,

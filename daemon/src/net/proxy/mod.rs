@@ -4,6 +4,7 @@ mod dial;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod link;
+mod service;
 mod session;
 mod stream;
 mod upstream;

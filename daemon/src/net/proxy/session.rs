@@ -21,7 +21,11 @@ use super::{
     dial::{NO_LOGIN, Proxy, Unreached},
     stream::Stream,
 };
-use crate::{net::cause, policy::hosts::Destination};
+use crate::{
+    domain::service::{self, Service},
+    net::cause,
+    policy::hosts::{Destination, Target},
+};
 
 const MAX_HEAD_BYTES: usize = 64 << 10;
 /// These are for one hop, or would have the next proxy show the request to its sender.
@@ -72,31 +76,42 @@ pub async fn serve(client: TcpStream, proxy: Arc<Proxy>) {
 impl Session {
     /// `None` to hang up, as the other end did. A client knows when it may then try again.
     async fn answer(&mut self, mut request: Request<Incoming>, proxy: &Proxy) -> Option<Reply> {
-        let Some(destination) = destination(&request) else {
+        let service = request.headers().get(service::HEADER).filter(|_| request.method() == Method::CONNECT);
+        let (target, answered) = if let Some(service) = service.and_then(|it| Service::from_header(it.as_bytes())) {
+            let Some((target, dialled)) = proxy.dial_service(service).await else {
+                return Some(own_reply(StatusCode::NOT_FOUND, "this machine has no such service"));
+            };
+            (target, dialled.map(|far| self.open_tunnel(&mut request, far)))
+        } else if let Some(destination) = destination(&request) {
+            let answered = match *request.method() {
+                Method::CONNECT => {
+                    proxy.dial(&destination, true).await.map(|(far, _)| self.open_tunnel(&mut request, far))
+                }
+                _ => self.forward(request, &destination, proxy).await,
+            };
+            (Target::Host(destination), answered)
+        } else {
             return Some(own_reply(
                 StatusCode::BAD_REQUEST,
                 "this proxy takes CONNECT HOST:PORT, or a whole http:// URL",
             ));
         };
-        let answered = if request.method() == Method::CONNECT {
-            proxy.dial(&destination, true).await.map(|(far, _)| {
-                self.tunnel = Some((hyper::upgrade::on(&mut request), far));
-                Some(Response::new(Either::Right(String::new())))
-            })
-        } else {
-            self.forward(request, &destination, proxy).await
-        };
         let (why, while_connecting) = match answered {
             Ok(reply) => return reply,
             Err(Unreached::Refused(why)) => {
-                return Some(own_reply(StatusCode::FORBIDDEN, &format!("{destination} is refused: {why}")));
+                return Some(own_reply(StatusCode::FORBIDDEN, &format!("{target} is refused: {why}")));
             }
             Err(Unreached::Failed(why)) => (why, false),
             Err(Unreached::NotConnected(why)) => (why, true),
         };
-        let reply = own_reply(StatusCode::BAD_GATEWAY, &format!("{destination}: {why}"));
-        let _ = proxy.ask(&destination, Topic::Failure { why, while_connecting }).await;
+        let reply = own_reply(StatusCode::BAD_GATEWAY, &format!("{target}: {why}"));
+        let _ = proxy.ask(&target, Topic::Failure { why, while_connecting }).await;
         Some(reply)
+    }
+
+    fn open_tunnel(&mut self, request: &mut Request<Incoming>, far: Stream) -> Option<Reply> {
+        self.tunnel = Some((hyper::upgrade::on(request), far));
+        Some(Response::new(Either::Right(String::new())))
     }
 
     async fn forward(
@@ -107,7 +122,7 @@ impl Session {
     ) -> Result<Option<Reply>, Unreached> {
         let mut usable = self.kept.take().filter(|kept| kept.destination == *to);
         if let Some(kept) = &mut usable {
-            proxy.ask(to, Topic::Request(to.address())).await.map_err(Unreached::Refused)?;
+            proxy.ask(&Target::Host(to.clone()), Topic::Request(to.address())).await.map_err(Unreached::Refused)?;
             if kept.sender.ready().await.is_err() {
                 usable = None;
             }

@@ -17,7 +17,7 @@ pub use super::walk::{Extent, Packages};
 use super::{
     index::{self, Folder},
     links,
-    secrets::{Secrets, has_secret_name},
+    secrets::{Secrets, has_secret_name, is_in_a_package},
     walk::{Missed, Next, walk},
 };
 use crate::git;
@@ -87,7 +87,7 @@ fn find_secrets(folder: &Folder, secrets: &Secrets, found: &mut Found) -> Vec<Os
                 found.linked.push(secret);
                 found.link_steps.extend(links::follow(&folder.path.join(name), |path| fs::read_link(path).ok()).0);
             }
-        } else if is_hidden {
+        } else if is_hidden || (kind.is_file() && is_installed_copy(&folder.path.join(name), &found.secrets)) {
             found.secrets.push(folder.path.join(name));
             if kind.is_dir() {
                 hidden.push(name.clone());
@@ -99,6 +99,12 @@ fn find_secrets(folder: &Folder, secrets: &Secrets, found: &mut Found) -> Vec<Os
         }
     }
     hidden
+}
+
+/// Installing a folder of the project as a package copies its secrets along. The project's own are found first.
+fn is_installed_copy(file: &Path, secrets: &[PathBuf]) -> bool {
+    let size = |file: &Path| file.symlink_metadata().ok().map(|status| status.len());
+    is_in_a_package(file) && secrets.iter().any(|it| it.file_name() == file.file_name() && size(it) == size(file))
 }
 
 fn suspects<'a>(folder: &'a Folder, secrets: &Secrets) -> impl Iterator<Item = &'a (OsString, FileType)> + use<'a> {

@@ -11,7 +11,7 @@ use std::{
 
 use super::{Overlay, covers::Covers, marks, mount_table};
 use crate::{
-    exec::namespace::Trace,
+    exec::namespace::{Trace, placeholder},
     files::{acl, at, copy, disk, progress::Progress, time, tree::set_mode},
     git::{index::Index, logins},
     paths::search::{self, Extent, Found},
@@ -64,7 +64,11 @@ impl Overlay {
     /// Some paths are staged from real files, which may have become secret or closed since the set was made.
     fn check_nothing_is_exposed(&self, paths: &[CarriedPath]) -> io::Result<()> {
         let rules = self.record.rules.as_ref().ok_or(io::ErrorKind::NotFound)?;
-        let with_content = paths.iter().filter(|it| it.after.as_ref().is_some_and(|after| after.content.is_some()));
+        let with_content = paths.iter().filter(|it| {
+            it.after
+                .as_ref()
+                .is_some_and(|after| after.content.is_some() || (after.kind == Kind::File && !it.is_covered))
+        });
         let mut sources = Vec::new();
         for carried in with_content.filter(|it| it.merged.is_some() || !it.content.starts_with(self.own_folder())) {
             let source = carried.moved_from.as_ref().unwrap_or(&carried.path);
@@ -122,8 +126,12 @@ impl Overlay {
                     marks::set_real_path(&staged, real)?;
                 }
             }
-            // A secret has no digest.
-            Some(after) if after.content.is_none() => return self.stage_moved_cover(carried, &staged).map(|()| None),
+            Some(after) if after.content.is_none() && carried.is_covered => {
+                return Ok(self.stage_cover(carried, &staged)?.then_some(staged));
+            }
+            Some(after) if after.content.is_none() => {
+                return Ok(self.stage_moved_file(carried, &root, &staged)?.then_some(staged));
+            }
             // It is made once the file that it is a link to is.
             Some(after) if after.same_as.is_some() => {}
             Some(after) => self.stage_file(carried, after, &staged)?,
@@ -186,17 +194,42 @@ impl Overlay {
         Ok(())
     }
 
-    /// A secret that was moved is staged as its cover, as it was then.
-    fn stage_moved_cover(&mut self, carried: &CarriedPath, staged: &Path) -> io::Result<()> {
-        let real = carried.moved_from.as_ref().ok_or(io::ErrorKind::InvalidData)?;
+    /// A secret that was moved or copied is staged as its cover, as it was then. `false` if that is closed, and so done.
+    fn stage_cover(&mut self, carried: &CarriedPath, staged: &Path) -> io::Result<bool> {
+        let real = carried.copy_of.as_ref().or(carried.moved_from.as_ref()).ok_or(io::ErrorKind::InvalidData)?;
+        let secrets = self.record.rules.as_ref().ok_or(io::ErrorKind::NotFound)?.secrets.clone();
         let mut covers: Covers = self.record.covers.iter().map(|cover| (cover.path.clone(), cover.clone())).collect();
-        self.add_cover(&mut covers, real, true);
+        if real.is_file() {
+            self.cover_secret(&mut covers, real, &secrets);
+        } else {
+            self.add_closed_cover(&mut covers, real, true);
+        }
         let cover = covers.get(real).cloned().ok_or_else(|| io::Error::other("what was moved there is gone"))?;
         self.record.covers = covers.into_values().collect();
-        if cover.is_folder { fs::create_dir(staged) } else { File::create_new(staged).map(drop) }?;
+        if let Some(stand_in) = &cover.stand_in {
+            if carried.copy_of.is_some() && !carried.stays {
+                self.record.findings.stand_ins_read.insert(real.clone());
+            }
+            self.record.findings.has_copies_of_stand_ins = true;
+            return copy::file(&stand_in.content, staged).map(|()| true);
+        }
+        if carried.copy_of.is_some() {
+            return Err(not_open(real));
+        }
+        if cover.is_folder { fs::create_dir(staged) } else { File::create_new(staged)?.set_len(cover.size) }?;
         marks::set_real_path(staged, real)?;
         disk::set_time(staged, time::time_of(cover.modified))?;
-        set_mode(staged, 0)
+        set_mode(staged, 0).map(|()| false)
+    }
+
+    /// `false` if it is staged as a placeholder, and so done.
+    fn stage_moved_file(&mut self, carried: &CarriedPath, root: &Path, staged: &Path) -> io::Result<bool> {
+        let real = carried.moved_from.as_ref().ok_or(io::ErrorKind::InvalidData)?;
+        let status = real.symlink_metadata()?;
+        if status.is_file() && status.len() >= placeholder::LARGE && real.starts_with(root) {
+            return self.stage_placeholder(staged, real, &status).map(|()| false);
+        }
+        copy::file(real, staged).map(|()| true)
     }
 
     fn finish_path(&mut self, carried: &CarriedPath, after: &Node, staged: &Path) -> io::Result<()> {
@@ -223,6 +256,7 @@ impl Overlay {
             content: first.into(),
             merged: None,
             moved_from: None,
+            copy_of: None,
             stays: true,
             ..*link
         };

@@ -2,7 +2,8 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs, io,
+    fs::{self, Metadata},
+    io,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
@@ -10,9 +11,10 @@ use std::{
 
 use super::{
     Overlay,
-    tops::{TMP, Tops},
+    tops::{MAX_SIBLINGS, TMP, Tops},
 };
 use crate::{
+    domain::change_time,
     exec::{StillOpen, namespace::Cover},
     paths::{
         links,
@@ -21,6 +23,9 @@ use crate::{
     },
     policy::Scope,
 };
+
+/// One with more entries stays closed.
+const MAX_IN_A_SECRET_FOLDER: usize = 200;
 
 pub type Covers = BTreeMap<PathBuf, Cover>;
 
@@ -108,21 +113,50 @@ impl Overlay {
             if !covers.contains_key(path) {
                 self.beside.insert(path.clone());
             }
-            self.add_cover(&mut covers, path, secrets.hides(path));
+            self.add_closed_cover(&mut covers, path, secrets.hides(path));
         }
-        self.add_covers(&mut covers, &found);
+        self.add_covers(&mut covers, &found, secrets);
         self.record.covers = covers.values().cloned().collect();
         covers.retain(|path, cover| cover.is_secret || !(self.beside.contains(path) && siblings.shown.contains(path)));
         (covers, found)
     }
 
-    pub(super) fn add_covers(&mut self, covers: &mut Covers, found: &Found) {
-        found.secrets.iter().for_each(|path| self.add_cover(covers, path, true));
-        found.unreached.iter().for_each(|path| self.add_cover(covers, path, false));
+    pub(super) fn add_covers(&mut self, covers: &mut Covers, found: &Found, secrets: &Secrets) {
+        found.secrets.iter().for_each(|path| self.cover_secret(covers, path, secrets));
+        found.unreached.iter().for_each(|path| self.add_closed_cover(covers, path, false));
         found.unreached.iter().for_each(|path| _ = self.beside.remove(path));
     }
 
-    pub(super) fn add_cover(&mut self, covers: &mut Covers, path: &Path, is_secret: bool) {
+    /// With stand-ins if it may have them. Those follow the user's edits.
+    pub(super) fn cover_secret(&mut self, covers: &mut Covers, path: &Path, secrets: &Secrets) {
+        let Ok(status) = path.symlink_metadata() else { return self.add_closed_cover(covers, path, true) };
+        let known = covers.get(path);
+        let is_current = |cover: &Cover| cover.stand_in.as_ref().is_some_and(|it| it.as_of == change_time(&status));
+        if known.is_some_and(is_current) {
+            return;
+        }
+        let is_shown = !known.is_some_and(Cover::is_closed)
+            && secrets.gets_a_stand_in(path)
+            && !path.starts_with(self.own_folder());
+        let mut cover = cover_like(path, &status, true);
+        if is_shown && status.is_file() {
+            cover.stand_in = self.make_stand_in(path, &status);
+        } else if is_shown && status.is_dir() {
+            let entries = entries_unless_many(path).filter(|_| covers.len() < MAX_SIBLINGS);
+            cover.is_listed = entries.is_some();
+            entries.iter().flatten().for_each(|entry| self.cover_secret(covers, entry, secrets));
+        }
+        if !cover.is_closed() {
+            covers.insert(path.into(), cover);
+        } else {
+            if covers.get(path).is_some_and(|known| !known.is_closed()) {
+                covers.remove(path);
+            }
+            self.add_closed_cover(covers, path, true);
+        }
+    }
+
+    pub(super) fn add_closed_cover(&mut self, covers: &mut Covers, path: &Path, is_secret: bool) {
         if let Some(cover) = covers.get_mut(path) {
             cover.is_secret |= is_secret;
         } else if let Ok(status) = path.symlink_metadata() {
@@ -130,7 +164,26 @@ impl Overlay {
             // Its own second, and a fraction that no other has.
             let time = Duration::new(status.mtime().max(0).unsigned_abs(), 765_000_000 + self.covers_made);
             let modified = SystemTime::UNIX_EPOCH + time;
-            covers.insert(path.into(), Cover { path: path.into(), is_folder: status.is_dir(), is_secret, modified });
+            covers.insert(path.into(), Cover { modified, ..cover_like(path, &status, is_secret) });
         }
     }
+}
+
+fn cover_like(path: &Path, status: &Metadata, is_secret: bool) -> Cover {
+    Cover {
+        path: path.into(),
+        is_folder: status.is_dir(),
+        is_secret,
+        modified: status.modified().unwrap_or(SystemTime::UNIX_EPOCH),
+        size: if status.is_file() { status.len() } else { 0 },
+        stand_in: None,
+        is_listed: false,
+    }
+}
+
+/// Without its links, which show as they are.
+fn entries_unless_many(folder: &Path) -> Option<Vec<PathBuf>> {
+    let entries = fs::read_dir(folder).ok()?.take(MAX_IN_A_SECRET_FOLDER + 1).collect::<io::Result<Vec<_>>>().ok()?;
+    let paths = entries.iter().map(fs::DirEntry::path).filter(|path| !path.is_symlink());
+    (entries.len() <= MAX_IN_A_SECRET_FOLDER).then(|| paths.collect())
 }

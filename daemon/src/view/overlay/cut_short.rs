@@ -2,13 +2,13 @@
 
 use std::{
     fs::{self, Metadata},
-    os::unix::fs::{MetadataExt, OpenOptionsExt},
+    os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
 };
 
 use super::Overlay;
 use crate::{
-    exec::namespace::Trace,
+    exec::namespace::{Trace, placeholder},
     files::{
         in_use,
         time::{self, Version},
@@ -91,7 +91,7 @@ impl Overlay {
         let withheld = self.withheld.iter().map(|real| (self.withheld_at(real), real.as_path()));
         for (folder, root) in uppers.chain(withheld).chain([(self.tmp(), Path::new("/"))]) {
             tree::visit(&folder, |staged, status| {
-                bytes += status.blocks() * 512;
+                bytes += placeholder::counted_bytes(staged, status);
                 // Only a process can leave a file half written, and no other call has this limit.
                 let is_written = self.record.call.file_bytes.is_some()
                     && status.modified().is_ok_and(|time| self.record.call.may_have_made(time));

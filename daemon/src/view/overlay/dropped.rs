@@ -30,10 +30,7 @@ impl Overlay {
                         if marks::is_whiteout(&status) && rules.keeps_any_in(&real) {
                             continue;
                         }
-                        if status.is_dir()
-                            && rules.keeps_any_in(&real)
-                            && self.record.covers.iter().all(|it| it.path != real)
-                        {
+                        if status.is_dir() && rules.keeps_any_in(&real) && self.record.cover_at(&real).is_none() {
                             folders.push(real);
                         } else {
                             tree::shift(&entry, &self.withheld_at(&real))?;

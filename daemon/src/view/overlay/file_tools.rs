@@ -11,7 +11,7 @@ use std::{
 };
 
 use nix::unistd::{AccessFlags, access, geteuid};
-use rustix::fs::{AtFlags, Mode, OFlags, RawMode, fchmod, mkdirat, openat, renameat, statat, unlinkat};
+use rustix::fs::{AtFlags, Mode, OFlags, RawMode, fchmod, mkdirat, openat, renameat, unlinkat};
 
 use super::{Overlay, marks, mount_table};
 use crate::{
@@ -47,7 +47,13 @@ impl Overlay {
         if self.is_warm_file(&whole, &upper.join(inner)) {
             return real;
         }
-        Some((upper, inner.into()))
+        let staged = upper.join(inner);
+        let Some(origin) = staged.symlink_metadata().ok().and_then(|status| self.moved_from(&staged, &status)) else {
+            return Some((upper, inner.into()));
+        };
+        let is_open = origin.starts_with(project) && !origin.ancestors().any(|it| self.record.cover_at(it).is_some());
+        let file = self.written_after_moving(root, &origin).or(is_open.then_some(origin))?;
+        Some(("/".into(), file.strip_prefix("/").ok()?.into()))
     }
 
     pub fn root_for(project: &Path, file: &Path) -> PathBuf {
@@ -75,7 +81,15 @@ impl Overlay {
     }
 
     /// Through the overlay, so that a running process sees it. Such a process may put a link anywhere meanwhile.
-    pub fn write_mounted(&self, mounted: &Path, inner: &Path, content: &[u8], umask: u32) -> io::Result<()> {
+    pub fn write_mounted(
+        &self,
+        mounted: &Path,
+        root: &Path,
+        whole: &Path,
+        content: &[u8],
+        umask: u32,
+    ) -> io::Result<()> {
+        let inner = whole.strip_prefix(root).unwrap_or(whole);
         let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
         let mode_in = |folder: &OwnedFd, mode: u32| {
             let has_acl = acl::has_default(format!("/proc/self/fd/{}/.", folder.as_raw_fd()).as_ref());
@@ -91,14 +105,13 @@ impl Overlay {
             }
         }
         let name = inner.file_name().ok_or(io::ErrorKind::InvalidInput)?;
-        let existing = statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW).ok();
+        let existing = self.mode_at(root, whole);
         let fresh = format!(".ash-{:016x}", fastrand::u64(..));
         let creating = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
         let mut file = File::from(openat(&folder, &fresh, creating, Mode::from_raw_mode(0o666))?);
         let mut replace = || {
             file.write_all(content)?;
-            if let Some(mode) = existing.map(|old| Mode::from_raw_mode(old.st_mode & 0o777)).or(mode_in(&folder, 0o666))
-            {
+            if let Some(mode) = existing.map(|old| Mode::from_raw_mode(old as RawMode)).or(mode_in(&folder, 0o666)) {
                 fchmod(&file, mode)?;
             }
             io::Result::Ok(renameat(&folder, &fresh, &folder, name)?)
@@ -106,11 +119,15 @@ impl Overlay {
         replace().inspect_err(|_| _ = unlinkat(&folder, &fresh, AtFlags::empty()))
     }
 
+    fn mode_at(&self, root: &Path, whole: &Path) -> Option<u32> {
+        let (folder, inner) = self.locate(root, whole.strip_prefix(root).unwrap_or(whole))?;
+        Some(folder.join(inner).symlink_metadata().ok()?.mode() & 0o777)
+    }
+
     /// Straight to the upper folder. The caller has read the file through [`Self::locate`], following no link.
     pub fn write_unmounted(&mut self, root: &Path, whole: &Path, content: &[u8], umask: u32) -> io::Result<()> {
         let _lock = self.lock()?;
-        let located = self.locate(root, whole.strip_prefix(root).unwrap_or(whole));
-        let existing = located.and_then(|(folder, inner)| folder.join(inner).symlink_metadata().ok());
+        let existing = self.mode_at(root, whole);
         let mut staged = self.layer(root)?;
         let mut real = root.to_owned();
         let mut shows_real = true;
@@ -132,7 +149,7 @@ impl Overlay {
         let fresh = like.join("file");
         File::create_new(&fresh)?.write_all(content)?;
         match existing {
-            Some(old) => set_mode(&fresh, old.mode() & 0o777)?,
+            Some(old) => set_mode(&fresh, old)?,
             None => apply_umask(&fresh, 0o666, umask)?,
         }
         let name = whole.file_name().ok_or(io::ErrorKind::InvalidInput)?;

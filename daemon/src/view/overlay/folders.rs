@@ -21,7 +21,7 @@ use crate::{
     domain::{change_time, stored_path},
     exec::{
         self,
-        namespace::{StandIn, Trace},
+        namespace::{Replacement, Trace},
     },
     files::{self, time, tree},
     git::{index::IndexEntry, refs::RefFiles},
@@ -98,11 +98,18 @@ pub(super) struct DuringTurn {
     /// Each index as that call began. Git replaces the file, and never writes to it.
     pub(super) indexes_at_start: BTreeMap<PathBuf, Arc<File>>,
     pub(super) outdated_refs: Vec<PathBuf>,
-    pub(super) replaced_tables: Vec<StandIn>,
+    pub(super) replaced_tables: Vec<Replacement>,
     pub(super) tracked_secrets: BTreeMap<PathBuf, TrackedSecret>,
     pub(super) has_looked_for_edits: bool,
     /// The files of git's settings that the last call was shown without their logins.
     pub(super) hidden_logins: Vec<PathBuf>,
+    /// By a digest of the real file, which is never stored.
+    pub(super) stand_in_numbers: BTreeMap<String, u32>,
+    pub(super) stand_in_bytes: u64,
+    /// Whether the last call left a process running.
+    pub(super) was_running: bool,
+    /// Files with several names that were written in place, and that the model has not been told of.
+    pub(super) hard_linked: Vec<PathBuf>,
 }
 
 /// A path that an earlier view of the turn wrote, and did not keep.

@@ -14,7 +14,7 @@ use std::{
 use super::{Overlay, folders::TrackedSecret};
 use crate::{
     domain::{change_time, locked},
-    exec::namespace::{Layout, StandIn},
+    exec::namespace::{Layout, Replacement},
     files::content,
     git::{
         folder,
@@ -60,8 +60,13 @@ impl Overlay {
     }
 
     /// A copy of each index that tracks something covered, with that marked as unchanged.
-    pub(super) fn marked_indexes(&mut self, scope: &Scope, found: &Found, layout: &Layout) -> io::Result<Vec<StandIn>> {
-        let mut stand_ins = Vec::new();
+    pub(super) fn marked_indexes(
+        &mut self,
+        scope: &Scope,
+        found: &Found,
+        layout: &Layout,
+    ) -> io::Result<Vec<Replacement>> {
+        let mut replacements = Vec::new();
         for tree in &found.work_trees {
             let covered = layout.covers.iter().filter_map(|cover| cover.path.strip_prefix(tree).ok());
             let covered: BTreeSet<_> = covered.map(|path| path.as_os_str().as_bytes()).collect();
@@ -91,9 +96,9 @@ impl Overlay {
                         .insert(tree.join(entry.path()), TrackedSecret { entry, index: path.clone() });
                 }
             }
-            stand_ins.push(StandIn { path, content });
+            replacements.push(Replacement { path, content });
         }
-        Ok(stand_ins)
+        Ok(replacements)
     }
 
     /// The user's edits that git is not shown. Each is given at the first call, and whenever a call writes its index.

@@ -12,7 +12,7 @@ use super::Overlay;
 use crate::{
     exec::{
         Program,
-        namespace::{Layout, StandIn},
+        namespace::{Layout, Replacement},
     },
     git::{
         folder,
@@ -51,6 +51,10 @@ impl Overlay {
         self.work_folder().join("logins.json")
     }
 
+    pub(super) fn has_hidden_logins(&self) -> bool {
+        self.logins_file().exists()
+    }
+
     pub fn hidden_logins(&self) -> io::Result<Logins> {
         match fs::read(self.logins_file()) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Logins::default()),
@@ -70,8 +74,8 @@ impl Overlay {
     }
 
     /// One for each of these files that holds a login.
-    pub(super) fn without_logins(&self, files: impl IntoIterator<Item = PathBuf>) -> io::Result<Vec<StandIn>> {
-        let mut stand_ins = Vec::new();
+    pub(super) fn without_logins(&self, files: impl IntoIterator<Item = PathBuf>) -> io::Result<Vec<Replacement>> {
+        let mut replacements = Vec::new();
         for path in files {
             let Some(real) = logins::read(&path) else { continue };
             let shown = self.hide_logins(&real)?;
@@ -80,10 +84,10 @@ impl Overlay {
                 if !content.exists() {
                     fs::write(&content, shown).inspect_err(|_| _ = fs::remove_file(&content))?;
                 }
-                stand_ins.push(StandIn { path, content });
+                replacements.push(Replacement { path, content });
             }
         }
-        Ok(stand_ins)
+        Ok(replacements)
     }
 
     /// For the repositories that these programs can only read, where no overlay lies.
@@ -92,9 +96,9 @@ impl Overlay {
         let mut files =
             settings_files(programs.iter().flat_map(|program| program.holes.git_folders.clone()), searched());
         files.retain(|file| !is_in_a_layer(file, layout) && searched().any(|root| file.starts_with(root)));
-        for stand_in in self.without_logins(files)? {
-            layout.files.push(stand_in.path.clone());
-            layout.replaced_files.push(stand_in);
+        for replacement in self.without_logins(files)? {
+            layout.files.push(replacement.path.clone());
+            layout.replaced_files.push(replacement);
         }
         Ok(())
     }

@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     domain::change_time,
-    exec::namespace::StandIn,
+    exec::namespace::Replacement,
     files::{read_json, tree},
     git::{
         folder::is_git_folder,
@@ -179,7 +179,7 @@ impl Overlay {
     }
 
     /// Before a call, which builds on what the user has done so far. Returns the tables that only the view still uses.
-    pub(super) fn follow_users_refs(&mut self) -> io::Result<Vec<StandIn>> {
+    pub(super) fn follow_users_refs(&mut self) -> io::Result<Vec<Replacement>> {
         for (folder, known) in self.turn.real_refs.clone() {
             let real = RefFiles::read(&folder);
             let digest = real.digest();
@@ -202,7 +202,7 @@ impl Overlay {
                 let path = folder.join(&name);
                 let content = self.work_folder().join(format!("table-{}", key(&path)));
                 fs::write(&content, table)?;
-                self.turn.replaced_tables.push(StandIn { path, content });
+                self.turn.replaced_tables.push(Replacement { path, content });
                 real.0.insert(name, table.clone());
             }
         }

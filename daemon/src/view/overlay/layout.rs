@@ -4,6 +4,7 @@ use std::{
     collections::BTreeSet,
     io,
     num::NonZeroU64,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     time::SystemTime,
 };
@@ -19,7 +20,7 @@ use super::{
 use crate::{
     exec::{
         StillOpen,
-        namespace::{Cover, Layer, Layout, Limits, StandIn},
+        namespace::{Cover, Layer, Layout, Limits, Replacement},
     },
     files::tree,
     git,
@@ -76,6 +77,9 @@ pub struct Gaps {
     pub beside: Vec<PathBuf>,
     /// What the links with a secret's name in it lead to, wherever that is.
     pub linked: Vec<PathBuf>,
+    pub covered: Vec<PathBuf>,
+    /// Those of them that show with mode 000.
+    pub closed: Vec<PathBuf>,
 }
 
 impl Overlay {
@@ -84,7 +88,7 @@ impl Overlay {
         &mut self,
         scope: &Scope,
         open: &[StillOpen],
-        replaced_files: &[StandIn],
+        replaced_files: &[Replacement],
         purpose: Use,
         mounted: Mounted,
     ) -> io::Result<Option<LaidOut>> {
@@ -124,10 +128,12 @@ impl Overlay {
             self.withhold_dropped()?;
         }
         let within = put_back(&mut layout, &mut layers, &tops, &secrets, &covers, &found.linked, open)?;
-        self.add_covers(&mut covers, &within);
-        // One that lies beneath another in the same overlay is hidden with it.
+        self.add_covers(&mut covers, &within, &secrets);
+        // One that lies beneath another in the same overlay is hidden with it, unless that is listed.
         let is_needed = |cover: &&Cover| {
-            cover.path.parent().is_some_and(|folder| !is_out_of_sight(folder, &layers, &covers, false))
+            let is_listed = |folder: &&Path| covers.get(*folder).is_some_and(|it| it.is_listed);
+            let folder = cover.path.ancestors().skip(1).find(|folder| !is_listed(folder));
+            folder.is_some_and(|folder| !is_out_of_sight(folder, &layers, &covers, false))
                 && !(cover.path.parent() == Some(Path::new(TMP)) && is_left_out(&cover.path, &layers))
                 && cover.path.symlink_metadata().is_ok()
         };
@@ -140,14 +146,17 @@ impl Overlay {
         layout.layers = layers.into_values().collect();
         settings.retain(|file| git_logins::is_in_a_layer(file, &layout));
         self.note_repositories(scope, &found);
-        layout.stand_ins = self.marked_indexes(scope, &found, &layout)?;
-        layout.stand_ins.extend(self.follow_users_refs()?);
+        layout.replacements = self.marked_indexes(scope, &found, &layout)?;
+        layout.replacements.extend(self.follow_users_refs()?);
         let without_logins = self.without_logins(settings)?;
         self.turn.hidden_logins = without_logins.iter().map(|file| file.path.clone()).collect();
-        layout.stand_ins.extend(without_logins);
+        layout.replacements.extend(without_logins);
         layout.files.extend(replaced_files.iter().map(|file| file.path.clone()));
         layout.replaced_files = replaced_files.into();
         layout.foreign = found.foreign;
+        let device = |folder: &PathBuf| folder.metadata().ok().map(|status| status.dev());
+        layout.toolchains_on_its_disk =
+            tops.caches.iter().filter(|it| device(it) == device(&scope.project)).cloned().collect();
         if layout.writable {
             self.record.is_unchecked = true;
             self.record.call.file_bytes = Some(layout.limits.file_bytes());
@@ -156,7 +165,9 @@ impl Overlay {
             self.save()?;
         }
         let beside = siblings.as_ref().map(Siblings::parents).unwrap_or_default();
-        let gaps = Gaps { unreached: found.ran_out, beside, linked: within.linked };
+        let covered = layout.covers.iter().map(|cover| cover.path.clone()).collect();
+        let closed = layout.covers.iter().filter(|cover| cover.is_closed()).map(|cover| cover.path.clone()).collect();
+        let gaps = Gaps { unreached: found.ran_out, beside, linked: within.linked, covered, closed };
         let hidden = siblings.map(|siblings| Hidden {
             roots: covers::roots(&tops, &siblings).into_iter().collect(),
             covered: layout.covers.iter().map(|cover| cover.path.clone()).collect(),

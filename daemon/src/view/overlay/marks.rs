@@ -15,12 +15,11 @@ use nix::sys::stat::{Mode, SFlag, mknod};
 use rustix::fs::{XattrFlags, lgetxattr, lgetxattr_query, lsetxattr};
 
 use crate::{
-    exec::namespace::REAL_PATH,
+    exec::namespace::{REAL_PATH, placeholder::COPIED_UP},
     files::{acl, disk, time, tree::set_mode},
 };
 
 const OPAQUE: &str = "user.overlay.opaque";
-const ORIGIN: &str = "user.overlay.origin";
 
 pub fn is_own_attribute(name: &[u8]) -> bool {
     name.starts_with(b"user.overlay.") || name == REAL_PATH.as_bytes()
@@ -51,7 +50,7 @@ pub fn make_opaque(folder: &Path) -> io::Result<()> {
 
 /// Whether the overlay made it by copying a real file. It does not mark the copy of a file with several names.
 pub fn is_copied_up(staged: &Path) -> bool {
-    lgetxattr_query(staged, ORIGIN).is_ok()
+    lgetxattr_query(staged, COPIED_UP).is_ok()
 }
 
 /// Whether a staged file is dated before its own birth, as the overlay's copy is until it is written to.

@@ -65,6 +65,31 @@ impl Overlay {
         mentioned.filter(is_staged).cloned().collect()
     }
 
+    /// The part of a link's target that only the view has, and does not keep. So it is with the interpreter of a new
+    /// environment, if that was downloaded for it.
+    pub fn dropped_target_of(&self, link: &Path) -> Option<PathBuf> {
+        let target = fs::read_link(link).ok().filter(|target| target.is_absolute())?;
+        let missing = target.ancestors().take_while(|path| path.symlink_metadata().is_err()).last()?;
+        let in_own_tmp = missing.strip_prefix(TMP).ok().map(|inner| self.tmp().join("tmp").join(inner));
+        let is_staged = self.staged_for(missing).into_iter().chain(in_own_tmp).any(|it| it.symlink_metadata().is_ok())
+            || self.withheld.iter().any(|real| real == missing);
+        let is_kept =
+            self.record.rules.as_ref().is_some_and(|rules| rules.keeps(&target) || rules.keeps_any_in(missing));
+        (is_staged && !is_kept).then(|| missing.into())
+    }
+
+    /// The files that the last call has left directly in its own `/tmp`. Tools keep their litter in folders.
+    pub(super) fn new_files_in_tmp(&self) -> Vec<PathBuf> {
+        let entries = fs::read_dir(self.tmp().join("tmp")).into_iter().flatten().flatten();
+        let is_new = |status: Metadata| {
+            status.is_file() && status.len() > 0 && self.record.call.may_have_made(change_time(&status))
+        };
+        entries
+            .filter(|entry| entry.metadata().is_ok_and(is_new))
+            .map(|it| Path::new(TMP).join(it.file_name()))
+            .collect()
+    }
+
     /// What the turn has left directly in its own `/tmp`, but for empty files and folders.
     pub fn left_in_tmp(&self) -> Vec<PathBuf> {
         let mut names: Vec<_> = self.in_tmp().into_iter().filter(is_substantial).map(|file| file.real).collect();

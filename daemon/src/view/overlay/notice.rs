@@ -13,6 +13,7 @@ use super::{Overlay, marks, tops};
 use crate::{
     domain::change_time,
     files::{
+        content,
         in_use::{self, Writers},
         progress::Progress,
         time::{self, Version},
@@ -31,11 +32,13 @@ impl Overlay {
     /// `hit_file_limit` is whether the kernel has ended a process for the size of a file.
     /// `is_running` is whether any process goes on.
     pub fn notice(&mut self, hit_file_limit: bool, is_running: bool) -> io::Result<Noticed> {
+        let stand_ins_read = self.note_reads();
         self.turn.last_noticed = Some(SystemTime::now());
+        self.turn.was_running = is_running;
         let bytes_before = self.turn.bytes;
         let cut_short = self.take_stock(hit_file_limit, is_running, &Progress::default());
         let grown_to = Some(self.turn.bytes).filter(|&bytes| bytes > bytes_before);
-        let mut noticed = Noticed { cut_short, grown_to, ..Noticed::default() };
+        let mut noticed = Noticed { cut_short, grown_to, stand_ins_read, ..Noticed::default() };
         let rules = self.record.rules.clone().ok_or(io::ErrorKind::NotFound)?;
         for root in self.layers.clone() {
             let upper = self.upper(&root);
@@ -60,8 +63,17 @@ impl Overlay {
                         Some(&mut noticed.git_shortcuts)
                     } else if !status.is_dir() && self.turn.tracked_secrets.contains_key(&real) {
                         Some(&mut noticed.rewritten_secrets).filter(|_| !marks::is_whiteout(&status))
+                    } else if status.is_symlink()
+                        && let Some(target) = self.dropped_target_of(&staged)
+                    {
+                        if !noticed.dropped_targets.contains(&target) && self.turn.mentioned.insert(real) {
+                            noticed.dropped_targets.push(target);
+                        }
+                        continue;
+                    } else if status.is_dir() && self.is_opened_cover(&real, &status) {
+                        Some(&mut noticed.unsearched)
                     } else if !status.is_dir() {
-                        Some(&mut noticed.never_applied).filter(|_| self.is_never_applied(&real, &status))
+                        Some(&mut noticed.never_applied).filter(|_| self.is_never_applied(&real, &staged, &status))
                     } else if by_product::is_staged(&staged, &real) && !self.record.holds_wanted(&real) {
                         Some(&mut noticed.by_products)
                     } else {
@@ -74,6 +86,16 @@ impl Overlay {
                 }
             }
         }
+        noticed.with_filler = self.new_files_with_filler();
+        let is_told_of = |path: &PathBuf| {
+            path.ancestors()
+                .skip(1)
+                .any(|above| self.turn.mentioned.contains(above) && !self.record.holds_wanted(above))
+        };
+        noticed.with_filler.retain(|path| !is_told_of(path) && !noticed.never_applied.contains(path));
+        noticed.hard_linked = std::mem::take(&mut self.turn.hard_linked);
+        noticed.in_tmp = self.new_files_in_tmp();
+        noticed.in_tmp.retain(|file| self.turn.mentioned.insert(file.clone()));
         noticed.overlooked_edits = self.overlooked_edits();
         noticed.hidden_logins = std::mem::take(&mut self.turn.hidden_logins);
         noticed.hidden_logins.retain(|file| self.turn.mentioned.insert(file.clone()));
@@ -145,7 +167,10 @@ impl Overlay {
         let Some(real) = path.symlink_metadata().ok().filter(|real| real.is_file() && real.nlink() > 1) else { return };
         let Some(staged) = self.staged_for(path).and_then(|staged| staged.symlink_metadata().ok()) else { return };
         if staged.is_file() && staged.accessed().ok() == real.accessed().ok() {
-            self.record.findings.written_in_place.insert((staged.ino(), staged.created().ok()));
+            let is_new = self.record.findings.written_in_place.insert((staged.ino(), staged.created().ok()));
+            if is_new && staged.modified().ok() != real.modified().ok() {
+                self.turn.hard_linked.push(path.into());
+            }
         }
     }
 
@@ -156,14 +181,27 @@ impl Overlay {
         upper.mode() != real.mode() || (is_dated && self.record.is_set_time(time::modified(upper)))
     }
 
-    fn is_never_applied(&self, real: &Path, staged: &Metadata) -> bool {
+    /// Whether a folder that shows as empty and closed has been given a mode, or entries.
+    fn is_opened_cover(&self, real: &Path, staged: &Metadata) -> bool {
+        self.record.cover_at(real).is_some_and(|cover| cover.is_folder) && staged.mode() & 0o677 != 0 && real.is_dir()
+    }
+
+    fn is_never_applied(&self, real: &Path, file: &Path, staged: &Metadata) -> bool {
         if marks::is_whiteout(staged) {
             return false;
         }
         // One that was only moved has its old time.
         let is_new = self.record.call.may_have_made(staged.modified().unwrap_or(SystemTime::UNIX_EPOCH));
         let is_special = if staged.is_file() { staged.mode() & 0o6000 != 0 } else { !staged.is_symlink() && is_new };
-        is_special || (self.record.cover_at(real).is_some() && real.symlink_metadata().is_ok())
+        let is_a_stand_in = || {
+            let digest = content::digest(file, &Progress::default()).unwrap_or_default();
+            let known = self.record.stand_ins.iter().filter(|known| known.stand_in.digest == digest);
+            known.into_iter().any(|known| known.real == real || !known.stand_in.is_exact)
+        };
+        // A new file may take the name of a secret that has been moved.
+        let is_vacated = || self.renames().places_of(real).any(|place| place != real);
+        let is_covered = self.record.cover_at(real).is_some() && real.symlink_metadata().is_ok();
+        is_special || (is_covered && !is_a_stand_in() && !is_vacated())
     }
 
     /// Whether the last call has changed a file that is in use, under any name that the view has given it.

@@ -19,7 +19,7 @@ use crate::{
 
 pub const TMP: &str = "/tmp";
 /// Each takes a cover. Beside more than this, a path can only be read.
-const MAX_SIBLINGS: usize = 20_000;
+pub const MAX_SIBLINGS: usize = 20_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Top {

@@ -9,6 +9,7 @@ mod scraps;
 mod secrets;
 mod settle;
 mod staged;
+mod stand_ins;
 mod worktree;
 
 use std::{
@@ -36,6 +37,7 @@ use crate::{
 /// Before anything is taken for a move. Returns the paths to leave out.
 pub fn set_apart(survey: &mut Survey, draft: &mut Draft, found: &Found, progress: &Progress) -> io::Result<Refused> {
     let mut refused = Vec::new();
+    let mut with_stand_ins = Vec::new();
     for (path, staged) in by_folder(survey, draft) {
         let mut git = describe(survey, draft, found, path);
         if worktree::is_dropped_by_mistake(draft, &git) {
@@ -57,7 +59,15 @@ pub fn set_apart(survey: &mut Survey, draft: &mut Draft, found: &Found, progress
             secrets::follow_checkouts(survey, draft, &git);
         }
         refused.extend(objects::take(survey, draft, &staged, &mut git, progress)?);
+        if git.life != Life::Goes && stand_ins::take_out(survey, draft, &staged, &mut git, progress)? {
+            with_stand_ins.push(git.common().to_owned());
+        }
         survey.git_folders.push(git);
+    }
+    for common in with_stand_ins {
+        survey.git_folders.retain(|git| git.common() != common);
+        draft.retain(|path, _| !path.starts_with(&common));
+        refused.push((common, Reason::StandInCommitted));
     }
     Ok(refused)
 }

@@ -29,8 +29,10 @@ use nix::{
     unistd::{Gid, Uid, UnlinkatFlags, fchown, unlinkat},
 };
 
-use super::{MOVING, REAL_PATH};
-use crate::files::acl;
+use crate::{
+    exec::namespace::{MOVING, REAL_PATH, moved::Mover},
+    files::acl,
+};
 
 const MAX_DEPTH: usize = 100;
 const FOLDER: OFlag = OFlag::O_DIRECTORY.union(OFlag::O_NOFOLLOW).union(OFlag::O_CLOEXEC);
@@ -39,19 +41,19 @@ static IS_ENDING: AtomicBool = AtomicBool::new(false);
 static BUSY: Mutex<()> = Mutex::new(());
 
 /// Returns once a folder that was being rebuilt is as it was before.
-pub fn give_up() {
+pub fn give_up_renames() {
     IS_ENDING.store(true, Ordering::SeqCst);
     drop(BUSY.lock());
     IS_ENDING.store(false, Ordering::SeqCst);
 }
 
-/// Does nothing unless `path` is a folder in one of the overlays with these device numbers.
-pub fn prepare(path: &Path, devices: &[u64]) -> Option<()> {
-    path.symlink_metadata().ok().filter(|status| status.is_dir())?;
+/// Does nothing unless the folder is in an overlay that stages changes.
+pub fn prepare(path: &Path, mover: &Mover) -> Option<()> {
+    let device = mover.mounts.layer_of(path)?.device;
     let parent = File::from(open(path.parent()?, OFlag::O_DIRECTORY | OFlag::O_CLOEXEC, Mode::empty()).ok()?);
-    let above = parent.metadata().ok().filter(|above| devices.contains(&above.dev()))?;
+    let above = parent.metadata().ok().filter(|above| above.dev() == device)?;
     let _busy = BUSY.lock();
-    let staged = go_on().and_then(|()| stage_whole(parent.as_fd(), path.file_name().ok_or(Errno::EINVAL)?, 0));
+    let staged = go_on().and_then(|()| stage_whole(parent.as_fd(), path, mover, 0));
     // The rename itself may yet fail.
     let _ = above.modified().and_then(|time| parent.set_modified(time));
     staged.ok()
@@ -61,7 +63,8 @@ fn go_on() -> nix::Result<()> {
     if IS_ENDING.load(Ordering::SeqCst) { Err(Errno::ECANCELED) } else { Ok(()) }
 }
 
-fn stage_whole(parent: BorrowedFd, name: &OsStr, depth: usize) -> nix::Result<()> {
+fn stage_whole(parent: BorrowedFd, path: &Path, mover: &Mover, depth: usize) -> nix::Result<()> {
+    let name = path.file_name().ok_or(Errno::EINVAL)?;
     let spare = OsString::from(format!("{MOVING}{:08x}", fastrand::u32(..)));
     match renameat(parent, name, parent, &*spare) {
         Ok(()) => return renameat(parent, &*spare, parent, name),
@@ -77,12 +80,14 @@ fn stage_whole(parent: BorrowedFd, name: &OsStr, depth: usize) -> nix::Result<()
     names.retain(|name| name != "." && name != "..");
     for name in &names {
         if fstatat(&old, &**name, AtFlags::AT_SYMLINK_NOFOLLOW)?.st_mode & libc::S_IFMT == libc::S_IFDIR {
-            stage_whole(old.as_fd(), name, depth + 1)?;
+            stage_whole(old.as_fd(), &path.join(name), mover, depth + 1)?;
         }
     }
     mkdirat(parent, &*spare, Mode::S_IRWXU)?;
     let new = openat(parent, &*spare, FOLDER, Mode::empty())?;
     let _ = fchown(&new, Some(Uid::from_raw(status.st_uid)), Some(Gid::from_raw(status.st_gid)));
+    let lifted: Vec<_> =
+        names.iter().map(|name| path.join(name)).filter(|file| go_on().is_ok() && mover.lift(file)).collect();
     let rebuilt = names
         .iter()
         .try_for_each(|name| go_on().and_then(|()| renameat(&old, &**name, &new, &**name)))
@@ -92,10 +97,12 @@ fn stage_whole(parent: BorrowedFd, name: &OsStr, depth: usize) -> nix::Result<()
             futimens(&new, &TimeSpec::UTIME_OMIT, &TimeSpec::new(status.st_mtime, status.st_mtime_nsec))?;
             renameat(parent, &*spare, parent, name)
         });
-    rebuilt.inspect_err(|_| {
+    if rebuilt.is_err() {
         names.iter().for_each(|name| _ = renameat(&new, &**name, &old, &**name));
         let _ = unlinkat(parent, &*spare, UnlinkatFlags::RemoveDir);
-    })
+    }
+    mover.mount(&lifted);
+    rebuilt
 }
 
 /// Gives the rebuilt folder the ACLs of the old one, and its path. That is the real path: the old one could not move.

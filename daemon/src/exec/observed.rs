@@ -1,0 +1,40 @@
+//! What a view's processes have done that may have come out otherwise on the machine itself.
+
+use std::{collections::BTreeSet, net::SocketAddr, path::PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::domain::stored_path;
+
+/// Of each kind, only so many are kept.
+pub const MOST: usize = 256;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Observed {
+    pub programs: Vec<Executed>,
+    pub has_used_the_proxy: bool,
+    /// The addresses that they tried without the proxy.
+    pub addresses: BTreeSet<SocketAddr>,
+    pub has_looked_up_a_name: bool,
+    /// The Unix sockets that they tried, and that are not the view's own.
+    #[serde(with = "stored_path::many")]
+    pub sockets: BTreeSet<PathBuf>,
+    pub has_signalled_an_outsider: bool,
+    /// Real files that could not be changed, as a copy of them would not fit.
+    #[serde(with = "stored_path::many")]
+    pub too_large: BTreeSet<PathBuf>,
+    /// The stand-ins that git tried to add, as its index would have listed them.
+    #[serde(with = "stored_path::many")]
+    pub left_out_of_git: BTreeSet<PathBuf>,
+}
+
+/// A program, as a process began it.
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Executed {
+    pub name: String,
+    pub arguments: Vec<String>,
+    #[serde(with = "stored_path")]
+    pub folder: PathBuf,
+    /// If so, it has run without the rights that it would have gained.
+    pub is_setuid: bool,
+}

@@ -1,0 +1,85 @@
+//! What a shell call's result must say, so that the view misleads nobody.
+//!
+//! Each note comes from what the call's processes did, or from checking a path or a variable against the machine.
+
+mod call;
+mod paths;
+mod programs;
+mod variables;
+
+use std::{os::unix::fs::FileTypeExt, path::PathBuf};
+
+pub use call::Call;
+use call::OFFER;
+
+use crate::{domain::size, files::names, paths::places};
+
+/// The C library and loggers try these by themselves, and do without.
+const INCIDENTAL_SOCKETS: [&str; 7] = [
+    "/run/nscd",
+    "/var/run/nscd",
+    "/run/systemd/userdb",
+    "/run/systemd/resolve",
+    "/run/systemd/journal",
+    "/var/lib/sss",
+    "/dev/log",
+];
+
+pub fn of(call: &Call) -> Vec<String> {
+    let mut notes = network(call);
+    notes.extend(programs::notes(call));
+    notes.extend(paths::notes(call));
+    notes.extend(variables::note(call));
+    let observed = &call.ran.output.report.observed;
+    if observed.has_signalled_an_outsider {
+        notes.push(format!(
+            "[A process that this turn did not start cannot be signalled, nor probed with kill -0: {OFFER}.]"
+        ));
+    }
+    if !observed.too_large.is_empty() {
+        let most = size(call.settings.file.changes.max_bytes);
+        notes.push(format!(
+            "[These were not changed. A file is copied before its content, mode or time is changed, and only {most} can be \
+             staged (changes.max_bytes). Moving one is free. For the rest, {OFFER}: {}]",
+            names(&Vec::from_iter(observed.too_large.iter().cloned()))
+        ));
+    }
+    if !call.facts.has_view && call.has_failed {
+        notes.push("[This shell has no network, and writes only to $TMPDIR.]".into());
+    }
+    notes
+}
+
+fn network(call: &Call) -> Vec<String> {
+    let observed = &call.ran.output.report.observed;
+    let mut notes = Vec::new();
+    if !observed.addresses.is_empty() || observed.has_looked_up_a_name {
+        let tried =
+            observed.addresses.first().map_or("to look up a name".into(), |address| format!("to reach {address}"));
+        notes.push(format!(
+            "[A program tried {tried} by itself. This shell has a network of its own, and reaches other hosts only by \
+             HTTP and HTTPS, through $https_proxy. For anything else, {OFFER}.]"
+        ));
+    }
+    let is_closed = |path: &&PathBuf| {
+        path.metadata().is_ok_and(|real| real.file_type().is_socket())
+            && !INCIDENTAL_SOCKETS.iter().any(|place| path.starts_with(place))
+    };
+    let closed: Vec<_> = observed.sockets.iter().filter(is_closed).cloned().collect();
+    if !closed.is_empty() {
+        notes.push(format!(
+            "[The machine has these sockets, but this shell never reaches them. If that matters, {OFFER}: {}]",
+            names(&closed)
+        ));
+    }
+    if observed.has_used_the_proxy && call.has_failed {
+        notes.push(format!("[This shell has none of the user's logins. If one was needed, {OFFER}.]"));
+    }
+    if observed.has_used_the_proxy && !places::toolchains(call.settings).secrets.is_empty() {
+        notes.push(format!(
+            "[Some of the user's package settings may hold a login, and are hidden here. If they name a private registry, \
+             take none of its packages from the public one: {OFFER}.]"
+        ));
+    }
+    notes
+}

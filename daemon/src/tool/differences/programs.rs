@@ -1,0 +1,113 @@
+//! Notes for the programs that have run, and that report on what a view cannot show truly.
+
+use std::{
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
+
+use nix::unistd::{getegid, geteuid};
+
+use super::call::{Call, OFFER};
+use crate::{exec::Executed, files::names};
+
+const NETWORK: &str = "[This shell has a network of its own, and lists none of the machine's ports or interfaces: for those use \
+    ash_list_ports, or ss or ip through run_unix_command.]";
+const MOUNTS: &str =
+    "[The project and /tmp are mounted specially here. For the machine's disks, use df through run_unix_command.]";
+const OWNERS: &str = "[Other users and groups, root too, show as nobody here. For true owners, use ls, find or ps through \
+    run_unix_command before you change anything.]";
+pub const TMP: &str = "[/tmp here is this turn's own, and is not kept, but for what is in \"paths\". For the machine's, use ls or \
+    du through run_unix_command.]";
+/// The id that the kernel shows for any that a namespace does not know.
+const NOBODY: [&str; 3] = ["nobody", "nogroup", "65534"];
+
+/// What a program may report on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Subject {
+    Network,
+    Mounts,
+    Variables,
+    Owners,
+    /// Those of the files that it is given.
+    OwnersOfFiles,
+}
+
+impl Subject {
+    pub fn is_of(self, Executed { name, arguments, .. }: &Executed) -> bool {
+        let has_any = |flags: &[&str]| arguments.iter().any(|argument| flags.contains(&argument.as_str()));
+        let own = match name.as_str() {
+            "ss" | "netstat" | "lsof" | "fuser" | "ip" | "ifconfig" | "route" | "arp" | "nmap" | "ping" => {
+                Self::Network
+            }
+            "hostname" if has_any(&["-I", "-i"]) => Self::Network,
+            "df" | "mount" | "findmnt" | "mountpoint" | "lsblk" => Self::Mounts,
+            "stat" if has_any(&["-f", "--file-system"]) => Self::Mounts,
+            "printenv" | "envsubst" => Self::Variables,
+            "env" if arguments.iter().all(|argument| argument.starts_with('-')) => Self::Variables,
+            "find" if has_any(&["-user", "-uid", "-nouser", "-group", "-gid", "-nogroup"]) => Self::Owners,
+            "ps" | "pgrep" | "top" | "pstree" | "groups" => Self::Owners,
+            "id" if !has_any(&["-u", "-un", "-g", "-gn"]) => Self::Owners,
+            "ls" if arguments.iter().any(|it| it.starts_with('-') && it.contains(['l', 'n', 'g', 'o'])) => {
+                Self::OwnersOfFiles
+            }
+            "find" if has_any(&["-ls", "-printf"]) => Self::OwnersOfFiles,
+            "stat" | "getfacl" | "tar" | "namei" => Self::OwnersOfFiles,
+            _ => return false,
+        };
+        own == self
+    }
+}
+
+pub fn notes(call: &Call) -> Vec<String> {
+    let programs = &call.ran.output.report.observed.programs;
+    let has_run = |subject: Subject| programs.iter().any(|program| subject.is_of(program));
+    let given: Vec<_> = programs.iter().flat_map(paths_given).collect();
+    let was_given = |places: &[&str]| given.iter().any(|path| places.iter().any(|place| path.starts_with(place)));
+    let is_foreign = |path: PathBuf| {
+        path.symlink_metadata().is_ok_and(|real| real.uid() != geteuid().as_raw() || real.gid() != getegid().as_raw())
+    };
+    let mut about_files = programs.iter().filter(|program| Subject::OwnersOfFiles.is_of(program));
+    let mut notes = Vec::new();
+    if has_run(Subject::Network) || was_given(&["/proc/net", "/proc/self/net"]) {
+        notes.push(NETWORK.into());
+    }
+    if has_run(Subject::Mounts)
+        || was_given(&["/proc/mounts", "/proc/self/mounts", "/proc/self/mountinfo", "/etc/mtab"])
+    {
+        notes.push(MOUNTS.into());
+    }
+    // Root needs no user namespace.
+    if call.facts.has_view
+        && !geteuid().is_root()
+        && (has_run(Subject::Owners)
+            || about_files.any(|program| paths_given(program).chain([program.folder.clone()]).any(is_foreign))
+            || NOBODY.iter().any(|word| call.stdout.contains(word) || call.stderr.contains(word)))
+    {
+        notes.push(OWNERS.into());
+    }
+    if given.iter().any(|path| is_in_machines_tmp(path, call)) || !call.ran.noticed.in_tmp.is_empty() {
+        notes.push(TMP.into());
+    }
+    let without_rights: Vec<_> = programs.iter().filter(|it| it.is_setuid).map(|it| PathBuf::from(&it.name)).collect();
+    if !without_rights.is_empty() && (call.has_failed || !call.stderr.is_empty()) {
+        notes.push(format!("[No program gains rights here. For what needs them, {OFFER}: {}]", names(&without_rights)));
+    }
+    notes
+}
+
+fn paths_given(program: &Executed) -> impl Iterator<Item = PathBuf> {
+    let operands = program.arguments.iter().filter(|argument| !argument.is_empty() && !argument.starts_with('-'));
+    operands.map(|argument| program.folder.join(argument).components().collect())
+}
+
+/// Whether it means the machine's `/tmp`, or something in that which the shell does not see.
+pub fn is_in_machines_tmp(path: &Path, call: &Call) -> bool {
+    let is_open =
+        || call.confinement.searched.iter().chain(&call.confinement.opened).any(|open| path.starts_with(open));
+    let is_a_pattern = path.to_string_lossy().contains(['*', '?']);
+    call.facts.has_view
+        && path.starts_with("/tmp")
+        && (is_a_pattern || path.symlink_metadata().is_ok())
+        && !is_open()
+        && !path.starts_with(&call.facts.scratch)
+}

@@ -1,0 +1,160 @@
+//! Makes the stand-ins of a view's secrets, and follows what its calls do with them.
+
+use std::{
+    fs::{self, File, Metadata},
+    io::{self, Write},
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+use base64::{Engine, engine::general_purpose::STANDARD_NO_PAD};
+
+use super::{Overlay, marks, tops::TMP};
+use crate::{
+    domain::change_time,
+    exec::namespace::{StandIn, Trace, placeholder},
+    files::{content, progress::Progress, time::TICK, tree},
+    git::objects::blob_hash,
+    mask::stand_in::{self, Written},
+    paths::secrets::is_in_a_package,
+    view::{
+        by_product,
+        filler::{Filler, KnownStandIn, Sight, times_written},
+    },
+};
+
+/// For one view. The other secrets stay closed.
+const MAX_FILES: usize = 2000;
+const MAX_BYTES: u64 = 64 << 20;
+
+impl Overlay {
+    /// `None` if the file cannot be read, or there have been too many.
+    pub(super) fn make_stand_in(&mut self, real: &Path, status: &Metadata) -> Option<StandIn> {
+        if self.record.stand_ins.len() >= MAX_FILES || self.turn.stand_in_bytes > MAX_BYTES {
+            return None;
+        }
+        let is_large = status.len() > stand_in::MAX_BYTES;
+        let text =
+            if is_large { content::open(real).ok().map(|_| Vec::new()) } else { content::read(real, status.len()) }?;
+        let numbers = &mut self.turn.stand_in_numbers;
+        let next = numbers.len() as u32 + 1;
+        let number =
+            *numbers.entry(if is_large { next.to_string() } else { ash_shared::sha256(&text) }).or_insert(next);
+        let Written { bytes, mut telltales } = match is_large {
+            true => Written { bytes: stand_in::start_of_a_large_one(number), telltales: Vec::new() },
+            false => stand_in::write(&real.file_name()?.to_string_lossy(), &text, number),
+        };
+        let is_exact = !is_large && bytes == text;
+        // The lines of base64 cut its filler at any place.
+        let start = bytes.len().min(48) / 3 * 3;
+        if start >= 9 && bytes.get(..start) != text.get(..start) {
+            telltales.push(STANDARD_NO_PAD.encode(&bytes[..start]));
+        }
+        self.turn.stand_in_bytes += bytes.len() as u64;
+        let file = self.work_folder().join(format!("stand-in-{}", self.record.stand_ins.len()));
+        write(&file, &bytes, status.len()).ok()?;
+        let stand_in = StandIn {
+            digest: content::digest(&file, &Progress::default()).ok()?,
+            blobs: [20, 32].into_iter().filter(|_| !is_large).filter_map(|bytes| blob_hash(&file, bytes)).collect(),
+            content: file,
+            is_exact,
+            number,
+            as_of: change_time(status),
+        };
+        let modified = status.modified().ok()?;
+        self.record.stand_ins.push(KnownStandIn { real: real.into(), modified, stand_in: stand_in.clone(), telltales });
+        Some(stand_in)
+    }
+
+    /// The secrets whose stand-ins were read since this was last asked.
+    pub fn note_reads(&mut self) -> Vec<PathBuf> {
+        let mut read = Trace::Read.read(&self.work_folder());
+        if !read.is_empty() {
+            Trace::Read.clear(&self.work_folder());
+        }
+        read.sort();
+        read.dedup();
+        let findings = &mut self.record.findings;
+        if !read.is_empty() || findings.has_copies_of_stand_ins {
+            let began = self.turn.last_noticed.filter(|_| self.turn.was_running).unwrap_or(self.record.call.began);
+            findings.times_of_reading.push(began - TICK..SystemTime::now() + TICK);
+        }
+        findings.stand_ins_read.extend(read.iter().cloned());
+        read
+    }
+
+    pub fn filler(&self) -> Option<Filler> {
+        let read = self.record.stand_ins.iter().filter(|it| self.record.findings.stand_ins_read.contains(&it.real));
+        Filler::of(read, self.has_hidden_logins())
+    }
+
+    /// Whether a staged file has filler that the real one at its path has not, or must be taken to.
+    pub fn holds_a_stand_in(&self, filler: &Filler, staged: &Path, real: &Path, progress: &Progress) -> bool {
+        let Some(status) = staged.symlink_metadata().ok().filter(Metadata::is_file) else { return false };
+        let is_a_copy = marks::is_copied_up(staged);
+        if (is_a_copy && marks::looks_unwritten(staged) && !self.has_size_of_a_stand_in(&status))
+            || placeholder::origin(&self.work_folder(), staged, &status).is_some()
+        {
+            return false;
+        }
+        match filler.look_at(staged, progress) {
+            Sight::None => false,
+            Sight::Filler => {
+                self.record.cover_at(real).is_some()
+                    || !real.is_file()
+                    || filler.look_at(real, progress) != Sight::Filler
+            }
+            Sight::Opaque => {
+                let reading = &self.record.findings.times_of_reading;
+                let is_while_reading = |time| reading.iter().any(|span| span.contains(&time));
+                times_written(&status, is_a_copy).any(is_while_reading) && !is_in_a_package(real)
+            }
+        }
+    }
+
+    fn has_size_of_a_stand_in(&self, status: &Metadata) -> bool {
+        self.record.covers.iter().any(|cover| cover.stand_in.is_some() && cover.size == status.len())
+    }
+
+    /// Those that the last call has made, and that would be applied with their filler.
+    pub(super) fn new_files_with_filler(&mut self) -> Vec<PathBuf> {
+        let (Some(filler), Some(rules)) = (self.filler(), self.record.rules.clone()) else { return Vec::new() };
+        let kept = self.layers.iter().filter(|root| rules.keeps_any_in(root));
+        let trees = kept.map(|root| (self.upper(root), root.clone())).chain([(self.tmp().join("tmp"), TMP.into())]);
+        let progress = Progress::default();
+        let mut has_copies = false;
+        let mut found = Vec::new();
+        for (top, root) in trees {
+            tree::visit(&top, |staged, status| {
+                let real = root.join(staged.strip_prefix(&top).unwrap_or(staged));
+                let is_passed_over = |above: &Path| above.ends_with(".git") || by_product::is_named(above);
+                if !status.is_file()
+                    || !self.record.call.may_have_made(change_time(status))
+                    || real.ancestors().any(is_passed_over)
+                    || !self.holds_a_stand_in(&filler, staged, &real, &progress)
+                {
+                    return;
+                }
+                has_copies = true;
+                let is_exact_copy = || {
+                    let digest = content::digest(staged, &progress).unwrap_or_default();
+                    self.record.stand_ins.iter().any(|known| known.stand_in.digest == digest)
+                };
+                let is_secret = rules.secrets.is_secret(&real, false) || self.record.cover_at(&real).is_some();
+                if rules.keeps(&real) && !(is_secret && is_exact_copy()) {
+                    found.push(real);
+                }
+            });
+        }
+        self.record.findings.has_copies_of_stand_ins |= has_copies;
+        found
+    }
+}
+
+/// What `bytes` do not fill takes no room.
+fn write(file: &Path, bytes: &[u8], size: u64) -> io::Result<()> {
+    let _ = fs::remove_file(file);
+    let mut file = File::create_new(file)?;
+    file.write_all(bytes)?;
+    file.set_len(size)
+}

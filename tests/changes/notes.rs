@@ -1,0 +1,34 @@
+//! The model is told of a difference by what a call did, whatever its words.
+
+use super::*;
+
+#[test]
+fn where_it_differs_from_the_machine_the_result_says_so() {
+    let w = world().with("DEPLOY_TARGET", "staging");
+    w.shell("echo a > one; ln one two");
+    for (line, note) in [
+        ("ss -ltn", "ash_list_ports"),
+        ("ls /tmp", "this turn's own"),
+        ("df -h .", "df through run_unix_command"),
+        ("ls -ld /usr", "show as nobody"),
+        ("find /usr/bin -user root | wc -l", "show as nobody"),
+        ("echo $DEPLOY_TARGET", "DEPLOY_TARGET]"),
+        ("cat .env > /dev/null", "Read as stand-ins"),
+        ("kill -0 1 2> /dev/null", "cannot be signalled"),
+        ("echo b >> one", "other hard links"),
+        ("echo x > /var/tmp/ash-planted", r#"must be in "paths""#),
+        ("echo > m.py; python3 -c 'import m'; rm m.py", "__pycache__"),
+    ] {
+        rehearse(&w, "", line).result.has(note);
+        w.shell(&format!("cat > script.sh <<'END'\n{line}\nEND"));
+        rehearse(&w, "", "bash script.sh").result.has(note);
+    }
+}
+
+#[test]
+fn words_alone_bring_no_note() {
+    let w = world();
+    let words = "df mount ss localhost sudo /tmp .env kill env ls -l";
+    assert_eq!(rehearse(&w, "", &format!("echo {words}")).result, format!("{words}\n"));
+    assert_eq!(rehearse(&w, "", "cat src/work.txt; echo $HOME >/dev/null").result, "precious\n");
+}

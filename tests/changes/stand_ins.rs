@@ -1,0 +1,134 @@
+//! What becomes of a secret's stand-in: it misleads no command, and never takes the secret's place.
+
+use super::{continuing::turn, *};
+
+const GIT: &str = "git -c user.name=a -c user.email=b";
+
+fn real_secret() -> String {
+    format!("NOTE_NAME={CANARY}\n")
+}
+
+#[test]
+fn a_command_that_does_not_show_its_content_prints_what_bash_prints() {
+    for w in worlds() {
+        w.shell("chmod 640 .env; touch -d 2001-02-03 .env; touch empty; mkdir keys; printf '\\0\\1\\2' > keys/tls.key");
+        for line in [
+            "find . -name .git -prune -o -type f -printf '%p %s %m %T+\\n' | sort",
+            "find . -name .git -prune -o -type f -empty -print",
+            "test -r .env -a -s .env && du -b .env keys/tls.key",
+            "git status --short --ignored",
+        ] {
+            assert_eq!(rehearse(&w, "", line).result, w.shell(line), "{line}");
+        }
+        let loaded = rehearse(&w, "write", ". ./.env; echo ${#NOTE_NAME} > length; cat .env");
+        loaded.result.has("NOTE_NAME=").has("Read as stand-ins").lacks(CANARY);
+        assert_eq!((loaded.status(), w.shell("cat length")), ("applied", format!("{}\n", CANARY.len())));
+    }
+}
+
+#[test]
+fn npm_keeps_the_settings_of_the_project_and_of_the_user_without_their_logins() {
+    let w = world();
+    w.shell(&format!(
+        "printf 'ignore-scripts=true\\r\\n//r.test/:_authToken={CANARY}\\r\\n' > .npmrc; echo '{{}}' > package.json
+        printf 'registry=https://r.test/\\n_auth={CANARY}\\n' > ~/.npmrc"
+    ));
+    let line = "npm config get ignore-scripts; npm config get registry; rev .npmrc $npm_config_userconfig | rev";
+    rehearse(&w, "", line).result.has("true\nhttps://r.test/\n").lacks(CANARY);
+}
+
+#[test]
+fn a_copy_under_a_secrets_name_is_a_copy_of_the_real_file_and_is_undone() {
+    for (work, secrets) in [
+        ("cp -p site/.env site/.env.bak", "site/.env site/.env.bak"),
+        ("cp -al site copy", "copy/.env site/.env"),
+        ("cp -a site copy; touch site/.env", "copy/.env site/.env"),
+        ("cp -a site copy; echo A=1 >> site/.env", "copy/.env site/.env"),
+        ("cp -r site copy; rm -r site", "copy/.env"),
+        ("cp -a site copy; rm -r site; cp -r copy site", "copy/.env site/.env"),
+        ("mkdir copy; mv site/.env copy; cp copy/.env site", "copy/.env site/.env"),
+        ("mv site old; cp -al old site", "old/.env site/.env"),
+        ("tar c site | tar x --transform s/site/copy/", "copy/.env site/.env"),
+    ] {
+        let w = own_world();
+        w.shell("mkdir site; mv .env site; echo hi > site/index.html");
+        let before = tree(&w, ".");
+        assert_eq!(rehearse(&w, EVERY_GRANT, work).status(), "pending", "{work}");
+        shown(&w).lacks(CANARY);
+        apply_sensitive(&w);
+        let found = w.shell("echo $(find * -name '.env*' | sort); find * -name '.env*' -exec cat {} + | uniq");
+        assert_eq!(found, format!("{secrets}\n{}", real_secret()), "{work}");
+        w.ash(&words("undo --yes")).ok();
+        assert_eq!(tree(&w, "."), before, "{work}");
+    }
+}
+
+#[test]
+fn a_copied_secret_stays_unread_in_the_next_turn() {
+    let w = own_world();
+    turn(&w, "", [shell("cp .env .env.old")]);
+    turn(&w, "", [shell("rev .env.old | rev; mv .env.old .env.older")]).result.has("NOTE_NAME=").lacks(CANARY);
+    apply_sensitive(&w);
+    assert_eq!(w.shell("cat .env .env.older; test ! -e .env.old"), real_secret().repeat(2));
+}
+
+#[test]
+fn no_grant_applies_another_file_that_holds_one() {
+    for make in [
+        "cp {} out",
+        "ln {} out",
+        "tar cf out {}",
+        "tar czf out {}",
+        "python3 -m zipfile -c out {}",
+        "base64 {} > out",
+        "sha256sum {} > out",
+        "(. ./{}; echo \"name = '$NOTE_NAME'\") > out",
+    ] {
+        let w = world();
+        w.shell("echo NOTE_NAME=harmless > plain");
+        let done = rehearse(&w, EVERY_GRANT, &make.replace("{}", ".env"));
+        done.result.has("hold a stand-in").has("offer_command");
+        assert_eq!(done.status(), "pending", "{make}");
+        shown(&w).has("out (it holds a stand-in");
+        assert_eq!(rehearse(&w, "write", &make.replace("{}", "plain")).status(), "applied", "{make}");
+    }
+}
+
+#[test]
+fn a_secret_is_not_deleted_for_a_backup_that_lacks_it() {
+    let w = own_world();
+    rehearse(&w, "", "tar czf backup.tgz .env && rm .env").stderr.has("only its stand-in");
+    apply_sensitive(&w);
+    assert_eq!(w.shell("cat .env"), real_secret());
+}
+
+#[test]
+fn git_adds_the_rest_and_no_commit_holds_one() {
+    let w = world();
+    w.shell("rm .gitignore");
+    let done = rehearse(&w, "write,git", &format!("echo new > new; git add -A; {GIT} commit -qm all; git status -s"));
+    done.result.has("?? .env").has("Git has left these secrets out");
+    assert_eq!(w.shell("git ls-tree -r --name-only HEAD"), "new\nsrc/work.txt\n");
+
+    rehearse(&w, "write,git", &format!("echo more > more; {GIT} stash -uq; ls -A")).result.has(".env").lacks("more");
+    assert_eq!(w.shell("git ls-tree --name-only stash^3; cat .env"), format!("more\n{}", real_secret()));
+
+    let head = w.shell("git rev-parse HEAD");
+    let tree = "printf '100644 blob %s\\t.env\\n' $(git hash-object -w .env) | git mktree";
+    let done = rehearse(&w, EVERY_GRANT, &format!("git update-ref HEAD $({GIT} commit-tree -m by-hand $({tree}))"));
+    done.stderr.has("stand-in");
+    assert_eq!(w.shell("git rev-parse HEAD"), head);
+}
+
+#[test]
+fn a_packages_keys_are_not_the_users_unless_one_is_a_copy_of_theirs() {
+    let w = world();
+    w.shell("mkdir -p node_modules/a/test; echo for-tests > node_modules/a/test/a.key; cp .env node_modules/a");
+    let done = rehearse(
+        &w,
+        "write",
+        "cat node_modules/a/test/a.key; rev node_modules/a/.env | rev; mkdir node_modules/b; echo k > node_modules/b/b.key",
+    );
+    done.result.has("for-tests").lacks(CANARY);
+    assert_eq!(done.status(), "applied");
+}

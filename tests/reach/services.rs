@@ -1,0 +1,90 @@
+//! This machine's own servers, on loopback and on Unix sockets.
+
+use std::{
+    io::{Read, Write},
+    os::unix::net::UnixListener,
+    thread,
+};
+
+use super::{network::paths, *};
+
+fn server() -> (Provider, u16) {
+    let server = Provider::start();
+    server.otherwise(raw(["a page\n"]));
+    let port = server.origin().rsplit(':').next().unwrap().parse().unwrap();
+    (server, port)
+}
+
+/// Speaks first, as MySQL does, and then answers once its client has no more to say.
+fn socket_server(w: &World, name: &str) -> String {
+    let path = w.home.join(name);
+    let listener = UnixListener::bind(&path).unwrap();
+    set_mode(&path, 0o777);
+    thread::spawn(move || {
+        for mut client in listener.incoming().flatten() {
+            let mut said = String::new();
+            let _ = client.write_all(b"hello ");
+            let _ = client.read_to_string(&mut said);
+            let _ = client.write_all(said.to_uppercase().as_bytes());
+        }
+    });
+    let talk = "s.sendall(b'heron'); s.shutdown(1); print(s.makefile().read())";
+    format!("python3 -c \"import socket; s = socket.socket(socket.AF_UNIX); s.connect('{}'); {talk}\"", path.display())
+}
+
+#[test]
+fn a_port_is_asked_for_once_under_all_its_names_and_the_question_names_the_program() {
+    let (server, port) = server();
+    let w = own_world();
+    let by_bash = format!("exec 3<> /dev/tcp/127.0.0.1/{port}; printf 'GET /b HTTP/1.0\\r\\n\\r\\n' >&3; head -1 <&3");
+    w.provider.script([shell(&format!("curl -s localhost:{port}/a")), shell(&by_bash)]);
+    let screen = converse(&w, "", &[(ALLOW, "y")]);
+    screen.has(&format!(":{port}, which is integration")).has("cannot be undone");
+    assert_eq!(paths(&server), ["/a", "/b"]);
+
+    w.provider.script([shell(&format!("curl -s localhost:{port}/c"))]);
+    converse(&w, "", &[(ALLOW, "n")]);
+    w.provider.last().newest().has("was not reached");
+    assert_eq!(server.count(), 2);
+}
+
+#[test]
+fn the_list_answers_for_a_port_and_a_grant_does_not() {
+    let ((listed, port), (other, other_port)) = (server(), server());
+    for w in worlds() {
+        let fetch = |port| shell(&format!("curl -s 127.0.0.1:{port}/a"));
+        w.tool_with(&["--grant", EVERY_GRANT], fetch(port), "failed").has("was not reached");
+        configure(&w, &format!("network.allow_hosts = [\"localhost:{port}\"]"));
+        w.tool(fetch(port), "ok").has("a page");
+        w.tool(fetch(other_port), "failed");
+    }
+    assert_eq!((listed.count(), other.count()), (worlds().count(), 0));
+}
+
+#[test]
+fn the_views_own_server_comes_first_and_a_closed_port_is_only_closed() {
+    let (machines, port) = server();
+    let w = world();
+    configure(&w, "network.allow_hosts = [\"localhost\"]");
+    let serve = format!("python3 -um http.server -b 127.0.0.1 {port} > /tmp/log 2>&1 &");
+    let fetch = format!("until test -s /tmp/log; do sleep 0.05; done; curl -s localhost:{port}/src/work.txt; kill $!");
+    w.tool(shell(&format!("{serve} {fetch}")), "ok").has("precious");
+    assert_eq!(machines.count(), 0);
+
+    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    w.tool(shell(&format!("curl -sS {closed}")), "failed").lacks("not reached");
+}
+
+#[test]
+fn a_databases_socket_is_asked_for_and_no_other_is_ever_reached() {
+    for w in worlds() {
+        let (database, agent) = (socket_server(&w, ".s.PGSQL.5432"), socket_server(&w, "agent.sock"));
+        w.tool_with(&["--grant", EVERY_GRANT], shell(&database), "failed").has("was not reached");
+        configure(&w, r#"network.allow_hosts = ["~/.s.PGSQL.5432", "~/agent.sock", "~/redis.sock"]"#);
+        w.tool(shell(&database), "ok").has("hello HERON");
+        w.tool(shell(&agent), "failed").has("never reaches them").lacks("hello");
+        w.shell("ln -s agent.sock ~/redis.sock");
+        w.tool(shell(&agent.replace("agent.sock", "redis.sock")), "failed").lacks("hello");
+        assert_eq!(w.shell(&agent), "hello HERON\n");
+    }
+}
