@@ -23,6 +23,7 @@ use crate::{
 
 /// Of one file. What lies beyond is not seen.
 const MAX_BYTES: u64 = 1 << 30;
+const LONG_TELLTALE: usize = 12;
 const GZIP: &[u8] = b"\x1f\x8b";
 const PACKED: &[&[u8]] = &[
     b"PK\x03\x04",
@@ -72,7 +73,10 @@ impl Filler {
     pub fn of<'a>(read: impl Iterator<Item = &'a KnownStandIn>, has_hidden_logins: bool) -> Option<Self> {
         let mut patterns = Vec::new();
         for known in read {
-            patterns.extend(known.telltales.iter().map(|text| format!(r"(?:^|\W){}\b", regex::escape(text))));
+            // A short one must be a whole word.
+            let end = |text: &str| if text.len() < LONG_TELLTALE { r"\b" } else { "" };
+            patterns
+                .extend(known.telltales.iter().map(|text| format!(r"(?:^|\W){}{}", regex::escape(text), end(text))));
             // As in a list of checksums.
             let name = regex::escape(&known.real.file_name().unwrap_or_default().to_string_lossy());
             patterns.push(format!(r"(?m:^[0-9a-f]{{32,128}} [ *](?:.*/)?{name}$)|[(/]{name}\) ?= [0-9a-f]{{32}}"));
