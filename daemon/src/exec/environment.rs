@@ -87,6 +87,8 @@ pub fn view_environment(caller: &Caller) -> Environment {
     let pnpm_home = caller.os_var("PNPM_HOME").map_or_else(|| data.join("pnpm"), PathBuf::from);
     if !pnpm_home.exists() {
         variables.push(("pnpm_config_store_dir".into(), pnpm_home.join("store").into()));
+        // It fails until that is opened, and would wait for a minute first.
+        variables.push(("pnpm_config_fetch_retries".into(), "0".into()));
     }
     variables
 }

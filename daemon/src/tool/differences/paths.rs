@@ -84,7 +84,12 @@ pub fn notes(call: &Call) -> Vec<String> {
         let findings: Vec<_> =
             paths_in(line, call).filter_map(|path| Some((judge(&path, error, call)?, path))).collect();
         is_any_refused |= findings.is_empty() && matches!(error, Some(Errno::EPERM | Errno::EROFS));
-        findings.into_iter().for_each(|(finding, path)| _ = found.entry(finding).or_default().insert(path));
+        for (finding, path) in findings {
+            // Opening the first folder that is missing lets a program make all that lies in it.
+            let missing = path.ancestors().take_while(|above| above.symlink_metadata().is_err()).last();
+            let named = missing.filter(|_| finding == Finding::NotOpen).unwrap_or(&path);
+            found.entry(finding).or_default().insert(named.to_owned());
+        }
     }
     let note =
         |(finding, paths): (Finding, BTreeSet<_>)| format!("[{}: {}]", finding.words(), names(&Vec::from_iter(paths)));
