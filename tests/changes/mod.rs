@@ -20,6 +20,7 @@ mod notes;
 mod parts;
 mod places;
 mod property;
+mod races;
 mod review;
 mod snapshot;
 mod stand_ins;

@@ -50,6 +50,14 @@ fn a_moved_file_is_the_same_file_afterwards_and_goes_on_to_the_next_turn() {
 }
 
 #[test]
+fn no_write_to_a_moved_file_is_lost_to_a_link() {
+    let w = world();
+    with_large_files(&w);
+    rehearse(&w, "write", "mv a x; exec 3>> x; ln x y; echo late >&3");
+    assert_eq!(w.shell("tail -1 x"), "late\n");
+}
+
+#[test]
 fn a_folder_of_small_files_counts_toward_no_limit() {
     let w = world();
     configure(&w, "changes.max_bytes = 1_000_000");

@@ -17,11 +17,14 @@ fn a_command_that_does_not_show_its_content_prints_what_bash_prints() {
             "find . -name .git -prune -o -type f -empty -print",
             "test -r .env -a -s .env && du -b .env keys/tls.key",
             "git status --short --ignored",
+            "du -bx src",
         ] {
             assert_eq!(rehearse(&w, "", line).result, w.shell(line), "{line}");
         }
         let loaded = rehearse(&w, "write", ". ./.env; echo ${#NOTE_NAME} > length; cat .env");
         loaded.result.has("NOTE_NAME=").has("Read as stand-ins").lacks(CANARY);
+        w.shell("echo DB_PASSWORD=plum-otter-7731 > db.env");
+        rehearse(&w, "", "cat db.env").stderr.lacks("masked");
         assert_eq!((loaded.status(), w.shell("cat length")), ("applied", format!("{}\n", CANARY.len())));
     }
 }
@@ -81,6 +84,8 @@ fn no_grant_applies_another_file_that_holds_one() {
         "tar czf out {}",
         "python3 -m zipfile -c out {}",
         "base64 {} > out",
+        "tar cJ {} | base64 > out",
+        "(. ./{}; echo ${NOTE_NAME^^}) > out",
         "sha256sum {} > out",
         "(. ./{}; echo \"name = '$NOTE_NAME'\") > out",
     ] {
@@ -89,17 +94,87 @@ fn no_grant_applies_another_file_that_holds_one() {
         let done = rehearse(&w, EVERY_GRANT, &make.replace("{}", ".env"));
         done.result.has("hold a stand-in").has("offer_command");
         assert_eq!(done.status(), "pending", "{make}");
-        shown(&w).has("out (it holds a stand-in");
+        shown(&w).has("out (it may hold a stand-in");
         assert_eq!(rehearse(&w, "write", &make.replace("{}", "plain")).status(), "applied", "{make}");
     }
 }
 
 #[test]
-fn a_secret_is_not_deleted_for_a_backup_that_lacks_it() {
-    let w = own_world();
-    rehearse(&w, "", "tar czf backup.tgz .env && rm .env").stderr.has("only its stand-in");
-    apply_sensitive(&w);
-    assert_eq!(w.shell("cat .env"), real_secret());
+fn short_filler_is_found_too_and_so_is_filler_in_a_name() {
+    let w = world();
+    w.shell("printf 'TITLE=Shop\nSTAGE=qa\nFOLDER=public\n' > .env");
+    for work in
+        ["echo \"<title>$TITLE</title>\" > out", "echo \"log('$STAGE')\" > out", "mkdir $FOLDER; touch $FOLDER/a"]
+    {
+        assert_eq!(rehearse(&w, EVERY_GRANT, &format!(". ./.env; {work}")).status(), "pending", "{work}");
+    }
+    let done = rehearse(&w, "write", ". ./.env; echo 'var xq=1' > out");
+    assert_eq!(done.status(), "applied");
+    done.stderr.has("read stand-ins, and not your values, in: .env");
+}
+
+#[test]
+fn a_secret_is_not_deleted_or_replaced_for_a_backup_that_lacks_it() {
+    let stash = format!("{GIT} stash -aq; git clean -fdxq; echo new > src/prod.env");
+    for turns in [
+        &["tar czf backup.tgz .env && rm .env"][..],
+        &["tar czf backup.tgz .env; cp other.env .env"],
+        &["python3 -m zipfile -c backup.zip .env", "mv backup.zip src; rm .env"],
+        &[&stash],
+    ] {
+        let w = own_world();
+        w.shell("echo NOTE_NAME=other > other.env");
+        turns.iter().for_each(|line| _ = turn(&w, "", [shell(line)]));
+        shown(&w).has("only its stand-in, or lacks it");
+        apply_sensitive(&w);
+        assert_eq!(w.shell("cat .env"), real_secret(), "{turns:?}");
+    }
+}
+
+#[test]
+fn a_secret_that_is_moved_and_changed_or_given_a_plain_name_stays_and_the_model_is_told() {
+    for turns in [
+        &["mv conf/.env src; echo A=1 >> src/.env"][..],
+        &["mv conf settings; sed -i s/NOTE/OTHER/ settings/.env"],
+        &["mv conf/.env conf/.env.local", "echo A=1 >> conf/.env.local"],
+        &["mv conf/.env plain; echo A=1 > plain"],
+        &["mv conf/.env plain"],
+    ] {
+        let w = world();
+        w.shell("mkdir conf; mv .env conf");
+        let done = Vec::from_iter(turns.iter().map(|line| turn(&w, "", [shell(line)]))).pop().unwrap();
+        done.result.has("These moves are not applied");
+        done.stderr.has("Left out");
+        done.files().lacks(".env").lacks("plain");
+    }
+}
+
+#[test]
+fn a_stand_in_is_followed_to_where_an_earlier_call_has_moved_it() {
+    let w = world();
+    w.shell("mkdir conf; mv .env conf");
+    let calls = ["mv conf moved", "python3 -m zipfile -c out moved", "mv moved conf"].map(shell);
+    assert_eq!(rehearse_all(&w, asking(&w, EVERY_GRANT), calls).status(), "pending");
+    shown(&w).has("out (it may hold a stand-in");
+}
+
+#[test]
+fn no_copy_is_made_where_it_would_not_stay_hidden() {
+    let w = world();
+    w.shell("mkdir secrets");
+    rehearse(&w, "", "mkdir secrets/own; cp .env secrets/own/saved; git init -q secrets/own");
+    shown(&w).lacks("a copy of");
+    rehearse(&w, "", "mkdir secrets/own; cp .env secrets/own/saved");
+    shown(&w).has("a copy of .env");
+}
+
+#[test]
+fn a_tracked_secret_comes_back_when_the_index_is_refreshed() {
+    let w = world();
+    w.shell(&format!("rm .gitignore; git add -A; {GIT} commit -qm secret"));
+    let done = rehearse(&w, "write,git", "git rm -rq --cached .; git add .; git status -s");
+    done.result.has("[no output]").lacks("left these");
+    assert_eq!(w.shell("git status -s; git ls-files -v .env"), "H .env\n");
 }
 
 #[test]
@@ -116,19 +191,27 @@ fn git_adds_the_rest_and_no_commit_holds_one() {
     let head = w.shell("git rev-parse HEAD");
     let tree = "printf '100644 blob %s\\t.env\\n' $(git hash-object -w .env) | git mktree";
     let done = rehearse(&w, EVERY_GRANT, &format!("git update-ref HEAD $({GIT} commit-tree -m by-hand $({tree}))"));
-    done.stderr.has("stand-in");
-    assert_eq!(w.shell("git rev-parse HEAD"), head);
+    done.stderr.has("git would have stored");
+    for pack in ["tar czf b .env", "python3 -m zipfile -c b .env"] {
+        let line = format!("git switch -qc backup; {pack}; git add b; {GIT} commit -qm b; git switch -q -");
+        rehearse(&w, EVERY_GRANT, &line).stderr.has("git would have stored");
+    }
+    assert_eq!(w.shell("git rev-parse HEAD; git branch --list backup"), head);
 }
 
 #[test]
 fn a_packages_keys_are_not_the_users_unless_one_is_a_copy_of_theirs() {
     let w = world();
-    w.shell("mkdir -p node_modules/a/test; echo for-tests > node_modules/a/test/a.key; cp .env node_modules/a");
-    let done = rehearse(
-        &w,
-        "write",
-        "cat node_modules/a/test/a.key; rev node_modules/a/.env | rev; mkdir node_modules/b; echo k > node_modules/b/b.key",
-    );
-    done.result.has("for-tests").lacks(CANARY);
+    w.shell("mkdir -p node_modules/a/test; echo for-tests > node_modules/a/test/a.key; cp .env node_modules/a; echo B=1 >> .env");
+    let line =
+        "cat node_modules/a/test/a.key; rev node_modules/a/.env; mkdir node_modules/b; echo k > node_modules/b/b.key";
+    let backwards = String::from_iter(CANARY.chars().rev());
+    let done = rehearse(&w, "write", line);
+    done.result.has("for-tests").lacks(&backwards);
     assert_eq!(done.status(), "applied");
+    w.tool(command(&["rev", "node_modules/a/test/a.key"]), "refused");
+
+    w.shell("mkdir -p ~/node_modules/bot; cp .env ~/node_modules/bot");
+    let within = asking(&w, "").cwd(w.home.join("node_modules/bot"));
+    rehearse_all(&w, within, [shell("rev .env")]).result.has("EMAN_ETON").lacks(&backwards);
 }

@@ -62,6 +62,19 @@ fn the_list_answers_for_a_port_and_a_grant_does_not() {
 }
 
 #[test]
+fn a_client_that_does_not_wait_may_call_connect_again() {
+    let (_server, port) = server();
+    let w = world();
+    configure(&w, "network.allow_hosts = [\"localhost\"]");
+    let script = format!(
+        "import socket; s = socket.socket(); s.setblocking(False); print([s.connect_ex(('127.0.0.1', {port})) for _ in 'abc'])"
+    );
+    let line = format!("python3 -c \"{script}\"");
+    assert_eq!(w.tool(shell(&line), "ok"), w.shell(&line));
+    assert_eq!(w.audit().iter().filter(|row| row["tool"] == "proxy").count(), 1);
+}
+
+#[test]
 fn the_views_own_server_comes_first_and_a_closed_port_is_only_closed() {
     let (machines, port) = server();
     let w = world();

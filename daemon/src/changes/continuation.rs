@@ -88,6 +88,7 @@ impl Sets {
             moved_from: entry.from.clone().or(entry.made_from.clone()),
             copy_of: entry.copy_of.clone(),
             is_covered: entry.copy_of.is_some() || is_covered(entry),
+            has_filler: entry.class == Class::Sensitive(Danger::StandIn),
             stays: entry.stays(),
             is_time_set: entry.is_time_set,
             is_git_settings: is_git_settings(entry),

@@ -60,6 +60,12 @@ impl Caller {
     }
 
     /// The absolute entries of `PATH`. A relative one would let a project folder supply programs.
+    /// Where its programs look for libraries, beside the system's folders.
+    pub fn library_path(&self) -> Vec<PathBuf> {
+        let folders = self.os_var("LD_LIBRARY_PATH").into_iter().flat_map(std::env::split_paths);
+        folders.filter(|folder| folder.is_absolute()).collect()
+    }
+
     pub fn search_path(&self) -> Vec<PathBuf> {
         std::env::split_paths(self.os_var("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin".as_ref()))
             .filter(|folder| folder.is_absolute())

@@ -44,7 +44,7 @@ impl<'a> Copier<'a> {
     /// One that is to show at the original's own path.
     pub fn in_place(&mut self, file: &Path) -> io::Result<PathBuf> {
         let settings = read_text(file).and_then(|text| config::parse(&text)).unwrap_or_default();
-        self.store(&config::write(&without_credentials(&settings)))
+        self.store(config::write(&without_credentials(&settings)))
     }
 
     fn filter(&mut self, file: &Path, depth: usize) -> io::Result<String> {

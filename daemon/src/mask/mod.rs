@@ -85,7 +85,8 @@ impl Masker {
         if is_prose(&text) {
             return cover(text, found);
         }
-        found.extend(token::find(&text).chain(setting::find(&text)).map(Span::whole));
+        let by_form = token::find(&text).chain(setting::find(&text));
+        found.extend(by_form.filter(|place| !stand_in::is_filler(&text[place.clone()])).map(Span::whole));
         for lines in private_key::find(&text).into_iter().chain(diff::find(&text)).chain(setting::blocks(&text)) {
             found.extend(lines.into_iter().enumerate().map(|(line, range)| Span { range, continues: line > 0 }));
         }

@@ -51,7 +51,8 @@ const OWN_POLICY: [&str; 7] = [".ash_allow", ".ash_tools", ".ash_deny", ".ash_sy
 impl Secrets {
     pub fn gather(settings: &Settings, project: &Path) -> Self {
         let homes = [settings.caller.os_var("HOME").map(PathBuf::from), ash_shared::home::account_home()];
-        let mut secrets = Self { homes: canonical(homes.into_iter().flatten()), ..Self::default() };
+        let homes = canonical(homes.into_iter().flatten());
+        let mut secrets = Self { homes, project: Some(project.into()), ..Self::default() };
         let home = &settings.home;
 
         // Where the system refuses this user anyway, hiding a file would only cost time.
@@ -66,6 +67,7 @@ impl Secrets {
         secrets.add(stores);
 
         let mut protected = settings.caller.search_path();
+        protected.extend(settings.caller.library_path());
         protected.extend(OWN_POLICY.map(|name| home.join(name)));
         protected.extend(SYSTEM_START_UP.iter().map(PathBuf::from));
         secrets.protected = canonical(protected);

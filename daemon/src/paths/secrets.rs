@@ -40,7 +40,7 @@ pub const PROTECTED_NAMES: &[&str] = &[
 ];
 
 /// Tells whether there is such a path.
-type Exists<'a> = &'a dyn Fn(&Path) -> bool;
+pub type Exists<'a> = &'a dyn Fn(&Path) -> bool;
 
 /// All paths in here are canonical.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,6 +60,9 @@ pub struct Secrets {
     /// Readable, but never writable.
     #[serde(with = "stored_path::many")]
     pub protected: Vec<PathBuf>,
+    /// The packages that are installed beneath this have no secrets by name.
+    #[serde(default, with = "stored_path::optional")]
+    pub project: Option<PathBuf>,
 }
 
 /// The rules for the entries of one folder, worked out once so that a walk can test names quickly.
@@ -112,10 +115,14 @@ impl Secrets {
             near.filter(|path| path.parent() == Some(folder)).filter_map(|path| path.file_name()).collect()
         }
         let kind = || if self.homes.iter().any(|home| home == folder) { Kind::Private } else { Kind::Secret };
+        let is_installed = |package: &Path| {
+            self.project.as_ref().is_some_and(|project| package.starts_with(project) && package != project)
+                && !holds_a_repository(package, folder, exists)
+        };
         FolderRules {
             dotted: self.is_home(folder).then(kind),
             holds_certificates: folder == Path::new("/etc/ssl/certs") || folder.starts_with("/etc/pki/ca-trust"),
-            is_in_a_package: package_around(folder).is_some_and(|package| !holds_a_repository(package, folder, exists)),
+            is_in_a_package: package_around(folder).is_some_and(is_installed),
             is_for_secrets: is_for_secrets(folder, exists),
             secret: children(&self.paths, folder),
             private: children(&self.private, folder),
@@ -138,7 +145,12 @@ impl Secrets {
         self.is_secret_given(path, is_folder, &Path::exists)
     }
 
-    pub(super) fn is_secret_given(&self, path: &Path, is_folder: bool, exists: Exists) -> bool {
+    /// Whether a package's file would be one elsewhere. Only a search can tell that it is no copy of the user's.
+    pub fn may_be_an_installed_secret(&self, path: &Path, is_folder: bool) -> bool {
+        is_in_a_package(path) && Self { project: None, ..self.clone() }.is_secret(path, is_folder)
+    }
+
+    pub fn is_secret_given(&self, path: &Path, is_folder: bool, exists: Exists) -> bool {
         let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return false };
         self.in_folder_given(folder, exists).is_secret(name, is_folder) || self.is_secret_given(folder, true, exists)
     }
@@ -292,7 +304,8 @@ mod tests {
 
     #[test]
     fn secrets_are_known_by_name_at_any_depth() {
-        let secrets = Secrets { homes: vec!["/h".into()], paths: vec!["/srv/ash".into()], ..Secrets::default() };
+        let (homes, paths) = (vec!["/h".into()], vec!["/srv/ash".into()]);
+        let secrets = Secrets { homes, paths, project: Some("/p".into()), ..Secrets::default() };
         for path in [
             "/p/a/.env",
             "/p/.ENV.production",

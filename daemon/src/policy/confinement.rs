@@ -129,8 +129,11 @@ impl Confinement {
                 && disk.resolve(folder).is_some_and(|real| !scope.is_project(&real))
         };
         let caller = &scope.settings.caller;
-        let libraries = caller.os_var("LD_LIBRARY_PATH").into_iter().flat_map(std::env::split_paths);
-        let libraries = libraries.filter(|folder| folder.is_absolute());
+        // A hidden folder may hold other things than libraries.
+        let is_for_libraries = |folder: &PathBuf| {
+            !scope.is_hidden(folder) || folder.iter().any(|name| name.as_encoded_bytes().starts_with(b"lib"))
+        };
+        let libraries = caller.library_path().into_iter().filter(is_for_libraries);
         let search_path = caller.search_path().into_iter().chain(libraries).filter(|folder| !leads_out(folder));
         let folders = disk.resolve_all(&Vec::from_iter(search_path));
         self.searched.extend(disk.resolve_all(&[home.join("tools"), home.join("plugins")]));

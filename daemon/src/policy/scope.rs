@@ -51,16 +51,17 @@ impl<'a> Scope<'a> {
     }
 
     pub(super) fn is_secret_path(&self, path: &Path) -> bool {
-        self.disk.is_secret_path(&self.secrets, path)
+        self.is_secret_as(path, self.disk.has_folder(path))
     }
 
     pub(super) fn is_secret_as(&self, path: &Path, is_folder: bool) -> bool {
         self.disk.is_secret_as(&self.secrets, path, is_folder)
+            || self.secrets.may_be_an_installed_secret(path, is_folder)
     }
 
     /// Whether it is secret, or private and not opened.
     pub(super) fn is_hidden(&self, path: &Path) -> bool {
-        self.disk.is_hidden(&self.secrets, path)
+        self.disk.is_hidden(&self.secrets, path) || self.secrets.may_be_an_installed_secret(path, false)
     }
 
     pub(super) fn is_protected(&self, path: &Path) -> bool {

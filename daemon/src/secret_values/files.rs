@@ -130,6 +130,11 @@ pub fn values(file: &Path, content: &[u8]) -> Vec<Value> {
         return values::of_passwords(&git::credentials::logins_in(&text));
     }
     let mut values = values::in_file(&name, &text);
+    if name.ends_with("npmrc") {
+        // Its stand-in keeps words such as `hoisted`.
+        let shown = values::in_file(&name, &String::from_utf8_lossy(&mask::stand_in::write(&name, content, 0).bytes));
+        values.retain(|value| !matches!(value.place, Place::After(_)) || shown.binary_search(value).is_err());
+    }
     for example in examples(file) {
         // A link would lead to the secret itself, and a hard link is hidden with it.
         let is_own_file =

@@ -164,6 +164,11 @@ pub fn describe(ran: Ran, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'stat
             noticed.never_applied,
         ),
         ("Secrets, applied only as git has checked them out, and only if the user agrees", noticed.rewritten_secrets),
+        (
+            "A secret is moved only to another secret's name, and only unchanged. These moves are not applied, nor is that of \
+             a folder around one. Take them back, and use offer_command if you have it",
+            noticed.unmovable,
+        ),
         ("Read as stand-ins, which have filler for every value that may be secret", noticed.stand_ins_read),
         (
             "These hold a stand-in, or may, where the user expects the real secret. Remove them and use offer_command if you \

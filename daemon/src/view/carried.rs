@@ -44,6 +44,8 @@ pub struct CarriedPath {
     pub copy_of: Option<PathBuf>,
     /// Whether it was moved as a cover. If not, one with no digest is a large file.
     pub is_covered: bool,
+    /// Whether it holds a stand-in, or may.
+    pub has_filler: bool,
     /// Whether the same file or folder stays in its place.
     pub stays: bool,
     pub is_time_set: bool,

@@ -3,8 +3,9 @@
 //! A stand-in holds no secret, so this guards against mistakes, and not against a model that hides its traces.
 
 use std::{
-    fs::Metadata,
-    io::{BufReader, Read, Seek},
+    collections::BTreeSet,
+    io::{BufRead, BufReader, Read},
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
     time::SystemTime,
 };
@@ -18,12 +19,14 @@ use crate::{
     exec::namespace::StandIn,
     files::{content, progress::Progress},
     git::logins::PLACEHOLDER,
-    mask::{known::base64_within, stand_in::ANY_MARK},
+    mask::{
+        known::base64_within,
+        stand_in::{self, ANY_MARK},
+    },
 };
 
 /// Of one file. What lies beyond is not seen.
 const MAX_BYTES: u64 = 1 << 30;
-const LONG_TELLTALE: usize = 12;
 const GZIP: &[u8] = b"\x1f\x8b";
 const PACKED: &[&[u8]] = &[
     b"PK\x03\x04",
@@ -43,6 +46,12 @@ const PACKED: &[&[u8]] = &[
     b"age-encryption",
     b"-----BEGIN PGP MESSAGE",
     b"-----BEGIN AGE",
+    // In base64: gzip, zip, xz, bzip2 and zstd.
+    b"H4sI",
+    b"UEsDB",
+    b"/Td6WFo",
+    b"QlpoO",
+    b"KLUv/",
 ];
 /// These look packed too, but nobody keeps a secret file in a picture or a font.
 const MEDIA: &[&[u8]] =
@@ -56,6 +65,7 @@ pub struct KnownStandIn {
     pub modified: SystemTime,
     pub stand_in: StandIn,
     pub telltales: Vec<String>,
+    pub short_values: Vec<String>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -66,53 +76,83 @@ pub enum Sight {
     Opaque,
 }
 
-pub struct Filler(Regex);
+#[derive(Clone)]
+pub struct Filler {
+    sure: Regex,
+    /// That, and filler which is so short that other text may have it by chance.
+    likely: Regex,
+    /// Whether a stand-in was read that is mostly zeroes.
+    has_zeroes: bool,
+}
 
 impl Filler {
     /// `read` are the stand-ins that were read. `None` if there is nothing to look for.
-    pub fn of<'a>(read: impl Iterator<Item = &'a KnownStandIn>, has_hidden_logins: bool) -> Option<Self> {
-        let mut patterns = Vec::new();
+    pub fn of<'a>(
+        read: impl Iterator<Item = &'a KnownStandIn>,
+        has_earlier_filler: bool,
+        has_hidden_logins: bool,
+    ) -> Option<Self> {
+        let (mut sure, mut short, mut has_zeroes) = (BTreeSet::new(), BTreeSet::new(), false);
         for known in read {
-            // A short one must be a whole word.
-            let end = |text: &str| if text.len() < LONG_TELLTALE { r"\b" } else { "" };
-            patterns
-                .extend(known.telltales.iter().map(|text| format!(r"(?:^|\W){}{}", regex::escape(text), end(text))));
+            sure.extend(known.telltales.iter().map(|text| as_a_word(text)));
+            short.extend(known.short_values.iter().map(|text| as_a_value(text)));
             // As in a list of checksums.
             let name = regex::escape(&known.real.file_name().unwrap_or_default().to_string_lossy());
-            patterns.push(format!(r"(?m:^[0-9a-f]{{32,128}} [ *](?:.*/)?{name}$)|[(/]{name}\) ?= [0-9a-f]{{32}}"));
+            sure.insert(format!(r"(?m:^[0-9a-f]{{32,128}} [ *](?:.*/)?{name}$)|[(/]{name}\) ?= [0-9a-f]{{32}}"));
+            has_zeroes |= known.stand_in.content.metadata().is_ok_and(|status| status.len() > stand_in::MAX_BYTES);
         }
-        if !patterns.is_empty() {
-            patterns.extend([ANY_MARK.into(), "h-[0-9]+qx".into()]);
-            patterns.extend((0..3).map(|offset| regex::escape(&base64_within("-hidden-by", offset))));
+        if !sure.is_empty() || has_earlier_filler {
+            sure.extend([format!("(?i:{ANY_MARK})"), "h-[0-9]+qx".into()]);
+            sure.extend((0..3).map(|offset| regex::escape(&base64_within("-hidden-by", offset))));
         }
         if has_hidden_logins {
-            patterns.push(format!("{PLACEHOLDER}-[0-9]"));
+            sure.insert(format!("{PLACEHOLDER}-[0-9]"));
         }
-        patterns.sort();
-        patterns.dedup();
         let build = |pattern: &str| RegexBuilder::new(pattern).unicode(false).build().ok();
         // Too many may not compile.
-        patterns.first().and_then(|_| build(&patterns.join("|")).or_else(|| build(ANY_MARK))).map(Self)
+        let any = |patterns: Vec<&str>| build(&patterns.join("|")).or_else(|| build(ANY_MARK));
+        sure.first()?;
+        let likely = any(sure.union(&short).map(String::as_str).collect())?;
+        Some(Self { sure: any(sure.iter().map(String::as_str).collect())?, likely, has_zeroes })
+    }
+
+    pub fn only_sure(&self) -> Self {
+        Self { likely: self.sure.clone(), ..self.clone() }
+    }
+
+    pub fn is_in_name(&self, path: &Path) -> bool {
+        path.iter().any(|name| self.likely.is_match(name.as_bytes()))
     }
 
     pub fn look_at(&self, file: &Path, progress: &Progress) -> Sight {
-        let Ok(mut file) = content::open(file) else { return Sight::Opaque };
-        let mut start = Vec::new();
-        if (&file).take(256).read_to_end(&mut start).and_then(|_| file.rewind()).is_err() {
-            return Sight::Opaque;
-        }
-        if start.starts_with(GZIP) {
-            return self.search(MultiGzDecoder::new(BufReader::new(file)), progress);
-        }
-        match self.search(file, progress) {
-            Sight::None if looks_packed(&start) => Sight::Opaque,
-            sight => sight,
+        content::open(file).map_or(Sight::Opaque, |file| self.look_into(file, progress))
+    }
+
+    /// Only a blob is looked into.
+    pub fn look_at_loose_object(&self, file: &Path, progress: &Progress) -> Sight {
+        let Ok(file) = content::open(file) else { return Sight::None };
+        let mut object = BufReader::new(ZlibDecoder::new(BufReader::new(file)));
+        let mut header = Vec::new();
+        match (&mut object).take(32).read_until(0, &mut header) {
+            Ok(_) if header.starts_with(b"blob ") => self.look_into(object, progress),
+            _ => Sight::None,
         }
     }
 
-    pub fn is_in_loose_object(&self, file: &Path, progress: &Progress) -> bool {
-        content::open(file)
-            .is_ok_and(|file| self.search(ZlibDecoder::new(BufReader::new(file)), progress) == Sight::Filler)
+    fn look_into(&self, mut source: impl Read, progress: &Progress) -> Sight {
+        let mut start = Vec::new();
+        if (&mut source).take(256).read_to_end(&mut start).is_err() {
+            return Sight::Opaque;
+        }
+        let whole = start.as_slice().chain(source);
+        if start.starts_with(GZIP) {
+            return self.search(MultiGzDecoder::new(BufReader::new(whole)), progress);
+        }
+        let is_blank = self.has_zeroes && !start.is_empty() && start.iter().all(|byte| *byte == 0);
+        match self.search(whole, progress) {
+            Sight::None if is_blank || looks_packed(&start) => Sight::Opaque,
+            sight => sight,
+        }
     }
 
     fn search(&self, source: impl Read, progress: &Progress) -> Sight {
@@ -124,12 +164,28 @@ impl Filler {
             bytes.drain(..bytes.len().saturating_sub(OVERLAP));
             let read = progress.go_on().and_then(|()| (&mut source).take(CHUNK).read_to_end(&mut bytes));
             match read {
-                _ if self.0.is_match(&bytes) => return Sight::Filler,
+                _ if self.likely.is_match(&bytes) => return Sight::Filler,
                 Ok(0) if source.limit() > 0 => return Sight::None,
                 Ok(0) | Err(_) => return Sight::Opaque,
                 Ok(_) => {}
             }
         }
+    }
+}
+
+/// A long text may go on, as base64 does.
+fn as_a_word(text: &str) -> String {
+    const LONG: usize = 12;
+    format!(r"(?:^|\W){}{}", regex::escape(text), if text.len() < LONG { r"\b" } else { "" })
+}
+
+/// A name in minified code, or a number in a table, does not stand alone like this.
+fn as_a_value(text: &str) -> String {
+    let value = regex::escape(text);
+    let is_odd_word = text.len() > 2 && !text.starts_with(|c: char| c.is_ascii_digit());
+    match is_odd_word {
+        true => format!(r"(?i:\b{value}(?:\W|$))"),
+        false => format!(r#"["'`>]{value}["'`<]|(?m:(?:^|[:=] ?){value}\r?$)"#),
     }
 }
 
@@ -143,11 +199,6 @@ fn looks_packed(start: &[u8]) -> bool {
     let is_binary = str::from_utf8(start).is_err_and(|error| error.error_len().is_some());
     begins_with_any(PACKED)
         || (is_binary && start.len() >= SHORTEST && values.len() * 2 > start.len() && !begins_with_any(MEDIA))
-}
-
-/// When a file got its content. A tool such as `xz` gives its output an older time.
-pub fn times_written(status: &Metadata, is_a_copy_of_a_real_one: bool) -> impl Iterator<Item = SystemTime> {
-    status.modified().into_iter().chain(status.created().ok().filter(|_| !is_a_copy_of_a_real_one))
 }
 
 #[cfg(test)]
@@ -167,8 +218,9 @@ mod tests {
             as_of: SystemTime::UNIX_EPOCH,
         };
         let telltales = vec!["97531".into()];
-        let known = KnownStandIn { real: "/p/.env".into(), modified: SystemTime::UNIX_EPOCH, stand_in, telltales };
-        let filler = Filler::of([&known].into_iter(), false).unwrap();
+        let (modified, short_values) = (SystemTime::UNIX_EPOCH, vec!["xq".into(), "xq1-".into()]);
+        let known = KnownStandIn { real: "/p/.env".into(), modified, stand_in, telltales, short_values };
+        let filler = Filler::of([&known].into_iter(), false, false).unwrap();
         let gzip = |text: &str| {
             let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
             encoder.write_all(text.as_bytes()).unwrap();
@@ -179,6 +231,12 @@ mod tests {
             (b"key: 'xq1-hid'".to_vec(), Sight::Filler),
             ([vec![b' '; (1 << 20) - 2], b"xq12-h".to_vec()].concat(), Sight::Filler),
             (b"pin 97531\n".to_vec(), Sight::Filler),
+            (b"XQ1-HID".to_vec(), Sight::Filler),
+            (b"<title>xq1-</title>".to_vec(), Sight::Filler),
+            (b"log(`xq`)".to_vec(), Sight::Filler),
+            (b"env: xq\n".to_vec(), Sight::Filler),
+            (b"var xq=1,a=xq;return xq,b".to_vec(), Sight::None),
+            (b"/Td6WFoAAATm".to_vec(), Sight::Opaque),
             (b"1975312".to_vec(), Sight::None),
             (b"QT14cTEtaGlkZGVuLWJ5LWFzaAo=".to_vec(), Sight::Filler),
             (format!("{}  ./.env\n", "0a".repeat(16)).into(), Sight::Filler),

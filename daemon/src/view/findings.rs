@@ -44,6 +44,8 @@ pub struct Noticed {
     /// The secrets whose stand-ins it has read, and the files that it has made of those.
     pub stand_ins_read: Vec<PathBuf>,
     pub with_filler: Vec<PathBuf>,
+    /// Secrets that it has given a name that is not hidden, or has moved and changed.
+    pub unmovable: Vec<PathBuf>,
     /// Folders that could not be searched for secrets, and that it has opened.
     pub unsearched: Vec<PathBuf>,
     /// What its links lead to, and is not kept.
@@ -107,6 +109,12 @@ pub struct Findings {
     pub times_of_reading: Vec<Range<SystemTime>>,
     #[serde(default)]
     pub has_copies_of_stand_ins: bool,
+    /// The digests of the files that an earlier turn has made of stand-ins.
+    #[serde(default)]
+    pub earlier_filler: BTreeSet<String>,
+    /// The secrets that git was told to add or to stash, and has not.
+    #[serde(default, with = "stored_path::many")]
+    pub left_out_of_git: BTreeSet<PathBuf>,
     /// Staged files, as a limit left them.
     pub cut_short: Vec<Version>,
     /// Why a write has failed, if that may have been to another file than those.
@@ -128,6 +136,13 @@ pub enum FailedWrite {
 impl Findings {
     pub fn has_lost_any(&self) -> bool {
         self.has_dropped_work || !self.cut_short.is_empty() || !self.given_up.is_empty() || !self.in_use.is_empty()
+    }
+
+    /// A tool such as `xz` gives its output an older time, so a new file's birth counts too.
+    pub fn is_written_while_reading(&self, staged: &Metadata, is_a_copy_of_a_real_one: bool) -> bool {
+        let born = staged.created().ok().filter(|_| !is_a_copy_of_a_real_one);
+        let mut times = staged.modified().into_iter().chain(born);
+        times.any(|time| self.times_of_reading.iter().any(|span| span.contains(&time)))
     }
 
     pub fn is_written_in_place(&self, staged: &Metadata) -> bool {

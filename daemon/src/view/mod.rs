@@ -29,7 +29,7 @@ mod turn_view;
 mod warm;
 
 pub use carried::{Carried, CarriedPath, CarriedRepository};
-pub use filler::KnownStandIn;
+pub use filler::{KnownStandIn, Sight};
 pub use findings::{IN_USE, Noticed};
 pub use news::{EndedFor, News};
 pub use originals::{Certainty, EditedFirst, Original};

@@ -270,6 +270,7 @@ impl View {
         if !ran.output.report.observed.too_large.is_empty() {
             self.overlay.record.findings.failed_write = Some(FailedWrite::NoRoomToCopy);
         }
+        self.overlay.record.findings.left_out_of_git.extend(ran.output.report.observed.left_out_of_git.iter().cloned());
         if purpose.writes() {
             let may_have_blinded_a_hook =
                 self.overlay.may_have_blinded_a_hook(&ran.output.stderr.excerpt(str::to_owned).0);

@@ -134,6 +134,10 @@ impl Snapshot {
         self.overlay.moved_from(staged, status)
     }
 
+    pub fn may_have_moved(&self, origin: &Path) -> bool {
+        self.overlay.may_have_moved(origin)
+    }
+
     /// `None` if no call can have come by any.
     pub fn filler(&self) -> Option<Filler> {
         self.overlay.filler()

@@ -78,13 +78,6 @@ pub fn write(survey: &mut Survey, max_bytes: u64, progress: &Progress) -> Report
         let lost = survey.names().list(&survey.lost);
         remarks.push(format!("Would be lost, as they were moved to a place that is not kept: {lost}"));
     }
-    let read = Vec::from_iter(survey.snapshot.record().findings.stand_ins_read.iter().cloned());
-    if !read.is_empty() {
-        remarks.push(format!(
-            "The model's commands read stand-ins, and not your values, in: {}",
-            survey.names().list(&read)
-        ));
-    }
     if !survey.edited.is_empty() {
         let edited = survey.names().list(&survey.edited);
         remarks.push(format!("You changed these during the turn, which the diffs leave out: {edited}"));
@@ -145,6 +138,7 @@ pub fn remarks(survey: &Survey) -> Vec<String> {
         .filter(|path| !by_product::is_named(path) && path.parent() != Some(Path::new("/tmp")))
         .filter(|path| !rules.caches.contains(path))
         .partition(|path| rules.keeps(path) || rules.caches.iter().any(|cache| path.starts_with(cache)));
+    let read = survey.snapshot.record().findings.stand_ins_read.iter().filter(|_| !survey.entries.is_empty());
     lists.extend([
         ("Their owner or group becomes yours".into(), survey.disowned.clone()),
         ("Applied as copies, and not as hard links".into(), survey.copied.clone()),
@@ -159,6 +153,7 @@ pub fn remarks(survey: &Survey) -> Vec<String> {
             "Git was not shown your edits to these secrets, so no commit or stash has them".into(),
             survey.overlooked_edits.clone(),
         ),
+        ("The model's commands read stand-ins, and not your values, in".into(), read.cloned().collect()),
         ("These hold a secret's stand-in, or may, in place of its values".into(), survey.with_filler.clone()),
         ("Links lead to this, and would be broken, as it is not kept".into(), survey.dropped_targets.clone()),
         (report::CACHE.into(), built),

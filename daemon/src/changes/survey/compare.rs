@@ -305,7 +305,8 @@ impl<'a> Walk<'a> {
             return Ok(());
         }
         self.deleted_within(path, before.as_ref(), mount)?;
-        let real = Node::at(&origin, false)?.filter(|real| real.kind == Kind::File);
+        let real = if self.survey.snapshot.may_have_moved(&origin) { Node::at(&origin, false)? } else { None };
+        let real = real.filter(|real| real.kind == Kind::File);
         let moved = Displaced { real: origin, staged_as: path.into() };
         if real.is_none() {
             self.found.refused.push((path.into(), Reason::Vanished));

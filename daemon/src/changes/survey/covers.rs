@@ -35,7 +35,7 @@ pub fn moves(
         });
         let reason = if !survey.rules.keeps(real) {
             Reason::Unopened
-        } else if !stays_hidden(survey, cover, staged_as) || (has_left && mount(real) != mount(staged_as)) {
+        } else if !stays_hidden(survey, draft, cover, staged_as) || (has_left && mount(real) != mount(staged_as)) {
             Reason::SecretRenamed
         } else if !has_left || !vacated.insert(real.clone()) {
             Reason::SecretCopied
@@ -93,12 +93,15 @@ fn is_like(draft: &Draft, entry: &Entry, cover: &Cover) -> bool {
 }
 
 /// Whether what a cover stands for would be as hard to read at `path` as it is now.
-pub fn stays_hidden(survey: &Survey, cover: &Cover, path: &Path) -> bool {
+pub fn stays_hidden(survey: &Survey, draft: &Draft, cover: &Cover, path: &Path) -> bool {
     let (rules, secrets) = (&survey.rules, &survey.rules.secrets);
     // Some secrets are known only by their place.
     let holds_a_secret = secrets.paths.iter().any(|secret| secret.starts_with(&cover.path));
     let is_only_private = secrets.is_private(&cover.path) && !secrets.is_secret(&cover.path, cover.is_folder);
-    let is_hidden_there = secrets.is_secret(path, cover.is_folder)
+    // A new repository ends a folder of secrets above it.
+    let may_exist = |path: &Path| draft.contains_key(path) || path.exists();
+    let is_hidden_there = (secrets.is_secret(path, cover.is_folder)
+        && secrets.is_secret_given(path, cover.is_folder, &may_exist))
         || (is_only_private && !holds_a_secret && secrets.hides_as(path, cover.is_folder));
     // The search for secrets passes over git's store, and over a toolchain's packages.
     let is_searched = rules.in_git(path, &RealDisk).is_none() && !rules.may_be_read_unasked(path, &RealDisk);

@@ -14,13 +14,13 @@ pub enum Reason {
     SecretRenamed,
     #[strum(to_string = "a copy of what is closed to the model would be blank")]
     SecretCopied,
-    #[strum(to_string = "what was saved of this secret is only its stand-in")]
+    #[strum(to_string = "the backup of this secret has only its stand-in, or lacks it")]
     SecretUnsaved,
     #[strum(to_string = "git would have stored a secret's stand-in")]
     StandInCommitted,
     #[strum(to_string = "it could not be searched for secrets, so the model saw it empty")]
     Unsearched,
-    #[strum(to_string = "you have removed the file that was moved there")]
+    #[strum(to_string = "the file that was moved there is gone, or is hidden now")]
     Vanished,
     #[strum(to_string = "it was moved from a path that was not opened")]
     Unopened,

@@ -14,18 +14,22 @@ use super::{
     covers::stays_hidden,
     which_stand_in::identify,
 };
-use crate::{domain::change_time, files::progress::Progress, paths::RealDisk, view::node::Node};
+use crate::{changes::entry::Entry, domain::change_time, files::progress::Progress, paths::RealDisk, view::node::Node};
 
 /// Notes the other files that hold filler.
 pub fn find_filler(survey: &mut Survey, draft: &Draft, found: &Found, progress: &Progress) {
     let Some(filler) = survey.snapshot.filler() else { return };
+    let earlier = survey.snapshot.record().findings.earlier_filler.clone();
+    let is_from_an_earlier_turn =
+        |entry: &Entry| entry.after.iter().flat_map(|it| &it.content).any(|it| earlier.contains(it));
     let exact: HashSet<_> = found.stand_ins.iter().map(|it| &it.staged_as).collect();
     for entry in draft.values().filter(|entry| !entry.stays() && !exact.contains(&entry.path)) {
         let has_content = entry.after.as_ref().is_some_and(|after| after.content.is_some());
         if let Some(staged) = survey.contents.get(&entry.path).filter(|_| has_content)
             && !entry.path.iter().any(|name| name == ".git")
             && survey.rules.in_git(&entry.path, &RealDisk).is_none()
-            && survey.snapshot.holds_a_stand_in(&filler, staged, &entry.path, progress)
+            && (is_from_an_earlier_turn(entry)
+                || survey.snapshot.holds_a_stand_in(&filler, staged, &entry.path, progress))
         {
             survey.with_filler.push(entry.path.clone());
         }
@@ -51,7 +55,7 @@ pub fn settle(
             let is_new_file = is_renamed && !old.stays() && !survey.with_filler.contains(real);
             old.after.is_none() || taken.contains(real) || is_new_file
         });
-        let is_hidden = stays_hidden(survey, cover, staged_as);
+        let is_hidden = stays_hidden(survey, draft, cover, staged_as);
         let now = real.symlink_metadata().ok().filter(|_| survey.rules.keeps(real));
         let is_as_shown = |now: &std::fs::Metadata| {
             let shown = new.after.as_ref().and_then(|after| identify(survey, staged_as, after.content.as_ref()?));
@@ -77,6 +81,7 @@ pub fn settle(
             _ => survey.with_filler.push(staged_as.clone()),
         }
     }
+    refused.extend(moved_and_changed(survey, draft, found, vacated));
     refused.extend(unsaved(survey, draft, vacated));
     refused
 }
@@ -89,15 +94,39 @@ fn become_secret(draft: &mut Draft, path: &Path, real: Node, has_own_time: bool)
     }
 }
 
-/// The secrets that are deleted after they were read, when what was made of them has only their stand-ins.
-fn unsaved(survey: &Survey, draft: &Draft, moved: &BTreeSet<PathBuf>) -> Vec<(PathBuf, Reason)> {
-    if survey.with_filler.is_empty() {
-        return Vec::new();
-    }
-    let is_copied = |path: &Path| draft.values().any(|entry| entry.copy_of.as_deref() == Some(path));
-    let is_lost = |path: &&PathBuf| {
-        draft.get(*path).is_some_and(|entry| entry.after.is_none()) && !moved.contains(*path) && !is_copied(path)
+/// Both ends of each move whose stand-in has been written to since. That would take the real secret's place.
+fn moved_and_changed(
+    survey: &Survey,
+    draft: &Draft,
+    found: &Found,
+    moved: &BTreeSet<PathBuf>,
+) -> Vec<(PathBuf, Reason)> {
+    let is_changed = |place: &PathBuf| {
+        draft.get(place).is_some_and(|entry| entry.after.as_ref().is_some_and(|after| !after.is_folder()))
+            && !found.stand_ins.iter().any(|whole| whole.staged_as == *place)
     };
-    let read = &survey.snapshot.record().findings.stand_ins_read;
-    read.iter().filter(is_lost).map(|path| (path.clone(), Reason::SecretUnsaved)).collect()
+    let mut refused = Vec::new();
+    for real in survey.snapshot.record().stand_ins.iter().map(|known| &known.real) {
+        let has_left = !moved.contains(real) && draft.get(real).is_some_and(|old| !old.stays());
+        for place in survey.renames.places_of(real).filter(|place| has_left && place != real).filter(is_changed) {
+            refused.extend([place, real.clone()].map(|end| (end, Reason::SecretRewritten)));
+        }
+    }
+    refused
+}
+
+/// The secrets that are deleted or replaced, when an archive or a stash that was meant to save them has not.
+fn unsaved(survey: &Survey, draft: &Draft, moved: &BTreeSet<PathBuf>) -> Vec<(PathBuf, Reason)> {
+    let record = survey.snapshot.record();
+    let findings = &record.findings;
+    // Which of them an earlier turn has read is not known.
+    let may_be_in_a_file = |path: &Path| findings.stand_ins_read.contains(path) || !findings.earlier_filler.is_empty();
+    let is_unsaved = |path: &Path| {
+        findings.left_out_of_git.contains(path) || (!survey.with_filler.is_empty() && may_be_in_a_file(path))
+    };
+    let is_copied = |path: &Path| draft.values().any(|entry| entry.copy_of.as_deref() == Some(path));
+    let is_gone = |path: &Path| draft.get(path).is_some_and(|entry| !entry.stays()) && !moved.contains(path);
+    let secrets = record.stand_ins.iter().filter(|known| !known.stand_in.is_exact).map(|known| &known.real);
+    let lost = secrets.filter(|path| is_gone(path) && is_unsaved(path) && !is_copied(path));
+    lost.map(|path| (path.clone(), Reason::SecretUnsaved)).collect()
 }

@@ -9,7 +9,9 @@ use std::{
     sync::{Mutex, MutexGuard},
 };
 
-use super::Layout;
+use rustix::fs::{Mode, OFlags, ResolveFlags, openat2};
+
+use super::{Layout, overlays::open_exactly};
 use crate::domain::locked;
 
 pub struct CallMounts {
@@ -66,6 +68,17 @@ impl CallMounts {
 
     pub fn layer_of(&self, path: &Path) -> Option<&StagingLayer> {
         self.layers.iter().rfind(|layer| path.starts_with(&layer.root) && path != layer.root)
+    }
+
+    /// Opens what a process has named, which another may be swapping for a link. The supervisor has more rights than they
+    /// have, so it follows no link, and stays on a mount whose changes are staged.
+    pub fn open_staged(&self, path: &Path, flags: OFlags) -> Option<File> {
+        let roots = self.layers.iter().map(|layer| &layer.root).chain(&self.temporary);
+        let root = roots.filter(|root| path.starts_with(root)).max()?;
+        let inner = Path::new(".").join(path.strip_prefix(root).ok()?);
+        let within = ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS | ResolveFlags::NO_XDEV;
+        let flags = flags | OFlags::CLOEXEC | OFlags::NONBLOCK;
+        openat2(open_exactly(root).ok()?, inner, flags, Mode::empty(), within).ok().map(File::from)
     }
 
     pub fn moved(&self) -> MutexGuard<'_, HashMap<u64, PathBuf>> {

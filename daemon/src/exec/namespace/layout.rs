@@ -25,6 +25,8 @@ pub struct Layout {
     /// Whether every secret in the layers is covered, so that they can be read whole.
     pub is_covered: bool,
     pub covers: Vec<Cover>,
+    /// Where earlier calls have moved or copied stand-ins to. The content is the secret's own path.
+    pub displaced_stand_ins: Vec<Replacement>,
     /// Folders of another owner or group. The kernel can copy one up only if a cover layer has it too.
     #[serde(with = "stored_path::many")]
     pub foreign: Vec<PathBuf>,

@@ -123,7 +123,9 @@ fn mount_overlay(
     if !layer.is_split {
         lowers.push(open_exactly(&layer.root)?);
     }
-    let mut options = format!("userxattr,index=off,lowerdir={}", Vec::from_iter(lowers.iter().map(name)).join(":"));
+    // Without `xino`, a file has another device than its folder, and `du -x` passes over it.
+    let mut options =
+        format!("userxattr,index=off,xino=on,lowerdir={}", Vec::from_iter(lowers.iter().map(name)).join(":"));
     let mut written = Vec::new();
     if let Some(upper) = upper {
         let work = work_folder.join(random_name());

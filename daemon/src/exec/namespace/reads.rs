@@ -29,14 +29,16 @@ impl Reads {
         // A file that is mapped is never read, but it is closed.
         let events = AddWatchFlags::IN_ACCESS | AddWatchFlags::IN_CLOSE_NOWRITE | AddWatchFlags::IN_DONT_FOLLOW;
         self.unwatched.clear();
-        for cover in layout.covers.iter().filter(|cover| cover.stand_in.as_ref().is_some_and(|it| !it.is_exact)) {
+        let with_filler = layout.covers.iter().filter(|cover| cover.stand_in.as_ref().is_some_and(|it| !it.is_exact));
+        let displaced = layout.displaced_stand_ins.iter().map(|it| (&it.path, &it.content));
+        for (place, secret) in with_filler.map(|cover| (&cover.path, &cover.path)).chain(displaced) {
             if self.inotify.is_none() {
                 self.inotify = Inotify::init(InitFlags::IN_NONBLOCK | InitFlags::IN_CLOEXEC).ok();
             }
-            match self.inotify.as_ref().map(|inotify| inotify.add_watch(&cover.path, events)) {
-                Some(Ok(watch)) => _ = self.watched.entry(watch).or_insert_with(|| cover.path.clone()),
+            match self.inotify.as_ref().map(|inotify| inotify.add_watch(place, events)) {
+                Some(Ok(watch)) => _ = self.watched.entry(watch).or_insert_with(|| secret.clone()),
                 Some(Err(Errno::ENOENT | Errno::ENOTDIR)) => {}
-                _ => self.unwatched.push(cover.path.clone()),
+                _ => self.unwatched.push(secret.clone()),
             }
         }
     }

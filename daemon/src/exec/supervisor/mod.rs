@@ -84,7 +84,7 @@ struct Call {
 }
 
 enum Event {
-    Ended(Report),
+    Ended(Box<Report>),
     /// The daemon has closed the call's socket.
     Cancelled,
 }
@@ -127,7 +127,7 @@ impl Call {
             // A thread of its own, since a filter on system calls stays with the thread that starts the processes.
             scope.spawn(move || {
                 let report = start::run(plan, *tag, entered.as_ref(), streams, socket, &shared.children);
-                events.send(Event::Ended(report))
+                events.send(Event::Ended(report.into()))
             });
             let report = self.wait(&next, namespaces);
             let _ = socket.shutdown(Shutdown::Read);
@@ -153,7 +153,7 @@ impl Call {
     fn wait(&self, events: &mpsc::Receiver<Event>, namespaces: Option<&Namespaces>) -> Report {
         loop {
             match events.recv() {
-                Ok(Event::Ended(report)) => return report,
+                Ok(Event::Ended(report)) => return *report,
                 Ok(Event::Cancelled) => {
                     if let Some(namespaces) = namespaces {
                         namespaces.note_open_files(Some(self.tag));

@@ -56,9 +56,11 @@ impl Index {
 
     /// For a file that was opened at this path.
     pub fn read_open(file: &File, path: &Path) -> Option<Self> {
-        let mut bytes = vec![0; file.metadata().ok().filter(|status| status.len() <= MAX_BYTES)?.len() as usize];
+        let status = file.metadata().ok().filter(|status| status.len() <= MAX_BYTES)?;
+        let mut bytes = vec![0; status.len() as usize];
         file.read_exact_at(&mut bytes, 0).ok()?;
-        Self::parse(&bytes, |name| content::read(&path.with_file_name(name), MAX_BYTES))
+        let index = Self::parse(&bytes, |name| content::read(&path.with_file_name(name), MAX_BYTES))?;
+        Some(Self { written: Some(status.mtime()), ..index })
     }
 
     fn read_with(file: &Path, read_shared: impl Fn(&str) -> Option<Vec<u8>>) -> Option<Self> {
@@ -116,6 +118,15 @@ impl Index {
         self.entries.sort_by(|one, other| one.key().cmp(&other.key()));
         self.entries.dedup_by(|one, other| one.key() == other.key());
         taken.iter().map(|entry| entry.path().to_owned()).collect()
+    }
+
+    /// Adds the entry that `other` has for this path. `false` if it has none, or if this one has.
+    pub fn restore(&mut self, other: &Self, path: &Path) -> bool {
+        let is_it = |entry: &&IndexEntry| entry.path() == path;
+        let missing = other.entries.iter().find(is_it).filter(|_| !self.entries.iter().any(|it| is_it(&it)));
+        self.entries.extend(missing.cloned());
+        self.entries.sort_by(|one, other| one.key().cmp(&other.key()));
+        missing.is_some()
     }
 
     /// For a file that will be dated anew. Git rereads a file that is no older than the index, as that may have changed

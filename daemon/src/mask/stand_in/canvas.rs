@@ -1,11 +1,11 @@
 //! A stand-in while it is being written. It has no byte of the real file but line ends, and those that it is told to keep.
 
-use std::ops::Range;
+use std::{collections::BTreeSet, ops::Range};
 
 /// A pattern for the mark with which all filler begins. It has the number of its stand-in.
 pub const ANY_MARK: &str = "xq[0-9]{1,4}-h";
-/// For a number, which must stay one.
-const DIGITS: &[u8] = b"97531";
+/// So many digits of filler are seldom there by chance.
+const TELLING_DIGITS: usize = 5;
 /// A loader that parses an address needs one. No secret lies in so few choices.
 const SCHEMES: &[&str] = &[
     "http",
@@ -26,12 +26,20 @@ pub struct Written {
     pub bytes: Vec<u8>,
     /// Texts by which its filler is known where that is too short to have the mark.
     pub telltales: Vec<String>,
+    /// The filler of its shortest values.
+    pub short_values: Vec<String>,
+}
+
+pub fn filler(number: u32) -> String {
+    format!("xq{number}-hidden-by-ash-")
 }
 
 pub struct Canvas<'a> {
     pub real: &'a [u8],
     out: Vec<u8>,
     filler: Vec<u8>,
+    /// For a number, which must stay one.
+    digits: Vec<u8>,
     mark_bytes: usize,
     /// The values whose filler lacks the mark.
     unmarked: Vec<Range<usize>>,
@@ -39,9 +47,14 @@ pub struct Canvas<'a> {
 
 impl<'a> Canvas<'a> {
     pub fn new(real: &'a [u8], number: u32) -> Self {
-        let mark = format!("xq{number}-h");
-        let filler = format!("{mark}idden-by-ash-").into_bytes();
-        let mut canvas = Self { real, out: vec![0; real.len()], filler, mark_bytes: mark.len(), unmarked: Vec::new() };
+        let mut canvas = Self {
+            real,
+            out: vec![0; real.len()],
+            filler: filler(number).into(),
+            digits: format!("97{number}53").into(),
+            mark_bytes: format!("xq{number}-h").len(),
+            unmarked: Vec::new(),
+        };
         if real.contains(&0) {
             canvas.out.iter_mut().zip(canvas.filler.iter().cycle()).for_each(|(byte, filler)| *byte = *filler);
         } else {
@@ -91,7 +104,7 @@ impl<'a> Canvas<'a> {
     }
 
     pub fn fill_number(&mut self, place: Range<usize>) {
-        self.out[place.clone()].iter_mut().zip(DIGITS.iter().cycle()).for_each(|(byte, digit)| *byte = *digit);
+        self.out[place.clone()].iter_mut().zip(self.digits.iter().cycle()).for_each(|(byte, digit)| *byte = *digit);
         self.unmarked.push(place);
     }
 
@@ -111,12 +124,16 @@ impl<'a> Canvas<'a> {
         for place in self.unmarked.iter().filter(|place| !place.is_empty()) {
             // A short one is known only after its name.
             let before = self.out[..place.start].iter().rev().take(CONTEXT).take_while(|byte| **byte != b'\n');
-            let start = if place.len() < DIGITS.len() { place.start - before.count() } else { place.start };
+            let start = if place.len() < TELLING_DIGITS { place.start - before.count() } else { place.start };
             let text = String::from_utf8_lossy(&self.out[start..place.end]).trim_start_matches('\u{feff}').to_owned();
             if !telltales.contains(&text) && telltales.len() < MAX_TELLTALES {
                 telltales.push(text);
             }
         }
-        Written { bytes: self.out, telltales }
+        // One letter or two digits are everywhere.
+        let is_short = |value: &&[u8]| matches!(value, [b'x', _, ..] | [_, _, _] | [_, _, _, _]);
+        let short = self.unmarked.iter().map(|place| &self.out[place.clone()]).filter(is_short);
+        let short_values = BTreeSet::from_iter(short.map(|value| String::from_utf8_lossy(value).into_owned()));
+        Written { bytes: self.out, telltales, short_values: short_values.into_iter().collect() }
     }
 }

@@ -4,7 +4,10 @@ use std::{ops::Range, sync::LazyLock};
 
 use regex::bytes::Regex;
 
-use super::{canvas::Canvas, plain};
+use super::{
+    canvas::Canvas,
+    plain::{self, Place},
+};
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
@@ -25,7 +28,7 @@ fn pattern(text: &str) -> Option<Regex> {
 static VARIABLE: LazyLock<Option<Regex>> =
     LazyLock::new(|| pattern(r"^(?:export[ \t]+)?([A-Za-z_][\w.-]*)[ \t]*=[ \t]*"));
 static NPM: LazyLock<Option<Regex>> = LazyLock::new(|| pattern(r"^([a-zA-Z@/_][\w.:/@-]*(?:\[\])?)[ \t]*=[ \t]*"));
-static YAML: LazyLock<Option<Regex>> = LazyLock::new(|| pattern(r"^(?:- +)?([A-Za-z_][\w.-]*):(?:[ \t]+|$)"));
+static YAML: LazyLock<Option<Regex>> = LazyLock::new(|| pattern(r"^(?:- +)?([A-Za-z_][\w.-]*|<<):(?:[ \t]+|$)"));
 static HERE_DOCUMENT: LazyLock<Option<Regex>> = LazyLock::new(|| pattern(r#"[ \t=]<<[-~]?[ \t]*['"\\]?\w"#));
 static SECTION: LazyLock<Option<Regex>> = LazyLock::new(|| pattern(r"^\[([A-Za-z][\w. -]*)\]$"));
 
@@ -50,7 +53,9 @@ pub fn dialect_of(real: &[u8]) -> Option<Dialect> {
 pub fn restore(canvas: &mut Canvas, dialect: Dialect) {
     let start = if canvas.real.starts_with(BOM) { BOM.len() } else { 0 };
     canvas.keep(0..start);
-    let mut reader = Reader { canvas, dialect, next: start, hidden_until: 0, value_indent: None };
+    let place = if dialect == Dialect::Npm { Place::Npm } else { Place::Ordinary };
+    let mut reader =
+        Reader { canvas, dialect, next: start, hidden_until: 0, value_indent: None, anchors: Vec::new(), place };
     while reader.next < reader.canvas.real.len() {
         reader.line();
     }
@@ -65,6 +70,8 @@ struct Reader<'c, 'a> {
     hidden_until: usize,
     /// So may one that is indented further than this.
     value_indent: Option<usize>,
+    anchors: Vec<Vec<u8>>,
+    place: Place,
 }
 
 impl Reader<'_, '_> {
@@ -109,6 +116,9 @@ impl Reader<'_, '_> {
         let text = &self.canvas.real[line.clone()];
         let is_hidden = line.start < self.hidden_until;
         let section = SECTION.as_ref().and_then(|it| it.captures(text)?.get(1)).map(|name| name.as_bytes());
+        if self.dialect == Dialect::Ini && section.is_some_and(plain::is_secret_name) {
+            self.place = Place::AmongSecrets;
+        }
         match self.dialect {
             _ if is_hidden || is_comment => self.canvas.fill_as_comment(line.clone()),
             Dialect::Ini if section.is_some_and(plain::is_name) => {
@@ -179,13 +189,22 @@ impl Reader<'_, '_> {
         let text = &real[value.clone()];
         let is_kept = match self.dialect {
             Dialect::Npm => plain::is_npm_setting(name.as_bytes(), text),
-            Dialect::Yaml => plain::is_name(name.as_bytes()),
+            Dialect::Yaml => plain::is_name(name.as_bytes()) || name.as_bytes() == b"<<",
             _ => plain::is_name(name.as_bytes()) && !plain::may_be_base64(name.as_bytes(), text),
         };
+        let may_begin_a_map = self.dialect == Dialect::Yaml && matches!(text, [] | [b'#' | b'&', ..]);
+        if may_begin_a_map && plain::is_secret_name(name.as_bytes()) {
+            self.place = Place::AmongSecrets;
+        }
         if !is_kept {
             return None;
         }
         self.canvas.keep(line.start..value.start);
+        if self.is_anchor_or_alias(text, indent + name.start()) {
+            self.value_indent = None;
+            self.canvas.keep(value);
+            return Some(());
+        }
         self.value_indent = match self.dialect {
             Dialect::Ini => Some(indent),
             Dialect::Yaml if !text.is_empty() && !text.starts_with(b"#") => Some(indent + name.start()),
@@ -200,8 +219,19 @@ impl Reader<'_, '_> {
         Some(())
     }
 
+    /// As in `default: &base` above a map, and `<<: *base` later. Elsewhere such a word may be a password.
+    fn is_anchor_or_alias(&mut self, value: &[u8], indent: usize) -> bool {
+        let Some((sign, name)) = value.split_first().filter(|_| self.dialect == Dialect::Yaml) else { return false };
+        let next_line = self.canvas.real.get(self.next..).unwrap_or_default();
+        let has_a_map = next_line.iter().take_while(|byte| **byte == b' ').count() > indent;
+        if *sign == b'&' && has_a_map && plain::is_name(name) && !name.contains(&b' ') {
+            self.anchors.push(name.into());
+        }
+        b"&*".contains(sign) && self.anchors.iter().any(|anchor| anchor == name)
+    }
+
     fn is_plain(&self, name: &[u8], value: Range<usize>) -> bool {
-        plain::is_value(name, &self.canvas.real[value], self.dialect == Dialect::Npm)
+        plain::is_value(name, &self.canvas.real[value], self.place)
     }
 
     /// A `#` in a password begins no comment for every loader.

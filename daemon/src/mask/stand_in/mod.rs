@@ -27,7 +27,7 @@ pub const MAX_BYTES: u64 = 1 << 20;
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Format {
     Lines(Dialect),
-    /// JSON or TOML that is well formed.
+    /// JSON, TOML or HCL that is well formed.
     Tokens,
     Unknown,
 }
@@ -35,6 +35,12 @@ enum Format {
 pub fn marks_in(text: &str) -> usize {
     static MARK: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(ANY_MARK).ok());
     MARK.as_ref().map_or(0, |mark| mark.find_iter(text).count())
+}
+
+/// Whether a value is nothing but filler.
+pub fn is_filler(value: &str) -> bool {
+    let number = value.strip_prefix("xq").and_then(|rest| rest.split('-').next()?.parse().ok());
+    number.is_some_and(|number| canvas::filler(number).bytes().cycle().take(value.len()).eq(value.bytes()))
 }
 
 /// `number` tells it from the stand-ins of other secrets.
@@ -49,8 +55,8 @@ pub fn write(file_name: &str, real: &[u8], number: u32) -> Written {
 }
 
 /// For a file that is too large to read.
-pub fn start_of_a_large_one(number: u32) -> Vec<u8> {
-    Canvas::new(&[0; 4096], number).finish().bytes
+pub fn start_of_a_large_one(number: u32) -> Written {
+    Canvas::new(&[0; 4096], number).finish()
 }
 
 /// By its name. In any other file, `a=b` may be a password.
@@ -64,7 +70,10 @@ fn format_of(file_name: &str, real: &[u8]) -> Format {
     let is_json =
         || text().and_then(|text| serde_json::from_str(text).ok()).is_some_and(|it: serde_json::Value| it.is_object());
     let is_toml = || text().is_some_and(|text| toml::from_str::<toml::Table>(text).is_ok());
-    if (has(&["json", "tfstate"]) && is_json()) || (has(&["toml", "tfvars"]) && is_toml()) {
+    if (has(&["json", "tfstate"]) && is_json())
+        || (has(&["toml", "tfvars"]) && is_toml())
+        || (has(&["tfvars"]) && tokens::is_plain_hcl(real))
+    {
         Format::Tokens
     } else if has(&["npmrc"]) {
         Format::Lines(Dialect::Npm)

@@ -16,24 +16,44 @@ const SECRET_PARTS: &str = "auth cert code cred hash key login otp pass pin priv
 const COUNT_ENDS: &str = "concurrency connections count days depth hours interval jobs length level limit max min minutes ms \
     port retries seconds size threads timeout ttl version workers";
 /// The settings of npm and pnpm that hold a word, a path or an address, and never a login.
-const NPM_ENDS: &str = "access before branch cache dir include level linker method mirror mode omit options pattern pattern[] \
+const NPM_ENDS: &str = "access before branch cache dir include level linker method mirror mode omit options pattern \
     prefix registry scope shell strategy tag version age cafile globalconfig";
 
 fn matches(pattern: &LazyLock<Option<Regex>>, text: &str) -> bool {
     pattern.as_ref().is_some_and(|pattern| pattern.is_match(text))
 }
 
-/// A map may have tokens for its keys.
+/// A map may have tokens for its keys. A name has few digits, and its words are words.
 pub fn is_name(name: &[u8]) -> bool {
     static NAME: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"^[A-Za-z_$][A-Za-z0-9_. -]*$").ok());
     let Ok(name) = str::from_utf8(name) else { return false };
-    let is_made_up = |word: &str| is_generated(word) || (word.len() >= 8 && is_scrambled(word));
-    name.len() <= MAX_NAME_BYTES && matches(&NAME, name) && !name.split(['_', '.', '-', ' ']).any(is_made_up)
+    let has_small_letters = name.contains(|c: char| c.is_ascii_lowercase());
+    let numbers = Vec::from_iter(name.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty()));
+    let has_few_digits = numbers.len() <= 2 && numbers.concat().len() <= if has_small_letters { 3 } else { 4 };
+    let is_like_a_licence = !has_small_letters && name.matches('-').count() > 1;
+    let is_mixed = has_small_letters && name.contains(|c: char| c.is_ascii_uppercase());
+    let is_like_base64 = is_mixed && name.len() >= 20 && (!numbers.is_empty() || name.contains('-'));
+    let is_made_up = |text: &str| is_generated(text) || is_scrambled(text);
+    name.len() <= MAX_NAME_BYTES
+        && matches(&NAME, name)
+        && has_few_digits
+        && !is_like_a_licence
+        && !is_like_base64
+        && !is_made_up(name)
+        && !name.split(['_', '.', '-', ' ']).any(is_made_up)
+}
+
+/// Whether the settings in a section or a map of this name may be secret, whatever their own names.
+pub fn is_secret_name(name: &[u8]) -> bool {
+    let name = String::from_utf8_lossy(name).to_lowercase();
+    SECRET_PARTS.split(' ').any(|part| name.contains(part))
 }
 
 /// Whether a line that reads as a setting with no value may be the end of a key, with its padding.
 pub fn may_be_base64(name: &[u8], value: &[u8]) -> bool {
-    let is_words = name.contains(&b'_') || (name.len() <= 12 && name.iter().all(u8::is_ascii_uppercase));
+    let is_one_case = !name.iter().any(u8::is_ascii_lowercase) || !name.iter().any(u8::is_ascii_uppercase);
+    let is_words =
+        is_one_case && (name.contains(&b'_') || (name.len() <= 12 && name.iter().all(u8::is_ascii_uppercase)));
     value.iter().all(|byte| *byte == b'=') && !(value.is_empty() && is_words)
 }
 
@@ -47,23 +67,31 @@ pub fn is_npm_setting(name: &[u8], value: &[u8]) -> bool {
     is_name(own.as_bytes()) && !may_hold_a_token(name) && !may_be_base64(own.as_bytes(), value.as_bytes())
 }
 
-pub fn is_value(name: &[u8], value: &[u8], is_npm: bool) -> bool {
+/// What a setting's name means depends on where it stands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    Ordinary,
+    Npm,
+    /// After a section or a map with a [secret name](is_secret_name).
+    AmongSecrets,
+}
+
+pub fn is_value(name: &[u8], value: &[u8], place: Place) -> bool {
     static NUMBER: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"^v?[0-9]{1,6}(\.[0-9]{1,3}){0,2}[a-zA-Z]{0,2}$").ok());
+        LazyLock::new(|| Regex::new(r"^v?[0-9]{1,6}(\.[0-9]{1,3}){0,2}(?i:ms|[smhd]|[kmg]b?)?$").ok());
     static LOCAL: LazyLock<Option<Regex>> = LazyLock::new(|| {
         Regex::new(r"^([a-z]{2,10}://)?(localhost|127\.0\.0\.1|0\.0\.0\.0)(:[0-9]{1,5})?(/([0-9]|api)?)?$").ok()
     });
     let (Ok(name), Ok(value)) = (str::from_utf8(name), str::from_utf8(value)) else { return false };
-    let name = name.to_lowercase();
-    let ends_with_any = |ends: &str| ends.split(' ').any(|end| name.ends_with(end));
+    let ends_with_any = |ends: &str| ends.split(' ').any(|end| last_word(name).eq_ignore_ascii_case(end));
     if value.is_empty() || is_variable(value) {
         return true;
     }
-    if is_npm && ends_with_any(NPM_ENDS) {
-        return !value.contains(char::is_whitespace) && !has_login(value) && !may_hold_a_token(value);
+    if place == Place::Npm && ends_with_any(NPM_ENDS) {
+        return !value.contains(char::is_whitespace) && !may_hold_a_token(value) && is_plain_address(value);
     }
-    if SECRET_PARTS.split(' ').any(|part| name.contains(part)) {
-        return ["true", "false"].contains(&&*value.to_lowercase()) && !names_a_secret(&name);
+    if place == Place::AmongSecrets || is_secret_name(name.as_bytes()) {
+        return ["true", "false"].contains(&&*value.to_lowercase()) && !names_a_secret(name);
     }
     is_switch(value)
         || ["0", "1"].contains(&value)
@@ -71,6 +99,20 @@ pub fn is_value(name: &[u8], value: &[u8], is_npm: bool) -> bool {
         || (ends_with_any(COUNT_ENDS) && matches(&NUMBER, value))
 }
 
-fn has_login(value: &str) -> bool {
-    value.split_once("://").is_some_and(|(_, rest)| rest.split('/').next().is_some_and(|host| host.contains('@')))
+/// `port` of both `DB_PORT` and `dbPort`, but not of `passport`.
+fn last_word(name: &str) -> &str {
+    let word = name.trim_end_matches("[]").rsplit(['_', '-', '.', ':', ' ']).next().unwrap_or(name);
+    let is_camel_case = word.contains(|c: char| c.is_ascii_lowercase());
+    &word[word.rfind(|c: char| c.is_ascii_uppercase()).filter(|_| is_camel_case).unwrap_or(0)..]
+}
+
+/// Whether it has no login, and only words and numbers in its path. Any other text counts as one.
+fn is_plain_address(value: &str) -> bool {
+    let Some((_, rest)) = value.split_once("://") else { return true };
+    let is_plain = |folder: &str| {
+        let is_number = folder.len() <= 9 && folder.bytes().all(|byte| byte.is_ascii_digit());
+        is_number || is_name(folder.trim_start_matches('@').as_bytes())
+    };
+    let mut steps = rest.split('/');
+    steps.next().is_some_and(|host| !host.contains('@')) && steps.all(is_plain)
 }

@@ -27,7 +27,7 @@ fn names_and_harmless_values_stay_and_all_else_is_filler() {
         (
             ".ENV.local",
             "PIN_CODE=73914\nDB_PASSWORD=test\nUSER_ID=42\n",
-            "PIN_CODE=97531\nDB_PASSWORD=????\nUSER_ID=97\n",
+            "PIN_CODE=97153\nDB_PASSWORD=????\nUSER_ID=97\n",
         ),
         (
             ".env",
@@ -56,10 +56,22 @@ fn names_and_harmless_values_stay_and_all_else_is_filler() {
         (
             "secrets.json",
             r#"{"a": {"pin":1234, "b": ["ot\"er", true]}}"#,
-            r#"{"a": {"pin":9753, "b": ["??????", true]}}"#,
+            r#"{"a": {"pin":9715, "b": ["??????", true]}}"#,
         ),
         ("secrets.json", r#"{"a": "otter""#, "?????????????"),
         ("a.tfvars", "[db]\nb = ['otter'] # c\n", "[db]\nb = ['?????'] #??\n"),
+        ("a.tfvars", "t = {\n  a = \"otter\"\n  b = [\"ot\"]\n}\n", "t = {\n  a = \"?????\"\n  b = [\"??\"]\n}\n"),
+        ("secrets.yml", "a: &d\n  b: *ot\nc:\n  <<: *d\n  e: &ot\n", "a: &d\n  b: ???\nc:\n  <<: *d\n  e: ???\n"),
+        ("secrets.json", r#"{"plum-otter-7731": true}"#, r#"{"???????????????": true}"#),
+        (
+            ".env",
+            "ADMIN=552211\nBANK_ACCOUNT=482913\ndbPort=5432\nMAX=7731ab\n",
+            "ADMIN=971539\nBANK_ACCOUNT=971539\ndbPort=5432\nMAX=??????\n",
+        ),
+        ("secrets.toml", "[passwords]\nbob = 'testing'\n", "[passwords]\nbob = '???????'\n"),
+        ("secrets.yml", "pins:\n  min: 4821\n", "pins:\n  min: 9715\n"),
+        ("secrets.json", r#"{"pins": {"min": 4821}}"#, r#"{"pins": {"min": 9715}}"#),
+        (".npmrc", "registry=https://b:ot/er@a.test/\n", "registry=https://???????????????\n"),
         ("password.txt", "AB_C=true\n", "?????????\n"),
         ("credentials", "[default]\nid = otter\n", "[default]\nid = ?????\n"),
         ("development", "AB_C=otter\n", "AB_C=?????\n"),
@@ -70,11 +82,34 @@ fn names_and_harmless_values_stay_and_all_else_is_filler() {
 }
 
 #[test]
-fn a_token_that_is_used_as_a_name_is_filler() {
-    let token = "a1B2c3D4e5F6a1B2c3D4e5F6";
-    for (name, real) in [(".env", format!("{token}=1")), ("secrets.json", format!("{{\"{token}\": 1}}"))] {
-        assert!(!shown(name, &real).contains("a1B2"), "{name}");
+fn a_token_that_is_used_as_a_name_or_in_an_address_is_filler() {
+    const URL_SAFE: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+    let mut random = fastrand::Rng::with_seed(1);
+    for (alphabet, groups) in [
+        ("ABCDEFGHJKLMNPQRSTUVWXYZ23456789", &[4, 4, 4, 4][..]),
+        ("0123456789ABCDEF", &[8, 4, 4, 4, 12]),
+        ("0123456789abcdef", &[8, 4, 4, 4, 12]),
+        (URL_SAFE, &[22]),
+        (URL_SAFE, &[43]),
+    ] {
+        for _ in 0..300 {
+            let mut group =
+                |length| String::from_iter((0..length).filter_map(|_| random.choice(alphabet.bytes()).map(char::from)));
+            let token = Vec::from_iter(groups.iter().map(|&length| group(length))).join("-");
+            for (name, real) in [
+                (".env", format!("{token}=")),
+                ("secrets.json", format!("{{\"{token}\": 1}}")),
+                (".npmrc", format!("registry=https://a.test/{token}/")),
+            ] {
+                assert!(
+                    !write(name, real.as_bytes(), 1).bytes.windows(8).any(|it| it == &token.as_bytes()[2..10]),
+                    "{real}"
+                );
+            }
+        }
     }
+    let usual = "AWS_S3_BUCKET OAUTH2_CLIENT_ID awsAccessKeyId client-certificate-data RSA_2048 auth0_domain baseURL NEXT_PUBLIC_URL";
+    usual.split(' ').for_each(|name| assert!(plain::is_name(name.as_bytes()), "{name}"));
 }
 
 #[test]
@@ -88,7 +123,7 @@ fn json_and_toml_still_parse() {
 
 #[test]
 fn filler_that_is_too_short_for_the_mark_has_a_telltale() {
-    assert_eq!(write(".env", b"A=ab\nPIN=123456\nB=abcdefgh\n", 1).telltales, ["A=xq", "975319"]);
+    assert_eq!(write(".env", b"A=ab\nPIN=123456\nB=abcdefgh\n", 1).telltales, ["A=xq", "971539"]);
 }
 
 proptest! {

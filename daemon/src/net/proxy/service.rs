@@ -7,7 +7,7 @@ use std::{
 
 use tokio::{
     net::{TcpStream, UnixStream},
-    task::spawn_blocking,
+    task::{block_in_place, spawn_blocking},
 };
 
 use super::{
@@ -32,6 +32,12 @@ impl Proxy {
             let stream: Stream = match service {
                 Service::Port(address) => {
                     Box::new(connect(TcpStream::connect(address)).await.map_err(Unreached::NotConnected)?)
+                }
+                // The user may have taken long to answer.
+                Service::Socket(path)
+                    if block_in_place(|| listeners::database_socket(&path)).as_ref() != Some(&path) =>
+                {
+                    return Err(Unreached::NotConnected("it is no longer that socket".into()));
                 }
                 Service::Socket(path) => {
                     Box::new(UnixStream::connect(path).await.map_err(|error| Unreached::NotConnected(cause(&error)))?)

@@ -4,6 +4,7 @@
 
 use std::{
     collections::BTreeSet,
+    collections::HashSet,
     ffi::OsString,
     fs::{self, DirEntry, FileType, Metadata},
     os::unix::{
@@ -20,7 +21,7 @@ use super::{
     secrets::{Secrets, has_secret_name, is_in_a_package},
     walk::{Missed, Next, walk},
 };
-use crate::git;
+use crate::{files::content, git};
 
 /// So many files of a secret folder are checked for other names.
 const MAX_IN_A_SECRET_FOLDER: usize = 200;
@@ -101,10 +102,21 @@ fn find_secrets(folder: &Folder, secrets: &Secrets, found: &mut Found) -> Vec<Os
     hidden
 }
 
-/// Installing a folder of the project as a package copies its secrets along. The project's own are found first.
+/// Installing a folder of the project as a package copies its secrets along, and those may have been edited since. The
+/// project's own are found first.
 fn is_installed_copy(file: &Path, secrets: &[PathBuf]) -> bool {
+    const MAX_BYTES: u64 = 1 << 20;
     let size = |file: &Path| file.symlink_metadata().ok().map(|status| status.len());
-    is_in_a_package(file) && secrets.iter().any(|it| it.file_name() == file.file_name() && size(it) == size(file))
+    let lines = |file: &Path| -> HashSet<Vec<u8>> {
+        let text = content::read(file, MAX_BYTES).unwrap_or_default();
+        let lines = text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+        // A setting is known by its name, and every key begins alike.
+        let telling = lines.filter(|line| line.len() > 3 && !line.starts_with(b"-----") && !line.starts_with(b"#"));
+        telling.filter_map(|line| line.split(|&byte| byte == b'=').next().map(Vec::from)).collect()
+    };
+    let is_alike = |secret: &&PathBuf| size(secret) == size(file) || !lines(secret).is_disjoint(&lines(file));
+    let mut namesakes = secrets.iter().filter(|secret| secret.file_name() == file.file_name());
+    is_in_a_package(file) && namesakes.find(is_alike).is_some()
 }
 
 fn suspects<'a>(folder: &'a Folder, secrets: &Secrets) -> impl Iterator<Item = &'a (OsString, FileType)> + use<'a> {

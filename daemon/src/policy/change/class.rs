@@ -45,6 +45,6 @@ pub enum Danger {
     Marker,
     #[strum(to_string = "it is text or a script, and becomes binary or too large to show")]
     Opaque,
-    #[strum(to_string = "it holds a stand-in, and not your secret")]
+    #[strum(to_string = "it may hold a stand-in in place of your secret")]
     StandIn,
 }

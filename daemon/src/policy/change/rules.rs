@@ -68,7 +68,7 @@ impl ChangeRules {
             repository: scope.repository.clone(),
             secrets: scope.secrets.clone(),
             readable: scope.system.iter().chain(&scope.also_project).filter(|it| !is_kernel(it)).cloned().collect(),
-            search_path: scope.settings.caller.search_path().into_iter().filter_map(anchored).collect(),
+            search_path: caller.search_path().into_iter().chain(caller.library_path()).filter_map(anchored).collect(),
             toolchains: scope.toolchains.clone(),
             usual_places: places::usual_toolchains(caller)
                 .chain(scope.git.global.iter().chain(&scope.git.readable).chain(&scope.git.ignore_file).cloned())

@@ -39,6 +39,10 @@ impl Overlay {
             let original =
                 Original { node: carried.before.clone(), certainty: Certainty::Certain, is_whole: !carried.stays };
             self.originals.set(&carried.path, Some(original));
+            if carried.has_filler {
+                self.record.findings.has_copies_of_stand_ins = true;
+                self.record.findings.earlier_filler.extend(carried.after.iter().filter_map(|it| it.content.clone()));
+            }
             if !carried.is_time_set {
                 continued.write_times.extend(carried.after.as_ref().map(|after| after.modified));
             }
@@ -209,8 +213,8 @@ impl Overlay {
         if let Some(stand_in) = &cover.stand_in {
             if carried.copy_of.is_some() && !carried.stays {
                 self.record.findings.stand_ins_read.insert(real.clone());
+                self.turn.copies_of_stand_ins.insert(carried.path.clone(), real.clone());
             }
-            self.record.findings.has_copies_of_stand_ins = true;
             return copy::file(&stand_in.content, staged).map(|()| true);
         }
         if carried.copy_of.is_some() {

@@ -51,7 +51,8 @@ impl Overlay {
         let Some(origin) = staged.symlink_metadata().ok().and_then(|status| self.moved_from(&staged, &status)) else {
             return Some((upper, inner.into()));
         };
-        let is_open = origin.starts_with(project) && !origin.ancestors().any(|it| self.record.cover_at(it).is_some());
+        let is_open =
+            origin.starts_with(project) && self.may_have_moved(&origin) && self.record.cover_at(&origin).is_none();
         let file = self.written_after_moving(root, &origin).or(is_open.then_some(origin))?;
         Some(("/".into(), file.strip_prefix("/").ok()?.into()))
     }

@@ -106,6 +106,8 @@ pub(super) struct DuringTurn {
     /// By a digest of the real file, which is never stored.
     pub(super) stand_in_numbers: BTreeMap<String, u32>,
     pub(super) stand_in_bytes: u64,
+    /// The secret that each copy of a stand-in is of.
+    pub(super) copies_of_stand_ins: BTreeMap<PathBuf, PathBuf>,
     /// Whether the last call left a process running.
     pub(super) was_running: bool,
     /// Files with several names that were written in place, and that the model has not been told of.

@@ -146,6 +146,7 @@ impl Overlay {
         layout.layers = layers.into_values().collect();
         settings.retain(|file| git_logins::is_in_a_layer(file, &layout));
         self.note_repositories(scope, &found);
+        layout.displaced_stand_ins = self.displaced_stand_ins();
         layout.replacements = self.marked_indexes(scope, &found, &layout)?;
         layout.replacements.extend(self.follow_users_refs()?);
         let without_logins = self.without_logins(settings)?;

@@ -22,6 +22,16 @@ impl Overlay {
         placeholder::origin(&self.work_folder(), staged, status)
     }
 
+    /// Whether that is a file which the view has shown or covered. Processes that race can give a placeholder any path.
+    pub fn may_have_moved(&self, origin: &Path) -> bool {
+        let is_covered = |path: &Path| self.record.cover_at(path).is_some();
+        let is_hidden = self.record.rules.as_ref().is_none_or(|rules| rules.secrets.hides(origin));
+        origin.canonicalize().is_ok_and(|real| real == origin)
+            && self.layer_of(origin).is_some()
+            && !origin.ancestors().skip(1).any(is_covered)
+            && (is_covered(origin) || !is_hidden)
+    }
+
     /// Where what has been written to a moved file is, until it takes its placeholder's place.
     pub(super) fn written_after_moving(&self, root: &Path, origin: &Path) -> Option<PathBuf> {
         let file = placeholder::writes_beside(&self.upper(root)).join(origin.strip_prefix(root).ok()?);

@@ -86,7 +86,10 @@ impl Overlay {
                 }
             }
         }
+        noticed.unmovable = self.unmovable_secrets();
+        noticed.unmovable.retain(|place| self.turn.mentioned.insert(place.clone()));
         noticed.with_filler = self.new_files_with_filler();
+        noticed.with_filler.retain(|path| !noticed.unmovable.contains(path));
         let is_told_of = |path: &PathBuf| {
             path.ancestors()
                 .skip(1)

@@ -12,14 +12,14 @@ use base64::{Engine, engine::general_purpose::STANDARD_NO_PAD};
 use super::{Overlay, marks, tops::TMP};
 use crate::{
     domain::change_time,
-    exec::namespace::{StandIn, Trace, placeholder},
+    exec::namespace::{Replacement, StandIn, Trace, placeholder},
     files::{content, progress::Progress, time::TICK, tree},
     git::objects::blob_hash,
     mask::stand_in::{self, Written},
     paths::secrets::is_in_a_package,
     view::{
         by_product,
-        filler::{Filler, KnownStandIn, Sight, times_written},
+        filler::{Filler, KnownStandIn, Sight},
     },
 };
 
@@ -40,8 +40,8 @@ impl Overlay {
         let next = numbers.len() as u32 + 1;
         let number =
             *numbers.entry(if is_large { next.to_string() } else { ash_shared::sha256(&text) }).or_insert(next);
-        let Written { bytes, mut telltales } = match is_large {
-            true => Written { bytes: stand_in::start_of_a_large_one(number), telltales: Vec::new() },
+        let Written { bytes, mut telltales, short_values } = match is_large {
+            true => stand_in::start_of_a_large_one(number),
             false => stand_in::write(&real.file_name()?.to_string_lossy(), &text, number),
         };
         let is_exact = !is_large && bytes == text;
@@ -62,8 +62,42 @@ impl Overlay {
             as_of: change_time(status),
         };
         let modified = status.modified().ok()?;
-        self.record.stand_ins.push(KnownStandIn { real: real.into(), modified, stand_in: stand_in.clone(), telltales });
+        let known = KnownStandIn { real: real.into(), modified, stand_in: stand_in.clone(), telltales, short_values };
+        self.record.stand_ins.push(known);
         Some(stand_in)
+    }
+
+    /// Where renames have taken the stand-ins, each with its own.
+    fn moved_stand_ins(&self) -> Vec<(PathBuf, &KnownStandIn)> {
+        if self.record.stand_ins.is_empty() {
+            return Vec::new();
+        }
+        let renames = self.renames();
+        let is_staged = |place: &PathBuf| self.staged_for(place).is_some_and(|staged| staged.is_file());
+        let places = |known: &KnownStandIn| Vec::from_iter(renames.places_of(&known.real).filter(is_staged));
+        let all = self.record.stand_ins.iter().flat_map(|known| places(known).into_iter().map(move |it| (it, known)));
+        all.filter(|(place, known)| *place != known.real).collect()
+    }
+
+    pub(super) fn displaced_stand_ins(&self) -> Vec<Replacement> {
+        let moved = self.moved_stand_ins().into_iter().filter(|(_, known)| !known.stand_in.is_exact);
+        let all = moved.map(|(place, known)| (place, known.real.clone())).chain(self.turn.copies_of_stand_ins.clone());
+        all.map(|(path, content)| Replacement { path, content }).collect()
+    }
+
+    /// The new places of those whose move the survey will leave out.
+    pub(super) fn unmovable_secrets(&self) -> Vec<PathBuf> {
+        let Some(rules) = &self.record.rules else { return Vec::new() };
+        let is_unmovable = |place: &PathBuf| {
+            let is_whole = self.staged_for(place).is_some_and(|staged| self.stand_in_like(&staged).is_some());
+            !is_whole || !rules.secrets.is_secret(place, false)
+        };
+        self.moved_stand_ins().into_iter().map(|(place, _)| place).filter(is_unmovable).collect()
+    }
+
+    fn stand_in_like(&self, staged: &Path) -> Option<&KnownStandIn> {
+        let digest = content::digest(staged, &Progress::default()).ok()?;
+        self.record.stand_ins.iter().find(|known| known.stand_in.digest == digest)
     }
 
     /// The secrets whose stand-ins were read since this was last asked.
@@ -85,7 +119,7 @@ impl Overlay {
 
     pub fn filler(&self) -> Option<Filler> {
         let read = self.record.stand_ins.iter().filter(|it| self.record.findings.stand_ins_read.contains(&it.real));
-        Filler::of(read, self.has_hidden_logins())
+        Filler::of(read, !self.record.findings.earlier_filler.is_empty(), self.has_hidden_logins())
     }
 
     /// Whether a staged file has filler that the real one at its path has not, or must be taken to.
@@ -97,7 +131,11 @@ impl Overlay {
         {
             return false;
         }
+        // So much foreign text has the short kinds of filler by chance.
+        let filler = if is_in_a_package(real) { &filler.only_sure() } else { filler };
+        let is_new = || real.symlink_metadata().is_err();
         match filler.look_at(staged, progress) {
+            _ if filler.is_in_name(real) && is_new() => true,
             Sight::None => false,
             Sight::Filler => {
                 self.record.cover_at(real).is_some()
@@ -105,9 +143,7 @@ impl Overlay {
                     || filler.look_at(real, progress) != Sight::Filler
             }
             Sight::Opaque => {
-                let reading = &self.record.findings.times_of_reading;
-                let is_while_reading = |time| reading.iter().any(|span| span.contains(&time));
-                times_written(&status, is_a_copy).any(is_while_reading) && !is_in_a_package(real)
+                self.record.findings.is_written_while_reading(&status, is_a_copy) && !is_in_a_package(real)
             }
         }
     }
@@ -123,7 +159,7 @@ impl Overlay {
         let trees = kept.map(|root| (self.upper(root), root.clone())).chain([(self.tmp().join("tmp"), TMP.into())]);
         let progress = Progress::default();
         let mut has_copies = false;
-        let mut found = Vec::new();
+        let (mut found, mut copies) = (Vec::new(), Vec::new());
         for (top, root) in trees {
             tree::visit(&top, |staged, status| {
                 let real = root.join(staged.strip_prefix(&top).unwrap_or(staged));
@@ -136,17 +172,17 @@ impl Overlay {
                     return;
                 }
                 has_copies = true;
-                let is_exact_copy = || {
-                    let digest = content::digest(staged, &progress).unwrap_or_default();
-                    self.record.stand_ins.iter().any(|known| known.stand_in.digest == digest)
-                };
+                let original = Some(staged).filter(|_| self.has_size_of_a_stand_in(status));
+                let original = original.and_then(|staged| self.stand_in_like(staged));
+                copies.extend(original.filter(|it| it.real != real).map(|it| (real.clone(), it.real.clone())));
                 let is_secret = rules.secrets.is_secret(&real, false) || self.record.cover_at(&real).is_some();
-                if rules.keeps(&real) && !(is_secret && is_exact_copy()) {
+                if rules.keeps(&real) && !(is_secret && original.is_some()) {
                     found.push(real);
                 }
             });
         }
         self.record.findings.has_copies_of_stand_ins |= has_copies;
+        self.turn.copies_of_stand_ins.extend(copies);
         found
     }
 }

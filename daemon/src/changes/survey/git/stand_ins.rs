@@ -17,6 +17,7 @@ use crate::{
         names::{Part, part_of},
         objects::blob_hash,
     },
+    view::Sight,
 };
 
 /// Drops the loose objects that hold one. `true` if a ref, a log or the index leads to such an object.
@@ -28,7 +29,7 @@ pub fn take_out(
     progress: &Progress,
 ) -> io::Result<bool> {
     let record = survey.snapshot.record();
-    let is_any_read = !record.findings.stand_ins_read.is_empty();
+    let is_any_read = !record.findings.stand_ins_read.is_empty() || !record.findings.earlier_filler.is_empty();
     let Some(filler) = survey.snapshot.filler().filter(|_| is_any_read && !git.objects.is_empty()) else {
         return Ok(false);
     };
@@ -36,7 +37,10 @@ pub fn take_out(
     let mut unwanted: HashSet<_> = with_filler.flat_map(|known| known.stand_in.blobs.iter().cloned()).collect();
     let files = survey.with_filler.iter().filter_map(|path| survey.contents.get(path));
     unwanted.extend(files.filter_map(|file| blob_hash(file, git.hash_bytes)));
-    let is_stand_in = |file: &Path| filler.is_in_loose_object(file, progress);
+    let is_stand_in = |file: &Path| match filler.look_at_loose_object(file, progress) {
+        Sight::Opaque => file.metadata().is_ok_and(|status| record.findings.is_written_while_reading(&status, true)),
+        sight => sight == Sight::Filler,
+    };
     let loose = git.objects.iter().filter(|object| part_of(&object.name) == Part::LooseObject);
     let is_in_the_project =
         |hash: &String| git.index.iter().flat_map(|index| &index.entries).any(|it| it.hash() == *hash);

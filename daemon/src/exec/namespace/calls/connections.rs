@@ -18,6 +18,7 @@ use std::{
     path::{Path, PathBuf},
     sync::Mutex,
     thread,
+    time::Duration,
 };
 
 use rustix::{
@@ -37,6 +38,8 @@ use crate::{
 };
 
 const DNS_PORT: u16 = 53;
+/// For a connection on loopback, which arrives at once unless its process has closed it.
+const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Held while a listener of the supervisor's has a port, so that it is not taken for a server of the view's.
 static LISTENING: Mutex<()> = Mutex::new(());
@@ -90,6 +93,10 @@ fn to_address(call: &SystemCall, address: SocketAddr, shared: &Shared) -> Option
         shared.observed().has_looked_up_a_name |= address.port() == DNS_PORT;
         return None;
     };
+    // A client that does not wait calls again to learn whether it is connected.
+    if rustix::net::getpeername(&socket).is_ok() {
+        return None;
+    }
     if !ip.is_loopback() {
         let addresses = &mut shared.observed().addresses;
         if addresses.len() < MOST {
@@ -100,6 +107,7 @@ fn to_address(call: &SystemCall, address: SocketAddr, shared: &Shared) -> Option
     let join = move |far| {
         let _listening = locked(&LISTENING);
         let listener = TcpListener::bind(target)?;
+        sockopt::set_socket_timeout(&listener, sockopt::Timeout::Recv, Some(PATIENCE))?;
         let connected = rustix::net::connect(&socket, &address);
         if matches!(connected, Ok(()) | Err(Errno::INPROGRESS)) {
             let (near, _) = listener.accept()?;

@@ -1,6 +1,7 @@
 //! The calls that change files: moving one must copy nothing, and a copy that cannot fit must not begin.
 //!
-//! Each only prepares the view. The call itself is left to its process, with its own rights.
+//! A call is left to its process, with its own rights, once the view is prepared for it. Another process can change what
+//! a path leads to meanwhile, so whatever is read or written for a call is opened without following any link.
 
 use std::{
     fs::Metadata,
@@ -44,7 +45,7 @@ impl Files {
             folders::prepare(&from, &self.mover);
             return None;
         }
-        self.index_guard.check(&from, &to, self.shared);
+        self.index_guard.check(&from, &to, self.shared, &self.mover.mounts);
         let mounts = &self.mover.mounts;
         // To another mount it is copied, and then removed.
         if mounts.layer_of(&from)?.root != mounts.layer_of(&to)?.root {
@@ -86,7 +87,8 @@ impl Files {
         }
         locked(&self.shared.reads).note_link(&from);
         let refusal = self.refuse_unless_it_fits(&from);
-        if refusal.is_none() {
+        // One that has been written to may still be open, and later writes would miss its copy. That link fails.
+        if refusal.is_none() && self.mover.would_be_copied(&from) {
             self.mover.stage_whole(&from);
         }
         refusal.map(Answer::Now)

@@ -6,13 +6,18 @@
 use std::{
     collections::HashSet,
     fs,
-    os::unix::ffi::OsStrExt,
+    os::{
+        fd::AsRawFd,
+        unix::{ffi::OsStrExt, fs::FileExt},
+    },
     path::{Path, PathBuf},
 };
 
+use rustix::fs::OFlags;
+
 use crate::{
     exec::{
-        namespace::{Cover, Layout, shared::Shared},
+        namespace::{CallMounts, Cover, Layout, Replacement, shared::Shared},
         observed::MOST,
     },
     files::time::time_of,
@@ -25,6 +30,8 @@ use crate::{
 pub struct IndexGuard {
     /// Those whose stand-in has filler.
     covers: Vec<Cover>,
+    /// Among these are the user's indexes that track a secret.
+    marked: Vec<Replacement>,
     /// What `git stash -u` takes for saved, and is about to delete.
     unsaved: HashSet<PathBuf>,
     /// The git that deletes them.
@@ -36,29 +43,18 @@ impl IndexGuard {
         let has_filler = |cover: &&Cover| cover.stand_in.as_ref().is_some_and(|stand_in| !stand_in.is_exact);
         Self {
             covers: layout.covers.iter().filter(has_filler).cloned().collect(),
+            marked: layout.replacements.clone(),
             unsaved: HashSet::new(),
             cleaner: None,
         }
     }
 
-    /// For a file that is about to be renamed.
-    pub fn check(&mut self, new: &Path, old: &Path, shared: &Shared) -> Option<()> {
-        let name = old.file_name()?.as_bytes();
+    /// For a file that is about to be renamed. If this fails, the survey still refuses the stand-in.
+    pub fn check(&mut self, new: &Path, old: &Path, shared: &Shared, mounts: &CallMounts) {
+        let name = old.file_name().unwrap_or_default().as_bytes();
         let is_index = name.starts_with(b"index") || name.starts_with(b"next-index");
-        let git_folder = old.parent().filter(|folder| is_index && folder.join("HEAD").is_file())?;
-        if self.covers.is_empty() {
-            return None;
-        }
-        let mut index = Index::read(new)?;
-        if !index.entries.iter().any(|entry| self.may_be_a_stand_in(entry)) {
-            return None;
-        }
-        let earlier = Index::read(&git_folder.join("index")).unwrap_or_default();
-        let taken = index.take_back(&earlier, |entry| self.may_be_a_stand_in(entry));
-        if taken.is_empty() {
-            return None;
-        }
-        fs::write(new, index.into_bytes_for_later()).ok()?;
+        let Some(git_folder) = old.parent().filter(|_| is_index && !self.covers.is_empty()) else { return };
+        let Some(taken) = self.take_out(new, git_folder, shared, mounts) else { return };
         let tree = folder::work_tree(git_folder).unwrap_or_default();
         let left_out = &mut shared.observed().left_out_of_git;
         left_out.extend(taken.iter().map(|path| tree.join(path)).take(MOST.saturating_sub(left_out.len())));
@@ -66,17 +62,34 @@ impl IndexGuard {
             self.unsaved.extend(taken.iter().map(|path| tree.join(path)));
             self.cleaner = None;
         }
-        Some(())
+    }
+
+    /// Returns the paths that are left out. `None` if the file stays as it is.
+    fn take_out(&self, new: &Path, git_folder: &Path, shared: &Shared, mounts: &CallMounts) -> Option<Vec<PathBuf>> {
+        let held = mounts.open_staged(git_folder, OFlags::DIRECTORY).filter(|_| git_folder.join("HEAD").is_file())?;
+        let old = PathBuf::from(format!("/proc/self/fd/{}/index", held.as_raw_fd()));
+        let file = mounts.open_staged(new, OFlags::RDWR).filter(|file| file.metadata().is_ok_and(|it| it.is_file()))?;
+        let mut index = Index::read_open(&file, &old)?;
+        index.entries.iter().find(|entry| self.may_be_a_stand_in(entry))?;
+        let earlier = Index::read(&old).unwrap_or_default();
+        let mut taken = index.take_back(&earlier, |entry| self.may_be_a_stand_in(entry));
+        taken.first()?;
+        // A tracked one that was removed from the index is added again as the user has it.
+        let marked = self.marked.iter().find(|marked| marked.path == git_folder.join("index"));
+        if let Some(users) = marked.and_then(|it| Index::read(&shared.work_folder().join(it.content.file_name()?))) {
+            taken.retain(|path| !index.restore(&users, path));
+        }
+        let bytes = index.into_bytes_for_later();
+        file.write_all_at(&bytes, 0).and_then(|()| file.set_len(bytes.len() as u64)).ok().map(|()| taken)
     }
 
     /// A filter, such as one for line ends, gives it another hash. A tracked secret that was moved has its size and
     /// time too, but the index has had its hash before.
     fn may_be_a_stand_in(&self, entry: &IndexEntry) -> bool {
         self.covers.iter().filter(|cover| entry.may_have_size(cover.size)).any(|cover| {
-            entry.has_time(time_of(cover.modified))
-                && entry.path().file_name() == cover.path.file_name()
-                && !entry.is_marked()
-                || cover.stand_in.iter().any(|stand_in| stand_in.blobs.contains(&entry.hash()))
+            let is_namesake = entry.path().file_name() == cover.path.file_name();
+            let looks_alike = is_namesake && entry.has_time(time_of(cover.modified)) && !entry.is_marked();
+            looks_alike || cover.stand_in.iter().any(|stand_in| stand_in.blobs.contains(&entry.hash()))
         })
     }
 

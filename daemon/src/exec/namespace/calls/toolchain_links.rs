@@ -10,12 +10,9 @@ use std::{
 };
 
 use nix::unistd::geteuid;
-use rustix::fs::{AtFlags, Mode, OFlags, ResolveFlags, openat, openat2, unlinkat};
+use rustix::fs::{AtFlags, Mode, OFlags, openat, unlinkat};
 
-use crate::exec::{
-    namespace::{CallMounts, overlays::open_exactly},
-    system_call::Reply,
-};
+use crate::exec::{namespace::CallMounts, system_call::Reply};
 
 /// A larger file is left to the program, whose own copy is bounded.
 const MAX_BYTES: u64 = 16 << 20;
@@ -27,17 +24,12 @@ pub fn copy(from: &Path, to: &Path, toolchains: &[PathBuf], mounts: &CallMounts)
     if is_toolchain[0] == is_toolchain[1] {
         return None;
     }
-    // The supervisor has more rights than the process, so it goes by the owner's bits, and enters no other mount.
+    // The supervisor has more rights than the process, so it goes by the owner's bits.
     let is_own =
         |file: &File, bits| file.metadata().is_ok_and(|it| it.uid() == geteuid().as_raw() && it.mode() & bits == bits);
-    let open = |root: &Path, path: &Path, flags| {
-        let within = ResolveFlags::NO_SYMLINKS | ResolveFlags::NO_XDEV;
-        let inner = Path::new(".").join(path.strip_prefix(root).ok()?);
-        openat2(open_exactly(root).ok()?, inner, flags | OFlags::CLOEXEC, Mode::empty(), within).ok().map(File::from)
-    };
-    let mut source = open(&layers[0].root, from, OFlags::NONBLOCK).filter(|file| is_own(file, 0o400))?;
+    let mut source = mounts.open_staged(from, OFlags::RDONLY).filter(|file| is_own(file, 0o400))?;
     let status = source.metadata().ok().filter(|status| status.is_file() && status.len() <= MAX_BYTES)?;
-    let folder = open(&layers[1].root, to.parent()?, OFlags::DIRECTORY).filter(|folder| is_own(folder, 0o300))?;
+    let folder = mounts.open_staged(to.parent()?, OFlags::DIRECTORY).filter(|folder| is_own(folder, 0o300))?;
     let name = to.file_name()?;
     let creating = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
     let mut copy = File::from(openat(&folder, name, creating, Mode::RUSR | Mode::WUSR).ok()?);
