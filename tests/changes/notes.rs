@@ -5,7 +5,7 @@ use super::*;
 #[test]
 fn where_it_differs_from_the_machine_the_result_says_so() {
     let w = world().with("DEPLOY_TARGET", "staging");
-    w.shell("echo a > one; ln one two");
+    w.shell("echo a > one; ln one two; echo far > ~/elsewhere");
     for (line, note) in [
         ("ss -ltn", "ash_list_ports"),
         ("ls /tmp", "this turn's own"),
@@ -15,6 +15,7 @@ fn where_it_differs_from_the_machine_the_result_says_so() {
         ("echo $DEPLOY_TARGET", "DEPLOY_TARGET]"),
         ("cat .env > /dev/null", "Read as stand-ins"),
         ("kill -0 1 2> /dev/null", "cannot be signalled"),
+        ("cat ~/elsewhere 2> /dev/null | wc -l", r#"must be in "paths""#),
         ("echo b >> one", "other hard links"),
         ("echo x > /var/tmp/ash-planted", r#"must be in "paths""#),
         ("echo > m.py; python3 -c 'import m'; rm m.py", "__pycache__"),
@@ -31,4 +32,13 @@ fn words_alone_bring_no_note() {
     let words = "df mount ss localhost sudo /tmp .env kill env ls -l";
     assert_eq!(rehearse(&w, "", &format!("echo {words}")).result, format!("{words}\n"));
     assert_eq!(rehearse(&w, "", "cat src/work.txt; echo $HOME >/dev/null").result, "precious\n");
+}
+
+#[test]
+fn a_folder_that_only_shows_as_empty_is_not_removed_as_an_empty_one() {
+    let w = world();
+    w.shell("mkdir .aws empty; seq 300 | split -l 1 - .aws/");
+    let done = rehearse(&w, "write", "rmdir .aws empty");
+    done.result.has("not empty");
+    assert_eq!((done.status(), &*w.shell("ls .aws | wc -l; test ! -e empty")), ("applied", "300\n"));
 }

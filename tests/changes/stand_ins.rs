@@ -50,6 +50,8 @@ fn a_copy_under_a_secrets_name_is_a_copy_of_the_real_file_and_is_undone() {
         ("cp -r site copy; rm -r site", "copy/.env"),
         ("cp -a site copy; rm -r site; cp -r copy site", "copy/.env site/.env"),
         ("mkdir copy; mv site/.env copy; cp copy/.env site", "copy/.env site/.env"),
+        ("mkdir copy other; mv site/.env other/; mv other/.env copy/", "copy/.env"),
+        ("mkdir old; mv site moved; mv moved old/", "old/moved/.env"),
         ("mv site old; cp -al old site", "old/.env site/.env"),
         ("tar c site | tar x --transform s/site/copy/", "copy/.env site/.env"),
     ] {
@@ -100,6 +102,16 @@ fn no_grant_applies_another_file_that_holds_one() {
 }
 
 #[test]
+fn an_archive_without_one_is_ordinary_although_one_was_read() {
+    let w = world();
+    w.shell("python3 -m zipfile -c a.docx src; tar cJf own.txz src");
+    let work = "grep -rq NOTE .; cp a.docx b.docx; touch own.txz; git add b.docx";
+    let done = rehearse(&w, "write,git", &format!("{work}; {GIT} commit -qm copy"));
+    done.result.lacks("hold a stand-in");
+    assert_eq!((done.status(), &*w.shell("git log -1 --format=%s")), ("applied", "copy\n"));
+}
+
+#[test]
 fn short_filler_is_found_too_and_so_is_filler_in_a_name() {
     let w = world();
     w.shell("printf 'TITLE=Shop\nSTAGE=qa\nFOLDER=public\n' > .env");
@@ -139,6 +151,7 @@ fn a_secret_that_is_moved_and_changed_or_given_a_plain_name_stays_and_the_model_
         &["mv conf/.env conf/.env.local", "echo A=1 >> conf/.env.local"],
         &["mv conf/.env plain; echo A=1 > plain"],
         &["mv conf/.env plain"],
+        &["mv conf/.env a.env; mv -n a.env .gitignore; echo A=1 >> a.env"],
     ] {
         let w = world();
         w.shell("mkdir conf; mv .env conf");
@@ -163,6 +176,9 @@ fn no_copy_is_made_where_it_would_not_stay_hidden() {
     let w = world();
     w.shell("mkdir secrets");
     rehearse(&w, "", "mkdir secrets/own; cp .env secrets/own/saved; git init -q secrets/own");
+    shown(&w).lacks("a copy of");
+    w.shell("mkdir -p node_modules/p/.git");
+    rehearse(&w, "", "cp .env node_modules/p/.env.q; rm -r node_modules/p/.git");
     shown(&w).lacks("a copy of");
     rehearse(&w, "", "mkdir secrets/own; cp .env secrets/own/saved");
     shown(&w).has("a copy of .env");

@@ -2,9 +2,13 @@
 
 use std::{
     io::{Read, Write},
+    net::{TcpListener, TcpStream},
     os::unix::net::UnixListener,
     thread,
+    time::Duration,
 };
+
+use nix::sys::socket::{setsockopt, sockopt};
 
 use super::{network::paths, *};
 
@@ -74,6 +78,41 @@ fn a_client_that_does_not_wait_may_call_connect_again() {
     assert_eq!(w.audit().iter().filter(|row| row["tool"] == "proxy").count(), 1);
 }
 
+/// Runs a line against a server that takes one connection. `PORT` in it stands for the port.
+fn against<T: Send + 'static>(line: &str, serve: impl FnOnce(TcpStream) -> T + Send + 'static) -> (String, T) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port().to_string();
+    let server = thread::spawn(move || serve(listener.accept().unwrap().0));
+    let w = world();
+    configure(&w, "network.allow_hosts = [\"localhost\"]");
+    (rehearse(&w, "", &line.replace("PORT", &port)).result, server.join().unwrap())
+}
+
+#[test]
+fn a_connection_lasts_through_silence_and_a_reset_is_no_end() {
+    let (result, ()) = against("cat < /dev/tcp/127.0.0.1/PORT", |mut client| {
+        thread::sleep(Duration::from_secs(3));
+        client.write_all(b"late").unwrap();
+        thread::sleep(Duration::from_millis(500));
+        let abort = nix::libc::linger { l_onoff: 1, l_linger: 0 };
+        setsockopt(&client, sockopt::Linger, &abort).unwrap();
+    });
+    result.has("late").has("Connection reset");
+}
+
+#[test]
+fn all_that_was_sent_arrives_although_the_turn_ends() {
+    let (_, received) = against("head -c 12000000 /dev/zero > /dev/tcp/127.0.0.1/PORT", |mut client| {
+        let (mut block, mut received) = (vec![0; 64 << 10], 0);
+        while let Ok(bytes @ 1..) = client.read(&mut block) {
+            received += bytes;
+            thread::sleep(Duration::from_millis(4));
+        }
+        received
+    });
+    assert_eq!(received, 12_000_000);
+}
+
 #[test]
 fn the_views_own_server_comes_first_and_a_closed_port_is_only_closed() {
     let (machines, port) = server();
@@ -84,7 +123,7 @@ fn the_views_own_server_comes_first_and_a_closed_port_is_only_closed() {
     w.tool(shell(&format!("{serve} {fetch}")), "ok").has("precious");
     assert_eq!(machines.count(), 0);
 
-    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     w.tool(shell(&format!("curl -sS {closed}")), "failed").lacks("not reached");
 }
 

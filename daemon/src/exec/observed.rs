@@ -13,6 +13,11 @@ pub const MOST: usize = 256;
 pub struct Observed {
     pub programs: Vec<Executed>,
     pub has_used_the_proxy: bool,
+    /// For a service of the machine, as while the user was asked.
+    pub has_waited_to_connect: bool,
+    /// The limit, if a connection to one was refused for that.
+    pub too_many_connections: Option<usize>,
+    pub has_unsent_data: bool,
     /// The addresses that they tried without the proxy.
     pub addresses: BTreeSet<SocketAddr>,
     pub has_looked_up_a_name: bool,

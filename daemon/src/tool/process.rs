@@ -171,7 +171,7 @@ pub fn describe(ran: Ran, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'stat
         ),
         ("Read as stand-ins, which have filler for every value that may be secret", noticed.stand_ins_read),
         (
-            "These hold a stand-in, or may, where the user expects the real secret. Remove them and use offer_command if you \
+            "These hold a stand-in, or may, where the user expects the real secret. No commit with one is applied. Remove them and use offer_command if you \
              have it, or leave the secret out of them",
             noticed.with_filler,
         ),

@@ -4,7 +4,7 @@
 
 use std::{
     collections::BTreeSet,
-    io::{BufRead, BufReader, Read},
+    io::{BufRead, BufReader, Cursor, Read},
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
     time::SystemTime,
@@ -13,6 +13,7 @@ use std::{
 use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
 use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
+use zip::ZipArchive;
 
 use crate::{
     domain::stored_path,
@@ -28,8 +29,9 @@ use crate::{
 /// Of one file. What lies beyond is not seen.
 const MAX_BYTES: u64 = 1 << 30;
 const GZIP: &[u8] = b"\x1f\x8b";
+const ZIP: &[u8] = b"PK\x03\x04";
 const PACKED: &[&[u8]] = &[
-    b"PK\x03\x04",
+    ZIP,
     b"\xfd7zXZ",
     b"BZh",
     b"\x28\xb5\x2f\xfd",
@@ -125,7 +127,7 @@ impl Filler {
     }
 
     pub fn look_at(&self, file: &Path, progress: &Progress) -> Sight {
-        content::open(file).map_or(Sight::Opaque, |file| self.look_into(file, progress))
+        content::open(file).map_or(Sight::Opaque, |mut file| self.look_into(&mut file, false, progress))
     }
 
     /// Only a blob is looked into.
@@ -134,25 +136,47 @@ impl Filler {
         let mut object = BufReader::new(ZlibDecoder::new(BufReader::new(file)));
         let mut header = Vec::new();
         match (&mut object).take(32).read_until(0, &mut header) {
-            Ok(_) if header.starts_with(b"blob ") => self.look_into(object, progress),
+            Ok(_) if header.starts_with(b"blob ") => self.look_into(&mut object, false, progress),
             _ => Sight::None,
         }
     }
 
-    fn look_into(&self, mut source: impl Read, progress: &Progress) -> Sight {
+    fn look_into(&self, source: &mut dyn Read, is_nested: bool, progress: &Progress) -> Sight {
         let mut start = Vec::new();
-        if (&mut source).take(256).read_to_end(&mut start).is_err() {
+        if (&mut *source).take(256).read_to_end(&mut start).is_err() {
             return Sight::Opaque;
         }
         let whole = start.as_slice().chain(source);
         if start.starts_with(GZIP) {
             return self.search(MultiGzDecoder::new(BufReader::new(whole)), progress);
         }
+        if start.starts_with(ZIP) && !is_nested {
+            return self.look_into_zip(whole, progress).unwrap_or(Sight::Opaque);
+        }
         let is_blank = self.has_zeroes && !start.is_empty() && start.iter().all(|byte| *byte == 0);
         match self.search(whole, progress) {
             Sight::None if is_blank || looks_packed(&start) => Sight::Opaque,
             sight => sight,
         }
+    }
+
+    /// Documents and Java's archives are zips too. `None` if it is too large, or cannot be read.
+    fn look_into_zip(&self, source: impl Read, progress: &Progress) -> Option<Sight> {
+        const MAX_ZIP_BYTES: u64 = 64 << 20;
+        let mut bytes = Vec::new();
+        source.take(MAX_ZIP_BYTES).read_to_end(&mut bytes).ok()?;
+        let mut archive = ZipArchive::new(Cursor::new(bytes)).ok()?;
+        let (mut sight, mut room) = (Sight::None, MAX_BYTES);
+        for at in 0..archive.len() {
+            let mut entry = archive.by_index(at).ok()?.take(room);
+            match self.look_into(&mut entry, true, progress) {
+                Sight::Filler => return Some(Sight::Filler),
+                Sight::Opaque => sight = Sight::Opaque,
+                Sight::None => {}
+            }
+            room = Some(entry.limit()).filter(|room| *room > 0)?;
+        }
+        Some(sight)
     }
 
     fn search(&self, source: impl Read, progress: &Progress) -> Sight {

@@ -13,7 +13,7 @@ use std::{
 
 use super::{
     Original, Record, Renames,
-    filler::Filler,
+    filler::{Filler, KnownStandIn},
     overlay::{Overlay, StagedRefs, marks},
 };
 use crate::{
@@ -132,6 +132,10 @@ impl Snapshot {
     /// The real file that a staged one stands for, if that was moved without being copied.
     pub fn moved_from(&self, staged: &Path, status: &Metadata) -> Option<PathBuf> {
         self.overlay.moved_from(staged, status)
+    }
+
+    pub fn may_have_spread(&self, known: &KnownStandIn) -> bool {
+        self.overlay.may_have_spread(known)
     }
 
     pub fn may_have_moved(&self, origin: &Path) -> bool {

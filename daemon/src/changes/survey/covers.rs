@@ -9,7 +9,12 @@ use super::{
     Draft, Reason, Survey,
     compare::{Displaced, Found},
 };
-use crate::{changes::entry::Entry, exec::namespace::Cover, paths::RealDisk, view::node::Kind};
+use crate::{
+    changes::entry::Entry,
+    exec::namespace::Cover,
+    paths::{RealDisk, secrets::is_in_a_package},
+    view::node::Kind,
+};
 
 /// Makes moves of the covers that were found away from their places. `vacated` are the paths that stand-ins have left.
 /// Returns the paths to leave out.
@@ -103,7 +108,9 @@ pub fn stays_hidden(survey: &Survey, draft: &Draft, cover: &Cover, path: &Path) 
     let is_hidden_there = (secrets.is_secret(path, cover.is_folder)
         && secrets.is_secret_given(path, cover.is_folder, &may_exist))
         || (is_only_private && !holds_a_secret && secrets.hides_as(path, cover.is_folder));
-    // The search for secrets passes over git's store, and over a toolchain's packages.
-    let is_searched = rules.in_git(path, &RealDisk).is_none() && !rules.may_be_read_unasked(path, &RealDisk);
+    // The search for secrets passes over git's store, and over packages.
+    let is_searched = !is_in_a_package(path)
+        && rules.in_git(path, &RealDisk).is_none()
+        && !rules.may_be_read_unasked(path, &RealDisk);
     !(cover.is_secret || holds_a_secret) || (is_hidden_there && is_searched)
 }

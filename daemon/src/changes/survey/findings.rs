@@ -74,6 +74,8 @@ pub struct Survey {
     /// Those that it changes, each repository's own before those of its worktrees.
     pub(in crate::changes) git_folders: Vec<GitFolder>,
     /// Files of git's that are not what their names say.
+    /// For holding a stand-in.
+    pub(super) has_refused_a_commit: bool,
     pub(super) distrusted: HashMap<PathBuf, Danger>,
     /// Covered files that git has replaced with another version that it tracks.
     pub(super) checked_out_secrets: HashSet<PathBuf>,

@@ -65,6 +65,7 @@ impl Survey {
             revives_discarded: false,
             lacks_some_of: None,
             git_folders: Vec::new(),
+            has_refused_a_commit: false,
             distrusted: HashMap::new(),
             checked_out_secrets: HashSet::new(),
             overlooked_edits: Vec::new(),
@@ -129,7 +130,9 @@ impl Survey {
         let is_write =
             |path: &PathBuf| draft.get(path).is_some_and(|entry| entry.after.is_some() && entry.from.is_none());
         let is_lacking = |(path, why): &(_, _)| matches!(why, Reason::InUse | Reason::CutShort) && is_write(path);
-        self.lacks_a_write = self.snapshot.record().findings.has_lost_write || refused.iter().any(is_lacking);
+        self.lacks_a_write = self.snapshot.record().findings.has_lost_write
+            || self.has_refused_a_commit
+            || refused.iter().any(is_lacking);
         self.left_out = leave_out::with_dependants(&mut draft, refused);
         for path in self.snapshot.record().findings.given_up.iter().filter(|path| !draft.contains_key(*path)) {
             self.left_out.insert(path.clone(), Reason::InUse);

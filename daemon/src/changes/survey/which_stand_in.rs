@@ -13,7 +13,7 @@ pub fn identify<'a>(survey: &'a Survey, path: &Path, digest: &str) -> Option<&'a
     let origin = alike.first().map(|_| survey.renames.origin(path))?;
     let is_unambiguous = |all: &[&KnownStandIn]| all.iter().all(|it| it.stand_in.number == all[0].stand_in.number);
     // One with no filler needs no other treatment than the real file would.
-    let read = alike.iter().filter(|it| !it.stand_in.is_exact && record.findings.stand_ins_read.contains(&it.real));
+    let read = alike.iter().filter(|it| !it.stand_in.is_exact && survey.snapshot.may_have_spread(it));
     let read: Vec<_> = read.copied().collect();
     if let Some(own) = alike.iter().find(|known| known.real == origin) {
         let is_itself = origin != path || read.iter().all(|it| it.stand_in.number == own.stand_in.number);

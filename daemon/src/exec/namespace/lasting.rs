@@ -15,7 +15,9 @@ use nix::{
     unistd::{getegid, geteuid},
 };
 
-use super::{CallMounts, Exceeded, Layer, Layout, calls, mounts, moved::Mover, network::Network, shared::Shared};
+use super::{
+    CallMounts, Exceeded, Layer, Layout, calls, mounts, moved::Mover, network::Network, relay, shared::Shared,
+};
 use crate::{
     domain::locked,
     exec::{Observed, handle::RUNNING, intercept::Interceptor, tag::Tag},
@@ -99,9 +101,12 @@ impl Namespaces {
         self.shared.cut_short.add_open_files(call);
     }
 
-    /// For when no process is left. Returns once a folder that was being rebuilt is as it was before.
-    pub fn finish_renames(&self) {
+    /// For when no process is left. Returns once a folder that was being rebuilt is as it was before, and what was sent
+    /// has arrived.
+    pub fn finish_work(&self) {
         calls::give_up_renames();
+        let is_drained = relay::drain();
+        self.shared.observed().has_unsent_data |= !is_drained;
     }
 
     /// For when no process is left, and none can start.

@@ -40,7 +40,7 @@ impl Namespaces {
 
     pub fn note_open_files(&self, _: Option<Tag>) {}
 
-    pub fn finish_renames(&self) {}
+    pub fn finish_work(&self) {}
 
     pub fn release(&self) {}
 }

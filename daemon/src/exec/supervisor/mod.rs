@@ -142,10 +142,10 @@ impl Call {
         if let Some(namespaces) = namespaces {
             report.running = running::list(&shared.children);
             report.exceeded = namespaces.take_exceeded();
-            report.observed = namespaces.take_observed();
             if report.running.is_empty() {
-                namespaces.finish_renames();
+                namespaces.finish_work();
             }
+            report.observed = namespaces.take_observed();
         }
         report
     }

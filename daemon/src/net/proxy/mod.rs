@@ -19,7 +19,7 @@ use upstream::Upstreams;
 use crate::config::Settings;
 
 /// Later ones wait in the listener's queue.
-const MAX_SESSIONS: usize = 128;
+const MAX_SESSIONS: usize = 512;
 
 /// Dropping the future closes every connection.
 pub fn serve(

@@ -1,6 +1,6 @@
 //! One connection from the view. Each request on it is parsed, judged and written anew, so none can ride on another.
 
-use std::{io, sync::Arc};
+use std::{io, os::fd::AsFd, sync::Arc, time::Duration};
 
 use http_body_util::Either;
 use hyper::{
@@ -60,6 +60,7 @@ struct Kept {
 
 pub async fn serve(client: TcpStream, proxy: Arc<Proxy>) {
     let _ = client.set_nodelay(true);
+    let socket = client.as_fd().try_clone_to_owned();
     let session = Mutex::new(Session::default());
     let answer =
         |request| async { session.lock().await.answer(request, &proxy).await.ok_or(io::Error::other("hung up")) };
@@ -68,8 +69,11 @@ pub async fn serve(client: TcpStream, proxy: Arc<Proxy>) {
     let _ = builder.serve_connection(TokioIo::new(client), service_fn(answer)).with_upgrades().await;
     if let Some((upgrade, mut far)) = session.into_inner().tunnel
         && let Ok(near) = upgrade.await
+        && tokio::io::copy_bidirectional(&mut TokioIo::new(near), &mut far).await.is_err()
+        && let Ok(socket) = socket
     {
-        let _ = tokio::io::copy_bidirectional(&mut TokioIo::new(near), &mut far).await;
+        // With a reset, since a plain end would pass for a whole answer.
+        let _ = rustix::net::sockopt::set_socket_linger(socket, Some(Duration::ZERO));
     }
 }
 

@@ -44,6 +44,11 @@ pub fn of(call: &Call) -> Vec<String> {
             names(&Vec::from_iter(observed.too_large.iter().cloned()))
         ));
     }
+    if [call.stdout, call.stderr].iter().any(|said| said.contains("LeakSanitizer has encountered a fatal error")) {
+        notes.push(format!(
+            "[No program can trace another here, as a check for leaks does. Set ASAN_OPTIONS=detect_leaks=0, or {OFFER}.]"
+        ));
+    }
     if !call.facts.has_view && call.has_failed {
         notes.push("[This shell has no network, and writes only to $TMPDIR.]".into());
     }
@@ -71,6 +76,16 @@ fn network(call: &Call) -> Vec<String> {
             "[The machine has these sockets, but this shell never reaches them. If that matters, {OFFER}: {}]",
             names(&closed)
         ));
+    }
+    if observed.has_waited_to_connect && (call.has_failed || !call.stderr.is_empty()) {
+        notes.push("[A connection had to wait while the user was asked. If that made it time out, try again.]".into());
+    }
+    if let Some(most) = observed.too_many_connections {
+        notes
+            .push(format!("[Connections were refused, as only {most} to the machine's services can be open at once.]"));
+    }
+    if observed.has_unsent_data {
+        notes.push("[A service has not yet read all that was sent to it. The rest is lost when the turn ends.]".into());
     }
     if observed.has_used_the_proxy && call.has_failed {
         notes.push(format!("[This shell has none of the user's logins. If one was needed, {OFFER}.]"));

@@ -83,13 +83,20 @@ pub fn notes(call: &Call) -> Vec<String> {
     for (line, error) in errors.chain(printed).take(MAX_LINES) {
         let findings: Vec<_> =
             paths_in(line, call).filter_map(|path| Some((judge(&path, error, call)?, path))).collect();
-        is_any_refused |= findings.is_empty() && matches!(error, Some(Errno::EPERM | Errno::EROFS));
+        is_any_refused |= findings.is_empty()
+            && (call.has_failed || call.stderr.contains(line))
+            && matches!(error, Some(Errno::EPERM | Errno::EROFS));
         for (finding, path) in findings {
             // Opening the first folder that is missing lets a program make all that lies in it.
             let missing = path.ancestors().take_while(|above| above.symlink_metadata().is_err()).last();
             let named = missing.filter(|_| finding == Finding::NotOpen).unwrap_or(&path);
             found.entry(finding).or_default().insert(named.to_owned());
         }
+    }
+    let unread =
+        programs::paths_read(call).into_iter().filter(|path| !is_readable(path, call) && path.parent().is_some());
+    for path in unread.filter(|path| judge(path, Some(Errno::EACCES), call) == Some(Finding::NotOpen)) {
+        found.entry(Finding::NotOpen).or_default().insert(path);
     }
     let note =
         |(finding, paths): (Finding, BTreeSet<_>)| format!("[{}: {}]", finding.words(), names(&Vec::from_iter(paths)));
@@ -122,14 +129,20 @@ fn paths_in<'a>(line: &'a str, call: &'a Call) -> impl Iterator<Item = PathBuf> 
     paths.take(MAX_PATHS_IN_A_LINE).filter_map(|written| anchored(&caller.cwd.join(caller.expand_home(written))))
 }
 
+fn is_open(path: &Path, Call { facts, confinement, .. }: &Call) -> bool {
+    confinement.searched.iter().chain(&confinement.opened).chain([&facts.scratch]).any(|open| path.starts_with(open))
+}
+
+fn is_readable(path: &Path, call: &Call) -> bool {
+    let mut others = call.confinement.trusted.iter().chain(&call.confinement.programs);
+    is_open(path, call) || others.any(|open| path.starts_with(open)) || path.starts_with("/dev")
+}
+
 /// With no `error`, the line is in other words, or in another language.
 fn judge(path: &Path, error: Option<Errno>, call: &Call) -> Option<Finding> {
     let Call { facts, confinement, .. } = call;
     let is_there = path.symlink_metadata().is_ok();
-    let is_in = |open: &[PathBuf]| open.iter().any(|open| path.starts_with(open));
-    let is_open = is_in(&confinement.searched) || is_in(&confinement.opened) || path.starts_with(&facts.scratch);
-    let is_readable =
-        is_open || is_in(&confinement.trusted) || is_in(&confinement.programs) || path.starts_with("/dev");
+    let (is_open, is_readable) = (is_open(path, call), is_readable(path, call));
     let is_closed = call.ran.gaps.closed.iter().any(|cover| path.starts_with(cover));
     let is_shown = call.ran.gaps.covered.iter().any(|cover| path.starts_with(cover)) && !is_closed;
     let is_secret = is_there && confinement.secrets.is_secret(path, path.is_dir()) && !is_shown;

@@ -95,6 +95,19 @@ pub fn notes(call: &Call) -> Vec<String> {
     notes
 }
 
+/// What the usual readers of files were given. Their errors are often thrown away.
+pub fn paths_read(call: &Call) -> Vec<PathBuf> {
+    const READERS: &str = "awk cat cmp cp cut diff file grep head jq md5sum rg sed sha1sum sha256sum sort tail wc";
+    let programs = call.ran.output.report.observed.programs.iter();
+    let readers = programs.filter(|program| READERS.split(' ').any(|name| name == program.name));
+    // A lone slash is more often a pattern.
+    readers
+        .flat_map(paths_given)
+        .filter(|path| path.parent().is_some())
+        .filter_map(|it| it.canonicalize().ok())
+        .collect()
+}
+
 fn paths_given(program: &Executed) -> impl Iterator<Item = PathBuf> {
     let operands = program.arguments.iter().filter(|argument| !argument.is_empty() && !argument.starts_with('-'));
     operands.map(|argument| program.folder.join(argument).components().collect())

@@ -28,6 +28,7 @@ impl Overlay {
         let is_hidden = self.record.rules.as_ref().is_none_or(|rules| rules.secrets.hides(origin));
         origin.canonicalize().is_ok_and(|real| real == origin)
             && self.layer_of(origin).is_some()
+            && self.record.rules.as_ref().is_some_and(|it| it.keeps(origin) || it.toolchain_of(origin).is_some())
             && !origin.ancestors().skip(1).any(is_covered)
             && (is_covered(origin) || !is_hidden)
     }

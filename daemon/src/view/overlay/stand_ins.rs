@@ -117,9 +117,18 @@ impl Overlay {
         read
     }
 
+    /// Whether it was read, or may have left its place. A rename reads nothing, and is not traced on every system.
+    pub fn may_have_spread(&self, known: &KnownStandIn) -> bool {
+        let is_displaced = |path: &Path| {
+            let staged = self.staged_for(path).and_then(|staged| Some((staged.symlink_metadata().ok()?, staged)));
+            staged.is_some_and(|(status, staged)| !status.is_dir() || marks::is_opaque(&staged))
+        };
+        self.record.findings.stand_ins_read.contains(&known.real) || known.real.ancestors().any(is_displaced)
+    }
+
     pub fn filler(&self) -> Option<Filler> {
-        let read = self.record.stand_ins.iter().filter(|it| self.record.findings.stand_ins_read.contains(&it.real));
-        Filler::of(read, !self.record.findings.earlier_filler.is_empty(), self.has_hidden_logins())
+        let spread = self.record.stand_ins.iter().filter(|known| self.may_have_spread(known));
+        Filler::of(spread, !self.record.findings.earlier_filler.is_empty(), self.has_hidden_logins())
     }
 
     /// Whether a staged file has filler that the real one at its path has not, or must be taken to.
@@ -143,7 +152,12 @@ impl Overlay {
                     || filler.look_at(real, progress) != Sight::Filler
             }
             Sight::Opaque => {
-                self.record.findings.is_written_while_reading(&status, is_a_copy) && !is_in_a_package(real)
+                let digest = |file| content::digest(file, progress).ok();
+                let is_as_before =
+                    || real.metadata().is_ok_and(|it| it.len() == status.len()) && digest(real) == digest(staged);
+                self.record.findings.is_written_while_reading(&status, is_a_copy)
+                    && !is_in_a_package(real)
+                    && !is_as_before()
             }
         }
     }

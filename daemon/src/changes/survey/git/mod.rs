@@ -64,6 +64,7 @@ pub fn set_apart(survey: &mut Survey, draft: &mut Draft, found: &Found, progress
         }
         survey.git_folders.push(git);
     }
+    survey.has_refused_a_commit = !with_stand_ins.is_empty();
     for common in with_stand_ins {
         survey.git_folders.retain(|git| git.common() != common);
         draft.retain(|path, _| !path.starts_with(&common));

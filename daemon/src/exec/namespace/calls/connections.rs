@@ -6,19 +6,18 @@
 use std::{
     ffi::OsStr,
     io::{self, Read, Write},
-    net::{IpAddr, Ipv4Addr, Ipv6Addr, Shutdown, SocketAddr, TcpListener, TcpStream},
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream},
     os::{
         fd::OwnedFd,
         linux::net::SocketAddrExt,
         unix::{
             ffi::OsStrExt,
-            net::{self, UnixListener, UnixStream},
+            net::{self, UnixListener},
         },
     },
     path::{Path, PathBuf},
     sync::Mutex,
-    thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use rustix::{
@@ -31,13 +30,14 @@ use crate::{
     domain::{locked, service::Service},
     exec::{
         intercept::{Answer, status_field},
-        namespace::{CallMounts, PROXY_PORT, shared::Shared},
+        namespace::{CallMounts, PROXY_PORT, relay, shared::Shared},
         observed::MOST,
         system_call::{Reply, SystemCall},
     },
 };
 
 const DNS_PORT: u16 = 53;
+const LONG_WAIT: Duration = Duration::from_millis(500);
 /// For a connection on loopback, which arrives at once unless its process has closed it.
 const PATIENCE: Duration = Duration::from_secs(2);
 
@@ -75,7 +75,7 @@ pub fn connect(call: &SystemCall, shared: &'static Shared, mounts: &CallMounts) 
     }
 }
 
-fn to_address(call: &SystemCall, address: SocketAddr, shared: &Shared) -> Option<Answer> {
+fn to_address(call: &SystemCall, address: SocketAddr, shared: &'static Shared) -> Option<Answer> {
     let ip = match address.ip().to_canonical() {
         IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
         IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),
@@ -104,7 +104,7 @@ fn to_address(call: &SystemCall, address: SocketAddr, shared: &Shared) -> Option
         }
         return None;
     }
-    let join = move |far| {
+    let join = move |far: TcpStream| {
         let _listening = locked(&LISTENING);
         let listener = TcpListener::bind(target)?;
         sockopt::set_socket_timeout(&listener, sockopt::Timeout::Recv, Some(PATIENCE))?;
@@ -112,11 +112,13 @@ fn to_address(call: &SystemCall, address: SocketAddr, shared: &Shared) -> Option
         if matches!(connected, Ok(()) | Err(Errno::INPROGRESS)) {
             let (near, _) = listener.accept()?;
             near.set_nodelay(true)?;
-            relay(near.into(), far)?;
+            // It has taken after its listener.
+            near.set_read_timeout(None)?;
+            relay::start(near.into(), far.into())?;
         }
         Ok(connected)
     };
-    Some(Answer::Later(Box::new(move || reach(&Service::Port(target), join).unwrap_or(Reply::GoOn))))
+    Some(Answer::Later(Box::new(move || reach(&Service::Port(target), shared, join).unwrap_or(Reply::GoOn))))
 }
 
 fn to_file(call: &SystemCall, path: &Path, shared: &'static Shared, mounts: &CallMounts) -> Option<Answer> {
@@ -125,17 +127,17 @@ fn to_file(call: &SystemCall, path: &Path, shared: &'static Shared, mounts: &Cal
         return None;
     }
     let socket = stream_socket_of(call)?;
-    let join = move |far| {
+    let join = move |far: TcpStream| {
         let name = format!("ash-{:016x}", fastrand::u64(..));
         let listener = UnixListener::bind_addr(&net::SocketAddr::from_abstract_name(&name)?)?;
         let connected = rustix::net::connect(&socket, &SocketAddrUnix::new_abstract_name(name.as_bytes())?);
         if connected.is_ok() {
-            relay(listener.accept()?.0.into(), far)?;
+            relay::start(listener.accept()?.0.into(), far.into())?;
         }
         Ok(connected)
     };
     Some(Answer::Later(Box::new(move || {
-        reach(&Service::Socket(path.clone()), join).unwrap_or_else(|| {
+        reach(&Service::Socket(path.clone()), shared, join).unwrap_or_else(|| {
             let sockets = &mut shared.observed().sockets;
             if sockets.len() < MOST {
                 sockets.insert(path);
@@ -167,7 +169,16 @@ fn stream_socket_of(call: &SystemCall) -> Option<OwnedFd> {
 }
 
 /// Asks through the proxy, as any process of the view could. `None` if the machine has no such service.
-fn reach(service: &Service, join: impl FnOnce(TcpStream) -> io::Result<Result<(), Errno>>) -> Option<Reply> {
+fn reach(
+    service: &Service,
+    shared: &Shared,
+    join: impl FnOnce(TcpStream) -> io::Result<Result<(), Errno>>,
+) -> Option<Reply> {
+    if !relay::has_room() {
+        shared.observed().too_many_connections = Some(relay::MAX_CONNECTIONS);
+        return Some(Reply::Fail(libc::ECONNREFUSED));
+    }
+    let began = Instant::now();
     let mut far = TcpStream::connect((Ipv4Addr::LOCALHOST, PROXY_PORT)).ok()?;
     far.set_nodelay(true).ok()?;
     far.write_all(service.request().as_bytes()).ok()?;
@@ -179,23 +190,11 @@ fn reach(service: &Service, join: impl FnOnce(TcpStream) -> io::Result<Result<()
         head.extend(byte);
     }
     match head.split(|&byte| byte == b' ').nth(1)? {
-        b"200" => Some(join(far).ok()?.map_or_else(|error| Reply::Fail(error.raw_os_error()), |()| Reply::Done)),
+        b"200" => {
+            shared.observed().has_waited_to_connect |= began.elapsed() > LONG_WAIT;
+            Some(join(far).ok()?.map_or_else(|error| Reply::Fail(error.raw_os_error()), |()| Reply::Done))
+        }
         b"404" => None,
         _ => Some(Reply::Fail(libc::ECONNREFUSED)),
     }
-}
-
-/// Each way ends by itself.
-fn relay(near: OwnedFd, far: TcpStream) -> io::Result<()> {
-    const STACK_BYTES: usize = 128 << 10;
-    // Any stream socket is read, written and shut down alike.
-    let near = UnixStream::from(near);
-    let far = UnixStream::from(OwnedFd::from(far));
-    for (mut from, mut to) in [(near.try_clone()?, far.try_clone()?), (far, near)] {
-        thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
-            let is_whole = io::copy(&mut from, &mut to).is_ok();
-            let _ = to.shutdown(if is_whole { Shutdown::Write } else { Shutdown::Both });
-        })?;
-    }
-    Ok(())
 }

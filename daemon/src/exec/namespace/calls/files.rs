@@ -24,11 +24,14 @@ pub struct Files {
     mover: Mover,
     index_guard: IndexGuard,
     toolchains: Vec<PathBuf>,
+    closed_folders: Vec<PathBuf>,
 }
 
 impl Files {
     pub fn new(shared: &'static Shared, layout: &Layout, mounts: Arc<CallMounts>) -> Self {
+        let closed = layout.covers.iter().filter(|cover| cover.is_folder && cover.is_closed());
         Self {
+            closed_folders: closed.map(|cover| cover.path.clone()).collect(),
             shared,
             mover: Mover { shared, mounts },
             index_guard: IndexGuard::of(layout),
@@ -40,7 +43,18 @@ impl Files {
         let from = in_view(&from.path(call)?)?;
         let status = from.symlink_metadata().ok()?;
         let to = in_view(&to.path(call)?)?;
-        self.shared.renames.add(&[from.clone(), to.clone()]);
+        let has_flag = |flag| call.number == libc::SYS_renameat2 && call.args[4] as u32 & flag != 0;
+        let is_exchange = has_flag(libc::RENAME_EXCHANGE);
+        let is_in_the_way = |there: Metadata| has_flag(libc::RENAME_NOREPLACE) || there.is_dir() != status.is_dir();
+        if is_exchange {
+            let between = PathBuf::from("exchanged");
+            self.shared.renames.add(&[&from, &between, &to, &from, &between, &to].map(PathBuf::clone));
+        } else if to.symlink_metadata().is_ok_and(is_in_the_way) {
+            // `mv` begins with such a call, which fails. In the trace it would lose the file's origin.
+            return None;
+        } else {
+            self.shared.renames.add(&[from.clone(), to.clone()]);
+        }
         if status.is_dir() {
             folders::prepare(&from, &self.mover);
             return None;
@@ -51,7 +65,6 @@ impl Files {
         if mounts.layer_of(&from)?.root != mounts.layer_of(&to)?.root {
             return None;
         }
-        let is_exchange = call.number == libc::SYS_renameat2 && call.args[4] as u32 & libc::RENAME_EXCHANGE != 0;
         let has_lifted_target = if is_exchange { self.mover.lift(&to) } else { self.mover.unmount(&to) };
         (self.mover.lift(&from) || has_lifted_target).then(|| self.mount_afterwards(vec![from, to]))
     }
@@ -65,6 +78,15 @@ impl Files {
             return Some(Answer::Now(Reply::Done));
         }
         self.mover.unmount(&path).then(|| self.mount_afterwards(vec![path]))
+    }
+
+    /// A closed folder shows as empty. `rm -r` uses another call, and means what is in it too.
+    pub fn remove_folder(&mut self, call: &SystemCall, name: Name) -> Option<Answer> {
+        let path = name.path(call).filter(|_| !self.closed_folders.is_empty()).and_then(|path| in_view(&path));
+        if path.is_some_and(|path| self.closed_folders.contains(&path) && path.is_dir()) {
+            return Some(Answer::Now(Reply::Fail(libc::ENOTEMPTY)));
+        }
+        self.unlink(call, name)
     }
 
     /// The call may have failed, so each name is looked at.

@@ -50,6 +50,7 @@ impl Handler for Calls {
             Some(Asked::Rename(from, to)) => files.rename(&call, from, to),
             Some(Asked::Link(from, to)) => files.link(&call, from, to),
             Some(Asked::Unlink(name)) => files.unlink(&call, name),
+            Some(Asked::RemoveFolder(name)) => files.remove_folder(&call, name),
             Some(Asked::Change(name)) => files.change(&call, name).map(Answer::Now),
             Some(Asked::DateNow(name)) => files.date_now(&call, name).map(Answer::Now),
             Some(Asked::Copy { from, to }) => files.copy(&call, from, to).map(Answer::Now),

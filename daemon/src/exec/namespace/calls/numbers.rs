@@ -45,6 +45,7 @@ pub enum Asked {
     Rename(Name, Name),
     Link(Name, Name),
     Unlink(Name),
+    RemoveFolder(Name),
     /// Anything else that has an overlay copy a real file.
     Change(Name),
     DateNow(Name),
@@ -68,7 +69,8 @@ impl Asked {
             RENAMEAT | SYS_renameat2 => Self::Rename(in_folder(0), in_folder(2)),
             LINK => Self::Link(plain(0), plain(1)),
             SYS_linkat => Self::Link(in_folder(0), in_folder(2)),
-            UNLINK | RMDIR => Self::Unlink(plain(0)),
+            UNLINK => Self::Unlink(plain(0)),
+            RMDIR => Self::RemoveFolder(plain(0)),
             SYS_unlinkat => Self::Unlink(in_folder(0)),
             SYS_utimensat if args[2] == 0 => Self::DateNow(in_folder(0)),
             OPEN | CHMOD | CHOWN | SYS_truncate => Self::Change(plain(0)),
