@@ -78,11 +78,10 @@ pub enum Sight {
     Opaque,
 }
 
-#[derive(Clone)]
 pub struct Filler {
-    sure: Regex,
-    /// That, and filler which is so short that other text may have it by chance.
-    likely: Regex,
+    pattern: Regex,
+    /// The same, without the filler that is so short that other text may have it by chance.
+    only_sure: Option<Box<Self>>,
     /// Whether a stand-in was read that is mostly zeroes.
     has_zeroes: bool,
 }
@@ -114,16 +113,17 @@ impl Filler {
         // Too many may not compile.
         let any = |patterns: Vec<&str>| build(&patterns.join("|")).or_else(|| build(ANY_MARK));
         sure.first()?;
-        let likely = any(sure.union(&short).map(String::as_str).collect())?;
-        Some(Self { sure: any(sure.iter().map(String::as_str).collect())?, likely, has_zeroes })
+        let only_sure = Self { pattern: any(sure.iter().map(String::as_str).collect())?, only_sure: None, has_zeroes };
+        let pattern = any(sure.union(&short).map(String::as_str).collect())?;
+        Some(Self { pattern, only_sure: Some(only_sure.into()), has_zeroes })
     }
 
-    pub fn only_sure(&self) -> Self {
-        Self { likely: self.sure.clone(), ..self.clone() }
+    pub fn only_sure(&self) -> &Self {
+        self.only_sure.as_deref().unwrap_or(self)
     }
 
     pub fn is_in_name(&self, path: &Path) -> bool {
-        path.iter().any(|name| self.likely.is_match(name.as_bytes()))
+        path.iter().any(|name| self.pattern.is_match(name.as_bytes()))
     }
 
     pub fn look_at(&self, file: &Path, progress: &Progress) -> Sight {
@@ -188,7 +188,7 @@ impl Filler {
             bytes.drain(..bytes.len().saturating_sub(OVERLAP));
             let read = progress.go_on().and_then(|()| (&mut source).take(CHUNK).read_to_end(&mut bytes));
             match read {
-                _ if self.likely.is_match(&bytes) => return Sight::Filler,
+                _ if self.pattern.is_match(&bytes) => return Sight::Filler,
                 Ok(0) if source.limit() > 0 => return Sight::None,
                 Ok(0) | Err(_) => return Sight::Opaque,
                 Ok(_) => {}

@@ -14,7 +14,13 @@ use super::{
     covers::stays_hidden,
     which_stand_in::identify,
 };
-use crate::{changes::entry::Entry, domain::change_time, files::progress::Progress, paths::RealDisk, view::node::Node};
+use crate::{
+    changes::entry::Entry,
+    domain::change_time,
+    files::{progress::Progress, time::time_of},
+    paths::RealDisk,
+    view::node::Node,
+};
 
 /// Notes the other files that hold filler.
 pub fn find_filler(survey: &mut Survey, draft: &Draft, found: &Found, progress: &Progress) {
@@ -63,8 +69,7 @@ pub fn settle(
         };
         match (left, now) {
             (Some(old), Some(now)) if is_hidden && old.mount == new.mount => {
-                let has_own_time =
-                    new.after.as_ref().is_some_and(|it| it.modified != crate::files::time::time_of(cover.modified));
+                let has_own_time = new.after.as_ref().is_some_and(|it| it.modified != time_of(cover.modified));
                 vacated.insert(real.clone());
                 draft.entry(real.clone()).and_modify(|old| old.is_replaced = old.after.is_some());
                 become_secret(draft, staged_as, Node::of(&now), has_own_time);

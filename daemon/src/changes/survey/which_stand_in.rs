@@ -13,12 +13,12 @@ pub fn identify<'a>(survey: &'a Survey, path: &Path, digest: &str) -> Option<&'a
     let origin = alike.first().map(|_| survey.renames.origin(path))?;
     let is_unambiguous = |all: &[&KnownStandIn]| all.iter().all(|it| it.stand_in.number == all[0].stand_in.number);
     // One with no filler needs no other treatment than the real file would.
-    let read = alike.iter().filter(|it| !it.stand_in.is_exact && survey.snapshot.may_have_spread(it));
-    let read: Vec<_> = read.copied().collect();
+    let spread = alike.iter().filter(|it| !it.stand_in.is_exact && survey.snapshot.may_have_spread(it));
+    let spread: Vec<_> = spread.copied().collect();
     if let Some(own) = alike.iter().find(|known| known.real == origin) {
-        let is_itself = origin != path || read.iter().all(|it| it.stand_in.number == own.stand_in.number);
+        let is_itself = origin != path || spread.iter().all(|it| it.stand_in.number == own.stand_in.number);
         return is_itself.then_some(own);
     }
-    let namesake = read.iter().find(|known| known.real.file_name() == path.file_name());
-    namesake.or(read.first()).copied().filter(|_| is_unambiguous(&read))
+    let namesake = spread.iter().find(|known| known.real.file_name() == path.file_name());
+    namesake.or(spread.first()).copied().filter(|_| is_unambiguous(&spread))
 }

@@ -3,8 +3,7 @@
 //! Each answer holds every file that was made before it was asked for.
 
 use std::{
-    collections::BTreeSet,
-    collections::HashSet,
+    collections::{BTreeSet, HashSet},
     ffi::OsString,
     fs::{self, DirEntry, FileType, Metadata},
     os::unix::{

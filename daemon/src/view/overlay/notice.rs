@@ -13,7 +13,6 @@ use super::{Overlay, marks, tops};
 use crate::{
     domain::change_time,
     files::{
-        content,
         in_use::{self, Writers},
         progress::Progress,
         time::{self, Version},
@@ -196,11 +195,7 @@ impl Overlay {
         // One that was only moved has its old time.
         let is_new = self.record.call.may_have_made(staged.modified().unwrap_or(SystemTime::UNIX_EPOCH));
         let is_special = if staged.is_file() { staged.mode() & 0o6000 != 0 } else { !staged.is_symlink() && is_new };
-        let is_a_stand_in = || {
-            let digest = content::digest(file, &Progress::default()).unwrap_or_default();
-            let known = self.record.stand_ins.iter().filter(|known| known.stand_in.digest == digest);
-            known.into_iter().any(|known| known.real == real || !known.stand_in.is_exact)
-        };
+        let is_a_stand_in = || self.stand_ins_like(file).any(|known| known.real == real || !known.stand_in.is_exact);
         // A new file may take the name of a secret that has been moved.
         let is_vacated = || self.renames().places_of(real).any(|place| place != real);
         let is_covered = self.record.cover_at(real).is_some() && real.symlink_metadata().is_ok();

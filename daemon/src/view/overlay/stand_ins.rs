@@ -12,7 +12,7 @@ use base64::{Engine, engine::general_purpose::STANDARD_NO_PAD};
 use super::{Overlay, marks, tops::TMP};
 use crate::{
     domain::change_time,
-    exec::namespace::{Replacement, StandIn, Trace, placeholder},
+    exec::namespace::{Replacement, StandIn, Trace},
     files::{content, progress::Progress, time::TICK, tree},
     git::objects::blob_hash,
     mask::stand_in::{self, Written},
@@ -89,15 +89,15 @@ impl Overlay {
     pub(super) fn unmovable_secrets(&self) -> Vec<PathBuf> {
         let Some(rules) = &self.record.rules else { return Vec::new() };
         let is_unmovable = |place: &PathBuf| {
-            let is_whole = self.staged_for(place).is_some_and(|staged| self.stand_in_like(&staged).is_some());
+            let is_whole = self.staged_for(place).is_some_and(|staged| self.stand_ins_like(&staged).next().is_some());
             !is_whole || !rules.secrets.is_secret(place, false)
         };
         self.moved_stand_ins().into_iter().map(|(place, _)| place).filter(is_unmovable).collect()
     }
 
-    fn stand_in_like(&self, staged: &Path) -> Option<&KnownStandIn> {
-        let digest = content::digest(staged, &Progress::default()).ok()?;
-        self.record.stand_ins.iter().find(|known| known.stand_in.digest == digest)
+    pub(super) fn stand_ins_like(&self, staged: &Path) -> impl Iterator<Item = &KnownStandIn> + use<'_> {
+        let digest = content::digest(staged, &Progress::default()).unwrap_or_default();
+        self.record.stand_ins.iter().filter(move |known| known.stand_in.digest == digest)
     }
 
     /// The secrets whose stand-ins were read since this was last asked.
@@ -136,15 +136,16 @@ impl Overlay {
         let Some(status) = staged.symlink_metadata().ok().filter(Metadata::is_file) else { return false };
         let is_a_copy = marks::is_copied_up(staged);
         if (is_a_copy && marks::looks_unwritten(staged) && !self.has_size_of_a_stand_in(&status))
-            || placeholder::origin(&self.work_folder(), staged, &status).is_some()
+            || self.moved_from(staged, &status).is_some()
         {
             return false;
         }
         // So much foreign text has the short kinds of filler by chance.
-        let filler = if is_in_a_package(real) { &filler.only_sure() } else { filler };
-        let is_new = || real.symlink_metadata().is_err();
+        let filler = if is_in_a_package(real) { filler.only_sure() } else { filler };
+        if filler.is_in_name(real) && real.symlink_metadata().is_err() {
+            return true;
+        }
         match filler.look_at(staged, progress) {
-            _ if filler.is_in_name(real) && is_new() => true,
             Sight::None => false,
             Sight::Filler => {
                 self.record.cover_at(real).is_some()
@@ -187,7 +188,7 @@ impl Overlay {
                 }
                 has_copies = true;
                 let original = Some(staged).filter(|_| self.has_size_of_a_stand_in(status));
-                let original = original.and_then(|staged| self.stand_in_like(staged));
+                let original = original.and_then(|staged| self.stand_ins_like(staged).next());
                 copies.extend(original.filter(|it| it.real != real).map(|it| (real.clone(), it.real.clone())));
                 let is_secret = rules.secrets.is_secret(&real, false) || self.record.cover_at(&real).is_some();
                 if rules.keeps(&real) && !(is_secret && original.is_some()) {

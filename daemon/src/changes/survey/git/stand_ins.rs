@@ -42,11 +42,10 @@ pub fn take_out(
         sight => sight == Sight::Filler,
     };
     let loose = git.objects.iter().filter(|object| part_of(&object.name) == Part::LooseObject);
-    let is_in_the_project =
-        |hash: &String| git.index.iter().flat_map(|index| &index.entries).any(|it| it.hash() == *hash);
+    let listed: HashSet<_> = git.index.iter().flat_map(|index| &index.entries).map(|entry| entry.hash()).collect();
     let hidden = loose.filter(|object| is_stand_in(&object.file)).map(|object| hash_in(&object.name));
     // A file that the index lists has been judged as a file, against its earlier text.
-    unwanted.extend(hidden.filter(|hash| !is_in_the_project(hash)));
+    unwanted.extend(hidden.filter(|hash| !listed.contains(hash)));
 
     let mut tips: BTreeSet<_> = git.after.tips().collect();
     let known = git.before.tips().collect();
@@ -55,7 +54,7 @@ pub fn take_out(
         Question::new("rev-list --objects --ignore-missing --missing=allow-any --stdin", revisions(tips, &known));
     let named = survey.shadow(git, progress)?.ask(question)?.map(|answer| answer.text).unwrap_or_default();
     let is_named = named.lines().any(|line| unwanted.contains(line.split(' ').next().unwrap_or(line)))
-        || git.index.iter().flat_map(|index| &index.entries).any(|entry| unwanted.contains(&entry.hash()));
+        || !listed.is_disjoint(&unwanted);
 
     git.objects.retain(|object| !unwanted.contains(&hash_in(&object.name)));
     for object in staged.iter().filter(|it| it.part == Part::LooseObject && unwanted.contains(&hash_in(&it.name))) {
