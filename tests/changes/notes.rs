@@ -5,7 +5,7 @@ use super::*;
 #[test]
 fn where_it_differs_from_the_machine_the_result_says_so() {
     let w = world().with("DEPLOY_TARGET", "staging");
-    w.shell("echo a > one; ln one two; echo far > ~/elsewhere");
+    w.shell("echo a > one; ln one two; yes | head -c 200000 > large; echo far > ~/elsewhere");
     for (line, note) in [
         ("ss -ltn", "ash_list_ports"),
         ("ls /tmp", "this turn's own"),
@@ -16,6 +16,8 @@ fn where_it_differs_from_the_machine_the_result_says_so() {
         ("cat .env > /dev/null", "Read as stand-ins"),
         ("kill -0 1 2> /dev/null", "cannot be signalled"),
         ("cat ~/elsewhere 2> /dev/null | wc -l", r#"must be in "paths""#),
+        ("chmod 700 one", "other hard links"),
+        ("mv large src; du -sx src", "passes over it"),
         ("echo b >> one", "other hard links"),
         ("echo x > /var/tmp/ash-planted", r#"must be in "paths""#),
         ("echo > m.py; python3 -c 'import m'; rm m.py", "__pycache__"),

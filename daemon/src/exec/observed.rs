@@ -18,6 +18,8 @@ pub struct Observed {
     /// The limit, if a connection to one was refused for that.
     pub too_many_connections: Option<usize>,
     pub has_unsent_data: bool,
+    /// Each large file that was moved is a mount of its own.
+    pub has_moved_files: bool,
     /// The addresses that they tried without the proxy.
     pub addresses: BTreeSet<SocketAddr>,
     pub has_looked_up_a_name: bool,

@@ -188,7 +188,7 @@ pub fn describe(ran: Ran, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'stat
             "New links lead to this, which is not applied, so they would be broken. To keep it, name it in \"paths\"",
             noticed.dropped_targets,
         ),
-        ("These have other hard links, which show the old content until this is applied", noticed.hard_linked),
+        ("These have other hard links, which show the old content and mode until this is applied", noticed.hard_linked),
         ("Cut short, and left out unless it is written anew", noticed.cut_short),
     ];
     notes.extend(

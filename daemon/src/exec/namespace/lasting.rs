@@ -6,7 +6,7 @@ use std::{
     net::TcpListener,
     path::PathBuf,
     process::Command,
-    sync::{Arc, Mutex, Once},
+    sync::{Arc, Mutex, Once, atomic::Ordering},
 };
 
 use nix::{
@@ -93,7 +93,8 @@ impl Namespaces {
     /// What the processes have done since this was last asked. It also writes down the stand-ins that they have read.
     pub fn take_observed(&self) -> Observed {
         self.shared.write_down_reads();
-        std::mem::take(&mut self.shared.observed())
+        let has_moved_files = self.shared.moved_files.load(Ordering::Relaxed) > 0;
+        Observed { has_moved_files, ..std::mem::take(&mut self.shared.observed()) }
     }
 
     /// For the processes of one call, or of all, which are about to be killed.

@@ -5,12 +5,12 @@
 
 use std::{
     cell::LazyCell,
-    collections::BTreeMap,
+    collections::{BTreeMap, HashSet},
     ffi::OsStr,
     io,
     os::{
         fd::{AsFd, BorrowedFd, OwnedFd},
-        unix::ffi::OsStrExt,
+        unix::{ffi::OsStrExt, fs::MetadataExt},
     },
     path::Path,
 };
@@ -20,6 +20,8 @@ use nix::{
     fcntl::{OFlag, open, openat},
     sys::stat::{FileStat, Mode, fstat, stat},
 };
+
+use crate::files::tree;
 
 const HANDLE: OFlag = OFlag::O_PATH.union(OFlag::O_NOFOLLOW).union(OFlag::O_CLOEXEC);
 const LISTING: OFlag = OFlag::O_DIRECTORY.union(OFlag::O_NOFOLLOW).union(OFlag::O_CLOEXEC);
@@ -42,8 +44,7 @@ pub enum Root {
 pub fn grant(root: &Path, holes: &[&Path], allowed: Root, add_rule: AddRule) -> io::Result<()> {
     let Some((handle, status)) = open_exactly(root) else { return Ok(()) };
     // Conda and its like install each file as a hard link.
-    let secret_files =
-        LazyCell::new(|| Vec::from_iter(holes.iter().filter_map(|hole| stat(*hole).ok()).map(|it| it.st_ino)));
+    let secret_files = LazyCell::new(|| inodes_in(holes));
     let is_installed = |file: &FileStat| {
         let is_public = file.st_mode & libc::S_IFMT == libc::S_IFREG && file.st_mode & 0o004 != 0;
         allowed == Root::Anything && is_public && !secret_files.contains(&file.st_ino)
@@ -56,6 +57,13 @@ pub fn grant(root: &Path, holes: &[&Path], allowed: Root, add_rule: AddRule) -> 
     } else {
         Ok(())
     }
+}
+
+/// Those of the holes themselves, and of all that lies in them.
+fn inodes_in(holes: &[&Path]) -> HashSet<u64> {
+    let mut inodes: HashSet<_> = holes.iter().filter_map(|hole| stat(*hole).ok()).map(|status| status.st_ino).collect();
+    holes.iter().for_each(|hole| tree::visit(hole, |_, status| _ = inodes.insert(status.ino())));
+    inodes
 }
 
 /// `holes` are relative to the folder, so an empty one is the folder itself.
@@ -132,6 +140,24 @@ mod tests {
     };
 
     use super::*;
+
+    #[test]
+    fn an_installed_hard_link_is_granted_unless_its_other_name_lies_in_a_hole() {
+        let folder = tempfile::tempdir().unwrap();
+        let top = folder.path().canonicalize().unwrap();
+        for (file, link) in [("p/secrets/deep/key", "p/leak"), ("store/program", "p/program")] {
+            fs::create_dir_all(top.join(file).parent().unwrap()).unwrap();
+            fs::write(top.join(file), "").unwrap();
+            tree::set_mode(&top.join(file), 0o644).unwrap();
+            fs::hard_link(top.join(file), top.join(link)).unwrap();
+        }
+        let mut granted = Vec::new();
+        let mut note = |handle: BorrowedFd, _| {
+            fs::read_link(format!("/proc/self/fd/{}", handle.as_raw_fd())).map(|path| granted.push(path))
+        };
+        grant(&top.join("p"), &[&top.join("p/secrets")], Root::Anything, &mut note).unwrap();
+        assert_eq!(granted, [top.join("p/program")]);
+    }
 
     #[test]
     fn only_what_lies_beside_the_way_to_a_hole_is_granted() {

@@ -76,6 +76,9 @@ pub fn notes(call: &Call) -> Vec<String> {
     {
         notes.push(MOUNTS.into());
     }
+    if call.ran.output.report.observed.has_moved_files && programs.iter().any(stays_on_one_file_system) {
+        notes.push("[A large file that was moved is a mount of its own here, so a program that stays on one file system passes over it.]".into());
+    }
     // Root needs no user namespace.
     if call.facts.has_view
         && !geteuid().is_root()
@@ -93,6 +96,11 @@ pub fn notes(call: &Call) -> Vec<String> {
         notes.push(format!("[No program gains rights here. For what needs them, {OFFER}: {}]", names(&without_rights)));
     }
     notes
+}
+
+fn stays_on_one_file_system(Executed { name, arguments, .. }: &Executed) -> bool {
+    let is_short = |flag: &str| name == "du" && flag.starts_with('-') && !flag.starts_with("--") && flag.contains('x');
+    arguments.iter().any(|flag| flag == "--one-file-system" || is_short(flag))
 }
 
 /// What the usual readers of files were given. Their errors are often thrown away.

@@ -170,7 +170,7 @@ impl Overlay {
         let Some(staged) = self.staged_for(path).and_then(|staged| staged.symlink_metadata().ok()) else { return };
         if staged.is_file() && staged.accessed().ok() == real.accessed().ok() {
             let is_new = self.record.findings.written_in_place.insert((staged.ino(), staged.created().ok()));
-            if is_new && staged.modified().ok() != real.modified().ok() {
+            if is_new && (staged.modified().ok() != real.modified().ok() || staged.mode() != real.mode()) {
                 self.turn.hard_linked.push(path.into());
             }
         }
