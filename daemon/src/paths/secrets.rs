@@ -246,7 +246,9 @@ fn package_around(path: &Path) -> Option<&Path> {
         let is_a_package = !name.as_bytes().starts_with(b".") || name == ".pnpm" || name == ".bun";
         is_a_package && folder.parent().is_some_and(|store| STORES.iter().any(|known| store.ends_with(known)))
     };
-    path.ancestors().find(is_package)
+    // It is asked of every folder above every path, and most lie in no store.
+    let text = path.to_string_lossy();
+    STORES.iter().find(|store| text.contains(*store)).and_then(|_| path.ancestors().find(is_package))
 }
 
 pub fn is_in_a_package(file: &Path) -> bool {
