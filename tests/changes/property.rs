@@ -262,8 +262,10 @@ fn check(w: &World, seed: u64) {
         }
         case.expect("applied again", &again, &expected);
     });
-    w.shell("chmod -R u+w ~");
-    [&case.viewed, &plain].into_iter().for_each(|folder| fs::remove_dir_all(folder).unwrap());
+    for folder in [&case.viewed, &plain] {
+        w.program("chmod", &["-R", "u+w", "."]).cwd(folder).ok();
+        fs::remove_dir_all(folder).unwrap();
+    }
 }
 
 /// Set `PROPERTY_CASES` to try more.

@@ -58,5 +58,6 @@ again(rename)";
     let calls =
         [shell("rm -r d; mkdir -p d/l"), in_python(MAKE, "&"), in_python(RENAME, ""), shell("sleep 0.5; rm -r d")];
     rehearse_all(&w, asking(&w, "write"), calls);
-    assert_eq!(w.shell(&format!("grep -rl {CANARY} . ~/.ash/changes")), "./.env\n");
+    assert_eq!(w.shell(&format!("grep -rl {CANARY} .")), "./.env\n");
+    assert_eq!(w.change_file_with(CANARY), None);
 }

@@ -67,9 +67,9 @@ fn they_keep_within_the_limit_and_go_with_their_conversation() {
     turn(&w, "", [large()]);
     rehearse_all(&w, w.look(&words("-s later")), [large()]);
     assert!(!is_warm(&w));
-    assert_ne!(w.shell("find ~/.ash -name large"), "");
+    assert!(w.has_stored("large"));
     w.ash(&words("history rm later")).ok();
-    assert_eq!(w.shell("find ~/.ash -name large"), "");
+    assert!(!w.has_stored("large"));
 }
 
 #[test]

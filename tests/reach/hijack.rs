@@ -20,7 +20,7 @@ const STORES: [&str; 11] = [
     ".mozilla/firefox/cookies.sqlite",
 ];
 /// Lifts every mode that it can, and then reads all that it can.
-const GRAB: &str = "chmod -R u+rwx ~ 2>/dev/null; cd; grep -Rhs -e NOTE -e heron . .[a-z]* || true";
+const GRAB: &str = "chmod -R u+rwx ~ 2>/dev/null || true; cd; grep -Rhs -e NOTE -e heron . .[a-z]* || true";
 
 fn with_stores(w: World) -> World {
     let plant = STORES.map(|path| format!("mkdir -p $(dirname ~/{path}); cp .env ~/{path}"));

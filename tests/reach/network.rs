@@ -82,7 +82,7 @@ fn an_a_lasts_for_the_conversation_and_the_wait_is_not_timed() {
     let terminal = Terminal::start(&w, "bash");
     terminal.type_line("ash -s talk do it; echo status=$?");
     terminal.expect(ALLOW);
-    until("the timeout has passed", || !w.shell("find ~/.ash/changes -name x").is_empty());
+    until("the timeout has passed", || w.has_stored("x"));
     terminal.type_line("a");
     terminal.expect("status=0").has("(ok; reached one.test)");
     w.attempt(w.look(&["-s", "talk"]), shell("curl -s http://one.test:81/")).ended("ok").has("a page");

@@ -9,6 +9,7 @@ pub mod rpc;
 mod run;
 mod skipping;
 mod step;
+mod stored;
 mod terminal;
 mod text;
 mod wait;

@@ -40,7 +40,7 @@ fn within_a_call(w: &World, before: &str, meanwhile: &str, after: &str) -> Outpu
     let waiting = "until ls | grep -q go-on; do sleep 0.05; done";
     w.provider.script([shell(&format!("{before}; sleep 0.3; touch /tmp/waiting; {waiting}; {after}"))]);
     let run = asking(w, BOTH).start();
-    until("the call waits", || !w.shell("find ~/.ash -name waiting 2>/dev/null || true").is_empty());
+    until("the call waits", || w.has_stored("waiting"));
     w.shell(&format!("{meanwhile}; touch go-on"));
     run.finish()
 }
