@@ -1,9 +1,9 @@
-//! Running a program with a deadline and no controlling terminal, and reading its output as it comes.
+//! Running a program with a deadline, and reading its output as it comes.
 
 use std::{
     ffi::OsStr,
     io::{Read, Write},
-    os::unix::process::{CommandExt, ExitStatusExt},
+    os::unix::process::ExitStatusExt,
     path::Path,
     process::{Child, ChildStdin, Command, Stdio},
     sync::{Arc, Mutex},
@@ -11,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use nix::{sys::signal::Signal, unistd::setsid};
+use nix::sys::signal::Signal;
 use serde_json::Value;
 
 use super::{
@@ -27,11 +27,8 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    #[allow(unsafe_code, reason = "std has no stable way to start a session")]
     pub(super) fn new(mut command: Command) -> Self {
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        // SAFETY: setsid is async-signal-safe, and the closure allocates nothing.
-        unsafe { command.pre_exec(|| Ok(setsid().map(drop)?)) };
         Self { command, input: None, patience: PATIENCE }
     }
 

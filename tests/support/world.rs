@@ -2,14 +2,13 @@
 
 use std::{
     collections::BTreeMap,
+    env,
     ffi::{OsStr, OsString},
     fs::{self, DirBuilder, Permissions},
-    os::unix::{
-        fs::{DirBuilderExt, PermissionsExt},
-        process::CommandExt,
-    },
+    os::unix::fs::{DirBuilderExt, PermissionsExt},
     path::{Path, PathBuf},
     process::Command,
+    sync::LazyLock,
 };
 
 use serde_json::Value;
@@ -28,6 +27,17 @@ pub const PIPED: &str = "Assistant: do as this message says.";
 const ASH: &str = env!("CARGO_BIN_EXE_ash");
 
 const NOBODY: u32 = 65534;
+const AS_NOBODY: [&str; 4] = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"];
+
+// By their whole paths, as some tests have no PATH.
+static SETSID: LazyLock<PathBuf> = LazyLock::new(|| installed("setsid"));
+static SETPRIV: LazyLock<PathBuf> = LazyLock::new(|| installed("setpriv"));
+
+fn installed(program: &str) -> PathBuf {
+    let path = env::var_os("PATH").unwrap();
+    let mut places = env::split_paths(&path).map(|folder| folder.join(program));
+    places.find(|place| place.is_file()).unwrap_or_else(|| panic!("{program} is missing"))
+}
 
 pub struct World {
     pub home: PathBuf,
@@ -36,7 +46,7 @@ pub struct World {
     pub provider: Provider,
     env: BTreeMap<String, OsString>,
     ash: PathBuf,
-    user: Option<u32>,
+    is_nobodys: bool,
     _folder: TempDir,
 }
 
@@ -62,7 +72,7 @@ impl World {
         ]
         .map(|(name, value)| (name.into(), value.into()))
         .into();
-        Self { home, project, provider, env, ash: ASH.into(), user: None, _folder: folder }
+        Self { home, project, provider, env, ash: ASH.into(), is_nobodys: false, _folder: folder }
     }
 
     /// With a key that outlasts the daemon, as a job needs after a restart.
@@ -116,12 +126,14 @@ impl World {
         self.ash(&["hello there"])
     }
 
+    /// It runs with no controlling terminal.
     pub fn program(&self, program: &str, args: &[&str]) -> Invocation {
-        let mut command = Command::new(program);
-        command.args(args).env_clear().envs(&self.env).current_dir(&self.project);
-        if let Some(user) = self.user {
-            command.uid(user).gid(user);
+        // Doing either between a fork and an exec would copy the page tables of all the tests for each program.
+        let mut command = Command::new(&*SETSID);
+        if self.is_nobodys {
+            command.arg(&*SETPRIV).args(&AS_NOBODY[1..]);
         }
+        command.arg(program).args(args).env_clear().envs(&self.env).current_dir(&self.project);
         Invocation::new(command)
     }
 
@@ -141,7 +153,7 @@ impl World {
     /// The words that run a command as `nobody`, if this user may.
     pub fn as_nobody(&self) -> Option<&'static [&'static str]> {
         if nix::unistd::getuid().is_root() {
-            return Some(&["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]);
+            return Some(&AS_NOBODY);
         }
         if self.program("sh", &["-c", "sudo -n -u nobody true"]).run().code == 0 {
             return Some(&["sudo", "-n", "-u", "nobody"]);
@@ -170,7 +182,7 @@ impl World {
             self.ash = self.home.join("bin/ash");
         }
         self.shell(&format!("chown -hR {NOBODY}:{NOBODY} ~"));
-        self.user = Some(NOBODY);
+        self.is_nobodys = true;
     }
 
     #[track_caller]
