@@ -6,9 +6,22 @@ use super::*;
 fn where_it_differs_from_the_machine_the_result_says_so() {
     let w = world().with("DEPLOY_TARGET", "staging");
     w.shell("echo a > one; ln one two; yes | head -c 200000 > large; echo far > ~/elsewhere");
+    w.shell("mkdir api pair; cp .env api; ln one pair/three");
+    let in_tmp = tempfile::tempdir_in("/tmp").unwrap();
+    let send = |family: &str, host: &str| {
+        format!("python3 -c \"from socket import *; socket({family}, SOCK_DGRAM).sendto(b'x', ('{host}', 8125))\"")
+    };
     for (line, note) in [
         ("ss -ltn", "ash_list_ports"),
         ("ls /tmp", "this turn's own"),
+        (&format!("[ -d {} ] || echo missing", in_tmp.path().display()), "this turn's own"),
+        (&send("AF_INET", "127.0.0.1"), "UDP packet found no listener"),
+        (&send("AF_INET6", "::1"), "UDP packet found no listener"),
+        ("du -d 1", "a few KiB short"),
+        ("du -s src/../api", "a few KiB short"),
+        ("rm two; stat -c %h one", "link counts"),
+        ("rm -r pair; find . -links 3", "link counts"),
+        ("ln one four; ls -l two", "link counts"),
         ("df -h .", "df through run_unix_command"),
         ("ls -ld /usr", "show as nobody"),
         ("find /usr/bin -user root | wc -l", "show as nobody"),
@@ -34,6 +47,22 @@ fn words_alone_bring_no_note() {
     let words = "df mount ss localhost sudo /tmp .env kill env ls -l";
     assert_eq!(rehearse(&w, "", &format!("echo {words}")).result, format!("{words}\n"));
     assert_eq!(rehearse(&w, "", "cat src/work.txt; echo $HOME >/dev/null").result, "precious\n");
+}
+
+#[test]
+fn nor_does_what_comes_out_as_on_the_machine() {
+    let w = world();
+    w.shell("mkdir api; cp .env api; echo a > one; ln one two");
+    let to_itself =
+        "s = socket(AF_INET, SOCK_DGRAM); s.bind(('', 0)); s.sendto(b'x', s.getsockname()); print(s.recv(1))";
+    for line in [
+        "du -s src",
+        "stat -c %h one",
+        "[ -d /tmp/ash-has-no-such-folder ] || echo missing",
+        &format!("python3 -c \"from socket import *; {to_itself}\""),
+    ] {
+        assert_eq!(rehearse(&w, "", line).result, w.shell(line), "{line}");
+    }
 }
 
 #[test]

@@ -23,6 +23,8 @@ pub struct Observed {
     /// The addresses that they tried without the proxy.
     pub addresses: BTreeSet<SocketAddr>,
     pub has_looked_up_a_name: bool,
+    /// UDP, to a port of the view's own loopback on which nothing listens.
+    pub has_lost_datagrams: bool,
     /// The Unix sockets that they tried, and that are not the view's own.
     #[serde(with = "stored_path::many")]
     pub sockets: BTreeSet<PathBuf>,

@@ -52,6 +52,8 @@ pub struct Noticed {
     pub dropped_targets: Vec<PathBuf>,
     /// Files with several names that it has written in place.
     pub hard_linked: Vec<PathBuf>,
+    /// Whether the turn has changed, linked or removed one name of a file with several. The others do not show that.
+    pub has_parted_links: bool,
     /// The files that it has left directly in its own `/tmp`.
     pub in_tmp: Vec<PathBuf>,
     /// All that is staged, if the call added to it.

@@ -94,7 +94,8 @@ impl Namespaces {
     pub fn take_observed(&self) -> Observed {
         self.shared.write_down_reads();
         let has_moved_files = self.shared.moved_files.load(Ordering::Relaxed) > 0;
-        Observed { has_moved_files, ..std::mem::take(&mut self.shared.observed()) }
+        let has_lost_datagrams = locked(&self.network).has_lost_datagrams();
+        Observed { has_moved_files, has_lost_datagrams, ..std::mem::take(&mut self.shared.observed()) }
     }
 
     /// For the processes of one call, or of all, which are about to be killed.

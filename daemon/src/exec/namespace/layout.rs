@@ -1,6 +1,6 @@
 //! What a view is made of, as the daemon describes it to a supervisor. All paths are canonical.
 
-use std::{ffi::OsString, fmt, path::PathBuf, time::SystemTime};
+use std::{collections::BTreeSet, ffi::OsString, fmt, path::PathBuf, time::SystemTime};
 
 use serde::{Deserialize, Serialize};
 
@@ -51,6 +51,15 @@ pub struct Layout {
     #[serde(with = "stored_path::optional")]
     pub private: Option<PathBuf>,
     pub limits: Limits,
+}
+
+impl Layout {
+    /// The folders within a layer that hold a cover or a replacement. Those above them are mirrored too.
+    pub fn mirrored_folders(&self) -> BTreeSet<PathBuf> {
+        let files = self.covers.iter().map(|cover| &cover.path).chain(self.replacements.iter().map(|file| &file.path));
+        let folders = files.filter_map(|file| file.parent()).chain(self.foreign.iter().map(PathBuf::as_path));
+        folders.filter(|folder| self.layers.iter().all(|layer| layer.root != *folder)).map(PathBuf::from).collect()
+    }
 }
 
 /// One overlay.

@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io,
+    io::{self, Seek},
     net::{Ipv4Addr, TcpListener},
     os::fd::AsRawFd,
 };
@@ -14,10 +14,15 @@ use nix::{
 
 use super::PROXY_PORT;
 
+const COUNTERS: [&str; 2] = ["/proc/thread-self/net/snmp", "/proc/thread-self/net/snmp6"];
+
 #[derive(Default)]
 pub struct Network {
     namespace: Option<File>,
     listener: Option<TcpListener>,
+    /// The kernel's counters for IPv4 and IPv6. Once open, they stay those of this network.
+    counters: Vec<File>,
+    lost_datagrams: u64,
 }
 
 impl Network {
@@ -29,6 +34,7 @@ impl Network {
         unshare(CloneFlags::CLONE_NEWNET)?;
         raise_loopback()?;
         self.listener = Some(TcpListener::bind((Ipv4Addr::LOCALHOST, PROXY_PORT))?);
+        self.counters = COUNTERS.into_iter().flat_map(File::open).collect();
         self.namespace = Some(File::open("/proc/thread-self/ns/net")?);
         Ok(())
     }
@@ -36,6 +42,23 @@ impl Network {
     pub fn take_listener(&mut self) -> Option<TcpListener> {
         self.listener.take()
     }
+
+    /// Whether a UDP packet has found no listener since this was last asked. Its sender need not notice.
+    pub fn has_lost_datagrams(&mut self) -> bool {
+        let read = |mut file: &File| file.rewind().and_then(|()| io::read_to_string(file)).ok();
+        let lost = self.counters.iter().filter_map(read).filter_map(|counters| datagrams_to_no_port(&counters)).sum();
+        std::mem::replace(&mut self.lost_datagrams, lost) < lost
+    }
+}
+
+/// IPv4 has a line of names above a line of numbers, and IPv6 a line for each.
+fn datagrams_to_no_port(counters: &str) -> Option<u64> {
+    if let Some(number) = counters.lines().find_map(|line| line.strip_prefix("Udp6NoPorts")) {
+        return number.trim().parse().ok();
+    }
+    let mut lines = counters.lines().filter(|line| line.starts_with("Udp:")).map(str::split_whitespace);
+    let mut columns = lines.next()?.zip(lines.next()?);
+    columns.find(|(name, _)| *name == "NoPorts")?.1.parse().ok()
 }
 
 #[allow(unsafe_code, reason = "neither std nor nix sets an interface's flags")]

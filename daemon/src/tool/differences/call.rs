@@ -1,13 +1,17 @@
 //! A shell call that has ended, as its notes see it.
 
+use std::path::Path;
+
 use crate::{
     config::{Access, Settings},
+    files::content,
     paths::Facts,
     policy::Confinement,
     view::Ran,
 };
 
 pub const OFFER: &str = "use offer_command if you have it";
+const MAX_SCRIPT_BYTES: u64 = 256 << 10;
 
 pub struct Call<'a> {
     pub command: &'a str,
@@ -23,5 +27,21 @@ pub struct Call<'a> {
 impl Call<'_> {
     pub(super) fn can_write(&self) -> bool {
         self.facts.has_view && self.settings.tools.access == Access::Full
+    }
+
+    /// The command, and the project's scripts that it has run. An interpreter is given its script first.
+    pub(super) fn sources(&self) -> Vec<String> {
+        let programs = self.ran.output.report.observed.programs.iter();
+        let files = programs.filter_map(|program| Some(program.folder.join(program.arguments.first()?)));
+        [self.command.to_owned()].into_iter().chain(files.filter_map(|file| self.script(&file))).collect()
+    }
+
+    fn script(&self, file: &Path) -> Option<String> {
+        let file = file.canonicalize().ok()?;
+        let is_covered = self.ran.gaps.covered.iter().any(|cover| file.starts_with(cover));
+        if is_covered || !self.facts.is_project(&file) || self.facts.secrets.hides(&file) {
+            return None;
+        }
+        String::from_utf8(content::read(&file, MAX_SCRIPT_BYTES)?).ok()
     }
 }

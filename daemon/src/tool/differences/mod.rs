@@ -66,6 +66,10 @@ fn network(call: &Call) -> Vec<String> {
              HTTP and HTTPS, through $https_proxy. For anything else, {OFFER}.]"
         ));
     }
+    // A name is often looked up on loopback.
+    if observed.has_lost_datagrams && !observed.has_looked_up_a_name {
+        notes.push(format!("[A UDP packet found no listener. None reaches the machine's own services: {OFFER}.]"));
+    }
     let is_closed = |path: &&PathBuf| {
         path.metadata().is_ok_and(|real| real.file_type().is_socket())
             && !INCIDENTAL_SOCKETS.iter().any(|place| path.starts_with(place))

@@ -18,6 +18,10 @@ const OWNERS: &str = "[Other users and groups, root too, show as nobody here. Fo
     run_unix_command before you change anything.]";
 pub const TMP: &str = "[/tmp here is this turn's own, and is not kept, but for what is in \"paths\". For the machine's, use ls or \
     du through run_unix_command.]";
+const FOLDER_SIZES: &str = "[Some folders, such as one with a secret, take no space of their own here, so a total may be a few \
+    KiB short for each. For exact ones, use du through run_unix_command before you change anything.]";
+const LINK_COUNTS: &str = "[One name of a file with several hard links has been changed, linked or removed. Until that is \
+    applied, their link counts and inodes do not show it, and du may count the file twice.]";
 /// The id that the kernel shows for any that a namespace does not know.
 const NOBODY: [&str; 3] = ["nobody", "nogroup", "65534"];
 
@@ -79,6 +83,13 @@ pub fn notes(call: &Call) -> Vec<String> {
     if call.ran.output.report.observed.has_moved_files && programs.iter().any(stays_on_one_file_system) {
         notes.push("[A large file that was moved is a mount of its own here, so a program that stays on one file system passes over it.]".into());
     }
+    let is_mirrored = |path: PathBuf| call.ran.gaps.mirrored.iter().any(|folder| folder.starts_with(&path));
+    if programs.iter().filter(|program| program.name == "du").flat_map(paths_given_or_folder).any(is_mirrored) {
+        notes.push(FOLDER_SIZES.into());
+    }
+    if call.ran.noticed.has_parted_links && programs.iter().any(tells_of_links) {
+        notes.push(LINK_COUNTS.into());
+    }
     // Root needs no user namespace.
     if call.facts.has_view
         && !geteuid().is_root()
@@ -88,7 +99,10 @@ pub fn notes(call: &Call) -> Vec<String> {
     {
         notes.push(OWNERS.into());
     }
-    if given.iter().any(|path| is_in_machines_tmp(path, call)) || !call.ran.noticed.in_tmp.is_empty() {
+    if given.iter().any(|path| is_in_machines_tmp(path, call))
+        || has_missed_a_file_in_tmp(call)
+        || !call.ran.noticed.in_tmp.is_empty()
+    {
         notes.push(TMP.into());
     }
     let without_rights: Vec<_> = programs.iter().filter(|it| it.is_setuid).map(|it| PathBuf::from(&it.name)).collect();
@@ -101,6 +115,15 @@ pub fn notes(call: &Call) -> Vec<String> {
 fn stays_on_one_file_system(Executed { name, arguments, .. }: &Executed) -> bool {
     let is_short = |flag: &str| name == "du" && flag.starts_with('-') && !flag.starts_with("--") && flag.contains('x');
     arguments.iter().any(|flag| flag == "--one-file-system" || is_short(flag))
+}
+
+fn tells_of_links(Executed { name, arguments, .. }: &Executed) -> bool {
+    match name.as_str() {
+        "du" | "stat" => true,
+        "ls" => arguments.iter().any(|flag| flag.starts_with('-') && flag.contains(['l', 'n', 'g', 'o', 'i'])),
+        "find" => arguments.iter().any(|test| ["-links", "-samefile", "-inum", "-ls", "-printf"].contains(&&**test)),
+        _ => false,
+    }
 }
 
 /// What the usual readers of files were given. Their errors are often thrown away.
@@ -119,6 +142,21 @@ pub fn paths_read(call: &Call) -> Vec<PathBuf> {
 fn paths_given(program: &Executed) -> impl Iterator<Item = PathBuf> {
     let operands = program.arguments.iter().filter(|argument| !argument.is_empty() && !argument.starts_with('-'));
     operands.map(|argument| program.folder.join(argument).components().collect())
+}
+
+/// An option's value, as in `-d 1`, looks like a path too.
+fn paths_given_or_folder(program: &Executed) -> Vec<PathBuf> {
+    let given: Vec<_> = paths_given(program).filter_map(|path| path.canonicalize().ok()).collect();
+    if given.is_empty() { vec![program.folder.clone()] } else { given }
+}
+
+/// A test such as `[ -d /tmp/x ]` runs no program and prints no error, so each such path is looked up on the machine.
+fn has_missed_a_file_in_tmp(call: &Call) -> bool {
+    let ends_a_path = |c: char| c.is_whitespace() || "\"'`;|&<>(),=:".contains(c);
+    call.sources().iter().any(|source| {
+        let mut paths = source.split(ends_a_path).map(Path::new).filter(|path| path.parent() != Some("/".as_ref()));
+        paths.any(|path| is_in_machines_tmp(path, call))
+    })
 }
 
 /// Whether it means the machine's `/tmp`, or something in that which the shell does not see.

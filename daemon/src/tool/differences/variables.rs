@@ -1,11 +1,10 @@
 //! Says so when a call may have missed a variable that the user has set.
 
-use std::{collections::BTreeSet, path::Path};
+use std::collections::BTreeSet;
 
 use super::{call::Call, programs::Subject};
-use crate::{exec, files::content};
+use crate::exec;
 
-const MAX_SCRIPT_BYTES: u64 = 256 << 10;
 const MAX_NAMED: usize = 8;
 /// Any shell sets these for itself.
 const OF_THE_SHELL: [&str; 4] = ["PWD", "OLDPWD", "SHLVL", "_"];
@@ -14,9 +13,8 @@ pub fn note(call: &Call) -> Option<String> {
     let passed = exec::shell_environment(call.settings, "/".as_ref(), &[]);
     let is_passed = |name: &str| OF_THE_SHELL.contains(&name) || passed.iter().any(|(kept, _)| kept == name);
     let programs = &call.ran.output.report.observed.programs;
-    let scripts = programs.iter().filter_map(|program| script(&program.folder.join(program.arguments.first()?), call));
-    let scripts: Vec<_> = scripts.collect();
-    let texts = [call.command, call.stderr].into_iter().chain(scripts.iter().map(String::as_str));
+    let sources = call.sources();
+    let texts = sources.iter().map(String::as_str).chain([call.stderr]);
     let words = texts.flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
     let missed: BTreeSet<_> =
         words.filter(|word| call.settings.caller.var(word).is_some() && !is_passed(word)).collect();
@@ -31,12 +29,4 @@ pub fn note(call: &Call) -> Option<String> {
     has_listed.then(|| {
         "[This shell has only a few of the user's variables, so one that is empty here may be set for them.]".into()
     })
-}
-
-/// An interpreter is given its script first.
-fn script(file: &Path, call: &Call) -> Option<String> {
-    let file =
-        file.canonicalize().ok().filter(|file| call.facts.is_project(file) && !call.facts.secrets.hides(file))?;
-    let is_covered = call.ran.gaps.covered.iter().any(|cover| file.starts_with(cover));
-    String::from_utf8(content::read(&file, MAX_SCRIPT_BYTES).filter(|_| !is_covered)?).ok()
 }

@@ -80,6 +80,8 @@ pub struct Gaps {
     pub covered: Vec<PathBuf>,
     /// Those of them that show with mode 000.
     pub closed: Vec<PathBuf>,
+    /// Folders that show the size of their likeness in memory.
+    pub mirrored: BTreeSet<PathBuf>,
 }
 
 impl Overlay {
@@ -168,7 +170,8 @@ impl Overlay {
         let beside = siblings.as_ref().map(Siblings::parents).unwrap_or_default();
         let covered = layout.covers.iter().map(|cover| cover.path.clone()).collect();
         let closed = layout.covers.iter().filter(|cover| cover.is_closed()).map(|cover| cover.path.clone()).collect();
-        let gaps = Gaps { unreached: found.ran_out, beside, linked: within.linked, covered, closed };
+        let mirrored = layout.mirrored_folders();
+        let gaps = Gaps { unreached: found.ran_out, beside, linked: within.linked, covered, closed, mirrored };
         let hidden = siblings.map(|siblings| Hidden {
             roots: covers::roots(&tops, &siblings).into_iter().collect(),
             covered: layout.covers.iter().map(|cover| cover.path.clone()).collect(),

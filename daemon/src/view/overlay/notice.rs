@@ -96,6 +96,7 @@ impl Overlay {
         };
         noticed.with_filler.retain(|path| !is_told_of(path) && !noticed.never_applied.contains(path));
         noticed.hard_linked = std::mem::take(&mut self.turn.hard_linked);
+        noticed.has_parted_links = self.turn.has_parted_links;
         noticed.in_tmp = self.new_files_in_tmp();
         noticed.in_tmp.retain(|file| self.turn.mentioned.insert(file.clone()));
         noticed.overlooked_edits = self.overlooked_edits();
@@ -167,6 +168,7 @@ impl Overlay {
     /// A copy that the overlay made has the real file's time of access, which a new file of the same name has not.
     fn note_write_in_place(&mut self, path: &Path) {
         let Some(real) = path.symlink_metadata().ok().filter(|real| real.is_file() && real.nlink() > 1) else { return };
+        self.turn.has_parted_links = true;
         let Some(staged) = self.staged_for(path).and_then(|staged| staged.symlink_metadata().ok()) else { return };
         if staged.is_file() && staged.accessed().ok() == real.accessed().ok() {
             let is_new = self.record.findings.written_in_place.insert((staged.ino(), staged.created().ok()));
