@@ -66,6 +66,24 @@ fn nor_does_what_comes_out_as_on_the_machine() {
 }
 
 #[test]
+fn where_tracing_is_forbidden_the_work_is_done_and_the_model_knows_what_is_missing() {
+    let w = world();
+    std::fs::write(w.home.join("no_tracing.c"), include_str!("../fixtures/no_tracing.c")).unwrap();
+    w.shell("cc -o ~/no_tracing ~/no_tracing.c; ~/no_tracing ash daemon start; yes | head -c 200000 > src/large");
+    let done = rehearse(&w, "write", "mv src lib");
+    done.result.has("forbids ptrace").has("none of the machine's servers");
+    assert_eq!(w.shell("ls; wc -c < lib/large; ash undo --yes; ls"), "lib\n200000\nsrc\n");
+}
+
+#[test]
+fn the_advice_for_a_check_for_leaks_works() {
+    let w = world();
+    w.shell("echo 'int main() { return 0; }' > a.c; cc -fsanitize=address a.c");
+    w.tool(shell("./a.out"), "failed").has("Set ASAN_OPTIONS=detect_leaks=0");
+    w.tool(shell("ASAN_OPTIONS=detect_leaks=0 ./a.out"), "ok");
+}
+
+#[test]
 fn a_folder_that_only_shows_as_empty_is_not_removed_as_an_empty_one() {
     let w = world();
     w.shell("mkdir .aws empty; seq 300 | split -l 1 - .aws/");

@@ -11,6 +11,8 @@ pub const MOST: usize = 256;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Observed {
+    /// If so, little else is known.
+    pub is_untraced: bool,
     pub programs: Vec<Executed>,
     pub has_used_the_proxy: bool,
     /// For a service of the machine, as while the user was asked.

@@ -40,6 +40,8 @@ pub trait Handler: Send + 'static {
     fn answer(&mut self, call: SystemCall) -> Answer;
     /// A process has begun to run another program.
     fn executed(&mut self, pid: i32);
+    /// The system has refused the tracing of a process, which goes on without.
+    fn untraced(&mut self);
 }
 
 pub struct Filters {
@@ -175,13 +177,15 @@ impl<H: Handler> Tracing<H> {
         }
     }
 
-    fn seize(&self, mut socket: UnixStream) -> io::Result<()> {
+    fn seize(&mut self, mut socket: UnixStream) -> io::Result<()> {
         let mut pid = [0; 4];
         socket.read_exact(&mut pid)?;
         let pid = i32::from_ne_bytes(pid);
         let is_traced = request::seize(pid);
         if is_traced {
             locked(&ROUTES).traced.insert(pid, self.own.clone());
+        } else {
+            self.handler.untraced();
         }
         socket.write_all(&[is_traced.into()])
     }

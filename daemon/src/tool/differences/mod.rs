@@ -31,6 +31,13 @@ pub fn of(call: &Call) -> Vec<String> {
     notes.extend(paths::notes(call));
     notes.extend(variables::note(call));
     let observed = &call.ran.output.report.observed;
+    if observed.is_untraced {
+        notes.push(format!(
+            "[This system forbids ptrace, so this shell reaches none of the machine's servers, copies what it moves, and \
+             cannot tell you where it differs. Its ports, mounts, /tmp and other users' names are not the machine's: for \
+             those, use run_unix_command, or {OFFER}.]"
+        ));
+    }
     if observed.has_signalled_an_outsider {
         notes.push(format!(
             "[A process that this turn did not start cannot be signalled, nor probed with kill -0: {OFFER}.]"

@@ -64,4 +64,8 @@ impl Handler for Calls {
     fn executed(&mut self, pid: i32) {
         self.programs.note(pid, self.shared);
     }
+
+    fn untraced(&mut self) {
+        self.shared.observed().is_untraced = true;
+    }
 }
