@@ -66,6 +66,47 @@ fn a_write_in_place_reaches_the_other_names_in_the_project_and_no_others() {
 }
 
 #[test]
+fn a_write_reaches_the_other_names_wherever_each_has_been_moved() {
+    const STATE: &str = "find d e c -type f 2>/dev/null | sort | while read -r name; do
+        echo $name $(tail -1 $name) $(find d e c -samefile $name 2>/dev/null | sort); done";
+    for (lines, calls) in [
+        (10, &["mv d/a c; echo more >> c"][..]),
+        (100_000, &["mv d/a c; echo more >> c"]),
+        (10, &["mv d/a c", "echo more >> c"]),
+        (100_000, &["mv d/a c", "echo more >> c"]),
+        (10, &["echo more >> d/a; mv d/a c"]),
+        (10, &["mv d e; echo more >> e/a"]),
+        (100_000, &["mv d e; echo more >> e/a"]),
+        (10, &["mv d/a c; echo more >> d/b"]),
+        (100_000, &["mv d/a c; echo more >> d/b"]),
+        (10, &["mv d/a c; echo more >> c; mv c d/a"]),
+        (10, &["mv d/a c; sed -i s/10/own/ c"]),
+        (10, &["mv d/a c; cp -p c own; mv own c; echo own >> c"]),
+        (10, &["mv d/a c; echo own > d/a"]),
+    ] {
+        let w = world();
+        let make = format!("mkdir d; seq {lines} > d/a; ln d/a d/b");
+        let by_bash = w.shell(&format!("mkdir ~/plain; cd ~/plain; {make}; {}; {STATE}", calls.join(";")));
+        let before = w.shell(&format!("{make}; {STATE}"));
+        let done = rehearse_all(&w, asking(&w, ""), calls.iter().map(|line| shell(line)));
+        if calls.concat().contains("more") {
+            done.result.has("other hard links");
+        }
+        assert_eq!(w.shell(&format!("ash changes apply --yes; {STATE}")), by_bash, "{lines} {calls:?}");
+        assert_eq!(w.shell(&format!("ash undo --yes; {STATE}")), before, "{lines} {calls:?}");
+    }
+}
+
+#[test]
+fn a_new_link_is_one_file_with_its_old_name_at_once() {
+    for w in worlds() {
+        w.shell("seq 100000 > a; mkdir d; cp a d");
+        let line = "ln a b; cp -al d e; find . -samefile a | sort; [ a -ef b ] && echo same; du -sc a b d/a e/a";
+        assert_eq!(rehearse(&w, "", line).result, w.program("bash", &["-c", line]).ok());
+    }
+}
+
+#[test]
 fn a_link_to_a_file_that_no_grant_may_change_is_applied_as_a_copy() {
     let w = world();
     rehearse(&w, "write", "ln .git/config plain").stderr.has("Applied as copies, and not as hard links: plain");

@@ -8,6 +8,7 @@ fn where_it_differs_from_the_machine_the_result_says_so() {
     w.shell("echo a > one; ln one two; yes | head -c 200000 > large; echo far > ~/elsewhere");
     w.shell("mkdir api pair; cp .env api; ln one pair/three");
     let in_tmp = tempfile::tempdir_in("/tmp").unwrap();
+    w.shell(&format!("echo 'test -e {} || echo missing' > probe; chmod +x probe", in_tmp.path().display()));
     let send = |family: &str, host: &str| {
         format!("python3 -c \"from socket import *; socket({family}, SOCK_DGRAM).sendto(b'x', ('{host}', 8125))\"")
     };
@@ -22,6 +23,8 @@ fn where_it_differs_from_the_machine_the_result_says_so() {
         ("rm two; stat -c %h one", "link counts"),
         ("rm -r pair; find . -links 3", "link counts"),
         ("ln one four; ls -l two", "link counts"),
+        ("bash -e probe", "this turn's own"),
+        ("./probe", "this turn's own"),
         ("df -h .", "df through run_unix_command"),
         ("ls -ld /usr", "show as nobody"),
         ("find /usr/bin -user root | wc -l", "show as nobody"),
@@ -58,6 +61,8 @@ fn nor_does_what_comes_out_as_on_the_machine() {
     for line in [
         "du -s src",
         "stat -c %h one",
+        "awk /var/ one; echo /home | grep /home",
+        "ln two three; stat -c %h .gitignore; rm three",
         "[ -d /tmp/ash-has-no-such-folder ] || echo missing",
         &format!("python3 -c \"from socket import *; {to_itself}\""),
     ] {

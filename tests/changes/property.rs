@@ -27,13 +27,15 @@ const SLOW_CASES: u64 = 60;
 const SET_BY_SCRIPTS: i64 = 1_100_000_000;
 
 /// A view has a file of its own for each name of a real hard link. So a script does one thing to a pair of those.
-const TO_LINKS: [&str; 9] = [
+const TO_LINKS: [&str; 11] = [
     "echo more >> twin",
     "echo anew > twin",
     "sed -i s/one/two/ twin",
     "rm twin",
     "rm twin twin-2",
     "mv twin twin-3",
+    "mv twin twin-3; echo more >> twin-3",
+    "mv twin twin-3; echo more >> twin-2",
     "ln twin twin-3",
     "chmod 600 twin",
     "touch -d 2011-01-01 twin",

@@ -133,6 +133,7 @@ fn a_secret_is_not_deleted_or_replaced_for_a_backup_that_lacks_it() {
         &["tar czf backup.tgz .env; cp other.env .env"],
         &["python3 -m zipfile -c backup.zip .env", "mv backup.zip src; rm .env"],
         &[&stash],
+        &["tar czf /tmp/backup.tgz .env; rm .env other.env"],
     ] {
         let w = own_world();
         w.shell("echo NOTE_NAME=other > other.env");
@@ -140,6 +141,28 @@ fn a_secret_is_not_deleted_or_replaced_for_a_backup_that_lacks_it() {
         shown(&w).has("only its stand-in, or lacks it");
         apply_sensitive(&w);
         assert_eq!(w.shell("cat .env"), real_secret(), "{turns:?}");
+    }
+}
+
+#[test]
+fn removing_such_a_backup_does_not_delete_the_secret_and_the_model_is_told() {
+    let w = own_world();
+    w.shell("echo NOTE_NAME=other > old.env");
+    rehearse_all(&w, asking(&w, ""), [shell("tar czf backup.tgz .env; rm .env old.env"), shell("rm backup.tgz")]);
+    let told = w.provider.last().texts("tool").concat();
+    told.has("put back all").has(&format!("only a stand-in: {}]", w.project.join(".env").display()));
+    apply_sensitive(&w);
+    assert_eq!(w.shell("cat .env; test ! -e old.env"), real_secret());
+}
+
+#[test]
+fn a_secret_that_is_rewritten_is_not_called_a_backup() {
+    for line in ["sed -i.bak s/NOTE/OTHER/ conf/.env", "mv conf c; sed -i s/NOTE/OTHER/ c/.env; mv c conf"] {
+        let w = world();
+        w.shell("mkdir conf; mv .env conf");
+        let done = rehearse(&w, "", line);
+        done.result.has("offer_command").lacks("remove them");
+        done.stderr.has("never rewritten").lacks("backup of this secret");
     }
 }
 

@@ -125,6 +125,23 @@ fn a_monitoring_job_is_quiet_until_its_condition_holds() {
 }
 
 #[test]
+fn a_job_that_may_not_reach_its_server_is_not_quiet_and_says_how_to_allow_it() {
+    let w = World::new();
+    let server = Provider::start();
+    let id = add_idle(&w, "--notify-if 'it is down'");
+    let check = || w.provider.script([shell(&format!("curl -s {}; true", server.origin())), say("ALL CLEAR")]);
+    check();
+    assert_eq!(run(&w, &id)["status"], "ok");
+    until("the answer is delivered", || !inbox(&w).is_empty());
+    inbox(&w)[0]["notes"].to_string().has("did not reach localhost:").has("network.allow_hosts");
+
+    w.write(".ash/config.toml", "network.allow_hosts = [\"localhost\"]");
+    check();
+    assert_eq!(run(&w, &id)["status"], "quiet");
+    assert_eq!(server.count() + server.lookups().len(), 1);
+}
+
+#[test]
 fn a_job_with_no_condition_is_never_quiet() {
     let w = World::new();
     w.provider.script([say("ALL CLEAR")]);

@@ -1,7 +1,7 @@
 //! This machine's own servers, on loopback and on Unix sockets.
 
 use std::{
-    io::{Read, Write},
+    io::{self, Read, Write},
     net::{TcpListener, TcpStream},
     os::unix::net::UnixListener,
     thread,
@@ -111,6 +111,47 @@ fn all_that_was_sent_arrives_although_the_turn_ends() {
         received
     });
     assert_eq!(received, 12_000_000);
+}
+
+#[test]
+fn what_a_service_reads_only_after_the_turn_arrives_too_and_holds_nothing_up() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    let w = world();
+    configure(&w, "network.allow_hosts = [\"localhost\"]");
+    let done = rehearse(&w, "", &format!("head -c 1000000 /dev/zero > /dev/tcp/127.0.0.1/{port}"));
+    assert_eq!(done.result, "[no output]");
+    assert_eq!(io::copy(&mut listener.accept().unwrap().0, &mut io::sink()).unwrap(), 1_000_000);
+}
+
+#[test]
+fn a_service_that_stops_reading_gets_a_reset_and_the_user_is_told() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    let w = world();
+    configure(&w, "network.allow_hosts = [\"localhost\"]");
+    let done = rehearse(&w, "", &format!("timeout 2 cat /dev/zero > /dev/tcp/127.0.0.1/{port}; true"));
+    done.result.has("has stopped reading");
+    done.stderr.has("not all that it sent was read");
+    let received = io::copy(&mut listener.accept().unwrap().0, &mut io::sink());
+    assert_eq!(received.map_err(|error| error.kind()), Err(io::ErrorKind::ConnectionReset));
+}
+
+#[test]
+fn an_answer_that_comes_before_the_request_is_whole_is_not_lost() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    thread::spawn(move || {
+        for mut client in listener.incoming().flatten() {
+            let _ = client.read(&mut [0; 1024]);
+            let _ = client.write_all(b"too large");
+        }
+    });
+    let w = world();
+    configure(&w, "network.allow_hosts = [\"localhost\"]");
+    let upload = format!("exec 3<> /dev/tcp/127.0.0.1/{port}; head -c 900000 /dev/zero >&3; head -c 9 <&3; echo");
+    let line = format!("for _ in $(seq 20); do ({upload}) 2> /dev/null; done | uniq -c | xargs");
+    assert_eq!(rehearse(&w, "", &line).result, "20 too large\n");
 }
 
 #[test]

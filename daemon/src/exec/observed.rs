@@ -49,3 +49,11 @@ pub struct Executed {
     /// If so, it has run without the rights that it would have gained.
     pub is_setuid: bool,
 }
+
+impl Executed {
+    /// Whether it is one of the usual programs that read a file, and do not run it.
+    pub fn is_a_reader(&self) -> bool {
+        const READERS: &str = "awk cat cmp cp cut diff file grep head jq md5sum rg sed sha1sum sha256sum sort tail wc";
+        READERS.split(' ').any(|name| name == self.name)
+    }
+}

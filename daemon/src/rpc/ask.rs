@@ -185,7 +185,7 @@ pub(super) fn event(event: Event) -> Result<RunEvent, Status> {
         Event::Reasoning(text) => Wire::Reasoning(text),
         Event::Notice(text) | Event::Shortfall(text) => Wire::Notice(text),
         Event::Waiting(what) => Wire::Waiting(what),
-        Event::Tool(turn::ToolReport { tool, call, status, detail }) => {
+        Event::Tool(turn::ToolReport { tool, call, status, detail, .. }) => {
             Wire::Tool(proto::ToolReport { tool, call, status: status.to_string(), detail })
         }
         Event::Approval(id, approval) => {

@@ -128,13 +128,22 @@ impl Transcript {
                 self.note(short(text));
                 Progress::Notice(short(text))
             }
-            Event::Tool(ToolReport { tool, call, status, detail }) => {
+            Event::Tool(ToolReport { tool, call, status, detail, is_hindered }) => {
                 let (call, detail) = (short(call), short(detail));
                 if *status == CallStatus::Refused {
                     self.hampered = true;
                     self.note(format!("refused {call}: {detail}"));
+                } else if *is_hindered {
+                    self.hampered = true;
+                    self.note(format!("{call}: {detail}"));
                 }
-                Progress::Tool(ToolReport { tool: tool.clone(), call, status: *status, detail })
+                Progress::Tool(ToolReport {
+                    tool: tool.clone(),
+                    call,
+                    status: *status,
+                    detail,
+                    is_hindered: *is_hindered,
+                })
             }
             _ => return,
         };

@@ -133,6 +133,7 @@ pub fn describe(ran: Ran, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'stat
         ));
     }
     let left_out_of_git = Vec::from_iter(report.observed.left_out_of_git.iter().cloned());
+    let has_unsent_data = report.observed.has_unsent_data;
     let failure = failure(&output, bounds);
     let hints = hints(failure.is_some());
     let is_silent = output.stdout.is_empty() && output.stderr.is_empty() && failure.is_none();
@@ -145,6 +146,10 @@ pub fn describe(ran: Ran, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'stat
     outcome.detail +=
         if hints.iter().any(|hint| [DENIED, TRACKED_SECRET].contains(hint)) { ", some access denied" } else { "" };
     outcome.detail += if unreached { ", tree too big to read whole" } else { "" };
+    if has_unsent_data {
+        outcome.detail += ", not all that it sent was read";
+        outcome.is_hindered = true;
+    }
     notes.extend(hints.into_iter().chain(unreached.then_some(UNREACHED)).map(String::from));
     if let Some(late) = late_output {
         outcome = outcome.with_note("[printed meanwhile by what an earlier call left running]").with_output(late);
@@ -171,10 +176,11 @@ pub fn describe(ran: Ran, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'stat
         ),
         ("Read as stand-ins, which have filler for every value that may be secret", noticed.stand_ins_read),
         (
-            "These hold a stand-in, or may, where the user expects the real secret. No commit with one is applied. Remove them and use offer_command if you \
-             have it, or leave the secret out of them",
+            "These hold a stand-in, or may, where the user expects the real secret. No commit with one is applied. Leave the secret out of them. Or \
+             put back all that this work has changed or deleted, remove them, and use offer_command if you have it",
             noticed.with_filler,
         ),
+        ("These secrets will not be deleted, as their backup has only a stand-in", noticed.unsaved),
         (
             "Git has left these secrets out, and added the rest. To add one, use offer_command if you have it",
             left_out_of_git,

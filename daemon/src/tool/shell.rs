@@ -23,7 +23,7 @@ use crate::{
 const MAX_COMMAND_BYTES: usize = 100_000;
 
 const IN_A_VIEW: &str = "Run bash on a private copy of the user's files. Nothing is real until they review it, so work \
-    freely: edit, build, test, commit. Changes, /tmp and background processes last for the turn. HTTP(S) and local servers \
+    freely: edit, build, test, commit. Changes, background processes and its own, empty /tmp last for the turn. HTTP(S) and local servers \
     work once they allow it. paths: what to read or change outside the project, such as ~/.bashrc, in each call; it need not exist.";
 const READ_ONLY: &str =
     "Run a bash command with no network. It can write only to $TMPDIR. paths: more files or folders to read.";

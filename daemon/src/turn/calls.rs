@@ -225,6 +225,7 @@ impl<'a> Calls<'a> {
         };
         let Case { call, summary, notes, .. } = &self.cases[position];
         let (tool, mut detail) = (shorten(&call.name, MAX_NAME_CHARS), INTERRUPTED.to_owned());
+        let is_hindered = outcome.as_ref().is_some_and(|outcome| outcome.is_hindered);
         let mut result = outcome.map(|outcome| {
             let outcome = notes.iter().fold(outcome, Outcome::with_note);
             let keep = |whole: &str| self.kept.keep(&self.run.scratch(), whole);
@@ -244,7 +245,7 @@ impl<'a> Calls<'a> {
         if status != CallStatus::Refused {
             recorder.outcome(position, detail.clone());
         }
-        let report = Event::Tool(ToolReport { tool, call: audited(gate, summary), status, detail });
+        let report = Event::Tool(ToolReport { tool, call: audited(gate, summary), status, detail, is_hindered });
         self.reports.insert(position, [report].into_iter().chain(notices.into_iter().map(Event::Notice)).collect());
         Input::CallEnded { position, result }
     }

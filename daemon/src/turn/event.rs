@@ -53,6 +53,8 @@ pub struct ToolReport {
     pub call: String,
     pub status: CallStatus,
     pub detail: String,
+    /// Whether it ran, but ash kept some of its work from being done.
+    pub is_hindered: bool,
 }
 
 #[derive(Debug, Default)]

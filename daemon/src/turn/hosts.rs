@@ -217,6 +217,7 @@ impl<'a> Warden<'a> {
     }
 
     async fn reply(&mut self, Query { target: destination, reply, .. }: Query, verdict: Result<(), Denial>) {
+        self.traffic.has_refused_any |= verdict.is_err();
         if let Err(Denial { decision, for_model, for_user }) = &verdict
             && self.traffic.remark(shown(&destination), for_model.clone(), for_user.clone())
         {

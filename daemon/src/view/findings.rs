@@ -52,8 +52,9 @@ pub struct Noticed {
     pub dropped_targets: Vec<PathBuf>,
     /// Files with several names that it has written in place.
     pub hard_linked: Vec<PathBuf>,
-    /// Whether the turn has changed, linked or removed one name of a file with several. The others do not show that.
     pub has_parted_links: bool,
+    /// Secrets that it has deleted, and that stay because their backup has only a stand-in.
+    pub unsaved: Vec<PathBuf>,
     /// The files that it has left directly in its own `/tmp`.
     pub in_tmp: Vec<PathBuf>,
     /// All that is staged, if the call added to it.
@@ -121,6 +122,12 @@ pub struct Findings {
     pub cut_short: Vec<Version>,
     /// Why a write has failed, if that may have been to another file than those.
     pub failed_write: Option<FailedWrite>,
+    /// Whether a call has changed, linked or removed one name of a file with several. The others do not show that.
+    #[serde(default)]
+    pub has_parted_links: bool,
+    /// The secrets that had been read when a call made a file with filler, whatever has become of that file.
+    #[serde(default, with = "stored_path::many")]
+    pub backed_up_as_filler: BTreeSet<PathBuf>,
     /// Staged files that were written in place of a real one with several names, by inode and time of birth.
     pub(super) written_in_place: BTreeSet<(u64, Option<SystemTime>)>,
 }

@@ -12,7 +12,7 @@ pub struct Renames {
     /// The real path of what is at each path of the view.
     origins: BTreeMap<PathBuf, PathBuf>,
     /// Paths that a new file was renamed onto, and those of them where it came from the same folder.
-    replaced: HashSet<PathBuf>,
+    made_anew: HashSet<PathBuf>,
     saved_over: HashSet<PathBuf>,
 }
 
@@ -30,10 +30,15 @@ impl Renames {
             // A temporary file that is saved over another, as by `sed -i`, is a new version of that.
             if is_real(&origin) {
                 renames.origins.insert(to.clone(), origin);
-            } else if from.parent() == to.parent() {
+                if renames.made_anew.contains(from) {
+                    renames.made_anew.insert(to.clone());
+                }
+                continue;
+            }
+            if from.parent() == to.parent() {
                 renames.saved_over.insert(to.clone());
             }
-            renames.replaced.insert(to.clone());
+            renames.made_anew.insert(to.clone());
         }
         renames
     }
@@ -52,8 +57,9 @@ impl Renames {
             .filter_map(move |(path, origin)| Some(path.iter().chain(real.strip_prefix(origin).ok()?).collect()))
     }
 
-    pub fn has_replaced(&self, path: &Path) -> bool {
-        self.replaced.contains(path)
+    /// Whether a new file has taken the place of the real one that its origin names.
+    pub fn is_made_anew(&self, path: &Path) -> bool {
+        self.made_anew.contains(path) || self.made_anew.contains(&self.origin(path))
     }
 
     /// Whether it was saved as an editing tool does it: to a file beside it, which then took its name.

@@ -50,42 +50,62 @@ pub fn among_staged(survey: &Survey, draft: &mut Draft, linked: &mut HashMap<u64
 
 /// A write in place reaches a file under all its names. It is applied to those in the project, each as a change of its own.
 pub fn to_other_names(survey: &mut Survey, draft: &mut Draft, progress: &Progress) {
-    let sources = entry::sources(draft.values());
-    let mut written = HashMap::new();
-    for entry in draft.values().filter(|entry| entry.both().is_some() && entry.from.is_none() && !entry.stays()) {
-        let staged = survey.contents.get(&entry.path).and_then(|staged| staged.symlink_metadata().ok());
-        if staged.is_some_and(|staged| survey.snapshot.record().findings.is_written_in_place(&staged))
-            && !sources.contains(&*entry.path)
-            // A copy made by `cp -p` has the same time of access.
-            && !survey.renames.has_replaced(&entry.path)
-        {
-            written.extend(real_id(&entry.path).map(|id| (id, entry.clone())));
-        }
-    }
+    let written = written_in_place(survey, draft);
     let files: HashSet<_> = written.keys().copied().collect();
+    let moved: HashMap<_, _> = draft.values().filter_map(|it| Some((it.from.clone()?, it.path.clone()))).collect();
     for (id, names) in disk::names_of(&files, &survey.rules.project, progress) {
         let first = &written[&id];
         for name in names {
-            if draft.contains_key(&name)
-                || survey.rules.secrets.hides(&name)
-                || survey.rules.in_git(&name, &RealDisk).is_some()
-            {
+            let place = moved.get(&name).unwrap_or(&name).clone();
+            let is_closed = |path| survey.rules.secrets.hides(path) || survey.rules.in_git(path, &RealDisk).is_some();
+            if is_closed(&name) || is_closed(&place) {
                 continue;
             }
-            let mut entry = Entry { path: name.clone(), is_replaced: true, ..first.clone() };
+            let mut entry = match draft.get(&place) {
+                Some(entry) if place != name => Entry { from: None, made_from: Some(name), ..entry.clone() },
+                Some(_) => continue,
+                None => {
+                    let Ok(Some(mut before)) = Node::at(&name, false) else { continue };
+                    before.content = survey.digest_of_real(&name, &before, progress);
+                    Entry::new(name, Some(before), None, first.mount)
+                }
+            };
+            entry.is_replaced = entry.before.is_some();
+            entry.after.clone_from(&first.after);
             if let Some(after) = &mut entry.after {
                 after.same_as.get_or_insert_with(|| first.path.clone());
             }
             if let Some(staged) = survey.contents.get(&first.path).cloned() {
-                survey.contents.insert(name.clone(), staged);
+                survey.contents.insert(place.clone(), staged);
             }
-            survey.other_names.push(name.clone());
+            survey.other_names.push(place.clone());
             if survey.contents.get(&first.path).is_none_or(|staged| may_be_a_new_file(staged)) {
-                survey.guessed_names.push(name.clone());
+                survey.guessed_names.push(place.clone());
             }
-            draft.insert(name, Entry { made_from: None, ..entry });
+            draft.insert(place, entry);
         }
     }
+}
+
+/// The entry that has the new content of each real file with several names, wherever that has been moved to.
+fn written_in_place(survey: &Survey, draft: &Draft) -> HashMap<FileId, Entry> {
+    let sources = entry::sources(draft.values());
+    let mut written = HashMap::new();
+    for entry in draft.values().filter(|entry| entry.from.is_none() && !entry.stays()) {
+        let Some(staged) = survey.contents.get(&entry.path).and_then(|it| it.symlink_metadata().ok()) else { continue };
+        if entry.after.is_none() || !survey.snapshot.record().findings.is_written_in_place(&staged) {
+            continue;
+        }
+        let origin = survey.renames.origin(&entry.path);
+        let Ok(real) = origin.symlink_metadata() else { continue };
+        let is_written =
+            origin == entry.path || (real.len(), real.modified().ok()) != (staged.len(), staged.modified().ok());
+        // A copy made by `cp -p` has the same time of access.
+        if is_written && !sources.contains(&*origin) && !survey.renames.is_made_anew(&entry.path) {
+            written.insert((real.dev(), real.ino()), entry.clone());
+        }
+    }
+    written
 }
 
 /// `rm f; cp -p twin f` leaves the same traces as a write in place, but for the time of its folder. Other work there
@@ -99,8 +119,16 @@ fn may_be_a_new_file(staged: &Path) -> bool {
 /// The changed files that have another name, which would keep the old content.
 pub fn split(entries: &[Entry]) -> HashSet<PathBuf> {
     let mut names = HashMap::<_, (u64, Vec<_>)>::new();
-    for entry in entries.iter().filter(|entry| entry.both().is_some() && entry.from.is_none() && !entry.stays()) {
-        if let Some(real) = entry.path.symlink_metadata().ok().filter(|real| real.is_file() && real.nlink() > 1) {
+    let is_changed = |entry: &&Entry| entry.both().is_some() && entry.from.is_none() && !entry.stays();
+    for entry in entries.iter().filter(|entry| is_changed(entry) || entry.made_from.is_some()) {
+        if let Some(real) = entry
+            .made_from
+            .as_ref()
+            .unwrap_or(&entry.path)
+            .symlink_metadata()
+            .ok()
+            .filter(|real| real.is_file() && real.nlink() > 1)
+        {
             names.entry((real.dev(), real.ino())).or_insert((real.nlink(), Vec::new())).1.push(entry.path.clone());
         }
     }

@@ -123,8 +123,14 @@ fn moved_and_changed(
 /// The secrets that are deleted or replaced, when an archive or a stash that was meant to save them has not.
 fn unsaved(survey: &Survey, draft: &Draft, moved: &BTreeSet<PathBuf>) -> Vec<(PathBuf, Reason)> {
     let record = survey.snapshot.record();
+    let findings = &record.findings;
     let is_unsaved = |path: &Path| {
-        record.findings.left_out_of_git.contains(path) || !survey.with_filler.is_empty() || survey.has_refused_a_commit
+        // What an earlier turn has read is not known.
+        let may_be_read = findings.stand_ins_read.contains(path) || !findings.earlier_filler.is_empty();
+        findings.left_out_of_git.contains(path)
+            || findings.backed_up_as_filler.contains(path)
+            || survey.has_refused_a_commit
+            || (may_be_read && survey.with_filler.iter().any(|file| file != path))
     };
     let is_copied = |path: &Path| draft.values().any(|entry| entry.copy_of.as_deref() == Some(path));
     let is_gone = |path: &Path| draft.get(path).is_some_and(|entry| !entry.stays()) && !moved.contains(path);

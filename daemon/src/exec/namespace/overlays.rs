@@ -141,7 +141,6 @@ fn mount_overlay(
 }
 
 impl Mounted {
-    /// An overlay remembers each name that it has looked up. Reconfiguring it forgets all but those that are in use.
     fn refresh(&mut self, wanted: OverlayPlan) -> io::Result<()> {
         // The daemon has checked more. This much decides what can be read.
         if self.plan.fit(&wanted, |_| false) == Fit::Wrong {
@@ -154,15 +153,20 @@ impl Mounted {
         self.lower.put_replacements(old, new)?;
         self.plan.replacements = wanted.replacements;
         for path in [&self.path].into_iter().chain(&self.second) {
-            let overlay = fspick(CWD, path, FsPickFlags::FSPICK_CLOEXEC)?;
-            if self.plan.layer.upper.is_none() {
-                // Or the kernel takes this for a request to make it writable.
-                fsconfig_set_flag(&overlay, "ro")?;
-            }
-            fsconfig_reconfigure(overlay)?;
+            forget_names(path, self.plan.layer.upper.is_some())?;
         }
         Ok(())
     }
+}
+
+/// An overlay remembers each name that it has looked up. Reconfiguring it forgets all but those that are in use.
+pub fn forget_names(overlay: &Path, is_writable: bool) -> io::Result<()> {
+    let overlay = fspick(open_exactly(overlay)?, "", FsPickFlags::FSPICK_CLOEXEC | FsPickFlags::FSPICK_EMPTY_PATH)?;
+    if !is_writable {
+        // Or the kernel takes this for a request to make it writable.
+        fsconfig_set_flag(&overlay, "ro")?;
+    }
+    Ok(fsconfig_reconfigure(overlay)?)
 }
 
 /// Fails if a link has been put anywhere in the path.

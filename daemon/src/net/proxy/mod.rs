@@ -7,6 +7,7 @@ mod link;
 mod service;
 mod session;
 mod stream;
+mod tunnel;
 mod upstream;
 
 use std::sync::Arc;
@@ -21,7 +22,7 @@ use crate::config::Settings;
 /// Later ones wait in the listener's queue.
 const MAX_SESSIONS: usize = 512;
 
-/// Dropping the future closes every connection.
+/// Dropping the future closes every connection. A service of this machine is first given what was sent to it.
 pub fn serve(
     listener: TcpListener,
     queries: mpsc::Sender<Query>,

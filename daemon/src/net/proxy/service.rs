@@ -2,6 +2,7 @@
 
 use std::{
     net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    os::fd::AsFd,
     path::PathBuf,
 };
 
@@ -13,7 +14,8 @@ use tokio::{
 use super::{
     Topic,
     dial::{Proxy, Unreached},
-    stream::{Stream, connect},
+    stream::{Duplex, connect},
+    tunnel::Side,
 };
 use crate::{
     domain::service::Service,
@@ -23,15 +25,15 @@ use crate::{
 
 impl Proxy {
     /// `None` if there is no such service to ask about. The process then fails as it would on the machine.
-    pub(super) async fn dial_service(&self, service: Service) -> Option<(Target, Result<Stream, Unreached>)> {
+    pub(super) async fn dial_service(&self, service: Service) -> Option<(Target, Result<Side, Unreached>)> {
         let (target, service) = spawn_blocking(move || identify(service)).await.ok()??;
         let dial = async {
             let ask = async |topic| self.ask(&target, topic).await.map_err(Unreached::Refused);
             ask(Topic::Request(target.address())).await?;
             ask(Topic::Connection("on this machine".into())).await?;
-            let stream: Stream = match service {
+            let side = match service {
                 Service::Port(address) => {
-                    Box::new(connect(TcpStream::connect(address)).await.map_err(Unreached::NotConnected)?)
+                    side(connect(TcpStream::connect(address)).await.map_err(Unreached::NotConnected)?)
                 }
                 // The user may have taken long to answer.
                 Service::Socket(path)
@@ -40,14 +42,18 @@ impl Proxy {
                     return Err(Unreached::NotConnected("it is no longer that socket".into()));
                 }
                 Service::Socket(path) => {
-                    Box::new(UnixStream::connect(path).await.map_err(|error| Unreached::NotConnected(cause(&error)))?)
+                    side(UnixStream::connect(path).await.map_err(|error| Unreached::NotConnected(cause(&error)))?)
                 }
             };
-            Ok(stream)
+            Ok(side)
         };
         let dialled = dial.await;
         Some((target, dialled))
     }
+}
+
+fn side(stream: impl Duplex + AsFd + 'static) -> Side {
+    Side { socket: stream.as_fd().try_clone_to_owned().ok(), stream: Box::new(stream) }
 }
 
 fn identify(service: Service) -> Option<(Target, Service)> {

@@ -1,6 +1,6 @@
 //! One connection from the view. Each request on it is parsed, judged and written anew, so none can ride on another.
 
-use std::{io, os::fd::AsFd, sync::Arc, time::Duration};
+use std::{io, os::fd::AsFd, sync::Arc};
 
 use http_body_util::Either;
 use hyper::{
@@ -19,7 +19,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{
     Topic,
     dial::{NO_LOGIN, Proxy, Unreached},
-    stream::Stream,
+    tunnel::{self, Side},
 };
 use crate::{
     domain::service::{self, Service},
@@ -47,7 +47,13 @@ type Reply = Response<Either<Incoming, String>>;
 #[derive(Default)]
 struct Session {
     kept: Option<Kept>,
-    tunnel: Option<(OnUpgrade, Stream)>,
+    tunnel: Option<Tunnel>,
+}
+
+struct Tunnel {
+    upgrade: OnUpgrade,
+    far: Side,
+    is_to_a_service: bool,
 }
 
 /// The connection that served the last plain request.
@@ -67,13 +73,11 @@ pub async fn serve(client: TcpStream, proxy: Arc<Proxy>) {
     let mut builder = server::Builder::new();
     builder.preserve_header_case(true).max_buf_size(MAX_HEAD_BYTES);
     let _ = builder.serve_connection(TokioIo::new(client), service_fn(answer)).with_upgrades().await;
-    if let Some((upgrade, mut far)) = session.into_inner().tunnel
+    if let Some(Tunnel { upgrade, far, is_to_a_service }) = session.into_inner().tunnel
         && let Ok(near) = upgrade.await
-        && tokio::io::copy_bidirectional(&mut TokioIo::new(near), &mut far).await.is_err()
-        && let Ok(socket) = socket
     {
-        // With a reset, since a plain end would pass for a whole answer.
-        let _ = rustix::net::sockopt::set_socket_linger(socket, Some(Duration::ZERO));
+        let near = Side { stream: Box::new(TokioIo::new(near)), socket: socket.ok() };
+        if is_to_a_service { tunnel::to_service(near, far).await } else { tunnel::to_host(near, far).await }
     }
 }
 
@@ -85,11 +89,12 @@ impl Session {
             let Some((target, dialled)) = proxy.dial_service(service).await else {
                 return Some(own_reply(StatusCode::NOT_FOUND, "this machine has no such service"));
             };
-            (target, dialled.map(|far| self.open_tunnel(&mut request, far)))
+            (target, dialled.map(|far| self.open_tunnel(&mut request, far, true)))
         } else if let Some(destination) = destination(&request) {
             let answered = match *request.method() {
                 Method::CONNECT => {
-                    proxy.dial(&destination, true).await.map(|(far, _)| self.open_tunnel(&mut request, far))
+                    let dialled = proxy.dial(&destination, true).await;
+                    dialled.map(|(stream, _)| self.open_tunnel(&mut request, Side { stream, socket: None }, false))
                 }
                 _ => self.forward(request, &destination, proxy).await,
             };
@@ -113,8 +118,8 @@ impl Session {
         Some(reply)
     }
 
-    fn open_tunnel(&mut self, request: &mut Request<Incoming>, far: Stream) -> Option<Reply> {
-        self.tunnel = Some((hyper::upgrade::on(request), far));
+    fn open_tunnel(&mut self, request: &mut Request<Incoming>, far: Side, is_to_a_service: bool) -> Option<Reply> {
+        self.tunnel = Some(Tunnel { upgrade: hyper::upgrade::on(request), far, is_to_a_service });
         Some(Response::new(Either::Right(String::new())))
     }
 

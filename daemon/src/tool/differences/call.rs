@@ -1,6 +1,6 @@
 //! A shell call that has ended, as its notes see it.
 
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path};
 
 use crate::{
     config::{Access, Settings},
@@ -12,6 +12,7 @@ use crate::{
 
 pub const OFFER: &str = "use offer_command if you have it";
 const MAX_SCRIPT_BYTES: u64 = 256 << 10;
+const MAX_COMMANDS: usize = 100;
 
 pub struct Call<'a> {
     pub command: &'a str,
@@ -29,11 +30,21 @@ impl Call<'_> {
         self.facts.has_view && self.settings.tools.access == Access::Full
     }
 
-    /// The command, and the project's scripts that it has run. An interpreter is given its script first.
+    /// The command, and the project's scripts that it has run.
     pub(super) fn sources(&self) -> Vec<String> {
-        let programs = self.ran.output.report.observed.programs.iter();
-        let files = programs.filter_map(|program| Some(program.folder.join(program.arguments.first()?)));
-        [self.command.to_owned()].into_iter().chain(files.filter_map(|file| self.script(&file))).collect()
+        let programs = self.ran.output.report.observed.programs.iter().filter(|program| !program.is_a_reader());
+        // An interpreter is given its script first.
+        let given = programs.filter_map(|program| {
+            Some(program.folder.join(program.arguments.iter().find(|argument| !argument.starts_with('-'))?))
+        });
+        let mut sources = vec![self.command.to_owned()];
+        sources.extend(BTreeSet::from_iter(given).iter().filter_map(|file| self.script(file)));
+        // Bash itself reads one that is sourced, or that has no line with `#!`.
+        let commands = sources.iter().flat_map(|source| source.split([';', '&', '|', '(', '\n']));
+        let begun = commands.filter_map(|command| command.split_whitespace().find(|it| ![".", "source"].contains(it)));
+        let begun: BTreeSet<_> = begun.take(MAX_COMMANDS).map(|word| self.settings.caller.cwd.join(word)).collect();
+        sources.extend(begun.iter().filter_map(|file| self.script(file)));
+        sources
     }
 
     fn script(&self, file: &Path) -> Option<String> {

@@ -96,7 +96,11 @@ fn network(call: &Call) -> Vec<String> {
             .push(format!("[Connections were refused, as only {most} to the machine's services can be open at once.]"));
     }
     if observed.has_unsent_data {
-        notes.push("[A service has not yet read all that was sent to it. The rest is lost when the turn ends.]".into());
+        notes.push(
+            "[A service has stopped reading what was sent to it. If it has not gone on when the turn ends, its connection \
+             is reset. Tell the user.]"
+                .into(),
+        );
     }
     if observed.has_used_the_proxy && call.has_failed {
         notes.push(format!("[This shell has none of the user's logins. If one was needed, {OFFER}.]"));

@@ -20,8 +20,8 @@ pub const TMP: &str = "[/tmp here is this turn's own, and is not kept, but for w
     du through run_unix_command.]";
 const FOLDER_SIZES: &str = "[Some folders, such as one with a secret, take no space of their own here, so a total may be a few \
     KiB short for each. For exact ones, use du through run_unix_command before you change anything.]";
-const LINK_COUNTS: &str = "[One name of a file with several hard links has been changed, linked or removed. Until that is \
-    applied, their link counts and inodes do not show it, and du may count the file twice.]";
+const LINK_COUNTS: &str = "[One name of a file with several hard links has been changed, linked or removed. The other \
+    names do not show that in their link counts and inodes, and du may count the file twice.]";
 /// The id that the kernel shows for any that a namespace does not know.
 const NOBODY: [&str; 3] = ["nobody", "nogroup", "65534"];
 
@@ -117,26 +117,29 @@ fn stays_on_one_file_system(Executed { name, arguments, .. }: &Executed) -> bool
     arguments.iter().any(|flag| flag == "--one-file-system" || is_short(flag))
 }
 
-fn tells_of_links(Executed { name, arguments, .. }: &Executed) -> bool {
-    match name.as_str() {
+fn tells_of_links(program: &Executed) -> bool {
+    let Executed { name, arguments, .. } = program;
+    let is_short = |flag: &&String| flag.starts_with('-') && !flag.starts_with("--");
+    let tells = match name.as_str() {
         "du" | "stat" => true,
-        "ls" => arguments.iter().any(|flag| flag.starts_with('-') && flag.contains(['l', 'n', 'g', 'o', 'i'])),
+        "ls" => arguments.iter().filter(is_short).any(|flag| flag.contains(['l', 'n', 'g', 'o', 'i'])),
         "find" => arguments.iter().any(|test| ["-links", "-samefile", "-inum", "-ls", "-printf"].contains(&&**test)),
         _ => false,
-    }
+    };
+    let may_be_linked = |path: &PathBuf| path.metadata().is_ok_and(|real| real.is_dir() || real.nlink() > 1);
+    tells && paths_given_or_folder(program).iter().any(may_be_linked)
 }
 
 /// What the usual readers of files were given. Their errors are often thrown away.
 pub fn paths_read(call: &Call) -> Vec<PathBuf> {
-    const READERS: &str = "awk cat cmp cp cut diff file grep head jq md5sum rg sed sha1sum sha256sum sort tail wc";
     let programs = call.ran.output.report.observed.programs.iter();
-    let readers = programs.filter(|program| READERS.split(' ').any(|name| name == program.name));
-    // A lone slash is more often a pattern.
-    readers
-        .flat_map(paths_given)
-        .filter(|path| path.parent().is_some())
-        .filter_map(|it| it.canonicalize().ok())
-        .collect()
+    let files = programs.filter(|program| program.is_a_reader()).flat_map(|program| {
+        let takes_a_pattern = ["awk", "grep", "jq", "rg", "sed"].contains(&program.name.as_str());
+        paths_given(program).skip(takes_a_pattern.into())
+    });
+    // A lone slash is more often an option's value.
+    let files = files.filter(|path| path.parent().is_some() && !call.ran.noticed.in_tmp.contains(path));
+    files.filter_map(|path| path.canonicalize().ok()).collect()
 }
 
 fn paths_given(program: &Executed) -> impl Iterator<Item = PathBuf> {

@@ -112,7 +112,7 @@ pub(super) struct DuringTurn {
     pub(super) was_running: bool,
     /// Files with several names that were written in place, and that the model has not been told of.
     pub(super) hard_linked: Vec<PathBuf>,
-    pub(super) has_parted_links: bool,
+    pub(super) told_of_links: BTreeSet<PathBuf>,
 }
 
 /// A path that an earlier view of the turn wrote, and did not keep.

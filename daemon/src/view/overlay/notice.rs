@@ -95,8 +95,13 @@ impl Overlay {
                 .any(|above| self.turn.mentioned.contains(above) && !self.record.holds_wanted(above))
         };
         noticed.with_filler.retain(|path| !is_told_of(path) && !noticed.never_applied.contains(path));
+        // The model must not be told to remove a secret that it has rewritten.
+        let rewritten = noticed.with_filler.extract_if(.., |path| self.record.cover_at(path).is_some());
+        noticed.never_applied.extend(rewritten);
+        noticed.unsaved = self.unsaved_secrets();
+        noticed.unsaved.retain(|secret| self.turn.mentioned.insert(secret.clone()));
         noticed.hard_linked = std::mem::take(&mut self.turn.hard_linked);
-        noticed.has_parted_links = self.turn.has_parted_links;
+        noticed.has_parted_links = self.record.findings.has_parted_links;
         noticed.in_tmp = self.new_files_in_tmp();
         noticed.in_tmp.retain(|file| self.turn.mentioned.insert(file.clone()));
         noticed.overlooked_edits = self.overlooked_edits();
@@ -160,21 +165,36 @@ impl Overlay {
             if writers.has_one(&path) || (principal != path && writers.has_one(principal)) {
                 self.record.findings.in_use.insert(principal.into());
             }
-            self.note_write_in_place(&path);
+            self.record.findings.has_parted_links |= has_several_names(&path).is_some();
+        }
+        if self.record.findings.has_parted_links {
+            self.note_writes_in_place();
         }
         self.find_cut_short(hit_file_limit, is_running)
     }
 
     /// A copy that the overlay made has the real file's time of access, which a new file of the same name has not.
-    fn note_write_in_place(&mut self, path: &Path) {
-        let Some(real) = path.symlink_metadata().ok().filter(|real| real.is_file() && real.nlink() > 1) else { return };
-        self.turn.has_parted_links = true;
-        let Some(staged) = self.staged_for(path).and_then(|staged| staged.symlink_metadata().ok()) else { return };
-        if staged.is_file() && staged.accessed().ok() == real.accessed().ok() {
-            let is_new = self.record.findings.written_in_place.insert((staged.ino(), staged.created().ok()));
-            if is_new && (staged.modified().ok() != real.modified().ok() || staged.mode() != real.mode()) {
-                self.turn.hard_linked.push(path.into());
-            }
+    fn note_writes_in_place(&mut self) {
+        let renames = self.renames();
+        for root in self.layers.clone() {
+            let upper = self.upper(&root);
+            tree::visit(&upper, |file, staged| {
+                if !staged.is_file() || !self.record.call.may_have_made(change_time(staged)) {
+                    return;
+                }
+                let path = root.join(file.strip_prefix(&upper).unwrap_or(file));
+                let origin = renames.origin(&path);
+                let Some(real) =
+                    has_several_names(&origin).filter(|real| real.accessed().ok() == staged.accessed().ok())
+                else {
+                    return;
+                };
+                self.record.findings.written_in_place.insert((staged.ino(), staged.created().ok()));
+                let is_changed = staged.modified().ok() != real.modified().ok() || staged.mode() != real.mode();
+                if is_changed && self.originals.get(&origin).is_some() && self.turn.told_of_links.insert(origin) {
+                    self.turn.hard_linked.push(path);
+                }
+            });
         }
     }
 
@@ -246,6 +266,10 @@ impl Overlay {
         }
         self.originals.save(&self.work_folder()).and_then(|()| self.save())
     }
+}
+
+fn has_several_names(real: &Path) -> Option<Metadata> {
+    real.symlink_metadata().ok().filter(|status| status.is_file() && status.nlink() > 1)
 }
 
 fn is_git_shortcut(real: &Path) -> bool {

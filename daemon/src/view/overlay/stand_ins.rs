@@ -119,11 +119,14 @@ impl Overlay {
 
     /// Whether it was read, or may have left its place. A rename reads nothing, and is not traced on every system.
     pub fn may_have_spread(&self, known: &KnownStandIn) -> bool {
-        let is_displaced = |path: &Path| {
+        self.record.findings.stand_ins_read.contains(&known.real) || self.is_displaced(&known.real)
+    }
+
+    fn is_displaced(&self, secret: &Path) -> bool {
+        secret.ancestors().any(|path| {
             let staged = self.staged_for(path).and_then(|staged| Some((staged.symlink_metadata().ok()?, staged)));
             staged.is_some_and(|(status, staged)| !status.is_dir() || marks::is_opaque(&staged))
-        };
-        self.record.findings.stand_ins_read.contains(&known.real) || known.real.ancestors().any(is_displaced)
+        })
     }
 
     pub fn filler(&self) -> Option<Filler> {
@@ -174,6 +177,7 @@ impl Overlay {
         let trees = kept.map(|root| (self.upper(root), root.clone())).chain([(self.tmp().join("tmp"), TMP.into())]);
         let progress = Progress::default();
         let mut has_copies = false;
+        let mut has_backups = false;
         let (mut found, mut copies) = (Vec::new(), Vec::new());
         for (top, root) in trees {
             tree::visit(&top, |staged, status| {
@@ -191,14 +195,31 @@ impl Overlay {
                 let original = original.and_then(|staged| self.stand_ins_like(staged).next());
                 copies.extend(original.filter(|it| it.real != real).map(|it| (real.clone(), it.real.clone())));
                 let is_secret = rules.secrets.is_secret(&real, false) || self.record.cover_at(&real).is_some();
+                has_backups |= !is_secret || !rules.keeps(&real);
                 if rules.keeps(&real) && !(is_secret && original.is_some()) {
                     found.push(real);
                 }
             });
         }
         self.record.findings.has_copies_of_stand_ins |= has_copies;
+        if has_backups {
+            let read = self.record.findings.stand_ins_read.clone();
+            self.record.findings.backed_up_as_filler.extend(read);
+        }
         self.turn.copies_of_stand_ins.extend(copies);
         found
+    }
+
+    /// Those that the view has deleted after such a backup, and has no copy of.
+    pub(super) fn unsaved_secrets(&self) -> Vec<PathBuf> {
+        let displaced = self.displaced_stand_ins();
+        let is_kept = |path: &Path| self.record.rules.as_ref().is_some_and(|rules| rules.keeps(path));
+        let is_deleted = |secret: &&PathBuf| {
+            let is_there = self.staged_for(secret).is_some_and(|staged| staged.is_file());
+            let is_elsewhere = displaced.iter().any(|copy| copy.content == **secret && is_kept(&copy.path));
+            self.is_displaced(secret) && !is_there && !is_elsewhere
+        };
+        self.record.findings.backed_up_as_filler.iter().filter(is_deleted).cloned().collect()
     }
 }
 

@@ -14,7 +14,7 @@ use super::{folders, git_index::IndexGuard, git_objects, numbers::Name, toolchai
 use crate::domain::locked;
 use crate::exec::{
     intercept::Answer,
-    namespace::{CallMounts, Layout, moved::Mover, placeholder::LARGE, shared::Shared},
+    namespace::{CallMounts, Layout, moved::Mover, overlays, placeholder::LARGE, shared::Shared},
     observed::MOST,
     system_call::{Reply, SystemCall},
 };
@@ -113,7 +113,12 @@ impl Files {
         if refusal.is_none() && self.mover.would_be_copied(&from) {
             self.mover.stage_whole(&from);
         }
-        refusal.map(Answer::Now)
+        if let Some(refusal) = refusal {
+            return Some(Answer::Now(refusal));
+        }
+        // The overlay would go on showing the real file's inode under the old name.
+        let root = self.mover.mounts.layer_of(&from).filter(|_| self.mover.mounts.shows_real(&from))?.root.clone();
+        Some(Answer::GoOnAndThen(Box::new(move || _ = overlays::forget_names(&root, true))))
     }
 
     pub fn date_now(&self, call: &SystemCall, name: Name) -> Option<Reply> {
