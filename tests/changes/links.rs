@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::*;
+use super::{continuing::turn, *};
 
 fn inode(w: &World, path: &str) -> String {
     w.shell(&format!("stat -c %i {path}"))
@@ -83,6 +83,12 @@ fn a_write_reaches_the_other_names_wherever_each_has_been_moved() {
         (10, &["mv d/a c; sed -i s/10/own/ c"]),
         (10, &["mv d/a c; cp -p c own; mv own c; echo own >> c"]),
         (10, &["mv d/a c; echo own > d/a"]),
+        (10, &["mkdir e; cp -p d/b e; rm d/b; echo more >> d/a"]),
+        (10, &["mv d/b c; sed -i s/1/1/ c; echo more >> d/a"]),
+        (100_000, &["cp -p d/b t; mv t d/b; mv d/b c; echo more >> d/a"]),
+        (10, &["cp -p d/b t; mv t d/b; echo more >> d/a"]),
+        (10, &["mv d/a c; cp -p c d/a; echo more >> d/b"]),
+        (10, &["mv d f; cp -p f/a t; mv t f/a; mv f e; echo own >> e/a"]),
     ] {
         let w = world();
         let make = format!("mkdir d; seq {lines} > d/a; ln d/a d/b");
@@ -95,6 +101,26 @@ fn a_write_reaches_the_other_names_wherever_each_has_been_moved() {
         assert_eq!(w.shell(&format!("ash changes apply --yes; {STATE}")), by_bash, "{lines} {calls:?}");
         assert_eq!(w.shell(&format!("ash undo --yes; {STATE}")), before, "{lines} {calls:?}");
     }
+}
+
+#[test]
+fn it_does_so_after_a_move_in_an_earlier_turn() {
+    for lines in [10, 100_000] {
+        let w = world();
+        w.shell(&format!("mkdir d; seq {lines} > d/a; ln d/a b"));
+        turn(&w, "", [shell("mv d e")]);
+        turn(&w, "", [shell("echo more >> e/a")]).result.has("other hard links");
+        assert_eq!(w.shell("ash changes apply --yes; test b -ef e/a; tail -1 b"), "more\n");
+    }
+}
+
+#[test]
+fn no_grant_applies_two_writes_that_were_meant_for_one_file() {
+    let w = world();
+    w.shell("echo old > one; ln one two");
+    let done = rehearse(&w, "write", "echo 1 >> one; echo 2 >> two");
+    done.stderr.has("only what was written under its name: one, two");
+    assert_eq!(done.status(), "pending");
 }
 
 #[test]

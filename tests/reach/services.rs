@@ -119,22 +119,40 @@ fn what_a_service_reads_only_after_the_turn_arrives_too_and_holds_nothing_up() {
     let port = listener.local_addr().unwrap().port();
     let w = world();
     configure(&w, "network.allow_hosts = [\"localhost\"]");
-    let done = rehearse(&w, "", &format!("head -c 1000000 /dev/zero > /dev/tcp/127.0.0.1/{port}"));
-    assert_eq!(done.result, "[no output]");
-    assert_eq!(io::copy(&mut listener.accept().unwrap().0, &mut io::sink()).unwrap(), 1_000_000);
+    let until_it_is_full = format!(
+        "import socket
+s = socket.create_connection(('127.0.0.1', {port}), timeout=1); sent = 0
+try:
+    while True: sent += s.send(bytes(65536))
+except TimeoutError: print(sent)"
+    );
+    for beside in ["", "sleep 100 > /dev/null 2>&1 &"] {
+        let result = rehearse(&w, "", &format!("{beside} python3 -c \"{until_it_is_full}\"")).result;
+        let received = io::copy(&mut listener.accept().unwrap().0, &mut io::sink()).unwrap();
+        assert_eq!(result.lines().next().unwrap(), received.to_string());
+    }
 }
 
 #[test]
-fn a_service_that_stops_reading_gets_a_reset_and_the_user_is_told() {
+fn what_a_stopped_daemon_has_not_passed_on_ends_in_a_reset() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
     let w = world();
     configure(&w, "network.allow_hosts = [\"localhost\"]");
-    let done = rehearse(&w, "", &format!("timeout 2 cat /dev/zero > /dev/tcp/127.0.0.1/{port}; true"));
-    done.result.has("has stopped reading");
-    done.stderr.has("not all that it sent was read");
+    rehearse(&w, "", &format!("timeout 2 cat /dev/zero > /dev/tcp/127.0.0.1/{port}; true"));
+    w.ash(&words("daemon stop")).ok();
     let received = io::copy(&mut listener.accept().unwrap().0, &mut io::sink());
     assert_eq!(received.map_err(|error| error.kind()), Err(io::ErrorKind::ConnectionReset));
+}
+
+#[test]
+fn only_so_many_connections_are_open_at_once_and_the_model_is_told() {
+    let (_server, port) = server();
+    let w = world();
+    configure(&w, "network.allow_hosts = [\"localhost\"]");
+    let line =
+        format!("while exec {{next}}<> /dev/tcp/127.0.0.1/{port}; do ((++open)); done 2> /dev/null; echo open=$open");
+    rehearse(&w, "", &line).result.has("open=400\n").has("only 400");
 }
 
 #[test]

@@ -1,40 +1,35 @@
-//! A service of this machine, and how a view asks the proxy for it.
+//! A service of this machine, and how a view's supervisor asks the daemon for it.
+//!
+//! For each connection the supervisor passes a socket, writes the [`Service`] to it as a line of JSON, and reads the
+//! [`Verdict`] as one byte. If the service is reached, it then passes the other end of its process's connection.
 
 use std::{
-    ffi::OsString,
     net::SocketAddr,
-    os::unix::ffi::{OsStrExt, OsStringExt},
     path::{Path, PathBuf},
 };
 
-use percent_encoding::{NON_ALPHANUMERIC, percent_decode, percent_encode};
+use serde::{Deserialize, Serialize};
 
-/// Of a `CONNECT` request. It holds the address or the path.
-pub const HEADER: &str = "ash-service";
+use super::stored_path;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// At one time, for one view.
+pub const MAX_CONNECTIONS: usize = 400;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Service {
     /// On loopback.
     Port(SocketAddr),
-    Socket(PathBuf),
+    Socket(#[serde(with = "stored_path")] PathBuf),
 }
 
-impl Service {
-    pub fn request(&self) -> String {
-        let place = match self {
-            Self::Port(address) => address.to_string(),
-            Self::Socket(path) => percent_encode(path.as_os_str().as_bytes(), NON_ALPHANUMERIC).to_string(),
-        };
-        format!("CONNECT localhost:0 HTTP/1.1\r\n{HEADER}: {place}\r\n\r\n")
-    }
-
-    pub fn from_header(value: &[u8]) -> Option<Self> {
-        if let Some(address) = str::from_utf8(value).ok().and_then(|text| text.parse::<SocketAddr>().ok()) {
-            return address.ip().is_loopback().then_some(Self::Port(address));
-        }
-        let path = PathBuf::from(OsString::from_vec(percent_decode(value).collect()));
-        path.is_absolute().then_some(Self::Socket(path))
-    }
+#[derive(Clone, Copy, strum::FromRepr)]
+#[repr(u8)]
+pub enum Verdict {
+    Reached,
+    /// The machine has none that may be asked about.
+    NoService,
+    NotReached,
+    TooMany,
 }
 
 /// Whether a socket has a name that PostgreSQL, MySQL or Redis gives its own.
@@ -48,18 +43,6 @@ pub fn is_named_as_a_database(socket: &Path) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn only_a_loopback_port_or_a_whole_path_is_a_service() {
-        for service in [Service::Port("[::1]:80".parse().unwrap()), Service::Socket("/a b/\r\n%41".into())] {
-            let request = service.request();
-            let value = request.trim_end().rsplit_once(": ").unwrap().1;
-            assert_eq!(Service::from_header(value.as_bytes()), Some(service));
-        }
-        for value in ["10.0.0.1:80", "0.0.0.0:80", "localhost:80", "a.sock", ""] {
-            assert_eq!(Service::from_header(value.as_bytes()), None, "{value}");
-        }
-    }
 
     #[test]
     fn a_database_is_known_by_the_name_of_its_socket() {

@@ -10,7 +10,8 @@ use tokio::{
     time::{Instant, timeout},
 };
 
-use super::{Captured, Plan, Report, Supervisor, capture::Stopped, descriptors};
+use super::{Captured, Plan, Report, Supervisor, capture::Stopped};
+use crate::files::descriptors;
 
 /// How long ended processes get to vanish. One stuck in the kernel can take for ever.
 const CLEAN_UP_TIME: Duration = Duration::from_secs(2);
@@ -73,12 +74,16 @@ impl<'a> Call<'a> {
         Ok(Self { supervisor, socket, pipes: Pipes([stdout, stderr]) })
     }
 
-    /// The proxy's listener, if this call has made the view's network. A plan with that network must ask, once.
-    pub async fn listener(&self) -> io::Result<Option<TcpListener>> {
-        let mut received = self.socket.async_io(Interest::READABLE, || descriptors::receive(&self.socket)).await?;
-        let Some(listener) = received.pop().map(std::net::TcpListener::from) else { return Ok(None) };
+    /// The proxy's listener and the socket on which services are asked for, if this call has made the view's network. A
+    /// plan with that network must ask, once.
+    pub async fn ways_out(&self) -> io::Result<Option<(TcpListener, UnixStream)>> {
+        let received = self.socket.async_io(Interest::READABLE, || descriptors::receive(&self.socket)).await?;
+        let Ok([listener, services]) = <[_; 2]>::try_from(received) else { return Ok(None) };
+        let listener = std::net::TcpListener::from(listener);
+        let services = std::os::unix::net::UnixStream::from(services);
         listener.set_nonblocking(true)?;
-        listener.try_into().map(Some)
+        services.set_nonblocking(true)?;
+        Ok(Some((listener.try_into()?, services.try_into()?)))
     }
 
     /// Time does not count while `paused` is set.

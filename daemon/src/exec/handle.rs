@@ -15,10 +15,11 @@ use std::{
 use tokio::{io::AsyncWriteExt, process::Command, sync::watch};
 
 use super::{
-    descriptors, family,
+    family,
     plan::{Order, Plan},
     tag::Tag,
 };
+use crate::files::descriptors;
 
 pub const SUPERVISOR_FLAG: &str = "--supervise";
 /// In a view's work folder, for as long as a process of the view may live. It holds their tag.

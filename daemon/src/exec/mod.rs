@@ -5,7 +5,6 @@
 
 mod call;
 mod capture;
-mod descriptors;
 mod environment;
 mod family;
 mod handle;

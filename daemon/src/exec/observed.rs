@@ -17,9 +17,7 @@ pub struct Observed {
     pub has_used_the_proxy: bool,
     /// For a service of the machine, as while the user was asked.
     pub has_waited_to_connect: bool,
-    /// The limit, if a connection to one was refused for that.
-    pub too_many_connections: Option<usize>,
-    pub has_unsent_data: bool,
+    pub has_too_many_connections: bool,
     /// Each large file that was moved is a mount of its own.
     pub has_moved_files: bool,
     /// The addresses that they tried without the proxy.

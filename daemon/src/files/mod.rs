@@ -3,6 +3,7 @@
 pub mod acl;
 pub mod content;
 pub mod copy;
+pub mod descriptors;
 pub mod disk;
 pub mod in_use;
 mod json;

@@ -8,8 +8,6 @@ pub struct Outcome {
     /// How it ended, in a few words.
     pub detail: String,
     pub failed: bool,
-    /// Whether ash has kept some of its work from being done, as by refusing a connection.
-    pub is_hindered: bool,
     pub images: Vec<Attachment>,
 }
 
@@ -40,7 +38,7 @@ impl Page {
 impl Outcome {
     /// With no text yet.
     pub fn new(detail: impl Into<String>, failed: bool) -> Self {
-        Self { parts: Vec::new(), detail: detail.into(), failed, is_hindered: false, images: Vec::new() }
+        Self { parts: Vec::new(), detail: detail.into(), failed, images: Vec::new() }
     }
 
     pub fn ok(note: impl Into<String>) -> Self {

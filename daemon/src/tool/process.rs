@@ -133,7 +133,6 @@ pub fn describe(ran: Ran, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'stat
         ));
     }
     let left_out_of_git = Vec::from_iter(report.observed.left_out_of_git.iter().cloned());
-    let has_unsent_data = report.observed.has_unsent_data;
     let failure = failure(&output, bounds);
     let hints = hints(failure.is_some());
     let is_silent = output.stdout.is_empty() && output.stderr.is_empty() && failure.is_none();
@@ -146,10 +145,6 @@ pub fn describe(ran: Ran, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'stat
     outcome.detail +=
         if hints.iter().any(|hint| [DENIED, TRACKED_SECRET].contains(hint)) { ", some access denied" } else { "" };
     outcome.detail += if unreached { ", tree too big to read whole" } else { "" };
-    if has_unsent_data {
-        outcome.detail += ", not all that it sent was read";
-        outcome.is_hindered = true;
-    }
     notes.extend(hints.into_iter().chain(unreached.then_some(UNREACHED)).map(String::from));
     if let Some(late) = late_output {
         outcome = outcome.with_note("[printed meanwhile by what an earlier call left running]").with_output(late);

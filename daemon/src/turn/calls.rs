@@ -200,6 +200,7 @@ impl<'a> Calls<'a> {
 
     /// Waits for the next call to end, and takes its result in.
     pub async fn next_ended(&mut self, gate: &mut Gate, recorder: &mut Recorder<'_>) -> Input {
+        let mut is_hindered = false;
         let (position, status, outcome) = match self.denied.pop_front() {
             Some((position, denial)) => (position, CallStatus::Refused, Some(denial.outcome())),
             None => {
@@ -212,6 +213,7 @@ impl<'a> Calls<'a> {
                     gate.learn(learnt);
                 }
                 let outcome = outcome.map(|outcome| traffic.annotate(outcome));
+                is_hindered = traffic.has_refused_any;
                 self.declined.extend(traffic.declined);
                 for consent in traffic.consents {
                     if consent.lasts == Lifetime::Conversation {
@@ -225,7 +227,6 @@ impl<'a> Calls<'a> {
         };
         let Case { call, summary, notes, .. } = &self.cases[position];
         let (tool, mut detail) = (shorten(&call.name, MAX_NAME_CHARS), INTERRUPTED.to_owned());
-        let is_hindered = outcome.as_ref().is_some_and(|outcome| outcome.is_hindered);
         let mut result = outcome.map(|outcome| {
             let outcome = notes.iter().fold(outcome, Outcome::with_note);
             let keep = |whole: &str| self.kept.keep(&self.run.scratch(), whole);

@@ -53,7 +53,7 @@ pub struct ToolReport {
     pub call: String,
     pub status: CallStatus,
     pub detail: String,
-    /// Whether it ran, but ash kept some of its work from being done.
+    /// Whether it ran, but was refused a connection.
     pub is_hindered: bool,
 }
 

@@ -16,7 +16,7 @@ pub struct Traffic {
     pub declined: Declined,
     /// How many connections were made to each host.
     pub(super) connections: BTreeMap<String, usize>,
-    pub(super) has_refused_any: bool,
+    pub has_refused_any: bool,
     /// What went wrong with each host: for the model, and for the user.
     remarks: BTreeMap<String, (String, String)>,
 }
@@ -32,7 +32,6 @@ impl Traffic {
     }
 
     pub fn annotate(&self, mut outcome: Outcome) -> Outcome {
-        outcome.is_hindered |= self.has_refused_any;
         let reached: Vec<_> = self.reached().map(String::as_str).collect();
         if !reached.is_empty() {
             let more = reached.len().checked_sub(MAX_NAMED + 1).map(|more| format!(" and {} more", more + 1));

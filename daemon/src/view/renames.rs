@@ -3,7 +3,7 @@
 //! The trace also has renames that failed. So this says where a file probably came from, and the survey confirms it.
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     path::{Path, PathBuf},
 };
 
@@ -12,7 +12,7 @@ pub struct Renames {
     /// The real path of what is at each path of the view.
     origins: BTreeMap<PathBuf, PathBuf>,
     /// Paths that a new file was renamed onto, and those of them where it came from the same folder.
-    made_anew: HashSet<PathBuf>,
+    made_anew: BTreeSet<PathBuf>,
     saved_over: HashSet<PathBuf>,
 }
 
@@ -27,12 +27,12 @@ impl Renames {
                 renames.origins.extend(renames.origins.get(&path).cloned().map(|origin| (moved, origin)));
                 renames.origins.remove(&path);
             }
+            let inner = renames.made_anew.range(from.clone()..).map_while(|path| path.strip_prefix(from).ok());
+            let made_anew: Vec<PathBuf> = inner.map(|inner| to.iter().chain(inner).collect()).collect();
+            renames.made_anew.extend(made_anew);
             // A temporary file that is saved over another, as by `sed -i`, is a new version of that.
             if is_real(&origin) {
                 renames.origins.insert(to.clone(), origin);
-                if renames.made_anew.contains(from) {
-                    renames.made_anew.insert(to.clone());
-                }
                 continue;
             }
             if from.parent() == to.parent() {

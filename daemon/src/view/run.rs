@@ -218,9 +218,9 @@ impl View {
         let supervisor = session.supervisor.clone();
         let call = Call::begin(&supervisor, plan).await?;
         if link.is_some()
-            && let Some(listener) = call.listener().await?
+            && let Some((listener, services)) = call.ways_out().await?
         {
-            block_in_place(|| session.serve(listener, settings));
+            block_in_place(|| session.serve(listener, services, settings));
         }
         let paused = link.map_or_else(|| watch::channel(false).1, |link| link.waiting.clone());
         let writes = plan.layout.as_ref().is_some_and(|layout| layout.writable);

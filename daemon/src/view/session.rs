@@ -6,7 +6,12 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use tokio::{io::AsyncReadExt, net::TcpListener, sync::mpsc, task::JoinSet};
+use tokio::{
+    io::AsyncReadExt,
+    net::{TcpListener, UnixStream},
+    sync::mpsc,
+    task::JoinSet,
+};
 
 use crate::{
     config::Settings,
@@ -86,10 +91,10 @@ impl Session {
         Some(self.supervisor.path_to(&OverlayPlan::mounted_at(work_folder, root, true)))
     }
 
-    pub fn serve(&mut self, listener: TcpListener, settings: &Settings) {
+    pub fn serve(&mut self, listener: TcpListener, services: UnixStream, settings: &Settings) {
         let (queries, asked) = mpsc::channel(16);
         self.queries = Some(asked);
-        self.tasks.spawn(proxy::serve(listener, queries, settings));
+        self.tasks.spawn(proxy::serve(listener, services, queries, settings));
     }
 
     /// Passes the proxy's questions to the judge of the current call.

@@ -150,6 +150,10 @@ pub fn remarks(survey: &Survey) -> Vec<String> {
             survey.guessed_names.clone(),
         ),
         (
+            "These were one file, but each gets only what was written under its name".into(),
+            survey.written_apart.clone(),
+        ),
+        (
             "Git was not shown your edits to these secrets, so no commit or stash has them".into(),
             survey.overlooked_edits.clone(),
         ),

@@ -65,6 +65,8 @@ pub struct Survey {
     pub(in crate::changes) other_names: Vec<PathBuf>,
     /// Those of them whose file may instead have been replaced by a copy.
     pub(in crate::changes) guessed_names: Vec<PathBuf>,
+    /// Names of one file that were each written to, and so have only their own writes.
+    pub(in crate::changes) written_apart: Vec<PathBuf>,
     /// Whether a write is left out, which other changes may count on.
     pub(super) lacks_a_write: bool,
     /// Whether it goes on from a set that the user has discarded meanwhile.
@@ -119,6 +121,7 @@ impl Survey {
         !self.lost.is_empty()
             || !self.overridden.is_empty()
             || !self.guessed_names.is_empty()
+            || !self.written_apart.is_empty()
             || entry::replaced_bytes(&self.entries) > max_bytes
     }
 

@@ -61,6 +61,7 @@ impl Survey {
             copied: Vec::new(),
             other_names: Vec::new(),
             guessed_names: Vec::new(),
+            written_apart: Vec::new(),
             lacks_a_write: false,
             revives_discarded: false,
             lacks_some_of: None,
@@ -86,6 +87,7 @@ impl Survey {
             &mut survey.stale,
             &mut survey.other_names,
             &mut survey.guessed_names,
+            &mut survey.written_apart,
             &mut survey.with_filler,
         ] {
             paths.retain(|path| draft.contains_key(path));

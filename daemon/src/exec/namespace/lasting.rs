@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File},
     io,
-    net::TcpListener,
+    os::{fd::OwnedFd, unix::net::UnixStream},
     path::PathBuf,
     process::Command,
     sync::{Arc, Mutex, Once, atomic::Ordering},
@@ -15,9 +15,7 @@ use nix::{
     unistd::{getegid, geteuid},
 };
 
-use super::{
-    CallMounts, Exceeded, Layer, Layout, calls, mounts, moved::Mover, network::Network, relay, shared::Shared,
-};
+use super::{CallMounts, Exceeded, Layer, Layout, calls, mounts, moved::Mover, network::Network, shared::Shared};
 use crate::{
     domain::locked,
     exec::{Observed, handle::RUNNING, intercept::Interceptor, tag::Tag},
@@ -53,7 +51,9 @@ impl Namespaces {
         }
         // Without it, as on a full disk, only this daemon can end what a killed supervisor leaves.
         let _ = fs::write(layout.work_folder.join(RUNNING), serde_json::to_vec(&tag)?);
-        Ok(Self { shared: Shared::new(work_folder, layout, leave_the_machine)?, network: Mutex::default() })
+        let (services, daemons_end) = UnixStream::pair()?;
+        let shared = Shared::new(work_folder, services, layout, leave_the_machine)?;
+        Ok(Self { shared, network: Network::new(daemons_end).into() })
     }
 
     /// Mounts the overlays that are new, and has the others show the real files as they are now.
@@ -81,8 +81,9 @@ impl Namespaces {
         Ok(Entered { namespaces: self, layout, temporary, closed, checks_signals: false, mounts, interceptor: None })
     }
 
-    pub fn take_listener(&self) -> Option<TcpListener> {
-        locked(&self.network).take_listener()
+    /// For the daemon, once: the proxy's listener, and the socket on which services are asked for.
+    pub fn take_ways_out(&self) -> Vec<OwnedFd> {
+        locked(&self.network).take_ways_out()
     }
 
     /// The limit that has ended the view's processes since this was last asked.
@@ -103,12 +104,9 @@ impl Namespaces {
         self.shared.cut_short.add_open_files(call);
     }
 
-    /// For when no process is left. Returns once a folder that was being rebuilt is as it was before, and what was sent
-    /// has arrived.
+    /// For when no process is left. Returns once a folder that was being rebuilt is as it was before.
     pub fn finish_work(&self) {
         calls::give_up_renames();
-        let is_drained = relay::drain();
-        self.shared.observed().has_unsent_data |= !is_drained;
     }
 
     /// For when no process is left, and none can start.

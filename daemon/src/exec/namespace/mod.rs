@@ -27,8 +27,6 @@ pub mod placeholder;
 #[cfg(target_os = "linux")]
 mod reads;
 #[cfg(target_os = "linux")]
-mod relay;
-#[cfg(target_os = "linux")]
 mod shared;
 mod traces;
 #[cfg(not(target_os = "linux"))]

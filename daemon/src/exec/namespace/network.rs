@@ -1,10 +1,13 @@
-//! The network that a view's shells share. Its only way out is the proxy, whose listener the daemon is handed.
+//! The network that a view's shells share. Its only ways out lead to the daemon.
 
 use std::{
     fs::File,
     io::{self, Seek},
     net::{Ipv4Addr, TcpListener},
-    os::fd::AsRawFd,
+    os::{
+        fd::{AsRawFd, OwnedFd},
+        unix::net::UnixStream,
+    },
 };
 
 use nix::{
@@ -16,16 +19,21 @@ use super::PROXY_PORT;
 
 const COUNTERS: [&str; 2] = ["/proc/thread-self/net/snmp", "/proc/thread-self/net/snmp6"];
 
-#[derive(Default)]
 pub struct Network {
     namespace: Option<File>,
     listener: Option<TcpListener>,
+    /// The daemon's end of the socket on which services are asked for.
+    services: Option<UnixStream>,
     /// The kernel's counters for IPv4 and IPv6. Once open, they stay those of this network.
     counters: Vec<File>,
     lost_datagrams: u64,
 }
 
 impl Network {
+    pub fn new(services: UnixStream) -> Self {
+        Self { namespace: None, listener: None, services: Some(services), counters: Vec::new(), lost_datagrams: 0 }
+    }
+
     /// Moves this thread there. The first to come makes it.
     pub fn enter(&mut self) -> io::Result<()> {
         if let Some(namespace) = &self.namespace {
@@ -39,8 +47,9 @@ impl Network {
         Ok(())
     }
 
-    pub fn take_listener(&mut self) -> Option<TcpListener> {
-        self.listener.take()
+    pub fn take_ways_out(&mut self) -> Vec<OwnedFd> {
+        let Some(listener) = self.listener.take() else { return Vec::new() };
+        [listener.into()].into_iter().chain(self.services.take().map(OwnedFd::from)).collect()
     }
 
     /// Whether a UDP packet has found no listener since this was last asked. Its sender need not notice.

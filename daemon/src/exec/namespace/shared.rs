@@ -3,7 +3,7 @@
 use std::{
     fs::File,
     io,
-    os::fd::AsRawFd,
+    os::{fd::AsRawFd, unix::net::UnixStream},
     path::PathBuf,
     sync::{Arc, Mutex, MutexGuard, Weak, atomic::AtomicUsize},
 };
@@ -19,6 +19,8 @@ pub struct Shared {
     pub work_folder: File,
     /// The namespace that those of the calls are copied from.
     pub own_mounts: File,
+    /// On which the daemon is asked for the machine's services.
+    pub services: UnixStream,
     pub overlays: Mutex<Overlays>,
     pub watch: Watch,
     pub reads: Mutex<Reads>,
@@ -34,13 +36,19 @@ pub struct Shared {
 
 impl Shared {
     /// `leave_the_machine` comes between what must be opened on the machine and what must be mounted in the view.
-    pub fn new(work_folder: File, layout: &Layout, leave_the_machine: fn() -> io::Result<()>) -> io::Result<Self> {
+    pub fn new(
+        work_folder: File,
+        services: UnixStream,
+        layout: &Layout,
+        leave_the_machine: fn() -> io::Result<()>,
+    ) -> io::Result<Self> {
         let traces = [Trace::CutShort, Trace::Renames, Trace::Exceeded, Trace::Read];
         let [cut_short, renames, exceeded, read] = traces.map(|trace| Tracer::open(layout, trace));
         leave_the_machine()?;
         Ok(Self {
             work_folder,
             own_mounts: File::open("/proc/thread-self/ns/mnt")?,
+            services,
             overlays: Overlays::new(&layout.work_folder)?.into(),
             watch: Watch::default(),
             reads: Mutex::default(),

@@ -1,6 +1,6 @@
 //! A system with no namespaces. Nothing can be entered there.
 
-use std::{io, net::TcpListener, path::PathBuf};
+use std::{io, os::fd::OwnedFd, path::PathBuf};
 
 use super::{Exceeded, Layout};
 use crate::exec::{Observed, tag::Tag};
@@ -26,7 +26,7 @@ impl Namespaces {
         match *self {}
     }
 
-    pub fn take_listener(&self) -> Option<TcpListener> {
+    pub fn take_ways_out(&self) -> Vec<OwnedFd> {
         match *self {}
     }
 

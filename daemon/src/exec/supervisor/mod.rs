@@ -18,11 +18,12 @@ use children::Children;
 use start::Streams;
 
 use super::{
-    Afterwards, Exit, Plan, Report, descriptors,
+    Afterwards, Exit, Plan, Report,
     namespace::{Entered, Namespaces},
     plan::Order,
     tag::Tag,
 };
+use crate::files::descriptors;
 
 /// What all the calls of one supervisor share.
 #[derive(Default)]
@@ -100,8 +101,9 @@ impl Call {
                 };
                 let entered = namespaces.and_then(|it| enter(it).map_err(|error| error.to_string()));
                 if layout.private.is_some() {
-                    let listener = entered.as_ref().ok().and_then(|entered| entered.namespaces.take_listener());
-                    descriptors::send(&self.socket, &Vec::from_iter(listener.iter().map(AsFd::as_fd)))?;
+                    let ways_out =
+                        entered.as_ref().map(|entered| entered.namespaces.take_ways_out()).unwrap_or_default();
+                    descriptors::send(&self.socket, &Vec::from_iter(ways_out.iter().map(AsFd::as_fd)))?;
                 }
                 match entered {
                     Ok(entered) => self.run(Some(entered), streams),

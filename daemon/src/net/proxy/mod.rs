@@ -14,7 +14,11 @@ use std::sync::Arc;
 
 use dial::Proxy;
 pub use link::{Link, Query, Topic};
-use tokio::{net::TcpListener, sync::mpsc, task::JoinSet};
+use tokio::{
+    net::{TcpListener, UnixStream},
+    sync::mpsc,
+    task::JoinSet,
+};
 use upstream::Upstreams;
 
 use crate::config::Settings;
@@ -25,10 +29,14 @@ const MAX_SESSIONS: usize = 512;
 /// Dropping the future closes every connection. A service of this machine is first given what was sent to it.
 pub fn serve(
     listener: TcpListener,
+    services: UnixStream,
     queries: mpsc::Sender<Query>,
     settings: &Settings,
 ) -> impl Future<Output = ()> + use<> {
-    accept(listener, Arc::new(Proxy { queries, upstreams: Upstreams::of(settings) }))
+    let proxy = Arc::new(Proxy { queries, upstreams: Upstreams::of(settings) });
+    async move {
+        tokio::join!(accept(listener, proxy.clone()), service::serve(services, proxy));
+    }
 }
 
 async fn accept(listener: TcpListener, proxy: Arc<Proxy>) {

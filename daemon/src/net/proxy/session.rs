@@ -14,15 +14,15 @@ use hyper::{
 };
 use hyper_util::{client::proxy::matcher::Intercept, rt::TokioIo};
 use tokio::{net::TcpStream, sync::Mutex};
-use tokio_util::task::AbortOnDropHandle;
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use super::{
     Topic,
     dial::{NO_LOGIN, Proxy, Unreached},
+    stream::Stream,
     tunnel::{self, Side},
 };
 use crate::{
-    domain::service::{self, Service},
     net::cause,
     policy::hosts::{Destination, Target},
 };
@@ -47,13 +47,7 @@ type Reply = Response<Either<Incoming, String>>;
 #[derive(Default)]
 struct Session {
     kept: Option<Kept>,
-    tunnel: Option<Tunnel>,
-}
-
-struct Tunnel {
-    upgrade: OnUpgrade,
-    far: Side,
-    is_to_a_service: bool,
+    tunnel: Option<(OnUpgrade, Stream)>,
 }
 
 /// The connection that served the last plain request.
@@ -73,38 +67,28 @@ pub async fn serve(client: TcpStream, proxy: Arc<Proxy>) {
     let mut builder = server::Builder::new();
     builder.preserve_header_case(true).max_buf_size(MAX_HEAD_BYTES);
     let _ = builder.serve_connection(TokioIo::new(client), service_fn(answer)).with_upgrades().await;
-    if let Some(Tunnel { upgrade, far, is_to_a_service }) = session.into_inner().tunnel
+    if let Some((upgrade, far)) = session.into_inner().tunnel
         && let Ok(near) = upgrade.await
     {
         let near = Side { stream: Box::new(TokioIo::new(near)), socket: socket.ok() };
-        if is_to_a_service { tunnel::to_service(near, far).await } else { tunnel::to_host(near, far).await }
+        tunnel::run(near, Side { stream: far, socket: None }, &CancellationToken::new()).await;
     }
 }
 
 impl Session {
     /// `None` to hang up, as the other end did. A client knows when it may then try again.
     async fn answer(&mut self, mut request: Request<Incoming>, proxy: &Proxy) -> Option<Reply> {
-        let service = request.headers().get(service::HEADER).filter(|_| request.method() == Method::CONNECT);
-        let (target, answered) = if let Some(service) = service.and_then(|it| Service::from_header(it.as_bytes())) {
-            let Some((target, dialled)) = proxy.dial_service(service).await else {
-                return Some(own_reply(StatusCode::NOT_FOUND, "this machine has no such service"));
-            };
-            (target, dialled.map(|far| self.open_tunnel(&mut request, far, true)))
-        } else if let Some(destination) = destination(&request) {
-            let answered = match *request.method() {
-                Method::CONNECT => {
-                    let dialled = proxy.dial(&destination, true).await;
-                    dialled.map(|(stream, _)| self.open_tunnel(&mut request, Side { stream, socket: None }, false))
-                }
-                _ => self.forward(request, &destination, proxy).await,
-            };
-            (Target::Host(destination), answered)
-        } else {
+        let Some(destination) = destination(&request) else {
             return Some(own_reply(
                 StatusCode::BAD_REQUEST,
                 "this proxy takes CONNECT HOST:PORT, or a whole http:// URL",
             ));
         };
+        let answered = match *request.method() {
+            Method::CONNECT => proxy.dial(&destination, true).await.map(|(far, _)| self.open_tunnel(&mut request, far)),
+            _ => self.forward(request, &destination, proxy).await,
+        };
+        let target = Target::Host(destination);
         let (why, while_connecting) = match answered {
             Ok(reply) => return reply,
             Err(Unreached::Refused(why)) => {
@@ -118,8 +102,8 @@ impl Session {
         Some(reply)
     }
 
-    fn open_tunnel(&mut self, request: &mut Request<Incoming>, far: Side, is_to_a_service: bool) -> Option<Reply> {
-        self.tunnel = Some(Tunnel { upgrade: hyper::upgrade::on(request), far, is_to_a_service });
+    fn open_tunnel(&mut self, request: &mut Request<Incoming>, far: Stream) -> Option<Reply> {
+        self.tunnel = Some((hyper::upgrade::on(request), far));
         Some(Response::new(Either::Right(String::new())))
     }
 

@@ -2,17 +2,12 @@
 
 use std::{io, os::fd::OwnedFd, time::Duration};
 
-use tokio::{
-    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, split},
-    time::sleep,
-};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, split};
 use tokio_util::sync::CancellationToken;
 
 use super::stream::Stream;
 
 const BUFFER_BYTES: usize = 16 << 10;
-/// For a service to read what the view had sent when it ended.
-const TIME_TO_DRAIN: Duration = Duration::from_secs(600);
 
 /// One side of a tunnel.
 pub struct Side {
@@ -26,29 +21,8 @@ enum Broken {
     Receiver,
 }
 
-/// It ends with the view.
-pub async fn to_host(near: Side, far: Side) {
-    run(near, far, CancellationToken::new()).await;
-}
-
-/// What the view has sent still arrives when this is dropped, as it would once a process on the machine has exited.
-pub async fn to_service(near: Side, far: Side) {
-    let view_ended = CancellationToken::new();
-    let _ends_with_the_view = view_ended.clone().drop_guard();
-    let _ = tokio::spawn(async move {
-        let drained = async {
-            view_ended.cancelled().await;
-            sleep(TIME_TO_DRAIN).await;
-        };
-        tokio::select! {
-            () = run(near, far, view_ended.clone()) => {}
-            () = drained => {}
-        }
-    })
-    .await;
-}
-
-async fn run(near: Side, far: Side, view_ended: CancellationToken) {
+/// Once the view has ended, it passes on only what that had sent.
+pub async fn run(near: Side, far: Side, view_ended: &CancellationToken) {
     let (from_near, mut to_near) = split(near.stream);
     let (from_far, mut to_far) = split(far.stream);
     reset_on_close(&near.socket, true);

@@ -12,7 +12,11 @@ use std::{os::unix::fs::FileTypeExt, path::PathBuf};
 pub use call::Call;
 use call::OFFER;
 
-use crate::{domain::size, files::names, paths::places};
+use crate::{
+    domain::{service::MAX_CONNECTIONS, size},
+    files::names,
+    paths::places,
+};
 
 /// The C library and loggers try these by themselves, and do without.
 const INCIDENTAL_SOCKETS: [&str; 7] = [
@@ -91,16 +95,10 @@ fn network(call: &Call) -> Vec<String> {
     if observed.has_waited_to_connect && (call.has_failed || !call.stderr.is_empty()) {
         notes.push("[A connection had to wait while the user was asked. If that made it time out, try again.]".into());
     }
-    if let Some(most) = observed.too_many_connections {
-        notes
-            .push(format!("[Connections were refused, as only {most} to the machine's services can be open at once.]"));
-    }
-    if observed.has_unsent_data {
-        notes.push(
-            "[A service has stopped reading what was sent to it. If it has not gone on when the turn ends, its connection \
-             is reset. Tell the user.]"
-                .into(),
-        );
+    if observed.has_too_many_connections {
+        notes.push(format!(
+            "[Connections were refused, as only {MAX_CONNECTIONS} to the machine's services can be open at once.]"
+        ));
     }
     if observed.has_used_the_proxy && call.has_failed {
         notes.push(format!("[This shell has none of the user's logins. If one was needed, {OFFER}.]"));

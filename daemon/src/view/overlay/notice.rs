@@ -184,11 +184,10 @@ impl Overlay {
                 }
                 let path = root.join(file.strip_prefix(&upper).unwrap_or(file));
                 let origin = renames.origin(&path);
-                let Some(real) =
-                    has_several_names(&origin).filter(|real| real.accessed().ok() == staged.accessed().ok())
-                else {
+                let Some(real) = has_several_names(&origin) else { return };
+                if real.accessed().ok() != staged.accessed().ok() && !self.record.findings.is_written_in_place(staged) {
                     return;
-                };
+                }
                 self.record.findings.written_in_place.insert((staged.ino(), staged.created().ok()));
                 let is_changed = staged.modified().ok() != real.modified().ok() || staged.mode() != real.mode();
                 if is_changed && self.originals.get(&origin).is_some() && self.turn.told_of_links.insert(origin) {
@@ -268,7 +267,7 @@ impl Overlay {
     }
 }
 
-fn has_several_names(real: &Path) -> Option<Metadata> {
+pub(super) fn has_several_names(real: &Path) -> Option<Metadata> {
     real.symlink_metadata().ok().filter(|status| status.is_file() && status.nlink() > 1)
 }
 

@@ -6,13 +6,13 @@
 use std::{
     ffi::OsStr,
     io::{self, Read, Write},
-    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream},
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener},
     os::{
-        fd::OwnedFd,
+        fd::{AsFd, OwnedFd},
         linux::net::SocketAddrExt,
         unix::{
             ffi::OsStrExt,
-            net::{self, UnixListener},
+            net::{self, UnixListener, UnixStream},
         },
     },
     path::{Path, PathBuf},
@@ -27,13 +27,17 @@ use rustix::{
 };
 
 use crate::{
-    domain::{locked, service::Service},
+    domain::{
+        locked,
+        service::{Service, Verdict},
+    },
     exec::{
         intercept::{Answer, status_field},
-        namespace::{CallMounts, PROXY_PORT, relay, shared::Shared},
+        namespace::{CallMounts, PROXY_PORT, shared::Shared},
         observed::MOST,
         system_call::{Reply, SystemCall},
     },
+    files::descriptors,
 };
 
 const DNS_PORT: u16 = 53;
@@ -104,19 +108,17 @@ fn to_address(call: &SystemCall, address: SocketAddr, shared: &'static Shared) -
         }
         return None;
     }
-    let join = move |far: TcpStream| {
+    let join = move || {
         let _listening = locked(&LISTENING);
         let listener = TcpListener::bind(target)?;
         sockopt::set_socket_timeout(&listener, sockopt::Timeout::Recv, Some(PATIENCE))?;
         let connected = rustix::net::connect(&socket, &address);
-        if matches!(connected, Ok(()) | Err(Errno::INPROGRESS)) {
-            let (near, _) = listener.accept()?;
-            near.set_nodelay(true)?;
-            // It has taken after its listener.
-            near.set_read_timeout(None)?;
-            relay::start(near.into(), far.into())?;
+        if !matches!(connected, Ok(()) | Err(Errno::INPROGRESS)) {
+            return Ok((connected, None));
         }
-        Ok(connected)
+        let (near, _) = listener.accept()?;
+        near.set_nodelay(true)?;
+        Ok((connected, Some(near.into())))
     };
     Some(Answer::Later(Box::new(move || reach(&Service::Port(target), shared, join).unwrap_or(Reply::GoOn))))
 }
@@ -127,14 +129,12 @@ fn to_file(call: &SystemCall, path: &Path, shared: &'static Shared, mounts: &Cal
         return None;
     }
     let socket = stream_socket_of(call)?;
-    let join = move |far: TcpStream| {
+    let join = move || {
         let name = format!("ash-{:016x}", fastrand::u64(..));
         let listener = UnixListener::bind_addr(&net::SocketAddr::from_abstract_name(&name)?)?;
         let connected = rustix::net::connect(&socket, &SocketAddrUnix::new_abstract_name(name.as_bytes())?);
-        if connected.is_ok() {
-            relay::start(listener.accept()?.0.into(), far.into())?;
-        }
-        Ok(connected)
+        let near = if connected.is_ok() { Some(listener.accept()?.0.into()) } else { None };
+        Ok((connected, near))
     };
     Some(Answer::Later(Box::new(move || {
         reach(&Service::Socket(path.clone()), shared, join).unwrap_or_else(|| {
@@ -168,33 +168,31 @@ fn stream_socket_of(call: &SystemCall) -> Option<OwnedFd> {
     (sockopt::socket_type(&socket) == Ok(SocketType::STREAM)).then_some(socket)
 }
 
-/// Asks through the proxy, as any process of the view could. `None` if the machine has no such service.
-fn reach(
-    service: &Service,
-    shared: &Shared,
-    join: impl FnOnce(TcpStream) -> io::Result<Result<(), Errno>>,
-) -> Option<Reply> {
-    if !relay::has_room() {
-        shared.observed().too_many_connections = Some(relay::MAX_CONNECTIONS);
-        return Some(Reply::Fail(libc::ECONNREFUSED));
-    }
+/// What a process's own `connect` has given, and the other end of its connection if there is one.
+type Joined = (Result<(), Errno>, Option<OwnedFd>);
+
+/// Asks the daemon, which then passes the bytes itself, so that none is lost with the view. `None` if the machine has no
+/// such service.
+fn reach(service: &Service, shared: &Shared, join: impl FnOnce() -> io::Result<Joined>) -> Option<Reply> {
     let began = Instant::now();
-    let mut far = TcpStream::connect((Ipv4Addr::LOCALHOST, PROXY_PORT)).ok()?;
-    far.set_nodelay(true).ok()?;
-    far.write_all(service.request().as_bytes()).ok()?;
-    // Byte by byte, since the service may speak first.
-    let mut head = Vec::new();
-    while !head.ends_with(b"\r\n\r\n") {
-        let mut byte = [0];
-        far.read_exact(&mut byte).ok()?;
-        head.extend(byte);
-    }
-    match head.split(|&byte| byte == b' ').nth(1)? {
-        b"200" => {
+    let (mut daemon, its_end) = UnixStream::pair().ok()?;
+    descriptors::send(&shared.services, &[its_end.as_fd()]).ok()?;
+    drop(its_end);
+    writeln!(daemon, "{}", serde_json::to_string(service).ok()?).ok()?;
+    let mut verdict = [0];
+    daemon.read_exact(&mut verdict).ok()?;
+    match Verdict::from_repr(verdict[0])? {
+        Verdict::Reached => {
             shared.observed().has_waited_to_connect |= began.elapsed() > LONG_WAIT;
-            Some(join(far).ok()?.map_or_else(|error| Reply::Fail(error.raw_os_error()), |()| Reply::Done))
+            let (connected, near) = join().ok()?;
+            descriptors::send(&daemon, &Vec::from_iter(near.iter().map(AsFd::as_fd))).ok()?;
+            Some(connected.map_or_else(|error| Reply::Fail(error.raw_os_error()), |()| Reply::Done))
         }
-        b"404" => None,
-        _ => Some(Reply::Fail(libc::ECONNREFUSED)),
+        Verdict::NoService => None,
+        Verdict::NotReached => Some(Reply::Fail(libc::ECONNREFUSED)),
+        Verdict::TooMany => {
+            shared.observed().has_too_many_connections = true;
+            Some(Reply::Fail(libc::ECONNREFUSED))
+        }
     }
 }
