@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{continuing::turn, *};
+use super::*;
 
 fn inode(w: &World, path: &str) -> String {
     w.shell(&format!("stat -c %i {path}"))
@@ -39,9 +39,8 @@ fn a_link_that_is_broken_on_purpose_stays_so_and_a_new_one_leaves_its_files_mode
     rehearse(&w, "write", "cd src; cp -p work.txt own; mv own work.txt; echo new > work.txt");
     assert_eq!(w.shell("cat src/* snapshot/*"), "new\nprecious\n");
     w.shell("echo old > one; ln one two");
-    let unlinked = rehearse(&w, "write", "rm one; cp -p two one; echo new > one");
-    unlinked.stderr.has("meant to break the link");
-    assert_eq!((unlinked.status(), &*w.shell("cat two")), ("pending", "old\n"));
+    rehearse(&w, "write", "rm one; cp -p two one; echo new > one");
+    assert_eq!(w.shell("cat one two"), "new\nold\n");
     rehearse(&w, "", "ln src/work.txt link");
     assert_eq!(w.shell("chmod 640 src/*; ash changes apply --yes; stat -c '%a %h' src/*"), "640 2\n");
 }
@@ -63,64 +62,6 @@ fn a_write_in_place_reaches_the_other_names_in_the_project_and_no_others() {
     assert_eq!(inode(&w, "twin"), inode(&w, "src/work.txt"));
     w.shell("ash undo --yes; test twin -ef ~/outside; test twin -ef src/work.txt; ln twin .bashrc");
     assert_eq!(rehearse(&w, "write", "echo planted >> twin").set["sensitive"], true);
-}
-
-#[test]
-fn a_write_reaches_the_other_names_wherever_each_has_been_moved() {
-    const STATE: &str = "find d e c -type f 2>/dev/null | sort | while read -r name; do
-        echo $name $(tail -1 $name) $(find d e c -samefile $name 2>/dev/null | sort); done";
-    for (lines, calls) in [
-        (10, &["mv d/a c; echo more >> c"][..]),
-        (100_000, &["mv d/a c; echo more >> c"]),
-        (10, &["mv d/a c", "echo more >> c"]),
-        (100_000, &["mv d/a c", "echo more >> c"]),
-        (10, &["echo more >> d/a; mv d/a c"]),
-        (10, &["mv d e; echo more >> e/a"]),
-        (100_000, &["mv d e; echo more >> e/a"]),
-        (10, &["mv d/a c; echo more >> d/b"]),
-        (100_000, &["mv d/a c; echo more >> d/b"]),
-        (10, &["mv d/a c; echo more >> c; mv c d/a"]),
-        (10, &["mv d/a c; sed -i s/10/own/ c"]),
-        (10, &["mv d/a c; cp -p c own; mv own c; echo own >> c"]),
-        (10, &["mv d/a c; echo own > d/a"]),
-        (10, &["mkdir e; cp -p d/b e; rm d/b; echo more >> d/a"]),
-        (10, &["mv d/b c; sed -i s/1/1/ c; echo more >> d/a"]),
-        (100_000, &["cp -p d/b t; mv t d/b; mv d/b c; echo more >> d/a"]),
-        (10, &["cp -p d/b t; mv t d/b; echo more >> d/a"]),
-        (10, &["mv d/a c; cp -p c d/a; echo more >> d/b"]),
-        (10, &["mv d f; cp -p f/a t; mv t f/a; mv f e; echo own >> e/a"]),
-    ] {
-        let w = world();
-        let make = format!("mkdir d; seq {lines} > d/a; ln d/a d/b");
-        let by_bash = w.shell(&format!("mkdir ~/plain; cd ~/plain; {make}; {}; {STATE}", calls.join(";")));
-        let before = w.shell(&format!("{make}; {STATE}"));
-        let done = rehearse_all(&w, asking(&w, ""), calls.iter().map(|line| shell(line)));
-        if calls.concat().contains("more") {
-            done.result.has("other hard links");
-        }
-        assert_eq!(w.shell(&format!("ash changes apply --yes; {STATE}")), by_bash, "{lines} {calls:?}");
-        assert_eq!(w.shell(&format!("ash undo --yes; {STATE}")), before, "{lines} {calls:?}");
-    }
-}
-
-#[test]
-fn it_does_so_after_a_move_in_an_earlier_turn() {
-    for lines in [10, 100_000] {
-        let w = world();
-        w.shell(&format!("mkdir d; seq {lines} > d/a; ln d/a b"));
-        turn(&w, "", [shell("mv d e")]);
-        turn(&w, "", [shell("echo more >> e/a")]).result.has("other hard links");
-        assert_eq!(w.shell("ash changes apply --yes; test b -ef e/a; tail -1 b"), "more\n");
-    }
-}
-
-#[test]
-fn no_grant_applies_two_writes_that_were_meant_for_one_file() {
-    let w = world();
-    w.shell("echo old > one; ln one two");
-    let done = rehearse(&w, "write", "echo 1 >> one; echo 2 >> two");
-    done.stderr.has("only what was written under its name: one, two");
-    assert_eq!(done.status(), "pending");
 }
 
 #[test]

@@ -17,6 +17,7 @@ mod merges;
 mod moves;
 mod no_view;
 mod notes;
+mod other_names;
 mod parts;
 mod places;
 mod property;

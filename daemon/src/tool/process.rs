@@ -190,6 +190,11 @@ pub fn describe(ran: Ran, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'stat
             noticed.dropped_targets,
         ),
         ("These have other hard links, which show the old content and mode until this is applied", noticed.hard_linked),
+        (
+            "These were changed, and then removed or replaced. Their other hard links do not get that change, as they would \
+             outside. If they should, make it to one of those",
+            noticed.lost_link_changes,
+        ),
         ("Cut short, and left out unless it is written anew", noticed.cut_short),
     ];
     notes.extend(

@@ -1,8 +1,6 @@
 //! What only the moment after a call can tell.
 
-use std::{
-    collections::BTreeSet, fs::Metadata, ops::Range, os::unix::fs::MetadataExt, path::PathBuf, time::SystemTime,
-};
+use std::{collections::BTreeSet, fs::Metadata, ops::Range, path::PathBuf, time::SystemTime};
 
 use serde::{Deserialize, Serialize};
 
@@ -52,6 +50,8 @@ pub struct Noticed {
     pub dropped_targets: Vec<PathBuf>,
     /// Files with several names that it has written in place.
     pub hard_linked: Vec<PathBuf>,
+    /// Those that it has changed, and then removed or replaced.
+    pub lost_link_changes: Vec<PathBuf>,
     pub has_parted_links: bool,
     /// Secrets that it has deleted, and that stay because their backup has only a stand-in.
     pub unsaved: Vec<PathBuf>,
@@ -128,8 +128,6 @@ pub struct Findings {
     /// The secrets that had been read when a call made a file with filler, whatever has become of that file.
     #[serde(default, with = "stored_path::many")]
     pub backed_up_as_filler: BTreeSet<PathBuf>,
-    /// Staged files that were written in place of a real one with several names, by inode and time of birth.
-    pub(super) written_in_place: BTreeSet<(u64, Option<SystemTime>)>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize, strum::Display)]
@@ -152,9 +150,5 @@ impl Findings {
         let born = staged.created().ok().filter(|_| !is_a_copy_of_a_real_one);
         let mut times = staged.modified().into_iter().chain(born);
         times.any(|time| self.times_of_reading.iter().any(|span| span.contains(&time)))
-    }
-
-    pub fn is_written_in_place(&self, staged: &Metadata) -> bool {
-        self.written_in_place.contains(&(staged.ino(), staged.created().ok()))
     }
 }

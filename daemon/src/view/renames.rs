@@ -3,7 +3,7 @@
 //! The trace also has renames that failed. So this says where a file probably came from, and the survey confirms it.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
+    collections::{BTreeMap, HashSet},
     path::{Path, PathBuf},
 };
 
@@ -11,8 +11,7 @@ use std::{
 pub struct Renames {
     /// The real path of what is at each path of the view.
     origins: BTreeMap<PathBuf, PathBuf>,
-    /// Paths that a new file was renamed onto, and those of them where it came from the same folder.
-    made_anew: BTreeSet<PathBuf>,
+    /// Paths that a new file of the same folder was renamed onto.
     saved_over: HashSet<PathBuf>,
 }
 
@@ -27,18 +26,12 @@ impl Renames {
                 renames.origins.extend(renames.origins.get(&path).cloned().map(|origin| (moved, origin)));
                 renames.origins.remove(&path);
             }
-            let inner = renames.made_anew.range(from.clone()..).map_while(|path| path.strip_prefix(from).ok());
-            let made_anew: Vec<PathBuf> = inner.map(|inner| to.iter().chain(inner).collect()).collect();
-            renames.made_anew.extend(made_anew);
             // A temporary file that is saved over another, as by `sed -i`, is a new version of that.
             if is_real(&origin) {
                 renames.origins.insert(to.clone(), origin);
-                continue;
-            }
-            if from.parent() == to.parent() {
+            } else if from.parent() == to.parent() {
                 renames.saved_over.insert(to.clone());
             }
-            renames.made_anew.insert(to.clone());
         }
         renames
     }
@@ -55,11 +48,6 @@ impl Renames {
         self.origins
             .iter()
             .filter_map(move |(path, origin)| Some(path.iter().chain(real.strip_prefix(origin).ok()?).collect()))
-    }
-
-    /// Whether a new file has taken the place of the real one that its origin names.
-    pub fn is_made_anew(&self, path: &Path) -> bool {
-        self.made_anew.contains(path) || self.made_anew.contains(&self.origin(path))
     }
 
     /// Whether it was saved as an editing tool does it: to a file beside it, which then took its name.

@@ -17,6 +17,7 @@ use super::{
     overlay::{Overlay, StagedRefs, marks},
 };
 use crate::{
+    exec::namespace::hard_links::HardLinks,
     files::{disk, progress::Progress},
     git::logins::Logins,
 };
@@ -182,6 +183,10 @@ impl Snapshot {
 
     pub fn hidden_logins(&self) -> io::Result<Logins> {
         self.overlay.hidden_logins()
+    }
+
+    pub fn hard_links(&self) -> HardLinks {
+        self.overlay.hard_links()
     }
 
     pub fn renames(&self) -> Renames {

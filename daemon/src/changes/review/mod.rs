@@ -146,8 +146,8 @@ pub fn remarks(survey: &Survey) -> Vec<String> {
         ("The model's version may drop your edit during the turn, so read the diff".into(), survey.overridden.clone()),
         ("Changed too, as hard links to a file that was written to".into(), survey.other_names.clone()),
         (
-            "Wrongly so, if the model meant to break the link, which ash cannot tell".into(),
-            survey.guessed_names.clone(),
+            "These hard links may lack a change that was made to their file under another name".into(),
+            survey.missed_names.clone(),
         ),
         (
             "These were one file, but each gets only what was written under its name".into(),

@@ -14,7 +14,7 @@ use crate::{
         review::Dropped,
         shadow::{self, Shadow, Sources},
     },
-    exec::namespace::Cover,
+    exec::namespace::{Cover, hard_links::HardLinks},
     files::{content, disk, progress::Progress},
     policy::change::{ChangeRules, Class, Danger, FilesAfter},
     view::{
@@ -30,6 +30,7 @@ pub struct Survey {
     pub(in crate::changes) snapshot: Snapshot,
     pub(in crate::changes) rules: ChangeRules,
     pub(super) renames: Renames,
+    pub(super) hard_links: HardLinks,
     /// In the order of their paths.
     pub(in crate::changes) entries: Vec<Entry>,
     /// A folder on each mount that the entries are on.
@@ -63,8 +64,8 @@ pub struct Survey {
     pub(in crate::changes) copied: Vec<PathBuf>,
     /// Other names of files that were written in place.
     pub(in crate::changes) other_names: Vec<PathBuf>,
-    /// Those of them whose file may instead have been replaced by a copy.
-    pub(in crate::changes) guessed_names: Vec<PathBuf>,
+    /// Names that do not get a change which was made, or may have been, to their file under another.
+    pub(in crate::changes) missed_names: Vec<PathBuf>,
     /// Names of one file that were each written to, and so have only their own writes.
     pub(in crate::changes) written_apart: Vec<PathBuf>,
     /// Whether a write is left out, which other changes may count on.
@@ -120,7 +121,7 @@ impl Survey {
     pub fn may_lose_files(&self, max_bytes: u64) -> bool {
         !self.lost.is_empty()
             || !self.overridden.is_empty()
-            || !self.guessed_names.is_empty()
+            || !self.missed_names.is_empty()
             || !self.written_apart.is_empty()
             || entry::replaced_bytes(&self.entries) > max_bytes
     }

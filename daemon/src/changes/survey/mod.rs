@@ -11,6 +11,7 @@ mod leave_out;
 mod links;
 mod lost;
 mod moves;
+mod other_names;
 mod reason;
 mod stand_ins;
 mod successors;
@@ -31,6 +32,7 @@ pub use reason::Reason;
 
 use super::{entry::Entry, review::Dropped};
 use crate::{
+    exec::namespace::hard_links::HardLinks,
     files::{disk, progress::Progress},
     view::{Renames, Snapshot, node::Node},
 };
@@ -60,7 +62,8 @@ impl Survey {
             split: HashSet::new(),
             copied: Vec::new(),
             other_names: Vec::new(),
-            guessed_names: Vec::new(),
+            hard_links: HardLinks::default(),
+            missed_names: Vec::new(),
             written_apart: Vec::new(),
             lacks_a_write: false,
             revives_discarded: false,
@@ -77,6 +80,7 @@ impl Survey {
         progress.begin("the changes to be compared", 0);
         survey.snapshot.complete(progress)?;
         survey.renames = survey.snapshot.renames();
+        survey.hard_links = survey.snapshot.hard_links();
         let draft = survey.draft(progress)?;
         survey.lost = lost::find(&survey, &draft);
         survey.dropped_targets = lost::targets(&survey, &draft);
@@ -86,7 +90,6 @@ impl Survey {
             &mut survey.overridden,
             &mut survey.stale,
             &mut survey.other_names,
-            &mut survey.guessed_names,
             &mut survey.written_apart,
             &mut survey.with_filler,
         ] {
@@ -94,6 +97,8 @@ impl Survey {
             paths.sort();
             paths.dedup();
         }
+        survey.missed_names.sort();
+        survey.missed_names.dedup();
         survey.entries = draft.into_values().enumerate().map(|(slot, entry)| Entry { slot, ..entry }).collect();
         progress.begin("the changes to be judged", survey.entries.len());
         survey.classify(progress);
@@ -124,9 +129,9 @@ impl Survey {
         moves::forget_newcomers(self, &mut draft, &found);
         successors::find(self, &mut draft);
         refused.extend(edits::set_apart(self, &mut draft));
+        other_names::settle(self, &mut draft, progress);
         let is_refused: HashSet<_> = refused.iter().map(|(path, _)| path).collect();
         draft.retain(|path, entry| !entry.changes_nothing() || is_refused.contains(path));
-        links::to_other_names(self, &mut draft, progress);
 
         refused.extend(leave_out::never_applied(self, &draft));
         let is_write =

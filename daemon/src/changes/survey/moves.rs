@@ -11,7 +11,7 @@ use std::{
 use super::{
     Draft, Survey,
     compare::{Displaced, Found},
-    within,
+    other_names, within,
 };
 use crate::{
     changes::entry::{self, Entry},
@@ -76,7 +76,8 @@ pub fn of_files(survey: &Survey, draft: &mut Draft, progress: &Progress) {
     let mut matcher = Matcher { survey, draft, progress, moves: HashMap::new(), taken };
     matcher.as_renamed();
     matcher.by_size_and_time();
-    let moves = matcher.moves;
+    let mut moves = matcher.moves;
+    moves.retain(|path, source| !other_names::is_a_new_file(survey, path, source));
     for (path, source) in &moves {
         let Some(target) = draft.get(path).and_then(|target| target.after.clone()) else { continue };
         let Some(old) = draft.get_mut(source) else { continue };

@@ -7,6 +7,7 @@
 mod call_mounts;
 #[cfg(target_os = "linux")]
 mod calls;
+pub mod hard_links;
 #[cfg(target_os = "linux")]
 mod lasting;
 mod layout;

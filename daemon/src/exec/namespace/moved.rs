@@ -4,7 +4,7 @@
 //! copies it only if it is then written to.
 
 use std::{
-    fs::{self, File},
+    fs::{self, File, Metadata},
     io,
     os::{
         fd::{AsFd, AsRawFd, OwnedFd},
@@ -101,6 +101,23 @@ impl Mover {
             }
             None => self.mounts.is_writable && self.mounts.shows_real(path) && !is_mount_point(path),
         }
+    }
+
+    /// The real path of what the view shows uncopied at this one.
+    pub fn origin_of(&self, path: &Path) -> PathBuf {
+        self.moved_at(path).map_or(path.into(), |(_, _, origin)| origin)
+    }
+
+    /// Of the staged file that has the content of this path. `None` if a real one has it.
+    pub fn staged_status(&self, path: &Path) -> Option<Metadata> {
+        let layer = self.mounts.layer_of(path)?;
+        let staged = match self.moved_at(path) {
+            Some((_, _, origin)) => {
+                placeholder::writes_beside(&layer.upper).join(origin.strip_prefix(&layer.root).ok()?)
+            }
+            None => layer.staged(path),
+        };
+        staged.symlink_metadata().ok().filter(Metadata::is_file)
     }
 
     /// Puts a copy of a moved file in its placeholder's place, since no hard link leads from one mount to another.

@@ -8,7 +8,14 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, Weak, atomic::AtomicUsize},
 };
 
-use super::{CallMounts, Exceeded, Layout, Trace, limits::Watch, overlays::Overlays, reads::Reads, traces::Tracer};
+use super::{
+    CallMounts, Exceeded, Layout, Trace,
+    hard_links::{HardLinks, LinkEvent},
+    limits::Watch,
+    overlays::Overlays,
+    reads::Reads,
+    traces::Tracer,
+};
 use crate::{
     domain::locked,
     exec::{Observed, family},
@@ -24,12 +31,14 @@ pub struct Shared {
     pub overlays: Mutex<Overlays>,
     pub watch: Watch,
     pub reads: Mutex<Reads>,
+    pub hard_links: Mutex<HardLinks>,
     /// How many placeholders have been made.
     pub moved_files: AtomicUsize,
     pub cut_short: Tracer,
     pub renames: Tracer,
     exceeded: Tracer,
     read: Tracer,
+    link_events: Tracer,
     observed: Mutex<Observed>,
     calls: Mutex<Vec<Weak<CallMounts>>>,
 }
@@ -42,8 +51,8 @@ impl Shared {
         layout: &Layout,
         leave_the_machine: fn() -> io::Result<()>,
     ) -> io::Result<Self> {
-        let traces = [Trace::CutShort, Trace::Renames, Trace::Exceeded, Trace::Read];
-        let [cut_short, renames, exceeded, read] = traces.map(|trace| Tracer::open(layout, trace));
+        let traces = [Trace::CutShort, Trace::Renames, Trace::Exceeded, Trace::Read, Trace::HardLinks];
+        let [cut_short, renames, exceeded, read, link_events] = traces.map(|trace| Tracer::open(layout, trace));
         leave_the_machine()?;
         Ok(Self {
             work_folder,
@@ -52,11 +61,13 @@ impl Shared {
             overlays: Overlays::new(&layout.work_folder)?.into(),
             watch: Watch::default(),
             reads: Mutex::default(),
+            hard_links: Mutex::default(),
             moved_files: AtomicUsize::new(0),
             cut_short,
             renames,
             exceeded,
             read,
+            link_events,
             observed: Mutex::default(),
             calls: Mutex::default(),
         })
@@ -83,6 +94,12 @@ impl Shared {
 
     pub fn write_down_reads(&self) {
         self.read.add(&locked(&self.reads).take());
+    }
+
+    pub fn write_down_link(&self, event: LinkEvent) {
+        let mut links = locked(&self.hard_links);
+        self.link_events.add(&[event.to_entry()]);
+        links.add(event);
     }
 
     /// Ends every process.

@@ -28,6 +28,8 @@ pub enum Trace {
     Exceeded,
     /// The secrets whose stand-ins were read.
     Read,
+    /// In place of paths, each [event](super::hard_links::LinkEvent) as JSON.
+    HardLinks,
 }
 
 impl Trace {
@@ -37,11 +39,16 @@ impl Trace {
             Self::CutShort => "cut-short",
             Self::Exceeded => "exceeded",
             Self::Read => "read",
+            Self::HardLinks => "hard-links",
         })
     }
 
     pub fn write(self, work_folder: &Path, paths: &[PathBuf]) -> io::Result<()> {
         fs::write(self.file(work_folder), joined(paths))
+    }
+
+    pub fn append(self, work_folder: &Path, paths: &[PathBuf]) -> io::Result<()> {
+        ash_shared::private::open_append(&self.file(work_folder))?.write_all(&joined(paths))
     }
 
     /// It stays, since the supervisor has it open.

@@ -4,12 +4,12 @@ use std::{
     collections::HashSet,
     fs::{self, File},
     io,
-    os::unix::fs::{MetadataExt, symlink},
+    os::unix::fs::symlink,
     path::{Path, PathBuf},
     time::SystemTime,
 };
 
-use super::{Overlay, covers::Covers, marks, mount_table, notice::has_several_names};
+use super::{Overlay, covers::Covers, marks, mount_table};
 use crate::{
     exec::namespace::{Trace, placeholder},
     files::{acl, at, copy, disk, progress::Progress, time, tree::set_mode},
@@ -57,7 +57,7 @@ impl Overlay {
                 self.finish_path(carried, after, staged).map_err(at(&carried.path))?;
             }
         }
-        paths.iter().for_each(|carried| self.keep_links_of(carried));
+        self.carry_links(&paths)?;
         self.keep_by_products_among(&paths);
         Trace::Renames.write(&self.work_folder(), &renames(&paths))?;
         self.record.continued = Some(continued);
@@ -268,17 +268,6 @@ impl Overlay {
         let staged = self.stage_path(&real, first)?.ok_or(io::ErrorKind::NotFound)?;
         self.finish_path(&real, &after, &staged)?;
         Ok(staged)
-    }
-
-    /// So that a write to a file that was only moved still reaches its other names.
-    fn keep_links_of(&mut self, carried: &CarriedPath) {
-        if carried.moved_from.as_ref() != Some(&carried.content) || has_several_names(&carried.content).is_none() {
-            return;
-        }
-        let staged = self.staged_for(&carried.path).and_then(|staged| staged.symlink_metadata().ok());
-        let findings = &mut self.record.findings;
-        findings.has_parted_links = true;
-        findings.written_in_place.extend(staged.map(|staged| (staged.ino(), staged.created().ok())));
     }
 
     /// They were named in the turn that made the set, or it would not hold them.

@@ -106,7 +106,7 @@ impl Overlay {
             }
         }
         let name = inner.file_name().ok_or(io::ErrorKind::InvalidInput)?;
-        let existing = self.mode_at(root, whole);
+        let existing = self.prepare_to_replace(root, whole)?;
         let fresh = format!(".ash-{:016x}", fastrand::u64(..));
         let creating = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
         let mut file = File::from(openat(&folder, &fresh, creating, Mode::from_raw_mode(0o666))?);
@@ -120,15 +120,20 @@ impl Overlay {
         replace().inspect_err(|_| _ = unlinkat(&folder, &fresh, AtFlags::empty()))
     }
 
-    fn mode_at(&self, root: &Path, whole: &Path) -> Option<u32> {
-        let (folder, inner) = self.locate(root, whole.strip_prefix(root).unwrap_or(whole))?;
-        Some(folder.join(inner).symlink_metadata().ok()?.mode() & 0o777)
+    /// Returns the mode of the file that is there.
+    fn prepare_to_replace(&self, root: &Path, whole: &Path) -> io::Result<Option<u32>> {
+        let Some((folder, inner)) = self.locate(root, whole.strip_prefix(root).unwrap_or(whole)) else {
+            return Ok(None);
+        };
+        let Ok(status) = folder.join(inner).symlink_metadata() else { return Ok(None) };
+        self.note_replacement(&status)?;
+        Ok(Some(status.mode() & 0o777))
     }
 
     /// Straight to the upper folder. The caller has read the file through [`Self::locate`], following no link.
     pub fn write_unmounted(&mut self, root: &Path, whole: &Path, content: &[u8], umask: u32) -> io::Result<()> {
         let _lock = self.lock()?;
-        let existing = self.mode_at(root, whole);
+        let existing = self.prepare_to_replace(root, whole)?;
         let mut staged = self.layer(root)?;
         let mut real = root.to_owned();
         let mut shows_real = true;

@@ -111,7 +111,8 @@ pub(super) struct DuringTurn {
     /// Whether the last call left a process running.
     pub(super) was_running: bool,
     /// Files with several names that were written in place, and that the model has not been told of.
-    pub(super) hard_linked: Vec<PathBuf>,
+    /// How many the model has been told of.
+    pub(super) lost_link_changes: usize,
     pub(super) told_of_links: BTreeSet<PathBuf>,
 }
 

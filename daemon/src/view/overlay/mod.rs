@@ -14,6 +14,7 @@ mod folders;
 mod git_index;
 mod git_logins;
 mod git_refs;
+mod hard_links;
 mod layout;
 pub mod marks;
 mod migrate;

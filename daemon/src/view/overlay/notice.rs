@@ -12,6 +12,7 @@ use std::{
 use super::{Overlay, marks, tops};
 use crate::{
     domain::change_time,
+    exec::namespace::hard_links::LinkedName,
     files::{
         in_use::{self, Writers},
         progress::Progress,
@@ -100,7 +101,9 @@ impl Overlay {
         noticed.never_applied.extend(rewritten);
         noticed.unsaved = self.unsaved_secrets();
         noticed.unsaved.retain(|secret| self.turn.mentioned.insert(secret.clone()));
-        noticed.hard_linked = std::mem::take(&mut self.turn.hard_linked);
+        let links = self.hard_links();
+        noticed.hard_linked = self.changed_links(&links);
+        noticed.lost_link_changes = self.lost_link_changes(&links);
         noticed.has_parted_links = self.record.findings.has_parted_links;
         noticed.in_tmp = self.new_files_in_tmp();
         noticed.in_tmp.retain(|file| self.turn.mentioned.insert(file.clone()));
@@ -165,36 +168,9 @@ impl Overlay {
             if writers.has_one(&path) || (principal != path && writers.has_one(principal)) {
                 self.record.findings.in_use.insert(principal.into());
             }
-            self.record.findings.has_parted_links |= has_several_names(&path).is_some();
-        }
-        if self.record.findings.has_parted_links {
-            self.note_writes_in_place();
+            self.record.findings.has_parted_links |= LinkedName::at(&path).is_some();
         }
         self.find_cut_short(hit_file_limit, is_running)
-    }
-
-    /// A copy that the overlay made has the real file's time of access, which a new file of the same name has not.
-    fn note_writes_in_place(&mut self) {
-        let renames = self.renames();
-        for root in self.layers.clone() {
-            let upper = self.upper(&root);
-            tree::visit(&upper, |file, staged| {
-                if !staged.is_file() || !self.record.call.may_have_made(change_time(staged)) {
-                    return;
-                }
-                let path = root.join(file.strip_prefix(&upper).unwrap_or(file));
-                let origin = renames.origin(&path);
-                let Some(real) = has_several_names(&origin) else { return };
-                if real.accessed().ok() != staged.accessed().ok() && !self.record.findings.is_written_in_place(staged) {
-                    return;
-                }
-                self.record.findings.written_in_place.insert((staged.ino(), staged.created().ok()));
-                let is_changed = staged.modified().ok() != real.modified().ok() || staged.mode() != real.mode();
-                if is_changed && self.originals.get(&origin).is_some() && self.turn.told_of_links.insert(origin) {
-                    self.turn.hard_linked.push(path);
-                }
-            });
-        }
     }
 
     /// Whether a layer's own folder has been given another mode or time.
@@ -265,10 +241,6 @@ impl Overlay {
         }
         self.originals.save(&self.work_folder()).and_then(|()| self.save())
     }
-}
-
-pub(super) fn has_several_names(real: &Path) -> Option<Metadata> {
-    real.symlink_metadata().ok().filter(|status| status.is_file() && status.nlink() > 1)
 }
 
 fn is_git_shortcut(real: &Path) -> bool {

@@ -10,11 +10,20 @@ use std::{
     sync::Arc,
 };
 
-use super::{folders, git_index::IndexGuard, git_objects, numbers::Name, toolchain_links};
+use super::{
+    folders,
+    git_index::IndexGuard,
+    git_objects,
+    linked_files::{self, Removal},
+    numbers::Name,
+    toolchain_links,
+};
 use crate::domain::locked;
 use crate::exec::{
     intercept::Answer,
-    namespace::{CallMounts, Layout, moved::Mover, overlays, placeholder::LARGE, shared::Shared},
+    namespace::{
+        CallMounts, Layout, hard_links::HardLinks, moved::Mover, overlays, placeholder::LARGE, shared::Shared,
+    },
     observed::MOST,
     system_call::{Reply, SystemCall},
 };
@@ -30,6 +39,9 @@ pub struct Files {
 impl Files {
     pub fn new(shared: &'static Shared, layout: &Layout, mounts: Arc<CallMounts>) -> Self {
         let closed = layout.covers.iter().filter(|cover| cover.is_folder && cover.is_closed());
+        // The daemon adds to them too.
+        let mut hard_links = locked(&shared.hard_links);
+        *hard_links = HardLinks::read(&shared.work_folder());
         Self {
             closed_folders: closed.map(|cover| cover.path.clone()).collect(),
             shared,
@@ -65,19 +77,20 @@ impl Files {
         if mounts.layer_of(&from)?.root != mounts.layer_of(&to)?.root {
             return None;
         }
-        let has_lifted_target = if is_exchange { self.mover.lift(&to) } else { self.mover.unmount(&to) };
-        (self.mover.lift(&from) || has_lifted_target).then(|| self.mount_afterwards(vec![from, to]))
+        let removal = if is_exchange || from == to { None } else { Removal::of(&to, &self.mover) };
+        let has_lifted_target =
+            if is_exchange { linked_files::lift(&to, &self.mover) } else { self.mover.unmount(&to) };
+        let has_lifted = linked_files::lift(&from, &self.mover) || has_lifted_target;
+        self.afterwards(if has_lifted { vec![from, to] } else { Vec::new() }, removal)
     }
 
     pub fn unlink(&mut self, call: &SystemCall, name: Name) -> Option<Answer> {
-        if !self.mover.mounts.has_moved_files() && !self.index_guard.has_any_to_spare() {
-            return None;
-        }
         let path = in_view(&name.path(call)?)?;
         if self.index_guard.spares(&path, call.pid) {
             return Some(Answer::Now(Reply::Done));
         }
-        self.mover.unmount(&path).then(|| self.mount_afterwards(vec![path]))
+        let removal = Removal::of(&path, &self.mover);
+        self.afterwards(if self.mover.unmount(&path) { vec![path] } else { Vec::new() }, removal)
     }
 
     /// A closed folder shows as empty. `rm -r` uses another call, and means what is in it too.
@@ -90,9 +103,17 @@ impl Files {
     }
 
     /// The call may have failed, so each name is looked at.
-    fn mount_afterwards(&self, paths: Vec<PathBuf>) -> Answer {
+    fn afterwards(&self, unmounted: Vec<PathBuf>, removal: Option<Removal>) -> Option<Answer> {
+        if unmounted.is_empty() && removal.is_none() {
+            return None;
+        }
         let mover = self.mover.clone();
-        Answer::GoOnAndThen(Box::new(move || mover.mount(&paths)))
+        Some(Answer::GoOnAndThen(Box::new(move || {
+            mover.mount(&unmounted);
+            if let Some(removal) = removal {
+                removal.confirm(&mover);
+            }
+        })))
     }
 
     pub fn link(&self, call: &SystemCall, from: Name, to: Name) -> Option<Answer> {
@@ -108,27 +129,51 @@ impl Files {
             return Some(Answer::Now(reply));
         }
         locked(&self.shared.reads).note_link(&from);
-        let refusal = self.refuse_unless_it_fits(&from);
-        // One that has been written to may still be open, and later writes would miss its copy. That link fails.
-        if refusal.is_none() && self.mover.would_be_copied(&from) {
-            self.mover.stage_whole(&from);
-        }
-        if let Some(refusal) = refusal {
+        if let Some(refusal) = self.refuse_unless_it_fits(&from) {
             return Some(Answer::Now(refusal));
         }
+        let linked = linked_files::real_at(&from, &self.mover);
+        // One that has been written to may still be open, and later writes would miss its copy. That link fails.
+        if self.mover.would_be_copied(&from) {
+            self.mover.stage_whole(&from);
+        }
         // The overlay would go on showing the real file's inode under the old name.
-        let root = self.mover.mounts.layer_of(&from).filter(|_| self.mover.mounts.shows_real(&from))?.root.clone();
-        Some(Answer::GoOnAndThen(Box::new(move || _ = overlays::forget_names(&root, true))))
+        let shows_real = self.mover.mounts.shows_real(&from);
+        let root = self.mover.mounts.layer_of(&from).filter(|_| shows_real || linked.is_some())?.root.clone();
+        let mover = self.mover.clone();
+        Some(Answer::GoOnAndThen(Box::new(move || {
+            let _ = overlays::forget_names(&root, true);
+            if let Some(name) = linked {
+                linked_files::note_copy(name, &from, &mover);
+            }
+        })))
     }
 
-    pub fn date_now(&self, call: &SystemCall, name: Name) -> Option<Reply> {
-        if git_objects::is_too_large_to_date(&name.path(call)?) { Some(Reply::Done) } else { self.change(call, name) }
+    pub fn date_now(&self, call: &SystemCall, name: Name) -> Option<Answer> {
+        if git_objects::is_too_large_to_date(&name.path(call)?) {
+            return Some(Answer::Now(Reply::Done));
+        }
+        self.change(call, name)
     }
 
-    pub fn change(&self, call: &SystemCall, name: Name) -> Option<Reply> {
+    pub fn change(&self, call: &SystemCall, name: Name) -> Option<Answer> {
         let path = name.path(call)?;
-        path.metadata().ok().filter(is_large)?;
-        self.refuse_unless_it_fits(&path.canonicalize().ok()?)
+        path.metadata().ok().filter(|status| is_large(status) || has_several_names(status))?;
+        let path = path.canonicalize().ok()?;
+        self.refuse_unless_it_fits(&path).map(Answer::Now).or_else(|| self.note_copy_afterwards(path))
+    }
+
+    /// Nothing is copied of a file that is emptied, so it always fits.
+    pub fn empty(&self, call: &SystemCall, name: Name) -> Option<Answer> {
+        let path = name.path(call)?;
+        path.metadata().ok().filter(has_several_names)?;
+        self.note_copy_afterwards(path.canonicalize().ok()?)
+    }
+
+    fn note_copy_afterwards(&self, path: PathBuf) -> Option<Answer> {
+        let name = linked_files::real_at(&path, &self.mover)?;
+        let mover = self.mover.clone();
+        Some(Answer::GoOnAndThen(Box::new(move || linked_files::note_copy(name, &path, &mover))))
     }
 
     fn refuse_unless_it_fits(&self, path: &Path) -> Option<Reply> {
@@ -157,6 +202,10 @@ impl Files {
 
 fn is_large(status: &Metadata) -> bool {
     status.is_file() && status.len() >= LARGE
+}
+
+fn has_several_names(status: &Metadata) -> bool {
+    status.is_file() && status.nlink() > 1
 }
 
 fn room_for(status: &Metadata) -> u64 {

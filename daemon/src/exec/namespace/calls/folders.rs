@@ -29,6 +29,7 @@ use nix::{
     unistd::{Gid, Uid, UnlinkatFlags, fchown, unlinkat},
 };
 
+use super::linked_files;
 use crate::{
     exec::namespace::{MOVING, REAL_PATH, moved::Mover},
     files::acl,
@@ -86,8 +87,11 @@ fn stage_whole(parent: BorrowedFd, path: &Path, mover: &Mover, depth: usize) -> 
     mkdirat(parent, &*spare, Mode::S_IRWXU)?;
     let new = openat(parent, &*spare, FOLDER, Mode::empty())?;
     let _ = fchown(&new, Some(Uid::from_raw(status.st_uid)), Some(Gid::from_raw(status.st_gid)));
-    let lifted: Vec<_> =
-        names.iter().map(|name| path.join(name)).filter(|file| go_on().is_ok() && mover.lift(file)).collect();
+    let lifted: Vec<_> = names
+        .iter()
+        .map(|name| path.join(name))
+        .filter(|file| go_on().is_ok() && linked_files::lift(file, mover))
+        .collect();
     let rebuilt = names
         .iter()
         .try_for_each(|name| go_on().and_then(|()| renameat(&old, &**name, &new, &**name)))

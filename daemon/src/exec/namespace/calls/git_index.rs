@@ -93,10 +93,6 @@ impl IndexGuard {
         })
     }
 
-    pub fn has_any_to_spare(&self) -> bool {
-        !self.unsaved.is_empty()
-    }
-
     /// Whether this process must only think that it has deleted the file, or a folder that holds it.
     pub fn spares(&mut self, path: &Path, pid: i32) -> bool {
         self.unsaved.iter().any(|file| file.starts_with(path))

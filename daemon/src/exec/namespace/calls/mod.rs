@@ -5,6 +5,7 @@ mod files;
 mod folders;
 mod git_index;
 mod git_objects;
+mod linked_files;
 mod numbers;
 mod programs;
 mod signals;
@@ -51,8 +52,9 @@ impl Handler for Calls {
             Some(Asked::Link(from, to)) => files.link(&call, from, to),
             Some(Asked::Unlink(name)) => files.unlink(&call, name),
             Some(Asked::RemoveFolder(name)) => files.remove_folder(&call, name),
-            Some(Asked::Change(name)) => files.change(&call, name).map(Answer::Now),
-            Some(Asked::DateNow(name)) => files.date_now(&call, name).map(Answer::Now),
+            Some(Asked::Change(name)) => files.change(&call, name),
+            Some(Asked::Empty(name)) => files.empty(&call, name),
+            Some(Asked::DateNow(name)) => files.date_now(&call, name),
             Some(Asked::Copy { from, to }) => files.copy(&call, from, to).map(Answer::Now),
             Some(Asked::Connect) => connections::connect(&call, self.shared, &self.mounts),
             Some(Asked::Signal) => Some(Answer::Now(self.signals.send(&call, self.shared))),

@@ -17,6 +17,7 @@ const SENDFILE: c_long = if IS_X86 { 40 } else { 71 };
 // Other architectures lack these.
 const OPEN: c_long = if IS_X86 { 2 } else { -2 };
 const RENAME: c_long = if IS_X86 { 82 } else { -3 };
+const CREAT: c_long = if IS_X86 { 85 } else { -9 };
 const RMDIR: c_long = if IS_X86 { 84 } else { -8 };
 const LINK: c_long = if IS_X86 { 86 } else { -4 };
 const UNLINK: c_long = if IS_X86 { 87 } else { -5 };
@@ -48,6 +49,8 @@ pub enum Asked {
     RemoveFolder(Name),
     /// Anything else that has an overlay copy a real file.
     Change(Name),
+    /// An open that cuts the file to nothing.
+    Empty(Name),
     DateNow(Name),
     /// From one descriptor to another.
     Copy {
@@ -64,6 +67,7 @@ impl Asked {
     pub fn of(SystemCall { number, args, .. }: &SystemCall) -> Option<Self> {
         let plain = |at: usize| Name { folder: AT_FDCWD, address: args[at] };
         let in_folder = |at: usize| Name { folder: args[at] as i32, address: args[at + 1] };
+        let empties = |at: usize| args[at] as c_int & O_TRUNC != 0;
         Some(match *number {
             RENAME => Self::Rename(plain(0), plain(1)),
             RENAMEAT | SYS_renameat2 => Self::Rename(in_folder(0), in_folder(2)),
@@ -73,6 +77,9 @@ impl Asked {
             RMDIR => Self::RemoveFolder(plain(0)),
             SYS_unlinkat => Self::Unlink(in_folder(0)),
             SYS_utimensat if args[2] == 0 => Self::DateNow(in_folder(0)),
+            CREAT => Self::Empty(plain(0)),
+            OPEN if empties(1) => Self::Empty(plain(0)),
+            SYS_openat if empties(2) => Self::Empty(in_folder(0)),
             OPEN | CHMOD | CHOWN | SYS_truncate => Self::Change(plain(0)),
             SYS_openat | SYS_fchmodat | SYS_fchmodat2 | SYS_fchownat | SYS_utimensat => Self::Change(in_folder(0)),
             SYS_copy_file_range => Self::Copy { from: args[0] as i32, to: args[2] as i32 },
@@ -101,7 +108,7 @@ pub fn filters(layout: &Layout, signals: Signals) -> io::Result<Option<Filters>>
     // One that only reads may still remove or rename in its own `/tmp`, where no overlay is.
     if layout.writable {
         rules.extend(always(&[RENAME, RENAMEAT, SYS_renameat2, LINK, SYS_linkat, UNLINK, RMDIR, SYS_unlinkat]));
-        rules.extend(always(&[CHMOD, CHOWN, SYS_truncate, SYS_fchmodat, SYS_fchmodat2, SYS_fchownat]));
+        rules.extend(always(&[CREAT, CHMOD, CHOWN, SYS_truncate, SYS_fchmodat, SYS_fchmodat2, SYS_fchownat]));
         rules.extend(by_arguments().map_err(io::Error::other)?);
     }
     rules.retain(|number, _| *number >= 0);
@@ -121,8 +128,8 @@ fn by_arguments() -> Result<Rules, BackendError> {
     let flags = |at, mask: c_int, value: c_int| {
         rule(at, SeccompCmpArgLen::Dword, SeccompCmpOp::MaskedEq(mask.unsigned_abs().into()), value as u64)
     };
-    // Nothing is copied of a file that is new, or emptied.
-    let writing = |at| [O_WRONLY, O_RDWR].into_iter().map(move |mode| flags(at, O_ACCMODE | O_TRUNC | O_EXCL, mode));
+    // Nothing is copied of a file that is new.
+    let writing = |at| [O_WRONLY, O_RDWR].into_iter().map(move |mode| flags(at, O_ACCMODE | O_EXCL, mode));
     let large = |at| rule(at, SeccompCmpArgLen::Qword, SeccompCmpOp::Ge, LARGE_COPY);
     Ok(Rules::from([
         (OPEN, writing(1).collect::<Result<_, _>>()?),

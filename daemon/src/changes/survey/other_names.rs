@@ -1,0 +1,241 @@
+//! Gives the names of a real file with several what they would have on the machine. In the view each is a file of its own.
+
+use std::{
+    collections::{HashMap, HashSet},
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
+
+use super::{Draft, Survey};
+use crate::{
+    changes::entry::Entry,
+    exec::namespace::hard_links::{LinkedCopy, LinkedName, Moment, StagedId, Stamp},
+    files::{disk, progress::Progress},
+    paths::RealDisk,
+    view::node::{Kind, Node},
+};
+
+type FileId = (u64, u64);
+
+/// What the view has done to one real file.
+#[derive(Default)]
+struct LinkedFile {
+    /// Its names that have entries.
+    names: Vec<Name>,
+    /// Paths where a new file with the same content has taken its place.
+    lookalikes: Vec<PathBuf>,
+    /// Whether a change that may have been made to it is under none of its names.
+    may_lack_a_change: bool,
+    /// Its copies that were changed, whether or not they are still there.
+    changes: Vec<LinkedCopy>,
+    successors: Vec<Successor>,
+}
+
+/// A new file that has taken the place of one name, as by `sed -i`.
+struct Successor {
+    path: PathBuf,
+    real_name: PathBuf,
+    made: Moment,
+}
+
+impl LinkedFile {
+    /// Those that may have been made of the old content after the file was changed under another name.
+    fn outdated_successors(&self) -> impl Iterator<Item = &Successor> {
+        self.successors.iter().filter(|successor| {
+            self.changes.iter().any(|change| change.origin.path != successor.real_name && change.made < successor.made)
+        })
+    }
+}
+
+struct Name {
+    path: PathBuf,
+    /// `None` for a large file that was only moved.
+    copy: Option<StagedId>,
+    is_rewritten: bool,
+    new_mode: Option<u32>,
+    /// Whether the entry keeps the real file, or moves it here.
+    has_the_real_file: bool,
+}
+
+pub fn settle(survey: &mut Survey, draft: &mut Draft, progress: &Progress) {
+    let files = linked_files(survey, draft, progress);
+    let is_unsettled = |file: &LinkedFile| {
+        file.may_lack_a_change || !file.lookalikes.is_empty() || file.names.iter().any(|name| !name.has_the_real_file)
+    };
+    let unsettled: HashSet<_> = files.iter().filter(|(_, file)| is_unsettled(file)).map(|(id, _)| *id).collect();
+    let mut real_names = disk::names_of(&unsettled, &survey.rules.project, progress);
+    for (id, file) in files {
+        let mut untouched = real_names.remove(&id).unwrap_or_default();
+        if untouched.len() > 1 {
+            for path in &file.lookalikes {
+                draft.entry(path.clone()).and_modify(|entry| entry.is_replaced = true);
+            }
+        }
+        untouched.retain(|path| !draft.contains_key(path) && is_open(survey, path));
+        untouched.sort();
+        if file.may_lack_a_change {
+            let names = file.names.iter().map(|name| &name.path).chain(&untouched);
+            survey.missed_names.extend(names.cloned());
+        }
+        survey.missed_names.extend(file.outdated_successors().map(|successor| successor.path.clone()));
+        match file.names.iter().filter(|name| name.is_rewritten).min_by_key(|name| is_link(&draft[&name.path])) {
+            Some(written) => share_write(survey, draft, &file, written, untouched, progress),
+            None => keep_together(survey, draft, &file, untouched),
+        }
+    }
+}
+
+fn linked_files(survey: &Survey, draft: &Draft, progress: &Progress) -> HashMap<FileId, LinkedFile> {
+    let mut files = HashMap::<_, LinkedFile>::new();
+    for entry in draft.values() {
+        let Some(after) = entry.after.as_ref().filter(|after| after.kind == Kind::File) else { continue };
+        let Some(content) = survey.contents.get(&entry.path) else { continue };
+        let path = entry.path.clone();
+        if entry.from.as_ref() == Some(content) {
+            let Some(id) = id_if_linked(survey, content) else { continue };
+            let name = Name { path, copy: None, is_rewritten: false, new_mode: None, has_the_real_file: true };
+            files.entry(id).or_default().names.push(name);
+        } else if let Some((id, staged, copy)) = copy_at(survey, &entry.path) {
+            let real_path = if entry.stays() { Some(&entry.path) } else { entry.from.as_ref() };
+            let has_the_real_file = real_path.and_then(|real| id_if_linked(survey, real)) == Some(id);
+            let is_rewritten = !has_the_real_file && is_rewritten(survey, draft, &copy.origin, after, progress);
+            let new_mode = Some(after.mode).filter(|&mode| mode != copy.origin.stamp.mode);
+            let file = files.entry(id).or_default();
+            file.names.push(Name { path, copy: Some(staged), is_rewritten, new_mode, has_the_real_file });
+            if is_rewritten || new_mode.is_some() {
+                file.changes.push(copy.clone());
+            }
+        } else {
+            add_other_file(survey, entry, &mut files);
+        }
+    }
+    for copy in survey.hard_links.lost_changes() {
+        let Some(id) = id_if_linked(survey, &copy.origin.path) else { continue };
+        let file = files.entry(id).or_default();
+        file.may_lack_a_change = true;
+        file.changes.push(copy.clone());
+    }
+    files
+}
+
+/// For a staged file that is not known as a copy.
+fn add_other_file(survey: &Survey, entry: &Entry, files: &mut HashMap<FileId, LinkedFile>) {
+    let real_name = survey.renames.origin(&entry.path);
+    if real_name == entry.path && entry.before.is_none() {
+        return;
+    }
+    let Some(id) = id_if_linked(survey, &real_name) else { return };
+    let file = files.entry(id).or_default();
+    let Some(made) = survey.hard_links.last_event(&real_name) else {
+        // It may be a copy after all, as on a system that forbids ptrace.
+        file.may_lack_a_change |= !entry.stays() && entry.from.is_none();
+        return;
+    };
+    if entry.stays() {
+        file.lookalikes.push(entry.path.clone());
+    }
+    file.successors.push(Successor { path: entry.path.clone(), real_name, made });
+}
+
+/// With the real file that it was made of.
+fn copy_at<'a>(survey: &'a Survey, path: &Path) -> Option<(FileId, StagedId, &'a LinkedCopy)> {
+    let staged = survey.contents.get(path).filter(|_| survey.hard_links.has_copies())?.symlink_metadata().ok()?;
+    let copy = survey.hard_links.copy(&staged)?;
+    Some((id_if_linked(survey, &copy.origin.path)?, StagedId::of(&staged), copy))
+}
+
+fn is_rewritten(survey: &Survey, draft: &Draft, origin: &LinkedName, after: &Node, progress: &Progress) -> bool {
+    let Ok(Some(real)) = Node::at(&origin.path, false) else { return false };
+    let Stamp { size, modified, .. } = origin.stamp;
+    let is_as_it_was = |node: &Node| (node.size, node.modified) == (size, modified);
+    // The two then differ by the user's edit.
+    if is_as_it_was(after) && !is_as_it_was(&real) {
+        return false;
+    }
+    let known = draft.get(&origin.path).and_then(|entry| entry.before.as_ref()?.content.clone());
+    known.or_else(|| survey.digest_of_real(&origin.path, &real, progress)) != after.content
+}
+
+/// A write in place reaches a file under all its names. It is applied to those in the project, each as a change of its own.
+fn share_write(
+    survey: &mut Survey,
+    draft: &mut Draft,
+    file: &LinkedFile,
+    written: &Name,
+    untouched: Vec<PathBuf>,
+    progress: &Progress,
+) {
+    let first = draft[&written.path].clone();
+    let mut followers = Vec::new();
+    for name in file.names.iter().filter(|name| name.copy != written.copy) {
+        let entry = &draft[&name.path];
+        if name.is_rewritten || (name.new_mode.is_some() && name.new_mode != written.new_mode) {
+            survey.written_apart.extend([name.path.clone(), written.path.clone()]);
+        } else if is_open(survey, &name.path) {
+            let made_from = entry.from.clone().or(entry.made_from.clone());
+            followers.push(Entry { from: None, made_from, ..entry.clone() });
+        }
+    }
+    for path in untouched {
+        let Ok(Some(mut before)) = Node::at(&path, false) else { continue };
+        before.content = survey.digest_of_real(&path, &before, progress);
+        followers.push(Entry::new(path, Some(before), None, first.mount));
+    }
+    for mut entry in followers {
+        entry.is_replaced = entry.before.is_some();
+        entry.after.clone_from(&first.after);
+        if let Some(after) = &mut entry.after {
+            after.same_as.get_or_insert_with(|| first.path.clone());
+        }
+        if let Some(staged) = survey.contents.get(&first.path).cloned() {
+            survey.contents.insert(entry.path.clone(), staged);
+        }
+        survey.other_names.push(entry.path.clone());
+        draft.insert(entry.path.clone(), entry);
+    }
+}
+
+/// For a file whose content stays: a copy that the view has made of it is no file of its own.
+fn keep_together(survey: &mut Survey, draft: &mut Draft, file: &LinkedFile, untouched: Vec<PathBuf>) {
+    let with_new_mode = || file.names.iter().filter(|name| name.new_mode.is_some());
+    let modes: HashSet<_> = with_new_mode().map(|name| name.new_mode).collect();
+    if modes.len() > 1 {
+        survey.written_apart.extend(with_new_mode().map(|name| name.path.clone()));
+        return;
+    }
+    let kept = file.names.iter().filter(|name| name.has_the_real_file);
+    let Some(anchor) = kept.clone().map(|name| &name.path).chain(&untouched).next() else { return };
+    let is_loose = |name: &&Name| !kept.clone().any(|other| other.copy == name.copy);
+    for name in file.names.iter().filter(is_loose) {
+        let Some(entry) = draft.get_mut(&name.path).filter(|entry| entry.from.is_none()) else { continue };
+        // A link has the mode of the file that it is to.
+        if name.new_mode.is_some() {
+            survey.missed_names.push(anchor.clone());
+        } else if let Some(after) = &mut entry.after {
+            after.same_as = Some(anchor.clone());
+            entry.is_replaced = entry.before.is_some();
+        }
+    }
+}
+
+/// Whether moving a real file here would keep its hard links, which the staged file does not have.
+pub fn is_a_new_file(survey: &Survey, path: &Path, real: &Path) -> bool {
+    let is_copy_of = |file| copy_at(survey, path).is_some_and(|(id, ..)| id == file);
+    survey.hard_links.last_event(real).is_some() && id_if_linked(survey, real).is_some_and(|file| !is_copy_of(file))
+}
+
+fn id_if_linked(survey: &Survey, real: &Path) -> Option<FileId> {
+    let status = real.symlink_metadata().ok().filter(|status| status.is_file() && status.nlink() > 1)?;
+    survey.cover(real).is_none().then(|| (status.dev(), status.ino()))
+}
+
+fn is_link(entry: &Entry) -> bool {
+    entry.after.as_ref().is_some_and(|after| after.same_as.is_some())
+}
+
+fn is_open(survey: &Survey, path: &Path) -> bool {
+    !survey.rules.secrets.hides(path)
+        && survey.cover(path).is_none()
+        && survey.rules.in_git(path, &RealDisk).is_none()
+        && !survey.dropped.iter().any(|(dropped, _)| path.starts_with(dropped))
+}

@@ -1,0 +1,87 @@
+//! Follows the real files with several names through the calls that copy or remove them.
+
+use std::{
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
+
+use rustix::fs::OFlags;
+
+use crate::domain::locked;
+use crate::exec::namespace::{
+    hard_links::{LinkEvent, LinkedName, StagedId, Stamp},
+    moved::Mover,
+};
+
+/// `None` unless the view has a real file with several names at this path, and no copy of it.
+pub fn real_at(path: &Path, mover: &Mover) -> Option<LinkedName> {
+    let name = LinkedName::at(path).filter(|_| mover.would_be_copied(path))?;
+    Some(LinkedName { path: mover.origin_of(path), ..name })
+}
+
+/// For after a call that may have had the kernel copy the real file.
+pub fn note_copy(name: LinkedName, path: &Path, mover: &Mover) {
+    if let Some(staged) = mover.staged_status(path) {
+        mover.shared.write_down_link(LinkEvent::Copied(name, StagedId::of(&staged)));
+    }
+}
+
+/// Lifts a file that is about to be renamed. A small one is copied now, while it is certain where the copy is.
+/// `true` if it has to be mounted again.
+pub fn lift(path: &Path, mover: &Mover) -> bool {
+    let name = real_at(path, mover);
+    let is_lifted = mover.lift(path);
+    match name {
+        Some(name) if is_lifted => mover.shared.write_down_link(LinkEvent::Vacated(name)),
+        Some(name) => {
+            copy_up(path, mover);
+            note_copy(name, path, mover);
+        }
+        None => {}
+    }
+    is_lifted
+}
+
+/// By giving it the mode that it has.
+fn copy_up(path: &Path, mover: &Mover) -> Option<()> {
+    let handle = mover.mounts.open_staged(path, OFlags::RDONLY)?;
+    handle.set_permissions(handle.metadata().ok()?.permissions()).ok()
+}
+
+/// A name that a call is about to remove or replace.
+pub struct Removal {
+    path: PathBuf,
+    /// `None` for the real file.
+    copy: Option<StagedId>,
+    event: LinkEvent,
+}
+
+impl Removal {
+    /// `None` if the file is of no interest.
+    pub fn of(path: &Path, mover: &Mover) -> Option<Self> {
+        if let Some(name) = real_at(path, mover) {
+            return Some(Self { path: path.into(), copy: None, event: LinkEvent::Vacated(name) });
+        }
+        let links = locked(&mover.shared.hard_links);
+        if !links.has_copies() {
+            return None;
+        }
+        let staged = mover.staged_status(path)?;
+        let origin = links.copy(&staged)?.origin.clone();
+        let copy = StagedId::of(&staged);
+        let event =
+            if staged.nlink() == 1 { LinkEvent::Removed(copy, Stamp::of(&staged)) } else { LinkEvent::Vacated(origin) };
+        Some(Self { path: path.into(), copy: Some(copy), event })
+    }
+
+    /// The call may have failed.
+    pub fn confirm(self, mover: &Mover) {
+        let is_still_there = match (&self.event, self.copy) {
+            (LinkEvent::Vacated(name), None) => real_at(&self.path, mover).is_some_and(|real| real.path == name.path),
+            (_, copy) => mover.staged_status(&self.path).map(|staged| StagedId::of(&staged)) == copy,
+        };
+        if !is_still_there {
+            mover.shared.write_down_link(self.event);
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! What has become of the real files that have several names.
+//!
+//! An overlay copies such a file for each name that is changed, and leaves no mark on the copy. So the supervisor writes
+//! down which staged files are these copies.
+
+use std::{
+    collections::HashMap,
+    fs::Metadata,
+    io,
+    os::unix::{ffi::OsStrExt, fs::MetadataExt},
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::Trace;
+use crate::{
+    domain::stored_path,
+    files::time::{self, Time},
+};
+
+/// The time of birth tells a staged file from a later one that is given the same inode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct StagedId(u64, Option<SystemTime>);
+
+impl StagedId {
+    pub fn of(staged: &Metadata) -> Self {
+        Self(staged.ino(), staged.created().ok())
+    }
+}
+
+/// What shows that a file has been changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub size: u64,
+    pub modified: Time,
+    pub mode: u32,
+}
+
+impl Stamp {
+    pub fn of(status: &Metadata) -> Self {
+        Self { size: status.len(), modified: time::modified(status), mode: status.mode() & 0o7777 }
+    }
+}
+
+/// One name of a real file with several, and that file as it was when the view came to it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LinkedName {
+    #[serde(with = "stored_path")]
+    pub path: PathBuf,
+    pub stamp: Stamp,
+}
+
+impl LinkedName {
+    pub fn of(path: &Path, real: &Metadata) -> Option<Self> {
+        (real.is_file() && real.nlink() > 1).then(|| Self { path: path.into(), stamp: Stamp::of(real) })
+    }
+
+    pub fn at(real: &Path) -> Option<Self> {
+        Self::of(real, &real.symlink_metadata().ok()?)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum LinkEvent {
+    /// The name has been removed, moved or replaced.
+    Vacated(LinkedName),
+    Copied(LinkedName, StagedId),
+    /// A copy has lost its last name.
+    Removed(StagedId, Stamp),
+}
+
+impl LinkEvent {
+    /// As it stands in the trace.
+    pub fn to_entry(&self) -> PathBuf {
+        serde_json::to_string(self).unwrap_or_default().into()
+    }
+
+    pub fn add_to(&self, work_folder: &Path) -> io::Result<()> {
+        Trace::HardLinks.append(work_folder, &[self.to_entry()])
+    }
+}
+
+/// An event's place in the trace.
+pub type Moment = usize;
+
+/// A staged file that was made of a real one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LinkedCopy {
+    pub origin: LinkedName,
+    pub made: Moment,
+}
+
+#[derive(Default)]
+pub struct HardLinks {
+    now: Moment,
+    copies: HashMap<StagedId, LinkedCopy>,
+    /// The last event of each real name.
+    followed: HashMap<PathBuf, Moment>,
+    lost_changes: Vec<LinkedCopy>,
+}
+
+impl HardLinks {
+    pub fn read(work_folder: &Path) -> Self {
+        let mut links = Self::default();
+        let entries = Trace::HardLinks.read(work_folder);
+        for event in entries.iter().filter_map(|entry| serde_json::from_slice(entry.as_os_str().as_bytes()).ok()) {
+            links.add(event);
+        }
+        links
+    }
+
+    pub fn add(&mut self, event: LinkEvent) {
+        self.now += 1;
+        match event {
+            LinkEvent::Vacated(name) => _ = self.followed.insert(name.path, self.now),
+            LinkEvent::Copied(origin, staged) => {
+                self.followed.insert(origin.path.clone(), self.now);
+                self.copies.entry(staged).or_insert(LinkedCopy { origin, made: self.now });
+            }
+            LinkEvent::Removed(staged, stamp) => {
+                let Some(copy) = self.copies.remove(&staged) else { return };
+                self.followed.insert(copy.origin.path.clone(), self.now);
+                if copy.origin.stamp != stamp {
+                    self.lost_changes.push(copy);
+                }
+            }
+        }
+    }
+
+    pub fn has_copies(&self) -> bool {
+        !self.copies.is_empty()
+    }
+
+    /// Whatever its names are by now.
+    pub fn copy(&self, staged: &Metadata) -> Option<&LinkedCopy> {
+        self.copies.get(&StagedId::of(staged))
+    }
+
+    /// `None` if it is not known what has become of a real name. Else a staged file there that is no copy is a new file.
+    pub fn last_event(&self, real: &Path) -> Option<Moment> {
+        self.followed.get(real).copied()
+    }
+
+    /// The copies that were changed and then removed. On the machine, the file's other names would have the change.
+    pub fn lost_changes(&self) -> &[LinkedCopy] {
+        &self.lost_changes
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_change_is_lost_only_if_its_copy_is_removed() {
+        let stamp = Stamp { size: 1, modified: (2, 3), mode: 0o644 };
+        let copy = StagedId(7, None);
+        for (removed, last_stamp, is_lost) in [
+            (copy, stamp, false),
+            (copy, Stamp { size: 2, ..stamp }, true),
+            (copy, Stamp { modified: (2, 4), ..stamp }, true),
+            (copy, Stamp { mode: 0o600, ..stamp }, true),
+            (StagedId(8, None), Stamp { size: 2, ..stamp }, false),
+        ] {
+            let mut links = HardLinks::default();
+            links.add(LinkEvent::Copied(LinkedName { path: "a".into(), stamp }, copy));
+            links.add(LinkEvent::Removed(removed, last_stamp));
+            assert_eq!(links.lost_changes().len(), usize::from(is_lost), "{last_stamp:?}");
+            assert_eq!(links.has_copies(), removed != copy);
+            assert_eq!(links.last_event("a".as_ref()), Some(if removed == copy { 2 } else { 1 }));
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! The daemon's part in following the real files that have several names.
+
+use std::{collections::HashSet, fs::Metadata, io, os::unix::fs::MetadataExt, path::PathBuf};
+
+use super::Overlay;
+use crate::{
+    exec::namespace::hard_links::{HardLinks, LinkEvent, LinkedCopy, LinkedName, StagedId, Stamp},
+    files::tree,
+    view::{CarriedPath, by_product},
+};
+
+impl Overlay {
+    pub fn hard_links(&self) -> HardLinks {
+        HardLinks::read(&self.work_folder())
+    }
+
+    /// Paths where such a file has been changed, and that the model has not been told of.
+    pub(super) fn changed_links(&mut self, links: &HardLinks) -> Vec<PathBuf> {
+        let mut changed = Vec::new();
+        for root in self.layers.iter().filter(|_| links.has_copies()) {
+            let upper = self.upper(root);
+            tree::visit(&upper, |file, staged| {
+                let Some(LinkedCopy { origin, .. }) = links.copy(staged).filter(|_| staged.is_file()) else { return };
+                if origin.stamp != Stamp::of(staged)
+                    && self.originals.get(&origin.path).is_some()
+                    && self.turn.told_of_links.insert(origin.path.clone())
+                {
+                    changed.push(root.join(file.strip_prefix(&upper).unwrap_or(file)));
+                }
+            });
+        }
+        changed
+    }
+
+    /// The same for real names whose change has been removed with them.
+    pub(super) fn lost_link_changes(&mut self, links: &HardLinks) -> Vec<PathBuf> {
+        let new = links.lost_changes().iter().skip(self.turn.lost_link_changes).map(|copy| &copy.origin.path);
+        self.turn.lost_link_changes = links.lost_changes().len();
+        new.filter(|real| !real.ancestors().any(by_product::is_named)).cloned().collect()
+    }
+
+    /// For a file tool, which is about to put a new file in place of this one.
+    pub(super) fn note_replacement(&self, status: &Metadata) -> io::Result<()> {
+        if status.nlink() == 1 && self.hard_links().copy(status).is_some() {
+            LinkEvent::Removed(StagedId::of(status), Stamp::of(status)).add_to(&self.work_folder())?;
+        }
+        Ok(())
+    }
+
+    /// So that a write in this turn to a file that an earlier one has only moved or linked still reaches its other names.
+    pub(super) fn carry_links(&mut self, paths: &[CarriedPath]) -> io::Result<()> {
+        let work_folder = self.work_folder();
+        let own_entries: HashSet<_> = paths.iter().map(|carried| &carried.path).collect();
+        for name in paths.iter().filter_map(|carried| LinkedName::at(&carried.path)) {
+            LinkEvent::Vacated(name).add_to(&work_folder)?;
+        }
+        for carried in paths {
+            let first = carried.after.as_ref().and_then(|after| after.same_as.as_ref());
+            let real = first.filter(|first| !own_entries.contains(first)).unwrap_or(&carried.content);
+            if carried.after.is_none() || carried.merged.is_some() || real.starts_with(self.own_folder()) {
+                continue;
+            }
+            let Some((name, file)) = LinkedName::at(real).zip(self.staged_for(&carried.path)) else { continue };
+            let Ok(staged) = file.symlink_metadata() else { continue };
+            self.record.findings.has_parted_links = true;
+            if self.moved_from(&file, &staged).is_none() {
+                LinkEvent::Copied(name, StagedId::of(&staged)).add_to(&work_folder)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,167 @@
+//! Real files with several names. The view has a file for each name, and what is applied must be what bash would leave.
+
+use serde_json::json;
+
+use super::{continuing::turn, *};
+
+/// A file of so many lines is copied when it is moved, and one of so many is not.
+const SMALL: u32 = 10;
+const LARGE: u32 = 100_000;
+
+/// Each file's mode, content and names.
+const STATE: &str = "find * -type f | sort | while read -r name; do
+    echo $name $(stat -c %a $name) $(wc -l < $name) $(tail -1 $name) $(find * -samefile $name | sort); done";
+
+/// Works in a folder that has `d/a` and `d/b`, which are one file, as has `~/plain`.
+fn begin(w: &World, lines: u32) {
+    let make = format!("mkdir d; seq {lines} > d/a; ln d/a d/b; echo other > other; touch -d 2001-02-03 d/a other");
+    w.shell(&format!("rm -rf * ~/plain; {make}; cp -a . ~/plain"));
+}
+
+fn by_bash(w: &World, work: &str) -> String {
+    w.shell(&format!("cd ~/plain; set +e; {{ {work}; }} 2>/dev/null; {STATE}"))
+}
+
+#[test]
+fn each_name_ends_as_bash_would_leave_it() {
+    let w = world();
+    for work in [
+        "mv d/a c; echo more >> c",
+        "mv d/a c | echo more >> c",
+        "echo more >> d/a; mv d/a c",
+        "mv d e; echo more >> e/a",
+        "mv d/a c; echo more >> d/b",
+        "mv d/a c; echo more >> c; mv c d/a",
+        "mv d/a c; sed -i s/10/own/ c",
+        "mv d/a c; cp -p c own; mv own c; echo own >> c",
+        "mv d/a c; echo own > d/a",
+        "mkdir e; cp -p d/b e; rm d/b; echo more >> d/a",
+        "mv d/b c; sed -i s/1/1/ c; echo more >> d/a",
+        "cp -p d/b t; mv t d/b; mv d/b c; echo more >> d/a",
+        "cp -p d/b t; mv t d/b; echo more >> d/a",
+        "mv d/a c; cp -p c d/a; echo more >> d/b",
+        "mv d f; cp -p f/a t; mv t f/a; mv f e; echo own >> e/a",
+        "echo more > d/a; echo new > d/new",
+        "cp -p other d/a",
+        "tar cf d/a other; echo more > d/a",
+        "touch d/a; echo more >> d/a",
+        "touch d/b; chmod 600 d/a d/b; echo more >> d/a",
+        "rm d/a; cp -p d/b d/a; echo own >> d/a",
+        "cp -p d/a t; mv t d/a",
+        "cp -p d/a c; rm d/a",
+        "ln d/a c; rm d/a; echo more >> c",
+        "ln d/a c; rm d/a; echo more >> d/b",
+        "ln d/a c; echo more >> d/b",
+        "mv d/a c; ln c d/a; echo more >> c",
+        "mv d/a c; ln d/b d/a",
+    ] {
+        for lines in [SMALL, LARGE].into_iter().filter(|&lines| lines == SMALL || work.contains("mv d")) {
+            begin(&w, lines);
+            let before = w.shell(STATE);
+            let done = rehearse_all(&w, asking(&w, "write"), work.split(" | ").map(shell));
+            if work.contains("more") {
+                done.result.has("other hard links");
+            }
+            assert_eq!(w.shell(STATE), by_bash(&w, &work.replace(" | ", ";")), "{lines}: {work}\n{}", done.stderr);
+            assert_eq!(w.shell(&format!("ash undo --yes; {STATE}")), before, "{lines}: {work}");
+        }
+    }
+}
+
+#[test]
+fn and_so_after_a_move_or_a_link_in_an_earlier_turn() {
+    for (lines, first, second) in [
+        (SMALL, "mv d e", "echo more >> e/a"),
+        (LARGE, "mv d/a c", "echo more >> c"),
+        (SMALL, "ln d/a c", "echo more >> c"),
+        (SMALL, "ln d/a c", "echo more >> d/b"),
+        (SMALL, "chmod 600 d/a", "echo more >> d/a"),
+        (SMALL, "cp -p d/a t; mv t d/a", "echo more >> d/b"),
+    ] {
+        let w = world();
+        begin(&w, lines);
+        turn(&w, "", [shell(first)]);
+        turn(&w, "", [shell(second)]).result.has("other hard links");
+        let applied = w.shell(&format!("ash changes apply --yes; {STATE}"));
+        assert_eq!(applied, by_bash(&w, &format!("{first}; {second}")), "{first}; {second}");
+    }
+}
+
+#[test]
+fn no_grant_applies_two_changes_that_were_meant_for_one_file() {
+    let w = world();
+    for work in ["echo 1 >> d/a; echo 2 >> d/b", "echo 1 >> d/a; echo 1 >> d/b", "chmod u+x d/a; chmod g+x d/b"] {
+        begin(&w, SMALL);
+        let done = rehearse(&w, "write", work);
+        done.stderr.has("only what was written under its name: d/a, d/b");
+        assert_eq!(done.status(), "pending");
+    }
+}
+
+#[test]
+fn a_change_that_goes_with_its_name_is_told_and_waits_for_the_user() {
+    let w = world();
+    let rewrite = call("ash_write_project_file", &json!({"path": "d/a", "content": "own\n"}));
+    for (lines, change, removal) in [
+        (SMALL, "echo more >> d/a", shell("rm d/a")),
+        (SMALL, "echo more > d/a", shell("sed -i s/more/own/ d/a")),
+        (SMALL, "chmod 600 d/a", shell("mv other d/a")),
+        (LARGE, "mv d/a c; echo more >> c", shell("rm c")),
+        (SMALL, "echo more >> d/a", rewrite),
+        (SMALL, "echo more >> d/a", shell("sed -i s/1/one/ d/b")),
+    ] {
+        begin(&w, lines);
+        let done = rehearse_all(&w, asking(&w, "write"), [shell(change), removal, shell("touch other")]);
+        done.stderr.has("may lack a change that was made to their file under another name: d/b");
+        assert_eq!(done.status(), "pending", "{change}");
+    }
+    begin(&w, SMALL);
+    rehearse(&w, "", "echo more >> d/a; rm d/a").result.has("do not get that change");
+    assert_eq!(rehearse(&w, "write", "echo more >> d/a; rm d/a d/b").status(), "applied");
+}
+
+fn random_step(random: &mut fastrand::Rng, number: usize) -> String {
+    let mut names = ["d/a", "d/a", "d/b", "d/b", "c", "n"];
+    random.shuffle(&mut names);
+    let [one, two, ..] = names;
+    let step = match random.u8(..12) {
+        0 | 1 => format!("echo {number} >> {one}"),
+        2 => format!("echo {number} > {one}"),
+        3 | 4 => format!("mv {one} {two}"),
+        5 | 6 => format!("ln {one} {two}"),
+        7 => format!("rm {one}"),
+        // These read the file, and a name that `ln` has made cannot be followed once it is replaced.
+        8 | 9 if one == "n" => format!("rm {one}"),
+        8 => format!("sed -i '$a{number}' {one}"),
+        9 => format!("cp -p {one} t; mv t {one}"),
+        10 => format!("chmod 70{number} {one}"),
+        _ => "mv d e; mv e d".into(),
+    };
+    // What `mv` does with two names of one file depends on what `stat` shows.
+    let is_free = if step.starts_with(&format!("mv {one}")) { format!("! -e {two}") } else { "-d d".into() };
+    format!("if [ -e {one} -a {is_free} ]; then {step}; fi")
+}
+
+/// Set `PROPERTY_CASES` to try more.
+#[test]
+fn whatever_is_applied_unasked_is_what_bash_would_leave() {
+    let w = world();
+    let mut applied = 0;
+    let cases = std::env::var("PROPERTY_CASES").map_or(12, |cases| cases.parse().unwrap());
+    for seed in 0..cases {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let lines = if random.bool() { SMALL } else { LARGE };
+        let work = Vec::from_iter((0..random.usize(2..7)).map(|number| random_step(&mut random, number))).join("; ");
+        begin(&w, lines);
+        let done = rehearse(&w, "write", &work);
+        if done.status() == "pending" {
+            let is_told = ["under its name", "under another name"].iter().any(|words| done.stderr.contains(words));
+            assert!(is_told, "seed {seed}: {}", done.stderr);
+            w.shell(&format!("ash changes discard {}", done.id()));
+        } else {
+            applied += 1;
+            assert_eq!(w.shell(STATE), by_bash(&w, &work), "seed {seed}, {lines} lines: {work}");
+        }
+    }
+    assert!(applied * 2 > cases, "only {applied} were applied");
+}
