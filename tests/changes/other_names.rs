@@ -90,12 +90,46 @@ fn and_so_after_a_move_or_a_link_in_an_earlier_turn() {
 #[test]
 fn no_grant_applies_two_changes_that_were_meant_for_one_file() {
     let w = world();
-    for work in ["echo 1 >> d/a; echo 2 >> d/b", "echo 1 >> d/a; echo 1 >> d/b", "chmod u+x d/a; chmod g+x d/b"] {
+    for work in [
+        "echo 1 >> d/a; echo 2 >> d/b",
+        "chmod u+x d/a; chmod g+x d/b",
+        "echo new > d/a; seq 10 > d/b",
+        "chmod 777 d/a; chmod 644 d/b",
+        "echo new > d/a; touch -d 1999-01-01 d/b",
+        "echo 1 >> d/a; echo 1 >> d/b",
+    ] {
         begin(&w, SMALL);
         let done = rehearse(&w, "write", work);
         done.stderr.has("only what was written under its name: d/a, d/b");
-        assert_eq!(done.status(), "pending");
+        assert_eq!(done.status(), "pending", "{work}");
     }
+    // The last two are alike.
+    w.shell("ash changes apply --yes; test d/a -ef d/b");
+}
+
+#[test]
+fn the_user_hears_of_names_that_no_write_is_applied_to() {
+    const REMARK: &str = "keep the old content: d/a";
+    let w = world();
+    for (link, work) in [
+        ("~/outside", "echo more >> d/a"),
+        ("~/outside", "echo more >> d/a; rm d/a d/b"),
+        (".git/hooks/pre-commit", "echo more >> d/a"),
+    ] {
+        begin(&w, SMALL);
+        w.shell(&format!("mkdir -p .git/hooks; ln -f d/a {link}"));
+        rehearse(&w, "write", work).stderr.has(REMARK);
+    }
+    begin(&w, SMALL);
+    assert!(!rehearse(&w, "write", "echo more >> d/a").stderr.contains(REMARK));
+}
+
+#[test]
+fn the_objects_that_a_local_clone_shares_need_no_note() {
+    let w = world();
+    w.shell("git clone -q . ~/clone");
+    let done = rehearse(&w, "write,git", "git hash-object -w src/work.txt; git gc -q");
+    assert!(!done.result.contains("hard links"), "{}", done.result);
 }
 
 #[test]

@@ -5,7 +5,8 @@
 
 use std::{
     collections::HashMap,
-    fs,
+    fs::{self, File},
+    io::{BufRead, BufReader},
     net::{IpAddr, SocketAddr},
     os::unix::fs::{FileTypeExt, MetadataExt},
     path::{Path, PathBuf},
@@ -18,6 +19,7 @@ use crate::domain::service::is_named_as_a_database;
 /// Each table, with the state that a listening socket has in it.
 const TCP: [(&str, &str); 2] = [("tcp", "0A"), ("tcp6", "0A")];
 const UDP: [(&str, &str); 2] = [("udp", "07"), ("udp6", "07")];
+const ROW_BYTES: usize = 150;
 const DATABASES: [&str; 5] = ["postgres", "mysqld", "mariadbd", "redis-server", "valkey-server"];
 
 pub struct Listener {
@@ -31,15 +33,17 @@ pub fn all() -> Vec<Listener> {
     TCP.into_iter().chain(UDP).flat_map(in_table).collect()
 }
 
-fn in_table((protocol, listening): (&'static str, &str)) -> Vec<Listener> {
-    let listener = |row: &str| {
+/// Row by row. Those that listen come first, and the kernel takes milliseconds to find the rest.
+fn in_table((protocol, listening): (&'static str, &'static str)) -> impl Iterator<Item = Listener> {
+    let listener = move |row: String| {
         let [_, local, _, state, _, _, _, uid, _, inode, ..] = row.split_whitespace().collect::<Vec<_>>()[..] else {
             return None;
         };
         let address = address(local).filter(|_| state == listening)?;
         Some(Listener { protocol, address, uid: uid.parse().ok()?, inode: inode.parse().ok()? })
     };
-    fs::read_to_string(format!("/proc/net/{protocol}")).unwrap_or_default().lines().filter_map(listener).collect()
+    let table = File::open(format!("/proc/net/{protocol}")).map(|file| BufReader::with_capacity(ROW_BYTES, file));
+    table.into_iter().flat_map(|table| table.lines().map_while(Result::ok)).filter_map(listener)
 }
 
 /// The one that would take a TCP connection to this address of the machine's.

@@ -28,9 +28,12 @@ pub fn read(folder: &Path, path: &Path) -> io::Result<Option<Vec<u8>>> {
     if metadata.is_dir() {
         return Err(io::Error::other("it is a folder"));
     }
+    if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
+        return Err(io::Error::other("it is not an ordinary file of at most 80 MiB"));
+    }
     // A hard link may be another name for a secret.
-    if !metadata.is_file() || metadata.nlink() > 1 || metadata.len() > MAX_FILE_BYTES {
-        return Err(io::Error::other("it is not an ordinary file of at most 80 MiB, or has other hard links"));
+    if metadata.nlink() > 1 {
+        return Err(io::Error::other("it has other hard links, so use run_shell if you have it"));
     }
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes)?;

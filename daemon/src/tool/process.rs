@@ -189,7 +189,11 @@ pub fn describe(ran: Ran, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'stat
             "New links lead to this, which is not applied, so they would be broken. To keep it, name it in \"paths\"",
             noticed.dropped_targets,
         ),
-        ("These have other hard links, which show the old content and mode until this is applied", noticed.hard_linked),
+        (
+            "These have other hard links, which show the old content and mode. Applying gives a write to those in the \
+             project, but not to those outside it or in .git",
+            noticed.hard_linked,
+        ),
         (
             "These were changed, and then removed or replaced. Their other hard links do not get that change, as they would \
              outside. If they should, make it to one of those",

@@ -150,6 +150,10 @@ pub fn remarks(survey: &Survey) -> Vec<String> {
             survey.missed_names.clone(),
         ),
         (
+            "Their hard links outside the project, in git's data or in a by-product keep the old content".into(),
+            survey.unlinked.clone(),
+        ),
+        (
             "These were one file, but each gets only what was written under its name".into(),
             survey.written_apart.clone(),
         ),

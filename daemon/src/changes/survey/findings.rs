@@ -66,6 +66,8 @@ pub struct Survey {
     pub(in crate::changes) other_names: Vec<PathBuf>,
     /// Names that do not get a change which was made, or may have been, to their file under another.
     pub(in crate::changes) missed_names: Vec<PathBuf>,
+    /// Files that were written in place, and have names to which no write is applied.
+    pub(in crate::changes) unlinked: Vec<PathBuf>,
     /// Names of one file that were each written to, and so have only their own writes.
     pub(in crate::changes) written_apart: Vec<PathBuf>,
     /// Whether a write is left out, which other changes may count on.

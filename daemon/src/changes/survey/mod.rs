@@ -64,6 +64,7 @@ impl Survey {
             other_names: Vec::new(),
             hard_links: HardLinks::default(),
             missed_names: Vec::new(),
+            unlinked: Vec::new(),
             written_apart: Vec::new(),
             lacks_a_write: false,
             revives_discarded: false,
@@ -90,15 +91,17 @@ impl Survey {
             &mut survey.overridden,
             &mut survey.stale,
             &mut survey.other_names,
-            &mut survey.written_apart,
             &mut survey.with_filler,
         ] {
             paths.retain(|path| draft.contains_key(path));
             paths.sort();
             paths.dedup();
         }
-        survey.missed_names.sort();
-        survey.missed_names.dedup();
+        // These may have no entry.
+        for names in [&mut survey.written_apart, &mut survey.missed_names, &mut survey.unlinked] {
+            names.sort();
+            names.dedup();
+        }
         survey.entries = draft.into_values().enumerate().map(|(slot, entry)| Entry { slot, ..entry }).collect();
         progress.begin("the changes to be judged", survey.entries.len());
         survey.classify(progress);

@@ -10,7 +10,7 @@ use super::{Draft, Survey};
 use crate::{
     changes::entry::Entry,
     exec::namespace::hard_links::{LinkedCopy, LinkedName, Moment, StagedId, Stamp},
-    files::{disk, progress::Progress},
+    files::{disk, progress::Progress, time::Time},
     paths::RealDisk,
     view::node::{Kind, Node},
 };
@@ -47,14 +47,32 @@ impl LinkedFile {
     }
 }
 
+#[derive(Default)]
 struct Name {
     path: PathBuf,
     /// `None` for a large file that was only moved.
     copy: Option<StagedId>,
     is_rewritten: bool,
+    /// When its copy was made and last written to, if it was. It may have been given its old content.
+    written: Option<(Moment, Time)>,
     new_mode: Option<u32>,
     /// Whether the entry keeps the real file, or moves it here.
     has_the_real_file: bool,
+    /// Whether the view has copied it though it has kept its place, its content and its time, as for `chmod`.
+    may_have_mode_set: bool,
+}
+
+impl Name {
+    fn has_own_mode(&self) -> bool {
+        self.new_mode.is_some() || self.may_have_mode_set
+    }
+
+    /// Whether it may have a change that the other lacks.
+    fn is_at_odds_with(&self, other: &Self) -> bool {
+        let is_written_later =
+            self.written.zip(other.written).is_some_and(|(own, others)| own.0 > others.0 || own.1 > others.1);
+        self.is_rewritten || is_written_later || (self.has_own_mode() && self.new_mode != other.new_mode)
+    }
 }
 
 pub fn settle(survey: &mut Survey, draft: &mut Draft, progress: &Progress) {
@@ -71,7 +89,9 @@ pub fn settle(survey: &mut Survey, draft: &mut Draft, progress: &Progress) {
                 draft.entry(path.clone()).and_modify(|entry| entry.is_replaced = true);
             }
         }
-        untouched.retain(|path| !draft.contains_key(path) && is_open(survey, path));
+        untouched.retain(|path| is_open(survey, path));
+        note_names_out_of_reach(survey, &file, untouched.len());
+        untouched.retain(|path| !draft.contains_key(path));
         untouched.sort();
         if file.may_lack_a_change {
             let names = file.names.iter().map(|name| &name.path).chain(&untouched);
@@ -85,6 +105,17 @@ pub fn settle(survey: &mut Survey, draft: &mut Draft, progress: &Progress) {
     }
 }
 
+/// Such as those in a package store or a backup. `reached` is how many of its real names can be changed.
+fn note_names_out_of_reach(survey: &mut Survey, file: &LinkedFile, reached: usize) {
+    let is_written = file.may_lack_a_change || file.names.iter().any(|name| name.is_rewritten);
+    let mut changed = file.changes.iter().map(|copy| &copy.origin.path).filter(|_| is_written);
+    let Some(real) = changed.find(|real| is_open(survey, real)) else { return };
+    let own_name = usize::from(!real.starts_with(&survey.rules.project));
+    if real.symlink_metadata().is_ok_and(|status| status.nlink() as usize > reached + own_name) {
+        survey.unlinked.push(real.clone());
+    }
+}
+
 fn linked_files(survey: &Survey, draft: &Draft, progress: &Progress) -> HashMap<FileId, LinkedFile> {
     let mut files = HashMap::<_, LinkedFile>::new();
     for entry in draft.values() {
@@ -93,15 +124,26 @@ fn linked_files(survey: &Survey, draft: &Draft, progress: &Progress) -> HashMap<
         let path = entry.path.clone();
         if entry.from.as_ref() == Some(content) {
             let Some(id) = id_if_linked(survey, content) else { continue };
-            let name = Name { path, copy: None, is_rewritten: false, new_mode: None, has_the_real_file: true };
+            let name = Name { path, has_the_real_file: true, ..Name::default() };
             files.entry(id).or_default().names.push(name);
         } else if let Some((id, staged, copy)) = copy_at(survey, &entry.path) {
             let real_path = if entry.stays() { Some(&entry.path) } else { entry.from.as_ref() };
             let has_the_real_file = real_path.and_then(|real| id_if_linked(survey, real)) == Some(id);
             let is_rewritten = !has_the_real_file && is_rewritten(survey, draft, &copy.origin, after, progress);
             let new_mode = Some(after.mode).filter(|&mode| mode != copy.origin.stamp.mode);
+            let written = Some((copy.made, after.modified)).filter(|_| after.modified != copy.origin.stamp.modified);
+            let is_linked_anew = content.symlink_metadata().is_ok_and(|status| status.nlink() > 1);
+            let may_have_mode_set = entry.stays() && written.is_none() && !is_linked_anew;
             let file = files.entry(id).or_default();
-            file.names.push(Name { path, copy: Some(staged), is_rewritten, new_mode, has_the_real_file });
+            file.names.push(Name {
+                path,
+                copy: Some(staged),
+                is_rewritten,
+                written,
+                new_mode,
+                has_the_real_file,
+                may_have_mode_set,
+            });
             if is_rewritten || new_mode.is_some() {
                 file.changes.push(copy.clone());
             }
@@ -169,9 +211,16 @@ fn share_write(
     let mut followers = Vec::new();
     for name in file.names.iter().filter(|name| name.copy != written.copy) {
         let entry = &draft[&name.path];
-        if name.is_rewritten || (name.new_mode.is_some() && name.new_mode != written.new_mode) {
+        let is_at_odds = name.is_at_odds_with(written);
+        if is_at_odds {
             survey.written_apart.extend([name.path.clone(), written.path.clone()]);
-        } else if is_open(survey, &name.path) {
+        }
+        let is_alike = entry
+            .after
+            .as_ref()
+            .zip(first.after.as_ref())
+            .is_some_and(|(own, other)| own.has_same_content(other) && own.mode == other.mode);
+        if (!is_at_odds || is_alike) && is_open(survey, &name.path) {
             let made_from = entry.from.clone().or(entry.made_from.clone());
             followers.push(Entry { from: None, made_from, ..entry.clone() });
         }
@@ -197,10 +246,10 @@ fn share_write(
 
 /// For a file whose content stays: a copy that the view has made of it is no file of its own.
 fn keep_together(survey: &mut Survey, draft: &mut Draft, file: &LinkedFile, untouched: Vec<PathBuf>) {
-    let with_new_mode = || file.names.iter().filter(|name| name.new_mode.is_some());
-    let modes: HashSet<_> = with_new_mode().map(|name| name.new_mode).collect();
+    let with_own_mode = || file.names.iter().filter(|name| name.has_own_mode());
+    let modes: HashSet<_> = with_own_mode().map(|name| name.new_mode).collect();
     if modes.len() > 1 {
-        survey.written_apart.extend(with_new_mode().map(|name| name.path.clone()));
+        survey.written_apart.extend(with_own_mode().map(|name| name.path.clone()));
         return;
     }
     let kept = file.names.iter().filter(|name| name.has_the_real_file);

@@ -1,11 +1,18 @@
 //! The daemon's part in following the real files that have several names.
 
-use std::{collections::HashSet, fs::Metadata, io, os::unix::fs::MetadataExt, path::PathBuf};
+use std::{
+    collections::HashSet,
+    fs::Metadata,
+    io,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
 
 use super::Overlay;
 use crate::{
     exec::namespace::hard_links::{HardLinks, LinkEvent, LinkedCopy, LinkedName, StagedId, Stamp},
     files::tree,
+    paths::RealDisk,
     view::{CarriedPath, by_product},
 };
 
@@ -17,12 +24,12 @@ impl Overlay {
     /// Paths where such a file has been changed, and that the model has not been told of.
     pub(super) fn changed_links(&mut self, links: &HardLinks) -> Vec<PathBuf> {
         let mut changed = Vec::new();
-        for root in self.layers.iter().filter(|_| links.has_copies()) {
-            let upper = self.upper(root);
+        for root in self.layers.clone().into_iter().filter(|_| links.has_copies()) {
+            let upper = self.upper(&root);
             tree::visit(&upper, |file, staged| {
                 let Some(LinkedCopy { origin, .. }) = links.copy(staged).filter(|_| staged.is_file()) else { return };
                 if origin.stamp != Stamp::of(staged)
-                    && self.originals.get(&origin.path).is_some()
+                    && self.is_worth_telling(&origin.path)
                     && self.turn.told_of_links.insert(origin.path.clone())
                 {
                     changed.push(root.join(file.strip_prefix(&upper).unwrap_or(file)));
@@ -36,7 +43,13 @@ impl Overlay {
     pub(super) fn lost_link_changes(&mut self, links: &HardLinks) -> Vec<PathBuf> {
         let new = links.lost_changes().iter().skip(self.turn.lost_link_changes).map(|copy| &copy.origin.path);
         self.turn.lost_link_changes = links.lost_changes().len();
-        new.filter(|real| !real.ancestors().any(by_product::is_named)).cloned().collect()
+        new.filter(|real| self.is_worth_telling(real)).cloned().collect()
+    }
+
+    /// Git renews the times of its objects, which a local clone shares.
+    fn is_worth_telling(&self, real: &Path) -> bool {
+        let is_in_git = self.record.rules.as_ref().is_some_and(|rules| rules.in_git(real, &RealDisk).is_some());
+        self.originals.get(real).is_some() && !is_in_git && !real.ancestors().any(by_product::is_named)
     }
 
     /// For a file tool, which is about to put a new file in place of this one.
