@@ -72,6 +72,7 @@ fn each_name_ends_as_bash_would_leave_it() {
 fn and_so_after_a_move_or_a_link_in_an_earlier_turn() {
     for (lines, first, second) in [
         (SMALL, "mv d e", "echo more >> e/a"),
+        (LARGE, "mv d e", "echo more >> e/a"),
         (LARGE, "mv d/a c", "echo more >> c"),
         (SMALL, "ln d/a c", "echo more >> c"),
         (SMALL, "ln d/a c", "echo more >> d/b"),
@@ -103,7 +104,7 @@ fn no_grant_applies_two_changes_that_were_meant_for_one_file() {
         done.stderr.has("only what was written under its name: d/a, d/b");
         assert_eq!(done.status(), "pending", "{work}");
     }
-    // The last two are alike.
+    // The last work has left both names alike, so they stay one file.
     w.shell("ash changes apply --yes; test d/a -ef d/b");
 }
 

@@ -77,14 +77,25 @@ pub fn set_time(path: &Path, (seconds, nanoseconds): Time) -> io::Result<()> {
     Ok(utimensat(nix::fcntl::AT_FDCWD, path, &TimeSpec::UTIME_OMIT, &time, UtimensatFlags::NoFollowSymlink)?)
 }
 
-/// The names beneath `folder` of each of these files, which are given by device and inode.
-pub fn names_of(files: &HashSet<(u64, u64)>, folder: &Path, progress: &Progress) -> HashMap<(u64, u64), Vec<PathBuf>> {
+/// A device and an inode.
+pub type FileId = (u64, u64);
+
+pub fn file_id(status: &fs::Metadata) -> FileId {
+    (status.dev(), status.ino())
+}
+
+pub fn has_several_names(status: &fs::Metadata) -> bool {
+    status.is_file() && status.nlink() > 1
+}
+
+/// The names beneath `folder` of each of these files.
+pub fn names_of(files: &HashSet<FileId>, folder: &Path, progress: &Progress) -> HashMap<FileId, Vec<PathBuf>> {
     let mut names = HashMap::<_, Vec<_>>::new();
     let mut folders = vec![folder.to_owned()];
     while let Some(folder) = folders.pop().filter(|_| !files.is_empty() && progress.go_on().is_ok()) {
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
             let Ok(status) = entry.metadata() else { continue };
-            let file = (status.dev(), status.ino());
+            let file = file_id(&status);
             if files.contains(&file) {
                 names.entry(file).or_default().push(entry.path());
             } else if status.is_dir() && files.iter().any(|(device, _)| *device == status.dev()) {

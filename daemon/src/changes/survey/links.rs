@@ -7,12 +7,14 @@ use std::{
 };
 
 use super::{Draft, Survey};
-use crate::{changes::entry::Entry, view::node::Node};
-
-type FileId = (u64, u64);
+use crate::{
+    changes::entry::Entry,
+    files::disk::{FileId, file_id, has_several_names},
+    view::node::Node,
+};
 
 fn real_id(path: &Path) -> Option<FileId> {
-    path.symlink_metadata().ok().map(|status| (status.dev(), status.ino()))
+    path.symlink_metadata().ok().map(|status| file_id(&status))
 }
 
 /// Of the names of each staged file, one is the file and the others are links to it.
@@ -48,15 +50,10 @@ pub fn split(entries: &[Entry]) -> HashSet<PathBuf> {
     let mut names = HashMap::<_, (u64, Vec<_>)>::new();
     let is_changed = |entry: &&Entry| entry.both().is_some() && entry.from.is_none() && !entry.stays();
     for entry in entries.iter().filter(|entry| is_changed(entry) || entry.made_from.is_some()) {
-        if let Some(real) = entry
-            .made_from
-            .as_ref()
-            .unwrap_or(&entry.path)
-            .symlink_metadata()
-            .ok()
-            .filter(|real| real.is_file() && real.nlink() > 1)
+        if let Some(real) =
+            entry.made_from.as_ref().unwrap_or(&entry.path).symlink_metadata().ok().filter(has_several_names)
         {
-            names.entry((real.dev(), real.ino())).or_insert((real.nlink(), Vec::new())).1.push(entry.path.clone());
+            names.entry(file_id(&real)).or_insert((real.nlink(), Vec::new())).1.push(entry.path.clone());
         }
     }
     names

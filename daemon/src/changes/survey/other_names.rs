@@ -2,6 +2,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
+    fs::Metadata,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
@@ -10,12 +11,14 @@ use super::{Draft, Survey};
 use crate::{
     changes::entry::Entry,
     exec::namespace::hard_links::{LinkedCopy, LinkedName, Moment, StagedId, Stamp},
-    files::{disk, progress::Progress, time::Time},
+    files::{
+        disk::{self, FileId},
+        progress::Progress,
+        time::Time,
+    },
     paths::RealDisk,
     view::node::{Kind, Node},
 };
-
-type FileId = (u64, u64);
 
 /// What the view has done to one real file.
 #[derive(Default)]
@@ -132,12 +135,11 @@ fn linked_files(survey: &Survey, draft: &Draft, progress: &Progress) -> HashMap<
             let is_rewritten = !has_the_real_file && is_rewritten(survey, draft, &copy.origin, after, progress);
             let new_mode = Some(after.mode).filter(|&mode| mode != copy.origin.stamp.mode);
             let written = Some((copy.made, after.modified)).filter(|_| after.modified != copy.origin.stamp.modified);
-            let is_linked_anew = content.symlink_metadata().is_ok_and(|status| status.nlink() > 1);
-            let may_have_mode_set = entry.stays() && written.is_none() && !is_linked_anew;
+            let may_have_mode_set = entry.stays() && written.is_none() && staged.nlink() == 1;
             let file = files.entry(id).or_default();
             file.names.push(Name {
                 path,
-                copy: Some(staged),
+                copy: Some(StagedId::of(&staged)),
                 is_rewritten,
                 written,
                 new_mode,
@@ -180,10 +182,10 @@ fn add_other_file(survey: &Survey, entry: &Entry, files: &mut HashMap<FileId, Li
 }
 
 /// With the real file that it was made of.
-fn copy_at<'a>(survey: &'a Survey, path: &Path) -> Option<(FileId, StagedId, &'a LinkedCopy)> {
+fn copy_at<'a>(survey: &'a Survey, path: &Path) -> Option<(FileId, Metadata, &'a LinkedCopy)> {
     let staged = survey.contents.get(path).filter(|_| survey.hard_links.has_copies())?.symlink_metadata().ok()?;
     let copy = survey.hard_links.copy(&staged)?;
-    Some((id_if_linked(survey, &copy.origin.path)?, StagedId::of(&staged), copy))
+    Some((id_if_linked(survey, &copy.origin.path)?, staged, copy))
 }
 
 fn is_rewritten(survey: &Survey, draft: &Draft, origin: &LinkedName, after: &Node, progress: &Progress) -> bool {
@@ -274,8 +276,8 @@ pub fn is_a_new_file(survey: &Survey, path: &Path, real: &Path) -> bool {
 }
 
 fn id_if_linked(survey: &Survey, real: &Path) -> Option<FileId> {
-    let status = real.symlink_metadata().ok().filter(|status| status.is_file() && status.nlink() > 1)?;
-    survey.cover(real).is_none().then(|| (status.dev(), status.ino()))
+    let status = real.symlink_metadata().ok().filter(disk::has_several_names)?;
+    survey.cover(real).is_none().then(|| disk::file_id(&status))
 }
 
 fn is_link(entry: &Entry) -> bool {

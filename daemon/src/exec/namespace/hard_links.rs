@@ -17,7 +17,10 @@ use serde::{Deserialize, Serialize};
 use super::Trace;
 use crate::{
     domain::stored_path,
-    files::time::{self, Time},
+    files::{
+        disk::has_several_names,
+        time::{self, Time},
+    },
 };
 
 /// The time of birth tells a staged file from a later one that is given the same inode.
@@ -53,12 +56,9 @@ pub struct LinkedName {
 }
 
 impl LinkedName {
-    pub fn of(path: &Path, real: &Metadata) -> Option<Self> {
-        (real.is_file() && real.nlink() > 1).then(|| Self { path: path.into(), stamp: Stamp::of(real) })
-    }
-
-    pub fn at(real: &Path) -> Option<Self> {
-        Self::of(real, &real.symlink_metadata().ok()?)
+    pub fn at(path: &Path) -> Option<Self> {
+        let status = path.symlink_metadata().ok().filter(has_several_names)?;
+        Some(Self { path: path.into(), stamp: Stamp::of(&status) })
     }
 }
 
@@ -77,8 +77,9 @@ impl LinkEvent {
         serde_json::to_string(self).unwrap_or_default().into()
     }
 
-    pub fn add_to(&self, work_folder: &Path) -> io::Result<()> {
-        Trace::HardLinks.append(work_folder, &[self.to_entry()])
+    /// For the daemon. The supervisor has the trace open.
+    pub fn append_all(events: &[Self], work_folder: &Path) -> io::Result<()> {
+        Trace::HardLinks.append(work_folder, &Vec::from_iter(events.iter().map(Self::to_entry)))
     }
 }
 

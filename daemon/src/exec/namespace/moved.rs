@@ -94,12 +94,9 @@ impl Mover {
 
     /// Whether a change to the file at this path has the kernel copy it.
     pub fn would_be_copied(&self, path: &Path) -> bool {
-        match self.moved_at(path).zip(self.mounts.layer_of(path)) {
-            Some(((_, _, origin), layer)) => {
-                let inner = origin.strip_prefix(&layer.root).unwrap_or(&origin);
-                placeholder::writes_beside(&layer.upper).join(inner).symlink_metadata().is_err()
-            }
-            None => self.mounts.is_writable && self.mounts.shows_real(path) && !is_mount_point(path),
+        match self.moved_at(path) {
+            Some(_) if self.mounts.layer_of(path).is_some() => self.staged_status(path).is_none(),
+            _ => self.mounts.is_writable && self.mounts.shows_real(path) && !is_mount_point(path),
         }
     }
 

@@ -110,8 +110,7 @@ pub(super) struct DuringTurn {
     pub(super) copies_of_stand_ins: BTreeMap<PathBuf, PathBuf>,
     /// Whether the last call left a process running.
     pub(super) was_running: bool,
-    /// Files with several names that were written in place, and that the model has not been told of.
-    /// How many the model has been told of.
+    /// How many of the changes that went with a hard link's name the model has been told of.
     pub(super) lost_link_changes: usize,
     pub(super) told_of_links: BTreeSet<PathBuf>,
 }

@@ -24,7 +24,10 @@ impl Overlay {
     /// Paths where such a file has been changed, and that the model has not been told of.
     pub(super) fn changed_links(&mut self, links: &HardLinks) -> Vec<PathBuf> {
         let mut changed = Vec::new();
-        for root in self.layers.clone().into_iter().filter(|_| links.has_copies()) {
+        if !links.has_copies() {
+            return changed;
+        }
+        for root in self.layers.clone() {
             let upper = self.upper(&root);
             tree::visit(&upper, |file, staged| {
                 let Some(LinkedCopy { origin, .. }) = links.copy(staged).filter(|_| staged.is_file()) else { return };
@@ -55,18 +58,17 @@ impl Overlay {
     /// For a file tool, which is about to put a new file in place of this one.
     pub(super) fn note_replacement(&self, status: &Metadata) -> io::Result<()> {
         if status.nlink() == 1 && self.hard_links().copy(status).is_some() {
-            LinkEvent::Removed(StagedId::of(status), Stamp::of(status)).add_to(&self.work_folder())?;
+            let removed = LinkEvent::Removed(StagedId::of(status), Stamp::of(status));
+            LinkEvent::append_all(&[removed], &self.work_folder())?;
         }
         Ok(())
     }
 
     /// So that a write in this turn to a file that an earlier one has only moved or linked still reaches its other names.
     pub(super) fn carry_links(&mut self, paths: &[CarriedPath]) -> io::Result<()> {
-        let work_folder = self.work_folder();
         let own_entries: HashSet<_> = paths.iter().map(|carried| &carried.path).collect();
-        for name in paths.iter().filter_map(|carried| LinkedName::at(&carried.path)) {
-            LinkEvent::Vacated(name).add_to(&work_folder)?;
-        }
+        let real_names = paths.iter().filter_map(|carried| LinkedName::at(&carried.path));
+        let mut events: Vec<_> = real_names.map(LinkEvent::Vacated).collect();
         for carried in paths {
             let first = carried.after.as_ref().and_then(|after| after.same_as.as_ref());
             let real = first.filter(|first| !own_entries.contains(first)).unwrap_or(&carried.content);
@@ -77,9 +79,9 @@ impl Overlay {
             let Ok(staged) = file.symlink_metadata() else { continue };
             self.record.findings.has_parted_links = true;
             if self.moved_from(&file, &staged).is_none() {
-                LinkEvent::Copied(name, StagedId::of(&staged)).add_to(&work_folder)?;
+                events.push(LinkEvent::Copied(name, StagedId::of(&staged)));
             }
         }
-        Ok(())
+        LinkEvent::append_all(&events, &self.work_folder())
     }
 }

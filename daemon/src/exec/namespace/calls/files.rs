@@ -18,7 +18,6 @@ use super::{
     numbers::Name,
     toolchain_links,
 };
-use crate::domain::locked;
 use crate::exec::{
     intercept::Answer,
     namespace::{
@@ -27,6 +26,7 @@ use crate::exec::{
     observed::MOST,
     system_call::{Reply, SystemCall},
 };
+use crate::{domain::locked, files::disk::has_several_names};
 
 pub struct Files {
     shared: &'static Shared,
@@ -202,10 +202,6 @@ impl Files {
 
 fn is_large(status: &Metadata) -> bool {
     status.is_file() && status.len() >= LARGE
-}
-
-fn has_several_names(status: &Metadata) -> bool {
-    status.is_file() && status.nlink() > 1
 }
 
 fn room_for(status: &Metadata) -> u64 {
