@@ -45,6 +45,7 @@ fn each_name_ends_as_bash_would_leave_it() {
         "cp -p other d/a",
         "tar cf d/a other; echo more > d/a",
         "touch d/a; echo more >> d/a",
+        "touch d/a; touch d/b",
         "touch d/b; chmod 600 d/a d/b; echo more >> d/a",
         "rm d/a; cp -p d/b d/a; echo own >> d/a",
         "cp -p d/a t; mv t d/a",
@@ -97,6 +98,8 @@ fn no_grant_applies_two_changes_that_were_meant_for_one_file() {
         "echo new > d/a; seq 10 > d/b",
         "chmod 777 d/a; chmod 644 d/b",
         "echo new > d/a; touch -d 1999-01-01 d/b",
+        "touch -d 1999-01-01 d/a; touch -d 1998-01-01 d/b",
+        "touch -d 1999-01-01 d/a; touch d/b",
         "echo 1 >> d/a; echo 1 >> d/b",
     ] {
         begin(&w, SMALL);
@@ -126,6 +129,29 @@ fn the_user_hears_of_names_that_no_write_is_applied_to() {
 }
 
 #[test]
+fn a_link_that_the_user_breaks_before_applying_is_not_made_again() {
+    for name in ["d/a", "d/b"] {
+        let w = world();
+        begin(&w, SMALL);
+        rehearse(&w, "", "echo more >> d/a");
+        let broken = w.shell(&format!("cp -p {name} t; mv t {name}; {STATE}"));
+        w.ash(&words("changes apply --yes")).exits(4).stderr.has("d/b");
+        assert_eq!(w.shell(STATE), broken);
+    }
+}
+
+#[test]
+fn where_tracing_is_forbidden_no_grant_applies_a_write_to_one_name() {
+    let w = world();
+    std::fs::write(w.home.join("no_tracing.c"), include_str!("../fixtures/no_tracing.c")).unwrap();
+    w.shell("cc -o ~/no_tracing ~/no_tracing.c; ~/no_tracing ash daemon start");
+    begin(&w, SMALL);
+    let done = rehearse(&w, "write", "echo more >> d/a");
+    done.stderr.has("under another name: d/b");
+    assert_eq!(done.status(), "pending");
+}
+
+#[test]
 fn the_objects_that_a_local_clone_shares_need_no_note() {
     let w = world();
     w.shell("git clone -q . ~/clone");
@@ -142,6 +168,7 @@ fn a_change_that_goes_with_its_name_is_told_and_waits_for_the_user() {
         (SMALL, "echo more > d/a", shell("sed -i s/more/own/ d/a")),
         (SMALL, "chmod 600 d/a", shell("mv other d/a")),
         (LARGE, "mv d/a c; echo more >> c", shell("rm c")),
+        (SMALL, "touch -d 1999-01-01 d/a; ln d/a n", shell("rm d/a")),
         (SMALL, "echo more >> d/a", rewrite),
         (SMALL, "echo more >> d/a", shell("sed -i s/1/one/ d/b")),
     ] {

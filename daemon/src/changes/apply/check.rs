@@ -15,7 +15,7 @@ use crate::{
     },
     domain::change_time,
     files::{
-        content,
+        content, disk,
         in_use::{self, Writers},
         progress::Progress,
         time::Version,
@@ -213,7 +213,7 @@ impl Checker<'_> {
     /// For a file that is deleted or replaced, and holds what the set expects.
     fn remove(&mut self, index: usize, now: &Node, real: Node) {
         let path = self.sides.path(index);
-        if !self.merge_mode(index, now, &real) {
+        if !self.merge_mode(index, now, &real) || self.is_unlinked_by_user(index, now, &real) {
             return self.conflict(index, path);
         }
         match now.kind {
@@ -226,6 +226,17 @@ impl Checker<'_> {
             _ => self.check_can_be_taken(index, &real),
         }
         self.revise(index, Node { content: now.content.clone(), text: now.text, same_as: now.same_as.clone(), ..real });
+    }
+
+    /// Whether a name that was to get a write to its file has become a file of its own. The set would link it again.
+    fn is_unlinked_by_user(&self, index: usize, now: &Node, real: &Node) -> bool {
+        let sides = self.sides;
+        let Some(first) = first_name(sides, index).filter(|_| sides.direction == Direction::Apply) else {
+            return false;
+        };
+        let was_one_file = sides.now(first).is_some_and(|first| first.is_untouched(now));
+        let id = |index| sides.path(index).symlink_metadata().ok().map(|status| disk::file_id(&status));
+        was_one_file && sides.is_removed(first) && !now.is_untouched(real) && id(index) != id(first)
     }
 
     /// A mode that the user has given a file passes to the one that replaces it.

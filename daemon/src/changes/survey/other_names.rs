@@ -248,10 +248,15 @@ fn share_write(
 
 /// For a file whose content stays: a copy that the view has made of it is no file of its own.
 fn keep_together(survey: &mut Survey, draft: &mut Draft, file: &LinkedFile, untouched: Vec<PathBuf>) {
+    let record = survey.snapshot.record();
+    let set_time = |name: &Name| name.written.map(|(_, time)| time).filter(|&time| record.is_set_time(time));
     let with_own_mode = || file.names.iter().filter(|name| name.has_own_mode());
+    let with_own_time = || file.names.iter().filter(|name| name.written.is_some());
     let modes: HashSet<_> = with_own_mode().map(|name| name.new_mode).collect();
-    if modes.len() > 1 {
-        survey.written_apart.extend(with_own_mode().map(|name| name.path.clone()));
+    // Those that `touch *` gives differ by too little to matter, and count as one.
+    let times: HashSet<_> = with_own_time().map(set_time).collect();
+    if modes.len() > 1 || times.len() > 1 {
+        survey.written_apart.extend(with_own_mode().chain(with_own_time()).map(|name| name.path.clone()));
         return;
     }
     let kept = file.names.iter().filter(|name| name.has_the_real_file);
@@ -259,8 +264,8 @@ fn keep_together(survey: &mut Survey, draft: &mut Draft, file: &LinkedFile, unto
     let is_loose = |name: &&Name| !kept.clone().any(|other| other.copy == name.copy);
     for name in file.names.iter().filter(is_loose) {
         let Some(entry) = draft.get_mut(&name.path).filter(|entry| entry.from.is_none()) else { continue };
-        // A link has the mode of the file that it is to.
-        if name.new_mode.is_some() {
+        // A link has the mode and the time of the file that it is to.
+        if name.new_mode.is_some() || set_time(name).is_some() {
             survey.missed_names.push(anchor.clone());
         } else if let Some(after) = &mut entry.after {
             after.same_as = Some(anchor.clone());
