@@ -46,7 +46,9 @@ fn a_later_call_can_signal_an_earlier_one_and_reads_what_it_has_printed() {
     for abi in [None, Some(5)] {
         let w = world();
         abi.inspect(|abi| configure(&w, &format!("[sandbox]\nmax_abi = {abi}")));
-        let start = "(trap 'echo stopped-$((6 * 7)); exit' TERM; while :; do sleep 0.02; done) & echo $! > /tmp/pid";
+        let start =
+            "(trap 'echo stopped-$((6 * 7)); exit' TERM; echo $BASHPID > /tmp/pid; while :; do sleep 0.02; done) &
+            until [ -s /tmp/pid ]; do sleep 0.02; done";
         let stop = "pid=$(cat /tmp/pid); kill $pid; while kill -0 $pid 2>/dev/null; do sleep 0.02; done; sleep 0.1; kill $PPID";
         let ran = rehearse_all(&w, asking(&w, ""), [shell(start), shell(stop)]);
         ran.result.has("stopped-42").has("Operation not permitted").lacks("Still running");
@@ -58,7 +60,7 @@ fn a_later_call_can_signal_an_earlier_one_and_reads_what_it_has_printed() {
 fn every_process_has_ended_before_the_review_and_an_open_file_is_left_out() {
     let w = world();
     let sleep = Sleep::new();
-    let line = format!("echo whole > done.txt; (echo half; exec setsid sleep {}) > open.txt &", sleep.seconds);
+    let line = format!("echo whole > done.txt; exec > open.txt; echo half; setsid sleep {} &", sleep.seconds);
     let ran = rehearse(&w, "write", &line);
     assert_eq!((sleep.running(), ran.files()), (0, "added done.txt".into()));
     ran.stderr.has("cut short").has("open.txt");
@@ -137,7 +139,7 @@ fn a_secret_is_noticed_when_it_comes_back_and_in_a_folder_that_shows_over_a_cove
 fn a_file_that_a_process_holds_is_named_when_the_user_replaces_it() {
     let w = world();
     let sleep = Sleep::new();
-    let hold = shell(&format!("sleep {} < src/work.txt &", sleep.seconds));
+    let hold = shell(&format!("exec 3< src/work.txt; sleep {} &", sleep.seconds));
     let meanwhile = "echo saved anew > src/work.new; mv src/work.new src/work.txt";
     let end = shell(&format!(
         "pkill -fx 'sleep {0}'; while pgrep -fx 'sleep {0}' >/dev/null; do sleep 0.02; done",
@@ -153,7 +155,7 @@ fn a_write_to_such_a_file_is_merged_with_what_the_user_saved() {
     let w = world();
     w.shell("seq 9 > nine");
     let after = vec![command(&["cat", "nine"]), shell("sed -i s/1/one/ nine")];
-    interleave(&w, "write", vec![shell("sleep 100 < nine &")], "sed -i s/9/nine/ nine", after);
+    interleave(&w, "write", vec![shell("exec 3< nine; sleep 100 &")], "sed -i s/9/nine/ nine", after);
     results(&w)[1].has("8\n9\n");
     assert_eq!(w.read("project/nine"), "one\n2\n3\n4\n5\n6\n7\n8\nnine\n");
 }

@@ -89,7 +89,7 @@ os.mkdir('/tmp/0')
 print('failed', sum(rename(b'/tmp/%d' % n, b'/tmp/%d' % (n + 1)) for n in range(300)))
 signal.setitimer(signal.ITIMER_REAL, 0)
 ";
-    const JOBS: &str = "sleep 9 & state() { until ps -o s= $! | grep -q $1; do sleep 0.02; done; }
+    const JOBS: &str = "sleep 99 & state() { until ps -o s= $! | grep -q $1; do sleep 0.02; done; }
         kill -STOP $!; state '[Tt]'; kill -CONT $!; state S; kill $!; wait $!; echo ended $?";
     let w = world();
     rehearse(&w, "", &format!("python3 - <<END{RENAMES}END")).result.has("failed 0");

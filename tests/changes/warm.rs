@@ -48,7 +48,7 @@ fn a_build_goes_cold_when_it_no_longer_fits_the_real_files() {
 #[test]
 fn so_does_one_whose_sources_were_left_out() {
     let w = world();
-    turn(&w, "--grant write", [shell(&format!("{BUILD}; (echo edited; exec sleep 100) > src/work.txt &"))]);
+    turn(&w, "--grant write", [shell(&format!("{BUILD}; exec > src/work.txt; echo edited; sleep 100 &"))]);
     assert!(!is_warm(&w));
 }
 
