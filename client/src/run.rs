@@ -20,6 +20,9 @@ use crate::{
 
 /// How long the daemon gets to store an interrupted turn, so that the next command sees it.
 const CANCEL_GRACE: Duration = Duration::from_secs(2);
+/// For when that was not enough, and the daemon has not said what the turn leaves pending.
+const STILL_ENDING: &str =
+    "The daemon is still ending this turn. To see any file changes that it leaves: ash changes list";
 
 pub async fn open() -> Result<(mpsc::Sender<RunInput>, Streaming<RunEvent>), Error> {
     // The question is held back until a daemon has taken the call, so reconnecting can never send it twice.
@@ -65,7 +68,9 @@ pub async fn run(start: Start, display: &mut impl Display) -> Result<(), Error> 
                 }
             }
         };
-        let _ = tokio::time::timeout(CANCEL_GRACE, wind_up).await;
+        if tokio::time::timeout(CANCEL_GRACE, wind_up).await.is_err() {
+            let _ = show(display, &Event::Notice(STILL_ENDING.into()));
+        }
     }
     conclude(result, display)
 }

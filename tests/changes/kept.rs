@@ -190,10 +190,33 @@ fn no_grant_applies_what_is_surveyed_after_ctrl_c() {
     gate.open();
     until("the survey has begun", || !w.shell(&waiting).is_empty());
     run.signal(Signal::SIGINT);
-    run.await_stderr("pending, as the run was interrupted");
+    run.await_stderr(": ash changes");
     drop(obstacle);
-    follow_advice(&w, &run.finish().stderr);
+    let stderr = run.finish().stderr;
+    until("the run has ended", || w.status()["runs"] == 0);
+    assert_eq!(statuses(&w), ["pending"]);
+    // On a slow disk the daemon is too late to name the set.
+    if stderr.contains("still ending") {
+        w.ash(&words("changes apply --yes")).exits(0);
+    } else {
+        follow_advice(&w, stderr.has("pending, as the run was interrupted"));
+    }
     assert_eq!(w.shell("cat work"), "work\n");
+}
+
+#[test]
+fn ctrl_c_says_where_to_find_the_changes_if_the_daemon_is_too_slow_to_name_them() {
+    let (w, gate) = (world(), Gate::default());
+    w.provider.script([write_work(), say("done").hold_after(0, &gate)]);
+    let run = asking(&w, "write").start();
+    until("the call has ended", || w.provider.count() == 2);
+    let daemon = w.daemon_pid();
+    signal(daemon, Signal::SIGSTOP);
+    run.signal(Signal::SIGINT);
+    let output = run.finish();
+    signal(daemon, Signal::SIGCONT);
+    assert_eq!(output.code, 130);
+    follow_advice(&w, output.stderr.has("still ending this turn")).stdout.has("pending");
 }
 
 #[test]
