@@ -62,7 +62,7 @@ fn closed_and_very_deep_folders_are_read_or_left_out_and_then_removed() {
     let w = world();
     assert_eq!(rehearse(&w, "", "mkdir shut; echo x > shut/file; chmod 0 shut/file shut").files(), "added shut/file");
     w.provider.script([shell(
-        "touch also; python3 -c 'import os\nfor _ in range(3000): os.mkdir(\"deep\"); os.chdir(\"deep\")'",
+        "touch also; python3 -c 'import os\nfor _ in range(3000): os.mkdir(\"deep\" * 9); os.chdir(\"deep\" * 9)'",
     )]);
     asking(&w, "write").exits(0).stderr.has("its path is too long").has("pending");
     assert_eq!(w.shell("ls; ash changes apply --yes; ls"), "src\nalso\nsrc\n");

@@ -74,7 +74,8 @@ fn outcomes_are_recorded_after<T>(outage: impl FnOnce(&World) -> T, restore: imp
     until("both are stored as running", || w.provider.count() == 2 && w.conversations().len() == 2);
     let lost = outage(&w);
     gate.open();
-    await_no_runs(&w);
+    // Under a lock, each write first waits five seconds for it.
+    assert!(within(4 * PATIENCE, || w.status()["runs"] == 0), "the runs do not end");
     assert!(inbox(&w, "--all").is_empty());
     restore(&w, lost);
 

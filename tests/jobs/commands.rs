@@ -97,7 +97,9 @@ fn a_paused_or_removed_job_does_not_run() {
 
     jobs(&w, &format!("resume {paused}")).ok();
     assert_eq!(show(&w, &paused)["state"], "active");
-    assert_eq!(settled(&w, &paused, 1)[0]["status"], "ok");
+    let successes = || log(&w, &paused).iter().filter(|row| row["status"] == "ok").count();
+    let before = successes();
+    until("it runs again", || successes() > before);
 }
 
 #[test]

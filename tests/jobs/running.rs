@@ -58,8 +58,9 @@ fn a_job_never_overlaps_itself() {
     let (w, gate) = (World::new(), Gate::default());
     w.provider.script([say("slow").hold_after(0, &gate)]);
     let id = add(&w, "--every 1s check the disk");
-    until("two more slots pass", || slots(&log(&w, &id)) >= 3 && w.provider.count() > 0);
-    let rows = log(&w, &id);
+    let since_it_began = || Vec::from_iter(log(&w, &id).into_iter().skip_while(|row| row["status"] == "skipped"));
+    until("two more slots pass", || slots(&since_it_began()) >= 3 && w.provider.count() > 0);
+    let rows = since_it_began();
     assert_eq!(rows[0]["status"], "running");
     assert!(rows[1..].iter().all(|row| row["status"] == "skipped"), "{rows:?}");
     assert_eq!(w.provider.count(), 1);

@@ -27,5 +27,5 @@ pub use step::{
 };
 pub use terminal::Terminal;
 pub use text::{Text, words};
-pub use wait::{POLL, until};
+pub use wait::{PATIENCE, POLL, until, within};
 pub use world::{ANSWER, Attempt, KEY, PIPED, World, mode, set_mode};
