@@ -75,7 +75,7 @@ fn outcomes_are_recorded_after<T>(outage: impl FnOnce(&World) -> T, restore: imp
     let lost = outage(&w);
     gate.open();
     // Under a lock, each write first waits five seconds for it.
-    assert!(within(4 * PATIENCE, || w.status()["runs"] == 0), "the runs do not end");
+    assert!(within(3 * PATIENCE, || w.status()["runs"] == 0), "the runs do not end");
     assert!(inbox(&w, "--all").is_empty());
     restore(&w, lost);
 

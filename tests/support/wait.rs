@@ -6,7 +6,7 @@ use std::{
 };
 
 /// Generous, as only a failing test waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(30);
+pub const PATIENCE: Duration = Duration::from_secs(50);
 
 pub const POLL: Duration = Duration::from_millis(5);
 

@@ -1,6 +1,6 @@
 //! `ash.v1.Changes`.
 
-use std::{ffi::OsString, future::ready, os::unix::ffi::OsStringExt, path::PathBuf};
+use std::{ffi::OsString, future::ready, os::unix::ffi::OsStringExt, path::PathBuf, time::Duration};
 
 use ash_proto::v1::{self as proto, changes_server::Changes};
 use futures_util::StreamExt;
@@ -27,6 +27,8 @@ use crate::{
 };
 
 const MAX_PATHS: usize = 4096;
+/// How long an interrupted run is waited for.
+const WIND_UP: Duration = Duration::from_secs(10);
 
 #[tonic::async_trait]
 impl Changes for Api {
@@ -36,7 +38,7 @@ impl Changes for Api {
 
     async fn list(&self, request: Request<proto::ListChangesRequest>) -> Reply<Self::ListStream> {
         let most = Some(request.get_ref().limit as usize).filter(|&limit| limit > 0).unwrap_or(usize::MAX);
-        self.await_recovery().await;
+        self.await_new_sets().await;
         rows(block_in_place(|| self.sets().listings(most)).into_iter().map(|it| it.map_or_else(damaged, change_set)))
     }
 
@@ -48,6 +50,7 @@ impl Changes for Api {
             "undone" => Some(ChangeStatus::Undone),
             _ => return Err(Status::invalid_argument("to_be must be applied, undone or empty")),
         };
+        self.await_new_sets().await;
         let Shown { listing, review: text, fingerprint } =
             self.query(set.unwrap_or_default(), to_be)?.answer(Sets::show).await?;
         Ok(Response::new(proto::ShownChanges {
@@ -71,6 +74,7 @@ impl Changes for Api {
         if !request.paths.is_empty() || request.skip_conflicts {
             return Err(Status::invalid_argument("only a whole set can be discarded"));
         }
+        self.await_new_sets().await;
         let discarded = self.query(request, Some(ChangeStatus::Discarded))?.answer(Sets::discard).await?;
         Ok(Response::new(discarded.map_or_else(damaged, change_set)))
     }
@@ -118,6 +122,12 @@ impl Query {
 }
 
 impl Api {
+    /// Those that a crash or an interrupt is about to leave. Without them, an older set would pass for the newest.
+    async fn await_new_sets(&self) {
+        self.await_recovery().await;
+        let _ = tokio::time::timeout(WIND_UP, self.runs.live.await_interrupted()).await;
+    }
+
     fn sets(&self) -> Sets {
         Sets::of(&self.services.home)
     }
@@ -150,7 +160,7 @@ impl Api {
     ) -> Reply<Rows<proto::ChangeProgress>> {
         let admission = self.runs.shutdown.admit().ok_or_else(guard::leaving)?;
         self.allow_change(request.caller.clone())?;
-        self.await_recovery().await;
+        self.await_new_sets().await;
         let is_reviewed = request.reviewed;
         let query = self.query(request, Some(direction.status()))?;
         let set = query.clone().answer(Sets::find).await?;

@@ -84,6 +84,13 @@ impl Registry {
         runs
     }
 
+    /// Returns once the runs that have been interrupted have wound up.
+    pub async fn await_interrupted(&self) {
+        for run in self.list().iter().filter(|run| run.cancel.is_cancelled()) {
+            run.gone.cancelled().await;
+        }
+    }
+
     pub fn find(&self, id: &str) -> Option<Arc<LiveRun>> {
         self.lock().get(id).cloned()
     }
