@@ -41,7 +41,7 @@ fn each_name_ends_as_bash_would_leave_it() {
         "cp -p d/b t; mv t d/b; echo more >> d/a",
         "mv d/a c; cp -p c d/a; echo more >> d/b",
         "mv d f; cp -p f/a t; mv t f/a; mv f e; echo own >> e/a",
-        "echo more > d/a; echo new > d/new",
+        "echo new > d/new; echo more > d/a",
         "cp -p other d/a",
         "tar cf d/a other; echo more > d/a",
         "touch d/a; echo more >> d/a",
@@ -100,11 +100,16 @@ fn no_grant_applies_two_changes_that_were_meant_for_one_file() {
         "echo new > d/a; touch -d 1999-01-01 d/b",
         "touch -d 1999-01-01 d/a; touch -d 1998-01-01 d/b",
         "touch -d 1999-01-01 d/a; touch d/b",
+        "touch d/b; chmod 777 d/a; chmod 644 d/b",
+        "mv d e; chmod 777 e/*; chmod 644 e/b; mv e d",
+        "cp -p d/a bak; echo more >> d/a; cp -p bak d/b",
+        "cp -p d/a bak; chmod 600 d/a; cp -p bak d/b",
+        "touch -d 1999-01-01 d/a; touch -d 2001-02-03 d/b",
         "echo 1 >> d/a; echo 1 >> d/b",
     ] {
         begin(&w, SMALL);
         let done = rehearse(&w, "write", work);
-        done.stderr.has("only what was written under its name: d/a, d/b");
+        done.stderr.has("only what was done under its name: d/a, d/b");
         assert_eq!(done.status(), "pending", "{work}");
     }
     // The last work has left both names alike, so they stay one file.
@@ -129,14 +134,57 @@ fn the_user_hears_of_names_that_no_write_is_applied_to() {
 }
 
 #[test]
-fn a_link_that_the_user_breaks_before_applying_is_not_made_again() {
-    for name in ["d/a", "d/b"] {
-        let w = world();
+fn no_grant_applies_a_mode_that_was_set_back_under_a_new_name() {
+    let w = world();
+    for lines in [SMALL, LARGE] {
+        for work in ["chmod 600 d/a; mv d/b c; chmod 644 c", "chmod 600 d/a; chmod 644 d/b; ln d/b c"] {
+            begin(&w, lines);
+            assert_eq!(rehearse(&w, "write", work).status(), "pending", "{lines}: {work}");
+        }
+    }
+}
+
+#[test]
+fn no_grant_applies_what_may_be_made_of_a_name_that_lacked_a_change() {
+    let w = world();
+    for work in [
+        "echo more >> d/a; cp d/b c",
+        "echo more >> d/a; cp d/b c; rm -r d",
+        "echo more >> d/a; cat d/b >> other",
+        "echo more >> d/a; sed -i s/1/one/ d/b",
+        "echo more >> d/a; cp -p d/b t; mv t d/b",
+        "chmod 600 d/a; cp d/b c",
+    ] {
         begin(&w, SMALL);
-        rehearse(&w, "", "echo more >> d/a");
-        let broken = w.shell(&format!("cp -p {name} t; mv t {name}; {STATE}"));
-        w.ash(&words("changes apply --yes")).exits(4).stderr.has("d/b");
-        assert_eq!(w.shell(STATE), broken);
+        let done = rehearse(&w, "write", work);
+        done.stderr.has("written later may be out of date: d/b");
+        assert_eq!(done.status(), "pending", "{work}");
+    }
+    begin(&w, SMALL);
+    assert_eq!(rehearse(&w, "write", "echo more >> d/a; git status; cat d/b").status(), "applied");
+    // No other name is in the project.
+    begin(&w, SMALL);
+    w.shell("mv d/b ~/outside");
+    assert_eq!(rehearse(&w, "write", "echo more >> d/a; cp d/a c").status(), "applied");
+}
+
+#[test]
+fn a_link_that_the_user_breaks_is_not_made_again() {
+    let break_link = |w: &World, name: &str| w.shell(&format!("cp -p {name} t; mv t {name}; {STATE}"));
+    for (work, names_afterwards) in [
+        ("echo more >> d/a", ["d/a", "d/b"]),
+        ("mv d e; echo more >> e/a", ["e/a", "e/b"]),
+        ("echo more >> d/a; mv d/b c", ["d/a", "c"]),
+    ] {
+        for (name, name_afterwards) in ["d/a", "d/b"].into_iter().zip(names_afterwards) {
+            let w = world();
+            for (grants, name, verb) in [("", name, "changes apply --yes"), ("write", name_afterwards, "undo --yes")] {
+                begin(&w, SMALL);
+                rehearse(&w, grants, work);
+                let broken = break_link(&w, name);
+                assert_eq!((w.ash(&words(verb)).run().code, w.shell(STATE)), (4, broken), "{work}, {name}: {verb}");
+            }
+        }
     }
 }
 
@@ -170,7 +218,8 @@ fn a_change_that_goes_with_its_name_is_told_and_waits_for_the_user() {
         (LARGE, "mv d/a c; echo more >> c", shell("rm c")),
         (SMALL, "touch -d 1999-01-01 d/a; ln d/a n", shell("rm d/a")),
         (SMALL, "echo more >> d/a", rewrite),
-        (SMALL, "echo more >> d/a", shell("sed -i s/1/one/ d/b")),
+        (SMALL, "touch d/a; ln d/a n", shell("rm d/a")),
+        (SMALL, "chmod 600 d/b; chmod 644 d/a", shell("rm d/a")),
     ] {
         begin(&w, lines);
         let done = rehearse_all(&w, asking(&w, "write"), [shell(change), removal, shell("touch other")]);
@@ -186,7 +235,7 @@ fn random_step(random: &mut fastrand::Rng, number: usize) -> String {
     let mut names = ["d/a", "d/a", "d/b", "d/b", "c", "n"];
     random.shuffle(&mut names);
     let [one, two, ..] = names;
-    let step = match random.u8(..12) {
+    let step = match random.u8(..15) {
         0 | 1 => format!("echo {number} >> {one}"),
         2 => format!("echo {number} > {one}"),
         3 | 4 => format!("mv {one} {two}"),
@@ -197,6 +246,9 @@ fn random_step(random: &mut fastrand::Rng, number: usize) -> String {
         8 => format!("sed -i '$a{number}' {one}"),
         9 => format!("cp -p {one} t; mv t {one}"),
         10 => format!("chmod 70{number} {one}"),
+        11 => format!("chmod 644 {one}"),
+        12 => format!("seq 10 > {one}; touch -d 2001-02-03 {one}"),
+        13 if one != "n" => format!("cp {one} copy{number}"),
         _ => "mv d e; mv e d".into(),
     };
     // What `mv` does with two names of one file depends on what `stat` shows.
@@ -217,7 +269,8 @@ fn whatever_is_applied_unasked_is_what_bash_would_leave() {
         begin(&w, lines);
         let done = rehearse(&w, "write", &work);
         if done.status() == "pending" {
-            let is_told = ["under its name", "under another name"].iter().any(|words| done.stderr.contains(words));
+            let is_told =
+                ["under its name", "under another name", "out of date"].iter().any(|words| done.stderr.contains(words));
             assert!(is_told, "seed {seed}: {}", done.stderr);
             w.shell(&format!("ash changes discard {}", done.id()));
         } else {

@@ -190,8 +190,8 @@ pub fn describe(ran: Ran, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'stat
             noticed.dropped_targets,
         ),
         (
-            "These have other hard links, which show the old content and mode. Applying gives a write to those in the \
-             project, but not to those outside it or in .git",
+            "These have other hard links, which show the old content and mode. Applying passes a write between those in \
+             the project, but for any in .git or in a build folder",
             noticed.hard_linked,
         ),
         (

@@ -228,15 +228,12 @@ impl Checker<'_> {
         self.revise(index, Node { content: now.content.clone(), text: now.text, same_as: now.same_as.clone(), ..real });
     }
 
-    /// Whether a name that was to get a write to its file has become a file of its own. The set would link it again.
+    /// Whether a name that shares a write with another has become a file of its own. The set would link it again.
     fn is_unlinked_by_user(&self, index: usize, now: &Node, real: &Node) -> bool {
         let sides = self.sides;
-        let Some(first) = first_name(sides, index).filter(|_| sides.direction == Direction::Apply) else {
-            return false;
-        };
-        let was_one_file = sides.now(first).is_some_and(|first| first.is_untouched(now));
+        let Some(first) = sharing_a_write(sides, index) else { return false };
         let id = |index| sides.path(index).symlink_metadata().ok().map(|status| disk::file_id(&status));
-        was_one_file && sides.is_removed(first) && !now.is_untouched(real) && id(index) != id(first)
+        sides.is_removed(first) && !now.is_untouched(real) && id(index) != id(first)
     }
 
     /// A mode that the user has given a file passes to the one that replaces it.
@@ -364,6 +361,18 @@ impl Checker<'_> {
 fn first_name(sides: &Sides, index: usize) -> Option<usize> {
     let (before, after) = sides.entries[index].both()?;
     entry::position(sides.entries, after.same_as.as_ref().or(before.same_as.as_ref())?)
+}
+
+/// The entry that has another name of this one's file now, if the two are one file both before and after the set.
+fn sharing_a_write(sides: &Sides, index: usize) -> Option<usize> {
+    let is_applying = sides.direction == Direction::Apply;
+    let written = &sides.entries[if is_applying { sides.successor(index) } else { index }];
+    let first = entry::position(sides.entries, written.after.as_ref()?.same_as.as_ref()?)?;
+    let old = |new: &Entry| entry::position(sides.entries, new.made_from.as_ref().unwrap_or(&new.path));
+    let old_first = old(&sides.entries[first])?;
+    let old_own = if is_applying { index } else { old(written)? };
+    let was_one_file = sides.entries[old_first].before.as_ref()?.is_untouched(sides.entries[old_own].before.as_ref()?);
+    was_one_file.then_some(if is_applying { old_first } else { first })
 }
 
 /// `None` if the user and the set have each made it another.

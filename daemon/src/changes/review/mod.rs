@@ -150,13 +150,15 @@ pub fn remarks(survey: &Survey) -> Vec<String> {
             survey.missed_names.clone(),
         ),
         (
+            "These hard links did not yet show a change to their file, so what was written later may be out of date"
+                .into(),
+            survey.outdated_names.clone(),
+        ),
+        (
             "Their hard links outside the project, in git's data or in a by-product keep the old content".into(),
             survey.unlinked.clone(),
         ),
-        (
-            "These were one file, but each gets only what was written under its name".into(),
-            survey.written_apart.clone(),
-        ),
+        ("These were one file, but each gets only what was done under its name".into(), survey.written_apart.clone()),
         (
             "Git was not shown your edits to these secrets, so no commit or stash has them".into(),
             survey.overlooked_edits.clone(),

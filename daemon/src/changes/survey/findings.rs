@@ -66,6 +66,8 @@ pub struct Survey {
     pub(in crate::changes) other_names: Vec<PathBuf>,
     /// Names that do not get a change which was made, or may have been, to their file under another.
     pub(in crate::changes) missed_names: Vec<PathBuf>,
+    /// Names that showed their file without a change to it, while other files were written.
+    pub(in crate::changes) outdated_names: Vec<PathBuf>,
     /// Files that were written in place, and have names to which no write is applied.
     pub(in crate::changes) unlinked: Vec<PathBuf>,
     /// Names of one file that were each written to, and so have only their own writes.
@@ -124,6 +126,7 @@ impl Survey {
         !self.lost.is_empty()
             || !self.overridden.is_empty()
             || !self.missed_names.is_empty()
+            || !self.outdated_names.is_empty()
             || !self.written_apart.is_empty()
             || entry::replaced_bytes(&self.entries) > max_bytes
     }

@@ -64,6 +64,7 @@ impl Survey {
             other_names: Vec::new(),
             hard_links: HardLinks::default(),
             missed_names: Vec::new(),
+            outdated_names: Vec::new(),
             unlinked: Vec::new(),
             written_apart: Vec::new(),
             lacks_a_write: false,
@@ -98,7 +99,9 @@ impl Survey {
             paths.dedup();
         }
         // These may have no entry.
-        for names in [&mut survey.written_apart, &mut survey.missed_names, &mut survey.unlinked] {
+        for names in
+            [&mut survey.written_apart, &mut survey.missed_names, &mut survey.outdated_names, &mut survey.unlinked]
+        {
             names.sort();
             names.dedup();
         }

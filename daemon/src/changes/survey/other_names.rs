@@ -1,10 +1,12 @@
 //! Gives the names of a real file with several what they would have on the machine. In the view each is a file of its own.
 
 use std::{
+    cmp::Reverse,
     collections::{HashMap, HashSet},
     fs::Metadata,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use super::{Draft, Survey};
@@ -31,22 +33,15 @@ struct LinkedFile {
     may_lack_a_change: bool,
     /// Its copies that were changed, whether or not they are still there.
     changes: Vec<LinkedCopy>,
-    successors: Vec<Successor>,
-}
-
-/// A new file that has taken the place of one name, as by `sed -i`.
-struct Successor {
-    path: PathBuf,
-    real_name: PathBuf,
-    made: Moment,
 }
 
 impl LinkedFile {
-    /// Those that may have been made of the old content after the file was changed under another name.
-    fn outdated_successors(&self) -> impl Iterator<Item = &Successor> {
-        self.successors.iter().filter(|successor| {
-            self.changes.iter().any(|change| change.origin.path != successor.real_name && change.made < successor.made)
-        })
+    /// `written` is from [`written_files`].
+    fn is_changed_before_any_of(&self, written: &[(SystemTime, PathBuf)]) -> bool {
+        let began = |change: &LinkedCopy| change.first_changed.unwrap_or(SystemTime::UNIX_EPOCH);
+        let Some(first) = self.changes.iter().map(began).min() else { return false };
+        let own: HashSet<_> = self.names.iter().map(|name| &name.path).collect();
+        written.iter().take_while(|(time, _)| *time >= first).any(|(_, path)| !own.contains(path))
     }
 }
 
@@ -56,32 +51,46 @@ struct Name {
     /// `None` for a large file that was only moved.
     copy: Option<StagedId>,
     is_rewritten: bool,
-    /// When its copy was made and last written to, if it was. It may have been given its old content.
-    written: Option<(Moment, Time)>,
+    /// It may have been given its old content and time.
+    written: Option<Writes>,
+    has_new_time: bool,
     new_mode: Option<u32>,
+    /// Even if to the old one.
+    has_mode_set: bool,
     /// Whether the entry keeps the real file, or moves it here.
     has_the_real_file: bool,
-    /// Whether the view has copied it though it has kept its place, its content and its time, as for `chmod`.
-    may_have_mode_set: bool,
+}
+
+/// Of one copy.
+#[derive(Clone, Copy)]
+struct Writes {
+    not_before: Moment,
+    last_begun: Moment,
+    modified: Time,
 }
 
 impl Name {
-    fn has_own_mode(&self) -> bool {
-        self.new_mode.is_some() || self.may_have_mode_set
-    }
-
     /// Whether it may have a change that the other lacks.
     fn is_at_odds_with(&self, other: &Self) -> bool {
-        let is_written_later =
-            self.written.zip(other.written).is_some_and(|(own, others)| own.0 > others.0 || own.1 > others.1);
-        self.is_rewritten || is_written_later || (self.has_own_mode() && self.new_mode != other.new_mode)
+        let is_later =
+            |(own, others): (Writes, Writes)| own.last_begun > others.not_before || own.modified > others.modified;
+        self.is_rewritten
+            || self.written.zip(other.written).is_some_and(is_later)
+            || (self.has_mode_set && self.new_mode != other.new_mode)
     }
 }
 
 pub fn settle(survey: &mut Survey, draft: &mut Draft, progress: &Progress) {
     let files = linked_files(survey, draft, progress);
+    if files.is_empty() {
+        return;
+    }
+    let written = written_files(survey, draft);
     let is_unsettled = |file: &LinkedFile| {
-        file.may_lack_a_change || !file.lookalikes.is_empty() || file.names.iter().any(|name| !name.has_the_real_file)
+        file.may_lack_a_change
+            || file.is_changed_before_any_of(&written)
+            || !file.lookalikes.is_empty()
+            || file.names.iter().any(|name| !name.has_the_real_file)
     };
     let unsettled: HashSet<_> = files.iter().filter(|(_, file)| is_unsettled(file)).map(|(id, _)| *id).collect();
     let mut real_names = disk::names_of(&unsettled, &survey.rules.project, progress);
@@ -93,6 +102,10 @@ pub fn settle(survey: &mut Survey, draft: &mut Draft, progress: &Progress) {
             }
         }
         untouched.retain(|path| is_open(survey, path));
+        if file.is_changed_before_any_of(&written) {
+            let changed: HashSet<_> = file.changes.iter().map(|change| &change.origin.path).collect();
+            survey.outdated_names.extend(untouched.iter().filter(|path| !changed.contains(path)).cloned());
+        }
         note_names_out_of_reach(survey, &file, untouched.len());
         untouched.retain(|path| !draft.contains_key(path));
         untouched.sort();
@@ -100,12 +113,25 @@ pub fn settle(survey: &mut Survey, draft: &mut Draft, progress: &Progress) {
             let names = file.names.iter().map(|name| &name.path).chain(&untouched);
             survey.missed_names.extend(names.cloned());
         }
-        survey.missed_names.extend(file.outdated_successors().map(|successor| successor.path.clone()));
         match file.names.iter().filter(|name| name.is_rewritten).min_by_key(|name| is_link(&draft[&name.path])) {
             Some(written) => share_write(survey, draft, &file, written, untouched, progress),
             None => keep_together(survey, draft, &file, untouched),
         }
     }
+}
+
+/// Those that may have been made of what a command read, with their change times. The latest comes first.
+fn written_files(survey: &Survey, draft: &Draft) -> Vec<(SystemTime, PathBuf)> {
+    // Git renews its index whenever it looks.
+    let is_renewed = |entry: &Entry| entry.stays() && survey.rules.in_git(&entry.path, &RealDisk).is_some();
+    let mut written = Vec::new();
+    for entry in draft.values().filter(|entry| entry.from.is_none() && !is_renewed(entry)) {
+        if let Some(after) = entry.after.as_ref().filter(|after| !after.is_folder()) {
+            written.push((after.changed, entry.path.clone()));
+        }
+    }
+    written.sort_by_key(|(time, _)| Reverse(*time));
+    written
 }
 
 /// Such as those in a package store or a backup. `reached` is how many of its real names can be changed.
@@ -134,17 +160,20 @@ fn linked_files(survey: &Survey, draft: &Draft, progress: &Progress) -> HashMap<
             let has_the_real_file = real_path.and_then(|real| id_if_linked(survey, real)) == Some(id);
             let is_rewritten = !has_the_real_file && is_rewritten(survey, draft, &copy.origin, after, progress);
             let new_mode = Some(after.mode).filter(|&mode| mode != copy.origin.stamp.mode);
-            let written = Some((copy.made, after.modified)).filter(|_| after.modified != copy.origin.stamp.modified);
-            let may_have_mode_set = entry.stays() && written.is_none() && staged.nlink() == 1;
+            let has_new_time = after.modified != copy.origin.stamp.modified;
+            let last_begun = copy.last_written.or((has_new_time || is_rewritten).then_some(copy.made));
+            let written =
+                last_begun.map(|last_begun| Writes { not_before: copy.made, last_begun, modified: after.modified });
             let file = files.entry(id).or_default();
             file.names.push(Name {
                 path,
                 copy: Some(StagedId::of(&staged)),
                 is_rewritten,
                 written,
+                has_new_time,
                 new_mode,
+                has_mode_set: copy.has_mode_set || new_mode.is_some(),
                 has_the_real_file,
-                may_have_mode_set,
             });
             if is_rewritten || new_mode.is_some() {
                 file.changes.push(copy.clone());
@@ -153,13 +182,24 @@ fn linked_files(survey: &Survey, draft: &Draft, progress: &Progress) -> HashMap<
             add_other_file(survey, entry, &mut files);
         }
     }
+    add_copies_without_names(survey, &mut files);
+    files
+}
+
+fn add_copies_without_names(survey: &Survey, files: &mut HashMap<FileId, LinkedFile>) {
     for copy in survey.hard_links.lost_changes() {
         let Some(id) = id_if_linked(survey, &copy.origin.path) else { continue };
         let file = files.entry(id).or_default();
         file.may_lack_a_change = true;
         file.changes.push(copy.clone());
     }
-    files
+    // One that looks as it did may have been meant to take back another's change.
+    let named: HashSet<_> = files.values().flat_map(|file| &file.names).filter_map(|name| name.copy).collect();
+    for (_, copy) in survey.hard_links.touched().filter(|(staged, _)| !named.contains(staged)) {
+        if let Some(file) = id_if_linked(survey, &copy.origin.path).and_then(|id| files.get_mut(&id)) {
+            file.may_lack_a_change |= !file.changes.is_empty() || file.names.iter().any(|name| name.has_new_time);
+        }
+    }
 }
 
 /// For a staged file that is not known as a copy.
@@ -170,15 +210,12 @@ fn add_other_file(survey: &Survey, entry: &Entry, files: &mut HashMap<FileId, Li
     }
     let Some(id) = id_if_linked(survey, &real_name) else { return };
     let file = files.entry(id).or_default();
-    let Some(made) = survey.hard_links.last_event(&real_name) else {
+    if !survey.hard_links.is_followed(&real_name) {
         // It may be a copy after all, as on a system that forbids ptrace.
         file.may_lack_a_change |= !entry.stays() && entry.from.is_none();
-        return;
-    };
-    if entry.stays() {
+    } else if entry.stays() {
         file.lookalikes.push(entry.path.clone());
     }
-    file.successors.push(Successor { path: entry.path.clone(), real_name, made });
 }
 
 /// With the real file that it was made of.
@@ -249,8 +286,8 @@ fn share_write(
 /// For a file whose content stays: a copy that the view has made of it is no file of its own.
 fn keep_together(survey: &mut Survey, draft: &mut Draft, file: &LinkedFile, untouched: Vec<PathBuf>) {
     let record = survey.snapshot.record();
-    let set_time = |name: &Name| name.written.map(|(_, time)| time).filter(|&time| record.is_set_time(time));
-    let with_own_mode = || file.names.iter().filter(|name| name.has_own_mode());
+    let set_time = |name: &Name| name.written.map(|writes| writes.modified).filter(|&time| record.is_set_time(time));
+    let with_own_mode = || file.names.iter().filter(|name| name.has_mode_set);
     let with_own_time = || file.names.iter().filter(|name| name.written.is_some());
     let modes: HashSet<_> = with_own_mode().map(|name| name.new_mode).collect();
     // Those that `touch *` gives differ by too little to matter, and count as one.
@@ -265,7 +302,7 @@ fn keep_together(survey: &mut Survey, draft: &mut Draft, file: &LinkedFile, unto
     for name in file.names.iter().filter(is_loose) {
         let Some(entry) = draft.get_mut(&name.path).filter(|entry| entry.from.is_none()) else { continue };
         // A link has the mode and the time of the file that it is to.
-        if name.new_mode.is_some() || set_time(name).is_some() {
+        if name.new_mode.is_some() || name.has_new_time {
             survey.missed_names.push(anchor.clone());
         } else if let Some(after) = &mut entry.after {
             after.same_as = Some(anchor.clone());
@@ -277,7 +314,7 @@ fn keep_together(survey: &mut Survey, draft: &mut Draft, file: &LinkedFile, unto
 /// Whether moving a real file here would keep its hard links, which the staged file does not have.
 pub fn is_a_new_file(survey: &Survey, path: &Path, real: &Path) -> bool {
     let is_copy_of = |file| copy_at(survey, path).is_some_and(|(id, ..)| id == file);
-    survey.hard_links.last_event(real).is_some() && id_if_linked(survey, real).is_some_and(|file| !is_copy_of(file))
+    survey.hard_links.is_followed(real) && id_if_linked(survey, real).is_some_and(|file| !is_copy_of(file))
 }
 
 fn id_if_linked(survey: &Survey, real: &Path) -> Option<FileId> {

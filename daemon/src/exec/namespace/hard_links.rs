@@ -1,10 +1,11 @@
 //! What has become of the real files that have several names.
 //!
 //! An overlay copies such a file for each name that is changed, and leaves no mark on the copy. So the supervisor writes
-//! down which staged files are these copies.
+//! down which staged files are these copies, and which calls were made on each. A call that sets back an old mode or
+//! content leaves no mark either.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     fs::Metadata,
     io,
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
@@ -62,11 +63,22 @@ impl LinkedName {
     }
 }
 
+/// What a call may change of a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Aspect {
+    Mode,
+    ContentOrTime,
+    /// `cp -p` empties a file, and sets its mode by a call that is not stopped.
+    Any,
+}
+
 #[derive(Serialize, Deserialize)]
 pub enum LinkEvent {
     /// The name has been removed, moved or replaced.
     Vacated(LinkedName),
     Copied(LinkedName, StagedId),
+    /// Whatever is written after this has a later change time than the one given.
+    Changed(StagedId, Aspect, SystemTime),
     /// A copy has lost its last name.
     Removed(StagedId, Stamp),
 }
@@ -91,15 +103,22 @@ pub type Moment = usize;
 pub struct LinkedCopy {
     pub origin: LinkedName,
     pub made: Moment,
+    pub first_changed: Option<SystemTime>,
+    pub last_written: Option<Moment>,
+    pub has_mode_set: bool,
 }
 
 #[derive(Default)]
 pub struct HardLinks {
     now: Moment,
     copies: HashMap<StagedId, LinkedCopy>,
-    /// The last event of each real name.
-    followed: HashMap<PathBuf, Moment>,
+    /// The real names that have had an event.
+    followed: HashSet<PathBuf>,
     lost_changes: Vec<LinkedCopy>,
+    /// The other copies that have been removed.
+    removed: Vec<(StagedId, LinkedCopy)>,
+    /// The last event, if that was a change.
+    last_change: Option<(StagedId, Aspect)>,
 }
 
 impl HardLinks {
@@ -114,16 +133,29 @@ impl HardLinks {
 
     pub fn add(&mut self, event: LinkEvent) {
         self.now += 1;
+        self.last_change = None;
         match event {
-            LinkEvent::Vacated(name) => _ = self.followed.insert(name.path, self.now),
+            LinkEvent::Vacated(name) => _ = self.followed.insert(name.path),
             LinkEvent::Copied(origin, staged) => {
-                self.followed.insert(origin.path.clone(), self.now);
-                self.copies.entry(staged).or_insert(LinkedCopy { origin, made: self.now });
+                self.followed.insert(origin.path.clone());
+                let copy =
+                    LinkedCopy { origin, made: self.now, first_changed: None, last_written: None, has_mode_set: false };
+                self.copies.entry(staged).or_insert(copy);
+            }
+            LinkEvent::Changed(staged, aspect, began) => {
+                let Some(copy) = self.copies.get_mut(&staged) else { return };
+                self.last_change = Some((staged, aspect));
+                copy.first_changed.get_or_insert(began);
+                copy.has_mode_set |= aspect != Aspect::ContentOrTime;
+                if aspect != Aspect::Mode {
+                    copy.last_written = Some(self.now);
+                }
             }
             LinkEvent::Removed(staged, stamp) => {
                 let Some(copy) = self.copies.remove(&staged) else { return };
-                self.followed.insert(copy.origin.path.clone(), self.now);
-                if copy.origin.stamp != stamp {
+                if copy.origin.stamp == stamp {
+                    self.removed.push((staged, copy));
+                } else {
                     self.lost_changes.push(copy);
                 }
             }
@@ -134,14 +166,26 @@ impl HardLinks {
         !self.copies.is_empty()
     }
 
+    /// Whether this change would only repeat the last event, as in a loop that appends.
+    pub fn has_just_had(&self, staged: StagedId, aspect: Aspect) -> bool {
+        self.last_change == Some((staged, aspect))
+    }
+
+    /// The copies that a call may have changed, but for the [lost changes](Self::lost_changes).
+    pub fn touched(&self) -> impl Iterator<Item = (StagedId, &LinkedCopy)> {
+        let removed = self.removed.iter().map(|(staged, copy)| (staged, copy));
+        let all = self.copies.iter().chain(removed).map(|(staged, copy)| (*staged, copy));
+        all.filter(|(_, copy)| copy.first_changed.is_some())
+    }
+
     /// Whatever its names are by now.
     pub fn copy(&self, staged: &Metadata) -> Option<&LinkedCopy> {
         self.copies.get(&StagedId::of(staged))
     }
 
-    /// `None` if it is not known what has become of a real name. Else a staged file there that is no copy is a new file.
-    pub fn last_event(&self, real: &Path) -> Option<Moment> {
-        self.followed.get(real).copied()
+    /// Whether it is known what has become of a real name. Then a staged file there that is no copy is a new file.
+    pub fn is_followed(&self, real: &Path) -> bool {
+        self.followed.contains(real)
     }
 
     /// The copies that were changed and then removed. On the machine, the file's other names would have the change.
@@ -170,7 +214,7 @@ mod tests {
             links.add(LinkEvent::Removed(removed, last_stamp));
             assert_eq!(links.lost_changes().len(), usize::from(is_lost), "{last_stamp:?}");
             assert_eq!(links.has_copies(), removed != copy);
-            assert_eq!(links.last_event("a".as_ref()), Some(if removed == copy { 2 } else { 1 }));
+            assert!(links.is_followed("a".as_ref()));
         }
     }
 }

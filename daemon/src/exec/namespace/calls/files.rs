@@ -14,14 +14,19 @@ use super::{
     folders,
     git_index::IndexGuard,
     git_objects,
-    linked_files::{self, Removal},
+    linked_files::{self, Change, Removal},
     numbers::Name,
     toolchain_links,
 };
 use crate::exec::{
     intercept::Answer,
     namespace::{
-        CallMounts, Layout, hard_links::HardLinks, moved::Mover, overlays, placeholder::LARGE, shared::Shared,
+        CallMounts, Layout,
+        hard_links::{Aspect, HardLinks},
+        moved::Mover,
+        overlays,
+        placeholder::LARGE,
+        shared::Shared,
     },
     observed::MOST,
     system_call::{Reply, SystemCall},
@@ -153,27 +158,31 @@ impl Files {
         if git_objects::is_too_large_to_date(&name.path(call)?) {
             return Some(Answer::Now(Reply::Done));
         }
-        self.change(call, name)
+        self.change(call, name, Aspect::ContentOrTime)
     }
 
-    pub fn change(&self, call: &SystemCall, name: Name) -> Option<Answer> {
+    pub fn change(&self, call: &SystemCall, name: Name, aspect: Aspect) -> Option<Answer> {
         let path = name.path(call)?;
-        path.metadata().ok().filter(|status| is_large(status) || has_several_names(status))?;
+        path.metadata().ok().filter(|status| is_large(status) || self.may_be_linked(status))?;
         let path = path.canonicalize().ok()?;
-        self.refuse_unless_it_fits(&path).map(Answer::Now).or_else(|| self.note_copy_afterwards(path))
+        self.refuse_unless_it_fits(&path).map(Answer::Now).or_else(|| self.note_change(path, aspect))
     }
 
     /// Nothing is copied of a file that is emptied, so it always fits.
     pub fn empty(&self, call: &SystemCall, name: Name) -> Option<Answer> {
         let path = name.path(call)?;
-        path.metadata().ok().filter(has_several_names)?;
-        self.note_copy_afterwards(path.canonicalize().ok()?)
+        path.metadata().ok().filter(|status| self.may_be_linked(status))?;
+        self.note_change(path.canonicalize().ok()?, Aspect::Any)
     }
 
-    fn note_copy_afterwards(&self, path: PathBuf) -> Option<Answer> {
-        let name = linked_files::real_at(&path, &self.mover)?;
+    fn may_be_linked(&self, status: &Metadata) -> bool {
+        has_several_names(status) || (status.is_file() && locked(&self.shared.hard_links).has_copies())
+    }
+
+    fn note_change(&self, path: PathBuf, aspect: Aspect) -> Option<Answer> {
+        let change = Change::of(path, aspect, &self.mover)?;
         let mover = self.mover.clone();
-        Some(Answer::GoOnAndThen(Box::new(move || linked_files::note_copy(name, &path, &mover))))
+        Some(Answer::GoOnAndThen(Box::new(move || change.confirm(&mover))))
     }
 
     fn refuse_unless_it_fits(&self, path: &Path) -> Option<Reply> {

@@ -1,17 +1,27 @@
-//! Follows the real files with several names through the calls that copy or remove them.
+//! Follows the real files with several names through the calls that copy, change or remove them.
 
 use std::{
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
+    sync::atomic::{AtomicUsize, Ordering},
+    thread,
+    time::SystemTime,
 };
 
 use rustix::fs::OFlags;
 
-use crate::domain::locked;
-use crate::exec::namespace::{
-    hard_links::{LinkEvent, LinkedName, StagedId, Stamp},
-    moved::Mover,
+use crate::{
+    domain::locked,
+    exec::namespace::{
+        hard_links::{Aspect, LinkEvent, LinkedName, StagedId, Stamp},
+        moved::Mover,
+    },
+    files::time::TICK,
 };
+
+/// So many changes wait for the clock that dates files. For a later one, what was written just before counts as after.
+const MAX_WAITS: usize = 20;
+static WAITS: AtomicUsize = AtomicUsize::new(0);
 
 /// `None` unless the view has a real file with several names at this path, and no copy of it.
 pub fn real_at(path: &Path, mover: &Mover) -> Option<LinkedName> {
@@ -46,6 +56,44 @@ pub fn lift(path: &Path, mover: &Mover) -> bool {
 fn copy_up(path: &Path, mover: &Mover) -> Option<()> {
     let handle = mover.mounts.open_staged(path, OFlags::RDONLY)?;
     handle.set_permissions(handle.metadata().ok()?.permissions()).ok()
+}
+
+/// A call that is about to change such a file, or a copy of one.
+pub struct Change {
+    path: PathBuf,
+    /// `None` for a copy.
+    real: Option<LinkedName>,
+    aspect: Aspect,
+    began: SystemTime,
+}
+
+impl Change {
+    /// `None` if the file is of no interest.
+    pub fn of(path: PathBuf, aspect: Aspect, mover: &Mover) -> Option<Self> {
+        let real = real_at(&path, mover);
+        let mut is_first = true;
+        if real.is_none() {
+            let staged = mover.staged_status(&path)?;
+            let links = locked(&mover.shared.hard_links);
+            is_first = links.copy(&staged)?.first_changed.is_none();
+            if links.has_just_had(StagedId::of(&staged), aspect) {
+                return None;
+            }
+        }
+        if is_first && WAITS.fetch_add(1, Ordering::Relaxed) < MAX_WAITS {
+            thread::sleep(TICK);
+        }
+        Some(Self { path, real, aspect, began: SystemTime::now() - TICK })
+    }
+
+    pub fn confirm(self, mover: &Mover) {
+        if let Some(name) = self.real {
+            note_copy(name, &self.path, mover);
+        }
+        if let Some(staged) = mover.staged_status(&self.path) {
+            mover.shared.write_down_link(LinkEvent::Changed(StagedId::of(&staged), self.aspect, self.began));
+        }
+    }
 }
 
 /// A name that a call is about to remove or replace.

@@ -52,7 +52,7 @@ impl Handler for Calls {
             Some(Asked::Link(from, to)) => files.link(&call, from, to),
             Some(Asked::Unlink(name)) => files.unlink(&call, name),
             Some(Asked::RemoveFolder(name)) => files.remove_folder(&call, name),
-            Some(Asked::Change(name)) => files.change(&call, name),
+            Some(Asked::Change(name, aspect)) => files.change(&call, name, aspect),
             Some(Asked::Empty(name)) => files.empty(&call, name),
             Some(Asked::DateNow(name)) => files.date_now(&call, name),
             Some(Asked::Copy { from, to }) => files.copy(&call, from, to).map(Answer::Now),

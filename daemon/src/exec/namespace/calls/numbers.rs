@@ -9,7 +9,11 @@ use seccompiler::{
 };
 
 use super::Signals;
-use crate::exec::{intercept::Filters, namespace::Layout, system_call::SystemCall};
+use crate::exec::{
+    intercept::Filters,
+    namespace::{Layout, hard_links::Aspect},
+    system_call::SystemCall,
+};
 
 const IS_X86: bool = cfg!(target_arch = "x86_64");
 const RENAMEAT: c_long = if IS_X86 { 264 } else { 38 };
@@ -48,7 +52,7 @@ pub enum Asked {
     Unlink(Name),
     RemoveFolder(Name),
     /// Anything else that has an overlay copy a real file.
-    Change(Name),
+    Change(Name, Aspect),
     /// An open that cuts the file to nothing.
     Empty(Name),
     DateNow(Name),
@@ -80,8 +84,10 @@ impl Asked {
             CREAT => Self::Empty(plain(0)),
             OPEN if empties(1) => Self::Empty(plain(0)),
             SYS_openat if empties(2) => Self::Empty(in_folder(0)),
-            OPEN | CHMOD | CHOWN | SYS_truncate => Self::Change(plain(0)),
-            SYS_openat | SYS_fchmodat | SYS_fchmodat2 | SYS_fchownat | SYS_utimensat => Self::Change(in_folder(0)),
+            OPEN | SYS_truncate => Self::Change(plain(0), Aspect::ContentOrTime),
+            SYS_openat | SYS_utimensat => Self::Change(in_folder(0), Aspect::ContentOrTime),
+            CHMOD | CHOWN => Self::Change(plain(0), Aspect::Mode),
+            SYS_fchmodat | SYS_fchmodat2 | SYS_fchownat => Self::Change(in_folder(0), Aspect::Mode),
             SYS_copy_file_range => Self::Copy { from: args[0] as i32, to: args[2] as i32 },
             SENDFILE => Self::Copy { from: args[1] as i32, to: args[0] as i32 },
             SYS_connect => Self::Connect,
