@@ -116,12 +116,24 @@ fn a_file_that_is_moved_and_changed_is_merged_under_its_new_name() {
 #[test]
 fn a_file_with_two_names_is_merged_under_both() {
     let w = with_code();
-    w.shell("ln code a-twin");
+    w.shell("ln code a-twin; chmod 755 code");
     rehearse(&w, "", "echo theirs >> code");
     w.shell("printf X | dd of=code conv=notrunc; ash changes apply --yes; test code -ef a-twin");
     assert_eq!(ends(&w), "X theirs");
     w.shell("printf Y | dd of=code conv=notrunc; ash undo --yes; test code -ef a-twin");
     assert_eq!(ends(&w), "Y 30");
+    assert_eq!(w.shell("stat -c %a code"), "755\n");
+}
+
+#[test]
+fn the_mode_that_the_user_gives_such_a_file_outlasts_an_undo() {
+    for is_far in [false, true] {
+        let mut w = with_code();
+        let _home = is_far.then(|| far_home(&mut w));
+        w.shell("ln code a-twin");
+        rehearse(&w, "write", "echo theirs >> code");
+        assert_eq!(w.shell("chmod 640 code; ash undo --yes; stat -c '%a %h' code a-twin"), "640 2\n640 2\n");
+    }
 }
 
 #[test]

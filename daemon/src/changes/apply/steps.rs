@@ -4,7 +4,7 @@
 //! A file that moves waits outside in between, so that no order of moves can get in its own way.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     fs::Metadata,
     io,
     os::unix::fs::MetadataExt,
@@ -14,7 +14,11 @@ use std::{
 use super::{Direction, Sides, step::Step, transit::Routes};
 use crate::{
     changes::entry,
-    files::{at, time::Version},
+    files::{
+        at,
+        disk::{FileId, file_id},
+        time::Version,
+    },
     view::node::{Kind, Node},
 };
 
@@ -30,8 +34,9 @@ pub fn plan(sides: &Sides, routes: &Routes) -> io::Result<Vec<Step>> {
         let slot = if sides.is_removed(index) { routes.outgoing(sides, index) } else { routes.parking(sides, index) };
         steps.push(Step::Take { path: sides.path(index).into(), slot });
     }
+    let returning = returning_names(sides, routes)?;
     for index in sides.all().filter(|&index| sides.arrives(index)) {
-        steps.extend(arrival(sides, routes, index)?);
+        steps.extend(arrival(sides, routes, index, &returning)?);
     }
     steps.extend(set_modes(sides, routes, opened)?);
     Ok(steps)
@@ -47,7 +52,16 @@ fn is_swapped(sides: &Sides, routes: &Routes, index: usize) -> bool {
         && routes.can_swap(sides, index)
 }
 
-fn arrival(sides: &Sides, routes: &Routes, index: usize) -> io::Result<Vec<Step>> {
+/// How many names of each file an undo brings back.
+fn returning_names(sides: &Sides, routes: &Routes) -> io::Result<HashMap<FileId, u64>> {
+    let mut names = HashMap::new();
+    for index in sides.all().filter(|&index| sides.direction == Direction::Undo && sides.is_brought(index)) {
+        *names.entry(file_id(&status(&routes.incoming(sides, index))?)).or_default() += 1;
+    }
+    Ok(names)
+}
+
+fn arrival(sides: &Sides, routes: &Routes, index: usize, returning: &HashMap<FileId, u64>) -> io::Result<Vec<Step>> {
     let path = sides.path(index).to_owned();
     if let Some(source) = sides.source(index) {
         let inode = status(sides.path(source))?.ino();
@@ -58,7 +72,8 @@ fn arrival(sides: &Sides, routes: &Routes, index: usize) -> io::Result<Vec<Step>
     let brought = Version::of(&status);
     let mut steps = Vec::new();
     // Before it is in place, where others could read it. A folder must stay open until it is filled.
-    let is_shared = |next: &Node| status.nlink() > 1 && (next.same_as.is_some() || sides.direction == Direction::Undo);
+    let has_names_elsewhere = returning.get(&file_id(&status)).is_some_and(|&names| names < status.nlink());
+    let is_shared = |next: &Node| has_names_elsewhere || (status.nlink() > 1 && next.same_as.is_some());
     let needs_mode = |next: &&Node| next.kind == Kind::File && next.mode != status.mode() & 0o7777;
     // Another name of a file must leave the mode of that alone.
     if let Some(next) = sides.next(index).filter(needs_mode).filter(|next| !is_shared(next)) {
