@@ -153,15 +153,25 @@ fn no_grant_applies_what_may_be_made_of_a_name_that_lacked_a_change() {
         "echo more >> d/a; cat d/b >> other",
         "echo more >> d/a; sed -i s/1/one/ d/b",
         "echo more >> d/a; cp -p d/b t; mv t d/b",
+        "chmod +x d/*; echo more >> d/a; cp d/b c",
         "chmod 600 d/a; cp d/b c",
+        "chmod 600 d/a; sed -i s/1/one/ d/b",
     ] {
         begin(&w, SMALL);
         let done = rehearse(&w, "write", work);
         done.stderr.has("written later may be out of date: d/b");
         assert_eq!(done.status(), "pending", "{work}");
     }
-    begin(&w, SMALL);
-    assert_eq!(rehearse(&w, "write", "echo more >> d/a; git status; cat d/b").status(), "applied");
+    for work in [
+        "echo more >> d/a; git status; cat d/b",
+        "echo more >> d/a; chmod +x other",
+        "echo more >> d/a; chmod -R u+w d other",
+        "chmod -R u+w d; echo new > new; echo more >> d/a",
+        "chmod +x d/a; echo more >> other",
+    ] {
+        begin(&w, SMALL);
+        assert_eq!(rehearse(&w, "write", work).status(), "applied", "{work}");
+    }
     // No other name is in the project.
     begin(&w, SMALL);
     w.shell("mv d/b ~/outside");

@@ -12,6 +12,7 @@ mod links;
 mod lost;
 mod moves;
 mod other_names;
+mod outdated_names;
 mod reason;
 mod stand_ins;
 mod successors;

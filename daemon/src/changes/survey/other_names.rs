@@ -1,15 +1,16 @@
 //! Gives the names of a real file with several what they would have on the machine. In the view each is a file of its own.
 
 use std::{
-    cmp::Reverse,
     collections::{HashMap, HashSet},
     fs::Metadata,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
-    time::SystemTime,
 };
 
-use super::{Draft, Survey};
+use super::{
+    Draft, Survey,
+    outdated_names::{Lag, Written},
+};
 use crate::{
     changes::entry::Entry,
     exec::namespace::hard_links::{LinkedCopy, LinkedName, Moment, StagedId, Stamp},
@@ -33,16 +34,7 @@ struct LinkedFile {
     may_lack_a_change: bool,
     /// Its copies that were changed, whether or not they are still there.
     changes: Vec<LinkedCopy>,
-}
-
-impl LinkedFile {
-    /// `written` is from [`written_files`].
-    fn is_changed_before_any_of(&self, written: &[(SystemTime, PathBuf)]) -> bool {
-        let began = |change: &LinkedCopy| change.first_changed.unwrap_or(SystemTime::UNIX_EPOCH);
-        let Some(first) = self.changes.iter().map(began).min() else { return false };
-        let own: HashSet<_> = self.names.iter().map(|name| &name.path).collect();
-        written.iter().take_while(|(time, _)| *time >= first).any(|(_, path)| !own.contains(path))
-    }
+    lag: Lag,
 }
 
 #[derive(Default)]
@@ -85,10 +77,12 @@ pub fn settle(survey: &mut Survey, draft: &mut Draft, progress: &Progress) {
     if files.is_empty() {
         return;
     }
-    let written = written_files(survey, draft);
+    let lookalikes = files.values().flat_map(|file| &file.lookalikes).collect();
+    let written = Written::of(survey, draft, &lookalikes);
+    let own_paths = |file: &LinkedFile| HashSet::from_iter(file.names.iter().map(|name| name.path.clone()));
     let is_unsettled = |file: &LinkedFile| {
         file.may_lack_a_change
-            || file.is_changed_before_any_of(&written)
+            || file.lag.may_have_spread(&written, &own_paths(file))
             || !file.lookalikes.is_empty()
             || file.names.iter().any(|name| !name.has_the_real_file)
     };
@@ -102,10 +96,7 @@ pub fn settle(survey: &mut Survey, draft: &mut Draft, progress: &Progress) {
             }
         }
         untouched.retain(|path| is_open(survey, path));
-        if file.is_changed_before_any_of(&written) {
-            let changed: HashSet<_> = file.changes.iter().map(|change| &change.origin.path).collect();
-            survey.outdated_names.extend(untouched.iter().filter(|path| !changed.contains(path)).cloned());
-        }
+        survey.outdated_names.extend(file.lag.outdated(&untouched, &written, &own_paths(&file)));
         note_names_out_of_reach(survey, &file, untouched.len());
         untouched.retain(|path| !draft.contains_key(path));
         untouched.sort();
@@ -118,20 +109,6 @@ pub fn settle(survey: &mut Survey, draft: &mut Draft, progress: &Progress) {
             None => keep_together(survey, draft, &file, untouched),
         }
     }
-}
-
-/// Those that may have been made of what a command read, with their change times. The latest comes first.
-fn written_files(survey: &Survey, draft: &Draft) -> Vec<(SystemTime, PathBuf)> {
-    // Git renews its index whenever it looks.
-    let is_renewed = |entry: &Entry| entry.stays() && survey.rules.in_git(&entry.path, &RealDisk).is_some();
-    let mut written = Vec::new();
-    for entry in draft.values().filter(|entry| entry.from.is_none() && !is_renewed(entry)) {
-        if let Some(after) = entry.after.as_ref().filter(|after| !after.is_folder()) {
-            written.push((after.changed, entry.path.clone()));
-        }
-    }
-    written.sort_by_key(|(time, _)| Reverse(*time));
-    written
 }
 
 /// Such as those in a package store or a backup. `reached` is how many of its real names can be changed.
@@ -172,9 +149,15 @@ fn linked_files(survey: &Survey, draft: &Draft, progress: &Progress) -> HashMap<
                 written,
                 has_new_time,
                 new_mode,
-                has_mode_set: copy.has_mode_set || new_mode.is_some(),
+                has_mode_set: copy.first_mode_set.is_some() || new_mode.is_some(),
                 has_the_real_file,
             });
+            if is_rewritten {
+                file.lag.add_write(copy);
+            }
+            if new_mode.is_some() {
+                file.lag.add_mode(copy);
+            }
             if is_rewritten || new_mode.is_some() {
                 file.changes.push(copy.clone());
             }
@@ -191,6 +174,12 @@ fn add_copies_without_names(survey: &Survey, files: &mut HashMap<FileId, LinkedF
         let Some(id) = id_if_linked(survey, &copy.origin.path) else { continue };
         let file = files.entry(id).or_default();
         file.may_lack_a_change = true;
+        if copy.first_written.is_some() {
+            file.lag.add_write(copy);
+        }
+        if copy.first_mode_set.is_some() {
+            file.lag.add_mode(copy);
+        }
         file.changes.push(copy.clone());
     }
     // One that looks as it did may have been meant to take back another's change.

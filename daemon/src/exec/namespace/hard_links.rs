@@ -103,9 +103,18 @@ pub type Moment = usize;
 pub struct LinkedCopy {
     pub origin: LinkedName,
     pub made: Moment,
-    pub first_changed: Option<SystemTime>,
+    pub first_written: Option<SystemTime>,
     pub last_written: Option<Moment>,
-    pub has_mode_set: bool,
+    pub first_mode_set: Option<SystemTime>,
+}
+
+impl LinkedCopy {
+    pub fn has_had(&self, aspect: Aspect) -> bool {
+        match aspect {
+            Aspect::Mode => self.first_mode_set.is_some(),
+            Aspect::ContentOrTime | Aspect::Any => self.first_written.is_some(),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -138,16 +147,23 @@ impl HardLinks {
             LinkEvent::Vacated(name) => _ = self.followed.insert(name.path),
             LinkEvent::Copied(origin, staged) => {
                 self.followed.insert(origin.path.clone());
-                let copy =
-                    LinkedCopy { origin, made: self.now, first_changed: None, last_written: None, has_mode_set: false };
+                let copy = LinkedCopy {
+                    origin,
+                    made: self.now,
+                    first_written: None,
+                    last_written: None,
+                    first_mode_set: None,
+                };
                 self.copies.entry(staged).or_insert(copy);
             }
             LinkEvent::Changed(staged, aspect, began) => {
                 let Some(copy) = self.copies.get_mut(&staged) else { return };
                 self.last_change = Some((staged, aspect));
-                copy.first_changed.get_or_insert(began);
-                copy.has_mode_set |= aspect != Aspect::ContentOrTime;
+                if aspect != Aspect::ContentOrTime {
+                    copy.first_mode_set.get_or_insert(began);
+                }
                 if aspect != Aspect::Mode {
+                    copy.first_written.get_or_insert(began);
                     copy.last_written = Some(self.now);
                 }
             }
@@ -175,7 +191,7 @@ impl HardLinks {
     pub fn touched(&self) -> impl Iterator<Item = (StagedId, &LinkedCopy)> {
         let removed = self.removed.iter().map(|(staged, copy)| (staged, copy));
         let all = self.copies.iter().chain(removed).map(|(staged, copy)| (*staged, copy));
-        all.filter(|(_, copy)| copy.first_changed.is_some())
+        all.filter(|(_, copy)| copy.first_written.or(copy.first_mode_set).is_some())
     }
 
     /// Whatever its names are by now.

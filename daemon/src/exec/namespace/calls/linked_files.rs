@@ -75,7 +75,7 @@ impl Change {
         if real.is_none() {
             let staged = mover.staged_status(&path)?;
             let links = locked(&mover.shared.hard_links);
-            is_first = links.copy(&staged)?.first_changed.is_none();
+            is_first = !links.copy(&staged)?.has_had(aspect);
             if links.has_just_had(StagedId::of(&staged), aspect) {
                 return None;
             }
