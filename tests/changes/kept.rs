@@ -148,6 +148,14 @@ fn write_work() -> Step {
     call("ash_write_project_file", &json!({"path": "work", "content": "work\n"}))
 }
 
+/// Returns once a file is staged. The model's answer waits for the gate.
+fn stage_work(w: &World, gate: &Gate) -> Running {
+    w.provider.script([write_work(), say("done").hold_after(0, gate)]);
+    let run = asking(w, "write").start();
+    until("the call has ended", || w.provider.count() == 2);
+    run
+}
+
 /// Its survey waits for as long as the result lives, as it would for a process of the view.
 fn hold_up_the_survey(w: &World) -> std::fs::File {
     let work_folder = std::fs::File::open(w.shell("ls -d ~/.ash/changes/*/stage").trim()).unwrap();
@@ -158,9 +166,7 @@ fn hold_up_the_survey(w: &World) -> std::fs::File {
 fn a_long_survey_can_be_interrupted_and_holds_up_no_question() {
     for is_killed in [false, true] {
         let (w, gate) = (world(), Gate::default());
-        w.provider.script([write_work(), say("done").hold_after(0, &gate)]);
-        let run = asking(&w, "write").start();
-        until("the call has ended", || w.provider.count() == 2);
+        let run = stage_work(&w, &gate);
         let obstacle = hold_up_the_survey(&w);
         gate.open();
         if is_killed {
@@ -179,9 +185,7 @@ fn a_long_survey_can_be_interrupted_and_holds_up_no_question() {
 #[test]
 fn no_grant_applies_what_is_surveyed_after_ctrl_c() {
     let (w, gate) = (world(), Gate::default());
-    w.provider.script([write_work(), say("done").hold_after(0, &gate)]);
-    let run = asking(&w, "write").start();
-    until("the call has ended", || w.provider.count() == 2);
+    let run = stage_work(&w, &gate);
     let obstacle = hold_up_the_survey(&w);
     let waiting = format!(
         "grep -e '->.*:{} ' /proc/locks || true",
@@ -207,9 +211,7 @@ fn no_grant_applies_what_is_surveyed_after_ctrl_c() {
 #[test]
 fn ctrl_c_says_where_to_find_the_changes_if_the_daemon_is_too_slow_to_name_them() {
     let (w, gate) = (world(), Gate::default());
-    w.provider.script([write_work(), say("done").hold_after(0, &gate)]);
-    let run = asking(&w, "write").start();
-    until("the call has ended", || w.provider.count() == 2);
+    let run = stage_work(&w, &gate);
     let daemon = w.daemon_pid();
     signal(daemon, Signal::SIGSTOP);
     run.signal(Signal::SIGINT);

@@ -80,7 +80,7 @@ fn a_folder_whose_move_is_stopped_stays_whole() {
     let try_to_move = shell("(mv -T photos src; touch /tmp/tried) &");
     let wait_until_begun = shell("until ls -A photos | grep -q moving || [ -e /tmp/tried ]; do :; done");
     let done = rehearse_all(&w, asking(&w, "write"), [try_to_move, wait_until_begun]);
-    done.stderr.lacks("cut short");
+    done.stderr.has("mv -T photos src").lacks("cut short");
     assert_eq!(done.status(), "none");
     // As a supervisor that was killed would leave it.
     let done = rehearse(&w, "write", "mkdir .ash-moving-1; mv src/work.txt .ash-moving-1; rmdir src");

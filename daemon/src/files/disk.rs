@@ -84,6 +84,11 @@ pub fn file_id(status: &fs::Metadata) -> FileId {
     (status.dev(), status.ino())
 }
 
+/// Follows no link at its end.
+pub fn file_id_at(path: &Path) -> Option<FileId> {
+    path.symlink_metadata().ok().map(|status| file_id(&status))
+}
+
 pub fn has_several_names(status: &fs::Metadata) -> bool {
     status.is_file() && status.nlink() > 1
 }

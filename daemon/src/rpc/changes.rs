@@ -1,6 +1,6 @@
 //! `ash.v1.Changes`.
 
-use std::{ffi::OsString, future::ready, os::unix::ffi::OsStringExt, path::PathBuf, time::Duration};
+use std::{ffi::OsString, future::ready, os::unix::ffi::OsStringExt, path::PathBuf};
 
 use ash_proto::v1::{self as proto, changes_server::Changes};
 use futures_util::StreamExt;
@@ -22,13 +22,12 @@ use crate::{
         progress::{Progress, with_progress},
     },
     paths,
+    runs::WIND_UP,
     store::AuditEntry,
     view::WarmStore,
 };
 
 const MAX_PATHS: usize = 4096;
-/// How long an interrupted run is waited for.
-const WIND_UP: Duration = Duration::from_secs(10);
 
 #[tonic::async_trait]
 impl Changes for Api {

@@ -1,7 +1,5 @@
 //! `ash.v1.Runs`.
 
-use std::time::Duration;
-
 use ash_proto::v1::{self as proto, RunEvent, run_event, runs_server::Runs};
 use ash_shared::terminal_text::{reveal_line, shorten};
 use futures_util::{StreamExt, stream};
@@ -9,11 +7,9 @@ use tonic::{Request, Response, Status};
 
 use super::{Api, Reply, Rows, ask, convert, rows};
 use crate::{
-    runs::{Ending, LiveRun, Replayed, RunKind},
+    runs::{Ending, LiveRun, Replayed, RunKind, WIND_UP},
     turn::Event,
 };
-
-const WIND_UP: Duration = Duration::from_secs(10);
 
 #[tonic::async_trait]
 impl Runs for Api {

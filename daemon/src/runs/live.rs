@@ -4,6 +4,7 @@ use std::{
     collections::HashMap,
     ops::Deref,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
 };
 
 use ash_shared::terminal_text::shorten;
@@ -17,6 +18,8 @@ use crate::{domain, failure::Failure};
 /// Each holds its input and its answer in memory, and no client waits to slow a script that starts them.
 const MAX_DETACHED: usize = 64;
 const PROMPT_CHARS: usize = 200;
+/// How long an interrupted run is waited for.
+pub const WIND_UP: Duration = Duration::from_secs(10);
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum RunKind {

@@ -6,7 +6,7 @@ mod unattended;
 
 use std::sync::Arc;
 
-pub use live::{LiveRun, RunKind};
+pub use live::{LiveRun, RunKind, WIND_UP};
 pub use transcript::{Ended, Ending, Follower, Replayed};
 
 use crate::{inbox::Inbox, retention::Pruner, shutdown::Shutdown, turn::Services};

@@ -232,7 +232,7 @@ impl Checker<'_> {
     fn is_unlinked_by_user(&self, index: usize, now: &Node, real: &Node) -> bool {
         let sides = self.sides;
         let Some(first) = sharing_a_write(sides, index) else { return false };
-        let id = |index| sides.path(index).symlink_metadata().ok().map(|status| disk::file_id(&status));
+        let id = |index| disk::file_id_at(sides.path(index));
         sides.is_removed(first) && !now.is_untouched(real) && id(index) != id(first)
     }
 

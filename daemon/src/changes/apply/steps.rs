@@ -136,7 +136,7 @@ fn open_folders(sides: &Sides, routes: &Routes) -> io::Result<(Vec<Step>, BTreeM
 /// The innermost first, as a folder may end closed.
 fn set_modes(sides: &Sides, routes: &Routes, opened: BTreeMap<PathBuf, Metadata>) -> io::Result<Vec<Step>> {
     let mut wanted = BTreeMap::new();
-    let opened_inodes: HashSet<_> = opened.values().map(|status| (status.dev(), status.ino())).collect();
+    let opened_inodes: HashSet<_> = opened.values().map(file_id).collect();
     for (folder, status) in opened {
         let has_entry = entry::position(sides.entries, &folder).is_some();
         if !has_entry && !routes.holds(&folder) {
@@ -150,7 +150,7 @@ fn set_modes(sides: &Sides, routes: &Routes, opened: BTreeMap<PathBuf, Metadata>
         }
     }
     let step = |(path, (new, status)): (PathBuf, (u32, Metadata))| {
-        let added = if opened_inodes.contains(&(status.dev(), status.ino())) { OWNER } else { 0 };
+        let added = if opened_inodes.contains(&file_id(&status)) { OWNER } else { 0 };
         let old = status.mode() & 0o7777 | added;
         (old != new).then_some(Step::Mode { path, inode: status.ino(), old, new })
     };

@@ -178,7 +178,7 @@ impl Routes {
         let is_counted = |&index: &usize| {
             let status = self.outgoing(sides, index).symlink_metadata();
             !self.spare.contains(&sides.entries[index].slot)
-                && status.is_ok_and(|it| counted.insert((it.dev(), it.ino())))
+                && status.is_ok_and(|it| counted.insert(disk::file_id(&it)))
         };
         let removed = sides.all().filter(|&index| sides.is_removed(index));
         removed.filter(is_counted).filter_map(|index| Some(sides.now(index)?.bytes())).sum()
@@ -213,10 +213,8 @@ impl Routes {
     pub fn remaining_names(&self, sides: &Sides, mounts: &[PathBuf], progress: &Progress) -> Vec<(usize, PathBuf)> {
         let mut linked = HashMap::<_, (u64, Vec<usize>)>::new();
         for index in self.copied_out(sides) {
-            if let Some(status) =
-                self.outgoing(sides, index).symlink_metadata().ok().filter(|it| it.is_file() && it.nlink() > 1)
-            {
-                linked.entry((status.dev(), status.ino())).or_insert((status.nlink(), Vec::new())).1.push(index);
+            if let Some(status) = self.outgoing(sides, index).symlink_metadata().ok().filter(disk::has_several_names) {
+                linked.entry(disk::file_id(&status)).or_insert((status.nlink(), Vec::new())).1.push(index);
             }
         }
         linked.retain(|_, (names, leaving)| *names > leaving.len() as u64);

@@ -2,7 +2,9 @@
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
-    fs, io,
+    fs,
+    fs::Metadata,
+    io,
     ops::Bound,
     path::{Path, PathBuf},
 };
@@ -14,7 +16,10 @@ use crate::{
         review::Dropped,
         shadow::{self, Shadow, Sources},
     },
-    exec::namespace::{Cover, hard_links::HardLinks},
+    exec::namespace::{
+        Cover,
+        hard_links::{HardLinks, LinkedCopy},
+    },
     files::{content, disk, progress::Progress},
     policy::change::{ChangeRules, Class, Danger, FilesAfter},
     view::{
@@ -107,6 +112,13 @@ pub(super) fn within<'a>(draft: &'a Draft, folder: &'a Path) -> impl Iterator<It
 impl Survey {
     pub fn id(&self) -> &str {
         &self.snapshot.record().id
+    }
+
+    /// What is staged for this path, if the view made that of a real file with several names.
+    pub(super) fn linked_copy(&self, path: &Path) -> Option<(Metadata, &LinkedCopy)> {
+        let staged = self.contents.get(path).filter(|_| self.hard_links.has_copies())?.symlink_metadata().ok()?;
+        let copy = self.hard_links.copy(&staged)?;
+        Some((staged, copy))
     }
 
     pub fn is_empty(&self) -> bool {

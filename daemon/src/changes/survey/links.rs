@@ -3,19 +3,15 @@
 use std::{
     collections::{HashMap, HashSet},
     os::unix::fs::MetadataExt,
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
 use super::{Draft, Survey};
 use crate::{
     changes::entry::Entry,
-    files::disk::{FileId, file_id, has_several_names},
+    files::disk::{file_id, file_id_at, has_several_names},
     view::node::Node,
 };
-
-fn real_id(path: &Path) -> Option<FileId> {
-    path.symlink_metadata().ok().map(|status| file_id(&status))
-}
 
 /// Of the names of each staged file, one is the file and the others are links to it.
 pub fn among_staged(survey: &Survey, draft: &mut Draft, linked: &mut HashMap<u64, Vec<PathBuf>>) {
@@ -31,10 +27,10 @@ pub fn among_staged(survey: &Survey, draft: &mut Draft, linked: &mut HashMap<u64
         };
         names.sort_by_cached_key(rank);
         let Some((first, others)) = names.split_first() else { continue };
-        let kept = draft[first].stays().then(|| real_id(first)).flatten();
+        let kept = draft[first].stays().then(|| file_id_at(first)).flatten();
         for name in others {
             let Some(entry) = draft.get_mut(name) else { continue };
-            if entry.stays() && kept.is_some() && real_id(name) == kept {
+            if entry.stays() && kept.is_some() && file_id_at(name) == kept {
                 continue;
             }
             entry.is_replaced = entry.before.is_some();

@@ -32,8 +32,8 @@ struct LinkedFile {
     lookalikes: Vec<PathBuf>,
     /// Whether a change that may have been made to it is under none of its names.
     may_lack_a_change: bool,
-    /// Its copies that were changed, whether or not they are still there.
-    changes: Vec<LinkedCopy>,
+    /// The real names under which it was changed, whether or not they are still there.
+    changed_names: Vec<PathBuf>,
     lag: Lag,
 }
 
@@ -114,8 +114,7 @@ pub fn settle(survey: &mut Survey, draft: &mut Draft, progress: &Progress) {
 /// Such as those in a package store or a backup. `reached` is how many of its real names can be changed.
 fn note_names_out_of_reach(survey: &mut Survey, file: &LinkedFile, reached: usize) {
     let is_written = file.may_lack_a_change || file.names.iter().any(|name| name.is_rewritten);
-    let mut changed = file.changes.iter().map(|copy| &copy.origin.path).filter(|_| is_written);
-    let Some(real) = changed.find(|real| is_open(survey, real)) else { return };
+    let Some(real) = file.changed_names.iter().find(|real| is_written && is_open(survey, real)) else { return };
     let own_name = usize::from(!real.starts_with(&survey.rules.project));
     if real.symlink_metadata().is_ok_and(|status| status.nlink() as usize > reached + own_name) {
         survey.unlinked.push(real.clone());
@@ -159,7 +158,7 @@ fn linked_files(survey: &Survey, draft: &Draft, progress: &Progress) -> HashMap<
                 file.lag.add_mode(copy);
             }
             if is_rewritten || new_mode.is_some() {
-                file.changes.push(copy.clone());
+                file.changed_names.push(copy.origin.path.clone());
             }
         } else {
             add_other_file(survey, entry, &mut files);
@@ -180,13 +179,13 @@ fn add_copies_without_names(survey: &Survey, files: &mut HashMap<FileId, LinkedF
         if copy.first_mode_set.is_some() {
             file.lag.add_mode(copy);
         }
-        file.changes.push(copy.clone());
+        file.changed_names.push(copy.origin.path.clone());
     }
     // One that looks as it did may have been meant to take back another's change.
     let named: HashSet<_> = files.values().flat_map(|file| &file.names).filter_map(|name| name.copy).collect();
     for (_, copy) in survey.hard_links.touched().filter(|(staged, _)| !named.contains(staged)) {
         if let Some(file) = id_if_linked(survey, &copy.origin.path).and_then(|id| files.get_mut(&id)) {
-            file.may_lack_a_change |= !file.changes.is_empty() || file.names.iter().any(|name| name.has_new_time);
+            file.may_lack_a_change |= !file.changed_names.is_empty() || file.names.iter().any(|name| name.has_new_time);
         }
     }
 }
@@ -209,8 +208,7 @@ fn add_other_file(survey: &Survey, entry: &Entry, files: &mut HashMap<FileId, Li
 
 /// With the real file that it was made of.
 fn copy_at<'a>(survey: &'a Survey, path: &Path) -> Option<(FileId, Metadata, &'a LinkedCopy)> {
-    let staged = survey.contents.get(path).filter(|_| survey.hard_links.has_copies())?.symlink_metadata().ok()?;
-    let copy = survey.hard_links.copy(&staged)?;
+    let (staged, copy) = survey.linked_copy(path)?;
     Some((id_if_linked(survey, &copy.origin.path)?, staged, copy))
 }
 

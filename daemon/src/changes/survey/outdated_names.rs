@@ -49,8 +49,7 @@ impl Written {
 
 /// As by `sed -i`.
 fn has_taken_a_links_place(survey: &Survey, path: &Path) -> bool {
-    let staged = || survey.contents.get(path)?.symlink_metadata().ok();
-    survey.hard_links.is_followed(path) && staged().is_none_or(|staged| survey.hard_links.copy(&staged).is_none())
+    survey.hard_links.is_followed(path) && survey.linked_copy(path).is_none()
 }
 
 /// The changes to one real file, which its other names do not show.

@@ -134,7 +134,7 @@ fn mount_overlay(
         // Without `volatile`, unmounting syncs the whole disk.
         options += &format!(",volatile,upperdir={},workdir={}", name(&written[0]), name(&written[1]));
     }
-    // A staged file then keeps the real one's time of access if it is a copy of that, and not a new file.
+    // With `noatime`, reading a staged file writes nothing.
     mount(Some("overlay"), path, Some("overlay"), INERT | MsFlags::MS_NOATIME, Some(options.as_str()))?;
     drop(written);
     Ok(())
