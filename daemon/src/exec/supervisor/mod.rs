@@ -142,8 +142,13 @@ impl Call {
             Afterwards::KeepRunning => {}
         }
         if let Some(namespaces) = namespaces {
-            report.running = running::list(&shared.children);
             report.exceeded = namespaces.take_exceeded();
+            if report.exceeded.is_some() {
+                // The limit ends them all, and one that is still dying must not be listed as running.
+                namespaces.note_open_files(None);
+                shared.children.end_all();
+            }
+            report.running = running::list(&shared.children);
             if report.running.is_empty() {
                 namespaces.finish_work();
             }
