@@ -153,6 +153,8 @@ fn no_grant_applies_what_may_be_made_of_a_name_that_lacked_a_change() {
         "echo more >> d/a; cat d/b >> other",
         "echo more >> d/a; sed -i s/1/one/ d/b",
         "echo more >> d/a; cp -p d/b t; mv t d/b",
+        "echo more >> d/a; grep -q more d/b || rm other",
+        "echo more >> d/a; grep -q more d/b || mv other gone",
         "chmod +x d/*; echo more >> d/a; cp d/b c",
         "chmod 600 d/a; cp d/b c",
         "chmod 600 d/a; sed -i s/1/one/ d/b",
@@ -176,6 +178,17 @@ fn no_grant_applies_what_may_be_made_of_a_name_that_lacked_a_change() {
     begin(&w, SMALL);
     w.shell("mv d/b ~/outside");
     assert_eq!(rehearse(&w, "write", "echo more >> d/a; cp d/a c").status(), "applied");
+}
+
+#[test]
+fn no_grant_applies_a_set_that_lacks_a_write_made_through_a_by_product() {
+    let w = world();
+    begin(&w, SMALL);
+    w.shell("mkdir __pycache__; ln d/a __pycache__/x; echo old > __pycache__/y; ln __pycache__/y __pycache__/z");
+    assert_eq!(rehearse(&w, "write", "echo more >> __pycache__/y; echo 1 > first").status(), "applied");
+    let done = rehearse(&w, "write", "echo more >> __pycache__/x; echo 2 > second");
+    done.stderr.has("under another name: d/a, d/b");
+    assert_eq!(done.status(), "pending");
 }
 
 #[test]

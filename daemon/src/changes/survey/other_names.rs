@@ -28,6 +28,8 @@ use crate::{
 struct LinkedFile {
     /// Its names that have entries.
     names: Vec<Name>,
+    /// Its real names that are deleted or moved away.
+    vacated: Vec<PathBuf>,
     /// Paths where a new file with the same content has taken its place.
     lookalikes: Vec<PathBuf>,
     /// Whether a change that may have been made to it is under none of its names.
@@ -35,6 +37,12 @@ struct LinkedFile {
     /// The real names under which it was changed, whether or not they are still there.
     changed_names: Vec<PathBuf>,
     lag: Lag,
+}
+
+impl LinkedFile {
+    fn own_paths(&self) -> HashSet<PathBuf> {
+        self.names.iter().map(|name| &name.path).chain(&self.vacated).cloned().collect()
+    }
 }
 
 #[derive(Default)]
@@ -79,10 +87,9 @@ pub fn settle(survey: &mut Survey, draft: &mut Draft, progress: &Progress) {
     }
     let lookalikes = files.values().flat_map(|file| &file.lookalikes).collect();
     let written = Written::of(survey, draft, &lookalikes);
-    let own_paths = |file: &LinkedFile| HashSet::from_iter(file.names.iter().map(|name| name.path.clone()));
     let is_unsettled = |file: &LinkedFile| {
         file.may_lack_a_change
-            || file.lag.may_have_spread(&written, &own_paths(file))
+            || file.lag.may_have_spread(&written, &file.own_paths())
             || !file.lookalikes.is_empty()
             || file.names.iter().any(|name| !name.has_the_real_file)
     };
@@ -96,7 +103,7 @@ pub fn settle(survey: &mut Survey, draft: &mut Draft, progress: &Progress) {
             }
         }
         untouched.retain(|path| is_open(survey, path));
-        survey.outdated_names.extend(file.lag.outdated(&untouched, &written, &own_paths(&file)));
+        survey.outdated_names.extend(file.lag.outdated(&untouched, &written, &file.own_paths()));
         note_names_out_of_reach(survey, &file, untouched.len());
         untouched.retain(|path| !draft.contains_key(path));
         untouched.sort();
@@ -165,6 +172,11 @@ fn linked_files(survey: &Survey, draft: &Draft, progress: &Progress) -> HashMap<
         }
     }
     add_copies_without_names(survey, &mut files);
+    for entry in draft.values().filter(|entry| entry.after.is_none() && survey.hard_links.is_followed(&entry.path)) {
+        if let Some(file) = id_if_linked(survey, &entry.path).and_then(|id| files.get_mut(&id)) {
+            file.vacated.push(entry.path.clone());
+        }
+    }
     files
 }
 
@@ -181,13 +193,25 @@ fn add_copies_without_names(survey: &Survey, files: &mut HashMap<FileId, LinkedF
         }
         file.changed_names.push(copy.origin.path.clone());
     }
-    // One that looks as it did may have been meant to take back another's change.
     let named: HashSet<_> = files.values().flat_map(|file| &file.names).filter_map(|name| name.copy).collect();
     for (_, copy) in survey.hard_links.touched().filter(|(staged, _)| !named.contains(staged)) {
-        if let Some(file) = id_if_linked(survey, &copy.origin.path).and_then(|id| files.get_mut(&id)) {
+        let Some(id) = id_if_linked(survey, &copy.origin.path) else { continue };
+        if is_changed_but_dropped(survey, &copy.origin) {
+            files.entry(id).or_default().may_lack_a_change = true;
+        } else if let Some(file) = files.get_mut(&id) {
+            // One that looks as it did may have been meant to take back another's change.
             file.may_lack_a_change |= !file.changed_names.is_empty() || file.names.iter().any(|name| name.has_new_time);
         }
     }
+}
+
+/// As in a by-product.
+fn is_changed_but_dropped(survey: &Survey, name: &LinkedName) -> bool {
+    survey.dropped.iter().any(|(dropped, staged)| {
+        let Ok(inner) = name.path.strip_prefix(dropped) else { return false };
+        let staged = PathBuf::from_iter(staged.iter().chain(inner));
+        !staged.symlink_metadata().is_ok_and(|status| Stamp::of(&status) == name.stamp)
+    })
 }
 
 /// For a staged file that is not known as a copy.

@@ -1,6 +1,7 @@
 //! Finds the names of a changed file that a command may have copied from while they still showed it unchanged.
 //!
-//! Reads are not traced, so any file that was written after the change counts as such a copy.
+//! Reads are not traced, so any file that was written after the change counts as such a copy. A file may also have been
+//! deleted or moved for what they showed. That has no time, and always counts as later.
 
 use std::{
     cmp::Reverse,
@@ -12,7 +13,7 @@ use std::{
 use super::{Draft, Survey};
 use crate::{changes::entry::Entry, exec::namespace::hard_links::LinkedCopy, paths::RealDisk};
 
-/// The files that the view has written. The latest comes first.
+/// The files that the view has written or removed. The latest comes first.
 pub struct Written(Vec<WrittenFile>);
 
 struct WrittenFile {
@@ -36,6 +37,11 @@ impl Written {
                 let is_new = entry.before.is_none() || has_taken_a_links_place(survey, &entry.path);
                 files.push(WrittenFile { path: entry.path.clone(), changed: after.changed, is_new });
             }
+        }
+        let is_removed =
+            |entry: &&Entry| entry.after.is_none() && entry.before.as_ref().is_some_and(|old| !old.is_folder());
+        for entry in draft.values().filter(is_removed) {
+            files.push(WrittenFile { path: entry.path.clone(), changed: SystemTime::now(), is_new: false });
         }
         files.sort_by_key(|file| Reverse(file.changed));
         Self(files)
@@ -84,7 +90,7 @@ impl Lag {
         self.mode.add(copy, copy.first_mode_set);
     }
 
-    /// `own` are the paths that the file has in the view.
+    /// `own` are the paths that the file has or had in the view.
     pub fn may_have_spread(&self, written: &Written, own: &HashSet<PathBuf>) -> bool {
         !self.missed_by_later_files(written, own).is_empty()
     }
