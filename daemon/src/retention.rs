@@ -14,7 +14,7 @@ use crate::{
     failure::Failure,
     shutdown::Shutdown,
     store::{Store, StoreError},
-    view::{Scratch, WarmStore},
+    view::{CopyStore, Scratch, WarmStore},
 };
 
 const INTERVAL: Duration = Duration::from_secs(3600);
@@ -40,6 +40,7 @@ impl Pruner {
             tokio::task::spawn_blocking(move || {
                 Scratch::sweep(&pruner.home);
                 WarmStore::sweep(pruner.home.root());
+                CopyStore::of(pruner.home.root()).prune(u64::MAX);
                 if let Err(error) = runtime.block_on(pruner.prune()) {
                     log!(warn, "retention.failed", %error);
                 }

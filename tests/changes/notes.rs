@@ -72,9 +72,8 @@ fn nor_does_what_comes_out_as_on_the_machine() {
 
 #[test]
 fn where_tracing_is_forbidden_the_work_is_done_and_the_model_knows_what_is_missing() {
-    let w = world();
-    std::fs::write(w.home.join("no_tracing.c"), include_str!("../fixtures/no_tracing.c")).unwrap();
-    w.shell("cc -o ~/no_tracing ~/no_tracing.c; ~/no_tracing ash daemon start; yes | head -c 200000 > src/large");
+    let w = world().on(System::NoTracing);
+    w.shell("yes | head -c 200000 > src/large");
     let done = rehearse(&w, "write", "mv src lib");
     done.result.has("forbids ptrace").has("none of the machine's servers");
     assert_eq!(w.shell("ls; wc -c < lib/large; ash undo --yes; ls"), "lib\n200000\nsrc\n");

@@ -213,9 +213,7 @@ fn a_link_that_the_user_breaks_is_not_made_again() {
 
 #[test]
 fn where_tracing_is_forbidden_no_grant_applies_a_write_to_one_name() {
-    let w = world();
-    std::fs::write(w.home.join("no_tracing.c"), include_str!("../fixtures/no_tracing.c")).unwrap();
-    w.shell("cc -o ~/no_tracing ~/no_tracing.c; ~/no_tracing ash daemon start");
+    let w = world().on(System::NoTracing);
     begin(&w, SMALL);
     let done = rehearse(&w, "write", "echo more >> d/a");
     done.stderr.has("under another name: d/b");

@@ -10,6 +10,7 @@ mod run;
 mod skipping;
 mod step;
 mod stored;
+mod system;
 mod terminal;
 mod text;
 mod wait;
@@ -25,6 +26,7 @@ pub use skipping::{is_slow_run, landlock_versions, skip};
 pub use step::{
     Gate, Step, call, calls, command, decide, document, failure, pipeline, python, raw, round, say, say_chunks, shell,
 };
+pub use system::System;
 pub use terminal::Terminal;
 pub use text::{Text, words};
 pub use wait::{PATIENCE, POLL, until, within};

@@ -14,7 +14,7 @@ use std::{
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{Invocation, Provider, Step, Text, skip};
+use super::{Invocation, Provider, Step, System, Text, skip};
 
 pub const KEY: &str = "sk-test-0123456789abcdef";
 
@@ -47,6 +47,7 @@ pub struct World {
     env: BTreeMap<String, OsString>,
     ash: PathBuf,
     is_nobodys: bool,
+    system: System,
     _folder: TempDir,
 }
 
@@ -72,7 +73,16 @@ impl World {
         ]
         .map(|(name, value)| (name.into(), value.into()))
         .into();
-        Self { home, project, provider, env, ash: ASH.into(), is_nobodys: false, _folder: folder }
+        Self {
+            home,
+            project,
+            provider,
+            env,
+            ash: ASH.into(),
+            is_nobodys: false,
+            system: System::Whole,
+            _folder: folder,
+        }
     }
 
     /// With a key that outlasts the daemon, as a job needs after a restart.
@@ -90,6 +100,12 @@ impl World {
 
     pub fn set(&mut self, name: &str, value: impl AsRef<OsStr>) {
         self.env.insert(name.into(), value.as_ref().into());
+    }
+
+    /// Every later program runs as on this system, and so does a daemon that one of them starts.
+    pub fn on(mut self, system: System) -> Self {
+        self.system = system;
+        self
     }
 
     /// Leaves the choice of provider, model and key to the files.
@@ -130,6 +146,7 @@ impl World {
     pub fn program(&self, program: &str, args: &[&str]) -> Invocation {
         // Doing either between a fork and an exec would copy the page tables of all the tests for each program.
         let mut command = Command::new(&*SETSID);
+        command.args(self.system.words());
         if self.is_nobodys {
             command.arg(&*SETPRIV).args(&AS_NOBODY[1..]);
         }

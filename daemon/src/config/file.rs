@@ -61,9 +61,35 @@ pub struct Sandbox {
     pub visible: Vec<String>,
     #[serde(deserialize_with = "variable_names")]
     pub env: Vec<String>,
-    pub view: Option<bool>,
+    #[serde(deserialize_with = "view_choice")]
+    pub view: ViewChoice,
+    pub max_copy_bytes: Option<NonZeroU64>,
     pub max_processes: Option<NonZeroU64>,
     pub max_memory: Option<NonZeroU64>,
+}
+
+impl Sandbox {
+    pub fn max_copy_bytes(&self) -> u64 {
+        self.max_copy_bytes.map_or(4 << 30, NonZeroU64::get)
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum ViewChoice {
+    /// An overlay, or else a copy.
+    #[default]
+    Best,
+    Copy,
+    None,
+}
+
+fn view_choice<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ViewChoice, D::Error> {
+    match toml::Value::deserialize(deserializer)? {
+        toml::Value::Boolean(true) => Ok(ViewChoice::Best),
+        toml::Value::Boolean(false) => Ok(ViewChoice::None),
+        toml::Value::String(word) if word.trim().eq_ignore_ascii_case("copy") => Ok(ViewChoice::Copy),
+        _ => Err(D::Error::custom("must be true, false or \"copy\"")),
+    }
 }
 
 #[derive(Deserialize)]

@@ -41,6 +41,7 @@ pub use choice::Choice;
 pub use edit::{ProviderEdit, add_mcp_server, choose_provider, remove_mcp_server};
 pub use error::ConfigError;
 pub use fetch::ListedHost;
+pub use file::ViewChoice;
 pub use kind::Kind;
 pub use limits::Limits;
 pub use mcp::McpServer;

@@ -20,6 +20,7 @@ pub mod stored_path;
 mod text;
 mod timing;
 mod usage;
+mod view_kind;
 
 pub use consent::{Consent, Lifetime};
 pub use controls::{Controls, Effort};
@@ -40,3 +41,4 @@ pub use text::{counted, decode, into_decoded, into_readable, looks_typed, readab
 pub use timing::fuzz;
 pub use timing::{Timing, TimingError, find_zone, parse_moment};
 pub use usage::{Cost, Usage};
+pub use view_kind::ViewKind;

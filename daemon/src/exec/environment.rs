@@ -22,6 +22,8 @@ const GIT_SETTINGS: [(&str, &str); 6] = [
     ("fetch.writeCommitGraph", "false"),
     ("repack.writeBitmaps", "false"),
 ];
+/// No file there has the inode that the index lists, so git would read every one.
+const GIT_IN_A_COPY: [(&str, &str); 2] = [("core.checkStat", "minimal"), ("core.trustctime", "false")];
 const GIT_VARIABLES: [(&str, &str); 3] =
     [("GIT_EDITOR", "true"), ("GIT_OPTIONAL_LOCKS", "0"), ("GIT_TERMINAL_PROMPT", "0")];
 
@@ -55,9 +57,10 @@ pub fn shell_environment(settings: &Settings, temporary: &Path, opened: &[PathBu
 }
 
 /// The variables that give git these settings, and then ash's own.
-pub fn git_settings(users: &[Setting]) -> Environment {
+pub fn git_settings(users: &[Setting], is_in_a_copy: bool) -> Environment {
     let users = users.iter().map(|setting| (setting.full_name(), setting.text()));
-    let all: Vec<_> = users.chain(GIT_SETTINGS.map(|(key, value)| (key.into(), value))).collect();
+    let own = GIT_SETTINGS.into_iter().chain(GIT_IN_A_COPY.into_iter().filter(|_| is_in_a_copy));
+    let all: Vec<_> = users.chain(own.map(|(key, value)| (key.into(), value))).collect();
     let mut variables = vec![("GIT_CONFIG_COUNT".into(), all.len().to_string().into())];
     for (at, (key, value)) in all.into_iter().enumerate() {
         variables.push((format!("GIT_CONFIG_KEY_{at}"), key.into()));
@@ -93,7 +96,12 @@ pub fn view_environment(caller: &Caller) -> Environment {
     variables
 }
 
-/// Java's properties for the same. It passes over loopback by itself.
+/// For a shell in a copy, where a toolchain that is not opened can only be read.
+pub fn copy_environment(caller: &Caller, temporary: &Path, opened: &[PathBuf]) -> Environment {
+    caches(places::caches_to_write(caller, opened), temporary).collect()
+}
+
+/// Java's properties for the proxy. It passes over loopback by itself.
 pub fn java_proxy() -> Vec<String> {
     let port = super::namespace::PROXY_PORT;
     let of = |scheme| [format!("{scheme}.proxyHost=127.0.0.1"), format!("{scheme}.proxyPort={port}")];
@@ -137,7 +145,7 @@ fn basic(program: &Path, caller: &Caller, temporary: &Path) -> Environment {
         .chain(places::fixed_variables().map(|(name, value)| (name.as_str(), value.as_ref())))
         .map(|(name, value)| (name.into(), value.into()))
         .chain(without_login(places::toolchain_variables(), caller))
-        .chain(if program.ends_with("git") { git_settings(&[]) } else { Vec::new() })
+        .chain(if program.ends_with("git") { git_settings(&[], false) } else { Vec::new() })
         .collect()
 }
 

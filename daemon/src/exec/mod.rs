@@ -3,6 +3,8 @@
 //! Each launch goes through a supervisor: this same program, re-executed. It holds one end of a socket, and when that
 //! closes (a cancelled run, the end of a view, a daemon killed with SIGKILL) it ends every descendant.
 
+#[cfg(target_os = "linux")]
+mod attributes;
 mod call;
 mod capture;
 mod environment;
@@ -27,7 +29,8 @@ mod trusted;
 pub use call::{Bounds, Call, Ending, Output, Pipes, run};
 pub use capture::{Captured, MARGIN};
 pub use environment::{
-    Environment, environment, git_settings, java_proxy, server_environment, shell_environment, view_environment,
+    Environment, copy_environment, environment, git_settings, java_proxy, server_environment, shell_environment,
+    view_environment,
 };
 pub use handle::{SUPERVISOR_FLAG, Supervisor, end_strays};
 pub use holes::{Holes, StillOpen};

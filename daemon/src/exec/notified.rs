@@ -69,16 +69,14 @@ fn serve(listener: &OwnedFd, answer: impl Fn(&SystemCall) -> Reply) {
                 _ => return,
             }
         }
-        let (error, flags) = match answer(&SystemCall {
-            pid: call.pid.cast_signed(),
-            number: call.data.nr.into(),
-            args: call.data.args,
-        }) {
-            Reply::GoOn => (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
-            Reply::Done => (0, 0),
-            Reply::Fail(error) => (-error, 0),
-        };
-        let reply = seccomp_notif_resp { id: call.id, val: 0, error, flags };
+        let asked = SystemCall { pid: call.pid.cast_signed(), number: call.data.nr.into(), args: call.data.args };
+        let mut reply = seccomp_notif_resp { id: call.id, val: 0, error: 0, flags: 0 };
+        match answer(&asked) {
+            Reply::GoOn => reply.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
+            Reply::Done => {}
+            Reply::Value(value) => reply.val = value,
+            Reply::Fail(error) => reply.error = -error,
+        }
         // SAFETY: the call reads one `seccomp_notif_resp`. It fails only if the process has stopped waiting.
         unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &raw const reply) };
     }

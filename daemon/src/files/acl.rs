@@ -2,9 +2,9 @@
 //!
 //! A folder's default ACL decides the mode of all that is made in it, so whatever stands in for a folder needs it too.
 
-use std::path::Path;
+use std::{os::fd::AsFd, path::Path};
 
-use rustix::fs::{XattrFlags, lgetxattr, lgetxattr_query, lremovexattr, lsetxattr};
+use rustix::fs::{XattrFlags, fgetxattr, fremovexattr, fsetxattr, lgetxattr, lgetxattr_query, lremovexattr, lsetxattr};
 
 const ACCESS: &str = "system.posix_acl_access";
 const DEFAULT: &str = "system.posix_acl_default";
@@ -37,6 +37,17 @@ pub fn copy(original: &Path, copy: &Path) {
         if !set(copy, name, value.as_deref()) {
             set(copy, name, value.as_deref().map(without_names).as_deref());
         }
+    }
+}
+
+/// The same for what is open. An error is passed over, as most file systems and files have none.
+pub fn copy_open(original: impl AsFd, copy: impl AsFd) {
+    let mut value = [0; 4096];
+    for name in [ACCESS, DEFAULT] {
+        let _ = match fgetxattr(&original, name, &mut value[..]) {
+            Ok(length) => fsetxattr(&copy, name, &value[..length], XattrFlags::empty()),
+            Err(_) => fremovexattr(&copy, name),
+        };
     }
 }
 

@@ -117,10 +117,18 @@ pub fn next_data(file: &File, at: u64, length: u64) -> io::Result<Option<Range<u
     Ok(Some(data).filter(|data| !data.is_empty()))
 }
 
+/// `false` too if either cannot be read.
+pub fn is_same(one: &File, other: &File) -> bool {
+    let length = |file: &File| file.metadata().ok().map(|status| status.len());
+    length(one).is_some() && length(one) == length(other) && starts(one, other, &Progress::default()).unwrap_or(false)
+}
+
 /// Whether `whole` is `start`, or that with more added to it.
 pub fn begins_with(whole: &Path, start: &Path, progress: &Progress) -> io::Result<bool> {
-    let whole = open(whole)?;
-    let start = open(start)?;
+    starts(&open(whole)?, &open(start)?, progress)
+}
+
+fn starts(whole: &File, start: &File, progress: &Progress) -> io::Result<bool> {
     let length = start.metadata()?.len();
     let mut one = vec![0; BLOCK as usize];
     let mut other = one.clone();

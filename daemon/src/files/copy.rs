@@ -73,14 +73,17 @@ impl Copier {
 
 /// Only the content, with its holes.
 pub fn file(from: &Path, to: &Path) -> io::Result<()> {
-    let mut source = content::open(from)?;
-    let mut copy = File::create_new(to)?;
+    content(&content::open(from)?, &File::create_new(to)?)
+}
+
+/// Into an empty file. Linux shares the blocks if the file system can.
+pub fn content(mut source: &File, mut copy: &File) -> io::Result<()> {
     let length = source.metadata()?.len();
     let mut at = 0;
-    while let Some(data) = content::next_data(&source, at, length)? {
+    while let Some(data) = content::next_data(source, at, length)? {
         source.seek(SeekFrom::Start(data.start))?;
         copy.seek(SeekFrom::Start(data.start))?;
-        io::copy(&mut (&source).take(data.end - data.start), &mut copy)?;
+        io::copy(&mut source.take(data.end - data.start), &mut copy)?;
         at = data.end;
     }
     copy.set_len(length)

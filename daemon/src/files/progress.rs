@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-const INTERVAL: Duration = Duration::from_millis(400);
+pub const INTERVAL: Duration = Duration::from_millis(400);
 
 #[derive(Default)]
 pub struct Progress {
@@ -35,6 +35,16 @@ impl Progress {
     /// For work that may stop half way.
     pub fn go_on(&self) -> io::Result<()> {
         if self.is_cancelled.load(Relaxed) { Err(io::Error::other("it was interrupted")) } else { Ok(()) }
+    }
+
+    pub fn end(&self) {
+        self.begin("", 0);
+    }
+
+    /// Words that follow "waiting for". `None` if nothing is being done.
+    pub fn current(&self) -> Option<String> {
+        let is_idle = self.state.lock().unwrap_or_else(PoisonError::into_inner).0.is_empty();
+        (!is_idle).then(|| self.text())
     }
 
     fn text(&self) -> String {

@@ -75,7 +75,7 @@ impl Launch {
         }
         let scratch =
             settings.home.scratch().join(format!("mcp-{name}-{}", &sha256(format!("{identity} {passed:?}"))[..16]));
-        let mut facts = Facts::gather(settings, &scratch, false);
+        let mut facts = Facts::gather(settings, &scratch, None);
         facts.cwd = facts.project.clone();
         let scope = Scope::new(settings, facts, &RealDisk);
         let Process { program, argv, confinement, .. } =

@@ -32,8 +32,6 @@ pub trait Disk: Sync {
     fn link_targets_in(&self, folder: &Path) -> Vec<PathBuf>;
     /// What the links with a secret's name lead to, at any depth in these folders.
     fn linked_secrets(&self, roots: &[PathBuf], secrets: &Secrets) -> Vec<PathBuf>;
-    /// Whether anything secret or protected lies beneath the folder.
-    fn holds_protected(&self, folder: &Path, secrets: &Secrets) -> bool;
     fn level(&self, settings: &Settings) -> Level;
 
     fn has(&self, path: &Path) -> bool {

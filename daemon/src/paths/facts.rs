@@ -21,6 +21,7 @@ use crate::{
     config::Settings,
     git::{folder, setup::Setup},
 };
+use crate::{config::ViewChoice, domain::ViewKind};
 
 /// Readable by every confined process, but for the secrets in them.
 const SYSTEM_FOLDERS: &[&str] = &[
@@ -82,10 +83,12 @@ pub struct Facts {
     pub git: Setup,
     /// Whether what a process writes to the project is staged.
     pub has_view: bool,
+    /// Whether a shell there has the proxy, and a loopback of its own.
+    pub view_has_network: bool,
 }
 
 impl Facts {
-    pub fn gather(settings: &Settings, scratch: &Path, has_view: bool) -> Self {
+    pub fn gather(settings: &Settings, scratch: &Path, view: Option<ViewKind>) -> Self {
         let caller = &settings.caller;
         let cwd = caller.cwd.canonicalize().unwrap_or_else(|_| caller.cwd.clone());
         let project = project_of(&cwd);
@@ -98,7 +101,8 @@ impl Facts {
             level: Level::of(settings),
             repository: Repository::of(&project, &secrets),
             git: Setup::default(),
-            has_view,
+            has_view: view.is_some(),
+            view_has_network: view == Some(ViewKind::Overlay),
             secrets,
             also_project,
             scratch: scratch.into(),
@@ -201,11 +205,16 @@ fn outermost(all: Vec<PathBuf>) -> Vec<PathBuf> {
 }
 
 /// Whether the settings and the project allow a view. The system may still refuse one.
-pub fn can_be_viewed(settings: &Settings) -> bool {
+pub fn check_viewable(settings: &Settings) -> Result<(), &'static str> {
     let project = project_of(&settings.caller.cwd);
-    matches!(Level::of(settings), Level::Landlock(_))
-        && settings.file.sandbox.view != Some(false)
-        && project.parent().is_some()
-        && !is_kernel(&project)
-        && !Secrets::at_least(settings).is_secret(&project, true)
+    if !Level::of(settings).confines() {
+        Err("there is no sandbox")
+    } else if settings.file.sandbox.view == ViewChoice::None {
+        Err("sandbox.view is false")
+    } else if project.parent().is_none() || is_kernel(&project) || Secrets::at_least(settings).is_secret(&project, true)
+    {
+        Err("this folder is a secret, is /, or lies in /dev, /proc or /sys")
+    } else {
+        Ok(())
+    }
 }

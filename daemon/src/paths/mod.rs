@@ -24,7 +24,7 @@ mod walk;
 pub use disk::Disk;
 #[cfg(test)]
 pub use disk::Kind;
-pub use facts::{Facts, can_be_viewed, system_folders};
+pub use facts::{Facts, check_viewable, system_folders};
 pub use index::rest;
 pub use kernel::is_kernel;
 pub use level::Level;

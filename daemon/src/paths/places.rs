@@ -45,6 +45,7 @@ struct Entry {
 struct Table {
     packages: Vec<String>,
     system_packages: Vec<String>,
+    must_be_writable: Vec<String>,
     cached: Vec<String>,
     certificates: Vec<String>,
     toolchain: Vec<Entry>,
@@ -192,6 +193,16 @@ pub fn missing_caches(caller: &Caller, opened: &[PathBuf]) -> impl Iterator<Item
     caches.filter(|(name, usual)| is_missing(name, usual, caller, opened)).map(|(name, _)| name.as_str())
 }
 
+/// Those whose tools fail if they can only read them, unless they are opened.
+pub fn caches_to_write(caller: &Caller, opened: &[PathBuf]) -> impl Iterator<Item = &'static str> {
+    let caches = TABLE.toolchain.iter().flat_map(|entry| &entry.caches);
+    let is_opened = |name: &str, usual: &str| {
+        place_of(name, usual, caller).is_some_and(|place| opened.iter().any(|opened| place.starts_with(opened)))
+    };
+    let needed = caches.filter(move |(name, usual)| TABLE.must_be_writable.contains(name) && !is_opened(name, usual));
+    needed.map(|(name, _)| name.as_str())
+}
+
 /// The same for an MCP server, which can write to none of the usual ones.
 pub fn server_caches(caller: &Caller) -> impl Iterator<Item = &'static str> {
     let downloads = TABLE.toolchain.iter().flat_map(|entry| &entry.downloads);
@@ -204,10 +215,14 @@ pub fn server_caches(caller: &Caller) -> impl Iterator<Item = &'static str> {
         .map(String::as_str)
 }
 
-fn is_missing(variable: &str, usual: &str, caller: &Caller, opened: &[PathBuf]) -> bool {
+fn place_of(variable: &str, usual: &str, caller: &Caller) -> Option<PathBuf> {
     let usual = || starts(usual, &[caller.expand_home("~")], caller).pop().map(|(start, rest)| start.join(rest));
+    caller.os_var(variable).map(PathBuf::from).or_else(usual)
+}
+
+fn is_missing(variable: &str, usual: &str, caller: &Caller, opened: &[PathBuf]) -> bool {
     let is_opened = |folder: &Path| opened.iter().any(|opened| folder.starts_with(opened));
-    caller.os_var(variable).map(PathBuf::from).or_else(usual).is_none_or(|it| !it.exists() && !is_opened(&it))
+    place_of(variable, usual, caller).is_none_or(|it| !it.exists() && !is_opened(&it))
 }
 
 /// Each folder that a path in the table may start from, with the rest of that path.

@@ -64,10 +64,6 @@ impl Disk for RealDisk {
         search::linked_secrets(roots, secrets)
     }
 
-    fn holds_protected(&self, folder: &Path, secrets: &Secrets) -> bool {
-        search::holds_protected(folder, secrets)
-    }
-
     fn level(&self, settings: &Settings) -> Level {
         Level::of(settings)
     }

@@ -30,7 +30,7 @@ pub struct Confinement {
     /// Folders of programs: searched in the same way, but what is in their subfolders stays closed.
     #[serde(with = "stored_path::many")]
     pub programs: Vec<PathBuf>,
-    /// Writable but for what is secret or protected.
+    /// Writable but for what is secret or protected. Only an MCP server has one.
     #[serde(with = "stored_path::optional")]
     pub writable: Option<PathBuf>,
     /// In place of that: it may write anything in a view of the project.
@@ -73,8 +73,7 @@ impl Confinement {
             trusted: scope.system.clone(),
             searched: named,
             programs: Vec::new(),
-            writable: Some(scope.project.clone())
-                .filter(|project| writes && !scope.has_view && !scope.is_protected(project) && !is_kernel(project)),
+            writable: None,
             stages: writes && scope.has_view,
             opened: Vec::new(),
             scratch: scope.scratch.clone(),

@@ -100,10 +100,6 @@ impl Disk for FakeDisk {
         named.filter_map(|link| self.resolve(link)).collect()
     }
 
-    fn holds_protected(&self, folder: &Path, secrets: &Secrets) -> bool {
-        self.beneath(folder).any(|path| self.is_protected(secrets, path))
-    }
-
     fn level(&self, _settings: &Settings) -> Level {
         LEVEL
     }
@@ -139,5 +135,6 @@ pub fn facts() -> Facts {
         repository: None,
         git: Setup { readable: vec!["/h/.gitconfig".into()], ..Setup::default() },
         has_view: true,
+        view_has_network: true,
     }
 }

@@ -84,7 +84,10 @@ pub fn mcp_process(server: &McpServer, scope: &Scope) -> Result<Process, McpRefu
     }
     named.retain(|path| !scope.is_system(path));
     let opened = scope.with_opened(named.iter().filter(|path| scope.secrets.is_private(path)).cloned().collect());
+    let may_write =
+        |project: &PathBuf| effects.contains(&Effect::Write) && !scope.is_protected(project) && !is_kernel(project);
+    let writable = Some(scope.project.clone()).filter(may_write);
     let confinement = Confinement::for_process(&opened, &program, &Profile::default(), &effects, named)
-        .map(|confinement| Confinement { installs: true, ..confinement });
+        .map(|confinement| Confinement { installs: true, writable, ..confinement });
     Ok(Process { program, argv, confinement, facts: scope.facts.clone() })
 }

@@ -6,7 +6,6 @@ mod action;
 mod apply;
 mod arguments;
 pub mod change;
-mod closed_folder;
 mod confinement;
 mod decide;
 mod egress;

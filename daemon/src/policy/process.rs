@@ -9,7 +9,7 @@ use std::{
 use super::{
     Confinement, Opening, Refusal, Rights, Scope,
     arguments::{self, Rules},
-    closed_folder, files,
+    files,
     needs::Needs,
     program,
     table::{self, Profile, Reads},
@@ -26,7 +26,7 @@ pub enum PythonSource {
     Script(String),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Process {
     pub program: PathBuf,
     pub argv: Vec<OsString>,
@@ -56,12 +56,9 @@ pub(super) fn command(
         if let Some(advice) = profile.refuse {
             return Err(Refusal::CannotWork(advice));
         }
-        if profile.needs_view && !scope.has_view {
+        if profile.effects.contains(&Effect::Write) && !scope.has_view {
             return Err(Refusal::NeedsView);
         }
-    }
-    if matches!(resolved, Err(Refusal::NotAllowed { .. })) {
-        check_folders(args, &profile, scope)?;
     }
     let program = resolved?;
     let rules = Rules::new(scope, profile.expressions);
@@ -74,24 +71,12 @@ pub(super) fn command(
     {
         return Err(Refusal::Protected(argument.clone()));
     }
-    check_folders(args, &profile, scope)?;
     let Invocation { program, argv: launched, script } = with_interpreter(program, &argv, scope)?;
     let mut confinement = confine_command(name, &program, args, &profile, scope, rights, needs)?;
     if let Some(confinement) = &mut confinement {
         confinement.trusted.extend(script);
     }
     Ok(Process { program, argv: launched, confinement, facts: scope.facts.clone() })
-}
-
-fn check_folders(args: &[String], profile: &Profile, scope: &Scope) -> Result<(), Refusal> {
-    if profile.effects.contains(&Effect::Write)
-        && !scope.has_view
-        && matches!(scope.level, Level::Landlock(_))
-        && let Some(folder) = closed_folder::find(args, profile, scope)
-    {
-        return Err(Refusal::ClosedFolder(folder));
-    }
-    Ok(())
 }
 
 /// `sandbox.visible` would not open a dotfile that is secret too, so it must not be advised.
@@ -188,6 +173,9 @@ pub(super) fn python(
         PythonSource::Script(_) => return Err(Refusal::NotAScript),
     }
     let profile = table::profile(program::PYTHON, &[], scope.settings);
+    if profile.effects.contains(&Effect::Write) && scope.level.confines() && !scope.has_view {
+        return Err(Refusal::NeedsView);
+    }
     let confinement = confine_command(program::PYTHON, &program, &args, &profile, scope, rights, needs)?;
     argv.extend(args.into_iter().map(OsString::from));
     Ok(Process { program, argv, confinement, facts: scope.facts.clone() })

@@ -1,6 +1,6 @@
 //! Why a call is refused: once for the model, which should try another way, and once for the user, who can allow it.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::{Scope, fetch::FETCH_URL, table};
 
@@ -24,10 +24,8 @@ pub enum Refusal {
     Offline,
     #[error("{0}")]
     CannotWork(&'static str),
-    #[error("it can work only in a view, and there is none here")]
+    #[error("it writes, which it may do only in a view, and there is none here")]
     NeedsView,
-    #[error("with no view, a command cannot add or remove entries in {0}, as .git or a secret lies beneath it")]
-    ClosedFolder(PathBuf),
     #[error("an argument holds {0:?}, and there is no shell")]
     ShellSyntax(&'static str),
     #[error("an argument is longer than {0} characters")]
@@ -85,18 +83,12 @@ impl Refusal {
         let instead = match self {
             Self::Private(_) if alternative == Alternative::Shell => "Use run_shell, with that path in \"paths\".",
             _ if alternative == Alternative::Shell => "Use run_shell.",
-            Self::NeedsView
-            | Self::ClosedFolder(_)
-            | Self::NotAllowed { .. }
-            | Self::CannotWork(_)
-            | Self::Protected(_)
+            Self::NeedsView | Self::NotAllowed { .. } | Self::CannotWork(_) | Self::Protected(_)
                 if alternative == Alternative::Offer =>
             {
                 "If no other tool will do, use offer_command."
             }
-            Self::NeedsView | Self::ClosedFolder(_) => {
-                "Use the project file tools, or give the user the command to run."
-            }
+            Self::NeedsView => "Use the project file tools, or give the user the command to run.",
             Self::NotAName(_) => "Put only the program's name in \"command\", and each argument in \"args\".",
             Self::Denied(_) | Self::NotAllowed { .. } | Self::NotInstalled(_) | Self::Strict | Self::Offline => {
                 "Use another allowed program, or give the user the command to run."
@@ -126,7 +118,7 @@ impl Refusal {
     pub fn for_user(&self) -> String {
         match self {
             Self::Denied(_) => format!("{self}; see .ash_deny and ASH_DENY"),
-            Self::NeedsView | Self::ClosedFolder(_) => format!("{self}; see: ash doctor"),
+            Self::NeedsView => format!("{self}; see: ash doctor"),
             Self::NotAllowed { name, by_variable, would_only_read } => {
                 let aim = if *would_only_read { "to allow it to read" } else { "to allow it" };
                 if *by_variable {

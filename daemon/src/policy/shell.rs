@@ -62,7 +62,7 @@ pub fn shell_would_work(refusal: &Refusal, scope: &Scope) -> bool {
         Refusal::NotAllowed { would_only_read: true, .. } => can_write,
         Refusal::NotAllowed { name, .. } => {
             let Profile { effects, proxied, .. } = table::profile(name, &[], scope.settings);
-            let can_connect = proxied && scope.settings.file.network.allow_external;
+            let can_connect = proxied && scope.view_has_network && scope.settings.file.network.allow_external;
             effects.iter().all(|&effect| can_write && (effect == Effect::Write || can_connect))
         }
         Refusal::Protected(_) => can_write,

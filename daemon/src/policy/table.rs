@@ -32,9 +32,6 @@ struct Entry {
     proxied: bool,
     effects: Effects,
     refuse: Option<String>,
-    needs_view: bool,
-    creates: bool,
-    removes: bool,
     /// Flags before the subcommand that take the next argument.
     value_flags: Vec<String>,
     when: Vec<Case>,
@@ -47,9 +44,7 @@ struct Case {
     subcommands: Vec<String>,
     reads: Option<Reads>,
     effects: Effects,
-    needs_view: bool,
     writes_in_view: bool,
-    removes: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -72,10 +67,7 @@ pub struct Profile {
     pub proxied: bool,
     pub effects: Effects,
     pub refuse: Option<&'static str>,
-    pub needs_view: bool,
     pub writes_in_view: bool,
-    pub creates: bool,
-    pub removes: bool,
     pub runs_git: bool,
 }
 
@@ -114,10 +106,7 @@ pub fn profile(name: &str, args: &[String], settings: &Settings) -> Profile {
             proxied: entry.proxied,
             effects: entry.effects.clone(),
             refuse: entry.refuse.as_deref(),
-            needs_view: entry.needs_view,
             writes_in_view: false,
-            creates: entry.creates,
-            removes: entry.removes,
             runs_git: name == "git",
         });
     if let Some(own) = settings.file.commands.get(name) {
@@ -130,9 +119,7 @@ pub fn profile(name: &str, args: &[String], settings: &Settings) -> Profile {
     for case in entry.iter().flat_map(|entry| entry.when.iter().filter(|case| entry.is_case(case, args))) {
         profile.reads = case.reads.unwrap_or(profile.reads);
         profile.effects.extend(&case.effects);
-        profile.needs_view |= case.needs_view;
         profile.writes_in_view |= case.writes_in_view;
-        profile.removes |= case.removes;
     }
     profile
 }

@@ -159,11 +159,10 @@ fn only_the_right_consent_spares_a_question() {
 }
 
 #[test]
-fn with_no_view_or_no_sandbox_a_call_asks_for_more() {
+fn with_no_view_nothing_writes_and_with_no_sandbox_all_is_asked() {
     let no_view = || Facts { has_view: false, ..fake::facts() };
     for (line, facts, expected) in [
-        ("mkdir src/new", no_view(), Asks(vec![Effect::Write], vec![])),
-        ("mkdir new", no_view(), Refused(Refusal::ClosedFolder("/h/p".into()))),
+        ("mkdir src/new", no_view(), Refused(Refusal::NeedsView)),
         ("cat src/main.c", Facts { level: Level::Missing, ..no_view() }, Asks(vec![Effect::Unconfined], vec![])),
     ] {
         assert_eq!(summary(verdict(command(line), facts, ALLOW, &Rights::default())), expected, "{line}");

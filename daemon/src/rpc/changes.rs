@@ -24,7 +24,7 @@ use crate::{
     paths,
     runs::WIND_UP,
     store::AuditEntry,
-    view::WarmStore,
+    view::{CopyStore, WarmStore},
 };
 
 const MAX_PATHS: usize = 4096;
@@ -90,6 +90,10 @@ impl Changes for Api {
         match block_in_place(|| WarmStore::remove_all(self.services.home.root())).map_err(ChangeError::Storage)? {
             0 => {}
             bytes => notices.push(format!("freed {} of build folders and caches", size(bytes))),
+        }
+        match block_in_place(|| CopyStore::of(self.services.home.root()).remove_all()).map_err(ChangeError::Storage)? {
+            0 => {}
+            bytes => notices.push(format!("freed {} of projects' copies", size(bytes))),
         }
         Ok(Response::new(proto::Notices { notices }))
     }

@@ -18,6 +18,7 @@ use crate::{
     store::StoreError,
     turn::Services,
 };
+use crate::{config::ViewChoice, domain::ViewKind};
 
 const MIN_FREE_BYTES: u128 = 1 << 20;
 const MANY_PENDING: usize = 10;
@@ -126,32 +127,36 @@ fn sandbox(settings: &Settings) -> Check {
 
 async fn view(services: &Services, settings: &Settings) -> Check {
     const NAME: &str = "view";
-    let none = |cause: &str| format!("none, as {cause}; a shell can only read, and the file tools stage their changes");
-    let cause = match Level::of(settings) {
-        Level::Seatbelt => return Check::ok(NAME, none("macOS has none")),
-        Level::Missing | Level::Off => {
-            return Check::warn(NAME, "none, and no shell, as there is no sandbox", "see the sandbox, above");
+    const LOCAL_DISK: &str = "set ASH_HOME to a folder on a local file system, such as ext4, XFS or Btrfs";
+    const NO_NETWORK: &str = "commands are rehearsed and their changes reviewed, but the shell has no network";
+    if !Level::of(settings).confines() {
+        return Check::warn(NAME, "none, and no shell, as there is no sandbox", "see the sandbox, above");
+    }
+    services.views.forget().await;
+    let choice = settings.file.sandbox.view;
+    let copy = match services.views.choose(settings).await {
+        Ok(ViewKind::Overlay) => {
+            return Check::ok(NAME, "copy-on-write: commands are rehearsed, and their changes reviewed");
         }
-        _ if settings.file.sandbox.view == Some(false) => {
-            return Check::warn(NAME, none("sandbox.view is false"), "remove view from [sandbox] in config.toml");
+        Ok(ViewKind::Copy) => "a copy",
+        Ok(ViewKind::CopyElsewhere) => "a copy under a path of its own",
+        Err(cause) => {
+            let none = format!("none, as {cause}; a shell can only read, and the file tools stage their changes");
+            return match block_in_place(|| paths::check_viewable(settings)) {
+                Ok(()) => Check::warn(NAME, none, LOCAL_DISK),
+                Err(_) if choice == ViewChoice::None => {
+                    Check::warn(NAME, none, "remove view from [sandbox] in config.toml")
+                }
+                Err(_) => Check::ok(NAME, none),
+            };
         }
-        Level::Landlock(_) => match services.views.examine(&services.home).await {
-            Ok(()) if block_in_place(|| paths::can_be_viewed(settings)) => {
-                return Check::ok(NAME, "copy-on-write: commands are rehearsed, and their changes reviewed");
-            }
-            Ok(()) => {
-                return Check::ok(
-                    NAME,
-                    "copy-on-write, but not in this folder, which is a secret, is / or lies in /dev, /proc or /sys",
-                );
-            }
-            Err(cause) => cause,
-        },
     };
+    if choice == ViewChoice::Copy || !cfg!(target_os = "linux") {
+        return Check::ok(NAME, format!("{copy}: {NO_NETWORK}"));
+    }
+    let cause = services.views.overlay(&services.home).await.err().unwrap_or_default();
     let fix = match block_in_place(apparmor_fix) {
-        _ if !cause.contains("are refused") => {
-            "set ASH_HOME to a folder on a local file system, such as ext4, XFS or Btrfs".into()
-        }
+        _ if !cause.contains("are refused") => LOCAL_DISK.into(),
         Some(fix) => fix,
         None => {
             "allow user namespaces: sudo sysctl user.max_user_namespaces=15000. In Docker, start the container with \
@@ -159,7 +164,7 @@ async fn view(services: &Services, settings: &Settings) -> Check {
                 .into()
         }
     };
-    Check::warn(NAME, none(&cause), fix)
+    Check::warn(NAME, format!("{copy}, as {cause}: {NO_NETWORK}"), fix)
 }
 
 /// Where AppArmor keeps user namespaces from programs that have no profile, as on Ubuntu 24.04.

@@ -44,13 +44,12 @@ impl policy_server::Policy for Api {
     }
 
     async fn check(&self, request: Request<proto::CheckRequest>) -> Reply<proto::CommandVerdict> {
-        let has_view = self.services.views.work(&self.services.home).await;
+        let proto::CheckRequest { caller, argv } = request.into_inner();
+        let settings = block_in_place(|| self.settings(caller))?;
+        let view = self.services.views.choose(&settings).await.ok();
         block_in_place(|| {
-            let proto::CheckRequest { caller, argv } = request.into_inner();
-            let settings = self.settings(caller)?;
             let (name, args) = argv.split_first().ok_or_else(|| Status::invalid_argument("argv is empty"))?;
-            let has_view = has_view && paths::can_be_viewed(&settings);
-            let facts = Facts::gather(&settings, &settings.home.scratch().join("ID"), has_view);
+            let facts = Facts::gather(&settings, &settings.home.scratch().join("ID"), view);
             let scope = Scope::new(&settings, facts, &RealDisk);
             let mut reply = proto::CommandVerdict {
                 reason: policy::profile(name, args, &settings).reason.into(),

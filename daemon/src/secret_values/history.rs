@@ -58,7 +58,7 @@ pub fn search(project: &Arc<Project>, work_tree: &Path, settings: &Settings) -> 
             _ => return Some(earlier.clone()),
         }
     }
-    let scope = Scope::new(settings, Facts::gather(settings, &settings.home.scratch().join("none"), false), &RealDisk);
+    let scope = Scope::new(settings, Facts::gather(settings, &settings.home.scratch().join("none"), None), &RealDisk);
     let known = earlier_commits.iter().map(|commit| format!("^{commit}"));
     let search = Search {
         lists: [

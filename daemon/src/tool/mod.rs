@@ -42,6 +42,7 @@ pub use project_notes::{PROJECT_NOTES, read as project_notes};
 pub use scripts::Scripts;
 use tokio::{sync::Mutex, task::block_in_place};
 
+use crate::domain::ViewKind;
 use crate::{
     config::{Access, Settings},
     jobs::{Author, Jobs},
@@ -74,9 +75,9 @@ pub enum Handled {
 }
 
 /// In a fixed order, so that the start of a request is the same each time and providers can cache it.
-pub fn offered(settings: &Settings, is_job: bool, has_view: bool, has_terminal: bool) -> Toolbox {
+pub fn offered(settings: &Settings, is_job: bool, view: Option<ViewKind>, has_terminal: bool) -> Toolbox {
     let processes = [
-        shell::tool(settings, has_view),
+        shell::tool(settings, view),
         Some(command::tool(settings)),
         Some(pipeline::tool()),
         python::tool(settings),

@@ -8,6 +8,8 @@ pub struct Outcome {
     /// How it ended, in a few words.
     pub detail: String,
     pub failed: bool,
+    /// Whether it may have failed only because there is no view to write in.
+    pub lacked_a_view: bool,
     pub images: Vec<Attachment>,
 }
 
@@ -38,7 +40,7 @@ impl Page {
 impl Outcome {
     /// With no text yet.
     pub fn new(detail: impl Into<String>, failed: bool) -> Self {
-        Self { parts: Vec::new(), detail: detail.into(), failed, images: Vec::new() }
+        Self { parts: Vec::new(), detail: detail.into(), failed, lacked_a_view: false, images: Vec::new() }
     }
 
     pub fn ok(note: impl Into<String>) -> Self {

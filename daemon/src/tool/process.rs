@@ -1,11 +1,6 @@
 //! Runs authorized processes, and words the result for the model.
 
-use std::{
-    fs::{self, Permissions},
-    io,
-    os::unix::fs::{MetadataExt, PermissionsExt},
-    path::{Path, PathBuf},
-};
+use std::io;
 
 use tokio::task::block_in_place;
 
@@ -23,7 +18,7 @@ use crate::{
 pub const SECRET_APPEARED: &str = "no result, as a secret or private file appeared meanwhile";
 const DENIED: &str = "[The sandbox hides secrets, hard-linked files and paths outside the project, and blocks the \
                       network and writing. Do not work around it.]";
-const DENIALS: [&str; 3] = ["Permission denied", "Operation not permitted", "Read-only file system"];
+pub const DENIALS: [&str; 3] = ["Permission denied", "Operation not permitted", "Read-only file system"];
 const NO_LOGIN: [&str; 5] =
     ["could not read Username", "(publickey", "ssh: ", "Host key verification failed", "ENEEDAUTH"];
 const NEEDS_LOGIN: &str = "[The user's logins are hidden here. Use offer_command if you have it.]";
@@ -38,16 +33,10 @@ pub async fn run(processes: Vec<Process>, runner: &Runner<'_>) -> Outcome {
     let bounds = Bounds { timeout: settings.tools.timeout, output_max: settings.tools.output_max };
     let confined = processes.iter().any(|process| process.confinement.is_some());
     let has_network = processes.iter().any(Process::has_whole_network);
-    let rewritten: Vec<_> = block_in_place(|| {
-        processes.iter().flat_map(|process| Rewritten::named_by(process, &settings.caller.cwd)).collect()
-    });
     let git = processes.iter().find(|process| process.program.ends_with("git"));
     let git = git.and_then(|git| Some((git.facts.clone(), git.confinement.as_ref()?.searched.clone())));
     let ran = start(processes, &Kind::Programs, runner, bounds).await;
-    let has_shell = block_in_place(|| {
-        rewritten.iter().for_each(Rewritten::restore_mode);
-        policy::shell(settings, runner.view.is_some(), &RealDisk).is_some()
-    });
+    let has_shell = block_in_place(|| policy::shell(settings, runner.view.is_some(), &RealDisk).is_some());
     let ran = match ran {
         Ok(ran) => ran,
         Err(error) => return not_started(&error),
@@ -89,35 +78,9 @@ pub fn not_started(error: &io::Error) -> Outcome {
     Outcome::failed(Exit::NotStarted(error.to_string()))
 }
 
-/// A file that a command may replace with a new one, as `sed -i` does. With no view there is no chmod, so the new
-/// file would lose the old one's mode.
-struct Rewritten {
-    path: PathBuf,
-    mode: u32,
-}
-
-impl Rewritten {
-    fn named_by(process: &Process, cwd: &Path) -> Vec<Self> {
-        let Some(project) = process.confinement.as_ref().and_then(|confinement| confinement.writable.as_ref()) else {
-            return Vec::new();
-        };
-        let paths = process.argv.iter().skip(1).filter_map(|argument| cwd.join(argument).canonicalize().ok());
-        let files = paths.filter(|path| path.starts_with(project) && path.is_file());
-        files.filter_map(|path| Some(Self { mode: path.metadata().ok()?.mode() & 0o777, path })).collect()
-    }
-
-    /// Every process of the call has ended by now, so nothing can swap the path.
-    fn restore_mode(&self) {
-        let is_bare = |file: fs::Metadata| file.is_file() && file.nlink() == 1 && file.mode() & 0o777 == 0o600;
-        if self.path.canonicalize().is_ok_and(|path| path == self.path) && self.path.metadata().is_ok_and(is_bare) {
-            let _ = fs::set_permissions(&self.path, Permissions::from_mode(self.mode));
-        }
-    }
-}
-
 /// `hints` gives what the model should know beside the output, given whether the call failed.
 pub fn describe(ran: Ran, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'static str>) -> Outcome {
-    let Ran { output, gaps: Gaps { unreached, beside, .. }, noticed, late_output } = ran;
+    let Ran { output, gaps: Gaps { unreached, beside, .. }, noticed, late_output, .. } = ran;
     let mut notes = Vec::new();
     let report = &output.report;
     if report.lost_cwd {
@@ -199,6 +162,11 @@ pub fn describe(ran: Ran, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'stat
              outside. If they should, make it to one of those",
             noticed.lost_link_changes,
         ),
+        (
+            "These name the path of this copy, which will be gone, so they would not work for the user. Use relative \
+             paths in them, or remove them and use offer_command if you have it",
+            noticed.with_path_of_copy,
+        ),
         ("Cut short, and left out unless it is written anew", noticed.cut_short),
     ];
     notes.extend(
@@ -212,7 +180,7 @@ pub fn describe(ran: Ran, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'stat
 
 pub fn failure(Output { ending, report, .. }: &Output, bounds: Bounds) -> Option<String> {
     if let Some(cause) = &report.no_view {
-        return Some(format!("could not start: {cause}; to do without a view, set sandbox.view = false"));
+        return Some(format!("could not start: {cause}; to work in a copy instead, set sandbox.view = \"copy\""));
     }
     // An earlier stage dies of SIGPIPE when a later one, such as head, has read enough.
     let exit = report.exits.iter().rfind(|exit| !matches!(exit, Exit::Code(0) | Exit::Signal(libc::SIGPIPE)));

@@ -108,12 +108,14 @@ impl Scripts {
 async fn ask(name: &str, settings: &Settings) -> Option<Result<String, String>> {
     let scratch = Scratch::of(&settings.home, &domain::conversation_id());
     let Action::Processes(processes) = block_in_place(|| {
-        policy::describe(name, &Scope::new(settings, Facts::gather(settings, scratch.path(), false), &RealDisk))
+        policy::describe(name, &Scope::new(settings, Facts::gather(settings, scratch.path(), None), &RealDisk))
     })?
     .into_action() else {
         return None;
     };
-    let output = Runner { settings, scratch: &scratch, view: None }.run(processes, &Kind::Programs, BOUNDS).await;
+    let output = Runner { settings, scratch: &scratch, view: None, progress: &Default::default() }
+        .run(processes, &Kind::Programs, BOUNDS)
+        .await;
     let _ = block_in_place(|| scratch.remove());
     let output = output.ok()?.output;
     Some(match output.ending {

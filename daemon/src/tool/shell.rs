@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     config::{Access, Settings},
+    domain::ViewKind,
     exec::Bounds,
     net::proxy,
     paths::RealDisk,
@@ -23,8 +24,13 @@ use crate::{
 const MAX_COMMAND_BYTES: usize = 100_000;
 
 const IN_A_VIEW: &str = "Run bash on a private copy of the user's files. Nothing is real until they review it, so work \
-    freely: edit, build, test, commit. Changes, background processes and its own, empty /tmp last for the turn. HTTP(S) and local servers \
-    work once they allow it. paths: what to read or change outside the project, such as ~/.bashrc, in each call; it need not exist.";
+    freely: edit, build, test, commit. Changes, background processes and its own, empty /tmp last for the turn.";
+const WITH_NETWORK: &str = "HTTP(S) and local servers work once they allow it.";
+const NO_NETWORK: &str = "It has no network, not even loopback.";
+const PATHS: &str =
+    "paths: what to read or change outside the project, such as ~/.bashrc, in each call; it need not exist.";
+const ELSEWHERE: &str =
+    "The copy has a path of its own: use relative paths, and $TMPDIR for /tmp. paths: what to read outside it.";
 const READ_ONLY: &str =
     "Run a bash command with no network. It can write only to $TMPDIR. paths: more files or folders to read.";
 const ARGUMENTS: &str = "Secrets are hidden. timeout: 120 s by default, 600 at most.";
@@ -40,12 +46,14 @@ struct Arguments {
     timeout: Option<f64>,
 }
 
-pub fn tool(settings: &Settings, has_view: bool) -> Option<Tool> {
-    policy::shell(settings, has_view, &RealDisk)?;
-    let what = match settings.tools.access {
-        Access::Full if has_view => IN_A_VIEW.into(),
-        Access::Full => format!("{READ_ONLY} To change files, use the project file tools."),
-        Access::ReadOnly => READ_ONLY.to_owned(),
+pub fn tool(settings: &Settings, view: Option<ViewKind>) -> Option<Tool> {
+    policy::shell(settings, view.is_some(), &RealDisk)?;
+    let what = match (settings.tools.access, view) {
+        (Access::Full, Some(ViewKind::Overlay)) => format!("{IN_A_VIEW} {WITH_NETWORK} {PATHS}"),
+        (Access::Full, Some(ViewKind::Copy)) => format!("{IN_A_VIEW} {NO_NETWORK} {PATHS}"),
+        (Access::Full, Some(ViewKind::CopyElsewhere)) => format!("{IN_A_VIEW} {NO_NETWORK} {ELSEWHERE}"),
+        (Access::Full, None) => format!("{READ_ONLY} To change files, use the project file tools."),
+        (Access::ReadOnly, _) => READ_ONLY.to_owned(),
     };
     let parameters = [string("command"), strings("paths?"), integer("timeout?")];
     Some(Tool::new("run_shell", &format!("{what} {ARGUMENTS}"), parameters, parse))
@@ -94,7 +102,10 @@ pub async fn run(
     let said = [stdout.as_str(), &stderr].concat();
     let notes =
         block_in_place(|| [differences::of(&call), git_notes::of(&said, &facts, &confinement.searched, &ran.noticed)]);
-    let outcome = notes.into_iter().flatten().fold(process::describe(ran, bounds, |_| Vec::new()), Outcome::with_note);
+    let lacked_a_view = call.lacked_a_view();
+    let mut outcome =
+        notes.into_iter().flatten().fold(process::describe(ran, bounds, |_| Vec::new()), Outcome::with_note);
+    outcome.lacked_a_view = lacked_a_view;
     match (has_ended_others, may_keep_running) {
         (false, _) => outcome,
         (true, false) => outcome.with_note(ENDED_WITH_PATH),

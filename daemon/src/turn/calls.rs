@@ -27,6 +27,10 @@ use super::{
     traffic::{Declined, Traffic},
 };
 use crate::{
+    domain::ViewKind,
+    files::progress::{self, Progress},
+};
+use crate::{
     domain::{CallStatus, Consent, Decision, Effect, Lifetime, Step, ToolCall, ToolResult, Usage},
     failure::Failure,
     log::Payload,
@@ -37,6 +41,7 @@ use crate::{
     tool::{self, CallError, Context, Handled, KeptOutput, Outcome, PROJECT_NOTES, Toolbox},
     untrusted::{Gate, Origin},
 };
+use tokio_util::task::AbortOnDropHandle;
 
 const MAX_CALLS_PER_ROUND: usize = 64;
 const MAX_AT_ONCE: usize = 8;
@@ -326,10 +331,12 @@ async fn perform(run: &Run, authorized: Authorized, call: hosts::Call, sub_agent
     let opens_once = call.opens_once;
     let secrets_before = secrets_appeared(run).await;
     let (proxy, watching) = hosts::watch_over(run, call);
+    let progress = Arc::new(Progress::default());
+    let reporter = run.usable_view().is_some_and(ViewKind::is_copy).then(|| report(run, progress.clone()));
     let running = async {
         let context = Context {
             author: &author,
-            runner: run.runner(&scratch),
+            runner: run.runner(&scratch, &progress),
             view: &run.view,
             jobs: &services.jobs,
             mcp: &services.mcp,
@@ -340,6 +347,15 @@ async fn perform(run: &Run, authorized: Authorized, call: hosts::Call, sub_agent
         tool::run(authorized, &context, run.events.abandoned()).await
     };
     let (handled, traffic) = tokio::join!(running, watching);
+    drop(reporter);
+    if run.view_kind.is_copy()
+        && let Some(cause) = run.view.lock().await.too_large()
+    {
+        let _ = run.no_view.set(cause.into());
+    }
+    if matches!(&handled, Handled::Done(outcome) if outcome.lacked_a_view) {
+        run.tell_of_no_view().await;
+    }
     if traffic.reached().next().is_some() {
         let mut view = run.view.lock().await;
         block_in_place(|| view.add_hosts(traffic.reached()))
@@ -361,6 +377,19 @@ async fn perform(run: &Run, authorized: Authorized, call: hosts::Call, sub_agent
     Ran { outcome, usage, traffic, learnt: None }
 }
 
+/// Tells the user how far a copy has got. It is a task of its own, as the copying blocks that of the call.
+fn report(run: &Run, progress: Arc<Progress>) -> AbortOnDropHandle<()> {
+    let events = run.events.clone();
+    AbortOnDropHandle::new(tokio::spawn(async move {
+        while tokio::time::timeout(progress::INTERVAL, events.abandoned()).await.is_err() {
+            if let Some(what) = progress.current() {
+                events.offer(Event::Waiting(what));
+            }
+        }
+        progress.cancel();
+    }))
+}
+
 /// A process that is running in the view could hand a new secret to any tool, through a file. `None` if that is unknown.
 async fn secrets_appeared(run: &Run) -> Option<usize> {
     let mut view = run.view.lock().await;
@@ -377,7 +406,7 @@ async fn with_news(run: &Run, outcome: Option<Outcome>) -> Option<Outcome> {
 }
 
 fn survey(run: &Run) -> Scope<'_> {
-    Scope::new(&run.settings, Facts::gather(&run.settings, run.scratch().path(), run.has_view), &RealDisk)
+    Scope::new(&run.settings, Facts::gather(&run.settings, run.scratch().path(), run.usable_view()), &RealDisk)
 }
 
 fn traits(case: &Case, scope: &Scope) -> CallTraits {

@@ -8,7 +8,7 @@ use crate::{
     config::Access,
     files::progress::Progress,
     policy::Scope,
-    view::{News, View},
+    view::News,
 };
 
 /// Before the turn's first call that can see the project.
@@ -28,7 +28,7 @@ pub async fn take_up_pending_set(run: &Run, scope: &Scope<'_>) {
     match staged {
         Ok(()) | Err(changes::ChangeError::Empty(_)) => {}
         Err(error) => {
-            let spoilt = std::mem::replace(&mut *view, View::new(&run.services.home, &run.conversation.id));
+            let spoilt = std::mem::replace(&mut *view, run.new_view());
             let _ = block_in_place(|| changes::clear_staged(spoilt.folder()));
             view.tell(News::NotContinued { set: id, cause: error.to_string() });
         }

@@ -188,7 +188,7 @@ impl Driver<'_> {
     /// offered command, or a process with the whole network.
     async fn judge(&mut self, position: usize) -> Input {
         self.calls.continue_before(position).await;
-        if !self.run.has_view
+        if self.run.usable_view().is_none()
             && self.calls.case(position).intent().is_some_and(Intent::starts_processes)
             && let Some(instead) = self.settle_before(position, Occasion::Ask).await
         {

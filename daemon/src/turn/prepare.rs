@@ -1,6 +1,6 @@
 //! All that comes before a model is asked: settings, the target, the conversation, the question and the tools.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ash_shared::terminal_text::{shorten, strip};
 use tokio::task::block_in_place;
@@ -10,7 +10,7 @@ use crate::{
     changes::Sets,
     config::{Access, Caller, Settings},
     context::{Composer, Input, Instructions, Past, Prompted},
-    domain::{Consent, Fate, Lifetime, Step, Turn, looks_typed},
+    domain::{Consent, Fate, Lifetime, Step, Turn, ViewKind, looks_typed},
     failure::Failure,
     log::Payload,
     mask::Masker,
@@ -45,10 +45,7 @@ pub struct Offer {
 
 pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<Events>) -> Result<Prepared, Failure> {
     let RunRequest { caller, asker, mut input, conversation, mut options } = request;
-    let (may_have_view, (settings, mut notices)) = block_in_place(|| {
-        let loaded = load_settings(&services, caller, &asker, &events)?;
-        Ok::<_, Failure>((options.tools && paths::can_be_viewed(&loaded.0), loaded))
-    })?;
+    let (settings, mut notices) = block_in_place(|| load_settings(&services, caller, &asker, &events))?;
     let mut prompted = None;
     if let Some(call) = input.prompt.take() {
         let prompted = prompted.insert(Prompted::open(call, &settings, &services.store).await?);
@@ -66,14 +63,27 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
     }
     let (recalled, Past { tainted, consents, turns: earlier, sets }) =
         conversation.recall(&services.store, &settings, input.is_retry, &mut notices).await?;
+    let usable = if options.tools { services.views.choose(&settings).await } else { Err("there are no tools".into()) };
+    // The file tools stage their changes all the same, with marks that any system can make.
+    let view_kind = usable.clone().unwrap_or(ViewKind::CopyElsewhere);
     let view = match &asker {
         Asker::SubAgent { view, .. } => view.clone(),
-        _ => Arc::new(View::new(&services.home, &recalled.id).into()),
+        _ => Arc::new(View::new(&services.home, &recalled.id, view_kind).into()),
     };
-    let has_view = may_have_view && services.views.work(&services.home).await;
-    let substitute = Default::default();
-    let run =
-        Run { services, events, settings, chosen, substitute, asker, options, conversation: recalled, view, has_view };
+    let run = Run {
+        services,
+        events,
+        settings,
+        chosen,
+        substitute: Default::default(),
+        asker,
+        options,
+        conversation: recalled,
+        view,
+        no_view: usable.err().map(OnceLock::from).unwrap_or_default(),
+        view_kind,
+        has_told_of_no_view: false.into(),
+    };
     let Run { settings, events, asker, .. } = &run;
 
     let keys = settings.known_keys().into_iter().chain(run.chosen.target.key.clone());
@@ -107,7 +117,7 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
         }
         let tools = run.options.tools.then(|| {
             (
-                tool::offered(settings, asker.job().is_some(), has_view, events.can_execute()),
+                tool::offered(settings, asker.job().is_some(), run.usable_view(), events.can_execute()),
                 policy::allowed_own_programs(settings, &RealDisk),
             )
         });

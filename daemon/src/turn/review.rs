@@ -18,7 +18,7 @@ use crate::{
     files::progress::with_progress,
     policy::{Applier, SetFacts, change::Class},
     store::{AuditEntry, Record},
-    view::{EndedFor, Snapshot, View},
+    view::{CopyStore, EndedFor, Snapshot},
 };
 
 /// No call of a reply has this one.
@@ -82,7 +82,7 @@ pub async fn review(
     let is_unsealed =
         matches!(reviewed, Ok(Settled::Unsealed(_)) | Err(Failure::Changes(ChangeError::Unsealed { .. })));
     let mut view = run.view.lock().await;
-    let mut fresh = View::new(&run.services.home, &run.conversation.id);
+    let mut fresh = run.new_view();
     if matches!(occasion, Occasion::GrantedCall | Occasion::AskedCall) && !is_unsealed {
         // Without it the turn only loses its temporary files.
         let _ = block_in_place(|| fresh.take_over(&mut view));
@@ -106,9 +106,13 @@ pub async fn review(
             block_in_place(|| used.keep_warm(built_on.as_deref(), is_whole, run.settings.file.changes.max_bytes))
                 .unwrap_or_else(|error| log!(warn, "view.not_kept_warm", %error));
         }
+        block_in_place(|| used.keep_copies()).unwrap_or_else(|error| log!(warn, "view.copy_not_kept", %error));
+        let store = run.view_kind.is_copy().then(|| CopyStore::of(run.services.home.root()));
+        let max_stored = run.settings.file.sandbox.max_copy_bytes().saturating_mul(2);
         // What is left can take seconds to remove. If the daemon ends first, the next one does it.
         tokio::task::spawn_blocking(move || {
-            clear_staged(used.folder()).unwrap_or_else(|error| log!(warn, "changes.stage_not_cleared", %error))
+            clear_staged(used.folder()).unwrap_or_else(|error| log!(warn, "changes.stage_not_cleared", %error));
+            store.inspect(|store| store.prune(max_stored));
         });
     }
     match reviewed? {

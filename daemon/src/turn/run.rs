@@ -1,6 +1,9 @@
 //! What stays fixed for one turn. The tasks that run its calls share it.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{
+    Arc, OnceLock,
+    atomic::{AtomicBool, Ordering},
+};
 
 use tokio::sync::Mutex;
 
@@ -8,7 +11,8 @@ use super::{Asker, Events, Options, Services};
 use crate::{
     config::{Settings, Target},
     context::Conversation,
-    domain::{Effect, Effects, Inherited},
+    domain::{Effect, Effects, Inherited, ViewKind},
+    files::progress::Progress,
     jobs::Author,
     target::{Chosen, Profile},
     view::{Runner, Scratch, View},
@@ -26,7 +30,10 @@ pub struct Run {
     pub conversation: Conversation,
     /// A sub-agent's is its parent's.
     pub view: Arc<Mutex<View>>,
-    pub has_view: bool,
+    /// Why no process has it. That may turn out only during the turn.
+    pub no_view: OnceLock<String>,
+    pub view_kind: ViewKind,
+    pub has_told_of_no_view: AtomicBool,
 }
 
 impl Run {
@@ -46,8 +53,26 @@ impl Run {
         Scratch::of(&self.services.home, &self.conversation.id)
     }
 
-    pub fn runner<'a>(&'a self, scratch: &'a Scratch) -> Runner<'a> {
-        Runner { settings: &self.settings, scratch, view: self.has_view.then_some(&*self.view) }
+    pub fn runner<'a>(&'a self, scratch: &'a Scratch, progress: &'a Progress) -> Runner<'a> {
+        Runner { settings: &self.settings, scratch, view: self.usable_view().map(|_| &*self.view), progress }
+    }
+
+    /// The kind that processes get, if they get any.
+    pub fn usable_view(&self) -> Option<ViewKind> {
+        self.no_view.get().is_none().then_some(self.view_kind)
+    }
+
+    pub fn new_view(&self) -> View {
+        View::new(&self.services.home, &self.conversation.id, self.view_kind)
+    }
+
+    /// Once in a turn, for a call that has failed for want of one.
+    pub async fn tell_of_no_view(&self) {
+        if let Some(cause) = self.no_view.get()
+            && !self.has_told_of_no_view.swap(true, Ordering::Relaxed)
+        {
+            self.events.notice(format!("the model's commands can only read here, as {cause}")).await;
+        }
     }
 
     pub async fn tell_view_news(&self) {

@@ -57,6 +57,8 @@ pub struct Noticed {
     pub unsaved: Vec<PathBuf>,
     /// The files that it has left directly in its own `/tmp`.
     pub in_tmp: Vec<PathBuf>,
+    /// What it has written the path of a copy into.
+    pub with_path_of_copy: Vec<PathBuf>,
     /// All that is staged, if the call added to it.
     pub grown_to: Option<u64>,
 }
@@ -128,6 +130,9 @@ pub struct Findings {
     /// The secrets that had been read when a call made a file with filler, whatever has become of that file.
     #[serde(default, with = "stored_path::many")]
     pub backed_up_as_filler: BTreeSet<PathBuf>,
+    /// The texts and links that name a copy by its own path, which will be gone.
+    #[serde(default, with = "stored_path::many")]
+    pub with_path_of_copy: BTreeSet<PathBuf>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize, strum::Display)]

@@ -10,7 +10,7 @@ use crate::{
     config::Settings,
     exec::{
         self, Plan, Program, StillOpen,
-        namespace::{Layout, Replacement},
+        namespace::{Layout, Replacement, Target},
     },
     files::tree,
     git::copies::Copier,
@@ -50,34 +50,53 @@ impl<'a> Launch<'a> {
     }
 
     /// It takes the processes. `gaps` are those of the layout, and gain those of the sandbox.
-    pub fn plan(&mut self, purpose: Use, layout: Option<Layout>, gaps: &mut Gaps) -> Plan {
+    pub fn plan(&mut self, layout: Option<Layout>, gaps: &mut Gaps) -> Plan {
         let mut open = std::mem::take(&mut self.open).into_iter();
         let mut programs = Vec::new();
         for Process { program, argv, confinement, .. } in std::mem::take(&mut self.processes) {
-            let opened = confinement.as_ref().map_or(&[][..], |confinement| &confinement.opened);
-            let env = self.environment(&program, opened, purpose, layout.is_some());
             let open = if confinement.is_some() { open.next() } else { None };
             let holes = open.map(|open| open.holes(&gaps.linked)).unwrap_or_default();
             gaps.unreached |= holes.ran_out;
-            programs.push(Program { program, argv, env, confinement, holes });
+            programs.push(Program { program, argv, env: Vec::new(), confinement, holes });
         }
         let caller = &self.scope.settings.caller;
         Plan { layout, umask: caller.umask(), ..Plan::new(caller.cwd.clone(), programs) }
     }
 
-    fn environment(&self, program: &Path, opened: &[PathBuf], purpose: Use, is_in_view: bool) -> exec::Environment {
+    /// The last step, once the plan's layout is complete.
+    pub fn add_environments(&self, plan: &mut Plan, purpose: Use) {
+        for Program { program, env, confinement, .. } in &mut plan.programs {
+            let opened = confinement.as_ref().map_or(&[][..], |confinement| &confinement.opened);
+            *env = self.environment(program, opened, purpose, plan.layout.as_ref());
+        }
+    }
+
+    fn environment(
+        &self,
+        program: &Path,
+        opened: &[PathBuf],
+        purpose: Use,
+        layout: Option<&Layout>,
+    ) -> exec::Environment {
         let settings = self.scope.settings;
         let temporary = self.temporary.as_ref().map_or(&self.scope.scratch, |temporary| &temporary.0);
-        let mut variables = if !purpose.is_shell() {
-            exec::environment(program, settings, temporary, opened)
-        } else if is_in_view {
-            [exec::shell_environment(settings, "/tmp".as_ref(), opened), exec::view_environment(&settings.caller)]
-                .concat()
-        } else {
-            exec::shell_environment(settings, temporary, opened)
+        let copies = layout.and_then(|layout| layout.copies.as_ref());
+        let mut variables = match (layout, copies) {
+            _ if !purpose.is_shell() => exec::environment(program, settings, temporary, opened),
+            (None, _) => exec::shell_environment(settings, temporary, opened),
+            (Some(_), None) => {
+                [exec::shell_environment(settings, "/tmp".as_ref(), opened), exec::view_environment(&settings.caller)]
+                    .concat()
+            }
+            (Some(_), Some(copies)) => {
+                let own = copies.all(Target::Temporary).find(|place| place.host.ends_with("tmp"));
+                let tmp = own.map_or("/tmp".as_ref(), |own| if copies.keeps_paths { &*own.seen } else { &*own.host });
+                [exec::shell_environment(settings, tmp, opened), exec::copy_environment(&settings.caller, tmp, opened)]
+                    .concat()
+            }
         };
-        if !self.scope.git.from_environment.is_empty() {
-            variables.extend(exec::git_settings(&self.scope.git.from_environment));
+        if copies.is_some() || !self.scope.git.from_environment.is_empty() {
+            variables.extend(exec::git_settings(&self.scope.git.from_environment, copies.is_some()));
         }
         if let Some(file) = &self.copies.global {
             variables.push(("GIT_CONFIG_GLOBAL".into(), file.into()));

@@ -6,6 +6,7 @@
 pub mod by_product;
 mod carried;
 pub mod claim;
+mod copy;
 mod filler;
 mod findings;
 mod hidden;
@@ -29,6 +30,7 @@ mod turn_view;
 mod warm;
 
 pub use carried::{Carried, CarriedPath, CarriedRepository};
+pub use copy::CopyStore;
 pub use filler::{KnownStandIn, Sight};
 pub use findings::{IN_USE, Noticed};
 pub use news::{EndedFor, News};

@@ -25,6 +25,8 @@ pub enum News {
     Stale(Vec<PathBuf>),
     /// The user has put these in a folder that a continued set moves.
     Unseen(Vec<PathBuf>),
+    /// Build folders that a copy goes without.
+    LeftOut(Vec<PathBuf>),
     NotContinued {
         set: String,
         cause: String,
@@ -52,7 +54,7 @@ impl News {
         match self {
             Self::Ended { cause, .. } => *cause == EndedFor::Review,
             Self::SecretAppeared { .. } | Self::Stopped(_) | Self::NotContinued { .. } => true,
-            Self::Stale(_) | Self::Unseen(_) => false,
+            Self::Stale(_) | Self::Unseen(_) | Self::LeftOut(_) => false,
         }
     }
 
@@ -96,6 +98,11 @@ impl fmt::Display for News {
             Self::Unseen(paths) => write!(
                 formatter,
                 "These are in a folder that you moved. They will move with it, but do not show until that is applied: {}",
+                names(paths)
+            ),
+            Self::LeftOut(paths) => write!(
+                formatter,
+                "The user has these build folders, but they are too large to copy, so commands here start without them: {}",
                 names(paths)
             ),
             Self::NotContinued { set, cause } => {

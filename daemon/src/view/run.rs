@@ -17,6 +17,7 @@ use tokio::{
 
 use super::{
     EndedFor, Gaps, News, Noticed, Scratch, View,
+    copy::{TooLarge, WorkingCopies},
     findings::FailedWrite,
     hidden::Hidden,
     launch::Launch,
@@ -27,14 +28,15 @@ use super::{
 };
 use crate::{
     config::Settings,
+    domain::ViewKind,
     exec::{
         Afterwards, Bounds, Call, Captured, Ending, Exit, Output, Plan, Supervisor,
-        namespace::{Exceeded, Fit, Trace},
+        namespace::{Exceeded, Fit, Layout, Trace},
     },
     files::progress::Progress,
     net::proxy,
-    paths::Facts,
-    policy::Process,
+    paths::{Facts, RealDisk},
+    policy::{self, Process},
 };
 
 /// After a longer one, the system's folders and the toolchains are searched again for secrets.
@@ -46,6 +48,8 @@ pub struct Runner<'a> {
     pub scratch: &'a Scratch,
     /// `None` where no process can be given a view.
     pub view: Option<&'a Mutex<View>>,
+    /// Of the copying that a call waits for.
+    pub progress: &'a Progress,
 }
 
 impl Runner<'_> {
@@ -64,16 +68,30 @@ impl Runner<'_> {
                 || view.has_changes()
                 || block_in_place(|| processes.iter().any(needs_replaced_files))
             {
-                return self.run_in(&mut view, processes, kind, purpose, bounds).await;
+                let ran = self.run_in(&mut view, processes.clone(), kind, purpose, bounds).await;
+                let Some(too_large) = ran.as_ref().err().and_then(TooLarge::of) else { return ran };
+                self.do_without(&mut view, too_large, purpose)?;
             }
             block_in_place(|| announce(&processes, purpose, self.settings, &mut view.overlay));
         }
         let supervisor = block_in_place(Supervisor::start)?;
         let mut launch = block_in_place(|| Launch::prepare(processes, self.settings, self.scratch, false))?;
         let mut gaps = Gaps::default();
-        let plan = block_in_place(|| launch.plan(purpose, None, &mut gaps));
+        let mut plan = block_in_place(|| launch.plan(None, &mut gaps));
+        block_in_place(|| launch.add_environments(&mut plan, purpose));
         let (output, _) = Call::begin(&supervisor, &plan).await?.finish(bounds, watch::channel(false).1).await?;
         Ok(Ran::of(output, gaps))
+    }
+
+    /// For a project that has no copy. It fails unless the call may as well only read the real files.
+    fn do_without(&self, view: &mut View, too_large: &TooLarge, purpose: Use) -> io::Result<()> {
+        view.too_large = Some(too_large.to_string());
+        block_in_place(|| view.overlay.notice(false, view.watch.is_some()))?;
+        let has_shell = block_in_place(|| policy::shell(self.settings, false, &RealDisk).is_some());
+        if view.has_changes() || !(purpose.is_shell() && has_shell) {
+            return Err(io::Error::other(format!("{too_large}. From now on programs can only read, so try again")));
+        }
+        Ok(())
     }
 
     async fn run_in(
@@ -88,7 +106,8 @@ impl Runner<'_> {
         let (_launch, plan, gaps) = block_in_place(|| {
             // Now, so that it loads while the plan is made.
             view.session()?;
-            let mut launch = Launch::prepare(processes, self.settings, self.scratch, shell.is_some())?;
+            let mut launch =
+                Launch::prepare(processes, self.settings, self.scratch, shell.is_some() && !view.kind().is_copy())?;
             view.catch_up(&launch.scope.secrets.paths)?;
             // The turn has settled them by now. A program would obey them, or send them, unseen.
             if view.has_changes() && launch.open.iter().any(|open| open.network) {
@@ -99,10 +118,14 @@ impl Runner<'_> {
             let LaidOut { layout, mut gaps, hidden } = view.lay_out(&launch, purpose)?;
             view.note_held_files();
             view.session()?.add_mounts(&layout);
-            let mut plan = launch.plan(purpose, Some(layout), &mut gaps);
+            let mut plan = launch.plan(Some(layout), &mut gaps);
             if let Some(layout) = &mut plan.layout {
                 view.overlay.hide_logins_beside(layout, &plan.programs)?;
+                if view.kind().is_copy() {
+                    gaps.read_only = view.show_copies(layout, self.settings, self.progress)?;
+                }
             }
+            launch.add_environments(&mut plan, purpose);
             if let Some(mut hidden) = hidden {
                 plan.programs.iter().for_each(|program| hidden.add_sandbox(&program.holes));
                 view.watch_over(hidden, launch.scope.facts.clone())?;
@@ -138,6 +161,8 @@ pub struct Shell<'a> {
 }
 
 pub struct Ran {
+    /// `None` if it ran on the real files.
+    pub view: Option<ViewKind>,
     pub output: Output,
     pub gaps: Gaps,
     pub noticed: Noticed,
@@ -147,7 +172,7 @@ pub struct Ran {
 
 impl Ran {
     fn of(output: Output, gaps: Gaps) -> Self {
-        Self { output, gaps, noticed: Noticed::default(), late_output: None }
+        Self { view: None, output, gaps, noticed: Noticed::default(), late_output: None }
     }
 }
 
@@ -155,6 +180,24 @@ impl View {
     fn session(&mut self) -> io::Result<&mut Session> {
         let session = self.session.take().map_or_else(Session::start, Ok)?;
         Ok(self.session.insert(session))
+    }
+
+    /// Returns the open folders that can only be read.
+    fn show_copies(
+        &mut self,
+        layout: &mut Layout,
+        settings: &Settings,
+        progress: &Progress,
+    ) -> io::Result<Vec<PathBuf>> {
+        let is_in_use = self.session.as_ref().is_some_and(Session::has_processes);
+        let shown =
+            self.copies.show(layout, &self.overlay, settings.file.sandbox.max_copy_bytes(), is_in_use, progress);
+        progress.end();
+        let left_out = self.copies.left_out();
+        if !left_out.is_empty() && !std::mem::replace(&mut self.told_of_left_out, true) {
+            self.tell(News::LeftOut(left_out));
+        }
+        shown
     }
 
     fn watch_over(&mut self, mut hidden: Hidden, facts: Arc<Facts>) -> io::Result<()> {
@@ -190,6 +233,7 @@ impl View {
             {
                 let outdated = match session.fit(&laid_out.layout) {
                     Fit::Exact => Some(Vec::new()),
+                    Fit::Outdated(_) if self.kind().is_copy() => Some(Vec::new()),
                     Fit::Outdated(paths) if mounted == Mounted::InUse => Some(paths),
                     Fit::Outdated(_) | Fit::Wrong => None,
                 };
@@ -228,7 +272,7 @@ impl View {
             biased;
             finished = call.finish(bounds, paused) => finished?,
             never = session.relay_queries(link) => match never {},
-            never = record_originals(&mut self.overlay), if writes => match never {},
+            never = record_originals(&mut self.overlay, &self.copies), if writes => match never {},
         };
         if output.ending != Ending::Lost && output.report.no_view.is_none() {
             session.running.clone_from(&output.report.running);
@@ -254,6 +298,7 @@ impl View {
             ran = Ran::of(Output::withheld(), ran.gaps);
         }
         let pids = if self.session.is_some() { pids } else { Vec::new() };
+        self.copies.collect(&mut self.overlay, !pids.is_empty())?;
         if pids.is_empty() {
             self.watch = None;
         }
@@ -286,7 +331,7 @@ impl View {
         {
             ran.output.report.exceeded.get_or_insert(Exceeded::Staged(most));
         }
-        Ok(ran)
+        Ok(Ran { view: Some(self.kind()), ..ran })
     }
 }
 
@@ -297,13 +342,16 @@ fn needs_replaced_files(process: &Process) -> bool {
 }
 
 /// Soon after each write, so that an edit of the user's during a long call can be merged.
-async fn record_originals(overlay: &mut Overlay) -> Infallible {
+async fn record_originals(overlay: &mut Overlay, copies: &WorkingCopies) -> Infallible {
     const INTERVAL: Duration = Duration::from_millis(50);
     tokio::time::sleep(INTERVAL).await;
     block_in_place(|| overlay.remember_refs());
     loop {
         let began = Instant::now();
-        block_in_place(|| overlay.record_originals(&Progress::default()));
+        block_in_place(|| {
+            copies.record_originals(overlay);
+            overlay.record_originals(&Progress::default());
+        });
         // The call's output waits meanwhile.
         tokio::time::sleep(INTERVAL.max(began.elapsed() * 20)).await;
     }

@@ -13,6 +13,7 @@ use std::{
 
 use super::{
     Original, Record, Renames,
+    copy::WorkingCopies,
     filler::{Filler, KnownStandIn},
     overlay::{Overlay, StagedRefs, marks},
 };
@@ -42,6 +43,9 @@ impl Snapshot {
         let mut overlay = Overlay::read(folder)?.with_originals();
         let _lock = overlay.lock()?;
         overlay.take_in_writes_to_moved_files()?;
+        if overlay.record.is_unchecked {
+            WorkingCopies::left_by(&overlay).collect(&mut overlay, false)?;
+        }
         overlay.drop_unwatched_writes()?;
         Ok(Self::of(overlay))
     }
@@ -164,7 +168,7 @@ impl Snapshot {
 
     /// Whether such a file has not been written to since.
     pub fn looks_unwritten(&self, staged: &Path) -> bool {
-        marks::looks_unwritten(staged)
+        marks::looks_unwritten(staged) && (!self.overlay.kind.is_copy() || marks::is_copied_up(staged))
     }
 
     /// The extended attributes that the view has put on a file for itself.
@@ -183,6 +187,11 @@ impl Snapshot {
 
     pub fn hidden_logins(&self) -> io::Result<Logins> {
         self.overlay.hidden_logins()
+    }
+
+    /// Whether a write to a file showed at once under the other names that are staged with it.
+    pub fn keeps_hard_links(&self) -> bool {
+        self.overlay.kind.is_copy()
     }
 
     pub fn hard_links(&self) -> HardLinks {

@@ -8,10 +8,12 @@ use std::{
 use ash_shared::home::Home;
 
 use super::{
-    Carried, EndedFor, News, Record, Snapshot, WarmStore, overlay::Overlay, secret_watch::SecretWatch, session::Session,
+    Carried, EndedFor, News, Record, Snapshot, WarmStore, copy::WorkingCopies, overlay::Overlay,
+    secret_watch::SecretWatch, session::Session,
 };
 use crate::{
     config::Settings,
+    domain::ViewKind,
     exec::{Captured, namespace::Trace},
     files::progress::Progress,
     policy::{OfferInput, Scope},
@@ -19,6 +21,11 @@ use crate::{
 
 pub struct View {
     pub(super) overlay: Overlay,
+    /// Empty unless it is a copy.
+    pub(super) copies: WorkingCopies,
+    /// Set once the project has turned out to be too large to copy.
+    pub(super) too_large: Option<String>,
+    pub(super) told_of_left_out: bool,
     pub(super) session: Option<Session>,
     /// For as long as a process may be running.
     pub(super) watch: Option<SecretWatch>,
@@ -35,9 +42,12 @@ pub struct View {
 
 impl View {
     /// Touches no file.
-    pub fn new(home: &Home, conversation: &str) -> Self {
+    pub fn new(home: &Home, conversation: &str, kind: ViewKind) -> Self {
         Self {
-            overlay: Overlay::new(home, Record::new(conversation)),
+            overlay: Overlay::new(home, Record::new(conversation), kind),
+            copies: WorkingCopies::default(),
+            too_large: None,
+            told_of_left_out: false,
             session: None,
             watch: None,
             warm: WarmStore::of(home.root(), conversation),
@@ -48,6 +58,15 @@ impl View {
             for_model: Vec::new(),
             for_user: Vec::new(),
         }
+    }
+
+    pub fn kind(&self) -> ViewKind {
+        self.overlay.kind
+    }
+
+    /// Why no process can have it, if that has turned out during the turn.
+    pub fn too_large(&self) -> Option<&str> {
+        self.too_large.as_deref()
     }
 
     pub fn record(&self) -> &Record {
@@ -104,6 +123,10 @@ impl View {
     pub fn secrets_appeared(&mut self, settings: &Settings) -> io::Result<usize> {
         let listed = self.watch.as_ref().map(|watch| watch.listed(settings)).unwrap_or_default();
         self.catch_up(&listed)?;
+        if self.session.as_ref().is_some_and(Session::has_processes) {
+            // They then go on with the files as they were. The next call meets the same error, and tells of it.
+            self.copies.show_again(&self.overlay).unwrap_or_else(|error| log!(warn, "view.copy_not_refreshed", %error));
+        }
         Ok(self.secrets_appeared)
     }
 
@@ -129,10 +152,11 @@ impl View {
         self.overlay.begin(scope)?;
         self.overlay.check_write(&file, content.len(), scope.settings.file.changes.max_bytes)?;
         let root = Overlay::root_for(&scope.project, &file);
-        let running = self.session.as_ref().filter(|session| session.has_processes());
+        let running = self.session.as_ref().filter(|session| !self.kind().is_copy() && session.has_processes());
         let umask = scope.settings.caller.umask();
         match running.and_then(|session| session.way_into(&self.overlay.work_folder(), &root)) {
             Some(mounted) => self.overlay.write_mounted(&mounted, &root, &file, content, umask)?,
+            None if self.kind().is_copy() => self.overlay.write_unmounted(&root, &file, content, umask)?,
             None => {
                 self.end_processes(EndedFor::OtherPaths)?;
                 self.overlay.write_unmounted(&root, &file, content, umask)?;
@@ -180,6 +204,11 @@ impl View {
         self.warm.keep(folders, built_on, max_bytes)
     }
 
+    /// For a view that has ended. The project's next turn then has only to bring its copy up to date.
+    pub fn keep_copies(&mut self) -> io::Result<()> {
+        self.copies.put_away(&self.overlay)
+    }
+
     /// Leaves what is staged on the disk, as a pending set that is surveyed when it is next asked for.
     pub fn leave(self) -> io::Result<()> {
         self.overlay.leave()
@@ -207,6 +236,7 @@ impl View {
         } else if self.session.as_ref().is_some_and(|session| session.supervisor.is_gone()) {
             self.end_processes(EndedFor::Lost)?;
         } else if self.watch.is_some() {
+            self.copies.collect(&mut self.overlay, true)?;
             // While it is still known which call began them.
             self.overlay.record_originals(&Progress::default());
             self.notice_limit();
@@ -236,6 +266,7 @@ impl View {
             if self.overlay.has_files() {
                 self.overlay.wait_until_unused()?;
                 self.overlay.take_in_writes_to_moved_files()?;
+                self.copies.collect(&mut self.overlay, false)?;
             }
             self.late_output = session.take_late_output().or(self.late_output.take());
             self.session = None;

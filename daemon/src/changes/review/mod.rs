@@ -166,6 +166,7 @@ pub fn remarks(survey: &Survey) -> Vec<String> {
         ("The model's commands read stand-ins, and not your values, in".into(), read.cloned().collect()),
         ("These hold a secret's stand-in, or may, in place of its values".into(), survey.with_filler.clone()),
         ("Links lead to this, and would be broken, as it is not kept".into(), survey.dropped_targets.clone()),
+        ("These name the project's private copy, whose path will be gone".into(), survey.with_path_of_copy()),
         (report::CACHE.into(), built),
         ("Not kept, as it was not opened".into(), unopened),
     ]);

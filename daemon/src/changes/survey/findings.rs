@@ -165,10 +165,17 @@ impl Survey {
             })
             || !self.with_filler.is_empty()
             || !self.dropped_targets.is_empty()
+            || !self.with_path_of_copy().is_empty()
             || self.unsigned_commits > 0
             || self.fails_fsck
             || record.findings.may_have_missed_refs
             || (self.lacks_a_write && self.deletes())
+    }
+
+    /// The files that would name a path which only the view has.
+    pub(in crate::changes) fn with_path_of_copy(&self) -> Vec<PathBuf> {
+        let is_applied = |path: &&PathBuf| entry::find(&self.entries, path).is_some_and(|it| it.after.is_some());
+        self.snapshot.record().findings.with_path_of_copy.iter().filter(is_applied).cloned().collect()
     }
 
     fn deletes(&self) -> bool {

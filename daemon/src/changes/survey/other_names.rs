@@ -103,7 +103,10 @@ pub fn settle(survey: &mut Survey, draft: &mut Draft, progress: &Progress) {
             }
         }
         untouched.retain(|path| is_open(survey, path));
-        survey.outdated_names.extend(file.lag.outdated(&untouched, &written, &file.own_paths()));
+        let own_paths = file.own_paths();
+        let mut outdated = file.lag.outdated(&untouched, &written, &own_paths);
+        outdated.retain(|name| !(survey.snapshot.keeps_hard_links() && own_paths.contains(name)));
+        survey.outdated_names.extend(outdated);
         note_names_out_of_reach(survey, &file, untouched.len());
         untouched.retain(|path| !draft.contains_key(path));
         untouched.sort();

@@ -6,7 +6,10 @@
 //! Only the thread that traces a process can resume it, and only one thread may wait for children. So that one passes
 //! each stop on to the thread of its call, which is in that call's namespaces.
 
+mod arguments;
+mod registers;
 mod request;
+mod rewriter;
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
@@ -21,8 +24,11 @@ use std::{
     thread,
 };
 
+pub use arguments::Argument;
 use nix::unistd::{getpid, gettid};
+use registers::Registers;
 use request::Resume;
+use rewriter::Rewriter;
 use seccompiler::BpfProgram;
 
 use super::system_call::{Reply, SystemCall};
@@ -37,6 +43,10 @@ pub enum Answer {
 }
 
 pub trait Handler: Send + 'static {
+    /// The arguments that a call is to have if it goes on, each with its position. It may be asked twice.
+    fn rewrite(&self, _: &SystemCall) -> Vec<(usize, Argument)> {
+        Vec::new()
+    }
     fn answer(&mut self, call: SystemCall) -> Answer;
     /// A process has begun to run another program.
     fn executed(&mut self, pid: i32);
@@ -92,6 +102,13 @@ pub fn deliver(pid: i32, status: i32) {
     }
 }
 
+/// Passes on the stops that are waiting, and reaps nothing.
+pub fn deliver_stops() {
+    while let Some((pid, status)) = request::next_stop() {
+        deliver(pid, status);
+    }
+}
+
 fn tracer_of(pid: i32) -> Option<i32> {
     status_field(pid, "TracerPid:")
 }
@@ -115,7 +132,8 @@ impl Interceptor {
         let own = messages.clone();
         thread::spawn(move || {
             locked(&ROUTES).tracers.insert(gettid().as_raw(), own.clone());
-            Tracing { handler, own, returning: HashMap::new(), waiting: HashSet::new() }.serve(&received);
+            let rewriter = Rewriter::default();
+            Tracing { handler, own, rewriter, returning: HashMap::new(), waiting: HashSet::new() }.serve(&received);
             locked(&ROUTES).tracers.remove(&gettid().as_raw());
         });
         Self { messages, filters: filters.into() }
@@ -149,6 +167,7 @@ impl Drop for Interceptor {
 struct Tracing<H> {
     handler: H,
     own: Sender<Message>,
+    rewriter: Rewriter,
     returning: HashMap<i32, Box<dyn FnOnce()>>,
     /// Those whose answer comes later.
     waiting: HashSet<i32>,
@@ -165,6 +184,7 @@ impl<H: Handler> Tracing<H> {
                 Message::Stopped { pid, status } => self.stopped(pid, status),
                 Message::Ended(pid) => {
                     self.waiting.remove(&pid);
+                    self.rewriter.forget(pid);
                     self.returned(pid);
                 }
                 Message::Answered(pid, reply) if self.waiting.remove(&pid) => request::reply(pid, reply),
@@ -201,13 +221,20 @@ impl<H: Handler> Tracing<H> {
         let resume = match (status >> 16, libc::WSTOPSIG(status)) {
             (libc::PTRACE_EVENT_SECCOMP, _) => return self.answer(pid),
             (libc::PTRACE_EVENT_EXEC, _) => {
+                self.rewriter.forget(pid);
                 self.handler.executed(pid);
                 Resume::Plainly
             }
             (libc::PTRACE_EVENT_STOP, libc::SIGSTOP | libc::SIGTSTP | libc::SIGTTIN | libc::SIGTTOU) => {
                 Resume::OnceContinued
             }
+            // A new thread, whose id may have been another's.
+            (libc::PTRACE_EVENT_STOP, _) => {
+                self.rewriter.forget(pid);
+                Resume::Plainly
+            }
             (0, RETURN_OF_A_CALL) => {
+                self.rewriter.returned(pid);
                 self.returned(pid);
                 Resume::Plainly
             }
@@ -219,8 +246,17 @@ impl<H: Handler> Tracing<H> {
 
     fn answer(&mut self, pid: i32) {
         // Without it the process has been killed.
-        let Some(call) = request::system_call(pid) else { return };
+        let Some(registers) = Registers::of(pid) else { return };
+        let call = registers.system_call();
+        let arguments = self.handler.rewrite(&call);
+        if !arguments.is_empty() && self.rewriter.make_room(registers, &arguments) {
+            return request::resume(pid, Resume::UntilItReturns);
+        }
         match self.handler.answer(call) {
+            Answer::Now(Reply::GoOn) if !arguments.is_empty() => match self.rewriter.rewrite(registers, &arguments) {
+                Some(()) => request::resume(pid, Resume::UntilItReturns),
+                None => request::reply(pid, Reply::Fail(libc::EFAULT)),
+            },
             Answer::Now(reply) => request::reply(pid, reply),
             Answer::GoOnAndThen(afterwards) => {
                 self.returning.insert(pid, afterwards);

@@ -9,7 +9,8 @@ use nix::{
     unistd::Pid,
 };
 
-use crate::exec::system_call::{Reply, SystemCall};
+use super::registers::Registers;
+use crate::exec::system_call::Reply;
 
 pub enum Resume {
     Plainly,
@@ -32,6 +33,17 @@ pub fn traces_any() -> bool {
     waitid(Id::All, looking | WaitPidFlag::__WALL | WaitPidFlag::__WNOTHREAD) != Err(Errno::ECHILD)
 }
 
+/// Any that has not been waited for, with its status as `wait` gives that.
+#[allow(unsafe_code, reason = "nix knows no real-time signals, and rustix does not say which process has stopped")]
+pub fn next_stop() -> Option<(i32, i32)> {
+    // SAFETY: zeroes are a valid `siginfo_t`. The call fills one in, as for SIGCHLD, or leaves its process at zero.
+    unsafe {
+        let mut stop: libc::siginfo_t = std::mem::zeroed();
+        libc::waitid(libc::P_ALL, 0, &raw mut stop, libc::WSTOPPED | libc::WNOHANG | libc::__WALL);
+        (stop.si_pid() != 0).then(|| (stop.si_pid(), libc::W_STOPCODE(stop.si_status())))
+    }
+}
+
 #[allow(unsafe_code, reason = "nix has no PTRACE_LISTEN, and no real-time signals")]
 pub fn resume(pid: i32, resume: Resume) {
     let (request, signal) = match resume {
@@ -46,47 +58,17 @@ pub fn resume(pid: i32, resume: Resume) {
 
 /// For a process that has stopped before a system call.
 pub fn reply(pid: i32, reply: Reply) {
-    let skipped = match reply {
-        Reply::GoOn => Ok(()),
-        Reply::Done => skip(Pid::from_raw(pid), 0),
-        Reply::Fail(error) => skip(Pid::from_raw(pid), -i64::from(error)),
+    let skip = |result| Registers::of(pid).is_some_and(|registers| registers.skip(result).is_ok());
+    let is_ready = match reply {
+        Reply::GoOn => true,
+        Reply::Done => skip(0),
+        Reply::Value(value) => skip(value),
+        Reply::Fail(error) => skip(-i64::from(error)),
     };
-    // A call that was refused must not run.
-    match skipped {
-        Ok(()) => resume(pid, Resume::Plainly),
-        Err(_) => _ = ptrace::kill(Pid::from_raw(pid)),
+    if is_ready {
+        resume(pid, Resume::Plainly);
+    } else {
+        // A call that was refused must not run.
+        let _ = ptrace::kill(Pid::from_raw(pid));
     }
-}
-
-#[cfg(target_arch = "x86_64")]
-pub fn system_call(pid: i32) -> Option<SystemCall> {
-    let it = ptrace::getregs(Pid::from_raw(pid)).ok()?;
-    Some(SystemCall { pid, number: it.orig_rax.cast_signed(), args: [it.rdi, it.rsi, it.rdx, it.r10, it.r8, it.r9] })
-}
-
-#[cfg(target_arch = "x86_64")]
-fn skip(pid: Pid, result: i64) -> nix::Result<()> {
-    let registers = ptrace::getregs(pid)?;
-    ptrace::setregs(pid, libc::user_regs_struct { orig_rax: u64::MAX, rax: result.cast_unsigned(), ..registers })
-}
-
-#[cfg(target_arch = "aarch64")]
-pub fn system_call(pid: i32) -> Option<SystemCall> {
-    let registers = ptrace::getregs(Pid::from_raw(pid)).ok()?.regs;
-    Some(SystemCall { pid, number: registers[8].cast_signed(), args: *registers.first_chunk()? })
-}
-
-#[cfg(target_arch = "aarch64")]
-#[allow(unsafe_code, reason = "nix cannot set the number of a system call")]
-fn skip(pid: Pid, result: i64) -> nix::Result<()> {
-    const NT_ARM_SYSTEM_CALL: usize = 0x404;
-    let mut none: libc::c_int = -1;
-    let number = libc::iovec { iov_base: (&raw mut none).cast(), iov_len: size_of_val(&none) };
-    // SAFETY: the request reads one `int` through the vector, and both outlive it.
-    Errno::result(unsafe {
-        libc::ptrace(libc::PTRACE_SETREGSET, pid.as_raw(), NT_ARM_SYSTEM_CALL, &raw const number)
-    })?;
-    let mut registers = ptrace::getregs(pid)?;
-    registers.regs[0] = result.cast_unsigned();
-    ptrace::setregs(pid, registers)
 }

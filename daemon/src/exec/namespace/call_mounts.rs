@@ -9,9 +9,7 @@ use std::{
     sync::{Mutex, MutexGuard},
 };
 
-use rustix::fs::{Mode, OFlags, ResolveFlags, openat2};
-
-use super::{Layout, overlays::open_exactly};
+use super::{Layout, places::Places};
 use crate::domain::locked;
 
 pub struct CallMounts {
@@ -70,17 +68,6 @@ impl CallMounts {
         self.layers.iter().rfind(|layer| path.starts_with(&layer.root) && path != layer.root)
     }
 
-    /// Opens what a process has named, which another may be swapping for a link. The supervisor has more rights than they
-    /// have, so it follows no link, and stays on a mount whose changes are staged.
-    pub fn open_staged(&self, path: &Path, flags: OFlags) -> Option<File> {
-        let roots = self.layers.iter().map(|layer| &layer.root).chain(&self.temporary);
-        let root = roots.filter(|root| path.starts_with(root)).max()?;
-        let inner = Path::new(".").join(path.strip_prefix(root).ok()?);
-        let within = ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS | ResolveFlags::NO_XDEV;
-        let flags = flags | OFlags::CLOEXEC | OFlags::NONBLOCK;
-        openat2(open_exactly(root).ok()?, inner, flags, Mode::empty(), within).ok().map(File::from)
-    }
-
     pub fn moved(&self) -> MutexGuard<'_, HashMap<u64, PathBuf>> {
         locked(&self.moved)
     }
@@ -108,5 +95,13 @@ impl CallMounts {
     /// Whether a path that is missing here is missing on the machine too.
     pub fn shows_what_is_at(&self, path: &Path) -> bool {
         !path.ancestors().any(|above| self.replaced.contains(above) || self.temporary.iter().any(|it| it == above))
+    }
+}
+
+impl Places for CallMounts {
+    fn staged_root<'a>(&'a self, path: &Path) -> Option<(&'a Path, &'a Path)> {
+        let roots = self.layers.iter().map(|layer| &layer.root).chain(&self.temporary);
+        let root = roots.filter(|root| path.starts_with(root)).max()?;
+        Some((root, root))
     }
 }

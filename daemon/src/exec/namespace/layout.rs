@@ -1,9 +1,16 @@
 //! What a view is made of, as the daemon describes it to a supervisor. All paths are canonical.
 
-use std::{collections::BTreeSet, ffi::OsString, fmt, path::PathBuf, time::SystemTime};
+use std::{
+    collections::BTreeSet,
+    ffi::OsString,
+    fmt,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
 
 use serde::{Deserialize, Serialize};
 
+use super::{Copies, Target};
 use crate::domain::{size, stored_path};
 
 /// Starts the name of a folder while it is being made ready for a rename.
@@ -13,7 +20,7 @@ pub const REAL_PATH: &str = "user.ash.real-path";
 /// Above the ports that the kernel hands out, and no server's usual one.
 pub const PROXY_PORT: u16 = 63128;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Layout {
     /// The supervisor's own. It is locked for as long as a process of the view may live.
     #[serde(with = "stored_path")]
@@ -51,9 +58,40 @@ pub struct Layout {
     #[serde(with = "stored_path::optional")]
     pub private: Option<PathBuf>,
     pub limits: Limits,
+    /// Set if the layers are copied, and not mounted. Such a view has no network, and no terminals.
+    pub copies: Option<Copies>,
 }
 
 impl Layout {
+    pub fn has_own_network(&self) -> bool {
+        self.private.is_some() && self.copies.is_none()
+    }
+
+    /// The supervisor's way to a path of the view.
+    pub fn host(&self, path: &Path) -> PathBuf {
+        self.copies.as_ref().map_or(path.into(), |copies| copies.host(path))
+    }
+
+    /// The folders in which the processes of a copy may change anything.
+    pub fn writable_hosts(&self) -> Vec<PathBuf> {
+        let Some(copies) = &self.copies else { return Vec::new() };
+        let redirects = copies.all(Target::Copy).filter(|_| self.writable).chain(copies.all(Target::Temporary));
+        redirects.map(|redirect| &redirect.host).chain(&self.scratch).cloned().collect()
+    }
+
+    /// The covered ones that show as empty.
+    #[cfg(target_os = "linux")]
+    pub fn closed_folders(&self) -> Vec<PathBuf> {
+        self.covers.iter().filter(|cover| cover.is_folder && cover.is_closed()).map(|it| it.path.clone()).collect()
+    }
+
+    /// Where each is, and the secret that it stands for.
+    pub fn stand_ins_with_filler(&self) -> impl Iterator<Item = (&PathBuf, &PathBuf)> {
+        let with_filler = self.covers.iter().filter(|cover| cover.stand_in.as_ref().is_some_and(|it| !it.is_exact));
+        let displaced = self.displaced_stand_ins.iter().map(|it| (&it.path, &it.content));
+        with_filler.map(|cover| (&cover.path, &cover.path)).chain(displaced)
+    }
+
     /// The folders within a layer that hold a cover or a replacement. Those above them are mirrored too.
     pub fn mirrored_folders(&self) -> BTreeSet<PathBuf> {
         let files = self.covers.iter().map(|cover| &cover.path).chain(self.replacements.iter().map(|file| &file.path));
@@ -140,6 +178,8 @@ pub struct Limits {
     pub memory: Option<u64>,
     pub staged: u64,
     pub staged_before: u64,
+    /// How much of what is in those folders is only a copy of real files.
+    pub copied: u64,
     #[serde(with = "stored_path::many")]
     pub staged_in: Vec<PathBuf>,
 }

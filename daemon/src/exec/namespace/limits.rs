@@ -94,7 +94,7 @@ impl State {
                 let folder = format!("/proc/self/fd/{}", folder.as_raw_fd());
                 tree::visit(folder.as_ref(), |staged, status| counted += placeholder::counted_bytes(staged, status));
             }
-            self.staged = counted;
+            self.staged = u64::saturating_sub(counted, self.limits.copied);
         }
     }
 

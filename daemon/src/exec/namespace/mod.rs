@@ -1,12 +1,14 @@
-//! The kernel's side of a view, as a supervisor makes it: namespaces, overlays on the project, and all else read-only.
+//! The kernel's side of a view, as a supervisor makes it.
 //!
-//! The overlays, the network and `/tmp` last as long as the supervisor. Each call has mounts of its own, which show
-//! those overlays in their places. Landlock and seccomp do the rest.
+//! With namespaces, overlays lie on the project and all else is read-only. The overlays, the network and `/tmp` last as
+//! long as the supervisor. Each call has mounts of its own, which show those overlays in their places. Without them, the
+//! daemon has made copies, and paths are `redirected` there. Landlock and seccomp do the rest.
 
 #[cfg(target_os = "linux")]
 mod call_mounts;
 #[cfg(target_os = "linux")]
 mod calls;
+mod copies;
 pub mod hard_links;
 #[cfg(target_os = "linux")]
 mod lasting;
@@ -26,7 +28,13 @@ mod overlay_plan;
 mod overlays;
 pub mod placeholder;
 #[cfg(target_os = "linux")]
+mod places;
+#[cfg(target_os = "linux")]
 mod reads;
+#[cfg(target_os = "linux")]
+mod records;
+#[cfg(target_os = "linux")]
+mod redirected;
 #[cfg(target_os = "linux")]
 mod shared;
 mod traces;
@@ -35,10 +43,11 @@ mod unsupported;
 
 #[cfg(target_os = "linux")]
 use call_mounts::CallMounts;
+pub use copies::{Copies, Redirect, Target};
 #[cfg(target_os = "linux")]
-pub use lasting::{Entered, Namespaces};
+pub use lasting::{Entered, Lasting};
 pub use layout::{Cover, Exceeded, Layer, Layout, Limits, MOVING, PROXY_PORT, REAL_PATH, Replacement, StandIn};
 pub use overlay_plan::{Fit, OverlayPlan};
 pub use traces::Trace;
 #[cfg(not(target_os = "linux"))]
-pub use unsupported::{Entered, Namespaces};
+pub use unsupported::{Entered, Lasting};

@@ -17,10 +17,7 @@ use rustix::{
     mount::{MoveMountFlags, OpenTreeFlags, move_mount, open_tree},
 };
 
-use super::{
-    Layout,
-    overlays::{Overlays, open_exactly},
-};
+use super::{Layout, overlays::Overlays, places::open_exactly};
 use crate::files::tree;
 
 pub struct Mounts {

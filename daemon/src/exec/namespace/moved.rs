@@ -24,8 +24,8 @@ use rustix::{
 use super::{
     CallMounts, MOVING,
     mounts::{attach, copy_mount, set_read_only},
-    overlays::open_exactly,
     placeholder::{self, LARGE},
+    places::open_exactly,
     shared::Shared,
 };
 use crate::domain::locked;
@@ -54,7 +54,9 @@ impl Mover {
         self.mounts.shows_real(path)
             && !is_mount_point(path)
             && self.shared.moved_files.fetch_add(1, Ordering::Relaxed) < MAX_FILES
-            && self.replace(path, |file| placeholder::make(&self.shared.work_folder(), file, path, &real)).is_ok()
+            && self
+                .replace(path, |file| placeholder::make(&self.shared.records.work_folder(), file, path, &real))
+                .is_ok()
     }
 
     /// Makes a new file beside the one at `path`, and gives it that one's name.
@@ -139,7 +141,7 @@ impl Mover {
 
     /// For a call that is yet to begin.
     pub fn mount_all(&self) {
-        let work_folder = self.shared.work_folder();
+        let work_folder = self.shared.records.work_folder();
         let mut paths = Vec::new();
         for layer in &self.mounts.layers {
             let staged = placeholder::all_in(&work_folder, &layer.upper).into_iter().map(|(staged, _)| staged);
@@ -182,7 +184,7 @@ fn mount_in(shared: &Shared, calls: &[Arc<CallMounts>], paths: &[PathBuf]) {
 }
 
 fn origin_at(shared: &Shared, path: &Path) -> Option<PathBuf> {
-    placeholder::origin(&shared.work_folder(), path, &path.symlink_metadata().ok()?)
+    placeholder::origin(&shared.records.work_folder(), path, &path.symlink_metadata().ok()?)
 }
 
 /// Unless the call has something else at the path: the file itself already, or a blank.

@@ -8,12 +8,9 @@ use std::{
 };
 
 use nix::mount::{MsFlags, mount};
-use rustix::{
-    fs::{CWD, Mode, OFlags, ResolveFlags, openat2},
-    mount::{FsPickFlags, fsconfig_reconfigure, fsconfig_set_flag, fspick},
-};
+use rustix::mount::{FsPickFlags, fsconfig_reconfigure, fsconfig_set_flag, fspick};
 
-use super::{Fit, Layer, Layout, OverlayPlan, lower::Lower, placeholder};
+use super::{Fit, Layer, Layout, OverlayPlan, lower::Lower, placeholder, places::open_exactly};
 use crate::files::tree::set_mode;
 
 const INERT: MsFlags = MsFlags::MS_NOSUID.union(MsFlags::MS_NODEV);
@@ -167,9 +164,4 @@ pub fn forget_names(overlay: &Path, is_writable: bool) -> io::Result<()> {
         fsconfig_set_flag(&overlay, "ro")?;
     }
     Ok(fsconfig_reconfigure(overlay)?)
-}
-
-/// Fails if a link has been put anywhere in the path.
-pub fn open_exactly(path: &Path) -> io::Result<OwnedFd> {
-    Ok(openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS)?)
 }

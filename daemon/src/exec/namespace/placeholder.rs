@@ -26,6 +26,8 @@ const ATTRIBUTE: &str = "user.ash.moved.";
 const ORIGINS: &str = "origins";
 /// The overlay sets it on each file that it copies.
 pub const COPIED_UP: &str = "user.overlay.origin";
+/// A copy view sets it on each staged file that began as a real one, and has not been written to.
+pub const UNWRITTEN: &str = "user.ash.unwritten";
 
 /// Makes a placeholder of a new file that its owner can write to.
 pub fn make(work_folder: &Path, file: &fs::File, origin: &Path, real: &Metadata) -> io::Result<()> {
@@ -77,7 +79,7 @@ pub fn counted_bytes(staged: &Path, status: &Metadata) -> u64 {
     let is_unwritten = matches!((status.modified(), status.created()), (Ok(written), Ok(born)) if written < born);
     if status.is_dir() {
         if has(COPIED_UP) || has(REAL_PATH) { 0 } else { EMPTY_FOLDER }
-    } else if status.is_file() && is_unwritten && status.len() < LARGE && has(COPIED_UP) {
+    } else if status.is_file() && is_unwritten && status.len() < LARGE && (has(COPIED_UP) || has(UNWRITTEN)) {
         0
     } else {
         status.blocks() * 512

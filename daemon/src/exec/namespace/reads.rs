@@ -29,13 +29,11 @@ impl Reads {
         // A file that is mapped is never read, but it is closed.
         let events = AddWatchFlags::IN_ACCESS | AddWatchFlags::IN_CLOSE_NOWRITE | AddWatchFlags::IN_DONT_FOLLOW;
         self.unwatched.clear();
-        let with_filler = layout.covers.iter().filter(|cover| cover.stand_in.as_ref().is_some_and(|it| !it.is_exact));
-        let displaced = layout.displaced_stand_ins.iter().map(|it| (&it.path, &it.content));
-        for (place, secret) in with_filler.map(|cover| (&cover.path, &cover.path)).chain(displaced) {
+        for (place, secret) in layout.stand_ins_with_filler() {
             if self.inotify.is_none() {
                 self.inotify = Inotify::init(InitFlags::IN_NONBLOCK | InitFlags::IN_CLOEXEC).ok();
             }
-            match self.inotify.as_ref().map(|inotify| inotify.add_watch(place, events)) {
+            match self.inotify.as_ref().map(|inotify| inotify.add_watch(&layout.host(place), events)) {
                 Some(Ok(watch)) => _ = self.watched.entry(watch).or_insert_with(|| secret.clone()),
                 Some(Err(Errno::ENOENT | Errno::ENOTDIR)) => {}
                 _ => self.unwatched.push(secret.clone()),

@@ -2,8 +2,6 @@
 //! failure means that the process does not start.
 
 #[cfg(target_os = "linux")]
-mod attributes;
-#[cfg(target_os = "linux")]
 mod landlock;
 #[cfg(any(target_os = "macos", test))]
 mod seatbelt;
@@ -34,7 +32,7 @@ pub fn command(
 
     let holes = program.holes.clone().within(confinement);
     let mut ruleset = Some(landlock::ruleset(confinement, &holes, entered)?);
-    let answered = if confinement.installs { attributes::answer(confinement.scratch.clone()) } else { Vec::new() };
+    let answered = answered_calls(confinement, entered);
     let filter = seccomp::filter(confinement, entered, &answered)?;
     let limits = entered.map(|entered| &entered.layout.limits);
     let file_bytes = limits.map_or(MAX_FILE_BYTES, |limits| limits.file_bytes());
@@ -61,6 +59,19 @@ pub fn command(
     Ok(command)
 }
 
+/// The calls that change modes and times, if the supervisor carries those out.
+#[cfg(target_os = "linux")]
+fn answered_calls(confinement: &Confinement, entered: Option<&Entered>) -> Vec<libc::c_long> {
+    use super::attributes;
+
+    match entered.and_then(|entered| Some((entered.layout, entered.layout.copies.as_ref()?))) {
+        Some((_, copies)) if copies.keeps_paths => attributes::calls(),
+        Some((layout, _)) => attributes::answer(layout.writable_hosts()),
+        None if confinement.installs => attributes::answer(vec![confinement.scratch.clone()]),
+        None => Vec::new(),
+    }
+}
+
 /// Under `no_new_privs`, even root regains nothing at exec that it gave up here.
 #[cfg(target_os = "linux")]
 fn drop_capabilities() -> io::Result<()> {
@@ -75,10 +86,13 @@ pub fn command(
     program: &Program,
     _name: &OsStr,
     confinement: &Confinement,
-    _: Option<&Entered>,
+    entered: Option<&Entered>,
     _: Tag,
 ) -> io::Result<Command> {
-    let profile = seatbelt::profile(confinement, &program.holes.clone().within(confinement));
+    let mut profile = seatbelt::profile(confinement, &program.holes.clone().within(confinement));
+    if let Some(entered) = entered {
+        profile += &seatbelt::rules_for_copies(entered.layout);
+    }
     let mut command = Command::new("/usr/bin/sandbox-exec");
     command.arg0("sandbox-exec").arg("-p").arg(profile).arg(&program.program).process_group(0);
     Ok(command)

@@ -3,7 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use crate::{
-    exec::Holes,
+    exec::{
+        Holes,
+        namespace::{Layout, Target},
+    },
     mask::{
         file_names::{
             BACKUP_BEGINNINGS, BACKUP_SIGNS, BACKUP_WORDS, CODE_ENDINGS, DATA_ENDINGS, KUBECONFIG, PUBLIC_ENDINGS,
@@ -59,12 +62,7 @@ pub fn profile(confinement: &Confinement, holes: &Holes) -> String {
     let (opened, plain): (Vec<_>, Vec<_>) = others.into_iter().partition(|path| secrets.is_private(path));
 
     let mut profile = String::from(BASE);
-    let mut rule = |verb: &str, operations: &str, filters: Vec<String>| {
-        // A rule with no filter would match everything.
-        if !filters.is_empty() {
-            profile += &format!("({verb} {operations}\n  {})\n", filters.join("\n  "));
-        }
-    };
+    let mut rule = |verb: &str, operations: &str, filters: Vec<String>| profile += &rule(verb, operations, filters);
     rule("allow", READ, subpaths(&plain));
     rule("deny", READ, private.clone());
     rule("allow", READ, subpaths(&opened));
@@ -89,6 +87,30 @@ pub fn profile(confinement: &Confinement, holes: &Holes) -> String {
         Vec::from_iter(confinement.installs.then(|| subpath(&confinement.scratch))),
     );
     profile + if confinement.network { NETWORK } else { "" }
+}
+
+/// To follow a profile. The real files of a copy are closed even to `stat`, so that no path shows them as they were.
+pub fn rules_for_copies(layout: &Layout) -> String {
+    let Some(copies) = &layout.copies else { return String::new() };
+    let hosts = |target| Vec::from_iter(copies.all(target).map(|redirect| subpath(&redirect.host)));
+    let writable = subpaths(&layout.writable_hosts());
+    // The way to a host may lead through what is closed, as when the project is the home.
+    let above = copies.all(Target::Copy).flat_map(|redirect| redirect.host.ancestors());
+    let above: Vec<_> = above.map(|folder| format!("(literal {})", string(&folder.to_string_lossy()))).collect();
+    let real: Vec<_> = copies.all(Target::Real).map(|redirect| subpath(&redirect.host)).collect();
+    [
+        rule("deny", "file-read-data file-read-metadata", subpaths(&copies.closed)),
+        rule("allow", "file-read-metadata", [above, real].concat()),
+        rule("allow", "file-read*", [hosts(Target::Copy), hosts(Target::Replacement), writable.clone()].concat()),
+        rule("allow", &format!("{WRITE} file-write-mode file-write-times file-link file-clone"), writable.clone()),
+        rule("allow", "network-bind network-inbound network-outbound", writable),
+    ]
+    .concat()
+}
+
+/// Empty if it has no filter, since such a rule would match everything.
+fn rule(verb: &str, operations: &str, filters: Vec<String>) -> String {
+    if filters.is_empty() { String::new() } else { format!("({verb} {operations}\n  {})\n", filters.join("\n  ")) }
 }
 
 /// Each matches secrets, and comes with a pattern for its exceptions.
@@ -241,6 +263,23 @@ mod tests {
     fn a_long_string_is_written_in_pieces() {
         let piece = "é".repeat(MAX_LITERAL / 2);
         assert_eq!(string(&format!("{piece}{piece}\\")), format!(r#"(string-append "{piece}" "{piece}" "\\")"#));
+    }
+
+    #[test]
+    fn a_copy_is_open_and_its_original_is_closed() {
+        use crate::exec::namespace::{Copies, Redirect};
+
+        let redirect = Redirect { seen: "/p".into(), host: "/w/p".into(), target: Target::Copy };
+        let mut copies = Copies::new(vec![redirect], false);
+        copies.closed.push("/p".into());
+        let reading = Layout { copies: Some(copies), ..Layout::default() };
+        let expected = r#"(deny file-read-data file-read-metadata (subpath "/p"))
+            (allow file-read-metadata (literal "/w/p") (literal "/w") (literal "/"))
+            (allow file-read* (subpath "/w/p"))"#;
+        let words = |text: &str| Vec::from_iter(text.split_whitespace()).join(" ");
+        assert_eq!(words(&rules_for_copies(&reading)), words(expected));
+        let writing = words(&rules_for_copies(&Layout { writable: true, ..reading }));
+        assert!(writing.contains(r#"file-link file-clone (subpath "/w/p"))"#), "{writing}");
     }
 
     #[test]

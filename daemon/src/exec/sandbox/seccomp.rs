@@ -5,7 +5,8 @@
 //! keyrings; namespaces and mounts; io_uring, which bypasses this filter; listen and accept. Only exact numbers match,
 //! so the x32 forms of all calls are refused, and another architecture's are fatal.
 //!
-//! A view makes some of these safe: all that is real is read-only there, and its supervisor follows every descendant.
+//! A view makes some of these safe, as its supervisor follows every descendant. Overlays make more of them safe than a
+//! copy does: all that is real is read-only there.
 
 use std::{collections::BTreeMap, io};
 
@@ -65,18 +66,25 @@ const SETRLIMIT: c_long = if cfg!(target_arch = "x86_64") { 160 } else { 164 };
 
 #[rustfmt::skip]
 const IN_A_VIEW: &[c_long] = &[
-    SYS_fchmod, SYS_fchmodat, SYS_fchmodat2, SYS_fchown, SYS_fchownat, SYS_utimensat, SYS_linkat, SYS_symlinkat, SYS_mknodat,
-    SYS_truncate, SYS_setsid, SYS_setpgid, SYS_mincore, SYS_sync_file_range, SYS_pidfd_open, SYS_futex_waitv,
-    SYS_mlock2, SYS_pkey_alloc, SYS_pkey_free, SYS_pkey_mprotect, SYS_sched_getattr, SYS_ioprio_get,
-    // The view has its own System V objects.
-    SYS_semget, SYS_semop, SYS_semtimedop, SYS_semctl, SYS_shmget, SYS_shmat, SYS_shmdt, SYS_shmctl,
+    SYS_linkat, SYS_symlinkat, SYS_mknodat, SYS_setsid, SYS_setpgid, SYS_mincore, SYS_sync_file_range, SYS_pidfd_open,
+    SYS_futex_waitv, SYS_mlock2, SYS_pkey_alloc, SYS_pkey_free, SYS_pkey_mprotect, SYS_sched_getattr, SYS_ioprio_get,
+    #[cfg(target_arch = "x86_64")] SYS_link,
+    #[cfg(target_arch = "x86_64")] SYS_symlink,
+    #[cfg(target_arch = "x86_64")] SYS_mknod,
 ];
 
-#[cfg(target_arch = "x86_64")]
-const IN_A_VIEW_HERE: &[c_long] =
-    &[SYS_chmod, SYS_chown, SYS_lchown, SYS_utime, SYS_utimes, SYS_futimesat, SYS_link, SYS_symlink, SYS_mknod];
-#[cfg(not(target_arch = "x86_64"))]
-const IN_A_VIEW_HERE: &[c_long] = &[];
+#[rustfmt::skip]
+const IN_OVERLAYS: &[c_long] = &[
+    SYS_fchmod, SYS_fchmodat, SYS_fchmodat2, SYS_fchown, SYS_fchownat, SYS_utimensat, SYS_truncate,
+    #[cfg(target_arch = "x86_64")] SYS_chmod,
+    #[cfg(target_arch = "x86_64")] SYS_chown,
+    #[cfg(target_arch = "x86_64")] SYS_lchown,
+    #[cfg(target_arch = "x86_64")] SYS_utime,
+    #[cfg(target_arch = "x86_64")] SYS_utimes,
+    #[cfg(target_arch = "x86_64")] SYS_futimesat,
+    // Such a view has its own System V objects.
+    SYS_semget, SYS_semop, SYS_semtimedop, SYS_semctl, SYS_shmget, SYS_shmat, SYS_shmdt, SYS_shmctl,
+];
 
 /// Landlock lets a link be made only in scratch, and a hard one only to a file that could be written to anyway.
 #[cfg(target_arch = "x86_64")]
@@ -155,17 +163,17 @@ pub fn filter(confinement: &Confinement, entered: Option<&Entered>, answered: &[
     let mut calls = allowed(confinement);
     calls.extend(answered.iter().chain(LINKS.iter().filter(|_| confinement.installs)).map(|&call| (call, Vec::new())));
     calls.extend(entered.map(|entered| allowed_in_view(confinement, entered)).unwrap_or_default());
-    Ok([unconditional(entered.is_some()), compile(&calls).map_err(io::Error::other)?].concat())
+    Ok([unconditional(entered), compile(&calls).map_err(io::Error::other)?].concat())
 }
 
 /// Decides the calls whose arguments do not matter, and lets the rest fall through. seccompiler spends five
 /// instructions on each of these where one will do, and the kernel's time to load a filter grows with its length.
-fn unconditional(in_view: bool) -> BpfProgram {
+fn unconditional(entered: Option<&Entered>) -> BpfProgram {
     const NUMBER_OFFSET: u32 = 0;
     const ARCHITECTURE_OFFSET: u32 = 4;
     const AUDIT_ARCH: u32 = if cfg!(target_arch = "x86_64") { 0xc000_003e } else { 0xc000_00b7 };
     // A jump spans at most 255 instructions.
-    const _: () = assert!(ALWAYS.len() + ARCHITECTURE.len() + IN_A_VIEW.len() + IN_A_VIEW_HERE.len() < 255);
+    const _: () = assert!(ALWAYS.len() + ARCHITECTURE.len() + IN_A_VIEW.len() + IN_OVERLAYS.len() < 255);
     let instruction = |code: u32, jt, jf, k| sock_filter { code: code as u16, jt, jf, k };
     let load = |offset| instruction(BPF_LD | BPF_W | BPF_ABS, 0, 0, offset);
     let if_equal = |value, skip, otherwise| instruction(BPF_JMP | BPF_JEQ | BPF_K, skip, otherwise, value);
@@ -178,11 +186,15 @@ fn unconditional(in_view: bool) -> BpfProgram {
         program.extend(tests.map(|(&call, later)| if_equal(call as u32, later, u8::from(later == 0))));
         program.push(give(action));
     };
-    let more = if in_view { [IN_A_VIEW, IN_A_VIEW_HERE].concat() } else { Vec::new() };
+    let more = match entered {
+        Some(entered) if entered.layout.copies.is_none() => [IN_A_VIEW, IN_OVERLAYS].concat(),
+        Some(_) => IN_A_VIEW.into(),
+        None => Vec::new(),
+    };
     decide(&[ALWAYS, ARCHITECTURE, &more].concat(), SECCOMP_RET_ALLOW);
     // No filter can see these two calls' arguments. ENOSYS makes C libraries fall back to clone and openat.
     decide(&[SYS_clone3, SYS_openat2], SECCOMP_RET_ERRNO | ENOSYS as u32);
-    if in_view {
+    if entered.is_some() {
         decide(UNSUPPORTED_IN_A_VIEW, SECCOMP_RET_ERRNO | EOPNOTSUPP as u32);
     }
     program
@@ -191,13 +203,24 @@ fn unconditional(in_view: bool) -> BpfProgram {
 fn allowed_in_view(confinement: &Confinement, entered: &Entered) -> Vec<(c_long, Vec<Test>)> {
     let mut calls = vec![(SYS_setpriority, vec![is(0, PRIO_PROCESS as c_int), is(1, 0)])];
     let mut allow = |call, tests: &[Test]| calls.push((call, tests.to_vec()));
-    if entered.checks_signals {
+    if entered.checks_signals() {
         [SYS_kill, SYS_tkill, SYS_tgkill].into_iter().for_each(|call| allow(call, &[]));
     }
     if confinement.abi >= 6 {
         allow(SYS_pidfd_send_signal, &[]);
     }
-    if entered.layout.private.is_some() {
+    if entered.checks_sockets() {
+        // A datagram can be sent to any address, with no connection to check.
+        [SOCK_STREAM, SOCK_SEQPACKET]
+            .into_iter()
+            .for_each(|kind| allow(SYS_socket, &[is(0, AF_UNIX), (1, SOCKET_TYPE, kind)]));
+        [SYS_bind, SYS_connect, SYS_listen, SYS_accept, SYS_accept4].into_iter().for_each(|call| allow(call, &[]));
+    }
+    // The supervisor refuses these, and so can tell the model why.
+    if entered.layout.private.is_some() && entered.layout.copies.as_ref().is_some_and(|copies| copies.keeps_paths) {
+        [AF_INET, AF_INET6].into_iter().for_each(|family| allow(SYS_socket, &[is(0, family)]));
+    }
+    if entered.layout.has_own_network() {
         [SYS_bind, SYS_connect, SYS_listen, SYS_accept, SYS_accept4].into_iter().for_each(|call| allow(call, &[]));
         [AF_INET, AF_INET6].into_iter().for_each(|family| allow(SYS_socket, &[is(0, family)]));
         TERMINAL_REQUESTS.iter().for_each(|&request| allow(SYS_ioctl, &[is(1, request as c_int)]));

@@ -4,8 +4,8 @@ use std::{
     collections::HashMap,
     io,
     process::{ChildStdout, Command},
-    sync::{Condvar, Mutex, MutexGuard, Once, PoisonError, mpsc},
-    thread,
+    sync::{Mutex, MutexGuard, OnceLock, PoisonError, TryLockError, mpsc},
+    thread::{self, Thread},
     time::Duration,
 };
 
@@ -20,7 +20,7 @@ use crate::exec::{Exit, family, tag::Tag};
 #[derive(Default)]
 pub struct Children {
     state: Mutex<State>,
-    spawned: Condvar,
+    reaper: OnceLock<Thread>,
 }
 
 #[derive(Default)]
@@ -44,19 +44,29 @@ impl Children {
     }
 
     pub fn begin_reaping(&'static self) {
-        static BEGUN: Once = Once::new();
-        BEGUN.call_once(|| _ = thread::spawn(|| self.reap()));
+        self.reaper.get_or_init(|| thread::spawn(|| self.reap()).thread().clone());
     }
 
     fn reap(&self) {
         loop {
             // It only looks. A spawn that fails reaps its own child, under the lock.
             let _ = waitid(WaitId::All, WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
-            let mut state = self.state();
+            let mut state = match self.state.try_lock() {
+                Ok(state) => state,
+                Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
+                Err(TryLockError::WouldBlock) => {
+                    // The spawn that has the lock may be waiting for a child which has stopped for its tracer.
+                    #[cfg(target_os = "linux")]
+                    crate::exec::intercept::deliver_stops();
+                    thread::sleep(Duration::from_micros(50));
+                    continue;
+                }
+            };
             let (pid, status) = match wait(WaitOptions::NOHANG) {
                 Ok(Some(ended)) => ended,
                 Err(rustix::io::Errno::CHILD) => {
-                    drop(self.spawned.wait(state));
+                    drop(state);
+                    thread::park();
                     continue;
                 }
                 _ => continue,
@@ -80,12 +90,12 @@ impl Children {
         if state.is_closed || !is_wanted() {
             return Err(io::ErrorKind::Interrupted.into());
         }
+        self.reaper.get().inspect(|reaper| reaper.unpark());
         let mut child = command.spawn()?;
         let pid = Pid::from_raw(child.id().cast_signed());
         let (sender, exit) = mpsc::channel();
         state.waiting.insert(pid, sender);
         state.groups.push((pid, tag));
-        self.spawned.notify_one();
         Ok(Spawned { stdout: child.stdout.take(), exit })
     }
 

@@ -19,7 +19,7 @@ use start::Streams;
 
 use super::{
     Afterwards, Exit, Plan, Report,
-    namespace::{Entered, Namespaces},
+    namespace::{Entered, Lasting},
     plan::Order,
     tag::Tag,
 };
@@ -30,7 +30,7 @@ use crate::files::descriptors;
 struct Shared {
     children: Children,
     /// Made for the first plan with a layout. The error says why that failed.
-    namespaces: OnceLock<Result<Namespaces, String>>,
+    lasting: OnceLock<Result<Lasting, String>>,
 }
 
 /// Takes calls from stdin, a socket, until that closes.
@@ -38,15 +38,15 @@ pub fn supervise() -> ExitCode {
     // Its threads use it until the process ends.
     let shared: &Shared = Box::leak(Box::default());
     let served = serve(shared);
-    let namespaces = shared.namespaces.get().and_then(|namespaces| namespaces.as_ref().ok());
+    let lasting = shared.lasting.get().and_then(|lasting| lasting.as_ref().ok());
     shared.children.close();
-    if let Some(namespaces) = namespaces {
-        namespaces.note_open_files(None);
+    if let Some(lasting) = lasting {
+        lasting.note_open_files(None);
     }
     shared.children.end_all();
     // Taking a view down takes milliseconds, so what the daemon waits for is let go of first.
-    if let Some(namespaces) = namespaces {
-        namespaces.release();
+    if let Some(lasting) = lasting {
+        lasting.release();
     }
     if served.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
@@ -63,16 +63,16 @@ fn serve(shared: &'static Shared) -> io::Result<()> {
         // The daemon has given up on it.
         let Ok(Order::<Plan> { plan, tag }) = serde_json::from_str(&line) else { continue };
         // Before any thread starts, and in the thread whose mounts those of each call are copied from.
-        let namespaces = plan.layout.as_ref().map(|layout| {
-            let made = shared.namespaces.get_or_init(|| Namespaces::enter(layout, tag).map_err(|it| it.to_string()));
-            let namespaces = made.as_ref().map_err(Clone::clone)?;
-            namespaces.prepare(layout).map_err(|error| error.to_string())?;
-            Ok(namespaces)
+        let lasting = plan.layout.as_ref().map(|layout| {
+            let made = shared.lasting.get_or_init(|| Lasting::enter(layout, tag).map_err(|it| it.to_string()));
+            let lasting = made.as_ref().map_err(Clone::clone)?;
+            lasting.prepare(layout).map_err(|error| error.to_string())?;
+            Ok(lasting)
         });
         shared.children.begin_reaping();
         let streams = Streams { stdout: File::from(stdout), stderr: File::from(stderr) };
         let call = Call { plan: Arc::new(plan), tag, socket, shared };
-        thread::spawn(move || call.serve(namespaces, streams));
+        thread::spawn(move || call.serve(lasting, streams));
     }
     Ok(())
 }
@@ -91,18 +91,15 @@ enum Event {
 }
 
 impl Call {
-    fn serve(mut self, namespaces: Option<Result<&'static Namespaces, String>>, streams: Streams) -> io::Result<()> {
-        let report = match namespaces.zip(self.plan.layout.as_ref()) {
+    fn serve(mut self, lasting: Option<Result<&'static Lasting, String>>, streams: Streams) -> io::Result<()> {
+        let report = match lasting.zip(self.plan.layout.as_ref()) {
             None => self.run(None, streams),
-            Some((namespaces, layout)) => {
-                let enter = |namespaces: &'static Namespaces| {
-                    let mut entered = namespaces.enter_call(layout)?;
-                    entered.answer_system_calls(self.plan.landlock_abi(), self.tag).map(|()| entered)
-                };
-                let entered = namespaces.and_then(|it| enter(it).map_err(|error| error.to_string()));
+            Some((lasting, layout)) => {
+                let abi = self.plan.landlock_abi();
+                let entered =
+                    lasting.and_then(|it| it.enter_call(layout, abi, self.tag).map_err(|error| error.to_string()));
                 if layout.private.is_some() {
-                    let ways_out =
-                        entered.as_ref().map(|entered| entered.namespaces.take_ways_out()).unwrap_or_default();
+                    let ways_out = entered.as_ref().map(|entered| entered.lasting.take_ways_out()).unwrap_or_default();
                     descriptors::send(&self.socket, &Vec::from_iter(ways_out.iter().map(AsFd::as_fd)))?;
                 }
                 match entered {
@@ -117,7 +114,7 @@ impl Call {
 
     fn run(&self, entered: Option<Entered>, streams: Streams) -> Report {
         let Self { plan, tag, socket, shared } = self;
-        let namespaces = entered.as_ref().map(|entered| entered.namespaces);
+        let lasting = entered.as_ref().map(|entered| entered.lasting);
         let closed = entered.as_ref().map(|entered| entered.closed.clone()).unwrap_or_default();
         let mut report = thread::scope(|scope| {
             let (events, next) = mpsc::channel();
@@ -131,7 +128,7 @@ impl Call {
                 let report = start::run(plan, *tag, entered.as_ref(), streams, socket, &shared.children);
                 events.send(Event::Ended(report.into()))
             });
-            let report = self.wait(&next, namespaces);
+            let report = self.wait(&next, lasting);
             let _ = socket.shutdown(Shutdown::Read);
             report
         });
@@ -141,29 +138,29 @@ impl Call {
             Afterwards::SpareDaemons => shared.children.spare_daemons(*tag),
             Afterwards::KeepRunning => {}
         }
-        if let Some(namespaces) = namespaces {
-            report.exceeded = namespaces.take_exceeded();
+        if let Some(lasting) = lasting {
+            report.exceeded = lasting.take_exceeded();
             if report.exceeded.is_some() {
                 // The limit ends them all, and one that is still dying must not be listed as running.
-                namespaces.note_open_files(None);
+                lasting.note_open_files(None);
                 shared.children.end_all();
             }
             report.running = running::list(&shared.children);
             if report.running.is_empty() {
-                namespaces.finish_work();
+                lasting.finish_work();
             }
-            report.observed = namespaces.take_observed();
+            report.observed = lasting.take_observed();
         }
         report
     }
 
-    fn wait(&self, events: &mpsc::Receiver<Event>, namespaces: Option<&Namespaces>) -> Report {
+    fn wait(&self, events: &mpsc::Receiver<Event>, lasting: Option<&Lasting>) -> Report {
         loop {
             match events.recv() {
                 Ok(Event::Ended(report)) => return *report,
                 Ok(Event::Cancelled) => {
-                    if let Some(namespaces) = namespaces {
-                        namespaces.note_open_files(Some(self.tag));
+                    if let Some(lasting) = lasting {
+                        lasting.note_open_files(Some(self.tag));
                     }
                     match self.plan.afterwards {
                         Afterwards::SpareDaemons => self.shared.children.spare_daemons(self.tag),

@@ -7,6 +7,7 @@ use std::{
         fd::AsFd,
         unix::{fs::FileTypeExt, net::UnixStream, process::CommandExt},
     },
+    path::Path,
     process::{Command, Stdio},
 };
 
@@ -43,7 +44,8 @@ pub fn run(
     children: &Children,
 ) -> Report {
     let mut report = Report::default();
-    let cwd = plan.cwd.ancestors().find(|folder| entered.is_none() || folder.is_dir()).unwrap_or(&plan.cwd);
+    let host = |folder: &Path| entered.map_or(folder.into(), |entered| entered.layout.host(folder));
+    let cwd = plan.cwd.ancestors().find(|folder| entered.is_none() || host(folder).is_dir()).unwrap_or(&plan.cwd);
     report.lost_cwd = cwd != plan.cwd;
     let mut started: Vec<io::Result<Spawned>> = Vec::new();
     for (index, program) in plan.programs.iter().enumerate() {
@@ -51,7 +53,7 @@ pub fn run(
         let start = || {
             let mut command = command(program, entered, tag)?;
             set_umask(&mut command, plan.umask);
-            command.current_dir(cwd).stderr(streams.stderr.try_clone()?);
+            command.current_dir(host(cwd)).stderr(streams.stderr.try_clone()?);
             command.stdin(match piped {
                 Some(piped) => piped.into(),
                 None if index == 0 => streams.first_input()?,
@@ -78,6 +80,7 @@ fn command(program: &Program, entered: Option<&Entered>, tag: Tag) -> io::Result
             let mut command = Command::new(&program.program);
             command.arg0(name).process_group(0);
             tag.put_on(&mut command);
+            entered.map_or(Ok(()), |entered| entered.intercept(&mut command))?;
             command
         }
     };

@@ -212,7 +212,7 @@ fn secrets_with_other_names(secrets: &Secrets, found: &Found) -> BTreeSet<(u64, 
     files.iter().filter(|file| file.is_file() && file.nlink() > 1).map(|file| (file.dev(), file.ino())).collect()
 }
 
-/// What a process with no view must not write to in a tree.
+/// What an MCP server must not write to in a tree.
 #[derive(Default)]
 pub struct Unwritable {
     /// Secret or protected.
@@ -237,16 +237,6 @@ pub fn unwritable(root: &Path, secrets: &Secrets) -> Unwritable {
         Next::EnterAllBut(find_protected(folder, secrets, &mut protected))
     });
     Unwritable { protected, special, missed }
-}
-
-/// Whether anything secret or protected is known to lie beneath a folder.
-pub fn holds_protected(root: &Path, secrets: &Secrets) -> bool {
-    let mut protected = listed_in(root, secrets);
-    walk(root, Extent::WHOLE, [].into_iter(), |folder, _| {
-        find_protected(folder, secrets, &mut protected);
-        if protected.is_empty() { Next::EnterAllBut(Vec::new()) } else { Next::OutOfBudget }
-    });
-    !protected.is_empty()
 }
 
 /// The paths beneath `root` that must not be written to, whatever their names.

@@ -181,6 +181,4 @@ fn what_is_secret_protected_or_has_another_name_is_unwritable() {
     let found = unwritable(&tree.root, &secrets);
     assert_eq!(tree.names(&found.protected), [".git", "a/.env", "bin", "c/config.fish"]);
     assert_eq!(tree.names(&found.special), ["b/plain"]);
-    let holds = ["", "a", "b", "d"].map(|folder| holds_protected(&tree.root.join(folder), &secrets));
-    assert_eq!(holds, [true, true, false, false]);
 }

@@ -4,9 +4,11 @@ use std::{collections::BTreeSet, path::Path};
 
 use crate::{
     config::{Access, Settings},
+    domain::ViewKind,
     files::content,
     paths::Facts,
     policy::Confinement,
+    tool::process::DENIALS,
     view::Ran,
 };
 
@@ -27,7 +29,18 @@ pub struct Call<'a> {
 
 impl Call<'_> {
     pub(super) fn can_write(&self) -> bool {
-        self.facts.has_view && self.settings.tools.access == Access::Full
+        self.ran.view.is_some() && self.settings.tools.access == Access::Full
+    }
+
+    pub(super) fn is_in(&self, kind: ViewKind) -> bool {
+        self.ran.view == Some(kind)
+    }
+
+    pub fn lacked_a_view(&self) -> bool {
+        let says_so = |said: &&str| DENIALS.iter().any(|sign| said.contains(sign));
+        self.ran.view.is_none()
+            && self.settings.tools.access == Access::Full
+            && [self.stdout, self.stderr].iter().any(says_so)
     }
 
     /// The command, and the project's scripts that it has run.

@@ -13,7 +13,7 @@ pub use call::Call;
 use call::OFFER;
 
 use crate::{
-    domain::{service::MAX_CONNECTIONS, size},
+    domain::{ViewKind, service::MAX_CONNECTIONS, size},
     files::names,
     paths::places,
 };
@@ -42,6 +42,19 @@ pub fn of(call: &Call) -> Vec<String> {
              those, use run_unix_command, or {OFFER}.]"
         ));
     }
+    if call.is_in(ViewKind::CopyElsewhere) && (call.has_failed || !call.stderr.is_empty()) {
+        notes.push(format!(
+            "[This shell runs in a copy under a path of its own, and has no network. The project's real path and /tmp are \
+             closed: use relative paths and $TMPDIR. For what needs more, or changes anything outside the project, {OFFER}.]"
+        ));
+    }
+    if !call.ran.gaps.read_only.is_empty() {
+        notes.push(format!(
+            "[These are too large to copy, so they can only be read. To change something there, name only that in \
+             \"paths\", or {OFFER}: {}]",
+            names(&call.ran.gaps.read_only)
+        ));
+    }
     if observed.has_signalled_an_outsider {
         notes.push(format!(
             "[A process that this turn did not start cannot be signalled, nor probed with kill -0: {OFFER}.]"
@@ -60,7 +73,7 @@ pub fn of(call: &Call) -> Vec<String> {
             "[No program can trace another here, as a check for leaks does. Set ASAN_OPTIONS=detect_leaks=0, or {OFFER}.]"
         ));
     }
-    if !call.facts.has_view && call.has_failed {
+    if call.ran.view.is_none() && call.has_failed {
         notes.push("[This shell has no network, and writes only to $TMPDIR.]".into());
     }
     notes
@@ -75,6 +88,11 @@ fn network(call: &Call) -> Vec<String> {
         notes.push(format!(
             "[A program tried {tried} by itself. This shell has a network of its own, and reaches other hosts only by \
              HTTP and HTTPS, through $https_proxy. For anything else, {OFFER}.]"
+        ));
+    }
+    if observed.has_tried_the_network {
+        notes.push(format!(
+            "[A program asked for the network. This shell has none, not even loopback. If that matters, {OFFER}.]"
         ));
     }
     // A name is often looked up on loopback.

@@ -8,7 +8,7 @@ use std::{
 use nix::unistd::{getegid, geteuid};
 
 use super::call::{Call, OFFER};
-use crate::{exec::Executed, files::names};
+use crate::{domain::ViewKind, exec::Executed, files::names};
 
 const NETWORK: &str = "[This shell has a network of its own, and lists none of the machine's ports or interfaces: for those use \
     ash_list_ports, or ss or ip through run_unix_command.]";
@@ -16,6 +16,8 @@ const MOUNTS: &str =
     "[The project and /tmp are mounted specially here. For the machine's disks, use df through run_unix_command.]";
 const OWNERS: &str = "[Other users and groups, root too, show as nobody here. For true owners, use ls, find or ps through \
     run_unix_command before you change anything.]";
+const OWNERS_IN_A_COPY: &str = "[Every file of the project shows as the user's own here. For true owners, use ls or find through \
+                                run_unix_command before you change anything.]";
 pub const TMP: &str = "[/tmp here is this turn's own, and is not kept, but for what is in \"paths\". For the machine's, use ls or \
     du through run_unix_command.]";
 const FOLDER_SIZES: &str = "[Some folders, such as one with a secret, take no space of their own here, so a total may be a few \
@@ -72,7 +74,7 @@ pub fn notes(call: &Call) -> Vec<String> {
     };
     let mut about_files = programs.iter().filter(|program| Subject::OwnersOfFiles.is_of(program));
     let mut notes = Vec::new();
-    if has_run(Subject::Network) || was_given(&["/proc/net", "/proc/self/net"]) {
+    if call.is_in(ViewKind::Overlay) && (has_run(Subject::Network) || was_given(&["/proc/net", "/proc/self/net"])) {
         notes.push(NETWORK.into());
     }
     if has_run(Subject::Mounts)
@@ -91,13 +93,20 @@ pub fn notes(call: &Call) -> Vec<String> {
         notes.push(LINK_COUNTS.into());
     }
     // Root needs no user namespace.
-    if call.facts.has_view
+    if call.is_in(ViewKind::Overlay)
         && !geteuid().is_root()
         && (has_run(Subject::Owners)
             || about_files.any(|program| paths_given(program).chain([program.folder.clone()]).any(is_foreign))
             || NOBODY.iter().any(|word| call.stdout.contains(word) || call.stderr.contains(word)))
     {
         notes.push(OWNERS.into());
+    }
+    let mut about_files = programs.iter().filter(|program| Subject::OwnersOfFiles.is_of(program));
+    let is_copied_from_another = |path: PathBuf| call.facts.is_project(&path) && is_foreign(path);
+    if call.is_in(ViewKind::Copy)
+        && about_files.any(|program| paths_given_or_folder(program).into_iter().any(is_copied_from_another))
+    {
+        notes.push(OWNERS_IN_A_COPY.into());
     }
     if given.iter().any(|path| is_in_machines_tmp(path, call))
         || has_missed_a_file_in_tmp(call)
@@ -167,7 +176,7 @@ pub fn is_in_machines_tmp(path: &Path, call: &Call) -> bool {
     let is_open =
         || call.confinement.searched.iter().chain(&call.confinement.opened).any(|open| path.starts_with(open));
     let is_a_pattern = path.to_string_lossy().contains(['*', '?']);
-    call.facts.has_view
+    call.ran.view.is_some_and(ViewKind::keeps_paths)
         && path.starts_with("/tmp")
         && (is_a_pattern || path.symlink_metadata().is_ok())
         && !is_open()

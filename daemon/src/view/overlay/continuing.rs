@@ -118,14 +118,14 @@ impl Overlay {
         let staged = folder.join(path.file_name().ok_or(io::ErrorKind::InvalidInput)?);
         let has_real = shows_real && path.symlink_metadata().is_ok();
         match after {
-            None if has_real => marks::make_whiteout(&staged)?,
+            None if has_real => marks::make_whiteout(&staged, self.kind)?,
             None => {}
             Some(_) if is_kept_folder && has_real => marks::mirror_folder(&staged, path)?,
             Some(after) if after.is_folder() => {
                 fs::create_dir(&staged)?;
                 acl::copy(&carried.content, &staged);
                 if has_real && carried.before.is_some() {
-                    marks::make_opaque(&staged)?;
+                    marks::make_opaque(&staged, self.kind)?;
                 }
                 if let Some(real) = &carried.moved_from {
                     marks::set_real_path(&staged, real)?;

@@ -32,7 +32,7 @@ impl Overlay {
             let staged = self.place_for(&root, &path).map_err(at(&path))?;
             match content {
                 Some(content) => fs::write(&staged, content)?,
-                None => marks::make_whiteout(&staged)?,
+                None => marks::make_whiteout(&staged, self.kind)?,
             }
         }
         Ok(())

@@ -15,7 +15,7 @@ use rustix::fs::{AtFlags, Mode, OFlags, RawMode, fchmod, mkdirat, openat, rename
 
 use super::{Overlay, marks, mount_table};
 use crate::{
-    domain::size,
+    domain::{ViewKind, size},
     files::{
         acl,
         in_use::Writers,
@@ -132,7 +132,8 @@ impl Overlay {
 
     /// Straight to the upper folder. The caller has read the file through [`Self::locate`], following no link.
     pub fn write_unmounted(&mut self, root: &Path, whole: &Path, content: &[u8], umask: u32) -> io::Result<()> {
-        let _lock = self.lock()?;
+        // No process works in the upper folders of a copy.
+        let _lock = if self.kind.is_copy() { None } else { Some(self.lock()?) };
         let existing = self.prepare_to_replace(root, whole)?;
         let mut staged = self.layer(root)?;
         let mut real = root.to_owned();
@@ -143,7 +144,7 @@ impl Overlay {
             staged.push(name);
             real.push(name);
             let beneath = Some(real.as_path()).filter(|_| shows_real);
-            with_access(&above, &status, || enter_folder(&staged, beneath, umask))?;
+            with_access(&above, &status, || enter_folder(&staged, beneath, umask, self.kind))?;
             shows_real &= !marks::is_opaque(&staged);
         }
         // In a folder like its own, so that the kernel gives it the same ACL.
@@ -168,12 +169,12 @@ fn apply_umask(made: &Path, mode: u32, umask: u32) -> io::Result<()> {
     if made.parent().is_some_and(acl::has_default) { Ok(()) } else { set_mode(made, mode & !umask) }
 }
 
-fn enter_folder(staged: &Path, real: Option<&Path>, umask: u32) -> io::Result<()> {
+fn enter_folder(staged: &Path, real: Option<&Path>, umask: u32, kind: ViewKind) -> io::Result<()> {
     let make = || fs::create_dir(staged).and_then(|()| apply_umask(staged, 0o777, umask));
     match (staged.symlink_metadata().ok(), real.and_then(|real| Some((real, real.symlink_metadata().ok()?)))) {
         (Some(status), _) if status.is_dir() => Ok(()),
         (Some(status), _) if marks::is_whiteout(&status) => {
-            fs::remove_file(staged).and_then(|()| make()).and_then(|()| marks::make_opaque(staged))
+            fs::remove_file(staged).and_then(|()| make()).and_then(|()| marks::make_opaque(staged, kind))
         }
         (None, Some((real, status))) if status.is_dir() => marks::mirror_folder(staged, real),
         (None, None) => make(),

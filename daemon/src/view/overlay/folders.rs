@@ -18,7 +18,7 @@ use super::{
 };
 use crate::view::{Record, Renames, claim, originals::Originals, warm::WarmFolder};
 use crate::{
-    domain::{change_time, stored_path},
+    domain::{ViewKind, change_time, stored_path},
     exec::{
         self,
         namespace::{Replacement, Trace},
@@ -38,6 +38,8 @@ pub struct Overlay {
     format: u32,
     #[serde(flatten)]
     pub record: Record,
+    #[serde(default)]
+    pub kind: ViewKind,
     /// The root of each overlay that has an upper folder.
     #[serde(with = "stored_path::many")]
     pub layers: Vec<PathBuf>,
@@ -133,11 +135,12 @@ pub(super) struct Warm {
 
 impl Overlay {
     /// Touches no file.
-    pub fn new(home: &Home, record: Record) -> Self {
+    pub fn new(home: &Home, record: Record, kind: ViewKind) -> Self {
         Self {
             format: migrate::FORMAT,
             folder: home.changes().join(&record.id),
             record,
+            kind,
             layers: Vec::new(),
             covers_made: 0,
             beside: BTreeSet::new(),
@@ -223,6 +226,17 @@ impl Overlay {
         self.staged().join("tmp")
     }
 
+    /// As of the last look.
+    pub fn staged_bytes(&self) -> u64 {
+        self.turn.bytes
+    }
+
+    /// Whether a layer is the project, lies in it, or is its git folder.
+    pub fn is_of_the_project(&self, root: &Path) -> bool {
+        let Some(rules) = &self.record.rules else { return false };
+        root.starts_with(&rules.project) || rules.repository.as_ref().is_some_and(|it| it.common == root)
+    }
+
     /// Returns once no process of the view is left, and keeps any from starting.
     pub fn lock(&self) -> io::Result<File> {
         lock(&self.work_folder())
@@ -303,6 +317,6 @@ fn lock(work_folder: &Path) -> io::Result<File> {
 }
 
 /// A name of fixed length for a path.
-pub(super) fn key(path: &Path) -> String {
+pub fn key(path: &Path) -> String {
     ash_shared::sha256(path.as_os_str().as_encoded_bytes())
 }

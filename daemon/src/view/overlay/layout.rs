@@ -82,6 +82,8 @@ pub struct Gaps {
     pub closed: Vec<PathBuf>,
     /// Folders that show the size of their likeness in memory.
     pub mirrored: BTreeSet<PathBuf>,
+    /// Open folders that are too large to copy, and so can only be read.
+    pub read_only: Vec<PathBuf>,
 }
 
 impl Overlay {
@@ -109,7 +111,8 @@ impl Overlay {
             let mut searched = open.iter().flat_map(|open| &open.searched);
             searched.any(|path| path.starts_with(root) || root.starts_with(path))
         };
-        layout.is_covered = purpose != Use::Read || mounted == Mounted::InUse || tops.whole.iter().any(is_read);
+        layout.is_covered =
+            purpose != Use::Read || self.kind.is_copy() || mounted == Mounted::InUse || tops.whole.iter().any(is_read);
         if purpose.is_shell() {
             self.show_warm_folders();
             layout.blanked = paths::denied_programs(scope.settings);
@@ -170,8 +173,16 @@ impl Overlay {
         let beside = siblings.as_ref().map(Siblings::parents).unwrap_or_default();
         let covered = layout.covers.iter().map(|cover| cover.path.clone()).collect();
         let closed = layout.covers.iter().filter(|cover| cover.is_closed()).map(|cover| cover.path.clone()).collect();
-        let mirrored = layout.mirrored_folders();
-        let gaps = Gaps { unreached: found.ran_out, beside, linked: within.linked, covered, closed, mirrored };
+        let mirrored = if self.kind.is_copy() { BTreeSet::new() } else { layout.mirrored_folders() };
+        let gaps = Gaps {
+            unreached: found.ran_out,
+            beside,
+            linked: within.linked,
+            covered,
+            closed,
+            mirrored,
+            ..Gaps::default()
+        };
         let hidden = siblings.map(|siblings| Hidden {
             roots: covers::roots(&tops, &siblings).into_iter().collect(),
             covered: layout.covers.iter().map(|cover| cover.path.clone()).collect(),
@@ -189,7 +200,9 @@ impl Overlay {
         if purpose.is_shell() {
             return self.has_warm_folders_to_show();
         }
-        self.has_dropped_in_place() || (mounted == Mounted::Idle && !self.shown_warm_folders().is_empty())
+        // All the calls of a copy see the same files.
+        let can_blank = mounted == Mounted::InUse && !self.kind.is_copy();
+        self.has_dropped_in_place() || (!can_blank && !self.shown_warm_folders().is_empty())
     }
 
     fn empty_layout(&self, scope: &Scope, purpose: Use) -> Layout {
@@ -199,6 +212,7 @@ impl Overlay {
             memory: sandbox.max_memory.map(NonZeroU64::get),
             staged: scope.settings.file.changes.max_bytes,
             staged_before: self.turn.bytes + tree::disk_use(std::slice::from_ref(&scope.scratch)),
+            copied: 0,
             staged_in: vec![self.staged(), scope.scratch.clone()],
         };
         Layout {
@@ -231,9 +245,11 @@ impl Overlay {
         }
         secrets.opened.extend_from_slice(&rules.secrets.opened);
         let still_opened = rules.opened.difference(closed).cloned().collect();
-        let mut tops = Tops::of(scope, &secrets, &still_opened, open, is_shell);
+        // They are too large to be copied on the chance that a command writes there.
+        let has_every_toolchain = is_shell && !self.kind.is_copy();
+        let mut tops = Tops::of(scope, &secrets, &still_opened, open, has_every_toolchain);
         if closed.iter().any(|path| tops.would_overlay(path)) {
-            tops = Tops::of(scope, &secrets, &rules.opened, open, is_shell);
+            tops = Tops::of(scope, &secrets, &rules.opened, open, has_every_toolchain);
         } else {
             closed.clear();
         }

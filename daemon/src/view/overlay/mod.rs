@@ -1,5 +1,5 @@
-//! The kind of view that the kernel's overlays make. Its writes are in their upper folders, in the folder of the set
-//! that it will become.
+//! What a view lays over the real files: covers, and upper folders with its writes. Those are in the folder of the set
+//! that it will become. The kernel mounts all this as overlays, or else a [copy](super::copy) shows it.
 //!
 //! Whatever is in those was put there by the model. Nothing here follows a link in them.
 
@@ -33,7 +33,7 @@ mod tops;
 mod uppers;
 mod warm;
 
-pub use folders::Overlay;
+pub use folders::{Overlay, key};
 pub use git_logins::can_read_logins;
 pub use git_refs::StagedRefs;
 pub use layout::{Gaps, LaidOut, Mounted, Use};

@@ -101,10 +101,21 @@ impl Overlay {
         noticed.never_applied.extend(rewritten);
         noticed.unsaved = self.unsaved_secrets();
         noticed.unsaved.retain(|secret| self.turn.mentioned.insert(secret.clone()));
-        let links = self.hard_links();
-        noticed.hard_linked = self.changed_links(&links);
-        noticed.lost_link_changes = self.lost_link_changes(&links);
-        noticed.has_parted_links = self.record.findings.has_parted_links;
+        // In a copy, the names of one file stay so.
+        if !self.kind.is_copy() {
+            let links = self.hard_links();
+            noticed.hard_linked = self.changed_links(&links);
+            noticed.lost_link_changes = self.lost_link_changes(&links);
+            noticed.has_parted_links = self.record.findings.has_parted_links;
+        }
+        let with_path = self
+            .record
+            .findings
+            .with_path_of_copy
+            .iter()
+            .filter(|path| !path.ancestors().any(|above| self.turn.mentioned.contains(above)));
+        noticed.with_path_of_copy = with_path.cloned().collect();
+        self.turn.mentioned.extend(noticed.with_path_of_copy.iter().cloned());
         noticed.in_tmp = self.new_files_in_tmp();
         noticed.in_tmp.retain(|file| self.turn.mentioned.insert(file.clone()));
         noticed.overlooked_edits = self.overlooked_edits();

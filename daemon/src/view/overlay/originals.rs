@@ -80,6 +80,15 @@ impl Overlay {
         let _ = self.originals.save(&self.work_folder());
     }
 
+    /// The same for one file, whose change is not staged yet.
+    pub fn record_original(&mut self, real: &Path, is_deleted: bool) {
+        let is_wanted = self.record.rules.as_ref().is_some_and(|rules| rules.keeps(real))
+            && !real.ancestors().any(|above| by_product::is_named(above) || self.turn.mentioned.contains(above));
+        if is_wanted && real.symlink_metadata().is_ok_and(|status| !status.is_dir()) {
+            self.record_one(real, if is_deleted { Need::Deleted } else { Need::Rewritten }, &Progress::default());
+        }
+    }
+
     /// `held` are stale paths, each with a way to the view's version. `outdated` are folders whose files were copied.
     pub fn set_held(&mut self, held: BTreeMap<PathBuf, PathBuf>, outdated: impl Iterator<Item = PathBuf>) {
         let sighting = |seen: &Path| {

@@ -46,7 +46,7 @@ impl Tops {
         secrets: &Secrets,
         opened: &BTreeSet<PathBuf>,
         open: &[StillOpen],
-        is_shell: bool,
+        has_every_toolchain: bool,
     ) -> Self {
         let linked = scope.repository.iter().map(|repository| &repository.common).filter(|common| {
             !common.starts_with(&scope.project) && open.iter().any(|open| open.searched.contains(common))
@@ -65,7 +65,7 @@ impl Tops {
         }
         tops.caches = scope.toolchains.iter().filter(|it| it.is_dir() && !tops.shows(it, secrets)).cloned().collect();
         for cache in &tops.caches {
-            if is_shell || added.iter().any(|path| path.starts_with(cache)) {
+            if has_every_toolchain || added.iter().any(|path| path.starts_with(cache)) {
                 tops.kinds.insert(cache.clone(), Top::Toolchain);
             }
         }

@@ -109,6 +109,11 @@ impl Overlay {
         self.layers.iter().filter(|root| !root.starts_with(project)).filter(counts).any(is_changed)
     }
 
+    /// Whether a call can go on with the real folder in place of this layer.
+    pub fn can_do_without(&self, root: &Path) -> bool {
+        !self.is_of_the_project(root) && !self.has_entries(root)
+    }
+
     /// An upper folder that cannot be listed counts as having some.
     pub(super) fn has_entries(&self, root: &Path) -> bool {
         fs::read_dir(self.upper(root)).map_or(true, |mut entries| entries.next().is_some())

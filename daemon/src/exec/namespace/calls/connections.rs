@@ -4,18 +4,14 @@
 //! network could be connected anew to anything.
 
 use std::{
-    ffi::OsStr,
     io::{self, Read, Write},
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener},
     os::{
         fd::{AsFd, OwnedFd},
         linux::net::SocketAddrExt,
-        unix::{
-            ffi::OsStrExt,
-            net::{self, UnixListener, UnixStream},
-        },
+        unix::net::{self, UnixListener, UnixStream},
     },
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::Mutex,
     time::{Duration, Instant},
 };
@@ -23,16 +19,19 @@ use std::{
 use rustix::{
     io::Errno,
     net::{AddressFamily, SocketAddrUnix, SocketFlags, SocketType, sockopt},
-    process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open},
 };
 
+use super::{
+    Sockets,
+    own_sockets::{Connection, RawAddress, borrow},
+};
 use crate::{
     domain::{
         locked,
         service::{Service, Verdict},
     },
     exec::{
-        intercept::{Answer, status_field},
+        intercept::Answer,
         namespace::{CallMounts, PROXY_PORT, shared::Shared},
         observed::MOST,
         system_call::{Reply, SystemCall},
@@ -48,38 +47,45 @@ const PATIENCE: Duration = Duration::from_secs(2);
 /// Held while a listener of the supervisor's has a port, so that it is not taken for a server of the view's.
 static LISTENING: Mutex<()> = Mutex::new(());
 
-enum Address {
-    Network(SocketAddr),
-    File(PathBuf),
+/// Joins the connection to a service of the machine, and may wait for the user. `None` if there is none.
+type Joining = Box<dyn FnOnce() -> Option<Reply> + Send>;
+
+fn network_address(raw: &RawAddress) -> Option<SocketAddr> {
+    let (family, rest) = raw.family()?;
+    let port = u16::from_be_bytes(*rest.first_chunk()?);
+    match family {
+        libc::AF_INET => Some((*rest.get(2..)?.first_chunk::<4>()?, port).into()),
+        libc::AF_INET6 => Some((*rest.get(6..)?.first_chunk::<16>()?, port).into()),
+        _ => None,
+    }
 }
 
-impl Address {
-    fn parse(bytes: &[u8]) -> Option<Self> {
-        let (family, rest) = bytes.split_first_chunk()?;
-        let port = || Some(u16::from_be_bytes(*rest.first_chunk()?));
-        match u16::from_ne_bytes(*family).into() {
-            libc::AF_INET => Some(Self::Network((*rest.get(2..)?.first_chunk::<4>()?, port()?).into())),
-            libc::AF_INET6 => Some(Self::Network((*rest.get(6..)?.first_chunk::<16>()?, port()?).into())),
-            libc::AF_UNIX => {
-                let path = rest.split(|&byte| byte == 0).next().filter(|path| !path.is_empty())?;
-                Some(Self::File(OsStr::from_bytes(path).into()))
-            }
-            _ => None,
+pub fn connect(call: &SystemCall, shared: &'static Shared, mounts: &CallMounts, sockets: Sockets) -> Answer {
+    let Some(raw) = RawAddress::of(call) else {
+        return Answer::Now(if sockets == Sockets::Checked { Reply::Fail(libc::EINVAL) } else { Reply::GoOn });
+    };
+    let path = raw.path().map(|written| call.resolve(libc::AT_FDCWD, written));
+    let path = path.map(|path| path.canonicalize().unwrap_or(path));
+    let joining = match &path {
+        Some(path) => to_file(call, path.clone(), shared, mounts),
+        None => network_address(&raw).and_then(|address| to_address(call, address, shared)),
+    };
+    let own = match (sockets, &path) {
+        (Sockets::LeftToTheKernel, _) => None,
+        (Sockets::Checked, Some(path)) => Some(Connection::to_file(call, path, path, mounts)),
+        (Sockets::Checked, None) => {
+            Some(borrow(call).map_or(Connection::Refused(libc::EBADF), |socket| Connection::ToAddress(socket, raw)))
         }
+    };
+    if joining.is_none() && own.is_none() {
+        return Answer::Now(Reply::GoOn);
     }
+    Answer::Later(Box::new(|| {
+        joining.and_then(|join| join()).or_else(|| own.map(Connection::make)).unwrap_or(Reply::GoOn)
+    }))
 }
 
-pub fn connect(call: &SystemCall, shared: &'static Shared, mounts: &CallMounts) -> Option<Answer> {
-    let mut bytes = [0; size_of::<libc::sockaddr_storage>()];
-    let given = bytes.get_mut(..call.args[2] as usize)?;
-    call.read(call.args[1], given)?;
-    match Address::parse(given)? {
-        Address::Network(address) => to_address(call, address, shared),
-        Address::File(path) => to_file(call, &call.resolve(libc::AT_FDCWD, &path), shared, mounts),
-    }
-}
-
-fn to_address(call: &SystemCall, address: SocketAddr, shared: &'static Shared) -> Option<Answer> {
+fn to_address(call: &SystemCall, address: SocketAddr, shared: &'static Shared) -> Option<Joining> {
     let ip = match address.ip().to_canonical() {
         IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
         IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),
@@ -87,14 +93,14 @@ fn to_address(call: &SystemCall, address: SocketAddr, shared: &'static Shared) -
     };
     let target = SocketAddr::new(ip, address.port());
     if ip.is_loopback() && target.port() == PROXY_PORT {
-        shared.observed().has_used_the_proxy = true;
+        shared.records.observed().has_used_the_proxy = true;
         return None;
     }
     if ip.is_loopback() && is_served(target) {
         return None;
     }
     let Some(socket) = stream_socket_of(call) else {
-        shared.observed().has_looked_up_a_name |= address.port() == DNS_PORT;
+        shared.records.observed().has_looked_up_a_name |= address.port() == DNS_PORT;
         return None;
     };
     // A client that does not wait calls again to learn whether it is connected.
@@ -102,7 +108,7 @@ fn to_address(call: &SystemCall, address: SocketAddr, shared: &'static Shared) -
         return None;
     }
     if !ip.is_loopback() {
-        let addresses = &mut shared.observed().addresses;
+        let addresses = &mut shared.records.observed().addresses;
         if addresses.len() < MOST {
             addresses.insert(target);
         }
@@ -120,11 +126,10 @@ fn to_address(call: &SystemCall, address: SocketAddr, shared: &'static Shared) -
         near.set_nodelay(true)?;
         Ok((connected, Some(near.into())))
     };
-    Some(Answer::Later(Box::new(move || reach(&Service::Port(target), shared, join).unwrap_or(Reply::GoOn))))
+    Some(Box::new(move || reach(&Service::Port(target), shared, join)))
 }
 
-fn to_file(call: &SystemCall, path: &Path, shared: &'static Shared, mounts: &CallMounts) -> Option<Answer> {
-    let path = path.canonicalize().ok().or_else(|| std::path::absolute(path).ok())?;
+fn to_file(call: &SystemCall, path: PathBuf, shared: &'static Shared, mounts: &CallMounts) -> Option<Joining> {
     if mounts.has_made(&path) || (!path.exists() && mounts.shows_what_is_at(&path)) {
         return None;
     }
@@ -136,15 +141,14 @@ fn to_file(call: &SystemCall, path: &Path, shared: &'static Shared, mounts: &Cal
         let near = if connected.is_ok() { Some(listener.accept()?.0.into()) } else { None };
         Ok((connected, near))
     };
-    Some(Answer::Later(Box::new(move || {
-        reach(&Service::Socket(path.clone()), shared, join).unwrap_or_else(|| {
-            let sockets = &mut shared.observed().sockets;
-            if sockets.len() < MOST {
-                sockets.insert(path);
-            }
-            Reply::GoOn
-        })
-    })))
+    Some(Box::new(move || {
+        let reply = reach(&Service::Socket(path.clone()), shared, join);
+        let sockets = &mut shared.records.observed().sockets;
+        if reply.is_none() && sockets.len() < MOST {
+            sockets.insert(path);
+        }
+        reply
+    }))
 }
 
 /// A client tries `localhost` in both families, and must not miss the view's own server for the machine's.
@@ -163,8 +167,7 @@ fn is_served(target: SocketAddr) -> bool {
 }
 
 fn stream_socket_of(call: &SystemCall) -> Option<OwnedFd> {
-    let process = pidfd_open(Pid::from_raw(status_field(call.pid, "Tgid:")?)?, PidfdFlags::empty()).ok()?;
-    let socket = pidfd_getfd(process, call.args[0] as i32, PidfdGetfdFlags::empty()).ok()?;
+    let socket = borrow(call)?;
     (sockopt::socket_type(&socket) == Ok(SocketType::STREAM)).then_some(socket)
 }
 
@@ -183,15 +186,15 @@ fn reach(service: &Service, shared: &Shared, join: impl FnOnce() -> io::Result<J
     daemon.read_exact(&mut verdict).ok()?;
     match Verdict::from_repr(verdict[0])? {
         Verdict::Reached => {
-            shared.observed().has_waited_to_connect |= began.elapsed() > LONG_WAIT;
+            shared.records.observed().has_waited_to_connect |= began.elapsed() > LONG_WAIT;
             let (connected, near) = join().ok()?;
             descriptors::send(&daemon, &Vec::from_iter(near.iter().map(AsFd::as_fd))).ok()?;
-            Some(connected.map_or_else(|error| Reply::Fail(error.raw_os_error()), |()| Reply::Done))
+            Some(Reply::of(connected))
         }
         Verdict::NoService => None,
         Verdict::NotReached => Some(Reply::Fail(libc::ECONNREFUSED)),
         Verdict::TooMany => {
-            shared.observed().has_too_many_connections = true;
+            shared.records.observed().has_too_many_connections = true;
             Some(Reply::Fail(libc::ECONNREFUSED))
         }
     }

@@ -43,12 +43,11 @@ pub struct Files {
 
 impl Files {
     pub fn new(shared: &'static Shared, layout: &Layout, mounts: Arc<CallMounts>) -> Self {
-        let closed = layout.covers.iter().filter(|cover| cover.is_folder && cover.is_closed());
         // The daemon adds to them too.
         let mut hard_links = locked(&shared.hard_links);
-        *hard_links = HardLinks::read(&shared.work_folder());
+        *hard_links = HardLinks::read(&shared.records.work_folder());
         Self {
-            closed_folders: closed.map(|cover| cover.path.clone()).collect(),
+            closed_folders: layout.closed_folders(),
             shared,
             mover: Mover { shared, mounts },
             index_guard: IndexGuard::of(layout),
@@ -63,20 +62,16 @@ impl Files {
         let has_flag = |flag| call.number == libc::SYS_renameat2 && call.args[4] as u32 & flag != 0;
         let is_exchange = has_flag(libc::RENAME_EXCHANGE);
         let is_in_the_way = |there: Metadata| has_flag(libc::RENAME_NOREPLACE) || there.is_dir() != status.is_dir();
-        if is_exchange {
-            let between = PathBuf::from("exchanged");
-            self.shared.renames.add(&[&from, &between, &to, &from, &between, &to].map(PathBuf::clone));
-        } else if to.symlink_metadata().is_ok_and(is_in_the_way) {
+        if !is_exchange && to.symlink_metadata().is_ok_and(is_in_the_way) {
             // `mv` begins with such a call, which fails. In the trace it would lose the file's origin.
             return None;
-        } else {
-            self.shared.renames.add(&[from.clone(), to.clone()]);
         }
+        self.shared.records.add_rename(&from, &to, is_exchange);
         if status.is_dir() {
             folders::prepare(&from, &self.mover);
             return None;
         }
-        self.index_guard.check(&from, &to, self.shared, &self.mover.mounts);
+        self.index_guard.check(&from, &to, self.shared.records, &*self.mover.mounts);
         let mounts = &self.mover.mounts;
         // To another mount it is copied, and then removed.
         if mounts.layer_of(&from)?.root != mounts.layer_of(&to)?.root {
@@ -133,7 +128,7 @@ impl Files {
         {
             return Some(Answer::Now(reply));
         }
-        locked(&self.shared.reads).note_link(&from);
+        locked(&self.shared.records.reads).note_link(&from);
         if let Some(refusal) = self.refuse_unless_it_fits(&from) {
             return Some(Answer::Now(refusal));
         }
@@ -187,10 +182,10 @@ impl Files {
 
     fn refuse_unless_it_fits(&self, path: &Path) -> Option<Reply> {
         let status = path.symlink_metadata().ok().filter(is_large)?;
-        if !self.mover.would_be_copied(path) || self.shared.watch.has_room_for(room_for(&status)) {
+        if !self.mover.would_be_copied(path) || self.shared.records.watch.has_room_for(room_for(&status)) {
             return None;
         }
-        let too_large = &mut self.shared.observed().too_large;
+        let too_large = &mut self.shared.records.observed().too_large;
         if too_large.len() < MOST {
             too_large.insert(path.into());
         }
@@ -201,10 +196,10 @@ impl Files {
     pub fn copy(&self, call: &SystemCall, from: i32, to: i32) -> Option<Reply> {
         let source = call.path(from, None)?.metadata().ok().filter(is_large)?;
         call.path(to, None)?.metadata().ok().filter(|target| target.is_file() && target.len() == 0)?;
-        if self.shared.watch.has_room_for(room_for(&source)) {
+        if self.shared.records.watch.has_room_for(room_for(&source)) {
             return None;
         }
-        self.shared.stop_for(self.shared.watch.exceeded_by_copying(source.len()));
+        self.shared.records.stop_for(self.shared.records.watch.exceeded_by_copying(source.len()));
         Some(Reply::Fail(libc::EFBIG))
     }
 }
@@ -218,6 +213,6 @@ fn room_for(status: &Metadata) -> u64 {
 }
 
 /// A link at its end is what is meant, so that is not followed.
-fn in_view(path: &Path) -> Option<PathBuf> {
+pub fn in_view(path: &Path) -> Option<PathBuf> {
     Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
 }

@@ -6,10 +6,7 @@
 use std::{
     collections::HashSet,
     fs,
-    os::{
-        fd::AsRawFd,
-        unix::{ffi::OsStrExt, fs::FileExt},
-    },
+    os::unix::{ffi::OsStrExt, fs::FileExt},
     path::{Path, PathBuf},
 };
 
@@ -17,7 +14,11 @@ use rustix::fs::OFlags;
 
 use crate::{
     exec::{
-        namespace::{CallMounts, Cover, Layout, Replacement, shared::Shared},
+        namespace::{
+            Cover, Layout, Replacement,
+            places::{Places, way_to},
+            records::Records,
+        },
         observed::MOST,
     },
     files::time::time_of,
@@ -50,13 +51,13 @@ impl IndexGuard {
     }
 
     /// For a file that is about to be renamed. If this fails, the survey still refuses the stand-in.
-    pub fn check(&mut self, new: &Path, old: &Path, shared: &Shared, mounts: &CallMounts) {
+    pub fn check(&mut self, new: &Path, old: &Path, records: &Records, places: &impl Places) {
         let name = old.file_name().unwrap_or_default().as_bytes();
         let is_index = name.starts_with(b"index") || name.starts_with(b"next-index");
         let Some(git_folder) = old.parent().filter(|_| is_index && !self.covers.is_empty()) else { return };
-        let Some(taken) = self.take_out(new, git_folder, shared, mounts) else { return };
+        let Some(taken) = self.take_out(new, git_folder, records, places) else { return };
         let tree = folder::work_tree(git_folder).unwrap_or_default();
-        let left_out = &mut shared.observed().left_out_of_git;
+        let left_out = &mut records.observed().left_out_of_git;
         left_out.extend(taken.iter().map(|path| tree.join(path)).take(MOST.saturating_sub(left_out.len())));
         if name.starts_with(b"index.stash.") {
             self.unsaved.extend(taken.iter().map(|path| tree.join(path)));
@@ -65,10 +66,11 @@ impl IndexGuard {
     }
 
     /// Returns the paths that are left out. `None` if the file stays as it is.
-    fn take_out(&self, new: &Path, git_folder: &Path, shared: &Shared, mounts: &CallMounts) -> Option<Vec<PathBuf>> {
-        let held = mounts.open_staged(git_folder, OFlags::DIRECTORY).filter(|_| git_folder.join("HEAD").is_file())?;
-        let old = PathBuf::from(format!("/proc/self/fd/{}/index", held.as_raw_fd()));
-        let file = mounts.open_staged(new, OFlags::RDWR).filter(|file| file.metadata().is_ok_and(|it| it.is_file()))?;
+    fn take_out(&self, new: &Path, git_folder: &Path, records: &Records, places: &impl Places) -> Option<Vec<PathBuf>> {
+        let held =
+            places.open_staged(git_folder, OFlags::DIRECTORY).filter(|held| way_to(held).join("HEAD").is_file())?;
+        let old = way_to(&held).join("index");
+        let file = places.open_staged(new, OFlags::RDWR).filter(|file| file.metadata().is_ok_and(|it| it.is_file()))?;
         let mut index = Index::read_open(&file, &old)?;
         index.entries.iter().find(|entry| self.may_be_a_stand_in(entry))?;
         let earlier = Index::read(&old).unwrap_or_default();
@@ -76,7 +78,7 @@ impl IndexGuard {
         taken.first()?;
         // A tracked one that was removed from the index is added again as the user has it.
         let marked = self.marked.iter().find(|marked| marked.path == git_folder.join("index"));
-        if let Some(users) = marked.and_then(|it| Index::read(&shared.work_folder().join(it.content.file_name()?))) {
+        if let Some(users) = marked.and_then(|it| Index::read(&records.work_folder().join(it.content.file_name()?))) {
             taken.retain(|path| !index.restore(&users, path));
         }
         let bytes = index.into_bytes_for_later();

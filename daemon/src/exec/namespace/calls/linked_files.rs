@@ -15,6 +15,7 @@ use crate::{
     exec::namespace::{
         hard_links::{Aspect, LinkEvent, LinkedName, StagedId, Stamp},
         moved::Mover,
+        places::Places,
     },
     files::time::TICK,
 };

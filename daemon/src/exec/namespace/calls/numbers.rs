@@ -8,7 +8,7 @@ use seccompiler::{
     SeccompRule,
 };
 
-use super::Signals;
+use super::{Duties, Signals, Sockets};
 use crate::exec::{
     intercept::Filters,
     namespace::{Layout, hard_links::Aspect},
@@ -16,7 +16,7 @@ use crate::exec::{
 };
 
 const IS_X86: bool = cfg!(target_arch = "x86_64");
-const RENAMEAT: c_long = if IS_X86 { 264 } else { 38 };
+pub const RENAMEAT: c_long = if IS_X86 { 264 } else { 38 };
 const SENDFILE: c_long = if IS_X86 { 40 } else { 71 };
 // Other architectures lack these.
 const OPEN: c_long = if IS_X86 { 2 } else { -2 };
@@ -98,16 +98,26 @@ impl Asked {
 }
 
 /// A call with no rules is meant in every way.
-type Rules = BTreeMap<c_long, Vec<SeccompRule>>;
+pub type Rules = BTreeMap<c_long, Vec<SeccompRule>>;
 
-/// `None` if no call is asked about.
-pub fn filters(layout: &Layout, signals: Signals) -> io::Result<Option<Filters>> {
-    let always = |numbers: &[c_long]| Rules::from_iter(numbers.iter().map(|&number| (number, Vec::new())));
-    let mut rules = match signals {
+pub fn always(numbers: &[c_long]) -> Rules {
+    numbers.iter().map(|&number| (number, Vec::new())).collect()
+}
+
+pub fn signal_rules(signals: Signals) -> Rules {
+    match signals {
         Signals::Checked => always(&SIGNALS),
         Signals::PassedOn(_) => always(&[SYS_kill]),
         Signals::LeftToTheKernel => Rules::new(),
-    };
+    }
+}
+
+/// `None` if no call is asked about.
+pub fn filters(layout: &Layout, duties: Duties) -> io::Result<Option<Filters>> {
+    let mut rules = signal_rules(duties.signals);
+    if duties.moves_between_folders {
+        rules.extend(always(&[RENAME, RENAMEAT, SYS_renameat2, LINK, SYS_linkat]));
+    }
     if layout.private.is_some() {
         rules.extend(always(&[SYS_connect]));
     }
@@ -121,9 +131,16 @@ pub fn filters(layout: &Layout, signals: Signals) -> io::Result<Option<Filters>>
     if rules.is_empty() {
         return Ok(None);
     }
+    // The sandbox allows these only because the supervisor checks what is done with them.
+    let mut guarded = if matches!(duties.signals, Signals::Checked) { always(&SIGNALS) } else { Rules::new() };
+    if duties.sockets == Sockets::Checked {
+        let is_unix = SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Eq, AF_UNIX as u64);
+        let rule = is_unix.and_then(|is_unix| SeccompRule::new(vec![is_unix])).map_err(io::Error::other)?;
+        guarded.insert(SYS_socket, vec![rule]);
+    }
     let mut untraced = None;
-    if matches!(signals, Signals::Checked) {
-        untraced = Some(compile(always(&SIGNALS), SeccompAction::Errno(EPERM.cast_unsigned()))?);
+    if !guarded.is_empty() {
+        untraced = Some(compile(guarded, SeccompAction::Errno(EPERM.cast_unsigned()))?);
     }
     Ok(Some(Filters { traced: compile(rules, SeccompAction::Trace(0))?, untraced }))
 }
@@ -146,7 +163,7 @@ fn by_arguments() -> Result<Rules, BackendError> {
     ]))
 }
 
-fn compile(rules: Rules, action: SeccompAction) -> io::Result<BpfProgram> {
+pub fn compile(rules: Rules, action: SeccompAction) -> io::Result<BpfProgram> {
     let filter =
         || SeccompFilter::new(rules, SeccompAction::Allow, action, std::env::consts::ARCH.try_into()?)?.try_into();
     filter().map_err(|error: BackendError| io::Error::other(error))

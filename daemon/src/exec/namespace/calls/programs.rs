@@ -9,7 +9,7 @@ use std::{
 };
 
 use crate::exec::{
-    namespace::shared::Shared,
+    namespace::records::Records,
     observed::{Executed, MOST},
 };
 
@@ -21,10 +21,11 @@ const MAX_ARGUMENT_BYTES: u64 = 16 << 10;
 pub struct Programs(HashMap<PathBuf, usize>);
 
 impl Programs {
-    pub fn note(&mut self, pid: i32, shared: &Shared) -> Option<()> {
+    /// `seen` gives the path that the view has for a folder.
+    pub fn note(&mut self, pid: i32, records: &Records, seen: impl Fn(PathBuf) -> PathBuf) -> Option<()> {
         let process = PathBuf::from(format!("/proc/{pid}"));
         let runs = self.0.entry(fs::read_link(process.join("exe")).ok()?).or_default();
-        if *runs >= MAX_RUNS || shared.observed().programs.len() >= MOST {
+        if *runs >= MAX_RUNS || records.observed().programs.len() >= MOST {
             return None;
         }
         let mut line = Vec::new();
@@ -34,10 +35,10 @@ impl Programs {
         let executed = Executed {
             name: words.next()?.rsplit('/').next()?.into(),
             arguments: words.map(String::from).collect(),
-            folder: fs::read_link(process.join("cwd")).unwrap_or_default(),
+            folder: fs::read_link(process.join("cwd")).map(seen).unwrap_or_default(),
             is_setuid: process.join("exe").metadata().is_ok_and(|file| file.mode() & libc::S_ISUID != 0),
         };
-        let programs = &mut shared.observed().programs;
+        let programs = &mut records.observed().programs;
         if !programs.contains(&executed) {
             *runs += 1;
             programs.push(executed);

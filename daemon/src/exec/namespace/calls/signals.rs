@@ -7,7 +7,7 @@ use nix::{
 
 use crate::exec::{
     family,
-    namespace::shared::Shared,
+    namespace::records::Records,
     system_call::{Reply, SystemCall},
     tag::Tag,
 };
@@ -22,17 +22,17 @@ pub enum Signals {
 }
 
 impl Signals {
-    pub(super) fn send(self, call: &SystemCall, shared: &Shared) -> Reply {
+    pub fn send(self, call: &SystemCall, records: &Records) -> Reply {
         let target = call.args[0] as i32;
         let member = member_for(target);
-        if target != 0 && member.is_none() && kill(Pid::from_raw(target), None) != Err(nix::Error::ESRCH) {
-            shared.observed().has_signalled_an_outsider = true;
-        }
+        let is_outside = target != 0 && member.is_none();
+        let is_gone = is_outside && kill(Pid::from_raw(target), None) == Err(nix::Error::ESRCH);
+        records.observed().has_signalled_an_outsider |= is_outside && !is_gone;
         match self {
             Self::PassedOn(own) if member.is_some_and(|pid| Tag::of(pid) != Some(own)) => {
                 pass_on(target, call.args[1] as i32)
             }
-            Self::Checked if target != 0 && member.is_none() => Reply::Fail(libc::EPERM),
+            Self::Checked if is_outside => Reply::Fail(if is_gone { libc::ESRCH } else { libc::EPERM }),
             _ => Reply::GoOn,
         }
     }

@@ -12,7 +12,10 @@ use std::{
 use nix::unistd::geteuid;
 use rustix::fs::{AtFlags, Mode, OFlags, openat, unlinkat};
 
-use crate::exec::{namespace::CallMounts, system_call::Reply};
+use crate::exec::{
+    namespace::{CallMounts, places::Places},
+    system_call::Reply,
+};
 
 /// A larger file is left to the program, whose own copy is bounded.
 const MAX_BYTES: u64 = 16 << 20;

@@ -1,0 +1,138 @@
+//! Lets a process set modes and times in folders that are not real, such as a copy or its scratch folder.
+//!
+//! Landlock cannot limit these calls to a folder. So the supervisor opens the file, sees where it is, and makes the change.
+
+use std::{
+    fs,
+    os::fd::AsRawFd,
+    path::{Path, PathBuf},
+};
+
+use libc::{
+    AT_FDCWD, AT_SYMLINK_NOFOLLOW, SYS_fchmod, SYS_fchmodat, SYS_fchmodat2, SYS_fchown, SYS_fchownat, SYS_utimensat,
+    c_long,
+};
+use nix::{
+    errno::Errno,
+    fcntl::{OFlag, open},
+    sys::{
+        stat::{FchmodatFlags, Mode, UtimensatFlags, fchmodat, fstat, utimensat},
+        time::TimeSpec,
+    },
+};
+
+use super::{
+    notified,
+    system_call::{Reply, SystemCall},
+};
+
+const IS_X86: bool = cfg!(target_arch = "x86_64");
+
+// Other architectures lack these.
+const CHMOD: c_long = if IS_X86 { 90 } else { -2 };
+const CHOWN: c_long = if IS_X86 { 92 } else { -3 };
+const LCHOWN: c_long = if IS_X86 { 94 } else { -4 };
+
+pub fn calls() -> Vec<c_long> {
+    let all = [SYS_fchmod, SYS_fchmodat, SYS_fchmodat2, SYS_utimensat, SYS_fchown, SYS_fchownat, CHMOD, CHOWN, LCHOWN];
+    all.into_iter().filter(|&number| number >= 0).collect()
+}
+
+/// For processes that are not traced. Returns the calls that it answers: none, if the kernel will not pass them on.
+pub fn answer(folders: Vec<PathBuf>) -> Vec<c_long> {
+    let carry_out = move |call: &SystemCall| match Change::of(call) {
+        Some(change) => change.carry_out(call, call.path(change.folder, change.name), &folders),
+        None => Reply::Fail(libc::EPERM),
+    };
+    let is_answered = nix::sys::prctl::set_no_new_privs().is_ok() && notified::answer(&calls(), carry_out);
+    if is_answered { calls() } else { Vec::new() }
+}
+
+pub struct Change {
+    pub folder: i32,
+    /// The address of the path. With none, the descriptor itself is meant.
+    pub name: Option<u64>,
+    pub follows: bool,
+    value: Value,
+}
+
+enum Value {
+    Mode(u64),
+    /// Their address.
+    Times(u64),
+    Owner(u64, u64),
+}
+
+impl Change {
+    /// `None` unless it is one of the [`calls`].
+    #[allow(non_upper_case_globals, reason = "libc names them so")]
+    pub fn of(call: &SystemCall) -> Option<Self> {
+        let [first, second, third, fourth, fifth, _] = call.args;
+        let plain = |value, follows| Self { folder: AT_FDCWD, name: Some(first), follows, value };
+        let open = |value| Self { folder: first as i32, name: None, follows: true, value };
+        let in_folder = |value, flags: u64| {
+            // The way to a descriptor is a link itself.
+            let is_empty = second == 0 || call.text(second).is_some_and(|name| name.is_empty());
+            let follows = is_empty || flags as i32 & AT_SYMLINK_NOFOLLOW == 0;
+            Self { folder: first as i32, name: Some(second).filter(|_| !is_empty), follows, value }
+        };
+        Some(match call.number {
+            CHMOD => plain(Value::Mode(second), true),
+            SYS_fchmod => open(Value::Mode(second)),
+            SYS_fchmodat => in_folder(Value::Mode(third), 0),
+            SYS_fchmodat2 => in_folder(Value::Mode(third), fourth),
+            SYS_utimensat => in_folder(Value::Times(third), fourth),
+            CHOWN | LCHOWN => plain(Value::Owner(second, third), call.number == CHOWN),
+            SYS_fchown => open(Value::Owner(second, third)),
+            SYS_fchownat => in_folder(Value::Owner(third, fourth), fifth),
+            _ => return None,
+        })
+    }
+
+    pub fn dates_now(&self) -> bool {
+        matches!(self.value, Value::Times(0))
+    }
+
+    /// `path` is the supervisor's way to the file. It is refused unless that turns out to lie in one of `folders`.
+    pub fn carry_out(&self, call: &SystemCall, path: Option<PathBuf>, folders: &[PathBuf]) -> Reply {
+        match path.ok_or(Errno::EPERM).and_then(|path| self.set(call, &path, folders)) {
+            Ok(()) => Reply::Done,
+            Err(error) => Reply::Fail(error as i32),
+        }
+    }
+
+    fn set(&self, call: &SystemCall, path: &Path, folders: &[PathBuf]) -> nix::Result<()> {
+        let mut opening = OFlag::O_PATH | OFlag::O_CLOEXEC;
+        opening.set(OFlag::O_NOFOLLOW, !self.follows);
+        let file = open(path, opening, Mode::empty())?;
+        let opened = PathBuf::from(format!("/proc/self/fd/{}", file.as_raw_fd()));
+        let place = fs::read_link(&opened).map_err(|_| Errno::EPERM)?;
+        folders.iter().find(|folder| place.starts_with(folder)).ok_or(Errno::EPERM)?;
+        match self.value {
+            Value::Mode(mode) => {
+                let mode = Mode::from_bits_truncate(mode as libc::mode_t);
+                fchmodat(nix::fcntl::AT_FDCWD, &opened, mode, FchmodatFlags::FollowSymlink)
+            }
+            Value::Times(address) => {
+                let [accessed, modified] = times(call, address).ok_or(Errno::EFAULT)?;
+                utimensat(nix::fcntl::AT_FDCWD, &opened, &accessed, &modified, UtimensatFlags::FollowSymlink)
+            }
+            // Programs restate the owner of what they copy. No other is allowed.
+            Value::Owner(user, group) => {
+                let status = fstat(&file)?;
+                let stays = |asked: u64, now: u32| [now, u32::MAX].contains(&(asked as u32));
+                if stays(user, status.st_uid) && stays(group, status.st_gid) { Ok(()) } else { Err(Errno::EPERM) }
+            }
+        }
+    }
+}
+
+fn times(call: &SystemCall, address: u64) -> Option<[TimeSpec; 2]> {
+    if address == 0 {
+        return Some([TimeSpec::UTIME_NOW; 2]);
+    }
+    let mut numbers = [[0; 8]; 4];
+    (call.read(address, numbers.as_flattened_mut())? == 32).then_some(())?;
+    let [a, b, c, d] = numbers.map(i64::from_ne_bytes);
+    Some([TimeSpec::new(a, b), TimeSpec::new(c, d)])
+}

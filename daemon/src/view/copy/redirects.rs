@@ -1,0 +1,89 @@
+//! Says where each path of a layout leads, once its layers are copied.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+use crate::{
+    exec::namespace::{Copies, Layout, Redirect, Target},
+    files::open_folder::OpenFolder,
+    view::overlay::key,
+};
+
+pub const COPIES: &str = "copies";
+
+/// It holds the copy of `root`, and its listing.
+pub fn folder_for(work_folder: &Path, root: &Path) -> PathBuf {
+    work_folder.join(COPIES).join(&key(root)[..16])
+}
+
+/// The copy has the name of its original, which some tools go by.
+pub fn host_for(work_folder: &Path, root: &Path) -> PathBuf {
+    folder_for(work_folder, root).join("files").join(root.file_name().unwrap_or_default())
+}
+
+/// `uncopied` are the files that show closed in the copies.
+pub fn of(layout: &Layout, uncopied: Vec<PathBuf>, keeps_paths: bool) -> io::Result<Copies> {
+    let redirect = |seen: &Path, host: PathBuf, target| Redirect { seen: seen.into(), host, target };
+    let (copied, read_only): (Vec<_>, Vec<_>) = layout.layers.iter().partition(|layer| layer.upper.is_some());
+    let roots: Vec<_> = copied.iter().map(|layer| layer.root.clone()).collect();
+    let mut all: Vec<_> =
+        roots.iter().map(|root| redirect(root, host_for(&layout.work_folder, root), Target::Copy)).collect();
+    all.extend(temporary_places(layout, &roots)?);
+    let own = Copies::new(all.clone(), keeps_paths);
+    let is_copied = |path: &Path| {
+        let inner_root = read_only.iter().map(|layer| &layer.root).filter(|root| path.starts_with(root)).max();
+        own.holding(path).is_some_and(|it| it.target == Target::Copy && inner_root.is_none_or(|root| *root < it.seen))
+    };
+    let replaced = layout.replacements.iter().filter(|file| !is_copied(&file.path)).chain(&layout.replaced_files);
+    all.extend(replaced.clone().map(|file| redirect(&file.path, file.content.clone(), Target::Replacement)));
+    let copies_folder = layout.work_folder.join(COPIES);
+    let real = read_only.iter().map(|layer| &layer.root).chain(&layout.files).chain(&layout.scratch);
+    all.extend(real.chain([&copies_folder]).map(|path| redirect(path, path.clone(), Target::Real)));
+    let mut on_the_way = Vec::new();
+    for inner in all.iter().filter(|inner| inner.seen != copies_folder) {
+        let Some(outer) = inner.seen.parent().and_then(|folder| own.holding(folder)) else { continue };
+        if outer.target == Target::Temporary {
+            make_way(outer, inner)?;
+        } else if let Some(cover) = layout.covers.iter().find(|it| it.is_closed() && inner.seen.starts_with(&it.path)) {
+            // Nothing can be looked up in a closed folder. The real one gives away only names.
+            on_the_way.push(redirect(&cover.path, cover.path.clone(), Target::Real));
+        }
+    }
+    let mut copies = Copies::new([all, on_the_way].concat(), keeps_paths);
+    let covered = layout.covers.iter().map(|cover| &cover.path).chain(&layout.blanked).filter(|path| !is_copied(path));
+    copies.closed = roots.iter().chain(covered).chain(replaced.map(|file| &file.path)).cloned().collect();
+    let blanked = layout.blanked.iter().filter(|path| is_copied(path)).cloned();
+    let real = copies.all(Target::Real).chain(copies.all(Target::Temporary)).map(|it| it.seen.clone());
+    let real: Vec<_> = real.filter(|path| *path != copies_folder && !layout.files.contains(path)).collect();
+    copies.fixed = roots.into_iter().chain(blanked).chain(real).collect();
+    copies.uncopied = uncopied;
+    Ok(copies)
+}
+
+/// A `/tmp` that is part of a layer stays so.
+fn temporary_places(layout: &Layout, roots: &[PathBuf]) -> io::Result<Vec<Redirect>> {
+    let Some(private) = &layout.private else { return Ok(Vec::new()) };
+    let mut places = Vec::new();
+    for (name, place) in [("tmp", "/tmp"), ("shm", "/dev/shm")] {
+        let Ok(seen) = Path::new(place).canonicalize() else { continue };
+        if !roots.iter().any(|root| seen.starts_with(root)) {
+            std::fs::create_dir_all(private.join(name))?;
+            places.push(Redirect { seen, host: private.join(name), target: Target::Temporary });
+        }
+    }
+    Ok(places)
+}
+
+/// So that a program which looks at each folder of a path finds them all.
+fn make_way(temporary: &Redirect, inner: &Redirect) -> io::Result<()> {
+    let way = inner.seen.strip_prefix(&temporary.seen).unwrap_or(Path::new(""));
+    let folders = if inner.host.is_dir() { way } else { way.parent().unwrap_or(way) };
+    let mut folder = OpenFolder::open(&temporary.host)?;
+    for name in folders {
+        let Ok(next) = folder.enter(name).or_else(|_| folder.create_folder(name)) else { break };
+        folder = next;
+    }
+    Ok(())
+}
