@@ -4,7 +4,6 @@ use std::{
     fs,
     os::unix::{fs::MetadataExt, net::UnixDatagram},
     path::Path,
-    time::Duration,
 };
 
 use crate::support::*;
@@ -38,7 +37,7 @@ fn activate(world: &World, socket: &str) -> Running {
 fn an_activated_daemon_says_it_is_ready_and_leaves_the_socket_in_place() {
     let world = world();
     let notify = UnixDatagram::bind(world.home.join("notify")).unwrap();
-    notify.set_read_timeout(Some(Duration::from_secs(20))).unwrap();
+    notify.set_read_timeout(Some(PATIENCE)).unwrap();
     let daemon = activate(&world, SOCKET);
     let inode = || fs::metadata(world.home.join(SOCKET)).unwrap().ino();
     let before = inode();
@@ -64,6 +63,31 @@ fn an_activated_daemon_takes_over_from_one_started_on_demand() {
     assert_eq!(world.ask().ok().trim(), ANSWER);
     assert_eq!(world.daemon_pid(), daemon.pid());
     until("the first daemon has left", || !alive(first));
+}
+
+#[test]
+fn under_systemd_the_log_goes_to_the_journal_and_to_its_file() {
+    let world = world();
+    fs::create_dir_all(world.home.join("run/systemd/journal")).unwrap();
+    let journal = UnixDatagram::bind(world.home.join("run/systemd/journal/socket")).unwrap();
+    journal.set_read_timeout(Some(PATIENCE)).unwrap();
+    if !nix::unistd::getuid().is_root() {
+        return skip("standing in for the journal needs root");
+    }
+    let start = r#"mount --bind "$HOME/run" /run && exec "$0""#;
+    let daemon = world.program("unshare", &["--mount", "sh", "-c", start, ASHD]).env("JOURNAL_STREAM", "1:1").start();
+
+    let started = format!("daemon.started request_id=daemon version={} pid={}", ash_shared::VERSION, daemon.pid());
+    let mut record = [0; 4096];
+    loop {
+        let length = journal.recv(&mut record).unwrap();
+        let record = str::from_utf8(&record[..length]).unwrap();
+        let message = record.lines().find_map(|line| line.strip_prefix("MESSAGE=")).expect(record);
+        if message == started {
+            break;
+        }
+    }
+    until("the file has the line too", || world.ash(&["daemon", "logs"]).ok().contains("daemon.started"));
 }
 
 #[test]
@@ -97,6 +121,7 @@ fn install_enables_the_service_and_uninstall_removes_it() {
     let on_demand = world.daemon_pid();
     assert!(world.ash(&["install", "--service"]).ok().contains("loginctl enable-linger"));
     assert!(ash_shared::service::is_installed(&home) && !alive(on_demand));
+    world.read(".config/systemd/user/ashd.socket").has("\nWants=ashd.service\n");
     let units = "ashd.socket ashd.service";
     assert_eq!(world.read("calls"), format!("--user daemon-reload\n--user enable {units}\n--user restart {units}\n"));
     world.ash(&["install", "--service"]).ok();

@@ -111,7 +111,7 @@ fn logs(home: &Home, count: usize, format: Format) -> Result<(), Error> {
         return output::json(&lines.iter().map(parse).collect::<Vec<_>>());
     }
     if lines.is_empty() {
-        output::notice("the log is empty. Under systemd, see: journalctl --user -u ashd");
+        output::notice("the log is empty");
     }
     lines.iter().try_for_each(|line| output::line(line))
 }

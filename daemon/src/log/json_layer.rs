@@ -1,4 +1,4 @@
-//! Turns each event into one line of JSON.
+//! Turns each event into one line of JSON, and under systemd into a record of the journal too.
 
 use std::fmt;
 
@@ -9,21 +9,29 @@ use tracing::{
 };
 use tracing_subscriber::{Layer, layer::Context};
 
-use super::{request::REQUEST, writer::FILE};
+use super::{journal::Journal, request::REQUEST, writer::FILE};
 
-pub struct JsonLayer;
+pub struct JsonLayer {
+    pub journal: Option<Journal>,
+}
 
 impl<S: Subscriber> Layer<S> for JsonLayer {
     fn on_event(&self, event: &Event, _: Context<S>) {
+        let level = *event.metadata().level();
         let mut fields = Fields(Map::new());
-        fields.0.insert("time".into(), format!("{:.3}", jiff::Timestamp::now()).into());
-        fields.0.insert("level".into(), event.metadata().level().as_str().to_lowercase().into());
         event.record(&mut fields);
-        let line = Value::Object(fields.0).to_string();
+        if let Some(journal) = &self.journal {
+            journal.send(level, &fields.0);
+        }
+        let mut line = Map::new();
+        line.insert("time".into(), format!("{:.3}", jiff::Timestamp::now()).into());
+        line.insert("level".into(), level.as_str().to_lowercase().into());
+        line.extend(fields.0);
+        let line = Value::Object(line).to_string();
         let in_request = REQUEST.try_with(|request| request.record(&line)).is_ok();
         if let Some(file) = FILE.get() {
             file.append(line);
-            if !in_request || *event.metadata().level() != Level::INFO {
+            if !in_request || level != Level::INFO {
                 file.hurry();
             }
         }

@@ -1,5 +1,6 @@
 //! Structured logs. Prompts, answers, arguments and output appear in them only as a [`Payload`].
 
+mod journal;
 mod json_layer;
 mod request;
 mod rotating;
@@ -8,9 +9,11 @@ mod writer;
 use std::{fmt, io};
 
 use ash_shared::{home::Home, private};
+use journal::Journal;
+use json_layer::JsonLayer;
 pub use request::{RequestLog, request_id};
 use rotating::RotatingFile;
-use tracing_subscriber::{Layer, filter, layer::SubscriberExt};
+use tracing_subscriber::{filter, layer::SubscriberExt};
 use writer::{FILE, Writer};
 
 pub const DEFAULT_MAX_BYTES: u64 = 1 << 20;
@@ -45,17 +48,14 @@ impl Drop for Logging {
     }
 }
 
-/// Logs to journald when systemd started the daemon, else to a rotated file.
+/// Logs to a rotated file, and to the journal too when systemd started the daemon. So the file is current whoever
+/// started it, even for a user who may not read the journal.
 pub fn start(home: &Home) -> io::Result<Logging> {
-    let journal = std::env::var_os("JOURNAL_STREAM").and_then(|_| tracing_journald::layer().ok());
-    if journal.is_none() {
-        private::create_folder(&home.join("logs"))?;
-        let _ = FILE.set(Writer::start(RotatingFile::open(home.log(), DEFAULT_MAX_BYTES)?)?);
-    }
+    private::create_folder(&home.join("logs"))?;
+    let _ = FILE.set(Writer::start(RotatingFile::open(home.log(), DEFAULT_MAX_BYTES)?)?);
     // Libraries' events may quote headers or bodies, so only ash's own are kept.
     let own = filter::Targets::new().with_target(env!("CARGO_CRATE_NAME"), tracing::Level::INFO);
-    let journal = journal.map(|layer| layer.with_field_prefix(None));
-    let subscriber = tracing_subscriber::registry().with(json_layer::JsonLayer.and_then(journal)).with(own);
+    let subscriber = tracing_subscriber::registry().with(JsonLayer { journal: Journal::open() }).with(own);
     tracing::subscriber::set_global_default(subscriber).map_err(io::Error::other)?;
     // A panic's message may quote the text that caused it.
     std::panic::set_hook(Box::new(|panic| {

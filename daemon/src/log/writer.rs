@@ -14,7 +14,7 @@ const MAX_QUEUED: usize = 4096;
 /// How long further lines may wait after one is written. Waking the thread for each would slow a short question.
 const GATHERING: Duration = Duration::from_millis(20);
 
-/// Unset under journald.
+/// Unset until logging starts.
 pub(super) static FILE: OnceLock<Writer> = OnceLock::new();
 
 enum Entry {
