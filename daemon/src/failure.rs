@@ -59,6 +59,9 @@ pub enum Failure {
     Binary(String),
     #[error("{what} is over the limit of {limit} bytes")]
     TooLarge { what: String, limit: usize },
+    /// The provider was sent nothing.
+    #[error("{0}")]
+    Unreachable(String),
     #[error("{explanation}")]
     Provider { explanation: String, cut: bool },
     #[error("the answer is incomplete: the model reached its token limit. Ask it to go on: ash -c continue")]
@@ -90,8 +93,10 @@ pub enum Severity {
 impl Failure {
     /// `begun` is whether part of the reply has arrived.
     pub fn provider(error: &ProviderError, target: &Target, begun: bool) -> Self {
-        if matches!(error.class(), Class::Unsupported) {
-            return Self::Unsupported(error.explain(target));
+        match error.class() {
+            Class::Unsupported => return Self::Unsupported(error.explain(target)),
+            Class::Unreachable => return Self::Unreachable(error.explain(target)),
+            _ => {}
         }
         let cut = begun || matches!(error, ProviderError::Cut(_) | ProviderError::Endless);
         let prefix = if cut { "the answer is incomplete: " } else { "" };
@@ -126,6 +131,7 @@ impl Failure {
             | Self::NotSaved(_)
             | Self::Removed
             | Self::Scratch(_)
+            | Self::Unreachable(_)
             | Self::Provider { cut: false, .. } => (Severity::Failed, Finish::Error),
             Self::TooLarge { .. }
             | Self::Egress(_)

@@ -4,6 +4,7 @@ mod caps;
 mod commands;
 mod crashes;
 mod keys;
+mod late_network;
 mod model_tools;
 mod rights;
 mod running;

@@ -114,7 +114,10 @@ pub struct Provider {
 
 impl Provider {
     pub fn start() -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        Self::on(TcpListener::bind("127.0.0.1:0").unwrap())
+    }
+
+    pub fn on(listener: TcpListener) -> Self {
         let state = State {
             script: VecDeque::new(),
             otherwise: say(ANSWER),

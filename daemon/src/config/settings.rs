@@ -36,6 +36,8 @@ pub struct Retry {
     pub attempts: u32,
     pub base_delay: Duration,
     pub max_delay: Duration,
+    /// How long one run of a job waits, in all, for a provider that cannot be reached.
+    pub job_wait: Duration,
 }
 
 pub struct LogSettings {
@@ -68,6 +70,7 @@ impl Settings {
                     .parse("ASH_RETRY_BASE_DELAY", value::duration)?
                     .unwrap_or(Duration::from_millis(250)),
                 max_delay: variables.parse("ASH_RETRY_MAX_DELAY", value::duration)?.unwrap_or(Duration::from_secs(2)),
+                job_wait: variables.parse("ASH_JOB_NETWORK_WAIT", value::duration)?.unwrap_or(Duration::from_secs(120)),
             },
             attachment_max: variables.parse("ASH_ATTACHMENT_MAX_BYTES", value::positive_count)?.unwrap_or(10 << 20),
             history_max: variables.parse("ASH_HISTORY_MAX", value::count)?.unwrap_or(1000),

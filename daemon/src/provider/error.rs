@@ -43,6 +43,8 @@ impl ProviderError {
     pub fn class(&self) -> Class {
         match self {
             Self::Dropped(_) | Self::Cut(_) => Class::Transient(None),
+            // Waiting does not mend a certificate.
+            Self::Unreachable(cause) if net::certificate_advice(cause).is_none() => Class::Unreachable,
             Self::NoTools => Class::NoTools,
             Self::Unsupported(_) => Class::Unsupported,
             Self::Rejected(rejection) => rejection.class(),

@@ -8,6 +8,8 @@ use std::{ops::Range, time::Duration};
 pub enum Class {
     Transient(Option<Duration>),
     RateLimited(Option<Duration>),
+    /// No connection was made, so nothing was sent.
+    Unreachable,
     /// The request is larger than the model's context window.
     Overflow,
     /// The model or its server cannot take tools.

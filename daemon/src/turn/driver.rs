@@ -40,7 +40,7 @@ fn boxed_answer(services: Arc<Services>, request: RunRequest, events: Events) ->
 async fn take_turn(services: Arc<Services>, request: RunRequest, events: Arc<Events>) -> Result<Finished, Failure> {
     let clock = Instant::now();
     // Boxed, so that a turn does not carry the room for this for as long as it lasts.
-    let Prepared { run, gate, rights, offer, opening, steps, events } =
+    let Prepared { run, gate, rights, offer, opening, steps, events, network_wait } =
         Box::pin(prepare(services, request, events)).await?;
     let (run, Offer { instructions, mut tools, earlier }) = (Arc::new(run), offer);
     let recorder = Recorder::open(&run, opening, steps, gate.is_tainted());
@@ -62,6 +62,7 @@ async fn take_turn(services: Arc<Services>, request: RunRequest, events: Arc<Eve
         max_rounds: run.settings.tools.max_rounds,
         max_tries: run.settings.retry.attempts,
         repeat_limit: run.settings.tools.repeat_limit,
+        network_wait,
     };
     let (machine, first) = Machine::start(rules, dialogue.everything());
     let sub_agents = SubAgents::new(boxed_answer);

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use ash_shared::terminal_text::{shorten, strip};
 use tokio::task::block_in_place;
 
-use super::{Asker, Event, Events, Keeping, RunRequest, Services, run::Run, secrets};
+use super::{Asker, Event, Events, Keeping, RunRequest, Services, machine::NetworkWait, run::Run, secrets};
 use crate::{
     changes::Sets,
     config::{Access, Caller, Settings},
@@ -17,6 +17,7 @@ use crate::{
     paths::{self, RealDisk},
     policy::{self, Rights},
     store::Opening,
+    target::Chosen,
     tool::{self, Toolbox},
     untrusted::Gate,
     view::View,
@@ -34,6 +35,7 @@ pub struct Prepared {
     pub steps: Vec<Step>,
     /// `Accepted`, and notices.
     pub events: Vec<Event>,
+    pub network_wait: NetworkWait,
 }
 
 /// What goes to the model beside the turn's own steps.
@@ -52,9 +54,16 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
         options.model = options.model.take().or_else(|| prompted.model(&mut notices));
     }
     let model = options.model.as_deref();
+    // Someone who has typed a question would rather hear at once that it cannot be sent.
+    let mut network_wait = match asker.job() {
+        Some(_) => NetworkWait::up_to(settings.retry.job_wait),
+        None => NetworkWait::default(),
+    };
     let mut chosen = match options.keeping {
         Keeping::DryRun => services.targets.choose_to_preview(&settings, model, &mut notices).await?,
-        Keeping::Save | Keeping::Discard => services.targets.choose(&settings, model, &mut notices).await?,
+        Keeping::Save | Keeping::Discard => {
+            choose(&services, &settings, model, &events, &mut network_wait, &mut notices).await?
+        }
     };
     if options.keeping != Keeping::DryRun {
         services.targets.start(&mut chosen, &settings).await?;
@@ -142,7 +151,43 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
         .chain(given.into_iter().map(Step::Consent))
         .collect();
     let events = [accepted(&run, &input, &gate)].into_iter().chain(notices.into_iter().map(Event::Notice)).collect();
-    Ok(Prepared { run, gate, rights, offer: Offer { instructions, tools, earlier }, opening, steps, events })
+    Ok(Prepared {
+        run,
+        gate,
+        rights,
+        offer: Offer { instructions, tools, earlier },
+        opening,
+        steps,
+        events,
+        network_wait,
+    })
+}
+
+/// Choosing may take a look at the provider's models, which then is the first to find that it cannot be reached.
+async fn choose(
+    services: &Services,
+    settings: &Settings,
+    model: Option<&str>,
+    events: &Events,
+    network_wait: &mut NetworkWait,
+    notices: &mut Vec<String>,
+) -> Result<Chosen, Failure> {
+    loop {
+        let mut of_this_try = Vec::new();
+        match services.targets.choose(settings, model, &mut of_this_try).await {
+            Err(Failure::Unreachable(_)) if let Some(pause) = network_wait.next_pause() => {
+                log!(warn, "provider.choice_retry", wait_ms = pause.as_millis() as u64);
+                notices.extend(network_wait.notice());
+                if tokio::time::timeout(pause, events.abandoned()).await.is_ok() {
+                    return Err(Failure::Interrupted);
+                }
+            }
+            chosen => {
+                notices.append(&mut of_this_try);
+                return chosen;
+            }
+        }
+    }
 }
 
 /// What has become of the conversation's change sets, where that is not what the model was last told.

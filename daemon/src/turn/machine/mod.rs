@@ -1,6 +1,7 @@
 //! The rules of a turn: from its state and an input, the next state and what to do. There is no I/O and no clock here.
 
 mod command;
+mod network_wait;
 mod repeats;
 mod round;
 #[cfg(test)]
@@ -9,6 +10,7 @@ mod tests;
 use std::time::Duration;
 
 pub use command::{Command, Sending};
+pub use network_wait::NetworkWait;
 use round::Round;
 pub use round::{CallTraits, Judgement};
 
@@ -40,6 +42,8 @@ pub struct Rules<'a> {
     pub max_tries: u32,
     /// How often one call may be made with nothing new to show for it.
     pub repeat_limit: usize,
+    /// Tries that reach nobody draw on this, and not on `max_tries`.
+    pub network_wait: NetworkWait,
 }
 
 pub enum Input {
@@ -255,6 +259,10 @@ impl<'a> Machine<'a> {
                 self.tries += 1;
                 let notice = format!("{cause}; trying again in {:.1}s", wait.as_secs_f64());
                 vec![Command::Notice(notice), Command::Wait(wait)]
+            }
+            Class::Unreachable if let Some(pause) = self.rules.network_wait.next_pause() => {
+                let notice = self.rules.network_wait.notice().map(Command::Notice);
+                notice.into_iter().chain([Command::Wait(pause)]).collect()
             }
             Class::Overflow if unseen && self.overflows < MAX_OVERFLOWS => {
                 self.overflows += 1;

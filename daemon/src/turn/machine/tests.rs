@@ -3,8 +3,19 @@ use crate::domain::{Consent, Decision, Effect};
 
 const EVERYTHING: Sending = Sending { tools: true, may_call: true };
 
+fn rules() -> Rules<'static> {
+    Rules {
+        model: "m",
+        schema: None,
+        max_rounds: 3,
+        max_tries: 2,
+        repeat_limit: 1,
+        network_wait: NetworkWait::default(),
+    }
+}
+
 fn machine(schema: Option<&Schema>) -> Machine<'_> {
-    Machine::start(Rules { model: "m", schema, max_rounds: 3, max_tries: 2, repeat_limit: 1 }, EVERYTHING).0
+    Machine::start(Rules { schema, ..rules() }, EVERYTHING).0
 }
 
 /// The commands that an input draws, in short.
@@ -74,6 +85,23 @@ fn only_a_reply_that_ended_with_something_said_is_whole() {
     ] {
         assert_eq!(after(&mut machine(None), input), expected);
     }
+}
+
+#[test]
+fn only_a_request_that_was_never_sent_waits_for_the_network() {
+    let patient = || {
+        let network_wait = NetworkWait::up_to(Duration::from_secs(2));
+        Machine::start(Rules { network_wait, ..rules() }, EVERYTHING).0
+    };
+    let mut turn = patient();
+    for expected in ["notice; Wait(500ms)", "Wait(500ms)", "Wait(1s)"] {
+        assert_eq!(after(&mut turn, fails(Class::Unreachable, "")), expected);
+        assert_eq!(after(&mut turn, Input::Waited), "ask 1");
+    }
+    assert_eq!(after(&mut turn, fails(Class::Unreachable, "")), "end error");
+
+    assert_eq!(after(&mut patient(), fails(Class::Fatal, "")), "end error");
+    assert_eq!(after(&mut machine(None), fails(Class::Unreachable, "")), "end error");
 }
 
 #[test]
@@ -201,7 +229,7 @@ fn a_call_may_be_repeated_only_after_a_change_and_rounds_are_bounded() {
 }
 
 fn patient() -> Machine<'static> {
-    Machine::start(Rules { model: "m", schema: None, max_rounds: 99, max_tries: 2, repeat_limit: 2 }, EVERYTHING).0
+    Machine::start(Rules { max_rounds: 99, repeat_limit: 2, ..rules() }, EVERYTHING).0
 }
 
 /// What the model learns from one more round of the same poll, if the world would answer with `text`.
