@@ -123,7 +123,8 @@ fn install_enables_the_service_and_uninstall_removes_it() {
     assert!(ash_shared::service::is_installed(&home) && !alive(on_demand));
     world.read(".config/systemd/user/ashd.socket").has("\nWants=ashd.service\n");
     let units = "ashd.socket ashd.service";
-    assert_eq!(world.read("calls"), format!("--user daemon-reload\n--user enable {units}\n--user restart {units}\n"));
+    let start = "--user restart ashd.socket\n--user start ashd.service\n";
+    assert_eq!(world.read("calls"), format!("--user daemon-reload\n--user enable {units}\n{start}"));
     world.ash(&["install", "--service"]).ok();
 
     world.ash(&["uninstall", "--dry-run"]).ok();

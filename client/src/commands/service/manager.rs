@@ -55,8 +55,12 @@ impl Manager {
 
     pub fn start(self, main_file: &Path) -> Result<(), ServiceError> {
         match self {
-            // A restart, because a daemon that was started on demand may have replaced the socket's file.
-            Self::Systemd => systemctl(&["restart", SOCKET, SERVICE]),
+            Self::Systemd => {
+                // A restart, because a daemon that was started on demand may have replaced the socket's file.
+                systemctl(&["restart", SOCKET])?;
+                // The socket has brought the service with it. This waits until it is ready, or says why it is not.
+                systemctl(&["start", SERVICE])
+            }
             Self::Launchd => {
                 self.disable()?;
                 run("launchctl", &["bootstrap", &launchd_domain(), &main_file.to_string_lossy()])
