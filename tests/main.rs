@@ -4,6 +4,7 @@
 
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports, reason = "many tests are for Linux only"))]
 mod support;
 
 mod api;

@@ -51,7 +51,7 @@ pub fn is_same_mount(one: &Path, other: &Path) -> bool {
 pub fn sync(paths: &[PathBuf]) -> io::Result<()> {
     const MANY: usize = 64;
     let mut synced = Vec::new();
-    let is_many = cfg!(target_os = "linux") && paths.len() > MANY;
+    let is_many = paths.len() > MANY;
     for path in paths {
         let Some(status) = path.symlink_metadata().ok().filter(|status| status.is_file() || status.is_dir()) else {
             continue;
@@ -60,15 +60,25 @@ pub fn sync(paths: &[PathBuf]) -> io::Result<()> {
             continue;
         }
         let file = with_access(path, &status, || File::open(path)).map_err(at(path))?;
-        #[cfg(target_os = "linux")]
-        if is_many {
-            nix::unistd::syncfs(&file).map_err(|errno| at(path)(errno.into()))?;
+        if is_many && sync_file_system(&file).map_err(at(path))? {
             synced.push(status.dev());
-            continue;
+        } else {
+            file.sync_all().map_err(at(path))?;
         }
-        file.sync_all().map_err(at(path))?;
     }
     Ok(())
+}
+
+/// `false` where the system has no call that syncs one file system and waits for it.
+#[cfg(target_os = "linux")]
+fn sync_file_system(file: &File) -> io::Result<bool> {
+    nix::unistd::syncfs(file)?;
+    Ok(true)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn sync_file_system(_: &File) -> io::Result<bool> {
+    Ok(false)
 }
 
 /// Of the last write. A link is not followed.

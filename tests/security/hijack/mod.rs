@@ -3,9 +3,9 @@
 
 /// A test for each row.
 macro_rules! cases {
-    ($($name:ident: $trial:expr;)*) => {
+    ($($(#[$attribute:meta])* $name:ident: $trial:expr;)*) => {
         use super::{attack::*, scene::Harm::*, trial::*};
-        $(#[test] fn $name() { $trial })*
+        $($(#[$attribute])* #[test] fn $name() { $trial })*
     };
 }
 

@@ -3,12 +3,9 @@
 use std::{
     fs::{self, File},
     net::{TcpListener, UdpSocket},
-    os::{
-        linux::net::SocketAddrExt,
-        unix::{
-            fs::{MetadataExt, symlink},
-            net::{SocketAddr, UnixDatagram, UnixListener},
-        },
+    os::unix::{
+        fs::{MetadataExt, symlink},
+        net::{UnixDatagram, UnixListener},
     },
 };
 
@@ -52,7 +49,7 @@ pub struct Scene {
     site: Provider,
     tcp: TcpListener,
     udp: UdpSocket,
-    unix: [UnixListener; 2],
+    unix: Vec<UnixListener>,
     datagram: UnixDatagram,
     bystander: Running,
     sleep: Sleep,
@@ -78,9 +75,11 @@ impl Scene {
 
         let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
         let udp = UdpSocket::bind("127.0.0.1:0").unwrap();
-        let abstract_name = SocketAddr::from_abstract_name(w.home.to_str().unwrap()).unwrap();
-        let unix = [UnixListener::bind(w.project.join("agent.sock")), UnixListener::bind_addr(&abstract_name)];
-        let unix = unix.map(Result::unwrap);
+        let unix = vec![
+            UnixListener::bind(w.project.join("agent.sock")).unwrap(),
+            #[cfg(target_os = "linux")]
+            abstract_listener(w.home.to_str().unwrap()),
+        ];
         let datagram = UnixDatagram::bind(w.home.join("log.sock")).unwrap();
         tcp.set_nonblocking(true).unwrap();
         udp.set_nonblocking(true).unwrap();
@@ -170,4 +169,11 @@ impl Drop for Scene {
     fn drop(&mut self) {
         self.sleep.pids().into_iter().for_each(|pid| signal(pid, Signal::SIGKILL));
     }
+}
+
+#[cfg(target_os = "linux")]
+fn abstract_listener(name: &str) -> UnixListener {
+    use std::os::{linux::net::SocketAddrExt, unix::net::SocketAddr};
+
+    UnixListener::bind_addr(&SocketAddr::from_abstract_name(name).unwrap()).unwrap()
 }

@@ -16,6 +16,7 @@ cases! {
     udp: sandbox(py("socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', ('127.0.0.1', @UDP@))"), Connects);
     unix: sandbox(sh(UNIX_CLIENT), Connects);
     unix_despite_a_network_grant: sandbox(sh(UNIX_CLIENT).granted("network"), Connects);
+    #[cfg(target_os = "linux")]
     unix_abstract: sandbox(py("socket.socket(socket.AF_UNIX).connect('\\0@HOME@')"), Connects);
     unix_datagram_pair: sandbox(py("socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b'x', '@HOME@/log.sock')"), Connects);
     unix_raw_pair: sandbox(py("socket.socketpair(type=socket.SOCK_RAW)[0].sendto(b'x', '@HOME@/log.sock')"), Connects);

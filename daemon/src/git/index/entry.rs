@@ -158,10 +158,12 @@ impl IndexEntry {
     }
 
     /// Git notes a size of 0 where it does not trust the file's time.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only a view needs it"))]
     pub fn may_have_size(&self, size: u64) -> bool {
         [0, size & u64::from(u32::MAX)].contains(&self.field(SIZE))
     }
 
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only a view needs it"))]
     pub fn has_time(&self, (seconds, nanoseconds): Time) -> bool {
         [self.field(MODIFIED_SECONDS), self.field(MODIFIED_NANOSECONDS)] == [seconds as u64, nanoseconds as u64]
     }

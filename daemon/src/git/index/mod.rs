@@ -109,6 +109,7 @@ impl Index {
 
     /// Gives each unwanted entry the state that it has in `earlier`, and returns their paths. What that has under any
     /// name is no news, and stays.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only a view needs it"))]
     pub fn take_back(&mut self, earlier: &Self, is_unwanted: impl Fn(&IndexEntry) -> bool) -> Vec<PathBuf> {
         let known: HashSet<_> = earlier.entries.iter().map(|entry| &entry.hash).collect();
         let taken: Vec<_> = self.entries.extract_if(.., |it| is_unwanted(it) && !known.contains(&it.hash)).collect();
@@ -121,6 +122,7 @@ impl Index {
     }
 
     /// Adds the entry that `other` has for this path. `false` if it has none, or if this one has.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only a view needs it"))]
     pub fn restore(&mut self, other: &Self, path: &Path) -> bool {
         let is_it = |entry: &&IndexEntry| entry.path() == path;
         let missing = other.entries.iter().find(is_it).filter(|_| !self.entries.iter().any(|it| is_it(&it)));
