@@ -6,14 +6,18 @@ use crate::support::*;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
+fn binaries() -> &'static str {
+    Path::new(env!("CARGO_BIN_EXE_ash")).parent().unwrap().to_str().unwrap()
+}
+
 #[test]
 fn each_package_holds_its_files_and_answers_outside_the_checkout() {
     let mut w = World::new();
     w.set("PATH", format!("{}/.local/bin:/usr/bin:/bin", w.home.display()));
     w.write(".ash/prompts/of-the-packager.md", "hello");
-    let binaries = Path::new(env!("CARGO_BIN_EXE_ash")).parent().unwrap().to_str().unwrap();
-    let script = w.program(&format!("{ROOT}/scripts/package"), &["--fast", "--binaries", binaries, "--output", "."]);
-    script.patience(Duration::from_mins(3)).ok();
+    // The binaries under test were linked with this machine's glibc, however new that is.
+    let arguments = ["--fast", "--binaries", binaries(), "--max-glibc", "99.0", "--output", "."];
+    w.program(&format!("{ROOT}/scripts/package"), &arguments).patience(Duration::from_mins(3)).ok();
     let answers = |program: &Path, daemon: &str| {
         assert_eq!(w.program(program.to_str().unwrap(), &["hello there"]).ok().trim(), ANSWER);
         assert_eq!(fs::read_link(format!("/proc/{}/exe", w.daemon_pid())).unwrap(), w.home.join(daemon));
@@ -42,6 +46,17 @@ fn each_package_holds_its_files_and_answers_outside_the_checkout() {
     w.read("deb/usr/share/ash-assistant/apparmor-profile").has(" /usr/lib/ash-assistant/ashd ").has("userns,");
     let files = w.shell("cd ~/deb; find usr");
     files.has("man1/ash-assistant.1.gz").lacks("bin/ash\n").lacks("man1/ash.1").lacks("doc/ash/");
+}
+
+#[cfg(target_env = "gnu")]
+#[test]
+fn programs_that_need_too_new_a_glibc_are_not_packaged() {
+    let w = World::new();
+    // As text, 2.9 would come after every version in use.
+    let arguments = ["--binaries", binaries(), "--max-glibc", "2.9", "--output", "dist"];
+    let refusal = w.program(&format!("{ROOT}/scripts/package"), &arguments).fails(1);
+    refusal.has("/ash needs glibc 2.").has("which is newer than 2.9;");
+    assert!(!w.project.join("dist").exists());
 }
 
 #[test]
