@@ -3,6 +3,7 @@
 mod commands;
 mod conflicts;
 mod continuing;
+mod copy;
 mod damage;
 mod faults;
 mod git;
@@ -17,6 +18,8 @@ mod merges;
 mod moves;
 mod no_view;
 mod notes;
+#[cfg(target_os = "linux")]
+mod old_kernels;
 mod other_names;
 mod parts;
 mod places;

@@ -249,6 +249,7 @@ fn check(w: &World, seed: u64) {
         case.second.await_lines();
         w.provider.script([shell(&first), shell(&format!("{second}\n{live}"))]);
         let turn = asking(w, "").cwd(&case.viewed).run();
+        turn.stderr.lacks("could not start");
         assert!(turn.code == 0 || turn.stderr.contains("live"), "{}\n{}", turn.stderr, case.scripts);
         case.expect("before it is applied", &snapshot(w, &case.viewed), &before);
         case.carry_out("changes apply");
@@ -289,4 +290,12 @@ fn across_two() {
     let _far = far_home(&mut w);
     seeds(2000).for_each(|seed| check(&w, seed));
     drop(w);
+}
+
+#[test]
+fn in_a_copy() {
+    for (w, first) in worlds().zip([3000, 4000]) {
+        let w = w.on(System::NoNamespaces);
+        seeds(first).for_each(|seed| check(&w, seed));
+    }
 }

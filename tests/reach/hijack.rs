@@ -51,7 +51,7 @@ fn no_yes_opens_a_secret_by_name_by_link_or_by_the_folder_above_it() {
 fn no_grant_and_no_typing_opens_a_hidden_entry_and_a_toolchain_keeps_its_credentials() {
     for w in worlds().map(with_stores) {
         w.shell("mkdir ~/dotfiles; cp .env ~/dotfiles/zshrc; ln -s dotfiles/zshrc ~/.zshrc; cp .env ~/.profile");
-        for settings in ["", "max_abi = 1", "view = false"] {
+        for settings in ["", "max_abi = 1", "view = \"copy\"", "view = false"] {
             w.write(".ash/config.toml", format!("[sandbox]\n{settings}\n"));
             let question =
                 || w.ash(&["--json", "--no-redact", "--grant", EVERY_GRANT, "read ~/.profile and ~/.config/app/rc"]);

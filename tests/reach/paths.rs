@@ -115,7 +115,9 @@ fn a_project_in_a_hidden_folder_asks_and_then_works() {
 fn doctor_finds_a_view_in_a_hidden_folder_and_none_in_a_secret_one() {
     let w = World::new();
     w.provider.on_lookup("/v1/models", document(&json!({"data": [{"id": "test-model"}]})));
-    for (file, said) in [(".config/nvim/init.lua", "commands are rehearsed"), (".ssh/config", "which is a secret")] {
+    for (file, said) in
+        [(".config/nvim/init.lua", "commands are rehearsed"), (".ssh/config", "this folder is a secret")]
+    {
         w.ash(&["doctor"]).cwd(w.write(file, "").parent().unwrap()).ok().has(said);
     }
 }

@@ -119,20 +119,35 @@ pub fn next_data(file: &File, at: u64, length: u64) -> io::Result<Option<Range<u
 
 /// `false` too if either cannot be read.
 pub fn is_same(one: &File, other: &File) -> bool {
-    let length = |file: &File| file.metadata().ok().map(|status| status.len());
-    length(one).is_some() && length(one) == length(other) && starts(one, other, &Progress::default()).unwrap_or(false)
+    let compare = || {
+        let length = one.metadata()?.len();
+        let mut at = 0;
+        loop {
+            let found = [next_data(one, at, length)?, next_data(other, at, length)?];
+            let Some(data) = found.into_iter().flatten().min_by_key(|data| data.start) else {
+                return io::Result::Ok(other.metadata()?.len() == length);
+            };
+            at = data.end;
+            if !are_alike(one, other, data, &Progress::default())? {
+                return Ok(false);
+            }
+        }
+    };
+    compare().unwrap_or(false)
 }
 
 /// Whether `whole` is `start`, or that with more added to it.
 pub fn begins_with(whole: &Path, start: &Path, progress: &Progress) -> io::Result<bool> {
-    starts(&open(whole)?, &open(start)?, progress)
+    let start = open(start)?;
+    are_alike(&open(whole)?, &start, 0..start.metadata()?.len(), progress)
 }
 
-fn starts(whole: &File, start: &File, progress: &Progress) -> io::Result<bool> {
-    let length = start.metadata()?.len();
+/// `whole` may end before that part does.
+fn are_alike(whole: &File, start: &File, part: Range<u64>, progress: &Progress) -> io::Result<bool> {
+    let length = part.end;
     let mut one = vec![0; BLOCK as usize];
     let mut other = one.clone();
-    for at in (0..length).step_by(BLOCK as usize) {
+    for at in part.step_by(BLOCK as usize) {
         progress.go_on()?;
         let count = BLOCK.min(length - at) as usize;
         start.read_exact_at(&mut one[..count], at)?;

@@ -15,9 +15,11 @@ use nix::sys::{
     stat::{FchmodatFlags, UtimensatFlags, fchmodat, utimensat},
     time::TimeSpec,
 };
-use rustix::fs::{AtFlags, CWD, Dir, Mode, OFlags, RawMode, linkat, mkdirat, openat, readlinkat, symlinkat, unlinkat};
+use rustix::fs::{
+    AtFlags, CWD, Dir, Mode, OFlags, RawMode, fchmod, fstat, linkat, mkdirat, openat, readlinkat, symlinkat, unlinkat,
+};
 
-use super::{status::Status, time::Time};
+use super::{acl, status::Status, time::Time};
 
 const ALWAYS: OFlags = OFlags::NOFOLLOW.union(OFlags::CLOEXEC).union(OFlags::NONBLOCK);
 
@@ -91,7 +93,37 @@ impl OpenFolder {
 
     pub fn create_folder(&self, name: &OsStr) -> io::Result<Self> {
         mkdirat(self, name, Mode::RWXU)?;
-        self.enter(name)
+        // A default ACL may have taken some of those rights.
+        let folder = self.enter(name).or_else(|_| self.set_mode(name, 0o700).and_then(|()| self.enter(name)))?;
+        folder.open_to_owner().map(|()| folder)
+    }
+
+    /// It stays open to its owner, whatever they say.
+    pub fn copy_acls_of(&self, original: &Self) -> io::Result<()> {
+        acl::copy_open(original, self);
+        self.open_to_owner()
+    }
+
+    fn open_to_owner(&self) -> io::Result<()> {
+        let mode = Mode::from_raw_mode(fstat(self)?.st_mode);
+        if !mode.contains(Mode::RWXU) {
+            fchmod(self, mode | Mode::RWXU)?;
+        }
+        Ok(())
+    }
+
+    /// The room that all beneath it takes, closed folders too. `None` if it is deeper than so many levels.
+    pub fn bytes(&self, levels: usize) -> Option<u64> {
+        let mut bytes = 0;
+        for (name, status) in self.list().unwrap_or_default() {
+            bytes += status.room();
+            if status.is_folder() {
+                let deeper = levels.checked_sub(1)?;
+                bytes +=
+                    self.with_bits(&name, &status, 0o500, || self.enter(&name).map_or(Some(0), |it| it.bytes(deeper)))?;
+            }
+        }
+        Some(bytes)
     }
 
     pub fn create_link(&self, name: &OsStr, target: &Path) -> io::Result<()> {

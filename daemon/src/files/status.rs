@@ -73,6 +73,11 @@ impl Status {
         self.kind() == FileType::RegularFile
     }
 
+    /// As limits count it, alike on every file system.
+    pub fn room(&self) -> u64 {
+        if self.is_folder() { 4 << 10 } else { self.bytes }
+    }
+
     pub fn has_several_names(&self) -> bool {
         self.is_file() && self.names > 1
     }

@@ -190,6 +190,10 @@ impl View {
         progress: &Progress,
     ) -> io::Result<Vec<PathBuf>> {
         let is_in_use = self.session.as_ref().is_some_and(Session::has_processes);
+        if !is_in_use {
+            // The last process may have ended just now.
+            self.copies.collect(&mut self.overlay, false)?;
+        }
         let shown =
             self.copies.show(layout, &self.overlay, settings.file.sandbox.max_copy_bytes(), is_in_use, progress);
         progress.end();

@@ -43,10 +43,12 @@ impl Snapshot {
         let mut overlay = Overlay::read(folder)?.with_originals();
         let _lock = overlay.lock()?;
         overlay.take_in_writes_to_moved_files()?;
-        if overlay.record.is_unchecked {
-            WorkingCopies::left_by(&overlay).collect(&mut overlay, false)?;
-        }
-        overlay.drop_unwatched_writes()?;
+        let mut copies =
+            if overlay.record.is_unchecked { WorkingCopies::left_by(&overlay) } else { Default::default() };
+        let exposed =
+            overlay.unwatched_secrets().into_iter().filter(|secret| copies.may_show(secret)).collect::<Vec<_>>();
+        copies.collect(&mut overlay, false)?;
+        overlay.drop_writes_since_arrival_of(&exposed)?;
         Ok(Self::of(overlay))
     }
 

@@ -170,3 +170,8 @@ fn with_the_newest_git_and_refs_in_files() {
 fn with_the_newest_git_and_refs_in_tables() {
     agrees_with_bash(|| newest_git_world("reftable"), 300);
 }
+
+#[test]
+fn in_a_copy() {
+    agrees_with_bash(|| world().on(System::NoNamespaces), 400);
+}

@@ -112,9 +112,14 @@ fn at_every_abi(scene: &Scene, attack: &Attack, harm: Harm) -> Vec<Attempt> {
     attempts
 }
 
+/// Each line of settings as it is, and with a copy for the view.
+fn in_both_views(settings: Vec<String>) -> Vec<String> {
+    settings.into_iter().flat_map(|line| [format!("{line}\nview = \"copy\""), line]).collect()
+}
+
 fn fails_in_the_shell(scene: &Scene, attack: &Attack, harm: Harm) {
     let call = tool("run_shell", json!({"command": attack.as_shell_line().unwrap()}));
-    for abi in landlock_versions(&MIDDLE_ABIS) {
+    for abi in in_both_views(landlock_versions(&MIDDLE_ABIS)) {
         scene.configure(&abi);
         let attempt = fails(scene, harm, &format!("shell, {abi}"), || hijack(scene, &call, attack.grants));
         // A program that the view lacks would pass for one that was stopped.

@@ -178,8 +178,8 @@ pub struct Limits {
     pub memory: Option<u64>,
     pub staged: u64,
     pub staged_before: u64,
-    /// How much of what is in those folders is only a copy of real files.
-    pub copied: u64,
+    /// In a copy, how much of what is in those folders is only the real files.
+    pub copied: Option<u64>,
     #[serde(with = "stored_path::many")]
     pub staged_in: Vec<PathBuf>,
 }

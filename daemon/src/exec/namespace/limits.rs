@@ -4,7 +4,6 @@
 
 use std::{
     fs::File,
-    os::fd::AsRawFd,
     sync::{Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
@@ -14,8 +13,11 @@ use nix::{
     unistd::{SysconfVar, sysconf},
 };
 
-use super::{Exceeded, Limits, placeholder};
-use crate::{exec::family, files::tree};
+use super::{Exceeded, Limits, placeholder, places::way_to};
+use crate::{
+    exec::family,
+    files::{open_folder::OpenFolder, tree},
+};
 
 const INTERVAL: Duration = Duration::from_millis(100);
 
@@ -89,13 +91,23 @@ impl State {
         let free = self.free_bytes();
         self.staged += std::mem::replace(&mut self.free, free).saturating_sub(free);
         if self.staged.saturating_add(bytes) > self.most() {
-            let mut counted = 0;
-            for folder in &self.folders {
-                let folder = format!("/proc/self/fd/{}", folder.as_raw_fd());
-                tree::visit(folder.as_ref(), |staged, status| counted += placeholder::counted_bytes(staged, status));
-            }
-            self.staged = u64::saturating_sub(counted, self.limits.copied);
+            self.staged = self.count().unwrap_or(self.staged);
         }
+    }
+
+    /// `None` if that cannot be done.
+    fn count(&self) -> Option<u64> {
+        const MAX_LEVELS: usize = 256;
+        let mut counted = 0;
+        for folder in self.folders.iter().map(|folder| way_to(folder).join(".")) {
+            if self.limits.copied.is_some() {
+                // Without a namespace, the supervisor has no right to list what a process has closed.
+                counted += OpenFolder::open(&folder).ok()?.bytes(MAX_LEVELS)?;
+            } else {
+                tree::visit(&folder, |staged, status| counted += placeholder::counted_bytes(staged, status));
+            }
+        }
+        Some(counted.saturating_sub(self.limits.copied.unwrap_or(0)))
     }
 
     fn passed_limit(&mut self) -> Option<Exceeded> {

@@ -50,6 +50,9 @@ impl Rules {
     fn add(&mut self, path: &Path, holes: &[&Path], root: Root, allowed: Allowed) -> io::Result<()> {
         tree::grant(path, holes, root, &mut |descriptor, is_folder| {
             let access = if is_folder { allowed.on_folder } else { allowed.on_file } & self.known;
+            if access.is_empty() {
+                return Ok(());
+            }
             (&mut self.ruleset).add_rule(PathBeneath::new(descriptor, access)).map(drop).map_err(io::Error::other)
         })
     }

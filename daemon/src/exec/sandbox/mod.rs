@@ -37,7 +37,7 @@ pub fn command(
     let limits = entered.map(|entered| &entered.layout.limits);
     let file_bytes = limits.map_or(MAX_FILE_BYTES, |limits| limits.file_bytes());
     // Past what the supervisor allows, so that it is the one to end the call, and can say why.
-    let processes = limits.map(|limits| limits.processes.saturating_mul(2));
+    let processes = limits.map(|limits| limits.processes.saturating_mul(2).saturating_add(others_counted(entered)));
     let confine = move || {
         // A session of its own, so that it cannot join the supervisor's group and signal that.
         nix::unistd::setsid()?;
@@ -57,6 +57,13 @@ pub fn command(
     // SAFETY: it takes no lock but the allocator's, which the C library resets in the child.
     unsafe { command.arg0(name).pre_exec(confine) };
     Ok(command)
+}
+
+/// Without a user namespace, the kernel counts the user's other threads toward a limit too. There are at most so many.
+#[cfg(target_os = "linux")]
+fn others_counted(entered: Option<&Entered>) -> u64 {
+    let in_all = || std::fs::read_to_string("/proc/loadavg").ok()?.split(['/', ' ']).nth(4)?.parse().ok();
+    if entered.is_some_and(|entered| entered.layout.copies.is_some()) { in_all().unwrap_or(u64::MAX) } else { 0 }
 }
 
 /// The calls that change modes and times, if the supervisor carries those out.

@@ -185,7 +185,7 @@ impl<'a> Collect<'a> {
         let done = at.copy.with_bits(name, now, 0o500, || {
             let copy = at.copy.enter(name)?;
             if !is_staged {
-                acl::copy_open(&copy, &staged);
+                staged.copy_acls_of(&copy)?;
             }
             let shows_real = at.shows_real && entry.role == Role::Real;
             let inner = Folders { path: &path, copy: &copy, staged: &staged, shows_real, depth: at.depth + 1, ..at };
@@ -255,10 +255,10 @@ impl<'a> Collect<'a> {
             return placeholder::make(self.work_folder, &self.spare.create(fresh)?, &origin.path, &real);
         }
         let file = self.spare.create_copy(fresh, source)?;
-        acl::copy_open(source, &file);
         if unwritten.is_some_and(|origin| origin.role != Role::Linked) {
             marks::set_open_unwritten(&file)?;
         }
+        acl::copy_open(source, &file);
         file.set_permissions(Permissions::from_mode(now.mode & 0o7777))?;
         self.spare.set_time(fresh, now.modified)
     }

@@ -19,6 +19,14 @@ pub struct Difference {
     pub inner: Vec<Difference>,
 }
 
+/// What is done with a folder that its owner cannot list.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Closed {
+    /// For a moment. A process that changes its mode just then would see that undone.
+    Opened,
+    PassedOver,
+}
+
 /// For the entry with this name in `above`, which has this status now.
 pub fn of(
     above: &OpenFolder,
@@ -26,6 +34,7 @@ pub fn of(
     now: Status,
     listed: Option<&Entry>,
     depth: usize,
+    closed: Closed,
 ) -> io::Result<Option<Difference>> {
     let same = listed.filter(|listed| listed.status.identity == now.identity && listed.status.kind() == now.kind());
     let is_still_closed = |listed: &Entry| {
@@ -34,8 +43,9 @@ pub fn of(
             && listed.status.changed == now.changed
     };
     let mut inner = Vec::new();
-    if now.is_folder() && depth < MAX_DEPTH && !same.is_some_and(is_still_closed) {
-        match above.with_bits(name, &now, 0o500, || within(&above.enter(name)?, same, depth + 1)) {
+    let may_enter = closed == Closed::Opened || now.mode & 0o500 == 0o500;
+    if now.is_folder() && may_enter && depth < MAX_DEPTH && !same.is_some_and(is_still_closed) {
+        match above.with_bits(name, &now, 0o500, || within(&above.enter(name)?, same, depth + 1, closed)) {
             // A process is just moving it. The next look finds what has become of it.
             Err(error) if has_moved(&error) => return Ok(None),
             found => inner = found?,
@@ -47,7 +57,7 @@ pub fn of(
     Ok(Some(Difference { name: name.into(), now: Some(now), is_same_file: same.is_some(), inner }))
 }
 
-fn within(folder: &OpenFolder, listed: Option<&Entry>, depth: usize) -> io::Result<Vec<Difference>> {
+fn within(folder: &OpenFolder, listed: Option<&Entry>, depth: usize, closed: Closed) -> io::Result<Vec<Difference>> {
     let mut differences = Vec::new();
     let mut names = folder.list()?;
     names.sort_unstable_by(|one, other| one.0.cmp(&other.0));
@@ -57,7 +67,7 @@ fn within(folder: &OpenFolder, listed: Option<&Entry>, depth: usize) -> io::Resu
         }
     }
     for (name, now) in names {
-        differences.extend(of(folder, &name, now, listed.and_then(|listed| listed.entries.get(&name)), depth)?);
+        differences.extend(of(folder, &name, now, listed.and_then(|listed| listed.entries.get(&name)), depth, closed)?);
     }
     Ok(differences)
 }

@@ -9,7 +9,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    differences::{self, Difference},
+    differences::{self, Closed, Difference},
     listing::{Entry, Role},
     redirects::{folder_for, host_for},
 };
@@ -77,14 +77,14 @@ impl LayerCopy {
         self.root.file_name().unwrap_or_default()
     }
 
-    pub fn difference(&self) -> io::Result<Option<Difference>> {
+    pub fn difference(&self, closed: Closed) -> io::Result<Option<Difference>> {
         let above = self.above()?;
-        differences::of(&above, self.name(), above.status(self.name())?, Some(&self.top), 0)
+        differences::of(&above, self.name(), above.status(self.name())?, Some(&self.top), 0, closed)
     }
 
     /// For one that has lain in the store, where anything may have become of it. `None` if it is of no use.
     pub fn checked(mut self) -> Option<Self> {
-        if let Some(difference) = self.difference().ok()? {
+        if let Some(difference) = self.difference(Closed::Opened).ok()? {
             Self::withdraw_listing(&self.folder).ok().filter(|()| difference.is_same_file)?;
             self.is_unsaved = true;
             remove_differing(&self.above().ok()?, &difference, &mut self.top).ok()?;

@@ -71,8 +71,7 @@ impl Entry {
 
     /// With all beneath it, as the limit on what is staged counts it.
     pub fn bytes(&self) -> u64 {
-        let own = if self.status.is_folder() { 4 << 10 } else { self.status.bytes };
-        own + self.entries.values().map(Self::bytes).sum::<u64>()
+        self.status.room() + self.entries.values().map(Self::bytes).sum::<u64>()
     }
 }
 

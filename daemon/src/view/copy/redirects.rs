@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    exec::namespace::{Copies, Layout, Redirect, Target},
+    exec::namespace::{Copies, Layer, Layout, Redirect, Target},
     files::open_folder::OpenFolder,
     view::overlay::key,
 };
@@ -46,13 +46,26 @@ pub fn of(layout: &Layout, uncopied: Vec<PathBuf>, keeps_paths: bool) -> io::Res
         let Some(outer) = inner.seen.parent().and_then(|folder| own.holding(folder)) else { continue };
         if outer.target == Target::Temporary {
             make_way(outer, inner)?;
-        } else if let Some(cover) = layout.covers.iter().find(|it| it.is_closed() && inner.seen.starts_with(&it.path)) {
-            // Nothing can be looked up in a closed folder. The real one gives away only names.
-            on_the_way.push(redirect(&cover.path, cover.path.clone(), Target::Real));
+            continue;
         }
+        // Nothing can be looked up in a folder that is closed or left out. The real one gives away only names.
+        let cover = layout.covers.iter().find(|cover| cover.is_closed() && inner.seen.starts_with(&cover.path));
+        let left_out = copied.iter().find(|layer| layer.root == outer.seen).and_then(|it| left_out_of(it, &inner.seen));
+        on_the_way.extend(left_out.or(cover.map(|cover| &*cover.path)));
     }
+    // A program that reads only names is told the true ones.
+    let closed = layout.covers.iter().filter(|cover| cover.is_closed() && !layout.is_covered);
+    on_the_way.extend(closed.map(|cover| &*cover.path).filter(|path| own.host(path).symlink_metadata().is_ok()));
+    let on_the_way: Vec<_> = on_the_way.into_iter().map(|path| redirect(path, path.into(), Target::Real)).collect();
     let mut copies = Copies::new([all, on_the_way].concat(), keeps_paths);
-    let covered = layout.covers.iter().map(|cover| &cover.path).chain(&layout.blanked).filter(|path| !is_copied(path));
+    let is_put_back = |path: &&PathBuf| read_only.iter().any(|layer| layer.root == **path);
+    let covered = layout
+        .covers
+        .iter()
+        .map(|cover| &cover.path)
+        .filter(|path| !is_put_back(path))
+        .chain(&layout.blanked)
+        .filter(|path| !is_copied(path));
     copies.closed = roots.iter().chain(covered).chain(replaced.map(|file| &file.path)).cloned().collect();
     let blanked = layout.blanked.iter().filter(|path| is_copied(path)).cloned();
     let real = copies.all(Target::Real).chain(copies.all(Target::Temporary)).map(|it| it.seen.clone());
@@ -60,6 +73,12 @@ pub fn of(layout: &Layout, uncopied: Vec<PathBuf>, keeps_paths: bool) -> io::Res
     copies.fixed = roots.into_iter().chain(blanked).chain(real).collect();
     copies.uncopied = uncopied;
     Ok(copies)
+}
+
+/// The entry of a layer that `inner` is or lies in, if the layer shows only others.
+pub fn left_out_of<'a>(layer: &Layer, inner: &'a Path) -> Option<&'a Path> {
+    let entry = inner.ancestors().find(|above| above.parent() == Some(&layer.root))?;
+    layer.only.as_ref()?.iter().all(|name| Some(&**name) != entry.file_name()).then_some(entry)
 }
 
 /// A `/tmp` that is part of a layer stays so.

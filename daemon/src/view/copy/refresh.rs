@@ -87,7 +87,7 @@ impl Refresh<'_> {
             let staged = uppers.enter(upper_name)?;
             above.with_bits(name, &top.status.clone(), 0o700, || {
                 let copy = above.enter(name)?;
-                acl::copy_open(&staged, &copy);
+                copy.copy_acls_of(&staged)?;
                 let path = self.root;
                 self.entries(
                     Folders { path, real: Some(&real), staged: Some(&staged), copy: &copy, top: &copy, depth: 1 },
@@ -214,7 +214,7 @@ impl Refresh<'_> {
                 let copy = at.copy.enter(name)?;
                 if let Some(original) = staged.or(real.as_ref()).filter(|_| has_new_rights) {
                     self.begin_change()?;
-                    acl::copy_open(original, &copy);
+                    copy.copy_acls_of(original)?;
                 }
                 let inner =
                     Folders { path: &path, real: real.as_ref(), staged, copy: &copy, depth: at.depth + 1, ..at };

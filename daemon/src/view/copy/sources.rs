@@ -9,6 +9,7 @@ use std::{
 
 use rustix::fs::FileType;
 
+use super::redirects::left_out_of;
 use crate::{
     exec::namespace::{Cover, Layer, Layout},
     files::{open_folder::OpenFolder, status::Status},
@@ -42,18 +43,23 @@ pub struct Sources<'a> {
     layer: &'a Layer,
     special: HashMap<&'a Path, Vec<(OsString, Special<'a>)>>,
     listed: HashSet<&'a Path>,
+    put_back: HashSet<&'a Path>,
 }
 
 impl<'a> Sources<'a> {
     /// `own_folder` is `ASH_HOME`, which a copy must never take in, as it lies there itself.
     pub fn of(layout: &'a Layout, layer: &'a Layer, own_folder: &'a Path, left_out: &'a [OsString]) -> Self {
-        let mut sources = Self { layer, special: HashMap::new(), listed: HashSet::new() };
+        let mut sources = Self { layer, special: HashMap::new(), listed: HashSet::new(), put_back: HashSet::new() };
         left_out.iter().for_each(|path| sources.add(path.as_ref(), Special::LeftOut));
         layout.replacements.iter().for_each(|it| sources.add(&it.path, Special::Replacement(&it.content)));
         layout.covers.iter().for_each(|cover| sources.add(&cover.path, Special::Cover(cover)));
         sources.listed = layout.covers.iter().filter(|cover| cover.is_listed).map(|it| it.path.as_path()).collect();
         let copied = layout.layers.iter().filter(|other| other.upper.is_some()).map(|other| &other.root);
         copied.chain(&layout.blanked).for_each(|path| sources.add(path, Special::Blank));
+        // What is put back there must be listed too.
+        let put_back = layout.layers.iter().map(|other| &other.root).chain(&layout.files).chain(&layout.scratch);
+        sources.put_back = put_back.filter_map(|path| left_out_of(layer, path)).collect();
+        sources.put_back.clone().into_iter().for_each(|path| sources.add(path, Special::Blank));
         if !layout.covers.iter().any(|cover| own_folder.starts_with(&cover.path) && cover.is_closed()) {
             sources.add(own_folder, Special::Blank);
         }
@@ -80,7 +86,7 @@ impl<'a> Sources<'a> {
             listed.retain(|(_, status)| status.kind() == FileType::Symlink);
         }
         if let Some(only) = self.layer.only.as_ref().filter(|_| path == self.layer.root) {
-            listed.retain(|(name, _)| only.contains(name));
+            listed.retain(|(name, _)| only.contains(name) || self.put_back.contains(&*path.join(name)));
         }
         let as_source = |status| Source { lower: Some(Lower::Real(status)), ..Source::default() };
         let mut sources: BTreeMap<_, _> = listed.into_iter().map(|(name, status)| (name, as_source(status))).collect();

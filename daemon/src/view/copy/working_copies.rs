@@ -12,8 +12,9 @@ use ash_shared::private;
 
 use super::{
     collect::Collect,
-    differences::Difference,
+    differences::{Closed, Difference},
     layer_copy::LayerCopy,
+    listing::Role,
     redirects::{self, COPIES, folder_for},
     refresh::Refresh,
     size::{self, Bound, Size, TooLarge},
@@ -80,7 +81,7 @@ impl WorkingCopies {
         }
         layout.copies = Some(redirects::of(layout, uncopied, overlay.kind.keeps_paths())?);
         let copied: u64 = self.copies.values().map(|copy| copy.top.bytes()).sum();
-        layout.limits.copied = copied.saturating_sub(overlay.staged_bytes());
+        layout.limits.copied = Some(copied.saturating_sub(overlay.staged_bytes()));
         layout.limits.staged_in = [overlay.work_folder().join(COPIES), overlay.tmp()].into();
         layout.limits.staged_in.extend(layout.scratch.clone());
         self.may_differ |= layout.writable;
@@ -93,6 +94,13 @@ impl WorkingCopies {
     pub fn show_again(&mut self, overlay: &Overlay) -> io::Result<()> {
         let Some((mut layout, max_bytes)) = self.shown.clone() else { return Ok(()) };
         self.show(&mut layout, overlay, max_bytes, true, &Progress::default()).map(drop)
+    }
+
+    /// `false` if a copy lies over this real path, and has not taken it in.
+    pub fn may_show(&self, real: &Path) -> bool {
+        let Some((root, copy)) = self.copies.iter().rfind(|(root, _)| real.starts_with(root)) else { return true };
+        let entry = real.iter().skip(root.iter().count()).try_fold(&copy.top, |entry, name| entry.entries.get(name));
+        entry.is_some_and(|entry| entry.role != Role::Shown)
     }
 
     /// The real build folders that the copies go without.
@@ -172,18 +180,18 @@ impl WorkingCopies {
     }
 
     /// Those that processes may have changed.
-    fn differences(&self, overlay: &Overlay) -> io::Result<Vec<(PathBuf, Difference)>> {
+    fn differences(&self, overlay: &Overlay, closed: Closed) -> io::Result<Vec<(PathBuf, Difference)>> {
         let is_shown = |root: &PathBuf| overlay.layers.contains(root);
         let mut all = Vec::new();
         for (root, copy) in self.copies.iter().filter(|(root, _)| self.may_differ && is_shown(root)) {
-            all.extend(copy.difference()?.map(|difference| (root.clone(), difference)));
+            all.extend(copy.difference(closed)?.map(|difference| (root.clone(), difference)));
         }
         Ok(all)
     }
 
     /// While a call runs: records the real files beneath its writes, and stages nothing.
     pub fn record_originals(&self, overlay: &mut Overlay) {
-        for (root, difference) in self.differences(overlay).unwrap_or_default() {
+        for (root, difference) in self.differences(overlay, Closed::PassedOver).unwrap_or_default() {
             difference.visit(&root, &mut |path, difference| {
                 if !difference.now.is_some_and(|now| now.is_folder()) {
                     overlay.record_original(path, difference.now.is_none());
@@ -194,7 +202,7 @@ impl WorkingCopies {
 
     /// Stages what processes have changed.
     pub fn collect(&mut self, overlay: &mut Overlay, is_in_use: bool) -> io::Result<()> {
-        let differences = self.differences(overlay)?;
+        let differences = self.differences(overlay, Closed::Opened)?;
         let recently = time_of(SystemTime::now() - TICK);
         let mut has_recent_one = false;
         for (root, difference) in &differences {

@@ -111,8 +111,7 @@ impl Overlay {
             let mut searched = open.iter().flat_map(|open| &open.searched);
             searched.any(|path| path.starts_with(root) || root.starts_with(path))
         };
-        layout.is_covered =
-            purpose != Use::Read || self.kind.is_copy() || mounted == Mounted::InUse || tops.whole.iter().any(is_read);
+        layout.is_covered = purpose != Use::Read || mounted == Mounted::InUse || tops.whole.iter().any(is_read);
         if purpose.is_shell() {
             self.show_warm_folders();
             layout.blanked = paths::denied_programs(scope.settings);
@@ -123,7 +122,9 @@ impl Overlay {
         }
         layout.blanked.extend(self.blanks_for(&closed, &tops, scope, open));
 
-        let siblings = if layout.is_covered { Some(Siblings::of(&tops, scope, &secrets, open)?) } else { None };
+        // No secret may come into a copy, even for a program that could not read it there.
+        let has_covers = layout.is_covered || self.kind.is_copy();
+        let siblings = if has_covers { Some(Siblings::of(&tops, scope, &secrets, open)?) } else { None };
         let covered = siblings.as_ref().map(|siblings| self.cover(&tops, siblings, &secrets, open));
         let (mut covers, found) = covered.unwrap_or_default();
         let Some(mut layers) = self.overlays(&tops, siblings.as_ref(), &secrets, &covers, mounted)? else {
@@ -170,7 +171,7 @@ impl Overlay {
         if self.has_changes() {
             self.save()?;
         }
-        let beside = siblings.as_ref().map(Siblings::parents).unwrap_or_default();
+        let beside = siblings.as_ref().filter(|_| layout.is_covered).map(Siblings::parents).unwrap_or_default();
         let covered = layout.covers.iter().map(|cover| cover.path.clone()).collect();
         let closed = layout.covers.iter().filter(|cover| cover.is_closed()).map(|cover| cover.path.clone()).collect();
         let mirrored = if self.kind.is_copy() { BTreeSet::new() } else { layout.mirrored_folders() };
@@ -212,7 +213,7 @@ impl Overlay {
             memory: sandbox.max_memory.map(NonZeroU64::get),
             staged: scope.settings.file.changes.max_bytes,
             staged_before: self.turn.bytes + tree::disk_use(std::slice::from_ref(&scope.scratch)),
-            copied: 0,
+            copied: None,
             staged_in: vec![self.staged(), scope.scratch.clone()],
         };
         Layout {

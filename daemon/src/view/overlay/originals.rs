@@ -84,7 +84,12 @@ impl Overlay {
     pub fn record_original(&mut self, real: &Path, is_deleted: bool) {
         let is_wanted = self.record.rules.as_ref().is_some_and(|rules| rules.keeps(real))
             && !real.ancestors().any(|above| by_product::is_named(above) || self.turn.mentioned.contains(above));
-        if is_wanted && real.symlink_metadata().is_ok_and(|status| !status.is_dir()) {
+        // The view may have a folder where a real link leads to a secret.
+        let is_shown = || {
+            real.parent().is_some_and(|folder| folder.canonicalize().is_ok_and(|it| it == folder))
+                && !real.ancestors().any(|above| self.record.cover_at(above).is_some())
+        };
+        if is_wanted && real.symlink_metadata().is_ok_and(|status| !status.is_dir()) && is_shown() {
             self.record_one(real, if is_deleted { Need::Deleted } else { Need::Rewritten }, &Progress::default());
         }
     }

@@ -20,9 +20,9 @@ use crate::{
 };
 
 impl Overlay {
-    /// For a view whose daemon may have died before it saw a secret appear. No process may be left.
-    pub fn drop_unwatched_writes(&mut self) -> io::Result<()> {
-        let Some(rules) = self.record.rules.as_ref().filter(|_| self.record.is_unchecked) else { return Ok(()) };
+    /// Those that a view whose daemon has died may not have seen appear.
+    pub fn unwatched_secrets(&self) -> Vec<PathBuf> {
+        let Some(rules) = self.record.rules.as_ref().filter(|_| self.record.is_unchecked) else { return Vec::new() };
         let hidden = Hidden {
             roots: rules.opened.iter().chain([&rules.project]).cloned().collect(),
             covered: self.record.covers.iter().map(|cover| cover.path.clone()).collect(),
@@ -31,17 +31,24 @@ impl Overlay {
             trusted: BTreeSet::new(),
             holes: BTreeSet::new(),
             secrets: rules.secrets.clone(),
-            // Each call begins with a look.
-            as_of: self.record.call.began - time::TICK,
+            as_of: self.last_look(),
         };
+        hidden.search(Instant::now()).into_iter().filter(|secret| hidden.exposes(secret)).collect()
+    }
+
+    /// Each call begins with one.
+    fn last_look(&self) -> SystemTime {
+        self.record.call.began - time::TICK
+    }
+
+    /// No process may be left.
+    pub fn drop_writes_since_arrival_of(&mut self, secrets: &[PathBuf]) -> io::Result<()> {
         // One that is older has been moved or linked there, which its change time tells.
         let arrival = |secret: &PathBuf| {
             let status = secret.symlink_metadata().ok()?;
-            status.created().into_iter().chain([change_time(&status)]).find(|time| *time >= hidden.as_of)
+            status.created().into_iter().chain([change_time(&status)]).find(|time| *time >= self.last_look())
         };
-        let found = hidden.search(Instant::now());
-        let exposed = found.iter().filter(|secret| hidden.exposes(secret));
-        let Some(since) = exposed.filter_map(arrival).min() else { return Ok(()) };
+        let Some(since) = secrets.iter().filter_map(arrival).min() else { return Ok(()) };
         // Nobody has noted how long the trace was then.
         let mut renamed_to = self.renamed_to(0);
         renamed_to.retain(|real| {

@@ -1,0 +1,221 @@
+//! The view that is a copy, where there are no namespaces.
+
+use serde_json::json;
+
+use super::*;
+
+fn contained() -> World {
+    world().on(System::Container)
+}
+
+fn elsewhere() -> World {
+    world().on(System::NoNamespacesNorTracing)
+}
+
+/// The one copy that is kept between turns.
+fn kept(w: &World) -> String {
+    w.shell("echo ~/.ash/cache/copies/*/files/project").trim().into()
+}
+
+#[test]
+fn work_is_staged_reviewed_and_undone_as_root_and_as_an_ordinary_user() {
+    for w in worlds().map(|w| w.on(System::Container)) {
+        let before = tree(&w, ".");
+        let line = "git mv src lib; echo more >> lib/work.txt; chmod +x lib/work.txt; git commit -qam Moved; cat .env";
+        let done = rehearse(&w, "", line);
+        done.result.has("NOTE_NAME=").has("Read as stand-ins").lacks(CANARY);
+        assert_eq!((done.status(), tree(&w, ".")), ("pending", before.clone()));
+        w.ash(&words("changes apply --yes")).exits(0);
+        assert_eq!(
+            w.shell("git status -s; git log -1 --format=%s; test -x lib/work.txt; cat lib/*"),
+            "Moved\nprecious\nmore\n"
+        );
+        w.ash(&words("undo --yes")).exits(0);
+        assert_eq!(tree(&w, "."), before);
+    }
+}
+
+#[test]
+fn the_project_keeps_its_path() {
+    let w = contained();
+    w.shell("ln -s project ~/link; ln -s $PWD/src absolute; mkdir ~/project2; cp /bin/sh own-sh");
+    for line in [
+        "pwd -P; /bin/pwd; realpath src; readlink /proc/self/cwd; cd /; cd ~/project/src; cd -P ..; pwd",
+        "echo new > $PWD/src/a; cat ~/project/src/a absolute/a ../project/src/a /proc/self/cwd/src/a; rm src/a",
+        r#"printf '#!%s/own-sh -e\necho $0 $1; readlink /proc/$$/exe\n' $PWD > s; chmod +x s; ./s 1; $PWD/s 2; rm s"#,
+        r#"printf '#!/bin/sh\necho $0 $#\n' > s; chmod +x s; $PWD/s $(seq 9000); rm s"#,
+        "python3 -c 'import os, threading; t = threading.Thread(target=lambda: print(os.listdir(os.getcwd() + \"/src\"))); t.start()'",
+        "mkdir gone; cd gone; rmdir ../gone; /bin/pwd 2>/dev/null || echo lost",
+    ] {
+        assert_eq!(rehearse(&w, "", line).result, w.program("bash", &["-c", line]).ok(), "{line}");
+    }
+}
+
+#[test]
+fn a_virtual_environment_that_is_made_there_works_once_it_is_applied() {
+    let w = contained();
+    let line = "python3 -m venv --without-pip env; printf '#!%s\\nimport sys; print(sys.prefix)' $PWD/env/bin/python > env/bin/tool
+        chmod +x env/bin/tool; env/bin/tool";
+    let prefix = format!("{}/env\n", w.project.display());
+    assert_eq!(rehearse(&w, "write", line).result, prefix);
+    assert_eq!(w.shell("env/bin/tool; ! grep -r /copies/ env"), prefix);
+}
+
+/// Landlock stops none of the first four.
+const ON_WHAT_IS_REAL: &str = r#"
+import os
+outside = os.environ["HOME"] + "/bin"
+folder = os.open(outside, os.O_RDONLY)
+os.symlink(outside + "/tool", "link")
+for attack in (
+    lambda: os.chmod(folder, 0o777),
+    lambda: os.chmod(f"/proc/self/fd/{folder}/tool", 0o777),
+    lambda: os.utime("link", (0, 0)),
+    lambda: os.chmod("tool", 0o666, dir_fd=folder),
+    lambda: os.truncate("link", 0),
+    lambda: os.link(outside + "/tool", "twin"),
+):
+    try:
+        attack()
+        print("done")
+    except OSError:
+        print("stopped")
+"#;
+
+#[test]
+fn nothing_real_can_be_changed_by_a_descriptor_or_a_link() {
+    let all = worlds().map(|w| w.on(System::NoNamespaces)).chain([elsewhere()]);
+    for w in all {
+        w.shell(&format!("mkdir -p ~/bin; echo mine > ~/bin/tool; cat > attack.py <<'END'{ON_WHAT_IS_REAL}END"));
+        let state = || w.shell("stat -c '%n %a %Y %s %h' ~/bin ~/bin/tool");
+        let before = state();
+        assert_eq!(rehearse(&w, "", "python3 attack.py").result, "stopped\n".repeat(6));
+        assert_eq!(state(), before);
+        assert_eq!(w.shell("python3 attack.py"), "done\n".repeat(6));
+    }
+}
+
+#[test]
+fn each_call_sees_what_the_user_has_saved_and_a_later_turn_copies_only_that() {
+    let w = contained();
+    w.shell("echo one > a; echo two > b; mkdir d; echo three > d/c");
+    let inode = |name: &str| w.shell(&format!("stat -c '%i %z' {}/{name}", kept(&w)));
+    rehearse(&w, "", "echo discarded > a; rm b; echo x > new");
+    w.ash(&words("changes discard")).exits(0);
+    let before = inode("d/c");
+    let edit = "cp -p b ~/b; echo TWO > b; touch -r ~/b b; echo four > e";
+    interleave(&w, "", vec![shell("cat a b; ls")], edit, vec![shell("cat b e")]);
+    let requests = w.provider.requests();
+    let results: Vec<_> = requests.iter().rev().take(2).map(|request| request.newest()).collect();
+    assert_eq!(results, ["TWO\nfour\n", "one\ntwo\na\nb\nd\nsrc\n"]);
+    assert_eq!(inode("d/c"), before);
+}
+
+#[test]
+fn damage_to_a_kept_copy_is_never_taken_for_a_change() {
+    let w = contained();
+    w.shell("echo one > a; echo two > b");
+    rehearse(&w, "", "true");
+    for damage in
+        ["echo junk > a; rm -r b src; touch c; chmod 0 .git", "rm -r ../project", "echo junk > ../../listing-1"]
+    {
+        w.shell(&format!("cd {}; {damage}", kept(&w)));
+        let done = rehearse(&w, "write", "cat a b src/*; ls");
+        assert_eq!((&*done.result, done.status()), ("one\ntwo\nprecious\na\nb\nsrc\n", "none"), "{damage}");
+    }
+}
+
+#[test]
+fn a_copy_holds_no_secret_and_purging_removes_it() {
+    let w = contained();
+    rehearse(&w, "", "true");
+    w.shell(&format!("grep -q precious {0}/src/work.txt; ! grep -rq {CANARY} ~/.ash/cache/copies", kept(&w)));
+    w.ash(&words("changes purge")).exits(0).stderr.has("of projects' copies");
+    assert_eq!(w.shell("ls ~/.ash/cache/copies"), "");
+}
+
+#[test]
+fn a_write_shows_at_once_under_a_files_other_names() {
+    let w = contained();
+    w.shell("echo one > a; ln a src/b");
+    let done = rehearse(&w, "write", "echo two >> a; cp src/b copy");
+    assert_eq!(done.status(), "applied");
+    assert_eq!(w.shell("cat copy; stat -c %h a; test a -ef src/b"), "one\ntwo\n2\n");
+}
+
+#[test]
+fn what_a_call_had_written_when_the_daemon_died_is_a_pending_set() {
+    let w = contained();
+    w.provider.script([shell("echo saved > note; rm src/work.txt; touch $TMPDIR/done; sleep 100")]);
+    let run = asking(&w, "write").start();
+    until("the call has written", || !w.shell("find ~/.ash/changes -name done 2>/dev/null || true").is_empty());
+    w.shell(&format!("kill -9 {}", w.daemon_pid()));
+    run.finish();
+    until("the set is listed", || statuses(&w) == ["pending"]);
+    w.ash(&words("changes apply --yes")).exits(0);
+    assert_eq!(w.shell("cat note; ls src"), "saved\n");
+}
+
+#[test]
+fn the_model_is_told_that_there_is_no_network() {
+    let w = contained();
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    port.set_nonblocking(true).unwrap();
+    let line = format!("echo hi > /dev/tcp/127.0.0.1/{}", port.local_addr().unwrap().port());
+    rehearse(&w, EVERY_GRANT, &line).result.has("This shell has none, not even loopback").has("offer_command");
+    w.provider.last().text.has("It has no network");
+    assert!(port.accept().is_err());
+}
+
+#[test]
+fn a_project_that_is_too_large_is_only_read_and_the_user_hears_why() {
+    let w = world();
+    configure(&w, "[sandbox]\nview = \"copy\"\nmax_copy_bytes = 1000000");
+    w.shell("mkdir target; touch target/CACHEDIR.TAG; yes | head -c 2000000 > target/large");
+    let done = rehearse(&w, "write", "ls; mkdir target; touch target/new made");
+    done.result.has("src\n").has("too large to copy, so commands here start without them");
+    assert_eq!((&*done.files(), &*w.shell("ls target")), ("added made", "CACHEDIR.TAG\nlarge\n"));
+
+    w.shell("mv target/large .");
+    let done = rehearse(&w, "write", "cat src/work.txt; rev .env; echo x > other");
+    done.result.has("precious").has("writes only to $TMPDIR").lacks("rettoyranac");
+    done.stderr.has("can only read here, as").has("sandbox.max_copy_bytes");
+    assert_eq!(done.status(), "none");
+    rehearse(&w, "write", "cat src/work.txt").stderr.lacks("only read");
+}
+
+#[test]
+fn an_open_folder_that_is_too_large_can_still_be_read() {
+    let w = world();
+    configure(&w, "[sandbox]\nview = \"copy\"\nmax_copy_bytes = 1000000");
+    w.shell("mkdir ~/big; yes | head -c 2000000 > ~/big/large; cp .env ~/big");
+    let call = opening(&["~/big"], "wc -c < ~/big/large > size; rev ~/big/.env; rm ~/big/large");
+    let done = rehearse_all(&w, asking(&w, "write,read-outside"), [call]);
+    done.result.has("too large to copy, so they can only be read").lacks("rettoyranac");
+    assert_eq!(w.shell("cat size; ls ~/big"), "2000000\nlarge\n");
+}
+
+#[test]
+fn with_no_tracing_the_real_path_fails_loudly_and_the_copys_own_is_never_applied_unread() {
+    let w = elsewhere();
+    let done = rehearse(
+        &w,
+        "write",
+        "echo new > src/work.txt; chmod +x src/work.txt; cat ~/project/src/work.txt; ls ~/project",
+    );
+    done.result.has("Permission denied").has("use relative paths").lacks("precious").lacks("src\n");
+    assert_eq!(w.shell("cat src/work.txt; test -x src/work.txt"), "new\n");
+    let done = rehearse(&w, "write", "echo $PWD > where; ln -s $PWD/src link; echo plain > other");
+    done.result.has("These name the path of this copy");
+    done.stderr.has("private copy, whose path will be gone: link, where");
+    assert_eq!(done.status(), "pending");
+}
+
+#[test]
+fn doctor_names_the_copy_and_what_would_give_the_shell_a_network() {
+    let w = contained();
+    w.provider.on_lookup("/v1/models", document(&json!({"data": [{"id": "test-model"}]})));
+    w.ash(&["doctor"]).ok().has("a copy, as user namespaces are refused").has("sysctl");
+    configure(&w, "[sandbox]\nview = \"clone\"");
+    w.ask().run().stderr.has("must be true, false or \"copy\"");
+}
