@@ -11,7 +11,7 @@ from . import breakdown, confinement, footprint, provider, reconnect, rehearsal,
 from .contestants import Arena
 
 TIMED = [speed.short, speed.distant, speed.long, breakdown.breakdown, reconnect.reconnect, speed.markdown, speed.cold]
-TIMED += [stored.history, confinement.sandbox, rehearsal.shell, rehearsal.changes]
+TIMED += [stored.history, confinement.sandbox, rehearsal.shell, rehearsal.copy, rehearsal.changes]
 SIZED = [footprint.client, footprint.pipe, footprint.idle, footprint.crowd]
 MEASUREMENTS = {each.__name__: each for each in TIMED + SIZED}
 

@@ -56,6 +56,30 @@ def shell(arena: Arena) -> Iterator[Finding]:
             yield Finding(f"each later shell call {place}", f"{measured}, as {user}", added, target, " ms more")
 
 
+def copy(arena: Arena) -> Iterator[Finding]:
+    with arena.ash(arena.provider.plain) as ash:
+        home = Path(ash.env["HOME"], ".ash")
+        home.mkdir(mode=0o700)
+        (home / "config.toml").write_text('sandbox.view = "copy"\n')
+        trials = {
+            "no call": partial(ask, ash, 20),
+            "one call": partial(ask, ash, 20, "shell,cat,notes"),
+            "more calls": partial(ask, ash, 20, "shell,cat,notes", f"calls={1 + LATER_CALLS}"),
+        }
+        for files, rounds, most in [(1000, 30, 50), (100_000, 5, 500)]:
+            with chdir(plant(arena.folder / f"copy-{files}", files)):
+                uncopied = trials["one call"]() * 1000
+                medians = interleave(trials, rounds)
+            none, one, more = (medians[name] for name in trials)
+            place = f"in a copy of {files:,} files"
+
+            measured = milliseconds({"with": one, "without": none, "the project's first question": uncopied})
+            yield Finding(f"a turn's first shell call {place}", measured, one - none, most, " ms more")
+
+            measured = milliseconds({f"{1 + LATER_CALLS} calls": more, "1 call": one})
+            yield Finding(f"each later shell call {place}", measured, (more - one) / LATER_CALLS, most, " ms more")
+
+
 def seconds(ash: Contestant, *arguments: str) -> float:
     began = time.perf_counter()
     ash.run(*arguments)

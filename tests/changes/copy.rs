@@ -45,9 +45,12 @@ fn the_project_keeps_its_path() {
         r#"printf '#!%s/own-sh -e\necho $0 $1; readlink /proc/$$/exe\n' $PWD > s; chmod +x s; ./s 1; $PWD/s 2; rm s"#,
         r#"printf '#!/bin/sh\necho $0 $#\n' > s; chmod +x s; $PWD/s $(seq 9000); rm s"#,
         "python3 -c 'import os, threading; t = threading.Thread(target=lambda: print(os.listdir(os.getcwd() + \"/src\"))); t.start()'",
+        "mkdir -p a/b/c/d/e/f; find ~ -name work.txt -path '*/project/src/*' ! -path '*/cache/*' 2>&1; rm -r a",
         "mkdir gone; cd gone; rmdir ../gone; /bin/pwd 2>/dev/null || echo lost",
     ] {
-        assert_eq!(rehearse(&w, "", line).result, w.program("bash", &["-c", line]).ok(), "{line}");
+        // The home is in /tmp, which may earn a note.
+        let result = rehearse(&w, "", line).result;
+        assert_eq!(result.split("[/tmp here").next().unwrap(), w.program("bash", &["-c", line]).ok(), "{line}");
     }
 }
 

@@ -39,7 +39,7 @@ pub enum Target {
     Copy,
     /// The view's own `/tmp` or `/dev/shm`.
     Temporary,
-    /// A file that is read in place of the real one.
+    /// What is read in place of the real one.
     Replacement,
     /// The real path itself, within one of the others. The sandbox alone decides what can be done there.
     Real,

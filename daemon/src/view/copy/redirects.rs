@@ -38,11 +38,10 @@ pub fn of(layout: &Layout, uncopied: Vec<PathBuf>, keeps_paths: bool) -> io::Res
     };
     let replaced = layout.replacements.iter().filter(|file| !is_copied(&file.path)).chain(&layout.replaced_files);
     all.extend(replaced.clone().map(|file| redirect(&file.path, file.content.clone(), Target::Replacement)));
-    let copies_folder = layout.work_folder.join(COPIES);
     let real = read_only.iter().map(|layer| &layer.root).chain(&layout.files).chain(&layout.scratch);
-    all.extend(real.chain([&copies_folder]).map(|path| redirect(path, path.clone(), Target::Real)));
+    all.extend(real.map(|path| redirect(path, path.clone(), Target::Real)));
     let mut on_the_way = Vec::new();
-    for inner in all.iter().filter(|inner| inner.seen != copies_folder) {
+    for inner in &all {
         let Some(outer) = inner.seen.parent().and_then(|folder| own.holding(folder)) else { continue };
         if outer.target == Target::Temporary {
             make_way(outer, inner)?;
@@ -57,7 +56,7 @@ pub fn of(layout: &Layout, uncopied: Vec<PathBuf>, keeps_paths: bool) -> io::Res
     let closed = layout.covers.iter().filter(|cover| cover.is_closed() && !layout.is_covered);
     on_the_way.extend(closed.map(|cover| &*cover.path).filter(|path| own.host(path).symlink_metadata().is_ok()));
     let on_the_way: Vec<_> = on_the_way.into_iter().map(|path| redirect(path, path.into(), Target::Real)).collect();
-    let mut copies = Copies::new([all, on_the_way].concat(), keeps_paths);
+    let mut copies = Copies::new([all, on_the_way, hide_hosts(layout, &own)?].concat(), keeps_paths);
     let is_put_back = |path: &&PathBuf| read_only.iter().any(|layer| layer.root == **path);
     let covered = layout
         .covers
@@ -69,10 +68,21 @@ pub fn of(layout: &Layout, uncopied: Vec<PathBuf>, keeps_paths: bool) -> io::Res
     copies.closed = roots.iter().chain(covered).chain(replaced.map(|file| &file.path)).cloned().collect();
     let blanked = layout.blanked.iter().filter(|path| is_copied(path)).cloned();
     let real = copies.all(Target::Real).chain(copies.all(Target::Temporary)).map(|it| it.seen.clone());
-    let real: Vec<_> = real.filter(|path| *path != copies_folder && !layout.files.contains(path)).collect();
+    let real: Vec<_> = real.filter(|path| !layout.files.contains(path)).collect();
     copies.fixed = roots.into_iter().chain(blanked).chain(real).collect();
     copies.uncopied = uncopied;
     Ok(copies)
+}
+
+/// A program that walked into a host would leave it by another way, and count all of it twice. So the work folder shows
+/// as empty. A program that has learnt a host's path can still use it.
+fn hide_hosts(layout: &Layout, own: &Copies) -> io::Result<Vec<Redirect>> {
+    let empty = layout.work_folder.join("empty");
+    std::fs::create_dir_all(&empty)?;
+    let hosts = own.all(Target::Copy).chain(own.all(Target::Temporary));
+    let mut all: Vec<_> = hosts.map(|it| Redirect { seen: it.host.clone(), host: it.host.clone(), target: Target::Real }).collect();
+    all.push(Redirect { seen: layout.work_folder.clone(), host: empty, target: Target::Replacement });
+    Ok(all)
 }
 
 /// The entry of a layer that `inner` is or lies in, if the layer shows only others.
