@@ -61,6 +61,7 @@ def copy(arena: Arena) -> Iterator[Finding]:
         home = Path(ash.env["HOME"], ".ash")
         home.mkdir(mode=0o700)
         (home / "config.toml").write_text('sandbox.view = "copy"\n')
+        (home / "config.toml").chmod(0o600)
         trials = {
             "no call": partial(ask, ash, 20),
             "one call": partial(ask, ash, 20, "shell,cat,notes"),

@@ -29,8 +29,9 @@ const WITH_NETWORK: &str = "HTTP(S) and local servers work once they allow it.";
 const NO_NETWORK: &str = "It has no network, not even loopback.";
 const PATHS: &str =
     "paths: what to read or change outside the project, such as ~/.bashrc, in each call; it need not exist.";
-const ELSEWHERE: &str =
-    "The copy has a path of its own: use relative paths, and $TMPDIR for /tmp. paths: what to read outside it.";
+const IN_A_COPY_ELSEWHERE: &str = "Run bash on a private copy of the project, under another path: use relative paths, and $TMPDIR \
+for /tmp. Nothing is real until the user reviews it, so work freely: edit, build, test, commit. Changes last for the turn; a background \
+process may end with its call. paths: what to read outside the project.";
 const READ_ONLY: &str =
     "Run a bash command with no network. It can write only to $TMPDIR. paths: more files or folders to read.";
 const ARGUMENTS: &str = "Secrets are hidden. timeout: 120 s by default, 600 at most.";
@@ -51,7 +52,7 @@ pub fn tool(settings: &Settings, view: Option<ViewKind>) -> Option<Tool> {
     let what = match (settings.tools.access, view) {
         (Access::Full, Some(ViewKind::Overlay)) => format!("{IN_A_VIEW} {WITH_NETWORK} {PATHS}"),
         (Access::Full, Some(ViewKind::Copy)) => format!("{IN_A_VIEW} {NO_NETWORK} {PATHS}"),
-        (Access::Full, Some(ViewKind::CopyElsewhere)) => format!("{IN_A_VIEW} {NO_NETWORK} {ELSEWHERE}"),
+        (Access::Full, Some(ViewKind::CopyElsewhere)) => format!("{IN_A_COPY_ELSEWHERE} {NO_NETWORK}"),
         (Access::Full, None) => format!("{READ_ONLY} To change files, use the project file tools."),
         (Access::ReadOnly, _) => READ_ONLY.to_owned(),
     };

@@ -130,7 +130,9 @@ impl Runner<'_> {
                 plan.programs.iter().for_each(|program| hidden.add_sandbox(&program.holes));
                 view.watch_over(hidden, launch.scope.facts.clone())?;
             }
-            if purpose == Use::WriteByShell && shell.is_some_and(|shell| shell.may_keep_running) {
+            // Elsewhere a supervisor cannot follow a process whose parent has ended.
+            let can_follow = cfg!(target_os = "linux");
+            if can_follow && purpose == Use::WriteByShell && shell.is_some_and(|shell| shell.may_keep_running) {
                 plan.afterwards = Afterwards::KeepRunning;
             }
             Ok((launch, plan, gaps))

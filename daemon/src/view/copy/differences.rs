@@ -6,6 +6,8 @@ use std::{
     path::Path,
 };
 
+use rayon::prelude::*;
+
 use super::listing::{Entry, MAX_DEPTH, Role};
 use crate::files::{open_folder::OpenFolder, status::Status};
 
@@ -66,9 +68,12 @@ fn within(folder: &OpenFolder, listed: Option<&Entry>, depth: usize, closed: Clo
             differences.push(Difference { name: name.clone(), now: None, is_same_file: false, inner: Vec::new() });
         }
     }
-    for (name, now) in names {
-        differences.extend(of(folder, &name, now, listed.and_then(|listed| listed.entries.get(&name)), depth, closed)?);
-    }
+    let compare = |(name, now): &(OsString, Status)| {
+        of(folder, name, *now, listed.and_then(|listed| listed.entries.get(name)), depth, closed).transpose()
+    };
+    let (folders, files): (Vec<_>, Vec<_>) = names.into_iter().partition(|(_, now)| now.is_folder());
+    differences.extend(files.iter().filter_map(compare).collect::<io::Result<Vec<_>>>()?);
+    differences.extend(folders.par_iter().filter_map(compare).collect::<io::Result<Vec<_>>>()?);
     Ok(differences)
 }
 

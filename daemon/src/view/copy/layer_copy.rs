@@ -6,6 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use rayon::ThreadPoolBuilder;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -79,7 +80,7 @@ impl LayerCopy {
 
     pub fn difference(&self, closed: Closed) -> io::Result<Option<Difference>> {
         let above = self.above()?;
-        differences::of(&above, self.name(), above.status(self.name())?, Some(&self.top), 0, closed)
+        in_parallel(|| differences::of(&above, self.name(), above.status(self.name())?, Some(&self.top), 0, closed))
     }
 
     /// For one that has lain in the store, where anything may have become of it. `None` if it is of no use.
@@ -109,4 +110,14 @@ fn remove_differing(above: &OpenFolder, difference: &Difference, listed: &mut En
     }
     listed.status = above.status(name)?;
     Ok(())
+}
+
+/// For a walk, most of which is spent in the kernel. The threads end with it, so that an idle daemon has none.
+pub fn in_parallel<T: Send>(walk: impl FnOnce() -> io::Result<T> + Send) -> io::Result<T> {
+    const MOST: usize = 4;
+    // A thread takes up other folders while it waits for one, each with a walk of its own.
+    const STACK_BYTES: usize = 64 << 20;
+    let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST));
+    let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
+    pool.map_err(io::Error::other)?.install(walk)
 }

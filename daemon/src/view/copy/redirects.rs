@@ -80,7 +80,8 @@ fn hide_hosts(layout: &Layout, own: &Copies) -> io::Result<Vec<Redirect>> {
     let empty = layout.work_folder.join("empty");
     std::fs::create_dir_all(&empty)?;
     let hosts = own.all(Target::Copy).chain(own.all(Target::Temporary));
-    let mut all: Vec<_> = hosts.map(|it| Redirect { seen: it.host.clone(), host: it.host.clone(), target: Target::Real }).collect();
+    let mut all: Vec<_> =
+        hosts.map(|it| Redirect { seen: it.host.clone(), host: it.host.clone(), target: Target::Real }).collect();
     all.push(Redirect { seen: layout.work_folder.clone(), host: empty, target: Target::Replacement });
     Ok(all)
 }

@@ -46,9 +46,12 @@ pub struct Bound {
 }
 
 impl Bound {
-    pub fn take(&mut self, bytes: u64, root: &Path) -> io::Result<()> {
-        self.used.files += 1;
-        self.used.bytes += bytes;
+    /// `files` are the bytes of each.
+    pub fn take(&mut self, files: impl IntoIterator<Item = u64>, root: &Path) -> io::Result<()> {
+        for bytes in files {
+            self.used.files += 1;
+            self.used.bytes += bytes;
+        }
         let limit = if self.used.files > MAX_FILES {
             format!("it has over {MAX_FILES} files")
         } else if self.used.bytes > self.max_bytes {
@@ -100,7 +103,7 @@ impl Walk<'_> {
         self.progress.go_on()?;
         for (name, source) in self.sources.within(path, Some(real), None).unwrap_or_default() {
             let (Some(Lower::Real(status)), false) = (source.lower, source.is_blank) else { continue };
-            self.bound.take(status.bytes, self.root)?;
+            self.bound.take([status.bytes], self.root)?;
             if !status.is_folder() || depth == MAX_DEPTH {
                 continue;
             }

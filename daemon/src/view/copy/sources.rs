@@ -116,6 +116,14 @@ impl<'a> Sources<'a> {
 }
 
 impl Source<'_> {
+    /// The room that its copy takes, if that is of something real.
+    pub fn real_bytes(&self) -> Option<u64> {
+        match &self.lower {
+            Some(Lower::Real(real)) if self.staged.is_none() && !self.is_blank => Some(real.bytes),
+            _ => None,
+        }
+    }
+
     pub fn is_folder(&self) -> bool {
         self.staged.map_or_else(|| self.lower.as_ref().is_some_and(Lower::is_folder), |staged| staged.is_folder())
     }

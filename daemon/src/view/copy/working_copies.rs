@@ -1,9 +1,10 @@
 //! The copies that one view works in.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::BTreeMap,
     fs, io,
     path::{Path, PathBuf},
+    sync::Mutex,
     thread,
     time::SystemTime,
 };
@@ -13,7 +14,7 @@ use ash_shared::private;
 use super::{
     collect::Collect,
     differences::{Closed, Difference},
-    layer_copy::LayerCopy,
+    layer_copy::{LayerCopy, in_parallel},
     listing::Role,
     redirects::{self, COPIES, folder_for},
     refresh::Refresh,
@@ -22,6 +23,7 @@ use super::{
     store::CopyStore,
 };
 use crate::{
+    domain::locked,
     exec::namespace::{Layer, Layout, Trace, hard_links::LinkEvent},
     files::{
         progress::Progress,
@@ -141,35 +143,28 @@ impl WorkingCopies {
     fn refresh(&mut self, layout: &Layout, layer: &Layer, work: &mut Work) -> io::Result<Vec<PathBuf>> {
         let copy = self.copies.get_mut(&layer.root).ok_or(io::ErrorKind::NotFound)?;
         let (above, name) = (copy.above()?, copy.name().to_owned());
-        let withdraw_listing = || LayerCopy::withdraw_listing(&copy.folder);
-        let mut refresh = Refresh {
+        let refresh = Refresh {
             root: &layer.root,
             upper: &work.overlay.upper(&layer.root),
+            folder: &copy.folder,
             overlay: work.overlay,
             hard_links: &work.overlay.hard_links(),
             sources: &Sources::of(layout, layer, work.overlay.own_folder(), &copy.left_out),
-            bound: &mut work.bound,
+            bound: work.bound.into(),
             progress: work.progress,
             is_in_use: work.is_in_use,
-            before_changing: Some(&withdraw_listing),
-            linked: HashMap::new(),
-            uncopied: Vec::new(),
-            changes: 0,
+            linked: Mutex::default(),
+            notes: Mutex::default(),
         };
-        let refreshed = refresh.layer(&above, &name, &mut copy.top);
-        let Refresh { changes, uncopied, .. } = refresh;
-        if changes > 0 {
+        let refreshed = in_parallel(|| refresh.layer(&above, &name, &mut copy.top));
+        work.bound = *locked(&refresh.bound);
+        let notes = std::mem::take(&mut *locked(&refresh.notes));
+        if notes.changes > 0 {
             copy.is_unsaved = true;
             self.last_change = Some(SystemTime::now());
         }
-        if refreshed.is_err() && !work.is_in_use {
-            // What it has made so far is worth keeping, but the last of that may not be listed.
-            let checked = self.copies.remove(&layer.root).and_then(LayerCopy::checked);
-            self.copies.extend(checked.map(|copy| (layer.root.clone(), copy)));
-        } else {
-            copy.save()?;
-        }
-        refreshed.map(|()| uncopied)
+        // What an interrupted one has made so far is worth keeping too.
+        refreshed.and(copy.save()).map(|()| notes.uncopied)
     }
 
     /// A change in the tick of the one before it might leave a file's times as they are.

@@ -73,7 +73,8 @@ impl Handler for Redirector {
             libc::SYS_bind => Some(sockets::bind(&call, &self.paths)),
             libc::SYS_getsockname => sockets::name(&call),
             libc::SYS_socket => {
-                self.records.observed().has_tried_the_network = true;
+                // Many programs ask for the other kind only to learn whether there is IPv6.
+                self.records.observed().has_tried_the_network |= call.args[0] as i32 == libc::AF_INET;
                 Some(Reply::Fail(libc::ENETUNREACH))
             }
             libc::SYS_getcwd => self.paths.current_folder(&call),
