@@ -2,11 +2,6 @@
 
 use std::{path::PathBuf, process::Command, sync::LazyLock};
 
-use nix::libc::{self, c_long};
-
-const NAMESPACES: [c_long; 5] =
-    [libc::SYS_unshare, libc::SYS_mount, libc::SYS_setns, libc::SYS_open_tree, libc::SYS_fsopen];
-
 static REFUSING: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR"));
     let [source, fresh] = ["c", "new"].map(|ending| folder.join(format!("refusing-{}.{ending}", std::process::id())));
@@ -37,15 +32,32 @@ impl System {
     /// One for each kind of view that keeps the project's path.
     pub const BOTH_VIEWS: [Self; 2] = [Self::Whole, Self::NoNamespaces];
 
+    #[cfg(target_os = "linux")]
+    fn refused_calls(self) -> Vec<i64> {
+        use nix::libc::{SYS_fsopen, SYS_mount, SYS_open_tree, SYS_pidfd_getfd, SYS_ptrace, SYS_setns, SYS_unshare};
+
+        let namespaces = [SYS_unshare, SYS_mount, SYS_setns, SYS_open_tree, SYS_fsopen];
+        match self {
+            Self::Whole => Vec::new(),
+            Self::NoTracing => vec![SYS_ptrace],
+            Self::NoNamespaces => namespaces.into(),
+            Self::Container => [&namespaces[..], &[SYS_pidfd_getfd]].concat(),
+            Self::NoNamespacesNorTracing => [&namespaces[..], &[SYS_ptrace]].concat(),
+        }
+    }
+
+    /// It has none of them to begin with.
+    #[cfg(not(target_os = "linux"))]
+    fn refused_calls(self) -> Vec<i64> {
+        Vec::new()
+    }
+
     /// The words that run a program there.
     pub fn words(self) -> Vec<String> {
-        let refused = match self {
-            Self::Whole => return Vec::new(),
-            Self::NoTracing => vec![libc::SYS_ptrace],
-            Self::NoNamespaces => NAMESPACES.into(),
-            Self::Container => [&NAMESPACES[..], &[libc::SYS_pidfd_getfd]].concat(),
-            Self::NoNamespacesNorTracing => [&NAMESPACES[..], &[libc::SYS_ptrace]].concat(),
-        };
+        let refused = self.refused_calls();
+        if refused.is_empty() {
+            return Vec::new();
+        }
         let numbers = refused.iter().map(ToString::to_string);
         [REFUSING.to_str().unwrap().into()].into_iter().chain(numbers).chain(["--".into()]).collect()
     }

@@ -3,6 +3,8 @@
 //! Each launch goes through a supervisor: this same program, re-executed. It holds one end of a socket, and when that
 //! closes (a cancelled run, the end of a view, a daemon killed with SIGKILL) it ends every descendant.
 
+#![cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only on Linux does a supervisor follow a view"))]
+
 #[cfg(target_os = "linux")]
 mod attributes;
 mod call;

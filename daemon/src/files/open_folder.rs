@@ -113,6 +113,7 @@ impl OpenFolder {
     }
 
     /// The room that all beneath it takes, closed folders too. `None` if it is deeper than so many levels.
+    #[cfg(target_os = "linux")]
     pub fn bytes(&self, levels: usize) -> Option<u64> {
         let mut bytes = 0;
         for (name, status) in self.list().unwrap_or_default() {
