@@ -160,7 +160,7 @@ fn what_a_call_had_written_when_the_daemon_died_is_a_pending_set() {
 }
 
 #[test]
-fn the_model_is_told_that_there_is_no_network() {
+fn the_model_is_told_that_there_is_no_network_and_no_terminal() {
     let w = contained();
     let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     port.set_nonblocking(true).unwrap();
@@ -168,6 +168,7 @@ fn the_model_is_told_that_there_is_no_network() {
     rehearse(&w, EVERY_GRANT, &line).result.has("This shell has none, not even loopback").has("offer_command");
     w.provider.last().text.has("It has no network");
     assert!(port.accept().is_err());
+    rehearse(&w, "", "python3 -c 'import os; os.openpty()'").result.has("cannot make a terminal");
 }
 
 #[test]
@@ -179,7 +180,12 @@ fn a_project_that_is_too_large_is_only_read_and_the_user_hears_why() {
     done.result.has("src\n").has("too large to copy, so commands here start without them");
     assert_eq!((&*done.files(), &*w.shell("ls target")), ("added made", "CACHEDIR.TAG\nlarge\n"));
 
-    w.shell("mv target/large .");
+    w.shell("mkdir src/deep; mv target src/deep");
+    rehearse(&w, "write", "mv src lib").result.has("Device or resource busy");
+    w.shell("mv src/deep/target/large ~; rm src/deep/target/CACHEDIR.TAG; echo mine > src/deep/target/small");
+    assert_eq!(rehearse(&w, "write", "cat src/deep/target/small").result, "mine\n");
+
+    w.shell("mv ~/large .");
     let done = rehearse(&w, "write", "cat src/work.txt; rev .env; echo x > other");
     done.result.has("precious").has("writes only to $TMPDIR").lacks("rettoyranac");
     done.stderr.has("can only read here, as").has("sandbox.max_copy_bytes");
@@ -208,7 +214,7 @@ fn with_no_tracing_the_real_path_fails_loudly_and_the_copys_own_is_never_applied
     );
     done.result.has("Permission denied").has("use relative paths").lacks("precious").lacks("src\n");
     assert_eq!(w.shell("cat src/work.txt; test -x src/work.txt"), "new\n");
-    let done = rehearse(&w, "write", "echo $PWD > where; ln -s $PWD/src link; echo plain > other");
+    let done = rehearse(&w, "write", r"printf '\0%s' $PWD > where; ln -s $PWD/src link; echo plain > other");
     done.result.has("These name the path of this copy");
     done.stderr.has("private copy, whose path will be gone: link, where");
     assert_eq!(done.status(), "pending");
@@ -221,4 +227,99 @@ fn doctor_names_the_copy_and_what_would_give_the_shell_a_network() {
     w.ash(&["doctor"]).ok().has("a copy, as user namespaces are refused").has("sysctl");
     configure(&w, "[sandbox]\nview = \"clone\"");
     w.ask().run().stderr.has("must be true, false or \"copy\"");
+}
+
+/// It writes twice to one page, so the second write changes no time. It waits for a file before each.
+const MAPPER: &str = r#"
+import mmap, os, sys, time
+with open("f", "r+b") as file:
+    page = mmap.mmap(file.fileno(), 4)
+for step, text in enumerate([b"AAAA", b"BBBB"]):
+    while step and not os.path.exists(sys.argv[1] + "/go"):
+        time.sleep(0.02)
+    page[:] = text
+    open(f"{sys.argv[1]}/wrote-{step}", "w").close()
+"#;
+
+fn with_mapper() -> World {
+    let w = contained();
+    w.shell(&format!("echo 0000 > f; cat > map.py <<'END'{MAPPER}END"));
+    w
+}
+
+#[test]
+fn a_write_that_the_user_makes_to_a_mapped_file_is_never_missed() {
+    let w = with_mapper();
+    let mapper = w.program("python3", &["map.py", w.home.to_str().unwrap()]).start();
+    until("it has written", || w.home.join("wrote-0").exists());
+    assert_eq!(rehearse(&w, "", "cat f").result, "AAAA\n");
+    w.shell("touch ~/go");
+    mapper.finish();
+    rehearse(&w, "write", "echo x >> f");
+    assert_eq!(w.read("project/f"), "BBBB\nx\n");
+}
+
+#[test]
+fn nor_is_one_that_a_background_process_makes() {
+    let w = with_mapper();
+    let wait_for = |step| format!("until [ -e /tmp/wrote-{step} ]; do sleep 0.02; done");
+    let calls = [
+        shell(&format!("python3 map.py /tmp & echo $! > /tmp/pid; {}", wait_for(0))),
+        shell(&format!(
+            "touch /tmp/go; {}; while kill -0 $(cat /tmp/pid) 2>/dev/null; do sleep 0.02; done",
+            wait_for(1)
+        )),
+    ];
+    assert_eq!(rehearse_all(&w, asking(&w, "write"), calls).status(), "applied");
+    assert_eq!(w.read("project/f"), "BBBB\n");
+}
+
+/// The user does something while a call waits. Then the call goes on to `line`.
+fn during_a_call(w: &World, meanwhile: &str, line: &str) -> Output {
+    let wait = "touch /tmp/waiting; until [ -e /tmp/go ]; do sleep 0.02; done";
+    w.provider.script([shell(&format!("{wait}; {line}"))]);
+    let run = asking(w, "write").start();
+    until("the call waits", || w.has_stored("waiting"));
+    w.shell(&format!("{meanwhile}; touch $(dirname $(find ~/.ash/changes -name waiting))/go"));
+    run.finish()
+}
+
+#[test]
+fn what_the_user_moves_during_a_call_is_neither_overwritten_nor_brought_back() {
+    let w = contained();
+    w.shell("mkdir cfg cfg.new; echo OLD > cfg/x; echo NEW > cfg.new/x");
+    let output = during_a_call(&w, "mv cfg cfg.old; mv cfg.new cfg", "sed -i s/D/DER/ cfg/*");
+    assert_eq!((output.code, &*w.read("project/cfg/x")), (4, "NEW\n"));
+    w.ash(&words("changes discard")).exits(0);
+    let output = during_a_call(&w, "mv src/work.txt src/renamed.txt", "sed -i s/p/P/ src/*.txt");
+    assert_eq!((output.code, &*w.shell("ls src")), (4, "renamed.txt\n"));
+}
+
+#[test]
+fn a_file_that_a_background_process_has_open_is_not_replaced_under_it() {
+    let w = contained();
+    w.shell("echo first > log");
+    let begin = shell("(until [ -e /tmp/go ]; do sleep 0.02; done; echo RESULT; touch /tmp/done) >> log &");
+    let end = shell("touch /tmp/go; until [ -e /tmp/done ]; do sleep 0.02; done; cat log");
+    interleave(&w, "write", vec![begin], "touch log", vec![end]);
+    w.provider.last().newest().has("first\nRESULT\n").has("may show as they were");
+    shown(&w).has("+RESULT");
+}
+
+#[test]
+fn a_file_that_cannot_be_copied_stays_closed_and_a_socket_stays_a_socket() {
+    let w = contained();
+    w.shell("echo z > z; echo z >> .gitignore; chmod 0 z; python3 -c 'import socket; socket.socket(socket.AF_UNIX).bind(\"app.sock\")'");
+    let done = rehearse(&w, "write,git", "test -S app.sock && git add -A && echo added; chmod 600 z; ln z z1; cp z z2");
+    done.result.has("added\n");
+    assert_eq!(w.shell("ls z*"), "z\n");
+    rehearse(&w, "", "python3 -c 'import socket; socket.socket(socket.AF_UNIX)'").result.has("no Unix sockets");
+}
+
+#[test]
+fn a_file_that_is_moved_and_changed_keeps_its_extended_attributes() {
+    let w = contained();
+    w.shell("python3 -c 'import os; os.setxattr(\"src/work.txt\", \"user.tag\", b\"red\")'");
+    rehearse(&w, "write", "echo more >> src/work.txt; mv src/work.txt moved");
+    assert_eq!(w.shell("python3 -c 'import os; print(os.listxattr(\"moved\"))'"), "['user.tag']\n");
 }

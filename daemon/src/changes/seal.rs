@@ -53,7 +53,7 @@ impl Survey {
     pub fn seal(&self, report: &Report, status: ChangeStatus, progress: &Progress) -> io::Result<(Set, Vec<String>)> {
         let _lock = self.snapshot.lock()?;
         match self.write_set(report, status, progress) {
-            Err(error) if matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) => {
+            Err(error) if tree::is_full(&error) => {
                 self.snapshot.drop_temporary_files()?;
                 let notice = format!(
                     "the turn's temporary files were removed to make room for its changes, after this: {error}"

@@ -22,6 +22,7 @@ use nix::{
 };
 
 use super::{
+    namespace::Layout,
     notified,
     system_call::{Reply, SystemCall},
 };
@@ -38,10 +39,31 @@ pub fn calls() -> Vec<c_long> {
     all.into_iter().filter(|&number| number >= 0).collect()
 }
 
+/// Where changes are allowed.
+pub struct Changeable {
+    pub folders: Vec<PathBuf>,
+    /// These hold only zeroes in place of real files, so they must stay closed.
+    pub but_for: Vec<PathBuf>,
+}
+
+impl Changeable {
+    pub fn in_copies(layout: &Layout) -> Self {
+        let uncopied = layout.copies.iter().flat_map(|copies| &copies.uncopied);
+        Self { folders: layout.writable_hosts(), but_for: uncopied.map(|path| layout.host(path)).collect() }
+    }
+
+    fn has(&self, place: &PathBuf) -> bool {
+        self.folders.iter().any(|folder| place.starts_with(folder)) && !self.but_for.contains(place)
+    }
+}
+
 /// For processes that are not traced. Returns the calls that it answers: none, if the kernel will not pass them on.
-pub fn answer(folders: Vec<PathBuf>) -> Vec<c_long> {
+pub fn answer(changeable: Changeable) -> Vec<c_long> {
     let carry_out = move |call: &SystemCall| match Change::of(call) {
-        Some(change) => change.carry_out(call, call.path(change.folder, change.name), &folders),
+        Some(change) => {
+            let path = call.path(change.folder, change.name);
+            change.without_special_bits().carry_out(call, path, &changeable)
+        }
         None => Reply::Fail(libc::EPERM),
     };
     let is_answered = nix::sys::prctl::set_no_new_privs().is_ok() && notified::answer(&calls(), carry_out);
@@ -89,25 +111,31 @@ impl Change {
         })
     }
 
+    fn without_special_bits(mut self) -> Self {
+        if let Value::Mode(mode) = &mut self.value {
+            *mode &= 0o777;
+        }
+        self
+    }
+
     pub fn dates_now(&self) -> bool {
         matches!(self.value, Value::Times(0))
     }
 
-    /// `path` is the supervisor's way to the file. It is refused unless that turns out to lie in one of `folders`.
-    pub fn carry_out(&self, call: &SystemCall, path: Option<PathBuf>, folders: &[PathBuf]) -> Reply {
-        match path.ok_or(Errno::EPERM).and_then(|path| self.set(call, &path, folders)) {
+    /// `path` is the supervisor's way to the file. It is refused unless that turns out to be changeable.
+    pub fn carry_out(&self, call: &SystemCall, path: Option<PathBuf>, changeable: &Changeable) -> Reply {
+        match path.ok_or(Errno::EPERM).and_then(|path| self.set(call, &path, changeable)) {
             Ok(()) => Reply::Done,
             Err(error) => Reply::Fail(error as i32),
         }
     }
 
-    fn set(&self, call: &SystemCall, path: &Path, folders: &[PathBuf]) -> nix::Result<()> {
+    fn set(&self, call: &SystemCall, path: &Path, changeable: &Changeable) -> nix::Result<()> {
         let mut opening = OFlag::O_PATH | OFlag::O_CLOEXEC;
         opening.set(OFlag::O_NOFOLLOW, !self.follows);
         let file = open(path, opening, Mode::empty())?;
         let opened = PathBuf::from(format!("/proc/self/fd/{}", file.as_raw_fd()));
-        let place = fs::read_link(&opened).map_err(|_| Errno::EPERM)?;
-        folders.iter().find(|folder| place.starts_with(folder)).ok_or(Errno::EPERM)?;
+        fs::read_link(&opened).ok().filter(|place| changeable.has(place)).ok_or(Errno::EPERM)?;
         match self.value {
             Value::Mode(mode) => {
                 let mode = Mode::from_bits_truncate(mode as libc::mode_t);

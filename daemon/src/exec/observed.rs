@@ -23,8 +23,11 @@ pub struct Observed {
     /// The addresses that they tried without the proxy.
     pub addresses: BTreeSet<SocketAddr>,
     pub has_looked_up_a_name: bool,
-    /// In a copy, which has none.
+    /// In a copy, which has none of either.
     pub has_tried_the_network: bool,
+    pub has_tried_a_terminal: bool,
+    /// The C library asks for one by itself, and does without.
+    pub has_lacked_a_unix_socket: bool,
     /// UDP, to a port of the view's own loopback on which nothing listens.
     pub has_lost_datagrams: bool,
     /// The Unix sockets that they tried, and that are not the view's own.

@@ -3,13 +3,13 @@
 //! Replacing such a file would leave the program writing to one that nobody will read again.
 
 use std::{
-    cell::OnceCell,
     collections::HashMap,
     ffi::OsStr,
     fs::{self, File, Metadata},
     io::Read,
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{Path, PathBuf},
+    sync::OnceLock,
 };
 
 use nix::fcntl::{FcntlArg, fcntl};
@@ -52,18 +52,20 @@ pub fn is_database(path: &Path) -> bool {
 #[derive(Default)]
 pub struct Writers {
     /// A process that writes to each device and inode.
-    listed: OnceCell<HashMap<(u64, u64), u32>>,
+    listed: OnceLock<HashMap<(u64, u64), u32>>,
 }
 
 impl Writers {
     pub fn has_one(&self, path: &Path) -> bool {
         let Some(status) = path.symlink_metadata().ok().filter(Metadata::is_file) else { return false };
-        let file = content::open(path).ok();
-        match file.as_ref().and_then(refuses_a_lease) {
-            Some(answer) => answer,
-            // Another user's process is in no list that this one can read, but a database shows by its locks.
-            None => self.process(&status).is_some() || file.as_ref().is_some_and(is_locked),
-        }
+        content::open(path).map_or_else(|_| self.process(&status).is_some(), |file| self.has_one_for(&file))
+    }
+
+    /// The same, for a file that is open for reading.
+    pub fn has_one_for(&self, file: &File) -> bool {
+        // Another user's process is in no list that this one can read, but a database shows by its locks.
+        let is_listed = || file.metadata().is_ok_and(|status| self.process(&status).is_some());
+        refuses_a_lease(file).unwrap_or_else(|| is_listed() || is_locked(file))
     }
 
     /// Such as `postgres, process 812`.

@@ -143,6 +143,12 @@ impl OpenFolder {
         self.set_mode(name, mode)
     }
 
+    #[cfg(target_os = "linux")]
+    pub fn create_dead_socket(&self, name: &OsStr, mode: u32) -> io::Result<()> {
+        rustix::fs::mknodat(self, name, rustix::fs::FileType::Socket, Mode::empty(), 0)?;
+        self.set_mode(name, mode)
+    }
+
     /// Gives the file at a path within `top` another name.
     pub fn create_hard_link(&self, name: &OsStr, top: &Self, inner: &Path) -> io::Result<()> {
         let (above, first) = inner.parent().zip(inner.file_name()).ok_or(io::ErrorKind::InvalidInput)?;

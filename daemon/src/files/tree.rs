@@ -88,6 +88,10 @@ pub fn free_bytes(path: &Path) -> io::Result<u128> {
     Ok(u128::from(disk.blocks_available()) * u128::from(disk.fragment_size()))
 }
 
+pub fn is_full(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
+}
+
 /// Renames a file or a folder. A folder changes its parent only if it can be written to, so it is opened for that.
 pub fn shift(from: &Path, to: &Path) -> io::Result<()> {
     let status = from.symlink_metadata()?;

@@ -163,7 +163,7 @@ pub fn describe(ran: Ran, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'stat
             noticed.lost_link_changes,
         ),
         (
-            "These name the path of this copy, which will be gone, so they would not work for the user. Use relative \
+            "These name the path of this copy, which will be gone, so they may not work for the user. Use relative \
              paths in them, or remove them and use offer_command if you have it",
             noticed.with_path_of_copy,
         ),

@@ -102,7 +102,7 @@ impl fmt::Display for News {
             ),
             Self::LeftOut(paths) => write!(
                 formatter,
-                "The user has these build folders, but they are too large to copy, so commands here start without them: {}",
+                "The user has these build folders, but they are too large to copy, so commands here start without them, and cannot remove them or move the folder above: {}",
                 names(paths)
             ),
             Self::NotContinued { set, cause } => {

@@ -15,6 +15,7 @@ use crate::{
     files::{
         content,
         progress::Progress,
+        status::Status,
         time::{Time, modified},
         tree,
     },
@@ -74,6 +75,21 @@ impl Node {
             holes: if status.is_file() { size.saturating_sub(status.blocks() * 512) } else { 0 },
             modified: modified(status),
             changed: change_time(status),
+            content: None,
+            text: None,
+            same_as: None,
+        }
+    }
+
+    /// For a file or a link of which no more is known.
+    pub fn like(status: &Status) -> Self {
+        Self {
+            kind: if status.is_file() { Kind::File } else { Kind::Link },
+            mode: status.mode & 0o7777,
+            size: status.size,
+            holes: 0,
+            modified: status.modified,
+            changed: SystemTime::UNIX_EPOCH,
             content: None,
             text: None,
             same_as: None,

@@ -311,6 +311,7 @@ impl View {
         let mut stale: Vec<_> = stale::held_by(&pids, |path| self.overlay.shows_real(path)).into_keys().collect();
         stale.extend(self.overlay.held().filter(|path| !stale.contains(path)).cloned().collect::<Vec<_>>());
         stale.append(&mut self.outdated);
+        stale.extend(self.copies.take_held());
         if !stale.is_empty() {
             self.tell(News::Stale(stale));
         }

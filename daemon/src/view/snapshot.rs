@@ -238,8 +238,9 @@ impl Snapshot {
         self.overlay.restore_modes()
     }
 
-    /// Frees the room that its `/tmp` and its writes to toolchains take. No set would hold them.
+    /// Frees the room that its copies, its `/tmp` and its writes to toolchains take. No set would hold them.
     pub fn drop_temporary_files(&self) -> io::Result<()> {
+        WorkingCopies::remove_from(&self.overlay)?;
         self.overlay.drop_temporary_files()
     }
 }

@@ -19,7 +19,7 @@ pub struct Copies {
     /// What can be neither renamed nor removed, as a mount point cannot.
     #[serde(with = "stored_path::many")]
     pub fixed: Vec<PathBuf>,
-    /// What shows closed, as it could not be copied. It can be removed, but not renamed.
+    /// What shows closed, as it could not be copied. It can only be removed.
     #[serde(with = "stored_path::many")]
     pub uncopied: Vec<PathBuf>,
 }

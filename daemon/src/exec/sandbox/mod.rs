@@ -69,12 +69,14 @@ fn others_counted(entered: Option<&Entered>) -> u64 {
 /// The calls that change modes and times, if the supervisor carries those out.
 #[cfg(target_os = "linux")]
 fn answered_calls(confinement: &Confinement, entered: Option<&Entered>) -> Vec<libc::c_long> {
-    use super::attributes;
+    use super::attributes::{self, Changeable};
 
     match entered.and_then(|entered| Some((entered.layout, entered.layout.copies.as_ref()?))) {
         Some((_, copies)) if copies.keeps_paths => attributes::calls(),
-        Some((layout, _)) => attributes::answer(layout.writable_hosts()),
-        None if confinement.installs => attributes::answer(vec![confinement.scratch.clone()]),
+        Some((layout, _)) => attributes::answer(Changeable::in_copies(layout)),
+        None if confinement.installs => {
+            attributes::answer(Changeable { folders: vec![confinement.scratch.clone()], but_for: Vec::new() })
+        }
         None => Vec::new(),
     }
 }

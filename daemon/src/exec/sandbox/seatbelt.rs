@@ -97,10 +97,15 @@ pub fn rules_for_copies(layout: &Layout) -> String {
     // The way to a host may lead through what is closed, as when the project is the home.
     let above = copies.all(Target::Copy).flat_map(|redirect| redirect.host.ancestors());
     let above: Vec<_> = above.map(|folder| format!("(literal {})", string(&folder.to_string_lossy()))).collect();
-    let real: Vec<_> = copies.all(Target::Real).map(|redirect| subpath(&redirect.host)).collect();
+    // What is put back within a closed folder is left to the profile's own rules.
+    let all_but_put_back = |closed: &PathBuf| {
+        let put_back = copies.all(Target::Real).filter(|real| real.host.starts_with(closed) && real.host != *closed);
+        let exceptions: String = put_back.map(|real| format!(" (require-not {})", subpath(&real.host))).collect();
+        format!("(require-all {}{exceptions})", subpath(closed))
+    };
     [
-        rule("deny", "file-read-data file-read-metadata", subpaths(&copies.closed)),
-        rule("allow", "file-read-metadata", [above, real].concat()),
+        rule("deny", "file-read-data file-read-metadata", copies.closed.iter().map(all_but_put_back).collect()),
+        rule("allow", "file-read-metadata", above),
         rule("allow", "file-read*", [hosts(Target::Copy), hosts(Target::Replacement), writable.clone()].concat()),
         rule("allow", &format!("{WRITE} file-write-mode file-write-times file-link file-clone"), writable.clone()),
         rule("allow", "network-bind network-inbound network-outbound", writable),
@@ -270,10 +275,11 @@ mod tests {
         use crate::exec::namespace::{Copies, Redirect};
 
         let redirect = Redirect { seen: "/p".into(), host: "/w/p".into(), target: Target::Copy };
-        let mut copies = Copies::new(vec![redirect], false);
+        let tools = Redirect { seen: "/p/.tools".into(), host: "/p/.tools".into(), target: Target::Real };
+        let mut copies = Copies::new(vec![redirect, tools], false);
         copies.closed.push("/p".into());
         let reading = Layout { copies: Some(copies), ..Layout::default() };
-        let expected = r#"(deny file-read-data file-read-metadata (subpath "/p"))
+        let expected = r#"(deny file-read-data file-read-metadata (require-all (subpath "/p") (require-not (subpath "/p/.tools"))))
             (allow file-read-metadata (literal "/w/p") (literal "/w") (literal "/"))
             (allow file-read* (subpath "/w/p"))"#;
         let words = |text: &str| Vec::from_iter(text.split_whitespace()).join(" ");

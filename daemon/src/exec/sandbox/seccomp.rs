@@ -218,6 +218,9 @@ fn allowed_in_view(confinement: &Confinement, entered: &Entered) -> Vec<(c_long,
     }
     // The supervisor refuses these, and so can tell the model why.
     if entered.layout.private.is_some() && entered.layout.copies.as_ref().is_some_and(|copies| copies.keeps_paths) {
+        if !entered.checks_sockets() {
+            allow(SYS_socket, &[is(0, AF_UNIX)]);
+        }
         [AF_INET, AF_INET6].into_iter().for_each(|family| allow(SYS_socket, &[is(0, family)]));
     }
     if entered.layout.has_own_network() {

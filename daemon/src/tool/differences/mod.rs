@@ -48,6 +48,12 @@ pub fn of(call: &Call) -> Vec<String> {
              closed: use relative paths and $TMPDIR. For what needs more, or changes anything outside the project, {OFFER}.]"
         ));
     }
+    if observed.has_lacked_a_unix_socket && (call.has_failed || !call.stderr.is_empty()) {
+        notes.push(format!("[This system lets this shell have no Unix sockets. If that is the cause, {OFFER}.]"));
+    }
+    if observed.has_tried_a_terminal {
+        notes.push(format!("[This shell cannot make a terminal. If that matters, {OFFER}.]"));
+    }
     if !call.ran.gaps.read_only.is_empty() {
         notes.push(format!(
             "[These are too large to copy, so they can only be read. To change something there, name only that in \

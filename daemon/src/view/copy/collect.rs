@@ -12,8 +12,9 @@ use std::{
 use rustix::fs::{FileType, renameat};
 
 use super::{
+    attributes,
     differences::{Difference, has_moved},
-    listing::{Entries, Entry, MAX_DEPTH, Origin, Role, staged_version, stamp},
+    listing::{Doubt, Entries, Entry, MAX_DEPTH, Origin, Role, staged_version, stamp},
 };
 use crate::{
     exec::namespace::{
@@ -22,8 +23,10 @@ use crate::{
     },
     files::{
         acl, content,
+        in_use::Writers,
         open_folder::OpenFolder,
         status::{Identity, Status},
+        tree,
     },
     view::overlay::marks,
 };
@@ -38,6 +41,7 @@ pub struct Collect<'a> {
     spare: OpenFolder,
     fresh: PathBuf,
     is_in_use: bool,
+    writers: Writers,
     /// What each listed file or folder that differs began as.
     origins: HashMap<Identity, Origin>,
     /// The first staged name of each file with several.
@@ -65,6 +69,7 @@ impl<'a> Collect<'a> {
             spare: OpenFolder::open(spare)?,
             fresh: spare.join(FRESH),
             is_in_use,
+            writers: Writers::default(),
             origins: HashMap::new(),
             linked: HashMap::new(),
             link_events: Vec::new(),
@@ -198,6 +203,16 @@ impl<'a> Collect<'a> {
     fn file(&mut self, at: Folders, difference: &Difference, now: &Status, entries: &mut Entries) -> io::Result<()> {
         let name = &*difference.name;
         let path = at.path.join(name);
+        // Asked first, so that no write comes between the copying and the answer.
+        let has_writer =
+            self.is_in_use && now.is_file() && at.copy.read(name).is_ok_and(|it| self.writers.has_one_for(&it));
+        let doubt = if has_writer { Doubt::HasWriter } else { Doubt::None };
+        let is_as_staged =
+            || at.copy.read(name).is_ok_and(|own| at.staged.read(name).is_ok_and(|it| content::is_same(&own, &it)));
+        if let Some(listed) = entries.get_mut(name).filter(|listed| now.is_as(&listed.status) && is_as_staged()) {
+            listed.doubt = doubt;
+            return Ok(());
+        }
         let own = entries.get(name).filter(|_| difference.is_same_file).and_then(|listed| listed.origin(&path));
         let origin = own.or_else(|| self.origins.get(&now.identity).cloned());
         let fresh = OsStr::new(FRESH);
@@ -213,7 +228,7 @@ impl<'a> Collect<'a> {
                     status.changed = at.copy.status(name)?.changed;
                 }
                 match self.make_file(&source, now, origin.as_ref(), &path) {
-                    Err(error) if is_full(&error) && !self.is_in_use => return self.take_file(at, name, entries),
+                    Err(error) if tree::is_full(&error) && !self.is_in_use => return self.take_file(at, name, entries),
                     made => made?,
                 }
             }
@@ -243,7 +258,7 @@ impl<'a> Collect<'a> {
             self.linked.insert(now.identity, path.strip_prefix(self.root).unwrap_or(&path).into());
         }
         let entry = Entry::new(Role::Staged, staged_version(&at.staged.status(name)?), status);
-        entries.insert(name.into(), Entry { origin: origin.map(Box::new), ..entry });
+        entries.insert(name.into(), Entry { origin: origin.map(Box::new), doubt, ..entry });
         Ok(())
     }
 
@@ -255,6 +270,7 @@ impl<'a> Collect<'a> {
             return placeholder::make(self.work_folder, &self.spare.create(fresh)?, &origin.path, &real);
         }
         let file = self.spare.create_copy(fresh, source)?;
+        attributes::pass_on(source, &file);
         if unwritten.is_some_and(|origin| origin.role != Role::Linked) {
             marks::set_open_unwritten(&file)?;
         }
@@ -280,10 +296,6 @@ fn is_only_moved(source: &File, now: &Status, origin: &Origin) -> bool {
         && now.size >= placeholder::LARGE
         && stamp(now) == origin.stamp
         && content::open(&origin.path).is_ok_and(|real| content::is_same(&real, source))
-}
-
-fn is_full(error: &io::Error) -> bool {
-    matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
 }
 
 fn liken(above: &OpenFolder, name: &OsStr, like: &Status) -> io::Result<()> {

@@ -8,7 +8,7 @@ use std::{
 
 use rayon::prelude::*;
 
-use super::listing::{Entry, MAX_DEPTH, Role};
+use super::listing::{Doubt, Entry, MAX_DEPTH, Role};
 use crate::files::{open_folder::OpenFolder, status::Status};
 
 pub struct Difference {
@@ -53,7 +53,8 @@ pub fn of(
             found => inner = found?,
         }
     }
-    if inner.is_empty() && same.is_some_and(|listed| now.is_as(&listed.status)) {
+    let is_sure = |listed: &Entry| listed.role != Role::Staged || listed.doubt == Doubt::None;
+    if inner.is_empty() && same.is_some_and(|listed| now.is_as(&listed.status) && is_sure(listed)) {
         return Ok(None);
     }
     Ok(Some(Difference { name: name.into(), now: Some(now), is_same_file: same.is_some(), inner }))

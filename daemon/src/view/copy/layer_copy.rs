@@ -78,6 +78,11 @@ impl LayerCopy {
         self.root.file_name().unwrap_or_default()
     }
 
+    /// For a path of the view.
+    pub fn listed(&self, path: &Path) -> Option<&Entry> {
+        path.strip_prefix(&self.root).ok()?.iter().try_fold(&self.top, |entry, name| entry.entries.get(name))
+    }
+
     pub fn difference(&self, closed: Closed) -> io::Result<Option<Difference>> {
         let above = self.above()?;
         in_parallel(|| differences::of(&above, self.name(), above.status(self.name())?, Some(&self.top), 0, closed))

@@ -19,8 +19,9 @@ pub type Entries = BTreeMap<OsString, Entry>;
 #[derive(Serialize, Deserialize)]
 pub struct Entry {
     pub role: Role,
-    /// Of what it was made from. Zero is never current.
+    /// Of what it was made from.
     pub version: u64,
+    pub doubt: Doubt,
     /// Its own.
     pub status: Status,
     /// For a staged one that began as something real.
@@ -42,6 +43,16 @@ pub enum Role {
     Staged,
 }
 
+/// Why a file, or the real one that it was made from, could change with no new time to show for it.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Doubt {
+    None,
+    /// It had just been changed, and the clock may not have moved on.
+    IsRecent,
+    /// A write to a mapped page that is dirty already changes no time.
+    HasWriter,
+}
+
 /// Something that is not staged, as it was when a process came to it.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Origin {
@@ -53,7 +64,7 @@ pub struct Origin {
 
 impl Entry {
     pub fn new(role: Role, version: u64, status: Status) -> Self {
-        Self { role, version, status, origin: None, entries: Entries::new() }
+        Self { role, version, doubt: Doubt::None, status, origin: None, entries: Entries::new() }
     }
 
     /// `path` is its own.
@@ -88,4 +99,8 @@ pub fn version(of: impl Hash) -> u64 {
 /// Only the daemon changes a staged file, and it makes a new one for that.
 pub fn staged_version(status: &Status) -> u64 {
     version((status.identity, status.mode, status.size, status.modified))
+}
+
+pub fn real_version(real: &Status) -> u64 {
+    version((real.identity, real.mode, real.size, real.modified, real.changed))
 }

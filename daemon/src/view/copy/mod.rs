@@ -6,6 +6,8 @@
 //!
 //! Processes may be running in a copy, and swap any folder for a link. All work there goes by descriptors.
 
+mod attributes;
+mod checks;
 mod collect;
 mod differences;
 mod layer_copy;

@@ -1,7 +1,7 @@
 //! The copies that one view works in.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs, io,
     path::{Path, PathBuf},
     sync::Mutex,
@@ -12,6 +12,7 @@ use std::{
 use ash_shared::private;
 
 use super::{
+    checks,
     collect::Collect,
     differences::{Closed, Difference},
     layer_copy::{LayerCopy, in_parallel},
@@ -30,7 +31,7 @@ use crate::{
         time::{TICK, time_of},
         tree,
     },
-    view::{overlay::Overlay, texts::read_text},
+    view::overlay::Overlay,
 };
 
 #[derive(Default)]
@@ -40,6 +41,8 @@ pub struct WorkingCopies {
     shown: Option<(Layout, u64)>,
     /// Whether a process may have written since they were last collected.
     may_differ: bool,
+    /// The real files whose old copies stay, as a process is writing to them.
+    held: BTreeSet<PathBuf>,
     /// The last moment at which a listed file may have been changed.
     last_change: Option<SystemTime>,
 }
@@ -81,7 +84,10 @@ impl WorkingCopies {
                 Err(error) => return Err(error),
             }
         }
-        layout.copies = Some(redirects::of(layout, uncopied, overlay.kind.keeps_paths())?);
+        let mut copies = redirects::of(layout, uncopied, overlay.kind.keeps_paths())?;
+        // A rename would leave such a folder behind, and so delete it.
+        copies.fixed.extend(self.left_out().iter().filter_map(|folder| folder.parent()).map(Path::to_owned));
+        layout.copies = Some(copies);
         let copied: u64 = self.copies.values().map(|copy| copy.top.bytes()).sum();
         layout.limits.copied = Some(copied.saturating_sub(overlay.staged_bytes()));
         layout.limits.staged_in = [overlay.work_folder().join(COPIES), overlay.tmp()].into();
@@ -100,9 +106,13 @@ impl WorkingCopies {
 
     /// `false` if a copy lies over this real path, and has not taken it in.
     pub fn may_show(&self, real: &Path) -> bool {
-        let Some((root, copy)) = self.copies.iter().rfind(|(root, _)| real.starts_with(root)) else { return true };
-        let entry = real.iter().skip(root.iter().count()).try_fold(&copy.top, |entry, name| entry.entries.get(name));
-        entry.is_some_and(|entry| entry.role != Role::Shown)
+        let Some((_, copy)) = self.copies.iter().rfind(|(root, _)| real.starts_with(root)) else { return true };
+        copy.listed(real).is_some_and(|entry| entry.role != Role::Shown)
+    }
+
+    /// Those that have not shown as the user saved them, since this was last asked.
+    pub fn take_held(&mut self) -> BTreeSet<PathBuf> {
+        std::mem::take(&mut self.held)
     }
 
     /// The real build folders that the copies go without.
@@ -115,25 +125,34 @@ impl WorkingCopies {
         let root = &layer.root;
         let work_folder = work.overlay.work_folder();
         let folder = folder_for(&work_folder, root);
+        let measure = |work: &Work, own_bytes: u64| {
+            work.progress.begin("the files to be counted", 0);
+            let sources = Sources::of(layout, layer, work.overlay.own_folder(), &[]);
+            let free = u64::try_from(tree::free_bytes(&work_folder)?).unwrap_or(u64::MAX);
+            size::measure(root, &sources, work.bound, free.saturating_add(own_bytes), work.progress)
+        };
         if !self.copies.contains_key(root) && CopyStore::of(work.overlay.own_folder()).take(&folder) {
-            let taken = LayerCopy::read(&folder).filter(|copy| copy.root == *root).and_then(LayerCopy::checked);
+            let mut taken = LayerCopy::read(&folder).filter(|copy| copy.root == *root).and_then(LayerCopy::checked);
+            // They may fit by now, or be build folders no longer.
+            if let Some(copy) = taken.as_mut().filter(|copy| !copy.left_out.is_empty()) {
+                copy.left_out = measure(work, copy.top.bytes())?.left_out;
+                copy.is_unsaved = true;
+            }
             self.copies.extend(taken.map(|copy| (root.clone(), copy)));
         }
         if self.copies.contains_key(root) {
             let bound = work.bound;
             work.progress.begin("the project's copy to be brought up to date", 0);
+            let has_no_room = |error: &io::Error| TooLarge::of(error).is_some() || tree::is_full(error);
             match self.refresh(layout, layer, work) {
-                // It may fit without its build folders.
-                Err(error) if TooLarge::of(&error).is_some() && !work.is_in_use => work.bound = bound,
+                // It may fit without its build folders. If not, the measuring says why.
+                Err(error) if has_no_room(&error) && !work.is_in_use => work.bound = bound,
                 refreshed => return refreshed,
             }
             self.copies.remove(root);
             tree::remove(&folder)?;
         }
-        work.progress.begin("the files to be counted", 0);
-        let sources = Sources::of(layout, layer, work.overlay.own_folder(), &[]);
-        let free = u64::try_from(tree::free_bytes(&work_folder)?).unwrap_or(u64::MAX);
-        let measured = size::measure(root, &sources, work.bound, free, work.progress)?;
+        let measured = measure(work, 0)?;
         work.progress.begin("a private copy of the files", measured.size.files as usize);
         let copy = LayerCopy { left_out: measured.left_out, ..LayerCopy::empty(&work_folder, root)? };
         self.copies.insert(root.clone(), copy);
@@ -155,10 +174,12 @@ impl WorkingCopies {
             is_in_use: work.is_in_use,
             linked: Mutex::default(),
             notes: Mutex::default(),
+            writers: Default::default(),
         };
         let refreshed = in_parallel(|| refresh.layer(&above, &name, &mut copy.top));
         work.bound = *locked(&refresh.bound);
         let notes = std::mem::take(&mut *locked(&refresh.notes));
+        self.held.extend(notes.held);
         if notes.changes > 0 {
             copy.is_unsaved = true;
             self.last_change = Some(SystemTime::now());
@@ -187,6 +208,7 @@ impl WorkingCopies {
     /// While a call runs: records the real files beneath its writes, and stages nothing.
     pub fn record_originals(&self, overlay: &mut Overlay) {
         for (root, difference) in self.differences(overlay, Closed::PassedOver).unwrap_or_default() {
+            self.copies.get(&root).inspect(|copy| checks::note_outdated(overlay, copy, &difference));
             difference.visit(&root, &mut |path, difference| {
                 if !difference.now.is_some_and(|now| now.is_folder()) {
                     overlay.record_original(path, difference.now.is_none());
@@ -212,6 +234,7 @@ impl WorkingCopies {
         let work_folder = overlay.work_folder();
         for (root, difference) in differences {
             let Some(copy) = self.copies.get_mut(&root) else { continue };
+            checks::note_outdated(overlay, copy, &difference);
             copy.is_unsaved = true;
             let mut collect = Collect::new(&root, &work_folder, &copy.folder, is_in_use)?;
             let collected = collect.layer(&copy.above()?, &difference, &mut copy.top, &overlay.upper(&root));
@@ -219,7 +242,7 @@ impl WorkingCopies {
             // On a full disk, the stored one must at least not pass for current.
             copy.save().or_else(|_| LayerCopy::withdraw_listing(&copy.folder))?;
             if !overlay.kind.keeps_paths() {
-                note_copys_path(overlay, &root, &difference);
+                checks::note_path_of_copy(overlay, &root, &difference);
             }
         }
         self.may_differ &= is_in_use;
@@ -243,6 +266,11 @@ impl WorkingCopies {
         }
     }
 
+    /// For those that have been collected.
+    pub fn remove_from(overlay: &Overlay) -> io::Result<()> {
+        tree::remove(&overlay.work_folder().join(COPIES))
+    }
+
     /// Keeps those of the project for its next turn. No process may be left.
     pub fn put_away(&mut self, overlay: &Overlay) -> io::Result<()> {
         let store = CopyStore::of(overlay.own_folder());
@@ -261,21 +289,4 @@ struct Work<'a> {
     bound: Bound,
     is_in_use: bool,
     progress: &'a Progress,
-}
-
-/// Where programs run in the copy under its own path, what they write may name that, as a virtual environment does.
-fn note_copys_path(overlay: &mut Overlay, root: &Path, difference: &Difference) {
-    let own = overlay.work_folder().into_os_string();
-    let upper = overlay.upper(root);
-    let names_it = |text: &[u8]| text.windows(own.len()).any(|part| part == own.as_encoded_bytes());
-    let with_path = &mut overlay.record.findings.with_path_of_copy;
-    difference.visit(root, &mut |path, _| {
-        let staged = upper.join(path.strip_prefix(root).unwrap_or(path));
-        let target = fs::read_link(&staged).map(|target| target.into_os_string().into_encoded_bytes());
-        if target.ok().or_else(|| read_text(&staged)).is_some_and(|text| names_it(&text)) {
-            with_path.insert(path.into());
-        } else {
-            with_path.remove(path);
-        }
-    });
 }

@@ -16,7 +16,7 @@ use super::{
     migrate,
     sightings::{NamedFiles, Sighting},
 };
-use crate::view::{Record, Renames, claim, originals::Originals, warm::WarmFolder};
+use crate::view::{Record, Renames, claim, node::Node, originals::Originals, warm::WarmFolder};
 use crate::{
     domain::{ViewKind, change_time, stored_path},
     exec::{
@@ -83,6 +83,8 @@ pub(super) struct DuringTurn {
     /// What the view shows as it was before the user saved it, with its text if that is known.
     pub(super) held: BTreeMap<PathBuf, Option<Sighting>>,
     pub(super) outdated: Vec<PathBuf>,
+    /// The changed files that a copy had in another version than the real one, each with its own if it had any.
+    pub(super) outdated_in_copy: BTreeMap<PathBuf, Option<Node>>,
     pub(super) last_noticed: Option<SystemTime>,
     pub(super) bytes: u64,
     pub(super) has_changes: bool,

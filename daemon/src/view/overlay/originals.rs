@@ -94,6 +94,13 @@ impl Overlay {
         }
     }
 
+    /// For a change that is about to be recorded. `shown` is what it was made to, in place of the real file.
+    pub fn note_outdated(&mut self, real: &Path, shown: Option<Node>) {
+        if self.originals.get(real).is_none() {
+            self.turn.outdated_in_copy.insert(real.into(), shown);
+        }
+    }
+
     /// `held` are stale paths, each with a way to the view's version. `outdated` are folders whose files were copied.
     pub fn set_held(&mut self, held: BTreeMap<PathBuf, PathBuf>, outdated: impl Iterator<Item = PathBuf>) {
         let sighting = |seen: &Path| {
@@ -153,6 +160,9 @@ impl Overlay {
         }
         let named = self.turn.named.take(path).filter(|_| self.record.cover_at(path).is_none());
         let mut original = self.original_as_it_is(path, need, progress);
+        if let Some(shown) = self.turn.outdated_in_copy.remove(path).filter(|_| !self.record.is_git_index(path)) {
+            original = Original { node: original.node.or(shown), certainty: Certainty::Unknown, ..original };
+        }
         if let Some(held) = self.original_as_held(path, &original) {
             original = held;
         } else if let Some(named) = named {

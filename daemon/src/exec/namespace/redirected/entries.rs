@@ -57,6 +57,9 @@ impl Entries {
         if git_objects::is_link_to_another_repository(&from.host, &to.host) {
             return Some(Reply::Fail(libc::EXDEV));
         }
+        if paths.copies.uncopied.contains(&from.seen) {
+            return Some(Reply::Fail(libc::EPERM));
+        }
         locked(&self.records.reads).note_link(&from.seen);
         self.pass(call, Passage::Link, from, to, paths)
     }

@@ -10,7 +10,7 @@ mod resolve;
 mod scripts;
 mod sockets;
 
-use std::{io, path::PathBuf};
+use std::io;
 
 use entries::Entries;
 use paths::Paths;
@@ -22,7 +22,7 @@ use super::{
     records::Records,
 };
 use crate::exec::{
-    attributes::Change,
+    attributes::{Change, Changeable},
     intercept::{Answer, Argument, Handler, Interceptor},
     system_call::{Reply, SystemCall},
 };
@@ -31,7 +31,7 @@ struct Redirector {
     records: &'static Records,
     duties: Duties,
     paths: Paths,
-    writable_hosts: Vec<PathBuf>,
+    changeable: Changeable,
     entries: Entries,
     programs: Programs,
 }
@@ -47,7 +47,7 @@ pub fn intercept(
         records,
         duties,
         paths: Paths { copies: copies.clone(), is_writable: layout.writable },
-        writable_hosts: layout.writable_hosts(),
+        changeable: Changeable::in_copies(layout),
         entries: Entries::new(records, layout, duties),
         programs: Programs::default(),
     };
@@ -59,6 +59,9 @@ impl Handler for Redirector {
         let mut arguments = Vec::new();
         for argument in numbers::paths_of(call) {
             let Some(path) = self.paths.of(call, argument) else { continue };
+            if path.host.as_os_str() == "/dev/ptmx" {
+                self.records.observed().has_tried_a_terminal = true;
+            }
             arguments.extend(path.argument().map(|text| (argument.position, Argument::Text(text))));
             if call.number == libc::SYS_execve {
                 return scripts::arguments(call, path, &self.paths).unwrap_or(arguments);
@@ -72,6 +75,10 @@ impl Handler for Redirector {
             libc::SYS_connect => return sockets::connect(&call, &self.paths, self.records),
             libc::SYS_bind => Some(sockets::bind(&call, &self.paths)),
             libc::SYS_getsockname => sockets::name(&call),
+            libc::SYS_socket if call.args[0] as i32 == libc::AF_UNIX => {
+                self.records.observed().has_lacked_a_unix_socket = true;
+                Some(Reply::Fail(libc::EAFNOSUPPORT))
+            }
             libc::SYS_socket => {
                 // Many programs ask for the other kind only to learn whether there is IPv6.
                 self.records.observed().has_tried_the_network |= call.args[0] as i32 == libc::AF_INET;
@@ -108,7 +115,7 @@ impl Redirector {
         if change.dates_now() && host.as_deref().is_some_and(git_objects::is_too_large_to_date) {
             return Reply::Done;
         }
-        change.carry_out(call, host, &self.writable_hosts)
+        change.carry_out(call, host, &self.changeable)
     }
 
     fn other(&mut self, call: &SystemCall) -> Option<Reply> {

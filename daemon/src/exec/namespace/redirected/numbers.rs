@@ -93,8 +93,9 @@ pub fn filters(duties: Duties, is_shell: bool) -> io::Result<Filters> {
         guarded.extend(always(&[SYS_connect, SYS_bind]));
     }
     if is_shell {
-        let families = [AF_INET, AF_INET6].map(|family| rule(0, SeccompCmpOp::Eq, family));
-        guarded.insert(SYS_socket, families.into_iter().collect::<Result<_, _>>().map_err(io::Error::other)?);
+        let unix = (duties.sockets != Sockets::Checked).then_some(AF_UNIX);
+        let families = [AF_INET, AF_INET6].into_iter().chain(unix).map(|family| rule(0, SeccompCmpOp::Eq, family));
+        guarded.insert(SYS_socket, families.collect::<Result<_, _>>().map_err(io::Error::other)?);
     }
     let mut traced = guarded.clone();
     traced.extend(always(&[WITH_A_PATH, OLDER, &[SYS_getcwd, SYS_getsockname]].concat()));

@@ -20,7 +20,8 @@ use crate::{
         time::{TICK, Time, time_of},
     },
     view::copy::{
-        listing::{Entries, Entry, Origin, Role, staged_version, stamp, version},
+        attributes,
+        listing::{Doubt, Entries, Entry, Origin, Role, real_version, staged_version, stamp, version},
         sources::{Lower, Source},
     },
 };
@@ -38,9 +39,18 @@ impl Refresh<'_> {
             (None, Some(Lower::Replacement(file))) => version((file, Status::at(CWD, file.as_os_str())?.modified)),
             (None, None) => return Ok(()),
         };
-        if let Some(entry) = entries.get(name).filter(|entry| wanted != 0 && entry.version == wanted) {
+        let is_sure = |entry: &Entry| entry.role == Role::Staged || entry.doubt == Doubt::None;
+        if let Some(entry) = entries.get(name).filter(|entry| entry.version == wanted && is_sure(entry)) {
             if entry.role == Role::Uncopied {
                 self.note_uncopied(at.path.join(name));
+            }
+            return Ok(());
+        }
+        let has_writer = |folder: &OpenFolder| folder.read(name).is_ok_and(|file| self.writers.has_one_for(&file));
+        // What that process goes on to write would be lost.
+        if self.is_in_use && source.real_bytes().is_some() && has_writer(at.copy) {
+            if entries.get(name).is_some_and(|entry| entry.version != wanted) {
+                locked(&self.notes).held.push(at.path.join(name));
             }
             return Ok(());
         }
@@ -48,6 +58,12 @@ impl Refresh<'_> {
             return Ok(());
         }
         entries.remove(name);
+        let doubt = match (&source.lower, at.real) {
+            _ if source.real_bytes().is_none() => Doubt::None,
+            (Some(Lower::Real(status)), Some(real)) if status.is_file() && has_writer(real) => Doubt::HasWriter,
+            (Some(Lower::Real(status)), _) if is_recent(status) => Doubt::IsRecent,
+            _ => Doubt::None,
+        };
         let mut origin = None;
         let role = match (source.staged.zip(at.staged), source.lower.as_ref().zip(at.real)) {
             _ if source.is_blank => make_closed(at.copy, name, 0, (0, 0)).map(|()| Role::Blank)?,
@@ -74,7 +90,7 @@ impl Refresh<'_> {
             (None, None) => return Ok(()),
         };
         let entry = Entry::new(role, wanted, at.copy.status(name)?);
-        entries.insert(name.into(), Entry { origin: origin.map(Box::new), ..entry });
+        entries.insert(name.into(), Entry { origin: origin.map(Box::new), doubt, ..entry });
         Ok(())
     }
 
@@ -131,6 +147,8 @@ impl Refresh<'_> {
         match status.kind() {
             FileType::RegularFile => return make_copy(at.copy, name, &from.read(name)?, Look::of(status)),
             FileType::Symlink => at.copy.create_link(name, &from.read_link(name)?)?,
+            #[cfg(target_os = "linux")]
+            FileType::Socket => at.copy.create_dead_socket(name, status.mode)?,
             FileType::Fifo => at.copy.create_pipe(name, status.mode)?,
             _ => return Err(io::ErrorKind::Unsupported.into()),
         }
@@ -138,18 +156,16 @@ impl Refresh<'_> {
     }
 }
 
-/// Zero for one that could change again with no new time to show for it.
-fn real_version(real: &Status) -> u64 {
+fn is_recent(real: &Status) -> bool {
+    // Some file systems keep only whole seconds, or every second one.
     let lag = if real.changed.1 == 0 { Duration::from_secs(2) } else { TICK };
     let now = SystemTime::now();
-    if (time_of(now - lag)..=time_of(now + lag)).contains(&real.changed) {
-        return 0;
-    }
-    version((real.identity, real.mode, real.size, real.modified, real.changed))
+    (time_of(now - lag)..=time_of(now + lag)).contains(&real.changed)
 }
 
 fn make_copy(folder: &OpenFolder, name: &OsStr, source: &File, look: Look) -> io::Result<()> {
     let copy = folder.create_copy(name, source)?;
+    attributes::pass_on(source, &copy);
     acl::copy_open(source, &copy);
     finish(folder, name, &copy, look)
 }

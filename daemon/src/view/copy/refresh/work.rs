@@ -12,6 +12,7 @@ use crate::{
     domain::locked,
     exec::namespace::hard_links::HardLinks,
     files::{
+        in_use::Writers,
         open_folder::OpenFolder,
         progress::Progress,
         status::{Identity, Status},
@@ -43,12 +44,15 @@ pub struct Refresh<'a> {
     /// The names in the copy of each file with several, by the identity of what it is made from.
     pub linked: Mutex<HashMap<Identity, Vec<PathBuf>>>,
     pub notes: Mutex<Notes>,
+    pub writers: Writers,
 }
 
 #[derive(Default)]
 pub struct Notes {
     /// The real files that could not be copied.
     pub uncopied: Vec<PathBuf>,
+    /// The real files whose old copies stay, as a process is writing to them.
+    pub held: Vec<PathBuf>,
     /// Counts each entry that is made, changed or removed.
     pub changes: u64,
 }
