@@ -22,7 +22,7 @@ use nix::{
 };
 
 use super::{
-    namespace::Layout,
+    in_view::Layout,
     notified,
     system_call::{Reply, SystemCall},
 };

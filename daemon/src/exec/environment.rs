@@ -72,7 +72,7 @@ pub fn git_settings(users: &[Setting], is_in_a_copy: bool) -> Environment {
 /// For a shell in a view, whose loopback stays its own.
 pub fn view_environment(caller: &Caller) -> Environment {
     const OF_TOOLS: [&str; 3] = ["CARGO_HTTP_PROXY", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"];
-    let url = format!("http://127.0.0.1:{}", super::namespace::PROXY_PORT);
+    let url = format!("http://127.0.0.1:{}", super::in_view::PROXY_PORT);
     let own = Proxies::BYPASS_VARIABLES.map(|name| (name, "localhost,127.0.0.1,::1,0.0.0.0"));
     let addresses = Proxies::ADDRESS_VARIABLES.into_iter().chain(OF_TOOLS);
     let all = addresses.map(|name| (name, url.as_str())).chain(own).chain([("NODE_USE_ENV_PROXY", "1")]);
@@ -103,7 +103,7 @@ pub fn copy_environment(caller: &Caller, temporary: &Path, opened: &[PathBuf]) -
 
 /// Java's properties for the proxy. It passes over loopback by itself.
 pub fn java_proxy() -> Vec<String> {
-    let port = super::namespace::PROXY_PORT;
+    let port = super::in_view::PROXY_PORT;
     let of = |scheme| [format!("{scheme}.proxyHost=127.0.0.1"), format!("{scheme}.proxyPort={port}")];
     ["http", "https"].into_iter().flat_map(of).collect()
 }

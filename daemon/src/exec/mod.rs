@@ -13,9 +13,9 @@ mod environment;
 mod family;
 mod handle;
 mod holes;
+pub mod in_view;
 #[cfg(target_os = "linux")]
 mod intercept;
-pub mod namespace;
 #[cfg(target_os = "linux")]
 mod notified;
 mod observed;

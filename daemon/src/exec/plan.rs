@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Holes, Observed,
-    namespace::{Exceeded, Layout},
+    in_view::{Exceeded, Layout},
     tag::Tag,
 };
 use crate::{domain::stored_path, policy::Confinement};

@@ -17,7 +17,7 @@ use zip::ZipArchive;
 
 use crate::{
     domain::stored_path,
-    exec::namespace::StandIn,
+    exec::in_view::StandIn,
     files::{content, progress::Progress},
     git::logins::PLACEHOLDER,
     mask::{

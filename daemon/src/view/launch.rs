@@ -10,7 +10,7 @@ use crate::{
     config::Settings,
     exec::{
         self, Plan, Program, StillOpen,
-        namespace::{Layout, Replacement, Target},
+        in_view::{Layout, Replacement, Target},
     },
     files::tree,
     git::copies::Copier,

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     domain::{set_id, stored_path},
-    exec::namespace::Cover,
+    exec::in_view::Cover,
     files::time::{self, Time},
     paths::RealDisk,
     policy::change::ChangeRules,

@@ -31,7 +31,7 @@ use crate::{
     domain::ViewKind,
     exec::{
         Afterwards, Bounds, Call, Captured, Ending, Exit, Output, Plan, Supervisor,
-        namespace::{Exceeded, Fit, Layout, Trace},
+        in_view::{Exceeded, Fit, Layout, Trace},
     },
     files::progress::Progress,
     net::proxy,

@@ -12,7 +12,7 @@ use super::hidden::Hidden;
 use crate::{
     config::Settings,
     domain::{change_time, locked},
-    exec::{Supervisor, namespace::Trace},
+    exec::{Supervisor, in_view::Trace},
     files::time::TICK,
     paths::Facts,
 };

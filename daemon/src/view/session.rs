@@ -17,7 +17,7 @@ use crate::{
     config::Settings,
     exec::{
         Captured, Pipes, Running, Supervisor,
-        namespace::{Fit, Layout, OverlayPlan},
+        in_view::{Fit, Layout, OverlayPlan},
     },
     net::proxy::{self, Query},
 };

@@ -18,7 +18,7 @@ use super::{
     overlay::{Overlay, StagedRefs, marks},
 };
 use crate::{
-    exec::namespace::hard_links::HardLinks,
+    exec::in_view::hard_links::HardLinks,
     files::{disk, progress::Progress},
     git::logins::Logins,
 };

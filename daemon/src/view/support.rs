@@ -11,7 +11,7 @@ use crate::{
     domain::{ViewKind, run_id},
     exec::{
         self, Bounds, Ending, Exit, Plan, Program, Report,
-        namespace::{Copies, Layer, Layout},
+        in_view::{Copies, Layer, Layout},
     },
     files::tree,
     paths,

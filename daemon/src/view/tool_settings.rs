@@ -7,7 +7,7 @@ use std::{
 
 use crate::{
     config::Settings,
-    exec::{self, namespace::Replacement},
+    exec::{self, in_view::Replacement},
     files::content,
     git::copies::Copier,
     mask::stand_in,

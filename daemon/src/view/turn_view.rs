@@ -14,7 +14,7 @@ use super::{
 use crate::{
     config::Settings,
     domain::ViewKind,
-    exec::{Captured, namespace::Trace},
+    exec::{Captured, in_view::Trace},
     files::progress::Progress,
     policy::{OfferInput, Scope},
 };

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     changes::entry::Entry,
-    exec::namespace::Cover,
+    exec::in_view::Cover,
     paths::{RealDisk, secrets::is_in_a_package},
     view::node::Kind,
 };

@@ -16,7 +16,7 @@ use crate::{
         review::Dropped,
         shadow::{self, Shadow, Sources},
     },
-    exec::namespace::{
+    exec::in_view::{
         Cover,
         hard_links::{HardLinks, LinkedCopy},
     },

@@ -11,7 +11,7 @@ use nix::unistd::{AccessFlags, access, geteuid};
 use super::{Draft, Reason, Survey, within};
 use crate::{
     changes::entry::Entry,
-    exec::namespace::MOVING,
+    exec::in_view::MOVING,
     files::in_use,
     view::node::{Kind, Node},
 };

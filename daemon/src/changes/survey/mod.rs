@@ -33,7 +33,7 @@ pub use reason::Reason;
 
 use super::{entry::Entry, review::Dropped};
 use crate::{
-    exec::namespace::hard_links::HardLinks,
+    exec::in_view::hard_links::HardLinks,
     files::{disk, progress::Progress},
     view::{Renames, Snapshot, node::Node},
 };

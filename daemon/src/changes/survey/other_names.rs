@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     changes::entry::Entry,
-    exec::namespace::hard_links::{LinkedCopy, LinkedName, Moment, StagedId, Stamp},
+    exec::in_view::hard_links::{LinkedCopy, LinkedName, Moment, StagedId, Stamp},
     files::{
         disk::{self, FileId},
         progress::Progress,

@@ -11,7 +11,7 @@ use std::{
 };
 
 use super::{Draft, Survey};
-use crate::{changes::entry::Entry, exec::namespace::hard_links::LinkedCopy, paths::RealDisk};
+use crate::{changes::entry::Entry, exec::in_view::hard_links::LinkedCopy, paths::RealDisk};
 
 /// The files that the view has written or removed. The latest comes first.
 pub struct Written(Vec<WrittenFile>);

@@ -14,7 +14,7 @@ use super::tree::{self, Root};
 use crate::{
     exec::{
         holes::{Holes, Tree},
-        namespace::{Copies, Entered, Target},
+        in_view::{Copies, Entered, Target},
     },
     policy::Confinement,
 };

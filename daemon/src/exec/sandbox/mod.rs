@@ -12,7 +12,7 @@ mod tree;
 
 use std::{ffi::OsStr, io, os::unix::process::CommandExt, process::Command};
 
-use super::{Program, namespace::Entered, tag::Tag};
+use super::{Program, in_view::Entered, tag::Tag};
 use crate::policy::Confinement;
 
 /// A command for the program, with no arguments yet, that confines itself as it starts.

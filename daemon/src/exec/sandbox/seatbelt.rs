@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::{
     exec::{
         Holes,
-        namespace::{Layout, Target},
+        in_view::{Layout, Target},
     },
     mask::{
         file_names::{
@@ -272,7 +272,7 @@ mod tests {
 
     #[test]
     fn a_copy_is_open_and_its_original_is_closed() {
-        use crate::exec::namespace::{Copies, Redirect};
+        use crate::exec::in_view::{Copies, Redirect};
 
         let redirect = Redirect { seen: "/p".into(), host: "/w/p".into(), target: Target::Copy };
         let tools = Redirect { seen: "/p/.tools".into(), host: "/p/.tools".into(), target: Target::Real };

@@ -16,7 +16,7 @@ use seccompiler::{
     SeccompRule, sock_filter,
 };
 
-use crate::{exec::namespace::Entered, policy::Confinement};
+use crate::{exec::in_view::Entered, policy::Confinement};
 
 #[rustfmt::skip]
 const ALWAYS: &[c_long] = &[

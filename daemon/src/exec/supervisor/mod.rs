@@ -19,7 +19,7 @@ use start::Streams;
 
 use super::{
     Afterwards, Exit, Plan, Report,
-    namespace::{Entered, Lasting},
+    in_view::{Entered, Lasting},
     plan::Order,
     tag::Tag,
 };

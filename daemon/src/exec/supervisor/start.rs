@@ -17,7 +17,7 @@ use nix::{
 };
 
 use super::children::{Children, Spawned};
-use crate::exec::{Exit, Plan, Program, Report, namespace::Entered, sandbox, tag::Tag};
+use crate::exec::{Exit, Plan, Program, Report, in_view::Entered, sandbox, tag::Tag};
 
 pub struct Streams {
     pub stdout: File,

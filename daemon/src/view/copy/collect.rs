@@ -17,7 +17,7 @@ use super::{
     listing::{Doubt, Entries, Entry, MAX_DEPTH, Origin, Role, staged_version, stamp},
 };
 use crate::{
-    exec::namespace::{
+    exec::in_view::{
         hard_links::{LinkEvent, LinkedName, StagedId},
         placeholder,
     },

@@ -9,7 +9,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::{domain::stored_path, exec::namespace::hard_links::Stamp, files::status::Status};
+use crate::{domain::stored_path, exec::in_view::hard_links::Stamp, files::status::Status};
 
 /// Each level takes a few descriptors. What lies deeper is closed in a copy, and never applied from one.
 pub const MAX_DEPTH: usize = 128;

@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    exec::namespace::{Copies, Layer, Layout, Redirect, Target},
+    exec::in_view::{Copies, Layer, Layout, Redirect, Target},
     files::open_folder::OpenFolder,
     view::overlay::key,
 };

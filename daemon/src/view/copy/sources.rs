@@ -11,7 +11,7 @@ use rustix::fs::FileType;
 
 use super::redirects::left_out_of;
 use crate::{
-    exec::namespace::{Cover, Layer, Layout},
+    exec::in_view::{Cover, Layer, Layout},
     files::{open_folder::OpenFolder, status::Status},
     view::overlay::marks,
 };

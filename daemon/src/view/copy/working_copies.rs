@@ -25,7 +25,7 @@ use super::{
 };
 use crate::{
     domain::locked,
-    exec::namespace::{Layer, Layout, Trace, hard_links::LinkEvent},
+    exec::in_view::{Layer, Layout, Trace, hard_links::LinkEvent},
     files::{
         progress::Progress,
         time::{TICK, time_of},

@@ -11,7 +11,7 @@ use std::{
 
 use super::{Overlay, covers::Covers, marks, mount_table};
 use crate::{
-    exec::namespace::{Trace, placeholder},
+    exec::in_view::{Trace, placeholder},
     files::{acl, at, copy, disk, progress::Progress, time, tree::set_mode},
     git::{index::Index, logins},
     paths::search::{self, Extent, Found},

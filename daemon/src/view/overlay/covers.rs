@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     domain::change_time,
-    exec::{StillOpen, namespace::Cover},
+    exec::{StillOpen, in_view::Cover},
     paths::{
         links,
         search::{self, Extent, Found},

@@ -8,7 +8,7 @@ use std::{
 
 use super::Overlay;
 use crate::{
-    exec::namespace::{Trace, placeholder},
+    exec::in_view::{Trace, placeholder},
     files::{
         in_use,
         time::{self, Version},

@@ -21,7 +21,7 @@ use crate::{
     domain::{ViewKind, change_time, stored_path},
     exec::{
         self,
-        namespace::{Replacement, Trace},
+        in_view::{Replacement, Trace},
     },
     files::{self, time, tree},
     git::{index::IndexEntry, refs::RefFiles},

@@ -14,7 +14,7 @@ use std::{
 use super::{Overlay, folders::TrackedSecret};
 use crate::{
     domain::{change_time, locked},
-    exec::namespace::{Layout, Replacement},
+    exec::in_view::{Layout, Replacement},
     files::content,
     git::{
         folder,

@@ -12,7 +12,7 @@ use super::Overlay;
 use crate::{
     exec::{
         Program,
-        namespace::{Layout, Replacement},
+        in_view::{Layout, Replacement},
     },
     git::{
         folder,

@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     domain::change_time,
-    exec::namespace::Replacement,
+    exec::in_view::Replacement,
     files::{read_json, tree},
     git::{
         folder::is_git_folder,

@@ -10,7 +10,7 @@ use std::{
 
 use super::Overlay;
 use crate::{
-    exec::namespace::hard_links::{HardLinks, LinkEvent, LinkedCopy, LinkedName, StagedId, Stamp},
+    exec::in_view::hard_links::{HardLinks, LinkEvent, LinkedCopy, LinkedName, StagedId, Stamp},
     files::tree,
     paths::RealDisk,
     view::{CarriedPath, by_product},

@@ -20,7 +20,7 @@ use super::{
 use crate::{
     exec::{
         StillOpen,
-        namespace::{Cover, Layer, Layout, Limits, Replacement},
+        in_view::{Cover, Layer, Layout, Limits, Replacement},
     },
     files::tree,
     git,

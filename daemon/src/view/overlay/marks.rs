@@ -23,7 +23,7 @@ use std::os::fd::AsFd;
 
 use crate::{
     domain::ViewKind,
-    exec::namespace::{
+    exec::in_view::{
         REAL_PATH,
         placeholder::{COPIED_UP, UNWRITTEN},
     },

@@ -8,7 +8,7 @@ use std::{
 
 use super::Overlay;
 use crate::{
-    exec::namespace::placeholder,
+    exec::in_view::placeholder,
     files::{
         disk,
         time::{self, Version},

@@ -12,7 +12,7 @@ use std::{
 use super::{Overlay, marks, tops};
 use crate::{
     domain::change_time,
-    exec::namespace::hard_links::LinkedName,
+    exec::in_view::hard_links::LinkedName,
     files::{
         in_use::{self, Writers},
         progress::Progress,

@@ -17,7 +17,7 @@ use crate::{
     domain::change_time,
     exec::{
         StillOpen,
-        namespace::{Layer, Layout},
+        in_view::{Layer, Layout},
     },
     paths::{
         is_kernel,

@@ -12,7 +12,7 @@ use base64::{Engine, engine::general_purpose::STANDARD_NO_PAD};
 use super::{Overlay, marks, tops::TMP};
 use crate::{
     domain::change_time,
-    exec::namespace::{Replacement, StandIn, Trace},
+    exec::in_view::{Replacement, StandIn, Trace},
     files::{content, progress::Progress, time::TICK, tree},
     git::objects::blob_hash,
     mask::stand_in::{self, Written},

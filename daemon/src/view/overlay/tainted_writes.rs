@@ -11,7 +11,7 @@ use std::{
 use super::{Overlay, tops::TMP};
 use crate::{
     domain::change_time,
-    exec::namespace::Trace,
+    exec::in_view::Trace,
     files::{
         disk, time,
         tree::{self, with_access},

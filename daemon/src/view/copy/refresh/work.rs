@@ -10,7 +10,7 @@ use std::{
 
 use crate::{
     domain::locked,
-    exec::namespace::hard_links::HardLinks,
+    exec::in_view::hard_links::HardLinks,
     files::{
         in_use::Writers,
         open_folder::OpenFolder,

@@ -9,11 +9,11 @@ use seccompiler::{BackendError, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, S
 use super::resolve::LastLink::{self, Followed, Kept, Meant};
 use crate::exec::{
     attributes,
-    intercept::Filters,
-    namespace::calls::{
+    in_view::calls::{
         Duties, Sockets,
         numbers::{RENAMEAT, Rules, always, compile, signal_rules},
     },
+    intercept::Filters,
     system_call::SystemCall,
 };
 

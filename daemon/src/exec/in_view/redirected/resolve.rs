@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::exec::namespace::Copies;
+use crate::exec::in_view::Copies;
 
 /// The kernel's own limit.
 const MAX_LINKS: usize = 40;
@@ -113,7 +113,7 @@ mod tests {
     use std::os::unix::fs::symlink;
 
     use super::{LastLink::*, *};
-    use crate::exec::namespace::{Redirect, Target};
+    use crate::exec::in_view::{Redirect, Target};
 
     #[test]
     fn a_path_is_rewritten_exactly_if_it_enters_or_leaves_a_copy() {

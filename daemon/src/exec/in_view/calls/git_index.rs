@@ -14,7 +14,7 @@ use rustix::fs::OFlags;
 
 use crate::{
     exec::{
-        namespace::{
+        in_view::{
             Cover, Layout, Replacement,
             places::{Places, way_to},
             records::Records,

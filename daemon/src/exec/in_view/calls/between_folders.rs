@@ -8,7 +8,7 @@ use rustix::{
 };
 
 use crate::exec::{
-    namespace::places::Places,
+    in_view::places::Places,
     system_call::{Reply, SystemCall},
 };
 

@@ -31,7 +31,7 @@ use nix::{
 
 use super::linked_files;
 use crate::{
-    exec::namespace::{MOVING, REAL_PATH, moved::Mover},
+    exec::in_view::{MOVING, REAL_PATH, moved::Mover},
     files::acl,
 };
 

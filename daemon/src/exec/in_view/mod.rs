@@ -23,6 +23,8 @@ mod mounts;
 mod moved;
 #[cfg(target_os = "linux")]
 mod network;
+#[cfg(not(target_os = "linux"))]
+mod off_linux;
 mod overlay_plan;
 #[cfg(target_os = "linux")]
 mod overlays;
@@ -38,8 +40,6 @@ mod redirected;
 #[cfg(target_os = "linux")]
 mod shared;
 mod traces;
-#[cfg(not(target_os = "linux"))]
-mod unsupported;
 
 #[cfg(target_os = "linux")]
 use call_mounts::CallMounts;
@@ -47,7 +47,7 @@ pub use copies::{Copies, Redirect, Target};
 #[cfg(target_os = "linux")]
 pub use lasting::{Entered, Lasting};
 pub use layout::{Cover, Exceeded, Layer, Layout, Limits, MOVING, PROXY_PORT, REAL_PATH, Replacement, StandIn};
+#[cfg(not(target_os = "linux"))]
+pub use off_linux::{Entered, Lasting};
 pub use overlay_plan::{Fit, OverlayPlan};
 pub use traces::Trace;
-#[cfg(not(target_os = "linux"))]
-pub use unsupported::{Entered, Lasting};

@@ -31,8 +31,8 @@ use crate::{
         service::{Service, Verdict},
     },
     exec::{
+        in_view::{CallMounts, PROXY_PORT, shared::Shared},
         intercept::Answer,
-        namespace::{CallMounts, PROXY_PORT, shared::Shared},
         observed::MOST,
         system_call::{Reply, SystemCall},
     },

@@ -6,7 +6,7 @@ use super::{paths::Paths, resolve::Resolved};
 use crate::{
     domain::locked,
     exec::{
-        namespace::{
+        in_view::{
             Layout,
             calls::{
                 Duties,

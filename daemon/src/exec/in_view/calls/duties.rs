@@ -1,7 +1,7 @@
 //! What the supervisor must do for a call's processes, because this kernel's Landlock cannot.
 
 use super::{Signals, own_sockets};
-use crate::exec::{namespace::Layout, tag::Tag};
+use crate::exec::{in_view::Layout, tag::Tag};
 
 #[derive(Clone, Copy)]
 pub struct Duties {

@@ -7,7 +7,7 @@ use nix::{
 
 use crate::exec::{
     family,
-    namespace::records::Records,
+    in_view::records::Records,
     system_call::{Reply, SystemCall},
     tag::Tag,
 };

@@ -13,7 +13,7 @@ use super::{
     resolve::{LastLink, Resolved, resolve},
 };
 use crate::exec::{
-    namespace::{Copies, Target, places::Places},
+    in_view::{Copies, Target, places::Places},
     system_call::{Reply, SystemCall},
 };
 

@@ -10,8 +10,8 @@ use seccompiler::{
 
 use super::{Duties, Signals, Sockets};
 use crate::exec::{
+    in_view::{Layout, hard_links::Aspect},
     intercept::Filters,
-    namespace::{Layout, hard_links::Aspect},
     system_call::SystemCall,
 };
 

@@ -20,8 +20,8 @@ use rustix::{
 };
 
 use crate::exec::{
+    in_view::places::{Places, way_to},
     intercept::status_field,
-    namespace::places::{Places, way_to},
     system_call::{Reply, SystemCall},
 };
 

@@ -12,7 +12,7 @@ use rustix::fs::OFlags;
 
 use crate::{
     domain::locked,
-    exec::namespace::{
+    exec::in_view::{
         hard_links::{Aspect, LinkEvent, LinkedName, StagedId, Stamp},
         moved::Mover,
         places::Places,

@@ -19,8 +19,7 @@ use super::{
     toolchain_links,
 };
 use crate::exec::{
-    intercept::Answer,
-    namespace::{
+    in_view::{
         CallMounts, Layout,
         hard_links::{Aspect, HardLinks},
         moved::Mover,
@@ -28,6 +27,7 @@ use crate::exec::{
         placeholder::LARGE,
         shared::Shared,
     },
+    intercept::Answer,
     observed::MOST,
     system_call::{Reply, SystemCall},
 };

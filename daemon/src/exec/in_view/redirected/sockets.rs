@@ -19,12 +19,12 @@ use super::{
 use crate::{
     domain::locked,
     exec::{
-        intercept::Answer,
-        namespace::{
+        in_view::{
             calls::own_sockets::{Connection, RawAddress, borrow},
             places::{Places, way_to},
             records::Records,
         },
+        intercept::Answer,
         observed::MOST,
         system_call::{Reply, SystemCall},
     },

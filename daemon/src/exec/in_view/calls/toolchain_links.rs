@@ -13,7 +13,7 @@ use nix::unistd::geteuid;
 use rustix::fs::{AtFlags, Mode, OFlags, openat, unlinkat};
 
 use crate::exec::{
-    namespace::{CallMounts, places::Places},
+    in_view::{CallMounts, places::Places},
     system_call::Reply,
 };
 

@@ -9,7 +9,7 @@ use std::{
 };
 
 use crate::exec::{
-    namespace::records::Records,
+    in_view::records::Records,
     observed::{Executed, MOST},
 };
 
