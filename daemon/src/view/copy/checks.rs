@@ -8,7 +8,7 @@ use rustix::fs::CWD;
 use super::{
     differences::Difference,
     layer_copy::LayerCopy,
-    listing::{Doubt, Role, real_version},
+    listing::{Doubt, Entry, Role, real_version},
 };
 use crate::{
     files::{content, status::Status},
@@ -20,13 +20,14 @@ use crate::{
 pub fn note_outdated(overlay: &mut Overlay, copy: &LayerCopy, difference: &Difference) {
     difference.visit(&copy.root, &mut |path, _| {
         let real = Status::at(CWD, path.as_os_str()).ok();
+        let is_outdated = |listed: &Entry| {
+            let is_of_a_real_file = matches!(listed.role, Role::Real | Role::Linked) && !listed.status.is_folder();
+            let is_current = real.map(|real| real_version(&real)) == Some(listed.version);
+            is_of_a_real_file && (!is_current || listed.doubt == Doubt::HasWriter)
+        };
         match copy.listed(path) {
             None if real.is_some_and(|real| !real.is_folder()) => overlay.note_outdated(path, None),
-            Some(listed) if matches!(listed.role, Role::Real | Role::Linked) && !listed.status.is_folder() => {
-                if listed.doubt == Doubt::HasWriter || real.map(|real| real_version(&real)) != Some(listed.version) {
-                    overlay.note_outdated(path, Some(Node::like(&listed.status)));
-                }
-            }
+            Some(listed) if is_outdated(listed) => overlay.note_outdated(path, Some(Node::like(&listed.status))),
             _ => {}
         }
     });
