@@ -323,3 +323,17 @@ fn a_file_that_is_moved_and_changed_keeps_its_extended_attributes() {
     rehearse(&w, "write", "echo more >> src/work.txt; mv src/work.txt moved");
     assert_eq!(w.shell("python3 -c 'import os; print(os.listxattr(\"moved\"))'"), "['user.tag']\n");
 }
+
+#[test]
+fn with_no_tracing_no_grant_deletes_what_the_copy_lacked_and_a_command_only_moved() {
+    let w = elsewhere();
+    configure(&w, "[sandbox]\nmax_copy_bytes = 1000000");
+    w.shell("mkdir src/target; touch src/target/CACHEDIR.TAG; yes | head -c 2000000 > src/target/large");
+    w.shell("echo z > z; chmod 0 z");
+    for (line, lost) in [("mv src lib", "src/target"), ("mv z y", "z")] {
+        let done = rehearse(&w, "write", line);
+        done.stderr.has(&format!("even if they were only moved: {lost}"));
+        assert_eq!(done.status(), "pending");
+        w.ash(&words("changes discard")).exits(0);
+    }
+}

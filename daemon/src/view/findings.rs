@@ -133,6 +133,9 @@ pub struct Findings {
     /// The texts and links that name a copy by its own path, which will be gone.
     #[serde(default, with = "stored_path::many")]
     pub with_path_of_copy: BTreeSet<PathBuf>,
+    /// Real files and folders that a copy lacked, and whose places a command has moved or removed.
+    #[serde(default, with = "stored_path::many")]
+    pub uncopied_losses: BTreeSet<PathBuf>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize, strum::Display)]

@@ -167,6 +167,10 @@ pub fn remarks(survey: &Survey) -> Vec<String> {
         ("These hold a secret's stand-in, or may, in place of its values".into(), survey.with_filler.clone()),
         ("Links lead to this, and would be broken, as it is not kept".into(), survey.dropped_targets.clone()),
         ("These name the project's private copy, whose path will be gone".into(), survey.with_path_of_copy()),
+        (
+            "These could not be copied, so they are deleted even if they were only moved".into(),
+            survey.uncopied_losses(),
+        ),
         (report::CACHE.into(), built),
         ("Not kept, as it was not opened".into(), unopened),
     ]);

@@ -166,6 +166,7 @@ impl Survey {
             || !self.with_filler.is_empty()
             || !self.dropped_targets.is_empty()
             || !self.with_path_of_copy().is_empty()
+            || !self.uncopied_losses().is_empty()
             || self.unsigned_commits > 0
             || self.fails_fsck
             || record.findings.may_have_missed_refs
@@ -176,6 +177,12 @@ impl Survey {
     pub(in crate::changes) fn with_path_of_copy(&self) -> Vec<PathBuf> {
         let is_applied = |path: &&PathBuf| entry::find(&self.entries, path).is_some_and(|it| it.after.is_some());
         self.snapshot.record().findings.with_path_of_copy.iter().filter(is_applied).cloned().collect()
+    }
+
+    /// What would be deleted, and may only have been meant to move.
+    pub(in crate::changes) fn uncopied_losses(&self) -> Vec<PathBuf> {
+        let is_deleted = |path: &&PathBuf| entry::find(&self.entries, path).is_some_and(|it| it.after.is_none());
+        self.snapshot.record().findings.uncopied_losses.iter().filter(is_deleted).cloned().collect()
     }
 
     fn deletes(&self) -> bool {

@@ -1,6 +1,9 @@
 //! What must be known of a copy's changes before they are applied.
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use aho_corasick::AhoCorasick;
 use rustix::fs::CWD;
@@ -29,6 +32,22 @@ pub fn note_outdated(overlay: &mut Overlay, copy: &LayerCopy, difference: &Diffe
             None if real.is_some_and(|real| !real.is_folder()) => overlay.note_outdated(path, None),
             Some(listed) if is_outdated(listed) => overlay.note_outdated(path, Some(Node::like(&listed.status))),
             _ => {}
+        }
+    });
+}
+
+/// Where no supervisor refuses the move of something that the copy lacks, that is staged as its deletion. It must come
+/// before the changes are collected.
+pub fn note_uncopied_losses(overlay: &mut Overlay, copy: &LayerCopy, difference: &Difference) {
+    let losses = &mut overlay.record.findings.uncopied_losses;
+    difference.visit(&copy.root, &mut |path, difference| {
+        if !difference.is_same_file
+            && let Some(listed) = copy.listed(path)
+        {
+            losses.extend(copy.left_out.iter().map(PathBuf::from).filter(|folder| folder.starts_with(path)));
+            if listed.role == Role::Uncopied {
+                losses.insert(path.into());
+            }
         }
     });
 }

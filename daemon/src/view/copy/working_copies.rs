@@ -235,6 +235,9 @@ impl WorkingCopies {
         for (root, difference) in differences {
             let Some(copy) = self.copies.get_mut(&root) else { continue };
             checks::note_outdated(overlay, copy, &difference);
+            if !overlay.kind.keeps_paths() {
+                checks::note_uncopied_losses(overlay, copy, &difference);
+            }
             copy.is_unsaved = true;
             let mut collect = Collect::new(&root, &work_folder, &copy.folder, is_in_use)?;
             let collected = collect.layer(&copy.above()?, &difference, &mut copy.top, &overlay.upper(&root));
