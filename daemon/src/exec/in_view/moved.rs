@@ -7,7 +7,7 @@ use std::{
     fs::{self, File, Metadata},
     io,
     os::{
-        fd::{AsFd, AsRawFd, OwnedFd},
+        fd::{AsFd, OwnedFd},
         unix::fs::MetadataExt,
     },
     path::{Path, PathBuf},
@@ -25,7 +25,7 @@ use super::{
     CallMounts, MOVING,
     mounts::{attach, copy_mount, set_read_only},
     placeholder::{self, LARGE},
-    places::open_exactly,
+    places::{open_exactly, way_to},
     shared::Shared,
 };
 use crate::domain::locked;
@@ -91,7 +91,7 @@ impl Mover {
     pub fn unmount(&self, path: &Path) -> bool {
         let Some((handle, id, _)) = self.moved_at(path) else { return false };
         self.mounts.moved().remove(&id);
-        unmount(format!("/proc/self/fd/{}", handle.as_raw_fd()), UnmountFlags::DETACH).is_ok()
+        unmount(way_to(&handle), UnmountFlags::DETACH).is_ok()
     }
 
     /// Whether a change to the file at this path has the kernel copy it.
@@ -122,7 +122,7 @@ impl Mover {
     /// Puts a copy of a moved file in its placeholder's place, since no hard link leads from one mount to another.
     pub fn stage_whole(&self, path: &Path) -> Option<()> {
         let (handle, ..) = self.moved_at(path)?;
-        let mut source = File::open(format!("/proc/self/fd/{}", handle.as_raw_fd())).ok()?;
+        let mut source = File::open(way_to(&handle)).ok()?;
         let status = source.metadata().ok().filter(|_| self.unmount(path))?;
         let copied = self.replace(path, |mut copy| {
             io::copy(&mut source, &mut copy)?;
@@ -190,7 +190,7 @@ fn origin_at(shared: &Shared, path: &Path) -> Option<PathBuf> {
 /// Unless the call has something else at the path: the file itself already, or a blank.
 fn put_in_place(shared: &Shared, call: &CallMounts, path: &Path, mount: &OwnedFd, origin: PathBuf) -> Option<()> {
     let target = open_exactly(path).ok()?;
-    let found = fs::read_link(format!("/proc/self/fd/{}", target.as_raw_fd())).ok()?;
+    let found = fs::read_link(way_to(&target)).ok()?;
     origin_at(shared, &found).filter(|found| *found == origin)?;
     if !call.is_writable {
         set_read_only(mount).ok()?;

@@ -2,12 +2,11 @@
 
 use std::{
     fs::File,
-    os::fd::AsRawFd,
     path::{Path, PathBuf},
     sync::{Mutex, MutexGuard},
 };
 
-use super::{Exceeded, Layout, Trace, limits::Watch, reads::Reads, traces::Tracer};
+use super::{Exceeded, Layout, Trace, limits::Watch, places::way_to, reads::Reads, traces::Tracer};
 use crate::{
     domain::locked,
     exec::{Observed, family},
@@ -41,7 +40,7 @@ impl Records {
 
     /// A way to it from any of the view's mounts.
     pub fn work_folder(&self) -> PathBuf {
-        format!("/proc/self/fd/{}", self.work_folder.as_raw_fd()).into()
+        way_to(&self.work_folder)
     }
 
     pub fn observed(&self) -> MutexGuard<'_, Observed> {
