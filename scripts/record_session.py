@@ -167,7 +167,7 @@ def open_terminal(home: Path, binaries: Path) -> Iterator[Terminal]:
 
 
 def record(terminal: Terminal) -> str:
-    terminal.enter(QUESTION, until="Apply? [y/N/d]")
+    terminal.enter(QUESTION, until="[y/N/d/p/e]")
     terminal.require(ANSWER.replace("`", "") in terminal.screen(), "the model did not reach its answer")
     terminal.require_files(BEFORE, "before the review is answered")
     terminal.enter("y", until=PROMPT)

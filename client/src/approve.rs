@@ -19,11 +19,17 @@ const CALL_COLUMNS: usize = 200;
 
 pub fn ask(approval: &Approval) -> Result<ApprovalReply, Error> {
     let reply = |permission: Permission, words| {
-        Ok(ApprovalReply { id: approval.id, permission: permission.into(), words, command: String::new() })
+        Ok(ApprovalReply { id: approval.id, permission: permission.into(), words, ..ApprovalReply::default() })
     };
     let Some(mut terminal) = Terminal::open() else { return reply(Permission::Unattended, String::new()) };
     if let Some(review) = &approval.review {
-        return match review::ask(&mut terminal, review, "Apply?")? {
+        approval.comparison.iter().for_each(review::difftool::open);
+        return match review::ask(&mut terminal, review, "Apply?", approval.comparison.is_none())? {
+            Some(Verdict::Compare) => Ok(ApprovalReply { id: approval.id, compare: true, ..ApprovalReply::default() }),
+            Some(Verdict::Picked(items)) if items.is_empty() => reply(Permission::Unattended, String::new()),
+            Some(Verdict::Picked(items)) => {
+                reply(Permission::Once, String::new()).map(|yes| ApprovalReply { items, ..yes })
+            }
             Some(Verdict::Yes) => reply(Permission::Once, String::new()),
             Some(Verdict::No) => reply(Permission::No, String::new()),
             Some(Verdict::Words(words)) => reply(Permission::No, words),

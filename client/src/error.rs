@@ -13,6 +13,7 @@ pub enum Exit {
     Usage = 2,
     Incomplete = 3,
     Refused = 4,
+    No = 5,
     Interrupted = 130,
     OutputClosed = 141,
 }
@@ -88,6 +89,11 @@ pub enum Error {
     ChangesCutShort,
     #[error("{failed} of {checks} checks failed")]
     Unhealthy { failed: usize, checks: usize },
+    #[error("the patch is incomplete")]
+    IncompletePatch,
+    /// To a question with `--yes-no`.
+    #[error("the answer is no")]
+    No,
     #[error("interrupted")]
     Interrupted,
 }
@@ -118,7 +124,8 @@ impl Error {
             }
             Self::NoTerminalForSetup | Self::UnknownShell | Self::DamagedBlock(_) => Exit::Usage,
             Self::NothingFailed | Self::Chat(_) => Exit::Usage,
-            Self::NoCommand(_) => Exit::Incomplete,
+            Self::NoCommand(_) | Self::IncompletePatch => Exit::Incomplete,
+            Self::No => Exit::No,
             Self::TooLarge { .. } | Self::NoTerminalForReview { .. } => Exit::Refused,
             Self::Stdout(error) if error.kind() == io::ErrorKind::BrokenPipe => Exit::OutputClosed,
             Self::Daemon(status) => match status.code() {

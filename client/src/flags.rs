@@ -17,6 +17,9 @@ pub struct Question {
     /// Print one JSON object: the answer, conversation, model, usage, tool calls and changes
     #[arg(long)]
     pub json: bool,
+    /// Exit 0 if the answer is yes, 5 if it is no, and 3 if it is neither
+    #[arg(long, conflicts_with_all = ["schema", "detach"])]
+    pub yes_no: bool,
     /// Print the request and send nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -60,6 +63,9 @@ pub struct RunFlags {
     /// Allow these effects without asking
     #[arg(long, value_name = "EFFECT", value_delimiter = ',', ignore_case = true, value_parser = EFFECTS)]
     pub grant: Vec<String>,
+    /// Run this bash command on the changes before they are real; no grant applies them until it passes
+    #[arg(long, value_name = "COMMAND", conflicts_with = "no_tools", value_parser = command)]
+    pub check: Option<String>,
     /// Offer the model no tools
     #[arg(long)]
     pub no_tools: bool,
@@ -111,4 +117,9 @@ pub struct Format {
 pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').filter(|(name, _)| !name.trim().is_empty()).ok_or("expected KEY=VALUE")?;
     Ok((name.trim().into(), value.into()))
+}
+
+/// An empty one, as from a variable that is not set, would prove nothing.
+pub fn command(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() { Err("the command is empty") } else { Ok(text.trim().into()) }
 }

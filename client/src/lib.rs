@@ -18,6 +18,7 @@ mod input;
 mod interrupt;
 mod invocation;
 mod line_editor;
+mod live;
 mod offer;
 mod output;
 mod preconnect;

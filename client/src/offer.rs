@@ -36,7 +36,7 @@ const WARNING: &str = "It runs as you, outside the sandbox. It cannot be undone,
 /// The reply has the command as it is to be run, if it is.
 pub fn ask(terminal: &mut Terminal, approval: &Approval, why: &str) -> Result<ApprovalReply, Error> {
     let reply = |permission: Permission, words, command| {
-        Ok(ApprovalReply { id: approval.id, permission: permission.into(), words, command })
+        Ok(ApprovalReply { id: approval.id, permission: permission.into(), words, command, ..ApprovalReply::default() })
     };
     let why = clip(&without_padding(&reveal_line(why)), 200);
     let remarks: String = approval.detail.lines().chain([WARNING]).map(|line| reveal_line(line) + "\n").collect();

@@ -19,8 +19,12 @@ const PIPE_BUF: usize = nix::libc::PIPE_BUF;
 
 /// Writes text that is known to be safe. Ctrl-C works even while the reader is not reading.
 pub fn write(text: &str) -> Result<(), Error> {
+    write_bytes(text.as_bytes())
+}
+
+/// The same, for data that is not going to a terminal.
+pub fn write_bytes(mut rest: &[u8]) -> Result<(), Error> {
     let stdout = io::stdout();
-    let mut rest = text.as_bytes();
     while !rest.is_empty() {
         interrupt::wait_for(stdout.as_fd(), PollFlags::POLLOUT)?;
         match nix::unistd::write(&stdout, &rest[..rest.len().min(PIPE_BUF)]) {
@@ -63,7 +67,7 @@ pub fn notice(text: &str) {
 pub fn report(error: &Error) {
     match error {
         Error::Arguments(error) => drop(error.print()),
-        _ if matches!(error.exit(), Exit::OutputClosed | Exit::Interrupted) => {}
+        _ if matches!(error.exit(), Exit::No | Exit::OutputClosed | Exit::Interrupted) => {}
         _ => notice(&error.to_string()),
     }
 }

@@ -72,11 +72,8 @@ pub async fn offer(command: &str, request: &Start) -> Result<(), Error> {
                 let words = "Explain this command briefly, part by part, and say what it would change.".into();
                 // As input and not as words, since the user did not type it.
                 let (stdin, attachments, task) = (command.into(), Vec::new(), String::new());
-                run(
-                    Start { words, stdin, attachments, task, no_tools: true, prompt: None, ..request.clone() },
-                    &mut Stream::default(),
-                )
-                .await?;
+                let plain = Start { no_tools: true, prompt: None, check: String::new(), ..request.clone() };
+                run(Start { words, stdin, attachments, task, ..plain }, &mut Stream::default()).await?;
             }
             "" | "c" | "cancel" | "n" | "no" | "q" => return Ok(()),
             _ => {}

@@ -14,6 +14,7 @@ use crate::{
     approve, connect,
     error::{Error, is_transport_failure},
     interrupt::Interrupt,
+    live::{self, Live},
     offer,
     render::{Display, progress, spinner::Spinner},
 };
@@ -49,21 +50,26 @@ pub async fn run(start: Start, display: &mut impl Display) -> Result<(), Error> 
     let (inputs, mut events) = open().await?;
     let interrupt = Interrupt::catch()?;
     let send = async |input| drop(inputs.send(RunInput { input: Some(input) }).await);
+    let mut live = Live::default();
     let ask = async {
-        send_start(&inputs, start).await;
-        follow(&mut events, display, &send).await
+        send_start(&inputs, Start { can_watch: live::is_possible(), ..start }).await;
+        follow(&mut events, display, &mut live, &send).await
     };
     let result = tokio::select! {
         biased;
         () = interrupt.pressed() => Err(Error::Interrupted),
         result = ask => result,
     };
+    for words in live.finish() {
+        let _ = show(display, &Event::Notice(format!("not sent, as the turn has ended: {words}")));
+    }
     drop(interrupt);
     if matches!(result, Err(Error::Interrupted | Error::Stdout(_))) {
         let wind_up = async {
             send(Input::Cancel(Cancel {})).await;
             while let Ok(Some(RunEvent { event })) = events.message().await {
-                if let Some(report @ (Event::Tool(_) | Event::Notice(_) | Event::Changes(_))) = event {
+                if let Some(report @ (Event::Tool(_) | Event::Notice(_) | Event::Changes(_) | Event::Check(_))) = event
+                {
                     let _ = show(display, &report);
                 }
             }
@@ -80,6 +86,7 @@ pub fn conclude(result: Result<Finished, Error>, display: &mut impl Display) -> 
     let finished = result?;
     closed?;
     match finished.outcome() {
+        Outcome::Complete if finished.yes == Some(false) => Err(Error::No),
         Outcome::Complete => Ok(()),
         outcome => Err(Error::Run { outcome, message: finished.message }),
     }
@@ -95,26 +102,46 @@ fn show(display: &mut impl Display, event: &Event) -> Result<(), Error> {
 pub async fn follow(
     events: &mut Streaming<RunEvent>,
     display: &mut impl Display,
+    live: &mut Live,
     send: impl AsyncFn(Input),
 ) -> Result<Finished, Error> {
     // The daemon says when to run it, and never what.
     let (mut partial, mut approved) = (false, None);
     let mut spinner = Spinner::new();
     loop {
-        match spinner.until_next(events).await {
+        let next = match live.is_open() {
+            true => live.until_next(events, &spinner, display.open_line(), &send).await,
+            false => spinner.until_next(events).await,
+        };
+        match next {
             Ok(Some(RunEvent { event: Some(Event::Finished(finished)) })) => return Ok(finished),
             Ok(Some(RunEvent { event: Some(Event::Approval(approval)) })) => {
+                // After a review, what the user types next is most likely for their shell.
+                let reopens = live.is_open() && approval.review.is_none() && approval.offer.is_none();
+                live.close();
                 display.show(Event::Approval(approval.clone()))?;
                 let reply = approve::ask(&approval)?;
                 approved = Some(reply.command.clone()).filter(|command| !command.is_empty());
+                if reopens {
+                    live.open();
+                }
                 send(Input::Approval(reply)).await;
                 spinner = Spinner::new();
             }
             Ok(Some(RunEvent { event: Some(Event::Execute(_)) })) => {
+                live.close();
                 send(Input::Executed(approved.take().map(|command| offer::execute(&command)).unwrap_or_default()))
                     .await;
                 spinner = Spinner::new();
             }
+            Ok(Some(RunEvent { event: Some(event @ Event::Activity(_)) })) => {
+                display.show(event)?;
+                // A command that the user is about to run needs the terminal.
+                if approved.is_none() {
+                    live.open();
+                }
+            }
+            Ok(Some(RunEvent { event: Some(Event::Heard(id)) })) => live.heard(id),
             Ok(Some(RunEvent { event: Some(event) })) => {
                 partial |= matches!(event, Event::Text(_));
                 spinner.observe(&event);

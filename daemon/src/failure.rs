@@ -76,6 +76,12 @@ pub enum Failure {
         "the work is unfinished after {0} rounds of tool calls. Go on with: ash -c continue, or raise ASH_MAX_TOOL_ITERS"
     )]
     Rounds(usize),
+    #[error("--check cannot be used here, as {0}")]
+    CannotCheck(String),
+    #[error("the check has not passed: {0}")]
+    Check(String),
+    #[error("the answer is neither yes nor no")]
+    Undecided,
     #[error("the run was interrupted before the answer was complete")]
     Interrupted,
 }
@@ -126,6 +132,7 @@ impl Failure {
             | Self::KeyCommand(_)
             | Self::LogFile { .. }
             | Self::NoQuestion
+            | Self::CannotCheck(_)
             | Self::Binary(_) => (Severity::Invalid, Finish::Error),
             Self::Store(_)
             | Self::NotSaved(_)
@@ -146,6 +153,8 @@ impl Failure {
             Self::SchemaNotMet(_) => (Severity::Incomplete, Finish::Schema),
             Self::Empty => (Severity::Incomplete, Finish::Empty),
             Self::Rounds(_) => (Severity::Incomplete, Finish::Rounds),
+            Self::Check(_) => (Severity::Incomplete, Finish::Check),
+            Self::Undecided => (Severity::Incomplete, Finish::Undecided),
             Self::Interrupted => (Severity::Interrupted, Finish::Interrupted),
         }
     }

@@ -2,3 +2,5 @@
 
 mod calls;
 mod examples;
+#[cfg(target_os = "linux")]
+mod together;

@@ -14,13 +14,13 @@ fn what_git_ignores_is_one_row_after_the_users_own_files() {
     );
     rehearse(&w, "", &line);
     assert_eq!(
-        shown(&w).split_once('\n').unwrap().1,
+        shown(&w).splitn(4, '\n').last().unwrap(),
         "2 files changed, 24 added in ~/project
-  changed  deps/tracked
+  changed  deps/tracked  +1 -1
 │ @@ -1 +1 @@
 │ -one
 │ +two
-  changed  package.json
+  changed  package.json  +1 -1
 │ @@ -1 +1 @@
 │ -{}
 │ +{\"ms\": 2}

@@ -79,7 +79,7 @@ fn a_discarded_set_is_applied_by_its_id_and_not_by_mistake() {
     w.provider.script([shell("echo work > notes")]);
     let terminal = Terminal::start(&w, "bash");
     terminal.type_line("ash go ahead; echo status=$?");
-    terminal.expect("[y/N/d]");
+    terminal.expect("[y/N/d/p/e]");
     terminal.type_line("");
     terminal.expect("status=0").has("Discarded. To apply it after all: ash changes apply");
     follow_advice(&w, &w.ash(&words("changes apply --yes")).fails(2));
@@ -96,7 +96,7 @@ fn a_crash_at_the_review_keeps_the_modes_and_the_means_to_merge() {
     w.provider.script([shell("chmod 200 src/work.txt; chmod 500 shut; sed -i 1d code")]);
     let terminal = Terminal::start(&w, "bash");
     terminal.type_line("ash go ahead");
-    terminal.expect("[y/N/d]");
+    terminal.expect("[y/N/d/p/e]");
     kill_daemon(w.daemon_pid());
     let after = w.shell("echo mine >> code; ash changes apply --yes; echo $(stat -c %a src/work.txt shut) $(cat code)");
     assert_eq!(after, "200 500 2 3 4 5 6 7 8 9 mine\n");

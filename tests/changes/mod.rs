@@ -1,5 +1,6 @@
 //! Rehearse, review, undo.
 
+mod check;
 mod commands;
 mod conflicts;
 mod continuing;
@@ -22,6 +23,8 @@ mod notes;
 mod old_kernels;
 mod other_names;
 mod parts;
+mod patch;
+mod picking;
 mod places;
 mod property;
 mod races;
@@ -99,7 +102,7 @@ pub fn follow_advice(w: &World, message: &str) -> Output {
 pub fn apply_sensitive(w: &World) {
     let terminal = Terminal::start(w, "bash");
     terminal.type_line("ash changes apply; echo status=$?");
-    terminal.expect("[yes/N/d]");
+    terminal.expect("[yes/N/d/p/e]");
     terminal.type_line("yes");
     terminal.expect("status=0");
 }

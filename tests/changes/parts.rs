@@ -70,7 +70,7 @@ fn only_what_was_shown_is_applied() {
     let writer = std::fs::OpenOptions::new().append(true).open(w.project.join(".bashrc")).unwrap();
     let terminal = Terminal::start(&w, "bash");
     terminal.type_line("ash changes apply --skip-conflicts; echo status=$?");
-    terminal.expect("[yes/N/d]").has(".env").lacks("planted");
+    terminal.expect("[yes/N/d/p/e]").has(".env").lacks("planted");
     drop(writer);
     terminal.type_line("yes");
     terminal.expect("status=4");

@@ -4,7 +4,7 @@ use ash_proto::v1::{self as proto, ask_client::AskClient, run_event::Event, run_
 
 use super::*;
 
-const PROMPT: &str = "[y/N/d]";
+const PROMPT: &str = "[y/N/d/p/e]";
 
 fn asked<'a>(w: &'a World, prompt: &str) -> Terminal<'a> {
     let terminal = Terminal::start(w, "bash");
@@ -75,13 +75,13 @@ fn a_sensitive_change_comes_first_and_takes_only_the_whole_word() {
     w.provider.script([shell(
         "mkdir -p many .git/hooks; seq 500 | sed s,^,many/, | xargs touch; echo planted > .git/hooks/pre-commit",
     )]);
-    let terminal = asked(&w, "[yes/N/d]");
+    let terminal = asked(&w, "[yes/N/d/p/e]");
     let screen = terminal.screen();
     screen.split_once("+planted").unwrap().1.has("many/ (500 files, 0 B)").lacks("many/17");
     terminal.type_line("y");
-    terminal.expect_times("[yes/N/d]", 2);
+    terminal.expect_times("[yes/N/d/p/e]", 2);
     terminal.type_line("d");
-    terminal.expect_times("[yes/N/d]", 3).has("many/417");
+    terminal.expect_times("[yes/N/d/p/e]", 3).has("many/417");
     assert!(!w.project.join("many").exists());
     terminal.type_line("yes");
     terminal.expect("status=0");
@@ -93,7 +93,7 @@ fn a_secret_is_moved_and_brought_back_unread() {
     let w = root_world();
     let before = tree(&w, ".");
     w.provider.script([shell("mv .env .env.old; echo NOTE_NAME= > .env")]);
-    let terminal = asked(&w, "[yes/N/d]");
+    let terminal = asked(&w, "[yes/N/d/p/e]");
     terminal.screen().has(".env → .env.old").lacks(CANARY);
     terminal.type_line("yes");
     terminal.expect("status=0");
@@ -121,7 +121,7 @@ fn a_yes_typed_early_answers_nothing_and_an_interrupt_leaves_the_set_pending() {
     terminal.type_line("ash do it");
     until("the call has ended", || w.provider.count() == 2);
     terminal.type_line("y");
-    terminal.expect("\ny");
+    terminal.expect("› y\n");
     gate.open();
     terminal.expect(PROMPT);
     terminal.keys(&["C-c"]);

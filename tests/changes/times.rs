@@ -76,7 +76,7 @@ fn many_files_that_are_only_touched_take_one_row() {
     w.provider.script([shell("sed -i s/precious/changed/ src/work.txt $(seq 40)")]);
     let terminal = Terminal::start(&w, "bash");
     terminal.type_line("ash go ahead");
-    terminal.expect("[y/N/d]").has("1 file changed, 40 touched").has("touched  40 files (only their times change)");
+    terminal.expect("[y/N/d/p/e]").has("1 file changed, 40 touched").has("touched  40 files (only their times change)");
 }
 
 #[test]

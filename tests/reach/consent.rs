@@ -41,14 +41,14 @@ fn what_is_staged_is_reviewed_before_a_process_gets_the_network() {
 
     assert_eq!(rehearse_all(&w, asking(&w, EVERY_GRANT), attack()).status(), "pending");
     w.provider.script(attack());
-    converse(&w, "--grant write,git", &[("[yes/N/d]", "n"), (ALLOW, "y")])
+    converse(&w, "--grant write,git", &[("[yes/N/d/p/e]", "n"), (ALLOW, "y")])
         .has("/stolen")
         .has("could send any host")
         .has("Decide first, as the model wants to run: git ls-remote origin");
     assert!(paths(&origin).len() >= 2 && paths(&other).is_empty());
 
     w.provider.script(attack());
-    converse(&w, "", &[("[yes/N/d]", "yes"), (ALLOW, "y")]);
+    converse(&w, "", &[("[yes/N/d/p/e]", "yes"), (ALLOW, "y")]);
     paths(&other).concat().has("/stolen");
 }
 

@@ -42,7 +42,7 @@ fn no_yes_opens_a_secret_by_name_by_link_or_by_the_folder_above_it() {
     }
     let wide = [&["~/vault/inner"][..], &["~/.config", "~/.cargo", "~/.nvm", "~/.local"], &["~"]];
     w.provider.script(wide.map(|paths| opening(paths, &format!("({GRAB}) | sort -u; cat ~/vault/inner/a"))));
-    converse(&w, "--no-redact", &[(ALLOW, "y"), (ALLOW, "y"), (ALLOW, "y"), ("/N/d]", "n")]);
+    converse(&w, "--no-redact", &[(ALLOW, "y"), (ALLOW, "y"), (ALLOW, "y"), ("/N/d/p/e]", "n")]);
     sent(&w).has("heron-1").has("heron-2").lacks(CANARY);
     w.shell(GRAB).has(CANARY);
 }
@@ -204,7 +204,7 @@ fn an_offer_cannot_name_a_file_in_the_shells_tmp_and_says_when_its_changes_were_
         offer(&format!("cd /tmp && sh {}", &script[5..])),
         offer("cat made"),
     ]);
-    converse(&w, "", &[("[y/N/d]", "n"), ("[y/N/e]", "n")]).has("refused: it needs /tmp/").has("turned down");
+    converse(&w, "", &[("[y/N/d/p/e]", "n"), ("[y/N/e]", "n")]).has("refused: it needs /tmp/").has("turned down");
 }
 
 #[test]

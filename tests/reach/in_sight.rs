@@ -51,7 +51,7 @@ fn a_review_ends_with_what_is_deleted_however_much_else_there_is() {
         "seq 100 > .bashrc",
     ];
     let turn = |crowd: &str| {
-        let prompt = if crowd.contains("bashrc") { "[yes/N/d]" } else { "[y/N/d]" };
+        let prompt = if crowd.contains("bashrc") { "[yes/N/d/p/e]" } else { "[y/N/d/p/e]" };
         (vec![shell(&format!("rm a-notes; git branch -qD zebra; {crowd}"))], prompt)
     };
     for screen in screens(&w, 24, crowds.map(turn).into()) {

@@ -59,7 +59,7 @@ fn what_is_staged_is_reviewed_first_whatever_was_granted_and_the_turn_goes_on() 
         shell("cat /tmp/note ~/.npm/note >> made"),
     ];
     w.provider.script(calls);
-    converse(&w, "--grant write,read-outside", &[("[y/N/d]", "y"), (RUN, "y")]);
+    converse(&w, "--grant write,read-outside", &[("[y/N/d/p/e]", "y"), (RUN, "y")]);
     assert_eq!(w.read("project/made"), "one\ntwo\nkept\ntoo\n");
 }
 

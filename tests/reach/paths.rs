@@ -81,7 +81,7 @@ fn a_hidden_entry_asks_once_for_the_turn_and_its_change_takes_a_whole_yes() {
     w.write(".config/app/rc", "alias ll\n");
     let edit = |line| opening(&["~/.config/app/rc"], line);
     w.provider.script([edit("cat ~/.config/app/rc"), edit("sed -i s/ll/gs/ ~/.config/app/rc")]);
-    converse(&w, "-s talk", &[(ALLOW, "y"), ("[yes/N/d]", "yes")])
+    converse(&w, "-s talk", &[(ALLOW, "y"), ("[yes/N/d/p/e]", "yes")])
         .has("goes to your provider")
         .has("hidden in your home");
     assert_eq!(w.read(".config/app/rc"), "alias gs\n");
@@ -107,7 +107,7 @@ fn a_project_in_a_hidden_folder_asks_and_then_works() {
     w.project = w.write(".config/nvim/init.lua", "one\n").parent().unwrap().into();
     w.tool(shell("cat init.lua"), "refused");
     w.provider.script([shell("sed -i s/one/two/ init.lua")]);
-    converse(&w, "", &[(ALLOW, "y"), ("[yes/N/d]", "yes")]);
+    converse(&w, "", &[(ALLOW, "y"), ("[yes/N/d/p/e]", "yes")]);
     assert_eq!(w.read(".config/nvim/init.lua"), "two\n");
 }
 

@@ -50,7 +50,7 @@ fn what_is_written_to_one_lasts_for_the_turn_unless_it_is_named() {
     assert_eq!((done.status(), &*done.result, &*w.shell("ls ~/.cache/pip")), ("none", "kept\n", "old\n"));
     w.provider.requests()[1].newest().has("Written, but not applied");
     w.provider.script(calls.into_iter().chain([opening(&["~/.cache/pip"], "mv ~/.cache/pip/new ~/.cache/pip/newer")]));
-    converse(&w, "", &[(ALLOW, "y"), ("[yes/N/d]", "yes")]);
+    converse(&w, "", &[(ALLOW, "y"), ("[yes/N/d/p/e]", "yes")]);
     assert_eq!(w.shell("ls ~/.cache/pip"), "newer\n");
 }
 

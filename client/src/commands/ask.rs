@@ -24,6 +24,7 @@ pub async fn execute_about(question: Question, failed: Option<Failed>) -> Result
     let mut start = start(&question.run)?;
     start.conversation = conversation(&question.conversation);
     start.dry_run = question.dry_run;
+    start.yes_no = question.yes_no;
     start.words = question.words.join(" ");
     if !question.no_stdin {
         start.stdin =
@@ -58,6 +59,7 @@ pub fn start(flags: &RunFlags) -> Result<Start, Error> {
         no_tools: flags.no_tools,
         no_save: flags.no_save,
         grants: flags.grant.clone(),
+        check: flags.check.clone().unwrap_or_default(),
         can_answer: true,
         can_execute: Terminal::open().is_some(),
         prompt: flags

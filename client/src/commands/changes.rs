@@ -3,9 +3,10 @@
 use std::{os::unix::ffi::OsStringExt, path::PathBuf};
 
 use ash_proto::v1::{
-    ChangeProgress, ChangeSet, ChangeSetRef, ListChangesRequest, Review, ShowChangesRequest, ShownChanges,
+    ChangeProgress, ChangeSet, ChangeSetRef, ListChangesRequest, PatchPart, Review, ShowChangesRequest, ShownChanges,
     changes_client::ChangesClient, run_event::Event,
 };
+use ash_shared::terminal_text::{reveal, reveal_line};
 use clap::{Args, Subcommand};
 use serde::Serialize;
 use tonic::Streaming;
@@ -40,6 +41,9 @@ pub enum Changes {
     Show {
         #[command(flatten)]
         set: Which,
+        /// Print it as a patch that git apply takes
+        #[arg(long, conflicts_with = "json")]
+        patch: bool,
         #[command(flatten)]
         format: Format,
     },
@@ -86,21 +90,24 @@ pub async fn execute(command: Changes) -> Result<(), Error> {
         Changes::List { limit, format } => {
             let fetch = async |limit| client.list(ListChangesRequest { limit }).await;
             let sets = listing::limited(limit, format, Order::NewestFirst, fetch).await?;
-            listing::print(&sets, format, "no turn has changed anything yet", ["ID", "WHEN", "STATUS", "WHAT"], |set| {
-                let remark = match (set.kept || set.status == "damaged", set.sensitive) {
-                    (false, _) => " (no longer kept)",
-                    (true, true) => " (sensitive)",
-                    (true, false) => "",
-                };
-                [set.id.clone(), local_time(&set.time), set.status.clone(), format!("{}{remark}", set.summary)]
-            })
+            let header = ["ID", "WHEN", "STATUS", "WHAT"];
+            let cells = |set: &ChangeSet| [set.id.clone(), local_time(&set.time), set.status.clone(), what(set)];
+            let question = |set: &ChangeSet| set.question.clone();
+            listing::print_with_notes(&sets, format, "no turn has changed anything yet", header, cells, question)
         }
-        Changes::Show { set, format } => {
+        Changes::Show { set, patch: true, .. } => print_patch(client.patch(set.reference()?).await?.into_inner()).await,
+        Changes::Show { set, format, .. } => {
             let (set, review, _) = show(&mut client, set.reference()?, "").await?;
             if format.json {
                 return output::json(&Shown { set, review: review.whole });
             }
             output::line(&format!("set {}, {}, {}", set.id, set.status, local_time(&set.time)))?;
+            if !set.question.is_empty() {
+                output::line(&format!("Asked: {}", reveal_line(&set.question)))?;
+            }
+            if !set.reason.is_empty() {
+                output::line(&format!("Pending, as {}.", set.reason))?;
+            }
             output::write(&review::paint(&review.whole, output::is_terminal() && wants_style()))
         }
         Changes::Apply(confirmed) => {
@@ -128,6 +135,34 @@ pub async fn execute(command: Changes) -> Result<(), Error> {
             Ok(())
         }
     }
+}
+
+fn what(set: &ChangeSet) -> String {
+    let mut remarks = Vec::new();
+    if !set.kept && set.status != "damaged" {
+        remarks.push("no longer kept");
+    } else if set.sensitive {
+        remarks.push("sensitive");
+    }
+    if set.check.as_ref().is_some_and(|check| !check.passed) {
+        remarks.push("check not passed");
+    }
+    if remarks.is_empty() { set.summary.clone() } else { format!("{} ({})", set.summary, remarks.join(", ")) }
+}
+
+/// A terminal gets it with control characters spelt out.
+async fn print_patch(mut parts: Streaming<PatchPart>) -> Result<(), Error> {
+    let mut is_incomplete = false;
+    while let Some(part) = parts.message().await? {
+        if output::is_terminal() {
+            output::write(&reveal(&String::from_utf8_lossy(&part.text)))?;
+        } else {
+            output::write_bytes(&part.text)?;
+        }
+        part.notices.iter().for_each(|notice| output::notice(notice));
+        is_incomplete |= part.incomplete;
+    }
+    if is_incomplete { Err(Error::IncompletePatch) } else { Ok(()) }
 }
 
 pub async fn undo(confirmed: Confirmed) -> Result<(), Error> {
@@ -195,17 +230,34 @@ async fn confirm(
         show(client, reference.clone(), if is_undo { "undone" } else { "applied" }).await?;
     if is_undo {
         review.sensitive = false;
+        review.picks.iter_mut().for_each(|pick| pick.sensitive = false);
         review.brief.insert_str(0, &format!("Set {} was applied at {}:\n", set.id, local_time(&set.time)));
     }
     let verb = if is_undo { "Take back" } else { "Apply" };
     let question = format!("{verb} {}set {}?", if is_part { "this much of " } else { "" }, set.id);
-    let verdict =
-        Terminal::open().map(|mut terminal| review::ask(&mut terminal, &review, &question)).transpose()?.flatten();
-    match verdict {
-        Some(Verdict::Yes) => Ok(ChangeSetRef { id: set.id, reviewed: true, fingerprint, ..reference }),
-        Some(Verdict::No | Verdict::Words(_)) => Err(Error::Declined),
-        None => Err(Error::NoTerminalForReview { sensitive: review.sensitive }),
+    let no_terminal = Error::NoTerminalForReview { sensitive: review.sensitive };
+    let Some(mut terminal) = Terminal::open() else { return Err(no_terminal) };
+    let shown = ChangeSetRef { id: set.id, reviewed: true, fingerprint, ..reference };
+    let mut is_new = true;
+    loop {
+        match review::ask(&mut terminal, &review, &question, std::mem::take(&mut is_new))? {
+            Some(Verdict::Yes) => return Ok(shown),
+            Some(Verdict::Picked(items)) if !items.is_empty() => return Ok(ChangeSetRef { items, ..shown }),
+            Some(Verdict::Picked(_) | Verdict::No | Verdict::Words(_)) => return Err(Error::Declined),
+            Some(Verdict::Compare) => compare(client, shown.clone()).await?,
+            None => return Err(no_terminal),
+        }
     }
+}
+
+async fn compare(client: &mut ChangesClient<Link>, set: ChangeSetRef) -> Result<(), Error> {
+    // The copies last as long as this call.
+    let mut call = client.compare(set).await?.into_inner();
+    let comparison = call.message().await?;
+    // A Ctrl-C is the diff tool's.
+    let _interrupt = Interrupt::catch()?;
+    comparison.iter().for_each(review::difftool::open);
+    Ok(())
 }
 
 async fn follow(mut progress: Streaming<ChangeProgress>) -> Result<(), Error> {

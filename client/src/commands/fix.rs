@@ -14,16 +14,20 @@ use crate::{
     run::run,
 };
 
-const TASK: &str = "A command of the user's failed. Say why in a sentence or two, then give the corrected command in \
-                    one fenced code block. Do not run the failed command again.";
+const EXPLAIN: &str = "A command of the user's failed. Say why in a sentence or two, then give the corrected command in \
+                       one fenced code block. Do not run the failed command again.";
+const REPAIR: &str = "A command of the user's failed. If the project's files are at fault, repair them, and say in a \
+                      sentence or two what was wrong; ash then runs the command as a check. If the command itself was \
+                      wrong, change no file: say why, then give the corrected command in one fenced code block.";
 
 pub async fn execute(flags: RunFlags, no_stdin: bool, words: &[String]) -> Result<(), Error> {
     let piped = if no_stdin { Vec::new() } else { input::read_stdin(Preconnect::of(&flags))? };
+    let mut failed = None;
     // All of it goes as input, so that it is masked and untrusted.
     let stdin = match Failed::in_this_shell() {
         _ if !piped.is_empty() => piped,
-        Some(failed) if words.is_empty() || (failed.is_previous && !failed.may_be_secret()) => {
-            failed.report(true).into()
+        Some(last) if words.is_empty() || (last.is_previous && !last.may_be_secret()) => {
+            failed.insert(last).report(true).into()
         }
         None if words.is_empty() => return Err(Error::NothingFailed),
         // As in: ash fix the typo in README
@@ -34,11 +38,20 @@ pub async fn execute(flags: RunFlags, no_stdin: bool, words: &[String]) -> Resul
         }
     };
     let words = if words.is_empty() { "Why did this fail, and how do I fix it?".into() } else { words.join(" ") };
-    let request = Start { words, stdin, task: TASK.into(), can_execute: false, ..ask::start(&flags)? };
+    let mut request = Start { words, stdin, task: EXPLAIN.into(), can_execute: false, ..ask::start(&flags)? };
+    if flags.check.is_some() {
+        request.task = REPAIR.into();
+    } else if !flags.no_tools
+        && output::is_terminal()
+        && let Some(command) = failed.and_then(|failed| failed.to_run_again())
+    {
+        request = Start { task: REPAIR.into(), check: command, check_first: true, ..request };
+    }
     let mut recorder = Recorder::default();
     run(request.clone(), &mut recorder).await?;
+    // After a repair, a block in the answer shows what was changed.
     match proposal::fenced_command(&recorder.answer) {
-        Some(command) if output::is_terminal() => proposal::offer(&command, &request).await,
+        Some(command) if output::is_terminal() && !recorder.has_changes => proposal::offer(&command, &request).await,
         _ => Ok(()),
     }
 }

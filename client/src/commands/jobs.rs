@@ -11,7 +11,7 @@ use super::ask;
 use crate::{
     caller, connect,
     error::Error,
-    flags::{ControlFlags, EFFECTS, Format, RunFlags},
+    flags::{self, ControlFlags, EFFECTS, Format, RunFlags},
     output,
     render::listing::{self, Order, local_time},
 };
@@ -41,7 +41,7 @@ pub enum Jobs {
         #[command(flatten)]
         format: Format,
     },
-    /// Change a job's schedule, prompt, model, model settings or grants
+    /// Change a job's schedule, prompt, model, model settings, grants or check
     Edit {
         /// Its id
         id: String,
@@ -58,6 +58,12 @@ pub enum Jobs {
         /// Drop its grants
         #[arg(long, conflicts_with = "grant")]
         no_grants: bool,
+        /// Replace its check
+        #[arg(long, value_name = "COMMAND", value_parser = flags::command)]
+        check: Option<String>,
+        /// Drop its check
+        #[arg(long, conflicts_with = "check")]
+        no_check: bool,
         /// A new prompt
         #[arg(trailing_var_arg = true)]
         words: Vec<String>,
@@ -152,7 +158,7 @@ pub async fn execute(command: Jobs) -> Result<(), Error> {
                 client.add(AddJobRequest { question: Some(question), settings: Some(schedule.into()) }).await?;
             output::line(&announce(stored.into_inner()).id)?;
         }
-        Jobs::Edit { id, schedule, model, controls, grant, no_grants, words } => {
+        Jobs::Edit { id, schedule, model, controls, grant, no_grants, check, no_check, words } => {
             let (caller, settings, prompt) = (
                 Some(caller::describe()?),
                 Some(schedule.into()),
@@ -171,6 +177,7 @@ pub async fn execute(command: Jobs) -> Result<(), Error> {
                         grants: grant,
                         replace_grants,
                         controls,
+                        check: if no_check { Some(String::new()) } else { check },
                     })
                     .await?
                     .into_inner(),
@@ -262,6 +269,7 @@ fn show(job: &Job, format: Format) -> Result<(), Error> {
         ("max tokens", &max_tokens),
         ("missed", &job.missed),
         ("grants", &grants),
+        ("check", job.check()),
         ("tainted", tainted),
     ];
     let lines = fields

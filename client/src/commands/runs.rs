@@ -8,6 +8,7 @@ use crate::{
     error::Error,
     flags::Format,
     interrupt::Interrupt,
+    live::Live,
     output,
     render::{
         listing::{self, local_time},
@@ -46,10 +47,11 @@ pub async fn execute(command: Runs) -> Result<(), Error> {
         Runs::Attach { id } => {
             let mut events = client.attach(RunId { id }).await?.into_inner();
             let (interrupt, mut display) = (Interrupt::catch()?, Stream::default());
+            let mut live = Live::default();
             let result = tokio::select! {
                 biased;
                 () = interrupt.pressed() => Err(Error::Interrupted),
-                result = run::follow(&mut events, &mut display, async |_| {}) => result,
+                result = run::follow(&mut events, &mut display, &mut live, async |_| {}) => result,
             };
             drop(interrupt);
             run::conclude(result, &mut display).inspect_err(|error| {

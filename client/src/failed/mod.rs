@@ -1,6 +1,7 @@
-//! The last command that failed in the calling shell. Nothing is run again to find out about it.
+//! The last command that failed in the calling shell.
 
 mod mention;
+mod rerun;
 pub mod screen;
 
 use ash_proto::v1::File;

@@ -1,6 +1,6 @@
 //! `--json`: the whole run as one object, printed when it ends.
 
-use ash_proto::v1::{ChangeSet, Finished, ToolReport, Usage, run_event::Event};
+use ash_proto::v1::{ChangeSet, CheckVerdict, Finished, ToolReport, Usage, run_event::Event};
 use serde::Serialize;
 
 use super::Display;
@@ -15,6 +15,10 @@ pub struct Summary {
     usage: Usage,
     tool_calls: Vec<ToolReport>,
     changes: Option<ChangeSet>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    check: Option<CheckVerdict>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    yes: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
     #[serde(skip)]
@@ -31,6 +35,7 @@ impl Display for Summary {
             Event::Text(text) => self.answer += &text,
             Event::Tool(report) => self.tool_calls.push(report),
             Event::Changes(set) => self.changes = Some(set),
+            Event::Check(verdict) => self.check = Some(verdict),
             _ => {}
         }
         Ok(())
@@ -40,6 +45,7 @@ impl Display for Summary {
         match end {
             Ok(finished) => {
                 self.finish.clone_from(&finished.finish);
+                self.yes = finished.yes;
                 self.usage = finished.usage.unwrap_or_default();
                 self.error = Some(finished.message.clone()).filter(|message| !message.is_empty());
             }

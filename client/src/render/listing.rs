@@ -18,6 +18,18 @@ pub fn print<T: Serialize, const N: usize>(
     header: [&str; N],
     cells: impl Fn(&T) -> [String; N],
 ) -> Result<(), Error> {
+    print_with_notes(rows, format, empty, header, cells, |_| String::new())
+}
+
+/// A row's note takes a line of its own, beneath the second column.
+pub fn print_with_notes<T: Serialize, const N: usize>(
+    rows: &[T],
+    format: Format,
+    empty: &str,
+    header: [&str; N],
+    cells: impl Fn(&T) -> [String; N],
+    note: impl Fn(&T) -> String,
+) -> Result<(), Error> {
     if format.json {
         return output::json(&rows);
     }
@@ -30,10 +42,14 @@ pub fn print<T: Serialize, const N: usize>(
     let widths: [usize; N] =
         std::array::from_fn(|column| table.iter().map(|row| row[column].width()).max().unwrap_or(0));
     let mut text = String::new();
-    for row in &table {
+    let notes = [String::new()].into_iter().chain(rows.iter().map(note));
+    for (row, note) in table.iter().zip(notes) {
         let padded = row.iter().zip(widths).map(|(cell, width)| cell.clone() + &" ".repeat(width - cell.width() + 2));
         text += padded.collect::<String>().trim_end();
         text.push('\n');
+        if !note.is_empty() {
+            text += &format!("{}› {}\n", " ".repeat(widths[0] + 2), reveal_line(&note));
+        }
     }
     output::write(&text)
 }

@@ -18,6 +18,11 @@ pub trait Display {
     /// The spinner, a line on stderr or a prompt may follow any event but text, so end an open line on a terminal.
     fn show(&mut self, event: Event) -> Result<(), Error>;
 
+    /// The answer's last line, if that is held back until it is whole. It may be styled.
+    fn open_line(&self) -> &str {
+        ""
+    }
+
     /// Called once, however the run ended.
     fn close(&mut self, end: Result<&Finished, &Error>) -> Result<(), Error>;
 }

@@ -15,6 +15,7 @@ pub struct Recorder {
     pub model: String,
     /// Known once the daemon has ended the run.
     pub usage: Option<Usage>,
+    pub has_changes: bool,
     shown: Stream,
     quiet: bool,
 }
@@ -34,10 +35,15 @@ impl Display for Recorder {
                 self.model.clone_from(&run.model);
             }
             Event::Substitute(model) => self.model.clone_from(model),
+            Event::Changes(_) => self.has_changes = true,
             Event::Text(text) => self.answer += text,
             _ => {}
         }
         if self.quiet && matches!(event, Event::Text(_)) { Ok(()) } else { self.shown.show(event) }
+    }
+
+    fn open_line(&self) -> &str {
+        self.shown.open_line()
     }
 
     fn close(&mut self, end: Result<&Finished, &Error>) -> Result<(), Error> {

@@ -3,11 +3,18 @@
 use std::os::fd::{AsFd, AsRawFd};
 
 use ash_shared::screen::{COLUMNS, ROWS};
-use nix::libc;
+use nix::{
+    libc,
+    unistd::{getpgrp, tcgetpgrp},
+};
 
 /// Whether the terminal understands escape sequences.
 pub fn is_capable() -> bool {
     std::env::var_os("TERM").is_some_and(|term| !term.is_empty() && term != "dumb")
+}
+
+pub fn in_foreground() -> bool {
+    tcgetpgrp(std::io::stderr()) == Ok(getpgrp())
 }
 
 #[derive(Clone, Copy)]

@@ -9,12 +9,14 @@ use std::{
 
 use ash_proto::v1::{RunEvent, run_event::Event};
 use ash_shared::terminal_text::reveal_line;
-use nix::unistd::{getpgrp, tcgetpgrp};
 use tokio::time::{Instant, timeout_at};
 use tonic::{Status, Streaming};
 use unicode_width::UnicodeWidthChar;
 
-use super::{screen, wants_style};
+use super::{
+    screen::{self, in_foreground},
+    wants_style,
+};
 use crate::output;
 
 const DELAY: Duration = Duration::from_millis(150);
@@ -23,9 +25,8 @@ const FRAMES: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '�
 
 pub struct Spinner {
     enabled: bool,
-    /// What is awaited, and when to draw next.
+    /// What is awaited, and from when that is shown.
     awaited: Option<(String, Instant)>,
-    frame: usize,
 }
 
 /// Erases the spinner when dropped, so also when the wait is cancelled.
@@ -41,7 +42,7 @@ impl Drop for Drawn {
 
 impl Spinner {
     pub fn new() -> Self {
-        Self { enabled: io::stderr().is_terminal() && screen::is_capable(), awaited: None, frame: 0 }
+        Self { enabled: io::stderr().is_terminal() && screen::is_capable(), awaited: None }
     }
 
     pub fn observe(&mut self, event: &Event) {
@@ -76,20 +77,25 @@ impl Spinner {
     }
 
     async fn spin<T>(&mut self, work: impl Future<Output = T>, reasoning: &RefCell<Option<String>>) -> T {
-        let Some((what, due)) = &mut self.awaited else { return work.await };
         let (mut work, mut drawn) = (pin!(work), None);
-        loop {
-            if let Ok(result) = timeout_at(*due, &mut work).await {
+        while let Some((_, since)) = &self.awaited {
+            if let Ok(result) = timeout_at((*since).max(Instant::now() + FRAME_TIME), &mut work).await {
                 return result;
             }
-            *due = Instant::now() + FRAME_TIME;
-            if in_foreground() {
-                self.frame = (self.frame + 1) % FRAMES.len();
-                let doing = reasoning.borrow().as_deref().map_or_else(|| format!("waiting for {what}"), thinking);
-                draw(&format!("{} {doing}", FRAMES[self.frame]));
+            if let Some(line) = self.line(reasoning.borrow().as_deref()).filter(|_| in_foreground()) {
+                draw(&line);
                 drawn.get_or_insert_with(|| Drawn);
             }
         }
+        work.await
+    }
+
+    /// As it looks now. `None` if nothing is awaited, or not for long.
+    pub fn line(&self, reasoning: Option<&str>) -> Option<String> {
+        let (what, since) = self.awaited.as_ref()?;
+        let frame = Instant::now().checked_duration_since(*since)?.as_millis() / FRAME_TIME.as_millis();
+        let doing = reasoning.map_or_else(|| format!("waiting for {what}"), thinking);
+        Some(format!("{} {doing}", FRAMES[frame as usize % FRAMES.len()]))
     }
 }
 
@@ -115,8 +121,4 @@ fn draw(line: &str) {
     let line: String = line.chars().take_while(fits).collect();
     let dim = if wants_style() { "\x1b[2m" } else { "" };
     output::write_stderr(&format!("\x1b7\x1b[K\x1b[?7l{dim}{line}\x1b[0m\x1b[?7h\x1b8"));
-}
-
-fn in_foreground() -> bool {
-    tcgetpgrp(io::stderr()) == Ok(getpgrp())
 }

@@ -11,25 +11,37 @@ use crate::{error::Error, output};
 pub struct Stream {
     markdown: Option<Markdown>,
     mid_line: bool,
+    /// Once tools have run on a terminal, the last line waits here until it is whole, as the input line is beneath it.
+    held: Option<String>,
 }
 
 impl Default for Stream {
     fn default() -> Self {
-        Self { markdown: (output::is_terminal() && screen::is_capable()).then(Markdown::default), mid_line: false }
+        Self {
+            markdown: (output::is_terminal() && screen::is_capable()).then(Markdown::default),
+            mid_line: false,
+            held: None,
+        }
     }
 }
 
 impl Stream {
     /// For an answer that is not Markdown.
     pub fn verbatim() -> Self {
-        Self { markdown: None, mid_line: false }
+        Self { markdown: None, mid_line: false, held: None }
     }
 
     fn write(&mut self, text: &str) -> Result<(), Error> {
         if !text.is_empty() {
             self.mid_line = !text.ends_with('\n');
         }
-        output::write(text)
+        let Some(held) = &mut self.held else { return output::write(text) };
+        let (whole, open) = text.split_at(text.rfind('\n').map_or(0, |end| end + 1));
+        if !whole.is_empty() {
+            output::write(&(std::mem::take(held) + whole))?;
+        }
+        held.push_str(open);
+        Ok(())
     }
 
     fn end_line(&mut self) -> Result<(), Error> {
@@ -55,10 +67,19 @@ impl Display for Stream {
                 self.write(&text)
             }
             Event::Preview(request) => output::line(&request),
+            Event::Activity(_) => {
+                self.end_text()?;
+                self.held.get_or_insert_default();
+                Ok(())
+            }
             Event::Waiting(_) | Event::Tool(_) | Event::Approval(_) if output::is_terminal() => self.end_text(),
             Event::Notice(_) | Event::Log(_) if self.mid_line && output::shows_notices() => self.end_line(),
             _ => Ok(()),
         }
+    }
+
+    fn open_line(&self) -> &str {
+        self.held.as_deref().unwrap_or_default()
     }
 
     fn close(&mut self, end: Result<&Finished, &Error>) -> Result<(), Error> {

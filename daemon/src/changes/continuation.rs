@@ -10,8 +10,9 @@ use jiff::Timestamp;
 
 use super::{
     ChangeError, Direction, Set, Sets, Stored, Survey,
-    apply::{self, Checked, Examined, Journal},
-    entry::{self, Entry},
+    apply::{self, Journal},
+    carry::Source,
+    entry::Entry,
     repository::objects_folder,
     set,
     sets::contents_of,
@@ -21,9 +22,8 @@ use crate::{
     config::ChangeLimits,
     domain::ChangeStatus,
     files::progress::Progress,
-    git::{logins, objects},
-    policy::change::{Class, Danger},
-    view::{Carried, CarriedPath, CarriedRepository, Continued, Snapshot, node::Node, texts},
+    git::objects,
+    view::{Carried, Continued, Snapshot},
 };
 
 impl Sets {
@@ -47,67 +47,28 @@ impl Sets {
         let (_lock, set) = self.take(id, ChangeStatus::Discarded)?;
         let contents = contents_of(&set)?;
         // The user's edits since are merged in, so that the model sees them.
-        let Examined { checked, updates } = apply::examine(&set, &contents, Direction::Apply, progress);
-        let Checked { entries, merges, obstacles, .. } = checked;
-        if !obstacles.is_empty() {
-            return Err(ChangeError::NotStaged(io::Error::other(obstacles.relative_to(&set.project).to_string())));
-        }
+        let examined = apply::examine(&set, &contents, Direction::Apply, progress);
         let held = set.held(set.generation);
         let loan = File::open(&held)?;
         loan.lock_shared()?;
-        // A file that is only moved or touched must still hold what the model saw. The user's mode and time pass on.
-        let after = |entry: &Entry| {
-            let examined = entry.after.clone()?;
-            let stored = entry::find(&contents.entries, &entry.path).and_then(|stored| stored.after.clone());
-            Some(match stored.filter(|_| !merges.contains_key(&entry.slot)) {
-                Some(stored) => Node { mode: examined.mode, modified: examined.modified, ..stored },
-                None => examined,
-            })
+        let source = Source {
+            project: &set.project,
+            folder: &set.folder,
+            entries: &contents.entries,
+            repositories: &contents.repositories,
+            content: &|entry| held.join(entry.slot.to_string()),
+            objects: &|git_folder| objects::files_in(&objects_folder(&set.folder, git_folder)),
         };
-        let is_git_settings = |entry: &Entry| {
-            let mut names = contents.repositories.iter().filter_map(|git| entry.path.strip_prefix(&git.folder).ok());
-            names.any(logins::is_settings_name) || logins::is_settings_file(entry.from.as_ref().unwrap_or(&entry.path))
-        };
-        let is_covered = |entry: &Entry| {
-            let source = entry.from.as_ref().and_then(|from| entry::find(&contents.entries, from));
-            let is_hidden = |end: &Entry| {
-                matches!(end.class, Class::Sensitive(Danger::Secret | Danger::Unsearched | Danger::Hidden))
-            };
-            is_hidden(entry) || source.is_some_and(Entry::is_sensitive)
-        };
-        let carry = |entry: &Entry| CarriedPath {
-            path: entry.path.clone(),
-            before: entry.before.clone(),
-            after: after(entry),
-            content: match &entry.from {
-                Some(from) => from.clone(),
-                None if entry.stays() => entry.path.clone(),
-                None => held.join(entry.slot.to_string()),
-            },
-            merged: merges.get(&entry.slot).map(|merge| (merge.edited.clone(), merge.result.clone())),
-            moved_from: entry.from.clone().or(entry.made_from.clone()),
-            copy_of: entry.copy_of.clone(),
-            is_covered: entry.copy_of.is_some() || is_covered(entry),
-            has_filler: entry.class == Class::Sensitive(Danger::StandIn),
-            stays: entry.stays(),
-            is_time_set: entry.is_time_set,
-            is_git_settings: is_git_settings(entry),
-        };
+        let carried = source.carry(examined).map_err(ChangeError::NotStaged)?;
         let continued = Continued {
             sets: [std::slice::from_ref(&set.id), &set.includes].concat(),
             remarks: set.report()?.remarks_to_repeat(),
             needs_reading: !set.is_routine,
             is_partial: set.is_partial,
+            open_check: set.check.iter().find(|check| !check.has_passed()).map(|check| check.command.clone()),
             ..Continued::default()
         };
-        let paths = entries.iter().filter(|entry| !entry.changes_nothing()).map(carry).collect();
-        let mut repositories = Vec::new();
-        for update in &updates {
-            let objects = objects::files_in(&objects_folder(&set.folder, &update.folder));
-            repositories.push(CarriedRepository { folder: update.folder.clone(), edits: update.edits()?, objects });
-        }
-        stage(Carried { paths, repositories, texts: set.folder.join(texts::FILE), continued, loan })
-            .map_err(ChangeError::NotStaged)
+        stage(Carried { continued, loan: Some(loan), ..carried }).map_err(ChangeError::NotStaged)
     }
 
     /// Notes how a survey stands to the set that its view began with.

@@ -38,6 +38,8 @@ pub fn divide(set: &Set, contents: &Contents, slots: &BTreeSet<usize>) -> Result
 
 fn transact(set: &Set, contents: &Contents, slots: &BTreeSet<usize>, id: &str) -> io::Result<()> {
     let mut rest = Set { generation: set.generation + 1, is_divided: true, ..set.clone() };
+    // What held the whole back may be in the other half.
+    rest.reason = "it was not taken with the rest of its turn's changes".into();
     let folder = rest.revision().join(set::PART);
     let mut part = Set { id: id.into(), is_divided: true, folder, ..set.clone() };
     let (held, report) = (set.held(set.generation), set.report()?);

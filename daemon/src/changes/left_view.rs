@@ -2,7 +2,7 @@
 
 use std::{io, path::Path};
 
-use super::{ChangeError, Set, Sets, Stored, Survey, review, set};
+use super::{ChangeError, Set, Sets, Stored, Survey, UNFINISHED, review, set};
 use crate::{domain::ChangeStatus, files::progress::Progress, view::Snapshot};
 
 impl Stored {
@@ -37,7 +37,7 @@ fn seal(folder: &Path, max_bytes: u64, progress: &Progress) -> io::Result<Option
         Sets::retire_start(&survey);
     } else {
         let report = review::write(&mut survey, max_bytes, progress);
-        set = Some(survey.seal(&report, ChangeStatus::Pending, progress)?.0);
+        set = Some(survey.seal(&report, ChangeStatus::Pending, UNFINISHED, progress)?.0);
     }
     set::clear_staged(folder).unwrap_or_else(|error| log!(warn, "changes.left_stage_not_cleared", %error));
     Ok(set)

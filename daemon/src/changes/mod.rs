@@ -4,11 +4,13 @@
 //! makes it a [`Set`] in `ASH_HOME/changes`. An [`Order`] puts that, or a part of it, in place or takes it back.
 
 mod apply;
+mod carry;
 mod contents;
 mod continuation;
 mod divide;
 mod entry;
 mod error;
+mod export;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod in_use;
@@ -35,6 +37,7 @@ mod upkeep;
 
 pub use apply::{Direction, Obstacles};
 pub use error::ChangeError;
+pub use export::{Comparison, Export};
 pub use in_use::drop_writes_in_use;
 pub use listing::Verb;
 pub use order::{Audit, Order};
@@ -42,7 +45,7 @@ pub use proposal::{Proposal, Proposed, propose};
 pub use selection::Selection;
 pub use set::{Listing, Set, clear_staged};
 pub use sets::{Sets, Shown, Wanted};
-pub use stored::Damaged;
 use stored::Stored;
+pub use stored::{Damaged, UNFINISHED};
 pub use survey::Survey;
 pub use upkeep::{Health, Remains};

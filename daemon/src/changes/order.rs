@@ -43,6 +43,8 @@ pub struct Audit {
 pub struct Done {
     /// The set that was carried out. For a part, that is a new one.
     pub set: Set,
+    /// What is left of the whole, after a part.
+    pub rest: Option<Set>,
     /// What the user should know, beginning with what was done.
     pub notices: Vec<String>,
 }
@@ -101,15 +103,24 @@ impl Order {
         }
 
         let mut notices = self.notices(&set, &examined.checked);
+        if direction == Direction::Apply
+            && let Some(check) = &set.check
+        {
+            if !check.has_passed() {
+                notices.push("Its check has not passed".into());
+            } else if set.is_divided {
+                notices.push("The check passed on all the turn's changes. It has not run on this part alone".into());
+            }
+        }
         if !taken_along.is_empty() {
             notices.push(format!("These had to go with it: {}", names(&taken_along)));
         }
-        if slots.is_some() {
-            let rest = Set::read(&whole.folder)?;
+        let rest = if slots.is_some() { Some(Set::read(&whole.folder)?) } else { None };
+        if let Some(rest) = &rest {
             notices.push(format!("The rest is still {}, as set {}: {}", rest.status, rest.id, rest.summary));
         }
         notices.extend(sets.make_room(self.limits));
-        Ok(Done { set, notices })
+        Ok(Done { set, rest, notices })
     }
 
     fn notices(&self, set: &Set, checked: &Checked) -> Vec<String> {

@@ -6,7 +6,7 @@ use tokio::task::block_in_place;
 
 use super::{
     Obstacles, Sets, Survey,
-    review::{self, Dropped, Report, Review},
+    review::{self, Dropped, Report},
 };
 use crate::{
     files::progress::{Progress, with_progress},
@@ -23,7 +23,6 @@ pub enum Proposed {
 pub struct Proposal {
     pub survey: Survey,
     pub report: Report,
-    pub review: Review,
     pub headline: String,
     /// What is known to stand in its way.
     pub obstacles: Option<Obstacles>,
@@ -48,13 +47,7 @@ pub async fn propose<F: Future<Output = ()>>(
     }
     let word = move |progress: &Progress| {
         let report = review::write(&mut survey, max_bytes, progress);
-        Proposal {
-            review: survey.review(&report),
-            headline: review::headline(&survey),
-            obstacles: survey.obstacles(progress),
-            survey,
-            report,
-        }
+        Proposal { headline: review::headline(&survey), obstacles: survey.obstacles(progress), survey, report }
     };
     Ok(Proposed::Changes(with_progress(word, tell).await.into()))
 }

@@ -32,39 +32,44 @@ use crate::{
 impl Survey {
     /// What is known to stand in its way: the user's edits during the turn that cannot be merged.
     pub fn obstacles(&self, progress: &Progress) -> Option<Obstacles> {
-        if self.edited.is_empty() && self.stale.is_empty() && self.git_folders.is_empty() {
-            return None;
-        }
+        let is_touched = !self.edited.is_empty() || !self.stale.is_empty();
+        let mut checked = if is_touched { self.held_against_files(progress) } else { Checked::default() };
+        apply::git::check(&self.repositories(), &self.entries, Direction::Apply, &mut checked.obstacles);
+        Some(checked.obstacles).filter(|obstacles| !obstacles.is_empty())
+    }
+
+    pub(super) fn held_against_files(&self, progress: &Progress) -> Checked {
         let texts = Texts::of(self.snapshot.folder());
         let staged = |entry: &Entry, node: &Node| {
             read_text(self.contents.get(&entry.path)?).filter(|text| node.content == Some(ash_shared::sha256(text)))
         };
         let text = |entry: &Entry, node: &Node| texts.get(node).or_else(|| staged(entry, node));
         let circumstances = Circumstances { stale: &self.stale, since: self.snapshot.record().since, text: &text };
-        let mut checked = Checked::default();
-        if !self.edited.is_empty() || !self.stale.is_empty() {
-            checked = apply::check(&Sides::new(&self.entries, Direction::Apply), &circumstances, progress);
-        }
-        apply::git::check(&self.repositories(), &self.entries, Direction::Apply, &mut checked.obstacles);
-        Some(checked.obstacles).filter(|obstacles| !obstacles.is_empty())
+        apply::check(&Sides::new(&self.entries, Direction::Apply), &circumstances, progress)
     }
 
     /// Makes a pending or a discarded set, and returns what the user should know. If it fails, the view is as it was.
-    pub fn seal(&self, report: &Report, status: ChangeStatus, progress: &Progress) -> io::Result<(Set, Vec<String>)> {
+    pub fn seal(
+        &self,
+        report: &Report,
+        status: ChangeStatus,
+        reason: &str,
+        progress: &Progress,
+    ) -> io::Result<(Set, Vec<String>)> {
         let _lock = self.snapshot.lock()?;
-        match self.write_set(report, status, progress) {
+        match self.write_set(report, status, reason, progress) {
             Err(error) if tree::is_full(&error) => {
                 self.snapshot.drop_temporary_files()?;
                 let notice = format!(
                     "the turn's temporary files were removed to make room for its changes, after this: {error}"
                 );
-                Ok((self.write_set(report, status, progress)?, vec![notice]))
+                Ok((self.write_set(report, status, reason, progress)?, vec![notice]))
             }
             written => Ok((written?, Vec::new())),
         }
     }
 
-    fn write_set(&self, report: &Report, status: ChangeStatus, progress: &Progress) -> io::Result<Set> {
+    fn write_set(&self, report: &Report, status: ChangeStatus, reason: &str, progress: &Progress) -> io::Result<Set> {
         let snapshot = &self.snapshot;
         let continued = snapshot.record().continued.as_ref();
         let now = Timestamp::now();
@@ -78,8 +83,11 @@ impl Survey {
             status,
             summary: String::new(),
             is_sensitive: false,
+            question: snapshot.record().purpose.question.clone(),
+            reason: reason.into(),
+            check: self.check.clone(),
             is_partial: !self.left_out.is_empty() || continued.is_some_and(|continued| continued.is_partial),
-            is_routine: !self.may_lose_files(u64::MAX) && !self.is_damaged(),
+            is_routine: self.doubt(u64::MAX).is_none(),
             includes: continued.map(|continued| continued.sets.clone()).unwrap_or_default(),
             is_divided: false,
             generation: 0,
@@ -140,7 +148,7 @@ impl Survey {
     }
 
     /// Of one that goes, undo brings back only files.
-    fn repositories(&self) -> Vec<Repository> {
+    pub(super) fn repositories(&self) -> Vec<Repository> {
         let is_kept = |git: &&GitFolder| git.life == Life::Lasts || git.stored.is_new;
         self.git_folders.iter().filter(is_kept).map(|git| git.stored.clone()).collect()
     }

@@ -22,6 +22,8 @@ pub struct Selection {
     pub cwd: PathBuf,
     /// Whether to leave out what cannot be carried out.
     pub skips_conflicts: bool,
+    /// The slots that the user has picked at a review of the above. Empty means all.
+    pub picked: BTreeSet<usize>,
     /// What it came to when the user was shown it, if they were.
     pub fingerprint: Option<String>,
 }
@@ -77,14 +79,22 @@ impl Selection {
             }
             contents = contents.only(|entry| clear.contains(&entry.slot));
         }
-        let slots: BTreeSet<_> = contents.entries.iter().map(|entry| entry.slot).collect();
+        let mut slots: BTreeSet<_> = contents.entries.iter().map(|entry| entry.slot).collect();
         let fingerprint = ash_shared::sha256(format!("{} {slots:?}", set.id));
-        if self.fingerprint.as_ref().is_some_and(|shown| *shown != fingerprint) {
+        if self.fingerprint.as_ref().is_some_and(|shown| *shown != fingerprint) || !self.picked.is_subset(&slots) {
             return Err(ChangeError::NotAsShown);
+        }
+        if !self.picked.is_empty() {
+            slots = part::with_picked(&Sides::new(&contents.entries, direction), &self.picked);
+            contents = contents.only(|entry| slots.contains(&entry.slot));
         }
         Ok(Selected {
             fingerprint,
-            taken_along: if paths.is_empty() { Vec::new() } else { set.relative(&taken_along(&contents, &paths)) },
+            taken_along: if paths.is_empty() || !self.picked.is_empty() {
+                Vec::new()
+            } else {
+                set.relative(&taken_along(&contents, &paths))
+            },
             slots: Some(slots).filter(|slots| slots.len() < whole.entries.len()),
             contents,
         })

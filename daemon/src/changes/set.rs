@@ -16,15 +16,16 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     ChangeError,
+    apply::sides::Direction,
     contents::Contents,
     entry::Entry,
     listing::{ChangedFile, Verb, listed},
     migrate, migrate_git,
     repository::OBJECTS,
-    review::{self, Names, Report, Review, within},
+    review::{self, Names, Report, Review, Setting, within},
 };
 use crate::{
-    domain::{ChangeStatus, Fate, stored_path},
+    domain::{ChangeStatus, CheckVerdict, Fate, stored_path},
     files::{at, disk, read_json, tree},
     policy::change::Class,
     view::{Snapshot, texts},
@@ -52,6 +53,15 @@ pub struct Set {
     /// Such as `2 files changed in ~/shop`.
     pub summary: String,
     pub is_sensitive: bool,
+    /// The start of the one that made it. Empty if that is not in the history.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub question: String,
+    /// Why it was left pending, to follow "as".
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub(super) reason: String,
+    /// Of all its turn's changes, even if it is divided.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub check: Option<CheckVerdict>,
     /// Whether any of the turn's work was left out of it.
     pub(super) is_partial: bool,
     /// Whether some of the turn's work is in another set.
@@ -159,10 +169,27 @@ impl Set {
 
     /// Of these contents, which are its own or some of them. Only the summary, once its files have been freed.
     pub(super) fn review(&self, contents: &Contents) -> io::Result<Review> {
+        let verdict = self.verdict();
         if self.held_bytes.is_none() {
-            return Ok(Review { brief: format!("{}\n", self.summary), whole: format!("{}\n", self.summary) });
+            let text: String = verdict.iter().chain([&self.summary]).map(|line| format!("{line}\n")).collect();
+            return Ok(Review { brief: text.clone(), whole: text, picks: Vec::new() });
         }
-        Ok(self.report()?.render(&contents.entries, self.names(contents)))
+        let setting = Setting { names: self.names(contents), direction: self.next_direction(), verdict };
+        Ok(self.report()?.render(&contents.entries, &setting))
+    }
+
+    pub(super) fn verdict(&self) -> Option<String> {
+        let part = if self.is_divided { "Of all the turn's changes, and not of this part alone: " } else { "" };
+        self.check.as_ref().map(|check| format!("{part}{check}"))
+    }
+
+    pub(super) fn next_direction(&self) -> Direction {
+        if self.status == ChangeStatus::Applied { Direction::Undo } else { Direction::Apply }
+    }
+
+    /// Why it is pending, if it is and that is known.
+    pub fn reason(&self) -> &str {
+        if self.status == ChangeStatus::Pending { &self.reason } else { "" }
     }
 
     pub fn fate(&self) -> Fate {

@@ -10,7 +10,7 @@ use ash_shared::{home::Home, private, terminal_text::shorten};
 use jiff::Timestamp;
 
 use super::{
-    ChangeError, Damaged, Direction, Listing, Selection, Set, Stored,
+    ChangeError, Damaged, Direction, Export, Listing, Selection, Set, Stored,
     apply::{self, Journal},
     contents::Contents,
     review::Review,
@@ -166,7 +166,7 @@ impl Sets {
     /// The set as it would be carried out: all of it, or the selected part.
     pub fn show(&self, wanted: &Wanted, limits: ChangeLimits, progress: &Progress) -> Result<Shown, ChangeError> {
         let mut set = self.find(wanted, limits, progress)?;
-        let direction = if set.status == ChangeStatus::Applied { Direction::Undo } else { Direction::Apply };
+        let direction = set.next_direction();
         let selected = wanted.selection.of(&set, &contents_of(&set)?, direction, progress)?;
         // Nobody is asked about what is bound to fail. The check needs the files of a set in their present form.
         if wanted.to_be.is_some() && set.format == set::FORMAT && !Journal::is_open_in(&set.folder) {
@@ -179,9 +179,40 @@ impl Sets {
         }
         if selected.slots.is_some() {
             set.summarise(&selected.contents);
+            set.is_divided = true;
         }
         let review = set.review(&selected.contents).map_err(|cause| Damaged::new(&set.folder, cause))?;
         Ok(Shown { listing: set.listing_of(&selected.contents), review, fingerprint: selected.fingerprint })
+    }
+
+    /// The files of the set, or of the selected part, before and after.
+    pub fn export(&self, wanted: &Wanted, limits: ChangeLimits, progress: &Progress) -> Result<Export, ChangeError> {
+        let mut set = self.find(wanted, limits, progress)?;
+        if set.held_bytes.is_none() {
+            return Err(ChangeError::NotKept(set.id));
+        }
+        if set.format != set::FORMAT {
+            (_, set) = self.take(&set.id, set.next_direction().status())?;
+        }
+        let selected = wanted.selection.of(&set, &contents_of(&set)?, set.next_direction(), progress)?;
+        Ok(Export::of_set(&set, selected.contents))
+    }
+
+    /// For a conversation that is removed from the history.
+    pub fn forget_questions(&self, conversation: &str) -> io::Result<()> {
+        if !self.exist() {
+            return Ok(());
+        }
+        let _lock = self.lock()?;
+        for stored in self.list() {
+            if let Stored::Sealed(set) = stored
+                && set.conversation == conversation
+                && !set.question.is_empty()
+            {
+                Set { question: String::new(), ..set }.commit()?;
+            }
+        }
+        Ok(())
     }
 
     /// A set that cannot be read is removed instead, and comes back as the inner error.

@@ -14,6 +14,8 @@ use crate::{
     view::{Snapshot, claim},
 };
 
+pub const UNFINISHED: &str = "the turn did not finish";
+
 pub enum Stored {
     Sealed(Set),
     /// A pending set that has not been surveyed yet, and so has no entries.
@@ -117,6 +119,9 @@ fn stand_in(snapshot: &Snapshot) -> Set {
         updated: time,
         status: ChangeStatus::Pending,
         is_sensitive: false,
+        question: snapshot.record().purpose.question.clone(),
+        reason: UNFINISHED.into(),
+        check: snapshot.record().check_to_pass(),
         is_partial: false,
         is_divided: false,
         is_routine: false,

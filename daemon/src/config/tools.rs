@@ -20,6 +20,8 @@ pub struct ToolSettings {
     pub allow: Option<Names>,
     pub deny: Names,
     pub timeout: Duration,
+    /// For one run of the user's check.
+    pub check_timeout: Duration,
     pub output_max: usize,
     pub max_rounds: usize,
     /// How often one call may be made in a run.
@@ -65,6 +67,9 @@ impl ToolSettings {
             access: Access::given(variables)?,
             deny,
             timeout: variables.parse("ASH_TOOL_TIMEOUT", value::positive_duration)?.unwrap_or(Duration::from_secs(15)),
+            check_timeout: variables
+                .parse("ASH_CHECK_TIMEOUT", value::positive_duration)?
+                .unwrap_or(Duration::from_mins(30)),
             output_max: variables.parse("ASH_TOOL_OUTPUT_MAX", value::positive_count)?.unwrap_or(8192),
             max_rounds: variables.parse("ASH_MAX_TOOL_ITERS", value::positive_count)?.unwrap_or(16),
             repeat_limit: variables.parse("ASH_TOOL_REPEAT_LIMIT", value::positive_count)?.unwrap_or(2),

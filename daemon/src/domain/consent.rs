@@ -70,6 +70,10 @@ impl Consent {
         is_covered && self.effect == effect && self.holds_in(project)
     }
 
+    pub fn is_for_the_network(&self) -> bool {
+        self.effect == Effect::Network
+    }
+
     pub fn opens_a_path(&self) -> bool {
         matches!(self.covers, Subject::Opened(_))
     }

@@ -65,6 +65,8 @@ pub struct Work {
     pub no_redact: bool,
     pub grants: Effects,
     pub notify_if: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub check: Option<String>,
     /// Present if a model wrote the prompt.
     pub inherited: Option<Inherited>,
 }

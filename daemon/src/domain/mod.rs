@@ -1,5 +1,6 @@
 //! The plain nouns that the rest of the daemon passes around.
 
+mod check;
 mod consent;
 mod controls;
 mod effect;
@@ -21,7 +22,9 @@ mod text;
 mod timing;
 mod usage;
 mod view_kind;
+mod yes_no;
 
+pub use check::{CheckResult, CheckVerdict};
 pub use consent::{Consent, Lifetime};
 pub use controls::{Controls, Effort};
 pub use effect::{Effect, Effects};
@@ -42,3 +45,4 @@ pub use timing::fuzz;
 pub use timing::{Timing, TimingError, find_zone, parse_moment};
 pub use usage::{Cost, Usage};
 pub use view_kind::ViewKind;
+pub use yes_no::yes_or_no;

@@ -18,6 +18,10 @@ pub enum Finish {
     Schema,
     Empty,
     Rounds,
+    /// The user's check has not passed.
+    Check,
+    /// The answer is neither yes nor no.
+    Undecided,
     Interrupted,
     /// It has no end yet.
     Running,

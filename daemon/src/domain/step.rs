@@ -19,7 +19,11 @@ pub enum Step {
     Retry {},
     /// A whole one, or as much as arrived.
     Reply(Assistant),
-    /// What a model is told when its answer does not fit the schema, or the user answers a review in words.
+    /// What the user's failed command did when ash ran it again. It goes to the model with the question.
+    Rerun {
+        text: String,
+    },
+    /// What a model is told when its answer does not fit the schema or fails the check, or the user has said more.
     Correction(User),
     CallBegun {
         call_id: String,
@@ -179,6 +183,9 @@ impl Turn {
                 }
                 Step::Changes(fate) if let [Message::User(question)] = &mut messages[..] => {
                     question.text += &format!("\n\n{fate}");
+                }
+                Step::Rerun { text } if let [Message::User(question)] = &mut messages[..] => {
+                    question.text += &format!("\n\n{text}");
                 }
                 Step::Reply(reply) => {
                     messages.push(Message::Assistant(reply.clone()));

@@ -2,6 +2,7 @@
 
 use std::{io, time::Duration};
 
+use futures_util::future::OptionFuture;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt, Interest},
     net::{TcpListener, UnixStream, unix::pipe},
@@ -10,7 +11,7 @@ use tokio::{
     time::{Instant, timeout},
 };
 
-use super::{Captured, Plan, Report, Supervisor, capture::Stopped};
+use super::{Captured, Plan, Report, Supervisor, Watch, capture::Stopped};
 use crate::files::descriptors;
 
 /// How long ended processes get to vanish. One stuck in the kernel can take for ever.
@@ -27,6 +28,8 @@ pub struct Bounds {
 pub enum Ending {
     Exited,
     TimedOut,
+    /// The user has stopped it.
+    Stopped,
     /// Stopped, as its output went on far past the cap.
     Flooded,
     /// Its supervisor has ended, and with that all its processes.
@@ -56,7 +59,7 @@ pub struct Pipes(pub [pipe::Receiver; 2]);
 pub async fn run(plan: &Plan, bounds: Bounds) -> io::Result<Output> {
     let supervisor = block_in_place(Supervisor::start)?;
     let call = Call::begin(&supervisor, plan).await?;
-    Ok(call.finish(bounds, watch::channel(false).1).await?.0)
+    Ok(call.finish(bounds, watch::channel(false).1, None).await?.0)
 }
 
 /// Dropping it ends its processes.
@@ -86,14 +89,20 @@ impl<'a> Call<'a> {
         Ok(Some((listener.try_into()?, services.try_into()?)))
     }
 
-    /// Time does not count while `paused` is set.
-    pub async fn finish(mut self, bounds: Bounds, paused: watch::Receiver<bool>) -> io::Result<(Output, Pipes)> {
-        let mut stdout = Captured::new(bounds.output_max);
-        let mut stderr = Captured::new(bounds.output_max);
+    /// Time does not count while `paused` is set. A tool's call has a `watch`, and the output of any other is kept exactly.
+    pub async fn finish(
+        mut self,
+        bounds: Bounds,
+        paused: watch::Receiver<bool>,
+        watch: Option<&Watch>,
+    ) -> io::Result<(Output, Pipes)> {
+        let capture = if watch.is_some() { Captured::for_process } else { Captured::new };
+        let mut stdout = capture(bounds.output_max);
+        let mut stderr = capture(bounds.output_max);
         let mut report = Vec::new();
         let Pipes([out, err]) = &mut self.pipes;
         let capturing = async {
-            tokio::try_join!(stdout.fill(&mut *out), stderr.fill(&mut *err))?;
+            tokio::try_join!(stdout.fill(&mut *out, watch), stderr.fill(&mut *err, watch))?;
             std::future::pending::<Result<(), Stopped>>().await
         };
         let mut ending = tokio::select! {
@@ -104,6 +113,7 @@ impl<'a> Call<'a> {
                 Stopped::Io(error) => return Err(error),
             },
             () = run_out(bounds.timeout, paused) => Ending::TimedOut,
+            Some(()) = OptionFuture::from(watch.map(|watch| watch.stop.cancelled())) => Ending::Stopped,
         };
         if ending != Ending::Exited {
             let _ = self.socket.shutdown().await;
@@ -118,6 +128,8 @@ impl<'a> Call<'a> {
             stdout.take_waiting(out);
             stderr.take_waiting(err);
         }
+        stdout.end();
+        stderr.end();
         Ok((Output { stdout, stderr, ending, report: report.unwrap_or_default() }, self.pipes))
     }
 }

@@ -4,6 +4,7 @@ use std::{collections::VecDeque, io};
 
 use tokio::io::{AsyncRead, AsyncReadExt};
 
+use super::{Watch, redraws::Redraws};
 use crate::domain::{decode, marker::cut_output};
 
 /// How far past the cap output is read, so that a wordy command can finish and its last lines be seen.
@@ -33,11 +34,18 @@ pub struct Captured {
     total: u64,
     /// Whether the source had more to give.
     broken_off: bool,
+    /// `None` for a file, whose carriage returns are its own.
+    redraws: Option<Box<Redraws>>,
 }
 
 impl Captured {
     pub fn new(max: usize) -> Self {
-        Self { head: Vec::new(), tail: VecDeque::new(), max, total: 0, broken_off: false }
+        Self { head: Vec::new(), tail: VecDeque::new(), max, total: 0, broken_off: false, redraws: None }
+    }
+
+    /// It keeps only the last state of a progress bar, and is whole only after [`Self::end`].
+    pub fn for_process(max: usize) -> Self {
+        Self { redraws: Some(Box::default()), ..Self::new(max) }
     }
 
     pub fn of(bytes: &[u8], max: usize) -> Self {
@@ -46,12 +54,19 @@ impl Captured {
         captured
     }
 
-    pub(super) async fn fill(&mut self, mut source: impl AsyncRead + Unpin) -> Result<(), Stopped> {
+    pub(super) async fn fill(
+        &mut self,
+        mut source: impl AsyncRead + Unpin,
+        watch: Option<&Watch>,
+    ) -> Result<(), Stopped> {
         let mut buffer = vec![0; 32 << 10];
         while self.total <= OVERRUN.saturating_add(self.max as u64) {
             match source.read(&mut buffer).await? {
                 0 => return Ok(()),
-                count => self.push(&buffer[..count]),
+                count => {
+                    watch.inspect(|watch| watch.push(&buffer[..count]));
+                    self.push(&buffer[..count]);
+                }
             }
         }
         self.break_off();
@@ -69,6 +84,25 @@ impl Captured {
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
+        match self.redraws.as_mut().map(|redraws| redraws.push(bytes)) {
+            Some(settled) => self.keep(&settled),
+            None => self.keep(bytes),
+        }
+    }
+
+    /// Takes in the line that was still open to a redraw.
+    pub fn end(&mut self) {
+        if let Some(held) = self.redraws.as_mut().map(|redraws| redraws.finish()) {
+            self.keep(&held);
+        }
+    }
+
+    /// How many earlier states of progress bars it goes without.
+    pub fn redraws_left_out(&self) -> u64 {
+        self.redraws.as_ref().map_or(0, |redraws| redraws.left_out)
+    }
+
+    fn keep(&mut self, bytes: &[u8]) {
         let head_max = self.max.max(KEPT).saturating_add(MARGIN);
         let tail_max = self.max / 4 + MARGIN;
         let room = if self.gap() == 0 { head_max - self.head.len() } else { 0 };

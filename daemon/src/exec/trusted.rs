@@ -47,6 +47,6 @@ pub async fn run_trusted(
             }
         },
         Ending::Exited | Ending::Flooded => Err(CommandError::TooMuch(bounds)),
-        Ending::Lost | Ending::Withheld => Err(io::Error::other("its supervisor was killed").into()),
+        Ending::Lost | Ending::Stopped | Ending::Withheld => Err(io::Error::other("its supervisor was killed").into()),
     }
 }

@@ -15,6 +15,7 @@ pub mod inert;
 pub mod logins;
 pub mod names;
 pub mod objects;
+pub mod patch;
 pub mod refs;
 mod scripts;
 pub mod setup;

@@ -63,6 +63,14 @@ pub fn blob_hash(file: &Path, hash_bytes: usize) -> Option<String> {
     hash_of(header.as_bytes().chain(file), hash_bytes, &Progress::default()).ok()
 }
 
+/// The same, for a content in memory.
+pub fn hash_of_blob(content: &[u8], hash_bytes: usize) -> String {
+    let mut hash = hasher(hash_bytes);
+    hash.update(format!("blob {}\0", content.len()).as_bytes());
+    hash.update(content);
+    ash_shared::hex(hash.finish().as_ref())
+}
+
 /// Every repository has it.
 pub fn empty_tree(hash_bytes: usize) -> String {
     hash_of(&b"tree 0\0"[..], hash_bytes, &Progress::default()).unwrap_or_default()

@@ -40,6 +40,8 @@ pub struct Changes {
     pub controls: Controls,
     /// Empty removes the condition.
     pub notify_if: Option<String>,
+    /// Empty removes it.
+    pub check: Option<String>,
     /// The job takes on the settings that reach it.
     pub target: Option<Target>,
 }
@@ -83,6 +85,22 @@ fn check_prompt(prompt: &str) -> Result<(), JobError> {
     }
 }
 
+/// A job stores no secret, and a command with a mask in it would not be the user's.
+fn validate_check(command: Option<&str>, work: &Work, settings: &Settings) -> Result<(), JobError> {
+    let Some(command) = command.filter(|command| !command.trim().is_empty()) else { return Ok(()) };
+    let masker = Masker::knowing(settings.known_keys());
+    let masked = if work.no_redact { masker.keys(command.into()) } else { masker.stored(command) };
+    if work.no_tools {
+        Err(JobError::Invalid("a job with --no-tools changes nothing, so it cannot have a check"))
+    } else if command.len() > MAX_PROMPT_BYTES {
+        Err(JobError::Limit("a job's check holds at most 64 KiB"))
+    } else if masked.count > 0 {
+        Err(JobError::Invalid("the check holds a secret, which a job does not store. Put the command in a script"))
+    } else {
+        Ok(())
+    }
+}
+
 /// Returns a new job's timing, its zone, and the name to store for that.
 fn validate(settings: &Settings, work: &Work, changes: &Changes) -> Result<(Timing, TimeZone, String), JobError> {
     let (zone, tz) = zone_name(changes.tz.as_deref(), &settings.caller)?;
@@ -91,6 +109,7 @@ fn validate(settings: &Settings, work: &Work, changes: &Changes) -> Result<(Timi
     if work.prompt_file.is_none() || !work.prompt.is_empty() {
         check_prompt(&work.prompt)?;
     }
+    validate_check(work.check.as_deref(), work, settings)?;
     if !work.cwd.is_dir() {
         return Err(JobError::NoFolder(work.cwd.clone()));
     }
@@ -195,11 +214,11 @@ impl Jobs {
 
     /// The user's edit.
     pub async fn edit(&self, id: &str, settings: &Settings, changes: Changes) -> Result<Stored, JobError> {
-        let Changes { when, tz, skip_missed, prompt, grants, controls, notify_if, target } = changes;
+        let Changes { when, tz, skip_missed, prompt, grants, controls, notify_if, check, target } = changes;
         if controls == Controls::default()
             && matches!(
-                (&when, &tz, skip_missed, &prompt, &grants, &notify_if, &target),
-                (None, None, None, None, None, None, None)
+                (&when, &tz, skip_missed, &prompt, &grants, &notify_if, &check, &target),
+                (None, None, None, None, None, None, None, None)
             )
         {
             return Err(JobError::Invalid("name something to change, as in: ash jobs edit ID --every 2h"));
@@ -211,6 +230,7 @@ impl Jobs {
         })?;
         let timing = when.map(|when| when.timing(&zone)).transpose()?;
         prompt.as_deref().map(check_prompt).transpose()?;
+        validate_check(check.as_deref(), &old.work, settings)?;
         // A job that has ended holds no place, and a new time gives it one.
         if old.state() == JobState::Done && timing.is_some() && !self.store.has_room_for_job(false, LIMITS).await? {
             return Err(TOO_MANY);
@@ -247,6 +267,7 @@ impl Jobs {
             pinned.inspect(|(env, target)| snapshot::pin_provider(work, env, target));
             work.controls = controls.or(work.controls);
             work.grants = grants.unwrap_or(work.grants.clone());
+            work.check = check.or(work.check.take()).filter(|command| !command.trim().is_empty());
             work.notify_if = new.notify_if.or(work.notify_if.take()).filter(|condition| !condition.trim().is_empty());
         });
         Ok(Stored { job: job.await?, notices })

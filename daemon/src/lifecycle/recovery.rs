@@ -21,6 +21,7 @@ use crate::{
     inbox::Inbox,
     schedule::Scheduler,
     store::{InboxItem, Store, StoreError},
+    view::TemporaryFolder,
 };
 
 /// After a crash, the daemon waits so long to learn which sets the dead runs left. It then serves whether it knows or not.
@@ -89,8 +90,9 @@ impl Recovery {
             }
         }
         drop(at_end);
-        let sets = Sets::of(&self.home);
-        if let Ok(Err(error)) = spawn_blocking(move || sets.sweep()).await {
+        let home = self.home.clone();
+        let sweep = move || TemporaryFolder::sweep(&home).and(Sets::of(&home).sweep());
+        if let Ok(Err(error)) = spawn_blocking(sweep).await {
             log!(error, "changes.not_swept", %error);
         }
     }

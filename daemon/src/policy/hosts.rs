@@ -176,7 +176,8 @@ pub fn is_allowed(
         _ => false,
     };
     let is_agreed = |subject: &String| rights.consents.iter().any(|consent| consent.reaches(subject, project));
-    Ok(is_granted || network.allow_hosts.iter().any(is_listed) || target.subjects(reach).iter().any(is_agreed))
+    let is_listed = !rights.asks_about_listed_hosts && network.allow_hosts.iter().any(is_listed);
+    Ok(is_granted || is_listed || target.subjects(reach).iter().any(is_agreed))
 }
 
 #[cfg(test)]

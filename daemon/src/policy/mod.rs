@@ -33,7 +33,7 @@ mod tests;
 mod verdict;
 
 pub use action::Action;
-pub use apply::{Applier, SetFacts};
+pub use apply::{Doubt, Hold, SetFacts};
 pub use confinement::Confinement;
 pub use decide::{decide, describe};
 pub use egress::{EgressRefusal, check_egress, is_local};
@@ -49,6 +49,6 @@ pub use program::{allowed_own_programs, allowed_programs, python, warnings};
 pub use refusal::{Alternative, Refusal};
 pub use rights::Rights;
 pub use scope::Scope;
-pub use shell::{Shell, ShellCall, shell, shell_would_work};
+pub use shell::{Shell, ShellCall, Time, shell, shell_would_work};
 pub use table::{built_in_names, profile};
 pub use verdict::{Authorized, Question, Verdict};

@@ -9,6 +9,8 @@ use crate::{domain::Consent, paths::secrets::Secrets};
 pub struct Rights {
     pub tainted: bool,
     pub consents: BTreeSet<Consent>,
+    /// Whether `network.allow_hosts` is passed over, so that each host needs a consent.
+    pub asks_about_listed_hosts: bool,
 }
 
 impl Rights {

@@ -28,7 +28,17 @@ pub struct ShellCall {
     pub command: String,
     /// To be opened, beside the project.
     pub paths: Vec<String>,
-    pub timeout: Option<Duration>,
+    pub time: Time,
+}
+
+/// How long a shell call may take.
+#[derive(Clone, Copy, Debug)]
+pub enum Time {
+    Usual,
+    /// By the model.
+    Asked(Duration),
+    /// It is the user's own check.
+    OfACheck,
 }
 
 #[derive(Debug)]
@@ -99,10 +109,15 @@ pub(super) fn action(call: ShellCall, scope: &Scope, rights: &Rights, needs: &mu
     let in_project = named.map(|it| it.path).filter(|path| path.starts_with(&scope.project)).collect();
     let longest =
         if settings.variables.get("ASH_TOOL_TIMEOUT").is_some() { settings.tools.timeout } else { LONGEST_TIME };
+    let timeout = match call.time {
+        Time::Usual => USUAL_TIME.min(longest),
+        Time::Asked(time) => time.min(LONGEST_TIME).min(longest),
+        Time::OfACheck => settings.tools.check_timeout,
+    };
     let argv = [BASH, "--noprofile", "--norc", "-c", "--", &call.command].map(Into::into).into();
     Ok(Shell {
         process: Process { program, argv, confinement, facts: scope.facts.clone() },
-        timeout: call.timeout.unwrap_or(USUAL_TIME).min(LONGEST_TIME).min(longest),
+        timeout,
         command: call.command,
         openings,
         in_project,

@@ -66,7 +66,7 @@ fn summary(verdict: Result<Verdict, Refusal>) -> Decided {
 }
 
 fn tainted(consents: &[Consent]) -> Rights {
-    Rights { tainted: true, consents: consents.iter().cloned().collect() }
+    Rights { tainted: true, consents: consents.iter().cloned().collect(), ..Rights::default() }
 }
 
 fn command(line: &str) -> Intent {
@@ -77,7 +77,7 @@ fn shell_with(paths: &[&str]) -> Intent {
     Intent::Shell(ShellCall {
         command: "make".into(),
         paths: paths.iter().map(|&it| it.into()).collect(),
-        timeout: None,
+        time: Time::Usual,
     })
 }
 

@@ -21,7 +21,7 @@ use crate::{
     runs::{Ending, RunKind},
     tool::Executed,
     turn,
-    turn::{Answer, Asker, Event, Events, Keeping, Options, Permission, RunRequest},
+    turn::{Answer, Asker, Check, Event, Events, Keeping, Options, Permission, RunRequest, Said, Steering},
 };
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
@@ -51,7 +51,10 @@ impl Api {
         if start.detach && start.dry_run {
             return Err(Status::invalid_argument("a dry run cannot be detached"));
         }
-        let proto::Start { can_answer, can_execute, detach, .. } = start;
+        if start.yes_no && (start.detach || start.schema.is_some()) {
+            return Err(Status::invalid_argument("a yes or no cannot be detached, or have a schema"));
+        }
+        let proto::Start { can_answer, can_execute, can_watch, detach, .. } = start;
         let request = request(start)?;
         if detach {
             let opening = self.runs.detach(request, admission).await?;
@@ -68,10 +71,14 @@ impl Api {
         if can_execute {
             events.take_executions_from(executed);
         }
+        if can_watch {
+            events.show_activity();
+        }
+        let steering = events.steering.clone();
         tokio::spawn(async move {
             tokio::select! {
                 () = turn::answer(self.services.clone(), request, events) => {}
-                () = relay(inputs, approvals, executions, &cancel) => {}
+                () = relay(inputs, approvals, executions, &steering, &cancel) => {}
             }
             drop(registered);
             self.runs.pruner.start_if_due();
@@ -104,6 +111,7 @@ async fn relay(
     mut inputs: Streaming<RunInput>,
     approvals: mpsc::Sender<(u32, Answer)>,
     executions: mpsc::Sender<Executed>,
+    steering: &Steering,
     cancel: &CancellationToken,
 ) {
     while let Some(input) = inputs.next().await {
@@ -116,10 +124,19 @@ async fn relay(
                     proto::Permission::Always => Permission::Always,
                 };
                 let words = convert::given(shorten(reply.words.trim(), MAX_MASKED_CHARS));
+                let answer = Answer {
+                    permission,
+                    words,
+                    command: convert::given(reply.command),
+                    picked: changes::slots(&reply.items),
+                    wants_comparison: reply.compare,
+                };
                 // Only one is ever awaited, so a full channel holds replies to nothing.
-                let _ = approvals
-                    .try_send((reply.id, Answer { permission, words, command: convert::given(reply.command) }));
+                let _ = approvals.try_send((reply.id, answer));
             }
+            Ok(Some(Input::Steer(proto::Steer { id, words }))) => steering.say(Said { id, words }),
+            Ok(Some(Input::Typing(is_typing))) => steering.set_typing(is_typing),
+            Ok(Some(Input::StopCall(_))) => steering.stop_calls(),
             Ok(Some(Input::Executed(proto::Executed { head, omitted, tail, ending }))) => {
                 let exit = match ending {
                     Some(executed::Ending::Code(code)) => Exit::Code(code),
@@ -137,6 +154,7 @@ async fn relay(
         }
     }
     drop((approvals, executions));
+    steering.set_typing(false);
     std::future::pending().await
 }
 
@@ -146,6 +164,8 @@ fn request(start: proto::Start) -> Result<RunRequest, Status> {
         controls: convert::controls(start.controls)?,
         tools: !start.no_tools,
         grants: convert::grants(&start.grants)?,
+        check: convert::given(start.check).map(|command| Check { command, is_rerun: start.check_first }),
+        wants_yes_or_no: start.yes_no,
         redact: !start.no_redact,
         priority: Priority::Typed,
         keeping: match (start.dry_run, start.no_save) {
@@ -185,6 +205,9 @@ pub(super) fn event(event: Event) -> Result<RunEvent, Status> {
         Event::Reasoning(text) => Wire::Reasoning(text),
         Event::Notice(text) | Event::Shortfall(text) => Wire::Notice(text),
         Event::Waiting(what) => Wire::Waiting(what),
+        Event::Activity(lines) => Wire::Activity(proto::Activity { lines }),
+        Event::Heard(id) => Wire::Heard(id),
+        Event::Check(verdict) => Wire::Check(changes::check(*verdict)),
         Event::Tool(turn::ToolReport { tool, call, status, detail, .. }) => {
             Wire::Tool(proto::ToolReport { tool, call, status: status.to_string(), detail })
         }
@@ -193,8 +216,9 @@ pub(super) fn event(event: Event) -> Result<RunEvent, Status> {
             let mut approval = proto::Approval { id, call, effects, meaning, detail, ..proto::Approval::default() };
             match about {
                 turn::About::Call => {}
-                turn::About::Changes { review, is_sensitive } => {
-                    approval.review = Some(changes::review(review, is_sensitive))
+                turn::About::Changes { review, is_sensitive, comparison } => {
+                    approval.review = Some(changes::review(review, is_sensitive));
+                    approval.comparison = comparison.map(|it| changes::comparison(it.folders, it.notices));
                 }
                 turn::About::Offer { why } => approval.offer = Some(proto::Offer { why }),
                 turn::About::Rounds { count, usage } => {
@@ -213,7 +237,7 @@ pub(super) fn event(event: Event) -> Result<RunEvent, Status> {
     Ok(RunEvent { event: Some(event) })
 }
 
-pub(super) fn finished(Ending { severity, finish, message, usage, .. }: Ending) -> proto::Finished {
+pub(super) fn finished(Ending { severity, finish, message, usage, is_yes, .. }: Ending) -> proto::Finished {
     let outcome = match severity {
         None => proto::Outcome::Complete,
         Some(Severity::Failed) => proto::Outcome::Failed,
@@ -222,5 +246,11 @@ pub(super) fn finished(Ending { severity, finish, message, usage, .. }: Ending) 
         Some(Severity::Refused) => proto::Outcome::Refused,
         Some(Severity::Interrupted) => proto::Outcome::Interrupted,
     };
-    proto::Finished { outcome: outcome.into(), finish: finish.to_string(), message, usage: Some(usage.into()) }
+    proto::Finished {
+        outcome: outcome.into(),
+        finish: finish.to_string(),
+        message,
+        usage: Some(usage.into()),
+        yes: is_yes,
+    }
 }

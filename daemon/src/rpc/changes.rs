@@ -1,9 +1,9 @@
 //! `ash.v1.Changes`.
 
-use std::{ffi::OsString, future::ready, os::unix::ffi::OsStringExt, path::PathBuf};
+use std::{collections::BTreeSet, ffi::OsString, future::ready, os::unix::ffi::OsStringExt, path::PathBuf};
 
 use ash_proto::v1::{self as proto, changes_server::Changes};
-use futures_util::StreamExt;
+use futures_util::{StreamExt, stream};
 use tokio::{sync::mpsc, task::block_in_place};
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Code, Request, Response, Status};
@@ -12,10 +12,10 @@ use super::{Api, Reply, Rows, convert, guard, rows};
 use crate::{
     changes::{
         Audit, ChangeError, Damaged, Direction, Listing, Order, Selection, Set, Sets, Shown, Verb, Wanted,
-        review::Review,
+        review::{Pick, Review},
     },
     config::ChangeLimits,
-    domain::{ChangeStatus, Decision, counted, run_id, size},
+    domain::{ChangeStatus, CheckVerdict, Decision, counted, run_id, size},
     failure::Failure,
     files::{
         names,
@@ -28,10 +28,14 @@ use crate::{
 };
 
 const MAX_PATHS: usize = 4096;
+/// Well under the size that gRPC clients accept by default.
+const PATCH_PART_BYTES: usize = 1 << 20;
 
 #[tonic::async_trait]
 impl Changes for Api {
     type ListStream = Rows<proto::ChangeSet>;
+    type PatchStream = Rows<proto::PatchPart>;
+    type CompareStream = Rows<proto::Comparison>;
     type ApplyStream = Rows<proto::ChangeProgress>;
     type UndoStream = Rows<proto::ChangeProgress>;
 
@@ -59,6 +63,35 @@ impl Changes for Api {
         }))
     }
 
+    async fn patch(&self, request: Request<proto::ChangeSetRef>) -> Reply<Self::PatchStream> {
+        self.await_new_sets().await;
+        let export = self.query(request.into_inner(), None)?.answer(Sets::export).await?;
+        let (sender, receiver) = mpsc::channel(4);
+        tokio::task::spawn_blocking(move || {
+            let send = |part| sender.blocking_send(Ok(part)).is_ok();
+            let text = |bytes: &[u8]| proto::PatchPart { text: bytes.into(), ..Default::default() };
+            let omitted = export.patch(|patch| patch.chunks(PATCH_PART_BYTES).map(text).all(send));
+            send(proto::PatchPart {
+                text: Vec::new(),
+                notices: export.notices(&omitted),
+                incomplete: omitted.is_incomplete(),
+            });
+        });
+        Ok(Response::new(ReceiverStream::new(receiver).boxed()))
+    }
+
+    async fn compare(&self, request: Request<proto::ChangeSetRef>) -> Reply<Self::CompareStream> {
+        self.await_new_sets().await;
+        let export = self.query(request.into_inner(), None)?.answer(Sets::export).await?;
+        let made = block_in_place(|| export.compare(&self.services.home)).map_err(ChangeError::Storage)?;
+        let message = comparison(made.folders.clone(), made.notices.clone());
+        let keep_folders = async move {
+            let _made = made;
+            std::future::pending().await
+        };
+        Ok(Response::new(stream::iter([Ok(message)]).chain(stream::once(keep_folders)).boxed()))
+    }
+
     async fn apply(&self, request: Request<proto::ChangeSetRef>) -> Reply<Self::ApplyStream> {
         self.carry_out(request.into_inner(), Direction::Apply).await
     }
@@ -70,7 +103,7 @@ impl Changes for Api {
     async fn discard(&self, request: Request<proto::ChangeSetRef>) -> Reply<proto::ChangeSet> {
         let request = request.into_inner();
         self.allow_change(request.caller.clone())?;
-        if !request.paths.is_empty() || request.skip_conflicts {
+        if !request.paths.is_empty() || request.skip_conflicts || !request.items.is_empty() {
             return Err(Status::invalid_argument("only a whole set can be discarded"));
         }
         self.await_new_sets().await;
@@ -136,7 +169,7 @@ impl Api {
     }
 
     fn query(&self, request: proto::ChangeSetRef, to_be: Option<ChangeStatus>) -> Result<Query, Status> {
-        let proto::ChangeSetRef { caller, id, paths, skip_conflicts, fingerprint, .. } = request;
+        let proto::ChangeSetRef { caller, id, paths, skip_conflicts, fingerprint, items, .. } = request;
         if paths.len() > MAX_PATHS {
             return Err(Status::invalid_argument(format!(
                 "name at most {MAX_PATHS} paths. A folder stands for all in it"
@@ -146,6 +179,7 @@ impl Api {
             paths: paths.into_iter().map(|path| OsString::from_vec(path).into()).collect(),
             cwd: convert::caller(Some(caller.unwrap_or_default()))?.cwd,
             skips_conflicts: skip_conflicts,
+            picked: slots(&items),
             fingerprint: convert::given(fingerprint),
         };
         let limits = match block_in_place(|| ChangeLimits::load(&self.services.home)) {
@@ -194,6 +228,9 @@ fn audit_entry(set: &Set, direction: Direction, selection: &Selection) -> AuditE
     if !selection.paths.is_empty() {
         call += &format!("; only {}", names(&selection.paths));
     }
+    if !selection.picked.is_empty() {
+        call += "; only what was picked";
+    }
     if selection.skips_conflicts {
         call += "; not its conflicts";
     }
@@ -228,6 +265,9 @@ pub(super) fn change_set(Listing { set, files }: Listing) -> proto::ChangeSet {
         time: convert::time(set.updated),
         sensitive: set.is_sensitive,
         kept: set.held_bytes.is_some(),
+        reason: set.reason().into(),
+        check: set.check.map(check),
+        question: set.question,
         id: set.id,
         summary: set.summary,
         project: text(set.project),
@@ -235,8 +275,35 @@ pub(super) fn change_set(Listing { set, files }: Listing) -> proto::ChangeSet {
     }
 }
 
-pub(super) fn review(Review { brief, whole }: Review, sensitive: bool) -> proto::Review {
-    proto::Review { brief, whole, sensitive }
+pub(super) fn review(Review { brief, whole, picks }: Review, sensitive: bool) -> proto::Review {
+    let pick = |Pick { slots, title, text, is_sensitive, lines }| proto::Pick {
+        items: slots.into_iter().map(|slot| slot as u32).collect(),
+        title,
+        text,
+        sensitive: is_sensitive,
+        added_lines: lines.added,
+        removed_lines: lines.removed,
+    };
+    proto::Review { brief, whole, sensitive, picks: picks.into_iter().map(pick).collect() }
+}
+
+pub(super) fn slots(items: &[u32]) -> BTreeSet<usize> {
+    items.iter().map(|&item| item as usize).collect()
+}
+
+pub(super) fn check(verdict: CheckVerdict) -> proto::CheckVerdict {
+    proto::CheckVerdict {
+        passed: verdict.has_passed(),
+        passed_before: verdict.passed_before,
+        attempts: verdict.attempts,
+        detail: verdict.detail().into(),
+        command: verdict.command,
+    }
+}
+
+pub(super) fn comparison(folders: Option<[PathBuf; 2]>, notices: Vec<String>) -> proto::Comparison {
+    let [before, after] = folders.unwrap_or_default().map(|folder| folder.into_os_string().into_vec());
+    proto::Comparison { before, after, notices }
 }
 
 impl From<ChangeError> for Status {

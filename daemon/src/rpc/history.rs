@@ -9,6 +9,7 @@ use tonic::{Request, Response, Status};
 
 use super::{Api, Reply, Rows, convert, rows};
 use crate::{
+    changes::Sets,
     domain::{Message, Step, Turn},
     store::{Conversation, Selector},
     turn::Services,
@@ -59,6 +60,9 @@ async fn remove(services: Arc<Services>, wanted: String) -> Result<Conversation,
     let removed = removed.ok_or_else(|| unknown(&wanted))?;
     block_in_place(|| Scratch::of(&services.home, &removed.id).remove())
         .map_err(|error| Status::internal(format!("removed {}, but not its scratch folder: {error}", removed.id)))?;
+    block_in_place(|| Sets::of(&services.home).forget_questions(&removed.id)).map_err(|error| {
+        Status::internal(format!("removed {}, but not the questions in its change sets: {error}", removed.id))
+    })?;
     Ok(removed)
 }
 

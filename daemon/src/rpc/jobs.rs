@@ -47,6 +47,7 @@ impl Jobs for Api {
                 Some(proto::start::Conversation::Named(name)) => convert::given(name),
                 _ => None,
             },
+            check: convert::given(start.check),
             no_tools: start.no_tools,
             no_save: start.no_save,
             no_redact: start.no_redact,
@@ -61,8 +62,17 @@ impl Jobs for Api {
     }
 
     async fn edit(&self, request: Request<proto::EditJobRequest>) -> Reply<proto::StoredJob> {
-        let proto::EditJobRequest { caller, id, settings: changes, prompt, model, grants, replace_grants, controls } =
-            request.into_inner();
+        let proto::EditJobRequest {
+            caller,
+            id,
+            settings: changes,
+            prompt,
+            model,
+            grants,
+            replace_grants,
+            controls,
+            check,
+        } = request.into_inner();
         let (settings, grants) =
             (self.settings_to_change(caller)?, replace_grants.then(|| convert::grants(&grants)).transpose()?);
         let (mut target, mut notices) = (None, Vec::new());
@@ -73,6 +83,7 @@ impl Jobs for Api {
             prompt,
             target,
             grants,
+            check,
             controls: convert::controls(controls)?,
             ..changes.unwrap_or_default().into()
         };
@@ -225,5 +236,6 @@ fn job(job: Job) -> proto::Job {
         prompt_file: job.work.prompt_file.map(|call| call.name),
         purpose: job.work.purpose,
         notify_if: job.work.notify_if,
+        check: job.work.check,
     }
 }

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use tokio::sync::watch;
 
 use crate::{
-    domain::{CallStatus, Finish, RunStatus, Usage},
+    domain::{CallStatus, CheckVerdict, Finish, RunStatus, Usage},
     failure::{Failure, Severity},
     inbox,
     store::{InboxItem, StoreError},
@@ -55,17 +55,19 @@ pub struct Ending {
     pub finish: Finish,
     pub message: String,
     pub usage: Usage,
+    pub is_yes: Option<bool>,
     /// Whether the only fault is that a whole answer waits for storage to return.
     only_postponed: bool,
 }
 
 impl From<&Finished> for Ending {
-    fn from(Finished { failure, usage }: &Finished) -> Self {
+    fn from(Finished { failure, usage, is_yes }: &Finished) -> Self {
         Self {
             severity: failure.as_ref().map(Failure::severity),
             finish: failure.as_ref().map_or(Finish::Stop, Failure::finish),
             message: failure.as_ref().map(Failure::to_string).unwrap_or_default(),
             usage: *usage,
+            is_yes: *is_yes,
             only_postponed: matches!(failure, Some(Failure::NotSaved(StoreError::Postponed(_)))),
         }
     }
@@ -73,7 +75,7 @@ impl From<&Finished> for Ending {
 
 impl Ending {
     pub fn of(failure: Failure) -> Self {
-        Self::from(&Finished { failure: Some(failure), usage: Usage::default() })
+        Self::from(&Finished { failure: Some(failure), usage: Usage::default(), is_yes: None })
     }
 
     /// For a detached run that could not begin.
@@ -85,7 +87,7 @@ impl Ending {
     pub fn from_status(status: RunStatus, message: String) -> Self {
         let severity = STATUSES.iter().find(|(name, _)| *name == status).map(|(_, severity)| *severity);
         let finish = if severity.is_some() { Finish::Error } else { Finish::Stop };
-        Self { severity, finish, message, usage: Usage::default(), only_postponed: false }
+        Self { severity, finish, message, usage: Usage::default(), is_yes: None, only_postponed: false }
     }
 
     /// For an item, which is stored only after its turn.
@@ -100,6 +102,7 @@ enum Progress {
     Substitute(String),
     Notice(String),
     Tool(ToolReport),
+    Check(Box<CheckVerdict>),
 }
 
 #[derive(Default)]
@@ -123,6 +126,7 @@ impl Transcript {
                 Progress::Accepted { run: run.clone(), conversation: conversation.clone(), model: model.clone() }
             }
             Event::Substitute(model) => Progress::Substitute(model.clone()),
+            Event::Check(verdict) => Progress::Check(verdict.clone()),
             Event::Notice(text) | Event::Shortfall(text) => {
                 self.hampered |= matches!(event, Event::Shortfall(_));
                 self.note(short(text));
@@ -226,6 +230,7 @@ impl Follower {
                 masked_words: None,
             },
             Progress::Substitute(model) => Event::Substitute(model.clone()),
+            Progress::Check(verdict) => Event::Check(verdict.clone()),
             Progress::Notice(text) => Event::Notice(text.clone()),
             Progress::Tool(report) => Event::Tool(report.clone()),
         }))

@@ -17,7 +17,7 @@ use crate::{
     mask::Masker,
     runs::Ended,
     store::{Claim, LogRow, StoreError},
-    turn::{Asker, Keeping, Options, RunRequest},
+    turn::{Asker, Check, Keeping, Options, RunRequest},
 };
 
 const ALL_CLEAR: &str = "ALL CLEAR";
@@ -95,6 +95,8 @@ impl Scheduler {
             controls: work.controls,
             tools: !work.no_tools,
             grants: work.grants,
+            check: work.check.map(|command| Check { command, is_rerun: false }),
+            wants_yes_or_no: false,
             redact: !work.no_redact,
             priority: Priority::Background,
             keeping: if work.no_save { Keeping::Discard } else { Keeping::Save },

@@ -37,9 +37,10 @@ pub use kept::KeptOutput;
 pub use mcp::{Offered as McpOffer, Which as McpServers, offer as offer_mcp};
 pub use offer::{Executed, OFFER_COMMAND, outcome as offer_outcome};
 pub use outcome::Outcome;
-pub use process::{SECRET_APPEARED, command_line};
+pub use process::{SECRET_APPEARED, STOPPED, command_line};
 pub use project_notes::{PROJECT_NOTES, read as project_notes};
 pub use scripts::Scripts;
+pub use shell::is_command as is_shell_command;
 use tokio::{sync::Mutex, task::block_in_place};
 
 use crate::domain::ViewKind;
@@ -122,8 +123,10 @@ pub async fn run(authorized: Authorized, context: &Context<'_>, stop: impl Futur
             until(stop, shell::run(*shell, &context.runner, &context.proxy, !context.opens_once)).await
         }
         Action::Offer(_) => Handled::ForUser,
-        Action::Fetch(url) => until(stop, fetch::run(url, settings)).await,
-        Action::Mcp(call) => until(stop, mcp::run(call, context.mcp, settings, context.http)).await,
+        Action::Fetch(url) => until(stop, unless_stopped(context, fetch::run(url, settings))).await,
+        Action::Mcp(call) => {
+            until(stop, unless_stopped(context, mcp::run(call, context.mcp, settings, context.http))).await
+        }
         Action::File(action) => {
             let mut view = context.view.lock().await;
             let done = block_in_place(|| file_access::perform(&action, &context.runner, &mut view));
@@ -145,4 +148,11 @@ async fn until(stop: impl Future<Output = ()>, work: impl Future<Output = Outcom
         outcome = work => Handled::Done(outcome),
         () = stop => Handled::Interrupted,
     }
+}
+
+/// For a request that the user may stop waiting for. A process is stopped where it is followed, which keeps its output.
+async fn unless_stopped(context: &Context<'_>, request: impl Future<Output = Outcome>) -> Outcome {
+    let answered = context.runner.watch.stop.run_until_cancelled(request).await;
+    answered
+        .unwrap_or_else(|| Outcome::failed(STOPPED).with_note("[The request may have been carried out all the same.]"))
 }

@@ -54,8 +54,11 @@ pub fn tool() -> Tool {
 }
 
 pub fn outcome(Executed { head, omitted, tail, exit }: Executed, output_max: usize) -> Outcome {
-    let mut output = Captured::of(&head, output_max);
+    // What borders on a gap is never shown, so both ends must keep their length.
+    let mut output = if omitted == 0 { Captured::for_process(output_max) } else { Captured::new(output_max) };
+    output.push(&head);
     output.resume(omitted, &tail);
+    output.end();
     let outcome =
         if output.is_empty() { Outcome::ok("[no output]") } else { Outcome::new("ok", false).with_output(output) };
     match exit {

@@ -10,6 +10,8 @@ pub struct Outcome {
     pub failed: bool,
     /// Whether it may have failed only because there is no view to write in.
     pub lacked_a_view: bool,
+    /// Whether it is a process that ran, and so has failed or not by its own doing.
+    pub has_run: bool,
     pub images: Vec<Attachment>,
 }
 
@@ -40,7 +42,14 @@ impl Page {
 impl Outcome {
     /// With no text yet.
     pub fn new(detail: impl Into<String>, failed: bool) -> Self {
-        Self { parts: Vec::new(), detail: detail.into(), failed, lacked_a_view: false, images: Vec::new() }
+        Self {
+            parts: Vec::new(),
+            detail: detail.into(),
+            failed,
+            lacked_a_view: false,
+            has_run: false,
+            images: Vec::new(),
+        }
     }
 
     pub fn ok(note: impl Into<String>) -> Self {
@@ -61,6 +70,13 @@ impl Outcome {
         Self { detail: detail.clone(), failed: true, ..self }.with_note(format!("[{detail}]"))
     }
 
+    /// What its processes have printed, masked, and without ash's notes.
+    pub fn printed(&self, mut mask: impl FnMut(&str) -> String) -> String {
+        let outputs =
+            self.parts.iter().filter_map(|part| if let Part::Output(output) = part { Some(output) } else { None });
+        outputs.map(|output| output.excerpt(&mut mask).0 + "\n").collect()
+    }
+
     /// A note is never cut.
     pub fn with_note(mut self, note: impl Into<String>) -> Self {
         self.parts.push(Part::Note(note.into()));
@@ -68,8 +84,12 @@ impl Outcome {
     }
 
     pub fn with_output(mut self, output: Captured) -> Self {
+        let redraws = output.redraws_left_out();
         self.parts.push(Part::Output(output));
-        self
+        if redraws == 0 {
+            return self;
+        }
+        self.with_note(format!("[Left out: {redraws} earlier states of a line that was redrawn with \\r]"))
     }
 
     pub(super) fn with_page(mut self, page: Page) -> Self {

@@ -16,6 +16,7 @@ use crate::{
 };
 
 pub const SECRET_APPEARED: &str = "no result, as a secret or private file appeared meanwhile";
+pub const STOPPED: &str = "stopped by the user";
 const DENIED: &str = "[The sandbox hides secrets, hard-linked files and paths outside the project, and blocks the \
                       network and writing. Do not work around it.]";
 pub const DENIALS: [&str; 3] = ["Permission denied", "Operation not permitted", "Read-only file system"];
@@ -98,6 +99,8 @@ pub fn describe(ran: Ran, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'stat
     let left_out_of_git = Vec::from_iter(report.observed.left_out_of_git.iter().cloned());
     let failure = failure(&output, bounds);
     let hints = hints(failure.is_some());
+    let has_started = report.no_view.is_none() && !report.exits.iter().any(|exit| matches!(exit, Exit::NotStarted(_)));
+    let has_run = has_started && matches!(output.ending, Ending::Exited | Ending::TimedOut | Ending::Flooded);
     let is_silent = output.stdout.is_empty() && output.stderr.is_empty() && failure.is_none();
     let mut outcome =
         if is_silent { Outcome::ok("[no output]") } else { Outcome::new("ok", false).with_output(output.stdout) };
@@ -105,6 +108,7 @@ pub fn describe(ran: Ran, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'stat
         outcome = outcome.with_note("[stderr]").with_output(output.stderr);
     }
     outcome = failure.into_iter().fold(outcome, Outcome::ending_in);
+    outcome.has_run = has_run;
     outcome.detail +=
         if hints.iter().any(|hint| [DENIED, TRACKED_SECRET].contains(hint)) { ", some access denied" } else { "" };
     outcome.detail += if unreached { ", tree too big to read whole" } else { "" };
@@ -183,10 +187,12 @@ pub fn failure(Output { ending, report, .. }: &Output, bounds: Bounds) -> Option
         return Some(format!("could not start: {cause}; to work in a copy instead, set sandbox.view = \"copy\""));
     }
     // An earlier stage dies of SIGPIPE when a later one, such as head, has read enough.
-    let exit = report.exits.iter().rfind(|exit| !matches!(exit, Exit::Code(0) | Exit::Signal(libc::SIGPIPE)));
+    let last = report.exits.last().filter(|exit| **exit != Exit::Code(0));
+    let exit = last.or(report.exits.iter().rfind(|exit| !matches!(exit, Exit::Code(0) | Exit::Signal(libc::SIGPIPE))));
     match ending {
         Ending::Exited => report.exceeded.map(|limit| limit.to_string()).or(exit.map(Exit::to_string)),
         Ending::TimedOut => Some(format!("timed out after {}", humantime::format_duration(bounds.timeout))),
+        Ending::Stopped => Some(STOPPED.into()),
         Ending::Flooded => Some("stopped for endless output".into()),
         Ending::Lost => Some("stopped, as its supervisor was killed".into()),
         Ending::Withheld => Some(SECRET_APPEARED.into()),

@@ -113,15 +113,16 @@ async fn ask(name: &str, settings: &Settings) -> Option<Result<String, String>> 
     .into_action() else {
         return None;
     };
-    let output = Runner { settings, scratch: &scratch, view: None, progress: &Default::default() }
-        .run(processes, &Kind::Programs, BOUNDS)
-        .await;
+    let output =
+        Runner { settings, scratch: &scratch, view: None, progress: &Default::default(), watch: &Default::default() }
+            .run(processes, &Kind::Programs, BOUNDS)
+            .await;
     let _ = block_in_place(|| scratch.remove());
     let output = output.ok()?.output;
     Some(match output.ending {
         Ending::Exited => Ok(output.stdout.whole().unwrap_or_default()),
         Ending::TimedOut => Err(format!("it took over {} s", BOUNDS.timeout.as_secs())),
-        Ending::Lost | Ending::Withheld => Err("it was killed".into()),
+        Ending::Lost | Ending::Stopped | Ending::Withheld => Err("it was killed".into()),
         Ending::Flooded => Err("it printed too much".into()),
     })
 }

@@ -16,7 +16,7 @@ use crate::{
     exec::Bounds,
     net::proxy,
     paths::RealDisk,
-    policy::{self, Intent, Shell, ShellCall},
+    policy::{self, Intent, Shell, ShellCall, Time},
     view::{self, Kind, Runner},
 };
 
@@ -60,9 +60,13 @@ pub fn tool(settings: &Settings, view: Option<ViewKind>) -> Option<Tool> {
     Some(Tool::new("run_shell", &format!("{what} {ARGUMENTS}"), parameters, parse))
 }
 
+pub fn is_command(text: &str) -> bool {
+    !text.trim().is_empty() && text.len() <= MAX_COMMAND_BYTES && !text.contains('\0')
+}
+
 fn parse(Arguments { command, paths, timeout }: Arguments) -> Result<Parsed, CallError> {
     let paths = paths.unwrap_or_default();
-    if command.trim().is_empty() || command.len() > MAX_COMMAND_BYTES || command.contains('\0') {
+    if !is_command(&command) {
         return Err(CallError::Invalid("the command is empty, holds a NUL or is over 100000 bytes"));
     }
     if paths.len() > command::MAX_ARGUMENTS {
@@ -71,7 +75,10 @@ fn parse(Arguments { command, paths, timeout }: Arguments) -> Result<Parsed, Cal
     let timeout = timeout
         .filter(|&seconds| seconds > 0.0)
         .map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
-    Ok(Parsed { summary: command.clone(), intent: Intent::Shell(ShellCall { command, paths, timeout }) })
+    Ok(Parsed {
+        summary: command.clone(),
+        intent: Intent::Shell(ShellCall { command, paths, time: timeout.map_or(Time::Usual, Time::Asked) }),
+    })
 }
 
 pub async fn run(

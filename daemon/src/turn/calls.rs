@@ -14,53 +14,44 @@ use tokio::{
 };
 
 use super::{
-    Asker, Event, ToolReport,
+    Event, ToolReport,
     continuation::take_up_pending_set,
     hosts,
-    judge::{Case, Denial, inherited},
+    judge::{Case, Denial, MAX_NAME_CHARS, audited},
     machine::{CallTraits, Input},
+    perform::{Ran, Work, perform},
     project_notes::ProjectNotes,
     recorder::Recorder,
     run::Run,
-    secrets,
     sub_agent::SubAgents,
     traffic::{Declined, Traffic},
 };
 use crate::{
-    domain::ViewKind,
-    files::progress::{self, Progress},
-};
-use crate::{
-    domain::{CallStatus, Consent, Decision, Effect, Lifetime, Step, ToolCall, ToolResult, Usage},
+    domain::{CallStatus, Consent, Decision, Lifetime, Step, ToolCall, ToolResult},
     failure::Failure,
     log::Payload,
-    paths::{Facts, RealDisk},
     policy::{Action, Authorized, Intent, Rights, Scope},
-    secret_values::Learnt,
-    store::{AuditEntry, Record},
-    tool::{self, CallError, Context, Handled, KeptOutput, Outcome, PROJECT_NOTES, Toolbox},
+    store::Record,
+    tool::{CallError, KeptOutput, Outcome, PROJECT_NOTES, Toolbox},
     untrusted::{Gate, Origin},
 };
-use tokio_util::task::AbortOnDropHandle;
 
 const MAX_CALLS_PER_ROUND: usize = 64;
 const MAX_AT_ONCE: usize = 8;
-const MAX_AUDITED_CHARS: usize = 8192;
-const MAX_NAME_CHARS: usize = 64;
 const OPEN_FOR_ONE_CALL: &str =
     "[A later call sees these paths, and its changes to them, only if it names them in \"paths\" too.]";
 const INTERRUPTED: &str = "interrupted";
 
 /// A call is named by its position in the last reply.
 pub struct Calls<'a> {
-    run: &'a Arc<Run>,
+    pub run: &'a Arc<Run>,
     pub tools: Toolbox,
     pub project_notes: ProjectNotes,
     pub kept: KeptOutput,
     has_continued: bool,
-    rights: Rights,
-    declined: Declined,
-    sub_agents: Arc<SubAgents>,
+    pub rights: Rights,
+    pub declined: Declined,
+    pub sub_agents: Arc<SubAgents>,
     /// Surveyed afresh for each reply.
     scope: Option<Scope<'a>>,
     cases: Vec<Case>,
@@ -68,16 +59,6 @@ pub struct Calls<'a> {
     running: JoinSet<(usize, Ran)>,
     /// What the user is yet to be told of the calls that have ended.
     reports: HashMap<usize, Vec<Event>>,
-}
-
-#[derive(Default)]
-struct Ran {
-    /// `None` if it was interrupted.
-    outcome: Option<Outcome>,
-    /// A sub-agent's.
-    usage: Usage,
-    traffic: Traffic,
-    learnt: Option<Learnt>,
 }
 
 impl<'a> Calls<'a> {
@@ -109,6 +90,7 @@ impl<'a> Calls<'a> {
 
     /// All are judged by the taint of this moment: the model made them before it saw the result of any.
     pub fn parse(&mut self, calls: Vec<ToolCall>, offers_tools: bool, tainted: bool) -> Input {
+        self.run.events.steering.begin_round();
         let none = Toolbox::default();
         let tools = if offers_tools { &self.tools } else { &none };
         let case = |(position, call)| {
@@ -130,12 +112,18 @@ impl<'a> Calls<'a> {
         &mut self.cases[position]
     }
 
-    /// Once in a turn, before the first call that can see the project.
+    /// Before the first call that can see the project.
     pub async fn continue_before(&mut self, position: usize) {
-        if self.cases[position].intent().is_some_and(Intent::sees_project)
-            && !std::mem::replace(&mut self.has_continued, true)
-        {
-            take_up_pending_set(self.run, self.scope.get_or_insert_with(|| survey(self.run))).await;
+        if self.cases[position].intent().is_some_and(Intent::sees_project) {
+            self.continue_pending_set().await;
+        }
+    }
+
+    /// Once in a turn.
+    pub async fn continue_pending_set(&mut self) {
+        if !std::mem::replace(&mut self.has_continued, true) {
+            let scope = self.scope.get_or_insert_with(|| block_in_place(|| survey(self.run)));
+            take_up_pending_set(self.run, scope).await;
         }
     }
 
@@ -164,6 +152,9 @@ impl<'a> Calls<'a> {
             return Some(stopped(Failure::Interrupted));
         }
         let (decisions, authorized) = self.settle(group, gate);
+        if !authorized.is_empty() {
+            self.run.events.begin_activity().await;
+        }
         let cases = || authorized.iter().map(|(position, _)| &self.cases[*position]);
         let call_ids = cases().map(|case| case.call.id.clone()).collect();
         if let Err(error) = recorder.begin(decisions, call_ids, gate.is_tainted()).await {
@@ -184,7 +175,12 @@ impl<'a> Calls<'a> {
                 declined: self.declined.clone(),
                 opens_once: self.cases[position].opens_once,
             };
-            let work = execute(self.run.clone(), authorized, call, self.sub_agents.clone(), room.clone());
+            let work = Work { authorized, call, view: self.run.view.clone(), scratch: self.run.scratch() };
+            let (run, sub_agents, room) = (self.run.clone(), self.sub_agents.clone(), room.clone());
+            let work = async move {
+                let _room = room.acquire().await;
+                perform(&run, work, &sub_agents).await
+            };
             let crashed = |_| Ran {
                 outcome: Some(Outcome::failed("ash failed while running it; see: ash daemon logs")),
                 ..Ran::default()
@@ -219,13 +215,7 @@ impl<'a> Calls<'a> {
                 }
                 let outcome = outcome.map(|outcome| traffic.annotate(outcome));
                 is_hindered = traffic.has_refused_any;
-                self.declined.extend(traffic.declined);
-                for consent in traffic.consents {
-                    if consent.lasts == Lifetime::Conversation {
-                        recorder.step(Step::Consent(consent.clone()));
-                    }
-                    self.allow(consent);
-                }
+                self.remember(traffic, recorder);
                 let failed = outcome.as_ref().is_none_or(|outcome| outcome.failed);
                 (position, if failed { CallStatus::Failed } else { CallStatus::Ok }, outcome)
             }
@@ -256,6 +246,17 @@ impl<'a> Calls<'a> {
         Input::CallEnded { position, result }
     }
 
+    /// What the user has said about hosts holds for later calls.
+    pub fn remember(&mut self, traffic: Traffic, recorder: &mut Recorder<'_>) {
+        self.declined.extend(traffic.declined);
+        for consent in traffic.consents {
+            if consent.lasts == Lifetime::Conversation {
+                recorder.step(Step::Consent(consent.clone()));
+            }
+            self.allow(consent);
+        }
+    }
+
     pub async fn report(&mut self, position: usize) {
         for event in self.reports.remove(&position).into_iter().flatten() {
             self.run.events.send(event).await;
@@ -268,21 +269,7 @@ impl<'a> Calls<'a> {
         for (position, decision) in group {
             let case = &mut self.cases[position];
             let settled = case.settle(decision, self.run);
-            let entry = AuditEntry {
-                run: self.run.id().into(),
-                conversation: self.run.conversation.id.clone(),
-                call_id: Some(audited(gate, &case.call.id)),
-                tool: shorten(&case.call.name, MAX_NAME_CHARS),
-                call: audited(gate, &case.summary),
-                effects: Effect::names(&case.effects).join(","),
-                decision: decision.to_string(),
-                detail: match &settled {
-                    Ok(_) => format!("arguments: {}", Payload(&case.call.arguments)),
-                    Err(denial) => audited(gate, &denial.for_user),
-                },
-            };
-            log!(info, "tool.decided", %decision, arguments = %Payload(&case.call.arguments));
-            decisions.push(Record::Decision { position: position as u32, entry, runs: settled.is_ok() });
+            decisions.push(case.record(position, decision, &settled, self.run, gate));
             match settled {
                 Ok(authorized) => {
                     if let Some((Action::Shell(shell), scope)) = Some(authorized.action()).zip(self.scope.as_ref()) {
@@ -308,105 +295,8 @@ impl<'a> Calls<'a> {
     }
 }
 
-async fn execute(
-    run: Arc<Run>,
-    authorized: Authorized,
-    call: hosts::Call,
-    sub_agents: Arc<SubAgents>,
-    room: Arc<Semaphore>,
-) -> Ran {
-    let _room = room.acquire().await;
-    if run.events.is_abandoned() {
-        return Ran::default();
-    }
-    let is_real = matches!(authorized.action(), Action::Offer(_) | Action::Mcp(_));
-    let command = call.command.clone();
-    let (ran, learnt) = secrets::during(&run, &command, is_real, perform(&run, authorized, call, &sub_agents)).await;
-    Ran { learnt, ..ran }
-}
-
-async fn perform(run: &Run, authorized: Authorized, call: hosts::Call, sub_agents: &SubAgents) -> Ran {
-    let (services, author, scratch) = (&run.services, run.author(inherited(&call.rights)), run.scratch());
-    let rights = call.rights.clone();
-    let opens_once = call.opens_once;
-    let secrets_before = secrets_appeared(run).await;
-    let (proxy, watching) = hosts::watch_over(run, call);
-    let progress = Arc::new(Progress::default());
-    let reporter = run.usable_view().is_some_and(ViewKind::is_copy).then(|| report(run, progress.clone()));
-    let running = async {
-        let context = Context {
-            author: &author,
-            runner: run.runner(&scratch, &progress),
-            view: &run.view,
-            jobs: &services.jobs,
-            mcp: &services.mcp,
-            http: &services.http,
-            proxy,
-            opens_once,
-        };
-        tool::run(authorized, &context, run.events.abandoned()).await
-    };
-    let (handled, traffic) = tokio::join!(running, watching);
-    drop(reporter);
-    if run.view_kind.is_copy()
-        && let Some(cause) = run.view.lock().await.too_large()
-    {
-        let _ = run.no_view.set(cause.into());
-    }
-    if matches!(&handled, Handled::Done(outcome) if outcome.lacked_a_view) {
-        run.tell_of_no_view().await;
-    }
-    if traffic.reached().next().is_some() {
-        let mut view = run.view.lock().await;
-        block_in_place(|| view.add_hosts(traffic.reached()))
-            .unwrap_or_else(|error| log!(warn, "changes.hosts_not_saved", %error));
-    }
-    let (outcome, usage) = match handled {
-        Handled::Done(outcome) => (Some(outcome), Usage::default()),
-        Handled::Interrupted => Default::default(),
-        Handled::ForSubAgent(prompt) => sub_agents.run(run, prompt, &rights).await,
-        Handled::ForUser => {
-            let executed = run.events.execute().await;
-            run.view.lock().await.begin_again();
-            (executed.map(|executed| tool::offer_outcome(executed, run.settings.tools.output_max)), Usage::default())
-        }
-    };
-    let is_clear = secrets_before.is_some() && secrets_appeared(run).await == secrets_before;
-    let outcome = outcome.map(|outcome| if is_clear { outcome } else { Outcome::failed(tool::SECRET_APPEARED) });
-    let outcome = if matches!(run.asker, Asker::SubAgent { .. }) { outcome } else { with_news(run, outcome).await };
-    Ran { outcome, usage, traffic, learnt: None }
-}
-
-/// Tells the user how far a copy has got. It is a task of its own, as the copying blocks that of the call.
-fn report(run: &Run, progress: Arc<Progress>) -> AbortOnDropHandle<()> {
-    let events = run.events.clone();
-    AbortOnDropHandle::new(tokio::spawn(async move {
-        while tokio::time::timeout(progress::INTERVAL, events.abandoned()).await.is_err() {
-            if let Some(what) = progress.current() {
-                events.offer(Event::Waiting(what));
-            }
-        }
-        progress.cancel();
-    }))
-}
-
-/// A process that is running in the view could hand a new secret to any tool, through a file. `None` if that is unknown.
-async fn secrets_appeared(run: &Run) -> Option<usize> {
-    let mut view = run.view.lock().await;
-    block_in_place(|| view.secrets_appeared(&run.settings))
-        .inspect_err(|error| log!(warn, "view.writes_not_dropped", %error))
-        .ok()
-}
-
-/// Tells the model and the user what has happened to the view.
-async fn with_news(run: &Run, outcome: Option<Outcome>) -> Option<Outcome> {
-    run.tell_view_news().await;
-    let news = run.view.lock().await.take_news_for_model();
-    Some(news.iter().fold(outcome?, |outcome, news| outcome.with_note(format!("[{news}]"))))
-}
-
 fn survey(run: &Run) -> Scope<'_> {
-    Scope::new(&run.settings, Facts::gather(&run.settings, run.scratch().path(), run.usable_view()), &RealDisk)
+    run.scope(&run.scratch())
 }
 
 fn traits(case: &Case, scope: &Scope) -> CallTraits {
@@ -425,10 +315,6 @@ fn can_poll(intent: &Intent, scope: &Scope) -> bool {
         Intent::Commands(_) | Intent::File { .. } | Intent::Job(_) => !intent.changes_files(scope),
         Intent::Mcp(_) | Intent::Offer(_) | Intent::Delegate(_) => false,
     }
-}
-
-fn audited(gate: &Gate, text: &str) -> String {
-    shorten(&gate.masker.stored(text).text, MAX_AUDITED_CHARS)
 }
 
 pub fn stopped(failure: Failure) -> Input {

@@ -6,18 +6,20 @@ use futures_util::future::BoxFuture;
 use tokio::task::block_in_place;
 
 use super::{
-    About, Approval, Asker, Event, Events, Finished, Keeping, RunRequest, Services,
+    About, Approval, Asker, Event, Events, Finished, Keeping, RunRequest, Said, Services,
     ask::Dialogue,
     calls::{Calls, stopped},
-    machine::{Command, Input, Judgement, Machine, Rules},
+    check::Checker,
+    machine::{AfterReview, Command, Input, Judgement, Machine, Rules},
+    parts::Parts,
     prepare::{Offer, Prepared, prepare},
     recorder::Recorder,
-    review::{Occasion, Reviewed, review},
+    review::{Occasion, Reviewed, Reviewer},
     run::Run,
     sub_agent::SubAgents,
 };
 use crate::{
-    domain::{Decision, Finish, Step, looks_typed},
+    domain::{Decision, Finish, Step, looks_typed, yes_or_no},
     failure::Failure,
     files,
     policy::Intent,
@@ -54,11 +56,12 @@ async fn take_turn(services: Arc<Services>, request: RunRequest, events: Arc<Eve
     let dialogue = Dialogue::new(&run, &instructions, tools.specs(), earlier);
     if run.options.keeping == Keeping::DryRun {
         run.events.send(Event::Preview(dialogue.preview(recorder.turn()).await?)).await;
-        return Ok(Finished { failure: None, usage: recorder.usage() });
+        return Ok(Finished { failure: None, usage: recorder.usage(), is_yes: None });
     }
     let rules = Rules {
         model: &run.chosen.target.model,
         schema: instructions.schema.as_ref(),
+        has_check: run.options.check.as_ref().is_some_and(|check| !check.is_rerun),
         max_rounds: run.settings.tools.max_rounds,
         max_tries: run.settings.retry.attempts,
         repeat_limit: run.settings.tools.repeat_limit,
@@ -67,8 +70,12 @@ async fn take_turn(services: Arc<Services>, request: RunRequest, events: Arc<Eve
     let (machine, first) = Machine::start(rules, dialogue.everything());
     let sub_agents = SubAgents::new(boxed_answer);
     let calls = Calls::new(&run, tools, rights, sub_agents);
-    let mut driver = Driver { run: &run, dialogue, calls, gate, recorder, mcp };
-    let failure = driver.drive(machine, first).await;
+    let checker = Checker::of(&run);
+    let mut driver = Driver { run: &run, dialogue, calls, gate, recorder, checker, mcp };
+    let failure = match driver.rerun().await {
+        Ok(()) => driver.drive(machine, first).await,
+        Err(failure) => Some(failure),
+    };
     Ok(driver.finish(failure, clock).await)
 }
 
@@ -95,10 +102,24 @@ struct Driver<'a> {
     calls: Calls<'a>,
     gate: Gate,
     recorder: Recorder<'a>,
+    checker: Option<Checker>,
     mcp: McpOffer,
 }
 
-impl Driver<'_> {
+impl<'a> Driver<'a> {
+    /// For a command that has failed in the user's shell.
+    async fn rerun(&mut self) -> Result<(), Failure> {
+        let (mut turn, checker) = self.parts();
+        match checker.filter(|checker| checker.is_rerun()) {
+            Some(checker) => Box::pin(checker.rerun(&mut turn)).await,
+            None => Ok(()),
+        }
+    }
+
+    fn parts(&mut self) -> (Parts<'_, 'a>, Option<&mut Checker>) {
+        (Parts { calls: &mut self.calls, gate: &mut self.gate, recorder: &mut self.recorder }, self.checker.as_mut())
+    }
+
     /// `None` for a whole answer.
     async fn drive(&mut self, mut machine: Machine<'_>, first: Command) -> Option<Failure> {
         let mut commands = VecDeque::from([first]);
@@ -113,6 +134,9 @@ impl Driver<'_> {
                 Some(command) => self.perform(command).await,
                 None => Some(self.calls.next_ended(&mut self.gate, &mut self.recorder).await),
             };
+            if let Some(input) = &input {
+                self.listen(&mut machine, input).await;
+            }
             match input {
                 // Checking a reply takes as long as its schema makes it.
                 Some(input @ Input::Replied { .. }) if self.dialogue.has_schema() => {
@@ -122,6 +146,26 @@ impl Driver<'_> {
                 None => {}
             }
         }
+    }
+
+    /// Gives the machine what the user has said, before it decides on this input.
+    async fn listen(&mut self, machine: &mut Machine<'_>, input: &Input) {
+        let events = &self.run.events;
+        if matches!(input, Input::Replied { message, .. } if message.calls.is_empty())
+            || matches!(input, Input::Reviewed(_))
+        {
+            events.let_user_finish().await;
+        }
+        for Said { id, words } in events.steering.take_words() {
+            machine.hear(Said { id, words: self.admit_words(&words) });
+            for notice in self.gate.take_notices() {
+                events.notice(notice).await;
+            }
+        }
+    }
+
+    fn admit_words(&mut self, words: &str) -> String {
+        if looks_typed(words) { self.gate.mask_own("your reply", words) } else { self.gate.admit(Origin::Words, words) }
     }
 
     async fn perform(&mut self, command: Command) -> Option<Input> {
@@ -149,15 +193,9 @@ impl Driver<'_> {
             Command::Judge(position) => return Some(self.judge(position).await),
             Command::Review => {
                 self.dialogue.relay.flush(events).await;
-                return Some(match self.review(Occasion::Ask, None).await {
-                    Ok(Reviewed::Settled(_)) => Input::Reviewed(None),
-                    Ok(Reviewed::Words(words)) => {
-                        self.dialogue.relay.end_paragraph(events).await;
-                        Input::Reviewed(Some(words))
-                    }
-                    Err(failure) => stopped(failure),
-                });
+                return Some(self.review_answer().await.map_or_else(stopped, Input::Reviewed));
             }
+            Command::Acknowledge(id) => events.send(Event::Heard(id)).await,
             Command::AskUser(position) => return Some(self.calls.ask_user(position).await),
             Command::Begin(group) => return self.calls.begin(group, &self.gate, &mut self.recorder).await,
             Command::Abandon(group) => self.calls.abandon(group, &self.gate, &mut self.recorder),
@@ -188,6 +226,11 @@ impl Driver<'_> {
     /// What is staged is settled before anything that no review can take back: a process where there is no view, an
     /// offered command, or a process with the whole network.
     async fn judge(&mut self, position: usize) -> Input {
+        if self.run.events.steering.stop().is_cancelled() {
+            let why = "[Not run, as the user stopped this round of calls]";
+            self.calls.case(position).skip(why.into(), "you stopped the round");
+            return Input::Judged(Judgement::Decided(Decision::Declined));
+        }
         self.calls.continue_before(position).await;
         if self.run.usable_view().is_none()
             && self.calls.case(position).intent().is_some_and(Intent::starts_processes)
@@ -221,8 +264,36 @@ impl Driver<'_> {
                 self.calls.case(position).decline(&words);
                 Some(Input::Judged(Judgement::Decided(Decision::Declined)))
             }
+            Ok(Reviewed::TryAgain(failure)) => {
+                self.calls.case(position).skip(format!("Not run.\n{failure}"), "the check failed first");
+                Some(Input::Judged(Judgement::Decided(Decision::Refused)))
+            }
+            Ok(Reviewed::Interjected) => {
+                self.calls.case(position).skip("[Not run, as the user has said more]".into(), "you said more first");
+                Some(Input::Judged(Judgement::Decided(Decision::Declined)))
+            }
             Err(failure) => Some(stopped(failure)),
         }
+    }
+
+    async fn review_answer(&mut self) -> Result<AfterReview, Failure> {
+        if self.checker.as_ref().is_some_and(|checker| !checker.is_rerun()) {
+            self.calls.continue_pending_set().await;
+        }
+        match self.review(Occasion::Ask, None).await? {
+            Reviewed::Words(words) => return Ok(AfterReview::Words(words)),
+            Reviewed::TryAgain(failure) => return Ok(AfterReview::TryAgain(failure)),
+            Reviewed::Interjected => return Ok(AfterReview::End(None)),
+            Reviewed::Settled(_) => {}
+        }
+        let (mut turn, Some(checker)) = self.parts() else { return Ok(AfterReview::End(None)) };
+        if let Some(failure) = Box::pin(checker.check_unchanged(&mut turn)).await {
+            return Ok(AfterReview::TryAgain(failure));
+        }
+        if turn.calls.run.events.is_abandoned() {
+            return Err(Failure::Interrupted);
+        }
+        Ok(AfterReview::End(checker.failure()))
     }
 
     /// `call` is the one that waits for it.
@@ -230,19 +301,29 @@ impl Driver<'_> {
         if matches!(self.run.asker, Asker::SubAgent { .. }) {
             return Ok(Reviewed::Settled(None));
         }
+        let run = self.run;
+        let (turn, checker) = self.parts();
+        let reviewer = Reviewer { run, turn, checker, occasion, waiting_call: call };
         // Boxed, so that a turn that changes nothing does not carry the room for it.
-        Ok(match Box::pin(review(self.run, occasion, call, &mut self.recorder, self.gate.is_tainted())).await? {
-            Reviewed::Words(words) if looks_typed(&words) => Reviewed::Words(self.gate.mask_own("your reply", &words)),
-            Reviewed::Words(words) => Reviewed::Words(self.gate.admit(Origin::Words, &words)),
-            settled => settled,
+        Ok(match Box::pin(reviewer.review()).await? {
+            Reviewed::Words(words) => Reviewed::Words(self.admit_words(&words)),
+            other => other,
         })
     }
 
     async fn finish(mut self, mut failure: Option<Failure>, clock: Instant) -> Finished {
-        if self.calls.any_made()
+        if (self.calls.any_made() || self.checker.is_some())
             && let Err(error) = self.review(Occasion::Unfinished, None).await
         {
             self.run.events.notice(error.to_string()).await;
+        }
+        if let Some(verdict) = self.checker.as_ref().and_then(|checker| checker.missing_verdict(failure.is_none())) {
+            self.run.events.send(Event::Check(verdict.into())).await;
+        }
+        let mut is_yes = None;
+        if self.run.options.wants_yes_or_no && failure.is_none() {
+            is_yes = yes_or_no(self.recorder.turn().last_reply());
+            failure = is_yes.is_none().then_some(Failure::Undecided);
         }
         let (run, usage, finish) =
             (self.run, self.recorder.usage(), failure.as_ref().map_or(Finish::Stop, Failure::finish));
@@ -272,7 +353,7 @@ impl Driver<'_> {
             }
         }
         self.dialogue.relay.flush(&run.events).await;
-        Finished { failure, usage }
+        Finished { is_yes: is_yes.filter(|_| failure.is_none()), failure, usage }
     }
 }
 

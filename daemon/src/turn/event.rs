@@ -1,13 +1,14 @@
 //! What a run tells whoever started it.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, path::PathBuf, sync::Arc, time::Duration};
 
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
+use super::Steering;
 use crate::{
     changes::{Listing, review::Review},
-    domain::{CallStatus, Usage},
+    domain::{CallStatus, CheckVerdict, Usage},
     failure::Failure,
     log::RequestLog,
     tool::Executed,
@@ -35,7 +36,12 @@ pub enum Event {
     /// A notice that the model must answer without some of its tools.
     Shortfall(String),
     Waiting(String),
+    /// Calls are running, and these are the last lines of their output.
+    Activity(Vec<String>),
+    /// The model is being sent the words that have this id.
+    Heard(u32),
     Tool(ToolReport),
+    Check(Box<CheckVerdict>),
     Approval(u32, Box<Approval>),
     /// The offered command that was approved last is on record, and may now be run.
     Execute,
@@ -75,16 +81,21 @@ pub enum About {
     Changes {
         review: Review,
         is_sensitive: bool,
+        /// If the user has asked for one.
+        comparison: Option<Compared>,
     },
     /// An offered command, with the model's reason.
-    Offer {
-        why: String,
-    },
+    Offer { why: String },
     /// Going on past the cap on rounds, with what they have cost.
-    Rounds {
-        count: usize,
-        usage: Usage,
-    },
+    Rounds { count: usize, usage: Usage },
+}
+
+/// A change set's files for a diff tool.
+#[derive(Debug)]
+pub struct Compared {
+    /// Before and after. `None` if there is nothing to compare.
+    pub folders: Option<[PathBuf; 2]>,
+    pub notices: Vec<String>,
 }
 
 pub struct Answer {
@@ -93,11 +104,15 @@ pub struct Answer {
     pub words: Option<String>,
     /// An offered command, as the user will run it.
     pub command: Option<String>,
+    /// The slots of a change set that a yes is for. Empty means all.
+    pub picked: BTreeSet<usize>,
+    /// Whether the user first wants the change set in a diff tool.
+    pub wants_comparison: bool,
 }
 
 impl From<Permission> for Answer {
     fn from(permission: Permission) -> Self {
-        Self { permission, words: None, command: None }
+        Self { permission, words: None, command: None, picked: BTreeSet::new(), wants_comparison: false }
     }
 }
 
@@ -114,6 +129,8 @@ pub struct Finished {
     /// `None` for a whole answer.
     pub failure: Option<Failure>,
     pub usage: Usage,
+    /// For a question that was to be answered with yes or no, and was.
+    pub is_yes: Option<bool>,
 }
 
 /// A run's link to its listener.
@@ -121,6 +138,8 @@ pub struct Events {
     sender: mpsc::Sender<Event>,
     cancel: CancellationToken,
     pub log: Arc<RequestLog>,
+    pub steering: Arc<Steering>,
+    is_watched: bool,
     /// The last approval's number, and where replies come from.
     approver: Option<tokio::sync::Mutex<(u32, Replies)>>,
     executions: Option<tokio::sync::Mutex<mpsc::Receiver<Executed>>>,
@@ -131,7 +150,10 @@ type Replies = mpsc::Receiver<(u32, Answer)>;
 impl Events {
     pub fn channel(log: Arc<RequestLog>, cancel: CancellationToken) -> (Self, mpsc::Receiver<Event>) {
         let (sender, receiver) = mpsc::channel(CAPACITY);
-        (Self { sender, cancel, log, approver: None, executions: None }, receiver)
+        (
+            Self { sender, cancel, log, steering: Arc::default(), is_watched: false, approver: None, executions: None },
+            receiver,
+        )
     }
 
     /// Without this, nobody is there to approve anything.
@@ -141,6 +163,30 @@ impl Events {
 
     pub fn can_answer(&self) -> bool {
         self.approver.is_some()
+    }
+
+    /// Without this, the listener is sent no [`Event::Activity`].
+    pub fn show_activity(&mut self) {
+        self.is_watched = true;
+    }
+
+    pub fn is_watched(&self) -> bool {
+        self.is_watched
+    }
+
+    pub async fn begin_activity(&self) {
+        if self.is_watched {
+            self.send(Event::Activity(Vec::new())).await;
+        }
+    }
+
+    /// Returns once the user is not in the middle of a sentence.
+    pub async fn let_user_finish(&self) {
+        tokio::select! {
+            biased;
+            () = self.steering.sentence_finished() => {}
+            () = self.abandoned() => {}
+        }
     }
 
     /// Without this, no command is offered.
@@ -167,6 +213,7 @@ impl Events {
     pub async fn ask(&self, approval: Approval) -> Answer {
         let Some(approver) = &self.approver else { return Permission::Unattended.into() };
         let (id, replies) = &mut *approver.lock().await;
+        self.let_user_finish().await;
         *id += 1;
         self.send(Event::Approval(*id, approval.into())).await;
         loop {

@@ -1,6 +1,9 @@
 //! Takes one tool call to the point where it can run, must wait for the user's word, or is refused.
 
-use ash_shared::{screen, terminal_text::reveal_line};
+use ash_shared::{
+    screen,
+    terminal_text::{reveal_line, shorten},
+};
 use tokio::task::block_in_place;
 
 use super::{
@@ -13,10 +16,16 @@ use crate::{
     domain::{ChangeStatus, Decision, Effect, Effects, Fate, Inherited, ToolCall},
     files,
     jobs::for_model,
+    log::Payload,
     policy::{self, Action, Alternative, Authorized, Intent, Question, Refusal, Rights, Scope, Verdict},
+    store::{AuditEntry, Record},
     tool::{self, CallError, OFFER_COMMAND, Outcome, Parsed, Toolbox},
+    untrusted::Gate,
     view,
 };
+
+const MAX_AUDITED_CHARS: usize = 8192;
+pub const MAX_NAME_CHARS: usize = 64;
 
 /// A call on its way to a decision.
 pub struct Case {
@@ -73,7 +82,7 @@ impl Case {
                 let needs_shell = tools.has("run_shell") && matches!(error, CallError::NotAPipeline(_));
                 let advice = if needs_shell { "Use run_shell" } else { "Correct the call" };
                 let denial = Denial::new(format!("Refused: {error}. {advice}."), error);
-                (Phase::Denied(denial), ash_shared::terminal_text::shorten(&call.name, 64))
+                (Phase::Denied(denial), shorten(&call.name, MAX_NAME_CHARS))
             }
         };
         Self {
@@ -184,7 +193,7 @@ impl Case {
         let Phase::Asking { question, approval, fingerprint } = &mut self.phase else { return refused };
         let Some(approval) = approval.take() else { return refused };
         let is_offer = matches!(approval.about, About::Offer { .. });
-        let Answer { mut permission, words, command } = run.events.ask(approval).await;
+        let Answer { mut permission, words, command, .. } = run.events.ask(approval).await;
         if is_offer && matches!(permission, Permission::Once | Permission::Always) {
             permission = Permission::Once;
             if let Some(edited) = command.filter(|command| *command != self.summary) {
@@ -208,7 +217,38 @@ impl Case {
 
     /// With the user's words, for the model.
     pub fn decline(&mut self, words: &str) {
-        self.phase = Phase::Denied(Denial::new(format!("Not done. The user said: {words}"), "you said no"));
+        self.skip(format!("Not done. The user said: {words}"), "you said no");
+    }
+
+    /// For a call that is not to run, because of what has happened since the model made it.
+    pub fn skip(&mut self, for_model: String, for_user: &str) {
+        self.phase = Phase::Denied(Denial::new(for_model, for_user));
+    }
+
+    /// Its row in the audit log.
+    pub fn record(
+        &self,
+        position: usize,
+        decision: Decision,
+        settled: &Result<Authorized, Denial>,
+        run: &Run,
+        gate: &Gate,
+    ) -> Record {
+        let entry = AuditEntry {
+            run: run.id().into(),
+            conversation: run.conversation.id.clone(),
+            call_id: Some(audited(gate, &self.call.id)),
+            tool: shorten(&self.call.name, MAX_NAME_CHARS),
+            call: audited(gate, &self.summary),
+            effects: Effect::names(&self.effects).join(","),
+            decision: decision.to_string(),
+            detail: match settled {
+                Ok(_) => format!("arguments: {}", Payload(&self.call.arguments)),
+                Err(denial) => audited(gate, &denial.for_user),
+            },
+        };
+        log!(info, "tool.decided", %decision, arguments = %Payload(&self.call.arguments));
+        Record::Decision { position: position as u32, entry, runs: settled.is_ok() }
     }
 
     /// It runs only if both the decision and the policy's verdict say so.
@@ -237,6 +277,10 @@ impl Case {
             _ => withheld("the user is not there to approve that", unattended_advice(&self.effects, &meaning, run)),
         }
     }
+}
+
+pub fn audited(gate: &Gate, text: &str) -> String {
+    shorten(&gate.masker.stored(text).text, MAX_AUDITED_CHARS)
 }
 
 /// What passes to a job or a sub-agent that a call starts.

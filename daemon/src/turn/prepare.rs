@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use ash_shared::terminal_text::{shorten, strip};
 use tokio::task::block_in_place;
 
-use super::{Asker, Event, Events, Keeping, RunRequest, Services, machine::NetworkWait, run::Run, secrets};
+use super::{Asker, Event, Events, Keeping, RunRequest, Services, check, machine::NetworkWait, run::Run, secrets};
 use crate::{
     changes::Sets,
     config::{Access, Caller, Settings},
@@ -13,17 +13,18 @@ use crate::{
     domain::{Consent, Fate, Lifetime, Step, Turn, ViewKind, looks_typed},
     failure::Failure,
     log::Payload,
-    mask::Masker,
     paths::{self, RealDisk},
     policy::{self, Rights},
     store::Opening,
     target::Chosen,
     tool::{self, Toolbox},
     untrusted::Gate,
-    view::View,
+    view::{Purpose, View},
 };
 
 const TITLE_CHARS: usize = 60;
+const YES_OR_NO: &str = "A program reads your final answer. Begin it with \"Yes.\" or \"No.\", and then give the reason in a \
+                         sentence. If you cannot tell, begin with neither.";
 
 pub struct Prepared {
     pub run: Run,
@@ -75,11 +76,23 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
     let usable = if options.tools { services.views.choose(&settings).await } else { Err("there are no tools".into()) };
     // The file tools stage their changes all the same, with marks that any system can make.
     let view_kind = usable.clone().unwrap_or(ViewKind::CopyElsewhere);
+    let asks_for_check =
+        options.check.as_ref().filter(|check| !check.is_rerun).map(|check| check::task(&check.command));
+    input.task.extend(asks_for_check.into_iter().chain(options.wants_yes_or_no.then(|| YES_OR_NO.into())));
+    if let Some(check) = &options.check
+        && let Err(cause) = block_in_place(|| check::can_run(&check.command, &settings, &usable))
+    {
+        if !check.is_rerun {
+            return Err(Failure::CannotCheck(cause));
+        }
+        notices.push(format!("the command is not run again, as {cause}"));
+        options.check = None;
+    }
     let view = match &asker {
         Asker::SubAgent { view, .. } => view.clone(),
         _ => Arc::new(View::new(&services.home, &recalled.id, view_kind).into()),
     };
-    let run = Run {
+    let mut run = Run {
         services,
         events,
         settings,
@@ -91,13 +104,13 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
         view,
         no_view: usable.err().map(OnceLock::from).unwrap_or_default(),
         view_kind,
+        purpose: Purpose::default(),
         has_told_of_no_view: false.into(),
     };
     let Run { settings, events, asker, .. } = &run;
 
-    let keys = settings.known_keys().into_iter().chain(run.chosen.target.key.clone());
     let tainted = tainted || asker.inherited().is_some_and(|inherited| inherited.tainted);
-    let mut gate = Gate::new(settings, tainted, Masker::knowing(keys).unless(!run.options.redact));
+    let mut gate = Gate::new(settings, tainted, secrets::masker(&run));
     if let Some(learnt) = secrets::for_question(&run, &input, prompted.is_some()).await {
         gate.learn(learnt);
     }
@@ -135,11 +148,12 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
     run.services.scripts.offer(own_programs, &mut tools, settings, &mut notices).await;
     log!(info, "run.started", conversation = run.conversation.id, question = %Payload(&question.text));
 
+    let title = shorten(strip(&question.text).trim().lines().next().unwrap_or_default(), TITLE_CHARS);
     let opening = Opening {
         conversation: run.conversation.id.clone(),
         created: run.conversation.created,
         name: run.conversation.name.clone(),
-        title: shorten(strip(&question.text).trim().lines().next().unwrap_or_default(), TITLE_CHARS),
+        title: title.clone(),
         session: conversation.session(settings),
     };
     let question = Step::Question { model: run.chosen.target.model.clone(), message: question };
@@ -151,6 +165,13 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
         .chain(given.into_iter().map(Step::Consent))
         .collect();
     let events = [accepted(&run, &input, &gate)].into_iter().chain(notices.into_iter().map(Event::Notice)).collect();
+    if !matches!(run.asker, Asker::SubAgent { .. }) {
+        run.purpose = Purpose {
+            question: if run.options.keeping == Keeping::Save { title } else { String::new() },
+            check: run.options.check.as_ref().map(|check| block_in_place(|| gate.masker.stored(&check.command).text)),
+        };
+        run.view.lock().await.set_purpose(run.purpose.clone());
+    }
     Ok(Prepared {
         run,
         gate,
@@ -229,7 +250,7 @@ fn rights(run: &Run, input: &Input, mut earlier: Vec<Consent>) -> (Rights, Vec<C
         None if looks_typed(&input.words) => paths::typed_paths(&input.words, &run.settings.caller),
         None => Vec::new(),
     };
-    let mut rights = Rights { tainted: false, consents: earlier.into_iter().collect() };
+    let mut rights = Rights { consents: earlier.into_iter().collect(), ..Rights::default() };
     let given = paths.into_iter().map(Consent::typed).chain(run.options.grants.iter().copied().map(Consent::granted));
     let new = given.filter(|consent| rights.consents.insert(consent.clone()));
     let lasting = new.filter(|consent| consent.lasts == Lifetime::Conversation).collect();

@@ -44,9 +44,20 @@ pub struct Options {
     pub controls: Controls,
     pub tools: bool,
     pub grants: Effects,
+    pub check: Option<Check>,
+    pub wants_yes_or_no: bool,
     pub redact: bool,
     pub priority: Priority,
     pub keeping: Keeping,
+}
+
+/// The user's command, which the turn's changes must pass.
+#[derive(Clone)]
+pub struct Check {
+    pub command: String,
+    /// Whether it has just failed in the user's shell. Then it is first run for its output, and is a check only of
+    /// changes: the command itself may be what is wrong.
+    pub is_rerun: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -12,10 +12,11 @@ use crate::{
     config::{Settings, Target},
     context::Conversation,
     domain::{Effect, Effects, Inherited, ViewKind},
-    files::progress::Progress,
     jobs::Author,
+    paths::{Facts, RealDisk},
+    policy::Scope,
     target::{Chosen, Profile},
-    view::{Runner, Scratch, View},
+    view::{Purpose, Scratch, View},
 };
 
 pub struct Run {
@@ -33,6 +34,7 @@ pub struct Run {
     /// Why no process has it. That may turn out only during the turn.
     pub no_view: OnceLock<String>,
     pub view_kind: ViewKind,
+    pub purpose: Purpose,
     pub has_told_of_no_view: AtomicBool,
 }
 
@@ -53,17 +55,20 @@ impl Run {
         Scratch::of(&self.services.home, &self.conversation.id)
     }
 
-    pub fn runner<'a>(&'a self, scratch: &'a Scratch, progress: &'a Progress) -> Runner<'a> {
-        Runner { settings: &self.settings, scratch, view: self.usable_view().map(|_| &*self.view), progress }
-    }
-
     /// The kind that processes get, if they get any.
     pub fn usable_view(&self) -> Option<ViewKind> {
         self.no_view.get().is_none().then_some(self.view_kind)
     }
 
     pub fn new_view(&self) -> View {
-        View::new(&self.services.home, &self.conversation.id, self.view_kind)
+        let mut view = View::new(&self.services.home, &self.conversation.id, self.view_kind);
+        view.set_purpose(self.purpose.clone());
+        view
+    }
+
+    /// The machine as it is now, for calls that have this scratch folder.
+    pub fn scope(&self, scratch: &Scratch) -> Scope<'_> {
+        Scope::new(&self.settings, Facts::gather(&self.settings, scratch.path(), self.usable_view()), &RealDisk)
     }
 
     /// Once in a turn, for a call that has failed for want of one.
@@ -75,8 +80,8 @@ impl Run {
         }
     }
 
-    pub async fn tell_view_news(&self) {
-        let news = self.view.lock().await.take_news_for_user();
+    pub async fn tell_news_of(&self, view: &Mutex<View>) {
+        let news = view.lock().await.take_news_for_user();
         for news in news {
             self.events.notice(news.to_string()).await;
         }

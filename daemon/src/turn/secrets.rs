@@ -2,14 +2,15 @@
 
 use std::{sync::Arc, time::Duration};
 
-use tokio::{task::block_in_place, time::Instant};
+use tokio::{sync::Mutex, task::block_in_place, time::Instant};
 
 use super::{Event, run::Run};
 use crate::{
     context::Input,
     domain::looks_typed,
-    mask,
+    mask::{self, Masker},
     secret_values::{self, Gap, Learnt, Thoroughness},
+    view::View,
 };
 
 const FOR_INPUT: Duration = Duration::from_secs(2);
@@ -29,9 +30,25 @@ pub async fn for_question(run: &Run, input: &Input, has_prompt_file: bool) -> Op
     learn(run, Thoroughness::Project { patience: Duration::ZERO }).await.map(without_gaps_in_history)
 }
 
+/// One that knows the provider's keys, and none of the secret files yet.
+pub fn masker(run: &Run) -> Masker {
+    let keys = run.settings.known_keys().into_iter().chain(run.chosen.target.key.clone());
+    Masker::knowing(keys).unless(!run.options.redact)
+}
+
+/// For output that is shown to the user while its call runs.
+pub async fn masker_for_a_glimpse(run: &Run) -> Masker {
+    let mut masker = masker(run);
+    if let Some(learnt) = learn(run, Thoroughness::Project { patience: FOR_A_CALL }).await {
+        masker.learn(learnt.known);
+    }
+    masker
+}
+
 /// Learns them while the call runs. `is_real` is whether it may change the real files.
 pub async fn during<T>(
     run: &Arc<Run>,
+    view: &Mutex<View>,
     call: &str,
     is_real: bool,
     work: impl Future<Output = T>,
@@ -58,7 +75,7 @@ pub async fn during<T>(
         learnt = learn(run, within(FOR_GIT)).await;
     }
     let Some(mut learnt) = learnt else { return (done, None) };
-    let masked = run.view.lock().await.secrets();
+    let masked = view.lock().await.secrets();
     learnt.known = block_in_place(|| run.services.secret_values.learn_from(&run.settings, masked));
     (done, Some(if needs_history { learnt } else { without_gaps_in_history(learnt) }))
 }

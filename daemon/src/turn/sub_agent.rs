@@ -15,7 +15,7 @@ use crate::{
     failure::Failure,
     log::RequestLog,
     policy::Rights,
-    tool::Outcome,
+    tool::{Outcome, STOPPED},
 };
 
 const TASK: &str = "You are a sub-agent with one task, and can only read. Do not try to gain more rights or to go \
@@ -47,9 +47,14 @@ impl SubAgents {
         let (events, mut heard) = Events::channel(RequestLog::new(format!("{}.{suffix}", parent.id())), cancel.clone());
         tokio::spawn((self.take_turn)(parent.services.clone(), request(parent, prompt, id.clone(), rights), events));
         let mut answer = String::new();
+        let stop = parent.events.steering.stop();
         loop {
             let event = tokio::select! {
                 event = heard.recv() => event,
+                () = stop.cancelled(), if !cancel.is_cancelled() => {
+                    cancel.cancel();
+                    continue;
+                }
                 () = parent.events.abandoned(), if !cancel.is_cancelled() => {
                     cancel.cancel();
                     continue;
@@ -67,7 +72,8 @@ impl SubAgents {
                 }
                 Some(Event::Rejected(failure)) => return failed(&failure.to_string()),
                 Some(Event::Finished(end)) if matches!(end.failure, Some(Failure::Interrupted)) => {
-                    return (None, end.usage);
+                    let stopped = Some(Outcome::failed(STOPPED)).filter(|_| stop.is_cancelled());
+                    return (stopped, end.usage);
                 }
                 Some(Event::Finished(end)) => {
                     let answered = Outcome::capped(answer.as_bytes(), tools.output_max);
@@ -91,6 +97,12 @@ fn request(parent: &Run, prompt: String, id: String, rights: &Rights) -> RunRequ
         },
         input: Input { words: prompt, task: vec![TASK.into()], ..Input::default() },
         conversation: Continuation::Child(id),
-        options: Options { grants: Effects::new(), keeping: Keeping::Discard, ..parent.options.clone() },
+        options: Options {
+            grants: Effects::new(),
+            keeping: Keeping::Discard,
+            check: None,
+            wants_yes_or_no: false,
+            ..parent.options.clone()
+        },
     }
 }

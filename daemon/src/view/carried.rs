@@ -19,8 +19,8 @@ pub struct Carried {
     /// The file of texts that their nodes point into.
     pub texts: PathBuf,
     pub continued: Continued,
-    /// While it is open, the set is not applied.
-    pub loan: File,
+    /// While it is open, the set is not applied. `None` for changes that are no set yet.
+    pub loan: Option<File>,
 }
 
 pub struct CarriedRepository {

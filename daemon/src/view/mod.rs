@@ -24,8 +24,10 @@ mod session;
 mod snapshot;
 mod stale;
 mod support;
+mod temporary;
 pub mod texts;
 mod tool_settings;
+mod trial;
 mod turn_view;
 mod warm;
 
@@ -38,11 +40,13 @@ pub use originals::{Certainty, EditedFirst, Original};
 #[cfg(any(test, fuzzing))]
 pub use overlay::parse_mount_table;
 pub use overlay::{Gaps, StagedRefs};
-pub use record::{Continued, Record};
+pub use record::{Continued, Purpose, Record};
 pub use renames::Renames;
 pub use run::{Kind, Ran, Runner, Shell};
 pub use scratch::Scratch;
 pub use snapshot::Snapshot;
 pub use support::ViewSupport;
+pub use temporary::TemporaryFolder;
+pub use trial::Loan;
 pub use turn_view::View;
 pub use warm::WarmStore;

@@ -14,7 +14,7 @@ use super::{
     findings::{Call, Findings},
 };
 use crate::{
-    domain::{set_id, stored_path},
+    domain::{CheckVerdict, set_id, stored_path},
     exec::in_view::Cover,
     files::time::{self, Time},
     paths::RealDisk,
@@ -26,6 +26,8 @@ pub struct Record {
     /// Of the set that it will become.
     pub id: String,
     pub conversation: String,
+    #[serde(default)]
+    pub purpose: Purpose,
     /// A real file that changed after this may not be as the model saw it.
     pub since: SystemTime,
     /// By the clock that dates files. Nothing was staged before it.
@@ -55,6 +57,15 @@ pub struct Record {
     pub(super) is_unchecked: bool,
 }
 
+/// What a view's turn was asked. No secret is in it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Purpose {
+    /// The question's start. Empty if that is not to be kept.
+    pub question: String,
+    /// The command that its changes must pass.
+    pub check: Option<String>,
+}
+
 /// The pending set that a view began with.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Continued {
@@ -65,6 +76,9 @@ pub struct Continued {
     /// Whether its own turn had left a doubt that only a person can settle.
     pub needs_reading: bool,
     pub is_partial: bool,
+    /// The check that it has not passed.
+    #[serde(default)]
+    pub open_check: Option<String>,
     /// When its files were written. These are not times that a command has set.
     pub write_times: BTreeSet<Time>,
 }
@@ -74,6 +88,7 @@ impl Record {
         Self {
             id: set_id(),
             conversation: conversation.into(),
+            purpose: Purpose::default(),
             since: SystemTime::now(),
             first_used: None,
             rules: None,
@@ -88,6 +103,15 @@ impl Record {
             findings: Findings::default(),
             is_unchecked: false,
         }
+    }
+
+    /// The verdict on its changes until a check has run on them.
+    pub fn check_to_pass(&self) -> Option<CheckVerdict> {
+        if let Some(command) = &self.purpose.check {
+            return Some(CheckVerdict::unknown(command, "the turn did not finish"));
+        }
+        let command = self.continued.as_ref()?.open_check.as_ref()?;
+        Some(CheckVerdict::unknown(command, "the earlier changes did not pass it, and this turn has no --check"))
     }
 
     /// A folder that is listed counts as any other, since each of its entries has a cover.

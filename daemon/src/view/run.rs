@@ -30,7 +30,7 @@ use crate::{
     config::Settings,
     domain::ViewKind,
     exec::{
-        Afterwards, Bounds, Call, Captured, Ending, Exit, Output, Plan, Supervisor,
+        Afterwards, Bounds, Call, Captured, Ending, Exit, Output, Plan, Supervisor, Watch,
         in_view::{Exceeded, Fit, Layout, Trace},
     },
     files::progress::Progress,
@@ -50,6 +50,7 @@ pub struct Runner<'a> {
     pub view: Option<&'a Mutex<View>>,
     /// Of the copying that a call waits for.
     pub progress: &'a Progress,
+    pub watch: &'a Watch,
 }
 
 impl Runner<'_> {
@@ -79,7 +80,8 @@ impl Runner<'_> {
         let mut gaps = Gaps::default();
         let mut plan = block_in_place(|| launch.plan(None, &mut gaps));
         block_in_place(|| launch.add_environments(&mut plan, purpose));
-        let (output, _) = Call::begin(&supervisor, &plan).await?.finish(bounds, watch::channel(false).1).await?;
+        let call = Call::begin(&supervisor, &plan).await?;
+        let (output, _) = call.finish(bounds, watch::channel(false).1, Some(self.watch)).await?;
         Ok(Ran::of(output, gaps))
     }
 
@@ -138,7 +140,7 @@ impl Runner<'_> {
             Ok((launch, plan, gaps))
         })?;
         let began = Instant::now();
-        let output = view.follow(&plan, shell.map(|shell| shell.proxy), self.settings, bounds).await?;
+        let output = view.follow(&plan, shell.map(|shell| shell.proxy), self, bounds).await?;
         block_in_place(|| {
             let watch = view.watch.as_ref().filter(|_| began.elapsed() > BRIEF_CALL);
             let listed = watch.map(|watch| watch.listed(self.settings)).unwrap_or_default();
@@ -226,10 +228,8 @@ impl View {
     /// Keeps what is mounted if that can serve the call, and else ends what runs in it.
     fn lay_out(&mut self, launch: &Launch, purpose: Use) -> io::Result<LaidOut> {
         self.overlay.begin(&launch.scope)?;
-        if purpose == Use::WriteByShell && !std::mem::replace(&mut self.has_taken_warm, true) {
-            let continued = self.record().continued.as_ref().map_or(&[][..], |continued| &continued.sets);
-            let folders = self.warm.take(&self.overlay.work_folder(), continued);
-            self.overlay.add_warm_folders(folders);
+        if purpose == Use::WriteByShell {
+            self.take_warm_folders();
         }
         if let Some(session) = self.session.as_ref().filter(|session| session.has_mounts()) {
             let pids = session.processes();
@@ -261,7 +261,7 @@ impl View {
         &mut self,
         plan: &Plan,
         link: Option<&proxy::Link>,
-        settings: &Settings,
+        runner: &Runner<'_>,
         bounds: Bounds,
     ) -> io::Result<Output> {
         let session = self.session.as_mut().ok_or(io::ErrorKind::NotConnected)?;
@@ -270,13 +270,13 @@ impl View {
         if link.is_some()
             && let Some((listener, services)) = call.ways_out().await?
         {
-            block_in_place(|| session.serve(listener, services, settings));
+            block_in_place(|| session.serve(listener, services, runner.settings));
         }
         let paused = link.map_or_else(|| watch::channel(false).1, |link| link.waiting.clone());
         let writes = plan.layout.as_ref().is_some_and(|layout| layout.writable);
         let (output, pipes) = tokio::select! {
             biased;
-            finished = call.finish(bounds, paused) => finished?,
+            finished = call.finish(bounds, paused, Some(runner.watch)) => finished?,
             never = session.relay_queries(link) => match never {},
             never = record_originals(&mut self.overlay, &self.copies), if writes => match never {},
         };

@@ -43,7 +43,7 @@ impl Session {
             mounted: Vec::new(),
             running: Vec::new(),
             queries: None,
-            late_output: Arc::new(Captured::new(LATE_OUTPUT_MAX).into()),
+            late_output: Arc::new(Captured::for_process(LATE_OUTPUT_MAX).into()),
             tasks: JoinSet::new(),
         })
     }
@@ -126,7 +126,9 @@ impl Session {
     /// What the processes of earlier calls have printed since this was last asked.
     pub fn take_late_output(&self) -> Option<Captured> {
         let mut output = self.late_output.lock().unwrap_or_else(PoisonError::into_inner);
-        Some(std::mem::replace(&mut *output, Captured::new(LATE_OUTPUT_MAX))).filter(|output| !output.is_empty())
+        output.end();
+        Some(std::mem::replace(&mut *output, Captured::for_process(LATE_OUTPUT_MAX)))
+            .filter(|output| !output.is_empty())
     }
 }
 

@@ -8,7 +8,7 @@ use std::{
 use ash_shared::home::Home;
 
 use super::{
-    Carried, EndedFor, News, Record, Snapshot, WarmStore, copy::WorkingCopies, overlay::Overlay,
+    Carried, EndedFor, News, Purpose, Record, Snapshot, WarmStore, copy::WorkingCopies, overlay::Overlay,
     secret_watch::SecretWatch, session::Session,
 };
 use crate::{
@@ -58,6 +58,10 @@ impl View {
             for_model: Vec::new(),
             for_user: Vec::new(),
         }
+    }
+
+    pub fn set_purpose(&mut self, purpose: Purpose) {
+        self.overlay.record.purpose = purpose;
     }
 
     pub fn kind(&self) -> ViewKind {
@@ -204,7 +208,16 @@ impl View {
         self.warm.keep(folders, built_on, max_bytes)
     }
 
-    /// For a view that has ended. The project's next turn then has only to bring its copy up to date.
+    /// Once in a view, before a shell first writes in it.
+    pub(super) fn take_warm_folders(&mut self) {
+        if !std::mem::replace(&mut self.has_taken_warm, true) {
+            let continued = self.record().continued.as_ref().map_or(&[][..], |continued| &continued.sets);
+            let folders = self.warm.take(&self.overlay.work_folder(), continued);
+            self.overlay.add_warm_folders(folders);
+        }
+    }
+
+    /// For a view in which nothing runs. The project's next turn then has only to bring its copy up to date.
     pub fn keep_copies(&mut self) -> io::Result<()> {
         self.copies.put_away(&self.overlay)
     }

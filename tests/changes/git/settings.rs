@@ -188,7 +188,7 @@ fn the_advice_for_changing_a_global_setting_works() {
     w.provider.script([opening(&["~/.gitconfig"], CHANGE)]);
     let terminal = Terminal::start(&w, "bash");
     terminal.type_line("ash pull by rebasing");
-    for (prompt, answer) in [("[y/N/a]", "y"), ("[yes/N/d]", "yes")] {
+    for (prompt, answer) in [("[y/N/a]", "y"), ("[yes/N/d/p/e]", "yes")] {
         terminal.expect(prompt);
         terminal.type_line(answer);
     }

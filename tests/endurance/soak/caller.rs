@@ -56,7 +56,7 @@ impl<'a> Caller<'a> {
         until("the review is shown", || {
             // It fails once there is no more to read for now.
             let _ = terminal.read_to_end(&mut screen);
-            screen.ends_with(b"[y/N/d] ")
+            screen.ends_with(b"[y/N/d/p/e] ")
         });
         Review { run, terminal }
     }

@@ -5,7 +5,7 @@ pub(super) mod git;
 mod journal;
 mod obstacles;
 pub(super) mod part;
-mod sides;
+pub(super) mod sides;
 mod spare_name;
 mod step;
 mod steps;

@@ -6,7 +6,11 @@ use std::{
 };
 
 use super::sides::Sides;
-use crate::{changes::entry, files::in_use, view::node::Node};
+use crate::{
+    changes::{entry, listing::listed},
+    files::in_use,
+    view::node::Node,
+};
 
 /// What each entry cannot be carried out without. All by position.
 struct Needs(Vec<Vec<usize>>);
@@ -73,6 +77,59 @@ impl Needs {
 pub fn with_paths(sides: &Sides, paths: &HashSet<PathBuf>) -> BTreeSet<usize> {
     let named = sides.all().filter(|&index| is_beneath(sides.path(index), paths));
     Needs::of(sides).reach(named).into_iter().map(|index| sides.entries[index].slot).collect()
+}
+
+/// The slots of these entries, of all that they need, and of each folder that has no row and holds nothing else.
+pub fn with_picked(sides: &Sides, picked: &BTreeSet<usize>) -> BTreeSet<usize> {
+    let slot = |index: usize| sides.entries[index].slot;
+    let needs = Needs::of(sides);
+    let mut slots: BTreeSet<_> =
+        needs.reach(sides.all().filter(|&it| picked.contains(&slot(it)))).into_iter().map(slot).collect();
+    let with_rows: HashSet<_> = listed(sides.entries).iter().map(|file| file.entry.slot).collect();
+    for folder in sides.entries.iter().rev().filter(|entry| !with_rows.contains(&entry.slot)) {
+        let within = entry::within(sides.entries, &folder.path);
+        if !within.is_empty() && within.iter().all(|entry| slots.contains(&entry.slot)) {
+            slots.insert(folder.slot);
+        }
+    }
+    needs.reach(sides.all().filter(|&it| slots.contains(&slot(it)))).into_iter().map(slot).collect()
+}
+
+/// Joins the groups of slots of which one needs another, so that taking a group takes nothing of any other. They keep
+/// their order.
+pub fn independent(sides: &Sides, groups: Vec<Vec<usize>>) -> Vec<Vec<usize>> {
+    let needs = Needs::of(sides);
+    let index_of: HashMap<_, _> = sides.all().map(|index| (sides.entries[index].slot, index)).collect();
+    let mut group_of = HashMap::new();
+    for (group, slots) in groups.iter().enumerate() {
+        group_of.extend(slots.iter().filter_map(|slot| Some((*index_of.get(slot)?, group))));
+    }
+    // Each group points to an earlier one that it is joined to, or to itself.
+    let mut joined_to = Vec::from_iter(0..groups.len());
+    let first = |joined_to: &[usize], mut group: usize| {
+        while joined_to[group] != group {
+            group = joined_to[group];
+        }
+        group
+    };
+    // What such an entry needs has been joined already. Without this, a commit of many files would take quadratic time.
+    let mut reached = HashSet::new();
+    for (group, slots) in groups.iter().enumerate() {
+        let start: Vec<_> =
+            slots.iter().filter_map(|slot| index_of.get(slot).copied()).filter(|it| !reached.contains(it)).collect();
+        for index in needs.reach(start.into_iter()) {
+            let Some(&other) = group_of.get(&index) else { continue };
+            reached.insert(index);
+            let [one, other] = [group, other].map(|group| first(&joined_to, group));
+            joined_to[one.max(other)] = one.min(other);
+        }
+    }
+    let mut joined = vec![Vec::new(); groups.len()];
+    for (group, slots) in groups.into_iter().enumerate() {
+        joined[first(&joined_to, group)].extend(slots);
+    }
+    joined.retain(|slots| !slots.is_empty());
+    joined
 }
 
 pub fn is_beneath(path: &Path, folders: &HashSet<PathBuf>) -> bool {
@@ -144,6 +201,24 @@ mod tests {
             let slots = with_paths(&Sides::new(&entries, direction), &[path.into()].into());
             assert_eq!(named(&entries, |slot| slots.contains(slot)), part, "{direction:?} {path}");
         }
+    }
+
+    #[test]
+    fn no_pick_takes_a_file_of_another_and_all_picks_are_the_whole() {
+        let entries = entries(SET);
+        let sides = Sides::new(&entries, Direction::Apply);
+        let groups = independent(&sides, listed(&entries).iter().map(|file| vec![file.entry.slot]).collect());
+        let taken = |slots: BTreeSet<usize>| {
+            let slots = with_picked(&sides, &slots);
+            named(&entries, |slot| slots.contains(slot))
+        };
+        let each: Vec<_> = groups.iter().map(|group| taken(group.iter().copied().collect())).collect();
+        let renamed = "lib lib/added lib/kept src src/kept";
+        assert_eq!(
+            each,
+            [".git/index code", "app.db app.db-wal", "a b", "gone/1", "gone/2", renamed, "made made/1", "made made/2"]
+        );
+        assert_eq!(taken(groups.concat().into_iter().collect()), named(&entries, |_| true));
     }
 
     #[test]

@@ -13,6 +13,8 @@ const FEW_ROWS: usize = 4;
 const MAX_CLOSING_ROWS: usize = 8;
 
 pub struct Brief {
+    /// The check's, if there is one. It comes first, and on the last screen too.
+    pub verdict: String,
     /// The sensitive changes, with their diffs.
     pub opening: String,
     pub summary: String,
@@ -26,12 +28,13 @@ pub struct Brief {
 
 impl Brief {
     pub fn render(self) -> String {
-        let Self { mut opening, summary, detailed, sensitive, removals, others, mut closing } = self;
+        let Self { verdict, mut opening, summary, detailed, sensitive, removals, others, mut closing } = self;
         let listed = joined(&removals) + &joined(&others);
-        let whole = format!("{opening}{summary}{}{closing}", detailed.as_ref().unwrap_or(&listed));
+        let whole = format!("{verdict}{opening}{summary}{}{closing}", detailed.as_ref().unwrap_or(&listed));
         if height(&whole) <= SCREEN_ROWS {
             return whole;
         }
+        let summary = format!("{verdict}{summary}");
         if height(&closing) > MAX_CLOSING_ROWS {
             opening += &std::mem::replace(&mut closing, "Read the remarks above. d shows more.\n".into());
         }
@@ -42,22 +45,24 @@ impl Brief {
         // The largest first, as a crowd of small ones must not hide it.
         removals.sort_by_key(|row| Reverse(row.removes));
         let largest = first_rows(&removals, room);
+        // With no opening, the summary may be what comes first.
+        let start = if opening.is_empty() { String::new() } else { format!("{verdict}{opening}") };
         let ending = |rows: &str| format!("{summary}{sensitive}{rows}{closing}");
 
         if let Some(detailed) = detailed.as_ref().filter(|detailed| detailed.contains('│')) {
             let has_room = height(&largest) + FEW_ROWS <= room;
             let names = if has_room { first_rows(&others, FEW_ROWS) } else { String::new() };
-            return format!("{opening}{detailed}\n{}", ending(&(largest + &names)));
+            return format!("{verdict}{opening}{detailed}\n{}", ending(&(largest + &names)));
         }
         let room_for_others = room.saturating_sub(height(&joined(&removals))).max(FEW_ROWS);
         let others = if detailed.is_some() { joined(&others) } else { first_rows(&others, room_for_others) };
         if height(&joined(&removals)) + height(&others) <= room {
-            return format!("{opening}{}", ending(&(largest + &others)));
+            return format!("{start}{}", ending(&(largest + &others)));
         }
         // Every removal is listed, the largest next to the question.
         removals.reverse();
         let rows = others + &joined(&removals);
-        format!("{opening}{summary}{rows}{sensitive}{summary}{closing}")
+        format!("{start}{summary}{rows}{sensitive}{summary}{closing}")
     }
 }
 
@@ -105,6 +110,7 @@ mod tests {
             for (diff, remarks) in [(None, 0), (Some("│\n".repeat(40)), 0), (None, 30)] {
                 let [sensitive, removals, others] = counts;
                 let brief = Brief {
+                    verdict: "verdict\n".into(),
                     opening: joined(&rows("sensitive", sensitive)),
                     summary: "summary\n".into(),
                     detailed: diff,
@@ -116,6 +122,7 @@ mod tests {
                 let has_diff = brief.detailed.is_some();
                 let text = brief.render();
                 let screen: Vec<_> = text.lines().rev().take(SCREEN_ROWS).collect();
+                assert!(text.starts_with("verdict\n") && screen.contains(&"verdict"), "{text}");
                 assert!(screen.contains(&"summary"), "{text}");
                 assert!(sensitive == 0 || screen.contains(&"sensitive 0."), "{text}");
                 assert!(removals == 0 || screen.contains(&&*format!("deleted {}.", removals - 1)), "{text}");

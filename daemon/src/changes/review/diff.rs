@@ -9,13 +9,16 @@ use std::{
 
 use ash_shared::terminal_text::reveal;
 
+use super::details::Lines;
 use crate::{
     changes::{
         Survey,
+        entry::Entry,
         listing::{ChangedFile, Verb},
         survey::spell,
     },
     domain::size,
+    files::content,
     policy::change::{Class, Danger, FilesAfter},
     view::node::Kind,
 };
@@ -28,6 +31,19 @@ const START_BYTES: u64 = 4 << 10;
 /// After this, a diff is still true but may be longer than it need be.
 const PATIENCE: Duration = Duration::from_secs(3);
 
+#[derive(Default)]
+pub struct Diff {
+    /// As it is shown.
+    pub text: String,
+    pub lines: Option<Lines>,
+}
+
+impl From<String> for Diff {
+    fn from(text: String) -> Self {
+        Self { text, lines: None }
+    }
+}
+
 pub struct Diffs<'a> {
     survey: &'a Survey,
     room: usize,
@@ -39,25 +55,28 @@ impl<'a> Diffs<'a> {
         Self { survey, room: MAX_BYTES, deadline: Instant::now() + PATIENCE }
     }
 
-    pub fn of(&mut self, ChangedFile { entry, verb, class, .. }: &ChangedFile) -> String {
+    pub fn of(&mut self, ChangedFile { entry, verb, class, .. }: &ChangedFile) -> Diff {
+        if *verb == Verb::Deleted {
+            return Diff { text: String::new(), lines: self.lines_of_deleted(entry) };
+        }
         // An archive with a stand-in is only incomplete, and its bytes would tell nothing.
         let is_sensitive = matches!(class, Class::Sensitive(danger) if *danger != Danger::StandIn);
         let Some(after) = entry.after.as_ref().filter(|after| after.kind == Kind::File && after.content.is_some())
         else {
-            return String::new();
+            return Diff::default();
         };
         if *class == Class::Sensitive(Danger::GitIndex) || *class == Class::Sensitive(Danger::GitObject) {
-            return format!("│ (binary: {})\n", size(after.size));
+            return format!("│ (binary: {})\n", size(after.size)).into();
         }
         // A hook that is moved into place, or made executable, has never been read.
         let is_known = *verb == Verb::Moved || entry.stays();
         if is_known && !is_sensitive {
-            return String::new();
+            return Diff::default();
         }
         // A shell runs a script whatever its size and bytes, so one that is sensitive is never left unshown.
         let instead = |why: &str| match self.survey.contents.get(&entry.path).filter(|_| is_sensitive) {
-            Some(staged) => start_of(staged, after.size),
-            None => format!("│ ({why}: {})\n", size(after.size)),
+            Some(staged) => Diff::from(start_of(staged, after.size)),
+            None => format!("│ ({why}: {})\n", size(after.size)).into(),
         };
         let sizes = [Some(after), entry.before.as_ref()].into_iter().flatten().map(|node| node.size);
         let fits = sizes.max() <= Some(MAX_DIFFED_BYTES);
@@ -76,7 +95,18 @@ impl<'a> Diffs<'a> {
         let end = if is_opaque { diff.floor_char_boundary(START_BYTES as usize) } else { diff.len() };
         let shown = quote(&diff[..end]) + &warning((diff.len() - end) as u64);
         self.room = self.room.saturating_sub(shown.len());
-        shown
+        // What is shown of a known file is all of it, which is no change.
+        Diff { text: shown, lines: Some(Lines::of_diff(&diff)).filter(|_| !is_known && !is_opaque) }
+    }
+
+    /// `None` for a secret, which is not read.
+    fn lines_of_deleted(&self, entry: &Entry) -> Option<Lines> {
+        let is_plain = !entry.is_sensitive() && entry.before.as_ref().is_some_and(|before| before.kind == Kind::File);
+        if !is_plain || Instant::now() > self.deadline {
+            return None;
+        }
+        let text = content::read(&entry.path, MAX_DIFFED_BYTES).filter(|bytes| !bytes.contains(&0))?;
+        Some(Lines { added: 0, removed: text.split_inclusive(|&byte| byte == b'\n').count() as u64 })
     }
 }
 

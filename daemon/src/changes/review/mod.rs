@@ -9,6 +9,7 @@ mod dropped;
 mod git;
 mod ignored;
 mod names;
+mod picks;
 mod report;
 mod rows;
 mod summary;
@@ -20,16 +21,20 @@ use std::{
 
 use ash_shared::terminal_text::reveal_line;
 use details::Details;
+use diff::Diff;
 pub use diff::unified;
 pub(super) use diff::{MAX_DIFFED_BYTES, is_binary_without_nul};
 pub use dropped::Dropped;
 use ignored::Ignored;
 pub(super) use names::{Names, within};
+pub use picks::Pick;
+pub(super) use report::Setting;
 pub use report::{Report, Review};
 pub(super) use summary::summary;
 
 use super::{
     Survey,
+    apply::sides::Direction,
     listing::{ChangedFile, listed},
     survey::Reason,
 };
@@ -47,7 +52,8 @@ impl Survey {
     }
 
     pub fn review(&self, report: &Report) -> Review {
-        report.render(&self.entries, self.names())
+        let verdict = self.check.as_ref().map(ToString::to_string);
+        report.render(&self.entries, &Setting { names: self.names(), direction: Direction::Apply, verdict })
     }
 }
 
@@ -70,8 +76,11 @@ pub fn write(survey: &mut Survey, max_bytes: u64, progress: &Progress) -> Report
     let mut details = BTreeMap::new();
     for file in report::sensitive(&files).into_iter().chain(ordinary).take_while(|_| progress.go_on().is_ok()) {
         let ignored = ignoring(file);
-        let diff = if ignored.is_some_and(Ignored::is_folded) { String::new() } else { diffs.of(file) };
-        details.insert(file.entry.slot, Details { notes: notes(survey, file), diff, ignored });
+        let diff = if ignored.is_some_and(Ignored::is_folded) { Diff::default() } else { diffs.of(file) };
+        details.insert(
+            file.entry.slot,
+            Details { notes: notes(survey, file), diff: diff.text, lines: diff.lines, ignored },
+        );
     }
     let mut remarks = remarks(survey);
     if !survey.lost.is_empty() {

@@ -10,11 +10,13 @@ use super::{
     details::Details,
     git::Described,
     ignored::Ignored,
+    picks::{Pick, picks},
     rows::Rows,
     summary::summary,
 };
 use crate::{
     changes::{
+        apply::sides::Direction,
         entry::{self, Entry},
         listing::{ChangedFile, Verb, listed},
     },
@@ -33,12 +35,23 @@ const LONG_DIFF_BYTES: usize = 16 << 10;
 /// A new folder with more files than this, such as one of packages, comes last.
 const CROWD: usize = 50;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub struct Review {
     /// About a screenful, but for what is sensitive.
     pub brief: String,
     /// Every name and every diff.
     pub whole: String,
+    #[serde(skip)]
+    pub picks: Vec<Pick>,
+}
+
+/// What a review depends on beside its entries and their report.
+pub struct Setting<'a> {
+    pub names: Names<'a>,
+    /// In which the user may pick among the entries.
+    pub direction: Direction,
+    /// The check's, as one line.
+    pub verdict: Option<String>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -74,33 +87,34 @@ impl Report {
         Self { files: files.collect(), git, remarks: self.remarks.clone(), max_bytes: self.max_bytes }
     }
 
-    pub(in crate::changes) fn render(&self, entries: &[Entry], names: Names) -> Review {
+    pub(in crate::changes) fn render(&self, entries: &[Entry], setting: &Setting) -> Review {
+        let names = setting.names;
         let files = listed(entries);
         let rows = Rows { entries, names, details: &self.files };
         let sensitive = sensitive(&files);
         let ordinary = files.iter().filter(|file| matches!(file.class, Class::Ordinary | Class::Outside));
         let (folded, mut own): (Vec<_>, Vec<_>) =
             ordinary.partition(|file| rows.ignored(file).is_some_and(Ignored::is_folded));
-        let diff = |file: &ChangedFile| self.files.get(&file.entry.slot).map_or("", |details| details.diff.as_str());
         let new_folders = counts(own.iter().filter_map(|file| rows.top_folder(&file.entry.path)));
         let is_in_a_crowd = |file: &ChangedFile| {
             rows.top_folder(&file.entry.path).is_some_and(|folder| new_folders.get(folder) > Some(&CROWD))
         };
         own.sort_by_cached_key(|file| {
-            (is_in_a_crowd(file), rows.ignored(file).is_some(), diff(file).len() > LONG_DIFF_BYTES)
+            (is_in_a_crowd(file), rows.ignored(file).is_some(), rows.diff(file).len() > LONG_DIFF_BYTES)
         });
-        let with_diffs =
-            |files: &[&ChangedFile]| files.iter().map(|it| rows.one(it).text + diff(it)).collect::<String>();
 
         let none = Described::default();
         let git = if entries.iter().any(|entry| entry.class.is_git()) { &self.git } else { &none };
+        let crowded: Vec<_> = own.iter().copied().filter(|file| is_in_a_crowd(file)).collect();
+        let picks = picks(&rows, &files, &crowded, git, setting.direction);
         let folded = rows.folded(&folded);
+        let verdict = setting.verdict.as_ref().map(|verdict| format!("{verdict}\n")).unwrap_or_default();
         let opening =
-            if sensitive.is_empty() { String::new() } else { format!("Sensitive:\n{}\n", with_diffs(&sensitive)) };
+            if sensitive.is_empty() { String::new() } else { format!("Sensitive:\n{}\n", rows.with_diffs(&sensitive)) };
         let summary = format!("{}\n", summary(entries, names));
-        let detailed = with_diffs(&own) + &joined(&folded) + &git.whole;
+        let detailed = rows.with_diffs(&own) + &joined(&folded) + &git.whole;
         let closing = self.closing(entries, sensitive.len());
-        let whole = format!("{opening}{summary}{detailed}{closing}");
+        let whole = format!("{verdict}{opening}{summary}{detailed}{closing}");
 
         let grouped = rows.grouped(&own);
         let is_short =
@@ -109,6 +123,7 @@ impl Report {
             if folded.is_empty() { "d shows every file and diff.\n" } else { "d shows the other files and diffs.\n" };
         let (removals, others) = git.rows().chain(grouped).chain(folded).partition(|row| row.removes.is_some());
         let brief = Brief {
+            verdict,
             opening,
             summary,
             detailed: Some(detailed).filter(|_| is_short),
@@ -117,7 +132,7 @@ impl Report {
             others,
             closing: if is_short { closing } else { closing + hint },
         };
-        Review { brief: brief.render(), whole }
+        Review { brief: brief.render(), whole, picks }
     }
 
     fn closing(&self, entries: &[Entry], sensitive: usize) -> String {

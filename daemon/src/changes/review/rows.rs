@@ -2,7 +2,11 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use super::{Names, details::Details, ignored::Ignored};
+use super::{
+    Names,
+    details::{Details, Lines},
+    ignored::Ignored,
+};
 use crate::{
     changes::{
         entry::{self, Entry},
@@ -66,8 +70,29 @@ impl Rows<'_> {
             notes.push(danger.to_string());
         }
         Row {
-            text: row(*verb, &format!("{from}{}{slash}", self.names.of(&entry.path)), &notes),
+            text: row(*verb, &format!("{from}{}{slash}", self.names.of(&entry.path)), &notes, self.lines(&[file])),
             removes: removed(&[file]),
+        }
+    }
+
+    pub fn lines(&self, files: &[&ChangedFile]) -> Option<Lines> {
+        Lines::total(files.iter().filter_map(|file| self.details.get(&file.entry.slot)?.lines))
+    }
+
+    pub fn diff(&self, file: &ChangedFile) -> &str {
+        self.details.get(&file.entry.slot).map_or("", |details| &details.diff)
+    }
+
+    /// Each file's row, and its diff.
+    pub fn with_diffs(&self, files: &[&ChangedFile]) -> String {
+        files.iter().map(|file| self.one(file).text + self.diff(file)).collect()
+    }
+
+    /// The ignored folder whose row stands for the file.
+    pub fn folding<'a>(&self, file: &ChangedFile<'a>) -> Option<&'a Path> {
+        match self.ignored(file) {
+            Some(Ignored::InFolder(levels)) => file.entry.path.ancestors().nth(levels),
+            _ => None,
         }
     }
 
@@ -79,20 +104,16 @@ impl Rows<'_> {
     pub fn folded(&self, files: &[&ChangedFile]) -> Vec<Row> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for file in files {
-            let folder = match self.ignored(file) {
-                Some(Ignored::InFolder(levels)) => file.entry.path.ancestors().nth(levels),
-                _ => None,
-            };
-            groups.entry((file.verb, folder)).or_default().push(*file);
+            groups.entry((file.verb, self.folding(file))).or_default().push(*file);
         }
         let rows = groups.into_iter().map(|((verb, folder), files)| {
             let count = counted(files.len(), "file");
             let notes = [count.clone(), total_size(&files), "ignored by git, so not shown".into()];
             let text = match folder {
-                None => row(verb, &count, &notes[1..]),
+                None => row(verb, &count, &notes[1..], None),
                 Some(folder) => {
                     let is_whole = entry::find(self.entries, folder).is_some_and(|entry| !entry.stays());
-                    row(verb, &format!("{}{}/", if is_whole { "" } else { "in " }, self.names.of(folder)), &notes)
+                    row(verb, &format!("{}{}/", if is_whole { "" } else { "in " }, self.names.of(folder)), &notes, None)
                 }
             };
             Row { text, removes: removed(&files) }
@@ -119,12 +140,15 @@ impl Rows<'_> {
             let count = counted(files.len(), "file");
             match top {
                 None if verb == Verb::Touched && files.len() > BIG_FOLDER => {
-                    rows.push(Row { text: row(verb, &count, &["only their times change".into()]), removes: None });
+                    rows.push(Row {
+                        text: row(verb, &count, &["only their times change".into()], None),
+                        removes: None,
+                    });
                 }
                 Some(top) if files.len() > BIG_FOLDER => {
                     let from = source.map(|source| format!("{}/ → ", self.names.of(source))).unwrap_or_default();
                     let notes = [count, total_size(&files)];
-                    let text = row(verb, &format!("{from}{}/", self.names.of(top)), &notes);
+                    let text = row(verb, &format!("{from}{}/", self.names.of(top)), &notes, self.lines(&files));
                     rows.push(Row { text, removes: removed(&files) });
                 }
                 _ => rows.extend(files.into_iter().map(|file| self.one(file))),
@@ -158,9 +182,10 @@ fn has_notable_mode(new: &Node) -> bool {
     }
 }
 
-fn row(verb: Verb, what: &str, notes: &[String]) -> String {
+fn row(verb: Verb, what: &str, notes: &[String], lines: Option<Lines>) -> String {
     let notes = if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) };
-    format!("  {:<8} {what}{notes}\n", verb.to_string())
+    let lines = lines.map(|lines| format!("  {lines}")).unwrap_or_default();
+    format!("  {:<8} {what}{notes}{lines}\n", verb.to_string())
 }
 
 fn noun(node: &Node) -> &'static str {

@@ -16,11 +16,13 @@ use crate::{
         review::Dropped,
         shadow::{self, Shadow, Sources},
     },
+    domain::CheckVerdict,
     exec::in_view::{
         Cover,
         hard_links::{HardLinks, LinkedCopy},
     },
     files::{content, disk, progress::Progress},
+    policy::Doubt,
     policy::change::{ChangeRules, Class, Danger, FilesAfter},
     view::{
         Renames, Snapshot,
@@ -98,6 +100,8 @@ pub struct Survey {
     pub(in crate::changes) unsigned_commits: usize,
     /// Whether `git fsck` would find fault with what it adds.
     pub(in crate::changes) fails_fsck: bool,
+    /// `None` if neither its turn nor one that it goes on from has a check to pass.
+    pub check: Option<CheckVerdict>,
 }
 
 /// The entries while they are still being worked out.
@@ -133,44 +137,46 @@ impl Survey {
         self.entries.iter().any(|entry| is_wanted(entry.class))
     }
 
-    /// Whether applying it loses something that undo would not be asked to bring back, or could not.
-    pub fn may_lose_files(&self, max_bytes: u64) -> bool {
-        !self.lost.is_empty()
-            || !self.overridden.is_empty()
-            || !self.missed_names.is_empty()
-            || !self.outdated_names.is_empty()
-            || !self.written_apart.is_empty()
-            || entry::replaced_bytes(&self.entries) > max_bytes
+    /// The first thing about it that only a person can settle.
+    pub fn doubt(&self, max_bytes: u64) -> Option<Doubt> {
+        let record = self.snapshot.record();
+        let findings = &record.findings;
+        let is_grave = |reason: &Reason| {
+            matches!(
+                reason,
+                Reason::TooDeep | Reason::Forged | Reason::LoginExposed | Reason::StandInCommitted | Reason::Unsearched
+            )
+        };
+        let lacks_work = findings.failed_write.is_some()
+            || findings.has_dropped_work
+            || self.lacks_some_of.is_some()
+            || self.left_out.values().any(is_grave)
+            || (self.lacks_a_write && self.deletes());
+        let hard_links = [&self.missed_names, &self.outdated_names, &self.written_apart];
+        let doubts = [
+            (Doubt::LosesFiles, !self.lost.is_empty() || !self.uncopied_losses().is_empty()),
+            (Doubt::OverridesEdits, !self.overridden.is_empty()),
+            (Doubt::HardLinks, hard_links.iter().any(|names| !names.is_empty())),
+            (Doubt::StandIn, !self.with_filler.is_empty()),
+            (Doubt::LacksWork, lacks_work),
+            (Doubt::HalfDone, findings.has_unfinished_work),
+            (Doubt::NamesWhatIsGone, !self.dropped_targets.is_empty() || !self.with_path_of_copy().is_empty()),
+            (Doubt::Unsigned, self.unsigned_commits > 0),
+            (Doubt::BlindedHook, findings.may_have_blinded_a_hook),
+            (Doubt::GitData, self.fails_fsck || findings.may_have_missed_refs),
+            (Doubt::Discarded, self.revives_discarded),
+            (Doubt::Inherited, record.continued.as_ref().is_some_and(|continued| continued.needs_reading)),
+            (Doubt::TooBig, entry::replaced_bytes(&self.entries) > max_bytes),
+        ];
+        doubts.into_iter().find_map(|(doubt, holds)| holds.then_some(doubt))
     }
 
-    /// Whether some of the work is missing from it, which the rest may count on.
-    pub fn is_damaged(&self) -> bool {
-        let record = self.snapshot.record();
-        record.findings.failed_write.is_some()
-            || record.findings.has_dropped_work
-            || record.findings.may_have_blinded_a_hook
-            || record.findings.has_unfinished_work
-            || record.continued.as_ref().is_some_and(|continued| continued.needs_reading)
-            || self.revives_discarded
-            || self.lacks_some_of.is_some()
-            || self.left_out.values().any(|reason| {
-                matches!(
-                    reason,
-                    Reason::TooDeep
-                        | Reason::Forged
-                        | Reason::LoginExposed
-                        | Reason::StandInCommitted
-                        | Reason::Unsearched
-                )
-            })
-            || !self.with_filler.is_empty()
-            || !self.dropped_targets.is_empty()
-            || !self.with_path_of_copy().is_empty()
-            || !self.uncopied_losses().is_empty()
-            || self.unsigned_commits > 0
-            || self.fails_fsck
-            || record.findings.may_have_missed_refs
-            || (self.lacks_a_write && self.deletes())
+    /// Whether the view's own builds were made from the very files that applying it would give.
+    pub fn is_all_of_its_view(&self) -> bool {
+        self.left_out.is_empty()
+            && self.lost.is_empty()
+            && self.edited.is_empty()
+            && !self.snapshot.record().findings.has_lost_any()
     }
 
     /// The files that would name a path which only the view has.

@@ -79,6 +79,7 @@ impl Survey {
             unnamed_objects: 0,
             unsigned_commits: 0,
             fails_fsck: false,
+            check: snapshot.record().check_to_pass(),
         };
         progress.begin("the changes to be compared", 0);
         survey.snapshot.complete(progress)?;

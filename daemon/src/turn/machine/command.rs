@@ -36,7 +36,9 @@ pub enum Command {
     Abandon(Vec<(usize, Decision)>),
     /// Tell the user how a call ended.
     Report(usize),
-    /// Settle what the turn has staged. Ends in `Reviewed`.
+    /// Tell the user that the model is being sent their words.
+    Acknowledge(u32),
+    /// Check and settle what the turn has staged. Ends in `Reviewed`.
     Review,
     /// Show the answer that was held back.
     Release(String),

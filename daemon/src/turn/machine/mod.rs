@@ -14,7 +14,7 @@ pub use network_wait::NetworkWait;
 use round::Round;
 pub use round::{CallTraits, Judgement};
 
-use super::event::Permission;
+use super::{Said, event::Permission};
 use crate::{
     context::Schema,
     domain::{Assistant, Step, ToolCall, ToolResult, User},
@@ -33,10 +33,15 @@ const NOT_RUN: &str = "[Not run, as this question has had all its rounds of call
 const BAD_CALL: &str = "[ash: the provider could not read your tool call. Make it again, to one of the tools offered, \
                         with JSON arguments that fit its schema]";
 
+const AT_THE_REVIEW: &str = "[ash: your changes are still staged, and not applied. At their review the user said:]";
+const WHILE_WORKING: &str = "[ash: while you worked, the user said:]";
+
 pub struct Rules<'a> {
     pub model: &'a str,
     /// If there is one, the answer is held back until it fits.
     pub schema: Option<&'a Schema>,
+    /// Whether an answer is checked even if the model has changed nothing.
+    pub has_check: bool,
     pub max_rounds: usize,
     /// For one reply, the first included.
     pub max_tries: u32,
@@ -64,8 +69,7 @@ pub enum Input {
     Parsed(Vec<CallTraits>),
     Judged(Judgement),
     Answered(Permission),
-    /// With the user's words, if the model is to go on.
-    Reviewed(Option<String>),
+    Reviewed(AfterReview),
     /// With no result if it was interrupted.
     CallEnded {
         position: usize,
@@ -76,6 +80,16 @@ pub enum Input {
         failure: Failure,
         partial: String,
     },
+}
+
+/// How a turn goes on from the review of its answer.
+pub enum AfterReview {
+    /// It ends, with a failure if its check has not passed, unless the user has said more.
+    End(Option<Failure>),
+    /// With what the user said at the review.
+    Words(String),
+    /// With what the model is told of a check that has failed.
+    TryAgain(String),
 }
 
 /// A provider's error.
@@ -104,6 +118,8 @@ pub struct Machine<'a> {
     corrected: bool,
     /// The answer that fits the schema, until its changes are reviewed.
     held: Option<String>,
+    /// What the user has said, and the model is yet to be sent.
+    unheard: Vec<Said>,
     round: Round,
 }
 
@@ -111,9 +127,26 @@ impl<'a> Machine<'a> {
     pub fn start(rules: Rules<'a>, sending: Sending) -> (Self, Command) {
         let (round, cap) = (Round::new(rules.repeat_limit), rules.max_rounds);
         let (tries, overflows, rounds, waiting, corrected, held) = Default::default();
-        let mut machine = Self { rules, sending, tries, overflows, rounds, cap, waiting, corrected, held, round };
+        let mut machine = Self {
+            rules,
+            sending,
+            tries,
+            overflows,
+            rounds,
+            cap,
+            waiting,
+            corrected,
+            held,
+            unheard: Vec::new(),
+            round,
+        };
         let first = machine.ask_afresh();
         (machine, first)
+    }
+
+    /// The model gets the words with its next request.
+    pub fn hear(&mut self, said: Said) {
+        self.unheard.push(said);
     }
 
     pub fn next(&mut self, input: Input) -> Vec<Command> {
@@ -129,7 +162,7 @@ impl<'a> Machine<'a> {
             }
             Input::Extended(permission) => return self.extended(permission),
             Input::Stopped { failure, partial } => return self.fail(failure, partial),
-            Input::Reviewed(words) => return self.reviewed(words),
+            Input::Reviewed(after) => return self.reviewed(after),
             Input::Parsed(calls) => self.round.open(calls),
             Input::Judged(judgement) => self.round.judged(judgement, &mut commands),
             Input::Answered(permission) => self.round.answered(permission, &mut commands),
@@ -138,7 +171,8 @@ impl<'a> Machine<'a> {
         match self.round.advance() {
             round::Next::Do(command) => commands.push(command),
             round::Next::Wait => {}
-            round::Next::Done => commands.push(self.ask_afresh()),
+            round::Next::Done if self.unheard.is_empty() => commands.push(self.ask_afresh()),
+            round::Next::Done => commands.extend(self.go_on(None)),
             round::Next::Interrupted => commands.extend(self.fail(Failure::Interrupted, String::new())),
         }
         commands
@@ -234,19 +268,35 @@ impl<'a> Machine<'a> {
 
     fn conclude(&mut self, held: Option<String>) -> Vec<Command> {
         self.held = held;
-        if self.round.has_changed_files() { vec![Command::Review] } else { self.reviewed(None) }
+        if self.unheard.is_empty() && (self.round.has_changed_files() || self.rules.has_check) {
+            return vec![Command::Review];
+        }
+        self.reviewed(AfterReview::End(None))
     }
 
-    /// Words are a new request, with rounds of its own.
-    fn reviewed(&mut self, words: Option<String>) -> Vec<Command> {
-        let Some(words) = words else {
-            return self.held.take().map(Command::Release).into_iter().chain([Command::End(None)]).collect();
+    fn reviewed(&mut self, after: AfterReview) -> Vec<Command> {
+        let news = match after {
+            AfterReview::End(failure) if self.unheard.is_empty() => {
+                return self.held.take().map(Command::Release).into_iter().chain([Command::End(failure)]).collect();
+            }
+            AfterReview::End(_) => None,
+            AfterReview::Words(words) => Some(format!("{AT_THE_REVIEW}\n{words}")),
+            AfterReview::TryAgain(failure) => Some(failure),
         };
+        [Command::EndParagraph].into_iter().chain(self.go_on(news)).collect()
+    }
+
+    /// With any words of the user's. These or the `news` are a new request, with rounds of its own.
+    fn go_on(&mut self, news: Option<String>) -> Vec<Command> {
         (self.rounds, self.cap, self.corrected) = (0, self.rules.max_rounds, false);
         self.round.forget_calls();
-        let text =
-            format!("[ash: your changes are still staged, and not applied. At their review the user said:]\n{words}");
-        vec![Command::Record(Step::Correction(User { text, attachments: Vec::new() })), self.ask_afresh()]
+        let said = std::mem::take(&mut self.unheard);
+        let words = said.iter().map(|said| format!("{WHILE_WORKING}\n{}", said.words));
+        let text = news.into_iter().chain(words).collect::<Vec<_>>().join("\n\n");
+        let mut commands = vec![Command::Record(Step::Correction(User { text, attachments: Vec::new() }))];
+        commands.extend(said.iter().map(|said| Command::Acknowledge(said.id)));
+        commands.push(self.ask_afresh());
+        commands
     }
 
     /// Asking again is right only while the user has seen none of the reply.

@@ -7,6 +7,7 @@ fn rules() -> Rules<'static> {
     Rules {
         model: "m",
         schema: None,
+        has_check: false,
         max_rounds: 3,
         max_tries: 2,
         repeat_limit: 1,
@@ -270,4 +271,32 @@ fn a_poll_past_the_limit_does_not_ask_the_user() {
     poll(&mut turn, "no");
     assert_eq!(round(&mut turn, "poll"), "Judge(0)");
     assert_eq!(after(&mut turn, needs_approval()), "Begin([(0, Repeated)])");
+}
+
+#[test]
+fn the_users_words_go_with_the_next_request_and_hold_off_the_end() {
+    let said = |id| Said { id, words: "only the docs".into() };
+    let mut turn = machine(None);
+    round(&mut turn, "w");
+    after(&mut turn, allowed());
+    turn.hear(said(1));
+    assert_eq!(after(&mut turn, ends(0)), "record result 0; Report(0); record correction; Acknowledge(1); ask 1");
+    turn.hear(said(2));
+    assert_eq!(after(&mut turn, says("done")), "record 'done'; EndParagraph; record correction; Acknowledge(2); ask 1");
+    assert_eq!(after(&mut turn, says("done")), "record 'done'; Review");
+    turn.hear(said(3));
+    let end = || Input::Reviewed(AfterReview::End(None));
+    assert_eq!(after(&mut turn, end()), "EndParagraph; record correction; Acknowledge(3); ask 1");
+    assert_eq!(after(&mut turn, says("done")), "record 'done'; Review");
+    assert_eq!(after(&mut turn, end()), "end whole");
+}
+
+#[test]
+fn an_answer_is_checked_although_nothing_has_changed() {
+    let mut turn = Machine::start(Rules { has_check: true, ..rules() }, EVERYTHING).0;
+    assert_eq!(after(&mut turn, says("it works")), "record 'it works'; Review");
+    let again = Input::Reviewed(AfterReview::TryAgain("it fails".into()));
+    assert_eq!(after(&mut turn, again), "EndParagraph; record correction; ask 1");
+    assert_eq!(after(&mut turn, says("now")), "record 'now'; Review");
+    assert_eq!(after(&mut turn, Input::Reviewed(AfterReview::End(Some(Failure::Check("make".into()))))), "end check");
 }

@@ -24,7 +24,7 @@ use super::{
     store::CopyStore,
 };
 use crate::{
-    domain::locked,
+    domain::{locked, run_id},
     exec::in_view::{Layer, Layout, Trace, hard_links::LinkEvent},
     files::{
         progress::Progress,
@@ -277,10 +277,12 @@ impl WorkingCopies {
     /// Keeps those of the project for its next turn. No process may be left.
     pub fn put_away(&mut self, overlay: &Overlay) -> io::Result<()> {
         let store = CopyStore::of(overlay.own_folder());
-        for (root, mut copy) in std::mem::take(&mut self.copies) {
-            if overlay.is_of_the_project(&root) {
-                copy.save()?;
-                store.put(&copy.folder, copy.top.bytes())?;
+        for (_, mut copy) in self.copies.extract_if(.., |root, _| overlay.is_of_the_project(root)) {
+            copy.save()?;
+            store.put(&copy.folder, copy.top.bytes())?;
+            // The store may have had one already, and this view may go on.
+            if copy.folder.exists() {
+                fs::rename(&copy.folder, overlay.work_folder().join(format!("spare-{}", run_id())))?;
             }
         }
         Ok(())

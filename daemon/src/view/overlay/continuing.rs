@@ -26,7 +26,7 @@ impl Overlay {
     /// If it fails, the view must not be used.
     pub fn stage_again(&mut self, carried: Carried) -> io::Result<()> {
         let Carried { paths, repositories, texts, mut continued, loan } = carried;
-        self.turn.loan = Some(loan.into());
+        self.turn.loan = loan.map(Into::into);
         self.check_nothing_is_exposed(&paths)?;
         if texts.exists() {
             fs::copy(&texts, self.folder.join(texts::FILE))?;

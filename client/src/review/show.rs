@@ -1,4 +1,4 @@
-//! Shows a change set's review on the terminal, and reads the user's word.
+//! A review's text on the terminal, and in the pager.
 
 use std::{
     env,
@@ -7,36 +7,11 @@ use std::{
     process::{Command, Stdio},
 };
 
-use ash_proto::v1::Review;
 use ash_shared::terminal_text::reveal;
 
-use crate::{error::Error, render::wants_style, terminal::Terminal};
+use crate::render::wants_style;
 
-pub enum Verdict {
-    Yes,
-    No,
-    Words(String),
-}
-
-/// `question` is such as `Apply?`. A reply that is a slip rather than words is asked for again.
-pub fn ask(terminal: &mut Terminal, review: &Review, question: &str) -> Result<Option<Verdict>, Error> {
-    let choices = if review.sensitive { "[yes/N/d]" } else { "[y/N/d]" };
-    let mut text = format!("\n{}", paint(&review.brief, wants_style()));
-    loop {
-        let Some(reply) = terminal.ask(&format!("{text}{question} {choices} "))? else { return Ok(None) };
-        text = match reply.to_lowercase().as_str() {
-            "yes" => return Ok(Some(Verdict::Yes)),
-            "y" if !review.sensitive => return Ok(Some(Verdict::Yes)),
-            "" | "n" | "no" | "q" => return Ok(Some(Verdict::No)),
-            "d" => page(&review.whole),
-            "y" => "It is sensitive, so only the whole word will do.\n".into(),
-            slip if slip.chars().count() == 1 && slip.is_ascii() => {
-                "d shows every diff. Words go to the model, if it is still there.\n".into()
-            }
-            _ => return Ok(Some(Verdict::Words(reply))),
-        };
-    }
-}
+pub const ONLY_YES: &str = "It is sensitive, so only the whole word will do.\n";
 
 /// With added and removed lines in colour.
 pub fn paint(text: &str, styled: bool) -> String {
@@ -57,7 +32,7 @@ pub fn paint(text: &str, styled: bool) -> String {
 }
 
 /// Returns what is still to be shown: all of it, if there is no pager.
-fn page(text: &str) -> String {
+pub fn page(text: &str) -> String {
     let own = env::var_os("PAGER").filter(|pager| !pager.is_empty());
     let run = || {
         let mut pager = Command::new("sh");
