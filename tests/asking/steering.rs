@@ -192,3 +192,31 @@ fn a_progress_bar_reaches_the_model_as_its_last_state() {
         format!("{last}\nwarning\n{last}\n[Left out: 5998 earlier states of a line that was redrawn with \\r]")
     );
 }
+
+#[test]
+fn a_long_paragraph_shows_as_it_arrives_and_is_printed_once() {
+    let w = World::new();
+    let gate = Gate::default();
+    let start = format!("first {} middle ", "word ".repeat(60));
+    w.provider.script([shell("true"), say_chunks(&[&start, "and ", "last"]).hold_after(3, &gate)]);
+    let terminal = started(&w, "ash build it");
+    terminal.expect("middle").has(INPUT_LINE);
+    gate.open();
+    assert_eq!(ended(&w, &terminal, 0).matches(&format!("{start}and last\n")).count(), 1);
+    assert_eq!(terminal.screen().matches("first").count(), 1);
+}
+
+#[test]
+fn words_during_one_call_keep_a_grant_from_applying_before_the_next() {
+    let w = World::new();
+    w.shell("git init -q; git init -q --bare ~/origin; git remote add origin ~/origin");
+    let gate = Gate::default();
+    let fetch = command(&["git", "fetch", "origin"]).hold_after(0, &gate);
+    w.provider.script([shell("touch a"), fetch, shell("rm a")]);
+    let terminal = started(&w, "ash --grant write,git,network,read-outside go");
+    terminal.expect("touch a (ok)");
+    terminal.type_line("not that file");
+    terminal.expect("at its next round");
+    gate.open();
+    ended(&w, &terminal, 0).has("you said more first").lacks("Applied");
+}

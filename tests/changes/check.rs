@@ -143,7 +143,7 @@ fn it_builds_warm_but_not_on_the_files_as_they_were() {
         let check = format!("{TAG}; echo check >> build/log; cat build/log; {FIXED}");
         let build = shell(&format!("{TAG}; echo model > build/log; touch a"));
         let proof = prove(&w, &check, [build, say("Done."), shell("cat build/log; echo fixed > a")], 0);
-        w.provider.requests()[2].newest().has("model\ncheck\nstill-5");
+        w.provider.requests()[2].newest().has("model\ncheck\nstill-5").lacks("By-products");
         assert_eq!(w.provider.last().newest().trim(), "model\ncheck");
         proof.stderr.has("Not applied, as it is a cache: build");
         assert_eq!(w.shell("ls"), "a\nsrc\n");
@@ -165,7 +165,9 @@ fn it_is_confined_as_the_models_shell_is() {
     let w = world();
     w.shell(&format!("echo {CANARY} > ~/diary"));
     let script = "printf 'cat .env ~/diary; echo x > ~/planted; false' > test.sh";
-    prove(&w, "bash test.sh", [shell(script)], 3).said.has("NOTE_NAME=").lacks(CANARY);
+    let proof = prove(&w, "bash test.sh", [shell(script)], 3);
+    proof.said.has("NOTE_NAME=").lacks(CANARY);
+    proof.stderr.has("Check FAILED 3 times (exit 1; it read stand-ins, and not your values, in .env)");
     assert!(!w.home.join("planted").exists());
 }
 

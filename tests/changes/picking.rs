@@ -60,7 +60,7 @@ fn only_what_is_picked_is_applied_and_the_rest_stays_pending() {
     assert_eq!(w.shell("ls; cat src/*"), "a\nnew\nsrc\nprecious\n");
 
     let terminal = at_the_review(&w, "ash changes apply");
-    terminal.screen().has("Of all the turn's changes, and not of this part alone: Check passed");
+    terminal.screen().has("This is a part, and the verdict is on the whole.\nCheck passed");
     pick(&terminal, &[(answers[0].0, "y"), (answers[2].0, "n"), (answers[5].0, "n")]);
     terminal.expect("status=0");
     assert_eq!(w.shell("ls; git log -1 --format=%s"), "a\nnew\nsrc\nMore\n");

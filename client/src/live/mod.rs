@@ -3,6 +3,7 @@
 
 mod draft;
 mod keys;
+mod open_line;
 mod raw_mode;
 
 use std::{
@@ -35,8 +36,8 @@ const TYPING_PAUSE: Duration = Duration::from_secs(4);
 const PROMPT: &str = "› ";
 const PROMPT_COLUMNS: usize = 2;
 const HINT: &str = "Type to steer the model. Esc stops the call, Ctrl-C the turn";
-/// Beside a command's lines: the answer's open line, the spinner, a remark and the input line.
-const OTHER_ROWS: usize = 4;
+/// Beside a command's lines and the answer's: the spinner, a remark and the input line.
+const OTHER_ROWS: usize = 3;
 const UNSENT_CHARS: usize = 2000;
 
 #[derive(Default)]
@@ -176,10 +177,8 @@ impl Live {
             true => format!("\x1b[2m{}\x1b[0m", clip(text, columns)),
             false => clip(text, columns),
         };
-        let mut rows = Vec::new();
-        if !open_line.is_empty() {
-            rows.push(format!("{open_line}\x1b[0m"));
-        }
+        let mut rows =
+            open_line::last_rows(open_line, columns, size.rows.saturating_sub(OTHER_ROWS + self.output.len()));
         rows.extend(spinner.map(|line| dim(&line, columns)));
         let hidden = self.output.len().saturating_sub(size.rows.saturating_sub(OTHER_ROWS));
         rows.extend(self.output[hidden..].iter().map(|line| dim(&format!("│ {}", reveal_line(line)), columns)));

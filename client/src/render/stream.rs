@@ -11,6 +11,8 @@ use crate::{error::Error, output};
 pub struct Stream {
     markdown: Option<Markdown>,
     mid_line: bool,
+    /// Whether it has ended the answer's last line itself, so that the answer's own line break would be a second one.
+    has_ended_line: bool,
     /// Once tools have run on a terminal, the last line waits here until it is whole, as the input line is beneath it.
     held: Option<String>,
 }
@@ -20,6 +22,7 @@ impl Default for Stream {
         Self {
             markdown: (output::is_terminal() && screen::is_capable()).then(Markdown::default),
             mid_line: false,
+            has_ended_line: false,
             held: None,
         }
     }
@@ -28,7 +31,7 @@ impl Default for Stream {
 impl Stream {
     /// For an answer that is not Markdown.
     pub fn verbatim() -> Self {
-        Self { markdown: None, mid_line: false, held: None }
+        Self { markdown: None, mid_line: false, has_ended_line: false, held: None }
     }
 
     fn write(&mut self, text: &str) -> Result<(), Error> {
@@ -45,6 +48,7 @@ impl Stream {
     }
 
     fn end_line(&mut self) -> Result<(), Error> {
+        self.has_ended_line |= self.mid_line;
         if self.mid_line { self.write("\n") } else { Ok(()) }
     }
 
@@ -61,6 +65,9 @@ impl Display for Stream {
         match event {
             Event::Text(text) => {
                 let mut text = strip(&text);
+                if std::mem::take(&mut self.has_ended_line) && self.held.is_some() && text.starts_with('\n') {
+                    text.remove(0);
+                }
                 if let Some(markdown) = &mut self.markdown {
                     text = markdown.push(&text, screen::columns(io::stdout())).paint(wants_style());
                 }

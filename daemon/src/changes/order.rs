@@ -109,7 +109,7 @@ impl Order {
             if !check.has_passed() {
                 notices.push("Its check has not passed".into());
             } else if set.is_divided {
-                notices.push("The check passed on all the turn's changes. It has not run on this part alone".into());
+                notices.push("The check passed on the whole. It has not run on this part alone".into());
             }
         }
         if !taken_along.is_empty() {

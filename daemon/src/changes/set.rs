@@ -179,7 +179,7 @@ impl Set {
     }
 
     pub(super) fn verdict(&self) -> Option<String> {
-        let part = if self.is_divided { "Of all the turn's changes, and not of this part alone: " } else { "" };
+        let part = if self.is_divided { "This is a part, and the verdict is on the whole.\n" } else { "" };
         self.check.as_ref().map(|check| format!("{part}{check}"))
     }
 

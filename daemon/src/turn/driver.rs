@@ -195,7 +195,10 @@ impl<'a> Driver<'a> {
                 self.dialogue.relay.flush(events).await;
                 return Some(self.review_answer().await.map_or_else(stopped, Input::Reviewed));
             }
-            Command::Acknowledge(id) => events.send(Event::Heard(id)).await,
+            Command::Acknowledge(id) => {
+                events.steering.one_is_heard();
+                events.send(Event::Heard(id)).await;
+            }
             Command::AskUser(position) => return Some(self.calls.ask_user(position).await),
             Command::Begin(group) => return self.calls.begin(group, &self.gate, &mut self.recorder).await,
             Command::Abandon(group) => self.calls.abandon(group, &self.gate, &mut self.recorder),

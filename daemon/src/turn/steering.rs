@@ -1,6 +1,12 @@
 //! What the user says to a run without being asked: words for the model, and that its calls are to stop.
 
-use std::{sync::Mutex, time::Duration};
+use std::{
+    sync::{
+        Mutex,
+        atomic::{AtomicUsize, Ordering::SeqCst},
+    },
+    time::Duration,
+};
 
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -22,6 +28,8 @@ pub struct Said {
 #[derive(Default)]
 pub struct Steering {
     waiting: Mutex<Vec<Said>>,
+    /// Those, and the ones that the turn has taken and not yet sent to the model.
+    unheard: AtomicUsize,
     /// That of the current round of calls, or of the check.
     stop: Mutex<CancellationToken>,
     is_typing: watch::Sender<bool>,
@@ -31,7 +39,8 @@ impl Steering {
     /// What is past a limit is never reported as heard.
     pub fn say(&self, said: Said) {
         let mut waiting = locked(&self.waiting);
-        if waiting.len() < MAX_WAITING && (1..=MAX_BYTES).contains(&said.words.trim().len()) {
+        if self.unheard.load(SeqCst) < MAX_WAITING && said.words.len() <= MAX_BYTES && !said.words.trim().is_empty() {
+            self.unheard.fetch_add(1, SeqCst);
             waiting.push(said);
         }
     }
@@ -48,8 +57,12 @@ impl Steering {
         std::mem::take(&mut locked(&self.waiting))
     }
 
-    pub(super) fn has_words(&self) -> bool {
-        !locked(&self.waiting).is_empty()
+    pub(super) fn one_is_heard(&self) {
+        self.unheard.fetch_sub(1, SeqCst);
+    }
+
+    pub(super) fn has_unheard_words(&self) -> bool {
+        self.unheard.load(SeqCst) > 0
     }
 
     /// The rest of a sentence would otherwise go to a question, or to the user's shell.

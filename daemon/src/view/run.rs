@@ -338,6 +338,11 @@ impl View {
         {
             ran.output.report.exceeded.get_or_insert(Exceeded::Staged(most));
         }
+        if self.is_trial {
+            // All else is about what becomes of its writes and processes, none of which is kept.
+            ran.noticed = Noticed { stand_ins_read: ran.noticed.stand_ins_read, ..Noticed::default() };
+            ran.output.report.running.clear();
+        }
         Ok(Ran { view: Some(self.kind()), ..ran })
     }
 }

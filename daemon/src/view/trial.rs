@@ -20,6 +20,7 @@ impl View {
         let mut trial = Self::new(home, &self.record().conversation, self.kind());
         trial.overlay.folder = TemporaryFolder::new_path(home);
         trial.has_taken_warm = true;
+        trial.is_trial = true;
         trial
     }
 

@@ -31,6 +31,8 @@ pub struct View {
     pub(super) watch: Option<SecretWatch>,
     pub(super) warm: WarmStore,
     pub(super) has_taken_warm: bool,
+    /// Whether it is a [trial](super::trial).
+    pub(super) is_trial: bool,
     /// What the mounted overlays show as it was, in the current call.
     pub(super) outdated: Vec<PathBuf>,
     /// What a session that has ended had still to show.
@@ -52,6 +54,7 @@ impl View {
             watch: None,
             warm: WarmStore::of(home.root(), conversation),
             has_taken_warm: false,
+            is_trial: false,
             outdated: Vec::new(),
             late_output: None,
             secrets_appeared: 0,

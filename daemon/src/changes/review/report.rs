@@ -50,7 +50,7 @@ pub struct Setting<'a> {
     pub names: Names<'a>,
     /// In which the user may pick among the entries.
     pub direction: Direction,
-    /// The check's, as one line.
+    /// The check's.
     pub verdict: Option<String>,
 }
 

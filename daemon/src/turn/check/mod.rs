@@ -200,7 +200,7 @@ impl Checker {
                 ));
             }
             CheckResult::Failed(_) => show_output(run, turn.gate, outcome).await,
-            // It names the hosts that it has reached.
+            // It names the hosts that it has reached, and the stand-ins that it has read.
             CheckResult::Passed if outcome.detail != "ok" => {
                 run.events.notice(format!("the check: {}", turn.gate.masker.stored(&outcome.detail).text)).await;
             }

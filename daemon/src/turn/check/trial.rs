@@ -7,7 +7,7 @@ use tokio::{sync::Mutex, task::block_in_place};
 use crate::{
     changes::Survey,
     domain::{Consent, Decision, ToolCall, run_id},
-    files::progress::Progress,
+    files::{self, progress::Progress},
     paths,
     policy::{Authorized, Intent, Rights, Scope, ShellCall, Time},
     tool::{Outcome, Parsed, Toolbox},
@@ -87,6 +87,11 @@ pub async fn run(turn: &mut Parts<'_, '_>, check: &Check, shown: &str, subject: 
     // A project that has turned out too large to copy is only read, without the changes.
     if let Some(cause) = run.no_view.get() {
         outcome = Outcome::failed(cause);
+    }
+    let stand_ins = trial.record().findings.stand_ins_read.iter();
+    let stand_ins: Vec<_> = stand_ins.map(|path| path.strip_prefix(&scope.project).unwrap_or(path).into()).collect();
+    if !stand_ins.is_empty() {
+        outcome.detail += &format!("; it read stand-ins, and not your values, in {}", files::names(&stand_ins));
     }
     turn.calls.remember(traffic, turn.recorder);
     turn.recorder.outcome(POSITION, turn.gate.masker.stored(&outcome.detail).text);

@@ -131,7 +131,10 @@ impl Reviewer<'_, '_> {
         if self.occasion == Occasion::Unfinished {
             return None;
         }
-        if let Some(checker) = &mut self.checker {
+        let events = &self.run.events;
+        // They may be against these very changes, so no grant applies those first.
+        let is_interjected = || events.steering.has_unheard_words() && !events.is_abandoned();
+        if let Some(checker) = self.checker.as_mut().filter(|_| !is_interjected()) {
             let checked = match obstacles {
                 Some(_) => checker.give_up(self.run, "the changes conflict with your files").await,
                 None => checker.check_changes(&mut self.turn, survey).await,
@@ -141,10 +144,8 @@ impl Reviewer<'_, '_> {
                 Checked::Verdict(verdict) => survey.check = Some(verdict),
             }
         }
-        let events = &self.run.events;
         events.let_user_finish().await;
-        // They may be against these very changes, so no grant applies those first.
-        if events.steering.has_words() && !events.is_abandoned() {
+        if is_interjected() {
             self.checker.iter_mut().for_each(|checker| checker.withdraw());
             return Some(Reviewed::Interjected);
         }
