@@ -17,11 +17,13 @@ use crate::{
 /// For a call that does not fit on the screen.
 const CALL_COLUMNS: usize = 200;
 
-pub fn ask(approval: &Approval) -> Result<ApprovalReply, Error> {
+/// `draft` is what the user was typing, which may well go on at the prompt.
+pub fn ask(approval: &Approval, draft: String) -> Result<ApprovalReply, Error> {
     let reply = |permission: Permission, words| {
         Ok(ApprovalReply { id: approval.id, permission: permission.into(), words, ..ApprovalReply::default() })
     };
     let Some(mut terminal) = Terminal::open() else { return reply(Permission::Unattended, String::new()) };
+    terminal.draft = draft;
     if let Some(review) = &approval.review {
         approval.comparison.iter().for_each(review::difftool::open);
         return match review::ask(&mut terminal, review, "Apply?", approval.comparison.is_none())? {
@@ -94,5 +96,6 @@ fn subject(approval: &Approval, call: &str) -> String {
         };
         subject += &format!("│ {}\n", paint(colour, &reveal(line)));
     }
-    subject + &format!("ash: the model asks for: {}\n", paint("1", call))
+    let asker = if approval.for_check { "your own command" } else { "the model" };
+    subject + &format!("ash: {asker} asks for: {}\n", paint("1", call))
 }

@@ -120,13 +120,14 @@ pub async fn follow(
                 let reopens = live.is_open() && approval.review.is_none() && approval.offer.is_none();
                 live.close();
                 display.show(Event::Approval(approval.clone()))?;
-                let reply = approve::ask(&approval)?;
+                let reply = approve::ask(&approval, live.take_draft())?;
                 approved = Some(reply.command.clone()).filter(|command| !command.is_empty());
                 if reopens {
                     live.open();
+                } else {
+                    spinner = Spinner::new();
                 }
                 send(Input::Approval(reply)).await;
-                spinner = Spinner::new();
             }
             Ok(Some(RunEvent { event: Some(Event::Execute(_)) })) => {
                 live.close();

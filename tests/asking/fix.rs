@@ -42,7 +42,7 @@ fn it_asks_before_it_sends_anything_again_even_to_a_host_that_is_allowed() {
     let server = Provider::start();
     w.write(".ash/config.toml", "network.allow_hosts = [\"127.0.0.1\"]");
     let terminal = fix(&w, &format!("curl -sf -d order {}", server.origin()), "$PWD");
-    terminal.expect("[y/N/a]");
+    terminal.expect("[y/N/a]").has("your own command asks for").has("your command again: curl");
     terminal.type_line("n");
     terminal.expect("status=0");
     assert_eq!(server.count() + server.lookups().len(), 0);
@@ -56,4 +56,26 @@ fn where_it_cannot_be_run_again_it_is_only_explained() {
         fix(&w, "ls /gone", folder).expect("status=0").has(why).has(ANSWER);
         assert_eq!(w.audit().len(), 0);
     }
+}
+
+#[test]
+fn a_command_that_goes_otherwise_in_the_view_is_no_check() {
+    for (command, how) in [("test -z \"$MODE\"", "it succeeds"), ("an-alias x", "exit 127")] {
+        let w = World::new().with("MODE", "strict");
+        w.provider.script([shell("touch a")]);
+        let terminal = fix(&w, command, "$PWD");
+        terminal.expect("[y/N/d/p/e]").has(&format!("it goes otherwise there ({how})")).lacks("Check ");
+        assert_eq!(w.provider.count(), 2);
+    }
+}
+
+#[test]
+fn words_after_a_search_that_found_nothing_are_a_question() {
+    let w = World::new();
+    let terminal = Terminal::start(&w, "bash");
+    terminal.enter(
+        "ASH_LAST_COMMAND='ls | grep teh' ASH_LAST_STATUS=1 ASH_LAST_CWD=$PWD ASH_LAST_IS_PREVIOUS=1 ash fix the typo",
+    );
+    w.provider.last().newest().has("fix the typo");
+    assert_eq!(w.audit().len(), 0);
 }

@@ -4,7 +4,7 @@ use nix::sys::signal::Signal;
 
 use crate::support::*;
 
-const INPUT_LINE: &str = "› Type to steer";
+const INPUT_LINE: &str = "» Type to steer";
 
 fn started<'a>(w: &'a World, line: &str) -> Terminal<'a> {
     let terminal = Terminal::sized(w, "bash", 80, 24);
@@ -58,7 +58,7 @@ fn words_reach_the_model_after_its_call_and_never_the_shell() {
     let terminal = started(&w, "ash build it");
     terminal.expect(INPUT_LINE);
     terminal.keys(&["touch only the dpcs", "Left", "Left", "BSpace", "o"]);
-    terminal.expect("› touch only the docs");
+    terminal.expect("» touch only the docs");
     terminal.keys(&["Enter"]);
     terminal.expect("at its next round");
     terminal.keys(&["Escape"]);
@@ -69,7 +69,7 @@ fn words_reach_the_model_after_its_call_and_never_the_shell() {
 
     // These come while the model gives what would have been its last answer.
     terminal.type_line("and the README");
-    terminal.expect("› and the README\n");
+    terminal.expect("» and the README\n");
     gate.open();
     ended(&w, &terminal, 0).has("First.\n\nSecond.").lacks("not sent");
     w.provider.last().newest().has("and the README");
@@ -131,7 +131,7 @@ fn a_sentence_that_is_being_typed_holds_the_turn_open_and_one_that_is_left_is_re
     terminal.expect(INPUT_LINE);
     for typed in ["a", "an", "and"] {
         terminal.keys(&[&typed[typed.len() - 1..]]);
-        terminal.expect(&format!("› {typed}"));
+        terminal.expect(&format!("» {typed}"));
     }
     first.open();
     terminal.expect("First.");
@@ -139,7 +139,7 @@ fn a_sentence_that_is_being_typed_holds_the_turn_open_and_one_that_is_left_is_re
     until("the model is asked", || w.provider.count() == 3);
     w.provider.last().newest().has("and more");
     terminal.keys(&["touch left"]);
-    terminal.expect("› touch left");
+    terminal.expect("» touch left");
     second.open();
     ended(&w, &terminal, 0).has("not sent, as the turn has ended: touch left");
 }
@@ -219,4 +219,21 @@ fn words_during_one_call_keep_a_grant_from_applying_before_the_next() {
     terminal.expect("at its next round");
     gate.open();
     ended(&w, &terminal, 0).has("you said more first").lacks("Applied");
+}
+
+#[test]
+fn a_sentence_that_a_review_interrupts_goes_on_at_its_prompt() {
+    let w = World::new();
+    let gate = Gate::default();
+    w.provider.script([shell("touch a"), say("Done.").hold_after(0, &gate)]);
+    let terminal = started(&w, "ash build it");
+    terminal.expect(INPUT_LINE);
+    terminal.keys(&["wait, onl"]);
+    terminal.expect("» wait, onl");
+    gate.open();
+    terminal.expect("[y/N/d/p/e] wait, onl");
+    terminal.type_line("y");
+    terminal.expect_times("[y/N/d/p/e]", 2);
+    w.provider.last().newest().has("wait, only");
+    assert!(!w.project.join("a").exists());
 }

@@ -60,7 +60,7 @@ fn no_grant_applies_what_fails_and_nor_does_that_of_a_later_turn() {
         (w.provider.count(), &proof.json["finish"], &proof.json["check"]["passed"]),
         (4, &json!("check"), &json!(false))
     );
-    proof.stderr.has("\n│ ash: Check passed\n").has("Check FAILED 3 times (exit 1); it passed before the change");
+    proof.stderr.has("\nash: │ ash: Check passed\n").has("Check FAILED 3 times (exit 1); it passed before the change");
     proof.stderr.has("pending, as nobody approved it, and its check has not passed");
     w.ash(&words("changes list")).ok().has("(check not passed)");
     assert!(shown(&w).lines().nth(3).unwrap().starts_with("Check FAILED"));
@@ -138,20 +138,20 @@ fn it_sees_the_users_edits_merged_in() {
 }
 
 #[test]
-fn it_builds_warm_but_not_on_the_files_as_they_were() {
+fn it_builds_on_a_copy_of_the_turns_caches() {
     for w in systems() {
         let check = format!("{TAG}; echo check >> build/log; cat build/log; {FIXED}");
         let build = shell(&format!("{TAG}; echo model > build/log; touch a"));
         let proof = prove(&w, &check, [build, say("Done."), shell("cat build/log; echo fixed > a")], 0);
         w.provider.requests()[2].newest().has("model\ncheck\nstill-5").lacks("By-products");
-        assert_eq!(w.provider.last().newest().trim(), "model\ncheck");
+        assert_eq!(w.provider.last().newest().trim(), "model");
         proof.stderr.has("Not applied, as it is a cache: build");
         assert_eq!(w.shell("ls"), "a\nsrc\n");
     }
 }
 
 #[test]
-fn a_toolchains_cache_is_lent_and_what_was_installed_in_it_is_not() {
+fn it_has_a_toolchains_cache_and_not_what_was_installed_there() {
     let w = world();
     w.shell("mkdir -p ~/.cargo/registry ~/.cargo/bin");
     let fetch = "touch a; echo crate > ~/.cargo/registry/new";
@@ -179,7 +179,8 @@ fn nothing_is_applied_in_the_middle_of_a_turn_until_it_passes() {
     w.provider.script([shell("echo broken > a"), fetch(), shell("ls a; echo fixed > a"), fetch()]);
     let output = w.look(&["--grant", "write,git,network,read-outside", "--check", FIXED]).exits(0);
     w.provider.requests()[2].newest().has("Not run.").has("still-5");
-    assert_eq!((&output.json()["check"]["attempts"], w.read("project/a")), (&json!(2), "fixed\n".into()));
+    output.stderr.has("Check passed at attempt 2").has("On your files as they are now: Check passed");
+    assert_eq!(w.read("project/a"), "fixed\n");
 }
 
 #[test]
@@ -283,4 +284,54 @@ fn in_a_chat_each_review_opens_with_the_verdict_on_a_small_screen() {
     terminal.type_line("take that one away");
     terminal.expect_times("[y/N/d/p/e]", 2);
     terminal.visible().has("Check FAILED 3 times (exit 2); it also failed before the change");
+}
+
+#[test]
+fn no_build_of_other_sources_passes_for_one_of_the_changes() {
+    let check = "make -s && grep good build/app";
+    let build_then_swap =
+        |swap: &str| format!("{TAG}; echo bad > /tmp/mine; sleep 0.05; touch source; make -s; {swap}");
+    for swap in ["mv /tmp/mine source", "cp /tmp/mine source; touch -d yesterday source", "mv other source"] {
+        let w = world();
+        w.shell(r"echo bad > other; echo good > source; printf 'build/app: source\n\tmkdir -p build; cp source $@\n' > Makefile");
+        prove(&w, check, [shell(&build_then_swap(swap))], 3);
+    }
+
+    // The user builds between the model's write and its check.
+    let w = world();
+    w.shell(r"echo good > source; printf 'build/app: source\n\tmkdir -p build; cp source $@\n' > Makefile");
+    prove(&w, check, [shell("echo bad > source")], 3);
+    w.shell("make -s");
+    prove(&w, check, [], 3);
+    assert_eq!(w.read("project/source"), "good\n");
+}
+
+#[test]
+fn a_cache_hides_from_the_check_what_it_hides_from_the_model() {
+    for w in systems() {
+        w.shell(&format!("{TAG}; mkdir build/sub; touch build/gone build/sub/old"));
+        let work = shell("touch a; rm -r build/gone build/sub; mkdir build/sub; touch build/sub/new");
+        prove(&w, "test -e build/sub/new -a ! -e build/sub/old -a ! -e build/gone", [work], 0).stderr.lacks("attempt");
+    }
+}
+
+#[test]
+fn a_path_that_the_user_types_in_it_is_open_to_it() {
+    let w = world();
+    w.shell("mkdir ~/tests; echo '. ./lib.sh' > ~/tests/t.sh; echo true | tee ~/tests/lib.sh > ~/one.sh");
+    prove(&w, "bash $HOME/one.sh&&cd ~/tests;bash t.sh", [shell("touch a")], 0);
+}
+
+#[test]
+fn what_a_command_of_the_users_does_after_a_review_is_checked_too() {
+    let w = own_world();
+    let offer = call("offer_command", &json!({"command": "echo broken > a", "why": "why not"}));
+    w.provider.script([shell("echo fixed > a"), offer]);
+    let terminal = Terminal::start(&w, "bash");
+    terminal.type_line("ash --check 'grep fixed a' go; echo status=$?");
+    for prompt in ["[y/N/d/p/e]", "[y/N/e]"] {
+        terminal.expect(prompt);
+        terminal.type_line("y");
+    }
+    terminal.expect("status=3").has("On your files as they are now: Check FAILED");
 }

@@ -33,8 +33,12 @@ fn what_no_patch_can_hold_is_named_and_a_secret_is_not_in_it() {
     let w = world();
     rehearse(&w, "", "rm .env; mkdir hollow; echo more >> src/work.txt; git commit -qam More");
     let output = w.ash(&words("changes show --patch")).exits(0);
-    output.stdout.has("+more").lacks(CANARY).lacks(".git/");
+    output.stdout.has("+more").lacks(CANARY).lacks(".git/").lacks("NOTE_NAME");
     output.stderr.has("it is git's own data: .git\n").has("it is a secret: .env").has("no content changes: hollow");
+
+    rehearse(&w, "", "cp .env plain.txt");
+    let output = w.ash(&words("changes show --patch")).exits(0);
+    assert_eq!((&*output.stdout, output.stderr.contains("a stand-in in place of your secret: plain.txt")), ("", true));
 }
 
 #[test]

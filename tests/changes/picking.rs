@@ -33,6 +33,14 @@ fn each_row_counts_its_lines() {
         .has("many/ (6 files, 12 B)  +6 -0");
 }
 
+#[test]
+fn a_file_that_is_moved_and_changed_shows_only_what_changes() {
+    let w = world();
+    w.shell("seq 30 > old");
+    rehearse(&w, "", "mv old new; echo 31 >> new");
+    shown(&w).has("new (old moved and changed)  +1 -0\n").has("deleted  old (81 B)\n").lacks("+2\n");
+}
+
 fn own_pending(line: &str) -> World {
     let w = own_world();
     rehearse(&w, "", line);
@@ -104,16 +112,18 @@ fn a_sensitive_pick_takes_the_whole_word_and_an_undo_can_be_picked_too() {
 #[test]
 fn e_opens_copies_in_the_users_difftool_and_asks_again() {
     let w = own_world();
-    let tool = r#"echo tool-saw "$(cat "$LOCAL")" then "$(cat "$REMOTE")""#;
+    let tool = r#"printf "%s\n" "$REMOTE"; echo tool-saw "$(cat "$LOCAL")" then "$(cat "$REMOTE")""#;
     w.shell(&format!(
         "git config diff.tool mine; git config difftool.prompt false; git config difftool.mine.cmd '{tool}'"
     ));
-    w.provider.script([shell("echo edited > src/work.txt; ln -s .gitignore link; cp .env .env.local")]);
+    let work = r"echo edited > src/work.txt; ln -s .gitignore link; cp .env .env.local; echo x > $'a\e]0;hijacked\a'";
+    w.provider.script([shell(work)]);
     for command in ["ash do it", "ash changes apply"] {
         let terminal = at_the_review(&w, command);
         terminal.type_line("e");
         let screen = terminal.expect_times(REVIEW, 2);
         screen.has("tool-saw precious then edited\n").has("then .gitignore\n").has("it is a secret").lacks(CANARY);
+        terminal.title().lacks("hijacked");
         terminal.keys(&["C-c"]);
         until("the copies are removed", || w.shell("ls ~/.ash/temporary").is_empty());
     }

@@ -121,7 +121,7 @@ fn a_yes_typed_early_answers_nothing_and_an_interrupt_leaves_the_set_pending() {
     terminal.type_line("ash do it");
     until("the call has ended", || w.provider.count() == 2);
     terminal.type_line("y");
-    terminal.expect("› y\n");
+    terminal.expect("» y\n");
     gate.open();
     terminal.expect(PROMPT);
     terminal.keys(&["C-c"]);

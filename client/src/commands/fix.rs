@@ -26,7 +26,7 @@ pub async fn execute(flags: RunFlags, no_stdin: bool, words: &[String]) -> Resul
     // All of it goes as input, so that it is masked and untrusted.
     let stdin = match Failed::in_this_shell() {
         _ if !piped.is_empty() => piped,
-        Some(last) if words.is_empty() || (last.is_previous && !last.may_be_secret()) => {
+        Some(last) if words.is_empty() || (last.is_previous && !last.may_be_secret() && !last.is_an_answer()) => {
             failed.insert(last).report(true).into()
         }
         None if words.is_empty() => return Err(Error::NothingFailed),
@@ -43,9 +43,11 @@ pub async fn execute(flags: RunFlags, no_stdin: bool, words: &[String]) -> Resul
         request.task = REPAIR.into();
     } else if !flags.no_tools
         && output::is_terminal()
-        && let Some(command) = failed.and_then(|failed| failed.to_run_again())
+        && let Some(failed) = failed
+        && let Ok(status) = failed.status.parse()
+        && let Some(command) = failed.to_run_again()
     {
-        request = Start { task: REPAIR.into(), check: command, check_first: true, ..request };
+        request = Start { task: REPAIR.into(), check: command, check_failed_with: Some(status), ..request };
     }
     let mut recorder = Recorder::default();
     run(request.clone(), &mut recorder).await?;

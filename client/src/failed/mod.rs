@@ -11,6 +11,7 @@ use self::screen::{capture, output_of};
 use crate::{hook::variable, output, route};
 
 const NOT_FOUND: &str = "127";
+const ASKING: [&str; 10] = ["grep", "egrep", "rg", "ag", "pgrep", "diff", "cmp", "test", "[", "which"];
 
 pub struct Failed {
     /// What stands before the command on the screen, after the prompt.
@@ -49,6 +50,13 @@ impl Failed {
             return None;
         }
         Some(File { name: "the last command that failed".into(), content: self.report(self.is_previous).into() })
+    }
+
+    /// Whether its status only says no, as when `grep` finds nothing.
+    pub fn is_an_answer(&self) -> bool {
+        let words: Vec<_> = self.command.rsplit('|').next().unwrap_or_default().split_whitespace().collect();
+        let program = if let ["git", verb, ..] | [verb, ..] = words[..] { verb } else { "" };
+        self.status == "1" && ASKING.contains(&program)
     }
 
     /// A word or a phrase that named no program may be a password. A leading space is how people keep a line off the record.

@@ -20,10 +20,15 @@ impl Failed {
         let line = for_bash(self.command.trim(), shell);
         let here = env::current_dir().ok()?;
         let folder = Path::new(&self.folder).canonicalize().unwrap_or_default();
-        // Only what lies beneath the current folder is sure to be in the same project.
-        match folder.strip_prefix(&here).ok().and_then(Path::to_str) {
+        // Any other is likely to be in another project.
+        let way = match (folder.strip_prefix(&here), here.strip_prefix(&folder)) {
+            (Ok(inner), _) => inner.to_str().map(String::from),
+            (_, Ok(inner)) => Some("../".repeat(inner.iter().count())).filter(|_| folder.parent().is_some()),
+            _ => None,
+        };
+        match way.as_deref() {
             Some("") => Some(line),
-            Some(inner) => Some(format!("cd ./{} || exit; {line}", quoted(inner))),
+            Some(way) => Some(format!("cd ./{} || exit; {line}", quoted(way))),
             None => {
                 output::notice("it failed in another folder, so it is not run again");
                 None

@@ -18,7 +18,7 @@ impl Draft {
 
     pub fn take(&mut self) -> String {
         let Self { before_cursor, after_cursor } = std::mem::take(self);
-        (before_cursor + &after_cursor).trim().into()
+        before_cursor + &after_cursor
     }
 
     /// An Enter is a line break in a paste.
@@ -29,13 +29,13 @@ impl Draft {
             Key::Enter => before.push('\n'),
             Key::Backspace => _ = before.pop(),
             Key::Delete if !after.is_empty() => _ = after.remove(0),
-            Key::Left => before.pop().into_iter().for_each(|c| after.insert(0, c)),
+            Key::Left if let Some(c) = before.pop() => after.insert(0, c),
             Key::Right if !after.is_empty() => before.push(after.remove(0)),
             Key::Home => after.insert_str(0, &std::mem::take(before)),
             Key::End => before.push_str(&std::mem::take(after)),
             Key::EraseWord => before.truncate(before.trim_end().trim_end_matches(|c: char| !c.is_whitespace()).len()),
             Key::EraseLine => before.clear(),
-            Key::Delete | Key::Right | Key::Escape => {}
+            Key::Delete | Key::Left | Key::Right | Key::Escape => {}
         }
     }
 

@@ -33,7 +33,7 @@ use crate::{
 const TICK: Duration = Duration::from_millis(20);
 /// After so long without a key, a draft no longer holds the run up.
 const TYPING_PAUSE: Duration = Duration::from_secs(4);
-const PROMPT: &str = "› ";
+const PROMPT: &str = "» ";
 const PROMPT_COLUMNS: usize = 2;
 const HINT: &str = "Type to steer the model. Esc stops the call, Ctrl-C the turn";
 /// Beside a command's lines and the answer's: the spinner, a remark and the input line.
@@ -74,7 +74,7 @@ impl Live {
         self.take_terminal();
     }
 
-    /// Gives the terminal back. A draft stays for the next time.
+    /// Gives the terminal back.
     pub fn close(&mut self) {
         self.is_open = false;
         self.erase();
@@ -110,6 +110,10 @@ impl Live {
                 }
             }
         }
+    }
+
+    pub fn take_draft(&mut self) -> String {
+        self.draft.take()
     }
 
     pub fn heard(&mut self, id: u32) {
@@ -158,7 +162,7 @@ impl Live {
     }
 
     fn submit(&mut self) -> Option<Input> {
-        let words = Some(self.draft.take()).filter(|words| !words.is_empty())?;
+        let words = Some(self.draft.take().trim().to_owned()).filter(|words| !words.is_empty())?;
         self.erase();
         output::write_stderr(&format!("{PROMPT}{}\n", shorten(&reveal_line(&words), UNSENT_CHARS)));
         self.sent += 1;
@@ -217,7 +221,10 @@ impl Live {
         self.keys.read(&typed).into_iter().for_each(|key| self.draft.edit(key));
         self.close();
         let unsent = self.unheard.drain(..).map(|steer| steer.words).chain([self.draft.take()]);
-        unsent.filter(|words| !words.is_empty()).map(|words| shorten(&reveal_line(&words), UNSENT_CHARS)).collect()
+        unsent
+            .filter(|words| !words.trim().is_empty())
+            .map(|words| shorten(&reveal_line(&words), UNSENT_CHARS))
+            .collect()
     }
 }
 

@@ -27,7 +27,7 @@ pub enum Verdict {
 /// review is yet to be shown.
 pub fn ask(terminal: &mut Terminal, review: &Review, question: &str, is_new: bool) -> Result<Option<Verdict>, Error> {
     let choices = if review.sensitive { "[yes/N/d/p/e]" } else { "[y/N/d/p/e]" };
-    let mut text = if is_new { format!("\n{}", paint(&review.brief, wants_style())) } else { String::new() };
+    let mut text = if is_new { format!("\n{}", paint(&review.brief, wants_style())) } else { "\n".into() };
     loop {
         let prompt = format!("{text}{question} d = diffs, p = pick, e = difftool {choices} ");
         let Some(reply) = terminal.ask(&prompt)? else { return Ok(None) };

@@ -1,13 +1,14 @@
 //! Turns changes into what another view stages: the files as applying them now would leave them.
 
 use std::{
+    collections::HashMap,
     io,
     path::{Path, PathBuf},
 };
 
 use super::{
     Direction, Survey,
-    apply::{self, Checked, Examined},
+    apply::{self, Checked, Examined, Sides, times},
     entry::{self, Entry},
     repository::Repository,
     survey::Life,
@@ -94,7 +95,7 @@ impl Source<'_> {
 }
 
 impl Survey {
-    /// For a check. The view that it is of stays as it is.
+    /// For a check: the files are dated as applying them now would. The view that it is of stays as it is.
     pub fn carry(&self, progress: &Progress) -> io::Result<Carried> {
         let repositories = self.repositories();
         let mut checked = self.held_against_files(progress);
@@ -111,6 +112,16 @@ impl Survey {
             content: &|entry| self.contents.get(&entry.path).cloned().unwrap_or_default(),
             objects: &objects,
         };
-        source.carry(Examined { checked, updates })
+        // With the times of the model's writes, a build that has run since would pass for one of these files.
+        let (times, _) = times::plan(&Sides::new(&checked.entries, Direction::Apply), &checked.merges);
+        let times: HashMap<_, _> =
+            times.into_iter().map(|(index, time)| (checked.entries[index].path.clone(), time)).collect();
+        let mut carried = source.carry(Examined { checked, updates })?;
+        for CarriedPath { path, after, .. } in &mut carried.paths {
+            if let Some((after, time)) = after.as_mut().zip(times.get(path)) {
+                after.modified = *time;
+            }
+        }
+        Ok(carried)
     }
 }

@@ -2,7 +2,8 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    fs, io,
+    fs,
+    io::{self, Write},
     os::unix::ffi::OsStringExt,
     path::{Component, Path, PathBuf},
     time::{Duration, Instant},
@@ -51,6 +52,8 @@ enum Omission {
     Git,
     #[strum(to_string = "it is a secret")]
     Secret,
+    #[strum(to_string = "it may hold a stand-in in place of your secret")]
+    StandIn,
     #[strum(to_string = "it is outside the project")]
     Outside,
     #[strum(to_string = "no content changes")]
@@ -134,22 +137,26 @@ impl Export {
         let folders = ["before", "after"].map(|name| temporary.path().join(name));
         folders.iter().try_for_each(|folder| private::create_folder(folder))?;
         let mut omitted = Omitted::default();
+        let mut missing_sides = Vec::new();
         let mut has_any = false;
         for file in listed(&self.entries) {
-            let mut pairs = self.versions(&file);
-            if let Ok(pairs) = &mut pairs {
+            let pairs = self.versions(&file).and_then(|mut pairs| {
                 pairs.retain(|pair| !has_same_content(pair));
-            }
-            match pairs {
-                Ok(pairs) if pairs.is_empty() => omitted.add(Omission::NoContent, &file),
-                Err(why) => omitted.add(why, &file),
-                Ok(pairs) => {
-                    has_any = true;
-                    for (version, folder) in pairs.iter().flat_map(|pair| pair.iter().zip(&folders)) {
-                        version.iter().try_for_each(|version| self.copy(version, folder))?;
-                    }
+                if pairs.is_empty() { Err(Omission::NoContent) } else { Ok(pairs) }
+            });
+            let pairs = pairs.inspect_err(|why| omitted.add(*why, &file)).unwrap_or_default();
+            let name = self.name_of_copy(file.entry);
+            for (version, folder) in pairs.iter().flat_map(|pair| pair.iter().zip(&folders)) {
+                has_any = true;
+                match version {
+                    Some(version) => write_copy(&folder.join(&name), &version.content)?,
+                    None => missing_sides.push(folder.join(&name)),
                 }
             }
+        }
+        // Git would call such a file /dev/null. A folder may have its name, so these come last and may fail.
+        for file in missing_sides {
+            let _ = write_copy(&file, b"");
         }
         Ok(Comparison { folders: has_any.then_some(folders), notices: self.notices(&omitted), _temporary: temporary })
     }
@@ -187,6 +194,9 @@ impl Export {
         {
             return Err(Omission::Secret);
         }
+        if entry.class == Class::Sensitive(Danger::StandIn) {
+            return Err(Omission::StandIn);
+        }
         let Some(version) = unread(entry, node) else { return Ok(None) };
         let node = version.node;
         if node.size > MAX_BYTES {
@@ -220,14 +230,17 @@ impl Export {
         Some(Side { path: entry.path.strip_prefix(&self.project).ok()?, mode, content })
     }
 
-    fn copy(&self, Version { entry, content, .. }: &Version, folder: &Path) -> io::Result<()> {
-        let name = self.names().short(&entry.path);
-        let file =
-            folder.join(name.components().filter(|part| matches!(part, Component::Normal(_))).collect::<PathBuf>());
-        private::create_folder(file.parent().unwrap_or(folder))?;
-        fs::write(&file, content)?;
-        tree::set_mode(&file, 0o400)
+    /// Git and the diff tool print it, so its control characters are spelt out.
+    fn name_of_copy(&self, entry: &Entry) -> PathBuf {
+        let name = self.names().of(&entry.path);
+        Path::new(&name).components().filter(|part| matches!(part, Component::Normal(_))).collect()
     }
+}
+
+fn write_copy(file: &Path, content: &[u8]) -> io::Result<()> {
+    private::create_folder(file.parent().unwrap_or(file))?;
+    fs::File::create_new(file)?.write_all(content)?;
+    tree::set_mode(file, 0o400)
 }
 
 /// `None` for anything but a file or a link.

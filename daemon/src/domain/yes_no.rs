@@ -21,7 +21,7 @@ pub fn yes_or_no(answer: &str) -> Option<bool> {
     let other =
         if matches!(next, Some("and" | "or" | "but")) { words.next() } else { next.filter(|_| words.next().is_none()) };
     let takes_it_back = other.and_then(meaning) == Some(!is_yes) && words.next().is_none_or(|word| word == "it");
-    (stands_alone && !takes_it_back).then_some(is_yes)
+    (stands_alone && !takes_it_back && !matches!(next, Some("wait" | "actually"))).then_some(is_yes)
 }
 
 fn meaning(word: &str) -> Option<bool> {
@@ -65,6 +65,7 @@ mod tests {
             "Nobody knows",
             "Yesterday it was",
             "Yes and no.",
+            "No, wait: yes, there is one.",
             "Yes, and no.",
             "Yes/No",
             "Yes? No?",

@@ -7,6 +7,8 @@ use ash_shared::terminal_text::strip;
 
 /// A longer line is no progress bar.
 const MAX_STATE_BYTES: usize = 4 << 10;
+/// Up, and down again, as between the states of a bar that is beneath another.
+const BACK_TO_THE_SAME_ROW: &[u8] = b"\x1b[A\n";
 const ERASERS: [&str; 3] = ["\x1b[K", "\x1b[0K", "\x1b[2K"];
 
 #[derive(Default)]
@@ -27,7 +29,11 @@ impl Redraws {
         let mut settled = Vec::with_capacity(bytes.len());
         for piece in bytes.split_inclusive(|byte| matches!(byte, b'\r' | b'\n')) {
             self.current.extend(piece);
-            if piece.ends_with(b"\n") {
+            if self.current.ends_with(BACK_TO_THE_SAME_ROW) {
+                self.current.pop();
+                self.current.push(b'\r');
+                self.end_state(&mut settled);
+            } else if piece.ends_with(b"\n") {
                 self.end_line(&mut settled);
             } else if self.current.len() > MAX_STATE_BYTES {
                 settled.append(&mut self.earlier);
@@ -103,9 +109,12 @@ fn has_fields(state: &str) -> bool {
 
 /// Such as `42%`, `3/40` or a bar.
 fn shows_progress(state: &str) -> bool {
-    let counts = |three: &[u8]| three[0].is_ascii_digit() && three[1] == b'/' && three[2].is_ascii_digit();
+    // A date has two slashes.
+    let is_count = |word: &str| {
+        word.split_once('/').is_some_and(|(done, all)| [done, all].iter().all(|it| it.parse::<u64>().is_ok()))
+    };
     state.as_bytes().windows(2).any(|pair| pair[0].is_ascii_digit() && pair[1] == b'%')
-        || state.as_bytes().windows(3).any(counts)
+        || state.split(|c: char| !c.is_ascii_digit() && c != '/').any(is_count)
         || ["###", "==>", "█", "━"].iter().any(|bar| state.contains(bar))
 }
 
@@ -143,6 +152,8 @@ mod tests {
             ("error: no disk\r10%\r20%\n", "error: no disk\n20%\n", 1),
             ("a\r\nb\r\n\r\n1%\r\n2%\r\n", "a\nb\n\n1%\n2%\n", 0),
             ("line one\rline two\rlast\r", "line one\nline two\nlast\n", 0),
+            ("2024/01/02 disk full\r2024/01/03 fine\r", "2024/01/02 disk full\n2024/01/03 fine\n", 0),
+            ("\rall 0%\n\rpart 1%\x1b[A\n\rpart 2%\x1b[A\n\r   \x1b[A\rall 100%\n", "all 0%\nall 100%\n", 2),
             ("1,5%\r2,6%\r3,7%\r", "1,5%\n2,6%\n3,7%\n", 0),
         ] {
             assert_eq!(filtered([printed.as_bytes()]), (expected.into(), left_out), "{printed:?}");

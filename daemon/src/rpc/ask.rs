@@ -164,7 +164,7 @@ fn request(start: proto::Start) -> Result<RunRequest, Status> {
         controls: convert::controls(start.controls)?,
         tools: !start.no_tools,
         grants: convert::grants(&start.grants)?,
-        check: convert::given(start.check).map(|command| Check { command, is_rerun: start.check_first }),
+        check: convert::given(start.check).map(|command| Check { command, failed_with: start.check_failed_with }),
         wants_yes_or_no: start.yes_no,
         redact: !start.no_redact,
         priority: Priority::Typed,
@@ -212,8 +212,16 @@ pub(super) fn event(event: Event) -> Result<RunEvent, Status> {
             Wire::Tool(proto::ToolReport { tool, call, status: status.to_string(), detail })
         }
         Event::Approval(id, approval) => {
-            let turn::Approval { call, effects, meaning, detail, about } = *approval;
-            let mut approval = proto::Approval { id, call, effects, meaning, detail, ..proto::Approval::default() };
+            let turn::Approval { call, effects, meaning, detail, about, is_for_check } = *approval;
+            let mut approval = proto::Approval {
+                id,
+                call,
+                effects,
+                meaning,
+                detail,
+                for_check: is_for_check,
+                ..proto::Approval::default()
+            };
             match about {
                 turn::About::Call => {}
                 turn::About::Changes { review, is_sensitive, comparison } => {

@@ -95,7 +95,7 @@ impl Scheduler {
             controls: work.controls,
             tools: !work.no_tools,
             grants: work.grants,
-            check: work.check.map(|command| Check { command, is_rerun: false }),
+            check: work.check.map(|command| Check { command, failed_with: None }),
             wants_yes_or_no: false,
             redact: !work.no_redact,
             priority: Priority::Background,

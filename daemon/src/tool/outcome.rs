@@ -12,6 +12,8 @@ pub struct Outcome {
     pub lacked_a_view: bool,
     /// Whether it is a process that ran, and so has failed or not by its own doing.
     pub has_run: bool,
+    /// As a shell would give it, if a process has ended by itself.
+    pub status: Option<i32>,
     pub images: Vec<Attachment>,
 }
 
@@ -48,6 +50,7 @@ impl Outcome {
             failed,
             lacked_a_view: false,
             has_run: false,
+            status: None,
             images: Vec::new(),
         }
     }

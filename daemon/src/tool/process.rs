@@ -101,6 +101,11 @@ pub fn describe(ran: Ran, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'stat
     let hints = hints(failure.is_some());
     let has_started = report.no_view.is_none() && !report.exits.iter().any(|exit| matches!(exit, Exit::NotStarted(_)));
     let has_run = has_started && matches!(output.ending, Ending::Exited | Ending::TimedOut | Ending::Flooded);
+    let status = match report.exits.last().filter(|_| output.ending == Ending::Exited) {
+        Some(Exit::Code(code)) => Some(*code),
+        Some(Exit::Signal(signal)) => Some(128 + signal),
+        Some(Exit::NotStarted(_)) | None => None,
+    };
     let is_silent = output.stdout.is_empty() && output.stderr.is_empty() && failure.is_none();
     let mut outcome =
         if is_silent { Outcome::ok("[no output]") } else { Outcome::new("ok", false).with_output(output.stdout) };
@@ -109,6 +114,7 @@ pub fn describe(ran: Ran, bounds: Bounds, hints: impl FnOnce(bool) -> Vec<&'stat
     }
     outcome = failure.into_iter().fold(outcome, Outcome::ending_in);
     outcome.has_run = has_run;
+    outcome.status = status;
     outcome.detail +=
         if hints.iter().any(|hint| [DENIED, TRACKED_SECRET].contains(hint)) { ", some access denied" } else { "" };
     outcome.detail += if unreached { ", tree too big to read whole" } else { "" };

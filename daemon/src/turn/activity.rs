@@ -35,10 +35,10 @@ pub fn show_copying(run: &Run, progress: Arc<Progress>, watch: Arc<Watch>) -> Ab
     }))
 }
 
-pub fn show_output(run: Arc<Run>, watch: Arc<Watch>) -> AbortOnDropHandle<()> {
+pub fn show_output(run: Arc<Run>, call: String, watch: Arc<Watch>) -> AbortOnDropHandle<()> {
     AbortOnDropHandle::new(tokio::spawn(async move {
         tokio::time::sleep(DELAY).await;
-        let masker = secrets::masker_for_a_glimpse(&run).await;
+        let Some(masker) = secrets::masker_for_a_glimpse(&run, &call).await else { return };
         while let Some(room) = run.events.reserve().await {
             match watch.news() {
                 Some(tail) => {
@@ -52,7 +52,7 @@ pub fn show_output(run: Arc<Run>, watch: Arc<Watch>) -> AbortOnDropHandle<()> {
     }))
 }
 
-/// Of each line, what a terminal would be showing.
+/// Of each line, what a terminal would be showing. The model's output loses less, as it is not a glimpse.
 fn last_states(text: &str) -> String {
     let last_state = |line: &str| line.rsplit('\r').find(|state| !readable(state).trim().is_empty()).map(String::from);
     text.split('\n').map(|line| last_state(line).unwrap_or_default() + "\n").collect()

@@ -174,6 +174,7 @@ impl<'a> Calls<'a> {
                 rights: self.rights.clone(),
                 declined: self.declined.clone(),
                 opens_once: self.cases[position].opens_once,
+                is_check: false,
             };
             let work = Work { authorized, call, view: self.run.view.clone(), scratch: self.run.scratch() };
             let (run, sub_agents, room) = (self.run.clone(), self.sub_agents.clone(), room.clone());

@@ -61,7 +61,7 @@ async fn take_turn(services: Arc<Services>, request: RunRequest, events: Arc<Eve
     let rules = Rules {
         model: &run.chosen.target.model,
         schema: instructions.schema.as_ref(),
-        has_check: run.options.check.as_ref().is_some_and(|check| !check.is_rerun),
+        has_check: run.options.check.as_ref().is_some_and(|check| check.failed_with.is_none()),
         max_rounds: run.settings.tools.max_rounds,
         max_tries: run.settings.retry.attempts,
         repeat_limit: run.settings.tools.repeat_limit,
@@ -70,7 +70,7 @@ async fn take_turn(services: Arc<Services>, request: RunRequest, events: Arc<Eve
     let (machine, first) = Machine::start(rules, dialogue.everything());
     let sub_agents = SubAgents::new(boxed_answer);
     let calls = Calls::new(&run, tools, rights, sub_agents);
-    let checker = Checker::of(&run);
+    let checker = run.options.check.clone().map(|check| Checker::new(check, &gate));
     let mut driver = Driver { run: &run, dialogue, calls, gate, recorder, checker, mcp };
     let failure = match driver.rerun().await {
         Ok(()) => driver.drive(machine, first).await,
@@ -110,10 +110,12 @@ impl<'a> Driver<'a> {
     /// For a command that has failed in the user's shell.
     async fn rerun(&mut self) -> Result<(), Failure> {
         let (mut turn, checker) = self.parts();
-        match checker.filter(|checker| checker.is_rerun()) {
-            Some(checker) => Box::pin(checker.rerun(&mut turn)).await,
-            None => Ok(()),
+        if let Some(checker) = checker.filter(|checker| checker.is_rerun())
+            && !Box::pin(checker.rerun(&mut turn)).await
+        {
+            self.checker = None;
         }
+        if self.run.events.is_abandoned() { Err(Failure::Interrupted) } else { Ok(()) }
     }
 
     fn parts(&mut self) -> (Parts<'_, 'a>, Option<&mut Checker>) {
@@ -197,6 +199,10 @@ impl<'a> Driver<'a> {
             }
             Command::Acknowledge(id) => {
                 events.steering.one_is_heard();
+                // The model may now change what has passed.
+                if let Some(checker) = self.checker.as_mut().filter(|checker| checker.failure().is_none()) {
+                    checker.withdraw();
+                }
                 events.send(Event::Heard(id)).await;
             }
             Command::AskUser(position) => return Some(self.calls.ask_user(position).await),
@@ -290,7 +296,7 @@ impl<'a> Driver<'a> {
             Reviewed::Settled(_) => {}
         }
         let (mut turn, Some(checker)) = self.parts() else { return Ok(AfterReview::End(None)) };
-        if let Some(failure) = Box::pin(checker.check_unchanged(&mut turn)).await {
+        if let Some(failure) = Box::pin(checker.check_real_files(&mut turn)).await {
             return Ok(AfterReview::TryAgain(failure));
         }
         if turn.calls.run.events.is_abandoned() {
@@ -315,12 +321,14 @@ impl<'a> Driver<'a> {
     }
 
     async fn finish(mut self, mut failure: Option<Failure>, clock: Instant) -> Finished {
-        if (self.calls.any_made() || self.checker.is_some())
+        if (self.calls.any_made() || self.run.options.check.is_some())
             && let Err(error) = self.review(Occasion::Unfinished, None).await
         {
             self.run.events.notice(error.to_string()).await;
         }
-        if let Some(verdict) = self.checker.as_ref().and_then(|checker| checker.missing_verdict(failure.is_none())) {
+        if failure.is_some()
+            && let Some(verdict) = self.checker.as_ref().and_then(Checker::unfinished)
+        {
             self.run.events.send(Event::Check(verdict.into())).await;
         }
         let mut is_yes = None;

@@ -70,6 +70,8 @@ pub struct Approval {
     pub meaning: String,
     pub detail: String,
     pub about: About,
+    /// Whether the user's check asks, and not the model.
+    pub is_for_check: bool,
 }
 
 /// What the user is asked about.

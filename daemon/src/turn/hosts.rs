@@ -47,6 +47,7 @@ pub struct Call {
     pub declined: Declined,
     /// Whether a path is open for this call alone.
     pub opens_once: bool,
+    pub is_check: bool,
 }
 
 struct Warden<'a> {
@@ -166,6 +167,7 @@ impl<'a> Warden<'a> {
                 None => "let the shell send it anything that it can read; what is sent cannot be undone".into(),
             },
             detail: format!("while running: {}", shorten(&self.call.command.replace('\n', "; "), 200)),
+            is_for_check: self.call.is_check,
             ..Approval::default()
         };
         Box::pin(self.run.events.ask_unless_abandoned(approval))

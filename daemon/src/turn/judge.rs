@@ -38,6 +38,7 @@ pub struct Case {
     pub notes: Vec<String>,
     /// Whether a path is open for this call alone.
     pub opens_once: bool,
+    pub is_check: bool,
     can_offer: bool,
     phase: Phase,
 }
@@ -91,6 +92,7 @@ impl Case {
             effects: Effects::new(),
             notes: Vec::new(),
             opens_once: false,
+            is_check: false,
             can_offer: tools.has(OFFER_COMMAND),
             phase,
         }
@@ -184,6 +186,7 @@ impl Case {
                 Action::Offer(offer) => About::Offer { why: offer.why.clone() },
                 _ => About::Call,
             },
+            is_for_check: self.is_check,
         };
         Ok(Phase::Asking { question: question.into(), approval: Some(approval), fingerprint })
     }

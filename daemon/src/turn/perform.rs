@@ -12,7 +12,7 @@ use crate::{
     exec::Watch,
     files::progress::Progress,
     policy::{Action, Authorized},
-    secret_values::{self, Learnt},
+    secret_values::Learnt,
     tool::{self, Context, Handled, Outcome},
     view::{Runner, Scratch, View},
 };
@@ -46,9 +46,7 @@ pub async fn perform(run: &Arc<Run>, work: Work, sub_agents: &SubAgents) -> Ran 
     let is_real = matches!(work.authorized.action(), Action::Offer(_) | Action::Mcp(_));
     let command = work.call.command.clone();
     let view = work.view.clone();
-    // The secrets in git's history are known only once it has ended.
-    let is_shown = run.events.is_watched() && !secret_values::may_print_history(&command);
-    let showing = is_shown.then(|| activity::show_output(run.clone(), watch.clone()));
+    let showing = run.events.is_watched().then(|| activity::show_output(run.clone(), command.clone(), watch.clone()));
     let running = async {
         let ran = carry_out(run, work, watch, sub_agents).await;
         if let Some(showing) = showing {

@@ -55,9 +55,9 @@ pub struct Options {
 #[derive(Clone)]
 pub struct Check {
     pub command: String,
-    /// Whether it has just failed in the user's shell. Then it is first run for its output, and is a check only of
-    /// changes: the command itself may be what is wrong.
-    pub is_rerun: bool,
+    /// Its exit status, if it has just failed in the user's shell. Then it is first run for its output, and is a check
+    /// only of changes: the command itself may be what is wrong.
+    pub failed_with: Option<i32>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

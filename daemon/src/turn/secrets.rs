@@ -36,13 +36,23 @@ pub fn masker(run: &Run) -> Masker {
     Masker::knowing(keys).unless(!run.options.redact)
 }
 
-/// For output that is shown to the user while its call runs.
-pub async fn masker_for_a_glimpse(run: &Run) -> Masker {
+/// For output that is shown to the user while its call runs. `None` if that may hold secrets which it does not know.
+pub async fn masker_for_a_glimpse(run: &Run, call: &str) -> Option<Masker> {
+    let needs_history = secret_values::may_print_history(call);
+    let thoroughness = if needs_history {
+        let around = block_in_place(|| secret_values::paths_in(call, &run.settings.caller));
+        Thoroughness::Repositories { patience: FOR_GIT, around }
+    } else {
+        Thoroughness::Project { patience: FOR_A_CALL }
+    };
     let mut masker = masker(run);
-    if let Some(learnt) = learn(run, Thoroughness::Project { patience: FOR_A_CALL }).await {
-        masker.learn(learnt.known);
+    if let Some(Learnt { known, gap }) = learn(run, thoroughness).await {
+        if needs_history && gap == Some(Gap::HistoryUnfinished) {
+            return None;
+        }
+        masker.learn(known);
     }
-    masker
+    Some(masker)
 }
 
 /// Learns them while the call runs. `is_real` is whether it may change the real files.

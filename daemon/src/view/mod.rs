@@ -47,6 +47,5 @@ pub use scratch::Scratch;
 pub use snapshot::Snapshot;
 pub use support::ViewSupport;
 pub use temporary::TemporaryFolder;
-pub use trial::Loan;
 pub use turn_view::View;
 pub use warm::WarmStore;

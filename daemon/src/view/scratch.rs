@@ -15,6 +15,7 @@ use crate::files::tree;
 
 const KEPT_FOR: Duration = Duration::from_secs(48 * 3600);
 
+#[derive(Clone)]
 pub struct Scratch {
     folder: PathBuf,
     /// These go when it does.

@@ -1,18 +1,12 @@
-//! A trial: a view of its own for one run of the user's check. It has the turn's caches on loan, and all else that is
+//! A trial: a view of its own for one run of the user's check. It has copies of the turn's caches, and all that is
 //! written in it is dropped.
 
 use std::io;
 
 use ash_shared::home::Home;
 
-use super::{EndedFor, TemporaryFolder, View, temporary, warm::WarmFolder};
+use super::{EndedFor, TemporaryFolder, View, temporary};
 use crate::policy::Scope;
-
-/// What a turn's view has lent to a trial.
-pub struct Loan {
-    folders: Vec<WarmFolder>,
-    shares_builds: bool,
-}
 
 impl View {
     /// A trial that shows the real files, until changes are staged in it. Touches no file.
@@ -24,31 +18,27 @@ impl View {
         trial
     }
 
-    /// `shares_builds` is whether both show the same sources, without which one's build would pass for the other's.
-    /// `scope` is this view's own.
-    pub fn lend_to(&mut self, trial: &mut Self, scope: &Scope, shares_builds: bool) -> io::Result<Loan> {
+    /// Readies the turn's own view for a trial, which then takes the project's copy, if that is the kind.
+    pub fn make_way(&mut self, scope: &Scope) -> io::Result<()> {
         self.end_processes(EndedFor::Review)?;
         self.overlay.begin(scope)?;
         self.take_warm_folders();
-        self.keep_copies()?;
-        let mut folders = self.overlay.folders_to_lend();
-        folders.retain(|folder| folder.is_toolchain || shares_builds);
-        trial.overlay.add_warm_folders(folders.clone());
-        Ok(Loan { folders, shares_builds })
+        self.keep_copies()
     }
 
-    /// Ends the trial, and takes back any loan with what the check has added to those caches.
-    pub fn end_trial(&mut self, trial: &mut Self, loan: Option<Loan>) {
-        let ended = trial.end_processes(EndedFor::Review);
-        if let Some(Loan { folders, shares_builds }) = loan {
-            let is_sound = ended.is_ok() && !trial.record().findings.has_lost_any();
-            let mut returned = if is_sound { trial.overlay.folders_to_keep_warm() } else { Vec::new() };
-            returned.retain(|folder| folder.is_toolchain || shares_builds);
-            self.overlay.take_back(returned, &folders);
-        }
-        if let Err(error) = ended.and_then(|_| trial.keep_copies()) {
+    /// For a trial. `with_builds` is whether the project's build folders in `turn` are of the sources that this one shows.
+    pub fn copy_caches_of(&mut self, turn: &Self, scope: &Scope, with_builds: bool) -> io::Result<()> {
+        self.overlay.begin(scope)?;
+        let mut folders = turn.overlay.warm_folders();
+        folders.retain(|folder| folder.is_toolchain || with_builds);
+        self.overlay.add_copies_of(folders);
+        Ok(())
+    }
+
+    pub fn end_trial(&mut self) {
+        if let Err(error) = self.end_processes(EndedFor::Review).and_then(|_| self.keep_copies()) {
             log!(warn, "view.trial_not_ended", %error);
         }
-        temporary::remove_soon(trial.folder().into());
+        temporary::remove_soon(self.folder().into());
     }
 }

@@ -44,6 +44,7 @@ struct Listed {
     is_toolchain: bool,
 }
 
+#[derive(Clone)]
 pub struct WarmStore {
     folder: PathBuf,
 }

@@ -10,7 +10,7 @@ mod spare_name;
 mod step;
 mod steps;
 mod taken;
-mod times;
+pub(super) mod times;
 mod transaction;
 mod transit;
 

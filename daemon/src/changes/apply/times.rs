@@ -73,6 +73,21 @@ fn wanted(sides: &Sides, index: usize, merges: &HashMap<usize, Merge>) -> Option
     }
 }
 
+/// The time of each entry that gets one, by its position, and the latest that is counted from now.
+pub fn plan(sides: &Sides, merges: &HashMap<usize, Merge>) -> (Vec<(usize, Time)>, Option<SystemTime>) {
+    let wanted: Vec<_> = sides.all().filter_map(|index| Some((index, wanted(sides, index, merges)?))).collect();
+    let order: BTreeSet<_> =
+        wanted.iter().map(|(_, wanted)| *wanted).filter(|it| !matches!(it, Wanted::At(_))).collect();
+    let order = Vec::from_iter(order);
+    let now = SystemTime::now();
+    let time = |wanted| match (wanted, order.binary_search(&wanted)) {
+        (Wanted::At(time), _) => time,
+        (_, Ok(rank) | Err(rank)) => time::time_of(now + GAP * rank as u32),
+    };
+    let latest = (!order.is_empty()).then(|| now + GAP * order.len() as u32);
+    (wanted.into_iter().map(|(index, wanted)| (index, time(wanted))).collect(), latest)
+}
+
 /// What the files are to be dated, which the set's next revision holds until they are.
 pub struct Times {
     datings: Vec<Dating>,
@@ -84,17 +99,9 @@ pub struct Times {
 impl Times {
     /// The files must be in place.
     pub fn of(sides: &Sides, merges: &HashMap<usize, Merge>) -> Self {
-        let wanted: Vec<_> = sides.all().filter_map(|index| Some((index, wanted(sides, index, merges)?))).collect();
-        let order: BTreeSet<_> =
-            wanted.iter().map(|(_, wanted)| *wanted).filter(|it| !matches!(it, Wanted::At(_))).collect();
-        let (order, now) = (Vec::from_iter(order), SystemTime::now());
-        let latest = (!order.is_empty()).then(|| now + GAP * order.len() as u32);
+        let (planned, latest) = plan(sides, merges);
         let mut times = Self { datings: Vec::new(), of_entries: Vec::new(), latest };
-        for (index, wanted) in wanted {
-            let time = match (wanted, order.binary_search(&wanted)) {
-                (Wanted::At(time), _) => time,
-                (_, Ok(rank) | Err(rank)) => time::time_of(now + GAP * rank as u32),
-            };
+        for (index, time) in planned {
             let path = sides.path(index);
             if let Some(status) = path.symlink_metadata().ok().filter(|status| time::modified(status) != time) {
                 times.datings.push(Dating { path: path.into(), file: Version::of(&status), time });

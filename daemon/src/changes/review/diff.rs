@@ -1,6 +1,7 @@
 //! The lines that a change adds and removes.
 
 use std::{
+    collections::HashSet,
     fs::File,
     io::Read,
     path::Path,
@@ -13,7 +14,7 @@ use super::details::Lines;
 use crate::{
     changes::{
         Survey,
-        entry::Entry,
+        entry::{self, Entry},
         listing::{ChangedFile, Verb},
         survey::spell,
     },
@@ -46,13 +47,16 @@ impl From<String> for Diff {
 
 pub struct Diffs<'a> {
     survey: &'a Survey,
+    /// The files that are moved and changed.
+    origins: HashSet<&'a Path>,
     room: usize,
     deadline: Instant,
 }
 
 impl<'a> Diffs<'a> {
     pub fn new(survey: &'a Survey) -> Self {
-        Self { survey, room: MAX_BYTES, deadline: Instant::now() + PATIENCE }
+        let origins = survey.entries.iter().filter_map(|entry| entry.made_from.as_deref()).collect();
+        Self { survey, origins, room: MAX_BYTES, deadline: Instant::now() + PATIENCE }
     }
 
     pub fn of(&mut self, ChangedFile { entry, verb, class, .. }: &ChangedFile) -> Diff {
@@ -86,7 +90,13 @@ impl<'a> Diffs<'a> {
         let Some(new) = fits.then(|| self.survey.text(&entry.path)).flatten() else {
             return instead("not shown for its size");
         };
-        let old = self.survey.text_before(entry).filter(|_| *verb == Verb::Changed && !is_known).unwrap_or_default();
+        let old = match (verb, &entry.made_from) {
+            (Verb::Changed, _) if !is_known => self.survey.text_before(entry),
+            // What is sensitive in its new place must be read whole.
+            (Verb::Added, Some(origin)) if !is_sensitive => self.text_moved_from(origin),
+            _ => None,
+        };
+        let old = old.unwrap_or_default();
         let is_opaque = *class == Class::Sensitive(Danger::Opaque);
         if !is_opaque && (is_binary(&old) || is_binary(&new)) {
             return instead("binary");
@@ -99,10 +109,15 @@ impl<'a> Diffs<'a> {
         Diff { text: shown, lines: Some(Lines::of_diff(&diff)).filter(|_| !is_known && !is_opaque) }
     }
 
-    /// `None` for a secret, which is not read.
+    fn text_moved_from(&self, origin: &Path) -> Option<String> {
+        let origin = entry::find(&self.survey.entries, origin).filter(|origin| !origin.is_sensitive())?;
+        content::read(&origin.path, MAX_DIFFED_BYTES).map(|bytes| spell(&bytes))
+    }
+
+    /// `None` for a secret, which is not read, and for a file whose lines count under its new name.
     fn lines_of_deleted(&self, entry: &Entry) -> Option<Lines> {
         let is_plain = !entry.is_sensitive() && entry.before.as_ref().is_some_and(|before| before.kind == Kind::File);
-        if !is_plain || Instant::now() > self.deadline {
+        if !is_plain || self.origins.contains(&*entry.path) || Instant::now() > self.deadline {
             return None;
         }
         let text = content::read(&entry.path, MAX_DIFFED_BYTES).filter(|bytes| !bytes.contains(&0))?;

@@ -171,12 +171,14 @@ impl Survey {
         doubts.into_iter().find_map(|(doubt, holds)| holds.then_some(doubt))
     }
 
-    /// Whether the view's own builds were made from the very files that applying it would give.
-    pub fn is_all_of_its_view(&self) -> bool {
+    /// Whether build tools would see each way in which the files, once applied, differ from what the view has built from.
+    /// They go by times, and a file that is left out, moved or dated can be older than a build of another version.
+    pub fn outdates_builds(&self) -> bool {
+        let may_be_older = |entry: &Entry| entry.after.is_some() && (entry.from.is_some() || entry.is_time_set);
         self.left_out.is_empty()
             && self.lost.is_empty()
-            && self.edited.is_empty()
             && !self.snapshot.record().findings.has_lost_any()
+            && !self.entries.iter().filter(|entry| !entry.is_in_git()).any(may_be_older)
     }
 
     /// The files that would name a path which only the view has.

@@ -7,7 +7,7 @@ mod trial;
 use ash_shared::{screen, terminal_text::reveal_line};
 use tokio::task::block_in_place;
 
-use self::trial::Subject;
+use self::trial::{Subject, Trials};
 use super::{Check, Event, activity::last_lines, parts::Parts, run::Run};
 use crate::{
     changes::{Survey, UNFINISHED, review},
@@ -21,29 +21,29 @@ use crate::{
 };
 
 const MAX_ATTEMPTS: u32 = 3;
-/// Of the output of a check that has failed for good.
-const SHOWN_LINES: usize = 8;
+/// Of a failure's output, for the user.
+const LINES_MEANWHILE: usize = 3;
+const LINES_AT_THE_END: usize = 8;
 const SHOWN_COLUMNS: usize = 110;
 const ORIGIN: Origin = Origin::Tool("check");
 const WHERE_IT_RAN: &str = "It ran on only what would be applied, with an empty /tmp, and what it wrote is dropped.";
 
-pub enum Checked {
+pub enum AfterCheck {
     Verdict(CheckVerdict),
     /// With what the model is told.
     TryAgain(String),
 }
 
 pub struct Checker {
-    check: Check,
-    /// With any secret masked.
-    shown: String,
+    trials: Trials,
     /// Since the last verdict.
     attempts: u32,
     /// How it went on the real files, before the turn changed any.
     before: Option<CheckResult>,
-    /// On the last change set, or else on the real files.
+    /// `None` while the work as it stands has had none.
     verdict: Option<CheckVerdict>,
-    is_of_a_set: bool,
+    /// Whether changes have been applied in the middle of the turn.
+    has_applied: bool,
 }
 
 /// For the system prompt.
@@ -68,80 +68,87 @@ pub fn can_run(command: &str, settings: &Settings, view: &Result<ViewKind, Strin
 }
 
 impl Checker {
-    pub fn of(run: &Run) -> Option<Self> {
-        let (check, shown) = run.options.check.clone().zip(run.purpose.check.clone())?;
-        Some(Self { check, shown, attempts: 0, before: None, verdict: None, is_of_a_set: false })
+    pub fn new(check: Check, gate: &Gate) -> Self {
+        let shown = block_in_place(|| gate.masker.stored(&check.command).text);
+        Self { trials: Trials { check, shown }, attempts: 0, before: None, verdict: None, has_applied: false }
     }
 
     pub fn is_rerun(&self) -> bool {
-        self.check.is_rerun
+        self.trials.check.failed_with.is_some()
     }
 
-    /// Runs a command that has failed in the user's shell, and adds what it does to the question.
-    pub async fn rerun(&mut self, turn: &mut Parts<'_, '_>) -> Result<(), Failure> {
-        let run = turn.calls.run;
-        let outcome = trial::run(turn, &self.check, &self.shown, Subject::RealFiles, "a rerun of").await;
-        if run.events.is_abandoned() {
-            return Err(Failure::Interrupted);
-        }
+    /// Runs a command that has failed in the user's shell, and adds what it does to the question. Returns whether it has
+    /// failed in the same way, without which it can prove no repair.
+    pub async fn rerun(&mut self, turn: &mut Parts<'_, '_>) -> bool {
+        let events = &turn.calls.run.events;
+        let skipping = if events.is_watched() { "; Esc skips that" } else { "" };
+        events.notice(format!("running it again in a private copy, for its output{skipping}")).await;
+        let outcome = self.trials.run(turn, Subject::RealFiles, "your command again:").await;
         let result = result(&outcome, turn.gate);
-        let (for_user, for_model) = match &result {
-            CheckResult::Passed => ("it succeeds there".into(), "There it succeeded".into()),
-            CheckResult::Failed(detail) => (detail.clone(), "There it failed".into()),
-            CheckResult::Unknown(why) => (format!("not done: {why}"), format!("That was not done ({why})")),
+        let is_the_same = outcome.failed && outcome.status == self.trials.check.failed_with;
+        let sequel = if is_the_same {
+            "It failed in the same way. If you change files, it must then pass."
+        } else {
+            let how =
+                if let CheckResult::Failed(how) | CheckResult::Unknown(how) = &result { how } else { "it succeeds" };
+            if !events.is_abandoned() {
+                events.notice(format!("it goes otherwise there ({how}), so ash cannot check a repair with it")).await;
+            }
+            "It went otherwise there, without the user's aliases, variables, secrets and running programs."
         };
-        run.events.notice(format!("ran it again in a private copy ({for_user})")).await;
         let output = admit(turn, &outcome).await;
-        let text = format!(
-            "[ash ran that command again, in the same sandbox as your shell, and dropped what it wrote. {for_model}. If \
-             you change files, it must then pass.]\n{output}"
-        );
+        let text =
+            format!("[ash ran that command again in your sandbox, and dropped what it wrote. {sequel}]\n{output}");
         turn.recorder.step(Step::Rerun { text });
         self.before = Some(result);
-        Ok(())
+        is_the_same
     }
 
-    pub async fn check_changes(&mut self, turn: &mut Parts<'_, '_>, survey: &Survey) -> Checked {
-        let outcome = trial::run(turn, &self.check, &self.shown, Subject::Changes(survey), "the check:").await;
-        let result = result(&outcome, turn.gate);
-        if self.before.is_none() && !matches!(result, CheckResult::Unknown(_)) {
-            let before =
-                trial::run(turn, &self.check, &self.shown, Subject::RealFiles, "the check, before the change:").await;
-            self.before = Some(self::result(&before, turn.gate));
+    pub async fn check_changes(&mut self, turn: &mut Parts<'_, '_>, survey: &Survey) -> AfterCheck {
+        let events = &turn.calls.run.events;
+        let outcome = self.trials.run(turn, Subject::Changes(survey), "the check:").await;
+        if self.before.is_none() && outcome.has_run {
+            let before = self.trials.run(turn, Subject::RealFiles, "the check, before the change:").await;
+            let before = self.before.insert(result(&before, turn.gate));
+            if let CheckResult::Unknown(why) = before {
+                events.notice(format!("it is not known how the check went before the change ({why})")).await;
+            }
         }
-        let left_out = review::remarks(survey);
-        let checked = self.conclude(turn, &outcome, result, self.passed_before(), &left_out).await;
-        self.is_of_a_set = matches!(checked, Checked::Verdict(_));
-        checked
+        self.conclude(turn, &outcome, self.passed_before(), &review::remarks(survey)).await
     }
 
     /// For an answer that has left nothing to review. Returns what the model is told, if it is to try again.
-    pub async fn check_unchanged(&mut self, turn: &mut Parts<'_, '_>) -> Option<String> {
-        if self.is_of_a_set || self.is_rerun() {
+    pub async fn check_real_files(&mut self, turn: &mut Parts<'_, '_>) -> Option<String> {
+        if self.verdict.is_some() || (self.is_rerun() && !self.has_applied) {
             return None;
         }
-        let outcome = trial::run(turn, &self.check, &self.shown, Subject::RealFiles, "the check:").await;
-        let result = result(&outcome, turn.gate);
-        self.before.get_or_insert_with(|| result.clone());
-        match self.conclude(turn, &outcome, result, None, &[]).await {
-            Checked::TryAgain(failure) => Some(failure),
-            Checked::Verdict(verdict) => {
-                turn.calls.run.events.notice(format!("Nothing was changed. {verdict}")).await;
+        let outcome = self.trials.run(turn, Subject::RealFiles, "the check:").await;
+        self.before.get_or_insert_with(|| result(&outcome, turn.gate));
+        let passed_before = self.passed_before().filter(|_| self.has_applied);
+        match self.conclude(turn, &outcome, passed_before, &[]).await {
+            AfterCheck::TryAgain(failure) => Some(failure),
+            AfterCheck::Verdict(verdict) => {
+                let subject = if self.has_applied { "On your files as they are now:" } else { "Nothing was changed." };
+                turn.calls.run.events.notice(format!("{subject} {verdict}")).await;
                 None
             }
         }
     }
 
     /// For changes that it cannot be run on.
-    pub async fn give_up(&mut self, run: &Run, why: &str) -> Checked {
-        self.is_of_a_set = true;
-        self.announce(run, CheckVerdict::unknown(&self.shown, why)).await
+    pub async fn give_up(&mut self, run: &Run, why: &str) -> AfterCheck {
+        self.announce(run, CheckVerdict::unknown(&self.trials.shown, why)).await
     }
 
-    /// For changes that the model goes on with, after their verdict.
+    /// For work that the model goes on with, after its verdict.
     pub fn withdraw(&mut self) {
         self.verdict = None;
-        self.is_of_a_set = false;
+    }
+
+    /// For changes that are applied before a command which may change them again.
+    pub fn changes_are_real(&mut self) {
+        self.verdict = None;
+        self.has_applied = true;
     }
 
     pub fn failure(&self) -> Option<Failure> {
@@ -149,10 +156,9 @@ impl Checker {
         Some(Failure::Check(screen::clip(&reveal_line(&verdict.command), SHOWN_COLUMNS)))
     }
 
-    /// For a turn that has ended before its last changes were checked.
-    pub fn missing_verdict(&self, has_finished: bool) -> Option<CheckVerdict> {
-        let is_missing = if has_finished { self.verdict.is_none() } else { self.failure().is_none() };
-        (is_missing && !(self.is_rerun() && has_finished)).then(|| CheckVerdict::unknown(&self.shown, UNFINISHED))
+    /// What takes the place of a verdict that has passed, or of none, if the turn does not finish.
+    pub fn unfinished(&self) -> Option<CheckVerdict> {
+        self.failure().is_none().then(|| CheckVerdict::unknown(&self.trials.shown, UNFINISHED))
     }
 
     fn passed_before(&self) -> Option<bool> {
@@ -168,11 +174,11 @@ impl Checker {
         &mut self,
         turn: &mut Parts<'_, '_>,
         outcome: &Outcome,
-        result: CheckResult,
         passed_before: Option<bool>,
         left_out: &[String],
-    ) -> Checked {
+    ) -> AfterCheck {
         let run = turn.calls.run;
+        let result = result(outcome, turn.gate);
         self.attempts += 1;
         let attempts = self.attempts;
         match &result {
@@ -181,6 +187,7 @@ impl Checker {
                     "the check failed ({detail}); back to the model for attempt {} of {MAX_ATTEMPTS}",
                     attempts + 1
                 );
+                show_output(run, turn.gate, outcome, LINES_MEANWHILE).await;
                 run.events.notice(notice).await;
                 let before = match passed_before {
                     Some(true) => " It passed before your changes.",
@@ -193,27 +200,27 @@ impl Checker {
                     turn.gate.admit(ORIGIN, &left_out.join("\n")) + "\n"
                 };
                 let output = admit(turn, outcome).await;
-                return Checked::TryAgain(format!(
+                return AfterCheck::TryAgain(format!(
                     "[ash: the user's check failed, at attempt {attempts} of {MAX_ATTEMPTS}: {}\n{WHERE_IT_RAN}{before} Mend the \
                      cause, and answer again.]\n{remarks}{output}",
-                    self.shown
+                    self.trials.shown
                 ));
             }
-            CheckResult::Failed(_) => show_output(run, turn.gate, outcome).await,
+            CheckResult::Failed(_) => show_output(run, turn.gate, outcome, LINES_AT_THE_END).await,
             // It names the hosts that it has reached, and the stand-ins that it has read.
             CheckResult::Passed if outcome.detail != "ok" => {
                 run.events.notice(format!("the check: {}", turn.gate.masker.stored(&outcome.detail).text)).await;
             }
             CheckResult::Passed | CheckResult::Unknown(_) => {}
         }
-        self.announce(run, CheckVerdict { command: self.shown.clone(), result, attempts, passed_before }).await
+        self.announce(run, CheckVerdict { command: self.trials.shown.clone(), result, attempts, passed_before }).await
     }
 
-    async fn announce(&mut self, run: &Run, verdict: CheckVerdict) -> Checked {
+    async fn announce(&mut self, run: &Run, verdict: CheckVerdict) -> AfterCheck {
         self.attempts = 0;
         self.verdict = Some(verdict.clone());
         run.events.send(Event::Check(verdict.clone().into())).await;
-        Checked::Verdict(verdict)
+        AfterCheck::Verdict(verdict)
     }
 }
 
@@ -238,11 +245,9 @@ async fn admit(turn: &mut Parts<'_, '_>, outcome: &Outcome) -> String {
 }
 
 /// Each line is behind a bar, so that none can pass for ash's own.
-async fn show_output(run: &Run, gate: &Gate, outcome: &Outcome) {
+async fn show_output(run: &Run, gate: &Gate, outcome: &Outcome, count: usize) {
     let printed = block_in_place(|| outcome.printed(|text| gate.masker.all(readable(text)).text));
-    let quoted = |line: &String| format!("\n│ {}", screen::clip(line, SHOWN_COLUMNS));
-    let lines: String = last_lines(&printed, SHOWN_LINES).iter().map(quoted).collect();
-    if !lines.is_empty() {
-        run.events.notice(format!("the check's last lines:{lines}")).await;
+    for line in last_lines(&printed, count) {
+        run.events.notice(format!("│ {}", screen::clip(&line, SHOWN_COLUMNS))).await;
     }
 }

@@ -14,7 +14,7 @@ use crate::{
     turn::{About, Answer, Approval, Permission, event::Compared},
 };
 
-pub enum Verdict {
+pub enum Ruling {
     Grant,
     /// By the user, with the slots that they have picked. Empty means all.
     Apply(BTreeSet<usize>),
@@ -28,7 +28,7 @@ pub enum Verdict {
     Words(String),
 }
 
-impl Verdict {
+impl Ruling {
     pub fn decision(&self) -> Decision {
         match self {
             Self::Grant => Decision::Granted,
@@ -50,17 +50,17 @@ impl Verdict {
 }
 
 impl Reviewer<'_, '_> {
-    pub(super) async fn decide(&mut self, proposal: &mut Proposal) -> Verdict {
+    pub(super) async fn decide(&mut self, proposal: &mut Proposal) -> Ruling {
         let run = self.run;
-        let interrupted = || Verdict::Wait { why: INTERRUPTED.into() };
+        let interrupted = || Ruling::Wait { why: INTERRUPTED.into() };
         if run.events.is_abandoned() {
             return interrupted();
         }
         if self.occasion == Occasion::Unfinished {
-            return Verdict::Wait { why: UNFINISHED.into() };
+            return Ruling::Wait { why: UNFINISHED.into() };
         }
         if let Some(obstacles) = proposal.obstacles.take() {
-            return Verdict::Conflict(obstacles);
+            return Ruling::Conflict(obstacles);
         }
         let survey = &proposal.survey;
         let set = SetFacts {
@@ -69,14 +69,14 @@ impl Reviewer<'_, '_> {
             is_unproven: survey.check.as_ref().is_some_and(|check| !check.has_passed()),
             precedes_a_question: self.occasion == Occasion::AskedCall,
         };
-        let Some(hold) = set.hold(&run.options.grants) else { return Verdict::Grant };
+        let Some(hold) = set.hold(&run.options.grants) else { return Ruling::Grant };
         let Answer { permission, words, picked, .. } = self.ask(proposal).await;
         match permission {
             // An `a` would give away later changes unseen, so it counts as a `y`.
-            Permission::Once | Permission::Always => Verdict::Apply(picked),
-            Permission::No => words.map_or(Verdict::Discard, Verdict::Words),
+            Permission::Once | Permission::Always => Ruling::Apply(picked),
+            Permission::No => words.map_or(Ruling::Discard, Ruling::Words),
             Permission::Unattended if run.events.is_abandoned() => interrupted(),
-            Permission::Unattended => Verdict::Wait { why: self.why_pending(hold, &set.effects()) },
+            Permission::Unattended => Ruling::Wait { why: self.why_pending(hold, &set.effects()) },
         }
     }
 

@@ -6,7 +6,7 @@ use tokio::task::block_in_place;
 
 use super::occasion::Occasion;
 use super::{
-    decide::{Verdict, effects},
+    decide::{Ruling, effects},
     reviewer::{INTERRUPTED, Reviewed, Reviewer, Settled},
 };
 use crate::{
@@ -18,7 +18,7 @@ use crate::{
     failure::Failure,
     files::progress::with_progress,
     store::{AuditEntry, Record},
-    turn::{Event, check::Checked, run::Run},
+    turn::{Event, check::AfterCheck, run::Run},
     view::{EndedFor, Snapshot},
 };
 
@@ -89,26 +89,26 @@ impl Reviewer<'_, '_> {
             block_in_place(|| proposal.survey.withdraw()).map_err(unsealed)?;
             return Ok(Settled::Not(reviewed));
         }
-        let verdict = self.decide(&mut proposal).await;
-        let was_shown = matches!(verdict.decision(), Decision::Approved | Decision::Declined);
-        let entry = self.audit_entry(&proposal, verdict.decision());
+        let ruling = self.decide(&mut proposal).await;
+        let was_shown = matches!(ruling.decision(), Decision::Approved | Decision::Declined);
+        let entry = self.audit_entry(&proposal, ruling.decision());
         let Proposal { survey, report, headline, .. } = proposal;
         let mut notices = Vec::new();
         if !was_shown {
             notices.extend(survey.check.as_ref().map(ToString::to_string));
             notices.extend(review::remarks(&survey));
         }
-        if !verdict.decision().runs() {
+        if !ruling.decision().runs() {
             let record = Record::Decision { position: AUDIT_POSITION, entry: entry.clone(), runs: false };
             self.turn.recorder.decisions(vec![record]);
         }
-        if let Verdict::Words(words) = verdict {
-            self.checker.iter_mut().for_each(|checker| checker.withdraw());
+        if let Ruling::Words(words) = ruling {
+            self.withdraw_verdict();
             block_in_place(|| survey.withdraw()).map_err(unsealed)?;
             return Ok(Settled::Not(Reviewed::Words(words)));
         }
-        let status = if matches!(verdict, Verdict::Discard) { ChangeStatus::Discarded } else { ChangeStatus::Pending };
-        let reason = verdict.reason().to_owned();
+        let status = if matches!(ruling, Ruling::Discard) { ChangeStatus::Discarded } else { ChangeStatus::Pending };
+        let reason = ruling.reason().to_owned();
         let seal = move |progress: &_| survey.seal(&report, status, &reason, progress);
         let Some(sealed) = unless_interrupted(run, SEAL_PATIENCE, with_progress(seal, |what| waiting(run, what))).await
         else {
@@ -118,9 +118,15 @@ impl Reviewer<'_, '_> {
         notices.extend(of_sealing);
         say(run, notices).await;
 
-        let outcome = self.carry_out(&mut set, verdict, entry, &headline).await;
+        let outcome = self.carry_out(&mut set, ruling, entry, &headline).await;
         log!(info, "changes.settled", set = id, status = %set.status);
         self.turn.recorder.step(Step::Changes(set.fate()));
+        if self.waiting_call.is_some()
+            && (set.status == ChangeStatus::Applied || set.fate().is_divided)
+            && let Some(checker) = &mut self.checker
+        {
+            checker.changes_are_real();
+        }
         self.report(&set).await;
         say(run, outcome?).await;
         Ok(Settled::Set(set.fate()))
@@ -140,43 +146,49 @@ impl Reviewer<'_, '_> {
                 None => checker.check_changes(&mut self.turn, survey).await,
             };
             match checked {
-                Checked::TryAgain(failure) => return Some(Reviewed::TryAgain(failure)),
-                Checked::Verdict(verdict) => survey.check = Some(verdict),
+                AfterCheck::TryAgain(failure) => return Some(Reviewed::TryAgain(failure)),
+                AfterCheck::Verdict(verdict) => survey.check = Some(verdict),
             }
         }
         events.let_user_finish().await;
         if is_interjected() {
-            self.checker.iter_mut().for_each(|checker| checker.withdraw());
+            self.withdraw_verdict();
             return Some(Reviewed::Interjected);
         }
         None
+    }
+
+    fn withdraw_verdict(&mut self) {
+        if let Some(checker) = &mut self.checker {
+            checker.withdraw();
+        }
     }
 
     /// Returns what the user should know. If they have picked a part, `set` becomes the rest.
     async fn carry_out(
         &mut self,
         set: &mut Set,
-        verdict: Verdict,
+        ruling: Ruling,
         mut entry: AuditEntry,
         headline: &str,
     ) -> Result<Vec<String>, ChangeError> {
         let (run, id) = (self.run, set.id.clone());
         let (sets, limits) = (Sets::of(&run.services.home), run.settings.file.changes);
-        let (was_shown, picked) = match verdict {
-            Verdict::Grant | Verdict::Apply(_) if run.events.is_abandoned() => {
+        let (was_shown, picked) = match ruling {
+            Ruling::Grant | Ruling::Apply(_) if run.events.is_abandoned() => {
                 let entry = AuditEntry { decision: Decision::Unattended.to_string(), ..entry };
                 self.turn.recorder.decisions(vec![Record::Decision { position: AUDIT_POSITION, entry, runs: false }]);
                 pending(run, headline, &id, INTERRUPTED).await;
                 return Ok(Vec::new());
             }
-            Verdict::Grant => (false, BTreeSet::new()),
-            Verdict::Apply(picked) => (true, picked),
-            Verdict::Conflict(obstacles) => return Err(block_in_place(|| set.conflict(obstacles))),
-            Verdict::Wait { why } => {
+            Ruling::Grant => (false, BTreeSet::new()),
+            Ruling::Apply(picked) => (true, picked),
+            Ruling::Conflict(obstacles) => return Err(block_in_place(|| set.conflict(obstacles))),
+            Ruling::Wait { why } => {
                 pending(run, headline, &id, &why).await;
                 return Ok(Vec::new());
             }
-            Verdict::Discard | Verdict::Words(_) => return Ok(block_in_place(|| sets.after_discard(&id, limits))),
+            Ruling::Discard | Ruling::Words(_) => return Ok(block_in_place(|| sets.after_discard(&id, limits))),
         };
         if !picked.is_empty() {
             entry.call += "; only what was picked";

@@ -8,8 +8,8 @@ use std::{
 
 use super::{Overlay, folders::Warm, marks, mount_table, not_kept};
 use crate::{
-    domain::{change_time, run_id},
-    files::{time, tree},
+    domain::change_time,
+    files::{copy::Copier, time, tree},
     view::{by_product, warm::WarmFolder},
 };
 
@@ -137,55 +137,43 @@ impl Overlay {
 
     /// For a view that has ended. Of a toolchain, only what tools have cached is kept.
     pub fn folders_to_keep_warm(&self) -> Vec<WarmFolder> {
-        self.warm_folders(&[])
-    }
-
-    /// For a view that goes on, and so keeps what it has installed in a toolchain. Nothing may be mounted.
-    pub fn folders_to_lend(&self) -> Vec<WarmFolder> {
-        let mut folders = self.warm_folders(&self.changed_in_toolchains());
-        folders.retain(|folder| folder.is_toolchain || !self.record.holds_wanted(&folder.real));
+        let mut folders = self.warm_folders();
+        folders.retain(WarmFolder::keep_only_caches);
         folders
     }
 
-    /// Takes in the warm folders of another view: the `lent` ones where they were, and any other as if an earlier turn had
-    /// built it.
-    pub fn take_back(&mut self, returned: Vec<WarmFolder>, lent: &[WarmFolder]) {
-        for folder in returned {
-            if let Some(own) = lent.iter().find(|own| own.real == folder.real) {
-                if own.staged.symlink_metadata().is_err() {
-                    let _ = tree::shift(&folder.staged, &own.staged);
-                }
-            } else if !self.has_own_version_of(&folder) {
-                let staged = self.work_folder().join(format!("warm-{}", run_id()));
-                if tree::shift(&folder.staged, &staged).is_ok() {
-                    self.add_warm_folders(vec![WarmFolder { staged, ..folder }]);
-                }
-            }
-        }
-        for gone in lent.iter().filter(|own| own.staged.symlink_metadata().is_err()) {
-            self.turn.warm.retain(|warm| warm.folder.real != gone.real);
-            self.layers.retain(|root| !(gone.is_toolchain && *root == gone.real));
-        }
-    }
-
-    fn has_own_version_of(&self, WarmFolder { real, .. }: &WarmFolder) -> bool {
-        self.turn.warm.iter().any(|warm| warm.folder.real == *real)
-            || self.staged_for(real).is_some_and(|staged| staged.symlink_metadata().is_ok())
-    }
-
-    /// Less the toolchains that hold any of `installed`.
-    fn warm_folders(&self, installed: &[PathBuf]) -> Vec<WarmFolder> {
+    /// Its build folders, and all that it has written to toolchains. Nothing may be mounted.
+    pub fn warm_folders(&self) -> Vec<WarmFolder> {
         let Some(rules) = &self.record.rules else { return Vec::new() };
         let mut folders = self.folders_built_here();
         folders.extend(self.turn.warm.iter().filter(|warm| warm.shown.is_none()).map(|warm| warm.folder.clone()));
         for root in self.layers.iter().filter(|root| rules.caches.contains(*root) && !rules.keeps_any_in(root)) {
-            if !installed.iter().any(|path| path.starts_with(root))
-                && keep_only_caches(&self.upper(root), root, root).is_ok_and(|is_any_left| is_any_left)
-            {
-                folders.push(WarmFolder { real: root.clone(), staged: self.upper(root), is_toolchain: true });
-            }
+            folders.push(WarmFolder { real: root.clone(), staged: self.upper(root), is_toolchain: true });
         }
         folders
+    }
+
+    /// Of another view's. One that cannot be copied whole starts cold.
+    pub fn add_copies_of(&mut self, folders: Vec<WarmFolder>) {
+        for (at, original) in folders.into_iter().enumerate() {
+            let copy = WarmFolder { staged: self.work_folder().join(format!("cache-{at}")), ..original };
+            match Copier::default().tree(&original.staged, &copy.staged) {
+                Ok(()) if copy.keep_only_caches() => self.turn.warm.push(Warm { folder: copy, shown: None }),
+                Ok(()) => {}
+                Err(error) => {
+                    log!(warn, "view.cache_not_copied", %error);
+                    let _ = tree::remove(&copy.staged);
+                }
+            }
+        }
+    }
+}
+
+impl WarmFolder {
+    /// Returns whether anything is left.
+    fn keep_only_caches(&self) -> bool {
+        !self.is_toolchain
+            || keep_only_caches(&self.staged, &self.real, &self.real).is_ok_and(|is_any_left| is_any_left)
     }
 }
 
