@@ -7,14 +7,18 @@ use tokio_stream::{StreamExt, wrappers::ReceiverStream};
 
 use crate::support::{rpc::Api, *};
 
+fn caller(w: &World) -> Option<proto::Caller> {
+    let env = [("HOME", w.home.to_str().unwrap()), ("AI_ENDPOINT", &w.provider.endpoint()), ("AI_MODEL", "m")];
+    let env = env.map(|(name, value)| (name.into(), value.into())).into();
+    Some(proto::Caller { cwd: w.project.display().to_string(), env, ..Default::default() })
+}
+
 #[tokio::test]
 async fn a_client_can_do_all_that_the_terminal_can() {
     let w = World::new();
     w.provider.script([shell("echo building; sleep 1000"), shell("seq 3 > a; touch b"), say("Yes.")]);
     let api = Api::connect(&w).await;
-    let env = [("HOME", w.home.to_str().unwrap()), ("AI_ENDPOINT", &w.provider.endpoint()), ("AI_MODEL", "m")];
-    let env = env.map(|(name, value)| (name.into(), value.into())).into();
-    let caller = Some(proto::Caller { cwd: w.project.display().to_string(), env, ..Default::default() });
+    let caller = caller(&w);
     let start =
         proto::Start { caller: caller.clone(), words: "do it".into(), check: "test -e a".into(), ..Default::default() };
     let (inputs, outgoing) = tokio::sync::mpsc::channel(4);
@@ -65,4 +69,32 @@ async fn a_client_can_do_all_that_the_terminal_can() {
     let unknown = proto::ChangeSetRef { items: vec![99], ..rest };
     let refused = changes.apply(api.signed(unknown)).await.unwrap().into_inner().message().await;
     assert_eq!(refused.unwrap_err().code(), tonic::Code::PermissionDenied);
+}
+
+/// Each stop comes a little later than the one before.
+#[tokio::test]
+async fn calls_that_are_stopped_as_they_start_leave_the_view_usable() {
+    const CALLS: u64 = 15;
+    let w = World::new();
+    let api = Api::connect(&w).await;
+    w.provider.script((0..CALLS).map(|number| shell(&format!("sleep 100{number}"))).chain([shell("touch made")]));
+    let start =
+        proto::Start { caller: caller(&w), words: "go".into(), grants: vec!["write".into()], ..Default::default() };
+    let (inputs, outgoing) = tokio::sync::mpsc::channel(4);
+    let send = async |input| inputs.send(proto::RunInput { input: Some(input) }).await.unwrap();
+    send(Input::Start(start)).await;
+    let request = api.signed(ReceiverStream::new(outgoing));
+    let mut events = AskClient::new(api.channel.clone()).run(request).await.unwrap().into_inner();
+    let mut stopped = 0;
+    while let Some(proto::RunEvent { event }) = events.message().await.unwrap() {
+        match event.unwrap() {
+            Event::Waiting(what) if what.starts_with("sleep") => {
+                tokio::time::sleep(std::time::Duration::from_millis(stopped * 6)).await;
+                send(Input::StopCall(proto::StopCall {})).await;
+            }
+            Event::Tool(report) if report.detail.starts_with("stopped by the user") => stopped += 1,
+            _ => {}
+        }
+    }
+    assert_eq!((stopped, w.shell("ls")), (CALLS, "made\n".into()));
 }

@@ -99,6 +99,11 @@ impl Children {
         Ok(Spawned { stdout: child.stdout.take(), exit })
     }
 
+    /// Must come before processes are stopped. One that is stopped before it runs its program would keep the lock for ever.
+    pub fn wait_for_spawn(&self) {
+        drop(self.state());
+    }
+
     pub fn any(&self) -> bool {
         family::descendants_exist()
     }

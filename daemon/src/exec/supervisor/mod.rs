@@ -159,6 +159,7 @@ impl Call {
             match events.recv() {
                 Ok(Event::Ended(report)) => return *report,
                 Ok(Event::Cancelled) => {
+                    self.shared.children.wait_for_spawn();
                     if let Some(lasting) = lasting {
                         lasting.note_open_files(Some(self.tag));
                     }
