@@ -4,7 +4,6 @@
 
 use std::{
     fs,
-    os::fd::AsRawFd,
     path::{Path, PathBuf},
 };
 
@@ -26,6 +25,7 @@ use super::{
     notified,
     system_call::{Reply, SystemCall},
 };
+use crate::files::way_to;
 
 const IS_X86: bool = cfg!(target_arch = "x86_64");
 
@@ -134,7 +134,7 @@ impl Change {
         let mut opening = OFlag::O_PATH | OFlag::O_CLOEXEC;
         opening.set(OFlag::O_NOFOLLOW, !self.follows);
         let file = open(path, opening, Mode::empty())?;
-        let opened = PathBuf::from(format!("/proc/self/fd/{}", file.as_raw_fd()));
+        let opened = way_to(&file);
         fs::read_link(&opened).ok().filter(|place| changeable.has(place)).ok_or(Errno::EPERM)?;
         match self.value {
             Value::Mode(mode) => {

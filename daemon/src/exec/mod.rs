@@ -8,6 +8,8 @@
 #[cfg(target_os = "linux")]
 mod attributes;
 mod call;
+#[cfg(target_os = "linux")]
+mod capabilities;
 mod capture;
 mod environment;
 mod family;

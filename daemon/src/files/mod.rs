@@ -12,7 +12,9 @@ pub mod progress;
 pub mod status;
 pub mod time;
 pub mod tree;
+mod way;
 mod wording;
 
 pub use json::read_json;
+pub use way::way_to;
 pub use wording::{at, names};

@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeSet,
     ffi::OsString,
-    fmt,
+    fmt, fs, io,
     path::{Path, PathBuf},
     time::SystemTime,
 };
@@ -63,6 +63,20 @@ pub struct Layout {
 }
 
 impl Layout {
+    /// Each as its folder in the view's own, and its place. A `/tmp` that is part of the project stays so.
+    pub fn make_temporary_places(&self) -> io::Result<Vec<(PathBuf, PathBuf)>> {
+        let Some(private) = &self.private else { return Ok(Vec::new()) };
+        let mut places = Vec::new();
+        for (name, place) in [("tmp", "/tmp"), ("shm", "/dev/shm")] {
+            let Ok(place) = Path::new(place).canonicalize() else { continue };
+            if !self.layers.iter().any(|layer| layer.upper.is_some() && place.starts_with(&layer.root)) {
+                fs::create_dir_all(private.join(name))?;
+                places.push((private.join(name), place));
+            }
+        }
+        Ok(places)
+    }
+
     pub fn has_own_network(&self) -> bool {
         self.private.is_some() && self.copies.is_none()
     }

@@ -13,10 +13,10 @@ use nix::{
     unistd::{SysconfVar, sysconf},
 };
 
-use super::{Exceeded, Limits, placeholder, places::way_to};
+use super::{Exceeded, Limits, placeholder};
 use crate::{
     exec::family,
-    files::{open_folder::OpenFolder, tree},
+    files::{open_folder::OpenFolder, tree, way_to},
 };
 
 const INTERVAL: Duration = Duration::from_millis(100);

@@ -72,7 +72,7 @@ pub fn make(layout: &Layout, overlays: &Overlays) -> io::Result<Mounts> {
     let files = files.into_iter().map(|file| Bind::of(source(file).unwrap_or(file), file, Access::Read));
     let scratch = layout.scratch.iter().map(|scratch| Bind::of(scratch, scratch, Access::Write));
     let bound: Vec<_> = files.chain(scratch).flatten().collect();
-    let temporary = temporary_places(layout)?;
+    let temporary = layout.make_temporary_places()?;
     let private = temporary.iter().map(|(source, place)| Bind::of(source, place, Access::Write));
     let private = private.collect::<io::Result<Vec<_>>>()?;
     let blank = |path, is_folder| Bind::of(&overlays.blank(is_folder), path, Access::Read);
@@ -125,20 +125,6 @@ pub fn make(layout: &Layout, overlays: &Overlays) -> io::Result<Mounts> {
         temporary.push(terminals.into());
     }
     Ok(Mounts { temporary, closed })
-}
-
-/// Each as its folder in the view's own, and its place. A `/tmp` that is part of the project stays so.
-fn temporary_places(layout: &Layout) -> io::Result<Vec<(PathBuf, PathBuf)>> {
-    let Some(private) = &layout.private else { return Ok(Vec::new()) };
-    let mut places = Vec::new();
-    for (name, place) in [("tmp", "/tmp"), ("shm", "/dev/shm")] {
-        let Ok(place) = Path::new(place).canonicalize() else { continue };
-        if !layout.layers.iter().any(|layer| layer.upper.is_some() && place.starts_with(&layer.root)) {
-            fs::create_dir_all(private.join(name))?;
-            places.push((private.join(name), place));
-        }
-    }
-    Ok(places)
 }
 
 fn make_mount_point(tmp: &Path, inner: &Path, is_folder: bool) -> io::Result<()> {

@@ -25,10 +25,10 @@ use super::{
     CallMounts, MOVING,
     mounts::{attach, copy_mount, set_read_only},
     placeholder::{self, LARGE},
-    places::{open_exactly, way_to},
+    places::open_exactly,
     shared::Shared,
 };
-use crate::domain::locked;
+use crate::{domain::locked, files::way_to};
 
 /// The kernel allows 100,000 mounts. Later files are copied.
 const MAX_FILES: usize = 50_000;

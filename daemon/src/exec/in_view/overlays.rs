@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File},
     io,
-    os::fd::{AsRawFd, OwnedFd},
+    os::fd::OwnedFd,
     path::{Path, PathBuf},
 };
 
@@ -11,7 +11,7 @@ use nix::mount::{MsFlags, mount};
 use rustix::mount::{FsPickFlags, fsconfig_reconfigure, fsconfig_set_flag, fspick};
 
 use super::{Fit, Layer, Layout, OverlayPlan, lower::Lower, placeholder, places::open_exactly};
-use crate::files::tree::set_mode;
+use crate::files::{tree::set_mode, way_to};
 
 const INERT: MsFlags = MsFlags::MS_NOSUID.union(MsFlags::MS_NODEV);
 
@@ -115,7 +115,7 @@ fn mount_overlay(
 ) -> io::Result<()> {
     fs::create_dir_all(path)?;
     // A descriptor's name needs no escaping in a mount's options.
-    let name = |folder: &OwnedFd| format!("/proc/self/fd/{}", folder.as_raw_fd());
+    let name = |folder: &OwnedFd| way_to(folder).display().to_string();
     let mut lowers = vec![open_exactly(&lower.shown)?, open_exactly(&lower.stops)?];
     if !layer.is_split {
         lowers.push(open_exactly(&layer.root)?);

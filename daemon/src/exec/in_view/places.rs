@@ -1,10 +1,6 @@
 //! The supervisor's way to what a view's processes may change.
 
-use std::{
-    fs::File,
-    os::fd::{AsRawFd, OwnedFd},
-    path::{Path, PathBuf},
-};
+use std::{fs::File, os::fd::OwnedFd, path::Path};
 
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 
@@ -28,9 +24,4 @@ pub trait Places {
 /// Fails if a link has been put anywhere in the path.
 pub fn open_exactly(path: &Path) -> std::io::Result<OwnedFd> {
     Ok(openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS)?)
-}
-
-/// A path that leads to this very file, whatever becomes of its name.
-pub fn way_to(file: &impl AsRawFd) -> PathBuf {
-    format!("/proc/self/fd/{}", file.as_raw_fd()).into()
 }

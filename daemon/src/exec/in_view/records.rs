@@ -6,10 +6,11 @@ use std::{
     sync::{Mutex, MutexGuard},
 };
 
-use super::{Exceeded, Layout, Trace, limits::Watch, places::way_to, reads::Reads, traces::Tracer};
+use super::{Exceeded, Layout, Trace, limits::Watch, reads::Reads, traces::Tracer};
 use crate::{
     domain::locked,
     exec::{Observed, family},
+    files::way_to,
 };
 
 pub struct Records {

@@ -46,7 +46,7 @@ pub fn command(
         let _ = resource::setrlimit(resource::Resource::RLIMIT_FSIZE, file_bytes, file_bytes);
         resource::setrlimit(resource::Resource::RLIMIT_CORE, 0, 0)?;
         prctl::set_no_new_privs()?;
-        drop_capabilities()?;
+        super::capabilities::drop_all()?;
         prctl::set_pdeathsig(Signal::SIGKILL)?;
         landlock::enforce(ruleset.take().ok_or(io::ErrorKind::InvalidInput)?)?;
         seccompiler::apply_filter(&filter).map_err(|_| io::Error::last_os_error())
@@ -79,15 +79,6 @@ fn answered_calls(confinement: &Confinement, entered: Option<&Entered>) -> Vec<l
         }
         None => Vec::new(),
     }
-}
-
-/// Under `no_new_privs`, even root regains nothing at exec that it gave up here.
-#[cfg(target_os = "linux")]
-fn drop_capabilities() -> io::Result<()> {
-    use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
-
-    let none = CapabilitySet::empty();
-    Ok(set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?)
 }
 
 #[cfg(target_os = "macos")]

@@ -6,7 +6,7 @@
 use std::{
     collections::{HashMap, VecDeque},
     fs::{self, File},
-    os::fd::{AsFd, AsRawFd},
+    os::fd::AsFd,
     path::{Path, PathBuf},
     sync::{
         Arc, LazyLock, Mutex, MutexGuard, PoisonError,
@@ -21,7 +21,7 @@ use nix::{
     sys::inotify::{AddWatchFlags, InitFlags, Inotify, InotifyEvent, WatchDescriptor},
 };
 
-use crate::paths::secrets::has_secret_name;
+use crate::{files::way_to, paths::secrets::has_secret_name};
 
 const MAX_SECRET_NAMES: usize = 1000;
 /// Editors and build tools need the user's watches too.
@@ -143,8 +143,7 @@ impl Watcher {
             return None;
         }
         // By descriptor, so that it is this very folder, and no lookup can hang while the lock is held.
-        let descriptor = match self.inotify.add_watch(format!("/proc/self/fd/{}", folder.as_raw_fd()).as_str(), EVENTS)
-        {
+        let descriptor = match self.inotify.add_watch(&way_to(folder), EVENTS) {
             Ok(descriptor) => descriptor,
             Err(Errno::ENOSPC) => {
                 self.allowed = self.watched.len();

@@ -30,7 +30,8 @@ pub fn of(layout: &Layout, uncopied: Vec<PathBuf>, keeps_paths: bool) -> io::Res
     let roots: Vec<_> = copied.iter().map(|layer| layer.root.clone()).collect();
     let mut all: Vec<_> =
         roots.iter().map(|root| redirect(root, host_for(&layout.work_folder, root), Target::Copy)).collect();
-    all.extend(temporary_places(layout, &roots)?);
+    let temporary = layout.make_temporary_places()?;
+    all.extend(temporary.into_iter().map(|(host, seen)| Redirect { seen, host, target: Target::Temporary }));
     let own = Copies::new(all.clone(), keeps_paths);
     let is_copied = |path: &Path| {
         let inner_root = read_only.iter().map(|layer| &layer.root).filter(|root| path.starts_with(root)).max();
@@ -90,20 +91,6 @@ fn hide_hosts(layout: &Layout, own: &Copies) -> io::Result<Vec<Redirect>> {
 pub fn left_out_of<'a>(layer: &Layer, inner: &'a Path) -> Option<&'a Path> {
     let entry = inner.ancestors().find(|above| above.parent() == Some(&layer.root))?;
     layer.only.as_ref()?.iter().all(|name| Some(&**name) != entry.file_name()).then_some(entry)
-}
-
-/// A `/tmp` that is part of a layer stays so.
-fn temporary_places(layout: &Layout, roots: &[PathBuf]) -> io::Result<Vec<Redirect>> {
-    let Some(private) = &layout.private else { return Ok(Vec::new()) };
-    let mut places = Vec::new();
-    for (name, place) in [("tmp", "/tmp"), ("shm", "/dev/shm")] {
-        let Ok(seen) = Path::new(place).canonicalize() else { continue };
-        if !roots.iter().any(|root| seen.starts_with(root)) {
-            std::fs::create_dir_all(private.join(name))?;
-            places.push(Redirect { seen, host: private.join(name), target: Target::Temporary });
-        }
-    }
-    Ok(places)
 }
 
 /// So that a program which looks at each folder of a path finds them all.

@@ -3,10 +3,7 @@
 use std::{
     fs::{self, File},
     io::{self, Write},
-    os::{
-        fd::{AsRawFd, OwnedFd},
-        unix::fs::MetadataExt,
-    },
+    os::{fd::OwnedFd, unix::fs::MetadataExt},
     path::{Path, PathBuf},
 };
 
@@ -20,6 +17,7 @@ use crate::{
         acl,
         in_use::Writers,
         tree::{self, set_mode, with_access},
+        way_to,
     },
     git::logins,
     view::IN_USE,
@@ -93,7 +91,7 @@ impl Overlay {
         let inner = whole.strip_prefix(root).unwrap_or(whole);
         let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
         let mode_in = |folder: &OwnedFd, mode: u32| {
-            let has_acl = acl::has_default(format!("/proc/self/fd/{}/.", folder.as_raw_fd()).as_ref());
+            let has_acl = acl::has_default(&way_to(folder).join("."));
             (!has_acl).then_some(Mode::from_raw_mode((mode & !umask) as RawMode))
         };
         let mut folder = rustix::fs::open(mounted, flags, Mode::empty())?;

@@ -2,12 +2,10 @@
 
 use std::{path::Path, thread};
 
-use rustix::{
-    fs::{AtFlags, OFlags, RenameFlags, linkat, renameat_with},
-    thread::{CapabilitySet, CapabilitySets, set_capabilities},
-};
+use rustix::fs::{AtFlags, OFlags, RenameFlags, linkat, renameat_with};
 
 use crate::exec::{
+    capabilities,
     in_view::places::Places,
     system_call::{Reply, SystemCall},
 };
@@ -30,8 +28,7 @@ pub fn carry_out(call: &SystemCall, passage: Passage, from: &Path, to: &Path, pl
     let flags = RenameFlags::from_bits(flags).filter(|flags| !flags.contains(RenameFlags::WHITEOUT))?;
     // With no more rights than the process has.
     let work = || {
-        let none = CapabilitySet::empty();
-        set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?;
+        capabilities::drop_all()?;
         match passage {
             Passage::Rename => renameat_with(&old_folder, old_name, &new_folder, new_name, flags),
             Passage::Link => linkat(&old_folder, old_name, &new_folder, new_name, AtFlags::empty()),

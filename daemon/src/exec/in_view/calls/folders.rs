@@ -8,10 +8,10 @@ use std::{
     ffi::{OsStr, OsString},
     fs::{self, File},
     os::{
-        fd::{AsFd, AsRawFd, BorrowedFd},
+        fd::{AsFd, BorrowedFd},
         unix::{ffi::OsStrExt, fs::MetadataExt},
     },
-    path::{Path, PathBuf},
+    path::Path,
     sync::{
         Mutex,
         atomic::{AtomicBool, Ordering},
@@ -32,7 +32,7 @@ use nix::{
 use super::linked_files;
 use crate::{
     exec::in_view::{MOVING, REAL_PATH, moved::Mover},
-    files::acl,
+    files::{acl, way_to},
 };
 
 const MAX_DEPTH: usize = 100;
@@ -111,9 +111,8 @@ fn stage_whole(parent: BorrowedFd, path: &Path, mover: &Mover, depth: usize) -> 
 
 /// Gives the rebuilt folder the ACLs of the old one, and its path. That is the real path: the old one could not move.
 fn take_after(old: BorrowedFd, new: BorrowedFd) {
-    let link = |folder: BorrowedFd| PathBuf::from(format!("/proc/self/fd/{}", folder.as_raw_fd()));
-    acl::copy(&link(old).join("."), &link(new).join("."));
-    if let Ok(path) = fs::read_link(link(old)) {
+    acl::copy(&way_to(&old).join("."), &way_to(&new).join("."));
+    if let Ok(path) = fs::read_link(way_to(&old)) {
         let _ = rustix::fs::fsetxattr(new, REAL_PATH, path.as_os_str().as_bytes(), rustix::fs::XattrFlags::empty());
     }
 }

@@ -14,14 +14,10 @@ use rustix::fs::OFlags;
 
 use crate::{
     exec::{
-        in_view::{
-            Cover, Layout, Replacement,
-            places::{Places, way_to},
-            records::Records,
-        },
+        in_view::{Cover, Layout, Replacement, places::Places, records::Records},
         observed::MOST,
     },
-    files::time::time_of,
+    files::{time::time_of, way_to},
     git::{
         folder,
         index::{Index, IndexEntry},

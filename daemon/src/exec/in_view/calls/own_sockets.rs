@@ -19,10 +19,13 @@ use rustix::{
     process::{Pid, PidfdFlags, PidfdGetfdFlags, getpid, pidfd_getfd, pidfd_open},
 };
 
-use crate::exec::{
-    in_view::places::{Places, way_to},
-    intercept::status_field,
-    system_call::{Reply, SystemCall},
+use crate::{
+    exec::{
+        in_view::places::Places,
+        intercept::status_field,
+        system_call::{Reply, SystemCall},
+    },
+    files::way_to,
 };
 
 /// Docker's default profile does not allow it.

@@ -21,13 +21,14 @@ use crate::{
     exec::{
         in_view::{
             calls::own_sockets::{Connection, RawAddress, borrow},
-            places::{Places, way_to},
+            places::Places,
             records::Records,
         },
         intercept::Answer,
         observed::MOST,
         system_call::{Reply, SystemCall},
     },
+    files::way_to,
 };
 
 const MAX_NAMES: usize = 4096;
