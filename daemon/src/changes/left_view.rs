@@ -2,8 +2,12 @@
 
 use std::{io, path::Path};
 
-use super::{ChangeError, Set, Sets, Stored, Survey, UNFINISHED, review, set};
-use crate::{domain::ChangeStatus, files::progress::Progress, view::Snapshot};
+use super::{ChangeError, Set, Sets, Stored, Survey, review, set};
+use crate::{
+    domain::{ChangeStatus, UNFINISHED},
+    files::progress::Progress,
+    view::Snapshot,
+};
 
 impl Stored {
     /// Surveys it if that is still to be done.

@@ -45,7 +45,7 @@ pub use proposal::{Proposal, Proposed, propose};
 pub use selection::Selection;
 pub use set::{Listing, Set, clear_staged};
 pub use sets::{Sets, Shown, Wanted};
+pub use stored::Damaged;
 use stored::Stored;
-pub use stored::{Damaged, UNFINISHED};
 pub use survey::Survey;
 pub use upkeep::{Health, Remains};

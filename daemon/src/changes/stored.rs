@@ -9,12 +9,10 @@ use jiff::Timestamp;
 
 use super::{ChangeError, Set, apply::Journal, contents::Contents, review::Names, set};
 use crate::{
-    domain::ChangeStatus,
+    domain::{ChangeStatus, UNFINISHED},
     files::read_json,
     view::{Snapshot, claim},
 };
-
-pub const UNFINISHED: &str = "the turn did not finish";
 
 pub enum Stored {
     Sealed(Set),

@@ -37,7 +37,7 @@ pub use message::{Assistant, Attachment, Message, Native, ToolCall, ToolResult, 
 pub use money::Money;
 pub use price::Prices;
 pub use secret::Secret;
-pub use status::{CallStatus, ChangeStatus, Decision, Finish, RunStatus};
+pub use status::{CallStatus, ChangeStatus, Decision, Finish, RunStatus, UNFINISHED};
 pub use step::{Fate, Position, Step, Summary, Turn};
 pub use text::{counted, decode, into_decoded, into_readable, looks_typed, readable, size, unify_line_ends};
 #[cfg(fuzzing)]

@@ -53,6 +53,9 @@ pub enum CallStatus {
     Refused,
 }
 
+/// Why a change set is pending, or its check has no result.
+pub const UNFINISHED: &str = "the turn did not finish";
+
 /// Of a change set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

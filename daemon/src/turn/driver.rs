@@ -61,7 +61,7 @@ async fn take_turn(services: Arc<Services>, request: RunRequest, events: Arc<Eve
     let rules = Rules {
         model: &run.chosen.target.model,
         schema: instructions.schema.as_ref(),
-        has_check: run.options.check.as_ref().is_some_and(|check| check.failed_with.is_none()),
+        has_check: run.options.check.as_ref().is_some_and(|check| !check.is_rerun()),
         max_rounds: run.settings.tools.max_rounds,
         max_tries: run.settings.retry.attempts,
         repeat_limit: run.settings.tools.repeat_limit,

@@ -77,12 +77,12 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
     // The file tools stage their changes all the same, with marks that any system can make.
     let view_kind = usable.clone().unwrap_or(ViewKind::CopyElsewhere);
     let asks_for_check =
-        options.check.as_ref().filter(|check| check.failed_with.is_none()).map(|check| check::task(&check.command));
+        options.check.as_ref().filter(|check| !check.is_rerun()).map(|check| check::task(&check.command));
     input.task.extend(asks_for_check.into_iter().chain(options.wants_yes_or_no.then(|| YES_OR_NO.into())));
     if let Some(check) = &options.check
         && let Err(cause) = block_in_place(|| check::can_run(&check.command, &settings, &usable))
     {
-        if check.failed_with.is_none() {
+        if !check.is_rerun() {
             return Err(Failure::CannotCheck(cause));
         }
         notices.push(format!("the command is not run again, as {cause}"));
@@ -166,7 +166,7 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
         .collect();
     let events = [accepted(&run, &input, &gate)].into_iter().chain(notices.into_iter().map(Event::Notice)).collect();
     if !matches!(run.asker, Asker::SubAgent { .. }) {
-        let check = run.options.check.as_ref().filter(|check| check.failed_with.is_none());
+        let check = run.options.check.as_ref().filter(|check| !check.is_rerun());
         run.purpose = Purpose {
             question: if run.options.keeping == Keeping::Save { title } else { String::new() },
             check: check.map(|check| block_in_place(|| gate.masker.stored(&check.command).text)),

@@ -60,6 +60,12 @@ pub struct Check {
     pub failed_with: Option<i32>,
 }
 
+impl Check {
+    pub fn is_rerun(&self) -> bool {
+        self.failed_with.is_some()
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Keeping {
     Save,

@@ -1,6 +1,6 @@
 //! When a turn learns the values of the secret files, and how long it waits for those in git's history.
 
-use std::{sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use tokio::{sync::Mutex, task::block_in_place, time::Instant};
 
@@ -38,15 +38,10 @@ pub fn masker(run: &Run) -> Masker {
 
 /// For output that is shown to the user while its call runs. `None` if that may hold secrets which it does not know.
 pub async fn masker_for_a_glimpse(run: &Run, call: &str) -> Option<Masker> {
-    let needs_history = secret_values::may_print_history(call);
-    let thoroughness = if needs_history {
-        let around = block_in_place(|| secret_values::paths_in(call, &run.settings.caller));
-        Thoroughness::Repositories { patience: FOR_GIT, around }
-    } else {
-        Thoroughness::Project { patience: FOR_A_CALL }
-    };
+    let around = history_around(run, call);
+    let needs_history = around.is_some();
     let mut masker = masker(run);
-    if let Some(Learnt { known, gap }) = learn(run, thoroughness).await {
+    if let Some(Learnt { known, gap }) = learn(run, for_call(around, FOR_GIT)).await {
         if needs_history && gap == Some(Gap::HistoryUnfinished) {
             return None;
         }
@@ -63,14 +58,10 @@ pub async fn during<T>(
     is_real: bool,
     work: impl Future<Output = T>,
 ) -> (T, Option<Learnt>) {
-    let needs_history = secret_values::may_print_history(call);
-    let around = needs_history.then(|| block_in_place(|| secret_values::paths_in(call, &run.settings.caller)));
-    let within = |patience| match around.clone() {
-        Some(around) => Thoroughness::Repositories { patience, around },
-        None => Thoroughness::Project { patience: FOR_A_CALL },
-    };
+    let around = history_around(run, call);
+    let needs_history = around.is_some();
     let early = tokio::spawn({
-        let (run, briefly) = (run.clone(), within(FOR_A_CALL));
+        let (run, briefly) = (run.clone(), for_call(around.clone(), FOR_A_CALL));
         async move { learn(&run, briefly).await }
     });
     let began = Instant::now();
@@ -82,12 +73,26 @@ pub async fn during<T>(
         run.events.send(Event::Waiting("git's history to be searched for secrets".into())).await;
     }
     if is_unfinished || may_be_stale || learnt.is_none() {
-        learnt = learn(run, within(FOR_GIT)).await;
+        learnt = learn(run, for_call(around, FOR_GIT)).await;
     }
     let Some(mut learnt) = learnt else { return (done, None) };
     let masked = view.lock().await.secrets();
     learnt.known = block_in_place(|| run.services.secret_values.learn_from(&run.settings, masked));
     (done, Some(if needs_history { learnt } else { without_gaps_in_history(learnt) }))
+}
+
+/// The paths that a call names, if it may print git's history.
+fn history_around(run: &Run, call: &str) -> Option<Vec<PathBuf>> {
+    secret_values::may_print_history(call)
+        .then(|| block_in_place(|| secret_values::paths_in(call, &run.settings.caller)))
+}
+
+/// `patience` counts only where there is history to search.
+fn for_call(history_around: Option<Vec<PathBuf>>, patience: Duration) -> Thoroughness {
+    match history_around {
+        Some(around) => Thoroughness::Repositories { patience, around },
+        None => Thoroughness::Project { patience: FOR_A_CALL },
+    }
 }
 
 /// For text that does not come from there.

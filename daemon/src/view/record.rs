@@ -14,7 +14,7 @@ use super::{
     findings::{Call, Findings},
 };
 use crate::{
-    domain::{CheckVerdict, set_id, stored_path},
+    domain::{CheckVerdict, UNFINISHED, set_id, stored_path},
     exec::in_view::Cover,
     files::time::{self, Time},
     paths::RealDisk,
@@ -108,7 +108,7 @@ impl Record {
     /// The verdict on its changes until a check has run on them.
     pub fn check_to_pass(&self) -> Option<CheckVerdict> {
         if let Some(command) = &self.purpose.check {
-            return Some(CheckVerdict::unknown(command, "the turn did not finish"));
+            return Some(CheckVerdict::unknown(command, UNFINISHED));
         }
         let command = self.continued.as_ref()?.open_check.as_ref()?;
         Some(CheckVerdict::unknown(command, "the earlier changes did not pass it, and this turn has no --check"))

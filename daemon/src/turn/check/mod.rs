@@ -10,9 +10,9 @@ use tokio::task::block_in_place;
 use self::trial::{Subject, Trials};
 use super::{Check, Event, activity::last_lines, parts::Parts, run::Run};
 use crate::{
-    changes::{Survey, UNFINISHED, review},
+    changes::{Survey, review},
     config::{Access, Settings},
-    domain::{CheckResult, CheckVerdict, Step, ViewKind, readable},
+    domain::{CheckResult, CheckVerdict, Step, UNFINISHED, ViewKind, readable},
     failure::Failure,
     paths::RealDisk,
     policy,
@@ -25,7 +25,7 @@ const MAX_ATTEMPTS: u32 = 3;
 const LINES_MEANWHILE: usize = 3;
 const LINES_AT_THE_END: usize = 8;
 const SHOWN_COLUMNS: usize = 110;
-const ORIGIN: Origin = Origin::Tool("check");
+const ORIGIN: Origin = Origin::Tool(trial::NAME);
 const WHERE_IT_RAN: &str = "It ran on only what would be applied, with an empty /tmp, and what it wrote is dropped.";
 
 pub enum AfterCheck {
@@ -74,7 +74,7 @@ impl Checker {
     }
 
     pub fn is_rerun(&self) -> bool {
-        self.trials.check.failed_with.is_some()
+        self.trials.check.is_rerun()
     }
 
     /// Runs a command that has failed in the user's shell, and adds what it does to the question. Returns whether it has
@@ -114,7 +114,7 @@ impl Checker {
                 events.notice(format!("it is not known how the check went before the change ({why})")).await;
             }
         }
-        self.conclude(turn, &outcome, self.passed_before(), &review::remarks(survey)).await
+        self.conclude(turn, &outcome, self.passed_before(), Some(survey)).await
     }
 
     /// For an answer that has left nothing to review. Returns what the model is told, if it is to try again.
@@ -125,7 +125,7 @@ impl Checker {
         let outcome = self.trials.run(turn, Subject::RealFiles, "the check:").await;
         self.before.get_or_insert_with(|| result(&outcome, turn.gate));
         let passed_before = self.passed_before().filter(|_| self.has_applied);
-        match self.conclude(turn, &outcome, passed_before, &[]).await {
+        match self.conclude(turn, &outcome, passed_before, None).await {
             AfterCheck::TryAgain(failure) => Some(failure),
             AfterCheck::Verdict(verdict) => {
                 let subject = if self.has_applied { "On your files as they are now:" } else { "Nothing was changed." };
@@ -169,13 +169,13 @@ impl Checker {
         }
     }
 
-    /// `left_out` are the review's remarks, which may be why it fails here and not in the model's own view.
+    /// `survey` is of the changes that it ran on, if any.
     async fn conclude(
         &mut self,
         turn: &mut Parts<'_, '_>,
         outcome: &Outcome,
         passed_before: Option<bool>,
-        left_out: &[String],
+        survey: Option<&Survey>,
     ) -> AfterCheck {
         let run = turn.calls.run;
         let result = result(outcome, turn.gate);
@@ -189,22 +189,7 @@ impl Checker {
                 );
                 show_output(run, turn.gate, outcome, LINES_MEANWHILE).await;
                 run.events.notice(notice).await;
-                let before = match passed_before {
-                    Some(true) => " It passed before your changes.",
-                    Some(false) => " It also failed before your changes.",
-                    None => "",
-                };
-                let remarks = if left_out.is_empty() {
-                    String::new()
-                } else {
-                    turn.gate.admit(ORIGIN, &left_out.join("\n")) + "\n"
-                };
-                let output = admit(turn, outcome).await;
-                return AfterCheck::TryAgain(format!(
-                    "[ash: the user's check failed, at attempt {attempts} of {MAX_ATTEMPTS}: {}\n{WHERE_IT_RAN}{before} Mend the \
-                     cause, and answer again.]\n{remarks}{output}",
-                    self.trials.shown
-                ));
+                return AfterCheck::TryAgain(self.tell_failure(turn, outcome, passed_before, survey).await);
             }
             CheckResult::Failed(_) => show_output(run, turn.gate, outcome, LINES_AT_THE_END).await,
             // It names the hosts that it has reached, and the stand-ins that it has read.
@@ -214,6 +199,31 @@ impl Checker {
             CheckResult::Passed | CheckResult::Unknown(_) => {}
         }
         self.announce(run, CheckVerdict { command: self.trials.shown.clone(), result, attempts, passed_before }).await
+    }
+
+    /// What the model is told before its next attempt.
+    async fn tell_failure(
+        &self,
+        turn: &mut Parts<'_, '_>,
+        outcome: &Outcome,
+        passed_before: Option<bool>,
+        survey: Option<&Survey>,
+    ) -> String {
+        let before = match passed_before {
+            Some(true) => " It passed before your changes.",
+            Some(false) => " It also failed before your changes.",
+            None => "",
+        };
+        // What the review leaves out may be why it fails here, and not in the model's own view.
+        let left_out = survey.map(review::remarks).unwrap_or_default();
+        let remarks =
+            if left_out.is_empty() { String::new() } else { turn.gate.admit(ORIGIN, &left_out.join("\n")) + "\n" };
+        let output = admit(turn, outcome).await;
+        format!(
+            "[ash: the user's check failed, at attempt {} of {MAX_ATTEMPTS}: {}\n{WHERE_IT_RAN}{before} Mend the cause, and \
+             answer again.]\n{remarks}{output}",
+            self.attempts, self.trials.shown
+        )
     }
 
     async fn announce(&mut self, run: &Run, verdict: CheckVerdict) -> AfterCheck {

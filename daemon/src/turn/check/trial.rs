@@ -23,7 +23,7 @@ use crate::{
 
 /// In the audit. No call of a reply has this one.
 const POSITION: usize = u32::MAX as usize - 1;
-const NAME: &str = "check";
+pub const NAME: &str = "check";
 const INTERRUPTED: &str = "interrupted";
 
 /// The user's check, ready to be run any number of times.
@@ -116,7 +116,7 @@ impl Trials {
             .consents
             .extend(paths::typed_paths(&words, &turn.calls.run.settings.caller).into_iter().map(Consent::typed));
         // The user has not asked for what it does to a server to be done again.
-        if self.check.failed_with.is_some() {
+        if self.check.is_rerun() {
             rights.consents.retain(|consent| !consent.is_for_the_network());
             rights.asks_about_listed_hosts = true;
         }

@@ -5,11 +5,13 @@ use std::collections::BTreeSet;
 use ash_shared::{screen, terminal_text::reveal_line};
 use tokio::task::block_in_place;
 
-use super::occasion::Occasion;
-use super::reviewer::{INTERRUPTED, Reviewer};
+use super::{
+    occasion::Occasion,
+    reviewer::{INTERRUPTED, Reviewer},
+};
 use crate::{
-    changes::{Comparison, Export, Obstacles, Proposal, Survey, UNFINISHED},
-    domain::{Decision, Effect, Effects},
+    changes::{Comparison, Export, Obstacles, Proposal, Survey},
+    domain::{Decision, Effect, Effects, UNFINISHED},
     policy::{Hold, SetFacts, change::Class},
     turn::{About, Answer, Approval, Permission, event::Compared},
 };

@@ -4,9 +4,9 @@ use std::{collections::BTreeSet, time::Duration};
 
 use tokio::task::block_in_place;
 
-use super::occasion::Occasion;
 use super::{
     decide::{Ruling, effects},
+    occasion::Occasion,
     reviewer::{INTERRUPTED, Reviewed, Reviewer, Settled},
 };
 use crate::{

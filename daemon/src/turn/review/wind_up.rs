@@ -2,8 +2,10 @@
 
 use tokio::task::block_in_place;
 
-use super::occasion::Occasion;
-use super::reviewer::{Reviewer, Settled};
+use super::{
+    occasion::Occasion,
+    reviewer::{Reviewer, Settled},
+};
 use crate::{
     changes::{ChangeError, clear_staged},
     domain::{ChangeStatus, Fate, Step},
