@@ -98,7 +98,7 @@ fn the_code_and_the_manual_name_the_same_variables() {
     /// Beginnings of names in the manual that the code does not spell out.
     const NOT_READ: &str = "RAILS_ENV NODE_ENV DB_ PARTITION_KEY SMTP_LOGIN CORRECT_ALL \
                             VIRTUAL_ENV ASH_PARAM_ ASH_TOKEN ASH_BIN WORK_KEY PROMPT_COMMAND COMP_LINE REWRITE_DOCS TEST_SLOWDOWN PROPERTY_CASES RECORD_RELEASE CARGO_ \
-                            COMMIT_EDITMSG IMG_ Q8_0 OUTCOME_ INVALID_ARGUMENT NOT_FOUND PERMISSION_DENIED RESOURCE_EXHAUSTED";
+                            COMMIT_EDITMSG TOOL_CALLS SMOL_SIZE IMG_ Q8_0 OUTCOME_ INVALID_ARGUMENT NOT_FOUND PERMISSION_DENIED RESOURCE_EXHAUSTED";
     const NAME: &str = "([A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+)";
     let sources = ["client/src", "daemon/src", "shared/src"].into_iter().flat_map(|folder| files(folder, "rs"));
     let sources = sources.filter(|(path, _)| !path.ends_with("tests.rs") && *path != "git/names.rs");

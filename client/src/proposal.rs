@@ -13,7 +13,7 @@ const CHOICES: &str = "run (r), edit (e), explain (x) or cancel (Enter)? ";
 pub fn fenced_command(answer: &str) -> Option<String> {
     const SHELLS: [&str; 7] = ["", "sh", "bash", "zsh", "fish", "shell", "console"];
     let (mut open, mut last) = (None::<(&str, Vec<&str>)>, None);
-    for line in after_reasoning(answer).lines() {
+    for line in answer.lines() {
         match (line.trim().strip_prefix("```"), &mut open) {
             (Some(language), None) => open = Some((language.trim(), Vec::new())),
             (Some(""), Some((language, lines))) => {
@@ -31,25 +31,12 @@ pub fn fenced_command(answer: &str) -> Option<String> {
 
 /// As [`fenced_command`], or else an answer of one line that is not a sentence.
 pub fn only_command(answer: &str) -> Option<String> {
-    let line = after_reasoning(answer).trim();
+    let line = answer.trim();
     let is_prose = line.contains('\n')
         || line.starts_with("```")
         || (line.starts_with(char::is_uppercase) && line.ends_with(['.', '!', '?']));
     let unquoted = line.strip_prefix('`').and_then(|rest| rest.strip_suffix('`')).unwrap_or(line);
     fenced_command(answer).or_else(|| bare(unquoted).filter(|_| !is_prose))
-}
-
-/// Some chat templates open the `<think>` block themselves, so the daemon cannot tell it from an answer until it ends.
-fn after_reasoning(answer: &str) -> &str {
-    let ends = ["</think>", "</thinking>"].into_iter().flat_map(|tag| answer.match_indices(tag));
-    let ends = ends.map(|(at, tag)| (&answer[..at], &answer[at + tag.len()..]));
-    // A command may quote the tag, as in: sed 's|</think>||'
-    let is_in_a_command = |(before, after): &(&str, &str)| {
-        let (left, right) = (before.rsplit('\n').next().unwrap_or_default(), after.lines().next().unwrap_or_default());
-        let is_quoted = ['\'', '"'].iter().any(|&quote| left.matches(quote).count() % 2 == 1 && right.contains(quote));
-        is_quoted && (!before.trim().contains('\n') || before.matches("```").count() % 2 == 1)
-    };
-    ends.filter(|end| !is_in_a_command(end)).map(|(_, after)| after).min_by_key(|after| after.len()).unwrap_or(answer)
 }
 
 fn bare(command: &str) -> Option<String> {

@@ -1,4 +1,6 @@
-//! Model settings, reasoning and cost: docs/models.md.
+//! Model settings, reasoning, small models and cost: docs/models.md.
 
 mod cost;
+mod reasoning;
 mod settings;
+mod small;

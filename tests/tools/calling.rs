@@ -76,15 +76,15 @@ fn a_call_cannot_drive_the_terminal() {
 }
 
 #[test]
-fn malformed_arguments_are_refused_and_never_repaired() {
+fn malformed_arguments_are_refused_and_never_guessed_at() {
     let w = World::new().with("ASH_ALLOW", "cat");
     w.write("project/notes.txt", "forty-two herons");
     let malformed = [
         r#"{"command": "cat", "args": ["notes.txt"]"#,
         r#"{"command": "cat", "args": ["notes.txt"]}{"command": "cat"}"#,
         r#"["cat", ["notes.txt"]]"#,
-        r#"{"command": "cat", "args": "notes.txt"}"#,
-        r#"{"command": "cat", "args": ["notes.txt", 1]}"#,
+        r#"{"command": "cat", "args": "-n notes.txt"}"#,
+        r#"{"command": "cat", "args": ["notes.txt", null]}"#,
         r#"{"command": "cat notes.txt"}"#,
         r#"{"args": ["notes.txt"]}"#,
         "",

@@ -6,6 +6,7 @@ mod default_commands;
 mod fetch;
 mod files;
 mod lists;
+mod near_misses;
 mod own_tools;
 mod pipeline;
 mod ports;

@@ -3,7 +3,7 @@
 use ash_proto::v1::{ChangeSet, CheckVerdict, Finished, ToolReport, Usage, run_event::Event};
 use serde::Serialize;
 
-use super::Display;
+use super::{Display, retract};
 use crate::{error::Error, output};
 
 #[derive(Default, Serialize)]
@@ -33,6 +33,7 @@ impl Display for Summary {
             }
             Event::Substitute(model) => self.model = model,
             Event::Text(text) => self.answer += &text,
+            Event::Retracted(bytes) => retract(&mut self.answer, bytes),
             Event::Tool(report) => self.tool_calls.push(report),
             Event::Changes(set) => self.changes = Some(set),
             Event::Check(verdict) => self.check = Some(verdict),

@@ -31,3 +31,8 @@ pub trait Display {
 pub fn wants_style() -> bool {
     std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()) && screen::is_capable()
 }
+
+/// Removes from the end of an answer what has turned out to be reasoning.
+fn retract(answer: &mut String, bytes: u64) {
+    answer.truncate(answer.floor_char_boundary(answer.len().saturating_sub(bytes as usize)));
+}

@@ -2,7 +2,7 @@
 
 use ash_proto::v1::{Finished, Usage, run_event::Event};
 
-use super::{Display, stream::Stream};
+use super::{Display, retract, stream::Stream};
 use crate::error::Error;
 
 #[derive(Default)]
@@ -37,6 +37,7 @@ impl Display for Recorder {
             Event::Substitute(model) => self.model.clone_from(model),
             Event::Changes(_) => self.has_changes = true,
             Event::Text(text) => self.answer += text,
+            Event::Retracted(bytes) => retract(&mut self.answer, *bytes),
             _ => {}
         }
         if self.quiet && matches!(event, Event::Text(_)) { Ok(()) } else { self.shown.show(event) }

@@ -73,6 +73,7 @@ impl Display for Stream {
                 }
                 self.write(&text)
             }
+            Event::Retracted(_) => self.end_text(),
             Event::Preview(request) => output::line(&request),
             Event::Activity(_) => {
                 self.end_text()?;

@@ -2,7 +2,17 @@
 
 use std::borrow::Cow;
 
-use super::{ProviderError, Quirks, Request, azure, history, lookup::Facts, wire::without};
+use serde_json::json;
+
+use super::{
+    Class, ProviderError, Quirks, Request, azure,
+    described::{self, Described, Plain},
+    history,
+    lookup::Facts,
+    reading::{Habits, Reader, Sieve, Wrapping},
+    rejection::Rejection,
+    wire::without,
+};
 use crate::{
     config::{Kind, Target},
     domain::{Controls, Message, ToolSpec},
@@ -20,6 +30,8 @@ pub struct Adapted<'a> {
     pub target: Cow<'a, Target>,
     messages: Cow<'a, [Message]>,
     tools: Cow<'a, [ToolSpec]>,
+    /// In place of the messages and the tools.
+    described: Option<Described>,
     controls: Controls,
     window: Option<u64>,
     pub changes: Changes,
@@ -36,7 +48,9 @@ impl<'a> Adapted<'a> {
             if quirks.needs_responses { Cow::Owned(in_responses(target)) } else { Cow::Borrowed(target) },
             Changes::default(),
         );
+        let must_describe = !request.tools.is_empty() && (facts.lacks_tools || described::has_refused_tools(&target));
         let tools = match quirks.tools(&target, request.tools) {
+            _ if must_describe => Cow::default(),
             // These two have no way to forbid calls.
             _ if !request.may_call && matches!(target.kind, Kind::Bedrock | Kind::Ollama) => Cow::default(),
             Some((fewer, shortfall)) => {
@@ -45,15 +59,49 @@ impl<'a> Adapted<'a> {
             }
             None => Cow::Borrowed(request.tools),
         };
-        let messages =
-            history::fit(&target, request.messages, !tools.is_empty(), (facts, quirks), &mut changes.notices)?;
-        let controls = quirks.controls(request.controls, &target.model, &mut changes.notices);
-        Ok(Self { target, messages, tools, controls, window: request.window.or(facts.context_window), changes })
+        let keeps_calls = must_describe || !tools.is_empty();
+        let messages = history::fit(&target, request.messages, keeps_calls, (facts, quirks), &mut changes.notices)?;
+        let mut wanted = request.controls;
+        let mut described = None;
+        if must_describe {
+            let Request { system, tools, schema, may_call, .. } = *request;
+            described = Some(Described::new(&Plain { system, messages: &messages, tools, schema, may_call }));
+            changes.shortfall = described::shortfall(&target, tools);
+            if !json!(request.extra).to_string().contains("\"temperature\"") {
+                wanted.temperature.get_or_insert(described::TEMPERATURE);
+            }
+        }
+        let controls = quirks.controls(wanted, &target.model, &mut changes.notices);
+        let window = request.window.or(facts.context_window);
+        Ok(Self { target, messages, tools, described, controls, window, changes })
     }
 
     pub fn request(&'a self, wanted: &Request<'a>, quirks: &'a Quirks) -> Request<'a> {
-        let (schema, &Self { controls, window, .. }) = (wanted.schema.filter(|_| !quirks.no_schema), self);
-        Request { messages: &self.messages, tools: &self.tools, schema, controls, window, quirks, ..*wanted }
+        let &Self { controls, window, .. } = self;
+        let mut sent = Request { messages: &self.messages, tools: &self.tools, controls, window, quirks, ..*wanted };
+        if let Some(Described { system, messages, schema, .. }) = &self.described {
+            sent = Request { system, messages, schema: Some(schema), ..sent };
+        }
+        Request { schema: sent.schema.filter(|_| !quirks.no_schema), ..sent }
+    }
+
+    pub fn describes_tools(&self) -> bool {
+        self.described.is_some()
+    }
+
+    /// The schema for described tools is ash's own addition, so it is the first suspect in a refusal of any wording.
+    pub fn without_its_own_schema(&self, why: &Rejection, quirks: &Quirks) -> Option<Quirks> {
+        let is_suspect = matches!(why.status, Some(400 | 422)) && why.class() == Class::Fatal;
+        (self.describes_tools() && is_suspect && !quirks.no_schema)
+            .then(|| Quirks { no_schema: true, ..quirks.clone() })
+    }
+
+    /// For the reply to `wanted`.
+    pub fn reader(&self, target: &Target, wanted: &Request) -> Reader {
+        let plain = if wanted.schema.is_some() { Wrapping::PlainJson } else { Wrapping::Plain };
+        let wrapping = self.described.as_ref().map_or(plain, |described| described.wrapping);
+        let tools = wanted.tools.iter().map(|tool| tool.name.clone()).collect();
+        Reader::new(Sieve::new(tools, wrapping), Habits::of(target, wanted.messages))
     }
 }
 

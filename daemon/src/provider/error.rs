@@ -23,8 +23,6 @@ pub enum ProviderError {
     Unreachable(String),
     #[error("closed the connection without an answer: {0}")]
     Dropped(String),
-    #[error("cannot give tools to this model")]
-    NoTools,
     #[error("cannot take {0}")]
     Unsupported(String),
     #[error("was silent for {}", format_duration(*.0))]
@@ -45,7 +43,6 @@ impl ProviderError {
             Self::Dropped(_) | Self::Cut(_) => Class::Transient(None),
             // Waiting does not mend a certificate.
             Self::Unreachable(cause) if net::certificate_advice(cause).is_none() => Class::Unreachable,
-            Self::NoTools => Class::NoTools,
             Self::Unsupported(_) => Class::Unsupported,
             Self::Rejected(rejection) => rejection.class(),
             Self::Net(_)
@@ -88,7 +85,7 @@ impl ProviderError {
 
     fn advice(&self, target: &Target) -> String {
         let advice = match self {
-            Self::Net(_) | Self::NoTools => "",
+            Self::Net(_) => "",
             Self::Unsupported(_) => ". Leave it out, or choose another model",
             Self::BadKey => ". Copy the key again",
             Self::Unreachable(cause) if let Some(advice) = net::certificate_advice(cause) => {

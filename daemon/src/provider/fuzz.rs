@@ -79,8 +79,10 @@ fn decode(target: &Target, body: &[u8], chunk_bytes: usize) -> Option<Reply> {
     let chunks: Vec<_> = body.chunks(chunk_bytes).map(|chunk| Ok(Bytes::copy_from_slice(chunk))).collect();
     let read = async {
         let frames = framing::frames(stream::iter(chunks).boxed(), framing).await?;
-        let (mut stream, mut shown) =
-            (ReplyStream::new(frames, wire.decoder(target, &REQUEST), target.maker()), String::new());
+        let (mut stream, mut shown) = (
+            ReplyStream::new(frames, wire.decoder(target, &REQUEST), Default::default(), target.maker()),
+            String::new(),
+        );
         while let Some(piece) = stream.next().await? {
             shown += if let Piece::Text(text) = piece { text } else { "" };
         }

@@ -2,7 +2,9 @@
 
 use std::{collections::HashSet, time::Duration};
 
+use reqwest::header::{HeaderMap, SERVER};
 use serde_json::{Value, json};
+use url::Url;
 
 use super::{
     ModelInfo, ProviderError, Request,
@@ -26,6 +28,7 @@ const BRIEFLY: Duration = Duration::from_secs(300);
 const PATIENCE: Duration = Duration::from_secs(5);
 
 static FACTS: Memory<Facts> = Memory::new();
+static WITH_TOOLS: Memory<()> = Memory::new();
 
 /// What a server says of one model. The default is that nothing is known.
 #[derive(Clone, Copy, Default)]
@@ -46,6 +49,27 @@ pub fn needs_facts(target: &Target, request: &Request) -> bool {
     match target.kind {
         Kind::Ollama => request.window.is_none() || request.messages.iter().any(|it| !it.attachments().is_empty()),
         _ => target.preset == Some("llama.cpp") && !request.tools.is_empty(),
+    }
+}
+
+/// Whether a llama.cpp server that nobody has named as one has just left out the tools without a word.
+pub async fn has_dropped_tools(http: &Http, settings: &Settings, target: &Target, response: &HeaderMap) -> bool {
+    if target.preset.is_some() || response.get(SERVER).is_none_or(|server| server != "llama.cpp") {
+        return false;
+    }
+    if WITH_TOOLS.get(target).is_some() {
+        return false;
+    }
+    let props = tokio::time::timeout(PATIENCE, fetch_json(http, settings, target, beside_v1(target, "/props"), None));
+    match props.await {
+        Ok(Ok(props)) if from_llama_cpp(&props).lacks_tools => {
+            FACTS.keep(target, from_llama_cpp(&props), BRIEFLY);
+            true
+        }
+        _ => {
+            WITH_TOOLS.keep(target, (), BRIEFLY);
+            false
+        }
     }
 }
 
@@ -76,14 +100,13 @@ pub async fn facts(http: &Http, settings: &Settings, target: &Target) -> Facts {
 
 async fn ask_about(http: &Http, settings: &Settings, target: &Target) -> Result<Facts, ProviderError> {
     let get = |url, body| fetch_json(http, settings, target, url, body);
-    let beside_v1 = |path| locate(&without(&target.endpoint, &["/v1/chat/completions", "/v1"]), "", path);
     Ok(match (target.kind, target.preset) {
         (Kind::Ollama, _) => from_ollama(
             &get(ollama::url(target, "/api/show"), Some(json!({ "model": target.model }).to_string())).await?,
         ),
-        (_, Some("llama.cpp")) => from_llama_cpp(&get(beside_v1("/props"), None).await?),
+        (_, Some("llama.cpp")) => from_llama_cpp(&get(beside_v1(target, "/props"), None).await?),
         (_, Some("lmstudio")) => {
-            let listing = get(beside_v1("/api/v0/models"), None).await?;
+            let listing = get(beside_v1(target, "/api/v0/models"), None).await?;
             let model = list(&listing["data"]).iter().find(|model| model["id"] == target.model);
             Facts { context_window: model.and_then(|it| it["loaded_context_length"].as_u64()), ..Facts::default() }
         }
@@ -94,6 +117,10 @@ async fn ask_about(http: &Http, settings: &Settings, target: &Target) -> Result<
             Facts { context_window, prices, ..Facts::default() }
         }
     })
+}
+
+fn beside_v1(target: &Target, path: &str) -> Url {
+    locate(&without(&target.endpoint, &["/v1/chat/completions", "/v1"]), "", path)
 }
 
 fn from_ollama(show: &Value) -> Facts {

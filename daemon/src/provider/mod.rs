@@ -6,6 +6,7 @@ mod azure;
 mod bedrock;
 mod binding;
 mod cohere;
+mod described;
 mod error;
 mod error_body;
 mod event_stream;
@@ -24,6 +25,7 @@ mod ollama;
 mod openai;
 mod openai_reply;
 mod quirks;
+mod reading;
 mod refusal;
 mod rejection;
 mod reply;
@@ -32,24 +34,24 @@ mod sigv4;
 mod stream;
 pub mod table;
 mod text_chunk;
-mod think;
 mod transport;
 mod wire;
 
 use adapted::Adapted;
 pub use adapted::Changes;
+pub use described::describe_tools_to;
 pub use error::ProviderError;
 use framing::Framing;
-use lookup::Facts;
 pub use lookup::{cached_facts, facts, may_list_prices, models};
 pub use memory::{DAY, Memory};
 pub use quirks::Quirks;
+pub use reading::Piece;
+use reading::Reader;
 pub use rejection::Class;
 pub use reply::{Reply, Stop};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 pub use stream::ReplyStream;
-pub use think::Piece;
 use url::Url;
 use wire::HttpRequest;
 pub use wire::{ModelInfo, Request};
@@ -87,38 +89,45 @@ pub async fn send(
     target: &Target,
     request: &Request<'_>,
 ) -> Result<(ReplyStream, Changes), ProviderError> {
-    let facts =
-        if lookup::needs_facts(target, request) { facts(http, settings, target).await } else { Facts::default() };
-    if !request.tools.is_empty() && facts.lacks_tools {
-        return Err(ProviderError::NoTools);
-    }
+    let mut facts =
+        if lookup::needs_facts(target, request) { facts(http, settings, target).await } else { cached_facts(target) };
     let (mut quirks, mut refusals) = (request.quirks.clone(), 0);
     loop {
-        let adapted = Adapted::new(target, request, facts, &quirks)?;
+        let mut adapted = Adapted::new(target, request, facts, &quirks)?;
         let sent = adapted.request(request, &quirks);
-        match exchange(http, settings, &adapted.target, &sent).await {
+        let response = match post(http, settings, &adapted.target, &sent).await {
             Err(ProviderError::Rejected(why))
                 if refusals < MAX_REFUSALS
-                    && let Some(next) = refusal::learn(&why, &adapted.target, &sent) =>
+                    && let Some(next) = refusal::learn(&why, &adapted.target, &sent)
+                        .or_else(|| adapted.without_its_own_schema(&why, &quirks)) =>
             {
                 (quirks, refusals) = (next, refusals + 1);
+                continue;
             }
-            Ok(stream) if refusals > 0 => {
-                quirks.remember(target);
-                return Ok((stream, adapted.changes));
-            }
-            result => return result.map(|stream| (stream, adapted.changes)),
+            response => response?,
+        };
+        if !sent.tools.is_empty() && lookup::has_dropped_tools(http, settings, target, response.headers()).await {
+            facts.lacks_tools = true;
+            continue;
         }
+        let stream = read(response, settings, &adapted.target, &sent, adapted.reader(target, request)).await?;
+        if adapted.describes_tools() {
+            adapted.changes.notices.extend(described::announcement(target));
+        }
+        let changes = adapted.changes;
+        if refusals > 0 {
+            quirks.remember(target);
+        }
+        return Ok((stream, changes));
     }
 }
 
-async fn exchange(
+async fn post(
     http: &Http,
     settings: &Settings,
     target: &Target,
     request: &Request<'_>,
-) -> Result<ReplyStream, ProviderError> {
-    let wire = formats::of(target.kind);
+) -> Result<reqwest::Response, ProviderError> {
     let (url, body) = encode(target, request);
     let body = serde_json::to_string(&body).map_err(|error| ProviderError::Unsupported(error.to_string()))?;
     log!(
@@ -129,10 +138,25 @@ async fn exchange(
         messages = request.messages.len(),
         bytes = body.len()
     );
-    let response = transport::fetch(http, settings, target, url, Some(body)).await?;
+    transport::fetch(http, settings, target, url, Some(body)).await
+}
+
+async fn read(
+    response: reqwest::Response,
+    settings: &Settings,
+    target: &Target,
+    request: &Request<'_>,
+    reader: Reader,
+) -> Result<ReplyStream, ProviderError> {
+    let wire = formats::of(target.kind);
     let framing = if request.stream { wire.framing() } else { Framing::Events };
     let frames = framing::frames(framing::bounded(response, settings.timeout), framing).await?;
-    Ok(ReplyStream::new(frames, wire.decoder(target, request), target.maker()))
+    Ok(ReplyStream::new(frames, wire.decoder(target, request), reader, target.maker()))
+}
+
+/// Whether its model is known to have no tool calling.
+pub fn lacks_tools(target: &Target) -> bool {
+    cached_facts(target).lacks_tools || described::has_refused_tools(target)
 }
 
 /// What [`send`] would send, with the key masked. It contacts no server, so it knows only what is already cached.

@@ -7,7 +7,7 @@ use futures_util::{FutureExt, StreamExt};
 use super::{
     ProviderError, Reply, error_body, frame,
     framing::{Frame, Frames},
-    think::{Piece, Splitter},
+    reading::{Piece, Reader},
     wire::{Decoder, Flow},
 };
 use crate::domain::{self, Native};
@@ -24,20 +24,20 @@ pub struct ReplyStream {
     decoder: Box<dyn Decoder>,
     maker: String,
     reply: Reply,
-    splitter: Splitter,
+    reader: Reader,
     /// The reasoning that was returned last.
     thought: String,
 }
 
 impl ReplyStream {
-    pub(super) fn new(frames: Frames, decoder: Box<dyn Decoder>, maker: String) -> Self {
-        let (reply, splitter, thought) = Default::default();
-        Self { frames: Some(frames), ahead: None, decoder, maker, reply, splitter, thought }
+    pub(super) fn new(frames: Frames, decoder: Box<dyn Decoder>, reader: Reader, maker: String) -> Self {
+        let reply = Reply::default();
+        Self { frames: Some(frames), ahead: None, decoder, maker, reply, reader, thought: String::new() }
     }
 
     /// The next piece, or `None` once the reply has ended properly. Safe to cancel.
     pub async fn next(&mut self) -> Result<Option<Piece<'_>>, ProviderError> {
-        while self.reply.reasoning.is_empty() && !self.splitter.is_ready(&self.reply.text, self.frames.is_none()) {
+        while self.reply.reasoning.is_empty() && !self.reader.is_ready(&mut self.reply, self.frames.is_none()) {
             let Some(frames) = &mut self.frames else {
                 return if self.reply.stop.is_some() { Ok(None) } else { Err(ProviderError::Cut(None)) };
             };
@@ -52,7 +52,7 @@ impl ReplyStream {
         }
         self.thought = std::mem::take(&mut self.reply.reasoning);
         let piece = match &*self.thought {
-            "" => self.splitter.next(&self.reply.text, self.frames.is_none()),
+            "" => self.reader.take(),
             thought => Some(Piece::Reasoning(thought)),
         };
         if let Some(Piece::Reasoning(thought)) = piece {

@@ -202,6 +202,7 @@ pub(super) fn event(event: Event) -> Result<RunEvent, Status> {
         }
         Event::Substitute(model) => Wire::Substitute(model),
         Event::Text(text) => Wire::Text(text),
+        Event::Retracted(bytes) => Wire::Retracted(bytes as u64),
         Event::Reasoning(text) => Wire::Reasoning(text),
         Event::Notice(text) | Event::Shortfall(text) => Wire::Notice(text),
         Event::Waiting(what) => Wire::Waiting(what),

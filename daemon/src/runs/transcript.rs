@@ -1,5 +1,7 @@
 //! What an unattended run has said so far. There is one copy, and each follower holds only its place in it.
 
+use std::ops::Range;
+
 use ash_shared::terminal_text::shorten;
 use jiff::Timestamp;
 use tokio::sync::watch;
@@ -100,6 +102,7 @@ impl Ending {
 enum Progress {
     Accepted { run: String, conversation: String, model: String },
     Substitute(String),
+    Retracted(usize),
     Notice(String),
     Tool(ToolReport),
     Check(Box<CheckVerdict>),
@@ -109,6 +112,8 @@ enum Progress {
 pub struct Transcript {
     conversation: Option<String>,
     answer: String,
+    /// The parts of it that were reasoning. They stay, as a follower may be anywhere in it.
+    retracted: Vec<Range<usize>>,
     /// Each with the length that the answer had then.
     progress: Vec<(usize, Progress)>,
     notes: Vec<String>,
@@ -124,6 +129,10 @@ impl Transcript {
             Event::Accepted { run, conversation, model, .. } => {
                 self.conversation = Some(conversation.clone());
                 Progress::Accepted { run: run.clone(), conversation: conversation.clone(), model: model.clone() }
+            }
+            Event::Retracted(bytes) => {
+                self.retracted.push(self.answer.len().saturating_sub(*bytes)..self.answer.len());
+                Progress::Retracted(*bytes)
             }
             Event::Substitute(model) => Progress::Substitute(model.clone()),
             Event::Check(verdict) => Progress::Check(verdict.clone()),
@@ -168,10 +177,14 @@ impl Transcript {
     }
 
     pub fn result(&self, run: &str, ending: &Ending) -> Ended {
+        let mut answer = self.answer.clone();
+        for range in self.retracted.iter().rev() {
+            answer.drain(range.clone());
+        }
         Ended {
             run: run.into(),
             conversation: self.conversation.clone(),
-            answer: self.answer.clone(),
+            answer,
             notes: self.notes.clone(),
             failure: (ending.status() != RunStatus::Ok).then(|| ending.message.clone()),
             hampered: self.hampered,
@@ -230,6 +243,7 @@ impl Follower {
                 masked_words: None,
             },
             Progress::Substitute(model) => Event::Substitute(model.clone()),
+            Progress::Retracted(bytes) => Event::Retracted(*bytes),
             Progress::Check(verdict) => Event::Check(verdict.clone()),
             Progress::Notice(text) => Event::Notice(text.clone()),
             Progress::Tool(report) => Event::Tool(report.clone()),

@@ -79,7 +79,9 @@ impl Tool {
         let required = (!required.is_empty()).then_some(("required", Json::List(required)));
         let members = [("type", Json::Text("object")), ("properties", Json::Object(properties))];
         let schema = Json::object(members.into_iter().chain(required));
-        let typed = |arguments| serde_json::from_value(arguments).map_err(|error| CallError::Schema(error.to_string()));
+        let typed = |arguments: Value| {
+            serde_path_to_error::deserialize(arguments).map_err(|error| CallError::Schema(error.to_string()))
+        };
         Self {
             spec: ToolSpec { name: name.into(), description: description.into(), schema },
             parser: Box::new(move |arguments| parse(typed(arguments)?)),
@@ -155,6 +157,8 @@ impl Toolbox {
         if call.arguments.len() > MAX_ARGUMENT_BYTES {
             return Err(CallError::TooLarge);
         }
-        self.parsers[index](Value::Object(call.parse_arguments().map_err(CallError::NotJson)?))
+        let mut arguments = Value::Object(call.parse_arguments().map_err(CallError::NotJson)?);
+        super::coerce::to_schema(&mut arguments, &json!(self.specs[index].schema));
+        self.parsers[index](arguments)
     }
 }

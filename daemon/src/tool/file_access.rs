@@ -2,11 +2,12 @@
 
 use std::{
     io,
+    path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
 use super::{
-    FileError, Outcome, beneath, page,
+    FileError, Outcome, beneath, look_alike, page,
     rewrite::{self, Matches},
     workspace,
 };
@@ -45,6 +46,7 @@ pub fn perform(action: &FileAction, runner: &Runner, view: &mut View) -> Result<
             None => Err(FileError::Missing),
         };
     };
+    let twin = if before.is_none() { similar_file(action, view) } else { None };
     if *area != Area::Project {
         ash_shared::private::create_folder(folder)?;
     }
@@ -59,13 +61,16 @@ pub fn perform(action: &FileAction, runner: &Runner, view: &mut View) -> Result<
         FileOperation::Write { content, .. } => *content != after,
         _ => before.is_some_and(|before| before == after && before.contains('\r')),
     };
-    Ok(Outcome::ok(format!(
+    let outcome = Outcome::ok(format!(
         "{} {} bytes to {}{}",
         if *area == Area::Project { "Staged" } else { "Wrote" },
         after.len(),
         if *area == Area::Workspace { path.clone() } else { folder.join(path) }.display(),
         if was_restyled { KEPT } else { "" }
-    )))
+    ));
+    let Some(twin) = twin else { return Ok(outcome) };
+    let twin = look_alike::quoted(&twin.to_string_lossy());
+    Ok(outcome.with_note(format!("[That is a new file. Another has a name like it; as JSON, its path is: {twin}]")))
 }
 
 pub fn diff(action: &FileAction, view: &View) -> Result<String, FileError> {
@@ -83,7 +88,25 @@ pub fn diff(action: &FileAction, view: &View) -> Result<String, FileError> {
 }
 
 pub(super) fn read(action: &FileAction, view: &View) -> Result<Vec<u8>, FileError> {
-    content(action, view)?.ok_or(FileError::Missing)
+    content(action, view)?.ok_or_else(|| missing(action, view))
+}
+
+fn missing(action: &FileAction, view: &View) -> FileError {
+    similar_file(action, view).map_or(FileError::Missing, FileError::Misnamed)
+}
+
+/// Outside the project, the user has allowed one path and no look at its folder.
+fn similar_file(action: &FileAction, view: &View) -> Option<PathBuf> {
+    if action.area != Area::Project || !action.facts.is_project(&action.folder) {
+        return None;
+    }
+    let places = |inner: &Path| {
+        let staged = view.locate(&action.folder, inner).map(|(folder, path)| folder.join(path));
+        [action.folder.join(inner)].into_iter().chain(staged).collect()
+    };
+    let similar = look_alike::similar_path(&action.path, places)?;
+    let (folder, path) = view.locate(&action.folder, &similar)?;
+    (folder.join(path).is_file() && !action.facts.secrets.hides(&action.folder.join(&similar))).then_some(similar)
 }
 
 /// With what the turn has staged. `None` if there is no such file.
@@ -112,9 +135,15 @@ pub(super) fn change(action: &FileAction, view: &View) -> Result<Option<Change>,
         FileOperation::Write { content, exact: true, .. } => content.clone(),
         FileOperation::Write { content, .. } => rewrite::replace(text, content),
         FileOperation::Append(content) => rewrite::append(text, content),
-        FileOperation::Edit { .. } if before.is_none() => return Err(FileError::Missing),
+        // As models write a new file when they have only this tool in mind.
+        FileOperation::Edit { old, new } if old.is_empty() && text.is_empty() => new.clone(),
+        FileOperation::Edit { old, .. } if old.is_empty() => return Err(FileError::NothingToMatch),
+        FileOperation::Edit { .. } if before.is_none() => return Err(missing(action, view)),
+        // With a CR in the file, the model may be trying to change its line ends, and is told how.
+        FileOperation::Edit { old, new } if old == new && !text.contains('\r') => return Err(FileError::NoChange),
         FileOperation::Edit { old, new } => rewrite::edit(text, old, new).map_err(|Matches(count)| match count {
             0 if Marker::added("", old).is_some() => FileError::MarkerInMatch,
+            0 if let Some(near) = look_alike::nearest(text, old) => FileError::NearMiss(near),
             _ => FileError::Matches(count),
         })?,
         FileOperation::Read(_) => return Ok(None),

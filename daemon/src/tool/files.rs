@@ -126,7 +126,6 @@ fn parsed(area: Area, path: String, operation: FileOperation) -> Result<Parsed, 
         FileOperation::Read(_) => "read",
         FileOperation::Write { .. } => "write",
         FileOperation::Append(_) => "append to",
-        FileOperation::Edit { old, .. } if old.is_empty() => return Err(CallError::Invalid("old_text is empty")),
         FileOperation::Edit { .. } => "edit",
     };
     let place = match area {

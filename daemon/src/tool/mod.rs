@@ -1,6 +1,7 @@
 //! The tools offered to the model. A call is parsed into an intent, which `policy` turns into what is run.
 
 mod beneath;
+mod coerce;
 mod command;
 mod damage;
 mod definition;
@@ -15,6 +16,7 @@ mod git_notes;
 mod html;
 mod jobs;
 mod kept;
+mod look_alike;
 mod mcp;
 mod offer;
 mod outcome;
@@ -130,7 +132,7 @@ pub async fn run(authorized: Authorized, context: &Context<'_>, stop: impl Futur
         Action::File(action) => {
             let mut view = context.view.lock().await;
             let done = block_in_place(|| file_access::perform(&action, &context.runner, &mut view));
-            Handled::Done(done.unwrap_or_else(Outcome::failed))
+            Handled::Done(done.unwrap_or_else(FileError::into_outcome))
         }
         Action::Job(action) => {
             Handled::Done(jobs::run(action, context.jobs, context.author).await.unwrap_or_else(Outcome::failed))

@@ -104,6 +104,7 @@ impl<'a> Dialogue<'a> {
                         window.remedy(self.room(size)).is_some()
                     }
                     Class::NoModel => Box::pin(self.substitute(recorder)).await,
+                    Class::NoTools => self.offers_tools() && provider::describe_tools_to(run.target()),
                     _ => true,
                 };
                 setback.class = if is_mended { setback.class } else { Class::Fatal };

@@ -23,6 +23,7 @@ use crate::{
     failure::Failure,
     files,
     policy::Intent,
+    provider,
     store::StoreError,
     tool::{self, McpOffer, McpServers},
     untrusted::{Gate, Origin},
@@ -59,7 +60,6 @@ async fn take_turn(services: Arc<Services>, request: RunRequest, events: Arc<Eve
         return Ok(Finished { failure: None, usage: recorder.usage(), is_yes: None });
     }
     let rules = Rules {
-        model: &run.chosen.target.model,
         schema: instructions.schema.as_ref(),
         has_check: run.options.check.as_ref().is_some_and(|check| !check.is_rerun()),
         max_rounds: run.settings.tools.max_rounds,
@@ -71,7 +71,7 @@ async fn take_turn(services: Arc<Services>, request: RunRequest, events: Arc<Eve
     let sub_agents = SubAgents::new(boxed_answer);
     let calls = Calls::new(&run, tools, rights, sub_agents);
     let checker = run.options.check.clone().map(|check| Checker::new(check, &gate));
-    let mut driver = Driver { run: &run, dialogue, calls, gate, recorder, checker, mcp };
+    let mut driver = Driver { run: &run, dialogue, calls, gate, recorder, checker, mcp, has_made_changes: false };
     let failure = match driver.rerun().await {
         Ok(()) => driver.drive(machine, first).await,
         Err(failure) => Some(failure),
@@ -104,6 +104,7 @@ struct Driver<'a> {
     recorder: Recorder<'a>,
     checker: Option<Checker>,
     mcp: McpOffer,
+    has_made_changes: bool,
 }
 
 impl<'a> Driver<'a> {
@@ -216,7 +217,6 @@ impl<'a> Driver<'a> {
                 self.recorder.step(step);
             }
             Command::Notice(text) => events.notice(text).await,
-            Command::Shortfall(text) => events.send(Event::Shortfall(text)).await,
             Command::Release(json) => self.dialogue.relay.release(json),
             Command::End(_) => {}
         }
@@ -314,10 +314,18 @@ impl<'a> Driver<'a> {
         let (turn, checker) = self.parts();
         let reviewer = Reviewer { run, turn, checker, occasion, waiting_call: call };
         // Boxed, so that a turn that changes nothing does not carry the room for it.
-        Ok(match Box::pin(reviewer.review()).await? {
+        let reviewed = Box::pin(reviewer.review()).await;
+        self.has_made_changes |= !matches!(reviewed, Ok(Reviewed::Settled(None)));
+        Ok(match reviewed? {
             Reviewed::Words(words) => Reviewed::Words(self.admit_words(&words)),
             other => other,
         })
+    }
+
+    /// A model with no tool calling often says that it has changed what it has only read.
+    fn may_claim_work_not_done(&self) -> bool {
+        let is_sub_agent = matches!(self.run.asker, Asker::SubAgent { .. });
+        self.calls.any_made() && !self.has_made_changes && !is_sub_agent && provider::lacks_tools(self.run.target())
     }
 
     async fn finish(mut self, mut failure: Option<Failure>, clock: Instant) -> Finished {
@@ -325,6 +333,10 @@ impl<'a> Driver<'a> {
             && let Err(error) = self.review(Occasion::Unfinished, None).await
         {
             self.run.events.notice(error.to_string()).await;
+        }
+        if failure.is_none() && self.may_claim_work_not_done() {
+            self.dialogue.relay.flush(&self.run.events).await;
+            self.run.events.notice("no file was changed").await;
         }
         if failure.is_some()
             && let Some(verdict) = self.checker.as_ref().and_then(Checker::unfinished)

@@ -30,6 +30,8 @@ pub enum Event {
     /// The model that answers in place of the accepted one.
     Substitute(String),
     Text(String),
+    /// So many bytes at the end of the text were reasoning.
+    Retracted(usize),
     /// The end of what the model has reasoned so far.
     Reasoning(String),
     Notice(String),

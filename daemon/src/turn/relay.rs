@@ -13,6 +13,9 @@ const BATCH_BYTES: usize = 16 << 10;
 /// More than a line of progress shows.
 const REASONING_BYTES: usize = 400;
 
+const WAS_REASONING: &str = "the reply so far was the model's reasoning, which it marks only at the end. From now on ash \
+                             waits for that mark";
+
 /// The text of one run, over all its rounds.
 #[derive(Default)]
 pub struct Relay {
@@ -83,8 +86,13 @@ impl Relay {
                 next = stream.next() => {
                     let text = match next? {
                         Some(Piece::Text(text)) => text,
-                        Some(Piece::Reasoning(text)) => {
+                        Some(Piece::Reasoning(text) | Piece::Unsettled(text)) => {
                             self.reason(&mut reasoning, text, events);
+                            continue;
+                        }
+                        Some(Piece::Retraction) => {
+                            self.retract(events).await;
+                            stripper = Stripper::default();
                             continue;
                         }
                         None => return Ok(true),
@@ -108,6 +116,18 @@ impl Relay {
         so_far.drain(..so_far.ceil_char_boundary(so_far.len().saturating_sub(REASONING_BYTES)));
         if self.current.is_empty() {
             events.offer(Event::Reasoning(strip(so_far)));
+        }
+    }
+
+    /// Takes back the reply so far, as far as that can still be done.
+    async fn retract(&mut self, events: &Events) {
+        let reply = self.take_reply();
+        self.forget(&reply);
+        let unsent = reply.len().min(self.unsent.len());
+        self.unsent.truncate(self.unsent.len() - unsent);
+        if !self.held && unsent < reply.len() {
+            events.send(Event::Retracted(reply.len() - unsent)).await;
+            events.notice(WAS_REASONING).await;
         }
     }
 

@@ -62,6 +62,7 @@ impl SubAgents {
             };
             match event {
                 Some(Event::Text(text)) => answer += &text,
+                Some(Event::Retracted(bytes)) => answer.truncate(answer.len().saturating_sub(bytes)),
                 Some(Event::Notice(notice)) => parent.events.notice(format!("{id}: {notice}")).await,
                 Some(Event::Shortfall(notice)) => parent.events.send(Event::Shortfall(format!("{id}: {notice}"))).await,
                 Some(Event::Tool(report)) => {

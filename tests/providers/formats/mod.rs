@@ -25,6 +25,7 @@ mod listings;
 mod native;
 mod refusals;
 mod sigv4;
+mod written_calls;
 
 /// `AI_PROVIDER`, and the path of `AI_ENDPOINT`.
 fn selection(format: Format) -> (&'static str, &'static str) {

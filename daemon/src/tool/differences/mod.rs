@@ -3,6 +3,7 @@
 //! Each note comes from what the call's processes did, or from checking a path or a variable against the machine.
 
 mod call;
+mod misnamed;
 mod paths;
 mod programs;
 mod variables;
@@ -33,6 +34,7 @@ pub fn of(call: &Call) -> Vec<String> {
     let mut notes = network(call);
     notes.extend(programs::notes(call));
     notes.extend(paths::notes(call));
+    notes.extend(misnamed::notes(call));
     notes.extend(variables::note(call));
     let observed = &call.ran.output.report.observed;
     if observed.is_untraced {

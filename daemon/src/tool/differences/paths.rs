@@ -108,7 +108,7 @@ pub fn notes(call: &Call) -> Vec<String> {
 }
 
 /// By the C library's words for it, or by its symbol.
-fn error_in(line: &str) -> Option<Errno> {
+pub(super) fn error_in(line: &str) -> Option<Errno> {
     let lower = line.to_lowercase();
     ERRORS
         .into_iter()

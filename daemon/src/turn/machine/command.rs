@@ -12,7 +12,6 @@ use crate::{
 pub enum Command {
     Record(Step),
     Notice(String),
-    Shortfall(String),
     /// Ends in `Replied`, `ProviderFailed` or `MadeRoom`.
     Ask {
         sending: Sending,

@@ -37,7 +37,6 @@ const AT_THE_REVIEW: &str = "[ash: your changes are still staged, and not applie
 const WHILE_WORKING: &str = "[ash: while you worked, the user said:]";
 
 pub struct Rules<'a> {
-    pub model: &'a str,
     /// If there is one, the answer is held back until it fits.
     pub schema: Option<&'a Schema>,
     /// Whether an answer is checked even if the model has changed nothing.
@@ -94,7 +93,8 @@ pub enum AfterReview {
 
 /// A provider's error.
 pub struct Setback {
-    /// `Overflow` only if less can be sent, and `NoModel` only if another model has been found.
+    /// `Overflow` only if less can be sent, `NoModel` only if another model has been found, and `NoTools` only if the
+    /// tools are to be described from now on.
     pub class: Class,
     /// In a few words.
     pub cause: String,
@@ -318,7 +318,7 @@ impl<'a> Machine<'a> {
                 self.overflows += 1;
                 vec![Command::Notice(format!("{cause}; trying again with less")), self.ask()]
             }
-            Class::NoModel if unseen => vec![self.ask()],
+            Class::NoModel | Class::NoTools if unseen => vec![self.ask()],
             // Not every server has a way to forbid calls that works.
             Class::BadCall | Class::Fatal if !self.sending.may_call && self.sending.tools && unseen => {
                 self.sending.tools = false;
@@ -328,12 +328,6 @@ impl<'a> Machine<'a> {
                 [Command::Notice(cause)].into_iter().chain(self.fail(Failure::Rounds(self.rounds), partial)).collect()
             }
             Class::BadCall => self.bad_call(failure, partial),
-            Class::NoTools if unseen && self.sending.tools => {
-                self.sending.tools = false;
-                let model = self.rules.model;
-                let notice = format!("{model} cannot use tools, so it answers without looking at this machine");
-                vec![Command::Shortfall(notice), self.ask()]
-            }
             Class::RateLimited(Some(hint)) => {
                 let notice = format!("the provider asks for a wait of {}s", hint.as_secs().max(1));
                 [Command::Notice(notice)].into_iter().chain(self.fail(failure, partial)).collect()

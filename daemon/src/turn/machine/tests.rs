@@ -5,7 +5,6 @@ const EVERYTHING: Sending = Sending { tools: true, may_call: true };
 
 fn rules() -> Rules<'static> {
     Rules {
-        model: "m",
         schema: None,
         has_check: false,
         max_rounds: 3,
@@ -26,7 +25,7 @@ fn after(machine: &mut Machine, input: Input) -> String {
         Command::Record(Step::CallEnded(result)) => format!("record result {}", result.text),
         Command::Record(Step::Consent(_)) => "record consent".into(),
         Command::Record(Step::Correction(_)) => "record correction".into(),
-        Command::Notice(_) | Command::Shortfall(_) => "notice".into(),
+        Command::Notice(_) => "notice".into(),
         Command::Ask { sending: EVERYTHING, tries } => format!("ask {tries}"),
         Command::Ask { sending, .. } => format!("ask, tools {}, calls {}", sending.tools, sending.may_call),
         Command::Parse(_) => "parse".into(),
@@ -127,7 +126,7 @@ fn what_the_model_cannot_take_is_given_up_but_not_for_ever() {
         assert_eq!(after(&mut turn, fails(Class::Overflow, "")), "notice; ask 1");
         assert_eq!(after(&mut turn, Input::MadeRoom), "ask 1");
     }
-    assert_eq!(after(&mut turn, fails(Class::NoTools, "")), "notice; ask, tools false, calls true");
+    assert_eq!(after(&mut turn, fails(Class::NoTools, "")), "ask 1");
     assert_eq!(after(&mut turn, fails(Class::Overflow, "")), "end error");
 }
 

@@ -1,0 +1,241 @@
+//! The shapes in which models write a tool call as text.
+
+use serde_json::{Deserializer, Map, Value};
+
+use super::python_call;
+use crate::domain::{ToolCall, call_id};
+
+const FENCE: &str = "```";
+const LANGUAGES: [&str; 7] = ["", "json", "xml", "python", "tool_call", "tool_code", "tool"];
+/// What follows one of these is a call, whatever it names.
+const MARKERS: [&str; 8] = [
+    "<tool_call>",
+    "<tool_calls>",
+    "<function_call>",
+    "<tools>",
+    "<|tool_call|>",
+    "<|python_tag|>",
+    "[TOOL_CALLS]",
+    FUNCTION,
+];
+const FUNCTION: &str = "<function=";
+const BETWEEN_CALLS: [&str; 9] =
+    ["</tool_call>", "</tool_calls>", "</function_call>", "</tools>", "<|/tool_call|>", ",", ";", "[", "]"];
+const NAME_KEYS: [&str; 4] = ["name", "tool", "tool_name", "function"];
+const ARGUMENT_KEYS: [&str; 4] = ["arguments", "parameters", "args", "input"];
+const OTHER_KEYS: [&str; 3] = ["type", "id", "tool_calls"];
+/// The member in which a model that must write JSON gives its answer.
+pub const ANSWER_KEY: &str = "answer";
+
+/// What the start of a reply says of the rest.
+#[derive(Debug, PartialEq)]
+pub enum Beginning<'a> {
+    TooShort,
+    Prose,
+    MayBeACall,
+    /// With all that follows the colon after [`ANSWER_KEY`].
+    Answer(&'a str),
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Written {
+    Prose,
+    Calls(Vec<ToolCall>),
+    /// It is nothing but a call, and cannot be read.
+    Malformed,
+}
+
+/// Which calls a reply may make.
+#[derive(Default)]
+pub struct Expected {
+    pub tools: Vec<String>,
+    pub unmarked: Unmarked,
+}
+
+/// What counts as a call with no marker before it.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Unmarked {
+    /// Nothing, as the answer is to be JSON itself.
+    #[default]
+    Never,
+    /// One that names an offered tool. Other JSON with a name is an answer.
+    Offered,
+    /// The model was told to write its calls so.
+    Any,
+}
+
+pub fn beginning<'a>(text: &'a str, expected: &Expected) -> Beginning<'a> {
+    recognise(text, expected).unwrap_or_else(|early| early)
+}
+
+fn recognise<'a>(text: &'a str, expected: &Expected) -> Result<Beginning<'a>, Beginning<'a>> {
+    let mut rest = text;
+    if let Some(after) = optional(rest, [FENCE])? {
+        let is_known = |language: &str| LANGUAGES.iter().any(|known| known.starts_with(language.trim()));
+        rest = match after.split_once('\n') {
+            Some((language, body)) if LANGUAGES.contains(&language.trim()) => body,
+            None if is_known(after) => return Ok(Beginning::TooShort),
+            _ => return Ok(Beginning::Prose),
+        };
+    }
+    if optional(rest, MARKERS)?.is_some() {
+        return Ok(Beginning::MayBeACall);
+    }
+    if expected.unmarked == Unmarked::Never {
+        return Ok(Beginning::Prose);
+    }
+    rest = optional(rest, ["["])?.unwrap_or(rest);
+    let with_ending = |ending: char| expected.tools.iter().map(move |tool| format!("{tool}{ending}"));
+    let Some(members) = optional(rest, ["{"])? else {
+        return required(rest, with_ending('(')).map(|_| Beginning::MayBeACall);
+    };
+    let key = required(members, ["\""])?;
+    if let Some(after) = optional(key, [format!("{ANSWER_KEY}\"")])? {
+        return required(after, [":"]).map(Beginning::Answer);
+    }
+    if let Some(after) = optional(key, ["name\""])?.filter(|_| expected.unmarked == Unmarked::Offered) {
+        let name = required(required(after, [":"])?, ["\""])?;
+        return required(name, with_ending('"')).map(|_| Beginning::MayBeACall);
+    }
+    let keys = NAME_KEYS.iter().chain(&ARGUMENT_KEYS).chain(&OTHER_KEYS);
+    required(key, keys.map(|key| format!("{key}\""))).map(|_| Beginning::MayBeACall)
+}
+
+/// What follows one of `words`, if the text begins with one.
+fn optional(text: &str, words: impl IntoIterator<Item: AsRef<str>>) -> Result<Option<&str>, Beginning<'static>> {
+    let text = text.trim_start();
+    let mut found = Ok(None);
+    for word in words {
+        if let Some(rest) = text.strip_prefix(word.as_ref()) {
+            return Ok(Some(rest));
+        } else if word.as_ref().starts_with(text) {
+            found = Err(Beginning::TooShort);
+        }
+    }
+    found
+}
+
+fn required(text: &str, words: impl IntoIterator<Item: AsRef<str>>) -> Result<&str, Beginning<'static>> {
+    optional(text, words)?.ok_or(Beginning::Prose)
+}
+
+/// The text within a code block, if it is all one block.
+pub fn unfenced(text: &str) -> &str {
+    let text = text.trim();
+    let body = text.strip_prefix(FENCE).and_then(|rest| rest.split_once('\n'));
+    body.map_or(text, |(_, body)| body.strip_suffix(FENCE).unwrap_or(body).trim())
+}
+
+/// For a whole reply that [`Beginning::MayBeACall`].
+pub fn written(text: &str, expected: &Expected) -> Written {
+    let mut rest = unfenced(text);
+    let is_marked = MARKERS.iter().any(|marker| rest.starts_with(marker));
+    let mut calls = Vec::new();
+    loop {
+        let mut filler = MARKERS.iter().chain(&BETWEEN_CALLS).filter(|word| **word != FUNCTION);
+        if let Some(after) = filler.find_map(|word| rest.strip_prefix(word)) {
+            rest = after.trim_start();
+            continue;
+        }
+        if rest.is_empty() {
+            break;
+        }
+        match next_calls(rest) {
+            Ok((more, after)) => {
+                calls.extend(more);
+                rest = after.trim_start();
+            }
+            Err(Miss::Broken) if is_marked || is_meant_as_a_call(rest, expected) => return Written::Malformed,
+            Err(_) => return Written::Prose,
+        }
+    }
+    let are_offered = calls.iter().all(|call| expected.tools.contains(&call.name));
+    if !calls.is_empty() && (is_marked || are_offered || expected.unmarked == Unmarked::Any) {
+        Written::Calls(calls)
+    } else {
+        Written::Prose
+    }
+}
+
+fn is_meant_as_a_call(text: &str, expected: &Expected) -> bool {
+    let head = &text[..text.floor_char_boundary(100)];
+    text.starts_with('{') && expected.tools.iter().any(|tool| head.contains(&format!("\"{tool}\"")))
+}
+
+enum Miss {
+    /// It begins and ends as a call does.
+    Broken,
+    NoCall,
+}
+
+/// With the text that follows.
+fn next_calls(text: &str) -> Result<(Vec<ToolCall>, &str), Miss> {
+    let miss = || if text.ends_with(['}', ']', '>', '"']) { Miss::Broken } else { Miss::NoCall };
+    if text.starts_with('{') {
+        let (value, rest) = json(text).ok_or_else(miss)?;
+        let calls = match value.get("tool_calls").and_then(Value::as_array) {
+            Some(listed) => listed.iter().map(from_json).collect(),
+            None => from_json(&value).map(|call| vec![call]),
+        };
+        return Ok((calls.ok_or(Miss::NoCall)?, rest));
+    }
+    let is_function_tag = text.starts_with(FUNCTION);
+    let named = text.trim_start_matches(FUNCTION);
+    let length = named.find(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c)).ok_or(Miss::NoCall)?;
+    let (name, after) = named.split_at(length);
+    let found = if let Some(body) = after.strip_prefix('>').filter(|_| is_function_tag) {
+        function_body(body)
+    } else if let Some(arguments) = after.strip_prefix("[ARGS]") {
+        json(arguments)
+    } else if let Some(arguments) = after.strip_prefix('(').filter(|_| !name.is_empty()) {
+        python_call::arguments(arguments)
+    } else {
+        return Err(Miss::NoCall);
+    };
+    let (arguments, rest) = found.ok_or_else(miss)?;
+    Ok((vec![call(name, &arguments)], rest))
+}
+
+fn json(text: &str) -> Option<(Value, &str)> {
+    let mut values = Deserializer::from_str(text).into_iter();
+    let value = values.next()?.ok()?;
+    Some((value, &text[values.byte_offset()..]))
+}
+
+/// An object with any other member is data, such as a tool's definition.
+fn from_json(value: &Value) -> Option<ToolCall> {
+    let members = value.as_object()?;
+    let is_known = |key: &String| NAME_KEYS.iter().chain(&ARGUMENT_KEYS).chain(&OTHER_KEYS).any(|known| known == key);
+    if !members.keys().all(is_known) {
+        return None;
+    }
+    if let Some(inner) = members.get("function").filter(|inner| inner.is_object()) {
+        return from_json(inner);
+    }
+    let name = NAME_KEYS.iter().find_map(|key| members.get(*key)?.as_str())?;
+    Some(call(name, ARGUMENT_KEYS.iter().find_map(|key| members.get(*key))?))
+}
+
+/// JSON, or a tag for each argument, up to `</function>`.
+fn function_body(text: &str) -> Option<(Value, &str)> {
+    let mut rest = text.trim_start();
+    if rest.starts_with('{') {
+        let (arguments, after) = json(rest)?;
+        return Some((arguments, after.trim_start().strip_prefix("</function>")?));
+    }
+    let mut arguments = Map::new();
+    while let Some(parameter) = rest.strip_prefix("<parameter=") {
+        let (name, after_name) = parameter.split_once('>')?;
+        let (value, after) = after_name.split_once("</parameter>")?;
+        // The tags stand on lines of their own.
+        let value = value.strip_prefix('\n').unwrap_or(value);
+        arguments.insert(name.into(), value.strip_suffix('\n').unwrap_or(value).into());
+        rest = after.trim_start();
+    }
+    Some((arguments.into(), rest.strip_prefix("</function>")?))
+}
+
+fn call(name: &str, arguments: &Value) -> ToolCall {
+    let arguments = arguments.as_str().map_or_else(|| arguments.to_string(), str::to_owned);
+    ToolCall { id: call_id(), name: name.into(), arguments }
+}
