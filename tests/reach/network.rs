@@ -55,6 +55,23 @@ fn real_curl_git_pip_npm_and_cargo_get_through_once_the_host_is_allowed() {
 }
 
 #[test]
+fn the_headers_that_connection_names_are_passed_on_in_neither_direction() {
+    let (w, upstream) = with_upstream("");
+    w.write(".ash/config.toml", "[network]\nallow_hosts = ['one.test']");
+    let page = raw(["a page\n"]).header("connection", "X-Down").header("x-down", "1").header("x-kept", "1");
+    upstream.script([page]);
+    let headers = "-H 'Connection: X-One ,, host, Content-Length' -H 'connection: x-two' -H 'X-One: 1' -H 'X-Two: 1'";
+    let line = format!("curl -si {headers} -H 'X-Kept: 1' -d heron http://one.test/a");
+    w.tool(shell(&line), "ok").to_lowercase().has("x-kept").has("a page").lacks("x-down");
+    let sent = upstream.last();
+    assert_eq!(
+        ["x-one", "x-two", "x-kept", "host"].map(|it| sent.headers.contains_key(it)),
+        [false, false, true, true]
+    );
+    assert_eq!(sent.text, "heron");
+}
+
+#[test]
 fn each_host_asks_once_for_the_turn_and_each_connection_is_audited() {
     let (w, upstream) = with_upstream("");
     let line = "curl -s http://one.test/a http://two.test/b http://ONE.test./c";

@@ -7,7 +7,7 @@ use hyper::{
     HeaderMap, Method, Request, Response, StatusCode, Uri, Version,
     body::Incoming,
     client::conn::http1::{self as client, SendRequest},
-    header::{self, HeaderValue},
+    header::{self, HeaderName, HeaderValue},
     server::conn::http1 as server,
     service::service_fn,
     upgrade::OnUpgrade,
@@ -201,7 +201,16 @@ pub(super) fn rewrite<Body>(
     Ok(request)
 }
 
+/// The headers that a message says are for this hop alone. Those that tell where its body ends must go on with the body.
+fn named_for_one_hop(headers: &HeaderMap) -> Vec<HeaderName> {
+    let lists = ["connection", "proxy-connection"].into_iter().flat_map(|name| headers.get_all(name));
+    let words = lists.flat_map(|list| list.as_bytes().split(|&byte| byte == b','));
+    let names = words.filter_map(|word| HeaderName::from_bytes(word.trim_ascii()).ok());
+    names.filter(|name| name != header::CONTENT_LENGTH && name != header::TRANSFER_ENCODING).collect()
+}
+
 fn strip(headers: &mut HeaderMap) {
+    named_for_one_hop(headers).into_iter().for_each(|name| _ = headers.remove(name));
     NOT_PASSED.into_iter().for_each(|name| _ = headers.remove(name));
     // With both, the next hop could find another end of the body than this one did.
     if headers.contains_key(header::TRANSFER_ENCODING) {
