@@ -44,6 +44,27 @@ fn a_download_shows_its_size_follows_a_redirect_and_is_not_repeated() {
 }
 
 #[test]
+fn every_page_of_the_listing_is_read_but_only_from_the_hub_and_not_without_end() {
+    let w = hub();
+    let elsewhere = Provider::start();
+    let path = "/api/models/acme/tiny/tree/main";
+    let page = |next: &str| raw(["[]"]).header("link", &format!(r#"<{next}>; rel="next""#));
+    let pages = || [page("?cursor=1"), page(&format!("{}{path}?cursor=2", elsewhere.origin())), listing()];
+    let setup = || w.ash(&["setup", "--local", "acme/tiny"]);
+    w.provider.script(pages().into_iter().chain(pages()).chain([raw([MODEL])]));
+    setup().exits(0);
+    assert_eq!((w.read(STORED), &w.provider.requests()[2].path), (MODEL.into(), &format!("{path}?cursor=2")));
+
+    w.provider.script([page(&elsewhere.origin())]);
+    setup().fails(1).has("cannot be read");
+    assert_eq!(elsewhere.count(), 0);
+    let before = w.provider.count();
+    w.provider.script((0..200).map(|cursor| page(&format!("?cursor={cursor}"))));
+    setup().fails(1).has("too long");
+    assert_eq!(w.provider.count() - before, 100);
+}
+
+#[test]
 fn a_cut_download_resumes_or_starts_again_if_the_hub_cannot() {
     for rest in [raw([&MODEL[8..]]).status(206), raw([MODEL])] {
         let w = hub();

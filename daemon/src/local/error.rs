@@ -21,6 +21,10 @@ pub enum LocalError {
     NotGguf(PathBuf),
     #[error("the hub's list of files for {0} cannot be read. Check the name, and HF_ENDPOINT if it is set")]
     Listing(String),
+    #[error(
+        "the hub's list of files for {0} is too long. Download the file yourself, then run: ash setup --local FILE"
+    )]
+    EndlessListing(String),
     #[error("{0} has no model in a single GGUF file. Look for a repository whose name ends in -GGUF")]
     NoGguf(String),
     #[error("{repository} has no file for {wanted}. Name one as {repository}/FILE, out of: {files}")]
@@ -42,7 +46,12 @@ impl LocalError {
     pub fn is_mistake(&self) -> bool {
         !matches!(
             self,
-            Self::Download(_) | Self::Listing(_) | Self::NoServer { .. } | Self::Spawn(_) | Self::NotReady { .. }
+            Self::Download(_)
+                | Self::Listing(_)
+                | Self::EndlessListing(_)
+                | Self::NoServer { .. }
+                | Self::Spawn(_)
+                | Self::NotReady { .. }
         )
     }
 }

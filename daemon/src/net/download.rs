@@ -18,7 +18,7 @@ use super::{Http, NetError, cause};
 use crate::config::Settings;
 
 const MAX_REDIRECTS: usize = 8;
-const MAX_SMALL_BYTES: usize = 8 << 20;
+const MAX_PAGE_BYTES: usize = 8 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum DownloadError {
@@ -103,16 +103,37 @@ impl Download {
     }
 }
 
-/// A document that fits in memory.
-pub async fn fetch_small(http: &Http, settings: &Settings, url: Url) -> Result<Vec<u8>, DownloadError> {
+/// One page of a list. It fits in memory.
+pub struct Page {
+    pub body: Vec<u8>,
+    /// As its `Link` header has it. That may lead anywhere, or be no address at all.
+    pub next: Option<Result<Url, url::ParseError>>,
+}
+
+pub async fn fetch_page(http: &Http, settings: &Settings, url: Url) -> Result<Page, DownloadError> {
     let (mut response, mut body) = (get(http, settings, url, 0).await?, Vec::new());
     while let Some(chunk) = next_chunk(&mut response, settings.timeout).await? {
         body.extend(chunk);
-        if body.len() > MAX_SMALL_BYTES {
+        if body.len() > MAX_PAGE_BYTES {
             return Err(DownloadError::Oversized);
         }
     }
-    Ok(body)
+    let mut links = response.headers().get_all(header::LINK).iter();
+    let next =
+        links.find_map(|links| Some(response.url().join(next_link(&String::from_utf8_lossy(links.as_bytes()))?)));
+    Ok(Page { body, next })
+}
+
+/// Of links such as `<a>; rel="prev", <b>; rel="next"`.
+fn next_link(links: &str) -> Option<&str> {
+    let is_next = |parameter: &str| {
+        parameter.split_once('=').is_some_and(|(name, kinds)| {
+            let mut kinds = kinds.split(['"', ' ', '\t']);
+            name.trim().eq_ignore_ascii_case("rel") && kinds.any(|kind| kind.eq_ignore_ascii_case("next"))
+        })
+    };
+    let mut links = links.split('<').filter_map(|link| link.split_once('>'));
+    links.find(|(_, parameters)| parameters.split([';', ',']).any(is_next)).map(|(address, _)| address.trim())
 }
 
 async fn get(http: &Http, settings: &Settings, mut url: Url, offset: u64) -> Result<Response, DownloadError> {
@@ -153,4 +174,22 @@ fn sha256(path: &Path) -> io::Result<String> {
         hasher.update(&block[..length]);
     }
     Ok(ash_shared::hex(&hasher.finalize()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_next_page_is_found_among_other_links() {
+        for (links, next) in [
+            (r#"<a?x=1,2>; rel="next""#, Some("a?x=1,2")),
+            (r#"<a>; rel="prev", <b>;REL = Next, <c>; rel=last"#, Some("b")),
+            (r#"<a>; title="next"; rel="last next""#, Some("a")),
+            (r#"<a?rel=next>; rel="prev"; title="next""#, None),
+            ("<", None),
+        ] {
+            assert_eq!(next_link(links), next, "{links}");
+        }
+    }
 }

@@ -10,7 +10,7 @@ mod preconnect;
 pub mod proxy;
 mod tls;
 
-pub use download::{Download, DownloadError, fetch_small};
+pub use download::{Download, DownloadError, fetch_page};
 pub use error::{NetError, cause};
 pub use http::Http;
 pub use tls::certificate_advice;
