@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use ash_shared::terminal_text::{shorten, strip};
 use serde_json::{Value, json};
 use url::Url;
 
@@ -21,6 +22,7 @@ use crate::{
 };
 
 const VERSION: &str = "2023-06-01";
+const MAX_EXPLANATION_CHARS: usize = 600;
 
 pub struct Messages;
 
@@ -98,6 +100,9 @@ impl Wire for Messages {
 pub fn set_effort(body: &mut Value, target: &Target, request: &Request) {
     match request.controls.effort.zip(request.effort_name()) {
         None => {}
+        Some((_, "none")) if request.quirks.thinks_between_tools => {
+            body["thinking"] = json!({ "type": "between_tools" });
+        }
         Some((_, "none")) => body["thinking"] = json!({ "type": "disabled" }),
         Some((effort, _)) if request.quirks.no_adaptive_thinking => {
             // The budget is part of the limit, and the answer needs some too.
@@ -131,14 +136,26 @@ fn assistant_blocks(said: &Assistant) -> Vec<Value> {
     text_block(&said.text).into_iter().chain(calls).collect()
 }
 
-/// Bedrock uses the same words.
-pub fn stop(reason: &Value) -> Stop {
+/// Bedrock uses the same words. `details` may say why the model refused.
+pub fn stop(reason: &Value, details: &Value) -> Stop {
     match text(reason) {
         None | Some("end_turn" | "tool_use" | "stop_sequence") => Stop::End,
         Some("max_tokens" | "model_context_window_exceeded") => Stop::Length,
         Some("malformed_tool_use" | "malformed_model_output") => Stop::BadCall,
-        Some(other) => Stop::Other(other.into()),
+        Some(other) => Stop::Other(explained(other, details)),
     }
+}
+
+/// On one line.
+fn explained(reason: &str, details: &Value) -> String {
+    let mut explained = reason.to_owned();
+    if let Some(category) = text(&details["category"]) {
+        explained += &format!(", {category}");
+    }
+    if let Some(explanation) = text(&details["explanation"]) {
+        explained += &format!(": {explanation}");
+    }
+    shorten(&Vec::from_iter(strip(&explained).split_whitespace()).join(" "), MAX_EXPLANATION_CHARS)
 }
 
 struct Assembly {
@@ -184,6 +201,7 @@ impl Assembly {
         for (name, count) in usage.as_object().into_iter().flatten().filter(|(_, count)| count.is_number()) {
             self.usage[name] = count.clone();
         }
+        let thinking = tokens(&usage["output_tokens_details"]["thinking_tokens"]).max(reply.usage.reasoning);
         let [fresh, written, cached, output] =
             ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"]
                 .map(|name| tokens(&self.usage[name]));
@@ -192,6 +210,7 @@ impl Assembly {
             output,
             cached,
             cache_written: written,
+            reasoning: thinking,
             ..Usage::default()
         };
     }
@@ -206,7 +225,7 @@ impl Decoder for Assembly {
             Some("content_block_delta") => self.delta(index, &event["delta"], reply),
             Some("message_delta") => {
                 if let Some(reason) = event["delta"].get("stop_reason").filter(|reason| reason.is_string()) {
-                    self.stop = stop(reason);
+                    self.stop = stop(reason, &event["delta"]["stop_details"]);
                 }
                 self.count(&event["usage"], reply);
             }
@@ -225,7 +244,7 @@ impl Decoder for Assembly {
         }
         (0..).zip(list(&body["content"])).for_each(|(index, block)| self.start(index, block, reply));
         self.count(&body["usage"], reply);
-        reply.stop = Some(stop(&body["stop_reason"]));
+        reply.stop = Some(stop(&body["stop_reason"], &body["stop_details"]));
         Ok(())
     }
 

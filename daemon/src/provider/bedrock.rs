@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::{
-    ProviderError, Reply, Request, anthropic,
+    ProviderError, Reply, Request, Stop, anthropic,
     binding::Binding,
     fields::{append, list, set, text, tokens},
     framing::Framing,
@@ -184,6 +184,10 @@ impl Assembly {
     }
 }
 
+fn stop(end: &Value) -> Stop {
+    anthropic::stop(&end["stopReason"], &end["additionalModelResponseFields"]["stop_details"])
+}
+
 fn read_usage(usage: &Value) -> Usage {
     let [fresh, written, cached, output] =
         ["inputTokens", "cacheWriteInputTokens", "cacheReadInputTokens", "outputTokens"]
@@ -206,7 +210,7 @@ impl Decoder for Assembly {
                 self.blocks.insert(index, json!({ "toolUse": payload["start"]["toolUse"] }));
             }
             Some("contentBlockDelta") => self.delta(index, &payload["delta"], reply),
-            Some("messageStop") => reply.stop = Some(anthropic::stop(&payload["stopReason"])),
+            Some("messageStop") => reply.stop = Some(stop(payload)),
             Some("metadata") => {
                 reply.usage = read_usage(&payload["usage"]);
                 if reply.stop.is_some() {
@@ -226,7 +230,7 @@ impl Decoder for Assembly {
         self.blocks = (0..).zip(list(&message["content"]).iter().cloned()).collect();
         reply.text.extend(self.blocks.values().filter_map(|block| text(&block["text"])));
         reply.usage = read_usage(&body["usage"]);
-        reply.stop = Some(anthropic::stop(&body["stopReason"]));
+        reply.stop = Some(stop(body));
         Ok(())
     }
 

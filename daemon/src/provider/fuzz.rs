@@ -28,6 +28,7 @@ static REQUEST: LazyLock<Request> = LazyLock::new(|| Request {
     quirks: &UNSET.1,
     stream: true,
     cache: true,
+    continuation: None,
 });
 
 pub fn check(input: &[u8]) {

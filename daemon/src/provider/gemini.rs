@@ -20,6 +20,9 @@ use crate::{
 /// Stands in for the signature on a call that another model made.
 pub const PLACEHOLDER_SIGNATURE: &str = "skip_thought_signature_validator";
 
+/// The call has reached the server's own limit, and the reply is not finished.
+const CONTINUATION: &str = "CONTINUATION";
+
 pub struct GenerateContent;
 
 impl Wire for GenerateContent {
@@ -46,6 +49,7 @@ impl Wire for GenerateContent {
         let no_calls = request.forbids_calls().then(|| json!({ "functionCallingConfig": { "mode": "NONE" } }));
         set(&mut body, "toolConfig", no_calls);
         set(&mut body, "generationConfig", Some(config));
+        set(&mut body, "continuationToken", request.continuation);
         let model = escape(target.model.trim_start_matches("models/"));
         let method = if request.stream { "streamGenerateContent" } else { "generateContent" };
         let mut url = models_url(target);
@@ -141,6 +145,8 @@ fn foreign_parts(said: &Assistant) -> Vec<Value> {
 #[derive(Default)]
 struct Assembly {
     parts: Vec<Value>,
+    /// The latest. One may also come part of the way through, in case the connection is lost.
+    token: Option<String>,
 }
 
 impl Assembly {
@@ -162,7 +168,15 @@ impl Assembly {
 impl Decoder for Assembly {
     fn event(&mut self, event: &Value, reply: &mut Reply) -> Result<Flow, ProviderError> {
         let candidate = &event["candidates"][0];
-        list(&candidate["content"]["parts"]).iter().for_each(|part| self.part(part, reply));
+        let parts = list(&candidate["content"]["parts"]);
+        parts.iter().for_each(|part| self.part(part, reply));
+        if let Some(token) = text(&candidate["continuationToken"]) {
+            self.token = Some(token.into());
+            reply.continuation = Some(token.into());
+        } else if !parts.is_empty() {
+            // To go on from an older token would repeat these.
+            reply.continuation = None;
+        }
         if let Some(usage) = event.get("usageMetadata").filter(|usage| usage.is_object()) {
             let sum = |one: &str, other: &str| tokens(&usage[one]).saturating_add(tokens(&usage[other]));
             reply.usage = Usage {
@@ -174,12 +188,15 @@ impl Decoder for Assembly {
             };
         }
         match text(&candidate["finishReason"]).or(text(&event["promptFeedback"]["blockReason"])) {
+            None | Some("FINISH_REASON_UNSPECIFIED") if reply.stop.is_none() => return Ok(Flow::More),
             None | Some("FINISH_REASON_UNSPECIFIED") => {}
             Some("STOP") => drop(reply.stop.get_or_insert(Stop::End)),
             Some("MAX_TOKENS") => reply.stop = Some(Stop::Length),
             Some("MALFORMED_FUNCTION_CALL" | "UNEXPECTED_TOOL_CALL") => reply.stop = Some(Stop::BadCall),
             Some(other) => reply.stop = Some(Stop::Other(other.into())),
         }
+        let is_paused = matches!(&reply.stop, Some(Stop::Other(reason)) if reason == CONTINUATION);
+        reply.continuation = self.token.clone().filter(|_| is_paused);
         Ok(Flow::More)
     }
 
@@ -197,6 +214,6 @@ impl Decoder for Assembly {
 
     fn finish(&mut self, reply: &mut Reply) -> Option<Value> {
         let signed = self.parts.iter().any(|part| text(&part["thoughtSignature"]).is_some());
-        (signed || !reply.calls.is_empty()).then(|| std::mem::take(&mut self.parts).into())
+        (signed || !reply.calls.is_empty()).then(|| self.parts.clone().into())
     }
 }

@@ -33,6 +33,9 @@ impl Wire for ChatCompletions {
         set(&mut body, "tool_choice", request.forbids_calls().then_some("none"));
         set(&mut body, "temperature", request.controls.temperature);
         set(&mut body, "response_format", response_format(target, request));
+        if request.cache && is_routed(target) && !request.extra.contains_key("session_id") {
+            body["session_id"] = session(request).into();
+        }
         HttpRequest { url: locate(&target.endpoint, "/v1", "/chat/completions"), body }
     }
 
@@ -120,12 +123,28 @@ pub fn messages(target: &Target, request: &Request) -> Vec<Value> {
         Message::Tool(result) => json!({ "role": "tool", "tool_call_id": result.call_id, "content": result.text }),
     });
     let mut messages: Vec<_> = std::iter::once(system).chain(history).collect();
-    if request.cache && target.preset == Some("openrouter") && target.model.contains("anthropic/") {
+    if request.cache && may_be_claude_at_openrouter(target) {
         for at in [0, messages.len() - 1] {
             mark_for_cache(&mut messages[at]["content"]);
         }
     }
     messages
+}
+
+/// A name for which OpenRouter picks the model.
+fn is_routed(target: &Target) -> bool {
+    let model = target.model.to_lowercase();
+    target.preset == Some("openrouter") && (model.starts_with("openrouter/") || model.starts_with("@preset/"))
+}
+
+/// Claude caches only what is marked.
+fn may_be_claude_at_openrouter(target: &Target) -> bool {
+    is_routed(target) || (target.preset == Some("openrouter") && target.model.to_lowercase().contains("anthropic/"))
+}
+
+/// OpenRouter sends a session's requests to one host, whose cache then serves them. This tells it nothing new.
+fn session(request: &Request) -> String {
+    ash_shared::sha256([request.system, request.messages.first().map_or("", Message::text)].concat())
 }
 
 /// The mark goes on a part that is text, and not empty.

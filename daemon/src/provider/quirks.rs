@@ -23,6 +23,8 @@ pub struct Quirks {
     pub refused_temperatures: Vec<(Option<f64>, Option<Effort>)>,
     /// It is a Claude that thinks only within a budget of tokens.
     pub no_adaptive_thinking: bool,
+    /// It is a Claude whose thinking is turned off by `between_tools`, and not by `disabled`.
+    pub thinks_between_tools: bool,
     /// The last effort that was refused, and what is sent for it.
     pub effort: Option<(Effort, Fallback)>,
     /// It wants `max_tokens` where `max_completion_tokens` would be sent, or the reverse.

@@ -59,6 +59,12 @@ pub fn learn(why: &Rejection, target: &Target, sent: &Request) -> Option<Quirks>
         quirks.max_output = Some(most);
     } else if names_limit && is_chat && limit.is_some() && says(&UNKNOWN_FIELD) {
         quirks.other_limit_name = true;
+    } else if is_claude(target)
+        && sent.effort_name() == Some("none")
+        && !quirks.thinks_between_tools
+        && (says(&["between_tools"]) || (says(&["think"]) && !says(&["adaptive"])))
+    {
+        quirks.thinks_between_tools = true;
     } else if is_thinking && says(&["expected `thinking`"]) {
         quirks.cannot_think_now = true;
     } else if is_thinking

@@ -17,6 +17,25 @@ pub struct Reply {
     pub billed: Option<Usage>,
     /// `None` until the provider has said why it stopped.
     pub stop: Option<Stop>,
+    /// The provider's token with which to ask for what follows all of this.
+    pub continuation: Option<String>,
+    /// Set if it has taken more than one call. `usage` is then that of the last alone.
+    pub earlier: Option<EarlierCalls>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct EarlierCalls {
+    /// Of what the model wrote in them.
+    pub bytes: usize,
+    /// Those of the first, which had no part of the reply to read.
+    pub input_tokens: u64,
+}
+
+impl Reply {
+    /// The provider's count for the request itself.
+    pub fn input_tokens(&self) -> u64 {
+        self.earlier.map_or(self.usage.input, |earlier| earlier.input_tokens)
+    }
 }
 
 /// Whether there are calls to run is told by the calls, never by the stop reason: servers get that wrong.

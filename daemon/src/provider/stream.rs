@@ -8,9 +8,10 @@ use super::{
     ProviderError, Reply, error_body, frame,
     framing::{Frame, Frames},
     reading::{Piece, Reader},
+    reply::EarlierCalls,
     wire::{Decoder, Flow},
 };
-use crate::domain::{self, Native};
+use crate::domain::{self, Native, Usage};
 
 /// How long a server gets to end its response after the terminal marker, so that the connection can be used again.
 const LINGER: Duration = Duration::from_secs(2);
@@ -64,6 +65,22 @@ impl ReplyStream {
     /// The reply so far.
     pub fn into_reply(self) -> Reply {
         self.reply
+    }
+
+    pub fn reply(&self) -> &Reply {
+        &self.reply
+    }
+
+    /// Goes on with what `rest` brings, which was asked for with this reply's continuation token.
+    pub fn continued_by(mut self, rest: Self) -> Self {
+        let reply = &mut self.reply;
+        let arguments: usize = reply.calls.iter().map(|call| call.arguments.len()).sum();
+        let bytes = reply.text.len() + reply.reasoning_bytes + arguments;
+        reply.earlier = Some(EarlierCalls { bytes, input_tokens: reply.input_tokens() });
+        reply.usage = Usage::default();
+        reply.stop = None;
+        reply.continuation = None;
+        Self { frames: rest.frames, ahead: None, ..self }
     }
 
     fn take(&mut self, frame: Option<Frame>) -> Result<Flow, ProviderError> {

@@ -34,6 +34,8 @@ pub struct Request<'a> {
     pub quirks: &'a Quirks,
     pub stream: bool,
     pub cache: bool,
+    /// The provider's token for the rest of a reply to this same request.
+    pub continuation: Option<&'a str>,
 }
 
 impl Request<'_> {

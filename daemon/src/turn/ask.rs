@@ -250,5 +250,6 @@ fn request<'a>(
         quirks,
         stream: run.settings.stream,
         cache: run.settings.cache,
+        continuation: None,
     }
 }

@@ -71,7 +71,7 @@ impl Exchange<'_, '_> {
         let heard = tokio::select! {
             biased;
             () = run.events.abandoned() => Err(Failure::Interrupted),
-            heard = self.listen(request, awaited, &mut ticket, &mut stream) => heard,
+            heard = self.listen_to_the_end(request, awaited, &mut ticket, &mut stream) => heard,
         };
         let (text, reply) = (self.relay.take_reply(), stream.map(ReplyStream::into_reply));
         if let Some(reply) = &reply {
@@ -81,21 +81,24 @@ impl Exchange<'_, '_> {
         }
         match heard {
             Ok(Ok(())) => {
-                let Reply { calls, native, stop, usage, .. } = reply.unwrap_or_default();
+                let input_tokens = reply.as_ref().map_or(0, Reply::input_tokens);
+                let Reply { calls, native, stop, .. } = reply.unwrap_or_default();
                 log!(info, "run.reply", text = %Payload(&text), calls = calls.len());
-                Ok(Heard { message: Assistant { text, calls, native }, stop, input_tokens: usage.input })
+                Ok(Heard { message: Assistant { text, calls, native }, stop, input_tokens })
             }
             Ok(Err(error)) => Err(NoReply::Provider(error, ticket, text)),
             Err(failure) => Err(NoReply::Stopped(failure, text)),
         }
     }
 
-    async fn listen(
+    /// `earlier` is the reply that the request continues. It is taken once the call has begun.
+    pub(super) async fn listen(
         &mut self,
         request: &Request<'_>,
         awaited: String,
         ticket: &mut Option<Ticket>,
         stream: &mut Option<ReplyStream>,
+        earlier: &mut Option<ReplyStream>,
     ) -> Result<Result<(), ProviderError>, Failure> {
         let run @ Run { services, events, settings, .. } = self.run;
         budget::check(run, self.profile).await?;
@@ -103,7 +106,10 @@ impl Exchange<'_, '_> {
         events.send(Event::Waiting(awaited)).await;
         // Boxed, so that a reply does not carry the room for this for as long as it streams.
         let (stream, changes) = match Box::pin(provider::send(&services.http, settings, run.target(), request)).await {
-            Ok((begun, changes)) => (stream.insert(begun), changes),
+            Ok((begun, changes)) => match earlier.take() {
+                Some(earlier) => (stream.insert(earlier.continued_by(begun)), changes),
+                None => (stream.insert(begun), changes),
+            },
             Err(error) => return Ok(Err(error)),
         };
         for notice in changes.notices {
@@ -120,7 +126,7 @@ impl Exchange<'_, '_> {
     }
 
     /// A call that reported nothing, or was cut before it had reported all, still draws on the budgets, by an estimate.
-    async fn account(&mut self, request: &Request<'_>, reply: &Reply, text: &str) {
+    pub(super) async fn account(&mut self, request: &Request<'_>, reply: &Reply, text: &str) {
         let (run, profile, reported) = (self.run, self.profile, reply.usage);
         if reply.stop.is_some() {
             budget::learn_prices(run, profile, reported).await;
@@ -128,8 +134,9 @@ impl Exchange<'_, '_> {
         let estimate = (reply.stop.is_none() || reported.input == 0).then(|| {
             let sent = request.system.len() + request.messages.iter().map(|it| it.text().len()).sum::<usize>();
             let calls: usize = reply.calls.iter().map(|call| call.arguments.len()).sum();
-            let [sent, written] =
-                [sent, text.len() + reply.reasoning_bytes + calls].map(|bytes| bytes.div_ceil(BYTES_PER_TOKEN) as u64);
+            let counted = reply.earlier.map_or(0, |earlier| earlier.bytes);
+            let written = (text.len() + reply.reasoning_bytes + calls).saturating_sub(counted);
+            let [sent, written] = [sent, written].map(|bytes| bytes.div_ceil(BYTES_PER_TOKEN) as u64);
             let input = if reported.input > 0 { reported.input } else { sent + tokens::of_tools(request.tools) };
             Usage { input, output: written.max(reported.output), ..reported }
         });

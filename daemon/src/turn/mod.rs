@@ -20,6 +20,7 @@ mod project_notes;
 mod recorder;
 mod relay;
 mod request;
+mod resume;
 mod review;
 mod run;
 mod secrets;

@@ -111,6 +111,13 @@ impl<'a> Recorder<'a> {
         }
     }
 
+    /// Only what calls have cost, for a budget that is checked before the next step. That brings no taint.
+    pub async fn flush_spent(&mut self) {
+        let spent = self.unwritten.extract_if(.., |record| matches!(record, Record::Spent(_))).collect();
+        let write = self.run.services.store.append(self.commit(spent, false), Durability::Written);
+        self.failed.extend(write.await.err());
+    }
+
     /// Puts decisions on the disk, with the beginning of each call that is to run. What cannot be recorded does not run.
     pub async fn begin(
         &mut self,

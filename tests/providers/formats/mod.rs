@@ -18,6 +18,7 @@ macro_rules! in_every_format {
 
 mod compatible;
 mod content;
+mod continuation;
 mod controls;
 mod damage;
 mod exchange;

@@ -51,6 +51,32 @@ fn anthropic_thinking_is_replayed_only_after_the_text_that_it_was_bound_to() {
 }
 
 #[test]
+fn claudes_thinking_tokens_are_counted_and_its_refusal_is_explained_on_one_line() {
+    let w = world(Anthropic);
+    let answer = |end: &serde_json::Value| {
+        let usage = json!({"input_tokens": 9, "output_tokens": 50, "output_tokens_details": {"thinking_tokens": 40}});
+        let mut whole = json!({"content": [{"type": "text", "text": "heron"}], "usage": usage});
+        whole.as_object_mut().unwrap().extend(end.as_object().unwrap().clone());
+        let events = [
+            json!({"type": "content_block_start", "content_block": whole["content"][0]}),
+            json!({"type": "message_delta", "delta": end, "usage": usage}),
+            json!({"type": "message_stop"}),
+        ];
+        [raw(events.iter().map(named)), document(&whole)]
+    };
+    for step in answer(&json!({"stop_reason": "end_turn"})) {
+        w.provider.script([step]);
+        w.ask().ok();
+    }
+    assert_eq!(find(&w.ash(&words("usage --json")).json(), &json!({"calls": 2, "reasoning_tokens": 80})).len(), 1);
+    let details = json!({"type": "refusal", "category": "cyber", "explanation": "An\n\u{1b}[2Jexploit."});
+    for step in answer(&json!({"stop_reason": "refusal", "stop_details": details})) {
+        w.provider.script([step]);
+        w.ask().exits(3).stderr.has("(refusal, cyber: An exploit.)");
+    }
+}
+
+#[test]
 fn an_overload_inside_an_anthropic_stream_is_retried() {
     let w = world(Anthropic);
     w.provider.script([say_chunks(&[]).ending(Ending::Fault)]);

@@ -45,6 +45,19 @@ fn a_temperature_or_effort_that_is_refused_is_left_out_and_that_is_said_each_tim
 }
 
 #[test]
+fn a_claude_that_has_another_word_for_no_thinking_is_sent_that() {
+    let w = world(Format::Anthropic);
+    let message = r#""thinking.type.disabled" is not supported for this model. Use "thinking.type.between_tools" for the
+        lowest thinking setting, or "thinking.type.adaptive" and "output_config.effort" to control thinking behavior."#;
+    refuse(&w, message, |request| request.body()["thinking"]["type"] == "disabled");
+    let (stderr, body) = learns(&w, "--effort none hello");
+    assert_eq!((&*stderr, &body["thinking"]), ("", &json!({"type": "between_tools"})));
+
+    refuse(&w, "thinking cannot be turned off", |request| request.body()["thinking"]["type"] != "adaptive");
+    w.ash(&words("-m other --effort none hello")).exits(0).stderr.has("so 'low' is sent");
+}
+
+#[test]
 fn a_refusal_is_not_taken_for_one_of_another_part_that_it_names() {
     let w = base();
     w.write("project/schema.json", "{}");
@@ -179,7 +192,17 @@ fn openrouter_shows_the_cause_behind_its_error_and_caches_the_conversation() {
     w.ask().fails(1).has("(Anthropic: bad cat)");
     w.ask().ok();
     assert_sent(&w, &json!({"role": "tool", "content": [{"text": "heron\n", "cache_control": {"type": "ephemeral"}}]}));
-    assert_eq!(w.provider.last().text.matches("cache_control").count(), 2);
+    let marks = || w.provider.last().text.matches("cache_control").count();
+    assert_eq!(marks(), 2);
+
+    w.provider.script([echo("heron")]);
+    w.ask().env("AI_MODEL", "x/openrouter/auto").ok();
+    let sessions: Vec<_> = w.provider.requests()[3..].iter().map(|it| it.body()["session_id"].clone()).collect();
+    assert!(marks() == 2 && sessions[0].is_string() && sessions[0] == sessions[1], "{sessions:?}");
+    for (model, cache) in [("x/openrouter/auto", "off"), ("x/openai/gpt-5", "on")] {
+        w.ask().env("AI_MODEL", model).env("AI_CACHE", cache).ok();
+        w.provider.last().text.lacks("cache_control").lacks("session_id");
+    }
 }
 
 #[test]
