@@ -1,8 +1,9 @@
-//! The context window, the cap on rounds, paging and AGENTS.md: docs/long-work.md.
+//! The context window, the cap on rounds, paging, AGENTS.md and skills: docs/long-work.md.
 
 mod project_notes;
 mod reading;
 mod rounds;
+mod skills;
 mod window;
 
 use serde_json::json;

@@ -1,10 +1,13 @@
-//! What the model is told before the conversation: the system prompt and the schema. Flags beat a prompt file.
+//! What the model is told before the conversation: the system prompt, the skills and the schema. Flags beat a
+//! prompt file.
 
-use super::{Input, Prompted, Schema};
-use crate::{config::Settings, failure::Failure, prompt, untrusted::Gate};
+use super::{Input, Prompted, Schema, Skills, tokens};
+use crate::{config::Settings, domain::Message, failure::Failure, prompt, untrusted::Gate};
 
 pub struct Instructions {
     pub system: String,
+    /// What goes before the first question of every request. It is not stored.
+    preface: Option<String>,
     pub schema: Option<Schema>,
     pub temperature: Option<f64>,
 }
@@ -14,6 +17,7 @@ impl Instructions {
         settings: &Settings,
         input: &Input,
         prompted: Option<&Prompted>,
+        skills: Skills,
         gate: &mut Gate,
         notices: &mut Vec<String>,
     ) -> Result<Self, Failure> {
@@ -23,6 +27,9 @@ impl Instructions {
         };
         let mut admit = |source: &str, text: &str| gate.admit_instructions(source, text);
         let mut system = prompt::system_prompt(settings, replacement.as_deref(), &mut admit, notices);
+        if let Some(own) = &skills.own {
+            system.extend(["\n\n", own]);
+        }
         let task: Vec<_> = input.task.iter().map(|line| admit("the task", line)).collect();
         let schema = match (&input.schema, prompted) {
             (Some(given), _) => Some(Schema::admitted(given, gate)?),
@@ -34,6 +41,18 @@ impl Instructions {
         {
             system.extend(["\n\n", &part]);
         }
-        Ok(Self { system, schema, temperature: prompted.and_then(Prompted::temperature) })
+        Ok(Self { system, preface: skills.of_project, schema, temperature: prompted.and_then(Prompted::temperature) })
+    }
+
+    pub fn tokens(&self) -> u64 {
+        tokens::of_text(&self.system) + self.preface.as_deref().map_or(0, tokens::of_text)
+    }
+
+    /// For messages that are about to be sent.
+    pub fn introduce(&self, messages: &mut [Message]) {
+        let first = messages.iter_mut().find(|message| matches!(message, Message::User(_)));
+        if let (Some(preface), Some(Message::User(first))) = (&self.preface, first) {
+            first.text.insert_str(0, preface);
+        }
     }
 }

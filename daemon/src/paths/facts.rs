@@ -16,6 +16,7 @@ use super::{
     real_disk::anchored,
     repository::Repository,
     secrets::{Secrets, canonical},
+    skills,
 };
 use crate::{
     config::Settings,
@@ -75,6 +76,8 @@ pub struct Facts {
     pub system: Vec<PathBuf>,
     /// Their folders and files, none within another. They can be read though they are private.
     pub toolchains: Vec<PathBuf>,
+    /// The folders and files of the user's skills. They can be read though they are private, or in `ASH_HOME`.
+    pub skills: Vec<PathBuf>,
     /// The files of certificates that the caller's variables name, outside the system's folders.
     pub certificates: Vec<PathBuf>,
     pub scratch: PathBuf,
@@ -103,6 +106,7 @@ impl Facts {
             git: Setup::default(),
             has_view: view.is_some(),
             view_has_network: view == Some(ViewKind::Overlay),
+            skills: skills::own(settings, &secrets).places,
             secrets,
             also_project,
             scratch: scratch.into(),
@@ -153,11 +157,9 @@ impl Facts {
     /// A variable or a link may lead anywhere.
     fn can_be_toolchain(&self, path: &Path) -> bool {
         let secrets = &self.secrets;
-        let holds_settings =
-            |home: &PathBuf| [".config", ".local/share", ".cache"].iter().any(|it| home.join(it).starts_with(path));
         !(secrets.is_secret(path, path.is_dir())
             || secrets.holds_a_home(path)
-            || secrets.homes.iter().any(holds_settings)
+            || secrets.holds_settings(path)
             || is_kernel(path)
             || path == Path::new("/tmp")
             || (path.starts_with(&self.project) && !secrets.is_private(path))

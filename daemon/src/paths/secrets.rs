@@ -98,6 +98,13 @@ impl Secrets {
         self.homes.iter().map(PathBuf::as_path).chain(everyones).any(|home| home.starts_with(folder))
     }
 
+    /// Whether it is, or is above, one of the folders in which all programs keep their files.
+    pub(super) fn holds_settings(&self, folder: &Path) -> bool {
+        let holds =
+            |home: &PathBuf| [".config", ".local/share", ".cache"].iter().any(|it| home.join(it).starts_with(folder));
+        self.homes.iter().any(holds)
+    }
+
     pub(super) fn is_home(&self, folder: &Path) -> bool {
         self.homes.iter().any(|home| home == folder)
             || folder == Path::new("/root")
@@ -153,6 +160,14 @@ impl Secrets {
     pub fn is_secret_given(&self, path: &Path, is_folder: bool, exists: Exists) -> bool {
         let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return false };
         self.in_folder_given(folder, exists).is_secret(name, is_folder) || self.is_secret_given(folder, true, exists)
+    }
+
+    /// Whether a path in `top` would be hidden even if that were open.
+    pub fn hides_below(&self, top: &Path, path: &Path, is_folder: bool, exists: Exists) -> bool {
+        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return true };
+        path != top
+            && (self.in_folder_given(folder, exists).hides(name, is_folder)
+                || self.hides_below(top, folder, true, exists))
     }
 
     /// Whether a view shows a hidden path with filler for its secrets. What is kept in the home stays closed: its

@@ -10,7 +10,7 @@ use std::{
 use super::{Opening, Refusal, Rights, Scope, arguments::Rules, confinement::link_roots, needs::Needs};
 use crate::{
     domain::Effect,
-    paths::{Facts, is_kernel},
+    paths::{Facts, is_kernel, secrets::is_named_as_secret},
 };
 
 const MAX_DEPTH: usize = 32;
@@ -112,17 +112,18 @@ pub(super) fn read(
     let facts = scope.facts.clone();
     let open = Opening::agreed(scope, rights);
     let scope = &Opening::apply(&open, scope);
-    if settings.tools.strict {
-        Rules::new(scope, false).check_plain(written)?;
-    }
     let named = scope.project.join(settings.caller.expand_home(written));
     let (_, end) = scope.disk.follow(&named);
     let path =
         end.filter(|_| !written.contains(char::is_control)).ok_or_else(|| Refusal::NotBeneath(written.into()))?;
+    let is_own_skill = scope.is_in_own_skill(&path) && !is_named_as_secret(written, false);
+    if settings.tools.strict && !is_own_skill && !scope.is_in_project_skill(&path) {
+        Rules::new(scope, false).check_plain(written)?;
+    }
     if is_kernel(&path) {
         return Err(Refusal::CannotWork("this tool reads nothing in /proc, /sys or /dev"));
     }
-    if !path.starts_with(&scope.scratch) {
+    if !path.starts_with(&scope.scratch) && !is_own_skill {
         // The user's own tools may be run, and the rest of ASH_HOME is secret.
         let opening = Opening::of(&named, scope).ok().flatten().filter(|opening| opening.path == path);
         let opening = opening.ok_or_else(|| Refusal::Secret(written.into()))?;

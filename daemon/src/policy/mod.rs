@@ -27,6 +27,7 @@ mod refusal;
 mod rights;
 mod scope;
 mod shell;
+mod skills;
 mod table;
 #[cfg(test)]
 mod tests;

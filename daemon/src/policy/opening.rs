@@ -22,7 +22,9 @@ impl Opening {
         let name = written.to_string_lossy();
         let whole = scope.cwd.join(scope.settings.caller.expand_home(written));
         let (mut steps, Some(path)) = scope.disk.follow(&whole) else { return Ok(None) };
-        if is_kernel(&path) || scope.is_own(&path) {
+        // Skills in `ASH_HOME` can only be read. To open any other is to be able to change it.
+        let is_read_only_skill = scope.skill_around(&path).is_some() && scope.is_secret_path(&path);
+        if is_kernel(&path) || scope.is_own(&path) || is_read_only_skill {
             return Ok(None);
         }
         // A link in a hidden folder is hidden, wherever it leads.

@@ -200,6 +200,10 @@ fn confine_command(
         if scope.is_own(&path) || is_kernel(&path) {
             continue;
         }
+        if let Some(skill) = scope.skill_around(&path).filter(|_| !secrets::is_named_as_secret(written, false)) {
+            readable.extend(Some(skill.clone()).filter(|skill| !scope.is_system(skill)));
+            continue;
+        }
         let is_toolchain = scope.is_toolchain(&path);
         if !is_toolchain && let Some(refusal) = Refusal::if_hidden(written, &path, scope) {
             return Err(refusal);
@@ -234,7 +238,7 @@ pub(super) fn confine(request: &Request, scope: &Scope, needs: &mut Needs) -> Op
     let open = || request.open.iter().map(|opening| opening.path.clone());
     let mut readable = request.named.to_vec();
     if request.profile.reads == Reads::Tree {
-        readable.extend(open().filter(|path| !scope.is_system(path)));
+        readable.extend(open().chain(scope.skills.iter().cloned()).filter(|path| !scope.is_system(path)));
     }
     let mut effects = request.profile.effects.clone();
     if scope.level == Level::Missing {

@@ -259,6 +259,31 @@ impl FilesAfter for FakeDisk {
 }
 
 #[test]
+fn notes_and_skills_are_sensitive_under_any_name() {
+    let settings = fake::settings(&[]);
+    let links = [
+        "/h/p/CLAUDE.md -> docs/rules.md",
+        "/h/p/web/agents.md -> README.md",
+        "/h/p/.agents/skills/a -> ../../tools/a",
+        "/h/p/.agents/skills/whole -> ../..",
+    ];
+    let disk = FakeDisk::with(&[FILES, &links].concat());
+    let rules = ChangeRules::of(&Scope::new(&settings, fake::facts(), &disk));
+    let is_sensitive = |path: &str| {
+        let change = Change { path: path.as_ref(), is_folder: false, is_rewrite: false, ends_as_file: true };
+        Judge::new(&rules, &disk, &disk).class(&change) == Class::Sensitive(Danger::Instructions)
+    };
+    let named = ["AGENTS.md", "src/Claude.MD", "src/.agents", ".agents/skills/b/scripts/run"];
+    for path in named.iter().chain(&["docs/rules.md", "web/README.md", "tools/a/SKILL.md", "SKILL.md"]) {
+        assert!(is_sensitive(&format!("/h/p/{path}")), "{path}");
+    }
+    assert!(is_sensitive("/h/work/skill/SKILL.md"));
+    for path in ["README.md", "docs/other.md", "tools/b/SKILL.md", ".agents/plan.md", "node_modules/a/AGENTS.md"] {
+        assert!(!is_sensitive(&format!("/h/p/{path}")), "{path}");
+    }
+}
+
+#[test]
 fn a_new_entry_is_classed_by_its_place_and_by_where_it_leads() {
     let settings = fake::settings(&[]);
     let before = FakeDisk::with(FILES);

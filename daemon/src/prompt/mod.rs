@@ -1,4 +1,4 @@
-//! Text that goes to the model on the user's behalf: the system prompt, and prompt files.
+//! Text that goes to the model on the user's behalf: the system prompt, prompt files, and what describes a skill.
 //!
 //! A prompt file is parsed once, into a tree. Whatever is fetched while rendering it is a value, and is never parsed.
 
@@ -11,6 +11,7 @@ pub mod fuzz;
 mod load;
 mod omitted;
 mod render;
+pub mod skill;
 mod system;
 #[cfg(test)]
 mod tests;

@@ -87,7 +87,7 @@ pub fn diff(action: &FileAction, view: &View) -> Result<String, FileError> {
     Ok(shown)
 }
 
-pub(super) fn read(action: &FileAction, view: &View) -> Result<Vec<u8>, FileError> {
+fn read(action: &FileAction, view: &View) -> Result<Vec<u8>, FileError> {
     content(action, view)?.ok_or_else(|| missing(action, view))
 }
 

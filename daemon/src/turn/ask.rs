@@ -60,10 +60,11 @@ impl<'a> Dialogue<'a> {
     }
 
     pub async fn preview(&self, turn: &Turn) -> Result<String, Failure> {
-        let (target, window) = (self.run.target(), Window::of(&self.earlier, turn));
+        let (target, mut window) = (self.run.target(), Window::of(&self.earlier, turn));
         if window.remedy(self.room(self.size(&window))).is_some() {
             self.run.events.notice("this is too large for the context window, so a real run would send less").await;
         }
+        self.instructions.introduce(&mut window.messages);
         let quirks = Quirks::of(target);
         let request = request(self.run, self.instructions, &self.profile, &window.messages, &self.tools, &quirks);
         let preview = provider::preview(target, &request);
@@ -74,7 +75,7 @@ impl<'a> Dialogue<'a> {
         if !sending.tools {
             self.tools = Arc::default();
         }
-        let (run, window) = (self.run, Window::of(&self.earlier, recorder.turn()));
+        let (run, mut window) = (self.run, Window::of(&self.earlier, recorder.turn()));
         let size = self.size(&window);
         if self.profile.settings.context_window.is_none() && size.nears(self.profile.context_window(None)) {
             tokio::select! {
@@ -83,12 +84,20 @@ impl<'a> Dialogue<'a> {
             }
         }
         let room = self.room(size);
+        if window.fit_notes(room) {
+            let notice = "to fit the context window, only the start and end of the project's notes are sent";
+            self.told.once(run, Event::Notice, notice.into()).await;
+        }
+        let size = Size { messages: window.tokens(), ..size };
         let done = match window.remedy(room).filter(|_| self.remedies < MAX_REMEDIES && !run.events.is_abandoned()) {
             // Boxed, so that a turn that fits does not carry the room for this.
             Some(remedy) => {
                 Box::pin(self.make_room(remedy, size, room, recorder, gate)).await.map(|()| Input::MadeRoom)
             }
-            None => self.reply(&window, size, sending, recorder).await,
+            None => {
+                self.instructions.introduce(&mut window.messages);
+                self.reply(&window, size, sending, recorder).await
+            }
         };
         let input = match done {
             Ok(input) => input,
@@ -101,7 +110,7 @@ impl<'a> Dialogue<'a> {
                 let is_mended = match setback.class {
                     Class::Overflow => {
                         self.capacity.overflowed(run.target(), size, self.limits(), &error);
-                        window.remedy(self.room(size)).is_some()
+                        window.fit_notes(self.room(size)) || window.remedy(self.room(size)).is_some()
                     }
                     Class::NoModel => Box::pin(self.substitute(recorder)).await,
                     Class::NoTools => self.offers_tools() && provider::describe_tools_to(run.target()),
@@ -207,7 +216,7 @@ impl<'a> Dialogue<'a> {
     }
 
     fn size(&self, window: &Window) -> Size {
-        let fixed = tokens::of_text(&self.instructions.system) + tokens::of_tools(&self.tools);
+        let fixed = self.instructions.tokens() + tokens::of_tools(&self.tools);
         Size { fixed, messages: window.tokens(), has_files: window.has_files() }
     }
 

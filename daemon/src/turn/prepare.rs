@@ -9,12 +9,13 @@ use super::{Asker, Event, Events, Keeping, RunRequest, Services, check, machine:
 use crate::{
     changes::Sets,
     config::{Access, Caller, Settings},
-    context::{Composer, Input, Instructions, Past, Prompted},
+    context::{Composer, Input, Instructions, Past, Prompted, Skills},
     domain::{Consent, Fate, Lifetime, Step, Turn, ViewKind, looks_typed},
     failure::Failure,
     log::Payload,
     paths::{self, RealDisk},
     policy::{self, Rights},
+    provider,
     store::Opening,
     target::Chosen,
     tool::{self, Toolbox},
@@ -122,7 +123,8 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
         None => None,
     };
     let (instructions, question, (rights, given), (mut tools, own_programs)) = block_in_place(|| {
-        let instructions = Instructions::gather(settings, &input, prompted.as_ref(), &mut gate, &mut notices)?;
+        let skills = skills(&run, &mut gate, &mut notices);
+        let instructions = Instructions::gather(settings, &input, prompted.as_ref(), skills, &mut gate, &mut notices)?;
         let stdin = std::mem::take(&mut input.stdin);
         let mut composer = Composer {
             settings,
@@ -210,6 +212,21 @@ async fn choose(
             }
         }
     }
+}
+
+/// None without the tool that reads them.
+fn skills(run: &Run, gate: &mut Gate, notices: &mut Vec<String>) -> Skills {
+    if !run.options.tools {
+        return Skills::default();
+    }
+    let window = run.profile().context_window(provider::cached_facts(run.target()).context_window);
+    let mut own_notices = Vec::new();
+    let skills = Skills::gather(&run.settings, window, gate, &mut own_notices);
+    // A sub-agent's parent has given them.
+    if !matches!(run.asker, Asker::SubAgent { .. }) {
+        notices.append(&mut own_notices);
+    }
+    skills
 }
 
 /// What has become of the conversation's change sets, where that is not what the model was last told.

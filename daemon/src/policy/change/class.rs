@@ -47,4 +47,6 @@ pub enum Danger {
     Opaque,
     #[strum(to_string = "it may hold a stand-in in place of your secret")]
     StandIn,
+    #[strum(to_string = "a model will be told to follow it")]
+    Instructions,
 }

@@ -12,7 +12,7 @@ use super::{
     rules::ChangeRules,
 };
 use crate::paths::{
-    Disk, links,
+    Disk, instructions, links,
     secrets::{has_secret_name, is_protected_name},
 };
 
@@ -41,13 +41,22 @@ pub struct Judge<'a, O> {
     pub(super) disk: &'a dyn Disk,
     /// Whether git would take each folder for a repository, whatever its name.
     pub(super) repositories: RefCell<HashMap<PathBuf, bool>>,
+    /// What the notes and skills of each folder link to.
+    linked_instructions: RefCell<HashMap<PathBuf, Vec<PathBuf>>>,
     /// What git runs or obeys outside its own folders, and each link on the way to that.
     pub obeyed: BTreeSet<PathBuf>,
 }
 
 impl<'a, O: FilesAfter> Judge<'a, O> {
     pub fn new(rules: &'a ChangeRules, after: &'a O, disk: &'a dyn Disk) -> Self {
-        Self { rules, after, disk, repositories: RefCell::default(), obeyed: BTreeSet::new() }
+        Self {
+            rules,
+            after,
+            disk,
+            repositories: RefCell::default(),
+            linked_instructions: RefCell::default(),
+            obeyed: BTreeSet::new(),
+        }
     }
 
     pub fn class(&self, change: &Change) -> Class {
@@ -72,14 +81,33 @@ impl<'a, O: FilesAfter> Judge<'a, O> {
             || run.any(|place| path.starts_with(place) || (link.is_some() && place.starts_with(path)))
         {
             Danger::Run
-        } else if link.is_some_and(|target| !self.leads_to_readable(path, &target)) {
+        } else if link.as_ref().is_some_and(|target| !self.leads_to_readable(path, target)) {
             Danger::Link
         } else if rules.secrets.is_private(path) || rules.linked_settings.iter().any(|it| path.starts_with(it)) {
             Danger::Hidden
+        } else if self.instructs(path, link.is_some()) {
+            Danger::Instructions
         } else {
             return if path.starts_with(&rules.project) { Class::Ordinary } else { Class::Outside };
         };
         Class::Sensitive(danger)
+    }
+
+    /// Under its own name, or behind a link that is there already. A new link has such a name itself.
+    fn instructs(&self, path: &Path, is_link: bool) -> bool {
+        let project = &self.rules.project;
+        let is_at = |place: &PathBuf| path.starts_with(place) || (is_link && place.starts_with(path));
+        let mut linked = self.linked_instructions.borrow_mut();
+        let mut above = path.ancestors().skip(1).take_while(|folder| folder.starts_with(project));
+        instructions::is_named_as_instructions(path)
+            || self.rules.instructions.iter().any(is_at)
+            || above.any(|folder| {
+                linked
+                    .entry(folder.into())
+                    .or_insert_with(|| instructions::linked_from(folder, self.disk))
+                    .iter()
+                    .any(is_at)
+            })
     }
 
     fn leads_to_readable(&self, link: &Path, target: &Path) -> bool {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::in_git::{InGit, innermost};
 use crate::{
     domain::stored_path,
-    paths::{Disk, Repository, is_kernel, places, secrets::Secrets},
+    paths::{Disk, Repository, instructions, is_kernel, places, secrets::Secrets, skills},
     policy::Scope,
 };
 
@@ -44,6 +44,9 @@ pub struct ChangeRules {
     /// What the links in `~/.config` lead to. That can be read, but programs obey it.
     #[serde(with = "stored_path::many")]
     pub(super) linked_settings: Vec<PathBuf>,
+    /// The user's skills, and what those and the instructions for the current folder link to.
+    #[serde(default, with = "stored_path::many")]
+    pub(super) instructions: Vec<PathBuf>,
     /// Where else changes are kept.
     #[serde(with = "stored_path::many")]
     pub opened: BTreeSet<PathBuf>,
@@ -76,6 +79,7 @@ impl ChangeRules {
                 .filter_map(anchored)
                 .collect(),
             linked_settings: scope.disk.link_targets_in(&caller.expand_home("~/.config")),
+            instructions: instructions_of(scope),
             opened: BTreeSet::new(),
             caches: BTreeSet::new(),
             git: GitRules {
@@ -126,4 +130,15 @@ impl ChangeRules {
         let named = || within.filter(|folder| folder.file_name().is_some_and(|name| name == ".git")).last();
         Some(innermost(linked.or_else(named)?, path, disk))
     }
+}
+
+fn instructions_of(scope: &Scope) -> Vec<PathBuf> {
+    let mut places = scope.skills.clone();
+    for folder in skills::own_folders(scope.settings) {
+        places.extend(instructions::linked_from_skills(&folder, scope.disk));
+    }
+    for folder in scope.cwd.ancestors().take_while(|folder| folder.starts_with(&scope.project)) {
+        places.extend(instructions::linked_from(folder, scope.disk));
+    }
+    places
 }
