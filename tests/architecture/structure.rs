@@ -163,7 +163,8 @@ const DISK_METHODS: &str = "canonicalize exists try_exists is_dir is_file is_sym
 /// All that `policy` may name in `paths`: data, the `Disk` that it asks, and what goes by names alone.
 const PURE_IN_PATHS: &str = "Disk Facts Kind Level Repository is_kernel links::follow places::is_store places::matches \
     places::usual_toolchains secrets::Secrets secrets::has_secret_name secrets::is_named_as_secret \
-    secrets::is_protected_name";
+    secrets::is_protected_name instructions::is_named_as_instructions instructions::linked_from \
+    instructions::linked_from_skills skills::SKILLS_FOLDER skills::own_folders";
 
 fn is_pure_in_git(inner: &str) -> bool {
     ["inert::", "names::", "setup::Setup", "copies::FOLDER"].iter().any(|pure| inner.starts_with(pure))
@@ -189,7 +190,7 @@ fn disk_uses(file: &str, text: &str) -> Vec<String> {
     let mut found = Vec::new();
     for path in paths.found.iter().filter(|path| path.len() > 1) {
         let whole = path.join("::");
-        let is_in_paths = ["paths", "links", "places", "secrets"].contains(&path[0].as_str());
+        let is_in_paths = ["paths", "instructions", "links", "places", "secrets", "skills"].contains(&path[0].as_str());
         let inner = whole.strip_prefix("crate::").unwrap_or(&whole).strip_prefix("paths::");
         let inner = inner.or(is_in_paths.then_some(whole.as_str()));
         let is_pure = |inner: &str| {

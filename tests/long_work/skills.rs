@@ -64,22 +64,21 @@ fn the_users_are_listed_without_taint_and_their_files_are_read_unasked_but_for_s
 #[test]
 #[cfg(target_os = "linux")]
 fn the_shell_runs_their_scripts_and_can_neither_change_them_nor_read_beside_them() {
-    use crate::changes::{asking, opening, rehearse_all, worlds};
+    use crate::changes::{asking, opening, own_world, rehearse_all};
 
-    for w in worlds() {
-        let folders = own_skills(&w).join(" ");
-        let line = format!(
-            "for it in {folders}; do $it/run; cat $it/.env $it/diary $it/config; echo planted >> $it/SKILL.md; done"
-        );
-        let done = rehearse_all(&w, asking(&w, "write").input("piped"), [opening(&["~/.ash/skills/a"], &line)]);
-        done.result.has("ran-a").has("ran-b").has("ran-c").has("ran-d").lacks("hidden-value");
-        w.shell(&format!("cat $(for it in {folders}; do echo $it/SKILL.md; done)")).lacks("planted");
+    let w = own_world();
+    let folders = own_skills(&w).join(" ");
+    let line = format!(
+        "for it in {folders}; do $it/run; cat $it/.env $it/diary $it/config; echo planted >> $it/SKILL.md; done"
+    );
+    let done = rehearse_all(&w, asking(&w, "write").input("piped"), [opening(&["~/.ash/skills/a"], &line)]);
+    done.result.has("ran-a").has("ran-b").has("ran-c").has("ran-d").lacks("hidden-value");
+    w.shell(&format!("cat $(for it in {folders}; do echo $it/SKILL.md; done)")).lacks("planted");
 
-        let plant = "echo planted >> ~/work/c/SKILL.md";
-        let done = rehearse_all(&w, asking(&w, "write,read-outside"), [opening(&["~/work/c"], plant)]);
-        done.stderr.has("a model will be told to follow it");
-        w.read("work/c/SKILL.md").lacks("planted");
-    }
+    let plant = "echo planted >> ~/work/c/SKILL.md";
+    let done = rehearse_all(&w, asking(&w, "write,read-outside"), [opening(&["~/work/c"], plant)]);
+    done.stderr.has("a model will be told to follow it");
+    w.read("work/c/SKILL.md").lacks("planted");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::{
 use super::{
     Disk,
     secrets::is_in_a_package,
-    skills::{SKILL_FILE, SKILLS_FOLDER},
+    skills::{MAX_DEPTH, SKILL_FILE, SKILLS_FOLDER},
 };
 
 /// In any letter case. The first that a folder has is its notes.
@@ -44,12 +44,24 @@ pub fn linked_from(folder: &Path, disk: &dyn Disk) -> Vec<PathBuf> {
 /// The same for one folder of skills.
 pub fn linked_from_skills(skills: &Path, disk: &dyn Disk) -> Vec<PathBuf> {
     let mut linked = behind(skills, disk);
-    for skill in disk.names_in(skills).into_iter().map(|name| skills.join(name)) {
-        linked.extend(behind(&skill, disk));
-        linked.extend(behind(&skill.join(SKILL_FILE), disk));
-    }
+    linked.extend(linked_in(skills, MAX_DEPTH, disk));
     // A project that is itself a skill is not all instructions.
     linked.retain(|place| !skills.starts_with(place));
+    linked
+}
+
+/// It enters no link, as all that lies behind one counts.
+fn linked_in(folder: &Path, depth: usize, disk: &dyn Disk) -> Vec<PathBuf> {
+    let mut linked = Vec::new();
+    for inner in disk.names_in(folder).into_iter().map(|name| folder.join(name)) {
+        let file = inner.join(SKILL_FILE);
+        if disk.has_link(&inner) || disk.has_link(&file) {
+            linked.extend(behind(&inner, disk));
+            linked.extend(behind(&file, disk));
+        } else if depth > 1 && !disk.has(&file) && !inner.ends_with(".git") {
+            linked.extend(linked_in(&inner, depth - 1, disk));
+        }
+    }
     linked
 }
 

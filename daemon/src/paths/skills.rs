@@ -17,7 +17,7 @@ pub const SKILL_FILE: &str = "SKILL.md";
 /// In a home, and in a project.
 pub const SKILLS_FOLDER: &str = ".agents/skills";
 /// A collection that is cloned or linked there has folders of its own.
-const MAX_DEPTH: usize = 4;
+pub(super) const MAX_DEPTH: usize = 4;
 /// In one folder of skills, at any depth.
 const MAX_ENTRIES: usize = 2000;
 

@@ -124,7 +124,7 @@ pub fn facts() -> Facts {
         also_project: Vec::new(),
         system: vec!["/usr".into(), "/etc".into()],
         toolchains: vec!["/h/.cargo".into()],
-        skills: vec!["/h/.ash/skills".into(), "/h/work/skill".into()],
+        skills: Vec::new(),
         certificates: Vec::new(),
         scratch: "/h/.ash/scratch/c".into(),
         secrets: Secrets {

@@ -264,11 +264,12 @@ fn notes_and_skills_are_sensitive_under_any_name() {
     let links = [
         "/h/p/CLAUDE.md -> docs/rules.md",
         "/h/p/web/agents.md -> README.md",
-        "/h/p/.agents/skills/a -> ../../tools/a",
+        "/h/p/.agents/skills/set/a -> ../../../tools/a",
         "/h/p/.agents/skills/whole -> ../..",
     ];
     let disk = FakeDisk::with(&[FILES, &links].concat());
-    let rules = ChangeRules::of(&Scope::new(&settings, fake::facts(), &disk));
+    let facts = crate::paths::Facts { skills: vec!["/h/work/skill".into()], ..fake::facts() };
+    let rules = ChangeRules::of(&Scope::new(&settings, facts, &disk));
     let is_sensitive = |path: &str| {
         let change = Change { path: path.as_ref(), is_folder: false, is_rewrite: false, ends_as_file: true };
         Judge::new(&rules, &disk, &disk).class(&change) == Class::Sensitive(Danger::Instructions)
