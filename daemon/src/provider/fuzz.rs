@@ -88,6 +88,9 @@ fn decode(target: &Target, body: &[u8], chunk_bytes: usize) -> Option<Reply> {
             shown += if let Piece::Text(text) = piece { text } else { "" };
         }
         let reply = stream.into_reply();
+        if reply.continuation.is_some() {
+            return Err(ProviderError::Cut(None));
+        }
         let thought = reply.text.strip_suffix(&shown).map(str::trim);
         let is_all_shown = thought.is_some_and(|thought| thought.is_empty() || thought.starts_with("<think"));
         assert!(reply.stop.is_some() && is_all_shown, "it ended well, but not with what was shown");

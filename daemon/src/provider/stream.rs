@@ -36,9 +36,9 @@ impl ReplyStream {
         Self { frames: Some(frames), ahead: None, decoder, maker, reply, reader, thought: String::new() }
     }
 
-    /// The next piece, or `None` once the reply has ended properly. Safe to cancel.
+    /// The next piece, or `None` once the call has ended properly. Safe to cancel.
     pub async fn next(&mut self) -> Result<Option<Piece<'_>>, ProviderError> {
-        while self.reply.reasoning.is_empty() && !self.reader.is_ready(&mut self.reply, self.frames.is_none()) {
+        while self.reply.reasoning.is_empty() && !self.has_a_piece() {
             let Some(frames) = &mut self.frames else {
                 return if self.reply.stop.is_some() { Ok(None) } else { Err(ProviderError::Cut(None)) };
             };
@@ -81,6 +81,12 @@ impl ReplyStream {
         reply.stop = None;
         reply.continuation = None;
         Self { frames: rest.frames, ahead: None, ..self }
+    }
+
+    /// What is held back, as it may be the start of a call or a tag, stays so until the reply has been continued.
+    fn has_a_piece(&mut self) -> bool {
+        let is_whole = self.frames.is_none() && self.reply.continuation.is_none();
+        self.reader.is_ready(&mut self.reply, is_whole)
     }
 
     fn take(&mut self, frame: Option<Frame>) -> Result<Flow, ProviderError> {

@@ -32,6 +32,9 @@ fn the_same_request_goes_again_with_each_token_and_every_call_is_counted() {
     assert_eq!(json!(tokens), json!([null, "a", "a", "b"]));
     assert!(bodies.iter().all(|body| *body == bodies[0]));
 
+    w.provider.script([pause("<thi", "a"), pause("nk>hm</think>{", "b"), end("1} is a set")]);
+    assert_eq!(w.ask().ok(), "{1} is a set\n");
+
     w.provider.script([pause("Let me look.", "a"), echo("alpha")]);
     w.ask().ok();
     assert_sent(&w, &json!({"role": "model", "parts": [{"text": "Let me look."}, {"functionCall": {}}]}));
