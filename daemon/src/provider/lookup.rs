@@ -28,7 +28,8 @@ const BRIEFLY: Duration = Duration::from_secs(300);
 const PATIENCE: Duration = Duration::from_secs(5);
 
 static FACTS: Memory<Facts> = Memory::new();
-static WITH_TOOLS: Memory<()> = Memory::new();
+/// Those that no setting names as such.
+static LLAMA_CPP_SERVERS: Memory<()> = Memory::new();
 
 /// What a server says of one model. The default is that nothing is known.
 #[derive(Clone, Copy, Default)]
@@ -48,29 +49,22 @@ pub fn cached_facts(target: &Target) -> Facts {
 pub fn needs_facts(target: &Target, request: &Request) -> bool {
     match target.kind {
         Kind::Ollama => request.window.is_none() || request.messages.iter().any(|it| !it.attachments().is_empty()),
-        _ => target.preset == Some("llama.cpp") && !request.tools.is_empty(),
+        _ => !request.tools.is_empty() && is_llama_cpp(target),
     }
 }
 
 /// Whether a llama.cpp server that nobody has named as one has just left out the tools without a word.
 pub async fn has_dropped_tools(http: &Http, settings: &Settings, target: &Target, response: &HeaderMap) -> bool {
-    if target.preset.is_some() || response.get(SERVER).is_none_or(|server| server != "llama.cpp") {
+    if target.preset.is_some() || response.get(SERVER).is_none_or(|name| name != "llama.cpp") || is_llama_cpp(target) {
         return false;
     }
-    if WITH_TOOLS.get(target).is_some() {
-        return false;
-    }
-    let props = tokio::time::timeout(PATIENCE, fetch_json(http, settings, target, beside_v1(target, "/props"), None));
-    match props.await {
-        Ok(Ok(props)) if from_llama_cpp(&props).lacks_tools => {
-            FACTS.keep(target, from_llama_cpp(&props), BRIEFLY);
-            true
-        }
-        _ => {
-            WITH_TOOLS.keep(target, (), BRIEFLY);
-            false
-        }
-    }
+    // From now on it is asked first. A request in vain would push the right one out of its cache.
+    LLAMA_CPP_SERVERS.keep(target, (), DAY);
+    fresh_facts(http, settings, target).await.lacks_tools
+}
+
+fn is_llama_cpp(target: &Target) -> bool {
+    target.preset == Some("llama.cpp") || LLAMA_CPP_SERVERS.get(target).is_some()
 }
 
 /// Whether [`facts`] could bring prices that are not known yet.
@@ -82,16 +76,20 @@ pub fn may_list_prices(target: &Target) -> bool {
 
 /// A failure here is left for the chat request to meet and report.
 pub async fn facts(http: &Http, settings: &Settings, target: &Target) -> Facts {
-    if let Some(facts) = FACTS.get(target) {
-        return facts;
+    match FACTS.get(target) {
+        Some(facts) => facts,
+        None => fresh_facts(http, settings, target).await,
     }
+}
+
+async fn fresh_facts(http: &Http, settings: &Settings, target: &Target) -> Facts {
     let (facts, time) = match tokio::time::timeout(PATIENCE, ask_about(http, settings, target)).await {
         Ok(Ok(facts)) => (facts, if policy::is_local(&target.endpoint, false) { BRIEFLY } else { DAY }),
-        Ok(Err(ProviderError::Rejected(why))) if why.status == Some(404) && target.preset == Some("llama.cpp") => {
+        Ok(Err(ProviderError::Rejected(why))) if why.status == Some(404) && is_llama_cpp(target) => {
             (Facts::default(), BRIEFLY)
         }
         // The one may be about to have the model pulled, and the other to have it loaded.
-        _ if target.kind == Kind::Ollama || target.preset == Some("llama.cpp") => return Facts::default(),
+        _ if target.kind == Kind::Ollama || is_llama_cpp(target) => return Facts::default(),
         _ => (Facts::default(), BRIEFLY),
     };
     FACTS.keep(target, facts, time);
@@ -104,7 +102,7 @@ async fn ask_about(http: &Http, settings: &Settings, target: &Target) -> Result<
         (Kind::Ollama, _) => from_ollama(
             &get(ollama::url(target, "/api/show"), Some(json!({ "model": target.model }).to_string())).await?,
         ),
-        (_, Some("llama.cpp")) => from_llama_cpp(&get(beside_v1(target, "/props"), None).await?),
+        _ if is_llama_cpp(target) => from_llama_cpp(&get(beside_v1(target, "/props"), None).await?),
         (_, Some("lmstudio")) => {
             let listing = get(beside_v1(target, "/api/v0/models"), None).await?;
             let model = list(&listing["data"]).iter().find(|model| model["id"] == target.model);

@@ -39,7 +39,7 @@ mod wire;
 
 use adapted::Adapted;
 pub use adapted::Changes;
-pub use described::describe_tools_to;
+pub use described::{DESCRIPTION_TOKENS, describe_tools_to};
 pub use error::ProviderError;
 use framing::Framing;
 pub use lookup::{cached_facts, facts, may_list_prices, models};

@@ -216,7 +216,9 @@ impl<'a> Dialogue<'a> {
     }
 
     fn size(&self, window: &Window) -> Size {
-        let fixed = self.instructions.tokens() + tokens::of_tools(&self.tools);
+        let are_described = self.offers_tools() && provider::lacks_tools(self.run.target());
+        let of_tools = if are_described { provider::DESCRIPTION_TOKENS } else { tokens::of_tools(&self.tools) };
+        let fixed = self.instructions.tokens() + of_tools;
         Size { fixed, messages: window.tokens(), has_files: window.has_files() }
     }
 

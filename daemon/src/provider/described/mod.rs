@@ -12,6 +12,8 @@ use crate::domain::{Assistant, Message, ToolCall, ToolResult, ToolSpec, User};
 
 /// Unless the user sets one. A command has few right spellings, but at 0 it may repeat itself.
 pub const TEMPERATURE: f64 = 0.2;
+/// About what the description and the examples take, however many tools there are.
+pub const DESCRIPTION_TOKENS: u64 = 1000;
 
 /// A request with its tools in its text.
 pub struct Described {
