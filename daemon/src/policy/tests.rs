@@ -268,7 +268,7 @@ fn notes_and_skills_are_sensitive_under_any_name() {
         "/h/p/.agents/skills/whole -> ../..",
     ];
     let disk = FakeDisk::with(&[FILES, &links].concat());
-    let facts = crate::paths::Facts { skills: vec!["/h/work/skill".into()], ..fake::facts() };
+    let facts = Facts { skills: vec!["/h/work/skill".into()], ..fake::facts() };
     let rules = ChangeRules::of(&Scope::new(&settings, facts, &disk));
     let is_sensitive = |path: &str| {
         let change = Change { path: path.as_ref(), is_folder: false, is_rewrite: false, ends_as_file: true };
