@@ -26,7 +26,7 @@ fn the_token_goes_to_its_origin_alone() {
 fn each_refusal_is_said_in_plain_words_with_its_fix() {
     let echo = || raw([format!("no: {TOKEN}")]).header("content-type", "text/html");
     for (reply, bearer, said) in [
-        (echo().status(401).header("www-authenticate", "Bearer"), "", "401 Unauthorized. It wants a token"),
+        (echo().status(401).header("www-authenticate", "Bearer"), "", "log in: ash mcp login docs"),
         (echo().status(401), "--bearer-env DOCS_LOGIN", "does not accept the token in DOCS_LOGIN"),
         (echo().status(403), "--bearer-env DOCS_LOGIN", "403 Forbidden"),
         (echo().status(404), "", "404 Not Found. Check url"),
@@ -45,4 +45,24 @@ fn a_token_is_not_taken_for_the_name_of_its_variable() {
     for token in ["abc.def", "ghp_a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"] {
         w.ash(&words(&format!("mcp add docs --url http://127.0.0.1:1/ --bearer-env {token}"))).fails(2).lacks(token);
     }
+}
+
+#[test]
+fn a_refused_call_costs_no_session_and_the_session_is_ended_with_delete() {
+    let w = World::new();
+    let (server, _) = add_remote(&w, "python3", REMOTE);
+    let refused_with = |statuses: Value, wait: &str| call("mcp_docs_ask", &json!({"statuses": statuses, "wait": wait}));
+    w.tool(refused_with(json!([429, 429]), "0"), "ok").has("session 1, try 3");
+    w.tool(refused_with(json!([429]), "Thu, 01 Jan 2015 00:00:00 GMT"), "ok").has("session 1, try 2");
+    w.tool(refused_with(json!([429, 429, 429, 429]), "0"), "failed").has("429");
+    w.tool(refused_with(json!([429]), "120"), "failed").has("Try again in 2m");
+    w.tool(refused_with(json!([503]), "0"), "failed").has("503");
+    w.tool(refused_with(json!([403]), "0"), "failed").has("ash mcp login docs --scope='files:write'");
+    w.tool(refused_with(json!([]), "0"), "ok").has("session 1, try 1");
+
+    w.ash(&["daemon", "stop"]).ok();
+    server.await_stderr("deleted 1");
+    w.tool(refused_with(json!([]), "1"), "ok").has("session 2");
+    w.ash(&["mcp", "rm", "docs"]).ok();
+    server.await_stderr("deleted 2");
 }

@@ -62,3 +62,57 @@ fn a_server_is_not_idle_during_a_long_call() {
     assert_eq!(running.exits(0).json()["tool_calls"][0]["status"], "ok");
     assert_eq!(pid_in(&w, &w.project), server);
 }
+
+/// Its only server stops itself before it has said a word.
+fn with_a_slow_server() -> (World, Running) {
+    let w = World::new();
+    let script = w.write(".ash/tools/plain.py", PLAIN);
+    let line = format!("echo $$ > {}; exec python3 {} pause", w.write("pid", "").display(), script.display());
+    w.write(".ash/config.toml", format!("[mcp.plain]\ncommand = [\"sh\", \"-c\", {line:?}]\nsandbox = false\n"));
+    let daemon = start(&w, preloaded(&w, CLOCK).env("AHEAD", w.write("ahead", "")));
+    (w, daemon)
+}
+
+/// Lets a minute pass once the server is starting. Returns its process.
+fn be_slow(w: &World) -> u32 {
+    until("the server has stopped itself", || {
+        fs::read_to_string(format!("/proc/{}/status", w.read("pid").trim())).is_ok_and(|it| it.contains("State:\tT"))
+    });
+    let server = w.read("pid").trim().parse().unwrap();
+    w.write("pid", "");
+    pass(w, 1);
+    server
+}
+
+#[test]
+fn with_no_terminal_a_question_waits_for_a_slow_server() {
+    let (w, _daemon) = with_a_slow_server();
+    let question = w.ask().start();
+    let server = be_slow(&w);
+    question.await_stderr("waiting for the MCP server plain");
+    signal(server, Signal::SIGCONT);
+    question.exits(0).stderr.lacks("without its tools");
+    w.provider.last().text.has("mcp_plain_shout");
+}
+
+#[test]
+fn at_a_terminal_a_question_goes_on_without_a_slow_server() {
+    let (w, _daemon) = with_a_slow_server();
+    let terminal = Terminal::start(&w, "bash");
+    terminal.type_line("ash hello there");
+    let server = be_slow(&w);
+    terminal.expect("is still starting");
+    signal(server, Signal::SIGKILL);
+}
+
+#[test]
+fn a_server_that_never_starts_holds_up_only_one_question() {
+    let (w, _daemon) = with_a_slow_server();
+    let first = w.ask().start();
+    be_slow(&w);
+    pass(&w, 2);
+    first.exits(0).stderr.has("did not start within 2m").has("without its tools");
+    let second = w.ask().start();
+    be_slow(&w);
+    second.exits(0).stderr.has("is trying again").lacks("waiting");
+}

@@ -73,9 +73,44 @@ fn entries_are_taken_as_people_write_them_and_none_is_passed_over_in_silence() {
 #[test]
 fn a_file_that_cannot_be_used_changes_nothing() {
     let w = World::new();
-    for (content, said) in [("{\"mcpServers\": {},}", "line 1"), ("[]", "no servers"), (&"[".repeat(100_000), "JSON")] {
+    for (content, said) in [("{\"mcpServers\": {} {}}", "line 1"), ("[]", "no servers"), (&"[".repeat(100_000), "JSON")]
+    {
         import(&w, content).fails(2).has(said);
     }
     w.ash(&words("mcp import absent.json")).run().stderr.has("absent.json");
     assert!(!w.home.join(".ash/config.toml").exists());
+}
+
+#[test]
+fn a_projects_own_servers_start_in_its_folder_from_wherever_they_are_imported_or_used() {
+    let w = World::new();
+    w.write("work/tools/birds.py", PLAIN);
+    w.write("work/package.json", r#"{"scripts": {"serve": "python3 tools/birds.py"}}"#);
+    let file = w.write(
+        "work/.vscode/mcp.json",
+        r#"{ // as an editor saves it
+            "servers": {
+                "module": {"command": "python3", "args": ["-m", "birds",], "cwd": "${workspaceFolder}/tools"}, /* "x": { */
+                "path": {"command": "python3", "args": ["${workspaceFolder}/tools/birds.py"]},
+                "home": {"command": "python3", "args": ["tools/birds.py"], "cwd": "/"},
+                "wide": {"command": "cat", "cwd": "${userHome}"},
+                "gone": {"command": "python3", "args": ["${workspaceFolder}/gone.py"]},
+                "nowhere": {"command": "cat", "cwd": "absent"},
+                "script": {"command": "npm", "args": ["run", "serve"]},
+                "typo": {"command": "npm", "args": ["run", "sevre"]},
+                "remote": {"url": "http://127.0.0.1:1//mcp"},
+            },
+        }"#,
+    );
+    let said = w.ash(&["mcp", "import", file.to_str().unwrap()]).exits(0).stderr;
+    said.has("added module, path, wide, script, remote ").has("wide: left out: cwd").has("no such script");
+    let work = w.home.join("work");
+    w.read(".ash/config.toml").has(&format!("\"serve\"]\ncwd = {work:?}")).has("[\"cat\"]\n\n").has("1//mcp");
+    for name in ["wide", "script", "remote"] {
+        w.ash(&["mcp", "rm", name]).ok();
+    }
+    let read = |server: &str, path: &str| w.tool(call(&format!("mcp_{server}_read"), &json!({"text": path})), "ok");
+    read("module", "birds.py").has("An MCP server");
+    read("module", "../package.json").has("PermissionError");
+    read("path", "package.json").has("scripts");
 }

@@ -7,9 +7,12 @@ mod idle;
 mod import;
 #[cfg(target_os = "linux")]
 mod launchers;
+mod login;
 mod portable;
 mod protocol;
+mod results;
 mod servers;
+mod stopping;
 
 use serde_json::{Value, json};
 
@@ -17,6 +20,16 @@ use crate::support::*;
 
 const PLAIN: &str = include_str!("../fixtures/mcp_plain.py");
 const SDK: &str = include_str!("../fixtures/mcp_sdk.py");
+const REMOTE: &str = include_str!("../fixtures/mcp_remote.py");
+
+/// Starts a server that says where it listens, and adds it as `[mcp.docs]`. Returns its origin.
+fn add_remote(w: &World, python: &str, source: &str) -> (Running, String) {
+    let server = w.program(python, &[w.write("remote.py", source).to_str().unwrap()]).start();
+    let said = server.await_stderr("/mcp is served");
+    let origin = said.split_whitespace().find_map(|word| word.strip_suffix("/mcp")).unwrap().to_owned();
+    w.ash(&["mcp", "add", "docs", "--effects", "none", "--url", &format!("{origin}/mcp")]).ok();
+    (server, origin)
+}
 
 /// Makes the plain server `[mcp.plain]`, with these further settings.
 fn configure(w: &World, settings: &str) {

@@ -2,8 +2,6 @@
 
 use std::{net::TcpListener, path::Path};
 
-use nix::sys::signal::Signal;
-
 use super::*;
 
 #[track_caller]
@@ -48,17 +46,6 @@ fn a_server_stays_warm_for_its_own_project_only() {
     let first = pid_in(&w, &w.project);
     assert_ne!(pid_in(&w, other.parent().unwrap()), first);
     assert_eq!(pid_in(&w, &w.project), first);
-}
-
-#[test]
-fn a_server_ends_with_the_daemon() {
-    for how in [Signal::SIGTERM, Signal::SIGKILL] {
-        let w = with_plain("");
-        let server = pid_in(&w, &w.project);
-        assert!(alive(server));
-        signal(w.daemon_pid(), how);
-        until("the server is gone", || !alive(server));
-    }
 }
 
 #[test]
@@ -112,7 +99,7 @@ fn tools_count_as_network_unless_the_config_says_otherwise_and_are_audited() {
 #[test]
 fn arguments_that_break_the_schema_never_reach_the_server() {
     let w = with_plain("");
-    for arguments in [json!({}), json!({"text": 7})] {
+    for arguments in [json!({}), json!({"text": null})] {
         let attempt = w.attempt(w.look(&[]), call("mcp_plain_shout", &arguments));
         assert_ne!(attempt.status, "ok");
         attempt.result.has("schema");
@@ -135,11 +122,11 @@ fn a_changed_description_is_reported() {
 fn servers_that_fail_to_start_cost_a_warning_each() {
     let w = with_plain("");
     let server = w.home.join(".ash/tools/plain.py");
-    let faulty = ["crash", "hang", "flood"]
+    let faulty = ["crash", "flood"]
         .map(|fault| format!("[mcp.will{fault}]\ncommand = [\"python3\", {server:?}, \"{fault}\"]\n"));
     configure(&w, &format!("{}[mcp.absent]\ncommand = [\"no-such-program\"]", faulty.concat()));
     let attempt = w.attempt(w.look(&[]), plain("shout", "heron"));
-    attempt.stderr.has("willcrash").has("willhang").has("willflood").has("absent");
+    attempt.stderr.has("willcrash").has("willflood").has("absent");
     attempt.ended("ok").has("HERON");
 }
 

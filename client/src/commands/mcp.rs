@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use ash_proto::v1::{AddMcpServerRequest, ImportMcpServersRequest, RemoveMcpServerRequest, mcp_client::McpClient};
 use clap::Subcommand;
 
+use super::mcp_login::{self, Login};
 use crate::{caller, connect, error::Error, flags::Format, input, output, render::listing};
 
 const MAX_IMPORT_BYTES: usize = 3 << 20;
@@ -24,6 +25,9 @@ pub enum Mcp {
         /// A folder that it may read; may be repeated
         #[arg(long, value_name = "DIR", conflicts_with = "url")]
         read: Vec<String>,
+        /// The folder in which it starts, and which it may read [default: an empty one]
+        #[arg(long, value_name = "DIR", conflicts_with = "url")]
+        cwd: Option<String>,
         /// Run it with all your rights
         #[arg(long, conflicts_with = "url")]
         no_sandbox: bool,
@@ -44,7 +48,14 @@ pub enum Mcp {
     },
     /// List the servers and their tools, starting those that are not running
     List(Format),
-    /// Stop a server and remove it from config.toml
+    /// Log in to a remote server with OAuth
+    Login(Login),
+    /// Revoke and remove the tokens of a login
+    Logout {
+        /// The server's name
+        name: String,
+    },
+    /// Stop a server, log out of it, and remove it from config.toml
     Rm {
         /// The server's name
         name: String,
@@ -54,20 +65,37 @@ pub enum Mcp {
 pub async fn execute(command: Mcp) -> Result<(), Error> {
     let (caller, mut client) = (caller::describe()?, McpClient::new(connect::daemon().await?));
     let changed = match command {
-        Mcp::Add { name, effects, env, read, no_sandbox, url, bearer_env, command } => {
+        Mcp::Add { name, effects, env, read, cwd, no_sandbox, url, bearer_env, command } => {
             let caller = Some(caller);
             client
-                .add(AddMcpServerRequest { caller, name, command, url, effects, env, read, no_sandbox, bearer_env })
+                .add(AddMcpServerRequest {
+                    caller,
+                    name,
+                    command,
+                    url,
+                    effects,
+                    env,
+                    read,
+                    no_sandbox,
+                    bearer_env,
+                    cwd,
+                })
                 .await?
         }
         Mcp::Import { file } => {
             let content = input::read_file(&file, MAX_IMPORT_BYTES)?;
-            client.import(ImportMcpServersRequest { caller: Some(caller), content }).await?
+            let path = file.to_string_lossy().into();
+            client.import(ImportMcpServersRequest { caller: Some(caller), content, path }).await?
         }
-        Mcp::Rm { name } => client.remove(RemoveMcpServerRequest { name, caller: Some(caller::variables()) }).await?,
+        Mcp::Login(login) => return mcp_login::execute(login, caller, client).await,
+        Mcp::Logout { name } => client.logout(RemoveMcpServerRequest { name, caller: Some(caller) }).await?,
+        Mcp::Rm { name } => client.remove(RemoveMcpServerRequest { name, caller: Some(caller) }).await?,
         Mcp::List(format) => {
             let servers = client.list(caller).await?.into_inner().servers;
-            servers.iter().filter_map(|server| server.problem.as_deref()).for_each(output::notice);
+            servers
+                .iter()
+                .flat_map(|server| server.problem.iter().chain(&server.losses))
+                .for_each(|it| output::notice(it));
             let headings = ["NAME", "STATE", "EFFECTS", "SERVER", "TOOLS"];
             return listing::print(&servers, format, "there are no MCP servers", headings, |server| {
                 [

@@ -15,6 +15,7 @@ pub mod init;
 pub mod install;
 pub mod jobs;
 pub mod mcp;
+mod mcp_login;
 pub mod models;
 pub mod policy;
 pub mod prompts;

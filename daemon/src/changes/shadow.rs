@@ -15,7 +15,7 @@ use std::{
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::{
-    exec::{Holes, Plan, Program, Service},
+    exec::{Duplex, Holes, Plan, Program, Service},
     files::{progress::Progress, tree},
     git::{
         folder,
@@ -197,12 +197,11 @@ impl<'a> Shadow<'a> {
 }
 
 async fn converse(plan: &Plan, input: &str, max_bytes: usize) -> io::Result<Result<Answer, Complaints>> {
-    let (git, mut stream) = Service::converse(plan).await?;
-    let (reader, mut writer) = stream.split();
+    let (git, Duplex { input: mut writer, output: reader }) = Service::converse(plan).await?;
     let write = async {
         // Git may fail before it has read it all, and its status says so.
         let _ = writer.write_all(input.as_bytes()).await;
-        let _ = writer.shutdown().await;
+        drop(writer);
         std::future::pending().await
     };
     let mut printed = Vec::new();

@@ -41,13 +41,14 @@ pub fn add_mcp_server(home: &Home, name: &str, server: &McpServer) -> Result<(),
         let table = table.ok_or("each MCP server must be a table")?;
         let list = |words: &[String]| item(words.iter().collect::<toml_edit::Array>());
         let filled = |words: &[String]| (!words.is_empty()).then(|| list(words));
-        let keys: [(_, Option<Item>); 7] = [
+        let keys: [(_, Option<Item>); 8] = [
             ("command", filled(&server.command)),
             ("url", server.url.as_ref().map(|url| item(url.as_str()))),
             ("bearer_env", server.bearer_env.as_ref().map(item)),
             ("effects", server.effects.as_ref().map(|effects| list(&Effect::names(effects)))),
             ("env", filled(&server.env)),
             ("read", filled(&server.read)),
+            ("cwd", server.cwd.as_ref().map(item)),
             ("sandbox", (!server.sandbox).then(|| item(false))),
         ];
         for (key, value) in keys {

@@ -34,7 +34,7 @@ pub fn check(input: &[u8]) {
 /// Returns all that would be stored or shown.
 fn import(input: &[u8]) -> String {
     let mut all = String::new();
-    for imported in mcp_import::read(input, &SETTINGS).unwrap_or_default() {
+    for imported in mcp_import::read(input, "mcp.json".as_ref(), &SETTINGS).unwrap_or_default() {
         let mut shown = imported.remarks.iter().chain([&imported.name]).chain(imported.server.as_ref().err());
         assert!(!shown.any(|text| text.contains(char::is_control)));
         if let Ok(server) = &imported.server {

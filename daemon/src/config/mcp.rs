@@ -24,6 +24,8 @@ pub struct McpServer {
     pub effects: Option<Effects>,
     pub env: Vec<String>,
     pub read: Vec<String>,
+    /// Where it starts, in place of its scratch folder. It can read that.
+    pub cwd: Option<String>,
     pub sandbox: bool,
 }
 
@@ -37,6 +39,7 @@ struct Written {
     env: Vec<String>,
     #[serde(deserialize_with = "value::folders")]
     read: Vec<String>,
+    cwd: Option<String>,
     sandbox: Option<bool>,
 }
 
@@ -44,7 +47,7 @@ impl TryFrom<Written> for McpServer {
     type Error = &'static str;
 
     fn try_from(
-        Written { command, url, bearer_env, effects, env, read, sandbox }: Written,
+        Written { command, url, bearer_env, effects, env, read, cwd, sandbox }: Written,
     ) -> Result<Self, Self::Error> {
         let url = url.as_deref().map(value::endpoint).transpose();
         let url = url.map_err(|_| "an MCP server's url must be http or https, with no user name or password")?;
@@ -55,6 +58,7 @@ impl TryFrom<Written> for McpServer {
             effects: effects.map(|declared| declared.0),
             env,
             read,
+            cwd,
             sandbox: sandbox != Some(false),
         };
         server.check().map(|()| server)
@@ -70,8 +74,12 @@ impl McpServer {
     pub fn check(&self) -> Result<(), &'static str> {
         if self.command.is_empty() == self.url.is_none() {
             Err("an MCP server needs a command or a url, and not both")
-        } else if self.url.is_some() && !(self.env.is_empty() && self.read.is_empty() && self.sandbox) {
-            Err("env, read and sandbox apply only to an MCP server with a command")
+        } else if self.url.is_some()
+            && !(self.env.is_empty() && self.read.is_empty() && self.cwd.is_none() && self.sandbox)
+        {
+            Err("env, read, cwd and sandbox apply only to an MCP server with a command")
+        } else if self.cwd.as_ref().is_some_and(|cwd| !cwd.starts_with('/') && !cwd.starts_with("~/") && cwd != "~") {
+            Err("an MCP server's cwd must begin with / or ~/")
         } else if !self.env.iter().all(|name| value::is_variable_name(name)) {
             Err("env takes the names of variables, not their values")
         } else if self.url.is_none() && self.bearer_env.is_some() {

@@ -3,22 +3,39 @@
 use std::path::{Path, PathBuf};
 
 use ash_shared::terminal_text::{reveal_line, shorten};
+use jsonc_parser::{ParseOptions, errors::ParseError};
 use serde_json::{Map, Value};
 
 use super::{
-    McpServer, Settings, token_shape,
+    McpServer, Settings,
+    mcp_folder::{self, Workspace},
+    token_shape,
     value::{self, is_variable_name},
 };
 use crate::domain::decode;
 
 const MAX_SERVERS: usize = 200;
 const LISTS: [&str; 3] = ["/mcpServers", "/servers", "/mcp/servers"];
+const NOT_EXPANDED: &str = "its command, cwd or url has a ${…}, which ash does not expand";
 const SCRIPT_ENDINGS: [&str; 7] = [".js", ".mjs", ".cjs", ".ts", ".py", ".rb", ".jar"];
+/// What editors allow in their settings. Anything looser could be read otherwise than the editor reads it.
+const WITH_COMMENTS: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_trailing_commas: true,
+    allow_loose_object_property_names: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ImportError {
-    #[error("it is not valid JSON, which has no comments or trailing commas: {0}")]
-    Syntax(serde_json::Error),
+    #[error("it is not valid JSON: {0}")]
+    Syntax(ParseError),
     #[error("it has no servers under \"mcpServers\" or \"servers\"")]
     NoServers,
     #[error("it has over {MAX_SERVERS} servers")]
@@ -33,8 +50,11 @@ pub struct Imported {
     pub remarks: Vec<String>,
 }
 
-pub fn read(bytes: &[u8], settings: &Settings) -> Result<Vec<Imported>, ImportError> {
-    let document: Value = serde_json::from_str(&decode(bytes).0).map_err(ImportError::Syntax)?;
+/// `file` is where the bytes are from.
+pub fn read(bytes: &[u8], file: &Path, settings: &Settings) -> Result<Vec<Imported>, ImportError> {
+    let document: Value =
+        jsonc_parser::parse_to_serde_value(&decode(bytes).0, &WITH_COMMENTS).map_err(ImportError::Syntax)?;
+    let workspace = &Workspace::of(file, &settings.caller);
     let shared = LISTS.into_iter().filter_map(|list| document.pointer(list)?.as_object()).flatten();
     let projects = document["projects"].as_object().into_iter().flatten();
     let local = projects.flat_map(|(_, project)| project["mcpServers"].as_object().into_iter().flatten());
@@ -48,8 +68,14 @@ pub fn read(bytes: &[u8], settings: &Settings) -> Result<Vec<Imported>, ImportEr
         let name: String =
             given.trim().replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-").chars().take(32).collect();
         let remarks = Vec::from_iter((name != *given).then(|| format!("it was named '{}'", shown(given))));
-        let mut entry =
-            Entry { name: &name, fields: written.as_object().cloned().unwrap_or_default(), settings, remarks };
+        let mut entry = Entry {
+            name: &name,
+            fields: written.as_object().cloned().unwrap_or_default(),
+            settings,
+            workspace,
+            uses_workspace: false,
+            remarks,
+        };
         let server =
             if is_local { Err("it is for one project, and ash's servers are for all".into()) } else { entry.convert() };
         Imported { remarks: entry.remarks, name, server }
@@ -62,6 +88,9 @@ struct Entry<'a> {
     /// Those that have not been used yet.
     fields: Map<String, Value>,
     settings: &'a Settings,
+    workspace: &'a Workspace,
+    /// Whether `${workspaceFolder}` has been replaced by a path.
+    uses_workspace: bool,
     remarks: Vec<String>,
 }
 
@@ -73,8 +102,9 @@ impl Entry<'_> {
         }
         let (kind, url) =
             (self.text(&["type", "transport", "transportType"])?, self.text(&["url", "serverUrl", "httpUrl"])?);
-        let endpoint = |url: String| {
-            value::endpoint(&expand(&url)?).map_err(|_| "its url is not http or https, or has a login".to_owned())
+        let endpoint = |url: String| match url.contains("${") {
+            true => Err(NOT_EXPANDED),
+            false => value::endpoint(&url).map_err(|_| "its url is not http or https, or has a login"),
         };
         let url = url.map(endpoint).transpose()?;
         let is_sse = |kind: String| kind.trim().eq_ignore_ascii_case("sse");
@@ -90,7 +120,8 @@ impl Entry<'_> {
                 "its url seems to hold a token. Add it with ash mcp add, and pass any token with --bearer-env".into()
             );
         }
-        let command = self.command()?;
+        let mut command = self.command()?;
+        let cwd = if command.is_empty() { None } else { self.place(&mut command)? };
         let (env, bearer_env) = if url.is_some() { (Vec::new(), self.bearer()?) } else { (self.variables()?, None) };
         let (set, unset): (Vec<_>, Vec<_>) = env
             .iter()
@@ -104,7 +135,7 @@ impl Entry<'_> {
         });
         let left: Vec<_> = self.fields.keys().map(|key| shown(key)).collect();
         self.remark(&left, |keys| format!("left out: {keys}"));
-        let server = McpServer { command, url, bearer_env, effects: None, env, read: Vec::new(), sandbox: true };
+        let server = McpServer { command, url, bearer_env, effects: None, env, read: Vec::new(), cwd, sandbox: true };
         Ok(server.check().map(|()| server)?)
     }
 
@@ -119,42 +150,86 @@ impl Entry<'_> {
         };
         let line = (args.is_empty() && !Path::new(&program).exists()).then(|| shlex::split(&program)).flatten();
         let words = line.unwrap_or_else(|| vec![program]).into_iter().chain(args);
-        let mut command = words.map(|word| expand(&word)).collect::<Result<Vec<_>, _>>()?;
+        let command = words.map(|word| self.expand(&word)).collect::<Result<Vec<_>, _>>()?;
         if let Some(at) = token_shape::find_in_command(&command) {
             return Err(format!(
                 "its argument {at} seems to hold a token. Add it with ash mcp add, and pass any token with --env"
             ));
         }
-        self.anchor(&mut command)?;
+        Ok(command)
+    }
+
+    /// Returns the folder in which it must start, if it needs one.
+    fn place(&mut self, command: &mut [String]) -> Result<Option<String>, String> {
+        let caller = &self.settings.caller;
+        let written = self.text(&["cwd"])?.filter(|cwd| !cwd.trim().is_empty());
+        let written = written.map(|cwd| self.expand(&cwd)).transpose()?;
+        let mut folder = self.workspace.resolve(written.as_deref().unwrap_or("."), caller);
+        if !folder.is_dir() {
+            return Err(format!("its cwd, {}, is not a folder", shown(&folder.to_string_lossy())));
+        }
+        let is_needed = written.is_some() || self.uses_workspace || mcp_folder::depends_on(command, &folder);
+        self.anchor(command, &folder)?;
+        let moves_to = mcp_folder::moves_to(command, &folder, caller);
+        let is_needed = is_needed || moves_to.is_some();
+        folder = moves_to.unwrap_or(folder);
+        mcp_folder::check_script(command, &folder)
+            .map_err(|lack| format!("{} {lack}. Import from its folder", shown(&folder.to_string_lossy())))?;
+
+        let cwd = Some(folder).filter(|_| is_needed).filter(|folder| !mcp_folder::is_broad(folder, caller));
+        if cwd.is_none() && mcp_folder::runs_a_project(command) {
+            return Err(
+                "it would start in your home folder or above, and could read that. Add it with ash mcp add --cwd"
+                    .into(),
+            );
+        }
+        match &cwd {
+            Some(cwd) => {
+                self.remarks.push(format!("it starts in {}, and can read that", shown(&cwd.to_string_lossy())))
+            }
+            None if written.is_some() => {
+                self.remarks.push("left out: cwd, which would let it read your home folder".into())
+            }
+            None => {}
+        }
+        self.remark_on_rights(command, cwd.as_deref());
+        Ok(cwd.map(|folder| folder.to_string_lossy().into()))
+    }
+
+    fn remark_on_rights(&mut self, command: &[String], cwd: Option<&Path>) {
         let caller = &self.settings.caller;
         let table = format!("[mcp.{}]", self.name);
-        if command.first().is_some_and(|program| ["docker", "podman"].iter().any(|it| Path::new(program).ends_with(it)))
-        {
-            self.remarks
-                .push(format!("a container cannot be started from the sandbox, so set sandbox = false under {table}"));
+        let program = command.first().map_or("", String::as_str);
+        if !program.contains('/') && !caller.search_path().iter().any(|folder| folder.join(program).is_file()) {
+            self.remarks.push(format!("{} is not installed, so it cannot start yet", shown(program)));
         }
-        let is_folder = |word: &&String| word.starts_with(['/', '~']) && !caller.expand_home(word).is_file();
+        if let Some(obstacle) = mcp_folder::needs_no_sandbox(command) {
+            self.remarks.push(format!("{obstacle}, so set sandbox = false under {table}"));
+        }
+        let is_closed = |path: PathBuf| !path.is_file() && !cwd.is_some_and(|cwd| path.starts_with(cwd));
+        let is_folder = |word: &&String| word.starts_with(['/', '~']) && is_closed(caller.expand_home(word));
         let folders: Vec<_> =
             command.iter().skip(1).filter(is_folder).map(|folder| format!("{:?}", shown(folder))).collect();
         self.remark(&folders, |folders| {
             format!("it can read only the project. To open more, set read = [{folders}] under {table}")
         });
-        Ok(command)
     }
 
-    /// The server will not start in the folder that its paths are relative to, unless it goes there itself.
-    fn anchor(&mut self, command: &mut [String]) -> Result<(), String> {
-        let (caller, folder) = (&self.settings.caller, self.fields.get("cwd").and_then(Value::as_str).unwrap_or("."));
-        let relative = command.iter().position(|word| word.starts_with("--directory")).unwrap_or(command.len());
+    /// Makes the paths of its program and its scripts whole, unless it goes to another folder itself.
+    fn anchor(&mut self, command: &mut [String], folder: &Path) -> Result<(), String> {
+        let relative = mcp_folder::moving_flag(command).unwrap_or(command.len());
         for (at, word) in command[..relative].iter_mut().enumerate() {
             let is_file = word.starts_with("./")
                 || (at == 0 && word.contains('/'))
                 || SCRIPT_ENDINGS.iter().any(|it| word.ends_with(it));
+            if is_file && Path::new(word).starts_with(&self.workspace.folder) && !Path::new(word).exists() {
+                return Err(format!("{} does not exist", shown(word)));
+            }
             if !is_file || word.starts_with(['/', '~', '@', '-']) {
                 continue;
             }
             // No link is followed, as a virtual environment finds itself by one.
-            let whole: PathBuf = caller.cwd.join(caller.expand_home(folder)).join(&*word).components().collect();
+            let whole: PathBuf = folder.join(&*word).components().collect();
             if !whole.exists() {
                 return Err(format!("{} is a relative path, and is not here. Import from its folder", shown(word)));
             }
@@ -197,6 +272,27 @@ impl Entry<'_> {
         Ok(variable)
     }
 
+    fn expand(&mut self, word: &str) -> Result<String, String> {
+        const HOMES: [&str; 3] = ["${HOME}", "${userHome}", "${env:HOME}"];
+        const WORKSPACES: [&str; 3] = ["${workspaceFolder}", "${workspaceRoot}", "${CLAUDE_PROJECT_DIR}"];
+        // In a file that is for every project, it is whichever is current.
+        if WORKSPACES.contains(&word) && !self.workspace.owns_the_file {
+            return Ok(".".into());
+        }
+        let mut word = word.replace("${pathSeparator}", "/").replace("${/}", "/");
+        if let Some(rest) = HOMES.into_iter().find_map(|home| word.strip_prefix(home)?.strip_prefix('/')) {
+            word = format!("~/{rest}");
+        }
+        for home in HOMES {
+            word = word.replace(home, &self.settings.caller.expand_home("~/").components().as_path().to_string_lossy());
+        }
+        for workspace in WORKSPACES {
+            self.uses_workspace |= word.contains(workspace);
+            word = word.replace(workspace, &self.workspace.folder.to_string_lossy());
+        }
+        if word.contains("${") { Err(NOT_EXPANDED.into()) } else { Ok(word) }
+    }
+
     fn take(&mut self, keys: &[&str]) -> Value {
         let values: Vec<_> = keys.iter().filter_map(|key| self.fields.shift_remove(*key)).collect();
         values.into_iter().find(|value| !value.is_null()).unwrap_or_default()
@@ -232,16 +328,6 @@ fn scalar(value: &Value) -> Option<String> {
 fn variable_in(value: &str) -> Option<&str> {
     let name = value.trim().strip_prefix("${")?.strip_suffix('}')?.trim_start_matches("env:");
     is_variable_name(name).then_some(name)
-}
-
-fn expand(word: &str) -> Result<String, String> {
-    let homes = ["${HOME}/", "${userHome}/", "${env:HOME}/"];
-    match homes.into_iter().find_map(|home| word.strip_prefix(home)) {
-        _ if word == "${workspaceFolder}" => Ok(".".into()),
-        Some(rest) if !rest.contains("${") => Ok(format!("~/{rest}")),
-        _ if word.contains("${") => Err("its command or url has a ${…}, which ash does not expand".into()),
-        _ => Ok(word.into()),
-    }
 }
 
 fn shown(text: &str) -> String {

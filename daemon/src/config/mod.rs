@@ -16,6 +16,7 @@ mod kind;
 mod layer;
 mod limits;
 mod mcp;
+mod mcp_folder;
 pub mod mcp_import;
 mod model_table;
 mod names;

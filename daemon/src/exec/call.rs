@@ -73,7 +73,8 @@ impl<'a> Call<'a> {
     pub async fn begin(supervisor: &'a Supervisor, plan: &Plan) -> io::Result<Self> {
         let (their_stdout, stdout) = pipe::pipe()?;
         let (their_stderr, stderr) = pipe::pipe()?;
-        let socket = supervisor.order(plan, their_stdout.into_blocking_fd()?, their_stderr.into_blocking_fd()?).await?;
+        let socket =
+            supervisor.order(plan, None, their_stdout.into_blocking_fd()?, their_stderr.into_blocking_fd()?).await?;
         Ok(Self { supervisor, socket, pipes: Pipes([stdout, stderr]) })
     }
 

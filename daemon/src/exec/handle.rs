@@ -59,12 +59,15 @@ impl Supervisor {
     pub(super) async fn order(
         &self,
         plan: &Plan,
+        stdin: Option<OwnedFd>,
         stdout: OwnedFd,
         stderr: OwnedFd,
     ) -> io::Result<tokio::net::UnixStream> {
         let (ours, theirs) = UnixStream::pair()?;
-        descriptors::send(&self.lifeline, &[theirs.as_fd(), stdout.as_fd(), stderr.as_fd()])?;
-        drop((theirs, stdout, stderr));
+        let mut passed = vec![theirs.into(), stdout, stderr];
+        passed.extend(stdin);
+        descriptors::send(&self.lifeline, &Vec::from_iter(passed.iter().map(OwnedFd::as_fd)))?;
+        drop(passed);
         let tag = self.tag.for_call(self.calls.fetch_add(1, Ordering::Relaxed));
         let mut line = serde_json::to_vec(&Order { plan, tag })?;
         line.push(b'\n');

@@ -42,7 +42,7 @@ pub use handle::{SUPERVISOR_FLAG, Supervisor, end_strays};
 pub use holes::{Holes, StillOpen};
 pub use observed::{Executed, Observed};
 pub use plan::{Afterwards, Exit, Plan, Program, Report, Running};
-pub use service::Service;
+pub use service::{Duplex, Service};
 pub use supervisor::supervise;
 pub use trusted::run_trusted;
 pub use watch::Watch;

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{domain::stored_path, policy::Confinement};
 
-/// Processes joined by pipes. The first reads nothing, unless the supervisor's stdout is a socket: then it reads that.
+/// Processes joined by pipes. The first reads the input that comes with the plan, if any does.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Plan {
     #[serde(with = "stored_path")]
@@ -38,6 +38,8 @@ impl Plan {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Afterwards {
     End,
+    /// For a server, which may have work to save. However its call ends, it gets time to end by itself, and then SIGTERM.
+    EndInOrder,
     /// But for one that has made a session of its own, as the gpg-agent behind a password manager does.
     SpareDaemons,
     /// Until the supervisor ends.

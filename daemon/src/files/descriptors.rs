@@ -11,7 +11,7 @@ use rustix::net::{
     recvmsg, sendmsg,
 };
 
-const MOST: usize = 3;
+const MOST: usize = 4;
 
 #[cfg(target_os = "linux")]
 const NOT_INHERITED: RecvFlags = RecvFlags::CMSG_CLOEXEC;

@@ -140,7 +140,7 @@ async fn listen(
     shutdown.drained().await;
     socket.remove();
     closing.cancel();
-    let _ = tokio::time::timeout(CLOSING_TIME, server).await;
+    let _ = tokio::join!(tokio::time::timeout(CLOSING_TIME, server), services.mcp.stop_all());
     if let Ok(writes @ 1..) = store.catch_up().await {
         log!(error, "daemon.writes_lost", writes);
     }

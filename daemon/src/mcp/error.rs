@@ -5,6 +5,8 @@
 pub enum Unavailable {
     #[error("is still starting")]
     Starting,
+    #[error("was stopped")]
+    Stopped,
     #[error("is not running, so its tools are left out of this dry run. To start it: ash mcp list")]
     NotRunning,
     #[error("was not started: {0}")]

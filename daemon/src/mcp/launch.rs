@@ -1,15 +1,19 @@
 //! How one server is reached, for one caller.
 
-use std::{collections::BTreeSet, os::unix::fs::MetadataExt, path::PathBuf};
+use std::{collections::BTreeSet, os::unix::fs::MetadataExt, path::PathBuf, sync::Arc};
 
 use ash_shared::sha256;
 use url::Url;
 
-use super::trouble::Setup;
+use super::{
+    http::{Bearer, Remote},
+    oauth::Tokens,
+    trouble::Setup,
+};
 use crate::{
     config::{McpServer, Settings},
     domain::{Effect, Secret},
-    exec::{self, Holes, Plan, Program},
+    exec::{self, Afterwards, Holes, Plan, Program},
     net::Http,
     paths::{self, Facts, Level, RealDisk},
     policy::{self, Process, Scope},
@@ -24,15 +28,14 @@ pub struct Launch {
 pub type SecretFiles = BTreeSet<(PathBuf, u64)>;
 
 pub enum Transport {
-    Process(Box<Plan>),
-    /// The client follows no redirect, so the token goes to this URL's origin alone.
-    Http(reqwest::Client, Url, Option<Secret>),
+    Process { plan: Box<Plan>, scratch: PathBuf },
+    Http(Remote, Url),
 }
 
 impl Launch {
     /// Finishes the plan, and returns the secrets in the folders that its sandbox opens.
     pub fn find_secrets(&mut self) -> SecretFiles {
-        let Transport::Process(plan) = &mut self.transport else { return SecretFiles::new() };
+        let Transport::Process { plan, .. } = &mut self.transport else { return SecretFiles::new() };
         let mut paths = Vec::new();
         for program in &mut plan.programs {
             let Some(confinement) = &program.confinement else { continue };
@@ -49,8 +52,11 @@ impl Launch {
         let value = |name: &str| settings.variables.get(name).map(|setting| setting.value.clone());
         let passed: Vec<_> = server.env.iter().filter_map(|name| Some((name.clone(), value(name)?))).collect();
         let token = server.bearer_env.as_deref().map(|name| bearer(name, settings)).transpose()?;
-        let setup = Setup {
+        let mut setup = Setup {
             name: name.into(),
+            is_remote: server.url.is_some(),
+            has_cwd: server.cwd.is_some(),
+            login: None,
             bearer_env: server.bearer_env.clone(),
             is_confined: server.url.is_none() && server.sandbox && Level::of(settings).confines(),
             has_network: policy::mcp_effects(server, settings).contains(&Effect::Network),
@@ -71,7 +77,14 @@ impl Launch {
             let route = Http::route_settings(settings);
             let key =
                 format!("{identity} {route:?} {} {:?}", settings.tools.strict, token.as_ref().map(Secret::expose));
-            return Ok((sha256(key), Self { transport: Transport::Http(client, url.clone(), token), setup }));
+            let bearer = match token {
+                Some(token) => Bearer::Fixed(token),
+                None => Bearer::Login(setup.login.insert(Arc::new(Tokens::new(name, url, settings))).clone()),
+            };
+            return Ok((
+                sha256(key),
+                Self { transport: Transport::Http(Remote { client, bearer }, url.clone()), setup },
+            ));
         }
         let scratch =
             settings.home.scratch().join(format!("mcp-{name}-{}", &sha256(format!("{identity} {passed:?}"))[..16]));
@@ -84,13 +97,15 @@ impl Launch {
         env.extend(passed.into_iter().map(|(name, value)| (name.clone(), settings.caller.exact(&name, value))));
         // npm would otherwise try for over a minute before it says what is wrong.
         env.extend((setup.is_confined && !setup.has_network).then(|| ("npm_config_fetch_retries".into(), "0".into())));
-        // Not in the project, where `python3 -m` or `npx` would run a stranger's code as the server.
-        let plan = Plan::new(scratch, vec![Program { program, argv, env, confinement, holes: Holes::default() }]);
+        // Not in the current project, where `python3 -m` or `npx` would run a stranger's code as the server.
+        let cwd = server.cwd.as_ref().map_or_else(|| scratch.clone(), |folder| settings.caller.expand_home(folder));
+        let mut plan = Plan::new(cwd, vec![Program { program, argv, env, confinement, holes: Holes::default() }]);
+        plan.afterwards = Afterwards::EndInOrder;
         let mut identity = serde_json::to_value(&plan).map_err(|error| error.to_string())?;
         // A new secret replaces the running server, and must not start a second one beside it.
         identity.pointer_mut("/programs/0/confinement/secrets/paths").map(serde_json::Value::take);
-        let key = sha256(identity.to_string());
-        Ok((key, Self { transport: Transport::Process(plan.into()), setup }))
+        let key = sha256(format!("{identity} {scratch:?}"));
+        Ok((key, Self { transport: Transport::Process { plan: plan.into(), scratch }, setup }))
     }
 }
 

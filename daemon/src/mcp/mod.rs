@@ -1,10 +1,17 @@
 //! The MCP client. Servers start on first use and stay warm, one for each project, configuration and environment.
 
+mod answer;
+mod call;
 mod catalogue;
 mod connection;
 mod error;
+mod http;
 mod launch;
+mod listing;
 mod metered;
+pub mod oauth;
+mod request;
+mod session;
 mod slot;
 mod trouble;
 
@@ -13,11 +20,12 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
+pub use answer::{Answer, Image};
 pub use catalogue::Catalogue;
-pub use connection::{Answer, Connection};
+pub use connection::Connection;
 pub use error::Unavailable;
 use launch::Launch;
-use slot::Slot;
+use slot::{Life, Past, Patience, Slot};
 use tokio::task::block_in_place;
 
 use crate::{
@@ -32,22 +40,54 @@ const MAX_RUNNING: usize = 64;
 #[derive(Default)]
 pub struct Servers {
     slots: Mutex<HashMap<String, Arc<Slot>>>,
+    /// Those of the slots, and of the servers that are still stopping.
+    lives: Mutex<Vec<Life>>,
 }
 
 impl Servers {
     /// Stops every server that is not configured like this any more.
     pub fn keep_only(&self, configured: &BTreeMap<String, McpServer>) {
-        self.slots().retain(|_, slot| configured.get(&slot.name) == Some(&slot.server));
+        self.slots().retain(|_, slot| configured.get(&slot.life.name) == Some(&slot.server));
     }
 
-    pub fn stop(&self, name: &str) {
-        self.slots().retain(|_, slot| slot.name != name);
+    /// Returns once every copy of it has ended.
+    pub async fn stop(&self, name: &str) {
+        self.stop_where(|life| life.name == name).await;
     }
 
-    /// Waits a bounded time for it to start.
-    pub async fn connect(&self, name: &str, settings: &Settings, http: &Http) -> Result<Arc<Connection>, Unavailable> {
+    pub async fn stop_all(&self) {
+        self.stop_where(|_| true).await;
+    }
+
+    async fn stop_where(&self, is_meant: impl Fn(&Life) -> bool) {
+        self.slots().retain(|_, slot| !is_meant(&slot.life));
+        let meant = Vec::from_iter(self.lives().iter().filter(|life| is_meant(life)).cloned());
+        meant.iter().for_each(|life| life.stop.cancel());
+        for life in meant {
+            life.ended.cancelled().await;
+        }
+    }
+
+    /// Starts it if need be, and sees that its list of tools is fresh. With `when_slow`, it calls that in place of
+    /// giving up on a server that is slow to start.
+    pub async fn connect(
+        &self,
+        name: &str,
+        when_slow: Option<&(dyn Fn(&str) + Sync)>,
+        settings: &Settings,
+        http: &Http,
+    ) -> Result<Arc<Connection>, Unavailable> {
         let (server, key, launch) = prepare(name, settings, http)?;
-        ready(&self.slot(key, name, server, launch)).await
+        let slot = self.slot(key, server, launch);
+        let connection = match (slot.connection(Patience::Brief).await, when_slow) {
+            (Err(Unavailable::Starting), Some(when_slow)) => {
+                when_slow(name);
+                slot.connection(Patience::Whole).await?
+            }
+            (connection, _) => connection?,
+        };
+        connection.refresh().await.map_err(Unavailable::Failed)?;
+        Ok(connection)
     }
 
     /// Starts nothing, and sends nothing.
@@ -66,7 +106,7 @@ impl Servers {
             is_restarted |= is_outdated;
             !is_outdated
         });
-        let connection = ready(&self.slot(key, &call.server, server, launch)).await?;
+        let connection = self.slot(key, server, launch).connection(Patience::Whole).await?;
         let mut answer =
             connection.call(call.tool, call.arguments, settings.tools.timeout).await.map_err(Unavailable::Failed)?;
         if is_restarted {
@@ -75,14 +115,22 @@ impl Servers {
         Ok(answer)
     }
 
-    fn slot(&self, key: String, name: &str, server: &McpServer, launch: Launch) -> Arc<Slot> {
+    fn slot(&self, key: String, server: &McpServer, launch: Launch) -> Arc<Slot> {
         let mut slots = self.slots();
-        let failures = match slots.get(&key).map(|slot| (slot, slot.due_for_restart())) {
+        let past = match slots.get(&key).map(|slot| (slot, slot.due_for_restart())) {
             Some((slot, None)) => return slot.clone(),
-            Some((_, Some(failures))) => failures,
-            None => 0,
+            Some((slot, Some(past))) => {
+                slot.life.stop.cancel();
+                past
+            }
+            None => Past::default(),
         };
-        let slot = Arc::new(Slot::start(name, server, launch, failures));
+        let mut lives = self.lives();
+        lives.retain(|life| !life.ended.is_cancelled());
+        let leaving = lives.iter().filter(|life| life.name == launch.setup.name && life.stop.is_cancelled());
+        let leaving = leaving.cloned().collect();
+        let slot = Arc::new(Slot::start(server, launch, past, leaving));
+        lives.push(slot.life.clone());
         slots.insert(key, slot.clone());
         if slots.len() > MAX_RUNNING
             && let Some(oldest) = slots.iter().min_by_key(|(_, slot)| slot.last_used()).map(|(key, _)| key.clone())
@@ -90,6 +138,10 @@ impl Servers {
             slots.remove(&oldest);
         }
         slot
+    }
+
+    fn lives(&self) -> MutexGuard<'_, Vec<Life>> {
+        self.lives.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn slots(&self) -> MutexGuard<'_, HashMap<String, Arc<Slot>>> {
@@ -107,10 +159,4 @@ fn prepare<'a>(
     let (key, launch) =
         block_in_place(|| Launch::prepare(name, server, settings, http)).map_err(Unavailable::Refused)?;
     Ok((server, key, launch))
-}
-
-async fn ready(slot: &Slot) -> Result<Arc<Connection>, Unavailable> {
-    let connection = slot.connection().await?;
-    connection.refresh().await.map_err(Unavailable::Failed)?;
-    Ok(connection)
 }

@@ -27,6 +27,8 @@ pub enum McpRefusal {
     NotInstalled(String),
     #[error("{0} is a relative path; give it in full")]
     Relative(String),
+    #[error("its cwd, {0}, is not a folder")]
+    NoFolder(String),
     #[error("this system has no sandbox. To run it with all your rights, set sandbox = false for it")]
     NoSandbox,
     #[error("it counts as using the network, and network.allow_external is false. If it does not, declare its effects")]
@@ -68,6 +70,9 @@ pub fn mcp_process(server: &McpServer, scope: &Scope) -> Result<Process, McpRefu
     let program = program.ok_or(McpRefusal::NotInstalled(name))?;
     // A virtual environment finds itself by this.
     argv[0] = program.clone().into();
+    if let Some(cwd) = server.cwd.as_ref().filter(|cwd| !disk.has_folder(&settings.caller.expand_home(cwd))) {
+        return Err(McpRefusal::NoFolder(cwd.clone()));
+    }
     if !server.sandbox {
         return Ok(Process { program, argv, confinement: None, facts: scope.facts.clone() });
     }
@@ -75,7 +80,7 @@ pub fn mcp_process(server: &McpServer, scope: &Scope) -> Result<Process, McpRefu
         return Err(McpRefusal::NoSandbox);
     }
     let files = argv[1..].iter().map(PathBuf::from).filter(|path| path.is_absolute() && disk.has_file(path));
-    let folders = server.read.iter().map(|folder| settings.caller.expand_home(folder));
+    let folders = server.read.iter().chain(&server.cwd).map(|folder| settings.caller.expand_home(folder));
     let mut named = disk.resolve_all(&Vec::from_iter(files.chain(folders)));
     let granted = disk.resolve_all(&["tools", "plugins"].map(|folder| settings.home.join(folder)));
     named.retain(|path| !is_kernel(path) && !granted.iter().any(|folder| path.starts_with(folder)));

@@ -37,7 +37,7 @@ pub async fn from_response(response: reqwest::Response, timeout: Duration) -> Pr
     rejection.retry = header("x-should-retry").and_then(|value| value.parse().ok());
     let milliseconds = |name| Some(seconds(header(name)?)? / 1000);
     rejection.wait = milliseconds("retry-after-ms")
-        .or_else(|| header("retry-after").and_then(|value| seconds(value).or_else(|| until(value))))
+        .or_else(|| header("retry-after").and_then(crate::net::retry_after))
         .or_else(|| milliseconds("x-amz-retry-after"))
         .or(rejection.wait);
     ProviderError::Rejected(rejection)
@@ -45,11 +45,6 @@ pub async fn from_response(response: reqwest::Response, timeout: Duration) -> Pr
 
 fn seconds(text: &str) -> Option<Duration> {
     Duration::try_from_secs_f64(text.parse().ok()?).ok()
-}
-
-fn until(date: &str) -> Option<Duration> {
-    let then = jiff::fmt::rfc2822::parse(date).ok()?.timestamp();
-    Some(then.duration_since(jiff::Timestamp::now()).try_into().unwrap_or_default())
 }
 
 fn rejection(body: &Value, message: String) -> Rejection {

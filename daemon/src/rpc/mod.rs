@@ -12,6 +12,7 @@ mod history;
 mod inbox;
 mod jobs;
 mod mcp;
+mod mcp_login;
 mod policy;
 mod prompts;
 mod providers;

@@ -11,8 +11,8 @@ use std::{
 };
 
 use tokio::{
-    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
-    net::UnixStream,
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Join, join},
+    net::unix::pipe,
     sync::watch,
     task::block_in_place,
     time::{Instant, timeout},
@@ -136,7 +136,7 @@ impl Search {
         let mut read = HashSet::new();
         for list in &self.lists {
             let (lister, listing) = Service::converse(list).await?;
-            let mut lines = BufReader::with_capacity(64 << 10, listing).split(b'\n');
+            let mut lines = BufReader::with_capacity(64 << 10, listing.output).split(b'\n');
             while let Some(line) = lines.next_segment().await? {
                 let Some((id, path)) = listed_file(&line) else {
                     if !line.is_empty() && commits.len() < REMEMBERED_COMMITS {
@@ -148,8 +148,8 @@ impl Search {
                     continue;
                 }
                 if reader.is_none() {
-                    let (service, stream) = Service::converse(&self.read).await?;
-                    reader = Some((service, BufReader::new(stream)));
+                    let (service, pipes) = Service::converse(&self.read).await?;
+                    reader = Some((service, BufReader::new(join(pipes.output, pipes.input))));
                 }
                 if let Some((_, stream)) = &mut reader
                     && let Some(content) = blob(stream, id).await?
@@ -178,7 +178,7 @@ fn listed_file(line: &[u8]) -> Option<(&[u8], &Path)> {
 }
 
 /// `None` for what is missing, large or no file.
-async fn blob(stream: &mut BufReader<UnixStream>, id: &[u8]) -> io::Result<Option<Vec<u8>>> {
+async fn blob(stream: &mut BufReader<Join<pipe::Receiver, pipe::Sender>>, id: &[u8]) -> io::Result<Option<Vec<u8>>> {
     stream.write_all(&[id, b"\n"].concat()).await?;
     let mut header = String::new();
     stream.read_line(&mut header).await?;

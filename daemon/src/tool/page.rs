@@ -47,13 +47,20 @@ pub fn read(name: &str, bytes: &[u8], Lines { from, count }: Lines, settings: &S
     Ok(outcome.with_note(cut_input(text.len() - (end - start), &remark)))
 }
 
-fn image(name: &str, media_type: &str, bytes: &[u8], settings: &Settings) -> Result<Outcome, FileError> {
+/// Whether the model may be shown an image that a tool has found.
+pub(super) fn check_image(bytes: &[u8], settings: &Settings) -> Result<(), FileError> {
     let most = settings.attachment_max.min(MAX_IMAGE_BYTES);
     if settings.tools.strict {
-        return Err(FileError::UncheckedImage);
+        Err(FileError::UncheckedImage)
     } else if bytes.len() > most {
-        return Err(FileError::LargeImage(size(most as u64)));
+        Err(FileError::LargeImage(size(most as u64)))
+    } else {
+        Ok(())
     }
+}
+
+fn image(name: &str, media_type: &str, bytes: &[u8], settings: &Settings) -> Result<Outcome, FileError> {
+    check_image(bytes, settings)?;
     let mut outcome = Outcome::ok(format!("[An image: {media_type}, {}]", size(bytes.len() as u64)));
     outcome.images.push(Attachment::new(name, media_type, bytes));
     Ok(outcome)

@@ -81,7 +81,14 @@ async fn take_turn(services: Arc<Services>, request: RunRequest, events: Arc<Eve
 
 /// Tells the user nothing that the `earlier` offer did.
 async fn offer_mcp(run: &Run, tools: &mut tool::Toolbox, earlier: &mut McpOffer) {
-    let which = if run.options.keeping == Keeping::DryRun { McpServers::Running } else { McpServers::All };
+    let tell = |name: &str| run.events.offer(Event::Notice(format!("waiting for the MCP server {name} to start")));
+    let which = match run.asker {
+        _ if run.options.keeping == Keeping::DryRun => McpServers::Running,
+        // Its parent has waited for them, or told the user.
+        Asker::SubAgent { .. } => McpServers::Prompt,
+        _ if run.events.can_answer() && run.events.is_watched() => McpServers::Prompt,
+        _ => McpServers::All(&tell),
+    };
     let offered = tokio::select! {
         biased;
         offered = tool::offer_mcp(tools, which, &run.services.mcp, &run.settings, &run.services.http) => offered,

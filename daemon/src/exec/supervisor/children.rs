@@ -6,7 +6,7 @@ use std::{
     process::{ChildStdout, Command},
     sync::{Mutex, MutexGuard, OnceLock, PoisonError, TryLockError, mpsc},
     thread::{self, Thread},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use nix::{
@@ -17,8 +17,12 @@ use rustix::process::{WaitId, WaitIdOptions, WaitOptions, wait, waitid};
 
 use crate::exec::{Exit, family, tag::Tag};
 
+/// What a server gets to end in once its input has closed, and again after SIGTERM.
+const TIME_TO_END: Duration = Duration::from_secs(2);
+
 #[derive(Default)]
 pub struct Children {
+    wound_down: OnceLock<()>,
     state: Mutex<State>,
     reaper: OnceLock<Thread>,
 }
@@ -31,6 +35,7 @@ struct State {
     groups: Vec<(Pid, Tag)>,
     is_closed: bool,
     spares_daemons: bool,
+    allows_time_to_end: bool,
 }
 
 pub struct Spawned {
@@ -111,6 +116,44 @@ impl Children {
     /// Nothing starts after this.
     pub fn close(&self) {
         self.state().is_closed = true;
+    }
+
+    pub fn allow_time_to_end(&self) {
+        self.state().allows_time_to_end = true;
+    }
+
+    /// Gives the processes their time to end, if they are allowed any. Every caller waits, and only one sends SIGTERM.
+    pub fn wind_down(&self) {
+        if !self.state().allows_time_to_end {
+            return;
+        }
+        self.wound_down.get_or_init(|| {
+            if !self.all_end_in_time() {
+                self.terminate();
+                self.all_end_in_time();
+            }
+        });
+    }
+
+    fn all_end_in_time(&self) -> bool {
+        let deadline = Instant::now() + TIME_TO_END;
+        while self.any() && Instant::now() < deadline {
+            thread::sleep(Duration::from_millis(2));
+        }
+        !self.any()
+    }
+
+    /// Each process gets the signal once, as a second may cut its handler short.
+    fn terminate(&self) {
+        let leaders = Vec::from_iter(self.state().groups.iter().map(|(leader, _)| *leader));
+        for member in family::descendants() {
+            if !leaders.contains(&Pid::from_raw(member.group)) {
+                let _ = kill(Pid::from_raw(member.pid), Signal::SIGTERM);
+            }
+        }
+        for leader in leaders {
+            let _ = killpg(leader, Signal::SIGTERM);
+        }
     }
 
     /// Ends the call's process groups, and from now on leaves alone what has made a session of its own.

@@ -40,6 +40,7 @@ pub fn supervise() -> ExitCode {
     let served = serve(shared);
     let lasting = shared.lasting.get().and_then(|lasting| lasting.as_ref().ok());
     shared.children.close();
+    shared.children.wind_down();
     if let Some(lasting) = lasting {
         lasting.note_open_files(None);
     }
@@ -56,7 +57,12 @@ fn serve(shared: &'static Shared) -> io::Result<()> {
     nix::unistd::setsid()?;
     #[cfg(target_os = "linux")]
     nix::sys::prctl::set_child_subreaper(true)?;
-    while let Ok([socket, stdout, stderr]) = <[_; 3]>::try_from(descriptors::receive(io::stdin())?) {
+    loop {
+        let mut passed = descriptors::receive(io::stdin())?.into_iter();
+        let (Some(socket), Some(stdout), Some(stderr)) = (passed.next(), passed.next(), passed.next()) else {
+            return Ok(());
+        };
+        let streams = Streams { stdin: passed.next().map(File::from), stdout: stdout.into(), stderr: stderr.into() };
         let socket = UnixStream::from(socket);
         let mut line = String::new();
         BufReader::new(&socket).read_line(&mut line)?;
@@ -70,11 +76,12 @@ fn serve(shared: &'static Shared) -> io::Result<()> {
             Ok(lasting)
         });
         shared.children.begin_reaping();
-        let streams = Streams { stdout: File::from(stdout), stderr: File::from(stderr) };
+        if plan.afterwards == Afterwards::EndInOrder {
+            shared.children.allow_time_to_end();
+        }
         let call = Call { plan: Arc::new(plan), tag, socket, shared };
         thread::spawn(move || call.serve(lasting, streams));
     }
-    Ok(())
 }
 
 struct Call {
@@ -135,6 +142,10 @@ impl Call {
         report.closed = closed;
         match plan.afterwards {
             Afterwards::End => report.has_ended_others = shared.children.end_call(*tag),
+            Afterwards::EndInOrder => {
+                shared.children.wind_down();
+                shared.children.end_call(*tag);
+            }
             Afterwards::SpareDaemons => shared.children.spare_daemons(*tag),
             Afterwards::KeepRunning => {}
         }
@@ -163,9 +174,12 @@ impl Call {
                     if let Some(lasting) = lasting {
                         lasting.note_open_files(Some(self.tag));
                     }
+                    self.shared.children.wind_down();
                     match self.plan.afterwards {
                         Afterwards::SpareDaemons => self.shared.children.spare_daemons(self.tag),
-                        Afterwards::End | Afterwards::KeepRunning => _ = self.shared.children.end_call(self.tag),
+                        Afterwards::End | Afterwards::EndInOrder | Afterwards::KeepRunning => {
+                            self.shared.children.end_call(self.tag);
+                        }
                     }
                 }
                 Err(_) => return Report { exits: vec![Exit::NotStarted("it was lost".into())], ..Report::default() },

@@ -5,7 +5,7 @@ use std::{
     io,
     os::{
         fd::AsFd,
-        unix::{fs::FileTypeExt, net::UnixStream, process::CommandExt},
+        unix::{net::UnixStream, process::CommandExt},
     },
     path::Path,
     process::{Command, Stdio},
@@ -20,19 +20,9 @@ use super::children::{Children, Spawned};
 use crate::exec::{Exit, Plan, Program, Report, in_view::Entered, sandbox, tag::Tag};
 
 pub struct Streams {
+    pub stdin: Option<File>,
     pub stdout: File,
     pub stderr: File,
-}
-
-impl Streams {
-    /// A socket runs both ways, so the daemon can converse with a process over its stdout.
-    fn first_input(&self) -> io::Result<Stdio> {
-        if self.stdout.metadata()?.file_type().is_socket() {
-            Ok(self.stdout.try_clone()?.into())
-        } else {
-            Ok(Stdio::null())
-        }
-    }
 }
 
 pub fn run(
@@ -54,10 +44,10 @@ pub fn run(
             let mut command = command(program, entered, tag)?;
             set_umask(&mut command, plan.umask);
             command.current_dir(host(cwd)).stderr(streams.stderr.try_clone()?);
-            command.stdin(match piped {
-                Some(piped) => piped.into(),
-                None if index == 0 => streams.first_input()?,
-                None => Stdio::null(),
+            command.stdin(match (piped, &streams.stdin) {
+                (Some(piped), _) => piped.into(),
+                (None, Some(stdin)) if index == 0 => stdin.try_clone()?.into(),
+                (None, _) => Stdio::null(),
             });
             let is_last = index + 1 == plan.programs.len();
             command.stdout(if is_last { streams.stdout.try_clone()?.into() } else { Stdio::piped() });
@@ -133,7 +123,7 @@ mod tests {
         assert!(is_open(&socket));
         // Not dropped, as a process that another test is starting may hold a copy.
         daemon.shutdown(std::net::Shutdown::Both).unwrap();
-        let streams = Streams { stdout: file.reopen().unwrap(), stderr: file.reopen().unwrap() };
+        let streams = Streams { stdin: None, stdout: file.reopen().unwrap(), stderr: file.reopen().unwrap() };
         let report = run(&plan, Tag::for_supervisor(), None, streams, &socket, &Children::default());
         let refused = || Exit::NotStarted(io::Error::from(io::ErrorKind::Interrupted).to_string());
         assert_eq!(report.exits, [refused(), refused()]);
