@@ -26,7 +26,7 @@ fn the_token_goes_to_its_origin_alone() {
 fn each_refusal_is_said_in_plain_words_with_its_fix() {
     let echo = || raw([format!("no: {TOKEN}")]).header("content-type", "text/html");
     for (reply, bearer, said) in [
-        (echo().status(401).header("www-authenticate", "Bearer"), "", "log in: ash mcp login docs"),
+        (echo().status(401).header("www-authenticate", "Bearer"), "", "run 'ash mcp login docs'"),
         (echo().status(401), "--bearer-env DOCS_LOGIN", "does not accept the token in DOCS_LOGIN"),
         (echo().status(403), "--bearer-env DOCS_LOGIN", "403 Forbidden"),
         (echo().status(404), "", "404 Not Found. Check url"),

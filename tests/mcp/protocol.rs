@@ -50,6 +50,11 @@ fn a_list_that_breaks_off_keeps_its_earlier_pages() {
         assert_eq!(offered(&w), ["first"]);
         assert_eq!(stderr.contains("broke off"), said.is_some(), "{stderr}");
         stderr.has(said.unwrap_or_default());
+        if next == "1" {
+            w.write(".ash/tools/pages.json", json!([{"tools": [tool("first"), tool("second")]}]).to_string());
+            w.ask().ok();
+            assert_eq!(offered(&w), ["first", "second"]);
+        }
     }
 }
 

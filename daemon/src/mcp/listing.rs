@@ -33,7 +33,11 @@ pub async fn list(peer: &Peer<RoleClient>, setup: &Setup) -> Result<Listing, Tro
         let page = match page(peer, cursor.take(), setup).await {
             Ok(page) => page,
             Err(trouble) if seen.is_empty() || matches!(trouble, Trouble::HungUp) => return Err(trouble),
-            Err(trouble) => break Some(setup.explain(trouble)),
+            Err(trouble) => {
+                // The next question may have more luck.
+                listing.expires = Some(Instant::now());
+                break Some(setup.explain(trouble));
+            }
         };
         page["tools"].as_array().into_iter().flatten().for_each(|tool| listing.catalogue.add(tool));
         listing.expires = listing.expires.into_iter().chain(expiry(&page)).min();

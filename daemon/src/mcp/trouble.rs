@@ -174,8 +174,8 @@ impl Setup {
                 format!("It does not accept the token in {variable}, so check or renew that")
             }
             (401 | 403, None) => format!(
-                "If it takes a fixed token, put that in a variable, and name it as bearer_env under {table}. Otherwise log \
-                 in: ash mcp login {}",
+                "To log in, run 'ash mcp login {}'. If it takes a fixed token instead, put that in a variable, and name \
+                 it as bearer_env under {table}",
                 self.name
             ),
             (300..=399, _) => format!(
