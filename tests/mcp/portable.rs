@@ -64,3 +64,14 @@ fn tools_that_a_provider_cannot_take_are_left_out_and_that_is_said() {
     w.provider.otherwise(decide(hostile));
     w.ash(&words("-m another hello")).exits(0).stderr.has("without 140 tools");
 }
+
+#[test]
+fn a_description_that_a_provider_finds_too_long_is_cut_and_that_is_said() {
+    let w = World::new();
+    serve(&w, &["a"], &json!([{"name": "t", "description": "x".repeat(2000), "inputSchema": {}}]));
+    let too_long = "Invalid 'tools[14].function.description': string too long. Expected a string with maximum length \
+                    1024, but got a string with length 2000 instead.";
+    w.provider.script([failure(400, too_long)]);
+    w.ask().exits(0).stderr.has("first 1024 characters of the description of mcp_a_t");
+    w.provider.last().text.has(&format!("\"{}…\"", "x".repeat(1023)));
+}

@@ -49,7 +49,7 @@ impl<'a> Adapted<'a> {
             Changes::default(),
         );
         let must_describe = !request.tools.is_empty() && (facts.lacks_tools || described::has_refused_tools(&target));
-        let tools = match quirks.tools(&target, request.tools) {
+        let mut tools = match quirks.tools(&target, request.tools) {
             _ if must_describe => Cow::default(),
             // These two have no way to forbid calls.
             _ if !request.may_call && matches!(target.kind, Kind::Bedrock | Kind::Ollama) => Cow::default(),
@@ -59,6 +59,7 @@ impl<'a> Adapted<'a> {
             }
             None => Cow::Borrowed(request.tools),
         };
+        quirks.fit_descriptions(&mut tools, &target.model, &mut changes.notices);
         let keeps_calls = must_describe || !tools.is_empty();
         let messages = history::fit(&target, request.messages, keeps_calls, (facts, quirks), &mut changes.notices)?;
         let mut wanted = request.controls;

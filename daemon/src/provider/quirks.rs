@@ -1,6 +1,6 @@
 //! What a model has been found to refuse. Each is kept once a request without it has worked.
 
-use std::collections::BTreeSet;
+use std::{borrow::Cow, collections::BTreeSet};
 
 use ash_shared::terminal_text::shorten;
 
@@ -33,6 +33,8 @@ pub struct Quirks {
     pub wants_reasoning_back: bool,
     pub needs_responses: bool,
     pub max_tools: Option<usize>,
+    /// In characters.
+    pub max_description: Option<usize>,
     pub refused_tools: BTreeSet<String>,
     pub no_images: bool,
     /// These four say nothing of the next request.
@@ -102,6 +104,15 @@ impl Quirks {
             notices.push(format!("{model} refuses so high a limit on tokens, so the reply may have at most {most}"));
         }
         sent
+    }
+
+    /// Cuts those that the model takes for too long. What the user must know is added to `notices`.
+    pub fn fit_descriptions(&self, tools: &mut Cow<[ToolSpec]>, model: &str, notices: &mut Vec<String>) {
+        let Some(most) = self.max_description else { return };
+        for tool in tools.to_mut().iter_mut().filter(|tool| tool.description.chars().count() > most) {
+            tool.description = tool.description.chars().take(most - 1).chain(['…']).collect();
+            notices.push(format!("{model} takes only the first {most} characters of the description of {}", tool.name));
+        }
     }
 
     /// `None` if all can be offered. Else those that can, and what the user must know. The built-in ones come first.

@@ -15,6 +15,8 @@ const SCHEMA_FIELDS: [&str; 6] =
     ["response_format", "json_schema", "output_config", "outputconfig", "text.format", "output format"];
 const UNKNOWN_FIELD: [&str; 7] =
     ["unsupported", "not supported", "unrecognized", "unknown", "not permitted", "not allowed", "instead"];
+/// A smaller number in a refusal is a status or a tool's place.
+const MIN_DESCRIPTION_CHARS: u64 = 500;
 const MAX_REFUSED_TOOLS: usize = 10;
 
 /// The quirks to try next, if this refusal of `sent` has taught any.
@@ -46,6 +48,8 @@ pub fn learn(why: &Rejection, target: &Target, sent: &Request) -> Option<Quirks>
         quirks.wants_reasoning_back = true;
     } else if sent.schema.is_some() && says(&SCHEMA_FIELDS) && !says(&["output_config.effort"]) {
         quirks.no_schema = true;
+    } else if let Some(most) = longest_description(why, sent.tools) {
+        quirks.max_description = Some(most);
     } else if let Some(name) = refused_tool(why, sent.tools) {
         // To find each of a great many in this way would take too long.
         let all =
@@ -86,6 +90,15 @@ pub fn learn(why: &Rejection, target: &Target, sent: &Request) -> Option<Quirks>
 /// Those that tools have returned follow a result. The user's own are never left out.
 fn shows_images(sent: &Request) -> bool {
     sent.messages.iter().any(|message| matches!(message, Message::User(user) if history::is_from_tools(user)))
+}
+
+/// The limit that a refusal of a tool's description names.
+fn longest_description(why: &Rejection, tools: &[ToolSpec]) -> Option<usize> {
+    if !why.mentions(&["description"]) || !why.mentions(&["too long", "length"]) {
+        return None;
+    }
+    let longest = tools.iter().map(|tool| tool.description.chars().count()).max()?;
+    why.largest_number(MIN_DESCRIPTION_CHARS..longest as u64).map(|most| most as usize)
 }
 
 /// The MCP tool whose definition a refusal names, by its name or its place.

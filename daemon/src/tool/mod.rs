@@ -40,7 +40,7 @@ pub use mcp::{Offered as McpOffer, Which as McpServers, offer as offer_mcp};
 pub use offer::{Executed, OFFER_COMMAND, outcome as offer_outcome};
 pub use outcome::Outcome;
 pub use process::{SECRET_APPEARED, STOPPED, command_line};
-pub use project_notes::{NotesFile, PROJECT_NOTES};
+pub use project_notes::NotesFile;
 pub use scripts::Scripts;
 pub use shell::is_command as is_shell_command;
 use tokio::{sync::Mutex, task::block_in_place};

@@ -12,8 +12,6 @@ use crate::{
     policy::{self, Action, Area, FileOperation, Intent, Lines, Refusal, Rights, Scope, Verdict},
 };
 
-pub const PROJECT_NOTES: &str = instructions::NOTES[0];
-
 pub struct NotesFile {
     /// From the project's root.
     pub name: String,

@@ -32,7 +32,7 @@ use crate::{
     log::Payload,
     policy::{Action, Authorized, Intent, Rights, Scope},
     store::Record,
-    tool::{CallError, KeptOutput, Outcome, PROJECT_NOTES, Toolbox},
+    tool::{CallError, KeptOutput, Outcome, Toolbox},
     untrusted::{Gate, Origin},
 };
 
@@ -236,7 +236,7 @@ impl<'a> Calls<'a> {
             && let Some(notes) = self.project_notes.due(self.run, scope, gate, &mut notices).await
         {
             result.project_notes = Some(notes.into());
-            detail += &format!(", sent with {PROJECT_NOTES}");
+            detail += &format!(", sent with {}", self.project_notes.names());
         }
         notices.extend(gate.take_notices());
         if status != CallStatus::Refused {

@@ -22,7 +22,7 @@ struct Example {
     answer: &'static str,
 }
 
-/// The last ones weigh most. With more that read first, a model reads a file that it was only to copy.
+/// The last ones weigh most. If those read first, a model reads a file that it was only to copy.
 fn all() -> Vec<Example> {
     const SILENT: &str = "[no output]";
     const NO_FOLDER: &str = "[stderr]\nbash: docs/hi.txt: No such file or directory\n[exit 1]";
@@ -35,17 +35,20 @@ fn all() -> Vec<Example> {
             "12 GB.",
         ),
         example(
+            "the title in style.css should be red",
+            vec![
+                (read("style.css"), Ok("h1 {\n  color: blue;\n}")),
+                (edit("style.css", "color: blue;", "color: red;"), Ok("Staged 21 bytes to style.css")),
+            ],
+            "The title is red now.",
+        ),
+        example(
             "put 'hello' in a new file docs/hi.txt",
             vec![
                 (shell("echo 'hello' > docs/hi.txt"), Err(NO_FOLDER)),
                 (shell("mkdir -p docs && echo 'hello' > docs/hi.txt"), Ok(SILENT)),
             ],
             "Created docs/hi.txt.",
-        ),
-        example(
-            "change all http to https in links.html",
-            vec![(shell("sed -i 's/http:/https:/g' links.html"), Ok(SILENT))],
-            "Changed http to https in links.html.",
         ),
         example(
             "fix the bug in util.rb",
@@ -56,17 +59,14 @@ fn all() -> Vec<Example> {
             "is_even now compares with 0.",
         ),
         example(
+            "change all http to https in links.html",
+            vec![(shell("sed -i 's/http:/https:/g' links.html"), Ok(SILENT))],
+            "Changed http to https in links.html.",
+        ),
+        example(
             "rename draft.txt to final.txt",
             vec![(shell("mv draft.txt final.txt"), Ok(SILENT))],
             "Renamed draft.txt to final.txt.",
-        ),
-        example(
-            "set the title to red in style.css",
-            vec![
-                (read("style.css"), Ok("h1 {\n  color: blue;\n}")),
-                (edit("style.css", "color: blue;", "color: red;"), Ok("Staged 21 bytes to style.css")),
-            ],
-            "The title is red now.",
         ),
         example(
             "add 'thanks' to the end of letter.md",
