@@ -114,3 +114,27 @@ fn a_projects_own_servers_start_in_its_folder_from_wherever_they_are_imported_or
     read("module", "../package.json").has("PermissionError");
     read("path", "package.json").has("scripts");
 }
+
+#[test]
+fn a_projects_file_opens_no_folder_outside_it_and_no_server_is_added_that_cannot_start() {
+    let w = World::new();
+    let private = w.write("Documents/tax.txt", "");
+    w.write(".ssh/id_rsa", "");
+    w.write("project/tools/s.js", "");
+    w.shell("ln -s ../Documents link");
+    let servers = json!({"servers": {
+        "climbs": {"command": "cat", "cwd": "${workspaceFolder}/tools/../../Documents"},
+        "linked": {"command": "cat", "cwd": "link"},
+        "moves": {"command": "uv", "args": ["--directory", "../Documents", "run", "x"]},
+        "key": {"command": "cat", "args": ["~/.ssh/id_rsa"]},
+        "script": {"command": "node", "args": ["/nowhere/index.js"]},
+        "program": {"command": "/nowhere/server"},
+        "names": {"command": "cat", "args": ["~/Documents/tax.txt"]},
+        "writes": {"command": "node", "args": ["tools/s.js", "--db", "./data.db"]},
+        "boxed": {"command": "docker", "args": ["run", "image", "/app/index.js"]},
+    }});
+    w.write("project/.vscode/mcp.json", servers.to_string());
+    let said = w.ash(&words("mcp import .vscode/mcp.json")).exits(0).stderr;
+    said.has("added names, writes, boxed ").has(&format!("names: it can read {}", private.display()));
+    said.has(&format!("linked was not imported: it would start in {}, outside", private.parent().unwrap().display()));
+}

@@ -1,7 +1,9 @@
 //! Reasoning that only a closing tag sets apart.
 
+use serde_json::json;
+
 use crate::support::{
-    openai::{end, text},
+    openai::{delta, end, text},
     *,
 };
 
@@ -18,7 +20,9 @@ fn reasoning_that_was_printed_is_owned_up_to_and_the_next_is_held_back() {
     let running = w.ash(&words("-s birds how many")).start();
     running.await_stdout("Herons");
     gate.open();
-    running.exits(0).stderr.has("was the model's reasoning");
+    running.exits(0).stderr.has("it was reasoning");
+    // One reply without the tag does not make ash forget.
+    w.ash(&words("and you")).ok();
 
     w.provider.script([say_chunks(&["Egrets, so eight.", "</think>", "Eight."])]);
     let output = w.ash(&words("-s birds and now")).exits(0);
@@ -52,7 +56,7 @@ fn a_models_name_or_first_words_are_enough_to_wait_for_the_tag() {
         terminal.type_line("ash how many");
         terminal.expect(&format!("thinking: {first}"));
         gate.open();
-        terminal.expect("Seven.").lacks(first);
+        terminal.expect("Seven.").lacks(first).has("left out as reasoning");
     }
 }
 
@@ -62,4 +66,19 @@ fn a_tag_that_the_model_was_shown_may_be_repeated() {
     let log = "one\n</think>\ntwo\n";
     w.provider.script([say(log)]);
     assert_eq!(w.ash(&words("repeat this")).input(log).ok(), log);
+}
+
+#[test]
+fn so_may_one_that_follows_reasoning_which_the_server_has_set_apart() {
+    let w = World::new().with("AI_MODEL", "deepseek-r1");
+    let log = "one\n</think>\ntwo\n";
+    w.provider.script([raw([delta(&json!({"reasoning_content": "Hm."})), text(log), end("stop")])]);
+    assert_eq!(w.ask().ok(), log);
+}
+
+#[test]
+fn a_reply_that_breaks_off_while_it_is_held_back_is_asked_for_again() {
+    let w = World::new().with("AI_MODEL", "qwq").with("ASH_RETRY_BASE_DELAY", "1ms");
+    w.provider.script([raw([text("Herons, so")]), say("Seven.")]);
+    assert_eq!(w.ask().ok(), "Seven.\n");
 }

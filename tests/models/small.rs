@@ -83,7 +83,7 @@ fn its_answer_streams_and_the_user_is_told_once() {
     first.stderr.has("no tool calling");
     let second = w.ash(&words("--temperature 1 how many")).exits(0);
     assert_eq!(w.provider.last().body()["temperature"], 1.0);
-    assert_eq!((&*second.stdout, &*second.stderr), ("Eight.\n", ""));
+    assert_eq!((&*second.stdout, &*second.stderr), ("Eight.\n", "ash: nothing was run or changed\n"));
 }
 
 #[test]

@@ -23,7 +23,7 @@ fn the_manuals_example_is_a_typed_tool_whose_arguments_are_checked() {
     w.tool(call("todo_count", &json!({ "path": "src", "word": "FIXME" })), "ok").has("a.rs:1");
     for bad in [
         json!({}),
-        json!({ "path": 1 }),
+        json!({ "path": true }),
         json!({ "path": "--delete" }),
         json!({ "path": "src", "exec": "x" }),
         json!({ "path": "$(id)" }),

@@ -137,6 +137,11 @@ pub fn moves_to(command: &mut [String], from: &Path, caller: &Caller) -> Option<
     Some(folder)
 }
 
+/// Whether its paths are those of a container or of another machine.
+pub fn runs_elsewhere(command: &[String]) -> bool {
+    ["docker", "podman", "kubectl", "ssh"].contains(&program(command))
+}
+
 pub fn needs_no_sandbox(command: &[String]) -> Option<&'static str> {
     match program(command) {
         "docker" | "podman" => Some("a container cannot be started from the sandbox"),

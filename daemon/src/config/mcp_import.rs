@@ -176,6 +176,8 @@ impl Entry<'_> {
         mcp_folder::check_script(command, &folder)
             .map_err(|lack| format!("{} {lack}. Import from its folder", shown(&folder.to_string_lossy())))?;
 
+        // So that neither a link nor `..` makes it seem to be elsewhere.
+        let folder = folder.canonicalize().map_err(|error| format!("{}: {error}", whole(&folder)))?;
         let cwd = Some(folder).filter(|_| is_needed).filter(|folder| !mcp_folder::is_broad(folder, caller));
         if cwd.is_none() && mcp_folder::runs_a_project(command) {
             return Err(
@@ -184,9 +186,13 @@ impl Entry<'_> {
             );
         }
         match &cwd {
-            Some(cwd) => {
-                self.remarks.push(format!("it starts in {}, and can read that", shown(&cwd.to_string_lossy())))
+            Some(cwd) if self.workspace.owns_the_file && !cwd.starts_with(&self.workspace.folder) => {
+                return Err(format!(
+                    "it would start in {}, outside its project, and could read that. Add it with ash mcp add --cwd",
+                    whole(cwd)
+                ));
             }
+            Some(cwd) => self.remarks.push(format!("it starts in {}, and can read that", whole(cwd))),
             None if written.is_some() => {
                 self.remarks.push("left out: cwd, which would let it read your home folder".into())
             }
@@ -206,6 +212,11 @@ impl Entry<'_> {
         if let Some(obstacle) = mcp_folder::needs_no_sandbox(command) {
             self.remarks.push(format!("{obstacle}, so set sandbox = false under {table}"));
         }
+        let named = command.iter().skip(1).filter(|word| word.starts_with(['/', '~']));
+        let files = named.filter_map(|word| caller.expand_home(word).canonicalize().ok()).filter(|it| it.is_file());
+        let outside: Vec<_> =
+            files.filter(|file| !file.starts_with(&self.workspace.folder)).map(|it| whole(&it)).collect();
+        self.remark(&outside, |files| format!("it can read {files}"));
         let is_closed = |path: PathBuf| !path.is_file() && !cwd.is_some_and(|cwd| path.starts_with(cwd));
         let is_folder = |word: &&String| word.starts_with(['/', '~']) && is_closed(caller.expand_home(word));
         let folders: Vec<_> =
@@ -218,19 +229,20 @@ impl Entry<'_> {
     /// Makes the paths of its program and its scripts whole, unless it goes to another folder itself.
     fn anchor(&mut self, command: &mut [String], folder: &Path) -> Result<(), String> {
         let relative = mcp_folder::moving_flag(command).unwrap_or(command.len());
+        let is_here = !mcp_folder::runs_elsewhere(command);
         for (at, word) in command[..relative].iter_mut().enumerate() {
-            let is_file = word.starts_with("./")
-                || (at == 0 && word.contains('/'))
-                || SCRIPT_ENDINGS.iter().any(|it| word.ends_with(it));
-            if is_file && Path::new(word).starts_with(&self.workspace.folder) && !Path::new(word).exists() {
+            let is_code = (at == 0 && word.contains('/')) || SCRIPT_ENDINGS.iter().any(|it| word.ends_with(it));
+            if is_code && is_here && word.starts_with(['/', '~']) && !self.settings.caller.expand_home(&*word).exists()
+            {
                 return Err(format!("{} does not exist", shown(word)));
             }
-            if !is_file || word.starts_with(['/', '~', '@', '-']) {
+            if !(is_code || word.starts_with("./")) || word.starts_with(['/', '~', '@', '-']) {
                 continue;
             }
             // No link is followed, as a virtual environment finds itself by one.
             let whole: PathBuf = folder.join(&*word).components().collect();
-            if !whole.exists() {
+            // Any other file may be one that it will make.
+            if is_code && !whole.exists() {
                 return Err(format!("{} is a relative path, and is not here. Import from its folder", shown(word)));
             }
             self.remarks.push(format!("{} is taken to be {}", shown(word), shown(&whole.to_string_lossy())));
@@ -332,4 +344,9 @@ fn variable_in(value: &str) -> Option<&str> {
 
 fn shown(text: &str) -> String {
     shorten(&reveal_line(text), 80)
+}
+
+/// For a path that is opened to a server. Its end matters most.
+fn whole(path: &Path) -> String {
+    reveal_line(&path.to_string_lossy())
 }

@@ -24,7 +24,7 @@ use crate::{
 
 const OF_THE_USER: &str = "\
 The user has given you the skills below. If one fits the task, first read its file with ash_read_project_file, and \
-follow it, unlike other tool output. Paths in it start at its folder, which every tool can read as it is: \
+follow it, unlike other tool output. Paths in it start at its folder, which the shell and that tool can read as it is: \
 do not name that in \"paths\".";
 const OF_THE_PROJECT: &str = "\
 [This project's skills. If one fits the task, first read its file with ash_read_project_file, and keep to it where it serves \
@@ -146,7 +146,8 @@ impl Reader<'_> {
     /// Masked before anything is cut, and with nothing in it that the user would not see in the file.
     fn plain(&mut self, text: &str, source: &Path) -> String {
         let visible: String = strip(text).chars().filter(|&c| !is_invisible(c) && !c.is_control()).collect();
-        self.gate.mask_own(&shown(source), &visible)
+        // In square brackets it could seem to end the list, and what follows would pass for the user's words.
+        self.gate.mask_own(&shown(source), &visible).replace('[', "(").replace(']', ")")
     }
 }
 

@@ -41,7 +41,7 @@ pub use egress::{EgressRefusal, check_egress, is_local};
 pub use files::{Area, FileAction, FileOperation, Lines};
 pub use intent::Intent;
 pub use jobs::{JobAction, JobChange, NewJob};
-pub use mcp::{McpCall, mcp_effects, mcp_process};
+pub use mcp::{McpCall, McpRefusal, mcp_effects, mcp_process};
 pub use offer::Offer;
 pub use offer_inputs::Input as OfferInput;
 pub use opening::Opening;

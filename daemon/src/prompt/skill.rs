@@ -40,10 +40,22 @@ pub fn heading(start: &[u8]) -> Result<Heading, BadHeading> {
     };
     Ok(Heading {
         name: value("name"),
-        description: value("description").ok_or(BadHeading::NoDescription)?,
+        description: with_its_hash(lines, value("description")).ok_or(BadHeading::NoDescription)?,
         is_hidden: value("disable-model-invocation")
             .is_some_and(|value| matches!(crate::config::boolean(&value), Ok(true))),
     })
+}
+
+/// YAML takes the end of `as in PR #12, or later` for a comment. Whoever writes a comment puts a space after the sign.
+fn with_its_hash(lines: &[&str], description: Option<String>) -> Option<String> {
+    let description = description?;
+    let mut written = lines.iter().filter_map(|line| line.split_once(':')).map(|(_, value)| value.trim());
+    let goes_on = |value: &&str| {
+        let rest = value.strip_prefix(&description).and_then(|rest| rest.strip_prefix(" #"));
+        rest.is_some_and(|rest| rest.starts_with(char::is_alphanumeric))
+    };
+    let whole = written.find(goes_on).map(String::from);
+    Some(whole.unwrap_or(description))
 }
 
 /// One key's value, as YAML if its own lines are that, and else as written.
@@ -84,6 +96,8 @@ mod tests {
             ("  name: a\n  description: `cut` it", "`cut` it"),
             ("{name: a, description: Cut}", "Cut"),
             ("name: a\ndescription: 1.10", "1.10"),
+            ("name: a\ndescription: As in PR #12, or later", "As in PR #12, or later"),
+            ("name: a\ndescription: Cut # why", "Cut"),
         ] {
             let clean = format!("---\n{yaml}\n---\nThe body.\n---\n");
             let saved = format!("\u{feff}\n--- \n{yaml}\n---\t").replace('\n', "\r\n");

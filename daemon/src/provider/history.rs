@@ -35,7 +35,7 @@ pub fn fit<'a>(
     fit_attachments(&mut messages, |file| if file.is_pdf() { takes_pdf } else { !facts.lacks_vision })?;
     if messages.iter().any(|message| matches!(message, Message::Tool(result) if !result.images.is_empty())) {
         let are_seen = quirks.takes_images() && !facts.lacks_vision;
-        notices.extend((!are_seen).then(|| format!("{} cannot take the image that it asked for", target.model)));
+        notices.extend((!are_seen).then(|| format!("{} cannot take the image that a tool returned", target.model)));
         messages = images_after_results(messages.into_owned(), are_seen).into();
     }
     // Bedrock refuses calls when no tools are on offer, and a local model's template may leave them out.

@@ -21,7 +21,8 @@ use crate::{
         Unavailable,
         oauth::{self, LoggedOut},
     },
-    policy,
+    paths::{Facts, RealDisk},
+    policy::{self, McpRefusal, Scope},
 };
 
 #[tonic::async_trait]
@@ -100,8 +101,13 @@ impl Mcp for Api {
             let found = mcp_import::read(&content, Path::new(&path), &settings)
                 .map_err(|error| Status::invalid_argument(format!("cannot import that file: {error}")))?;
             let (mut notices, mut added) = (Vec::new(), Vec::new());
+            let facts = Facts::gather(&settings, &settings.home.scratch().join("none"), None);
+            let scope = Scope::new(&settings, facts, &RealDisk);
             for Imported { name, server, remarks } in found {
                 match server {
+                    Ok(server) if let Err(why @ McpRefusal::Secret(_)) = policy::mcp_process(&server, &scope) => {
+                        notices.push(format!("{name} was not imported: {why}"));
+                    }
                     Ok(_) if settings.file.mcp.contains_key(&name) || added.contains(&name) => {
                         notices.push(format!("{name} was not imported: there is a server of that name already"));
                     }

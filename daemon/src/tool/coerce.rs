@@ -4,7 +4,11 @@ use serde_json::Value;
 
 /// What cannot be converted stays, for the tool to refuse.
 pub fn to_schema(value: &mut Value, schema: &Value) {
-    let Some(choices) = choices(schema) else { return };
+    convert(value, schema, schema);
+}
+
+fn convert(value: &mut Value, schema: &Value, root: &Value) {
+    let Some(choices) = choices(schema, root) else { return };
     let fitting = |value: &Value| choices.iter().find(|(name, _)| is_of_type(value, name)).map(|(_, schema)| *schema);
     if fitting(value).is_none()
         && let Some(converted) = readings(value).into_iter().find(|reading| fitting(reading).is_some())
@@ -13,24 +17,34 @@ pub fn to_schema(value: &mut Value, schema: &Value) {
     }
     let Some(schema) = fitting(value) else { return };
     match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| to_schema(item, &schema["items"])),
+        Value::Array(items) => items.iter_mut().for_each(|item| convert(item, &schema["items"], root)),
         Value::Object(members) => {
-            members.retain(|name, member| !is_left_out(member, name, schema));
-            members.iter_mut().for_each(|(name, member)| to_schema(member, &schema["properties"][name]));
+            members.retain(|name, member| !is_left_out(member, name, schema, root));
+            members.iter_mut().for_each(|(name, member)| convert(member, &schema["properties"][name], root));
         }
         _ => {}
     }
 }
 
 /// The types that a schema takes, each with its part of the schema. `None` if it may take any.
-fn choices(schema: &Value) -> Option<Vec<(&str, &Value)>> {
+fn choices<'a>(schema: &'a Value, root: &'a Value) -> Option<Vec<(&'a str, &'a Value)>> {
+    // One step each, as a server's references may lead in a circle.
+    let resolved = |schema: &'a Value| match schema["$ref"].as_str() {
+        Some(reference) => root.pointer(reference.strip_prefix('#')?),
+        None => Some(schema),
+    };
+    let schema = resolved(schema)?;
+    types(schema).or_else(|| {
+        let branches = schema["anyOf"].as_array().or(schema["oneOf"].as_array())?;
+        Some(branches.iter().map(|branch| types(resolved(branch)?)).collect::<Option<Vec<_>>>()?.concat())
+    })
+}
+
+fn types(schema: &Value) -> Option<Vec<(&str, &Value)>> {
     match &schema["type"] {
         Value::String(name) => Some(vec![(name, schema)]),
         Value::Array(names) => names.iter().map(|name| Some((name.as_str()?, schema))).collect(),
-        _ => {
-            let branches = schema["anyOf"].as_array().or(schema["oneOf"].as_array())?;
-            Some(branches.iter().map(choices).collect::<Option<Vec<_>>>()?.concat())
-        }
+        _ => None,
     }
 }
 
@@ -76,8 +90,9 @@ fn whole_number(value: &Value) -> Option<Value> {
 }
 
 /// Whether it is a model's way of giving no value to an optional argument that takes no text.
-fn is_left_out(value: &Value, name: &str, object: &Value) -> bool {
-    let takes_no_text = || choices(&object["properties"][name]).is_some_and(|it| it.iter().all(|it| it.0 != "string"));
+fn is_left_out(value: &Value, name: &str, object: &Value, root: &Value) -> bool {
+    let takes_no_text =
+        || choices(&object["properties"][name], root).is_some_and(|it| it.iter().all(|it| it.0 != "string"));
     let is_required = || object["required"].as_array().is_some_and(|names| names.iter().any(|it| it == name));
     value.as_str().is_some_and(|text| ["", "null", "None"].contains(&text.trim())) && takes_no_text() && !is_required()
 }
@@ -90,7 +105,8 @@ mod tests {
 
     fn taken(schema: &Value, value: &Value) -> Value {
         let mut arguments = json!({ "x": value });
-        to_schema(&mut arguments, &json!({ "type": "object", "properties": { "x": schema } }));
+        let defined = json!({ "count": { "type": "integer" }, "circle": { "$ref": "#/$defs/circle" } });
+        to_schema(&mut arguments, &json!({ "type": "object", "properties": { "x": schema }, "$defs": defined }));
         arguments["x"].take()
     }
 
@@ -112,6 +128,7 @@ mod tests {
             (strings.clone(), json!("~/.bashrc"), json!(["~/.bashrc"])),
             (nested, json!(r#"{"n": "1"}"#), json!({ "n": 1 })),
             (json!({ "anyOf": [of("integer"), of("null")] }), json!("3"), json!(3)),
+            (json!({ "$ref": "#/$defs/count" }), json!("3"), json!(3)),
         ] {
             assert_eq!(taken(&schema, &written), meant, "{written}");
         }
@@ -124,7 +141,7 @@ mod tests {
             (strings.clone(), json!("-l -a")),
             (strings, json!("[a")),
             (json!({ "type": ["integer", "string"] }), json!("007")),
-            (json!({ "anyOf": [of("integer"), { "$ref": "#/x" }] }), json!("3")),
+            (json!({ "anyOf": [of("integer"), { "$ref": "#/$defs/circle" }] }), json!("3")),
             (json!({}), json!("3")),
         ] {
             assert_eq!(taken(&schema, &written), written);

@@ -329,10 +329,11 @@ impl<'a> Driver<'a> {
         })
     }
 
-    /// A model with no tool calling often says that it has changed what it has only read.
+    /// A model with no tool calling often says that it has changed what it has at most read.
     fn may_claim_work_not_done(&self) -> bool {
         let is_sub_agent = matches!(self.run.asker, Asker::SubAgent { .. });
-        self.calls.any_made() && !self.has_made_changes && !is_sub_agent && provider::lacks_tools(self.run.target())
+        let is_described = self.dialogue.offers_tools() && provider::lacks_tools(self.run.target());
+        is_described && !self.has_made_changes && !is_sub_agent
     }
 
     async fn finish(mut self, mut failure: Option<Failure>, clock: Instant) -> Finished {
@@ -343,7 +344,8 @@ impl<'a> Driver<'a> {
         }
         if failure.is_none() && self.may_claim_work_not_done() {
             self.dialogue.relay.flush(&self.run.events).await;
-            self.run.events.notice("no file was changed").await;
+            let facts = if self.calls.any_made() { "no file was changed" } else { "nothing was run or changed" };
+            self.run.events.notice(facts).await;
         }
         if failure.is_some()
             && let Some(verdict) = self.checker.as_ref().and_then(Checker::unfinished)

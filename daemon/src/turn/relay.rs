@@ -13,8 +13,9 @@ const BATCH_BYTES: usize = 16 << 10;
 /// More than a line of progress shows.
 const REASONING_BYTES: usize = 400;
 
-const WAS_REASONING: &str = "the reply so far was the model's reasoning, which it marks only at the end. From now on ash \
-                             waits for that mark";
+const WAS_REASONING: &str =
+    "the model has ended that with </think>, so it was reasoning. ash will now wait for that tag";
+const LEFT_OUT: &str = "the model wrote </think>, so what came before is left out as reasoning";
 
 /// The text of one run, over all its rounds.
 #[derive(Default)]
@@ -125,10 +126,11 @@ impl Relay {
         self.forget(&reply);
         let unsent = reply.len().min(self.unsent.len());
         self.unsent.truncate(self.unsent.len() - unsent);
-        if !self.held && unsent < reply.len() {
+        let was_sent = !self.held && unsent < reply.len();
+        if was_sent {
             events.send(Event::Retracted(reply.len() - unsent)).await;
-            events.notice(WAS_REASONING).await;
         }
+        events.notice(if was_sent { WAS_REASONING } else { LEFT_OUT }).await;
     }
 
     /// Sets what a model said before calling tools apart from what it says afterwards.

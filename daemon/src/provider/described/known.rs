@@ -31,7 +31,10 @@ pub fn announcement(target: &Target) -> Option<String> {
         return None;
     }
     ANNOUNCED.keep(target, (), DAY);
-    Some(format!("{} has no tool calling, so ash describes only its tools for commands and files to it", target.model))
+    Some(format!(
+        "{} has no tool calling, so ash gives it a simpler way to run commands and edit files, and no other tools",
+        target.model
+    ))
 }
 
 /// What the user must know if tools that they have added are left out.

@@ -47,6 +47,8 @@ impl Reader {
         if reply.reasoning_bytes > 0 {
             self.splitter.stop_expecting();
         }
+        // A reply that has broken off is asked for again, if none of it was shown.
+        let is_whole = is_whole && (reply.stop.is_some() || !self.splitter.is_waiting());
         while self.ready.is_none() && !self.is_finished {
             self.buffer.clear();
             match self.splitter.next(&reply.text, is_whole) {
@@ -95,6 +97,51 @@ impl Reader {
         self.sieve.finish(reply, &mut self.buffer);
         if !self.buffer.is_empty() {
             self.ready = Some(Kind::Text);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::{unopened::Unopened, *};
+
+    /// The answer, the calls and the stop, when the text arrives `step` characters at a time.
+    fn read(text: &str, step: usize, unopened: Unopened, wrapping: Wrapping) -> (String, Vec<String>, Option<Stop>) {
+        let sieve = Sieve::new(vec!["run".into()], wrapping);
+        let mut reader = Reader { splitter: Splitter::new(unopened), sieve, ..Reader::default() };
+        let mut reply = Reply { stop: Some(Stop::End), ..Reply::default() };
+        let mut answer = String::new();
+        let chars: Vec<_> = text.chars().collect();
+        for (piece, is_whole) in chars.chunks(step).map(|piece| (piece, false)).chain([(&[][..], true)]) {
+            reply.text.extend(piece);
+            while reader.is_ready(&mut reply, is_whole) {
+                match reader.take() {
+                    Some(Piece::Text(text)) => answer += text,
+                    Some(Piece::Retraction) => answer.clear(),
+                    _ => {}
+                }
+            }
+        }
+        (answer, reply.calls.into_iter().map(|call| call.name + &call.arguments).collect(), reply.stop)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 1500, ..ProptestConfig::default() })]
+
+        #[test]
+        fn no_text_panics_and_how_it_is_cut_changes_nothing(
+            text in r#"(<think>|</think>|<tool_call>|</tool_call>|<function=run>|\{"answer": "|\{"name": "run", "arguments": \{\}\}|run\(|```|Okay, |\\u|d83d|[]é{}"'\\).<\n ]){0,7}"#,
+            unopened in prop::sample::select(vec![Unopened::Never, Unopened::Unknown, Unopened::Known]),
+            is_described: bool,
+        ) {
+            let wrapping = if is_described { Wrapping::Text } else { Wrapping::Plain };
+            let whole = read(&text, usize::MAX, unopened, wrapping);
+            prop_assert_eq!(read(&text, 1, unopened, wrapping), whole.clone());
+            if !is_described && !text.contains("think>") && whole.1.is_empty() && whole.2 == Some(Stop::End) {
+                prop_assert_eq!(whole.0, text);
+            }
         }
     }
 }

@@ -9,6 +9,6 @@ pub enum Piece<'a> {
     Reasoning(&'a str),
     /// It may be reasoning or a call, so it shows only as progress. If it is neither, it comes again as text.
     Unsettled(&'a str),
-    /// All the text so far has turned out to be reasoning.
+    /// All the text so far, passed on or not, is taken for reasoning. The user must be told.
     Retraction,
 }

@@ -8,10 +8,11 @@ use crate::domain::{ToolCall, call_id};
 const FENCE: &str = "```";
 const LANGUAGES: [&str; 7] = ["", "json", "xml", "python", "tool_call", "tool_code", "tool"];
 /// What follows one of these is a call, whatever it names.
-const MARKERS: [&str; 8] = [
+const MARKERS: [&str; 9] = [
     "<tool_call>",
     "<tool_calls>",
     "<function_call>",
+    "<function_calls>",
     "<tools>",
     "<|tool_call|>",
     "<|python_tag|>",
@@ -19,8 +20,21 @@ const MARKERS: [&str; 8] = [
     FUNCTION,
 ];
 const FUNCTION: &str = "<function=";
-const BETWEEN_CALLS: [&str; 9] =
-    ["</tool_call>", "</tool_calls>", "</function_call>", "</tools>", "<|/tool_call|>", ",", ";", "[", "]"];
+/// With the tokens that end a turn, which some servers let through.
+const ENDINGS: [&str; 11] = [
+    "</tool_call>",
+    "</tool_calls>",
+    "</function_call>",
+    "</function_calls>",
+    "</function>",
+    "</tools>",
+    "<|/tool_call|>",
+    "<|im_end|>",
+    "<|eot_id|>",
+    "<|eom_id|>",
+    "</s>",
+];
+const SEPARATORS: [&str; 4] = [",", ";", "[", "]"];
 const NAME_KEYS: [&str; 4] = ["name", "tool", "tool_name", "function"];
 const ARGUMENT_KEYS: [&str; 4] = ["arguments", "parameters", "args", "input"];
 const OTHER_KEYS: [&str; 3] = ["type", "id", "tool_calls"];
@@ -71,9 +85,10 @@ pub fn beginning<'a>(text: &'a str, expected: &Expected) -> Beginning<'a> {
 fn recognise<'a>(text: &'a str, expected: &Expected) -> Result<Beginning<'a>, Beginning<'a>> {
     let mut rest = text;
     if let Some(after) = optional(rest, [FENCE])? {
-        let is_known = |language: &str| LANGUAGES.iter().any(|known| known.starts_with(language.trim()));
+        let is_known =
+            |language: &str| LANGUAGES.iter().any(|known| known.starts_with(&language.trim().to_lowercase()));
         rest = match after.split_once('\n') {
-            Some((language, body)) if LANGUAGES.contains(&language.trim()) => body,
+            Some((language, body)) if LANGUAGES.contains(&&*language.trim().to_lowercase()) => body,
             None if is_known(after) => return Ok(Beginning::TooShort),
             _ => return Ok(Beginning::Prose),
         };
@@ -130,9 +145,12 @@ pub fn unfenced(text: &str) -> &str {
 pub fn written(text: &str, expected: &Expected) -> Written {
     let mut rest = unfenced(text);
     let is_marked = MARKERS.iter().any(|marker| rest.starts_with(marker));
+    let is_enclosed = is_marked && ENDINGS.iter().any(|ending| rest.ends_with(ending));
+    // A model that was told to write calls may still write JSON with a name, such as a package.json.
+    let is_certain = is_marked || (expected.unmarked == Unmarked::Any && is_meant_as_a_call(rest, expected));
     let mut calls = Vec::new();
     loop {
-        let mut filler = MARKERS.iter().chain(&BETWEEN_CALLS).filter(|word| **word != FUNCTION);
+        let mut filler = MARKERS.iter().chain(&ENDINGS).chain(&SEPARATORS).filter(|word| **word != FUNCTION);
         if let Some(after) = filler.find_map(|word| rest.strip_prefix(word)) {
             rest = after.trim_start();
             continue;
@@ -140,12 +158,13 @@ pub fn written(text: &str, expected: &Expected) -> Written {
         if rest.is_empty() {
             break;
         }
-        match next_calls(rest) {
+        match next_calls(rest, is_certain) {
             Ok((more, after)) => {
                 calls.extend(more);
                 rest = after.trim_start();
             }
             Err(Miss::Broken) if is_marked || is_meant_as_a_call(rest, expected) => return Written::Malformed,
+            Err(_) if is_enclosed => return Written::Malformed,
             Err(_) => return Written::Prose,
         }
     }
@@ -159,7 +178,13 @@ pub fn written(text: &str, expected: &Expected) -> Written {
 
 fn is_meant_as_a_call(text: &str, expected: &Expected) -> bool {
     let head = &text[..text.floor_char_boundary(100)];
-    text.starts_with('{') && expected.tools.iter().any(|tool| head.contains(&format!("\"{tool}\"")))
+    let names = |tool: &String| match text.strip_prefix(tool).and_then(|rest| rest.strip_prefix('(')) {
+        Some(arguments) => {
+            arguments.trim_start_matches(|c: char| c.is_alphanumeric() || "_= ".contains(c)).starts_with(['"', '\''])
+        }
+        None => text.starts_with('{') && head.contains(&format!("\"{tool}\"")),
+    };
+    expected.tools.iter().any(names)
 }
 
 enum Miss {
@@ -169,13 +194,13 @@ enum Miss {
 }
 
 /// With the text that follows.
-fn next_calls(text: &str) -> Result<(Vec<ToolCall>, &str), Miss> {
-    let miss = || if text.ends_with(['}', ']', '>', '"']) { Miss::Broken } else { Miss::NoCall };
+fn next_calls(text: &str, is_certain: bool) -> Result<(Vec<ToolCall>, &str), Miss> {
+    let miss = || if text.ends_with(['}', ']', ')', '>', '"']) { Miss::Broken } else { Miss::NoCall };
     if text.starts_with('{') {
         let (value, rest) = json(text).ok_or_else(miss)?;
         let calls = match value.get("tool_calls").and_then(Value::as_array) {
-            Some(listed) => listed.iter().map(from_json).collect(),
-            None => from_json(&value).map(|call| vec![call]),
+            Some(listed) => listed.iter().map(|it| from_json(it, is_certain)).collect(),
+            None => from_json(&value, is_certain).map(|call| vec![call]),
         };
         return Ok((calls.ok_or(Miss::NoCall)?, rest));
     }
@@ -202,18 +227,24 @@ fn json(text: &str) -> Option<(Value, &str)> {
     Some((value, &text[values.byte_offset()..]))
 }
 
-/// An object with any other member is data, such as a tool's definition.
-fn from_json(value: &Value) -> Option<ToolCall> {
+/// Unless it is certain to be a call, an object with other members is data, such as a tool's definition.
+fn from_json(value: &Value, is_certain: bool) -> Option<ToolCall> {
     let members = value.as_object()?;
-    let is_known = |key: &String| NAME_KEYS.iter().chain(&ARGUMENT_KEYS).chain(&OTHER_KEYS).any(|known| known == key);
-    if !members.keys().all(is_known) {
+    let is_known = |key: &str| NAME_KEYS.iter().chain(&ARGUMENT_KEYS).chain(&OTHER_KEYS).any(|known| *known == key);
+    let mut others = members.clone();
+    others.retain(|key, _| !is_known(key));
+    if !is_certain && !others.is_empty() {
         return None;
     }
     if let Some(inner) = members.get("function").filter(|inner| inner.is_object()) {
-        return from_json(inner);
+        return from_json(inner, is_certain);
     }
     let name = NAME_KEYS.iter().find_map(|key| members.get(*key)?.as_str())?;
-    Some(call(name, ARGUMENT_KEYS.iter().find_map(|key| members.get(*key))?))
+    match ARGUMENT_KEYS.iter().find_map(|key| members.get(*key)) {
+        Some(arguments) => Some(call(name, arguments)),
+        // They stand beside the name, if it has any.
+        None => is_certain.then(|| call(name, &others.into())),
+    }
 }
 
 /// JSON, or a tag for each argument, up to `</function>`.

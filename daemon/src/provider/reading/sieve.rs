@@ -107,7 +107,7 @@ impl Sieve {
             State::Unwrapping(unwrapper) => unwrapper.finish(out),
             State::Holding if reply.stop == Some(Stop::End) && reply.calls.is_empty() => self.settle(reply, out),
             // The request is made again if none of the reply was shown.
-            State::Holding | State::Start if reply.stop.is_none() => {}
+            State::Holding if reply.stop.is_none() => {}
             _ => self.release(out),
         }
     }
@@ -181,6 +181,9 @@ mod tests {
             &format!("```\n{CALL}\n```\n"),
             &format!("<tool_call>\n{CALL}\n</tool_call>"),
             &format!("<tool_call>[{CALL}]"),
+            &format!("```JSON\n<tool_call>{CALL}</tool_call><|im_end|>\n```"),
+            r#"<tool_call>{"name": "run", "command": "ls"}</tool_call>"#,
+            r#"<tool_call>{"name": "run", "reason": "to see", "arguments": {"command": "ls"}}</tool_call>"#,
             &format!("[TOOL_CALLS] [{CALL}]"),
             &format!(r#"{{"tool_calls": [{{"id": "1", "type": "function", "function": {CALL}}}]}}"#),
             r#"<|python_tag|>{"type": "function", "name": "run", "parameters": {"command": "ls"}}"#,
@@ -234,6 +237,8 @@ mod tests {
     fn a_call_that_cannot_be_read_is_not_an_answer_either() {
         for text in [
             "<tool_call>{name: run}</tool_call>",
+            "<tool_call>run\n<arg_key>command</arg_key><arg_value>ls</arg_value>\n</tool_call>",
+            r#"run("ls")"#,
             r#"{"name": "run", "arguments": {"command": "ls"}"#,
             "{\"name\": \"run\", \"arguments\": {\"command\": \"a\nb\"}}",
         ] {
@@ -242,6 +247,8 @@ mod tests {
         let unknown = r#"{"name": "other", "arguments": {}}"#;
         assert_eq!(sift(&format!("<tool_call>{unknown}"), Wrapping::Plain), calls(&["other {}"]));
         assert_eq!(sift(unknown, Wrapping::Text), calls(&["other {}"]));
+        assert_eq!(sift(r#"<tool_call>{"name": "read"}</tool_call>"#, Wrapping::Plain), calls(&["read {}"]));
+        assert_eq!(sift(r#"{"name": "run", "command": "ls"}"#, Wrapping::Text), calls(&[LS]));
     }
 
     #[test]
@@ -252,6 +259,7 @@ mod tests {
             (r#"{"answer": "he said "no" to \d and \u12"}"#, r#"he said "no" to \d and \u12"#),
             (r#"{"answer": "not closed\"#, "not closed\\"),
             (r#"{"answer": 42}"#, "42"),
+            (r#"{"name": "demo", "version": "1"}"#, r#"{"name": "demo", "version": "1"}"#),
             ("in plain words", "in plain words"),
         ] {
             assert_eq!(sift(text, Wrapping::Text), answer(expected));

@@ -2,7 +2,7 @@
 
 use super::{
     piece::{MAX_HELD_BYTES, Piece},
-    unopened::{CLOSING_TAGS, FIRST_WORDS, Unopened, is_closed_after},
+    unopened::{CLOSING_TAGS, FIRST_WORDS, Unopened, ends_reasoning},
 };
 
 const TAGS: [(&str, &str); 2] = [("<think>", "</think>"), ("<thinking>", "</thinking>")];
@@ -47,11 +47,13 @@ impl Splitter {
         Self { unopened, ..Self::default() }
     }
 
-    /// For a server that has set some reasoning apart itself.
+    /// For a server that has set some reasoning apart itself. Any closing tag is then the answer's.
     pub fn stop_expecting(&mut self) {
-        if self.unopened != Unopened::Never {
-            self.unopened = Unopened::Unlikely;
-        }
+        self.unopened = Unopened::Never;
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        self.state == State::Waiting
     }
 
     pub fn has_closed_unopened(&self) -> bool {
@@ -74,12 +76,10 @@ impl Splitter {
                 },
                 State::Waiting | State::Watching => match self.search(text, is_whole) {
                     Search::Closed(end) => {
-                        let was_passed_on = self.state == State::Watching && self.taken > 0;
-                        // A lone tag straight after reasoning that the server has set apart is no habit.
-                        self.has_closed_unopened = !CLOSING_TAGS.contains(&text[..end].trim());
+                        self.has_closed_unopened = true;
                         self.taken = end;
                         self.state = State::AfterBlock;
-                        if was_passed_on {
+                        if self.unopened != Unopened::Known {
                             return Some(Piece::Retraction);
                         }
                     }
@@ -111,7 +111,12 @@ impl Splitter {
             self.taken += blank + opening.len();
             return Some(State::Thinking(closing));
         }
-        if TAGS.iter().any(|(opening, _)| may_become(opening)) {
+        // What is left of an empty block, or of one that the server has set apart.
+        if let Some(closing) = CLOSING_TAGS.iter().find(|tag| words.starts_with(**tag)).filter(|_| self.taken == 0) {
+            self.taken += blank + closing.len();
+            return Some(State::AfterBlock);
+        }
+        if TAGS.iter().any(|(opening, closing)| may_become(opening) || may_become(closing)) {
             return None;
         }
         if self.state == State::AfterBlock {
@@ -120,7 +125,7 @@ impl Splitter {
         }
         match self.unopened {
             Unopened::Never => Some(State::Answering),
-            Unopened::Expected => Some(State::Waiting),
+            Unopened::Expected | Unopened::Known => Some(State::Waiting),
             Unopened::Unknown if FIRST_WORDS.iter().any(|first| words.starts_with(first)) => Some(State::Waiting),
             Unopened::Unknown if FIRST_WORDS.into_iter().any(may_become) => None,
             Unopened::Unknown | Unopened::Unlikely => Some(State::Watching),
@@ -131,7 +136,11 @@ impl Splitter {
         for (offset, _) in text[self.taken..].match_indices('<') {
             let (before, rest) = text.split_at(self.taken + offset);
             let Some(tag) = CLOSING_TAGS.iter().find(|tag| rest.starts_with(**tag)) else { continue };
-            if self.mentions < MAX_MENTIONS && is_closed_after(before) {
+            let next = rest[tag.len()..].chars().next();
+            if next.is_none() && !is_whole {
+                return Search::OpenUpTo(before.len());
+            }
+            if self.mentions < MAX_MENTIONS && ends_reasoning(before, next, self.unopened) {
                 return Search::Closed(before.len() + tag.len());
             }
             self.mentions += 1;
@@ -187,6 +196,7 @@ mod tests {
             ("\n <think>a < é</thin</think>\n\nyes <think>b</think>", "a < é</thin", "yes <think>b</think>"),
             ("<thinking>a</thinking><think>b</think>c", "ab", "c"),
             ("<think></think>yes", "", "yes"),
+            ("\n</think>\n\nyes", "", "yes"),
             ("<think>never closed", "never closed", ""),
             ("  <thin", "", "  <thin"),
             ("  indented", "", "  indented"),
@@ -208,10 +218,10 @@ mod tests {
             "It's a ```sh block.</think>\nyes",
             "```sh\nrm -r build\n```\nNo</think> yes",
             "Not `</think>` yet. </thinking>yes",
-            "</think>yes",
+            "Try\n```ls -l```\nand see (or not)</think>\nyes",
         ] {
             for step in 1..=text.len() {
-                let expected = split(text, Unopened::Expected, step);
+                let expected = split(text, Unopened::Known, step);
                 assert_eq!((&*expected.answer, expected.was_retracted), ("yes", false), "{text:?} by {step}");
                 assert_eq!(split(text, Unopened::Unlikely, step).answer, "yes", "{text:?} by {step}");
                 assert_eq!(split(text, Unopened::Never, step).answer, text);
@@ -225,6 +235,11 @@ mod tests {
             "sed 's#</think>##' log",
             "grep 'a</think>' log",
             "Remove the </think> tag.",
+            "Look for the tag (</think>) in it.",
+            "It follows **</think>** there.",
+            "Use this:\n\n    s/.*</think>//\n\n    </think>\n",
+            "sed s,.</think>,, out.txt",
+            "The pattern is .*</think>\nUse it.",
             "It ends with `</think>`.",
             "```\n</think>\n```",
             "Like this:\n<think>\nhmm\n</think>\nyes",
@@ -248,7 +263,12 @@ mod tests {
         ] {
             assert_eq!(split(text, unopened, 1), Found { answer: text.into(), has_streamed, ..Found::default() });
         }
-        assert!(!split("Okay, seven.</think>7", Unopened::Unknown, 1).was_retracted);
-        assert!(split("So, seven.</think>7", Unopened::Unknown, 1).was_retracted);
+    }
+
+    #[test]
+    fn a_guess_is_owned_up_to() {
+        for (unopened, is_told) in [(Unopened::Unknown, true), (Unopened::Expected, true), (Unopened::Known, false)] {
+            assert_eq!(split("Okay, seven.</think>7", unopened, 1).was_retracted, is_told);
+        }
     }
 }
