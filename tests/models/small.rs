@@ -70,6 +70,16 @@ fn the_user_is_told_if_its_calls_have_changed_nothing() {
 }
 
 #[test]
+fn one_that_is_stuck_is_left_only_an_answer() {
+    let w = small();
+    for (commands, is_stuck) in [("a b c d", true), ("pwd pwd pwd pwd", true), ("a b pwd c d", false)] {
+        w.provider.script(commands.split(' ').map(|command| say(&call_as_text(command))).chain([answer("Done.")]));
+        assert_eq!(w.ask().exits(0).stderr.contains("is stuck"), is_stuck, "{commands}");
+        assert_eq!(choices(&w.provider.last()).len() == 1, is_stuck, "{commands}");
+    }
+}
+
+#[test]
 fn its_answer_streams_and_the_user_is_told_once() {
     let w = small();
     let gate = Gate::default();

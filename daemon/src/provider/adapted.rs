@@ -68,6 +68,9 @@ impl<'a> Adapted<'a> {
             let Request { system, tools, schema, may_call, .. } = *request;
             described = Some(Described::new(&Plain { system, messages: &messages, tools, schema, may_call }));
             changes.shortfall = described::shortfall(&target, tools);
+            if described.as_ref().is_some_and(|described| described.is_stuck) && !quirks.no_schema {
+                changes.shortfall = Some(format!("{} is stuck, so it must answer with no more calls", target.model));
+            }
             if !json!(request.extra).to_string().contains("\"temperature\"") {
                 wanted.temperature.get_or_insert(described::TEMPERATURE);
             }

@@ -14,6 +14,7 @@ use crate::domain::{Assistant, Message, ToolCall, ToolResult, ToolSpec, User};
 pub const TEMPERATURE: f64 = 0.2;
 /// About what the description and the examples take, however many tools there are.
 pub const DESCRIPTION_TOKENS: u64 = 1000;
+const MAX_VAIN_CALLS: usize = 4;
 
 /// A request with its tools in its text.
 pub struct Described {
@@ -22,6 +23,8 @@ pub struct Described {
     /// Of the reply.
     pub schema: Value,
     pub wrapping: Wrapping,
+    /// Then the schema leaves it only an answer.
+    pub is_stuck: bool,
 }
 
 pub struct Plain<'a> {
@@ -38,14 +41,33 @@ impl Described {
         let tools = tools::choose(plain.tools);
         let wrapping = if plain.schema.is_some() { Wrapping::Json } else { Wrapping::Text };
         let examples = examples::using(&tools, wrapping);
-        let calls = tools.iter().filter(|_| plain.may_call).map(|tool| call_schema(tool));
+        let is_stuck = is_stuck(plain.messages);
+        let calls = tools.iter().filter(|_| plain.may_call && !is_stuck).map(|tool| call_schema(tool));
         Self {
             system: format!("{}\n\n{}", plain.system, guide(&tools, wrapping, !examples.is_empty())),
             messages: as_text(examples.iter().chain(plain.messages), wrapping),
             schema: json!({ "anyOf": calls.chain([answer_schema(plain.schema)]).collect::<Vec<_>>() }),
             wrapping,
+            is_stuck,
         }
     }
+}
+
+/// Whether its last calls have all failed, or were all the same. No advice gets a small model out of that.
+fn is_stuck(messages: &[Message]) -> bool {
+    let since_the_user_spoke =
+        messages.rsplit(|message| matches!(message, Message::User(_))).next().unwrap_or_default();
+    let mut failures = 0;
+    let mut calls = Vec::new();
+    for message in since_the_user_spoke {
+        match message {
+            Message::Tool(result) => failures = if result.failed { failures + 1 } else { 0 },
+            Message::Assistant(said) => calls.extend(said.calls.iter().map(|call| (&call.name, &call.arguments))),
+            Message::User(_) => {}
+        }
+    }
+    let repeats = calls.iter().rev().take_while(|call| Some(*call) == calls.last()).count();
+    failures.max(repeats) >= MAX_VAIN_CALLS
 }
 
 fn guide(tools: &[&ToolSpec], wrapping: Wrapping, has_examples: bool) -> String {
