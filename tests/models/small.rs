@@ -80,6 +80,14 @@ fn one_that_is_stuck_is_left_only_an_answer() {
 }
 
 #[test]
+fn one_that_is_to_propose_a_command_is_not_shown_how_to_run_it() {
+    let w = small();
+    w.provider.script([say("```sh\nmv a b\n```")]);
+    assert_eq!(w.ash(&words("cmd rename a to b")).ok(), "mv a b\n");
+    w.provider.last().text.lacks("run_shell").lacks("response_format");
+}
+
+#[test]
 fn its_answer_streams_and_the_user_is_told_once() {
     let w = small();
     let gate = Gate::default();

@@ -10,6 +10,9 @@ pub struct Instructions {
     preface: Option<String>,
     pub schema: Option<Schema>,
     pub temperature: Option<f64>,
+    /// Whether the client wants an answer of a certain form, such as one command, and no work. A small model that is
+    /// shown how to work would run the command.
+    pub has_own_form: bool,
 }
 
 impl Instructions {
@@ -41,7 +44,13 @@ impl Instructions {
         {
             system.extend(["\n\n", &part]);
         }
-        Ok(Self { system, preface: skills.of_project, schema, temperature: prompted.and_then(Prompted::temperature) })
+        Ok(Self {
+            has_own_form: false,
+            system,
+            preface: skills.of_project,
+            schema,
+            temperature: prompted.and_then(Prompted::temperature),
+        })
     }
 
     pub fn tokens(&self) -> u64 {

@@ -48,9 +48,16 @@ impl<'a> Adapted<'a> {
             if quirks.needs_responses { Cow::Owned(in_responses(target)) } else { Cow::Borrowed(target) },
             Changes::default(),
         );
-        let must_describe = !request.tools.is_empty() && (facts.lacks_tools || described::has_refused_tools(&target));
+        let lacks_tools = !request.tools.is_empty() && (facts.lacks_tools || described::has_refused_tools(&target));
+        let must_describe = lacks_tools && request.may_describe;
         let mut tools = match quirks.tools(&target, request.tools) {
             _ if must_describe => Cow::default(),
+            _ if lacks_tools => {
+                let model = &target.model;
+                changes.shortfall =
+                    Some(format!("{model} has no tool calling, so it answers without looking at this machine"));
+                Cow::default()
+            }
             // These two have no way to forbid calls.
             _ if !request.may_call && matches!(target.kind, Kind::Bedrock | Kind::Ollama) => Cow::default(),
             Some((fewer, shortfall)) => {

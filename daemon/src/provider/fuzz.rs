@@ -21,6 +21,7 @@ static REQUEST: LazyLock<Request> = LazyLock::new(|| Request {
     messages: &[],
     tools: &[],
     may_call: true,
+    may_describe: true,
     schema: None,
     controls: Default::default(),
     window: None,

@@ -26,6 +26,8 @@ pub struct Request<'a> {
     pub schema: Option<&'a Value>,
     /// If not, the tools are still sent where the format allows, so that the provider's cache of them holds.
     pub may_call: bool,
+    /// Whether a model with no tool calling is told of tools in its prompt. If not, it gets none.
+    pub may_describe: bool,
     pub controls: Controls,
     /// The context window, for a server that must be told it.
     pub window: Option<u64>,

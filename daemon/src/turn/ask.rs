@@ -55,6 +55,10 @@ impl<'a> Dialogue<'a> {
         !self.tools.is_empty()
     }
 
+    pub fn describes_tools(&self) -> bool {
+        self.offers_tools() && !self.instructions.has_own_form && provider::lacks_tools(self.run.target())
+    }
+
     pub fn has_schema(&self) -> bool {
         self.instructions.schema.is_some()
     }
@@ -216,8 +220,8 @@ impl<'a> Dialogue<'a> {
     }
 
     fn size(&self, window: &Window) -> Size {
-        let are_described = self.offers_tools() && provider::lacks_tools(self.run.target());
-        let of_tools = if are_described { provider::DESCRIPTION_TOKENS } else { tokens::of_tools(&self.tools) };
+        let of_tools =
+            if self.describes_tools() { provider::DESCRIPTION_TOKENS } else { tokens::of_tools(&self.tools) };
         let fixed = self.instructions.tokens() + of_tools;
         Size { fixed, messages: window.tokens(), has_files: window.has_files() }
     }
@@ -254,6 +258,7 @@ fn request<'a>(
         messages,
         tools,
         may_call: true,
+        may_describe: !instructions.has_own_form,
         schema: instructions.schema.as_ref().map(|schema| &schema.value),
         controls: controls(run, instructions, profile),
         window: profile.settings.context_window,

@@ -23,7 +23,6 @@ use crate::{
     failure::Failure,
     files,
     policy::Intent,
-    provider,
     store::StoreError,
     tool::{self, McpOffer, McpServers},
     untrusted::{Gate, Origin},
@@ -332,8 +331,7 @@ impl<'a> Driver<'a> {
     /// A model with no tool calling often says that it has changed what it has at most read.
     fn may_claim_work_not_done(&self) -> bool {
         let is_sub_agent = matches!(self.run.asker, Asker::SubAgent { .. });
-        let is_described = self.dialogue.offers_tools() && provider::lacks_tools(self.run.target());
-        is_described && !self.has_made_changes && !is_sub_agent
+        self.dialogue.describes_tools() && !self.has_made_changes && !is_sub_agent
     }
 
     async fn finish(mut self, mut failure: Option<Failure>, clock: Instant) -> Finished {

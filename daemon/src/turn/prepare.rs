@@ -77,6 +77,7 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
     let usable = if options.tools { services.views.choose(&settings).await } else { Err("there are no tools".into()) };
     // The file tools stage their changes all the same, with marks that any system can make.
     let view_kind = usable.clone().unwrap_or(ViewKind::CopyElsewhere);
+    let has_own_form = matches!(asker, Asker::User) && !input.task.is_empty() && options.check.is_none();
     let asks_for_check =
         options.check.as_ref().filter(|check| !check.is_rerun()).map(|check| check::task(&check.command));
     input.task.extend(asks_for_check.into_iter().chain(options.wants_yes_or_no.then(|| YES_OR_NO.into())));
@@ -124,7 +125,9 @@ pub async fn prepare(services: Arc<Services>, request: RunRequest, events: Arc<E
     };
     let (instructions, question, (rights, given), (mut tools, own_programs)) = block_in_place(|| {
         let skills = skills(&run, &mut gate, &mut notices);
-        let instructions = Instructions::gather(settings, &input, prompted.as_ref(), skills, &mut gate, &mut notices)?;
+        let mut instructions =
+            Instructions::gather(settings, &input, prompted.as_ref(), skills, &mut gate, &mut notices)?;
+        instructions.has_own_form = has_own_form;
         let stdin = std::mem::take(&mut input.stdin);
         let mut composer = Composer {
             settings,
