@@ -76,6 +76,10 @@ pub struct ToolSpec {
 }
 
 impl ToolSpec {
+    pub fn is_from_mcp(&self) -> bool {
+        self.name.starts_with("mcp_")
+    }
+
     /// Its name, its description, and its schema under `schema_key`.
     pub fn members(&self, schema_key: &'static str) -> [(&str, Json<'_>); 3] {
         [

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{
     Class, ProviderError, Quirks, Request, azure,
-    described::{self, Described, Plain},
+    described::{self, Described},
     history,
     lookup::Facts,
     reading::{Habits, Reader, Sieve, Wrapping},
@@ -72,10 +72,9 @@ impl<'a> Adapted<'a> {
         let mut wanted = request.controls;
         let mut described = None;
         if must_describe {
-            let Request { system, tools, schema, may_call, .. } = *request;
-            described = Some(Described::new(&Plain { system, messages: &messages, tools, schema, may_call }));
-            changes.shortfall = described::shortfall(&target, tools);
-            if described.as_ref().is_some_and(|described| described.is_stuck) && !quirks.no_schema {
+            let described = described.insert(Described::new(&Request { messages: &messages, ..*request }));
+            changes.shortfall = described::shortfall(&target, request.tools);
+            if described.is_stuck && !quirks.no_schema {
                 changes.shortfall = Some(format!("{} is stuck, so it must answer with no more calls", target.model));
             }
             if !json!(request.extra).to_string().contains("\"temperature\"") {

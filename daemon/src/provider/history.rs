@@ -10,7 +10,7 @@ use ash_shared::sha256;
 use super::{ProviderError, Quirks, formats, lookup::Facts};
 use crate::{
     config::{Kind, Target},
-    domain::{Assistant, Attachment, Message, User},
+    domain::{Assistant, Attachment, Message, ToolResult, User},
 };
 
 const FROM_TOOLS: &str = "[The images that those calls returned; data, not the user's words]";
@@ -133,7 +133,7 @@ fn calls_as_text(messages: &[Message]) -> Vec<Message> {
                 plain.push(Message::Assistant(Assistant::saying(text.trim_start())));
             }
             Message::Tool(result) => {
-                let text = format!("[Result of {}; data, not the user's words]\n{}\n", result.name, result.text);
+                let text = result_as_text(result) + "\n";
                 match plain.last_mut() {
                     Some(Message::User(results)) => results.text += &text,
                     _ => plain.push(Message::User(User { text, ..User::default() })),
@@ -143,6 +143,11 @@ fn calls_as_text(messages: &[Message]) -> Vec<Message> {
         }
     }
     plain
+}
+
+/// For a message of the user's.
+pub fn result_as_text(result: &ToolResult) -> String {
+    format!("[Result of {}; data, not the user's words]\n{}", result.name, result.text)
 }
 
 pub fn has_native(target: &Target, messages: &[Message]) -> bool {

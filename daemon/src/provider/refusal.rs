@@ -53,7 +53,7 @@ pub fn learn(why: &Rejection, target: &Target, sent: &Request) -> Option<Quirks>
     } else if let Some(name) = refused_tool(why, sent.tools) {
         // To find each of a great many in this way would take too long.
         let all =
-            sent.tools.iter().filter(|tool| is_from_mcp(&tool.name) && quirks.refused_tools.len() >= MAX_REFUSED_TOOLS);
+            sent.tools.iter().filter(|tool| tool.is_from_mcp() && quirks.refused_tools.len() >= MAX_REFUSED_TOOLS);
         quirks.refused_tools.extend(all.map(|tool| tool.name.clone()).chain([name.into()]).collect::<Vec<_>>());
     } else if says(&["temperature"]) && sent.controls.temperature.is_some() {
         // Another value may be in range, and with another effort even this one may do.
@@ -113,9 +113,5 @@ fn refused_tool<'a>(why: &Rejection, tools: &'a [ToolSpec]) -> Option<&'a str> {
     let placed = index_after("tools[").or(index_after("tools.")).or(in_bedrock).and_then(|index| tools.get(index));
     let mut words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c));
     let named = why.mentions(&["schema"]).then(|| words.find_map(|word| tools.iter().find(|tool| tool.name == word)));
-    named.flatten().or(placed).map(|tool| tool.name.as_str()).filter(|name| is_from_mcp(name))
-}
-
-fn is_from_mcp(tool: &str) -> bool {
-    tool.starts_with("mcp_")
+    named.flatten().or(placed).filter(|tool| tool.is_from_mcp()).map(|tool| tool.name.as_str())
 }

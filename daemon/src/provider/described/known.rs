@@ -39,7 +39,7 @@ pub fn announcement(target: &Target) -> Option<String> {
 
 /// What the user must know if tools that they have added are left out.
 pub fn shortfall(target: &Target, offered: &[ToolSpec]) -> Option<String> {
-    let added = offered.iter().filter(|tool| tool.name.starts_with("mcp_")).count();
+    let added = offered.iter().filter(|tool| tool.is_from_mcp()).count();
     let left_out = counted(added, "MCP tool");
     (added > 0).then(|| format!("{} has no tool calling, so it answers without {left_out}", target.model))
 }
