@@ -7,11 +7,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import breakdown, confinement, footprint, provider, reconnect, rehearsal, report, speed, stored
+from . import breakdown, confinement, footprint, provider, reconnect, rehearsal, report, speed, stored, work
 from .contestants import Arena
 
 TIMED = [speed.short, speed.distant, speed.long, breakdown.breakdown, reconnect.reconnect, speed.markdown, speed.cold]
 TIMED += [stored.history, confinement.sandbox, rehearsal.shell, rehearsal.copy, rehearsal.changes]
+TIMED += [work.search, work.build, work.unpack, work.rename]
 SIZED = [footprint.client, footprint.pipe, footprint.idle, footprint.crowd]
 MEASUREMENTS = {each.__name__: each for each in TIMED + SIZED}
 

@@ -4,7 +4,7 @@ The question says what it wants: `chunks=N` is the answer's length, `together=N`
 N are in progress, and `call=PROGRAM,ARGUMENT,...` first runs a command, which must print the needle.
 `call=shell,WORD,...` runs it in the shell, and `calls=N` does so in N rounds. `unclosed=KIND` answers in Markdown that
 is never closed. `hang-up` closes the connection after the answer, and `resumed` gets an answer only on a resumed TLS
-session. `joined` sends all events in one HTTP chunk.
+session. `joined` sends all events in one HTTP chunk. `line=NAME` runs one of `LINES` in the shell.
 """
 
 import contextlib
@@ -25,6 +25,12 @@ from typing import BinaryIO
 
 ROUND_TRIP = 0.040
 NEEDLE = "what the command printed"
+LINES = {
+    "search": "git status --short && git grep -l value_29999 && cat notes",
+    "build": "cc -O2 -c *.c && cat notes",
+    "unpack": "tar xf include.tar && cat notes",
+    "rename": "mv old.bin new.bin && cat notes",
+}
 UNCLOSED = {kind: piece * 150 for kind, piece in [("none", "q q "), ("stars", "*q "), ("links", "[q]( ")]}
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
 
@@ -70,7 +76,7 @@ def text(chunks: int, joined: bool = False) -> bytes:
 def response(request: bytes, chunks: int) -> bytes:
     if unclosed := re.search(rb"unclosed=(\w+)", request):
         return streamed([{"content": UNCLOSED[unclosed[1].decode()]}] * chunks, "stop")
-    if not (call := re.search(rb"call=([\w,-]+)", request)):
+    if not (call := re.search(rb"\b(call|line)=([\w,-]+)", request)):
         return text(chunks, b"chunks=%d joined" % chunks in request)
     results = [message["content"] for message in json.loads(request)["messages"] if message["role"] == "tool"]
     if results and NEEDLE not in results[-1]:
@@ -79,7 +85,8 @@ def response(request: bytes, chunks: int) -> bytes:
     if len(results) == (int(calls[1]) if calls else 1):
         return text(chunks)
     number = len(results) + 1
-    program, *arguments = call[1].decode().split(",")
+    wanted = call[2].decode()
+    program, *arguments = ["shell", LINES[wanted]] if call[1] == b"line" else wanted.split(",")
     function = {"name": "run_unix_command", "arguments": json.dumps({"command": program, "args": arguments})}
     if program == "shell":
         # The comment keeps it from counting as a repeat.

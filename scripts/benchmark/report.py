@@ -18,7 +18,7 @@ class Finding:
 
     def row(self) -> str:
         target = ["", ""] if self.most is None else [f"{self.most:g}{self.unit}", "met" if self.met else "MISSED"]
-        cells = [self.work, self.measured, f"{self.value:.3g}{self.unit}", *target]
+        cells = [self.work, self.measured, f"{self.value:.{3 if self.value < 999 else 5}g}{self.unit}", *target]
         return f"| {' | '.join(cells)} |"
 
 

@@ -1,0 +1,150 @@
+"""Real work as a whole question with `--grant write`, beside the same line in plain bash."""
+
+import random
+import shutil
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import chdir
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from .confinement import FILES_IN_A_FOLDER
+from .contestants import Arena, Contestant
+from .provider import LINES, NEEDLE
+from .report import Finding, milliseconds
+from .stopwatch import check, interleave
+
+ROUNDS = 11
+# ash may take so many times as long as bash, and then so many milliseconds more.
+FACTOR, ALLOWANCE = 1.5, 100
+C_FILES = 40
+GIGABYTE = 10**9
+
+
+@dataclass(frozen=True)
+class Work:
+    title: str
+    # Its key in the provider's `LINES`.
+    line: str
+    plant: Callable[[Path], None]
+    # Fails unless the real files show the work, and then puts them back.
+    check_and_reset: Callable[[Path], None]
+
+
+def require(is_so: bool, what: str) -> None:
+    if not is_so:
+        raise SystemExit(f"bench: {what}")
+
+
+def git(project: Path, *arguments: str) -> str:
+    identity = ["-c", "user.name=bench", "-c", "user.email=bench@localhost", "-c", "gc.auto=0"]
+    done = subprocess.run(["git", *identity, *arguments], cwd=project, check=True, capture_output=True, text=True)
+    return done.stdout
+
+
+def plant_sources(project: Path) -> None:
+    for index in range(30_000):
+        folder = project / "src" / str(index // FILES_IN_A_FOLDER)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{index}.c").write_text(f"int value_{index} = {index};\n" * 20)
+
+
+def check_clean(project: Path) -> None:
+    require(git(project, "status", "--short") == "", "a command that only reads has changed the project")
+
+
+def plant_c_files(project: Path) -> None:
+    for index in range(C_FILES):
+        functions = (f'int f{index}_{n}(int x) {{ return printf("%d", x * {n}); }}\n' for n in range(20))
+        (project / f"{index}.c").write_text("#include <stdio.h>\n#include <stdlib.h>\n" + "".join(functions))
+
+
+def remove_objects(project: Path) -> None:
+    objects = list(project.glob("*.o"))
+    require(len(objects) == C_FILES, "not every file was compiled")
+    for file in objects:
+        file.unlink()
+
+
+def plant_archive(project: Path) -> None:
+    # Links that lead out of the project would be a sensitive change, which no grant applies.
+    options = ["--dereference", "--hard-dereference", "--ignore-failed-read"]
+    subprocess.run(["tar", "cf", project / "include.tar", *options, "-C", "/usr", "include"], check=True)
+    (project / ".gitignore").write_text("include.tar\n")
+
+
+def put_unpacked_away(project: Path) -> None:
+    compared = subprocess.run(["tar", "df", "include.tar"], cwd=project, capture_output=True, text=True)
+    differences = [line for line in compared.stdout.splitlines() if not line.endswith("id differs")]
+    require(not differences and not compared.stderr, f"the archive was not unpacked: {compared.stderr[:200]}")
+    # Not removed yet: ext4 is slow to make files for some seconds after many are deleted.
+    (project / "include").rename(project.with_name(f"unpacked-{time.monotonic_ns()}"))
+
+
+def plant_large_file(project: Path) -> None:
+    megabyte = random.Random(1).randbytes(10**6)
+    with (project / "old.bin").open("wb") as file:
+        file.writelines([megabyte] * (GIGABYTE // len(megabyte)))
+    (project / ".git/info/exclude").write_text("old.bin\n")
+
+
+def rename_back(project: Path) -> None:
+    is_renamed = not (project / "old.bin").exists() and (project / "new.bin").stat().st_size == GIGABYTE
+    require(is_renamed, "the file was not renamed")
+    (project / "new.bin").rename(project / "old.bin")
+
+
+def by_ash(ash: Contestant, work: Work) -> None:
+    check("ash", ash.run("--grant", "write", f"say chunks=20 line={work.line}").encode(), 20)
+
+
+def by_bash(bash: Contestant, work: Work) -> None:
+    require(NEEDLE in bash.run("-c", LINES[work.line]), "bash did not run the line")
+
+
+def timed(do: Callable[[], None], work: Work, project: Path) -> float:
+    # Or ash's syncs would wait for what the last trial has left to be written.
+    subprocess.run(["sync"], check=True)
+    began = time.perf_counter()
+    do()
+    seconds = time.perf_counter() - began
+    work.check_and_reset(project)
+    return seconds
+
+
+def measure(arena: Arena, work: Work) -> Iterator[Finding]:
+    project = arena.folder / work.line / "project"
+    project.mkdir(parents=True)
+    git(project, "init", "--quiet")
+    (project / "notes").write_text(f"{NEEDLE}\n")
+    work.plant(project)
+    git(project, "add", "--all")
+    git(project, "commit", "--quiet", "--message", "first")
+    (project / ".env").write_text("KEY=unused\n")
+    with (project / ".git/info/exclude").open("a") as excluded:
+        excluded.write(".env\n")
+    bash = Contestant("bash", Path("/bin/bash"), arena.environment({}))
+    with arena.ash(arena.provider.plain) as ash, chdir(project):
+        ways = {"ash": partial(by_ash, ash, work), "bash": partial(by_bash, bash, work)}
+        medians = interleave({name: partial(timed, do, work, project) for name, do in ways.items()}, ROUNDS)
+    shutil.rmtree(project.parent)
+    most = round(medians["bash"] * FACTOR + ALLOWANCE)
+    yield Finding(work.title, milliseconds(medians), medians["ash"], most, " ms")
+
+
+def search(arena: Arena) -> Iterator[Finding]:
+    return measure(arena, Work("git status and git grep in 30,000 files", "search", plant_sources, check_clean))
+
+
+def build(arena: Arena) -> Iterator[Finding]:
+    return measure(arena, Work(f"compiling {C_FILES} C files", "build", plant_c_files, remove_objects))
+
+
+def unpack(arena: Arena) -> Iterator[Finding]:
+    return measure(arena, Work("unpacking /usr/include", "unpack", plant_archive, put_unpacked_away))
+
+
+def rename(arena: Arena) -> Iterator[Finding]:
+    return measure(arena, Work("renaming a file of 1 GB", "rename", plant_large_file, rename_back))
