@@ -12,7 +12,7 @@ from .contestants import Arena
 
 TIMED = [speed.short, speed.distant, speed.long, breakdown.breakdown, reconnect.reconnect, speed.markdown, speed.cold]
 TIMED += [stored.history, confinement.sandbox, rehearsal.shell, rehearsal.copy, rehearsal.changes]
-TIMED += [work.search, work.build, work.unpack, work.rename]
+TIMED += [rehearsal.shell_breakdown, work.search, work.build, work.unpack, work.unpack_breakdown, work.rename]
 SIZED = [footprint.client, footprint.pipe, footprint.idle, footprint.crowd]
 MEASUREMENTS = {each.__name__: each for each in TIMED + SIZED}
 

@@ -6,12 +6,11 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 from urllib.parse import urlsplit
 
 from .contestants import Arena, Contestant
 from .provider import text
-from .report import Finding
+from .report import Finding, added_by_each
 from .stopwatch import ask, interleave, launch
 
 USAGE_ERROR = 2
@@ -63,8 +62,6 @@ def breakdown(arena: Arena) -> Iterator[Finding]:
         for chunks, steps, rounds in [(20, short, 500), (20_000, long, 30)]:
             others = {"provider": partial(receive, connection, chunks), "aichat": partial(ask, aichat, chunks)}
             medians = interleave(steps | others, rounds)
-            for (_, before), (step, reached) in pairwise([("", 0.0), *((step, medians[step]) for step in steps)]):
-                measured = f"{reached:.2f} ms so far, {reached / medians['aichat']:.3f} of aichat"
-                yield Finding(f"{chunks:,} chunks: {step}", measured, reached - before, None, " ms more")
+            yield from added_by_each(f"{chunks:,} chunks", list(steps), medians, "aichat")
             beside = f"aichat takes {medians['aichat']:.2f} ms"
             yield Finding(f"{chunks:,} chunks: the provider's own share", beside, medians["provider"], None, " ms")

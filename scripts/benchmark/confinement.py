@@ -32,9 +32,7 @@ def sandbox(arena: Arena) -> Iterator[Finding]:
     user = "root" if os.geteuid() == 0 else "an ordinary user"
     # ash cannot tell what grep -r will open, so it searches the whole project however little is named.
     with arena.ash(arena.provider.plain) as confined, arena.ash(arena.provider.plain) as free:
-        home = Path(free.env["HOME"], ".ash")
-        home.mkdir(mode=0o700)
-        (home / "config.toml").write_text('sandbox.mode = "off"\n')
+        free.configure('sandbox.mode = "off"')
         for work, project, call, rounds, most in [
             ("sandbox, one named file", ordinary, "cat,notes", 100, 5),
             ("sandbox, one named file among 100,000", huge, "cat,notes", 20, 150),

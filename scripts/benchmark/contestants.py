@@ -24,6 +24,13 @@ class Contestant:
             raise SystemExit(f"bench: {' '.join(command)} exited with {done.returncode}: {done.stderr}")
         return done.stdout
 
+    def configure(self, settings: str) -> None:
+        """Writes ash's config.toml, before its first run."""
+        home = Path(self.env["HOME"], ".ash")
+        home.mkdir(mode=0o700)
+        (home / "config.toml").write_text(f"{settings}\n")
+        (home / "config.toml").chmod(0o600)
+
 
 @dataclass(frozen=True)
 class Arena:
@@ -76,6 +83,9 @@ class Arena:
 
     def nothing(self) -> Contestant:
         return Contestant("an empty process", Path("/bin/true"), self.environment({}))
+
+    def bash(self) -> Contestant:
+        return Contestant("bash", Path("/bin/bash"), self.environment({}))
 
     def peers(self, endpoint: str) -> list[Contestant]:
         return [self.aichat(endpoint), self.mods(endpoint), self.llm(endpoint)]

@@ -29,6 +29,8 @@ LINES = {
     "search": "git status --short && git grep -l value_29999 && cat notes",
     "build": "cc -O2 -c *.c && cat notes",
     "unpack": "tar xf include.tar && cat notes",
+    # ash never keeps a folder of this name.
+    "unpack-and-drop": "mkdir __pycache__ && tar xf include.tar -C __pycache__ && cat notes",
     "rename": "mv old.bin new.bin && cat notes",
 }
 UNCLOSED = {kind: piece * 150 for kind, piece in [("none", "q q "), ("stars", "*q "), ("links", "[q]( ")]}

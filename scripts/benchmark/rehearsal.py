@@ -10,13 +10,11 @@ from pathlib import Path
 from .confinement import plant
 from .contestants import Arena, Contestant
 from .provider import NEEDLE
-from .report import Finding, milliseconds
+from .report import Finding, added_by_each, milliseconds
 from .stopwatch import ask, interleave
 
 TOOLCHAINS = [".cargo", ".rustup", ".pyenv", ".nvm", ".npm", ".cache/pip"]
 LATER_CALLS = 10
-# A later call may add this share of the time that codex takes to run the command in its sandbox.
-SHARE_OF_CODEX = 0.1
 
 
 def run_in_codex(codex: Contestant) -> float:
@@ -38,7 +36,7 @@ def shell(arena: Arena) -> Iterator[Finding]:
             "more calls": partial(ask, ash, 20, "shell,cat,notes", f"calls={1 + LATER_CALLS}"),
             "codex": partial(run_in_codex, arena.codex()),
         }
-        for files, toolchains, rounds, most in [(1000, 0, 100, 13), (100_000, 0, 50, 20), (1000, 6, 100, 20)]:
+        for files, toolchains, rounds, most in [(1000, 0, 100, 0.2), (100_000, 0, 50, 0.3), (1000, 6, 100, 0.3)]:
             for toolchain in TOOLCHAINS[:toolchains]:
                 Path(ash.env["HOME"], toolchain).mkdir(parents=True)
             with chdir(plant(arena.folder / f"shell-{files}-{toolchains}", files)):
@@ -47,21 +45,33 @@ def shell(arena: Arena) -> Iterator[Finding]:
             none, one, more, codex = (medians[name] for name in trials)
             place = f"among {files:,} files, {toolchains} toolchains"
 
-            measured = milliseconds({"with": one, "without": none, "the project's first question": unsearched})
-            yield Finding(f"a turn's first shell call {place}", f"{measured}, as {user}", one - none, most, " ms more")
+            times = {"with": one, "without": none, "codex sandbox": codex, "the project's first question": unsearched}
+            measured = f"{milliseconds(times)}, as {user}"
+            yield Finding(f"a turn's first shell call {place}", measured, (one - none) / codex, most, " of codex")
 
             measured = milliseconds({f"{1 + LATER_CALLS} calls": more, "1 call": one, "codex sandbox": codex})
             added = (more - one) / LATER_CALLS
-            target = round(codex * SHARE_OF_CODEX, 2)
-            yield Finding(f"each later shell call {place}", f"{measured}, as {user}", added, target, " ms more")
+            yield Finding(f"each later shell call {place}", measured, added / codex, 0.1, " of codex")
+
+
+def shell_breakdown(arena: Arena) -> Iterator[Finding]:
+    """Each row is what one step adds to the step before."""
+    with arena.ash(arena.provider.plain) as ash, arena.ash(arena.provider.plain) as free:
+        free.configure('sandbox.mode = "off"')
+        steps = {
+            "a question with no call": partial(ask, ash, 20),
+            "a round, with cat run outside any sandbox": partial(ask, free, 20, "cat,notes"),
+            "the search for secrets, Landlock and seccomp": partial(ask, ash, 20, "cat,notes"),
+            "bash, in a view": partial(ask, ash, 20, "shell,cat,notes"),
+        }
+        with chdir(plant(arena.folder / "shell-breakdown", 1000)):
+            medians = interleave(steps | {"codex": partial(run_in_codex, arena.codex())}, 100)
+    yield from added_by_each("a shell call", list(steps), medians, "codex")
 
 
 def copy(arena: Arena) -> Iterator[Finding]:
     with arena.ash(arena.provider.plain) as ash:
-        home = Path(ash.env["HOME"], ".ash")
-        home.mkdir(mode=0o700)
-        (home / "config.toml").write_text('sandbox.view = "copy"\n')
-        (home / "config.toml").chmod(0o600)
+        ash.configure('sandbox.view = "copy"')
         trials = {
             "no call": partial(ask, ash, 20),
             "one call": partial(ask, ash, 20, "shell,cat,notes"),

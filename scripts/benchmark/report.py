@@ -1,5 +1,6 @@
 """A measurement beside its target."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 
@@ -27,3 +28,12 @@ HEADER = "| Work | Measured | ash | At most | |\n|---|---|---|---|---|"
 
 def milliseconds(medians: dict[str, float]) -> str:
     return ", ".join(f"{name} {median:.{int(median < 100)}f} ms" for name, median in medians.items())
+
+
+def added_by_each(work: str, steps: list[str], medians: dict[str, float], yardstick: str) -> Iterator[Finding]:
+    """For steps of which each does the work of the one before, and one thing more."""
+    before = 0.0
+    for step in steps:
+        measured = f"{medians[step]:.2f} ms so far, {medians[step] / medians[yardstick]:.3f} of {yardstick}"
+        yield Finding(f"{work}: {step}", measured, medians[step] - before, None, " ms more")
+        before = medians[step]

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import chdir
+from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,10 +13,11 @@ from pathlib import Path
 from .confinement import FILES_IN_A_FOLDER
 from .contestants import Arena, Contestant
 from .provider import LINES, NEEDLE
-from .report import Finding, milliseconds
-from .stopwatch import check, interleave
+from .report import Finding, added_by_each, milliseconds
+from .stopwatch import FEWEST_SAMPLES, check, interleave
 
 ROUNDS = 11
+PAUSE_SECONDS = 0.5
 # ash may take so many times as long as bash, and then so many milliseconds more.
 FACTOR, ALLOWANCE = 1.5, 100
 C_FILES = 40
@@ -72,7 +73,6 @@ def plant_archive(project: Path) -> None:
     # Links that lead out of the project would be a sensitive change, which no grant applies.
     options = ["--dereference", "--hard-dereference", "--ignore-failed-read"]
     subprocess.run(["tar", "cf", project / "include.tar", *options, "-C", "/usr", "include"], check=True)
-    (project / ".gitignore").write_text("include.tar\n")
 
 
 def put_unpacked_away(project: Path) -> None:
@@ -87,7 +87,6 @@ def plant_large_file(project: Path) -> None:
     megabyte = random.Random(1).randbytes(10**6)
     with (project / "old.bin").open("wb") as file:
         file.writelines([megabyte] * (GIGABYTE // len(megabyte)))
-    (project / ".git/info/exclude").write_text("old.bin\n")
 
 
 def rename_back(project: Path) -> None:
@@ -96,42 +95,79 @@ def rename_back(project: Path) -> None:
     (project / "new.bin").rename(project / "old.bin")
 
 
-def by_ash(ash: Contestant, work: Work) -> None:
-    check("ash", ash.run("--grant", "write", f"say chunks=20 line={work.line}").encode(), 20)
+def by_ash(ash: Contestant, line: str, *flags: str) -> None:
+    check("ash", ash.run(*flags, f"say chunks=20 line={line}").encode(), 20)
 
 
-def by_bash(bash: Contestant, work: Work) -> None:
-    require(NEEDLE in bash.run("-c", LINES[work.line]), "bash did not run the line")
+def by_bash(bash: Contestant, command: str) -> None:
+    require(NEEDLE in bash.run("-c", command), "bash did not run the line")
 
 
-def timed(do: Callable[[], None], work: Work, project: Path) -> float:
-    # Or ash's syncs would wait for what the last trial has left to be written.
+def timed(do: Callable[[], None], afterwards: Callable[[], object]) -> float:
+    # Or this trial would pay for the last one's writes, and for the removal of its view.
+    time.sleep(PAUSE_SECONDS)
     subprocess.run(["sync"], check=True)
     began = time.perf_counter()
     do()
     seconds = time.perf_counter() - began
-    work.check_and_reset(project)
+    afterwards()
     return seconds
 
 
-def measure(arena: Arena, work: Work) -> Iterator[Finding]:
+@contextmanager
+def in_project(arena: Arena, work: Work) -> Iterator[Path]:
+    """A repository with a secret file, which is the current folder meanwhile."""
     project = arena.folder / work.line / "project"
     project.mkdir(parents=True)
     git(project, "init", "--quiet")
     (project / "notes").write_text(f"{NEEDLE}\n")
+    (project / ".gitignore").write_text(".env\ninclude.tar\nold.bin\n")
+    (project / ".env").write_text("KEY=unused\n")
     work.plant(project)
     git(project, "add", "--all")
     git(project, "commit", "--quiet", "--message", "first")
-    (project / ".env").write_text("KEY=unused\n")
-    with (project / ".git/info/exclude").open("a") as excluded:
-        excluded.write(".env\n")
-    bash = Contestant("bash", Path("/bin/bash"), arena.environment({}))
-    with arena.ash(arena.provider.plain) as ash, chdir(project):
-        ways = {"ash": partial(by_ash, ash, work), "bash": partial(by_bash, bash, work)}
-        medians = interleave({name: partial(timed, do, work, project) for name, do in ways.items()}, ROUNDS)
+    with chdir(project):
+        yield project
     shutil.rmtree(project.parent)
+
+
+def measure(arena: Arena, work: Work) -> Iterator[Finding]:
+    with in_project(arena, work) as project, arena.ash(arena.provider.plain) as ash:
+        reset = partial(work.check_and_reset, project)
+        trials = {
+            "ash": partial(timed, partial(by_ash, ash, work.line, "--grant", "write"), reset),
+            "bash": partial(timed, partial(by_bash, arena.bash(), LINES[work.line]), reset),
+        }
+        medians = interleave(trials, ROUNDS)
     most = round(medians["bash"] * FACTOR + ALLOWANCE)
     yield Finding(work.title, milliseconds(medians), medians["ash"], most, " ms")
+
+
+UNPACKING = Work("unpacking /usr/include", "unpack", plant_archive, put_unpacked_away)
+
+
+def unpack_breakdown(arena: Arena) -> Iterator[Finding]:
+    """Each row is what one step adds to the step before."""
+    bash = arena.bash()
+    line = UNPACKING.line
+    with in_project(arena, UNPACKING) as project, arena.ash(arena.provider.plain) as ash:
+        reset = partial(put_unpacked_away, project)
+        dropping = partial(by_ash, ash, "unpack-and-drop")
+
+        def apply_and_reset() -> None:
+            ash.run("changes", "apply", "--yes")
+            reset()
+
+        steps = {
+            "plain bash": partial(timed, partial(by_bash, bash, LINES[line]), reset),
+            "in a view, with nothing kept": partial(timed, dropping, lambda: check_clean(project)),
+            "compared, judged and stored as a pending set": partial(timed, partial(by_ash, ash, line), apply_and_reset),
+            "applied": partial(timed, partial(by_ash, ash, line, "--grant", "write"), reset),
+        }
+        synced = partial(timed, partial(by_bash, bash, f"{LINES[line]} && sync -f ."), reset)
+        medians = interleave(steps | {"synced": synced}, FEWEST_SAMPLES)
+    yield from added_by_each("unpacking", list(steps), medians, "plain bash")
+    yield Finding("unpacking: plain bash, and then a sync", "which ash waits for too", medians["synced"], None, " ms")
 
 
 def search(arena: Arena) -> Iterator[Finding]:
@@ -143,7 +179,7 @@ def build(arena: Arena) -> Iterator[Finding]:
 
 
 def unpack(arena: Arena) -> Iterator[Finding]:
-    return measure(arena, Work("unpacking /usr/include", "unpack", plant_archive, put_unpacked_away))
+    return measure(arena, UNPACKING)
 
 
 def rename(arena: Arena) -> Iterator[Finding]:

@@ -63,6 +63,10 @@ pub fn strip(text: &str) -> String {
 
 /// Spells out what [`strip`] would remove, and invisible characters too: for text that the user must judge.
 pub fn reveal(text: &str) -> String {
+    // Nearly every line of a diff is such.
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\t')) {
+        return text.into();
+    }
     let mut out = String::with_capacity(text.len());
     for c in text.chars() {
         if is_hazard(c) || is_invisible(c) {

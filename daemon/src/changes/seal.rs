@@ -1,6 +1,7 @@
 //! Makes a set of a survey. Only plain files, folders and links pass from the view, with none of the view's marks.
 
 use std::{
+    collections::HashMap,
     fs, io,
     os::unix::fs::{MetadataExt, lchown, symlink},
     path::{Path, PathBuf},
@@ -28,6 +29,31 @@ use crate::{
         texts::{self, Texts, read_text},
     },
 };
+
+/// What a folder gives to the files that are made in it.
+struct RealFolder {
+    path: PathBuf,
+    /// Only if it is setgid.
+    group: Option<u32>,
+    has_default_acl: bool,
+}
+
+impl RealFolder {
+    fn at(path: &Path) -> Option<Self> {
+        let status = path.metadata().ok()?;
+        let group = Some(status.gid()).filter(|_| status.mode() & 0o2000 != 0);
+        Some(Self { path: path.into(), group, has_default_acl: acl::has_default(path) })
+    }
+
+    fn pass_on_to(&self, file: &Path) {
+        if self.group.is_some() {
+            let _ = lchown(file, None, self.group);
+        }
+        if self.has_default_acl {
+            acl::complete(file, &self.path);
+        }
+    }
+}
 
 impl Survey {
     /// What is known to stand in its way: the user's edits during the turn that cannot be merged.
@@ -94,7 +120,8 @@ impl Survey {
             held_bytes: None,
             folder: snapshot.folder().into(),
         };
-        let mut made = self.hold(&set.held(0), progress)?;
+        let hold = || self.hold(&set.held(0), progress);
+        let mut made = disk::while_writing_out(&set.folder, self.entries.len(), hold)?;
         self.hold_objects()?;
         let contents = Contents {
             entries: self.entries_with_texts()?,
@@ -178,19 +205,21 @@ impl Survey {
         private::create_folder(held)?;
         progress.begin("the changes to be kept", self.entries.len());
         let mut made: Vec<_> = held.ancestors().take(2).map(Path::to_owned).collect();
+        let mut parents = HashMap::new();
         for entry in &self.entries {
             progress.go_on()?;
             progress.advance();
             let Some(after) = entry.after.as_ref().filter(|_| entry.from.is_none() && !entry.stays()) else { continue };
             let slot = held.join(entry.slot.to_string());
-            self.hold_one(entry, after, &slot).map_err(at(&entry.path))?;
+            let parent = parents.entry(entry.path.parent()).or_insert_with(|| self.real_folder_of(&entry.path));
+            self.hold_one(entry, after, &slot, parent.as_ref()).map_err(at(&entry.path))?;
             made.push(slot);
         }
         Ok(made)
     }
 
     /// Gives it what it would have had if it had been written in place. A folder stays open until it is applied.
-    fn hold_one(&self, entry: &Entry, after: &Node, slot: &Path) -> io::Result<()> {
+    fn hold_one(&self, entry: &Entry, after: &Node, slot: &Path, parent: Option<&RealFolder>) -> io::Result<()> {
         let staged = self.contents.get(&entry.path).ok_or(io::ErrorKind::InvalidData)?;
         match after.kind {
             Kind::Folder => fs::create_dir(slot).map(|()| acl::copy(staged, slot))?,
@@ -216,9 +245,8 @@ impl Survey {
         }
         if self.takes_after_real(entry, after) {
             disk::inherit(&entry.path, slot);
-        } else if let Some((folder, status)) = self.real_folder_of(&entry.path) {
-            let _ = lchown(slot, None, (status.mode() & 0o2000 != 0).then(|| status.gid()));
-            acl::complete(slot, &folder);
+        } else if let Some(parent) = parent {
+            parent.pass_on_to(slot);
         }
         match after.kind {
             Kind::Link => Ok(()),
@@ -240,13 +268,13 @@ impl Survey {
     }
 
     /// The nearest folder above a new path that exists already, under the name that it has now.
-    fn real_folder_of(&self, path: &Path) -> Option<(PathBuf, fs::Metadata)> {
+    fn real_folder_of(&self, path: &Path) -> Option<RealFolder> {
         path.ancestors().skip(1).find_map(|folder| {
             let real = match entry::find(&self.entries, folder) {
                 Some(entry) if !entry.stays() => entry.from.as_deref()?,
                 _ => folder,
             };
-            Some((real.to_owned(), real.metadata().ok()?))
+            RealFolder::at(real)
         })
     }
 }

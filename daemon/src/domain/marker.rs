@@ -1,5 +1,7 @@
 //! What ash puts in place of text that the model is not shown. None of it belongs in a user's file.
 
+use memchr::memmem;
+
 pub const MASK: &str = "[masked secret]";
 pub const BLOCKED: &str = "[blocked potential prompt-injection content from untrusted source]";
 
@@ -20,15 +22,17 @@ impl Marker {
     }
 
     pub fn count(self, text: &str) -> usize {
+        // Every changed file is searched, and `str::matches` takes ten times as long.
+        let places_of = |words| memmem::find_iter(text.as_bytes(), words);
         match self {
-            Self::Mask => text.matches(MASK).count(),
-            Self::Blocked => text.matches(BLOCKED).count(),
+            Self::Mask => places_of(MASK).count(),
+            Self::Blocked => places_of(BLOCKED).count(),
             Self::Cut => {
                 let follows_a_count = |before: &str| {
                     let opening = before.trim_end_matches(|c: char| c.is_ascii_digit());
                     opening.len() < before.len() && (opening.ends_with('[') || opening.ends_with(CUT_OUTPUT))
                 };
-                text.match_indices(LEFT_OUT).filter(|(at, _)| follows_a_count(&text[..*at])).count()
+                places_of(LEFT_OUT).filter(|&at| follows_a_count(&text[..at])).count()
             }
         }
     }

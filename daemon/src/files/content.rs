@@ -39,8 +39,9 @@ pub fn open(path: &Path) -> io::Result<File> {
 
 /// `None` unless it is a plain file of at most this size.
 pub fn read(path: &Path, max_bytes: u64) -> Option<Vec<u8>> {
-    path.symlink_metadata().ok().filter(|status| status.is_file() && status.len() <= max_bytes)?;
-    let mut bytes = Vec::new();
+    let status = path.symlink_metadata().ok().filter(|status| status.is_file() && status.len() <= max_bytes)?;
+    // With room to spare, the second read finds the end.
+    let mut bytes = Vec::with_capacity(usize::try_from(status.len()).ok()? + 1);
     open(path).ok()?.take(max_bytes + 1).read_to_end(&mut bytes).ok()?;
     Some(bytes).filter(|bytes| bytes.len() as u64 <= max_bytes)
 }
@@ -73,7 +74,7 @@ pub fn matches(path: &Path, expected: &str, progress: &Progress) -> bool {
 
 fn digest_whole(mut file: File) -> io::Result<String> {
     let mut hash = Sha256::new();
-    let mut buffer = [0; 16 << 10];
+    let mut buffer = [0; 32 << 10];
     loop {
         match file.read(&mut buffer)? {
             0 => return Ok(ash_shared::hex(&hash.finalize())),

@@ -6,6 +6,7 @@ use std::{
     io,
     os::unix::fs::{MetadataExt, lchown},
     path::{Path, PathBuf},
+    thread,
 };
 
 use nix::{
@@ -47,9 +48,11 @@ pub fn is_same_mount(one: &Path, other: &Path) -> bool {
     device(one) == device(other) && !crosses
 }
 
-/// Puts files and folders on the disk. Many are synced faster by their whole file system.
+/// More files than this are synced faster by their whole file system.
+const MANY: usize = 64;
+
+/// Puts files and folders on the disk.
 pub fn sync(paths: &[PathBuf]) -> io::Result<()> {
-    const MANY: usize = 64;
     let mut synced = Vec::new();
     let is_many = paths.len() > MANY;
     for path in paths {
@@ -67,6 +70,20 @@ pub fn sync(paths: &[PathBuf]) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+/// Does `work` on so many files, whose content meanwhile goes to the disk that holds `folder`. A [`sync`] must follow.
+pub fn while_writing_out<T>(folder: &Path, files: usize, work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    if files <= MANY {
+        return work();
+    }
+    thread::scope(|scope| {
+        let writing = thread::Builder::new().spawn_scoped(scope, || sync_file_system(&File::open(folder)?))?;
+        let done = work();
+        // The kernel reports a failed write only once, so the later sync would not.
+        writing.join().map_err(|_| io::ErrorKind::Other)?.map_err(at(folder))?;
+        done
+    })
 }
 
 /// `false` where the system has no call that syncs one file system and waits for it.

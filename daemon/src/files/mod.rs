@@ -8,6 +8,7 @@ pub mod disk;
 pub mod in_use;
 mod json;
 pub mod open_folder;
+pub mod parallel;
 pub mod progress;
 pub mod status;
 pub mod time;

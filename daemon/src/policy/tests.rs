@@ -272,7 +272,7 @@ fn notes_and_skills_are_sensitive_under_any_name() {
     let rules = ChangeRules::of(&Scope::new(&settings, facts, &disk));
     let is_sensitive = |path: &str| {
         let change = Change { path: path.as_ref(), is_folder: false, is_rewrite: false, ends_as_file: true };
-        Judge::new(&rules, &disk, &disk).class(&change) == Class::Sensitive(Danger::Instructions)
+        Judge::new(&rules, &disk, &disk, &Default::default()).class(&change) == Class::Sensitive(Danger::Instructions)
     };
     let named = ["AGENTS.md", "src/Claude.MD", "src/.agents", ".agents/skills/b/scripts/run"];
     for path in named.iter().chain(&["docs/rules.md", "web/README.md", "tools/a/SKILL.md", "SKILL.md"]) {
@@ -311,6 +311,6 @@ fn a_new_entry_is_classed_by_its_place_and_by_where_it_leads() {
         let after = FakeDisk::with(&[FILES, &[entry]].concat());
         let path = Path::new(entry.split(" -> ").next().unwrap());
         let change = Change { path, is_folder: false, is_rewrite: false, ends_as_file: !after.has_link(path) };
-        assert_eq!(Judge::new(&rules, &after, &before).class(&change), expected, "{entry}");
+        assert_eq!(Judge::new(&rules, &after, &before, &Default::default()).class(&change), expected, "{entry}");
     }
 }

@@ -171,7 +171,11 @@ pub fn unified(old: &str, new: &str, names: Option<(&str, &str)>, deadline: Inst
 
 /// Each line behind a bar, with anything hidden in it spelt out.
 pub fn quote(text: &str) -> String {
-    text.split_terminator('\n').map(|line| format!("│ {}\n", reveal(line))).collect()
+    let mut quoted = String::with_capacity(text.len());
+    for line in text.split_terminator('\n') {
+        quoted.extend(["│ ", &reveal(line), "\n"]);
+    }
+    quoted
 }
 
 #[cfg(test)]

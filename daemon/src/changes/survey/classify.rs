@@ -1,6 +1,6 @@
 //! Gives each entry its class, and ties git's data to the files that it records.
 
-use std::{cell::LazyCell, collections::HashSet, os::unix::ffi::OsStrExt, path::Path};
+use std::{cell::LazyCell, collections::HashSet, io, os::unix::ffi::OsStrExt, path::Path};
 
 use super::{Survey, git::obeyed, git_folder::Life};
 use crate::{
@@ -9,7 +9,7 @@ use crate::{
         review::{MAX_DIFFED_BYTES, is_binary_without_nul},
     },
     domain::marker::Marker,
-    files::progress::Progress,
+    files::{parallel, progress::Progress},
     mask::{file_names::ends_with_any, stand_in},
     paths::RealDisk,
     policy::change::{Change, Class, Danger, FilesAfter, Judge},
@@ -48,11 +48,14 @@ const SCRIPT_ENDINGS: &[&str] = &[
 const DATA_ENDINGS: &[&str] = &[".gif", ".pdf", ".png"];
 
 impl Survey {
-    pub(super) fn classify(&mut self, progress: &Progress) {
-        let mut judge = Judge::new(&self.rules, self, &RealDisk);
-        judge.obeyed = obeyed::find(self);
-        let classes: Vec<_> =
-            self.entries.iter().inspect(|_| progress.advance()).map(|it| self.class(&judge, it)).collect();
+    pub(super) fn classify(&mut self, progress: &Progress) -> io::Result<()> {
+        let obeyed = obeyed::find(self);
+        let new_judge = || Judge::new(&self.rules, self, &RealDisk, &obeyed);
+        let classes = parallel::map(&self.entries, new_judge, |judge, entry| {
+            progress.advance();
+            progress.go_on().map(|()| self.class(judge, entry))
+        })?;
+        let judge = new_judge();
         let copied: HashSet<_> =
             self.entries.iter().filter(|it| self.is_unsafe_link(&judge, it)).map(|entry| entry.slot).collect();
         for (entry, class) in self.entries.iter_mut().zip(classes) {
@@ -63,6 +66,7 @@ impl Survey {
             }
         }
         self.tie_to_git();
+        Ok(())
     }
 
     fn class(&self, judge: &Judge<Self>, entry: &Entry) -> Class {

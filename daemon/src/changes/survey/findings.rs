@@ -275,7 +275,8 @@ impl FilesAfter for Survey {
 }
 
 pub(super) fn read_text(path: &Path) -> Option<String> {
-    content::read(path, MAX_TEXT_BYTES).map(|bytes| spell(&bytes))
+    let bytes = content::read(path, MAX_TEXT_BYTES)?;
+    Some(String::from_utf8(bytes).unwrap_or_else(|error| spell(error.as_bytes())))
 }
 
 /// Bytes that are not UTF-8 are spelt out, so that a change to one of them shows.

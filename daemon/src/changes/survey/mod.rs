@@ -109,7 +109,7 @@ impl Survey {
         }
         survey.entries = draft.into_values().enumerate().map(|(slot, entry)| Entry { slot, ..entry }).collect();
         progress.begin("the changes to be judged", survey.entries.len());
-        survey.classify(progress);
+        survey.classify(progress)?;
         survey.disowned = survey.entries.iter().filter(|it| loses_owner(it)).map(|it| it.path.clone()).collect();
         survey.split = links::split(&survey.entries);
         // A step that was interrupted has only left things undone.

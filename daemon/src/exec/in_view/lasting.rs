@@ -66,9 +66,14 @@ impl Lasting {
     }
 
     /// Mounts the overlays that are new, and has the others show the real files as they are now.
-    pub fn prepare(&self, layout: &Layout) -> io::Result<()> {
+    pub fn prepare(&'static self, layout: &Layout) -> io::Result<()> {
+        static NETWORKING: Once = Once::new();
         static WATCHING: Once = Once::new();
         if let Some(shared) = &self.namespaces {
+            if layout.private.is_some() {
+                // It takes as long as the mounts. If it fails, the call meets the same error.
+                NETWORKING.call_once(|| _ = std::thread::spawn(|| locked(&shared.network).enter()));
+            }
             locked(&shared.overlays).provide(layout)?;
         }
         let records = self.records;
@@ -140,10 +145,10 @@ impl Entered<'_> {
     fn mount(&mut self, shared: &'static Shared) -> io::Result<()> {
         let layout = self.layout;
         unshare(CloneFlags::CLONE_NEWNS)?;
+        let mounts::Mounts { temporary, closed } = mounts::make(layout, &locked(&shared.overlays))?;
         if layout.private.is_some() {
             locked(&shared.network).enter()?;
         }
-        let mounts::Mounts { temporary, closed } = mounts::make(layout, &locked(&shared.overlays))?;
         let mounts = Arc::new(CallMounts::of(layout, &closed, &temporary, &shared.records.work_folder())?);
         shared.add_call(&mounts);
         Mover { shared, mounts: mounts.clone() }.mount_all();

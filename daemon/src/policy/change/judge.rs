@@ -44,19 +44,12 @@ pub struct Judge<'a, O> {
     /// What the notes and skills of each folder link to.
     linked_instructions: RefCell<HashMap<PathBuf, Vec<PathBuf>>>,
     /// What git runs or obeys outside its own folders, and each link on the way to that.
-    pub obeyed: BTreeSet<PathBuf>,
+    pub(super) obeyed: &'a BTreeSet<PathBuf>,
 }
 
 impl<'a, O: FilesAfter> Judge<'a, O> {
-    pub fn new(rules: &'a ChangeRules, after: &'a O, disk: &'a dyn Disk) -> Self {
-        Self {
-            rules,
-            after,
-            disk,
-            repositories: RefCell::default(),
-            linked_instructions: RefCell::default(),
-            obeyed: BTreeSet::new(),
-        }
+    pub fn new(rules: &'a ChangeRules, after: &'a O, disk: &'a dyn Disk, obeyed: &'a BTreeSet<PathBuf>) -> Self {
+        Self { rules, after, disk, repositories: RefCell::default(), linked_instructions: RefCell::default(), obeyed }
     }
 
     pub fn class(&self, change: &Change) -> Class {

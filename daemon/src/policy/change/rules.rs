@@ -1,7 +1,8 @@
 //! The facts by which a turn's changes are judged.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeSet, HashMap},
+    ffi::OsString,
     path::{Path, PathBuf},
 };
 
@@ -62,16 +63,21 @@ pub struct ChangeRules {
 
 impl ChangeRules {
     pub fn of(scope: &Scope) -> Self {
-        let anchored = |folder: PathBuf| {
-            folder.ancestors().find_map(|above| Some(scope.disk.resolve(above)?.join(folder.strip_prefix(above).ok()?)))
-        };
+        // Most are missing, and lie in the same few folders.
+        let mut resolved = HashMap::new();
+        let mut anchored = |path: PathBuf| anchor(&path, scope.disk, &mut resolved).map(|anchored| anchored.path);
         let caller = &scope.settings.caller;
         Self {
             project: scope.project.clone(),
             repository: scope.repository.clone(),
             secrets: scope.secrets.clone(),
             readable: scope.system.iter().chain(&scope.also_project).filter(|it| !is_kernel(it)).cloned().collect(),
-            search_path: caller.search_path().into_iter().chain(caller.library_path()).filter_map(anchored).collect(),
+            search_path: caller
+                .search_path()
+                .into_iter()
+                .chain(caller.library_path())
+                .filter_map(&mut anchored)
+                .collect(),
             toolchains: scope.toolchains.clone(),
             usual_places: places::usual_toolchains(caller)
                 .chain(scope.git.global.iter().chain(&scope.git.readable).chain(&scope.git.ignore_file).cloned())
@@ -130,6 +136,27 @@ impl ChangeRules {
         let named = || within.filter(|folder| folder.file_name().is_some_and(|name| name == ".git")).last();
         Some(innermost(linked.or_else(named)?, path, disk))
     }
+}
+
+#[derive(Clone)]
+struct Anchored {
+    /// With the links resolved in the part of it that exists.
+    path: PathBuf,
+    exists: bool,
+}
+
+fn anchor(path: &Path, disk: &dyn Disk, known: &mut HashMap<OsString, Option<Anchored>>) -> Option<Anchored> {
+    if let Some(anchored) = known.get(path.as_os_str()) {
+        return anchored.clone();
+    }
+    let above = path.parent().and_then(|parent| Some((anchor(parent, disk, known)?, path.strip_prefix(parent).ok()?)));
+    let may_exist = above.as_ref().is_none_or(|(above, _)| above.exists);
+    let anchored = match if may_exist { disk.resolve(path) } else { None } {
+        Some(path) => Some(Anchored { path, exists: true }),
+        None => above.map(|(above, name)| Anchored { path: above.path.join(name), exists: false }),
+    };
+    known.insert(path.into(), anchored.clone());
+    anchored
 }
 
 fn instructions_of(scope: &Scope) -> Vec<PathBuf> {

@@ -6,7 +6,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use rayon::ThreadPoolBuilder;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -16,7 +15,7 @@ use super::{
 };
 use crate::{
     domain::stored_path,
-    files::{open_folder::OpenFolder, tree},
+    files::{open_folder::OpenFolder, parallel::in_parallel, tree},
 };
 
 /// A listing of another form has another name, so its copy is made anew.
@@ -115,14 +114,4 @@ fn remove_differing(above: &OpenFolder, difference: &Difference, listed: &mut En
     }
     listed.status = above.status(name)?;
     Ok(())
-}
-
-/// For a walk, most of which is spent in the kernel. The threads end with it, so that an idle daemon has none.
-pub fn in_parallel<T: Send>(walk: impl FnOnce() -> io::Result<T> + Send) -> io::Result<T> {
-    const MOST: usize = 4;
-    // A thread takes up other folders while it waits for one, each with a walk of its own.
-    const STACK_BYTES: usize = 64 << 20;
-    let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST));
-    let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
-    pool.map_err(io::Error::other)?.install(walk)
 }

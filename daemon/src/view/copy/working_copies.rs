@@ -15,7 +15,7 @@ use super::{
     checks,
     collect::Collect,
     differences::{Closed, Difference},
-    layer_copy::{LayerCopy, in_parallel},
+    layer_copy::LayerCopy,
     listing::Role,
     redirects::{self, COPIES, folder_for},
     refresh::Refresh,
@@ -27,6 +27,7 @@ use crate::{
     domain::{locked, run_id},
     exec::in_view::{Layer, Layout, Trace, hard_links::LinkEvent},
     files::{
+        parallel::in_parallel,
         progress::Progress,
         time::{TICK, time_of},
         tree,

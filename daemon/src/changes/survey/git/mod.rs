@@ -13,7 +13,7 @@ mod stand_ins;
 mod worktree;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     io,
     path::{Path, PathBuf},
 };
@@ -93,7 +93,8 @@ impl FilesAfter for Drafted<'_> {
 /// A worktree's repository is among them, even if nothing is staged in that.
 fn by_folder(survey: &Survey, draft: &Draft) -> BTreeMap<PathBuf, Vec<Staged>> {
     let after = Drafted(draft);
-    let judge = Judge::new(&survey.rules, &after, &RealDisk);
+    let nothing_obeyed = BTreeSet::new();
+    let judge = Judge::new(&survey.rules, &after, &RealDisk, &nothing_obeyed);
     let mut folders = BTreeMap::<_, Vec<_>>::new();
     for path in draft.keys() {
         let Some(place) = judge.place_in_git(path).filter(|place| !place.names.is_empty()) else { continue };
