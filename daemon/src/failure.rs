@@ -104,7 +104,7 @@ impl Failure {
             Class::Unreachable => return Self::Unreachable(error.explain(target)),
             _ => {}
         }
-        let cut = begun || matches!(error, ProviderError::Cut(_) | ProviderError::Endless);
+        let cut = begun || error.is_mid_reply();
         let prefix = if cut { "the answer is incomplete: " } else { "" };
         Self::Provider { explanation: format!("{prefix}{}", error.explain(target)), cut }
     }

@@ -68,6 +68,7 @@ impl Wire for Messages {
     fn decoder(&self, target: &Target, request: &Request) -> Box<dyn Decoder> {
         let binding = Binding::of(target, request).1;
         Box::new(Assembly {
+            calls: 0,
             binding,
             blocks: BTreeMap::new(),
             inputs: BTreeMap::new(),
@@ -161,6 +162,8 @@ fn explained(reason: &str, details: &Value) -> String {
 struct Assembly {
     binding: Binding,
     blocks: BTreeMap<u64, Value>,
+    /// How many of the blocks are calls.
+    calls: usize,
     /// The streamed arguments of the blocks that are calls.
     inputs: BTreeMap<u64, String>,
     usage: Value,
@@ -172,6 +175,9 @@ impl Assembly {
     fn start(&mut self, index: u64, block: &Value, reply: &mut Reply) {
         if block["type"] == "text" {
             reply.text += text(&block["text"]).unwrap_or_default();
+        }
+        if block["type"] == "tool_use" {
+            self.calls += 1;
         }
         if block.is_object() {
             self.blocks.insert(index, block.clone());
@@ -246,6 +252,10 @@ impl Decoder for Assembly {
         self.count(&body["usage"], reply);
         reply.stop = Some(stop(&body["stop_reason"], &body["stop_details"]));
         Ok(())
+    }
+
+    fn held_calls(&self) -> usize {
+        self.calls
     }
 
     fn finish(&mut self, reply: &mut Reply) -> Option<Value> {

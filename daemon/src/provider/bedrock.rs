@@ -58,7 +58,7 @@ impl Wire for Converse {
     }
 
     fn decoder(&self, target: &Target, request: &Request) -> Box<dyn Decoder> {
-        Box::new(Assembly { binding: Binding::of(target, request).1, blocks: BTreeMap::new() })
+        Box::new(Assembly { calls: 0, binding: Binding::of(target, request).1, blocks: BTreeMap::new() })
     }
 
     /// AWS lists models on a sister host. The key goes there only from AWS's own runtime host.
@@ -160,6 +160,8 @@ fn assistant_blocks(said: &Assistant) -> Vec<Value> {
 struct Assembly {
     binding: Binding,
     blocks: BTreeMap<u64, Value>,
+    /// How many calls the stream has begun.
+    calls: usize,
 }
 
 impl Assembly {
@@ -207,6 +209,7 @@ impl Decoder for Assembly {
         let index = tokens(&payload["contentBlockIndex"]);
         match text(&event["event"]) {
             Some("contentBlockStart") if payload["start"]["toolUse"].is_object() => {
+                self.calls += 1;
                 self.blocks.insert(index, json!({ "toolUse": payload["start"]["toolUse"] }));
             }
             Some("contentBlockDelta") => self.delta(index, &payload["delta"], reply),
@@ -232,6 +235,10 @@ impl Decoder for Assembly {
         reply.usage = read_usage(&body["usage"]);
         reply.stop = Some(stop(body));
         Ok(())
+    }
+
+    fn held_calls(&self) -> usize {
+        self.calls
     }
 
     fn finish(&mut self, reply: &mut Reply) -> Option<Value> {

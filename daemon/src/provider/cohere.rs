@@ -131,6 +131,10 @@ impl Decoder for Assembly {
         end(body, reply)
     }
 
+    fn held_calls(&self) -> usize {
+        self.calls.len()
+    }
+
     fn finish(&mut self, reply: &mut Reply) -> Option<Value> {
         reply.calls.extend(std::mem::take(&mut self.calls).into_values());
         None

@@ -5,7 +5,10 @@ use std::time::Duration;
 use ash_shared::terminal_text::{shorten, strip};
 use humantime::format_duration;
 
-use super::rejection::{Class, Rejection};
+use super::{
+    rejection::{Class, Rejection},
+    reply::MAX_CALLS,
+};
 use crate::{
     config::Target,
     net::{self, NetError},
@@ -35,6 +38,11 @@ pub enum ProviderError {
     Malformed(&'static str),
     #[error("sent an answer that does not end")]
     Endless,
+    #[error("sent more than {MAX_CALLS} tool calls in one reply, so none of them was run")]
+    TooManyCalls,
+    /// One event, or a reply that is not streamed. It is not parsed, so what it holds is not known.
+    #[error("sent too much in one piece to be read, such as thousands of tool calls")]
+    Oversized,
 }
 
 impl ProviderError {
@@ -50,7 +58,9 @@ impl ProviderError {
             | Self::Unreachable(_)
             | Self::Silent(_)
             | Self::Malformed(_)
-            | Self::Endless => Class::Fatal,
+            | Self::Endless
+            | Self::TooManyCalls
+            | Self::Oversized => Class::Fatal,
         }
     }
 
@@ -62,6 +72,11 @@ impl ProviderError {
     /// Whether the same request would be refused again.
     pub fn is_final_refusal(&self) -> bool {
         matches!(self, Self::Rejected(Rejection { status: Some(_), .. })) && self.class() == Class::Fatal
+    }
+
+    /// Whether a reply had begun, even if none of it could be shown.
+    pub fn is_mid_reply(&self) -> bool {
+        matches!(self, Self::Cut(_) | Self::Endless | Self::TooManyCalls | Self::Oversized)
     }
 
     /// Whether another key might succeed.
@@ -94,6 +109,7 @@ impl ProviderError {
             Self::Unreachable(_) => ". Check that the server is running, and that AI_ENDPOINT or config.toml names it",
             Self::Silent(_) => ". Ask again, or raise AI_TIMEOUT",
             Self::Cut(_) | Self::Dropped(_) | Self::Endless => ". Ask again",
+            Self::TooManyCalls | Self::Oversized => ". Ask again, or try another model",
             Self::Malformed(_) => ". Check that the endpoint is the provider's API address",
             Self::Rejected(rejection) => match rejection.status {
                 Some(300..=399) => ". Redirects are not followed: set the endpoint to the final address",

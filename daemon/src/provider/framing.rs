@@ -67,7 +67,7 @@ pub async fn frames(mut body: Body, framing: Framing) -> Result<Frames, Provider
     let opening = first.trim_ascii_start().first().copied();
     let body = stream::iter([Ok(first)]).chain(body).boxed();
     match opening {
-        Some(b'{') if framing == Framing::Lines => Ok(split(body.chain(stream::iter([Ok("\n".into())])).boxed(), line)),
+        Some(b'{') if framing == Framing::Lines => Ok(lines(body)),
         Some(0) if framing == Framing::Binary => Ok(split(body, event_stream::message)),
         Some(b'{' | b'[') => Ok(stream::iter([parse(&read_all(body).await?).map(Frame::Whole)]).boxed()),
         Some(b'<') => Err(ProviderError::Malformed("a web page")),
@@ -96,23 +96,24 @@ pub async fn read_all(mut body: Body) -> Result<Vec<u8>, ProviderError> {
     while let Some(bytes) = body.try_next().await? {
         all.extend(bytes);
         if all.len() > MAX_FRAME_BYTES {
-            return Err(ProviderError::Endless);
+            return Err(ProviderError::Oversized);
         }
     }
     Ok(all)
 }
 
-/// Takes one value off the front of a buffer, once all of it is there.
-type Cutter = fn(&mut BytesMut) -> Result<Option<Value>, ProviderError>;
-
-fn split(body: Body, cut: Cutter) -> Frames {
-    let frames = stream::try_unfold((body, BytesMut::new()), move |(mut body, mut buffer)| async move {
+/// `cut` takes one value off the front of a buffer, once all of it is there.
+fn split(
+    body: Body,
+    cut: impl FnMut(&mut BytesMut) -> Result<Option<Value>, ProviderError> + Send + 'static,
+) -> Frames {
+    let frames = stream::try_unfold((body, BytesMut::new(), cut), |(mut body, mut buffer, mut cut)| async move {
         loop {
             if let Some(value) = cut(&mut buffer)? {
-                return Ok(Some((Frame::Event(value), (body, buffer))));
+                return Ok(Some((Frame::Event(value), (body, buffer, cut))));
             }
             match body.try_next().await? {
-                Some(_) if buffer.len() > MAX_FRAME_BYTES => return Err(ProviderError::Endless),
+                Some(_) if buffer.len() > MAX_FRAME_BYTES => return Err(ProviderError::Oversized),
                 Some(bytes) => buffer.extend_from_slice(&bytes),
                 None if buffer.is_empty() => return Ok(None),
                 None => return Err(ProviderError::Cut(None)),
@@ -122,16 +123,26 @@ fn split(body: Body, cut: Cutter) -> Frames {
     frames.boxed()
 }
 
-fn line(buffer: &mut BytesMut) -> Result<Option<Value>, ProviderError> {
-    while let Some(end) = buffer.iter().position(|&byte| byte == b'\n') {
-        let line = buffer.split_to(end + 1);
-        match serde_json::from_slice(&line) {
+fn lines(body: Body) -> Frames {
+    let ended = body.chain(stream::iter([Ok("\n".into())])).boxed();
+    let mut searched = 0;
+    split(ended, move |buffer| line(buffer, &mut searched))
+}
+
+/// The first `searched` bytes are known to end no line, so a long one is not searched again as each piece arrives.
+fn line(buffer: &mut BytesMut, searched: &mut usize) -> Result<Option<Value>, ProviderError> {
+    while let Some(end) = buffer[*searched..].iter().position(|&byte| byte == b'\n') {
+        let line = buffer.split_to(*searched + end + 1);
+        *searched = 0;
+        match parse(&line) {
             Ok(value) => return Ok(Some(value)),
+            Err(error @ ProviderError::Oversized) => return Err(error),
             Err(_) if line.trim_ascii().is_empty() => {}
             Err(_) if buffer.is_empty() => return Err(ProviderError::Cut(None)),
             Err(_) => return Err(ProviderError::Malformed("broken JSON")),
         }
     }
+    *searched = buffer.len();
     Ok(None)
 }
 
@@ -158,7 +169,7 @@ fn server_sent_events(body: Body) -> Frames {
     let capped = body.map(move |bytes| {
         let bytes = bytes?;
         let pending = counter.fetch_add(bytes.len(), Ordering::Relaxed);
-        if pending > MAX_FRAME_BYTES { Err(ProviderError::Endless) } else { Ok(bytes) }
+        if pending > MAX_FRAME_BYTES { Err(ProviderError::Oversized) } else { Ok(bytes) }
     });
     let frames = SseByteStream::new(capped).filter_map(move |event| {
         since_event.store(0, Ordering::Relaxed);

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use super::{
     ProviderError, Reply, Stop, error_body,
     fields::{append, arguments, list, set, text, tokens},
+    reply::MAX_CALLS,
     text_chunk::TextChunks,
     wire::{Decoder, Flow},
 };
@@ -120,6 +121,10 @@ impl Decoder for Assembly {
         let choice = &event["choices"][0];
         self.choice(choice, &choice["delta"], reply);
         for fragment in list(&choice["delta"]["tool_calls"]) {
+            // The reply will be refused, and each further fragment would be compared with all those calls.
+            if reply.calls.len() > MAX_CALLS {
+                break;
+            }
             self.fragment(fragment, self.position(fragment, &reply.calls), &mut reply.calls);
         }
         read_usage(&event["x_groq"]["usage"], reply);

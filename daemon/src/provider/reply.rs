@@ -2,6 +2,9 @@
 
 use crate::domain::{Native, ToolCall, Usage};
 
+/// In one reply. A model that makes more is stuck in a loop, and each call is checked, stored and sent back.
+pub const MAX_CALLS: usize = 256;
+
 #[derive(Debug, Default, PartialEq)]
 pub struct Reply {
     /// As it came, with any `<think>` block.

@@ -90,6 +90,8 @@ fn assistant_items(said: &Assistant) -> Vec<Value> {
 #[derive(Default)]
 struct Assembly {
     items: Vec<Value>,
+    /// How many of the streamed items are calls.
+    calls: usize,
     max_tokens: Option<u64>,
     /// Whether the message that is arriving says what the model is about to do, and is no part of its answer.
     in_commentary: bool,
@@ -155,7 +157,12 @@ impl Decoder for Assembly {
             Some("output_text.delta") if self.in_commentary => reply.reasoning += delta,
             Some("output_text.delta" | "refusal.delta") => reply.text += delta,
             Some("reasoning_text.delta" | "reasoning_summary_text.delta") => reply.reasoning += delta,
-            Some("output_item.done") if event["item"].is_object() => self.items.push(event["item"].clone()),
+            Some("output_item.done") if event["item"].is_object() => {
+                if event["item"]["type"] == "function_call" {
+                    self.calls += 1;
+                }
+                self.items.push(event["item"].clone());
+            }
             Some(status @ ("completed" | "incomplete" | "failed" | "cancelled")) => {
                 let response = &event["response"];
                 return self.end(response, text(&response["status"]).unwrap_or(status), reply).map(|()| Flow::End);
@@ -170,6 +177,10 @@ impl Decoder for Assembly {
             return Err(ProviderError::Malformed("JSON of another kind"));
         }
         self.end(body, text(&body["status"]).unwrap_or("completed"), reply)
+    }
+
+    fn held_calls(&self) -> usize {
+        self.calls
     }
 
     fn finish(&mut self, reply: &mut Reply) -> Option<Value> {

@@ -8,7 +8,7 @@ use super::{
     ProviderError, Reply, error_body, frame,
     framing::{Frame, Frames},
     reading::{Piece, Reader},
-    reply::EarlierCalls,
+    reply::{EarlierCalls, MAX_CALLS},
     wire::{Decoder, Flow},
 };
 use crate::domain::{self, Native, Usage};
@@ -38,7 +38,7 @@ impl ReplyStream {
 
     /// The next piece, or `None` once the call has ended properly. Safe to cancel.
     pub async fn next(&mut self) -> Result<Option<Piece<'_>>, ProviderError> {
-        while self.reply.reasoning.is_empty() && !self.has_a_piece() {
+        while self.reply.reasoning.is_empty() && !self.has_a_piece()? {
             let Some(frames) = &mut self.frames else {
                 return if self.reply.stop.is_some() { Ok(None) } else { Err(ProviderError::Cut(None)) };
             };
@@ -47,9 +47,10 @@ impl ReplyStream {
                 None => frames.next().await,
             };
             match self.take(frame.transpose()?)? {
-                Flow::End => self.end(),
+                Flow::End => self.end()?,
                 Flow::More => self.take_waiting_text(),
             }
+            self.limit_calls()?;
         }
         self.thought = std::mem::take(&mut self.reply.reasoning);
         let piece = match &*self.thought {
@@ -84,9 +85,17 @@ impl ReplyStream {
     }
 
     /// What is held back, as it may be the start of a call or a tag, stays so until the reply has been continued.
-    fn has_a_piece(&mut self) -> bool {
+    fn has_a_piece(&mut self) -> Result<bool, ProviderError> {
         let is_whole = self.frames.is_none() && self.reply.continuation.is_none();
-        self.reader.is_ready(&mut self.reply, is_whole)
+        let is_ready = self.reader.is_ready(&mut self.reply, is_whole);
+        self.limit_calls()?;
+        Ok(is_ready)
+    }
+
+    /// Calls that were held are also in the reply once it has ended, so the counts are not added up.
+    fn limit_calls(&self) -> Result<(), ProviderError> {
+        let counts = [self.reply.calls.len(), self.decoder.held_calls(), self.reader.held_calls()];
+        if counts.iter().any(|&count| count > MAX_CALLS) { Err(ProviderError::TooManyCalls) } else { Ok(()) }
     }
 
     fn take(&mut self, frame: Option<Frame>) -> Result<Flow, ProviderError> {
@@ -123,8 +132,10 @@ impl ReplyStream {
         }
     }
 
-    fn end(&mut self) {
+    fn end(&mut self) -> Result<(), ProviderError> {
         let items = self.decoder.finish(&mut self.reply);
+        // First, as each id is compared with all before it.
+        self.limit_calls()?;
         self.reply.native = items.map(|items| Native { maker: self.maker.clone(), items });
         for index in 0..self.reply.calls.len() {
             let (earlier, rest) = self.reply.calls.split_at_mut(index);
@@ -138,5 +149,6 @@ impl ReplyStream {
                 frames.take_while(|frame| std::future::ready(frame.is_ok())).count(),
             ));
         }
+        Ok(())
     }
 }

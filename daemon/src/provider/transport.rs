@@ -69,7 +69,7 @@ pub async fn fetch_json(
     body: Option<String>,
 ) -> Result<Value, ProviderError> {
     let response = fetch(http, settings, target, url, body).await?;
-    let value = frame::parse(&framing::read_all(framing::bounded(response, settings.timeout)).await?)?;
+    let value = frame::parse_lookup(&framing::read_all(framing::bounded(response, settings.timeout)).await?)?;
     error_body::check(&value)?;
     Ok(value)
 }

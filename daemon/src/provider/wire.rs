@@ -154,6 +154,11 @@ pub trait Decoder: Send {
     /// A body that is one JSON value rather than a stream.
     fn whole(&mut self, body: &Value, reply: &mut Reply) -> Result<(), ProviderError>;
 
+    /// How many calls have arrived that [`Self::finish`] is yet to add to the reply. It is asked after every event.
+    fn held_calls(&self) -> usize {
+        0
+    }
+
     /// Called at `data: [DONE]`.
     fn done(&mut self, _: &mut Reply) {}
 

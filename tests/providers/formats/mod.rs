@@ -23,6 +23,7 @@ mod controls;
 mod damage;
 mod exchange;
 mod listings;
+mod many_calls;
 mod native;
 mod refusals;
 mod sigv4;

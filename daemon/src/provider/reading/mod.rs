@@ -66,6 +66,11 @@ impl Reader {
         self.ready.is_some()
     }
 
+    /// At least so many calls are written in the text that has been kept back.
+    pub fn held_calls(&self) -> usize {
+        self.sieve.held_calls()
+    }
+
     pub fn take(&mut self) -> Option<Piece<'_>> {
         Some(match self.ready.take()? {
             Kind::Text => Piece::Text(&self.buffer),

@@ -3,7 +3,10 @@
 use serde_json::{Deserializer, Map, Value};
 
 use super::python_call;
-use crate::domain::{ToolCall, call_id};
+use crate::{
+    domain::{ToolCall, call_id},
+    provider::reply::MAX_CALLS,
+};
 
 const FENCE: &str = "```";
 const LANGUAGES: [&str; 7] = ["", "json", "xml", "python", "tool_call", "tool_code", "tool"];
@@ -64,6 +67,12 @@ pub enum Written {
 pub struct Expected {
     pub tools: Vec<String>,
     pub unmarked: Unmarked,
+}
+
+impl Expected {
+    fn admits(&self, calls: &[ToolCall], is_marked: bool) -> bool {
+        is_marked || self.unmarked == Unmarked::Any || calls.iter().all(|call| self.tools.contains(&call.name))
+    }
 }
 
 /// What counts as a call with no marker before it.
@@ -144,36 +153,66 @@ pub fn unfenced(text: &str) -> &str {
 /// For a whole reply that [`Beginning::MayBeACall`].
 pub fn written(text: &str, expected: &Expected) -> Written {
     let mut rest = unfenced(text);
-    let is_marked = MARKERS.iter().any(|marker| rest.starts_with(marker));
+    let is_marked = is_marked(rest);
     let is_enclosed = is_marked && ENDINGS.iter().any(|ending| rest.ends_with(ending));
-    // A model that was told to write calls may still write JSON with a name, such as a package.json.
-    let is_certain = is_marked || (expected.unmarked == Unmarked::Any && is_meant_as_a_call(rest, expected));
+    let is_certain = is_certain(rest, expected);
     let mut calls = Vec::new();
     loop {
-        let mut filler = MARKERS.iter().chain(&ENDINGS).chain(&SEPARATORS).filter(|word| **word != FUNCTION);
-        if let Some(after) = filler.find_map(|word| rest.strip_prefix(word)) {
-            rest = after.trim_start();
-            continue;
-        }
+        rest = after_filler(rest);
         if rest.is_empty() {
             break;
         }
         match next_calls(rest, is_certain) {
             Ok((more, after)) => {
                 calls.extend(more);
-                rest = after.trim_start();
+                rest = after;
             }
             Err(Miss::Broken) if is_marked || is_meant_as_a_call(rest, expected) => return Written::Malformed,
             Err(_) if is_enclosed => return Written::Malformed,
             Err(_) => return Written::Prose,
         }
     }
-    let are_offered = calls.iter().all(|call| expected.tools.contains(&call.name));
-    if !calls.is_empty() && (is_marked || are_offered || expected.unmarked == Unmarked::Any) {
-        Written::Calls(calls)
-    } else {
-        Written::Prose
+    if !calls.is_empty() && expected.admits(&calls, is_marked) { Written::Calls(calls) } else { Written::Prose }
+}
+
+/// How many whole calls a reply that is still arriving begins with. The count ends once it is over [`MAX_CALLS`].
+pub fn leading_calls(text: &str, expected: &Expected) -> usize {
+    let text = unfenced(text);
+    let is_marked = is_marked(text);
+    let is_certain = is_certain(text, expected);
+    let mut rest = after_filler(text);
+    // The object around a list of calls is not whole yet, but they are.
+    if let Ok(list) = ["{", "\"tool_calls\"", ":"].into_iter().try_fold(rest, |rest, word| required(rest, [word])) {
+        rest = list;
     }
+    let mut count = 0;
+    while count <= MAX_CALLS
+        && let Ok((calls, after)) = next_calls(after_filler(rest), is_certain)
+        && expected.admits(&calls, is_marked)
+    {
+        count += calls.len();
+        rest = after;
+    }
+    count
+}
+
+/// Passes over what may stand between calls.
+fn after_filler(text: &str) -> &str {
+    let filler = || MARKERS.iter().chain(&ENDINGS).chain(&SEPARATORS).filter(|word| **word != FUNCTION);
+    let mut rest = text.trim_start();
+    while let Some(after) = filler().find_map(|word| rest.strip_prefix(word)) {
+        rest = after.trim_start();
+    }
+    rest
+}
+
+fn is_marked(text: &str) -> bool {
+    MARKERS.iter().any(|marker| text.starts_with(marker))
+}
+
+/// A model that was told to write calls may still write JSON with a name, such as a package.json.
+fn is_certain(text: &str, expected: &Expected) -> bool {
+    is_marked(text) || (expected.unmarked == Unmarked::Any && is_meant_as_a_call(text, expected))
 }
 
 fn is_meant_as_a_call(text: &str, expected: &Expected) -> bool {

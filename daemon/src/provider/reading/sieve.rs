@@ -9,6 +9,8 @@ use crate::provider::{Reply, Stop};
 
 /// No call takes longer to show itself.
 const MAX_BEGINNING_BYTES: usize = 512;
+/// The calls in less text than this are counted only once the reply is whole.
+const MIN_COUNTED_BYTES: usize = 16 << 10;
 
 /// How the model was told to give its answer.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -29,6 +31,9 @@ pub struct Sieve {
     wrapping: Wrapping,
     state: State,
     held: String,
+    /// The calls that `held` began with when it had `counted_bytes`.
+    held_calls: usize,
+    counted_bytes: usize,
 }
 
 #[derive(Default)]
@@ -53,6 +58,12 @@ impl Sieve {
     pub fn restart(&mut self) {
         self.state = State::Start;
         self.held.clear();
+        self.held_calls = 0;
+        self.counted_bytes = 0;
+    }
+
+    pub fn held_calls(&self) -> usize {
+        self.held_calls
     }
 
     pub fn is_holding(&self) -> bool {
@@ -70,10 +81,21 @@ impl Sieve {
             }
             State::Holding => {
                 self.held += text;
-                if self.held.len() > MAX_HELD_BYTES {
-                    self.release(out);
-                }
+                self.hold(out);
             }
+        }
+    }
+
+    fn hold(&mut self, out: &mut String) {
+        self.state = State::Holding;
+        let is_too_long = self.held.len() > MAX_HELD_BYTES;
+        // Only each time that it has doubled, as a count reads it from the start.
+        if is_too_long || self.held.len() >= MIN_COUNTED_BYTES.max(self.counted_bytes * 2) {
+            self.counted_bytes = self.held.floor_char_boundary(MAX_HELD_BYTES);
+            self.held_calls = shapes::leading_calls(&self.held[..self.counted_bytes], &self.expected);
+        }
+        if is_too_long {
+            self.release(out);
         }
     }
 
@@ -82,7 +104,7 @@ impl Sieve {
         match shapes::beginning(&self.held, &self.expected) {
             _ if self.expected.tools.is_empty() => self.release(out),
             Beginning::TooShort if self.held.len() < MAX_BEGINNING_BYTES => {}
-            Beginning::MayBeACall => self.state = State::Holding,
+            Beginning::MayBeACall => self.hold(out),
             Beginning::Answer(value) if is_wrapped => match value.trim_start().strip_prefix('"') {
                 Some(text) if self.wrapping == Wrapping::Text => {
                     let mut unwrapper = Unwrapper::default();
