@@ -44,11 +44,9 @@ impl<'a> Adapted<'a> {
         facts: Facts,
         quirks: &Quirks,
     ) -> Result<Self, ProviderError> {
-        let (target, mut changes) = (
-            if quirks.needs_responses { Cow::Owned(in_responses(target)) } else { Cow::Borrowed(target) },
-            Changes::default(),
-        );
-        let lacks_tools = !request.tools.is_empty() && (facts.lacks_tools || described::has_refused_tools(&target));
+        let lacks_tools = !request.tools.is_empty() && described::lacks_tools(target, facts);
+        let target = if quirks.needs_responses { Cow::Owned(in_responses(target)) } else { Cow::Borrowed(target) };
+        let mut changes = Changes::default();
         let must_describe = lacks_tools && request.may_describe;
         let mut tools = match quirks.tools(&target, request.tools) {
             _ if must_describe => Cow::default(),

@@ -156,7 +156,7 @@ async fn read(
 
 /// Whether its model is known to have no tool calling.
 pub fn lacks_tools(target: &Target) -> bool {
-    cached_facts(target).lacks_tools || described::has_refused_tools(target)
+    described::lacks_tools(target, cached_facts(target))
 }
 
 /// What [`send`] would send, with the key masked. It contacts no server, so it knows only what is already cached.

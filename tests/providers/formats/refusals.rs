@@ -120,6 +120,28 @@ fn a_model_that_takes_tools_only_through_responses_is_asked_there() {
 }
 
 #[test]
+fn a_model_that_needs_responses_and_refuses_tools_there_has_them_described() {
+    for format in [Format::Azure, Format::Chat] {
+        let w = world(format);
+        w.provider.otherwise(decide(|request| match request.route() {
+            route if route.ends_with("/chat/completions") => {
+                failure(400, "This model is only supported in /v1/responses.")
+            }
+            _ if request.body()["tools"].is_array() => failure(400, "This model does not support tools."),
+            _ => say(&json!({"answer": ANSWER}).to_string()),
+        }));
+        let output = w.ask().exits(0);
+        assert_eq!(output.stdout.trim(), ANSWER);
+        output.stderr.has("has no tool calling");
+        w.provider.last().text.has("run_unix_command");
+
+        let before = w.provider.count();
+        assert_eq!(w.ask().exits(0).stdout.trim(), ANSWER);
+        assert_eq!(w.provider.count(), before + 1);
+    }
+}
+
+#[test]
 fn a_refusal_that_no_change_mends_teaches_nothing() {
     let w = base();
     w.provider.script([failure(400, "temperature: no"), failure(400, "still no")]);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::{
     config::Target,
     domain::{ToolSpec, counted},
-    provider::{DAY, Memory},
+    provider::{DAY, Memory, lookup::Facts},
 };
 
 /// The server may be restarted with tools, or with another model under the same name.
@@ -21,7 +21,12 @@ pub fn describe_tools_to(target: &Target) -> bool {
     is_new
 }
 
-pub fn has_refused_tools(target: &Target) -> bool {
+/// `target` is the one that was chosen, in whichever format it is then asked.
+pub fn lacks_tools(target: &Target, facts: Facts) -> bool {
+    facts.lacks_tools || has_refused_tools(target)
+}
+
+fn has_refused_tools(target: &Target) -> bool {
     REFUSED.get(target).is_some()
 }
 

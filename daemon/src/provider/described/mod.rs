@@ -4,7 +4,7 @@ mod examples;
 mod known;
 mod tools;
 
-pub use known::{announcement, describe_tools_to, has_refused_tools, shortfall};
+pub use known::{announcement, describe_tools_to, lacks_tools, shortfall};
 use serde_json::{Map, Value, json};
 
 use super::{
