@@ -15,6 +15,10 @@ use serde_json::Value;
 use super::rig::Rig;
 use crate::support::*;
 
+pub const CALLERS: usize = 3;
+/// A check that passes once the edit is made.
+pub const IS_EDITED: &str = "grep -q edited notes";
+
 pub struct Caller<'a> {
     pub rig: &'a Rig,
     pub project: PathBuf,
@@ -29,12 +33,41 @@ pub struct Review {
 impl<'a> Caller<'a> {
     pub fn new(rig: &'a Rig, number: usize) -> Self {
         let repository = "git init -q --template=; git add .; git commit -qm Begin";
-        rig.w.shell(&format!("mkdir {number}; cd {number}; echo notes > notes; echo old > old; {repository}"));
+        let files = "echo notes > notes; echo old > old; seq 9 > code";
+        rig.w.shell(&format!("mkdir {number}; cd {number}; {files}; {repository}"));
         Self { rig, project: rig.w.project.join(number.to_string()) }
     }
 
     pub fn ash(&self, line: &str) -> Invocation {
         self.rig.w.ash(&words(line)).cwd(&self.project)
+    }
+
+    /// As the user, in the project.
+    #[track_caller]
+    pub fn shell(&self, script: &str) -> String {
+        self.rig.w.shell(&format!("cd {}; {script}", self.project.display()))
+    }
+
+    pub fn ask_with_check(&self, check: &str, question: &str) -> Invocation {
+        self.rig.w.ash(&["--json", "--grant", "write", "--check", check, question]).cwd(&self.project)
+    }
+
+    /// Leaves a set pending that changes the first line of `code`, to which the user then adds. Returns its id.
+    #[track_caller]
+    pub fn prepare_a_merge(&self) -> String {
+        let run = self.calls_a_tool("change the first line", "ok");
+        assert_eq!(run["changes"]["status"], "pending");
+        self.shell("echo mine >> code");
+        run["changes"]["id"].as_str().unwrap().into()
+    }
+
+    /// With spaces between its lines.
+    pub fn code(&self) -> String {
+        fs::read_to_string(self.project.join("code")).unwrap().trim_end().replace('\n', " ")
+    }
+
+    pub fn restore_code(&self) {
+        self.shell("seq 9 > code");
     }
 
     /// Returns the run's JSON.

@@ -5,13 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::rig::Rig;
+use super::{caller::CALLERS, rig::Rig};
 use crate::endurance::{await_no_runs, open_database};
 
 /// A name, an allowance, and how to read it.
 type Gauge = (&'static str, usize, fn(&Rig) -> usize);
 
-const BEFORE_PRUNING: [Gauge; 8] = [
+const BEFORE_PRUNING: [Gauge; 10] = [
     // Pools of connections and threads come and go, and each thread has an arena of about 1 MiB.
     ("RSS KiB", 6144, |rig| status(rig, "VmRSS:")),
     ("fds", 4, |rig| fs::read_dir(format!("/proc/{}/fd", rig.daemon())).unwrap().count()),
@@ -19,15 +19,20 @@ const BEFORE_PRUNING: [Gauge; 8] = [
     ("processes", 0, processes),
     ("mounts", 0, mounts),
     ("scratch", 0, |rig| beneath(&rig.w.home.join(".ash/scratch")).len()),
+    ("trials", 0, trials),
+    // Each project may have one. Pruning would hide any others.
+    ("spares", 0, |rig| rig.entries("cache/copies").len().saturating_sub(CALLERS)),
     // The log is rotated at 1 MiB, and SQLite starts its own afresh after 1,000 pages.
     ("log KiB", 2048, |rig| kibibytes(&beneath(&rig.w.home.join(".ash/logs")))),
     ("WAL KiB", 4608, |rig| kibibytes(&[rig.w.home.join(".ash/ash.db-wal")])),
 ];
 
-const AFTER_PRUNING: [Gauge; 4] = [
+const AFTER_PRUNING: [Gauge; 6] = [
     // SQLite caches the pages of usage, and each thread has its own caches for patterns.
     ("heap KiB", 1536, |rig| rig.w.read("heap").trim().parse().unwrap()),
     ("rows", 0, rows),
+    ("copies", 0, |rig| rig.entries("cache/copies").len()),
+    ("warm", 0, |rig| rig.entries("cache/warm").len()),
     ("files", 0, |rig| files(rig).len()),
     // The database reuses its pages and does not shrink, so it is as large as its fullest week.
     ("disk KiB", 256, |rig| kibibytes(&files(rig)) - usage_bytes(rig) / 1024),
@@ -100,6 +105,11 @@ pub fn processes(rig: &Rig) -> usize {
 /// Those in the world's home, in every process's namespace.
 pub fn mounts(rig: &Rig) -> usize {
     of_each_process("mountinfo").map(|table| table.matches(rig.w.home.to_str().unwrap()).count()).sum()
+}
+
+/// With any other folder that is to last only as long as its use.
+pub fn trials(rig: &Rig) -> usize {
+    rig.entries("temporary").len()
 }
 
 fn rows(rig: &Rig) -> usize {

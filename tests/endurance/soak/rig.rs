@@ -1,23 +1,28 @@
-//! The soak's world: its model, a site for the proxy, and a daemon whose clock can skip a week.
+//! The soak's world: a model, a site for the proxy, and a daemon whose clock can skip a week.
 
-use std::{fs, sync::Mutex};
+use std::{fs, path::PathBuf, sync::Mutex};
 
-use serde_json::json;
-
+use super::model::model;
 use crate::{
     architecture::disk,
     endurance::{await_no_runs, inbox},
     support::*,
 };
 
-/// Changes one file, moves another and adds a folder.
-const EDIT: &str = "echo edited >> notes; mv old new; mkdir made; echo made > made/file; echo spare > /tmp/spare";
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum View {
+    Overlay,
+    Copy,
+}
+
+pub const VIEWS: [View; 2] = [View::Overlay, View::Copy];
 
 pub struct Rig {
     pub w: World,
     /// Allowed through the proxy. It never finishes `/endless`.
     pub site: Provider,
     pub sleep: Sleep,
+    view: Mutex<View>,
     daemon: Mutex<Option<Running>>,
 }
 
@@ -28,17 +33,35 @@ impl Rig {
         w.write("clock.c", include_str!("../../fixtures/clock.c"));
         w.shell("mkdir ~/tmp; cc -shared -fPIC -o ~/clock.so ~/clock.c -ldl");
         w.write(".gitconfig", "[user]\nname = Robin Tester\nemail = robin@example.com\n");
-        let retention = "[retention]\nhistory = '1d'\naudit = '1d'\ninbox = '1d'";
-        let host = site.origin().replace("http://", "");
-        w.write(".ash/config.toml", format!("{retention}\n[network]\nallow_hosts = ['{host}']"));
         site.otherwise(decide(|request| match request.route() {
             "/endless" => raw(["a ", "page"]).hold_after(1, &Gate::default()),
             _ => raw(["a page"]),
         }));
         w.provider.otherwise(model(site.origin(), w.provider.origin(), sleep.seconds.clone()));
-        let rig = Self { w, site, sleep, daemon: Mutex::default() };
+        let rig = Self { w, site, sleep, view: Mutex::new(View::Overlay), daemon: Mutex::default() };
+        rig.use_view(View::Overlay);
         rig.start_daemon();
         rig
+    }
+
+    /// For every later run, as the callers share one `config.toml`.
+    pub fn use_view(&self, view: View) {
+        let retention = "[retention]\nhistory = '1d'\naudit = '1d'\ninbox = '1d'";
+        let host = self.site.origin().replace("http://", "");
+        let choice = if view == View::Copy { "'copy'" } else { "true" };
+        let config = format!("{retention}\n[network]\nallow_hosts = ['{host}']\n[sandbox]\nview = {choice}");
+        self.w.write(".ash/config.toml", config);
+        *self.view.lock().unwrap() = view;
+    }
+
+    pub fn view(&self) -> View {
+        *self.view.lock().unwrap()
+    }
+
+    /// What a folder of `ASH_HOME` holds, if it is there.
+    pub fn entries(&self, folder: &str) -> Vec<PathBuf> {
+        let entries = fs::read_dir(self.w.home.join(".ash").join(folder)).into_iter().flatten().flatten();
+        entries.map(|entry| entry.path()).collect()
     }
 
     pub fn start_daemon(&self) {
@@ -67,24 +90,4 @@ impl Rig {
         until("no change set is left", || sets().count() == 0);
         fs::remove_file(skip).unwrap();
     }
-}
-
-fn model(site: String, unlisted: String, seconds: String) -> Step {
-    // Without the flag, loopback is the view's own.
-    let curl = "curl -fs --noproxy ''";
-    decide(move |request| match &*request.newest() {
-        "run a pipeline" => pipeline("ls | wc -l"),
-        "write a note" => call("ash_write_scratch_file", &json!({"path": "note", "content": "seen"})),
-        "run what is forbidden" => command(&["no-such-program"]),
-        "never finish" => say_chunks(&["first", " second"]).hold_after(1, &Gate::default()),
-        "be overloaded" if request.number % 2 == 0 => failure(503, "overloaded").cut(),
-        "be overloaded" => failure(503, "overloaded"),
-        "leave a process" => shell("setsid sleep 120 > /dev/null 2>&1 & cat notes"),
-        "edit" | "edit at once" => shell(EDIT),
-        "edit and commit" => shell(&format!("{EDIT}; git add -A; git commit -qm Edit")),
-        "edit and sleep" => shell(&format!("{EDIT}; sleep {seconds}")),
-        "fetch" => shell(&format!("{curl} {site}/a {site}/b && {curl} --proxytunnel {site} && ! {curl} {unlisted}")),
-        "fetch for ever" => shell(&format!("{curl} {site}/endless")),
-        _ => say(ANSWER),
-    })
 }
