@@ -11,6 +11,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     // The client's `--json` prints these messages, so a field has one name in both interfaces.
     tonic_prost_build::configure()
         .build_transport(false)
+        .codec_path("crate::codec::SmallBuffers")
         .type_attribute(".", "#[derive(serde::Serialize)]")
         .field_attribute(".ash.v1.Accepted.masked_words", "#[serde(skip)]")
         .compile_fds(descriptors)?;

@@ -1,6 +1,7 @@
 //! The gRPC API of `ashd`, compiled from `ash/v1/*.proto`. Those files are the interface; these items are internal.
 
 mod check;
+mod codec;
 
 #[allow(unused_qualifications, clippy::large_enum_variant, reason = "generated code")]
 pub mod v1 {

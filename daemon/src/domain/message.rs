@@ -68,7 +68,7 @@ pub struct ToolResult {
 }
 
 /// A tool as it is offered to the model.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ToolSpec {
     pub name: String,
     pub description: String,

@@ -35,7 +35,9 @@ impl Ask for Api {
     /// Replies before the Start is read, so a client can hold its question back until a daemon has taken the call.
     async fn run(&self, request: Request<Streaming<RunInput>>) -> Reply<Self::RunStream> {
         let admission = self.runs.shutdown.admit().ok_or_else(guard::leaving)?;
-        let events = stream::once(self.clone().begin(request.into_inner(), admission)).try_flatten();
+        // Boxed, so that the stream does not keep the room for it.
+        let begun = Box::pin(self.clone().begin(request.into_inner(), admission));
+        let events = stream::once(begun).try_flatten();
         Ok(Response::new(events.boxed()))
     }
 }
@@ -84,7 +86,7 @@ impl Api {
             self.runs.pruner.start_if_due();
             drop(admission);
         });
-        Ok(ReceiverStream::new(receiver).map(event).boxed())
+        Ok(ReceiverStream::new(receiver).map(|boxed| event(*boxed)).boxed())
     }
 }
 
@@ -109,8 +111,8 @@ async fn read_start(inputs: &mut Streaming<RunInput>) -> Result<Option<proto::St
 /// Passes on what the client sends during a run. Never returns.
 async fn relay(
     mut inputs: Streaming<RunInput>,
-    approvals: mpsc::Sender<(u32, Answer)>,
-    executions: mpsc::Sender<Executed>,
+    approvals: mpsc::Sender<(u32, Box<Answer>)>,
+    executions: mpsc::Sender<Box<Executed>>,
     steering: &Steering,
     cancel: &CancellationToken,
 ) {
@@ -132,7 +134,7 @@ async fn relay(
                     wants_comparison: reply.compare,
                 };
                 // Only one is ever awaited, so a full channel holds replies to nothing.
-                let _ = approvals.try_send((reply.id, answer));
+                let _ = approvals.try_send((reply.id, Box::new(answer)));
             }
             Ok(Some(Input::Steer(proto::Steer { id, words }))) => steering.say(Said { id, words }),
             Ok(Some(Input::Typing(is_typing))) => steering.set_typing(is_typing),
@@ -144,7 +146,7 @@ async fn relay(
                     Some(executed::Ending::Failure(cause)) => Exit::NotStarted(shorten(&cause, 200)),
                     None => Exit::NotStarted("the client did not say how it ended".into()),
                 };
-                let _ = executions.try_send(Executed { head, omitted, tail, exit });
+                let _ = executions.try_send(Box::new(Executed { head, omitted, tail, exit }));
             }
             Ok(Some(Input::Cancel(_))) | Err(_) => {
                 cancel.cancel();

@@ -83,11 +83,11 @@ impl Runs {
         run: &LiveRun,
         prompt: &mut String,
         masker: &Masker,
-        receiver: &mut mpsc::Receiver<Event>,
+        receiver: &mut mpsc::Receiver<Box<Event>>,
     ) -> Result<Vec<Event>, Failure> {
         let mut opening = Vec::new();
         loop {
-            let event = receiver.recv().await.ok_or(Failure::Interrupted)?;
+            let event = *receiver.recv().await.ok_or(Failure::Interrupted)?;
             run.transcript.send_modify(|transcript| transcript.record(&event));
             match event {
                 Event::Rejected(failure) => return Err(failure),
@@ -109,13 +109,13 @@ impl Runs {
     }
 }
 
-fn channel(run: &LiveRun) -> (Events, mpsc::Receiver<Event>) {
+fn channel(run: &LiveRun) -> (Events, mpsc::Receiver<Box<Event>>) {
     Events::channel(RequestLog::new(run.id.clone()), run.cancel.clone())
 }
 
-async fn transcribe(run: &LiveRun, receiver: &mut mpsc::Receiver<Event>) -> Ending {
+async fn transcribe(run: &LiveRun, receiver: &mut mpsc::Receiver<Box<Event>>) -> Ending {
     loop {
-        match receiver.recv().await {
+        match receiver.recv().await.map(|event| *event) {
             Some(Event::Finished(finished)) => return Ending::from(&finished),
             Some(Event::Rejected(failure)) => return Ending::of(failure),
             Some(event) => run.transcript.send_modify(|transcript| transcript.record(&event)),

@@ -1,6 +1,6 @@
 //! What makes a tool: its description for the model, and the parser of its arguments.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use ash_shared::terminal_text::shorten;
 use serde::de::DeserializeOwned;
@@ -147,7 +147,14 @@ impl Toolbox {
         self.parsers.truncate(fixed);
     }
 
-    pub fn specs(&self) -> Arc<Vec<ToolSpec>> {
+    /// Runs that are going at once mostly have the same tools, and then share one list.
+    pub fn specs(&mut self) -> Arc<Vec<ToolSpec>> {
+        static LATEST: Mutex<Weak<Vec<ToolSpec>>> = Mutex::new(Weak::new());
+        let mut latest = LATEST.lock().unwrap_or_else(PoisonError::into_inner);
+        match latest.upgrade() {
+            Some(shared) if shared == self.specs => self.specs = shared,
+            _ => *latest = Arc::downgrade(&self.specs),
+        }
         self.specs.clone()
     }
 
@@ -160,5 +167,27 @@ impl Toolbox {
         let mut arguments = Value::Object(call.parse_arguments().map_err(CallError::NotJson)?);
         super::coerce::to_schema(&mut arguments, &json!(self.specs[index].schema));
         self.parsers[index](arguments)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn tool(name: &str, parameter: Parameter) -> Tool {
+        Tool::new(name, "Does nothing.", [parameter], |_: Value| Err(CallError::Invalid("never")))
+    }
+
+    #[test]
+    fn runs_share_a_list_of_tools_only_while_theirs_are_the_same() {
+        let [mut first, mut second] = [(); 2].map(|()| Toolbox::from_iter([tool("a", string("path"))]));
+        let shared = first.specs();
+        assert!(Arc::ptr_eq(&shared, &second.specs()));
+
+        let mut with_another_schema = Toolbox::from_iter([tool("a", integer("path"))]);
+        assert_ne!(with_another_schema.specs(), shared);
+
+        second.add(tool("b", string("path")));
+        assert_eq!([first.specs().len(), second.specs().len()], [1, 2]);
     }
 }

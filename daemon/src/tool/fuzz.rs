@@ -47,7 +47,7 @@ fn edit(file: &str, old: &str, new: &str) {
 /// Every provider takes its definition, and the model can make up no flag.
 fn script(docs: &Map<String, Value>) {
     let Ok(tool) = typed_tool("script", docs) else { return };
-    let tools = Toolbox::from_iter([tool]);
+    let mut tools = Toolbox::from_iter([tool]);
     for spec in tools.specs().iter() {
         let schema = json!(spec.schema);
         assert!(schema["type"] == "object" && schema["additionalProperties"] == false);

@@ -127,7 +127,9 @@ pub async fn run(authorized: Authorized, context: &Context<'_>, stop: impl Futur
         Action::Offer(_) => Handled::ForUser,
         Action::Fetch(url) => until(stop, unless_stopped(context, fetch::run(url, settings))).await,
         Action::Mcp(call) => {
-            until(stop, unless_stopped(context, mcp::run(call, context.mcp, settings, context.http))).await
+            // Boxed, as each of the two functions around it would double its size.
+            let request = Box::pin(mcp::run(call, context.mcp, settings, context.http));
+            until(stop, unless_stopped(context, request)).await
         }
         Action::File(action) => {
             let mut view = context.view.lock().await;

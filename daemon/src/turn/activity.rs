@@ -43,7 +43,7 @@ pub fn show_output(run: Arc<Run>, call: String, watch: Arc<Watch>) -> AbortOnDro
             match watch.news() {
                 Some(tail) => {
                     let masked = block_in_place(|| masker.all(readable(&last_states(&decode(&tail).0))).text);
-                    room.send(Event::Activity(last_lines(&masked, SHOWN_LINES)));
+                    room.send(Box::new(Event::Activity(last_lines(&masked, SHOWN_LINES))));
                 }
                 None => drop(room),
             }

@@ -139,20 +139,22 @@ pub struct Finished {
 
 /// A run's link to its listener.
 pub struct Events {
-    sender: mpsc::Sender<Event>,
+    /// Messages are boxed here and below, as a channel sets room aside for 32 of them whatever its capacity.
+    sender: mpsc::Sender<Box<Event>>,
     cancel: CancellationToken,
     pub log: Arc<RequestLog>,
     pub steering: Arc<Steering>,
     is_watched: bool,
     /// The last approval's number, and where replies come from.
     approver: Option<tokio::sync::Mutex<(u32, Replies)>>,
-    executions: Option<tokio::sync::Mutex<mpsc::Receiver<Executed>>>,
+    executions: Option<tokio::sync::Mutex<Executions>>,
 }
 
-type Replies = mpsc::Receiver<(u32, Answer)>;
+type Replies = mpsc::Receiver<(u32, Box<Answer>)>;
+type Executions = mpsc::Receiver<Box<Executed>>;
 
 impl Events {
-    pub fn channel(log: Arc<RequestLog>, cancel: CancellationToken) -> (Self, mpsc::Receiver<Event>) {
+    pub fn channel(log: Arc<RequestLog>, cancel: CancellationToken) -> (Self, mpsc::Receiver<Box<Event>>) {
         let (sender, receiver) = mpsc::channel(CAPACITY);
         (
             Self { sender, cancel, log, steering: Arc::default(), is_watched: false, approver: None, executions: None },
@@ -194,7 +196,7 @@ impl Events {
     }
 
     /// Without this, no command is offered.
-    pub fn take_executions_from(&mut self, executions: mpsc::Receiver<Executed>) {
+    pub fn take_executions_from(&mut self, executions: Executions) {
         self.executions = Some(executions.into());
     }
 
@@ -209,7 +211,7 @@ impl Events {
         self.send(Event::Execute).await;
         tokio::select! {
             biased;
-            executed = executions.recv() => executed,
+            executed = executions.recv() => executed.map(|executed| *executed),
             () = self.abandoned() => None,
         }
     }
@@ -222,7 +224,7 @@ impl Events {
         self.send(Event::Approval(*id, approval.into())).await;
         loop {
             match replies.recv().await {
-                Some((answered, answer)) if answered == *id => return answer,
+                Some((answered, answer)) if answered == *id => return *answer,
                 Some(_) => {}
                 None => return Permission::Unattended.into(),
             }
@@ -241,7 +243,7 @@ impl Events {
     pub async fn send(&self, event: Event) {
         let deliver = async {
             for event in self.log.take_lines().into_iter().map(Event::Log).chain([event]) {
-                let _ = self.sender.send(event).await;
+                let _ = self.sender.send(Box::new(event)).await;
             }
         };
         let give_up = async {
@@ -265,11 +267,11 @@ impl Events {
 
     /// For progress, which a listener that is behind does better without.
     pub fn offer(&self, event: Event) {
-        let _ = self.sender.try_send(event);
+        let _ = self.sender.try_send(Box::new(event));
     }
 
     /// Room for one event; `None` if nobody is listening.
-    pub async fn reserve(&self) -> Option<mpsc::Permit<'_, Event>> {
+    pub async fn reserve(&self) -> Option<mpsc::Permit<'_, Box<Event>>> {
         self.sender.reserve().await.ok()
     }
 

@@ -48,7 +48,8 @@ pub async fn perform(run: &Arc<Run>, work: Work, sub_agents: &SubAgents) -> Ran 
     let view = work.view.clone();
     let showing = run.events.is_watched().then(|| activity::show_output(run.clone(), command.clone(), watch.clone()));
     let running = async {
-        let ran = carry_out(run, work, watch, sub_agents).await;
+        // Boxed, or the turn that spawns this would need room for several copies on the stack of each thread.
+        let ran = Box::pin(carry_out(run, work, watch, sub_agents)).await;
         if let Some(showing) = showing {
             drop(showing);
             run.events.send(Event::Activity(Vec::new())).await;

@@ -62,7 +62,7 @@ impl Relay {
         let heard = self.relay(stream, events, max_chars).await;
         // The last batch is shown while the turn is being stored.
         if let Some(Some(room)) = events.reserve().now_or_never().filter(|_| !self.unsent.is_empty()) {
-            room.send(self.next_event());
+            room.send(self.next_event().into());
         }
         heard
     }
@@ -83,7 +83,7 @@ impl Relay {
             };
             tokio::select! {
                 biased;
-                Some(room) = events.reserve(), if is_full => room.send(self.next_event()),
+                Some(room) = events.reserve(), if is_full => room.send(self.next_event().into()),
                 next = stream.next() => {
                     let text = match next? {
                         Some(Piece::Text(text)) => text,
@@ -106,7 +106,7 @@ impl Relay {
                         return Ok(false);
                     }
                 }
-                Some(room) = lull, if !is_full && !self.unsent.is_empty() => room.send(self.next_event()),
+                Some(room) = lull, if !is_full && !self.unsent.is_empty() => room.send(self.next_event().into()),
             }
         }
     }

@@ -50,7 +50,7 @@ impl SubAgents {
         let stop = parent.events.steering.stop();
         loop {
             let event = tokio::select! {
-                event = heard.recv() => event,
+                event = heard.recv() => event.map(|event| *event),
                 () = stop.cancelled(), if !cancel.is_cancelled() => {
                     cancel.cancel();
                     continue;

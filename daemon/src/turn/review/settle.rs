@@ -75,7 +75,8 @@ impl Reviewer<'_, '_> {
         let id = snapshot.record().id.clone();
         let unsealed = |source| ChangeError::Unsealed { id: id.clone(), source };
         let proposing = propose(snapshot, dropped, run.settings.file.changes.max_bytes, |what| waiting(run, what));
-        let Some(proposed) = unless_interrupted(run, SURVEY_PATIENCE, proposing).await else {
+        // Boxed, as the function around it would double its size.
+        let Some(proposed) = unless_interrupted(run, SURVEY_PATIENCE, Box::pin(proposing)).await else {
             return Ok(Settled::Unsealed(id));
         };
         let mut proposal = match proposed.map_err(unsealed)? {
