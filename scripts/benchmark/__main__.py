@@ -13,6 +13,7 @@ from .contestants import Arena
 TIMED = [speed.short, speed.distant, speed.long, breakdown.breakdown, reconnect.reconnect, speed.markdown, speed.cold]
 TIMED += [stored.history, confinement.sandbox, rehearsal.shell, rehearsal.copy, rehearsal.changes]
 TIMED += [rehearsal.shell_breakdown, work.search, work.build, work.unpack, work.unpack_breakdown, work.rename]
+TIMED += [work.work_in_a_copy]
 SIZED = [footprint.client, footprint.pipe, footprint.idle, footprint.crowd]
 MEASUREMENTS = {each.__name__: each for each in TIMED + SIZED}
 

@@ -6,7 +6,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -95,6 +95,12 @@ def rename_back(project: Path) -> None:
     (project / "new.bin").rename(project / "old.bin")
 
 
+SEARCHING = Work("git status and git grep in 30,000 files", "search", plant_sources, check_clean)
+COMPILING = Work(f"compiling {C_FILES} C files", "build", plant_c_files, remove_objects)
+UNPACKING = Work("unpacking /usr/include", "unpack", plant_archive, put_unpacked_away)
+RENAMING = Work("renaming a file of 1 GB", "rename", plant_large_file, rename_back)
+
+
 def by_ash(ash: Contestant, line: str, *flags: str) -> None:
     check("ash", ash.run(*flags, f"say chunks=20 line={line}").encode(), 20)
 
@@ -131,19 +137,17 @@ def in_project(arena: Arena, work: Work) -> Iterator[Path]:
     shutil.rmtree(project.parent)
 
 
-def measure(arena: Arena, work: Work) -> Iterator[Finding]:
+def measure(arena: Arena, work: Work, settings: str = "", rounds: int = ROUNDS) -> Iterator[Finding]:
     with in_project(arena, work) as project, arena.ash(arena.provider.plain) as ash:
+        ash.configure(settings)
         reset = partial(work.check_and_reset, project)
         trials = {
             "ash": partial(timed, partial(by_ash, ash, work.line, "--grant", "write"), reset),
             "bash": partial(timed, partial(by_bash, arena.bash(), LINES[work.line]), reset),
         }
-        medians = interleave(trials, ROUNDS)
+        medians = interleave(trials, rounds)
     most = round(medians["bash"] * FACTOR + ALLOWANCE)
     yield Finding(work.title, milliseconds(medians), medians["ash"], most, " ms")
-
-
-UNPACKING = Work("unpacking /usr/include", "unpack", plant_archive, put_unpacked_away)
 
 
 def unpack_breakdown(arena: Arena) -> Iterator[Finding]:
@@ -171,11 +175,11 @@ def unpack_breakdown(arena: Arena) -> Iterator[Finding]:
 
 
 def search(arena: Arena) -> Iterator[Finding]:
-    return measure(arena, Work("git status and git grep in 30,000 files", "search", plant_sources, check_clean))
+    return measure(arena, SEARCHING)
 
 
 def build(arena: Arena) -> Iterator[Finding]:
-    return measure(arena, Work(f"compiling {C_FILES} C files", "build", plant_c_files, remove_objects))
+    return measure(arena, COMPILING)
 
 
 def unpack(arena: Arena) -> Iterator[Finding]:
@@ -183,4 +187,11 @@ def unpack(arena: Arena) -> Iterator[Finding]:
 
 
 def rename(arena: Arena) -> Iterator[Finding]:
-    return measure(arena, Work("renaming a file of 1 GB", "rename", plant_large_file, rename_back))
+    return measure(arena, RENAMING)
+
+
+def work_in_a_copy(arena: Arena) -> Iterator[Finding]:
+    """The same where there are no namespaces, with no target."""
+    for work in [SEARCHING, COMPILING, UNPACKING, RENAMING]:
+        for finding in measure(arena, work, 'sandbox.view = "copy"', rounds=3):
+            yield replace(finding, work=f"{finding.work}, in a copy", most=None)

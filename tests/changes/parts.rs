@@ -122,3 +122,20 @@ fn the_review_shows_only_the_part_and_the_model_hears_of_the_division() {
     w.ash(&words("-s talk and now")).ok();
     w.provider.last().newest().has("only in part");
 }
+
+#[test]
+fn among_hundreds_of_files_each_keeps_its_own_class_and_content() {
+    let w = world();
+    let before = tree(&w, ".");
+    let script = "mkdir many; for n in $(seq 700); do echo $n > many/$n; done; printf '[masked %s]' secret > many/555";
+    rehearse(&w, "write", script);
+    assert_eq!(statuses(&w), ["pending"]);
+    let listed = w.ash(&words("changes show --json")).json();
+    let sensitive = listed["files"].as_array().unwrap().iter().filter(|file| file["sensitive"] == true);
+    assert_eq!(Vec::from_iter(sensitive.map(|file| &file["path"])), ["many/555"]);
+
+    rehearse(&w, "write", "mkdir plain; for n in $(seq 700); do echo $n > plain/$n; done");
+    w.shell("cd plain; cat $(seq 700) | cmp - <(seq 700)");
+    w.ash(&words("undo --yes")).exits(0);
+    assert_eq!(tree(&w, "."), before);
+}

@@ -1,6 +1,6 @@
 //! The processes that descend from this one. As their subreaper, it stays their ancestor whatever they do.
 
-use std::{collections::HashMap, fs, time::Duration};
+use std::{collections::HashMap, fs, os::unix::fs::DirEntryExt, time::Duration};
 
 use nix::{
     sys::signal::{Signal, kill, killpg},
@@ -21,6 +21,8 @@ pub struct Member {
     pub group: i32,
     pub threads: u64,
     pub resident_pages: u64,
+    /// In ticks since the boot.
+    started: u64,
 }
 
 impl Member {
@@ -36,13 +38,48 @@ impl Member {
             group: fields.get(2)?.parse().ok()?,
             threads: fields.get(17)?.parse().ok()?,
             resident_pages: fields.get(21)?.parse().ok()?,
+            started: fields.get(19)?.parse().ok()?,
         })
     }
 }
 
-fn all() -> impl Iterator<Item = Member> {
+/// Each id with the inode of its folder in `/proc`, which a later process with that id does not have.
+fn listed() -> impl Iterator<Item = (i32, u64)> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries.filter_map(|entry| Member::read(entry.file_name().to_str()?.parse().ok()?))
+    entries.filter_map(|entry| Some((entry.file_name().to_str()?.parse().ok()?, entry.ino())))
+}
+
+fn all() -> impl Iterator<Item = Member> {
+    listed().filter_map(|(pid, _)| Member::read(pid))
+}
+
+/// For looking often. Reading every process of a desktop ten times a second would take a good part of a core.
+#[cfg(target_os = "linux")]
+#[derive(Default)]
+pub struct Census {
+    /// Those that began before this process, and so can never descend from it.
+    older: std::collections::HashSet<(i32, u64)>,
+}
+
+#[cfg(target_os = "linux")]
+impl Census {
+    pub fn descendants(&mut self) -> Vec<Member> {
+        let this = Pid::this().as_raw();
+        let started = Member::read(this).map_or(0, |this| this.started);
+        let mut younger = Vec::new();
+        for process in listed() {
+            if !self.older.contains(&process)
+                && let Some(member) = Member::read(process.0)
+            {
+                if member.started < started {
+                    self.older.insert(process);
+                } else {
+                    younger.push(member);
+                }
+            }
+        }
+        descending_from(this, younger)
+    }
 }
 
 pub fn descendants() -> Vec<Member> {
@@ -50,8 +87,12 @@ pub fn descendants() -> Vec<Member> {
 }
 
 pub fn descendants_of(ancestor: i32) -> Vec<Member> {
+    descending_from(ancestor, all())
+}
+
+fn descending_from(ancestor: i32, processes: impl IntoIterator<Item = Member>) -> Vec<Member> {
     let mut children = HashMap::<_, Vec<_>>::new();
-    for member in all() {
+    for member in processes {
         children.entry(member.parent).or_default().push(member);
     }
     let mut found = children.remove(&ancestor).unwrap_or_default();
@@ -125,5 +166,27 @@ pub fn end_tagged(is_meant: impl Fn(Tag) -> bool) {
         }
         kill_all(&members);
         std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::process::{Command, Stdio};
+
+    use super::*;
+
+    #[test]
+    fn a_census_finds_a_new_child_and_remembers_only_older_processes() {
+        let mut census = Census::default();
+        census.descendants();
+        let mut child = Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
+        let pid = child.id().cast_signed();
+        for _ in 0..2 {
+            assert!(census.descendants().iter().any(|member| member.pid == pid));
+        }
+        child.wait().unwrap();
+        assert!(!census.descendants().iter().any(|member| member.pid == pid));
+        let remembers = |pid| census.older.iter().any(|process| process.0 == pid);
+        assert_eq!([1, Pid::this().as_raw(), pid].map(remembers), [true, false, false]);
     }
 }

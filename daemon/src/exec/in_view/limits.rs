@@ -34,6 +34,7 @@ struct State {
     /// The room that the disk had at the last look.
     free: u64,
     exceeded: Option<Exceeded>,
+    census: family::Census,
 }
 
 impl Watch {
@@ -115,7 +116,7 @@ impl State {
         let limits = &self.limits;
         let memory = limits.memory.or_else(|| Some(sysinfo().ok()?.ram_total() / 2)).unwrap_or(u64::MAX);
         let page = sysconf(SysconfVar::PAGE_SIZE).ok().flatten().unwrap_or(4096).unsigned_abs();
-        let members = family::descendants();
+        let members = self.census.descendants();
         if members.iter().map(|member| member.threads).sum::<u64>() > limits.processes {
             Some(Exceeded::Processes(limits.processes))
         } else if members.iter().map(|member| member.resident_pages * page).sum::<u64>() > memory {

@@ -65,7 +65,7 @@ impl ChangeRules {
     pub fn of(scope: &Scope) -> Self {
         // Most are missing, and lie in the same few folders.
         let mut resolved = HashMap::new();
-        let mut anchored = |path: PathBuf| anchor(&path, scope.disk, &mut resolved).map(|anchored| anchored.path);
+        let mut anchored = |path: PathBuf| anchor(&path, scope.disk, &mut resolved);
         let caller = &scope.settings.caller;
         Self {
             project: scope.project.clone(),
@@ -138,25 +138,15 @@ impl ChangeRules {
     }
 }
 
-#[derive(Clone)]
-struct Anchored {
-    /// With the links resolved in the part of it that exists.
-    path: PathBuf,
-    exists: bool,
-}
-
-fn anchor(path: &Path, disk: &dyn Disk, known: &mut HashMap<OsString, Option<Anchored>>) -> Option<Anchored> {
-    if let Some(anchored) = known.get(path.as_os_str()) {
-        return anchored.clone();
+/// With the links resolved in the part of it that exists. `resolved` remembers what the disk has said.
+fn anchor(path: &Path, disk: &dyn Disk, resolved: &mut HashMap<OsString, Option<PathBuf>>) -> Option<PathBuf> {
+    let mut deepest = None;
+    for above in Vec::from_iter(path.ancestors()).into_iter().rev() {
+        let Some(real) = resolved.entry(above.into()).or_insert_with(|| disk.resolve(above)) else { break };
+        deepest = Some((above, real.clone()));
     }
-    let above = path.parent().and_then(|parent| Some((anchor(parent, disk, known)?, path.strip_prefix(parent).ok()?)));
-    let may_exist = above.as_ref().is_none_or(|(above, _)| above.exists);
-    let anchored = match if may_exist { disk.resolve(path) } else { None } {
-        Some(path) => Some(Anchored { path, exists: true }),
-        None => above.map(|(above, name)| Anchored { path: above.path.join(name), exists: false }),
-    };
-    known.insert(path.into(), anchored.clone());
-    anchored
+    let (above, real) = deepest?;
+    Some(real.join(path.strip_prefix(above).ok()?))
 }
 
 fn instructions_of(scope: &Scope) -> Vec<PathBuf> {
@@ -168,4 +158,25 @@ fn instructions_of(scope: &Scope) -> Vec<PathBuf> {
         places.extend(instructions::linked_from(folder, scope.disk));
     }
     places
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::policy::fake::FakeDisk;
+
+    #[test]
+    fn a_path_is_resolved_as_far_as_it_exists() {
+        let disk = FakeDisk::with(&["/h/real/bin/tool", "/h/link -> real"]);
+        let mut known = HashMap::new();
+        for (path, expected) in [
+            ("/h/link/bin", "/h/real/bin"),
+            ("/h/link/bin/new/deeper", "/h/real/bin/new/deeper"),
+            ("/h/link/missing/bin", "/h/real/missing/bin"),
+            ("/h/link/missing/other", "/h/real/missing/other"),
+            ("/h/link/../elsewhere", "/h/elsewhere"),
+        ] {
+            assert_eq!(anchor(path.as_ref(), &disk, &mut known).unwrap(), Path::new(expected));
+        }
+    }
 }
