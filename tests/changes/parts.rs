@@ -135,7 +135,7 @@ fn among_hundreds_of_files_each_keeps_its_own_class_and_content() {
     assert_eq!(Vec::from_iter(sensitive.map(|file| &file["path"])), ["many/555"]);
 
     rehearse(&w, "write", "mkdir plain; for n in $(seq 700); do echo $n > plain/$n; done");
-    w.shell("cd plain; cat $(seq 700) | cmp - <(seq 700)");
+    assert_eq!(w.shell("cd plain; cat $(seq 700)"), w.shell("seq 700"));
     w.ash(&words("undo --yes")).exits(0);
     assert_eq!(tree(&w, "."), before);
 }
