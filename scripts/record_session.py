@@ -26,7 +26,6 @@ PROMPT = "~/shop $"
 COMMITTED = {
     "util.py": "def with_tax(cents):\n    return cents * 120 // 100\n",
     "cart.py": "from util import with_tax\n\ndef total(items):\n    return with_tax(sum(items))\n",
-    "README.md": "# Shop\nTax rates are in util.py.\n",
     "test_cart.py": (
         "import unittest\n\nfrom cart import total\n\n\nclass Cart(unittest.TestCase):\n"
         "    def test_total(self):\n        self.assertEqual(total([100, 400]), 600)\n\n"
@@ -39,19 +38,39 @@ BEFORE = COMMITTED | UNTRACKED
 AFTER = {
     "prices.py": BEFORE["util.py"],
     "cart.py": BEFORE["cart.py"].replace("util", "prices"),
-    "README.md": BEFORE["README.md"].replace("util", "prices"),
     "test_cart.py": BEFORE["test_cart.py"],
 }
 
-QUESTION = "ash rename util.py to prices.py, delete untracked files and run the tests"
-# What the model runs, and what must be in each result before it goes on.
+CHECK = "python3 -m unittest"
+QUESTION = f"ash --check '{CHECK}' rename util.py to prices.py and delete untracked files"
+
+
+@dataclass(frozen=True)
+class Step:
+    """One reply of the model, which it gives only if the message before holds `after`."""
+
+    after: str
+    command: str = ""
+    answer: str = ""
+
+
+# The model forgets an import, and hears of it from the check.
 STEPS = [
-    ("git clean -f", "Removing notes.txt"),
-    ("mv -v util.py prices.py", "renamed"),
-    (r"git grep -lw util | xargs sed -i 's/\butil\b/prices/' && git grep prices", "from prices import"),
-    ("python3 -m unittest", "\nOK"),
+    Step(after="rename util.py", command="git clean -f"),
+    Step(after="Removing notes.txt", command="mv -v util.py prices.py"),
+    Step(after="renamed", answer="I renamed `util.py` and deleted `notes.txt`."),
+    Step(after="No module named 'util'", command="sed -i 's/from util/from prices/' cart.py && head -1 cart.py"),
+    Step(after="from prices import", answer="`cart.py` still imported the old name. I have corrected that."),
 ]
-ANSWER = "I renamed `util.py`, updated two files that name it, and deleted `notes.txt`. The tests pass."
+# What the screen must hold at the review, in this order.
+SHOWN = [
+    "the check failed (exit 1)",
+    "I have corrected that.",
+    "Check passed at attempt 2",
+    "+from prices import with_tax",
+    "deleted  notes.txt",
+    "util.py → prices.py",
+]
 
 THEME = TerminalTheme(
     background=(24, 26, 32),
@@ -82,13 +101,16 @@ text {{ font: {char_height}px "DejaVu Sans Mono", Menlo, Consolas, monospace }}
 
 
 def reply(request: bytes) -> bytes:
-    results = [message["content"] for message in json.loads(request)["messages"] if message["role"] == "tool"]
-    if results and STEPS[len(results) - 1][1] not in results[-1]:
-        return provider.streamed([{"content": f"That step failed: {results[-1]}"}], "stop")
-    if len(results) == len(STEPS):
-        return provider.streamed([{"content": ANSWER}], "stop")
-    function = {"name": "run_shell", "arguments": json.dumps({"command": STEPS[len(results)][0]})}
-    call = {"index": 0, "id": f"call{len(results)}", "type": "function", "function": function}
+    messages = json.loads(request)["messages"]
+    number = sum(message["role"] == "assistant" for message in messages)
+    heard = messages[-1]["content"]
+    if number >= len(STEPS) or STEPS[number].after not in heard:
+        return provider.streamed([{"content": f"The script did not expect this: {heard}"}], "stop")
+    step = STEPS[number]
+    if step.answer:
+        return provider.streamed([{"content": step.answer}], "stop")
+    function = {"name": "run_shell", "arguments": json.dumps({"command": step.command})}
+    call = {"index": 0, "id": f"call{number}", "type": "function", "function": function}
     return provider.streamed([{"tool_calls": [call]}], "tool_calls")
 
 
@@ -168,10 +190,12 @@ def open_terminal(home: Path, binaries: Path) -> Iterator[Terminal]:
 
 def record(terminal: Terminal) -> str:
     terminal.enter(QUESTION, until="[y/N/d/p/e]")
-    terminal.require(ANSWER.replace("`", "") in terminal.screen(), "the model did not reach its answer")
+    in_order = re.search(".*".join(map(re.escape, SHOWN)), terminal.screen(), re.DOTALL)
+    terminal.require(in_order is not None, f"the screen does not show {SHOWN}")
     terminal.require_files(BEFORE, "before the review is answered")
     terminal.enter("y", until=PROMPT)
     terminal.require_files(AFTER, "after y")
+    terminal.run("env", "PYTHONDONTWRITEBYTECODE=1", "sh", "-c", CHECK)
     terminal.enter("ls", until=PROMPT)
     terminal.enter("ash undo --yes", until=PROMPT)
     terminal.require_files(BEFORE, "after ash undo")
