@@ -1,1 +1,1 @@
-"""Builds the training data of the router's model, and measures the router. See docs/routing.md."""
+"""Builds the training data of the router's model, and measures the router. See docs/internals/routing.md."""

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints the figures in docs/routing.md, by sending lines through `ash route`. No line is ever run."""
+"""Prints the figures in docs/internals/routing.md, by sending lines through `ash route`. No line is ever run."""
 
 import argparse
 import gzip

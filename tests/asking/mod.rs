@@ -1,4 +1,4 @@
-//! Questions, conversations and history: docs/asking.md and docs/commands.md.
+//! Questions, conversations and history: docs/asking.md.
 
 mod answers;
 mod attach;

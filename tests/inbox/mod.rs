@@ -1,4 +1,4 @@
-//! Detached runs, and where their answers go: docs/inbox.md.
+//! Detached runs, and where their answers go: docs/jobs.md.
 
 mod items;
 mod runs;

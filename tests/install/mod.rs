@@ -1,4 +1,4 @@
-//! Packages and the service: docs/install.md and docs/services.md.
+//! Packages and the service: docs/install.md and docs/jobs.md.
 
 mod builds;
 mod package;

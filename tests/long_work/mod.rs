@@ -1,4 +1,4 @@
-//! The context window, the cap on rounds, paging, AGENTS.md and skills: docs/long-work.md.
+//! The context window, the cap on rounds, paging, AGENTS.md and skills: docs/asking.md.
 
 mod project_notes;
 mod reading;

@@ -1,4 +1,4 @@
-//! Model settings, reasoning, small models and cost: docs/models.md.
+//! Model settings, reasoning, small models and cost: docs/providers.md.
 
 mod cost;
 mod reasoning;

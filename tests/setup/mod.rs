@@ -1,4 +1,4 @@
-//! Choosing a provider or a local model, and checking the result: docs/setup.md.
+//! Choosing a provider or a local model, and checking the result: docs/install.md.
 
 mod doctor;
 mod local_model;

@@ -1,4 +1,4 @@
-//! Questions typed at the prompt: docs/shell.md and docs/routing.md.
+//! Questions typed at the prompt: docs/shell.md and docs/internals/routing.md.
 
 mod expiry;
 mod harmless;

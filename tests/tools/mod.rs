@@ -1,4 +1,4 @@
-//! The model's tools: docs/tools.md and docs/fetch-url.md.
+//! The model's tools: docs/tools.md.
 
 mod bounds;
 mod calling;
