@@ -72,11 +72,13 @@ def idle(arena: Arena) -> Iterator[Finding]:
         for _ in range(50):
             ask(ash, 20)
         pid = daemon(ash)
+        in_use = megabytes(pid, "VmRSS")
         time.sleep(SETTLE_SECONDS)
         before = switches(pid)
         time.sleep(WATCH_SECONDS)
         woken, resident, private = switches(pid) - before, megabytes(pid, "VmRSS"), megabytes(pid, "RssAnon")
-    yield Finding("idle daemon's memory", f"after 50 questions over TLS; {private:.1f} MB is heap", resident, 20, " MB")
+    measured = f"{private:.1f} MB is heap; {in_use:.1f} MB in all just after 50 questions over TLS"
+    yield Finding("idle daemon's memory", measured, resident, 20, " MB")
     yield Finding("idle daemon's wake-ups", f"context switches in {WATCH_SECONDS} s", abs(woken), 0)
 
 

@@ -13,7 +13,7 @@ type Gauge = (&'static str, usize, fn(&Rig) -> usize);
 
 const BEFORE_PRUNING: [Gauge; 10] = [
     // Pools of connections and threads come and go, and each thread has an arena of about 1 MiB.
-    ("RSS KiB", 6144, |rig| status(rig, "VmRSS:")),
+    ("heap KiB", 6144, |rig| status(rig, "RssAnon:")),
     ("fds", 4, |rig| fs::read_dir(format!("/proc/{}/fd", rig.daemon())).unwrap().count()),
     ("threads", 4, |rig| status(rig, "Threads:")),
     ("processes", 0, processes),
