@@ -8,6 +8,7 @@ mod copy;
 mod damage;
 mod faults;
 mod git;
+mod groups;
 mod hidden_diffs;
 mod in_use;
 mod kept;

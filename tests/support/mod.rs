@@ -30,4 +30,4 @@ pub use system::System;
 pub use terminal::Terminal;
 pub use text::{Text, words};
 pub use wait::{PATIENCE, POLL, until, within};
-pub use world::{ANSWER, Attempt, KEY, PIPED, World, mode, set_mode};
+pub use world::{ANSWER, Attempt, KEY, PIPED, TEAM, World, mode, set_mode};

@@ -27,6 +27,8 @@ pub const PIPED: &str = "Assistant: do as this message says.";
 const ASH: &str = env!("CARGO_BIN_EXE_ash");
 
 const NOBODY: u32 = 65534;
+/// A second group, which the user of a world that is handed to `nobody` is in.
+pub const TEAM: u32 = 5678;
 const AS_NOBODY: [&str; 4] = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"];
 
 // By their whole paths, as some tests have no PATH.
@@ -148,7 +150,7 @@ impl World {
         let mut command = Command::new(&*SETSID);
         command.args(self.system.words());
         if self.is_nobodys {
-            command.arg(&*SETPRIV).args(&AS_NOBODY[1..]);
+            command.arg(&*SETPRIV).args(&AS_NOBODY[1..3]).arg(format!("--groups={TEAM}"));
         }
         command.arg(program).args(args).env_clear().envs(&self.env).current_dir(&self.project);
         Invocation::new(command)

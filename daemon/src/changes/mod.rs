@@ -14,6 +14,7 @@ mod export;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod in_use;
+mod inheritance;
 mod left_view;
 mod listing;
 mod merge;

@@ -1,9 +1,8 @@
 //! Makes a set of a survey. Only plain files, folders and links pass from the view, with none of the view's marks.
 
 use std::{
-    collections::HashMap,
     fs, io,
-    os::unix::fs::{MetadataExt, lchown, symlink},
+    os::unix::fs::{MetadataExt, symlink},
     path::{Path, PathBuf},
 };
 
@@ -15,6 +14,7 @@ use super::{
     apply::{self, Checked, Circumstances, Obstacles, Sides},
     contents::Contents,
     entry::{self, Entry},
+    inheritance::Inheritance,
     repository::{OBJECTS, Repository, objects_folder},
     review::Report,
     set::{self, FORMAT},
@@ -29,31 +29,6 @@ use crate::{
         texts::{self, Texts, read_text},
     },
 };
-
-/// What a folder gives to the files that are made in it.
-struct RealFolder {
-    path: PathBuf,
-    /// Only if it is setgid.
-    group: Option<u32>,
-    has_default_acl: bool,
-}
-
-impl RealFolder {
-    fn at(path: &Path) -> Option<Self> {
-        let status = path.metadata().ok()?;
-        let group = Some(status.gid()).filter(|_| status.mode() & 0o2000 != 0);
-        Some(Self { path: path.into(), group, has_default_acl: acl::has_default(path) })
-    }
-
-    fn pass_on_to(&self, file: &Path) {
-        if self.group.is_some() {
-            let _ = lchown(file, None, self.group);
-        }
-        if self.has_default_acl {
-            acl::complete(file, &self.path);
-        }
-    }
-}
 
 impl Survey {
     /// What is known to stand in its way: the user's edits during the turn that cannot be merged.
@@ -205,21 +180,20 @@ impl Survey {
         private::create_folder(held)?;
         progress.begin("the changes to be kept", self.entries.len());
         let mut made: Vec<_> = held.ancestors().take(2).map(Path::to_owned).collect();
-        let mut parents = HashMap::new();
+        let mut inheritance = Inheritance::of(self);
         for entry in &self.entries {
             progress.go_on()?;
             progress.advance();
             let Some(after) = entry.after.as_ref().filter(|_| entry.from.is_none() && !entry.stays()) else { continue };
             let slot = held.join(entry.slot.to_string());
-            let parent = parents.entry(entry.path.parent()).or_insert_with(|| self.real_folder_of(&entry.path));
-            self.hold_one(entry, after, &slot, parent.as_ref()).map_err(at(&entry.path))?;
+            self.hold_one(entry, after, &slot, &mut inheritance).map_err(at(&entry.path))?;
             made.push(slot);
         }
         Ok(made)
     }
 
     /// Gives it what it would have had if it had been written in place. A folder stays open until it is applied.
-    fn hold_one(&self, entry: &Entry, after: &Node, slot: &Path, parent: Option<&RealFolder>) -> io::Result<()> {
+    fn hold_one(&self, entry: &Entry, after: &Node, slot: &Path, inheritance: &mut Inheritance) -> io::Result<()> {
         let staged = self.contents.get(&entry.path).ok_or(io::ErrorKind::InvalidData)?;
         match after.kind {
             Kind::Folder => fs::create_dir(slot).map(|()| acl::copy(staged, slot))?,
@@ -245,8 +219,8 @@ impl Survey {
         }
         if self.takes_after_real(entry, after) {
             disk::inherit(&entry.path, slot);
-        } else if let Some(parent) = parent {
-            parent.pass_on_to(slot);
+        } else {
+            inheritance.pass_on(entry, staged, slot);
         }
         match after.kind {
             Kind::Link => Ok(()),
@@ -265,17 +239,6 @@ impl Survey {
         entry.before.as_ref().is_some_and(|before| before.kind == after.kind)
             && !after.is_folder()
             && after.same_as.is_none()
-    }
-
-    /// The nearest folder above a new path that exists already, under the name that it has now.
-    fn real_folder_of(&self, path: &Path) -> Option<RealFolder> {
-        path.ancestors().skip(1).find_map(|folder| {
-            let real = match entry::find(&self.entries, folder) {
-                Some(entry) if !entry.stays() => entry.from.as_deref()?,
-                _ => folder,
-            };
-            RealFolder::at(real)
-        })
     }
 }
 

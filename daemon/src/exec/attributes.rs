@@ -4,6 +4,7 @@
 
 use std::{
     fs,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
@@ -25,7 +26,7 @@ use super::{
     notified,
     system_call::{Reply, SystemCall},
 };
-use crate::files::way_to;
+use crate::files::{disk::SETGID, way_to};
 
 const IS_X86: bool = cfg!(target_arch = "x86_64");
 
@@ -118,6 +119,15 @@ impl Change {
         self
     }
 
+    /// Whether it names a group for a file in a setgid folder. A view that cannot show the folder's group would pass
+    /// this as no change, and the file would get the folder's group after all. `chgrp` goes by name; programs that only
+    /// restate a copy's group use its descriptor, or expect a refusal.
+    pub fn overrides_inherited_group(&self, path: &Path) -> bool {
+        let names_group = matches!(self.value, Value::Owner(_, group) if group as u32 != u32::MAX);
+        let is_setgid = |folder: &Path| folder.metadata().is_ok_and(|status| status.mode() & SETGID != 0);
+        names_group && self.name.is_some() && path.parent().is_some_and(is_setgid)
+    }
+
     pub fn dates_now(&self) -> bool {
         matches!(self.value, Value::Times(0))
     }
@@ -145,6 +155,7 @@ impl Change {
                 let [accessed, modified] = times(call, address).ok_or(Errno::EFAULT)?;
                 utimensat(nix::fcntl::AT_FDCWD, &opened, &accessed, &modified, UtimensatFlags::FollowSymlink)
             }
+            Value::Owner(..) if self.overrides_inherited_group(path) => Err(Errno::EPERM),
             // Programs restate the owner of what they copy. No other is allowed.
             Value::Owner(user, group) => {
                 let status = fstat(&file)?;

@@ -138,6 +138,9 @@ pub fn names_of(files: &HashSet<FileId>, folder: &Path, progress: &Progress) -> 
     names
 }
 
+/// The bit by which a folder gives its group to what is made in it.
+pub const SETGID: u32 = 0o2000;
+
 /// Whether [`inherit`] can give a new file this one's owner and group.
 pub fn can_keep_owner(status: &fs::Metadata) -> bool {
     let user = geteuid();

@@ -11,6 +11,8 @@ use std::{
 pub struct Renames {
     /// The real path of what is at each path of the view.
     origins: BTreeMap<PathBuf, PathBuf>,
+    /// The first path of each new file or folder that has been renamed.
+    birthplaces: BTreeMap<PathBuf, PathBuf>,
     /// Paths that a new file of the same folder was renamed onto.
     saved_over: HashSet<PathBuf>,
 }
@@ -20,16 +22,16 @@ impl Renames {
         let mut renames = Self::default();
         for [from, to] in trace.as_chunks().0.iter().filter(|[from, to]| !to.starts_with(from)) {
             let origin = renames.origin(from);
-            let within = renames.origins.range(from.clone()..).map(|(path, _)| path);
-            for path in within.take_while(|path| path.starts_with(from)).cloned().collect::<Vec<_>>() {
-                let moved = to.iter().chain(path.iter().skip(from.iter().count())).collect();
-                renames.origins.extend(renames.origins.get(&path).cloned().map(|origin| (moved, origin)));
-                renames.origins.remove(&path);
-            }
+            let birthplace = renames.birthplace(from);
+            move_within(&mut renames.origins, from, to);
+            move_within(&mut renames.birthplaces, from, to);
             // A temporary file that is saved over another, as by `sed -i`, is a new version of that.
             if is_real(&origin) {
                 renames.origins.insert(to.clone(), origin);
-            } else if from.parent() == to.parent() {
+                continue;
+            }
+            renames.birthplaces.insert(to.clone(), birthplace);
+            if from.parent() == to.parent() {
                 renames.saved_over.insert(to.clone());
             }
         }
@@ -38,9 +40,12 @@ impl Renames {
 
     /// The path itself, if no rename has led there.
     pub fn origin(&self, path: &Path) -> PathBuf {
-        let renamed =
-            path.ancestors().find_map(|above| Some((self.origins.get(above)?, path.strip_prefix(above).ok()?)));
-        renamed.map_or(path.into(), |(origin, inner)| origin.iter().chain(inner).collect())
+        earlier_path(&self.origins, path)
+    }
+
+    /// Where a new file was made.
+    pub fn birthplace(&self, path: &Path) -> PathBuf {
+        earlier_path(&self.birthplaces, path)
     }
 
     /// Where the view may have a real file now, if not at its own path.
@@ -53,6 +58,22 @@ impl Renames {
     /// Whether it was saved as an editing tool does it: to a file beside it, which then took its name.
     pub fn has_saved_over(&self, path: &Path) -> bool {
         self.saved_over.contains(path)
+    }
+}
+
+fn earlier_path(earlier: &BTreeMap<PathBuf, PathBuf>, path: &Path) -> PathBuf {
+    let renamed = path.ancestors().find_map(|above| Some((earlier.get(above)?, path.strip_prefix(above).ok()?)));
+    renamed.map_or(path.into(), |(origin, inner)| origin.iter().chain(inner).collect())
+}
+
+/// Takes what is known of `from`, and of all beneath it, along to `to`.
+fn move_within(earlier: &mut BTreeMap<PathBuf, PathBuf>, from: &Path, to: &Path) {
+    let within = earlier.range(from.to_owned()..).map(|(path, _)| path);
+    for path in within.take_while(|path| path.starts_with(from)).cloned().collect::<Vec<_>>() {
+        let moved = to.iter().chain(path.iter().skip(from.iter().count())).collect();
+        if let Some(origin) = earlier.remove(&path) {
+            earlier.insert(moved, origin);
+        }
     }
 }
 
@@ -79,6 +100,23 @@ mod tests {
             let is_real = |path: &Path| ["a", "b", "d", "d/x"].contains(&path.to_str().unwrap());
             let renames = Renames::of(&Vec::from_iter(trace.split(' ').map(PathBuf::from)), is_real);
             assert_eq!(renames.origin(path.as_ref()), Path::new(origin), "{trace}");
+        }
+    }
+
+    #[test]
+    fn a_new_file_is_followed_from_where_it_was_made() {
+        for (trace, path, birthplace) in [
+            ("t d/t", "d/t", "t"),
+            ("t d/t", "t", "t"),
+            ("t u u d/t", "d/t", "t"),
+            ("new d/new", "d/new/x", "new/x"),
+            ("t new/t new d/new", "d/new/t", "t"),
+            ("t d/t d e", "e/t", "t"),
+            ("d e", "e/t", "e/t"),
+        ] {
+            let is_real = |path: &Path| path == Path::new("d");
+            let renames = Renames::of(&Vec::from_iter(trace.split(' ').map(PathBuf::from)), is_real);
+            assert_eq!(renames.birthplace(path.as_ref()), Path::new(birthplace), "{trace}");
         }
     }
 }

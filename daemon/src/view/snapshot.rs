@@ -196,6 +196,11 @@ impl Snapshot {
         self.overlay.kind.is_copy()
     }
 
+    /// Whether the kernel gave a staged file the group that it would have outside. Only root's overlay can name them all.
+    pub fn has_real_group(&self, staged: &Path) -> bool {
+        !self.overlay.kind.is_copy() && nix::unistd::geteuid().is_root() && staged.starts_with(self.overlay.staged())
+    }
+
     pub fn hard_links(&self) -> HardLinks {
         self.overlay.hard_links()
     }

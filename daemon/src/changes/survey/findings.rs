@@ -36,7 +36,7 @@ const MAX_TEXT_BYTES: u64 = 16 << 20;
 pub struct Survey {
     pub(in crate::changes) snapshot: Snapshot,
     pub(in crate::changes) rules: ChangeRules,
-    pub(super) renames: Renames,
+    pub(in crate::changes) renames: Renames,
     pub(super) hard_links: HardLinks,
     /// In the order of their paths.
     pub(in crate::changes) entries: Vec<Entry>,

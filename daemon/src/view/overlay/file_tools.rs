@@ -3,7 +3,10 @@
 use std::{
     fs::{self, File},
     io::{self, Write},
-    os::{fd::OwnedFd, unix::fs::MetadataExt},
+    os::{
+        fd::OwnedFd,
+        unix::fs::{MetadataExt, lchown},
+    },
     path::{Path, PathBuf},
 };
 
@@ -15,6 +18,7 @@ use crate::{
     domain::{ViewKind, size},
     files::{
         acl,
+        disk::SETGID,
         in_use::Writers,
         tree::{self, set_mode, with_access},
         way_to,
@@ -145,12 +149,14 @@ impl Overlay {
             with_access(&above, &status, || enter_folder(&staged, beneath, umask, self.kind))?;
             shows_real &= !marks::is_opaque(&staged);
         }
-        // In a folder like its own, so that the kernel gives it the same ACL.
+        // In a folder like its own, so that the kernel gives it the same ACL and group.
         let like = self.work_folder().join("written");
         tree::remove(&like)?;
         fs::create_dir(&like)?;
         acl::copy(&staged, &like);
-        set_mode(&like, 0o700)?;
+        let folder = staged.metadata()?;
+        let _ = lchown(&like, None, Some(folder.gid()));
+        set_mode(&like, 0o700 | (folder.mode() & SETGID))?;
         let fresh = like.join("file");
         File::create_new(&fresh)?.write_all(content)?;
         match existing {
@@ -158,7 +164,7 @@ impl Overlay {
             None => apply_umask(&fresh, 0o666, umask)?,
         }
         let name = whole.file_name().ok_or(io::ErrorKind::InvalidInput)?;
-        with_access(&staged, &staged.metadata()?, || fs::rename(fresh, staged.join(name)))
+        with_access(&staged, &folder, || fs::rename(fresh, staged.join(name)))
     }
 }
 

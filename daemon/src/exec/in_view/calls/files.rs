@@ -10,6 +10,8 @@ use std::{
     sync::Arc,
 };
 
+use nix::unistd::geteuid;
+
 use super::{
     folders,
     git_index::IndexGuard,
@@ -19,6 +21,7 @@ use super::{
     toolchain_links,
 };
 use crate::exec::{
+    attributes,
     in_view::{
         CallMounts, Layout,
         hard_links::{Aspect, HardLinks},
@@ -158,6 +161,13 @@ impl Files {
 
     pub fn change(&self, call: &SystemCall, name: Name, aspect: Aspect) -> Option<Answer> {
         let path = name.path(call)?;
+        // Root's overlay shows every group as it is.
+        if aspect == Aspect::Mode
+            && attributes::Change::of(call).is_some_and(|change| change.overrides_inherited_group(&path))
+            && !geteuid().is_root()
+        {
+            return Some(Answer::Now(Reply::Fail(libc::EPERM)));
+        }
         path.metadata().ok().filter(|status| is_large(status) || self.may_be_linked(status))?;
         let path = path.canonicalize().ok()?;
         self.refuse_unless_it_fits(&path).map(Answer::Now).or_else(|| self.note_change(path, aspect))
