@@ -13,7 +13,7 @@ type Gauge = (&'static str, usize, fn(&Rig) -> usize);
 
 const BEFORE_PRUNING: [Gauge; 10] = [
     // Pools of connections and threads come and go, and each thread has an arena of about 1 MiB.
-    ("heap KiB", 6144, |rig| status(rig, "RssAnon:")),
+    ("anon KiB", 6144, |rig| status(rig, "RssAnon:")),
     ("fds", 4, |rig| fs::read_dir(format!("/proc/{}/fd", rig.daemon())).unwrap().count()),
     ("threads", 4, |rig| status(rig, "Threads:")),
     ("processes", 0, processes),
@@ -38,6 +38,9 @@ const AFTER_PRUNING: [Gauge; 6] = [
     ("disk KiB", 256, |rig| kibibytes(&files(rig)) - usage_bytes(rig) / 1024),
 ];
 
+/// Pruning removes these, so a leak of them would never rise from one reading to the next.
+const ALWAYS_NONE: [&str; 2] = ["trials", "spares"];
+
 /// `ash usage` keeps every day, so this table alone may grow.
 const USAGE: &str = "provider_calls";
 const MAX_BYTES_PER_CALL: usize = 100;
@@ -57,6 +60,9 @@ impl Readings {
         rig.let_a_week_pass();
         values.extend(AFTER_PRUNING.map(|(.., read)| read(rig)));
         print_row([runs, kills].iter().chain(&values));
+        for ((name, ..), value) in gauges().zip(&values) {
+            assert!(!ALWAYS_NONE.contains(&name) || *value == 0, "{value} {name} are left");
+        }
         self.0.push(values);
     }
 
