@@ -10,8 +10,8 @@ from pathlib import Path
 from . import breakdown, confinement, footprint, provider, reconnect, rehearsal, report, speed, stored, work
 from .contestants import Arena
 
-TIMED = [speed.short, speed.distant, speed.long, breakdown.breakdown, reconnect.reconnect, speed.markdown, speed.cold]
-TIMED += [stored.history, confinement.sandbox, rehearsal.shell, rehearsal.copy, rehearsal.changes]
+TIMED = [speed.short, speed.rested, speed.distant, speed.long, breakdown.breakdown, reconnect.reconnect, speed.markdown]
+TIMED += [speed.cold, stored.history, confinement.sandbox, rehearsal.shell, rehearsal.copy, rehearsal.changes]
 TIMED += [rehearsal.shell_breakdown, work.search, work.build, work.unpack, work.unpack_breakdown, work.rename]
 TIMED += [work.work_in_a_copy]
 SIZED = [footprint.client, footprint.pipe, footprint.idle, footprint.crowd]

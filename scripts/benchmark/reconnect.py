@@ -15,8 +15,8 @@ from .terminal import Terminal
 
 ROUNDS = 7
 QUESTION = "say chunks=20"
-# For this long ash takes a connection that it has used to be open still.
-PAUSE = 5.0
+# For 5 s ash takes a connection that it has used to be open still. Then the daemon rests.
+PAUSE = 6.0
 # For which a pipe stays open, or a question is being typed.
 FILLING = 0.5
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from .contestants import Arena, Contestant
 from .provider import UNCLOSED
+from .reconnect import PAUSE
 from .report import Finding, milliseconds
 from .stopwatch import ask, interleave
 from .terminal import Terminal
@@ -22,6 +23,19 @@ def race(arena: Arena, endpoint: str, chunks: int, rounds: int) -> tuple[str, fl
 
 def short(arena: Arena) -> Iterator[Finding]:
     yield Finding("20 chunks on loopback", *race(arena, arena.provider.plain, 20, 300), 0.33, " of the fastest")
+
+
+def rested(arena: Arena) -> Iterator[Finding]:
+    """As people really ask: after a pause, in which the daemon has given back its memory."""
+
+    def after_a_pause(contestant: Contestant) -> float:
+        time.sleep(PAUSE)
+        return ask(contestant, 20)
+
+    aichat = arena.aichat(arena.provider.plain)
+    with arena.ash(arena.provider.plain) as ash:
+        medians = interleave({each.name: functools.partial(after_a_pause, each) for each in [ash, aichat]}, 7)
+    yield Finding("the same after a pause", milliseconds(medians), medians["ash"] / medians["aichat"], 1, " of aichat")
 
 
 def distant(arena: Arena) -> Iterator[Finding]:
