@@ -4,7 +4,8 @@ The question says what it wants: `chunks=N` is the answer's length, `together=N`
 N are in progress, and `call=PROGRAM,ARGUMENT,...` first runs a command, which must print the needle.
 `call=shell,WORD,...` runs it in the shell, and `calls=N` does so in N rounds. `unclosed=KIND` answers in Markdown that
 is never closed. `hang-up` closes the connection after the answer, and `resumed` gets an answer only on a resumed TLS
-session. `joined` sends all events in one HTTP chunk. `line=NAME` runs one of `LINES` in the shell.
+session. `joined` sends all events in one HTTP chunk. `line=NAME` runs one of `LINES` in the shell. `PLAIN_WORDS` is
+`chunks=20` in words that could not hold a secret.
 """
 
 import contextlib
@@ -25,6 +26,7 @@ from typing import BinaryIO
 
 ROUND_TRIP = 0.040
 NEEDLE = "what the command printed"
+PLAIN_WORDS = "say twenty words"
 LINES = {
     "search": "git status --short && git grep -l value_29999 && cat notes",
     "build": "cc -O2 -c *.c && cat notes",
@@ -111,6 +113,7 @@ def read_request(stream: BinaryIO) -> bytes | None:
 def answer(connection: socket.socket, barriers: dict[int, threading.Barrier]) -> None:
     with connection, connection.makefile("rb") as stream:
         while (body := read_request(stream)) is not None:
+            body = body.replace(PLAIN_WORDS.encode(), b"chunks=20", 1)
             if not (wish := re.search(rb"chunks=(\d+)(?: together=(\d+))?", body)):
                 connection.sendall(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n")
                 continue

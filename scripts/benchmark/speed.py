@@ -2,13 +2,13 @@
 
 import functools
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from .contestants import Arena, Contestant
 from .provider import UNCLOSED
 from .reconnect import PAUSE
 from .report import Finding, milliseconds
-from .stopwatch import ask, interleave
+from .stopwatch import ask, ask_in_plain_words, interleave
 from .terminal import Terminal
 
 
@@ -28,13 +28,18 @@ def short(arena: Arena) -> Iterator[Finding]:
 def rested(arena: Arena) -> Iterator[Finding]:
     """As people really ask: after a pause, in which the daemon has given back its memory."""
 
-    def after_a_pause(contestant: Contestant) -> float:
+    def after_a_pause(trial: Callable[[], float]) -> float:
         time.sleep(PAUSE)
-        return ask(contestant, 20)
+        return trial()
 
     aichat = arena.aichat(arena.provider.plain)
     with arena.ash(arena.provider.plain) as ash:
-        medians = interleave({each.name: functools.partial(after_a_pause, each) for each in [ash, aichat]}, 7)
+        trials = {
+            "ash": lambda: after_a_pause(lambda: ask(ash, 20)),
+            "in plain words": lambda: after_a_pause(lambda: ask_in_plain_words(ash)),
+            "aichat": lambda: after_a_pause(lambda: ask(aichat, 20)),
+        }
+        medians = interleave(trials, 7)
     yield Finding("the same after a pause", milliseconds(medians), medians["ash"] / medians["aichat"], 1, " of aichat")
 
 
@@ -65,15 +70,20 @@ def markdown(arena: Arena) -> Iterator[Finding]:
 def cold(arena: Arena) -> Iterator[Finding]:
     aichat = arena.aichat(arena.provider.plain)
 
-    def start_and_ask(ash: Contestant) -> float:
+    def stopped(ash: Contestant) -> Contestant:
         ash.run("daemon", "stop")
-        return ask(ash, 20)
+        return ash
 
     def install_and_ask() -> float:
         with arena.ash(arena.provider.plain) as new:
             return ask(new, 20)
 
     with arena.ash(arena.provider.plain) as ash:
-        trials = {"ash": lambda: start_and_ask(ash), "with no ASH_HOME yet": install_and_ask}
-        medians = interleave({**trials, "aichat": lambda: ask(aichat, 20)}, 40)
+        trials = {
+            "ash": lambda: ask(stopped(ash), 20),
+            "in plain words": lambda: ask_in_plain_words(stopped(ash)),
+            "with no ASH_HOME yet": install_and_ask,
+            "aichat": lambda: ask(aichat, 20),
+        }
+        medians = interleave(trials, 40)
     yield Finding("daemon not running", milliseconds(medians), medians["ash"] / medians["aichat"], 5, " times aichat")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import IO
 
 from .contestants import Contestant
-from .provider import words
+from .provider import PLAIN_WORDS, words
 
 WARM_UP_ROUNDS = 2
 # A contestant sits out the remaining rounds once it has used this many seconds, and been timed this often.
@@ -50,8 +50,17 @@ def check(name: str, printed: bytes, chunks: int) -> None:
 def ask(contestant: Contestant, chunks: int, call: str = "", wish: str = "") -> float:
     """Seconds for one right answer."""
     question = f"say chunks={chunks}" + (call and f" call={call}") + (wish and f" {wish}")
+    return time_answer(contestant, question, chunks, quiet=bool(call))
+
+
+def ask_in_plain_words(contestant: Contestant) -> float:
+    """ash searches the whole project for secrets only if the question could hold one."""
+    return time_answer(contestant, PLAIN_WORDS, 20)
+
+
+def time_answer(contestant: Contestant, question: str, chunks: int, quiet: bool = False) -> float:
     began = time.perf_counter()
-    printed = launch(contestant, question, quiet=bool(call)).finish()
+    printed = launch(contestant, question, quiet).finish()
     seconds = time.perf_counter() - began
     check(contestant.name, printed, chunks)
     return seconds
