@@ -147,6 +147,19 @@ fn a_write_shows_at_once_under_a_files_other_names() {
 }
 
 #[test]
+fn a_new_link_stays_one_when_a_later_call_renames_its_folder() {
+    let keep_open = "(until [ -e /tmp/go ]; do sleep 0.02; done; exec >&-; rm /tmp/open) >> old/b & touch /tmp/open";
+    let let_go = "touch /tmp/go; while [ -e /tmp/open ]; do sleep 0.02; done";
+    for (first, also) in [("a", ""), ("z", ""), ("src/a", ""), ("a", keep_open), ("z", keep_open)] {
+        let w = contained();
+        let link = format!("echo one > {first}; mkdir old; ln {first} old/b; {also}");
+        w.provider.script([shell(&link), shell("mv old new"), shell(let_go)]);
+        asking(&w, "write").exits(0);
+        assert_eq!(w.shell(&format!("cat new/b; stat -c %h {first}; test {first} -ef new/b")), "one\n2\n");
+    }
+}
+
+#[test]
 fn what_a_call_had_written_when_the_daemon_died_is_a_pending_set() {
     let w = contained();
     w.provider.script([shell("echo saved > note; rm src/work.txt; touch $TMPDIR/done; sleep 100")]);

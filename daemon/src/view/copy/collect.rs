@@ -14,6 +14,7 @@ use rustix::fs::{FileType, renameat};
 use super::{
     attributes,
     differences::{Difference, has_moved},
+    kept_names::Arrivals,
     listing::{Doubt, Entries, Entry, MAX_DEPTH, Origin, Role, staged_version, stamp},
 };
 use crate::{
@@ -46,6 +47,7 @@ pub struct Collect<'a> {
     origins: HashMap<Identity, Origin>,
     /// The first staged name of each file with several.
     linked: HashMap<Identity, PathBuf>,
+    arrivals: Arrivals,
     pub link_events: Vec<LinkEvent>,
 }
 
@@ -72,6 +74,7 @@ impl<'a> Collect<'a> {
             writers: Writers::default(),
             origins: HashMap::new(),
             linked: HashMap::new(),
+            arrivals: Arrivals::default(),
             link_events: Vec::new(),
         })
     }
@@ -86,6 +89,8 @@ impl<'a> Collect<'a> {
     ) -> io::Result<()> {
         let Some(now) = difference.now else { return Ok(()) };
         self.find_origins(self.root, difference, top);
+        self.arrivals = Arrivals::of(difference);
+        self.linked = self.arrivals.kept_names(difference, top);
         let uppers = OpenFolder::open(upper.parent().unwrap_or(upper))?;
         let upper_name = upper.file_name().unwrap_or_default();
         uppers.set_mode(upper_name, 0o700)?;
@@ -209,7 +214,8 @@ impl<'a> Collect<'a> {
         let doubt = if has_writer { Doubt::HasWriter } else { Doubt::None };
         let is_as_staged =
             || at.copy.read(name).is_ok_and(|own| at.staged.read(name).is_ok_and(|it| content::is_same(&own, &it)));
-        if let Some(listed) = entries.get_mut(name).filter(|listed| now.is_as(&listed.status) && is_as_staged()) {
+        let may_stay = |listed: &Entry| now.is_as(&listed.status) && !self.arrivals.includes(now) && is_as_staged();
+        if let Some(listed) = entries.get_mut(name).filter(|listed| may_stay(listed)) {
             listed.doubt = doubt;
             return Ok(());
         }
@@ -254,7 +260,10 @@ impl<'a> Collect<'a> {
             }
         }
         renameat(&self.spare, fresh, at.staged, name)?;
-        if now.has_several_names() && !is_linked {
+        if is_linked {
+            // A rename onto another name of the same file does nothing.
+            self.spare.remove(fresh)?;
+        } else if now.has_several_names() {
             self.linked.insert(now.identity, path.strip_prefix(self.root).unwrap_or(&path).into());
         }
         let entry = Entry::new(Role::Staged, staged_version(&at.staged.status(name)?), status);

@@ -10,6 +10,7 @@ mod attributes;
 mod checks;
 mod collect;
 mod differences;
+mod kept_names;
 mod layer_copy;
 mod listing;
 mod redirects;
