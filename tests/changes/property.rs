@@ -89,7 +89,8 @@ fn script(random: &mut Rng, lines: usize, closes: bool, links: bool, holes: Hole
             15 => format!("rm -rf {one}; mkdir {one}"),
             16 => format!("touch -ch -d 201{word}-02-03 {one}"),
             17 => format!("touch -ch {one}"),
-            18 => format!("truncate -s 1M {one} && echo {word} >> {one}"),
+            // The hole comes first, as a shell would run a line before it, which makes an executable file sensitive.
+            18 => format!("truncate -s 0 {one} && truncate -s 1M {one} && echo {word} >> {one}"),
             _ => format!("[ ! -L {one} ] && ln -T {one} {other}"),
         }
     };
