@@ -87,3 +87,17 @@ fn the_latest_time_that_there_is_breaks_nothing() {
     assert_eq!(rehearse(&w, "write", work).files(), "added late");
     drop(w);
 }
+
+#[test]
+fn a_rename_onto_a_full_folder_fails_and_dates_nothing() {
+    for w in worlds() {
+        w.shell("mkdir -p outer/inner/deep empty");
+        let rename = "python3 -Sc 'import os, sys; os.rename(*sys.argv[1:])'";
+        let work = format!(
+            "mkdir -p full/x; touch -d @2000 outer; {rename} outer/inner full; {rename} outer outer/inner; \
+             {rename} full full && {rename} src empty && echo renamed"
+        );
+        rehearse(&w, "write", &work).result.has("Directory not empty").has("Invalid argument").has("renamed\n");
+        assert_eq!(w.shell("stat -c %Y outer; ls outer empty/*"), "2000\nempty/work.txt\n\nouter:\ninner\n");
+    }
+}

@@ -69,6 +69,10 @@ impl Files {
             // `mv` begins with such a call, which fails. In the trace it would lose the file's origin.
             return None;
         }
+        if status.is_dir() && !is_exchange && folders::would_replace_a_full_one(&from, &to, &self.mover) {
+            // An overlay refuses it too, but only after the folder is rebuilt, and it dates the folder above.
+            return Some(Answer::Now(Reply::Fail(libc::ENOTEMPTY)));
+        }
         self.shared.records.add_rename(&from, &to, is_exchange);
         if status.is_dir() {
             folders::prepare(&from, &self.mover);

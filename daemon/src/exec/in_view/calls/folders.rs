@@ -60,6 +60,14 @@ pub fn prepare(path: &Path, mover: &Mover) -> Option<()> {
     staged.ok()
 }
 
+/// For the rename of a folder. `false` for one into itself or out of its overlay, which has another outcome.
+pub fn would_replace_a_full_one(from: &Path, to: &Path, mover: &Mover) -> bool {
+    let Some(layer) = mover.mounts.layer_of(from).filter(|_| !to.starts_with(from)) else { return false };
+    let Ok(mut target) = Dir::open(to, FOLDER, Mode::empty()) else { return false };
+    fstat(&target).is_ok_and(|status| status.st_dev == layer.device)
+        && target.iter().flatten().any(|entry| !matches!(entry.file_name().to_bytes(), b"." | b".."))
+}
+
 fn go_on() -> nix::Result<()> {
     if IS_ENDING.load(Ordering::SeqCst) { Err(Errno::ECANCELED) } else { Ok(()) }
 }
